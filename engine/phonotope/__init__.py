@@ -1,0 +1,51 @@
+"""Prototype-based learning on speech: `create` a learner, `train` on files, `load` a model."""
+
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any
+
+from phonotope.errors import InputError
+
+if TYPE_CHECKING:
+    from phonotope.model import Model
+
+__all__ = ["InputError", "__version__", "create", "evaluate", "load", "train"]
+__version__ = "0.1.0"
+
+# The imports are inside the functions so that `phonotope --help` loads none of them.
+
+
+def create(method: str, *, preset: str | None = None, **params: Any) -> Any:
+    """An untrained learner (a scikit-learn estimator) or pipeline."""
+    from phonotope import registry
+    from phonotope.params import checked
+    from phonotope.plugin import Method
+    from phonotope.spec import find_preset
+
+    found = registry.find(Method, method)
+    values = {**find_preset(found, preset).params, **params}
+    return found.load()(**checked(found.params, values, method))
+
+
+def load(path: str | PathLike[str]) -> "Model":
+    """A saved model, or a bundled one such as "example:phone-map"."""
+    from phonotope.data.sources import open_model
+
+    return open_model(fspath(path))
+
+
+def train(method: str, *paths: str | PathLike[str], **settings: Any) -> "Model":
+    """Read, split, scale and train as the window does. `settings` are fields of RunSpec."""
+    from phonotope.runner import Runner
+    from phonotope.spec import RunSpec
+
+    named = {"method": method, "paths": [fspath(path) for path in paths]}
+    return Runner(RunSpec.from_json(settings | named)).run()
+
+
+def evaluate(
+    model: "Model", *paths: str | PathLike[str], label: str | None = None
+) -> dict[str, Any]:
+    """Scores on the held-out part of the model's own data, or on all of other data."""
+    from phonotope import evaluation
+
+    return evaluation.evaluate(model, [fspath(path) for path in paths], label=label)

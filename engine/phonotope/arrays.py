@@ -1,0 +1,37 @@
+"""Array type names, and the one form in which kernels take a matrix."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+Report: TypeAlias = Callable[[float, str], None]
+"""Told the share done and what is being done. It may raise to stop the work."""
+
+
+def unreported(share: float, text: str) -> None:
+    """The Report of a caller who does not watch."""
+
+
+def frozen(values: ArrayLike, dtype: type[np.generic] = np.float32) -> Array:
+    """A contiguous read-only view, so that memory maps and plain arrays share compiled code."""
+    view = np.ascontiguousarray(values, dtype=dtype).view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
+def spread_rows(count: int, most: int) -> Ints:
+    """At most `most` sorted row numbers out of `count`: one at random from each equal stretch.
+
+    The choice depends on the two numbers alone. A plain stride would lock onto periodic data.
+    """
+    if count <= most:
+        return np.arange(count)
+    edges = np.arange(most + 1) * count // most
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:])

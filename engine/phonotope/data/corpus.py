@@ -1,0 +1,91 @@
+"""Recordings with their labels, speakers and TRAIN/TEST parts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Tier:
+    """Labelled spans in seconds, sorted by start. They may leave gaps or overlap."""
+
+    starts: Floats
+    ends: Floats
+    labels: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def at(self, times: Floats) -> Ints:
+        """The span that holds each time, or -1. Of overlapping spans, the last to start."""
+        spans = np.full(len(times), -1, dtype=np.int32)
+        firsts, lasts = np.searchsorted(times, self.starts), np.searchsorted(times, self.ends)
+        for span, (first, last) in enumerate(zip(firsts.tolist(), lasts.tolist(), strict=True)):
+            spans[first:last] = span
+        return spans
+
+    @classmethod
+    def of_frames(cls, codes: Ints, names: Sequence[str], times: Floats, hop: float) -> "Tier":
+        """Runs of equal codes as spans; code -1 leaves a gap. `times` are frame centres."""
+        firsts = np.flatnonzero(np.diff(codes, prepend=-2))
+        edges = np.maximum(np.append(times[firsts] - hop / 2, times[-1:] + hop / 2), 0)
+        named = codes[firsts] >= 0
+        labels = tuple(names[code] for code in codes[firsts][named].tolist())
+        return cls(edges[:-1][named], edges[1:][named], labels)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Recording:
+    path: Path
+    name: str
+    """Unique in its corpus: the path from the root, with forward slashes and no suffix."""
+    fingerprint: str
+    """Of the file's content, so it survives a move and notices a change."""
+    rate: int
+    channels: int
+    seconds: float
+    speaker: str = ""
+    test: bool = False
+    spare: bool = False
+    """Left out of supervised training and scores, as TIMIT's SA sentences are."""
+    tiers: Mapping[str, Tier] = field(default_factory=dict)
+    tags: Mapping[str, str] = field(default_factory=dict)
+    """Labels of the whole recording, such as those from its folder and file name."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A file that could not be read, while the rest were."""
+
+    path: Path
+    cause: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Corpus:
+    root: Path
+    recordings: tuple[Recording, ...]
+    label: str | None = None
+    """The tier or tag that labels frames unless another is asked for."""
+    problems: tuple[Problem, ...] = ()
+
+    @property
+    def seconds(self) -> float:
+        return sum(recording.seconds for recording in self.recordings)
+
+    @property
+    def speakers(self) -> list[str]:
+        return sorted({recording.speaker for recording in self.recordings} - {""})
+
+    @property
+    def label_choices(self) -> list[str]:
+        """The names of all tiers and tags, and "speaker" where speakers are known."""
+        names = (name for each in self.recordings for name in (*each.tiers, *each.tags))
+        return list(dict.fromkeys([*names, *(["speaker"] if self.speakers else [])]))
+
+    def only(self, recordings: Iterable[Recording]) -> "Corpus":
+        return replace(self, recordings=tuple(recordings))

@@ -1,0 +1,72 @@
+"""Blocks of LANES rows, turned so that each column of the data is one vector."""
+
+from typing import Any
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints
+from phonotope.kernels.compiler import inlined, kernel
+from phonotope.kernels.lanes import LANES, WIDTH, fma, load, splat, splat_at, store, transpose_tile
+
+TILE = 6
+"""Weight vectors that meet a block at once."""
+
+
+@kernel
+def aligned(count: int) -> Floats:
+    """Zeros that start on a cache line; a vector that straddles two loads at half speed."""
+    spare = np.zeros(count + 16, np.float32)
+    skip = (64 - np.intp(spare.ctypes.data) % 64) % 64 // 4
+    return spare[skip : skip + count]
+
+
+@kernel
+def load_block(X: Floats, starts: Ints, centre: Floats, block: Floats, norms: Floats) -> None:
+    """Fill `block` (d * LANES) with rows minus `centre`, and `norms` with their squared lengths.
+
+    `starts` (intp) holds each lane's row number times d. Repeat a row to fill the last block.
+    """
+    d = X.shape[1]
+    if d >= WIDTH:
+        for column in range(0, d, WIDTH):
+            transpose_tile(X, starts, min(column, d - WIDTH), block)
+    else:
+        flat = X.reshape(-1)
+        for lane in range(LANES):
+            for j in range(d):
+                block[j * LANES + lane] = flat[starts[lane] + j]
+    squares = splat(0.0)
+    for j in range(d):
+        values = load(block, j * LANES) - splat_at(centre, j)
+        store(block, j * LANES, values)
+        squares = fma(values, values, squares)
+    store(norms, 0, squares)
+
+
+def tiled(weights: Floats, bias: Floats, padding: float = np.inf) -> Floats:
+    """(k, d) weights and k biases as (tiles, 1 + d, TILE), the layout that `tile_scores` reads.
+
+    The last tile is filled up with vectors that score `padding`.
+    """
+    count, d = weights.shape
+    rows = np.zeros((-(-count // TILE) * TILE, 1 + d), dtype=np.float32)
+    rows[:count, 0], rows[count:, 0], rows[:count, 1:] = bias, padding, weights
+    return np.ascontiguousarray(rows.reshape(-1, TILE, 1 + d).transpose(0, 2, 1))
+
+
+@inlined
+def tile_scores(block: Floats, tiles: Floats, tile: int) -> Any:
+    """Six vectors: bias + row · weights, for each row of the block and each weight of a tile."""
+    at = tile * tiles.shape[1] * TILE
+    a, b, c = splat_at(tiles, at), splat_at(tiles, at + 1), splat_at(tiles, at + 2)
+    d, e, f = splat_at(tiles, at + 3), splat_at(tiles, at + 4), splat_at(tiles, at + 5)
+    for j in range(tiles.shape[1] - 1):
+        at += TILE
+        x = load(block, j * LANES)
+        a = fma(x, splat_at(tiles, at), a)
+        b = fma(x, splat_at(tiles, at + 1), b)
+        c = fma(x, splat_at(tiles, at + 2), c)
+        d = fma(x, splat_at(tiles, at + 3), d)
+        e = fma(x, splat_at(tiles, at + 4), e)
+        f = fma(x, splat_at(tiles, at + 5), f)
+    return a, b, c, d, e, f

@@ -1,0 +1,197 @@
+"""The one nearest-prototype search.
+
+Rows are scored in float32 as |w|²/2 - x·w around the prototypes' mean, with no distance matrix.
+A row whose best scores lie within rounding error of each other, or which has a missing value, is
+settled by the plain float64 formula, so the winner is always the true one.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints, frozen
+from phonotope.errors import InputError
+from phonotope.kernels.blocks import TILE, aligned, load_block, tile_scores, tiled
+from phonotope.kernels.compiler import inlined, kernel
+from phonotope.kernels.lanes import LANES, load, maximum, minimum, splat, store, where_less
+from phonotope.kernels.threads import chunks, in_parallel
+
+_EVERY_ROW = frozen(np.empty(0), np.intp)
+_UNWANTED = np.empty(0, dtype=np.int32)
+
+
+class Nearest(NamedTuple):
+    units: Ints
+    distances: Floats
+    """Squared, over the values that are present."""
+    margins: Floats
+    """A lower bound on the squared distance to every other prototype."""
+    runner_up: Ints | None
+    """The winner again where there is one prototype."""
+
+
+@inlined
+def _keep_best(score: Any, unit: int, best: Any, second: Any, winner: Any) -> Any:
+    winner = where_less(score, best, splat(np.float32(unit)), winner)
+    return minimum(score, best), minimum(maximum(score, best), second), winner
+
+
+@kernel
+def _scan(block: Floats, tiles: Floats, found: Floats) -> None:
+    """Put each row's lowest score, its second lowest and the winner in `found`."""
+    best, second, winner = splat(np.inf), splat(np.inf), splat(0.0)
+    for tile in range(len(tiles)):
+        a, b, c, d, e, f = tile_scores(block, tiles, tile)
+        unit = tile * TILE
+        best, second, winner = _keep_best(a, unit, best, second, winner)
+        best, second, winner = _keep_best(b, unit + 1, best, second, winner)
+        best, second, winner = _keep_best(c, unit + 2, best, second, winner)
+        best, second, winner = _keep_best(d, unit + 3, best, second, winner)
+        best, second, winner = _keep_best(e, unit + 4, best, second, winner)
+        best, second, winner = _keep_best(f, unit + 5, best, second, winner)
+    store(found, 0, best)
+    store(found, LANES, second)
+    store(found, 2 * LANES, winner)
+
+
+@kernel
+def _scan_two(block: Floats, tiles: Floats, found: Floats, scores: Floats) -> None:
+    """As `_scan`, then the runner-up and the third lowest score."""
+    best, second, third = splat(np.inf), splat(np.inf), splat(np.inf)
+    winner, runner_up = splat(0.0), splat(0.0)
+    for tile in range(len(tiles)):
+        a, b, c, d, e, f = tile_scores(block, tiles, tile)
+        store(scores, 0, a)
+        store(scores, LANES, b)
+        store(scores, 2 * LANES, c)
+        store(scores, 3 * LANES, d)
+        store(scores, 4 * LANES, e)
+        store(scores, 5 * LANES, f)
+        for place in range(TILE):
+            score, unit = load(scores, place * LANES), tile * TILE + place
+            loser = where_less(score, best, winner, splat(np.float32(unit)))
+            runner_up = where_less(score, second, loser, runner_up)
+            third = minimum(maximum(score, second), third)
+            best, second, winner = _keep_best(score, unit, best, second, winner)
+    store(found, 0, best)
+    store(found, LANES, second)
+    store(found, 2 * LANES, winner)
+    store(found, 3 * LANES, runner_up)
+    store(found, 4 * LANES, third)
+
+
+@kernel
+def nearest_two(X: Floats, row: int, prototypes: Floats) -> tuple[int, float, int, float]:
+    """The plain formula for one row: the winner, the runner-up and their squared distances."""
+    winner, runner_up, best, second = 0, 0, np.inf, np.inf
+    for unit in range(len(prototypes)):
+        distance = 0.0
+        for j in range(X.shape[1]):
+            gap = np.float64(X[row, j]) - prototypes[unit, j]
+            distance += gap * gap if gap == gap else 0.0
+        if distance < best:
+            winner, runner_up, best, second = unit, winner, distance, best
+        elif distance < second:
+            runner_up, second = unit, distance
+    return winner, best, runner_up, second
+
+
+@kernel
+def _search(
+    X: Floats,
+    rows: Ints,
+    start: int,
+    stop: int,
+    prototypes: Floats,
+    centre: Floats,
+    tiles: Floats,
+    lengths: Floats,
+    units: Ints,
+    distances: Floats,
+    margins: Floats,
+    runners_up: Ints,
+) -> None:
+    """With no `prototypes`, the lowest raw scores are taken as they are."""
+    d, two = X.shape[1], len(runners_up) > 0
+    block, norms = aligned(d * LANES), aligned(LANES)
+    found, scores = aligned(5 * LANES), aligned(TILE * LANES)
+    starts = np.empty(LANES, np.intp)
+    rounding = np.float32(6e-8 * (4 + 2 * np.sqrt(d)))
+    for first in range(start, stop, LANES):
+        count = min(LANES, stop - first)
+        for lane in range(LANES):
+            place = first + min(lane, count - 1)
+            starts[lane] = d * (rows[place] if len(rows) else place)
+        load_block(X, starts, centre, block, norms)
+        if two:
+            _scan_two(block, tiles, found, scores)
+        else:
+            _scan(block, tiles, found)
+        for lane in range(count):
+            place = first + lane
+            best, second = found[lane], found[LANES + lane]
+            unit, runner_up = int(found[2 * LANES + lane]), int(found[3 * LANES + lane])
+            distance, margin = best, second
+            if len(prototypes):
+                row = rows[place] if len(rows) else place
+                # A rival is about as near as the winner, so the same bound on its length holds.
+                error = rounding * (3 * norms[lane] + 2 * lengths[unit])
+                gap = second - best
+                if two:
+                    error += rounding * 2 * lengths[runner_up]
+                    gap = min(gap, found[4 * LANES + lane] - second)
+                if gap > error:
+                    distance = np.float32(0)
+                    for j in range(d):
+                        distance += (X[row, j] - prototypes[unit, j]) ** 2
+                    margin = distance + 2 * (second - best - error)
+                else:
+                    unit, exact, runner_up, rival = nearest_two(X, row, prototypes)
+                    distance, margin = np.float32(exact), np.float32(rival)
+            units[place], distances[place], margins[place] = unit, distance, margin
+            if two:
+                runners_up[place] = runner_up
+
+
+def nearest(
+    X: Floats, prototypes: Floats, *, runner_up: bool = False, rows: Ints | None = None
+) -> Nearest:
+    """The nearest of (k, d) prototypes to each of (n, d) rows, or to the chosen `rows` of them.
+
+    NaN in a row is left out of its distances. Of equally near prototypes, the first wins.
+    """
+    prototypes = frozen(prototypes)
+    centre = prototypes.mean(axis=0)
+    centred = prototypes - centre
+    lengths = np.einsum("ij,ij->i", centred, centred)
+    return _run(X, rows, prototypes, centre, tiled(-centred, lengths / 2), lengths, runner_up)
+
+
+def lowest(X: Floats, weights: Floats, bias: Floats) -> tuple[Ints, Floats]:
+    """For each row, the k with the lowest `bias[k] + row · weights[k]`, and that score."""
+    origin = np.zeros(weights.shape[1], dtype=np.float32)
+    found = _run(X, None, frozen(weights[:0]), origin, tiled(weights, bias), origin, False)
+    return found.units, found.distances
+
+
+def _run(
+    X: Floats,
+    rows: Ints | None,
+    prototypes: Floats,
+    centre: Floats,
+    tiles: Floats,
+    lengths: Floats,
+    runner_up: bool,
+) -> Nearest:
+    X = frozen(X)
+    if X.ndim != 2 or X.shape[1] != len(centre):
+        raise InputError(f"The rows need {len(centre)} columns, but their shape is {X.shape}.")
+    chosen = _EVERY_ROW if rows is None else frozen(rows, np.intp)
+    count = len(X) if rows is None else len(rows)
+    units = np.empty(count, dtype=np.int32)
+    distances, margins = np.empty((2, count), dtype=np.float32)
+    second = np.empty_like(units) if runner_up else _UNWANTED
+    arguments = (prototypes, centre, tiles, lengths, units, distances, margins, second)
+    pieces = chunks(count, tiles.size + 40 * len(centre))
+    in_parallel(lambda start, stop: _search(X, chosen, start, stop, *arguments), pieces)
+    return Nearest(units, distances, margins, second if runner_up else None)

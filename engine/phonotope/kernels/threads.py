@@ -1,0 +1,93 @@
+"""Runs kernels side by side on plain threads.
+
+numba's own pools abort when two threads enter them, or after a fork; these do neither.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+import threadpoolctl
+
+T = TypeVar("T")
+
+_WORTH_A_CHUNK = 4e6  # Multiply-adds; waking a thread costs about as much.
+_MOST_CHUNKS = 32
+_limit: int | None = None
+_inside = threading.local()
+
+
+@cache
+def _cores() -> int:
+    asked = os.environ.get("PHONOTOPE_THREADS") or os.environ.get("OMP_NUM_THREADS") or ""
+    return max(1, int(asked)) if asked.isdecimal() else int(joblib.cpu_count())
+
+
+def thread_count() -> int:
+    return _limit or _cores()
+
+
+def set_thread_count(count: int | None) -> None:
+    """Use this many threads from now on; None for one per core."""
+    global _limit
+    _limit = count
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Keyed by process, since a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(max(_cores(), os.cpu_count() or 1), thread_name_prefix="kernel")
+
+
+def chunks(count: int, cost: float, *, multiple: int = 64, most: int = _MOST_CHUNKS) -> list[range]:
+    """Ranges over `count` items of `cost` multiply-adds each.
+
+    They never depend on the number of threads, so neither do sums reduced in their order.
+    """
+    pieces = max(1, min(most, int(count * cost / _WORTH_A_CHUNK)))
+    pieces = 1 << (pieces.bit_length() - 1)
+    size = max(1, -(-count // (pieces * multiple))) * multiple
+    return [range(start, min(count, start + size)) for start in range(0, count, size)]
+
+
+def in_parallel(work: Callable[[int, int], T], pieces: list[range]) -> list[T]:
+    """`work(start, stop)` for every piece, with the results in order."""
+    helpers = min(thread_count(), len(pieces)) - 1
+    if helpers < 1 or getattr(_inside, "busy", False):
+        return [work(piece.start, piece.stop) for piece in pieces]
+    results: list[Any] = [None] * len(pieces)
+    waiting = iter(list(enumerate(pieces)))
+
+    def drain() -> None:
+        _inside.busy = True
+        try:
+            for place, piece in waiting:
+                results[place] = work(piece.start, piece.stop)
+        finally:
+            _inside.busy = False
+
+    futures = [_pool(os.getpid()).submit(drain) for _ in range(helpers)]
+    try:
+        drain()
+    finally:
+        for future in futures:
+            if not future.cancel():
+                future.result()
+    return results
+
+
+@cache
+def _blas() -> Any:
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def single_blas() -> Iterator[None]:
+    """For matrix products between or inside kernels: idle BLAS threads spin, and slow ours."""
+    with _blas().limit(limits=1):
+        yield

@@ -1,0 +1,1 @@
+"""Every built-in, registered as an outside plugin would be."""
