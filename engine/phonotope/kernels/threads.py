@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 _WORTH_A_CHUNK = 4e6  # Multiply-adds; waking a thread costs about as much.
 _MOST_CHUNKS = 32
+_SLAB_WORK = 3e9
 _limit: int | None = None
 _inside = threading.local()
 
@@ -53,6 +54,13 @@ def chunks(count: int, cost: float, *, multiple: int = 64, most: int = _MOST_CHU
     pieces = 1 << (pieces.bit_length() - 1)
     size = max(1, -(-count // (pieces * multiple))) * multiple
     return [range(start, min(count, start + size)) for start in range(0, count, size)]
+
+
+def slabs(count: int, cost: float) -> list[slice]:
+    """Stretches of a long pass, short enough that a learner who yields between them stops promptly."""
+    size = max(1024, int(_SLAB_WORK / (cost + 2000)))
+    size = -(-count // max(1, round(count / size))) or 1
+    return [slice(start, min(count, start + size)) for start in range(0, count, size)]
 
 
 def in_parallel(work: Callable[[int, int], T], pieces: list[range]) -> list[T]:

@@ -1,0 +1,74 @@
+"""The search for one row at a time, for rules that move prototypes after every sample.
+
+A *book* holds the prototypes in lanes, as (groups, d, LANES): unit u is
+`book[u // LANES, :, u % LANES]`. Missing values are left out of distances and of moves.
+"""
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.kernels.blocks import aligned
+from phonotope.kernels.compiler import inlined
+from phonotope.kernels.lanes import (
+    LANES,
+    fma,
+    least,
+    load,
+    minimum,
+    splat,
+    splat_at,
+    store,
+    where_less,
+)
+
+_FAR = 1e18  # Beyond any accepted value, so that the lanes past the last unit never win.
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
+
+
+def to_book(prototypes: Floats) -> Floats:
+    count, d = prototypes.shape
+    groups = -(-count // LANES)
+    padded = np.full((groups * LANES, d), _FAR, dtype=np.float32)
+    padded[:count] = prototypes
+    book = aligned(padded.size).reshape(groups, d, LANES)
+    book[:] = padded.reshape(groups, LANES, d).transpose(0, 2, 1)
+    return book
+
+
+def from_book(book: Floats, count: int) -> Floats:
+    """A new (count, d) array of the prototypes."""
+    return book.transpose(0, 2, 1).reshape(-1, book.shape[1])[:count].copy()
+
+
+@inlined
+def measure(book: Floats, X: Floats, row: int, distances: Floats) -> None:
+    """Fill `distances` (groups * LANES, from `aligned`) with the row's squared distances."""
+    groups, d = book.shape[:2]
+    for group in range(groups):
+        squares = splat(0.0)
+        for j in range(d):
+            if X[row, j] == X[row, j]:
+                gap = load(book, (group * d + j) * LANES) - splat_at(X, row * d + j)
+                squares = fma(gap, gap, squares)
+        store(distances, group * LANES, squares)
+
+
+@inlined
+def closest(distances: Floats) -> int:
+    """The first place of the least distance. Set that one to infinity to get the runner-up."""
+    best, first = load(distances, 0), splat(0.0)
+    for start in range(LANES, len(distances), LANES):
+        values = load(distances, start)
+        first = where_less(values, best, splat(np.float32(start)), first)
+        best = minimum(values, best)
+    places = first + load(_LANE_NUMBERS, 0)
+    return int(least(where_less(splat(least(best)), best, splat(np.inf), places)))
+
+
+@inlined
+def move(book: Floats, unit: int, X: Floats, row: int, rate: float) -> None:
+    """Move one prototype towards the row by a share of the way; away if `rate` is negative."""
+    group, lane, share = unit // LANES, unit % LANES, np.float32(rate)
+    for j in range(book.shape[1]):
+        if X[row, j] == X[row, j]:
+            book[group, j, lane] += share * (X[row, j] - book[group, j, lane])

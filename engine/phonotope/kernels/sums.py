@@ -1,0 +1,56 @@
+"""Sums of rows by unit, in float64 and in an order that no thread count changes."""
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints, frozen
+from phonotope.kernels.compiler import kernel
+from phonotope.kernels.threads import chunks, in_parallel
+
+
+@kernel
+def _add(X: Floats, rows: Ints, units: Ints, sums: Floats, gaps: Floats) -> None:
+    d = X.shape[1]
+    for place in range(len(rows)):
+        row, unit = rows[place], units[place]
+        if len(gaps):
+            for j in range(d):
+                present = X[row, j] == X[row, j]
+                sums[unit, j] += X[row, j] if present else 0
+                gaps[unit, j] += not present
+        else:
+            for j in range(d):
+                sums[unit, j] += X[row, j]
+
+
+def unit_sums(
+    X: Floats, units: Ints, count: int, rows: Ints | None = None
+) -> tuple[Floats, Floats]:
+    """Each of `count` units' sum of rows, and how many went into it.
+
+    `units` has one entry for each row, or for each of `rows`. The counts are (count, 1), or
+    (count, d) where missing values were left out.
+    """
+    X, units = frozen(X), frozen(units, np.int32)
+    chosen = frozen(np.arange(len(X)) if rows is None else rows, np.intp)
+    d = X.shape[1]
+    # Each piece has sums of its own, so it must hold many more rows than there are units.
+    pieces = chunks(len(units), 20 * d, most=max(1, min(8, len(units) // (8 * count))))
+
+    def added(missing: bool) -> tuple[Floats, Floats]:
+        def add(start: int, stop: int) -> tuple[Floats, Floats]:
+            sums, gaps = np.zeros((count, d)), np.zeros((count * missing, d))
+            _add(X, chosen[start:stop], units[start:stop], sums, gaps)
+            return sums, gaps
+
+        (sums, gaps), *others = in_parallel(add, pieces or [range(0)])
+        for more_sums, more_gaps in others:
+            sums += more_sums
+            gaps += more_gaps
+        return sums, gaps
+
+    hits = np.bincount(units, minlength=count).astype(np.float64)[:, None]
+    sums, _ = added(missing=False)
+    if not np.isnan(sums.min()):
+        return sums, hits
+    sums, gaps = added(missing=True)
+    return sums, hits - gaps

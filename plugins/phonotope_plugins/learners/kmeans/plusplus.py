@@ -1,0 +1,77 @@
+"""The k-means++ start, in its greedy form: of six rows drawn, the most useful is taken."""
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints, frozen, spread_rows
+from phonotope.kernels.blocks import TILE, aligned, load_block, tile_scores
+from phonotope.kernels.compiler import inlined, kernel
+from phonotope.kernels.lanes import LANES, load, maximum, minimum, splat, store, total
+
+_WORK = 4e8  # Multiply-adds; beyond, the start is drawn from a sample.
+_ROWS_PER_CENTRE = 16
+
+
+@inlined
+def _gain(score, norms, nearest, trials, place):  # type: ignore[no-untyped-def]
+    distances = minimum(maximum(score + norms, splat(0.0)), nearest)
+    store(trials, place, distances)
+    return total(distances)
+
+
+@kernel
+def _draw(X: Floats, rows: Ints, centre: Floats, draws: Floats, chosen: Ints) -> None:
+    d, count = X.shape[1], -(-len(rows) // LANES)
+    size = count * LANES
+    blocks, norms = aligned(size * d).reshape(count, -1), aligned(size).reshape(count, -1)
+    starts = np.empty(LANES, np.intp)
+    for block in range(count):
+        for lane in range(LANES):
+            starts[lane] = d * rows[min(block * LANES + lane, len(rows) - 1)]
+        load_block(X, starts, centre, blocks[block], norms[block])
+    nearest, trials = aligned(size), aligned(TILE * size)
+    for place in range(len(rows)):
+        nearest[place] = 1e37
+    left, tile = np.zeros((TILE, count)), np.zeros((1, d + 1, TILE), np.float32)
+    picks, best, potential = np.zeros(TILE, np.intp), 0, 0.0
+    for turn in range(len(chosen)):
+        for trial in range(TILE):
+            place = int(draws[turn, trial * (turn > 0)] * len(rows))
+            if potential > 0:
+                wanted, block = draws[turn, trial] * potential, 0
+                while block < count - 1 and wanted >= left[best, block]:
+                    wanted, block = wanted - left[best, block], block + 1
+                place = block * LANES
+                while place < min(len(rows), (block + 1) * LANES) - 1 and wanted >= nearest[place]:
+                    wanted, place = wanted - nearest[place], place + 1
+            picks[trial], tile[0, 0, trial] = place, norms[place // LANES, place % LANES]
+            for j in range(d):
+                tile[0, 1 + j, trial] = -2 * (X[rows[place], j] - centre[j])
+        for block in range(count):
+            at = block * LANES
+            scores, lengths, old = (
+                tile_scores(blocks[block], tile, 0),
+                load(norms, at),
+                load(nearest, at),
+            )
+            for trial in range(TILE):
+                left[trial, block] = _gain(scores[trial], lengths, old, trials, trial * size + at)
+        potential = np.inf
+        for trial in range(TILE):
+            remaining = 0.0
+            for block in range(count):
+                remaining += left[trial, block]
+            if remaining < potential:
+                best, potential = trial, remaining
+        for at in range(0, size, LANES):
+            store(nearest, at, load(trials, best * size + at))
+        chosen[turn] = rows[picks[best]]
+
+
+def plusplus_start(X: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """`count` rows of complete data, each drawn in proportion to its squared distance from the rest."""
+    affordable = int(_WORK / (TILE * count * X.shape[1]))
+    rows = spread_rows(len(X), max(_ROWS_PER_CENTRE * count, 2048, min(affordable, 200_000)))
+    centre = X[rows[spread_rows(len(rows), 256)]].mean(axis=0, dtype=np.float32)
+    chosen = np.empty(count, dtype=np.intp)
+    _draw(frozen(X), rows.astype(np.intp), centre, rng.random((count, TILE)), chosen)
+    return X[chosen]

@@ -1,0 +1,61 @@
+"""Batch training: one winner search, sums by unit, then smoothing of those sums."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints
+from phonotope.kernels.search import nearest
+from phonotope.kernels.sums import unit_sums
+from phonotope.kernels.threads import single_blas, slabs
+from phonotope.lattice import Lattice
+from phonotope_plugins.learners.som.smoothing import Smoother
+
+_ROWS_PER_NEIGHBOURHOOD = 200
+_FEWEST_ROWS = 2048
+
+
+def epoch_sizes(rows: int, lattice: Lattice, radii: Floats) -> Ints:
+    """Enough rows for every neighbourhood's mean to be steady, and all of them at the end.
+
+    A unit averages over all rows within the radius, so a wide one needs few.
+    """
+    reach = np.minimum(np.maximum(2.5 * radii[:, None], 1), lattice.shape).prod(axis=1)
+    needed = np.maximum(_ROWS_PER_NEIGHBOURHOOD * lattice.size / reach, _FEWEST_ROWS)
+    sizes: Ints = np.minimum(needed, rows).astype(np.intp)
+    sizes[-1:] = rows
+    return sizes
+
+
+def batch_epochs(
+    X: Floats,
+    prototypes: Floats,
+    smooth: Smoother,
+    radii: Floats,
+    sizes: Ints,
+    rng: np.random.Generator,
+) -> Iterator[tuple[Floats, int, float]]:
+    """Yields the prototypes, the epochs finished and the share done, also within a long epoch."""
+    count, d = prototypes.shape
+    done, work = 0, int(sizes.sum())
+    for epoch, (radius, size) in enumerate(zip(radii.tolist(), sizes.tolist(), strict=True)):
+        rows = np.arange(size) * len(X) // size
+        if size < len(X):
+            rows += rng.integers(len(X) // size, size=size)
+        sums, counts = np.zeros((count, d)), np.zeros((count, 1))
+        for slab in slabs(size, count * d):
+            if slab.start:
+                yield prototypes, epoch, (done + slab.start) / work
+            units = nearest(X, prototypes, rows=rows[slab]).units
+            more_sums, more_counts = unit_sums(X, units, count, rows[slab])
+            sums, counts = sums + more_sums, counts + more_counts
+        with single_blas():
+            # Around the old prototypes' mean, the sums are small enough for any rounding.
+            origin = prototypes.mean(axis=0, dtype=np.float64)
+            smoothed = smooth(np.hstack([sums - counts * origin, counts]), radius)
+        weights = smoothed[:, d:]
+        reached = weights > 1e-6
+        moved = origin + smoothed[:, :d] / np.where(reached, weights, 1)
+        prototypes = np.where(reached, moved, prototypes).astype(np.float32)
+        done += size
+        yield prototypes, epoch + 1, done / work
