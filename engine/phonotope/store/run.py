@@ -1,9 +1,13 @@
 """One run as a project keeps it."""
 
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from phonotope import registry
+from phonotope.errors import MissingPluginError
 from phonotope.model import Model
+from phonotope.plugin import FrontEndKind, Method, StageKind
 from phonotope.snapshot import Snapshot
 from phonotope.spec import RunSpec
 from phonotope.stage import Stage
@@ -16,11 +20,23 @@ class Run:
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     note: str = ""
     model: Model | None = None
-    history: list[Snapshot] = field(default_factory=list)
+    history: Sequence[Snapshot] = field(default_factory=list)
     """Thinned to a memory budget; the first and the last are always there."""
-    curves: list[Snapshot] = field(default_factory=list)
+    curves: Sequence[Snapshot] = field(default_factory=list)
     """Snapshots without their arrays, and so many more of them."""
     before: tuple[Stage, ...] = ()
-    """The scaler and projection that lead to the space of the snapshots."""
+    """The scaler and projection that lead to the space of the snapshots; the model's first."""
     classes: tuple[str, ...] = ()
     error: str = ""
+
+    def missing_plugin(self) -> str:
+        """Why this installation cannot use the run, or nothing."""
+        try:
+            registry.find(Method, self.spec.method)
+            for stage in self.model.stages if self.model else ():
+                registry.find(StageKind, stage.kind)
+            if self.model and self.model.features:
+                registry.find(FrontEndKind, self.model.features.name)
+        except MissingPluginError as error:
+            return str(error)
+        return ""

@@ -1,0 +1,71 @@
+"""What a stage's `onnx` hook builds on: a list of ONNX nodes, as plain values."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phonotope.arrays import Array, Floats
+
+OPSET = 18
+FLOAT, DOUBLE = 1, 11
+"""ONNX's numbers for element types, as `Cast` takes them."""
+
+
+@dataclass(frozen=True)
+class Node:
+    operator: str
+    inputs: list[str]
+    outputs: list[str]
+    attributes: dict[str, Any]
+
+
+@dataclass
+class Graph:
+    """Tensors are named by text. A hook reads `rows`, and sets it or some of `outputs`."""
+
+    rows: str = "X"
+    outputs: dict[str, str] = field(default_factory=dict)
+    """As in an Analysis: units and labels (int64); distances, posteriors, memberships (float32)."""
+    nodes: list[Node] = field(default_factory=list)
+    constants: dict[str, Array] = field(default_factory=dict)
+
+    def op(self, operator: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
+        """Add a node. Inputs that are not names become float32 or int64 constants."""
+        return self.ops(operator, 1, *inputs, **attributes)[0]
+
+    def ops(
+        self, operator: str, count: int, *inputs: str | ArrayLike, **attributes: Any
+    ) -> list[str]:
+        """Add a node with `count` outputs."""
+        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
+        outputs = [f"{operator}_{len(self.nodes)}_{place}" for place in range(count)]
+        self.nodes.append(Node(operator, names, outputs, attributes))
+        return outputs
+
+    def constant(self, values: ArrayLike, dtype: type[np.generic] | None = None) -> str:
+        array = np.asarray(values)
+        usual = {"f": np.float32, "i": np.int64, "u": np.int64}.get(array.dtype.kind, array.dtype)
+        name = f"constant_{len(self.constants)}"
+        self.constants[name] = array.astype(dtype or usual)
+        return name
+
+    def squared_distances(self, prototypes: Floats) -> str:
+        """From `rows` to each prototype, over the values that are present; float32 (n, units)."""
+
+        def double(values: Floats) -> str:
+            return self.constant(values, np.float64)
+
+        # Centred and in double precision, since the expanded square cancels.
+        centre = prototypes.mean(axis=0, dtype=np.float64)
+        centred, missing = prototypes - centre, self.op("IsNaN", self.rows)
+        filled = self.op("Cast", self.op("Where", missing, 0.0, self.rows), to=DOUBLE)
+        present = self.op("Cast", self.op("Not", missing), to=DOUBLE)
+        rows = self.op("Mul", self.op("Sub", filled, double(centre)), present)
+        columns = double(centred.T)
+        lengths = self.op("MatMul", present, self.op("Mul", columns, columns))
+        products = self.op("MatMul", self.op("Add", rows, rows), columns)
+        own = self.op("ReduceSum", self.op("Mul", rows, rows), [1])
+        squared = self.op("Add", self.op("Sub", lengths, products), own)
+        return self.op("Relu", self.op("Cast", squared, to=FLOAT))

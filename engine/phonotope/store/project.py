@@ -1,0 +1,156 @@
+"""The project file: one zip with runs, models, histories, recorded takes and the view's state."""
+
+import json
+import shutil
+import uuid
+import zipfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from phonotope.errors import InputError
+from phonotope.memory import require_memory
+from phonotope.store import container, links, manifest
+from phonotope.store.atomic import remove_leftovers, replacing, require_writable, writing
+from phonotope.store.workspace import Project, ProjectInUseError, take_lock
+
+__all__ = ["SUFFIX", "Project", "ProjectInUseError", "open_project", "save_project"]
+
+SUFFIX = ".phonotope"
+MOST_BYTES = 20 * 10**9
+MANIFEST = "project.json"
+STATE = "state.json"
+
+_BLOCK = 1 << 20
+
+
+def open_project(path: str | Path, *, copy: bool = False) -> Project:
+    """With `copy`, the file is neither locked nor held, and the project has no `path`."""
+    path, project = Path(path).absolute(), Project()
+    try:
+        with container.reading(path):
+            described = attach(project, path, copy=copy)
+            archive = project.shelf.archive
+            assert archive is not None
+            manifest.fill(project, described, path.resolve().parent)
+            for name in archive.namelist():
+                if name.startswith("files/") and not name.endswith("/"):
+                    _unpack(archive, name, project.own_path(name.removeprefix("files/")))
+            project.saved = manifest.brief(project, described) | {"stamp": described["stamp"]}
+        with suppress(InputError):  # A full disk need not keep the user from looking.
+            write_state(project, manifest.describe(project))
+    except BaseException:
+        project.close()
+        raise
+    return project
+
+
+def attach(project: Project, path: Path, *, copy: bool) -> dict[str, Any]:
+    """Put the file behind the project's shelf, and return its manifest."""
+    lock = None if copy else take_lock(path)
+    with ExitStack() as undo:
+        if lock is not None:
+            undo.callback(lock.release)
+        archive, described = _open_whole(path)
+        undo.pop_all()
+    if copy:
+        archive.close()
+        archive = zipfile.ZipFile(shutil.copyfile(path, project.folder / "copy.zip"))
+    project.shelf.archive, project.file_lock = archive, lock
+    project.path = None if copy else path
+    return described
+
+
+def save_project(project: Project, path: str | Path) -> None:
+    """If this fails, the file and the project are as they were."""
+    path = Path(path).absolute()
+    with project.saving, writing(path), ExitStack() as undo:
+        require_writable(path)
+        own = project.path is not None and _same_file(project.path, path)
+        lock = project.file_lock if own else None
+        if lock is None:
+            undo.callback((lock := take_lock(path)).release)
+        _require_replaceable(path, project.saved.get("stamp") if own else None)
+        remove_leftovers(path)
+        links.record_sources(project, path.resolve().parent)
+        described = manifest.describe(project) | {"stamp": uuid.uuid4().hex}
+        saved = manifest.brief(project, described) | {"stamp": described["stamp"]}
+        parts = {name for entry in described["runs"] for name in manifest.parts_of(entry)}
+        with replacing(path, project.shelf.replace_archive) as temporary:
+            _write(project, described, sorted(parts), temporary)
+        undo.pop_all()
+        if project.file_lock not in (None, lock):
+            project.file_lock.release()  # type: ignore[union-attr]
+        project.path, project.file_lock, project.saved = path, lock, saved
+        # The project is safe by now, whatever becomes of the tidying.
+        with suppress(OSError, InputError):
+            write_state(project, described)
+            for name in [*parts, "copy.zip"]:
+                (project.folder / name).unlink(missing_ok=True)
+
+
+def write_state(project: Project, described: dict[str, Any]) -> None:
+    """Leave in the working folder what `recovery` needs."""
+    state = {"manifest": described, "path": project.path and str(project.path)}
+    with replacing(project.folder / STATE) as temporary:
+        temporary.write_text(json.dumps(state | {"saved": project.saved}), encoding="ascii")
+
+
+def _write(project: Project, described: dict[str, Any], parts: list[str], path: Path) -> None:
+    text, names = json.dumps(described), [*parts, *project.own_files()]
+    sizes = [project.shelf.size(name) for name in names]
+    container.require_size(len(text) + sum(sizes), "The project", "project", MOST_BYTES)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(MANIFEST, text, zipfile.ZIP_DEFLATED, compresslevel=1)
+        for name, size in zip(names, sizes, strict=True):
+            try:
+                with (
+                    project.shelf.open(name) as source,
+                    archive.open(name, "w", force_zip64=size > 1 << 30) as member,
+                ):
+                    shutil.copyfileobj(source, member, _BLOCK)
+            except (zipfile.BadZipFile, EOFError) as error:
+                raise InputError(
+                    "Another program wrote into the project file while it was open, so the runs "
+                    "in it cannot be copied. Delete those from this window, and save the rest."
+                ) from error
+
+
+def _open_whole(path: Path, stamp: str | None = None) -> tuple[zipfile.ZipFile, dict[str, Any]]:
+    """The archive and its manifest. Unless it has a known `stamp`, every checksum is verified."""
+    with ExitStack() as undo:
+        archive = undo.enter_context(container.open_zip(path, path, "project", MOST_BYTES))
+        described: Any = None
+        if MANIFEST in archive.namelist():
+            require_memory(12 * archive.getinfo(MANIFEST).file_size, f"Opening {path}")
+            described = json.loads(archive.read(MANIFEST))
+        container.require_format(described, path, "project", manifest.VERSION)
+        if described["stamp"] != stamp and (name := archive.testzip()):
+            raise ValueError(f"{name} fails its checksum")
+        undo.pop_all()
+    return archive, described
+
+
+def _require_replaceable(path: Path, stamp: str | None) -> None:
+    """`stamp` is that of this window's last save there, if there was one."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with container.sparing(), container.reading(path):
+        if stamp is None:
+            open_project(path, copy=True).close()
+            return
+        archive, described = _open_whole(path, stamp)
+        archive.close()
+        if described["stamp"] != stamp:
+            raise InputError(f"{path} was saved from elsewhere after this window opened it.")
+
+
+def _unpack(archive: zipfile.ZipFile, name: str, path: Path) -> None:
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with archive.open(name) as member, path.open("wb") as file:
+            shutil.copyfileobj(member, file, _BLOCK)
+
+
+def _same_file(first: Path, second: Path) -> bool:
+    return first == second or (first.exists() and second.exists() and first.samefile(second))

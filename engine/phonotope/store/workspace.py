@@ -1,0 +1,113 @@
+"""An open project, and the working folder that holds what is not saved yet."""
+
+import hashlib
+import os
+import shutil
+import threading
+import uuid
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from phonotope.errors import InputError
+from phonotope.folders import state_folder
+from phonotope.store.run import Run
+from phonotope.store.shelf import Shelf
+
+
+class ProjectInUseError(InputError):
+    """Another window has the project open."""
+
+
+def take_lock(path: Path) -> BaseFileLock:
+    """The lock lies in our own folder, so that opening a project writes nothing beside it."""
+    # Folded, since a file system may ignore case.
+    key = hashlib.sha256(os.fsencode(os.path.realpath(path).casefold())).hexdigest()[:32]
+    lock = FileLock(state_folder("locks") / f"{key}.lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ProjectInUseError(f"{path.name} is open in another Phonotope window.") from None
+    return lock
+
+
+@dataclass(eq=False, kw_only=True)
+class Project:
+    runs: list[Run] = field(default_factory=list)
+    paths: tuple[str, ...] = ()
+    """The current data, with the reader's `options`."""
+    options: dict[str, Any] = field(default_factory=dict)
+    view: dict[str, Any] = field(default_factory=dict)
+    """JSON, for the window."""
+    path: Path | None = None
+    notes: list[str] = field(default_factory=list)
+    """What the user should know after opening."""
+    folder: Path = field(default_factory=lambda: state_folder("work").resolve() / uuid.uuid4().hex)
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each outside path: its fingerprint, and where it lay relative to the project."""
+    saved: dict[str, Any] = field(default_factory=dict)
+    """What the file at `path` holds, in brief."""
+
+    def __post_init__(self) -> None:
+        self.file_lock: BaseFileLock | None = None
+        self.saving = threading.RLock()
+        self._folder_lock = take_lock(self.folder)
+        self.files.mkdir(parents=True, exist_ok=True)
+
+    @cached_property
+    def shelf(self) -> Shelf:
+        return Shelf(self.folder)
+
+    @property
+    def files(self) -> Path:
+        """The folder of the data that exists only in the project."""
+        return self.folder / "files"
+
+    @property
+    def takes_folder(self) -> Path:
+        return self.files / "takes"
+
+    @property
+    def takes(self) -> list[Path]:
+        return sorted(self.takes_folder.rglob("*.wav"))
+
+    def own_files(self) -> dict[str, Path]:
+        """By their names in the project file."""
+        found = sorted(path for path in self.files.rglob("*") if path.is_file())
+        return {path.relative_to(self.folder).as_posix(): path for path in found}
+
+    def own_path(self, name: str) -> Path:
+        """The path below `files` for a name with forward slashes, which may not lead out of it."""
+        parts = name.split("/")
+        # Windows reads these signs, and trailing dots and spaces, as part of the way.
+        if any(not part.rstrip(". ") or {*part} & {*"\\:\0"} for part in parts):
+            raise InputError(f"{name!r} cannot be the name of a file in a project.")
+        return self.files.joinpath(*parts)
+
+    def new_file(self, name: str) -> Path:
+        """An unused path like `name`, for data that is to be saved inside the project."""
+        path = wanted = self.own_path(name)
+        wanted.parent.mkdir(parents=True, exist_ok=True)
+        count = 1
+        while path.exists():
+            count += 1
+            path = wanted.with_stem(f"{wanted.stem}-{count}")
+        return path
+
+    def release(self) -> None:
+        """Let go of the files, and leave what is unsaved to be recovered."""
+        with self.saving:
+            self.shelf.close()
+            for lock in (self.file_lock, self._folder_lock):
+                if lock is not None:
+                    lock.release()
+
+    def close(self) -> None:
+        """Let go of the files, and forget what is unsaved."""
+        with self.saving:
+            self.shelf.close()
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.release()
