@@ -168,7 +168,7 @@ def _fair_order(groups: Ints, labels: Ints, seed: int, *, by_class: bool = False
     rank, size = _ranks(commonest, seed)
     if by_class:
         return np.lexsort((rank, commonest))
-    within = np.random.default_rng(seed).random(len(size))[commonest]
+    within = np.random.default_rng(seed).random(commonest.max() + 1)[commonest]
     return np.argsort((rank + within) / size, kind="stable")
 
 

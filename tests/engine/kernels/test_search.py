@@ -1,0 +1,107 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from phonotope import InputError
+from phonotope.kernels.search import lowest, nearest
+from phonotope.kernels.sums import unit_sums
+
+
+def plain_distances(X, prototypes):
+    return np.nansum((X[:, None].astype(np.float64) - prototypes) ** 2, axis=2)
+
+
+def assert_plain(X, prototypes):
+    plain = plain_distances(X, prototypes)
+    order = plain.argsort(axis=1, kind="stable")
+    ranked = np.sort(plain, axis=1)
+    for runner_up in (False, True):
+        found = nearest(X, prototypes, runner_up=runner_up)
+        np.testing.assert_array_equal(found.units, order[:, 0])
+        np.testing.assert_allclose(found.distances, ranked[:, 0], rtol=1e-5)
+        if len(prototypes) > 1:
+            assert (found.margins <= ranked[:, 1] * (1 + 1e-5)).all()
+    np.testing.assert_array_equal(found.runner_up, order[:, min(1, len(prototypes) - 1)])
+
+
+@given(
+    rows=st.integers(1, 300),
+    columns=st.sampled_from([1, 2, 7, 16, 17, 39, 130, 351]),
+    count=st.integers(1, 200),
+    offset=st.sampled_from([0, 1e4]),
+    scale=st.sampled_from([1e-6, 1, 1e6]),
+    seed=st.integers(0, 99),
+)
+def test_equals_the_plain_formula(rows, columns, count, offset, scale, seed):
+    rng = np.random.default_rng(seed)
+    widths = scale * rng.lognormal(size=columns)
+    X = (offset * scale + widths * rng.normal(size=(rows, columns))).astype(np.float32)
+    prototypes = (offset * scale + widths * rng.normal(size=(count, columns))).astype(np.float32)
+    assert_plain(X, prototypes)
+
+
+@pytest.mark.parametrize("kind", ["far clusters", "outliers", "crowded", "ties", "missing"])
+def test_hard_inputs_equal_the_plain_formula(kind):
+    rng = np.random.default_rng(0)
+    X, prototypes = (rng.normal(size=(n, 20)).astype(np.float32) for n in (3000, 150))
+    if kind == "far clusters":
+        X[::2] += 10_000
+        prototypes[::2] += 10_000
+    elif kind == "outliers":
+        X[::50] *= 1e6
+        prototypes[3] *= 1e5
+    elif kind == "crowded":
+        prototypes *= 1e-3
+    elif kind == "ties":
+        X, prototypes = np.round(X), np.round(prototypes[[*range(75), *range(75)]])
+    else:
+        X[rng.random(X.shape) < 0.05] = np.nan
+    assert_plain(X, prototypes)
+
+
+def test_chosen_rows_and_no_rows():
+    X = np.random.default_rng(0).normal(size=(500, 20)).astype(np.float32)
+    rows = np.array([499, 3, 3, 70])
+    np.testing.assert_array_equal(nearest(X, X[:9], rows=rows).units, nearest(X, X[:9]).units[rows])
+    assert len(nearest(X[:0], X[:9]).units) == len(nearest(X, X[:9], rows=rows[:0]).units) == 0
+
+
+def test_other_columns_are_refused():
+    with pytest.raises(InputError, match="3 columns"):
+        nearest(np.zeros((2, 4)), np.zeros((2, 3)))
+
+
+def test_lowest_inner_product():
+    rng = np.random.default_rng(0)
+    X, weights, bias = rng.normal(size=(200, 30)), rng.normal(size=(70, 30)), rng.normal(size=70)
+    units, scores = lowest(X, weights, bias)
+    np.testing.assert_array_equal(units, (X @ weights.T + bias).argmin(axis=1))
+    np.testing.assert_allclose(scores, (X @ weights.T + bias).min(axis=1), rtol=1e-4)
+
+
+def test_sums_leave_out_missing_values():
+    X = np.array([[1, np.nan], [3, 4], [5, 6]], dtype=np.float32)
+    sums, counts = unit_sums(X, np.array([0, 0, 2]), 3)
+    assert sums.tolist() == [[4, 4], [0, 0], [5, 6]]
+    assert counts.tolist() == [[2, 1], [0, 0], [1, 1]]
+
+
+@pytest.mark.parametrize("features", ["", "+avx,+avx2,+fma"], ids=["baseline", "avx2"])
+def test_correct_when_compiled_for_a_lesser_processor(features):
+    from llvmlite import binding
+
+    host = binding.get_host_cpu_features()
+    if not all(host.get(name[1:]) for name in features.split(",") if name):
+        pytest.skip("this processor lacks those instructions")
+    code = (
+        "from tests.engine.kernels.test_search import test_hard_inputs_equal_the_plain_formula as t;"
+        "t('far clusters'); t('missing')"
+    )
+    lesser = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
+    done = subprocess.run([sys.executable, "-c", code], env=lesser, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
