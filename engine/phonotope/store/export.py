@@ -53,7 +53,7 @@ def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
 
 
 def check_not_input(path: Path, inputs: Iterable[str | Path]) -> None:
-    """The recordings and labels in an input folder, and the labels beside a file, are inputs too."""
+    """Inputs include the recordings and labels in a folder, and the labels beside a file."""
     require_writable(path)
     if not path.exists():
         return

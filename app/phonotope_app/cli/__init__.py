@@ -1,0 +1,91 @@
+"""The command line. A command's module imports only click until the command runs."""
+
+import errno
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from phonotope import InputError, __version__
+
+COMMANDS = {
+    "info": "info",
+    "features": "features",
+    "train": "train",
+    "rerun": "train",
+    "evaluate": "evaluate",
+    "apply": "apply",
+    "encode": "codec",
+    "decode": "codec",
+    "export": "export",
+    "compare": "compare",
+    "sweep": "sweep",
+    "methods": "methods",
+    "fetch": "methods",
+}
+"""Each command's module in this package, where it has the command's name."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = resolve_name(f"{__name__}.{COMMANDS[cmd_name]}:{cmd_name}")
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in COMMANDS:
+            return super().resolve_command(ctx, args)
+        return "", _window, args
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from error
+        except click.UsageError as error:
+            where = (error.ctx or ctx).command_path.strip()
+            raise click.UsageError(f"{error.format_message()} See `{where} --help`.") from error
+        except MemoryError as error:
+            raise click.ClickException("The computer ran out of memory.") from error
+        except OSError as error:
+            if error.errno == errno.EPIPE:  # click ends quietly, as `| head` expects.
+                raise
+            name = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{name}{error.strerror or error}.") from error
+
+
+@click.command(add_help_option=False)
+@click.argument("paths", nargs=-1)
+def _window(paths: tuple[str, ...]) -> None:
+    for path in paths:
+        if not path.startswith("example:") and not Path(path).exists():
+            raise click.UsageError(f"{path} is neither a command nor a file.")
+    from phonotope_app.launch import open_window
+
+    raise SystemExit(open_window(list(paths)))
+
+
+@click.group(
+    "phonotope",
+    cls=_Commands,
+    invoke_without_command=True,
+    subcommand_metavar="[PATH... | COMMAND ...]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="phonotope")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Watch, hear and compare prototype-based models of speech.
+
+    With no command, opens the window on the given recordings, folders, tables, models or project.
+    example:NAME is a PATH too; `phonotope methods` lists the names.
+    """
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(_window, paths=())

@@ -1,0 +1,3 @@
+from phonotope_app.cli import main
+
+main(prog_name="phonotope")

@@ -1,0 +1,129 @@
+"""What the commands share: options, progress, consent and printing."""
+
+import io
+import json
+import math
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from phonotope import InputError
+
+if TYPE_CHECKING:
+    from phonotope.arrays import Report
+    from phonotope.data.frontend import Features
+    from phonotope.model import Model
+
+OUTPUT = click.Path(path_type=Path, readable=False)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+yes_option = click.option("--yes", is_flag=True, help="Download a front end's weights if needed.")
+
+_MOST_ITEMS_SHOWN = 12
+_MOST_CELL_WIDTH = 40
+
+
+@contextmanager
+def progress() -> Iterator["Report"]:
+    """A bar on standard error, if that is a terminal. It starts again with each phase."""
+    from tqdm import tqdm
+
+    layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
+    with tqdm(total=1, bar_format=layout, disable=None, leave=False, miniters=0) as bar:
+
+        def report(share: float, text: str) -> None:
+            share = min(1.0, max(0.0, share))
+            if share < bar.n:
+                bar.reset()
+            bar.set_description_str(text, refresh=False)
+            bar.update(share - bar.n)
+
+        yield report
+
+
+def pairs(texts: Iterable[str]) -> dict[str, str]:
+    """From KEY=VALUE texts."""
+    found = {}
+    for text in texts:
+        key, equals, value = text.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"A setting is written KEY=VALUE, not {text!r}.")
+        found[key.strip()] = value
+    return found
+
+
+def ensure_weights(features: "Features | None", yes: bool) -> None:
+    """Nothing is downloaded unless the user agrees."""
+    if features is None or (weights := features.missing_weights()) is None:
+        return
+    need = f"The front end {features.name} needs a download: {weights.description.rstrip('.')}."
+    if not yes and not (sys.stdin.isatty() and click.confirm(f"{need} Fetch it?", err=True)):
+        raise InputError(f"{need} Run `phonotope fetch {features.name}` once, or add --yes.")
+    with progress() as report:
+        weights.fetch(report)
+
+
+def model_for_audio(path: str, yes: bool) -> "Model":
+    from phonotope import load
+
+    model = load(path)
+    ensure_weights(model.features, yes)
+    return model
+
+
+def warn(notes: Iterable[str]) -> None:
+    for note in dict.fromkeys(notes):
+        click.echo(f"Note: {note}", err=True)
+
+
+def say(text: str) -> None:
+    """Print, in UTF-8 even into a pipe on Windows, whose default has no IPA."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    print(text, flush=True)
+
+
+def show(result: Mapping[str, Any], as_json: bool) -> None:
+    """For people, large tables are left out and `notes` go to standard error."""
+    if as_json:
+        from phonotope.params import plain
+
+        return say(json.dumps(_finite(plain(result)), allow_nan=False))
+    left_out = ("notes", "confusion", "by_speaker")
+    shown = {key: value for key, value in result.items() if key not in left_out}
+    show_table([(key, value) for key, value in shown.items() if value not in (None, [], {}, ())])
+    return warn(result.get("notes", ()))
+
+
+def show_table(rows: Sequence[Sequence[Any]]) -> None:
+    cells = [[worded(cell) for cell in row] for row in rows]
+    widths = [min(_MOST_CELL_WIDTH, max(map(len, column))) for column in zip(*cells, strict=True)]
+    for row in cells:
+        say("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def worded(value: Any) -> str:
+    match value:
+        case None:
+            return ""
+        case float():
+            return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+        case dict():
+            return ", ".join(f"{key}={worded(item)}" for key, item in value.items())
+        case list() | tuple():
+            more = f", … ({len(value)} in all)" * (len(value) > _MOST_ITEMS_SHOWN)
+            return ", ".join(map(worded, value[:_MOST_ITEMS_SHOWN])) + more
+    # A label from a file must not steer the terminal.
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(value))
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,70 @@
+"""`phonotope compare`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from phonotope import InputError
+from phonotope_app.cli import common
+from phonotope_app.cli.options import prepare, run_options, spec_of
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="PATH...")
+@click.option(
+    "-m",
+    "--method",
+    "entries",
+    multiple=True,
+    required=True,
+    metavar='"METHOD [KEY=VALUE]..."',
+    help="A method with its own parameters, preset= and features=. Repeatable.",
+)
+@click.option("--folds", type=click.IntRange(2), metavar="K", help="Cross-validate in K folds.")
+@click.option("--no-baselines", is_flag=True, help="Leave out k-NN and the commonest class.")
+@run_options
+@common.yes_option
+@common.json_option
+def compare(
+    paths: tuple[str, ...],
+    entries: tuple[str, ...],
+    folds: int | None,
+    no_baselines: bool,
+    yes: bool,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Train methods on the same split or folds, and test their differences."""
+    from phonotope.compare import table, trials
+
+    specs = {}
+    for entry in entries:
+        method, *settings = entry.split() or [""]
+        own = common.pairs(settings)
+        features = own.pop("features", given["features"])
+        params = [*given["params"], *(f"{key}={value}" for key, value in own.items())]
+        specs[entry] = spec_of(method, paths, given | {"features": features, "params": params})
+        prepare(specs[entry], yes)
+    with common.progress() as report:
+        done = list(trials.compare(specs, folds=folds, baselines=not no_baselines, report=report))
+    notes = [f"{trial.name} failed: {trial.error}" for trial in done if trial.error]
+    if not (summaries := table.summarise(done)):
+        raise InputError(notes[0])
+    differences = table.against_best(summaries)
+    if as_json:
+        rows = [
+            {key: value for key, value in vars(each).items() if key != "split_key"}
+            for each in summaries
+        ]
+        found = {"results": rows, "differences": list(map(asdict, differences)), "notes": notes}
+        return common.show(found, as_json)
+    cells = [
+        (each.name, each.metric, each.value, " to ".join(map(common.worded, each.interval or ())))
+        for each in summaries
+    ]
+    common.show_table([("run", "measure", "value", "95% interval"), *cells])
+    common.say(f"\nSplit: {summaries[0].split}")
+    for difference in differences:
+        common.say(str(difference))
+    return common.warn(notes)

@@ -1,0 +1,29 @@
+"""`phonotope evaluate`."""
+
+from typing import Any
+
+import click
+
+from phonotope_app.cli.common import json_option, model_for_audio, progress, show, yes_option
+from phonotope_app.cli.options import options_of, reader_options
+
+
+@click.command()
+@click.argument("model")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@reader_options
+@yes_option
+@json_option
+def evaluate(
+    model: str, paths: tuple[str, ...], label: str | None, yes: bool, as_json: bool, **given: Any
+) -> None:
+    """Score a model.
+
+    On the data that it was trained on, only the held-out part is scored; on other data, all of it.
+    """
+    from phonotope import evaluation
+
+    loaded, options = model_for_audio(model, yes), options_of(given["options"], given["roles"])
+    with progress() as report:
+        scores = evaluation.evaluate(loaded, paths, label=label, options=options, report=report)
+    show(scores, as_json)

@@ -1,0 +1,109 @@
+"""`phonotope info`."""
+
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from phonotope_app.cli.common import json_option, progress, show
+from phonotope_app.cli.options import options_of, reader_options
+
+if TYPE_CHECKING:
+    from phonotope.data.corpus import Corpus
+    from phonotope.data.dataset import Column, Dataset
+    from phonotope.model import Model
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@reader_options
+@json_option
+def info(paths: tuple[str, ...], label: str | None, as_json: bool, **given: Any) -> None:
+    """Describe a recording, corpus, table, model or project."""
+    from phonotope.data.dataset import Dataset
+    from phonotope.data.extraction import extract
+    from phonotope.data.frontend import Features
+    from phonotope.data.sources import kind_of, open_model, open_source
+
+    kind = kind_of(paths[0]) if len(paths) == 1 else None
+    if kind == "model":
+        return show(_of_model(open_model(paths[0])), as_json)
+    if kind == "project":
+        return show(_of_project(paths[0], as_json), as_json)
+    with progress() as report:
+        options = options_of(given["options"], given["roles"])
+        data = open_source(paths, options, label=label, report=report)
+        if isinstance(data, Dataset):
+            result = {"kind": "table", **_of_rows(data), "feature_names": data.feature_names}
+        else:
+            rows = _of_rows(extract(data, Features("mfcc"), label=label, report=report))
+            result = _of_corpus(data) | {"features": "mfcc"} | rows
+            result["notes"] += [f"{each.path} was left out: {each.cause}" for each in data.problems]
+    return show(result, as_json)
+
+
+def _names(column: "Column | None") -> tuple[str, ...]:
+    return column.present() if column else ()
+
+
+def _of_rows(data: "Dataset") -> dict[str, Any]:
+    return {
+        "rows": len(data),
+        "columns": data.X.shape[1],
+        "label": data.label_name,
+        "classes": len(_names(data.label)),
+        "class_names": _names(data.label),
+        "speakers": len(_names(data.speaker)),
+        "speaker_names": _names(data.speaker),
+        "notes": list(data.notes),
+    }
+
+
+def _of_corpus(corpus: "Corpus") -> dict[str, Any]:
+    return {
+        "kind": "speech",
+        "recordings": len(corpus.recordings),
+        "test_recordings": sum(each.test for each in corpus.recordings),
+        "seconds": corpus.seconds,
+        "rates": sorted({each.rate for each in corpus.recordings}),
+        "channels": sorted({each.channels for each in corpus.recordings}),
+        "label_choices": corpus.label_choices,
+    }
+
+
+def _of_model(model: "Model") -> dict[str, Any]:
+    known, prototypes, lattice = model.provenance, model.prototypes, model.lattice
+    scores = {k: v for k, v in known.get("scores", {}).items() if isinstance(v, float)}
+    return {
+        "kind": "model",
+        "method": known.get("method"),
+        "answer": model.answer,
+        "features": model.features and model.features.name,
+        "columns": len(model.feature_names),
+        "classes": len(model.classes),
+        "class_names": model.classes,
+        "stages": [stage.kind for stage in model.stages],
+        "prototypes": None if prototypes is None else len(prototypes),
+        "lattice": lattice and lattice.to_json(),
+        "data": known.get("spec", {}).get("paths"),
+        **{key: known.get(key) for key in ("label", "params", "split", "finished", "version")},
+        "scores": scores,
+        "notes": known.get("notes", []),
+    }
+
+
+def _of_project(path: str, as_json: bool) -> dict[str, Any]:
+    from phonotope.store.links import broken_links, stored_path
+    from phonotope.store.project import open_project
+
+    with closing(open_project(path, copy=True)) as project:
+        runs = [{"id": run.id, "name": run.name, "method": run.spec.method} for run in project.runs]
+        notes = [link.message for link in broken_links(project)]
+        notes += [f"{run.name}: {why}" for run in project.runs if (why := run.missing_plugin())]
+        return {
+            "kind": "project",
+            "data": [stored_path(project, each) for each in project.paths],
+            "takes": len(project.takes),
+            "runs": runs if as_json else [run["name"] for run in runs],
+            "notes": notes,
+        }

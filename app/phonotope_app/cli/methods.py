@@ -1,0 +1,77 @@
+"""`phonotope methods` and `phonotope fetch`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from phonotope import InputError
+from phonotope_app.cli.common import ensure_weights, json_option, say, show, show_table, warn
+
+if TYPE_CHECKING:
+    from phonotope.plugin import Configurable
+
+
+@click.command()
+@click.argument("name", required=False)
+@json_option
+def methods(name: str | None, as_json: bool) -> None:
+    """List what is installed, or the parameters of one method or front end."""
+    from phonotope import registry
+    from phonotope.plugin import Example, FrontEndKind, Method, Plugin
+
+    if name is not None:
+        front_ends = [each for each in registry.every(FrontEndKind) if each.name == name]
+        return _reference(front_ends[0] if front_ends else registry.find(Method, name), as_json)
+    kinds: dict[str, type[Plugin]] = {
+        "methods": Method,
+        "front_ends": FrontEndKind,
+        "examples": Example,
+    }
+    listed = {
+        heading: {each.name: each.summary or each.title for each in registry.every(kind)}
+        for heading, kind in kinds.items()
+    }
+    if as_json:
+        return show(listed | {"failures": registry.failures()}, as_json)
+    for heading, entries in listed.items():
+        say(heading.replace("_", " ").capitalize())
+        show_table([("", *entry) for entry in entries.items()])
+    return warn(
+        f"The plugin {key} failed to load: {why}" for key, why in registry.failures().items()
+    )
+
+
+def _reference(plugin: "Configurable", as_json: bool) -> None:
+    presets = {name: each.summary for name, each in getattr(plugin, "presets", {}).items()}
+    if as_json:
+        described = {"name": plugin.name, "summary": plugin.summary, "presets": presets}
+        return show(described | {"parameters": [vars(each) for each in plugin.params]}, as_json)
+    say(f"{plugin.name}: {plugin.summary or plugin.title}")
+    for each in plugin.params:
+        say(f"\n  {each.name}={_as_typed(each.default)}  ({each.allowed()})\n      {each.help}")
+    for name, summary in presets.items():
+        say(f"\n  --preset {name}\n      {summary}")
+    return None
+
+
+def _as_typed(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "x".join(map(str, value))
+    return (
+        "auto" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    )
+
+
+@click.command()
+@click.argument("front_end")
+@json_option
+def fetch(front_end: str, as_json: bool) -> None:
+    """Download the weights that a front end needs."""
+    from phonotope import registry
+    from phonotope.data.frontend import Features
+    from phonotope.plugin import FrontEndKind
+
+    if registry.find(FrontEndKind, front_end).weights is None:
+        raise InputError(f"The front end {front_end} needs no download.")
+    ensure_weights(Features(front_end), yes=True)
+    show({"front_end": front_end, "ready": True}, as_json)

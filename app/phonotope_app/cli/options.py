@@ -1,0 +1,146 @@
+"""The options that describe data and a run, and their way into a RunSpec."""
+
+import ast
+import json
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from phonotope import InputError
+from phonotope_app.cli.common import ensure_weights, pairs
+
+if TYPE_CHECKING:
+    from phonotope.spec import RunSpec
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SEED = click.IntRange(0, 2**32 - 1)
+
+
+def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _repeated(flag: str, name: str, metavar: str, help: str) -> Callable[[F], F]:
+    return click.option(flag, name, multiple=True, metavar=metavar, help=f"{help} Repeatable.")
+
+
+def reader_options(command: F) -> F:
+    return _together(
+        click.option("--label", metavar="NAME", help="The tier, tag or column with the classes."),
+        _repeated("--role", "roles", "COLUMN=ROLE", "feature, label, speaker or ignored."),
+        _repeated("--option", "options", "KEY=VALUE", "For the reader, such as test=core."),
+    )(command)
+
+
+def feature_options(command: F) -> F:
+    return _together(
+        click.option("--features", metavar="NAME", help="The front end."),
+        _repeated("--feature-set", "feature_settings", "KEY=VALUE", "A front end's setting."),
+    )(command)
+
+
+def run_options(command: F) -> F:
+    return _together(
+        _repeated("--set", "params", "KEY=VALUE", "A parameter; see `phonotope methods METHOD`."),
+        click.option("--preset", metavar="NAME", help="Named settings, which --set overrides."),
+        click.option("--seed", type=_SEED, metavar="N", help="Of the learner; 0 by default."),
+        feature_options,
+        reader_options,
+        click.option("--holdout", type=float, metavar="SHARE", help="To keep for the test."),
+        click.option("--fold", metavar="I/K", help="Hold out the Ith of K folds, from 1."),
+        click.option("--split-seed", type=_SEED, metavar="N", help="Of the split; 0 by default."),
+        click.option("--scaling", type=click.Choice(["standard", "range", "none"])),
+        click.option(
+            "--pca",
+            "components",
+            type=click.IntRange(1),
+            metavar="N",
+            help="Reduce the rows to N principal components first.",
+        ),
+        click.option("--start", metavar="MODEL", help="Start from this model's prototypes."),
+        _repeated("--speaker", "speakers", "NAME", "Use only this speaker."),
+        _repeated("--class", "classes", "LABEL", "Use only rows with this label."),
+        _repeated("--rows", "spans", "START:STOP", "Use only these rows, counted as in Python."),
+        click.option("--settings", metavar="DICT", help="Fields of a RunSpec, as Python or JSON."),
+    )(command)
+
+
+def options_of(options: Iterable[str], roles: Iterable[str]) -> dict[str, Any]:
+    """For the reader. A value that is neither JSON nor a Python literal is text."""
+    found = {key: _literal(value) for key, value in pairs(options).items()}
+    # A column's name may itself hold "=".
+    named = {text.rpartition("=")[0]: text.rpartition("=")[2] for text in roles}
+    if "" in named:
+        raise InputError(f"A role is written COLUMN=ROLE, not {named['']!r}.")
+    return found | ({"roles": named} if named else {})
+
+
+def spec_of(method: str, paths: Sequence[str], given: dict[str, Any]) -> "RunSpec":
+    """From the values of `run_options`."""
+    from phonotope.spec import RunSpec
+
+    given = dict(given)
+    settings = _literal(given.pop("settings") or "{}")
+    if not isinstance(settings, dict):
+        raise InputError("--settings takes a dictionary, such as {'holdout': 0.3}.")
+    params = pairs(given["params"])
+    given |= {
+        "paths": tuple(paths),
+        "preset": params.pop("preset", given["preset"]),
+        "params": params,
+        "options": options_of(given["options"], given.pop("roles")),
+        "feature_settings": pairs(given["feature_settings"]),
+        "spans": tuple(_two_numbers(text, ":", "--rows") for text in given["spans"]),
+    }
+    if given["fold"] is not None:
+        if given["holdout"] is not None:
+            raise InputError("Give --fold or --holdout, not both.")
+        which, count = _two_numbers(given["fold"], "/", "--fold")
+        given["fold"] = which - 1, count
+    for name, value in given.items():
+        if isinstance(value, dict) and isinstance(settings.get(name), dict):
+            settings[name] |= value
+        elif value not in (None, (), {}):
+            settings[name] = value
+    if not settings.get("paths"):
+        raise click.UsageError("Missing argument 'PATH...'.")
+    spec = RunSpec.from_json(settings | {"method": method})
+    spec.chosen_params()
+    return spec
+
+
+def prepare(spec: "RunSpec", yes: bool) -> None:
+    """Offer the download that the run's front end needs, if its data is speech."""
+    from phonotope.data.sources import kind_of
+
+    if any(kind_of(path) == "speech" for path in spec.paths):
+        ensure_weights(spec.chosen_features(), yes)
+
+
+def inputs_of(*paths: str | None) -> list[Path]:
+    from phonotope.data.sources import resolve
+
+    return [resolve(path) for path in paths if path]
+
+
+def _literal(text: str) -> Any:
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            return parse(text)
+    return text
+
+
+def _two_numbers(text: str, separator: str, flag: str) -> tuple[int, int]:
+    first, _, second = text.partition(separator)
+    if not (first.isdecimal() and second.isdecimal()):
+        raise InputError(f"{flag} takes two whole numbers, such as 1{separator}4, not {text!r}.")
+    return int(first), int(second)

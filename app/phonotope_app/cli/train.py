@@ -1,0 +1,106 @@
+"""`phonotope train` and `phonotope rerun`."""
+
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from phonotope import InputError
+from phonotope_app.cli.common import OUTPUT, json_option, progress, show, yes_option
+from phonotope_app.cli.options import inputs_of, prepare, run_options, spec_of
+
+if TYPE_CHECKING:
+    from phonotope.model import Model
+    from phonotope.spec import RunSpec
+
+_INTERRUPTED = 130
+_output = click.option("-o", "--output", type=OUTPUT, required=True, metavar="MODEL.npz")
+
+
+@click.command()
+@click.argument("method")
+@click.argument("paths", nargs=-1, metavar="PATH...")
+@_output
+@run_options
+@yes_option
+@json_option
+def train(
+    method: str, paths: tuple[str, ...], output: Path, yes: bool, as_json: bool, **given: Any
+) -> None:
+    """Train a model on speech or a table.
+
+    A corpus's TEST part is held out, or else a fifth for a method that learns from labels.
+    Ctrl-C stops, and saves the model so far.
+    """
+    _train(spec_of(method, paths, given), output, yes, as_json)
+
+
+@click.command()
+@click.argument("project")
+@click.argument("run")
+@_output
+@yes_option
+@json_option
+def rerun(project: str, run: str, output: Path, yes: bool, as_json: bool) -> None:
+    """Train a project's run again, named by its name or id."""
+    from phonotope.reproduce import saved_spec
+
+    with saved_spec(project, run) as spec:
+        _train(spec, output, yes, as_json)
+
+
+def _train(spec: "RunSpec", output: Path, yes: bool, as_json: bool) -> None:
+    from phonotope.store.export import check_output
+
+    if output.suffix.lower() != ".npz":
+        raise InputError("A model's name ends in .npz; `phonotope export` writes other formats.")
+    check_output(output, inputs_of(*spec.paths, spec.start))
+    prepare(spec, yes)
+    with progress() as report:
+        model = _until_interrupted(spec, report)
+    model.save(output)
+    known = model.provenance
+    notes = [
+        *known["notes"],
+        *["Stopped early; the model so far is saved."] * (not known["finished"]),
+    ]
+    result = {"model": str(output), "method": spec.method, "split": known["split"]}
+    show(result | known["scores"] | {"finished": known["finished"], "notes": notes}, as_json)
+    if not known["finished"]:
+        raise SystemExit(_INTERRUPTED)
+
+
+class _Stop(Exception):
+    pass
+
+
+def _until_interrupted(spec: "RunSpec", show_progress: Callable[[float, str], None]) -> "Model":
+    """Ctrl-C takes effect between steps, where the learner is whole; a second one, at once."""
+    from phonotope.runner import Runner
+
+    asked = False
+
+    def interrupt(number: int, frame: object) -> None:
+        nonlocal asked
+        if asked or runner.last is None:
+            raise KeyboardInterrupt
+        asked = True
+
+    def report(share: float, text: str) -> None:
+        if asked:
+            raise _Stop
+        show_progress(share, text)
+
+    runner = Runner(spec, report)
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        with suppress(_Stop):
+            for snapshot in runner.steps():
+                report(snapshot.progress, snapshot.phase)
+        runner.report = show_progress
+        return runner.model()
+    finally:
+        signal.signal(signal.SIGINT, previous)

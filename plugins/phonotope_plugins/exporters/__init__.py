@@ -1,0 +1,30 @@
+"""Models and their answers, in the formats that other programs read."""
+
+from typing import Literal
+
+from phonotope.plugin import Exporter
+
+
+def _exporter(
+    writes: Literal["model", "analyses"], suffix: str, title: str, target: str
+) -> Exporter:
+    name, target = f"{writes}{suffix}", f"{__name__}.{target}"
+    return Exporter(name=name, title=title, target=target, writes=writes, suffixes=(suffix,))
+
+
+PLUGINS = (
+    Exporter(
+        name="model.npz",
+        title="Phonotope model, for Python",
+        target="phonotope.store.modelfile:save_model",
+        writes="model",
+        suffixes=(".npz",),
+    ),
+    _exporter("model", ".onnx", "ONNX", "onnx_model:write"),
+    _exporter("model", ".mat", "MATLAB", "matlab:write"),
+    _exporter("model", ".csv", "Table of prototypes", "prototypes:write_csv"),
+    _exporter("model", ".cod", "SOM_PAK or LVQ_PAK codebook", "prototypes:write_cod"),
+    _exporter("analyses", ".csv", "Table, a row for each frame", "frames:write_csv"),
+    _exporter("analyses", ".textgrid", "Praat TextGrid", "textgrid:write"),
+    _exporter("analyses", ".txt", "Text, a line for each recording", "frames:write_text"),
+)
