@@ -6,7 +6,17 @@ import numpy as np
 
 from phonotope.arrays import Floats, Ints
 from phonotope.kernels.compiler import inlined, kernel
-from phonotope.kernels.lanes import LANES, WIDTH, fma, load, splat, splat_at, store, transpose_tile
+from phonotope.kernels.lanes import (
+    LANES,
+    WIDTH,
+    fma,
+    load,
+    prefetch,
+    splat,
+    splat_at,
+    store,
+    transpose_tile,
+)
 
 TILE = 6
 """Weight vectors that meet a block at once."""
@@ -41,6 +51,34 @@ def load_block(X: Floats, starts: Ints, centre: Floats, block: Floats, norms: Fl
         store(block, j * LANES, values)
         squares = fma(values, values, squares)
     store(norms, 0, squares)
+
+
+@inlined
+def load_places(
+    X: Floats,
+    rows: Ints,
+    places: Ints,
+    first: int,
+    starts: Ints,
+    centre: Floats,
+    block: Floats,
+    norms: Floats,
+) -> None:
+    """`load_block` for `rows[places[first:]]`, or with no `rows` for `places[first:]`."""
+    d, last = X.shape[1], len(places) - 1
+    for lane in range(LANES):
+        place = places[min(first + lane, last)]
+        starts[lane] = d * (rows[place] if len(rows) else place)
+    load_block(X, starts, centre, block, norms)
+
+
+@inlined
+def prefetch_place(X: Floats, rows: Ints, places: Ints, at: int) -> None:
+    """Have a row of the next block on its way while this one is worked on."""
+    place = places[min(at, len(places) - 1)]
+    start = X.shape[1] * (rows[place] if len(rows) else place)
+    for offset in range(0, min(X.shape[1] + 15, 64), 16):
+        prefetch(X, start + offset)
 
 
 def tiled(weights: Floats, bias: Floats, padding: float = np.inf) -> Floats:

@@ -56,10 +56,16 @@ def measure(book: Floats, X: Floats, row: int, distances: Floats) -> None:
 @inlined
 def closest(distances: Floats) -> int:
     """The first place of the least distance. Set that one to infinity to get the runner-up."""
-    best, first = load(distances, 0), splat(0.0)
-    for start in range(LANES, len(distances), LANES):
-        values = load(distances, start)
-        first = where_less(values, best, splat(np.float32(start)), first)
+    return closest_among(distances, 0, len(distances))
+
+
+@inlined
+def closest_among(distances: Floats, start: int, count: int) -> int:
+    """`closest` of `count` distances, counted from `start`."""
+    best, first, here = load(distances, start), splat(0.0), splat(0.0)
+    for at in range(start + LANES, start + count, LANES):
+        values, here = load(distances, at), here + splat(LANES)
+        first = where_less(values, best, here, first)
         best = minimum(values, best)
     places = first + load(_LANE_NUMBERS, 0)
     return int(least(where_less(splat(least(best)), best, splat(np.inf), places)))

@@ -2,7 +2,8 @@
 
 Rows are scored in float32 as |w|²/2 - x·w around the prototypes' mean, with no distance matrix.
 A row whose best scores lie within rounding error of each other, or which has a missing value, is
-settled by the plain float64 formula, so the winner is always the true one.
+settled by the plain float64 formula, so the winner is always the true one. Where the processor
+multiplies bytes, `screen` settles most rows first.
 """
 
 from typing import Any, NamedTuple
@@ -11,9 +12,20 @@ import numpy as np
 
 from phonotope.arrays import Floats, Ints, frozen
 from phonotope.errors import InputError
-from phonotope.kernels.blocks import TILE, aligned, load_block, tile_scores, tiled
+from phonotope.kernels.blocks import TILE, aligned, load_places, prefetch_place, tile_scores, tiled
 from phonotope.kernels.compiler import inlined, kernel
-from phonotope.kernels.lanes import LANES, load, maximum, minimum, splat, store, where_less
+from phonotope.kernels.lanes import (
+    LANES,
+    WIDTH,
+    load,
+    maximum,
+    minimum,
+    splat,
+    squared_gap,
+    store,
+    where_less,
+)
+from phonotope.kernels.screen import byte_book, screen, worth_screening
 from phonotope.kernels.threads import chunks, in_parallel
 
 _EVERY_ROW = frozen(np.empty(0), np.intp)
@@ -100,8 +112,7 @@ def nearest_two(X: Floats, row: int, prototypes: Floats) -> tuple[int, float, in
 def _search(
     X: Floats,
     rows: Ints,
-    start: int,
-    stop: int,
+    places: Ints,
     prototypes: Floats,
     centre: Floats,
     tiles: Floats,
@@ -117,18 +128,15 @@ def _search(
     found, scores = aligned(5 * LANES), aligned(TILE * LANES)
     starts = np.empty(LANES, np.intp)
     rounding = np.float32(6e-8 * (4 + 2 * np.sqrt(d)))
-    for first in range(start, stop, LANES):
-        count = min(LANES, stop - first)
-        for lane in range(LANES):
-            place = first + min(lane, count - 1)
-            starts[lane] = d * (rows[place] if len(rows) else place)
-        load_block(X, starts, centre, block, norms)
+    for first in range(0, len(places), LANES):
+        load_places(X, rows, places, first, starts, centre, block, norms)
         if two:
             _scan_two(block, tiles, found, scores)
         else:
             _scan(block, tiles, found)
-        for lane in range(count):
-            place = first + lane
+        for lane in range(min(LANES, len(places) - first)):
+            prefetch_place(X, rows, places, first + LANES + lane)
+            place = places[first + lane]
             best, second = found[lane], found[LANES + lane]
             unit, runner_up = int(found[2 * LANES + lane]), int(found[3 * LANES + lane])
             distance, margin = best, second
@@ -141,9 +149,12 @@ def _search(
                     error += rounding * 2 * lengths[runner_up]
                     gap = min(gap, found[4 * LANES + lane] - second)
                 if gap > error:
-                    distance = np.float32(0)
-                    for j in range(d):
-                        distance += (X[row, j] - prototypes[unit, j]) ** 2
+                    if d >= WIDTH:
+                        distance = squared_gap(X, row * d, prototypes, unit * d, d)
+                    else:
+                        distance = np.float32(0)
+                        for j in range(d):
+                            distance += (X[row, j] - prototypes[unit, j]) ** 2
                     margin = distance + 2 * (second - best - error)
                 else:
                     unit, exact, runner_up, rival = nearest_two(X, row, prototypes)
@@ -191,7 +202,15 @@ def _run(
     units = np.empty(count, dtype=np.int32)
     distances, margins = np.empty((2, count), dtype=np.float32)
     second = np.empty_like(units) if runner_up else _UNWANTED
-    arguments = (prototypes, centre, tiles, lengths, units, distances, margins, second)
-    pieces = chunks(count, tiles.size + 40 * len(centre))
-    in_parallel(lambda start, stop: _search(X, chosen, start, stop, *arguments), pieces)
+    book = None
+    if not runner_up and worth_screening(count, prototypes):
+        book = byte_book(prototypes - centre)
+
+    def work(start: int, stop: int) -> None:
+        places, results = np.arange(start, stop), (units, distances, margins)
+        if book is not None:
+            places = places[: screen(X, chosen, places, prototypes, centre, *book, *results)]
+        _search(X, chosen, places, prototypes, centre, tiles, lengths, *results, second)
+
+    in_parallel(work, chunks(count, (tiles.size + 40 * len(centre)) / (1 if book is None else 3)))
     return Nearest(units, distances, margins, second if runner_up else None)

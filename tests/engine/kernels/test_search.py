@@ -13,7 +13,9 @@ from phonotope.kernels.sums import unit_sums
 
 
 def plain_distances(X, prototypes):
-    return np.nansum((X[:, None].astype(np.float64) - prototypes) ** 2, axis=2)
+    return np.column_stack(
+        [np.nansum((X - each) ** 2, axis=1) for each in prototypes.astype(float)]
+    )
 
 
 def assert_plain(X, prototypes):
@@ -30,7 +32,7 @@ def assert_plain(X, prototypes):
 
 
 @given(
-    rows=st.integers(1, 300),
+    rows=st.one_of(st.integers(1, 300), st.integers(1024, 1100)),
     columns=st.sampled_from([1, 2, 7, 16, 17, 39, 130, 351]),
     count=st.integers(1, 200),
     offset=st.sampled_from([0, 1e4]),
@@ -45,10 +47,12 @@ def test_equals_the_plain_formula(rows, columns, count, offset, scale, seed):
     assert_plain(X, prototypes)
 
 
-@pytest.mark.parametrize("kind", ["far clusters", "outliers", "crowded", "ties", "missing"])
+@pytest.mark.parametrize(
+    "kind", ["plain", "far clusters", "outliers", "crowded", "ties", "missing"]
+)
 def test_hard_inputs_equal_the_plain_formula(kind):
     rng = np.random.default_rng(0)
-    X, prototypes = (rng.normal(size=(n, 20)).astype(np.float32) for n in (3000, 150))
+    X, prototypes = (rng.normal(size=(n, 39)).astype(np.float32) for n in (3000, 150))
     if kind == "far clusters":
         X[::2] += 10_000
         prototypes[::2] += 10_000
@@ -59,8 +63,8 @@ def test_hard_inputs_equal_the_plain_formula(kind):
         prototypes *= 1e-3
     elif kind == "ties":
         X, prototypes = np.round(X), np.round(prototypes[[*range(75), *range(75)]])
-    else:
-        X[rng.random(X.shape) < 0.05] = np.nan
+    elif kind == "missing":
+        X[rng.random(X.shape) < 0.005] = np.nan
     assert_plain(X, prototypes)
 
 
