@@ -1,0 +1,140 @@
+"""Opens whatever a path names, through the reader plugins."""
+
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from phonotope import registry
+from phonotope.arrays import Report, unreported
+from phonotope.data.audio import open_audio
+from phonotope.data.corpus import Corpus
+from phonotope.data.dataset import Dataset
+from phonotope.data.dispatch import reader_for, readers, reading, require_file, suffixes
+from phonotope.data.table import Table, TablePreview
+from phonotope.data.table_rows import preview, stacked, table_dataset
+from phonotope.errors import InputError
+from phonotope.model import Model
+from phonotope.plugin import Example
+
+__all__ = [
+    "kind_of",
+    "open_audio",
+    "open_model",
+    "open_source",
+    "open_table",
+    "preview_table",
+    "resolve",
+    "suffixes",
+]
+
+Kind = Literal["speech", "table", "model", "project"]
+Options = Mapping[str, Any]
+
+EXAMPLE = "example:"
+
+
+def resolve(path: str | Path) -> Path:
+    """The absolute path of a file or folder, or of `example:NAME`."""
+    if (example := _example(path)) is not None:
+        return Path(example.load()())
+    if not str(path):
+        raise InputError("The path is empty.")
+    return Path(path).expanduser().absolute()
+
+
+def kind_of(path: str | Path) -> Kind:
+    if (example := _example(path)) is not None:
+        return example.holds
+    file = resolve(path)
+    suffix = file.suffix.lower()
+    with reading(file):
+        if file.is_dir():
+            return "speech"
+        require_file(file)
+        if suffix == ".phonotope":
+            return "project"
+        if suffix == ".npz":
+            return "table" if _holds_rows(file) else "model"
+    if suffix in suffixes("audio", "corpus"):
+        return "speech"
+    if suffix in suffixes("table"):
+        return "table"
+    if suffix in suffixes("model"):
+        return "model"
+    if suffix in suffixes("labels"):
+        raise InputError(f"{file.name} holds labels. Open its recording, and they come with it.")
+    known = ", ".join([*suffixes("audio", "corpus", "table", "model"), ".phonotope"])
+    raise InputError(f"{file.name} is not a kind of file that can be opened ({known}).")
+
+
+def open_source(
+    paths: Sequence[str | Path],
+    options: Options,
+    *,
+    label: str | None = None,
+    report: Report = unreported,
+) -> Corpus | Dataset:
+    """Recordings and folders as one corpus, or tables with the same columns as one dataset."""
+    if len(paths) > 1:
+        # A selection of files often includes the labels, which come with their recordings.
+        speech = any(Path(path).suffix.lower() in suffixes("audio") for path in paths)
+        labels = suffixes("labels") if speech else []
+        paths = [path for path in paths if Path(path).suffix.lower() not in labels]
+    kinds = {kind_of(path): path for path in paths}
+    for kind in ("model", "project"):
+        if kind in kinds:
+            raise InputError(f"{kinds[kind]} is a {kind}, not recordings or a table.")
+    if len(kinds) != 1:
+        raise InputError("Give recordings or tables" + (", not both." if kinds else "."))
+    files = list(dict.fromkeys(map(resolve, paths)))
+    if "table" in kinds:
+        report(0, f"Reading {files[0].name}")
+        return table_dataset(
+            stacked([_read_table(file, options) for file in files]), options, label
+        )
+    known = readers("corpus")
+    corpus: Corpus = known.get(files[0].suffix.lower(), known[""]).load()(files, options, report)
+    if label is not None and label not in corpus.label_choices:
+        offer = ", ".join(corpus.label_choices) or "none"
+        raise InputError(f"The recordings have no label {label!r}. Their labels: {offer}.")
+    return corpus
+
+
+def open_table(path: str | Path, options: Options, *, label: str | None = None) -> Dataset:
+    return table_dataset(_read_table(resolve(path), options), options, label)
+
+
+def preview_table(path: str | Path, options: Options) -> TablePreview:
+    """The first rows, and the role that each column would take."""
+    return preview(_read_table(resolve(path), options), options)
+
+
+def open_model(path: str | Path) -> Model:
+    from phonotope.store.modelfile import load_model
+
+    file = resolve(path)
+    require_file(file)
+    reader = readers("model").get(file.suffix.lower())
+    with reading(file):
+        model: Model = (reader.load() if reader else load_model)(file)
+    return model
+
+
+def _example(path: str | Path) -> Example | None:
+    text = str(path)
+    return registry.find(Example, text.removeprefix(EXAMPLE)) if text.startswith(EXAMPLE) else None
+
+
+def _holds_rows(file: Path) -> bool:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return "header.npy" not in archive.namelist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return False  # The model reader says what is wrong with it.
+
+
+def _read_table(file: Path, options: Options) -> Table:
+    with reading(file):
+        table: Table = reader_for(file, "table", "table").load()(file, options)
+    return table

@@ -1,0 +1,42 @@
+"""The built-in readers. Of two recordings that are twins, the earlier suffix here is kept."""
+
+from typing import Literal
+
+from phonotope.plugin import Reader
+
+
+def _reader(
+    reads: Literal["audio", "labels", "corpus", "table", "model"],
+    title: str,
+    target: str,
+    suffixes: str = "",
+) -> Reader:
+    return Reader(
+        name=target.partition(":")[2],
+        title=title,
+        reads=reads,
+        target=f"{__name__}.{target}",
+        suffixes=tuple(f".{suffix}" for suffix in suffixes.split()),
+    )
+
+
+PLUGINS = (
+    _reader(
+        "audio",
+        "WAV, FLAC, AIFF, SPHERE, Ogg, Opus and MP3",
+        "sndfile:open_sound_file",
+        "wav wave flac aiff aif aifc au caf w64 rf64 sph nist ogg oga opus mp3",
+    ),
+    _reader("audio", "M4A, WebM, G.722 and GSM", "ffmpeg:MediaFile", "m4a mp4 aac webm g722 gsm"),
+    _reader("labels", "TIMIT labels", "labels:read_timit", "phn wrd"),
+    _reader("labels", "Praat TextGrid", "textgrid:read_textgrid", "textgrid"),
+    _reader("labels", "HTK and xlabel labels", "labels:read_lab", "lab tone"),
+    _reader("labels", "Audacity labels", "labels:read_audacity", "txt"),
+    _reader("corpus", "Recordings and folders", "corpus:read_corpus"),
+    _reader("table", "CSV and TSV", "delimited:read_delimited", "csv tsv tab txt"),
+    _reader("table", "Workbook", "workbook:read_workbook", "xlsx xlsm xls ods"),
+    _reader("table", "NumPy array", "numpy_files:read_npy", "npy"),
+    _reader("table", "NumPy archive", "numpy_files:read_npz", "npz"),
+    _reader("table", "SOM_PAK and LVQ_PAK data", "pak:read_data", "dat"),
+    _reader("model", "SOM_PAK and LVQ_PAK codebook", "pak:read_codebook", "cod"),
+)

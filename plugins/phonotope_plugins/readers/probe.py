@@ -1,0 +1,69 @@
+"""Each recording's fingerprint and length, remembered for as long as its file is unchanged."""
+
+import hashlib
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from phonotope.data.audio import open_audio
+from phonotope.data.dispatch import reading
+from phonotope.errors import InputError
+from phonotope.folders import cache_folder
+from phonotope.store.atomic import replacing
+
+_SETTLED_NS = 2_500_000_000
+"""File times can be two seconds coarse, so a newer file could change again without a trace."""
+
+
+class Probe(NamedTuple):
+    fingerprint: str
+    rate: int
+    channels: int
+    seconds: float
+
+
+class Probes:
+    """The index of one folder. It is only a cache: if it is damaged or cannot be kept, no harm."""
+
+    def __init__(self, root: Path) -> None:
+        self._name = hashlib.sha256(os.fsencode(root)).hexdigest()[:32] + ".json"
+        self._known: dict[str, Any] = {}
+        self._changed = False
+        with suppress(OSError, ValueError):
+            check, _, body = (cache_folder("index") / self._name).read_bytes().partition(b"\n")
+            if check == _checksum(body):
+                self._known = json.loads(body)
+
+    def of(self, path: Path) -> Probe:
+        with reading(path):
+            status = path.stat()
+            # The change time catches an edit whose modification time was put back.
+            stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+            known = self._known.get(str(path))
+            if known and known[0] == stamp:
+                return Probe(*known[1])
+            settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > _SETTLED_NS
+            with open_audio(path) as audio, path.open("rb") as file:
+                if not audio.frames:
+                    raise InputError(f"{path.name} holds no sound.")
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+        probe = Probe(digest, audio.rate, audio.channels, audio.seconds)
+        if settled:
+            self._known[str(path)], self._changed = [stamp, probe], True
+        return probe
+
+    def save(self) -> None:
+        if self._changed:
+            body = json.dumps(self._known).encode()
+            with (
+                suppress(OSError, InputError),
+                replacing(cache_folder("index") / self._name) as new,
+            ):
+                new.write_bytes(_checksum(body) + b"\n" + body)
+
+
+def _checksum(body: bytes) -> bytes:
+    return hashlib.sha256(body).hexdigest().encode()

@@ -1,0 +1,31 @@
+"""Bytes to text."""
+
+import math
+from pathlib import Path
+
+from phonotope.errors import InputError
+from phonotope.memory import require_memory
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""The likeliest first: nearly any bytes are valid in the last."""
+
+
+def read_utf8(path: Path, most_bytes: int) -> bytes:
+    """A text file in UTF-8, with no byte-order mark and with lines that end in a line feed."""
+    size = path.stat().st_size
+    if size > most_bytes:
+        raise InputError(
+            f"{path.name} is {size / 1e6:,.0f} MB; the limit is {most_bytes / 1e6:,.0f} MB."
+        )
+    require_memory(3 * size, f"Reading {path.name}")
+    raw = path.read_bytes()
+    if not raw.isascii():
+        # Imported late: a corpus has thousands of label files, and most are ASCII.
+        from charset_normalizer import from_bytes
+
+        matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf, steps=1)
+        best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        raw = b"\0" if best is None else str(best).lstrip("\ufeff").encode()
+    if b"\0" in raw:
+        raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252.")
+    return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw

@@ -1,0 +1,56 @@
+"""TIMIT's conventions."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from phonotope.data.corpus import Tier
+
+_CORE = """
+    mdab0 mwbt0 felc0  mtas1 mwew0 fpas0  mjmp0 mlnt0 fpkt0  mlll0 mtls0 fjlm0
+    mbpm0 mklt0 fnlp0  mcmj0 mjdh0 fmgd0  mgrt0 mnjm0 fdhc0  mjln0 mpam0 fmld0
+"""
+CORE_SPEAKERS = frozenset(_CORE.upper().split())
+"""Two men and a woman from each dialect region."""
+
+_MERGED = {
+    "aa": "ao",
+    "ah": "ax ax-h",
+    "er": "axr",
+    "hh": "hv",
+    "ih": "ix",
+    "l": "el",
+    "m": "em",
+    "n": "en nx",
+    "ng": "eng",
+    "sh": "zh",
+    "uw": "ux",
+    "sil": "pcl tcl kcl bcl dcl gcl h# pau epi",
+    "": "q",
+}
+_FOLDED = {phone: kept for kept, phones in _MERGED.items() for phone in phones.split()}
+# NLTK's sample puts the region in the speaker's folder name.
+_SPEAKER = re.compile(r"(?:dr\d-)?([mf][a-z]{3}\d+)", re.IGNORECASE)
+_SENTENCE = re.compile(r"s[aix]\d+", re.IGNORECASE)
+
+
+def speaker_of(path: Path, stem: str) -> str | None:
+    """In upper case, so that two copies of the corpus agree. None if the path is not TIMIT's."""
+    match = _SENTENCE.match(stem) and _SPEAKER.fullmatch(path.parent.name)
+    return match[1].upper() if match else None
+
+
+def is_dialect_sentence(stem: str) -> bool:
+    """Every speaker reads SA1 and SA2, so they would flatter a score."""
+    return stem.lower() in ("sa1", "sa2")
+
+
+def in_test_part(path: Path) -> bool:
+    return "test" in (name.lower() for name in path.parts[-4:-2])
+
+
+def with_folded_phones(tiers: Mapping[str, Tier]) -> dict[str, Tier]:
+    """Lee and Hon's 39 classes as `phones`, where the glottal stop has an empty label."""
+    full = tiers["phones"]
+    folded = Tier(full.starts, full.ends, tuple(map(_FOLDED.get, full.labels, full.labels)))
+    return {**tiers, "phones": folded, "phones-61": full}
