@@ -1,0 +1,83 @@
+"""The k nearest of many stored rows.
+
+The scores of `kernels.search` rule out most rows; the plain formula ranks the rest.
+"""
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints, frozen
+from phonotope.kernels.blocks import TILE, aligned, load_block, tile_scores, tiled
+from phonotope.kernels.compiler import inlined, kernel
+from phonotope.kernels.lanes import LANES, least, load, minimum, store
+from phonotope.kernels.threads import chunks, in_parallel
+
+
+@inlined
+def _offer(X: Floats, row: int, stored: Floats, other: int, found: Ints, distances: Floats) -> None:
+    distance = np.float32(0)
+    for j in range(X.shape[1]):
+        distance += (X[row, j] - stored[other, j]) ** 2
+    place = found.shape[1] - 1
+    if distance < distances[row, place]:
+        while place and distance < distances[row, place - 1]:
+            distances[row, place] = distances[row, place - 1]
+            found[row, place] = found[row, place - 1]
+            place -= 1
+        distances[row, place], found[row, place] = distance, other
+
+
+@kernel
+def _collect(
+    X: Floats,
+    stored: Floats,
+    centre: Floats,
+    tiles: Floats,
+    rounding: float,
+    found: Ints,
+    distances: Floats,
+) -> None:
+    d = X.shape[1]
+    block, norms = aligned(d * LANES), aligned(LANES)
+    scores, bars, starts = aligned(TILE * LANES), aligned(LANES), np.empty(LANES, np.intp)
+    for first in range(0, len(X), LANES):
+        count = min(LANES, len(X) - first)
+        for lane in range(LANES):
+            starts[lane] = d * (first + min(lane, count - 1))
+            bars[lane] = 1e38 if lane < count else -1e38
+        load_block(X, starts, centre, block, norms)
+        for tile in range(len(tiles)):
+            a, b, c, e, f, g = six = tile_scores(block, tiles, tile)
+            best = minimum(minimum(minimum(a, b), minimum(c, e)), minimum(f, g))
+            if least(best - load(bars, 0)) > 0:
+                continue
+            for place in range(TILE):
+                store(scores, place * LANES, six[place])
+            for place in range(min(TILE, len(stored) - tile * TILE)):
+                if least(load(scores, place * LANES) - load(bars, 0)) > 0:
+                    continue
+                for lane in range(count):
+                    if scores[place * LANES + lane] <= bars[lane]:
+                        _offer(X, first + lane, stored, tile * TILE + place, found, distances)
+                        bar = (distances[first + lane, -1] - norms[lane] * (1 - rounding)) / 2
+                        bars[lane] = min(bar, 1e38)
+
+
+def k_nearest(X: Floats, stored: Floats, k: int) -> tuple[Ints, Floats]:
+    """For each row, the nearest `k` of `stored` (or all), nearest first, and squared distances.
+
+    Neither may have missing values. Of equally near rows, the first comes first.
+    """
+    X, stored = frozen(X), frozen(stored)
+    centre = stored.mean(axis=0)
+    centred = stored - centre
+    # Both lengths are taken a little short, so that rounding never hides a neighbour.
+    rounding = 4e-7 * (4 + 2 * float(np.sqrt(X.shape[1])))
+    tiles = tiled(-centred, np.einsum("ij,ij->i", centred, centred) * ((1 - rounding) / 2))
+    found = np.zeros((len(X), min(k, len(stored))), dtype=np.int32)
+    distances = np.full(found.shape, np.inf, dtype=np.float32)
+
+    def collect(a: int, b: int) -> None:
+        _collect(X[a:b], stored, centre, tiles, rounding, found[a:b], distances[a:b])
+
+    in_parallel(collect, chunks(len(X), tiles.size))
+    return found, distances

@@ -1,0 +1,121 @@
+"""Principal components as an estimator."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phonotope import stages
+from phonotope.arrays import Floats, Ints
+from phonotope.errors import InputError
+from phonotope.learner import Learner, Validation
+from phonotope.snapshot import Snapshot
+from phonotope.stage import Answer, Stage
+from phonotope_plugins.learners.pca import PCAParams, solvers
+
+if TYPE_CHECKING:
+
+    class TransformerMixin: ...
+
+    class ClassNamePrefixFeaturesOutMixin: ...
+
+else:
+    from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+_LARGE = 1000
+_FEW = 50
+
+
+class PCA(PCAParams, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
+    """Each component's largest loading is positive, and variances divide by rows - 1."""
+
+    answer: ClassVar[Answer] = "rows"
+
+    mean_: Floats
+    components_: Floats
+    explained_variance_: Floats
+    explained_variance_ratio_: Floats
+    n_components_: int
+    n_iter_: int
+
+    def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
+        count, iterates = self._plan(*X.shape)
+        if count > min(X.shape):
+            raise InputError(
+                f"{count:,} components need as many rows and columns, but "
+                f"n_samples={len(X)} and n_features={X.shape[1]}."
+            )
+        mean = np.einsum("ij->j", X, dtype=np.float64) / len(X)
+        if iterates:
+            rng = np.random.default_rng(self.random_state)
+            estimates = solvers.iterative(X, mean, count, self.max_iter, self.tol, rng)
+        else:
+            estimates = solvers.full(X, mean, count)
+        phase, freedom = "iterate" if iterates else "decompose", max(1, len(X) - 1)
+        for turn, axes in enumerate(estimates, 1):
+            peaks = axes.components[np.arange(count), np.abs(axes.components).argmax(axis=1)]
+            self.components_ = (axes.components * np.sign(peaks)[:, None]).astype(np.float32, "C")
+            self.mean_, self.n_components_ = mean.astype(np.float32), count
+            self.explained_variance_ = axes.scatters / freedom
+            self.explained_variance_ratio_ = axes.scatters / (axes.total or 1)
+            self.n_iter_ = turn if iterates else 1
+            yield Snapshot(
+                step=self.n_iter_,
+                progress=axes.progress,
+                phase=phase,
+                next_phase=phase if axes.progress < 1 else "",
+                metrics={"explained": float(self.explained_variance_ratio_.sum())},
+                arrays={
+                    **self.stages()[0].arrays,
+                    "total_variance": np.array(axes.total / freedom),
+                },
+            )
+
+    def stages(self) -> list[Stage]:
+        return [stages.projection(self.mean_, self.components_, self.explained_variance_)]
+
+    def working_bytes(self, rows: int, columns: int) -> int:
+        count, iterates = self._plan(rows, columns)
+        vectors = 8 * columns * min(count + 8, columns)
+        return 32 * vectors if iterates else 4 * vectors + 64 * min(rows, columns) ** 2
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Each row's coordinates along the components."""
+        return self.analyse(X).rows
+
+    def inverse_transform(self, X: ArrayLike) -> Floats:
+        """Rows rebuilt from their first coordinates, as many as are given."""
+        coordinates = np.asarray(X, dtype=np.float32)
+        if coordinates.ndim != 2 or coordinates.shape[1] > self.n_components_:
+            raise InputError(
+                f"There are {self.n_components_} components, "
+                f"but the coordinates' shape is {coordinates.shape}."
+            )
+        first = stages.projection(self.mean_, self.components_[: coordinates.shape[1]])
+        return stages.undo([first], coordinates)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """As `transform`, and as a saved model answers."""
+        return self.analyse(X).rows
+
+    def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
+        """Minus the mean squared error of the rebuilt rows, so that higher is better."""
+        errors = self.inverse_transform(self.predict(X)) - self._rows(X, reset=False)
+        return -float(np.square(errors).mean(dtype=np.float64))
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
+
+    def _plan(self, rows: int, columns: int) -> tuple[int, bool]:
+        """How many components, and whether by iteration."""
+        most = min(rows, columns)
+        few = most > _LARGE and (self.n_components or _FEW) <= most // 10
+        iterates = self.svd_solver == "iterative" or (self.svd_solver == "auto" and few)
+        return self.n_components or (min(most, _FEW) if iterates else most), iterates
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
