@@ -64,6 +64,8 @@ class Method(Configurable):
     presets: Mapping[str, Preset] = field(default_factory=dict)
     reduces: bool = False
     """It takes `n_components` and can serve as a step before another learner."""
+    baseline: bool = False
+    """Every comparison of classifiers includes it."""
 
 
 @dataclass(frozen=True, kw_only=True)

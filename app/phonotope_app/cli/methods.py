@@ -1,11 +1,12 @@
 """`phonotope methods` and `phonotope fetch`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from phonotope import InputError
-from phonotope_app.cli.common import ensure_weights, json_option, say, show, show_table, warn
+from phonotope_app.cli.common import json_option, progress, say, show, show_table, warn
 
 if TYPE_CHECKING:
     from phonotope.plugin import Configurable
@@ -64,8 +65,14 @@ def _as_typed(value: Any) -> str:
 
 @click.command()
 @click.argument("front_end")
+@click.option(
+    "--from",
+    "folder",
+    type=click.Path(path_type=Path, exists=True, file_okay=False),
+    help="Copy them from this folder, on a machine that is offline.",
+)
 @json_option
-def fetch(front_end: str, as_json: bool) -> None:
+def fetch(front_end: str, folder: Path | None, as_json: bool) -> None:
     """Download the weights that a front end needs."""
     from phonotope import registry
     from phonotope.data.frontend import Features
@@ -73,5 +80,7 @@ def fetch(front_end: str, as_json: bool) -> None:
 
     if registry.find(FrontEndKind, front_end).weights is None:
         raise InputError(f"The front end {front_end} needs no download.")
-    ensure_weights(Features(front_end), yes=True)
+    if (weights := Features(front_end).missing_weights()) is not None:
+        with progress() as report:
+            weights.fetch(report, folder)
     show({"front_end": front_end, "ready": True}, as_json)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_STRUCTURED_OPTIONS = ("columns", "recordings")
 _SEED = click.IntRange(0, 2**32 - 1)
 
 
@@ -75,8 +76,13 @@ def run_options(command: F) -> F:
 
 
 def options_of(options: Iterable[str], roles: Iterable[str]) -> dict[str, Any]:
-    """For the reader. A value that is neither JSON nor a Python literal is text."""
-    found = {key: _literal(value) for key, value in pairs(options).items()}
+    """For the reader, which would pass over a misspelt one."""
+    from phonotope.data.options import CorpusOptions, TableOptions
+    from phonotope.params import checked, declared
+
+    given = pairs(options)
+    found = {key: _literal(given.pop(key)) for key in _STRUCTURED_OPTIONS if key in given}
+    found |= checked((*declared(CorpusOptions), *declared(TableOptions)), given, "The reader")
     # A column's name may itself hold "=".
     named = {text.rpartition("=")[0]: text.rpartition("=")[2] for text in roles}
     if "" in named:
@@ -120,9 +126,10 @@ def spec_of(method: str, paths: Sequence[str], given: dict[str, Any]) -> "RunSpe
 
 def prepare(spec: "RunSpec", yes: bool) -> None:
     """Offer the download that the run's front end needs, if its data is speech."""
-    from phonotope.data.sources import kind_of
+    from phonotope.data.sources import kind_of, suffixes
 
-    if any(kind_of(path) == "speech" for path in spec.paths):
+    labels = suffixes("labels") if len(spec.paths) > 1 else ()
+    if any(kind_of(p) == "speech" for p in spec.paths if Path(p).suffix.lower() not in labels):
         ensure_weights(spec.chosen_features(), yes)
 
 

@@ -1,15 +1,16 @@
 """A float32 matrix whose rows can be traced to their sound."""
 
 import mmap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from phonotope.arrays import Array, Floats, Ints, Mask
 from phonotope.data.corpus import Corpus
 from phonotope.data.frontend import Features
+from phonotope.errors import InputError
 
 Scaling = Literal["standard", "range", "none"]
 
@@ -68,6 +69,14 @@ class Dataset:
     notes: tuple[str, ...] = ()
     """What the reader did that the user should know."""
 
+    # Tables only.
+    names: Column | None = None
+    """A name for each row, such as the word that it stands for."""
+    image_shape: tuple[int, int] | None = None
+    """Where each row is an image."""
+    gaussians: Mapping[str, Array] | None = None
+    """The true means, covariances, weights and labels of generated data."""
+
     # Speech only. A recording's rows are together and in time order.
     corpus: Corpus | None = None
     recording: Column | None = None
@@ -79,6 +88,21 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.X)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A mapped matrix passes between processes as its path."""
+        X = self.X
+        if isinstance(X, np.memmap) and is_mapped(X):
+            return vars(self) | {"X": (X.filename, X.dtype, "r", X.offset, X.shape)}
+        return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(state["X"], tuple):
+            try:
+                vars(self)["X"] = np.memmap(*state["X"])
+            except (OSError, ValueError) as error:
+                raise InputError("The data has left the cache. Open it again.") from error
+
     def blocks(self, rows: Ints | None = None) -> Iterator[tuple[slice, Floats]]:
         """The chosen rows (default: all) in pieces, each with its place among them."""
         count = len(self) if rows is None else len(rows)
@@ -87,6 +111,12 @@ class Dataset:
             place = slice(start, min(count, start + size))
             yield place, np.asarray(self.X[place] if rows is None else self.X.take(rows[place], 0))
             release(self.X)
+
+
+def is_mapped(matrix: Array) -> bool:
+    """Whether it is a whole read-only memory map. A slice of one keeps a wrong offset."""
+    mapped = isinstance(matrix, np.memmap) and matrix.mode == "r" and matrix.flags.c_contiguous
+    return mapped and isinstance(matrix.base, mmap.mmap)
 
 
 def release(matrix: Array) -> None:

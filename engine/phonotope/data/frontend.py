@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -75,7 +76,8 @@ class Weights(Protocol):
 
     def present(self, settings: Mapping[str, Any]) -> bool: ...
 
-    def fetch(self, report: Report) -> None: ...
+    def fetch(self, report: Report, folder: Path | None = None) -> None:
+        """Download the weights, or copy them from a `folder` that the user names."""
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ def reading(name: object) -> Iterator[None]:
 
 def open_zip(source: Path | IO[bytes], name: object, noun: str, most: int) -> zipfile.ZipFile:
     """The archive, if it unpacks to `most` bytes at most; zipfile never reads past those sizes."""
+    cut = f"{name} is cut short or damaged: its end is missing."
     try:
         archive = zipfile.ZipFile(source)
     except zipfile.BadZipFile:
@@ -44,8 +45,11 @@ def open_zip(source: Path | IO[bytes], name: object, noun: str, most: int) -> zi
             with source.open("rb") as file:
                 if not file.read(2).startswith(b"PK"):
                     raise InputError(f"{name} is not a Phonotope {noun}.") from None
-        raise InputError(f"{name} is cut short or damaged: its end is missing.") from None
+        raise InputError(cut) from None
     try:
+        # In a file that is cut short, zipfile may find the end of an archive stored within.
+        if min((member.header_offset for member in archive.infolist()), default=0):
+            raise InputError(cut)
         require_size(sum(member.file_size for member in archive.infolist()), name, noun, most)
         kinds = {member.compress_type for member in archive.infolist()}
         # zipfile unpacks the other kinds without a bound on each step.

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from phonotope import registry
+from phonotope.data.dispatch import suffixes
 from phonotope.errors import InputError
 from phonotope.model import Model
 from phonotope.plugin import Exporter
 from phonotope.stage import Analysis
-from phonotope.store import links, modelfile
+from phonotope.store import modelfile
 from phonotope.store.atomic import replacing, require_writable
 from phonotope.store.project import SUFFIX
 
@@ -57,7 +58,7 @@ def check_not_input(path: Path, inputs: Iterable[str | Path]) -> None:
     require_writable(path)
     if not path.exists():
         return
-    target, speech = path.resolve(), links.speech_suffixes()
+    target, speech = path.resolve(), suffixes("audio", "labels")
     for source in (Path(each).resolve() for each in inputs if Path(each).exists()):
         inside = any(folder.samefile(source) for folder in target.parents)
         beside = source.suffix.lower() in speech and target.with_suffix("") == source.with_suffix(

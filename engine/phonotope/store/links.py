@@ -7,14 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from phonotope import registry
+from phonotope.data.sources import EXAMPLE, resolve, suffixes
 from phonotope.errors import InputError
-from phonotope.plugin import Reader
 from phonotope.spec import RunSpec
 from phonotope.store.workspace import Project
 
 OWN = "project:"
-EXAMPLE = "example:"
 
 
 @dataclass(frozen=True)
@@ -31,26 +29,25 @@ class BrokenLink:
 
 def broken_links(project: Project) -> list[BrokenLink]:
     return [
-        BrokenLink(path, changed=now != "")
+        BrokenLink(path, changed=Path(path).exists())
         for path in outside_paths(project)
-        if (now := fingerprint(path)) == ""
-        or now != (project.sources.get(path, {}).get("fingerprint") or now)
+        if not (Path(path).exists() and _holds(path, project.sources.get(path, {})))
     ]
 
 
 def relink(project: Project, old: str, new: str | Path) -> bool:
     """Use `new` wherever `old` was used, and say whether its content is the same."""
-    found = str(Path(new).absolute())
-    if not (now := fingerprint(found)):
+    found = str(resolve(new))
+    if not (record := _record(found))["fingerprint"]:
         raise InputError(f"{new} does not exist or cannot be read.")
-    same = project.sources.pop(old, {}).get("fingerprint") == now
-    project.sources[found] = {"fingerprint": now}
+    same = project.sources.pop(old, {}).get("fingerprint") == record["fingerprint"]
+    project.sources[found] = record
     moves = {old: found}
     # Files that were moved together need be shown only once.
     for other in outside_paths(project):
         if other != old and Path(other).parent == Path(old).parent and not Path(other).exists():
             beside = str(Path(found).with_name(Path(other).name))
-            if fingerprint(beside) == (project.sources.get(other, {}).get("fingerprint") or None):
+            if other in project.sources and _holds(beside, project.sources[other]):
                 moves[other], project.sources[beside] = beside, project.sources.pop(other)
     project.paths = tuple(moves.get(path, path) for path in project.paths)
     for run in project.runs:
@@ -78,7 +75,7 @@ def stored_path(project: Project, path: str) -> str:
     # A known source may be absolute only on the system that saved it.
     if path.startswith(EXAMPLE) or path in project.sources:
         return path
-    whole = Path(path).absolute()
+    whole = resolve(path)
     if whole.is_relative_to(project.files):
         return OWN + whole.relative_to(project.files).as_posix()
     return str(whole)
@@ -89,7 +86,8 @@ def record_sources(project: Project, folder: Path) -> None:
     for path in outside_paths(project):
         record = project.sources.setdefault(path, {})
         if Path(path).exists():
-            record["fingerprint"] = record.get("fingerprint") or fingerprint(path)
+            if "fingerprint" not in record:
+                record |= _record(path)
             with suppress(ValueError):  # No relative path leads to another drive.
                 record["relative"] = Path(
                     os.path.relpath(os.path.realpath(path), folder)
@@ -103,31 +101,50 @@ def locate(path: str, record: dict[str, str], folder: Path) -> str:
     if len(places) == 2:
         if Path(beside).samefile(path):
             return path
-        places.sort(key=lambda place: fingerprint(place) != record.get("fingerprint"))
+        places.sort(key=lambda place: not _holds(place, record))
     return places[0] if places else path
 
 
 def fingerprint(path: str) -> str:
     """Of a file's content, or of the recordings and labels in a folder; "" if there is none."""
-    root, digest = Path(path), hashlib.sha256()
-    with suppress(OSError, InputError):
+
+    def content(file: Path) -> bytes:
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").digest()
+
+    return _digest(path, content)
+
+
+def _stamp(path: str) -> str:
+    """Of sizes and times. While it holds, the content need not be read."""
+
+    def status(file: Path) -> bytes:
+        found = file.stat()
+        return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} ".encode()
+
+    return _digest(path, status)
+
+
+def _record(path: str) -> dict[str, str]:
+    return {"stamp": _stamp(path), "fingerprint": fingerprint(path)}
+
+
+def _holds(path: str, record: dict[str, str]) -> bool:
+    """Whether the data at `path` is what the record speaks of."""
+    if "fingerprint" not in record:
+        return Path(path).exists()
+    return record.get("stamp") == _stamp(path) or record["fingerprint"] == fingerprint(path)
+
+
+def _digest(path: str, describe: Callable[[Path], bytes]) -> str:
+    root, digest, speech = Path(path), hashlib.sha256(), suffixes("audio", "labels")
+    with suppress(OSError):
         if root.is_file():
-            return _file_fingerprint(root)
+            return hashlib.sha256(describe(root)).hexdigest()
         if root.is_dir():
             found = {file.relative_to(root).as_posix(): file for file in root.rglob("*")}
-            suffixes = speech_suffixes()
             for name, file in sorted(found.items()):
-                if file.suffix.lower() in suffixes and file.name[0] != "." and file.is_file():
-                    digest.update(_file_fingerprint(file).encode() + os.fsencode(name))
+                if file.suffix.lower() in speech and file.name[0] != "." and file.is_file():
+                    digest.update(describe(file) + os.fsencode(name))
             return digest.hexdigest()
     return ""
-
-
-def speech_suffixes() -> set[str]:
-    readers = [each for each in registry.every(Reader) if each.reads in ("audio", "labels")]
-    return {suffix for reader in readers for suffix in reader.suffixes}
-
-
-def _file_fingerprint(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -94,12 +94,9 @@ def _run(project: Project, entry: Mapping[str, Any], place: Callable[[str], str]
 
 def brief(project: Project, manifest: Mapping[str, Any]) -> dict[str, Any]:
     """Enough to tell later which runs and files are not in the saved project."""
+    entries = manifest.get("runs", ())
     return {
-        "runs": run_marks(manifest),
+        "ids": [entry["id"] for entry in entries],
+        "runs": [[e["model"]["part"], e["name"], e["note"]] for e in entries if "model" in e],
         "files": {name: path.stat().st_size for name, path in project.own_files().items()},
     }
-
-
-def run_marks(manifest: Mapping[str, Any]) -> list[list[str]]:
-    finished = (entry for entry in manifest.get("runs", ()) if "model" in entry)
-    return [[entry["model"]["part"], entry["name"], entry["note"]] for entry in finished]

@@ -31,7 +31,7 @@ def write_text(model: Model, analyses: Mapping[str, Analysis], path: Path) -> No
 
 
 def lines(model: Model, analyses: Mapping[str, Analysis]) -> Iterator[str]:
-    """A recording's name, a tab and its answers; or a line for each row of a table or of numbers."""
+    """A recording's name, a tab and its answers; for a table or numbers, a line for each row."""
     for name, analysis in analyses.items():
         answer = model.answer_of(analysis)
         if answer.ndim == 1 and analysis.times is not None:

@@ -1,0 +1,1 @@
+"""Methods side by side on one split, with intervals and a paired test."""

@@ -1,0 +1,116 @@
+"""Turns recordings into frames, on this machine's threads or on a Dask cluster."""
+
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import joblib
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.data.audio import audio_blocks
+from phonotope.data.corpus import Recording
+from phonotope.data.dispatch import reading
+from phonotope.data.frontend import Features, FrontEnd
+from phonotope.errors import InputError
+from phonotope.kernels.threads import in_parallel, single_blas
+
+Outcome = list[Floats] | str
+"""A recording's frames in blocks, or why it has none."""
+
+_LOCAL_BYTES = 32 << 20
+_CLUSTER_BYTES = 512 << 20
+
+
+def frame_blocks(path: Path, front_end: FrontEnd) -> Iterator[Floats]:
+    stream = front_end.stream()
+    yield from map(stream.push, audio_blocks(path, front_end.rate))
+    yield stream.finish()
+
+
+class Decoder:
+    """`tick` is told the seconds of sound done so far, on the calling thread. It may raise."""
+
+    def __init__(self, features: Features, tick: Callable[[float], None]) -> None:
+        self.features, self.front_end, self._tick = features, features.build(), tick
+        self.columns = len(self.front_end.names)
+        self.seconds = 0.0
+        backend = joblib.parallel.get_active_backend()[0]
+        self._cluster = type(backend).__module__ == "joblib._dask"
+        self._caller, self._stopped = threading.get_ident(), False
+
+    @property
+    def batch_seconds(self) -> float:
+        """How much sound `outcomes` may hold at once; a longer recording goes through `blocks`."""
+        budget = _CLUSTER_BYTES if self._cluster else _LOCAL_BYTES
+        files = 200_000 * self._cluster
+        return budget / (4 * self.columns / self.front_end.hop + files)
+
+    def blocks(self, recording: Recording) -> Iterator[Floats]:
+        """One recording's frames as they come, or an InputError."""
+        for block in frame_blocks(recording.path, self.front_end):
+            self.seconds += len(block) * self.front_end.hop
+            if threading.get_ident() == self._caller:
+                self._report()
+            elif self._stopped:
+                return
+            yield block
+        recording.require_unchanged()
+
+    def outcomes(self, recordings: Sequence[Recording]) -> list[Outcome]:
+        if not recordings:
+            return []
+        if self._cluster:
+            return self._on_cluster(recordings)
+        self.front_end.stream()  # A fault of the front end is no recording's problem.
+        with single_blas():
+            each = [range(place, place + 1) for place in range(len(recordings))]
+            return in_parallel(lambda place, _: self._outcome(recordings[place]), each)
+
+    def _report(self) -> None:
+        try:
+            self._tick(self.seconds)
+        except BaseException:
+            self._stopped = True
+            raise
+
+    def _outcome(self, recording: Recording) -> Outcome:
+        try:
+            return [] if self._stopped else list(self.blocks(recording))
+        except InputError as error:
+            if self._stopped:
+                raise
+            return str(error)
+
+    def _on_cluster(self, recordings: Sequence[Recording]) -> list[Outcome]:
+        found: dict[int, Outcome] = {}
+        tasks = {}
+        for place, recording in enumerate(recordings):
+            try:
+                with reading(recording.path):
+                    content = recording.path.read_bytes()
+                recording.require_unchanged()
+            except InputError as error:
+                found[place] = str(error)
+            else:
+                tasks[place] = joblib.delayed(_remote)(recording.path.name, content, self.features)
+        results = joblib.Parallel(n_jobs=-1, return_as="generator")(tasks.values())
+        for outcome, place in zip(results, tasks, strict=True):
+            found[place] = outcome
+            self.seconds += recordings[place].seconds
+            self._report()
+        return [found[place] for place in range(len(recordings))]
+
+
+def _remote(name: str, content: bytes, features: Features) -> Outcome:
+    """Runs on a worker that cannot see the client's files."""
+    front_end = features.build()
+    front_end.stream()
+    with tempfile.TemporaryDirectory(prefix="phonotope-") as folder:
+        path = Path(folder, name)
+        path.write_bytes(content)
+        try:
+            return [np.concatenate(list(frame_blocks(path, front_end)))]
+        except InputError as error:
+            return str(error)

@@ -1,0 +1,226 @@
+"""From a corpus to a Dataset, through the cache."""
+
+import hashlib
+import inspect
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from phonotope import __version__
+from phonotope.arrays import Floats, Ints, Report, unreported
+from phonotope.data.audio import open_audio
+from phonotope.data.cache import Damaged, Entry, Piece, Writer, entries
+from phonotope.data.corpus import Corpus, Problem, Recording
+from phonotope.data.dataset import Column, Dataset, is_mapped
+from phonotope.data.decoding import Decoder, Outcome, frame_blocks
+from phonotope.data.frontend import Features, FrontEnd
+from phonotope.errors import InputError
+from phonotope.memory import require_memory
+
+_MOST_ENTRIES_SEARCHED = 64
+_WORTH_SHARING = 4 << 20
+
+
+def extract(
+    corpus: Corpus, features: Features, *, label: str | None = None, report: Report = unreported
+) -> Dataset:
+    """The frames of all recordings. One that fails to decode moves to the corpus's problems."""
+    label = label or corpus.label
+    if label is not None and label != corpus.label and label not in corpus.label_choices:
+        offer = ", ".join(corpus.label_choices) or "none"
+        raise InputError(f"The recordings have no labels called {label!r}. They have: {offer}.")
+    features = features.complete()
+    job = _Extraction(corpus.recordings, features, report)
+    entry = job.cached() or job.written()
+    kept = [
+        each for each, piece in zip(corpus.recordings, entry.pieces, strict=True) if piece.whole
+    ]
+    if not kept:
+        causes = "".join(f" {cause}" for cause in islice(job.causes.values(), 1))
+        raise InputError(f"No recording could be read.{causes}")
+    problems = (Problem(each.path, cause) for each, cause in job.causes.items())
+    corpus = replace(corpus, recordings=tuple(kept), problems=(*corpus.problems, *problems))
+    counts = np.array([piece.rows for piece in entry.pieces if piece.whole])
+    front_end = job.decoder.front_end
+    times = front_end.times(int(counts.max()))
+    recording = np.arange(len(kept), dtype=np.int32).repeat(counts)
+    speaker = Column.of(each.speaker for each in kept)
+    test, spare = np.array([(each.test, each.spare) for each in kept]).T
+    labels = _labels(kept, label, counts, times) if label else None
+    return Dataset(
+        X=entry.matrix(),
+        feature_names=front_end.names,
+        fingerprint=_digest("".join(each.fingerprint for each in kept)),
+        label=labels,
+        label_name=label if labels else None,
+        speaker=speaker.take(recording) if speaker.names else None,
+        test=test.repeat(counts) if test.any() else None,
+        spare=spare.repeat(counts) if spare.any() else None,
+        corpus=corpus,
+        recording=Column(recording, tuple(each.name for each in kept)),
+        time=np.concatenate([times[:count] for count in counts.tolist()]),
+        features=features,
+    )
+
+
+def recording_frames(path: Path, front_end: FrontEnd) -> Floats:
+    """All frames of one recording, in memory and without the cache."""
+    with open_audio(path) as audio:
+        shape = (int(audio.seconds / front_end.hop) + 2, len(front_end.names))
+    require_memory(4 * shape[0] * shape[1], f"Analysing {path.name}")
+    frames, count = np.empty(shape, dtype=np.float32), 0
+    for block in frame_blocks(path, front_end):
+        if count + len(block) > len(frames):  # A front end may pad its ends.
+            frames = np.concatenate([frames, block])
+        frames[count : count + len(block)] = block
+        count += len(block)
+    return frames[:count]
+
+
+def shared(dataset: Dataset) -> Dataset:
+    """With a large matrix moved into the cache, so that other processes can map it."""
+    if is_mapped(dataset.X) or dataset.X.nbytes < _WORTH_SHARING:
+        return dataset
+    digest = hashlib.sha256(repr(dataset.X.shape).encode())
+    for _, block in dataset.blocks():
+        digest.update(np.ascontiguousarray(block).data)
+    key = f"table-{digest.hexdigest()[:32]}"
+    entry = _sound_entry(key)
+    if entry is None:
+        with Writer(key, dataset.X.shape[1]) as writer:
+            writer.add("", (block for _, block in dataset.blocks()))
+            entry = writer.finish()
+    return replace(dataset, X=entry.matrix())
+
+
+class _Extraction:
+    """Finds or makes the cache entry that has one piece for each recording."""
+
+    def __init__(self, recordings: Sequence[Recording], features: Features, report: Report) -> None:
+        total = sum(each.seconds for each in recordings) or 1.0
+        text = f"Extracting {features.name} features"
+        self._tick = lambda seconds: report(min(1.0, seconds / total), text)
+        self.recordings, self.decoder = recordings, Decoder(features, self._tick)
+        self.causes: dict[Recording, str] = {}
+        code = _code_stamp(type(self.decoder.front_end))
+        recipe = json.dumps([code, features.name, features.settings], sort_keys=True)
+        self._family = _digest(recipe)[:16]
+        content = _digest(" ".join(each.fingerprint for each in recordings))[:32]
+        self._key = f"{self._family}-{content}"
+
+    def cached(self) -> Entry | None:
+        self._tick(0)
+        entry = _sound_entry(self._key)
+        if entry is None:
+            return None
+        # A failure is never taken from the cache: its cause may have passed.
+        for each, piece in zip(self.recordings, entry.pieces, strict=True):
+            if not piece.whole:
+                try:
+                    for _ in self.decoder.blocks(each):
+                        pass
+                except InputError as error:
+                    self.causes[each] = str(error)
+                else:
+                    self.causes.clear()
+                    return None
+        return entry
+
+    def written(self) -> Entry:
+        """Recordings that an earlier entry holds are copied from it."""
+        earlier = list(islice(entries(self._family), _MOST_ENTRIES_SEARCHED))
+        known = {p.name: (entry, p) for entry in earlier[::-1] for p in entry.pieces if p.whole}
+        with Writer(self._key, self.decoder.columns) as writer:
+            for batch in self._batches():
+                new = [each for each in batch if each.fingerprint not in known]
+                short = [each for each in new if each.seconds <= self.decoder.batch_seconds]
+                outcomes = dict(zip(short, self.decoder.outcomes(short), strict=True))
+                for each in batch:
+                    if not self._copied(writer, each, known.get(each.fingerprint)):
+                        self._write(writer, each, outcomes.pop(each, None))
+            return writer.finish()
+
+    def _batches(self) -> Iterator[list[Recording]]:
+        batch: list[Recording] = []
+        seconds, most = 0.0, self.decoder.batch_seconds
+        for each in self.recordings:
+            if batch and seconds + each.seconds > most:
+                yield batch
+                batch, seconds = [], 0.0
+            batch.append(each)
+            seconds += each.seconds
+        yield batch
+
+    def _copied(self, writer: Writer, each: Recording, known: tuple[Entry, Piece] | None) -> bool:
+        if known is None:
+            return False
+        entry, piece = known
+        try:
+            writer.add(each.fingerprint, entry.blocks(piece))
+        except Damaged:
+            return False
+        self.decoder.seconds += each.seconds
+        self._tick(self.decoder.seconds)
+        return True
+
+    def _write(self, writer: Writer, each: Recording, outcome: Outcome | None) -> None:
+        def streamed() -> Iterator[Floats]:
+            try:
+                yield from self.decoder.blocks(each)
+            except InputError as error:
+                raise _Unreadable(error) from None
+
+        try:
+            if isinstance(outcome, str):
+                raise _Unreadable(outcome)
+            if outcome is None:
+                self.decoder.front_end.stream()
+            writer.add(each.fingerprint, streamed() if outcome is None else outcome)
+        except _Unreadable as error:
+            self.causes[each] = str(error)
+            writer.skip(each.fingerprint)
+
+
+class _Unreadable(Exception):
+    """Tells a fault of one recording from one of the cache's disk."""
+
+
+def _sound_entry(key: str) -> Entry | None:
+    for entry in entries(key):
+        try:
+            entry.check()
+        except Damaged:
+            entry.discard()
+        else:
+            return entry
+    return None
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@cache
+def _code_stamp(front_end: type) -> str:
+    """Changes with the version and with the source files beside the front end's own."""
+    files = sorted(Path(inspect.getfile(front_end)).parent.glob("*.py"))
+    return __version__ + hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def _labels(recordings: list[Recording], label: str, counts: Ints, times: Floats) -> Column | None:
+    """A frame has the label of the span that holds its centre, or else its recording's."""
+    tags = [each.speaker if label == "speaker" else each.tags.get(label, "") for each in recordings]
+    tiers = [each.tiers.get(label) for each in recordings]
+    names = sorted({*tags, *(name for tier in tiers if tier for name in tier.labels)} - {""})
+    places = {name: place for place, name in enumerate(names)} | {"": -1}
+    codes = np.array([places[tag] for tag in tags], dtype=np.int32).repeat(counts)
+    for tier, end, count in zip(tiers, counts.cumsum().tolist(), counts.tolist(), strict=True):
+        if tier:
+            of_span = np.array([*map(places.__getitem__, tier.labels), -1], dtype=np.int32)
+            codes[end - count : end] = of_span[tier.at(times[:count])]
+    return Column(codes, tuple(names)) if names else None

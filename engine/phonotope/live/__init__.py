@@ -1,0 +1,1 @@
+"""Sound in and out, and a model that listens as it comes."""

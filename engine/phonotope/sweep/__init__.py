@@ -1,0 +1,1 @@
+"""A grid of parameters and seeds, ranked on validation data."""

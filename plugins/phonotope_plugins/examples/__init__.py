@@ -1,0 +1,94 @@
+"""The bundled examples, and the lecture's demonstrations."""
+
+from phonotope.plugin import Example
+
+_BUNDLED = f"{__name__}.bundled"
+_GENERATED = f"{__name__}.generated"
+
+PLUGINS = (
+    Example(
+        name="english",
+        title="English speech",
+        summary="Five minutes of one voice, with phones and words labelled by an aligner.",
+        target=f"{_BUNDLED}:english",
+        holds="speech",
+        run={"method": "som"},
+    ),
+    Example(
+        name="languages",
+        title="Five languages",
+        summary="Three minutes each of English, Spanish, French, Italian and Russian.",
+        target=f"{_BUNDLED}:languages",
+        holds="speech",
+        run={"method": "som"},
+    ),
+    Example(
+        name="vowels",
+        title="Vowel formants",
+        summary="F1 to F3 of ten vowels, measured by linear prediction in the English speech.",
+        target=f"{_BUNDLED}:vowels",
+        holds="table",
+        run={"method": "som"},
+    ),
+    Example(
+        name="phone-map",
+        title="Phone map",
+        summary="A map trained on the English speech, with a phone for each unit.",
+        target=f"{_BUNDLED}:phone_map",
+        holds="model",
+    ),
+    Example(
+        name="faithful-kmeans",
+        title="Old Faithful: k-means",
+        summary="Two centres find the geyser's short and long eruptions.",
+        target=f"{_BUNDLED}:old_faithful",
+        holds="table",
+        run={"method": "kmeans", "params": {"n_clusters": 2, "init": [[-1.5, 1], [1.5, -1]]}},
+        demo=True,
+    ),
+    Example(
+        name="faithful-fuzzy",
+        title="Old Faithful: fuzzy k-means",
+        summary="Each eruption belongs to both clusters, by degrees.",
+        target=f"{_BUNDLED}:old_faithful",
+        holds="table",
+        run={"method": "fuzzy-kmeans", "params": {"n_clusters": 2, "m": 2}},
+        demo=True,
+    ),
+    Example(
+        name="faithful-gmm",
+        title="Old Faithful: Gaussian mixture",
+        summary="EM fits two ellipses to the eruptions.",
+        target=f"{_BUNDLED}:old_faithful",
+        holds="table",
+        run={"method": "gmm", "params": {"n_components": 2, "covariance_type": "full"}},
+        demo=True,
+    ),
+    Example(
+        name="words",
+        title="Dutch and English words",
+        summary="A map orders 300 words by how often they use each letter.",
+        target=f"{_BUNDLED}:words",
+        holds="table",
+        run={"method": "som", "scaling": "none", "params": {"shape": (10, 12)}},
+        demo=True,
+    ),
+    Example(
+        name="images",
+        title="PCA of images",
+        summary="10,000 pixels that vary only in shift, scale and rotation.",
+        target=f"{_GENERATED}:images",
+        holds="table",
+        run={"method": "pca", "scaling": "none", "params": {"n_components": 40}},
+        demo=True,
+    ),
+    Example(
+        name="gaussians",
+        title="LVQ and the Bayes border",
+        summary="Three classes with known densities, so the best possible borders are known too.",
+        target=f"{_GENERATED}:gaussians",
+        holds="table",
+        run={"method": "lvq", "scaling": "none"},
+        demo=True,
+    ),
+)

@@ -1,0 +1,29 @@
+"""Where the bundled files lie."""
+
+from pathlib import Path
+
+from phonotope_resources import EXAMPLES, MODELS
+
+
+def english() -> Path:
+    return EXAMPLES / "english"
+
+
+def languages() -> Path:
+    return EXAMPLES / "languages"
+
+
+def vowels() -> Path:
+    return EXAMPLES / "vowels.csv"
+
+
+def old_faithful() -> Path:
+    return EXAMPLES / "old-faithful.csv"
+
+
+def words() -> Path:
+    return EXAMPLES / "words.csv"
+
+
+def phone_map() -> Path:
+    return MODELS / "phone-map.npz"

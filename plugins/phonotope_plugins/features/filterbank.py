@@ -1,0 +1,171 @@
+"""Samples to log mel bands or cepstra in one kernel, with one frame in each vector lane.
+
+Lanes never mix, so a frame's values do not depend on the block or the thread that it fell in.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints, frozen
+from phonotope.kernels.blocks import aligned
+from phonotope.kernels.compiler import kernel
+from phonotope.kernels.lanes import (
+    LANES,
+    WIDTH,
+    fma,
+    load,
+    log2,
+    splat,
+    splat_at,
+    store,
+    transpose_tile,
+)
+from phonotope.kernels.threads import chunks, in_parallel
+from phonotope_plugins.features.framing import RATE
+from phonotope_plugins.features.mel import band_edges, cosines, triangles
+
+FLOOR = 1e-9
+"""Added to each band's power; a little under the rounding noise of 16-bit audio."""
+
+_FRAME_COST = 20_000
+
+
+def _butterflies(first: int, count: int, stride: int) -> Iterator[tuple[int, int, int]]:
+    """A radix-2 FFT as (place, place, twiddle), depth first so that it soon fits the cache."""
+    half = count // 2
+    if half:
+        for j in range(half):
+            yield 2 * LANES * (first + j), 2 * LANES * (first + j + half), 2 * j * stride
+        yield from _butterflies(first, half, 2 * stride)
+        yield from _butterflies(first + half, half, 2 * stride)
+
+
+@kernel
+def _bands(
+    samples: Floats,
+    start: int,
+    stop: int,
+    step: int,
+    emphasis: float,
+    window: Floats,
+    twiddles: Floats,
+    butterflies: Ints,
+    places: Ints,
+    filters: Floats,
+    spans: Ints,
+    transform: Floats,
+    out: Floats,
+) -> None:
+    length, half, bands = len(window), len(places), len(filters)
+    # Even and odd samples serve as the real and imaginary parts of an FFT of half the size.
+    z, power, logs = aligned(2 * half * LANES), aligned(half * LANES), aligned((bands + 1) * LANES)
+    starts = np.empty(LANES, np.intp)
+    for first in range(start, stop, LANES):
+        count = min(LANES, stop - first)
+        for lane in range(LANES):
+            starts[lane] = step * (first + min(lane, count - 1))
+        for column in range(0, length, WIDTH):
+            transpose_tile(samples, starts, min(column, length - WIDTH), z)
+        offset, before = splat(0.0), load(z, 0)
+        for j in range(length):
+            offset = offset + load(z, j * LANES)
+        offset = offset * splat((1 - emphasis) / length)
+        for j in range(length):
+            x = load(z, j * LANES)
+            store(z, j * LANES, (fma(before, splat(-emphasis), x) - offset) * splat_at(window, j))
+            before = x
+        for j in range(length, 2 * half):
+            store(z, j * LANES, splat(0.0))
+
+        for turn in range(len(butterflies)):
+            a, b, at = butterflies[turn, 0], butterflies[turn, 1], butterflies[turn, 2]
+            ar, br, ai, bi = load(z, a), load(z, b), load(z, a + LANES), load(z, b + LANES)
+            store(z, a, ar + br)
+            store(z, a + LANES, ai + bi)
+            re, im, cos, sin = ar - br, ai - bi, splat_at(twiddles, at), splat_at(twiddles, at + 1)
+            store(z, b, fma(re, cos, im * sin))
+            store(z, b + LANES, im * cos - re * sin)
+        # Twice the real signal's bin k, from the FFT's k and half - k. No filter reaches 0 or half.
+        for k in range(1, half // 2 + 1):
+            a, b = places[k], places[half - k]
+            ar, br, ai, bi = load(z, a), load(z, b), load(z, a + LANES), load(z, b + LANES)
+            cos, sin = splat_at(twiddles, 2 * k), splat_at(twiddles, 2 * k + 1)
+            even_re, even_im, re, im = ar + br, ai - bi, ai + bi, br - ar
+            odd_re, odd_im = fma(re, cos, im * sin), im * cos - re * sin
+            re, im = even_re + odd_re, even_im + odd_im
+            store(power, k * LANES, fma(re, re, im * im))
+            re, im = even_re - odd_re, even_im - odd_im
+            store(power, (half - k) * LANES, fma(re, re, im * im))
+
+        for band in range(bands):
+            total = splat(FLOOR)
+            for k in range(spans[band, 0], spans[band, 1]):
+                total = fma(load(power, k * LANES), splat(filters[band, k]), total)
+            store(logs, band * LANES, log2(total))
+        for column in range(len(transform)):
+            total = splat(0.0)
+            for band in range(bands):
+                total = fma(load(logs, band * LANES), splat(transform[column, band]), total)
+            store(logs, bands * LANES, total)
+            for lane in range(count):
+                out[first + lane, column] = logs[bands * LANES + lane]
+
+
+@cache
+def filter_bank(
+    length: int, step: int, emphasis: float, bands: int, high: float, cepstra: int
+) -> Callable[[Floats, int], Floats]:
+    """For a Framer: the natural log of each band's power or, if any, that many `cepstra`."""
+    bits = (length - 1).bit_length() - 1
+    half = 1 << bits
+    edges = band_edges(bands, high)
+    bins = np.ceil(edges * 2 * half / RATE).clip(1, half)
+    angles = np.pi * np.arange(half) / half
+    transform = cosines(cepstra, bands) if cepstra else np.eye(bands)
+    tables = (
+        frozen(np.hamming(length)),
+        frozen(np.stack([np.cos(angles), np.sin(angles)], axis=1)),
+        frozen(list(_butterflies(0, half, 2)), np.intp),
+        frozen([2 * LANES * int(f"{k:0{bits}b}"[::-1], 2) for k in range(half)], np.intp),
+        frozen(triangles(edges, 2 * half) / 4),
+        frozen(np.stack([bins[:-2], bins[2:]], axis=1), np.intp),
+        frozen(transform * np.log(2)),
+    )
+
+    def analyse(samples: Floats, count: int) -> Floats:
+        samples, out = frozen(samples), np.empty((count, len(transform)), dtype=np.float32)
+        in_parallel(
+            lambda start, stop: _bands(samples, start, stop, step, float(emphasis), *tables, out),
+            chunks(count, _FRAME_COST, multiple=1024),
+        )
+        return out
+
+    return analyse
+
+
+@kernel
+def _deltas(rows: Floats, orders: int, out: Floats) -> None:
+    d, reach = rows.shape[1], 2 * orders
+    for t in range(len(out)):
+        at = t + reach
+        for j in range(d):
+            out[t, j] = rows[at, j]
+            # In float64 these short sums are exact, however the compiler orders them.
+            near = np.float64(rows[at + 1, j]) - rows[at - 1, j]
+            far = np.float64(rows[at + 2, j]) - rows[at - 2, j]
+            out[t, d + j] = (near + 2 * far) * 0.1
+        if orders > 1:
+            for j in range(d):
+                outer = np.float64(rows[at - 4, j]) + rows[at - 3, j] + rows[at + 3, j]
+                outer += np.float64(rows[at + 4, j]) - rows[at - 1, j] - rows[at + 1, j]
+                inner = np.float64(rows[at - 2, j]) + rows[at + 2, j] - 10.0 * rows[at, j]
+                out[t, 2 * d + j] = (4 * outer + inner) * 0.01
+
+
+def with_deltas(rows: Floats, orders: int) -> Floats:
+    """All but 2 * `orders` rows at either end, beside their slope over five frames, and its slope."""
+    out = np.empty((len(rows) - 4 * orders, rows.shape[1] * (orders + 1)), dtype=np.float32)
+    _deltas(rows, orders, out)
+    return out

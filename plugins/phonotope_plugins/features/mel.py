@@ -1,0 +1,117 @@
+"""The front ends on a mel filter bank: `logmel`, `mfcc` and `mfcc-context`."""
+
+from functools import cache
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.data.frontend import FrameStream
+from phonotope.errors import InputError
+from phonotope_plugins.features import ContextParams, LogMelParams, MFCCParams
+from phonotope_plugins.features.framing import RATE, Framer, Neighbours, ShortTime
+
+_LOW_HZ = 20.0
+_DELTA_REACH = 2
+
+
+def band_edges(bands: int, high: float) -> Floats:
+    """bands + 2 frequencies, evenly spaced on HTK's mel scale."""
+    edges: Floats = 700 * np.expm1(np.linspace(*np.log1p([_LOW_HZ / 700, high / 700]), bands + 2))
+    return edges
+
+
+def triangles(edges: Floats, size: int) -> Floats:
+    """(bands, bins) filters of height 1 over the spectrum of `size` samples."""
+    hertz = np.fft.rfftfreq(size, 1 / RATE)
+    return np.array(
+        [np.interp(hertz, edges[at : at + 3], [0, 1, 0]) for at in range(len(edges) - 2)]
+    )
+
+
+@cache
+def cosines(count: int, bands: int) -> Floats:
+    """The first rows of the orthonormal DCT-II."""
+    rows: Floats = np.cos(np.pi / bands * np.outer(np.arange(count), np.arange(bands) + 0.5))
+    rows[0] /= np.sqrt(2)
+    rows *= np.sqrt(2 / bands)
+    return rows
+
+
+class LogMel(LogMelParams, ShortTime):
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(f"mel{band + 1}" for band in range(self.bands))
+
+    def stream(self) -> FrameStream:
+        return self._filter_bank(0)
+
+    def spectrum(self, row: Floats) -> tuple[Floats, Floats]:
+        edges = band_edges(self.bands, self.high_hz)
+        hertz, widths = edges[1:-1], (edges[2:] - edges[:-2]) / 2
+        density = 10 / np.log(10) * self._log_bands(row) - 10 * np.log10(widths)
+        return hertz, density - self.emphasis_db(hertz)
+
+    def _log_bands(self, row: Floats) -> Floats:
+        return row
+
+    def _filter_bank(self, cepstra: int) -> FrameStream:
+        # Imported late: the window builds front ends and must not load numba.
+        from phonotope_plugins.features.filterbank import filter_bank
+
+        bank = filter_bank(
+            self.length, self.step, self.preemphasis, self.bands, self.high_hz, cepstra
+        )
+        return Framer(self.length, self.step, cepstra or self.bands, bank)
+
+
+class MFCC(MFCCParams, LogMel):
+    @property
+    def names(self) -> tuple[str, ...]:
+        marks = ("", "Δ", "ΔΔ")[: self.deltas + 1]
+        return tuple(f"{mark}c{n}" for mark in marks for n in range(self.coefficients))
+
+    @property
+    def latency(self) -> float:
+        return self.first_centre + self.deltas * _DELTA_REACH * self.hop
+
+    @property
+    def _width(self) -> int:
+        return self.coefficients * (self.deltas + 1)
+
+    def stream(self) -> FrameStream:
+        from phonotope_plugins.features.filterbank import with_deltas
+
+        if self.coefficients > self.bands:
+            raise InputError(f"{self.bands} bands cannot give {self.coefficients} coefficients.")
+        cepstra, orders = self._filter_bank(self.coefficients), self.deltas
+        if not orders:
+            return cepstra
+        return Neighbours(
+            cepstra, orders * _DELTA_REACH, self._width, lambda rows: with_deltas(rows, orders)
+        )
+
+    def _log_bands(self, row: Floats) -> Floats:
+        return row[: self.coefficients] @ cosines(self.coefficients, self.bands)
+
+
+class MFCCContext(ContextParams, MFCC):
+    @property
+    def names(self) -> tuple[str, ...]:
+        names, offsets = super().names, range(-self.context, self.context + 1)
+        return tuple(f"{name}[{offset:+d}]" for offset in offsets for name in names)
+
+    @property
+    def latency(self) -> float:
+        return super().latency + self.context * self.hop
+
+    def stream(self) -> FrameStream:
+        columns = self._width * (2 * self.context + 1)
+
+        def side_by_side(rows: Floats) -> Floats:
+            shape = (len(rows) - 2 * self.context, columns)
+            return np.ndarray(shape, rows.dtype, rows, strides=rows.strides).copy()
+
+        return Neighbours(super().stream(), self.context, columns, side_by_side)
+
+    def _log_bands(self, row: Floats) -> Floats:
+        return super()._log_bands(row[self.context * self._width :])

@@ -1,0 +1,85 @@
+"""Speech compression by vector quantization."""
+
+from phonotope.params import param, parameters
+from phonotope.plugin import Example, FrontEndKind, Method, Preset, StageKind
+
+
+@parameters
+class CodecParams:
+    n_stages: int = param(
+        12, "Spectral codebooks; each codes what those before it left over.", low=1, high=32
+    )
+    quality: int = param(
+        5, "How many of them are sent, unless the encoder is told otherwise.", low=1, high=32
+    )
+    bits: int = param(8, "Bits of each spectral codebook: 8 gives 256 codewords.", low=1, high=12)
+    packet: int = param(4, "Frames of 10 ms that are coded together.", low=1, high=8)
+    pitch_bits: int = param(10, "Bits for the pitch of a packet.", low=1, high=12)
+    energy_bits: int = param(
+        0, "Bits for the energy of a packet. With 0 it is coded with the spectrum.", low=0, high=12
+    )
+    predictive: bool = param(True, "Code only what the packets before did not predict.")
+    minutes: float = param(
+        20.0, "How much speech is drawn from the recordings to train on.", low=0.1, high=240
+    )
+    perturb: bool = param(
+        True, "Vary the speed, pitch, level, channel and noise of that speech, to suit new voices."
+    )
+    max_iter: int = param(12, "The most k-means iterations for a codebook.", low=1, advanced=True)
+    random_state: int | None = param(None, "The seed.", low=0, advanced=True)
+
+
+@parameters
+class VocoderParams:
+    """The bitstream fixes all of its settings."""
+
+
+_HERE = "phonotope_plugins.pipelines.codec"
+
+PLUGINS = (
+    Method(
+        name="codec",
+        title="Speech codec",
+        summary="Compresses speech to codewords for its spectrum, pitch and energy.",
+        target=f"{_HERE}.pipeline:Codec",
+        declaration=CodecParams,
+        pipeline=True,
+        features="vocoder",
+        presets={
+            "lecture": Preset(
+                "1,024 spectral codewords at 100 a second, plus pitch and energy.",
+                {
+                    "n_stages": 1,
+                    "quality": 1,
+                    "bits": 10,
+                    "packet": 1,
+                    "pitch_bits": 8,
+                    "energy_bits": 6,
+                    "predictive": False,
+                },
+            )
+        },
+    ),
+    FrontEndKind(
+        name="vocoder",
+        title="Vocoder",
+        summary="Energy, spectral envelope, voicing and pitch at 8 kHz: enough to speak again.",
+        target=f"{_HERE}.frame:Vocoder",
+        declaration=VocoderParams,
+    ),
+    StageKind(
+        name="codec",
+        target=f"{_HERE}.hooks:run",
+        hooks={
+            name: f"{_HERE}.hooks:{name}"
+            for name in ("encode", "decode", "measure", "transcoder", "score")
+        },
+    ),
+    Example(
+        name="codec",
+        title="Speech codec",
+        summary="Speech at 1,250 bit/s, or at 450 to 2,650.",
+        target=f"{_HERE}.example:path",
+        holds="model",
+    ),
+)

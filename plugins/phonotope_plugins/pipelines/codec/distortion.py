@@ -1,0 +1,26 @@
+"""Spectral distortion: the root-mean-square difference of two envelopes, in decibels."""
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope_plugins.pipelines.codec.frame import BANDS, ENERGY, SILENCE
+
+_SPEECH_RANGE = 35.0
+
+
+def squared_distortions(original: Floats, decoded: Floats) -> Floats:
+    squares: Floats = np.square(original[:, :BANDS] - decoded[:, :BANDS]).sum(axis=1)
+    return squares
+
+
+def speech_distortions(original: Floats, decoded: Floats) -> Floats:
+    """For the frames within 35 dB of the loudest, so that pauses do not flatter the mean."""
+    levels = original[:, ENERGY]
+    speech = levels > max(levels.max(initial=SILENCE) - _SPEECH_RANGE, SILENCE + 1)
+    return np.sqrt(squared_distortions(original[speech], decoded[speech]))
+
+
+def spectral_distortion(original: Floats, decoded: Floats) -> float:
+    """NaN where there is no sound."""
+    each = speech_distortions(original, decoded)
+    return float(each.mean()) if len(each) else np.nan

@@ -1,0 +1,95 @@
+"""What a trained codec does. Samples are mono, at the front end's rate."""
+
+from typing import Any
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints, Report
+from phonotope.data.audio import audio_blocks
+from phonotope.data.corpus import Corpus
+from phonotope.errors import InputError
+from phonotope.model import Model
+from phonotope.stage import Analysis, Stage
+from phonotope.stages import require_complete
+from phonotope_plugins.pipelines.codec import bitstream
+from phonotope_plugins.pipelines.codec.distortion import (
+    spectral_distortion,
+    speech_distortions,
+    squared_distortions,
+)
+from phonotope_plugins.pipelines.codec.frame import HOP, RATE, Vocoder
+from phonotope_plugins.pipelines.codec.scheme import Quantiser, Scheme
+from phonotope_plugins.pipelines.codec.streams import Encoder, Transcoder
+from phonotope_plugins.pipelines.codec.synthesis import Synthesiser
+
+
+def run(stage: Stage, analysis: Analysis) -> None:
+    """Gives each frame its packet's first spectral codeword, and its squared distortion."""
+    scheme, frames = Scheme.of(stage), analysis.rows
+    require_complete(frames)
+    sent = np.full(-(-len(frames) // scheme.packet), len(scheme.widths(scheme.quality)))
+    codes = Quantiser(scheme).encode(frames, sent)
+    decoded = analysis.extra["decoded"] = Quantiser(scheme).decode(codes)[: len(frames)]
+    analysis.units = np.repeat(codes[:, len(scheme.tracks) - 1], scheme.packet)[: len(frames)]
+    analysis.distances = squared_distortions(frames, decoded)
+
+
+def encode(model: Model, samples: Floats, quality: int | None = None) -> bytes:
+    scheme = _scheme(model)
+    quality, encoder = scheme.checked(quality), Encoder(scheme)
+    codes = np.concatenate([encoder.push(samples, quality)[0], encoder.finish(quality)[0]])
+    return bitstream.pack(scheme, codes, len(samples), quality)
+
+
+def decode(model: Model, data: bytes) -> tuple[Floats, int]:
+    """As many samples as were encoded, aligned with them, and their rate."""
+    scheme = _scheme(model)
+    codes, count = bitstream.unpack(scheme, data)
+    synthesiser = Synthesiser()
+    sound = synthesiser.push(_frames(scheme, codes, count))
+    return np.concatenate([sound, synthesiser.hold(count - len(sound))]), RATE
+
+
+def measure(model: Model, samples: Floats, data: bytes) -> dict[str, float]:
+    """The bit rate of a stream without its header, and its distortion of the samples encoded."""
+    scheme = _scheme(model)
+    codes, count = bitstream.unpack(scheme, data)
+    if count != len(samples):
+        raise InputError(f"The stream holds {count:,} samples, not these {len(samples):,}.")
+    decoded = _frames(scheme, codes, count)
+    return {
+        "bit_rate": _bit_rate(len(data) - bitstream.HEADER, count),
+        "spectral_distortion": spectral_distortion(Vocoder().frames(samples), decoded),
+    }
+
+
+def transcoder(model: Model, quality: int | None = None) -> Transcoder:
+    return Transcoder(_scheme(model), quality)
+
+
+def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> dict[str, Any]:
+    scheme, size, count, distortions = _scheme(model), 0, 0, [np.empty(0)]
+    for place, recording in enumerate(corpus.recordings):
+        report(place / len(corpus.recordings), "Scoring")
+        encoder, quality = Encoder(scheme), scheme.quality
+        parts = [encoder.push(block, quality) for block in audio_blocks(recording.path, RATE)]
+        codes, frames = map(np.concatenate, zip(*parts, encoder.finish(quality), strict=True))
+        data = bitstream.pack(scheme, codes, encoder.samples, quality)
+        size, count = size + len(data) - bitstream.HEADER, count + encoder.samples
+        decoded = _frames(scheme, *bitstream.unpack(scheme, data))
+        distortions.append(speech_distortions(frames, decoded))
+    each = np.concatenate(distortions)
+    scores = {"bit_rate": _bit_rate(size, count), "seconds": count / RATE}
+    return scores | ({"spectral_distortion": float(each.mean())} if len(each) else {})
+
+
+def _scheme(model: Model) -> Scheme:
+    return Scheme.of(model.stages[-1])
+
+
+def _frames(scheme: Scheme, codes: Ints, samples: int) -> Floats:
+    return Quantiser(scheme).decode(codes)[: samples // HOP]
+
+
+def _bit_rate(size: int, samples: int) -> float:
+    return 8 * size * RATE / max(1, samples)

@@ -1,0 +1,58 @@
+"""Draws the speech that a codec is trained on."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.data.audio import read_audio
+from phonotope.data.corpus import Corpus, Recording
+from phonotope_plugins.pipelines.codec.frame import BANDS, ENERGY, PITCH, RATE, Vocoder
+
+_LONGEST = 6.0
+
+
+def excerpts(
+    corpus: Corpus, seconds: float, perturb: bool, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """The frames of short stretches in random order; with `perturb`, as often as it takes."""
+    pieces = [
+        (each, start, min(each.seconds, start + _LONGEST))
+        for each in corpus.recordings
+        for start in np.arange(0, each.seconds, _LONGEST).tolist()
+    ]
+    while True:
+        for place in rng.permutation(len(pieces)):
+            recording, start, end = pieces[place]
+            if perturb:
+                yield _perturbed(recording, start, end, rng)
+            else:
+                yield Vocoder().frames(read_audio(recording.path, RATE, start, end))
+            # Counting a little for each keeps a corpus of clicks from going on for hours.
+            seconds -= max(end - start, 0.25)
+            if seconds <= 0:
+                return
+        if not (perturb and pieces):
+            return
+
+
+def _perturbed(recording: Recording, start: float, end: float, rng: np.random.Generator) -> Floats:
+    # Slower speech has the formants and pitch of a larger speaker.
+    slowness = rng.uniform(0.88, 1.25)
+    samples = read_audio(recording.path, 100 * round(RATE * slowness / 100), start, end)
+    if len(samples) and rng.random() < 0.6:
+        samples = samples + _noise(len(samples), rng) * samples.std() / 10 ** rng.uniform(0.9, 2.5)
+    if rng.random() < 0.1:
+        samples = np.pad(samples, rng.integers(RATE // 4, size=2))
+    frames = Vocoder().frames(samples * 10 ** rng.uniform(-1.5, 0.2))
+    # A channel adds the same to the envelope of every frame.
+    frames[:, ENERGY + 1 : BANDS] += rng.normal(0, 2.5 / np.arange(1, BANDS))
+    frames[:, PITCH] += rng.normal(-1, 3)
+    return frames
+
+
+def _noise(count: int, rng: np.random.Generator) -> Floats:
+    """Of variance 1, between white and brown."""
+    white = rng.standard_normal(count + 16)
+    colour = rng.uniform(0, 0.9) ** np.arange(17)
+    return np.convolve(white, colour / np.linalg.norm(colour), "valid")

@@ -1,0 +1,96 @@
+"""A pitch tracker: autocorrelation, then the best path through it, decided after a fixed wait."""
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints
+from phonotope.kernels.compiler import kernel
+from phonotope_plugins.pipelines.codec.frame import (
+    HIGHEST_PITCH,
+    LOOKAHEAD,
+    LOWEST_PITCH,
+    RATE,
+    REACH,
+)
+
+_STEP = 0.25
+_SEMITONES = np.arange(*12 * np.log2([LOWEST_PITCH / 100, HIGHEST_PITCH / 100]), _STEP)
+_FFT = 640
+_BINS = 128  # Up to 1,600 Hz: above it, harmonics of a gliding voice smear.
+_HERTZ = np.arange(_BINS) * RATE / _FFT
+_WINDOW = np.hanning(2 * REACH + 2)[1:-1] ** 0.75
+_BAND = np.interp(_HERTZ, [30, 90, 900, 1600], [0, 1, 1, 0])
+_COSINES = np.cos(2 * np.pi * np.outer(_HERTZ, 2 ** (-_SEMITONES / 12) / 100))
+_WHITENING = 0.7
+_OCTAVE_COST = 0.06
+_JUMP_COST = 0.06  # Per semitone.
+_FORGETTING = 0.97
+
+
+def _window_correlation() -> Floats:
+    power = np.abs(np.fft.rfft(_WINDOW, _FFT)[:_BINS]) ** 2
+    power[0] /= 2
+    correlation: Floats = power @ _COSINES / power.sum()
+    return correlation
+
+
+_UNBIASED = _COSINES / np.maximum(_window_correlation(), 0.45)
+_PRIOR = _OCTAVE_COST * _SEMITONES / 12
+
+
+@kernel
+def _advance(
+    correlations: Floats, powers: Floats, prior: Floats, scores: Floats, peak: Floats, back: Ints
+) -> Ints:
+    """Extend every path by each frame; return the best path's end after each."""
+    ends = np.empty(len(correlations), np.int32)
+    states, step = len(scores), _JUMP_COST * _STEP
+    for frame in range(len(correlations)):
+        came = back[frame]
+        for state in range(states):
+            came[state] = state
+            if state and scores[state - 1] - step > scores[state]:
+                scores[state], came[state] = scores[state - 1] - step, came[state - 1]
+        for state in range(states - 2, -1, -1):
+            if scores[state + 1] - step > scores[state]:
+                scores[state], came[state] = scores[state + 1] - step, came[state + 1]
+        # Frames that are quiet or barely periodic follow their neighbours.
+        peak[0] = max(powers[frame], peak[0] * _FORGETTING)
+        trust = (powers[frame] / peak[0]) ** 0.15 * max(0.0, correlations[frame].max()) ** 2
+        for state in range(states):
+            scores[state] += trust * (correlations[frame, state] + prior[state])
+        ends[frame] = scores.argmax()
+        scores -= scores[ends[frame]]
+    return ends
+
+
+class PitchTracker:
+    """Gives (periodicity from 0 to 1, semitones above 100 Hz), `LOOKAHEAD` frames late."""
+
+    def __init__(self) -> None:
+        self._scores = -1e-6 * np.abs(_SEMITONES - 6)
+        self._peak = np.zeros(1)
+        self._correlations = np.empty((0, len(_SEMITONES)))
+        self._back = np.empty((0, len(_SEMITONES)), dtype=np.int32)
+
+    def push(self, windows: Floats) -> tuple[Floats, Floats]:
+        """For (frames, 2 * REACH) samples without offset."""
+        spectra = np.fft.rfft(windows * _WINDOW, _FFT)[:, :_BINS]
+        power = (spectra.real**2 + spectra.imag**2) * _BAND
+        flatter = power**_WHITENING
+        correlations = flatter @ _UNBIASED / (flatter.sum(axis=1, keepdims=True) + 1e-12)
+        back = np.empty(correlations.shape, dtype=np.int32)
+        powers = power.sum(axis=1) + 1e-12
+        ends = _advance(correlations, powers, _PRIOR, self._scores, self._peak, back)
+        self._correlations = np.concatenate([self._correlations, correlations])
+        self._back = np.concatenate([self._back, back])
+        rows = np.arange(len(self._back) - LOOKAHEAD)
+        states = ends[len(ends) - len(rows) :]
+        for later in range(LOOKAHEAD, 0, -1):
+            states = self._back[rows + later, states]
+        # The cost of moving holds the path a little short of the peak.
+        near = np.clip(states[:, None] + np.arange(-2, 3), 1, len(_SEMITONES) - 2)
+        states = near[rows, self._correlations[rows[:, None], near].argmax(axis=1)]
+        below, at, above = (self._correlations[rows, states + side] for side in (-1, 0, 1))
+        offset = (above - below) / np.maximum(2 * (2 * at - below - above), 1e-9)
+        self._correlations, self._back = self._correlations[len(rows) :], self._back[len(rows) :]
+        return np.clip(at, 0, 1), _SEMITONES[states] + _STEP * np.clip(offset, -0.5, 0.5)

@@ -1,0 +1,75 @@
+"""The encoder and the decoder, which take their input in blocks of any size."""
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints
+from phonotope.errors import InputError
+from phonotope_plugins.pipelines.codec.analysis import Analyser
+from phonotope_plugins.pipelines.codec.distortion import spectral_distortion
+from phonotope_plugins.pipelines.codec.frame import COLUMNS, HOP, RATE, Vocoder
+from phonotope_plugins.pipelines.codec.scheme import Quantiser, Scheme
+from phonotope_plugins.pipelines.codec.synthesis import Synthesiser
+
+_RECENT_FRAMES = 300
+
+
+class Encoder:
+    """Gives the codes of whole packets, and the frames that they stand for."""
+
+    def __init__(self, scheme: Scheme) -> None:
+        self.samples = 0
+        self._scheme, self._analyser, self._quantiser = scheme, Analyser(), Quantiser(scheme)
+        self._waiting = np.empty((0, COLUMNS), dtype=np.float32)
+        self._packets = 0
+
+    def push(self, samples: Floats, quality: int) -> tuple[Ints, Floats]:
+        if np.ndim(samples) != 1 or not np.isfinite(samples).all():
+            raise InputError("The codec takes one channel of finite samples.")
+        self.samples += len(samples)
+        frames = np.concatenate([self._waiting, self._analyser.push(samples)])
+        count = len(frames) // self._scheme.packet
+        frames, self._waiting = np.split(frames, [count * self._scheme.packet])
+        self._packets += count
+        sent = np.full(count, len(self._scheme.widths(quality)))
+        return self._quantiser.encode(frames, sent), frames
+
+    def finish(self, quality: int) -> tuple[Ints, Floats]:
+        frames = np.concatenate([self._waiting, self._analyser.finish()])
+        sent = self._scheme.sent(self.samples, quality, self._packets)
+        return self._quantiser.encode(frames, sent), frames
+
+
+class Transcoder:
+    """Speech in, and the same speech out as a decoder would give it. `quality` may be changed."""
+
+    def __init__(self, scheme: Scheme, quality: int | None = None) -> None:
+        self.quality = scheme.checked(quality)
+        self.latency = Vocoder.latency + (scheme.packet + 1) * HOP / RATE
+        self._scheme, self._encoder = scheme, Encoder(scheme)
+        self._quantiser, self._synthesiser = Quantiser(scheme), Synthesiser()
+        self._recent = np.empty((2, 0, COLUMNS), dtype=np.float32)
+        self._given = 0
+
+    @property
+    def bit_rate(self) -> float:
+        return self._scheme.bit_rate(self.quality)
+
+    @property
+    def spectral_distortion(self) -> float:
+        """Of the last three seconds; NaN if they were silent."""
+        return spectral_distortion(*self._recent)
+
+    def push(self, samples: Floats) -> Floats:
+        sound = self._sound(*self._encoder.push(samples, self._scheme.checked(self.quality)))
+        self._given += len(sound)
+        return sound
+
+    def finish(self) -> Floats:
+        sound = self._sound(*self._encoder.finish(self._scheme.checked(self.quality)))
+        owed = self._encoder.samples - self._given - len(sound)
+        return np.concatenate([sound, self._synthesiser.hold(owed)])
+
+    def _sound(self, codes: Ints, frames: Floats) -> Floats:
+        decoded = self._quantiser.decode(codes)[: len(frames)]
+        self._recent = np.hstack([self._recent, [frames, decoded]])[:, -_RECENT_FRAMES:]
+        return self._synthesiser.push(decoded)

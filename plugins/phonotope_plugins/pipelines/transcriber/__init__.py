@@ -1,0 +1,66 @@
+"""Phonetic transcription of continuous speech."""
+
+from typing import Literal
+
+from phonotope.params import param, parameters
+from phonotope.plugin import Method, Preset, StageKind
+
+Switch = Literal["auto", "on", "off"]
+
+
+@parameters
+class TranscriberParams:
+    classifier: str = param("lvq", "The supervised method that labels each frame.")
+    classifier_params: str = param("", "Its parameters, as NAME=VALUE with spaces between them.")
+    focusing: Switch = param(
+        "auto", "Correct frame labels by Dynamically Focusing Context. Auto: if it helps."
+    )
+    merging: Literal["auto", "hmm", "voting"] = param(
+        "auto", "What merges frames into phones. Auto: the better."
+    )
+    correction: Switch = param(
+        "auto", "Correct phones by Dynamically Expanding Context. Auto: if it helps."
+    )
+    spelling: Switch = param(
+        "auto", "Spell phones as in the tier `words`. Auto: if there is one, and it helps."
+    )
+    folds: int = param(
+        3,
+        "Groups of training speakers, each left out in turn to validate the stages.",
+        low=2,
+        high=10,
+        advanced=True,
+    )
+    random_state: int | None = param(None, "The seed.", low=0, advanced=True)
+
+
+_HERE = "phonotope_plugins.pipelines.transcriber"
+
+PLUGINS = (
+    Method(
+        name="transcriber",
+        title="Transcriber",
+        summary="Labels each frame, then corrects and merges the labels into phones and spelling.",
+        target=f"{_HERE}.pipeline:Transcriber",
+        declaration=TranscriberParams,
+        supervised=True,
+        pipeline=True,
+        label="phones",
+        presets={
+            "lecture": Preset(
+                "LVQ, focusing context, voting and expanding context, whether they help or not.",
+                {"classifier": "lvq", "focusing": "on", "merging": "voting", "correction": "on"},
+            )
+        },
+    ),
+    StageKind(
+        name="quasi-phonemes",
+        target=f"{_HERE}.quasi:run",
+        hooks={"score": f"{_HERE}.scoring:score"},
+    ),
+    StageKind(name="focusing-context", target=f"{_HERE}.focusing:run"),
+    StageKind(name="voting", target=f"{_HERE}.voting:run"),
+    StageKind(name="hmm", target=f"{_HERE}.hmm:run"),
+    StageKind(name="expanding-context", target=f"{_HERE}.correction:run"),
+    StageKind(name="spelling", target=f"{_HERE}.spelling:run"),
+)

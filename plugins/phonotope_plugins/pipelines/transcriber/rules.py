@@ -1,0 +1,79 @@
+"""Rules whose context grows only where they conflict.
+
+A context is a row of symbols, the most telling first. The rules form a tree in two arrays: rule
+number n + 1 has `keys[n]` = parent * BASE + symbol + 1, in rising order, and says `outputs[n]`.
+The root is number 0.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from phonotope.arrays import Array, Ints
+
+BASE = 1 << 16
+EDGE = -1
+"""The symbol beyond either end of a string."""
+
+
+def neighbours(symbols: Ints, offsets: tuple[int, ...]) -> Ints:
+    """(symbols, offsets): the symbol at each offset from each."""
+    reach = max(map(abs, offsets))
+    padded = np.concatenate([[EDGE] * reach, symbols, [EDGE] * reach]).astype(np.int32)
+    return padded[np.arange(len(symbols))[:, None] + reach + np.array(offsets)]
+
+
+def learn_rules(contexts: Ints, wanted: Ints, usual: Ints, margin: int) -> dict[str, Array]:
+    """Rules that give `wanted` where `usual` would be said without them.
+
+    A rule says what most of its examples want. It is kept if that rights at least `margin` more
+    examples than the shorter rule before it does, or if it leads to a rule that is kept.
+    """
+    keys, outputs, useful = [np.empty(0, np.int64)], [np.empty(0, np.int32)], [np.zeros(1, bool)]
+    rows, parents, said, count = np.arange(len(wanted)), np.zeros(len(wanted), np.int64), usual, 0
+    for column in contexts.T:
+        if not len(rows):
+            break
+        found, rule = np.unique(parents * BASE + column[rows] + 1, return_inverse=True)
+        majority, votes = _majority(rule, wanted[rows])
+        better = votes - np.bincount(rule, wanted[rows] == said) >= margin
+        said = np.where(better[rule], majority[rule], said)
+        keys.append(found)
+        outputs.append(np.where(better, majority, -1).astype(np.int32))
+        useful.append(better)
+        conflicts = (np.bincount(rule, wanted[rows] != said) >= margin)[rule]
+        rows, parents, said = rows[conflicts], count + 1 + rule[conflicts], said[conflicts]
+        count += len(found)
+    return _pruned(np.concatenate(keys), np.concatenate(outputs), np.concatenate(useful))
+
+
+def apply_rules(rules: Mapping[str, Array], contexts: Ints, usual: Ints) -> Ints:
+    """The output of the longest rule that fits and has one (-1 is none), else `usual`."""
+    keys, outputs = rules["keys"], rules["outputs"]
+    said = usual.astype(np.int32)
+    rows, parents = np.arange(len(said)), np.zeros(len(said), np.int64)
+    for column in contexts.T if len(keys) else ():
+        sought = parents * BASE + column[rows] + 1
+        at = np.minimum(np.searchsorted(keys, sought), len(keys) - 1)
+        rows, at = rows[fits := keys[at] == sought], at[fits]
+        said[rows], parents = np.where(outputs[at] >= 0, outputs[at], said[rows]), at + 1
+    return said
+
+
+def _majority(groups: Ints, values: Ints) -> tuple[Ints, Ints]:
+    """The commonest value of each group, and its count."""
+    size = int(values.max()) + 1
+    pairs, counts = np.unique(groups * size + values, return_counts=True)
+    order = np.lexsort((-counts, pairs // size))
+    best = order[np.flatnonzero(np.diff(pairs[order] // size, prepend=-1))]
+    return pairs[best] % size, counts[best]
+
+
+def _pruned(keys: Ints, outputs: Ints, kept: Array) -> dict[str, Array]:
+    """Only the `kept` rules, counting the root, and those on the way to them."""
+    parents, symbols = np.divmod(keys, BASE)
+    kept[0] = True
+    while not kept[needed := parents[kept[1:]]].all():
+        kept[needed] = True
+    numbers = np.cumsum(kept) - 1
+    return {"keys": (numbers[parents] * BASE + symbols)[kept[1:]], "outputs": outputs[kept[1:]]}

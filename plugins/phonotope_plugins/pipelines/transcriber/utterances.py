@@ -1,0 +1,83 @@
+"""Labelled recordings as frames, in pieces short enough to align."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from phonotope.arrays import Floats, Report
+from phonotope.data.corpus import Corpus, Recording, Tier
+from phonotope.data.dataset import Dataset
+from phonotope.data.extraction import extract
+from phonotope.data.frontend import Features
+from phonotope.data.phones import is_silence
+from phonotope.errors import InputError
+
+WORDS = "words"
+_PAUSE = "sil"
+_SHORTEST_PAUSE = 0.03
+_LONGEST_SECONDS = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Utterance:
+    speaker: str
+    rows: slice
+    times: Floats
+    phones: Tier
+    words: Tier | None
+
+
+def utterances(
+    corpus: Corpus, features: Features, label: str | None, report: Report
+) -> tuple[Dataset, list[Utterance]]:
+    """The frames of the recordings that have the tier `label`, and their labelled parts."""
+    labelled = [each for each in corpus.recordings if len(each.tiers.get(label or "", ()))]
+    if label is None or not labelled:
+        named = f"a tier {label!r}" if label else "a tier"
+        raise InputError(f"Transcription needs phones with times, and no recording has {named}.")
+    if not any(map(is_silence, {name for each in labelled for name in each.tiers[label].labels})):
+        labelled = [_with_pauses(each, label) for each in labelled]
+    data = extract(corpus.only(labelled), features, label=label, report=report)
+    assert data.corpus is not None and data.recording is not None and data.time is not None
+    edges = np.searchsorted(data.recording.codes, np.arange(len(data.corpus.recordings) + 1))
+    found = []
+    for recording, (first, stop) in zip(data.corpus.recordings, pairwise(edges), strict=True):
+        phones, words = recording.tiers[label], recording.tiers.get(WORDS)
+        for start, end in pairwise(_cuts(phones)):
+            rows = slice(*(first + np.searchsorted(data.time[first:stop], [start, end])).tolist())
+            if rows.start < rows.stop:
+                spoken = _between(words, start, end) if words else None
+                part = _between(phones, start, end)
+                found.append(Utterance(recording.speaker, rows, data.time[rows], part, spoken))
+    if not found:
+        raise InputError(f"No frame lies within the labels of the tier {label!r}.")
+    return data, found
+
+
+def _with_pauses(recording: Recording, label: str) -> Recording:
+    """Where nothing is called silence, it is what the labels leave out."""
+    tier = recording.tiers[label]
+    starts = np.append(0, np.maximum.accumulate(tier.ends))
+    ends = np.append(tier.starts, recording.seconds)
+    gaps = ends - starts >= _SHORTEST_PAUSE
+    starts, ends = np.append(tier.starts, starts[gaps]), np.append(tier.ends, ends[gaps])
+    labels, order = tier.labels + (_PAUSE,) * int(gaps.sum()), np.argsort(starts, kind="stable")
+    filled = Tier(starts[order], ends[order], tuple(labels[place] for place in order))
+    return replace(recording, tiers={**recording.tiers, label: filled})
+
+
+def _cuts(phones: Tier) -> list[float]:
+    """A long tier is cut after the longest span in reach, which is most often a pause."""
+    cuts, last, lengths = [float(phones.starts[0])], phones.ends.max(), phones.ends - phones.starts
+    while last - cuts[-1] > _LONGEST_SECONDS:
+        reach = cuts[-1] + _LONGEST_SECONDS * np.array([0.5, 1])
+        first, stop = np.searchsorted(phones.starts, reach)
+        cut = phones.ends[first + lengths[first:stop].argmax()] if first < stop else reach[1]
+        cuts.append(float(max(cut, reach[0])))
+    return [*cuts, float(last)]
+
+
+def _between(tier: Tier, start: float, end: float) -> Tier:
+    part = slice(*np.searchsorted(tier.starts, [start, end]))
+    return Tier(tier.starts[part], tier.ends[part], tier.labels[part])

@@ -1,0 +1,169 @@
+"""Chooses the stages after the classifier, on utterances whose speakers nothing has heard."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import product
+from typing import TypeVar
+
+import numpy as np
+
+from phonotope.arrays import Array, Report
+from phonotope.data.corpus import Tier
+from phonotope.stage import Analysis, Stage
+from phonotope_plugins.pipelines.transcriber.correction import correction_stage
+from phonotope_plugins.pipelines.transcriber.edits import aligned
+from phonotope_plugins.pipelines.transcriber.focusing import focusing_stage
+from phonotope_plugins.pipelines.transcriber.hmm import count_phones, hmm_stage
+from phonotope_plugins.pipelines.transcriber.letters import Speller, written
+from phonotope_plugins.pipelines.transcriber.scoring import rate, spoken, tally, tier_tally
+from phonotope_plugins.pipelines.transcriber.spelling import spelling_stage
+from phonotope_plugins.pipelines.transcriber.tiers import (
+    FOCUSED,
+    PHONES,
+    SPELLING,
+    frame_labels,
+)
+from phonotope_plugins.pipelines.transcriber.utterances import Utterance
+from phonotope_plugins.pipelines.transcriber.voting import voting_stage
+
+T = TypeVar("T")
+
+ALL = -1
+"""In place of a fold to leave out: none."""
+_MARGINS = (2, 4, 8)
+_NO_PHONES = Tier(np.empty(0), np.empty(0), ())
+_HMM_GRIDS = {
+    "weight": (0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0),
+    "bonus": (-2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0),
+    "prior": (0.0, 0.5, 1.0),
+}
+USUAL_HMM = {"weight": 1.5, "bonus": 1.0, "prior": 0.5}
+
+Learn = Callable[[int], Stage]
+"""Learns a stage without the fold of that number."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A way to learn a stage, and what it made of each held-out utterance."""
+
+    learn: Learn
+    analyses: list[Analysis]
+    error: float
+
+    @cached_property
+    def stage(self) -> Stage:
+        return self.learn(ALL)
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    utterances: Sequence[Utterance]
+    folds: Sequence[int]
+    """Of each utterance."""
+    others: Sequence[Utterance]
+    """In no fold: only their labels are learned from."""
+    classes: tuple[str, ...]
+    hop: float
+    report: Report
+
+    def error(self, analyses: Sequence[Analysis], tier: str) -> float:
+        pairs = zip(self.utterances, analyses, strict=True)
+        return rate(np.sum([tier_tally(*pair, tier) for pair in pairs], axis=0))
+
+    def focusing(self, before: list[Analysis]) -> Outcome:
+        heard = [np.asarray(each.labels) for each in before]
+        truth = [frame_labels(u.phones, a) for u, a in zip(self.utterances, before, strict=True)]
+
+        def way(margin: int) -> Learn:
+            return lambda fold: focusing_stage(
+                self._without(fold, heard), self._without(fold, truth), self.hop, margin
+            )
+
+        def frame_errors(outcome: Outcome) -> int:
+            pairs = zip(outcome.analyses, truth, strict=True)
+            return sum(int((each.labels != wanted).sum()) for each, wanted in pairs)
+
+        return min((self._try(way(each), before, FOCUSED) for each in _MARGINS), key=frame_errors)
+
+    def voting(self, before: list[Analysis]) -> Outcome:
+        def way(reach: int, shortest: int) -> Learn:
+            return lambda fold: voting_stage(reach, shortest)
+
+        return self._best((way(*each) for each in product(range(5), range(1, 5))), before, PHONES)
+
+    def hmm(self, before: list[Analysis]) -> Outcome:
+        """Tunes one setting at a time, twice over."""
+
+        @cache
+        def counts(fold: int) -> dict[str, Array]:
+            known = [*self._without(fold, self.utterances), *self.others]
+            return count_phones([each.phones for each in known], self.classes, self.hop)
+
+        def attempt(**settings: float) -> Outcome:
+            return self._try(lambda fold: hmm_stage(counts(fold), **settings), before, PHONES)
+
+        error, best = cache(lambda **settings: attempt(**settings).error), USUAL_HMM
+        for name, values in 2 * list(_HMM_GRIDS.items()):
+            at = values.index(best[name])
+            near = [best | {name: value} for value in values[max(0, at - 2) : at + 3]]
+            best = min([best, *near], key=lambda settings: error(**settings))
+        return attempt(**best)
+
+    def correction(self, before: list[Analysis]) -> Outcome:
+        heard = [each.tiers[PHONES].labels for each in before]
+        meant = [aligned(u.phones.labels, h) for u, h in zip(self.utterances, heard, strict=True)]
+
+        def way(margin: int) -> Learn:
+            return lambda fold: correction_stage(
+                self._without(fold, heard), self._without(fold, meant), self.classes, margin
+            )
+
+        return self._best(map(way, _MARGINS), before, PHONES)
+
+    def spelling(self, before: list[Analysis]) -> Outcome:
+        """Learns from the true phones and from those heard, and so from their usual mistakes."""
+        everything = [*self.utterances, *self.others]
+        speller = Speller([(each.phones, each.words) for each in everything if each.words])
+
+        def example(phones: Tier, words: Tier | None) -> tuple[Tier, list[str]]:
+            return (phones, speller.letters(phones, words)) if words else (_NO_PHONES, [])
+
+        true = [example(each.phones, each.words) for each in everything]
+        pairs = zip(before, self.utterances, strict=True)
+        heard = [example(analysis.tiers[PHONES], each.words) for analysis, each in pairs]
+
+        def way(margin: int) -> Learn:
+            return lambda fold: spelling_stage(
+                [*self._without(fold, true), *self._without(fold, heard)], self.classes, margin
+            )
+
+        return self._best(map(way, (1, *_MARGINS)), before, SPELLING)
+
+    def unspelled_error(self, analyses: Sequence[Analysis]) -> float:
+        """The letter error rate of writing the phones' own names, which spelling has to beat."""
+        tallies = [
+            tally(written(each.words), "".join(spoken(analysis.tiers[PHONES].labels)).lower())
+            for each, analysis in zip(self.utterances, analyses, strict=True)
+            if each.words
+        ]
+        return rate(np.sum([(0, 0), *tallies], axis=0))
+
+    def _without(self, fold: int, values: Sequence[T]) -> list[T]:
+        """Values past the last utterance belong to `others`."""
+        return [
+            one for at, one in enumerate(values) if at >= len(self.folds) or self.folds[at] != fold
+        ]
+
+    def _best(self, ways: Iterable[Learn], before: list[Analysis], tier: str) -> Outcome:
+        return min((self._try(way, before, tier) for way in ways), key=lambda each: each.error)
+
+    def _try(self, learn: Learn, before: list[Analysis], tier: str) -> Outcome:
+        stages = {fold: learn(fold) for fold in set(self.folds)}
+        after = [replace(one, tiers=dict(one.tiers), extra=dict(one.extra)) for one in before]
+        for place, (fold, analysis) in enumerate(zip(self.folds, after, strict=True)):
+            if not place % 64:
+                self.report(place / len(after), f"Validating the stage {stages[fold].kind}")
+            stages[fold].run(analysis)
+        return Outcome(learn, after, self.error(after, tier))

@@ -1,0 +1,47 @@
+"""Merges quasi-phonemes into phones by majority."""
+
+import numpy as np
+
+from phonotope.arrays import Ints, frozen
+from phonotope.kernels.compiler import kernel
+from phonotope.stage import Analysis, Stage
+from phonotope_plugins.pipelines.transcriber.tiers import PHONES, label_frames
+
+
+@kernel
+def _majorities(labels: Ints, first: int, last: int) -> Ints:
+    found = np.full(len(labels), -1, np.int32)
+    for frame in range(len(labels)):
+        start, stop = max(0, frame + first), min(len(labels), frame + last + 1)
+        best = 0.0
+        for candidate in range(start, stop):
+            votes = 1 / (2 + abs(candidate - frame))
+            for other in range(start, stop):
+                votes += labels[other] == labels[candidate]
+            if votes > best:
+                best, found[frame] = votes, labels[candidate]
+    return found
+
+
+def majorities(labels: Ints, first: int, last: int) -> Ints:
+    """The commonest label from `first` to `last` frames after each; of equals, the nearest."""
+    return _majorities(frozen(labels, np.int32), first, last)
+
+
+def vote(labels: Ints, reach: int, shortest: int) -> Ints:
+    """A run of fewer than `shortest` frames is then shared between the phones beside it."""
+    voted = majorities(labels, -reach, reach)
+    lengths = np.diff(np.flatnonzero(np.diff(voted, prepend=-1, append=-1)))
+    firm = np.flatnonzero(np.repeat(lengths >= shortest, lengths))
+    if not len(firm):
+        return voted
+    return voted[firm[np.searchsorted((firm[:-1] + firm[1:]) / 2, np.arange(len(voted)))]]
+
+
+def voting_stage(reach: int, shortest: int) -> Stage:
+    return Stage("voting", {}, {"reach": reach, "shortest": shortest})
+
+
+def run(stage: Stage, analysis: Analysis) -> None:
+    assert analysis.labels is not None
+    label_frames(analysis, PHONES, vote(analysis.labels, **stage.settings))

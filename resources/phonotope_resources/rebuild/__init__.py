@@ -1,0 +1,1 @@
+"""Makes the bundled files again: `python -m phonotope_resources.rebuild`."""

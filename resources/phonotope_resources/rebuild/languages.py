@@ -1,0 +1,47 @@
+"""Three minutes of each of five languages, as clips joined from telephone prompts."""
+
+import random
+import shutil
+from collections.abc import Iterator
+
+import numpy as np
+import soundfile
+
+from phonotope.arrays import Floats
+from phonotope.data.audio import read_audio
+from phonotope_resources import EXAMPLES
+from phonotope_resources.rebuild.debian import speech_files
+
+SPEAKERS = {"en": "allison", "es": "allison", "fr": "june", "it": "carlo", "ru": "ivrvoice"}
+RATE = 16_000
+CLIPS, LEAST_CLIP_SECONDS = 15, 10
+_OPUS_AT_26_KILOBITS = 0.92
+
+
+def rebuild() -> None:
+    shutil.rmtree(EXAMPLES / "languages", ignore_errors=True)
+    for language, speaker in SPEAKERS.items():
+        folder = EXAMPLES / "languages" / language / speaker
+        folder.mkdir(parents=True)
+        for number, clip in zip(range(1, CLIPS + 1), _clips(language), strict=False):
+            soundfile.write(
+                folder / f"{language}{number:02}.opus",
+                clip,
+                RATE,
+                format="OGG",
+                subtype="OPUS",
+                compression_level=_OPUS_AT_26_KILOBITS,
+            )
+
+
+def _clips(language: str) -> Iterator[Floats]:
+    """Of whole sentences, in an order of the language's own."""
+    files = speech_files(f"asterisk-core-sounds-{language}-g722")
+    random.Random(language).shuffle(files)
+    prompts = (read_audio(path, RATE) for path in files)
+    pieces: list[Floats] = []
+    for prompt in (prompt for prompt in prompts if 2 <= len(prompt) / RATE <= 8):
+        pieces.append(prompt)
+        if sum(map(len, pieces)) >= LEAST_CLIP_SECONDS * RATE:
+            yield np.concatenate(pieces)
+            pieces = []

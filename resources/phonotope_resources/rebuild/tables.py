@@ -1,0 +1,59 @@
+"""Old Faithful, and Dutch and English words."""
+
+import csv
+import lzma
+import random
+import re
+import string
+import struct
+from collections.abc import Iterable, Sequence
+
+from phonotope_resources import EXAMPLES
+from phonotope_resources.rebuild.debian import unpacked
+
+_ERUPTIONS = 272
+_WORDS_EACH = 150
+
+
+def rebuild() -> None:
+    write_table("old-faithful.csv", ["eruptions", "waiting"], zip(*_faithful(), strict=True))
+    letters = string.ascii_lowercase
+    rows = ([word, language, *map(word.count, letters)] for word, language in _words())
+    write_table("words.csv", ["word", "language", *letters], rows)
+
+
+def write_table(name: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    with (EXAMPLES / name).open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, *rows])
+
+
+def _faithful() -> list[list[str]]:
+    """From R's database of datasets: each object is its length, "Z", then raw LZMA2."""
+    rest = (unpacked("r-base-core") / "usr/lib/R/library/datasets/data/Rdata.rdb").read_bytes()
+    while rest:
+        stream = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[{"id": lzma.FILTER_LZMA2}])
+        if rest[4:5] == b"Z":
+            item, rest = stream.decompress(rest[5:]), stream.unused_data
+        else:
+            item, rest = b"", rest[5 + int.from_bytes(rest[:4]) :]
+        if b"eruptions" in item:
+            # A vector of doubles is the type 14, the length, then the values, all big-endian.
+            vectors = item.split(struct.pack(">ii", 14, _ERUPTIONS))[1:]
+            columns = (struct.unpack_from(f">{_ERUPTIONS}d", vector) for vector in vectors)
+            return [[f"{value:g}" for value in column] for column in columns]
+    raise LookupError("R's datasets no longer hold `faithful` in the expected form.")
+
+
+def _words() -> list[tuple[str, str]]:
+    """Of 7 to 10 plain letters, and each in one language only."""
+    lists = {"Dutch": ("wdutch", "dutch"), "English": ("wamerican", "american-english")}
+    known = {}
+    for language, (package, name) in lists.items():
+        text = (unpacked(package) / "usr/share/dict" / name).read_text(encoding="utf-8")
+        known[language] = set(re.findall(r"^[a-z]{7,10}$", text, re.MULTILINE))
+    shared = known["Dutch"] & known["English"]
+    return [
+        (word, language)
+        for language, words in known.items()
+        for word in sorted(random.Random(0).sample(sorted(words - shared), _WORDS_EACH))
+    ]

@@ -1,0 +1,69 @@
+"""Small runs made by hand, and what it means for two to be the same."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from phonotope import stages
+from phonotope.lattice import Lattice
+from phonotope.model import Model
+from phonotope.snapshot import Snapshot
+from phonotope.spec import RunSpec
+from phonotope.store.modelfile import arrays_of
+from phonotope.store.run import Run
+
+ROOT = Path(__file__).parents[3]
+
+
+def small_run(name="run", paths=("example:english",), *, steps=3, shape=(2, 3), columns=2):
+    random, lattice = np.random.default_rng(len(name)), Lattice(shape, "hex")
+    history = [
+        Snapshot(
+            step=step,
+            progress=step / steps,
+            phase="Epoch",
+            prototypes=random.random((lattice.size, columns), dtype=np.float32),
+            lattice=lattice,
+            metrics={"error": 1 / (step + 1)},
+            arrays={"weights": random.random(lattice.size)},
+        )
+        for step in range(steps)
+    ]
+    spec = RunSpec(method="som", paths=tuple(map(str, paths)), params={"epochs": steps})
+    before = (stages.scaler(np.ones(columns), np.arange(1.0, columns + 1)),)
+    labels = np.arange(lattice.size) % 3
+    model = Model(
+        stages=(*before, stages.codebook(history[-1].prototypes, labels=labels, lattice=lattice)),
+        answer="units",
+        feature_names=tuple(f"f{at}" for at in range(columns)),
+        classes=("=1+1", 'a"b', "ə"),
+        provenance={"method": "som", "spec": spec.to_json()},
+        seen={"class_shares": np.ones(3) / 3},
+    )
+    curves = [Snapshot(step=s.step, progress=0, phase="", metrics=s.metrics) for s in history]
+    return Run(spec=spec, name=name, model=model, history=history, curves=curves, before=before)
+
+
+def assert_same_model(found, wanted):
+    for name in ("answer", "feature_names", "classes", "features", "lattice"):
+        assert getattr(found, name) == getattr(wanted, name)
+    assert [stage.kind for stage in found.stages] == [stage.kind for stage in wanted.stages]
+    np.testing.assert_equal(arrays_of(found), arrays_of(wanted))
+
+
+def assert_same_run(found, wanted):
+    assert (found.name, found.note, len(found.before)) == (wanted.name, wanted.note, 1)
+    assert_same_model(found.model, wanted.model)
+    for name in ("history", "curves"):
+        np.testing.assert_equal(*([vars(s) for s in getattr(run, name)] for run in (found, wanted)))
+
+
+def python(code, *arguments, **options):
+    """Runs code in a fresh process, and gives what it printed."""
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    options = {"cwd": ROOT} | options
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
