@@ -1,5 +1,6 @@
 """Recordings with their labels, speakers and TRAIN/TEST parts."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from phonotope.arrays import Floats, Ints
+from phonotope.data.dispatch import reading
+from phonotope.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,25 @@ class Recording:
     tiers: Mapping[str, Tier] = field(default_factory=dict)
     tags: Mapping[str, str] = field(default_factory=dict)
     """Labels of the whole recording, such as those from its folder and file name."""
+    stamp: tuple[int, ...] = ()
+    """The file's size and times when it had that fingerprint."""
+
+    def require_unchanged(self) -> None:
+        """Features are cached under the fingerprint, so they must come from that content."""
+        with reading(self.path):
+            if file_stamp(self.path) != self.stamp and file_digest(self.path) != self.fingerprint:
+                raise InputError(f"{self.path.name} has changed since it was opened.")
+
+
+def file_stamp(path: Path) -> tuple[int, ...]:
+    # The change time catches an edit whose modification time was put back.
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from phonotope.data.corpus import file_digest, file_stamp
 from phonotope.data.sources import EXAMPLE, resolve, suffixes
 from phonotope.errors import InputError
 from phonotope.spec import RunSpec
@@ -108,21 +109,13 @@ def locate(path: str, record: dict[str, str], folder: Path) -> str:
 def fingerprint(path: str) -> str:
     """Of a file's content, or of the recordings and labels in a folder; "" if there is none."""
 
-    def content(file: Path) -> bytes:
-        with file.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").digest()
-
-    return _digest(path, content)
+    return _digest(path, lambda file: bytes.fromhex(file_digest(file)))
 
 
 def _stamp(path: str) -> str:
     """Of sizes and times. While it holds, the content need not be read."""
 
-    def status(file: Path) -> bytes:
-        found = file.stat()
-        return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} ".encode()
-
-    return _digest(path, status)
+    return _digest(path, lambda file: repr(file_stamp(file)).encode())
 
 
 def _record(path: str) -> dict[str, str]:

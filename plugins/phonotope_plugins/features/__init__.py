@@ -49,6 +49,9 @@ class WhisperParams:
     window: float = param(
         2.5, "Seconds of frames from one pass of the encoder.", low=0.5, high=25, advanced=True
     )
+    margin: float = param(
+        0.3, "Seconds that a pass also hears on either side.", low=0, high=2, advanced=True
+    )
 
 
 _HERE = "phonotope_plugins.features"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from phonotope.data.audio import open_audio
+from phonotope.data.corpus import file_digest, file_stamp
 from phonotope.data.dispatch import reading
 from phonotope.errors import InputError
 from phonotope.folders import cache_folder
@@ -23,6 +24,7 @@ class Probe(NamedTuple):
     rate: int
     channels: int
     seconds: float
+    stamp: tuple[int, ...]
 
 
 class Probes:
@@ -39,20 +41,17 @@ class Probes:
 
     def of(self, path: Path) -> Probe:
         with reading(path):
-            status = path.stat()
-            # The change time catches an edit whose modification time was put back.
-            stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-            known = self._known.get(str(path))
-            if known and known[0] == stamp:
-                return Probe(*known[1])
-            settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > _SETTLED_NS
-            with open_audio(path) as audio, path.open("rb") as file:
+            stamp, known = file_stamp(path), self._known.get(str(path))
+            if known and tuple(known[-1]) == stamp:
+                return Probe(*known)._replace(stamp=stamp)
+            settled = time.time_ns() - max(stamp[1:3]) > _SETTLED_NS
+            with open_audio(path) as audio:
                 if not audio.frames:
                     raise InputError(f"{path.name} holds no sound.")
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
-        probe = Probe(digest, audio.rate, audio.channels, audio.seconds)
-        if settled:
-            self._known[str(path)], self._changed = [stamp, probe], True
+            probe = Probe(file_digest(path), audio.rate, audio.channels, audio.seconds, stamp)
+        if not settled:
+            return probe._replace(stamp=())
+        self._known[str(path)], self._changed = probe, True
         return probe
 
     def save(self) -> None:

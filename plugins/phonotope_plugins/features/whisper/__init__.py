@@ -1,0 +1,1 @@
+"""The `whisper` front end: the encoder of Whisper-tiny, in NumPy."""

@@ -1,0 +1,81 @@
+"""`.npy` arrays, and `.npz` archives such as `phonotope features` writes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phonotope.arrays import Array
+from phonotope.data.table import (
+    MOST_CELLS,
+    Field,
+    Table,
+    array_field,
+    place_names,
+    require_size,
+    unique_names,
+)
+from phonotope.errors import InputError
+from phonotope.store import container
+
+_GAUSSIANS = ("means", "covariances", "weights", "labels")
+
+
+def read_npy(path: Path, options: Mapping[str, Any]) -> Table:
+    with container.reading(path.name):
+        with path.open("rb") as file:
+            np.lib.format.read_magic(file)
+        array = np.lib.format.open_memmap(path, "r")
+    if array.dtype.names is None:
+        return _table(path, array, None)
+    if array.ndim != 1 or any(array.dtype[name].shape for name in array.dtype.names):
+        raise InputError(f"{path.name} must have one value in each field of a record.")
+    require_size(path, len(array), len(array.dtype.names))
+    fields = tuple(array_field(name, np.array(array[name])) for name in array.dtype.names)
+    return Table(name=path.name, fields=fields, count=len(array))
+
+
+def read_npz(path: Path, options: Mapping[str, Any]) -> Table:
+    with container.reading(path.name):
+        with container.open_zip(path, path.name, "table", 8 * MOST_CELLS) as archive:
+            arrays = container.read_arrays(archive)
+        if "X" not in arrays and len(arrays) != 1:
+            raise InputError(f"{path.name} is neither a model nor has it rows in an array X.")
+        names = arrays.get("feature_names")
+        table = _table(path, arrays.get("X", next(iter(arrays.values()))), names)
+        arrays |= {"label": arrays["y"]} if "y" in arrays else {}
+        more = (_column(arrays, role, table.count) for role in ("label", "speaker") if role in arrays)
+        gaussians = {name: arrays.get(f"gaussians/{name}") for name in _GAUSSIANS}
+        known = {name: array for name, array in gaussians.items() if array is not None}
+        return replace(table, fields=(*table.fields, *more), gaussians=known or None)
+
+
+def _table(path: Path, array: Array, names: Sequence[str] | Array | None) -> Table:
+    if array.dtype.kind not in "biuf" or not 1 <= array.ndim <= 3 or not array.size:
+        raise InputError(f"{path.name} must hold rows of numbers, not {array.dtype} {array.shape}.")
+    columns = math.prod(array.shape[1:])
+    require_size(path, len(array), columns, 4)
+    with np.errstate(over="ignore"):
+        matrix = np.array(array, dtype=np.float32, order="C").reshape(len(array), columns)
+    titles = place_names(columns) if names is None else unique_names(map(str, names))
+    pairs = zip(titles, matrix.T, strict=True)
+    return Table(
+        name=path.name,
+        fields=tuple(array_field(name, values, "feature") for name, values in pairs),
+        count=len(matrix),
+        named=names is not None,
+        matrix=matrix,
+        image_shape=(array.shape[1], array.shape[2]) if array.ndim == 3 else None,
+    )
+
+
+def _column(arrays: Mapping[str, Array], role: Any, count: int) -> Field:
+    values = arrays[role]
+    if values.shape != (count,):
+        raise ValueError(f"its {role} has the shape {values.shape}, but there are {count} rows")
+    if f"{role}_names" in arrays:
+        values = np.append(arrays[f"{role}_names"], "")[values]
+    return array_field(role, values, role)

@@ -1,0 +1,118 @@
+"""The data and codebook files of SOM_PAK and LVQ_PAK."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phonotope import __version__, stages
+from phonotope.arrays import Floats
+from phonotope.data.dataset import Column
+from phonotope.data.table import (
+    MOST_TEXT_BYTES,
+    Field,
+    Table,
+    array_field,
+    place_names,
+    require_size,
+)
+from phonotope.errors import InputError
+from phonotope.lattice import Lattice
+from phonotope.model import Model
+from phonotope_plugins.readers.text import read_utf8
+
+_HEADER = re.compile(
+    r"([1-9]\d{0,8})(?: (?:lvq|data)| (hexa|rect) (\d{1,9}) (\d{1,9})(?: (?:bubble|gaussian))?)?"
+)
+_NOT_A_LABEL = ("weight=", "fixed=")
+
+
+def read_data(path: Path, options: Mapping[str, Any]) -> Table:
+    text = read_utf8(path, MOST_TEXT_BYTES)
+    if _header(_lines(text)) is None:
+        # Many programs call their plain tables .dat.
+        from phonotope_plugins.readers.delimited import read_delimited
+
+        return read_delimited(path, options)
+    _, rows, labels = _parse(path, text)
+    pairs = zip(place_names(rows.shape[1]), rows.T, strict=True)
+    fields = [array_field(name, values, "feature") for name, values in pairs]
+    fields += [Field("label", lambda: labels, role="label")] * bool(labels.names)
+    return Table(
+        name=path.name,
+        fields=tuple(fields),
+        count=len(rows),
+        named=False,
+        matrix=rows,
+        scaling="none",
+    )
+
+
+def read_codebook(path: Path) -> Model:
+    text = read_utf8(path, MOST_TEXT_BYTES)
+    header, prototypes, labels = _parse(path, text)
+    if not np.isfinite(prototypes).all():
+        raise InputError(f"A prototype in {path.name} has a missing or infinite value.")
+    lattice = None
+    if header[2]:
+        lattice = Lattice((int(header[4]), int(header[3])), "hex" if header[2] == "hexa" else "rect")
+        if lattice.size != len(prototypes):
+            raise InputError(
+                f"{path.name} has {len(prototypes):,} prototypes, but a map of {lattice.size:,}."
+            )
+    before = []
+    if noted := re.search(rb"^# scale (.*)", text, re.MULTILINE):
+        scale = _values(path, 0, noted[1].decode().split())
+        if scale.shape != prototypes.shape[1:] or not (scale > 0).all():
+            raise InputError(f"The line `# scale` of {path.name} does not fit its prototypes.")
+        before = [stages.scaler(mean := prototypes.mean(axis=0), scale)]
+        prototypes = (prototypes - mean) / scale
+    codes = labels.codes if labels.names else None
+    return Model(
+        stages=(*before, stages.codebook(prototypes, labels=codes, lattice=lattice)),
+        answer="labels" if lattice is None and labels.names else "units",
+        feature_names=place_names(prototypes.shape[1]),
+        classes=labels.names,
+        provenance={"version": __version__, "notes": [f"Imported from {path.name}."]},
+        seen={"class_shares": np.bincount(labels.codes + 1)[1:] / len(prototypes)},
+    )
+
+
+def _lines(text: bytes) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(re.finditer(rb"[^\n]*\n?", text), 1):
+        if not line[0].startswith(b"#") and (words := line[0].decode().split()):
+            yield number, words
+
+
+def _header(lines: Iterator[tuple[int, list[str]]]) -> re.Match[str] | None:
+    return _HEADER.fullmatch(" ".join(next(lines, (0, []))[1]).lower())
+
+
+def _parse(path: Path, text: bytes) -> tuple[re.Match[str], Floats, Column]:
+    lines = _lines(text)
+    if (header := _header(lines)) is None:
+        raise InputError(f"{path.name} must start with `dim [hexa|rect xdim ydim bubble|gaussian]`.")
+    columns, rows, labels = int(header[1]), [], []
+    require_size(path, min(text.count(b"\n"), len(text) // (2 * columns)), columns)
+    for number, words in lines:
+        if len(words) < columns:
+            raise InputError(
+                f"{path.name}, line {number}: there are {len(words)} values, not {columns}."
+            )
+        rows.append(_values(path, number, words[:columns]))
+        labels.append(next((w for w in words[columns:] if not w.startswith(_NOT_A_LABEL)), ""))
+    if not rows:
+        raise InputError(f"{path.name} has no rows.")
+    return header, np.array(rows), Column.of(labels)
+
+
+def _values(path: Path, line: int, words: list[str]) -> Floats:
+    try:
+        values = [np.nan if word in ("x", "X") else float(word) for word in words]
+    except ValueError as error:
+        word = str(error).rpartition(": ")[2][:40]
+        raise InputError(f"{path.name}, line {line}: {word} is not a number.") from None
+    with np.errstate(over="ignore"):
+        return np.array(values, dtype=np.float32)
