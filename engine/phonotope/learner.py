@@ -88,9 +88,10 @@ class Learner(BaseEstimator, ABC):
             pass
         return self
 
-    def analyse(self, X: ArrayLike) -> Analysis:
+    def analyse(self, X: ArrayLike, *, memberships: bool = False) -> Analysis:
         check_is_fitted(self)
-        return run_stages(self.stages(), Analysis(self._rows(X, reset=False)))
+        rows = self._rows(X, reset=False)
+        return run_stages(self.stages(), Analysis(rows, wants_memberships=memberships))
 
     def predict(self, X: ArrayLike) -> Array:
         """The winning unit of each row."""
@@ -173,3 +174,16 @@ class Classifier(ClassifierMixin, Learner):
         held_codes = np.searchsorted(self.classes_, held[known]).astype(np.int32)
         kept = (held_rows if known.all() else frozen(held_rows[known]), held_codes)
         return rows, codes.astype(np.int32), kept if known.any() else None
+
+
+class ProbabilisticClassifier(Classifier):
+    """A classifier whose stages set `Analysis.posteriors`; by default its one `stage_`."""
+
+    stage_: Stage
+
+    def stages(self) -> list[Stage]:
+        return [self.stage_]
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """(rows, classes)."""
+        return np.asarray(self.analyse(X).posteriors)

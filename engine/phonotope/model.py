@@ -60,11 +60,16 @@ class Model:
         analysis = Analysis(frames, self.classes, front_end.times(len(frames)), front_end.hop)
         return run_stages(self.stages, analysis)
 
-    def analyse_rows(self, X: ArrayLike, *, runner_up: bool = False) -> Analysis:
+    def analyse_rows(
+        self, X: ArrayLike, *, runner_up: bool = False, memberships: bool = False
+    ) -> Analysis:
         rows = self._checked(X)
         if self.answer in ("segments", "verdict"):
             return self.analyse_frames(rows)
-        return run_stages(self.stages, Analysis(rows, self.classes, wants_runner_up=runner_up))
+        asked = Analysis(
+            rows, self.classes, wants_runner_up=runner_up, wants_memberships=memberships
+        )
+        return run_stages(self.stages, asked)
 
     def answer_of(self, analysis: Analysis) -> Array:
         match self.answer:

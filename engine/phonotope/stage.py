@@ -9,6 +9,7 @@ import numpy as np
 from phonotope import registry
 from phonotope.arrays import Array, Floats, Ints
 from phonotope.data.corpus import Tier
+from phonotope.errors import InputError
 from phonotope.plugin import StageKind
 
 Answer = Literal["rows", "units", "labels", "segments", "verdict"]
@@ -34,13 +35,17 @@ class Analysis:
     posteriors: Floats | None = None
     """(rows, classes)."""
     memberships: Floats | None = None
-    """(rows, units), from methods that share a row among units."""
+    """(rows, units), from methods that share a row among units; only where wanted."""
+    wants_memberships: bool = False
     tiers: dict[str, Tier] = field(default_factory=dict)
     verdict: str | None = None
     """One answer for the whole recording."""
     extra: dict[str, Array] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """Warnings for the user."""
+
+    def set_posteriors(self, posteriors: Floats) -> None:
+        self.posteriors, self.labels = posteriors, posteriors.argmax(axis=1).astype(np.int32)
 
     def label_names(self) -> Array:
         """`labels` as text; empty where there is none."""
@@ -58,7 +63,14 @@ class Stage:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def run(self, analysis: Analysis) -> None:
-        registry.find(StageKind, self.kind).load()(self, analysis)
+        function = registry.find(StageKind, self.kind).load()
+        try:
+            function(self, analysis)
+        except InputError:
+            raise
+        except (LookupError, ValueError) as error:
+            cause = f"its stage {self.kind} does not fit its input ({error})"
+            raise InputError(f"The model is damaged: {cause}.") from error
 
 
 def run_stages(stages: Iterable[Stage], analysis: Analysis) -> Analysis:

@@ -29,6 +29,11 @@ def completed(rows: Floats) -> Floats:
     return np.where(gaps, means.astype(np.float32), rows)
 
 
+def require_rows(X: Floats, count: int, noun: str) -> None:
+    if len(X) < count:
+        raise InputError(f"{count:,} {noun} need as many rows; n_samples={len(X)}.")
+
+
 def random_start(X: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Rows at random, all different while there are enough."""
     return completed(X[rng.choice(len(X), count, replace=count > len(X))])

@@ -54,6 +54,18 @@ def load_block(X: Floats, starts: Ints, centre: Floats, block: Floats, norms: Fl
 
 
 @inlined
+def load_rows(
+    X: Floats, first: int, starts: Ints, centre: Floats, block: Floats, norms: Floats
+) -> int:
+    """`load_block` for the rows from `first` on; returns how many there are."""
+    count = min(LANES, len(X) - first)
+    for lane in range(LANES):
+        starts[lane] = X.shape[1] * (first + min(lane, count - 1))
+    load_block(X, starts, centre, block, norms)
+    return count
+
+
+@inlined
 def load_places(
     X: Floats,
     rows: Ints,

@@ -6,7 +6,7 @@ The scores of `kernels.search` rule out most rows; the plain formula ranks the r
 import numpy as np
 
 from phonotope.arrays import Floats, Ints, frozen
-from phonotope.kernels.blocks import TILE, aligned, load_block, tile_scores, tiled
+from phonotope.kernels.blocks import TILE, aligned, load_rows, tile_scores, tiled
 from phonotope.kernels.compiler import inlined, kernel
 from phonotope.kernels.lanes import LANES, least, load, minimum, store
 from phonotope.kernels.threads import chunks, in_parallel
@@ -40,11 +40,9 @@ def _collect(
     block, norms = aligned(d * LANES), aligned(LANES)
     scores, bars, starts = aligned(TILE * LANES), aligned(LANES), np.empty(LANES, np.intp)
     for first in range(0, len(X), LANES):
-        count = min(LANES, len(X) - first)
+        count = load_rows(X, first, starts, centre, block, norms)
         for lane in range(LANES):
-            starts[lane] = d * (first + min(lane, count - 1))
             bars[lane] = 1e38 if lane < count else -1e38
-        load_block(X, starts, centre, block, norms)
         for tile in range(len(tiles)):
             a, b, c, e, f, g = six = tile_scores(block, tiles, tile)
             best = minimum(minimum(minimum(a, b), minimum(c, e)), minimum(f, g))

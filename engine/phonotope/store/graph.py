@@ -51,6 +51,13 @@ class Graph:
         self.constants[name] = array.astype(dtype or usual)
         return name
 
+    def nearest(self, prototypes: Floats) -> str:
+        """Set the units and distances of a codebook; returns `squared_distances`."""
+        distances = self.squared_distances(prototypes)
+        self.outputs["units"] = self.op("ArgMin", distances, axis=1, keepdims=0)
+        self.outputs["distances"] = self.op("ReduceMin", distances, [1], keepdims=0)
+        return distances
+
     def squared_distances(self, prototypes: Floats) -> str:
         """From `rows` to each prototype, over the values that are present; float32 (n, units)."""
 

@@ -97,9 +97,7 @@ def _projection(stage: Stage, graph: Graph) -> None:
 
 
 def _codebook(stage: Stage, graph: Graph) -> None:
-    distances = graph.squared_distances(stage.arrays["prototypes"])
-    graph.outputs["units"] = graph.op("ArgMin", distances, axis=1, keepdims=0)
-    graph.outputs["distances"] = graph.op("ReduceMin", distances, [1], keepdims=0)
+    graph.nearest(stage.arrays["prototypes"])
     if "labels" in stage.arrays:
         _calibration(stage, graph)
 

@@ -9,7 +9,7 @@ from phonotope.arrays import Array, Floats, Ints, frozen, spread_rows
 from phonotope.errors import InputError
 from phonotope.learner import Learner, Validation
 from phonotope.snapshot import Snapshot
-from phonotope.starts import given_start, random_start
+from phonotope.starts import given_start, random_start, require_rows
 from phonotope_plugins.learners.kmeans import KMeansParams
 from phonotope_plugins.learners.kmeans.choose import Choice
 from phonotope_plugins.learners.kmeans.lloyd import Lloyd
@@ -44,9 +44,8 @@ class KMeans(KMeansParams, Learner):
         elif self.n_clusters is None:
             chosen, shown = yield from self._choose(X, rng)
             count, starts = 1, iter([chosen])
-        elif len(X) < self.n_clusters:
-            raise InputError(f"{self.n_clusters} clusters need as many rows; n_samples={len(X)}.")
         else:
+            require_rows(X, self.n_clusters, "clusters")
             draw = plusplus_start if self.init == "k-means++" else random_start
             count, starts = self.n_init, (draw(X, self.n_clusters, rng) for _ in range(self.n_init))
         best: tuple[Lloyd, Snapshot, int] | None = None

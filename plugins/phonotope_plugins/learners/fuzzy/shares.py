@@ -1,0 +1,73 @@
+"""Memberships, and the weighted sums that move the centres."""
+
+import numpy as np
+
+from phonotope.arrays import Floats, frozen
+from phonotope.kernels.blocks import aligned, load_rows
+from phonotope.kernels.compiler import kernel
+from phonotope.kernels.lanes import exp2, fma, load, log2, minimum, splat, splat_at, store
+from phonotope.kernels.threads import chunks, in_parallel, single_blas
+from phonotope.kernels.vector_ir import LANES
+
+_VALUES_AT_ONCE = 1 << 17
+
+
+@kernel
+def _powers(
+    X: Floats, origin: Floats, centres: Floats, m: float, power: float, out: Floats, costs: Floats
+) -> None:
+    """out[k, row] = membership ** power, and costs[row] = Σ membership ** m · distance²."""
+    count, d = centres.shape
+    block, norms, logs = aligned(d * LANES), aligned(LANES), aligned(count * LANES)
+    starts, steep = np.empty(LANES, np.intp), splat(1 / (m - 1))
+    for first in range(0, len(X), LANES):
+        load_rows(X, first, starts, origin, block, norms)
+        low, whole = splat(np.inf), splat(0.0)
+        for k in range(count):
+            squares = splat(1e-30)
+            for j in range(d):
+                gap = load(block, j * LANES) - splat_at(centres, k * d + j)
+                squares = fma(gap, gap, squares)
+            store(logs, k * LANES, log2(squares))
+            low = minimum(load(logs, k * LANES), low)
+        for k in range(count):
+            store(logs, k * LANES, (low - load(logs, k * LANES)) * steep)
+            whole += exp2(load(logs, k * LANES))
+        whole = log2(whole)
+        store(costs, first, exp2(low + whole * splat(1 - m)))
+        for k in range(count):
+            share = exp2((load(logs, k * LANES) - whole) * splat(power))
+            store(out, k * out.shape[1] + first, share)
+
+
+def _raised(X: Floats, centres: Floats, m: float, power: float) -> tuple[Floats, float]:
+    size, origin = -(-len(X) // LANES) * LANES, centres.mean(axis=0)
+    out, costs = np.empty((len(centres), size), np.float32), np.empty(size, np.float32)
+    _powers(frozen(X), origin, centres - origin, float(m), float(power), out, costs)
+    return out[:, : len(X)], float(costs[: len(X)].sum(dtype=np.float64))
+
+
+def memberships(X: Floats, centres: Floats, m: float) -> Floats:
+    """(rows, centres); each row adds up to 1."""
+    return _raised(X, centres, m, 1)[0].T
+
+
+def weighted_sums(X: Floats, centres: Floats, m: float) -> tuple[Floats, Floats, float]:
+    """Each centre's Σ uᵐ (x - the centres' mean) and Σ uᵐ, and the objective Σ uᵐ d²."""
+    origin, size = centres.mean(axis=0), max(256, _VALUES_AT_ONCE // max(centres.shape) // 64 * 64)
+
+    def add(start: int, stop: int) -> tuple[Floats, float]:
+        sums, cost = np.zeros((len(centres), X.shape[1] + 1)), 0.0
+        moved = np.ones((min(size, stop - start), X.shape[1] + 1), np.float32)
+        for at in range(start, stop, size):
+            rows = X[at : min(stop, at + size)]
+            weights, more = _raised(rows, centres, m, m)
+            np.subtract(rows, origin, out=moved[: len(rows), :-1])
+            sums += weights @ moved[: len(rows)]
+            cost += more
+        return sums, cost
+
+    with single_blas():
+        parts = in_parallel(add, chunks(len(X), 3 * centres.size + 60 * len(centres), most=8))
+    sums = np.sum([part for part, _ in parts], axis=0)
+    return sums[:, :-1], sums[:, -1:], sum(cost for _, cost in parts)

@@ -1,0 +1,193 @@
+"""The two halves of EM. Densities are float32 in the log domain; sums are float64."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from phonotope.arrays import Floats, Ints, frozen
+from phonotope.kernels.blocks import TILE, aligned, load_rows, tile_scores, tiled
+from phonotope.kernels.compiler import inlined, kernel
+from phonotope.kernels.lanes import (
+    exp2,
+    fma,
+    load,
+    log2,
+    mask_less,
+    maximum,
+    minimum,
+    splat,
+    splat_at,
+    store,
+    where_less,
+)
+from phonotope.kernels.threads import chunks, in_parallel, single_blas
+from phonotope.kernels.vector_ir import LANES
+
+_NEGLIGIBLE = 1e-7  # Most responsibilities are smaller, and are left out of the sums.
+
+
+class Moments(NamedTuple):
+    """Weighted by responsibility, and taken around the means that gave them."""
+
+    counts: Floats
+    sums: Floats
+    squares: Floats
+    """(k, d, d), or (k, 1, d) for the diagonal alone."""
+    log_likelihood: float
+
+
+@inlined
+def _add(X: Floats, row: int, k: int, share: float, means: Floats, gap: Floats, moments: Moments):  # type: ignore[no-untyped-def]
+    counts, sums, squares = moments[:3]
+    counts[k] += share
+    for j in range(len(gap)):
+        gap[j] = X[row, j] - means[k, j]
+        sums[k, j] += share * gap[j]
+    if squares.shape[1] == 1:
+        for j in range(len(gap)):
+            squares[k, 0, j] += share * gap[j] * gap[j]
+    else:
+        for i in range(len(gap)):
+            scaled = share * gap[i]
+            for j in range(len(gap)):
+                squares[k, i, j] += scaled * gap[j]
+
+
+@kernel
+def _expect(
+    X: Floats,
+    origin: Floats,
+    diagonal: Floats,
+    tiles: Floats,
+    constants: Floats,
+    means: Floats,
+    units: Ints,
+    likelihoods: Floats,
+    shares: Floats,
+    counts: Floats,
+    sums: Floats,
+    squares: Floats,
+) -> None:
+    """Scores are base-2 logarithms. `shares` and `counts` are filled in unless they are empty."""
+    (size, d), per = means.shape, len(tiles) // len(means)
+    block, norms, scores = aligned(d * LANES), aligned(LANES), aligned(size * LANES)
+    found, starts, gap = aligned(2 * LANES), np.empty(LANES, np.intp), np.empty(d)
+    for first in range(0, len(X), LANES):
+        count = load_rows(X, first, starts, origin, block, norms)
+        best, winner, whole = splat(-np.inf), splat(0.0), splat(0.0)
+        for k in range(size):
+            far = splat(0.0)
+            for tile in range(k * per, (k + 1) * per):
+                a, b, c, e, f, g = tile_scores(block, tiles, tile)
+                far = fma(a, a, fma(b, b, fma(c, c, fma(e, e, fma(f, f, fma(g, g, far))))))
+            for j in range(diagonal.shape[1]):
+                at = 2 * (k * d + j)
+                a = fma(load(block, j * LANES), splat_at(diagonal, at), splat_at(diagonal, at + 1))
+                far = fma(a, a, far)
+            score = splat_at(constants, k) - minimum(far, splat(1e37))
+            store(scores, k * LANES, score)
+            winner, best = where_less(best, score, splat(k), winner), maximum(score, best)
+        for k in range(size):
+            store(scores, k * LANES, exp2(load(scores, k * LANES) - best))
+            whole += load(scores, k * LANES)
+        store(found, 0, winner)
+        store(found, LANES, (best + log2(whole)) * splat(np.log(2)))
+        for lane in range(count):
+            units[first + lane], likelihoods[first + lane] = found[lane], found[LANES + lane]
+        inverse = splat(1.0) / whole
+        for k in range(size):
+            store(scores, k * LANES, load(scores, k * LANES) * inverse)
+            for lane in range(count if len(shares) else 0):
+                shares[first + lane, k] = scores[k * LANES + lane]
+            mask = mask_less(splat(_NEGLIGIBLE), load(scores, k * LANES))
+            while len(counts) and mask:
+                lane = np.intp(trailing_zeros(mask))
+                mask &= mask - np.uint64(1)
+                if lane < count:
+                    share = np.float64(scores[k * LANES + lane])
+                    _add(X, first + lane, k, share, means, gap, (counts, sums, squares))
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussians:
+    weights: Floats
+    means: Floats
+    covariances: Floats
+    """(k, d, d), (k, d) or (k,)."""
+
+    @cached_property
+    def whitening(self) -> Floats:
+        """A factor of each precision: (k, d, d) to multiply a column by, or a (k, d) diagonal."""
+        if self.covariances.ndim == 3:
+            with single_blas():
+                return np.linalg.inv(np.linalg.cholesky(self.covariances))
+        return np.broadcast_to(self.covariances.reshape(len(self.means), -1) ** -0.5, self.means.shape)
+
+    @cached_property
+    def constants(self) -> Floats:
+        """The logarithm of each weight times its Gaussian's peak."""
+        factors = self.whitening if self.whitening.ndim == 2 else self.whitening.diagonal(0, 1, 2)
+        peaks = np.log(factors).sum(axis=1) - self.means.shape[1] / 2 * np.log(2 * np.pi)
+        return np.asarray(np.log(self.weights) + peaks)
+
+    @cached_property
+    def _packed(self) -> tuple[Floats, ...]:
+        (count, d), origin = self.means.shape, self.means.mean(axis=0).astype(np.float32)
+        factors, centred = self.whitening * np.sqrt(0.5 / np.log(2)), self.means - origin
+        diagonal, tiles = np.empty((count, 0, 2)), np.empty((0, 1 + d, TILE))
+        if factors.ndim == 2:
+            diagonal = np.stack([factors, -factors * centred], axis=2)
+        else:
+            rows = np.pad(factors, ((0, 0), (0, -d % TILE), (0, 0)))
+            tiles = tiled(rows.reshape(-1, d), -(rows @ centred[:, :, None]).ravel())
+        constants = self.constants.reshape(count) / np.log(2)
+        return origin, *map(frozen, (diagonal, tiles, constants)), frozen(self.means, np.float64)
+
+    @property
+    def cost(self) -> int:
+        """Multiply-adds for one row."""
+        return 3 * self.whitening.size + 40 * len(self.means)
+
+    def judge(self, X: Floats, *, shares: bool = False) -> tuple[Ints, Floats, Floats]:
+        """Each row's likeliest Gaussian, its log-likelihood, and if asked its responsibilities."""
+        X, packed = frozen(X), self._packed
+        units, likelihoods = np.empty(len(X), np.int32), np.empty(len(X), np.float32)
+        out = np.empty((len(X) * shares, len(self.means)), np.float32)
+        unwanted = np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))
+
+        def work(a: int, b: int) -> None:
+            _expect(X[a:b], *packed, units[a:b], likelihoods[a:b], out[a:b], *unwanted)
+
+        in_parallel(work, chunks(len(X), self.cost))
+        return units, likelihoods, out
+
+    def expect(self, X: Floats, *, full: bool) -> Moments:
+        X, packed, (count, d) = frozen(X), self._packed, self.means.shape
+
+        def work(a: int, b: int) -> Moments:
+            sums = np.zeros(count), np.zeros((count, d)), np.zeros((count, d if full else 1, d))
+            units, likelihoods = np.empty(b - a, np.int32), np.empty(b - a, np.float32)
+            _expect(X[a:b], *packed, units, likelihoods, np.empty((0, count), np.float32), *sums)
+            return Moments(*sums, float(likelihoods.sum(dtype=np.float64)))
+
+        return joined(in_parallel(work, chunks(len(X), self.cost, most=4)))
+
+    def maximise(self, moments: Moments, kind: str, floor: float) -> "Gaussians":
+        counts, d = moments.counts + 1e-10, self.means.shape[1]
+        shift, squares = moments.sums / counts[:, None], moments.squares / counts[:, None, None]
+        raw = squares.diagonal(0, 1, 2) if kind == "full" else squares[:, 0]
+        # The relative part outweighs rounding, whatever the data's scale.
+        added = max(floor, 1e-20) + 1e-10 * raw
+        if kind == "full":
+            covariances = squares - shift[:, :, None] * shift[:, None] + added[:, None] * np.eye(d)
+        else:
+            covariances = raw - shift**2 + added
+        covariances = covariances.mean(axis=1) if kind == "spherical" else covariances
+        return Gaussians(counts / counts.sum(), self.means + shift, covariances)
+
+
+def joined(parts: list[Moments]) -> Moments:
+    return Moments(*(sum(each[1:], each[0]) for each in zip(*parts, strict=True)))

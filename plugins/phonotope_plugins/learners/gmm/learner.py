@@ -1,0 +1,136 @@
+"""The Gaussian mixture as an estimator."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phonotope.arrays import Floats, Ints, spread_rows
+from phonotope.kernels.threads import slabs
+from phonotope.learner import Learner, Validation
+from phonotope.snapshot import Snapshot
+from phonotope.stage import Stage
+from phonotope.starts import given_start, random_start, require_rows
+from phonotope_plugins.learners.gmm import GMMParams
+from phonotope_plugins.learners.gmm.em import Gaussians, Moments, joined
+from phonotope_plugins.learners.gmm.stage import gaussians_stage
+from phonotope_plugins.learners.kmeans.lloyd import Lloyd
+from phonotope_plugins.learners.kmeans.plusplus import plusplus_start
+
+_ROWS_FOR_START = 50_000
+
+
+class GMM(GMMParams, Learner):
+    """`lower_bound_` is the mean log-likelihood at the last E step."""
+
+    weights_: Floats
+    means_: Floats
+    covariances_: Floats
+    lower_bound_: float
+    n_iter_: int
+    converged_: bool
+
+    def stages(self) -> list[Stage]:
+        return [gaussians_stage(Gaussians(self.weights_, self.means_, self.covariances_))]
+
+    def working_bytes(self, rows: int, columns: int) -> int:
+        each = columns**2 if self.covariance_type == "full" else columns
+        return 16 * rows + 128 * self.n_components * each
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Each row's responsibilities."""
+        return np.asarray(self.analyse(X, memberships=True).memberships)
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """Each row's log-likelihood."""
+        return self.analyse(X).extra["log_likelihood"]
+
+    def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
+        """The mean log-likelihood."""
+        return float(self.score_samples(X).mean(dtype=np.float64))
+
+    def bic(self, X: ArrayLike) -> float:
+        """The Bayesian information criterion; lower is better."""
+        each = self.score_samples(X)
+        return self._bic(float(each.sum(dtype=np.float64)), len(each))
+
+    def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
+        rng = np.random.default_rng(self.random_state)
+        count, step, ends = self.n_init if isinstance(self.init, str) else 1, 0, []
+        for turn in range(count):
+            for snapshot in self._iterate(X, self._start(X, rng)):
+                progress = (turn + snapshot.progress) / count
+                yield (last := replace(snapshot, step=step + snapshot.step, progress=progress))
+            ends.append((self.lower_bound_, last, dict(vars(self))))
+            step = last.step + 1
+        if count > 1:
+            _, best, state = max(ends, key=lambda end: end[0])
+            vars(self).update(state)
+            arrays = {**best.arrays, "kept_step": np.array(best.step)}
+            yield replace(best, step=step, progress=1, phase="best start", arrays=arrays)
+
+    def _start(self, X: Floats, rng: np.random.Generator) -> Gaussians:
+        """Weights and covariances are those of the first means' cells."""
+        rows = X[spread_rows(len(X), max(_ROWS_FOR_START, 40 * self.n_components))]
+        if not isinstance(self.init, str):
+            means = given_start(self.init, X.shape[1])
+        else:
+            require_rows(X, self.n_components, "Gaussians")
+            if self.init == "random":
+                means = random_start(X, self.n_components, rng)
+            else:
+                means = Lloyd(rows, plusplus_start(rows, self.n_components, rng)).run(30).centres
+        spread, even = float(rows.var(axis=0).mean()) or 1.0, np.ones(len(means))
+        narrow = Gaussians(even / len(means), means.astype(np.float64), 1e-8 * spread * even)
+        moments = narrow.expect(rows, full=self.covariance_type == "full")
+        cells = narrow.maximise(moments, self.covariance_type, self.reg_covar)
+        # A cell with no rows has no spread of its own, and could never gain a row.
+        empty = moments.counts < 0.5
+        cells.covariances[empty] = np.average(cells.covariances, 0, cells.weights)
+        weights = np.maximum(moments.counts, 1)
+        return Gaussians(weights / weights.sum(), narrow.means, cells.covariances)
+
+    def _iterate(self, X: Floats, mixture: Gaussians) -> Iterator[Snapshot]:
+        self.lower_bound_, self.n_iter_, self.converged_ = -np.inf, 0, False
+        yield (last := self._keep(mixture, 0, "start", "E"))
+        while last.next_phase:
+            moments = yield from self._expect(X, mixture, last)
+            gain = abs(moments.log_likelihood / len(X) - self.lower_bound_)
+            self.lower_bound_, self.converged_ = moments.log_likelihood / len(X), gain < self.tol
+            bic = self._bic(moments.log_likelihood, len(X))
+            metrics = {"log_likelihood": self.lower_bound_, "bic": bic}
+            yield replace(last, phase="E", next_phase="M", metrics=metrics)
+            mixture = mixture.maximise(moments, self.covariance_type, self.reg_covar)
+            self.n_iter_ += 1
+            done = self.converged_ or self.n_iter_ == self.max_iter
+            near = max(last.progress, self.n_iter_ / self.max_iter, (self.tol / (gain or 1)) ** 0.5)
+            last = self._keep(mixture, 1 if done else min(0.99, near), "M", "" if done else "E")
+            yield last
+
+    def _expect(
+        self, X: Floats, mixture: Gaussians, last: Snapshot
+    ) -> Generator[Snapshot, None, Moments]:
+        parts: list[Moments] = []
+        for slab in slabs(len(X), 2 * mixture.cost):
+            if slab.start:
+                yield last
+            parts = [joined([*parts, mixture.expect(X[slab], full=self.covariance_type == "full")])]
+        return parts[0]
+
+    def _keep(self, mixture: Gaussians, progress: float, phase: str, then: str) -> Snapshot:
+        self.weights_, self.means_ = mixture.weights, mixture.means
+        self.covariances_, self.prototypes_ = mixture.covariances, mixture.means.astype(np.float32)
+        return Snapshot(
+            step=self.n_iter_,
+            progress=progress,
+            phase=phase,
+            next_phase=then,
+            prototypes=self.prototypes_,
+            arrays={"weights": mixture.weights, "covariances": mixture.covariances},
+        )
+
+    def _bic(self, log_likelihood: float, rows: int) -> float:
+        count, d = self.means_.shape
+        spread = {"full": d * (d + 1) // 2, "diag": d, "spherical": 1}[self.covariance_type]
+        return float((count * (spread + d + 1) - 1) * np.log(rows) - 2 * log_likelihood)

@@ -1,0 +1,42 @@
+"""The Linde–Buzo–Gray codebook."""
+
+from typing import Literal
+
+from phonotope.arrays import Floats
+from phonotope.params import param, parameters
+from phonotope.plugin import Method, Preset, StageKind
+
+
+@parameters
+class LBGParams:
+    n_clusters: int = param(64, "Codewords in the end; any number will do.", low=1, high=65_536)
+    distortion: Literal["squared", "itakura-saito"] = param(
+        "squared", "Squared error, or Itakura–Saito–Chaffee, which needs the front end lpc."
+    )
+    init: Literal["mean"] | Floats = param(
+        "mean", "Start from the centroid of all rows.", advanced=True
+    )
+    max_iter: int = param(30, "The most iterations after each split.", low=1)
+    tol: float = param(
+        1e-3, "Split again when the distortion falls by less than this share.", low=0, advanced=True
+    )
+    random_state: int | None = param(0, "The seed.", low=0, advanced=True)
+
+
+PLUGINS = (
+    Method(
+        name="lbg",
+        title="LBG codebook",
+        summary="Grows a codebook from one centroid, by splitting and refining in turn.",
+        target=f"{__name__}.learner:LBG",
+        declaration=LBGParams,
+        presets={
+            "itakura-saito": Preset(
+                "Predictor coefficients under the Itakura–Saito–Chaffee distortion.",
+                {"distortion": "itakura-saito"},
+                features="lpc",
+            )
+        },
+    ),
+    StageKind(name="itakura-saito", target=f"{__name__}.itakura:run"),
+)

@@ -1,0 +1,39 @@
+"""Fitted perceptrons, alone or under a gate."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.kernels.threads import in_parallel, single_blas
+from phonotope.stage import Analysis, Stage
+from phonotope.stages import require_complete
+from phonotope.store.graph import Graph
+from phonotope_plugins.learners.mlp.network import Mixture, Network, onnx_mixed
+
+
+def blockwise(work: Callable[[Floats], Floats], rows: Floats, size: int = 1024) -> Floats:
+    """In pieces that stay in the cache, on all cores."""
+    pieces = [range(start, start + size) for start in range(0, max(1, len(rows)), size)]
+    with single_blas():
+        return np.concatenate(in_parallel(lambda start, stop: work(rows[start:stop]), pieces))
+
+
+def posteriors(mixture: Mixture, rows: Floats) -> Floats:
+    return blockwise(lambda block: mixture.posteriors(mixture.gates(block), block), rows)
+
+
+def _mixture(stage: Stage) -> Mixture:
+    return Mixture(*(Network.named_in(stage.arrays, name) for name in ("gate", "experts")))
+
+
+def run(stage: Stage, analysis: Analysis) -> None:
+    require_complete(analysis.rows)
+    analysis.set_posteriors(posteriors(_mixture(stage), analysis.rows))
+
+
+def onnx(stage: Stage, graph: Graph) -> None:
+    mixture, gates = _mixture(stage), None
+    if mixture.gate.arrays:
+        gates = graph.op("Squeeze", mixture.gate.onnx(graph, graph.rows), [0])
+    onnx_mixed(graph, gates, mixture.experts.onnx(graph, graph.rows))
