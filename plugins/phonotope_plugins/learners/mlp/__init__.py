@@ -3,7 +3,7 @@
 from typing import Literal
 
 from phonotope.params import param, parameters
-from phonotope.plugin import Method, Preset, StageKind
+from phonotope.plugin import Method, StageKind
 
 
 @parameters
@@ -44,14 +44,6 @@ class MixtureParams(MLPParams):
     gate: Literal["glm", "mlp"] = param("glm", "A linear gate, or one with a hidden layer.")
 
 
-PAPER_DESCENT = {"optimiser": "batch", "learning_rate": 0.001, "max_iter": 250}
-_PRESETS = {
-    "paper": Preset(
-        "Batch gradient descent at 0.001 with momentum 0.002, until the MSE changes by 0.0001.",
-        PAPER_DESCENT | {"noise": 0, "dropout": 0},
-    )
-}
-
 PLUGINS = (
     Method(
         name="mlp",
@@ -61,7 +53,6 @@ PLUGINS = (
         declaration=MLPParams,
         supervised=True,
         features="mfcc-context",
-        presets=_PRESETS,
     ),
     Method(
         name="mlp-mixture",
@@ -71,7 +62,6 @@ PLUGINS = (
         declaration=MixtureParams,
         supervised=True,
         features="mfcc-context",
-        presets=_PRESETS,
     ),
     StageKind(
         name="perceptrons", target=f"{__name__}.stage:run", hooks={"onnx": f"{__name__}.stage:onnx"}

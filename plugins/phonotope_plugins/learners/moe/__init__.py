@@ -4,7 +4,7 @@ from typing import Literal
 
 from phonotope.params import param, parameters
 from phonotope.plugin import Method, Preset, StageKind
-from phonotope_plugins.learners.mlp import PAPER_DESCENT, DescentParams
+from phonotope_plugins.learners.mlp import DescentParams
 
 
 @parameters
@@ -34,7 +34,7 @@ class MoEParams(DescentParams):
         advanced=True,
     )
     n_components: int = param(
-        40, "Discriminant directions in which distances are taken; 0 for none.", low=0, advanced=True
+        50, "Discriminant directions in which distances are taken; 0 for none.", low=0, advanced=True
     )
     alpha: float = param(0.01, "The ridge penalty.", low=1e-6, advanced=True)
 
@@ -51,7 +51,7 @@ PLUGINS = (
         presets={
             "paper": Preset(
                 "As published: a 10x10 map, 39 experts, unit variance, batch gradient descent.",
-                PAPER_DESCENT
+                {"optimiser": "batch", "learning_rate": 0.001, "max_iter": 250}
                 | {"shape": (10, 10), "epochs": 250, "n_experts": 39}
                 | {"basis": "clusters", "width": 1, "n_components": 0},
             )

@@ -14,8 +14,10 @@ from phonotope.kernels.threads import in_parallel, single_blas
 from phonotope_plugins.learners.moe.experts import Basis, View
 
 _BLOCK, _STRETCH = 1024, 16_384
-_SHRINKAGE = 1.75
+_SHRINKAGE = 1.5
 """Added to the variance within classes, in mean column variances, for 5,000 rows of 351."""
+_FAVOUR = 0.5
+_TOTAL = 0.2
 _MOST_COLUMNS = 3000
 
 
@@ -68,9 +70,12 @@ def discriminant(share: Share, count: int) -> Generator[None, None, View]:
     total = products[:d, :d] / weight - np.outer(mean, mean)
     between = sums.T @ (sums / sizes[:, None]) / weight - np.outer(mean, mean)
     shrinkage = _SHRINKAGE * (d / 351) * min(1, (5000 / weight) ** 0.5)
-    within = total - between + (shrinkage * total.trace() / d + 1e-12) * np.eye(d)
+    # A column that says little of the class by itself is held back the most.
+    variances = total.diagonal() + 1e-6 * total.trace() / d + 1e-20
+    relevance = (between.diagonal() / variances).clip(1e-3) ** _FAVOUR
+    within = total - between + np.diag(shrinkage * variances * relevance.mean() / relevance)
     with single_blas():
-        values, vectors = eigh(between + 0.1 * total, within, subset_by_index=[max(0, d - count), d - 1])
+        values, vectors = eigh(between + _TOTAL * total, within, subset_by_index=[max(0, d - count), d - 1])
     return View(origin, (vectors * values.clip(0) ** 0.25).astype(np.float32))
 
 

@@ -15,7 +15,7 @@ from phonotope_plugins.learners.mlp.network import (
     softmax,
 )
 
-_STEEPNESS = 5.0
+_STEEPNESS = 3.0
 _EPOCHS, _STEPS_PER_EPOCH, _RATE = 4, 10, 0.003
 
 

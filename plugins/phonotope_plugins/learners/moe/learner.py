@@ -108,10 +108,10 @@ class MoE(MoEParams, ProbabilisticClassifier):
         self.prototypes_ = np.where(counts > 0, sums / counts.clip(1), shown).astype(np.float32)
 
     def _cluster(self, rows: int, rng: np.random.Generator) -> Floats:
-        units, fewest = self._map.prototypes_, int(np.clip(round(rows**0.5 / 20), 2, 16))
+        units, fewest = self._map.prototypes_, int(np.clip(round(rows**0.5 / 12), 2, 16))
         if self.n_experts is not None and self.n_experts >= max(2, len(units)):
             raise InputError(f"{self.n_experts} experts need a map of more than {len(units)} units.")
-        tried = [self.n_experts] if self.n_experts else range(fewest, 2 * fewest + 1, 1 + fewest // 8)
+        tried = [self.n_experts] if self.n_experts else range(fewest, 3 * fewest // 2 + 2)
         found = cluster_units(units, [min(each, max(1, len(units) - 1)) for each in tried], rng)
         self.unit_clusters_, centres = found["unit_clusters"], found.pop("cluster_centres")
         self._show("clusters", "experts", _MAPPED, prototypes=self.prototypes_, arrays=found)
