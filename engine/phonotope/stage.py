@@ -16,6 +16,10 @@ Answer = Literal["rows", "units", "labels", "segments", "verdict"]
 """What `predict` returns: a field of the Analysis; for "segments", the last tier's labels."""
 
 
+UNSURE = "unsure"
+"""The verdict of a model that names no class."""
+
+
 @dataclass
 class Analysis:
     """All that a model says of some rows. Each stage reads what it needs and adds its own."""

@@ -38,6 +38,20 @@ PLUGINS = (
         holds="model",
     ),
     Example(
+        name="codec",
+        title="Speech codec",
+        summary="Speech at 1,250 bit/s, or at 450 to 2,650.",
+        target=f"{_BUNDLED}:codec",
+        holds="model",
+    ),
+    Example(
+        name="language-id",
+        title="Language identifier",
+        summary="Tells English, Spanish, French, Italian and Russian apart.",
+        target=f"{_BUNDLED}:language_id",
+        holds="model",
+    ),
+    Example(
         name="faithful-kmeans",
         title="Old Faithful: k-means",
         summary="Two centres find the geyser's short and long eruptions.",

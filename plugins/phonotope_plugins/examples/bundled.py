@@ -27,3 +27,11 @@ def words() -> Path:
 
 def phone_map() -> Path:
     return MODELS / "phone-map.npz"
+
+
+def codec() -> Path:
+    return MODELS / "codec.npz"
+
+
+def language_id() -> Path:
+    return MODELS / "language-id.npz"

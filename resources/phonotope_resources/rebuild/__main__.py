@@ -3,7 +3,7 @@
 import argparse
 import importlib
 
-STEPS = ("english", "languages", "vowels", "tables", "phone_map")
+STEPS = ("english", "languages", "vowels", "tables", "phone_map", "codec", "language_id")
 """Modules of this package with a function `rebuild`. Later ones use the results of earlier ones."""
 
 

@@ -1,7 +1,7 @@
 """Speech compression by vector quantization."""
 
 from phonotope.params import param, parameters
-from phonotope.plugin import Example, FrontEndKind, Method, Preset, StageKind
+from phonotope.plugin import FrontEndKind, Method, Preset, StageKind
 
 
 @parameters
@@ -74,12 +74,5 @@ PLUGINS = (
             name: f"{_HERE}.hooks:{name}"
             for name in ("encode", "decode", "measure", "transcoder", "score")
         },
-    ),
-    Example(
-        name="codec",
-        title="Speech codec",
-        summary="Speech at 1,250 bit/s, or at 450 to 2,650.",
-        target=f"{_HERE}.example:path",
-        holds="model",
     ),
 )

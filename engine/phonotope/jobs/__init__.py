@@ -1,0 +1,1 @@
+"""Long work in worker processes, which can be watched, paused, stepped and stopped."""

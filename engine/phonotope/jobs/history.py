@@ -1,0 +1,41 @@
+"""Keeps a run's snapshots, evenly thinned to a budget."""
+
+from dataclasses import replace
+
+from phonotope.snapshot import Snapshot
+
+_MOST_SNAPSHOTS = 400
+_MOST_BYTES = 24 << 20
+
+
+class History:
+    """The first and the latest snapshot are always there."""
+
+    def __init__(self, most: int = _MOST_SNAPSHOTS) -> None:
+        self.snapshots: list[Snapshot] = []
+        self._most, self._every, self._count = most, 1, 0
+
+    def add(self, snapshot: Snapshot) -> None:
+        if (self._count - 1) % self._every and self.snapshots:
+            self.snapshots.pop()  # It was kept only for being the latest.
+        self.snapshots.append(snapshot)
+        self._count += 1
+        arrays = (snapshot.prototypes, *snapshot.arrays.values())
+        size = sum(array.nbytes for array in arrays if array is not None)
+        if len(self.snapshots) > max(4, min(self._most, _MOST_BYTES // (size + 1))):
+            self.snapshots[:-1] = self.snapshots[:-1:2]
+            self._every *= 2
+
+
+def is_new(snapshot: Snapshot, last: Snapshot | None) -> bool:
+    """False for a repeat, which a learner yields within a long step so that it can be stopped."""
+    if last is None or (snapshot.step, snapshot.phase) != (last.step, last.phase):
+        return True
+    moved = snapshot.prototypes is not last.prototypes or snapshot.progress >= 1
+    return moved or bool(snapshot.metrics and snapshot.metrics != last.metrics)
+
+
+def point_of(snapshot: Snapshot) -> Snapshot:
+    """What the curves need of it."""
+    kept = {name: array for name, array in snapshot.arrays.items() if name == "kept_step"}
+    return replace(snapshot, prototypes=None, lattice=None, arrays=kept)

@@ -1,0 +1,61 @@
+"""Draws the clips that an identifier is trained on."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotope.arrays import Floats, Mask
+from phonotope.data.audio import read_audio
+from phonotope.data.corpus import Recording
+from phonotope.data.frontend import FrontEnd
+from phonotope_plugins.pipelines.language import voices
+
+CLIP_SECONDS = 10.0
+_MOST_REPEATS = 8
+_SHARE_UNCHANGED = 0.25
+
+Piece = tuple[Recording, float, float]
+
+
+class Clip(NamedTuple):
+    language: int
+    """-1 for sound that is not speech."""
+    frames: Floats
+    spoken: Mask
+
+
+def plan(
+    recordings: Sequence[Recording], seconds: float, repeat: bool, rng: np.random.Generator
+) -> Iterator[list[Piece]]:
+    """Stretches in random order, with short ones joined to clips of about CLIP_SECONDS."""
+    pieces = [
+        (each, float(start), float(end))
+        for each in recordings
+        for edges in [np.linspace(0, each.seconds, 2 + int(each.seconds / (1.5 * CLIP_SECONDS)))]
+        for start, end in zip(edges[:-1], edges[1:], strict=True)
+    ]
+    for _ in range(_MOST_REPEATS if repeat else 1):
+        clip: list[Piece] = []
+        for turn, place in enumerate(rng.permutation(len(pieces)), 1):
+            clip.append(pieces[place])
+            if (length := sum(b - a for _, a, b in clip)) >= CLIP_SECONDS or turn == len(pieces):
+                yield clip
+                clip, seconds = [], seconds - length
+                if seconds <= 0:
+                    return
+
+
+def make(language: int, pieces: list[Piece], front_end: FrontEnd, vary: bool, seed: int) -> Clip:
+    """With no pieces, three seconds that are not speech."""
+    rng, rate = np.random.default_rng(seed), front_end.rate
+    if not pieces:
+        frames = front_end.frames(voices.not_speech(3 * rate, rate, rng))
+        return Clip(-1, frames.astype(np.float16), np.zeros(len(frames), dtype=bool))
+    heard = clean = np.concatenate([read_audio(r.path, rate, a, b) for r, a, b in pieces])
+    if vary and len(clean) > rate // 10 and rng.random() > _SHARE_UNCHANGED:
+        clean = voices.other_voice(clean, rate, rng)
+        heard = voices.other_place(clean, rate, rng)
+    frames = front_end.frames(heard)
+    spoken = voices.spoken(clean, rate, front_end.times(len(frames)))
+    return Clip(language, frames.astype(np.float16), spoken)

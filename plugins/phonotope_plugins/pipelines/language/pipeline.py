@@ -1,0 +1,151 @@
+"""Trains the identifier: clips, codebook, documents, concept space, classifier."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from phonotope.arrays import Array, Floats, Ints, Report, spread_rows
+from phonotope.data.corpus import Corpus
+from phonotope.data.frontend import Features, FrontEnd
+from phonotope.errors import InputError
+from phonotope.kernels.sums import unit_sums
+from phonotope.kernels.threads import in_parallel, single_blas, thread_count
+from phonotope.memory import require_memory
+from phonotope.pipeline import Pipeline
+from phonotope.snapshot import Snapshot
+from phonotope.stage import UNSURE, Answer, Stage
+from phonotope_plugins.learners.kmeans.learner import KMeans
+from phonotope_plugins.learners.mlp.learner import MLP
+from phonotope_plugins.pipelines.language import LanguageParams, material
+from phonotope_plugins.pipelines.language.documents import Tokeniser, directions_of
+from phonotope_plugins.pipelines.language.material import Clip
+from phonotope_plugins.pipelines.language.spaces import concept_space, frame_view
+from phonotope_plugins.pipelines.language.stage import language_of
+
+_CODEBOOK_SECONDS = 300
+"""Of each language."""
+_OTHER_SOUNDS = 60
+_LEAST_SPEECH_SHARE = 0.4
+_MOST_LANGUAGES = 100
+
+
+class LanguageID(LanguageParams, Pipeline):
+    answer: ClassVar[Answer] = "verdict"
+    _stage: Stage | None = None
+
+    def stages(self) -> list[Stage]:
+        return [self._stage] if self._stage else []
+
+    def steps(
+        self, corpus: Corpus, *, features: Features, label: str | None, report: Report
+    ) -> Iterator[Snapshot]:
+        self.classes = tuple(sorted({language_of(each, label) for each in corpus.recordings} - {""}))
+        if not 2 <= len(self.classes) <= _MOST_LANGUAGES or UNSURE in self.classes:
+            raise InputError(
+                f"Language identification needs 2 to {_MOST_LANGUAGES} languages, none called "
+                f"{UNSURE!r}, and has {len(self.classes)}. Use folders: language/[speaker/]."
+            )
+        rng, front_end = np.random.default_rng(self.random_state), features.build()
+        clips = self._clips(corpus, label, front_end, rng, report)
+        tokeniser, last = yield from self._codebook(clips, front_end.hop, rng)
+        documents, labels, bigrams = self._documents(clips, tokeniser, front_end.hop)
+        last = replace(last, step=last.step + 1, metrics={}, arrays={"bigrams": bigrams})
+        yield replace(last, progress=0.7, phase="documents", next_phase="concepts")
+        size = len(tokeniser.codebook)
+        concepts = concept_space(documents, labels, size, self.n_components, self.discriminant)
+        points = np.array([concepts.point(each, size) for each in documents])
+        shown = {"bigrams": bigrams, **self._classifier(points, labels)}
+        arrays = {"prototypes": last.prototypes, **vars(tokeniser), **vars(concepts), **shown}
+        settings = {"classifier": self.classifier, "threshold": self.threshold}
+        self._stage = Stage("language", arrays, settings)
+        yield replace(last, progress=1, phase="concepts", next_phase="", arrays=shown)
+
+    def _clips(
+        self,
+        corpus: Corpus,
+        label: str | None,
+        front_end: FrontEnd,
+        rng: np.random.Generator,
+        report: Report,
+    ) -> list[Clip]:
+        wanted: list[tuple[int, list[material.Piece]]] = [(-1, [])] * _OTHER_SOUNDS
+        for place, name in enumerate(self.classes):
+            own = [each for each in corpus.recordings if language_of(each, label) == name]
+            wanted += [(place, c) for c in material.plan(own, 60 * self.minutes, self.perturb, rng)]
+        values = len(wanted) * material.CLIP_SECONDS / front_end.hop * len(front_end.names)
+        require_memory(6 * values, "This run")
+        seeds, clips, size = rng.integers(2**31, size=len(wanted)), [], 2 * thread_count()
+
+        def make(at: int, _: int) -> Clip:
+            return material.make(*wanted[at], front_end, self.perturb, int(seeds[at]))
+
+        front_end.stream()
+        for start in range(0, len(wanted), size):
+            report(start / len(wanted), "Analysing speech")
+            places = range(start, min(len(wanted), start + size))
+            with single_blas():
+                clips += in_parallel(make, [range(at, at + 1) for at in places])
+        return clips
+
+    def _codebook(
+        self, clips: list[Clip], hop: float, rng: np.random.Generator
+    ) -> Generator[Snapshot, None, tuple[Tokeniser, Snapshot]]:
+        samples, languages = [], []
+        for language in range(-1, len(self.classes)):
+            own = [each for each in clips if each.language == language]
+            spoken = np.concatenate([each.spoken for each in own] or [np.empty(0, bool)])
+            if language >= 0 and spoken.sum() * hop < 2:
+                raise InputError(f"{self.classes[language]!r} has under two seconds of speech.")
+            most = int(_CODEBOOK_SECONDS / hop / (10 if language < 0 else 1))
+            rows = spread_rows(len(spoken), most)
+            samples.append(np.concatenate([each.frames for each in own])[rows].astype(np.float32))
+            languages.append(np.where(spoken[rows], language, -1))
+        frames, labels = np.concatenate(samples), np.concatenate(languages)
+        origin, directions = frame_view(frames, labels, self.discriminant)
+        count = min(self.n_clusters, len(frames) // 8)
+        means = KMeans(n_clusters=count, max_iter=15, random_state=int(rng.integers(2**31)))
+        for snapshot in means.steps((frames - origin) @ directions):
+            last = replace(snapshot, progress=0.6 * snapshot.progress, prototypes=None)
+            yield replace(last, next_phase=last.next_phase or "documents")
+        sums, sizes = unit_sums(frames, means.labels_, count)
+        speech = np.bincount(means.labels_, labels >= 0, count) > _LEAST_SPEECH_SHARE * sizes[:, 0]
+        shown = np.where(sizes > 0, sums / sizes.clip(1), origin).astype(np.float32)
+        return Tokeniser(origin, directions, means.prototypes_, speech), replace(
+            last, prototypes=shown
+        )
+
+    def _documents(
+        self, clips: list[Clip], tokeniser: Tokeniser, hop: float
+    ) -> tuple[list[Ints], Ints, Array]:
+        """Half-overlapping stretches of each language's tokens, and its counts of bigrams."""
+        documents, labels, size = [], [], len(tokeniser.codebook)
+        bigrams = np.zeros((len(self.classes), size, size), np.uint16)
+        for language, name in enumerate(self.classes):
+            own = (each.frames for each in clips if each.language == language)
+            tokens = tokeniser.tokens(np.concatenate([*map(tokeniser.units, own)]))
+            if len(tokens) * hop < 1:
+                raise InputError(f"The recordings of {name!r} sound like noise, not like speech.")
+            pairs = np.bincount(size * tokens[:-1] + tokens[1:], minlength=size**2)
+            bigrams[language] = pairs.clip(0, 65_535).reshape(size, size)
+            length = max(2, min(round(self.clip / hop), len(tokens) // 3))
+            starts = range(0, len(tokens) - length + 1, length // 2)
+            documents += [tokens[start : start + length] for start in starts]
+            labels += [language] * len(starts)
+        return documents, np.array(labels, np.int32), bigrams
+
+    def _classifier(self, points: Floats, labels: Ints) -> dict[str, Array]:
+        means = np.array([points[labels == at].mean(axis=0) for at in range(len(self.classes))])
+        directions = directions_of(points)
+        # The plane shows the languages apart; of two, its second axis is the widest that is left.
+        spread = np.cov(directions_of(means).T) + 0.01 * np.cov(directions.T)
+        plane = np.linalg.eigh(np.atleast_2d(spread))[1][:, [-1, -2 % len(means[0])]]
+        arrays = {"class_points": means, "document_plane": plane, "document_labels": labels}
+        arrays["documents"] = (directions @ plane).astype(np.float32)
+        if self.classifier == "knn":
+            arrays["neighbours"] = directions
+        elif self.classifier == "ann":
+            network = MLP(hidden=32, noise=0.5, random_state=self.random_state)
+            arrays |= network.fit(directions, labels).mixture_.experts.named("network")
+        return arrays
