@@ -62,7 +62,9 @@ def new_languages():
         for part, voice, count in (("train", "m", 30), ("new", "v", 24)):
             for language in ("cs", "nl"):
                 (folder := Path(name, part, language, language + voice)).mkdir(parents=True)
-                for at, clip in enumerate(clips(f"fillets-ng-data-{language}", f"*-{voice}-*", 10, count)):
+                for at, clip in enumerate(
+                    clips(f"fillets-ng-data-{language}", f"*-{voice}-*", 10, count)
+                ):
                     soundfile.write(folder / f"{at}.wav", clip, RATE)
         start = time.perf_counter()
         model = phonotope.train("language-id", Path(name, "train"), holdout=0)

@@ -1,7 +1,7 @@
 """`phonotope methods` and `phonotope fetch`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -43,24 +43,18 @@ def methods(name: str | None, as_json: bool) -> None:
 
 
 def _reference(plugin: "Configurable", as_json: bool) -> None:
+    from phonotope.params import as_typed
+
     presets = {name: each.summary for name, each in getattr(plugin, "presets", {}).items()}
     if as_json:
         described = {"name": plugin.name, "summary": plugin.summary, "presets": presets}
         return show(described | {"parameters": [vars(each) for each in plugin.params]}, as_json)
     say(f"{plugin.name}: {plugin.summary or plugin.title}")
     for each in plugin.params:
-        say(f"\n  {each.name}={_as_typed(each.default)}  ({each.allowed()})\n      {each.help}")
+        say(f"\n  {each.name}={as_typed(each.default)}  ({each.allowed()})\n      {each.help}")
     for name, summary in presets.items():
         say(f"\n  --preset {name}\n      {summary}")
     return None
-
-
-def _as_typed(value: Any) -> str:
-    if isinstance(value, tuple):
-        return "x".join(map(str, value))
-    return (
-        "auto" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    )
 
 
 @click.command()

@@ -34,6 +34,8 @@ def suffixes(*reads: str) -> list[str]:
 
 def reader_for(path: Path, reads: str, noun: str) -> Reader:
     require_file(path)
+    if reads == "audio" and not path.stat().st_size:
+        raise InputError(f"{path.name} is empty.")
     reader = readers(reads).get(path.suffix.lower())
     if reader is None:
         known = ", ".join(suffixes(reads))

@@ -29,13 +29,13 @@ class Queue:
         self._begin()
         return job
 
-    def poll(self) -> None:
+    def poll(self, *, ask: bool = True) -> None:
         for job in [job for job in self._waiting if job.orders.stop]:
             self._waiting.remove(job)
             job.state = "stopped"
             job.on_end()
         for worker in self.workers:
-            worker.poll()
+            worker.poll(ask=ask)
         self._begin()
 
     def close(self) -> None:

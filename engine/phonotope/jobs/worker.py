@@ -36,7 +36,9 @@ class Worker:
             if self._executor is None:
                 self._launch()
             try:
-                self._future: Future[Any] = self._executor.submit(control.run, job.orders, *job.call)
+                self._future: Future[Any] = self._executor.submit(
+                    control.run, job.orders, *job.call
+                )
             except BrokenExecutor:  # It died while idle.
                 self.close()
             else:

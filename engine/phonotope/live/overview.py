@@ -32,12 +32,9 @@ def outline(lows: Floats, highs: Floats, first: float, last: float, columns: int
 class Overview:
     """Of one file. It can be drawn while `build` fills it in on another thread."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        with open_audio(path) as audio:
-            self.rate: int = audio.rate
-            self.seconds: float = audio.frames / audio.rate
-            count = -(-audio.frames // (BIN * _COARSE))
+    def __init__(self, path: Path, rate: int, seconds: float) -> None:
+        self.path, self.rate = path, rate
+        count = -(-round(seconds * rate) // (BIN * _COARSE))
         self._coarse = np.zeros((2, count), np.float32)
         self._fine = np.zeros((2, count * _COARSE), np.float32)
         self.peak = 0.0

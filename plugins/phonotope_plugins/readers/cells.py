@@ -90,4 +90,6 @@ def _decimal_mark(columns: Sequence[pl.Series], usual: str) -> tuple[str, str]:
     mixed = (np.all([c.str.contains(p).any() for p in (r"\d\.\d", r"^\d{3}$")]) for c in columns)
     if any(mixed):
         return "point", r"\."
-    return ("comma" if any(c.str.contains(r"^[+-]?\d+,\d+$").any() for c in columns) else "point"), ""
+    return (
+        "comma" if any(c.str.contains(r"^[+-]?\d+,\d+$").any() for c in columns) else "point"
+    ), ""

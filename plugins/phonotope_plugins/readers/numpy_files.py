@@ -47,7 +47,9 @@ def read_npz(path: Path, options: Mapping[str, Any]) -> Table:
         names = arrays.get("feature_names")
         table = _table(path, arrays.get("X", next(iter(arrays.values()))), names)
         arrays |= {"label": arrays["y"]} if "y" in arrays else {}
-        more = (_column(arrays, role, table.count) for role in ("label", "speaker") if role in arrays)
+        more = (
+            _column(arrays, role, table.count) for role in ("label", "speaker") if role in arrays
+        )
         gaussians = {name: arrays.get(f"gaussians/{name}") for name in _GAUSSIANS}
         known = {name: array for name, array in gaussians.items() if array is not None}
         return replace(table, fields=(*table.fields, *more), gaussians=known or None)

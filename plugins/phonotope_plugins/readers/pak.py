@@ -57,7 +57,9 @@ def read_codebook(path: Path) -> Model:
         raise InputError(f"A prototype in {path.name} has a missing or infinite value.")
     lattice = None
     if header[2]:
-        lattice = Lattice((int(header[4]), int(header[3])), "hex" if header[2] == "hexa" else "rect")
+        lattice = Lattice(
+            (int(header[4]), int(header[3])), "hex" if header[2] == "hexa" else "rect"
+        )
         if lattice.size != len(prototypes):
             raise InputError(
                 f"{path.name} has {len(prototypes):,} prototypes, but a map of {lattice.size:,}."
@@ -93,7 +95,9 @@ def _header(lines: Iterator[tuple[int, list[str]]]) -> re.Match[str] | None:
 def _parse(path: Path, text: bytes) -> tuple[re.Match[str], Floats, Column]:
     lines = _lines(text)
     if (header := _header(lines)) is None:
-        raise InputError(f"{path.name} must start with `dim [hexa|rect xdim ydim bubble|gaussian]`.")
+        raise InputError(
+            f"{path.name} must start with `dim [hexa|rect xdim ydim bubble|gaussian]`."
+        )
     columns, rows, labels = int(header[1]), [], []
     require_size(path, min(text.count(b"\n"), len(text) // (2 * columns)), columns)
     for number, words in lines:

@@ -34,6 +34,7 @@ def speech_files(package: str) -> list[Path]:
         for path in unpacked(package).rglob("*")
         if path.suffix.lower() in audio
         and not path.is_symlink()
+        and path.stat().st_size
         and path.parent.name != "silence"
         and not _NOT_SPEECH.fullmatch(path.stem)
     )

@@ -124,7 +124,9 @@ class Gaussians:
         if self.covariances.ndim == 3:
             with single_blas():
                 return np.linalg.inv(np.linalg.cholesky(self.covariances))
-        return np.broadcast_to(self.covariances.reshape(len(self.means), -1) ** -0.5, self.means.shape)
+        return np.broadcast_to(
+            self.covariances.reshape(len(self.means), -1) ** -0.5, self.means.shape
+        )
 
     @cached_property
     def constants(self) -> Floats:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from phonotope.arrays import Array, Floats, Ints, frozen, spread_rows
-from phonotope.errors import InputError
 from phonotope.learner import Learner, Validation
 from phonotope.snapshot import Snapshot
 from phonotope.starts import given_start, random_start, require_rows

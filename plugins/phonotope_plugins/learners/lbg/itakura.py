@@ -11,7 +11,6 @@ import numpy as np
 from phonotope.arrays import Floats, Ints
 from phonotope.errors import InputError
 from phonotope.kernels.search import lowest
-from phonotope.kernels.sums import unit_sums
 from phonotope.kernels.threads import slabs
 from phonotope.stage import Analysis, Stage
 from phonotope.stages import require_complete
@@ -56,7 +55,9 @@ def run(stage: Stage, analysis: Analysis) -> None:
     analysis.distances = np.empty(len(rows), np.float32)
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
-        analysis.units[part], analysis.distances[part] = _search(lags_of(rows[part], start), weights)
+        analysis.units[part], analysis.distances[part] = _search(
+            lags_of(rows[part], start), weights
+        )
 
 
 class Cells:

@@ -34,7 +34,10 @@ class MoEParams(DescentParams):
         advanced=True,
     )
     n_components: int = param(
-        50, "Discriminant directions in which distances are taken; 0 for none.", low=0, advanced=True
+        50,
+        "Discriminant directions in which distances are taken; 0 for none.",
+        low=0,
+        advanced=True,
     )
     alpha: float = param(0.01, "The ridge penalty.", low=1e-6, advanced=True)
 

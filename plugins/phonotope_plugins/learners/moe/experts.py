@@ -38,7 +38,9 @@ class Basis:
         """Unless it is given, the variance is a quarter of the rows' median squared distance."""
         seen = view(centres)
         if variance is None:
-            gaps = view(rows[spread_rows(len(rows), 256)])[:, None] - seen[spread_rows(len(seen), 32)]
+            gaps = (
+                view(rows[spread_rows(len(rows), 256)])[:, None] - seen[spread_rows(len(seen), 32)]
+            )
             variance = float(np.median(np.vecdot(gaps, gaps))) / 4 or 1.0
         return cls(view, seen, np.array(0.5 / variance, np.float32))
 

@@ -75,7 +75,9 @@ def discriminant(share: Share, count: int) -> Generator[None, None, View]:
     relevance = (between.diagonal() / variances).clip(1e-3) ** _FAVOUR
     within = total - between + np.diag(shrinkage * variances * relevance.mean() / relevance)
     with single_blas():
-        values, vectors = eigh(between + _TOTAL * total, within, subset_by_index=[max(0, d - count), d - 1])
+        values, vectors = eigh(
+            between + _TOTAL * total, within, subset_by_index=[max(0, d - count), d - 1]
+        )
     return View(origin, (vectors * values.clip(0) ** 0.25).astype(np.float32))
 
 

@@ -110,7 +110,9 @@ class MoE(MoEParams, ProbabilisticClassifier):
     def _cluster(self, rows: int, rng: np.random.Generator) -> Floats:
         units, fewest = self._map.prototypes_, int(np.clip(round(rows**0.5 / 12), 2, 16))
         if self.n_experts is not None and self.n_experts >= max(2, len(units)):
-            raise InputError(f"{self.n_experts} experts need a map of more than {len(units)} units.")
+            raise InputError(
+                f"{self.n_experts} experts need a map of more than {len(units)} units."
+            )
         tried = [self.n_experts] if self.n_experts else range(fewest, 3 * fewest // 2 + 2)
         found = cluster_units(units, [min(each, max(1, len(units) - 1)) for each in tried], rng)
         self.unit_clusters_, centres = found["unit_clusters"], found.pop("cluster_centres")

@@ -47,10 +47,10 @@ def plan(
 
 
 def make(language: int, pieces: list[Piece], front_end: FrontEnd, vary: bool, seed: int) -> Clip:
-    """With no pieces, three seconds that are not speech."""
+    """With no pieces, a few seconds that are not speech."""
     rng, rate = np.random.default_rng(seed), front_end.rate
     if not pieces:
-        frames = front_end.frames(voices.not_speech(3 * rate, rate, rng))
+        frames = front_end.frames(voices.not_speech(int(rng.uniform(1, 5.6) * rate), rate, rng))
         return Clip(-1, frames.astype(np.float16), np.zeros(len(frames), dtype=bool))
     heard = clean = np.concatenate([read_audio(r.path, rate, a, b) for r, a, b in pieces])
     if vary and len(clean) > rate // 10 and rng.random() > _SHARE_UNCHANGED:

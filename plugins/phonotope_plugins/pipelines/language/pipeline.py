@@ -26,7 +26,7 @@ from phonotope_plugins.pipelines.language.stage import language_of
 
 _CODEBOOK_SECONDS = 300
 """Of each language."""
-_OTHER_SOUNDS = 60
+_OTHER_SOUNDS = 120
 _LEAST_SPEECH_SHARE = 0.4
 _MOST_LANGUAGES = 100
 
@@ -41,7 +41,9 @@ class LanguageID(LanguageParams, Pipeline):
     def steps(
         self, corpus: Corpus, *, features: Features, label: str | None, report: Report
     ) -> Iterator[Snapshot]:
-        self.classes = tuple(sorted({language_of(each, label) for each in corpus.recordings} - {""}))
+        self.classes = tuple(
+            sorted({language_of(each, label) for each in corpus.recordings} - {""})
+        )
         if not 2 <= len(self.classes) <= _MOST_LANGUAGES or UNSURE in self.classes:
             raise InputError(
                 f"Language identification needs 2 to {_MOST_LANGUAGES} languages, none called "
@@ -98,7 +100,7 @@ class LanguageID(LanguageParams, Pipeline):
             spoken = np.concatenate([each.spoken for each in own] or [np.empty(0, bool)])
             if language >= 0 and spoken.sum() * hop < 2:
                 raise InputError(f"{self.classes[language]!r} has under two seconds of speech.")
-            most = int(_CODEBOOK_SECONDS / hop / (10 if language < 0 else 1))
+            most = int(_CODEBOOK_SECONDS / hop / (3 if language < 0 else 1))
             rows = spread_rows(len(spoken), most)
             samples.append(np.concatenate([each.frames for each in own])[rows].astype(np.float32))
             languages.append(np.where(spoken[rows], language, -1))

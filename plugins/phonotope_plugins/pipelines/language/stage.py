@@ -14,7 +14,7 @@ from phonotope.stage import UNSURE, Analysis, Stage
 from phonotope_plugins.learners.mlp.network import Network, softmax
 from phonotope_plugins.pipelines.language.documents import Concepts, Tokeniser, directions_of
 
-_LEAST_SECONDS, _LEAST_SHARE = 1.0, 0.1
+_LEAST_SECONDS, _LEAST_SHARE, _LEAST_VARIETY = 1.0, 0.1, 0.08
 _NEIGHBOURS = 9
 _NOISE_SECONDS = 2.0
 """With this much speech, chance moves a document as far as its language does."""
@@ -29,6 +29,8 @@ def run(stage: Stage, analysis: Analysis) -> None:
     tokens = tokeniser.tokens(units)
     seconds = len(tokens) * analysis.hop
     enough = seconds >= _LEAST_SECONDS and len(tokens) >= _LEAST_SHARE * len(units)
+    # Speech keeps changing; a hum that passes the gate stays on a few codewords.
+    enough &= len(np.unique(tokens)) >= _LEAST_VARIETY * tokeniser.speech.sum()
     point = concepts.point(tokens, len(tokeniser.codebook))
     cosines = directions_of(arrays["class_points"]) @ directions_of(point)
     # Little speech says little, so the probabilities start even and firm up.
@@ -85,7 +87,10 @@ def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> di
     if known.any():
         cells = np.bincount((truth * count + said)[known], minlength=count**2)
         scores["accuracy"] = float((said == truth)[known].mean())
-        scores |= {"coverage": float(sure[known].mean()), "confusion": cells.reshape(count, -1).tolist()}
+        scores |= {
+            "coverage": float(sure[known].mean()),
+            "confusion": cells.reshape(count, -1).tolist(),
+        }
     if not known.all():
         scores["unknown_unsure"] = float(1 - sure[~known].mean())
     return scores

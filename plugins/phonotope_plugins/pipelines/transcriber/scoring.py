@@ -61,10 +61,11 @@ def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> di
         tallies = {name: tier_tally(each, analysis, name) for name in analysis.tiers}
         for name, counts in tallies.items():
             stages[name] += counts
-        speakers[each.speaker] += tallies[PHONES]
         paused += tally(with_pauses(each.phones.labels), with_pauses(analysis.tiers[PHONES].labels))
         known = truth[each.rows] != -1
-        frames += (truth[each.rows] == analysis.labels)[known].sum(), known.sum()
+        right = (truth[each.rows] == analysis.labels)[known].sum(), known.sum()
+        frames += right
+        speakers[each.speaker] += right
     return {
         "phone_error_rate": rate(stages[PHONES]),
         "phone_error_rate_with_silence": rate(paused),

@@ -1,0 +1,33 @@
+"""Opens the window."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from phonotope.errors import InputError
+
+
+def open_window(paths: Sequence[str]) -> int:
+    # Without a display Qt aborts, with advice about reinstalling.
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(map(os.environ.get, screens)):
+        raise InputError("There is no display for a window. `phonotope --help` lists the commands.")
+    try:
+        from PySide6.QtCore import QTimer
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        raise InputError(f"Qt cannot start: {error}. The README lists what it needs.") from error
+
+    application = QApplication(["Phonotope"])
+    from phonotope_app.window import Window
+
+    window = Window()
+    sys.excepthook = lambda kind, error, trace: window.show_error(error)
+    signal.signal(signal.SIGINT, lambda number, frame: QTimer.singleShot(0, window.close))
+    window.show()
+    if paths:
+        QTimer.singleShot(0, lambda: window.files.open(paths))
+    gc.freeze()  # A full collection would walk Qt's classes, and stall a frame.
+    return application.exec()

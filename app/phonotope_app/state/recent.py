@@ -1,0 +1,27 @@
+"""The projects that were opened last."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from phonotope.errors import InputError
+from phonotope.folders import state_folder
+from phonotope.store.atomic import replacing
+
+_MOST = 8
+
+
+def recent_projects() -> list[Path]:
+    with suppress(OSError, ValueError, TypeError):
+        return [Path(each) for each in json.loads(_file().read_text(encoding="ascii"))]
+    return []
+
+
+def remember_project(path: Path) -> None:
+    paths = dict.fromkeys([path, *recent_projects()])
+    with suppress(InputError), replacing(_file()) as temporary:
+        temporary.write_text(json.dumps([str(each) for each in paths][:_MOST]), encoding="ascii")
+
+
+def _file() -> Path:
+    return state_folder("window") / "recent.json"

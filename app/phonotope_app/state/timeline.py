@@ -1,0 +1,65 @@
+"""Where in the current run's training the views stand."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from phonotope.snapshot import Snapshot
+from phonotope_app.scenes.subject import NO_SNAPSHOT
+from phonotope_app.state.events import Event
+
+_REPLAY_SECONDS = 1.5
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self.snapshots: Sequence[Snapshot] = []
+        self.position = 0.0
+        self.playing = False
+        self.pace: float | None = None
+        """Snapshots a second, for slow motion; None plays all in a moment."""
+        self.moved = Event()
+        self._clock = 0.0
+
+    @property
+    def last(self) -> int:
+        return max(0, len(self.snapshots) - 1)
+
+    @property
+    def at_end(self) -> bool:
+        return self.position >= self.last
+
+    @property
+    def snapshot(self) -> Snapshot:
+        """Between two snapshots, the prototypes glide."""
+        if not self.snapshots:
+            return NO_SNAPSHOT
+        place, share = divmod(self.position, 1)
+        here, there = (self.snapshots[min(self.last, int(place) + at)] for at in (0, 1))
+        a, b = here.prototypes, there.prototypes
+        if not share or a is None or b is None or a.shape != b.shape or "moved" in here.arrays:
+            return here
+        return replace(here, prototypes=a + np.float32(share) * (b - a))
+
+    def show(self, snapshots: Sequence[Snapshot], position: float = np.inf) -> None:
+        self.snapshots = snapshots
+        self.go(position)
+
+    def go(self, position: float) -> None:
+        self.position, self.playing = max(0, min(position, self.last)), False
+        self.moved()
+
+    def play(self) -> None:
+        self.position = 0 if self.at_end else self.position
+        self.playing, self._clock = True, time.monotonic()
+        self.moved()
+
+    def tick(self) -> None:
+        if self.playing:
+            before, self._clock = self._clock, time.monotonic()
+            pace = self.pace or max(self.last / _REPLAY_SECONDS, 4)
+            self.position = min(self.last, self.position + pace * (self._clock - before))
+            self.playing = not self.at_end
+            self.moved()

@@ -1,0 +1,41 @@
+"""Rebuilds the paper's tables and figures on the open data."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QWidget
+
+from phonotope.errors import InputError
+from phonotope.jobs.job import Job
+from phonotope_app.state import tasks
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.widgets.basic import ask_save_path, button, column, label, row
+
+_ABOUT = (
+    "Trains the published mixture of experts, the default one and their baselines on the open "
+    "data, and writes the paper's Tables 1–3 and Figures 2–5 as one HTML page, beside the "
+    "published figures. It needs labelled speech, and takes about a minute for five minutes of it."
+)
+
+
+class ExperimentView(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.go = button("Run the paper's experiment…", self._start)
+        column(label(_ABOUT, wrap=True), row(self.go, None), None, into=self)
+
+    def _start(self) -> None:
+        workspace = self._workspace
+        if not workspace.data.opened.classes:
+            raise InputError("The experiment needs labelled data. Open some first.")
+        if path := ask_save_path(self, "experiment", {".html": "Web page"}):
+            target = "phonotope_app.experiment.report:write_report"
+            job = Job("The experiment", tasks.reporting, target, workspace.spec(), None, path)
+            workspace.run_job(job, lambda _: self._done(path))
+
+    def _done(self, path: Path) -> None:
+        address = QUrl.fromLocalFile(path)
+        text = f"The report is in {path}."
+        self._workspace.messages.say("job", text, Open=lambda: QDesktopServices.openUrl(address))

@@ -1,0 +1,75 @@
+"""The page that greets an empty window."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCommandLinkButton, QGridLayout, QLayout, QScrollArea
+
+from phonotope import registry
+from phonotope.plugin import Example
+from phonotope_app.state.recent import recent_projects
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.widgets.basic import boxed, clear, column, label, tip
+
+Entries = Mapping[str, tuple[str, Callable[[], object]]]
+"""By title: a summary, and what a click does."""
+
+
+def _fill(grid: QGridLayout, entries: Entries) -> QLayout:
+    for place, (title, (summary, action)) in enumerate(entries.items()):
+        link = QCommandLinkButton(title.replace("&", "&&"))
+        link.setToolTip(tip(summary))
+        link.setMaximumHeight(2 * link.fontMetrics().height() + 8)
+        link.clicked.connect(lambda _=False, action=action: action())
+        grid.addWidget(link, *divmod(place, 3))
+    for place in range(3):
+        grid.setColumnStretch(place, 1)
+    grid.setSpacing(0)
+    return grid
+
+
+class StartPage(QScrollArea):
+    def __init__(
+        self,
+        workspace: Workspace,
+        own: Entries,
+        demos: Entries,
+        open: Callable[[list[str]], object],
+    ) -> None:
+        super().__init__(widgetResizable=True)
+        self._open, self._recent, self._recent_title = (
+            open,
+            QGridLayout(),
+            label("Recent projects", bold=True),
+        )
+
+        def examples(wanted: Callable[[Example], bool]) -> Entries:
+            found = filter(wanted, registry.every(Example))
+            return {
+                e.title or e.name: (e.summary, partial(workspace.open_example, e)) for e in found
+            }
+
+        title = label("Phonotope")
+        title.setStyleSheet("font-size: 22pt")
+        sections = {
+            "Your own speech or table": own,
+            "Examples": examples(lambda each: not each.demo),
+            "The lecture's demonstrations": {**examples(lambda each: each.demo), **demos},
+        }
+        layout = column(
+            title, label("Pick an example, drop recordings here, or press Record below.")
+        )
+        for name, entries in sections.items():
+            layout.addSpacing(8)
+            layout.addWidget(label(name, bold=True))
+            layout.addLayout(_fill(QGridLayout(), entries))
+        layout.addLayout(column(self._recent_title, self._recent, None))
+        layout.setContentsMargins(24, 12, 24, 12)
+        self.setWidget(boxed(layout))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        clear(self._recent)
+        paths = recent_projects()
+        _fill(self._recent, {p.name: (str(p), partial(self._open, [str(p)])) for p in paths})
+        self._recent_title.setVisible(bool(paths))

@@ -1,0 +1,124 @@
+"""Small widgets, in which any text stays text."""
+
+import html
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFileDialog,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+Part = QWidget | QLayout | None
+"""None is a stretch."""
+
+
+def label(text: str = "", *, wrap: bool = False, bold: bool = False) -> QLabel:
+    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    if wrap:
+        made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    if bold:
+        made.setStyleSheet("font-weight: bold")
+    return made
+
+
+def tip(text: str) -> str:
+    """For a tooltip, which Qt would read as markup."""
+    return f"<qt>{html.escape(text)}</qt>" if text else ""
+
+
+def button(text: str, action: Callable[[], object], help: str = "") -> QPushButton:
+    made = QPushButton(text.replace("&", "&&"))
+    made.setToolTip(tip(help))
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # Space is for playing.
+    made.clicked.connect(lambda: action())
+    return made
+
+
+class _NoWheel(QObject):
+    """Scrolling a panel must not change the settings that pass under the pointer."""
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Wheel:
+            event.ignore()
+            return True
+        return False
+
+
+def combo(name: str, action: Callable[[], object], options: Sequence[str] = ()) -> QComboBox:
+    """`action` is called for the user's choices only."""
+    made = QComboBox(accessibleName=name, maxVisibleItems=20)
+    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    made.setMinimumContentsLength(8)
+    made.installEventFilter(_NoWheel(made))
+    made.addItems(list(options))
+    made.activated.connect(lambda _: action())
+    return made
+
+
+def offer(box: QComboBox, options: Sequence[str], chosen: str | None = None) -> None:
+    """Keeps the choice, where it is still on offer."""
+    chosen = box.currentText() if chosen is None else chosen
+    with QSignalBlocker(box):
+        if [box.itemText(at) for at in range(box.count())] != list(options):
+            box.clear()
+            box.addItems(list(options))
+        box.setCurrentIndex(options.index(chosen) if chosen in options else 0)
+
+
+def row(*parts: Part, into: QWidget | None = None) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, into)
+
+
+def column(*parts: Part, into: QWidget | None = None) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, into)
+
+
+def _filled(layout: QBoxLayout, parts: Sequence[Part], into: QWidget | None) -> QBoxLayout:
+    layout.setSpacing(5)
+    layout.setContentsMargins(*[4 if into else 0] * 4)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    if into is not None:
+        into.setLayout(layout)
+    return layout
+
+
+def boxed(layout: QLayout) -> QWidget:
+    made = QWidget()
+    made.setLayout(layout)
+    return made
+
+
+def clear(layout: QLayout) -> None:
+    while (item := layout.takeAt(0)) is not None:
+        if (widget := item.widget()) is not None:
+            widget.hide()
+            widget.deleteLater()
+
+
+def ask_save_path(parent: QWidget, name: str, kinds: dict[str, str]) -> Path | None:
+    """`kinds` names each suffix. The chosen one is added before Qt asks about replacing."""
+    filters = {f"{title} (*{suffix})": suffix for suffix, title in kinds.items()}
+    dialog = QFileDialog(parent, "Save", name, ";;".join(filters))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(next(iter(kinds)))
+    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
+    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    return path
