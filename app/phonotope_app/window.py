@@ -21,7 +21,7 @@ from phonotope_app.panels.method import MethodPanel
 from phonotope_app.panels.runs import RunsPanel
 from phonotope_app.state.events import Message
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.views.start import StartPage
+from phonotope_app.views.start import Entries, StartPage
 from phonotope_app.views.strip import Strip
 from phonotope_app.views.tabs import Tabs
 from phonotope_app.views.training import TrainingView
@@ -46,7 +46,8 @@ class Window(QMainWindow):
     _woken = Signal()
 
     def __init__(self) -> None:
-        super().__init__(acceptDrops=True)
+        super().__init__()
+        self.setAcceptDrops(True)
         workspace = self.workspace = Workspace(self._woken.emit)
         self.files, self.banner = Files(workspace, self), Banner(workspace.messages)
         self.data, self.runs = DataPanel(workspace), RunsPanel(workspace)
@@ -66,7 +67,9 @@ class Window(QMainWindow):
                 "The selection's classes": lambda: self.inspector.shown.shares,
             },
         )
-        self.start, self._bench = self._start_page(), boxed(column(self.tabs, self.training))
+        bench = column(self.tabs, self.training)
+        bench.setStretch(0, 1)
+        self.start, self._bench = self._start_page(), boxed(bench)
         self._centre = QStackedWidget()
         for page in (self.start, self._bench):
             self._centre.addWidget(page)
@@ -126,7 +129,7 @@ class Window(QMainWindow):
             QTimer.singleShot(2500, self, partial(self.workspace.messages.clear, "lecture"))
 
     def _start_page(self) -> StartPage:
-        own = {
+        own: Entries = {
             "Open a folder…": (
                 "Recordings, with their labels and speakers",
                 self.files.open_folder,

@@ -102,8 +102,7 @@ class Runner:
     def _run_pipeline(self, corpus: Corpus) -> Iterator[Snapshot]:
         training = corpus.only(corpus.recordings[at] for at in self.selection.split.train)
         features, label = self.spec.chosen_features(), self.selection.label
-        steps = self.learner.steps(training, features=features, label=label, report=self.report)
-        return iter(steps)
+        yield from self.learner.steps(training, features=features, label=label, report=self.report)
 
     def _learn(self, data: Dataset) -> Iterator[Snapshot]:
         rows, held = self.selection.split.train, None
@@ -119,12 +118,13 @@ class Runner:
                 self.selection.items, rows, VALIDATION_SHARE, seed=self.spec.split_seed
             )
             rows, held = inner.train, self._examples(data, inner.test) if len(inner.test) else None
-        return iter(self.learner.steps(*self._examples(data, rows), validation=held))
+        steps: Iterator[Snapshot] = self.learner.steps(*self._examples(data, rows), validation=held)
+        return steps
 
     def _examples(self, data: Dataset, rows: Ints) -> tuple[Floats, Ints | None]:
         labelled = data.label.take(rows) if data.label and self.method.supervised else None
         X = transformed(data, rows, self.before, self.report)
-        return X, labelled and labelled.coded_as(self.classes)
+        return X, labelled.coded_as(self.classes) if labelled else None
 
     def _fit_before(self, data: Dataset, rows: Ints) -> None:
         scaling = self.spec.scaling or self.learner.default_scaling() or data.scaling
@@ -181,7 +181,7 @@ class Runner:
         labels = metrics.majority(found.units, found.truth, len(prototypes))
         if (named := labels >= 0).any():
             book = stages.codebook(prototypes[named], labels=labels[named])
-            labels[~named] = run_stages([book], Analysis(prototypes[~named])).labels
+            labels[~named] = np.asarray(run_stages([book], Analysis(prototypes[~named])).labels)
         return replace(model, stages=(*model.stages, stages.calibration(labels)))
 
     def _scores(self, model: Model) -> dict[str, Any]:

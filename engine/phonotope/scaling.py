@@ -22,10 +22,10 @@ def fit_scaler(
     columns = data.X.shape[1]
     count, total, squares = np.zeros((3, columns))
     low, high = np.full(columns, np.inf), np.full(columns, -np.inf)
-    origin = None
+    origin = np.zeros(columns, np.float32)
     for place, block in data.blocks(rows):
         report(place.start / len(rows), "Scaling")
-        if origin is None:
+        if not place.start:
             # Sums around a value of the data do not cancel, however far it lies from zero.
             origin = np.nan_to_num(np.fmax.reduce(block[:256], axis=0))
         if scaling == "range":

@@ -34,7 +34,7 @@ def answers(
     model: Model, data: Dataset, rows: Ints, report: Report = unreported, *, ordered: bool = False
 ) -> Answers:
     """With `ordered`, the runner-up too."""
-    truth = np.full(len(rows), -1, dtype=np.int32)
+    truth: Ints = np.full(len(rows), -1, dtype=np.int32)
     if data.label is not None:
         truth = data.label.take(rows).coded_as(model.classes, _UNKNOWN_CLASS)
     parts: dict[str, list[Array]] = {}

@@ -16,7 +16,7 @@ _INSIDE = "PHONOTOPE_TEST_OWNS_SERVER"
 
 
 def with_virtual_mic(test):
-    """Runs the test again, alone, under a server of its own. Use fixtures that are cheap to make."""
+    """Runs the test again, alone, under a server of its own. Use cheap fixtures."""
 
     @functools.wraps(test)
     def rerun(*args, **kwargs):

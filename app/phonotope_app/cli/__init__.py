@@ -19,6 +19,8 @@ COMMANDS = {
     "encode": "codec",
     "decode": "codec",
     "export": "export",
+    "figure": "figure",
+    "experiment": "experiment",
     "compare": "compare",
     "sweep": "sweep",
     "methods": "methods",

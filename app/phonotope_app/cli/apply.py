@@ -46,7 +46,9 @@ def apply(
     with common.progress() as report:
         analyses = _Analyses(loaded, paths, report)
         if output is None and as_json:
-            result = {"results": [_as_json(loaded, *pair) for pair in analyses.items()]}
+            result: dict[str, Any] = {
+                "results": [_as_json(loaded, *pair) for pair in analyses.items()]
+            }
         elif output is None:
             for line in lines(loaded, analyses):
                 common.say(line)

@@ -7,7 +7,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QWidget
 
 from phonotope_app.state.events import Message, Messages
-from phonotope_app.widgets.basic import button, clear, column, label, row
+from phonotope_app.widgets.basic import button, clear, column, given, label, row
 
 _MOST_SHOWN, _LONGEST_TEXT = 3, 600
 
@@ -36,7 +36,10 @@ class Banner(QWidget):
                 button("Copy report", partial(QGuiApplication.clipboard().setText, message.report))
             )
         buttons.append(button("Close", partial(self._messages.clear, topic)))
-        line, tint = QFrame(objectName="line"), "213, 94, 0" if message.error else "0, 114, 178"
+        line, tint = (
+            given(QFrame(), objectName="line"),
+            "213, 94, 0" if message.error else "0, 114, 178",
+        )
         line.setStyleSheet(f"#line {{ background: rgba({tint}, 45); border-radius: 4px }}")
         row(label(message.text[:_LONGEST_TEXT], wrap=True), *buttons, into=line).setStretch(0, 1)
         return line

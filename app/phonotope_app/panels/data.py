@@ -9,7 +9,7 @@ from phonotope.data.corpus import Recording
 from phonotope.data.options import CorpusOptions, TableOptions
 from phonotope.params import declared
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import boxed, button, column, label, row, tip
+from phonotope_app.widgets.basic import boxed, button, column, given, label, row, tip
 from phonotope_app.widgets.form import Form
 
 _MEANING = Qt.ItemDataRole.UserRole
@@ -24,7 +24,9 @@ class DataPanel(QWidget):
         self._items: dict[str, QTreeWidgetItem] = {}
         self._groups: dict[str, list[Recording]] = {}
         self.title, self.summary, self.form = label("Data", bold=True), label(wrap=True), Form()
-        self.tree = QTreeWidget(headerHidden=True, uniformRowHeights=True, accessibleName="Data")
+        self.tree = given(
+            QTreeWidget(), headerHidden=True, uniformRowHeights=True, accessibleName="Data"
+        )
         self.tree.setIndentation(14)
         self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.tree.customContextMenuRequested.connect(self._menu)
@@ -132,7 +134,8 @@ class DataPanel(QWidget):
         ):
             self._items[recording.speaker].setExpanded(True)
             with QSignalBlocker(self.tree):
-                self.tree.setCurrentItem(self._items[recording.speaker].child(own.index(recording)))
+                if item := self._items[recording.speaker].child(own.index(recording)):
+                    self.tree.setCurrentItem(item)
 
     def _menu(self, point: QPoint) -> None:
         if not (chosen := self._recordings(self.tree.itemAt(point))):

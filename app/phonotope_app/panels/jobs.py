@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from phonotope.jobs.job import Job
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import button, label
+from phonotope_app.widgets.basic import button, given, label
 
 _STEPS = 1000
 
@@ -32,7 +32,7 @@ class JobsBar(QStatusBar):
         super().__init__()
         self._workspace, self.text = workspace, label(wrap=True)
         self.text.setWordWrap(False)
-        self.bar = QProgressBar(maximum=_STEPS, maximumWidth=180, textVisible=False)
+        self.bar = given(QProgressBar(), maximum=_STEPS, maximumWidth=180, textVisible=False)
         self.stop = button(
             "Stop", self._stop, "Pressed again, it ends the job at once and keeps nothing"
         )

@@ -14,7 +14,7 @@ from phonotope.store.export import export_model
 from phonotope_app.scenes import inspection
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import boxed, button, column, combo, label, offer, tip
-from phonotope_app.widgets.form import Form
+from phonotope_app.widgets.form import Form, name_width
 
 _DEFAULT = "default"
 _ALL, _SELECTION = "all rows", "the selection's rows"
@@ -59,11 +59,13 @@ class MethodPanel(QWidget):
         self.train.setStyleSheet("font-weight: bold; padding: 6px")
         self._choices = QFormLayout(verticalSpacing=3)
         for box in (self.preset, self.features, self.labels, self.rows, self.start):
-            self._choices.addRow(label(box.accessibleName()), box)
+            (name := label(box.accessibleName().lower())).setMinimumWidth(name_width(self))
+            self._choices.addRow(name, box)
         forms = column(
             self.summary, self._choices, self.params, self.run, self.front_end, self.advanced, None
         )
-        scroller = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setFrameShape(QFrame.Shape.NoFrame)
         scroller.setWidget(boxed(forms))
         column(self.method, scroller, self.train, into=self)
         workspace.read_settings = self._read

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QLineEdit, QProgressBar, QWidget
 
 from phonotope_app.scenes.palette import MARK
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import button, combo, offer, row, tip
+from phonotope_app.widgets.basic import button, combo, given, offer, row, tip
 
 _DEFAULT, _RESCAN = "Default microphone", "Look for microphones"
 _METER_DECIBELS = 60
@@ -18,12 +18,15 @@ class RecorderPanel(QWidget):
         self._workspace, self._recorder = workspace, workspace.recorder
         self.devices = combo("Microphone", self._chosen, [_DEFAULT, _RESCAN])
         self.devices.setMinimumContentsLength(16)
-        self.folder = QLineEdit(
-            placeholderText="class", accessibleName="Class of the take", maximumWidth=80
+        self.folder = given(
+            QLineEdit(),
+            placeholderText="class",
+            accessibleName="Class of the take",
+            maximumWidth=80,
         )
         self.folder.setToolTip(tip("A label for the whole take, such as its language"))
-        self.meter = QProgressBar(
-            maximum=_METER_DECIBELS, value=0, textVisible=False, maximumWidth=80
+        self.meter = given(
+            QProgressBar(), maximum=_METER_DECIBELS, value=0, textVisible=False, maximumWidth=80
         )
         self.meter.setAccessibleName("Level")
         self.record = button("Record", self.toggle, "Record a take into the project (Ctrl+R)")

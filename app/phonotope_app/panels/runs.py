@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 from phonotope.store.run import Run
 from phonotope_app.scenes.curves import worded
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import column, label, tip
+from phonotope_app.widgets.basic import column, given, label, tip
 
 _SHARES = ("accuracy", "coverage", "purity", "topographic_error", "phone_error_rate")
 
@@ -38,10 +38,10 @@ class RunsPanel(QWidget):
         super().__init__()
         self._runs = workspace.runs
         self.list, self.scores = (
-            QListWidget(accessibleName="Runs", minimumHeight=50),
+            given(QListWidget(), accessibleName="Runs", minimumHeight=50),
             label(wrap=True),
         )
-        self.note = QLineEdit(placeholderText="A note on this run", accessibleName="Note")
+        self.note = given(QLineEdit(), placeholderText="A note on this run", accessibleName="Note")
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.list.currentRowChanged.connect(
             lambda at: self._runs.choose(self._runs.every[at] if at >= 0 else None)

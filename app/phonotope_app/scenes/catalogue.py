@@ -39,3 +39,9 @@ def draw(
         return Drawn(Scene(message=_EMPTY.get(tab, source.problem)))
     chart = offered.get(title) or next(iter(offered.values()))
     return Drawn(chart.draw(subject), chart.title, tuple(offered), subject.choices)
+
+
+def by_name(source: Source, moment: Moment) -> dict[str, tuple[str, str]]:
+    """The tab and title of each chart that applies."""
+    subject, tabs = Subject(source, moment), ("Map", "Codebook", "Scores")
+    return {c.name: (tab, c.title) for tab in tabs for c in TABS[tab] if c.applies(subject)}

@@ -93,7 +93,7 @@ def _winner_colours(scene: Scene, subject: Subject, plane: Plane, some: Ints) ->
         return palette.series(winners.units[np.searchsorted(winners.rows, source.sample[some])])
     if plane.whole and size <= _MOST_SHADED:
         field = np.asarray(_shares(subject, plane.grid(scene.bounds, _GRID)))
-        strength = 0.45 * (field.max(axis=1) * size - 1).clip(0) / max(1, size - 1)
+        strength = 0.28 * (field.max(axis=1) * size - 1).clip(0) / max(1, size - 1)
         pixels = palette.faded(palette.series(field.argmax(axis=1)), strength)
         scene.layers.append(Picture(pixels.reshape(_GRID, _GRID, 4), scene.bounds, smooth=True))
     sureness = np.round(4 * shares.max(axis=1)).clip(1) / 4
@@ -154,9 +154,10 @@ def _add_step(scene: Scene, subject: Subject, plane: Plane) -> None:
         lines = geometry.arrows(own, own + sign * 0.8 * (sample - own))
         scene.layers.append(Lines(plane.shown(lines), colour, 3))
         scene.legend.append((name, colour))
-    colour = subject.look.colours[[int(arrays["sample_label"])]]
-    scene.layers.append(Dots(plane.shown(sample[None]), colour, 18, ringed=True))
-    scene.caption += " The large dot is the sample; arrows are not to scale."
+    tint = subject.look.colours[[int(arrays["sample_label"])]]
+    scene.layers.append(Dots(plane.shown(sample[None]), palette.rgba([palette.MARK]), 17))
+    scene.layers.append(Dots(plane.shown(sample[None]), tint, 9))
+    scene.caption += " The dot ringed in red is the sample; arrows are not to scale."
 
 
 def _bayes(subject: Subject, plane: Plane, scene: Scene) -> Floats:

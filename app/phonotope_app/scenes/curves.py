@@ -36,7 +36,8 @@ def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
     """One for each kind of measure, with long phases and the kept step marked."""
     groups: dict[str, dict[str, tuple[Floats, Floats]]] = {}
     for name, values in series_of(points).items():
-        groups.setdefault(_group(name), {})[worded(name)] = values
+        if len(values[0]) > 1:
+            groups.setdefault(_group(name), {})[worded(name)] = values
     starts = [p for at, p in enumerate(points) if at and p.phase != points[at - 1].phase]
     scenes = [line_plot(series, "step", worded(group)) for group, series in groups.items()]
     for scene in scenes:

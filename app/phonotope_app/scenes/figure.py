@@ -88,7 +88,7 @@ class _Sheet:
         self._across = max(1, letters // (longest + 7))
         lines = len(self._caption) + 1.4 * -(-len(scene.legend) // self._across)
         height = width * shape * (0.84 if scene.scale else 1) + lines * 1.25 * style.font / 72
-        self._figure = Figure((width, height), style.dpi, layout="constrained")
+        self._figure: Any = Figure((width, height), style.dpi, layout="constrained")
         self._axes: Any = self._figure.add_subplot(xlim=(left, right), ylim=(bottom, top))
 
     def finished(self) -> Any:
@@ -144,7 +144,7 @@ class _Sheet:
                 color=self._tint(c),
                 ls=self._dash(c) if c in drawn else "",
                 marker="" if c in drawn else "s",
-            )  # type: ignore[arg-type]
+            )
             for _, c in scene.legend
         ]
         if keys:
@@ -166,7 +166,7 @@ class _Sheet:
                     else layer.outlines
                 )
                 # An edge in the cell's own colour closes the seams that viewers leave.
-                seam = {"edgecolors": "face", "linewidths": 0.2 * tiled, "zorder": order}
+                seam: Any = {"edgecolors": "face", "linewidths": 0.2 * tiled, "zorder": order}
                 axes.add_collection(
                     PolyCollection(outlines, facecolors=self._tints(layer.colours), **seam), False
                 )

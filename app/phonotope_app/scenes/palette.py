@@ -50,7 +50,7 @@ def lightness(colours: Colours) -> Floats:
 
 
 def ink_on(colours: Colours) -> Colours:
-    return rgba(["#ffffff", "#1a1a1a"])[(lightness(colours) > 0.5).astype(int)]
+    return np.asarray(rgba(["#ffffff", "#1a1a1a"])[(lightness(colours) > 0.5).astype(int)])
 
 
 @cache

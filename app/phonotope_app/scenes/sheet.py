@@ -36,7 +36,9 @@ class Sheet:
     def corners(self) -> Floats:
         sides, turn = (6, np.pi / 6) if self.lattice.kind == "hex" else (4, np.pi / 4)
         angles = turn + 2 * np.pi * np.arange(sides) / sides
-        return np.column_stack([np.cos(angles), np.sin(angles)]) * 0.5 / np.cos(np.pi / sides)
+        return np.asarray(
+            np.column_stack([np.cos(angles), np.sin(angles)]) * 0.5 / np.cos(np.pi / sides)
+        )
 
     @cached_property
     def fine(self) -> tuple[Ints, Floats]:
@@ -49,7 +51,7 @@ class Sheet:
     def _sides(self) -> Ints:
         pairs = self.lattice.edges
         apart = np.linalg.norm(self.centres[pairs[:, 0]] - self.centres[pairs[:, 1]], axis=1)
-        return pairs[apart < 1.001]
+        return np.asarray(pairs[apart < 1.001])
 
     def borders(self, groups: Ints) -> Floats:
         """The sides between units of different groups, as lines."""

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from phonotope.arrays import Array, Floats, Ints
+from phonotope.data import phones
 from phonotope.data.corpus import Tier
 from phonotope.live import spectrogram as spectra
 from phonotope.live.overview import outline
@@ -109,9 +110,12 @@ class Row:
         codes = [places[tier.labels[at]] for at in shown]
         left, right = tier.starts[shown].clip(start), tier.ends[shown].clip(None, end)
         outlines = boxes(left, bottom, right, bottom + 1)
+        # A colour would mean nothing on words.
+        plain = self.name != UNITS and not phones.are_phones(places)
+        tints = palette.same("#c8c8c8", len(codes)) if plain else look.colours[codes]
         middles = np.column_stack([(left + right) / 2, np.full(len(shown), bottom + 0.5)])
         return [
-            Shapes(outlines, palette.faded(look.colours[codes], 0.45 if look.legend else 0.2)),
+            Shapes(outlines, palette.faded(tints, 0.45)),
             Lines(outlines[:, 1:3], FAINT),
             Texts(middles, [" ".join(look.texts[at].split()) for at in codes], room=right - left),
         ]

@@ -23,6 +23,7 @@ class Data:
         """The one in the strip."""
         self.left_out: dict[str, set[str]] = {"speakers": set(), "classes": set()}
         self.job: Job | None = None
+        self._waiting: list[Callable[[], object]] = []
         self.changed, self.recording_changed = Event(), Event()
 
     @property
@@ -57,7 +58,7 @@ class Data:
     ) -> None:
         """The present data stays until the new has opened. A later call disconnects this one."""
         self._abandon()
-        chosen = dict(options or {})
+        chosen, self._waiting = dict(options or {}), [then]
         job = self.job = Job("Opening the data", tasks.open_data, tuple(paths), chosen, label)
 
         def ended() -> None:
@@ -65,13 +66,17 @@ class Data:
             self._messages.job_failed("data", job)
             if job.state == "done":
                 self._take(tuple(paths), chosen, label, job.result)
-                then()
+                for each in self._waiting:
+                    each()
             else:
                 self.changed()
 
         job.on_end = ended
         self._messages.clear("data")
         self._queue.add(job)
+
+    def when_open(self, then: Callable[[], object]) -> None:
+        self._waiting.append(then)
 
     def correct(self, **options: Any) -> None:
         self.open(self.paths, self.options | options, self.label)

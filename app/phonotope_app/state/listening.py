@@ -69,6 +69,12 @@ class Tape:
 
 
 class Listening:
+    tape: Tape
+    decoded: Tape
+    last: Heard
+    analysis: Analysis | None
+    _unsent: list[Floats]
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self.worker = workspace, Worker(wake=workspace.wake)
         self.model: Model | None = None
@@ -200,10 +206,10 @@ class Listening:
 
     def _clear(self) -> None:
         self.tape, self.decoded, self.last, self.lost = Tape(), Tape(), Heard(), 0
-        self.analysis: Analysis | None = None
+        self.analysis = None
         self.path: deque[Floats] = deque(maxlen=30)
         """Of the speaker's point in a concept space."""
-        self._unsent: list[Floats] = []
+        self._unsent = []
         self._stale = False
 
 

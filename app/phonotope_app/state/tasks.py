@@ -8,7 +8,7 @@ from typing import Any
 
 from phonotope.data.corpus import Corpus
 from phonotope.data.frontend import Features
-from phonotope.data.table_rows import TablePreview
+from phonotope.data.table import TablePreview
 from phonotope.errors import InputError
 from phonotope.jobs.control import Control
 from phonotope.model import Model

@@ -31,7 +31,7 @@ class Viewer:
         return self.worker.job is None and not self._waiting
 
     def ask(self, topic: str, context: Context, then: Callable[[Any], object], *call: Any) -> None:
-        """`then` gets `function(source, *arguments)`, unless the topic has gone on to another run."""
+        """`then` gets `function(source, *arguments)`, unless the topic has left that run."""
         self._waiting[topic], self._latest[topic] = _Request(context, call, then), context.key
         job = self.worker.job
         if job is not None and job.title and self._sent not in self._latest.values():

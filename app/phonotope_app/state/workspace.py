@@ -106,8 +106,7 @@ class Workspace:
 
     def train(self, spec: RunSpec | None = None, *, paused: bool = False) -> None:
         if self.data.job is not None and spec is None:
-            opened = self.data.job.on_end
-            self.data.job.on_end = lambda: (opened(), self.train(paused=paused))[0]
+            self.data.when_open(partial(self.train, paused=paused))
             return
         spec = spec or self.spec()
         if not spec.paths:
@@ -153,11 +152,12 @@ class Workspace:
         models = [path for path in models if kind_of(path) == "model"]
 
         def add_models() -> None:
+            self.runs.choose(None)
             for path in models:
                 self.add_model(path)
 
         if data := [path for path in paths if path not in models]:
-            self.data.open(data, then=lambda: (self.runs.choose(None), add_models()))
+            self.data.open(data, then=add_models)
         else:
             add_models()
 

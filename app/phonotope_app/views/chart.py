@@ -15,7 +15,7 @@ from phonotope_app.scenes.scene import INK, Dots, Layer, Lines, Scene
 from phonotope_app.scenes.source import Context
 from phonotope_app.scenes.subject import Choice, Focus, Moment
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import clear, column, combo, label, offer, row
+from phonotope_app.widgets.basic import clear, column, combo, given, label, offer, row
 from phonotope_app.widgets.plot import Plot
 
 
@@ -96,8 +96,8 @@ class ChartView(QWidget):
 
         control: QComboBox | QSlider
         if isinstance(choice.options, range):
-            control = QSlider(
-                Qt.Orientation.Horizontal, accessibleName=choice.name, minimumWidth=200
+            control = given(
+                QSlider(Qt.Orientation.Horizontal), accessibleName=choice.name, minimumWidth=200
             )
             control.setRange(choice.options[0], choice.options[-1])
             control.setValue(int(choice.value))

@@ -43,11 +43,11 @@ class RunsView(QWidget):
         super().__init__()
         self._workspace, self._runs = workspace, list[Run]()
         self.table, self.test = Table("Finished runs"), label(wrap=True)
-        self.metric, self.curves = combo("Curve", self._show), Plot()
-        self.metric.setMinimumContentsLength(18)
+        self.measure, self.curves = combo("Curve", self._show), Plot()
+        self.measure.setMinimumContentsLength(18)
         self.maps = [Plot(zooms=False) for _ in range(_MOST_SIDE_BY_SIDE)]
         self.table.itemSelectionChanged.connect(self._show)
-        lower = row(column(row(self.metric, None), self.curves), *self.maps)
+        lower = row(column(row(self.measure, None), self.curves), *self.maps)
         for place in range(lower.count()):
             lower.setStretch(place, 1)
         layout = column(self.table, self.test, lower, into=self)
@@ -89,10 +89,12 @@ class RunsView(QWidget):
     def _show(self) -> None:
         runs = self.chosen()[:_MOST_OVERLAID]
         curves = {run.name: list(run.curves) for run in runs}
-        offer(self.metric, [*dict.fromkeys(name for c in curves.values() for name in series_of(c))])
+        offer(
+            self.measure, [*dict.fromkeys(name for c in curves.values() for name in series_of(c))]
+        )
         empty = Scene(message="Finished runs are compared here.")
         self.curves.show_scene(
-            overlaid(curves, self.metric.currentText()) if runs else empty, fresh=True
+            overlaid(curves, self.measure.currentText()) if runs else empty, fresh=True
         )
         self.test.setText(self._paired(runs))
         drawable = [run for run in runs if run.history and not run.missing_plugin()]

@@ -22,7 +22,7 @@ from phonotope_app.scenes.subject import Moment
 from phonotope_app.state.listening import KEPT_SECONDS, Listening, Tape
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.chart import ChartView, trail
-from phonotope_app.widgets.basic import boxed, button, column, combo, label, offer, row
+from phonotope_app.widgets.basic import boxed, button, column, combo, given, label, offer, row
 from phonotope_app.widgets.canvas import Canvas
 from phonotope_app.widgets.plot import Plot
 
@@ -77,7 +77,9 @@ class LiveView(QWidget):
         self.verdict.setStyleSheet("font-size: 26pt")
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.original, self.decoded = Canvas(zooms=False), Canvas(zooms=False)
-        self.quality = QSlider(Qt.Orientation.Horizontal, accessibleName="Quality", pageStep=1)
+        self.quality = given(
+            QSlider(Qt.Orientation.Horizontal), accessibleName="Quality", pageStep=1
+        )
         self.quality.valueChanged.connect(self._quality_chosen)
         self.monitor, self.rate = QCheckBox("Hear it live (use headphones)"), label()
         self.monitor.clicked.connect(self.listening.monitor)

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCommandLinkButton, QGridLayout, QLayout, QScrollArea
+from PySide6.QtWidgets import QGridLayout, QLayout, QScrollArea
 
 from phonotope import registry
 from phonotope.plugin import Example
 from phonotope_app.state.recent import recent_projects
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import boxed, clear, column, label, tip
+from phonotope_app.widgets.basic import boxed, button, clear, column, label
 
 Entries = Mapping[str, tuple[str, Callable[[], object]]]
 """By title: a summary, and what a click does."""
@@ -18,14 +19,19 @@ Entries = Mapping[str, tuple[str, Callable[[], object]]]
 
 def _fill(grid: QGridLayout, entries: Entries) -> QLayout:
     for place, (title, (summary, action)) in enumerate(entries.items()):
-        link = QCommandLinkButton(title.replace("&", "&&"))
-        link.setToolTip(tip(summary))
-        link.setMaximumHeight(2 * link.fontMetrics().height() + 8)
-        link.clicked.connect(lambda _=False, action=action: action())
+        link, about = button("", action, summary), label(summary, wrap=True)
+        link.setAccessibleName(title)
+        link.setMinimumHeight(4 * link.fontMetrics().height() + 4)
+        about.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        about.setAlignment(Qt.AlignmentFlag.AlignTop)
+        inside = column(label(title, bold=True), about, into=link)
+        inside.setContentsMargins(9, 5, 6, 2)
+        inside.setSpacing(1)
+        inside.setStretch(1, 1)
         grid.addWidget(link, *divmod(place, 3))
     for place in range(3):
         grid.setColumnStretch(place, 1)
-    grid.setSpacing(0)
+    grid.setSpacing(6)
     return grid
 
 
@@ -61,7 +67,7 @@ class StartPage(QScrollArea):
             title, label("Pick an example, drop recordings here, or press Record below.")
         )
         for name, entries in sections.items():
-            layout.addSpacing(8)
+            layout.addSpacing(2)
             layout.addWidget(label(name, bold=True))
             layout.addLayout(_fill(QGridLayout(), entries))
         layout.addLayout(column(self._recent_title, self._recent, None))

@@ -21,7 +21,7 @@ from phonotope_app.scenes.scene import Layer, Lines, Scene, Shapes, boxes, curve
 from phonotope_app.scenes.speech import Reading, Sound
 from phonotope_app.state.events import Event
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import button, column, label, row
+from phonotope_app.widgets.basic import button, column, given, label, row
 from phonotope_app.widgets.canvas import Canvas
 
 Span = tuple[float, float]
@@ -77,7 +77,7 @@ class Strip(QWidget):
         self.canvas, self.title = _Canvas(self), label(wrap=True)
         self.canvas.stroked = self._stroked
         self.play = button("Play", self.toggle, "Play the selection, or what is in sight (Space)")
-        self.scroller = QScrollBar(Qt.Orientation.Horizontal, accessibleName="Time")
+        self.scroller = given(QScrollBar(Qt.Orientation.Horizontal), accessibleName="Time")
         self.scroller.valueChanged.connect(self._scrolled)
         self.recorder = RecorderPanel(workspace)
         zooms = [

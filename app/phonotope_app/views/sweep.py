@@ -15,7 +15,7 @@ from phonotope_app.scenes.plots import line_plot
 from phonotope_app.scenes.scene import Scene
 from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import button, column, combo, label, offer, row
+from phonotope_app.widgets.basic import button, column, combo, given, label, offer, row
 from phonotope_app.widgets.plot import Plot
 from phonotope_app.widgets.table import Table
 
@@ -46,10 +46,10 @@ class SweepView(QWidget):
         self._sweep: Sweep | None = None
         self.job: Job | None = None
         self.names = [combo(f"Parameter {at + 1}", self._hint) for at in range(_AXES)]
-        self.values = [QLineEdit(accessibleName=f"Values {at + 1}") for at in range(_AXES)]
-        self.seeds = QSpinBox(minimum=1, maximum=100, accessibleName="Seeds")
-        self.scheduler = QLineEdit(
-            placeholderText="Dask scheduler (optional)", accessibleName="Scheduler"
+        self.values = [given(QLineEdit(), accessibleName=f"Values {at + 1}") for at in range(_AXES)]
+        self.seeds = given(QSpinBox(), minimum=1, maximum=100, accessibleName="Seeds")
+        self.scheduler = given(
+            QLineEdit(), placeholderText="Dask scheduler (optional)", accessibleName="Scheduler"
         )
         self.go = button("Sweep", self.start, "The same sweep goes on where it was interrupted")
         self.best = button(

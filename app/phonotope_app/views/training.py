@@ -12,7 +12,7 @@ from phonotope_app.scenes import palette
 from phonotope_app.scenes.curves import curve_scenes
 from phonotope_app.scenes.scene import Lines, Scene, curve
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import boxed, button, column, combo, label, row
+from phonotope_app.widgets.basic import boxed, button, column, combo, given, label, row
 from phonotope_app.widgets.plot import Plot
 
 _PACES = {"Quick": None, "Slow motion": 3.0, "Very slow": 0.8}
@@ -36,12 +36,12 @@ class TrainingView(QWidget):
         )
         self.stop = button("Stop", self.halt, "Stop and keep the model so far; skip a replay")
         self.pace = combo("Speed", self._pace_chosen, list(_PACES))
-        self.scrubber = QSlider(Qt.Orientation.Horizontal, accessibleName="Training step")
+        self.scrubber = given(QSlider(Qt.Orientation.Horizontal), accessibleName="Training step")
         self.scrubber.valueChanged.connect(self._runs.go)
         self.phase, self.plots = label(), [Plot(zooms=False) for _ in range(3)]
         self.phase.setMinimumWidth(130)
         self._curves = boxed(row(*self.plots))
-        self._curves.setFixedHeight(115)
+        self._curves.setFixedHeight(100)
         controls = row(
             self.play, self.back, self.step, self.stop, self.scrubber, self.phase, self.pace
         )

@@ -16,7 +16,7 @@ from phonotope_app.scenes.plots import bar_chart
 from phonotope_app.scenes.scene import INK, Lines, Scene
 from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import button, column, label, row
+from phonotope_app.widgets.basic import button, column, given, label, row
 from phonotope_app.widgets.plot import Plot
 from phonotope_app.widgets.table import Table
 
@@ -44,9 +44,9 @@ class TrialsView(QWidget):
         super().__init__()
         self._workspace, self._chosen = workspace, chosen
         self.job: Job | None = None
-        self.folds = QSpinBox(minimum=1, maximum=20, value=4, accessibleName="Folds")
+        self.folds = given(QSpinBox(), minimum=1, maximum=20, value=4, accessibleName="Folds")
         self.folds.setSpecialValueText("one split")
-        self.baselines = QCheckBox("With baselines", checked=True)
+        self.baselines = given(QCheckBox("With baselines"), checked=True)
         self.go = button(
             "Compare the runs", self.start, "Those selected under Runs, or else the last ten"
         )

@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
 from PySide6.QtWidgets import (
@@ -18,8 +19,16 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+W = TypeVar("W", bound=QWidget)
 Part = QWidget | QLayout | None
 """None is a stretch."""
+
+
+def given(widget: W, **properties: object) -> W:
+    """With Qt properties set; the constructors' types know only a class's own."""
+    for name, value in properties.items():
+        widget.setProperty(name, value)
+    return widget
 
 
 def label(text: str = "", *, wrap: bool = False, bold: bool = False) -> QLabel:
@@ -57,7 +66,7 @@ class _NoWheel(QObject):
 
 def combo(name: str, action: Callable[[], object], options: Sequence[str] = ()) -> QComboBox:
     """`action` is called for the user's choices only."""
-    made = QComboBox(accessibleName=name, maxVisibleItems=20)
+    made = given(QComboBox(), accessibleName=name, maxVisibleItems=20)
     made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     made.setMinimumContentsLength(8)
     made.installEventFilter(_NoWheel(made))

@@ -40,7 +40,7 @@ class _Layers(pg.GraphicsObject):  # type: ignore[misc]
 
 
 class Canvas(pg.PlotWidget):  # type: ignore[misc]
-    """The left button makes strokes; the wheel zooms, the middle button pans, a double click resets.
+    """The left button makes strokes; the wheel zooms, the middle one pans, a double click resets.
 
     `stroked` gets a stroke's points so far, and whether it has ended. A click has one point.
     """

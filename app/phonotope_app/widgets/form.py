@@ -8,9 +8,14 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWid
 
 from phonotope.errors import InputError
 from phonotope.params import Param, as_typed
-from phonotope_app.widgets.basic import combo, label, tip
+from phonotope_app.widgets.basic import combo, given, label, tip
 
 _GIVEN = "given"
+
+
+def name_width(widget: QWidget) -> int:
+    """So that forms above one another line up."""
+    return 15 * widget.fontMetrics().averageCharWidth()
 
 
 class Form(QWidget):
@@ -40,11 +45,12 @@ class Form(QWidget):
         values = values or {}
         self._defaults = {each.name: each.default for each in params} | dict(defaults or {})
         arrays = (each.name for each in params if each.takes_array)
-        self._arrays = {name: values[name] for name in arrays if np.ndim(values.get(name))}
+        self._arrays = {name: values[name] for name in arrays if np.ndim(values.get(name, 0))}
         self._params = [each for each in params if each.kind != "array"]
         self.fields = {each.name: self._field(each, values) for each in self._params}
         for each in self._params:
             parts = label(each.name), self.fields[each.name]
+            parts[0].setMinimumWidth(name_width(self))
             for part in parts:
                 part.setToolTip(tip(f"{each.help} Takes {each.allowed()}."))
             self._layout.addRow(*parts)
@@ -86,7 +92,9 @@ class Form(QWidget):
         usual = self._defaults[each.name]
         value = _GIVEN if each.name in self._arrays else values.get(each.name, usual)
         if each.kind == "bool":
-            box = QCheckBox(accessibleName=each.name, checked=as_typed(value).lower() == "true")
+            box = given(
+                QCheckBox(), accessibleName=each.name, checked=as_typed(value).lower() == "true"
+            )
             box.clicked.connect(lambda: self._edited())
             return box
         if each.kind == "choice":
@@ -95,6 +103,6 @@ class Form(QWidget):
             choices.setCurrentText(as_typed(value))
             return choices
         text = as_typed(value) * (as_typed(value) != as_typed(usual))
-        line = QLineEdit(text, accessibleName=each.name, placeholderText=as_typed(usual))
+        line = given(QLineEdit(text), accessibleName=each.name, placeholderText=as_typed(usual))
         line.textEdited.connect(lambda _: self._edited())
         return line

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 import pyqtgraph as pg
@@ -47,7 +48,7 @@ def _cell_index(centres: bytes, corners: bytes, width: int, height: int) -> Ints
     gap_x, gap_y = (np.float32(v + 0.5) - middles[:, axis, None] for axis, v in enumerate((x, y)))
     inside = ((y >= 0) & (y < height))[:, :, None] & ((x >= 0) & (x < width))[:, None]
     # Opposite sides are parallel, so half of them will do.
-    for a, b in zip(outline, outline[1 : len(outline) // 2 + 1], strict=False):
+    for a, b in pairwise(outline[: len(outline) // 2 + 1]):
         across = gap_x[:, None] * (b[1] - a[1]) - gap_y[:, :, None] * (b[0] - a[0])
         inside &= np.abs(across) <= 1.002 * abs(a[0] * b[1] - a[1] * b[0])
     index = np.full(width * height, -1, np.int32)
@@ -109,9 +110,9 @@ class Brush:
         return np.asarray(points * self._scale + self._shift).clip(-1e6, 1e6)
 
     def _in_sight(self, pixels: Floats, margin: float) -> Ints:
-        left, top, right, bottom = self._area.adjusted(-margin, -margin, margin, margin).getCoords()  # type: ignore[misc]
-        x, y = pixels.T
-        return np.flatnonzero((x >= left) & (x <= right) & (y >= top) & (y <= bottom))
+        middle, size = self._area.center(), self._area.size()
+        reach = np.array([size.width(), size.height()]) / 2 + margin
+        return np.flatnonzero((np.abs(pixels - (middle.x(), middle.y())) <= reach).all(axis=1))
 
     def _cells(self, layer: Cells) -> None:
         centres, corners = self._pixels(layer.centres), layer.corners * self._scale
@@ -124,16 +125,10 @@ class Brush:
         key = (each.astype(np.float32).tobytes() for each in (places, corners * self._ratio))
         index = _cell_index(
             *key, round(area.width() * self._ratio), round(area.height() * self._ratio)
-        )  # type: ignore[call-arg]
-        opacity = layer.colours[shown, 3:] / np.float32(255)
-        blended = layer.colours[shown] * opacity + np.array(self._theme[PAPER].getRgb()) * (
-            1 - opacity
         )
-        table = (
-            np.vstack([blended, self._theme[PAPER].getRgb()])
-            .astype(np.uint8)[:, [2, 1, 0, 3]]
-            .copy()
-        )
+        opacity, paper = layer.colours[shown, 3:] / 255, np.array(self._theme[PAPER].getRgb())
+        blended = np.vstack([layer.colours[shown] * opacity + paper * (1 - opacity), paper])
+        table = np.ascontiguousarray(blended[:, [2, 1, 0, 3]], dtype=np.uint8)
         table[:, 3] = 255
         pixels = table.view(np.uint32)[:, 0].take(index)
         image = QImage(pixels.data, index.shape[1], len(index), QImage.Format.Format_RGB32)

@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -104,7 +104,9 @@ class _Extraction:
     def __init__(self, recordings: Sequence[Recording], features: Features, report: Report) -> None:
         total = sum(each.seconds for each in recordings) or 1.0
         text = f"Extracting {features.name} features"
-        self._tick = lambda seconds: report(min(1.0, seconds / total), text)
+        self._tick: Callable[[float], None] = lambda seconds: report(
+            min(1.0, seconds / total), text
+        )
         self.recordings, self.decoder = recordings, Decoder(features, self._tick)
         self.causes: dict[Recording, str] = {}
         code = _code_stamp(type(self.decoder.front_end))

@@ -1,7 +1,7 @@
 """How the user corrects a reader's guesses. Forms and checks come from these declarations."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from phonotope.params import declared, param, parameters
 
@@ -37,5 +37,6 @@ class TableOptions:
 
 def chosen(declaration: type[T], options: Mapping[str, Any]) -> T:
     """The declared options, checked. The others are for other kinds of source."""
-    given = (each for each in declared(declaration) if options.get(each.name) is not None)
+    params = declared(cast(type, declaration))
+    given = (each for each in params if options.get(each.name) is not None)
     return declaration(**{each.name: each.check(options[each.name]) for each in given})

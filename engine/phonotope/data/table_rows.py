@@ -32,12 +32,14 @@ def table_dataset(table: Table, options: Mapping[str, Any], label: str | None) -
     features = [fields[name] for name, role in roles.items() if role == "feature"]
     X = _matrix(table, features)
     holder = {role: fields[name] for name, role in roles.items()}
-    texts = {role: holder[role].texts() for role in ("label", "speaker") if role in holder}
+    texts: dict[str, Column] = {
+        role: holder[role].texts() for role in ("label", "speaker") if role in holder
+    }
     if (names := _row_names(table, roles)) is not None:
         texts["names"] = names
     notes = _notes(table, roles) if options.get("columns") is None else [*table.notes]
     if np.isnan(X.min()) and not options.get("every_row"):
-        empty = np.isnan(X).all(axis=1)
+        empty = np.asarray(np.isnan(X).all(axis=1))
         if empty.all():
             raise InputError(f"The feature columns of {table.name} are empty.")
         if empty.any():
@@ -128,7 +130,7 @@ def _matrix(table: Table, features: Sequence[Field]) -> Floats:
             rows = slice(start, start + _ROWS_AT_ONCE)
             X[rows] = np.array([column[rows] for column in columns]).T
     if np.fmax.reduce(X, axis=None) > _LARGEST or np.fmin.reduce(X, axis=None) < -_LARGEST:
-        row, place = np.unravel_index((np.abs(X) > _LARGEST).argmax(), X.shape)
+        row, place = divmod(int((np.abs(X) > _LARGEST).argmax()), X.shape[1])
         raise InputError(
             f"In {table.name}, row {row + 1} of the column {features[place].name!r} is infinite "
             f"or beyond {_LARGEST:g}."

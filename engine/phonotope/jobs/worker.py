@@ -29,6 +29,7 @@ class Worker:
         self.job: Job | None = None
         self._yielding, self._wake = yielding, wake
         self._executor: Any = None
+        self._asked: Orders | None = None
 
     def begin(self, job: Job) -> None:
         self.job, job.state, self._ended, self._asked = job, "running", False, None
@@ -64,7 +65,7 @@ class Worker:
             self._end(job, self._future.exception())
         elif ask and self._asked != job.orders:
             # One question at a time; only new orders go out before it is answered.
-            self._asked: Orders | None = job.orders
+            self._asked = job.orders
             with suppress(OSError):
                 self._pipe.send(job.orders)
 

@@ -57,7 +57,7 @@ def chunks(count: int, cost: float, *, multiple: int = 64, most: int = _MOST_CHU
 
 
 def slabs(count: int, cost: float) -> list[slice]:
-    """Stretches of a long pass, short enough that a learner who yields between them stops promptly."""
+    """Stretches of a long pass. A learner that yields between them stops promptly."""
     size = max(1024, int(_SLAB_WORK / (cost + 2000)))
     size = -(-count // max(1, round(count / size))) or 1
     return [slice(start, min(count, start + size)) for start in range(0, count, size)]

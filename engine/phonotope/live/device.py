@@ -16,7 +16,7 @@ class SoundError(InputError):
 
 
 class Device:
-    """Serves one request. `interrupt` returns at once; the rest may wait, so call it on a thread."""
+    """Serves one request. `interrupt` returns at once; the rest may wait, so use a thread."""
 
     def __init__(self, noun: str) -> None:
         self._noun = noun

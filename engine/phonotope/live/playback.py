@@ -17,7 +17,7 @@ _NOUN = "sound output"
 
 
 class Playback:
-    """Plays mono blocks, which it draws on a thread as they are needed. No method waits but `wait`."""
+    """Plays mono blocks, drawn on a thread as they are needed. No method waits but `wait`."""
 
     def __init__(self, device: Device, blocks: Iterable[Floats], rate: int) -> None:
         self.error = ""

@@ -30,7 +30,12 @@ def describe(project: Project) -> dict[str, Any]:
 
 def _describe_run(project: Project, run: Run) -> dict[str, Any]:
     spec = links.with_paths(run.spec, lambda path: links.stored_path(project, path))
-    entry = {"id": run.id, "name": run.name, "note": run.note, "spec": spec.to_json()}
+    entry: dict[str, Any] = {
+        "id": run.id,
+        "name": run.name,
+        "note": run.note,
+        "spec": spec.to_json(),
+    }
     entry |= {"classes": list(run.classes), "error": run.error}
     if (model := run.model) is not None:
         run.history = history = project.shelf.put_snapshots(run.history)

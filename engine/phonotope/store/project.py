@@ -73,14 +73,14 @@ def save_project(project: Project, path: str | Path) -> None:
         _require_replaceable(path, project.saved.get("stamp") if own else None)
         remove_leftovers(path)
         links.record_sources(project, path.resolve().parent)
-        described = manifest.describe(project) | {"stamp": uuid.uuid4().hex}
+        described: dict[str, Any] = manifest.describe(project) | {"stamp": uuid.uuid4().hex}
         saved = manifest.brief(project, described) | {"stamp": described["stamp"]}
         parts = {name for entry in described["runs"] for name in manifest.parts_of(entry)}
         with replacing(path, project.shelf.replace_archive) as temporary:
             _write(project, described, sorted(parts), temporary)
         undo.pop_all()
         if project.file_lock not in (None, lock):
-            project.file_lock.release()  # type: ignore[union-attr]
+            project.file_lock.release()
         project.path, project.file_lock, project.saved = path, lock, saved
         # The project is safe by now, whatever becomes of the tidying.
         with suppress(OSError, InputError):

@@ -47,7 +47,7 @@ class StoredSnapshots(Sequence[Snapshot]):
         return self.part.load()[index]
 
     def __iter__(self) -> Iterator[Snapshot]:
-        return iter(self.part.load())
+        yield from self.part.load()
 
     def __reduce__(self) -> Any:
         return list, (list(self),)

@@ -35,7 +35,7 @@ def read_snapshots(file: IO[bytes], name: str) -> list[Snapshot]:
 
     def snapshot(entry: dict[str, Any]) -> Snapshot:
         lattice = entry["lattice"] and Lattice.from_json(entry["lattice"])
-        loaded = {
+        loaded: dict[str, Any] = {
             "prototypes": entry["prototypes"] and arrays[entry["prototypes"]],
             # One object, so that its geometry is worked out once.
             "lattice": lattices.setdefault(repr(lattice), lattice),

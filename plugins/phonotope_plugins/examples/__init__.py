@@ -3,6 +3,7 @@
 from phonotope.plugin import Example
 
 _BUNDLED = f"{__name__}.bundled"
+_POOR_START = [[-1.5, 1], [1.5, -1]]  # Across the clusters, so that there is something to watch.
 _GENERATED = f"{__name__}.generated"
 
 PLUGINS = (
@@ -57,7 +58,7 @@ PLUGINS = (
         summary="Two centres find the geyser's short and long eruptions.",
         target=f"{_BUNDLED}:old_faithful",
         holds="table",
-        run={"method": "kmeans", "params": {"n_clusters": 2, "init": [[-1.5, 1], [1.5, -1]]}},
+        run={"method": "kmeans", "params": {"n_clusters": 2, "init": _POOR_START}},
         demo=True,
     ),
     Example(
@@ -66,7 +67,7 @@ PLUGINS = (
         summary="Each eruption belongs to both clusters, by degrees.",
         target=f"{_BUNDLED}:old_faithful",
         holds="table",
-        run={"method": "fuzzy-kmeans", "params": {"n_clusters": 2, "m": 2}},
+        run={"method": "fuzzy-kmeans", "params": {"n_clusters": 2, "m": 2, "init": _POOR_START}},
         demo=True,
     ),
     Example(
@@ -75,7 +76,7 @@ PLUGINS = (
         summary="EM fits two ellipses to the eruptions.",
         target=f"{_BUNDLED}:old_faithful",
         holds="table",
-        run={"method": "gmm", "params": {"n_components": 2, "covariance_type": "full"}},
+        run={"method": "gmm", "params": {"n_components": 2, "init": _POOR_START, "tol": 1e-5}},
         demo=True,
     ),
     Example(

@@ -165,7 +165,7 @@ def _deltas(rows: Floats, orders: int, out: Floats) -> None:
 
 
 def with_deltas(rows: Floats, orders: int) -> Floats:
-    """All but 2 * `orders` rows at either end, beside their slope over five frames, and its slope."""
+    """All but 2 * `orders` rows at either end, with their slope over five frames and its slope."""
     out = np.empty((len(rows) - 4 * orders, rows.shape[1] * (orders + 1)), dtype=np.float32)
     _deltas(rows, orders, out)
     return out

@@ -16,7 +16,8 @@ _DELTA_REACH = 2
 
 def band_edges(bands: int, high: float) -> Floats:
     """bands + 2 frequencies, evenly spaced on HTK's mel scale."""
-    edges: Floats = 700 * np.expm1(np.linspace(*np.log1p([_LOW_HZ / 700, high / 700]), bands + 2))
+    mels = np.linspace(np.log1p(_LOW_HZ / 700), np.log1p(high / 700), bands + 2)
+    edges: Floats = 700 * np.expm1(mels)
     return edges
 
 

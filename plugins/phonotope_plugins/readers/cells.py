@@ -1,6 +1,7 @@
 """Columns of cells as written, turned into numbers where they hold them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -53,7 +54,7 @@ def fields_of(
         # Numbers with the other mark, or with a unit, must not pass for a column of text.
         numeric = right >= wrong.sum() or own.str.contains(r"^[+-]?\d+[.,][\d.,]+ ?%?$").all()
         values = numbers.cast(pl.Float32).to_numpy() if numeric else None
-        texts = (lambda cells: lambda: text_column(cells))(cells)
+        texts = partial(text_column, cells)
         fields.append(Field(name, texts, values, fault if numeric else ""))
     return fields
 

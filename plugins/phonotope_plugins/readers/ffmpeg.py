@@ -19,6 +19,8 @@ _RUN_UP = 0.5
 
 
 class MediaFile(AudioFile):
+    _pending: Floats
+
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._explained(), ExitStack() as opened:
@@ -47,7 +49,7 @@ class MediaFile(AudioFile):
                 held += len(pieces[-1])
         block, self._pending = np.split(np.concatenate(pieces), [count])
         self._position += len(block)
-        return block
+        return np.asarray(block)
 
     def close(self) -> None:
         self._container.close()
@@ -96,7 +98,7 @@ class MediaFile(AudioFile):
             return self._frame_at((stream.start_time or 0) + stream.duration)
         # The others state no length, or a guess. Packets are counted without being decoded.
         packets = (packet for packet in self._container.demux(stream) if packet.pts is not None)
-        ends = (packet.pts + (packet.duration or 0) for packet in packets)
+        ends = ((packet.pts or 0) + (packet.duration or 0) for packet in packets)
         return max(len(self._pending), self._frame_at(max(ends, default=0)))
 
     @property

@@ -6,6 +6,7 @@ import shutil
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import soundfile
@@ -35,7 +36,7 @@ class Prompt:
     @property
     def pairs(self) -> set[tuple[str, str]]:
         labels = [label for _, _, label in self.phones]
-        return set(zip(labels, labels[1:], strict=False))
+        return set(pairwise(labels))
 
 
 def rebuild() -> None:

@@ -103,7 +103,8 @@ def test_correct_when_compiled_for_a_lesser_processor(features):
     if not all(host.get(name[1:]) for name in features.split(",") if name):
         pytest.skip("this processor lacks those instructions")
     code = (
-        "from tests.engine.kernels.test_search import test_hard_inputs_equal_the_plain_formula as t;"
+        "from tests.engine.kernels.test_search "
+        "import test_hard_inputs_equal_the_plain_formula as t;"
         "t('far clusters'); t('missing')"
     )
     lesser = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}

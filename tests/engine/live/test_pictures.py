@@ -22,7 +22,10 @@ def test_a_single_click_shows_at_every_zoom(tmp_path):
     samples = np.zeros(1_000_003, np.float32)
     samples[[654_321, -1]] = 0.75, -0.5
     soundfile.write(tmp_path / "click.wav", samples, 8000)
-    overview = Overview(tmp_path / "click.wav")
+    overview = Overview(
+        tmp_path / "click.wav",
+        *(getattr(soundfile.info(tmp_path / "click.wav"), n) for n in ("samplerate", "duration")),
+    )
     overview.build()
     assert overview.peak == 0.75
     for start, end, columns in [(0, overview.seconds, 20), (0, 125, 900), (81, 82, 25)]:

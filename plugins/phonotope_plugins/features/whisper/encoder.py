@@ -61,7 +61,7 @@ def _normalise(x: Floats, name: str) -> Floats:
     x /= np.sqrt(np.vecdot(x, x) / x.shape[1] + 1e-5)[:, None]
     x *= encoder_tensors()[name + ".weight"]
     x += encoder_tensors()[name + ".bias"]
-    return x
+    return np.asarray(x)
 
 
 def _attend(x: Floats, name: str) -> Floats:

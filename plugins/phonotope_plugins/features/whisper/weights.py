@@ -73,7 +73,7 @@ def _download(report: Report) -> Path:
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
-            report(self.n / max(1, self.total), "Downloading Whisper-tiny")
+            report(self.n / (self.total or np.inf), "Downloading Whisper-tiny")
 
     report(0, "Downloading Whisper-tiny")
     try:

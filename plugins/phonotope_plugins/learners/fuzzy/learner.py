@@ -58,7 +58,8 @@ class FuzzyKMeans(FuzzyParams, Learner):
             arrays={"fuzziness": np.array(self.m_)},
         )
         yield last
-        for self.n_iter_ in range(1, self.max_iter + 1):
+        for iteration in range(1, self.max_iter + 1):
+            self.n_iter_ = iteration
             old, parts = self.prototypes_, []
             for slab in slabs(len(X), 4 * old.size):
                 if slab.start:

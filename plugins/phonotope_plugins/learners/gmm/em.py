@@ -40,8 +40,16 @@ class Moments(NamedTuple):
 
 
 @inlined
-def _add(X: Floats, row: int, k: int, share: float, means: Floats, gap: Floats, moments: Moments):  # type: ignore[no-untyped-def]
-    counts, sums, squares = moments[:3]
+def _add(
+    X: Floats,
+    row: int,
+    k: int,
+    share: float,
+    means: Floats,
+    gap: Floats,
+    moments: tuple[Floats, Floats, Floats],
+) -> None:
+    counts, sums, squares = moments
     counts[k] += share
     for j in range(len(gap)):
         gap[j] = X[row, j] - means[k, j]
@@ -104,7 +112,7 @@ def _expect(
                 shares[first + lane, k] = scores[k * LANES + lane]
             mask = mask_less(splat(_NEGLIGIBLE), load(scores, k * LANES))
             while len(counts) and mask:
-                lane = np.intp(trailing_zeros(mask))
+                lane = int(np.intp(trailing_zeros(mask)))
                 mask &= mask - np.uint64(1)
                 if lane < count:
                     share = np.float64(scores[k * LANES + lane])
@@ -136,7 +144,7 @@ class Gaussians:
         return np.asarray(np.log(self.weights) + peaks)
 
     @cached_property
-    def _packed(self) -> tuple[Floats, ...]:
+    def _packed(self) -> tuple[Floats, Floats, Floats, Floats, Floats]:
         (count, d), origin = self.means.shape, self.means.mean(axis=0).astype(np.float32)
         factors, centred = self.whitening * np.sqrt(0.5 / np.log(2)), self.means - origin
         diagonal, tiles = np.empty((count, 0, 2)), np.empty((0, 1 + d, TILE))
@@ -146,7 +154,13 @@ class Gaussians:
             rows = np.pad(factors, ((0, 0), (0, -d % TILE), (0, 0)))
             tiles = tiled(rows.reshape(-1, d), -(rows @ centred[:, :, None]).ravel())
         constants = self.constants.reshape(count) / np.log(2)
-        return origin, *map(frozen, (diagonal, tiles, constants)), frozen(self.means, np.float64)
+        return (
+            origin,
+            frozen(diagonal),
+            frozen(tiles),
+            frozen(constants),
+            frozen(self.means, np.float64),
+        )
 
     @property
     def cost(self) -> int:

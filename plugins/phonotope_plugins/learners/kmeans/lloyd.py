@@ -56,7 +56,7 @@ class Lloyd:
         return self
 
     def half_steps(self, max_iter: int, tol: float) -> Iterator[tuple[int, str, str]]:
-        """Yields the iteration, what was done and what comes next; "search" is part of an assign."""
+        """Yields the iteration, what was done and what is next; "search" is part of an assign."""
         for iteration in range(max_iter + 1):
             for _ in self.assigning():
                 yield iteration, "search", "assign"
@@ -106,6 +106,7 @@ class Lloyd:
 
     def scatters(self) -> tuple[float, float]:
         """W around the present centres, and B = T - W (the usual B once they are means)."""
+        assert self._mean is not None
         means = self.sums / np.maximum(self.counts, 1)
         apart = ((means - self._mean) ** 2 - (means - self.centres) ** 2).sum(axis=1)
         between = min(float(self.counts[:, 0] @ apart), self.total)

@@ -1,5 +1,7 @@
 """The k-means++ start, in its greedy form: of six rows drawn, the most useful is taken."""
 
+from typing import Any
+
 import numpy as np
 
 from phonotope.arrays import Floats, Ints, frozen, spread_rows
@@ -12,7 +14,7 @@ _ROWS_PER_CENTRE = 16
 
 
 @inlined
-def _gain(score, norms, nearest, trials, place):  # type: ignore[no-untyped-def]
+def _gain(score: Any, norms: Any, nearest: Any, trials: Floats, place: int) -> Any:
     distances = minimum(maximum(score + norms, splat(0.0)), nearest)
     store(trials, place, distances)
     return total(distances)
@@ -68,7 +70,7 @@ def _draw(X: Floats, rows: Ints, centre: Floats, draws: Floats, chosen: Ints) ->
 
 
 def plusplus_start(X: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """`count` rows of complete data, each drawn in proportion to its squared distance from the rest."""
+    """`count` complete rows, each drawn in proportion to its squared distance from the rest."""
     affordable = int(_WORK / (TILE * count * X.shape[1]))
     rows = spread_rows(len(X), max(_ROWS_PER_CENTRE * count, 2048, min(affordable, 200_000)))
     centre = X[rows[spread_rows(len(rows), 256)]].mean(axis=0, dtype=np.float32)

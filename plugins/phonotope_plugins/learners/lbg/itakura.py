@@ -31,7 +31,7 @@ def lags_of(predictors: Floats, first_row: int = 0) -> Floats:
         r[0] /= 1 - a[-1] ** 2
         orders.append((a[:-1] + a[-1] * a[:-1][::-1]) / (1 - a[-1] ** 2))
     for a in orders[-2::-1]:
-        r.append(sum(map(np.multiply, a, r[::-1])))
+        r.append(np.einsum("kn,kn->n", a, r[::-1]))
     return np.stack(r, axis=1)
 
 

@@ -58,7 +58,8 @@ class LVQ(LVQParams, Classifier):
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
-        rng, rows = np.random.default_rng(self.random_state), np.arange(len(X))
+        rng = np.random.default_rng(self.random_state)
+        rows: Ints = np.arange(len(X))
         if validation is None and self.early_stopping:
             rows, validation = set_aside(X, y, rng)
         check = Checks(X, y, rows, validation)

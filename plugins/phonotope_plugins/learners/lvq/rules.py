@@ -31,7 +31,7 @@ class Options(NamedTuple):
 
 
 @inlined
-def _divide(distances: Floats, classes: Floats, label: float, others: Floats) -> None:
+def _divide(distances: Floats, classes: Floats, label: float | np.floating, others: Floats) -> None:
     """Leave the distances to one class where they are, and move all the rest to `others`."""
     wanted, half, far = splat(label), splat(0.5), splat(np.inf)
     for at in range(0, len(distances), LANES):
@@ -117,18 +117,19 @@ class Tuner:
         classes = aligned(size)
         classes[:] = -1
         classes[: len(labels)] = labels
+        self._state: tuple[Floats, Floats, Floats, Floats]
         self._state = (classes, np.full(size, schedule.rate), aligned(size), aligned(size))
 
     def prototypes(self) -> Floats:
         return from_book(self._book, self._count)
 
     def learn(self, X: Floats, y: Ints) -> tuple[int, float, int, float, float]:
-        place = (self._rule, self.done, self.schedule.steps, self.schedule.rate)
-        samples = frozen(X), frozen(y, np.int32)
+        rule, done, (_, steps, rate) = self._rule, self.done, self.schedule
+        rows, labels = frozen(X), frozen(y, np.int32)
         self.done += len(X)
         edge, epsilon, steepness, runner_up_only = self.options
         options = float(edge), float(epsilon), float(steepness), bool(runner_up_only)
-        return _learn(self._book, *self._state, *samples, *place, options)
+        return _learn(self._book, *self._state, rows, labels, rule, done, steps, rate, options)
 
     def show(self, X: Floats, y: Ints) -> dict[str, Array]:
         """Learn from one sample, and say what it did."""

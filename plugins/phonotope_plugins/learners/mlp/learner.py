@@ -57,9 +57,8 @@ class MLP(MLPParams, ProbabilisticClassifier):
         measure = partial(check, partial(posteriors, mixture), X, y)
         counted = {"parameters": np.array(sum(each.size for each in mixture.arrays))}
         yield Snapshot(step=0, progress=0, phase="start", next_phase="epoch", arrays=counted)
-        for self.n_iter_, done, found in Descent(
-            self, mixture.arrays, gradient, measure, len(X), rng
-        ):
+        descent = Descent(self, mixture.arrays, gradient, measure, len(X), rng)
+        for self.n_iter_, done, found in descent:
             yield Snapshot(
                 step=self.n_iter_,
                 progress=done,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.arrays import Array, Floats
 from phonotope.kernels.threads import in_parallel, single_blas
 from phonotope.stage import Analysis, Stage
 from phonotope.stages import require_complete
@@ -12,7 +12,7 @@ from phonotope.store.graph import Graph
 from phonotope_plugins.learners.mlp.network import Mixture, Network, onnx_mixed
 
 
-def blockwise(work: Callable[[Floats], Floats], rows: Floats, size: int = 1024) -> Floats:
+def blockwise(work: Callable[[Array], Floats], rows: Array, size: int = 1024) -> Floats:
     """In pieces that stay in the cache, on all cores."""
     pieces = [range(start, start + size) for start in range(0, max(1, len(rows)), size)]
     with single_blas():

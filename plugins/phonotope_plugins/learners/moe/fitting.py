@@ -45,7 +45,7 @@ class Share:
             joined = np.hstack([inputs(self.X[rows]), np.zeros((len(rows), self.classes), "f4")])
             joined[np.arange(len(rows)), self.y[rows] - self.classes] = 1
             joined *= np.sqrt(self.weights[start:stop, None])
-            return joined.T @ joined
+            return np.asarray(joined.T @ joined)
 
         total = add(0, 0).astype(np.float64)
         for first in range(0, len(self.rows), _STRETCH):

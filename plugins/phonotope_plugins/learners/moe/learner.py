@@ -58,7 +58,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
         every = Share(X, y, len(self.classes_), np.arange(len(X)), np.ones(len(X), np.float32))
         view = yield from self._quietly(discriminant(every, self.n_components))
         rows = spread_rows(len(X), _ROWS_FOR_MAP)
-        seen = blockwise(lambda some: view(X[some]), rows, 4096)  # type: ignore[arg-type]
+        seen = blockwise(lambda some: view(X[some]), rows, 4096)
         yield from self._organise(X, rows, seen, rng)
         centres = self._cluster(len(X), rng)
         yield self._last
@@ -176,6 +176,8 @@ class MoE(MoEParams, ProbabilisticClassifier):
         basis = Basis.around(view, means, X, self.width)
         gate = drawn_gate(self.gate, seen.shape[1], count, rng)
         mixture = Mixture(gate, Network.drawn(count, [count, every.classes], rng))
+        # Where the basis functions are dead, only their biases can tell the experts apart.
+        mixture.experts.arrays[1] += rng.normal(0, 1, (count, 1, every.classes))
         self.experts_ = Experts(view, [basis], mixture)
         fixed = len(gate.arrays) if self.gate == "untrained" else 0
 

@@ -44,7 +44,7 @@ def full(X: Floats, mean: Floats, count: int) -> Iterator[Axes]:
 def iterative(
     X: Floats, mean: Floats, count: int, max_iter: int, tol: float, rng: np.random.Generator
 ) -> Iterator[Axes]:
-    """Block Lanczos with restarts: each pass adds the estimates' residuals to the space searched."""
+    """Block Lanczos with restarts: each pass adds the residuals to the space searched."""
     columns = X.shape[1]
     width = min(columns, count + _SPARE_VECTORS)
     total = float(_summed(X, mean, 1, lambda block: np.square(block).sum(axis=0), 0).sum())
@@ -122,4 +122,4 @@ def _orthogonal(vectors: Floats, basis: Floats) -> Floats:
         values, turn = np.linalg.eigh(vectors.T @ vectors)
         kept = values > 1e-12
         vectors = vectors @ (turn[:, kept] / np.sqrt(values[kept]))
-    return vectors
+    return np.asarray(vectors)

@@ -79,7 +79,7 @@ def online_steps(
     bubble: bool,
     rng: np.random.Generator,
 ) -> Iterator[tuple[Floats, int, float]]:
-    """Yields the prototypes, the rows presented and the share done. Rate and radius fall linearly."""
+    """Yields the prototypes, rows presented and share done. Rate and radius fall evenly."""
     book, places = to_book(prototypes), to_book(lattice.positions)
     periods = np.where(lattice.toroid, lattice.extent, np.inf).astype(np.float32)
     stretch = max(1, int(min(max(steps / _SNAPSHOTS, 500), _MOST_WORK / prototypes.size)))

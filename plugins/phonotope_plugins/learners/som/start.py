@@ -46,4 +46,4 @@ def pca_start(spread: Spread, lattice: Lattice) -> Floats:
     places = (places - places.mean(axis=0)) / np.maximum(places.std(axis=0), 1e-9)
     count = min(places.shape[1], len(spread.axes))
     directions = spread.axes[:count] * np.sqrt(spread.variances[:count, None])
-    return (spread.mean + places[:, :count] @ directions).astype(np.float32)
+    return np.asarray((spread.mean + places[:, :count] @ directions).astype(np.float32))

@@ -1,8 +1,8 @@
 """The `vocoder` front end: what a frame of the codec holds.
 
-A frame is the cosine transform of a spectral envelope in bands that widen with frequency, then voicing and pitch. The
-transform is scaled so that its first value is the mean level in decibels, and the distance between
-two frames' envelopes is their root-mean-square difference in decibels.
+A frame is the cosine transform of a spectral envelope in bands that widen with frequency, then
+voicing and pitch. The transform is scaled so that its first value is the mean level in decibels,
+and the distance between two frames' envelopes is their root-mean-square difference in decibels.
 """
 
 import numpy as np
@@ -29,7 +29,7 @@ LOOKAHEAD = 5
 
 
 def _warped(hertz: Floats | float) -> Floats:
-    return np.log1p(np.asarray(hertz) / 1400)
+    return np.asarray(np.log1p(np.asarray(hertz) / 1400))
 
 
 _CENTRES = np.linspace(_warped(100), _warped(3750), BANDS)

@@ -68,7 +68,7 @@ def transcoder(model: Model, quality: int | None = None) -> Transcoder:
 
 
 def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> dict[str, Any]:
-    scheme, size, count, distortions = _scheme(model), 0, 0, [np.empty(0)]
+    scheme, size, count, distortions = _scheme(model), 0, 0, list[Floats]()
     for place, recording in enumerate(corpus.recordings):
         report(place / len(corpus.recordings), "Scoring")
         encoder, quality = Encoder(scheme), scheme.quality
@@ -78,7 +78,7 @@ def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> di
         size, count = size + len(data) - bitstream.HEADER, count + encoder.samples
         decoded = _frames(scheme, *bitstream.unpack(scheme, data))
         distortions.append(speech_distortions(frames, decoded))
-    each = np.concatenate(distortions)
+    each = np.concatenate([np.empty(0), *distortions])
     scores = {"bit_rate": _bit_rate(size, count), "seconds": count / RATE}
     return scores | ({"spectral_distortion": float(each.mean())} if len(each) else {})
 

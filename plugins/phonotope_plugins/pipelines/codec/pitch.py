@@ -13,7 +13,7 @@ from phonotope_plugins.pipelines.codec.frame import (
 )
 
 _STEP = 0.25
-_SEMITONES = np.arange(*12 * np.log2([LOWEST_PITCH / 100, HIGHEST_PITCH / 100]), _STEP)
+_SEMITONES = np.arange(12 * np.log2(LOWEST_PITCH / 100), 12 * np.log2(HIGHEST_PITCH / 100), _STEP)
 _FFT = 640
 _BINS = 128  # Up to 1,600 Hz: above it, harmonics of a gliding voice smear.
 _HERTZ = np.arange(_BINS) * RATE / _FFT

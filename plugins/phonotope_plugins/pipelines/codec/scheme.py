@@ -26,7 +26,8 @@ class Scheme:
     def of(cls, stage: Stage) -> "Scheme":
         def track(name: str) -> Track:
             arrays = {each.name: stage.arrays[f"{name}_{each.name}"] for each in fields(Track)}
-            return Track(**arrays | {"codebooks": arrays["codebooks"].astype(np.float32)})
+            arrays["codebooks"] = arrays["codebooks"].astype(np.float32)
+            return Track(**arrays)
 
         tracks = {name: track(name) for name in stage.settings["tracks"]}
         scheme = cls(tracks, stage.settings["packet"], stage.settings["quality"])
@@ -84,8 +85,10 @@ class Scheme:
         """How many codes fit in each packet of a stream, from the packet `first` on."""
         ends = np.cumsum(self.widths(quality))
         packets = np.arange(first, -(-(samples // HOP) // self.packet))
-        return np.searchsorted(
-            ends, 8 * self.byte_count(samples, quality) - packets * ends[-1], "right"
+        return np.asarray(
+            np.searchsorted(
+                ends, 8 * self.byte_count(samples, quality) - packets * ends[-1], "right"
+            )
         )
 
 

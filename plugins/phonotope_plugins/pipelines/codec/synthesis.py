@@ -55,7 +55,7 @@ def _filters(frames: Floats) -> Array:
 def _noise_spectra() -> Array:
     """A loop of noise whose short spectra are nearly flat, so it adds no envelope of its own."""
     size = _NOISE_FRAMES * HOP
-    noise = np.random.default_rng(0).standard_normal(size)
+    noise: Array = np.random.default_rng(0).standard_normal(size)
     window = np.hanning(FFT)
     places = (HOP * np.arange(_NOISE_FRAMES)[:, None] + np.arange(FFT)) % size
     for _ in range(3):
@@ -70,7 +70,7 @@ class Synthesiser:
     def __init__(self) -> None:
         self._last: Floats | None = None
         self._phase = 0.0
-        self._pulses = np.zeros(HOP)
+        self._pulses: Floats = np.zeros(HOP)
         self._tail = np.zeros((_SPAN - 1, HOP))
         self._count = 0
         # The first frame is sounded twice, so that the start does not fade in.
@@ -83,7 +83,7 @@ class Synthesiser:
         pieces = [self._sound(frames[start : start + _MOST_FRAMES]) for start in starts]
         samples = np.concatenate([np.empty(0), *pieces])
         early, self._early = self._early, max(0, self._early - len(samples))
-        return np.clip(samples[early:], -1, 1).astype(np.float32)
+        return np.asarray(np.clip(samples[early:], -1, 1).astype(np.float32))
 
     def hold(self, count: int) -> Floats:
         """`count` more samples, for which the last frame lasts; silence if there was none."""

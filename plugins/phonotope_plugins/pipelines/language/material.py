@@ -1,6 +1,7 @@
 """Draws the clips that an identifier is trained on."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ def plan(
         (each, float(start), float(end))
         for each in recordings
         for edges in [np.linspace(0, each.seconds, 2 + int(each.seconds / (1.5 * CLIP_SECONDS)))]
-        for start, end in zip(edges[:-1], edges[1:], strict=True)
+        for start, end in pairwise(edges)
     ]
     for _ in range(_MOST_REPEATS if repeat else 1):
         clip: list[Piece] = []

@@ -55,7 +55,9 @@ def _evidence(stage: Stage, point: Floats, cosines: Floats) -> Floats:
             votes = np.bincount(arrays["document_labels"][near], minlength=len(cosines))
             return 2 * votes / len(near) + 0.01 * cosines
         case "ann":
-            return np.log(Network.named_in(arrays, "network").shares(direction[None])[0, 0]) / 3
+            return np.asarray(
+                np.log(Network.named_in(arrays, "network").shares(direction[None])[0, 0]) / 3
+            )
     return 2.5 * cosines
 
 

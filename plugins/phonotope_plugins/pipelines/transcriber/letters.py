@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Speller:
         self._counts: Counter[tuple[str, str]] = Counter()
         for phones, letters in common:
             edges = np.rint(np.linspace(0, len(letters), len(phones) + 1)).astype(int).tolist()
-            pieces = [letters[start:stop] for start, stop in zip(edges, edges[1:], strict=False)]
+            pieces = [letters[start:stop] for start, stop in pairwise(edges)]
             self._counts.update(zip(phones, pieces, strict=True))
         for _ in range(_ROUNDS):
             self._counts = Counter(

@@ -115,7 +115,8 @@ class Transcriber(TranscriberParams, Pipeline):
         for fold in range(count):
             held = np.array(validation.folds) == fold
             spans = tuple(
-                (pieces[at].rows.start, pieces[at].rows.stop) for at in np.flatnonzero(~held)
+                (pieces[at].rows.start, pieces[at].rows.stop)
+                for at in np.flatnonzero(~held).tolist()
             )
             runner = Runner(replace(spec, spans=spans), validation.report, data=data)
             phase = f"validation fold {fold + 1} of {count}"
@@ -125,7 +126,7 @@ class Transcriber(TranscriberParams, Pipeline):
                     self._last, progress=_VALIDATED * share, phase=phase, next_phase=phase
                 )
             learned, columns = runner.learner.stages(), places(runner.classes, self.classes)
-            for at in np.flatnonzero(held):
+            for at in np.flatnonzero(held).tolist():
                 analysis = Analysis(np.asarray(data.X[pieces[at].rows]), runner.classes)
                 run_stages([*runner.before, *learned], analysis)
                 scores[at][:, columns] = quasi.class_scores(quasi.quasi_stage(learned, 1), analysis)

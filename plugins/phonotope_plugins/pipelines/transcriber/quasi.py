@@ -23,11 +23,11 @@ def quasi_stage(classifier: Sequence[Stage], temperature: float) -> Stage:
 def class_scores(stage: Stage, analysis: Analysis) -> Floats:
     """(frames, classes), higher for the likelier: from posteriors, else distances, else labels."""
     if analysis.posteriors is not None:
-        return np.log(analysis.posteriors + np.float32(_LEAST))
+        return np.asarray(np.log(analysis.posteriors + np.float32(_LEAST)))
     scores = np.full((len(analysis.rows), len(analysis.classes)), -np.inf, dtype=np.float32)
     if "prototypes" not in stage.arrays:
         chosen = np.arange(scores.shape[1]) == np.asarray(analysis.labels)[:, None]
-        return chosen.astype(np.float32)
+        return np.asarray(chosen.astype(np.float32))
     prototypes, labels = stage.arrays["prototypes"], stage.arrays["labels"]
     for label in np.unique(labels[labels >= 0]):
         scores[:, label] = -np.sqrt(nearest(analysis.rows, prototypes[labels == label]).distances)

@@ -20,7 +20,7 @@ def neighbours(symbols: Ints, offsets: tuple[int, ...]) -> Ints:
     """(symbols, offsets): the symbol at each offset from each."""
     reach = max(map(abs, offsets))
     padded = np.concatenate([[EDGE] * reach, symbols, [EDGE] * reach]).astype(np.int32)
-    return padded[np.arange(len(symbols))[:, None] + reach + np.array(offsets)]
+    return np.asarray(padded[np.arange(len(symbols))[:, None] + reach + np.array(offsets)])
 
 
 def learn_rules(contexts: Ints, wanted: Ints, usual: Ints, margin: int) -> dict[str, Array]:

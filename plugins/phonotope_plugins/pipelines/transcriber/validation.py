@@ -83,7 +83,7 @@ class Validation:
 
         def frame_errors(outcome: Outcome) -> int:
             pairs = zip(outcome.analyses, truth, strict=True)
-            return sum(int((each.labels != wanted).sum()) for each, wanted in pairs)
+            return sum(int(np.count_nonzero(each.labels != wanted)) for each, wanted in pairs)
 
         return min((self._try(way(each), before, FOCUSED) for each in _MARGINS), key=frame_errors)
 
@@ -148,7 +148,7 @@ class Validation:
             for each, analysis in zip(self.utterances, analyses, strict=True)
             if each.words
         ]
-        return rate(np.sum([(0, 0), *tallies], axis=0))
+        return rate(np.sum([np.zeros(2, int), *tallies], axis=0))
 
     def _without(self, fold: int, values: Sequence[T]) -> list[T]:
         """Values past the last utterance belong to `others`."""
