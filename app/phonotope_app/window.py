@@ -127,6 +127,8 @@ class Window(QMainWindow):
         if self.lecture_mode:
             self.workspace.messages.say("lecture", "F5 leaves the lecture mode.")
             QTimer.singleShot(2500, self, partial(self.workspace.messages.clear, "lecture"))
+        else:
+            self.workspace.messages.clear("lecture")
 
     def _start_page(self) -> StartPage:
         own: Entries = {

@@ -82,15 +82,16 @@ class Look:
 
 @lru_cache(maxsize=64)
 def look_of(classes: Sequence[str]) -> Look:
-    """Phones are written in IPA and coloured by broad class."""
-    if phones.are_phones(classes):
-        broad = [phones.broad_class(name) for name in classes]
+    """Phones are written in IPA and coloured by broad class, if they have several."""
+    texts, order = list(classes), np.arange(len(classes))
+    colours = [SERIES[place % len(SERIES)] for place in range(len(classes))]
+    phonetic = phones.are_phones(classes)
+    if phonetic:
         texts = ["·" if phones.is_silence(name) else phones.ipa(name) for name in classes]
+    legend = list(zip(texts, colours, strict=True)) if len(texts) <= _MOST_IN_LEGEND else []
+    if phonetic and len(set(broad := [phones.broad_class(name) for name in classes])) > 1:
         colours = [_BROAD[each] for each in broad]
         legend = [(name, colour) for name, colour in _BROAD.items() if name in broad]
         order = np.argsort([phones.BROAD_CLASSES.index(each) for each in broad], kind="stable")
-    else:
-        texts, order = list(classes), np.arange(len(classes))
-        colours = [SERIES[place % len(SERIES)] for place in range(len(classes))]
-        legend = list(zip(texts, colours, strict=True)) if len(texts) <= _MOST_IN_LEGEND else []
+
     return Look((*texts, ""), rgba([*colours, GREY]), tuple(legend), order)

@@ -52,7 +52,7 @@ def reading_of(analysis: Analysis) -> Reading:
     times, hop, tiers = analysis.times, analysis.hop, {}
     if analysis.labels is not None and not analysis.tiers:
         tiers["guess"] = Tier.of_frames(analysis.labels, analysis.classes, times, hop)
-    tiers |= {f"model {name}": tier for name, tier in analysis.tiers.items()}
+    tiers |= {f"→ {name}": tier for name, tier in analysis.tiers.items()}
     if analysis.verdict is not None and len(times):
         tiers["verdict"] = Tier(times[:1], times[-1:], (analysis.verdict,))
     if analysis.units is not None:
@@ -172,6 +172,6 @@ def _posteriorgram(reading: Reading, span: tuple[float, float], level: float) ->
     look = palette.look_of(reading.classes)
     frames = np.searchsorted(reading.times, np.linspace(*span, 1200) - reading.hop / 2)
     shares = reading.posteriors[frames.clip(0, len(reading.times) - 1)][:, look.order[::-1]].T
-    tints = (0.8 * look.colours[look.order[::-1], None]).astype(np.uint8).repeat(len(frames), 1)
+    tints = (0.55 * look.colours[look.order[::-1], None]).astype(np.uint8).repeat(len(frames), 1)
     pixels = palette.faded(tints, np.sqrt(shares / 255))
     return Picture(pixels, (span[0], level, span[1], level + _POSTERIORS))

@@ -1,6 +1,7 @@
 """Functions that run in workers. Each imports what it needs there, not in the window."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -70,11 +71,15 @@ def plain(control: Control, work: Callable[..., Any], *arguments: Any) -> Any:
 
 def streaming(control: Control, target: str, first: Any, settings: Mapping[str, Any]) -> None:
     """Give out each item of the generator that `target` names."""
-    from contextlib import closing
+    from joblib.externals.loky import get_reusable_executor
 
-    with closing(resolve_name(target)(first, report=control.report, **settings)) as items:
-        for item in items:
-            control.give(item)
+    try:
+        with closing(resolve_name(target)(first, report=control.report, **settings)) as items:
+            for item in items:
+                control.give(item)
+    finally:
+        # joblib's own workers would otherwise idle on, and hold their copies of the data.
+        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
 def export_model(control: Control, model: Model, path: Path, inputs: Sequence[Path]) -> None:

@@ -94,6 +94,7 @@ class ChartView(QWidget):
             self.wishes[choice.name] = value
             self.refresh()
 
+        name = label(f" {choice.name}")
         control: QComboBox | QSlider
         if isinstance(choice.options, range):
             control = given(
@@ -102,10 +103,13 @@ class ChartView(QWidget):
             control.setRange(choice.options[0], choice.options[-1])
             control.setValue(int(choice.value))
             control.valueChanged.connect(wish)
+            control.valueChanged.connect(lambda value: name.setText(f" {choice.name}: {value}"))
+            name.setText(f" {choice.name}: {choice.value}")
+            name.setMinimumWidth(name.sizeHint().width() + 2 * name.fontMetrics().height())
         else:
             control = box = combo(choice.name, lambda: wish(box.currentText()))
             offer(box, choice.options, str(choice.value))
-        self._choices.addWidget(label(f" {choice.name}"))
+        self._choices.addWidget(name)
         self._choices.addWidget(control)
         return control
 

@@ -16,6 +16,7 @@ class ColumnsView(QWidget):
         super().__init__()
         self._data, self._summary, self.table = workspace.data, label(wrap=True), QTableWidget()
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.table.setWordWrap(False)
         self.roles: dict[str, QComboBox] = {}
         column(self._summary, self.table, into=self).setStretch(1, 1)
         self._data.changed.connect(self._fill)

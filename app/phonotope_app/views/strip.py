@@ -219,6 +219,7 @@ class Strip(QWidget):
         scene = Scene(message="Open recordings, or press Record.")
         if self.recording is not None:
             scene = speech.strip(self.span, self._sound, self._rows, self.reading, self.marks)
+        self.canvas.setMinimumHeight(min(330, round(12.5 * scene.bounds[3]) + 24))
         self.canvas.show_scene(scene)
         self._overlay(None)
 

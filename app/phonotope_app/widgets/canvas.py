@@ -83,7 +83,8 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
     def fit(self) -> None:
         self._zoomed = False
         self.box.setAspectLocked(self.shown.equal)
-        self.box.setRange(xRange=self.shown.bounds[::2], yRange=self.shown.bounds[1::2], padding=0)
+        left, bottom, right, top = map(float, self.shown.bounds)
+        self.box.setRange(xRange=(left, right), yRange=(bottom, top), padding=0)
 
     def target_at(self, point: Floats) -> int | None:
         if (targets := self.shown.targets) is None or not len(targets.points):

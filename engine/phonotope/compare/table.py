@@ -1,6 +1,7 @@
 """Scores with intervals over speakers, and paired differences."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -83,7 +84,9 @@ def summarise(trials: Iterable["Trial"]) -> list[Summary]:
             by_name.setdefault(trial.name, []).append(trial)
     summaries = []
     for name, own in by_name.items():
-        splits = " | ".join(each.split for each in own)
+        splits = " | ".join(
+            dict.fromkeys(re.sub(r"fold \d+ of (\d+)", r"\1 folds", each.split) for each in own)
+        )
         key = " ".join(each.split_key for each in own)
         summaries.append(_summary(name, [each.scores for each in own], splits, key))
     return sorted(summaries, key=lambda each: (each.metric, badness(each.metric, each.value)))

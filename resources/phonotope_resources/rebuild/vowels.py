@@ -17,6 +17,7 @@ _RATE, _ORDER = 11_000, 12
 """Five formants below 5,500 Hz, as is usual for a woman's voice, and two poles for the slope."""
 _WINDOW, _SHORTEST = 0.03, 0.075
 _WIDEST_FORMANT = 500
+_HIGHEST_F3 = 3600  # Above it, two formants were taken for one and this is the fourth.
 
 
 def rebuild() -> None:
@@ -37,7 +38,8 @@ def _rows(corpus: Corpus) -> Iterator[list[object]]:
                     continue
                 tracks = np.array([each[:3] for each in found])
                 # A formant that jumps between neighbouring windows was mistaken for another.
-                if (tracks.max(axis=0) < 1.15 * tracks.min(axis=0)).all():
+                steady = (tracks.max(axis=0) < 1.15 * tracks.min(axis=0)).all()
+                if steady and tracks.max() < _HIGHEST_F3:
                     hertz = np.median(tracks, axis=0).round().astype(int).tolist()
                     yield [recording.path.stem, words.labels[word], phones.labels[at], *hertz]
 

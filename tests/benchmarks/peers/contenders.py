@@ -233,7 +233,7 @@ def two_classes(X):
 
 
 def ours_lvq1(X, start, *, steps):
-    settings = {"rule": "lvq1", "n_steps": steps, "learning_rate": 0.03, "validation_fraction": 0}
+    settings = {"rule": "lvq1", "n_steps": steps, "learning_rate": 0.03, "early_stopping": False}
     return ours(
         X, start, method="lvq", y=two_classes(X), init_labels=two_classes(start), **settings
     )

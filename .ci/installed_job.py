@@ -1,0 +1,27 @@
+"""The main job in the real window of an installed Phonotope. `check-install` runs it."""
+
+import phonotope
+from driver import Driver
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+application = QApplication([])
+application.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+user = Driver()
+user.press("English speech")
+user.settle()
+user.train("som")
+assert user.chart("Map").scene.layers
+for command, name in (("Save", "study.phonotope"), ("Export the model…", "exported.npz")):
+    user.answer(name)
+    user.command(command)
+    user.settle()
+recording, units = user.window.strip.recording, user.window.strip.reading.units
+user.window.shut()
+
+user = Driver()
+user.open("study.phonotope")
+assert user.chart("Map").scene.layers
+user.window.shut()
+assert (phonotope.load("exported.npz").apply(recording.path) == units).all()
+print("The installed window does the main job.")

@@ -1,0 +1,48 @@
+import threading
+
+import psutil
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from tests.app.driver import Driver, wait
+
+
+def _workers():
+    found = []
+    for each in psutil.Process().children(recursive=True):
+        try:
+            found += [each] * any(
+                "LokyProcess" in word or "live.host" in word for word in each.cmdline()
+            )
+        except psutil.Error:
+            continue
+    return set(found)
+
+
+@pytest.fixture
+def windows(qapp, qtbot, tmp_path, monkeypatch):
+    """Opens windows. A test fails if one of their workers or threads outlives them."""
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    opened, before = [], {*threading.enumerate(), *_workers()}
+
+    def leaked():
+        threads = (each for each in threading.enumerate() if not each.name.startswith("kernel"))
+        return {*threads, *_workers()} - before
+
+    yield lambda: opened.append(Driver()) or opened[-1]
+    for driver in opened:
+        driver.window.shut()
+        driver.window.deleteLater()
+    for _ in range(1000):
+        wait(10)
+        if not leaked():
+            break
+    assert not leaked()
+
+
+@pytest.fixture
+def user(windows):
+    return windows()

@@ -1,0 +1,128 @@
+"""Works the real window as a user would."""
+
+import numpy as np
+from PySide6.QtCore import QElapsedTimer, QEventLoop, QPointF, Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QMessageBox
+
+from phonotope import registry
+from phonotope.plugin import Method
+from phonotope_app.window import Window
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def wait(milliseconds):
+    """Unlike QTest's, it lets the window's other threads run."""
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+class Driver:
+    def __init__(self, size=(1300, 900)):
+        self.window = Window()
+        self.window.resize(*size)
+        self.window.show()
+        self.workspace = self.window.workspace
+        self.runs, self.tabs = self.workspace.runs, self.window.tabs
+
+    @property
+    def messages(self):
+        return " ".join(each.text + each.report for each in self.workspace.messages.shown.values())
+
+    def until(self, condition):
+        (clock := QElapsedTimer()).start()
+        while not condition():
+            assert clock.elapsed() < 200_000, f"It never happened. {self.messages}"
+            wait(5)
+
+    def settle(self):
+        """Until every job that is not paused has ended, and the views show the result."""
+
+        def quiet():
+            busy = [
+                job for job in self.workspace.queue.jobs if not (job.orders.paused and job.snapshot)
+            ]
+            return not busy and self.workspace.viewer.idle and self.workspace.keeper.idle
+
+        for _ in range(3):
+            self.until(quiet)
+            if self.runs.timeline.playing:
+                self.window.training.stop.click()
+            wait(20)
+        assert not any(each.report for each in self.workspace.messages.shown.values()), (
+            self.messages
+        )
+
+    def press(self, name, within=None):
+        buttons = (within or self.window).findChildren(QAbstractButton)
+        named = (each for each in buttons if name in (each.text(), each.accessibleName()))
+        QTest.mouseClick(next(each for each in named if each.isVisible()), LEFT)
+
+    def command(self, text):
+        next(each for each in self.window.actions() if each.text() == text).trigger()
+
+    def choose(self, box, text):
+        assert box.findText(text) >= 0, text
+        box.setCurrentText(text)
+        box.activated.emit(box.currentIndex())
+
+    def answer(self, reply):
+        """Give the next dialog a path, or press one of its buttons."""
+
+        def look():
+            dialog = QApplication.activeModalWidget()
+            if isinstance(dialog, QFileDialog):
+                dialog.findChild(QLineEdit, "fileNameEdit").setText(str(reply))
+                dialog.accept()
+            elif isinstance(dialog, QMessageBox):
+                dialog.button(reply).click()
+            else:
+                QTimer.singleShot(10, look)
+
+        QTimer.singleShot(10, look)
+
+    def open(self, *paths):
+        self.window.files.open(list(map(str, paths)))
+        self.settle()
+
+    def fill(self, method, **params):
+        panel = self.window.method
+        self.choose(panel.method, registry.find(Method, method).title)
+        for name, value in params.items():
+            field = panel.params.fields[name]
+            if isinstance(field, QLineEdit):
+                QTest.keyClicks(field, str(value))
+            else:
+                self.choose(field, value)
+
+    def train(self, method, **params):
+        self.fill(method, **params)
+        self.press("Train")
+        self.settle()
+        assert self.runs.current.model is not None, self.messages
+        return self.runs.current
+
+    def chart(self, tab, title=None):
+        self.window.show_tab(tab)
+        self.settle()
+        if title is not None:
+            self.choose(self.tabs.pages[tab].charts, title)
+            self.settle()
+        return self.tabs.pages[tab]
+
+    def stroke(self, canvas, *points):
+        """One point is a click."""
+        first, *others = (
+            canvas.mapFromScene(canvas.box.mapViewToScene(QPointF(*p))) for p in points
+        )
+        QTest.mousePress(canvas.viewport(), LEFT, pos=first)
+        for each in others:
+            QTest.mouseMove(canvas.viewport(), each)
+        QTest.mouseRelease(canvas.viewport(), LEFT, pos=[first, *others][-1])
+
+
+def pixels(widget):
+    image = widget.grab().toImage()
+    return np.frombuffer(image.constBits(), np.uint8).copy()

@@ -1,0 +1,52 @@
+"""Small data and a way to the command line, for tests of every layer."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from phonotope.data.frontend import Features
+from phonotope_app.cli import main
+from phonotope_resources import EXAMPLES
+
+ROOT = Path(__file__).parents[1]
+SPEECH = sorted((EXAMPLES / "english" / "allison").glob("*.flac"))
+
+
+def blobs(rows=300, columns=5, classes=3, seed=0, spread=4):
+    random = np.random.default_rng(seed)
+    y = np.arange(rows) % classes
+    X = spread * random.standard_normal((classes, columns))[y] + random.standard_normal(
+        (rows, columns)
+    )
+    return X.astype(np.float32), y
+
+
+def small_corpus(folder, speakers=3, each=4):
+    """Bundled recordings with their labels, shared out among made-up speakers."""
+    for place, path in enumerate(SPEECH[: speakers * each]):
+        (own := folder / f"speaker{place % speakers}").mkdir(parents=True, exist_ok=True)
+        for suffix in (".flac", ".phn", ".wrd"):
+            shutil.copy(path.with_suffix(suffix), own)
+    return folder
+
+
+def cli(*words):
+    """What a command prints with --json."""
+    result = CliRunner().invoke(main, [*map(str, words), "--json"], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
+
+
+def refusal(*words):
+    result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code != 0 and "Traceback" not in result.output
+    return result.stderr
+
+
+def need_whisper():
+    if Features("whisper").missing_weights():
+        pytest.skip("Whisper's weights are not here; `phonotope fetch whisper` gets them")
