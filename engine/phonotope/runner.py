@@ -113,7 +113,7 @@ class Runner:
         self._fit_before(data, rows)
         if self.spec.start is not None:
             self.learner.set_params(**self._start_from(open_model(self.spec.start), data))
-        if self.method.validated:
+        if self.method.validated and self.params.get("early_stopping", True):
             inner = hold_out(
                 self.selection.items, rows, VALIDATION_SHARE, seed=self.spec.split_seed
             )

@@ -9,7 +9,7 @@ from phonotope.arrays import Array, Floats, Ints, spread_rows
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
 from phonotope.model import Model
-from phonotope.split import Items, Split, voices_note
+from phonotope.split import UNKNOWN_VOICES,  Items, Split, voices_note
 
 _ROWS_REMEMBERED = 4096
 
@@ -44,7 +44,7 @@ def rows_to_score(
     if items.speaker is not None and known["speakers"]:
         text += voices_note(items.speaker.take(usable).present(), set(known["speakers"]))
     elif model.features is not None:
-        text += "; not known whether its voices were heard in training"
+        text += UNKNOWN_VOICES
     return usable, text
 
 

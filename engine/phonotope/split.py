@@ -12,6 +12,7 @@ from phonotope.errors import InputError
 
 DEFAULT_HOLDOUT = 0.2
 VALIDATION_SHARE = 0.15
+UNKNOWN_VOICES = "; not known whether its voices were heard in training"
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +116,8 @@ def _divided(items: Items, rows: Ints, held: Mask, how: str) -> Split:
     if items.speaker is not None:
         heard = set(items.speaker.take(train).present())
         how += voices_note(items.speaker.take(test).present(), heard)
+    elif items.recording is not None:
+        how += UNKNOWN_VOICES
     return Split(train, test, how)
 
 

@@ -56,6 +56,7 @@ class Driver:
         )
 
     def press(self, name, within=None):
+        wait(1)
         buttons = (within or self.window).findChildren(QAbstractButton)
         named = (each for each in buttons if name in (each.text(), each.accessibleName()))
         QTest.mouseClick(next(each for each in named if each.isVisible()), LEFT)

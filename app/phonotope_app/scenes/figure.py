@@ -63,6 +63,9 @@ def save_figure(scene: Scene, style: Style, path: Path) -> None:
 def save_animation(scenes: Iterable[Scene], style: Style, path: Path) -> None:
     from PIL import Image
 
+    if path.suffix.lower() != ANIMATION:
+        raise InputError(f"An animation's name ends in {ANIMATION}, and {path.name} does not.")
+
     frames = [Image.open(io.BytesIO(figure_bytes(each, style, ".png"))) for each in scenes]
     first, *others = (each.convert("RGB").resize(frames[-1].size) for each in frames)
     with replacing(path) as temporary:

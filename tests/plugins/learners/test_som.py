@@ -83,7 +83,7 @@ def test_the_class_code_separates_what_the_data_alone_would_not():
     rng = np.random.default_rng(0)
     labels = np.arange(1000) % 2
     X = np.column_stack([rng.normal(size=(1000, 2)) * 3, labels + rng.normal(size=1000) * 0.1])
-    som = phonotope.create("supervised-som", shape=(6, 6), class_weight=2, random_state=0).fit(
+    som = phonotope.create("supervised-som", shape=(6, 6), code_weight=2, random_state=0).fit(
         X, labels
     )
     assert som.prototypes_.shape == (36, 3)

@@ -25,9 +25,9 @@ _USUAL: dict[Rule, tuple[float, int]] = {
     "lvq2": (0.03, 100),
     "lvq2.1": (0.03, 100),
     "lvq3": (0.03, 200),
-    "glvq": (0.1, 400),
+    "glvq": (0.1, 200),
 }
-_DENSITY = 0.5
+_DENSITY = 0.75
 _MOST_AUTOMATIC = 1024
 _WARM_UP = 40
 _CHECKS, _WARM_UP_CHECKS = 40, 8
@@ -107,6 +107,8 @@ class LVQ(LVQParams, Classifier):
         prototypes, labels = starts[-1][1]
         plan = self._plan(len(prototypes), len(rows))
         names = [name for name, _ in starts] + [each.rule.upper() for each, _ in plan] + [""]
+        found = check(prototypes, labels)
+        best = found.get(_VALIDATED, found["accuracy"]), prototypes
         for place, (name, book) in enumerate(starts):
             yield Snapshot(
                 step=0,
@@ -114,7 +116,7 @@ class LVQ(LVQParams, Classifier):
                 phase=name,
                 next_phase=names[place + 1],
                 prototypes=book[0],
-                metrics=check(*book) if place == len(starts) - 1 else {},
+                metrics=found if place == len(starts) - 1 else {},
                 arrays={"prototype_labels": book[1]},
             )
         samples = Samples(X, y, rows, rng if self.shuffle else None)
@@ -124,16 +126,20 @@ class LVQ(LVQParams, Classifier):
         for place, (schedule, checks) in enumerate(plan, len(starts)):
             if not validated:
                 checks = min(checks, 4 + schedule.steps // _SAMPLES_PER_UNVALIDATED_CHECK)
-            tuner = Tuner(prototypes, labels, schedule, options)
+            # Where most winners are wrong OLVQ1 diverges, so the next phase starts from its best.
+            tuner = Tuner(best[1], labels, schedule, options)
             for due, shown in self._tune(tuner, samples, checks, *prototypes.shape):
                 prototypes = tuner.prototypes()
+                found = check(prototypes, labels) if due else {}
+                if found and (score := found.get(_VALIDATED, found["accuracy"])) >= best[0]:
+                    best = score, prototypes
                 yield Snapshot(
                     step=past + tuner.done,
                     progress=(past + tuner.done) / total,
                     phase=names[place],
                     next_phase=names[place + (tuner.done == schedule.steps)],
                     prototypes=prototypes,
-                    metrics=check(prototypes, labels) if due else {},
+                    metrics=found,
                     arrays={"prototype_labels": labels, **shown},
                 )
             past += schedule.steps

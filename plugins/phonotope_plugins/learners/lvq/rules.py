@@ -12,6 +12,7 @@ from phonotope.kernels.online import closest, from_book, measure, move, to_book
 from phonotope_plugins.learners.lvq import Rule
 
 _LVQ1, _OLVQ1, _LVQ2, _LVQ21, _LVQ3, _GLVQ = range(6)
+_TETHER = 0.5
 _NO_PROTOTYPE = 1e35  # Squared distances: padding and masked units lie beyond this.
 _ESCAPED = 1e28  # A prototype this far away is repelled no more, so it stays finite.
 
@@ -69,7 +70,8 @@ def _learn(
             if 0 < near + far < _NO_PROTOTYPE:
                 odds = np.exp(steepness * (near - far) / (near + far))
                 share = rate * 4 * odds / (1 + odds) ** 2 / (near + far)
-                pull_one, pull_two = share * far, -share * near
+                # Without the steady pull, overlapping classes drive each other out of the data.
+                pull_one, pull_two = share * far + _TETHER * epsilon * rate, -share * near
         elif rule <= _OLVQ1:
             one = two = closest(distances)
             near = far = np.float64(distances[one])

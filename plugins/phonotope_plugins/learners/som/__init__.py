@@ -51,7 +51,7 @@ class SOMParams:
 
 @parameters
 class SupervisedSOMParams(SOMParams):
-    class_weight: float = param(
+    code_weight: float = param(
         0.5, "The length of the class code, as a share of the data's spread.", low=0.001
     )
 

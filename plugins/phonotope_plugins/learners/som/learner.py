@@ -158,7 +158,7 @@ class SupervisedSOM(SupervisedSOMParams, Classifier, SOM):
         columns, classes = X.shape[1], len(self.classes_)
         require_memory(4 * len(X) * (columns + classes), "The rows with their class codes")
         with single_blas():
-            length = self.class_weight * (np.sqrt(Spread(X).variance) or 1)
+            length = self.code_weight * (np.sqrt(Spread(X).variance) or 1)
         coded = np.zeros((len(X), columns + classes), dtype=np.float32)
         coded[:, :columns], coded[np.arange(len(X)), columns + y] = X, length
         given = None
