@@ -45,6 +45,7 @@ class Learner(BaseEstimator, ABC):
 
     prototypes_: Floats
     n_features_in_: int
+    _watched = True
 
     @abstractmethod
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
@@ -73,9 +74,7 @@ class Learner(BaseEstimator, ABC):
         validation: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> Iterator[Snapshot]:
         """Train, yielding snapshots. Leaving early keeps the model so far."""
-        for each in declared(type(self)):
-            each.check(getattr(self, each.name))
-        yield from self.train(*self._prepared(X, y, validation))
+        yield from self._begin(X, y, validation, watched=True)
 
     def fit(
         self,
@@ -84,7 +83,7 @@ class Learner(BaseEstimator, ABC):
         *,
         validation: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> Self:
-        for _ in self.steps(X, y, validation=validation):
+        for _ in self._begin(X, y, validation, watched=False):
             pass
         return self
 
@@ -104,6 +103,24 @@ class Learner(BaseEstimator, ABC):
         distances = self.analyse(X).distances
         assert distances is not None
         return -float(np.sqrt(distances).mean(dtype=np.float64))
+
+    @property
+    def watched(self) -> bool:
+        """False within `fit`, where measures that serve only the curves can be left out."""
+        return self._watched
+
+    def _begin(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None,
+        validation: tuple[ArrayLike, ArrayLike] | None,
+        *,
+        watched: bool,
+    ) -> Iterator[Snapshot]:
+        for each in declared(type(self)):
+            each.check(getattr(self, each.name))
+        self._watched = watched
+        return self.train(*self._prepared(X, y, validation))
 
     def _prepared(
         self, X: ArrayLike, y: ArrayLike | None, validation: tuple[ArrayLike, ArrayLike] | None

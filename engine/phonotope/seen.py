@@ -9,7 +9,7 @@ from phonotope.arrays import Array, Floats, Ints, spread_rows
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
 from phonotope.model import Model
-from phonotope.split import UNKNOWN_VOICES,  Items, Split, voices_note
+from phonotope.split import UNKNOWN_VOICES, Items, Split, voices_note
 
 _ROWS_REMEMBERED = 4096
 

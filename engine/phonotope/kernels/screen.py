@@ -53,25 +53,40 @@ def worth_screening(rows: int, prototypes: Floats) -> bool:
     return HAS_BYTE_PRODUCTS and large and d < 60_000  # Beyond, a sum could overflow.
 
 
-def byte_book(centred: Floats) -> tuple[Array, float, float]:
-    """Prototypes as bytes, the size of one step, and the farthest that rounding moved any.
+@kernel
+def _round_book(
+    prototypes: Floats, centre: Floats, book: Array, bytes_: Array, halves: Floats
+) -> tuple[float, float]:
+    count, d = prototypes.shape
+    top, farthest = np.float32(1e-15), np.float32(0)
+    for unit in range(count):
+        for j in range(d):
+            top = max(top, abs(prototypes[unit, j] - centre[j]))
+    step = top / np.float32(127)
+    for unit in range(len(book) * LANES):
+        group, lane, squares, whole, moved = unit // LANES, unit % LANES, 0, 0, np.float32(0)
+        for j in range(d if unit < count else 0):
+            value = prototypes[unit, j] - centre[j]
+            rounded = np.int32(np.rint(value / step))
+            bytes_[group, 2 + j // 4, 4 * lane + j % 4] = rounded
+            squares, whole = squares + rounded * rounded, whole + rounded
+            moved += (value - np.float32(rounded) * step) ** 2
+        halves[group, 0, lane] = squares * (np.float64(step) ** 2 / 2) if unit < count else np.inf
+        # The instruction takes rows as unsigned bytes, 128 too high.
+        book[group, 1, lane], farthest = -128 * whole, max(farthest, moved)
+    return float(step), float(np.sqrt(farthest))
+
+
+def byte_book(prototypes: Floats, centre: Floats) -> tuple[Array, float, float]:
+    """Centred prototypes as bytes, the size of one step, and the farthest that rounding moved any.
 
     Each group of LANES holds half their squared lengths, the start of their sums, then four
     columns to a word.
     """
-    count, d = centred.shape
-    step = max(float(np.abs(centred).max()), 1e-15) / 127
-    rounded = np.rint(centred * np.float32(1 / step))
-    moved = centred - rounded * np.float32(step)
-    words = np.zeros((-(-count // LANES) * LANES, 2 + -(-d // 4)), dtype=np.int32)
-    halves = words.view(np.float32)[:, 0]
-    halves[:count], halves[count:] = np.einsum("ij,ij->i", rounded, rounded) * (step**2 / 2), np.inf
-    # The instruction takes rows as unsigned bytes, 128 too high.
-    words[:count, 1] = -128 * rounded.sum(axis=1).astype(np.int32)
-    words.view(np.int8)[:count, 8 : 8 + d] = rounded
-    book = aligned(words.size).view(np.int32).reshape(-1, words.shape[1], LANES)
-    book[:] = words.reshape(-1, LANES, words.shape[1]).transpose(0, 2, 1)
-    return book, step, float(np.sqrt(np.einsum("ij,ij->i", moved, moved).max()))
+    groups, depth = -(-len(prototypes) // LANES), 2 + -(-len(centre) // 4)
+    halves = aligned(groups * depth * LANES).reshape(groups, depth, LANES)
+    book = halves.view(np.int32)
+    return book, *_round_book(prototypes, centre, book, halves.view(np.int8), halves)
 
 
 # In these operations, a vector's lanes hold the bits of 32-bit integers.

@@ -41,6 +41,11 @@ class Nearest(NamedTuple):
     runner_up: Ints | None
     """The winner again where there is one prototype."""
 
+    @classmethod
+    def empty(cls, count: int, runner_up: bool = False) -> "Nearest":
+        units, second = np.empty(count, np.int32), np.empty(count, np.int32) if runner_up else None
+        return cls(units, np.empty(count, np.float32), np.empty(count, np.float32), second)
+
 
 @inlined
 def _keep_best(score: Any, unit: int, best: Any, second: Any, winner: Any) -> Any:
@@ -164,6 +169,59 @@ def _search(
                 runners_up[place] = runner_up
 
 
+@kernel
+def _pack(prototypes: Floats, centre: Floats, tiles: Floats, lengths: Floats) -> None:
+    """Fill zeros with the mean, `tiled` scores around it, and squared distances from it."""
+    count, d = prototypes.shape
+    for unit in range(count):
+        for j in range(d):
+            centre[j] += prototypes[unit, j] / np.float32(count)
+    for unit in range(len(tiles) * TILE):
+        tile, place = unit // TILE, unit % TILE
+        for j in range(d if unit < count else 0):
+            tiles[tile, 1 + j, place] = gap = centre[j] - prototypes[unit, j]
+            lengths[unit] += gap * gap
+        tiles[tile, 0, place] = lengths[unit] / 2 if unit < count else np.inf
+
+
+class Search:
+    """(k, d) prototypes, packed once for any number of searches."""
+
+    def __init__(self, prototypes: Floats, rows: int) -> None:
+        """About how many `rows` will be searched decides whether screening pays."""
+        self._prototypes = frozen(prototypes)
+        count, d = prototypes.shape
+        self._centre, self._lengths = np.zeros(d, np.float32), np.zeros(count, np.float32)
+        self._tiles: Floats = np.zeros((-(-count // TILE), 1 + d, TILE), np.float32)
+        _pack(self._prototypes, self._centre, self._tiles, self._lengths)
+        self._book = None
+        if worth_screening(rows, prototypes):
+            self._book = byte_book(self._prototypes, self._centre)
+        self.cost = (self._tiles.size + 40 * d) / (1 if self._book is None else 3)
+        """Of one row, in multiply-adds."""
+
+    def __call__(self, X: Floats, *, runner_up: bool = False, rows: Ints | None = None) -> Nearest:
+        X = frozen(X)
+        if X.ndim != 2 or X.shape[1] != len(self._centre):
+            wanted = len(self._centre)
+            raise InputError(f"The rows need {wanted} columns, but their shape is {X.shape}.")
+        chosen = _EVERY_ROW if rows is None else frozen(rows, np.intp)
+        count = len(X) if rows is None else len(rows)
+        found = Nearest.empty(count, runner_up)
+        in_parallel(
+            lambda a, b: self.fill(X, np.arange(a, b), found, chosen), chunks(count, self.cost)
+        )
+        return found
+
+    def fill(self, X: Floats, places: Ints, found: Nearest, rows: Ints = _EVERY_ROW) -> None:
+        """On this thread, for read-only `X`, at some `places` (intp), which are scrambled."""
+        book, results = (self._prototypes, self._centre), found[:3]
+        if self._book is not None and found.runner_up is None:
+            places = places[: screen(X, rows, places, *book, *self._book, *results)]
+        second = _UNWANTED if found.runner_up is None else found.runner_up
+        _search(X, rows, places, *book, self._tiles, self._lengths, *results, second)
+
+
 def nearest(
     X: Floats, prototypes: Floats, *, runner_up: bool = False, rows: Ints | None = None
 ) -> Nearest:
@@ -171,46 +229,12 @@ def nearest(
 
     NaN in a row is left out of its distances. Of equally near prototypes, the first wins.
     """
-    prototypes = frozen(prototypes)
-    centre = prototypes.mean(axis=0)
-    centred = prototypes - centre
-    lengths = np.einsum("ij,ij->i", centred, centred)
-    return _run(X, rows, prototypes, centre, tiled(-centred, lengths / 2), lengths, runner_up)
+    count = 0 if runner_up else len(X if rows is None else rows)
+    return Search(prototypes, count)(X, runner_up=runner_up, rows=rows)
 
 
 def lowest(X: Floats, weights: Floats, bias: Floats) -> tuple[Ints, Floats]:
     """For each row, the k with the lowest `bias[k] + row · weights[k]`, and that score."""
-    origin = np.zeros(weights.shape[1], dtype=np.float32)
-    found = _run(X, None, frozen(weights[:0]), origin, tiled(weights, bias), origin, False)
-    return found.units, found.distances
-
-
-def _run(
-    X: Floats,
-    rows: Ints | None,
-    prototypes: Floats,
-    centre: Floats,
-    tiles: Floats,
-    lengths: Floats,
-    runner_up: bool,
-) -> Nearest:
-    X = frozen(X)
-    if X.ndim != 2 or X.shape[1] != len(centre):
-        raise InputError(f"The rows need {len(centre)} columns, but their shape is {X.shape}.")
-    chosen = _EVERY_ROW if rows is None else frozen(rows, np.intp)
-    count = len(X) if rows is None else len(rows)
-    units = np.empty(count, dtype=np.int32)
-    distances, margins = np.empty((2, count), dtype=np.float32)
-    second = np.empty_like(units) if runner_up else _UNWANTED
-    book = None
-    if not runner_up and worth_screening(count, prototypes):
-        book = byte_book(prototypes - centre)
-
-    def work(start: int, stop: int) -> None:
-        places, results = np.arange(start, stop), (units, distances, margins)
-        if book is not None:
-            places = places[: screen(X, chosen, places, prototypes, centre, *book, *results)]
-        _search(X, chosen, places, prototypes, centre, tiles, lengths, *results, second)
-
-    in_parallel(work, chunks(count, (tiles.size + 40 * len(centre)) / (1 if book is None else 3)))
-    return Nearest(units, distances, margins, second if runner_up else None)
+    search = Search(weights[:0], 0)
+    search._tiles, search.cost = tiled(weights, bias), weights.size
+    return search(X)[:2]

@@ -50,6 +50,8 @@ def chunks(count: int, cost: float, *, multiple: int = 64, most: int = _MOST_CHU
 
     They never depend on the number of threads, so neither do sums reduced in their order.
     """
+    if count * cost < 2 * _WORTH_A_CHUNK:
+        return [range(count)] * (count > 0)
     pieces = max(1, min(most, int(count * cost / _WORTH_A_CHUNK)))
     pieces = 1 << (pieces.bit_length() - 1)
     size = max(1, -(-count // (pieces * multiple))) * multiple

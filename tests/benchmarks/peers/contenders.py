@@ -168,9 +168,10 @@ def sklearn_kmeans(X, start, *, iterations, algorithm="lloyd"):
 
 
 def ours_assign(X, start):
-    from phonotope.kernels.search import nearest
+    from phonotope.kernels.search import Search
 
-    return lambda: nearest(X, start).units
+    search = Search(start, len(X))
+    return lambda: search(X).units
 
 
 def faiss_assign(X, start):

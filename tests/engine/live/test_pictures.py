@@ -28,7 +28,11 @@ def test_a_single_click_shows_at_every_zoom(tmp_path):
     )
     overview.build()
     assert overview.peak == 0.75
-    for start, end, columns in [(0, soundfile.info(overview.path).duration, 20), (0, 125, 900), (81, 82, 25)]:
+    for start, end, columns in [
+        (0, soundfile.info(overview.path).duration, 20),
+        (0, 125, 900),
+        (81, 82, 25),
+    ]:
         column = int((654_321 / 8000 - start) / (end - start) * columns)
         highs = overview.outline(start, end, columns)[1]
         assert highs[column] == 0.75

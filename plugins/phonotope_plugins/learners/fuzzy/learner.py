@@ -26,8 +26,7 @@ def safe_fuzziness(X: Floats) -> float:
     rows = X[spread_rows(len(X), 4000)]
     rows = rows - rows.mean(axis=0)
     directions = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)
-    with single_blas():
-        largest = float(Spread(directions).variances[0])
+    largest = float(Spread(directions).variances[0])
     merging = 1 / (1 - 2 * largest) if largest < 0.5 else np.inf
     return round(float(np.clip(1 + 0.4 * (merging - 1), 1.01, 2)), 3)
 

@@ -71,7 +71,7 @@ class KMeans(KMeansParams, Learner):
         )
         yield last
         for iteration, phase, following in lloyd.half_steps(self.max_iter, self.tol):
-            if phase != "search":
+            if phase != "search" and (self.watched or not following):
                 within, between = lloyd.scatters()
                 last = Snapshot(
                     step=iteration,
@@ -83,7 +83,8 @@ class KMeans(KMeansParams, Learner):
                     prototypes=lloyd.centres,
                     metrics={"within": within, "between": between, "total": lloyd.total},
                 )
-            yield last
+            if self.watched or not following:
+                yield last
 
     def _progress(self, lloyd: Lloyd, iteration: int) -> float:
         """The centres' squared moves fall about as the inverse square of the iteration."""

@@ -35,7 +35,11 @@ class LVQParams:
         0.3, "Width of the window of LVQ2, LVQ2.1 and LVQ3.", low=0, high=1, advanced=True
     )
     epsilon: float = param(
-        0.1, "Share of the rate: in LVQ3 when both nearest are right; half of it is GLVQ's steady pull.", low=0, high=1, advanced=True
+        0.1,
+        "Share of the rate: in LVQ3 when both nearest are right; half of it is GLVQ's steady pull.",
+        low=0,
+        high=1,
+        advanced=True,
     )
     steepness: float = param(
         10.0, "GLVQ: higher attends only to samples near a border.", low=0, high=100, advanced=True

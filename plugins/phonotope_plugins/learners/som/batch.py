@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from phonotope.arrays import Floats, Ints
-from phonotope.kernels.search import nearest
+from phonotope.kernels.search import Search
 from phonotope.kernels.sums import unit_sums
 from phonotope.kernels.threads import single_blas, slabs
 from phonotope.lattice import Lattice
@@ -39,14 +39,16 @@ def batch_epochs(
     count, d = prototypes.shape
     done, work = 0, int(sizes.sum())
     for epoch, (radius, size) in enumerate(zip(radii.tolist(), sizes.tolist(), strict=True)):
-        rows = np.arange(size) * len(X) // size
+        rows = np.arange(size)
         if size < len(X):
-            rows += rng.integers(len(X) // size, size=size)
-        sums, counts = np.zeros((count, d)), np.zeros((count, 1))
-        for slab in slabs(size, count * d):
+            rows = rows * len(X) // size + rng.integers(len(X) // size, size=size)
+        search = Search(prototypes, size)
+        sums: Floats | float = 0.0
+        counts: Floats | float = 0.0
+        for slab in slabs(size, search.cost):
             if slab.start:
                 yield prototypes, epoch, (done + slab.start) / work
-            units = nearest(X, prototypes, rows=rows[slab]).units
+            units = search(X, rows=rows[slab]).units
             more_sums, more_counts = unit_sums(X, units, count, rows[slab])
             sums, counts = sums + more_sums, counts + more_counts
         with single_blas():

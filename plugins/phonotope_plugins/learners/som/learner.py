@@ -1,7 +1,8 @@
 """The map as an estimator."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -59,12 +60,11 @@ class SOM(SOMParams, Learner):
         self.unit_clusters_ = None
         require_memory(100 * lattice.size * X.shape[1], f"A map of {lattice.size:,} units")
         rng = np.random.default_rng(self.random_state)
-        with single_blas():
-            spread = Spread(X)
+        spread = cache(lambda: Spread(X))
         if given is not None:
             start = given_start(given, X.shape[1], lattice.size)
         elif self.init == "pca":
-            start = pca_start(spread, lattice)
+            start = pca_start(spread(), lattice)
         else:
             start = random_start(X, lattice.size, rng)
         watched = X[spread_rows(len(X), _ROWS_WATCHED), :columns]
@@ -127,17 +127,19 @@ class SOM(SOMParams, Learner):
         """A bubble of twice a Gaussian's radius has the same spread."""
         return 2 if self.neighbourhood == "bubble" else 1
 
-    def _radii(self, spread: Spread) -> tuple[float, float]:
+    def _radii(self, spread: Callable[[], Spread]) -> tuple[float, float]:
         shape, final = self.lattice_.shape, self.final_radius
         if final is None:
             # The less of the data lies along a plane, the stiffer a map must be not to fold.
-            stiff = max(0.9, max(shape) / 20) * (2.1 - 1.6 * spread.flatness(len(shape)) ** 0.5)
+            stiff = max(0.9, max(shape) / 20) * (2.1 - 1.6 * spread().flatness(len(shape)) ** 0.5)
             final = min(max(stiff, 0.9) * self._bubble_factor(), self.radius or np.inf)
         ordered = not isinstance(self.init, str) or self.init == "pca"
         first = self.radius or max(shape) / (5 if ordered else 2) * self._bubble_factor()
         return max(first, final), final
 
     def _errors(self, rows: Floats) -> dict[str, float]:
+        if not self.watched:
+            return {}
         found = nearest(rows, self.prototypes_, runner_up=True)
         assert found.runner_up is not None
         return {
@@ -157,8 +159,7 @@ class SupervisedSOM(SupervisedSOMParams, Classifier, SOM):
         assert y is not None
         columns, classes = X.shape[1], len(self.classes_)
         require_memory(4 * len(X) * (columns + classes), "The rows with their class codes")
-        with single_blas():
-            length = self.code_weight * (np.sqrt(Spread(X).variance) or 1)
+        length = self.code_weight * (np.sqrt(Spread(X).variance) or 1)
         coded = np.zeros((len(X), columns + classes), dtype=np.float32)
         coded[:, :columns], coded[np.arange(len(X)), columns + y] = X, length
         given = None

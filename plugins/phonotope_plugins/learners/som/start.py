@@ -3,6 +3,7 @@
 import numpy as np
 
 from phonotope.arrays import Floats, spread_rows
+from phonotope.kernels.threads import single_blas
 from phonotope.lattice import Lattice
 from phonotope.starts import completed
 
@@ -12,6 +13,7 @@ _SAMPLE_VALUES = 200_000
 class Spread:
     """The largest principal components of a sample, by subspace iteration."""
 
+    @single_blas()
     def __init__(self, X: Floats) -> None:
         rows = completed(X[spread_rows(len(X), max(1000, min(4000, _SAMPLE_VALUES // X.shape[1])))])
         self.mean = rows.mean(axis=0, dtype=np.float64)

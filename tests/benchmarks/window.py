@@ -1,0 +1,202 @@
+"""The real window: `xvfb-run python -m tests.benchmarks.window [start long cells strip project live]`.
+
+`live` needs tests/with-virtual-mic, and lasts for the minutes in PHONOTOPE_LIVE_MINUTES.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import psutil
+import soundfile
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+import phonotope
+from tests.app.driver import Driver, wait
+from tests.benchmarks.material import RATE, frames, long_recording, speech, timed
+
+FIRST_PAINT = """
+import os, phonotope_app.window as w
+w.Window.paintEvent = lambda *_: os._exit(0)
+from phonotope_app.cli import main; main([])
+"""
+FIRST_MAP = """
+import time; from PySide6.QtWidgets import QApplication; application = QApplication([])
+from tests.app.driver import Driver
+user = Driver(); user.press("English speech"); user.until(lambda: user.workspace.data.paths)
+began = time.perf_counter(); user.press("Train"); run = user.runs.current
+user.until(lambda: run.model and user.runs.timeline.at_end and user.tabs.charts["Map"].scene.targets
+           and user.tabs.charts["Map"].scene.targets.tips)
+print(f"{time.perf_counter() - began:8.2f} s"); user.window.shut()
+"""
+
+
+class Frames:
+    """Counts a canvas's repaints, and finds the longest wait of a 5 ms timer."""
+
+    def __init__(self, canvas):
+        self.canvas, self.paints, self.beats = canvas, canvas.paints, [time.perf_counter()]
+        self.timer = QTimer(interval=5, timeout=lambda: self.beats.append(time.perf_counter()))
+        self.timer.start()
+
+    def report(self, name):
+        self.timer.stop()
+        rate = (self.canvas.paints - self.paints) / (self.beats[-1] - self.beats[0])
+        print(
+            f"{name:58}{rate:5.0f} redraws/s, longest stall {1000 * np.diff(self.beats).max():.0f} ms",
+            flush=True,
+        )
+
+
+def start(work):
+    for _ in range(3):
+        with timed("Command to a painted window"):
+            subprocess.run([sys.executable, "-c", FIRST_PAINT], check=True)
+    fresh = {"NUMBA_CACHE_DIR": str(work / "compiled"), "PHONOTOPE_HOME": str(work / "fresh")}
+    for name in ("the very first run", "a later start"):
+        print(f"{'Train to a finished map, replay included, ' + name:58}", end="", flush=True)
+        subprocess.run([sys.executable, "-c", FIRST_MAP], env=os.environ | fresh, check=True)
+
+
+def watch(user, tab, name, method, **params):
+    user.fill(method, **params)
+    user.press("Train")
+    run = user.runs.current
+    user.until(lambda: run.history)
+    user.window.show_tab(tab)
+    user.until(lambda: user.tabs.charts[tab].scene.targets)
+    wait(1500)
+    counter = Frames(user.tabs.charts[tab].plot.canvas)
+    wait(5000)
+    counter.report(name)
+    with timed("  Stop, until the model so far is there"):
+        user.window.training.stop.click()
+        user.until(lambda: run.model)
+    user.settle()
+
+
+def long(work):
+    np.save(work / "rows.npy", frames(2_000_000)[0])
+    user = Driver((1440, 960))
+    with timed("Open 2M rows"):
+        user.open(work / "rows.npy")
+    watch(user, "Map", "Batch map of 2M rows", "som", epochs=3000)
+    watch(user, "Map", "Online map of 2M rows", "som", mode="online")
+    chart = user.chart("Map")
+    with timed("Lasso a quarter of the map"):
+        user.stroke(chart.plot.canvas, (0, 0), (10, 0), (10, -9), (0, -9))
+        user.until(lambda: user.window.inspector.shown.shape)
+    for tab, title in (("Map", "Hits"), ("Map", "Component planes"), ("Codebook", None)):
+        with timed(f"Switch to {title or tab}"):
+            user.chart(tab, title)
+    user.window.shut()
+
+
+def cells(work):
+    np.save(work / "rows.npy", frames(1_000_000)[0])
+    user = Driver((1440, 960))
+    user.open(work / "rows.npy")
+    watch(user, "Codebook", "1,024 cells over 1M rows, while training", "kmeans", n_clusters=1024)
+    user.runs.timeline.pace = user.runs.timeline.last / 4
+    user.runs.timeline.play()
+    counter = Frames(user.tabs.charts["Codebook"].plot.canvas)
+    wait(3500)
+    counter.report("1,024 cells over 1M rows, replayed")
+    user.window.shut()
+
+
+def strip(work):
+    path, user = long_recording(work / "long.wav", 3), Driver((1440, 960))
+    with timed("Open a 3-hour recording"):
+        user.open(path)
+    with timed("Train a map on it, with its tier of units"):
+        user.train("som")
+    view = user.window.strip
+    for length in (5, 3600):
+        counter = Frames(view.canvas)
+        for step in range(150):
+            view.show_span(step * length / 100, (step / 100 + 1) * length)
+            wait(16)
+        counter.report(f"Scroll with {length} s in sight")
+    user.window.shut()
+
+
+def project(work):
+    user = Driver()
+    user.open("example:english")
+    run = user.train("som")
+    for number in range(199):
+        user.runs.every.append(
+            replace(run, id=str(number), model=replace(run.model), history=list(run.history))
+        )
+    for name in ("Save 200 runs", "Save them again"):
+        with timed(name):
+            user.workspace.save(work / "many.phonotope")
+            user.until(lambda: user.workspace.keeper.idle)
+    with timed(f"Open them ({(work / 'many.phonotope').stat().st_size >> 20} MB)"):
+        user.open(work / "many.phonotope")
+    with timed("Show them in Compare"):
+        user.chart("Compare")
+    user.window.shut()
+
+
+def live(work):
+    minutes, user = float(os.environ.get("PHONOTOPE_LIVE_MINUTES", 10)), Driver((1440, 960))
+    soundfile.write(work / "talk.wav", speech(60 * minutes + 20), RATE)
+    user.open("example:english")
+    user.fill("som", epochs=1_000_000)
+    user.press("Train")
+    user.window.show_tab("Live")
+    view, listening = user.tabs.live, user.tabs.live.listening
+    user.press("Listen")
+    user.until(lambda: listening.analysis)
+    voice = subprocess.Popen(["paplay", "--latency-msec=50", work / "talk.wav"])
+    wait(3000)
+    # The sound's own clock: no sample can have come before it was spoken.
+    clock, lags, canvas = [], [], view.chart.plot.canvas
+    user.workspace.ticked.connect(
+        lambda: listening.capture and clock.append(time.perf_counter() - listening.capture.seconds)
+    )
+    paint = canvas._layers._paint
+
+    def painted(*arguments):
+        paint(*arguments)
+        if clock and listening.analysis:
+            lags.append(time.perf_counter() - min(clock[-300:]) - listening.analysis.times[-1])
+
+    canvas._layers._paint = painted
+    processes, sizes = [psutil.Process(), psutil.Process(*listening.worker.processes)], []
+    for _ in range(10):
+        wait(int(6000 * minutes))
+        sizes.append(sum(each.memory_info().rss for each in processes) >> 20)
+    lost, drift = listening.capture.source.lost, min(clock[-300:]) - min(clock[:300])
+    print(
+        f"Frame's centre to its trail: median {1000 * np.median(lags):.0f} ms, 95% {1000 * np.quantile(lags, 0.95):.0f} ms"
+    )
+    print(
+        f"{minutes:g} minutes beside a job: {lost} blocks lost, clock drift {drift:.3f} s; MB: {sizes}"
+    )
+    voice.kill()
+    user.runs.job.stop()
+    user.choose(view.models, "Language identifier (bundled)")
+    view.start(work / "talk.wav")
+    user.until(lambda: listening.analysis)
+    seen, end = set(), time.perf_counter() + 20
+    user.until(lambda: seen.add(float(listening.analysis.times[-1])) or time.perf_counter() > end)
+    print(f"Language updates: {(len(seen) - 1) / 20:.2f} a second")
+    user.window.shut()
+
+
+if __name__ == "__main__":
+    application = QApplication([])
+    print("Phonotope", phonotope.__version__)
+    for part in sys.argv[1:] or ("start", "long", "cells", "strip", "project"):
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ["PHONOTOPE_HOME"] = str(Path(folder, "home"))
+            globals()[part](Path(folder))
