@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
+SOURCES = ("engine", "plugins", "app", "resources")
 APP_PACKAGES = (
     "libegl1 libgl1 libxkbcommon0 libdbus-1-3 libfontconfig1 libglib2.0-0 fonts-dejavu-core "
     "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0 libportaudio2"
@@ -60,6 +61,8 @@ def install_project(extras: str) -> None:
         (ENVIRONMENT / "created").touch()
     install = ["-m", "uv", "pip", "install", "--python", str(PYTHON), "-e", f".{extras}"]
     subprocess.run([PYTHON, *install], cwd=ROOT, check=True)
+    # Start-up takes half as long again without bytecode, which Python may be told not to write.
+    subprocess.run([PYTHON, "-m", "compileall", "-q", *SOURCES], cwd=ROOT, check=False)
     stamp.write_text(wanted)
 
 

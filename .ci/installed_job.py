@@ -1,9 +1,10 @@
 """The main job in the real window of an installed Phonotope. `check-install` runs it."""
 
-import phonotope
 from driver import Driver
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
+
+import phonotope
 
 application = QApplication([])
 application.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)

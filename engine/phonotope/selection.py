@@ -8,7 +8,7 @@ from phonotope import registry
 from phonotope.arrays import Report, unreported
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
-from phonotope.data.extraction import extract
+from phonotope.data.extraction import extract, mapped
 from phonotope.data.sources import open_source
 from phonotope.errors import InputError
 from phonotope.plugin import Method
@@ -33,7 +33,7 @@ def open_data(spec: RunSpec, report: Report = unreported) -> tuple[Dataset | Cor
         if method.pipeline or spec.features:
             user = method.name if method.pipeline else f"The front end {spec.features}"
             raise InputError(f"{user} needs recordings, but this is a table.")
-        return data, data.label_name
+        return mapped(data), data.label_name
     label = spec.label or (method.label if method.label in data.label_choices else data.label)
     if method.pipeline:
         return data, label

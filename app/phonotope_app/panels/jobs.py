@@ -9,9 +9,12 @@ from phonotope_app.widgets.basic import button, given, label
 _STEPS = 1000
 
 
-def described(job: Job) -> str:
+def described(job: Job, compiling: bool) -> str:
     if job.state == "waiting":
-        return f"{job.title}: waiting"
+        return (
+            f"{job.title}: waiting"
+            + ", while a worker compiles for this processor, which is done only once" * compiling
+        )
     if job.compiling:
         return f"{job.title}: compiling for this processor, which is done only once"
     if job.orders.stop or job.orders.paused:
@@ -51,11 +54,12 @@ class JobsBar(QStatusBar):
 
     def _show(self) -> None:
         jobs = self._jobs()
-        self.text.setText("   |   ".join(map(described, jobs[:4])))
+        compiling = any(each.job and each.job.compiling for each in self._workspace.queue.workers)
+        self.text.setText("   |   ".join(described(job, compiling) for job in jobs[:4]))
         self.bar.setVisible(bool(jobs))
         self.stop.setVisible(bool(jobs))
         if jobs:
-            self.bar.setMaximum(0 if jobs[0].compiling else _STEPS)
+            self.bar.setMaximum(0 if compiling or jobs[0].compiling else _STEPS)
             self.bar.setValue(round(_STEPS * jobs[0].share))
 
     def _stop(self) -> None:

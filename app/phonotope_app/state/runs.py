@@ -113,6 +113,7 @@ class Runs:
         names = (f"{spec.method} {number}" for number in range(1, len(taken) + 2))
         run = Run(spec=spec, name=next(name for name in names if name not in taken))
         job = Job(run.name, training.train, spec)
+        job.waits_for_warm = True
         job.pause(paused)
         job.on_news, job.on_end = lambda: self._heard(run), lambda: self._ended(run)
         self._training[run] = _Training(job)

@@ -10,7 +10,7 @@ from phonotope.snapshot import Snapshot
 from phonotope_app.scenes.subject import NO_SNAPSHOT
 from phonotope_app.state.events import Event
 
-_REPLAY_SECONDS = 1.5
+_REPLAY_SECONDS = 1.4
 
 
 class Timeline:

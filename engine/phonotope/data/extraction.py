@@ -23,7 +23,7 @@ from phonotope.errors import InputError
 from phonotope.memory import require_memory
 
 _MOST_ENTRIES_SEARCHED = 64
-_WORTH_SHARING = 4 << 20
+_WORTH_MAPPING = 128 << 20
 
 
 def extract(
@@ -82,14 +82,11 @@ def recording_frames(path: Path, front_end: FrontEnd) -> Floats:
     return frames[:count]
 
 
-def shared(dataset: Dataset) -> Dataset:
-    """With a large matrix moved into the cache, so that other processes can map it."""
-    if is_mapped(dataset.X) or dataset.X.nbytes < _WORTH_SHARING:
+def mapped(dataset: Dataset) -> Dataset:
+    """With a large table's matrix moved into the cache, to make room for its scaled copy."""
+    if is_mapped(dataset.X) or dataset.X.nbytes < _WORTH_MAPPING:
         return dataset
-    digest = hashlib.sha256(repr(dataset.X.shape).encode())
-    for _, block in dataset.blocks():
-        digest.update(np.ascontiguousarray(block).data)
-    key = f"table-{digest.hexdigest()[:32]}"
+    key = f"table-{dataset.fingerprint[:32]}"
     entry = _sound_entry(key)
     if entry is None:
         with Writer(key, dataset.X.shape[1]) as writer:

@@ -111,7 +111,7 @@ def start(pipe: Connection, *, yielding: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if yielding:
         with suppress(psutil.Error):
-            psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+            psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5))
     _pipes.append(pipe)
     threading.Thread(target=_answer, args=[pipe], daemon=True).start()
 

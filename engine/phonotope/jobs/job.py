@@ -32,6 +32,8 @@ class Job:
         self.trace = ""
         """Set where the cause is a fault of the program."""
         self.doomed = False
+        self.waits_for_warm = False
+        """A worker that is warming up will be ready for it sooner than a cold one."""
         self.on_news: Callable[[], None] = lambda: None
         self.on_end: Callable[[], None] = lambda: None
         self._pace: deque[tuple[float, float]] = deque()

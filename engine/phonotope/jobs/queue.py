@@ -45,8 +45,9 @@ class Queue:
 
     def _begin(self) -> None:
         for worker in self.workers:
-            if worker.job is not None and not worker.job.title:
-                break  # It will be ready sooner than a cold one.
+            warming = worker.job is not None and not worker.job.title
+            if warming and self._waiting and self._waiting[0].waits_for_warm:
+                break
             if worker.job is None and self._waiting:
                 worker.begin(self._waiting.pop(0))
         busy = [job for job in self.jobs if job.state == "running" and not job.orders.paused]

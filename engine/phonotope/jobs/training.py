@@ -4,6 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 
+import numpy as np
+
 from phonotope import registry
 from phonotope.arrays import unreported
 from phonotope.jobs.control import Control, Stopped, watch_compiler
@@ -30,6 +32,7 @@ def warm_up(control: Control, method: str) -> None:
     watch_compiler()
     resolve_name("phonotope.runner")
     registry.find(Method, method).load()
+    resolve_name("phonotope.kernels.search:nearest")(np.zeros((1, 1)), np.zeros((1, 1)))
 
 
 def train(control: Control, spec: RunSpec) -> Run:

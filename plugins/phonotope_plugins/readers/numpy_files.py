@@ -61,7 +61,8 @@ def _table(path: Path, array: Array, names: Sequence[str] | Array | None) -> Tab
     columns = math.prod(array.shape[1:])
     require_size(path, len(array), columns, 4)
     with np.errstate(over="ignore"):
-        matrix = np.array(array, dtype=np.float32, order="C").reshape(len(array), columns)
+        copy = isinstance(array, np.memmap) or None  # The user may change the file.
+        matrix = np.array(array, np.float32, copy=copy, order="C").reshape(len(array), columns)
     titles = place_names(columns) if names is None else unique_names(map(str, names))
     pairs = zip(titles, matrix.T, strict=True)
     return Table(

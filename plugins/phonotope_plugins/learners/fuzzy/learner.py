@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.kernels.threads import single_blas, slabs
+from phonotope.kernels.threads import slabs
 from phonotope.learner import Learner, Validation
 from phonotope.snapshot import Snapshot
 from phonotope.stage import Stage

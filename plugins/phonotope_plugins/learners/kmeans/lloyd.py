@@ -6,8 +6,8 @@ import numpy as np
 
 from phonotope.arrays import Floats, Ints, frozen
 from phonotope.kernels.compiler import kernel
-from phonotope.kernels.search import Nearest, Search, nearest
 from phonotope.kernels.lanes import prefetch
+from phonotope.kernels.search import Nearest, Search, nearest
 from phonotope.kernels.threads import chunks, in_parallel, slabs
 
 

@@ -1,5 +1,6 @@
 """The map as an estimator."""
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -10,7 +11,6 @@ import numpy as np
 from phonotope import metrics, stages
 from phonotope.arrays import Array, Floats, Ints, frozen, spread_rows
 from phonotope.kernels.search import nearest
-from phonotope.kernels.threads import single_blas
 from phonotope.lattice import Lattice
 from phonotope.learner import Classifier, Learner, Validation
 from phonotope.memory import require_memory
@@ -26,6 +26,10 @@ from phonotope_plugins.learners.som.start import Spread, pca_start
 
 _ROWS_WATCHED = 1024
 """The curves' errors are those of a fixed sample of this many rows."""
+
+
+# Measuring every quick epoch would take as long as the epochs themselves.
+_EARLY_STEPS, _SECONDS_BETWEEN_MEASURES = 20, 0.01
 
 
 class SOM(SOMParams, Learner):
@@ -81,11 +85,17 @@ class SOM(SOMParams, Learner):
             arrays=arrays,
         )
         yield last
+        measured = time.perf_counter()
         for prototypes, step, progress in self._updates(X, start, self._radii(spread), rng):
             if step != last.step:
                 arrays = self._keep(prototypes, columns)
-                shown = {"prototypes": self.prototypes_, "metrics": self._errors(watched)}
-                last = replace(last, step=step, phase=phase, arrays=arrays, **shown)  # type: ignore[arg-type]
+                late = time.perf_counter() - measured > _SECONDS_BETWEEN_MEASURES
+                errors = (
+                    self._errors(watched) if late or step <= _EARLY_STEPS or progress == 1 else {}
+                )
+                measured = time.perf_counter() if errors else measured
+                last = replace(last, step=step, phase=phase, prototypes=self.prototypes_)
+                last = replace(last, metrics=errors, arrays=arrays)
             following = phase if progress < 1 else "clusters" * (self.max_clusters > 1)
             yield (last := replace(last, progress=progress, next_phase=following))
         if min(self.max_clusters, lattice.size - 1) > 1:
