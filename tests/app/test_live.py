@@ -19,8 +19,13 @@ def test_live_units_are_those_of_the_file():
         listener.push(block).analysis
         for block in np.array_split(read_audio(SPEECH[0], 16_000), 150)
     )
-    units = np.concatenate([each.units for each in heard if each])
-    np.testing.assert_equal(units, model.apply(SPEECH[0])[:-4])
+    units = {
+        time: unit
+        for each in heard
+        if each
+        for time, unit in zip(each.times, each.units, strict=True)
+    }
+    assert list(units.values()) == model.apply(SPEECH[0]).tolist()
 
 
 @with_virtual_mic

@@ -90,10 +90,8 @@ def phones():
     for features in ("whisper", "mfcc"):
         scores = [known["scores"] for _, known in folds("transcriber", features=features)]
         for key in ("phone_error_rate", "phone_error_rate_with_silence"):
-            print(
-                f"transcriber on {features}, {key}: {np.average([s[key] for s in scores], weights=[s['phones'] for s in scores]):.1%}",
-                flush=True,
-            )
+            mean = np.average([s[key] for s in scores], weights=[s["phones"] for s in scores])
+            print(f"transcriber on {features}, {key}: {mean:.1%}", flush=True)
     decoder = Decoder(
         allphone=get_model_path("en-us/en-us-phone.lm.bin"),
         lm=None,

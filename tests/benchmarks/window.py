@@ -1,4 +1,6 @@
-"""The real window: `xvfb-run python -m tests.benchmarks.window [start long cells strip project live]`.
+"""The real window: `xvfb-run python -m tests.benchmarks.window [PART...]`.
+
+The parts are start, long, cells, strip, project and live.
 
 `live` needs tests/with-virtual-mic, and lasts for the minutes in PHONOTOPE_LIVE_MINUTES.
 """

@@ -16,7 +16,7 @@ from phonotope.spec import RunSpec
 from phonotope.store.run import Run
 from phonotope_app.scenes.subject import Focus, Moment
 from phonotope_app.state.events import Event, Messages
-from phonotope_app.state.timeline import Timeline
+from phonotope_app.state.timeline import REPLAY_SECONDS, Timeline
 
 _BLINK_SECONDS = 0.5
 """A run that ends sooner is replayed, since it was too quick to watch."""
@@ -27,6 +27,7 @@ class _Training:
     job: Job
     history: History = field(default_factory=History)
     curves: History = field(default_factory=lambda: History(training.MOST_CURVE_POINTS))
+    began: float = field(default_factory=time.monotonic)
     since: float = 0.0
     """When the first snapshot came."""
     following: bool = True
@@ -190,6 +191,7 @@ class Runs:
             replay = job.state == "done" and not job.orders.stop and self._blinked(state)
             self.timeline.show(run.history)
             if replay or (self.timeline.pace and not job.orders.paused):
-                self.timeline.play()
+                # One who has already waited for the run waits less for its replay.
+                self.timeline.play(max(0.4, REPLAY_SECONDS - (time.monotonic() - state.began)))
             self.chosen()
         self.edited()

@@ -10,7 +10,7 @@ from phonotope.snapshot import Snapshot
 from phonotope_app.scenes.subject import NO_SNAPSHOT
 from phonotope_app.state.events import Event
 
-_REPLAY_SECONDS = 1.4
+REPLAY_SECONDS = 2.0
 
 
 class Timeline:
@@ -21,7 +21,7 @@ class Timeline:
         self.pace: float | None = None
         """Snapshots a second, for slow motion; None plays all in a moment."""
         self.moved = Event()
-        self._clock = 0.0
+        self._clock, self._seconds = 0.0, REPLAY_SECONDS
 
     @property
     def last(self) -> int:
@@ -51,7 +51,8 @@ class Timeline:
         self.position, self.playing = max(0, min(position, self.last)), False
         self.moved()
 
-    def play(self) -> None:
+    def play(self, seconds: float = REPLAY_SECONDS) -> None:
+        self._seconds = seconds
         self.position = 0 if self.at_end else self.position
         self.playing, self._clock = True, time.monotonic()
         self.moved()
@@ -59,7 +60,7 @@ class Timeline:
     def tick(self) -> None:
         if self.playing:
             before, self._clock = self._clock, time.monotonic()
-            pace = self.pace or max(self.last / _REPLAY_SECONDS, 4)
+            pace = self.pace or max(self.last / self._seconds, 4)
             self.position = min(self.last, self.position + pace * (self._clock - before))
             self.playing = not self.at_end
             self.moved()

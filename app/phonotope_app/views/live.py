@@ -28,7 +28,7 @@ from phonotope_app.widgets.plot import Plot
 
 _SECONDS_SHOWN, _COLUMNS, _TRAIL_FRAMES = 4.0, 400, 20
 _SECONDS_REPLAYED = 20
-_SCROLL_SECONDS = 0.045
+_SCROLL_SECONDS = 0.06
 
 
 @cache
@@ -63,7 +63,7 @@ class LiveView(QWidget):
         super().__init__()
         self._workspace, self.listening = workspace, Listening(workspace)
         self._offered: dict[str, Run | str] = {}
-        self._drawn_at = 0.0
+        self._drawn_at, self._stale = 0.0, False
         self.models, self.status = combo("Live model", self._model_chosen), label(wrap=True)
         self.models.setMinimumContentsLength(20)
         self.listen = button("Listen", self.toggle, "The sound stays on this machine")
@@ -104,6 +104,7 @@ class LiveView(QWidget):
         self.listening.heard.connect(self._heard)
         self.listening.changed.connect(self._changed)
         workspace.runs.changed.connect(self._offer)
+        workspace.ticked.connect(self._tick)
 
     @property
     def scene(self) -> Scene:
@@ -219,8 +220,12 @@ class LiveView(QWidget):
             self.chart.show_trail(
                 None if found is None or found.units is None else found.units[-_TRAIL_FRAMES:]
             )
-        if time.monotonic() - self._drawn_at > _SCROLL_SECONDS or not listening.on:
-            self._drawn_at = time.monotonic()
+        self._stale = True
+
+    def _tick(self) -> None:
+        """Apart from `_heard`, so that the trail never waits for the spectrogram."""
+        if self._stale and time.monotonic() - self._drawn_at > _SCROLL_SECONDS:
+            self._stale, self._drawn_at = False, time.monotonic()
             self._scroll()
 
     def _scroll(self) -> None:

@@ -67,7 +67,7 @@ def _round_book(
         group, lane, squares, whole, moved = unit // LANES, unit % LANES, 0, 0, np.float32(0)
         for j in range(d if unit < count else 0):
             value = prototypes[unit, j] - centre[j]
-            rounded = np.int32(np.rint(value / step))
+            rounded = int(np.rint(value / step))
             bytes_[group, 2 + j // 4, 4 * lane + j % 4] = rounded
             squares, whole = squares + rounded * rounded, whole + rounded
             moved += (value - np.float32(rounded) * step) ** 2

@@ -215,11 +215,21 @@ class Search:
 
     def fill(self, X: Floats, places: Ints, found: Nearest, rows: Ints = _EVERY_ROW) -> None:
         """On this thread, for read-only `X`, at some `places` (intp), which are scrambled."""
-        book, results = (self._prototypes, self._centre), found[:3]
-        if self._book is not None and found.runner_up is None:
-            places = places[: screen(X, rows, places, *book, *self._book, *results)]
-        second = _UNWANTED if found.runner_up is None else found.runner_up
-        _search(X, rows, places, *book, self._tiles, self._lengths, *results, second)
+        prototypes, centre, (units, distances, margins, second) = (
+            self._prototypes,
+            self._centre,
+            found,
+        )
+        if self._book is not None and second is None:
+            book, step, moved = self._book
+            left = screen(
+                X, rows, places, prototypes, centre, book, step, moved, units, distances, margins
+            )
+            places = places[:left]
+        second, tiles, lengths = _UNWANTED if second is None else second, self._tiles, self._lengths
+        _search(
+            X, rows, places, prototypes, centre, tiles, lengths, units, distances, margins, second
+        )
 
 
 def nearest(

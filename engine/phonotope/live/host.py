@@ -19,7 +19,7 @@ HEADER = struct.Struct("<cI")
 ANSWER, SAMPLES, LOST, PLAYED, FAILED, ALIVE = b"A", b"S", b"L", b"P", b"F", b"."
 
 _BLOCK_SECONDS = 0.01
-_BUFFER_SECONDS = 0.08
+_BUFFER_SECONDS, _CAPTURE_SECONDS = 0.08, 0.03
 _MOST_SECONDS_SILENT = 1.25
 _MOST_SECONDS_OPENING = 10.0
 
@@ -104,7 +104,7 @@ class _Host:
             blocks.put((bytes(samples), status.input_overflow))
 
         device = None if name is None else found[name]
-        with self._open(sounddevice, "input", device, callback=heard, latency="high"):
+        with self._open(sounddevice, "input", device, callback=heard, latency=_CAPTURE_SECONDS):
             while True:
                 samples, overflowed = blocks.get()
                 if overflowed:

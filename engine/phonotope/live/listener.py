@@ -1,7 +1,6 @@
 """Runs a model on sound as it comes."""
 
 import copy
-from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,13 +13,13 @@ from phonotope.model import Model
 from phonotope.stage import Analysis, run_stages
 
 _VERDICT_SECONDS, _VERDICT_EVERY = 20.0, 0.8
-_CONTEXT_SECONDS = 2.0
+_CONTEXT_SECONDS, _SLOW_EVERY = 2.0, 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Heard:
     analysis: Analysis | None = None
-    """Of the new frames, or for a verdict of the last 20 s. It holds no rows."""
+    """Of the newest frames, which may replace some of the last; for a verdict, of 20 s."""
     sound: Floats | None = None
     """What a codec makes of the new samples, at its front end's rate."""
     bit_rate: float = 0.0
@@ -41,32 +40,36 @@ class Listener:
         make = model.hook("transcoder")
         self._transcoder: Any = make(model) if make else None
         seconds = _VERDICT_SECONDS if model.answer == "verdict" else _CONTEXT_SECONDS
-        self._recent: deque[Floats] = deque(maxlen=round(seconds / self._front_end.hop))
-        self._frames, self._since_verdict = 0, 0.0
+        self._most = (
+            round(seconds / self._front_end.hop)
+            if model.answer in ("verdict", "segments")
+            else 1 << 20
+        )
+        self._unjudged: Floats = np.empty((0, len(self._front_end.names)), np.float32)
+        slow = _SLOW_EVERY if self._front_end.latency > _SLOW_EVERY else 0
+        self._every = _VERDICT_EVERY if model.answer == "verdict" else slow
+        self._frames, self._waited = 0, 0.0
 
     def push(self, samples: Floats, quality: int | None = None) -> Heard:
         samples = self._resampler.push(samples)
         frames = self._stream.push(samples)
         self._frames += len(frames)
-        self._since_verdict += len(samples) / self._front_end.rate
+        self._waited += len(samples) / self._front_end.rate
         if self._transcoder is not None:
             self._transcoder.quality = quality or self._transcoder.quality
             sound = self._transcoder.push(samples)
             return Heard(
                 None, sound, self._transcoder.bit_rate, self._transcoder.spectral_distortion
             )
-        if self._model.answer not in ("verdict", "segments"):
-            return Heard(self._analysed(frames, self._frames))
-        self._recent.extend(frames)
-        if self._model.answer == "segments":
-            return Heard(
-                self._analysed(np.array(self._recent), self._frames) if len(frames) else None
-            )
-        if self._since_verdict < _VERDICT_EVERY:
+        self._unjudged = np.concatenate([self._unjudged, frames])[-self._most :]
+        if self._waited < self._every:
             return Heard()
-        # A front end that works in long windows is asked what it has so far.
-        self._since_verdict, early = 0.0, copy.deepcopy(self._stream).finish()
-        return Heard(self._analysed(np.array([*self._recent, *early]), self._frames + len(early)))
+        # Frames that wait for later sound are guessed from what there is, and given again later.
+        self._waited, early = 0.0, copy.deepcopy(self._stream).finish()
+        frames = np.concatenate([self._unjudged, early])
+        if self._model.answer not in ("verdict", "segments"):
+            self._unjudged = frames[:0]
+        return Heard(self._analysed(frames, self._frames + len(early)))
 
     def _analysed(self, frames: Floats, end: int) -> Analysis | None:
         if not len(frames):

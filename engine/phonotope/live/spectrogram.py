@@ -28,7 +28,7 @@ def spectrogram(samples: Floats, rate: int, first: float, hop: float, count: int
     inside = (places >= 0) & (places < len(samples))
     frames = samples.take(places, mode="clip") * inside if len(samples) else np.zeros(places.shape)
     window = np.exp(-4.5 * np.linspace(-1, 1, 2 * half + 1) ** 2).astype(np.float32)
-    size = 1 << (2 * half).bit_length() + 1
+    size = 1 << max(9, (2 * half).bit_length())
     hertz = (np.arange(BANDS) + 0.5) * top_hertz(rate) / BANDS
     spectra = np.fft.rfft(frames * (window / window.sum()), size)
     power = np.abs(spectra[:, np.rint(hertz * size / rate).astype(np.intp)]) ** 2
