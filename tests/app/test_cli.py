@@ -47,7 +47,10 @@ def test_bad_input_gets_one_plain_message(tmp_path, monkeypatch, words, cause):
 
 
 def test_help_loads_nothing_heavy():
-    script = "import sys; from phonotope_app.cli import main; main(['--help'], standalone_mode=False); assert not {'numpy', 'PySide6'} & set(sys.modules)"
+    script = (
+        "import sys; from phonotope_app.cli import main; main(['--help'], "
+        "standalone_mode=False); assert not {'numpy', 'PySide6'} & set(sys.modules)"
+    )
     assert b"experiment" in subprocess.check_output([sys.executable, "-c", script])
 
 
@@ -107,10 +110,12 @@ def test_an_installed_plugin_works_everywhere_and_a_broken_one_harms_nothing(tmp
     script = (
         "from PySide6.QtWidgets import QApplication; application = QApplication([])\n"
         "from tests.app.driver import Driver; from tests.helpers import cli\n"
-        "assert cli('train', 'neural-gas', 'example:vowels', '-o', 'gas.npz')['quantization_error'] < 1\n"
+        "assert cli('train', 'neural-gas', 'example:vowels', '-o', "
+        "'gas.npz')['quantization_error'] < 1\n"
         "user = Driver(); user.open('example:vowels'); user.train('neural-gas', n_clusters=5)\n"
         "print(len(user.chart('Codebook').scene.targets.points), user.messages)\n"
-        "user.workspace.save(__import__('pathlib').Path('a.phonotope')); user.settle(); user.window.shut()"
+        "user.workspace.save(__import__('pathlib').Path('a.phonotope')); user.settle(); "
+        "user.window.shut()"
     )
     path = {"PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), str(ROOT)])}
     said = subprocess.check_output(

@@ -43,7 +43,8 @@ def main():
         score = np.mean([stoi(*pair, RATE) for pair in zip(clips, decoded, strict=True)])
         bits = 8 * sum(len(each) - 26 for each in streams) / length
         print(
-            f"quality {quality}: {bits:.0f} bit/s, STOI {score:.3f}; encodes {speeds[0]:.0f}x, decodes {speeds[1]:.0f}x real time"
+            f"quality {quality}: {bits:.0f} bit/s, STOI {score:.3f}; encodes "
+            f"{speeds[0]:.0f}x, decodes {speeds[1]:.0f}x real time"
         )
 
 

@@ -71,7 +71,8 @@ def frames():
     for name, other in (("mlp", ours("mlp", "mlp")), ("MLPClassifier", theirs())):
         low, high = 100 * np.array(ttest_rel(mixture, other).confidence_interval())
         print(
-            f"  moe - {name}: {100 * np.mean(mixture - other):+.2f} points ({low:+.2f} to {high:+.2f})"
+            f"  moe - {name}: {100 * np.mean(mixture - other):+.2f} points ({low:+.2f} to "
+            f"{high:+.2f})"
         )
     for params in ({"gate": "untrained"}, {"basis": "rows"}, {"n_experts": 1}):
         ours(f"moe {params}", "moe", params=params)

@@ -80,7 +80,8 @@ def python(work):
                 time.sleep(0.016)
         alone = seconds(fit(method, **params), X[:200_000], None)
         print(
-            f"{method} watched from another process: {job.result.model.provenance['seconds']:.2f} s; fit {alone:.2f} s"
+            f"{method} watched from another process: "
+            f"{job.result.model.provenance['seconds']:.2f} s; fit {alone:.2f} s"
         )
     queue.close()
 

@@ -51,7 +51,8 @@ class Frames:
         self.timer.stop()
         rate = (self.canvas.paints - self.paints) / (self.beats[-1] - self.beats[0])
         print(
-            f"{name:58}{rate:5.0f} redraws/s, longest stall {1000 * np.diff(self.beats).max():.0f} ms",
+            f"{name:58}{rate:5.0f} redraws/s, longest stall "
+            f"{1000 * np.diff(self.beats).max():.0f} ms",
             flush=True,
         )
 
@@ -179,10 +180,12 @@ def live(work):
         sizes.append(sum(each.memory_info().rss for each in processes) >> 20)
     lost, drift = listening.capture.source.lost, min(clock[-300:]) - min(clock[:300])
     print(
-        f"Frame's centre to its trail: median {1000 * np.median(lags):.0f} ms, 95% {1000 * np.quantile(lags, 0.95):.0f} ms"
+        f"Frame's centre to its trail: median {1000 * np.median(lags):.0f} ms, 95% "
+        f"{1000 * np.quantile(lags, 0.95):.0f} ms"
     )
     print(
-        f"{minutes:g} minutes beside a job: {lost} blocks lost, clock drift {drift:.3f} s; MB: {sizes}"
+        f"{minutes:g} minutes beside a job: {lost} blocks lost, clock drift {drift:.3f} s; "
+        f"MB: {sizes}"
     )
     voice.kill()
     user.runs.job.stop()

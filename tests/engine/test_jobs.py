@@ -102,7 +102,10 @@ def test_no_worker_outlives_a_killed_parent():
 @pytest.mark.skipif(os.name == "nt", reason="The memory cap is set through POSIX's limits")
 def test_a_run_that_cannot_fit_is_refused_before_it_starts(tmp_path):
     np.save(tmp_path / "a.npy", np.random.default_rng(0).random((50, 5000), dtype=np.float32))
-    code = "import resource as r; r.setrlimit(r.RLIMIT_AS, (2 << 30,) * 2); from phonotope_app.cli import main; main()"
+    code = (
+        "import resource as r; r.setrlimit(r.RLIMIT_AS, (2 << 30,) * 2); from "
+        "phonotope_app.cli import main; main()"
+    )
     words = ["train", "som", tmp_path / "a.npy", "--set", "shape=200x200", "-o", tmp_path / "m.npz"]
     done = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, text=True)
     assert "needs about" in done.stderr and "Traceback" not in done.stderr

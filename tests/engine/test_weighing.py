@@ -93,7 +93,8 @@ def cluster(tmp_path):
     guard = tmp_path / "guard.py"
     guard.write_text(
         "import os, sys\n"
-        f"sys.addaudithook(lambda e, a: e == 'open' and {str(tmp_path / 'client')!r} in str(a[0]) and os._exit(1))\n"
+        f"sys.addaudithook(lambda e, a: e == 'open' and {str(tmp_path / 'client')!r} in "
+        "str(a[0]) and os._exit(1))\n"
     )
     (tmp_path / "client").mkdir()
     with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as made:

@@ -72,7 +72,10 @@ def test_an_unreadable_file_is_listed_while_the_rest_load(tmp_path):
     tone(tmp_path / "good.wav")
     (tmp_path / "text.wav").write_text("no sound")
     (tmp_path / "empty.g722").touch()
-    header = "NIST_1A\n   1024\nsample_coding -s26 pcm,embedded-shorten-v2.00\nsample_rate -i 16000\nend_head\n"
+    header = (
+        "NIST_1A\n   1024\nsample_coding -s26 pcm,embedded-shorten-v2.00\nsample_rate -i "
+        "16000\nend_head\n"
+    )
     (tmp_path / "packed.sph").write_bytes(header.encode().ljust(2000))
     corpus = open_source([tmp_path], {})
     causes = {each.path.name: each.cause for each in corpus.problems}
