@@ -34,7 +34,7 @@ def test_an_expert_equals_weighted_ridge_regression():
     from sklearn.linear_model import Ridge as Theirs
 
     X, y = blobs(3000, spread=1)
-    share = Share(X, y, 3, np.arange(3000), np.linspace(0.1, 1, 3000, dtype=np.float32))
+    share = Share(X, y, 3, np.arange(3000), np.linspace(0.1, 1, 3000, dtype=np.float32), 0 * X[:1])
     basis = Basis.around(View(X.mean(axis=0), np.empty((5, 0), "f4")), X[:20], X, None)
     list((ridge := Ridge(basis, share, 0.5)).add(share))
     theirs = Theirs(0.5).fit(basis(X).astype(float), np.eye(3)[y], share.weights)

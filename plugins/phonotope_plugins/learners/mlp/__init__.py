@@ -22,6 +22,13 @@ class DescentParams:
     )
     tol: float = param(1e-4, "Batch: stop when the MSE changes by less.", low=0, advanced=True)
     weight_decay: float = param(0.1, "Adam: the decay of the weights.", low=0, advanced=True)
+    drift: float | None = param(
+        None,
+        "Move training rows as other voices would, by this many deviations. Auto: up to 1.4.",
+        low=0,
+        high=10,
+        advanced=True,
+    )
     random_state: int | None = param(None, "The seed.", low=0, advanced=True)
 
 

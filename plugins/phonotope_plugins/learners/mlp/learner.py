@@ -11,6 +11,7 @@ from phonotope.snapshot import Snapshot
 from phonotope.stage import Stage
 from phonotope_plugins.learners.mlp import MixtureParams, MLPParams
 from phonotope_plugins.learners.mlp.descent import Descent, check
+from phonotope_plugins.learners.mlp.drift import drifts
 from phonotope_plugins.learners.mlp.network import Mixture, Network, drawn_gate
 from phonotope_plugins.learners.mlp.stage import posteriors
 
@@ -48,9 +49,11 @@ class MLP(MLPParams, ProbabilisticClassifier):
         masks = _Pool((rng.random(size) >= self.dropout) / (1 - self.dropout), rng)
         deviations = X[spread_rows(len(X), 4000)].std(axis=0) * self._noise(*X.shape)
 
+        offsets = drifts(X, y, self.drift, rng)
+
         def gradient(rows: Ints) -> list[Floats]:
             block = noise.take(len(rows), X.shape[1]) * deviations
-            block += X[rows]
+            block += X[rows] + offsets[rng.integers(len(offsets), size=len(rows))]
             kept = masks.take(len(rows), self.hidden) if self.dropout else None
             return mixture.gradient(block, block, labels[rows], kept)[1]
 

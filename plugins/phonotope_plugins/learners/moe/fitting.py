@@ -4,7 +4,7 @@ The generators yield between stretches of rows, so that a long fit can be stoppe
 """
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import eigh
@@ -30,9 +30,11 @@ class Share:
     classes: int
     rows: Ints
     weights: Floats
+    drifts: Floats
+    """Offsets that the rows take in turn."""
 
     def part(self, places: Ints) -> "Share":
-        return Share(self.X, self.y, self.classes, self.rows[places], self.weights[places])
+        return replace(self, rows=self.rows[places], weights=self.weights[places])
 
     def sample(self, most: int) -> Floats:
         return self.X[self.rows[spread_rows(len(self.rows), most)]]
@@ -42,7 +44,8 @@ class Share:
 
         def add(start: int, stop: int) -> Floats:
             rows = self.rows[start:stop]
-            joined = np.hstack([inputs(self.X[rows]), np.zeros((len(rows), self.classes), "f4")])
+            moved = self.X[rows] + self.drifts[rows % len(self.drifts)]
+            joined = np.hstack([inputs(moved), np.zeros((len(rows), self.classes), "f4")])
             joined[np.arange(len(rows)), self.y[rows] - self.classes] = 1
             joined *= np.sqrt(self.weights[start:stop, None])
             return np.asarray(joined.T @ joined)

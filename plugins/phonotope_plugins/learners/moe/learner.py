@@ -16,6 +16,7 @@ from phonotope.snapshot import Snapshot
 from phonotope.stage import Stage
 from phonotope_plugins.learners.kmeans.choose import cluster_units
 from phonotope_plugins.learners.mlp.descent import Descent, check
+from phonotope_plugins.learners.mlp.drift import drifts
 from phonotope_plugins.learners.mlp.network import Mixture, Network, drawn_gate
 from phonotope_plugins.learners.mlp.stage import blockwise
 from phonotope_plugins.learners.moe import MoEParams, gating
@@ -28,7 +29,7 @@ T = TypeVar("T")
 _ROWS_FOR_MAP = 300_000
 _MOST_ROWS_PER_EXPERT = 150_000
 _MOST_ROWS_FOR_GATE = 8000
-_LEAST_SHARE = 0.02
+_LEAST_SHARE, _EVENING = 0.02, 0.2
 _MAPPED = 0.2
 """The share of the run that is past when the map has its clusters."""
 
@@ -55,7 +56,8 @@ class MoE(MoEParams, ProbabilisticClassifier):
         rng = np.random.default_rng(self.random_state)
         self.experts_, self.n_iter_ = None, 1
         self._last = Snapshot(step=0, progress=0, phase="directions", next_phase="map")
-        every = Share(X, y, len(self.classes_), np.arange(len(X)), np.ones(len(X), np.float32))
+        ones, offsets = np.ones(len(X), np.float32), drifts(X, y, self.drift, rng)
+        every = Share(X, y, len(self.classes_), np.arange(len(X)), ones, offsets)
         view = yield from self._quietly(discriminant(every, self.n_components))
         rows = spread_rows(len(X), _ROWS_FOR_MAP)
         seen = blockwise(lambda some: view(X[some]), rows, 4096)
@@ -152,7 +154,11 @@ class MoE(MoEParams, ProbabilisticClassifier):
 
         def assembled(sharpness: float) -> Experts:
             weights, biases = zip(*(ridge.solve() for ridge in ridges), strict=True)
-            arrays = [sharpness * np.array(weights), sharpness * np.array(biases)[:, None]]
+            # Least squares favours common classes; the softmax takes some of that back.
+            evened = sharpness * np.array(biases) - _EVENING * np.log(np.bincount(y)) * (
+                sharpness > 1
+            )
+            arrays = [sharpness * np.array(weights), evened[:, None]]
             return Experts(view, bases, Mixture(gate, Network([a.astype("f4") for a in arrays])))
 
         draft = assembled(1)
