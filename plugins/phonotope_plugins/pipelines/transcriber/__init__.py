@@ -10,7 +10,7 @@ Switch = Literal["auto", "on", "off"]
 
 @parameters
 class TranscriberParams:
-    classifier: str = param("lvq", "The supervised method that labels each frame.")
+    classifier: str = param("moe", "The supervised method that labels each frame.")
     classifier_params: str = param("", "Its parameters, as NAME=VALUE with spaces between them.")
     focusing: Switch = param(
         "auto", "Correct frame labels by Dynamically Focusing Context. Auto: if it helps."
@@ -45,11 +45,13 @@ PLUGINS = (
         declaration=TranscriberParams,
         supervised=True,
         pipeline=True,
+        features="mfcc-context",
         label="phones",
         presets={
             "lecture": Preset(
                 "LVQ, focusing context, voting and expanding context, whether they help or not.",
                 {"classifier": "lvq", "focusing": "on", "merging": "voting", "correction": "on"},
+                features="mfcc",
             )
         },
     ),
