@@ -29,7 +29,7 @@ class Files:
 
     def open(self, paths: Sequence[str]) -> None:
         if projects := [path for path in paths if path.lower().endswith(SUFFIX)]:
-            self.when_safe(lambda: self._workspace.open_project(resolve(projects[0])))
+            self.when_safe(lambda: self._workspace.document.open(resolve(projects[0])))
         elif paths:
             self._workspace.open(paths)
 
@@ -45,7 +45,7 @@ class Files:
             self.open([folder])
 
     def new(self) -> None:
-        self.when_safe(self._workspace.new_project)
+        self.when_safe(self._workspace.document.new)
 
     def save(self, then: Callable[[], object] = lambda: None, *, elsewhere: bool = False) -> None:
         path = self._workspace.project.path
@@ -54,12 +54,12 @@ class Files:
                 self._parent, str(path or "project"), {SUFFIX: "Phonotope project"}
             )
         if path is not None:
-            self._workspace.save(path, then)
+            self._workspace.document.save(path, then)
 
     def when_safe(self, then: Callable[[], object]) -> None:
         """Call `then`, once unsaved work is saved or given up."""
         answer = _Button.Discard
-        if self._workspace.unsaved:
+        if self._workspace.document.unsaved:
             running = " Runs that are still training will be lost." * bool(
                 self._workspace.queue.jobs
             )

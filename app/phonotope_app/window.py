@@ -88,8 +88,8 @@ class Window(QMainWindow):
         self._woken.connect(self._poll, Qt.ConnectionType.QueuedConnection)
         self.strip.trail_moved.connect(lambda: self.tabs.show_trail(self.strip.trail))
         self.tabs.currentChanged.connect(self._arrange)
-        workspace.project_changed.connect(self._show_title)
-        workspace.project_replaced.connect(self._project_replaced)
+        workspace.document.changed.connect(self._show_title)
+        workspace.document.replaced.connect(self._project_replaced)
         for event in (workspace.data.changed, workspace.runs.chosen):
             event.connect(self._show_work)
         self._show_title()
@@ -182,7 +182,7 @@ class Window(QMainWindow):
         self.setWindowTitle(
             f"{(path.stem if path else 'Untitled').replace('[*]', '[*][*]')}[*] – Phonotope"
         )
-        self.setWindowModified(self.workspace.unsaved)
+        self.setWindowModified(self.workspace.document.unsaved)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self._started:

@@ -114,7 +114,7 @@ def test_an_installed_plugin_works_everywhere_and_a_broken_one_harms_nothing(tmp
         "'gas.npz')['quantization_error'] < 1\n"
         "user = Driver(); user.open('example:vowels'); user.train('neural-gas', n_clusters=5)\n"
         "print(len(user.chart('Codebook').scene.targets.points), user.messages)\n"
-        "user.workspace.save(__import__('pathlib').Path('a.phonotope')); user.settle(); "
+        "user.workspace.document.save(__import__('pathlib').Path('a.phonotope')); user.settle(); "
         "user.window.shut()"
     )
     path = {"PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), str(ROOT)])}

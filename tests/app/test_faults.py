@@ -188,14 +188,14 @@ def test_unsaved_runs_are_offered_after_a_crash(windows, monkeypatch):
     second = windows()
     second.until(lambda: "1 unsaved run" in second.messages)
     second.press("Recover")
-    assert second.chart("Map").scene.layers and second.workspace.unsaved
+    assert second.chart("Map").scene.layers and second.workspace.document.unsaved
 
 
 def test_a_second_window_is_refused_and_moved_audio_is_relinked(windows, tmp_path):
     first, second = windows(), windows()
     first.open(small_corpus(tmp_path / "speech"))
     first.train("som")
-    first.workspace.save(path := tmp_path / "a.phonotope")
+    first.workspace.document.save(path := tmp_path / "a.phonotope")
     first.settle()
     second.open(path)
     assert "another Phonotope window" in second.messages

@@ -13,7 +13,7 @@ from phonotope.spec import RunSpec, find_preset
 from phonotope.store.export import export_model
 from phonotope_app.scenes import inspection
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import boxed, button, column, combo, label, offer, tip
+from phonotope_app.widgets.basic import boxed, button, column, combo, emphasised, label, offer, tip
 from phonotope_app.widgets.form import Form, name_width
 
 _DEFAULT = "default"
@@ -56,7 +56,7 @@ class MethodPanel(QWidget):
         self.summary, self.advanced = label(wrap=True), QCheckBox("Show all settings")
         self.advanced.toggled.connect(self._show_advanced)
         self.train = button("Train", self.start_training, "Ctrl+Enter")
-        self.train.setStyleSheet("font-weight: bold; padding: 6px")
+        emphasised(self.train).setMinimumHeight(2 * self.fontMetrics().height())
         self._choices = QFormLayout(verticalSpacing=3)
         for box in (self.preset, self.features, self.labels, self.rows, self.start):
             (name := label(box.accessibleName().lower())).setMinimumWidth(name_width(self))

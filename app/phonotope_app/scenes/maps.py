@@ -141,12 +141,12 @@ def component_planes(subject: Subject) -> Scene:
         return scene
     sheet = _sheet(subject)
     left, bottom, right, top = around(sheet.centres[:, None] + sheet.corners, 0.04)
-    width, height = right - left, 1.1 * (top - bottom)
+    width, height = right - left, 1.15 * (top - bottom)
     across = int(np.clip(round((1.5 * shown * height / width) ** 0.5), 1, shown))
     shifts = np.column_stack(np.divmod(np.arange(shown), across)[::-1]) * (width, -height)
     colours = np.vstack([palette.shaded(column, "")[0] for column in values.T[:shown]])
     centres = (shifts[:, None] + sheet.centres).reshape(-1, 2)
-    titles = shifts + ((left + right) / 2, top + 0.02 * height)
+    titles = shifts + ((left + right) / 2, top + 0.04 * height)
     marks = (sheet.outlines(subject.selected) + shifts[:, None, None]).reshape(
         -1, len(sheet.corners) + 1, 2
     )

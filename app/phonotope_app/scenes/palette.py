@@ -85,11 +85,11 @@ def look_of(classes: Sequence[str]) -> Look:
     """Phones are written in IPA and coloured by broad class, if they have several."""
     texts, order = list(classes), np.arange(len(classes))
     colours = [SERIES[place % len(SERIES)] for place in range(len(classes))]
-    phonetic = phones.are_phones(classes)
+    phonetic = phones.in_ipa(classes) or []
     if phonetic:
-        texts = ["·" if phones.is_silence(name) else phones.ipa(name) for name in classes]
+        texts = ["·" if phones.is_silence(name) else name for name in phonetic]
     legend = list(zip(texts, colours, strict=True)) if len(texts) <= _MOST_IN_LEGEND else []
-    if phonetic and len(set(broad := [phones.broad_class(name) for name in classes])) > 1:
+    if len(set(broad := [phones.broad_class(name) for name in phonetic])) > 1:
         colours = [_BROAD[each] for each in broad]
         legend = [(name, colour) for name, colour in _BROAD.items() if name in broad]
         order = np.argsort([phones.BROAD_CLASSES.index(each) for each in broad], kind="stable")

@@ -28,7 +28,7 @@ def confusion(subject: Subject) -> Scene:
     truth, said = np.divmod(np.arange(size**2), size)
     centres = np.column_stack([place[said], -place[truth]]).astype(float)
     shares = 100 * (counts / counts.sum(axis=1, keepdims=True).clip(1)).ravel()
-    colours, scale = palette.shaded(shares, "% of the row", "YlGnBu", (0, 60))
+    colours, scale = palette.shaded(shares, "% of the row", "YlGnBu", (0, shares.max()))
     colours[shares == 0] = 255
     marked = centres[[cell for cell in subject.moment.focus.confusions if cell < size**2]]
     tips = [

@@ -15,15 +15,14 @@ from phonotope.jobs.queue import Queue
 from phonotope.jobs.training import warm_up
 from phonotope.plugin import Example
 from phonotope.spec import RunSpec
-from phonotope.store import links, recovery
-from phonotope.store.project import SUFFIX, Project, open_project, save_project
+from phonotope.store.project import Project
 from phonotope.store.run import Run
 from phonotope_app.scenes.source import Context, run_of_model
 from phonotope_app.state import tasks
 from phonotope_app.state.data import Data
+from phonotope_app.state.document import Document
 from phonotope_app.state.events import Event, Message, Messages
 from phonotope_app.state.keeper import Keeper
-from phonotope_app.state.recent import remember_project
 from phonotope_app.state.runs import Runs
 from phonotope_app.state.sound import Recorder, Speaker
 from phonotope_app.state.viewer import Viewer
@@ -37,25 +36,21 @@ class Workspace:
         self.viewer, self.keeper = Viewer(self.messages, wake), Keeper(self.messages, wake)
         self.data, self.runs = Data(self.queue, self.messages), Runs(self.queue, self.messages)
         self.speaker, self.recorder = Speaker(self.messages), Recorder(self.messages, self.add_take)
-        self.project = Project()
-        self.runs.every = self.project.runs
+        self.document = Document(self)
         self.settings: dict[str, Any] = {}
         """The form's fields of a RunSpec, as they were typed."""
         self.read_settings: Callable[..., dict[str, Any]] = lambda checked: self.settings
-        self.edits = self._saved_edits = 0
         self._data_count = 0
         self.choose_path: Callable[[bool], str] = lambda folder: ""
         """Asks the user for a folder or a file."""
-        self.project_changed, self.project_replaced, self.before_save = Event(), Event(), Event()
         self.settings_replaced, self.settings_edited, self.ticked = Event(), Event(), Event()
-        self.runs.edited.connect(self._edited)
         self.data.changed.connect(self._data_changed)
 
     def start(self) -> None:
         """Warm the workers up, once the window is on screen."""
         self.viewer.forget()
         self.queue.add(Job("", warm_up, self.settings["method"]))
-        self.keeper.do(recovery.abandoned, self._offer_recovery)
+        self.document.look_for_unsaved_work()
         self.recorder.scan()
         for name, why in registry.failures().items():
             self.messages.fail(name, f"The plugin {name} failed to load: {why}")
@@ -83,9 +78,8 @@ class Workspace:
         self.project.close()
 
     @property
-    def unsaved(self) -> bool:
-        worth = self.project.runs or self.project.path or self.project.own_files()
-        return bool(self.edits != self._saved_edits and worth) or self.recorder.capture is not None
+    def project(self) -> Project:
+        return self.document.project
 
     def spec(self) -> RunSpec:
         """What Train would run."""
@@ -144,7 +138,7 @@ class Workspace:
         return self.queue.add(job)
 
     def open(self, paths: Sequence[str]) -> None:
-        """Data or models. A project is opened by `open_project`."""
+        """Data or models. A project is opened by `document`."""
         paths = [path if path.startswith(EXAMPLE) else str(resolve(path)) for path in paths]
         models = [
             path for path in paths if path.lower().endswith((".npz", ".cod")) or ":" in path[2:]
@@ -212,120 +206,9 @@ class Workspace:
         takes = (str(self.project.takes_folder),)
         options = self.data.options if self.data.paths == takes else {}
         self.data.open(takes, options, then=lambda: self.data.show(self.data.find(path)))
-        self._edited()
-
-    def new_project(self) -> None:
-        self._adopt(Project())
-
-    def open_project(self, path: Path) -> None:
-        if self.project.path is not None and self.project.path.resolve() == path.resolve():
-            self.new_project()
-        self.keeper.do(partial(open_project, path), self._adopt)
-
-    def save(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
-        path = path if path.suffix.lower() == SUFFIX else path.with_name(path.name + SUFFIX)
-        self.recorder.finish()
-        self._note_state()
-        project, edits = self.project, self.edits
-
-        def saved(_: None) -> None:
-            self._saved_edits = edits if project is self.project else self._saved_edits
-            remember_project(path)
-            self.messages.clear("project")
-            self.project_changed()
-            then()
-
-        self.keeper.do(partial(save_project, project, path), saved)
-
-    def _note_state(self) -> None:
-        current, recording = self.runs.current, self.data.recording
-        self.project.view |= {
-            "run": current and current.id,
-            "label": self.data.label,
-            "settings": {name: value for name, value in self.settings.items() if name != "start"},
-            "recording": recording and recording.name,
-        }
-        self.before_save()
-
-    def _edited(self) -> None:
-        self.edits += 1
-        self._note_state()
-        self.keeper.do(partial(recovery.keep, self.project))
-        self.project_changed()
+        self.document.edited()
 
     def _data_changed(self) -> None:
         self._data_count += 1
         self.viewer.forget()
-        known = self.project.paths, self.project.options
-        if self.data.paths and (self.data.paths, self.data.options) != known:
-            self.project.paths, self.project.options = self.data.paths, self.data.options
-            self._edited()
-
-    def _adopt(self, project: Project, *, unsaved: bool = False) -> None:
-        self.recorder.finish()
-        self.speaker.stop()
-        old, self.project, view = self.project, project, project.view
-        self.keeper.do(old.close)
-        self.edits, self._saved_edits = int(unsaved), 0
-        for topic in [each for each in self.messages.shown if not each.startswith("recover")]:
-            self.messages.clear(topic)
-        self.data.close()
-        current = next((run for run in project.runs if run.id == view.get("run")), None)
-        self.runs.reset(project.runs, current or (project.runs[-1] if project.runs else None))
-        self.project_replaced()
-        self.project_changed()
-        if project.path is not None:
-            remember_project(project.path)
-        if project.notes:
-            self.messages.say("project", " ".join(project.notes))
-        self.keeper.do(partial(links.broken_links, project), partial(self._reopen, project))
-        if isinstance(view.get("settings"), dict) and "method" in view["settings"]:
-            self.set_settings(view["settings"])
-
-    def _reopen(self, project: Project, broken: list[links.BrokenLink]) -> None:
-        def show_recording() -> None:
-            recordings = self.data.corpus.recordings if self.data.corpus else ()
-            for each in recordings:
-                if each.name == project.view.get("recording"):
-                    self.data.show(each)
-
-        if project is not self.project:
-            return
-        missing = {link.path for link in broken if not link.changed}
-        if project.paths and not missing.intersection(project.paths):
-            self.data.open(
-                project.paths, project.options, project.view.get("label"), show_recording
-            )
-        if broken:
-            text = f"{broken[0].message} The models are whole; to hear them, show where it is now."
-            self.messages.say("links", text, **{"Relink…": partial(self._relink, broken[0].path)})
-
-    def _relink(self, old: str) -> None:
-        project = self.project
-
-        def linked(same: bool) -> None:
-            if not same:
-                self.messages.say(
-                    "project", "That data differs from what the runs were trained on."
-                )
-            self._edited()
-            self.runs.choose(self.runs.current)
-            self.keeper.do(partial(links.broken_links, project), partial(self._reopen, project))
-
-        if new := self.choose_path(not Path(old).suffix):
-            self.keeper.do(partial(links.relink, project, old, new), linked)
-
-    def _offer_recovery(self, found: list[recovery.Abandoned]) -> None:
-        def recover(work: recovery.Abandoned) -> None:
-            if self.unsaved:
-                self._offer_recovery([work])
-                raise InputError("Save this window's work first, or start a new project.")
-            self.keeper.do(partial(recovery.recover, work), partial(self._adopt, unsaved=True))
-
-        for work in found[:3]:
-            self.messages.say(
-                f"recover {work.folder}",
-                f"Phonotope ended without saving {work.description}.",
-                Recover=partial(recover, work),
-                Discard=partial(self.keeper.do, partial(recovery.discard, work)),
-            )
+        self.document.follow_data()

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import soxr
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
@@ -22,7 +23,17 @@ from phonotope_app.scenes.subject import Moment
 from phonotope_app.state.listening import KEPT_SECONDS, Listening, Tape
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.chart import ChartView, trail
-from phonotope_app.widgets.basic import boxed, button, column, combo, given, label, offer, row
+from phonotope_app.widgets.basic import (
+    boxed,
+    button,
+    column,
+    combo,
+    emphasised,
+    given,
+    label,
+    offer,
+    row,
+)
 from phonotope_app.widgets.canvas import Canvas
 from phonotope_app.widgets.plot import Plot
 
@@ -38,12 +49,16 @@ def _bundled(name: str) -> Run:
     return run
 
 
-def _recent(tape: Tape, end: float) -> tuple[tuple[float, float], speech.Sound | None]:
+def _recent(tape: Tape, end: float, rate: int) -> tuple[tuple[float, float], speech.Sound | None]:
+    """With the band of sound at that `rate`."""
     # Whole columns, or the picture would shimmer as it scrolls.
     end = max(_SECONDS_SHOWN, end - end % (_SECONDS_SHOWN / _COLUMNS))
     span = end - _SECONDS_SHOWN, end
     samples, first = tape.since(span[0] - 0.05)
-    return span, speech.Sound.of(samples, tape.rate, first, span, _COLUMNS) if tape.count else None
+    if not tape.count:
+        return span, None
+    samples = samples if rate == tape.rate else soxr.resample(samples, tape.rate, rate, "LQ")
+    return span, speech.Sound.of(samples, rate, first, span, _COLUMNS)
 
 
 class _Chart(ChartView):
@@ -74,7 +89,7 @@ class LiveView(QWidget):
             "From a file…", self._from_file, "A recording stands in for the microphone"
         )
         self.chart, self.odds, self.verdict = _Chart(workspace, "Live"), Plot(zooms=False), label()
-        self.verdict.setStyleSheet("font-size: 26pt")
+        emphasised(self.verdict, points=26)
         self.verdict.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.original, self.decoded = Canvas(zooms=False), Canvas(zooms=False)
         self.quality = given(
@@ -230,7 +245,8 @@ class LiveView(QWidget):
 
     def _scroll(self) -> None:
         listening, found = self.listening, self.listening.analysis
-        span, sound = _recent(listening.tape, listening.tape.seconds)
+        rate = (listening.decoded if listening.decoded.count else listening.tape).rate
+        span, sound = _recent(listening.tape, listening.tape.seconds, rate)
         tiers = speech.reading_of(replace(found, verdict=None)).tiers if found else {}
         scene = speech.strip(span, sound, speech.rows_for(tiers))
         idle = Scene(message="Press Listen, and speak.")
@@ -238,6 +254,6 @@ class LiveView(QWidget):
             replace(scene, x_label="original" * bool(self._rates)) if sound else idle
         )
         if self._rates:
-            scene = speech.strip(*_recent(listening.decoded, listening.tape.seconds), [])
+            scene = speech.strip(*_recent(listening.decoded, listening.tape.seconds, rate), [])
             self.decoded.show_scene(replace(scene, x_label="decoded") if sound else Scene())
             self._show_rate()

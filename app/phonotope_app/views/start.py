@@ -11,7 +11,7 @@ from phonotope import registry
 from phonotope.plugin import Example
 from phonotope_app.state.recent import recent_projects
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import boxed, button, clear, column, label
+from phonotope_app.widgets.basic import boxed, button, clear, column, emphasised, label
 
 Entries = Mapping[str, tuple[str, Callable[[], object]]]
 """By title: a summary, and what a click does."""
@@ -56,8 +56,7 @@ class StartPage(QScrollArea):
                 e.title or e.name: (e.summary, partial(workspace.open_example, e)) for e in found
             }
 
-        title = label("Phonotope")
-        title.setStyleSheet("font-size: 22pt")
+        title = emphasised(label("Phonotope"), points=22)
         sections = {
             "Your own speech or table": own,
             "Examples": examples(lambda each: not each.demo),

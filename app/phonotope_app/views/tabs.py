@@ -46,8 +46,8 @@ class Tabs(QTabWidget):
         self._paths: tuple[str, ...] = ()
         workspace.data.changed.connect(self._data_changed)
         workspace.runs.timeline.moved.connect(self._steer)
-        workspace.before_save.connect(self._remember)
-        workspace.project_replaced.connect(self._restore)
+        workspace.document.before_save.connect(self._remember)
+        workspace.document.replaced.connect(self._restore)
 
     @property
     def title(self) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
+from PySide6.QtGui import QFont
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -36,9 +37,17 @@ def label(text: str = "", *, wrap: bool = False, bold: bool = False) -> QLabel:
     if wrap:
         made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    if bold:
-        made.setStyleSheet("font-weight: bold")
-    return made
+    return emphasised(made) if bold else made
+
+
+def emphasised(widget: W, *, points: int = 0) -> W:
+    """Bold, or else large. Under a style sheet it would not follow a change of theme."""
+    font = QFont()
+    font.setBold(not points)
+    if points:
+        font.setPointSize(points)
+    widget.setFont(font)
+    return widget
 
 
 def tip(text: str) -> str:

@@ -191,7 +191,7 @@ class Brush:
             paper = self._theme[PAPER].rgb() & 0xB0FFFFFF
         for at in self._in_sight(points, 0)[:5000].tolist():
             text = layer.texts[at][:80]
-            size = int(min(self._text_size, rooms[at] / (0.56 * max(2.2, len(text)))))
+            size = int(min(self._text_size, rooms[at] / (0.56 * max(1.8, len(text)))))
             if text and size >= _SMALLEST_TEXT:
                 ink = ink if layer.colours is None else QColor(*layer.colours[at].tolist()).rgba()
                 image = _written(text, self._family, size, ink, paper, self._ratio)

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -135,6 +136,19 @@ def _answer(pipe: Connection) -> None:
     # The window is gone, however it ended.
     end_children(psutil.Process())
     os._exit(0)
+
+
+def end_with(parent: int) -> None:
+    """For a worker in a shared pool, which has no pipe to tell it that its parent was killed."""
+
+    def watch() -> None:
+        with suppress(psutil.Error):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def end_children(process: psutil.Process) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing, nullcontext, suppress
@@ -19,6 +20,7 @@ from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
 from phonotope.errors import InputError
 from phonotope.folders import state_folder
+from phonotope.jobs.control import end_with
 from phonotope.params import plain
 from phonotope.selection import Selection, open_data, select
 from phonotope.spec import RunSpec
@@ -129,11 +131,15 @@ def _execute(
 
         losses += (KilledWorker,)
     count = jobs or (-1 if remote else min(len(waiting), joblib.cpu_count()))
+    local = {} if remote else {"initializer": end_with, "initargs": (os.getpid(),)}
     alone = False
     while batch := list(waiting.values())[: 1 if alone else None]:
         # With one job, joblib would stay in this process and leave a cluster idle.
         parallel = joblib.Parallel(
-            2 if remote and count == 1 else count, return_as="generator_unordered", batch_size=1
+            2 if remote and count == 1 else count,
+            return_as="generator_unordered",
+            batch_size=1,
+            **local,
         )
         try:
             with closing(parallel(joblib.delayed(_trial)(task, data) for task in batch)) as done:

@@ -22,4 +22,4 @@ def drifts(X: Floats, y: Ints, strength: float | None, rng: np.random.Generator)
     sums, sizes = unit_sums(X, y[rows], int(y.max()) + 1, rows)
     means = sums / sizes.clip(1)
     offsets = [(X[each] - means[y[each]]).mean(axis=0) for each in rows.reshape(count, -1)]
-    return (rng.normal(0, strength / count**0.5, (_DRAWN, count)) @ offsets).astype(np.float32)
+    return np.asarray(rng.normal(0, strength / count**0.5, (_DRAWN, count)) @ offsets, np.float32)
