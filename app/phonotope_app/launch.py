@@ -20,6 +20,8 @@ def open_window(paths: Sequence[str]) -> int:
     except ImportError as error:
         raise InputError(f"Qt cannot start: {error}. The README lists what it needs.") from error
 
+    # Quitting kills the workers, and loky's tracker would warn of what it tidies up after them.
+    sys.warnoptions.append("ignore:resource_tracker")
     application = QApplication(["Phonotope"])
     from phonotope_app.window import Window
 

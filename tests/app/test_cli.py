@@ -3,8 +3,11 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
 
 import phonotope
@@ -123,3 +126,21 @@ def test_an_installed_plugin_works_everywhere_and_a_broken_one_harms_nothing(tmp
     )
     assert said.startswith("5 The plugin broken")
     assert "neural-gas" in cli("info", tmp_path / "a.phonotope")["notes"][0]
+
+
+def test_the_workers_of_a_killed_sweep_end_too():
+    words = ["sweep", "som", "example:english", "--grid", "epochs=900000,1000000", "--jobs", "2"]
+    sweep = psutil.Popen([sys.executable, "-m", "phonotope_app", *words], stderr=subprocess.DEVNULL)
+    workers = []
+    while len(workers) < 2:
+        assert sweep.poll() is None
+        time.sleep(0.1)
+        workers = [each for each in sweep.children() if "LokyProcess" in " ".join(each.cmdline())]
+    sweep.kill()
+    sweep.wait()
+    for worker in workers:
+        with suppress(psutil.NoSuchProcess):
+            while worker.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
+            continue
+        assert not worker.is_running()

@@ -13,7 +13,7 @@ from phonotope_app.widgets.basic import boxed, button, column, given, label, row
 from phonotope_app.widgets.form import Form
 
 _MEANING = Qt.ItemDataRole.UserRole
-_MOST_LISTED = 2000
+_MOST_LISTED, _MOST_UNFOLDED = 2000, 20
 _CHECKED = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
 
 
@@ -80,7 +80,10 @@ class DataPanel(QWidget):
                     QTreeWidgetItem(branch, [problem.cause]).setToolTip(
                         0, tip(f"{problem.path}: {problem.cause}")
                     )
-        if opened.speakers and (first := self.tree.topLevelItem(0)) is not None:
+        if (
+            0 < len(opened.speakers) <= _MOST_UNFOLDED
+            and (first := self.tree.topLevelItem(0)) is not None
+        ):
             first.setExpanded(True)
         self._follow()
 

@@ -21,7 +21,7 @@ from phonotope_app.scenes.scene import (
 from phonotope_app.scenes.subject import Chart, Subject
 
 _DOTS = 2500
-_MOST_CELLS, _MOST_NAMED, _MOST_SHADED = 4096, 150, 64
+_MOST_CELLS, _MOST_STRONG, _MOST_SHADED, _MOST_NAMED = 4096, 150, 64, 40
 _GRID = 120
 _ATTRACT, _REPEL = "#009e73", "#d55e00"
 
@@ -114,7 +114,7 @@ def _add_borders(scene: Scene, subject: Subject, plane: Plane) -> None:
     elif chosen == "cells":
         lines, pairs = geometry.voronoi(flat)
         lines, labels = plane.shown(lines), subject.arrays.get("prototype_labels")
-        strong = plane.whole and labels is None and len(flat) <= _MOST_NAMED
+        strong = plane.whole and labels is None and len(flat) <= _MOST_STRONG
         scene.layers.append(Lines(geometry.clipped(lines, scene.bounds), INK if strong else FAINT))
         if not plane.whole:
             scene.caption += " The lines part the projected prototypes: they are not the model's."

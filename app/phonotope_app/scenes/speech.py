@@ -114,10 +114,11 @@ class Row:
         plain = self.name != UNITS and not phones.are_phones(places)
         tints = palette.same("#c8c8c8", len(codes)) if plain else look.colours[codes]
         middles = np.column_stack([(left + right) / 2, np.full(len(shown), bottom + 0.5)])
+        texts = [" ".join(look.texts[at].split()) for at in codes]
         return [
             Shapes(outlines, palette.faded(tints, 0.45)),
             Lines(outlines[:, 1:3], FAINT),
-            Texts(middles, [" ".join(look.texts[at].split()) for at in codes], room=right - left),
+            Texts(middles, texts, room=0.85 * (right - left)),
         ]
 
 
