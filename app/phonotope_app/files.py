@@ -101,7 +101,9 @@ class Files:
             )
 
     def copy(self, write: Callable[[RunSpec, Project], str]) -> None:
-        QGuiApplication.clipboard().setText(write(self.current().spec, self._workspace.project))
+        if not (run := self.current()).spec.paths:
+            raise InputError(f"{run.name} was opened without its data, so it cannot be repeated.")
+        QGuiApplication.clipboard().setText(write(run.spec, self._workspace.project))
 
     def current(self) -> Run:
         if (run := self._workspace.runs.current) is None:

@@ -158,6 +158,23 @@ def test_an_unexpected_exception_gives_a_report_and_work_goes_on(user, faults):
     assert user.train("som").model
 
 
+def test_a_view_with_no_prototype_in_sight(user, faults):
+    user.open("example:vowels")
+    user.train("kmeans")
+    canvas = user.chart("Codebook").plot.canvas
+    canvas.box.setRange(xRange=(900, 901), yRange=(900, 901))
+    before = canvas.paints
+    canvas.grab()
+    wait(10)
+    assert canvas.paints > before and not faults
+
+
+def test_a_model_without_its_data_cannot_be_copied_as_code(user, faults):
+    user.open("example:codec")
+    user.command("Copy as Python")
+    assert "without its data" in user.messages and not faults
+
+
 def test_a_bad_setting_is_named_in_place(user, faults):
     user.open("example:vowels")
     user.fill("som", epochs="many")

@@ -88,7 +88,7 @@ def whisper():
 def phones():
     from pocketsphinx import Decoder, get_model_path
 
-    for features in ("whisper", "mfcc"):
+    for features in ("whisper", "mfcc-context"):
         scores = [known["scores"] for _, known in folds("transcriber", features=features)]
         for key in ("phone_error_rate", "phone_error_rate_with_silence"):
             mean = np.average([s[key] for s in scores], weights=[s["phones"] for s in scores])

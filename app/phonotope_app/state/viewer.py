@@ -57,14 +57,16 @@ class Viewer:
 
     def _begin(self, topic: str, request: _Request) -> None:
         key = request.context.key
+        self._sent = self._sent if self.worker.alive else ""
         job = Job(
             "A view", studio.serve, None if key == self._sent else request.context, *request.call
         )
         self._sent = key
 
         def ended() -> None:
+            if job.state != "done":
+                self._sent = ""  # The worker may be a new one.
             if job.state == "failed":
-                self._sent = ""
                 self._messages.put("view", Message(job.error, error=True, report=job.trace))
             elif job.state == "done" and self._latest.get(topic) == key:
                 request.then(job.result)

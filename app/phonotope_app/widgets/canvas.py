@@ -1,12 +1,14 @@
 """Shows a scene, with axes, zoom and the user's strokes."""
 
 import html
+import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QRectF, Qt
+from PySide6.QtCore import QEvent, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter, QPalette
 from PySide6.QtWidgets import QSizePolicy, QToolTip
 
@@ -36,7 +38,11 @@ class _Layers(pg.GraphicsObject):  # type: ignore[misc]
         self.prepareGeometryChange()
 
     def paint(self, painter: QPainter, *_: Any) -> None:
-        self._paint(painter, self.boundingRect())
+        try:
+            self._paint(painter, self.boundingRect())
+        except Exception as error:
+            # PySide can crash on an exception that leaves an item's paint.
+            QTimer.singleShot(0, partial(sys.excepthook, type(error), error, error.__traceback__))
 
 
 class Canvas(pg.PlotWidget):  # type: ignore[misc]

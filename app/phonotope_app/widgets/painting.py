@@ -25,7 +25,8 @@ def colour_of(name: str, theme: Mapping[str, QColor]) -> QColor:
 
 def _polygon(points: Floats) -> QPolygonF:
     polygon: QPolygonF = pg.functions.create_qpolygonf(len(points))
-    pg.functions.ndarray_from_qpolygonf(polygon)[:] = points
+    if len(points):  # An empty one has no memory to write to.
+        pg.functions.ndarray_from_qpolygonf(polygon)[:] = points
     return polygon
 
 

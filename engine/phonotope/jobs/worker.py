@@ -43,6 +43,10 @@ class Worker:
             except BrokenExecutor:  # It died while idle.
                 self.close()
             else:
+                # loky keeps the worker's ends of its pipes open here too, so a death in the
+                # middle of a message would leave its threads waiting for ever.
+                self._executor._call_queue._reader.close()
+                self._executor._result_queue._writer.close()
                 self._future.add_done_callback(lambda _: self._wake())
                 return
 
@@ -72,6 +76,11 @@ class Worker:
     @property
     def processes(self) -> list[int]:
         return list(getattr(self._executor, "_processes", None) or ())
+
+    @property
+    def alive(self) -> bool:
+        """If not, the next job gets a new process, which remembers nothing."""
+        return self._executor is not None and self._executor._flags.broken is None
 
     def close(self) -> None:
         if self._executor is None:

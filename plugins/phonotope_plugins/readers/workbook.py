@@ -28,7 +28,9 @@ def read_workbook(path: Path, options: Mapping[str, Any]) -> Table:
             book = CalamineWorkbook.from_filelike(file)
         names = book.sheet_names
         sheets = {
-            name: book.get_sheet_by_name(name) for name in names if settings.sheet in ("", name)
+            name: book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in names
+            if settings.sheet in ("", name)
         }
     except Exception as error:
         raise InputError(f"{path.name} cannot be read as a workbook: {error}.") from error
