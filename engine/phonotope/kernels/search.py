@@ -25,7 +25,8 @@ from phonotope.kernels.lanes import (
     store,
     where_less,
 )
-from phonotope.kernels.screen import byte_book, screen, worth_screening
+from phonotope.kernels.rounded import byte_book
+from phonotope.kernels.screen import screen, worth_screening
 from phonotope.kernels.threads import chunks, in_parallel
 
 _EVERY_ROW = frozen(np.empty(0), np.intp)

@@ -8,12 +8,11 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-_FEATURES = config.CPU_FEATURES
-if _FEATURES is None:
-    _FEATURES = binding.get_host_cpu_features().flatten()
+FEATURES = config.CPU_FEATURES
+if FEATURES is None:
+    FEATURES = binding.get_host_cpu_features().flatten()
 
-HAS_BYTE_PRODUCTS = "+avx512vnni" in _FEATURES
-WIDTH = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+WIDTH = 16 if "+avx512f" in FEATURES else 8 if "+avx" in FEATURES else 4
 """Values in one register."""
 LANES = 64 if WIDTH == 16 else 16
 """Six such vectors and their operands fill AVX-512's 32 registers, AVX2's 16 or NEON's 32."""

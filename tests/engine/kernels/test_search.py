@@ -68,6 +68,17 @@ def test_hard_inputs_equal_the_plain_formula(kind):
     assert_plain(X, prototypes)
 
 
+@pytest.mark.parametrize("columns", [39, 64, 130, 384])
+def test_the_largest_sums_of_bytes_do_not_overflow(columns):
+    rng = np.random.default_rng(columns)
+    signs = rng.choice([-1, 1], (60, columns))
+    sparse = signs * (rng.random(signs.shape) < 0.1)
+    for half in (signs, sparse, signs * (np.arange(columns) % 4 < 2)):
+        prototypes = np.vstack([half, -half]).astype(np.float32)
+        X = prototypes[rng.integers(120, size=1100)] * rng.uniform(0.5, 2, (1100, 1))
+        assert_plain((X + rng.normal(0, 0.01, X.shape)).astype(np.float32), prototypes)
+
+
 def test_chosen_rows_and_no_rows():
     X = np.random.default_rng(0).normal(size=(500, 20)).astype(np.float32)
     rows = np.array([499, 3, 3, 70])

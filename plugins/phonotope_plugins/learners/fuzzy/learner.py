@@ -57,17 +57,18 @@ class FuzzyKMeans(FuzzyParams, Learner):
             arrays={"fuzziness": np.array(self.m_)},
         )
         yield last
+        origin = self.prototypes_.mean(axis=0)
         for iteration in range(1, self.max_iter + 1):
             self.n_iter_ = iteration
             old, parts = self.prototypes_, []
             for slab in slabs(len(X), 4 * old.size):
                 if slab.start:
                     yield last
-                parts.append(weighted_sums(X[slab], old, self.m_))
+                parts.append(weighted_sums(X[slab], origin, old, self.m_))
             sums, weights, self.objective_ = (sum(each) for each in zip(*parts, strict=True))
             shown = {"objective": self.objective_}
             yield (last := replace(last, phase="share", next_phase="recentre", metrics=shown))
-            means = old.mean(axis=0) + sums / np.maximum(weights, 1e-300)
+            means = origin + sums / np.maximum(weights, 1e-300)
             self.prototypes_ = np.where(weights > 0, means, old).astype(np.float32)
             shift = float(np.square(self.prototypes_ - old).sum())
             done = shift <= enough or self.n_iter_ == self.max_iter

@@ -1,5 +1,8 @@
 """Memberships, and the weighted sums that move the centres."""
 
+from contextlib import nullcontext
+from functools import reduce
+
 import numpy as np
 
 from phonotope.arrays import Floats, frozen
@@ -40,8 +43,10 @@ def _powers(
             store(out, k * out.shape[1] + first, share)
 
 
-def _raised(X: Floats, centres: Floats, m: float, power: float) -> tuple[Floats, float]:
-    size, origin = -(-len(X) // LANES) * LANES, centres.mean(axis=0)
+def _raised(
+    X: Floats, origin: Floats, centres: Floats, m: float, power: float
+) -> tuple[Floats, float]:
+    size = -(-len(X) // LANES) * LANES
     out, costs = np.empty((len(centres), size), np.float32), np.empty(size, np.float32)
     _powers(frozen(X), origin, centres - origin, float(m), float(power), out, costs)
     return out[:, : len(X)], float(costs[: len(X)].sum(dtype=np.float64))
@@ -49,25 +54,28 @@ def _raised(X: Floats, centres: Floats, m: float, power: float) -> tuple[Floats,
 
 def memberships(X: Floats, centres: Floats, m: float) -> Floats:
     """(rows, centres); each row adds up to 1."""
-    return _raised(X, centres, m, 1)[0].T
+    return _raised(X, centres.mean(axis=0), centres, m, 1)[0].T
 
 
-def weighted_sums(X: Floats, centres: Floats, m: float) -> tuple[Floats, Floats, float]:
-    """Each centre's Σ uᵐ (x - the centres' mean) and Σ uᵐ, and the objective Σ uᵐ d²."""
-    origin, size = centres.mean(axis=0), max(256, _VALUES_AT_ONCE // max(centres.shape) // 64 * 64)
+def weighted_sums(
+    X: Floats, origin: Floats, centres: Floats, m: float
+) -> tuple[Floats, Floats, float]:
+    """Each centre's Σ uᵐ (x - origin) and Σ uᵐ, and the objective Σ uᵐ d²."""
+    size = max(256, _VALUES_AT_ONCE // max(centres.shape) // 64 * 64)
 
     def add(start: int, stop: int) -> tuple[Floats, float]:
         sums, cost = np.zeros((len(centres), X.shape[1] + 1)), 0.0
         moved = np.ones((min(size, stop - start), X.shape[1] + 1), np.float32)
         for at in range(start, stop, size):
             rows = X[at : min(stop, at + size)]
-            weights, more = _raised(rows, centres, m, m)
+            weights, more = _raised(rows, origin, centres, m, m)
             np.subtract(rows, origin, out=moved[: len(rows), :-1])
             sums += weights @ moved[: len(rows)]
             cost += more
         return sums, cost
 
-    with single_blas():
-        parts = in_parallel(add, chunks(len(X), 3 * centres.size + 60 * len(centres), most=8))
-    sums = np.sum([part for part, _ in parts], axis=0)
+    pieces = chunks(len(X), 3 * centres.size + 60 * len(centres), most=8)
+    with single_blas() if len(pieces) > 1 else nullcontext():
+        parts = in_parallel(add, pieces)
+    sums = reduce(np.add, (part for part, _ in parts))
     return sums[:, :-1], sums[:, -1:], sum(cost for _, cost in parts)
