@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats, Report
+from phonotope.arrays import Floats, Ints, Report
 from phonotope.data.corpus import Corpus, Recording
 from phonotope.errors import InputError
 from phonotope.kernels.threads import in_parallel, single_blas
@@ -15,7 +15,7 @@ from phonotope_plugins.learners.mlp.network import Network, softmax
 from phonotope_plugins.pipelines.language.documents import Concepts, Tokeniser, directions_of
 
 _LEAST_SECONDS, _LEAST_SHARE, _LEAST_VARIETY = 1.0, 0.1, 0.08
-_NEIGHBOURS = 9
+_LEAST_PERPLEXITY, _NEIGHBOURS = 0.047, 9
 _NOISE_SECONDS = 2.0
 """With this much speech, chance moves a document as far as its language does."""
 _FILES_AT_ONCE = 8
@@ -29,8 +29,7 @@ def run(stage: Stage, analysis: Analysis) -> None:
     tokens = tokeniser.tokens(units)
     seconds = len(tokens) * analysis.hop
     enough = seconds >= _LEAST_SECONDS and len(tokens) >= _LEAST_SHARE * len(units)
-    # Speech keeps changing; a hum that passes the gate stays on a few codewords.
-    enough &= len(np.unique(tokens)) >= _LEAST_VARIETY * tokeniser.speech.sum()
+    enough = enough and _varied(tokens, seconds, int(tokeniser.speech.sum()))
     point = concepts.point(tokens, len(tokeniser.codebook))
     cosines = directions_of(arrays["class_points"]) @ directions_of(point)
     # Little speech says little, so the probabilities start even and firm up.
@@ -44,6 +43,14 @@ def run(stage: Stage, analysis: Analysis) -> None:
     analysis.extra["speech_seconds"] = np.array(seconds)
     if enough:
         analysis.extra["document"] = directions_of(point) @ arrays["document_plane"]
+
+
+def _varied(tokens: Ints, seconds: float, codewords: int) -> bool:
+    """Speech keeps changing; a hum that passes the gate stays on a few codewords."""
+    shares = np.unique(tokens, return_counts=True)[1] / len(tokens)
+    perplexity = np.exp(-shares @ np.log(shares))
+    spread = perplexity >= _LEAST_PERPLEXITY * codewords * min(1, seconds / 8) ** 0.5
+    return bool(spread and len(shares) >= _LEAST_VARIETY * codewords)
 
 
 def _evidence(stage: Stage, point: Floats, cosines: Floats) -> Floats:
