@@ -13,7 +13,7 @@ _NUMBERED = r"( ?(id|no|nr|num|number|code|name|index))?"
 _SPEAKER = re.compile(r"(speaker|spkr?|talker|subj(ect)?|participant|informant)" + _NUMBERED)
 _IDENTIFIER = re.compile(
     r"(file|recording|utterance|utt|rep|repetition|take|trial|token|item|row|frame|session|block"
-    rf"|sex|gender|type|group|dialect|fold|correct){_NUMBERED}"
+    rf"|sex|gender|type|group|dialect|fold|correct|date){_NUMBERED}"
     r"|(.* )?id|index|idx|no|nr|rownames|unnamed( \d+)*|"
 )
 _LABELS = "label class target vowel phone phoneme language digit species category word"

@@ -14,6 +14,7 @@ MISSING += ["nan", "NAN", "NULL", "null", "None", "–", "—"]
 """In a column of numbers. Among labels, NA is a label."""
 
 _THOUSANDS = r"^[+-]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?$"
+_DATE = r"^\d+\.\d\d?\.\d+$"
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}
 """The decimal mark and the mark of thousands."""
 
@@ -52,7 +53,8 @@ def fields_of(
                 "or a mark of thousands. Set the option decimal to point or comma."
             )
         # Numbers with the other mark, or with a unit, must not pass for a column of text.
-        numeric = right >= wrong.sum() or own.str.contains(r"^[+-]?\d+[.,][\d.,]+ ?%?$").all()
+        odd_numbers = own.str.contains(r"^[+-]?\d+[.,][\d.,]+ ?%?$") & ~own.str.contains(_DATE)
+        numeric = right >= wrong.sum() or odd_numbers.all()
         values = numbers.cast(pl.Float32).to_numpy() if numeric else None
         texts = partial(text_column, cells)
         fields.append(Field(name, texts, values, fault if numeric else ""))

@@ -1,8 +1,10 @@
 """Label files with one span to a line: TIMIT, HTK, xlabel and Audacity."""
 
+import csv
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from operator import itemgetter
 from pathlib import Path
 
@@ -19,7 +21,13 @@ MOST_LABEL_BYTES = 200_000_000
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _TIMED = re.compile(rf'^[ \t]*"?{_NUMBER}"?[ \t]+"?{_NUMBER}"?(?!\S)', re.MULTILINE)
 _TABBED = re.compile(rf'^ *"?{_NUMBER}"? *\t *"?{_NUMBER}"?(?!\S)', re.MULTILINE)
+_FROM_A_SHEET = re.compile(
+    rf'^(?:"{_NUMBER}"([\t;,])"{_NUMBER}"|{_NUMBER}(;){_NUMBER};|[\d.]+(,)\d+\.\d+,)', re.MULTILINE
+)
+"""Saved by a spreadsheet, with quotes or another separator."""
 _SCORED = re.compile(rf"(\S+) +{_NUMBER}(?!\S)")
+_ENDED = re.compile(rf"[^\t]*\t{_NUMBER}\t")
+"""A span with a spoilt start, and so no title."""
 _HTK_TICKS = 1e7
 _LEAST_HTK_END = 1e5
 """10 ms in HTK's units. As seconds it would be longer than any recording."""
@@ -56,6 +64,12 @@ def read_lab(path: Path, rate: int) -> dict[str, Tier]:
 def read_audacity(path: Path, rate: int) -> dict[str, Tier]:
     """`start<tab>end<tab>label`, in seconds. Any other text file is taken for a transcript."""
     text = label_text(path)
+    if found := _FROM_A_SHEET.search(text):
+        rows = (
+            csv.reader([line], delimiter=found[found.lastindex or 0]) for line in text.split("\n")
+        )
+        with suppress(csv.Error):
+            text = "\n".join("\t".join(row) for each in rows for row in each)
     return {"labels": tier_of(path, _spans(path, text))} if _TABBED.search(text) else {}
 
 
@@ -82,9 +96,10 @@ def _spans(path: Path, text: str, skip: int = 0) -> Iterator[Span]:
             yield _number(words[0]), _number(words[1]), words[2].strip() if words[2:] else ""
         except (ValueError, IndexError):
             # Audacity puts a label's frequencies after a backslash; HTK may end with a full stop.
-            if not words or words[0] in ("\\", ".") or words[0].startswith("#"):
+            comment = line.lstrip().startswith("#") and not _ENDED.match(line)
+            if not words or words[0] in ("\\", ".") or comment:
                 continue
-            if number > titles or words[0][0].isdigit():
+            if number > titles or words[0][0].isdigit() or _ENDED.match(line):
                 raise InputError(
                     f"Line {number} of {path.name} is not two numbers and a label: {line[:60]!r}"
                 ) from None

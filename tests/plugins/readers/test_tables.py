@@ -56,6 +56,12 @@ def test_a_large_table_reads_as_a_small_one_does(tmp_path):
     assert set(data.label.names) == {"NA", "{", "3'", "é"}
 
 
+@pytest.mark.parametrize("date", ["2024-03-15", "15.03.2024", "3/15/24", "45366"])
+def test_a_date_is_no_feature(tmp_path, date):
+    (tmp_path / "a.csv").write_text(f"Date,x\n{date},1.5\n{date},2\n")
+    assert open_source([tmp_path / "a.csv"], {}).X.tolist() == [[1.5], [2]]
+
+
 def test_a_cell_that_is_no_number_is_named(tmp_path):
     (tmp_path / "a.csv").write_text("x,y\n" + "1.5,2\n" * 30 + "3,4o\n")
     with pytest.raises(phonotope.InputError, match="4o"):

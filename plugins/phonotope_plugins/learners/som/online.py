@@ -25,7 +25,7 @@ from phonotope.lattice import Lattice
 
 _GAUSSIAN_REACH = 4.5  # Radii; beyond, the pull is under 0.00005 of the winner's.
 _SNAPSHOTS = 100
-_MOST_WORK = 2e8  # Multiply-adds between snapshots, so that Stop is prompt.
+_MOST_WORK = 1e8  # Multiply-adds between snapshots, so that Stop is prompt.
 
 
 @kernel
