@@ -22,7 +22,7 @@ from phonotope.kernels.lanes import (
 )
 
 _FAR = 1e18  # Beyond any accepted value, so that the lanes past the last unit never win.
-_LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
+LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
 def to_book(prototypes: Floats) -> Floats:
@@ -70,18 +70,12 @@ def measure(book: Floats, X: Floats, row: int, distances: Floats) -> None:
 @inlined
 def closest(distances: Floats) -> int:
     """The first place of the least distance. Set that one to infinity to get the runner-up."""
-    return closest_among(distances, 0, len(distances))
-
-
-@inlined
-def closest_among(distances: Floats, start: int, count: int) -> int:
-    """`closest` of `count` distances, counted from `start`."""
-    best, first, here = load(distances, start), splat(0.0), splat(0.0)
-    for at in range(start + LANES, start + count, LANES):
+    best, first, here = load(distances, 0), splat(0.0), splat(0.0)
+    for at in range(LANES, len(distances), LANES):
         values, here = load(distances, at), here + splat(LANES)
         first = where_less(values, best, here, first)
         best = minimum(values, best)
-    places = first + load(_LANE_NUMBERS, 0)
+    places = first + load(LANE_NUMBERS, 0)
     return int(least(where_less(splat(least(best)), best, splat(np.inf), places)))
 
 
