@@ -41,7 +41,6 @@ class TrainingView(QWidget):
         self.phase, self.plots = label(), [Plot(zooms=False) for _ in range(3)]
         self.phase.setMinimumWidth(130)
         self._curves = boxed(row(*self.plots))
-        self._curves.setFixedHeight(100)
         controls = row(
             self.play, self.back, self.step, self.stop, self.scrubber, self.phase, self.pace
         )
@@ -106,7 +105,7 @@ class TrainingView(QWidget):
         self.back.setEnabled(timeline.position > 0)
         self.stop.setEnabled(job is not None or timeline.playing)
         points = run.curves if run else ()
-        state = run, len(points), job, int(timeline.position), timeline.last
+        state = run, len(points), job, int(timeline.position), timeline.last, self.font()
         if state != self._drawn and time.monotonic() - self._drawn_at > _CURVE_SECONDS:
             self._drawn, self._drawn_at = state, time.monotonic()
             self._draw_curves()
@@ -114,6 +113,7 @@ class TrainingView(QWidget):
     def _draw_curves(self) -> None:
         run, step = self._runs.current, self._timeline.snapshot.step
         scenes = self._scenes = curve_scenes(list(run.curves)) if run else []
+        self._curves.setFixedHeight(round(6.6 * self.fontMetrics().height()))
         self._curves.setVisible(bool(scenes))
         for place, plot in enumerate(self.plots):
             plot.setVisible(place < len(scenes))

@@ -1,6 +1,6 @@
 """A canvas with its legend, colour bar and caption."""
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -16,6 +16,12 @@ class _Key(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.scene = Scene()
+
+    def sizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         metrics, theme, x = self.fontMetrics(), theme_of(self.palette()), 2.0
@@ -59,7 +65,6 @@ class Plot(QWidget):
     def show_scene(self, scene: Scene, *, fresh: bool = False) -> None:
         self.canvas.show_scene(scene, fresh=fresh)
         self._key.scene = scene
-        self._key.setFixedHeight(self.fontMetrics().height())
         self._key.setVisible(bool(scene.legend or scene.scale))
         self._key.update()
         self.caption.setText(scene.caption)
