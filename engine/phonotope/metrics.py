@@ -56,12 +56,12 @@ def purity(units: Ints, labels: Ints) -> float:
 
 def pnmi(units: Ints, labels: Ints) -> float:
     """Phone-normalised mutual information: I(label; unit) / H(label)."""
-    of_labels = _entropy(np.bincount(labels))
-    shared = of_labels + _entropy(np.bincount(units)) - _entropy(joint_counts(units, labels)[2])
+    of_labels = entropy(np.bincount(labels))
+    shared = of_labels + entropy(np.bincount(units)) - entropy(joint_counts(units, labels)[2])
     return shared / of_labels if of_labels > 0 else 0.0
 
 
-def _entropy(counts: Ints) -> float:
+def entropy(counts: Ints) -> float:
     shares = counts[counts > 0] / counts.sum()
     return float(-(shares @ np.log(shares)))
 

@@ -105,9 +105,7 @@ def classes(subject: Subject) -> Scene:
     colours = subject.look.colours[subject.labels]
     colours[subject.labels < 0] = palette.rgba([_EMPTY])
     scene = _coloured(subject, colours, "The class of each unit.")
-    written = {text for layer in scene.layers if isinstance(layer, Texts) for text in layer.texts}
-    if not written or subject.look.grouped:
-        scene.legend = list(subject.look.legend)
+    scene.legend = list(subject.look.legend)
     return scene
 
 

@@ -79,11 +79,6 @@ class Look:
     order: Ints
     """The classes, with phones of one broad class together."""
 
-    @property
-    def grouped(self) -> bool:
-        """Whether the legend names groups of classes."""
-        return any(name not in self.texts for name, _ in self.legend)
-
 
 @lru_cache(maxsize=64)
 def look_of(classes: Sequence[str]) -> Look:

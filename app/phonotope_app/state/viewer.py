@@ -64,9 +64,8 @@ class Viewer:
         self._sent = key
 
         def ended() -> None:
-            if job.state != "done":
-                self._sent = ""  # The worker may be a new one.
             if job.state == "failed":
+                self._sent = ""
                 self._messages.put("view", Message(job.error, error=True, report=job.trace))
             elif job.state == "done" and self._latest.get(topic) == key:
                 request.then(job.result)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats, Mask
+from phonotope.arrays import Floats
 from phonotope.data.dataset import Column, Dataset
 from phonotope.data.table import Field, Role, Table, TablePreview, cell_text
 from phonotope.data.table_roles import assign_roles, listed
@@ -44,7 +44,7 @@ def table_dataset(table: Table, options: Mapping[str, Any], label: str | None) -
             raise InputError(f"The feature columns of {table.name} are empty.")
         if empty.any():
             notes.append(f"Rows with no feature value were left out: {int(empty.sum()):,}.")
-            X, texts = X[~empty], {role: _of_rows(each, ~empty) for role, each in texts.items()}
+            X, texts = X[~empty], {role: each.take(~empty) for role, each in texts.items()}
     digest = hashlib.sha256(repr(X.shape).encode())
     digest.update(X.data)
     whole = table.matrix is not None and X.shape[1] == table.matrix.shape[1]
@@ -136,12 +136,6 @@ def _matrix(table: Table, features: Sequence[Field]) -> Floats:
             f"or beyond {_LARGEST:g}."
         )
     return X
-
-
-def _of_rows(column: Column, rows: Mask) -> Column:
-    """Without the names that only the other rows had."""
-    kept = column.take(rows)
-    return Column(kept.coded_as(kept.present()), kept.present())
 
 
 def _row_names(table: Table, roles: Mapping[str, Role]) -> Column | None:

@@ -44,21 +44,7 @@ def from_book(book: Floats, count: int) -> Floats:
 def measure(book: Floats, X: Floats, row: int, distances: Floats) -> None:
     """Fill `distances` (groups * LANES, from `aligned`) with the row's squared distances."""
     groups, d = book.shape[:2]
-    size, together = d * LANES, groups - groups % 4
-    # Four sums at once, or each step would wait for the one before.
-    for group in range(0, together, 4):
-        a = b = c = e = splat(0.0)
-        for j in range(d):
-            if X[row, j] == X[row, j]:
-                x, at = splat_at(X, row * d + j), group * size + j * LANES
-                p, q = load(book, at) - x, load(book, at + size) - x
-                r, s = load(book, at + 2 * size) - x, load(book, at + 3 * size) - x
-                a, b, c, e = fma(p, p, a), fma(q, q, b), fma(r, r, c), fma(s, s, e)
-        store(distances, group * LANES, a)
-        store(distances, (group + 1) * LANES, b)
-        store(distances, (group + 2) * LANES, c)
-        store(distances, (group + 3) * LANES, e)
-    for group in range(together, groups):
+    for group in range(groups):
         squares = splat(0.0)
         for j in range(d):
             if X[row, j] == X[row, j]:

@@ -93,8 +93,8 @@ def byte_book(prototypes: Floats, centre: Floats) -> tuple[Floats, float, float]
 def _by_register(builder: Any, name: str, result: int, *operands: tuple[Any, int]) -> Any:
     """An x86 instruction on each register of the vectors; the numbers are bits to an element."""
 
-    def kind(bits: int, count: int = WIDTH) -> Any:
-        return ir.VectorType(ir.IntType(bits), count * 32 // bits)
+    def kind(bits: int) -> Any:
+        return ir.VectorType(ir.IntType(bits), WIDTH * 32 // bits)
 
     def piece(vector: Any, bits: int, at: int) -> Any:
         whole = builder.bitcast(vector, INTS)

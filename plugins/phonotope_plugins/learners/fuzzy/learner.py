@@ -57,10 +57,9 @@ class FuzzyKMeans(FuzzyParams, Learner):
             arrays={"fuzziness": np.array(self.m_)},
         )
         yield last
-        origin = self.prototypes_.mean(axis=0)
         for iteration in range(1, self.max_iter + 1):
             self.n_iter_ = iteration
-            old, parts = self.prototypes_, []
+            old, origin, parts = self.prototypes_, self.prototypes_.mean(axis=0), []
             for slab in slabs(len(X), 4 * old.size):
                 if slab.start:
                     yield last

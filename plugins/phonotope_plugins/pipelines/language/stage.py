@@ -9,6 +9,7 @@ from phonotope.arrays import Floats, Ints, Report
 from phonotope.data.corpus import Corpus, Recording
 from phonotope.errors import InputError
 from phonotope.kernels.threads import in_parallel, single_blas
+from phonotope.metrics import entropy
 from phonotope.model import Model
 from phonotope.stage import UNSURE, Analysis, Stage
 from phonotope_plugins.learners.mlp.network import Network, softmax
@@ -47,10 +48,10 @@ def run(stage: Stage, analysis: Analysis) -> None:
 
 def _varied(tokens: Ints, seconds: float, codewords: int) -> bool:
     """Speech keeps changing; a hum that passes the gate stays on a few codewords."""
-    shares = np.unique(tokens, return_counts=True)[1] / len(tokens)
-    perplexity = np.exp(-shares @ np.log(shares))
+    counts = np.unique(tokens, return_counts=True)[1]
+    perplexity = np.exp(entropy(counts))
     spread = perplexity >= _LEAST_PERPLEXITY * codewords * min(1, seconds / 8) ** 0.5
-    return bool(spread and len(shares) >= _LEAST_VARIETY * codewords)
+    return bool(spread and len(counts) >= _LEAST_VARIETY * codewords)
 
 
 def _evidence(stage: Stage, point: Floats, cosines: Floats) -> Floats:
