@@ -66,6 +66,8 @@ class Texts:
     """None for ink, on a patch of paper unless `room` is given."""
     room: Floats | float | None = None
     """The width that each may take; the text shrinks to it, or is left out."""
+    height: float = np.inf
+    """Likewise, on the screen, where rows can be much lower than they are wide."""
 
 
 Layer = Cells | Shapes | Picture | Lines | Dots | Texts

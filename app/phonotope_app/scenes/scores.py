@@ -42,7 +42,7 @@ def confusion(subject: Subject) -> Scene:
     return Scene(
         layers=[
             Cells(centres, _SQUARE, colours),
-            Texts(centres[written], numbers, palette.ink_on(colours[written]), room=0.85),
+            Texts(centres[written], numbers, palette.ink_on(colours[written]), 0.85, 1.05),
             Lines(marked[:, None] + np.vstack([_SQUARE, _SQUARE[:1]]), palette.MARK, 2.5),
         ],
         bounds=(-0.5, 0.5 - size, size - 0.5, 0.5),

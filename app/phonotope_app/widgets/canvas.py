@@ -63,6 +63,7 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         self.box.setMouseEnabled(zooms, zooms)
         self.box.disableAutoRange()
         self.box.sigRangeChangedManually.connect(lambda _: setattr(self, "_zoomed", True))
+        self.box.sigResized.connect(lambda _: self._fit_ticks())
         self._layers = _Layers(self._paint)
         self.addItem(self._layers, ignoreBounds=True)
         self.hideButtons()
@@ -76,6 +77,7 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         old, self.shown = self.shown, scene
         self._set_axis("bottom", scene.x_label, scene.x_ticks)
         self._set_axis("left", scene.y_label, scene.y_ticks)
+        self._fit_ticks()
         self._zoomed &= not fresh
         if fresh or (not self._zoomed and (old.bounds, old.equal) != (scene.bounds, scene.equal)):
             self.fit()
@@ -91,6 +93,15 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         self.box.setAspectLocked(self.shown.equal)
         left, bottom, right, top = map(float, self.shown.bounds)
         self.box.setRange(xRange=(left, right), yRange=(bottom, top), padding=0)
+
+    def _fit_ticks(self) -> None:
+        """Names on the left shrink rather than overlap."""
+        font, axis = self.font(), self.getAxis("left")
+        room = self.box.height() / len(self.shown.y_ticks or [0])
+        if self.shown.y_ticks and room < QFontMetrics(font).ascent():
+            font.setPixelSize(max(6, round(room)))
+        if font != axis.style["tickFont"]:
+            axis.setTickFont(font)
 
     def target_at(self, point: Floats) -> int | None:
         if (targets := self.shown.targets) is None or not len(targets.points):

@@ -190,9 +190,10 @@ class Brush:
         ink, paper = self._theme[INK].rgba(), 0
         if layer.room is None and layer.colours is None:
             paper = self._theme[PAPER].rgb() & 0xB0FFFFFF
+        largest = min(self._text_size, layer.height * abs(self._scale[1]))
         for at in self._in_sight(points, 0)[:5000].tolist():
             text = layer.texts[at][:80]
-            size = int(min(self._text_size, rooms[at] / (0.56 * max(1.8, len(text)))))
+            size = int(min(largest, rooms[at] / (0.56 * max(1.8, len(text)))))
             if text and size >= _SMALLEST_TEXT:
                 ink = ink if layer.colours is None else QColor(*layer.colours[at].tolist()).rgba()
                 image = _written(text, self._family, size, ink, paper, self._ratio)

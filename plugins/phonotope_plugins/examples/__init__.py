@@ -100,7 +100,7 @@ PLUGINS = (
     Example(
         name="gaussians",
         title="LVQ and the Bayes border",
-        summary="Three classes with known densities, so the best possible borders are known too.",
+        summary="Three classes whose best possible borders are known.",
         target=f"{_GENERATED}:gaussians",
         holds="table",
         run={"method": "lvq", "scaling": "none"},
