@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 from phonotope.data.sources import resolve, suffixes
 from phonotope.errors import InputError
 from phonotope.jobs.job import Job
-from phonotope.model import Model
+from phonotope.model.model import Model
 from phonotope.spec import RunSpec
 from phonotope.store.export import exporters
 from phonotope.store.project import SUFFIX, Project

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
-from phonotope import reproduce
-from phonotope_app.scenes.subject import Focus
+from phonotope.charts.chart_input import Selection
+from phonotope.experiments import reproduce
 from phonotope_app.state.recent import recent_projects
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def build_menus(window: "Window") -> None:
         "&Edit": [
             ("Undo the last delete", runs.undo, _Key.Undo),
             ("Copy the figure", window.figure.to_clipboard, "Ctrl+Shift+C"),
-            ("Clear the selection", lambda: runs.select(Focus()), "Esc"),
+            ("Clear the selection", lambda: runs.select(Selection()), "Esc"),
         ],
         "&Run": [
             ("Train", window.method.start_training, "Ctrl+Return"),

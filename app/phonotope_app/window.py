@@ -200,7 +200,7 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._closed:
-            self.workspace.keeper.poll(wait=True)
+            self.workspace.saver.poll(wait=True)
             self.files.when_safe(self.shut)
         event.setAccepted(self._closed)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from phonotope.errors import InputError
 
 if TYPE_CHECKING:
-    from phonotope.model import Model
+    from phonotope.model.model import Model
 
 __all__ = ["InputError", "__version__", "create", "evaluate", "load", "train"]
 __version__ = "0.1.0"
@@ -16,9 +16,9 @@ __version__ = "0.1.0"
 
 def create(method: str, *, preset: str | None = None, **params: Any) -> Any:
     """An untrained learner (a scikit-learn estimator) or pipeline."""
-    from phonotope import registry
-    from phonotope.params import checked
-    from phonotope.plugin import Method
+    from phonotope.plugin import registry
+    from phonotope.plugin.descriptors import Method
+    from phonotope.plugin.params import checked
     from phonotope.spec import find_preset
 
     found = registry.find(Method, method)
@@ -35,8 +35,8 @@ def load(path: str | PathLike[str]) -> "Model":
 
 def train(method: str, *paths: str | PathLike[str], **settings: Any) -> "Model":
     """Read, split, scale and train as the window does. `settings` are fields of RunSpec."""
-    from phonotope.runner import Runner
     from phonotope.spec import RunSpec
+    from phonotope.training.runner import Runner
 
     named = {"method": method, "paths": [fspath(path) for path in paths]}
     return Runner(RunSpec.from_json(settings | named)).run()
@@ -46,6 +46,6 @@ def evaluate(
     model: "Model", *paths: str | PathLike[str], label: str | None = None
 ) -> dict[str, Any]:
     """Scores on the held-out part of the model's own data, or on all of other data."""
-    from phonotope import evaluation
+    from phonotope.evaluation import evaluate as evaluation
 
     return evaluation.evaluate(model, [fspath(path) for path in paths], label=label)

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from phonotope import registry
 from phonotope.data.dataset import Scaling
 from phonotope.data.frontend import Features
 from phonotope.errors import InputError
-from phonotope.params import checked, plain
-from phonotope.plugin import Method, Preset
+from phonotope.plugin import registry
+from phonotope.plugin.descriptors import Method, Preset
+from phonotope.plugin.params import checked, plain
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,7 @@ from PySide6.QtCore import QElapsedTimer, QEventLoop, QPointF, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QMessageBox
 
-from phonotope import registry
-from phonotope.plugin import Method
+from phonotope.plugin import Method, registry
 from phonotope_app.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
@@ -42,9 +41,11 @@ class Driver:
 
         def quiet():
             busy = [
-                job for job in self.workspace.queue.jobs if not (job.orders.paused and job.snapshot)
+                job
+                for job in self.workspace.queue.jobs
+                if not (job.command.paused and job.snapshot)
             ]
-            return not busy and self.workspace.viewer.idle and self.workspace.keeper.idle
+            return not busy and self.workspace.viewer.idle and self.workspace.saver.idle
 
         for _ in range(3):
             self.until(quiet)

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import phonotope
-from phonotope.reproduce import as_command, as_python
+from phonotope.experiments.reproduce import as_command, as_python
 from phonotope.spec import RunSpec
 from tests.helpers import ROOT, SPEECH, cli, refusal, small_corpus
 

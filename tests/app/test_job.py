@@ -7,7 +7,7 @@ import sys
 import numpy as np
 from PySide6.QtWidgets import QMessageBox
 
-from phonotope.live.capture import Capture, Microphone
+from phonotope.audio.capture import Capture, Microphone
 from phonotope_app.scenes.speech import UNITS
 from tests.app.driver import pixels
 from tests.helpers import SPEECH
@@ -36,7 +36,7 @@ def test_record_train_listen_save_reopen_and_export(windows, tmp_path):
     user.until(lambda: listener.seconds)
     user.stroke(chart.plot.canvas, chart.scene.targets.points[unit])
     user.until(lambda: chart.plot.canvas.overlay and strip.marks)
-    user.until(lambda: user.workspace.speaker.playback is None)
+    user.until(lambda: user.workspace.output.playback is None)
     listener.stop()
     listener.wait()
     assert user.runs.focus.units == (unit,) and np.abs(listener.read()).max() > 0

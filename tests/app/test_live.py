@@ -5,8 +5,8 @@ import pytest
 import soundfile
 
 import phonotope
-from phonotope.data.audio import read_audio
-from phonotope.live.listener import Listener
+from phonotope.audio.files import read_audio
+from phonotope.model.listener import Listener
 from phonotope_resources import EXAMPLES
 from tests.helpers import SPEECH, need_whisper
 from tests.sound.virtual_mic import signal_server, speaking, with_virtual_mic

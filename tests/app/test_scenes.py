@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from phonotope import registry
+from phonotope.charts import geometry
+from phonotope.charts.chart_input import Selection, ViewState
+from phonotope.charts.run_data import RunContext, RunData, run_of_model
 from phonotope.jobs.control import Control
 from phonotope.jobs.training import train
-from phonotope.plugin import Method
+from phonotope.plugin import Method, registry
 from phonotope.spec import RunSpec
-from phonotope_app.scenes import catalogue, geometry, inspection
+from phonotope_app.scenes import catalogue, inspection
 from phonotope_app.scenes.figure import Style, figure_bytes, save_figure
-from phonotope_app.scenes.source import Context, Source, run_of_model
-from phonotope_app.scenes.subject import Focus, Moment
 from tests.helpers import small_corpus
 
 SHAPES = ["11x7", "7x11", "30", "3x4x5", "1x1"]
@@ -35,14 +35,18 @@ RUNS = [
 
 
 def scenes_of(run):
-    source = Source(Context.of(run))
+    source = RunData(RunContext.of(run))
     for place in {0, len(run.history) // 2, len(run.history) - 1}:
-        moment = Moment(run.history[place], place == len(run.history) - 1, Focus(units=(0,)))
-        for name, (tab, title) in catalogue.by_name(source, moment).items():
-            scene = pickle.loads(pickle.dumps(catalogue.draw(source, moment, tab, title, {}))).scene
+        view_state = ViewState(
+            run.history[place], place == len(run.history) - 1, Selection(units=(0,))
+        )
+        for name, (tab, title) in catalogue.by_name(source, view_state).items():
+            scene = pickle.loads(
+                pickle.dumps(catalogue.draw(source, view_state, tab, title, {}))
+            ).scene
             assert scene.layers and np.isfinite(scene.bounds).all(), name
             yield name, scene
-        assert inspection.inspect(source, moment).text
+        assert inspection.inspect(source, view_state).text
 
 
 def trained(method, path, params=None, **fields):
@@ -86,7 +90,7 @@ def test_on_one_column_a_constant_one_row_and_gaps(tmp_path, text, method, param
 def test_on_speech_and_on_paper(tmp_path, method, fields, wanted):
     run = trained(method, small_corpus(tmp_path), **fields)
     scenes = dict(scenes_of(run))
-    source = Source(Context.of(run))
+    source = RunData(RunContext.of(run))
     assert wanted in scenes and inspection.read(source, source.data.corpus.recordings[0]).tiers
     assert all(figure_bytes(scene, Style(dpi=50), ".png") for scene in scenes.values())
 
@@ -124,7 +128,12 @@ def test_a_voronoi_border_is_nearest_to_the_two_points_it_parts(count, seed):
 
 def test_a_confusion_s_examples_are_its_held_out_mistakes():
     run = trained("lvq", "example:english")
-    counts, source = np.array(run.model.provenance["scores"]["confusion"]), Source(Context.of(run))
+    counts, source = (
+        np.array(run.model.provenance["scores"]["confusion"]),
+        RunData(RunContext.of(run)),
+    )
     cell = int((counts * (1 - np.eye(len(counts)))).argmax())
-    found = inspection.inspect(source, Moment(run.history[-1], True, Focus(confusions=(cell,))))
+    found = inspection.inspect(
+        source, ViewState(run.history[-1], True, Selection(confusions=(cell,)))
+    )
     assert f": {counts.flat[cell]} rows" in found.text and found.excerpts

@@ -4,9 +4,8 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtTest import QTest
 
-from phonotope import registry
-from phonotope.plugin import Example
-from phonotope_app.scenes.scene import Lines
+from phonotope.charts.scene import Lines
+from phonotope.plugin import Example, registry
 from tests.app.driver import LEFT, pixels, wait
 from tests.helpers import small_corpus
 

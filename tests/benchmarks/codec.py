@@ -9,7 +9,7 @@ import numpy as np
 from pystoi import stoi
 
 import phonotope
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 
 RATE = 8000
 

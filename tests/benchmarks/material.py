@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import soundfile
 
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 from phonotope.data.frontend import Features
 from phonotope_resources.rebuild.debian import speech_files
 

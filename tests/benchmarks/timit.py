@@ -16,11 +16,11 @@ from scipy.stats import ttest_rel
 from sklearn.neural_network import MLPClassifier
 
 import phonotope
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 from phonotope.data.sources import open_source
-from phonotope.runner import Runner
-from phonotope.scaling import transformed
 from phonotope.spec import RunSpec
+from phonotope.training.runner import Runner
+from phonotope.training.scaling import transformed
 from phonotope_plugins.pipelines.transcriber.scoring import rate, spoken, tally
 from tests.benchmarks.wide import command
 
@@ -48,8 +48,10 @@ def ours(name, method, **fields):
 def theirs():
     tallies, times = {}, []
     for runner, _ in folds("commonest", features="mfcc-context"):
-        data, split = runner.selection.data, runner.selection.split
-        X, held = (transformed(data, rows, runner.before) for rows in (split.train, split.test))
+        data, split = runner.partition.data, runner.partition.split
+        X, held = (
+            transformed(data, rows, runner.preprocessing) for rows in (split.train, split.test)
+        )
         began = time.perf_counter()
         network = MLPClassifier((200,), early_stopping=True, random_state=0).fit(
             X, data.label.codes[split.train]
@@ -102,7 +104,7 @@ def phones():
         loglevel="FATAL",
     )
     counts, folded = np.zeros(2), {"ao": "aa", "zh": "sh"}
-    for each in (each for each in open_source([TIMIT], {}).recordings if not each.spare):
+    for each in (each for each in open_source([TIMIT], {}).recordings if not each.excluded):
         decoder.start_utt()
         decoder.process_raw(
             (32767 * read_audio(each.path, 16_000)).astype(np.int16).tobytes(), full_utt=True

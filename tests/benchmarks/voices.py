@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 from phonotope_resources.rebuild.debian import speech_files
 
 RATE = 16_000

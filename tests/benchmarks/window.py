@@ -141,7 +141,7 @@ def project(work):
     for name in ("Save 200 runs", "Save them again"):
         with timed(name):
             user.workspace.document.save(work / "many.phonotope")
-            user.until(lambda: user.workspace.keeper.idle)
+            user.until(lambda: user.workspace.saver.idle)
     with timed(f"Open them ({(work / 'many.phonotope').stat().st_size >> 20} MB)"):
         user.open(work / "many.phonotope")
     with timed("Show them in Compare"):

@@ -7,7 +7,7 @@ import soundfile
 from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
 from phonotope.data.sources import open_source
-from phonotope.folders import cache_folder
+from phonotope.system.folders import cache_folder
 
 
 @pytest.fixture

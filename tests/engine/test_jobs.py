@@ -13,7 +13,7 @@ from phonotope.jobs.history import History
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
 from phonotope.jobs.training import train
-from phonotope.snapshot import Snapshot
+from phonotope.plugin.snapshot import Snapshot
 from phonotope.spec import RunSpec
 
 ENDLESS = RunSpec(method="som", paths=("example:vowels",), params={"epochs": 1_000_000})

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phonotope import InputError, umatrix
-from phonotope.lattice import Lattice
+from phonotope import InputError
+from phonotope.algorithms import umatrix
+from phonotope.algorithms.lattice import Lattice
 
 
 @given(rows=st.integers(3, 12), columns=st.integers(3, 12))

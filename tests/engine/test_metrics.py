@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from phonotope import metrics
+from phonotope.algorithms import metrics
+from phonotope.algorithms.lattice import Lattice
 from phonotope.kernels.search import nearest
-from phonotope.lattice import Lattice
 
 
 def test_quantization_error_is_a_plain_distance():

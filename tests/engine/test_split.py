@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from phonotope import InputError
 from phonotope.data.dataset import Column
-from phonotope.split import Items, split
+from phonotope.training.split import Items, split
 
 
 def items(labels, speakers=None, recordings=None, **more):

@@ -11,11 +11,12 @@ from distributed import Client, LocalCluster
 from scipy.stats import ttest_rel
 
 import phonotope
-from phonotope.compare import table, trials
 from phonotope.data.sources import open_source
+from phonotope.experiments import compare as trials
+from phonotope.experiments import statistics as table
+from phonotope.experiments.grid import Sweep, ranked
+from phonotope.experiments.sweep import run_sweep
 from phonotope.spec import RunSpec
-from phonotope.sweep.grid import Sweep, ranked
-from phonotope.sweep.running import run_sweep
 from tests.helpers import blobs, cli, small_corpus
 
 

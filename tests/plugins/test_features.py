@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.linalg import solve_toeplitz
 
 import phonotope
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
 from phonotope.data.sources import open_source

@@ -12,8 +12,8 @@ from phonotope_app.cli.options import inputs_of
 
 if TYPE_CHECKING:
     from phonotope.arrays import Report
-    from phonotope.model import Model
-    from phonotope.stage import Analysis
+    from phonotope.model.model import Model
+    from phonotope.plugin.stage import Analysis
 
 
 @click.command()

@@ -10,9 +10,9 @@ from phonotope_app.cli.common import OUTPUT, json_option, show
 from phonotope_app.cli.options import inputs_of
 
 if TYPE_CHECKING:
-    from phonotope.model import Model
+    from phonotope.model.model import Model
 
-_MOST_STREAM_BYTES = 100 * 10**6
+_MAX_STREAM_BYTES = 100 * 10**6
 
 
 @click.command()
@@ -23,10 +23,10 @@ _MOST_STREAM_BYTES = 100 * 10**6
 @json_option
 def encode(model: str, audio: str, output: Path, quality: int | None, as_json: bool) -> None:
     """Compress a recording with a codec model."""
-    from phonotope.data.audio import read_audio
+    from phonotope.audio.files import read_audio
     from phonotope.data.sources import resolve
-    from phonotope.store.atomic import replacing
     from phonotope.store.export import check_output
+    from phonotope.system.atomic import replacing
 
     codec, hook = _codec(model, "encode")
     check_output(output, inputs_of(model, audio))
@@ -51,15 +51,15 @@ def decode(model: str, bits: Path, output: Path, as_json: bool) -> None:
     """Turn a stream back into sound, with the model that encoded it."""
     import soundfile
 
-    from phonotope.store.atomic import replacing
     from phonotope.store.export import check_output
+    from phonotope.system.atomic import replacing
 
     codec, hook = _codec(model, "decode")
     if output.suffix.lower() not in (".wav", ".flac"):
         raise InputError(f"Sound is written as .wav or .flac, which {output.name} is not.")
     check_output(output, [*inputs_of(model), bits])
-    if bits.stat().st_size > _MOST_STREAM_BYTES:
-        raise InputError(f"{bits} is over {_MOST_STREAM_BYTES / 1e6:g} MB, so it is no stream.")
+    if bits.stat().st_size > _MAX_STREAM_BYTES:
+        raise InputError(f"{bits} is over {_MAX_STREAM_BYTES / 1e6:g} MB, so it is no stream.")
     samples, rate = hook(codec, bits.read_bytes())
     with replacing(output) as temporary:
         try:

@@ -16,14 +16,14 @@ from phonotope import InputError
 if TYPE_CHECKING:
     from phonotope.arrays import Report
     from phonotope.data.frontend import Features
-    from phonotope.model import Model
+    from phonotope.model.model import Model
 
 OUTPUT = click.Path(path_type=Path, readable=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 yes_option = click.option("--yes", is_flag=True, help="Download a front end's weights if needed.")
 
-_MOST_ITEMS_SHOWN = 12
-_MOST_CELL_WIDTH = 40
+_MAX_ITEMS_SHOWN = 12
+_MAX_CELL_WIDTH = 40
 
 
 @contextmanager
@@ -89,7 +89,7 @@ def say(text: str) -> None:
 def show(result: Mapping[str, Any], as_json: bool) -> None:
     """For people, large tables are left out and `notes` go to standard error."""
     if as_json:
-        from phonotope.params import plain
+        from phonotope.plugin.params import plain
 
         return say(json.dumps(_finite(plain(result)), allow_nan=False))
     left_out = ("notes", "confusion", "by_speaker")
@@ -100,7 +100,7 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
 
 def show_table(rows: Sequence[Sequence[Any]]) -> None:
     cells = [[worded(cell) for cell in row] for row in rows]
-    widths = [min(_MOST_CELL_WIDTH, max(map(len, column))) for column in zip(*cells, strict=True)]
+    widths = [min(_MAX_CELL_WIDTH, max(map(len, column))) for column in zip(*cells, strict=True)]
     for row in cells:
         say("  ".join(map(str.ljust, row, widths)).rstrip())
 
@@ -114,8 +114,8 @@ def worded(value: Any) -> str:
         case dict():
             return ", ".join(f"{key}={worded(item)}" for key, item in value.items())
         case list() | tuple():
-            more = f", … ({len(value)} in all)" * (len(value) > _MOST_ITEMS_SHOWN)
-            return ", ".join(map(worded, value[:_MOST_ITEMS_SHOWN])) + more
+            more = f", … ({len(value)} in all)" * (len(value) > _MAX_ITEMS_SHOWN)
+            return ", ".join(map(worded, value[:_MAX_ITEMS_SHOWN])) + more
     # A label from a file must not steer the terminal.
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(value))
 

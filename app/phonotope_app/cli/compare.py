@@ -36,7 +36,8 @@ def compare(
     **given: Any,
 ) -> None:
     """Train methods on the same split or folds, and test their differences."""
-    from phonotope.compare import table, trials
+    from phonotope.experiments import compare as trials
+    from phonotope.experiments import statistics as table
 
     specs = {}
     for entry in entries:

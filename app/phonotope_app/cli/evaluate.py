@@ -21,7 +21,7 @@ def evaluate(
 
     On the data that it was trained on, only the held-out part is scored; on other data, all of it.
     """
-    from phonotope import evaluation
+    from phonotope.evaluation import evaluate as evaluation
 
     loaded, options = model_for_audio(model, yes), options_of(given["options"], given["roles"])
     with progress() as report:

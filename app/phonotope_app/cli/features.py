@@ -32,8 +32,8 @@ def features(paths: tuple[str, ...], output: Path, yes: bool, as_json: bool, **g
     from phonotope.data.extraction import extract
     from phonotope.data.frontend import Features
     from phonotope.data.sources import open_source
-    from phonotope.store.atomic import replacing
-    from phonotope.sweep.cluster import on_cluster
+    from phonotope.experiments.cluster import on_cluster
+    from phonotope.system.atomic import replacing
 
     _check_output(output, inputs_of(*paths))
     label, options = given["label"], options_of(given["options"], given["roles"])
@@ -64,8 +64,8 @@ def _arrays(data: "Dataset") -> dict[str, Any]:
 
 
 def _check_output(output: Path, inputs: list[Path]) -> None:
-    from phonotope.store import container
     from phonotope.store.export import check_not_input
+    from phonotope.system import container
 
     if output.suffix.lower() != ".npz":
         raise InputError(f"Features are written as .npz, which {output.name} is not.")

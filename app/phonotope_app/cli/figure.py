@@ -42,22 +42,28 @@ def figure(
 
     Views of rows need the DATA. A .gif shows the training, which only a project keeps.
     """
-    from phonotope.params import checked, declared
+    from phonotope.charts.chart_input import ViewState
+    from phonotope.charts.run_data import RunContext, RunData
+    from phonotope.plugin.params import checked, declared
     from phonotope.store.export import check_output
     from phonotope_app.scenes import animation, catalogue
     from phonotope_app.scenes.curves import curve_scenes
     from phonotope_app.scenes.figure import ANIMATION, Style, save_figure
-    from phonotope_app.scenes.source import Context, Source
-    from phonotope_app.scenes.subject import Moment
 
     given = {key: value for key, value in given.items() if value is not None}
-    style, wishes = Style(**checked(declared(Style), given, "A figure")), common.pairs(choose)
+    style, chart_options = (
+        Style(**checked(declared(Style), given, "A figure")),
+        common.pairs(choose),
+    )
     with ExitStack() as stack:
         run, report = _run(stack, source, paths, name), stack.enter_context(common.progress())
-        shown, moment = Source(Context.of(run), report), Moment(run.history[-1], final=True)
+        shown, view_state = (
+            RunData(RunContext.of(run), report),
+            ViewState(run.history[-1], final=True),
+        )
         if paths and shown.data is None:
             raise InputError(shown.problem)
-        charts = catalogue.by_name(shown, moment)
+        charts = catalogue.by_name(shown, view_state)
         curves = {f"curve-{at + 1}": each for at, each in enumerate(curve_scenes(list(run.curves)))}
         names = [*charts, *curves]
         if output is None:
@@ -69,10 +75,10 @@ def figure(
         if view in curves:
             save_figure(curves[view], style, output)
         else:
-            drawn = catalogue.draw(shown, moment, *charts[view], wishes)
-            _require_granted(wishes, drawn.choices)
+            drawn = catalogue.draw(shown, view_state, *charts[view], chart_options)
+            _require_granted(chart_options, drawn.choices)
             if output.suffix.lower() == ANIMATION:
-                animation.animate(run, (*charts[view], wishes), style, output, report)
+                animation.animate(run, (*charts[view], chart_options), style, output, report)
             else:
                 save_figure(drawn.scene, style, output)
     return common.show({"output": str(output), "view": view}, as_json)
@@ -81,9 +87,9 @@ def figure(
 def _run(stack: ExitStack, source: str, paths: Sequence[str], name: str | None) -> "Run":
     from dataclasses import replace
 
+    from phonotope.charts.run_data import run_of_model
     from phonotope.data.sources import kind_of, open_model
     from phonotope.store.project import open_project
-    from phonotope_app.scenes.source import run_of_model
 
     if kind_of(source) != "project":
         return run_of_model(open_model(source), source, paths)
@@ -95,9 +101,9 @@ def _run(stack: ExitStack, source: str, paths: Sequence[str], name: str | None) 
     return replace(runs[-1], spec=replace(runs[-1].spec, paths=tuple(paths or runs[-1].spec.paths)))
 
 
-def _require_granted(wishes: dict[str, str], choices: Sequence[Any]) -> None:
+def _require_granted(chart_options: dict[str, str], choices: Sequence[Any]) -> None:
     made = {choice.name: choice for choice in choices}
-    for key, wish in wishes.items():
+    for key, wish in chart_options.items():
         if key not in made:
             raise InputError(
                 f"The view has no control {key!r}. It has: {', '.join(made) or 'none'}."

@@ -11,7 +11,7 @@ from phonotope_app.cli.options import options_of, reader_options
 if TYPE_CHECKING:
     from phonotope.data.corpus import Corpus
     from phonotope.data.dataset import Column, Dataset
-    from phonotope.model import Model
+    from phonotope.model.model import Model
 
 
 @click.command()

@@ -9,7 +9,7 @@ from phonotope import InputError
 from phonotope_app.cli.common import json_option, progress, say, show, show_table, warn
 
 if TYPE_CHECKING:
-    from phonotope.plugin import Configurable
+    from phonotope.plugin.descriptors import Configurable
 
 
 @click.command()
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 @json_option
 def methods(name: str | None, as_json: bool) -> None:
     """List what is installed, or the parameters of one method or front end."""
-    from phonotope import registry
-    from phonotope.plugin import Example, FrontEndKind, Method, Plugin
+    from phonotope.plugin import registry
+    from phonotope.plugin.descriptors import Example, FrontEndKind, Method, Plugin
 
     if name is not None:
         front_ends = [each for each in registry.every(FrontEndKind) if each.name == name]
@@ -43,7 +43,7 @@ def methods(name: str | None, as_json: bool) -> None:
 
 
 def _reference(plugin: "Configurable", as_json: bool) -> None:
-    from phonotope.params import as_typed
+    from phonotope.plugin.params import as_typed
 
     presets = {name: each.summary for name, each in getattr(plugin, "presets", {}).items()}
     if as_json:
@@ -68,9 +68,8 @@ def _reference(plugin: "Configurable", as_json: bool) -> None:
 @json_option
 def fetch(front_end: str, folder: Path | None, as_json: bool) -> None:
     """Download the weights that a front end needs."""
-    from phonotope import registry
     from phonotope.data.frontend import Features
-    from phonotope.plugin import FrontEndKind
+    from phonotope.plugin import FrontEndKind, registry
 
     if registry.find(FrontEndKind, front_end).weights is None:
         raise InputError(f"The front end {front_end} needs no download.")

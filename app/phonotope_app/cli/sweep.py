@@ -37,12 +37,12 @@ def sweep(
     """
     from tqdm import tqdm
 
-    from phonotope.reproduce import as_command
-    from phonotope.store.atomic import replacing
+    from phonotope.experiments.grid import Sweep, ranked
+    from phonotope.experiments.reproduce import as_command
+    from phonotope.experiments.sweep import run_sweep
     from phonotope.store.export import check_output
-    from phonotope.sweep.grid import Sweep, ranked
-    from phonotope.sweep.running import run_sweep
-    from phonotope_plugins.exporters.sheet import write_sheet
+    from phonotope.system.atomic import replacing
+    from phonotope.system.spreadsheet import write_sheet
 
     own = {key: given.pop(key) for key in ("grid", "seeds", "metric", "jobs", "scheduler", "yes")}
     spec = spec_of(method, paths, given)

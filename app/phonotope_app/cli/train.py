@@ -13,7 +13,7 @@ from phonotope_app.cli.common import OUTPUT, json_option, progress, show, yes_op
 from phonotope_app.cli.options import inputs_of, prepare, run_options, spec_of
 
 if TYPE_CHECKING:
-    from phonotope.model import Model
+    from phonotope.model.model import Model
     from phonotope.spec import RunSpec
 
 _INTERRUPTED = 130
@@ -46,7 +46,7 @@ def train(
 @json_option
 def rerun(project: str, run: str, output: Path, yes: bool, as_json: bool) -> None:
     """Train a project's run again, named by its name or id."""
-    from phonotope.reproduce import saved_spec
+    from phonotope.experiments.reproduce import saved_spec
 
     with saved_spec(project, run) as spec:
         _train(spec, output, yes, as_json)
@@ -79,7 +79,7 @@ class _Stop(Exception):
 
 def _until_interrupted(spec: "RunSpec", show_progress: Callable[[float, str], None]) -> "Model":
     """Ctrl-C takes effect between steps, where the learner is whole; a second one, at once."""
-    from phonotope.runner import Runner
+    from phonotope.training.runner import Runner
 
     asked = False
 

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from phonotope.arrays import Report
+from phonotope.charts.plots import line_plot
+from phonotope.charts.scene import Scene
 from phonotope.data.sources import resolve
 from phonotope.errors import InputError
 from phonotope.spec import RunSpec
-from phonotope.store.atomic import replacing
 from phonotope.store.export import check_output
+from phonotope.system.atomic import replacing
 from phonotope_app.experiment.systems import EXPERTS, Results, run_systems
 from phonotope_app.scenes.figure import Style, figure_bytes
-from phonotope_app.scenes.plots import line_plot
-from phonotope_app.scenes.scene import Scene
 
 _NAMES = {
     "constant": "Constant (the class frequencies)",

@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from phonotope import metrics
+from phonotope.algorithms import metrics
+from phonotope.algorithms.cluster_count import cluster_units
 from phonotope.arrays import Array, Ints, Report, spread_rows
-from phonotope.compare.splits import imposed
 from phonotope.data.dataset import Dataset
 from phonotope.errors import InputError
-from phonotope.runner import Runner
-from phonotope.scoring import score_rows
-from phonotope.selection import open_data, select
+from phonotope.evaluation.scoring import score_rows
+from phonotope.experiments.shared_split import imposed
+from phonotope.plugin.stage import Analysis, run_stages
 from phonotope.spec import RunSpec
-from phonotope.split import VALIDATION_SHARE, hold_out
-from phonotope.stage import Analysis, run_stages
-from phonotope_plugins.learners.kmeans.choose import cluster_units
+from phonotope.training.partition import open_data, select
+from phonotope.training.runner import Runner
+from phonotope.training.split import VALIDATION_SHARE, hold_out
 
 EXPERTS = (39, 45, 60)
-_ROWS_FOR_CURVES, _MOST_TRAINING_ROWS_SCORED = 4000, 50_000
+_ROWS_FOR_CURVES, _MAX_TRAINING_ROWS_SCORED = 4000, 50_000
 _REPAIRS = {"width": None, "optimiser": "adam", "learning_rate": 0.02, "max_iter": None}
 
 SYSTEMS: dict[str, tuple[str, str | None, Mapping[str, Any]]] = {
@@ -102,7 +102,7 @@ def _outcome(runner: Runner, results: Results) -> Outcome:
     def mse(rows: Ints) -> float:
         assert data.label is not None
         rows = rows[spread_rows(len(rows), _ROWS_FOR_CURVES)]
-        said = run_stages([*runner.before, *runner.learner.stages()], Analysis(data.X[rows]))
+        said = run_stages([*runner.preprocessing, *runner.learner.stages()], Analysis(data.X[rows]))
         truth = data.label.take(rows).coded_as(runner.classes)
         return float(metrics.squared_errors(np.asarray(said.posteriors), truth).mean())
 
@@ -114,6 +114,6 @@ def _outcome(runner: Runner, results: Results) -> Outcome:
     outcome.seconds = model.provenance["seconds"]
     outcome.parameters = int(snapshot.arrays.get("parameters", 0)) or None
     for part, rows in results.rows.items():
-        some = rows[spread_rows(len(rows), _MOST_TRAINING_ROWS_SCORED)] if part == "train" else rows
+        some = rows[spread_rows(len(rows), _MAX_TRAINING_ROWS_SCORED)] if part == "train" else rows
         outcome.scores[part] = score_rows(model, data, some, runner.report)
     return outcome

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 from phonotope_app.state.events import Message, Messages
 from phonotope_app.widgets.basic import button, clear, column, given, label, row
 
-_MOST_SHOWN, _LONGEST_TEXT = 3, 600
+_MAX_SHOWN, _LONGEST_TEXT = 3, 600
 
 
 class Banner(QWidget):
@@ -21,7 +21,7 @@ class Banner(QWidget):
 
     def _show(self) -> None:
         clear(self._layout)
-        for topic, message in list(self._messages.shown.items())[-_MOST_SHOWN:]:
+        for topic, message in list(self._messages.shown.items())[-_MAX_SHOWN:]:
             self._layout.addWidget(self._line(topic, message))
         self.setVisible(bool(self._messages.shown))
 

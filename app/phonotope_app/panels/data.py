@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QMenu, QTreeWidget, QTreeWidgetItem, QWidget
 
 from phonotope.data.corpus import Recording
 from phonotope.data.options import CorpusOptions, TableOptions
-from phonotope.params import declared
+from phonotope.plugin.params import declared
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import boxed, button, column, given, label, row, tip
 from phonotope_app.widgets.form import Form
 
 _MEANING = Qt.ItemDataRole.UserRole
-_MOST_LISTED, _MOST_UNFOLDED = 2000, 20
+_MAX_LISTED, _MAX_UNFOLDED = 2000, 20
 _CHECKED = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
 
 
@@ -76,12 +76,12 @@ class DataPanel(QWidget):
             self._branch("Classes", "classes")
             if problems := corpus and corpus.problems:
                 branch = QTreeWidgetItem(self.tree, [f"Left out ({len(problems)})"])
-                for problem in problems[:_MOST_LISTED]:
+                for problem in problems[:_MAX_LISTED]:
                     QTreeWidgetItem(branch, [problem.cause]).setToolTip(
                         0, tip(f"{problem.path}: {problem.cause}")
                     )
         if (
-            0 < len(opened.speakers) <= _MOST_UNFOLDED
+            0 < len(opened.speakers) <= _MAX_UNFOLDED
             and (first := self.tree.topLevelItem(0)) is not None
         ):
             first.setExpanded(True)
@@ -90,7 +90,7 @@ class DataPanel(QWidget):
     def _branch(self, title: str, kind: str) -> dict[str, QTreeWidgetItem]:
         """Unticking a name leaves it out of the next run."""
         names, items = getattr(self._data.opened, kind), {}
-        if 0 < len(names) <= _MOST_LISTED:
+        if 0 < len(names) <= _MAX_LISTED:
             branch = QTreeWidgetItem(self.tree, [f"{title} ({len(names)})"])
             branch.setFlags(branch.flags() | Qt.ItemFlag.ItemIsAutoTristate)
             for name in names:

@@ -6,11 +6,11 @@ from typing import Any
 from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QWidget
 
+from phonotope.charts.scene import Scene
 from phonotope.errors import InputError
 from phonotope.jobs.job import Job
-from phonotope.params import declared
+from phonotope.plugin.params import declared
 from phonotope_app.scenes.figure import ANIMATION, FORMATS, Style, figure_bytes, save_figure
-from phonotope_app.scenes.scene import Scene
 from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.chart import ChartView
@@ -72,7 +72,7 @@ class FigurePanel(QWidget):
             raise InputError("Bring a finished run's map or codebook to the front first.")
         if path := ask_save_path(self, "training", {ANIMATION: "Animation"}):
             chart, target = (
-                (view.tab, view.drawn.title, view.wishes),
+                (view.tab, view.drawn.title, view.chart_options),
                 "phonotope_app.scenes.animation:animate",
             )
             self._write(

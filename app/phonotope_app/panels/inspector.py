@@ -2,9 +2,9 @@
 
 from PySide6.QtWidgets import QWidget
 
+from phonotope.charts.scene import Scene
 from phonotope_app.scenes import inspection
 from phonotope_app.scenes.inspection import Inspection
-from phonotope_app.scenes.scene import Scene
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import button, column, label, row
 from phonotope_app.widgets.canvas import Canvas
@@ -34,19 +34,19 @@ class Inspector(QWidget):
 
     def _ask(self, *, play: bool = True) -> None:
         workspace = self._workspace
-        context, moment = workspace.context(), workspace.runs.moment
+        context, view_state = workspace.context(), workspace.runs.view_state
 
         def take(found: Inspection) -> None:
-            if moment.focus == workspace.runs.focus:
+            if view_state.focus == workspace.runs.focus:
                 self._show(found)
                 if play:
                     self._play()
 
-        if context is None or not moment.focus:
+        if context is None or not view_state.focus:
             self._show(_NOTHING)
         else:
-            workspace.speaker.player.prepare()
-            workspace.viewer.ask("inspection", context, take, inspection.inspect, moment)
+            workspace.output.player.prepare()
+            workspace.viewer.ask("inspection", context, take, inspection.inspect, view_state)
 
     def _show(self, found: Inspection) -> None:
         self.shown = found
@@ -57,4 +57,4 @@ class Inspector(QWidget):
             canvas.show_scene(scene or Scene(), fresh=True)
 
     def _play(self) -> None:
-        self._workspace.speaker.play_examples(self.shown.excerpts)
+        self._workspace.output.play_examples(self.shown.excerpts)

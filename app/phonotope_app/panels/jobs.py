@@ -17,8 +17,8 @@ def described(job: Job, compiling: bool) -> str:
         )
     if job.compiling:
         return f"{job.title}: compiling for this processor, which is done only once"
-    if job.orders.stop or job.orders.paused:
-        return f"{job.title}: {'stopping' if job.orders.stop else 'paused'}"
+    if job.command.stop or job.command.paused:
+        return f"{job.title}: {'stopping' if job.command.stop else 'paused'}"
     left = job.seconds_left
     time = (
         ""

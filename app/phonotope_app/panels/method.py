@@ -5,10 +5,9 @@ from typing import Any, Literal
 
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QFrame, QScrollArea, QWidget
 
-from phonotope import registry
 from phonotope.errors import InputError
-from phonotope.params import declared, param, parameters
-from phonotope.plugin import Example, FrontEndKind, Method
+from phonotope.plugin import Example, FrontEndKind, Method, registry
+from phonotope.plugin.params import declared, param, parameters
 from phonotope.spec import RunSpec, find_preset
 from phonotope.store.export import export_model
 from phonotope_app.scenes import inspection
@@ -94,7 +93,7 @@ class MethodPanel(QWidget):
             and spec.chosen_features().build().hop != run.spec.chosen_features().build().hop
         ):
             raise InputError("The selection is of other data, or of frames at another rate.")
-        call = inspection.selected_spans, workspace.runs.moment
+        call = inspection.selected_spans, workspace.runs.view_state
         workspace.viewer.ask(
             "subset", context, lambda spans: workspace.train(replace(spec, spans=spans)), *call
         )

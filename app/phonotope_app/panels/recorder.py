@@ -4,7 +4,7 @@ import math
 
 from PySide6.QtWidgets import QLineEdit, QProgressBar, QWidget
 
-from phonotope_app.scenes.palette import MARK
+from phonotope.charts.palette import MARK
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import button, combo, given, offer, row, tip
 
@@ -44,7 +44,7 @@ class RecorderPanel(QWidget):
 
     def toggle(self) -> None:
         if self._recorder.capture is None:
-            self._workspace.speaker.stop()
+            self._workspace.output.stop()
             self._recorder.start(self._workspace.project, self.folder.text().strip())
         else:
             self._recorder.stop()
@@ -52,7 +52,7 @@ class RecorderPanel(QWidget):
     def _chosen(self) -> None:
         name = self.devices.currentText()
         if name == _RESCAN:
-            self._workspace.speaker.player.release()
+            self._workspace.output.player.release()
             self._recorder.scan()
         else:
             self._recorder.device = None if name == _DEFAULT else name

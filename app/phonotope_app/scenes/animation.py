@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from phonotope.arrays import Report
+from phonotope.charts.chart_input import ViewState
+from phonotope.charts.run_data import RunContext, RunData
+from phonotope.charts.scene import Scene
 from phonotope.store.run import Run
 from phonotope_app.scenes.catalogue import draw
 from phonotope_app.scenes.figure import Style, save_animation
-from phonotope_app.scenes.scene import Scene
-from phonotope_app.scenes.source import Context, Source
-from phonotope_app.scenes.subject import Moment
 
-_MOST_FRAMES = 40
-_MOST_PIXELS_WIDE = 1200
+_MAX_FRAMES = 40
+_MAX_PIXELS_WIDE = 1200
 
 
 def animate(
@@ -26,15 +26,15 @@ def animate(
     report: Report,
 ) -> None:
     """The training, in the chart that `view` names by its tab, title and choices."""
-    source, last = Source(Context.of(run), report), len(run.history) - 1
-    places = np.unique(np.linspace(0, last, _MOST_FRAMES).round().astype(int)).tolist()
+    source, last = RunData(RunContext.of(run), report), len(run.history) - 1
+    places = np.unique(np.linspace(0, last, _MAX_FRAMES).round().astype(int)).tolist()
 
     def scenes() -> Iterator[Scene]:
         for place in places:
             report(place / (last + 1), "Drawing frames")
-            drawn = draw(source, Moment(run.history[place], place == last), *view)
+            drawn = draw(source, ViewState(run.history[place], place == last), *view)
             if drawn.title == view[1] or place == last:
                 yield drawn.scene
 
-    dpi = min(style.dpi, int(_MOST_PIXELS_WIDE * 25.4 / style.width))
+    dpi = min(style.dpi, int(_MAX_PIXELS_WIDE * 25.4 / style.width))
     save_animation(scenes(), replace(style, dpi=dpi), path)

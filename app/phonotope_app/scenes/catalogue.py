@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from phonotope_app.scenes import codebook, components, dimension, documents, maps, scores, sizes
-from phonotope_app.scenes.scene import Scene
-from phonotope_app.scenes.source import Source
-from phonotope_app.scenes.subject import Chart, Choice, Moment, Subject
+from phonotope.charts.chart_input import Chart, ChartInput, Choice, ViewState
+from phonotope.charts.run_data import RunData
+from phonotope.charts.scene import Scene
+from phonotope_plugins.charts import codebook, components, dimension, documents, maps, scores, sizes
 
 TABS: dict[str, tuple[Chart, ...]] = {
     "Map": maps.CHARTS,
@@ -30,10 +30,14 @@ class Drawn:
 
 
 def draw(
-    source: Source, moment: Moment, tab: str, title: str, wishes: Mapping[str, str | int]
+    source: RunData,
+    view_state: ViewState,
+    tab: str,
+    title: str,
+    chart_options: Mapping[str, str | int],
 ) -> Drawn:
     """The chart of that title, or else the first that applies."""
-    subject = Subject(source, moment, wishes)
+    subject = ChartInput(source, view_state, chart_options)
     offered = {chart.title: chart for chart in TABS[tab] if chart.applies(subject)}
     if not offered:
         return Drawn(Scene(message=_EMPTY.get(tab, source.problem)))
@@ -41,7 +45,7 @@ def draw(
     return Drawn(chart.draw(subject), chart.title, tuple(offered), subject.choices)
 
 
-def by_name(source: Source, moment: Moment) -> dict[str, tuple[str, str]]:
+def by_name(source: RunData, view_state: ViewState) -> dict[str, tuple[str, str]]:
     """The tab and title of each chart that applies."""
-    subject, tabs = Subject(source, moment), ("Map", "Codebook", "Scores")
+    subject, tabs = ChartInput(source, view_state), ("Map", "Codebook", "Scores")
     return {c.name: (tab, c.title) for tab in tabs for c in TABS[tab] if c.applies(subject)}

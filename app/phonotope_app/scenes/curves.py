@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from phonotope.arrays import Floats
-from phonotope.snapshot import Snapshot
-from phonotope_app.scenes import palette
-from phonotope_app.scenes.plots import add_rule, line_plot
-from phonotope_app.scenes.scene import FAINT, Scene, Texts
+from phonotope.charts import palette
+from phonotope.charts.plots import add_rule, line_plot
+from phonotope.charts.scene import FAINT, Scene, Texts
+from phonotope.plugin.snapshot import Snapshot
 
 _TOGETHER = {"within": "scatter", "between": "scatter", "total": "scatter"}
-_MOST_PHASES = 6
+_MAX_PHASES = 6
 
 
 def worded(name: str) -> str:
@@ -42,7 +42,7 @@ def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
     scenes = [line_plot(series, "step", worded(group)) for group, series in groups.items()]
     for scene in scenes:
         left, bottom, right, top = scene.bounds
-        for start in starts if 1 < len(starts) <= _MOST_PHASES else ():
+        for start in starts if 1 < len(starts) <= _MAX_PHASES else ():
             if start is not points[-1]:
                 add_rule(scene, start.step, FAINT)
                 place = start.step + 0.06 * (right - left), bottom + 0.1 * (top - bottom)

@@ -8,11 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.errors import InputError
-from phonotope.params import param, parameters
-from phonotope.store.atomic import replacing
-from phonotope_app.scenes import palette
-from phonotope_app.scenes.scene import (
+from phonotope.charts import palette
+from phonotope.charts.scene import (
     FAINT,
     INK,
     PAPER,
@@ -26,6 +23,9 @@ from phonotope_app.scenes.scene import (
     Shapes,
     Texts,
 )
+from phonotope.errors import InputError
+from phonotope.plugin.params import param, parameters
+from phonotope.system.atomic import replacing
 
 FORMATS = (".pdf", ".svg", ".png")
 ANIMATION = ".gif"

@@ -4,17 +4,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from phonotope import stages
 from phonotope.arrays import Floats, Ints
+from phonotope.charts import palette
+from phonotope.charts.chart_input import ChartInput, ViewState
+from phonotope.charts.plots import bar_chart, line_plot
+from phonotope.charts.run_data import RunData
+from phonotope.charts.scene import Scene
 from phonotope.data.corpus import Recording, Tier
+from phonotope.data.excerpts import Excerpt, examples, rows_of, spans_of
 from phonotope.data.extraction import recording_frames
-from phonotope.live.excerpts import Excerpt, examples, rows_of, spans_of
-from phonotope_app.scenes import palette
-from phonotope_app.scenes.plots import bar_chart, line_plot
-from phonotope_app.scenes.scene import Scene
-from phonotope_app.scenes.source import Source
+from phonotope.model import stages
 from phonotope_app.scenes.speech import Reading, reading_of
-from phonotope_app.scenes.subject import Moment, Subject
 
 _CLASSES_SHOWN, _NAMES_SHOWN, _UNITS_SHOWN = 8, 12, 5
 
@@ -27,15 +27,15 @@ class Inspection:
     excerpts: list[Excerpt] = field(default_factory=list)
 
 
-def _chosen_rows(subject: Subject) -> Ints:
+def _chosen_rows(chart: ChartInput) -> Ints:
     """Those of the selection; for a single unit, the nearest first."""
-    source, focus = subject.source, subject.moment.focus
+    source, focus = chart.source, chart.view_state.focus
     if focus.confusions and source.data is not None and source.context.model is not None:
         found = source.answers
         if found.labels is not None:
             cells = (found.truth * len(source.classes) + found.labels)[source.scored]
             return source.rows[source.scored[np.isin(cells, focus.confusions)]]
-    if not focus.units or (winners := subject.winners) is None:
+    if not focus.units or (winners := chart.winners) is None:
         return np.empty(0, int)
     places = np.flatnonzero(np.isin(winners.units, focus.units))
     if len(focus.units) == 1 and winners.distances is not None:
@@ -43,19 +43,23 @@ def _chosen_rows(subject: Subject) -> Ints:
     return winners.rows[places]
 
 
-def inspect(source: Source, moment: Moment) -> Inspection:
-    subject, data, look = Subject(source, moment), source.data, palette.look_of(source.classes)
-    rows, focus, size = _chosen_rows(subject), moment.focus, len(source.classes)
-    units = subject.selected if moment.snapshot.prototypes is not None else np.empty(0, int)
+def inspect(source: RunData, view_state: ViewState) -> Inspection:
+    chart, data, look = (
+        ChartInput(source, view_state),
+        source.data,
+        palette.class_style(source.classes),
+    )
+    rows, focus, size = _chosen_rows(chart), view_state.focus, len(source.classes)
+    units = chart.selected if view_state.snapshot.prototypes is not None else np.empty(0, int)
     text = f"Unit {units[0]}" if len(units) == 1 else f"{len(units):,} units"
     if focus.confusions:
         truth, said = divmod(focus.confusions[0], size)
         one = f"{look.texts[truth]} taken for {look.texts[said]}"
         text = one if len(focus.confusions) == 1 else f"{len(focus.confusions)} cells"
     if data is None:
-        return Inspection(f"{text}. {source.problem}", _shape(subject, units))
-    text += f": {len(rows):,} rows" + f" of {subject.counted}" * (
-        len(units) > 0 and not moment.final
+        return Inspection(f"{text}. {source.problem}", _shape(chart, units))
+    text += f": {len(rows):,} rows" + f" of {chart.counted}" * (
+        len(units) > 0 and not view_state.final
     )
     if data.names is not None:
         text += "\n" + ", ".join(data.names.take(rows[:_NAMES_SHOWN]).present())
@@ -64,15 +68,15 @@ def inspect(source: Source, moment: Moment) -> Inspection:
     shares = 100 * counts[top] / max(1, counts.sum())
     bars = bar_chart([look.texts[at] for at in top], shares, look.colours[top], "%")
     shown = bars if len(top) and len(units) else None
-    return Inspection(text, _shape(subject, units), shown, examples(data, rows))
+    return Inspection(text, _shape(chart, units), shown, examples(data, rows))
 
 
-def _shape(subject: Subject, units: Ints) -> Scene | None:
+def _shape(chart: ChartInput, units: Ints) -> Scene | None:
     """The prototypes as spectra, or else as their values; many as their mean."""
     if not len(units):
         return None
-    source, model = subject.source, subject.source.context.model
-    rows: Floats = stages.undo(source.context.before, subject.prototypes[units])
+    source, model = chart.source, chart.source.context.model
+    rows: Floats = stages.undo(source.context.preprocessing, chart.prototypes[units])
     rows = rows if len(rows) <= _UNITS_SHOWN else rows.mean(axis=0, keepdims=True)
     features = model.features if model else source.data.features if source.data else None
     spectra = [features.build().spectrum(row) for row in rows] if features else [None]
@@ -88,7 +92,7 @@ def _shape(subject: Subject, units: Ints) -> Scene | None:
     return scene
 
 
-def read(source: Source, recording: Recording) -> Reading | None:
+def read(source: RunData, recording: Recording) -> Reading | None:
     """What the finished model says of a recording, which need not be among the run's."""
     model = source.context.model
     if model is None or model.features is None or model.features.missing_weights():
@@ -103,17 +107,17 @@ def read(source: Source, recording: Recording) -> Reading | None:
     return reading_of(analysis)
 
 
-def marks(source: Source, moment: Moment, recording: Recording) -> Tier | None:
+def marks(source: RunData, view_state: ViewState, recording: Recording) -> Tier | None:
     """Where in a recording the selection's rows lie."""
-    rows = _chosen_rows(Subject(source, moment))
+    rows = _chosen_rows(ChartInput(source, view_state))
     if source.data is None or not len(rows) or not (own := rows_of(source.data, recording)):
         return None
     return spans_of(source.data, rows, own)
 
 
-def selected_spans(source: Source, moment: Moment) -> tuple[tuple[int, int], ...]:
+def selected_spans(source: RunData, view_state: ViewState) -> tuple[tuple[int, int], ...]:
     """The selection's rows, as a run's filter."""
-    rows = np.sort(_chosen_rows(Subject(source, moment)))
+    rows = np.sort(_chosen_rows(ChartInput(source, view_state)))
     firsts = np.flatnonzero(np.diff(rows, prepend=-2) > 1)
     lasts = rows[np.append(firsts[1:], len(rows)) - 1] if len(rows) else rows
     return tuple(zip(rows[firsts].tolist(), (lasts + 1).tolist(), strict=True))

@@ -7,13 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from phonotope.arrays import Array, Floats, Ints
-from phonotope.data import phones
-from phonotope.data.corpus import Tier
-from phonotope.live import spectrogram as spectra
-from phonotope.live.overview import outline
-from phonotope.stage import Analysis
-from phonotope_app.scenes import palette
-from phonotope_app.scenes.scene import (
+from phonotope.audio import spectrogram as spectra
+from phonotope.audio.overview import outline
+from phonotope.charts import palette
+from phonotope.charts.scene import (
     FAINT,
     INK,
     Layer,
@@ -25,12 +22,15 @@ from phonotope_app.scenes.scene import (
     boxes,
     curve,
 )
+from phonotope.data import phones
+from phonotope.data.corpus import Tier
+from phonotope.plugin.stage import Analysis
 
 LONGEST_SPECTROGRAM = 30.0
 UNITS = "units"
 _WAVE, _SPECTROGRAM, _POSTERIORS = 2.2, 4.0, 3.0
 """Heights, in tiers."""
-_MOST_SPANS = 400
+_MAX_SPANS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,14 +93,14 @@ class Row:
     tier: Tier
 
     @cached_property
-    def _look(self) -> tuple[palette.Look, dict[str, int]]:
+    def _look(self) -> tuple[palette.ClassStyle, dict[str, int]]:
         names = tuple(sorted(set(self.tier.labels)))
-        return palette.look_of(names), {name: place for place, name in enumerate(names)}
+        return palette.class_style(names), {name: place for place, name in enumerate(names)}
 
     def layers(self, start: float, end: float, bottom: float) -> list[Layer]:
         tier, (look, places) = self.tier, self._look
         shown = np.flatnonzero((tier.ends > start) & (tier.starts < end))
-        if len(shown) > _MOST_SPANS:
+        if len(shown) > _MAX_SPANS:
             times = np.linspace(start, end, 1200)
             codes = [
                 places[tier.labels[at]] for at in (np.searchsorted(tier.starts, times) - 1).clip(0)
@@ -170,7 +170,7 @@ def _sound_layers(sound: Sound, level: float) -> list[Layer]:
 
 def _posteriorgram(reading: Reading, span: tuple[float, float], level: float) -> Picture:
     assert reading.posteriors is not None
-    look = palette.look_of(reading.classes)
+    look = palette.class_style(reading.classes)
     frames = np.searchsorted(reading.times, np.linspace(*span, 1200) - reading.hop / 2)
     shares = reading.posteriors[frames.clip(0, len(reading.times) - 1)][:, look.order[::-1]].T
     tints = (0.55 * look.colours[look.order[::-1], None]).astype(np.uint8).repeat(len(frames), 1)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 class Document:
     def __init__(self, workspace: "Workspace") -> None:
-        self._workspace, self._keeper = workspace, workspace.keeper
+        self._workspace, self._saver = workspace, workspace.saver
         self._messages, self._data, self._runs = workspace.messages, workspace.data, workspace.runs
         self.project = Project()
         self._edits = self._saved_edits = 0
@@ -37,7 +37,7 @@ class Document:
     def open(self, path: Path) -> None:
         if self.project.path is not None and self.project.path.resolve() == path.resolve():
             self.new()
-        self._keeper.do(partial(open_project, path), self._adopt)
+        self._saver.do(partial(open_project, path), self._adopt)
 
     def save(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
         path = path if path.suffix.lower() == SUFFIX else path.with_name(path.name + SUFFIX)
@@ -52,12 +52,12 @@ class Document:
             self.changed()
             then()
 
-        self._keeper.do(partial(save_project, project, path), saved)
+        self._saver.do(partial(save_project, project, path), saved)
 
     def edited(self) -> None:
         self._edits += 1
         self._note_state()
-        self._keeper.do(partial(recovery.keep, self.project))
+        self._saver.do(partial(recovery.keep, self.project))
         self.changed()
 
     def follow_data(self) -> None:
@@ -67,7 +67,7 @@ class Document:
             self.edited()
 
     def look_for_unsaved_work(self) -> None:
-        self._keeper.do(recovery.abandoned, self._offer_recovery)
+        self._saver.do(recovery.abandoned, self._offer_recovery)
 
     def _note_state(self) -> None:
         current, recording = self._runs.current, self._data.recording
@@ -81,9 +81,9 @@ class Document:
 
     def _adopt(self, project: Project, *, unsaved: bool = False) -> None:
         self._workspace.recorder.finish()
-        self._workspace.speaker.stop()
+        self._workspace.output.stop()
         old, self.project, view = self.project, project, project.view
-        self._keeper.do(old.close)
+        self._saver.do(old.close)
         self._edits, self._saved_edits = int(unsaved), 0
         for topic in [each for each in self._messages.shown if not each.startswith("recover")]:
             self._messages.clear(topic)
@@ -101,7 +101,7 @@ class Document:
             self._workspace.set_settings(view["settings"])
 
     def _check_links(self, project: Project) -> None:
-        self._keeper.do(partial(links.broken_links, project), partial(self._reopen, project))
+        self._saver.do(partial(links.broken_links, project), partial(self._reopen, project))
 
     def _reopen(self, project: Project, broken: list[links.BrokenLink]) -> None:
         def show_recording() -> None:
@@ -131,19 +131,19 @@ class Document:
             self._check_links(project)
 
         if new := self._workspace.choose_path(not Path(old).suffix):
-            self._keeper.do(partial(links.relink, project, old, new), linked)
+            self._saver.do(partial(links.relink, project, old, new), linked)
 
     def _offer_recovery(self, found: list[recovery.Abandoned]) -> None:
         def recover(work: recovery.Abandoned) -> None:
             if self.unsaved:
                 self._offer_recovery([work])
                 raise InputError("Save this window's work first, or start a new project.")
-            self._keeper.do(partial(recovery.recover, work), partial(self._adopt, unsaved=True))
+            self._saver.do(partial(recovery.recover, work), partial(self._adopt, unsaved=True))
 
         for work in found[:3]:
             self._messages.say(
                 f"recover {work.folder}",
                 f"Phonotope ended without saving {work.description}.",
                 Recover=partial(recover, work),
-                Discard=partial(self._keeper.do, partial(recovery.discard, work)),
+                Discard=partial(self._saver.do, partial(recovery.discard, work)),
             )

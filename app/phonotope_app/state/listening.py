@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from phonotope.arrays import Floats, Ints
+from phonotope.audio.capture import Capture, Microphone, PacedFile
 from phonotope.jobs.control import Control
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
-from phonotope.live.capture import Capture, Microphone, PacedFile
-from phonotope.live.listener import Heard, Listener
-from phonotope.model import Model
-from phonotope.stage import Analysis
+from phonotope.model.listener import Heard, Listener
+from phonotope.model.model import Model
+from phonotope.plugin.stage import Analysis
 from phonotope.store.takes import TakeWriter
 from phonotope_app.state.events import Event
 from phonotope_app.state.workspace import Workspace
@@ -143,7 +143,7 @@ class Listening:
         self._monitor = queue.SimpleQueue() if wanted and self.on else None
         if self._monitor is not None and self.model and self.model.features:
             rate = self.model.features.build().rate
-            self._workspace.speaker.play(_drained(self._monitor, rate), rate)
+            self._workspace.output.play(_drained(self._monitor, rate), rate)
 
     @property
     def monitoring(self) -> bool:

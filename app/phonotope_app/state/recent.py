@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from phonotope.errors import InputError
-from phonotope.folders import state_folder
-from phonotope.store.atomic import replacing
+from phonotope.system.atomic import replacing
+from phonotope.system.folders import state_folder
 
 _MOST = 8
 

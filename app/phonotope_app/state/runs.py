@@ -4,17 +4,16 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from phonotope import registry
 from phonotope.arrays import Floats
+from phonotope.charts.chart_input import Selection, ViewState
 from phonotope.errors import InputError
 from phonotope.jobs import training
 from phonotope.jobs.history import History
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
-from phonotope.plugin import Method
+from phonotope.plugin import Method, registry
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
-from phonotope_app.scenes.subject import Focus, Moment
 from phonotope_app.state.events import Event, Messages
 from phonotope_app.state.timeline import REPLAY_SECONDS, Timeline
 
@@ -26,7 +25,7 @@ _BLINK_SECONDS = 0.5
 class _Training:
     job: Job
     history: History = field(default_factory=History)
-    curves: History = field(default_factory=lambda: History(training.MOST_CURVE_POINTS))
+    curves: History = field(default_factory=lambda: History(training.MAX_CURVE_POINTS))
     began: float = field(default_factory=time.monotonic)
     since: float = 0.0
     """When the first snapshot came."""
@@ -38,7 +37,7 @@ class Runs:
         self._queue, self._messages = queue, messages
         self.every: list[Run] = []
         self.current: Run | None = None
-        self.timeline, self.focus = Timeline(), Focus()
+        self.timeline, self.focus = Timeline(), Selection()
         self._training: dict[Run, _Training] = {}
         self._deleted: list[tuple[int, Run]] = []
         self.changed = Event()
@@ -55,9 +54,9 @@ class Runs:
         return self._training[run].job if run in self._training else None
 
     @property
-    def moment(self) -> Moment:
+    def view_state(self) -> ViewState:
         final = self.timeline.at_end and self.current is not None and self.current.model is not None
-        return Moment(self.timeline.snapshot, final, self.focus)
+        return ViewState(self.timeline.snapshot, final, self.focus)
 
     def reset(self, runs: list[Run], current: Run | None) -> None:
         for run in list(self._training):
@@ -67,14 +66,14 @@ class Runs:
         self.choose(current)
 
     def choose(self, run: Run | None) -> None:
-        self.current, self.focus = run, Focus()
+        self.current, self.focus = run, Selection()
         self._messages.clear("run")
         if run is not None and (why := run.error or run.missing_plugin()):
             self._messages.fail("run", f"{run.name}: {why}")
         self.timeline.show(run.history if run else [])
         self.chosen()
 
-    def select(self, focus: Focus) -> None:
+    def select(self, focus: Selection) -> None:
         self.focus = focus
         self.focused()
 
@@ -163,7 +162,7 @@ class Runs:
         job, (items, state.job.items) = state.job, (state.job.items, [])
         for item in items:
             if isinstance(item, training.Setting):
-                run.before, run.classes = item.before, item.classes
+                run.preprocessing, run.classes = item.preprocessing, item.classes
             else:
                 state.curves.add(item)
         if job.snapshot is not None and not (run.history and run.history[-1] is job.snapshot):
@@ -175,22 +174,22 @@ class Runs:
             self.timeline.show(run.history, self.timeline.position if waiting else len(run.history))
 
     def _blinked(self, state: _Training) -> bool:
-        return not state.job.orders.paused and time.monotonic() - state.since < _BLINK_SECONDS
+        return not state.job.command.paused and time.monotonic() - state.since < _BLINK_SECONDS
 
     def _ended(self, run: Run) -> None:
         state = self._training.pop(run)
         job = state.job
         if job.state == "done":
-            kept = ("model", "history", "curves", "before", "classes")
+            kept = ("model", "history", "curves", "preprocessing", "classes")
             vars(run).update({name: getattr(job.result, name) for name in kept})
         else:
             run.error = job.error or "It was stopped before it had a model."
             self._messages.job_failed("run", job)
         self.changed()
         if run is self.current:
-            replay = job.state == "done" and not job.orders.stop and self._blinked(state)
+            replay = job.state == "done" and not job.command.stop and self._blinked(state)
             self.timeline.show(run.history)
-            if replay or (self.timeline.pace and not job.orders.paused):
+            if replay or (self.timeline.pace and not job.command.paused):
                 # One who has already waited for the run waits less for its replay.
                 self.timeline.play(max(0.4, REPLAY_SECONDS - (time.monotonic() - state.began)))
             self.chosen()

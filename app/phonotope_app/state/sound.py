@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from phonotope.arrays import Floats
+from phonotope.audio.capture import Capture, Microphone
+from phonotope.audio.device import microphones
+from phonotope.audio.playback import Playback, Player
+from phonotope.data import excerpts
+from phonotope.data.excerpts import Excerpt
 from phonotope.errors import InputError
-from phonotope.live import excerpts
-from phonotope.live.capture import Capture, Microphone
-from phonotope.live.device import microphones
-from phonotope.live.excerpts import Excerpt
-from phonotope.live.playback import Playback, Player
 from phonotope.store.project import Project
 from phonotope.store.takes import TakeWriter
 from phonotope_app.state.events import Event, Messages
 
 
-class Speaker:
+class AudioOutput:
     def __init__(self, messages: Messages) -> None:
         self._messages, self.player = messages, Player()
         self.playback: Playback | None = None

@@ -9,10 +9,10 @@ from typing import Any
 
 from phonotope.data.corpus import Corpus
 from phonotope.data.frontend import Features
-from phonotope.data.table import TablePreview
+from phonotope.data.tables.table import TablePreview
 from phonotope.errors import InputError
 from phonotope.jobs.control import Control
-from phonotope.model import Model
+from phonotope.model.model import Model
 from phonotope.store import export
 
 

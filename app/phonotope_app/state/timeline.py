@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.snapshot import Snapshot
-from phonotope_app.scenes.subject import NO_SNAPSHOT
+from phonotope.charts.chart_input import NO_SNAPSHOT
+from phonotope.plugin.snapshot import Snapshot
 from phonotope_app.state.events import Event
 
 REPLAY_SECONDS = 2.0

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from phonotope.charts.run_data import RunContext
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
-from phonotope_app.scenes import studio
-from phonotope_app.scenes.source import Context
+from phonotope_app.scenes import view_server
 from phonotope_app.state.events import Message, Messages
 
 
 @dataclass(frozen=True)
 class _Request:
-    context: Context
+    context: RunContext
     call: tuple[Any, ...]
     then: Callable[[Any], object]
 
@@ -30,12 +30,14 @@ class Viewer:
     def idle(self) -> bool:
         return self.worker.job is None and not self._waiting
 
-    def ask(self, topic: str, context: Context, then: Callable[[Any], object], *call: Any) -> None:
+    def ask(
+        self, topic: str, context: RunContext, then: Callable[[Any], object], *call: Any
+    ) -> None:
         """`then` gets `function(source, *arguments)`, unless the topic has left that run."""
         self._waiting[topic], self._latest[topic] = _Request(context, call, then), context.key
         job = self.worker.job
         if job is not None and job.title and self._sent not in self._latest.values():
-            job.orders = replace(job.orders, stop=True)
+            job.command = replace(job.command, stop=True)
 
     def drop(self, topic: str) -> None:
         self._waiting.pop(topic, None)
@@ -50,7 +52,7 @@ class Viewer:
             return
         if self._stale:
             self._stale, self._sent = False, ""
-            self.worker.begin(Job("", studio.forget))
+            self.worker.begin(Job("", view_server.forget))
         elif self._waiting:
             topic = next(iter(self._waiting))
             self._begin(topic, self._waiting.pop(topic))
@@ -59,7 +61,10 @@ class Viewer:
         key = request.context.key
         self._sent = self._sent if self.worker.alive else ""
         job = Job(
-            "A view", studio.serve, None if key == self._sent else request.context, *request.call
+            "A view",
+            view_server.serve,
+            None if key == self._sent else request.context,
+            *request.call,
         )
         self._sent = key
 

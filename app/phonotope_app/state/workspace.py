@@ -6,25 +6,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from phonotope import registry
+from phonotope.charts.run_data import RunContext, run_of_model
 from phonotope.data.frontend import Features
 from phonotope.data.sources import EXAMPLE, kind_of, open_model, resolve
 from phonotope.errors import InputError
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
 from phonotope.jobs.training import warm_up
-from phonotope.plugin import Example
+from phonotope.plugin import Example, registry
 from phonotope.spec import RunSpec
 from phonotope.store.project import Project
 from phonotope.store.run import Run
-from phonotope_app.scenes.source import Context, run_of_model
 from phonotope_app.state import tasks
 from phonotope_app.state.data import Data
 from phonotope_app.state.document import Document
 from phonotope_app.state.events import Event, Message, Messages
-from phonotope_app.state.keeper import Keeper
 from phonotope_app.state.runs import Runs
-from phonotope_app.state.sound import Recorder, Speaker
+from phonotope_app.state.saver import ProjectSaver
+from phonotope_app.state.sound import AudioOutput, Recorder
 from phonotope_app.state.viewer import Viewer
 
 
@@ -33,9 +32,12 @@ class Workspace:
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self.wake, self.messages, self.queue = wake, Messages(), Queue(wake)
-        self.viewer, self.keeper = Viewer(self.messages, wake), Keeper(self.messages, wake)
+        self.viewer, self.saver = Viewer(self.messages, wake), ProjectSaver(self.messages, wake)
         self.data, self.runs = Data(self.queue, self.messages), Runs(self.queue, self.messages)
-        self.speaker, self.recorder = Speaker(self.messages), Recorder(self.messages, self.add_take)
+        self.output, self.recorder = (
+            AudioOutput(self.messages),
+            Recorder(self.messages, self.add_take),
+        )
         self.document = Document(self)
         self.settings: dict[str, Any] = {}
         """The form's fields of a RunSpec, as they were typed."""
@@ -57,7 +59,7 @@ class Workspace:
 
     def tick(self) -> None:
         self.runs.timeline.tick()
-        self.speaker.tick()
+        self.output.tick()
         self.recorder.tick()
         self.queue.poll()
         self.viewer.poll(ask=True)
@@ -65,16 +67,16 @@ class Workspace:
         self.poll()
 
     def poll(self) -> None:
-        self.keeper.poll()
+        self.saver.poll()
         self.queue.poll(ask=False)
         self.viewer.poll()
 
     def close(self) -> None:
         self.recorder.close()
-        self.speaker.player.close()
+        self.output.player.close()
         self.queue.close()
         self.viewer.worker.close()
-        self.keeper.close()
+        self.saver.close()
         self.project.close()
 
     @property
@@ -89,14 +91,14 @@ class Workspace:
         where = {"paths": data.paths, "options": data.options, "label": data.label}
         return RunSpec.from_json(fields | where | data.filters())
 
-    def context(self) -> Context | None:
+    def context(self) -> RunContext | None:
         """The current run, or else the bare data."""
         if (run := self.runs.current) is not None:
-            return Context.of(run) if run.history and not run.missing_plugin() else None
+            return RunContext.of(run) if run.history and not run.missing_plugin() else None
         if self.data.opened.table is None or self.data.opened.fault:
             return None
         where = {"paths": self.data.paths, "options": self.data.options, "label": self.data.label}
-        return Context(f"data-{self._data_count}", RunSpec.from_json({"method": "", **where}))
+        return RunContext(f"data-{self._data_count}", RunSpec.from_json({"method": "", **where}))
 
     def train(self, spec: RunSpec | None = None, *, paused: bool = False) -> None:
         if self.data.job is not None and spec is None:

@@ -9,11 +9,12 @@ from PySide6.QtGui import QPolygonF, QShowEvent
 from PySide6.QtWidgets import QComboBox, QSlider, QWidget
 
 from phonotope.arrays import Floats, Ints
-from phonotope_app.scenes import catalogue, palette
+from phonotope.charts import palette
+from phonotope.charts.chart_input import Choice, Selection, ViewState
+from phonotope.charts.run_data import RunContext
+from phonotope.charts.scene import INK, Dots, Layer, Lines, Scene
+from phonotope_app.scenes import catalogue
 from phonotope_app.scenes.catalogue import Drawn
-from phonotope_app.scenes.scene import INK, Dots, Layer, Lines, Scene
-from phonotope_app.scenes.source import Context
-from phonotope_app.scenes.subject import Choice, Focus, Moment
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import clear, column, combo, given, label, offer, row
 from phonotope_app.widgets.plot import Plot
@@ -23,7 +24,7 @@ class ChartView(QWidget):
     def __init__(self, workspace: Workspace, tab: str) -> None:
         super().__init__()
         self.workspace, self.tab = workspace, tab
-        self.title, self.wishes = "", dict[str, Any]()
+        self.title, self.chart_options = "", dict[str, Any]()
         self.drawn = Drawn(Scene())
         self.charts, self.plot = combo("Chart", self._chart_chosen), Plot()
         self.charts.setMinimumContentsLength(16)
@@ -42,18 +43,18 @@ class ChartView(QWidget):
     def scene(self) -> Scene:
         return self.plot.scene
 
-    def subject(self) -> tuple[Context | None, Moment]:
-        return self.workspace.context(), self.workspace.runs.moment
+    def subject(self) -> tuple[RunContext | None, ViewState]:
+        return self.workspace.context(), self.workspace.runs.view_state
 
     def refresh(self) -> None:
         if not self.isVisible():
             return
-        context, moment = self.subject()
+        context, view_state = self.subject()
         if context is None:
             self.workspace.viewer.drop(self.tab)
             self._show("", Drawn(Scene(message=self._waiting())))
         else:
-            call = catalogue.draw, moment, self.tab, self.title, dict(self.wishes)
+            call = catalogue.draw, view_state, self.tab, self.title, dict(self.chart_options)
             self.workspace.viewer.ask(self.tab, context, partial(self._show, context.key), *call)
 
     def show_trail(self, units: Ints | None) -> None:
@@ -91,7 +92,7 @@ class ChartView(QWidget):
 
     def _control(self, choice: Choice) -> QComboBox | QSlider:
         def wish(value: Any) -> None:
-            self.wishes[choice.name] = value
+            self.chart_options[choice.name] = value
             self.refresh()
 
         name = label(f" {choice.name}")
@@ -141,7 +142,7 @@ class ChartView(QWidget):
             chosen = tuple(
                 at for at, (x, y) in places if outline.containsPoint(QPointF(x, y), rule)
             )  # type: ignore[assignment]
-        runs.select(Focus(**{targets.kind: chosen}))
+        runs.select(Selection(**{targets.kind: chosen}))
 
 
 def trail(points: Floats) -> list[Layer]:

@@ -4,11 +4,11 @@ from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QTableWidget, QTableWidgetItem, QWidget
 
-from phonotope.data.table import ROLES
+from phonotope.data.tables.table import ROLES
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import column, combo, label
 
-_MOST_COLUMNS = 80
+_MAX_COLUMNS = 80
 
 
 class ColumnsView(QWidget):
@@ -27,7 +27,7 @@ class ColumnsView(QWidget):
         self.roles = {}
         if preview is None:
             return
-        names = preview.names[:_MOST_COLUMNS]
+        names = preview.names[:_MAX_COLUMNS]
         more = f" Only the first {len(names)} columns are shown." * (
             len(names) < len(preview.names)
         )

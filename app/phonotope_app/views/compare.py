@@ -6,14 +6,14 @@ from typing import Any
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from phonotope.compare import table
+from phonotope.charts.chart_input import ViewState
+from phonotope.charts.run_data import RunContext
+from phonotope.charts.scene import Scene
 from phonotope.errors import InputError
+from phonotope.experiments import statistics as table
 from phonotope.store.run import Run
 from phonotope_app.scenes import catalogue
 from phonotope_app.scenes.curves import overlaid, series_of, worded
-from phonotope_app.scenes.scene import Scene
-from phonotope_app.scenes.source import Context
-from phonotope_app.scenes.subject import Moment
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.experiment import ExperimentView
 from phonotope_app.views.sweep import SweepView
@@ -22,7 +22,7 @@ from phonotope_app.widgets.basic import column, combo, label, offer, row
 from phonotope_app.widgets.plot import Plot
 from phonotope_app.widgets.table import Table
 
-_MOST_SIDE_BY_SIDE, _MOST_OVERLAID = 3, 10
+_MAX_SIDE_BY_SIDE, _MAX_OVERLAID = 3, 10
 _SCORES = (
     *("accuracy", "phone_error_rate", "spectral_distortion", "bit_rate", "coverage", "mse"),
     *("quantization_error", "topographic_error", "purity", "pnmi"),
@@ -45,7 +45,7 @@ class RunsView(QWidget):
         self.table, self.test = Table("Finished runs"), label(wrap=True)
         self.measure, self.curves = combo("Curve", self._show), Plot()
         self.measure.setMinimumContentsLength(18)
-        self.maps = [Plot(zooms=False) for _ in range(_MOST_SIDE_BY_SIDE)]
+        self.maps = [Plot(zooms=False) for _ in range(_MAX_SIDE_BY_SIDE)]
         self.table.itemSelectionChanged.connect(self._show)
         lower = row(column(row(self.measure, None), self.curves), *self.maps)
         for place in range(lower.count()):
@@ -62,7 +62,7 @@ class RunsView(QWidget):
     def chosen(self) -> list[Run]:
         """The selected runs, or else the last few."""
         runs = [self._runs[at] for at in sorted(self.table.chosen())]
-        return runs or self._runs[-_MOST_OVERLAID:]
+        return runs or self._runs[-_MAX_OVERLAID:]
 
     def showEvent(self, event: QShowEvent) -> None:
         self._fill()
@@ -87,7 +87,7 @@ class RunsView(QWidget):
         self._show()
 
     def _show(self) -> None:
-        runs = self.chosen()[:_MOST_OVERLAID]
+        runs = self.chosen()[:_MAX_OVERLAID]
         curves = {run.name: list(run.curves) for run in runs}
         offer(
             self.measure, [*dict.fromkeys(name for c in curves.values() for name in series_of(c))]
@@ -103,9 +103,9 @@ class RunsView(QWidget):
             plot.setVisible(place < len(mapped))
             self._workspace.viewer.drop(f"side {place}")
         for place, run in enumerate(mapped):
-            call = catalogue.draw, Moment(run.history[-1], True), "Map", "", dict[str, str]()
+            call = catalogue.draw, ViewState(run.history[-1], True), "Map", "", dict[str, str]()
             show = partial(self._show_map, self.maps[place], run.name)
-            self._workspace.viewer.ask(f"side {place}", Context.of(run), show, *call)
+            self._workspace.viewer.ask(f"side {place}", RunContext.of(run), show, *call)
 
     def _show_map(self, plot: Plot, name: str, drawn: catalogue.Drawn) -> None:
         drawn.scene.caption, drawn.scene.scale = name, None

@@ -11,15 +11,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
 
-from phonotope import registry
+from phonotope.charts import palette
+from phonotope.charts.chart_input import ViewState
+from phonotope.charts.run_data import RunContext, run_of_model
+from phonotope.charts.scene import Scene
 from phonotope.data.sources import EXAMPLE, open_model
-from phonotope.plugin import Example
-from phonotope.stage import UNSURE
+from phonotope.plugin import Example, registry
+from phonotope.plugin.stage import UNSURE
 from phonotope.store.run import Run
-from phonotope_app.scenes import documents, palette, speech
-from phonotope_app.scenes.scene import Scene
-from phonotope_app.scenes.source import Context, run_of_model
-from phonotope_app.scenes.subject import Moment
+from phonotope_app.scenes import speech
 from phonotope_app.state.listening import KEPT_SECONDS, Listening, Tape
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.chart import ChartView, trail
@@ -36,6 +36,7 @@ from phonotope_app.widgets.basic import (
 )
 from phonotope_app.widgets.canvas import Canvas
 from phonotope_app.widgets.plot import Plot
+from phonotope_plugins.charts import documents
 
 _SECONDS_SHOWN, _COLUMNS, _TRAIL_FRAMES = 4.0, 400, 20
 _SECONDS_REPLAYED = 20
@@ -67,10 +68,10 @@ class _Chart(ChartView):
     def _subscribe(self) -> None:
         self.plot.canvas.stroked = lambda points, ended: None
 
-    def subject(self) -> tuple[Context | None, Moment]:
+    def subject(self) -> tuple[RunContext | None, ViewState]:
         if self.run is None:
-            return None, Moment()
-        return Context.of(self.run), Moment(self.run.history[-1], final=True)
+            return None, ViewState()
+        return RunContext.of(self.run), ViewState(self.run.history[-1], final=True)
 
 
 class LiveView(QWidget):
@@ -198,7 +199,7 @@ class LiveView(QWidget):
     def _replay(self, tape: Tape) -> None:
         self.listening.stop()  # Or the loudspeaker would feed the microphone.
         if tape.count:
-            self._workspace.speaker.play(
+            self._workspace.output.play(
                 [tape.since(tape.seconds - _SECONDS_REPLAYED)[0]], tape.rate
             )
 

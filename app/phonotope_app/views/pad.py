@@ -4,13 +4,13 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from phonotope.arrays import Floats
-from phonotope.store.atomic import replacing
-from phonotope_app.scenes import palette
-from phonotope_app.scenes.scene import Dots, Scene
+from phonotope.charts import palette
+from phonotope.charts.scene import Dots, Scene
+from phonotope.system.atomic import replacing
+from phonotope.system.spreadsheet import write_sheet
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import button, column, combo, label, row
 from phonotope_app.widgets.plot import Plot
-from phonotope_plugins.exporters.sheet import write_sheet
 
 _CLASSES = "ABCDE"
 _SPRAY, _SPREAD = 3, 0.025

@@ -7,8 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QLayout, QScrollArea
 
-from phonotope import registry
-from phonotope.plugin import Example
+from phonotope.plugin import Example, registry
 from phonotope_app.state.recent import recent_projects
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import boxed, button, clear, column, emphasised, label

@@ -9,15 +9,16 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QScrollBar, QWidget
 
 from phonotope.arrays import Floats, Ints
-from phonotope.data.audio import open_audio
+from phonotope.audio.files import open_audio
+from phonotope.audio.overview import Overview
+from phonotope.audio.spectrogram import LONGEST_WINDOW, top_hertz
+from phonotope.charts import palette
+from phonotope.charts.scene import Layer, Lines, Scene, Shapes, boxes, curve
 from phonotope.data.corpus import Recording, Tier
+from phonotope.data.excerpts import Excerpt
 from phonotope.errors import InputError
-from phonotope.live.excerpts import Excerpt
-from phonotope.live.overview import Overview
-from phonotope.live.spectrogram import LONGEST_WINDOW, top_hertz
 from phonotope_app.panels.recorder import RecorderPanel
-from phonotope_app.scenes import inspection, palette, speech
-from phonotope_app.scenes.scene import Layer, Lines, Scene, Shapes, boxes, curve
+from phonotope_app.scenes import inspection, speech
 from phonotope_app.scenes.speech import Reading, Sound
 from phonotope_app.state.events import Event
 from phonotope_app.state.workspace import Workspace
@@ -28,7 +29,7 @@ Span = tuple[float, float]
 
 _SHORTEST_SPAN, _FIRST_SPAN = 0.02, 10.0
 _TRAIL_SECONDS = 0.25
-_MOST_COLUMNS = 1400
+_MAX_COLUMNS = 1400
 
 
 def _sound(overview: Overview, span: Span, columns: int) -> Sound:
@@ -96,7 +97,7 @@ class Strip(QWidget):
         )
         workspace.runs.chosen.connect(self._ask_reading)
         workspace.runs.focused.connect(self._ask_marks)
-        workspace.speaker.moved.connect(self._follow)
+        workspace.output.moved.connect(self._follow)
         workspace.ticked.connect(self._tick)
         self._draw()
 
@@ -140,7 +141,7 @@ class Strip(QWidget):
         self.show_span(about - (about - start) * factor, about + (end - about) * factor)
 
     def toggle(self) -> None:
-        speaker, (start, end) = self._workspace.speaker, self.selection
+        speaker, (start, end) = self._workspace.output, self.selection
         if speaker.playback is not None:
             speaker.stop()
         elif self.recording is not None:
@@ -161,7 +162,7 @@ class Strip(QWidget):
             tier = self._rows[-1 - int(height)].tier
             if (at := tier.at(times[:1])[0]) >= 0:
                 self.selection = float(tier.starts[at]), float(tier.ends[at])
-                self._workspace.speaker.play_span(Excerpt(self.recording, *self.selection))
+                self._workspace.output.play_span(Excerpt(self.recording, *self.selection))
         self._follow()
 
     def _ask_reading(self) -> None:
@@ -182,20 +183,22 @@ class Strip(QWidget):
             self._draw()
 
     def _ask_marks(self) -> None:
-        context, moment, recording = (
+        context, view_state, recording = (
             self._workspace.context(),
-            self._workspace.runs.moment,
+            self._workspace.runs.view_state,
             self.recording,
         )
 
         def take(marks: Tier | None) -> None:
-            if recording is self.recording and moment.focus == self._workspace.runs.focus:
+            if recording is self.recording and view_state.focus == self._workspace.runs.focus:
                 self.marks = marks
                 self._draw()
 
         take(None)
-        if context is not None and recording is not None and moment.focus:
-            self._workspace.viewer.ask("marks", context, take, inspection.marks, moment, recording)
+        if context is not None and recording is not None and view_state.focus:
+            self._workspace.viewer.ask(
+                "marks", context, take, inspection.marks, view_state, recording
+            )
 
     def _tick(self) -> None:
         if self._building is not None:
@@ -209,7 +212,7 @@ class Strip(QWidget):
                 self._workspace.messages.fail("sound", str(error))
             self._draw()
         if self._stale and self._drawing is None and self._overview is not None:
-            columns = int(np.clip(self.canvas.width(), 200, _MOST_COLUMNS))
+            columns = int(np.clip(self.canvas.width(), 200, _MAX_COLUMNS))
             self._stale, self._drawing = (
                 False,
                 self._pool.submit(_sound, self._overview, self.span, columns),
@@ -225,7 +228,7 @@ class Strip(QWidget):
 
     def _follow(self) -> None:
         """Keep what is being played in sight, and find the winners that led up to it."""
-        heard, now = self._workspace.speaker.position or (None, None)
+        heard, now = self._workspace.output.position or (None, None)
         if heard is not None and now is not None:
             if heard.recording.path != getattr(self.recording, "path", None):
                 self._workspace.data.show(
@@ -256,7 +259,7 @@ class Strip(QWidget):
         if cursor := now or start:
             layers.append(Lines(curve(np.full(2, cursor), np.array([0, top])), palette.MARK, 1.5))
         self.canvas.show_overlay(layers)
-        self.play.setText("Play" if self._workspace.speaker.playback is None else "Stop")
+        self.play.setText("Play" if self._workspace.output.playback is None else "Stop")
         chosen = f", {start:.3f} to {end:.3f} s selected" * (end > start)
         notes = " ".join(self.reading.notes) if self.reading else ""
         recording = self.recording

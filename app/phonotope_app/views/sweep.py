@@ -4,15 +4,14 @@ import numpy as np
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
 
-from phonotope import registry
+from phonotope.charts.plots import line_plot
+from phonotope.charts.scene import Scene
 from phonotope.errors import InputError
+from phonotope.experiments.grid import FEATURES, Rank, Sweep, ranked
 from phonotope.jobs.job import Job
-from phonotope.params import as_typed
-from phonotope.plugin import FrontEndKind, Method
-from phonotope.sweep.grid import FEATURES, Rank, Sweep, ranked
+from phonotope.plugin import FrontEndKind, Method, registry
+from phonotope.plugin.params import as_typed
 from phonotope_app.scenes.curves import worded
-from phonotope_app.scenes.plots import line_plot
-from phonotope_app.scenes.scene import Scene
 from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import button, column, combo, given, label, offer, row
@@ -88,7 +87,7 @@ class SweepView(QWidget):
             self.job.stop()
         settings = {"scheduler": self.scheduler.text().strip() or None}
         job = self.job = Job(
-            "The sweep", tasks.streaming, "phonotope.sweep.running:run_sweep", sweep, settings
+            "The sweep", tasks.streaming, "phonotope.experiments.sweep:run_sweep", sweep, settings
         )
         job.on_news = lambda: self._show(sweep, job)
         self._workspace.with_weights(spec, lambda: self._workspace.run_job(job))

@@ -3,10 +3,10 @@
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from phonotope.arrays import Ints
+from phonotope.charts.chart_input import ViewState
+from phonotope.charts.run_data import RunContext
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
-from phonotope_app.scenes.source import Context
-from phonotope_app.scenes.subject import Moment
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.chart import ChartView
 from phonotope_app.views.columns import ColumnsView
@@ -18,8 +18,8 @@ _ON_REQUEST = ("Table", "Paint", "Dimensions")
 
 
 class _WithoutData(ChartView):
-    def subject(self) -> tuple[Context, Moment]:
-        return Context("nothing", RunSpec(method="", paths=())), Moment()
+    def subject(self) -> tuple[RunContext, ViewState]:
+        return RunContext("nothing", RunSpec(method="", paths=())), ViewState()
 
 
 class Tabs(QTabWidget):
@@ -85,13 +85,15 @@ class Tabs(QTabWidget):
                 self.show_page(best)
 
     def _remember(self) -> None:
-        charts = {title: [chart.title, dict(chart.wishes)] for title, chart in self.charts.items()}
+        charts = {
+            title: [chart.title, dict(chart.chart_options)] for title, chart in self.charts.items()
+        }
         self._workspace.project.view |= {"tab": self.title, "charts": charts}
 
     def _restore(self) -> None:
         view = self._workspace.project.view
         for title, chart in self.charts.items():
-            chart.title, chart.wishes = view.get("charts", {}).get(title, ("", {}))
+            chart.title, chart.chart_options = view.get("charts", {}).get(title, ("", {}))
             chart.refresh()
         if view.get("tab") in (*self.charts, "Compare"):
             self.show_page(view["tab"])

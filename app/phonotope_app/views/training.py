@@ -6,11 +6,10 @@ from dataclasses import replace
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QSlider, QWidget
 
-from phonotope import registry
-from phonotope.plugin import Method
-from phonotope_app.scenes import palette
+from phonotope.charts import palette
+from phonotope.charts.scene import Lines, Scene, curve
+from phonotope.plugin import Method, registry
 from phonotope_app.scenes.curves import curve_scenes
-from phonotope_app.scenes.scene import Lines, Scene, curve
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import boxed, button, column, combo, given, label, row
 from phonotope_app.widgets.plot import Plot
@@ -57,7 +56,7 @@ class TrainingView(QWidget):
     def toggle(self) -> None:
         job, timeline = self._runs.job, self._timeline
         if job is not None:
-            job.pause(not job.orders.paused)
+            job.pause(not job.command.paused)
             self._runs.go(timeline.last)
         elif timeline.playing:
             timeline.go(int(timeline.position))
@@ -95,7 +94,7 @@ class TrainingView(QWidget):
 
     def _update(self) -> None:
         job, timeline, run = self._runs.job, self._timeline, self._runs.current
-        going = not job.orders.paused if job else timeline.playing
+        going = not job.command.paused if job else timeline.playing
         ended = job is None and timeline.at_end
         self.play.setText("Pause" if going else "Replay" if ended else "Go on")
         self.play.setEnabled(job is not None or timeline.last > 0)

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 
-from phonotope.compare import table
+from phonotope.charts import palette
+from phonotope.charts.plots import bar_chart
+from phonotope.charts.scene import INK, Lines, Scene
 from phonotope.errors import InputError
+from phonotope.experiments import statistics as table
 from phonotope.jobs.job import Job
 from phonotope.store.run import Run
-from phonotope_app.scenes import palette
 from phonotope_app.scenes.curves import worded
-from phonotope_app.scenes.plots import bar_chart
-from phonotope_app.scenes.scene import INK, Lines, Scene
 from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import button, column, given, label, row
@@ -80,7 +80,11 @@ class TrialsView(QWidget):
         folds = self.folds.value() if self.folds.value() > 1 else None
         settings = {"folds": folds, "baselines": self.baselines.isChecked()}
         self.job = Job(
-            "The comparison", tasks.streaming, "phonotope.compare.trials:compare", specs, settings
+            "The comparison",
+            tasks.streaming,
+            "phonotope.experiments.compare:compare",
+            specs,
+            settings,
         )
         self.job.on_news = self._show
         self._workspace.run_job(self.job)

@@ -13,7 +13,7 @@ from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter, QPalette
 from PySide6.QtWidgets import QSizePolicy, QToolTip
 
 from phonotope.arrays import Floats
-from phonotope_app.scenes.scene import FAINT, INK, PAPER, Layer, Scene
+from phonotope.charts.scene import FAINT, INK, PAPER, Layer, Scene
 from phonotope_app.widgets.basic import tip
 from phonotope_app.widgets.painting import Brush
 

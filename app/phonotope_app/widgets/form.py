@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
 
 from phonotope.errors import InputError
-from phonotope.params import Param, as_typed
+from phonotope.plugin.params import Param, as_typed
 from phonotope_app.widgets.basic import combo, given, label, tip
 
 _GIVEN = "given"

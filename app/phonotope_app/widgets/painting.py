@@ -10,11 +10,11 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen, QPolygonF
 
 from phonotope.arrays import Array, Floats, Ints
-from phonotope_app.scenes import palette
-from phonotope_app.scenes.scene import INK, PAPER, Cells, Dots, Layer, Lines, Picture, Shapes, Texts
+from phonotope.charts import palette
+from phonotope.charts.scene import INK, PAPER, Cells, Dots, Layer, Lines, Picture, Shapes, Texts
 
-_MOST_POLYGONS = 500
-_MOST_SMOOTHED_POINTS = 1500
+_MAX_POLYGONS = 500
+_MAX_SMOOTHED_POINTS = 1500
 _SMALLEST_TEXT = 7
 _ANTIALIASED = QPainter.RenderHint.Antialiasing
 
@@ -118,7 +118,7 @@ class Brush:
     def _cells(self, layer: Cells) -> None:
         centres, corners = self._pixels(layer.centres), layer.corners * self._scale
         shown = self._in_sight(centres, float(np.abs(corners).max()))
-        if len(shown) <= _MOST_POLYGONS:
+        if len(shown) <= _MAX_POLYGONS:
             self._shapes(centres[shown, None] + corners, layer.colours[shown], seamless=True)
             return
         area = self._area.toRect()
@@ -156,7 +156,7 @@ class Brush:
 
     def _lines(self, layer: Lines) -> None:
         points, width = self._pixels(layer.points), layer.width * self._zoom
-        many = points.size > 2 * _MOST_SMOOTHED_POINTS
+        many = points.size > 2 * _MAX_SMOOTHED_POINTS
         pen = QPen(colour_of(layer.colour, self._theme), 1 if many and width < 2 else width)
         pen.setCapStyle(Qt.PenCapStyle.SquareCap if many else Qt.PenCapStyle.RoundCap)
         if layer.dashed and np.abs(points).max() < 2e4:

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from phonotope_app.scenes.scene import Scene
+from phonotope.charts.scene import Scene
 from phonotope_app.widgets.basic import column, label
 from phonotope_app.widgets.canvas import Canvas, theme_of
 from phonotope_app.widgets.painting import colour_of, image_of

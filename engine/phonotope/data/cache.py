@@ -22,9 +22,9 @@ import numpy as np
 
 from phonotope.arrays import Floats
 from phonotope.errors import InputError
-from phonotope.folders import cache_folder
 from phonotope.kernels.threads import chunks, in_parallel
-from phonotope.store.atomic import writing
+from phonotope.system.atomic import writing
+from phonotope.system.folders import cache_folder
 
 DEFAULT_LIMIT_GB = 10.0
 

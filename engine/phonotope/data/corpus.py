@@ -4,12 +4,13 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from phonotope.arrays import Floats, Ints
-from phonotope.data.dispatch import reading
 from phonotope.errors import InputError
+from phonotope.plugin.readers import reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,8 @@ class Tier:
     starts: Floats
     ends: Floats
     labels: tuple[str, ...]
+    origin: Literal["file", "edit", "model"] = "file"
+    """Who labelled it. A model's tier is taken for the truth only when it is asked for by name."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -52,8 +55,12 @@ class Recording:
     channels: int
     seconds: float
     speaker: str = ""
+    speaker_tier: Tier | None = None
+    """Who speaks when, in a recording of several speakers. `speaker` is then empty."""
+    channel: int | None = None
+    """The one channel to read, counted from 0; None for all of them, mixed."""
     test: bool = False
-    spare: bool = False
+    excluded: bool = False
     """Left out of supervised training and scores, as TIMIT's SA sentences are."""
     tiers: Mapping[str, Tier] = field(default_factory=dict)
     tags: Mapping[str, str] = field(default_factory=dict)
@@ -94,6 +101,14 @@ class Corpus:
     label: str | None = None
     """The tier or tag that labels frames unless another is asked for."""
     problems: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What the reader did that the user should know."""
+    speaker_source: str = ""
+    """Where the speakers' names come from, such as "utt2spk" or "the first level of folders"."""
+    speakers_guessed: bool = False
+    """Neither a list, a known naming scheme nor the user says so; it is no evidence of voices."""
+    speaker_attributes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each speaker, values by attribute, such as {"sex": "female", "dialect": "DR1"}."""
 
     @property
     def seconds(self) -> float:

@@ -63,7 +63,7 @@ class Dataset:
     label_name: str | None = None
     speaker: Column | None = None
     test: Mask | None = None
-    spare: Mask | None = None
+    excluded: Mask | None = None
     scaling: Scaling = "standard"
     """The default for this kind of data."""
     notes: tuple[str, ...] = ()

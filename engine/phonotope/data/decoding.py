@@ -9,12 +9,12 @@ import joblib
 import numpy as np
 
 from phonotope.arrays import Floats
-from phonotope.data.audio import audio_blocks
+from phonotope.audio.files import audio_blocks
 from phonotope.data.corpus import Recording
-from phonotope.data.dispatch import reading
 from phonotope.data.frontend import Features, FrontEnd
 from phonotope.errors import InputError
 from phonotope.kernels.threads import in_parallel, single_blas
+from phonotope.plugin.readers import reading
 
 Outcome = list[Floats] | str
 """A recording's frames in blocks, or why it has none."""

@@ -13,16 +13,16 @@ import numpy as np
 
 from phonotope import __version__
 from phonotope.arrays import Floats, Ints, Report, unreported
-from phonotope.data.audio import open_audio
+from phonotope.audio.files import open_audio
 from phonotope.data.cache import Damaged, Entry, Piece, Writer, entries
 from phonotope.data.corpus import Corpus, Problem, Recording
 from phonotope.data.dataset import Column, Dataset, is_mapped
 from phonotope.data.decoding import Decoder, Outcome, frame_blocks
 from phonotope.data.frontend import Features, FrontEnd
 from phonotope.errors import InputError
-from phonotope.memory import require_memory
+from phonotope.system.memory import require_memory
 
-_MOST_ENTRIES_SEARCHED = 64
+_MAX_ENTRIES_SEARCHED = 64
 _WORTH_MAPPING = 128 << 20
 
 
@@ -50,7 +50,7 @@ def extract(
     times = front_end.times(int(counts.max()))
     recording = np.arange(len(kept), dtype=np.int32).repeat(counts)
     speaker = Column.of(each.speaker for each in kept)
-    test, spare = np.array([(each.test, each.spare) for each in kept]).T
+    test, excluded = np.array([(each.test, each.excluded) for each in kept]).T
     labels = _labels(kept, label, counts, times) if label else None
     return Dataset(
         X=entry.matrix(),
@@ -60,7 +60,7 @@ def extract(
         label_name=label if labels else None,
         speaker=speaker.take(recording) if speaker.names else None,
         test=test.repeat(counts) if test.any() else None,
-        spare=spare.repeat(counts) if spare.any() else None,
+        excluded=excluded.repeat(counts) if excluded.any() else None,
         corpus=corpus,
         recording=Column(recording, tuple(each.name for each in kept)),
         time=np.concatenate([times[:count] for count in counts.tolist()]),
@@ -87,7 +87,7 @@ def mapped(dataset: Dataset) -> Dataset:
     if is_mapped(dataset.X) or dataset.X.nbytes < _WORTH_MAPPING:
         return dataset
     key = f"table-{dataset.fingerprint[:32]}"
-    entry = _sound_entry(key)
+    entry = _valid_entry(key)
     if entry is None:
         with Writer(key, dataset.X.shape[1]) as writer:
             writer.add("", (block for _, block in dataset.blocks()))
@@ -114,7 +114,7 @@ class _Extraction:
 
     def cached(self) -> Entry | None:
         self._tick(0)
-        entry = _sound_entry(self._key)
+        entry = _valid_entry(self._key)
         if entry is None:
             return None
         # A failure is never taken from the cache: its cause may have passed.
@@ -132,7 +132,7 @@ class _Extraction:
 
     def written(self) -> Entry:
         """Recordings that an earlier entry holds are copied from it."""
-        earlier = list(islice(entries(self._family), _MOST_ENTRIES_SEARCHED))
+        earlier = list(islice(entries(self._family), _MAX_ENTRIES_SEARCHED))
         known = {p.name: (entry, p) for entry in earlier[::-1] for p in entry.pieces if p.whole}
         with Writer(self._key, self.decoder.columns) as writer:
             for batch in self._batches():
@@ -189,7 +189,7 @@ class _Unreadable(Exception):
     """Tells a fault of one recording from one of the cache's disk."""
 
 
-def _sound_entry(key: str) -> Entry | None:
+def _valid_entry(key: str) -> Entry | None:
     for entry in entries(key):
         try:
             entry.check()

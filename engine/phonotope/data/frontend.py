@@ -8,10 +8,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from phonotope import registry
 from phonotope.arrays import Floats, Report
-from phonotope.params import checked, plain
-from phonotope.plugin import FrontEndKind
+from phonotope.plugin import registry
+from phonotope.plugin.descriptors import FrontEndKind
+from phonotope.plugin.params import checked, plain
 
 
 class FrameStream(Protocol):
@@ -51,6 +51,14 @@ class FrontEnd(ABC):
     @abstractmethod
     def names(self) -> tuple[str, ...]:
         """One for each value of a frame."""
+
+    @property
+    def reach(self) -> float:
+        """Seconds of sound on either side of a frame's centre that the frame depends on.
+
+        A split within one recording leaves a gap so wide that no sample lies on both sides.
+        """
+        return self.latency
 
     @abstractmethod
     def stream(self) -> FrameStream: ...

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar, cast
 
-from phonotope.params import declared, param, parameters
+from phonotope.plugin.params import declared, param, parameters
 
 T = TypeVar("T")
 Place = Literal[

@@ -24,7 +24,7 @@ _LETTERS = {
     "stop": "bcdgkpqtɓɖɗɟɠɡɢɾʄʈʔʛʡʣʤʦʧǀǁǂǃʘ",
 }
 _CLASS_OF_LETTER = {letter: name for name, letters in _LETTERS.items() for letter in letters}
-_LEAST_PHONE_SHARE = 0.8
+_MIN_PHONE_SHARE = 0.8
 
 
 def in_ipa(labels: Collection[str]) -> list[str] | None:
@@ -36,13 +36,13 @@ def in_ipa(labels: Collection[str]) -> list[str] | None:
     arpabet = {label for label in spoken if _from_arpabet(label) is not None}
     if not "".join(spoken).isascii():
         known = sum(broad_class(label) != "other" for label in spoken)
-        if known >= _LEAST_PHONE_SHARE * len(spoken):
+        if known >= _MIN_PHONE_SHARE * len(spoken):
             return list(labels)
     # SAMPA and LVQ_PAK's classes use ARPAbet's single letters for other sounds. Vowel studies do
     # so with its pairs (`ah` as in "hod"), and give themselves away by `oo`, `ei` and the like.
     foreign = any(len(each) > 1 and broad_class(each) == "vowel" for each in spoken - arpabet)
     telling = any(len(each) > 1 for each in arpabet) and not foreign
-    if telling and len(arpabet) >= _LEAST_PHONE_SHARE * len(spoken):
+    if telling and len(arpabet) >= _MIN_PHONE_SHARE * len(spoken):
         return [_from_arpabet(label) or label for label in labels]
     return None
 

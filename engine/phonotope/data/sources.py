@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from phonotope import registry
 from phonotope.arrays import Report, unreported
-from phonotope.data.audio import open_audio
+from phonotope.audio.files import open_audio
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
-from phonotope.data.dispatch import reader_for, readers, reading, require_file, suffixes
-from phonotope.data.table import Table, TablePreview
-from phonotope.data.table_rows import preview, stacked, table_dataset
+from phonotope.data.tables.rows import preview, stacked, table_dataset
+from phonotope.data.tables.table import Table, TablePreview
 from phonotope.errors import InputError
-from phonotope.model import Model
-from phonotope.plugin import Example
+from phonotope.model.model import Model
+from phonotope.plugin import registry
+from phonotope.plugin.descriptors import Example
+from phonotope.plugin.readers import reader_for, readers, reading, require_file, suffixes
 
 __all__ = [
     "kind_of",
@@ -111,7 +111,7 @@ def preview_table(path: str | Path, options: Options) -> TablePreview:
 
 
 def open_model(path: str | Path) -> Model:
-    from phonotope.store.modelfile import load_model
+    from phonotope.model.modelfile import load_model
 
     file = resolve(path)
     require_file(file)

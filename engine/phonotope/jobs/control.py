@@ -12,7 +12,7 @@ from typing import Any
 
 import psutil
 
-from phonotope.snapshot import Snapshot
+from phonotope.plugin.snapshot import Snapshot
 
 
 class Stopped(BaseException):
@@ -20,7 +20,7 @@ class Stopped(BaseException):
 
 
 @dataclass(frozen=True)
-class Orders:
+class JobCommand:
     """All that the watcher wants of a job. Each sending also asks for its status."""
 
     job: int
@@ -48,7 +48,7 @@ class Control:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._orders, self._status = Orders(0), Status()
+        self._orders, self._status = JobCommand(0), Status()
         self._steps, self._stepping = 0, False
         self._threads: int | None = None
         self.compiling = 0
@@ -85,14 +85,14 @@ class Control:
     def _may_go_on(self) -> bool:
         return not self._orders.paused or self._orders.stop or self._orders.steps > self._steps
 
-    def begin(self, orders: Orders) -> None:
+    def begin(self, command: JobCommand) -> None:
         with self._changed:
-            self._orders = self._orders if self._orders.job == orders.job else orders
-            self._status, self._steps, self._stepping = Status(orders.job), 0, False
+            self._orders = self._orders if self._orders.job == command.job else command
+            self._status, self._steps, self._stepping = Status(command.job), 0, False
 
-    def take(self, orders: Orders | None = None) -> Status:
+    def take(self, command: JobCommand | None = None) -> Status:
         with self._changed:
-            self._orders = orders if orders and orders.job >= self._orders.job else self._orders
+            self._orders = command if command and command.job >= self._orders.job else self._orders
             self._changed.notify_all()
             status, self._status = self._status, replace(self._status, snapshot=None, items=[])
         return replace(status, compiling=self.compiling > 0)
@@ -117,8 +117,8 @@ def start(pipe: Connection, *, yielding: bool) -> None:
     threading.Thread(target=_answer, args=[pipe], daemon=True).start()
 
 
-def run(orders: Orders, work: Callable[..., Any], *arguments: Any) -> Any:
-    _control.begin(orders)
+def run(command: JobCommand, work: Callable[..., Any], *arguments: Any) -> Any:
+    _control.begin(command)
     try:
         return work(_control, *arguments)
     finally:
@@ -130,9 +130,9 @@ def run(orders: Orders, work: Callable[..., Any], *arguments: Any) -> Any:
 def _answer(pipe: Connection) -> None:
     with suppress(EOFError, OSError):
         while True:
-            orders = pipe.recv()
+            command = pipe.recv()
             with _sending:
-                pipe.send((_control.take(orders), False))
+                pipe.send((_control.take(command), False))
     # The window is gone, however it ended.
     end_children(psutil.Process())
     os._exit(0)

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from phonotope.snapshot import Snapshot
+from phonotope.plugin.snapshot import Snapshot
 
-_MOST_SNAPSHOTS = 400
-_MOST_BYTES = 24 << 20
+_MAX_SNAPSHOTS = 400
+_MAX_BYTES = 24 << 20
 
 
 class History:
     """The first and the latest snapshot are always there."""
 
-    def __init__(self, most: int = _MOST_SNAPSHOTS) -> None:
+    def __init__(self, most: int = _MAX_SNAPSHOTS) -> None:
         self.snapshots: list[Snapshot] = []
         self._most, self._every, self._count = most, 1, 0
 
@@ -22,7 +22,7 @@ class History:
         self._count += 1
         arrays = (snapshot.prototypes, *snapshot.arrays.values())
         size = sum(array.nbytes for array in arrays if array is not None)
-        if len(self.snapshots) > max(4, min(self._most, _MOST_BYTES // (size + 1))):
+        if len(self.snapshots) > max(4, min(self._most, _MAX_BYTES // (size + 1))):
             self.snapshots[:-1] = self.snapshots[:-1:2]
             self._every *= 2
 

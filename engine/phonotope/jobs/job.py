@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
 
-from phonotope.jobs.control import Orders, Status
-from phonotope.snapshot import Snapshot
+from phonotope.jobs.control import JobCommand, Status
+from phonotope.plugin.snapshot import Snapshot
 
 State = Literal["waiting", "running", "done", "stopped", "failed"]
 
@@ -21,7 +21,7 @@ class Job:
 
     def __init__(self, title: str, work: Callable[..., Any], *arguments: Any) -> None:
         self.title, self.call = title, (work, *arguments)
-        self.orders = Orders(next(_numbers))
+        self.command = JobCommand(next(_numbers))
         self.state: State = "waiting"
         self.share, self.text, self.compiling = 0.0, "", False
         self.snapshot: Snapshot | None = None
@@ -31,7 +31,7 @@ class Job:
         """The cause, in words for the user."""
         self.trace = ""
         """Set where the cause is a fault of the program."""
-        self.doomed = False
+        self.kill_requested = False
         self.waits_for_warm = False
         """A worker that is warming up will be ready for it sooner than a cold one."""
         self.on_news: Callable[[], None] = lambda: None
@@ -43,20 +43,20 @@ class Job:
         return self.state in ("waiting", "running")
 
     def pause(self, paused: bool = True) -> None:
-        self.orders = replace(self.orders, paused=paused)
+        self.command = replace(self.command, paused=paused)
         self._pace.clear()
 
     def step(self) -> None:
-        self.orders = replace(self.orders, paused=True, steps=self.orders.steps + 1)
+        self.command = replace(self.command, paused=True, steps=self.command.steps + 1)
 
     def stop(self) -> None:
         """Asks it to end with what it has. Asked twice, its worker is ended."""
-        self.doomed, self.orders = self.orders.stop, replace(self.orders, stop=True)
+        self.kill_requested, self.command = self.command.stop, replace(self.command, stop=True)
 
     @property
     def seconds_left(self) -> float | None:
         """Of the present phase, at the pace of its last seconds; None until there is a pace."""
-        if len(self._pace) < 2 or self.orders.paused:
+        if len(self._pace) < 2 or self.command.paused:
             return None
         (then, before), now = self._pace[0], time.monotonic()
         return (1 - self.share) * (now - then) / (self.share - before) if now - then > 1 else None

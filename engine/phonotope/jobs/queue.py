@@ -30,7 +30,7 @@ class Queue:
         return job
 
     def poll(self, *, ask: bool = True) -> None:
-        for job in [job for job in self._waiting if job.orders.stop]:
+        for job in [job for job in self._waiting if job.command.stop]:
             self._waiting.remove(job)
             job.state = "stopped"
             job.on_end()
@@ -50,7 +50,7 @@ class Queue:
                 break
             if worker.job is None and self._waiting:
                 worker.begin(self._waiting.pop(0))
-        busy = [job for job in self.jobs if job.state == "running" and not job.orders.paused]
+        busy = [job for job in self.jobs if job.state == "running" and not job.command.paused]
         for job in busy:
             threads = max(1, _CORES // len(busy)) if len(busy) > 1 else None
-            job.orders = replace(job.orders, threads=threads)
+            job.command = replace(job.command, threads=threads)

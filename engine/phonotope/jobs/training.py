@@ -6,48 +6,48 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from phonotope import registry
 from phonotope.arrays import unreported
 from phonotope.jobs.control import Control, Stopped, watch_compiler
 from phonotope.jobs.history import History, is_new, point_of
-from phonotope.plugin import Method
-from phonotope.snapshot import Snapshot
+from phonotope.plugin import registry
+from phonotope.plugin.descriptors import Method
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Stage
 from phonotope.spec import RunSpec
-from phonotope.stage import Stage
 from phonotope.store.run import Run
 
-MOST_CURVE_POINTS = 2000
+MAX_CURVE_POINTS = 2000
 
 
 @dataclass(frozen=True)
 class Setting:
     """Given before the first snapshot: what its arrays mean."""
 
-    before: tuple[Stage, ...]
+    preprocessing: tuple[Stage, ...]
     classes: tuple[str, ...]
 
 
 def warm_up(control: Control, method: str) -> None:
     """Load what a run would otherwise wait for."""
     watch_compiler()
-    resolve_name("phonotope.runner")
+    resolve_name("phonotope.training.runner")
     registry.find(Method, method).load()
     resolve_name("phonotope.kernels.search:nearest")(np.zeros((1, 1)), np.zeros((1, 1)))
 
 
 def train(control: Control, spec: RunSpec) -> Run:
     """Gives a Setting, then the points of the curves. Stopped, it returns the model so far."""
-    from phonotope.runner import Runner
+    from phonotope.training.runner import Runner
 
     watch_compiler()
     runner, setting = Runner(spec, control.report), None
-    history, curves = History(), History(MOST_CURVE_POINTS)
+    history, curves = History(), History(MAX_CURVE_POINTS)
     last: Snapshot | None = None
     model = None
     with suppress(Stopped):
         for snapshot in runner.steps():
             if setting is None or setting.classes != runner.classes:
-                control.give(setting := Setting(tuple(runner.before), runner.classes))
+                control.give(setting := Setting(tuple(runner.preprocessing), runner.classes))
             if new := is_new(snapshot, last):
                 history.add(last := snapshot)
                 if snapshot.metrics:
@@ -61,4 +61,4 @@ def train(control: Control, spec: RunSpec) -> Run:
             raise Stopped
         model = runner.model()
     run = Run(spec=spec, name="", model=model, history=history.snapshots, curves=curves.snapshots)
-    return replace(run, before=tuple(runner.before), classes=runner.classes)
+    return replace(run, preprocessing=tuple(runner.preprocessing), classes=runner.classes)

@@ -13,7 +13,7 @@ import psutil
 
 from phonotope.errors import InputError
 from phonotope.jobs import control
-from phonotope.jobs.control import Orders, Status, Stopped
+from phonotope.jobs.control import JobCommand, Status, Stopped
 from phonotope.jobs.job import Job
 
 _KILLED = "Its worker process was killed, perhaps by the system for lack of memory."
@@ -29,7 +29,7 @@ class Worker:
         self.job: Job | None = None
         self._yielding, self._wake = yielding, wake
         self._executor: Any = None
-        self._asked: Orders | None = None
+        self._asked: JobCommand | None = None
 
     def begin(self, job: Job) -> None:
         self.job, job.state, self._ended, self._asked = job, "running", False, None
@@ -38,7 +38,7 @@ class Worker:
                 self._launch()
             try:
                 self._future: Future[Any] = self._executor.submit(
-                    control.run, job.orders, *job.call
+                    control.run, job.command, *job.call
                 )
             except BrokenExecutor:  # It died while idle.
                 self.close()
@@ -57,21 +57,21 @@ class Worker:
         while self._inbox and self.job is job:
             status, last = self._inbox.popleft()
             self._asked = self._asked if last else None
-            if status.job == job.orders.job:
+            if status.job == job.command.job:
                 self._ended |= last
                 job.update(status)
         if self.job is not job:
             return
-        if job.doomed:
+        if job.kill_requested:
             self.close()
             self._end(job, Stopped())
         elif self._future.done() and (self._ended or self._future.exception()):
             self._end(job, self._future.exception())
-        elif ask and self._asked != job.orders:
+        elif ask and self._asked != job.command:
             # One question at a time; only new orders go out before it is answered.
-            self._asked = job.orders
+            self._asked = job.command
             with suppress(OSError):
-                self._pipe.send(job.orders)
+                self._pipe.send(job.command)
 
     @property
     def processes(self) -> list[int]:

@@ -25,9 +25,9 @@ TILE = 6
 @kernel
 def aligned(count: int) -> Floats:
     """Zeros that start on a cache line; a vector that straddles two loads at half speed."""
-    spare = np.zeros(count + 16, np.float32)
-    skip = (64 - np.intp(spare.ctypes.data) % 64) % 64 // 4
-    return spare[skip : skip + count]
+    excluded = np.zeros(count + 16, np.float32)
+    skip = (64 - np.intp(excluded.ctypes.data) % 64) % 64 // 4
+    return excluded[skip : skip + count]
 
 
 @kernel

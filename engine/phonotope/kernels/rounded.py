@@ -30,13 +30,13 @@ from phonotope.kernels.vector_ir import FEATURES, INT, INTS, VECTOR, call, lanes
 
 _VNNI = "+avx512vnni" in FEATURES
 AVAILABLE = _VNNI or (WIDTH == 8 and "+avx2" in FEATURES)
-MOST_COLUMNS = 60_000 if _VNNI else 4096
+MAX_COLUMNS = 60_000 if _VNNI else 4096
 ROWS = 4
 """Rows that meet LANES prototypes at once."""
 
 # The instructions take rows as unsigned, so they get _TOP too much. AVX2's must not saturate.
 _TOP = 127 if _VNNI else 90
-_SUMS, _STRETCH = (1, MOST_COLUMNS) if _VNNI else (2, 16)
+_SUMS, _STRETCH = (1, MAX_COLUMNS) if _VNNI else (2, 16)
 """Sums to a lane, and words to a stretch."""
 _LONGEST = np.inf if _VNNI else 178.0
 """Of the columns that go into one sum. Rounding adds up to 2.9, and 181² is below 2¹⁵."""

@@ -26,7 +26,7 @@ from phonotope.kernels.lanes import (
     where_less,
 )
 from phonotope.kernels.online import LANE_NUMBERS
-from phonotope.kernels.rounded import AVAILABLE, MOST_COLUMNS, ROWS, round_rows, score
+from phonotope.kernels.rounded import AVAILABLE, MAX_COLUMNS, ROWS, round_rows, score
 
 _FEWEST_VALUES, _FEWEST_ROWS = 3500, 1024
 
@@ -34,7 +34,7 @@ _FEWEST_VALUES, _FEWEST_ROWS = 3500, 1024
 def worth_screening(rows: int, prototypes: Floats) -> bool:
     count, d = prototypes.shape
     large = count >= 48 and d >= WIDTH and count * d >= _FEWEST_VALUES and rows >= _FEWEST_ROWS
-    return AVAILABLE and large and d < MOST_COLUMNS
+    return AVAILABLE and large and d < MAX_COLUMNS
 
 
 @inlined

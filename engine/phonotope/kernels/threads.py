@@ -17,7 +17,7 @@ import threadpoolctl
 T = TypeVar("T")
 
 _WORTH_A_CHUNK = 4e6  # Multiply-adds; waking a thread costs about as much.
-_MOST_CHUNKS = 32
+_MAX_CHUNKS = 32
 _SLAB_WORK = 3e9
 _limit: int | None = None
 _inside = threading.local()
@@ -45,7 +45,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(_cores(), os.cpu_count() or 1), thread_name_prefix="kernel")
 
 
-def chunks(count: int, cost: float, *, multiple: int = 64, most: int = _MOST_CHUNKS) -> list[range]:
+def chunks(count: int, cost: float, *, multiple: int = 64, most: int = _MAX_CHUNKS) -> list[range]:
     """Ranges over `count` items of `cost` multiply-adds each.
 
     They never depend on the number of threads, so neither do sums reduced in their order.

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from phonotope import registry
-from phonotope.data.dispatch import suffixes
 from phonotope.errors import InputError
-from phonotope.model import Model
-from phonotope.plugin import Exporter
-from phonotope.stage import Analysis
-from phonotope.store import modelfile
-from phonotope.store.atomic import replacing, require_writable
+from phonotope.model import modelfile
+from phonotope.model.model import Model
+from phonotope.plugin import registry
+from phonotope.plugin.descriptors import Exporter
+from phonotope.plugin.readers import suffixes
+from phonotope.plugin.stage import Analysis
 from phonotope.store.project import SUFFIX
+from phonotope.system.atomic import replacing, require_writable
 
 
 def exporters(writes: str) -> list[Exporter]:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from phonotope.params import plain
+from phonotope.model import modelfile
+from phonotope.plugin.params import plain
 from phonotope.spec import RunSpec
-from phonotope.store import links, modelfile
-from phonotope.store.container import texts, typed
+from phonotope.store import links
 from phonotope.store.run import Run
 from phonotope.store.workspace import Project
+from phonotope.system.container import texts, typed
 
 VERSION = 1
 
@@ -38,13 +39,13 @@ def _describe_run(project: Project, run: Run) -> dict[str, Any]:
     }
     entry |= {"classes": list(run.classes), "error": run.error}
     if (model := run.model) is not None:
-        run.history = history = project.shelf.put_snapshots(run.history)
+        run.history = history = project.blobs.put_snapshots(run.history)
         entry["history"] = {"part": history.part.name, "count": len(history)}
-        entry["before"] = len(run.before)
-        part = project.shelf.put_model(model)
+        entry["before"] = len(run.preprocessing)
+        part = project.blobs.put_model(model)
         entry["model"] = {"part": part, "header": modelfile.header_of(model)}
     if model is not None or run.error:
-        run.curves = curves = project.shelf.put_snapshots(run.curves)
+        run.curves = curves = project.blobs.put_snapshots(run.curves)
         entry["curves"] = {"part": curves.part.name, "count": len(curves)}
     return entry
 
@@ -79,7 +80,7 @@ def fill(project: Project, manifest: Mapping[str, Any], folder: Path | None) -> 
 
 def _run(project: Project, entry: Mapping[str, Any], place: Callable[[str], str]) -> Run:
     for name in parts_of(entry):
-        if not project.shelf.has(name):
+        if not project.blobs.has(name):
             raise KeyError(name)
     run = Run(
         spec=links.with_paths(RunSpec.from_json(entry["spec"]), place),
@@ -88,10 +89,10 @@ def _run(project: Project, entry: Mapping[str, Any], place: Callable[[str], str]
     )
     for key in ("history", "curves"):
         if stored := entry.get(key):
-            setattr(run, key, project.shelf.snapshots(stored["part"], typed(stored["count"], int)))
+            setattr(run, key, project.blobs.snapshots(stored["part"], typed(stored["count"], int)))
     if stored := entry.get("model"):
-        run.model = project.shelf.model(stored["part"], stored["header"])
-        run.before = run.model.stages[: entry["before"]]
+        run.model = project.blobs.model(stored["part"], stored["header"])
+        run.preprocessing = run.model.stages[: entry["before"]]
     else:
         run.error = run.error or "The run had not finished when the project was saved."
     return run

@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from phonotope.errors import InputError
-from phonotope.memory import require_memory
-from phonotope.store import container, links, manifest
-from phonotope.store.atomic import remove_leftovers, replacing, require_writable, writing
+from phonotope.store import links, manifest
 from phonotope.store.workspace import Project, ProjectInUseError, take_lock
+from phonotope.system import container
+from phonotope.system.atomic import remove_leftovers, replacing, require_writable, writing
+from phonotope.system.memory import require_memory
 
 __all__ = ["SUFFIX", "Project", "ProjectInUseError", "open_project", "save_project"]
 
 SUFFIX = ".phonotope"
-MOST_BYTES = 20 * 10**9
+MAX_BYTES = 20 * 10**9
 MANIFEST = "project.json"
 STATE = "state.json"
 
@@ -30,7 +31,7 @@ def open_project(path: str | Path, *, copy: bool = False) -> Project:
     try:
         with container.reading(path):
             described = attach(project, path, copy=copy)
-            archive = project.shelf.archive
+            archive = project.blobs.archive
             assert archive is not None
             manifest.fill(project, described, path.resolve().parent)
             for name in archive.namelist():
@@ -56,7 +57,7 @@ def attach(project: Project, path: Path, *, copy: bool) -> dict[str, Any]:
     if copy:
         archive.close()
         archive = zipfile.ZipFile(shutil.copyfile(path, project.folder / "copy.zip"))
-    project.shelf.archive, project.file_lock = archive, lock
+    project.blobs.archive, project.file_lock = archive, lock
     project.path = None if copy else path
     return described
 
@@ -76,7 +77,7 @@ def save_project(project: Project, path: str | Path) -> None:
         described: dict[str, Any] = manifest.describe(project) | {"stamp": uuid.uuid4().hex}
         saved = manifest.brief(project, described) | {"stamp": described["stamp"]}
         parts = {name for entry in described["runs"] for name in manifest.parts_of(entry)}
-        with replacing(path, project.shelf.replace_archive) as temporary:
+        with replacing(path, project.blobs.replace_archive) as temporary:
             _write(project, described, sorted(parts), temporary)
         undo.pop_all()
         if project.file_lock not in (None, lock):
@@ -98,14 +99,14 @@ def write_state(project: Project, described: dict[str, Any]) -> None:
 
 def _write(project: Project, described: dict[str, Any], parts: list[str], path: Path) -> None:
     text, names = json.dumps(described), [*parts, *project.own_files()]
-    sizes = [project.shelf.size(name) for name in names]
-    container.require_size(len(text) + sum(sizes), "The project", "project", MOST_BYTES)
+    sizes = [project.blobs.size(name) for name in names]
+    container.require_size(len(text) + sum(sizes), "The project", "project", MAX_BYTES)
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(MANIFEST, text, zipfile.ZIP_DEFLATED, compresslevel=1)
         for name, size in zip(names, sizes, strict=True):
             try:
                 with (
-                    project.shelf.open(name) as source,
+                    project.blobs.open(name) as source,
                     archive.open(name, "w", force_zip64=size > 1 << 30) as member,
                 ):
                     shutil.copyfileobj(source, member, _BLOCK)
@@ -119,7 +120,7 @@ def _write(project: Project, described: dict[str, Any], parts: list[str], path: 
 def _open_whole(path: Path, stamp: str | None = None) -> tuple[zipfile.ZipFile, dict[str, Any]]:
     """The archive and its manifest. Unless it has a known `stamp`, every checksum is verified."""
     with ExitStack() as undo:
-        archive = undo.enter_context(container.open_zip(path, path, "project", MOST_BYTES))
+        archive = undo.enter_context(container.open_zip(path, path, "project", MAX_BYTES))
         described: Any = None
         if MANIFEST in archive.namelist():
             require_memory(12 * archive.getinfo(MANIFEST).file_size, f"Opening {path}")

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from phonotope.errors import InputError
-from phonotope.folders import state_folder
-from phonotope.store import container, manifest
-from phonotope.store.atomic import writing
+from phonotope.store import manifest
 from phonotope.store.project import STATE, attach, write_state
 from phonotope.store.workspace import Project, ProjectInUseError
+from phonotope.system import container
+from phonotope.system.atomic import writing
+from phonotope.system.folders import state_folder
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def recover(work: Abandoned) -> Project:
                 whole = [
                     entry
                     for entry in described["runs"]
-                    if all(map(project.shelf.has, manifest.parts_of(entry)))
+                    if all(map(project.blobs.has, manifest.parts_of(entry)))
                 ]
                 if lost := len(described["runs"]) - len(whole):
                     project.notes.append(f"{lost} of the runs are only in the saved project file.")
@@ -118,7 +119,7 @@ def _attach_saved(project: Project, path: str | None) -> None:
     """Runs that were saved before the crash are read from the project file."""
     if path is None:
         if (copy := project.folder / "copy.zip").exists():
-            project.shelf.archive = container.open_zip(copy, copy, "project", 1 << 62)
+            project.blobs.archive = container.open_zip(copy, copy, "project", 1 << 62)
         return
     try:
         try:

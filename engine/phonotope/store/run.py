@@ -4,13 +4,13 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from phonotope import registry
 from phonotope.errors import MissingPluginError
-from phonotope.model import Model
-from phonotope.plugin import FrontEndKind, Method, StageKind
-from phonotope.snapshot import Snapshot
+from phonotope.model.model import Model
+from phonotope.plugin import registry
+from phonotope.plugin.descriptors import FrontEndKind, Method, StageKind
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Stage
 from phonotope.spec import RunSpec
-from phonotope.stage import Stage
 
 
 @dataclass(eq=False, kw_only=True)
@@ -24,7 +24,7 @@ class Run:
     """Thinned to a memory budget; the first and the last are always there."""
     curves: Sequence[Snapshot] = field(default_factory=list)
     """Snapshots without their arrays, and so many more of them."""
-    before: tuple[Stage, ...] = ()
+    preprocessing: tuple[Stage, ...] = ()
     """The scaler and projection that lead to the space of the snapshots; the model's first."""
     classes: tuple[str, ...] = ()
     error: str = ""

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import IO, Any
 
+from phonotope.algorithms.lattice import Lattice
 from phonotope.arrays import Array
-from phonotope.lattice import Lattice
-from phonotope.snapshot import Snapshot
-from phonotope.store import container, modelfile
+from phonotope.model import modelfile
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.system import container
 
 
 def write_snapshots(snapshots: Sequence[Snapshot], file: IO[bytes]) -> None:
@@ -29,7 +30,7 @@ def write_snapshots(snapshots: Sequence[Snapshot], file: IO[bytes]) -> None:
 
 
 def read_snapshots(file: IO[bytes], name: str) -> list[Snapshot]:
-    with container.open_zip(file, name, "history", modelfile.MOST_BYTES) as archive:
+    with container.open_zip(file, name, "history", modelfile.MAX_BYTES) as archive:
         entries, arrays = container.read_header(archive), container.read_arrays(archive)
     lattices: dict[str, Lattice | None] = {}
 

@@ -7,8 +7,8 @@ from datetime import datetime
 import numpy as np
 
 from phonotope.arrays import Floats
-from phonotope.store.atomic import writing
 from phonotope.store.workspace import Project
+from phonotope.system.atomic import writing
 
 
 class TakeWriter:

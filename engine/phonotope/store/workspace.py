@@ -13,9 +13,9 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 
 from phonotope.errors import InputError
-from phonotope.folders import state_folder
+from phonotope.store.blobs import BlobStore
 from phonotope.store.run import Run
-from phonotope.store.shelf import Shelf
+from phonotope.system.folders import state_folder
 
 
 class ProjectInUseError(InputError):
@@ -58,8 +58,8 @@ class Project:
         self.files.mkdir(parents=True, exist_ok=True)
 
     @cached_property
-    def shelf(self) -> Shelf:
-        return Shelf(self.folder)
+    def blobs(self) -> BlobStore:
+        return BlobStore(self.folder)
 
     @property
     def files(self) -> Path:
@@ -100,7 +100,7 @@ class Project:
     def release(self) -> None:
         """Let go of the files, and leave what is unsaved to be recovered."""
         with self.saving:
-            self.shelf.close()
+            self.blobs.close()
             for lock in (self.file_lock, self._folder_lock):
                 if lock is not None:
                     lock.release()
@@ -108,6 +108,6 @@ class Project:
     def close(self) -> None:
         """Let go of the files, and forget what is unsaved."""
         with self.saving:
-            self.shelf.close()
+            self.blobs.close()
             shutil.rmtree(self.folder, ignore_errors=True)
             self.release()

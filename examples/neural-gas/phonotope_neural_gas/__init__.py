@@ -1,7 +1,6 @@
 """The declaration, which the window reads without loading the learner."""
 
-from phonotope.params import param, parameters
-from phonotope.plugin import Method
+from phonotope.plugin import Method, param, parameters
 
 
 @parameters

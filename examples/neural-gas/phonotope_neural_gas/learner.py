@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from phonotope.learner import Learner
-from phonotope.snapshot import Snapshot
+from phonotope.plugin import Learner, Snapshot
 from phonotope_neural_gas import Settings
 
 

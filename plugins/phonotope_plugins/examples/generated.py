@@ -8,8 +8,8 @@ import numpy as np
 
 from phonotope import __version__
 from phonotope.arrays import Floats
-from phonotope.folders import cache_folder
-from phonotope.store.atomic import replacing
+from phonotope.system.atomic import replacing
+from phonotope.system.folders import cache_folder
 
 _IMAGES, _SIDE = 500, 100
 _ROWS_PER_GAUSSIAN = 600

@@ -16,7 +16,7 @@ PLUGINS = (
     Exporter(
         name="model.npz",
         title="Phonotope model, for Python",
-        target="phonotope.store.modelfile:save_model",
+        target="phonotope.model.modelfile:save_model",
         writes="model",
         suffixes=(".npz",),
     ),

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.model import Model
-from phonotope.stage import Analysis
-from phonotope_plugins.exporters.sheet import write_sheet
+from phonotope.model.model import Model
+from phonotope.plugin.stage import Analysis
+from phonotope.system.spreadsheet import write_sheet
 
 
 def write_csv(model: Model, analyses: Mapping[str, Analysis], path: Path) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.io import savemat
 
 from phonotope.arrays import Array
-from phonotope.model import Model
-from phonotope.store.modelfile import header_of
+from phonotope.model.model import Model
+from phonotope.model.modelfile import header_of
 from phonotope_plugins.exporters.prototypes import own_prototypes
 
 

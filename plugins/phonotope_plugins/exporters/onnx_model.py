@@ -8,26 +8,26 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from phonotope import __version__, registry
+from phonotope import __version__
 from phonotope.errors import InputError
-from phonotope.model import Model
-from phonotope.plugin import StageKind
-from phonotope.stage import Stage
-from phonotope.store.graph import OPSET, Graph, Node
-from phonotope.store.modelfile import header_of
+from phonotope.model.model import Model
+from phonotope.model.modelfile import header_of
+from phonotope.plugin import StageKind, registry
+from phonotope.plugin.onnx_graph import OPSET, Graph, Node
+from phonotope.plugin.stage import Stage
 
 Hook = Callable[[Stage, Graph], None]
 
 _IR_VERSION = 8
 """The oldest that has the opset, so that older runtimes open the file."""
-_MOST_BYTES = 2**31 - 2**20
+_MAX_BYTES = 2**31 - 2**20
 
 
 def write(model: Model, path: Path) -> None:
     graph = Graph()
     for stage in model.stages:
         _hook(stage)(stage, graph)
-    if sum(array.nbytes for array in graph.constants.values()) > _MOST_BYTES:
+    if sum(array.nbytes for array in graph.constants.values()) > _MAX_BYTES:
         raise InputError("An ONNX file holds 2 GB at most. Export this model to .npz.")
     outputs = {"prediction": _prediction(model, graph), **graph.outputs}
     nodes = [

@@ -8,10 +8,10 @@ import numpy as np
 
 from phonotope.arrays import Floats
 from phonotope.errors import InputError
-from phonotope.model import Model
-from phonotope.stage import Stage
-from phonotope.stages import undo
-from phonotope_plugins.exporters.sheet import write_sheet
+from phonotope.model.model import Model
+from phonotope.model.stages import undo
+from phonotope.plugin.stage import Stage
+from phonotope.system.spreadsheet import write_sheet
 
 
 def own_prototypes(model: Model) -> Floats | None:

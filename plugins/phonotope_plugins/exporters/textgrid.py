@@ -7,8 +7,8 @@ import numpy as np
 
 from phonotope.data.corpus import Tier
 from phonotope.errors import InputError
-from phonotope.model import Model
-from phonotope.stage import Analysis
+from phonotope.model.model import Model
+from phonotope.plugin.stage import Analysis
 
 
 def write(model: Model, analyses: Mapping[str, Analysis], path: Path) -> None:

@@ -1,7 +1,7 @@
 """The built-in front ends."""
 
-from phonotope.params import param, parameters
 from phonotope.plugin import FrontEndKind
+from phonotope.plugin.params import param, parameters
 
 
 @parameters

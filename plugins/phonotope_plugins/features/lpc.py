@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from phonotope.algorithms.linear_prediction import autocorrelation, cepstrum, levinson
 from phonotope.arrays import Floats
 from phonotope.data.frontend import FrameStream
 from phonotope_plugins.features import LPCCParams, LPCParams
 from phonotope_plugins.features.framing import RATE, Framer, ShortTime
-from phonotope_plugins.features.linear_prediction import autocorrelation, cepstrum, levinson
 
 _FRAMES_AT_ONCE = 128
 _SPECTRUM_SIZE = 512

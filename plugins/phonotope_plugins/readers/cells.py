@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from phonotope.data.dataset import Column
-from phonotope.data.table import Field
+from phonotope.data.tables.table import Field
 
 MISSING = ["", "-", ".", "?", "--undefined--", "#N/A", "<NA>", "n/a", "N/A", "NA", "na", "NaN"]
 MISSING += ["nan", "NAN", "NULL", "null", "None", "–", "—"]

@@ -7,10 +7,10 @@ from typing import Any
 
 from phonotope.arrays import Report
 from phonotope.data.corpus import Corpus, Problem, Recording, Tier
-from phonotope.data.dispatch import suffixes
 from phonotope.data.options import CorpusOptions, chosen
-from phonotope.data.table import unique_names
+from phonotope.data.tables.table import unique_names
 from phonotope.errors import InputError
+from phonotope.plugin.readers import suffixes
 from phonotope_plugins.readers import layout, timit
 from phonotope_plugins.readers.probe import Probe, Probes
 from phonotope_plugins.readers.tiers import TierReader, name_phones, usual_tier
@@ -47,7 +47,7 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
             **probes[entry]._asdict(),
             speaker=(settings.speaker_from == "auto" and timit_speakers[at]) or speakers[at],
             test=timit.in_test_part(entry.path) if timit_speakers[at] else layout.is_test(entry),
-            spare=bool(timit_speakers[at]) and timit.is_dialect_sentence(entry.stem),
+            excluded=bool(timit_speakers[at]) and timit.is_dialect_sentence(entry.stem),
             tiers=tiers[at],
             tags=tags[at],
         )

@@ -14,7 +14,7 @@ import polars as pl
 
 from phonotope.data.dataset import Column
 from phonotope.data.options import TableOptions, chosen
-from phonotope.data.table import MOST_TEXT_BYTES, Field, Table, require_size
+from phonotope.data.tables.table import MAX_TEXT_BYTES, Field, Table, require_size
 from phonotope.errors import InputError
 from phonotope_plugins.readers.cells import MISSING, text_column
 from phonotope_plugins.readers.grid import HEAD_ROWS, Row, filled_rows, find_layout, table_of
@@ -26,7 +26,7 @@ _LARGE = 1 << 20
 
 
 def read_delimited(path: Path, options: Mapping[str, Any]) -> Table:
-    text, decimal = read_utf8(path, MOST_TEXT_BYTES), chosen(TableOptions, options).decimal
+    text, decimal = read_utf8(path, MAX_TEXT_BYTES), chosen(TableOptions, options).decimal
     try:
         separator = _separator(path, text)
         if len(text) > _LARGE and decimal != "comma" and (table := _plain(path, text, separator)):

@@ -8,7 +8,7 @@ import av
 import numpy as np
 
 from phonotope.arrays import Floats
-from phonotope.data.audio import AudioFile
+from phonotope.audio.files import AudioFile
 from phonotope.errors import InputError
 
 _HEADERLESS = {".g722": "g722", ".gsm": "gsm"}

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from phonotope.data.table import Table, place_names, require_size, unique_names
+from phonotope.data.tables.table import Table, place_names, require_size, unique_names
 from phonotope.errors import InputError
 from phonotope_plugins.readers.cells import MISSING, fields_of
 

@@ -16,7 +16,7 @@ from phonotope_plugins.readers.text import read_utf8
 
 Span = tuple[float, float, str]
 
-MOST_LABEL_BYTES = 200_000_000
+MAX_LABEL_BYTES = 200_000_000
 
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _TIMED = re.compile(rf'^[ \t]*"?{_NUMBER}"?[ \t]+"?{_NUMBER}"?(?!\S)', re.MULTILINE)
@@ -29,7 +29,7 @@ _SCORED = re.compile(rf"(\S+) +{_NUMBER}(?!\S)")
 _ENDED = re.compile(rf"[^\t]*\t{_NUMBER}\t")
 """A span with a spoilt start, and so no title."""
 _HTK_TICKS = 1e7
-_LEAST_HTK_END = 1e5
+_MIN_HTK_END = 1e5
 """10 ms in HTK's units. As seconds it would be longer than any recording."""
 
 
@@ -55,7 +55,7 @@ def read_lab(path: Path, rate: int) -> dict[str, Tier]:
     if not _TIMED.search(text):
         return {}  # A transcript, as aligners take.
     spans = list(_spans(path, text))
-    if max((end for _, end, _ in spans), default=0) < _LEAST_HTK_END:
+    if max((end for _, end, _ in spans), default=0) < _MIN_HTK_END:
         return {"labels": tier_of(path, spans)}
     unscored = ((start, end, _without_score(label)) for start, end, label in spans)
     return {"labels": tier_of(path, unscored, _HTK_TICKS)}
@@ -74,7 +74,7 @@ def read_audacity(path: Path, rate: int) -> dict[str, Tier]:
 
 
 def label_text(path: Path) -> str:
-    return read_utf8(path, MOST_LABEL_BYTES).decode()
+    return read_utf8(path, MAX_LABEL_BYTES).decode()
 
 
 def tier_of(path: Path, spans: Iterable[Span], per_second: float = 1) -> Tier:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from phonotope.arrays import Array
-from phonotope.data.table import (
-    MOST_CELLS,
+from phonotope.data.tables.table import (
+    MAX_CELLS,
     Field,
     Table,
     array_field,
@@ -19,7 +19,7 @@ from phonotope.data.table import (
     unique_names,
 )
 from phonotope.errors import InputError
-from phonotope.store import container
+from phonotope.system import container
 
 _GAUSSIANS = ("means", "covariances", "weights", "labels")
 
@@ -40,7 +40,7 @@ def read_npy(path: Path, options: Mapping[str, Any]) -> Table:
 
 def read_npz(path: Path, options: Mapping[str, Any]) -> Table:
     with container.reading(path.name):
-        with container.open_zip(path, path.name, "table", 8 * MOST_CELLS) as archive:
+        with container.open_zip(path, path.name, "table", 8 * MAX_CELLS) as archive:
             arrays = container.read_arrays(archive)
         if "X" not in arrays and len(arrays) != 1:
             raise InputError(f"{path.name} is neither a model nor has it rows in an array X.")

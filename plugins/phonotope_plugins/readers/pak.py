@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from phonotope import __version__, stages
+from phonotope import __version__
+from phonotope.algorithms.lattice import Lattice
 from phonotope.arrays import Floats
 from phonotope.data.dataset import Column
-from phonotope.data.table import (
-    MOST_TEXT_BYTES,
+from phonotope.data.tables.table import (
+    MAX_TEXT_BYTES,
     Field,
     Table,
     array_field,
@@ -19,8 +20,8 @@ from phonotope.data.table import (
     require_size,
 )
 from phonotope.errors import InputError
-from phonotope.lattice import Lattice
-from phonotope.model import Model
+from phonotope.model import stages
+from phonotope.model.model import Model
 from phonotope_plugins.readers.text import read_utf8
 
 _HEADER = re.compile(
@@ -30,7 +31,7 @@ _NOT_A_LABEL = ("weight=", "fixed=")
 
 
 def read_data(path: Path, options: Mapping[str, Any]) -> Table:
-    text = read_utf8(path, MOST_TEXT_BYTES)
+    text = read_utf8(path, MAX_TEXT_BYTES)
     if _header(_lines(text)) is None:
         # Many programs call their plain tables .dat.
         from phonotope_plugins.readers.delimited import read_delimited
@@ -51,7 +52,7 @@ def read_data(path: Path, options: Mapping[str, Any]) -> Table:
 
 
 def read_codebook(path: Path) -> Model:
-    text = read_utf8(path, MOST_TEXT_BYTES)
+    text = read_utf8(path, MAX_TEXT_BYTES)
     header, prototypes, labels = _parse(path, text)
     if not np.isfinite(prototypes).all():
         raise InputError(f"A prototype in {path.name} has a missing or infinite value.")
@@ -78,7 +79,7 @@ def read_codebook(path: Path) -> Model:
         feature_names=place_names(prototypes.shape[1]),
         classes=labels.names,
         provenance={"version": __version__, "notes": [f"Imported from {path.name}."]},
-        seen={"class_shares": np.bincount(labels.codes + 1)[1:] / len(prototypes)},
+        training_record={"class_shares": np.bincount(labels.codes + 1)[1:] / len(prototypes)},
     )
 
 

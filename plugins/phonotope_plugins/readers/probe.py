@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from phonotope.data.audio import open_audio
+from phonotope.audio.files import open_audio
 from phonotope.data.corpus import file_digest, file_stamp
-from phonotope.data.dispatch import reading
 from phonotope.errors import InputError
-from phonotope.folders import cache_folder
-from phonotope.store.atomic import replacing
+from phonotope.plugin.readers import reading
+from phonotope.system.atomic import replacing
+from phonotope.system.folders import cache_folder
 
 _SETTLED_NS = 2_500_000_000
 """File times can be two seconds coarse, so a newer file could change again without a trace."""

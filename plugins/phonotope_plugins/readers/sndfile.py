@@ -5,7 +5,7 @@ from pathlib import Path
 import soundfile
 
 from phonotope.arrays import Floats
-from phonotope.data.audio import AudioFile
+from phonotope.audio.files import AudioFile
 from phonotope.errors import InputError
 
 _UNKNOWN_LENGTH = 2**63 - 1

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from phonotope.data.corpus import Tier
-from phonotope.data.table import unique_names
+from phonotope.data.tables.table import unique_names
 from phonotope.errors import InputError
 from phonotope_plugins.readers.labels import label_text, tier_of
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from phonotope.data.corpus import Problem, Tier
-from phonotope.data.dispatch import readers, reading
 from phonotope.data.phones import are_phones
-from phonotope.data.table import unique_names
+from phonotope.data.tables.table import unique_names
 from phonotope.errors import InputError
+from phonotope.plugin.readers import readers, reading
 from phonotope_plugins.readers import timit
 from phonotope_plugins.readers.probe import Probe
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from phonotope.data.corpus import Problem
-from phonotope.data.dispatch import suffixes
 from phonotope.errors import InputError
+from phonotope.plugin.readers import suffixes
 
-MOST_FILES = 2_000_000
+MAX_FILES = 2_000_000
 
 _BY_CONTENT = """
     wav wavs wave wav16 wav48 flac mp3 ogg sph audio sound sounds clips recordings
@@ -72,8 +72,8 @@ class Walk:
             self._visited.add(real)
             folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
             self._count += len(names) + 1
-            if self._count > MOST_FILES:
-                raise InputError(f"{folder} holds more than {MOST_FILES:,} files.")
+            if self._count > MAX_FILES:
+                raise InputError(f"{folder} holds more than {MAX_FILES:,} files.")
             yield from self._entries(Path(parent), [name for name in names if name[0] != "."])
 
     def _beside(self, home: Path) -> Iterator[Entry]:

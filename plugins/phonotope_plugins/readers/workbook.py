@@ -10,10 +10,10 @@ from typing import Any
 from python_calamine import CalamineWorkbook
 
 from phonotope.data.options import TableOptions, chosen
-from phonotope.data.table import MOST_TEXT_BYTES, Table, cell_text
+from phonotope.data.tables.table import MAX_TEXT_BYTES, Table, cell_text
 from phonotope.errors import InputError
-from phonotope.memory import require_memory
-from phonotope.store.container import require_size
+from phonotope.system.container import require_size
+from phonotope.system.memory import require_memory
 from phonotope_plugins.readers.grid import Row, table_of
 
 
@@ -21,7 +21,7 @@ def read_workbook(path: Path, options: Mapping[str, Any]) -> Table:
     settings = chosen(TableOptions, options)
     with suppress(zipfile.BadZipFile, NotImplementedError), zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        require_size(size, path.name, "workbook", MOST_TEXT_BYTES)
+        require_size(size, path.name, "workbook", MAX_TEXT_BYTES)
         require_memory(3 * size, f"Reading {path.name}")
     try:
         with path.open("rb") as file:

@@ -6,8 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from phonotope.data.dispatch import suffixes
-from phonotope.folders import cache_folder
+from phonotope.plugin.readers import suffixes
+from phonotope.system.folders import cache_folder
 
 _NOT_SPEECH = re.compile(r"beep(err)?|(a|de)scending-2tone|tt-monkeys|confbridge-(join|leave)")
 

@@ -13,7 +13,7 @@ import soundfile
 from pocketsphinx import Decoder
 
 from phonotope.arrays import Ints
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 from phonotope_resources import EXAMPLES
 from phonotope_resources.rebuild.debian import speech_files, unpacked
 

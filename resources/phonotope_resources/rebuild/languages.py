@@ -8,13 +8,13 @@ import numpy as np
 import soundfile
 
 from phonotope.arrays import Floats
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 from phonotope_resources import EXAMPLES
 from phonotope_resources.rebuild.debian import speech_files
 
 SPEAKERS = {"en": "allison", "es": "allison", "fr": "june", "it": "carlo", "ru": "ivrvoice"}
 RATE = 16_000
-CLIPS, LEAST_CLIP_SECONDS = 15, 10
+CLIPS, MIN_CLIP_SECONDS = 15, 10
 _OPUS_AT_26_KILOBITS = 0.92
 
 
@@ -42,6 +42,6 @@ def _clips(language: str) -> Iterator[Floats]:
     pieces: list[Floats] = []
     for prompt in (prompt for prompt in prompts if 2 <= len(prompt) / RATE <= 8):
         pieces.append(prompt)
-        if sum(map(len, pieces)) >= LEAST_CLIP_SECONDS * RATE:
+        if sum(map(len, pieces)) >= MIN_CLIP_SECONDS * RATE:
             yield np.concatenate(pieces)
             pieces = []

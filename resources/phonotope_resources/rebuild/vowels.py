@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solve_toeplitz
 
 from phonotope.arrays import Floats
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 from phonotope.data.corpus import Corpus
 from phonotope.data.sources import open_source
 from phonotope_resources.rebuild.tables import write_table

@@ -12,7 +12,7 @@ import numpy as np
 import soundfile
 from llvmlite import binding
 
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
 from phonotope.data.sources import open_source

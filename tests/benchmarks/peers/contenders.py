@@ -50,8 +50,8 @@ def fastersom(X, start, *, shape, radii):
 
 
 def fastersom_subsampled(X, start, *, shape, radii):
+    from phonotope.algorithms.lattice import Lattice
     from phonotope.arrays import spread_rows
-    from phonotope.lattice import Lattice
     from phonotope_plugins.learners.som.batch import epoch_sizes
 
     sizes = epoch_sizes(len(X), Lattice(tuple(shape)), np.array(radii))

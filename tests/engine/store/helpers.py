@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope import stages
-from phonotope.lattice import Lattice
-from phonotope.model import Model
-from phonotope.snapshot import Snapshot
+from phonotope.algorithms.lattice import Lattice
+from phonotope.model import stages
+from phonotope.model.model import Model
+from phonotope.model.modelfile import arrays_of
+from phonotope.plugin.snapshot import Snapshot
 from phonotope.spec import RunSpec
-from phonotope.store.modelfile import arrays_of
 from phonotope.store.run import Run
 
 ROOT = Path(__file__).parents[3]
@@ -40,10 +40,12 @@ def small_run(name="run", paths=("example:english",), *, steps=3, shape=(2, 3), 
         feature_names=tuple(f"f{at}" for at in range(columns)),
         classes=("=1+1", 'a"b', "ə"),
         provenance={"method": "som", "spec": spec.to_json()},
-        seen={"class_shares": np.ones(3) / 3},
+        training_record={"class_shares": np.ones(3) / 3},
     )
     curves = [Snapshot(step=s.step, progress=0, phase="", metrics=s.metrics) for s in history]
-    return Run(spec=spec, name=name, model=model, history=history, curves=curves, before=before)
+    return Run(
+        spec=spec, name=name, model=model, history=history, curves=curves, preprocessing=before
+    )
 
 
 def assert_same_model(found, wanted):
@@ -54,7 +56,7 @@ def assert_same_model(found, wanted):
 
 
 def assert_same_run(found, wanted):
-    assert (found.name, found.note, len(found.before)) == (wanted.name, wanted.note, 1)
+    assert (found.name, found.note, len(found.preprocessing)) == (wanted.name, wanted.note, 1)
     assert_same_model(found.model, wanted.model)
     for name in ("history", "curves"):
         np.testing.assert_equal(*([vars(s) for s in getattr(run, name)] for run in (found, wanted)))

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonotope.errors import InputError
-from phonotope.store import modelfile
-from phonotope.store.atomic import replacing
-from phonotope.store.modelfile import load_model
+from phonotope.model import modelfile
+from phonotope.model.modelfile import load_model
+from phonotope.system.atomic import replacing
 from tests.engine.store.helpers import assert_same_model, small_run
 
 MODEL = small_run().model

@@ -14,10 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonotope.errors import InputError
+from phonotope.plugin.stage import Stage
 from phonotope.spec import RunSpec
-from phonotope.stage import Stage
+from phonotope.store import blobs as blobs
 from phonotope.store import project as project_file
-from phonotope.store import recovery, shelf
+from phonotope.store import recovery
 from phonotope.store.links import broken_links, relink
 from phonotope.store.project import Project, ProjectInUseError, open_project, save_project
 from phonotope.store.run import Run
@@ -146,7 +147,7 @@ def test_a_save_from_another_machine_is_not_overwritten(path, tmp_path):
 
 def test_a_file_that_is_open_is_closed_before_it_is_replaced_where_it_must_be(path, monkeypatch):
     def as_on_windows(source, target, replace=Path.replace):
-        if project.shelf.archive.fp is not None:
+        if project.blobs.archive.fp is not None:
             raise PermissionError
         return replace(source, target)
 
@@ -233,7 +234,7 @@ def test_a_run_whose_plugin_is_missing_is_kept_intact(tmp_path):
     run = small_run()
     run.spec = replace(run.spec, method="absent", params={"odd": [1, 2]})
     run.model = replace(
-        run.model, stages=(*run.before, Stage("absent", {"w": np.eye(2)}, {"a": 1}))
+        run.model, stages=(*run.preprocessing, Stage("absent", {"w": np.eye(2)}, {"a": 1}))
     )
     path = saved(tmp_path / "p.phonotope", run)
     for _ in range(2):
@@ -246,7 +247,7 @@ def test_a_run_whose_plugin_is_missing_is_kept_intact(tmp_path):
 
 
 def test_200_runs_open_and_save_without_being_loaded(tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf, "_MOST_LOADED_BYTES", 1 << 20)
+    monkeypatch.setattr(blobs, "_MOST_LOADED_BYTES", 1 << 20)
     run = small_run(shape=(20, 20), columns=39, steps=2)
     path = saved(tmp_path / "p.phonotope", *(replace(run, id=str(at)) for at in range(200)))
     tracemalloc.start()

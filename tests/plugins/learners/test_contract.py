@@ -11,9 +11,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import phonotope
-from phonotope import InputError, registry
+from phonotope import InputError
 from phonotope.kernels.threads import set_thread_count
-from phonotope.plugin import Method
+from phonotope.plugin import Method, registry
 from tests.helpers import blobs
 
 METHODS = [each.name for each in registry.every(Method) if not each.pipeline]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import phonotope
-from phonotope_plugins.learners.mlp.network import Mixture, Network, drawn_gate
+from phonotope.algorithms.network import Mixture, Network, drawn_gate
 from phonotope_plugins.learners.moe.experts import Basis, View
 from phonotope_plugins.learners.moe.fitting import Ridge, Share
 from tests.helpers import blobs

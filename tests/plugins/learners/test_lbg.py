@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.linalg import toeplitz
 
 import phonotope
-from phonotope.data.audio import read_audio
+from phonotope.algorithms.linear_prediction import autocorrelation, levinson
+from phonotope.audio.files import read_audio
 from phonotope.data.frontend import Features
-from phonotope_plugins.features.linear_prediction import autocorrelation, levinson
 from phonotope_plugins.learners.lbg.itakura import lags_of
 from tests.helpers import SPEECH, blobs
 

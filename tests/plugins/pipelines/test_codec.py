@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pystoi import stoi
 
 import phonotope
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 from tests.helpers import SPEECH, cli, refusal, small_corpus
 
 CODEC = phonotope.load("example:codec")

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 import phonotope
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 from phonotope_plugins.pipelines.language.voices import not_speech
 from phonotope_resources import EXAMPLES
 from tests.helpers import cli, need_whisper

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from phonotope import InputError
-from phonotope.data.audio import open_audio
-from phonotope.data.dispatch import reader_for
+from phonotope.audio.files import open_audio
 from phonotope.data.sources import open_source
+from phonotope.plugin.readers import reader_for
 
 
 def expected(reference, key):

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 from phonotope import InputError
-from phonotope.data.audio import open_audio, read_audio
+from phonotope.audio.files import open_audio, read_audio
 from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
 from phonotope.data.sources import open_source

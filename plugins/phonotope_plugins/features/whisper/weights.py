@@ -10,8 +10,8 @@ import numpy as np
 
 from phonotope.arrays import Floats, Report
 from phonotope.errors import InputError
-from phonotope.folders import cache_folder
-from phonotope.store.atomic import replacing
+from phonotope.system.atomic import replacing
+from phonotope.system.folders import cache_folder
 
 _REPOSITORY, _FILE, _PREFIX = "openai/whisper-tiny", "model.safetensors", "model.encoder."
 _DIGEST = "11c1b250054ed2214694d2b03b333d415e481c95e1ad132a8e14dc3de9aabd70"

@@ -1,7 +1,7 @@
 """What any classifier has to beat."""
 
-from phonotope.params import param, parameters
 from phonotope.plugin import Method, StageKind
+from phonotope.plugin.params import param, parameters
 
 
 @parameters

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.learner import ProbabilisticClassifier, Validation
-from phonotope.snapshot import Snapshot
-from phonotope.stage import Stage
+from phonotope.plugin.learner import ProbabilisticClassifier, Validation
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Stage
 from phonotope_plugins.learners.baselines import CommonestParams, NeighboursParams
 
 

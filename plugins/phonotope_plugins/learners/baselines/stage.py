@@ -3,8 +3,8 @@
 import numpy as np
 
 from phonotope.kernels.neighbours import k_nearest
-from phonotope.stage import Analysis, Stage
-from phonotope.stages import require_complete
+from phonotope.model.stages import require_complete
+from phonotope.plugin.stage import Analysis, Stage
 
 
 def run_neighbours(stage: Stage, analysis: Analysis) -> None:

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phonotope.algorithms.kmeans_plusplus import plusplus_start
+from phonotope.algorithms.starts import given_start, random_start, require_rows
 from phonotope.arrays import Floats, Ints, spread_rows
 from phonotope.kernels.threads import slabs
-from phonotope.learner import Learner, Validation
-from phonotope.snapshot import Snapshot
-from phonotope.stage import Stage
-from phonotope.starts import given_start, random_start, require_rows
+from phonotope.plugin.learner import Learner, Validation
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Stage
 from phonotope_plugins.learners.fuzzy import FuzzyParams
 from phonotope_plugins.learners.fuzzy.shares import weighted_sums
-from phonotope_plugins.learners.kmeans.plusplus import plusplus_start
 from phonotope_plugins.learners.som.start import Spread
 
 

@@ -1,8 +1,8 @@
 """A codebook that can also share a row among its centres."""
 
-from phonotope.stage import Analysis, Stage
-from phonotope.stages import require_complete, run_codebook
-from phonotope.store.graph import Graph
+from phonotope.model.stages import require_complete, run_codebook
+from phonotope.plugin.onnx_graph import Graph
+from phonotope.plugin.stage import Analysis, Stage
 from phonotope_plugins.learners.fuzzy.shares import memberships
 
 

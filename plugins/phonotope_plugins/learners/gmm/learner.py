@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phonotope.algorithms.kmeans_plusplus import plusplus_start
+from phonotope.algorithms.lloyd import Lloyd
+from phonotope.algorithms.starts import given_start, random_start, require_rows
 from phonotope.arrays import Floats, Ints, spread_rows
 from phonotope.kernels.threads import slabs
-from phonotope.learner import Learner, Validation
-from phonotope.snapshot import Snapshot
-from phonotope.stage import Stage
-from phonotope.starts import given_start, random_start, require_rows
+from phonotope.plugin.learner import Learner, Validation
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Stage
 from phonotope_plugins.learners.gmm import GMMParams
 from phonotope_plugins.learners.gmm.em import Gaussians, Moments, joined
 from phonotope_plugins.learners.gmm.stage import gaussians_stage
-from phonotope_plugins.learners.kmeans.lloyd import Lloyd
-from phonotope_plugins.learners.kmeans.plusplus import plusplus_start
 
 _ROWS_FOR_START = 50_000
 

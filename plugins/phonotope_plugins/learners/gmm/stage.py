@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from phonotope.stage import Analysis, Stage
-from phonotope.stages import require_complete
-from phonotope.store.graph import Graph
+from phonotope.model.stages import require_complete
+from phonotope.plugin.onnx_graph import Graph
+from phonotope.plugin.stage import Analysis, Stage
 from phonotope_plugins.learners.gmm.em import Gaussians
 
 

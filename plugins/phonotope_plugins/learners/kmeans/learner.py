@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from phonotope.algorithms.cluster_count import Choice
+from phonotope.algorithms.kmeans_plusplus import plusplus_start
+from phonotope.algorithms.lloyd import Lloyd
+from phonotope.algorithms.starts import given_start, random_start, require_rows
 from phonotope.arrays import Array, Floats, Ints, frozen, spread_rows
-from phonotope.learner import Learner, Validation
-from phonotope.snapshot import Snapshot
-from phonotope.starts import given_start, random_start, require_rows
+from phonotope.plugin.learner import Learner, Validation
+from phonotope.plugin.snapshot import Snapshot
 from phonotope_plugins.learners.kmeans import KMeansParams
-from phonotope_plugins.learners.kmeans.choose import Choice
-from phonotope_plugins.learners.kmeans.lloyd import Lloyd
-from phonotope_plugins.learners.kmeans.plusplus import plusplus_start
 
 _ROWS_FOR_CHOICE = 20_000
 

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from phonotope.arrays import Floats
-from phonotope.params import param, parameters
 from phonotope.plugin import Method, Preset, StageKind
+from phonotope.plugin.params import param, parameters
 
 
 @parameters

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from phonotope.algorithms.starts import given_start, require_rows
 from phonotope.arrays import Floats, Ints
 from phonotope.data.dataset import Scaling
-from phonotope.learner import Learner, Validation
-from phonotope.snapshot import Snapshot
-from phonotope.stage import Stage
-from phonotope.starts import given_start, require_rows
+from phonotope.plugin.learner import Learner, Validation
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Stage
 from phonotope_plugins.learners.lbg import LBGParams, itakura
 from phonotope_plugins.learners.lbg.cells import Cells, SquaredCells, split
 

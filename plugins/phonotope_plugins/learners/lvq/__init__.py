@@ -3,8 +3,8 @@
 from typing import Literal
 
 from phonotope.arrays import Array, Floats
-from phonotope.params import param, parameters
 from phonotope.plugin import Method
+from phonotope.plugin.params import param, parameters
 
 Rule = Literal["lvq1", "olvq1", "lvq2", "lvq2.1", "lvq3", "glvq"]
 

@@ -6,13 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from phonotope import stages
+from phonotope.algorithms.starts import given_start
 from phonotope.arrays import Array, Floats, Ints
 from phonotope.errors import InputError
-from phonotope.learner import Classifier, Validation
-from phonotope.snapshot import Snapshot
-from phonotope.stage import Stage
-from phonotope.starts import given_start
+from phonotope.model import stages
+from phonotope.plugin.learner import Classifier, Validation
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Stage
 from phonotope_plugins.learners.lvq import LVQParams, Rule
 from phonotope_plugins.learners.lvq.rules import Options, Schedule, Tuner
 from phonotope_plugins.learners.lvq.samples import Checks, Samples, set_aside
@@ -28,12 +28,12 @@ _USUAL: dict[Rule, tuple[float, int]] = {
     "glvq": (0.1, 200),
 }
 _DENSITY = 0.75
-_MOST_AUTOMATIC = 1024
+_MAX_AUTOMATIC = 1024
 _WARM_UP = 40
 _CHECKS, _WARM_UP_CHECKS = 40, 8
 _SAMPLES_PER_UNVALIDATED_CHECK = 10_000
 _WORK_BETWEEN_YIELDS = 1e9
-_MOST_VALUES_TAKEN = 1 << 19
+_MAX_VALUES_TAKEN = 1 << 19
 _VALIDATED = "validation_accuracy"
 
 
@@ -54,7 +54,7 @@ class LVQ(LVQParams, Classifier):
         return [stages.codebook(self.prototypes_, labels=self._labels)]
 
     def working_bytes(self, rows: int, columns: int) -> int:
-        return 64 * rows + 64 * columns * (self.n_prototypes or _MOST_AUTOMATIC)
+        return 64 * rows + 64 * columns * (self.n_prototypes or _MAX_AUTOMATIC)
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
@@ -148,7 +148,7 @@ class LVQ(LVQParams, Classifier):
         self, tuner: Tuner, samples: Samples, checks: int, units: int, columns: int
     ) -> Iterator[tuple[bool, dict[str, Array]]]:
         """Yields whether a check is due, and what a single sample did."""
-        most = max(1, min(int(_WORK_BETWEEN_YIELDS / units), _MOST_VALUES_TAKEN) // columns)
+        most = max(1, min(int(_WORK_BETWEEN_YIELDS / units), _MAX_VALUES_TAKEN) // columns)
         every = self.report_every or tuner.schedule.steps
         for turn in range(1, checks + 1):
             due = turn * tuner.schedule.steps // checks
@@ -187,7 +187,7 @@ class LVQ(LVQParams, Classifier):
                 return [("start", (prototypes, labels_for(prototypes, X, y, rows)))]
             return [("start", (prototypes, self._given_labels(len(prototypes))))]
         classes = len(self.classes_)
-        usual = min(_MOST_AUTOMATIC, round(_DENSITY * (len(rows) * classes) ** 0.5))
+        usual = min(_MAX_AUTOMATIC, round(_DENSITY * (len(rows) * classes) ** 0.5))
         count = self.n_prototypes or max(classes, usual)
         if count < classes:
             raise InputError(f"{classes:,} classes need as many prototypes, not {count:,}.")

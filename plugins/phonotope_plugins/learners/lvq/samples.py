@@ -5,10 +5,10 @@ import numpy as np
 from phonotope.arrays import Floats, Ints, frozen, spread_rows
 from phonotope.data.dataset import Column
 from phonotope.kernels.search import nearest
-from phonotope.learner import Validation
-from phonotope.split import VALIDATION_SHARE, Items, hold_out
+from phonotope.plugin.learner import Validation
+from phonotope.training.split import VALIDATION_SHARE, Items, hold_out
 
-_LEAST_DRAWN = 4096
+_MIN_DRAWN = 4096
 _TRAINING_ROWS_CHECKED = 1000
 _VALIDATION_ROWS_CHECKED = 30_000
 _FEWEST_VALIDATION_ROWS = 10
@@ -19,7 +19,7 @@ class Samples:
 
     def __init__(self, X: Floats, y: Ints, rows: Ints, rng: np.random.Generator | None) -> None:
         self._X, self._y, self._rng = X, y, rng
-        self._passes = np.tile(rows, (-(-_LEAST_DRAWN // len(rows)), 1))
+        self._passes = np.tile(rows, (-(-_MIN_DRAWN // len(rows)), 1))
         self._waiting = rows[:0]
 
     def take(self, count: int) -> tuple[Floats, Ints]:

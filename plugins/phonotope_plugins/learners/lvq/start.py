@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from phonotope import metrics
+from phonotope.algorithms import metrics
+from phonotope.algorithms.starts import completed
 from phonotope.arrays import Floats, Ints, Mask, spread_rows
 from phonotope.kernels.neighbours import k_nearest
 from phonotope.kernels.search import nearest
-from phonotope.starts import completed
 
-_MOST_VOTERS = 20_000
-_MOST_VOTER_VALUES = 1_000_000
+_MAX_VOTERS = 20_000
+_MAX_VOTER_VALUES = 1_000_000
 _TRIED_PER_PROTOTYPE = 4
 _UNEVEN = 1.25  # Classes trade prototypes while their medians differ by this factor.
 _ROUNDS = 4
@@ -64,7 +64,7 @@ class Candidates:
 
 def labels_for(prototypes: Floats, X: Floats, y: Ints, usable: Ints) -> Ints:
     """The commonest class of each prototype's rows; without rows, that of the nearest row."""
-    rows = usable[spread_rows(len(usable), _MOST_VOTERS + 20 * len(prototypes))]
+    rows = usable[spread_rows(len(usable), _MAX_VOTERS + 20 * len(prototypes))]
     labels = metrics.majority(nearest(X, prototypes, rows=rows).units, y[rows], len(prototypes))
     if (unused := labels < 0).any():
         labels[unused] = y[rows[nearest(prototypes[unused], completed(X[rows])).units]]
@@ -81,7 +81,7 @@ def _even(count: int, sizes: Ints) -> Ints:
 
 
 def _passes(X: Floats, y: Ints, usable: Ints, rows: Ints, neighbours: int) -> Mask:
-    most = max(2000, min(_MOST_VOTERS, _MOST_VOTER_VALUES // X.shape[1]))
+    most = max(2000, min(_MAX_VOTERS, _MAX_VOTER_VALUES // X.shape[1]))
     voters = usable[spread_rows(len(usable), most)]
     found = voters[k_nearest(completed(X[rows]), completed(X[voters]), neighbours + 1)[0]]
     # A row has no vote on itself; if it is not among its neighbours, the farthest has none.

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
+from phonotope.algorithms.descent import Descent, check
+from phonotope.algorithms.drift import drifts
+from phonotope.algorithms.network import Mixture, Network, drawn_gate
 from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.learner import ProbabilisticClassifier, Validation
-from phonotope.snapshot import Snapshot
-from phonotope.stage import Stage
+from phonotope.plugin.learner import ProbabilisticClassifier, Validation
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Stage
 from phonotope_plugins.learners.mlp import MixtureParams, MLPParams
-from phonotope_plugins.learners.mlp.descent import Descent, check
-from phonotope_plugins.learners.mlp.drift import drifts
-from phonotope_plugins.learners.mlp.network import Mixture, Network, drawn_gate
 from phonotope_plugins.learners.mlp.stage import posteriors
 
 _POOL = 1 << 20

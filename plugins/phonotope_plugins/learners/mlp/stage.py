@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from phonotope.algorithms.network import Mixture, Network, onnx_mixed
 from phonotope.arrays import Array, Floats
 from phonotope.kernels.threads import in_parallel, single_blas
-from phonotope.stage import Analysis, Stage
-from phonotope.stages import require_complete
-from phonotope.store.graph import Graph
-from phonotope_plugins.learners.mlp.network import Mixture, Network, onnx_mixed
+from phonotope.model.stages import require_complete
+from phonotope.plugin.onnx_graph import Graph
+from phonotope.plugin.stage import Analysis, Stage
 
 
 def blockwise(work: Callable[[Array], Floats], rows: Array, size: int = 1024) -> Floats:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from phonotope.algorithms.network import Mixture, Network, softmax
 from phonotope.arrays import Array, Floats, spread_rows
-from phonotope_plugins.learners.mlp.network import Mixture, Network, softmax
 from phonotope_plugins.learners.mlp.stage import blockwise
 
 ASLEEP = 0.005

@@ -18,7 +18,7 @@ _SHRINKAGE = 1.5
 """Added to the variance within classes, in mean column variances, for 5,000 rows of 351."""
 _FAVOUR = 0.5
 _TOTAL = 0.2
-_MOST_COLUMNS = 3000
+_MAX_COLUMNS = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Share:
 def discriminant(share: Share, count: int) -> Generator[None, None, View]:
     """Directions that part the classes, and after them those of most variance."""
     origin, d = share.sample(2000).mean(axis=0), share.X.shape[1]
-    if not count or d > _MOST_COLUMNS:
+    if not count or d > _MAX_COLUMNS:
         return View(origin, np.empty((d, 0), np.float32))
     products = yield from share.part(spread_rows(len(share.rows), 60_000)).products(
         lambda rows: rows - origin

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints
-from phonotope.kernels.search import nearest
-from phonotope.kernels.threads import single_blas
-from phonotope_plugins.learners.mlp.descent import Adam
-from phonotope_plugins.learners.mlp.network import (
+from phonotope.algorithms.descent import Adam
+from phonotope.algorithms.network import (
     Network,
     drawn_gate,
     responsibilities,
     softmax,
 )
+from phonotope.arrays import Floats, Ints
+from phonotope.kernels.search import nearest
+from phonotope.kernels.threads import single_blas
 
 _STEEPNESS = 3.0
 _EPOCHS, _STEPS_PER_EPOCH, _RATE = 4, 10, 0.003

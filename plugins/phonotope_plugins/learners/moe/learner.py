@@ -7,17 +7,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from phonotope.algorithms.cluster_count import cluster_units
+from phonotope.algorithms.descent import Descent, check
+from phonotope.algorithms.drift import drifts
+from phonotope.algorithms.network import Mixture, Network, drawn_gate
 from phonotope.arrays import Floats, Ints, spread_rows
 from phonotope.errors import InputError
 from phonotope.kernels.search import nearest
 from phonotope.kernels.sums import unit_sums
-from phonotope.learner import ProbabilisticClassifier, Validation
-from phonotope.snapshot import Snapshot
-from phonotope.stage import Stage
-from phonotope_plugins.learners.kmeans.choose import cluster_units
-from phonotope_plugins.learners.mlp.descent import Descent, check
-from phonotope_plugins.learners.mlp.drift import drifts
-from phonotope_plugins.learners.mlp.network import Mixture, Network, drawn_gate
+from phonotope.plugin.learner import ProbabilisticClassifier, Validation
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Stage
 from phonotope_plugins.learners.mlp.stage import blockwise
 from phonotope_plugins.learners.moe import MoEParams, gating
 from phonotope_plugins.learners.moe.experts import Basis, Experts, View
@@ -27,9 +27,9 @@ from phonotope_plugins.learners.som.learner import SOM
 T = TypeVar("T")
 
 _ROWS_FOR_MAP = 300_000
-_MOST_ROWS_PER_EXPERT = 150_000
-_MOST_ROWS_FOR_GATE = 8000
-_LEAST_SHARE, _EVENING = 0.02, 0.2
+_MAX_ROWS_PER_EXPERT = 150_000
+_MAX_ROWS_FOR_GATE = 8000
+_MIN_SHARE, _EVENING = 0.02, 0.2
 _MAPPED = 0.2
 """The share of the run that is past when the map has its clusters."""
 
@@ -131,7 +131,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
         X, y, count = every.X, every.y, gate.arrays[-1].shape[2]
         gates = blockwise(lambda rows: gate.shares(view(rows))[0], X, 4096)
         stretch = every.rows // max(1, min(200, len(X) // 100))
-        held = stretch % max(8, len(X) // _MOST_ROWS_FOR_GATE) == 1
+        held = stretch % max(8, len(X) // _MAX_ROWS_FOR_GATE) == 1
         held[0] |= not held.any()
         candidates = self.prototypes_
         if self.basis == "rows":
@@ -140,8 +140,8 @@ class MoE(MoEParams, ProbabilisticClassifier):
         owned = np.argsort(claims.max(axis=1, keepdims=True) - claims, axis=0, kind="stable")
         bases, ridges, kept_back = [], [], []
         for expert in range(count):
-            own = np.flatnonzero(gates[:, expert] >= min(_LEAST_SHARE, gates[:, expert].max()))
-            own = own[spread_rows(len(own), _MOST_ROWS_PER_EXPERT)]
+            own = np.flatnonzero(gates[:, expert] >= min(_MIN_SHARE, gates[:, expert].max()))
+            own = own[spread_rows(len(own), _MAX_ROWS_PER_EXPERT)]
             share = replace(every, rows=own, weights=gates[own, expert])
             own_view = yield from self._quietly(discriminant(share, self.n_components))
             centres = candidates[owned[: self._centres(len(X)), expert]]

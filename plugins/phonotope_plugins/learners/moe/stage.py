@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from phonotope.algorithms.network import onnx_mixed
 from phonotope.kernels.search import nearest
-from phonotope.stage import Analysis, Stage
-from phonotope.stages import require_complete
-from phonotope.store.graph import Graph
-from phonotope_plugins.learners.mlp.network import onnx_mixed
+from phonotope.model.stages import require_complete
+from phonotope.plugin.onnx_graph import Graph
+from phonotope.plugin.stage import Analysis, Stage
 from phonotope_plugins.learners.mlp.stage import blockwise
 from phonotope_plugins.learners.moe.experts import ASLEEP, Basis, Experts, View
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope import stages
 from phonotope.arrays import Floats, Ints
 from phonotope.errors import InputError
-from phonotope.learner import Learner, Validation
-from phonotope.snapshot import Snapshot
-from phonotope.stage import Answer, Stage
+from phonotope.model import stages
+from phonotope.plugin.learner import Learner, Validation
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Answer, Stage
 from phonotope_plugins.learners.pca import PCAParams, solvers
 
 if TYPE_CHECKING:

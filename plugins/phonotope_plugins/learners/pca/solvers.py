@@ -11,7 +11,7 @@ from phonotope.kernels.threads import chunks, in_parallel, single_blas, slabs
 _BLOCK_VALUES = 1 << 19
 _WORK_IN_DOUBLE = 1e9  # Multiply-adds; beyond, products are float32 and only their sums float64.
 _SPARE_VECTORS = 8
-_MOST_BLOCKS = 6
+_MAX_BLOCKS = 6
 
 
 class Axes(NamedTuple):
@@ -57,7 +57,7 @@ def iterative(
             values, turn = _largest(basis.T @ images, 2 * width)
             vectors, pictured = basis @ turn, images @ turn
         residuals = (pictured - vectors * values)[:, :width]
-        if basis.shape[1] >= _MOST_BLOCKS * width:
+        if basis.shape[1] >= _MAX_BLOCKS * width:
             basis, images = vectors, pictured
         # Products in float32 leave an error in proportion to the largest value.
         allowed = tol * values[:count] + 1e-6 * values[0]

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from phonotope.algorithms.lattice import Lattice
 from phonotope.arrays import Floats, Ints
 from phonotope.kernels.search import Search
 from phonotope.kernels.sums import unit_sums
 from phonotope.kernels.threads import single_blas, slabs
-from phonotope.lattice import Lattice
 from phonotope_plugins.learners.som.smoothing import Smoother
 
 _ROWS_PER_NEIGHBOURHOOD = 200

@@ -8,16 +8,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from phonotope import metrics, stages
+from phonotope.algorithms import metrics
+from phonotope.algorithms.cluster_count import cluster_units
+from phonotope.algorithms.lattice import Lattice
+from phonotope.algorithms.starts import given_start, random_start
 from phonotope.arrays import Array, Floats, Ints, frozen, spread_rows
 from phonotope.kernels.search import nearest
-from phonotope.lattice import Lattice
-from phonotope.learner import Classifier, Learner, Validation
-from phonotope.memory import require_memory
-from phonotope.snapshot import Snapshot
-from phonotope.stage import Stage
-from phonotope.starts import given_start, random_start
-from phonotope_plugins.learners.kmeans.choose import cluster_units
+from phonotope.model import stages
+from phonotope.plugin.learner import Classifier, Learner, Validation
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Stage
+from phonotope.system.memory import require_memory
 from phonotope_plugins.learners.som import SOMParams, SupervisedSOMParams
 from phonotope_plugins.learners.som.batch import batch_epochs, epoch_sizes
 from phonotope_plugins.learners.som.online import online_steps

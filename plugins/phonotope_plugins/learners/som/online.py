@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from phonotope.algorithms.lattice import Lattice
 from phonotope.arrays import Floats, Ints
 from phonotope.kernels.blocks import aligned
 from phonotope.kernels.compiler import kernel
@@ -21,11 +22,10 @@ from phonotope.kernels.lanes import (
     where_less,
 )
 from phonotope.kernels.online import closest, from_book, measure, to_book
-from phonotope.lattice import Lattice
 
 _GAUSSIAN_REACH = 4.5  # Radii; beyond, the pull is under 0.00005 of the winner's.
 _SNAPSHOTS = 100
-_MOST_WORK = 1e8  # Multiply-adds between snapshots, so that Stop is prompt.
+_MAX_WORK = 1e8  # Multiply-adds between snapshots, so that Stop is prompt.
 
 
 @kernel
@@ -82,7 +82,7 @@ def online_steps(
     """Yields the prototypes, rows presented and share done. Rate and radius fall evenly."""
     book, places = to_book(prototypes), to_book(lattice.positions)
     periods = np.where(lattice.toroid, lattice.extent, np.inf).astype(np.float32)
-    stretch = max(1, int(min(max(steps / _SNAPSHOTS, 500), _MOST_WORK / prototypes.size)))
+    stretch = max(1, int(min(max(steps / _SNAPSHOTS, 500), _MAX_WORK / prototypes.size)))
     waiting = np.empty(0, dtype=np.intp)
     for start in range(0, steps, stretch):
         stop = min(steps, start + stretch)

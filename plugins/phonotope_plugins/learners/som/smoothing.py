@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from phonotope.algorithms.lattice import Lattice
 from phonotope.arrays import Floats
-from phonotope.lattice import Lattice
 
 
 class Smoother:

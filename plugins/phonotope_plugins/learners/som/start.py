@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from phonotope.algorithms.lattice import Lattice
+from phonotope.algorithms.starts import completed
 from phonotope.arrays import Floats, spread_rows
 from phonotope.kernels.threads import single_blas
-from phonotope.lattice import Lattice
-from phonotope.starts import completed
 
 _SAMPLE_VALUES = 200_000
 

@@ -1,7 +1,7 @@
 """Speech compression by vector quantization."""
 
-from phonotope.params import param, parameters
 from phonotope.plugin import FrontEndKind, Method, Preset, StageKind
+from phonotope.plugin.params import param, parameters
 
 
 @parameters

@@ -29,7 +29,7 @@ _WINDOW /= np.sqrt(np.sum(_WINDOW**2))
 _BAND_MEANS = (TO_BINS / TO_BINS.sum(axis=1, keepdims=True)).T
 _UNVOICED, _VOICED = 0.3, 0.7
 _DEPTH = 1e-4  # Bands far below a frame's strongest are not heard, and would cost bits.
-_MOST_SAMPLES = 256 * HOP
+_MAX_SAMPLES = 256 * HOP
 
 
 @kernel
@@ -60,8 +60,8 @@ class Analyser:
         self._tracker = PitchTracker()
 
     def push(self, samples: Floats) -> Floats:
-        starts = range(0, len(samples), _MOST_SAMPLES)
-        found = [self._frames(samples[start : start + _MOST_SAMPLES]) for start in starts]
+        starts = range(0, len(samples), _MAX_SAMPLES)
+        found = [self._frames(samples[start : start + _MAX_SAMPLES]) for start in starts]
         return np.concatenate([np.empty((0, COLUMNS), dtype=np.float32), *found])
 
     def finish(self) -> Floats:

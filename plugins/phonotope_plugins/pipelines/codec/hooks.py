@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from phonotope.arrays import Floats, Ints, Report
-from phonotope.data.audio import audio_blocks
+from phonotope.audio.files import audio_blocks
 from phonotope.data.corpus import Corpus
 from phonotope.errors import InputError
-from phonotope.model import Model
-from phonotope.stage import Analysis, Stage
-from phonotope.stages import require_complete
+from phonotope.model.model import Model
+from phonotope.model.stages import require_complete
+from phonotope.plugin.stage import Analysis, Stage
 from phonotope_plugins.pipelines.codec import bitstream
 from phonotope_plugins.pipelines.codec.distortion import (
     spectral_distortion,

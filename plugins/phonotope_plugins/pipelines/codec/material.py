@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from phonotope.arrays import Floats
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 from phonotope.data.corpus import Corpus, Recording
 from phonotope_plugins.pipelines.codec.frame import BANDS, ENERGY, PITCH, RATE, Vocoder
 

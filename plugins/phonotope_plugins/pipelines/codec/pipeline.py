@@ -12,9 +12,9 @@ from phonotope.data.frontend import Features
 from phonotope.errors import InputError
 from phonotope.kernels.search import nearest
 from phonotope.kernels.threads import single_blas
-from phonotope.pipeline import Pipeline
-from phonotope.snapshot import Snapshot
-from phonotope.stage import Answer, Stage
+from phonotope.plugin.pipeline import Pipeline
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Answer, Stage
 from phonotope_plugins.learners.kmeans.learner import KMeans
 from phonotope_plugins.pipelines.codec import CodecParams
 from phonotope_plugins.pipelines.codec.frame import (
@@ -33,7 +33,7 @@ from phonotope_plugins.pipelines.codec.track import MEMORY, Track, exact_memorie
 # What an error in each column counts. The fine part of the envelope holds the formants.
 _SCALES = np.interp(np.arange(COLUMNS), [1, 10], [1, 1.5]).astype(np.float32)
 _SCALES[[VOICING, PITCH]] = 5, 1
-_MOST_ROWS = 200_000
+_MAX_ROWS = 200_000
 
 
 class Codec(CodecParams, Pipeline):
@@ -133,7 +133,7 @@ class Codec(CodecParams, Pipeline):
         for stage in range(count):
             seed = int(self._rng.integers(2**31))
             learner = KMeans(n_clusters=2**bits, max_iter=self.max_iter, random_state=seed)
-            for snapshot in learner.steps(left[spread_rows(len(left), _MOST_ROWS)]):
+            for snapshot in learner.steps(left[spread_rows(len(left), _MAX_ROWS)]):
                 report((stage + snapshot.progress) / count, "Learning codebooks")
             # Rounded as they are saved, so that later stages make up for it.
             codebook = learner.prototypes_.astype(np.float16).astype(np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 
 from phonotope.arrays import Floats, Ints
 from phonotope.errors import InputError
-from phonotope.stage import Stage
+from phonotope.plugin.stage import Stage
 from phonotope_plugins.pipelines.codec.frame import COLUMNS, HOP, RATE
 from phonotope_plugins.pipelines.codec.track import Track
 

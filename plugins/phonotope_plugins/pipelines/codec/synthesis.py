@@ -21,7 +21,7 @@ _WINDOW = np.sin(np.pi * (np.arange(2 * HOP) + 0.5) / (2 * HOP)) ** 2
 _LEAD = 8  # Room in the transform for what the filters put before a frame.
 _SPAN = -(-FFT // HOP)
 _NOISE_FRAMES = 400
-_MOST_FRAMES = 256
+_MAX_FRAMES = 256
 # The voicing at which each frequency turns from noise to pulses: high ones need more.
 _THRESHOLDS = np.interp(HERTZ, [0, 1000, 4000], [0.05, 0.2, 0.6])
 _SOFTNESS = 0.3
@@ -79,8 +79,8 @@ class Synthesiser:
     def push(self, frames: Floats) -> Floats:
         if self._last is None and len(frames):
             self._last = frames[:1]
-        starts = range(0, len(frames), _MOST_FRAMES)
-        pieces = [self._sound(frames[start : start + _MOST_FRAMES]) for start in starts]
+        starts = range(0, len(frames), _MAX_FRAMES)
+        pieces = [self._sound(frames[start : start + _MAX_FRAMES]) for start in starts]
         samples = np.concatenate([np.empty(0), *pieces])
         early, self._early = self._early, max(0, self._early - len(samples))
         return np.asarray(np.clip(samples[early:], -1, 1).astype(np.float32))

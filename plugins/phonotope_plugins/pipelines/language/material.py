@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from phonotope.arrays import Floats, Mask
-from phonotope.data.audio import read_audio
+from phonotope.audio.files import read_audio
 from phonotope.data.corpus import Recording
 from phonotope.data.frontend import FrontEnd
 from phonotope_plugins.pipelines.language import voices
 
 CLIP_SECONDS = 10.0
-_MOST_REPEATS = 8
+_MAX_REPEATS = 8
 _SHARE_UNCHANGED = 0.25
 
 Piece = tuple[Recording, float, float]
@@ -36,7 +36,7 @@ def plan(
         for edges in [np.linspace(0, each.seconds, 2 + int(each.seconds / (1.5 * CLIP_SECONDS)))]
         for start, end in pairwise(edges)
     ]
-    for _ in range(_MOST_REPEATS if repeat else 1):
+    for _ in range(_MAX_REPEATS if repeat else 1):
         clip: list[Piece] = []
         for turn, place in enumerate(rng.permutation(len(pieces)), 1):
             clip.append(pieces[place])

@@ -12,10 +12,10 @@ from phonotope.data.frontend import Features, FrontEnd
 from phonotope.errors import InputError
 from phonotope.kernels.sums import unit_sums
 from phonotope.kernels.threads import in_parallel, single_blas, thread_count
-from phonotope.memory import require_memory
-from phonotope.pipeline import Pipeline
-from phonotope.snapshot import Snapshot
-from phonotope.stage import UNSURE, Answer, Stage
+from phonotope.plugin.pipeline import Pipeline
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import UNSURE, Answer, Stage
+from phonotope.system.memory import require_memory
 from phonotope_plugins.learners.kmeans.learner import KMeans
 from phonotope_plugins.learners.mlp.learner import MLP
 from phonotope_plugins.pipelines.language import LanguageParams, material
@@ -27,8 +27,8 @@ from phonotope_plugins.pipelines.language.stage import language_of
 _CODEBOOK_SECONDS = 300
 """Of each language."""
 _OTHER_SOUNDS = 120
-_LEAST_SPEECH_SHARE = 0.4
-_MOST_LANGUAGES = 100
+_MIN_SPEECH_SHARE = 0.4
+_MAX_LANGUAGES = 100
 
 
 class LanguageID(LanguageParams, Pipeline):
@@ -44,9 +44,9 @@ class LanguageID(LanguageParams, Pipeline):
         self.classes = tuple(
             sorted({language_of(each, label) for each in corpus.recordings} - {""})
         )
-        if not 2 <= len(self.classes) <= _MOST_LANGUAGES or UNSURE in self.classes:
+        if not 2 <= len(self.classes) <= _MAX_LANGUAGES or UNSURE in self.classes:
             raise InputError(
-                f"Language identification needs 2 to {_MOST_LANGUAGES} languages, none called "
+                f"Language identification needs 2 to {_MAX_LANGUAGES} languages, none called "
                 f"{UNSURE!r}, and has {len(self.classes)}. Use folders: language/[speaker/]."
             )
         rng, front_end = np.random.default_rng(self.random_state), features.build()
@@ -112,7 +112,7 @@ class LanguageID(LanguageParams, Pipeline):
             last = replace(snapshot, progress=0.6 * snapshot.progress, prototypes=None)
             yield replace(last, next_phase=last.next_phase or "documents")
         sums, sizes = unit_sums(frames, means.labels_, count)
-        speech = np.bincount(means.labels_, labels >= 0, count) > _LEAST_SPEECH_SHARE * sizes[:, 0]
+        speech = np.bincount(means.labels_, labels >= 0, count) > _MIN_SPEECH_SHARE * sizes[:, 0]
         shown = np.where(sizes > 0, sums / sizes.clip(1), origin).astype(np.float32)
         return Tokeniser(origin, directions, means.prototypes_, speech), replace(
             last, prototypes=shown

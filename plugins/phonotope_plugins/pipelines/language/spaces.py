@@ -12,7 +12,7 @@ from phonotope.arrays import Floats, Ints
 from phonotope_plugins.pipelines.language.documents import Concepts, terms_of
 
 _PRINCIPAL, _STRETCH = 64, 3.0
-_LEAST_DOCUMENTS_OF_A_TERM = 3
+_MIN_DOCUMENTS_OF_A_TERM = 3
 
 
 def _scatters(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
@@ -48,7 +48,7 @@ def concept_space(
     terms, places, spread = np.unique(found, return_inverse=True, return_counts=True)
     shares = counts / np.bincount(places, counts)[places]
     weights = 1 + np.bincount(places, shares * np.log(shares)) / np.log(len(documents))
-    kept = spread >= min(_LEAST_DOCUMENTS_OF_A_TERM, spread.max())
+    kept = spread >= min(_MIN_DOCUMENTS_OF_A_TERM, spread.max())
     concepts = Concepts(terms[kept], weights[kept].astype(np.float32), np.empty(0), np.empty(0))
     columns, values = zip(*(concepts.weighted(each, size) for each in documents), strict=True)
     starts = np.cumsum([0, *map(len, columns)])

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from phonotope.algorithms.metrics import entropy
+from phonotope.algorithms.network import Network, softmax
 from phonotope.arrays import Floats, Ints, Report
 from phonotope.data.corpus import Corpus, Recording
 from phonotope.errors import InputError
 from phonotope.kernels.threads import in_parallel, single_blas
-from phonotope.metrics import entropy
-from phonotope.model import Model
-from phonotope.stage import UNSURE, Analysis, Stage
-from phonotope_plugins.learners.mlp.network import Network, softmax
+from phonotope.model.model import Model
+from phonotope.plugin.stage import UNSURE, Analysis, Stage
 from phonotope_plugins.pipelines.language.documents import Concepts, Tokeniser, directions_of
 
-_LEAST_SECONDS, _LEAST_SHARE, _LEAST_VARIETY = 1.0, 0.1, 0.08
-_LEAST_PERPLEXITY, _NEIGHBOURS = 0.047, 9
+_MIN_SECONDS, _MIN_SHARE, _MIN_VARIETY = 1.0, 0.1, 0.08
+_MIN_PERPLEXITY, _NEIGHBOURS = 0.047, 9
 _NOISE_SECONDS = 2.0
 """With this much speech, chance moves a document as far as its language does."""
 _FILES_AT_ONCE = 8
@@ -29,7 +29,7 @@ def run(stage: Stage, analysis: Analysis) -> None:
     units = analysis.units = tokeniser.units(analysis.rows)
     tokens = tokeniser.tokens(units)
     seconds = len(tokens) * analysis.hop
-    enough = seconds >= _LEAST_SECONDS and len(tokens) >= _LEAST_SHARE * len(units)
+    enough = seconds >= _MIN_SECONDS and len(tokens) >= _MIN_SHARE * len(units)
     enough = enough and _varied(tokens, seconds, int(tokeniser.speech.sum()))
     point = concepts.point(tokens, len(tokeniser.codebook))
     cosines = directions_of(arrays["class_points"]) @ directions_of(point)
@@ -50,8 +50,8 @@ def _varied(tokens: Ints, seconds: float, codewords: int) -> bool:
     """Speech keeps changing; a hum that passes the gate stays on a few codewords."""
     counts = np.unique(tokens, return_counts=True)[1]
     perplexity = np.exp(entropy(counts))
-    spread = perplexity >= _LEAST_PERPLEXITY * codewords * min(1, seconds / 8) ** 0.5
-    return bool(spread and len(counts) >= _LEAST_VARIETY * codewords)
+    spread = perplexity >= _MIN_PERPLEXITY * codewords * min(1, seconds / 8) ** 0.5
+    return bool(spread and len(counts) >= _MIN_VARIETY * codewords)
 
 
 def _evidence(stage: Stage, point: Floats, cosines: Floats) -> Floats:

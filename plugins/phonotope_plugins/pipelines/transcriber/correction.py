@@ -6,7 +6,7 @@ import numpy as np
 
 from phonotope.arrays import Ints
 from phonotope.data.corpus import Tier
-from phonotope.stage import Analysis, Stage
+from phonotope.plugin.stage import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.rules import apply_rules, learn_rules, neighbours
 from phonotope_plugins.pipelines.transcriber.tiers import MERGED, PHONES, frame_labels, places
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from phonotope.arrays import Ints
-from phonotope.stage import Analysis, Stage
+from phonotope.plugin.stage import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.quasi import EVIDENCE
 from phonotope_plugins.pipelines.transcriber.rules import apply_rules, learn_rules
 from phonotope_plugins.pipelines.transcriber.tiers import FOCUSED, label_frames

@@ -11,7 +11,7 @@ import numpy as np
 from phonotope.arrays import Array, Floats, Ints, frozen
 from phonotope.data.corpus import Tier
 from phonotope.kernels.compiler import kernel
-from phonotope.stage import Analysis, Stage
+from phonotope.plugin.stage import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.quasi import EVIDENCE
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, frame_labels, places
 

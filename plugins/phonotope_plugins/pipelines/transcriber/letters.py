@@ -14,8 +14,8 @@ from phonotope.data.phones import is_silence
 Word = tuple[tuple[str, ...], str]
 """Phones and letters."""
 
-_MOST_LETTERS = 4
-_MOST_WORDS = 5000
+_MAX_LETTERS = 4
+_MAX_WORDS = 5000
 _LONGEST_WORD = 48
 _ROUNDS = 3
 
@@ -30,7 +30,7 @@ class Speller:
     def __init__(self, examples: Sequence[tuple[Tier, Tier]]) -> None:
         """From pairs of phones and words."""
         words = Counter(word for each in examples for _, word in _words(*each))
-        common = [word for word, _ in words.most_common(_MOST_WORDS)]
+        common = [word for word, _ in words.most_common(_MAX_WORDS)]
         self._counts: Counter[tuple[str, str]] = Counter()
         for phones, letters in common:
             edges = np.rint(np.linspace(0, len(letters), len(phones) + 1)).astype(int).tolist()
@@ -53,7 +53,7 @@ class Speller:
 
     def _share(self, word: Word) -> list[str]:
         phones, letters = word
-        most = max(_MOST_LETTERS, -(-len(letters) // len(phones)))
+        most = max(_MAX_LETTERS, -(-len(letters) // len(phones)))
         best: dict[int, tuple[float, list[str]]] = {0: (0.0, [])}
         for phone in phones:
             reached: dict[int, tuple[float, list[str]]] = {}

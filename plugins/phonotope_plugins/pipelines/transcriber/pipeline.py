@@ -6,28 +6,27 @@ from typing import ClassVar
 
 import numpy as np
 
-from phonotope import registry
 from phonotope.arrays import Floats, Report, spread_rows
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Column, Dataset
 from phonotope.data.frontend import Features
 from phonotope.errors import InputError
-from phonotope.pipeline import Pipeline
-from phonotope.plugin import Method
-from phonotope.runner import Runner
-from phonotope.snapshot import Snapshot
+from phonotope.model.stages import undo
+from phonotope.plugin import Method, registry
+from phonotope.plugin.pipeline import Pipeline
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
 from phonotope.spec import RunSpec
-from phonotope.split import Items, take_fold
-from phonotope.stage import Analysis, Answer, Stage, run_stages
-from phonotope.stages import undo
+from phonotope.training.runner import Runner
+from phonotope.training.split import Items, take_fold
 from phonotope_plugins.pipelines.transcriber import TranscriberParams, quasi
 from phonotope_plugins.pipelines.transcriber.tiers import QUASI, frame_labels, places
 from phonotope_plugins.pipelines.transcriber.utterances import WORDS, Utterance, utterances
 from phonotope_plugins.pipelines.transcriber.validation import Outcome, Validation
 from phonotope_plugins.pipelines.transcriber.voting import voting_stage
 
-_MOST_CLASSES = 256
-_MOST_VALIDATION_SECONDS = 1800
+_MAX_CLASSES = 256
+_MAX_VALIDATION_SECONDS = 1800
 _ROWS_FOR_TEMPERATURE = 10_000
 _WORTHWHILE = 0.99  # A stage helps if it removes a hundredth of the errors; less is chance.
 _VALIDATED = 0.9
@@ -45,7 +44,11 @@ class Transcriber(TranscriberParams, Pipeline):
         """Until the later stages are chosen, a plain vote stands in for them."""
         if self._runner is None or not (learned := self._runner.learner.stages()):
             return []
-        first = [*self._runner.before, *learned, quasi.quasi_stage(learned, self._temperature)]
+        first = [
+            *self._runner.preprocessing,
+            *learned,
+            quasi.quasi_stage(learned, self._temperature),
+        ]
         return [*first, *(self._after or [voting_stage(2, 2)])]
 
     def steps(
@@ -57,7 +60,7 @@ class Transcriber(TranscriberParams, Pipeline):
         runner, share = Runner(spec, report, data=data), _VALIDATED / self.folds
         for snapshot in runner.steps():
             self._runner, self.classes = runner, runner.classes
-            self._last = _in_features(snapshot, runner.before, share * snapshot.progress)
+            self._last = _in_features(snapshot, runner.preprocessing, share * snapshot.progress)
             yield self._last
         hop = features.build().hop
         validation = self._validation(pieces, hop, report)
@@ -79,9 +82,9 @@ class Transcriber(TranscriberParams, Pipeline):
 
     def _check(self, data: Dataset, pieces: list[Utterance]) -> None:
         count = len(data.label.present()) if data.label else 0
-        if not 2 <= count <= _MOST_CLASSES:
+        if not 2 <= count <= _MAX_CLASSES:
             raise InputError(
-                f"Transcription needs 2 to {_MOST_CLASSES} kinds of phone, and the tier "
+                f"Transcription needs 2 to {_MAX_CLASSES} kinds of phone, and the tier "
                 f"{data.label_name!r} has {count:,}."
             )
         if len(pieces) < 2:
@@ -93,7 +96,7 @@ class Transcriber(TranscriberParams, Pipeline):
 
     def _validation(self, pieces: list[Utterance], hop: float, report: Report) -> Validation:
         seconds = hop * sum(len(each.times) for each in pieces)
-        most = max(self.folds, int(len(pieces) * _MOST_VALIDATION_SECONDS / seconds))
+        most = max(self.folds, int(len(pieces) * _MAX_VALIDATION_SECONDS / seconds))
         taken = set(spread_rows(len(pieces), most).tolist())
         used = [each for at, each in enumerate(pieces) if at in taken]
         others = [each for at, each in enumerate(pieces) if at not in taken]
@@ -128,7 +131,7 @@ class Transcriber(TranscriberParams, Pipeline):
             learned, columns = runner.learner.stages(), places(runner.classes, self.classes)
             for at in np.flatnonzero(held).tolist():
                 analysis = Analysis(np.asarray(data.X[pieces[at].rows]), runner.classes)
-                run_stages([*runner.before, *learned], analysis)
+                run_stages([*runner.preprocessing, *learned], analysis)
                 scores[at][:, columns] = quasi.class_scores(quasi.quasi_stage(learned, 1), analysis)
         return scores
 

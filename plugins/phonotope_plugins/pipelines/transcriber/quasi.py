@@ -6,7 +6,7 @@ import numpy as np
 
 from phonotope.arrays import Array, Floats, Ints
 from phonotope.kernels.search import nearest
-from phonotope.stage import Analysis, Stage
+from phonotope.plugin.stage import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.tiers import QUASI, label_frames
 
 EVIDENCE = "log_posteriors"

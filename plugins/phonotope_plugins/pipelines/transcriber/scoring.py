@@ -10,8 +10,8 @@ import numpy as np
 from phonotope.arrays import Ints, Report
 from phonotope.data.corpus import Corpus
 from phonotope.data.phones import is_silence
-from phonotope.model import Model
-from phonotope.stage import Analysis, run_stages
+from phonotope.model.model import Model
+from phonotope.plugin.stage import Analysis, run_stages
 from phonotope_plugins.pipelines.transcriber.edits import edit_distance
 from phonotope_plugins.pipelines.transcriber.letters import written
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, SPELLING

@@ -6,7 +6,7 @@ import numpy as np
 
 from phonotope.arrays import Ints
 from phonotope.data.corpus import Tier
-from phonotope.stage import Analysis
+from phonotope.plugin.stage import Analysis
 
 QUASI = "quasi-phonemes"
 FOCUSED = "focused"

@@ -10,7 +10,7 @@ import numpy as np
 
 from phonotope.arrays import Array, Report
 from phonotope.data.corpus import Tier
-from phonotope.stage import Analysis, Stage
+from phonotope.plugin.stage import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.correction import correction_stage
 from phonotope_plugins.pipelines.transcriber.edits import aligned
 from phonotope_plugins.pipelines.transcriber.focusing import focusing_stage

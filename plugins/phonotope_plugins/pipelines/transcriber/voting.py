@@ -4,7 +4,7 @@ import numpy as np
 
 from phonotope.arrays import Ints, frozen
 from phonotope.kernels.compiler import kernel
-from phonotope.stage import Analysis, Stage
+from phonotope.plugin.stage import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, label_frames
 
 

@@ -1,0 +1,1 @@
+"""Decoding, capture, playback and spectrograms."""

@@ -1,0 +1,82 @@
+"""Voronoi borders, ellipses, arrows and other lines in a plane."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from phonotope.arrays import Array, Floats, Ints
+from phonotope.charts.scene import Bounds
+
+_TURN = np.linspace(0, 2 * np.pi, 65)
+CIRCLE = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
+
+
+def voronoi(points: Floats) -> tuple[Floats, Ints]:
+    """The borders as (n, 2, 2) lines, and the two points that each parts."""
+    from scipy.spatial import Delaunay
+
+    centre = points.mean(axis=0)
+    size = float(np.abs(points - centre).max()) or 1.0
+    # Far points close the outer cells, and the shake parts points that coincide.
+    shaken = (points - centre) / size + 1e-7 * np.random.default_rng(0).random(points.shape)
+    mesh = Delaunay(np.vstack([shaken, 300 * CIRCLE[:-1:16]]))
+    a, b, c = mesh.points[mesh.simplices].transpose(1, 0, 2) @ np.array([1, 1j])
+    b, c = b - a, c - a
+    corners = a + 1j * (abs(c) ** 2 * b - abs(b) ** 2 * c) / (2 * (b.conj() * c).imag + 1e-300)
+    triangle, side = np.nonzero(mesh.neighbors > np.arange(len(a))[:, None])
+    pairs = mesh.simplices[triangle[:, None], (side[:, None] + [1, 2]) % 3]
+    ends = corners[np.column_stack([triangle, mesh.neighbors[triangle, side]])]
+    real = (pairs < len(points)).all(axis=1)
+    return np.stack([ends.real, ends.imag], axis=2)[real] * size + centre, pairs[real]
+
+
+def clipped(lines: Floats, bounds: Bounds) -> Floats:
+    """The parts of (n, 2, 2) lines that lie within the bounds."""
+    start, way = lines[:, 0], lines[:, 1] - lines[:, 0]
+    hits = (np.reshape(bounds, (2, 1, 2)) - start) / np.where(way == 0, 1e-200, way)
+    enter, leave = hits.min(axis=0).max(axis=1).clip(0), hits.max(axis=0).min(axis=1).clip(None, 1)
+    inside = enter < leave
+    shares = np.column_stack([enter, leave])[inside, :, None]
+    return np.asarray(start[inside, None] + shares * way[inside, None])
+
+
+def ellipses(centres: Floats, covariances: Floats, axes: Floats) -> Floats:
+    """Two standard deviations of each Gaussian, seen along (2, d) axes."""
+    if covariances.ndim == 3:
+        seen = axes @ covariances @ axes.T
+    else:
+        seen = (axes * covariances.reshape(len(centres), 1, -1)) @ axes.T
+    variances, turns = np.linalg.eigh(seen)
+    return np.asarray(
+        centres[:, None] + CIRCLE * 2 * np.sqrt(variances.clip(0))[:, None] @ turns.mT
+    )
+
+
+def arrows(starts: Floats, ends: Floats) -> Floats:
+    """Each as one line of five points."""
+    back = (starts - ends) * 0.25
+    side = back[:, ::-1] * (-0.5, 0.5)
+    return np.stack([starts, ends, ends + back + side, ends, ends + back - side], axis=1)
+
+
+def window_edges(first: Floats, second: Floats, ratio: float) -> Floats:
+    """The two circles on which the distances to two points are in that ratio."""
+    ratio, pair = min(ratio, 0.999), np.stack([first, second])
+    radius = ratio * np.linalg.norm(first - second) / (1 - ratio**2)
+    return np.asarray(((pair - ratio**2 * pair[::-1]) / (1 - ratio**2))[:, None] + radius * CIRCLE)
+
+
+def bayes_border(gaussians: Mapping[str, Array], rows: Floats, points: Floats) -> Floats:
+    """Lines where the likeliest class changes, from a square grid of rows and their `points`."""
+    from contourpy import contour_generator
+
+    gaps, size = rows - gaussians["means"][:, None], round(len(rows) ** 0.5)
+    far = np.vecdot(gaps @ np.linalg.inv(gaussians["covariances"]), gaps)
+    peaks = np.log(gaussians["weights"]) - np.linalg.slogdet(gaussians["covariances"])[1] / 2
+    scores, lines = peaks[:, None] - far / 2, [np.empty((0, 2, 2))]
+    for label in range(len(scores)):
+        lead = scores[label] - np.delete(scores, label, axis=0).max(axis=0, initial=-1e30)
+        grids = (each.reshape(size, size) for each in (*points.T, lead))
+        for line in map(np.asarray, contour_generator(*grids).lines(0)):
+            lines.append(np.stack([line[:-1], line[1:]], axis=1))
+    return np.concatenate(lines)

@@ -1,0 +1,104 @@
+"""A table as a reader finds it, before its columns have roles."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from phonotope.arrays import Array, Floats
+from phonotope.data.dataset import Column, Scaling
+from phonotope.errors import InputError
+from phonotope.system.memory import require_memory
+
+Role = Literal["feature", "label", "speaker", "ignored"]
+ROLES: tuple[Role, ...] = ("feature", "label", "speaker", "ignored")
+
+MAX_CELLS = 1_000_000_000
+MAX_COLUMNS = 20_000
+MAX_TEXT_BYTES = 2_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One column."""
+
+    name: str
+    texts: Callable[[], Column]
+    """The cells as written. Called only for the few columns that need it."""
+    numbers: Floats | None = None
+    """float32, NaN where a cell has no number; None for a column of text."""
+    fault: str = ""
+    """Why `numbers` cannot be trusted, such as a cell that is not a number."""
+    role: Role | None = None
+    """Where the format itself says."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Table:
+    name: str
+    fields: tuple[Field, ...]
+    count: int
+    head: tuple[tuple[str, ...], ...] | None = None
+    """The first rows as written, where the fields cannot give them cheaply."""
+    named: bool = True
+    """False if the file has no names, and the fields are called as in `place_names`."""
+    matrix: Floats | None = None
+    """The first fields as one array, where the file holds them so."""
+    scaling: Scaling = "standard"
+    notes: tuple[str, ...] = ()
+    image_shape: tuple[int, int] | None = None
+    gaussians: Mapping[str, Array] | None = None
+
+
+@dataclass(frozen=True)
+class TablePreview:
+    names: tuple[str, ...]
+    roles: tuple[Role, ...]
+    numeric: tuple[bool, ...]
+    """Whether each column could be a feature."""
+    rows: tuple[tuple[str, ...], ...]
+    """The first few, as text."""
+    count: int
+    notes: tuple[str, ...]
+
+
+def place_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{place + 1}" for place in range(count))
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """With _2, _3, ... after each repeat."""
+    taken: dict[str, int] = {}
+    for name in names:
+        free = name
+        while free in taken:
+            taken[name] += 1
+            free = f"{name}_{taken[name]}"
+        taken[free] = 1
+    return list(taken)
+
+
+def cell_text(value: object) -> str:
+    """A whole number has no decimals, so that the class 1.0 of an array is the 1 of a CSV file."""
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(value).removesuffix(".0")
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def array_field(name: str, values: Array, role: Role | None = None) -> Field:
+    def texts() -> Column:
+        distinct, places = np.unique(values, return_inverse=True)
+        return Column.of(map(cell_text, distinct)).take(places)
+
+    numeric = values.dtype.kind in "biuf"
+    return Field(name, texts, values.astype(np.float32, copy=False) if numeric else None, role=role)
+
+
+def require_size(path: Path, rows: int, columns: int, bytes_per_cell: int = 8) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{path.name} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+    if rows * columns > MAX_CELLS:
+        raise InputError(f"{path.name} has {rows * columns:,} cells; the limit is {MAX_CELLS:,}.")
+    require_memory(bytes_per_cell * rows * columns, f"Reading {path.name}")

@@ -1,0 +1,1 @@
+"""Scores of a model on data, with the evidence about what it was trained on."""

@@ -1,0 +1,1 @@
+"""Work on several runs: comparisons, sweeps and reproduction."""

@@ -1,0 +1,151 @@
+"""A run as a Python script or a command that gives the same model."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from pprint import pformat
+from typing import Any
+
+from phonotope.errors import InputError
+from phonotope.spec import RunSpec
+from phonotope.store import links
+from phonotope.store.project import Project, open_project
+
+_MODEL = "model.npz"
+_LONGEST_COMMAND = 8000
+"""What Windows's Command Prompt takes."""
+_FLAGS = {
+    "preset": "--preset",
+    "params": "--set",
+    "features": "--features",
+    "feature_settings": "--feature-set",
+    "label": "--label",
+    "seed": "--seed",
+    "holdout": "--holdout",
+    "fold": "--fold",
+    "split_seed": "--split-seed",
+    "scaling": "--scaling",
+    "components": "--pca",
+    "start": "--start",
+    "speakers": "--speaker",
+    "classes": "--class",
+}
+# Between double quotes, Command Prompt, PowerShell or click would act on these.
+_ACTIVE_ON_WINDOWS = re.compile(r'["%!$`*?“”„]')
+_NOT_FOR_A_FLAG = re.compile(_ACTIVE_ON_WINDOWS.pattern + r"|\[|^[-~]|\\$|^$")
+
+
+def as_python(spec: RunSpec, project: Project | None = None) -> str:
+    if saved := _saved_run(spec, project, needed=False):
+        return (
+            "from phonotope.experiments.reproduce import saved_spec\n"
+            "from phonotope.training.runner import Runner\n\n"
+            f"with saved_spec({saved[0]!r}, {saved[1]!r}) as spec:\n"
+            "    model = Runner(spec).run()\n"
+            f"model.save({_MODEL!r})\n"
+        )
+    settings = _given(spec)
+    arguments = [repr(each) for each in (settings.pop("method"), *settings.pop("paths"))]
+    for name, value in settings.items():
+        text = pformat(value, width=90 - len(name), compact=True, sort_dicts=False)
+        arguments.append(f"{name}=" + text.replace("\n", "\n" + " " * (5 + len(name))))
+    listed = "".join(f"    {each},\n" for each in arguments)
+    return f"import phonotope\n\nmodel = phonotope.train(\n{listed})\nmodel.save({_MODEL!r})\n"
+
+
+def as_command(
+    spec: RunSpec, project: Project | None = None, *, windows: bool = os.name == "nt"
+) -> str:
+    """For a POSIX shell; or with `windows`, for Command Prompt and PowerShell alike."""
+
+    def line(*words: str) -> str:
+        words = ("phonotope", *words, "-o", _MODEL)
+        return " ".join(map(_for_windows, words)) if windows else shlex.join(words)
+
+    command = line("train", *_words(spec))
+    if saved := _saved_run(spec, project, needed=len(command) > _LONGEST_COMMAND):
+        if windows and _ACTIVE_ON_WINDOWS.search("".join(saved)):
+            raise InputError("The project's path cannot be quoted for Windows. Copy as Python.")
+        return line("rerun", *saved)
+    return command
+
+
+@contextmanager
+def saved_spec(path: str | Path, run: str) -> Iterator[RunSpec]:
+    """That of a project's run, by id or name. The project's own data is there until the end."""
+    with closing(open_project(path, copy=True)) as project:
+        found = [each for each in project.runs if run in (each.id, each.name)]
+        if len(found) != 1:
+            offer = ", ".join(f"{each.name!r} ({each.id})" for each in project.runs[:12]) or "none"
+            raise InputError(f"{path} has {len(found)} runs called {run!r}. Its runs: {offer}.")
+        yield found[0].spec
+
+
+def _saved_run(spec: RunSpec, project: Project | None, *, needed: bool) -> tuple[str, str] | None:
+    """The project's path and the run's id, where the text alone cannot carry the run."""
+    if project is None:
+        return None
+    paths = (links.stored_path(project, path) for path in links.paths_of(spec))
+    if not needed and not any(path.startswith(links.OWN) for path in paths):
+        return None
+    for run in project.runs:
+        saved = project.path is not None and run.id in project.saved["ids"]
+        if saved and run.spec.to_json() == spec.to_json():
+            return str(project.path), run.id
+    raise InputError("This run's data or selection lies in the project, so save the project first.")
+
+
+def _given(spec: RunSpec) -> dict[str, Any]:
+    """The fields that are not at their defaults."""
+    usual = RunSpec(method="", paths=()).to_json()
+    return {name: value for name, value in spec.to_json().items() if value != usual[name]}
+
+
+def _words(spec: RunSpec) -> list[str]:
+    """What is not plain text in every shell goes into --settings, where it can be escaped."""
+    settings, words = _given(spec), [spec.method]
+    del settings["method"]
+    for name, value in list(settings.items()):
+        texts = _texts(name, value)
+        if texts and all(text.isprintable() and not _NOT_FOR_A_FLAG.search(text) for text in texts):
+            flag = [_FLAGS[name]] if name != "paths" else []
+            words += [word for text in texts for word in (*flag, text)]
+            del settings[name]
+    if settings:
+        words += ["--settings", _literal(settings)]
+    return words
+
+
+def _texts(name: str, value: Any) -> list[str]:
+    """The values of the field's flag, if it has one."""
+    if name not in _FLAGS and name != "paths":
+        return []
+    if name == "fold":
+        return [f"{value[0] + 1}/{value[1]}"]
+    if isinstance(value, dict):
+        # A list is a shape or an array; only the former is written with x.
+        shown = {
+            key: "x".join(map(str, item)) if key == "shape" and isinstance(item, list) else item
+            for key, item in value.items()
+        }
+        return [f"{key}={'auto' if item is None else item}" for key, item in shown.items()]
+    return [str(item) for item in (value if isinstance(value, list) else [value])]
+
+
+def _literal(value: Any) -> str:
+    """Python text with single quotes only, and escapes for what a shell would act on."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_literal(k)}:{_literal(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_literal, value)) + "]"
+    if not isinstance(value, str):
+        return repr(value)
+    escaped = value.encode("unicode_escape").decode().replace("'", r"\x27")
+    return "'" + _ACTIVE_ON_WINDOWS.sub(lambda found: rf"\x{ord(found[0]):02x}", escaped) + "'"
+
+
+def _for_windows(word: str) -> str:
+    return word if re.fullmatch(r"[\w\-./\\:=]+", word, re.ASCII) else f'"{word}"'

@@ -1,1 +1,0 @@
-"""Sound in and out, and a model that listens as it comes."""

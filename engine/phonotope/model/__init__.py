@@ -1,0 +1,1 @@
+"""A trained model, the stages that all methods share, and the model file."""

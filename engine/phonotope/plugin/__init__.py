@@ -1,0 +1,52 @@
+"""All that a plugin author imports.
+
+Each name is loaded when it is first used, so that declaring a plugin loads neither scikit-learn
+nor numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from phonotope.data.frontend import FrameStream as FrameStream
+    from phonotope.data.frontend import FrontEnd as FrontEnd
+    from phonotope.errors import InputError as InputError
+    from phonotope.plugin.descriptors import Example as Example
+    from phonotope.plugin.descriptors import Exporter as Exporter
+    from phonotope.plugin.descriptors import FrontEndKind as FrontEndKind
+    from phonotope.plugin.descriptors import Method as Method
+    from phonotope.plugin.descriptors import Preset as Preset
+    from phonotope.plugin.descriptors import Reader as Reader
+    from phonotope.plugin.descriptors import StageKind as StageKind
+    from phonotope.plugin.learner import Classifier as Classifier
+    from phonotope.plugin.learner import Learner as Learner
+    from phonotope.plugin.learner import ProbabilisticClassifier as ProbabilisticClassifier
+    from phonotope.plugin.learner import Validation as Validation
+    from phonotope.plugin.onnx_graph import Graph as Graph
+    from phonotope.plugin.params import param as param
+    from phonotope.plugin.params import parameters as parameters
+    from phonotope.plugin.pipeline import Pipeline as Pipeline
+    from phonotope.plugin.snapshot import Snapshot as Snapshot
+    from phonotope.plugin.stage import Analysis as Analysis
+    from phonotope.plugin.stage import Stage as Stage
+
+_NAMES_BY_MODULE = {
+    "phonotope.plugin.descriptors": "Example Exporter FrontEndKind Method Preset Reader StageKind",
+    "phonotope.plugin.learner": "Classifier Learner ProbabilisticClassifier Validation",
+    "phonotope.plugin.onnx_graph": "Graph",
+    "phonotope.plugin.params": "param parameters",
+    "phonotope.plugin.pipeline": "Pipeline",
+    "phonotope.plugin.snapshot": "Snapshot",
+    "phonotope.plugin.stage": "Analysis Stage",
+    "phonotope.data.frontend": "FrameStream FrontEnd",
+    "phonotope.errors": "InputError",
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+
+if not TYPE_CHECKING:  # A type checker would take every misspelt name for one of these.
+    __all__ = sorted(_MODULE_OF)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_MODULE_OF[name]), name)

@@ -1,0 +1,122 @@
+"""Light descriptors. An entry point in the group `phonotope.plugins` names a sequence of them.
+
+A `target` is "module:attribute", imported on first use, so listing plugins loads no heavy code.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+from phonotope.errors import InputError
+from phonotope.plugin.params import Param, declared
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plugin:
+    name: str
+    target: str
+    title: str = ""
+    summary: str = ""
+
+    def load(self) -> Any:
+        return self.resolve(self.target)
+
+    def resolve(self, target: str) -> Any:
+        try:
+            return resolve_name(target)
+        except Exception as error:
+            raise InputError(f"The plugin {self.name!r} failed to load: {error}") from error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Configurable(Plugin):
+    declaration: type
+    """A `@parameters` class, which the target inherits."""
+
+    @property
+    def params(self) -> tuple[Param, ...]:
+        return declared(self.declaration)
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Named settings, which those given by the user override."""
+
+    summary: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    features: str | None = None
+    feature_settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(Configurable):
+    """A Learner class, or with `pipeline` a Pipeline class."""
+
+    group: Literal[
+        "Maps", "Clusters and codebooks", "Classifiers", "Speech systems", "Other methods"
+    ] = "Other methods"
+    """Its heading in the window's list of methods."""
+    short_title: str = ""
+    """What a run's name starts with, such as "SOM"; the title if empty."""
+    supervised: bool = False
+    pipeline: bool = False
+    validated: bool = False
+    """It stops or tunes on validation data, which the runner takes from the training speakers."""
+    features: str = "mfcc"
+    feature_settings: Mapping[str, Any] = field(default_factory=dict)
+    label: str | None = None
+    """The tier or tag that it learns, where that is not the corpus's default."""
+    presets: Mapping[str, Preset] = field(default_factory=dict)
+    reduces: bool = False
+    """It takes `n_components` and can serve as a step before another learner."""
+    baseline: bool = False
+    """Every comparison of classifiers includes it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrontEndKind(Configurable):
+    """A FrontEnd class."""
+
+    weights: str | None = None
+    """Target of a Weights object, for a front end that needs a download."""
+    version_1_settings: Mapping[str, Any] = field(default_factory=dict)
+    """Settings that format version 1 did not store, with the values that give its features."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageKind(Plugin):
+    """A function (Stage, Analysis) -> None, with optional further abilities by name.
+
+    `score`: (Model, Corpus, label, Report) -> scores, in place of the frame scores.
+    `onnx`: the stage as ONNX nodes. `encode`, `decode`: a bitstream. `live`: a running analysis.
+    """
+
+    hooks: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader(Plugin):
+    """Opens files with one of the lower-case `suffixes`; `data.sources` gives the signatures."""
+
+    reads: Literal["audio", "labels", "corpus", "table", "model"]
+    suffixes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exporter(Plugin):
+    """Writes (Model, Path), or for "analyses" (Model, {source name: Analysis}, Path)."""
+
+    writes: Literal["model", "analyses"]
+    suffixes: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example(Plugin):
+    """`example:NAME`. The target is a function that returns the path of the data or model."""
+
+    holds: Literal["speech", "table", "model"]
+    run: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of the RunSpec that shows it best."""
+    demo: bool = False
+    """One of the lecture's demonstrations."""

@@ -1,0 +1,206 @@
+"""The learner contract: a scikit-learn estimator whose training can be watched."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from phonotope.arrays import Array, Floats, Ints, frozen
+from phonotope.data.dataset import Scaling
+from phonotope.errors import InputError
+from phonotope.model import stages
+from phonotope.plugin.params import declared
+from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
+
+if TYPE_CHECKING:
+
+    class BaseEstimator:
+        """scikit-learn ships no types."""
+
+        def __sklearn_tags__(self) -> Any: ...
+        def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+        def set_params(self, **params: Any) -> Self: ...
+
+    class ClassifierMixin:
+        def score(self, X: ArrayLike, y: ArrayLike) -> float: ...
+
+else:
+    from sklearn.base import BaseEstimator, ClassifierMixin
+
+Validation = tuple[Floats, Ints]
+
+
+class Learner(BaseEstimator, ABC):
+    """Inherit a `@parameters` class and this one, and write `train`. `X` is never rescaled."""
+
+    answer: ClassVar[Answer] = "units"
+    skips_missing: ClassVar[bool] = False
+    """It leaves NaN out of distances and updates."""
+
+    prototypes_: Floats
+    n_features_in_: int
+    _watched = True
+
+    @abstractmethod
+    def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
+        """Learn from read-only float32 rows, and be a usable model at every yield.
+
+        For a Classifier, `y` and the validation labels are places in `classes_`.
+        """
+
+    def stages(self) -> list[Stage]:
+        """The fitted state as arrays. `predict` runs these, as a saved model does."""
+        return [stages.codebook(self.prototypes_)]
+
+    def working_bytes(self, rows: int, columns: int) -> int:
+        """Roughly the memory that training needs beside the rows."""
+        return 32 * rows
+
+    def default_scaling(self) -> Scaling | None:
+        """The scaling that the runner should put before it, where the data's own would be wrong."""
+        return None
+
+    def steps(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        validation: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> Iterator[Snapshot]:
+        """Train, yielding snapshots. Leaving early keeps the model so far."""
+        yield from self._begin(X, y, validation, watched=True)
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        validation: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> Self:
+        for _ in self._begin(X, y, validation, watched=False):
+            pass
+        return self
+
+    def analyse(self, X: ArrayLike, *, memberships: bool = False) -> Analysis:
+        check_is_fitted(self)
+        rows = self._rows(X, reset=False)
+        return run_stages(self.stages(), Analysis(rows, wants_memberships=memberships))
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The winning unit of each row."""
+        units = self.analyse(X).units
+        assert units is not None
+        return units
+
+    def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
+        """Minus the quantization error, so that higher is better."""
+        distances = self.analyse(X).distances
+        assert distances is not None
+        return -float(np.sqrt(distances).mean(dtype=np.float64))
+
+    @property
+    def watched(self) -> bool:
+        """False within `fit`, where measures that serve only the curves can be left out."""
+        return self._watched
+
+    def _begin(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None,
+        validation: tuple[ArrayLike, ArrayLike] | None,
+        *,
+        watched: bool,
+    ) -> Iterator[Snapshot]:
+        for each in declared(type(self)):
+            each.check(getattr(self, each.name))
+        self._watched = watched
+        return self.train(*self._prepared(X, y, validation))
+
+    def _prepared(
+        self, X: ArrayLike, y: ArrayLike | None, validation: tuple[ArrayLike, ArrayLike] | None
+    ) -> tuple[Floats, Ints | None, Validation | None]:
+        return self._rows(X, reset=True), None, None
+
+    def _rows(self, X: ArrayLike, *, reset: bool) -> Floats:
+        if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype == np.float32:
+            # The general check costs more than a small fit does.
+            rows = X
+            if reset:
+                vars(self).pop("feature_names_in_", None)
+                self.n_features_in_ = X.shape[1]
+            elif X.shape[1] != self.n_features_in_:
+                validate_data(self, X, reset=False, skip_check_array=True)
+        else:
+            rows = validate_data(self, X, reset=reset, dtype=np.float32, ensure_all_finite=False)
+        if not np.isfinite(np.einsum("ij,ij->", rows, rows)):
+            self._refuse_odd_values(rows)
+        return frozen(rows)
+
+    def _refuse_odd_values(self, rows: Floats) -> None:
+        if not self.skips_missing:
+            stages.require_complete(rows)
+        if max(np.fmax.reduce(rows, axis=None), -np.fmin.reduce(rows, axis=None)) > 1e15:
+            row = int((np.abs(rows) > 1e15).any(axis=1).argmax())
+            raise InputError(f"Row {row + 1} has a value that is infinite (inf) or beyond 1e15.")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = replace(tags.input_tags, allow_nan=self.skips_missing)
+        return tags
+
+
+class Classifier(ClassifierMixin, Learner):
+    """A learner whose stages set `Analysis.labels`."""
+
+    answer: ClassVar[Answer] = "labels"
+
+    classes_: Array
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The class of each row."""
+        labels = self.analyse(X).labels
+        predicted: Array = self.classes_[labels]
+        return predicted
+
+    def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
+        """The share of rows classified as `y`."""
+        assert y is not None
+        return ClassifierMixin.score(self, X, y)
+
+    def _prepared(
+        self, X: ArrayLike, y: ArrayLike | None, validation: tuple[ArrayLike, ArrayLike] | None
+    ) -> tuple[Floats, Ints | None, Validation | None]:
+        labels = validate_data(self, y=y)
+        check_classification_targets(labels)
+        rows = self._rows(X, reset=True)
+        if len(labels) != len(rows):
+            raise InputError(f"There are {len(rows):,} rows but {len(labels):,} labels.")
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if validation is None:
+            return rows, codes.astype(np.int32), None
+        # A class that training never saw cannot be told; it would only add a constant error.
+        held = np.asarray(validation[1])
+        known = np.isin(held, self.classes_)
+        held_rows = self._rows(validation[0], reset=False)
+        held_codes = np.searchsorted(self.classes_, held[known]).astype(np.int32)
+        kept = (held_rows if known.all() else frozen(held_rows[known]), held_codes)
+        return rows, codes.astype(np.int32), kept if known.any() else None
+
+
+class ProbabilisticClassifier(Classifier):
+    """A classifier whose stages set `Analysis.posteriors`; by default its one `stage_`."""
+
+    stage_: Stage
+
+    def stages(self) -> list[Stage]:
+        return [self.stage_]
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """(rows, classes)."""
+        return np.asarray(self.analyse(X).posteriors)

@@ -1,0 +1,79 @@
+"""Finds the installed plugins."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import entry_points
+from typing import TypeVar
+
+from phonotope.errors import MissingPluginError
+from phonotope.plugin.descriptors import (
+    Configurable,
+    Example,
+    FrontEndKind,
+    Method,
+    Plugin,
+    StageKind,
+)
+
+P = TypeVar("P", bound=Plugin)
+
+_NOUNS = {Method: "method", FrontEndKind: "front end", StageKind: "stage", Example: "example"}
+_ENGINE_STAGES = (
+    StageKind(name="scaler", target="phonotope.model.stages:run_scaler"),
+    StageKind(name="projection", target="phonotope.model.stages:run_projection"),
+    StageKind(name="codebook", target="phonotope.model.stages:run_codebook"),
+    StageKind(name="calibration", target="phonotope.model.stages:run_calibration"),
+)
+
+
+@dataclass
+class _Found:
+    plugins: dict[tuple[type, str], Plugin] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def add(self, plugins: tuple[Plugin, ...]) -> None:
+        """All of one entry point, or none of it."""
+        for plugin in plugins:
+            if not isinstance(plugin, Plugin):
+                raise TypeError(f"{plugin!r} is not a plugin descriptor")
+            if (type(plugin), plugin.name) in self.plugins:
+                raise ValueError(f"the name {plugin.name!r} is taken")
+            if isinstance(plugin, Configurable):
+                _ = plugin.params  # A faulty declaration fails here, not in a form.
+        self.plugins |= {(type(plugin), plugin.name): plugin for plugin in plugins}
+
+
+@cache
+def _found() -> _Found:
+    found = _Found()
+    found.add(_ENGINE_STAGES)
+    # The product's own come first, so that an outsider cannot take their names.
+    points = entry_points(group="phonotope.plugins")
+    for point in sorted(
+        points, key=lambda point: not point.module.startswith("phonotope_plugins.")
+    ):
+        try:
+            found.add(tuple(point.load()))
+        except (Exception, SystemExit) as error:
+            found.failures[f"{point.name} ({point.value})"] = f"{type(error).__name__}: {error}"
+    return found
+
+
+def every(kind: type[P]) -> list[P]:
+    """The installed plugins of one descriptor class."""
+    return [plugin for plugin in _found().plugins.values() if isinstance(plugin, kind)]
+
+
+def find(kind: type[P], name: str) -> P:
+    for plugin in every(kind):
+        if plugin.name == name:
+            return plugin
+    noun = _NOUNS.get(kind, "plugin")
+    names = ", ".join(sorted(plugin.name for plugin in every(kind)))
+    broken = "".join(f" The plugin {key} failed to load: {why}" for key, why in failures().items())
+    raise MissingPluginError(f"No installed {noun} is called {name!r}. There are: {names}.{broken}")
+
+
+def failures() -> dict[str, str]:
+    """The error of each entry point that failed to load."""
+    return dict(_found().failures)

@@ -1,1 +1,0 @@
-"""A grid of parameters and seeds, ranked on validation data."""

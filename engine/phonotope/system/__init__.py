@@ -1,0 +1,1 @@
+"""Files, folders, memory and logs: what the operating system provides."""

@@ -1,0 +1,131 @@
+"""What the model file and the project file share: a zip, a versioned header, plain refusals."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import numpy as np
+
+from phonotope.arrays import Array
+from phonotope.errors import InputError
+from phonotope.plugin.params import plain
+from phonotope.system.memory import require_memory
+
+T = TypeVar("T")
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, OverflowError, RuntimeError)
+_MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError)
+
+
+@contextmanager
+def reading(name: object) -> Iterator[None]:
+    """Turn whatever a faulty file provokes into a message that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Could not read {name}: {error.strerror or error}.") from error
+    except _DAMAGE + _MISSHAPEN as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise InputError(f"{name} is damaged: {cause[:200]}.") from error
+
+
+def open_zip(source: Path | IO[bytes], name: object, noun: str, most: int) -> zipfile.ZipFile:
+    """The archive, if it unpacks to `most` bytes at most; zipfile never reads past those sizes."""
+    cut = f"{name} is cut short or damaged: its end is missing."
+    try:
+        archive = zipfile.ZipFile(source)
+    except zipfile.BadZipFile:
+        if isinstance(source, Path):
+            with source.open("rb") as file:
+                if not file.read(2).startswith(b"PK"):
+                    raise InputError(f"{name} is not a Phonotope {noun}.") from None
+        raise InputError(cut) from None
+    try:
+        # In a file that is cut short, zipfile may find the end of an archive stored within.
+        if min((member.header_offset for member in archive.infolist()), default=0):
+            raise InputError(cut)
+        require_size(sum(member.file_size for member in archive.infolist()), name, noun, most)
+        kinds = {member.compress_type for member in archive.infolist()}
+        # zipfile unpacks the other kinds without a bound on each step.
+        if kinds - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+            raise InputError(f"{name} is compressed in a way that no Phonotope {noun} is.")
+    except InputError:
+        archive.close()
+        raise
+    return archive
+
+
+def require_size(size: int, name: object, noun: str, most: int) -> None:
+    if size > most:
+        raise InputError(
+            f"{name} unpacks to {size / 1e9:,.1f} GB; the limit for a {noun} is {most / 1e9:g} GB."
+        )
+
+
+def require_format(header: Any, name: object, noun: str, version: int) -> None:
+    if not isinstance(header, dict) or header.get("format") != f"phonotope-{noun}":
+        raise InputError(f"{name} is not a Phonotope {noun}.")
+    if typed(header["version"], int) > version:
+        raise InputError(
+            f"{name} was saved by a newer Phonotope, in format version {header['version']}; "
+            f"this one reads up to version {version}. Update Phonotope to open it."
+        )
+
+
+@contextmanager
+def sparing() -> Iterator[None]:
+    """Around the check of a file that is about to be replaced."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error} It was not overwritten; choose another name.") from error
+
+
+def typed(value: Any, kind: type[T]) -> T:
+    if not isinstance(value, kind):
+        raise TypeError(f"{value!r:.40} stands where a value of type {kind.__name__} belongs")
+    return value
+
+
+def texts(values: Any) -> tuple[str, ...]:
+    return tuple(typed(value, str) for value in typed(values, list))
+
+
+def write_arrays(file: IO[bytes], header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+    """An `.npz` whose member `header` is JSON text."""
+    members = {"header": np.array(json.dumps(plain(header))), **arrays}
+    with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
+        for name, values in members.items():
+            array = np.asarray(values)
+            # Learned floats barely compress; text, masks and counts do.
+            archive.compression = (
+                zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
+            )
+            with archive.open(f"{name}.npy", "w", force_zip64=array.nbytes > 1 << 30) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def read_header(archive: zipfile.ZipFile) -> Any:
+    """The JSON of `write_arrays`, or None if there is none."""
+    if "header.npy" not in archive.namelist():
+        return None
+    require_memory(4 * archive.getinfo("header.npy").file_size, "Reading the file's header")
+    return json.loads(str(_read_array(archive, "header.npy")))
+
+
+def read_arrays(archive: zipfile.ZipFile) -> dict[str, Array]:
+    require_memory(sum(member.file_size for member in archive.infolist()), "Reading the file")
+    names = [name for name in archive.namelist() if name != "header.npy"]
+    return {name.removesuffix(".npy"): _read_array(archive, name) for name in names}
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
+    with archive.open(name) as member:
+        array: Array = np.lib.format.read_array(member, allow_pickle=False)
+    return array

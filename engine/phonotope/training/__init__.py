@@ -1,0 +1,1 @@
+"""From a RunSpec to a Model: the split, the scaling and the runner."""

@@ -1,0 +1,63 @@
+"""Fits the scaler on training rows, and passes rows through it in bounded memory."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints, Report, unreported
+from phonotope.data.dataset import Dataset, Scaling
+from phonotope.errors import InputError
+from phonotope.model import stages
+from phonotope.plugin.stage import Analysis, Stage, run_stages
+
+
+def fit_scaler(
+    data: Dataset, rows: Ints, scaling: Scaling, *, fill: bool = False, report: Report = unreported
+) -> list[Stage]:
+    """The scaler for these rows, or none. With `fill`, it also fills in missing values."""
+    if scaling not in ("standard", "range", "none"):
+        raise InputError(f"The scaling must be standard, range or none, not {scaling!r}.")
+    if scaling == "none" and not fill:
+        return []
+    columns = data.X.shape[1]
+    count, total, squares = np.zeros((3, columns))
+    low, high = np.full(columns, np.inf), np.full(columns, -np.inf)
+    origin = np.zeros(columns, np.float32)
+    for place, block in data.blocks(rows):
+        report(place.start / len(rows), "Scaling")
+        if not place.start:
+            # Sums around a value of the data do not cancel, however far it lies from zero.
+            origin = np.nan_to_num(np.fmax.reduce(block[:256], axis=0))
+        if scaling == "range":
+            low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
+        moved = block - origin
+        count += len(block)
+        if np.isnan(moved.min()):
+            count -= np.isnan(moved).sum(axis=0)
+            np.nan_to_num(moved, copy=False)
+        total += moved.sum(axis=0, dtype=np.float64)
+        squares += np.einsum("ij,ij->j", moved, moved, dtype=np.float64)
+    if not count.all():
+        raise InputError(f"{data.feature_names[count.argmin()]!r} is empty in every training row.")
+    mean = origin + total / count
+    deviation = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
+    shift, scale = {
+        "standard": (mean, deviation),
+        "range": (low, high - low),
+        "none": (np.zeros(columns), np.ones(columns)),
+    }[scaling]
+    return [stages.scaler(shift, np.where(scale > 1e-30, scale, 1), fill=mean if fill else None)]
+
+
+def transformed(
+    data: Dataset, rows: Ints, before: Sequence[Stage], report: Report = unreported
+) -> Floats:
+    """Sorted `rows` after the stages `before`; the dataset's own matrix where nothing changes."""
+    if not before and len(rows) == len(data):
+        return data.X
+    columns = run_stages(before, Analysis(np.asarray(data.X[:0]))).rows.shape[1]
+    out = np.empty((len(rows), columns), dtype=np.float32)
+    for place, block in data.blocks(rows):
+        report(place.start / len(rows), "Scaling")
+        out[place] = run_stages(before, Analysis(block)).rows
+    return out

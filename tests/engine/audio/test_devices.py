@@ -1,0 +1,114 @@
+import signal
+import sys
+import time
+
+import numpy as np
+import pytest
+import soundfile
+
+from phonotope.audio.capture import Capture, Microphone, PacedFile
+from phonotope.audio.device import SoundError, microphones
+from phonotope.audio.playback import Player
+from phonotope.store.project import Project
+from phonotope.store.takes import TakeWriter
+from tests.sound.virtual_mic import signal_server, with_virtual_mic
+
+
+def tone(hertz, seconds, rate):
+    return (0.4 * np.sin(2 * np.pi * hertz * np.arange(seconds * rate) / rate)).astype(np.float32)
+
+
+def until(condition):
+    while not condition():
+        time.sleep(0.01)
+
+
+@pytest.fixture
+def project():
+    project = Project()
+    yield project
+    project.close()
+
+
+@pytest.fixture
+def player():
+    player = Player()
+    yield player
+    player.close()
+
+
+@with_virtual_mic
+def test_what_is_played_is_recorded(project, player):
+    assert microphones() == ["default"]
+    capture = Capture(Microphone("default"), lambda rate: TakeWriter(project, rate))
+    until(lambda: capture.seconds > 0.1)
+    playback = player.play(np.array_split(tone(440, 0.5, 16000), 7), 16000)
+    playback.wait()
+    heard = capture.seconds
+    until(lambda: capture.seconds > heard + 0.3)
+    capture.stop()
+    capture.wait()
+    assert (playback.error, capture.error) == ("", "")
+    assert playback.seconds == pytest.approx(0.5, abs=0.01)
+
+    take, rate = soundfile.read(project.takes[0])
+    assert rate == capture.source.rate != 16000
+    np.testing.assert_allclose(take, capture.read(), atol=1 / 32768)
+    assert np.abs(np.fft.rfft(take)).argmax() * rate / len(take) == pytest.approx(440, abs=3)
+    assert np.sum(take**2) / rate == pytest.approx(0.5 * 0.4**2 / 2, rel=0.15)
+
+    missing = Capture(Microphone("A headset"))
+    missing.wait()
+    assert "A headset is not connected" in missing.error
+
+
+@pytest.mark.parametrize("fault", ["SIGKILL", "SIGSTOP"])
+@with_virtual_mic
+def test_a_device_that_dies_or_freezes_is_noticed_and_the_take_kept(project, player, fault):
+    capture = Capture(Microphone(), lambda rate: TakeWriter(project, rate))
+    playback = player.play((tone(440, 1, 8000) for _ in range(600)), 8000)
+    until(lambda: capture.seconds > 0.3 and playback.seconds > 0.2)
+    signal_server(getattr(signal, fault))
+    capture.wait()
+    playback.wait()
+    assert "microphone cannot be used" in capture.error
+    assert "sound output cannot be used" in playback.error
+    assert soundfile.info(project.takes[0]).duration == pytest.approx(capture.seconds)
+    if fault == "SIGSTOP":
+        signal_server(signal.SIGCONT)
+        assert microphones() == ["default"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It hides the devices from ALSA")
+def test_with_no_device_the_cause_is_named(tmp_path, monkeypatch, project, player):
+    monkeypatch.setenv("PULSE_SERVER", f"unix:{tmp_path}/none")
+    if microphones():
+        pytest.skip("This machine has a sound card")
+    capture = Capture(Microphone(), lambda rate: TakeWriter(project, rate))
+    playback = player.play([tone(440, 0.1, 8000)], 8000)
+    capture.wait()
+    playback.wait()
+    assert capture.error == "The microphone cannot be used: none was found."
+    assert playback.error == "The sound output cannot be used: none was found."
+    assert project.takes == []
+
+
+def test_without_portaudio_the_cause_is_named(tmp_path, monkeypatch):
+    (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(SoundError, match="PortAudio library is not installed"):
+        microphones()
+
+
+def test_a_file_stands_in_for_the_microphone(tmp_path):
+    samples = tone(300, 0.205, 8000)
+    soundfile.write(tmp_path / "a.wav", samples, 8000, "FLOAT")
+    capture = Capture(PacedFile(tmp_path / "a.wav"))
+    capture.wait()
+    assert capture.error == ""
+    np.testing.assert_array_equal(capture.read(), samples)
+
+    (tmp_path / "b.wav").write_text("not sound")
+    capture = Capture(PacedFile(tmp_path / "b.wav"))
+    capture.wait()
+    assert "b.wav" in capture.error
