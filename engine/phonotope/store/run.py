@@ -1,6 +1,5 @@
 """One run as a project keeps it."""
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,13 +10,16 @@ from phonotope.plugin.descriptors import FrontEndKind, Method, StageKind
 from phonotope.plugin.snapshot import Snapshot
 from phonotope.plugin.stage import Stage
 from phonotope.spec import RunSpec
+from phonotope.store.records import new_id
 
 
 @dataclass(eq=False, kw_only=True)
 class Run:
     spec: RunSpec
     name: str
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    id: str = field(default_factory=new_id)
+    dataset: str | None = None
+    """The id of the dataset that it was started on. `spec` keeps that data as it was then."""
     note: str = ""
     model: Model | None = None
     history: Sequence[Snapshot] = field(default_factory=list)

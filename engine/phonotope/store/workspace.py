@@ -5,15 +5,17 @@ import os
 import shutil
 import threading
 import uuid
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from phonotope.errors import InputError
 from phonotope.store.blobs import BlobStore
+from phonotope.store.records import Comparison, Evaluation, ProjectDataset, SweepRecord
 from phonotope.store.run import Run
 from phonotope.system.folders import state_folder
 
@@ -36,7 +38,11 @@ def take_lock(path: Path) -> BaseFileLock:
 
 @dataclass(eq=False, kw_only=True)
 class Project:
+    datasets: list[ProjectDataset] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
+    evaluations: list[Evaluation] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
+    sweeps: list[SweepRecord] = field(default_factory=list)
     paths: tuple[str, ...] = ()
     """The current data, with the reader's `options`."""
     options: dict[str, Any] = field(default_factory=dict)
@@ -56,6 +62,30 @@ class Project:
         self.saving = threading.RLock()
         self._folder_lock = take_lock(self.folder)
         self.files.mkdir(parents=True, exist_ok=True)
+
+    def dataset(self, id: str | None) -> ProjectDataset | None:
+        return next((each for each in self.datasets if each.id == id), None)
+
+    def run(self, id: str | None) -> Run | None:
+        return next((each for each in self.runs if each.id == id), None)
+
+    def new_dataset(
+        self,
+        paths: Sequence[str],
+        options: Mapping[str, Any] | None = None,
+        label: str | None = None,
+    ) -> ProjectDataset:
+        """A dataset named after its first path, unlike any other. It is not added yet."""
+        # A Windows path splits at both kinds of slash.
+        first = PureWindowsPath(paths[0].removeprefix("example:")).name or paths[0]
+        name = wanted = first if len(paths) == 1 else f"{first} and {len(paths) - 1} more"
+        taken, count = {each.name for each in self.datasets}, 1
+        while name in taken:
+            count += 1
+            name = f"{wanted} ({count})"
+        return ProjectDataset(
+            name=name, paths=tuple(paths), options=dict(options or {}), label=label
+        )
 
     @cached_property
     def blobs(self) -> BlobStore:

@@ -1,0 +1,97 @@
+"""What a project keeps beside its runs: datasets, evaluations, comparisons and sweeps.
+
+Records name one another by id. An id may outlive what it names, since a result stays true after
+its run or dataset is removed from the project.
+"""
+
+import uuid
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from phonotope.spec import RunSpec
+
+if TYPE_CHECKING:
+    from phonotope.results import Scores
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+@dataclass(eq=False, kw_only=True)
+class ProjectDataset:
+    """Files that are opened together, and how to read them."""
+
+    name: str
+    paths: tuple[str, ...]
+    options: dict[str, Any] = field(default_factory=dict)
+    """The reader's options, as JSON values. Annotation layers are in `options["annotations"]`."""
+    label: str | None = None
+    """The tier or column that the user chose as the label; None for the data's default."""
+    id: str = field(default_factory=new_id)
+
+
+@dataclass(eq=False, kw_only=True)
+class Evaluation:
+    """The scores of one run on one dataset."""
+
+    run: str
+    dataset: str
+    scores: "Scores"
+    label_mapping: dict[str, str] = field(default_factory=dict)
+    """From the dataset's labels to the model's classes, as the user edited it."""
+    id: str = field(default_factory=new_id)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One run of a comparison on one fold."""
+
+    name: str
+    fold: int
+    split_key: str
+    """Shared by the trials that had the same split."""
+    scores: "Scores | None" = None
+    """None if the run failed."""
+    error: str = ""
+
+
+@dataclass(eq=False, kw_only=True)
+class Comparison:
+    """Runs that were trained again on the same split or folds."""
+
+    runs: tuple[str, ...]
+    dataset: str | None
+    name: str = ""
+    folds: int | None = None
+    trials: list[Trial] = field(default_factory=list)
+    id: str = field(default_factory=new_id)
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    """The scores on validation data of one point of a sweep, with one seed."""
+
+    values: dict[str, Any]
+    seed: int
+    scores: "Scores | None" = None
+    """None if the run failed."""
+    error: str = ""
+    resumed: bool = False
+    """It was finished before an interruption."""
+
+
+@dataclass(eq=False, kw_only=True)
+class SweepRecord:
+    """A sweep and its results so far. The first four fields are those of `experiments.Sweep`."""
+
+    spec: RunSpec
+    grid: dict[str, list[Any]]
+    seeds: tuple[int, ...] = (0,)
+    metric: str | None = None
+    dataset: str | None = None
+    runs: tuple[str, ...] = ()
+    """The runs that were trained from its ranking."""
+    name: str = ""
+    results: list[SweepResult] = field(default_factory=list)
+    id: str = field(default_factory=new_id)
