@@ -37,12 +37,12 @@ class Inspector(QWidget):
         context, view_state = workspace.context(), workspace.runs.view_state
 
         def take(found: Inspection) -> None:
-            if view_state.focus == workspace.runs.focus:
+            if view_state.selection == workspace.runs.focus:
                 self._show(found)
                 if play:
                     self._play()
 
-        if context is None or not view_state.focus:
+        if context is None or not view_state.selection:
             self._show(_NOTHING)
         else:
             workspace.output.player.prepare()

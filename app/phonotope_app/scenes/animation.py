@@ -26,13 +26,13 @@ def animate(
     report: Report,
 ) -> None:
     """The training, in the chart that `view` names by its tab, title and choices."""
-    source, last = RunData(RunContext.of(run), report), len(run.history) - 1
+    run_data, last = RunData(RunContext.of(run), report), len(run.history) - 1
     places = np.unique(np.linspace(0, last, _MAX_FRAMES).round().astype(int)).tolist()
 
     def scenes() -> Iterator[Scene]:
         for place in places:
             report(place / (last + 1), "Drawing frames")
-            drawn = draw(source, ViewState(run.history[place], place == last), *view)
+            drawn = draw(run_data, ViewState(run.history[place], place == last), *view)
             if drawn.title == view[1] or place == last:
                 yield drawn.scene
 

@@ -29,44 +29,44 @@ class Inspection:
 
 def _chosen_rows(chart: ChartInput) -> Ints:
     """Those of the selection; for a single unit, the nearest first."""
-    source, focus = chart.source, chart.view_state.focus
-    if focus.confusions and source.data is not None and source.context.model is not None:
-        found = source.answers
+    run, selection = chart.run, chart.view_state.selection
+    if selection.confusions and run.data is not None and run.context.model is not None:
+        found = run.answers
         if found.labels is not None:
-            cells = (found.truth * len(source.classes) + found.labels)[source.scored]
-            return source.rows[source.scored[np.isin(cells, focus.confusions)]]
-    if not focus.units or (winners := chart.winners) is None:
+            cells = (found.truth * len(run.classes) + found.labels)[run.scored]
+            return run.rows[run.scored[np.isin(cells, selection.confusions)]]
+    if not selection.units or (winners := chart.winners) is None:
         return np.empty(0, int)
-    places = np.flatnonzero(np.isin(winners.units, focus.units))
-    if len(focus.units) == 1 and winners.distances is not None:
+    places = np.flatnonzero(np.isin(winners.units, selection.units))
+    if len(selection.units) == 1 and winners.distances is not None:
         places = places[np.argsort(winners.distances[places])]
     return winners.rows[places]
 
 
-def inspect(source: RunData, view_state: ViewState) -> Inspection:
-    chart, data, look = (
-        ChartInput(source, view_state),
-        source.data,
-        palette.class_style(source.classes),
+def inspect(run: RunData, view_state: ViewState) -> Inspection:
+    chart, data, style = (
+        ChartInput(run, view_state),
+        run.data,
+        palette.class_style(run.classes),
     )
-    rows, focus, size = _chosen_rows(chart), view_state.focus, len(source.classes)
+    rows, selection, size = _chosen_rows(chart), view_state.selection, len(run.classes)
     units = chart.selected if view_state.snapshot.prototypes is not None else np.empty(0, int)
     text = f"Unit {units[0]}" if len(units) == 1 else f"{len(units):,} units"
-    if focus.confusions:
-        truth, said = divmod(focus.confusions[0], size)
-        one = f"{look.texts[truth]} taken for {look.texts[said]}"
-        text = one if len(focus.confusions) == 1 else f"{len(focus.confusions)} cells"
+    if selection.confusions:
+        truth, said = divmod(selection.confusions[0], size)
+        one = f"{style.texts[truth]} taken for {style.texts[said]}"
+        text = one if len(selection.confusions) == 1 else f"{len(selection.confusions)} cells"
     if data is None:
-        return Inspection(f"{text}. {source.problem}", _shape(chart, units))
+        return Inspection(f"{text}. {run.problem}", _shape(chart, units))
     text += f": {len(rows):,} rows" + f" of {chart.counted}" * (
         len(units) > 0 and not view_state.final
     )
     if data.names is not None:
         text += "\n" + ", ".join(data.names.take(rows[:_NAMES_SHOWN]).present())
-    counts = np.bincount(source.truth(rows) + 1, minlength=size + 1)[1:]
+    counts = np.bincount(run.truth(rows) + 1, minlength=size + 1)[1:]
     top = np.argsort(-counts, kind="stable")[: min(_CLASSES_SHOWN, np.count_nonzero(counts))]
     shares = 100 * counts[top] / max(1, counts.sum())
-    bars = bar_chart([look.texts[at] for at in top], shares, look.colours[top], "%")
+    bars = bar_chart([style.texts[at] for at in top], shares, style.colours[top], "%")
     shown = bars if len(top) and len(units) else None
     return Inspection(text, _shape(chart, units), shown, examples(data, rows))
 
@@ -75,16 +75,16 @@ def _shape(chart: ChartInput, units: Ints) -> Scene | None:
     """The prototypes as spectra, or else as their values; many as their mean."""
     if not len(units):
         return None
-    source, model = chart.source, chart.source.context.model
-    rows: Floats = stages.undo(source.context.preprocessing, chart.prototypes[units])
+    run, model = chart.run, chart.run.context.model
+    rows: Floats = stages.undo(run.context.preprocessing, chart.prototypes[units])
     rows = rows if len(rows) <= _UNITS_SHOWN else rows.mean(axis=0, keepdims=True)
-    features = model.features if model else source.data.features if source.data else None
+    features = model.features if model else run.data.features if run.data else None
     spectra = [features.build().spectrum(row) for row in rows] if features else [None]
     if spectra[0] is not None:
         scene = line_plot({str(at): s for at, s in enumerate(spectra) if s}, "Hz", "dB")
-    elif len(source.feature_names) == rows.shape[1] <= _CLASSES_SHOWN:
+    elif len(run.feature_names) == rows.shape[1] <= _CLASSES_SHOWN:
         colours = palette.same(palette.SERIES[0], rows.shape[1])
-        scene = bar_chart(source.feature_names, rows.mean(axis=0), colours, "")
+        scene = bar_chart(run.feature_names, rows.mean(axis=0), colours, "")
     else:
         columns = np.arange(1, rows.shape[1] + 1)
         scene = line_plot({str(at): (columns, row) for at, row in enumerate(rows)}, "feature", "")
@@ -92,12 +92,12 @@ def _shape(chart: ChartInput, units: Ints) -> Scene | None:
     return scene
 
 
-def read(source: RunData, recording: Recording) -> Reading | None:
+def read(run: RunData, recording: Recording) -> Reading | None:
     """What the finished model says of a recording, which need not be among the run's."""
-    model = source.context.model
+    model = run.context.model
     if model is None or model.features is None or model.features.missing_weights():
         return None
-    data = source.data if model.answer != "verdict" else None
+    data = run.data if model.answer != "verdict" else None
     if data is not None and (own := rows_of(data, recording)):
         frames = np.asarray(data.X[own.start : own.stop])
     else:
@@ -107,17 +107,17 @@ def read(source: RunData, recording: Recording) -> Reading | None:
     return reading_of(analysis)
 
 
-def marks(source: RunData, view_state: ViewState, recording: Recording) -> Tier | None:
+def marks(run: RunData, view_state: ViewState, recording: Recording) -> Tier | None:
     """Where in a recording the selection's rows lie."""
-    rows = _chosen_rows(ChartInput(source, view_state))
-    if source.data is None or not len(rows) or not (own := rows_of(source.data, recording)):
+    rows = _chosen_rows(ChartInput(run, view_state))
+    if run.data is None or not len(rows) or not (own := rows_of(run.data, recording)):
         return None
-    return spans_of(source.data, rows, own)
+    return spans_of(run.data, rows, own)
 
 
-def selected_spans(source: RunData, view_state: ViewState) -> tuple[tuple[int, int], ...]:
+def selected_spans(run: RunData, view_state: ViewState) -> tuple[tuple[int, int], ...]:
     """The selection's rows, as a run's filter."""
-    rows = np.sort(_chosen_rows(ChartInput(source, view_state)))
+    rows = np.sort(_chosen_rows(ChartInput(run, view_state)))
     firsts = np.flatnonzero(np.diff(rows, prepend=-2) > 1)
     lasts = rows[np.append(firsts[1:], len(rows)) - 1] if len(rows) else rows
     return tuple(zip(rows[firsts].tolist(), (lasts + 1).tolist(), strict=True))

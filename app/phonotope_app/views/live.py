@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
 
 from phonotope.charts import palette
 from phonotope.charts.chart_input import ViewState
+from phonotope.charts.plots import probability_bars
 from phonotope.charts.run_data import RunContext, run_of_model
 from phonotope.charts.scene import Scene
 from phonotope.data.sources import EXAMPLE, open_model
@@ -36,7 +37,6 @@ from phonotope_app.widgets.basic import (
 )
 from phonotope_app.widgets.canvas import Canvas
 from phonotope_app.widgets.plot import Plot
-from phonotope_plugins.charts import documents
 
 _SECONDS_SHOWN, _COLUMNS, _TRAIL_FRAMES = 4.0, 400, 20
 _SECONDS_REPLAYED = 20
@@ -227,7 +227,7 @@ class LiveView(QWidget):
             return
         if found is not None and found.verdict is not None:
             self.verdict.setText(found.verdict)
-            self.odds.show_scene(documents.odds(found.classes, found.extra["probabilities"]))
+            self.odds.show_scene(probability_bars(found.classes, found.extra["probabilities"]))
             points = np.array(listening.path)
             self.chart.plot.canvas.show_overlay(trail(points) if len(points) else [])
         else:

@@ -190,12 +190,12 @@ class Strip(QWidget):
         )
 
         def take(marks: Tier | None) -> None:
-            if recording is self.recording and view_state.focus == self._workspace.runs.focus:
+            if recording is self.recording and view_state.selection == self._workspace.runs.focus:
                 self.marks = marks
                 self._draw()
 
         take(None)
-        if context is not None and recording is not None and view_state.focus:
+        if context is not None and recording is not None and view_state.selection:
             self._workspace.viewer.ask(
                 "marks", context, take, inspection.marks, view_state, recording
             )

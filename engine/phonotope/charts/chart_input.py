@@ -1,6 +1,6 @@
 """One moment of a run, with the user's selection and choices: all that a chart is drawn from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +11,6 @@ from phonotope.algorithms import metrics
 from phonotope.arrays import Array, Floats, Ints
 from phonotope.charts.palette import ClassStyle, class_style
 from phonotope.charts.run_data import RunData
-from phonotope.charts.scene import Scene
 from phonotope.plugin.snapshot import Snapshot
 
 NO_SNAPSHOT = Snapshot(step=0, progress=0, phase="")
@@ -34,7 +33,7 @@ class ViewState:
     snapshot: Snapshot = NO_SNAPSHOT
     final: bool = False
     """The snapshot shows the finished model."""
-    focus: Selection = Selection()
+    selection: Selection = Selection()
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Winners(NamedTuple):
 
 @dataclass(eq=False)
 class ChartInput:
-    source: RunData
+    run: RunData
     view_state: ViewState
     chart_options: Mapping[str, str | int] = field(default_factory=dict)
     choices: list[Choice] = field(default_factory=list)
@@ -75,14 +74,22 @@ class ChartInput:
         return self.snapshot.prototypes
 
     @property
-    def look(self) -> ClassStyle:
-        return class_style(self.source.classes)
+    def class_style(self) -> ClassStyle:
+        return class_style(self.run.classes)
 
     @property
     def selected(self) -> Ints:
         return np.array(
-            [unit for unit in self.view_state.focus.units if unit < len(self.prototypes)], int
+            [unit for unit in self.view_state.selection.units if unit < len(self.prototypes)], int
         )
+
+    def has(self, name: str) -> bool:
+        """Whether there is "prototypes", "lattice", "data", "classes", or an array of that name."""
+        if name in ("prototypes", "lattice"):
+            return getattr(self.snapshot, name) is not None
+        if name == "data":
+            return self.run.data is not None
+        return bool(self.run.classes) if name == "classes" else name in self.arrays
 
     def choose(self, name: str, options: Sequence[str], usual: int = 0) -> int:
         """The place of the user's choice among `options`."""
@@ -102,20 +109,20 @@ class ChartInput:
         """Of all rows under the finished model; of a sample during training."""
         from phonotope.kernels.search import nearest
 
-        source = self.source
-        if source.data is None or self.snapshot.prototypes is None:
+        run = self.run
+        if run.data is None or self.snapshot.prototypes is None:
             return None
-        if self.view_state.final and source.context.model and source.answers.units is not None:
-            found = source.answers
-            return Winners(source.rows, source.answers.units, found.distances, found.truth.clip(-1))
-        near = nearest(source.sample_rows, self.prototypes)
-        return Winners(source.sample, near.units, near.distances, source.truth(source.sample))
+        if self.view_state.final and run.context.model and run.answers.units is not None:
+            found = run.answers
+            return Winners(run.rows, run.answers.units, found.distances, found.truth.clip(-1))
+        near = nearest(run.sample_rows, self.prototypes)
+        return Winners(run.sample, near.units, near.distances, run.truth(run.sample))
 
     @property
     def counted(self) -> str:
         """Names the rows behind `winners`."""
         count = len(self.winners.rows) if self.winners else 0
-        return f"{'a sample of ' * (count < len(self.source.rows))}{count:,} rows"
+        return f"{'a sample of ' * (count < len(self.run.rows))}{count:,} rows"
 
     @cached_property
     def hits(self) -> Ints:
@@ -125,7 +132,7 @@ class ChartInput:
     @cached_property
     def labels(self) -> Ints:
         """Each prototype's own class, or else the commonest among its rows; -1 for none."""
-        model, size = self.source.context.model, len(self.prototypes)
+        model, size = self.run.context.model, len(self.prototypes)
         if "prototype_labels" in self.arrays:
             return self.arrays["prototype_labels"]
         if (winners := self.winners) is not None and winners.truth.max(initial=-1) >= 0:
@@ -136,21 +143,6 @@ class ChartInput:
     def tips(self) -> list[str]:
         if not self.view_state.final:
             return []
-        texts = [self.look.texts[label] for label in self.labels.tolist()]
+        texts = [self.class_style.texts[label] for label in self.labels.tolist()]
         rows = [f", {hits:,} rows" * bool(self.winners) for hits in self.hits.tolist()]
         return [f"{text} unit {at}{rows[at]}".strip() for at, text in enumerate(texts)]
-
-
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    applies: Callable[[ChartInput], bool]
-    draw: Callable[[ChartInput], Scene]
-
-    @property
-    def name(self) -> str:
-        return self.title.lower().replace(" ", "-")
-
-
-def holding(*names: str) -> Callable[[ChartInput], bool]:
-    return lambda chart: all(name in chart.arrays for name in names)

@@ -45,3 +45,9 @@ def bar_chart(
         y_label=y_label,
         x_ticks=list(zip(places.tolist(), names, strict=True))[:: 1 + len(names) // _MAX_TICKS],
     )
+
+
+def probability_bars(classes: Sequence[str], probabilities: Floats) -> Scene:
+    """A bar for each class, in its colour, on a scale from 0 to 1."""
+    style = palette.class_style(tuple(classes))
+    return bar_chart(style.texts[:-1], probabilities, style.colours[:-1], "probability", 1)

@@ -8,9 +8,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from phonotope.charts.chart_input import ChartInput as ChartInput
+    from phonotope.charts.palette import rgba as rgba
+    from phonotope.charts.palette import shaded as shaded
+    from phonotope.charts.plots import bar_chart as bar_chart
+    from phonotope.charts.plots import line_plot as line_plot
+    from phonotope.charts.scene import Cells as Cells
+    from phonotope.charts.scene import Dots as Dots
+    from phonotope.charts.scene import Lines as Lines
+    from phonotope.charts.scene import Picture as Picture
+    from phonotope.charts.scene import Scene as Scene
+    from phonotope.charts.scene import Shapes as Shapes
+    from phonotope.charts.scene import Targets as Targets
+    from phonotope.charts.scene import Texts as Texts
+    from phonotope.charts.scene import around as around
     from phonotope.data.frontend import FrameStream as FrameStream
     from phonotope.data.frontend import FrontEnd as FrontEnd
     from phonotope.errors import InputError as InputError
+    from phonotope.plugin.chart import Chart as Chart
     from phonotope.plugin.descriptors import Example as Example
     from phonotope.plugin.descriptors import Exporter as Exporter
     from phonotope.plugin.descriptors import FrontEndKind as FrontEndKind
@@ -31,6 +46,11 @@ if TYPE_CHECKING:
     from phonotope.plugin.stage import Stage as Stage
 
 _NAMES_BY_MODULE = {
+    "phonotope.charts.chart_input": "ChartInput",
+    "phonotope.charts.plots": "bar_chart line_plot",
+    "phonotope.charts.palette": "rgba shaded",
+    "phonotope.charts.scene": "Cells Dots Lines Picture Scene Shapes Targets Texts around",
+    "phonotope.plugin.chart": "Chart",
     "phonotope.plugin.descriptors": "Example Exporter FrontEndKind Method Preset Reader StageKind",
     "phonotope.plugin.learner": "Classifier Learner ProbabilisticClassifier Validation",
     "phonotope.plugin.onnx_graph": "Graph",

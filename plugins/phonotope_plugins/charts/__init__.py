@@ -1,1 +1,42 @@
 """The built-in charts."""
+
+from typing import Any
+
+from phonotope.plugin import Chart
+
+_MAP = ("lattice", "prototypes")
+_PCA = ("mean", "components")
+
+
+def _chart(title: str, target: str, *needs: str, **fields: Any) -> Chart:
+    """`target` and `applies` are relative to this package."""
+    if "applies" in fields:
+        fields["applies"] = f"{__name__}.{fields['applies']}"
+    name = title.lower().replace(" ", "-")
+    return Chart(name=name, title=title, target=f"{__name__}.{target}", needs=needs, **fields)
+
+
+PLUGINS = (
+    _chart("U-matrix", "maps:u_matrix", *_MAP, tab="Map", live_priority=1),
+    _chart("Hits", "maps:hits", *_MAP, "data", tab="Map"),
+    _chart("Classes", "maps:classes", *_MAP, "classes", tab="Map", live_priority=2),
+    _chart("Class shares", "maps:class_fractions", *_MAP, "data", "classes", tab="Map"),
+    _chart("Component planes", "maps:component_planes", *_MAP, tab="Map"),
+    _chart("Clusters", "maps:clusters", *_MAP, "unit_clusters", tab="Map"),
+    _chart(
+        "Concept space", "documents:concept_space", "documents", "document_labels", live_priority=3
+    ),
+    _chart("Bigrams", "documents:bigrams", "bigrams"),
+    _chart("Loadings", "components:loadings", *_PCA),
+    _chart("Scree", "components:scree", "variances"),
+    _chart("Projection", "components:projection", *_PCA, "data"),
+    _chart("Reconstruction", "components:reconstruction", *_PCA, "data"),
+    _chart("Cells", "codebook:cells", applies="codebook:has_points", live_priority=0),
+    _chart("Choice of K", "sizes:choice_of_k", "choice_k"),
+    _chart("Distortion by bits", "sizes:distortion_by_bits", "bits", "distortions"),
+    _chart("Errors by stage", "scores:by_stage", tab="Scores", applies="scores:has_stages"),
+    _chart("Confusion", "scores:confusion", tab="Scores", applies="scores:has_confusion"),
+    _chart("Accuracy by class", "scores:by_class", tab="Scores", applies="scores:has_confusion"),
+    _chart("Accuracy by speaker", "scores:by_speaker", tab="Scores", applies="scores:has_speakers"),
+    _chart("Curse of dimensionality", "dimension:distances", tab="Dimensions"),
+)

@@ -5,7 +5,7 @@ import numpy as np
 from phonotope.algorithms.starts import completed
 from phonotope.arrays import Floats, Ints, spread_rows
 from phonotope.charts import geometry, palette
-from phonotope.charts.chart_input import Chart, ChartInput
+from phonotope.charts.chart_input import ChartInput
 from phonotope.charts.scene import (
     FAINT,
     INK,
@@ -27,18 +27,18 @@ _ATTRACT, _REPEL = "#009e73", "#d55e00"
 
 
 def cells(chart: ChartInput) -> Scene:
-    source, plane = chart.source, chosen_plane(chart)
+    run, plane = chart.run, chosen_plane(chart)
     scene = Scene(x_label=plane.names[0], y_label=plane.names[1])
-    if source.data is None:
-        scene.bounds, scene.caption = around(plane(chart.prototypes), 0.1), source.problem
+    if run.data is None:
+        scene.bounds, scene.caption = around(plane(chart.prototypes), 0.1), run.problem
     else:
-        scene.bounds = source.remembered(("extent", plane.names), lambda: extent(source, plane))
+        scene.bounds = run.remembered(("extent", plane.names), lambda: extent(run, plane))
         _add_rows(scene, chart, plane)
     if chart.snapshot.prototypes is not None:
         _add_borders(scene, chart, plane)
         _add_prototypes(scene, chart, plane)
-    if source.data is not None and source.data.gaussians and plane.whole:
-        border = source.remembered(("bayes", plane.names), lambda: _bayes(chart, plane, scene))
+    if run.data is not None and run.data.gaussians and plane.whole:
+        border = run.remembered(("bayes", plane.names), lambda: _bayes(chart, plane, scene))
         scene.layers.append(Lines(border, palette.MARK, 1.5))
         scene.legend.append(("Bayes border", palette.MARK))
     if "moved" in chart.arrays:
@@ -62,35 +62,35 @@ def _shares(chart: ChartInput, rows: Floats) -> Floats | None:
 
 
 def _add_rows(scene: Scene, chart: ChartInput, plane: Plane) -> None:
-    source, trained = chart.source, chart.snapshot.prototypes is not None
-    some = spread_rows(len(source.sample), _DOTS)
-    rows, many = source.sample_rows[some], len(source.rows) > _DOTS
+    run, trained = chart.run, chart.snapshot.prototypes is not None
+    some = spread_rows(len(run.sample), _DOTS)
+    rows, many = run.sample_rows[some], len(run.rows) > _DOTS
     if many:
         key = "density", plane.names
-        scene.layers.append(source.remembered(key, lambda: density(source, plane, scene.bounds)))
-    options = ["winner"] * trained + ["class"] * bool(source.classes) + ["none"]
+        scene.layers.append(run.remembered(key, lambda: density(run, plane, scene.bounds)))
+    options = ["winner"] * trained + ["class"] * bool(run.classes) + ["none"]
     usual = trained and plane.whole and "prototype_labels" in chart.arrays
     meaning = options[chart.choose("Colour", options, int(usual))]
     colours = palette.same(palette.GREY, len(rows))
     if meaning == "class":
-        colours = chart.look.colours[source.truth(source.sample[some])]
-        scene.legend += chart.look.legend
+        colours = chart.class_style.colours[run.truth(run.sample[some])]
+        scene.legend += chart.class_style.legend
     elif meaning == "winner":
         colours = _winner_colours(scene, chart, plane, some)
     if meaning != "none" or not many:
         scene.layers.append(Dots(plane(rows), colours, 3 if len(rows) > 600 else 6))
-    what = f"A sample of {len(rows):,} of the {len(source.rows):,} rows" if many else "The rows"
+    what = f"A sample of {len(rows):,} of the {len(run.rows):,} rows" if many else "The rows"
     space = "" if plane.whole else f" in all {rows.shape[1]} dimensions"
     by = {"winner": f", coloured by their winner{space}", "class": ", coloured by class"}
     scene.caption = f"{what}{by.get(meaning, '')}{'; in grey, the density of all' * many}."
 
 
 def _winner_colours(scene: Scene, chart: ChartInput, plane: Plane, some: Ints) -> Floats:
-    source, winners, size = chart.source, chart.winners, len(chart.prototypes)
+    run, winners, size = chart.run, chart.winners, len(chart.prototypes)
     assert winners is not None
-    shares = _shares(chart, source.sample_rows[some])
+    shares = _shares(chart, run.sample_rows[some])
     if shares is None:
-        return palette.series(winners.units[np.searchsorted(winners.rows, source.sample[some])])
+        return palette.series(winners.units[np.searchsorted(winners.rows, run.sample[some])])
     if plane.whole and size <= _MAX_SHADED:
         field = np.asarray(_shares(chart, plane.grid(scene.bounds, _GRID)))
         strength = 0.28 * (field.max(axis=1) * size - 1).clip(0) / max(1, size - 1)
@@ -128,14 +128,14 @@ def _add_prototypes(scene: Scene, chart: ChartInput, plane: Plane) -> None:
     points, labels = plane(chart.prototypes), chart.arrays.get("prototype_labels")
     colours = palette.series(np.arange(len(points)))
     if labels is not None or chart.snapshot.lattice is not None:
-        colours = chart.look.colours[chart.labels]
+        colours = chart.class_style.colours[chart.labels]
     size = float(np.clip(90 / len(points) ** 0.5, 4, 14))
     marked = points[chart.selected]
     scene.layers.append(Dots(marked, palette.same(palette.MARK, len(marked)), size + 10))
     scene.layers.append(Dots(points, colours, size, ringed=len(points) <= 600))
-    if len(points) <= _MAX_NAMED and chart.source.classes and not plane.whole:
+    if len(points) <= _MAX_NAMED and chart.run.classes and not plane.whole:
         above = points + (0, 0.03 * (scene.bounds[3] - scene.bounds[1]))
-        scene.layers.append(Texts(above, [chart.look.texts[at] for at in chart.labels]))
+        scene.layers.append(Texts(above, [chart.class_style.texts[at] for at in chart.labels]))
     moves = np.linalg.pinv(plane.axes).T / plane.stretch[:, None]
     scene.targets = Targets("units", points, None, chart.tips(), moves)
 
@@ -154,21 +154,18 @@ def _add_step(scene: Scene, chart: ChartInput, plane: Plane) -> None:
         lines = geometry.arrows(own, own + sign * 0.8 * (sample - own))
         scene.layers.append(Lines(plane.shown(lines), colour, 3))
         scene.legend.append((name, colour))
-    tint = chart.look.colours[[int(arrays["sample_label"])]]
+    tint = chart.class_style.colours[[int(arrays["sample_label"])]]
     scene.layers.append(Dots(plane.shown(sample[None]), palette.rgba([palette.MARK]), 17))
     scene.layers.append(Dots(plane.shown(sample[None]), tint, 9))
     scene.caption += " The dot ringed in red is the sample; arrows are not to scale."
 
 
 def _bayes(chart: ChartInput, plane: Plane, scene: Scene) -> Floats:
-    assert chart.source.data is not None and chart.source.data.gaussians is not None
+    assert chart.run.data is not None and chart.run.data.gaussians is not None
     grid = plane.grid(scene.bounds, _GRID)
-    rows = stages.undo(chart.source.context.preprocessing, grid)
-    return geometry.bayes_border(chart.source.data.gaussians, rows, plane(grid))
+    rows = stages.undo(chart.run.context.preprocessing, grid)
+    return geometry.bayes_border(chart.run.data.gaussians, rows, plane(grid))
 
 
-def _applies(chart: ChartInput) -> bool:
-    return chart.snapshot.prototypes is not None or chart.source.data is not None
-
-
-CHARTS = (Chart("Cells", _applies, cells),)
+def has_points(chart: ChartInput) -> bool:
+    return chart.snapshot.prototypes is not None or chart.run.data is not None

@@ -6,7 +6,7 @@ import numpy as np
 
 from phonotope.arrays import Floats, spread_rows
 from phonotope.charts import palette
-from phonotope.charts.chart_input import Chart, ChartInput, holding
+from phonotope.charts.chart_input import ChartInput
 from phonotope.charts.plots import bar_chart, line_plot
 from phonotope.charts.scene import Dots, Picture, Scene, Texts, around
 from phonotope.model import stages
@@ -19,7 +19,7 @@ def _names(chart: ChartInput) -> list[str]:
 
 
 def _image_shape(chart: ChartInput) -> tuple[int, int] | None:
-    shape = chart.source.data.image_shape if chart.source.data else None
+    shape = chart.run.data.image_shape if chart.run.data else None
     return shape if shape and shape[0] * shape[1] == len(chart.arrays["mean"]) else None
 
 
@@ -46,20 +46,18 @@ def scree(chart: ChartInput) -> Scene:
 
 
 def projection(chart: ChartInput) -> Scene:
-    source, names = chart.source, _names(chart)
+    run, names = chart.run, _names(chart)
     chosen = [chart.choose(name, names, usual) for usual, name in enumerate("xy")]
-    some = spread_rows(len(source.sample), 4000)
-    points = (source.sample_rows[some] - chart.arrays["mean"]) @ chart.arrays["components"][
-        chosen
-    ].T
-    colours = chart.look.colours[source.truth(source.sample[some])]
+    some = spread_rows(len(run.sample), 4000)
+    points = (run.sample_rows[some] - chart.arrays["mean"]) @ chart.arrays["components"][chosen].T
+    colours = chart.class_style.colours[run.truth(run.sample[some])]
     return Scene(
         layers=[Dots(points, colours, 3 if len(some) > 600 else 6)],
         bounds=around(points),
         x_label=names[chosen[0]],
         y_label=names[chosen[1]],
-        legend=list(chart.look.legend),
-        caption=f"A sample of {len(some):,} rows." * (len(some) < len(source.rows)),
+        legend=list(chart.class_style.legend),
+        caption=f"A sample of {len(some):,} rows." * (len(some) < len(run.rows)),
     )
 
 
@@ -70,18 +68,18 @@ def loadings(chart: ChartInput) -> Scene:
         scene = _gallery(shown.reshape(-1, *shape), names[: len(shown)], "RdBu_r", (-reach, reach))
         scene.caption = "Each component as an image: red adds, blue takes away."
         return scene
-    values, columns = components[chart.choose("Component", names)], chart.source.feature_names
+    values, columns = components[chart.choose("Component", names)], chart.run.feature_names
     columns = columns if len(columns) == len(values) else tuple(map(str, range(1, len(values) + 1)))
     return bar_chart(columns, values, palette.series((values < 0).astype(int)), "loading")
 
 
 def reconstruction(chart: ChartInput) -> Scene:
-    source, (mean, components) = chart.source, (chart.arrays[n] for n in ("mean", "components"))
+    run, (mean, components) = chart.run, (chart.arrays[n] for n in ("mean", "components"))
     used = components[: chart.slide("Components", range(len(components) + 1), 3)]
-    rows = source.sample_rows[spread_rows(len(source.sample), 500)]
+    rows = run.sample_rows[spread_rows(len(run.sample), 500)]
     rebuilt = mean + (rows - mean) @ used.T @ used
     lost = np.square(rows - rebuilt).sum() / (np.square(rows - mean).sum() or 1)
-    rows, rebuilt = (stages.undo(source.context.preprocessing, each) for each in (rows, rebuilt))
+    rows, rebuilt = (stages.undo(run.context.preprocessing, each) for each in (rows, rebuilt))
     if (shape := _image_shape(chart)) and len(rows) >= _IMAGES_ACROSS:
         images = np.vstack([rows[:_IMAGES_ACROSS], rebuilt[:_IMAGES_ACROSS]]).reshape(-1, *shape)
         titles = ["original"] * _IMAGES_ACROSS + ["rebuilt"] * _IMAGES_ACROSS
@@ -95,15 +93,3 @@ def reconstruction(chart: ChartInput) -> Scene:
         scene = line_plot(series, "feature", "value")
     scene.caption = f"From {len(used)} components, which lose {lost:.1%} of the variance."
     return scene
-
-
-def _with_rows(chart: ChartInput) -> bool:
-    return holding("mean", "components")(chart) and chart.source.data is not None
-
-
-CHARTS = (
-    Chart("Loadings", holding("mean", "components"), loadings),
-    Chart("Scree", holding("variances"), scree),
-    Chart("Projection", _with_rows, projection),
-    Chart("Reconstruction", _with_rows, reconstruction),
-)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from phonotope.charts import palette
-from phonotope.charts.chart_input import Chart, ChartInput
+from phonotope.charts.chart_input import ChartInput
 from phonotope.charts.scene import Scene, Shapes, boxes
 
 _POINTS = 4000
@@ -27,6 +27,3 @@ def distances(chart: ChartInput) -> Scene:
             "cube lies within 5% of a wall."
         ),
     )
-
-
-CHARTS = (Chart("Curse of dimensionality", lambda chart: True, distances),)

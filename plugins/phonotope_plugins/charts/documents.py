@@ -1,35 +1,31 @@
 """Charts of spoken documents: their concept space, their bigrams, and a verdict's odds."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from phonotope.arrays import Floats
 from phonotope.charts import palette
-from phonotope.charts.chart_input import Chart, ChartInput, holding
-from phonotope.charts.plots import bar_chart
+from phonotope.charts.chart_input import ChartInput
 from phonotope.charts.scene import Dots, Picture, Scene, Texts, around
 
 
 def concept_space(chart: ChartInput) -> Scene:
     points, labels = chart.arrays["documents"], chart.arrays["document_labels"]
-    present, look = np.unique(labels), chart.look
+    present, style = np.unique(labels), chart.class_style
     middles = np.array([points[labels == label].mean(axis=0) for label in present])
     return Scene(
         layers=[
-            Dots(points, palette.faded(look.colours[labels], 0.6), 4),
-            Texts(middles, [look.texts[label] for label in present]),
+            Dots(points, palette.faded(style.colours[labels], 0.6), 4),
+            Texts(middles, [style.texts[label] for label in present]),
         ],
         bounds=around(points, 0.1),
         equal=True,
-        legend=list(look.legend),
+        legend=list(style.legend),
         caption="Each dot is a training document, in the plane that parts the classes best.",
     )
 
 
 def bigrams(chart: ChartInput) -> Scene:
     every = chart.arrays["bigrams"].astype(np.float32)
-    counts = every[chart.choose("Class", chart.source.classes)]
+    counts = every[chart.choose("Class", chart.run.classes)]
     # Tokens are sorted by the class that uses them most, so that each class is a block.
     uses = every.sum(axis=2) / every.sum(axis=(1, 2))[:, None].clip(1)
     order = np.lexsort((-uses.max(axis=0) / uses.sum(axis=0).clip(1e-9), uses.argmax(axis=0)))
@@ -44,14 +40,3 @@ def bigrams(chart: ChartInput) -> Scene:
         scale=scale,
         caption="How often each token follows each other; tokens are sorted by their main class.",
     )
-
-
-def odds(classes: Sequence[str], probabilities: Floats) -> Scene:
-    look = palette.class_style(classes)
-    return bar_chart(look.texts[:-1], probabilities, look.colours[:-1], "probability", 1)
-
-
-CHARTS = (
-    Chart("Concept space", holding("documents", "document_labels"), concept_space),
-    Chart("Bigrams", holding("bigrams"), bigrams),
-)

@@ -6,7 +6,7 @@ from phonotope.algorithms import metrics
 from phonotope.algorithms.umatrix import cell_heights
 from phonotope.arrays import Floats
 from phonotope.charts import palette
-from phonotope.charts.chart_input import Chart, ChartInput
+from phonotope.charts.chart_input import ChartInput
 from phonotope.charts.scene import (
     Cells,
     Colours,
@@ -33,9 +33,9 @@ def _sheet(chart: ChartInput) -> Sheet:
 
 def _texts(chart: ChartInput) -> list[str]:
     """For each unit: its class, the name of its nearest row, or nothing."""
-    data, size = chart.source.data, len(chart.prototypes)
+    data, size = chart.run.data, len(chart.prototypes)
     named = data is not None and data.names is not None and data.label_name != "word"
-    options = ["classes"] * bool(chart.source.classes) + ["rows"] * named
+    options = ["classes"] * bool(chart.run.classes) + ["rows"] * named
     if not options or size > _MAX_LABELLED:
         return []
     usual = (
@@ -48,7 +48,7 @@ def _texts(chart: ChartInput) -> list[str]:
         chart.choose("Labels", [*options, "none"], usual * (len(options) - 1))
     ]
     if chosen != "rows":
-        return [chart.look.texts[at] for at in chart.labels.tolist()] * (chosen == "classes")
+        return [chart.class_style.texts[at] for at in chart.labels.tolist()] * (chosen == "classes")
     winners, texts = chart.winners, [""] * size
     assert winners is not None and data is not None and data.names is not None
     order = np.argsort(winners.units if winners.distances is None else -winners.distances)
@@ -103,18 +103,18 @@ def hits(chart: ChartInput) -> Scene:
 
 
 def classes(chart: ChartInput) -> Scene:
-    colours = chart.look.colours[chart.labels]
+    colours = chart.class_style.colours[chart.labels]
     colours[chart.labels < 0] = palette.rgba([_EMPTY])
     scene = _coloured(chart, colours, "The class of each unit.")
-    scene.legend = list(chart.look.legend)
+    scene.legend = list(chart.class_style.legend)
     return scene
 
 
-def class_shares(chart: ChartInput) -> Scene:
+def class_fractions(chart: ChartInput) -> Scene:
     sheet, winners = _sheet(chart), chart.winners
     assert winners is not None
     # Classes of one colour make one slice.
-    tints, group = np.unique(chart.look.colours[:-1], axis=0, return_inverse=True)
+    tints, group = np.unique(chart.class_style.colours[:-1], axis=0, return_inverse=True)
     known = winners.truth >= 0
     unit, tint, counts = metrics.joint_counts(winners.units[known], group[winners.truth[known]])
     totals = np.bincount(unit, counts, len(sheet.centres))
@@ -126,13 +126,13 @@ def class_shares(chart: ChartInput) -> Scene:
     ground = Cells(sheet.centres, sheet.corners, palette.same(_EMPTY, len(sheet.centres)))
     caption = f"The classes among {chart.counted}; a larger pie has more rows."
     scene = _scene(chart, [ground, Shapes(slices, tints[tint])], None, caption)
-    scene.legend = list(chart.look.legend)
+    scene.legend = list(chart.class_style.legend)
     return scene
 
 
 def component_planes(chart: ChartInput) -> Scene:
-    values: Floats = stages.undo(chart.source.context.preprocessing, chart.prototypes)
-    names = chart.source.feature_names or [f"x{at + 1}" for at in range(values.shape[1])]
+    values: Floats = stages.undo(chart.run.context.preprocessing, chart.prototypes)
+    names = chart.run.feature_names or [f"x{at + 1}" for at in range(values.shape[1])]
     shown = min(_MAX_PLANES, len(names))
     together = "all" if shown == len(names) else f"first {shown}"
     if column := chart.choose("Feature", [together, *names]):
@@ -169,21 +169,3 @@ def clusters(chart: ChartInput) -> Scene:
     owner = "; each has its own expert" * ("parameters" in chart.arrays)
     caption = f"{len(np.unique(groups))} clusters of units, by k-means{owner}."
     return _coloured(chart, colours, caption)
-
-
-def _mapped(chart: ChartInput) -> bool:
-    return chart.snapshot.lattice is not None and chart.snapshot.prototypes is not None
-
-
-def _with_rows(chart: ChartInput) -> bool:
-    return _mapped(chart) and chart.source.data is not None
-
-
-CHARTS = (
-    Chart("U-matrix", _mapped, u_matrix),
-    Chart("Hits", _with_rows, hits),
-    Chart("Classes", lambda s: _mapped(s) and bool(s.source.classes), classes),
-    Chart("Class shares", lambda s: _with_rows(s) and bool(s.source.classes), class_shares),
-    Chart("Component planes", _mapped, component_planes),
-    Chart("Clusters", lambda s: _mapped(s) and "unit_clusters" in s.arrays, clusters),
-)

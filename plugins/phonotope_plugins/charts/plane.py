@@ -51,17 +51,17 @@ class Plane:
 
 
 def chosen_plane(chart: ChartInput) -> Plane:
-    source, before = chart.source, chart.source.context.preprocessing
-    rows = source.sample_rows if source.data is not None else chart.prototypes
+    run, before = chart.run, chart.run.context.preprocessing
+    rows = run.sample_rows if run.data is not None else chart.prototypes
     d, projected = rows.shape[1], any(stage.kind == "projection" for stage in before)
-    names = [f"component {at + 1}" for at in range(d)] if projected else [*source.feature_names]
+    names = [f"component {at + 1}" for at in range(d)] if projected else [*run.feature_names]
     count = 0 if d <= 2 or projected else min(d, _COMPONENTS, len(rows))
     options = [f"PC {at + 1}" for at in range(count)] + names[:_MAX_FEATURES_OFFERED]
     axes, stretch, shift = np.zeros((2, d), np.float32), np.ones(2), np.zeros(2)
     places = [chart.choose(name, options, usual) for usual, name in enumerate("xy"[:d])]
     for axis, place in enumerate(places):
         if place < count:
-            axes[axis] = source.remembered("components", lambda: _components(rows))[place]
+            axes[axis] = run.remembered("components", lambda: _components(rows))[place]
             continue
         axes[axis, place - count] = 1
         if before and not projected:
@@ -77,22 +77,22 @@ def _components(rows: Floats) -> Floats:
     return np.asarray(axes * np.sign(axes.sum(axis=1, keepdims=True) + 1e-9))
 
 
-def extent(source: RunData, plane: Plane) -> Bounds:
+def extent(run: RunData, plane: Plane) -> Bounds:
     """Of the data, without its farthest outliers where it is large."""
-    points = plane(source.sample_rows)
+    points = plane(run.sample_rows)
     if len(points) > 3000 and np.isfinite(points).all():
         points = np.quantile(points, [0.001, 0.999], axis=0)
     return around(points, 0.08)
 
 
-def density(source: RunData, plane: Plane, bounds: Bounds) -> Picture:
+def density(run: RunData, plane: Plane, bounds: Bounds) -> Picture:
     """Of all rows, on a logarithmic scale."""
-    assert source.data is not None
+    assert run.data is not None
     low, high, counts = np.array(bounds[:2]), np.array(bounds[2:]), np.zeros(_BINS**2)
-    bins = int(np.clip(len(source.rows) ** 0.5 / 2, 64, _BINS))
-    for place, block in source.data.blocks(source.rows):
-        source.report(place.start / len(source.rows), "Counting rows")
-        x, y = ((plane(source.scaled(block)) - low) * (bins / (high - low))).T
+    bins = int(np.clip(len(run.rows) ** 0.5 / 2, 64, _BINS))
+    for place, block in run.data.blocks(run.rows):
+        run.report(place.start / len(run.rows), "Counting rows")
+        x, y = ((plane(run.scaled(block)) - low) * (bins / (high - low))).T
         inside = (x >= 0) & (x < bins) & (y >= 0) & (y < bins)
         counts += np.bincount(y[inside].astype(int) * bins + x[inside].astype(int), None, _BINS**2)
     shades = np.log1p(counts[: bins**2]) / np.log1p(max(1, counts.max()))

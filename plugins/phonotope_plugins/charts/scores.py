@@ -1,12 +1,12 @@
 """Charts of a finished model's mistakes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from phonotope.charts import palette
-from phonotope.charts.chart_input import Chart, ChartInput
+from phonotope.charts.chart_input import ChartInput
 from phonotope.charts.plots import bar_chart
 from phonotope.charts.scene import Cells, Lines, Scene, Targets, Texts
 
@@ -14,7 +14,7 @@ _SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
 def _scores(chart: ChartInput) -> Mapping[str, Any]:
-    model = chart.source.context.model
+    model = chart.run.context.model
     return model.provenance.get("scores", {}) if model else {}
 
 
@@ -23,16 +23,16 @@ def _split(chart: ChartInput) -> str:
 
 
 def confusion(chart: ChartInput) -> Scene:
-    counts, look = np.array(_scores(chart)["confusion"]), chart.look
-    size, place = len(counts), np.argsort(look.order)
+    counts, style = np.array(_scores(chart)["confusion"]), chart.class_style
+    size, place = len(counts), np.argsort(style.order)
     truth, said = np.divmod(np.arange(size**2), size)
     centres = np.column_stack([place[said], -place[truth]]).astype(float)
     shares = 100 * (counts / counts.sum(axis=1, keepdims=True).clip(1)).ravel()
     colours, scale = palette.shaded(shares, "% of the row", "YlGnBu", (0, shares.max()))
     colours[shares == 0] = 255
-    marked = centres[[cell for cell in chart.view_state.focus.confusions if cell < size**2]]
+    marked = centres[[cell for cell in chart.view_state.selection.confusions if cell < size**2]]
     tips = [
-        f"{look.texts[a]} taken for {look.texts[b]}: {count:,}"
+        f"{style.texts[a]} taken for {style.texts[b]}: {count:,}"
         for a, b, count in zip(truth, said, counts.flat, strict=True)
     ]
     worst = int((counts.ravel() * (truth != said)).argmax())
@@ -48,8 +48,8 @@ def confusion(chart: ChartInput) -> Scene:
         bounds=(-0.5, 0.5 - size, size - 0.5, 0.5),
         x_label="answer",
         y_label="true class",
-        x_ticks=[(at, look.texts[label]) for at, label in enumerate(look.order)],
-        y_ticks=[(-at, look.texts[label]) for at, label in enumerate(look.order)],
+        x_ticks=[(at, style.texts[label]) for at, label in enumerate(style.order)],
+        y_ticks=[(-at, style.texts[label]) for at, label in enumerate(style.order)],
         scale=scale,
         caption=_split(chart) + commonest,
         targets=Targets("confusions", centres, 0.75, tips),
@@ -57,10 +57,12 @@ def confusion(chart: ChartInput) -> Scene:
 
 
 def by_class(chart: ChartInput) -> Scene:
-    counts, look = np.array(_scores(chart)["confusion"]), chart.look
-    shown = look.order[counts.sum(axis=1)[look.order] > 0]
+    counts, style = np.array(_scores(chart)["confusion"]), chart.class_style
+    shown = style.order[counts.sum(axis=1)[style.order] > 0]
     shares = 100 * counts.diagonal()[shown] / counts.sum(axis=1)[shown]
-    scene = bar_chart([look.texts[at] for at in shown], shares, look.colours[shown], "% right", 100)
+    scene = bar_chart(
+        [style.texts[at] for at in shown], shares, style.colours[shown], "% right", 100
+    )
     scene.caption = _split(chart)
     return scene
 
@@ -83,13 +85,13 @@ def by_stage(chart: ChartInput) -> Scene:
     return scene
 
 
-def _scored(name: str) -> Callable[[ChartInput], bool]:
-    return lambda chart: bool(_scores(chart).get(name))
+def has_stages(chart: ChartInput) -> bool:
+    return bool(_scores(chart).get("stages"))
 
 
-CHARTS = (
-    Chart("Errors by stage", _scored("stages"), by_stage),
-    Chart("Confusion", _scored("confusion"), confusion),
-    Chart("Accuracy by class", _scored("confusion"), by_class),
-    Chart("Accuracy by speaker", _scored("by_speaker"), by_speaker),
-)
+def has_confusion(chart: ChartInput) -> bool:
+    return bool(_scores(chart).get("confusion"))
+
+
+def has_speakers(chart: ChartInput) -> bool:
+    return bool(_scores(chart).get("by_speaker"))

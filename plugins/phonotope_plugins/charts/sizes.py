@@ -3,7 +3,7 @@
 import numpy as np
 
 from phonotope.charts import palette
-from phonotope.charts.chart_input import Chart, ChartInput, holding
+from phonotope.charts.chart_input import ChartInput
 from phonotope.charts.plots import add_rule, line_plot
 from phonotope.charts.scene import Scene
 
@@ -25,9 +25,3 @@ def distortion_by_bits(chart: ChartInput) -> Scene:
     scene = line_plot(series, "bits for each row", "mean distortion")
     scene.caption = "Each split adds a bit."
     return scene
-
-
-CHARTS = (
-    Chart("Choice of K", holding("choice_k", *_CRITERIA.values()), choice_of_k),
-    Chart("Distortion by bits", holding("bits", "distortions"), distortion_by_bits),
-)
