@@ -9,7 +9,7 @@ from phonotope.kernels.search import nearest
 
 def test_quantization_error_is_a_plain_distance():
     found = nearest(np.array([[1, 2, 3, 4]]), np.array([[5, 6, 7, 8]]))
-    assert metrics.quantization_error(found.distances) == 8
+    assert metrics.quantization_error(np.sqrt(found.distances)) == 8
 
 
 def test_a_diagonal_is_a_neighbour_on_a_rectangular_sheet_only():

@@ -7,8 +7,8 @@ from phonotope.arrays import Floats, Ints
 
 
 def quantization_error(distances: Floats) -> float:
-    """The mean Euclidean distance to the winner, from squared distances."""
-    return float(np.sqrt(distances).mean(dtype=np.float64))
+    """The mean of each row's plain (not squared) distance to its winner."""
+    return float(distances.mean(dtype=np.float64))
 
 
 def topographic_error(lattice: Lattice, units: Ints, runner_up: Ints) -> float:

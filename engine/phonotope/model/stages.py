@@ -1,28 +1,70 @@
-"""The stages that any method can use: scaler, projection, codebook and calibration."""
+"""The stages that any method can use: scaler, projection, two codebooks and calibration.
+
+Each has a constructor, followed by the functions that `plugin.registry` lists for its kind.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from phonotope.algorithms.lattice import Lattice
+from phonotope.algorithms.sphere import unit_length
 from phonotope.arrays import Floats, Ints
 from phonotope.errors import InputError
-from phonotope.plugin.stage import Analysis, Stage
+from phonotope.plugin.onnx_graph import DOUBLE, FLOAT, Graph
+from phonotope.plugin.stage import Analysis, Sizes, Stage
+
+LARGE_OFFSET = 1e4
+"""A column this many standard deviations from zero keeps only three digits in float32."""
 
 
 def scaler(mean: Floats, scale: Floats, *, fill: Floats | None = None) -> Stage:
-    """(row - mean) / scale. With `fill`, a missing value is first replaced by its column's."""
-    arrays = {"mean": mean, "scale": scale} | ({} if fill is None else {"fill": fill})
-    return Stage("scaler", {name: array.astype(np.float32) for name, array in arrays.items()})
+    """(row - mean) / scale, as float32. `fill` replaces missing values first. All are (d,)."""
+    arrays = {"mean": mean.astype(np.float64), "scale": scale.astype(np.float32)}
+    return Stage("scaler", arrays if fill is None else arrays | {"fill": fill.astype(np.float64)})
+
+
+def _has_large_offset(stage: Stage) -> bool:
+    mean, scale = stage.arrays["mean"], stage.arrays["scale"]
+    return mean.dtype == np.float64 and bool((np.abs(mean) > LARGE_OFFSET * scale).any())
 
 
 def run_scaler(stage: Stage, analysis: Analysis) -> None:
-    rows = analysis.rows
+    rows, mean = analysis.rows, stage.arrays["mean"]
+    double = rows.dtype == mean.dtype == np.float64 or _has_large_offset(stage)
+    precision = np.float64 if double else np.float32
     if "fill" in stage.arrays and rows.size and np.isnan(rows.min()):
-        rows = np.where(np.isnan(rows), stage.arrays["fill"], rows)
+        rows = np.where(np.isnan(rows), stage.arrays["fill"].astype(precision), rows)
         analysis.notes.append("Missing values were replaced by their column's training mean.")
-    analysis.rows = np.subtract(rows, stage.arrays["mean"], dtype=np.float32)
+    analysis.rows = np.subtract(rows, mean, dtype=precision).astype(np.float32, copy=False)
     analysis.rows /= stage.arrays["scale"]
+
+
+def invert_scaler(stage: Stage, rows: Floats) -> Floats:
+    mean = stage.arrays["mean"].astype(np.float64 if _has_large_offset(stage) else np.float32)
+    unscaled: Floats = rows * stage.arrays["scale"] + mean
+    return unscaled
+
+
+def check_scaler(stage: Stage, sizes: Sizes) -> Sizes:
+    (columns,) = stage.require_floats("mean", sizes.columns)
+    stage.require_floats("scale", columns)
+    if "fill" in stage.arrays:
+        stage.require_floats("fill", columns)
+    return sizes
+
+
+def onnx_scaler(stage: Stage, graph: Graph) -> None:
+    rows, double = graph.rows, graph.rows == "X" and _has_large_offset(stage)
+    precision = np.float64 if double else np.float32
+    if "fill" in stage.arrays:
+        fill = graph.constant(stage.arrays["fill"], precision)
+        rows = graph.op("Where", graph.op("IsNaN", rows), fill, rows)
+    centred = graph.op("Sub", rows, graph.constant(stage.arrays["mean"], precision))
+    if double:
+        graph.input_type, centred = DOUBLE, graph.op("Cast", centred, to=FLOAT)
+    graph.rows = graph.op("Div", centred, stage.arrays["scale"])
 
 
 def projection(mean: Floats, components: Floats, variances: Floats | None = None) -> Stage:
@@ -38,28 +80,104 @@ def run_projection(stage: Stage, analysis: Analysis) -> None:
     analysis.rows = (analysis.rows - mean.astype(kind)) @ components.T.astype(kind)
 
 
+def invert_projection(stage: Stage, rows: Floats) -> Floats:
+    rebuilt: Floats = rows @ stage.arrays["components"] + stage.arrays["mean"]
+    return rebuilt
+
+
+def check_projection(stage: Stage, sizes: Sizes) -> Sizes:
+    (columns,) = stage.require_floats("mean", sizes.columns)
+    return replace(sizes, columns=stage.require_floats("components", None, columns)[0])
+
+
+def onnx_projection(stage: Stage, graph: Graph) -> None:
+    centred = graph.op("Sub", graph.rows, stage.arrays["mean"])
+    graph.rows = graph.op("MatMul", centred, stage.arrays["components"].T)
+
+
 def codebook(
-    prototypes: Floats, *, labels: Ints | None = None, lattice: Lattice | None = None
+    prototypes: Floats,
+    *,
+    labels: Ints | None = None,
+    lattice: Lattice | None = None,
+    metric: str = "euclidean",
 ) -> Stage:
-    """The nearest prototype, leaving out missing values. `labels` are places in the classes."""
+    """The nearest of (units, d) prototypes, leaving out missing values.
+
+    `labels` are class indices. With the `metric` "cosine", the distance is 1 - cos.
+    """
     arrays = {"prototypes": np.asarray(prototypes, dtype=np.float32)}
     labelled = {} if labels is None else {"labels": np.asarray(labels, dtype=np.int32)}
-    return Stage("codebook", arrays | labelled, {"lattice": lattice and lattice.to_json()})
+    return Stage(
+        CODEBOOK_KINDS[metric], arrays | labelled, {"lattice": lattice and lattice.to_json()}
+    )
+
+
+CODEBOOK_KINDS = {"euclidean": "codebook", "cosine": "cosine-codebook"}
 
 
 def run_codebook(stage: Stage, analysis: Analysis) -> None:
+    analysis.distances = np.sqrt(
+        _search(stage, analysis, analysis.rows, stage.arrays["prototypes"])
+    )
+
+
+def run_cosine_codebook(stage: Stage, analysis: Analysis) -> None:
+    rows, prototypes = unit_length(analysis.rows), unit_length(stage.arrays["prototypes"])
+    # Between vectors of unit length, the squared distance is 2 - 2 cos.
+    analysis.distances = _search(stage, analysis, rows, prototypes) / 2
+    # A row of zeros has no direction, so its cosine with every prototype counts as 0.
+    analysis.distances[~rows.any(axis=1)] = 1
+
+
+def _search(stage: Stage, analysis: Analysis, rows: Floats, prototypes: Floats) -> Floats:
+    """Set the winners and their labels, and return the squared Euclidean distances."""
     # Imported late: the window uses this module and must not load numba.
     from phonotope.kernels.search import nearest
 
-    found = nearest(analysis.rows, stage.arrays["prototypes"], runner_up=analysis.wants_runner_up)
-    analysis.units, analysis.distances = found.units, found.distances
-    analysis.runner_up = found.runner_up
+    found = nearest(rows, prototypes, runner_up=analysis.wants_runner_up)
+    analysis.units, analysis.runner_up = found.units, found.runner_up
     if "labels" in stage.arrays:
-        analysis.labels = stage.arrays["labels"][found.units]
+        run_calibration(stage, analysis)
+    return found.distances
+
+
+def check_codebook(stage: Stage, sizes: Sizes) -> Sizes:
+    """Suits any stage with (units, d) `prototypes`, and perhaps their `labels` and a lattice."""
+    units, columns = stage.require_floats("prototypes", None, sizes.columns)
+    if "labels" in stage.arrays:
+        stage.require_labels("labels", units, sizes.classes)
+    lattice = stage.settings.get("lattice")
+    if lattice and Lattice.from_json(lattice).size != units:
+        raise ValueError("its map and its codebook differ in size")
+    return replace(sizes, columns=columns, units=units)
+
+
+def check_cosine_codebook(stage: Stage, sizes: Sizes) -> Sizes:
+    return check_codebook(stage, sizes)
+
+
+def onnx_codebook(stage: Stage, graph: Graph) -> None:
+    graph.nearest(stage.arrays["prototypes"])
+    if "labels" in stage.arrays:
+        onnx_calibration(stage, graph)
+
+
+def onnx_cosine_codebook(stage: Stage, graph: Graph) -> None:
+    rows = graph.rows
+    present = graph.op("Where", graph.op("IsNaN", rows), 0.0, rows)
+    lengths = graph.op("ReduceL2", present, [1])
+    graph.rows = graph.op("Div", rows, graph.op("Max", lengths, 1e-30))
+    prototypes = unit_length(stage.arrays["prototypes"])
+    onnx_codebook(replace(stage, arrays={**stage.arrays, "prototypes": prototypes}), graph)
+    chord = graph.outputs["distances"]
+    distances = graph.op("Mul", graph.op("Mul", chord, chord), 0.5)
+    directed = graph.op("Greater", graph.op("Squeeze", lengths, [1]), 0.0)
+    graph.outputs["distances"], graph.rows = graph.op("Where", directed, distances, 1.0), rows
 
 
 def calibration(labels: Ints) -> Stage:
-    """Gives a row the class of its unit, for units that were learned without labels."""
+    """Gives a row the class index of its unit, for units that were learned without labels."""
     return Stage("calibration", {"labels": np.asarray(labels, dtype=np.int32)})
 
 
@@ -67,13 +185,19 @@ def run_calibration(stage: Stage, analysis: Analysis) -> None:
     analysis.labels = stage.arrays["labels"][analysis.units]
 
 
+def check_calibration(stage: Stage, sizes: Sizes) -> Sizes:
+    stage.require_labels("labels", sizes.units, sizes.classes)
+    return sizes
+
+
+def onnx_calibration(stage: Stage, graph: Graph) -> None:
+    graph.outputs["labels"] = graph.op("Gather", stage.arrays["labels"], graph.outputs["units"])
+
+
 def undo(stages: Sequence[Stage], rows: Floats) -> Floats:
-    """Rows from after the scalers and projections among `stages`, back in the features' units."""
+    """Rows from after the transforms among `stages`, back in the features' units."""
     for stage in reversed(stages):
-        if stage.kind == "scaler":
-            rows = rows * stage.arrays["scale"] + stage.arrays["mean"]
-        elif stage.kind == "projection":
-            rows = rows @ stage.arrays["components"] + stage.arrays["mean"]
+        rows = stage.invert(rows)
     return rows
 
 

@@ -40,9 +40,25 @@ if TYPE_CHECKING:
     from phonotope.plugin.onnx_graph import Graph as Graph
     from phonotope.plugin.params import param as param
     from phonotope.plugin.params import parameters as parameters
+    from phonotope.plugin.parts import Assignment as Assignment
+    from phonotope.plugin.parts import Bigrams as Bigrams
+    from phonotope.plugin.parts import ClusterCountChoice as ClusterCountChoice
+    from phonotope.plugin.parts import Components as Components
+    from phonotope.plugin.parts import Documents as Documents
+    from phonotope.plugin.parts import Fuzziness as Fuzziness
+    from phonotope.plugin.parts import KeptStep as KeptStep
+    from phonotope.plugin.parts import Mixture as Mixture
+    from phonotope.plugin.parts import Neighbourhood as Neighbourhood
+    from phonotope.plugin.parts import Part as Part
+    from phonotope.plugin.parts import PrototypeLabels as PrototypeLabels
+    from phonotope.plugin.parts import RateDistortion as RateDistortion
+    from phonotope.plugin.parts import SampleUpdate as SampleUpdate
+    from phonotope.plugin.parts import UnitClusters as UnitClusters
+    from phonotope.plugin.parts import Window as Window
     from phonotope.plugin.pipeline import Pipeline as Pipeline
     from phonotope.plugin.snapshot import Snapshot as Snapshot
     from phonotope.plugin.stage import Analysis as Analysis
+    from phonotope.plugin.stage import Sizes as Sizes
     from phonotope.plugin.stage import Stage as Stage
 
 _NAMES_BY_MODULE = {
@@ -55,9 +71,13 @@ _NAMES_BY_MODULE = {
     "phonotope.plugin.learner": "Classifier Learner ProbabilisticClassifier Validation",
     "phonotope.plugin.onnx_graph": "Graph",
     "phonotope.plugin.params": "param parameters",
+    "phonotope.plugin.parts": (
+        "Assignment Bigrams ClusterCountChoice Components Documents Fuzziness KeptStep Mixture "
+        "Neighbourhood Part PrototypeLabels RateDistortion SampleUpdate UnitClusters Window"
+    ),
     "phonotope.plugin.pipeline": "Pipeline",
     "phonotope.plugin.snapshot": "Snapshot",
-    "phonotope.plugin.stage": "Analysis Stage",
+    "phonotope.plugin.stage": "Analysis Sizes Stage",
     "phonotope.data.frontend": "FrameStream FrontEnd",
     "phonotope.errors": "InputError",
 }

@@ -86,13 +86,15 @@ class FrontEndKind(Configurable):
 
 @dataclass(frozen=True, kw_only=True)
 class StageKind(Plugin):
-    """A function (Stage, Analysis) -> None, with optional further abilities by name.
-
-    `score`: (Model, Corpus, label, Report) -> scores, in place of the frame scores.
-    `onnx`: the stage as ONNX nodes. `encode`, `decode`: a bitstream. `live`: a running analysis.
-    """
+    """What a kind of Stage does. The target applies it: a function (Stage, Analysis) -> None."""
 
     hooks: Mapping[str, str] = field(default_factory=dict)
+    """Targets of further functions. `plugin.stage` has the Protocols of "invert", "check" and
+    "onnx", and `plugin.hooks` those that take a whole model, such as "score" and "encode"."""
+    euclidean: bool = False
+    """A row's winner is its nearest prototype by Euclidean distance, so borders are bisectors."""
+    keeps_columns: bool = False
+    """It transforms each column on its own, as a scaler does."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -102,7 +102,7 @@ class Learner(BaseEstimator, ABC):
         """Minus the quantization error, so that higher is better."""
         distances = self.analyse(X).distances
         assert distances is not None
-        return -float(np.sqrt(distances).mean(dtype=np.float64))
+        return -float(distances.mean(dtype=np.float64))
 
     @property
     def watched(self) -> bool:

@@ -26,6 +26,8 @@ class Graph:
     """Tensors are named by text. A hook reads `rows`, and sets it or some of `outputs`."""
 
     rows: str = "X"
+    input_type: int = FLOAT
+    """The element type of `X`. A first stage that needs more digits sets DOUBLE."""
     outputs: dict[str, str] = field(default_factory=dict)
     """As in an Analysis: units and labels (int64); distances, posteriors, memberships (float32)."""
     nodes: list[Node] = field(default_factory=list)
@@ -40,7 +42,7 @@ class Graph:
     ) -> list[str]:
         """Add a node with `count` outputs."""
         names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
-        outputs = [f"{operator}_{len(self.nodes)}_{place}" for place in range(count)]
+        outputs = [f"{operator}_{len(self.nodes)}_{index}" for index in range(count)]
         self.nodes.append(Node(operator, names, outputs, attributes))
         return outputs
 
@@ -55,7 +57,9 @@ class Graph:
         """Set the units and distances of a codebook; returns `squared_distances`."""
         distances = self.squared_distances(prototypes)
         self.outputs["units"] = self.op("ArgMin", distances, axis=1, keepdims=0)
-        self.outputs["distances"] = self.op("ReduceMin", distances, [1], keepdims=0)
+        self.outputs["distances"] = self.op(
+            "Sqrt", self.op("ReduceMin", distances, [1], keepdims=0)
+        )
         return distances
 
     def squared_distances(self, prototypes: Floats) -> str:

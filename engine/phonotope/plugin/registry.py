@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from phonotope.errors import MissingPluginError
 from phonotope.plugin.descriptors import (
@@ -18,11 +18,21 @@ from phonotope.plugin.descriptors import (
 P = TypeVar("P", bound=Plugin)
 
 _NOUNS = {Method: "method", FrontEndKind: "front end", StageKind: "stage", Example: "example"}
+
+
+def _engine_stage(name: str, *hooks: str, **facts: Any) -> StageKind:
+    """Its functions in `model.stages` are named as in `run_scaler` and `invert_scaler`."""
+    module, suffix = "phonotope.model.stages", name.replace("-", "_")
+    targets = {hook: f"{module}:{hook}_{suffix}" for hook in ("check", "onnx", *hooks)}
+    return StageKind(name=name, target=f"{module}:run_{suffix}", hooks=targets, **facts)
+
+
 _ENGINE_STAGES = (
-    StageKind(name="scaler", target="phonotope.model.stages:run_scaler"),
-    StageKind(name="projection", target="phonotope.model.stages:run_projection"),
-    StageKind(name="codebook", target="phonotope.model.stages:run_codebook"),
-    StageKind(name="calibration", target="phonotope.model.stages:run_calibration"),
+    _engine_stage("scaler", "invert", keeps_columns=True),
+    _engine_stage("projection", "invert"),
+    _engine_stage("codebook", euclidean=True),
+    _engine_stage("cosine-codebook"),
+    _engine_stage("calibration"),
 )
 
 
@@ -64,10 +74,15 @@ def every(kind: type[P]) -> list[P]:
     return [plugin for plugin in _found().plugins.values() if isinstance(plugin, kind)]
 
 
+def get(kind: type[P], name: str) -> P | None:
+    """The plugin of that name, if it is installed."""
+    return next((plugin for plugin in every(kind) if plugin.name == name), None)
+
+
 def find(kind: type[P], name: str) -> P:
-    for plugin in every(kind):
-        if plugin.name == name:
-            return plugin
+    """The plugin of that name, or a MissingPluginError that lists the others."""
+    if (found := get(kind, name)) is not None:
+        return found
     noun = _NOUNS.get(kind, "plugin")
     names = ", ".join(sorted(plugin.name for plugin in every(kind)))
     broken = "".join(f" The plugin {key} failed to load: {why}" for key, why in failures().items())

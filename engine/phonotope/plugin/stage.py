@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from phonotope.data.corpus import Tier
 from phonotope.errors import InputError
 from phonotope.plugin import registry
 from phonotope.plugin.descriptors import StageKind
+from phonotope.plugin.onnx_graph import Graph
 
 Answer = Literal["rows", "units", "labels", "segments", "verdict"]
 """What `predict` returns: a field of the Analysis; for "segments", the last tier's labels."""
@@ -31,15 +32,15 @@ class Analysis:
     hop: float = 0.0
     units: Ints | None = None
     distances: Floats | None = None
-    """Squared, from each row to its unit."""
+    """From each row to its unit, by the stage's own measure; plain, not squared."""
     runner_up: Ints | None = None
     wants_runner_up: bool = False
     labels: Ints | None = None
-    """Places in `classes`; -1 for none."""
+    """Indices into `classes`; -1 for none."""
     posteriors: Floats | None = None
     """(rows, classes)."""
     memberships: Floats | None = None
-    """(rows, units), from methods that share a row among units; only where wanted."""
+    """(rows, units), from soft clusterings; only where wanted."""
     wants_memberships: bool = False
     tiers: dict[str, Tier] = field(default_factory=dict)
     verdict: str | None = None
@@ -59,25 +60,147 @@ class Analysis:
 
 
 @dataclass(frozen=True)
+class Sizes:
+    """What the stages so far hand to the next one; None where it is not known."""
+
+    columns: int | None
+    units: int | None = None
+    classes: int = 0
+
+
+@dataclass(frozen=True)
 class Stage:
-    """Arrays and JSON settings. `kind` names a registered function, never code to import."""
+    """Arrays and JSON settings. `kind` names a registered StageKind, never code to import."""
 
     kind: str
     arrays: Mapping[str, Array] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_transform(self) -> bool:
+        """Whether it only moves rows to another space, from which `invert` brings them back."""
+        return self._installed is not None and "invert" in self._installed.hooks
+
+    @property
+    def keeps_columns(self) -> bool:
+        """Whether each column that it puts out is the same feature as went in."""
+        return self._installed is not None and self._installed.keeps_columns
+
+    @property
+    def is_euclidean(self) -> bool:
+        """Whether a row's winner is its nearest prototype by Euclidean distance."""
+        return self._installed is not None and self._installed.euclidean
+
     def run(self, analysis: Analysis) -> None:
-        function = registry.find(StageKind, self.kind).load()
+        """Apply the stage, which changes `analysis` in place."""
+        apply: Apply = registry.find(StageKind, self.kind).load()
+        if analysis.rows.dtype == np.float64 and not self.is_transform:
+            analysis.rows = analysis.rows.astype(np.float32)
         try:
-            function(self, analysis)
+            apply(self, analysis)
         except InputError:
             raise
         except (LookupError, ValueError) as error:
             cause = f"its stage {self.kind} does not fit its input ({error})"
             raise InputError(f"The model is damaged: {cause}.") from error
 
+    def assign(
+        self, rows: Floats, *, runner_up: bool = False, memberships: bool = False
+    ) -> Analysis:
+        """The `units` and `distances` of (n, d) rows, by the stage's own measure of distance.
+
+        `runner_up` and `memberships` stay None where the stage has none to give.
+        """
+        analysis = Analysis(rows, wants_runner_up=runner_up, wants_memberships=memberships)
+        self.run(analysis)
+        return analysis
+
+    def invert(self, rows: Floats) -> Floats:
+        """Rows that a transform put out, in the space of its input; others' rows as they are."""
+        invert: Invert | None = self.hook("invert")
+        return rows if invert is None else invert(self, rows)
+
+    def check(self, sizes: Sizes) -> Sizes:
+        """The sizes after this stage. Raises ValueError or KeyError if its arrays do not fit."""
+        check: Check | None = self.hook("check") if self._installed else None
+        return Sizes(None, None, sizes.classes) if check is None else check(self, sizes)
+
+    def to_onnx(self, graph: Graph) -> None:
+        """Add the nodes that do what `run` does."""
+        export: ToOnnx | None = self.hook("onnx")
+        if export is None:
+            raise InputError(
+                f"The stage {self.kind} has no form in ONNX. Export this model to .npz."
+            )
+        export(self, graph)
+
+    def hook(self, name: str) -> Any | None:
+        """The function that its kind lists under that name."""
+        kind = registry.find(StageKind, self.kind)
+        return kind.resolve(kind.hooks[name]) if name in kind.hooks else None
+
+    def require_floats(self, name: str, *shape: int | None) -> tuple[int, ...]:
+        """For a `check` hook: the shape of a finite float array. None allows any size."""
+        array = self.arrays[name]
+        self._require(name, shape, array.dtype.kind == "f" and bool(np.isfinite(array).all()))
+        return array.shape
+
+    def require_labels(self, name: str, count: int | None, classes: int) -> None:
+        """For a `check` hook: the array holds `count` class indices, with -1 for none."""
+        array = self.arrays[name]
+        valid = array.dtype.kind == "i" and bool(((array >= -1) & (array < classes)).all())
+        self._require(name, (count,), valid)
+
+    def _require(self, name: str, shape: tuple[int | None, ...], valid: bool) -> None:
+        array = self.arrays[name]
+        fits = array.ndim == len(shape) and all(
+            wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
+        )
+        if not (valid and fits and array.size):
+            raise ValueError(f"the array {name} of its {self.kind} does not fit the rest")
+
+    @property
+    def _installed(self) -> StageKind | None:
+        """A model whose plugin is missing can still be opened and listed."""
+        return registry.get(StageKind, self.kind)
+
+
+class Apply(Protocol):
+    """A StageKind's target: reads `analysis.rows` (n, d) and sets the fields that it computes."""
+
+    def __call__(self, stage: Stage, analysis: Analysis, /) -> None: ...
+
+
+class Invert(Protocol):
+    """The hook "invert": maps (n, outputs) rows back to (n, inputs)."""
+
+    def __call__(self, stage: Stage, rows: Floats, /) -> Floats: ...
+
+
+class Check(Protocol):
+    """The hook "check", run when a model is loaded, since kernels do not check their bounds.
+
+    The window loads models too, so its module must not import numba or scikit-learn.
+    """
+
+    def __call__(self, stage: Stage, sizes: Sizes, /) -> Sizes: ...
+
+
+class ToOnnx(Protocol):
+    """The hook "onnx": reads `graph.rows`, and sets it or some of `graph.outputs`."""
+
+    def __call__(self, stage: Stage, graph: Graph, /) -> None: ...
+
 
 def run_stages(stages: Iterable[Stage], analysis: Analysis) -> Analysis:
     for stage in stages:
         stage.run(analysis)
     return analysis
+
+
+def check_stages(stages: Iterable[Stage], columns: int, classes: int) -> Sizes:
+    """The sizes after the last stage. Raises ValueError or KeyError if the stages do not fit."""
+    sizes = Sizes(columns, None, classes)
+    for stage in stages:
+        sizes = stage.check(sizes)
+    return sizes

@@ -1,7 +1,6 @@
 """A model's stages as an ONNX graph over unscaled feature rows."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +11,7 @@ from phonotope import __version__
 from phonotope.errors import InputError
 from phonotope.model.model import Model
 from phonotope.model.modelfile import header_of
-from phonotope.plugin import StageKind, registry
 from phonotope.plugin.onnx_graph import OPSET, Graph, Node
-from phonotope.plugin.stage import Stage
-
-Hook = Callable[[Stage, Graph], None]
 
 _IR_VERSION = 8
 """The oldest that has the opset, so that older runtimes open the file."""
@@ -26,7 +21,7 @@ _MAX_BYTES = 2**31 - 2**20
 def write(model: Model, path: Path) -> None:
     graph = Graph()
     for stage in model.stages:
-        _hook(stage)(stage, graph)
+        stage.to_onnx(graph)
     if sum(array.nbytes for array in graph.constants.values()) > _MAX_BYTES:
         raise InputError("An ONNX file holds 2 GB at most. Export this model to .npz.")
     outputs = {"prediction": _prediction(model, graph), **graph.outputs}
@@ -37,7 +32,7 @@ def write(model: Model, path: Path) -> None:
     body = helper.make_graph(
         [helper.make_node(n.operator, n.inputs, n.outputs, **n.attributes) for n in nodes],
         str(model.provenance.get("method") or "model"),
-        [helper.make_tensor_value_info("X", TensorProto.FLOAT, ["rows", len(model.feature_names)])],
+        [helper.make_tensor_value_info("X", graph.input_type, ["rows", len(model.feature_names)])],
         [_declared(name, model) for name in outputs],
         [numpy_helper.from_array(array, name) for name, array in graph.constants.items()],
     )
@@ -72,43 +67,3 @@ def _declared(name: str, model: Model) -> onnx.ValueInfoProto:
     kind = TensorProto.INT64 if holds in ("units", "labels") else TensorProto.FLOAT
     one_each = holds in ("units", "labels", "distances")
     return helper.make_tensor_value_info(name, kind, ["rows"] if one_each else ["rows", None])
-
-
-def _hook(stage: Stage) -> Hook:
-    if stage.kind in _ENGINE_HOOKS:
-        return _ENGINE_HOOKS[stage.kind]
-    kind = registry.find(StageKind, stage.kind)
-    if "onnx" not in kind.hooks:
-        raise InputError(f"The stage {stage.kind} has no form in ONNX. Export this model to .npz.")
-    hook: Hook = kind.resolve(kind.hooks["onnx"])
-    return hook
-
-
-def _scaler(stage: Stage, graph: Graph) -> None:
-    rows = graph.rows
-    if "fill" in stage.arrays:
-        rows = graph.op("Where", graph.op("IsNaN", rows), stage.arrays["fill"], rows)
-    graph.rows = graph.op("Div", graph.op("Sub", rows, stage.arrays["mean"]), stage.arrays["scale"])
-
-
-def _projection(stage: Stage, graph: Graph) -> None:
-    centred = graph.op("Sub", graph.rows, stage.arrays["mean"])
-    graph.rows = graph.op("MatMul", centred, stage.arrays["components"].T)
-
-
-def _codebook(stage: Stage, graph: Graph) -> None:
-    graph.nearest(stage.arrays["prototypes"])
-    if "labels" in stage.arrays:
-        _calibration(stage, graph)
-
-
-def _calibration(stage: Stage, graph: Graph) -> None:
-    graph.outputs["labels"] = graph.op("Gather", stage.arrays["labels"], graph.outputs["units"])
-
-
-_ENGINE_HOOKS: dict[str, Hook] = {
-    "scaler": _scaler,
-    "projection": _projection,
-    "codebook": _codebook,
-    "calibration": _calibration,
-}

@@ -40,6 +40,7 @@ PLUGINS = (
     StageKind(
         name="fuzzy-codebook",
         target=f"{__name__}.stage:run",
-        hooks={"onnx": f"{__name__}.stage:onnx"},
+        hooks={"onnx": f"{__name__}.stage:onnx", "check": "phonotope.model.stages:check_codebook"},
+        euclidean=True,
     ),
 )

@@ -32,7 +32,7 @@ def run(stage: Stage, analysis: Analysis) -> None:
     for start in range(0, len(rows), 4096):
         part = slice(start, start + 4096)
         gaps = rows[part] - means[units[part]]
-        analysis.distances[part] = np.vecdot(gaps, gaps)
+        analysis.distances[part] = np.sqrt(np.vecdot(gaps, gaps))
 
 
 def onnx(stage: Stage, graph: Graph) -> None:

@@ -38,5 +38,9 @@ PLUGINS = (
             )
         },
     ),
-    StageKind(name="itakura-saito", target=f"{__name__}.itakura:run"),
+    StageKind(
+        name="itakura-saito",
+        target=f"{__name__}.itakura:run",
+        hooks={"check": "phonotope.model.stages:check_codebook"},
+    ),
 )

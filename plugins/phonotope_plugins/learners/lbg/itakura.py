@@ -58,6 +58,8 @@ def run(stage: Stage, analysis: Analysis) -> None:
         analysis.units[part], analysis.distances[part] = _search(
             lags_of(rows[part], start), weights
         )
+    # The distortion is a quadratic form, as a squared distance is.
+    np.sqrt(analysis.distances, out=analysis.distances)
 
 
 class Cells:

@@ -43,7 +43,12 @@ class LBG(LBGParams, Learner):
         rng = np.random.default_rng(self.random_state)
         self.sizes_, self.distortions_, self.n_iter_ = np.empty(0, int), np.empty(0), 0
         last = Snapshot(
-            step=0, progress=0, phase="start", next_phase="assign", prototypes=self.prototypes_
+            step=0,
+            progress=0,
+            phase="start",
+            next_phase="assign",
+            prototypes=self.prototypes_,
+            stage_kind=self.stages()[0].kind,
         )
         while True:
             yield last

@@ -154,7 +154,7 @@ class SOM(SOMParams, Learner):
         found = nearest(rows, self.prototypes_, runner_up=True)
         assert found.runner_up is not None
         return {
-            "quantization_error": metrics.quantization_error(found.distances),
+            "quantization_error": metrics.quantization_error(np.sqrt(found.distances)),
             "topographic_error": metrics.topographic_error(
                 self.lattice_, found.units, found.runner_up
             ),

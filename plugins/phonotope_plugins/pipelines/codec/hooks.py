@@ -24,14 +24,14 @@ from phonotope_plugins.pipelines.codec.synthesis import Synthesiser
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
-    """Gives each frame its packet's first spectral codeword, and its squared distortion."""
+    """Gives each frame its packet's first spectral codeword, and its spectral distortion in dB."""
     scheme, frames = Scheme.of(stage), analysis.rows
     require_complete(frames)
     sent = np.full(-(-len(frames) // scheme.packet), len(scheme.widths(scheme.quality)))
     codes = Quantiser(scheme).encode(frames, sent)
     decoded = analysis.extra["decoded"] = Quantiser(scheme).decode(codes)[: len(frames)]
     analysis.units = np.repeat(codes[:, len(scheme.tracks) - 1], scheme.packet)[: len(frames)]
-    analysis.distances = squared_distortions(frames, decoded)
+    analysis.distances = np.sqrt(squared_distortions(frames, decoded))
 
 
 def encode(model: Model, samples: Floats, quality: int | None = None) -> bytes:
