@@ -1,7 +1,10 @@
 import os
 import subprocess
 import sys
+import threading
 import time
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -56,11 +59,66 @@ def test_a_killed_worker_fails_only_its_own_job_and_the_next_runs(queue):
     assert "killed" in jobs[0].error and jobs[1].state == "running" and following.state == "done"
 
 
+def finished(queue, work):
+    job = queue.add(Job("job", work))
+    until(queue, lambda: not job.active)
+    return job
+
+
+def test_nothing_waits_for_paused_jobs(queue):
+    def wait_while_paused(control):
+        control.show(Snapshot(step=0, progress=0, phase=""), new=True)
+
+    paused = [Job("paused", wait_while_paused) for _ in range(queue.slots)]
+    for job in paused:
+        job.pause()
+        queue.add(job)
+    until(queue, lambda: all(job.snapshot for job in paused))
+    assert finished(queue, lambda _: 7).result == 7
+    assert all(job.active for job in paused)
+    for job in paused:
+        job.pause(False)
+    until(queue, lambda: not any(job.active for job in paused))
+    assert len(queue.workers) == queue.slots
+
+
+@pytest.mark.parametrize("asked, threads", [("3", 3), ("", 4)])
+def test_two_jobs_divide_the_cores_unless_the_user_set_the_threads(monkeypatch, asked, threads):
+    monkeypatch.setenv("PHONOTOPE_THREADS", asked)
+    monkeypatch.setenv("OMP_NUM_THREADS", "8")
+
+    def count_threads(control):
+        from phonotope.kernels.threads import thread_count
+
+        control.report(0, "")
+        return thread_count()
+
+    with closing(Queue()) as queue:
+        queue.add(Job("other", lambda _: time.sleep(600)))
+        job = Job("count", count_threads)
+        job.command = replace(job.command, running_jobs=2)
+        queue.add(job)
+        until(queue, lambda: not job.active)
+    assert (job.command.running_jobs, job.result) == (2, threads)
+
+
+def test_a_service_lasts_as_long_as_its_process(queue):
+    def remember(control):
+        control.service(list).append(1)
+        return len(control.service(list))
+
+    assert [finished(queue, remember).result for _ in range(2)] == [1, 2]
+    psutil.Process(*queue.workers[0].processes).kill()
+    until(queue, lambda: not queue.workers[0].alive)
+    assert finished(queue, remember).result == 1
+
+
 @pytest.mark.parametrize(
     "work, cause, faulty",
     [
         (lambda _: bytearray(1 << 60), "out of memory", False),
         (lambda _: 1 / 0, "ZeroDivision", True),
+        (lambda _: threading.Lock(), "cannot pickle", True),
     ],
 )
 def test_a_failure_gives_its_cause(queue, work, cause, faulty):

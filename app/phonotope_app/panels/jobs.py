@@ -60,7 +60,7 @@ class JobsBar(QStatusBar):
         self.stop.setVisible(bool(jobs))
         if jobs:
             self.bar.setMaximum(0 if compiling or jobs[0].compiling else _STEPS)
-            self.bar.setValue(round(_STEPS * jobs[0].share))
+            self.bar.setValue(round(_STEPS * jobs[0].fraction))
 
     def _stop(self) -> None:
         for job in self._jobs()[:1]:

@@ -21,7 +21,7 @@ from phonotope.errors import InputError
 from phonotope.experiments.cluster import on_cluster, packed, unpacked
 from phonotope.experiments.grid import FEATURES, Result, Sweep
 from phonotope.experiments.shared_split import imposed, require_unseen_by_start
-from phonotope.jobs.control import end_with
+from phonotope.jobs.process import exit_with_parent
 from phonotope.plugin.params import plain
 from phonotope.spec import RunSpec
 from phonotope.system.folders import state_folder
@@ -131,7 +131,7 @@ def _execute(
 
         losses += (KilledWorker,)
     count = jobs or (-1 if remote else min(len(waiting), joblib.cpu_count()))
-    local = {} if remote else {"initializer": end_with, "initargs": (os.getpid(),)}
+    local = {} if remote else {"initializer": exit_with_parent, "initargs": (os.getpid(),)}
     alone = False
     while batch := list(waiting.values())[: 1 if alone else None]:
         # With one job, joblib would stay in this process and leave a cluster idle.

@@ -1,18 +1,13 @@
-"""The worker's end of a job. A thread answers the watcher, so that a slow one delays no work."""
+"""What a job's function sees of its worker: progress reports, pausing, and lasting state."""
 
 import os
-import signal
 import threading
-import time
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from multiprocessing.connection import Connection
-from typing import Any
-
-import psutil
+from typing import Any, TypeVar
 
 from phonotope.plugin.snapshot import Snapshot
+
+Service = TypeVar("Service")
 
 
 class Stopped(BaseException):
@@ -21,157 +16,122 @@ class Stopped(BaseException):
 
 @dataclass(frozen=True)
 class JobCommand:
-    """All that the watcher wants of a job. Each sending also asks for its status."""
+    """What the parent process wants of a job. Sending one also asks for the job's status."""
 
     job: int
-    threads: int | None = None
+    """The job's serial number."""
+    running_jobs: int = 1
+    """How many jobs divide the cores among them, this one included."""
     paused: bool = False
     steps: int = 0
-    """How often Step was pressed."""
+    """How often Step has been pressed."""
     stop: bool = False
 
 
 @dataclass
 class Status:
+    """A job's progress, as it is sent to the parent process."""
+
     job: int = 0
-    share: float = 0.0
+    fraction: float = 0.0
+    """How much of the current phase is done, from 0 to 1."""
     text: str = ""
     snapshot: Snapshot | None = None
-    """The latest, unless it was sent before."""
+    """The latest snapshot, unless an earlier status carried it."""
     items: list[Any] = field(default_factory=list)
-    """All that the job gave out since the last status."""
+    """The partial results given since the last status."""
     compiling: bool = False
 
 
 class Control:
-    """The first argument of every job's function."""
+    """The first argument of every job's function. A worker process has one, for all its jobs."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._orders, self._status = JobCommand(0), Status()
-        self._steps, self._stepping = 0, False
-        self._threads: int | None = None
-        self.compiling = 0
+        self._command, self._status = JobCommand(0), Status()
+        self._steps_taken, self._stepping = 0, False
+        self._running_jobs = 1
+        self._services: dict[type, Any] = {}
+        self._compilations = 0
+        self._watching_compiler = False
 
-    def report(self, share: float, text: str) -> None:
-        """A `Report`, which raises Stopped."""
+    def service(self, kind: type[Service]) -> Service:
+        """This process's instance of `kind`, made on first use with no arguments.
+
+        A service holds what must last from one job to the next, such as a loaded dataset.
+        """
+        if kind not in self._services:
+            self._services[kind] = kind()
+        found: Service = self._services[kind]
+        return found
+
+    def report(self, fraction: float, text: str) -> None:
+        """Record progress (a `Report`). Raises Stopped if the job was told to stop."""
         with self._changed:
-            self._status.share, self._status.text = share, text
-        if self._orders.stop:
+            self._status.fraction, self._status.text = fraction, text
+        if self._command.stop:
             raise Stopped
-        if self._orders.threads != self._threads:
-            from phonotope.kernels.threads import set_thread_count
-
-            set_thread_count(threads := self._orders.threads)
-            self._threads = threads
+        if self._command.running_jobs != self._running_jobs:
+            self._running_jobs = self._command.running_jobs
+            _divide_cores(self._running_jobs)
 
     def give(self, item: Any) -> None:
-        """Hand the watcher a result that comes before the end."""
+        """Send the parent a partial result, which appears in `Job.items`."""
         with self._changed:
             self._status.items.append(item)
 
     def show(self, snapshot: Snapshot, *, new: bool) -> None:
-        """Waits here while paused. A step lasts until the next snapshot that is `new`."""
+        """Publish a snapshot, and wait while paused. One step lasts until the next `new` one."""
         with self._changed:
-            self._status.share, self._status.text = snapshot.progress, snapshot.phase
+            self._status.fraction, self._status.text = snapshot.progress, snapshot.phase
             if new:
                 self._status.snapshot, self._stepping = snapshot, False
             if not self._stepping and snapshot.progress < 1:
-                self._changed.wait_for(self._may_go_on)
-                self._stepping = self._orders.paused
-                self._steps = self._steps + 1 if self._stepping else self._orders.steps
+                self._changed.wait_for(self._may_continue)
+                self._stepping = self._command.paused
+                self._steps_taken = self._steps_taken + 1 if self._stepping else self._command.steps
         self.report(snapshot.progress, snapshot.phase)
 
-    def _may_go_on(self) -> bool:
-        return not self._orders.paused or self._orders.stop or self._orders.steps > self._steps
+    def watch_compiler(self) -> None:
+        """From now on, each status says whether numba is compiling. This imports numba."""
+        from numba.core import event
+
+        control = self
+
+        class Listener(event.Listener):  # type: ignore[misc]
+            def on_start(self, _: Any) -> None:
+                control._compilations += 1
+
+            def on_end(self, _: Any) -> None:
+                control._compilations -= 1
+
+        if not self._watching_compiler:
+            self._watching_compiler = True
+            event.register("numba:compile", Listener())
 
     def begin(self, command: JobCommand) -> None:
+        """Reset the status for a new job. Only the worker process's own loop calls this."""
         with self._changed:
-            self._orders = self._orders if self._orders.job == command.job else command
-            self._status, self._steps, self._stepping = Status(command.job), 0, False
+            self._command = command
+            self._status, self._steps_taken, self._stepping = Status(command.job), 0, False
 
-    def take(self, command: JobCommand | None = None) -> Status:
+    def take_status(self, command: JobCommand | None = None) -> Status:
+        """Apply a command, and return the status. Only the worker process's loop calls this."""
         with self._changed:
-            self._orders = command if command and command.job >= self._orders.job else self._orders
+            self._command = command or self._command
             self._changed.notify_all()
             status, self._status = self._status, replace(self._status, snapshot=None, items=[])
-        return replace(status, compiling=self.compiling > 0)
+        return replace(status, compiling=self._compilations > 0)
+
+    def _may_continue(self) -> bool:
+        command = self._command
+        return not command.paused or command.stop or command.steps > self._steps_taken
 
 
-_control = Control()
-_sending = threading.Lock()
-_pipes: list[Connection] = []
+def _divide_cores(jobs: int) -> None:
+    """Give this process its part of the cores, unless the user has set the number of threads."""
+    from phonotope.kernels.threads import set_thread_count, thread_count
 
-
-def start(pipe: Connection, *, yielding: bool) -> None:
-    """Set a new worker up. A `yielding` one leaves the processor to the window first."""
-    from joblib.externals.loky import process_executor
-
-    # loky would take a loaded dataset for a leak, and replace the worker.
-    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if yielding:
-        with suppress(psutil.Error):
-            psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 5))
-    _pipes.append(pipe)
-    threading.Thread(target=_answer, args=[pipe], daemon=True).start()
-
-
-def run(command: JobCommand, work: Callable[..., Any], *arguments: Any) -> Any:
-    _control.begin(command)
-    try:
-        return work(_control, *arguments)
-    finally:
-        # Items that nobody has asked for yet arrive before the result.
-        with _sending:
-            _pipes[0].send((_control.take(), True))
-
-
-def _answer(pipe: Connection) -> None:
-    with suppress(EOFError, OSError):
-        while True:
-            command = pipe.recv()
-            with _sending:
-                pipe.send((_control.take(command), False))
-    # The window is gone, however it ended.
-    end_children(psutil.Process())
-    os._exit(0)
-
-
-def end_with(parent: int) -> None:
-    """For a worker in a shared pool, which has no pipe to tell it that its parent was killed."""
-
-    def watch() -> None:
-        with suppress(psutil.Error):
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
-        os._exit(0)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def end_children(process: psutil.Process) -> None:
-    with suppress(psutil.Error):
-        for child in process.children(recursive=True):
-            with suppress(psutil.Error):
-                child.kill()
-
-
-_listeners: list[Any] = []
-
-
-def watch_compiler() -> None:
-    """From now on, a status says when numba is compiling."""
-    from numba.core import event
-
-    class Listener(event.Listener):  # type: ignore[misc]
-        def on_start(self, _: Any) -> None:
-            _control.compiling += 1
-
-        def on_end(self, _: Any) -> None:
-            _control.compiling -= 1
-
-    if not _listeners:
-        _listeners.append(Listener())
-        event.register("numba:compile", _listeners[0])
+    set_thread_count(None)
+    if not os.environ.get("PHONOTOPE_THREADS"):
+        set_thread_count(max(1, thread_count() // jobs))

@@ -9,11 +9,11 @@ _MAX_BYTES = 24 << 20
 
 
 class History:
-    """The first and the latest snapshot are always there."""
+    """At most `limit` evenly spaced snapshots, always with the first and the latest."""
 
-    def __init__(self, most: int = _MAX_SNAPSHOTS) -> None:
+    def __init__(self, limit: int = _MAX_SNAPSHOTS) -> None:
         self.snapshots: list[Snapshot] = []
-        self._most, self._every, self._count = most, 1, 0
+        self._limit, self._every, self._count = limit, 1, 0
 
     def add(self, snapshot: Snapshot) -> None:
         if (self._count - 1) % self._every and self.snapshots:
@@ -22,7 +22,7 @@ class History:
         self._count += 1
         arrays = (snapshot.prototypes, *snapshot.arrays.values())
         size = sum(array.nbytes for array in arrays if array is not None)
-        if len(self.snapshots) > max(4, min(self._most, _MAX_BYTES // (size + 1))):
+        if len(self.snapshots) > max(4, min(self._limit, _MAX_BYTES // (size + 1))):
             self.snapshots[:-1] = self.snapshots[:-1:2]
             self._every *= 2
 
@@ -35,7 +35,7 @@ def is_new(snapshot: Snapshot, last: Snapshot | None) -> bool:
     return moved or bool(snapshot.metrics and snapshot.metrics != last.metrics)
 
 
-def point_of(snapshot: Snapshot) -> Snapshot:
-    """What the curves need of it."""
+def curve_point(snapshot: Snapshot) -> Snapshot:
+    """The snapshot without the large arrays, which the learning curves do not need."""
     kept = {name: array for name, array in snapshot.arrays.items() if name == "kept_step"}
     return replace(snapshot, prototypes=None, lattice=None, arrays=kept)

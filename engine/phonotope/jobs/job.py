@@ -1,4 +1,4 @@
-"""One piece of work, as its watcher sees it."""
+"""One piece of work, as the parent process sees it."""
 
 import itertools
 import time
@@ -13,7 +13,7 @@ from phonotope.plugin.snapshot import Snapshot
 State = Literal["waiting", "running", "done", "stopped", "failed"]
 
 _numbers = itertools.count(1)
-_PACE_SECONDS = 20.0
+_ESTIMATE_SECONDS = 20.0
 
 
 class Job:
@@ -23,20 +23,23 @@ class Job:
         self.title, self.call = title, (work, *arguments)
         self.command = JobCommand(next(_numbers))
         self.state: State = "waiting"
-        self.share, self.text, self.compiling = 0.0, "", False
+        self.fraction, self.text, self.compiling = 0.0, "", False
+        """How much of the current phase is done (0 to 1), and that phase's name."""
         self.snapshot: Snapshot | None = None
         self.items: list[Any] = []
+        """Partial results, from `Control.give`."""
         self.result: Any = None
         self.error = ""
         """The cause, in words for the user."""
         self.trace = ""
-        """Set where the cause is a fault of the program."""
+        """The traceback, if the cause is a bug and not bad input."""
         self.kill_requested = False
         self.waits_for_warm = False
-        """A worker that is warming up will be ready for it sooner than a cold one."""
+        """Whether to wait for a worker that is warming up, rather than start a cold one."""
         self.on_news: Callable[[], None] = lambda: None
+        """Called when a snapshot or partial results have arrived."""
         self.on_end: Callable[[], None] = lambda: None
-        self._pace: deque[tuple[float, float]] = deque()
+        self._progress: deque[tuple[float, float]] = deque()
 
     @property
     def active(self) -> bool:
@@ -44,32 +47,34 @@ class Job:
 
     def pause(self, paused: bool = True) -> None:
         self.command = replace(self.command, paused=paused)
-        self._pace.clear()
+        self._progress.clear()
 
     def step(self) -> None:
         self.command = replace(self.command, paused=True, steps=self.command.steps + 1)
 
     def stop(self) -> None:
-        """Asks it to end with what it has. Asked twice, its worker is ended."""
+        """Ask the job to end with what it has. A second call kills its worker process."""
         self.kill_requested, self.command = self.command.stop, replace(self.command, stop=True)
 
     @property
     def seconds_left(self) -> float | None:
-        """Of the present phase, at the pace of its last seconds; None until there is a pace."""
-        if len(self._pace) < 2 or self.command.paused:
+        """An estimate for the current phase from its recent progress; None if it is too early."""
+        if len(self._progress) < 2 or self.command.paused:
             return None
-        (then, before), now = self._pace[0], time.monotonic()
-        return (1 - self.share) * (now - then) / (self.share - before) if now - then > 1 else None
+        (then, before), now = self._progress[0], time.monotonic()
+        if now - then <= 1:
+            return None
+        return (1 - self.fraction) * (now - then) / (self.fraction - before)
 
     def update(self, status: Status) -> None:
         now = time.monotonic()
-        if status.share < self.share or status.compiling:
-            self._pace.clear()
-        if status.share != self.share:
-            self._pace.append((now, status.share))
-        while len(self._pace) > 2 and now - self._pace[0][0] > _PACE_SECONDS:
-            self._pace.popleft()
-        self.share, self.text, self.compiling = status.share, status.text, status.compiling
+        if status.fraction < self.fraction or status.compiling:
+            self._progress.clear()
+        if status.fraction != self.fraction:
+            self._progress.append((now, status.fraction))
+        while len(self._progress) > 2 and now - self._progress[0][0] > _ESTIMATE_SECONDS:
+            self._progress.popleft()
+        self.fraction, self.text, self.compiling = status.fraction, status.text, status.compiling
         self.snapshot = status.snapshot or self.snapshot
         self.items += status.items
         if status.snapshot or status.items:

@@ -1,4 +1,4 @@
-"""Jobs wait their turn for a few workers, which share the cores."""
+"""Jobs wait their turn for a few workers, which divide the cores among them."""
 
 import os
 from collections.abc import Callable
@@ -7,50 +7,67 @@ from dataclasses import replace
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
 
-_CORES = os.cpu_count() or 1
-
 
 class Queue:
-    """Call `poll` often, from the thread that adds jobs."""
+    """Runs at most `slots` jobs at once. Call `poll` often, from the thread that adds jobs.
+
+    A paused job keeps its process but takes up no slot, so nothing ever waits for it.
+    """
 
     def __init__(self, wake: Callable[[], None] = lambda: None) -> None:
-        slots = min(4, max(2, _CORES // 4))
-        self.workers = [Worker(yielding=True, wake=wake) for _ in range(slots)]
+        self.slots = min(4, max(2, (os.cpu_count() or 1) // 4))
+        self._wake = wake
+        self.workers = [self._new_worker() for _ in range(self.slots)]
         self._waiting: list[Job] = []
 
     @property
     def jobs(self) -> list[Job]:
-        """Running ones first. Those without a title only warm a worker up."""
+        """Running jobs, then waiting ones. Untitled jobs, which warm a worker up, are left out."""
         every = [*(worker.job for worker in self.workers), *self._waiting]
         return [job for job in every if job is not None and job.title]
 
     def add(self, job: Job) -> Job:
         self._waiting.append(job)
-        self._begin()
+        self._schedule()
         return job
 
     def poll(self, *, ask: bool = True) -> None:
+        """Bring every job up to date, and if `ask`, request their next statuses."""
         for job in [job for job in self._waiting if job.command.stop]:
             self._waiting.remove(job)
             job.state = "stopped"
             job.on_end()
-        for worker in self.workers:
+        for worker in list(self.workers):
             worker.poll(ask=ask)
-        self._begin()
+        self._schedule()
 
     def close(self) -> None:
         self._waiting.clear()
         for worker in self.workers:
             worker.close()
 
-    def _begin(self) -> None:
-        for worker in self.workers:
-            warming = worker.job is not None and not worker.job.title
-            if warming and self._waiting and self._waiting[0].waits_for_warm:
+    def _new_worker(self) -> Worker:
+        return Worker(low_priority=True, wake=self._wake)
+
+    def _unpaused_jobs(self) -> list[Job]:
+        return [each.job for each in self.workers if each.job and not each.job.command.paused]
+
+    def _schedule(self) -> None:
+        while self._waiting and len(running := self._unpaused_jobs()) < self.slots:
+            idle = [each for each in self.workers if each.job is None]
+            warm = [each for each in idle if each.alive]
+            warming_up = any(not job.title for job in running)
+            if self._waiting[0].waits_for_warm and warming_up and not warm:
                 break
-            if worker.job is None and self._waiting:
-                worker.begin(self._waiting.pop(0))
-        busy = [job for job in self.jobs if job.state == "running" and not job.command.paused]
-        for job in busy:
-            threads = max(1, _CORES // len(busy)) if len(busy) > 1 else None
-            job.command = replace(job.command, threads=threads)
+            if not idle:
+                idle.append(self._new_worker())
+                self.workers += idle
+            (warm or idle)[0].begin(self._waiting.pop(0))
+        # Workers that were added beside paused jobs give their memory back.
+        spare = self.slots - len(running := self._unpaused_jobs())
+        for worker in [each for each in self.workers if each.job is None][max(0, spare) :]:
+            worker.close()
+            self.workers.remove(worker)
+        running = [job for job in running if job.title]
+        for job in running:
+            job.command = replace(job.command, running_jobs=len(running))

@@ -7,8 +7,8 @@ from pkgutil import resolve_name
 import numpy as np
 
 from phonotope.arrays import unreported
-from phonotope.jobs.control import Control, Stopped, watch_compiler
-from phonotope.jobs.history import History, is_new, point_of
+from phonotope.jobs.control import Control, Stopped
+from phonotope.jobs.history import History, curve_point, is_new
 from phonotope.plugin import registry
 from phonotope.plugin.descriptors import Method
 from phonotope.plugin.snapshot import Snapshot
@@ -21,25 +21,25 @@ MAX_CURVE_POINTS = 2000
 
 @dataclass(frozen=True)
 class Setting:
-    """Given before the first snapshot: what its arrays mean."""
+    """Sent before the first snapshot: the preprocessing and classes that its arrays refer to."""
 
     preprocessing: tuple[Stage, ...]
     classes: tuple[str, ...]
 
 
 def warm_up(control: Control, method: str) -> None:
-    """Load what a run would otherwise wait for."""
-    watch_compiler()
+    """Import and compile what the first run would otherwise wait for."""
+    control.watch_compiler()
     resolve_name("phonotope.training.runner")
     registry.find(Method, method).load()
     resolve_name("phonotope.kernels.search:nearest")(np.zeros((1, 1)), np.zeros((1, 1)))
 
 
 def train(control: Control, spec: RunSpec) -> Run:
-    """Gives a Setting, then the points of the curves. Stopped, it returns the model so far."""
+    """Give a Setting, then the learning curves' points. If stopped, return the model so far."""
     from phonotope.training.runner import Runner
 
-    watch_compiler()
+    control.watch_compiler()
     runner, setting = Runner(spec, control.report), None
     history, curves = History(), History(MAX_CURVE_POINTS)
     last: Snapshot | None = None
@@ -51,7 +51,7 @@ def train(control: Control, spec: RunSpec) -> Run:
             if new := is_new(snapshot, last):
                 history.add(last := snapshot)
                 if snapshot.metrics:
-                    curves.add(point := point_of(snapshot))
+                    curves.add(point := curve_point(snapshot))
                     control.give(point)
             control.show(snapshot, new=new)
         model = runner.model()

@@ -1,128 +1,166 @@
-"""A warm process with an executor of its own, so that its death fails no other job."""
+"""The one kind of worker process, which serves jobs, the view server and the Live tab."""
 
+import atexit
+import logging
+import queue
 import threading
-import traceback
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import psutil
 
-from phonotope.errors import InputError
-from phonotope.jobs import control
-from phonotope.jobs.control import JobCommand, Status, Stopped
+from phonotope.jobs import process
+from phonotope.jobs.control import JobCommand, Status
 from phonotope.jobs.job import Job
+from phonotope.jobs.process import Outcome
+
+logger = logging.getLogger(__name__)
 
 _KILLED = "Its worker process was killed, perhaps by the system for lack of memory."
 
 
 class Worker:
-    """Runs one job at a time. No method waits for the process.
+    """Runs one job at a time in a process that stays warm between jobs. No method blocks.
 
-    `wake` is called, on any thread, when `poll` has a finished job to deliver.
+    Each worker has a process of its own, so that its death fails no other job. What must last from
+    job to job lives in a service (`Control.service`). `wake` is called, on any thread, when `poll`
+    has a finished job to deliver. A `low_priority` worker leaves the processor to the window first.
     """
 
-    def __init__(self, *, yielding: bool = False, wake: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, *, low_priority: bool = False, wake: Callable[[], None] = lambda: None
+    ) -> None:
         self.job: Job | None = None
-        self._yielding, self._wake = yielding, wake
-        self._executor: Any = None
-        self._asked: JobCommand | None = None
-
-    def begin(self, job: Job) -> None:
-        self.job, job.state, self._ended, self._asked = job, "running", False, None
-        for _ in range(2):
-            if self._executor is None:
-                self._launch()
-            try:
-                self._future: Future[Any] = self._executor.submit(
-                    control.run, job.command, *job.call
-                )
-            except BrokenExecutor:  # It died while idle.
-                self.close()
-            else:
-                # loky keeps the worker's ends of its pipes open here too, so a death in the
-                # middle of a message would leave its threads waiting for ever.
-                self._executor._call_queue._reader.close()
-                self._executor._result_queue._writer.close()
-                self._future.add_done_callback(lambda _: self._wake())
-                return
-
-    def poll(self, *, ask: bool = True) -> None:
-        """Bring the job up to date, and if `ask`, request its next status."""
-        if (job := self.job) is None:
-            return
-        while self._inbox and self.job is job:
-            status, last = self._inbox.popleft()
-            self._asked = self._asked if last else None
-            if status.job == job.command.job:
-                self._ended |= last
-                job.update(status)
-        if self.job is not job:
-            return
-        if job.kill_requested:
-            self.close()
-            self._end(job, Stopped())
-        elif self._future.done() and (self._ended or self._future.exception()):
-            self._end(job, self._future.exception())
-        elif ask and self._asked != job.command:
-            # One question at a time; only new orders go out before it is answered.
-            self._asked = job.command
-            with suppress(OSError):
-                self._pipe.send(job.command)
-
-    @property
-    def processes(self) -> list[int]:
-        return list(getattr(self._executor, "_processes", None) or ())
+        self._low_priority, self._wake = low_priority, wake
+        self._connection: _Connection | None = None
+        self._unanswered: JobCommand | None = None
 
     @property
     def alive(self) -> bool:
-        """If not, the next job gets a new process, which remembers nothing."""
-        return self._executor is not None and self._executor._flags.broken is None
+        """False if the next job will get a new process, whose services are empty."""
+        return self._connection is not None and self._connection.alive
+
+    @property
+    def processes(self) -> list[int]:
+        """The id of its process, if it has one."""
+        return [self._connection.pid] if self._connection is not None and self.alive else []
+
+    def begin(self, job: Job) -> None:
+        """Start a job. The worker must be idle."""
+        if self._connection is None or not self.alive:
+            self.close()
+            self._connection = _Connection(self._low_priority, self._wake)
+        self.job, job.state, self._unanswered = job, "running", None
+        self._connection.send(job.command, job.call)
+
+    def poll(self, *, ask: bool = True) -> None:
+        """Bring the job up to date, and if `ask`, request its next status."""
+        job, connection = self.job, self._connection
+        if job is None or connection is None:
+            return
+        ended = connection.ended  # Read first: every reply is queued before it turns true.
+        while connection.replies and self.job is job:
+            status, outcome = connection.replies.popleft()
+            if status.job == job.command.job:
+                self._unanswered = None
+                job.update(status)
+                if outcome is not None and self.job is job:
+                    self._end(job, outcome)
+        if self.job is not job:
+            return
+        if job.kill_requested or ended:
+            self.close()
+            killed = Outcome("failed", error=_KILLED)
+            self._end(job, Outcome("stopped") if job.kill_requested else killed)
+        elif ask and self._unanswered != job.command:
+            # A status is requested only once the last has come, unless the command has changed.
+            self._unanswered = job.command
+            connection.send(job.command)
 
     def close(self) -> None:
-        if self._executor is None:
-            return
-        for number in self.processes:
-            with suppress(psutil.Error):
-                control.end_children(process := psutil.Process(number))
-                process.kill()
-        self._executor.shutdown(wait=False, kill_workers=True)
-        self._executor = None
-        self._far_end.close()
+        """Kill the process, and drop its job without a call to `on_end`."""
+        if self._connection is not None:
+            self._connection.close()
+        self.job = self._connection = None
 
-    def _launch(self) -> None:
-        from joblib.externals.loky import ProcessPoolExecutor
+    def _end(self, job: Job, outcome: Outcome) -> None:
+        self.job = None
+        job.state, job.result = outcome.state, outcome.result
+        job.error, job.trace = outcome.error, outcome.trace
+        if outcome.state == "failed":
+            logger.warning("%s failed: %s", job.title or "A job", outcome.trace or outcome.error)
+        job.on_end()
+
+
+class _Connection:
+    """A worker process and its pipe. One thread pickles and sends, and another receives."""
+
+    def __init__(self, low_priority: bool, wake: Callable[[], None]) -> None:
+        # Unlike multiprocessing's processes, loky's do not run the user's main script again.
         from joblib.externals.loky.backend import get_context
 
-        self._pipe, self._far_end = get_context().Pipe()
-        self._inbox: deque[tuple[Status, bool]] = deque()
-        start = partial(control.start, yielding=self._yielding)
-        self._executor = ProcessPoolExecutor(1, initializer=start, initargs=(self._far_end,))
-        threading.Thread(target=self._listen, args=[self._pipe, self._inbox], daemon=True).start()
+        self.replies: deque[tuple[Status, Outcome | None]] = deque()
+        self.ended = self._closed = False
+        self._wake = wake
+        self._outbox: queue.SimpleQueue[tuple[JobCommand, Any] | None] = queue.SimpleQueue()
+        context = get_context("loky")
+        self._pipe, far_end = context.Pipe()
+        with far_end:  # With no copy left here, the process's death reads as the end of the pipe.
+            self._process = context.Process(target=process.serve, args=(far_end, low_priority))
+            self._process.start()
+        self.pid: int = self._process.pid
+        logger.debug("Started worker process %d", self.pid)
+        atexit.register(self.close)  # Or the interpreter would wait for the process for ever.
+        self._sender = threading.Thread(target=self._send_commands, daemon=True)
+        self._sender.start()
+        threading.Thread(target=self._receive_replies, daemon=True).start()
 
-    def _listen(self, pipe: Any, inbox: deque[tuple[Status, bool]]) -> None:
-        with suppress(EOFError, OSError), pipe:
+    @property
+    def alive(self) -> bool:
+        return not self.ended and bool(self._process.is_alive())
+
+    def send(self, command: JobCommand, call: tuple[Any, ...] | None = None) -> None:
+        self._outbox.put((command, call))
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        self._closed = True
+        if self._process.is_alive():
+            with suppress(psutil.Error):
+                process.kill_children(running := psutil.Process(self.pid))
+                running.kill()
+
+    def _send_commands(self) -> None:
+        while (message := self._outbox.get()) is not None:
+            command, call = message
+            try:
+                payload = call and process.pickled(call)
+            except Exception as error:
+                self._deliver(Status(command.job), Outcome.of_error(error))
+                continue
+            with suppress(OSError):
+                self._pipe.send((command, payload))
+
+    def _receive_replies(self) -> None:
+        try:
             while True:
-                inbox.append(message := pipe.recv())
-                if message[1]:
-                    self._wake()
-
-    def _end(self, job: Job, error: BaseException | None) -> None:
-        self.job = None
-        job.state = "done" if error is None else "stopped" if type(error) is Stopped else "failed"
-        if error is None:
-            job.result = self._future.result()
-        elif isinstance(error, BrokenExecutor):
-            job.error = _KILLED
+                self._deliver(*self._pipe.recv())
+        except (EOFError, OSError):
+            logger.debug("Worker process %d has ended", self.pid)
+        except Exception:
+            logger.exception("A reply from worker process %d could not be read", self.pid)
             self.close()
-        elif isinstance(error, MemoryError):
-            job.error = "The computer ran out of memory."
-        elif isinstance(error, InputError | OSError):
-            job.error = str(error)
-        elif job.state == "failed":
-            job.error = f"{type(error).__name__}: {error}"
-            job.trace = "".join(traceback.format_exception(error))
-        job.on_end()
+        self.ended = True
+        if not self._closed:  # The window that `wake` calls may be gone.
+            self._wake()
+        self._outbox.put(None)
+        self._sender.join()
+        self._pipe.close()
+        self._process.join()
+
+    def _deliver(self, status: Status, outcome: Outcome | None) -> None:
+        self.replies.append((status, outcome))
+        if outcome is not None:
+            self._wake()
