@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QMenu
 
 from phonotope.charts.chart_input import Selection
 from phonotope.experiments import reproduce
+from phonotope_app.state.actions import Action
 from phonotope_app.state.recent import recent_projects
+from phonotope_app.widgets.actions import MenuAction
 
 if TYPE_CHECKING:
     from phonotope_app.window import Window
@@ -88,6 +90,15 @@ def build_menus(window: "Window") -> None:
             recent.addAction(path.replace("&", "&&"), partial(files.open, [path]))
 
     recent.aboutToShow.connect(list_recent)
+
+    def register(action: Action) -> None:
+        window.addAction(item := MenuAction(action, window))
+        if action.menu:
+            made.get("&" + action.menu.partition("/")[0], made["&View"]).addAction(item)
+
+    for action in workspace.actions:
+        register(action)
+    workspace.actions.added.connect(register)
 
 
 def _menu(window: "Window", title: str, entries: list[Entry]) -> QMenu:

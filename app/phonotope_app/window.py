@@ -4,6 +4,7 @@ import platform
 import traceback
 from functools import partial
 
+from psygnal import EmitLoopError
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QFont, QPaintEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QSplitter, QStackedWidget, QWidget
@@ -19,6 +20,7 @@ from phonotope_app.panels.inspector import Inspector
 from phonotope_app.panels.jobs import JobsBar
 from phonotope_app.panels.method import MethodPanel
 from phonotope_app.panels.runs import RunsPanel
+from phonotope_app.panels.toast import Toast
 from phonotope_app.state.events import Message
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.start import Entries, StartPage
@@ -26,6 +28,7 @@ from phonotope_app.views.strip import Strip
 from phonotope_app.views.tabs import Tabs
 from phonotope_app.views.training import TrainingView
 from phonotope_app.widgets.basic import boxed, column
+from phonotope_app.widgets.theme import theme
 
 _TICK_MILLISECONDS = 16
 _LECTURE_ZOOM = 1.7
@@ -47,6 +50,7 @@ class Window(QMainWindow):
 
     def __init__(self) -> None:
         super().__init__()
+        theme.apply(theme.mode)
         self.setAcceptDrops(True)
         workspace = self.workspace = Workspace(self._woken.emit)
         self.files, self.banner = Files(workspace, self), Banner(workspace.messages)
@@ -79,6 +83,7 @@ class Window(QMainWindow):
         self._right = _split(_DOWN, {self.method: 380, self.figure: 190, self.inspector: 250})
         upper = _split(_ACROSS, {self._left: 240, boxed(centre): 900, self._right: 270})
         self.setCentralWidget(_split(_DOWN, {upper: 670, self.strip: 240}))
+        self.toast = Toast(workspace.messages, self._centre)
         self.setStatusBar(JobsBar(workspace))
         build_menus(self)
         self.resize(self.screen().availableSize().boundedTo(QSize(1440, 960)))
@@ -96,6 +101,8 @@ class Window(QMainWindow):
 
     def show_error(self, error: BaseException) -> None:
         """For any exception that reaches the event loop."""
+        while isinstance(error, EmitLoopError) and error.__cause__ is not None:
+            error = error.__cause__
         if isinstance(error, InputError):
             self.workspace.messages.fail("error", str(error))
             return

@@ -44,7 +44,12 @@ class Runs:
         """The list, a name or a run's state."""
         self.edited = Event()
         """Something that is worth saving."""
-        self.chosen, self.focused = Event(), Event()
+        self.chosen, self.selection_changed = Event(), Event()
+        self.focused = self.selection_changed
+
+    @property
+    def selection(self) -> Selection:
+        return self.focus
 
     @property
     def job(self) -> Job | None:
@@ -56,7 +61,7 @@ class Runs:
     @property
     def view_state(self) -> ViewState:
         final = self.timeline.at_end and self.current is not None and self.current.model is not None
-        return ViewState(self.timeline.snapshot, final, self.focus)
+        return ViewState(self.timeline.snapshot, final, self.selection)
 
     def reset(self, runs: list[Run], current: Run | None) -> None:
         for run in list(self._training):

@@ -18,12 +18,14 @@ from phonotope.spec import RunSpec
 from phonotope.store.project import Project
 from phonotope.store.run import Run
 from phonotope_app.state import tasks
+from phonotope_app.state.actions import Actions
 from phonotope_app.state.data import Data
 from phonotope_app.state.document import Document
 from phonotope_app.state.events import Event, Message, Messages
 from phonotope_app.state.runs import Runs
 from phonotope_app.state.saver import ProjectSaver
 from phonotope_app.state.sound import AudioOutput, Recorder
+from phonotope_app.state.undo import UndoStack
 from phonotope_app.state.viewer import Viewer
 
 
@@ -31,6 +33,7 @@ class Workspace:
     """Call `tick` at the screen's pace, and `poll` whenever `wake` has been called."""
 
     def __init__(self, wake: Callable[[], None]) -> None:
+        self.actions, self.undo = Actions(), UndoStack()
         self.wake, self.messages, self.queue = wake, Messages(), Queue(wake)
         self.viewer, self.saver = Viewer(self.messages, wake), ProjectSaver(self.messages, wake)
         self.data, self.runs = Data(self.queue, self.messages), Runs(self.queue, self.messages)
@@ -46,6 +49,7 @@ class Workspace:
         self.choose_path: Callable[[bool], str] = lambda folder: ""
         """Asks the user for a folder or a file."""
         self.settings_replaced, self.settings_edited, self.ticked = Event(), Event(), Event()
+        self.undo.changed.connect(self.document.edited)
         self.data.changed.connect(self._data_changed)
 
     def start(self) -> None:
@@ -64,6 +68,7 @@ class Workspace:
         self.queue.poll()
         self.viewer.poll(ask=True)
         self.ticked()
+        self.actions.refresh()
         self.poll()
 
     def poll(self) -> None:

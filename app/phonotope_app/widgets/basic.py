@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
-from PySide6.QtGui import QFont
+from PySide6.QtGui import QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -32,8 +32,10 @@ def given(widget: W, **properties: object) -> W:
     return widget
 
 
-def label(text: str = "", *, wrap: bool = False, bold: bool = False) -> QLabel:
+def label(text: str = "", *, wrap: bool = False, bold: bool = False, role: str = "") -> QLabel:
+    """`role` is "muted", "heading" or "error", which the theme styles."""
     made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    made.setProperty("role", role)
     if wrap:
         made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -50,9 +52,30 @@ def emphasised(widget: W, *, points: int = 0) -> W:
     return widget
 
 
+class ElidedLabel(QLabel):
+    """One line that ends in an ellipsis where it lacks room. Its tooltip has the whole text."""
+
+    def __init__(self, text: str = "", *, role: str = "") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setText(text)
+
+    def setText(self, text: str) -> None:
+        if text != self.text():
+            super().setText(text)
+            self.setToolTip(tip(text))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
+        with QPainter(self) as painter:
+            painter.drawText(area, self.alignment(), text)
+
+
 def tip(text: str) -> str:
     """For a tooltip, which Qt would read as markup."""
-    return f"<qt>{html.escape(text)}</qt>" if text else ""
+    return "<qt>" + html.escape(text).replace("\n", "<br>") + "</qt>" if text else ""
 
 
 def button(text: str, action: Callable[[], object], help: str = "") -> QPushButton:
@@ -73,9 +96,11 @@ class _NoWheel(QObject):
         return False
 
 
-def combo(name: str, action: Callable[[], object], options: Sequence[str] = ()) -> QComboBox:
+def combo(
+    name: str, action: Callable[[], object], options: Sequence[str] = (), help: str = ""
+) -> QComboBox:
     """`action` is called for the user's choices only."""
-    made = given(QComboBox(), accessibleName=name, maxVisibleItems=20)
+    made = given(QComboBox(), accessibleName=name, maxVisibleItems=20, toolTip=tip(help or name))
     made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     made.setMinimumContentsLength(8)
     made.installEventFilter(_NoWheel(made))

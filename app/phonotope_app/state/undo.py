@@ -1,0 +1,69 @@
+"""The undo stack, through which every change to the project goes."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+
+from psygnal import Signal
+
+MAX_CHANGES = 500
+
+
+@dataclass(frozen=True)
+class Change:
+    title: str
+    """Follows "Undo" in the menu, as in "Undo rename"."""
+    apply: Callable[[], object]
+    revert: Callable[[], object]
+    merge_key: Hashable = None
+    """Successive changes with the same key, such as the keystrokes of a note, undo as one."""
+
+
+class UndoStack:
+    changed = Signal()
+    """A change was made, undone or redone, so the project differs from what it was."""
+
+    def __init__(self) -> None:
+        self._done: list[Change] = []
+        self._undone: list[Change] = []
+
+    @property
+    def undo_title(self) -> str:
+        """Of the change that `undo` would revert; empty if there is none."""
+        return self._done[-1].title if self._done else ""
+
+    @property
+    def redo_title(self) -> str:
+        return self._undone[-1].title if self._undone else ""
+
+    def do(
+        self,
+        title: str,
+        apply: Callable[[], object],
+        revert: Callable[[], object],
+        *,
+        merge_key: Hashable = None,
+    ) -> None:
+        """Call `apply` now, and remember both functions. If it raises, nothing is remembered."""
+        apply()
+        change = Change(title, apply, revert, merge_key)
+        merges = merge_key is not None and not self._undone
+        if merges and self._done and self._done[-1].merge_key == merge_key:
+            change = replace(change, revert=self._done.pop().revert)
+        self._done = [*self._done[1 - MAX_CHANGES :], change]
+        self._undone = []
+        self.changed.emit()
+
+    def undo(self) -> None:
+        if self._done:
+            self._done[-1].revert()
+            self._undone.append(self._done.pop())
+            self.changed.emit()
+
+    def redo(self) -> None:
+        if self._undone:
+            self._undone[-1].apply()
+            self._done.append(self._undone.pop())
+            self.changed.emit()
+
+    def clear(self) -> None:
+        self._done, self._undone = [], []

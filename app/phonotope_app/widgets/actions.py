@@ -1,0 +1,64 @@
+"""Qt's side of a registered action: a menu item with its shortcut, and a button."""
+
+from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtGui import QAction, QIcon, QKeySequence
+from PySide6.QtWidgets import QToolButton
+
+from phonotope_app.state.actions import Action, ActionState
+from phonotope_app.widgets.basic import tip
+from phonotope_app.widgets.theme import Ink, icon
+
+
+def keys_of(action: Action) -> str:
+    """Its first shortcut as this platform writes it, or nothing."""
+    first = action.shortcut.partition("; ")[0]
+    return QKeySequence(first).toString(QKeySequence.SequenceFormat.NativeText)
+
+
+class MenuAction(QAction):
+    """Make one for each action, since Qt ignores a shortcut that two of them have."""
+
+    def __init__(self, action: Action, parent: QObject) -> None:
+        super().__init__(parent)
+        self.action = action
+        self.setShortcuts(QKeySequence.listFromString(action.shortcut))
+        self.setToolTip(tip(action.tooltip))
+        self.setCheckable(action.checked is not None)
+        self.triggered.connect(lambda: action.trigger())
+        action.changed.connect(self._show)
+        self._show(action.state)
+
+    def _show(self, state: ActionState) -> None:
+        self.setText(state.title.replace("&", "&&"))
+        self.setIcon(icon(state.icon) if state.icon and state.checked is None else QIcon())
+        self.setEnabled(state.enabled)
+        self.setChecked(bool(state.checked))
+
+
+class ActionButton(QToolButton):
+    """Shows the action's icon, and beside it `text`: a caption, or True for the action's title."""
+
+    def __init__(self, action: Action, text: str | bool = False, *, primary: bool = False) -> None:
+        super().__init__()
+        self.action, self._caption = action, text
+        self._ink: Ink = "on_accent" if primary else "ink"
+        if primary:
+            self.setProperty("role", "primary")
+        if text:
+            self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.setIconSize(QSize(18, 18))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCheckable(action.checked is not None)
+        self.clicked.connect(lambda: action.trigger())
+        action.changed.connect(self._show)
+        self._show(action.state)
+
+    def _show(self, state: ActionState) -> None:
+        caption = self._caption if isinstance(self._caption, str) else state.title
+        keys = f" ({keys_of(self.action)})" if self.action.shortcut else ""
+        self.setText(caption.replace("&", "&&"))
+        self.setAccessibleName(state.title)
+        self.setToolTip(tip(f"{state.title.removesuffix('…')}{keys}\n{self.action.tooltip}"))
+        self.setIcon(icon(state.icon, self._ink) if state.icon else QIcon())
+        self.setEnabled(state.enabled)
+        self.setChecked(bool(state.checked))

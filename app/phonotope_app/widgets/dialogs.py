@@ -1,0 +1,45 @@
+"""The questions that the window asks before it writes a file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+Button = QMessageBox.StandardButton
+
+
+def ask(parent: QWidget, question: str, buttons: Button, default: Button) -> Button:
+    box = QMessageBox(QMessageBox.Icon.Question, "Phonotope", question, buttons, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(default)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return Button(box.exec())
+
+
+def ask_save_path(parent: QWidget, name: str, kinds: Mapping[str, str]) -> Path | None:
+    """The path to write, which the user has agreed to replace if it exists; None if cancelled.
+
+    `kinds` gives the title of each suffix. A typed name that ends in none of them gets the chosen
+    one, and the question about replacing is asked of that final name. Qt's own question would be
+    about "exp.v2", while "exp.v2.phonotope" is written.
+    """
+    filters = {f"{title} (*{suffix})": suffix for suffix, title in kinds.items()}
+    dialog = QFileDialog(parent, "Save", name, ";;".join(filters))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
+    try:
+        while dialog.exec():
+            path = Path(dialog.selectedFiles()[0])
+            if not path.name.lower().endswith(tuple(suffix.lower() for suffix in kinds)):
+                suffix = filters.get(dialog.selectedNameFilter(), next(iter(kinds)))
+                path = path.with_name(path.name + suffix)
+            question = f"{path.name} already exists in {path.parent}. Replace it?"
+            if (
+                not path.exists()
+                or ask(parent, question, Button.Yes | Button.No, Button.No) == Button.Yes
+            ):
+                return path
+        return None
+    finally:
+        dialog.deleteLater()
