@@ -1,6 +1,8 @@
 """The command line. A command's module imports only click until the command runs."""
 
 import errno
+import logging
+import shlex
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 import click
 
 from phonotope import InputError, __version__
+from phonotope.system import logs
 
 COMMANDS = {
     "info": "info",
@@ -28,6 +31,22 @@ COMMANDS = {
 }
 """Each command's module in this package, where it has the command's name."""
 
+_log = logging.getLogger(__name__)
+
+
+def _be_verbose(ctx: click.Context, option: click.Parameter, verbose: bool) -> None:
+    if verbose:
+        logs.start(verbose=True)
+
+
+_VERBOSE = click.Option(
+    ["--verbose"],
+    is_flag=True,
+    expose_value=False,
+    callback=_be_verbose,
+    help="Print the log on standard error.",
+)
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -37,19 +56,25 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = resolve_name(f"{__name__}.{COMMANDS[cmd_name]}:{cmd_name}")
+        if _VERBOSE not in command.params:
+            command.params.append(_VERBOSE)
         return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        _log.info("Phonotope %s: %s", __version__, shlex.join(args))
         if args[0] in COMMANDS:
             return super().resolve_command(ctx, args)
         return "", _window, args
 
     def invoke(self, ctx: click.Context) -> Any:
+        logs.start()
         try:
             return super().invoke(ctx)
         except InputError as error:
+            _log.info("Refused: %s", error)
+            _log.debug("The refusal came from here", exc_info=True)
             raise click.ClickException(str(error)) from error
         except click.UsageError as error:
             where = (error.ctx or ctx).command_path.strip()
@@ -61,6 +86,11 @@ class _Commands(click.Group):
                 raise
             name = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{name}{error.strerror or error}.") from error
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        except Exception:
+            _log.exception("The command failed")
+            raise
 
 
 @click.command(add_help_option=False)
@@ -77,6 +107,7 @@ def _window(paths: tuple[str, ...]) -> None:
 @click.group(
     "phonotope",
     cls=_Commands,
+    params=[_VERBOSE],
     invoke_without_command=True,
     subcommand_metavar="[PATH... | COMMAND ...]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

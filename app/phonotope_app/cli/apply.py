@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @click.option(
     "--each", metavar="SUFFIX", help="Write one such file for each recording, in the folder OUT."
 )
+@common.overwrite_option
 @common.yes_option
 @common.json_option
 def apply(
@@ -30,6 +31,7 @@ def apply(
     paths: tuple[str, ...],
     output: Path | None,
     each: str | None,
+    overwrite: bool,
     yes: bool,
     as_json: bool,
 ) -> None:
@@ -55,9 +57,9 @@ def apply(
         else:
             result = {"output": [str(output)]}
             if each:
-                result = {"output": _write_each(analyses, output, each, inputs)}
+                result = {"output": _write_each(analyses, output, each, inputs, overwrite)}
             else:
-                export_analyses(loaded, analyses, output, inputs=inputs)
+                export_analyses(loaded, analyses, output, inputs=inputs, overwrite=overwrite)
     if as_json:
         common.show(result | {"notes": analyses.notes}, as_json)
     else:
@@ -105,8 +107,11 @@ class _Analyses(Mapping[str, "Analysis"]):
         return analysis
 
 
-def _write_each(analyses: _Analyses, folder: Path, suffix: str, inputs: list[Path]) -> list[str]:
-    from phonotope.store.export import check_output, export_analyses, find_exporter
+def _write_each(
+    analyses: _Analyses, folder: Path, suffix: str, inputs: list[Path], overwrite: bool
+) -> list[str]:
+    from phonotope.store.export import export_analyses, find_exporter
+    from phonotope.system.outputs import ANSWERS, check_output
 
     suffix = "." + suffix.lstrip(".")
     find_exporter("analyses", Path("name" + suffix))
@@ -115,9 +120,9 @@ def _write_each(analyses: _Analyses, folder: Path, suffix: str, inputs: list[Pat
         raise InputError("Two of the inputs have the same name. Give the folder that holds both.")
     for target in targets.values():
         target.parent.mkdir(parents=True, exist_ok=True)
-        check_output(target, inputs)
+        check_output(target, ANSWERS, inputs=inputs, overwrite=overwrite)
     for name, target in targets.items():
-        export_analyses(analyses.model, {name: analyses[name]}, target)
+        export_analyses(analyses.model, {name: analyses[name]}, target, overwrite=overwrite)
     return [str(target) for target in targets.values()]
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from phonotope import InputError
-from phonotope_app.cli.common import OUTPUT, json_option, show
+from phonotope_app.cli.common import OUTPUT, json_option, overwrite_option, show
 from phonotope_app.cli.options import inputs_of
 
 if TYPE_CHECKING:
@@ -20,23 +20,25 @@ _MAX_STREAM_BYTES = 100 * 10**6
 @click.argument("audio")
 @click.option("-o", "--output", type=OUTPUT, required=True, metavar="BITS")
 @click.option("--quality", type=int, metavar="N", help="From 1 up; more quality takes more bits.")
+@overwrite_option
 @json_option
-def encode(model: str, audio: str, output: Path, quality: int | None, as_json: bool) -> None:
+def encode(
+    model: str, audio: str, output: Path, quality: int | None, overwrite: bool, as_json: bool
+) -> None:
     """Compress a recording with a codec model."""
     from phonotope.audio.files import read_audio
     from phonotope.data.sources import resolve
-    from phonotope.store.export import check_output
-    from phonotope.system.atomic import replacing
+    from phonotope.system.outputs import STREAM, check_output, writing_output
 
     codec, hook = _codec(model, "encode")
-    check_output(output, inputs_of(model, audio))
+    check_output(output, STREAM, inputs=inputs_of(model, audio), overwrite=overwrite)
     assert codec.features is not None
     rate = codec.features.build().rate
     samples = read_audio(resolve(audio), rate)
     data = hook(codec, samples, quality)
     measure = codec.hook("measure")
     measured = measure(codec, samples, data) if measure and len(samples) else {}
-    with replacing(output) as temporary:
+    with writing_output(output, STREAM, overwrite=overwrite) as temporary:
         temporary.write_bytes(data)
     sizes = {"seconds": len(samples) / rate, "bytes": len(data)}
     show({"output": str(output), **sizes, **measured}, as_json)
@@ -46,22 +48,22 @@ def encode(model: str, audio: str, output: Path, quality: int | None, as_json: b
 @click.argument("model")
 @click.argument("bits", type=click.Path(path_type=Path, exists=True, dir_okay=False))
 @click.option("-o", "--output", type=OUTPUT, required=True, metavar="OUT.wav")
+@overwrite_option
 @json_option
-def decode(model: str, bits: Path, output: Path, as_json: bool) -> None:
+def decode(model: str, bits: Path, output: Path, overwrite: bool, as_json: bool) -> None:
     """Turn a stream back into sound, with the model that encoded it."""
     import soundfile
 
-    from phonotope.store.export import check_output
-    from phonotope.system.atomic import replacing
+    from phonotope.system.outputs import SOUND, check_output, writing_output
 
     codec, hook = _codec(model, "decode")
     if output.suffix.lower() not in (".wav", ".flac"):
         raise InputError(f"Sound is written as .wav or .flac, which {output.name} is not.")
-    check_output(output, [*inputs_of(model), bits])
+    check_output(output, SOUND, inputs=[*inputs_of(model), bits], overwrite=overwrite)
     if bits.stat().st_size > _MAX_STREAM_BYTES:
         raise InputError(f"{bits} is over {_MAX_STREAM_BYTES / 1e6:g} MB, so it is no stream.")
     samples, rate = hook(codec, bits.read_bytes())
-    with replacing(output) as temporary:
+    with writing_output(output, SOUND, overwrite=overwrite) as temporary:
         try:
             soundfile.write(temporary, samples.clip(-1, 1), rate, subtype="PCM_16")
         except soundfile.LibsndfileError as error:

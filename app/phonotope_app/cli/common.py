@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 OUTPUT = click.Path(path_type=Path, readable=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 yes_option = click.option("--yes", is_flag=True, help="Download a front end's weights if needed.")
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace a file that is not an earlier output of this kind."
+)
 
 _MAX_ITEMS_SHOWN = 12
 _MAX_CELL_WIDTH = 40

@@ -15,10 +15,11 @@ from phonotope_app.cli.options import options_of, prepare, reader_options
 @click.option("--features", metavar="NAME", help="The front end; mfcc-context by default.")
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N")
 @reader_options
+@common.overwrite_option
 @common.yes_option
 @common.json_option
 def experiment(
-    paths: tuple[str, ...], output: Path, yes: bool, as_json: bool, **given: Any
+    paths: tuple[str, ...], output: Path, overwrite: bool, yes: bool, as_json: bool, **given: Any
 ) -> None:
     """Rebuild the paper's tables and figures on labelled data."""
     from phonotope.spec import RunSpec
@@ -28,7 +29,7 @@ def experiment(
     spec = RunSpec(method="moe", paths=paths, options=options, **given)
     prepare(spec, yes)
     with common.progress() as report:
-        found = write_report(spec, spec.features, output, report)
+        found = write_report(spec, spec.features, output, overwrite, report)
     if as_json:
         return common.show({"output": str(output), **found}, as_json)
     names = ["system", *next(iter(found["systems"].values()))]

@@ -19,9 +19,12 @@ if TYPE_CHECKING:
 @feature_options
 @reader_options
 @click.option("--scheduler", metavar="ADDRESS", help="Extract on this Dask cluster.")
+@common.overwrite_option
 @common.yes_option
 @common.json_option
-def features(paths: tuple[str, ...], output: Path, yes: bool, as_json: bool, **given: Any) -> None:
+def features(
+    paths: tuple[str, ...], output: Path, overwrite: bool, yes: bool, as_json: bool, **given: Any
+) -> None:
     """Write unscaled feature rows, as the array X.
 
     The front end is mfcc unless --features names another.
@@ -33,9 +36,11 @@ def features(paths: tuple[str, ...], output: Path, yes: bool, as_json: bool, **g
     from phonotope.data.frontend import Features
     from phonotope.data.sources import open_source
     from phonotope.experiments.cluster import on_cluster
-    from phonotope.system.atomic import replacing
+    from phonotope.system.outputs import FEATURES, check_output, writing_output
 
-    _check_output(output, inputs_of(*paths))
+    if output.suffix.lower() != ".npz":
+        raise InputError(f"Features are written as .npz, which {output.name} is not.")
+    check_output(output, FEATURES, inputs=inputs_of(*paths), overwrite=overwrite)
     label, options = given["label"], options_of(given["options"], given["roles"])
     chosen = Features(given["features"] or "mfcc", common.pairs(given["feature_settings"]))
     with common.progress() as report:
@@ -47,7 +52,10 @@ def features(paths: tuple[str, ...], output: Path, yes: bool, as_json: bool, **g
         common.ensure_weights(chosen, yes)
         with common.progress() as report, on_cluster(given["scheduler"]):
             data = extract(data, chosen, label=label, report=report)
-    with replacing(output) as temporary, temporary.open("wb") as file:
+    with (
+        writing_output(output, FEATURES, overwrite=overwrite) as temporary,
+        temporary.open("wb") as file,
+    ):
         np.savez(file, allow_pickle=False, **_arrays(data))
     problems = data.corpus.problems if data.corpus else ()
     notes = [*data.notes, *(f"{each.path} was left out: {each.cause}" for each in problems)]
@@ -61,17 +69,3 @@ def _arrays(data: "Dataset") -> dict[str, Any]:
         if (column := getattr(data, name)) is not None:
             arrays |= {name: column.codes, f"{name}_names": column.names}
     return {name: array for name, array in arrays.items() if array is not None}
-
-
-def _check_output(output: Path, inputs: list[Path]) -> None:
-    from phonotope.store.export import check_not_input
-    from phonotope.system import container
-
-    if output.suffix.lower() != ".npz":
-        raise InputError(f"Features are written as .npz, which {output.name} is not.")
-    check_not_input(output, inputs)
-    if output.exists() and output.stat().st_size:
-        noun = "file of features"
-        with container.sparing(), container.open_zip(output, output, noun, 1 << 62) as archive:
-            if not {"X.npy", "feature_names.npy"} <= set(archive.namelist()):
-                raise InputError(f"{output} is not a Phonotope {noun}.")

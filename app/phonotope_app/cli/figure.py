@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @click.option("--dpi", metavar="N", help="300 by default.")
 @click.option("--greyscale", is_flag=True)
 @click.option("--caption", is_flag=True, help="Write the view's caption beneath.")
+@common.overwrite_option
 @common.json_option
 def figure(
     source: str,
@@ -35,6 +36,7 @@ def figure(
     view: str | None,
     choose: tuple[str, ...],
     name: str | None,
+    overwrite: bool,
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -45,7 +47,7 @@ def figure(
     from phonotope.charts.chart_input import ViewState
     from phonotope.charts.run_data import RunContext, RunData
     from phonotope.plugin.params import checked, declared
-    from phonotope.store.export import check_output
+    from phonotope.system.outputs import FIGURE, check_output
     from phonotope_app.scenes import animation, catalogue
     from phonotope_app.scenes.curves import curve_scenes
     from phonotope_app.scenes.figure import ANIMATION, Style, save_figure
@@ -71,16 +73,18 @@ def figure(
         if (view := view or next(iter(names), "")) not in names:
             offer = f"There are: {', '.join(names) or 'none'}. {shown.problem}".strip()
             raise InputError(f"There is no view {view!r} here. {offer}")
-        check_output(output, inputs_of(source, *paths))
+        check_output(output, FIGURE, inputs=inputs_of(source, *paths), overwrite=overwrite)
         if view in curves:
-            save_figure(curves[view], style, output)
+            save_figure(curves[view], style, output, overwrite)
         else:
             drawn = catalogue.draw(shown, view_state, *charts[view], chart_options)
             _require_granted(chart_options, drawn.choices)
             if output.suffix.lower() == ANIMATION:
-                animation.animate(run, (*charts[view], chart_options), style, output, report)
+                animation.animate(
+                    run, (*charts[view], chart_options), style, output, overwrite, report
+                )
             else:
-                save_figure(drawn.scene, style, output)
+                save_figure(drawn.scene, style, output, overwrite)
     return common.show({"output": str(output), "view": view}, as_json)
 
 

@@ -26,10 +26,16 @@ from phonotope_app.cli.options import inputs_of, prepare, run_options, spec_of
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("-o", "--output", type=common.OUTPUT, metavar="OUT.csv", help="Save the ranking.")
 @run_options
+@common.overwrite_option
 @common.yes_option
 @common.json_option
 def sweep(
-    method: str, paths: tuple[str, ...], output: Path | None, as_json: bool, **given: Any
+    method: str,
+    paths: tuple[str, ...],
+    output: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **given: Any,
 ) -> None:
     """Try a grid of parameters and rank them on validation data.
 
@@ -40,8 +46,7 @@ def sweep(
     from phonotope.experiments.grid import Sweep, ranked
     from phonotope.experiments.reproduce import as_command
     from phonotope.experiments.sweep import run_sweep
-    from phonotope.store.export import check_output
-    from phonotope.system.atomic import replacing
+    from phonotope.system.outputs import RANKING, check_output, writing_output
     from phonotope.system.spreadsheet import write_sheet
 
     own = {key: given.pop(key) for key in ("grid", "seeds", "metric", "jobs", "scheduler", "yes")}
@@ -51,7 +56,7 @@ def sweep(
     if output is not None:
         if output.suffix.lower() != ".csv":
             raise InputError(f"The ranking is written as .csv, which {output.name} is not.")
-        check_output(output, inputs_of(*spec.paths))
+        check_output(output, RANKING, inputs=inputs_of(*spec.paths), overwrite=overwrite)
     prepare(spec, own["yes"])
     results, notes = [], []
     with common.progress() as report:
@@ -70,7 +75,7 @@ def sweep(
         *((*rank.values.values(), rank.mean, rank.deviation, rank.seeds) for rank in ranks),
     ]
     if output is not None:
-        with replacing(output) as temporary:
+        with writing_output(output, RANKING, overwrite=overwrite) as temporary:
             write_sheet(temporary, table)
     split = next(result.scores["split"] for result in results if not result.error)
     if as_json:

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from phonotope import InputError
-from phonotope_app.cli.common import OUTPUT, json_option, progress, show, yes_option
+from phonotope_app.cli.common import (
+    OUTPUT,
+    json_option,
+    overwrite_option,
+    progress,
+    show,
+    yes_option,
+)
 from phonotope_app.cli.options import inputs_of, prepare, run_options, spec_of
 
 if TYPE_CHECKING:
@@ -25,43 +32,52 @@ _output = click.option("-o", "--output", type=OUTPUT, required=True, metavar="MO
 @click.argument("paths", nargs=-1, metavar="PATH...")
 @_output
 @run_options
+@overwrite_option
 @yes_option
 @json_option
 def train(
-    method: str, paths: tuple[str, ...], output: Path, yes: bool, as_json: bool, **given: Any
+    method: str,
+    paths: tuple[str, ...],
+    output: Path,
+    overwrite: bool,
+    yes: bool,
+    as_json: bool,
+    **given: Any,
 ) -> None:
     """Train a model on speech or a table.
 
     A corpus's TEST part is held out, or else a fifth for a method that learns from labels.
     Ctrl-C stops, and saves the model so far.
     """
-    _train(spec_of(method, paths, given), output, yes, as_json)
+    _train(spec_of(method, paths, given), output, overwrite, yes, as_json)
 
 
 @click.command()
 @click.argument("project")
 @click.argument("run")
 @_output
+@overwrite_option
 @yes_option
 @json_option
-def rerun(project: str, run: str, output: Path, yes: bool, as_json: bool) -> None:
+def rerun(project: str, run: str, output: Path, overwrite: bool, yes: bool, as_json: bool) -> None:
     """Train a project's run again, named by its name or id."""
     from phonotope.experiments.reproduce import saved_spec
 
     with saved_spec(project, run) as spec:
-        _train(spec, output, yes, as_json)
+        _train(spec, output, overwrite, yes, as_json)
 
 
-def _train(spec: "RunSpec", output: Path, yes: bool, as_json: bool) -> None:
-    from phonotope.store.export import check_output
+def _train(spec: "RunSpec", output: Path, overwrite: bool, yes: bool, as_json: bool) -> None:
+    from phonotope.model.modelfile import MODEL
+    from phonotope.system.outputs import check_output
 
     if output.suffix.lower() != ".npz":
         raise InputError("A model's name ends in .npz; `phonotope export` writes other formats.")
-    check_output(output, inputs_of(*spec.paths, spec.start))
+    check_output(output, MODEL, inputs=inputs_of(*spec.paths, spec.start), overwrite=overwrite)
     prepare(spec, yes)
     with progress() as report:
         model = _until_interrupted(spec, report)
-    model.save(output)
+    model.save(output, overwrite=overwrite)
     known = model.provenance
     notes = [
         *known["notes"],

@@ -14,8 +14,7 @@ from phonotope.charts.scene import Scene
 from phonotope.data.sources import resolve
 from phonotope.errors import InputError
 from phonotope.spec import RunSpec
-from phonotope.store.export import check_output
-from phonotope.system.atomic import replacing
+from phonotope.system.outputs import REPORT, check_output, writing_output
 from phonotope_app.experiment.systems import EXPERTS, Results, run_systems
 from phonotope_app.scenes.figure import Style, figure_bytes
 
@@ -48,15 +47,17 @@ td + td, th + th { text-align: right } img { max-width: 100% } figure { margin: 
 """
 
 
-def write_report(spec: RunSpec, features: str | None, path: Path, report: Report) -> dict[str, Any]:
+def write_report(
+    spec: RunSpec, features: str | None, path: Path, overwrite: bool, report: Report
+) -> dict[str, Any]:
     """Returns each system's test scores."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is written as .html, which {path.name} is not.")
-    check_output(path, map(resolve, spec.paths))
+    check_output(path, REPORT, inputs=map(resolve, spec.paths), overwrite=overwrite)
     results = run_systems(spec, features, report)
     parts = [_opening(results, spec), *_tables(results), *_figures(results)]
     head = f'<meta charset="utf-8"><title>Mixture of experts</title><style>{_STYLE}</style>'
-    with replacing(path) as temporary:
+    with writing_output(path, REPORT, overwrite=overwrite) as temporary:
         temporary.write_text(
             f'<!doctype html><html lang="en">{head}{"".join(parts)}</html>', "utf-8"
         )

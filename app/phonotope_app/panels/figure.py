@@ -63,7 +63,10 @@ class FigurePanel(QWidget):
         scene, style = self._scene(), self._style()
         if path := ask_save_path(self, "figure", {each: each[1:].upper() for each in FORMATS}):
             self._write(
-                Job("Saving the figure", tasks.plain, save_figure, scene, style, path), path
+                Job(
+                    "Saving the figure", tasks.plain, save_figure, scene, style, path, path.exists()
+                ),
+                path,
             )
 
     def _animate(self) -> None:
@@ -76,7 +79,17 @@ class FigurePanel(QWidget):
                 "phonotope_app.scenes.animation:animate",
             )
             self._write(
-                Job("Saving the animation", tasks.reporting, target, run, chart, style, path), path
+                Job(
+                    "Saving the animation",
+                    tasks.reporting,
+                    target,
+                    run,
+                    chart,
+                    style,
+                    path,
+                    path.exists(),
+                ),
+                path,
             )
 
     def _write(self, job: Job, path: object) -> None:

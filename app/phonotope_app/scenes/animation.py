@@ -23,6 +23,7 @@ def animate(
     view: tuple[str, str, Mapping[str, str | int]],
     style: Style,
     path: Path,
+    overwrite: bool,
     report: Report,
 ) -> None:
     """The training, in the chart that `view` names by its tab, title and choices."""
@@ -37,4 +38,4 @@ def animate(
                 yield drawn.scene
 
     dpi = min(style.dpi, int(_MAX_PIXELS_WIDE * 25.4 / style.width))
-    save_animation(scenes(), replace(style, dpi=dpi), path)
+    save_animation(scenes(), replace(style, dpi=dpi), path, overwrite)

@@ -25,7 +25,7 @@ from phonotope.charts.scene import (
 )
 from phonotope.errors import InputError
 from phonotope.plugin.params import param, parameters
-from phonotope.system.atomic import replacing
+from phonotope.system.outputs import FIGURE, writing_output
 
 FORMATS = (".pdf", ".svg", ".png")
 ANIMATION = ".gif"
@@ -53,14 +53,16 @@ def figure_bytes(scene: Scene, style: Style, suffix: str) -> bytes:
     return file.getvalue()
 
 
-def save_figure(scene: Scene, style: Style, path: Path) -> None:
+def save_figure(scene: Scene, style: Style, path: Path, overwrite: bool = False) -> None:
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"A figure's name ends in {', '.join(FORMATS)}, and {path.name} does not.")
-    with replacing(path) as temporary:
+    with writing_output(path, FIGURE, overwrite=overwrite) as temporary:
         temporary.write_bytes(figure_bytes(scene, style, path.suffix))
 
 
-def save_animation(scenes: Iterable[Scene], style: Style, path: Path) -> None:
+def save_animation(
+    scenes: Iterable[Scene], style: Style, path: Path, overwrite: bool = False
+) -> None:
     from PIL import Image
 
     if path.suffix.lower() != ANIMATION:
@@ -68,7 +70,7 @@ def save_animation(scenes: Iterable[Scene], style: Style, path: Path) -> None:
 
     frames = [Image.open(io.BytesIO(figure_bytes(each, style, ".png"))) for each in scenes]
     first, *others = (each.convert("RGB").resize(frames[-1].size) for each in frames)
-    with replacing(path) as temporary:
+    with writing_output(path, FIGURE, overwrite=overwrite) as temporary:
         durations = [120] * len(others) + [2000]
         first.save(
             temporary, "GIF", save_all=True, append_images=others, duration=durations, loop=0

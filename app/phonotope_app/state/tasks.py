@@ -83,7 +83,8 @@ def streaming(control: Control, target: str, first: Any, settings: Mapping[str, 
 
 
 def export_model(control: Control, model: Model, path: Path, inputs: Sequence[Path]) -> None:
-    export.export_model(model, path, inputs=inputs)
+    """The dialog has asked about replacing the file."""
+    export.export_model(model, path, inputs=inputs, overwrite=True)
 
 
 def export_answers(
@@ -97,4 +98,4 @@ def export_answers(
         # Only the answers are written, so the frames need not stay in memory.
         rows = found.rows if model.answer == "rows" else found.rows[:, :0].copy()
         analyses[name] = replace(found, rows=rows, posteriors=None)
-    export.export_analyses(model, analyses, path, inputs=inputs)
+    export.export_analyses(model, analyses, path, inputs=inputs, overwrite=True)

@@ -32,7 +32,15 @@ class ExperimentView(QWidget):
             raise InputError("The experiment needs labelled data. Open some first.")
         if path := ask_save_path(self, "experiment", {".html": "Web page"}):
             target = "phonotope_app.experiment.report:write_report"
-            job = Job("The experiment", tasks.reporting, target, workspace.spec(), None, path)
+            job = Job(
+                "The experiment",
+                tasks.reporting,
+                target,
+                workspace.spec(),
+                None,
+                path,
+                path.exists(),
+            )
             workspace.run_job(job, lambda _: self._done(path))
 
     def _done(self, path: Path) -> None:

@@ -115,10 +115,11 @@ class Model:
                 return kind.resolve(kind.hooks[name])
         return None
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model file. Only with `overwrite` does it replace a file that is no model."""
         from phonotope.model.modelfile import save_model
 
-        save_model(self, Path(path))
+        save_model(self, Path(path), overwrite=overwrite)
 
     def _last_array(self, name: str) -> Array | None:
         return next((each.arrays[name] for each in self.stages[::-1] if name in each.arrays), None)

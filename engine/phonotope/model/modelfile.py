@@ -13,16 +13,18 @@ from phonotope.model.model import Model
 from phonotope.plugin.params import plain
 from phonotope.plugin.stage import Answer, Stage
 from phonotope.system import container
-from phonotope.system.atomic import replacing
 from phonotope.system.container import texts, typed
+from phonotope.system.outputs import OutputKind, writing_output
 
 VERSION = 1
 MAX_BYTES = 4 * 10**9
 
 
-def save_model(model: Model, path: Path) -> None:
-    require_replaceable(path)
-    with replacing(path) as temporary, temporary.open("wb") as file:
+def save_model(model: Model, path: Path, *, overwrite: bool = False) -> None:
+    with (
+        writing_output(path, MODEL, overwrite=overwrite) as temporary,
+        temporary.open("wb") as file,
+    ):
         write_model(model, file)
 
 
@@ -30,11 +32,8 @@ def load_model(path: Path) -> Model:
     return read_model(path, path)
 
 
-def require_replaceable(path: Path) -> None:
-    """Only a model that this version reads whole may give way to another."""
-    if path.is_file() and path.stat().st_size:
-        with container.sparing():
-            load_model(path)
+MODEL = OutputKind("a model", verify=load_model)
+"""For the overwrite guard: a model that this version reads whole may give way to another."""
 
 
 def write_model(model: Model, file: IO[bytes]) -> None:

@@ -4,6 +4,7 @@ A part never changes. It lies in the working folder until a save moves it into t
 """
 
 import io
+import os
 import shutil
 import threading
 import uuid
@@ -55,7 +56,7 @@ class StoredSnapshots(Sequence[Snapshot]):
 
 
 class StoredArrays(Mapping[str, Array]):
-    """Those of one stage of a stored model, or its `seen`."""
+    """Those of one stage of a stored model, or of its training record."""
 
     def __init__(self, part: Part, group: str) -> None:
         self.part, self._group = part, group
@@ -152,7 +153,9 @@ class BlobStore:
             try:
                 written.replace(target)
             except PermissionError:
-                if previous is None or previous.filename != str(target):
+                # On a mapped drive or through a junction, one file has two paths.
+                held = previous and previous.filename and os.path.realpath(previous.filename)
+                if previous is None or held != os.path.realpath(target):
                     raise
                 # Windows does not replace a file that is open.
                 previous.close()

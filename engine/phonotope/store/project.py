@@ -12,12 +12,13 @@ from phonotope.errors import InputError
 from phonotope.store import links, manifest
 from phonotope.store.workspace import Project, ProjectInUseError, take_lock
 from phonotope.system import container
-from phonotope.system.atomic import remove_leftovers, replacing, require_writable, writing
+from phonotope.system.atomic import replacing, require_writable, writing
 from phonotope.system.memory import require_memory
+from phonotope.system.outputs import PROJECT_SUFFIX
 
 __all__ = ["SUFFIX", "Project", "ProjectInUseError", "open_project", "save_project"]
 
-SUFFIX = ".phonotope"
+SUFFIX = PROJECT_SUFFIX
 MAX_BYTES = 20 * 10**9
 MANIFEST = "project.json"
 STATE = "state.json"
@@ -72,7 +73,6 @@ def save_project(project: Project, path: str | Path) -> None:
         if lock is None:
             undo.callback((lock := take_lock(path)).release)
         _require_replaceable(path, project.saved.get("stamp") if own else None)
-        remove_leftovers(path)
         links.record_sources(project, path.resolve().parent)
         described: dict[str, Any] = manifest.describe(project) | {"stamp": uuid.uuid4().hex}
         saved = manifest.brief(project, described) | {"stamp": described["stamp"]}

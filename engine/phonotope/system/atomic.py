@@ -1,25 +1,40 @@
 """Writes a file so that it is always the old one or the new one, whole."""
 
 import errno
-import glob
 import os
+import platform
+import re
 import secrets
 import shutil
+import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from phonotope.errors import InputError
+
+_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
+_TEMPORARY = re.compile(
+    r"\..+\.([0-9a-f]{8})(?:-(\d{1,9})-[0-9a-f]{8})?\.part(\.[^.]*)?", re.DOTALL
+)
+"""Names the machine and process that write it. Those of version 0.1 had only random digits."""
+_MAX_IDLE_SECONDS = 24 * 3600
+_next_scan: dict[Path, float] = {}
 
 
 @contextmanager
 def replacing(path: Path, rename: Callable[[Path, Path], object] = os.replace) -> Iterator[Path]:
     """Yield a temporary path beside `path`; on success, sync it and rename it to `path`."""
     target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{target.stem[:50]}.{secrets.token_hex(4)}.part{target.suffix}")
+    writer = f"{_MACHINE}-{os.getpid()}-{secrets.token_hex(4)}"
+    temporary = target.parent / f".{target.stem[:50]}.{writer}.part{target.suffix}"
     try:
         with writing(path):
             require_writable(path)
+            remove_leftovers(target.parent)
             temporary.touch()
             if target.exists():
                 shutil.copymode(target, temporary)
@@ -59,13 +74,24 @@ def require_writable(path: Path) -> None:
     raise InputError(f"Could not write {path}: {cause}.")
 
 
-def remove_leftovers(path: Path) -> None:
-    """Delete what killed writers of `path` left beside it. The caller must hold its lock."""
-    target = Path(os.path.realpath(path))
-    stem, suffix = glob.escape(target.stem[:50]), glob.escape(target.suffix)
-    for leftover in target.parent.glob(f".{stem}.{'[0-9a-f]' * 8}.part{suffix}"):
-        with suppress(OSError):
-            leftover.unlink()
+def remove_leftovers(folder: Path) -> None:
+    """Delete the temporary files that killed writers left in `folder`."""
+    started = time.monotonic()
+    if started < _next_scan.get(folder, 0):
+        return
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if (named := _TEMPORARY.fullmatch(entry.name)) is None:
+                continue
+            with suppress(OSError):
+                machine, process, _ = named.groups()
+                dead = not process or (machine == _MACHINE and not psutil.pid_exists(int(process)))
+                # Another machine's process cannot be asked, and a process id may be used again.
+                if dead or time.time() - entry.stat().st_mtime > _MAX_IDLE_SECONDS:
+                    Path(entry).unlink()
+    # Listing a large folder for each of its many outputs would take quadratic time.
+    if (took := time.monotonic() - started) > 0.001:
+        _next_scan[folder] = started + 50 * took
 
 
 def _sync_folder(folder: Path) -> None:

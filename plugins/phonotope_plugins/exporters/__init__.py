@@ -13,13 +13,7 @@ def _exporter(
 
 
 PLUGINS = (
-    Exporter(
-        name="model.npz",
-        title="Phonotope model, for Python",
-        target="phonotope.model.modelfile:save_model",
-        writes="model",
-        suffixes=(".npz",),
-    ),
+    _exporter("model", ".npz", "Phonotope model, for Python", "native:write"),
     _exporter("model", ".onnx", "ONNX", "onnx_model:write"),
     _exporter("model", ".mat", "MATLAB", "matlab:write"),
     _exporter("model", ".csv", "Table of prototypes", "prototypes:write_csv"),
