@@ -1,7 +1,9 @@
 """Mono float32 samples from any recording, at any rate."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -14,10 +16,14 @@ from phonotope.plugin.readers import reader_for, reading
 from phonotope.system.memory import require_memory
 
 MAX_HOURS = 24
-LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
+MIN_RATE, MAX_RATE = 1_000, 768_000
 
 _BLOCK_VALUES = 1 << 17
-_LOUDEST = 1e10
+_MAX_AMPLITUDE = 1e10
+_INVERTED_CORRELATION = -0.5
+"""A channel that correlates with the main one below this was recorded with opposite polarity."""
+_SIGNATURE_PEAKS = 24
+_MIN_SIGNATURE_PEAKS = 6
 
 
 class AudioFile(ABC):
@@ -27,6 +33,8 @@ class AudioFile(ABC):
     rate: int
     channels: int
     frames: int
+    channel: int | None = None
+    """The one channel that `blocks` and `read` give, counted from 0; None for the mix of all."""
 
     @abstractmethod
     def seek(self, frame: int) -> None:
@@ -44,21 +52,25 @@ class AudioFile(ABC):
         return self.frames / self.rate
 
     def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[Floats]:
-        """The mean of the channels from `start` to `stop`, in pieces."""
+        """Mono samples from `start` to `stop`, in pieces: one channel, or the mean of all.
+
+        A channel of opposite polarity is inverted first, so that it does not cancel the others.
+        """
         start, stop = self._within(start, stop)
+        mixed = self.channel is None and self.channels > 1
+        weights = _mixing_weights(self.path, _version(self.path)) if mixed else None
         while start < stop:
             self.seek(start)
             block = self.take(min(stop - start, _BLOCK_VALUES // self.channels))
             if not len(block):
                 return
-            if not (block.min() > -_LOUDEST and block.max() < _LOUDEST):
+            if not (block.min() > -_MAX_AMPLITUDE and block.max() < _MAX_AMPLITUDE):
                 raise InputError(f"{self.path.name} has samples that are infinite or not numbers.")
             start += len(block)
-            shares = np.full(self.channels, 1 / self.channels, dtype=np.float32)
-            yield block[:, 0] if self.channels == 1 else block @ shares
+            yield block[:, self.channel or 0] if weights is None else block @ weights
 
     def read(self, start: int = 0, stop: int | None = None) -> Floats:
-        """The mean of the channels, as far as the span lies inside the recording."""
+        """Mono samples as from `blocks`, as far as the span lies inside the recording."""
         start, stop = self._within(start, stop)
         require_memory(8 * (stop - start), f"Reading {self.path.name} at once")
         return _joined(self.blocks(start, stop))
@@ -73,18 +85,84 @@ class AudioFile(ABC):
         self.close()
 
 
-def open_audio(path: str | Path) -> AudioFile:
+def open_audio(path: str | Path, channel: int | None = None) -> AudioFile:
+    """Open a recording, to read one channel (counted from 0) or by default the mix of all."""
     path = Path(path)
     with reading(path):
         audio: AudioFile = reader_for(path, "audio", "recording").load()(path)
-    if not LOWEST_RATE <= audio.rate <= HIGHEST_RATE:
-        fault = f"has a sample rate of {audio.rate:,} Hz, outside {LOWEST_RATE:,}–{HIGHEST_RATE:,}"
+    if not MIN_RATE <= audio.rate <= MAX_RATE:
+        fault = f"has a sample rate of {audio.rate:,} Hz, outside {MIN_RATE:,}–{MAX_RATE:,}"
     elif audio.seconds > MAX_HOURS * 3600:
         fault = f"lasts {audio.seconds / 3600:,.1f} hours, and the limit is {MAX_HOURS}"
+    elif channel is not None and not 0 <= channel < audio.channels:
+        fault = f"has no channel {channel + 1}, only {audio.channels}"
     else:
+        audio.channel = channel
         return audio
     audio.close()
     raise InputError(f"{path.name} {fault}.")
+
+
+def sound_signature(audio: AudioFile) -> str:
+    """A text that is equal for copies of a sound, whatever their file format or name.
+
+    It is a hash of the length and of the exact positions of the waveform's peaks in a few seconds
+    of sound. Those are unchanged by lossless conversion and duplicated channels, and by a change
+    of gain unless rounding reorders two peaks. Resampling and lossy coding change them.
+    """
+    spans = [(0, audio.frames)] if audio.seconds <= 4 else _spread_spans(audio, 4, 0.5)
+    magnitudes = np.abs(_joined(block for span in spans for block in audio.blocks(*span)))
+    length = len(magnitudes) // _SIGNATURE_PEAKS
+    digest = hashlib.sha256(f"{audio.rate} {audio.frames}".encode())
+    if length:
+        parts = magnitudes[: length * _SIGNATURE_PEAKS].reshape(_SIGNATURE_PEAKS, length)
+        # In quiet parts, rounding to 16 bits decides which sample is the largest.
+        loud = parts.max(axis=1) > 0.1 * parts.max()
+        if loud.sum() >= _MIN_SIGNATURE_PEAKS:
+            digest.update(np.where(loud, parts.argmax(axis=1), -1).astype("<i8").tobytes())
+            return digest.hexdigest()[:32]
+    for block in audio.blocks():  # Too few peaks to tell sounds apart, so every sample counts.
+        digest.update(block.astype("<f4").tobytes())
+    return digest.hexdigest()[:32]
+
+
+def _spread_spans(audio: AudioFile, count: int, seconds: float) -> list[tuple[int, int]]:
+    """`count` evenly spread (start, stop) positions of that length, or the whole recording."""
+    length = round(seconds * audio.rate)
+    if count * length >= audio.frames:
+        return [(0, audio.frames)]
+    starts = ((2 * index + 1) * audio.frames // (2 * count) - length // 2 for index in range(count))
+    return [(start, start + length) for start in starts]
+
+
+def _version(path: Path) -> tuple[int, ...]:
+    with reading(path):
+        status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(maxsize=256)
+def _mixing_weights(path: Path, version: tuple[int, ...]) -> Floats:
+    """Each channel's weight in the mono mix: 1 / channels, negated for an inverted channel.
+
+    They are fixed for a file, so the samples do not depend on which part is read.
+    """
+    with open_audio(path) as audio:
+        covariance = np.zeros((audio.channels, audio.channels))
+        for spans in (_spread_spans(audio, 12, 0.5), [(0, audio.frames)]):
+            for start, stop in spans:
+                for first in range(start, stop, audio.rate):
+                    audio.seek(first)
+                    block = np.nan_to_num(audio.take(min(audio.rate, stop - first))).astype(float)
+                    if len(block):
+                        block -= block.mean(axis=0)
+                        covariance += block.T @ block
+            if covariance.any():
+                break
+    energies = covariance.diagonal()
+    main = int((energies >= energies.max() / 4).argmax())
+    inverted = covariance[main] < _INVERTED_CORRELATION * np.sqrt(energies[main] * energies)
+    return (np.where(inverted, -1, 1) / len(energies)).astype(np.float32)
 
 
 class Resampler:
@@ -104,15 +182,21 @@ class Resampler:
         return nothing if self._stream is None else self._stream.resample_chunk(nothing, last=True)
 
 
-def audio_blocks(path: str | Path, rate: int) -> Iterator[Floats]:
-    """A whole recording at `rate`, in pieces."""
-    with open_audio(path) as audio:
+def audio_blocks(path: str | Path, rate: int, channel: int | None = None) -> Iterator[Floats]:
+    """A whole recording as mono samples at `rate` Hz, in pieces."""
+    with open_audio(path, channel) as audio:
         yield from _resampled(audio.blocks(), audio.rate, rate)
 
 
-def read_audio(path: str | Path, rate: int, start: float = 0.0, end: float | None = None) -> Floats:
-    """The part of a recording between two times in seconds, at `rate`."""
-    with open_audio(path) as audio:
+def read_audio(
+    path: str | Path,
+    rate: int,
+    start: float = 0.0,
+    end: float | None = None,
+    channel: int | None = None,
+) -> Floats:
+    """The mono samples between two times in seconds, at `rate` Hz."""
+    with open_audio(path, channel) as audio:
         end = audio.seconds if end is None else min(end, audio.seconds)
         require_memory(8 * rate * (end - start), f"Reading {audio.path.name} at once")
         blocks = audio.blocks(round(start * audio.rate), round(end * audio.rate))

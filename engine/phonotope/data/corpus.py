@@ -51,6 +51,8 @@ class Recording:
     """Unique in its corpus: the path from the root, with forward slashes and no suffix."""
     fingerprint: str
     """Of the file's content, so it survives a move and notices a change."""
+    sound: str = ""
+    """A signature of the decoded samples, which copies share whatever their name or format."""
     rate: int
     channels: int
     seconds: float
@@ -67,6 +69,12 @@ class Recording:
     """Labels of the whole recording, such as those from its folder and file name."""
     stamp: tuple[int, ...] = ()
     """The file's size and times when it had that fingerprint."""
+
+    @property
+    def speakers(self) -> tuple[str, ...]:
+        """The names of all who speak in it, as far as they are known."""
+        names = self.speaker_tier.labels if self.speaker_tier else (self.speaker,)
+        return tuple(sorted(set(names) - {""}))
 
     def require_unchanged(self) -> None:
         """Features are cached under the fingerprint, so they must come from that content."""
@@ -116,7 +124,7 @@ class Corpus:
 
     @property
     def speakers(self) -> list[str]:
-        return sorted({recording.speaker for recording in self.recordings} - {""})
+        return sorted({name for recording in self.recordings for name in recording.speakers})
 
     @property
     def label_choices(self) -> list[str]:

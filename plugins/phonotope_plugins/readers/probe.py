@@ -1,4 +1,4 @@
-"""Each recording's fingerprint and length, remembered for as long as its file is unchanged."""
+"""Each recording's fingerprint, signature and length, cached while its file is unchanged."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from phonotope.audio.files import open_audio
+from phonotope.audio.files import open_audio, sound_signature
 from phonotope.data.corpus import file_digest, file_stamp
 from phonotope.errors import InputError
 from phonotope.plugin.readers import reading
@@ -21,6 +21,7 @@ _SETTLED_NS = 2_500_000_000
 
 class Probe(NamedTuple):
     fingerprint: str
+    sound: str
     rate: int
     channels: int
     seconds: float
@@ -28,10 +29,10 @@ class Probe(NamedTuple):
 
 
 class Probes:
-    """The index of one folder. It is only a cache: if it is damaged or cannot be kept, no harm."""
+    """The cached probes of one folder. A cache that is damaged or cannot be saved is ignored."""
 
     def __init__(self, root: Path) -> None:
-        self._name = hashlib.sha256(os.fsencode(root)).hexdigest()[:32] + ".json"
+        self._name = hashlib.sha256(os.fsencode(root)).hexdigest()[:32] + "-2.json"
         self._known: dict[str, Any] = {}
         self._changed = False
         with suppress(OSError, ValueError):
@@ -48,7 +49,9 @@ class Probes:
             with open_audio(path) as audio:
                 if not audio.frames:
                     raise InputError(f"{path.name} holds no sound.")
-            probe = Probe(file_digest(path), audio.rate, audio.channels, audio.seconds, stamp)
+                sound = sound_signature(audio)
+            digest = file_digest(path)
+            probe = Probe(digest, sound, audio.rate, audio.channels, audio.seconds, stamp)
         if not settled:
             return probe._replace(stamp=())
         self._known[str(path)], self._changed = probe, True

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from phonotope.data.corpus import Tier
+from phonotope.data.phones import FOLDED_TO_39
 
 _CORE = """
     mdab0 mwbt0 felc0  mtas1 mwew0 fpas0  mjmp0 mlnt0 fpkt0  mlll0 mtls0 fjlm0
@@ -13,22 +14,7 @@ _CORE = """
 CORE_SPEAKERS = frozenset(_CORE.upper().split())
 """Two men and a woman from each dialect region."""
 
-_MERGED = {
-    "aa": "ao",
-    "ah": "ax ax-h",
-    "er": "axr",
-    "hh": "hv",
-    "ih": "ix",
-    "l": "el",
-    "m": "em",
-    "n": "en nx",
-    "ng": "eng",
-    "sh": "zh",
-    "uw": "ux",
-    "sil": "pcl tcl kcl bcl dcl gcl h# pau epi",
-    "": "q",
-}
-_FOLDED = {phone: kept for kept, phones in _MERGED.items() for phone in phones.split()}
+_FOLDED = FOLDED_TO_39 | {"q": ""}
 # NLTK's sample puts the region in the speaker's folder name.
 _SPEAKER = re.compile(r"(?:dr\d-)?([mf][a-z]{3}\d+)", re.IGNORECASE)
 _SENTENCE = re.compile(r"s[aix]\d+", re.IGNORECASE)
