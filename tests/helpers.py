@@ -47,6 +47,7 @@ def refusal(*words):
     return result.stderr
 
 
-def need_whisper():
-    if Features("whisper").missing_weights():
-        pytest.skip("Whisper's weights are not here; `phonotope fetch whisper` gets them")
+def need_whisper(name="whisper"):
+    """Skip the test unless the weights of that front end are on this machine."""
+    if Features(name).missing_weights():
+        pytest.skip(f"The weights are not here; `phonotope fetch {name}` gets them")

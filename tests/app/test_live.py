@@ -80,7 +80,8 @@ def test_a_language_is_named_as_it_is_spoken(user):
 
 
 def test_the_download_is_offered_and_nothing_is_swapped_in(user, monkeypatch):
-    monkeypatch.setattr("phonotope_plugins.features.whisper.weights._place", lambda: None)
+    checkpoint = "phonotope_plugins.features.encoders.checkpoints.Checkpoint"
+    monkeypatch.setattr(f"{checkpoint}.present", lambda _: False)
     live = user.chart("Live")
     user.choose(live.models, "Language identifier (bundled)")
     user.press("Listen")

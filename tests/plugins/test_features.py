@@ -11,7 +11,7 @@ from phonotope.audio.files import read_audio
 from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
 from phonotope.data.sources import open_source
-from tests.helpers import SPEECH, need_whisper
+from tests.helpers import SPEECH
 
 NAMES = {"mfcc": 39, "mfcc-context": 351, "logmel": 40, "lpc": 16, "lpcc": 16}
 CLIP = read_audio(SPEECH[0], 16_000)
@@ -79,19 +79,3 @@ def test_three_rates_share_one_feature_space_and_a_missing_band_is_named(tmp_pat
     model = phonotope.load("example:phone-map")
     assert "4000 Hz" in model.analyse(tmp_path / "at8000.wav").notes[0]
     assert not model.analyse(tmp_path / "at48000.wav").notes
-
-
-def test_whisper_gives_the_same_frames_for_any_blocks_and_level():
-    need_whisper()
-    stream = Features("whisper").build().stream()
-    parts = [*map(stream.push, np.array_split(CLIP * 0.1, 37)), stream.finish()]
-    np.testing.assert_allclose(np.concatenate(parts), frames("whisper", CLIP), atol=5e-3)
-    assert sum(map(len, parts)) == len(CLIP) // 320
-
-
-def test_foreign_weights_are_refused(tmp_path):
-    from phonotope_plugins.features.whisper.weights import WEIGHTS
-
-    (tmp_path / "model.safetensors").write_bytes(b"not weights")
-    with pytest.raises(phonotope.InputError, match="cannot be read as weights"):
-        WEIGHTS.fetch(print, tmp_path)

@@ -64,7 +64,7 @@ def ensure_weights(features: "Features | None", yes: bool) -> None:
         return
     need = f"The front end {features.name} needs a download: {weights.description.rstrip('.')}."
     if not yes and not (sys.stdin.isatty() and click.confirm(f"{need} Fetch it?", err=True)):
-        raise InputError(f"{need} Run `phonotope fetch {features.name}` once, or add --yes.")
+        raise InputError(f"{need} Run `{weights.fetch_command(features.name)}` once, or add --yes.")
     with progress() as report:
         weights.fetch(report)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from phonotope import InputError
-from phonotope_app.cli.common import json_option, progress, say, show, show_table, warn
+from phonotope_app.cli.common import json_option, pairs, progress, say, show, show_table, warn
 
 if TYPE_CHECKING:
     from phonotope.plugin.descriptors import Configurable
@@ -60,20 +60,27 @@ def _reference(plugin: "Configurable", as_json: bool) -> None:
 @click.command()
 @click.argument("front_end")
 @click.option(
+    "--feature-set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="A front end's setting, such as model=HUB_NAME.",
+)
+@click.option(
     "--from",
     "folder",
     type=click.Path(path_type=Path, exists=True, file_okay=False),
     help="Copy them from this folder, on a machine that is offline.",
 )
 @json_option
-def fetch(front_end: str, folder: Path | None, as_json: bool) -> None:
+def fetch(front_end: str, settings: tuple[str, ...], folder: Path | None, as_json: bool) -> None:
     """Download the weights that a front end needs."""
     from phonotope.data.frontend import Features
-    from phonotope.plugin import FrontEndKind, registry
 
-    if registry.find(FrontEndKind, front_end).weights is None:
+    weights = Features(front_end, pairs(settings)).weights()
+    if weights is None:
         raise InputError(f"The front end {front_end} needs no download.")
-    if (weights := Features(front_end).missing_weights()) is not None:
+    if folder is not None or not weights.present():
         with progress() as report:
             weights.fetch(report, folder)
     show({"front_end": front_end, "ready": True}, as_json)

@@ -30,7 +30,7 @@ class FrontEnd(ABC):
     @property
     @abstractmethod
     def rate(self) -> int:
-        """Samples a second that the stream takes."""
+        """The sampling rate that the stream takes, in Hz."""
 
     @property
     @abstractmethod
@@ -50,7 +50,7 @@ class FrontEnd(ABC):
     @property
     @abstractmethod
     def names(self) -> tuple[str, ...]:
-        """One for each value of a frame."""
+        """The name of each column of a frame."""
 
     @property
     def reach(self) -> float:
@@ -61,28 +61,49 @@ class FrontEnd(ABC):
         return self.latency
 
     @abstractmethod
-    def stream(self) -> FrameStream: ...
+    def stream(self) -> FrameStream:
+        """A new stream, for one recording or one session at the microphone."""
+
+    def unstacked(self) -> "tuple[Features, int] | None":
+        """For a front end that only stacks the frames of another: that one, and the context n.
+
+        Frame t is then the other's frames t − n to t + n side by side, oldest first, with the
+        first and last frames of a recording repeated. A cache can keep the narrow frames alone.
+        """
+        return None
 
     def spectrum(self, row: Floats) -> tuple[Floats, Floats] | None:
         """An unscaled frame as (hertz, decibels), where it can be read as a spectrum."""
         return None
 
     def frames(self, samples: Floats) -> Floats:
-        """All frames of a whole recording at `rate`."""
+        """The (frames, columns) float32 matrix of a whole recording, sampled at `rate`."""
         stream = self.stream()
         return np.concatenate([stream.push(samples), stream.finish()])
 
     def times(self, count: int) -> Floats:
+        """The centres of the first `count` frames, in seconds."""
         return self.first_centre + self.hop * np.arange(count)
 
 
 class Weights(Protocol):
-    """A download that a front end needs. Nothing is fetched until the user agrees."""
+    """Pretrained weights that a front end needs. Nothing is fetched until the user agrees.
 
-    description: str
-    """What would be fetched, from where, and its size."""
+    The class is constructed with all of the front end's settings, as one mapping.
+    """
 
-    def present(self, settings: Mapping[str, Any]) -> bool: ...
+    @property
+    def description(self) -> str:
+        """What would be fetched, from where, and its size."""
+
+    def present(self) -> bool:
+        """Whether they are on this machine. It must be quick, and must not use the network."""
+
+    def identity(self) -> Mapping[str, Any]:
+        """The settings, such as a digest, by which a saved model recognises these weights."""
+
+    def fetch_command(self, front_end: str) -> str:
+        """The command line that downloads them for that front end."""
 
     def fetch(self, report: Report, folder: Path | None = None) -> None:
         """Download the weights, or copy them from a `folder` that the user names."""
@@ -96,18 +117,32 @@ class Features:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def build(self) -> FrontEnd:
-        kind = registry.find(FrontEndKind, self.name)
-        front_end: FrontEnd = kind.load()(**checked(kind.params, self.settings, self.name))
+        front_end: FrontEnd = self._kind().load()(**self._all_settings())
         return front_end
 
     def complete(self) -> "Features":
-        """With every default written out, so that a saved model outlives a change of defaults."""
-        params = registry.find(FrontEndKind, self.name).params
-        defaults = {each.name: each.default for each in params}
-        return Features(self.name, plain(defaults | checked(params, self.settings, self.name)))
+        """With every default written out, and the identity of any pretrained weights.
+
+        A saved model then outlives a change of defaults, and notices a change of weights.
+        """
+        weights = self.weights()
+        identity = weights.identity() if weights else {}
+        return Features(self.name, plain({**self._all_settings(), **identity}))
+
+    def weights(self) -> Weights | None:
+        """The pretrained weights that this front end uses, if any."""
+        kind = self._kind()
+        return kind.resolve(kind.weights)(self._all_settings()) if kind.weights else None
 
     def missing_weights(self) -> Weights | None:
         """The download to offer before this front end can run, if any."""
-        kind = registry.find(FrontEndKind, self.name)
-        weights: Weights | None = kind.resolve(kind.weights) if kind.weights else None
-        return None if weights is None or weights.present(self.settings) else weights
+        weights = self.weights()
+        return None if weights is None or weights.present() else weights
+
+    def _kind(self) -> FrontEndKind:
+        return registry.find(FrontEndKind, self.name)
+
+    def _all_settings(self) -> dict[str, Any]:
+        params = self._kind().params
+        defaults = {each.name: each.default for each in params}
+        return defaults | checked(params, self.settings, self.name)

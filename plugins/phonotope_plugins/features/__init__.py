@@ -1,60 +1,151 @@
 """The built-in front ends."""
 
-from phonotope.plugin import FrontEndKind
-from phonotope.plugin.params import param, parameters
+from typing import Literal
+
+from phonotope.plugin import FrontEndKind, param, parameters
 
 
 @parameters
 class FrameParams:
-    frame_ms: float = param(20.0, "The length of a frame, in milliseconds.", low=5, high=128)
-    hop_ms: float = param(10.0, "Milliseconds from one frame to the next.", low=2, high=128)
-    preemphasis: float = param(
-        0.97, "The share of the sample before that is subtracted.", low=0, high=1, advanced=True
+    frame_ms: float = param(
+        20.0, "The length of a frame.", title="Frame length", unit="ms", low=5, high=128
     )
+    hop_ms: float = param(
+        10.0, "The time from one frame to the next.", title="Frame step", unit="ms", low=2, high=128
+    )
+    preemphasis: float = param(
+        0.97,
+        "The fraction of the previous sample that is subtracted from each sample.",
+        title="Pre-emphasis",
+        low=0,
+        high=1,
+        advanced=True,
+    )
+
+
+def _bands(default: int) -> int:
+    return param(default, "The number of mel filters.", title="Mel bands", low=4, high=128)
 
 
 @parameters
 class LogMelParams(FrameParams):
-    bands: int = param(40, "How many mel bands.", low=4, high=128)
+    bands: int = _bands(40)
     high_hz: float = param(
-        8000.0, "The top of the highest band; 4000 suits telephone speech.", low=1000, high=8000
+        8000.0,
+        "The top of the highest band, in Hz; 4000 suits telephone speech.",
+        title="Highest frequency",
+        unit="Hz",
+        low=1000,
+        high=8000,
     )
 
 
 @parameters
 class MFCCParams(LogMelParams):
-    bands: int = param(26, "How many mel bands.", low=4, high=128)
-    coefficients: int = param(13, "Cepstral coefficients, c0 among them.", low=1, high=128)
-    deltas: int = param(2, "0: none; 1: with Δ; 2: with Δ and ΔΔ.", low=0, high=2)
+    bands: int = _bands(26)
+    coefficients: int = param(
+        13, "Cepstral coefficients, c0 among them.", title="Coefficients", low=1, high=128
+    )
+    deltas: int = param(
+        2, "0: none; 1: with Δ; 2: with Δ and ΔΔ.", title="Order of deltas", low=0, high=2
+    )
 
 
 @parameters
 class ContextParams(MFCCParams):
-    context: int = param(4, "Frames joined on either side.", low=1, high=25)
+    context: int = param(
+        4, "Frames stacked on either side.", title="Context", unit="frames", low=1, high=25
+    )
 
 
 @parameters
 class LPCParams(FrameParams):
-    order: int = param(16, "How many predictor coefficients.", low=1, high=64)
+    order: int = param(
+        16, "The number of predictor coefficients.", title="Predictor order", low=1, high=64
+    )
 
 
 @parameters
 class LPCCParams(LPCParams):
-    coefficients: int = param(16, "Cepstral coefficients, from c1.", low=1, high=128)
+    coefficients: int = param(
+        16, "Cepstral coefficients, from c1.", title="Coefficients", low=1, high=128
+    )
+
+
+def _block(default: int) -> int:
+    text = "The transformer block whose output is taken; 0 is the input to the first."
+    return param(default, text, title="Encoder block", low=0, high=64)
+
+
+def _model(default: str) -> str:
+    text = "A name on the Hugging Face hub, or a folder with config.json and model.safetensors."
+    return param(default, text, title="Checkpoint", advanced=True)
+
+
+Precision = Literal["float32", "int8"]
+
+
+def _precision(default: Precision) -> Precision:
+    text = "The arithmetic of the matrix products. int8 is faster, and slightly less exact."
+    return param(default, text, title="Precision", advanced=True)
+
+
+def _window(default: float) -> float:
+    text = "Seconds of frames from one pass of the encoder."
+    return param(default, text, title="Window", unit="s", low=0.5, high=25, advanced=True)
 
 
 @parameters
-class WhisperParams:
-    block: int = param(3, "The encoder block whose output is taken.", low=1, high=4)
-    window: float = param(
-        2.5, "Seconds of frames from one pass of the encoder.", low=0.5, high=25, advanced=True
-    )
+class EncoderParams:
+    block: int = _block(1)
+    model: str = _model("")
+    precision: Precision = _precision("int8")
+    window: float = _window(4.0)
     margin: float = param(
-        0.3, "Seconds that a pass also hears on either side.", low=0, high=2, advanced=True
+        0.3,
+        "Seconds of context on either side of a window.",
+        title="Window margin",
+        unit="s",
+        low=0,
+        high=2,
+        advanced=True,
     )
+    digest: str = param(
+        "",
+        "The SHA-256 that the weights must have. Leave it empty: training records it.",
+        title="Digest of the weights",
+        advanced=True,
+    )
+
+
+@parameters
+class WhisperParams(EncoderParams):
+    block: int = _block(3)
+    model: str = _model("openai/whisper-tiny")
+    precision: Precision = _precision("float32")
+    window: float = _window(2.5)
+
+
+@parameters
+class WhisperBaseParams(EncoderParams):
+    block: int = _block(4)
+    model: str = _model("openai/whisper-base")
+
+
+@parameters
+class WhisperSmallParams(EncoderParams):
+    block: int = _block(8)
+    model: str = _model("openai/whisper-small")
+
+
+@parameters
+class Wav2Vec2Params(EncoderParams):
+    block: int = _block(4)
+    model: str = _model("facebook/wav2vec2-base-960h")
 
 
 _HERE = "phonotope_plugins.features"
+_WHISPER_WEIGHTS = f"{_HERE}.encoders.checkpoints:WhisperCheckpoint"
 
 PLUGINS = (
     FrontEndKind(
@@ -94,10 +185,35 @@ PLUGINS = (
     ),
     FrontEndKind(
         name="whisper",
-        title="Whisper encoder",
+        title="Whisper-tiny encoder",
         summary="384 values every 20 ms from Whisper-tiny's pretrained encoder. Needs a download.",
-        target=f"{_HERE}.whisper.frontend:Whisper",
+        target=f"{_HERE}.encoders.frontend:Whisper",
         declaration=WhisperParams,
-        weights=f"{_HERE}.whisper.weights:WEIGHTS",
+        weights=_WHISPER_WEIGHTS,
+        version_1_settings={"model": "openai/whisper-tiny", "precision": "float32"},
+    ),
+    FrontEndKind(
+        name="whisper-base",
+        title="Whisper-base encoder",
+        summary="512 values every 20 ms from Whisper-base's pretrained encoder. Needs a download.",
+        target=f"{_HERE}.encoders.frontend:WhisperBase",
+        declaration=WhisperBaseParams,
+        weights=_WHISPER_WEIGHTS,
+    ),
+    FrontEndKind(
+        name="whisper-small",
+        title="Whisper-small encoder",
+        summary="768 values every 20 ms from Whisper-small's pretrained encoder. Needs a download.",
+        target=f"{_HERE}.encoders.frontend:WhisperSmall",
+        declaration=WhisperSmallParams,
+        weights=_WHISPER_WEIGHTS,
+    ),
+    FrontEndKind(
+        name="wav2vec2",
+        title="wav2vec 2.0, HuBERT or WavLM",
+        summary="Frames of wav2vec 2.0, or of any checkpoint of its family. Needs a download.",
+        target=f"{_HERE}.encoders.frontend:Wav2Vec2",
+        declaration=Wav2Vec2Params,
+        weights=f"{_HERE}.encoders.checkpoints:Wav2Vec2Checkpoint",
     ),
 )

@@ -1,11 +1,12 @@
 """The front ends on a mel filter bank: `logmel`, `mfcc` and `mfcc-context`."""
 
+from dataclasses import fields
 from functools import cache
 
 import numpy as np
 
 from phonotope.arrays import Floats
-from phonotope.data.frontend import FrameStream
+from phonotope.data.frontend import Features, FrameStream
 from phonotope.errors import InputError
 from phonotope_plugins.features import ContextParams, LogMelParams, MFCCParams
 from phonotope_plugins.features.framing import RATE, Framer, Neighbours, ShortTime
@@ -104,6 +105,10 @@ class MFCCContext(ContextParams, MFCC):
     @property
     def latency(self) -> float:
         return super().latency + self.context * self.hop
+
+    def unstacked(self) -> tuple[Features, int]:
+        settings = {field.name: getattr(self, field.name) for field in fields(MFCCParams)}
+        return Features("mfcc", settings), self.context
 
     def stream(self) -> FrameStream:
         columns = self._width * (2 * self.context + 1)

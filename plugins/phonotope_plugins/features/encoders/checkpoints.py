@@ -1,0 +1,266 @@
+"""Finds, fetches, reads and checks an encoder's weights.
+
+Only config.json and model.safetensors are read, so nothing is unpickled or run as code.
+"""
+
+import hashlib
+import logging
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+import msgspec
+import numpy as np
+
+from phonotope.arrays import Floats, Report
+from phonotope.plugin import FrontEndKind, InputError, registry
+from phonotope.system.atomic import replacing
+from phonotope.system.folders import cache_folder
+from phonotope_plugins.features.encoders.architecture import (
+    Config,
+    Wav2Vec2Config,
+    WhisperConfig,
+    parse_config,
+)
+from phonotope_plugins.features.encoders.hub import HubModel
+
+logger = logging.getLogger(__name__)
+
+WEIGHTS_FILE, CONFIG_FILE = "model.safetensors", "config.json"
+
+
+@dataclass(frozen=True)
+class _Published:
+    """A default checkpoint, whose shape and digest are known before it is downloaded."""
+
+    front_end: str
+    config: Config
+    megabytes: int
+    digest: str
+
+
+_PUBLISHED = {
+    "openai/whisper-tiny": _Published(
+        "whisper",
+        WhisperConfig(),
+        151,
+        "11c1b250054ed2214694d2b03b333d415e481c95e1ad132a8e14dc3de9aabd70",
+    ),
+    "openai/whisper-base": _Published(
+        "whisper-base",
+        WhisperConfig(hidden_size=512, num_hidden_layers=6, num_attention_heads=8),
+        290,
+        "8b102503cb59a289da2992a8dad50eac9b648f5ce2558aafead2f99747845ce7",
+    ),
+    "openai/whisper-small": _Published(
+        "whisper-small",
+        WhisperConfig(hidden_size=768, num_hidden_layers=12, num_attention_heads=12),
+        967,
+        "27a03bc4fcd373e9b7460cfaa752df62ec96d942c13b728eecc058a296a22971",
+    ),
+    "facebook/wav2vec2-base-960h": _Published(
+        "wav2vec2",
+        Wav2Vec2Config(),
+        378,
+        "4bb6fd89d323e3127033f75cebf87e77b3a301e64b28afbf3198482202cbd6d2",
+    ),
+}
+
+
+class Checkpoint:
+    """The weights that a front end's `model` and `digest` settings name; a `frontend.Weights`."""
+
+    family: ClassVar[type[Config]]
+    encoder_tensor: ClassVar[re.Pattern[str]]
+    """Matches the stored names of the encoder's tensors; its group is the name without a prefix."""
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.model: str = settings["model"]
+        self._recorded_digest: str = settings["digest"]
+        published = _PUBLISHED.get(self.model)
+        self._published = published if published and type(published.config) is self.family else None
+        self._folder = Path(self.model).expanduser()
+        is_folder = not self._published and bool(self.model) and self._folder.is_dir()
+        self._hub = None if is_folder else HubModel.named(self.model)
+
+    @property
+    def description(self) -> str:
+        if self._hub is None:
+            return f"the weights in {self.model}"
+        details = f" ({self._published.megabytes} MB, Apache 2.0)" if self._published else ""
+        return f"{self.model}{details} from the Hugging Face hub"
+
+    def present(self) -> bool:
+        """Raises an InputError where a download could not help, as for a missing folder."""
+        return self._locate() is not None
+
+    def identity(self) -> dict[str, Any]:
+        if self._published:
+            return {"digest": self._recorded_digest or self._published.digest}
+        if not self.present():
+            return {}
+        is_folder = self._hub is None and self._folder.is_dir()
+        return {
+            "model": str(self._folder.resolve()) if is_folder else self.model,
+            "digest": self._recorded_digest or self._digest(self.path),
+        }
+
+    def fetch_command(self, front_end: str) -> str:
+        params = registry.find(FrontEndKind, front_end).params
+        is_default = any(each.name == "model" and each.default == self.model for each in params)
+        setting = "" if is_default else f" --feature-set {shlex.quote(f'model={self.model}')}"
+        return f"phonotope fetch {front_end}{setting}"
+
+    def fetch(self, report: Report, folder: Path | None = None) -> None:
+        """Keep the encoder's tensors, with its configuration, in Phonotope's own cache."""
+        from safetensors.numpy import save_file
+
+        if folder is not None:
+            path = _weights_in(folder)
+        elif self._hub is None:
+            raise InputError(f"{self.model} is not the name of a model on the Hugging Face hub.")
+        else:
+            if not self._published:  # First, so that a model of another kind is refused at once.
+                config_file = self._hub.download(CONFIG_FILE)
+                parse_config(config_file.read_bytes(), self.family, self.model)
+            path = self._hub.download(WEIGHTS_FILE, report)
+        self._verify(path)
+        metadata = {"config": msgspec.json.encode(self._config_of(path)).decode()}
+        with replacing(self._own_copy()) as temporary:
+            save_file(dict(_stored_tensors(path, self.encoder_tensor)), temporary, metadata)
+        logger.info("Stored the encoder of %s in %s", self.model, self._own_copy())
+
+    @cached_property
+    def config(self) -> Config:
+        return self._published.config if self._published else self._config_of(self.path)
+
+    @cached_property
+    def path(self) -> Path:
+        """The safetensors file."""
+        if (path := self._locate()) is None:
+            command = self.fetch_command(self._front_end_name())
+            raise InputError(f"The front end needs {self.description}. Run `{command}`.")
+        return path
+
+    def verified_digest(self) -> str:
+        """The weights' SHA-256; an InputError if it is not the one recorded or published."""
+        return self._verify(self.path)
+
+    def tensors(self) -> dict[str, Floats]:
+        """The encoder's float32 tensors, by their names in `transformers` without the prefix."""
+        return {
+            self.encoder_tensor.sub(r"\1", name): tensor
+            for name, tensor in _stored_tensors(self.path, self.encoder_tensor)
+        }
+
+    def _front_end_name(self) -> str:
+        """The built-in front end that is most natural for these weights."""
+        return self._published.front_end if self._published else self.family().model_type
+
+    def _locate(self) -> Path | None:
+        """The user's folder, our own copy, or one that another program has downloaded."""
+        if self._hub is None and self._folder.is_dir():
+            return _weights_in(self._folder)
+        if self._own_copy().is_file():
+            return self._own_copy()
+        if self._hub is None:
+            raise InputError(
+                f"The encoder {self.model!r} is neither a folder nor a hub name such as "
+                "facebook/hubert-base-ls960. If its folder has moved, name the new one with "
+                "`phonotope fetch FRONT_END --feature-set model=OLD --from NEW`."
+            )
+        complete = self._published or self._hub.cached(CONFIG_FILE)
+        return self._hub.cached(WEIGHTS_FILE) if complete else None
+
+    def _own_copy(self) -> Path:
+        if self._published:
+            name = self.model.partition("/")[2]
+        else:
+            name = hashlib.sha256(f"{self.family.__name__} {self.model}".encode()).hexdigest()[:16]
+        return cache_folder("weights") / f"{name}-encoder.safetensors"
+
+    def _config_of(self, path: Path) -> Config:
+        if self._published:
+            return self._published.config
+        if path.name != WEIGHTS_FILE:
+            with _opened(path) as file:
+                text = (file.metadata() or {}).get("config", "")
+            return parse_config(text, self.family, self.model)
+        try:
+            return parse_config(path.with_name(CONFIG_FILE).read_bytes(), self.family, self.model)
+        except OSError as error:
+            raise InputError(f"{path.parent} has no readable {CONFIG_FILE}.") from error
+
+    def _digest(self, path: Path) -> str:
+        self._config_of(path)
+        status = path.stat()
+        version = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return _tensor_digest(path, self.encoder_tensor, version)
+
+    def _verify(self, path: Path) -> str:
+        digest = self._digest(path)
+        if self._published and digest != self._published.digest:
+            raise InputError(
+                f"{path} is damaged, or is not {self.model}. Delete it, and fetch again."
+            )
+        if self._recorded_digest not in ("", digest):
+            raise InputError(
+                f"The weights of {self.model} are not those that the model was trained with: "
+                f"their digest begins {digest[:12]}, not {self._recorded_digest[:12]}. "
+                "Restore the original weights, or train again."
+            )
+        return digest
+
+
+class WhisperCheckpoint(Checkpoint):
+    family = WhisperConfig
+    encoder_tensor = re.compile(r"^(?:model\.)?encoder\.(.+)")
+
+
+class Wav2Vec2Checkpoint(Checkpoint):
+    family = Wav2Vec2Config
+    encoder_tensor = re.compile(
+        r"^(?:\w+\.)?((?:feature_extractor|feature_projection|encoder)\..+)"
+    )
+
+
+def _weights_in(folder: Path) -> Path:
+    if not (folder / WEIGHTS_FILE).is_file():
+        raise InputError(
+            f"{folder} has no {WEIGHTS_FILE}. Pickled weights such as pytorch_model.bin are never "
+            "read, because they can run code; `save_pretrained` in transformers converts them."
+        )
+    return folder / WEIGHTS_FILE
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    import ml_dtypes  # noqa: F401 (gives NumPy the bfloat16 type)
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(path, "numpy") as file:
+            yield file
+    except (OSError, SafetensorError, TypeError) as error:
+        raise InputError(f"{path} cannot be read as weights: {error}.") from error
+
+
+def _stored_tensors(path: Path, wanted: re.Pattern[str]) -> Iterator[tuple[str, Floats]]:
+    """The tensors whose names match, as float32, in the order of their names."""
+    with _opened(path) as file:
+        for name in sorted(filter(wanted.match, file.keys())):
+            yield name, np.ascontiguousarray(file.get_tensor(name), dtype="<f4")
+
+
+@lru_cache(maxsize=16)
+def _tensor_digest(path: Path, wanted: re.Pattern[str], version: tuple[int, ...]) -> str:
+    """SHA-256 of the encoder's tensors alone. `version` changes when the file does."""
+    digest = hashlib.sha256()
+    for _, tensor in _stored_tensors(path, wanted):
+        digest.update(tensor.data)
+    return digest.hexdigest()

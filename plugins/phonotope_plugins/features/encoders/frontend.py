@@ -1,0 +1,126 @@
+"""The front ends `whisper`, `whisper-base`, `whisper-small` and `wav2vec2`."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.plugin import FrameStream, FrontEnd, InputError
+from phonotope_plugins.features import (
+    EncoderParams,
+    Wav2Vec2Params,
+    WhisperBaseParams,
+    WhisperParams,
+    WhisperSmallParams,
+)
+from phonotope_plugins.features.encoders.architecture import WhisperConfig
+from phonotope_plugins.features.encoders.checkpoints import (
+    Checkpoint,
+    Wav2Vec2Checkpoint,
+    WhisperCheckpoint,
+)
+from phonotope_plugins.features.encoders.windows import Layout, WindowStream
+from phonotope_plugins.features.framing import RATE
+
+logger = logging.getLogger(__name__)
+
+_MAX_LOADED = 2
+_loaded: dict[tuple[object, ...], Callable[[Floats], Floats]] = {}
+"""The encoders used last, oldest first. Building one takes longer than encoding a sentence."""
+_loading = threading.Lock()
+
+
+class Encoder(EncoderParams, FrontEnd):
+    """The output of one transformer block. Each window is scaled to a fixed level on its own."""
+
+    rate = RATE
+    checkpoint_class: ClassVar[type[Checkpoint]] = WhisperCheckpoint
+    min_window: ClassVar[float] = 2.0
+    """Seconds. A recording's last window is lengthened backwards to this, for context."""
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        return self.checkpoint_class({"model": self.model, "digest": self.digest})
+
+    @property
+    def hop(self) -> float:
+        return self.checkpoint.config.step / RATE
+
+    @property
+    def first_centre(self) -> float:
+        return self.checkpoint.config.length / 2 / RATE
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(f"w{column + 1}" for column in range(self.checkpoint.config.hidden_size))
+
+    @property
+    def latency(self) -> float:
+        """Also the reach: attention lets a frame at one end of a window depend on the other."""
+        return self._layout.span * self.hop + self.first_centre
+
+    @property
+    def _layout(self) -> Layout:
+        config = self.checkpoint.config
+        size, margin = max(1, round(self.window / self.hop)), round(self.margin / self.hop)
+        min_span = round(min(size + 2 * margin, self.min_window / self.hop))
+        return Layout(config.step, config.length, size, margin, min_span)
+
+    def stream(self) -> FrameStream:
+        return WindowStream(self._layout, self.checkpoint.config.hidden_size, self._encode)
+
+    @cached_property
+    def _encode(self) -> Callable[[Floats], Floats]:
+        config = self.checkpoint.config
+        if self.block > config.num_hidden_layers:
+            raise InputError(
+                f"{self.model} has {config.num_hidden_layers} blocks, so block cannot be "
+                f"{self.block}."
+            )
+        with _loading:
+            key = (self.checkpoint.verified_digest(), config, self.block, self.precision)
+            _loaded[key] = _loaded.pop(key, None) or self._build()
+            if len(_loaded) > _MAX_LOADED:
+                del _loaded[next(iter(_loaded))]
+            return _loaded[key]
+
+    def _build(self) -> Callable[[Floats], Floats]:
+        # Imported late: the window builds front ends, and has no use for onnxruntime.
+        from phonotope_plugins.features.encoders import layers, wav2vec2, whisper
+
+        logger.info("Loading %s up to block %d in %s", self.model, self.block, self.precision)
+        config = self.checkpoint.config
+        graph = layers.EncoderGraph(self.checkpoint.tensors(), int8=self.precision == "int8")
+        try:
+            if isinstance(config, WhisperConfig):
+                encode = whisper.build(graph, config, self.block)
+            else:
+                encode = wav2vec2.build(graph, config, self.block)
+            trial = encode(np.zeros(config.length + config.step, dtype=np.float32))
+        except KeyError as error:
+            raise InputError(f"The weights of {self.model} have no tensor {error}.") from error
+        except Exception as error:  # onnxruntime's errors have no base class of their own.
+            raise InputError(f"The encoder {self.model} cannot be run: {error}") from error
+        if trial.shape != (2, config.hidden_size) or not np.isfinite(trial).all():
+            raise InputError(f"The weights of {self.model} are damaged or do not fit config.json.")
+        return encode
+
+
+class Whisper(WhisperParams, Encoder):
+    min_window = float("inf")  # Whole windows only, as the models saved with it were trained.
+
+
+class WhisperBase(WhisperBaseParams, Encoder):
+    pass
+
+
+class WhisperSmall(WhisperSmallParams, Encoder):
+    pass
+
+
+class Wav2Vec2(Wav2Vec2Params, Encoder):
+    checkpoint_class = Wav2Vec2Checkpoint

@@ -1,0 +1,163 @@
+"""The layers of a transformer encoder as onnxruntime operators, in float32 or int8.
+
+Activations are (frames, channels) matrices. Weights have the names and layouts of `transformers`.
+"""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+from phonotope.arrays import Array, Floats
+from phonotope.plugin import Graph
+
+# Without VNNI, x86 adds each pair of uint8 × int8 products in 16 bits, with saturation. With
+# weights within ±64 a pair is at most 2 · 255 · 64 = 32,640, so every processor sums exactly.
+MAX_INT8_WEIGHT = 64
+_CONTRIB = "com.microsoft"
+_OPSET, _IR_VERSION = 18, 9
+_MAX_INLINE_VALUES = 1024
+
+
+def quantise(matrix: Floats) -> tuple[Array, Floats]:
+    """An (inputs, outputs) matrix as int8 values and one float32 scale for each output."""
+    scales = np.maximum(np.abs(matrix).max(axis=0) / MAX_INT8_WEIGHT, np.float32(1e-30))
+    return np.rint(matrix / scales).astype(np.int8), scales
+
+
+class EncoderGraph(Graph):
+    """Each method adds a layer that reads the tensor `x`, and returns its output's name."""
+
+    def __init__(self, tensors: Mapping[str, Floats], *, int8: bool) -> None:
+        super().__init__()
+        self.tensors, self.int8 = tensors, int8
+
+    def bias(self, name: str) -> Floats:
+        """The bias of a linear or convolutional layer; zeros if it has none."""
+        outputs = len(self.tensors[f"{name}.weight"])
+        return self.tensors.get(f"{name}.bias", np.zeros(outputs, np.float32))
+
+    def linear(self, x: str, *names: str) -> str:
+        """One or more linear layers on the same input, with their outputs side by side."""
+        matrix = np.concatenate([self.tensors[f"{name}.weight"] for name in names]).T
+        return self._affine(x, matrix, np.concatenate([self.bias(name) for name in names]))
+
+    def convolve(self, x: str, name: str, *, stride: int, pad: int = 0, exact: bool = False) -> str:
+        """A convolution over time as a matrix product. `exact` keeps it in float32."""
+        weight = self.tensors[f"{name}.weight"]
+        if pad:
+            x = self.op("Pad", x, [pad, 0, pad, 0])
+        return self._affine(
+            x,
+            weight.transpose(2, 1, 0).reshape(-1, len(weight)),
+            self.bias(name),
+            arrange=lambda rows: self.patches(rows, weight.shape[2], stride),
+            exact=exact,
+        )
+
+    def patches(self, x: str, kernel: int, stride: int) -> str:
+        """(frames, channels) to (patches, kernel × channels), oldest frame first."""
+        starts = self.op("Range", 0, self.op("Sub", self.frame_count(x), kernel - 1), stride)
+        indices = self.op("Add", self.op("Unsqueeze", starts, [1]), np.arange(kernel))
+        return self.op("Flatten", self.op("Gather", x, indices), axis=1)
+
+    def frame_count(self, x: str) -> str:
+        return self.op("Gather", self.op("Shape", x), 0)
+
+    def layer_norm(self, x: str, name: str, epsilon: float = 1e-5) -> str:
+        scale, shift = self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"]
+        return self.op("LayerNormalization", x, scale, shift, epsilon=epsilon)
+
+    def gelu(self, x: str) -> str:
+        return self.op(f"{_CONTRIB}.Gelu", x)
+
+    def feed_forward(self, x: str, first: str, second: str) -> str:
+        return self.linear(self.gelu(self.linear(x, first)), second)
+
+    def attention(self, x: str, name: str, heads: int, score_bias: str | None = None) -> str:
+        """Multi-head self-attention. `score_bias` is (1, heads, frames, frames)."""
+        projected = self.linear(x, *(f"{name}.{part}_proj" for part in "qkv"))
+        inputs = self.ops("Split", 3, self.op("Unsqueeze", projected, [0]), axis=2, num_outputs=3)
+        if score_bias:
+            inputs += ["", "", score_bias]  # The two inputs left out are a bias and a mask.
+        mixed = self.op(f"{_CONTRIB}.MultiHeadAttention", *inputs, num_heads=heads)
+        return self.linear(self.op("Squeeze", mixed, [0]), f"{name}.out_proj")
+
+    def _affine(
+        self,
+        x: str,
+        matrix: Floats,
+        bias: Floats,
+        *,
+        arrange: Callable[[str], str] = lambda rows: rows,
+        exact: bool = False,
+    ) -> str:
+        """`arrange(x) @ matrix + bias`. In int8, `x` is scaled to its range in each window."""
+        if exact or not self.int8:
+            return self.op("Gemm", arrange(x), matrix, bias)
+        values, scales = quantise(matrix)
+        rows, scale, zero = self.ops("DynamicQuantizeLinear", 3, x)
+        inputs = arrange(rows), self.constant(values, np.int8), scale, scales, zero, "", bias
+        return self.op(f"{_CONTRIB}.MatMulIntegerToFloat", *inputs)
+
+    def compile(self, output: str) -> Callable[[Floats], Floats]:
+        """A thread-safe function from the float32 matrix `self.rows` to `output`.
+
+        Each call uses one thread; callers encode several windows at once, which scales better.
+        """
+        nodes = []
+        for node in self.nodes:
+            domain, _, operator = node.operator.rpartition(".")
+            nodes.append(
+                helper.make_node(
+                    operator, node.inputs, node.outputs, domain=domain, **node.attributes
+                )
+            )
+        # Large tensors are handed over in memory: a serialised model is limited to 2 GB.
+        large = {
+            name: np.ascontiguousarray(array)
+            for name, array in self.constants.items()
+            if array.size > _MAX_INLINE_VALUES
+        }
+        graph = helper.make_graph(
+            nodes,
+            "encoder",
+            [helper.make_tensor_value_info(self.rows, TensorProto.FLOAT, ["frames", "channels"])],
+            [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
+            [
+                _placeholder(name, array) if name in large else numpy_helper.from_array(array, name)
+                for name, array in self.constants.items()
+            ],
+        )
+        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_CONTRIB, 1)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_pattern = False  # It would keep a plan for every length of window.
+        options.log_severity_level = 4
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in large.values()]
+        if large:
+            options.add_external_initializers(list(large), values)
+        onnxruntime.disable_telemetry_events()
+        session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+        )
+        name = self.rows
+
+        def run(rows: Floats) -> Floats:
+            frames: Floats = session.run(None, {name: np.ascontiguousarray(rows, np.float32)})[0]
+            return frames
+
+        return run
+
+
+def _placeholder(name: str, array: Array) -> TensorProto:
+    tensor = TensorProto(
+        name=name,
+        dims=array.shape,
+        data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+        data_location=TensorProto.EXTERNAL,
+    )
+    tensor.external_data.add(key="location", value="memory")
+    return tensor

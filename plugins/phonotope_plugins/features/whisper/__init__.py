@@ -1,1 +1,0 @@
-"""The `whisper` front end: the encoder of Whisper-tiny, in NumPy."""
