@@ -12,13 +12,15 @@ from pathlib import Path
 import numpy as np
 
 from phonotope import __version__
-from phonotope.arrays import Floats, Ints, Report, unreported
+from phonotope.arrays import Floats, Report, unreported
 from phonotope.audio.files import open_audio
 from phonotope.data.cache import Damaged, Entry, Piece, Writer, entries
+from phonotope.data.columns import SPEAKER, speech_columns
 from phonotope.data.corpus import Corpus, Problem, Recording
-from phonotope.data.dataset import Column, Dataset, is_mapped
+from phonotope.data.dataset import Column, Dataset
 from phonotope.data.decoding import Decoder, Outcome, frame_blocks
 from phonotope.data.frontend import Features, FrontEnd
+from phonotope.data.matrices import is_mapped
 from phonotope.errors import InputError
 from phonotope.system.memory import require_memory
 
@@ -30,11 +32,7 @@ def extract(
     corpus: Corpus, features: Features, *, label: str | None = None, report: Report = unreported
 ) -> Dataset:
     """The frames of all recordings. One that fails to decode moves to the corpus's problems."""
-    label = label or corpus.label
-    if label is not None and label != corpus.label and label not in corpus.label_choices:
-        offer = ", ".join(corpus.label_choices) or "none"
-        raise InputError(f"The recordings have no labels called {label!r}. They have: {offer}.")
-    features = features.complete()
+    label, features = label or corpus.label, features.complete()
     job = _Extraction(corpus.recordings, features, report)
     entry = job.cached() or job.written()
     kept = [
@@ -47,25 +45,34 @@ def extract(
     corpus = replace(corpus, recordings=tuple(kept), problems=(*corpus.problems, *problems))
     counts = np.array([piece.rows for piece in entry.pieces if piece.whole])
     front_end = job.decoder.front_end
-    times = front_end.times(int(counts.max()))
-    recording = np.arange(len(kept), dtype=np.int32).repeat(counts)
-    speaker = Column.of(each.speaker for each in kept)
+    centres = front_end.times(int(counts.max()))
+    times = np.concatenate([centres[:count] for count in counts.tolist()])
+    columns = speech_columns(corpus, np.append(0, counts.cumsum()), times)
+    labels, speakers = (columns.get(name or "") for name in (label, SPEAKER))
+    labelled = labels is not None and bool(labels.names)
     test, excluded = np.array([(each.test, each.excluded) for each in kept]).T
-    labels = _labels(kept, label, counts, times) if label else None
+    recording = np.arange(len(kept), dtype=np.int32).repeat(counts)
     return Dataset(
         X=entry.matrix(),
         feature_names=front_end.names,
-        fingerprint=_digest("".join(each.fingerprint for each in kept)),
-        label=labels,
-        label_name=label if labels else None,
-        speaker=speaker.take(recording) if speaker.names else None,
+        fingerprint=corpus_fingerprint(corpus),
+        per="frame",
+        label=labels if labelled else None,
+        label_name=label if labelled else None,
+        speaker=speakers,
+        columns=columns,
         test=test.repeat(counts) if test.any() else None,
         excluded=excluded.repeat(counts) if excluded.any() else None,
         corpus=corpus,
         recording=Column(recording, tuple(each.name for each in kept)),
-        time=np.concatenate([times[:count] for count in counts.tolist()]),
+        time=times,
         features=features,
     )
+
+
+def corpus_fingerprint(corpus: Corpus) -> str:
+    """Of the content of its files, in their order."""
+    return _digest("".join(each.fingerprint for each in corpus.recordings))
 
 
 def recording_frames(path: Path, front_end: FrontEnd) -> Floats:
@@ -84,7 +91,7 @@ def recording_frames(path: Path, front_end: FrontEnd) -> Floats:
 
 def mapped(dataset: Dataset) -> Dataset:
     """With a large table's matrix moved into the cache, to make room for its scaled copy."""
-    if is_mapped(dataset.X) or dataset.X.nbytes < _WORTH_MAPPING:
+    if is_mapped(dataset.X) or dataset.X.nbytes < _WORTH_MAPPING or dataset.X.dtype != np.float32:
         return dataset
     key = f"table-{dataset.fingerprint[:32]}"
     entry = _valid_entry(key)
@@ -209,17 +216,3 @@ def _code_stamp(front_end: type) -> str:
     """Changes with the version and with the source files beside the front end's own."""
     files = sorted(Path(inspect.getfile(front_end)).parent.glob("*.py"))
     return __version__ + hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
-
-
-def _labels(recordings: list[Recording], label: str, counts: Ints, times: Floats) -> Column | None:
-    """A frame has the label of the span that holds its centre, or else its recording's."""
-    tags = [each.speaker if label == "speaker" else each.tags.get(label, "") for each in recordings]
-    tiers = [each.tiers.get(label) for each in recordings]
-    names = sorted({*tags, *(name for tier in tiers if tier for name in tier.labels)} - {""})
-    places = {name: place for place, name in enumerate(names)} | {"": -1}
-    codes = np.array([places[tag] for tag in tags], dtype=np.int32).repeat(counts)
-    for tier, end, count in zip(tiers, counts.cumsum().tolist(), counts.tolist(), strict=True):
-        if tier:
-            of_span = np.array([*map(places.__getitem__, tier.labels), -1], dtype=np.int32)
-            codes[end - count : end] = of_span[tier.at(times[:count])]
-    return Column(codes, tuple(names)) if names else None

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from phonotope.arrays import Report, unreported
-from phonotope.audio.files import open_audio
+from phonotope.data.annotations import annotated
+from phonotope.data.columns import column_names
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
 from phonotope.data.tables.rows import preview, stacked, table_dataset
@@ -17,16 +18,7 @@ from phonotope.plugin import registry
 from phonotope.plugin.descriptors import Example
 from phonotope.plugin.readers import reader_for, readers, reading, require_file, suffixes
 
-__all__ = [
-    "kind_of",
-    "open_audio",
-    "open_model",
-    "open_source",
-    "open_table",
-    "preview_table",
-    "resolve",
-    "suffixes",
-]
+__all__ = ["suffixes"]
 
 Kind = Literal["speech", "table", "model", "project"]
 Options = Mapping[str, Any]
@@ -95,8 +87,9 @@ def open_source(
         )
     known = readers("corpus")
     corpus: Corpus = known.get(files[0].suffix.lower(), known[""]).load()(files, options, report)
-    if label is not None and label not in corpus.label_choices:
-        offer = ", ".join(corpus.label_choices) or "none"
+    corpus = annotated(corpus, options)
+    if label is not None and label not in column_names(corpus):
+        offer = ", ".join(column_names(corpus)) or "none"
         raise InputError(f"The recordings have no label {label!r}. Their labels: {offer}.")
     return corpus
 
@@ -119,6 +112,26 @@ def open_model(path: str | Path) -> Model:
     with reading(file):
         model: Model = (reader.load() if reader else load_model)(file)
     return model
+
+
+def dataset_name(paths: Sequence[str | Path]) -> str:
+    """What scores call the data at these paths, such as "timit" or "a.wav and 2 more"."""
+    if not paths:
+        return ""
+    first = str(paths[0])
+    name = (
+        first.removeprefix(EXAMPLE) if first.startswith(EXAMPLE) else resolve(first).resolve().name
+    )
+    return f"{name} and {len(paths) - 1} more" if len(paths) > 1 else name
+
+
+def source_notes(data: Corpus | Dataset) -> list[str]:
+    """What the reader did that the user should know, with each file that was left out."""
+    corpus = data if isinstance(data, Corpus) else data.corpus
+    notes = [*data.notes, *(corpus.notes if corpus else ())]
+    problems = corpus.problems if corpus else ()
+    notes += [f"{each.path.name} was left out: {each.cause}" for each in problems]
+    return list(dict.fromkeys(notes))
 
 
 def _example(path: str | Path) -> Example | None:

@@ -1,0 +1,94 @@
+"""Rows that are tokens: the labelled intervals of a tier, or whole recordings."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.data.columns import BROAD_CLASS, SPEAKER, speech_columns
+from phonotope.data.corpus import Recording, Tier
+from phonotope.data.dataset import Column, Dataset, LazyColumns
+from phonotope.data.matrices import release
+from phonotope.data.pooling import Pooling
+from phonotope.errors import InputError
+from phonotope.system.memory import require_memory
+
+DURATION = "duration"
+
+
+def token_tier(recording: Recording, tier: str | None) -> Tier:
+    """A recording's labelled intervals in `tier`; with None, the recording as one interval."""
+    if tier is None:
+        return Tier(np.zeros(1), np.array([recording.seconds]), ("",))
+    found = recording.tiers.get(tier) or Tier(np.empty(0), np.empty(0), ())
+    kept = np.array([*map(bool, found.labels)], dtype=bool)
+    kept &= (found.ends > found.starts) & (found.starts < recording.seconds)
+    labels = tuple(label for label, keep in zip(found.labels, kept, strict=True) if keep)
+    return Tier(found.starts[kept], found.ends[kept], labels)
+
+
+def token_rows(
+    frames: Floats, times: Floats, tokens: Tier, pooling: Pooling, *, with_duration: bool
+) -> Floats:
+    """(tokens, features) for one recording. The duration, in seconds, is the last feature."""
+    rows = pooling.pool(frames, times, tokens.starts, tokens.ends)
+    if not with_duration:
+        return rows
+    return np.column_stack([rows, tokens.ends - tokens.starts]).astype(np.float32)
+
+
+def pooled(data: Dataset, tier: str | None, pooling: Pooling, *, with_duration: bool) -> Dataset:
+    """From a dataset of frames, one with a row for each interval of `tier`, or each recording."""
+    assert data.corpus is not None and data.recording is not None and data.time is not None
+    recordings = data.corpus.recordings
+    tokens = [token_tier(each, tier) for each in recordings]
+    counts = np.array([len(each) for each in tokens])
+    if not counts.sum():
+        raise InputError(f"The tier {tier!r} has no labelled interval to measure.")
+    names = pooling.names(data.feature_names) + ((DURATION,) if with_duration else ())
+    require_memory(4 * int(counts.sum()) * len(names), "Measuring the intervals")
+    first_rows = np.append(0, counts.cumsum())
+    X = np.empty((first_rows[-1], len(names)), dtype=np.float32)
+    for index, own in enumerate(tokens):
+        part = slice(*data.first_rows[index : index + 2])
+        X[first_rows[index] : first_rows[index + 1]] = token_rows(
+            np.asarray(data.X[part]), data.time[part], own, pooling, with_duration=with_duration
+        )
+        if index % 256 == 0:
+            release(data.X)
+    starts = np.concatenate([each.starts for each in tokens])
+    ends = np.concatenate([each.ends for each in tokens])
+    codes = np.arange(len(recordings), dtype=np.int32).repeat(counts)
+    columns = speech_columns(data.corpus, first_rows, (starts + ends) / 2)
+    if tier is not None:
+        columns = _with_neighbours(columns, tier, tokens)
+    test, excluded = np.array([(each.test, each.excluded) for each in recordings]).T
+    per: Literal["segment", "recording"] = "recording" if tier is None else "segment"
+    return replace(
+        data,
+        X=X,
+        feature_names=names,
+        per=per,
+        label=columns[data.label_name] if data.label_name else None,
+        speaker=columns.get(SPEAKER),
+        columns=columns,
+        test=test[codes] if test.any() else None,
+        excluded=excluded[codes] if excluded.any() else None,
+        recording=Column(codes, data.recording.names),
+        time=(starts + ends) / 2,
+        duration=ends - starts,
+    )
+
+
+def _with_neighbours(columns: LazyColumns, tier: str, tokens: list[Tier]) -> LazyColumns:
+    """Adds the labels before and after each token. Overlapping tokens keep their own labels."""
+
+    def shifted(step: int) -> Column:
+        padded = (("", *each.labels, "") for each in tokens)
+        return Column.of(x for own in padded for x in own[1 + step : len(own) - 1 + step])
+
+    makers = {name: (lambda name=name: columns[name]) for name in columns if name != BROAD_CLASS}
+    own = {tier: lambda: shifted(0), "previous": lambda: shifted(-1), "next": lambda: shifted(1)}
+    broad = {BROAD_CLASS: lambda: columns[BROAD_CLASS]} if BROAD_CLASS in columns else {}
+    return LazyColumns({**makers, **broad, **own})
