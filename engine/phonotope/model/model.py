@@ -41,8 +41,8 @@ class Model:
 
     def analyse(self, path: str | PathLike[str]) -> Analysis:
         """All that the model says of one recording or table."""
-        from phonotope.data.extraction import recording_frames
         from phonotope.audio.files import open_audio
+        from phonotope.data.extraction import recording_frames
         from phonotope.data.sources import open_table, resolve
 
         file = resolve(fspath(path))

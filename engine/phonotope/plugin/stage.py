@@ -1,7 +1,7 @@
 """A step of a model, and the results that pass from step to step."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -30,6 +30,8 @@ class Analysis:
     times: Floats | None = None
     """The centre of each frame in seconds, when the rows are one recording."""
     hop: float = 0.0
+    durations: Floats | None = None
+    """The length of each row in seconds, when rows are segments or whole recordings."""
     units: Ints | None = None
     distances: Floats | None = None
     """From each row to its unit, by the stage's own measure; plain, not squared."""
@@ -46,11 +48,24 @@ class Analysis:
     verdict: str | None = None
     """One answer for the whole recording."""
     extra: dict[str, Array] = field(default_factory=dict)
+    truth: Array | None = None
+    """Each row's own label as text, spelled as the model's class where it has one."""
+    columns: dict[str, Array] = field(default_factory=dict)
+    """The rows' own named columns, such as the speaker. No stage reads these, nor `truth`."""
     notes: list[str] = field(default_factory=list)
     """Warnings for the user."""
 
     def set_posteriors(self, posteriors: Floats) -> None:
         self.posteriors, self.labels = posteriors, posteriors.argmax(axis=1).astype(np.int32)
+
+    def as_tier(self, codes: Ints, names: Sequence[str]) -> Tier:
+        """A model-labelled tier from each row's index into `names`; -1 leaves a gap."""
+        assert self.times is not None
+        if self.durations is None:
+            return replace(Tier.of_frames(codes, names, self.times, self.hop), origin="model")
+        centres, halves = self.times[codes >= 0], self.durations[codes >= 0] / 2
+        labels = tuple(names[code] for code in codes[codes >= 0].tolist())
+        return Tier(centres - halves, centres + halves, labels, "model")
 
     def label_names(self) -> Array:
         """`labels` as text; empty where there is none."""
