@@ -7,41 +7,57 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from psygnal import Signal
 
 from phonotope.arrays import Floats
-from phonotope.audio.capture import Capture, Microphone
+from phonotope.audio.capture import MUTED_ADVICE, Capture, Microphone, Source
 from phonotope.audio.device import microphones
 from phonotope.audio.playback import Playback, Player
+from phonotope.audio.tape import Tape
 from phonotope.data import excerpts
 from phonotope.data.excerpts import Excerpt
+from phonotope.data.take_labels import TakeLabels
 from phonotope.errors import InputError
 from phonotope.store.project import Project
 from phonotope.store.takes import TakeWriter
-from phonotope_app.state.events import Event, Messages
+from phonotope_app.state.messages import Messages
+
+KEPT_SECONDS = 120
+"""How much of the latest input stays in memory."""
+_LEVEL_DECAY = 0.9
+"""For each tick, so that the meter falls smoothly from a peak."""
 
 
 class AudioOutput:
+    moved = Signal()
+    """The playback has started, moved on or ended."""
+    revealed = Signal(Excerpt)
+
     def __init__(self, messages: Messages) -> None:
         self._messages, self.player = messages, Player()
         self.playback: Playback | None = None
         self._excerpts: Sequence[Excerpt] = ()
         self._starts: list[float] = []
-        self.moved = Event()
 
     @property
     def position(self) -> tuple[Excerpt, float] | None:
-        """What is being heard, and the time in its recording."""
+        """The excerpt that is being heard, and the time in its recording."""
         if self.playback is None or not self._excerpts:
             return None
         seconds = self.playback.seconds
-        place = min(bisect.bisect_right(self._starts, seconds), len(self._excerpts)) - 1
-        heard = self._excerpts[place]
-        return heard, min(heard.end, heard.start + seconds - self._starts[place])
+        index = min(bisect.bisect_right(self._starts, seconds), len(self._excerpts)) - 1
+        heard = self._excerpts[index]
+        return heard, min(heard.end, heard.start + seconds - self._starts[index])
+
+    def reveal(self, excerpt: Excerpt) -> None:
+        """Show and select a span in the speech strip, without playing it."""
+        self.revealed.emit(excerpt)
 
     def play_span(self, excerpt: Excerpt) -> None:
         self.play(excerpts.excerpt_blocks(excerpt), excerpt.recording.rate, [excerpt])
 
     def play_examples(self, chosen: Sequence[Excerpt]) -> None:
+        """One after another, with fades and gaps."""
         if chosen:
             self.play(excerpts.example_blocks(chosen), excerpts.EXAMPLE_RATE, chosen)
 
@@ -60,35 +76,92 @@ class AudioOutput:
             self.playback = None
             if playback.error:
                 self._messages.fail("sound", playback.error)
-        self.moved()
+        self.moved.emit()
+
+
+class Input:
+    """A capture as the window follows it: its latest sound, its level, and a warning if muted."""
+
+    def __init__(self, capture: Capture, messages: Messages) -> None:
+        self.capture, self._messages = capture, messages
+        self.tape: Tape | None = None
+        self.level = 0.0
+        """The recent peak amplitude, from 0 to 1."""
+        self._warned = False
+        messages.clear("muted")
+
+    def read(self) -> Floats:
+        """The samples since the last call, which are also added to the tape."""
+        samples = self.capture.read()
+        self.level = max(_LEVEL_DECAY * self.level, float(np.abs(samples).max(initial=0)))
+        if len(samples):
+            self.tape = self.tape or Tape(self.capture.source.rate, KEPT_SECONDS)
+            self.tape.add(samples)
+        # Only before the first sound: a headset's noise gate gives silence in every pause.
+        if (muted := self.capture.muted and not self.capture.has_sound) != self._warned:
+            self._warned = muted
+            if muted:
+                self._messages.fail("muted", MUTED_ADVICE)
+            else:
+                self._messages.clear("muted")
+        return samples
 
 
 class Recorder:
+    """Records takes into the project. `kept` is called with the path of each."""
+
+    changed = Signal()
+    """A take has started, grown or ended."""
+    devices_changed = Signal()
+
     def __init__(self, messages: Messages, kept: Callable[[Path], object]) -> None:
-        self._messages, self._kept = messages, kept
+        self._messages = messages
+        self._default_kept = self._kept = kept
         self.devices: list[str] = []
         self.device: str | None = None
-        self.capture: Capture | None = None
-        self.level = 0.0
+        """The chosen microphone; None for the system's default."""
+        self.labels = TakeLabels()
+        """For the next take. Those of a take in progress can change until it ends."""
+        self.input: Input | None = None
+        self._own_labels: TakeLabels | None = None
         self._takes: list[TakeWriter] = []
         self._pool = ThreadPoolExecutor(1)
         self._scan: Future[list[str]] | None = None
-        self.changed, self.scanned = Event(), Event()
+
+    @property
+    def capture(self) -> Capture | None:
+        return self.input and self.input.capture
+
+    def microphone(self) -> Source:
+        return Microphone(self.device)
 
     def scan(self) -> None:
+        """List the microphones again, in the background."""
         self._scan = self._scan or self._pool.submit(microphones)
 
-    def start(self, project: Project, folder: str) -> None:
-        """`folder` names the take's class, if it has one."""
-        project.own_path(f"takes/{folder or 'take'}")
+    def choose_device(self, name: str | None) -> None:
+        self.device = name
+        self.devices_changed.emit()
+
+    def start(
+        self,
+        project: Project,
+        labels: TakeLabels | None = None,
+        folder: str = "takes",
+        kept: Callable[[Path], object] | None = None,
+    ) -> None:
+        """Begin a take. The other arguments are for one that does not join the project's takes."""
+        if self.input is not None:
+            return
 
         def open_take(rate: int) -> TakeWriter:
-            self._takes.append(TakeWriter(project, rate, folder))
+            self._takes.append(TakeWriter(project, rate, labels or self.labels, folder))
             return self._takes[-1]
 
         self._messages.clear("sound")
-        self.capture = self.capture or Capture(Microphone(self.device), open_take)
-        self.changed()
+        self._own_labels, self._kept = labels, kept or self._default_kept
+        self.input = Input(Capture(self.microphone(), open_take), self._messages)
+        self.changed.emit()
 
     def stop(self) -> None:
         if self.capture is not None:
@@ -96,9 +169,9 @@ class Recorder:
 
     def finish(self) -> None:
         """Stop, and return once the take is kept."""
-        if self.capture is not None:
-            self.capture.stop()
-            self.capture.wait()
+        if (capture := self.capture) is not None:
+            capture.stop()
+            capture.wait()
             self.tick()
 
     def close(self) -> None:
@@ -109,17 +182,23 @@ class Recorder:
         if self._scan is not None and self._scan.done():
             scan, self._scan = self._scan, None
             self.devices = [] if isinstance(scan.exception(), InputError) else scan.result()
-            self.scanned()
-        if (capture := self.capture) is None:
+            self.devices_changed.emit()
+        if self.input is None:
             return
-        self.level = max(0.85 * self.level, float(np.abs(capture.read()).max(initial=0)))
-        if not capture.running:
-            self.capture, self.level = None, 0.0
-            takes, self._takes = [each.path for each in self._takes if each.seconds], []
-            if capture.error:
-                self._messages.fail(
-                    "sound", capture.error + " The take so far is kept." * len(takes)
-                )
-            for path in takes:
-                self._kept(path)
-        self.changed()
+        self.input.read()
+        if not (capture := self.input.capture).running:
+            self.input = None
+            self._end(capture)
+        self.changed.emit()
+
+    def _end(self, capture: Capture) -> None:
+        takes, self._takes = self._takes, []
+        kept = [take for take in takes if take.has_sound]
+        if capture.error:
+            outcome = " The take so far is kept." if kept else ""
+            self._messages.fail("sound", capture.error + outcome)
+        elif takes and not kept:
+            self._messages.fail("muted", f"The take was not kept. {MUTED_ADVICE}")
+        for take in kept:
+            take.write_labels(self._own_labels or self.labels)
+            self._kept(take.path)

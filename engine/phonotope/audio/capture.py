@@ -13,11 +13,17 @@ import numpy as np
 from phonotope.arrays import Floats
 from phonotope.audio import host
 from phonotope.audio.device import Device
-from phonotope.audio.files import open_audio
+from phonotope.audio.files import mixing_weights, open_audio
 from phonotope.errors import InputError
 
 _FILE_BLOCK_SECONDS = 0.01
 _MAX_BLOCKS_UNREAD = 3000
+_MUTED_SECONDS = 1.0
+
+MUTED_ADVICE = (
+    "The microphone gives only silence. Check that it is not muted, and that the system's privacy "
+    "settings allow Phonotope to use it."
+)
 
 
 class Source(Protocol):
@@ -40,7 +46,7 @@ class Sink(Protocol):
 
 
 class Microphone:
-    """By name, or the system's default."""
+    """An input device by name, or the system's default. An inverted channel is put right."""
 
     def __init__(self, name: str | None = None) -> None:
         self.name, self.rate, self.lost = name, 0, 0
@@ -50,17 +56,21 @@ class Microphone:
         with closing(self._device) as device:
             opened = device.ask(do="capture", device=self.name)
             self.rate = opened["rate"]
+            covariance = np.zeros((opened["channels"],) * 2)
             for kind, content in device.messages():
                 self.lost += kind == host.LOST
                 if kind == host.SAMPLES:
-                    yield np.frombuffer(content, np.float32).reshape(-1, opened["channels"]).mean(1)
+                    block = np.frombuffer(content, np.float32).reshape(-1, opened["channels"])
+                    centred = block - block.mean(axis=0)
+                    covariance += centred.T @ centred
+                    yield block @ mixing_weights(covariance)
 
     def interrupt(self) -> None:
         self._device.interrupt()
 
 
 class PacedFile:
-    """A recording, given out no sooner than it would be spoken."""
+    """A recording that stands in for a microphone: its blocks come in real time."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.rate, self.lost = path, 0, 0
@@ -83,7 +93,7 @@ class PacedFile:
 
 
 class Capture:
-    """Reads a source on a thread until it ends, fails or is stopped. No method waits but `wait`.
+    """Reads a source on a thread until it ends, fails or is stopped. Only `wait` blocks.
 
     Every sample goes to the sink, which `open_sink` makes from the rate when the first arrives.
     """
@@ -91,7 +101,7 @@ class Capture:
     def __init__(self, source: Source, open_sink: Callable[[int], Sink] | None = None) -> None:
         self.source = source
         self.error = ""
-        self._count = 0
+        self._count = self._count_at_last_sound = 0
         self._unread: deque[Floats] = deque(maxlen=_MAX_BLOCKS_UNREAD)
         self._stopped = False
         self._thread = threading.Thread(target=self._run, args=[open_sink], daemon=True)
@@ -105,6 +115,17 @@ class Capture:
     @property
     def seconds(self) -> float:
         return self._count and self._count / self.source.rate
+
+    @property
+    def muted(self) -> bool:
+        """Whether a microphone's last second was digital silence, which no room is."""
+        silent = self._count - self._count_at_last_sound
+        return isinstance(self.source, Microphone) and silent > _MUTED_SECONDS * self.source.rate
+
+    @property
+    def has_sound(self) -> bool:
+        """Whether anything but digital silence has come."""
+        return self._count_at_last_sound > 0
 
     def read(self) -> Floats:
         """The samples since the last call."""
@@ -126,6 +147,8 @@ class Capture:
                     if open_sink is not None:
                         sink = sink or stack.enter_context(closing(open_sink(self.source.rate)))
                         sink.append(block)
+                    if block.any():
+                        self._count_at_last_sound = self._count + len(block)
                     self._count += len(block)
                     self._unread.append(block)
         except InputError as error:

@@ -1,8 +1,10 @@
 """A sound device, reached through the process that holds its stream."""
 
 import json
+import logging
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Any
@@ -10,13 +12,18 @@ from typing import Any
 from phonotope.audio import host
 from phonotope.errors import InputError
 
+logger = logging.getLogger(__name__)
+
 
 class SoundError(InputError):
     """A sound device is missing or has failed."""
 
 
 class Device:
-    """Serves one request. `interrupt` returns at once; the rest may wait, so use a thread."""
+    """A sound process, which serves one request at a time.
+
+    `noun` names the device in error messages. `ask` and `messages` block, so call them on a thread.
+    """
 
     def __init__(self, noun: str) -> None:
         self._noun = noun
@@ -29,48 +36,50 @@ class Device:
         )
         assert self._process.stdin and self._process.stdout
         self._in, self._out = self._process.stdin, self._process.stdout
+        self._sending = threading.Lock()
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
+    def request(self, **request: Any) -> None:
+        self.send(host.REQUEST, json.dumps(request).encode())
+
     def ask(self, **request: Any) -> Any:
-        self.send(json.dumps(request).encode() + b"\n")
+        """Send a request, and wait for its answer."""
+        self.request(**request)
         return next(json.loads(text) for kind, text in self.messages() if kind == host.ANSWER)
 
-    def send(self, content: bytes) -> None:
+    def send(self, kind: bytes, content: bytes = b"") -> None:
         # If the process is gone, `messages` says why.
-        with suppress(OSError):
-            self._in.write(content)
+        with self._sending, suppress(OSError, ValueError):
+            self._in.write(host.HEADER.pack(kind, len(content)) + content)
             self._in.flush()
 
-    def end_sending(self) -> None:
-        with suppress(OSError):
-            self._in.close()
-
     def messages(self) -> Iterator[tuple[bytes, bytes]]:
-        """Kinds and contents, without end: it raises SoundError once the process is gone."""
+        """Each message's kind and content. Raises SoundError once the process is gone."""
         cause = "its driver ended unexpectedly"
-        while len(header := self._out.read(host.HEADER.size)) == host.HEADER.size:
-            kind, size = host.HEADER.unpack(header)
-            content = self._out.read(size)
+        for kind, content in host.read_messages(self._out):
             if kind == host.FAILED:
                 cause = content.decode()
-            elif len(content) == size:
+                logger.warning("The %s failed: %s", self._noun, cause)
+            else:
                 yield kind, content
         raise SoundError(f"The {self._noun} cannot be used: {cause}.")
 
     def interrupt(self) -> None:
+        """Kill the process, from any thread and without waiting."""
         self._process.kill()
 
     def close(self) -> None:
         self.interrupt()
         self._process.wait()
-        self.end_sending()
+        with suppress(OSError):
+            self._in.close()
         self._out.close()
 
 
 def microphones() -> list[str]:
-    """The input devices that are connected now."""
+    """The names of the input devices that are connected now."""
     with closing(Device("microphone")) as device:
         return list(device.ask(do="list"))

@@ -58,7 +58,7 @@ class AudioFile(ABC):
         """
         start, stop = self._within(start, stop)
         mixed = self.channel is None and self.channels > 1
-        weights = _mixing_weights(self.path, _version(self.path)) if mixed else None
+        weights = _file_mixing_weights(self.path, _version(self.path)) if mixed else None
         while start < stop:
             self.seek(start)
             block = self.take(min(stop - start, _BLOCK_VALUES // self.channels))
@@ -142,11 +142,8 @@ def _version(path: Path) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=256)
-def _mixing_weights(path: Path, version: tuple[int, ...]) -> Floats:
-    """Each channel's weight in the mono mix: 1 / channels, negated for an inverted channel.
-
-    They are fixed for a file, so the samples do not depend on which part is read.
-    """
+def _file_mixing_weights(path: Path, version: tuple[int, ...]) -> Floats:
+    """They are fixed for a file, so the samples do not depend on which part is read."""
     with open_audio(path) as audio:
         covariance = np.zeros((audio.channels, audio.channels))
         for spans in (_spread_spans(audio, 12, 0.5), [(0, audio.frames)]):
@@ -159,6 +156,11 @@ def _mixing_weights(path: Path, version: tuple[int, ...]) -> Floats:
                         covariance += block.T @ block
             if covariance.any():
                 break
+    return mixing_weights(covariance)
+
+
+def mixing_weights(covariance: Floats) -> Floats:
+    """Each channel's weight in a mono mix: 1 / channels, negated for an inverted channel."""
     energies = covariance.diagonal()
     main = int((energies >= energies.max() / 4).argmax())
     inverted = covariance[main] < _INVERTED_CORRELATION * np.sqrt(energies[main] * energies)

@@ -13,9 +13,9 @@ _COARSE = 64
 
 
 def outline(lows: Floats, highs: Floats, first: float, last: float, columns: int) -> Floats:
-    """(2, columns): the least and greatest value in each equal part of a range of places.
+    """(2, columns): the least and greatest value in each equal part of a range of indices.
 
-    A place that lies in two parts counts in both. Outside the values, the outline is zero.
+    An index that lies in two parts counts in both. Outside the values, the outline is zero.
     """
     edges = np.linspace(first, last, columns + 1)
     inside = (edges[1:] > 0) & (edges[:-1] < len(lows))
@@ -30,10 +30,10 @@ def outline(lows: Floats, highs: Floats, first: float, last: float, columns: int
 
 
 class Overview:
-    """Of one file. It can be drawn while `build` fills it in on another thread."""
+    """The outline of one recording. It can be drawn while `build` fills it in on another thread."""
 
-    def __init__(self, path: Path, rate: int, seconds: float) -> None:
-        self.path, self.rate = path, rate
+    def __init__(self, path: Path, rate: int, seconds: float, channel: int | None = None) -> None:
+        self.path, self.rate, self.channel = path, rate, channel
         count = -(-round(seconds * rate) // (BIN * _COARSE))
         self._coarse = np.zeros((2, count), np.float32)
         self._fine = np.zeros((2, count * _COARSE), np.float32)
@@ -43,7 +43,7 @@ class Overview:
 
     def build(self) -> None:
         done, rest = 0, np.empty(0, np.float32)
-        with open_audio(self.path) as audio:
+        with open_audio(self.path, self.channel) as audio:
             for block in audio.blocks():
                 if self.abandoned:
                     return

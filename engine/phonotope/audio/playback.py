@@ -1,9 +1,9 @@
-"""Sound going out."""
+"""Sound going out, through one sound process that stays warm between playbacks."""
 
 import threading
 import time
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -13,24 +13,24 @@ from phonotope.audio.device import Device
 from phonotope.audio.files import Resampler
 from phonotope.errors import InputError
 
-_NOUN = "sound output"
+_MAX_SECONDS_AHEAD = 2.0
+"""Of sound that is sent but not yet played, so that a long recording never fills the memory."""
 
 
 class Playback:
-    """Plays mono blocks, drawn on a thread as they are needed. No method waits but `wait`."""
+    """Mono blocks on their way out, drawn on a thread as they are needed. Only `wait` blocks."""
 
-    def __init__(self, device: Device, blocks: Iterable[Floats], rate: int) -> None:
+    def __init__(self, blocks: Iterable[Floats], rate: int) -> None:
         self.error = ""
-        self._device = device
-        self._stopped = False
+        self._blocks, self._rate = blocks, rate
+        self._stopped, self._ended = False, threading.Event()
+        self._progress = threading.Condition()
         self._began: float | None = None
         self._written = 0.0
-        self._thread = threading.Thread(target=self._run, args=[blocks, rate], daemon=True)
-        self._thread.start()
 
     @property
     def running(self) -> bool:
-        return self._thread.is_alive() and not self._stopped
+        return not self._ended.is_set() and not self._stopped
 
     @property
     def seconds(self) -> float:
@@ -40,85 +40,115 @@ class Playback:
 
     def stop(self) -> None:
         self._stopped = True
-        self._device.interrupt()
 
     def wait(self) -> None:
-        self._thread.join()
+        self._ended.wait()
 
-    def _run(self, blocks: Iterable[Floats], rate: int) -> None:
+    def run(self, open_device: Callable[[], Device]) -> None:
+        """Play to the end. The Player calls this on its thread."""
         try:
-            with closing(self._device) as device:
-                opened = device.ask(do="play")
-                form = rate, opened["rate"], opened["channels"]
-                feeder = threading.Thread(target=self._feed, args=[blocks, *form], daemon=True)
-                feeder.start()
-                try:
-                    self._follow(opened["rate"])
-                finally:
-                    device.interrupt()
-                    feeder.join()
-        except InputError as error:
+            if not self._stopped:
+                opened = (device := open_device()).ask(do="play")
+                arguments = device, opened["rate"], opened["channels"]
+                threading.Thread(target=self._feed, args=arguments, daemon=True).start()
+                self._follow(device, opened["rate"])
+        except (InputError, OSError) as error:
             self.error = "" if self._stopped else str(error)
+        finally:
+            with self._progress:
+                self._ended.set()
+                self._progress.notify_all()
 
-    def _follow(self, rate: int) -> None:
-        for kind, content in self._device.messages():
+    def _follow(self, device: Device, rate: int) -> None:
+        for kind, content in device.messages():
             if kind == host.ANSWER:
                 return
-            if kind == host.PLAYED:
-                self._written, now = int(content) / rate, time.monotonic()
+            if self._stopped:
+                device.send(host.STOP)
+            elif kind == host.PLAYED:
+                with self._progress:
+                    self._written, now = int(content) / rate, time.monotonic()
+                    self._progress.notify_all()
                 # Nothing is heard before it is written, so a stall moves the start on.
                 self._began = max(self._began or now, now - self._written)
 
-    def _feed(self, blocks: Iterable[Floats], rate: int, device_rate: int, channels: int) -> None:
-        def send(samples: Floats) -> None:
+    def _feed(self, device: Device, rate: int, channels: int) -> None:
+        sent_seconds = 0.0
+
+        def has_room() -> bool:
+            return self._ended.is_set() or sent_seconds - self._written < _MAX_SECONDS_AHEAD
+
+        def send(kind: bytes, samples: Floats) -> None:
+            nonlocal sent_seconds
             bounded = np.nan_to_num(samples).clip(-1, 1).astype(np.float32)
-            self._device.send(np.repeat(bounded, channels).tobytes())
+            # Under the lock, so that nothing of this playback can reach the next one.
+            with self._progress:
+                self._progress.wait_for(has_room)
+                if self.running:
+                    device.send(kind, np.repeat(bounded, channels).tobytes())
+            sent_seconds += len(samples) / rate
 
         try:
-            resampler = Resampler(rate, device_rate)
-            for block in blocks:
-                if not self._device.alive:
+            resampler = Resampler(self._rate, rate)
+            for block in self._blocks:
+                if not self.running:
                     return
-                send(resampler.push(block))
-            send(resampler.finish())
+                send(host.SAMPLES, resampler.push(block))
+            send(host.SAMPLES, resampler.finish())
         except (InputError, OSError) as error:
             self.error = str(error)
         finally:
-            self._device.end_sending()
+            send(host.END, np.empty(0))
 
 
 class Player:
-    """Plays one thing at a time, and keeps a device ready so that the next starts at once."""
+    """Plays one thing at a time. Only `close` blocks."""
 
     def __init__(self) -> None:
-        self._ready: Device | None = None
-        self._playbacks: list[Playback] = []
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="playback")
+        self._device: Device | None = None
+        self._playback: Playback | None = None
+        self._closing, self._closed = threading.Lock(), False
 
     def prepare(self) -> None:
-        if self._ready is not None and not self._ready.alive:
-            self.release()
-        self._ready = self._ready or Device(_NOUN)
-
-    def release(self) -> None:
-        """Let go of the device that was ready, which knows only the outputs of its time."""
-        if self._ready is not None:
-            self._ready.close()
-        self._ready = None
+        """Start the sound process and list the devices now, for a playback that will follow."""
+        self._thread.submit(lambda: self._open_device().request(do="prepare"))
 
     def play(self, blocks: Iterable[Floats], rate: int) -> Playback:
+        """Play mono blocks at `rate` Hz on the default output, in place of what is playing."""
         self.stop()
-        self.prepare()
-        assert self._ready is not None
-        device, self._ready = self._ready, Device(_NOUN)
-        self._playbacks = [*self._playbacks[-3:], Playback(device, blocks, rate)]
-        return self._playbacks[-1]
+        self._playback = Playback(blocks, rate)
+        self._thread.submit(self._play, self._playback)
+        return self._playback
 
     def stop(self) -> None:
-        for playback in self._playbacks:
-            playback.stop()
+        if self._playback is not None:
+            self._playback.stop()
 
     def close(self) -> None:
         self.stop()
-        self.release()
-        for playback in self._playbacks:
-            playback.wait()
+        with self._closing:
+            self._closed = True
+            if self._device is not None:
+                self._device.interrupt()
+        self._thread.shutdown()
+        self._drop_device()
+
+    def _play(self, playback: Playback) -> None:
+        playback.run(self._open_device)
+        if playback.error:  # The process may still be on its way out.
+            self._drop_device()
+
+    def _open_device(self) -> Device:
+        with self._closing:
+            if self._closed:
+                raise InputError("The sound output is closed.")
+            if self._device is None or not self._device.alive:
+                self._drop_device()
+                self._device = Device("sound output")
+            return self._device
+
+    def _drop_device(self) -> None:
+        device, self._device = self._device, None
+        if device is not None:
+            device.close()

@@ -19,6 +19,7 @@ import psutil
 
 from phonotope.errors import InputError
 from phonotope.jobs.control import Control, Status, Stopped
+from phonotope.system import logs
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ def serve(pipe: Connection, low_priority: bool) -> NoReturn:
     job, or None to ask for its status. The replies are (Status, Outcome), with None for the
     outcome while the job runs.
     """
+    logs.start_in_worker()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
     if low_priority:
         with suppress(psutil.Error):

@@ -1,40 +1,53 @@
-"""A recording goes to disk as it is made, so that a crash loses at most its last block."""
+"""A take goes to disk as it is recorded, so that a crash loses at most its last block."""
 
 import wave
 from contextlib import suppress
 from datetime import datetime
 
+import msgspec
 import numpy as np
 
 from phonotope.arrays import Floats
+from phonotope.data.take_labels import TakeLabels, labels_file
 from phonotope.store.workspace import Project
 from phonotope.system.atomic import writing
 
+_NO_LABELS = TakeLabels()
+
 
 class TakeWriter:
-    """A 16-bit WAV among the project's takes, valid after every `append`."""
+    """A mono 16-bit WAV file in one of the project's folders, valid after every `append`."""
 
-    def __init__(self, project: Project, rate: int, folder: str = "") -> None:
-        name = f"take-{datetime.now():%Y%m%d-%H%M%S}.wav"
-        with writing(project.takes_folder):
-            self.path = project.new_file("/".join(filter(None, ["takes", folder, name])))
+    def __init__(
+        self, project: Project, rate: int, labels: TakeLabels = _NO_LABELS, folder: str = "takes"
+    ) -> None:
+        with writing(project.own_path(folder)):
+            self.path = project.new_file(f"{folder}/take-{datetime.now():%Y%m%d-%H%M%S}.wav")
+            self.write_labels(labels)
             self._file = self.path.open("xb")
         self._wave = wave.Wave_write(self._file)
         self._wave.setparams((1, 2, rate, 0, "NONE", ""))
-        self.seconds = 0.0
+        self.has_sound = False
+        """False while every sample is zero, as from a muted microphone."""
+
+    def write_labels(self, labels: TakeLabels) -> None:
+        with writing(self.path):
+            labels_file(self.path).write_bytes(msgspec.json.encode(labels))
 
     def append(self, samples: Floats) -> None:
+        """Add samples from -1 to 1."""
         scaled = np.clip(np.rint(np.nan_to_num(samples) * 32768), -32768, 32767)
         with writing(self.path):
             # This also brings the lengths in the header up to date.
             self._wave.writeframes(scaled.astype(np.int16).tobytes())
             self._file.flush()
-        self.seconds = self._wave.getnframes() / self._wave.getframerate()
+        self.has_sound |= bool(scaled.any())
 
     def close(self) -> None:
-        """A take with no sound in it is deleted."""
-        # All is flushed, unless `append` has already said that it could not be.
+        """Close the file, and delete it if it has no sound."""
+        # Everything is flushed, unless `append` has already said that it could not be.
         with suppress(OSError), self._file:
             self._wave.close()
-        if not self.seconds:
+        if not self.has_sound:
             self.path.unlink(missing_ok=True)
+            labels_file(self.path).unlink(missing_ok=True)

@@ -1,3 +1,5 @@
+import itertools
+import os
 import signal
 import sys
 import time
@@ -67,7 +69,7 @@ def test_what_is_played_is_recorded(project, player):
 def test_a_device_that_dies_or_freezes_is_noticed_and_the_take_kept(project, player, fault):
     capture = Capture(Microphone(), lambda rate: TakeWriter(project, rate))
     playback = player.play((tone(440, 1, 8000) for _ in range(600)), 8000)
-    until(lambda: capture.seconds > 0.3 and playback.seconds > 0.2)
+    until(lambda: capture.has_sound and playback.seconds > 0.2)
     signal_server(getattr(signal, fault))
     capture.wait()
     playback.wait()
@@ -91,6 +93,83 @@ def test_with_no_device_the_cause_is_named(tmp_path, monkeypatch, project, playe
     assert capture.error == "The microphone cannot be used: none was found."
     assert playback.error == "The sound output cannot be used: none was found."
     assert project.takes == []
+
+
+FAKE_SOUNDDEVICE = """
+import os, threading, time
+from pathlib import Path
+from types import SimpleNamespace
+import numpy as np
+
+HERE = Path(__file__).parent
+default = SimpleNamespace(device={"input": 0, "output": 0}, hostapi=0)
+class PortAudioError(Exception): pass
+def _terminate(): pass
+def _initialize():
+    global output
+    output = (HERE / "connected").read_text()
+def query_devices(device=None, kind=None):
+    about = dict(name="stereo", index=0, hostapi=0, default_samplerate=8000)
+    about |= dict(max_input_channels=2, max_output_channels=2)
+    return about if kind else [about]
+class RawOutputStream:
+    latency = 0.01
+    def __init__(self, **settings): vars(self).update(settings)
+    def start(self):
+        with (HERE / "opened").open("a") as log: print(os.getpid(), output, file=log)
+    def write(self, samples): pass
+    stop = close = __enter__ = lambda self: None
+    def __exit__(self, *error): pass
+class RawInputStream(RawOutputStream):
+    def start(self): threading.Thread(target=self.run, daemon=True).start()
+    def run(self):
+        left = 0.4 * np.sin(np.arange(80) * np.pi / 4, dtype="f4")
+        block = np.column_stack([left, -left]) if self.channels == 2 else 0 * left
+        while not time.sleep(0.005):
+            self.callback(block.tobytes(), 80, None, SimpleNamespace(input_overflow=False))
+_initialize()
+"""
+
+
+@pytest.fixture
+def fake_hardware(tmp_path, monkeypatch):
+    """Hardware that the loopback cannot imitate. Like PortAudio, it lists devices as it starts."""
+    (tmp_path / "sounddevice.py").write_text(FAKE_SOUNDDEVICE)
+    (tmp_path / "connected").write_text("loudspeaker")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    return tmp_path
+
+
+def test_one_process_plays_everything_and_finds_new_headphones(fake_hardware, player):
+    player.play([tone(440, 0.1, 8000)], 8000).wait()
+    (fake_hardware / "connected").write_text("headphones")
+    endless = player.play(itertools.repeat(tone(440, 0.1, 8000)), 8000)
+    until(lambda: endless.seconds)
+    last = player.play([tone(440, 0.1, 8000)], 8000)
+    last.wait()
+    opened = [line.split() for line in (fake_hardware / "opened").read_text().splitlines()]
+    assert [output for _, output in opened] == ["loudspeaker", "headphones", "headphones"]
+    assert len({process for process, _ in opened}) == 1
+    assert (endless.running, endless.error, last.error) == (False, "", "")
+    until(lambda: last.seconds == pytest.approx(0.1))
+
+
+def test_an_inverted_channel_does_not_cancel_the_other(fake_hardware):
+    capture = Capture(Microphone())
+    until(lambda: capture.seconds > 0.1)
+    capture.stop()
+    capture.wait()
+    assert capture.read()[:80].max() == pytest.approx(0.4)
+
+
+@with_virtual_mic
+def test_a_muted_microphone_is_noticed_and_leaves_no_take(project):
+    capture = Capture(Microphone(), lambda rate: TakeWriter(project, rate))
+    until(lambda: capture.seconds > 1.2)
+    assert capture.muted and not capture.has_sound
+    capture.stop()
+    capture.wait()
+    assert project.own_files() == {}
 
 
 def test_without_portaudio_the_cause_is_named(tmp_path, monkeypatch):

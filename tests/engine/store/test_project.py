@@ -300,7 +300,7 @@ def test_moved_or_changed_audio_is_noticed_and_relinked(study, tmp_path):
 
 def test_takes_and_painted_points_travel_with_the_project(tmp_path, monkeypatch):
     with closing(Project()) as project:
-        with closing(TakeWriter(project, 8000, "nl/anna")) as take:
+        with closing(TakeWriter(project, 8000, folder="takes/nl/anna")) as take:
             take.append(np.full(80, 0.25))
         (points := project.new_file("painted.csv")).write_text("x,y\n1,2\n")
         assert project.new_file("painted.csv") != points
