@@ -43,9 +43,19 @@ def train(method: str, *paths: str | PathLike[str], **settings: Any) -> "Model":
 
 
 def evaluate(
-    model: "Model", *paths: str | PathLike[str], label: str | None = None
+    model: "Model",
+    *paths: str | PathLike[str],
+    label: str | None = None,
+    options: dict[str, Any] | None = None,
+    label_mapping: dict[str, str] | None = None,
 ) -> dict[str, Any]:
-    """Scores on the held-out part of the model's own data, or on all of other data."""
+    """Scores on the held-out part of the model's own data, or on what is new in other data.
+
+    `options` are for the reader, and `label_mapping` gives labels of the data a model's class.
+    """
     from phonotope.evaluation import evaluate as evaluation
 
-    return evaluation.evaluate(model, [fspath(path) for path in paths], label=label)
+    named = [fspath(path) for path in paths]
+    return evaluation.evaluate(
+        model, named, label=label, options=options, label_mapping=label_mapping
+    ).as_json()

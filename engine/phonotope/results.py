@@ -130,8 +130,11 @@ class Split(Struct, frozen=True):
             text = f"{how} by {group.get(self.kind, self.kind)}"
             if self.kind == "test-part":
                 text = "the corpus's TEST part"
-            if self.overlap != "none":
-                text += " (the starting model may have been trained on these rows)"
+            text += {
+                "none": "",
+                "some": " (these rows overlap the training data)",
+                "unknown": " (not known what the starting model was trained on)",
+            }[self.overlap]
         if self.validation:
             text = f"validation data, {text}"
         return f"{text}; {self.voices.description}" if self.voices else text
@@ -176,7 +179,8 @@ class Scores(Struct, frozen=True, kw_only=True):
     @property
     def counted(self) -> str:
         """Such as "6,929 frames"."""
-        text = counted(self.count, self.per)
+        # Format version 1 did not count the recordings on which a pipeline was scored.
+        text = counted(self.count, self.per) if self.count else f"{self.per}s"
         return f"a sample of {text}" if self.sampled else text
 
     @property

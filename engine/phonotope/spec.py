@@ -1,15 +1,25 @@
 """Everything that determines a run, as plain values."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, get_args
 
+from phonotope.data import annotations
 from phonotope.data.dataset import Scaling
 from phonotope.data.frontend import Features
+from phonotope.data.keys import Interval
+from phonotope.data.normalisation import Normalise
+from phonotope.data.pooling import Pooling
+from phonotope.data.rows import RowSettings
 from phonotope.errors import InputError
 from phonotope.plugin import registry
 from phonotope.plugin.descriptors import Method, Preset
 from phonotope.plugin.params import checked, plain
+
+_CHOICES = {
+    "per": ("frame", "segment", "recording"),
+    "normalise": (*get_args(Normalise), None),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,9 +52,42 @@ class RunSpec:
     """Use only rows with these labels."""
     spans: tuple[tuple[int, int], ...] | None = None
     """Use only these half-open ranges of rows."""
+    intervals: tuple[Interval, ...] | None = None
+    """Use only the rows of speech that lie in these (recording, start, end) intervals."""
+    where: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Use only rows that have one of these values in each of these named columns."""
+    per: Literal["frame", "segment", "recording"] = "frame"
+    """What a row of speech is."""
+    tier: str | None = None
+    """Whose intervals are the segments; by default the label's."""
+    pool: str | None = None
+    """How a segment or recording is measured: "midpoint", "mean", "points:N" or "parts:N"."""
+    normalise: Normalise | None = None
+    """Within each speaker, over the rows that `classes` and `where` let through."""
+    max_rows: int | None = None
+    """Learn from an even sample of this many rows."""
+    inventory: Mapping[str, str] | None = None
+    """The files that the run used when it was first trained; see `data.inventory`."""
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                offer = ", ".join(filter(None, choices))
+                raise InputError(f"{name} must be one of {offer}, not {value!r}.")
+        if self.max_rows is not None and self.max_rows < 1:
+            raise InputError(f"max_rows must be at least 1, not {self.max_rows}.")
+        if (self.pool or self.tier) and self.per == "frame":
+            raise InputError("pool and tier apply only where a row is a segment or a recording.")
+        if self.pool is not None:
+            Pooling.parse(str(self.pool))
 
     def to_json(self) -> dict[str, Any]:
         return {each.name: plain(getattr(self, each.name)) for each in fields(self)}
+
+    def shareable(self) -> dict[str, Any]:
+        """`to_json` for a model, which others may get: without the user's labels and file list."""
+        options = {key: value for key, value in self.options.items() if key != annotations.OPTION}
+        return replace(self, options=options, inventory=None).to_json()
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "RunSpec":
@@ -52,6 +95,20 @@ class RunSpec:
         if unknown:
             raise InputError(f"A run has no setting {min(unknown)!r}.")
         return cls(**{name: _tuples(value) for name, value in values.items()})
+
+    def row_settings(self, label: str | None) -> RowSettings:
+        """How frames become rows, for data whose label has that name."""
+        over = {name: tuple(values) for name, values in self.where.items()}
+        if self.classes is not None and label is not None:
+            over[label] = self.classes
+        normalise = self.normalise or "none"
+        return RowSettings(
+            per=self.per,
+            tier=self.tier,
+            pool=None if self.pool is None else str(self.pool),
+            normalise=normalise,
+            normalise_over={} if normalise == "none" else over,
+        )
 
     def chosen_features(self) -> Features:
         """The front end: the user's, else the preset's, else the method's."""

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from phonotope import InputError
 from phonotope.data.dataset import Column
-from phonotope.training.split import Items, split
+from phonotope.data.items import Items
+from phonotope.training.split import split
 
 
 def items(labels, speakers=None, recordings=None, **more):

@@ -26,4 +26,4 @@ def evaluate(
     loaded, options = model_for_audio(model, yes), options_of(given["options"], given["roles"])
     with progress() as report:
         scores = evaluation.evaluate(loaded, paths, label=label, options=options, report=report)
-    show(scores, as_json)
+    show(scores.as_json(), as_json)

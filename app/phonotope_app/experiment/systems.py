@@ -65,7 +65,8 @@ def run_systems(given: RunSpec, features: str | None, report: Report) -> Results
     """`given` names the data and its split; its method and parameters are not used."""
     spec = replace(given, method="moe", preset=None, params={}, start=None, components=None)
     spec = replace(spec, features=features, feature_settings={})
-    data, label = open_data(spec, report)
+    opened = open_data(spec, report)
+    data, label = opened.data, opened.label
     assert isinstance(data, Dataset)
     whole = select(spec, data, label)
     inner = hold_out(whole.items, whole.split.train, VALIDATION_SHARE, seed=spec.split_seed)
@@ -115,5 +116,6 @@ def _outcome(runner: Runner, results: Results) -> Outcome:
     outcome.parameters = int(snapshot.arrays.get("parameters", 0)) or None
     for part, rows in results.rows.items():
         some = rows[spread_rows(len(rows), _MAX_TRAINING_ROWS_SCORED)] if part == "train" else rows
-        outcome.scores[part] = score_rows(model, data, some, runner.report)
+        scores = score_rows(model, data, some, runner.report, split=runner.partition.split.record)
+        outcome.scores[part] = scores.as_json()
     return outcome

@@ -103,7 +103,7 @@ def read(run: RunData, recording: Recording) -> Reading | None:
     else:
         frames = recording_frames(recording.path, model.features.build())
     analysis = model.analyse_frames(frames)
-    analysis.notes += model.band_warnings(recording.rate)
+    analysis.notes += model.band_notes(recording.rate / 2)
     return reading_of(analysis)
 
 

@@ -12,7 +12,7 @@ def quantization_error(distances: Floats) -> float:
 
 
 def topographic_error(lattice: Lattice, units: Ints, runner_up: Ints) -> float:
-    """The share of rows whose two best units are not neighbours."""
+    """The fraction of rows whose two best units are not neighbours."""
     if lattice.size == 1:
         return 0.0
     pairs, counts = np.unique(units.astype(np.int64) * lattice.size + runner_up, return_counts=True)
@@ -26,10 +26,10 @@ def squared_errors(posteriors: Floats, labels: Ints) -> Floats:
     return errors
 
 
-def constant_mse(shares: Floats, labels: Ints) -> float:
-    """The MSE of always answering the class `shares`."""
-    right = np.where(labels >= 0, 1 - 2 * shares[labels.clip(0)], 0).mean()
-    return float((shares @ shares + right) / len(shares))
+def constant_mse(fractions: Floats, labels: Ints) -> float:
+    """The MSE of always answering the class `fractions`."""
+    right = np.where(labels >= 0, 1 - 2 * fractions[labels.clip(0)], 0).mean()
+    return float((fractions @ fractions + right) / len(fractions))
 
 
 def joint_counts(units: Ints, labels: Ints) -> tuple[Ints, Ints, Ints]:
@@ -50,20 +50,37 @@ def majority(units: Ints, labels: Ints, size: int) -> Ints:
 
 
 def purity(units: Ints, labels: Ints) -> float:
-    """The share of rows that have their unit's commonest label."""
+    """The fraction of rows that have their unit's commonest label."""
     return float((majority(units, labels, int(units.max()) + 1)[units] == labels).mean())
 
 
 def pnmi(units: Ints, labels: Ints) -> float:
     """Phone-normalised mutual information: I(label; unit) / H(label)."""
     of_labels = entropy(np.bincount(labels))
-    shared = of_labels + entropy(np.bincount(units)) - entropy(joint_counts(units, labels)[2])
-    return shared / of_labels if of_labels > 0 else 0.0
+    mutual = of_labels + entropy(np.bincount(units)) - entropy(joint_counts(units, labels)[2])
+    return mutual / of_labels if of_labels > 0 else 0.0
+
+
+def pnmi_by_chance(units: Ints, labels: Ints, *, in_time_order: bool) -> float:
+    """The PNMI of these units with labels that have nothing to do with them.
+
+    It grows with the number of units. Frames are shifted against their labels and not shuffled,
+    since neighbouring frames are alike, which raises the chance level.
+    """
+    if in_time_order:
+        return pnmi(np.roll(units, round(0.382 * len(units))), labels)
+    return pnmi(np.random.default_rng(0).permutation(units), labels)
+
+
+def bits_per_symbol(units: Ints) -> float:
+    """The entropy of the units, from which the ZeroSpeech challenges define a bit rate."""
+    return entropy(np.bincount(units)) / float(np.log(2))
 
 
 def entropy(counts: Ints) -> float:
-    shares = counts[counts > 0] / counts.sum()
-    return float(-(shares @ np.log(shares)))
+    """In nats."""
+    fractions = counts[counts > 0] / counts.sum()
+    return float(-(fractions @ np.log(fractions)))
 
 
 def davies_bouldin(centres: Floats, units: Ints, distances: Floats) -> float:

@@ -11,16 +11,16 @@ from phonotope.arrays import Floats, Ints, Report, spread_rows, unreported
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
 from phonotope.data.extraction import extract
+from phonotope.data.items import Items
 from phonotope.data.sources import open_source
 from phonotope.errors import InputError
 from phonotope.evaluation.scoring import Answers, answers
-from phonotope.evaluation.training_record import rows_to_score
+from phonotope.evaluation.training_record import scored_rows
 from phonotope.model.model import Model
 from phonotope.plugin.snapshot import Snapshot
 from phonotope.plugin.stage import Analysis, Stage, run_stages
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
-from phonotope.training.split import Items
 
 T = TypeVar("T")
 
@@ -171,5 +171,5 @@ class RunData:
     def scored(self) -> Ints:
         """The places among `rows` of those on which the model is scored."""
         assert self.data is not None and self.context.model is not None
-        held = rows_to_score(self.context.model, self.data, Items.of_rows(self.data), self.rows)[0]
+        held = scored_rows(self.context.model, Items.of(self.data), self.rows).rows
         return np.flatnonzero(np.isin(self.rows, held))

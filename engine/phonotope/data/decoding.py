@@ -23,9 +23,10 @@ _LOCAL_BYTES = 32 << 20
 _CLUSTER_BYTES = 512 << 20
 
 
-def frame_blocks(path: Path, front_end: FrontEnd) -> Iterator[Floats]:
+def frame_blocks(path: Path, front_end: FrontEnd, channel: int | None = None) -> Iterator[Floats]:
+    """A recording's frames in (n, columns) blocks; of one channel, or by default of all mixed."""
     stream = front_end.stream()
-    yield from map(stream.push, audio_blocks(path, front_end.rate))
+    yield from map(stream.push, audio_blocks(path, front_end.rate, channel))
     yield stream.finish()
 
 
@@ -49,7 +50,7 @@ class Decoder:
 
     def blocks(self, recording: Recording) -> Iterator[Floats]:
         """One recording's frames as they come, or an InputError."""
-        for block in frame_blocks(recording.path, self.front_end):
+        for block in frame_blocks(recording.path, self.front_end, recording.channel):
             self.seconds += len(block) * self.front_end.hop
             if threading.get_ident() == self._caller:
                 self._report()
@@ -94,7 +95,9 @@ class Decoder:
             except InputError as error:
                 found[place] = str(error)
             else:
-                tasks[place] = joblib.delayed(_remote)(recording.path.name, content, self.features)
+                tasks[place] = joblib.delayed(_remote)(
+                    recording.path.name, content, self.features, recording.channel
+                )
         results = joblib.Parallel(n_jobs=-1, return_as="generator")(tasks.values())
         for outcome, place in zip(results, tasks, strict=True):
             found[place] = outcome
@@ -103,7 +106,7 @@ class Decoder:
         return [found[place] for place in range(len(recordings))]
 
 
-def _remote(name: str, content: bytes, features: Features) -> Outcome:
+def _remote(name: str, content: bytes, features: Features, channel: int | None) -> Outcome:
     """Runs on a worker that cannot see the client's files."""
     front_end = features.build()
     front_end.stream()
@@ -111,6 +114,6 @@ def _remote(name: str, content: bytes, features: Features) -> Outcome:
         path = Path(folder, name)
         path.write_bytes(content)
         try:
-            return [np.concatenate(list(frame_blocks(path, front_end)))]
+            return [np.concatenate(list(frame_blocks(path, front_end, channel)))]
         except InputError as error:
             return str(error)

@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
-from phonotope import __version__
+from phonotope import __version__, algorithms
 from phonotope.arrays import Floats, Report, unreported
 from phonotope.audio.files import open_audio
 from phonotope.data.cache import Damaged, Entry, Piece, Writer, entries
@@ -20,7 +21,7 @@ from phonotope.data.corpus import Corpus, Problem, Recording
 from phonotope.data.dataset import Column, Dataset
 from phonotope.data.decoding import Decoder, Outcome, frame_blocks
 from phonotope.data.frontend import Features, FrontEnd
-from phonotope.data.matrices import is_mapped
+from phonotope.data.matrices import StackedFrames, is_mapped
 from phonotope.errors import InputError
 from phonotope.system.memory import require_memory
 
@@ -33,7 +34,9 @@ def extract(
 ) -> Dataset:
     """The frames of all recordings. One that fails to decode moves to the corpus's problems."""
     label, features = label or corpus.label, features.complete()
-    job = _Extraction(corpus.recordings, features, report)
+    front_end = features.build()
+    cached, context = front_end.unstacked() or (features, 0)
+    job = _Extraction(corpus.recordings, cached.complete(), report)
     entry = job.cached() or job.written()
     kept = [
         each for each, piece in zip(corpus.recordings, entry.pieces, strict=True) if piece.whole
@@ -44,16 +47,16 @@ def extract(
     problems = (Problem(each.path, cause) for each, cause in job.causes.items())
     corpus = replace(corpus, recordings=tuple(kept), problems=(*corpus.problems, *problems))
     counts = np.array([piece.rows for piece in entry.pieces if piece.whole])
-    front_end = job.decoder.front_end
+    first_rows, frames = np.append(0, counts.cumsum()), entry.matrix()
     centres = front_end.times(int(counts.max()))
     times = np.concatenate([centres[:count] for count in counts.tolist()])
-    columns = speech_columns(corpus, np.append(0, counts.cumsum()), times)
+    columns = speech_columns(corpus, first_rows, times)
     labels, speakers = (columns.get(name or "") for name in (label, SPEAKER))
     labelled = labels is not None and bool(labels.names)
     test, excluded = np.array([(each.test, each.excluded) for each in kept]).T
     recording = np.arange(len(kept), dtype=np.int32).repeat(counts)
     return Dataset(
-        X=entry.matrix(),
+        X=cast(Floats, StackedFrames(frames, first_rows, context)) if context else frames,
         feature_names=front_end.names,
         fingerprint=corpus_fingerprint(corpus),
         per="frame",
@@ -72,7 +75,7 @@ def extract(
 
 def corpus_fingerprint(corpus: Corpus) -> str:
     """Of the content of its files, in their order."""
-    return _digest("".join(each.fingerprint for each in corpus.recordings))
+    return _digest("".join(map(_piece_name, corpus.recordings)))
 
 
 def recording_frames(path: Path, front_end: FrontEnd) -> Floats:
@@ -116,7 +119,7 @@ class _Extraction:
         code = _code_stamp(type(self.decoder.front_end))
         recipe = json.dumps([code, features.name, features.settings], sort_keys=True)
         self._family = _digest(recipe)[:16]
-        content = _digest(" ".join(each.fingerprint for each in recordings))[:32]
+        content = _digest(" ".join(map(_piece_name, recordings)))[:32]
         self._key = f"{self._family}-{content}"
 
     def cached(self) -> Entry | None:
@@ -143,11 +146,11 @@ class _Extraction:
         known = {p.name: (entry, p) for entry in earlier[::-1] for p in entry.pieces if p.whole}
         with Writer(self._key, self.decoder.columns) as writer:
             for batch in self._batches():
-                new = [each for each in batch if each.fingerprint not in known]
+                new = [each for each in batch if _piece_name(each) not in known]
                 short = [each for each in new if each.seconds <= self.decoder.batch_seconds]
                 outcomes = dict(zip(short, self.decoder.outcomes(short), strict=True))
                 for each in batch:
-                    if not self._copied(writer, each, known.get(each.fingerprint)):
+                    if not self._copied(writer, each, known.get(_piece_name(each))):
                         self._write(writer, each, outcomes.pop(each, None))
             return writer.finish()
 
@@ -167,7 +170,7 @@ class _Extraction:
             return False
         entry, piece = known
         try:
-            writer.add(each.fingerprint, entry.blocks(piece))
+            writer.add(_piece_name(each), entry.blocks(piece))
         except Damaged:
             return False
         self.decoder.seconds += each.seconds
@@ -186,10 +189,10 @@ class _Extraction:
                 raise _Unreadable(outcome)
             if outcome is None:
                 self.decoder.front_end.stream()
-            writer.add(each.fingerprint, streamed() if outcome is None else outcome)
+            writer.add(_piece_name(each), streamed() if outcome is None else outcome)
         except _Unreadable as error:
             self.causes[each] = str(error)
-            writer.skip(each.fingerprint)
+            writer.skip(_piece_name(each))
 
 
 class _Unreadable(Exception):
@@ -207,12 +210,19 @@ def _valid_entry(key: str) -> Entry | None:
     return None
 
 
+def _piece_name(recording: Recording) -> str:
+    """Names the sound that a recording's frames come from."""
+    channel = "" if recording.channel is None else f"#{recording.channel}"
+    return recording.fingerprint + channel
+
+
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 @cache
 def _code_stamp(front_end: type) -> str:
-    """Changes with the version and with the source files beside the front end's own."""
-    files = sorted(Path(inspect.getfile(front_end)).parent.glob("*.py"))
+    """Changes with the version, the front end's folder of source files and the shared numerics."""
+    folders = Path(inspect.getfile(front_end)).parent, Path(algorithms.__file__).parent
+    files = [path for folder in folders for path in sorted(folder.glob("*.py"))]
     return __version__ + hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

@@ -54,15 +54,6 @@ def restricted(corpus: Corpus, label: str | None, used: Inventory, *, strict: bo
     return replace(corpus, recordings=kept, notes=(*corpus.notes, note))
 
 
-def require_same_tables(files: Sequence[Path], used: Inventory) -> None:
-    for (index, digest), file in zip(of_tables(files).items(), files, strict=True):
-        if used.get(index) != digest:
-            raise InputError(
-                f"{file.name} has changed since this run was trained. "
-                "Train a new run to use it as it is now."
-            )
-
-
 def _change(name: str, before: str, now: str | None) -> str:
     if now is None:
         return f"{name} has gone"

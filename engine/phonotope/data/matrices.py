@@ -35,7 +35,8 @@ class StackedFrames:
             self.first_rows[recordings, None],
             self.first_rows[recordings + 1, None] - 1,
         )
-        return np.asarray(self.frames).take(neighbours, axis=0).reshape(len(rows), self.shape[1])
+        stacked: Floats = np.asarray(self.frames).take(neighbours, axis=0)
+        return stacked.reshape(len(rows), self.shape[1])
 
     def __getitem__(self, key: Any) -> Floats:
         rows, *columns = key if isinstance(key, tuple) else (key,)

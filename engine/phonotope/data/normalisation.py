@@ -42,7 +42,7 @@ class Normaliser:
         if self.kind == "nearey":
             formants = _formants(self.feature_names)
             return (rows - np.where(formants, mean[formants].mean(), 0)).astype(np.float32)
-        return ((rows - mean) / np.sqrt(np.where(variance > 0, variance, 1))).astype(np.float32)
+        return np.asarray((rows - mean) / np.sqrt(np.where(variance > 0, variance, 1)), np.float32)
 
 
 def moments(kind: Normalise, feature_names: tuple[str, ...], rows: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from phonotope.arrays import Report, unreported
 from phonotope.data.annotations import annotated
@@ -13,13 +13,16 @@ from phonotope.data.dataset import Dataset
 from phonotope.data.tables.rows import preview, stacked, table_dataset
 from phonotope.data.tables.table import Table, TablePreview
 from phonotope.errors import InputError
-from phonotope.model.model import Model
 from phonotope.plugin import registry
 from phonotope.plugin.descriptors import Example
 from phonotope.plugin.readers import reader_for, readers, reading, require_file, suffixes
 
 __all__ = ["suffixes"]
 
+if TYPE_CHECKING:
+    from phonotope.model.model import Model
+
+P = TypeVar("P", bound=str | Path)
 Kind = Literal["speech", "table", "model", "project"]
 Options = Mapping[str, Any]
 
@@ -60,6 +63,18 @@ def kind_of(path: str | Path) -> Kind:
     raise InputError(f"{file.name} is not a kind of file that can be opened ({known}).")
 
 
+def without_label_files(paths: Sequence[P]) -> list[P]:
+    """A selection of recordings often includes their label files, which come with them anyway."""
+    audio = suffixes("audio")
+    speech = len(paths) > 1 and any(Path(path).suffix.lower() in audio for path in paths)
+    labels = suffixes("labels") if speech else []
+    return [path for path in paths if Path(path).suffix.lower() not in labels]
+
+
+def are_tables(paths: Sequence[str | Path]) -> bool:
+    return any(kind_of(path) == "table" for path in without_label_files(paths)[:1])
+
+
 def open_source(
     paths: Sequence[str | Path],
     options: Options,
@@ -68,11 +83,7 @@ def open_source(
     report: Report = unreported,
 ) -> Corpus | Dataset:
     """Recordings and folders as one corpus, or tables with the same columns as one dataset."""
-    if len(paths) > 1:
-        # A selection of files often includes the labels, which come with their recordings.
-        speech = any(Path(path).suffix.lower() in suffixes("audio") for path in paths)
-        labels = suffixes("labels") if speech else []
-        paths = [path for path in paths if Path(path).suffix.lower() not in labels]
+    paths = without_label_files(paths)
     kinds = {kind_of(path): path for path in paths}
     for kind in ("model", "project"):
         if kind in kinds:
@@ -103,7 +114,7 @@ def preview_table(path: str | Path, options: Options) -> TablePreview:
     return preview(_read_table(resolve(path), options), options)
 
 
-def open_model(path: str | Path) -> Model:
+def open_model(path: str | Path) -> "Model":
     from phonotope.model.modelfile import load_model
 
     file = resolve(path)

@@ -3,18 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
+import msgspec
 
 from phonotope.arrays import Ints, Report, unreported
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
-from phonotope.data.extraction import extract
-from phonotope.data.sources import open_source
+from phonotope.data.items import Items
+from phonotope.data.sources import dataset_name
 from phonotope.errors import InputError
-from phonotope.evaluation.scoring import score_rows
-from phonotope.evaluation.training_record import rows_to_score
+from phonotope.evaluation.model_data import data_notes, open_for, rows_for
+from phonotope.evaluation.scoring import score_recordings, score_rows
+from phonotope.evaluation.training_record import scored_rows
 from phonotope.model.model import Model
-from phonotope.training.split import Items
+from phonotope.results import Scores, Split, first_names
 
 
 def evaluate(
@@ -23,51 +24,60 @@ def evaluate(
     *,
     label: str | None = None,
     options: Mapping[str, Any] | None = None,
+    label_mapping: Mapping[str, str] | None = None,
+    name: str | None = None,
     report: Report = unreported,
-) -> dict[str, Any]:
-    """Scores on the held-out part of the model's own data, or on all of other data."""
-    learned = model.provenance.get("label")
-    options = {**model.provenance.get("spec", {}).get("options", {}), **(options or {})}
-    if model.features is None:
-        options |= {"columns": model.feature_names, "usual_label": learned}
-    data = open_source(paths, options, label=label, report=report)
-    if isinstance(data, Dataset):
-        if model.features is not None and data.X.shape[1] != len(model.feature_names):
-            raise InputError(f"The model takes speech, or rows of {model.features.name} features.")
-        items, notes = Items.of_rows(data), list(data.notes)
-    elif model.features is None:
-        raise InputError("The model was trained on a table, so it cannot be scored on speech.")
-    else:
-        label = label or (learned if learned in data.label_choices else data.label)
-        notes = model.band_warnings(min(each.rate for each in data.recordings))
-        notes += [f"{problem.path} was left out: {problem.cause}" for problem in data.problems]
-        if model.hook("score") is None:
-            data = extract(data, model.features, label=label, report=report)
-        items = (
-            Items.of_rows(data) if isinstance(data, Dataset) else Items.of_recordings(data, label)
+) -> Scores:
+    """Scores on the held-out part of the model's own data, or on what is new in other data.
+
+    `label_mapping` gives labels of the data a class of the model, or with empty text none, in
+    place of the usual mapping. `name` is what the scores call the data.
+    """
+    data, label = open_for(model, paths, options, label=label, report=report)
+    if model.hook("score") is None:
+        data = rows_for(model, data, label, report)
+    elif isinstance(data, Dataset):
+        raise InputError("The model takes speech, so it cannot be scored on a table.")
+    scored = scored_rows(model, Items.of(data, label))
+    name = name or dataset_name(paths)
+    scores = score(
+        model,
+        data,
+        scored.rows,
+        label,
+        report,
+        split=scored.split,
+        name=name,
+        mapping=label_mapping,
+    )
+    if model.answer == "labels" and "accuracy" not in scores.metrics:
+        classes, found = first_names(model.classes, 8), first_names([*scores.unknown_labels], 8)
+        own = f"Its labels are {found}." if found else "It has no labels."
+        raise InputError(
+            f"No row of {name} is labelled with one of the model's classes ({classes}). {own}"
         )
-    usable = np.arange(items.count)
-    if (
-        model.answer in ("labels", "segments")
-        and items.excluded is not None
-        and not items.excluded.all()
-    ):
-        usable = usable[~items.excluded]
-    rows, split = rows_to_score(model, data, items, usable)
-    scores = score(model, data, rows, label, report)
-    if model.answer == "labels" and "accuracy" not in scores:
-        known = ", ".join(model.classes[:8]) + ", …" * (len(model.classes) > 8)
-        raise InputError(f"No row is labelled with one of the model's classes ({known}).")
-    return scores | {"split": split} | ({"notes": notes} if notes else {})
+    return with_notes(scores, *data_notes(model, data), *scored.notes)
 
 
 def score(
-    model: Model, data: Dataset | Corpus, rows: Ints, label: str | None, report: Report
-) -> dict[str, Any]:
-    """Scores on some rows of a dataset, or by the model's own hook on some recordings."""
+    model: Model,
+    data: Dataset | Corpus,
+    rows: Ints,
+    label: str | None,
+    report: Report,
+    *,
+    split: Split,
+    name: str,
+    mapping: Mapping[str, str] | None = None,
+) -> Scores:
+    """Scores on some rows of a dataset, or for a pipeline on some recordings."""
     if isinstance(data, Dataset):
-        return score_rows(model, data, rows, report)
-    hook = model.hook("score")
-    if hook is None:
-        return {}
-    return dict(hook(model, data.only(data.recordings[at] for at in rows), label, report))
+        return score_rows(model, data, rows, report, split=split, dataset=name, mapping=mapping)
+    corpus = data.only(data.recordings[index] for index in rows)
+    return score_recordings(
+        model, corpus, label, report, split=split, dataset=name, mapping=mapping
+    )
+
+
+def with_notes(scores: Scores, *notes: str) -> Scores:
+    return msgspec.structs.replace(scores, notes=tuple(dict.fromkeys((*notes, *scores.notes))))

@@ -1,75 +1,195 @@
-"""What a model remembers of its data, so that no score passes training rows off as new ones."""
+"""What a model remembers of its training data, so that no score passes that data off as new.
 
-import hashlib
-from typing import Any
+`Model.training_record` holds these arrays:
 
+    trained       sorted keys of the training rows of a table, or of the files and sounds heard
+    learned       a bit for each item of the run's dataset: it was trained on
+    scored        likewise: it was scored
+    class_shares  each class's fraction of the training rows
+    columns       (3, features): the lowest, median and highest value in a table's training rows
+"""
+
+from dataclasses import dataclass, replace
+
+import msgspec
 import numpy as np
 
-from phonotope.arrays import Array, Floats, Ints, spread_rows
-from phonotope.data.corpus import Corpus
+from phonotope.arrays import Array, Ints, Mask, spread_rows
 from phonotope.data.dataset import Dataset
+from phonotope.data.extraction import corpus_fingerprint
+from phonotope.data.items import Items, PriorTraining, row_keys, text_keys
 from phonotope.model.model import Model
-from phonotope.training.split import UNKNOWN_VOICES, Items, Split, voices_note
+from phonotope.results import Split, TrainingData, counted
 
-_ROWS_REMEMBERED = 4096
+MAX_ROWS_REMEMBERED = 250_000
+"""Of a larger table a sample is kept, and other data is then never called new."""
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    rows: Ints
+    split: Split
+    notes: tuple[str, ...] = ()
 
 
 def remember(
-    data: Dataset | Corpus, items: Items, split: Split
-) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The provenance's "data" entry, and arrays for `Model.seen`."""
-    held = np.zeros(items.count, dtype=bool)
-    held[split.test if len(split.test) else split.train] = True
-    trained = split.train
+    items: Items, train: Ints, scored: Ints, start: Model | None = None
+) -> tuple[TrainingData, dict[str, Array]]:
+    """The record of a run that trained on `train`, with all that its starting model had seen."""
+    learned = _mask(train, items.count)
+    speakers, known, complete = set(items.speakers_of(train)), items.speakers_known(train), True
+    inherited = np.empty(0, dtype=np.uint64)
+    if start is not None and (prior := items.prior) is not None:
+        learned |= prior.learned
+        speakers |= set(prior.speakers)
+        known &= prior.speakers_known
+        # A row's key depends on the order of its columns.
+        same_keys = items.corpus is not None or start.feature_names == _table(items).feature_names
+        complete = prior.complete and same_keys
+        inherited = start.training_record.get("trained", inherited)
+    rows = np.flatnonzero(learned)
+    if items.corpus is None:
+        complete &= len(rows) <= MAX_ROWS_REMEMBERED
+        keys = row_keys(_table(items), rows[spread_rows(len(rows), MAX_ROWS_REMEMBERED)])
+    else:
+        assert items.recording is not None
+        keys = _recording_keys(items)[np.flatnonzero(np.bincount(items.recording.codes[rows]))]
+    record = TrainingData(
+        fingerprint=_fingerprint(items),
+        items=items.count,
+        speakers=tuple(sorted(speakers)),
+        speakers_known=known,
+        complete=complete,
+    )
+    return record, {
+        "trained": np.union1d(keys, inherited),
+        "learned": np.packbits(learned),
+        "scored": np.packbits(_mask(scored, items.count)),
+    }
+
+
+def is_own_data(model: Model, items: Items) -> bool:
+    """Whether these are the very items that the model's run divided."""
+    known = model.origin.data
+    same_size = known is not None and known.items == items.count
+    return same_size and known is not None and known.fingerprint == _fingerprint(items)
+
+
+def prior_training(model: Model, items: Items) -> PriorTraining:
+    """Which of the items a model has learned from, and whose voices it has heard."""
+    known, record = model.origin.data, model.training_record
+    if known is None:
+        return PriorTraining(np.zeros(items.count, dtype=bool), complete=False)
+    complete = known.complete
+    if is_own_data(model, items):
+        learned, complete = _own_learned(model, items.count), True
+    elif items.corpus is not None and items.recording is not None:
+        learned = np.asarray(np.isin(_recording_keys(items), record["trained"]).any(axis=1))
+        learned = learned[items.recording.codes]
+    else:
+        learned = np.isin(row_keys(_table(items)), record["trained"])
+        if learned.any() and not complete:
+            # Only a sample was remembered, so any of the other rows may have been learned too.
+            learned[:] = True
+    if model.origin.split is not None and model.origin.split.overlap == "unknown":
+        complete = False
+    speakers = {*known.speakers, *items.speakers_of(np.flatnonzero(learned))}
+    return PriorTraining(learned, tuple(sorted(speakers)), known.speakers_known, complete)
+
+
+def scored_rows(model: Model, items: Items, usable: Ints | None = None) -> ScoredRows:
+    """The items on which a model is scored, out of `usable` (default: all but the excluded).
+
+    On its own data, these are the ones that its run held out. On other data they are all that it
+    has not learned from, or if it has learned from every one, all of them.
+    """
+    prior = prior_training(model, items)
+    if is_own_data(model, items) and (split := model.origin.split) is not None:
+        held = np.flatnonzero(_bits(model, "scored", items.count))
+        return ScoredRows(held, _with_voices(split, model, items, held, prior))
+    rows = np.arange(items.count) if usable is None else usable
+    if items.excluded is not None and not items.excluded[rows].all():
+        rows = rows[~items.excluded[rows]]
+    learned, notes = prior.learned[rows], []
+    split = Split("other-data", overlap="none" if prior.complete else "unknown")
+    if learned.all():
+        split = Split("other-data", overlap="some")
+    elif learned.any():
+        what = counted(int(learned.sum()), "row")
+        if items.recording is not None:
+            what = counted(len(items.recording.take(rows[learned]).present()), "recording")
+        notes.append(f"Not scored, since the model was trained on them: {what}.")
+        rows = rows[~learned]
+    recognised = np.flatnonzero(prior.learned)
+    # A voice that shares a folder or a name with training sound is a training voice.
+    own_speakers = set(items.speakers_of(rows))
+    same_sound = bool(len(recognised)) and (
+        not own_speakers or not own_speakers.isdisjoint(items.speakers_of(recognised))
+    )
+    voices = items.voice_evidence(
+        rows, prior.speakers, all_named=prior.speakers_known, same_sound=same_sound
+    )
+    return ScoredRows(rows, msgspec.structs.replace(split, voices=voices), tuple(notes))
+
+
+def with_start(items: Items, start: Model) -> Items:
+    """The items, marked with what a starting model has already learned from."""
+    data = items.source
+    in_its_order = items
     if isinstance(data, Dataset) and data.corpus is None:
-        trained = trained[spread_rows(len(trained), _ROWS_REMEMBERED)]
-    speakers = items.speaker.take(split.train).present() if items.speaker else ()
-    entry = {"fingerprint": _fingerprint(data), "items": items.count, "speakers": list(speakers)}
-    return entry, {"scored": np.packbits(held), "trained": np.unique(_keys(data, items, trained))}
+        order = [data.feature_names.index(name) for name in start.feature_names]
+        if order != sorted(order):
+            in_its_order = replace(items, source=replace(data, X=data.X[:, order], fingerprint=""))
+    return replace(items, prior=prior_training(start, in_its_order))
 
 
-def rows_to_score(
-    model: Model, data: Dataset | Corpus, items: Items, usable: Ints
-) -> tuple[Ints, str]:
-    """The held-out part of the model's own data, or else all `usable`; and the split's name."""
-    known = model.provenance.get("data")
-    if not known:
-        return usable, "all rows (the model does not say what it was trained on)"
-    if (known["fingerprint"], known["items"]) == (_fingerprint(data), items.count):
-        held = np.flatnonzero(np.unpackbits(model.training_record["scored"]))
-        return held, model.provenance["split"]
-    text = "new data"
-    if np.isin(_keys(data, items, usable), model.training_record["trained"]).any():
-        text = "all rows, training rows among them"
-    if items.speaker is not None and known["speakers"]:
-        text += voices_note(items.speaker.take(usable).present(), set(known["speakers"]))
-    elif model.features is not None:
-        text += UNKNOWN_VOICES
-    return usable, text
+def _with_voices(
+    split: Split, model: Model, items: Items, rows: Ints, prior: PriorTraining
+) -> Split:
+    """The run's own split, judged by the speakers as they are now named or confirmed."""
+    from_scratch = not model.origin.spec.get("start")
+    trained = np.flatnonzero(prior.learned)
+    all_named = items.speakers_known(trained) and (from_scratch or prior.speakers_known)
+    heard = items.speakers_of(trained) if from_scratch else prior.speakers
+    same_sound = split.kind in ("none", "stretch")
+    voices = items.voice_evidence(rows, heard, all_named=all_named, same_sound=same_sound)
+    return msgspec.structs.replace(split, voices=voices)
 
 
-def _fingerprint(data: Dataset | Corpus) -> str:
-    if isinstance(data, Dataset):
-        return data.fingerprint
-    return hashlib.sha256(
-        "".join(each.fingerprint for each in data.recordings).encode()
-    ).hexdigest()
+def _own_learned(model: Model, count: int) -> Mask:
+    if "learned" in model.training_record:
+        return _bits(model, "learned", count)
+    # Format version 1 kept only the scored items, so all the others count as learned.
+    split = model.origin.split
+    held_out = split is not None and split.held_out
+    return ~_bits(model, "scored", count) if held_out else np.ones(count, dtype=bool)
 
 
-def _keys(data: Dataset | Corpus, items: Items, rows: Ints) -> Array:
-    """A number for each recording that `rows` touch, or for each row of a table."""
-    corpus = data if isinstance(data, Corpus) else data.corpus
-    if corpus is None:
-        assert isinstance(data, Dataset)
-        return np.concatenate([_row_keys(block) for _, block in data.blocks(rows)])
-    assert items.recording is not None
-    used = np.flatnonzero(np.bincount(items.recording.codes[rows]))
-    digests = (hashlib.sha256(corpus.recordings[at].fingerprint.encode()).digest() for at in used)
-    return np.frombuffer(b"".join(digest[:8] for digest in digests), dtype="<u8")
+def _bits(model: Model, name: str, count: int) -> Mask:
+    return np.unpackbits(model.training_record[name], count=count).astype(bool)
 
 
-def _row_keys(block: Floats) -> Array:
-    mixers = (np.arange(block.shape[1], dtype=np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
-    mixers ^= mixers >> np.uint64(29)
-    keys: Array = np.ascontiguousarray(block).view(np.uint32) @ (mixers | np.uint64(1))
-    return keys
+def _mask(rows: Ints, count: int) -> Mask:
+    mask = np.zeros(count, dtype=bool)
+    mask[rows] = True
+    return mask
+
+
+def _table(items: Items) -> Dataset:
+    assert isinstance(items.source, Dataset)
+    return items.source
+
+
+def _fingerprint(items: Items) -> str:
+    return _table(items).fingerprint if items.corpus is None else corpus_fingerprint(items.corpus)
+
+
+def _recording_keys(items: Items) -> Array:
+    """(recordings, 2): the key of each one's file, and of its decoded sound."""
+    assert items.corpus is not None
+    texts = (
+        text
+        for each in items.corpus.recordings
+        for text in (each.fingerprint, each.sound or each.fingerprint)
+    )
+    return text_keys(texts).reshape(-1, 2)

@@ -46,7 +46,8 @@ def compare(
     lead = max(specs.values(), key=lambda spec: _method(spec).supervised)
     if any(getattr(spec, key) != getattr(lead, key) for spec in specs.values() for key in _SHARED):
         raise InputError("Runs can be compared only on the same data, with the same filters.")
-    data, label = open_data(lead, report)
+    opened = open_data(lead, report)
+    data, label = opened.data, opened.label
     if baselines and _method(lead).supervised and isinstance(data, Dataset):
         specs = {**specs, **_baselines(lead, data, {spec.method for spec in specs.values()})}
     for fold in range(folds or 1):
@@ -98,7 +99,7 @@ def _scores(
     if spec.label != like.label and _method(spec).supervised:
         raise InputError(f"It learns {spec.label}, but the others learn {like.label}.")
     if data is None:
-        data, _ = open_data(spec, report)
+        data = open_data(spec, report).data
     spec, data = imposed(spec, data, like)
     if spec.start is not None:
         selection = select(spec, data, spec.label)

@@ -11,11 +11,11 @@ from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
 from phonotope.data.sources import open_model
 from phonotope.errors import InputError
-from phonotope.evaluation.training_record import rows_to_score
+from phonotope.evaluation.training_record import prior_training
 from phonotope.model.model import Model
 from phonotope.spec import RunSpec
 from phonotope.training.partition import Partition
-from phonotope.training.split import Split
+from phonotope.training.split import SplitRows
 
 
 def imposed(
@@ -40,12 +40,11 @@ def imposed(
     return replace(spec, spans=spans), replace(data, test=test)
 
 
-def require_unseen_by_start(spec: RunSpec, selection: Partition, split: Split) -> None:
+def require_unseen_by_start(spec: RunSpec, selection: Partition, split: SplitRows) -> None:
     """A run that continues from a model has seen all that the model has."""
     if spec.start is None:
         return
-    rows, how = rows_to_score(open_model(spec.start), selection.data, selection.items, split.test)
-    if "training rows" in how or not np.isin(split.test, rows).all():
+    if prior_training(open_model(spec.start), selection.items).learned[split.test].any():
         raise InputError(
             "The run starts from a model that was trained on rows that would be held out here, "
             "so its score would be too good. Train it from the beginning."

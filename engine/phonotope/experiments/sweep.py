@@ -70,7 +70,8 @@ def _prepare(
 ) -> tuple[Dataset | Corpus, list[_Task], Path]:
     """For points with the same features: their data, with the validation part marked as test."""
     first = sweep.spec_of(*points[0])
-    data, label = open_data(first, report)
+    opened = open_data(first, report)
+    data, label = opened.data, opened.label
     whole = select(first, data, label)
     inner = hold_out(whole.items, whole.split.train, DEFAULT_HOLDOUT, seed=first.split_seed)
     if not len(inner.test):

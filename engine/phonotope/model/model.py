@@ -6,16 +6,27 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
 from phonotope.algorithms.lattice import Lattice
 from phonotope.arrays import Array, Floats, Ints
+from phonotope.data import inventory
+from phonotope.data.bandwidth import bandwidth
+from phonotope.data.corpus import Tier
+from phonotope.data.dataset import Dataset
 from phonotope.data.frontend import Features
+from phonotope.data.normalisation import Normaliser, min_rows
+from phonotope.data.rows import RowSettings, rows_of
+from phonotope.data.sources import open_source, resolve
+from phonotope.data.tokens import token_rows
 from phonotope.errors import InputError
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import StageKind
+from phonotope.model.inference import analyse_blocks, analyse_stream, feature_rows
 from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
+from phonotope.results import Provenance, Scores
+
+_BAND_TOLERANCE = 0.8
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,54 +36,88 @@ class Model:
     feature_names: tuple[str, ...]
     features: Features | None = None
     """None for a model of a table."""
+    row_settings: RowSettings = field(default_factory=RowSettings)
+    """How frames are pooled and normalised before the first stage."""
     classes: tuple[str, ...] = ()
-    provenance: Mapping[str, Any] = field(default_factory=dict)
-    """JSON: method, spec, params, label, data, band, split, scores, notes and version."""
+    origin: Provenance = field(default_factory=Provenance)
     training_record: Mapping[str, Array] = field(default_factory=dict)
-    """What `evaluate` needs to tell training data from new data."""
+    """What tells training data from new data; see `evaluation.training_record`."""
 
     def predict(self, X: ArrayLike) -> Array:
-        """For unscaled feature rows: labels from a classifier, units from a codebook or map."""
+        """For unscaled (n, features) rows: labels from a classifier, units from a codebook or map.
+
+        A data frame's columns are matched by name. A row with no values gets a blank answer:
+        empty text, or the unit -1.
+        """
         return self.answer_of(self.analyse_rows(X))
 
-    def apply(self, path: str | PathLike[str]) -> Array:
+    def apply(self, path: str | PathLike[str], **options: Any) -> Array:
         """`predict` for each frame of a recording, or each row of a table."""
-        return self.answer_of(self.analyse(path))
+        return self.answer_of(self.analyse(path, **options))
 
-    def analyse(self, path: str | PathLike[str]) -> Analysis:
-        """All that the model says of one recording or table."""
-        from phonotope.audio.files import open_audio
-        from phonotope.data.extraction import recording_frames
-        from phonotope.data.sources import open_table, resolve
-
+    def analyse(self, path: str | PathLike[str], **options: Any) -> Analysis:
+        """All that the model says of one recording or table. `options` are for the reader."""
         file = resolve(fspath(path))
         if self.features is None:
-            return self.analyse_rows(open_table(file, {"columns": self.feature_names}).X)
-        front_end = self.features.build()
-        analysis = self.analyse_frames(recording_frames(file, front_end))
-        with open_audio(file) as audio:
-            analysis.notes += self.band_warnings(audio.rate)
+            own = self.table_options([fspath(path)]) | options | self.table_columns
+            table = open_source([file], own)
+            if not isinstance(table, Dataset):
+                raise InputError(f"The model takes tables, which {file.name} is not.")
+            return self.analyse_rows(rows_of(table, None, self.row_settings)[0].X)
+        if (self.row_settings.per, self.row_settings.normalise) == (
+            "frame",
+            "none",
+        ) and not options:
+            analysis = analyse_stream(self.stages, self.classes, self.features, file, self.answer)
+        else:
+            data = rows_of(open_source([file], options), self.features, self.row_settings)[0]
+            analysis = self.analyse_recording(data, 0)
+        analysis.notes += self.band_notes(bandwidth([file]) or np.inf)
         return analysis
 
-    def analyse_frames(self, frames: Floats) -> Analysis:
-        """For the frames of one recording, from its start."""
+    def analyse_recording(self, data: Dataset, index: int) -> Analysis:
+        """For one recording of a dataset whose rows were made with this model's settings."""
+        assert data.time is not None
+        rows = slice(*data.first_rows[index : index + 2].tolist())
+        asked = Analysis(np.asarray(data.X[rows]), self.classes, data.time[rows], data.hop)
+        asked.durations = None if data.duration is None else data.duration[rows]
+        return self._analysed(asked)
+
+    def analyse_frames(self, frames: Floats, tokens: Tier | None = None) -> Analysis:
+        """For the front end's (n, columns) frames of one recording, from its start.
+
+        A model of segments or recordings pools the frames over each of `tokens`, or by default
+        over all of them. A model that normalises by speaker takes them for one speaker's.
+        """
         assert self.features is not None
-        front_end = self.features.build()
-        analysis = Analysis(frames, self.classes, front_end.times(len(frames)), front_end.hop)
-        return run_stages(self.stages, analysis)
+        front_end, settings = self.features.build(), self.row_settings
+        asked = Analysis(frames, self.classes, front_end.times(len(frames)), front_end.hop)
+        if settings.per != "frame":
+            if tokens is None:
+                tokens = Tier(np.zeros(1), np.array([len(frames) * front_end.hop]), ("",))
+            timed, centres = settings.has_duration(self.features), front_end.times(len(frames))
+            asked.rows = token_rows(frames, centres, tokens, settings.pooling, with_duration=timed)
+            asked.times, asked.durations = (
+                (tokens.starts + tokens.ends) / 2,
+                tokens.ends - tokens.starts,
+            )
+        if (normaliser := self.normaliser) is not None:
+            asked.rows = normaliser.normalised(asked.rows)
+        return self._analysed(asked)
 
     def analyse_rows(
         self, X: ArrayLike, *, runner_up: bool = False, memberships: bool = False
     ) -> Analysis:
-        rows = self._checked(X)
+        """For (n, features) rows that are already pooled and normalised, but not scaled."""
+        rows = feature_rows(X, self.feature_names)
         if self.answer in ("segments", "verdict"):
             return self.analyse_frames(rows)
-        asked = Analysis(
-            rows, self.classes, wants_runner_up=runner_up, wants_memberships=memberships
-        )
-        return run_stages(self.stages, asked)
+        asked = Analysis(rows, self.classes)
+        asked.wants_runner_up, asked.wants_memberships = runner_up, memberships
+        return self._analysed(asked)
 
     def answer_of(self, analysis: Analysis) -> Array:
+        """The part of an analysis that `predict` returns."""
         match self.answer:
             case "labels":
                 return analysis.label_names()
@@ -83,25 +128,66 @@ class Model:
         answer: Array = getattr(analysis, self.answer)
         return answer
 
-    def band_warnings(self, rate: int) -> list[str]:
-        """Says when audio at this rate lacks frequencies that the model was trained on."""
-        band = self.provenance.get("band") or 0
-        if rate / 2 >= 0.95 * band:
+    def band_notes(self, band: float) -> list[str]:
+        """Says when audio that reaches only `band` Hz lacks frequencies that the model needs."""
+        trained = self.origin.band or 0
+        if band >= _BAND_TOLERANCE * trained:
             return []
         return [
-            f"The audio reaches only {rate / 2:g} Hz, but the model was trained on a band up to "
-            f"{band:g} Hz, so its answers may be poor."
+            f"The audio reaches only about {band:,.0f} Hz, but the model was trained on a band up "
+            f"to {trained:,.0f} Hz, so its answers may be poor."
         ]
+
+    def table_options(self, paths: list[str]) -> dict[str, Any]:
+        """The reader options of the model's run, as far as they apply to these tables.
+
+        A sheet or a decimal mark belongs to its own table, which is known by its name, since it
+        may have been edited, or by its content, since it may have been renamed.
+        """
+        own, known = dict(self.origin.spec.get("options") or {}), self.origin.data
+        general = {"roles": own["roles"]} if "roles" in own else {}
+        names = {Path(path).name for path in self.origin.spec.get("paths", ())}
+        if own == general or all(Path(path).name in names for path in paths):
+            return own
+        digests = inventory.of_tables([resolve(path) for path in paths]).values()
+        return own if known is not None and set(digests) <= set(known.files) else general
+
+    @property
+    def table_columns(self) -> dict[str, Any]:
+        """The reader options that pick this model's features and label out of a table."""
+        return {"columns": self.feature_names, "usual_label": self.origin.label}
+
+    @property
+    def scores(self) -> Scores | None:
+        """Those that its run gave it."""
+        return self.origin.scores
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """`origin` as plain values, with the split as a sentence and the scores as in `--json`."""
+        values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self.origin))
+        split, scores = self.origin.split, self.origin.scores
+        values["split"] = split.description if split else ""
+        return values | {"scores": scores.as_json() if scores else {}}
+
+    @property
+    def normaliser(self) -> Normaliser | None:
+        """What normalises a new speaker's rows, if the training speakers' rows were."""
+        settings = self.row_settings
+        if settings.average is None:
+            return None
+        enough = min_rows(self.features is not None and settings.per == "frame")
+        return Normaliser(settings.normalise, self.feature_names, enough, settings.average)
 
     @property
     def prototypes(self) -> Floats | None:
-        """After the scaler and any projection; `stages.undo` gives them in the features' units."""
-        return self._last_array("prototypes")
+        """(units, d) after the scaler and any projection; `stages.undo` reverses those."""
+        return self.last_array("prototypes")
 
     @property
     def prototype_labels(self) -> Ints | None:
-        """Each prototype's place in `classes`, or -1."""
-        return self._last_array("labels")
+        """Each prototype's index into `classes`, or -1."""
+        return self.last_array("labels")
 
     @property
     def lattice(self) -> Lattice | None:
@@ -110,11 +196,11 @@ class Model:
 
     def hook(self, name: str) -> Any | None:
         """The function of that name from the last stage whose kind offers one."""
-        for stage in reversed(self.stages):
-            kind = registry.find(StageKind, stage.kind)
-            if name in kind.hooks:
-                return kind.resolve(kind.hooks[name])
-        return None
+        return next(filter(None, (stage.hook(name) for stage in reversed(self.stages))), None)
+
+    def last_array(self, name: str) -> Array | None:
+        """The array of that name in the last stage that has one."""
+        return next((each.arrays[name] for each in self.stages[::-1] if name in each.arrays), None)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model file. Only with `overwrite` does it replace a file that is no model."""
@@ -122,22 +208,7 @@ class Model:
 
         save_model(self, Path(path), overwrite=overwrite)
 
-    def _last_array(self, name: str) -> Array | None:
-        return next((each.arrays[name] for each in self.stages[::-1] if name in each.arrays), None)
-
-    def _checked(self, X: ArrayLike) -> Floats:
-        names = list(self.feature_names)
-        if set(names) <= set(getattr(X, "columns", ())):
-            X = X[names]  # type: ignore[index,call-overload]  # A data frame: go by name.
-        try:
-            rows = np.asarray(X, dtype=np.float32)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"The rows must be numbers: {error}") from None
-        if rows.ndim != 2 or rows.shape[1] != len(names):
-            raise InputError(f"The model takes (rows, {len(names)}) values, not {rows.shape}.")
-        if not np.isfinite(np.einsum("ij,ij->", rows, rows)):
-            useless = (np.abs(rows) > 1e15).any(axis=1) | np.isnan(rows).all(axis=1)
-            if useless.any():
-                row = int(useless.argmax()) + 1
-                raise InputError(f"Row {row} is empty, or has a value beyond 1e15.")
-        return rows
+    def _analysed(self, asked: Analysis) -> Analysis:
+        if self.answer in ("segments", "verdict"):
+            return run_stages(self.stages, asked)
+        return analyse_blocks(self.stages, asked)

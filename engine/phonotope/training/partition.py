@@ -1,70 +1,150 @@
-"""Opens the data of a run and divides it. Loads neither numba nor scikit-learn."""
+"""Opens, selects and divides the data of a run. Loads neither numba nor scikit-learn."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from phonotope.arrays import Report, unreported
+from phonotope.arrays import Ints, Mask, Report, unreported
+from phonotope.data import inventory
+from phonotope.data.columns import SPEAKER, column_names
 from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Dataset
-from phonotope.data.extraction import extract, mapped
-from phonotope.data.sources import open_source
+from phonotope.data.dataset import Column, Dataset
+from phonotope.data.extraction import mapped
+from phonotope.data.items import Items
+from phonotope.data.keys import rows_in
+from phonotope.data.rows import RowSettings, matching, rows_of
+from phonotope.data.sources import are_tables, open_source, resolve
 from phonotope.errors import InputError
+from phonotope.evaluation.model_data import open_for, rows_for
+from phonotope.evaluation.training_record import with_start
+from phonotope.model.model import Model
 from phonotope.plugin import registry
 from phonotope.plugin.descriptors import Method
 from phonotope.spec import RunSpec
-from phonotope.training.split import Items, Split, split
+from phonotope.training.split import SplitRows, split
+from phonotope.training.start import open_start
+
+
+@dataclass(frozen=True, eq=False)
+class OpenedData:
+    data: Dataset | Corpus
+    """Rows for a learner; recordings for a pipeline."""
+    label: str | None = None
+    row_settings: RowSettings = field(default_factory=RowSettings)
+    inventory: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Partition:
     data: Dataset | Corpus
-    """Rows for a learner; recordings for a pipeline."""
     label: str | None
     items: Items
-    split: Split
+    split: SplitRows
+    start: Model | None = None
+    """The model that the run continues from."""
 
 
-def open_data(spec: RunSpec, report: Report = unreported) -> tuple[Dataset | Corpus, str | None]:
-    """What the method learns from, and the name of its label."""
-    method = registry.find(Method, spec.method)
-    data = open_source(spec.paths, spec.options, label=spec.label, report=report)
-    if isinstance(data, Dataset):
-        if method.pipeline or spec.features:
-            user = method.name if method.pipeline else f"The front end {spec.features}"
+def open_data(spec: RunSpec, report: Report = unreported, *, strict: bool = True) -> OpenedData:
+    """What the method learns from.
+
+    Where the spec has an inventory, files that were added since are left out. A changed recording
+    is refused, or unless `strict` left out too.
+    """
+    method = registry.get(Method, spec.method)
+    source = open_source(spec.paths, spec.options, label=spec.label, report=report)
+    if isinstance(source, Dataset):
+        if (method and method.pipeline) or spec.features:
+            user = f"The front end {spec.features}" if spec.features else spec.method
             raise InputError(f"{user} needs recordings, but this is a table.")
-        return mapped(data), data.label_name
-    label = spec.label or (method.label if method.label in data.label_choices else data.label)
-    if method.pipeline:
-        return data, label
-    return extract(data, spec.chosen_features(), label=label, report=report), label
+        if spec.per != "frame":
+            raise InputError(f"A table has its own rows, so they cannot be a {spec.per} each.")
+        data, settings = rows_of(source, None, spec.row_settings(source.label_name))
+        return OpenedData(mapped(data), data.label_name, settings, _table_inventory(spec))
+    usual = method.label if method and method.label in _truth_choices(source) else source.label
+    label = spec.label or usual
+    source = _as_trained(source, spec, label, strict=strict)
+    files, settings = inventory.of_corpus(source, label), spec.row_settings(label)
+    if method and method.pipeline:
+        if (settings.per, settings.normalise) != ("frame", "none"):
+            raise InputError(f"{method.name} makes its own rows from whole recordings.")
+        return OpenedData(source, label, inventory=files)
+    data, settings = rows_of(source, spec.chosen_features(), settings, label=label, report=report)
+    return OpenedData(data, label, settings, files)
+
+
+def open_rows(
+    spec: RunSpec, model: Model | None, report: Report = unreported
+) -> tuple[Dataset, Ints]:
+    """For the views of a run: its data as feature rows, and those that its filters let through."""
+    if model is None:
+        opened = open_data(spec, report, strict=False)
+        data, label = opened.data, opened.label
+        if isinstance(data, Corpus):
+            data = rows_of(data, spec.chosen_features(), RowSettings(), label=label, report=report)[
+                0
+            ]
+    else:
+        if are_tables(spec.paths):
+            _table_inventory(spec)
+        source, label = open_for(model, spec.paths, spec.options, label=spec.label, report=report)
+        if isinstance(source, Corpus):
+            source = _as_trained(source, spec, model.origin.label, strict=False)
+        data = rows_for(model, source, label, report)
+    kept = selected(spec, data, Items.of(data), lenient=True)
+    return data, np.flatnonzero(kept if kept.any() else _answerable(data, len(data)))
+
+
+def selected(spec: RunSpec, data: Dataset | Corpus, items: Items, *, lenient: bool = False) -> Mask:
+    """The items that pass the spec's filters, without blank rows.
+
+    If `lenient`, a filter may name values or recordings that this data lacks.
+    """
+    kept = _answerable(data, items.count)
+    if isinstance(data, Corpus) and (spec.spans is not None or spec.intervals is not None):
+        raise InputError(f"{spec.method} learns from whole recordings, not from selected rows.")
+    if spec.spans is not None:
+        within = np.zeros(items.count, dtype=bool)
+        for start, stop in spec.spans:
+            within[start:stop] = True
+        kept &= within
+    if spec.intervals is not None and isinstance(data, Dataset):
+        names = set(data.recording.names if data.recording else ())
+        kept &= rows_in(data, (each for each in spec.intervals if not lenient or each[0] in names))
+    nothing = Column(np.full(items.count, -1, dtype=np.int32), ())
+    own = {SPEAKER: items.speaker or nothing, "label": items.label or nothing}
+    given = {SPEAKER: spec.speakers, "label": spec.classes}
+    filters: list[tuple[Mapping[str, Column], Mapping[str, Sequence[str]]]] = [
+        (own, {name: values for name, values in given.items() if values is not None}),
+        (data.columns if isinstance(data, Dataset) else _recording_columns(data), spec.where),
+    ]
+    for columns, wanted in filters:
+        if lenient:
+            wanted = {
+                name: [value for value in values if value in columns[name].names]
+                for name, values in wanted.items()
+                if name in columns
+            }
+        kept &= matching(items.count, columns, wanted)
+    return kept
 
 
 def select(spec: RunSpec, data: Dataset | Corpus, label: str | None) -> Partition:
     """Apply the spec's filters, then its split."""
     method = registry.find(Method, spec.method)
-    items = Items.of_rows(data) if isinstance(data, Dataset) else Items.of_recordings(data, label)
-    kept = np.full(items.count, spec.spans is None)
-    for start, stop in spec.spans or ():
-        kept[start:stop] = True
-    if spec.spans is not None and method.pipeline:
-        raise InputError(f"{method.name} learns from whole recordings, not from selected rows.")
-    filters = (("speaker", items.speaker, spec.speakers), ("label", items.label, spec.classes))
-    for noun, column, names in filters:
-        if names is not None:
-            if unknown := set(names) - set(column.names if column else ()):
-                raise InputError(f"The data has no {noun} {min(unknown)!r}.")
-            kept &= column.among(names) if column else False
-    if method.supervised:
-        if items.label is not None:
-            kept &= items.label.codes >= 0
-        elif not method.pipeline:
-            raise InputError(f"{method.name} learns from labels, and this data has none.")
-        if items.excluded is not None and (kept & ~items.excluded).any():
-            kept &= ~items.excluded
-    if not kept.any():
+    items = Items.of(data, label)
+    start = open_start(spec, data)
+    if start is not None:
+        items = with_start(items, start)
+    kept = selected(spec, data, items)
+    if items.excluded is not None and (kept & ~items.excluded).any():
+        kept &= ~items.excluded
+    if method.supervised and items.label is None and not method.pipeline:
+        raise InputError(f"{method.name} learns from labels, and this data has none.")
+    labelled = None if items.label is None or not method.supervised else items.label.codes >= 0
+    if not (kept if labelled is None else kept & labelled).any():
         raise InputError("No rows are left to train on: the data or the selection is empty.")
-    divided = split(
+    parts = split(
         items,
         np.flatnonzero(kept),
         supervised=method.supervised,
@@ -72,4 +152,47 @@ def select(spec: RunSpec, data: Dataset | Corpus, label: str | None) -> Partitio
         fold=spec.fold,
         seed=spec.split_seed,
     )
-    return Partition(data, label, items, divided)
+    if labelled is not None and items.label is not None:
+        parts = SplitRows(parts.train[labelled[parts.train]], parts.test, parts.record, parts.notes)
+        if len(classes := items.label.take(parts.train).present()) < 2:
+            found = f"only the class {classes[0]!r}" if classes else "no labels"
+            raise InputError(
+                f"{method.name} needs two classes or more, but the training data has {found} "
+                f"under {label!r}. Choose another label."
+            )
+    return Partition(data, label, items, parts, start)
+
+
+def _answerable(data: Dataset | Corpus, count: int) -> Mask:
+    blank = data.blank if isinstance(data, Dataset) else None
+    return np.ones(count, dtype=bool) if blank is None else ~blank
+
+
+def _truth_choices(corpus: Corpus) -> set[str]:
+    """The labels that may be taken for the truth unasked, which a model's tiers may not."""
+    tiers = (item for each in corpus.recordings for item in each.tiers.items())
+    return set(column_names(corpus)) - {name for name, tier in tiers if tier.origin == "model"}
+
+
+def _recording_columns(corpus: Corpus) -> dict[str, Column]:
+    columns = {name: Items.of(corpus, name).label for name in column_names(corpus)}
+    return {name: column for name, column in columns.items() if column is not None}
+
+
+def _as_trained(corpus: Corpus, spec: RunSpec, label: str | None, *, strict: bool) -> Corpus:
+    if spec.inventory is None:
+        return corpus
+    return inventory.restricted(corpus, label, spec.inventory, strict=strict)
+
+
+def _table_inventory(spec: RunSpec) -> dict[str, str]:
+    """The digests of the spec's tables, which must be those of its inventory if it has one."""
+    files = [resolve(path) for path in spec.paths]
+    digests = inventory.of_tables(files)
+    for (index, digest), file in zip(digests.items(), files, strict=True):
+        if spec.inventory is not None and spec.inventory.get(index) != digest:
+            raise InputError(
+                f"{file.name} has changed since this run was trained. "
+                "Train a new run to use it as it is now."
+            )
+    return digests

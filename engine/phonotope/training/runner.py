@@ -1,20 +1,23 @@
 """The one place that splits, scales, drives a learner or pipeline, and assembles the Model."""
 
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
+import msgspec
 import numpy as np
 
 from phonotope import __version__
 from phonotope.algorithms import metrics
 from phonotope.arrays import Array, Floats, Ints, Report, spread_rows, unreported
+from phonotope.data.bandwidth import bandwidth
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
-from phonotope.data.sources import open_model
+from phonotope.data.sources import dataset_name, source_notes
 from phonotope.errors import InputError
-from phonotope.evaluation.evaluate import score
+from phonotope.evaluation.evaluate import score, with_notes
+from phonotope.evaluation.mismatch import column_summary
 from phonotope.evaluation.scoring import answers
 from phonotope.evaluation.training_record import remember
 from phonotope.model import stages
@@ -23,28 +26,46 @@ from phonotope.plugin import registry
 from phonotope.plugin.descriptors import Method
 from phonotope.plugin.params import plain
 from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Analysis, Stage, run_stages
+from phonotope.plugin.stage import Stage
+from phonotope.results import Provenance, Scores, TrainingData
 from phonotope.spec import RunSpec
 from phonotope.system.memory import require_memory
-from phonotope.training.partition import Partition, open_data, select
+from phonotope.training.partition import OpenedData, Partition, open_data, select
 from phonotope.training.scaling import fit_scaler, transformed
 from phonotope.training.split import VALIDATION_SHARE, hold_out
+from phonotope.training.start import starting_prototypes
 
-_ROWS_WHEN_STOPPED = 10_000
+MAX_TRAINING_BYTES = 600 * 10**6
+"""Speech with more rows than fit in this is sampled, unless the spec sets `max_rows`."""
+
+_ROWS_SCORED_WHEN_STOPPED = 10_000
 _MAX_TRAINING_ROWS_SCORED = 200_000
+
+_log = logging.getLogger(__name__)
 
 
 class Runner:
     """Iterate over `steps`, for as long as wanted, then take `model`."""
 
     partition: Partition
-    """Set before the first snapshot, as are `before` and `classes`."""
+    """Set before the first snapshot, as are `preprocessing`, `classes` and `pinned_spec`."""
 
     def __init__(
-        self, spec: RunSpec, report: Report = unreported, *, data: Dataset | Corpus | None = None
+        self,
+        spec: RunSpec,
+        report: Report = unreported,
+        *,
+        data: OpenedData | Dataset | Corpus | None = None,
+        partition: Partition | None = None,
     ) -> None:
-        """`data`, if given, stands in for what `selection.open_data` would read."""
-        self.spec, self.report, self._data = spec, report, data
+        """`data` stands in for what `open_data` would read, and `partition` for the split too."""
+        self.spec, self.report, self._given = spec, report, partition
+        if isinstance(data, Dataset | Corpus):
+            label = data.label_name if isinstance(data, Dataset) else spec.label or data.label
+            data = OpenedData(data, label)
+        if data is None and partition is not None:
+            data = OpenedData(partition.data, partition.label)
+        self._opened: OpenedData | None = data
         self.method = registry.find(Method, spec.method)
         self.params = spec.chosen_params()
         self.learner = self.method.load()(**self.params)
@@ -56,17 +77,21 @@ class Runner:
         self._notes: list[str] = []
         self._seconds = 0.0
 
+    @property
+    def pinned_spec(self) -> RunSpec:
+        """The spec with an inventory of the files used: it gives this model again, or a refusal."""
+        return replace(self.spec, inventory=self._opened.inventory if self._opened else None)
+
     def run(self) -> Model:
         for _ in self.steps():
             pass
         return self.model()
 
     def steps(self) -> Iterator[Snapshot]:
-        data, label = self._data, self.spec.label
-        if data is None:
-            data, label = open_data(self.spec, self.report)
-        label = data.label_name if isinstance(data, Dataset) else label or data.label
-        self.partition = select(self.spec, data, label)
+        opened = self._opened = self._opened or open_data(self.spec, self.report)
+        self.partition = self._given or select(self.spec, opened.data, opened.label)
+        _log.info("Training %s: %s", self.method.name, self.partition.split.description)
+        data = self.partition.data
         snapshots = self._learn(data) if isinstance(data, Dataset) else self._run_pipeline(data)
         resumed = time.perf_counter()
         for self.last in snapshots:
@@ -80,7 +105,7 @@ class Runner:
     def model(self) -> Model:
         """The model so far, with its scores. A stopped run is scored on a sample, to be prompt."""
         learned = self.learner.stages() if self.last is not None else []
-        if not learned:
+        if not learned or self._opened is None:
             raise InputError("The run was stopped before it had a model.")
         data, split = self.partition.data, self.partition.split
         if isinstance(data, Dataset):
@@ -88,86 +113,94 @@ class Runner:
         else:
             features = self.spec.chosen_features()
             names = features.build().names
-        known, seen = remember(data, self.partition.items, split)
-        provenance = self._provenance() | {"data": known}
+        scored = split.test if len(split.test) else split.train
+        known, record = remember(self.partition.items, split.train, scored, self.partition.start)
+        if isinstance(data, Dataset) and data.corpus is None:
+            record["columns"] = column_summary(data, split.train)
+            files = tuple((self._opened.inventory or {}).values())
+            known = msgspec.structs.replace(known, files=files)
         model = Model(
             stages=(*self.preprocessing, *learned),
             answer=self.learner.answer,
             feature_names=names,
             features=features and features.complete(),
+            row_settings=self._opened.row_settings,
             classes=self.classes,
-            provenance=provenance,
-            training_record=seen | self._class_shares(),
+            origin=self._provenance(known),
+            training_record=record | self._class_priors(),
         )
         model = self._calibrated(model)
-        return replace(model, provenance=provenance | {"scores": self._scores(model)})
+        origin = msgspec.structs.replace(model.origin, scores=self._scores(model))
+        return replace(model, origin=origin)
 
     def _run_pipeline(self, corpus: Corpus) -> Iterator[Snapshot]:
-        training = corpus.only(corpus.recordings[at] for at in self.partition.split.train)
+        training = corpus.only(corpus.recordings[index] for index in self.partition.split.train)
         features, label = self.spec.chosen_features(), self.partition.label
         yield from self.learner.steps(training, features=features, label=label, report=self.report)
 
     def _learn(self, data: Dataset) -> Iterator[Snapshot]:
-        rows, held = self.partition.split.train, None
+        rows, validation = self._training_rows(data), None
         shape = len(rows), data.X.shape[1]
         require_memory(4 * shape[0] * shape[1] + self.learner.working_bytes(*shape), "This run")
         if data.label is not None:
             self.classes = data.label.take(rows).present()
-        self._fit_before(data, rows)
-        if self.spec.start is not None:
-            self.learner.set_params(**self._start_from(open_model(self.spec.start), data))
+        self._fit_preprocessing(data, rows)
+        if (start := self.partition.start) is not None:
+            space = data.feature_names, self.classes, self.preprocessing
+            self.learner.set_params(**starting_prototypes(start, self.method, *space))
         if self.method.validated and self.params.get("early_stopping", True):
-            inner = hold_out(
-                self.partition.items, rows, VALIDATION_SHARE, seed=self.spec.split_seed
-            )
-            rows, held = inner.train, self._examples(data, inner.test) if len(inner.test) else None
-        steps: Iterator[Snapshot] = self.learner.steps(*self._examples(data, rows), validation=held)
+            items, seed = self.partition.items, self.spec.split_seed
+            inner = hold_out(items, rows, VALIDATION_SHARE, seed=seed)
+            if len(inner.test) and self._has_every_class(inner.train):
+                rows, validation = inner.train, self._examples(data, inner.test)
+        X, y = self._examples(data, rows)
+        steps: Iterator[Snapshot] = self.learner.steps(X, y, validation=validation)
         return steps
+
+    def _training_rows(self, data: Dataset) -> Ints:
+        """All of the training part, or a stated sample of it."""
+        rows, most = self.partition.split.train, self.spec.max_rows
+        if most is None and data.corpus is not None:
+            most = MAX_TRAINING_BYTES // (4 * data.X.shape[1])
+        if most is None or len(rows) <= most:
+            return rows
+        self._notes.append(
+            f"It learned from an even sample of {most:,} of the {len(rows):,} training rows. "
+            "Set max_rows for more."
+        )
+        return rows[spread_rows(len(rows), most)]
+
+    def _has_every_class(self, rows: Ints) -> bool:
+        """The learner numbers the classes that it is given, so it must be given them all."""
+        label = self.partition.items.label
+        return label is None or label.take(rows).present() == self.classes
 
     def _examples(self, data: Dataset, rows: Ints) -> tuple[Floats, Ints | None]:
         labelled = data.label.take(rows) if data.label and self.method.supervised else None
         X = transformed(data, rows, self.preprocessing, self.report)
         return X, labelled.coded_as(self.classes) if labelled else None
 
-    def _fit_before(self, data: Dataset, rows: Ints) -> None:
+    def _fit_preprocessing(self, data: Dataset, rows: Ints) -> None:
         scaling = self.spec.scaling or self.learner.default_scaling() or data.scaling
-        fill = data.corpus is None and bool(self.spec.components or not self.learner.skips_missing)
+        may_have_gaps = data.per != "frame" or data.has_gaps
+        fill = may_have_gaps and bool(self.spec.components or not self.learner.skips_missing)
         self.preprocessing = fit_scaler(data, rows, scaling, fill=fill, report=self.report)
-        blocks = data.blocks(rows) if data.corpus is None else ()
+        blocks = data.blocks(rows) if may_have_gaps else ()
         if gaps := sum(int(np.isnan(block).sum()) for _, block in blocks):
             treated = "replaced by their column's mean" if fill else "left out of all distances"
             self._notes.append(f"{gaps:,} missing values in the training rows were {treated}.")
         if self.spec.components:
             reducer = next(method for method in registry.every(Method) if method.reduces)
-            fitted = reducer.load()(n_components=self.spec.components)
-            self.preprocessing += fitted.fit(
-                transformed(data, rows, self.preprocessing, self.report)
-            ).stages()
-
-    def _start_from(self, other: Model, data: Dataset) -> dict[str, Array]:
-        """Another model's prototypes and their classes, moved into this run's space."""
-        takes = {each.name for each in self.method.params if each.takes_array}
-        if "init" not in takes:
-            raise InputError(f"{self.method.name} cannot start from given prototypes.")
-        if other.prototypes is None or len(other.feature_names) != len(data.feature_names):
-            raise InputError(f"{self.spec.start} has no prototypes with this data's columns.")
-        unscaled = stages.undo(other.stages, other.prototypes).astype(np.float32)
-        start = {"init": run_stages(self.preprocessing, Analysis(unscaled)).rows}
-        if "init_labels" in takes and other.prototype_labels is not None:
-            places = {name: place for place, name in enumerate(self.classes)}
-            labels = np.array([*(places.get(name, -1) for name in other.classes), -1])
-            labels = labels[other.prototype_labels]
-            if not (labels >= 0).any():
-                raise InputError(f"{self.spec.start} shares no class with this data.")
-            start = {"init": start["init"][labels >= 0], "init_labels": labels[labels >= 0]}
-        return start
+            scaled = transformed(data, rows, self.preprocessing, self.report)
+            fitted = reducer.load()(n_components=self.spec.components).fit(scaled)
+            self.preprocessing += fitted.stages()
 
     def _training_sample(self) -> Ints:
         rows = self.partition.split.train
-        most = _MAX_TRAINING_ROWS_SCORED if self.finished else _ROWS_WHEN_STOPPED
+        most = _MAX_TRAINING_ROWS_SCORED if self.finished else _ROWS_SCORED_WHEN_STOPPED
         return rows[spread_rows(len(rows), most)]
 
-    def _class_shares(self) -> dict[str, Array]:
+    def _class_priors(self) -> dict[str, Array]:
         label = self.partition.items.label
         if label is None or not self.classes:
             return {}
@@ -185,45 +218,47 @@ class Runner:
         assert found.units is not None
         labels = metrics.majority(found.units, found.truth, len(prototypes))
         if (named := labels >= 0).any():
-            book = stages.codebook(prototypes[named], labels=labels[named])
-            labels[~named] = np.asarray(run_stages([book], Analysis(prototypes[~named])).labels)
+            nearest = stages.codebook(prototypes[named], labels=labels[named])
+            labels[~named] = np.asarray(nearest.assign(prototypes[~named]).labels)
         return replace(model, stages=(*model.stages, stages.calibration(labels)))
 
-    def _scores(self, model: Model) -> dict[str, Any]:
+    def _scores(self, model: Model) -> Scores | None:
         data, split = self.partition.data, self.partition.split
         rows = whole = split.test if len(split.test) else split.train
         if isinstance(data, Corpus):
             if not self.finished:
-                return {}
+                return None
         elif not len(split.test):
             rows = self._training_sample()
         elif not self.finished:
-            rows = rows[spread_rows(len(rows), _ROWS_WHEN_STOPPED)]
-        sample = f"; a sample of {len(rows):,} rows" if len(rows) < len(whole) else ""
-        scores = score(model, data, rows, self.partition.label, self.report)
-        return scores | {"split": split.description + sample}
+            rows = rows[spread_rows(len(rows), _ROWS_SCORED_WHEN_STOPPED)]
+        label, name = self.partition.label, dataset_name(self.spec.paths)
+        scores = score(model, data, rows, label, self.report, split=split.record, name=name)
+        scores = msgspec.structs.replace(scores, sampled=len(rows) < len(whole))
+        return with_notes(scores, *split.notes)
 
-    def _provenance(self) -> dict[str, Any]:
-        data = self.partition.data
-        corpus = data if isinstance(data, Corpus) else data.corpus
-        notes, band = [*(data.notes if isinstance(data, Dataset) else ()), *self._notes], None
-        if corpus is not None:
-            notes += [
-                f"{problem.path.name} was left out: {problem.cause}" for problem in corpus.problems
-            ]
-            rates = [each.rate for each in corpus.recordings]
-            band = min(*rates, self.spec.chosen_features().build().rate) / 2
+    def _provenance(self, known: TrainingData) -> Provenance:
         assert self.last is not None
-        return {
-            "version": __version__,
-            "method": self.method.name,
-            "spec": self.spec.to_json(),
-            "params": plain(self.params),
-            "label": self.partition.label,
-            "band": band,
-            "split": self.partition.split.description,
-            "metrics": plain({k: v for k, v in self.last.metrics.items() if np.isfinite(v)}),
-            "finished": self.finished,
-            "seconds": self._seconds,
-            "notes": notes,
-        }
+        data, corpus, band = self.partition.data, self.partition.items.corpus, None
+        if corpus is not None:
+            rates = [each.rate for each in corpus.recordings]
+            used = bandwidth([each.path for each in corpus.recordings]) or np.inf
+            band = min(used, min(*rates, self.spec.chosen_features().build().rate) / 2)
+        notes = [*source_notes(data), *self._notes]
+        if isinstance(data, Dataset) and data.blank is not None:
+            notes.append(f"Rows with no feature value were not used: {int(data.blank.sum()):,}.")
+        curves = self.last.metrics.items()
+        return Provenance(
+            version=__version__,
+            method=self.method.name,
+            spec=self.spec.shareable(),
+            params=plain(self.params),
+            label=self.partition.label,
+            band=band,
+            data=known,
+            split=self.partition.split.record,
+            metrics={name: float(value) for name, value in curves if np.isfinite(value)},
+            finished=self.finished,
+            seconds=self._seconds,
+            notes=tuple(notes),
+        )

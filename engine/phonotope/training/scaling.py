@@ -6,6 +6,7 @@ import numpy as np
 
 from phonotope.arrays import Floats, Ints, Report, unreported
 from phonotope.data.dataset import Dataset, Scaling
+from phonotope.data.matrices import StackedFrames
 from phonotope.errors import InputError
 from phonotope.model import stages
 from phonotope.plugin.stage import Analysis, Stage, run_stages
@@ -17,15 +18,15 @@ def fit_scaler(
     """The scaler for these rows, or none. With `fill`, it also fills in missing values."""
     if scaling not in ("standard", "range", "none"):
         raise InputError(f"The scaling must be standard, range or none, not {scaling!r}.")
-    if scaling == "none" and not fill:
+    if scaling == "none" and not fill and data.X.dtype == np.float32:
         return []
     columns = data.X.shape[1]
     count, total, squares = np.zeros((3, columns))
     low, high = np.full(columns, np.inf), np.full(columns, -np.inf)
     origin = np.zeros(columns, np.float32)
-    for place, block in data.blocks(rows):
-        report(place.start / len(rows), "Scaling")
-        if not place.start:
+    for part, block in data.blocks(rows):
+        report(part.start / len(rows), "Scaling")
+        if not part.start:
             # Sums around a value of the data do not cancel, however far it lies from zero.
             origin = np.nan_to_num(np.fmax.reduce(block[:256], axis=0))
         if scaling == "range":
@@ -44,20 +45,21 @@ def fit_scaler(
     shift, scale = {
         "standard": (mean, deviation),
         "range": (low, high - low),
-        "none": (np.zeros(columns), np.ones(columns)),
+        # Rows that need float64 are centred, so that they keep their digits in float32.
+        "none": (np.zeros(columns) if data.X.dtype == np.float32 else mean, np.ones(columns)),
     }[scaling]
     return [stages.scaler(shift, np.where(scale > 1e-30, scale, 1), fill=mean if fill else None)]
 
 
 def transformed(
-    data: Dataset, rows: Ints, before: Sequence[Stage], report: Report = unreported
+    data: Dataset, rows: Ints, preprocessing: Sequence[Stage], report: Report = unreported
 ) -> Floats:
-    """Sorted `rows` after the stages `before`; the dataset's own matrix where nothing changes."""
-    if not before and len(rows) == len(data):
-        return data.X
-    columns = run_stages(before, Analysis(np.asarray(data.X[:0]))).rows.shape[1]
+    """Sorted `rows` after the stages; the dataset's own matrix where nothing changes."""
+    if not preprocessing and len(rows) == len(data):
+        return np.asarray(data.X) if isinstance(data.X, StackedFrames) else data.X
+    columns = run_stages(preprocessing, Analysis(np.asarray(data.X[:0]))).rows.shape[1]
     out = np.empty((len(rows), columns), dtype=np.float32)
-    for place, block in data.blocks(rows):
-        report(place.start / len(rows), "Scaling")
-        out[place] = run_stages(before, Analysis(block)).rows
+    for part, block in data.blocks(rows):
+        report(part.start / len(rows), "Scaling")
+        out[part] = run_stages(preprocessing, Analysis(block)).rows
     return out

@@ -1,58 +1,43 @@
-"""The one split: by speaker where every class stays in training, else by recording, else rows."""
+"""The one split into training and test items.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+It holds out speakers where every class then stays in training, or else recordings, or else
+stretches of a recording; a table without speakers is split by stratified rows. Identical rows
+and sounds never lie on both sides, and what a starting model has learned from is never scored.
+"""
 
+from dataclasses import dataclass, replace
+
+import msgspec
 import numpy as np
 
 from phonotope.arrays import Ints, Mask
-from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Column, Dataset
+from phonotope.data.items import Items
 from phonotope.errors import InputError
+from phonotope.results import Split, SplitKind, counted
+from phonotope.training.groups import groupings, renumbered, touching
 
 DEFAULT_HOLDOUT = 0.2
 VALIDATION_SHARE = 0.15
-UNKNOWN_VOICES = "; not known whether its voices were heard in training"
+
+_MAX_NAMES_KEPT = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Items:
-    """What a split needs to know of rows, or of whole recordings."""
+class SplitRows:
+    """Sorted item numbers on either side, and the record of how they were chosen."""
 
-    count: int
-    label: Column | None = None
-    speaker: Column | None = None
-    recording: Column | None = None
-    test: Mask | None = None
-    excluded: Mask | None = None
-
-    @classmethod
-    def of_rows(cls, data: Dataset) -> "Items":
-        return cls(len(data), data.label, data.speaker, data.recording, data.test, data.excluded)
-
-    @classmethod
-    def of_recordings(cls, corpus: Corpus, label: str | None) -> "Items":
-        """A label that is a tier gives a whole recording no class."""
-        each = corpus.recordings
-        speaker = Column.of(one.speaker for one in each)
-        tags = (
-            speaker if label == "speaker" else Column.of(o.tags.get(label or "", "") for o in each)
-        )
-        return cls(
-            len(each),
-            tags if tags.names else None,
-            speaker if speaker.names else None,
-            Column(np.arange(len(each), dtype=np.int32), tuple(one.name for one in each)),
-            np.array([one.test for one in each]),
-            np.array([one.excluded for one in each]),
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Split:
     train: Ints
     test: Ints
-    description: str
+    record: Split
+    notes: tuple[str, ...] = ()
+
+    @property
+    def description(self) -> str:
+        return self.record.description
+
+    def for_validation(self) -> "SplitRows":
+        """Marked as a split within the training part."""
+        return replace(self, record=msgspec.structs.replace(self.record, validation=True))
 
 
 def split(
@@ -63,96 +48,162 @@ def split(
     holdout: float | None = None,
     fold: tuple[int, int] | None = None,
     seed: int = 0,
-) -> Split:
-    """Divide `rows`: a fold, else the share asked for, else TEST, else a fifth if supervised."""
+) -> SplitRows:
+    """Divide `rows`: a fold, else the fraction asked for, else TEST, else a fifth if supervised.
+
+    The division is the same whether or not the method learns from labels.
+    """
     if fold is not None:
         return take_fold(items, rows, *fold, seed=seed, supervised=supervised)
     if holdout is None and items.test is not None:
         held = items.test[rows]
         if held.any() and not held.all():
-            return _divided(items, rows, held, "the corpus's TEST part")
-    share = (DEFAULT_HOLDOUT if supervised else 0) if holdout is None else holdout
-    return hold_out(items, rows, share, seed=seed, supervised=supervised)
+            return _divided(items, rows, _labels(items, rows, supervised), held, "test-part")
+    fraction = (DEFAULT_HOLDOUT if supervised else 0) if holdout is None else holdout
+    return hold_out(items, rows, fraction, seed=seed, supervised=supervised)
 
 
 def hold_out(
-    items: Items, rows: Ints, share: float, *, seed: int, supervised: bool = True
-) -> Split:
-    if not 0 <= share < 1:
-        raise InputError(f"The held-out share must be from 0 to below 1, not {share:g}.")
-    if share == 0:
-        return Split(rows, rows[:0], "training rows (nothing was held out)")
+    items: Items, rows: Ints, fraction: float, *, seed: int, supervised: bool = True
+) -> SplitRows:
+    """About that fraction of the groups is held out; nothing, if no group can be spared."""
+    if not 0 <= fraction < 1:
+        raise InputError(f"The held-out share must be from 0 to below 1, not {fraction:g}.")
+    if fraction == 0:
+        return _undivided(items, rows)
     labels = _labels(items, rows, supervised)
-    for noun, groups in _groupings(items, rows):
-        held = _hold_groups(groups, labels, share, seed)
-        if held is not None:
-            return _divided(items, rows, held, f"held out by {noun}")
-    rank, size = _ranks(labels, seed)
-    held = rank < np.minimum(np.round(share * size), size - 1)
-    if not held.any():
-        return hold_out(items, rows, 0, seed=seed)
-    return _divided(items, rows, held, "held out by stratified rows")
+    for kind, groups in groupings(items, rows, labels):
+        held = _hold_groups(groups, labels, _must_train(items, rows, kind), fraction, seed)
+        if held is not None and (parts := _divided_if_possible(items, rows, labels, held, kind)):
+            return parts
+    if items.recording is None:
+        free = (labels >= 0) & ~_must_train(items, rows, "row")
+        held = _hold_rows(_distinct(items, rows), labels, free, fraction, seed)
+        if parts := _divided_if_possible(items, rows, labels, held, "row"):
+            return parts
+    return _undivided(items, rows)
 
 
 def take_fold(
-    items: Items, rows: Ints, which: int, count: int, *, seed: int, supervised: bool = True
-) -> Split:
-    if not (0 <= which < count and 2 <= count <= len(rows)):
-        raise InputError(f"There is no fold {which + 1} of {count} in {len(rows):,} rows.")
-    labels, name = _labels(items, rows, supervised), f"fold {which + 1} of {count}"
-    for noun, groups in _groupings(items, rows):
-        order = _fair_order(groups, labels, seed, by_class=True)
-        folds = (np.argsort(order) % count)[groups]
+    items: Items, rows: Ints, index: int, count: int, *, seed: int, supervised: bool = True
+) -> SplitRows:
+    """Hold out fold `index`, counted from 0, of `count` folds."""
+    if not (0 <= index < count and 2 <= count <= len(rows)):
+        raise InputError(f"There is no fold {index + 1} of {count} in {len(rows):,} rows.")
+    labels = _labels(items, rows, supervised)
+    known = labels >= 0
+    for kind, groups in groupings(items, rows, labels):
+        counts = _class_counts(groups, labels)
+        order = _fair_order(counts, seed, by_class=True)
+        fold_of_group = np.full(len(counts), -1)
+        fold_of_group[order] = np.arange(len(order)) % count
+        folds = fold_of_group[groups]
         # A rare class cannot be in every training part; a common one must be.
-        orphans = (_class_counts(folds, labels) > 0).sum(axis=0)[labels] == 1
-        if len(order) >= count and orphans.mean() < 0.01:
-            return _divided(items, rows, folds == which, f"{name} by {noun}")
-    order = np.lexsort((_ranks(labels, seed)[0], labels))
-    return _divided(items, rows, np.argsort(order) % count == which, f"{name} by stratified rows")
+        in_one_fold = (_class_counts(folds[known], labels[known]) > 0).sum(axis=0) == 1
+        if len(order) >= count and in_one_fold[labels[known]].mean() < 0.01:
+            return _divided(items, rows, labels, folds == index, kind, (index, count))
+    if items.timed is not None:
+        raise InputError(f"The recordings are too few and too short for {count} folds.")
+    firsts, copies = _distinct(items, rows)
+    order = np.lexsort((_ranks(labels[firsts] + 1, seed)[0], labels[firsts]))
+    held = (np.argsort(order) % count == index)[copies]
+    kind = "row" if items.recording is None else "recording"
+    return _divided(items, rows, labels, held, kind, (index, count))
 
 
-def _divided(items: Items, rows: Ints, held: Mask, how: str) -> Split:
-    train, test = rows[~held], rows[held]
-    if items.speaker is not None:
-        heard = set(items.speaker.take(train).present())
-        how += voices_note(items.speaker.take(test).present(), heard)
-    elif items.recording is not None:
-        how += UNKNOWN_VOICES
-    return Split(train, test, how)
+def _undivided(items: Items, rows: Ints) -> SplitRows:
+    speakers = items.speakers_of(rows)
+    voices = items.voice_evidence(rows, speakers, all_named=False, same_sound=True)
+    return SplitRows(rows, rows[:0], Split("none", overlap="some", voices=voices))
 
 
-def voices_note(scored: tuple[str, ...], heard: set[str]) -> str:
-    """A clause that says whether the scored voices were heard in training."""
-    known = len(heard.intersection(scored))
-    voices = f"{len(scored)} voice{'s' * (len(scored) != 1)}"
-    if not scored:
-        return ""
-    if not known:
-        return f"; {voices} not heard in training"
-    return f"; {voices}{'' if known == len(scored) else f', {known} of them'} heard in training"
+class _EmptySide(InputError):
+    """Once copies and a starting model's rows are left out, one side has nothing left."""
 
 
-def _dense(codes: Ints) -> Ints:
-    """Renumbered from 0 without gaps; "none" is a value like any other."""
-    dense: Ints = (np.cumsum(np.bincount(codes + 1) > 0) - 1)[codes + 1]
-    return dense
+def _divided_if_possible(
+    items: Items, rows: Ints, labels: Ints, held: Mask, kind: SplitKind
+) -> SplitRows | None:
+    try:
+        return _divided(items, rows, labels, held, kind)
+    except _EmptySide:
+        return None
+
+
+def _divided(
+    items: Items,
+    rows: Ints,
+    labels: Ints,
+    held: Mask,
+    kind: SplitKind,
+    fold: tuple[int, int] | None = None,
+) -> SplitRows:
+    train, test, notes = rows[~held], rows[held & (labels >= 0)], []
+    if items.prior is not None:
+        learned = touching(items, test, np.flatnonzero(items.prior.learned))
+        learned |= items.prior.learned[test]
+        if learned.any():
+            what = _described(items, test[learned])
+            notes.append(f"Not scored, since the starting model learned from them: {what}.")
+            test = test[~learned]
+    if kind != "test-part":
+        train = train[~touching(items, train, test)]
+    elif (copies := touching(items, test, train)).any():
+        # The training part of a corpus is a standard, so it is the test part that gives way.
+        what = _described(items, test[copies])
+        notes.append(f"Not scored, since they are copies of training data: {what} in TEST.")
+        test = test[~copies]
+    if not len(test) or not len(train):
+        side = "train on" if len(test) else "score"
+        raise _EmptySide(" ".join([f"This split leaves nothing to {side}.", *notes]))
+    return SplitRows(train, test, _record(items, train, test, kind, fold), tuple(notes))
+
+
+def _record(
+    items: Items, train: Ints, test: Ints, kind: SplitKind, fold: tuple[int, int] | None
+) -> Split:
+    prior, heard, all_named = items.prior, items.speakers_of(train), items.speakers_known(train)
+    if prior is not None:
+        heard, all_named = (*heard, *prior.speakers), all_named and prior.speakers_known
+    voices = items.voice_evidence(test, heard, all_named=all_named, same_sound=kind == "stretch")
+    names = items.speakers_of(test) if kind in ("speaker", "test-part") else ()
+    if not names and kind != "stretch" and items.recording is not None:
+        names = items.recording.take(test).present()
+    apart = prior is None or prior.complete
+    return Split(kind, names[:_MAX_NAMES_KEPT], fold, False, "none" if apart else "unknown", voices)
+
+
+def _described(items: Items, rows: Ints) -> str:
+    if items.recording is None:
+        return counted(len(rows), "row")
+    return counted(len(items.recording.take(rows).present()), "recording")
 
 
 def _labels(items: Items, rows: Ints, supervised: bool) -> Ints:
-    if items.label is None or not supervised:
-        return np.zeros(len(rows), dtype=np.intp)
-    return _dense(items.label.codes[rows])
+    """Classes numbered from 0, and -1 for an unlabelled row, which is not scored.
+
+    A method that needs no labels disregards them where most rows have none.
+    """
+    codes = None if items.label is None else items.label.codes[rows]
+    if codes is None or not (codes >= 0).any() or (not supervised and (codes < 0).mean() > 0.5):
+        return np.zeros(len(rows), dtype=np.int32)
+    return renumbered(codes) - int(codes.min() < 0)
 
 
-def _groupings(items: Items, rows: Ints) -> Iterator[tuple[str, Ints]]:
-    for noun, column in (("speaker", items.speaker), ("recording", items.recording)):
-        if column is not None and (groups := _dense(column.codes[rows])).any():
-            yield noun, groups
+def _must_train(items: Items, rows: Ints, kind: SplitKind) -> Mask:
+    """The rows whose group cannot be held out."""
+    must = np.zeros(len(rows), dtype=bool) if items.prior is None else items.prior.learned[rows]
+    if kind == "speaker" and items.speaker is not None:
+        heard = items.speaker.take(rows).among(items.prior.speakers if items.prior else ())
+        must = must | heard | (items.speaker.codes[rows] < 0)
+    return must
 
 
 def _class_counts(groups: Ints, labels: Ints) -> Ints:
-    shape = (int(groups.max()) + 1, int(labels.max()) + 1)
-    return np.bincount(groups * shape[1] + labels, minlength=shape[0] * shape[1]).reshape(shape)
+    """(groups, classes): how many labelled rows each has."""
+    shape = (int(groups.max()) + 1, int(labels.max()) + 2)
+    cells = groups.astype(np.int64) * shape[1] + (labels + 1)
+    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)[:, 1:]
 
 
 def _ranks(labels: Ints, seed: int) -> tuple[Ints, Ints]:
@@ -165,25 +216,57 @@ def _ranks(labels: Ints, seed: int) -> tuple[Ints, Ints]:
     return rank, sizes[labels]
 
 
-def _fair_order(groups: Ints, labels: Ints, seed: int, *, by_class: bool = False) -> Ints:
-    """Groups at random, such that any first few (or every nth) cover their commonest classes."""
-    commonest = _class_counts(groups, labels).argmax(axis=1)
+def _fair_order(counts: Ints, seed: int, *, by_class: bool = False) -> Ints:
+    """The groups that have labels, in a random order.
+
+    Any first few of them (or with `by_class`, every nth) cover the groups' commonest classes.
+    """
+    groups = np.flatnonzero(counts.any(axis=1))
+    commonest = counts[groups].argmax(axis=1)
     rank, size = _ranks(commonest, seed)
     if by_class:
-        return np.lexsort((rank, commonest))
-    within = np.random.default_rng(seed).random(commonest.max() + 1)[commonest]
-    return np.argsort((rank + within) / size, kind="stable")
+        return groups[np.lexsort((rank, commonest))]
+    offsets = np.random.default_rng(seed).random(commonest.max() + 1)[commonest]
+    return groups[np.argsort((rank + offsets) / size, kind="stable")]
 
 
-def _hold_groups(groups: Ints, labels: Ints, share: float, seed: int) -> Mask | None:
+def _hold_groups(
+    groups: Ints, labels: Ints, must_train: Mask, fraction: float, seed: int
+) -> Mask | None:
     counts = _class_counts(groups, labels)
-    wanted, left = max(1, round(share * len(counts))), counts.sum(axis=0)
+    order = _fair_order(counts, seed)
+    wanted, left = max(1, round(fraction * len(order))), counts.sum(axis=0)
+    barred = np.bincount(groups[must_train], minlength=len(counts)) > 0
     held = np.zeros(len(counts), dtype=bool)
-    taken = 0
-    for group in _fair_order(groups, labels, seed):
-        if taken < wanted and (left > counts[group]).all():
-            held[group], left, taken = True, left - counts[group], taken + 1
-    # Where only a few classes have a group to spare, the score would speak of those alone.
-    scored = counts[:, counts[held].any(axis=0)].sum() / counts.sum()
-    spared = counts[:, (counts > 0).sum(axis=0) > 1].sum() / counts.sum()
-    return held[groups] if scored > 0 and spared > 0.5 else None
+    for group in order[~barred[order]]:
+        if (left > counts[group]).all():
+            held[group], left, wanted = True, left - counts[group], wanted - 1
+        if not wanted:
+            break
+    # Where only a few classes occur in several groups, the score would speak of those alone.
+    in_several = counts[:, (counts > 0).sum(axis=0) > 1].sum() / counts.sum()
+    return held[groups] if held.any() and in_several > 0.5 else None
+
+
+def _distinct(items: Items, rows: Ints) -> tuple[Ints, Ints]:
+    """The position of the first of each set of identical rows, and each row's index into those."""
+    if items.content is None:
+        return np.arange(len(rows)), np.arange(len(rows))
+    content = items.content[rows]
+    first_of = np.empty(int(content.max()) + 1, dtype=np.intp)
+    first_of[content[::-1]] = np.arange(len(rows))[::-1]
+    is_first = first_of[content] == np.arange(len(rows))
+    return np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[first_of[content]]
+
+
+def _hold_rows(
+    distinct: tuple[Ints, Ints], labels: Ints, free: Mask, fraction: float, seed: int
+) -> Mask:
+    """That fraction of each class, taken from the `free` rows, and leaving one to train on."""
+    firsts, copies = distinct
+    classes, candidates = labels[firsts] + 1, np.flatnonzero(free[firsts])
+    size = np.bincount(classes)[classes[candidates]]
+    rank = _ranks(classes[candidates], seed)[0]
+    held = np.zeros(len(firsts), dtype=bool)
+    held[candidates] = rank < np.minimum(np.round(fraction * size), size - 1)
+    return held[copies]

@@ -11,6 +11,7 @@ from phonotope.model import stages
 from phonotope.model.model import Model
 from phonotope.model.modelfile import arrays_of
 from phonotope.plugin.snapshot import Snapshot
+from phonotope.results import Provenance
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
 
@@ -39,7 +40,7 @@ def small_run(name="run", paths=("example:english",), *, steps=3, shape=(2, 3), 
         answer="units",
         feature_names=tuple(f"f{at}" for at in range(columns)),
         classes=("=1+1", 'a"b', "ə"),
-        provenance={"method": "som", "spec": spec.to_json()},
+        origin=Provenance(method="som", spec=spec.to_json()),
         training_record={"class_shares": np.ones(3) / 3},
     )
     curves = [Snapshot(step=s.step, progress=0, phase="", metrics=s.metrics) for s in history]

@@ -10,6 +10,7 @@ from phonotope.arrays import Floats, Report, spread_rows
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Column, Dataset
 from phonotope.data.frontend import Features
+from phonotope.data.items import Items
 from phonotope.errors import InputError
 from phonotope.model.stages import undo
 from phonotope.plugin import Method, registry
@@ -18,7 +19,7 @@ from phonotope.plugin.snapshot import Snapshot
 from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
 from phonotope.spec import RunSpec
 from phonotope.training.runner import Runner
-from phonotope.training.split import Items, take_fold
+from phonotope.training.split import take_fold
 from phonotope_plugins.pipelines.transcriber import TranscriberParams, quasi
 from phonotope_plugins.pipelines.transcriber.tiers import QUASI, frame_labels, places
 from phonotope_plugins.pipelines.transcriber.utterances import WORDS, Utterance, utterances

@@ -1,0 +1,54 @@
+"""Notes on how a table differs from the one that a model was trained on."""
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints, spread_rows
+from phonotope.data.dataset import Dataset
+from phonotope.model.model import Model
+
+_ROWS_LOOKED_AT, _MAX_VALUES = 2000, 500_000
+_MAX_NOTES = 5
+_UNIT_RATIO = 8.0
+"""Values this many times larger or smaller than in training are probably in another unit."""
+
+
+def column_summary(data: Dataset, rows: Ints) -> Floats:
+    """(3, features): the lowest, median and highest value of each column in a sample of `rows`."""
+    most = min(_ROWS_LOOKED_AT, max(50, _MAX_VALUES // data.X.shape[1]))
+    sample = np.sort(data.X[rows[spread_rows(len(rows), most)]], axis=0)
+    # NaN sorts last, so the values that are present come first.
+    last = (~np.isnan(sample)).sum(axis=0) - 1
+    ranks = np.stack([np.zeros_like(last), last // 2, last])
+    return np.take_along_axis(sample, ranks, axis=0).astype(np.float64)
+
+
+def table_notes(model: Model, data: Dataset) -> list[str]:
+    """Names the columns that are empty, or lie far from their values in training."""
+    now = column_summary(data, np.arange(len(data)))
+    before = model.training_record.get("columns", now)
+    notes = [
+        note
+        for name, trained, given in zip(model.feature_names, before.T, now.T, strict=True)
+        if (note := _note(name, trained, given))
+    ]
+    if len(notes) > _MAX_NOTES:
+        return [*notes[:_MAX_NOTES], f"{len(notes) - _MAX_NOTES:,} more columns differ as well."]
+    return notes
+
+
+def _note(name: str, trained: Floats, given: Floats) -> str:
+    (low, median, high), (own_low, own_median, own_high) = trained, given
+    if np.isnan(own_median):
+        return f"The column {name!r} is empty, but the model was trained on it."
+    if not high > low:
+        return ""
+    outside = own_high < low or own_low > high
+    far = not 2 * low - high <= own_median <= 2 * high - low
+    size, own_size = max(abs(low), abs(high)), max(abs(own_low), abs(own_high))
+    other_unit = outside and not size / _UNIT_RATIO < own_size < size * _UNIT_RATIO
+    if not (far or other_unit):
+        return ""
+    return (
+        f"The column {name!r} runs from {own_low:.4g} to {own_high:.4g} here, but ran from "
+        f"{low:.4g} to {high:.4g} in training (median {median:.4g}). Is it in another unit?"
+    )

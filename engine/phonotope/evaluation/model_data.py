@@ -1,0 +1,95 @@
+"""Opens data for a saved model, as its run opened the training data."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from phonotope.arrays import Report, unreported
+from phonotope.data.bandwidth import bandwidth
+from phonotope.data.columns import column_names
+from phonotope.data.corpus import Corpus
+from phonotope.data.dataset import Dataset
+from phonotope.data.items import text_keys
+from phonotope.data.rows import rows_of
+from phonotope.data.sources import are_tables, open_source, source_notes
+from phonotope.errors import InputError
+from phonotope.evaluation.mismatch import table_notes
+from phonotope.model.model import Model
+
+Options = Mapping[str, Any]
+
+
+def open_for(
+    model: Model,
+    paths: Sequence[str],
+    options: Options | None = None,
+    *,
+    label: str | None = None,
+    report: Report = unreported,
+) -> tuple[Corpus | Dataset, str | None]:
+    """The recordings or the table's rows, and the name of their label.
+
+    The run's own reader options, such as a sheet or corrected speakers, apply to its own data
+    alone. `options` override them.
+    """
+    given, own = dict(options or {}), model.origin.spec.get("options") or {}
+    if are_tables(paths):
+        given = model.table_options(list(paths)) | given | model.table_columns
+        table = _open_table(model, paths, given, label, report)
+        return table, table.label_name
+    if model.features is None:
+        raise InputError("The model was trained on a table, so it cannot be used on speech.")
+    corpus = open_source(paths, given, label=label, report=report)
+    assert isinstance(corpus, Corpus)
+    if own.keys() - given.keys() and _holds_training_files(model, corpus):
+        # The options may name speakers that this part of the corpus lacks.
+        with suppress(InputError):
+            corpus = open_source(paths, {**own, **given}, label=label, report=report)
+    assert isinstance(corpus, Corpus)
+    return corpus, label or _usual_label(model, corpus)
+
+
+def rows_for(
+    model: Model, source: Corpus | Dataset, label: str | None, report: Report = unreported
+) -> Dataset:
+    """Feature rows made as the model's training rows were."""
+    return rows_of(source, model.features, model.row_settings, label=label, report=report)[0]
+
+
+def data_notes(model: Model, data: Corpus | Dataset) -> list[str]:
+    """What the reader did, and how the data differs from the model's training data."""
+    corpus = data if isinstance(data, Corpus) else data.corpus
+    if corpus is None:
+        assert isinstance(data, Dataset)
+        return [*source_notes(data), *table_notes(model, data)]
+    band = bandwidth([each.path for each in corpus.recordings]) or np.inf
+    band = min(band, *(each.rate / 2 for each in corpus.recordings))
+    return [*source_notes(data), *model.band_notes(band)]
+
+
+def _open_table(
+    model: Model, paths: Sequence[str], options: Options, label: str | None, report: Report
+) -> Dataset:
+    try:
+        table = open_source(paths, options, label=label, report=report)
+    except InputError as error:
+        if model.features is None:
+            raise
+        takes = f"The model takes speech, or rows of {model.features.name} features."
+        raise InputError(f"{takes} {error}") from error
+    assert isinstance(table, Dataset)
+    return table
+
+
+def _usual_label(model: Model, corpus: Corpus) -> str | None:
+    """The label that the model learned, unless a model wrote it; or else the corpus's own."""
+    learned = model.origin.label or ""
+    origins = {each.tiers[learned].origin for each in corpus.recordings if learned in each.tiers}
+    return learned if learned in column_names(corpus) and "model" not in origins else corpus.label
+
+
+def _holds_training_files(model: Model, corpus: Corpus) -> bool:
+    keys = text_keys(each.fingerprint for each in corpus.recordings)
+    return bool(np.isin(keys, model.training_record.get("trained", ())).any())

@@ -1,0 +1,141 @@
+"""Runs a model's stages on rows: checked, around blank rows, and in bounded memory."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phonotope.arrays import Array, Floats, Mask
+from phonotope.data.dataset import blank_rows
+from phonotope.data.decoding import frame_blocks
+from phonotope.data.frontend import Features
+from phonotope.data.tables.table import place_names
+from phonotope.errors import InputError
+from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
+from phonotope.results import first_names
+
+LARGEST_VALUE = 1e15
+
+_BLOCK_VALUES = 1 << 22
+_PER_ROW = ("units", "distances", "runner_up", "labels", "posteriors", "memberships")
+
+
+def feature_rows(X: ArrayLike, names: tuple[str, ...]) -> Floats:
+    """(n, features) floats from an array, or from a data frame's columns by their names."""
+    columns = list(getattr(X, "columns", ()))
+    if any(isinstance(each, str) for each in columns):
+        by_case = {str(each).strip().casefold(): each for each in columns}
+        found = [name if name in columns else by_case.get(name.casefold()) for name in names]
+        if None not in found and len(set(found)) == len(found):
+            X = X[found]  # type: ignore[index,call-overload]
+        elif names != place_names(len(names)):
+            missing = [name for name in names if name not in columns]
+            raise InputError(
+                f"The data frame has no column {first_names(missing, 8)}. The model takes "
+                f"{first_names(names, 8)}; rename the columns, or give an array in that order."
+            )
+    try:
+        rows = np.asarray(X)
+        rows = rows if rows.dtype == np.float32 else rows.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The rows must be numbers: {error}") from None
+    if rows.ndim != 2 or rows.shape[1] != len(names):
+        raise InputError(f"The model takes (rows, {len(names)}) values, not {rows.shape}.")
+    if not np.einsum("ij,ij->", rows, rows) < LARGEST_VALUE**2:
+        too_large = (np.abs(rows) > LARGEST_VALUE).any(axis=1)
+        if too_large.any():
+            raise InputError(f"Row {too_large.argmax() + 1} has a value beyond {LARGEST_VALUE:g}.")
+    return rows
+
+
+def analyse_blocks(stages: Sequence[Stage], asked: Analysis) -> Analysis:
+    """For stages that answer row by row. Blank rows keep their places, with blank answers."""
+    size = _block_rows(asked.rows.shape[1])
+    if len(asked.rows) <= size:
+        return _around_blanks(stages, asked)
+    blocks = (asked.rows[start : start + size] for start in range(0, len(asked.rows), size))
+    return _joined(stages, asked, blocks, keep_rows=stages[-1].is_transform)
+
+
+def analyse_stream(
+    stages: Sequence[Stage],
+    classes: tuple[str, ...],
+    features: Features,
+    path: Path,
+    answer: Answer,
+    channel: int | None = None,
+) -> Analysis:
+    """For one recording, without ever holding all of its frames where the stages allow that."""
+    front_end = features.build()
+    row_by_row = list(stages)
+    if answer in ("segments", "verdict"):
+        # A stage that has a form in ONNX answers each row on its own.
+        row_by_row = list(takewhile(lambda stage: stage.hook("onnx"), stages))
+    later = stages[len(row_by_row) :]
+    asked = Analysis(np.empty((0, len(front_end.names)), np.float32), classes)
+    blocks = _regrouped(frame_blocks(path, front_end, channel), _block_rows(len(front_end.names)))
+    analysis = _joined(row_by_row, asked, blocks, keep_rows=answer == "rows", for_later=bool(later))
+    analysis.times, analysis.hop = front_end.times(len(analysis.rows)), front_end.hop
+    return run_stages(later, analysis)
+
+
+def _block_rows(columns: int) -> int:
+    return max(1, _BLOCK_VALUES // max(1, columns))
+
+
+def _regrouped(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
+    """Blocks of about `size` rows. There is at least one, though it may be empty."""
+    waiting: list[Floats] = []
+    for block in blocks:
+        if sum(map(len, waiting)) >= size:
+            yield np.concatenate(waiting)
+            waiting = []
+        waiting.append(block)
+    yield np.concatenate(waiting)
+
+
+def _joined(
+    stages: Sequence[Stage],
+    asked: Analysis,
+    blocks: Iterable[Floats],
+    *,
+    keep_rows: bool,
+    for_later: bool = False,
+) -> Analysis:
+    """Later stages read the rows only where the earlier ones gave no posteriors."""
+    parts = []
+    for block in blocks:
+        part = _around_blanks(stages, replace(asked, rows=block, extra={}, notes=[]))
+        if not (keep_rows or (for_later and part.posteriors is None)):
+            part.rows = np.empty((len(block), 0), np.float32)
+        parts.append(part)
+    first = parts[0]
+    whole = replace(asked, notes=list(dict.fromkeys(note for each in parts for note in each.notes)))
+    whole.extra = {key: np.concatenate([each.extra[key] for each in parts]) for key in first.extra}
+    for name in ("rows", *_PER_ROW):
+        if getattr(first, name) is not None:
+            setattr(whole, name, np.concatenate([getattr(each, name) for each in parts]))
+    return whole
+
+
+def _around_blanks(stages: Sequence[Stage], asked: Analysis) -> Analysis:
+    blank = blank_rows(asked.rows)
+    if not blank.any():
+        return run_stages(stages, asked)
+    asked.rows = asked.rows[~blank]
+    analysis = run_stages(stages, asked)
+    for name in ("rows", *_PER_ROW):
+        if (values := getattr(analysis, name)) is not None:
+            setattr(analysis, name, _with_blanks(values, blank))
+    analysis.extra = {key: _with_blanks(values, blank) for key, values in analysis.extra.items()}
+    return analysis
+
+
+def _with_blanks(values: Array, blank: Mask) -> Array:
+    filler = np.nan if values.dtype.kind == "f" else -1
+    whole = np.full((len(blank), *values.shape[1:]), filler, np.result_type(values, np.int8))
+    whole[~blank] = values
+    return whole

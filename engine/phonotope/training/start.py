@@ -1,0 +1,87 @@
+"""Continuing a run from the prototypes of another model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from phonotope.arrays import Array
+from phonotope.data.corpus import Corpus
+from phonotope.data.dataset import Dataset
+from phonotope.data.sources import open_model
+from phonotope.data.tables.table import place_names
+from phonotope.errors import InputError
+from phonotope.evaluation.labels import label_mapping
+from phonotope.model import stages
+from phonotope.model.model import Model
+from phonotope.plugin import registry
+from phonotope.plugin.descriptors import FrontEndKind, Method
+from phonotope.plugin.stage import Analysis, Stage, run_stages
+from phonotope.results import first_names
+from phonotope.spec import RunSpec
+
+
+def open_start(spec: RunSpec, data: Dataset | Corpus) -> Model | None:
+    """The spec's starting model, with the data's names for its features; or a refusal."""
+    if spec.start is None:
+        return None
+    takes = {each.name for each in registry.find(Method, spec.method).params if each.takes_array}
+    if "init" not in takes or isinstance(data, Corpus):
+        raise InputError(f"{spec.method} cannot start from given prototypes.")
+    start = open_model(spec.start)
+    if start.prototypes is None:
+        raise InputError(f"{spec.start} has no prototypes to start from.")
+    _require_same_features(start, data, spec)
+    theirs, ours = start.feature_names, data.feature_names
+    if len(theirs) == len(ours) and place_names(len(ours)) in (theirs, ours):
+        return replace(start, feature_names=ours)  # One side has no names, so position decides.
+    if sorted(theirs) != sorted(ours):
+        raise InputError(
+            f"{spec.start} has prototypes with the columns {first_names(theirs, 8)}, but this "
+            f"data has {first_names(ours, 8)}."
+        )
+    return start
+
+
+def starting_prototypes(
+    start: Model,
+    method: Method,
+    feature_names: Sequence[str],
+    classes: Sequence[str],
+    preprocessing: Sequence[Stage],
+) -> dict[str, Array]:
+    """The parameters `init` and `init_labels`: the model's prototypes in this run's space."""
+    assert start.prototypes is not None
+    unscaled = stages.undo(start.stages, start.prototypes)
+    if unscaled.shape[1] != len(feature_names):
+        raise InputError("The starting model's prototypes are not points among its features.")
+    unscaled = unscaled[:, [start.feature_names.index(name) for name in feature_names]]
+    prototypes = run_stages(preprocessing, Analysis(unscaled)).rows
+    takes_labels = any(each.name == "init_labels" for each in method.params)
+    if not takes_labels or start.prototype_labels is None:
+        return {"init": prototypes}
+    indices = {name: index for index, name in enumerate(classes)}
+    mapping = label_mapping(start.classes, classes)
+    labels = np.array([*(indices.get(mapping[name], -1) for name in start.classes), -1])
+    labels = labels[start.prototype_labels]
+    if not (labels >= 0).any():
+        raise InputError("The starting model shares no class with this data.")
+    return {"init": prototypes[labels >= 0], "init_labels": labels[labels >= 0]}
+
+
+def _require_same_features(start: Model, data: Dataset, spec: RunSpec) -> None:
+    """Two front ends can give columns of the same number, or even the same names."""
+    if start.row_settings.normalise != (spec.normalise or "none"):
+        raise InputError(
+            f"{spec.start} was trained with normalise={start.row_settings.normalise}, "
+            "so this run needs the same."
+        )
+    if start.features is None or data.features is None:
+        return
+    theirs, ours = start.features.complete(), data.features.complete()
+    if theirs.name != ours.name:
+        raise InputError(f"{spec.start} has prototypes of {theirs.name}, not of {ours.name}.")
+    declared = (each.name for each in registry.find(FrontEndKind, ours.name).params)
+    if differ := [key for key in declared if theirs.settings[key] != ours.settings[key]]:
+        flags = " ".join(f"--feature-set {key}={theirs.settings[key]}" for key in differ)
+        raise InputError(f"{spec.start} was trained on other {ours.name} features. Add {flags}.")
