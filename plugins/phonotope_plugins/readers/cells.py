@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from phonotope.data.dataset import Column
-from phonotope.data.tables.table import Field
+from phonotope.data.tables.table import Field, narrowed
 
 MISSING = ["", "-", ".", "?", "--undefined--", "#N/A", "<NA>", "n/a", "N/A", "NA", "na", "NaN"]
 MISSING += ["nan", "NAN", "NULL", "null", "None", "–", "—"]
-"""In a column of numbers. Among labels, NA is a label."""
+"""What stands for a missing value in a column of numbers. Among labels, NA is a label."""
 
 _THOUSANDS = r"^[+-]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?$"
 _DATE = r"^\d+\.\d\d?\.\d+$"
@@ -22,8 +22,8 @@ _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}
 def text_column(cells: pl.Series) -> Column:
     cells = cells.fill_null("").str.strip_chars().str.normalize("NFC")
     names = tuple(sorted(set(cells.unique()) - {""}))
-    places = cells.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Int32).fill_null(-1)
-    return Column(places.to_numpy(), names)
+    codes = cells.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Int32).fill_null(-1)
+    return Column(codes.to_numpy(), names)
 
 
 def fields_of(
@@ -33,7 +33,11 @@ def fields_of(
     usual: str,
     where: Callable[[int], str],
 ) -> list[Field]:
-    """`usual` is the decimal mark that goes with the separator; `where` names a row's place."""
+    """A Field for each column of cells.
+
+    `usual` is the decimal mark that goes with the file's separator. `where` gives the file and line
+    of a row, for messages.
+    """
     plain = [_plain(cells) for cells in columns]
     doubt = ""
     if decimal == "auto":
@@ -55,7 +59,7 @@ def fields_of(
         # Numbers with the other mark, or with a unit, must not pass for a column of text.
         odd_numbers = own.str.contains(r"^[+-]?\d+[.,][\d.,]+ ?%?$") & ~own.str.contains(_DATE)
         numeric = right >= wrong.sum() or odd_numbers.all()
-        values = numbers.cast(pl.Float32).to_numpy() if numeric else None
+        values = narrowed(numbers.to_numpy()) if numeric else None
         texts = partial(text_column, cells)
         fields.append(Field(name, texts, values, fault if numeric else ""))
     return fields

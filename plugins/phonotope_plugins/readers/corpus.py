@@ -7,7 +7,7 @@ from typing import Any
 
 from phonotope.arrays import Report
 from phonotope.data.corpus import Corpus, Problem, Recording, Tier
-from phonotope.data.options import CorpusOptions, chosen
+from phonotope.data.options import CorpusOptions, parse_options
 from phonotope.data.tables.table import unique_names
 from phonotope.errors import InputError
 from phonotope.plugin.readers import suffixes
@@ -22,7 +22,7 @@ _CORRECTIONS = {"speaker": str, "test": bool, "class": str}
 
 
 def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Report) -> Corpus:
-    settings = chosen(CorpusOptions, options)
+    settings = parse_options(CorpusOptions, options)
     report(0, "Looking for recordings")
     walk, reader = Walk(paths), TierReader()
     probes, problems = _readable(walk, report)

@@ -10,29 +10,51 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from phonotope.data.dataset import Column
-from phonotope.data.options import TableOptions, chosen
-from phonotope.data.tables.table import MAX_TEXT_BYTES, Field, Table, require_size
+from phonotope.data.options import TableOptions, parse_options
+from phonotope.data.tables.table import MAX_TEXT_BYTES, Field, Table, narrowed, require_size
 from phonotope.errors import InputError
+from phonotope.system.memory import require_memory
 from phonotope_plugins.readers.cells import MISSING, text_column
-from phonotope_plugins.readers.grid import HEAD_ROWS, Row, filled_rows, find_layout, table_of
+from phonotope_plugins.readers.grid import (
+    BYTES_PER_CELL,
+    HEAD_ROWS,
+    Layout,
+    Row,
+    filled_rows,
+    find_layout,
+    table_of,
+)
 from phonotope_plugins.readers.text import read_utf8
 
 _SEPARATORS = "\t;|, "
-"""Of those that fit, the first: a comma or a space may also lie within cells."""
-_LARGE = 1 << 20
+"""In order of preference, since a comma or a space may also lie within cells."""
+_LARGE_BYTES = 1 << 20
+_POLARS_BYTES = 400 << 20
+"""The address space that polars takes for its threads and their heaps."""
 
 
 def read_delimited(path: Path, options: Mapping[str, Any]) -> Table:
-    text, decimal = read_utf8(path, MAX_TEXT_BYTES), chosen(TableOptions, options).decimal
+    text, decimal = read_utf8(path, MAX_TEXT_BYTES), parse_options(TableOptions, options).decimal
     try:
         separator = _separator(path, text)
-        if len(text) > _LARGE and decimal != "comma" and (table := _plain(path, text, separator)):
-            return table
+        head = list(islice(filled_rows(_rows(text, separator)), HEAD_ROWS))
+        if len(text) > _LARGE_BYTES and len(head) > 1:
+            layout = find_layout([row for _, row in head])
+            shape = text.count(b"\n") - head[0][0], len(layout.names)
+            require_size(path, *shape)
+            # Polars aborts the process when an allocation fails, so the check must come first.
+            parsed = sum(12 if numeric else 64 for numeric in layout.numeric) * shape[0]
+            require_memory(2 * len(text) + parsed + _POLARS_BYTES, f"Reading {path.name}")
+            quick = decimal != "comma" and separator != " "
+            if quick and (table := _read_quickly(path, text, separator, head, layout)):
+                return table
+            require_size(path, *shape, BYTES_PER_CELL)
         usual = "comma" if separator == ";" else "point"
-        return table_of(path, _rows(text, separator), decimal, usual)
+        return table_of(path, _rows(text, separator), decimal, usual, spaced=separator == " ")
     except csv.Error as error:
         raise InputError(f"{path.name} has a quotation mark out of place: {error}.") from error
 
@@ -51,16 +73,14 @@ def _rows(text: bytes, separator: str) -> Iterator[tuple[int, Row]]:
 
 
 def _separator(path: Path, text: bytes) -> str:
-    """The one that gives most rows the same number of cells, above one."""
-    fits = {}
+    """The first separator that splits most rows into several cells."""
     for separator in _SEPARATORS:
         try:
             head = [row for _, row in islice(filled_rows(_rows(text, separator)), HEAD_ROWS)]
         except csv.Error:
             continue
         widths = Counter(map(len, head[len(head) // 2 :]))
-        fits[separator] = sum(count for width, count in widths.items() if width > 1)
-        if 2 * fits[separator] > widths.total():
+        if 2 * sum(count for width, count in widths.items() if width > 1) > widths.total():
             if separator == "," and _is_one_column(head):
                 return ";"
             return separator
@@ -68,47 +88,67 @@ def _separator(path: Path, text: bytes) -> str:
 
 
 def _is_one_column(head: list[Row]) -> bool:
-    """One name over numbers with decimal commas."""
+    """Whether the file is one heading above numbers with decimal commas."""
     pairs = (re.fullmatch(r"[+-]?\d+(,\d+)?", ",".join(row)) for row in head[1:])
     return len(head) > 1 and len(head[0]) == 1 and all(pairs)
 
 
-def _plain(path: Path, text: bytes, separator: str) -> Table | None:
-    """A large file whose numbers need no repair is parsed without holding its cells as text."""
-    head = list(islice(filled_rows(_rows(text, separator)), HEAD_ROWS))
-    if separator == " " or len(head) < 2:
-        return None
-    layout, start = find_layout([row for _, row in head]), 0
-    require_size(path, text.count(b"\n") - head[0][0], len(layout.names))
+def _read_quickly(
+    path: Path, text: bytes, separator: str, head: list[tuple[int, Row]], layout: Layout
+) -> Table | None:
+    """Parse a large file without holding its cells as text. None if its numbers need repair."""
     stray = rb'"(?<![%b\n"]")(?![%b\n"])' % (2 * (re.escape(separator).encode(),))
-    if layout.first == len(head) or re.search(stray, b"\n" + text if text[0] == 34 else text):
+    if layout.first == len(head) or re.search(stray, b"\n" + text if text[:1] == b'"' else text):
         return None
-    for _ in range(head[layout.first][0] - 1):
+    first_line, start = head[layout.first][0], 0
+    for _ in range(first_line - 1):
         start = text.index(b"\n", start) + 1
+    body = text[start:].rstrip(b"\n")
     kinds = dict(zip(layout.names, layout.numeric, strict=True))
-    read = partial(pl.read_csv, text[start:].rstrip(b"\n"), has_header=False, separator=separator)
+    read = partial(pl.read_csv, body, has_header=False, separator=separator)
     try:
         frame = read(
-            schema={name: pl.Float32 if numeric else pl.String for name, numeric in kinds.items()},
+            schema={name: pl.Float64 if numeric else pl.String for name, numeric in kinds.items()},
             null_values={name: "NA" for name, numeric in kinds.items() if numeric},
         )
     except pl.exceptions.PolarsError:
         return None
+    if frame.height != body.count(b"\n") + 1:
+        return None  # A quoted cell spans lines, so the rows' line numbers are not known.
     if any(not kinds[name] and _mostly_numbers(frame[name]) for name in kinds):
         return None
-    kept = frame.select(~pl.all_horizontal(pl.all().is_null())).to_series()
+    kept = frame.select(~pl.all_horizontal(pl.all().is_null())).to_series().to_numpy(writable=True)
+    if not kept.all():
+        # As in `table_of`: NA cells make a row, and so do empty ones if all columns are numbers.
+        breaks = np.flatnonzero(np.frombuffer(body, np.uint8) == ord("\n"))
+        edges = np.concatenate([[-1], breaks, [len(body)]])
+        filler = b" " if all(layout.numeric) else b' "' + separator.encode()
+        last = np.flatnonzero(kept).max(initial=0)
+        for row in np.flatnonzero(~kept).tolist():
+            line = body[edges[row] + 1 : edges[row + 1]]
+            kept[row] = b"NA" in line or (row < last and bool(line.strip(filler)))
+    mask = pl.Series(kept)
 
     def texts(name: str) -> Column:
-        if not kinds[name]:
-            return text_column(frame[name].filter(kept))
         cells = read(columns=[layout.names.index(name)], infer_schema=False).to_series()
-        return text_column(cells.filter(kept))
+        return text_column(cells.filter(mask))
 
-    fields = (
-        Field(name, partial(texts, name), frame[name].filter(kept).to_numpy() if numeric else None)
-        for name, numeric in kinds.items()
+    fields = []
+    for name, numeric in kinds.items():
+        cells = frame.drop_in_place(name).filter(mask)  # One column at a time bounds the memory.
+        if numeric:
+            fields.append(Field(name, partial(texts, name), narrowed(cells.to_numpy())))
+        else:
+            fields.append(Field(name, partial(text_column, cells)))
+    lines = (first_line + np.flatnonzero(kept)).astype(np.int32)
+    return Table(
+        name=path.name,
+        folder=path.parent,
+        fields=tuple(fields),
+        count=len(lines),
+        lines=lines,
+        named=layout.named,
     )
-    return Table(name=path.name, fields=tuple(fields), count=int(kept.sum()), named=layout.named)
 
 
 def _mostly_numbers(cells: pl.Series) -> bool:

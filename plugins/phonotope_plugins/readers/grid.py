@@ -1,16 +1,18 @@
 """Finds the table in rows of cells: below any title, with or without a header."""
 
 import re
+from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, MutableSequence, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from phonotope.data.tables.table import Table, place_names, require_size, unique_names
+from phonotope.data.tables.table import Table, numbered_names, require_size, unique_names
 from phonotope.errors import InputError
 from phonotope_plugins.readers.cells import MISSING, fields_of
 
@@ -19,7 +21,9 @@ Row = Sequence[str]
 
 _NUMBER = re.compile(r"[+\-−]?(\d[\d.,'’\s]*|[.,]\d+)([eE][+-]?\d+)?|[+-]?inf", re.IGNORECASE)
 _HEADINGS = {"label", "class", "name", "speaker", "vowel", "phone", "word", "file", "id"}
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE = 200_000
+BYTES_PER_CELL = 80
+"""The peak memory while cells are held as text and turned into numbers."""
 
 
 @dataclass(frozen=True)
@@ -27,37 +31,48 @@ class Layout:
     names: list[str]
     named: bool
     first: int
-    """The place of the first row of data."""
+    """The index of the first row of data."""
     numeric: list[bool]
     header: Row
 
 
-def find_layout(head: Sequence[Row]) -> Layout:
-    """From the first rows that are not empty."""
+def find_layout(head: Sequence[Row], *, spaced: bool = False) -> Layout:
+    """The header and the start of the data, from the first rows that are not empty.
+
+    If the cells were `spaced`, that is split at spaces, a line of prose looks like a row too.
+    """
     body = head[len(head) // 2 :]
     width = max(map(_extent, body))
     numeric = []
     for column in range(width):
         kinds = Counter(_kind(row, column) for row in body)
         numeric.append(kinds["number"] >= max(1, kinds["text"]))
+    for index, row in enumerate(head[:-1]):
+        # A row that numbers the columns ends a preamble, as in Hillenbrand's vowdata.dat.
+        after_prose = spaced and index > 0 and _is_prose(head[index - 1])
+        unnamed = index == 0 or _extent(head[index - 1]) != width
+        if _numbers_columns(row, width) and (after_prose or (unnamed and not all(numeric))):
+            return Layout(list(numbered_names(width)), False, index + 1, numeric, ())
     header, first = None, len(head)
-    for place, row in enumerate(head):
+    for index, row in enumerate(head):
+        if spaced and header is None and _is_prose(row) and not _has_number(row, numeric):
+            continue
         kinds = Counter(_kind(row, column) for column in range(width) if numeric[column])
         words = {cell.strip().lower() for cell in row} & _HEADINGS
         named = kinds["text"] > 0 if kinds else header is None
-        if not named and header is None and place + 1 < len(head):
+        if not named and header is None and index + 1 < len(head):
             named = _counts_columns(row) or any(_is_heading(word, body) for word in words)
         if named and not (header is not None and kinds["number"] > kinds["text"]):
             if header is None or _filled(row) > _filled(head[header]):
-                header = place
+                header = index
         elif 2 * _filled(row) > width:
-            first = place
+            first = index
             break
     # Rows with a number are data, however sparse; a title or a row of units has none.
     top = 0 if header is None else header + 1
     first = next((at for at in range(top, first) if _has_number(head[at], numeric)), first)
     if header is None or 2 * _filled(head[header]) < width - 1:
-        return Layout(list(place_names(width)), False, first, numeric, ())
+        return Layout(list(numbered_names(width)), False, first, numeric, ())
     cells = [" ".join(cell.split()) for cell in head[header]]
     if len(cells) == width - 1 and all(len(row) == width for row in body):
         cells.insert(0, "")  # R names no column of row names.
@@ -67,14 +82,17 @@ def find_layout(head: Sequence[Row]) -> Layout:
     return Layout(unique_names(names), True, first, _padded(numeric, width, False), head[header])
 
 
-def table_of(path: Path, rows: Iterable[tuple[int, Row]], decimal: str, usual: str) -> Table:
-    """From rows with their line numbers."""
-    rest = filled_rows(rows)
+def table_of(
+    path: Path, rows: Iterable[tuple[int, Row]], decimal: str, usual: str, *, spaced: bool = False
+) -> Table:
+    """A table from rows of cells, each with its line number."""
+    empty_lines = array("i")
+    rest = filled_rows(rows, empty_lines)
     head = list(islice(rest, HEAD_ROWS))
     if not head:
         raise InputError(f"{path.name} is empty.")
-    layout = find_layout([row for _, row in head])
-    width, lines, parts = len(layout.names), [], []
+    layout = find_layout([row for _, row in head], spaced=spaced)
+    width, lines, parts = len(layout.names), array("i"), []
     require_size(path, 1, width)
     rest = (each for each in chain(head[layout.first :], rest) if each[1] != layout.header)
     while batch := list(islice(rest, _CELLS_AT_ONCE // width)):
@@ -84,8 +102,8 @@ def table_of(path: Path, rows: Iterable[tuple[int, Row]], decimal: str, usual: s
                     f"{path.name}, line {line}: there are {_extent(row)} cells, but the table has "
                     f"{width} columns."
                 )
-        lines += [line for line, _ in batch]
-        require_size(path, len(lines), width)
+        lines.extend(line for line, _ in batch)
+        require_size(path, len(lines), width, BYTES_PER_CELL)
         cells = [row if len(row) == width else _padded(row, width) for _, row in batch]
         parts.append([pl.Series(column, dtype=pl.String) for column in zip(*cells, strict=True)])
     if not parts:
@@ -96,22 +114,38 @@ def table_of(path: Path, rows: Iterable[tuple[int, Row]], decimal: str, usual: s
         count -= 1
     notes = [f"The text from line {lines[count]} on was left out."] if count < len(lines) else []
     columns = [column[:count] for column in columns]
+    numbers = np.array(lines[:count], dtype=np.int32)
+    if all(layout.numeric) and empty_lines:
+        # With no column of text, a row of empty cells is how a row of missing values is written.
+        blanks = np.array([n for n in empty_lines if lines[0] < n < lines[count - 1]], np.int32)
+        order = np.argsort(np.append(numbers, blanks))
+        numbers, count = np.append(numbers, blanks)[order], len(order)
+        columns = [column.extend_constant("", len(blanks)).gather(order) for column in columns]
     fields = fields_of(
-        layout.names, columns, decimal, usual, lambda row: f"{path.name}, line {lines[row]}"
+        layout.names, columns, decimal, usual, lambda row: f"{path.name}, line {numbers[row]}"
     )
     shown = tuple(zip(*(column[:HEAD_ROWS] for column in columns), strict=True))
     return Table(
         name=path.name,
+        folder=path.parent,
         fields=tuple(fields),
         count=count,
+        lines=numbers,
         head=shown,
         named=layout.named,
         notes=tuple(notes),
     )
 
 
-def filled_rows(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
-    return (each for each in rows if any(map(str.strip, each[1])))
+def filled_rows(
+    rows: Iterable[tuple[int, Row]], empty_lines: MutableSequence[int] | None = None
+) -> Iterator[tuple[int, Row]]:
+    """The rows that hold something. The lines of rows of empty cells go into `empty_lines`."""
+    for line, row in rows:
+        if any(map(str.strip, row)):
+            yield line, row
+        elif empty_lines is not None and (len(row) > 1 or row == [""]):
+            empty_lines.append(line)
 
 
 def is_number(cell: str) -> bool:
@@ -143,7 +177,20 @@ def _has_number(row: Row, numeric: Sequence[bool]) -> bool:
 def _counts_columns(row: Row) -> bool:
     """pandas names columns 0, 1, 2 and so on."""
     cells = list(row[1:] if not row[0] else row)
-    return len(row) > 2 and cells == [str(place) for place in range(len(cells))]
+    return len(row) > 2 and cells == [str(index) for index in range(len(cells))]
+
+
+def _numbers_columns(row: Row, width: int) -> bool:
+    return width > 2 and [cell.strip() for cell in row] == [str(n + 1) for n in range(width)]
+
+
+def _is_prose(row: Row) -> bool:
+    """Whether the cells are the words of a sentence, which was split at its spaces."""
+    words = [cell for cell in row if cell]
+    if 2 * sum(word.strip(".,:").isalpha() for word in words) <= len(words):
+        return False
+    sentence = re.fullmatch(r"[^\W\d_]{4,}[.!]", words[-1]) is not None
+    return sentence or any(re.fullmatch(r"\w+[:,]", word) for word in words[:-1])
 
 
 def _is_heading(word: str, body: Sequence[Row]) -> bool:

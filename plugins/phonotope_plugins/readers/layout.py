@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from phonotope.data.options import Place
+from phonotope.data.options import PathPart
 from phonotope_plugins.readers.walk import CONTENT_FOLDERS, Entry
 
 _UNTELLING = CONTENT_FOLDERS | {
@@ -82,7 +82,7 @@ def are_languages(every: Sequence[Names], place: str) -> bool:
 
 
 def read_layout(
-    every: Sequence[Names], speaker_from: Place, class_from: Place, *, has_tiers: bool
+    every: Sequence[Names], speaker_from: PathPart, class_from: PathPart, *, has_tiers: bool
 ) -> tuple[list[str], str]:
     """Each recording's speaker, and the place of its class. "auto" is guessed."""
     speaker, label = _guess(every, has_tiers)

@@ -14,7 +14,8 @@ from phonotope.data.tables.table import (
     Field,
     Table,
     array_field,
-    place_names,
+    narrowed,
+    numbered_names,
     require_size,
     unique_names,
 )
@@ -30,12 +31,12 @@ def read_npy(path: Path, options: Mapping[str, Any]) -> Table:
             np.lib.format.read_magic(file)
         array = np.lib.format.open_memmap(path, "r")
     if array.dtype.names is None:
-        return _table(path, array, None)
+        return matrix_table(path, array, None)
     if array.ndim != 1 or any(array.dtype[name].shape for name in array.dtype.names):
         raise InputError(f"{path.name} must have one value in each field of a record.")
     require_size(path, len(array), len(array.dtype.names))
     fields = tuple(array_field(name, np.array(array[name])) for name in array.dtype.names)
-    return Table(name=path.name, fields=fields, count=len(array))
+    return Table(name=path.name, folder=path.parent, fields=fields, count=len(array))
 
 
 def read_npz(path: Path, options: Mapping[str, Any]) -> Table:
@@ -45,7 +46,7 @@ def read_npz(path: Path, options: Mapping[str, Any]) -> Table:
         if "X" not in arrays and len(arrays) != 1:
             raise InputError(f"{path.name} is neither a model nor has it rows in an array X.")
         names = arrays.get("feature_names")
-        table = _table(path, arrays.get("X", next(iter(arrays.values()))), names)
+        table = matrix_table(path, arrays.get("X", next(iter(arrays.values()))), names)
         arrays |= {"label": arrays["y"]} if "y" in arrays else {}
         more = (
             _column(arrays, role, table.count) for role in ("label", "speaker") if role in arrays
@@ -55,18 +56,22 @@ def read_npz(path: Path, options: Mapping[str, Any]) -> Table:
         return replace(table, fields=(*table.fields, *more), gaussians=known or None)
 
 
-def _table(path: Path, array: Array, names: Sequence[str] | Array | None) -> Table:
+def matrix_table(path: Path, array: Array, names: Sequence[str] | Array | None) -> Table:
+    """A table of features from a (rows, columns) array, or from (rows, height, width) images."""
+    while array.ndim > 2 and len(array) == 1:
+        array = array[0]  # A batch of one sequence, as a neural network returns it.
     if array.dtype.kind not in "biuf" or not 1 <= array.ndim <= 3 or not array.size:
         raise InputError(f"{path.name} must hold rows of numbers, not {array.dtype} {array.shape}.")
     columns = math.prod(array.shape[1:])
     require_size(path, len(array), columns, 4)
-    with np.errstate(over="ignore"):
-        copy = isinstance(array, np.memmap) or None  # The user may change the file.
-        matrix = np.array(array, np.float32, copy=copy, order="C").reshape(len(array), columns)
-    titles = place_names(columns) if names is None else unique_names(map(str, names))
+    matrix = np.ascontiguousarray(narrowed(array.reshape(len(array), columns)))
+    if isinstance(array, np.memmap) and np.may_share_memory(matrix, array):
+        matrix = matrix.copy()  # The user may change the file.
+    titles = numbered_names(columns) if names is None else unique_names(map(str, names))
     pairs = zip(titles, matrix.T, strict=True)
     return Table(
         name=path.name,
+        folder=path.parent,
         fields=tuple(array_field(name, values, "feature") for name, values in pairs),
         count=len(matrix),
         named=names is not None,

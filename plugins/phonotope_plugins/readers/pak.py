@@ -16,7 +16,8 @@ from phonotope.data.tables.table import (
     Field,
     Table,
     array_field,
-    place_names,
+    narrowed,
+    numbered_names,
     require_size,
 )
 from phonotope.errors import InputError
@@ -33,18 +34,22 @@ _NOT_A_LABEL = ("weight=", "fixed=")
 def read_data(path: Path, options: Mapping[str, Any]) -> Table:
     text = read_utf8(path, MAX_TEXT_BYTES)
     if _header(_lines(text)) is None:
-        # Many programs call their plain tables .dat.
+        # Many programs call their plain tables .dat. Only those need polars, which loads slowly.
         from phonotope_plugins.readers.delimited import read_delimited
 
         return read_delimited(path, options)
-    _, rows, labels = _parse(path, text)
-    pairs = zip(place_names(rows.shape[1]), rows.T, strict=True)
+    _, rows, labels, lines = _parse(path, text)
+    rows = narrowed(rows)
+    pairs = zip(numbered_names(rows.shape[1]), rows.T, strict=True)
     fields = [array_field(name, values, "feature") for name, values in pairs]
-    fields += [Field("label", lambda: labels, role="label")] * bool(labels.names)
+    if labels.names:
+        fields.append(Field("label", lambda: labels, role="label"))
     return Table(
         name=path.name,
+        folder=path.parent,
         fields=tuple(fields),
         count=len(rows),
+        lines=np.array(lines, dtype=np.int32),
         named=False,
         matrix=rows,
         scaling="none",
@@ -53,7 +58,9 @@ def read_data(path: Path, options: Mapping[str, Any]) -> Table:
 
 def read_codebook(path: Path) -> Model:
     text = read_utf8(path, MAX_TEXT_BYTES)
-    header, prototypes, labels = _parse(path, text)
+    header, values, labels, _ = _parse(path, text)
+    with np.errstate(over="ignore"):
+        prototypes = values.astype(np.float32)
     if not np.isfinite(prototypes).all():
         raise InputError(f"A prototype in {path.name} has a missing or infinite value.")
     lattice = None
@@ -67,7 +74,7 @@ def read_codebook(path: Path) -> Model:
             )
     before = []
     if noted := re.search(rb"^# scale (.*)", text, re.MULTILINE):
-        scale = _values(path, 0, noted[1].decode().split())
+        scale = _values(path, 0, noted[1].decode().split()).astype(np.float32)
         if scale.shape != prototypes.shape[1:] or not (scale > 0).all():
             raise InputError(f"The line `# scale` of {path.name} does not fit its prototypes.")
         before = [stages.scaler(mean := prototypes.mean(axis=0), scale)]
@@ -76,7 +83,7 @@ def read_codebook(path: Path) -> Model:
     return Model(
         stages=(*before, stages.codebook(prototypes, labels=codes, lattice=lattice)),
         answer="labels" if lattice is None and labels.names else "units",
-        feature_names=place_names(prototypes.shape[1]),
+        feature_names=numbered_names(prototypes.shape[1]),
         classes=labels.names,
         provenance={"version": __version__, "notes": [f"Imported from {path.name}."]},
         training_record={"class_shares": np.bincount(labels.codes + 1)[1:] / len(prototypes)},
@@ -93,13 +100,14 @@ def _header(lines: Iterator[tuple[int, list[str]]]) -> re.Match[str] | None:
     return _HEADER.fullmatch(" ".join(next(lines, (0, []))[1]).lower())
 
 
-def _parse(path: Path, text: bytes) -> tuple[re.Match[str], Floats, Column]:
+def _parse(path: Path, text: bytes) -> tuple[re.Match[str], Floats, Column, list[int]]:
+    """The header, the (rows, columns) values, their labels and their line numbers."""
     lines = _lines(text)
     if (header := _header(lines)) is None:
         raise InputError(
             f"{path.name} must start with `dim [hexa|rect xdim ydim bubble|gaussian]`."
         )
-    columns, rows, labels = int(header[1]), [], []
+    columns, rows, labels, numbers = int(header[1]), [], [], []
     require_size(path, min(text.count(b"\n"), len(text) // (2 * columns)), columns)
     for number, words in lines:
         if len(words) < columns:
@@ -107,10 +115,11 @@ def _parse(path: Path, text: bytes) -> tuple[re.Match[str], Floats, Column]:
                 f"{path.name}, line {number}: there are {len(words)} values, not {columns}."
             )
         rows.append(_values(path, number, words[:columns]))
+        numbers.append(number)
         labels.append(next((w for w in words[columns:] if not w.startswith(_NOT_A_LABEL)), ""))
     if not rows:
         raise InputError(f"{path.name} has no rows.")
-    return header, np.array(rows), Column.of(labels)
+    return header, np.array(rows), Column.of(labels), numbers
 
 
 def _values(path: Path, line: int, words: list[str]) -> Floats:
@@ -119,5 +128,4 @@ def _values(path: Path, line: int, words: list[str]) -> Floats:
     except ValueError as error:
         word = str(error).rpartition(": ")[2][:40]
         raise InputError(f"{path.name}, line {line}: {word} is not a number.") from None
-    with np.errstate(over="ignore"):
-        return np.array(values, dtype=np.float32)
+    return np.array(values)

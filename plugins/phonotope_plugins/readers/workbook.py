@@ -9,7 +9,7 @@ from typing import Any
 
 from python_calamine import CalamineWorkbook
 
-from phonotope.data.options import TableOptions, chosen
+from phonotope.data.options import TableOptions, parse_options
 from phonotope.data.tables.table import MAX_TEXT_BYTES, Table, cell_text
 from phonotope.errors import InputError
 from phonotope.system.container import require_size
@@ -18,7 +18,7 @@ from phonotope_plugins.readers.grid import Row, table_of
 
 
 def read_workbook(path: Path, options: Mapping[str, Any]) -> Table:
-    settings = chosen(TableOptions, options)
+    settings = parse_options(TableOptions, options)
     with suppress(zipfile.BadZipFile, NotImplementedError), zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         require_size(size, path.name, "workbook", MAX_TEXT_BYTES)
@@ -38,8 +38,8 @@ def read_workbook(path: Path, options: Mapping[str, Any]) -> Table:
         raise InputError(f"{path.name} has no sheet {settings.sheet!r}, only {', '.join(names)}.")
     name = max(sheets, key=lambda name: _has_numbers(sheets[name]))
     table = table_of(path, _rows(sheets[name]), settings.decimal, "point")
-    note = [f"The sheet {name!r} was read, of {len(names)}."] * (len(sheets) > 1)
-    return replace(table, notes=(*table.notes, *note))
+    note = [f"The sheet {name!r} was read, of {len(names)}."] if len(sheets) > 1 else []
+    return replace(table, sheet=name, notes=(*table.notes, *note))
 
 
 def _has_numbers(sheet: Any) -> bool:

@@ -1,50 +1,53 @@
 """Turns a table into a Dataset, or shows how it would."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.data.dataset import Column, Dataset
+from phonotope.arrays import Floats, Ints
+from phonotope.data.dataset import Column, Dataset, LazyColumns
+from phonotope.data.options import TableOptions, held_out_speakers, parse_options
+from phonotope.data.speakers import speaker_attributes
 from phonotope.data.tables.roles import assign_roles, listed
-from phonotope.data.tables.table import Field, Role, Table, TablePreview, cell_text
+from phonotope.data.tables.table import Field, Role, Table, TablePreview, cell_text, unique_names
 from phonotope.errors import InputError
 from phonotope.system.memory import require_memory
 
 PREVIEW_ROWS = 50
-_LARGEST = 1e15
+_MAX_VALUE = 1e15
 _ROWS_AT_ONCE = 8192
 
 
 def table_dataset(table: Table, options: Mapping[str, Any], label: str | None) -> Dataset:
-    """Options, beside `TableOptions`:
+    """A table's rows. One that has no feature value keeps its position, as a row of NaN.
 
-    roles        {column: role}, in place of the guesses
-    columns      exactly these features, in this order; by place if either side has no names
+    Besides `TableOptions`, the options are:
+
+    roles        {column: role}, instead of the guesses
+    columns      exactly these features, in this order; by position if either side has no names
     usual_label  the label's column, if the table has it
-    every_row    keep rows that have no feature value, so that answers line up with the file
     """
     roles = assign_roles(table, options, label)
     fields = {field.name: field for field in table.fields}
     features = [fields[name] for name, role in roles.items() if role == "feature"]
     X = _matrix(table, features)
-    holder = {role: fields[name] for name, role in roles.items()}
-    texts: dict[str, Column] = {
-        role: holder[role].texts() for role in ("label", "speaker") if role in holder
-    }
-    if (names := _row_names(table, roles)) is not None:
-        texts["names"] = names
     notes = _notes(table, roles) if options.get("columns") is None else [*table.notes]
-    if np.isnan(X.min()) and not options.get("every_row"):
-        empty = np.asarray(np.isnan(X).all(axis=1))
-        if empty.all():
+    if np.isnan(X.min()) and (empty := int(np.isnan(X).all(axis=1).sum())):
+        if empty == len(X):
             raise InputError(f"The feature columns of {table.name} are empty.")
-        if empty.any():
-            notes.append(f"Rows with no feature value were left out: {int(empty.sum()):,}.")
-            X, texts = X[~empty], {role: each.take(~empty) for role, each in texts.items()}
+        notes.append(f"Rows with no feature value get no answer and are not trained on: {empty:,}.")
+    name_of = {role: name for name, role in roles.items()}
+    makers = {name: cache(each.texts) for name, each in fields.items() if roles[name] != "feature"}
+    speaker = makers[name_of["speaker"]]() if "speaker" in name_of else None
+    speakers = speaker.names if speaker else ()
+    settings = parse_options(TableOptions, options)
+    held_out = held_out_speakers(settings.test_speakers, speakers)
+    attributes, attribute_notes = speaker_attributes(options, speakers, table.folder)
+    added = _speaker_columns(speaker, attributes) if speaker else {}
     digest = hashlib.sha256(repr(X.shape).encode())
     digest.update(X.data)
     whole = table.matrix is not None and X.shape[1] == table.matrix.shape[1]
@@ -52,18 +55,23 @@ def table_dataset(table: Table, options: Mapping[str, Any], label: str | None) -
         X=X,
         feature_names=tuple(options.get("columns") or (field.name for field in features)),
         fingerprint=digest.hexdigest(),
-        label=texts.get("label"),
-        label_name=holder["label"].name if "label" in holder else None,
-        speaker=texts.get("speaker"),
-        names=texts.get("names"),
+        label=makers[name_of["label"]]() if "label" in name_of else None,
+        label_name=name_of.get("label"),
+        speaker=speaker,
+        columns=LazyColumns(makers | {name: added[name] for name in added if name not in fields}),
+        test=speaker.among(held_out) if speaker and held_out else None,
+        file=_files(table),
+        line=_lines(table),
+        names=_row_names(table, roles),
         scaling=table.scaling,
-        notes=tuple(notes),
+        notes=(*notes, *attribute_notes),
         image_shape=table.image_shape if whole else None,
         gaussians=table.gaussians if whole else None,
     )
 
 
 def preview(table: Table, options: Mapping[str, Any]) -> TablePreview:
+    """The first rows as text, with the role that each column would take."""
     roles = assign_roles(table, options, None)
     rows = table.head or tuple(zip(*map(_first_cells, table.fields), strict=True))
     faults = [field.fault for field in table.fields if roles[field.name] == "feature"]
@@ -90,6 +98,11 @@ def stacked(tables: Sequence[Table]) -> Table:
         first,
         fields=tuple(_joined([fields[name] for fields in parts]) for name in parts[0]),
         count=sum(table.count for table in tables),
+        lines=np.concatenate([_lines(table) for table in tables]),
+        files=Column(
+            np.arange(len(tables), dtype=np.int32).repeat([table.count for table in tables]),
+            tuple(unique_names(_files(table).names[0] for table in tables)),
+        ),
         matrix=None,
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
     )
@@ -124,16 +137,17 @@ def _matrix(table: Table, features: Sequence[Field]) -> Floats:
     if table.matrix is not None and tuple(features) == table.fields[: table.matrix.shape[1]]:
         X = np.ascontiguousarray(table.matrix)
     else:
-        require_memory(4 * table.count * len(columns), f"Reading {table.name}")
-        X = np.empty((table.count, len(columns)), dtype=np.float32)
+        dtype = np.result_type(*{column.dtype for column in columns})
+        require_memory(dtype.itemsize * table.count * len(columns), f"Reading {table.name}")
+        X = np.empty((table.count, len(columns)), dtype=dtype)
         for start in range(0, table.count, _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             X[rows] = np.array([column[rows] for column in columns]).T
-    if np.fmax.reduce(X, axis=None) > _LARGEST or np.fmin.reduce(X, axis=None) < -_LARGEST:
-        row, place = divmod(int((np.abs(X) > _LARGEST).argmax()), X.shape[1])
+    if np.fmax.reduce(X, axis=None) > _MAX_VALUE or np.fmin.reduce(X, axis=None) < -_MAX_VALUE:
+        row, column = divmod(int((np.abs(X) > _MAX_VALUE).argmax()), X.shape[1])
         raise InputError(
-            f"In {table.name}, row {row + 1} of the column {features[place].name!r} is infinite "
-            f"or beyond {_LARGEST:g}."
+            f"In {table.name}, row {row + 1} of the column {features[column].name!r} is infinite "
+            f"or beyond {_MAX_VALUE:g}."
         )
     return X
 
@@ -155,3 +169,25 @@ def _first_cells(field: Field) -> list[str]:
         return [cell_text(number) for number in field.numbers[:PREVIEW_ROWS]]
     column = field.texts()
     return [column.names[code] if code >= 0 else "" for code in column.codes[:PREVIEW_ROWS]]
+
+
+def _speaker_columns(
+    speaker: Column, attributes: Mapping[str, Mapping[str, str]]
+) -> dict[str, Callable[[], Column]]:
+    """Makers of the column "speaker" and of a column for each attribute."""
+
+    def column(attribute: str) -> Column:
+        values = {name: attributes.get(name, {}).get(attribute, "") for name in speaker.names}
+        return speaker.renamed(values)
+
+    names = dict.fromkeys(name for values in attributes.values() for name in values)
+    return {"speaker": lambda: speaker} | {name: partial(column, name) for name in names}
+
+
+def _lines(table: Table) -> Ints:
+    return np.arange(1, table.count + 1, dtype=np.int32) if table.lines is None else table.lines
+
+
+def _files(table: Table) -> Column:
+    name = f"{table.name}:{table.sheet}" if table.sheet else table.name
+    return table.files or Column(np.zeros(table.count, np.int32), (name,))

@@ -1,0 +1,108 @@
+"""The values in a file that Praat saved, as text or in binary.
+
+In a text file only free-standing numbers, quoted texts and <flags> count; all else is comment. See
+"TextGrid file formats" in Praat's manual.
+"""
+
+import re
+import struct
+from pathlib import Path
+from typing import Protocol
+
+from phonotope.errors import InputError
+
+_TOKEN = re.compile(
+    r'"(?P<text>(?:[^"]++|"")*+)"'
+    r"|![^\n]*"
+    r"|(?<![^\s=])(?P<number>[-+]?(?:\d++(?:[.,]\d*+)?|\.\d++)(?:[eE][-+]?\d++)?)(?![^\s!])"
+    r"|<(?P<flag>(?i:exists|absent))>"
+)
+BINARY_MARK = b"ooBinaryFile"
+
+
+class Values(Protocol):
+    """Each method takes the next value, or raises an InputError."""
+
+    def text(self) -> str: ...
+
+    def class_name(self) -> str: ...
+
+    def number(self) -> float: ...
+
+    def count(self) -> int: ...
+
+    def exists(self) -> bool: ...
+
+    def at_end(self) -> bool: ...
+
+
+class TextValues:
+    def __init__(self, path: Path, text: str) -> None:
+        self._path, self._text = path, text
+        self._matches = (match for match in _TOKEN.finditer(text) if match.lastgroup)
+        self._next = next(self._matches, None)
+
+    def text(self) -> str:
+        return self._take("text").replace('""', '"')
+
+    def class_name(self) -> str:
+        return self.text()
+
+    def number(self) -> float:
+        return float(self._take("number").replace(",", "."))
+
+    def count(self) -> int:
+        return int(min(max(self.number(), 0), len(self._text)))
+
+    def exists(self) -> bool:
+        return self._take("flag").lower() == "exists"
+
+    def at_end(self) -> bool:
+        return self._next is None
+
+    def _take(self, kind: str) -> str:
+        match, self._next = self._next, next(self._matches, None)
+        if match is None:
+            raise InputError(f"{self._path.name} is not a whole Praat file: it ends too early.")
+        if match.lastgroup != kind:
+            line = self._text.count("\n", 0, match.start()) + 1
+            raise InputError(f"Line {line} of {self._path.name} should hold a {kind}.")
+        return match[kind]
+
+
+class BinaryValues:
+    """Big-endian. A text is its length and ASCII, or 0xFFFF, its length and UTF-16."""
+
+    def __init__(self, path: Path, content: bytes) -> None:
+        self._path, self._content, self._position = path, content, len(BINARY_MARK)
+
+    def text(self) -> str:
+        if (length := int.from_bytes(self._take(2))) != 0xFFFF:
+            return self._take(length).decode("latin-1")
+        units = bytearray()
+        for _ in range(int.from_bytes(self._take(2))):
+            units += self._take(2)
+            if 0xD8 <= units[-2] <= 0xDB:  # The length counts a surrogate pair once.
+                units += self._take(2)
+        return units.decode("utf-16-be", errors="replace")
+
+    def class_name(self) -> str:
+        return self._take(self._take(1)[0]).decode("latin-1")
+
+    def number(self) -> float:
+        return float(struct.unpack(">d", self._take(8))[0])
+
+    def count(self) -> int:
+        return int.from_bytes(self._take(4))
+
+    def exists(self) -> bool:
+        return self._take(1) != b"\0"
+
+    def at_end(self) -> bool:
+        return self._position == len(self._content)
+
+    def _take(self, count: int) -> bytes:
+        self._position += count
+        if self._position > len(self._content):
+            raise InputError(f"{self._path.name} is not a whole Praat file: it ends too early.")
+        return self._content[self._position - count : self._position]
