@@ -1,4 +1,8 @@
-"""Chooses K, for rows or for the units of a trained map."""
+"""Chooses K, for rows or for the units of a trained map.
+
+The criteria are those of Davies and Bouldin (IEEE PAMI 1, 1979) and of Schwarz (Annals of
+Statistics 6, 1978). Clustering a map follows Vesanto and Alhoniemi (IEEE TNN 11, 2000).
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -14,18 +18,24 @@ from phonotope.kernels.search import nearest
 
 
 @dataclass
-class Choice:
-    """The criteria of each K tried so far."""
+class ClusterCountSearch:
+    """The centres and both criteria of each K tried so far on (n, d) rows."""
 
     X: Floats
+    criterion: str = "davies-bouldin"
     penalty: float = 1.0
+    spherical: bool = False
     centres: list[Floats] = field(default_factory=list)
     criteria: dict[str, list[float]] = field(
         default_factory=lambda: {"davies-bouldin": [], "schwarz": []}
     )
 
     def attempt(self, count: int, starts: int, rng: np.random.Generator) -> Lloyd:
-        runs = (Lloyd(self.X, plusplus_start(self.X, count, rng)).run(100) for _ in range(starts))
+        """The best of `starts` runs of k-means with `count` clusters."""
+        runs = (
+            Lloyd(self.X, plusplus_start(self.X, count, rng), spherical=self.spherical).run(100)
+            for _ in range(starts)
+        )
         best = min(runs, key=lambda run: run.scatters()[0])
         found = nearest(self.X, best.centres)
         index = metrics.davies_bouldin(best.centres, found.units, found.distances)
@@ -36,14 +46,18 @@ class Choice:
         self.criteria["schwarz"].append(best.scatters()[0] + cost)
         return best
 
-    def best(self, criterion: str) -> Floats:
-        return self.centres[int(np.nan_to_num(self.criteria[criterion], nan=np.inf).argmin())]
+    def best(self) -> Floats:
+        """The (K, d) centres with the lowest criterion."""
+        return self.centres[int(np.nan_to_num(self.criteria[self.criterion], nan=np.inf).argmin())]
 
     def arrays(self) -> dict[str, Array]:
-        named = {
-            f"choice_{name.replace('-', '_')}": np.array(v) for name, v in self.criteria.items()
+        """The fields of the snapshot part ClusterCountChoice."""
+        return {
+            "choice_k": np.array([len(each) for each in self.centres]),
+            "choice_davies_bouldin": np.array(self.criteria["davies-bouldin"]),
+            "choice_schwarz": np.array(self.criteria["schwarz"]),
+            "choice_criterion": np.array(self.criterion),
         }
-        return {"choice_k": np.array([len(each) for each in self.centres]), **named}
 
 
 def cluster_units(
@@ -53,12 +67,12 @@ def cluster_units(
 
     `cluster_centres`, and each K's criteria under `choice_...`, come with it.
     """
-    choice, rng = Choice(prototypes), rng or np.random.default_rng(0)
+    search, rng = ClusterCountSearch(prototypes), rng or np.random.default_rng(0)
     for count in ks:
         if count < max(len(prototypes), 2):
-            choice.attempt(count, 3, rng)
-    if not choice.centres:
+            search.attempt(count, 3, rng)
+    if not search.centres:
         raise InputError(f"A map of {len(prototypes)} units is too small for that many clusters.")
-    centres = choice.best("davies-bouldin")
+    centres = search.best()
     found = {"unit_clusters": nearest(prototypes, centres).units, "cluster_centres": centres}
-    return found | choice.arrays()
+    return found | search.arrays()

@@ -1,111 +1,89 @@
-"""Lloyd's iterations, which search only rows that may have moved and sum only those that did."""
+"""k-means iterations (Lloyd, "Least squares quantization in PCM", 1982).
+
+The spherical form is that of Dhillon and Modha (Machine Learning 42, 2001).
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from phonotope.algorithms.cell_sums import CellSums
 from phonotope.arrays import Floats, Ints, frozen
 from phonotope.kernels.compiler import kernel
-from phonotope.kernels.lanes import prefetch
-from phonotope.kernels.search import Nearest, Search, nearest
-from phonotope.kernels.threads import chunks, in_parallel, slabs
+from phonotope.kernels.search import nearest
+from phonotope.kernels.threads import chunks, in_parallel
 
 
 @kernel
-def _scatter(X: Floats, mean: Floats) -> float:
+def _total_scatter(X: Floats, weights: Floats, mean: Floats) -> float:
+    """Σ weight · ‖row - mean‖²; with no `weights`, each is 1."""
     scatter = 0.0
     for row in range(len(X)):
+        squares = 0.0
         for j in range(X.shape[1]):
-            scatter += (X[row, j] - mean[j]) ** 2
+            squares += (X[row, j] - mean[j]) ** 2
+        scatter += squares * weights[row] if len(weights) else squares
     return scatter
 
 
 @kernel
-def _in_doubt(units: Ints, slack: Floats, losses: Floats, start: int, rows: Ints) -> int:
-    count = 0
-    for row in range(start, start + len(rows)):
-        slack[row] -= losses[units[row]]
-        rows[count] = row
-        count += slack[row] <= 0
-    return count
-
-
-@kernel
-def _settle(
-    rows: Ints, found: Ints, distances: Floats, margins: Floats, units: Ints, slack: Floats
-) -> int:
-    """Renew the bounds of `rows`. Those with a new centre move to the front, and are counted."""
-    count = 0
-    for row in rows:
-        slack[row] = np.sqrt(margins[row]) - np.sqrt(distances[row])
-        rows[count] = row
-        count += found[row] != units[row]
-    return count
-
-
-@kernel
-def _move(X: Floats, rows: Ints, found: Ints, units: Ints, sums: Floats, counts: Floats) -> None:
-    """Rows that have no centre yet come from the unit past the last."""
-    d = X.shape[1]
-    for place in range(len(rows)):
-        for offset in range(0, d + 15, 16):
-            prefetch(X, d * rows[min(place + 8, len(rows) - 1)] + offset)
-        row = rows[place]
-        old, new, units[row] = units[row], found[row], found[row]
-        counts[old] -= 1
-        counts[new] += 1
-        for j in range(d):
-            sums[new, j] += X[row, j]
-        for j in range(d):
-            sums[old, j] -= X[row, j]
-
-
-@kernel
-def _recentre(sums: Floats, counts: Floats, old: Floats, new: Floats, losses: Floats) -> float:
-    """Returns the sum of the squared moves."""
-    shift, fastest, second = 0.0, 0.0, 0.0
+def _recentre(sums: Floats, counts: Floats, spherical: bool, old: Floats, new: Floats) -> float:
+    """Fill `new` with the cells' centres, and return the sum of their squared shifts."""
+    shift = 0.0
     for unit in range(len(old)):
-        move = 0.0
+        divisor = counts[unit]
+        if spherical and divisor:
+            divisor = 0.0
+            for j in range(old.shape[1]):
+                divisor += sums[unit, j] ** 2
+            divisor = np.sqrt(divisor)
         for j in range(old.shape[1]):
-            new[unit, j] = sums[unit, j] / counts[unit] if counts[unit] else old[unit, j]
-            move += (new[unit, j] - old[unit, j]) ** 2
-        shift, losses[unit] = shift + move, np.sqrt(move)
-        fastest, second = max(fastest, losses[unit]), max(second, min(fastest, losses[unit]))
-    # A row's own centre may have come no nearer, and the fastest other straight at it.
-    for unit in range(len(old)):
-        losses[unit] = (losses[unit] + (second if losses[unit] == fastest else fastest)) * 1.0001
+            new[unit, j] = sums[unit, j] / divisor if divisor else old[unit, j]
+            shift += (new[unit, j] - old[unit, j]) ** 2
     return shift
 
 
 @kernel
-def _between(sums: Floats, counts: Floats, centres: Floats, mean: Floats) -> float:
-    between = 0.0
+def _scatters(
+    sums: Floats, counts: Floats, centres: Floats, mean: Floats, total: float
+) -> tuple[float, float]:
+    within, between = total, 0.0
     for unit in range(len(centres)):
         for j in range(len(mean) if counts[unit] else 0):
+            # A cell's scatter around any point is that around its mean, plus N times their
+            # squared distance. So W follows from T without a pass over the rows.
             own = sums[unit, j] / counts[unit]
-            between += counts[unit] * ((own - mean[j]) ** 2 - (own - centres[unit, j]) ** 2)
-    return between
+            within += counts[unit] * ((own - centres[unit, j]) ** 2 - (own - mean[j]) ** 2)
+            between += counts[unit] * (centres[unit, j] - mean[j]) ** 2
+    return max(within, 0.0), between
 
 
 class Lloyd:
-    """Iterate over `half_steps`, or `run`. The rows must be complete."""
+    """Iterate over `half_steps`, or `run`."""
 
-    def __init__(self, X: Floats, centres: Floats) -> None:
+    def __init__(
+        self, X: Floats, centres: Floats, *, weights: Floats | None = None, spherical: bool = False
+    ) -> None:
+        """For complete (n, d) rows, (k, d) starting centres and perhaps (n,) positive weights.
+
+        With `spherical`, the rows have unit length and the centres are kept so.
+        """
         self.X, self.centres = frozen(X), np.array(centres, dtype=np.float32)
-        count, d = self.centres.shape
-        self.units = np.full(len(X), count, dtype=np.int32)
-        self._sums, self._counts = np.zeros((count + 1, d)), np.zeros(count + 1)
-        self.changed = len(X)
-        """Rows that the last search gave another centre."""
-        self.shift = np.inf
+        self._cells = CellSums(self.X, len(centres), weights)
+        self._weights = frozen(np.empty(0) if weights is None else weights, np.float64)
+        self._spherical = spherical
+        self.centre_shift = np.inf
         """The sum of the centres' squared moves in the last `recentre`."""
         self.total = 0.0
-        """T, known after the first search."""
+        """T = Σ‖x - μ‖², known after the first assignment."""
+        self.variance = 0.0
+        """The mean of the columns' variances, known with `total`."""
         self._mean: Floats | None = None
-        # How much nearer each row's centre is than any other, at least (Hamerly's bound).
-        self._slack = np.zeros(len(X), dtype=np.float32)
-        self._losses = np.zeros(count + 1, dtype=np.float32)
-        self._found = Nearest.empty(len(X))
+
+    @property
+    def units(self) -> Ints:
+        """(n,) clusters."""
+        return self._cells.units
 
     def run(self, max_iter: int, tol: float = 1e-4) -> "Lloyd":
         """Iterate to the end, leaving every row assigned to its nearest centre."""
@@ -116,59 +94,49 @@ class Lloyd:
     def half_steps(self, max_iter: int, tol: float) -> Iterator[tuple[int, str, str]]:
         """Yields the iteration, what was done and what is next; "search" is part of an assign."""
         for iteration in range(max_iter + 1):
-            for _ in self.assigning():
+            for _ in self._cells.assigning(self.centres):
                 yield iteration, "search", "assign"
-            settled = self.changed == 0 or self.shift <= tol * self.total / self.X.size
-            last = settled or iteration == max_iter
+            if self._mean is None:
+                self._measure_rows()
+            converged = self._cells.changed == 0 or self.centre_shift <= tol * self.variance
+            last = converged or iteration == max_iter
             yield iteration, "assign", "" if last else "recentre"
             if last:
                 return
             self.recentre()
             yield iteration + 1, "recentre", "assign"
 
-    def assigning(self) -> Iterator[None]:
-        """Give each row its nearest centre, with pauses in a long search."""
-        search, found, self.changed = Search(self.centres, len(self.X)), self._found, 0
-
-        def moved(start: int, stop: int) -> Ints:
-            rows = np.empty(stop - start, np.intp)
-            rows = rows[: _in_doubt(self.units, self._slack, self._losses, start, rows)]
-            search.fill(self.X, rows.copy(), found)
-            return rows[: _settle(rows, *found[:3], self.units, self._slack)]
-
-        for slab in slabs(len(self.X), search.cost):
-            if slab.start:
-                yield
-            pieces = chunks(slab.stop - slab.start, search.cost, most=8)
-            shifted = [range(slab.start + each.start, slab.start + each.stop) for each in pieces]
-            for rows in in_parallel(moved, shifted):
-                self._move(rows)
-        if self._mean is None:
-            self._mean = mean = self._sums[:-1].sum(axis=0) / len(self.X)
-            pieces = chunks(len(self.X), 20 * self.X.shape[1])
-            self.total = sum(in_parallel(lambda a, b: _scatter(self.X[a:b], mean), pieces))
-
     def recentre(self) -> None:
-        if not self._counts[:-1].all():
-            self._refill()
+        cells = self._cells
+        if not cells.counts.all():
+            self._relocate_empty()
         old, self.centres = self.centres, np.empty_like(self.centres)
-        self.shift = _recentre(self._sums, self._counts, old, self.centres, self._losses)
+        self.centre_shift = _recentre(cells.sums, cells.counts, self._spherical, old, self.centres)
 
     def scatters(self) -> tuple[float, float]:
-        """W around the present centres, and B = T - W (the usual B once they are means)."""
+        """W = Σ‖x - μₖ‖² and B = ΣNₖ‖μₖ - μ‖², for the present centres μₖ and clusters.
+
+        They add up to T where each centre is its cluster's mean, as after `recentre`.
+        """
         assert self._mean is not None
-        between = min(_between(self._sums, self._counts, self.centres, self._mean), self.total)
-        return self.total - between, between
+        return _scatters(self._cells.sums, self._cells.counts, self.centres, self._mean, self.total)
 
-    def _move(self, rows: Ints) -> None:
-        _move(self.X, rows, self._found.units, self.units, self._sums, self._counts)
-        self.changed += len(rows)
+    def _measure_rows(self) -> None:
+        X, weight = self.X, self._cells.counts.sum()
+        self._mean = mean = self._cells.sums.sum(axis=0) / weight
 
-    def _refill(self) -> None:
+        def scatter(start: int, stop: int) -> float:
+            return _total_scatter(X[start:stop], self._weights[start:stop], mean)
+
+        self.total = sum(in_parallel(scatter, chunks(len(X), 20 * X.shape[1])))
+        self.variance = self.total / weight / X.shape[1]
+
+    def _relocate_empty(self) -> None:
         """Give each empty cluster one of the rows that lie farthest from their centres."""
-        empty = np.flatnonzero(self._counts[:-1] == 0)[: len(self.X)]
+        empty = np.flatnonzero(self._cells.counts == 0)[: len(self.X)]
         distances = nearest(self.X, self.centres).distances
         rows = np.argpartition(-distances, len(empty) - 1)[: len(empty)]
         rows = rows[distances[rows] > 0]
-        self._found.units[rows], self._slack[rows] = empty[: len(rows)], 0
-        self._move(rows)
+        units = self.units.copy()
+        units[rows] = empty[: len(rows)]
+        self._cells.move(rows, units)

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from phonotope.algorithms.distances import unit_length
 from phonotope.algorithms.lattice import Lattice
-from phonotope.algorithms.sphere import unit_length
 from phonotope.arrays import Floats, Ints
 from phonotope.errors import InputError
 from phonotope.plugin.onnx_graph import DOUBLE, FLOAT, Graph

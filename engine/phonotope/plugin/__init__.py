@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from phonotope.plugin.descriptors import Reader as Reader
     from phonotope.plugin.descriptors import StageKind as StageKind
     from phonotope.plugin.learner import Classifier as Classifier
+    from phonotope.plugin.learner import CodebookLearner as CodebookLearner
     from phonotope.plugin.learner import Learner as Learner
     from phonotope.plugin.learner import ProbabilisticClassifier as ProbabilisticClassifier
     from phonotope.plugin.learner import Validation as Validation
@@ -68,7 +69,9 @@ _NAMES_BY_MODULE = {
     "phonotope.charts.scene": "Cells Dots Lines Picture Scene Shapes Targets Texts around",
     "phonotope.plugin.chart": "Chart",
     "phonotope.plugin.descriptors": "Example Exporter FrontEndKind Method Preset Reader StageKind",
-    "phonotope.plugin.learner": "Classifier Learner ProbabilisticClassifier Validation",
+    "phonotope.plugin.learner": (
+        "Classifier CodebookLearner Learner ProbabilisticClassifier Validation"
+    ),
     "phonotope.plugin.onnx_graph": "Graph",
     "phonotope.plugin.params": "param parameters",
     "phonotope.plugin.parts": (

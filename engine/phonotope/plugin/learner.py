@@ -1,5 +1,6 @@
 """The learner contract: a scikit-learn estimator whose training can be watched."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,11 +11,14 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from phonotope.algorithms.distances import pairwise_distances
 from phonotope.arrays import Array, Floats, Ints, frozen
 from phonotope.data.dataset import Scaling
 from phonotope.errors import InputError
 from phonotope.model import stages
-from phonotope.plugin.params import declared
+from phonotope.plugin import divergence
+from phonotope.plugin.centring import centred, large_offset, moved_back
+from phonotope.plugin.params import checked, declared
 from phonotope.plugin.snapshot import Snapshot
 from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
 
@@ -30,8 +34,17 @@ if TYPE_CHECKING:
     class ClassifierMixin:
         def score(self, X: ArrayLike, y: ArrayLike) -> float: ...
 
+    class TransformerMixin: ...
+
+    class ClassNamePrefixFeaturesOutMixin: ...
+
 else:
-    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.base import (
+        BaseEstimator,
+        ClassifierMixin,
+        ClassNamePrefixFeaturesOutMixin,
+        TransformerMixin,
+    )
 
 Validation = tuple[Floats, Ints]
 
@@ -46,12 +59,13 @@ class Learner(BaseEstimator, ABC):
     prototypes_: Floats
     n_features_in_: int
     _watched = True
+    _centred: tuple[Any, Floats] | None = None
 
     @abstractmethod
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         """Learn from read-only float32 rows, and be a usable model at every yield.
 
-        For a Classifier, `y` and the validation labels are places in `classes_`.
+        For a Classifier, `y` and the validation labels are indices into `classes_`.
         """
 
     def stages(self) -> list[Stage]:
@@ -66,6 +80,10 @@ class Learner(BaseEstimator, ABC):
         """The scaling that the runner should put before it, where the data's own would be wrong."""
         return None
 
+    def is_translation_invariant(self) -> bool:
+        """Whether moving all rows by one vector only moves the model with them."""
+        return True
+
     def steps(
         self,
         X: ArrayLike,
@@ -73,8 +91,8 @@ class Learner(BaseEstimator, ABC):
         *,
         validation: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> Iterator[Snapshot]:
-        """Train, yielding snapshots. Leaving early keeps the model so far."""
-        yield from self._begin(X, y, validation, watched=True)
+        """Train on (n, d) rows, yielding snapshots. Leaving early keeps the model so far."""
+        yield from self._run(X, y, validation, watched=True)
 
     def fit(
         self,
@@ -83,14 +101,17 @@ class Learner(BaseEstimator, ABC):
         *,
         validation: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> Self:
-        for _ in self._begin(X, y, validation, watched=False):
+        for _ in self._run(X, y, validation, watched=False):
             pass
         return self
 
+    def fit_predict(self, X: ArrayLike, y: ArrayLike | None = None, **fit_params: Any) -> Array:
+        return self.fit(X, y, **fit_params).predict(X)
+
     def analyse(self, X: ArrayLike, *, memberships: bool = False) -> Analysis:
-        check_is_fitted(self)
-        rows = self._rows(X, reset=False)
-        return run_stages(self.stages(), Analysis(rows, wants_memberships=memberships))
+        """All that the fitted stages say of (n, d) rows."""
+        learner, rows = self._fitted_for(X)
+        return run_stages(learner.stages(), Analysis(rows, wants_memberships=memberships))
 
     def predict(self, X: ArrayLike) -> Array:
         """The winning unit of each row."""
@@ -109,7 +130,18 @@ class Learner(BaseEstimator, ABC):
         """False within `fit`, where measures that serve only the curves can be left out."""
         return self._watched
 
-    def _begin(
+    def setting(self, name: str) -> Any:
+        """A parameter in its declared type. `set_params` stores even "auto" as it is given."""
+        return next(p for p in declared(type(self)) if p.name == name).check(getattr(self, name))
+
+    def random_generator(self) -> np.random.Generator:
+        """Seeded by `random_state`: None, a number, a Generator or a RandomState."""
+        seed = getattr(self, "random_state", None)
+        if isinstance(seed, np.random.RandomState):
+            seed = seed.randint(2**31)
+        return np.random.default_rng(seed)
+
+    def _run(
         self,
         X: ArrayLike,
         y: ArrayLike | None,
@@ -117,10 +149,55 @@ class Learner(BaseEstimator, ABC):
         *,
         watched: bool,
     ) -> Iterator[Snapshot]:
-        for each in declared(type(self)):
-            each.check(getattr(self, each.name))
+        params = self._checked_params()
         self._watched = watched
-        return self.train(*self._prepared(X, y, validation))
+        vars(self).pop("_centred", None)
+        prepared = self._prepared(X, y, validation)
+        offset = large_offset(X, prepared[0]) if self.is_translation_invariant() else None
+        if offset is not None:
+            del prepared
+            yield from self._run_centred(X, y, validation, offset)
+            return
+        last = None
+        for last in self.train(*prepared):
+            divergence.check_snapshot(last, params)
+            yield last
+        if last is not None:
+            divergence.check_model(self.stages(), last, params)
+
+    def _checked_params(self) -> dict[str, Any]:
+        params = declared(type(self))
+        values = {each.name: getattr(self, each.name) for each in params}
+        # A count that was left at its default gives way to the length of a given start.
+        unset = {p.name for p in params if p.length_of and values[p.name] == p.default}
+        return checked(params, {k: v for k, v in values.items() if k not in unset}, "The learner")
+
+    def _run_centred(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None,
+        validation: tuple[ArrayLike, ArrayLike] | None,
+        offset: Floats,
+    ) -> Iterator[Snapshot]:
+        """Train a copy on rows minus `offset`, and show its state moved back, in float64."""
+        inner, params = copy.copy(self), self.get_params(deep=False)
+        if np.ndim(start := params.get("init")) > 1:
+            inner.set_params(init=centred(np.asarray(start), offset))
+        held = None if validation is None else (centred(validation[0], offset), validation[1])
+        for snapshot in inner._run(centred(X, offset), y, held, watched=self._watched):
+            state = {name: value for name, value in vars(inner).items() if name not in params}
+            vars(self).update(moved_back(state, offset), _centred=(inner, offset))
+            shown = moved_back({"prototypes": snapshot.prototypes}, offset)
+            yield replace(snapshot, arrays=moved_back(snapshot.arrays, offset), **shown)
+
+    def _fitted_for(self, X: ArrayLike) -> tuple[Self, Floats]:
+        """The learner that holds the float32 model, and the checked rows in its space."""
+        check_is_fitted(self)
+        rows = self._rows(X, reset=False)
+        if self._centred is None:
+            return self, rows
+        inner, offset = self._centred
+        return inner, centred(X, offset)
 
     def _prepared(
         self, X: ArrayLike, y: ArrayLike | None, validation: tuple[ArrayLike, ArrayLike] | None
@@ -139,10 +216,10 @@ class Learner(BaseEstimator, ABC):
         else:
             rows = validate_data(self, X, reset=reset, dtype=np.float32, ensure_all_finite=False)
         if not np.isfinite(np.einsum("ij,ij->", rows, rows)):
-            self._refuse_odd_values(rows)
+            self._refuse_invalid_values(rows)
         return frozen(rows)
 
-    def _refuse_odd_values(self, rows: Floats) -> None:
+    def _refuse_invalid_values(self, rows: Floats) -> None:
         if not self.skips_missing:
             stages.require_complete(rows)
         if max(np.fmax.reduce(rows, axis=None), -np.fmin.reduce(rows, axis=None)) > 1e15:
@@ -152,6 +229,30 @@ class Learner(BaseEstimator, ABC):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags = replace(tags.input_tags, allow_nan=self.skips_missing)
+        if self.answer == "units":
+            tags.estimator_type = "clusterer"
+        return tags
+
+
+class CodebookLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
+    """A learner that is also a transformer, from rows to their distances to all prototypes."""
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """(n, units) plain distances."""
+        learner, rows = self._fitted_for(X)
+        return learner.prototype_distances(rows)
+
+    def prototype_distances(self, rows: Floats) -> Floats:
+        """`transform` for checked float32 rows. Override it for another distance."""
+        return pairwise_distances(rows, self.prototypes_, "euclidean")
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.prototypes_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
 
@@ -169,7 +270,7 @@ class Classifier(ClassifierMixin, Learner):
         return predicted
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
-        """The share of rows classified as `y`."""
+        """The fraction of rows classified as `y`."""
         assert y is not None
         return ClassifierMixin.score(self, X, y)
 
@@ -182,9 +283,14 @@ class Classifier(ClassifierMixin, Learner):
         if len(labels) != len(rows):
             raise InputError(f"There are {len(rows):,} rows but {len(labels):,} labels.")
         self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(
+                f"A classifier needs at least two classes, but the rows have one class, "
+                f"{str(self.classes_[0])!r}."
+            )
         if validation is None:
             return rows, codes.astype(np.int32), None
-        # A class that training never saw cannot be told; it would only add a constant error.
+        # A class that training never saw cannot be predicted; it would only add a constant error.
         held = np.asarray(validation[1])
         known = np.isin(held, self.classes_)
         held_rows = self._rows(validation[0], reset=False)

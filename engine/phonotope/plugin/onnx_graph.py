@@ -29,7 +29,7 @@ class Graph:
     input_type: int = FLOAT
     """The element type of `X`. A first stage that needs more digits sets DOUBLE."""
     outputs: dict[str, str] = field(default_factory=dict)
-    """As in an Analysis: units and labels (int64); distances, posteriors, memberships (float32)."""
+    """As in an Analysis: units, labels and codes are int64, and all others float32."""
     nodes: list[Node] = field(default_factory=list)
     constants: dict[str, Array] = field(default_factory=dict)
 

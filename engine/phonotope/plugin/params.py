@@ -23,6 +23,7 @@ T = TypeVar("T")
 Kind = Literal["int", "float", "bool", "choice", "shape", "text", "array"]
 
 _KINDS: dict[Any, Kind] = {int: "int", float: "float", bool: "bool", str: "text", tuple: "shape"}
+_GENERATORS = np.random.RandomState, np.random.Generator
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTHS |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -36,14 +37,17 @@ def param(
     low: float | None = None,
     high: float | None = None,
     advanced: bool = False,
+    max_product: int | None = None,
+    length_of: str = "",
 ) -> T:
     """Declare one parameter.
 
     `title` labels it in a form ("Number of clusters"), and `unit` follows its value ("ms"). The
-    bounds are inclusive. Forms fold `advanced` parameters away.
+    bounds are inclusive. Forms fold `advanced` parameters away. `max_product` limits the
+    product of a shape's sizes. `length_of` names an array parameter with this many rows.
     """
     details = {"help": help, "low": low, "high": high, "advanced": advanced}
-    details |= {"title": title, "unit": unit}
+    details |= {"title": title, "unit": unit, "max_product": max_product, "length_of": length_of}
     return dataclasses.field(default=default, metadata=details)
 
 
@@ -69,6 +73,8 @@ class Param:
     takes_array: bool = False
     title: str = ""
     unit: str = ""
+    max_product: int | None = None
+    length_of: str = ""
 
     @property
     def label(self) -> str:
@@ -81,11 +87,19 @@ class Param:
             value = value if value in self.choices else None
         if value is None and self.optional:
             return None
+        if self.name == "random_state" and isinstance(value, _GENERATORS):
+            return value
         try:
-            return self._convert(value)
+            converted = self._convert(value)
         except (TypeError, ValueError, KeyError, OverflowError):
             shown = "an array" if isinstance(value, np.ndarray | list) else repr(value)
             raise InputError(f"{self.name} must be {self.allowed()}, not {shown}.") from None
+        if self.max_product is not None and (size := math.prod(converted)) > self.max_product:
+            raise InputError(
+                f"{self.name} {as_typed(converted)} gives {size:,} units, but there can be at "
+                f"most {self.max_product:,} units."
+            )
+        return converted
 
     def allowed(self) -> str:
         """What the parameter takes, in words."""
@@ -182,7 +196,18 @@ def checked(params: Iterable[Param], values: Mapping[str, Any], owner: str) -> d
         if name not in known:
             offer = ", ".join(known) or "none"
             raise InputError(f"{owner} has no parameter {name!r}. Its parameters: {offer}.")
-    return {name: known[name].check(value) for name, value in values.items()}
+    typed = {name: known[name].check(value) for name, value in values.items()}
+    for name, count in typed.items():
+        array = typed.get(source := known[name].length_of)
+        if isinstance(array, np.ndarray) and array.ndim > 1 and count is not None:
+            rows = math.prod(array.shape[:-1])
+            if rows != count:
+                choices = " or ".join(known[source].choices)
+                raise InputError(
+                    f"{name} is {count:,}, but the given start ({source}) has {rows:,} "
+                    f"prototypes. Set {source} to {choices}, or {name} to {rows:,}."
+                )
+    return typed
 
 
 def plain(value: Any) -> Any:

@@ -121,7 +121,8 @@ class Window(Part):
     """The window of LVQ2.1 and LVQ3 between a sample's two nearest prototypes."""
 
     pair: Ints
-    window: float
+    window: Floats
+    """The ratio of distances at the window's edge, then the sample's own ratio."""
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def _shares(chart: ChartInput, rows: Floats) -> Floats | None:
         from phonotope_plugins.learners.gmm.em import Gaussians
 
         mixture = Gaussians(arrays["weights"], chart.prototypes, arrays["covariances"])
-        return mixture.judge(completed(rows), shares=True)[2]
+        return mixture.evaluate(completed(rows), responsibilities=True)[2]
     return None
 
 

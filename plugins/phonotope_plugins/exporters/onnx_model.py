@@ -64,6 +64,6 @@ def _declared(name: str, model: Model) -> onnx.ValueInfoProto:
     if name == "prediction" and model.answer == "labels":
         return helper.make_tensor_value_info(name, TensorProto.STRING, ["rows"])
     holds = model.answer if name == "prediction" else name
-    kind = TensorProto.INT64 if holds in ("units", "labels") else TensorProto.FLOAT
+    kind = TensorProto.INT64 if holds in ("units", "labels", "codes") else TensorProto.FLOAT
     one_each = holds in ("units", "labels", "distances")
     return helper.make_tensor_value_info(name, kind, ["rows"] if one_each else ["rows", None])

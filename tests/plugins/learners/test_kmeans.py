@@ -71,3 +71,23 @@ def test_more_starts_keep_the_best():
     steps = list(learner.steps(blobs(2)))
     assert learner.inertia_ == min(each.metrics.get("within", np.inf) for each in steps)
     np.testing.assert_array_equal(steps[-1].prototypes, learner.prototypes_)
+
+
+def test_a_given_start_of_another_size_is_refused():
+    X = blobs(4)
+    for count in (5, 8):
+        with pytest.raises(phonotope.InputError, match=rf"n_clusters is {count}, .* has 2 proto"):
+            phonotope.create("kmeans", n_clusters=count, init=X[:2])
+    with pytest.raises(phonotope.InputError, match="n_clusters is 5"):
+        phonotope.create("kmeans", init=X[:2]).set_params(n_clusters=5).fit(X)
+
+
+def test_weights_and_distances_agree_with_scikit_learn():
+    X = blobs(2)
+    weights = np.random.default_rng(0).random(len(X)) * (np.arange(len(X)) % 7 > 0)
+    ours = phonotope.create("kmeans", init=X[1:6], tol=0).set_params(n_init="auto")
+    theirs = KMeans(5, init=X[1:6], tol=0).fit(X.astype(float), sample_weight=weights)
+    np.testing.assert_equal(ours.fit_predict(X, sample_weight=weights), theirs.labels_)
+    np.testing.assert_equal(ours.labels_, theirs.labels_)
+    np.testing.assert_allclose(ours.transform(X), theirs.transform(X.astype(float)), atol=1e-4)
+    assert ours.inertia_ == pytest.approx(theirs.inertia_)

@@ -37,6 +37,9 @@ def test_itakura_saito_equals_the_plain_formula():
     plain, found = np.einsum("nki,nij,nkj->nk", gaps, R, gaps), book.analyse(a)
     np.testing.assert_equal(found.units, plain.argmin(axis=1))
     np.testing.assert_allclose(found.distances**2, plain.min(axis=1), rtol=1e-4)
+    np.testing.assert_allclose(book.transform(a) ** 2, plain, rtol=1e-4)
+    last = list(book.steps(a))[-1]
+    np.testing.assert_equal(last.stage().assign(a).units, found.units)
     own = found.units == 0
     centroid = np.linalg.solve(R[own].sum(axis=0), np.einsum("nij,nj->i", R[own], a[own]))
     np.testing.assert_allclose(book.prototypes_[0], centroid, atol=1e-4)

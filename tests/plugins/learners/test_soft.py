@@ -18,11 +18,11 @@ from tests.helpers import blobs
 def test_fuzzy_k_means_agrees_with_scikit_fuzzy(m):
     X, _ = blobs(500, 20, spread=1)
     start = X[:4] + 0.1
-    shares = skfuzzy.cmeans_predict(X.T, start, m, 0, 1)[0]
-    centres, shares, *_ = skfuzzy.cmeans(X.T, 4, m, 0, 8, init=shares)
+    memberships = skfuzzy.cmeans_predict(X.T, start, m, 0, 1)[0]
+    centres, memberships, *_ = skfuzzy.cmeans(X.T, 4, m, 0, 8, init=memberships)
     ours = phonotope.create("fuzzy-kmeans", init=start, m=m, max_iter=8, tol=0).fit(X)
     np.testing.assert_allclose(ours.prototypes_, centres, atol=2e-4)
-    np.testing.assert_allclose(ours.predict_proba(X), shares.T, atol=2e-4)
+    np.testing.assert_allclose(ours.predict_proba(X), memberships.T, atol=2e-4)
 
 
 def test_the_default_fuzziness_keeps_centres_apart_where_2_merges_them():

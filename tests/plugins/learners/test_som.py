@@ -106,3 +106,26 @@ def test_som_pak_s_example_reaches_its_quantization_error(reference):
         "som", init=start, n_steps=10_000, learning_rate=0.02, radius=3, **common
     )
     assert -second.fit(X).score(X) == pytest.approx(3.57, rel=0.03)
+
+
+def test_a_supervised_map_names_its_units_and_needs_one_for_each_class(X):
+    names = np.array(list("abcde"))[np.arange(len(X)) % 5]
+    som = phonotope.create("supervised-som", shape=(3, 3)).fit(X, names)
+    np.testing.assert_equal(som.prototype_labels_, som.predict(som.prototypes_))
+    with pytest.raises(phonotope.InputError, match="5 classes but the map has only 4 units"):
+        som.set_params(shape=(2, 2)).fit(X, names)
+
+
+def test_an_oversized_map_is_refused_before_any_data():
+    with pytest.raises(phonotope.InputError, match="at most 65,536 units"):
+        phonotope.create("som", shape="1000x1000")
+
+
+def test_epochs_on_all_rows_equal_the_plain_formula(X):
+    lattice, plain = Lattice((4, 5), "hex"), X[:20].astype(np.float64)
+    for radius in np.geomspace(2, 1, 5):
+        winners = ((X[:, None] - plain) ** 2).sum(axis=2).argmin(axis=1)
+        weights = pulls(lattice, "gaussian", radius)[:, winners]
+        plain = weights @ X / weights.sum(axis=1)[:, None]
+    som = phonotope.create("som", shape=(4, 5), init=X[:20], epochs=5, radius=2, final_radius=1)
+    np.testing.assert_allclose(som.fit(X).prototypes_, plain, atol=1e-4)

@@ -9,31 +9,39 @@ from phonotope.plugin.params import param, parameters
 
 @parameters
 class FuzzyParams:
-    n_clusters: int = param(8, "How many clusters.", low=1, high=4096)
+    n_clusters: int = param(
+        8, "How many clusters.", title="Number of clusters", low=1, high=4096, length_of="init"
+    )
     m: float | None = param(
         None,
-        "Fuzziness: near 1 is k-means. Auto: 2, or less where that would merge the centres.",
+        "Near 1 is k-means. Auto: 2, or less where that would merge the centres.",
+        title="Fuzziness",
         low=1.001,
         high=6,
     )
     init: Literal["k-means++", "random"] | Floats = param(
-        "k-means++", "Start on rows drawn far apart, or at random."
+        "k-means++", "Start on rows drawn far apart, or at random.", title="Start"
     )
-    max_iter: int = param(300, "The most iterations.", low=1)
+    max_iter: int = param(300, "The most iterations.", title="Iteration limit", low=1)
     tol: float = param(
         1e-5,
-        "Stop when the centres' squared moves add up to this share of a column's variance.",
+        "Stop when the centres' squared moves add up to this fraction of a column's variance.",
+        title="Tolerance",
         low=0,
         advanced=True,
     )
-    random_state: int | None = param(None, "The seed.", low=0, advanced=True)
+    random_state: int | None = param(
+        None, "The seed of all random choices.", title="Seed", low=0, advanced=True
+    )
 
 
 PLUGINS = (
     Method(
         name="fuzzy-kmeans",
         title="Fuzzy k-means",
-        summary="Shares each row among all centres, by how near they are.",
+        short_title="Fuzzy k-means",
+        group="Clusters and codebooks",
+        summary="Gives each row a membership in every cluster, by how near its centre is.",
         target=f"{__name__}.learner:FuzzyKMeans",
         declaration=FuzzyParams,
     ),

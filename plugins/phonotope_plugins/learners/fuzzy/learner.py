@@ -1,4 +1,4 @@
-"""Fuzzy k-means as an estimator."""
+"""Fuzzy k-means (Bezdek, Pattern Recognition with Fuzzy Objective Function Algorithms, 1981)."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,31 +7,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phonotope.algorithms.kmeans_plusplus import plusplus_start
+from phonotope.algorithms.principal_axes import PrincipalAxes
 from phonotope.algorithms.starts import given_start, random_start, require_rows
 from phonotope.arrays import Floats, Ints, spread_rows
 from phonotope.kernels.threads import slabs
-from phonotope.plugin.learner import Learner, Validation
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Stage
+from phonotope.plugin import Assignment, CodebookLearner, Fuzziness, Snapshot, Stage, Validation
 from phonotope_plugins.learners.fuzzy import FuzzyParams
 from phonotope_plugins.learners.fuzzy.shares import weighted_sums
-from phonotope_plugins.learners.som.start import Spread
 
 
 def safe_fuzziness(X: Floats) -> float:
-    """Well below 1 / (1 - 2λ), above which all centres are drawn to the data's mean.
+    """An exponent m well below 1 / (1 - 2λ), above which all centres are drawn to the data's mean.
 
     λ is the largest variance of the rows' directions from that mean.
     """
     rows = X[spread_rows(len(X), 4000)]
     rows = rows - rows.mean(axis=0)
     directions = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)
-    largest = float(Spread(directions).variances[0])
+    largest = float(PrincipalAxes(directions).variances[0])
     merging = 1 / (1 - 2 * largest) if largest < 0.5 else np.inf
     return round(float(np.clip(1 + 0.4 * (merging - 1), 1.01, 2)), 3)
 
 
-class FuzzyKMeans(FuzzyParams, Learner):
+class FuzzyKMeans(FuzzyParams, CodebookLearner):
     """`m_` is the fuzziness used, and `objective_` the last Σ uᵐ d²."""
 
     m_: float
@@ -42,19 +40,21 @@ class FuzzyKMeans(FuzzyParams, Learner):
         return [Stage("fuzzy-codebook", {"prototypes": self.prototypes_}, {"m": self.m_})]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Each row's memberships."""
+        """(n, clusters) memberships, which add up to 1 in each row."""
         return np.asarray(self.analyse(X, memberships=True).memberships)
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
-        self.prototypes_, self.m_ = self._start(X), float(self.m or safe_fuzziness(X))
-        enough = self.tol * float(X[spread_rows(len(X), 4000)].var(axis=0).mean())
+        self.prototypes_ = self._start(X)
+        self.m_ = float(self.setting("m") or safe_fuzziness(X))
+        threshold = self.tol * float(X[spread_rows(len(X), 4000)].var(axis=0).mean())
+        fuzziness = Fuzziness(self.m_).arrays()
         last = Snapshot(
             step=0,
             progress=0,
             phase="start",
-            next_phase="share",
+            next_phase="assign",
             prototypes=self.prototypes_,
-            arrays={"fuzziness": np.array(self.m_)},
+            arrays=fuzziness | Assignment.none().arrays(),
         )
         yield last
         for iteration in range(1, self.max_iter + 1):
@@ -65,29 +65,31 @@ class FuzzyKMeans(FuzzyParams, Learner):
                     yield last
                 parts.append(weighted_sums(X[slab], origin, old, self.m_))
             sums, weights, self.objective_ = (sum(each) for each in zip(*parts, strict=True))
-            shown = {"objective": self.objective_}
-            yield (last := replace(last, phase="share", next_phase="recentre", metrics=shown))
+            metrics = {"objective": self.objective_}
+            yield replace(
+                last, phase="assign", next_phase="recentre", metrics=metrics, arrays=fuzziness
+            )
             means = origin + sums / np.maximum(weights, 1e-300)
             self.prototypes_ = np.where(weights > 0, means, old).astype(np.float32)
             shift = float(np.square(self.prototypes_ - old).sum())
-            done = shift <= enough or self.n_iter_ == self.max_iter
-            near = max(last.progress, self.n_iter_ / self.max_iter, (enough / (shift or 1)) ** 0.5)
+            near = max(last.progress, iteration / self.max_iter, (threshold / (shift or 1)) ** 0.5)
             last = replace(
                 last,
-                step=self.n_iter_,
-                progress=1 if done else min(0.99, near),
+                step=iteration,
+                progress=min(0.99, near),
                 phase="recentre",
-                next_phase="" if done else "share",
                 prototypes=self.prototypes_,
-                metrics={},
+                arrays=fuzziness | Assignment(old).arrays(),
             )
             yield last
-            if done:
-                return
+            if shift <= threshold:
+                break
+        # The memberships follow from the centres, so showing the last ones needs no pass.
+        yield replace(last, progress=1, phase="assign", next_phase="", arrays=fuzziness)
 
     def _start(self, X: Floats) -> Floats:
         if not isinstance(self.init, str):
             return given_start(self.init, X.shape[1])
         require_rows(X, self.n_clusters, "clusters")
         draw = plusplus_start if self.init == "k-means++" else random_start
-        return draw(X, self.n_clusters, np.random.default_rng(self.random_state))
+        return draw(X, self.n_clusters, self.random_generator())

@@ -1,4 +1,4 @@
-"""A codebook that can also share a row among its centres."""
+"""A codebook that also gives each row a membership in every cluster."""
 
 from phonotope.model.stages import require_complete, run_codebook
 from phonotope.plugin.onnx_graph import Graph

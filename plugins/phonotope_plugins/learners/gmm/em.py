@@ -40,26 +40,26 @@ class Moments(NamedTuple):
 
 
 @inlined
-def _add(
+def _accumulate(
     X: Floats,
     row: int,
     k: int,
-    share: float,
+    weight: float,
     means: Floats,
     gap: Floats,
     moments: tuple[Floats, Floats, Floats],
 ) -> None:
     counts, sums, squares = moments
-    counts[k] += share
+    counts[k] += weight
     for j in range(len(gap)):
         gap[j] = X[row, j] - means[k, j]
-        sums[k, j] += share * gap[j]
+        sums[k, j] += weight * gap[j]
     if squares.shape[1] == 1:
         for j in range(len(gap)):
-            squares[k, 0, j] += share * gap[j] * gap[j]
+            squares[k, 0, j] += weight * gap[j] * gap[j]
     else:
         for i in range(len(gap)):
-            scaled = share * gap[i]
+            scaled = weight * gap[i]
             for j in range(len(gap)):
                 squares[k, i, j] += scaled * gap[j]
 
@@ -74,49 +74,52 @@ def _expect(
     means: Floats,
     units: Ints,
     likelihoods: Floats,
-    shares: Floats,
+    responsibilities: Floats,
     counts: Floats,
     sums: Floats,
     squares: Floats,
 ) -> None:
-    """Scores are base-2 logarithms. `shares` and `counts` are filled in unless they are empty."""
-    (size, d), per = means.shape, len(tiles) // len(means)
+    """The E step. Fills (n,) `units` and `likelihoods`, and the other outputs that are not empty.
+
+    Scores are base-2 logarithms of weight times density, with one row in each SIMD lane.
+    """
+    (size, d), tiles_each = means.shape, len(tiles) // len(means)
     block, norms, scores = aligned(d * LANES), aligned(LANES), aligned(size * LANES)
     found, starts, gap = aligned(2 * LANES), np.empty(LANES, np.intp), np.empty(d)
     for first in range(0, len(X), LANES):
         count = load_rows(X, first, starts, origin, block, norms)
-        best, winner, whole = splat(-np.inf), splat(0.0), splat(0.0)
+        best, winner, total = splat(-np.inf), splat(0.0), splat(0.0)
         for k in range(size):
-            far = splat(0.0)
-            for tile in range(k * per, (k + 1) * per):
+            squared = splat(0.0)
+            for tile in range(k * tiles_each, (k + 1) * tiles_each):
                 a, b, c, e, f, g = tile_scores(block, tiles, tile)
-                far = fma(a, a, fma(b, b, fma(c, c, fma(e, e, fma(f, f, fma(g, g, far))))))
+                squared = fma(a, a, fma(b, b, fma(c, c, fma(e, e, fma(f, f, fma(g, g, squared))))))
             for j in range(diagonal.shape[1]):
                 at = 2 * (k * d + j)
                 a = fma(load(block, j * LANES), splat_at(diagonal, at), splat_at(diagonal, at + 1))
-                far = fma(a, a, far)
-            score = splat_at(constants, k) - minimum(far, splat(1e37))
+                squared = fma(a, a, squared)
+            score = splat_at(constants, k) - minimum(squared, splat(1e37))
             store(scores, k * LANES, score)
             winner, best = where_less(best, score, splat(k), winner), maximum(score, best)
         for k in range(size):
             store(scores, k * LANES, exp2(load(scores, k * LANES) - best))
-            whole += load(scores, k * LANES)
+            total += load(scores, k * LANES)
         store(found, 0, winner)
-        store(found, LANES, (best + log2(whole)) * splat(np.log(2)))
+        store(found, LANES, (best + log2(total)) * splat(np.log(2)))
         for lane in range(count):
             units[first + lane], likelihoods[first + lane] = found[lane], found[LANES + lane]
-        inverse = splat(1.0) / whole
+        inverse = splat(1.0) / total
         for k in range(size):
             store(scores, k * LANES, load(scores, k * LANES) * inverse)
-            for lane in range(count if len(shares) else 0):
-                shares[first + lane, k] = scores[k * LANES + lane]
+            for lane in range(count if len(responsibilities) else 0):
+                responsibilities[first + lane, k] = scores[k * LANES + lane]
             mask = mask_less(splat(_NEGLIGIBLE), load(scores, k * LANES))
             while len(counts) and mask:
                 lane = int(np.intp(trailing_zeros(mask)))
                 mask &= mask - np.uint64(1)
                 if lane < count:
-                    share = np.float64(scores[k * LANES + lane])
-                    _add(X, first + lane, k, share, means, gap, (counts, sums, squares))
+                    weight = np.float64(scores[k * LANES + lane])
+                    _accumulate(X, first + lane, k, weight, means, gap, (counts, sums, squares))
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,11 +170,11 @@ class Gaussians:
         """Multiply-adds for one row."""
         return 3 * self.whitening.size + 40 * len(self.means)
 
-    def judge(self, X: Floats, *, shares: bool = False) -> tuple[Ints, Floats, Floats]:
-        """Each row's likeliest Gaussian, its log-likelihood, and if asked its responsibilities."""
+    def evaluate(self, X: Floats, *, responsibilities: bool = False) -> tuple[Ints, Floats, Floats]:
+        """(n,) likeliest Gaussians, (n,) log-likelihoods and, if asked, (n, k) responsibilities."""
         X, packed = frozen(X), self._packed
         units, likelihoods = np.empty(len(X), np.int32), np.empty(len(X), np.float32)
-        out = np.empty((len(X) * shares, len(self.means)), np.float32)
+        out = np.empty((len(X) if responsibilities else 0, len(self.means)), np.float32)
         unwanted = np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))
 
         def work(a: int, b: int) -> None:
@@ -181,6 +184,7 @@ class Gaussians:
         return units, likelihoods, out
 
     def expect(self, X: Floats, *, full: bool) -> Moments:
+        """The E step on (n, d) rows; without `full`, only the diagonal second moments."""
         X, packed, (count, d) = frozen(X), self._packed, self.means.shape
 
         def work(a: int, b: int) -> Moments:
@@ -189,9 +193,10 @@ class Gaussians:
             _expect(X[a:b], *packed, units, likelihoods, np.empty((0, count), np.float32), *sums)
             return Moments(*sums, float(likelihoods.sum(dtype=np.float64)))
 
-        return joined(in_parallel(work, chunks(len(X), self.cost, most=4)))
+        return sum_moments(in_parallel(work, chunks(len(X), self.cost, most=4)))
 
     def maximise(self, moments: Moments, kind: str, floor: float) -> "Gaussians":
+        """The M step, for a `kind` of covariance. `floor` is added to every variance."""
         counts, d = moments.counts + 1e-10, self.means.shape[1]
         shift, squares = moments.sums / counts[:, None], moments.squares / counts[:, None, None]
         raw = squares.diagonal(0, 1, 2) if kind == "full" else squares[:, 0]
@@ -205,5 +210,5 @@ class Gaussians:
         return Gaussians(counts / counts.sum(), self.means + shift, covariances)
 
 
-def joined(parts: list[Moments]) -> Moments:
+def sum_moments(parts: list[Moments]) -> Moments:
     return Moments(*(sum(each[1:], each[0]) for each in zip(*parts, strict=True)))

@@ -1,4 +1,4 @@
-"""The Gaussian mixture as an estimator."""
+"""The Gaussian mixture, fitted by EM (Dempster, Laird and Rubin, JRSS B 39, 1977)."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -11,11 +11,9 @@ from phonotope.algorithms.lloyd import Lloyd
 from phonotope.algorithms.starts import given_start, random_start, require_rows
 from phonotope.arrays import Floats, Ints, spread_rows
 from phonotope.kernels.threads import slabs
-from phonotope.plugin.learner import Learner, Validation
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Stage
+from phonotope.plugin import Assignment, KeptStep, Learner, Mixture, Snapshot, Stage, Validation
 from phonotope_plugins.learners.gmm import GMMParams
-from phonotope_plugins.learners.gmm.em import Gaussians, Moments, joined
+from phonotope_plugins.learners.gmm.em import Gaussians, Moments, sum_moments
 from phonotope_plugins.learners.gmm.stage import gaussians_stage
 
 _ROWS_FOR_START = 50_000
@@ -39,11 +37,11 @@ class GMM(GMMParams, Learner):
         return 16 * rows + 128 * self.n_components * each
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Each row's responsibilities."""
+        """(n, components) responsibilities."""
         return np.asarray(self.analyse(X, memberships=True).memberships)
 
     def score_samples(self, X: ArrayLike) -> Floats:
-        """Each row's log-likelihood."""
+        """(n,) log-likelihoods, in nats."""
         return self.analyse(X).extra["log_likelihood"]
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
@@ -56,19 +54,20 @@ class GMM(GMMParams, Learner):
         return self._bic(float(each.sum(dtype=np.float64)), len(each))
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
-        rng = np.random.default_rng(self.random_state)
-        count, step, ends = self.n_init if isinstance(self.init, str) else 1, 0, []
-        for turn in range(count):
+        rng, count, step, ends = self.random_generator(), 1, 0, []
+        if isinstance(self.init, str):
+            count = self.setting("n_init") or (10 if self.init == "random" else 1)
+        for attempt in range(count):
             for snapshot in self._iterate(X, self._start(X, rng)):
-                progress = (turn + snapshot.progress) / count
+                progress = (attempt + snapshot.progress) / count
                 yield (last := replace(snapshot, step=step + snapshot.step, progress=progress))
             ends.append((self.lower_bound_, last, dict(vars(self))))
             step = last.step + 1
         if count > 1:
             _, best, state = max(ends, key=lambda end: end[0])
             vars(self).update(state)
-            arrays = {**best.arrays, "kept_step": np.array(best.step)}
-            yield replace(best, step=step, progress=1, phase="best start", arrays=arrays)
+            kept = best.with_parts(KeptStep(best.step))
+            yield replace(kept, step=step, progress=1, phase="best start")
 
     def _start(self, X: Floats, rng: np.random.Generator) -> Gaussians:
         """Weights and covariances are those of the first means' cells."""
@@ -93,20 +92,23 @@ class GMM(GMMParams, Learner):
 
     def _iterate(self, X: Floats, mixture: Gaussians) -> Iterator[Snapshot]:
         self.lower_bound_, self.n_iter_, self.converged_ = -np.inf, 0, False
-        yield (last := self._keep(mixture, 0, "start", "E"))
-        while last.next_phase:
+        current = self._keep(mixture, 0, "start")
+        yield (last := current.with_parts(Assignment.none()))
+        while not self.converged_ and self.n_iter_ < self.max_iter:
             moments = yield from self._expect(X, mixture, last)
             gain = abs(moments.log_likelihood / len(X) - self.lower_bound_)
             self.lower_bound_, self.converged_ = moments.log_likelihood / len(X), gain < self.tol
             bic = self._bic(moments.log_likelihood, len(X))
             metrics = {"log_likelihood": self.lower_bound_, "bic": bic}
-            yield replace(last, phase="E", next_phase="M", metrics=metrics)
+            yield replace(current, phase="E", next_phase="M", metrics=metrics)
+            assignment = Assignment(self.prototypes_, mixture.weights, mixture.covariances)
             mixture = mixture.maximise(moments, self.covariance_type, self.reg_covar)
             self.n_iter_ += 1
-            done = self.converged_ or self.n_iter_ == self.max_iter
             near = max(last.progress, self.n_iter_ / self.max_iter, (self.tol / (gain or 1)) ** 0.5)
-            last = self._keep(mixture, 1 if done else min(0.99, near), "M", "" if done else "E")
-            yield last
+            current = self._keep(mixture, min(0.99, near), "M")
+            yield (last := current.with_parts(assignment))
+        # The responsibilities follow from the model, so showing the last ones needs no pass.
+        yield replace(current, progress=1, phase="E", next_phase="")
 
     def _expect(
         self, X: Floats, mixture: Gaussians, last: Snapshot
@@ -115,19 +117,21 @@ class GMM(GMMParams, Learner):
         for slab in slabs(len(X), 2 * mixture.cost):
             if slab.start:
                 yield last
-            parts = [joined([*parts, mixture.expect(X[slab], full=self.covariance_type == "full")])]
+            parts = [
+                sum_moments([*parts, mixture.expect(X[slab], full=self.covariance_type == "full")])
+            ]
         return parts[0]
 
-    def _keep(self, mixture: Gaussians, progress: float, phase: str, then: str) -> Snapshot:
+    def _keep(self, mixture: Gaussians, progress: float, phase: str) -> Snapshot:
         self.weights_, self.means_ = mixture.weights, mixture.means
         self.covariances_, self.prototypes_ = mixture.covariances, mixture.means.astype(np.float32)
         return Snapshot(
             step=self.n_iter_,
             progress=progress,
             phase=phase,
-            next_phase=then,
+            next_phase="E",
             prototypes=self.prototypes_,
-            arrays={"weights": mixture.weights, "covariances": mixture.covariances},
+            arrays=Mixture(mixture.weights, mixture.covariances).arrays(),
         )
 
     def _bic(self, log_likelihood: float, rows: int) -> float:

@@ -25,9 +25,11 @@ def run(stage: Stage, analysis: Analysis) -> None:
     require_complete(rows)
     if rows.shape[1] != means.shape[1]:
         raise ValueError("its means and the rows differ in size")
-    units, likelihoods, shares = _mixture(stage).judge(rows, shares=analysis.wants_memberships)
+    units, likelihoods, memberships = _mixture(stage).evaluate(
+        rows, responsibilities=analysis.wants_memberships
+    )
     analysis.units, analysis.extra["log_likelihood"] = units, likelihoods
-    analysis.memberships = shares if analysis.wants_memberships else None
+    analysis.memberships = memberships if analysis.wants_memberships else None
     analysis.distances = np.empty(len(rows), np.float32)
     for start in range(0, len(rows), 4096):
         part = slice(start, start + 4096)
@@ -42,7 +44,7 @@ def onnx(stage: Stage, graph: Graph) -> None:
         white = graph.op("MatMul", gaps, mixture.whitening.mT)
     else:
         white = graph.op("Mul", gaps, mixture.whitening[:, None])
-    far = graph.op("Transpose", graph.op("ReduceSumSquare", white, [2], keepdims=0))
-    scores = graph.op("Sub", mixture.constants, graph.op("Mul", far, 0.5))
+    squared = graph.op("Transpose", graph.op("ReduceSumSquare", white, [2], keepdims=0))
+    scores = graph.op("Sub", mixture.constants, graph.op("Mul", squared, 0.5))
     graph.outputs["units"] = graph.op("ArgMax", scores, axis=1, keepdims=0)
     graph.outputs["memberships"] = graph.op("Softmax", scores, axis=1)

@@ -9,24 +9,42 @@ from phonotope.plugin.params import param, parameters
 
 @parameters
 class LBGParams:
-    n_clusters: int = param(64, "Codewords in the end; any number will do.", low=1, high=65_536)
+    n_clusters: int = param(
+        64,
+        "Codewords in the end; any number will do.",
+        title="Number of codewords",
+        low=1,
+        high=65_536,
+    )
     distortion: Literal["squared", "itakura-saito"] = param(
-        "squared", "Squared error, or Itakura–Saito–Chaffee, which needs the front end lpc."
+        "squared",
+        "Squared error, or Itakura–Saito–Chaffee, which needs the front end lpc.",
+        title="Distortion",
     )
     init: Literal["mean"] | Floats = param(
-        "mean", "Start from the centroid of all rows.", advanced=True
+        "mean", "Start from the centroid of all rows.", title="Start", advanced=True
     )
-    max_iter: int = param(30, "The most iterations after each split.", low=1)
+    max_iter: int = param(
+        30, "The most iterations after each split.", title="Iteration limit", low=1
+    )
     tol: float = param(
-        1e-3, "Split again when the distortion falls by less than this share.", low=0, advanced=True
+        1e-3,
+        "Split again when the distortion falls by less than this fraction.",
+        title="Tolerance",
+        low=0,
+        advanced=True,
     )
-    random_state: int | None = param(0, "The seed.", low=0, advanced=True)
+    random_state: int | None = param(
+        0, "The seed of all random choices.", title="Seed", low=0, advanced=True
+    )
 
 
 PLUGINS = (
     Method(
         name="lbg",
         title="LBG codebook",
+        short_title="LBG",
+        group="Clusters and codebooks",
         summary="Grows a codebook from one centroid, by splitting and refining in turn.",
         target=f"{__name__}.learner:LBG",
         declaration=LBGParams,

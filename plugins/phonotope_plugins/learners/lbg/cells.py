@@ -14,6 +14,8 @@ _ROWS_PER_CELL = 128
 
 
 class SquaredCells:
+    """`units` and `distances` are each row's codeword and squared error."""
+
     def __init__(self, X: Floats) -> None:
         self._X = X
         self.units, self.distances = np.zeros(len(X), np.int32), np.zeros(len(X), np.float32)
@@ -26,6 +28,7 @@ class SquaredCells:
             self.units[slab], self.distances[slab] = nearest(self._X[slab], centres)[:2]
 
     def centroids(self, centres: Floats) -> Floats:
+        """(k, d) means; an empty cell keeps its centre."""
         sums, counts = unit_sums(self._X, self.units, len(centres))
         return np.where(counts > 0, sums / np.maximum(counts, 1), centres).astype(np.float32)
 
@@ -36,13 +39,14 @@ Cells = SquaredCells | itakura.Cells
 def split(X: Floats, cells: Cells, centres: Floats, size: int, rng: np.random.Generator) -> Floats:
     """Halve the cells of most distortion along their widest spread, to make `size` codewords.
 
-    Codewords without rows are dropped first, so that their places go to cells that need them.
+    Codewords without rows are dropped first, so that more cells can be split.
     """
     count = len(centres)
     rows = spread_rows(len(X), max(4096, _ROWS_PER_CELL * count))
     units = cells.units[rows]
     gaps = X[rows] - centres[units]
     axes = rng.standard_normal(centres.shape, dtype=np.float32)
+    # Power iteration finds the principal axis of every cell at once.
     for _ in range(4):
         sums, counts = unit_sums(gaps * np.vecdot(gaps, axes[units])[:, None], units, count)
         lengths = np.linalg.norm(sums, axis=1, keepdims=True)

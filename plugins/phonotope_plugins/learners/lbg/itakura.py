@@ -36,6 +36,7 @@ def lags_of(predictors: Floats, first_row: int = 0) -> Floats:
 
 
 def _weights(codewords: Floats) -> Floats:
+    """(k, p + 1): ρ₀, then 2ρₖ."""
     filters = np.hstack([np.ones((len(codewords), 1)), -codewords])
     weights = autocorrelation(filters, codewords.shape[1])
     weights[:, 1:] *= 2
@@ -43,9 +44,15 @@ def _weights(codewords: Floats) -> Floats:
 
 
 def _search(lags: Floats, weights: Floats) -> tuple[Ints, Floats]:
+    """Each row's codeword of least distortion, and that distortion."""
     # Less their mean, the weights are small, and float32 products do not cancel.
     units = lowest(lags, weights - weights.mean(axis=0), np.zeros(len(weights)))[0]
     return units, np.maximum(np.vecdot(lags, weights[units]) - 1, 0)
+
+
+def pairwise_distances(rows: Floats, codewords: Floats) -> Floats:
+    """(n, codewords) square roots of the distortion."""
+    return np.sqrt(np.maximum(lags_of(rows) @ _weights(codewords).T - 1, 0), dtype=np.float32)
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
@@ -63,7 +70,7 @@ def run(stage: Stage, analysis: Analysis) -> None:
 
 
 class Cells:
-    """As `Lloyd`, under this distortion."""
+    """As `SquaredCells`, under this distortion."""
 
     def __init__(self, X: Floats) -> None:
         starts = range(0, len(X), _ROWS_AT_ONCE)
@@ -81,8 +88,8 @@ class Cells:
         """Each solves (ΣR)c = ΣRa, and Ra is the lags from 1 on."""
         order, count = centres.shape[1], len(centres)
         sums = np.stack([np.bincount(self.units, lag, count) for lag in self._lags.T], axis=1)
-        used, places = sums[:, 0] > 0, np.arange(order)
-        matrices = sums[used][:, np.abs(places[:, None] - places)]
+        used, indices = sums[:, 0] > 0, np.arange(order)
+        matrices = sums[used][:, np.abs(indices[:, None] - indices)]
         moved = centres.copy()
         moved[used] = np.linalg.solve(matrices, sums[used, 1:, None])[..., 0]
         return moved

@@ -1,4 +1,4 @@
-"""LBG as an estimator."""
+"""The splitting algorithm of Linde, Buzo and Gray (IEEE Trans. Communications 28, 1980)."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -6,16 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from phonotope.algorithms.starts import given_start, require_rows
-from phonotope.arrays import Floats, Ints
+from phonotope.arrays import Array, Floats, Ints
 from phonotope.data.dataset import Scaling
-from phonotope.plugin.learner import Learner, Validation
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Stage
+from phonotope.plugin import (
+    Assignment,
+    CodebookLearner,
+    InputError,
+    RateDistortion,
+    Snapshot,
+    Stage,
+    Validation,
+)
 from phonotope_plugins.learners.lbg import LBGParams, itakura
 from phonotope_plugins.learners.lbg.cells import Cells, SquaredCells, split
 
 
-class LBG(LBGParams, Learner):
+class LBG(LBGParams, CodebookLearner):
     """`distortions_` holds the mean distortion of each finished size in `sizes_`."""
 
     sizes_: Ints
@@ -24,6 +30,14 @@ class LBG(LBGParams, Learner):
 
     def default_scaling(self) -> Scaling | None:
         return None if self.distortion == "squared" else "none"
+
+    def is_translation_invariant(self) -> bool:
+        return self.distortion == "squared"
+
+    def prototype_distances(self, rows: Floats) -> Floats:
+        if self.distortion == "squared":
+            return super().prototype_distances(rows)
+        return itakura.pairwise_distances(rows, self.prototypes_)
 
     def working_bytes(self, rows: int, columns: int) -> int:
         return rows * (32 if self.distortion == "squared" else 32 + 16 * columns)
@@ -40,7 +54,12 @@ class LBG(LBGParams, Learner):
             self.prototypes_ = cells.centroids(np.zeros((1, X.shape[1]), np.float32))
         else:
             self.prototypes_ = given_start(self.init, X.shape[1])
-        rng = np.random.default_rng(self.random_state)
+        if len(self.prototypes_) > self.n_clusters != LBGParams.n_clusters:
+            raise InputError(
+                f"n_clusters is {self.n_clusters:,}, but the given start (init) already has "
+                f"{len(self.prototypes_):,} codewords, and LBG can only add to them."
+            )
+        rng = self.random_generator()
         self.sizes_, self.distortions_, self.n_iter_ = np.empty(0, int), np.empty(0), 0
         last = Snapshot(
             step=0,
@@ -48,6 +67,7 @@ class LBG(LBGParams, Learner):
             phase="start",
             next_phase="assign",
             prototypes=self.prototypes_,
+            arrays=Assignment.none().arrays(),
             stage_kind=self.stages()[0].kind,
         )
         while True:
@@ -60,30 +80,46 @@ class LBG(LBGParams, Learner):
             last = self._moved(last, "split")
 
     def _refine(self, cells: Cells, last: Snapshot) -> Generator[Snapshot, None, Snapshot]:
-        size, before = len(self.prototypes_), np.inf
-        # A stage takes time in proportion to its size, plus a part that does not grow.
+        size, previous = len(self.prototypes_), np.inf
+        # A size takes time in proportion to itself, plus a part that does not grow.
         floor, ceiling = last.progress, min(1, (size / self.n_clusters) ** 0.6)
-        for turn in range(self.max_iter + 1):
+        for iteration in range(self.max_iter + 1):
             for _ in cells.assigning(self.prototypes_):
                 yield last
             distortion = float(cells.distances.mean(dtype=np.float64))
-            progress = floor + (ceiling - floor) * turn / (turn + 5)
+            progress = floor + (ceiling - floor) * iteration / (iteration + 5)
             last = replace(
-                last, progress=progress, phase="assign", metrics={"distortion": distortion}
+                last,
+                progress=progress,
+                phase="assign",
+                metrics={"distortion": distortion},
+                arrays=self._finished_sizes(),
             )
-            if distortion >= (1 - self.tol) * before or turn == self.max_iter or size == 1:
+            if distortion >= (1 - self.tol) * previous or iteration == self.max_iter or size == 1:
                 break
             yield (last := replace(last, next_phase="recentre"))
-            before, self.prototypes_ = distortion, cells.centroids(self.prototypes_)
+            previous, self.prototypes_ = distortion, cells.centroids(self.prototypes_)
             yield (last := self._moved(last, "recentre"))
         self.sizes_ = np.append(self.sizes_, size)
         self.distortions_ = np.append(self.distortions_, distortion)
-        stages = {"bits": np.log2(self.sizes_), "distortions": self.distortions_}
         following = "split" if size < self.n_clusters else ""
-        yield (last := replace(last, progress=ceiling, next_phase=following, arrays=stages))
+        yield (
+            last := replace(
+                last, progress=ceiling, next_phase=following, arrays=self._finished_sizes()
+            )
+        )
         return last
 
+    def _finished_sizes(self) -> dict[str, Array]:
+        if not len(self.sizes_):
+            return {}
+        return RateDistortion(np.log2(self.sizes_), self.distortions_).arrays()
+
     def _moved(self, last: Snapshot, phase: str) -> Snapshot:
+        """After a step that changed the codewords and left the rows in their cells."""
+        assert last.prototypes is not None
         self.n_iter_ += 1
-        shown = replace(last, step=self.n_iter_, prototypes=self.prototypes_, metrics={})
-        return replace(shown, phase=phase, next_phase="assign")
+        moved = replace(last, step=self.n_iter_, prototypes=self.prototypes_, metrics={})
+        return replace(moved, phase=phase, next_phase="assign").with_parts(
+            Assignment(last.prototypes)
+        )

@@ -1,7 +1,7 @@
 """Principal components as an estimator."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,22 +9,19 @@ from numpy.typing import ArrayLike
 from phonotope.arrays import Floats, Ints
 from phonotope.errors import InputError
 from phonotope.model import stages
-from phonotope.plugin.learner import Learner, Validation
+from phonotope.plugin.learner import (
+    ClassNamePrefixFeaturesOutMixin,
+    Learner,
+    TransformerMixin,
+    Validation,
+)
+from phonotope.plugin.parts import Components
 from phonotope.plugin.snapshot import Snapshot
 from phonotope.plugin.stage import Answer, Stage
 from phonotope_plugins.learners.pca import PCAParams, solvers
 
-if TYPE_CHECKING:
-
-    class TransformerMixin: ...
-
-    class ClassNamePrefixFeaturesOutMixin: ...
-
-else:
-    from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-
-_LARGE = 1000
-_FEW = 50
+_MIN_ITERATIVE_SIZE = 1000
+_ITERATIVE_COMPONENTS = 50
 
 
 class PCA(PCAParams, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
@@ -48,28 +45,27 @@ class PCA(PCAParams, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner)
             )
         mean = np.einsum("ij->j", X, dtype=np.float64) / len(X)
         if iterates:
-            rng = np.random.default_rng(self.random_state)
+            rng = self.random_generator()
             estimates = solvers.iterative(X, mean, count, self.max_iter, self.tol, rng)
         else:
             estimates = solvers.full(X, mean, count)
         phase, freedom = "iterate" if iterates else "decompose", max(1, len(X) - 1)
-        for turn, axes in enumerate(estimates, 1):
+        for iteration, axes in enumerate(estimates, 1):
             peaks = axes.components[np.arange(count), np.abs(axes.components).argmax(axis=1)]
             self.components_ = (axes.components * np.sign(peaks)[:, None]).astype(np.float32, "C")
             self.mean_, self.n_components_ = mean.astype(np.float32), count
             self.explained_variance_ = axes.scatters / freedom
             self.explained_variance_ratio_ = axes.scatters / (axes.total or 1)
-            self.n_iter_ = turn if iterates else 1
+            self.n_iter_ = iteration if iterates else 1
             yield Snapshot(
                 step=self.n_iter_,
                 progress=axes.progress,
                 phase=phase,
                 next_phase=phase if axes.progress < 1 else "",
                 metrics={"explained": float(self.explained_variance_ratio_.sum())},
-                arrays={
-                    **self.stages()[0].arrays,
-                    "total_variance": np.array(axes.total / freedom),
-                },
+                arrays=Components(
+                    self.mean_, self.components_, self.explained_variance_, axes.total / freedom
+                ).arrays(),
             )
 
     def stages(self) -> list[Stage]:
@@ -81,7 +77,7 @@ class PCA(PCAParams, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner)
         return 32 * vectors if iterates else 4 * vectors + 64 * min(rows, columns) ** 2
 
     def transform(self, X: ArrayLike) -> Floats:
-        """Each row's coordinates along the components."""
+        """(n, components) coordinates."""
         return self.analyse(X).rows
 
     def inverse_transform(self, X: ArrayLike) -> Floats:
@@ -101,7 +97,7 @@ class PCA(PCAParams, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner)
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
         """Minus the mean squared error of the rebuilt rows, so that higher is better."""
-        errors = self.inverse_transform(self.predict(X)) - self._rows(X, reset=False)
+        errors = self.inverse_transform(self.predict(X)) - np.asarray(X)
         return -float(np.square(errors).mean(dtype=np.float64))
 
     @property
@@ -110,10 +106,15 @@ class PCA(PCAParams, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner)
 
     def _plan(self, rows: int, columns: int) -> tuple[int, bool]:
         """How many components, and whether by iteration."""
-        most = min(rows, columns)
-        few = most > _LARGE and (self.n_components or _FEW) <= most // 10
+        rank = min(rows, columns)
+        few = (
+            rank > _MIN_ITERATIVE_SIZE
+            and (self.n_components or _ITERATIVE_COMPONENTS) <= rank // 10
+        )
         iterates = self.svd_solver == "iterative" or (self.svd_solver == "auto" and few)
-        return self.n_components or (min(most, _FEW) if iterates else most), iterates
+        return self.n_components or (
+            min(rank, _ITERATIVE_COMPONENTS) if iterates else rank
+        ), iterates
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,18 +1,25 @@
-"""Batch training: one winner search, sums by unit, then smoothing of those sums."""
+"""Batch training: one winner search, sums by unit, then smoothing of those sums.
+
+This is the Batch Map of Kohonen, Self-Organizing Maps (2001).
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from phonotope.algorithms.cell_sums import CellSums
+from phonotope.algorithms.distances import unit_length
 from phonotope.algorithms.lattice import Lattice
 from phonotope.arrays import Floats, Ints
 from phonotope.kernels.search import Search
 from phonotope.kernels.sums import unit_sums
 from phonotope.kernels.threads import single_blas, slabs
+from phonotope.plugin import Neighbourhood
 from phonotope_plugins.learners.som.smoothing import Smoother
+from phonotope_plugins.learners.som.update import Update
 
 _ROWS_PER_NEIGHBOURHOOD = 200
-_FEWEST_ROWS = 2048
+_MIN_ROWS = 2048
 
 
 def epoch_sizes(rows: int, lattice: Lattice, radii: Floats) -> Ints:
@@ -21,7 +28,7 @@ def epoch_sizes(rows: int, lattice: Lattice, radii: Floats) -> Ints:
     A unit averages over all rows within the radius, so a wide one needs few.
     """
     reach = np.minimum(np.maximum(2.5 * radii[:, None], 1), lattice.shape).prod(axis=1)
-    needed = np.maximum(_ROWS_PER_NEIGHBOURHOOD * lattice.size / reach, _FEWEST_ROWS)
+    needed = np.maximum(_ROWS_PER_NEIGHBOURHOOD * lattice.size / reach, _MIN_ROWS)
     sizes: Ints = np.minimum(needed, rows).astype(np.intp)
     sizes[-1:] = rows
     return sizes
@@ -33,24 +40,30 @@ def batch_epochs(
     smooth: Smoother,
     radii: Floats,
     sizes: Ints,
+    unit_columns: int,
     rng: np.random.Generator,
-) -> Iterator[tuple[Floats, int, float]]:
-    """Yields the prototypes, the epochs finished and the share done, also within a long epoch."""
+) -> Iterator[Update]:
+    """One epoch for each radius, on that many rows. The first `unit_columns` keep unit length."""
     count, d = prototypes.shape
     done, work = 0, int(sizes.sum())
+    # Bounds from one epoch save work in the next, if both see the same rows.
+    repeated = (sizes == len(X)).sum() > 2 and not np.isnan(X.min())
+    cells = CellSums(X, count) if repeated else None
     for epoch, (radius, size) in enumerate(zip(radii.tolist(), sizes.tolist(), strict=True)):
-        rows = np.arange(size)
-        if size < len(X):
-            rows = rows * len(X) // size + rng.integers(len(X) // size, size=size)
-        search = Search(prototypes, size)
-        sums: Floats | float = 0.0
-        counts: Floats | float = 0.0
-        for slab in slabs(size, search.cost):
-            if slab.start:
-                yield prototypes, epoch, (done + slab.start) / work
-            units = search(X, rows=rows[slab]).units
-            more_sums, more_counts = unit_sums(X, units, count, rows[slab])
-            sums, counts = sums + more_sums, counts + more_counts
+        if cells is not None and size == len(X):
+            passing, sums, counts = cells.assigning(prototypes), cells.sums, cells.counts[:, None]
+            yield from (Update(prototypes, epoch, (done + f * size) / work) for f in passing)
+        else:
+            rows = np.arange(size)
+            if size < len(X):
+                rows = rows * len(X) // size + rng.integers(len(X) // size, size=size)
+            search, sums, counts = Search(prototypes, size), np.zeros(1), np.zeros(1)
+            for slab in slabs(size, search.cost):
+                if slab.start:
+                    yield Update(prototypes, epoch, (done + slab.start) / work)
+                units = search(X, rows=rows[slab]).units
+                more_sums, more_counts = unit_sums(X, units, count, rows[slab])
+                sums, counts = sums + more_sums, counts + more_counts
         with single_blas():
             # Around the old prototypes' mean, the sums are small enough for any rounding.
             origin = prototypes.mean(axis=0, dtype=np.float64)
@@ -59,5 +72,7 @@ def batch_epochs(
         reached = weights > 1e-6
         moved = origin + smoothed[:, :d] / np.where(reached, weights, 1)
         prototypes = np.where(reached, moved, prototypes).astype(np.float32)
+        if unit_columns:
+            prototypes[:, :unit_columns] = unit_length(prototypes[:, :unit_columns])
         done += size
-        yield prototypes, epoch + 1, done / work
+        yield Update(prototypes, epoch + 1, done / work, Neighbourhood(radius))

@@ -10,30 +10,40 @@ import numpy as np
 
 from phonotope.algorithms import metrics
 from phonotope.algorithms.cluster_count import cluster_units
+from phonotope.algorithms.distances import pairwise_distances, unit_length
 from phonotope.algorithms.lattice import Lattice
+from phonotope.algorithms.principal_axes import PrincipalAxes
 from phonotope.algorithms.starts import given_start, random_start
 from phonotope.arrays import Array, Floats, Ints, frozen, spread_rows
 from phonotope.kernels.search import nearest
 from phonotope.model import stages
-from phonotope.plugin.learner import Classifier, Learner, Validation
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Stage
+from phonotope.plugin import (
+    Assignment,
+    Classifier,
+    CodebookLearner,
+    InputError,
+    PrototypeLabels,
+    SampleUpdate,
+    Snapshot,
+    Stage,
+    Validation,
+)
 from phonotope.system.memory import require_memory
 from phonotope_plugins.learners.som import SOMParams, SupervisedSOMParams
 from phonotope_plugins.learners.som.batch import batch_epochs, epoch_sizes
 from phonotope_plugins.learners.som.online import online_steps
+from phonotope_plugins.learners.som.pca_start import pca_start
 from phonotope_plugins.learners.som.smoothing import Smoother
-from phonotope_plugins.learners.som.start import Spread, pca_start
+from phonotope_plugins.learners.som.update import Update
 
 _ROWS_WATCHED = 1024
 """The curves' errors are those of a fixed sample of this many rows."""
-
 
 # Measuring every quick epoch would take as long as the epochs themselves.
 _EARLY_STEPS, _SECONDS_BETWEEN_MEASURES = 20, 0.01
 
 
-class SOM(SOMParams, Learner):
+class SOM(SOMParams, CodebookLearner):
     """`prototypes_` is (units, d), row-major over `lattice_`."""
 
     skips_missing: ClassVar[bool] = True
@@ -43,80 +53,136 @@ class SOM(SOMParams, Learner):
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         given = None if isinstance(self.init, str) else given_start(self.init, X.shape[1])
-        yield from self._organise(X, given, X.shape[1])
+        self.lattice_ = self._lattice(len(X), given)
+        yield from self._organise(self._in_training_space(X), given, X.shape[1])
 
     def stages(self) -> list[Stage]:
-        book = stages.codebook(self.prototypes_, lattice=self.lattice_, labels=self._labels())
+        book = stages.codebook(
+            self.prototypes_, lattice=self.lattice_, labels=self._labels(), metric=self.metric
+        )
         if self.unit_clusters_ is None:
             return [book]
         return [replace(book, arrays={**book.arrays, "unit_clusters": self.unit_clusters_})]
+
+    def prototype_distances(self, rows: Floats) -> Floats:
+        return pairwise_distances(rows, self.prototypes_, self.metric)
+
+    def is_translation_invariant(self) -> bool:
+        return self.metric != "cosine"
+
+    def working_bytes(self, rows: int, columns: int) -> int:
+        copies = (4 if self.metric == "cosine" else 0) + (0 if self.subsample else 2)
+        return rows * (48 + copies * columns)
+
+    def _in_training_space(self, X: Floats) -> Floats:
+        return frozen(unit_length(X)) if self.metric == "cosine" else X
 
     def _labels(self) -> Ints | None:
         return None
 
     def _keep(self, prototypes: Floats, columns: int) -> dict[str, Array]:
-        """Take the trained vectors as the model, and name what else a snapshot should hold."""
+        """Take the trained vectors as the model, and return the snapshot's arrays for them."""
         self.prototypes_ = prototypes
         return {}
 
     def _organise(self, X: Floats, given: Floats | None, columns: int) -> Iterator[Snapshot]:
         """Train on all of `X`; the first `columns` are the data."""
-        self.lattice_ = lattice = self._lattice(len(X), given)
-        self.unit_clusters_ = None
+        lattice, self.unit_clusters_ = self.lattice_, None
         require_memory(100 * lattice.size * X.shape[1], f"A map of {lattice.size:,} units")
-        rng = np.random.default_rng(self.random_state)
-        spread = cache(lambda: Spread(X))
+        rng, principal = self.random_generator(), cache(lambda: PrincipalAxes(X))
         if given is not None:
             start = given_start(given, X.shape[1], lattice.size)
         elif self.init == "pca":
-            start = pca_start(spread(), lattice)
+            start = pca_start(principal(), lattice)
         else:
             start = random_start(X, lattice.size, rng)
+        if self.metric == "cosine":
+            start[:, :columns] = unit_length(start[:, :columns])
+        updates = self._updates(X, start, self._radii(principal), columns, rng)
         watched = X[spread_rows(len(X), _ROWS_WATCHED), :columns]
-        phase = "epoch" if self.mode == "batch" else "samples"
+        clustered = min(self.max_clusters, lattice.size - 1) > 1
+        ending = "clusters" if clustered else ""
+        for last in self._snapshots(start, updates, watched, ending):
+            yield last
+        if clustered:
+            found = cluster_units(self.prototypes_, range(2, self.max_clusters + 1), rng)
+            self.unit_clusters_ = found["unit_clusters"]
+            labels = self._labels()
+            arrays = found if labels is None else found | PrototypeLabels(labels).arrays()
+            yield replace(last, progress=1, phase="clusters", next_phase="", arrays=arrays)
+
+    def _snapshots(
+        self, start: Floats, updates: Iterator[Update], watched: Floats, ending: str
+    ) -> Iterator[Snapshot]:
+        """`watched` are the rows of the curves, and `ending` the phase that follows training."""
+        columns, single = watched.shape[1], self.setting("report_every") == 1
+        halves = single and self.mode == "batch"
+        if self.mode == "batch":
+            opening, phase = ("assign", "update") if halves else ("epoch", "epoch")
+        else:
+            opening = phase = "sample" if single else "samples"
         arrays = self._keep(start, columns)
         last = Snapshot(
             step=0,
             progress=0,
             phase="start",
-            next_phase=phase,
+            next_phase=opening,
             prototypes=self.prototypes_,
-            lattice=lattice,
+            lattice=self.lattice_,
             metrics=self._errors(watched),
-            arrays=arrays,
+            arrays=arrays | Assignment.none().arrays() if halves else arrays,
+            stage_kind=stages.CODEBOOK_KINDS[self.metric],
         )
         yield last
         measured = time.perf_counter()
-        for prototypes, step, progress in self._updates(X, start, self._radii(spread), rng):
-            if step != last.step:
-                arrays = self._keep(prototypes, columns)
-                late = time.perf_counter() - measured > _SECONDS_BETWEEN_MEASURES
-                errors = (
-                    self._errors(watched) if late or step <= _EARLY_STEPS or progress == 1 else {}
-                )
-                measured = time.perf_counter() if errors else measured
-                last = replace(last, step=step, phase=phase, prototypes=self.prototypes_)
-                last = replace(last, metrics=errors, arrays=arrays)
-            following = phase if progress < 1 else "clusters" * (self.max_clusters > 1)
-            yield (last := replace(last, progress=progress, next_phase=following))
-        if min(self.max_clusters, lattice.size - 1) > 1:
-            found = cluster_units(self.prototypes_, range(2, self.max_clusters + 1), rng)
-            self.unit_clusters_ = found["unit_clusters"]
-            yield replace(last, progress=1, phase="clusters", next_phase="", arrays=arrays | found)
+        for update in updates:
+            if update.neighbourhood is None:
+                yield (last := replace(last, progress=update.progress))
+                continue
+            if halves:
+                yield replace(last, phase="assign", next_phase=phase, metrics={}, arrays=arrays)
+            before, finished = self.prototypes_, update.progress == 1
+            arrays = self._keep(update.prototypes, columns)
+            late = time.perf_counter() - measured > _SECONDS_BETWEEN_MEASURES
+            due = late or finished or update.step <= _EARLY_STEPS
+            last = replace(
+                last,
+                step=update.step,
+                progress=update.progress,
+                phase=phase,
+                next_phase=ending if finished and not halves else opening,
+                prototypes=self.prototypes_,
+                metrics=self._errors(watched) if due else {},
+                arrays=arrays | update.neighbourhood.arrays(),
+            )
+            measured = time.perf_counter() if due else measured
+            if update.sample is not None:
+                last = last.with_parts(_sample_update(update, before))
+            yield last.with_parts(Assignment(before)) if halves else last
+        if halves and last.step:
+            yield replace(last, phase="assign", next_phase=ending, metrics={}, arrays=arrays)
 
     def _updates(
-        self, X: Floats, start: Floats, radii: tuple[float, float], rng: np.random.Generator
-    ) -> Iterator[tuple[Floats, int, float]]:
-        lattice = self.lattice_
+        self,
+        X: Floats,
+        start: Floats,
+        radii: tuple[float, float],
+        columns: int,
+        rng: np.random.Generator,
+    ) -> Iterator[Update]:
+        lattice, unit_columns = self.lattice_, columns if self.metric == "cosine" else 0
         if self.mode == "online":
+            steps = self.setting("n_steps")
             return online_steps(
                 X,
                 start,
                 lattice,
-                steps=self.epochs * len(X) if self.n_steps is None else self.n_steps,
+                steps=self.epochs * len(X) if steps is None else steps,
                 rate=self.learning_rate,
                 radii=radii,
                 bubble=self.neighbourhood == "bubble",
+                unit_columns=unit_columns,
+                report_every=self.setting("report_every"),
                 rng=rng,
             )
         # Counted from the end, so that a single epoch uses the final radius.
@@ -124,68 +190,94 @@ class SOM(SOMParams, Learner):
         sizes = np.full(self.epochs, len(X))
         if self.subsample:
             sizes = epoch_sizes(len(X), lattice, schedule / self._bubble_factor())
-        return batch_epochs(X, start, Smoother(lattice, self.neighbourhood), schedule, sizes, rng)
+        smooth = Smoother(lattice, self.neighbourhood)
+        return batch_epochs(X, start, smooth, schedule, sizes, unit_columns, rng)
 
     def _lattice(self, rows: int, given: Floats | None) -> Lattice:
-        shape = self.shape
+        shape = self.setting("shape")
         if shape is None:
             # About 5 * sqrt(rows) units, with an even side so that a toroid closes.
             side = 2 * int(np.clip(round(np.sqrt(5 * np.sqrt(rows)) / 2), 1, 10))
             shape = (side, side) if given is None else (max(1, round(len(given) ** 0.5)),) * 2
-        return Lattice(tuple(np.atleast_1d(shape).tolist()), self.lattice, self.toroid)
+        return Lattice(shape, self.lattice, self.toroid)
 
     def _bubble_factor(self) -> float:
         """A bubble of twice a Gaussian's radius has the same spread."""
         return 2 if self.neighbourhood == "bubble" else 1
 
-    def _radii(self, spread: Callable[[], Spread]) -> tuple[float, float]:
-        shape, final = self.lattice_.shape, self.final_radius
+    def _radii(self, principal: Callable[[], PrincipalAxes]) -> tuple[float, float]:
+        """The first and the last radius, in lattice units."""
+        shape = self.lattice_.shape
+        first, final = self.setting("radius"), self.setting("final_radius")
         if final is None:
             # The less of the data lies along a plane, the stiffer a map must be not to fold.
-            stiff = max(0.9, max(shape) / 20) * (2.1 - 1.6 * spread().flatness(len(shape)) ** 0.5)
-            final = min(max(stiff, 0.9) * self._bubble_factor(), self.radius or np.inf)
+            flatness = principal().explained_fraction(len(shape))
+            stiff = max(0.9, max(shape) / 20) * (2.1 - 1.6 * flatness**0.5)
+            final = min(max(stiff, 0.9) * self._bubble_factor(), first or np.inf)
         ordered = not isinstance(self.init, str) or self.init == "pca"
-        first = self.radius or max(shape) / (5 if ordered else 2) * self._bubble_factor()
+        first = first or max(shape) / (5 if ordered else 2) * self._bubble_factor()
         return max(first, final), final
 
     def _errors(self, rows: Floats) -> dict[str, float]:
         if not self.watched:
             return {}
-        found = nearest(rows, self.prototypes_, runner_up=True)
-        assert found.runner_up is not None
+        found = self.stages()[0].assign(rows, runner_up=True)
+        assert (
+            found.units is not None and found.distances is not None and found.runner_up is not None
+        )
         return {
-            "quantization_error": metrics.quantization_error(np.sqrt(found.distances)),
+            "quantization_error": metrics.quantization_error(found.distances),
             "topographic_error": metrics.topographic_error(
                 self.lattice_, found.units, found.runner_up
             ),
         }
 
 
+def _sample_update(update: Update, before: Floats) -> SampleUpdate:
+    """What one sample did to the prototypes `before`. Any further columns are its class code."""
+    assert update.sample is not None and update.neighbourhood is not None
+    sample, code = np.split(update.sample, [before.shape[1]])
+    moved = np.flatnonzero(np.asarray(update.neighbourhood.pulls))
+    label = int(code.argmax()) if len(code) else None
+    return SampleUpdate(sample, moved, before[moved], np.ones(len(moved), np.int32), label)
+
+
 class SupervisedSOM(SupervisedSOMParams, Classifier, SOM):
     """Trains on rows with a weighted class code appended, and compares only the data afterwards."""
 
-    prototype_labels_: Ints
+    _label_indices: Ints
+
+    @property
+    def prototype_labels_(self) -> Array:
+        """(units,): the class of each unit, as in `classes_`."""
+        labels: Array = self.classes_[self._label_indices]
+        return labels
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
         columns, classes = X.shape[1], len(self.classes_)
+        given = None if isinstance(self.init, str) else given_start(self.init, columns)
+        self.lattice_ = self._lattice(len(X), given)
+        if classes > self.lattice_.size:
+            raise InputError(
+                f"There are {classes:,} classes but the map has only {self.lattice_.size:,} units, "
+                "and each class needs at least one. Set a larger shape."
+            )
         require_memory(4 * len(X) * (columns + classes), "The rows with their class codes")
-        length = self.code_weight * (np.sqrt(Spread(X).variance) or 1)
+        X = self._in_training_space(X)
+        length = self.code_weight * (np.sqrt(PrincipalAxes(X).total_variance) or 1)
         coded = np.zeros((len(X), columns + classes), dtype=np.float32)
         coded[:, :columns], coded[np.arange(len(X)), columns + y] = X, length
-        given = None
-        if not isinstance(self.init, str):
-            given = given_start(self.init, columns)
+        if given is not None:
             rows = spread_rows(len(X), 50_000)
-            given = np.hstack(
-                [given, coded[rows[nearest(given, np.nan_to_num(X[rows])).units], columns:]]
-            )
+            closest = rows[nearest(given, np.nan_to_num(X[rows])).units]
+            given = np.hstack([given, coded[closest, columns:]])
         yield from self._organise(frozen(coded), given, columns)
 
     def _labels(self) -> Ints:
-        return self.prototype_labels_
+        return self._label_indices
 
     def _keep(self, prototypes: Floats, columns: int) -> dict[str, Array]:
         self.prototypes_ = np.ascontiguousarray(prototypes[:, :columns])
-        self.prototype_labels_ = prototypes[:, columns:].argmax(axis=1).astype(np.int32)
-        return {"prototype_labels": self.prototype_labels_}
+        self._label_indices = prototypes[:, columns:].argmax(axis=1).astype(np.int32)
+        return PrototypeLabels(self._label_indices).arrays()

@@ -1,13 +1,18 @@
-"""Online training: after each row, the winner and its neighbours move towards it."""
+"""Online training: after each row, the winner and its neighbours move towards it.
+
+The rule is that of Kohonen, "The self-organizing map" (Proceedings of the IEEE 78, 1990).
+"""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from phonotope.algorithms.lattice import Lattice
 from phonotope.arrays import Floats, Ints
 from phonotope.kernels.blocks import aligned
-from phonotope.kernels.compiler import kernel
+from phonotope.kernels.compiler import inlined, kernel
 from phonotope.kernels.lanes import (
     LANES,
     exp2,
@@ -18,29 +23,50 @@ from phonotope.kernels.lanes import (
     minimum,
     splat,
     splat_at,
+    sqrt,
     store,
     where_less,
 )
 from phonotope.kernels.online import closest, from_book, measure, to_book
+from phonotope.plugin import Neighbourhood
+from phonotope_plugins.learners.som.update import Update
 
 _GAUSSIAN_REACH = 4.5  # Radii; beyond, the pull is under 0.00005 of the winner's.
 _SNAPSHOTS = 100
 _MAX_WORK = 1e8  # Multiply-adds between snapshots, so that Stop is prompt.
 
 
+@inlined
+def _normalise(book: Floats, group: int, columns: int, pull: Any) -> None:
+    """Scale the first `columns` of a group's pulled units to unit length."""
+    first, squares = group * book.shape[1] * LANES, splat(1e-30)
+    for at in range(first, first + columns * LANES, LANES):
+        squares = fma(load(book, at), load(book, at), squares)
+    factor = where_less(splat(0.0), pull, splat(1.0) / sqrt(squares), splat(1.0))
+    for at in range(first, first + columns * LANES, LANES):
+        store(book, at, load(book, at) * factor)
+
+
 @kernel
-def _present(
+def _present_rows(
     book: Floats,
     X: Floats,
     rows: Ints,
     rates: Floats,
     radii: Floats,
-    places: Floats,
+    positions: Floats,
     periods: Floats,
     bubble: bool,
-) -> None:
+    unit_columns: int,
+    pulls: Floats,
+) -> int:
+    """Update `book` with each of `rows`, and return the last winner.
+
+    `pulls` gets the neighbourhood weights of each group of units that moved.
+    """
+    winner = 0
     groups, d = book.shape[:2]
-    axes = places.shape[1]
+    axes = positions.shape[1]
     distances = aligned(groups * LANES)
     for step in range(len(rows)):
         row, radius = rows[step], radii[step]
@@ -48,24 +74,29 @@ def _present(
         winner = closest(distances)
         reach = radius**2 + 1e-3 if bubble else (_GAUSSIAN_REACH * radius) ** 2
         for group in range(groups):
-            apart = splat(0.0)
+            squared_apart = splat(0.0)
             for axis in range(axes):
-                there = splat(places[winner // LANES, axis, winner % LANES])
-                here = load(places, (group * axes + axis) * LANES)
+                there = splat(positions[winner // LANES, axis, winner % LANES])
+                here = load(positions, (group * axes + axis) * LANES)
                 gap = maximum(here - there, there - here)
                 gap = minimum(splat_at(periods, axis) - gap, gap)
-                apart = fma(gap, gap, apart)
-            if least(apart) >= reach:
+                squared_apart = fma(gap, gap, squared_apart)
+            if least(squared_apart) >= reach:
                 continue
-            pull = splat(rates[step])
+            pull = splat(1.0)
             if not bubble:
-                pull *= exp2(apart * splat(-0.5 / np.log(2) / radius**2))
-            pull = where_less(apart, splat(reach), pull, splat(0.0))
+                pull *= exp2(squared_apart * splat(-0.5 / np.log(2) / radius**2))
+            pull = where_less(squared_apart, splat(reach), pull, splat(0.0))
+            store(pulls, group * LANES, pull)
+            pull *= splat(rates[step])
             for j in range(d):
                 if X[row, j] == X[row, j]:
                     at = (group * d + j) * LANES
                     old = load(book, at)
                     store(book, at, fma(pull, splat_at(X, row * d + j) - old, old))
+            if unit_columns:
+                _normalise(book, group, unit_columns, pull)
+    return winner
 
 
 def online_steps(
@@ -77,19 +108,32 @@ def online_steps(
     rate: float,
     radii: tuple[float, float],
     bubble: bool,
+    unit_columns: int,
+    report_every: int | None,
     rng: np.random.Generator,
-) -> Iterator[tuple[Floats, int, float]]:
-    """Yields the prototypes, rows presented and share done. Rate and radius fall evenly."""
-    book, places = to_book(prototypes), to_book(lattice.positions)
+) -> Iterator[Update]:
+    """Present `steps` rows, as the rate falls linearly to 0 and the radius from first to last.
+
+    The first `unit_columns` of each prototype keep unit length.
+    """
+    book, positions = to_book(prototypes), to_book(lattice.positions)
     periods = np.where(lattice.toroid, lattice.extent, np.inf).astype(np.float32)
-    stretch = max(1, int(min(max(steps / _SNAPSHOTS, 500), _MAX_WORK / prototypes.size)))
-    waiting = np.empty(0, dtype=np.intp)
-    for start in range(0, steps, stretch):
-        stop = min(steps, start + stretch)
-        while len(waiting) < stop - start:
-            waiting = np.concatenate([waiting, rng.permutation(len(X))])
-        rows, waiting = waiting[: stop - start], waiting[stop - start :]
-        left = 1 - np.arange(start, stop) / steps
-        widths = radii[1] + (radii[0] - radii[1]) * left
-        _present(book, X, rows, rate * left, widths, places, periods, bubble)
-        yield from_book(book, len(prototypes)), stop, stop / steps
+    wanted = report_every or max(steps / _SNAPSHOTS, 500)
+    interval = max(1, int(min(wanted, _MAX_WORK / prototypes.size)))
+    queue = np.empty(0, dtype=np.intp)
+    for start in range(0, steps, interval):
+        stop = min(steps, start + interval)
+        while len(queue) < stop - start:
+            queue = np.concatenate([queue, rng.permutation(len(X))])
+        rows, queue = queue[: stop - start], queue[stop - start :]
+        remaining = 1 - np.arange(start, stop) / steps
+        rates, widths = rate * remaining, radii[1] + (radii[0] - radii[1]) * remaining
+        pulls = aligned(len(book) * LANES)
+        winner = _present_rows(
+            book, X, rows, rates, widths, positions, periods, bubble, unit_columns, pulls
+        )
+        numbers, sample = Neighbourhood(float(widths[-1]), float(rates[-1])), None
+        if report_every == 1:
+            numbers = replace(numbers, winner=winner, pulls=pulls[: len(prototypes)])
+            sample = X[rows[0]].copy()
+        yield Update(from_book(book, len(prototypes)), stop, stop / steps, numbers, sample)

@@ -1,0 +1,94 @@
+"""The Voronoi cells of moving prototypes, with each cell's sum of rows kept up to date."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from phonotope.algorithms.row_bounds import RowBounds
+from phonotope.arrays import Floats, Ints, frozen
+from phonotope.kernels.compiler import kernel
+from phonotope.kernels.lanes import prefetch
+from phonotope.kernels.threads import chunks, in_parallel, slabs, thread_count
+
+_UNWEIGHTED = frozen(np.empty(0), np.float64)
+
+
+@kernel
+def _transfer(
+    X: Floats,
+    weights: Floats,
+    rows: Ints,
+    old: Ints,
+    new: Ints,
+    first: int,
+    stop: int,
+    sums: Floats,
+    counts: Floats,
+) -> None:
+    """Move `rows` from their `old` to their `new` cells, touching only cells first to stop - 1."""
+    d = X.shape[1]
+    for index in range(len(rows)):
+        ahead = rows[min(index + 6, len(rows) - 1)]
+        if first <= new[ahead] < stop or first <= old[ahead] < stop:
+            for offset in range(0, d + 15, 16):
+                prefetch(X, d * ahead + offset)
+        row = rows[index]
+        weight = weights[row] if len(weights) else 1.0
+        for unit, signed in ((new[row], weight), (old[row], -weight)):
+            if first <= unit < stop:
+                counts[unit] += signed
+                for j in range(d):
+                    sums[unit, j] += signed * X[row, j]
+
+
+class CellSums:
+    """For complete (n, d) rows and `count` prototypes. Only rows that change cell are summed."""
+
+    def __init__(self, X: Floats, count: int, weights: Floats | None = None) -> None:
+        """`weights`, if given, are (n,) and positive."""
+        self.X = frozen(X)
+        self._weights = _UNWEIGHTED if weights is None else frozen(weights, np.float64)
+        self.units = np.full(len(X), count, dtype=np.int32)
+        """(n,) cells; `count` before the first assignment."""
+        self.sums = np.zeros((count, X.shape[1]))
+        """(count, d) weighted sums of rows."""
+        self.counts = np.zeros(count)
+        """(count,) sums of weights."""
+        self.changed = len(X)
+        """How many rows the last assignment put in another cell."""
+        self._bounds = RowBounds(self.X, count)
+
+    def assigning(self, prototypes: Floats) -> Iterator[float]:
+        """Put each row in its nearest prototype's cell; a long pass yields the fraction done."""
+        bounds = self._bounds
+        bounds.prepare(frozen(prototypes))
+        self.changed = 0
+        for slab in slabs(len(self.X), bounds.cost):
+            if slab.start:
+                yield slab.start / len(self.X)
+            pieces = chunks(slab.stop - slab.start, bounds.cost, most=16)
+            in_parallel(
+                bounds.update, [range(slab.start, slab.stop)[p.start : p.stop] for p in pieces]
+            )
+            rows = slab.start + np.flatnonzero(bounds.units[slab] != self.units[slab])
+            self.move(rows, bounds.units)
+            self.changed += len(rows)
+
+    def move(self, rows: Ints, units: Ints) -> None:
+        """Put each of `rows` in the cell `units[row]`, until the next assignment."""
+        count, d = self.sums.shape
+        # Each thread has cells of its own, so the order of each sum is the same for any number.
+        threads = min(thread_count(), len(chunks(len(rows), 40 * d)))
+        pieces = [range(count * i // threads, count * (i + 1) // threads) for i in range(threads)]
+
+        def transfer(first: int, stop: int) -> None:
+            _transfer(
+                self.X, self._weights, rows, self.units, units, first, stop, self.sums, self.counts
+            )
+
+        in_parallel(transfer, pieces)
+        self.units[rows] = units[rows]
+        if len(self._weights):
+            # Fractional weights that have all left a cell may not cancel exactly.
+            empty = np.bincount(self.units, minlength=count + 1)[:count] == 0
+            self.sums[empty], self.counts[empty] = 0, 0

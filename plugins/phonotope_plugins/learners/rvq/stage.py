@@ -1,0 +1,25 @@
+"""Residual codebooks. A row's unit is its first code, and its distance is to the sum of all."""
+
+import numpy as np
+
+from phonotope.algorithms import residual_vq
+from phonotope.model.stages import require_complete
+from phonotope.plugin import Analysis, Graph, Stage
+
+
+def run(stage: Stage, analysis: Analysis) -> None:
+    require_complete(analysis.rows)
+    codes, residuals = residual_vq.encode(analysis.rows, stage.arrays["codebooks"])
+    analysis.units, analysis.extra["codes"] = np.ascontiguousarray(codes[:, 0]), codes
+    analysis.distances = np.sqrt(np.vecdot(residuals, residuals))
+
+
+def onnx(stage: Stage, graph: Graph) -> None:
+    rows, codes = graph.rows, []
+    for codebook in stage.arrays["codebooks"]:
+        codes.append(graph.op("ArgMin", graph.squared_distances(codebook), axis=1, keepdims=0))
+        graph.rows = graph.op("Sub", graph.rows, graph.op("Gather", codebook, codes[-1]))
+    graph.outputs["units"] = codes[0]
+    graph.outputs["distances"] = graph.op("ReduceL2", graph.rows, [1], keepdims=0)
+    columns = [graph.op("Unsqueeze", each, [1]) for each in codes]
+    graph.outputs["codes"], graph.rows = graph.op("Concat", *columns, axis=1), rows
