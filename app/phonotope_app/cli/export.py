@@ -1,25 +1,43 @@
 """`phonotope export`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from phonotope_app.cli.common import OUTPUT, json_option, overwrite_option, show
-from phonotope_app.cli.options import inputs_of
+from phonotope import InputError
+from phonotope_app.cli import common
+from phonotope_app.cli.options import inputs_of, options_of, reader_options
 
 
 @click.command()
 @click.argument("model")
-@click.option("-o", "--output", type=OUTPUT, required=True, metavar="OUT")
-@overwrite_option
-@json_option
-def export(model: str, output: Path, overwrite: bool, as_json: bool) -> None:
+@click.argument("paths", nargs=-1, metavar="[DATA...]")
+@click.option("-o", "--output", type=common.OUTPUT, required=True, metavar="OUT")
+@reader_options
+@common.overwrite_option
+@common.yes_option
+@common.json_option
+def export(model: str, paths: tuple[str, ...], output: Path, as_json: bool, **given: Any) -> None:
     """Write a model as .onnx, .mat, .csv, .cod or .npz.
 
-    The format follows the extension.
+    The format follows the extension. Beside a .cod file, DATA is written as a .dat file, scaled as
+    the model scales it, so that SOM_PAK and LVQ_PAK give the model's answers.
     """
     from phonotope import load
-    from phonotope.store.export import export_model
+    from phonotope.evaluation.model_data import open_for, rows_for
+    from phonotope.store.export import export_model, find_exporter
 
-    export_model(load(model), output, inputs=inputs_of(model), overwrite=overwrite)
-    show({"output": str(output)}, as_json)
+    loaded, data = load(model), None
+    if paths:
+        if not find_exporter("model", output).companion:
+            raise InputError(f"{output.name} holds the model alone, so it takes no DATA.")
+        common.ensure_weights(loaded.features, given["yes"])
+        options = options_of(given["options"], given["roles"])
+        with common.progress() as report:
+            source, label = open_for(loaded, paths, options, label=given["label"], report=report)
+            data = rows_for(loaded, source, label, report)
+    inputs = inputs_of(model, *paths)
+    written = export_model(loaded, output, data=data, inputs=inputs, overwrite=given["overwrite"])
+    names = dict(zip(("output", "data"), map(str, written), strict=False))
+    common.show(names, as_json)

@@ -111,6 +111,9 @@ class Exporter(Plugin):
 
     writes: Literal["model", "analyses"]
     suffixes: tuple[str, ...]
+    companion: str = ""
+    """The suffix of a second file beside the first, whose path is then the last argument. A
+    model's exporter is given one, after a Dataset, only if the user names data to export too."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from phonotope.data.dataset import Dataset
 from phonotope.errors import InputError
 from phonotope.model import modelfile
 from phonotope.model.model import Model
 from phonotope.plugin import registry
 from phonotope.plugin.descriptors import Exporter
 from phonotope.plugin.stage import Analysis
-from phonotope.system.outputs import ANSWERS, EXPORTED_MODEL, writing_output
+from phonotope.system.outputs import ANSWERS, EXPORTED_MODEL, EXPORTED_ROWS, writing_output
 
 
 def exporters(writes: str) -> list[Exporter]:
@@ -27,12 +28,24 @@ def find_exporter(writes: str, path: Path) -> Exporter:
 
 
 def export_model(
-    model: Model, path: Path, *, inputs: Iterable[str | Path] = (), overwrite: bool = False
-) -> None:
-    write = find_exporter("model", path).load()
+    model: Model,
+    path: Path,
+    *,
+    data: Dataset | None = None,
+    inputs: Iterable[str | Path] = (),
+    overwrite: bool = False,
+) -> list[Path]:
+    """The files written. `data` goes into a second file, for a format that has one."""
+    exporter, inputs = find_exporter("model", path), list(inputs)
     kind = modelfile.MODEL if path.suffix.lower() == ".npz" else EXPORTED_MODEL
     with writing_output(path, kind, inputs=inputs, overwrite=overwrite) as temporary:
-        write(model, temporary)
+        if data is None or not exporter.companion:
+            exporter.load()(model, temporary)
+            return [path]
+        second = path.with_suffix(exporter.companion)
+        with writing_output(second, EXPORTED_ROWS, inputs=inputs, overwrite=overwrite) as beside:
+            exporter.load()(model, temporary, data, beside)
+    return [path, second]
 
 
 def export_analyses(

@@ -54,6 +54,7 @@ def _verify_stream(path: Path) -> None:
 ANNOTATIONS = OutputKind("annotations")
 ANSWERS = OutputKind("answers")
 EXPORTED_MODEL = OutputKind("an exported model")
+EXPORTED_ROWS = OutputKind("exported rows")
 FEATURES = OutputKind("features", _verify_features)
 FIGURE = OutputKind("a figure")
 RANKING = OutputKind("a ranking")

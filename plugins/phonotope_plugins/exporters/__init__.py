@@ -6,10 +6,17 @@ from phonotope.plugin import Exporter
 
 
 def _exporter(
-    writes: Literal["model", "analyses"], suffix: str, title: str, target: str
+    writes: Literal["model", "analyses"], suffix: str, title: str, target: str, companion: str = ""
 ) -> Exporter:
     name, target = f"{writes}{suffix}", f"{__name__}.{target}"
-    return Exporter(name=name, title=title, target=target, writes=writes, suffixes=(suffix,))
+    return Exporter(
+        name=name,
+        title=title,
+        target=target,
+        writes=writes,
+        suffixes=(suffix,),
+        companion=companion,
+    )
 
 
 PLUGINS = (
@@ -17,7 +24,7 @@ PLUGINS = (
     _exporter("model", ".onnx", "ONNX", "onnx_model:write"),
     _exporter("model", ".mat", "MATLAB", "matlab:write"),
     _exporter("model", ".csv", "Table of prototypes", "prototypes:write_csv"),
-    _exporter("model", ".cod", "SOM_PAK or LVQ_PAK codebook", "prototypes:write_cod"),
+    _exporter("model", ".cod", "SOM_PAK or LVQ_PAK codebook", "som_pak:write", ".dat"),
     _exporter("analyses", ".csv", "Table, a row for each frame", "frames:write_csv"),
     _exporter("analyses", ".textgrid", "Praat TextGrid", "textgrid:write"),
     _exporter("analyses", ".txt", "Text, a line for each recording", "frames:write_text"),

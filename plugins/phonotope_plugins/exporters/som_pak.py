@@ -1,0 +1,88 @@
+"""A codebook for SOM_PAK and LVQ_PAK, with its data in the same space.
+
+Those programs pick winners by plain Euclidean distance and know nothing of scaling. They agree with
+a model that scales or projects its rows only if codebook and data are both written after that step.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.data.dataset import Dataset, blank_rows
+from phonotope.errors import InputError
+from phonotope.model.model import Model
+from phonotope.plugin.stage import Analysis, Stage, run_stages
+from phonotope_plugins.exporters.prototypes import label_names, required_prototypes
+
+
+def write(
+    model: Model, path: Path, data: Dataset | None = None, companion: Path | None = None
+) -> None:
+    """With `data`, its rows go to the file `companion`, and both are in the model's own space."""
+    prototypes = required_prototypes(model)
+    transforms = list(takewhile(lambda stage: stage.is_transform, model.stages))
+    searching = model.stages[len(transforms)]
+    if not searching.is_euclidean or "prototypes" not in searching.arrays:
+        raise InputError(
+            "SOM_PAK and LVQ_PAK pick the nearest prototype by Euclidean distance, and this model "
+            f"does not (its stage is {searching.kind}), so they would give other answers. "
+            "Export it to .onnx for its answers, or to .csv for its prototypes."
+        )
+    topology = _topology(model, len(prototypes))
+    remarks = ["The prototypes are in the data's own units."]
+    if data is not None and companion is not None:
+        prototypes = searching.arrays["prototypes"]
+        _write_lines(companion, [str(prototypes.shape[1])], _data_lines(transforms, data))
+        if transforms:
+            remarks = ["The prototypes are scaled. Use them with the .dat file of the same name."]
+    elif not all(map(_keeps_winners, transforms)):
+        raise InputError(
+            "This model scales or projects its rows, which SOM_PAK and LVQ_PAK cannot do, so on "
+            "the same data they would give other answers. Name the data too, as in `phonotope "
+            "export MODEL DATA -o NAME.cod`, and it is written to NAME.dat, scaled to match. "
+            "Or train with --scaling none."
+        )
+    if model.lattice is not None and model.lattice.toroid:
+        remarks.append("The map is a toroid: its opposite edges are neighbours.")
+    head = [f"{prototypes.shape[1]} {topology}".rstrip(), *(f"# {remark}" for remark in remarks)]
+    _write_lines(path, head, _lines(prototypes, label_names(model, len(prototypes))))
+
+
+def _keeps_winners(transform: Stage) -> bool:
+    """Whether it only shifts the columns, and scales them all alike."""
+    scale = transform.arrays.get("scale")
+    return transform.keeps_columns and scale is not None and not np.ptp(scale)
+
+
+def _topology(model: Model, count: int) -> str:
+    if (lattice := model.lattice) is None or lattice.size != count:
+        return "lvq" if model.answer == "labels" else ""
+    if len(lattice.shape) == 3:
+        raise InputError("A .cod file holds a line or a sheet, not a cube. Export it to .csv.")
+    rows, columns = (1, *lattice.shape)[-2:]
+    bubble = "bubble" in map(str, model.origin.params.values())
+    kind = "hexa" if lattice.kind == "hex" else "rect"
+    return f"{kind} {columns} {rows} {'bubble' if bubble else 'gaussian'}"
+
+
+def _data_lines(transforms: Sequence[Stage], data: Dataset) -> Iterator[str]:
+    labels = data.label.texts() if data.label else np.full(len(data), "")
+    for part, block in data.blocks():
+        rows = run_stages(transforms, Analysis(block)).rows
+        rows = np.where(blank_rows(block)[:, None], np.float32(np.nan), rows)
+        yield from _lines(rows, labels[part].tolist())
+
+
+def _lines(rows: Floats, labels: Sequence[str]) -> Iterator[str]:
+    """The programs write a missing value as x, and end a label at a space."""
+    for row, label in zip(rows, labels, strict=True):
+        values = " ".join(map(str, row)).replace("nan", "x")
+        yield f"{values} {'_'.join(label.split())}".rstrip()
+
+
+def _write_lines(path: Path, *parts: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(line + "\n" for lines in parts for line in lines)
