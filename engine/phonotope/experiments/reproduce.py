@@ -92,7 +92,7 @@ def _saved_run(spec: RunSpec, project: Project | None, *, needed: bool) -> tuple
     if not needed and not any(path.startswith(links.OWN) for path in paths):
         return None
     for run in project.runs:
-        saved = project.path is not None and run.id in project.saved["ids"]
+        saved = project.path is not None and run.id in project.saved.ids
         if saved and run.spec.to_json() == spec.to_json():
             return str(project.path), run.id
     raise InputError("This run's data or selection lies in the project, so save the project first.")

@@ -147,7 +147,7 @@ class BlobStore:
             # A deleted run may yet be brought back.
             for name in {part.name for part in self._alive} - carried:
                 if not (self.folder / name).is_file():
-                    with self.open(name) as old, (self._room(name)).open("wb") as kept:
+                    with self.open(name) as old, (self._part_path(name)).open("wb") as kept:
                         shutil.copyfileobj(old, kept)
             previous = self.archive
             try:
@@ -178,13 +178,13 @@ class BlobStore:
             self._alive.add(part := Part(self, name, read))
         return part
 
-    def _room(self, name: str) -> Path:
+    def _part_path(self, name: str) -> Path:
         (self.folder / name).parent.mkdir(exist_ok=True)
         return self.folder / name
 
     def _write(self, write: Callable[[IO[bytes]], None]) -> str:
         name = f"parts/{uuid.uuid4().hex}.npz"
-        with replacing(self._room(name)) as temporary, temporary.open("wb") as file:
+        with replacing(self._part_path(name)) as temporary, temporary.open("wb") as file:
             write(file)
         return name
 

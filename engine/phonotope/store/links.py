@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +11,8 @@ from phonotope.data.corpus import file_digest, file_stamp
 from phonotope.data.sources import EXAMPLE, resolve, suffixes
 from phonotope.errors import InputError
 from phonotope.spec import RunSpec
+from phonotope.store.records import SweepRecord
+from phonotope.store.run import Run
 from phonotope.store.workspace import Project
 
 OWN = "project:"
@@ -20,7 +22,9 @@ OWN = "project:"
 class BrokenLink:
     path: str
     changed: bool
-    """It is there, but not as it was. Otherwise it is missing."""
+    """It is there, but not as it was. Otherwise it is missing, and has perhaps been moved."""
+    datasets: tuple[str, ...] = ()
+    """The ids of the datasets that read it."""
 
     @property
     def message(self) -> str:
@@ -30,10 +34,19 @@ class BrokenLink:
 
 def broken_links(project: Project) -> list[BrokenLink]:
     return [
-        BrokenLink(path, changed=Path(path).exists())
+        BrokenLink(
+            path,
+            Path(path).exists(),
+            tuple(each.id for each in project.datasets if path in _stored(project, each.paths)),
+        )
         for path in outside_paths(project)
-        if not (Path(path).exists() and _holds(path, project.sources.get(path, {})))
+        if not (Path(path).exists() and _matches(path, project.sources.get(path, {})))
     ]
+
+
+def accept_change(project: Project, path: str) -> None:
+    """Take changed data as it is now. Datasets keep their choices, and runs their inventories."""
+    relink(project, path, path)
 
 
 def relink(project: Project, old: str, new: str | Path) -> bool:
@@ -48,11 +61,16 @@ def relink(project: Project, old: str, new: str | Path) -> bool:
     for other in outside_paths(project):
         if other != old and Path(other).parent == Path(old).parent and not Path(other).exists():
             beside = str(Path(found).with_name(Path(other).name))
-            if other in project.sources and _holds(beside, project.sources[other]):
+            if other in project.sources and _matches(beside, project.sources[other]):
                 moves[other], project.sources[beside] = beside, project.sources.pop(other)
-    project.paths = tuple(moves.get(path, path) for path in project.paths)
-    for run in project.runs:
-        run.spec = with_paths(run.spec, lambda path: moves.get(path, path))
+
+    def moved(path: str) -> str:
+        return moves.get(path) or moves.get(stored_path(project, path), path)
+
+    for dataset in project.datasets:
+        dataset.paths = tuple(map(moved, dataset.paths))
+    for owner in _with_specs(project):
+        owner.spec = with_paths(owner.spec, moved)
     return same
 
 
@@ -63,9 +81,18 @@ def with_paths(spec: RunSpec, change: Callable[[str], str]) -> RunSpec:
 
 
 def outside_paths(project: Project) -> list[str]:
-    paths = [*project.paths, *(path for run in project.runs for path in paths_of(run.spec))]
-    stored = (stored_path(project, path) for path in dict.fromkeys(paths))
-    return [path for path in stored if not path.startswith((OWN, EXAMPLE))]
+    """The files and folders that the project uses and does not hold."""
+    paths = [path for dataset in list(project.datasets) for path in dataset.paths]
+    paths += [path for owner in _with_specs(project) for path in paths_of(owner.spec)]
+    return [path for path in _stored(project, paths) if not path.startswith((OWN, EXAMPLE))]
+
+
+def _with_specs(project: Project) -> list[Run | SweepRecord]:
+    return [*project.runs, *project.sweeps]
+
+
+def _stored(project: Project, paths: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(stored_path(project, path) for path in dict.fromkeys(paths)))
 
 
 def paths_of(spec: RunSpec) -> list[str]:
@@ -73,6 +100,7 @@ def paths_of(spec: RunSpec) -> list[str]:
 
 
 def stored_path(project: Project, path: str) -> str:
+    """As the project file has it: absolute, or relative to the project's own files."""
     # A known source may be absolute only on the system that saved it.
     if path.startswith(EXAMPLE) or path in project.sources:
         return path
@@ -98,23 +126,21 @@ def record_sources(project: Project, folder: Path) -> None:
 def locate(path: str, record: dict[str, str], folder: Path) -> str:
     """Where a source is now: at the same place relative to the project, or else where it was."""
     beside = os.path.normpath(folder / record["relative"]) if "relative" in record else path
-    places = [place for place in dict.fromkeys([beside, path]) if Path(place).exists()]
-    if len(places) == 2:
+    candidates = [each for each in dict.fromkeys([beside, path]) if Path(each).exists()]
+    if len(candidates) == 2:
         if Path(beside).samefile(path):
             return path
-        places.sort(key=lambda place: not _holds(place, record))
-    return places[0] if places else path
+        candidates.sort(key=lambda each: not _matches(each, record))
+    return candidates[0] if candidates else path
 
 
 def fingerprint(path: str) -> str:
     """Of a file's content, or of the recordings and labels in a folder; "" if there is none."""
-
     return _digest(path, lambda file: bytes.fromhex(file_digest(file)))
 
 
 def _stamp(path: str) -> str:
     """Of sizes and times. While it holds, the content need not be read."""
-
     return _digest(path, lambda file: repr(file_stamp(file)).encode())
 
 
@@ -122,8 +148,8 @@ def _record(path: str) -> dict[str, str]:
     return {"stamp": _stamp(path), "fingerprint": fingerprint(path)}
 
 
-def _holds(path: str, record: dict[str, str]) -> bool:
-    """Whether the data at `path` is what the record speaks of."""
+def _matches(path: str, record: dict[str, str]) -> bool:
+    """Whether the data at `path` is the data that was recorded."""
     if "fingerprint" not in record:
         return Path(path).exists()
     return record.get("stamp") == _stamp(path) or record["fingerprint"] == fingerprint(path)

@@ -1,108 +1,201 @@
-"""`project.json`: all of a project but its heavy parts and its own files."""
+"""Between an open project and its manifest: all of it but its heavy parts and its own files."""
 
-import re
+import hashlib
+import json
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from phonotope.data.annotations import OPTION as ANNOTATIONS
 from phonotope.model import modelfile
 from phonotope.plugin.params import plain
 from phonotope.spec import RunSpec
-from phonotope.store import links
+from phonotope.store import links, schema
+from phonotope.store.records import ProjectDataset, SweepRecord
 from phonotope.store.run import Run
 from phonotope.store.workspace import Project
-from phonotope.system.container import texts, typed
-
-VERSION = 1
 
 
-def describe(project: Project) -> dict[str, Any]:
-    """The manifest, once the parts that it names are on the project's shelf."""
-    return {
-        "format": "phonotope-project",
-        "version": VERSION,
-        "paths": [links.stored_path(project, path) for path in project.paths],
-        "options": plain(project.options),
-        "view": plain(project.view),
-        "sources": {path: project.sources.get(path, {}) for path in links.outside_paths(project)},
-        "runs": [_describe_run(project, run) for run in list(project.runs)],
-    }
+def describe(project: Project) -> schema.Manifest:
+    """The manifest, once the parts that it names are in the project's blob store.
+
+    The window may go on editing meanwhile, so each of the project's lists is copied first.
+    """
+    writer = _Writer(project)
+    return schema.Manifest(
+        datasets=[writer.dataset(each) for each in list(project.datasets)],
+        runs=[writer.run(each) for each in list(project.runs)],
+        evaluations=list(project.evaluations),
+        comparisons=[replace(each, trials=list(each.trials)) for each in list(project.comparisons)],
+        sweeps=[writer.sweep(each) for each in list(project.sweeps)],
+        view=plain(project.view),
+        sources={path: project.sources.get(path, {}) for path in links.outside_paths(project)},
+        shared=writer.shared,
+    )
 
 
-def _describe_run(project: Project, run: Run) -> dict[str, Any]:
-    spec = links.with_paths(run.spec, lambda path: links.stored_path(project, path))
-    entry: dict[str, Any] = {
-        "id": run.id,
-        "name": run.name,
-        "note": run.note,
-        "spec": spec.to_json(),
-    }
-    entry |= {"classes": list(run.classes), "error": run.error}
-    if (model := run.model) is not None:
-        run.history = history = project.blobs.put_snapshots(run.history)
-        entry["history"] = {"part": history.part.name, "count": len(history)}
-        entry["before"] = len(run.preprocessing)
-        part = project.blobs.put_model(model)
-        entry["model"] = {"part": part, "header": modelfile.header_of(model)}
-    if model is not None or run.error:
-        run.curves = curves = project.blobs.put_snapshots(run.curves)
-        entry["curves"] = {"part": curves.part.name, "count": len(curves)}
-    return entry
-
-
-def parts_of(entry: Mapping[str, Any]) -> list[str]:
-    """The parts that one run's entry names."""
-    names = [entry[key]["part"] for key in ("model", "history", "curves") if key in entry]
-    for name in names:
-        if not re.fullmatch(r"parts/\w+\.npz", name):
-            raise ValueError(f"{name!r} cannot be the name of a part")
-    return names
-
-
-def fill(project: Project, manifest: Mapping[str, Any], folder: Path | None) -> None:
+def fill(project: Project, manifest: schema.Manifest, folder: Path | None) -> None:
     """The reverse of `describe`. Outside data is looked for from `folder`, if one is given."""
-    places = {}
-    for path, record in typed(manifest["sources"], dict).items():
-        record = {key: typed(value, str) for key, value in record.items()}
-        places[path] = path if folder is None else links.locate(path, record, folder)
-        project.sources[places[path]] = record
+    found = {}
+    for path, record in manifest.sources.items():
+        found[path] = path if folder is None else links.locate(path, record, folder)
+        project.sources[found[path]] = record
 
-    def place(path: str) -> str:
+    def local_path(path: str) -> str:
         if path.startswith(links.OWN):
             return str(project.own_path(path.removeprefix(links.OWN)))
-        return str(places.get(path, path))
+        return found.get(path, path)
 
-    project.paths = tuple(map(place, texts(manifest["paths"])))
-    project.options = typed(manifest["options"], dict)
-    project.view = typed(manifest["view"], dict)
-    project.runs = [_run(project, entry, place) for entry in typed(manifest["runs"], list)]
+    reader = _Reader(project, manifest.shared, local_path)
+    project.datasets = [reader.dataset(each) for each in manifest.datasets]
+    project.runs = [reader.run(each) for each in manifest.runs]
+    project.sweeps = [reader.sweep(each) for each in manifest.sweeps]
+    project.evaluations, project.comparisons = manifest.evaluations, manifest.comparisons
+    project.view = manifest.view
 
 
-def _run(project: Project, entry: Mapping[str, Any], place: Callable[[str], str]) -> Run:
-    for name in parts_of(entry):
-        if not project.blobs.has(name):
-            raise KeyError(name)
-    run = Run(
-        spec=links.with_paths(RunSpec.from_json(entry["spec"]), place),
-        classes=texts(entry["classes"]),
-        **{key: typed(entry[key], str) for key in ("id", "name", "note", "error")},  # type: ignore[arg-type]
+def contents(project: Project, manifest: schema.Manifest) -> schema.Contents:
+    """The work that the manifest and the project's own files hold, in brief."""
+    return schema.Contents(
+        stamp=manifest.stamp or None,
+        ids=[run.id for run in manifest.runs],
+        runs=[(run.model.part, run.name, run.note) for run in manifest.runs if run.model],
+        files={name: path.stat().st_size for name, path in project.own_files().items()},
+        annotations=[
+            f"{each.id} {key}" for each in manifest.datasets for key in each.annotations or ()
+        ],
+        results=[
+            *(each.id for each in manifest.evaluations),
+            *(f"{each.id} {len(each.trials)}" for each in manifest.comparisons if each.trials),
+            *(f"{each.id} {len(each.results)}" for each in manifest.sweeps if each.results),
+        ],
     )
-    for key in ("history", "curves"):
-        if stored := entry.get(key):
-            setattr(run, key, project.blobs.snapshots(stored["part"], typed(stored["count"], int)))
-    if stored := entry.get("model"):
-        run.model = project.blobs.model(stored["part"], stored["header"])
-        run.preprocessing = run.model.stages[: entry["before"]]
-    else:
-        run.error = run.error or "The run had not finished when the project was saved."
-    return run
 
 
-def brief(project: Project, manifest: Mapping[str, Any]) -> dict[str, Any]:
-    """Enough to tell later which runs and files are not in the saved project."""
-    entries = manifest.get("runs", ())
-    return {
-        "ids": [entry["id"] for entry in entries],
-        "runs": [[e["model"]["part"], e["name"], e["note"]] for e in entries if "model" in e],
-        "files": {name: path.stat().st_size for name, path in project.own_files().items()},
-    }
+def as_json(value: Any) -> str:
+    """In ASCII. Unlike msgspec's encoder, this keeps NaN, and names that are not valid Unicode."""
+    return json.dumps(msgspec.to_builtins(value, enc_hook=plain))
+
+
+class _Writer:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.shared: dict[str, dict[str, Any]] = {}
+        self._seen: dict[int, tuple[str, object]] = {}
+        """By identity, which spares encoding the same object for each run that has it."""
+
+    def dataset(self, dataset: ProjectDataset) -> schema.DatasetEntry:
+        options, annotations = self._options(dataset.options)
+        return schema.DatasetEntry(
+            id=dataset.id,
+            name=dataset.name,
+            paths=[self._path(path) for path in dataset.paths],
+            options=options,
+            annotations=annotations,
+            label=dataset.label,
+        )
+
+    def run(self, run: Run) -> schema.RunEntry:
+        blobs = self._project.blobs
+        entry = schema.RunEntry(
+            id=run.id,
+            name=run.name,
+            note=run.note,
+            dataset=run.dataset,
+            spec=self._spec(run.spec),
+            classes=run.classes,
+            error=run.error,
+        )
+        if (model := run.model) is not None:
+            run.history = history = blobs.put_snapshots(run.history)
+            entry.history = schema.SnapshotsEntry(history.part.name, len(history))
+            entry.preprocessing = len(run.preprocessing)
+            entry.model = schema.ModelEntry(blobs.put_model(model), modelfile.header_of(model))
+        if model is not None or run.error:
+            run.curves = curves = blobs.put_snapshots(run.curves)
+            entry.curves = schema.SnapshotsEntry(curves.part.name, len(curves))
+        return entry
+
+    def sweep(self, sweep: SweepRecord) -> schema.SweepEntry:
+        copied = {"spec": self._spec(sweep.spec), "results": list(sweep.results)}
+        return schema.SweepEntry(**vars(sweep) | copied)
+
+    def _spec(self, spec: RunSpec) -> schema.SpecEntry:
+        options, annotations = self._options(spec.options)
+        inventory = None if spec.inventory is None else self._share(spec.inventory)
+        light = replace(links.with_paths(spec, self._path), options=options, inventory=None)
+        return schema.SpecEntry(light.to_json(), inventory, annotations)
+
+    def _options(self, options: Mapping[str, Any]) -> tuple[dict[str, Any], list[str] | None]:
+        """The options without their annotation layers, and the keys of those."""
+        layers = (options := dict(options)).pop(ANNOTATIONS, None)
+        return plain(options), None if layers is None else [self._share(each) for each in layers]
+
+    def _share(self, value: Mapping[str, Any]) -> str:
+        if id(value) not in self._seen:
+            key = hashlib.sha256(as_json(dict(value)).encode()).hexdigest()[:32]
+            self._seen[id(value)] = key, value
+            self.shared[key] = dict(value)
+        return self._seen[id(value)][0]
+
+    def _path(self, path: str) -> str:
+        return links.stored_path(self._project, path)
+
+
+class _Reader:
+    def __init__(
+        self, project: Project, shared: Mapping[str, Any], local_path: Callable[[str], str]
+    ) -> None:
+        self._blobs, self._shared, self._local_path = project.blobs, shared, local_path
+
+    def dataset(self, entry: schema.DatasetEntry) -> ProjectDataset:
+        return ProjectDataset(
+            id=entry.id,
+            name=entry.name,
+            paths=tuple(map(self._local_path, entry.paths)),
+            options=self._options(entry.options, entry.annotations),
+            label=entry.label,
+        )
+
+    def run(self, entry: schema.RunEntry) -> Run:
+        for name in entry.parts:
+            if not self._blobs.has(name):
+                raise KeyError(name)
+        run = Run(
+            id=entry.id,
+            name=entry.name,
+            note=entry.note,
+            dataset=entry.dataset,
+            spec=self._spec(entry.spec),
+            classes=entry.classes,
+            error=entry.error,
+        )
+        if entry.history:
+            run.history = self._blobs.snapshots(entry.history.part, entry.history.count)
+        if entry.curves:
+            run.curves = self._blobs.snapshots(entry.curves.part, entry.curves.count)
+        if entry.model:
+            run.model = self._blobs.model(entry.model.part, entry.model.header)
+            run.preprocessing = run.model.stages[: entry.preprocessing]
+        else:
+            run.error = run.error or "The run had not finished when the project was saved."
+        return run
+
+    def sweep(self, entry: schema.SweepEntry) -> SweepRecord:
+        return SweepRecord(**msgspec.structs.asdict(entry) | {"spec": self._spec(entry.spec)})
+
+    def _spec(self, entry: schema.SpecEntry) -> RunSpec:
+        spec = links.with_paths(RunSpec.from_json(entry.settings), self._local_path)
+        return replace(
+            spec,
+            options=self._options(spec.options, entry.annotations),
+            inventory=None if entry.inventory is None else self._shared[entry.inventory],
+        )
+
+    def _options(self, options: Mapping[str, Any], layers: list[str] | None) -> dict[str, Any]:
+        if layers is None:
+            return dict(options)
+        return {**options, ANNOTATIONS: [self._shared[key] for key in layers]}

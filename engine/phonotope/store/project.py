@@ -1,15 +1,17 @@
-"""The project file: one zip with runs, models, histories, recorded takes and the view's state."""
+"""The project file: one zip with datasets, runs, results, takes and the view's state."""
 
 import json
+import logging
 import shutil
 import uuid
 import zipfile
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from phonotope.errors import InputError
-from phonotope.store import links, manifest
+from phonotope.store import links, manifest, schema
+from phonotope.store.migration import read_manifest
 from phonotope.store.workspace import Project, ProjectInUseError, take_lock
 from phonotope.system import container
 from phonotope.system.atomic import replacing, require_writable, writing
@@ -24,6 +26,7 @@ MANIFEST = "project.json"
 STATE = "state.json"
 
 _BLOCK = 1 << 20
+_log = logging.getLogger(__name__)
 
 
 def open_project(path: str | Path, *, copy: bool = False) -> Project:
@@ -38,7 +41,7 @@ def open_project(path: str | Path, *, copy: bool = False) -> Project:
             for name in archive.namelist():
                 if name.startswith("files/") and not name.endswith("/"):
                     _unpack(archive, name, project.own_path(name.removeprefix("files/")))
-            project.saved = manifest.brief(project, described) | {"stamp": described["stamp"]}
+            project.saved = manifest.contents(project, described)
         with suppress(InputError):  # A full disk need not keep the user from looking.
             write_state(project, manifest.describe(project))
     except BaseException:
@@ -47,8 +50,8 @@ def open_project(path: str | Path, *, copy: bool = False) -> Project:
     return project
 
 
-def attach(project: Project, path: Path, *, copy: bool) -> dict[str, Any]:
-    """Put the file behind the project's shelf, and return its manifest."""
+def attach(project: Project, path: Path, *, copy: bool) -> schema.Manifest:
+    """Have the project read its parts from this file, and return the file's manifest."""
     lock = None if copy else take_lock(path)
     with ExitStack() as undo:
         if lock is not None:
@@ -72,17 +75,19 @@ def save_project(project: Project, path: str | Path) -> None:
         lock = project.file_lock if own else None
         if lock is None:
             undo.callback((lock := take_lock(path)).release)
-        _require_replaceable(path, project.saved.get("stamp") if own else None)
+        _require_replaceable(path, project.saved.stamp if own else None)
         links.record_sources(project, path.resolve().parent)
-        described: dict[str, Any] = manifest.describe(project) | {"stamp": uuid.uuid4().hex}
-        saved = manifest.brief(project, described) | {"stamp": described["stamp"]}
-        parts = {name for entry in described["runs"] for name in manifest.parts_of(entry)}
+        described = manifest.describe(project)
+        described.stamp = uuid.uuid4().hex
+        saved = manifest.contents(project, described)
+        parts = {name for run in described.runs for name in run.parts}
         with replacing(path, project.blobs.replace_archive) as temporary:
             _write(project, described, sorted(parts), temporary)
         undo.pop_all()
         if project.file_lock not in (None, lock):
             project.file_lock.release()
         project.path, project.file_lock, project.saved = path, lock, saved
+        _log.info("Saved %s with %d runs", path, len(described.runs))
         # The project is safe by now, whatever becomes of the tidying.
         with suppress(OSError, InputError):
             write_state(project, described)
@@ -90,15 +95,16 @@ def save_project(project: Project, path: str | Path) -> None:
                 (project.folder / name).unlink(missing_ok=True)
 
 
-def write_state(project: Project, described: dict[str, Any]) -> None:
-    """Leave in the working folder what `recovery` needs."""
-    state = {"manifest": described, "path": project.path and str(project.path)}
+def write_state(project: Project, described: schema.Manifest) -> None:
+    """Leave in the working folder what `recovery` needs. It is read as a `WorkingState`."""
+    path = str(project.path) if project.path else None
+    state = {"manifest": described, "path": path, "saved": project.saved}
     with replacing(project.folder / STATE) as temporary:
-        temporary.write_text(json.dumps(state | {"saved": project.saved}), encoding="ascii")
+        temporary.write_text(manifest.as_json(state), encoding="ascii")
 
 
-def _write(project: Project, described: dict[str, Any], parts: list[str], path: Path) -> None:
-    text, names = json.dumps(described), [*parts, *project.own_files()]
+def _write(project: Project, described: schema.Manifest, parts: list[str], path: Path) -> None:
+    text, names = manifest.as_json(described), [*parts, *project.own_files()]
     sizes = [project.blobs.size(name) for name in names]
     container.require_size(len(text) + sum(sizes), "The project", "project", MAX_BYTES)
     with zipfile.ZipFile(path, "w") as archive:
@@ -117,16 +123,16 @@ def _write(project: Project, described: dict[str, Any], parts: list[str], path: 
                 ) from error
 
 
-def _open_whole(path: Path, stamp: str | None = None) -> tuple[zipfile.ZipFile, dict[str, Any]]:
+def _open_whole(path: Path, stamp: str | None = None) -> tuple[zipfile.ZipFile, schema.Manifest]:
     """The archive and its manifest. Unless it has a known `stamp`, every checksum is verified."""
     with ExitStack() as undo:
         archive = undo.enter_context(container.open_zip(path, path, "project", MAX_BYTES))
-        described: Any = None
+        values = None
         if MANIFEST in archive.namelist():
             require_memory(12 * archive.getinfo(MANIFEST).file_size, f"Opening {path}")
-            described = json.loads(archive.read(MANIFEST))
-        container.require_format(described, path, "project", manifest.VERSION)
-        if described["stamp"] != stamp and (name := archive.testzip()):
+            values = json.loads(archive.read(MANIFEST))
+        described = read_manifest(values, path)
+        if described.stamp != stamp and (name := archive.testzip()):
             raise ValueError(f"{name} fails its checksum")
         undo.pop_all()
     return archive, described
@@ -136,14 +142,22 @@ def _require_replaceable(path: Path, stamp: str | None) -> None:
     """`stamp` is that of this window's last save there, if there was one."""
     if not path.is_file() or not path.stat().st_size:
         return
-    with container.sparing(), container.reading(path):
+    with _not_overwritten(), container.reading(path):
         if stamp is None:
             open_project(path, copy=True).close()
             return
         archive, described = _open_whole(path, stamp)
         archive.close()
-        if described["stamp"] != stamp:
+        if described.stamp != stamp:
             raise InputError(f"{path} was saved from elsewhere after this window opened it.")
+
+
+@contextmanager
+def _not_overwritten() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{error} It was not overwritten; choose another name.") from error
 
 
 def _unpack(archive: zipfile.ZipFile, name: str, path: Path) -> None:

@@ -5,17 +5,29 @@ its run or dataset is removed from the project.
 """
 
 import uuid
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from pathlib import PureWindowsPath
+from typing import Any
 
+from phonotope.results import Scores
 from phonotope.spec import RunSpec
-
-if TYPE_CHECKING:
-    from phonotope.results import Scores
 
 
 def new_id() -> str:
     return uuid.uuid4().hex
+
+
+def dataset_name(paths: Sequence[str], taken: Container[str]) -> str:
+    """The name of the first path, numbered if another dataset has it."""
+    # A Windows path splits at both kinds of slash.
+    first = PureWindowsPath(paths[0].removeprefix("example:").removeprefix("project:")).name
+    name = wanted = (first or paths[0]) + (f" and {len(paths) - 1} more" if paths[1:] else "")
+    count = 1
+    while name in taken:
+        count += 1
+        name = f"{wanted} ({count})"
+    return name
 
 
 @dataclass(eq=False, kw_only=True)
@@ -37,7 +49,7 @@ class Evaluation:
 
     run: str
     dataset: str
-    scores: "Scores"
+    scores: Scores
     label_mapping: dict[str, str] = field(default_factory=dict)
     """From the dataset's labels to the model's classes, as the user edited it."""
     id: str = field(default_factory=new_id)
@@ -51,7 +63,7 @@ class Trial:
     fold: int
     split_key: str
     """Shared by the trials that had the same split."""
-    scores: "Scores | None" = None
+    scores: Scores | None = None
     """None if the run failed."""
     error: str = ""
 
@@ -74,7 +86,7 @@ class SweepResult:
 
     values: dict[str, Any]
     seed: int
-    scores: "Scores | None" = None
+    scores: Scores | None = None
     """None if the run failed."""
     error: str = ""
     resumed: bool = False

@@ -1,14 +1,16 @@
-"""Finished runs and recorded audio outlive a crash, and are offered at the next start."""
+"""Runs, takes, edited labels and results outlive a crash, and are offered at the next start."""
 
 import json
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from phonotope.errors import InputError
-from phonotope.store import manifest
+from phonotope.store import manifest, schema
+from phonotope.store.migration import read_manifest
 from phonotope.store.project import STATE, attach, write_state
 from phonotope.store.workspace import Project, ProjectInUseError
 from phonotope.system import container
@@ -25,18 +27,23 @@ class Abandoned:
     runs: int
     files: int
     project: Path | None
+    annotations: int = 0
+    """Edited tiers."""
+    results: int = 0
+    """Evaluations, comparisons and sweeps."""
 
     @property
     def description(self) -> str:
-        counts = ((self.runs, "unsaved run"), (self.files, "unsaved recording or drawing"))
-        plural = {"unsaved recording or drawing": "unsaved recordings or drawings"}
-        said = [
-            f"{count} {noun if count == 1 else plural.get(noun, noun + 's')}"
-            for count, noun in counts
-            if count
+        counts = [
+            (self.runs, "unsaved run", "unsaved runs"),
+            (self.files, "unsaved recording or drawing", "unsaved recordings or drawings"),
+            (self.annotations, "edited tier", "edited tiers"),
+            (self.results, "unsaved result", "unsaved results"),
         ]
+        *others, last = (f"{n} {one if n == 1 else many}" for n, one, many in counts if n)
+        listed = f"{', '.join(others)} and {last}" if others else last
         where = f" in {self.project.name}" if self.project else ""
-        return f"{' and '.join(said)}{where}, from {self.when:%d %B %Y, %H:%M}"
+        return f"{listed}{where}, from {self.when:%d %B %Y, %H:%M}"
 
 
 def keep(project: Project) -> None:
@@ -67,23 +74,21 @@ def recover(work: Abandoned) -> Project:
     project = _claim(work)
     try:
         with container.reading(work.folder):
-            state = _state(work.folder)
-            project.saved = state.get("saved", {})
-            _attach_saved(project, state.get("path"))
-            if described := state.get("manifest"):
-                whole = [
-                    entry
-                    for entry in described["runs"]
-                    if all(map(project.blobs.has, manifest.parts_of(entry)))
-                ]
-                if lost := len(described["runs"]) - len(whole):
-                    project.notes.append(f"{lost} of the runs are only in the saved project file.")
-                manifest.fill(project, described | {"runs": whole}, None)
+            state, described = _read_state(work.folder)
+            project.saved = state.saved
+            _attach_saved(project, state.path)
+            whole = [run for run in described.runs if all(map(project.blobs.has, run.parts))]
+            if lost := len(described.runs) - len(whole):
+                project.notes.append(f"{lost} of the runs are only in the saved project file.")
+            described.runs = whole
+            manifest.fill(project, described, None)
     except BaseException:
         project.release()
         raise
-    if project.takes and not project.paths:
-        project.paths = (str(project.takes_folder),)
+    # The crash may have come during the first take, before its dataset was added.
+    used = [Path(path) for each in project.datasets for path in each.paths]
+    if not all(any(map(take.is_relative_to, used)) for take in project.takes):
+        project.datasets.append(project.new_dataset([str(project.takes_folder)]))
     return project
 
 
@@ -98,21 +103,29 @@ def _claim(work: Abandoned) -> Project:
         raise InputError("Another window has already recovered this work.") from None
 
 
-def _state(folder: Path) -> dict[str, Any]:
+def _read_state(folder: Path) -> tuple[schema.WorkingState, schema.Manifest]:
     path = folder / STATE
-    return json.loads(path.read_text(encoding="ascii")) if path.exists() else {}
+    values = json.loads(path.read_text(encoding="ascii")) if path.exists() else {}
+    state = msgspec.convert(values, schema.WorkingState)
+    if state.manifest is None:
+        return state, schema.Manifest(datasets=[], runs=[])
+    return state, read_manifest(state.manifest, folder)
 
 
 def _unsaved(project: Project) -> Abandoned | None:
-    state = _state(project.folder)
-    now, saved = manifest.brief(project, state.get("manifest", {})), state.get("saved", {})
-    runs = sum(mark not in saved.get("runs", ()) for mark in now["runs"])
-    files = len(now["files"].items() - saved.get("files", {}).items())
-    if not runs and not files:
+    state, described = _read_state(project.folder)
+    now, saved = manifest.contents(project, described), state.saved
+    counts = {
+        "runs": len(set(now.runs) - set(saved.runs)),
+        "files": len(now.files.items() - saved.files.items()),
+        "annotations": len(set(now.annotations) - set(saved.annotations)),
+        "results": len(set(now.results) - set(saved.results)),
+    }
+    if not any(counts.values()):
         return None
     changed = max(path.stat().st_mtime for path in [project.folder, *project.own_files().values()])
-    path = Path(state["path"]) if state.get("path") else None
-    return Abandoned(project.folder, datetime.fromtimestamp(changed), runs, files, path)
+    path = Path(state.path) if state.path else None
+    return Abandoned(project.folder, datetime.fromtimestamp(changed), project=path, **counts)
 
 
 def _attach_saved(project: Project, path: str | None) -> None:

@@ -8,15 +8,22 @@ import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from phonotope.errors import InputError
 from phonotope.store.blobs import BlobStore
-from phonotope.store.records import Comparison, Evaluation, ProjectDataset, SweepRecord
+from phonotope.store.records import (
+    Comparison,
+    Evaluation,
+    ProjectDataset,
+    SweepRecord,
+    dataset_name,
+)
 from phonotope.store.run import Run
+from phonotope.store.schema import Contents
 from phonotope.system.folders import state_folder
 
 
@@ -43,9 +50,6 @@ class Project:
     evaluations: list[Evaluation] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
     sweeps: list[SweepRecord] = field(default_factory=list)
-    paths: tuple[str, ...] = ()
-    """The current data, with the reader's `options`."""
-    options: dict[str, Any] = field(default_factory=dict)
     view: dict[str, Any] = field(default_factory=dict)
     """JSON, for the window."""
     path: Path | None = None
@@ -54,7 +58,7 @@ class Project:
     folder: Path = field(default_factory=lambda: state_folder("work").resolve() / uuid.uuid4().hex)
     sources: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each outside path: its fingerprint, and where it lay relative to the project."""
-    saved: dict[str, Any] = field(default_factory=dict)
+    saved: Contents = field(default_factory=Contents)
     """What the file at `path` holds, in brief."""
 
     def __post_init__(self) -> None:
@@ -62,6 +66,22 @@ class Project:
         self.saving = threading.RLock()
         self._folder_lock = take_lock(self.folder)
         self.files.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return self.datasets[0].paths if self.datasets else ()
+
+    @paths.setter
+    def paths(self, paths: tuple[str, ...]) -> None:
+        self.datasets[:1] = [self.new_dataset(paths, self.options)]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.datasets[0].options if self.datasets else {}
+
+    @options.setter
+    def options(self, options: dict[str, Any]) -> None:
+        self.datasets[0].options = options
 
     def dataset(self, id: str | None) -> ProjectDataset | None:
         return next((each for each in self.datasets if each.id == id), None)
@@ -76,13 +96,7 @@ class Project:
         label: str | None = None,
     ) -> ProjectDataset:
         """A dataset named after its first path, unlike any other. It is not added yet."""
-        # A Windows path splits at both kinds of slash.
-        first = PureWindowsPath(paths[0].removeprefix("example:")).name or paths[0]
-        name = wanted = first if len(paths) == 1 else f"{first} and {len(paths) - 1} more"
-        taken, count = {each.name for each in self.datasets}, 1
-        while name in taken:
-            count += 1
-            name = f"{wanted} ({count})"
+        name = dataset_name(paths, {each.name for each in self.datasets})
         return ProjectDataset(
             name=name, paths=tuple(paths), options=dict(options or {}), label=label
         )
@@ -112,7 +126,7 @@ class Project:
     def own_path(self, name: str) -> Path:
         """The path below `files` for a name with forward slashes, which may not lead out of it."""
         parts = name.split("/")
-        # Windows reads these signs, and trailing dots and spaces, as part of the way.
+        # Windows reads these characters, and trailing dots and spaces, as path syntax.
         if any(not part.rstrip(". ") or {*part} & {*"\\:\0"} for part in parts):
             raise InputError(f"{name!r} cannot be the name of a file in a project.")
         return self.files.joinpath(*parts)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from phonotope.arrays import Array
@@ -18,7 +19,7 @@ from phonotope.system.memory import require_memory
 T = TypeVar("T")
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, OverflowError, RuntimeError)
-_MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError)
+_MALFORMED = (msgspec.ValidationError, ValueError, TypeError, LookupError, AttributeError)
 
 
 @contextmanager
@@ -30,13 +31,13 @@ def reading(name: object) -> Iterator[None]:
         raise
     except OSError as error:
         raise InputError(f"Could not read {name}: {error.strerror or error}.") from error
-    except _DAMAGE + _MISSHAPEN as error:
+    except _DAMAGE + _MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"{name} is damaged: {cause[:200]}.") from error
 
 
-def open_zip(source: Path | IO[bytes], name: object, noun: str, most: int) -> zipfile.ZipFile:
-    """The archive, if it unpacks to `most` bytes at most; zipfile never reads past those sizes."""
+def open_zip(source: Path | IO[bytes], name: object, noun: str, max_bytes: int) -> zipfile.ZipFile:
+    """The archive, if its listed sizes total `max_bytes` or less. zipfile reads no further."""
     cut = f"{name} is cut short or damaged: its end is missing."
     try:
         archive = zipfile.ZipFile(source)
@@ -50,7 +51,7 @@ def open_zip(source: Path | IO[bytes], name: object, noun: str, most: int) -> zi
         # In a file that is cut short, zipfile may find the end of an archive stored within.
         if min((member.header_offset for member in archive.infolist()), default=0):
             raise InputError(cut)
-        require_size(sum(member.file_size for member in archive.infolist()), name, noun, most)
+        require_size(sum(member.file_size for member in archive.infolist()), name, noun, max_bytes)
         kinds = {member.compress_type for member in archive.infolist()}
         # zipfile unpacks the other kinds without a bound on each step.
         if kinds - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
@@ -61,30 +62,22 @@ def open_zip(source: Path | IO[bytes], name: object, noun: str, most: int) -> zi
     return archive
 
 
-def require_size(size: int, name: object, noun: str, most: int) -> None:
-    if size > most:
+def require_size(size: int, name: object, noun: str, max_bytes: int) -> None:
+    if size > max_bytes:
         raise InputError(
-            f"{name} unpacks to {size / 1e9:,.1f} GB; the limit for a {noun} is {most / 1e9:g} GB."
+            f"{name} unpacks to {size / 1e9:,.1f} GB; "
+            f"the limit for a {noun} is {max_bytes / 1e9:g} GB."
         )
 
 
 def require_format(header: Any, name: object, noun: str, version: int) -> None:
     if not isinstance(header, dict) or header.get("format") != f"phonotope-{noun}":
         raise InputError(f"{name} is not a Phonotope {noun}.")
-    if typed(header["version"], int) > version:
+    if msgspec.convert(header["version"], int) > version:
         raise InputError(
             f"{name} was saved by a newer Phonotope, in format version {header['version']}; "
             f"this one reads up to version {version}. Update Phonotope to open it."
         )
-
-
-@contextmanager
-def sparing() -> Iterator[None]:
-    """Around the check of a file that is about to be replaced."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{error} It was not overwritten; choose another name.") from error
 
 
 def typed(value: Any, kind: type[T]) -> T:

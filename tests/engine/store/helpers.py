@@ -7,12 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from phonotope.algorithms.lattice import Lattice
+from phonotope.data.annotations import with_tiers
+from phonotope.data.corpus import Tier
 from phonotope.model import stages
 from phonotope.model.model import Model
 from phonotope.model.modelfile import arrays_of
+from phonotope.plugin.params import plain
 from phonotope.plugin.snapshot import Snapshot
-from phonotope.results import Provenance
+from phonotope.results import Provenance, Scores, Split, VoiceEvidence
 from phonotope.spec import RunSpec
+from phonotope.store import records
 from phonotope.store.run import Run
 
 ROOT = Path(__file__).parents[3]
@@ -47,6 +51,46 @@ def small_run(name="run", paths=("example:english",), *, steps=3, shape=(2, 3), 
     return Run(
         spec=spec, name=name, model=model, history=history, curves=curves, preprocessing=before
     )
+
+
+def results_of(run):
+    """A project's fields with two datasets and one result of each kind. The run gets the first."""
+    tier = Tier(np.array([0.0, 0.5]), np.array([0.5, 0.75]), ("ə", "=1+1"))
+    options = with_tiers({"test": "core"}, "phones", {"a/take": tier})
+    speech = records.ProjectDataset(
+        name="english", paths=("example:english",), options=options, label="phones"
+    )
+    table = records.ProjectDataset(name="vowels", paths=("example:vowels",))
+    scores = Scores(
+        dataset="english",
+        per="frame",
+        count=9,
+        split=Split("speaker", ("anna",), (0, 4), voices=VoiceEvidence("new", ("anna",))),
+        metrics={"accuracy": 0.5, "pnmi": float("nan")},
+        confusion=[[1, 2], [3, 3]],
+        by_speaker={"anna": (4, 9)},
+    )
+    run.dataset, names = speech.id, {"runs": (run.id,), "dataset": speech.id}
+    trials = [records.Trial("a", 0, "key", scores), records.Trial("b", 0, "key", error="No.")]
+    points = [records.SweepResult({"shape": [2, 3]}, 0, scores)]
+    return {
+        "datasets": [speech, table],
+        "evaluations": [
+            records.Evaluation(run=run.id, dataset=table.id, scores=scores, label_mapping={"a": ""})
+        ],
+        "comparisons": [records.Comparison(folds=4, trials=trials, **names)],
+        "sweeps": [
+            records.SweepRecord(spec=run.spec, grid={"shape": [[2, 3]]}, results=points, **names)
+        ],
+    }
+
+
+def assert_same_results(project, wanted):
+    def texts(kept):
+        return [repr(plain(vars(each))) for each in kept]
+
+    for name in wanted.keys() - {"view"}:
+        assert texts(getattr(project, name)) == texts(wanted[name])
 
 
 def assert_same_model(found, wanted):

@@ -19,11 +19,18 @@ from phonotope.spec import RunSpec
 from phonotope.store import blobs as blobs
 from phonotope.store import project as project_file
 from phonotope.store import recovery
-from phonotope.store.links import broken_links, relink
+from phonotope.store.links import accept_change, broken_links, relink
 from phonotope.store.project import Project, ProjectInUseError, open_project, save_project
+from phonotope.store.records import ProjectDataset
 from phonotope.store.run import Run
 from phonotope.store.takes import TakeWriter
-from tests.engine.store.helpers import assert_same_run, python, small_run
+from tests.engine.store.helpers import (
+    assert_same_results,
+    assert_same_run,
+    python,
+    results_of,
+    small_run,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -54,10 +61,12 @@ def rewritten(path, change=lambda manifest: None, **extra):
 def test_all_comes_back(tmp_path):
     spec = RunSpec(method="som", paths=("example:english",), spans=((0, 4),), fold=(1, 3))
     failed, running = Run(spec=spec, name="a", error="No memory."), Run(spec=spec, name="b")
-    fields = {"paths": ("example:english",), "options": {"test": "core"}, "view": {"tab": "ə"}}
+    fields = results_of(failed) | {"view": {"tab": "ə"}}
     path = saved(tmp_path / "p.phonotope", small_run(), failed, running, **fields)
     with closing(open_project(path)) as project:
-        assert {name: getattr(project, name) for name in fields} == fields
+        assert_same_results(project, fields)
+        assert project.view == {"tab": "ə"}
+        assert project.dataset(project.runs[1].dataset).label == "phones"
         assert_same_run(project.runs[0], small_run())
         assert_same_run(pickle.loads(pickle.dumps(project.runs[0])), small_run())
         assert (project.runs[1].spec, project.runs[1].error) == (spec, "No memory.")
@@ -76,9 +85,8 @@ def test_a_save_killed_at_200_points_leaves_the_old_project_or_the_new(path):
             for found, run in zip(project.runs, wanted, strict=False):
                 assert_same_run(found, run)
     assert outcomes == {1, 2}
-    leftover = next(path.parent.glob(".killed-*"))
-    saved(path.with_stem(leftover.name.split(".")[1]))
-    assert not leftover.exists()
+    saved(path.with_stem("another"))
+    assert not list(path.parent.glob(".*"))
 
 
 FAILING_SAVE = """
@@ -145,7 +153,12 @@ def test_a_save_from_another_machine_is_not_overwritten(path, tmp_path):
     assert path.read_bytes() == theirs
 
 
-def test_a_file_that_is_open_is_closed_before_it_is_replaced_where_it_must_be(path, monkeypatch):
+@pytest.mark.parametrize("mapped_drive", [False, True])
+def test_on_windows_the_open_file_is_closed_before_it_is_replaced(path, monkeypatch, mapped_drive):
+    if mapped_drive:
+        (drive := path.parent / "Z").symlink_to(path.parent)
+        path = drive / path.name
+
     def as_on_windows(source, target, replace=Path.replace):
         if project.blobs.archive.fp is not None:
             raise PermissionError
@@ -178,10 +191,12 @@ FAULTS = {
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-100]),
     "not a Phonotope project. ": lambda path: path.write_text("My thesis"),
     "not a Phonotope project": lambda path: rewritten(path, lambda m: m.update(format="other")),
-    "newer Phonotope": lambda path: rewritten(path, lambda m: m.update(version=2)),
+    "newer Phonotope": lambda path: rewritten(path, lambda m: m.update(version=3)),
     "damaged: .*checksum": flip_a_byte,
-    "damaged: it lacks 'runs'": lambda path: rewritten(path, lambda m: m.pop("runs")),
-    "damaged: .*name of a part": lambda path: rewritten(
+    "damaged: .*missing required field `runs`": lambda path: rewritten(
+        path, lambda m: m.pop("runs")
+    ),
+    "damaged: .*model.part": lambda path: rewritten(
         path, lambda m: m["runs"][0]["model"].update(part="../../x.npz")
     ),
     "name of a file": lambda path: rewritten(path, **{"files/../../x": "x"}),
@@ -203,7 +218,7 @@ def test_a_faulty_project_is_refused_and_never_overwritten(path, cause):
 
 def test_the_unpacked_size_is_checked_first(path, monkeypatch):
     rewritten(path, **{"files/zeros": bytes(2_000_000)})
-    monkeypatch.setattr(project_file, "MOST_BYTES", 1_000_000)
+    monkeypatch.setattr(project_file, "MAX_BYTES", 1_000_000)
     monkeypatch.setattr(zipfile.ZipFile, "open", None)
     with pytest.raises(InputError, match="the limit for a project"):
         open_project(path)
@@ -247,7 +262,7 @@ def test_a_run_whose_plugin_is_missing_is_kept_intact(tmp_path):
 
 
 def test_200_runs_open_and_save_without_being_loaded(tmp_path, monkeypatch):
-    monkeypatch.setattr(blobs, "_MOST_LOADED_BYTES", 1 << 20)
+    monkeypatch.setattr(blobs, "_MAX_LOADED_BYTES", 1 << 20)
     run = small_run(shape=(20, 20), columns=39, steps=2)
     path = saved(tmp_path / "p.phonotope", *(replace(run, id=str(at)) for at in range(200)))
     tracemalloc.start()
@@ -264,7 +279,8 @@ def study(tmp_path):
     (tmp_path / "study" / "audio").mkdir(parents=True)
     soundfile.write(tmp_path / "study/audio/a.wav", np.zeros(800), 8000)
     audio = str(tmp_path / "study" / "audio")
-    saved(tmp_path / "study/p.phonotope", small_run(paths=[audio]), paths=(audio,))
+    datasets = [ProjectDataset(name="audio", paths=(audio,), label="words")]
+    saved(tmp_path / "study/p.phonotope", small_run(paths=[audio]), datasets=datasets)
     return tmp_path / "study"
 
 
@@ -276,7 +292,7 @@ def test_a_moved_project_finds_its_audio(study, tmp_path, moved):
         study = study.rename(tmp_path / "other")
         path, audio = study / "p.phonotope", study / "audio"
     with closing(open_project(path)) as project:
-        assert project.paths == project.runs[0].spec.paths == (str(audio),)
+        assert project.datasets[0].paths == project.runs[0].spec.paths == (str(audio),)
         assert broken_links(project) == []
 
 
@@ -288,13 +304,14 @@ def test_moved_or_changed_audio_is_noticed_and_relinked(study, tmp_path):
         assert not link.changed
         assert_same_run(project.runs[0], small_run())
         assert relink(project, link.path, new)
-        assert project.runs[0].spec.paths == (str(new),)
+        assert project.datasets[0].paths == project.runs[0].spec.paths == (str(new),)
         save_project(project, project.path)
     soundfile.write(new / "a.wav", np.full(800, 0.5), 8000)
     with closing(open_project(study / "p.phonotope")) as project:
         (link,) = broken_links(project)
-        assert link.changed
-        assert not relink(project, link.path, link.path)
+        assert link.changed and link.datasets == (project.datasets[0].id,)
+        accept_change(project, link.path)
+        assert project.datasets[0].label == "words"
         assert broken_links(project) == []
 
 
@@ -340,7 +357,7 @@ def test_runs_and_a_take_in_progress_survive_a_crash(path, ever_saved):
     with closing(recovery.recover(work)) as project:
         assert recovery.abandoned() == []
         assert project.path == (path if ever_saved else None)
-        assert [run.name for run in project.runs] == ["old"] * ever_saved + ["new"]
+        assert [run.name for run in project.runs] == (["old", "new"] if ever_saved else ["new"])
         save_project(project, path)
     with closing(open_project(path)) as project:
         assert_same_run(project.runs[-1], small_run("new"))
@@ -369,3 +386,31 @@ def test_saved_or_discarded_work_is_not_offered(path):
     recovery.discard(*recovery.abandoned())
     assert recovery.abandoned() == []
     assert not project.folder.exists()
+
+
+def test_runs_share_their_annotations_and_inventories_in_the_file(tmp_path):
+    options = results_of(small_run())["datasets"][0].options
+    inventory = {f"recording {index}": "digest" for index in range(50)}
+    spec = RunSpec(method="som", paths=("example:english",), options=options, inventory=inventory)
+    runs = [Run(spec=pickle.loads(pickle.dumps(spec)), name=name) for name in "abc"]
+    path = saved(tmp_path / "p.phonotope", *runs)
+    text = zipfile.ZipFile(path).read("project.json").decode()
+    assert text.count("recording 49") == text.count("a/take") == 1
+    with closing(open_project(path)) as project:
+        assert [run.spec.to_json() for run in project.runs] == [spec.to_json()] * 3
+
+
+@pytest.mark.parametrize("kind", ["datasets", "evaluations", "comparisons", "sweeps"])
+def test_an_edited_tier_or_a_result_alone_survives_a_crash(path, kind):
+    project = open_project(path)
+    work = {kind: results_of(project.runs[0])[kind]}
+    vars(project).update(work)
+    recovery.keep(project)
+    project.release()
+    (found,) = recovery.abandoned()
+    assert found.description.startswith("1 edited tier" if kind == "datasets" else "1 unsaved res")
+    project = recovery.recover(found)
+    assert_same_results(project, work)
+    save_project(project, path)
+    project.release()
+    assert recovery.abandoned() == []
