@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 from phonotope.errors import InputError
 
 if TYPE_CHECKING:
+    import polars
+
     from phonotope.model.model import Model
 
-__all__ = ["InputError", "__version__", "create", "evaluate", "load", "train"]
+__all__ = ["InputError", "__version__", "answers", "create", "evaluate", "load", "train"]
 __version__ = "0.1.0"
 
 # The imports are inside the functions so that `phonotope --help` loads none of them.
@@ -59,3 +61,17 @@ def evaluate(
     return evaluation.evaluate(
         model, named, label=label, options=options, label_mapping=label_mapping
     ).as_json()
+
+
+def answers(
+    model: "Model",
+    *paths: str | PathLike[str],
+    label: str | None = None,
+    options: dict[str, Any] | None = None,
+) -> "polars.DataFrame":
+    """The answer table of `phonotope apply`, for whole corpora or tables at once."""
+    from phonotope.evaluation.answer_table import answer_frame
+    from phonotope.evaluation.answers import DatasetAnswers
+
+    named = [fspath(path) for path in paths]
+    return answer_frame(model, DatasetAnswers(model, named, options=options, label=label))

@@ -111,7 +111,9 @@ class RunSpec:
         )
 
     def chosen_features(self) -> Features:
-        """The front end: the user's, else the preset's, else the method's."""
+        """The front end: the user's, else the preset's, else the method's, else MFCCs."""
+        if not self.method:
+            return Features(self.features or "mfcc", self.feature_settings)
         method = registry.find(Method, self.method)
         preset = find_preset(method, self.preset)
         usual = preset.features or method.features

@@ -5,25 +5,26 @@ from typing import Any
 import click
 
 from phonotope_app.cli.common import json_option, model_for_audio, progress, show, yes_option
-from phonotope_app.cli.options import options_of, reader_options
+from phonotope_app.cli.options import map_option, options_of, reader_options
 
 
 @click.command()
 @click.argument("model")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @reader_options
+@map_option
 @yes_option
 @json_option
-def evaluate(
-    model: str, paths: tuple[str, ...], label: str | None, yes: bool, as_json: bool, **given: Any
-) -> None:
+def evaluate(model: str, paths: tuple[str, ...], yes: bool, as_json: bool, **given: Any) -> None:
     """Score a model.
 
-    On the data that it was trained on, only the held-out part is scored; on other data, all of it.
+    On the data that it was trained on, only the held-out part is scored. On other data, all is
+    scored but any rows or recordings that it was trained on.
     """
     from phonotope.evaluation import evaluate as evaluation
 
     loaded, options = model_for_audio(model, yes), options_of(given["options"], given["roles"])
+    chosen = {key: given[key] for key in ("label", "label_mapping")}
     with progress() as report:
-        scores = evaluation.evaluate(loaded, paths, label=label, options=options, report=report)
+        scores = evaluation.evaluate(loaded, paths, options=options, report=report, **chosen)
     show(scores.as_json(), as_json)

@@ -38,7 +38,6 @@ def info(paths: tuple[str, ...], label: str | None, as_json: bool, **given: Any)
         else:
             rows = _of_rows(extract(data, Features("mfcc"), label=label, report=report))
             result = _of_corpus(data) | {"features": "mfcc"} | rows
-            result["notes"] += [f"{each.path} was left out: {each.cause}" for each in data.problems]
     return show(result, as_json)
 
 
@@ -47,6 +46,8 @@ def _names(column: "Column | None") -> tuple[str, ...]:
 
 
 def _of_rows(data: "Dataset") -> dict[str, Any]:
+    from phonotope.data.sources import source_notes
+
     return {
         "rows": len(data),
         "columns": data.X.shape[1],
@@ -55,11 +56,14 @@ def _of_rows(data: "Dataset") -> dict[str, Any]:
         "class_names": _names(data.label),
         "speakers": len(_names(data.speaker)),
         "speaker_names": _names(data.speaker),
-        "notes": list(data.notes),
+        "named_columns": list(data.columns),
+        "notes": source_notes(data),
     }
 
 
 def _of_corpus(corpus: "Corpus") -> dict[str, Any]:
+    from phonotope.data.columns import column_names
+
     return {
         "kind": "speech",
         "recordings": len(corpus.recordings),
@@ -67,18 +71,20 @@ def _of_corpus(corpus: "Corpus") -> dict[str, Any]:
         "seconds": corpus.seconds,
         "rates": sorted({each.rate for each in corpus.recordings}),
         "channels": sorted({each.channels for each in corpus.recordings}),
-        "label_choices": corpus.label_choices,
+        "label_choices": column_names(corpus),
+        "speakers_from": corpus.speaker_source or None,
+        "speakers_guessed": corpus.speakers_guessed,
     }
 
 
 def _of_model(model: "Model") -> dict[str, Any]:
     known, prototypes, lattice = model.provenance, model.prototypes, model.lattice
-    scores = {k: v for k, v in known.get("scores", {}).items() if isinstance(v, float)}
     return {
         "kind": "model",
         "method": known.get("method"),
         "answer": model.answer,
         "features": model.features and model.features.name,
+        "per": model.features and model.row_settings.per,
         "columns": len(model.feature_names),
         "classes": len(model.classes),
         "class_names": model.classes,
@@ -87,7 +93,8 @@ def _of_model(model: "Model") -> dict[str, Any]:
         "lattice": lattice and lattice.to_json(),
         "data": known.get("spec", {}).get("paths"),
         **{key: known.get(key) for key in ("label", "params", "split", "finished", "version")},
-        "scores": scores,
+        "scored_on": model.scores and model.scores.description,
+        "scores": model.scores.metrics if model.scores else {},
         "notes": known.get("notes", []),
     }
 

@@ -42,10 +42,50 @@ def reader_options(command: F) -> F:
     )(command)
 
 
-def feature_options(command: F) -> F:
+def map_option(command: F) -> F:
+    def parsed(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> Any:
+        if bad := [text for text in texts if "=" not in text[1:]]:
+            raise InputError(f"--map is written LABEL=CLASS, not {bad[0]!r}.")
+        # A label may itself begin with "=".
+        return {text[0] + text[1:].split("=")[0]: text[1:].split("=", 1)[1] for text in texts}
+
+    return click.option(
+        "--map",
+        "label_mapping",
+        multiple=True,
+        callback=parsed,
+        metavar="LABEL=CLASS",
+        help="Count a label of the data as this class; with no CLASS, leave it out. Repeatable.",
+    )(command)
+
+
+def data_options(command: F) -> F:
+    """All that decides the rows: the reader, the front end, what a row is, and the filters."""
     return _together(
         click.option("--features", metavar="NAME", help="The front end."),
         _repeated("--feature-set", "feature_settings", "KEY=VALUE", "A front end's setting."),
+        click.option(
+            "--per",
+            type=click.Choice(["frame", "segment", "recording"]),
+            help="What a row is; a frame by default.",
+        ),
+        click.option("--tier", metavar="NAME", help="Whose intervals are the segments."),
+        click.option(
+            "--pool",
+            metavar="HOW",
+            help="Measure a segment or recording at its midpoint, as a mean, at points:N or in "
+            "parts:N.",
+        ),
+        click.option(
+            "--normalise",
+            type=click.Choice(["speaker", "nearey", "none"]),
+            help="Within each speaker: z-scores (Lobanov, CMVN), or Nearey's log-mean.",
+        ),
+        reader_options,
+        _repeated("--speaker", "speakers", "NAME", "Use only this speaker."),
+        _repeated("--class", "classes", "LABEL", "Use only rows with this label."),
+        _repeated("--where", "where", "COLUMN=VALUE", "Use only such rows: broad_class=vowel."),
+        _repeated("--rows", "spans", "START:STOP", "Use only these rows, counted as in Python."),
     )(command)
 
 
@@ -54,8 +94,7 @@ def run_options(command: F) -> F:
         _repeated("--set", "params", "KEY=VALUE", "A parameter; see `phonotope methods METHOD`."),
         click.option("--preset", metavar="NAME", help="Named settings, which --set overrides."),
         click.option("--seed", type=_SEED, metavar="N", help="Of the learner; 0 by default."),
-        feature_options,
-        reader_options,
+        data_options,
         click.option("--holdout", type=float, metavar="SHARE", help="To keep for the test."),
         click.option("--fold", metavar="I/K", help="Hold out the Ith of K folds, from 1."),
         click.option("--split-seed", type=_SEED, metavar="N", help="Of the split; 0 by default."),
@@ -68,9 +107,9 @@ def run_options(command: F) -> F:
             help="Reduce the rows to N principal components first.",
         ),
         click.option("--start", metavar="MODEL", help="Start from this model's prototypes."),
-        _repeated("--speaker", "speakers", "NAME", "Use only this speaker."),
-        _repeated("--class", "classes", "LABEL", "Use only rows with this label."),
-        _repeated("--rows", "spans", "START:STOP", "Use only these rows, counted as in Python."),
+        click.option(
+            "--max-rows", type=click.IntRange(1), metavar="N", help="Learn from a sample of N rows."
+        ),
         click.option("--settings", metavar="DICT", help="Fields of a RunSpec, as Python or JSON."),
     )(command)
 
@@ -91,23 +130,24 @@ def options_of(options: Iterable[str], roles: Iterable[str]) -> dict[str, Any]:
 
 
 def spec_of(method: str, paths: Sequence[str], given: dict[str, Any]) -> "RunSpec":
-    """From the values of `run_options`."""
+    """From the values of `run_options`, or with no method from those of `data_options`."""
     from phonotope.spec import RunSpec
 
     given = dict(given)
-    settings = _literal(given.pop("settings") or "{}")
+    settings = _literal(given.pop("settings", None) or "{}")
     if not isinstance(settings, dict):
         raise InputError("--settings takes a dictionary, such as {'holdout': 0.3}.")
-    params = pairs(given["params"])
+    params = pairs(given.get("params", ()))
     given |= {
         "paths": tuple(paths),
-        "preset": params.pop("preset", given["preset"]),
+        "preset": params.pop("preset", given.get("preset")),
         "params": params,
         "options": options_of(given["options"], given.pop("roles")),
         "feature_settings": pairs(given["feature_settings"]),
+        "where": _values_by_column(given["where"]),
         "spans": tuple(_two_numbers(text, ":", "--rows") for text in given["spans"]),
     }
-    if given["fold"] is not None:
+    if given.get("fold") is not None:
         if given["holdout"] is not None:
             raise InputError("Give --fold or --holdout, not both.")
         which, count = _two_numbers(given["fold"], "/", "--fold")
@@ -120,16 +160,16 @@ def spec_of(method: str, paths: Sequence[str], given: dict[str, Any]) -> "RunSpe
     if not settings.get("paths"):
         raise click.UsageError("Missing argument 'PATH...'.")
     spec = RunSpec.from_json(settings | {"method": method})
-    spec.chosen_params()
+    if method:
+        spec.chosen_params()
     return spec
 
 
 def prepare(spec: "RunSpec", yes: bool) -> None:
     """Offer the download that the run's front end needs, if its data is speech."""
-    from phonotope.data.sources import kind_of, suffixes
+    from phonotope.data.sources import are_tables
 
-    labels = suffixes("labels") if len(spec.paths) > 1 else ()
-    if any(kind_of(p) == "speech" for p in spec.paths if Path(p).suffix.lower() not in labels):
+    if not are_tables(spec.paths):
         ensure_weights(spec.chosen_features(), yes)
 
 
@@ -137,6 +177,14 @@ def inputs_of(*paths: str | None) -> list[Path]:
     from phonotope.data.sources import resolve
 
     return [resolve(path) for path in paths if path]
+
+
+def _values_by_column(texts: Iterable[str]) -> dict[str, list[str]]:
+    wanted: dict[str, list[str]] = {}
+    for text in texts:
+        ((column, value),) = pairs([text]).items()
+        wanted.setdefault(column, []).append(value)
+    return wanted
 
 
 def _literal(text: str) -> Any:

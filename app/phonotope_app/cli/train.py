@@ -78,14 +78,14 @@ def _train(spec: "RunSpec", output: Path, overwrite: bool, yes: bool, as_json: b
     with progress() as report:
         model = _until_interrupted(spec, report)
     model.save(output, overwrite=overwrite)
-    known = model.provenance
-    notes = [
-        *known["notes"],
-        *["Stopped early; the model so far is saved."] * (not known["finished"]),
-    ]
-    result = {"model": str(output), "method": spec.method, "split": known["split"]}
-    show(result | known["scores"] | {"finished": known["finished"], "notes": notes}, as_json)
-    if not known["finished"]:
+    origin = model.origin
+    scores = origin.scores.as_json() if origin.scores else {"split": model.provenance["split"]}
+    notes = [*origin.notes, *scores.get("notes", ())]
+    if not origin.finished:
+        notes.append("Stopped early; the model so far is saved.")
+    result = {"model": str(output), "method": spec.method, **scores}
+    show(result | {"finished": origin.finished, "notes": notes}, as_json)
+    if not origin.finished:
         raise SystemExit(_INTERRUPTED)
 
 

@@ -24,15 +24,21 @@ def label_mapping(
     return {label: chosen.get(label, usual.get(label, "")) for label in labels}
 
 
+def labels_of(corpus: Corpus, label: str | None) -> list[str]:
+    """All that occur in one tier or tag, sorted."""
+    name = label or ""
+    labels = {each.tags.get(name, "") for each in corpus.recordings}
+    labels.update(*(each.tiers[name].labels for each in corpus.recordings if name in each.tiers))
+    return sorted(labels - {""})
+
+
 def relabelled(
     corpus: Corpus, label: str | None, classes: Sequence[str], chosen: Mapping[str, str] | None
 ) -> tuple[Corpus, dict[str, str]]:
     """The corpus with one tier or tag spelled as the classes are, and the mapping that was used."""
     if label is None or not classes:
         return corpus, {}
-    labels = {each.tags.get(label, "") for each in corpus.recordings}
-    labels.update(*(each.tiers[label].labels for each in corpus.recordings if label in each.tiers))
-    mapping = label_mapping(sorted(labels - {""}), classes, chosen)
+    mapping = label_mapping(labels_of(corpus, label), classes, chosen)
 
     def respelled(recording: Recording) -> Recording:
         if tier := recording.tiers.get(label):

@@ -19,7 +19,7 @@ from phonotope.results import first_names
 
 LARGEST_VALUE = 1e15
 
-_BLOCK_VALUES = 1 << 22
+_BLOCK_VALUES, _MAX_BLOCK_ROWS = 1 << 22, 1 << 17
 _PER_ROW = ("units", "distances", "runner_up", "labels", "posteriors", "memberships")
 
 
@@ -51,13 +51,18 @@ def feature_rows(X: ArrayLike, names: tuple[str, ...]) -> Floats:
     return rows
 
 
-def analyse_blocks(stages: Sequence[Stage], asked: Analysis) -> Analysis:
-    """For stages that answer row by row. Blank rows keep their places, with blank answers."""
+def analyse_blocks(
+    stages: Sequence[Stage], asked: Analysis, answer: Answer, *, confidence: bool = False
+) -> Analysis:
+    """For stages that answer row by row. Blank rows keep their places, with blank answers.
+
+    With `confidence`, a soft clustering's largest membership is put in `extra["confidence"]`.
+    """
     size = _block_rows(asked.rows.shape[1])
-    if len(asked.rows) <= size:
+    if len(asked.rows) <= size and not confidence:
         return _around_blanks(stages, asked)
-    blocks = (asked.rows[start : start + size] for start in range(0, len(asked.rows), size))
-    return _joined(stages, asked, blocks, keep_rows=stages[-1].is_transform)
+    blocks = (asked.rows[start : start + size] for start in range(0, len(asked.rows) or 1, size))
+    return _joined(stages, asked, blocks, keep_rows=answer == "rows", confidence=confidence)
 
 
 def analyse_stream(
@@ -67,6 +72,8 @@ def analyse_stream(
     path: Path,
     answer: Answer,
     channel: int | None = None,
+    *,
+    confidence: bool = False,
 ) -> Analysis:
     """For one recording, without ever holding all of its frames where the stages allow that."""
     front_end = features.build()
@@ -77,13 +84,20 @@ def analyse_stream(
     later = stages[len(row_by_row) :]
     asked = Analysis(np.empty((0, len(front_end.names)), np.float32), classes)
     blocks = _regrouped(frame_blocks(path, front_end, channel), _block_rows(len(front_end.names)))
-    analysis = _joined(row_by_row, asked, blocks, keep_rows=answer == "rows", for_later=bool(later))
+    analysis = _joined(
+        row_by_row,
+        asked,
+        blocks,
+        keep_rows=answer == "rows",
+        for_later=bool(later),
+        confidence=confidence,
+    )
     analysis.times, analysis.hop = front_end.times(len(analysis.rows)), front_end.hop
     return run_stages(later, analysis)
 
 
 def _block_rows(columns: int) -> int:
-    return max(1, _BLOCK_VALUES // max(1, columns))
+    return min(_MAX_BLOCK_ROWS, max(1, _BLOCK_VALUES // max(1, columns)))
 
 
 def _regrouped(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
@@ -104,11 +118,16 @@ def _joined(
     *,
     keep_rows: bool,
     for_later: bool = False,
+    confidence: bool = False,
 ) -> Analysis:
     """Later stages read the rows only where the earlier ones gave no posteriors."""
     parts = []
     for block in blocks:
-        part = _around_blanks(stages, replace(asked, rows=block, extra={}, notes=[]))
+        part = replace(asked, rows=block, extra={}, notes=[])
+        part.wants_memberships |= confidence
+        part = _around_blanks(stages, part)
+        if confidence and part.memberships is not None:
+            part.extra["confidence"], part.memberships = part.memberships.max(axis=1), None
         if not (keep_rows or (for_later and part.posteriors is None)):
             part.rows = np.empty((len(block), 0), np.float32)
         parts.append(part)

@@ -68,12 +68,27 @@ class Model:
             "frame",
             "none",
         ) and not options:
-            analysis = analyse_stream(self.stages, self.classes, self.features, file, self.answer)
+            analysis = self.analyse_sound(file)
         else:
             data = rows_of(open_source([file], options), self.features, self.row_settings)[0]
             analysis = self.analyse_recording(data, 0)
         analysis.notes += self.band_notes(bandwidth([file]) or np.inf)
         return analysis
+
+    def analyse_sound(
+        self, path: Path, channel: int | None = None, *, confidence: bool = False
+    ) -> Analysis:
+        """For a model of plain frames: one recording, read in blocks and without the cache."""
+        assert self.features is not None
+        return analyse_stream(
+            self.stages,
+            self.classes,
+            self.features,
+            path,
+            self.answer,
+            channel,
+            confidence=confidence,
+        )
 
     def analyse_recording(self, data: Dataset, index: int) -> Analysis:
         """For one recording of a dataset whose rows were made with this model's settings."""
@@ -106,7 +121,12 @@ class Model:
         return self._analysed(asked)
 
     def analyse_rows(
-        self, X: ArrayLike, *, runner_up: bool = False, memberships: bool = False
+        self,
+        X: ArrayLike,
+        *,
+        runner_up: bool = False,
+        memberships: bool = False,
+        confidence: bool = False,
     ) -> Analysis:
         """For (n, features) rows that are already pooled and normalised, but not scaled."""
         rows = feature_rows(X, self.feature_names)
@@ -114,7 +134,7 @@ class Model:
             return self.analyse_frames(rows)
         asked = Analysis(rows, self.classes)
         asked.wants_runner_up, asked.wants_memberships = runner_up, memberships
-        return self._analysed(asked)
+        return analyse_blocks(self.stages, asked, self.answer, confidence=confidence)
 
     def answer_of(self, analysis: Analysis) -> Array:
         """The part of an analysis that `predict` returns."""
@@ -211,4 +231,4 @@ class Model:
     def _analysed(self, asked: Analysis) -> Analysis:
         if self.answer in ("segments", "verdict"):
             return run_stages(self.stages, asked)
-        return analyse_blocks(self.stages, asked)
+        return analyse_blocks(self.stages, asked, self.answer)

@@ -1,7 +1,7 @@
 """Opens, selects and divides the data of a run. Loads neither numba nor scikit-learn."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -71,6 +71,19 @@ def open_data(spec: RunSpec, report: Report = unreported, *, strict: bool = True
         return OpenedData(source, label, inventory=files)
     data, settings = rows_of(source, spec.chosen_features(), settings, label=label, report=report)
     return OpenedData(data, label, settings, files)
+
+
+def open_selected(spec: RunSpec, report: Report = unreported) -> tuple[Dataset, Ints]:
+    """For exporting features: the rows of a spec that needs no method, and those it selects."""
+    data = open_data(replace(spec, method=""), report).data
+    assert isinstance(data, Dataset)
+    kept = selected(spec, data, Items.of(data))
+    filters = spec.spans, spec.intervals, spec.speakers, spec.classes, spec.where
+    if not any(filters):
+        kept[:] = True  # Blank rows keep their places.
+    if not kept.any():
+        raise InputError("No rows pass the filters.")
+    return data, np.flatnonzero(kept)
 
 
 def open_rows(

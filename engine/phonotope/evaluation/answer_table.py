@@ -1,0 +1,120 @@
+"""A model's answers as a table with one row for each row of the data, or as lines of text."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from phonotope.arrays import Array
+from phonotope.data.tables.table import unique_names
+from phonotope.model.model import Model
+from phonotope.plugin.stage import Analysis
+from phonotope.system.column_csv import Block, as_frame
+
+if TYPE_CHECKING:
+    import polars
+
+_TIME_DECIMALS = 6
+_MAP_AXES = ("map_layer", "map_row", "map_column")
+
+
+def answer_blocks(model: Model, analyses: Mapping[str, Analysis]) -> Iterator[Block]:
+    """The table's rows for each source in turn. docs/formats.md lists the columns."""
+    for name, analysis in analyses.items():
+        if analysis.verdict is None:
+            columns = _answers(model, analysis) | _details(model, analysis)
+        else:
+            columns = _verdict(model, analysis)
+        count = len(next(iter(columns.values())))
+        columns = {"source": np.full(count, name, dtype=object), **columns}
+        names = unique_names([*columns, *analysis.columns])
+        yield dict(zip(names, [*columns.values(), *analysis.columns.values()], strict=True))
+
+
+def answer_frame(model: Model, analyses: Mapping[str, Analysis]) -> "polars.DataFrame":
+    import polars
+
+    return polars.concat(map(as_frame, answer_blocks(model, analyses)), how="vertical_relaxed")
+
+
+def answer_lines(model: Model, analyses: Mapping[str, Analysis]) -> Iterator[str]:
+    """A source's name, a tab and its answers. A single table has a bare line for each row."""
+    several = len(analyses) > 1
+    for name, analysis in analyses.items():
+        answer, lead = model.answer_of(analysis), _joined([name], "\t") + "\t"
+        if answer.dtype.kind == "i" and (answer < 0).any():
+            answer = np.where(answer < 0, "", answer.astype(str))
+        if answer.ndim == 1 and (several or analysis.times is not None):
+            yield lead + _joined(answer.tolist())
+        elif answer.ndim == 1:
+            yield from ("" if item == "" else _joined([item]) for item in answer.tolist())
+        else:
+            lines = ("" if np.isnan(row).all() else _joined(row) for row in answer)
+            yield from (lead + line if several else line for line in lines)
+
+
+def probabilities(analysis: Analysis) -> dict[str, float]:
+    """Of each class, behind a verdict."""
+    values = analysis.extra.get("probabilities")
+    return {} if values is None else dict(zip(analysis.classes, values.tolist(), strict=True))
+
+
+def _joined(items: Iterable[Any], separator: str = " ") -> str:
+    """An item that is blank, or holds the separator or a line break, is quoted."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator="\r\n")
+    items = list(items)
+    if "" not in items:
+        writer.writerow(items)
+        return text.getvalue().removesuffix("\r\n")
+    return separator.join('""' if item == "" else _joined([item], separator) for item in items)
+
+
+def _verdict(model: Model, analysis: Analysis) -> dict[str, Array]:
+    found = probabilities(analysis)
+    columns: dict[str, Array] = {"answer": np.array([analysis.verdict], dtype=object)}
+    columns |= {f"p({name})": np.array([found.get(name, np.nan)]) for name in model.classes}
+    if analysis.truth is not None:
+        columns["truth"] = analysis.truth
+    return columns | {"confidence": np.array([max(found.values(), default=np.nan)])}
+
+
+def _answers(model: Model, analysis: Analysis) -> dict[str, Array]:
+    times = analysis.times
+    columns: dict[str, Array] = {"row": np.arange(1, len(analysis.rows) + 1)}
+    if times is not None:
+        columns = {"time": times.round(_TIME_DECIMALS)}
+        if analysis.durations is not None:
+            columns["start"] = (times - analysis.durations / 2).round(_TIME_DECIMALS) + 0.0
+            columns["end"] = (times + analysis.durations / 2).round(_TIME_DECIMALS)
+    if analysis.units is not None:
+        columns["unit"] = analysis.units
+    if analysis.labels is not None:
+        columns["label"] = analysis.label_names()
+    if model.answer == "rows":
+        columns |= {f"value{index + 1}": values for index, values in enumerate(analysis.rows.T)}
+    if times is not None:
+        for name, tier in analysis.tiers.items():
+            columns[name] = np.array([*tier.labels, ""])[tier.at(times)]
+    return columns
+
+
+def _details(model: Model, analysis: Analysis) -> dict[str, Array]:
+    posteriors = analysis.posteriors
+    confidence = analysis.extra.get("confidence") if posteriors is None else posteriors.max(axis=1)
+    optional = {"truth": analysis.truth, "distance": analysis.distances, "confidence": confidence}
+    columns = {name: values for name, values in optional.items() if values is not None}
+    if (units := analysis.units) is None:
+        return columns
+    if (clusters := model.last_array("unit_clusters")) is not None:
+        columns["cluster"] = np.append(clusters, -1)[units]
+    if (lattice := model.lattice) is not None:
+        shape = lattice.shape if len(lattice.shape) > 1 else (1, *lattice.shape)
+        positions = np.indices(shape).reshape(len(shape), -1)
+        for name, values in zip(_MAP_AXES[-len(shape) :], positions, strict=True):
+            columns[name] = np.append(values, -1)[units]
+    if (codes := analysis.extra.get("codes")) is not None:
+        columns |= {f"code{index + 1}": values for index, values in enumerate(codes.T)}
+    return columns
