@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_STRUCTURED_OPTIONS = ("columns", "recordings")
+_STRUCTURED_OPTIONS = ("columns", "recordings", "speaker_attributes")
 _SEED = click.IntRange(0, 2**32 - 1)
 
 

@@ -1,0 +1,77 @@
+"""Rows that are segments or recordings, normalisation by speaker, and annotation layers."""
+
+import numpy as np
+import pandas
+import pytest
+
+import phonotope
+from phonotope.data.annotations import with_tiers
+from phonotope.data.corpus import Tier
+from phonotope.data.normalisation import Normaliser
+from phonotope.data.pooling import Pooling
+from phonotope.data.sources import open_source
+from tests.helpers import SPEECH, cli, refusal, small_corpus
+
+
+@pytest.mark.parametrize(
+    "how, expected",
+    [("midpoint", [4]), ("mean", [33 / 7]), ("points:3", [2, 4, 6]), ("parts:2", [7 / 3, 6.5])],
+)
+def test_an_interval_is_measured_as_asked(how, expected):
+    frames = np.arange(12, dtype=np.float32)[:, None]
+    frames[3] = np.nan
+    found = Pooling.parse(how).pool(frames, np.arange(12.0), np.array([0.4]), np.array([8.2]))
+    np.testing.assert_allclose(found, [expected], rtol=1e-6)
+
+
+def test_a_token_table_has_its_neighbours_and_is_normalised_within_speakers(tmp_path):
+    corpus = small_corpus(tmp_path / "speech", speakers=2, each=3)
+    words = ["--per", "segment", "--normalise", "speaker", "--where", "broad_class=vowel"]
+    cli("features", corpus, *words, "-o", tmp_path / "tokens.csv")
+    table = pandas.read_csv(tmp_path / "tokens.csv")
+    assert list(table.columns[:5]) == ["recording", "speaker", "start", "end", "label"]
+    assert {"words", "previous", "next"} <= set(table.columns)
+    assert set(table["broad_class"]) == {"vowel"} and (table["end"] > table["start"]).all()
+    by_speaker = table.groupby("speaker")["c1"]
+    np.testing.assert_allclose(by_speaker.mean(), 0, atol=1e-5)
+    np.testing.assert_allclose(by_speaker.std(), 1, atol=1e-5)
+
+
+def test_a_saved_model_pools_as_its_run_did(tmp_path):
+    corpus = small_corpus(tmp_path / "speech")
+    words = ["--per", "segment", "--pool", "points:3"]
+    assert cli("train", "knn", corpus, *words, "-o", tmp_path / "a.npz")["per"] == "segment"
+    cli("features", SPEECH[40], *words, "-o", tmp_path / "rows.npz")
+    model, rows = phonotope.load(tmp_path / "a.npz"), np.load(tmp_path / "rows.npz")["X"]
+    assert len(rows) == len(SPEECH[40].with_suffix(".phn").read_text().splitlines())
+    assert (model.apply(SPEECH[40]) == model.predict(rows)).all()
+
+
+def test_segments_need_a_tier(tmp_path):
+    said = refusal("features", "example:languages", "--per", "segment", "-o", tmp_path / "a.csv")
+    assert "tier of labelled intervals" in said
+
+
+def test_a_speaker_with_little_speech_leans_on_the_average_speaker():
+    normaliser = Normaliser("speaker", ("f1",), 10, np.array([[500.0], [100.0**2]]))
+    (value,) = normaliser.normalised(np.array([[700.0]]))[0]
+    assert value == pytest.approx((700 - 520) / np.sqrt(0.9 * 100**2))
+
+
+def test_nearey_removes_a_speaker_s_scale():
+    normaliser = Normaliser("nearey", ("f1", "f2", "duration"), 1, np.zeros((2, 3)))
+    man = np.array([[300.0, 2200, 0.1], [700, 1200, 0.2]])
+    child = man * [1.3, 1.3, 1]
+    np.testing.assert_allclose(normaliser.normalised(man), normaliser.normalised(child), atol=1e-6)
+
+
+def test_a_layer_changes_the_labels_but_not_the_files_or_earlier_options(tmp_path):
+    corpus = small_corpus(tmp_path, speakers=1, each=2)
+    first, second = open_source([corpus], {}).recordings
+    edit = Tier(np.array([0.0]), np.array([1.0]), ("x",))
+    earlier = with_tiers({}, "phones", {first.name: edit})
+    later = with_tiers(earlier, "phones", {second.name: edit})
+    tiers = [each.tiers["phones"] for each in open_source([corpus], earlier).recordings]
+    assert [each.origin for each in tiers] == ["edit", "file"] and tiers[0].labels == ("x",)
+    assert open_source([corpus], later).recordings[1].tiers["phones"].labels == ("x",)
+    assert open_source([corpus], {}).recordings[0].tiers["phones"].labels != ("x",)
