@@ -12,7 +12,7 @@ from phonotope.arrays import Array, Floats, Mask
 from phonotope.data.dataset import blank_rows
 from phonotope.data.decoding import frame_blocks
 from phonotope.data.frontend import Features
-from phonotope.data.tables.table import place_names
+from phonotope.data.tables.table import numbered_names
 from phonotope.errors import InputError
 from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
 from phonotope.results import first_names
@@ -31,7 +31,7 @@ def feature_rows(X: ArrayLike, names: tuple[str, ...]) -> Floats:
         found = [name if name in columns else by_case.get(name.casefold()) for name in names]
         if None not in found and len(set(found)) == len(found):
             X = X[found]  # type: ignore[index,call-overload]
-        elif names != place_names(len(names)):
+        elif names != numbered_names(len(names)):
             missing = [name for name in names if name not in columns]
             raise InputError(
                 f"The data frame has no column {first_names(missing, 8)}. The model takes "

@@ -9,7 +9,7 @@ from phonotope.arrays import Array
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
 from phonotope.data.sources import open_model
-from phonotope.data.tables.table import place_names
+from phonotope.data.tables.table import numbered_names
 from phonotope.errors import InputError
 from phonotope.evaluation.labels import label_mapping
 from phonotope.model import stages
@@ -33,7 +33,7 @@ def open_start(spec: RunSpec, data: Dataset | Corpus) -> Model | None:
         raise InputError(f"{spec.start} has no prototypes to start from.")
     _require_same_features(start, data, spec)
     theirs, ours = start.feature_names, data.feature_names
-    if len(theirs) == len(ours) and place_names(len(ours)) in (theirs, ours):
+    if len(theirs) == len(ours) and numbered_names(len(ours)) in (theirs, ours):
         return replace(start, feature_names=ours)  # One side has no names, so position decides.
     if sorted(theirs) != sorted(ours):
         raise InputError(
