@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -75,6 +75,10 @@ class Learner(BaseEstimator, ABC):
     def working_bytes(self, rows: int, columns: int) -> int:
         """Roughly the memory that training needs beside the rows."""
         return 32 * rows
+
+    def automatic_params(self, *, speech: bool) -> Mapping[str, Any]:
+        """Values for parameters left at auto that depend on whether the rows are speech."""
+        return {}
 
     def default_scaling(self) -> Scaling | None:
         """The scaling that the runner should put before it, where the data's own would be wrong."""

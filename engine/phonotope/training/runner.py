@@ -139,6 +139,9 @@ class Runner:
         yield from self.learner.steps(training, features=features, label=label, report=self.report)
 
     def _learn(self, data: Dataset) -> Iterator[Snapshot]:
+        automatic = self.learner.automatic_params(speech=data.corpus is not None)
+        self.params |= automatic
+        self.learner.set_params(**automatic)
         rows, validation = self._training_rows(data), None
         shape = len(rows), data.X.shape[1]
         require_memory(4 * shape[0] * shape[1] + self.learner.working_bytes(*shape), "This run")

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.plugin.learner import ProbabilisticClassifier, Validation
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Stage
+from phonotope.plugin import ProbabilisticClassifier, Snapshot, Stage, Validation
 from phonotope_plugins.learners.baselines import CommonestParams, NeighboursParams
 
 
 class Neighbours(NeighboursParams, ProbabilisticClassifier):
+    """The k-nearest-neighbour rule (Cover and Hart, 1967), by Euclidean distance."""
+
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
         rows = spread_rows(len(X), self.max_rows)
@@ -22,6 +22,8 @@ class Neighbours(NeighboursParams, ProbabilisticClassifier):
 
 
 class Commonest(CommonestParams, ProbabilisticClassifier):
+    """Answers every row with the class frequencies of the training rows."""
+
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
         self.stage_ = Stage("constant", {"shares": (np.bincount(y) / len(y)).astype(np.float32)})

@@ -13,11 +13,11 @@ def run_neighbours(stage: Stage, analysis: Analysis) -> None:
     if rows.shape[1] != stored.shape[1]:
         raise ValueError("its rows have other columns")
     votes = stage.arrays["classes"][k_nearest(rows, stored, stage.settings["k"])[0]]
-    shares = np.zeros((len(rows), stage.settings["classes"]), np.float32)
+    counts = np.zeros((len(rows), stage.settings["classes"]), np.float32)
     for rank, column in enumerate(votes.T):
         # Of classes with equal votes, the one with the nearest row wins.
-        shares[np.arange(len(rows)), column] += 1 + 1e-3 * 0.5**rank
-    analysis.set_posteriors(shares / shares.sum(axis=1, keepdims=True))
+        counts[np.arange(len(rows)), column] += 1 + 1e-3 * 0.5**rank
+    analysis.set_posteriors(counts / counts.sum(axis=1, keepdims=True))
 
 
 def run_constant(stage: Stage, analysis: Analysis) -> None:

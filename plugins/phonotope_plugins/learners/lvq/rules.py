@@ -1,10 +1,14 @@
-"""The six rules, applied sample by sample."""
+"""The update rules, applied sample by sample.
+
+LVQ1, OLVQ1, LVQ2, LVQ2.1 and LVQ3 follow Kohonen, "Self-Organizing Maps" (2001), chapter 6, and
+GLVQ follows Sato and Yamada (1995). Every rule moves a prototype by w ← w + factor · (x − w).
+"""
 
 from typing import NamedTuple, get_args
 
 import numpy as np
 
-from phonotope.arrays import Array, Floats, Ints, frozen
+from phonotope.arrays import Floats, Ints, frozen
 from phonotope.kernels.blocks import aligned
 from phonotope.kernels.compiler import inlined, kernel
 from phonotope.kernels.lanes import LANES, load, splat, store, where_less
@@ -12,28 +16,49 @@ from phonotope.kernels.online import closest, from_book, measure, move, to_book
 from phonotope_plugins.learners.lvq import Rule
 
 _LVQ1, _OLVQ1, _LVQ2, _LVQ21, _LVQ3, _GLVQ = range(6)
-_TETHER = 0.5
-_NO_PROTOTYPE = 1e35  # Squared distances: padding and masked units lie beyond this.
-_ESCAPED = 1e28  # A prototype this far away is repelled no more, so it stays finite.
+NO_PROTOTYPE = 1e35
+"""Padding and masked units lie beyond this squared distance."""
+_ESCAPED = 1e28  # A prototype beyond this squared distance is repelled no more, to stay finite.
 
 
 class Schedule(NamedTuple):
     rule: Rule
     steps: int
     rate: float
+    """α(0). It falls linearly to zero over `steps` samples, except in OLVQ1."""
 
 
 class Options(NamedTuple):
-    edge: float
+    threshold: float
     """s = (1 - w) / (1 + w): a sample is in the window if its ratio of distances exceeds it."""
     epsilon: float
     steepness: float
     runner_up_only: bool
 
 
+class Update(NamedTuple):
+    """What one sample did to two units.
+
+    They are the winner twice in LVQ1 and OLVQ1; the nearest of the sample's class and of any
+    other in GLVQ; and otherwise the two nearest.
+    """
+
+    first: int
+    second: int
+    first_factor: float
+    second_factor: float
+    first_distance: float
+    """Squared, before the move; as is `second_distance`."""
+    second_distance: float
+    rate: float
+    """α(t), or in OLVQ1 the winner's own rate."""
+
+
 @inlined
-def _divide(distances: Floats, classes: Floats, label: float | np.floating, others: Floats) -> None:
-    """Leave the distances to one class where they are, and move all the rest to `others`."""
+def _split_by_class(
+    distances: Floats, classes: Floats, label: float | np.floating, others: Floats
+) -> None:
+    """Keep the distances to one class in `distances` and the rest in `others`; mask with inf."""
     wanted, half, far = splat(label), splat(0.5), splat(np.inf)
     for at in range(0, len(distances), LANES):
         values, gap = load(distances, at), load(classes, at) - wanted
@@ -55,66 +80,65 @@ def _learn(
     steps: int,
     first_rate: float,
     options: tuple[float, float, float, bool],
-) -> tuple[int, float, int, float, float]:
-    """Returns the last sample's two units, each with its signed rate, and its distance ratio."""
-    edge, epsilon, steepness, runner_up_only = options
-    one, two, pull_one, pull_two, ratio = 0, 0, 0.0, 0.0, 0.0
+) -> tuple[int, int, float, float, float, float, float]:
+    """Trains `book` on the rows in order, and returns the fields of the last one's Update."""
+    threshold, epsilon, steepness, runner_up_only = options
+    one, two, factor_one, factor_two, near, far, rate = 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0
     for row in range(len(X)):
         rate, label = first_rate * (steps - done - row) / steps, np.float32(y[row])
-        pull_one, pull_two, ratio = 0.0, 0.0, 0.0
+        factor_one, factor_two = 0.0, 0.0
         measure(book, X, row, distances)
         if rule == _GLVQ:
-            _divide(distances, classes, label, others)
+            _split_by_class(distances, classes, label, others)
             one, two = closest(distances), closest(others)
             near, far = np.float64(distances[one]), np.float64(others[two])
-            if 0 < near + far < _NO_PROTOTYPE:
+            if 0 < near + far < NO_PROTOTYPE:
                 odds = np.exp(steepness * (near - far) / (near + far))
-                share = rate * 4 * odds / (1 + odds) ** 2 / (near + far)
-                # Without the steady pull, overlapping classes drive each other out of the data.
-                pull_one, pull_two = share * far + _TETHER * epsilon * rate, -share * near
+                gain = rate * 4 * odds / (1 + odds) ** 2 / (near + far)
+                # Without a constant attraction, overlapping classes drive each other away.
+                factor_one, factor_two = gain * far + 0.5 * epsilon * rate, -gain * near
         elif rule <= _OLVQ1:
             one = two = closest(distances)
             near = far = np.float64(distances[one])
             sign = 1.0 if classes[one] == label else -1.0
             if runner_up_only and sign < 0:
-                _divide(distances, classes, classes[one], others)
+                _split_by_class(distances, classes, classes[one], others)
                 sign = -1.0 if classes[closest(others)] == label else 0.0
             if rule == _OLVQ1:
-                rate = own_rates[one]
+                rate = np.float64(own_rates[one])
                 own_rates[one] = min(first_rate, rate / (1 + sign * rate))
-            pull_one = sign * rate
+            factor_one = sign * rate
         else:
             one = closest(distances)
             near, distances[one] = np.float64(distances[one]), np.inf
             two = closest(distances)
             far = np.float64(distances[two])
-            if far < _NO_PROTOTYPE:
-                ratio = np.sqrt(near / far) if far > 0 else 1.0
+            if far < NO_PROTOTYPE:
+                in_window = (np.sqrt(near / far) if far > 0 else 1.0) > threshold
                 first_right, second_right = classes[one] == label, classes[two] == label
                 if first_right and second_right:
-                    pull_one = pull_two = epsilon * rate if rule == _LVQ3 else 0.0
-                elif ratio > edge and second_right:
-                    pull_one, pull_two = -rate, rate
-                elif ratio > edge and first_right and rule != _LVQ2:
-                    pull_one, pull_two = rate, -rate
+                    factor_one = factor_two = epsilon * rate if rule == _LVQ3 else 0.0
+                elif in_window and second_right:
+                    factor_one, factor_two = -rate, rate
+                elif in_window and first_right and rule != _LVQ2:
+                    factor_one, factor_two = rate, -rate
         if max(near, far) > _ESCAPED:
-            pull_one, pull_two = max(pull_one, 0.0), max(pull_two, 0.0)
-        if pull_one != 0:
-            move(book, one, X, row, pull_one)
-        if pull_two != 0:
-            move(book, two, X, row, pull_two)
-    return one, pull_one, two, pull_two, ratio
+            factor_one, factor_two = max(factor_one, 0.0), max(factor_two, 0.0)
+        if factor_one != 0:
+            move(book, one, X, row, factor_one)
+        if factor_two != 0:
+            move(book, two, X, row, factor_two)
+    return one, two, factor_one, factor_two, near, far, rate
 
 
-class Tuner:
-    """A codebook under one schedule. How the samples are cut into calls changes nothing."""
+class OnlineTrainer:
+    """A codebook under one schedule. How the samples are divided among calls changes nothing."""
 
     def __init__(
         self, prototypes: Floats, labels: Ints, schedule: Schedule, options: Options
     ) -> None:
-        self.schedule, self.options, self.done = schedule, options, 0
-        self._count, self._book = len(prototypes), to_book(prototypes)
-        self._rule = get_args(Rule).index(schedule.rule)
+        self.labels, self.schedule, self.options, self.done = labels, schedule, options, 0
+        self._book, self._rule = to_book(prototypes), get_args(Rule).index(schedule.rule)
         size = len(self._book) * LANES
         classes = aligned(size)
         classes[:] = -1
@@ -123,28 +147,20 @@ class Tuner:
         self._state = (classes, np.full(size, schedule.rate), aligned(size), aligned(size))
 
     def prototypes(self) -> Floats:
-        return from_book(self._book, self._count)
+        """A (units, d) copy."""
+        return from_book(self._book, len(self.labels))
 
-    def learn(self, X: Floats, y: Ints) -> tuple[int, float, int, float, float]:
+    def own_rates(self) -> Floats:
+        """(units,): the rate that OLVQ1 will use for each prototype next."""
+        return self._state[1][: len(self.labels)].copy()
+
+    def learn(self, X: Floats, y: Ints) -> Update:
+        """Train on (n, d) rows in order, and return what the last one did."""
         rule, done, (_, steps, rate) = self._rule, self.done, self.schedule
         rows, labels = frozen(X), frozen(y, np.int32)
         self.done += len(X)
-        edge, epsilon, steepness, runner_up_only = self.options
-        options = float(edge), float(epsilon), float(steepness), bool(runner_up_only)
-        return _learn(self._book, *self._state, rows, labels, rule, done, steps, rate, options)
-
-    def show(self, X: Floats, y: Ints) -> dict[str, Array]:
-        """Learn from one sample, and say what it did."""
-        before = self.prototypes()
-        one, pull_one, two, pull_two, ratio = self.learn(X, y)
-        pair, pulls = np.array([one, two]), np.array([pull_one, pull_two])
-        shown = {
-            "sample": X[0].copy(),
-            "sample_label": np.array(y[0]),
-            "moved": pair[pulls != 0],
-            "signs": np.sign(pulls[pulls != 0]).astype(np.int32),
-            "moved_from": before[pair[pulls != 0]],
-        }
-        if self._rule in (_LVQ2, _LVQ21, _LVQ3) and self._count > 1:
-            shown |= {"pair": pair, "window": np.array([self.options.edge, ratio])}
-        return shown
+        threshold, epsilon, steepness, runner_up_only = self.options
+        options = float(threshold), float(epsilon), float(steepness), bool(runner_up_only)
+        return Update(
+            *_learn(self._book, *self._state, rows, labels, rule, done, steps, rate, options)
+        )

@@ -5,84 +5,68 @@ from functools import partial
 
 import numpy as np
 
-from phonotope.algorithms.descent import Descent, check
-from phonotope.algorithms.drift import drifts
-from phonotope.algorithms.network import Mixture, Network, drawn_gate
-from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.plugin.learner import ProbabilisticClassifier, Validation
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Stage
+from phonotope.algorithms.augmentation import NoisyRows, RandomPool, default_noise, voice_offsets
+from phonotope.algorithms.descent import Descent, default_epochs, training_metrics
+from phonotope.algorithms.network import Mixture, Network, random_gate
+from phonotope.arrays import Floats, Ints
+from phonotope.plugin import ProbabilisticClassifier, Snapshot, Stage, Validation
+from phonotope.system.memory import require_memory
 from phonotope_plugins.learners.mlp import MixtureParams, MLPParams
 from phonotope_plugins.learners.mlp.stage import posteriors
 
-_POOL = 1 << 20
-
-
-class _Pool:
-    """Random stretches of one long draw; drawing afresh would cost more than the products."""
-
-    def __init__(self, values: Floats, rng: np.random.Generator) -> None:
-        self._values, self._rng = values.astype(np.float32), rng
-
-    def take(self, *shape: int) -> Floats:
-        size = int(np.prod(shape))
-        if 2 * size > len(self._values):
-            self._values = self._rng.permutation(np.resize(self._values, 2 * size))
-        start = self._rng.integers(len(self._values) - size)
-        return self._values[start : start + size].reshape(shape)
-
 
 class MLP(MLPParams, ProbabilisticClassifier):
+    """One hidden layer of ReLU units, trained on the cross-entropy with dropout and input noise."""
+
     mixture_: Mixture
     n_iter_: int
 
     def stages(self) -> list[Stage]:
-        arrays = self.mixture_.gate.named("gate") | self.mixture_.experts.named("experts")
-        return [Stage("perceptrons", arrays)]
+        return [Stage("perceptrons", self.mixture_.to_arrays())]
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
         rng, labels = np.random.default_rng(self.random_state), y
-        self.mixture_ = mixture = self._drawn(X.shape[1], rng)
-        size = min(_POOL, 16 * X.size)
-        noise = _Pool(rng.standard_normal(size), rng)
-        masks = _Pool((rng.random(size) >= self.dropout) / (1 - self.dropout), rng)
-        deviations = X[spread_rows(len(X), 4000)].std(axis=0) * self._noise(*X.shape)
-
-        offsets = drifts(X, y, self.drift, rng)
+        self.mixture_ = mixture = self._start(X.shape[1], rng)
+        noise = default_noise(*X.shape) if self.noise is None else self.noise
+        noisy = NoisyRows(X, voice_offsets(X, y, self.drift, rng), noise, rng)
+        active = rng.random(RandomPool.size_for(X)) >= self.dropout
+        masks = RandomPool(active / (1 - self.dropout), rng)
 
         def gradient(rows: Ints) -> list[Floats]:
-            block = noise.take(len(rows), X.shape[1]) * deviations
-            block += X[rows] + offsets[rng.integers(len(offsets), size=len(rows))]
-            kept = masks.take(len(rows), self.hidden) if self.dropout else None
-            return mixture.gradient(block, block, labels[rows], kept)[1]
+            batch = noisy(rows)
+            dropout = masks.take(len(rows), self.hidden) if self.dropout else None
+            return mixture.gradient(batch, batch, labels[rows], dropout)[1]
 
-        measure = partial(check, partial(posteriors, mixture), X, y)
-        counted = {"parameters": np.array(sum(each.size for each in mixture.arrays))}
-        yield Snapshot(step=0, progress=0, phase="start", next_phase="epoch", arrays=counted)
-        descent = Descent(self, mixture.arrays, gradient, measure, len(X), rng)
-        for self.n_iter_, done, found in descent:
+        measure = partial(training_metrics, partial(posteriors, mixture), X, y)
+        arrays = {"parameters": np.array(sum(each.size for each in mixture.arrays))}
+        yield Snapshot(step=0, progress=0, phase="start", next_phase="epoch", arrays=arrays)
+        epochs = self.max_iter or default_epochs(len(X))
+        descent = Descent(self, mixture.arrays, gradient, measure, y, rng, epochs)
+        for self.n_iter_, fraction, metrics in descent:
             yield Snapshot(
                 step=self.n_iter_,
-                progress=done,
+                progress=fraction,
                 phase="epoch",
-                next_phase="epoch" if done < 1 else "",
-                metrics=found,
-                arrays=counted,
+                next_phase="epoch" if fraction < 1 else "",
+                metrics=metrics,
+                arrays=arrays,
             )
 
-    def _noise(self, rows: int, columns: int) -> float:
-        """Few rows of many columns need the most; a narrow table would only be blurred."""
-        usual = min(1.0, (20_000 / rows) ** 0.25) * min(1.0, columns / 351) ** 0.6
-        return usual if self.noise is None else self.noise
+    def _start(self, columns: int, rng: np.random.Generator) -> Mixture:
+        return Mixture(Network([]), self._experts(1, columns, rng))
 
-    def _drawn(self, columns: int, rng: np.random.Generator) -> Mixture:
-        sizes = [columns, self.hidden, len(self.classes_)]
-        return Mixture(Network([]), Network.drawn(1, sizes, rng))
+    def _experts(self, count: int, columns: int, rng: np.random.Generator) -> Network:
+        classes = len(self.classes_)
+        # Weights, gradients and Adam's two moments; then the activations of 4,096 rows.
+        values = 4 * self.hidden * (columns + classes) + 4096 * (self.hidden + 2 * classes)
+        require_memory(4 * count * values, f"A network for {classes:,} classes")
+        return Network.random(count, [columns, self.hidden, classes], rng)
 
 
 class MLPMixture(MixtureParams, MLP):
-    def _drawn(self, columns: int, rng: np.random.Generator) -> Mixture:
-        sizes = [columns, self.hidden, len(self.classes_)]
-        gate = drawn_gate(self.gate, columns, self.n_experts, rng)
-        return Mixture(gate, Network.drawn(self.n_experts, sizes, rng))
+    """Perceptrons and a gate, trained together on the mixture's likelihood."""
+
+    def _start(self, columns: int, rng: np.random.Generator) -> Mixture:
+        gate = random_gate(self.gate, columns, self.n_experts, rng)
+        return Mixture(gate, self._experts(self.n_experts, columns, rng))

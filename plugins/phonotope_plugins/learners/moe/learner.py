@@ -7,35 +7,45 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from phonotope.algorithms.augmentation import NoisyRows, default_noise, voice_offsets
+from phonotope.algorithms.blockwise import blockwise
 from phonotope.algorithms.cluster_count import cluster_units
-from phonotope.algorithms.descent import Descent, check
-from phonotope.algorithms.drift import drifts
-from phonotope.algorithms.network import Mixture, Network, drawn_gate
+from phonotope.algorithms.descent import Descent, default_epochs, training_metrics
+from phonotope.algorithms.discriminant import Projection, WeightedRows, discriminant
+from phonotope.algorithms.network import Mixture, Network, random_gate
 from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.errors import InputError
 from phonotope.kernels.search import nearest
 from phonotope.kernels.sums import unit_sums
-from phonotope.plugin.learner import ProbabilisticClassifier, Validation
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Stage
-from phonotope_plugins.learners.mlp.stage import blockwise
-from phonotope_plugins.learners.moe import MoEParams, gating
-from phonotope_plugins.learners.moe.experts import Basis, Experts, View
-from phonotope_plugins.learners.moe.fitting import Ridge, Share, discriminant
-from phonotope_plugins.learners.som.learner import SOM
+from phonotope.plugin import (
+    InputError,
+    Method,
+    ProbabilisticClassifier,
+    Snapshot,
+    Stage,
+    Validation,
+    registry,
+)
+from phonotope.system.memory import require_memory
+from phonotope_plugins.learners.moe import MoEParams, fine_tuning, gating
+from phonotope_plugins.learners.moe.experts import Basis, Experts
+from phonotope_plugins.learners.moe.ridge import Ridge
 
 T = TypeVar("T")
 
+MAX_CLASSES = 500
 _ROWS_FOR_MAP = 300_000
 _MAX_ROWS_PER_EXPERT = 150_000
-_MAX_ROWS_FOR_GATE = 8000
-_MIN_SHARE, _EVENING = 0.02, 0.2
+_ROWS_FOR_GATE = 8000
+_MIN_TRAINING_GATE = 0.02
+"""An expert is trained on the rows for which its gate is at least this."""
+_PRIOR_CORRECTION = 0.2
+"""Least squares favours common classes, so this much of each log prior is taken out again."""
 _MAPPED = 0.2
-"""The share of the run that is past when the map has its clusters."""
+"""The fraction of the run that has passed when the map has its clusters."""
 
 
 class MoE(MoEParams, ProbabilisticClassifier):
-    """`prototypes_` are the means of the map's units, and `unit_clusters_` their experts."""
+    """`prototypes_` are the (units, d) means of the map's units; `unit_clusters_` their experts."""
 
     experts_: Experts | None
     unit_clusters_: Ints
@@ -45,7 +55,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
         if self.experts_ is None:
             return []
         mapped = {"map": self._map.prototypes_, "unit_clusters": self.unit_clusters_}
-        arrays = {"prototypes": self.prototypes_, **mapped, **self.experts_.named()}
+        arrays = {"prototypes": self.prototypes_, **mapped, **self.experts_.to_arrays()}
         return [Stage("experts", arrays, {"lattice": self._map.lattice_.to_json()})]
 
     def working_bytes(self, rows: int, columns: int) -> int:
@@ -53,33 +63,64 @@ class MoE(MoEParams, ProbabilisticClassifier):
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
+        self._require_room(len(X))
         rng = np.random.default_rng(self.random_state)
         self.experts_, self.n_iter_ = None, 1
         self._last = Snapshot(step=0, progress=0, phase="directions", next_phase="map")
-        ones, offsets = np.ones(len(X), np.float32), drifts(X, y, self.drift, rng)
-        every = Share(X, y, len(self.classes_), np.arange(len(X)), ones, offsets)
-        view = yield from self._quietly(discriminant(every, self.n_components))
+        weights, offsets = np.ones(len(X), np.float32), voice_offsets(X, y, self.drift, rng)
+        data = WeightedRows(X, y, len(self.classes_), np.arange(len(X)), weights, offsets)
+        projection = yield from self._stoppable(discriminant(data, self.n_components))
         rows = spread_rows(len(X), _ROWS_FOR_MAP)
-        seen = blockwise(lambda some: view(X[some]), rows, 4096)
-        yield from self._organise(X, rows, seen, rng)
-        centres = self._cluster(len(X), rng)
+        projected = blockwise(lambda some: projection(X[some]), rows, 4096)
+        yield from self._train_map(X, rows, projected, rng)
+        centres = self._cluster_map(len(X), rng)
         yield self._last
         if self.basis == "clusters":
-            yield from self._descend(every, view, seen, rng)
-        else:
-            gate = gating.border_gate(seen[spread_rows(len(seen), 8000)], centres, self.gate, rng)
-            yield from self._regress(every, view, gate, rng)
+            yield from self._train_shared_basis(data, projection, projected.shape[1], rng)
+            return
+        sample = projected[spread_rows(len(projected), _ROWS_FOR_GATE)]
+        gate = gating.border_gate(sample, centres, self.gate, rng)
+        yield from self._train_own_bases(data, projection, gate, rng)
+        if self.fine_tune:
+            yield from self._fine_tune(data, rng)
 
-    def _show(self, phase: str, then: str, progress: float, **more: Any) -> Snapshot:
+    def _require_room(self, rows: int) -> None:
+        classes = len(self.classes_)
+        if classes > MAX_CLASSES:
+            raise InputError(
+                f"The mixture of experts takes {MAX_CLASSES} classes at most, and this data has "
+                f"{classes:,}. Check the label, or use lvq."
+            )
+        # Each expert keeps a Gram matrix, and its outputs for the rows that train the gate.
+        gram = (
+            0 if self.basis == "clusters" else 8 * (min(rows, self._centres(rows)) + classes) ** 2
+        )
+        outputs = 16 * min(rows, _ROWS_FOR_GATE) * classes
+        experts = max(self._expert_counts(rows))
+        require_memory(experts * (gram + outputs), f"A mixture of {experts} experts")
+
+    def _centres(self, rows: int) -> int:
+        return self.n_centres or int(np.clip(700 * (rows / 20_000) ** 0.2, 700, 1400))
+
+    def _expert_counts(self, rows: int) -> list[int]:
+        """Those among which the Davies–Bouldin index chooses."""
+        fewest = int(np.clip(round(rows**0.5 / 12), 2, 16))
+        return [self.n_experts] if self.n_experts else [*range(fewest, 3 * fewest // 2 + 2)]
+
+    def _snapshot(self, phase: str, next_phase: str, progress: float, **fields: Any) -> Snapshot:
+        """The next snapshot, which keeps the last one's map."""
         arrays = dict(self._last.arrays)
         if self.experts_ is not None:
+            arrays |= self.experts_.gate_arrays()
             arrays["parameters"] = np.array(self.experts_.parameters)
-        shown = {"metrics": {}, "arrays": arrays, "step": self._last.step + 1, **more}
-        self._last = replace(self._last, phase=phase, next_phase=then, progress=progress, **shown)
+        fields = {"metrics": {}, "arrays": arrays, "step": self._last.step + 1, **fields}
+        self._last = replace(
+            self._last, phase=phase, next_phase=next_phase, progress=progress, **fields
+        )
         return self._last
 
-    def _quietly(self, work: Generator[None, None, T]) -> Generator[Snapshot, None, T]:
-        """Repeats the last snapshot wherever `work` can pause."""
+    def _stoppable(self, work: Generator[None, None, T]) -> Generator[Snapshot, None, T]:
+        """Repeats the last snapshot wherever `work` can pause, and returns its result."""
         while True:
             try:
                 next(work)
@@ -87,111 +128,156 @@ class MoE(MoEParams, ProbabilisticClassifier):
                 return end.value  # type: ignore[no-any-return]
             yield self._last
 
-    def _organise(
-        self, X: Floats, rows: Ints, seen: Floats, rng: np.random.Generator
+    def _train_map(
+        self, X: Floats, rows: Ints, projected: Floats, rng: np.random.Generator
     ) -> Iterator[Snapshot]:
         side = int(np.clip(max(min(len(X) / 3, 400), len(X) / 10) ** 0.5, 2, 64))
-        self._map = SOM(
+        self._map = registry.find(Method, "som").load()(
             shape=self.shape or (side, side),
             lattice="rect",
             epochs=self.epochs,
             final_radius=0.3,
             random_state=int(rng.integers(2**31)),
         )
-        some = spread_rows(len(seen), 2000)
-        for snapshot in self._map.steps(seen):
+        some = spread_rows(len(projected), 2000)
+        for snapshot in self._map.steps(projected):
             if snapshot.step != self._last.step or self._last.prototypes is None:
-                # Each unit is shown as its nearest row, since a view cannot be undone.
-                shown = X[rows[some[nearest(self._map.prototypes_, seen[some]).units]]]
-                self._last = replace(snapshot, prototypes=shown, phase="map", metrics={})
-            yield replace(self._last, progress=0.8 * _MAPPED * snapshot.progress, next_phase="map")
-        units = nearest(seen, self._map.prototypes_).units
+                # Each unit is shown as its nearest row, since the projection has no inverse.
+                shown = X[rows[some[nearest(self._map.prototypes_, projected[some]).units]]]
+                self._last = Snapshot(
+                    step=snapshot.step,
+                    progress=0,
+                    phase="map",
+                    next_phase="map",
+                    prototypes=shown,
+                    lattice=snapshot.lattice,
+                )
+            yield replace(self._last, progress=0.8 * _MAPPED * snapshot.progress)
+        units = nearest(projected, self._map.prototypes_).units
         sums, counts = unit_sums(X, units, len(shown), rows)
         self.prototypes_ = np.where(counts > 0, sums / counts.clip(1), shown).astype(np.float32)
 
-    def _cluster(self, rows: int, rng: np.random.Generator) -> Floats:
-        units, fewest = self._map.prototypes_, int(np.clip(round(rows**0.5 / 12), 2, 16))
+    def _cluster_map(self, rows: int, rng: np.random.Generator) -> Floats:
+        """Returns the clusters' centres, in the projected space."""
+        units = self._map.prototypes_
         if self.n_experts is not None and self.n_experts >= max(2, len(units)):
             raise InputError(
                 f"{self.n_experts} experts need a map of more than {len(units)} units."
             )
-        tried = [self.n_experts] if self.n_experts else range(fewest, 3 * fewest // 2 + 2)
-        found = cluster_units(units, [min(each, max(1, len(units) - 1)) for each in tried], rng)
-        self.unit_clusters_, centres = found["unit_clusters"], found.pop("cluster_centres")
-        self._show("clusters", "experts", _MAPPED, prototypes=self.prototypes_, arrays=found)
+        counts = [min(each, max(1, len(units) - 1)) for each in self._expert_counts(rows)]
+        arrays = cluster_units(units, counts, rng)
+        self.unit_clusters_, centres = arrays["unit_clusters"], arrays.pop("cluster_centres")
+        self._snapshot("clusters", "experts", _MAPPED, prototypes=self.prototypes_, arrays=arrays)
         return centres
 
-    def _centres(self, rows: int) -> int:
-        return self.n_centres or int(np.clip(700 * (rows / 20_000) ** 0.2, 700, 1400))
-
-    def _regress(
-        self, every: Share, view: View, gate: Network, rng: np.random.Generator
+    def _train_own_bases(
+        self, data: WeightedRows, projection: Projection, gate: Network, rng: np.random.Generator
     ) -> Iterator[Snapshot]:
-        """Stretches of rows stay out of the experts until they have set sharpness and gate."""
-        X, y, count = every.X, every.y, gate.arrays[-1].shape[2]
-        gates = blockwise(lambda rows: gate.shares(view(rows))[0], X, 4096)
-        stretch = every.rows // max(1, min(200, len(X) // 100))
-        held = stretch % max(8, len(X) // _MAX_ROWS_FOR_GATE) == 1
+        """Fits each expert by ridge regression, then the gate.
+
+        Some blocks of rows stay out of the experts until they have calibrated the softmax and
+        given the gate the experts' likelihoods on rows that those have not seen.
+        """
+        X, y, count = data.X, data.y, gate.arrays[-1].shape[2]
+        end = 0.4 if self.fine_tune else 1.0
+        gates = blockwise(lambda rows: gate.probabilities(projection(rows))[0], X, 4096)
+        block = data.rows // max(1, min(200, len(X) // 100))
+        held = block % max(8, len(X) // _ROWS_FOR_GATE) == 1
         held[0] |= not held.any()
         candidates = self.prototypes_
         if self.basis == "rows":
             candidates = X[rng.integers(len(X), size=len(candidates))]
-        claims = gate.layers(view(candidates))[-1][0]
-        owned = np.argsort(claims.max(axis=1, keepdims=True) - claims, axis=0, kind="stable")
-        bases, ridges, kept_back = [], [], []
+        logits = gate.forward(projection(candidates))[-1][0]
+        ranked = np.argsort(logits.max(axis=1, keepdims=True) - logits, axis=0, kind="stable")
+        bases, ridges, held_parts = [], [], []
         for expert in range(count):
-            own = np.flatnonzero(gates[:, expert] >= min(_MIN_SHARE, gates[:, expert].max()))
-            own = own[spread_rows(len(own), _MAX_ROWS_PER_EXPERT)]
-            share = replace(every, rows=own, weights=gates[own, expert])
-            own_view = yield from self._quietly(discriminant(share, self.n_components))
-            centres = candidates[owned[: self._centres(len(X)), expert]]
-            bases.append(Basis.around(own_view, centres, share.sample(256), self.width))
-            ridges.append(Ridge(bases[-1], share, self.alpha))
-            yield from self._quietly(ridges[-1].add(share.part(np.flatnonzero(~held[own]))))
-            kept_back.append(share.part(np.flatnonzero(held[own])))
-            done = _MAPPED + (0.9 - _MAPPED) * (expert + 1) / count
-            yield self._show("experts", "experts" if expert + 1 < count else "gate", done)
-
-        def assembled(sharpness: float) -> Experts:
-            weights, biases = zip(*(ridge.solve() for ridge in ridges), strict=True)
-            # Least squares favours common classes; the softmax takes some of that back.
-            evened = sharpness * np.array(biases) - _EVENING * np.log(np.bincount(y)) * (
-                sharpness > 1
+            rows = np.flatnonzero(
+                gates[:, expert] >= min(_MIN_TRAINING_GATE, gates[:, expert].max())
             )
-            arrays = [sharpness * np.array(weights), evened[:, None]]
-            return Experts(view, bases, Mixture(gate, Network([a.astype("f4") for a in arrays])))
+            rows = rows[spread_rows(len(rows), _MAX_ROWS_PER_EXPERT)]
+            own = replace(data, rows=rows, weights=gates[rows, expert])
+            own_projection = yield from self._stoppable(discriminant(own, self.n_components))
+            centres = candidates[ranked[: self._centres(len(X)), expert]]
+            bases.append(Basis.around(own_projection, centres, own.sample(256), self.width))
+            ridges.append(Ridge(bases[-1], own, self.alpha))
+            yield from self._stoppable(ridges[-1].add(own.subset(np.flatnonzero(~held[rows]))))
+            held_parts.append(own.subset(np.flatnonzero(held[rows])))
+            progress = _MAPPED + (0.9 * end - _MAPPED) * (expert + 1) / count
+            yield self._snapshot("experts", "experts" if expert + 1 < count else "gate", progress)
 
-        draft = assembled(1)
-        scores = np.array([blockwise(partial(draft.scores, k), X[held]) for k in range(count)])
-        sharpness = gating.best_sharpness(gates[held], scores, y[held])
-        for ridge, share in zip(ridges, kept_back, strict=True):
-            yield from self._quietly(ridge.add(share))
-        self.experts_ = assembled(sharpness)
+        def assembled(scale: float, shift: Floats | float) -> Experts:
+            weights, biases = map(np.array, zip(*(each.solve() for each in ridges), strict=True))
+            arrays = [scale * weights, (scale * biases + shift)[:, None]]
+            outputs = Network([np.ascontiguousarray(each, np.float32) for each in arrays])
+            return Experts(projection, bases, Mixture(gate, outputs))
+
+        draft = assembled(1, 0)
+        outputs = np.array([blockwise(partial(draft.logits, k), X[held]) for k in range(count)])
+        scale = gating.best_logit_scale(gates[held], outputs, y[held])
+        for ridge, part in zip(ridges, held_parts, strict=True):
+            yield from self._stoppable(ridge.add(part))
+        self.experts_ = assembled(scale, -_PRIOR_CORRECTION * np.log(np.bincount(y)))
         if self.gate != "untrained":
-            likelihoods = gating.true_shares(sharpness * scores, y[held])
-            for loss in gating.train_gate(gate, view(X[held]), likelihoods):
-                yield self._show("gate", "gate", 0.95, metrics={"validation_loss": loss})
-        yield self._show("gate", "", 1, metrics=check(self.experts_.posteriors, X, y))
+            likelihoods = gating.likelihoods(scale * outputs, y[held])
+            for loss in gating.train_gate(gate, projection(X[held]), likelihoods):
+                metrics = {"gate_training_loss": loss}
+                yield self._snapshot("gate", "gate", 0.95 * end, metrics=metrics)
+        metrics = training_metrics(self.experts_.posteriors, X, y)
+        yield self._snapshot("gate", "epoch" if self.fine_tune else "", end, metrics=metrics)
 
-    def _descend(
-        self, every: Share, view: View, seen: Floats, rng: np.random.Generator
+    def _fine_tune(self, data: WeightedRows, rng: np.random.Generator) -> Iterator[Snapshot]:
+        assert self.experts_ is not None
+        experts, X = self.experts_, data.X
+        noise = default_noise(*X.shape) if self.noise is None else self.noise
+        noisy = NoisyRows(X, data.offsets, noise, rng)
+        min_gate = min(_MIN_TRAINING_GATE, 0.5 / len(experts.bases))
+        arrays = fine_tuning.trainable(experts)
+        # Each array moves in proportion to its own size; an untrained gate stays as it is.
+        scales = [float(np.sqrt(np.square(each).sum() / max(1, each.size))) for each in arrays]
+        if self.gate == "untrained":
+            layers = len(experts.mixture.gate.arrays)
+            scales[:layers], scales[layers + 2] = [0.0] * layers, 0.0
+        yield from self._descend(
+            Descent(
+                MoEParams(learning_rate=self.learning_rate, weight_decay=0),
+                arrays,
+                lambda rows: fine_tuning.gradient(experts, noisy(rows), data.y[rows], min_gate)[1],
+                partial(training_metrics, experts.posteriors, X, data.y),
+                data.y,
+                rng,
+                self.fine_tune,
+                scales,
+            )
+        )
+
+    def _train_shared_basis(
+        self, data: WeightedRows, projection: Projection, inputs: int, rng: np.random.Generator
     ) -> Iterator[Snapshot]:
-        X, y, count = every.X, every.y, int(self.unit_clusters_.max()) + 1
+        """The paper's model: all experts share the cluster means as their centres."""
+        X, y, count = data.X, data.y, int(self.unit_clusters_.max()) + 1
         sums, sizes = unit_sums(self.prototypes_, self.unit_clusters_, count)
-        means = (sums / sizes.clip(1)).astype(np.float32)
-        basis = Basis.around(view, means, X, self.width)
-        gate = drawn_gate(self.gate, seen.shape[1], count, rng)
-        mixture = Mixture(gate, Network.drawn(count, [count, every.classes], rng))
-        # Where the basis functions are dead, only their biases can tell the experts apart.
-        mixture.experts.arrays[1] += rng.normal(0, 1, (count, 1, every.classes))
-        self.experts_ = Experts(view, [basis], mixture)
+        basis = Basis.around(projection, (sums / sizes.clip(1)).astype(np.float32), X, self.width)
+        gate = random_gate(self.gate, inputs, count, rng)
+        mixture = Mixture(gate, Network.random(count, [count, data.classes], rng))
+        # Where the basis functions are all zero, only their biases can tell the experts apart.
+        mixture.experts.arrays[1] += rng.normal(0, 1, (count, 1, data.classes))
+        self.experts_ = Experts(projection, [basis], mixture)
         fixed = len(gate.arrays) if self.gate == "untrained" else 0
 
         def gradient(rows: Ints) -> list[Floats]:
-            return mixture.gradient(view(X[rows]), basis(X[rows]), y[rows])[1][fixed:]
+            return mixture.gradient(projection(X[rows]), basis(X[rows]), y[rows])[1][fixed:]
 
-        measure, first = partial(check, self.experts_.posteriors, X, y), self._last.step
-        descent = Descent(self, mixture.arrays[fixed:], gradient, measure, len(X), rng)
-        for self.n_iter_, done, found in descent:
-            progress, step = 1 - (1 - _MAPPED) * (1 - done), first + self.n_iter_
-            yield self._show("epoch", "epoch" * (done < 1), progress, metrics=found, step=step)
+        measure = partial(training_metrics, self.experts_.posteriors, X, y)
+        epochs, arrays = self.max_iter or default_epochs(len(X)), mixture.arrays[fixed:]
+        yield from self._descend(Descent(self, arrays, gradient, measure, y, rng, epochs))
+
+    def _descend(self, descent: Descent) -> Iterator[Snapshot]:
+        first_step, remaining = self._last.step, 1 - self._last.progress
+        for self.n_iter_, fraction, metrics in descent:
+            yield self._snapshot(
+                "epoch",
+                "epoch" if fraction < 1 else "",
+                1 - remaining * (1 - fraction),
+                metrics=metrics,
+                step=first_step + self.n_iter_,
+            )

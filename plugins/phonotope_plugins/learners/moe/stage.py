@@ -2,41 +2,42 @@
 
 import numpy as np
 
-from phonotope.algorithms.network import onnx_mixed
+from phonotope.algorithms.blockwise import blockwise
+from phonotope.algorithms.discriminant import Projection
 from phonotope.kernels.search import nearest
 from phonotope.model.stages import require_complete
-from phonotope.plugin.onnx_graph import Graph
-from phonotope.plugin.stage import Analysis, Stage
-from phonotope_plugins.learners.mlp.stage import blockwise
-from phonotope_plugins.learners.moe.experts import ASLEEP, Basis, Experts, View
+from phonotope.plugin import Analysis, Graph, Stage
+from phonotope.plugin.onnx_network import add_mixing, add_network
+from phonotope_plugins.learners.moe.experts import Basis, Experts
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
     require_complete(analysis.rows)
-    experts = Experts.named_in(stage.arrays)
+    experts = Experts.from_arrays(stage.arrays)
     analysis.set_posteriors(experts.posteriors(analysis.rows))
-    analysis.units = nearest(blockwise(experts.view, analysis.rows), stage.arrays["map"]).units
+    projected = blockwise(experts.projection, analysis.rows)
+    analysis.units = nearest(projected, stage.arrays["map"]).units
 
 
 def onnx(stage: Stage, graph: Graph) -> None:
-    experts, rows = Experts.named_in(stage.arrays), graph.rows
+    experts, rows = Experts.from_arrays(stage.arrays), graph.rows
 
-    def seen(view: View) -> str:
-        moved = graph.op("Sub", rows, view.origin)
-        return graph.op("MatMul", moved, view.directions) if view.directions.size else moved
+    def projected(projection: Projection) -> str:
+        centred, directions = graph.op("Sub", rows, projection.origin), projection.directions
+        return graph.op("MatMul", centred, directions) if directions.size else centred
 
     def activations(basis: Basis) -> str:
-        graph.rows = seen(basis.view)
-        scores = graph.op("Mul", graph.squared_distances(basis.centres), -basis.sharpness)
+        graph.rows = projected(basis.projection)
+        scores = graph.op("Mul", graph.squared_distances(basis.centres), -basis.gamma)
         return graph.op("Unsqueeze", graph.op("Exp", scores), [0])
 
     inputs = graph.op("Concat", *map(activations, experts.bases), axis=0)
-    graph.rows = seen(experts.view)
+    graph.rows = projected(experts.projection)
     distances = graph.squared_distances(stage.arrays["map"])
     graph.outputs["units"] = graph.op("ArgMin", distances, axis=1, keepdims=0)
-    gates = graph.op("Squeeze", experts.mixture.gate.onnx(graph, graph.rows), [0])
+    gates = graph.op("Squeeze", add_network(graph, experts.mixture.gate, graph.rows), [0])
     if not experts.shared:
-        least = np.float32(min(ASLEEP, 0.5 / len(experts.bases)))
-        gates = graph.op("Where", graph.op("Greater", gates, least), gates, 0.0)
+        active = graph.op("Greater", gates, np.float32(experts.min_gate))
+        gates = graph.op("Where", active, gates, 0.0)
         gates = graph.op("Div", gates, graph.op("ReduceSum", gates, [1]))
-    onnx_mixed(graph, gates, experts.mixture.experts.onnx(graph, inputs))
+    add_mixing(graph, gates, add_network(graph, experts.mixture.experts, inputs))

@@ -12,12 +12,11 @@ from phonotope.data.frontend import Features, FrontEnd
 from phonotope.errors import InputError
 from phonotope.kernels.sums import unit_sums
 from phonotope.kernels.threads import in_parallel, single_blas, thread_count
+from phonotope.plugin import Method, registry
 from phonotope.plugin.pipeline import Pipeline
 from phonotope.plugin.snapshot import Snapshot
 from phonotope.plugin.stage import UNSURE, Answer, Stage
 from phonotope.system.memory import require_memory
-from phonotope_plugins.learners.kmeans.learner import KMeans
-from phonotope_plugins.learners.mlp.learner import MLP
 from phonotope_plugins.pipelines.language import LanguageParams, material
 from phonotope_plugins.pipelines.language.documents import Tokeniser, directions_of
 from phonotope_plugins.pipelines.language.material import Clip
@@ -107,7 +106,9 @@ class LanguageID(LanguageParams, Pipeline):
         frames, labels = np.concatenate(samples), np.concatenate(languages)
         origin, directions = frame_view(frames, labels, self.discriminant)
         count = min(self.n_clusters, len(frames) // 8)
-        means = KMeans(n_clusters=count, max_iter=15, random_state=int(rng.integers(2**31)))
+        means = registry.find(Method, "kmeans").load()(
+            n_clusters=count, max_iter=15, random_state=int(rng.integers(2**31))
+        )
         for snapshot in means.steps((frames - origin) @ directions):
             last = replace(snapshot, progress=0.6 * snapshot.progress, prototypes=None)
             yield replace(last, next_phase=last.next_phase or "documents")
@@ -148,6 +149,8 @@ class LanguageID(LanguageParams, Pipeline):
         if self.classifier == "knn":
             arrays["neighbours"] = directions
         elif self.classifier == "ann":
-            network = MLP(hidden=32, noise=0.5, random_state=self.random_state)
-            arrays |= network.fit(directions, labels).mixture_.experts.named("network")
+            network = registry.find(Method, "mlp").load()(
+                hidden=32, noise=0.5, random_state=self.random_state
+            )
+            arrays |= network.fit(directions, labels).mixture_.experts.to_arrays("network")
         return arrays

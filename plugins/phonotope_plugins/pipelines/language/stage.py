@@ -64,7 +64,8 @@ def _evidence(stage: Stage, point: Floats, cosines: Floats) -> Floats:
             return 2 * votes / len(near) + 0.01 * cosines
         case "ann":
             return np.asarray(
-                np.log(Network.named_in(arrays, "network").shares(direction[None])[0, 0]) / 3
+                np.log(Network.from_arrays(arrays, "network").probabilities(direction[None])[0, 0])
+                / 3
             )
     return 2.5 * cosines
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from phonotope.algorithms.class_distances import CODEBOOK_ARRAYS, class_distances
 from phonotope.arrays import Array, Floats, Ints
-from phonotope.kernels.search import nearest
 from phonotope.plugin.stage import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.tiers import QUASI, label_frames
 
@@ -16,7 +16,7 @@ _LEAST = 1e-6
 def quasi_stage(classifier: Sequence[Stage], temperature: float) -> Stage:
     arrays = classifier[-1].arrays
     labelled = "prototypes" in arrays and "labels" in arrays
-    kept = {name: arrays[name] for name in ("prototypes", "labels")} if labelled else {}
+    kept = {name: arrays[name] for name in CODEBOOK_ARRAYS if name in arrays} if labelled else {}
     return Stage("quasi-phonemes", kept, {"temperature": temperature})
 
 
@@ -24,14 +24,10 @@ def class_scores(stage: Stage, analysis: Analysis) -> Floats:
     """(frames, classes), higher for the likelier: from posteriors, else distances, else labels."""
     if analysis.posteriors is not None:
         return np.asarray(np.log(analysis.posteriors + np.float32(_LEAST)))
-    scores = np.full((len(analysis.rows), len(analysis.classes)), -np.inf, dtype=np.float32)
-    if "prototypes" not in stage.arrays:
-        chosen = np.arange(scores.shape[1]) == np.asarray(analysis.labels)[:, None]
-        return np.asarray(chosen.astype(np.float32))
-    prototypes, labels = stage.arrays["prototypes"], stage.arrays["labels"]
-    for label in np.unique(labels[labels >= 0]):
-        scores[:, label] = -np.sqrt(nearest(analysis.rows, prototypes[labels == label]).distances)
-    return scores
+    if "prototypes" in stage.arrays:
+        return -np.sqrt(class_distances(analysis.rows, stage.arrays, len(analysis.classes)))
+    chosen = np.arange(len(analysis.classes)) == np.asarray(analysis.labels)[:, None]
+    return np.asarray(chosen.astype(np.float32))
 
 
 def log_posteriors(scores: Floats, temperature: float) -> Floats:
