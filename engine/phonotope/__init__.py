@@ -50,6 +50,7 @@ def evaluate(
     label: str | None = None,
     options: dict[str, Any] | None = None,
     label_mapping: dict[str, str] | None = None,
+    abx: bool = False,
 ) -> dict[str, Any]:
     """Scores on the held-out part of the model's own data, or on what is new in other data.
 
@@ -59,7 +60,7 @@ def evaluate(
 
     named = [fspath(path) for path in paths]
     return evaluation.evaluate(
-        model, named, label=label, options=options, label_mapping=label_mapping
+        model, named, label=label, options=options, label_mapping=label_mapping, abx=abx
     ).as_json()
 
 

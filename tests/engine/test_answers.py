@@ -60,7 +60,8 @@ def test_blanking_reordering_or_appending_rows_changes_no_other_answer(
 
 
 def test_the_answer_table_has_truth_distance_position_and_the_rows_own_columns(tmp_path):
-    (model := vowel_model("som")).save(tmp_path / "map.npz")
+    model = phonotope.train("som", "example:vowels", params={"max_clusters": 4})
+    model.save(tmp_path / "map.npz")
     trained = model.scores.metrics
     cli("apply", tmp_path / "map.npz", "example:vowels", "-o", tmp_path / "a.csv")
     rows = read(tmp_path / "a.csv")

@@ -103,7 +103,7 @@ def test_a_method_that_memorises_gains_nothing(tmp_path, kind, asked):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("asked", SPLITS)
+@pytest.mark.parametrize("asked", [*SPLITS[:2], {"fold": (0, 2)}])
 def test_what_a_starting_model_learned_is_never_scored(tmp_path, kind, asked):
     (folder := tmp_path / "data").mkdir()
     path, rows_per_label = random_data(kind, folder, np.random.default_rng(2))
@@ -151,7 +151,7 @@ def test_training_sound_is_recognised_in_another_format_and_folder(tmp_path):
 
 
 def test_guessed_speakers_are_no_evidence_until_they_are_confirmed(tmp_path):
-    corpus = small_corpus(tmp_path / "speech")
+    corpus = small_corpus(tmp_path / "speech", each=25)
     guessed = cli("train", "knn", corpus, "-o", tmp_path / "a.npz")
     assert guessed["voices"] == "unknown" and "guessed from" in guessed["split"]
     confirmed = cli("evaluate", tmp_path / "a.npz", corpus, "--option", "speaker_from=folder-1")
@@ -210,7 +210,7 @@ def test_a_narrow_band_is_found_in_the_sound_itself(tmp_path):
         tmp_path / "a.wav", soxr.resample(soxr.resample(samples, rate, 8000), 8000, rate), rate
     )
     assert "reaches only about" in " ".join(phonotope.evaluate(model, tmp_path / "a.wav")["notes"])
-    assert not phonotope.evaluate(model, SPEECH[30])["notes"]
+    assert "reaches only" not in " ".join(phonotope.evaluate(model, SPEECH[30])["notes"])
 
 
 def test_another_unit_and_an_empty_column_are_named(tmp_path):

@@ -13,6 +13,7 @@ from phonotope_app.cli.options import map_option, options_of, reader_options
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @reader_options
 @map_option
+@click.option("--abx", is_flag=True, help="Add the ABX errors of the units, on labelled speech.")
 @yes_option
 @json_option
 def evaluate(model: str, paths: tuple[str, ...], yes: bool, as_json: bool, **given: Any) -> None:
@@ -24,7 +25,7 @@ def evaluate(model: str, paths: tuple[str, ...], yes: bool, as_json: bool, **giv
     from phonotope.evaluation import evaluate as evaluation
 
     loaded, options = model_for_audio(model, yes), options_of(given["options"], given["roles"])
-    chosen = {key: given[key] for key in ("label", "label_mapping")}
+    chosen = {key: given[key] for key in ("label", "label_mapping", "abx")}
     with progress() as report:
         scores = evaluation.evaluate(loaded, paths, options=options, report=report, **chosen)
     show(scores.as_json(), as_json)

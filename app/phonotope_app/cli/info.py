@@ -109,7 +109,9 @@ def _of_project(path: str, as_json: bool) -> dict[str, Any]:
         notes += [f"{run.name}: {why}" for run in project.runs if (why := run.missing_plugin())]
         return {
             "kind": "project",
-            "data": [stored_path(project, each) for each in project.paths],
+            "data": [
+                stored_path(project, each) for data in project.datasets for each in data.paths
+            ],
             "takes": len(project.takes),
             "runs": runs if as_json else [run["name"] for run in runs],
             "notes": notes,

@@ -11,6 +11,7 @@ from phonotope.data.dataset import Dataset
 from phonotope.data.items import Items
 from phonotope.data.sources import dataset_name
 from phonotope.errors import InputError
+from phonotope.evaluation.abx import abx_metrics
 from phonotope.evaluation.model_data import data_notes, open_for, rows_for
 from phonotope.evaluation.scoring import score_recordings, score_rows
 from phonotope.evaluation.training_record import scored_rows
@@ -26,12 +27,14 @@ def evaluate(
     options: Mapping[str, Any] | None = None,
     label_mapping: Mapping[str, str] | None = None,
     name: str | None = None,
+    abx: bool = False,
     report: Report = unreported,
 ) -> Scores:
     """Scores on the held-out part of the model's own data, or on what is new in other data.
 
     `label_mapping` gives labels of the data a class of the model, or with empty text none, in
-    place of the usual mapping. `name` is what the scores call the data.
+    place of the usual mapping. `name` is what the scores call the data. `abx` adds the ABX errors
+    of the model's units.
     """
     data, label = open_for(model, paths, options, label=label, report=report)
     if model.hook("score") is None:
@@ -56,6 +59,11 @@ def evaluate(
         raise InputError(
             f"No row of {name} is labelled with one of the model's classes ({classes}). {own}"
         )
+    if abx:
+        if not isinstance(data, Dataset):
+            raise InputError("ABX scores the units of a map or codebook, and this is a pipeline.")
+        errors = abx_metrics(model, data, scored.rows, report)
+        scores = msgspec.structs.replace(scores, metrics=scores.metrics | errors)
     return with_notes(scores, *data_notes(model, data), *scored.notes)
 
 
