@@ -94,7 +94,11 @@ class Encoder(EncoderParams, FrontEnd):
 
         logger.info("Loading %s up to block %d in %s", self.model, self.block, self.precision)
         config = self.checkpoint.config
-        graph = layers.EncoderGraph(self.checkpoint.tensors(), int8=self.precision == "int8")
+        graph = layers.EncoderGraph(
+            self.checkpoint.tensors(),
+            int8=self.precision == "int8",
+            grouped=not isinstance(config, WhisperConfig),
+        )
         try:
             if isinstance(config, WhisperConfig):
                 encode = whisper.build(graph, config, self.block)

@@ -15,6 +15,7 @@ from phonotope.plugin import Graph
 # Without VNNI, x86 adds each pair of uint8 × int8 products in 16 bits, with saturation. With
 # weights within ±64 a pair is at most 2 · 255 · 64 = 32,640, so every processor sums exactly.
 MAX_INT8_WEIGHT = 64
+GROUP_SIZE = 64
 _CONTRIB = "com.microsoft"
 _OPSET, _IR_VERSION = 18, 9
 _MAX_INLINE_VALUES = 1024
@@ -26,12 +27,29 @@ def quantise(matrix: Floats) -> tuple[Array, Floats]:
     return np.rint(matrix / scales).astype(np.int8), scales
 
 
-class EncoderGraph(Graph):
-    """Each method adds a layer that reads the tensor `x`, and returns its output's name."""
+def quantise_groups(matrix: Floats) -> tuple[Array, Floats]:
+    """An (inputs, outputs) matrix with a scale for each group of inputs to each output.
 
-    def __init__(self, tensors: Mapping[str, Floats], *, int8: bool) -> None:
+    Returns uint8 values (outputs, groups, GROUP_SIZE) with the zero at 128, and the flat scales.
+    onnxruntime's kernels for this layout sum in 32 bits, so they may use the whole range.
+    """
+    rows = np.pad(matrix.T, ((0, 0), (0, -len(matrix) % GROUP_SIZE)))
+    groups = rows.reshape(len(rows), -1, GROUP_SIZE)
+    scales = np.maximum(np.abs(groups).max(axis=2, keepdims=True) / 127, np.float32(1e-30))
+    return (np.rint(groups / scales) + 128).astype(np.uint8), scales.ravel()
+
+
+class EncoderGraph(Graph):
+    """Each method adds a layer that reads the tensor `x`, and returns its output's name.
+
+    With `int8`, the input of each matrix product is quantised as it is computed. It has one scale
+    for the whole window, which is fastest, or with `grouped` one for each group of values in a
+    frame, which a model needs if its channels differ greatly in size.
+    """
+
+    def __init__(self, tensors: Mapping[str, Floats], *, int8: bool, grouped: bool) -> None:
         super().__init__()
-        self.tensors, self.int8 = tensors, int8
+        self.tensors, self.int8, self.grouped = tensors, int8, grouped
 
     def bias(self, name: str) -> Floats:
         """The bias of a linear or convolutional layer; zeros if it has none."""
@@ -78,7 +96,9 @@ class EncoderGraph(Graph):
     def attention(self, x: str, name: str, heads: int, score_bias: str | None = None) -> str:
         """Multi-head self-attention. `score_bias` is (1, heads, frames, frames)."""
         projected = self.linear(x, *(f"{name}.{part}_proj" for part in "qkv"))
-        inputs = self.ops("Split", 3, self.op("Unsqueeze", projected, [0]), axis=2, num_outputs=3)
+        inputs = [
+            *self.ops("Split", 3, self.op("Unsqueeze", projected, [0]), axis=2, num_outputs=3)
+        ]
         if score_bias:
             inputs += ["", "", score_bias]  # The two inputs left out are a bias and a mask.
         mixed = self.op(f"{_CONTRIB}.MultiHeadAttention", *inputs, num_heads=heads)
@@ -93,9 +113,20 @@ class EncoderGraph(Graph):
         arrange: Callable[[str], str] = lambda rows: rows,
         exact: bool = False,
     ) -> str:
-        """`arrange(x) @ matrix + bias`. In int8, `x` is scaled to its range in each window."""
+        """`arrange(x) @ matrix + bias`."""
         if exact or not self.int8:
             return self.op("Gemm", arrange(x), matrix, bias)
+        if self.grouped:
+            values, scales = quantise_groups(matrix)
+            return self.op(
+                f"{_CONTRIB}.MatMulNBits",
+                *(arrange(x), self.constant(values, np.uint8), scales, "", "", bias),
+                K=matrix.shape[0],
+                N=matrix.shape[1],
+                bits=8,
+                block_size=GROUP_SIZE,
+                accuracy_level=4,  # The input is quantised too.
+            )
         values, scales = quantise(matrix)
         rows, scale, zero = self.ops("DynamicQuantizeLinear", 3, x)
         inputs = arrange(rows), self.constant(values, np.int8), scale, scales, zero, "", bias

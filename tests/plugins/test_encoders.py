@@ -1,0 +1,151 @@
+"""The pretrained front ends. `encoders/make_reference.py` computed the frames with transformers."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.numpy import load_file, save_file
+
+import phonotope
+from phonotope.audio.files import read_audio
+from phonotope.data.frontend import Features
+from phonotope_plugins.features.encoders import hub
+from phonotope_plugins.features.encoders.layers import quantise
+from tests.helpers import SPEECH, cli, need_whisper, refusal
+
+MODELS = Path(__file__).with_name("encoders")
+REFERENCE = dict(np.load(MODELS / "reference.npz"))
+ROWS = [0, 37, 98]
+CLIP = read_audio(SPEECH[0].with_name("vm-sorry.flac"), 16_000)[:32_000]
+VARIANTS = sorted(path.parent.name for path in MODELS.glob("*/config.json"))
+
+
+def small(variant, **settings):
+    name = "whisper-base" if variant.startswith("whisper") else "wav2vec2"
+    return Features(name, {"model": str(MODELS / variant), "block": 2} | settings)
+
+
+def relative_error(found, wanted):
+    return np.linalg.norm(found - wanted) / np.linalg.norm(wanted)
+
+
+@pytest.mark.parametrize(
+    ("name", "block"), [("whisper", 3), ("whisper-base", 4), ("whisper-small", 8), ("wav2vec2", 6)]
+)
+def test_published_encoders_agree_with_transformers(name, block):
+    need_whisper(name)
+    for precision, tolerance in (("float32", 1e-4), ("int8", 0.15)):
+        found = Features(name, {"block": block, "precision": precision}).build().frames(CLIP)
+        assert relative_error(found[ROWS], REFERENCE[name]) < tolerance
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_architecture_agrees_with_transformers(variant):
+    for precision, tolerance in (("float32", 1e-4), ("int8", 0.15)):
+        found = small(variant, precision=precision).build().frames(CLIP)
+        assert found.shape == (100 if variant.startswith("whisper") else 99, 16)
+        assert relative_error(found[ROWS], REFERENCE[variant]) < tolerance
+
+
+@given(
+    variant=st.sampled_from(["wavlm", "whisper-128-bands"]),
+    length=st.integers(0, 32_000),
+    cuts=st.lists(st.integers(0, 32_000), max_size=8),
+    margin=st.sampled_from([0, 0.1]),
+)
+def test_blocks_of_any_size_give_the_same_frames(variant, length, cuts, margin):
+    front_end = small(variant, window=0.5, margin=margin).build()
+    stream = front_end.stream()
+    parts = [*map(stream.push, np.split(CLIP[:length], sorted(cuts))), stream.finish()]
+    np.testing.assert_array_equal(np.concatenate(parts), front_end.frames(CLIP[:length]))
+    overhang = 80 if variant == "wavlm" else 0
+    assert sum(map(len, parts)) == max(0, length - overhang) // 320
+
+
+@pytest.mark.parametrize("variant", ["hubert", "whisper-128-bands"])
+def test_frames_depend_on_neither_the_level_nor_sound_beyond_the_reach(variant):
+    front_end = small(variant, window=0.5, margin=0.1, precision="float32").build()
+    whole = front_end.frames(CLIP)
+    assert relative_error(front_end.frames(CLIP * 0.03), whole) < 1e-4
+    clicked = CLIP.copy()
+    clicked[16_000] = 1
+    changed = (front_end.frames(clicked) != whole).any(axis=1)
+    assert 0.3 < np.abs(front_end.times(len(whole))[changed] - 1).max() <= front_end.reach
+
+
+def test_int8_products_cannot_saturate_sixteen_bits():
+    matrix = np.random.default_rng(0).standard_cauchy((64, 32)).astype(np.float32)
+    values, scales = quantise(matrix)
+    assert 2 * 255 * np.abs(values.astype(int)).max() <= np.iinfo(np.int16).max
+    assert (np.abs(values * scales - matrix) <= 0.501 * scales).all()
+
+
+def test_a_model_refuses_other_weights_and_takes_its_own_from_a_new_folder(tmp_path):
+    folder = shutil.copytree(MODELS / "wavlm", tmp_path / "encoder")
+    settings = ["--feature-set", f"model={folder}"]
+    model = tmp_path / "units.npz"
+    front_end = ["--features", "wav2vec2", *settings, "--feature-set", "block=1"]
+    cli("train", "kmeans", *SPEECH[:2], *front_end, "--set", "n_clusters=4", "-o", model)
+    assert len(phonotope.load(model).features.settings["digest"]) == 64
+    units = phonotope.load(model).analyse(SPEECH[3]).units
+
+    tensors = load_file(folder / "model.safetensors")
+    tensors["encoder.layer_norm.bias"] += 1
+    save_file(tensors, folder / "model.safetensors")
+    assert "not those that the model was trained with" in refusal("apply", model, SPEECH[3])
+
+    shutil.rmtree(folder)
+    assert "neither a folder nor a hub name" in refusal("apply", model, SPEECH[3])
+    cli("fetch", "wav2vec2", *settings, "--from", MODELS / "wavlm")
+    np.testing.assert_array_equal(phonotope.load(model).analyse(SPEECH[3]).units, units)
+
+
+def test_nothing_is_downloaded_without_consent(monkeypatch, tmp_path):
+    asked = []
+
+    def download(self, file, report=None):
+        asked.append((self.repository, file))
+        return MODELS / "hubert" / file
+
+    monkeypatch.setattr(hub.HubModel, "download", download)
+    command = ["train", "kmeans", SPEECH[0], "--features", "wav2vec2", "-o", tmp_path / "m.npz"]
+    command += ["--feature-set", "model=example/hubert", "--feature-set", "block=1"]
+    assert "phonotope fetch wav2vec2 --feature-set model=example/hubert" in refusal(*command)
+    assert not asked
+    cli(*command, "--yes")
+    assert asked == [("example/hubert", "config.json"), ("example/hubert", "model.safetensors")]
+
+
+def test_unusable_checkpoints_are_refused_with_the_cause(tmp_path):
+    def refused(name="wav2vec2", **settings):
+        with pytest.raises(phonotope.InputError) as caught:
+            Features(name, {"model": str(tmp_path), "block": 1} | settings).build().frames(CLIP)
+        return str(caught.value)
+
+    (tmp_path / "pytorch_model.bin").touch()
+    assert "Pickled weights" in refused()
+    (tmp_path / "model.safetensors").write_bytes(b"not weights")
+    assert "no readable config.json" in refused()
+    config = json.loads((MODELS / "wavlm" / "config.json").read_text())
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    assert "cannot be read as weights" in refused()
+    assert "cannot be read as weights" in refusal("fetch", "whisper", "--from", tmp_path)
+    shutil.copy(MODELS / "hubert" / "model.safetensors", tmp_path)
+    assert "have no tensor" in refused()
+    assert "has 2 blocks" in refused(block=3)
+    assert "model_type" in refused("whisper-base")
+    other_whisper = MODELS / "whisper-128-bands"
+    assert "is not openai/whisper-base" in refusal("fetch", "whisper-base", "--from", other_whisper)
+
+
+def test_the_two_bars_of_a_xet_download_give_one_rising_fraction():
+    fractions = []
+    bar = hub.progress_bar_class(lambda fraction, _: fractions.append(fraction), "Downloading")
+    written, received = bar(total=1000), bar(total=1000)
+    for each, count in ((received, 300), (written, 100), (received, 300), (written, 900)):
+        each.update(count)
+    assert fractions == [0.3, 0.3, 0.6, 1.0]
