@@ -1,10 +1,13 @@
-"""Linear prediction on many frames at once: x[n] ≈ Σ a[k] · x[n − 1 − k]. All is float64."""
+"""Linear prediction on many frames at once: x[n] ≈ Σ a[k] · x[n − 1 − k]. All is float64.
+
+The autocorrelation method of Makhoul (1975), "Linear prediction: a tutorial review".
+"""
 
 import numpy as np
 
 from phonotope.arrays import Floats
 
-_NOISE_SHARE = 1e-6  # White noise 60 dB down keeps a pure tone's filter stable in float32.
+_NOISE_FRACTION = 1e-6  # White noise 60 dB down keeps a pure tone's filter stable in float32.
 _SILENCE = 1e-12
 
 
@@ -19,7 +22,7 @@ def autocorrelation(frames: Floats, order: int) -> Floats:
 def levinson(lags: Floats) -> tuple[Floats, Floats]:
     """From (n, p + 1) lags: (n, p) coefficients of a stable predictor, and its squared error."""
     r = np.ascontiguousarray(lags.T, dtype=np.float64)
-    a, error = np.zeros((len(r) - 1, len(lags))), r[0] * (1 + _NOISE_SHARE) + _SILENCE
+    a, error = np.zeros((len(r) - 1, len(lags))), r[0] * (1 + _NOISE_FRACTION) + _SILENCE
     for i in range(len(a)):
         a[i] = (r[i + 1] - sum(a[j] * r[i - j] for j in range(i))) / error
         a[:i] -= a[i] * a[:i][::-1]

@@ -57,6 +57,8 @@ class FrontEnd(ABC):
         """Seconds of sound on either side of a frame's centre that the frame depends on.
 
         A split within one recording leaves a gap so wide that no sample lies on both sides.
+        Single slowly changing numbers are not counted: the gain of level normalisation, and a
+        pitch that is held through unvoiced sound.
         """
         return self.latency
 

@@ -21,6 +21,11 @@ class FrameParams:
         high=1,
         advanced=True,
     )
+    normalise_level: bool = param(
+        True,
+        "Follow the level of the speech so far, so that quiet and loud recordings look alike.",
+        title="Normalise the level",
+    )
 
 
 def _bands(default: int) -> int:
@@ -146,6 +151,7 @@ class Wav2Vec2Params(EncoderParams):
 
 _HERE = "phonotope_plugins.features"
 _WHISPER_WEIGHTS = f"{_HERE}.encoders.checkpoints:WhisperCheckpoint"
+_AS_RECORDED = {"normalise_level": False}
 
 PLUGINS = (
     FrontEndKind(
@@ -154,6 +160,7 @@ PLUGINS = (
         summary="13 mel cepstral coefficients with Δ and ΔΔ, every 10 ms.",
         target=f"{_HERE}.mel:MFCC",
         declaration=MFCCParams,
+        version_1_settings=_AS_RECORDED,
     ),
     FrontEndKind(
         name="mfcc-context",
@@ -161,6 +168,7 @@ PLUGINS = (
         summary="Nine MFCC frames side by side: 351 values.",
         target=f"{_HERE}.mel:MFCCContext",
         declaration=ContextParams,
+        version_1_settings=_AS_RECORDED,
     ),
     FrontEndKind(
         name="logmel",
@@ -168,6 +176,7 @@ PLUGINS = (
         summary="The logarithm of the power in 40 mel bands.",
         target=f"{_HERE}.mel:LogMel",
         declaration=LogMelParams,
+        version_1_settings=_AS_RECORDED,
     ),
     FrontEndKind(
         name="lpc",
@@ -175,6 +184,7 @@ PLUGINS = (
         summary="Linear predictor coefficients, without the leading 1 or the gain.",
         target=f"{_HERE}.lpc:LPC",
         declaration=LPCParams,
+        version_1_settings=_AS_RECORDED,
     ),
     FrontEndKind(
         name="lpcc",
@@ -182,6 +192,7 @@ PLUGINS = (
         summary="The cepstrum of the linear predictor's filter, without the gain.",
         target=f"{_HERE}.lpc:LPCC",
         declaration=LPCCParams,
+        version_1_settings=_AS_RECORDED,
     ),
     FrontEndKind(
         name="whisper",

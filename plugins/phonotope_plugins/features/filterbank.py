@@ -1,4 +1,4 @@
-"""Samples to log mel bands or cepstra in one kernel, with one frame in each vector lane.
+"""Samples to log mel bands or cepstra in one kernel, with one frame in each SIMD lane.
 
 Lanes never mix, so a frame's values do not depend on the block or the thread that it fell in.
 """
@@ -24,16 +24,17 @@ from phonotope.kernels.lanes import (
 )
 from phonotope.kernels.threads import chunks, in_parallel
 from phonotope_plugins.features.framing import RATE
-from phonotope_plugins.features.mel import band_edges, cosines, triangles
+from phonotope_plugins.features.mel import band_edges, dct_rows, triangles
 
 FLOOR = 1e-9
 """Added to each band's power; a little under the rounding noise of 16-bit audio."""
 
-_FRAME_COST = 20_000
+_FRAME_COST = 20_000  # Multiply-adds, for dividing the work among threads.
+_SPARE_GAINS = np.ones(LANES, dtype=np.float32)  # The last vector load may run past the frames.
 
 
 def _butterflies(first: int, count: int, stride: int) -> Iterator[tuple[int, int, int]]:
-    """A radix-2 FFT as (place, place, twiddle), depth first so that it soon fits the cache."""
+    """A radix-2 FFT as (index, index, twiddle index), depth first, which suits the cache."""
     half = count // 2
     if half:
         for j in range(half):
@@ -52,13 +53,15 @@ def _bands(
     window: Floats,
     twiddles: Floats,
     butterflies: Ints,
-    places: Ints,
+    bit_reversed: Ints,
     filters: Floats,
     spans: Ints,
     transform: Floats,
+    gains: Floats,
+    floors: Floats,
     out: Floats,
 ) -> None:
-    length, half, bands = len(window), len(places), len(filters)
+    length, half, bands = len(window), len(bit_reversed), len(filters)
     # Even and odd samples serve as the real and imaginary parts of an FFT of half the size.
     z, power, logs = aligned(2 * half * LANES), aligned(half * LANES), aligned((bands + 1) * LANES)
     starts = np.empty(LANES, np.intp)
@@ -68,19 +71,23 @@ def _bands(
             starts[lane] = step * (first + min(lane, count - 1))
         for column in range(0, length, WIDTH):
             transpose_tile(samples, starts, min(column, length - WIDTH), z)
-        offset, before = splat(0.0), load(z, 0)
+        offset, previous = splat(0.0), load(z, 0)
         for j in range(length):
             offset = offset + load(z, j * LANES)
         offset = offset * splat((1 - emphasis) / length)
         for j in range(length):
             x = load(z, j * LANES)
-            store(z, j * LANES, (fma(before, splat(-emphasis), x) - offset) * splat_at(window, j))
-            before = x
+            store(z, j * LANES, (fma(previous, splat(-emphasis), x) - offset) * splat_at(window, j))
+            previous = x
         for j in range(length, 2 * half):
             store(z, j * LANES, splat(0.0))
 
-        for turn in range(len(butterflies)):
-            a, b, at = butterflies[turn, 0], butterflies[turn, 1], butterflies[turn, 2]
+        for butterfly in range(len(butterflies)):
+            a, b, at = (
+                butterflies[butterfly, 0],
+                butterflies[butterfly, 1],
+                butterflies[butterfly, 2],
+            )
             ar, br, ai, bi = load(z, a), load(z, b), load(z, a + LANES), load(z, b + LANES)
             store(z, a, ar + br)
             store(z, a + LANES, ai + bi)
@@ -89,7 +96,7 @@ def _bands(
             store(z, b + LANES, im * cos - re * sin)
         # Twice the real signal's bin k, from the FFT's k and half - k. No filter reaches 0 or half.
         for k in range(1, half // 2 + 1):
-            a, b = places[k], places[half - k]
+            a, b = bit_reversed[k], bit_reversed[half - k]
             ar, br, ai, bi = load(z, a), load(z, b), load(z, a + LANES), load(z, b + LANES)
             cos, sin = splat_at(twiddles, 2 * k), splat_at(twiddles, 2 * k + 1)
             even_re, even_im, re, im = ar + br, ai - bi, ai + bi, br - ar
@@ -99,11 +106,13 @@ def _bands(
             re, im = even_re - odd_re, even_im - odd_im
             store(power, (half - k) * LANES, fma(re, re, im * im))
 
+        gain = load(gains, first)
+        inverse_gain = splat(1.0) / gain
         for band in range(bands):
-            total = splat(FLOOR)
+            total = splat_at(floors, band) * inverse_gain
             for k in range(spans[band, 0], spans[band, 1]):
                 total = fma(load(power, k * LANES), splat(filters[band, k]), total)
-            store(logs, band * LANES, log2(total))
+            store(logs, band * LANES, log2(total * gain))
         for column in range(len(transform)):
             total = splat(0.0)
             for band in range(bands):
@@ -115,29 +124,47 @@ def _bands(
 
 @cache
 def filter_bank(
-    length: int, step: int, emphasis: float, bands: int, high: float, cepstra: int
-) -> Callable[[Floats, int], Floats]:
-    """For a Framer: the natural log of each band's power or, if any, that many `cepstra`."""
+    *,
+    length: int,
+    step: int,
+    emphasis: float,
+    bands: int,
+    high: float,
+    cepstra: int,
+    noise_lags: tuple[float, float],
+) -> Callable[[Floats, Floats], Floats]:
+    """A function from samples, and a power gain for each frame, to (frames, columns).
+
+    The columns are the natural log of each band's power or, unless `cepstra` is 0, that many
+    cepstral coefficients. After the gain, noise with the autocorrelation `noise_lags` is added.
+    """
     bits = (length - 1).bit_length() - 1
     half = 1 << bits
     edges = band_edges(bands, high)
     bins = np.ceil(edges * 2 * half / RATE).clip(1, half)
     angles = np.pi * np.arange(half) / half
-    transform = cosines(cepstra, bands) if cepstra else np.eye(bands)
+    transform = dct_rows(cepstra, bands) if cepstra else np.eye(bands)
+    filters = triangles(edges, 2 * half)
+    noise = noise_lags[0] + 2 * noise_lags[1] * np.cos(np.pi * np.arange(half + 1) / half)
+    floors = frozen(filters @ noise + FLOOR)
     tables = (
         frozen(np.hamming(length)),
         frozen(np.stack([np.cos(angles), np.sin(angles)], axis=1)),
         frozen(list(_butterflies(0, half, 2)), np.intp),
         frozen([2 * LANES * int(f"{k:0{bits}b}"[::-1], 2) for k in range(half)], np.intp),
-        frozen(triangles(edges, 2 * half) / 4),
+        frozen(filters / 4),
         frozen(np.stack([bins[:-2], bins[2:]], axis=1), np.intp),
         frozen(transform * np.log(2)),
     )
 
-    def analyse(samples: Floats, count: int) -> Floats:
-        samples, out = frozen(samples), np.empty((count, len(transform)), dtype=np.float32)
+    def analyse(samples: Floats, gains: Floats) -> Floats:
+        count = len(gains)
+        out = np.empty((count, len(transform)), dtype=np.float32)
+        padded = np.concatenate([gains, _SPARE_GAINS])
         in_parallel(
-            lambda start, stop: _bands(samples, start, stop, step, float(emphasis), *tables, out),
+            lambda start, stop: _bands(
+                samples, start, stop, step, float(emphasis), *tables, padded, floors, out
+            ),
             chunks(count, _FRAME_COST, multiple=1024),
         )
         return out
@@ -147,9 +174,9 @@ def filter_bank(
 
 @kernel
 def _deltas(rows: Floats, orders: int, out: Floats) -> None:
-    d, reach = rows.shape[1], 2 * orders
+    d, context = rows.shape[1], 2 * orders
     for t in range(len(out)):
-        at = t + reach
+        at = t + context
         for j in range(d):
             out[t, j] = rows[at, j]
             # In float64 these short sums are exact, however the compiler orders them.
@@ -165,7 +192,10 @@ def _deltas(rows: Floats, orders: int, out: Floats) -> None:
 
 
 def with_deltas(rows: Floats, orders: int) -> Floats:
-    """All but 2 * `orders` rows at either end, with their slope over five frames and its slope."""
+    """Rows with their Δ (regression over five frames) and, if `orders` is 2, their ΔΔ.
+
+    (n, d) becomes (n − 4 · orders, d · (orders + 1)): the rows at either end are only context.
+    """
     out = np.empty((len(rows) - 4 * orders, rows.shape[1] * (orders + 1)), dtype=np.float32)
     _deltas(rows, orders, out)
     return out

@@ -1,10 +1,10 @@
-"""Cuts a stream of samples into frames, and gives frames their neighbours."""
+"""Cuts a stream of samples into frames, and combines frames with their neighbours."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.arrays import Floats, frozen
 from phonotope.data.frontend import FrameStream, FrontEnd
 from phonotope_plugins.features import FrameParams
 
@@ -12,7 +12,7 @@ RATE = 16_000
 
 
 class ShortTime(FrameParams, FrontEnd):
-    """Whole frames from the first sample on: no padding, so a shorter clip has none."""
+    """Whole frames from the first sample on, without padding: a clip shorter than one has none."""
 
     rate = RATE
 
@@ -38,60 +38,99 @@ class ShortTime(FrameParams, FrontEnd):
     def latency(self) -> float:
         return self.first_centre
 
+    def framer(self, columns: int, analyse: Callable[[Floats, Floats], Floats]) -> FrameStream:
+        """A stream on `analyse(samples, gains)`, which gives one row for each gain.
+
+        The gains multiply each frame's power. Without level normalisation they are all 1.
+        """
+        # Imported late: the window builds front ends and must not load numba.
+        from phonotope.algorithms.speech_level import LevelTracker, frame_powers
+
+        length, step, tracker = self.length, self.step, LevelTracker(self.hop)
+
+        def rows(samples: Floats, count: int) -> Floats:
+            samples = frozen(samples)
+            if not self.normalise_level:
+                return analyse(samples, np.ones(count, dtype=np.float32))
+            return analyse(samples, tracker.gains(frame_powers(samples, count, length, step)))
+
+        return Framer(length, step, columns, rows)
+
+    def masking_lags(self) -> tuple[float, float]:
+        """The autocorrelation, at lags 0 and 1, of the noise that level normalisation adds.
+
+        It is that of white noise after pre-emphasis and the window, so later lags are zero.
+        """
+        from phonotope.algorithms.speech_level import MASKING_POWER
+
+        if not self.normalise_level:
+            return 0.0, 0.0
+        window = np.hamming(self.length)
+        return (
+            MASKING_POWER * (1 + self.preemphasis**2) * float(window @ window),
+            -MASKING_POWER * self.preemphasis * float(window[1:] @ window[:-1]),
+        )
+
     def emphasis_db(self, hertz: Floats) -> Floats:
-        """What pre-emphasis added at each frequency."""
+        """The gain of the pre-emphasis filter at each frequency, in decibels."""
         gain = np.abs(1 - self.preemphasis * np.exp(-2j * np.pi * hertz / RATE))
         return 20 * np.log10(np.maximum(gain, 1e-2))
 
 
 class Framer:
-    """`analyse(samples, count)` gives the rows of the first `count` frames of `samples`."""
+    """A FrameStream of frames of `length` samples, `step` apart.
+
+    `analyse(samples, count)` gives the (count, columns) rows of the first frames of `samples`.
+    """
 
     def __init__(
         self, length: int, step: int, columns: int, analyse: Callable[[Floats, int], Floats]
     ) -> None:
         self._length, self._step, self._analyse = length, step, analyse
-        self._none = np.empty((0, columns), dtype=np.float32)
-        self._kept: Floats = np.empty(0, dtype=np.float32)
+        self._empty = np.empty((0, columns), dtype=np.float32)
+        self._buffer: Floats = np.empty(0, dtype=np.float32)
         self._skip = 0  # A hop longer than a frame jumps over samples that are yet to come.
 
     def push(self, samples: Floats) -> Floats:
         samples, self._skip = samples[self._skip :], max(0, self._skip - len(samples))
-        if len(self._kept):
-            samples = np.concatenate([self._kept, samples], dtype=np.float32)
+        if len(self._buffer):
+            samples = np.concatenate([self._buffer, samples], dtype=np.float32)
         count = max(0, (len(samples) - self._length) // self._step + 1)
-        self._kept = samples[count * self._step :].astype(np.float32)
+        self._buffer = samples[count * self._step :].astype(np.float32)
         self._skip += max(0, count * self._step - len(samples))
-        return self._analyse(samples, count) if count else self._none
+        return self._analyse(samples, count) if count else self._empty
 
     def finish(self) -> Floats:
-        return self._none
+        return self._empty
 
 
-class Neighbours:
-    """`combine` turns n + 2 * reach rows into n. The first and last rows are repeated."""
+class ContextStream:
+    """A FrameStream whose rows each depend on `context` rows of `source` on either side.
+
+    `combine` turns n + 2 * context rows into n. The first and last rows are repeated.
+    """
 
     def __init__(
-        self, source: FrameStream, reach: int, columns: int, combine: Callable[[Floats], Floats]
+        self, source: FrameStream, context: int, columns: int, combine: Callable[[Floats], Floats]
     ) -> None:
-        self._source, self._reach, self._combine = source, reach, combine
-        self._none = np.empty((0, columns), dtype=np.float32)
-        self._kept: Floats | None = None
+        self._source, self._context, self._combine = source, context, combine
+        self._empty = np.empty((0, columns), dtype=np.float32)
+        self._buffer: Floats | None = None
 
     def push(self, samples: Floats) -> Floats:
         return self._take(self._source.push(samples), 0)
 
     def finish(self) -> Floats:
-        return self._take(self._source.finish(), self._reach)
+        return self._take(self._source.finish(), self._context)
 
     def _take(self, rows: Floats, repeats: int) -> Floats:
-        if self._kept is None:
+        if self._buffer is None:
             if not len(rows):
-                return self._none
-            self._kept = rows[:1].repeat(self._reach, axis=0)
-        parts = [self._kept, rows]
+                return self._empty
+            self._buffer = rows[:1].repeat(self._context, axis=0)
+        parts = [self._buffer, rows]
         if repeats:
-            parts.append((rows if len(rows) else self._kept)[-1:].repeat(repeats, axis=0))
+            parts.append((rows if len(rows) else self._buffer)[-1:].repeat(repeats, axis=0))
         rows = np.concatenate(parts)
-        self._kept = rows[-2 * self._reach :]
-        return self._combine(rows) if len(rows) > 2 * self._reach else self._none
+        self._buffer = rows[-2 * self._context :]
+        return self._combine(rows) if len(rows) > 2 * self._context else self._empty

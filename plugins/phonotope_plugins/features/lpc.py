@@ -7,7 +7,7 @@ from phonotope.algorithms.linear_prediction import autocorrelation, cepstrum, le
 from phonotope.arrays import Floats
 from phonotope.data.frontend import FrameStream
 from phonotope_plugins.features import LPCCParams, LPCParams
-from phonotope_plugins.features.framing import RATE, Framer, ShortTime
+from phonotope_plugins.features.framing import RATE, ShortTime
 
 _FRAMES_AT_ONCE = 128
 _SPECTRUM_SIZE = 512
@@ -19,7 +19,7 @@ class LPC(LPCParams, ShortTime):
         return tuple(f"a{k + 1}" for k in range(self.order))
 
     def stream(self) -> FrameStream:
-        return Framer(self.length, self.step, len(self.names), self._analyse)
+        return self.framer(len(self.names), self._analyse)
 
     def spectrum(self, row: Floats) -> tuple[Floats, Floats]:
         hertz = np.fft.rfftfreq(_SPECTRUM_SIZE, 1 / RATE)
@@ -32,17 +32,19 @@ class LPC(LPCParams, ShortTime):
     def _values(self, predictors: Floats) -> Floats:
         return predictors
 
-    def _analyse(self, samples: Floats, count: int) -> Floats:
+    def _analyse(self, samples: Floats, gains: Floats) -> Floats:
         frames = sliding_window_view(np.asarray(samples, np.float32), self.length)[:: self.step]
         window, lags = np.hamming(self.length), []
-        for start in range(0, count, _FRAMES_AT_ONCE):
+        for start in range(0, len(gains), _FRAMES_AT_ONCE):
             block = frames[start : start + _FRAMES_AT_ONCE].astype(np.float64)
             block -= block.mean(axis=1, keepdims=True)
             block[:, 1:] -= self.preemphasis * block[:, :-1]
             block[:, 0] *= 1 - self.preemphasis
             block *= window
             lags.append(autocorrelation(block, self.order))
-        return np.ascontiguousarray(self._values(levinson(np.concatenate(lags))[0]), np.float32)
+        normalised = np.concatenate(lags) * gains[:, None]
+        normalised[:, :2] += self.masking_lags()
+        return np.ascontiguousarray(self._values(levinson(normalised)[0]), np.float32)
 
 
 class LPCC(LPCCParams, LPC):

@@ -1,4 +1,7 @@
-"""The front ends on a mel filter bank: `logmel`, `mfcc` and `mfcc-context`."""
+"""The front ends on a mel filter bank: `logmel`, `mfcc` and `mfcc-context`.
+
+Davis and Mermelstein (1980), with the mel scale and the deltas of the HTK Book.
+"""
 
 from dataclasses import fields
 from functools import cache
@@ -9,14 +12,14 @@ from phonotope.arrays import Floats
 from phonotope.data.frontend import Features, FrameStream
 from phonotope.errors import InputError
 from phonotope_plugins.features import ContextParams, LogMelParams, MFCCParams
-from phonotope_plugins.features.framing import RATE, Framer, Neighbours, ShortTime
+from phonotope_plugins.features.framing import RATE, ContextStream, ShortTime
 
 _LOW_HZ = 20.0
-_DELTA_REACH = 2
+_DELTA_CONTEXT = 2
 
 
 def band_edges(bands: int, high: float) -> Floats:
-    """bands + 2 frequencies, evenly spaced on HTK's mel scale."""
+    """bands + 2 frequencies in Hz, from 20 to `high`, evenly spaced on HTK's mel scale."""
     mels = np.linspace(np.log1p(_LOW_HZ / 700), np.log1p(high / 700), bands + 2)
     edges: Floats = 700 * np.expm1(mels)
     return edges
@@ -26,13 +29,13 @@ def triangles(edges: Floats, size: int) -> Floats:
     """(bands, bins) filters of height 1 over the spectrum of `size` samples."""
     hertz = np.fft.rfftfreq(size, 1 / RATE)
     return np.array(
-        [np.interp(hertz, edges[at : at + 3], [0, 1, 0]) for at in range(len(edges) - 2)]
+        [np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(len(edges) - 2)]
     )
 
 
 @cache
-def cosines(count: int, bands: int) -> Floats:
-    """The first rows of the orthonormal DCT-II."""
+def dct_rows(count: int, bands: int) -> Floats:
+    """(count, bands): the first rows of the orthonormal DCT-II."""
     rows: Floats = np.cos(np.pi / bands * np.outer(np.arange(count), np.arange(bands) + 0.5))
     rows[0] /= np.sqrt(2)
     rows *= np.sqrt(2 / bands)
@@ -61,20 +64,26 @@ class LogMel(LogMelParams, ShortTime):
         from phonotope_plugins.features.filterbank import filter_bank
 
         bank = filter_bank(
-            self.length, self.step, self.preemphasis, self.bands, self.high_hz, cepstra
+            length=self.length,
+            step=self.step,
+            emphasis=self.preemphasis,
+            bands=self.bands,
+            high=self.high_hz,
+            cepstra=cepstra,
+            noise_lags=self.masking_lags(),
         )
-        return Framer(self.length, self.step, cepstra or self.bands, bank)
+        return self.framer(cepstra or self.bands, bank)
 
 
 class MFCC(MFCCParams, LogMel):
     @property
     def names(self) -> tuple[str, ...]:
-        marks = ("", "Δ", "ΔΔ")[: self.deltas + 1]
-        return tuple(f"{mark}c{n}" for mark in marks for n in range(self.coefficients))
+        prefixes = ("", "Δ", "ΔΔ")[: self.deltas + 1]
+        return tuple(f"{prefix}c{n}" for prefix in prefixes for n in range(self.coefficients))
 
     @property
     def latency(self) -> float:
-        return self.first_centre + self.deltas * _DELTA_REACH * self.hop
+        return self.first_centre + self.deltas * _DELTA_CONTEXT * self.hop
 
     @property
     def _width(self) -> int:
@@ -88,12 +97,12 @@ class MFCC(MFCCParams, LogMel):
         cepstra, orders = self._filter_bank(self.coefficients), self.deltas
         if not orders:
             return cepstra
-        return Neighbours(
-            cepstra, orders * _DELTA_REACH, self._width, lambda rows: with_deltas(rows, orders)
+        return ContextStream(
+            cepstra, orders * _DELTA_CONTEXT, self._width, lambda rows: with_deltas(rows, orders)
         )
 
     def _log_bands(self, row: Floats) -> Floats:
-        return row[: self.coefficients] @ cosines(self.coefficients, self.bands)
+        return row[: self.coefficients] @ dct_rows(self.coefficients, self.bands)
 
 
 class MFCCContext(ContextParams, MFCC):
@@ -113,11 +122,11 @@ class MFCCContext(ContextParams, MFCC):
     def stream(self) -> FrameStream:
         columns = self._width * (2 * self.context + 1)
 
-        def side_by_side(rows: Floats) -> Floats:
+        def stacked(rows: Floats) -> Floats:
             shape = (len(rows) - 2 * self.context, columns)
             return np.ndarray(shape, rows.dtype, rows, strides=rows.strides).copy()
 
-        return Neighbours(super().stream(), self.context, columns, side_by_side)
+        return ContextStream(super().stream(), self.context, columns, stacked)
 
     def _log_bands(self, row: Floats) -> Floats:
         return super()._log_bands(row[self.context * self._width :])

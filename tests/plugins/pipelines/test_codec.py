@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
@@ -21,6 +23,23 @@ def test_a_file_goes_through_within_its_bit_rate_and_is_understood(tmp_path):
     assert stoi(CLIP, decoded, rate) > 0.85
 
 
+def test_a_stream_of_version_1_decodes_as_it_did_and_is_written_again():
+    """Version 0.1.0 encoded the first second of CLIP with `example:codec`, and decoded that."""
+    stream = Path(__file__).with_name("codec-version-1.bits")
+    wanted, _ = soundfile.read(stream.with_suffix(".flac"))
+    samples, rate = CODEC.hook("decode")(CODEC, stream.read_bytes())
+    assert rate == 8000 and wanted.std() > 0.01
+    np.testing.assert_allclose(samples, wanted, atol=1e-3)
+    assert CODEC.hook("encode")(CODEC, CLIP[:8000]) == stream.read_bytes()
+
+
+def test_the_level_of_speech_comes_back():
+    for level in (1, 0.1):
+        samples, _ = CODEC.hook("decode")(CODEC, CODEC.hook("encode")(CODEC, level * CLIP))
+        assert samples.std() == pytest.approx(level * CLIP.std(), rel=0.3)
+    assert not CODEC.features.build().normalise_level
+
+
 def test_more_bits_give_less_distortion():
     found = [
         CODEC.hook("measure")(CODEC, CLIP, CODEC.hook("encode")(CODEC, CLIP, q)) for q in (1, 5, 12)
@@ -37,10 +56,10 @@ def test_any_length_comes_back(length, level):
     assert len(samples) == length and np.isfinite(samples).all()
 
 
-@given(place=st.integers(0, 60), bit=st.integers(0, 7))
-def test_a_flipped_bit_is_refused(place, bit):
+@given(index=st.integers(0, 60), bit=st.integers(0, 7))
+def test_a_flipped_bit_is_refused(index, bit):
     data = bytearray(CODEC.hook("encode")(CODEC, CLIP[:4000]))
-    data[place] ^= 1 << bit
+    data[index] ^= 1 << bit
     with pytest.raises(phonotope.InputError, match="stream"):
         CODEC.hook("decode")(CODEC, bytes(data))
 

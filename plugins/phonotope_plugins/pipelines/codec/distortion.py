@@ -9,18 +9,19 @@ _SPEECH_RANGE = 35.0
 
 
 def squared_distortions(original: Floats, decoded: Floats) -> Floats:
+    """The squared distortion of each frame, in dB²."""
     squares: Floats = np.square(original[:, :BANDS] - decoded[:, :BANDS]).sum(axis=1)
     return squares
 
 
 def speech_distortions(original: Floats, decoded: Floats) -> Floats:
-    """For the frames within 35 dB of the loudest, so that pauses do not flatter the mean."""
+    """The distortion of each frame within 35 dB of the loudest. Pauses would lower the mean."""
     levels = original[:, ENERGY]
     speech = levels > max(levels.max(initial=SILENCE) - _SPEECH_RANGE, SILENCE + 1)
     return np.sqrt(squared_distortions(original[speech], decoded[speech]))
 
 
 def spectral_distortion(original: Floats, decoded: Floats) -> float:
-    """NaN where there is no sound."""
+    """The mean over the frames of speech, in decibels; NaN if there are none."""
     each = speech_distortions(original, decoded)
     return float(each.mean()) if len(each) else np.nan

@@ -7,25 +7,22 @@ and the distance between two frames' envelopes is their root-mean-square differe
 
 import numpy as np
 
+from phonotope.algorithms import pitch_settings
+from phonotope.algorithms.pitch_settings import HALF_WINDOW, HIGHEST_PITCH, LOOKAHEAD, LOWEST_PITCH
 from phonotope.arrays import Floats
-from phonotope.data.frontend import FrameStream, FrontEnd
+from phonotope.plugin import FrameStream, FrontEnd
 from phonotope_plugins.pipelines.codec import VocoderParams
 
-RATE = 8000
+RATE = pitch_settings.RATE
 HOP = 80
 BANDS = 24
 ENERGY, VOICING, PITCH = 0, BANDS, BANDS + 1
 COLUMNS = BANDS + 2
-LOWEST_PITCH, HIGHEST_PITCH = 50.0, 500.0
 SILENCE = -100.0
 """Decibels, where white noise of variance 1 has 0."""
 
 FFT = 256
 HERTZ = np.fft.rfftfreq(FFT, 1 / RATE)
-REACH = 200
-"""Samples that analysis needs on each side of a frame's centre."""
-LOOKAHEAD = 5
-"""Later frames that have a say in a frame's pitch."""
 
 
 def _warped(hertz: Floats | float) -> Floats:
@@ -36,18 +33,18 @@ _CENTRES = np.linspace(_warped(100), _warped(3750), BANDS)
 TO_BINS = np.array([np.interp(_warped(HERTZ), _CENTRES, band) for band in np.eye(BANDS)])
 """(bands, bins): triangles that add up to 1 in every bin."""
 TO_BANDS = np.sqrt(2) * np.cos(np.outer(np.arange(BANDS), np.arange(BANDS) + 0.5) * np.pi / BANDS)
-"""(coefficients, bands)."""
+"""(coefficients, bands): the DCT that turns coefficients into band levels in decibels."""
 TO_BANDS[0] = 1
 
 
 def envelopes(frames: Floats) -> Floats:
-    """Decibels at each of `HERTZ`."""
+    """(..., bins): the spectral envelope of each frame at `HERTZ`, in decibels."""
     decibels: Floats = frames[..., :BANDS] @ TO_BANDS @ TO_BINS
     return decibels
 
 
 def pitch_hertz(frames: Floats) -> Floats:
-    """Frames hold the pitch in semitones above 100 Hz."""
+    """The pitch of each frame in Hz. Frames hold it in semitones above 100 Hz."""
     semitones = np.clip(frames[..., PITCH].astype(np.float64), -100, 100)
     hertz: Floats = np.clip(100 * 2 ** (semitones / 12), LOWEST_PITCH, HIGHEST_PITCH)
     return hertz
@@ -57,13 +54,18 @@ class Vocoder(VocoderParams, FrontEnd):
     rate = RATE
     hop = HOP / RATE
     first_centre = hop / 2
-    latency = (REACH + LOOKAHEAD * HOP) / RATE
+    latency = (HALF_WINDOW + LOOKAHEAD * HOP) / RATE
     names = ("energy", *(f"shape{k}" for k in range(1, BANDS)), "voicing", "pitch")
 
     def stream(self) -> FrameStream:
         from phonotope_plugins.pipelines.codec.analysis import Analyser
 
-        return Analyser()
+        return Analyser(normalise_level=self.normalise_level)
 
     def spectrum(self, row: Floats) -> tuple[Floats, Floats]:
         return HERTZ, envelopes(row)
+
+
+def codec_frames(samples: Floats) -> Floats:
+    """The frames that the codec quantises. They keep their level, which the decoder restores."""
+    return Vocoder(normalise_level=False).frames(samples)

@@ -1,4 +1,4 @@
-"""What a trained codec does. Samples are mono, at the front end's rate."""
+"""The codec stage and its hooks, as in `phonotope.plugin.hooks`. Samples are mono, at 8 kHz."""
 
 from typing import Any
 
@@ -7,17 +7,16 @@ import numpy as np
 from phonotope.arrays import Floats, Ints, Report
 from phonotope.audio.files import audio_blocks
 from phonotope.data.corpus import Corpus
-from phonotope.errors import InputError
 from phonotope.model.model import Model
 from phonotope.model.stages import require_complete
-from phonotope.plugin.stage import Analysis, Stage
+from phonotope.plugin import Analysis, InputError, Stage
 from phonotope_plugins.pipelines.codec import bitstream
 from phonotope_plugins.pipelines.codec.distortion import (
     spectral_distortion,
     speech_distortions,
     squared_distortions,
 )
-from phonotope_plugins.pipelines.codec.frame import HOP, RATE, Vocoder
+from phonotope_plugins.pipelines.codec.frame import HOP, RATE, codec_frames
 from phonotope_plugins.pipelines.codec.scheme import Quantiser, Scheme
 from phonotope_plugins.pipelines.codec.streams import Encoder, Transcoder
 from phonotope_plugins.pipelines.codec.synthesis import Synthesiser
@@ -27,7 +26,7 @@ def run(stage: Stage, analysis: Analysis) -> None:
     """Gives each frame its packet's first spectral codeword, and its spectral distortion in dB."""
     scheme, frames = Scheme.of(stage), analysis.rows
     require_complete(frames)
-    sent = np.full(-(-len(frames) // scheme.packet), len(scheme.widths(scheme.quality)))
+    sent = np.full(-(-len(frames) // scheme.packet), len(scheme.code_bits(scheme.quality)))
     codes = Quantiser(scheme).encode(frames, sent)
     decoded = analysis.extra["decoded"] = Quantiser(scheme).decode(codes)[: len(frames)]
     analysis.units = np.repeat(codes[:, len(scheme.tracks) - 1], scheme.packet)[: len(frames)]
@@ -35,8 +34,9 @@ def run(stage: Stage, analysis: Analysis) -> None:
 
 
 def encode(model: Model, samples: Floats, quality: int | None = None) -> bytes:
+    """The bitstream of the samples, with `quality` spectral codebooks; by default the model's."""
     scheme = _scheme(model)
-    quality, encoder = scheme.checked(quality), Encoder(scheme)
+    quality, encoder = scheme.valid_quality(quality), Encoder(scheme)
     codes = np.concatenate([encoder.push(samples, quality)[0], encoder.finish(quality)[0]])
     return bitstream.pack(scheme, codes, len(samples), quality)
 
@@ -59,18 +59,20 @@ def measure(model: Model, samples: Floats, data: bytes) -> dict[str, float]:
     decoded = _frames(scheme, codes, count)
     return {
         "bit_rate": _bit_rate(len(data) - bitstream.HEADER, count),
-        "spectral_distortion": spectral_distortion(Vocoder().frames(samples), decoded),
+        "spectral_distortion": spectral_distortion(codec_frames(samples), decoded),
     }
 
 
 def transcoder(model: Model, quality: int | None = None) -> Transcoder:
+    """An encoder and a decoder in a row, for live sound."""
     return Transcoder(_scheme(model), quality)
 
 
 def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> dict[str, Any]:
+    """Over a corpus: the bit rate (bit/s), the spectral distortion (dB) and the seconds coded."""
     scheme, size, count, distortions = _scheme(model), 0, 0, list[Floats]()
-    for place, recording in enumerate(corpus.recordings):
-        report(place / len(corpus.recordings), "Scoring")
+    for index, recording in enumerate(corpus.recordings):
+        report(index / len(corpus.recordings), "Scoring")
         encoder, quality = Encoder(scheme), scheme.quality
         parts = [encoder.push(block, quality) for block in audio_blocks(recording.path, RATE)]
         codes, frames = map(np.concatenate, zip(*parts, encoder.finish(quality), strict=True))
@@ -78,9 +80,9 @@ def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> di
         size, count = size + len(data) - bitstream.HEADER, count + encoder.samples
         decoded = _frames(scheme, *bitstream.unpack(scheme, data))
         distortions.append(speech_distortions(frames, decoded))
-    each = np.concatenate([np.empty(0), *distortions])
+    values = np.concatenate([np.empty(0), *distortions])
     scores = {"bit_rate": _bit_rate(size, count), "seconds": count / RATE}
-    return scores | ({"spectral_distortion": float(each.mean())} if len(each) else {})
+    return scores | ({"spectral_distortion": float(values.mean())} if len(values) else {})
 
 
 def _scheme(model: Model) -> Scheme:

@@ -6,16 +6,15 @@ from typing import ClassVar
 
 import numpy as np
 
+from phonotope.algorithms.residual_vq import train_codebooks
 from phonotope.arrays import Floats, Ints, Report, frozen, spread_rows
 from phonotope.data.corpus import Corpus
 from phonotope.data.frontend import Features
 from phonotope.errors import InputError
-from phonotope.kernels.search import nearest
 from phonotope.kernels.threads import single_blas
 from phonotope.plugin.pipeline import Pipeline
 from phonotope.plugin.snapshot import Snapshot
 from phonotope.plugin.stage import Answer, Stage
-from phonotope_plugins.learners.kmeans.learner import KMeans
 from phonotope_plugins.pipelines.codec import CodecParams
 from phonotope_plugins.pipelines.codec.frame import (
     BANDS,
@@ -26,14 +25,13 @@ from phonotope_plugins.pipelines.codec.frame import (
     RATE,
     VOICING,
 )
-from phonotope_plugins.pipelines.codec.material import excerpts
 from phonotope_plugins.pipelines.codec.scheme import SPECTRUM, Scheme
-from phonotope_plugins.pipelines.codec.track import MEMORY, Track, exact_memories
+from phonotope_plugins.pipelines.codec.track import HISTORY_FRAMES, Track, unquantised_histories
+from phonotope_plugins.pipelines.codec.training_speech import excerpts
 
-# What an error in each column counts. The fine part of the envelope holds the formants.
+# The weight of each column in the distance. The higher coefficients hold the formants.
 _SCALES = np.interp(np.arange(COLUMNS), [1, 10], [1, 1.5]).astype(np.float32)
 _SCALES[[VOICING, PITCH]] = 5, 1
-_MAX_ROWS = 200_000
 
 
 class Codec(CodecParams, Pipeline):
@@ -51,21 +49,23 @@ class Codec(CodecParams, Pipeline):
             raise InputError(
                 f"Speech cannot be rebuilt from {features.name} frames; the codec needs vocoder."
             )
+        if features.complete().settings["normalise_level"]:
+            raise InputError("The codec restores the level of speech: set normalise_level=false.")
         self._rng = np.random.default_rng(self.random_state)
-        clips = self._clips(corpus, report)
+        clips = self._training_clips(corpus, report)
         frames = np.concatenate(clips)
         tracks: dict[str, Track] = {}
         for name, (columns, bits) in self._layout().items():
             report(0, f"Learning to predict the {name}")
-            sent, most = (min(self.quality, self.n_stages), self.n_stages)
+            sent, stages = (min(self.quality, self.n_stages), self.n_stages)
             if name != SPECTRUM:
-                sent = most = 1
-            track, left = self._prepare(clips, frames, columns, bits, sent, report)
-            for tracks[name], units in self._grow(track, left, bits, most, report):
+                sent = stages = 1
+            track, residual = self._fit_predictor(clips, frames, columns, bits, sent, report)
+            for tracks[name], units in self._add_codebooks(track, residual, bits, stages, report):
                 if name == SPECTRUM:
                     if len(tracks[name].codebooks) == 1:
                         prototypes = self._mean_frames(frames, units, 2**bits)
-                    yield self._keep(tracks, prototypes, left)
+                    yield self._snapshot(tracks, prototypes, residual)
 
     def _layout(self) -> dict[str, tuple[list[int], int]]:
         """The columns and bits of each track."""
@@ -78,7 +78,7 @@ class Codec(CodecParams, Pipeline):
             SPECTRUM: (list(range(ENERGY + 1, BANDS)), self.bits),
         }
 
-    def _clips(self, corpus: Corpus, report: Report) -> list[Floats]:
+    def _training_clips(self, corpus: Corpus, report: Report) -> list[Floats]:
         clips, count, wanted = [], 0, 60 * self.minutes
         for frames in excerpts(corpus, wanted, self.perturb, self._rng):
             # Packets may start on any frame, so a second start gives new examples.
@@ -95,7 +95,7 @@ class Codec(CodecParams, Pipeline):
             )
         return clips
 
-    def _prepare(
+    def _fit_predictor(
         self,
         clips: list[Floats],
         frames: Floats,
@@ -104,58 +104,60 @@ class Codec(CodecParams, Pipeline):
         sent: int,
         report: Report,
     ) -> tuple[Track, Floats]:
-        """A track without codebooks, and what its predictor leaves of each packet."""
+        """A track with a predictor and no codebooks, and each packet's prediction residual."""
         size = self.packet * len(columns)
         track = Track(
             np.array(columns, dtype=np.int32),
             frames[:, columns].mean(axis=0, dtype=np.float64).astype(np.float32),
             _SCALES[columns],
-            np.zeros((size, MEMORY * len(columns)), dtype=np.float32),
+            np.zeros((size, HISTORY_FRAMES * len(columns)), dtype=np.float32),
             np.empty((0, 2**bits, size), dtype=np.float32),
         )
         if not self.predictive:
             return track, track.packets(frames).copy()
-        # A decoder predicts from coded packets, so a first codec is made to give some.
+        # A decoder predicts from coded packets, so a draft codec is trained to supply them.
         packets = [track.packets(clip) for clip in clips]
-        memories = [exact_memories(each, track.start()) for each in packets]
-        track, left = _predicting(track, packets, memories)
-        sample = left[spread_rows(len(left), 40 * 2**bits)]
-        *_, (draft, _) = self._grow(track, sample, bits, sent, report)
-        for place, each in enumerate(packets):
-            report(place / len(packets), "Coding the training speech")
-            memories[place] = draft.encode(each, np.full(len(each), sent), track.start())[1]
-        return _predicting(track, packets, memories)
+        histories = [unquantised_histories(each, track.initial_history()) for each in packets]
+        track, residual = _least_squares(track, packets, histories)
+        sample = residual[spread_rows(len(residual), 40 * 2**bits)]
+        *_, (draft, _) = self._add_codebooks(track, sample, bits, sent, report)
+        for index, each in enumerate(packets):
+            report(index / len(packets), "Coding the training speech")
+            histories[index] = draft.encode(
+                each, np.full(len(each), sent), track.initial_history()
+            )[1]
+        return _least_squares(track, packets, histories)
 
-    def _grow(
-        self, track: Track, left: Floats, bits: int, count: int, report: Report
+    def _add_codebooks(
+        self, track: Track, residual: Floats, bits: int, count: int, report: Report
     ) -> Generator[tuple[Track, Ints], None, None]:
-        """Add codebooks one at a time, taking from `left` what each explains."""
-        for stage in range(count):
-            seed = int(self._rng.integers(2**31))
-            learner = KMeans(n_clusters=2**bits, max_iter=self.max_iter, random_state=seed)
-            for snapshot in learner.steps(left[spread_rows(len(left), _MAX_ROWS)]):
-                report((stage + snapshot.progress) / count, "Learning codebooks")
-            # Rounded as they are saved, so that later stages make up for it.
-            codebook = learner.prototypes_.astype(np.float16).astype(np.float32)
-            units = nearest(left, codebook).units
-            left -= codebook[units]
-            track = replace(track, codebooks=np.concatenate([track.codebooks, codebook[None]]))
-            yield track, units
+        """Train `count` codebooks on `residual`, which is updated in place.
+
+        Yields the track after each, with each packet's code in that codebook.
+        """
+        for fraction, codebook, units in train_codebooks(
+            residual, count, 2**bits, self.max_iter, self._rng, stored_as=np.float16
+        ):
+            report(fraction, "Learning codebooks")
+            if codebook is not None and units is not None:
+                track = replace(track, codebooks=np.concatenate([track.codebooks, codebook[None]]))
+                yield track, units
 
     def _mean_frames(self, frames: Floats, units: Ints, count: int) -> Floats:
-        """What each first spectral codeword stands for, as a frame that views can draw."""
-        owners = np.repeat(units, self.packet)
-        sums = np.stack([np.bincount(owners, column, count) for column in frames.T], axis=1)
+        """(codewords, columns): the mean frame of each codeword of the first spectral codebook."""
+        frame_units = np.repeat(units, self.packet)
+        sums = np.stack([np.bincount(frame_units, column, count) for column in frames.T], axis=1)
         return frozen(
-            (sums + 1e-6 * frames.mean(axis=0)) / (np.bincount(owners, None, count) + 1e-6)[:, None]
+            (sums + 1e-6 * frames.mean(axis=0))
+            / (np.bincount(frame_units, None, count) + 1e-6)[:, None]
         )
 
-    def _keep(self, tracks: dict[str, Track], prototypes: Floats, left: Floats) -> Snapshot:
+    def _snapshot(self, tracks: dict[str, Track], prototypes: Floats, residual: Floats) -> Snapshot:
         spectrum = tracks[SPECTRUM]
         count = len(spectrum.codebooks)
         scheme = Scheme(dict(tracks), self.packet, min(self.quality, count))
         self._stage = scheme.stage(prototypes)
-        errors = (left.reshape(-1, len(spectrum.columns)) / spectrum.scale)[
+        errors = (residual.reshape(-1, len(spectrum.columns)) / spectrum.scale)[
             :, spectrum.columns < BANDS
         ]
         return Snapshot(
@@ -171,13 +173,13 @@ class Codec(CodecParams, Pipeline):
         )
 
 
-def _predicting(
-    track: Track, packets: list[Floats], memories: list[Floats]
+def _least_squares(
+    track: Track, packets: list[Floats], histories: list[Floats]
 ) -> tuple[Track, Floats]:
-    """With the least-squares predictor of packets from memories, and what it leaves."""
-    after, before = np.concatenate(packets), np.concatenate(memories)
+    """The track with a ridge predictor of packets from histories, and the prediction residuals."""
+    targets, inputs = np.concatenate(packets), np.concatenate(histories)
     with single_blas():
-        # The ridge keeps the loop stable where the training speech never went.
-        gram = (before.T @ before).astype(np.float64) + 0.05 * len(before) * np.eye(before.shape[1])
-        predictor = np.linalg.solve(gram, before.T @ after).T.astype(np.float32, order="C")
-        return replace(track, predictor=predictor), after - before @ predictor.T
+        # The ridge keeps the loop stable on sound unlike the training speech.
+        gram = (inputs.T @ inputs).astype(np.float64) + 0.05 * len(inputs) * np.eye(inputs.shape[1])
+        predictor = np.linalg.solve(gram, inputs.T @ targets).T.astype(np.float32, order="C")
+        return replace(track, predictor=predictor), targets - inputs @ predictor.T

@@ -1,4 +1,8 @@
-"""The tracks of a codec, the order in which their codes are sent, and their form in a model."""
+"""The coding scheme: a codec's tracks, the order of their codes, and their form in a model.
+
+A packet is a few frames that are coded together. A track is a group of the frames' columns (pitch,
+energy or spectrum) with a quantiser of its own.
+"""
 
 import hashlib
 from dataclasses import dataclass, fields
@@ -20,7 +24,9 @@ class Scheme:
     tracks: dict[str, Track]
     """In the order of their codes. The spectrum is last, and alone has several stages."""
     packet: int
+    """Frames in a packet."""
     quality: int
+    """Spectral codebooks that are sent by default."""
 
     @classmethod
     def of(cls, stage: Stage) -> "Scheme":
@@ -34,56 +40,68 @@ class Scheme:
         for each in tracks.values():
             # The kernels do not check their indices.
             size = scheme.packet * len(each.columns)
-            if each.predictor.shape != (size, len(each.start())) or each.codebooks.shape[2] != size:
+            if (
+                each.predictor.shape != (size, len(each.initial_history()))
+                or each.codebooks.shape[2] != size
+            ):
                 raise InputError("The codec is damaged: its arrays do not fit each other.")
         return scheme
 
     def stage(self, prototypes: Floats) -> Stage:
         arrays = {"prototypes": prototypes}
         for name, track in self.tracks.items():
-            halved = {"codebooks": track.codebooks.astype(np.float16)}
-            arrays |= {f"{name}_{key}": array for key, array in (vars(track) | halved).items()}
+            half_precision = {"codebooks": track.codebooks.astype(np.float16)}
+            arrays |= {
+                f"{name}_{key}": array for key, array in (vars(track) | half_precision).items()
+            }
         settings = {
             "tracks": list(self.tracks),
             "packet": self.packet,
             "quality": self.quality,
-            "bit_rates": [self.bit_rate(quality) for quality in range(1, self.best + 1)],
+            "bit_rates": [self.bit_rate(quality) for quality in range(1, self.max_quality + 1)],
         }
         return Stage("codec", arrays, settings)
 
     @property
-    def best(self) -> int:
+    def max_quality(self) -> int:
+        """The number of spectral codebooks."""
         return len(self.tracks[SPECTRUM].codebooks)
 
     @cached_property
-    def name(self) -> bytes:
-        """Eight bytes that change with anything that a decoder uses."""
+    def fingerprint(self) -> bytes:
+        """An eight-byte hash of all the arrays that a decoder uses."""
         digest = hashlib.blake2b(digest_size=8)
         for track in self.tracks.values():
             for array in vars(track).values():
                 digest.update(array.astype("<f4").tobytes())
         return digest.digest()
 
-    def checked(self, quality: int | None) -> int:
-        if quality is not None and quality not in range(1, self.best + 1):
-            raise InputError(f"This codec's quality goes from 1 to {self.best}, not {quality}.")
+    def valid_quality(self, quality: int | None) -> int:
+        if quality is not None and quality not in range(1, self.max_quality + 1):
+            raise InputError(
+                f"This codec's quality goes from 1 to {self.max_quality}, not {quality}."
+            )
         return int(quality or self.quality)
 
-    def widths(self, quality: int) -> Ints:
+    def code_bits(self, quality: int) -> Ints:
         """The bits of each code in a packet."""
         bits = [track.bits for track in self.tracks.values()]
         return np.array(bits + bits[-1:] * (quality - 1))
 
     def bit_rate(self, quality: int) -> float:
-        return int(self.widths(quality).sum()) * RATE / (HOP * self.packet)
+        """Bits a second."""
+        return int(self.code_bits(quality).sum()) * RATE / (HOP * self.packet)
 
     def byte_count(self, samples: int, quality: int) -> int:
-        """Rounded down, so that the shortest clip keeps to the bit rate too."""
-        return samples * int(self.widths(quality).sum()) // (8 * HOP * self.packet)
+        """The size of a stream's payload, rounded down so that short clips keep to the bit rate."""
+        return samples * int(self.code_bits(quality).sum()) // (8 * HOP * self.packet)
 
-    def sent(self, samples: int, quality: int, first: int = 0) -> Ints:
-        """How many codes fit in each packet of a stream, from the packet `first` on."""
-        ends = np.cumsum(self.widths(quality))
+    def codes_per_packet(self, samples: int, quality: int, first: int = 0) -> Ints:
+        """How many codes of each packet are sent, from the packet `first` on.
+
+        It is all of them, except at the end of the stream, where the payload may run out.
+        """
+        ends = np.cumsum(self.code_bits(quality))
         packets = np.arange(first, -(-(samples // HOP) // self.packet))
         return np.asarray(
             np.searchsorted(
@@ -93,27 +111,29 @@ class Scheme:
 
 
 class Quantiser:
-    """One end of a channel: an encoder's or a decoder's memory of the packets so far."""
+    """Encodes or decodes one stream's packets, and keeps the history that predicts the next."""
 
     def __init__(self, scheme: Scheme) -> None:
         self._scheme = scheme
-        self._tracks = [(track, track.start()) for track in scheme.tracks.values()]
+        self._tracks = [(track, track.initial_history()) for track in scheme.tracks.values()]
 
     def encode(self, frames: Floats, sent: Ints) -> Ints:
-        """(packets, codes at the best quality), of which the first `sent` are present.
+        """The (packets, codes at the highest quality) of (frames, columns).
 
-        The last frame fills up the last packet.
+        In each packet, codes after the first `sent` are ABSENT. The last frame is repeated to fill
+        the last packet.
         """
         rows = np.minimum(np.arange(len(sent) * self._scheme.packet), len(frames) - 1)
         codes = []
-        for place, (track, memory) in enumerate(self._tracks):
-            stages = np.clip(sent - place, 0, len(track.codebooks))
-            codes.append(track.encode(track.packets(frames[rows]), stages, memory)[0])
+        for index, (track, history) in enumerate(self._tracks):
+            stages = np.clip(sent - index, 0, len(track.codebooks))
+            codes.append(track.encode(track.packets(frames[rows]), stages, history)[0])
         return np.hstack(codes)
 
     def decode(self, codes: Ints) -> Floats:
+        """The (frames, columns) that (packets, codes) stand for."""
         frames = np.empty((len(codes) * self._scheme.packet, COLUMNS), dtype=np.float32)
-        for place, (track, memory) in enumerate(self._tracks):
-            own = codes[:, place : place + len(track.codebooks)]
-            frames[:, track.columns] = track.frames(track.decode(own, memory))
+        for index, (track, history) in enumerate(self._tracks):
+            own = codes[:, index : index + len(track.codebooks)]
+            frames[:, track.columns] = track.frames(track.decode(own, history))
         return frames

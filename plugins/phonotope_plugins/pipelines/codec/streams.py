@@ -14,7 +14,7 @@ _RECENT_FRAMES = 300
 
 
 class Encoder:
-    """Gives the codes of whole packets, and the frames that they stand for."""
+    """`push` and `finish` return the codes of whole packets, and the frames that were coded."""
 
     def __init__(self, scheme: Scheme) -> None:
         self.samples = 0
@@ -30,12 +30,12 @@ class Encoder:
         count = len(frames) // self._scheme.packet
         frames, self._waiting = np.split(frames, [count * self._scheme.packet])
         self._packets += count
-        sent = np.full(count, len(self._scheme.widths(quality)))
+        sent = np.full(count, len(self._scheme.code_bits(quality)))
         return self._quantiser.encode(frames, sent), frames
 
     def finish(self, quality: int) -> tuple[Ints, Floats]:
         frames = np.concatenate([self._waiting, self._analyser.finish()])
-        sent = self._scheme.sent(self.samples, quality, self._packets)
+        sent = self._scheme.codes_per_packet(self.samples, quality, self._packets)
         return self._quantiser.encode(frames, sent), frames
 
 
@@ -43,12 +43,12 @@ class Transcoder:
     """Speech in, and the same speech out as a decoder would give it. `quality` may be changed."""
 
     def __init__(self, scheme: Scheme, quality: int | None = None) -> None:
-        self.quality = scheme.checked(quality)
+        self.quality = scheme.valid_quality(quality)
         self.latency = Vocoder.latency + (scheme.packet + 1) * HOP / RATE
         self._scheme, self._encoder = scheme, Encoder(scheme)
         self._quantiser, self._synthesiser = Quantiser(scheme), Synthesiser()
         self._recent = np.empty((2, 0, COLUMNS), dtype=np.float32)
-        self._given = 0
+        self._samples_out = 0
 
     @property
     def bit_rate(self) -> float:
@@ -56,20 +56,22 @@ class Transcoder:
 
     @property
     def spectral_distortion(self) -> float:
-        """Of the last three seconds; NaN if they were silent."""
+        """In decibels, over the last three seconds; NaN if they were silent."""
         return spectral_distortion(*self._recent)
 
     def push(self, samples: Floats) -> Floats:
-        sound = self._sound(*self._encoder.push(samples, self._scheme.checked(self.quality)))
-        self._given += len(sound)
+        sound = self._synthesise(
+            *self._encoder.push(samples, self._scheme.valid_quality(self.quality))
+        )
+        self._samples_out += len(sound)
         return sound
 
     def finish(self) -> Floats:
-        sound = self._sound(*self._encoder.finish(self._scheme.checked(self.quality)))
-        owed = self._encoder.samples - self._given - len(sound)
-        return np.concatenate([sound, self._synthesiser.hold(owed)])
+        sound = self._synthesise(*self._encoder.finish(self._scheme.valid_quality(self.quality)))
+        remaining = self._encoder.samples - self._samples_out - len(sound)
+        return np.concatenate([sound, self._synthesiser.hold(remaining)])
 
-    def _sound(self, codes: Ints, frames: Floats) -> Floats:
+    def _synthesise(self, codes: Ints, frames: Floats) -> Floats:
         decoded = self._quantiser.decode(codes)[: len(frames)]
         self._recent = np.hstack([self._recent, [frames, decoded]])[:, -_RECENT_FRAMES:]
         return self._synthesiser.push(decoded)

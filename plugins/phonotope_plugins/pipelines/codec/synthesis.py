@@ -18,7 +18,7 @@ from phonotope_plugins.pipelines.codec.frame import (
 )
 
 _WINDOW = np.sin(np.pi * (np.arange(2 * HOP) + 0.5) / (2 * HOP)) ** 2
-_LEAD = 8  # Room in the transform for what the filters put before a frame.
+_GUARD = 8  # Samples of delay, so that the filters' pre-ringing does not wrap around.
 _SPAN = -(-FFT // HOP)
 _NOISE_FRAMES = 400
 _MAX_FRAMES = 256
@@ -26,7 +26,7 @@ _MAX_FRAMES = 256
 _THRESHOLDS = np.interp(HERTZ, [0, 1000, 4000], [0.05, 0.2, 0.6])
 _SOFTNESS = 0.3
 _PASSBAND = np.interp(HERTZ, [20, 60, 3750, 4000], [0, 1, 1, 0])
-# Bands and codewords both blur the formants; this lifts the fine part of the envelope again.
+# Bands and codewords both blur the formants; this lifter restores their sharpness.
 _SHARPENING = np.interp(np.arange(BANDS), [2, 8, 14], [1, 1.3, 1.7])
 
 
@@ -39,11 +39,11 @@ def _minimum_phase() -> Array:
 
 
 _LOG_FILTERS = _minimum_phase()
-_DELAY = _PASSBAND * np.exp(-2j * np.pi * HERTZ * _LEAD / RATE)
+_DELAY = _PASSBAND * np.exp(-2j * np.pi * HERTZ * _GUARD / RATE)
 
 
 def _filters(frames: Floats) -> Array:
-    """Sharpened, with the power that each envelope had."""
+    """(frames, bins): minimum-phase responses with sharpened formants and unchanged power."""
     shapes = np.clip(frames[:, :BANDS], -120, 60)
     filters: Array = np.exp((shapes * _SHARPENING) @ _LOG_FILTERS)
     power = np.exp(2 * shapes @ _LOG_FILTERS.real).sum(axis=1, keepdims=True)
@@ -57,11 +57,11 @@ def _noise_spectra() -> Array:
     size = _NOISE_FRAMES * HOP
     noise: Array = np.random.default_rng(0).standard_normal(size)
     window = np.hanning(FFT)
-    places = (HOP * np.arange(_NOISE_FRAMES)[:, None] + np.arange(FFT)) % size
+    indices = (HOP * np.arange(_NOISE_FRAMES)[:, None] + np.arange(FFT)) % size
     for _ in range(3):
-        spectra = np.fft.rfft(noise[places] * window)
-        noise = np.bincount(places.flat, (np.fft.irfft(spectra / np.abs(spectra)) * window).flat)
-    return np.fft.rfft(noise[places[:, : 2 * HOP]] * _WINDOW / noise.std(), FFT)
+        spectra = np.fft.rfft(noise[indices] * window)
+        noise = np.bincount(indices.flat, (np.fft.irfft(spectra / np.abs(spectra)) * window).flat)
+    return np.fft.rfft(noise[indices[:, : 2 * HOP]] * _WINDOW / noise.std(), FFT)
 
 
 class Synthesiser:
@@ -73,27 +73,27 @@ class Synthesiser:
         self._pulses: Floats = np.zeros(HOP)
         self._tail = np.zeros((_SPAN - 1, HOP))
         self._count = 0
-        # The first frame is sounded twice, so that the start does not fade in.
-        self._early = HOP + HOP // 2 + _LEAD
+        # The first frame is synthesised twice, so that the start does not fade in.
+        self._delay_left = HOP + HOP // 2 + _GUARD
 
     def push(self, frames: Floats) -> Floats:
         if self._last is None and len(frames):
             self._last = frames[:1]
         starts = range(0, len(frames), _MAX_FRAMES)
-        pieces = [self._sound(frames[start : start + _MAX_FRAMES]) for start in starts]
+        pieces = [self._synthesise(frames[start : start + _MAX_FRAMES]) for start in starts]
         samples = np.concatenate([np.empty(0), *pieces])
-        early, self._early = self._early, max(0, self._early - len(samples))
-        return np.asarray(np.clip(samples[early:], -1, 1).astype(np.float32))
+        skipped, self._delay_left = self._delay_left, max(0, self._delay_left - len(samples))
+        return np.asarray(np.clip(samples[skipped:], -1, 1).astype(np.float32))
 
     def hold(self, count: int) -> Floats:
-        """`count` more samples, for which the last frame lasts; silence if there was none."""
+        """`count` more samples, made by repeating the last frame; silence if there was none."""
         if self._last is None:
             return np.zeros(count, dtype=np.float32)
-        frames = -(-(count + self._early) // HOP)
+        frames = -(-(count + self._delay_left) // HOP)
         return self.push(np.repeat(self._last, frames, axis=0))[:count]
 
-    def _sound(self, frames: Floats) -> Floats:
-        """Each frame but the newest, since the pitch glides from one centre to the next."""
+    def _synthesise(self, frames: Floats) -> Floats:
+        """The samples of all frames but the newest, whose pitch glide needs the next frame."""
         assert self._last is not None
         frames, self._last = np.concatenate([self._last, frames]), frames[-1:]
         pulses = np.concatenate([self._pulses, self._pulse_train(pitch_hertz(frames))])
@@ -101,13 +101,15 @@ class Synthesiser:
         voiced = np.fft.rfft(sliding_window_view(pulses, 2 * HOP)[::HOP] * _WINDOW, FFT)
         noise = _noise_spectra()[(self._count + np.arange(len(frames))) % _NOISE_FRAMES]
         self._count += len(frames)
-        share = np.clip((frames[:, VOICING, None] - _THRESHOLDS) / _SOFTNESS, 0, 1)
-        spectra = (np.sqrt(share) * voiced + np.sqrt(1 - share) * noise) * _filters(frames)
+        voiced_fraction = np.clip((frames[:, VOICING, None] - _THRESHOLDS) / _SOFTNESS, 0, 1)
+        spectra = (
+            np.sqrt(voiced_fraction) * voiced + np.sqrt(1 - voiced_fraction) * noise
+        ) * _filters(frames)
         pieces = np.fft.irfft(spectra * _DELAY)
         hops = np.concatenate([self._tail, np.zeros((len(frames), HOP))])
-        for place in range(_SPAN):
-            part = pieces[:, place * HOP : (place + 1) * HOP]
-            hops[place : place + len(frames), : part.shape[1]] += part
+        for index in range(_SPAN):
+            part = pieces[:, index * HOP : (index + 1) * HOP]
+            hops[index : index + len(frames), : part.shape[1]] += part
         self._tail = hops[len(frames) :]
         return hops[: len(frames)].ravel()
 

@@ -7,28 +7,31 @@ import numpy as np
 from phonotope.arrays import Floats
 from phonotope.audio.files import read_audio
 from phonotope.data.corpus import Corpus, Recording
-from phonotope_plugins.pipelines.codec.frame import BANDS, ENERGY, PITCH, RATE, Vocoder
+from phonotope_plugins.pipelines.codec.frame import BANDS, ENERGY, PITCH, RATE, codec_frames
 
-_LONGEST = 6.0
+_MAX_EXCERPT_SECONDS = 6.0
 
 
 def excerpts(
     corpus: Corpus, seconds: float, perturb: bool, rng: np.random.Generator
 ) -> Iterator[Floats]:
-    """The frames of short stretches in random order; with `perturb`, as often as it takes."""
+    """The frames of short excerpts in random order, up to `seconds` in all.
+
+    With `perturb`, each is augmented, and a small corpus is used several times over.
+    """
     pieces = [
-        (each, start, min(each.seconds, start + _LONGEST))
+        (each, start, min(each.seconds, start + _MAX_EXCERPT_SECONDS))
         for each in corpus.recordings
-        for start in np.arange(0, each.seconds, _LONGEST).tolist()
+        for start in np.arange(0, each.seconds, _MAX_EXCERPT_SECONDS).tolist()
     ]
     while True:
-        for place in rng.permutation(len(pieces)):
-            recording, start, end = pieces[place]
+        for index in rng.permutation(len(pieces)):
+            recording, start, end = pieces[index]
             if perturb:
                 yield _perturbed(recording, start, end, rng)
             else:
-                yield Vocoder().frames(read_audio(recording.path, RATE, start, end))
-            # Counting a little for each keeps a corpus of clicks from going on for hours.
+                yield codec_frames(read_audio(recording.path, RATE, start, end))
+            # Each counts for at least 0.25 s, or a corpus of very short files would take hours.
             seconds -= max(end - start, 0.25)
             if seconds <= 0:
                 return
@@ -37,14 +40,15 @@ def excerpts(
 
 
 def _perturbed(recording: Recording, start: float, end: float, rng: np.random.Generator) -> Floats:
+    """The frames of an excerpt with random speed, noise, level, channel and pitch."""
     # Slower speech has the formants and pitch of a larger speaker.
-    slowness = rng.uniform(0.88, 1.25)
-    samples = read_audio(recording.path, 100 * round(RATE * slowness / 100), start, end)
+    stretch = rng.uniform(0.88, 1.25)
+    samples = read_audio(recording.path, 100 * round(RATE * stretch / 100), start, end)
     if len(samples) and rng.random() < 0.6:
         samples = samples + _noise(len(samples), rng) * samples.std() / 10 ** rng.uniform(0.9, 2.5)
     if rng.random() < 0.1:
         samples = np.pad(samples, rng.integers(RATE // 4, size=2))
-    frames = Vocoder().frames(samples * 10 ** rng.uniform(-1.5, 0.2))
+    frames = codec_frames(samples * 10 ** rng.uniform(-1.5, 0.2))
     # A channel adds the same to the envelope of every frame.
     frames[:, ENERGY + 1 : BANDS] += rng.normal(0, 2.5 / np.arange(1, BANDS))
     frames[:, PITCH] += rng.normal(-1, 3)
@@ -52,7 +56,7 @@ def _perturbed(recording: Recording, start: float, end: float, rng: np.random.Ge
 
 
 def _noise(count: int, rng: np.random.Generator) -> Floats:
-    """Of variance 1, between white and brown."""
+    """Noise of variance 1, with a random spectral slope between white and brown."""
     white = rng.standard_normal(count + 16)
     colour = rng.uniform(0, 0.9) ** np.arange(17)
     return np.convolve(white, colour / np.linalg.norm(colour), "valid")
