@@ -60,5 +60,8 @@ def train(control: Control, spec: RunSpec) -> Run:
         if runner.last is None or not runner.learner.stages():
             raise Stopped
         model = runner.model()
-    run = Run(spec=spec, name="", model=model, history=history.snapshots, curves=curves.snapshots)
-    return replace(run, preprocessing=tuple(runner.preprocessing), classes=runner.classes)
+    run = Run(spec=runner.pinned_spec, name="", model=model, history=history.snapshots)
+    preprocessing = tuple(runner.preprocessing)
+    return replace(
+        run, curves=curves.snapshots, preprocessing=preprocessing, classes=runner.classes
+    )

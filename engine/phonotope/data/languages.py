@@ -1,0 +1,35 @@
+"""The English names of languages, for folders and classes that are named by their codes."""
+
+import re
+from collections.abc import Sequence
+
+# ISO 639-1, then the commonest codes of ISO 639-3.
+_PAIRS = """
+    af Afrikaans  ar Arabic  bg Bulgarian  bn Bengali  ca Catalan  cs Czech  cy Welsh  da Danish
+    de German  el Greek  en English  eo Esperanto  es Spanish  et Estonian  eu Basque  fa Persian
+    fi Finnish  fr French  ga Irish  gl Galician  he Hebrew  hi Hindi  hr Croatian  hu Hungarian
+    id Indonesian  is Icelandic  it Italian  ja Japanese  ko Korean  lt Lithuanian  lv Latvian
+    ms Malay  nb Bokmål  nl Dutch  nn Nynorsk  no Norwegian  pl Polish  pt Portuguese  ro Romanian
+    ru Russian  sk Slovak  sl Slovenian  sr Serbian  sv Swedish  sw Swahili  ta Tamil  te Telugu
+    th Thai  tr Turkish  uk Ukrainian  ur Urdu  vi Vietnamese  zh Chinese
+    ara Arabic  ces Czech  cmn Mandarin  deu German  eng English  fin Finnish  fra French  hin Hindi
+    ita Italian  jpn Japanese  kor Korean  nld Dutch  pol Polish  por Portuguese  rus Russian
+    spa Spanish  swe Swedish  tur Turkish  yue Cantonese  zho Chinese
+"""
+LANGUAGE_NAMES = dict(zip(_PAIRS.split()[::2], _PAIRS.split()[1::2], strict=True))
+
+
+def language_name(code: str) -> str:
+    """Gives "Italian" for "it", and "French (CA)" for "fr_CA". Other text stays as it is."""
+    match = re.fullmatch(r"([a-z]+)(?:[-_]([a-z]{2}))?", code.lower())
+    if match is None or match[1] not in LANGUAGE_NAMES:
+        return code
+    name = LANGUAGE_NAMES[match[1]]
+    return f"{name} ({match[2].upper()})" if match[2] else name
+
+
+def language_names(classes: Sequence[str]) -> list[str]:
+    """The classes by their names if most are language codes; among words, "it" is a word."""
+    names = [language_name(each) for each in classes]
+    codes = sum(name != each for name, each in zip(names, classes, strict=True))
+    return names if 2 * codes > len(classes) and len(set(names)) == len(names) else list(classes)
