@@ -1,9 +1,12 @@
 """The Voronoi cells of moving prototypes, with each cell's sum of rows kept up to date."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
+from phonotope.algorithms import group_bounds
+from phonotope.algorithms.group_bounds import BLOCK, GroupBounds
 from phonotope.algorithms.row_bounds import RowBounds
 from phonotope.arrays import Floats, Ints, frozen
 from phonotope.kernels.compiler import kernel
@@ -41,11 +44,23 @@ def _transfer(
                     sums[unit, j] += signed * X[row, j]
 
 
+def working_bytes(rows: int, columns: int) -> int:
+    """Roughly the most memory that CellSums needs beside the rows."""
+    return 40 * rows + min(rows * (2 * columns + 256), group_bounds.MAX_BYTES)
+
+
 class CellSums:
     """For complete (n, d) rows and `count` prototypes. Only rows that change cell are summed."""
 
-    def __init__(self, X: Floats, count: int, weights: Floats | None = None) -> None:
-        """`weights`, if given, are (n,) and positive."""
+    def __init__(
+        self,
+        X: Floats,
+        count: int,
+        *,
+        weights: Floats | None = None,
+        positions: Floats | None = None,
+    ) -> None:
+        """`weights` are (n,) and positive. Prototypes with near `positions` stay close."""
         self.X = frozen(X)
         self._weights = _UNWEIGHTED if weights is None else frozen(weights, np.float64)
         self.units = np.full(len(X), count, dtype=np.int32)
@@ -56,21 +71,24 @@ class CellSums:
         """(count,) sums of weights."""
         self.changed = len(X)
         """How many rows the last assignment put in another cell."""
-        self._bounds = RowBounds(self.X, count)
+        self.bounds = (
+            GroupBounds(self.X, count, positions)
+            if group_bounds.suits(*X.shape, count)
+            else RowBounds(self.X, count)
+        )
 
     def assigning(self, prototypes: Floats) -> Iterator[float]:
         """Put each row in its nearest prototype's cell; a long pass yields the fraction done."""
-        bounds = self._bounds
+        bounds = self.bounds
         bounds.prepare(frozen(prototypes))
         self.changed = 0
-        for slab in slabs(len(self.X), bounds.cost):
-            if slab.start:
-                yield slab.start / len(self.X)
-            pieces = chunks(slab.stop - slab.start, bounds.cost, most=16)
-            in_parallel(
-                bounds.update, [range(slab.start, slab.stop)[p.start : p.stop] for p in pieces]
-            )
-            rows = slab.start + np.flatnonzero(bounds.units[slab] != self.units[slab])
+        starts = [slab.start // BLOCK * BLOCK for slab in slabs(len(self.X), bounds.cost)]
+        for start, stop in pairwise([*starts, len(self.X)]):
+            if start:
+                yield start / len(self.X)
+            pieces = chunks(stop - start, bounds.cost, multiple=BLOCK, most=16)
+            in_parallel(bounds.update, [range(start + p.start, start + p.stop) for p in pieces])
+            rows = start + np.flatnonzero(bounds.units[start:stop] != self.units[start:stop])
             self.move(rows, bounds.units)
             self.changed += len(rows)
 

@@ -69,7 +69,7 @@ class Lloyd:
         With `spherical`, the rows have unit length and the centres are kept so.
         """
         self.X, self.centres = frozen(X), np.array(centres, dtype=np.float32)
-        self._cells = CellSums(self.X, len(centres), weights)
+        self._cells = CellSums(self.X, len(centres), weights=weights)
         self._weights = frozen(np.empty(0) if weights is None else weights, np.float64)
         self._spherical = spherical
         self.centre_shift = np.inf

@@ -1,4 +1,8 @@
-"""The U-matrix: how far apart the prototypes of neighbouring units lie."""
+"""The U-matrix: how far apart the prototypes of neighbouring units lie.
+
+Ultsch and Siemon, "Kohonen's self organizing feature maps for exploratory data analysis" (1990).
+Prototypes are (units, d), and distances are Euclidean.
+"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Blocks of LANES rows, turned so that each column of the data is one vector."""
+"""Blocks of LANES rows, transposed so that each column of the data is one SIMD vector."""
 
 from typing import Any
 
@@ -19,15 +19,15 @@ from phonotope.kernels.lanes import (
 )
 
 TILE = 6
-"""Weight vectors that meet a block at once."""
+"""Weight vectors scored against a block at once, each with its own accumulator."""
 
 
 @kernel
 def aligned(count: int) -> Floats:
-    """Zeros that start on a cache line; a vector that straddles two loads at half speed."""
-    excluded = np.zeros(count + 16, np.float32)
-    skip = (64 - np.intp(excluded.ctypes.data) % 64) % 64 // 4
-    return excluded[skip : skip + count]
+    """float32 zeros that start on a cache line; a vector that straddles two loads at half speed."""
+    padded = np.zeros(count + 16, np.float32)
+    skip = (64 - np.intp(padded.ctypes.data) % 64) % 64 // 4
+    return padded[skip : skip + count]
 
 
 @kernel
@@ -66,29 +66,29 @@ def load_rows(
 
 
 @inlined
-def load_places(
+def load_selected(
     X: Floats,
     rows: Ints,
-    places: Ints,
+    selected: Ints,
     first: int,
     starts: Ints,
     centre: Floats,
     block: Floats,
     norms: Floats,
 ) -> None:
-    """`load_block` for `rows[places[first:]]`, or with no `rows` for `places[first:]`."""
-    d, last = X.shape[1], len(places) - 1
+    """`load_block` for `rows[selected[first:]]`, or with no `rows` for `selected[first:]`."""
+    d, last = X.shape[1], len(selected) - 1
     for lane in range(LANES):
-        place = places[min(first + lane, last)]
-        starts[lane] = d * (rows[place] if len(rows) else place)
+        index = selected[min(first + lane, last)]
+        starts[lane] = d * (rows[index] if len(rows) else index)
     load_block(X, starts, centre, block, norms)
 
 
 @inlined
-def prefetch_place(X: Floats, rows: Ints, places: Ints, at: int) -> None:
-    """Have a row of the next block on its way while this one is worked on."""
-    place = places[min(at, len(places) - 1)]
-    start = X.shape[1] * (rows[place] if len(rows) else place)
+def prefetch_selected(X: Floats, rows: Ints, selected: Ints, at: int) -> None:
+    """Prefetch the start of the row for `selected[at]`, which the next block will need."""
+    index = selected[min(at, len(selected) - 1)]
+    start = X.shape[1] * (rows[index] if len(rows) else index)
     for offset in range(0, min(X.shape[1] + 15, 64), 16):
         prefetch(X, start + offset)
 

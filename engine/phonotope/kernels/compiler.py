@@ -1,22 +1,28 @@
 """The one way in which a function is compiled."""
 
 import inspect
+import logging
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
+from phonotope.system.folders import cache_folder
+
+_log = logging.getLogger(__name__)
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered, but NaN must stay NaN: it marks a missing value.
-_FAST = {"reassoc", "contract", "nsz", "arcp"}
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
 @cache
-def _stamp(folder: Path) -> int:
+def _checksum(folder: Path) -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
 
 
@@ -24,15 +30,32 @@ def kernel(function: F) -> F:
     """Compile on first call, without the GIL, and keep the code on disk.
 
     It may call kernels of its own folder and of this one. numba notices only a change of the
-    function's own file, so a stamp of both folders goes into the name that it caches under.
+    function's own file, so a checksum of both folders goes into the name that it caches under.
     """
-    stamp = _stamp(Path(__file__).parent) + _stamp(Path(inspect.getfile(function)).parent)
-    function.__qualname__ += f"_{stamp:x}"
-    options = {"nogil": True, "cache": True, "fastmath": _FAST, "error_model": "numpy"}
-    return cast(F, numba.njit(**options, no_cfunc_wrapper=True)(function))
+    checksum = _checksum(Path(__file__).parent) + _checksum(Path(inspect.getfile(function)).parent)
+    function.__qualname__ += f"_{checksum:x}"
+    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    compiled = numba.njit(**options, no_cfunc_wrapper=True)(function)
+    _enable_caching(compiled)
+    return cast(F, compiled)
+
+
+def _enable_caching(compiled: Any) -> None:
+    """Where numba can write neither beside the source nor at home, use Phonotope's own cache."""
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+        return
+    usual = numba.config.CACHE_DIR
+    try:
+        numba.config.CACHE_DIR = str(cache_folder("numba"))
+        compiled.enable_caching()
+    except (OSError, RuntimeError):
+        _log.info("No folder can hold compiled code, so %s is not cached.", compiled.__name__)
+    finally:
+        numba.config.CACHE_DIR = usual
 
 
 def inlined(function: F) -> F:
     """A small helper for kernels, compiled into each caller."""
-    options = {"fastmath": _FAST, "error_model": "numpy", "forceinline": True}
+    options = {"fastmath": _FAST_MATH, "error_model": "numpy", "forceinline": True}
     return cast(F, numba.njit(**options, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))

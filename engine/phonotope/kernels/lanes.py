@@ -1,7 +1,7 @@
 """A vector of float32 values that kernels hold in registers, one value for each of LANES rows.
 
 It is a plain LLVM vector, so it is correct on any processor; only its width follows the machine.
-`+`, `-`, `*` and `/` work lane by lane. Places are flat offsets into C-contiguous arrays, and
+`+`, `-`, `*` and `/` work lane by lane. Offsets are flat indices into C-contiguous arrays, and
 nothing checks bounds.
 """
 
@@ -33,13 +33,13 @@ from phonotope.kernels.vector_ir import WIDTH as WIDTH
 
 
 @operation(lanes, 2)
-def load(builder: Any, data: Any, place: Any) -> Any:
-    return builder.load(address(builder, data, place, VECTOR), align=4)
+def load(builder: Any, data: Any, offset: Any) -> Any:
+    return builder.load(address(builder, data, offset, VECTOR), align=4)
 
 
 @operation(types.none, 3)
-def store(builder: Any, data: Any, place: Any, vector: Any) -> None:
-    builder.store(vector, address(builder, data, place, VECTOR), align=4)
+def store(builder: Any, data: Any, offset: Any, vector: Any) -> None:
+    builder.store(vector, address(builder, data, offset, VECTOR), align=4)
 
 
 @operation(lanes, 1)
@@ -50,9 +50,9 @@ def splat(builder: Any, value: Any) -> Any:
 
 
 @operation(lanes, 2)
-def splat_at(builder: Any, data: Any, place: Any) -> Any:
+def splat_at(builder: Any, data: Any, offset: Any) -> Any:
     """One value of an array in every lane."""
-    return repeat(builder, builder.load(address(builder, data, place, FLOAT)), VECTOR)
+    return repeat(builder, builder.load(address(builder, data, offset, FLOAT)), VECTOR)
 
 
 @operation(lanes, 3)
@@ -75,6 +75,7 @@ def maximum(builder: Any, a: Any, b: Any) -> Any:
 
 @operation(lanes, 4)
 def where_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where a < b, and `otherwise` in the rest."""
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
@@ -103,9 +104,9 @@ def mask_less(builder: Any, a: Any, b: Any) -> Any:
 
 
 @operation(types.none, 2)
-def prefetch(builder: Any, data: Any, place: Any) -> None:
-    """Ask for the cache line at a place, which need not exist."""
-    pointer = address(builder, data, place, ir.IntType(8))
+def prefetch(builder: Any, data: Any, offset: Any) -> None:
+    """Ask for the cache line at an offset, which need not exist."""
+    pointer = address(builder, data, offset, ir.IntType(8))
     shape = ir.FunctionType(ir.VoidType(), [pointer.type, INT, INT, INT])
     function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
     builder.call(function, [pointer, INT(0), INT(2), INT(1)])
@@ -119,13 +120,13 @@ def squared_gap(builder: Any, a: Any, at_a: Any, b: Any, at_b: Any, count: Any) 
         pair = (address(builder, data, builder.add(at, offset), REGISTER) for data, at in sides)
         return builder.fsub(*(builder.load(each, align=4) for each in pair))
 
-    # The last register overlaps the one before it, so the lanes that they share are cleared.
+    # The last register overlaps the one before it, so the repeated lanes are cleared.
     sides, size, zero = ((a, at_a), (b, at_b)), count.type, ir.Constant(REGISTER, 0.0)
     last, numbers = builder.sub(count, size(WIDTH)), ir.VectorType(INT, WIDTH)
-    shared = repeat(
+    overlap = repeat(
         builder, builder.trunc(builder.and_(builder.neg(count), size(WIDTH - 1)), INT), numbers
     )
-    fresh = builder.icmp_signed(">=", ir.Constant(numbers, list(range(WIDTH))), shared)
+    fresh = builder.icmp_signed(">=", ir.Constant(numbers, list(range(WIDTH))), overlap)
     tail = builder.select(fresh, gap(last), zero)
     squares = cgutils.alloca_once_value(builder, builder.fmul(tail, tail))
     with cgutils.for_range_slice(builder, size(0), last, size(WIDTH)) as (offset, _):
@@ -150,10 +151,10 @@ def exp2(builder: Any, x: Any) -> Any:
     floor = ir.Constant(VECTOR, -100.0)
     tiny = builder.fcmp_ordered("<", x, floor)
     x = builder.select(tiny, floor, x)
-    whole = call(builder, "rint", x)
+    integer = call(builder, "rint", x)
     series = [_LN2**n / factorial for n, factorial in enumerate((1, 1, 2, 6, 24, 120, 720))]
-    near_one = builder.bitcast(_polynomial(builder, builder.fsub(x, whole), series), INTS)
-    exponent = builder.shl(builder.fptosi(whole, INTS), ir.Constant(INTS, 23))
+    near_one = builder.bitcast(_polynomial(builder, builder.fsub(x, integer), series), INTS)
+    exponent = builder.shl(builder.fptosi(integer, INTS), ir.Constant(INTS, 23))
     power = builder.bitcast(builder.add(near_one, exponent), VECTOR)
     return builder.select(tiny, ir.Constant(VECTOR, 0.0), power)
 
@@ -182,8 +183,10 @@ def transpose_tile(builder: Any, source: Any, starts: Any, column: Any, out: Any
     half = WIDTH // 2
     zips = [[side + i + b * WIDTH for i in range(half) for b in (0, 1)] for side in (0, half)]
     for first in range(0, LANES, WIDTH):
-        places = [builder.load(builder.gep(starts, [column.type(first + i)])) for i in range(WIDTH)]
-        addresses = [address(builder, source, builder.add(at, column), REGISTER) for at in places]
+        offsets = [
+            builder.load(builder.gep(starts, [column.type(first + i)])) for i in range(WIDTH)
+        ]
+        addresses = [address(builder, source, builder.add(at, column), REGISTER) for at in offsets]
         rows = [builder.load(each, align=4) for each in addresses]
         # Zipping the two halves log2(WIDTH) times is a transposition.
         for _ in range(WIDTH.bit_length() - 1):
@@ -191,8 +194,8 @@ def transpose_tile(builder: Any, source: Any, starts: Any, column: Any, out: Any
             rows = [shuffle(builder, a, b, order) for a, b in pairs for order in zips]
         corner = builder.mul(column, column.type(LANES))
         for j, row in enumerate(rows):
-            place = builder.add(corner, column.type(j * LANES + first))
-            builder.store(row, address(builder, out, place, REGISTER), align=4)
+            offset = builder.add(corner, column.type(j * LANES + first))
+            builder.store(row, address(builder, out, offset, REGISTER), align=4)
 
 
 def _arithmetic(name: str, *symbols: Any) -> None:

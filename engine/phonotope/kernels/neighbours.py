@@ -13,17 +13,19 @@ from phonotope.kernels.threads import chunks, in_parallel
 
 
 @inlined
-def _offer(X: Floats, row: int, stored: Floats, other: int, found: Ints, distances: Floats) -> None:
+def _insert_if_nearer(
+    X: Floats, row: int, stored: Floats, other: int, found: Ints, distances: Floats
+) -> None:
     distance = np.float32(0)
     for j in range(X.shape[1]):
         distance += (X[row, j] - stored[other, j]) ** 2
-    place = found.shape[1] - 1
-    if distance < distances[row, place]:
-        while place and distance < distances[row, place - 1]:
-            distances[row, place] = distances[row, place - 1]
-            found[row, place] = found[row, place - 1]
-            place -= 1
-        distances[row, place], found[row, place] = distance, other
+    index = found.shape[1] - 1
+    if distance < distances[row, index]:
+        while index and distance < distances[row, index - 1]:
+            distances[row, index] = distances[row, index - 1]
+            found[row, index] = found[row, index - 1]
+            index -= 1
+        distances[row, index], found[row, index] = distance, other
 
 
 @kernel
@@ -38,32 +40,35 @@ def _collect(
 ) -> None:
     d = X.shape[1]
     block, norms = aligned(d * LANES), aligned(LANES)
-    scores, bars, starts = aligned(TILE * LANES), aligned(LANES), np.empty(LANES, np.intp)
+    scores, thresholds, starts = aligned(TILE * LANES), aligned(LANES), np.empty(LANES, np.intp)
     for first in range(0, len(X), LANES):
         count = load_rows(X, first, starts, centre, block, norms)
         for lane in range(LANES):
-            bars[lane] = 1e38 if lane < count else -1e38
+            thresholds[lane] = 1e38 if lane < count else -1e38
         for tile in range(len(tiles)):
             a, b, c, e, f, g = six = tile_scores(block, tiles, tile)
             best = minimum(minimum(minimum(a, b), minimum(c, e)), minimum(f, g))
-            if least(best - load(bars, 0)) > 0:
+            if least(best - load(thresholds, 0)) > 0:
                 continue
-            for place in range(TILE):
-                store(scores, place * LANES, six[place])
-            for place in range(min(TILE, len(stored) - tile * TILE)):
-                if least(load(scores, place * LANES) - load(bars, 0)) > 0:
+            for index in range(TILE):
+                store(scores, index * LANES, six[index])
+            for index in range(min(TILE, len(stored) - tile * TILE)):
+                if least(load(scores, index * LANES) - load(thresholds, 0)) > 0:
                     continue
                 for lane in range(count):
-                    if scores[place * LANES + lane] <= bars[lane]:
-                        _offer(X, first + lane, stored, tile * TILE + place, found, distances)
-                        bar = (distances[first + lane, -1] - norms[lane] * (1 - rounding)) / 2
-                        bars[lane] = min(bar, 1e38)
+                    if scores[index * LANES + lane] <= thresholds[lane]:
+                        _insert_if_nearer(
+                            X, first + lane, stored, tile * TILE + index, found, distances
+                        )
+                        threshold = (distances[first + lane, -1] - norms[lane] * (1 - rounding)) / 2
+                        thresholds[lane] = min(threshold, 1e38)
 
 
 def k_nearest(X: Floats, stored: Floats, k: int) -> tuple[Ints, Floats]:
-    """For each row, the nearest `k` of `stored` (or all), nearest first, and squared distances.
+    """(n, k) indices of the nearest `stored` rows, nearest first, and their squared distances.
 
-    Neither may have missing values. Of equally near rows, the first comes first.
+    With fewer than `k` stored rows, all are given. No value may be missing.
+    Of equally near rows, the first comes first.
     """
     X, stored = frozen(X), frozen(stored)
     centre = stored.mean(axis=0)

@@ -1,6 +1,6 @@
 """The search for one row at a time, for rules that move prototypes after every sample.
 
-A *book* holds the prototypes in lanes, as (groups, d, LANES): unit u is
+`book` is the codebook with one prototype in each SIMD lane, as (groups, d, LANES): unit u is
 `book[u // LANES, :, u % LANES]`. Missing values are left out of distances and of moves.
 """
 
@@ -26,6 +26,7 @@ LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
 def to_book(prototypes: Floats) -> Floats:
+    """(count, d) prototypes as an aligned (groups, d, LANES) array."""
     count, d = prototypes.shape
     groups = -(-count // LANES)
     padded = np.full((groups * LANES, d), _FAR, dtype=np.float32)
@@ -55,20 +56,20 @@ def measure(book: Floats, X: Floats, row: int, distances: Floats) -> None:
 
 @inlined
 def closest(distances: Floats) -> int:
-    """The first place of the least distance. Set that one to infinity to get the runner-up."""
+    """The first index of the least distance. Set that one to infinity to get the runner-up."""
     best, first, here = load(distances, 0), splat(0.0), splat(0.0)
     for at in range(LANES, len(distances), LANES):
         values, here = load(distances, at), here + splat(LANES)
         first = where_less(values, best, here, first)
         best = minimum(values, best)
-    places = first + load(LANE_NUMBERS, 0)
-    return int(least(where_less(splat(least(best)), best, splat(np.inf), places)))
+    indices = first + load(LANE_NUMBERS, 0)
+    return int(least(where_less(splat(least(best)), best, splat(np.inf), indices)))
 
 
 @inlined
 def move(book: Floats, unit: int, X: Floats, row: int, rate: float) -> None:
-    """Move one prototype towards the row by a share of the way; away if `rate` is negative."""
-    group, lane, share = unit // LANES, unit % LANES, np.float32(rate)
+    """Move one prototype towards the row by `rate` times their gap; away if it is negative."""
+    group, lane, fraction = unit // LANES, unit % LANES, np.float32(rate)
     for j in range(book.shape[1]):
         if X[row, j] == X[row, j]:
-            book[group, j, lane] += share * (X[row, j] - book[group, j, lane])
+            book[group, j, lane] += fraction * (X[row, j] - book[group, j, lane])

@@ -2,8 +2,8 @@
 
 Rows are scored in float32 as |w|²/2 - x·w around the prototypes' mean, with no distance matrix.
 A row whose best scores lie within rounding error of each other, or which has a missing value, is
-settled by the plain float64 formula, so the winner is always the true one. Where the processor
-multiplies bytes, `screen` settles most rows first.
+decided by the plain float64 formula, so the winner is always the true one. Where the processor
+has 8-bit dot products, `screen` decides most rows first.
 """
 
 from typing import Any, NamedTuple
@@ -12,8 +12,16 @@ import numpy as np
 
 from phonotope.arrays import Floats, Ints, frozen
 from phonotope.errors import InputError
-from phonotope.kernels.blocks import TILE, aligned, load_places, prefetch_place, tile_scores, tiled
+from phonotope.kernels.blocks import (
+    TILE,
+    aligned,
+    load_selected,
+    prefetch_selected,
+    tile_scores,
+    tiled,
+)
 from phonotope.kernels.compiler import inlined, kernel
+from phonotope.kernels.int8 import quantise_codebook
 from phonotope.kernels.lanes import (
     LANES,
     WIDTH,
@@ -25,15 +33,16 @@ from phonotope.kernels.lanes import (
     store,
     where_less,
 )
-from phonotope.kernels.rounded import byte_book
 from phonotope.kernels.screen import screen, worth_screening
 from phonotope.kernels.threads import chunks, in_parallel
 
 _EVERY_ROW = frozen(np.empty(0), np.intp)
-_UNWANTED = np.empty(0, dtype=np.int32)
+_NO_RUNNERS_UP = np.empty(0, dtype=np.int32)
 
 
 class Nearest(NamedTuple):
+    """Each array has one value for each row searched."""
+
     units: Ints
     distances: Floats
     """Squared, over the values that are present."""
@@ -85,8 +94,8 @@ def _scan_two(block: Floats, tiles: Floats, found: Floats, scores: Floats) -> No
         store(scores, 3 * LANES, d)
         store(scores, 4 * LANES, e)
         store(scores, 5 * LANES, f)
-        for place in range(TILE):
-            score, unit = load(scores, place * LANES), tile * TILE + place
+        for index in range(TILE):
+            score, unit = load(scores, index * LANES), tile * TILE + index
             loser = where_less(score, best, winner, splat(np.float32(unit)))
             runner_up = where_less(score, second, loser, runner_up)
             third = minimum(maximum(score, second), third)
@@ -100,7 +109,7 @@ def _scan_two(block: Floats, tiles: Floats, found: Floats, scores: Floats) -> No
 
 @kernel
 def nearest_two(X: Floats, row: int, prototypes: Floats) -> tuple[int, float, int, float]:
-    """The plain formula for one row: the winner, the runner-up and their squared distances."""
+    """In float64, for one row: the winner, its squared distance, the runner-up, and its."""
     winner, runner_up, best, second = 0, 0, np.inf, np.inf
     for unit in range(len(prototypes)):
         distance = 0.0
@@ -118,7 +127,7 @@ def nearest_two(X: Floats, row: int, prototypes: Floats) -> tuple[int, float, in
 def _search(
     X: Floats,
     rows: Ints,
-    places: Ints,
+    selected: Ints,
     prototypes: Floats,
     centre: Floats,
     tiles: Floats,
@@ -128,30 +137,33 @@ def _search(
     margins: Floats,
     runners_up: Ints,
 ) -> None:
-    """With no `prototypes`, the lowest raw scores are taken as they are."""
-    d, two = X.shape[1], len(runners_up) > 0
+    """The float32 search for `selected` rows, LANES at a time, into the last four arrays.
+
+    With no `prototypes`, the lowest raw scores are taken as they are.
+    """
+    d, top_two = X.shape[1], len(runners_up) > 0
     block, norms = aligned(d * LANES), aligned(LANES)
     found, scores = aligned(5 * LANES), aligned(TILE * LANES)
     starts = np.empty(LANES, np.intp)
     rounding = np.float32(6e-8 * (4 + 2 * np.sqrt(d)))
-    for first in range(0, len(places), LANES):
-        load_places(X, rows, places, first, starts, centre, block, norms)
-        if two:
+    for first in range(0, len(selected), LANES):
+        load_selected(X, rows, selected, first, starts, centre, block, norms)
+        if top_two:
             _scan_two(block, tiles, found, scores)
         else:
             _scan(block, tiles, found)
-        for lane in range(min(LANES, len(places) - first)):
-            prefetch_place(X, rows, places, first + LANES + lane)
-            place = places[first + lane]
+        for lane in range(min(LANES, len(selected) - first)):
+            prefetch_selected(X, rows, selected, first + LANES + lane)
+            index = selected[first + lane]
             best, second = found[lane], found[LANES + lane]
             unit, runner_up = int(found[2 * LANES + lane]), int(found[3 * LANES + lane])
             distance, margin = best, second
             if len(prototypes):
-                row = rows[place] if len(rows) else place
+                row = rows[index] if len(rows) else index
                 # A rival is about as near as the winner, so the same bound on its length holds.
                 error = rounding * (3 * norms[lane] + 2 * lengths[unit])
                 gap = second - best
-                if two:
+                if top_two:
                     error += rounding * 2 * lengths[runner_up]
                     gap = min(gap, found[4 * LANES + lane] - second)
                 if gap > error:
@@ -165,24 +177,24 @@ def _search(
                 else:
                     unit, exact, runner_up, rival = nearest_two(X, row, prototypes)
                     distance, margin = np.float32(exact), np.float32(rival)
-            units[place], distances[place], margins[place] = unit, distance, margin
-            if two:
-                runners_up[place] = runner_up
+            units[index], distances[index], margins[index] = unit, distance, margin
+            if top_two:
+                runners_up[index] = runner_up
 
 
 @kernel
 def _pack(prototypes: Floats, centre: Floats, tiles: Floats, lengths: Floats) -> None:
-    """Fill zeros with the mean, `tiled` scores around it, and squared distances from it."""
+    """Into zeroed arrays: the prototypes' mean, `tiled` weights around it, and squared lengths."""
     count, d = prototypes.shape
     for unit in range(count):
         for j in range(d):
             centre[j] += prototypes[unit, j] / np.float32(count)
     for unit in range(len(tiles) * TILE):
-        tile, place = unit // TILE, unit % TILE
+        tile, index = unit // TILE, unit % TILE
         for j in range(d if unit < count else 0):
-            tiles[tile, 1 + j, place] = gap = centre[j] - prototypes[unit, j]
+            tiles[tile, 1 + j, index] = gap = centre[j] - prototypes[unit, j]
             lengths[unit] += gap * gap
-        tiles[tile, 0, place] = lengths[unit] / 2 if unit < count else np.inf
+        tiles[tile, 0, index] = lengths[unit] / 2 if unit < count else np.inf
 
 
 class Search:
@@ -195,11 +207,11 @@ class Search:
         self._centre, self._lengths = np.zeros(d, np.float32), np.zeros(count, np.float32)
         self._tiles: Floats = np.zeros((-(-count // TILE), 1 + d, TILE), np.float32)
         _pack(self._prototypes, self._centre, self._tiles, self._lengths)
-        self._book = None
+        self._int8 = None
         if worth_screening(rows, prototypes):
-            self._book = byte_book(self._prototypes, self._centre)
-        self.cost = (self._tiles.size + 40 * d) / (1 if self._book is None else 3)
-        """Of one row, in multiply-adds."""
+            self._int8 = quantise_codebook(self._prototypes, self._centre)
+        self.cost = (self._tiles.size + 40 * d) / (1 if self._int8 is None else 3)
+        """Multiply-adds for one row."""
 
     def __call__(self, X: Floats, *, runner_up: bool = False, rows: Ints | None = None) -> Nearest:
         X = frozen(X)
@@ -214,22 +226,29 @@ class Search:
         )
         return found
 
-    def fill(self, X: Floats, places: Ints, found: Nearest, rows: Ints = _EVERY_ROW) -> None:
-        """On this thread, for read-only `X`, at some `places` (intp), which are scrambled."""
+    def fill(self, X: Floats, selected: Ints, found: Nearest, rows: Ints = _EVERY_ROW) -> None:
+        """Fill `found` at the indices `selected` (intp, overwritten), on this thread.
+
+        `X` is read-only. An index stands for `rows[index]`, or with no `rows` for that row.
+        """
         prototypes, centre, (units, distances, margins, second) = (
             self._prototypes,
             self._centre,
             found,
         )
-        if self._book is not None and second is None:
-            book, step, moved = self._book
+        if self._int8 is not None and second is None:
+            codes, step, error = self._int8
             left = screen(
-                X, rows, places, prototypes, centre, book, step, moved, units, distances, margins
+                X, rows, selected, prototypes, centre, codes, step, error, units, distances, margins
             )
-            places = places[:left]
-        second, tiles, lengths = _UNWANTED if second is None else second, self._tiles, self._lengths
+            selected = selected[:left]
+        second, tiles, lengths = (
+            _NO_RUNNERS_UP if second is None else second,
+            self._tiles,
+            self._lengths,
+        )
         _search(
-            X, rows, places, prototypes, centre, tiles, lengths, units, distances, margins, second
+            X, rows, selected, prototypes, centre, tiles, lengths, units, distances, margins, second
         )
 
 

@@ -10,8 +10,8 @@ from phonotope.kernels.threads import chunks, in_parallel
 @kernel
 def _add(X: Floats, rows: Ints, units: Ints, sums: Floats, gaps: Floats) -> None:
     d = X.shape[1]
-    for place in range(len(rows)):
-        row, unit = rows[place], units[place]
+    for index in range(len(rows)):
+        row, unit = rows[index], units[index]
         if len(gaps):
             for j in range(d):
                 present = X[row, j] == X[row, j]
@@ -25,7 +25,7 @@ def _add(X: Floats, rows: Ints, units: Ints, sums: Floats, gaps: Floats) -> None
 def unit_sums(
     X: Floats, units: Ints, count: int, rows: Ints | None = None
 ) -> tuple[Floats, Floats]:
-    """Each of `count` units' sum of rows, and how many went into it.
+    """The (count, d) sums of each unit's rows, and how many rows went into them.
 
     `units` has one entry for each row, or for each of `rows`. The counts are (count, 1), or
     (count, d) where missing values were left out.
@@ -38,7 +38,7 @@ def unit_sums(
 
     def added(missing: bool) -> tuple[Floats, Floats]:
         def add(start: int, stop: int) -> tuple[Floats, Floats]:
-            sums, gaps = np.zeros((count, d)), np.zeros((count * missing, d))
+            sums, gaps = np.zeros((count, d)), np.zeros((count if missing else 0, d))
             _add(X, chosen[start:stop], units[start:stop], sums, gaps)
             return sums, gaps
 

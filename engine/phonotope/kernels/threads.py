@@ -16,7 +16,7 @@ import threadpoolctl
 
 T = TypeVar("T")
 
-_WORTH_A_CHUNK = 4e6  # Multiply-adds; waking a thread costs about as much.
+_MIN_CHUNK_WORK = 4e6  # Multiply-adds; waking a thread costs about as much.
 _MAX_CHUNKS = 32
 _SLAB_WORK = 3e9
 _limit: int | None = None
@@ -50,16 +50,19 @@ def chunks(count: int, cost: float, *, multiple: int = 64, most: int = _MAX_CHUN
 
     They never depend on the number of threads, so neither do sums reduced in their order.
     """
-    if count * cost < 2 * _WORTH_A_CHUNK:
-        return [range(count)] * (count > 0)
-    pieces = max(1, min(most, int(count * cost / _WORTH_A_CHUNK)))
+    if count * cost < 2 * _MIN_CHUNK_WORK:
+        return [range(count)] if count else []
+    pieces = max(1, min(most, int(count * cost / _MIN_CHUNK_WORK)))
     pieces = 1 << (pieces.bit_length() - 1)
     size = max(1, -(-count // (pieces * multiple))) * multiple
     return [range(start, min(count, start + size)) for start in range(0, count, size)]
 
 
 def slabs(count: int, cost: float) -> list[slice]:
-    """Stretches of a long pass. A learner that yields between them stops promptly."""
+    """Slices of a long pass over rows of `cost` multiply-adds each.
+
+    A learner that yields between them stops promptly.
+    """
     size = max(1024, int(_SLAB_WORK / (cost + 2000)))
     size = -(-count // max(1, round(count / size))) or 1
     return [slice(start, min(count, start + size)) for start in range(0, count, size)]
@@ -76,8 +79,8 @@ def in_parallel(work: Callable[[int, int], T], pieces: list[range]) -> list[T]:
     def drain() -> None:
         _inside.busy = True
         try:
-            for place, piece in waiting:
-                results[place] = work(piece.start, piece.stop)
+            for index, piece in waiting:
+                results[index] = work(piece.start, piece.stop)
         finally:
             _inside.busy = False
 

@@ -3,19 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
-FEATURES = config.CPU_FEATURES
-if FEATURES is None:
-    FEATURES = binding.get_host_cpu_features().flatten()
+# numba's own list, since it masks AVX when told to and on some virtual machines.
+FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 
 WIDTH = 16 if "+avx512f" in FEATURES else 8 if "+avx" in FEATURES else 4
-"""Values in one register."""
+"""float32 values in one SIMD register."""
 LANES = 64 if WIDTH == 16 else 16
-"""Six such vectors and their operands fill AVX-512's 32 registers, AVX2's 16 or NEON's 32."""
+"""Values in one `lanes` vector, which spans several registers. Six accumulators of this size and
+their operands fill the 32 registers of AVX-512 or NEON, or the 16 of AVX2."""
 
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
 VECTOR, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT, LANES)
@@ -59,6 +60,7 @@ def operation(result: Any, count: int) -> Callable[[Callable[..., Any]], Any]:
             lambda _, a, b, c: (result(a, b, c), generate),
             lambda _, a, b, c, d: (result(a, b, c, d), generate),
             lambda _, a, b, c, d, e: (result(a, b, c, d, e), generate),
+            lambda _, a, b, c, d, e, f: (result(a, b, c, d, e, f), generate),
         )[count - 1]
         typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
         return intrinsic(typer)
@@ -66,8 +68,9 @@ def operation(result: Any, count: int) -> Callable[[Callable[..., Any]], Any]:
     return make
 
 
-def address(builder: Any, data: Any, place: Any, kind: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [place]), kind.as_pointer())
+def address(builder: Any, data: Any, offset: Any, kind: Any) -> Any:
+    """A pointer to a value of type `kind` at a flat offset into an array."""
+    return builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
 
 
 def shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
@@ -75,11 +78,13 @@ def shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
 
 
 def repeat(builder: Any, value: Any, kind: Any) -> Any:
+    """Broadcast a scalar to a vector of type `kind`."""
     single = builder.insert_element(ir.Constant(kind, None), value, INT(0))
     return shuffle(builder, single, single, [0] * kind.count)
 
 
 def call(builder: Any, name: str, *values: Any) -> Any:
+    """The LLVM intrinsic of that name, on float32 vectors."""
     kind = values[0].type
     shape = ir.FunctionType(kind, [kind] * len(values))
     function = cgutils.get_or_insert_function(
@@ -89,10 +94,18 @@ def call(builder: Any, name: str, *values: Any) -> Any:
 
 
 def fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    """Reduce a vector's lanes to one scalar, by combining its halves."""
     while (half := vector.type.count // 2) > 0:
         low = shuffle(builder, vector, vector, list(range(half)))
         vector = combine(low, shuffle(builder, vector, vector, list(range(half, 2 * half))))
     return builder.extract_element(vector, INT(0))
+
+
+def call_x86(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    """The x86 intrinsic of that name, which returns the type `result`."""
+    shape = ir.FunctionType(result, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.x86.{name}")
+    return builder.call(function, values)
 
 
 def lesser(builder: Any, a: Any, b: Any) -> Any:

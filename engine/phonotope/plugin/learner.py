@@ -15,6 +15,7 @@ from phonotope.algorithms.distances import pairwise_distances
 from phonotope.arrays import Array, Floats, Ints, frozen
 from phonotope.data.dataset import Scaling
 from phonotope.errors import InputError
+from phonotope.kernels.threads import chunks, in_parallel
 from phonotope.model import stages
 from phonotope.plugin import divergence
 from phonotope.plugin.centring import centred, large_offset, moved_back
@@ -59,6 +60,7 @@ class Learner(BaseEstimator, ABC):
     prototypes_: Floats
     n_features_in_: int
     _watched = True
+    _has_missing = False
     _centred: tuple[Any, Floats] | None = None
 
     @abstractmethod
@@ -133,6 +135,11 @@ class Learner(BaseEstimator, ABC):
     def watched(self) -> bool:
         """False within `fit`, where measures that serve only the curves can be left out."""
         return self._watched
+
+    @property
+    def has_missing(self) -> bool:
+        """Whether the training rows hold NaN, which they may only with `skips_missing`."""
+        return self._has_missing
 
     def setting(self, name: str) -> Any:
         """A parameter in its declared type. `set_params` stores even "auto" as it is given."""
@@ -219,8 +226,15 @@ class Learner(BaseEstimator, ABC):
                 validate_data(self, X, reset=False, skip_check_array=True)
         else:
             rows = validate_data(self, X, reset=reset, dtype=np.float32, ensure_all_finite=False)
-        if not np.isfinite(np.einsum("ij,ij->", rows, rows)):
+
+        def sum_of_squares(start: int, stop: int) -> float:
+            return float(np.einsum("ij,ij->", rows[start:stop], rows[start:stop]))
+
+        finite = np.isfinite(sum(in_parallel(sum_of_squares, chunks(len(rows), 8 * rows.shape[1]))))
+        if not finite:
             self._refuse_invalid_values(rows)
+        if reset:
+            self._has_missing = not finite and bool(np.isnan(rows.min()))
         return frozen(rows)
 
     def _refuse_invalid_values(self, rows: Floats) -> None:

@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonotope import InputError
+from phonotope.kernels.neighbours import k_nearest
 from phonotope.kernels.search import lowest, nearest
 from phonotope.kernels.sums import unit_sums
+from phonotope.kernels.vector_ir import FEATURES
 
 
 def plain_distances(X, prototypes):
@@ -99,6 +101,21 @@ def test_lowest_inner_product():
     np.testing.assert_allclose(scores, (X @ weights.T + bias).min(axis=1), rtol=1e-4)
 
 
+@given(
+    stored=st.integers(1, 200),
+    columns=st.sampled_from([1, 5, 39]),
+    k=st.integers(1, 9),
+    offset=st.sampled_from([0, 1000]),
+)
+def test_k_nearest_ranks_as_the_plain_formula_with_ties_to_the_first(stored, columns, k, offset):
+    rng = np.random.default_rng(stored)
+    X, rows = (offset + rng.integers(-4, 5, (n, columns)).astype(np.float32) for n in (70, stored))
+    plain = plain_distances(X, rows)
+    found, distances = k_nearest(X, rows, k)
+    np.testing.assert_array_equal(found, plain.argsort(axis=1, kind="stable")[:, :k])
+    np.testing.assert_array_equal(distances, np.sort(plain, axis=1)[:, :k])
+
+
 def test_sums_leave_out_missing_values():
     X = np.array([[1, np.nan], [3, 4], [5, 6]], dtype=np.float32)
     sums, counts = unit_sums(X, np.array([0, 0, 2]), 3)
@@ -106,18 +123,47 @@ def test_sums_leave_out_missing_values():
     assert counts.tolist() == [[2, 1], [0, 0], [1, 1]]
 
 
-@pytest.mark.parametrize("features", ["", "+avx,+avx2,+fma"], ids=["baseline", "avx2"])
-def test_correct_when_compiled_for_a_lesser_processor(features):
-    from llvmlite import binding
-
-    host = binding.get_host_cpu_features()
-    if not all(host.get(name[1:]) for name in features.split(",") if name):
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"NUMBA_ENABLE_AVX": "0"},
+        {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"},
+    ],
+    ids=["no-avx", "avx2"],
+)
+def test_correct_when_compiled_for_a_lesser_processor(settings):
+    if "NUMBA_CPU_FEATURES" in settings and "+avx2" not in FEATURES:
         pytest.skip("this processor lacks those instructions")
-    code = (
+    run(
         "from tests.engine.kernels.test_search "
         "import test_hard_inputs_equal_the_plain_formula as t;"
-        "t('far clusters'); t('missing')"
+        "t('far clusters'); t('missing');"
+        "from tests.engine.kernels.test_cell_sums "
+        "import test_winners_and_sums_stay_true_as_the_prototypes_move as t;"
+        "t('huge columns', 17, 65)",
+        settings,
     )
-    lesser = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
-    done = subprocess.run([sys.executable, "-c", code], env=lesser, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_kernels_run_where_neither_the_install_nor_the_home_can_be_written(tmp_path, writable):
+    # A file in a folder's stead cannot be written to even by the superuser.
+    (blocked := tmp_path / "__pycache__").touch()
+    (tmp_path / "doubling.py").write_text(
+        "from phonotope.kernels.compiler import kernel\n@kernel\ndef double(x): return 2 * x\n"
+    )
+    home = tmp_path / "home" if writable else blocked
+    settings = {"HOME": blocked, "XDG_CACHE_HOME": blocked, "PHONOTOPE_HOME": home}
+    run(
+        f"import sys; sys.path.append({str(tmp_path)!r});"
+        "from doubling import double; assert double(2) == 4",
+        {name: str(path) for name, path in settings.items()} | {"NUMBA_CACHE_DIR": ""},
+    )
+    assert bool(list(tmp_path.glob("home/cache/numba/*/*.nbc"))) == writable
+
+
+def run(code, settings):
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | settings, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr

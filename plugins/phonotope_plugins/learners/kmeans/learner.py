@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phonotope.algorithms import cell_sums
 from phonotope.algorithms.cluster_count import ClusterCountSearch
 from phonotope.algorithms.distances import pairwise_distances, unit_length
 from phonotope.algorithms.kmeans_plusplus import plusplus_start
@@ -68,7 +69,8 @@ class KMeans(KMeansParams, CodebookLearner):
         return not self._spherical
 
     def working_bytes(self, rows: int, columns: int) -> int:
-        return rows * (48 + (6 if self._spherical else 2) * columns)
+        unit_rows = 4 * rows * columns if self._spherical else 0
+        return unit_rows + cell_sums.working_bytes(rows, columns)
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         X = frozen(unit_length(X)) if self._spherical else X

@@ -40,15 +40,16 @@ def batch_epochs(
     smooth: Smoother,
     radii: Floats,
     sizes: Ints,
+    cells: CellSums | None,
     unit_columns: int,
     rng: np.random.Generator,
 ) -> Iterator[Update]:
-    """One epoch for each radius, on that many rows. The first `unit_columns` keep unit length."""
+    """One epoch for each radius, on `sizes` rows. `cells`, if given, serves those on all rows.
+
+    The first `unit_columns` of each prototype keep unit length.
+    """
     count, d = prototypes.shape
     done, work = 0, int(sizes.sum())
-    # Bounds from one epoch save work in the next, if both see the same rows.
-    repeated = (sizes == len(X)).sum() > 2 and not np.isnan(X.min())
-    cells = CellSums(X, count) if repeated else None
     for epoch, (radius, size) in enumerate(zip(radii.tolist(), sizes.tolist(), strict=True)):
         if cells is not None and size == len(X):
             passing, sums, counts = cells.assigning(prototypes), cells.sums, cells.counts[:, None]

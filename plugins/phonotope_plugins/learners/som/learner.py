@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from phonotope.algorithms import metrics
+from phonotope.algorithms import cell_sums, metrics
 from phonotope.algorithms.cluster_count import cluster_units
 from phonotope.algorithms.distances import pairwise_distances, unit_length
 from phonotope.algorithms.lattice import Lattice
@@ -71,8 +71,8 @@ class SOM(SOMParams, CodebookLearner):
         return self.metric != "cosine"
 
     def working_bytes(self, rows: int, columns: int) -> int:
-        copies = (4 if self.metric == "cosine" else 0) + (0 if self.subsample else 2)
-        return rows * (48 + copies * columns)
+        unit_rows = 4 * rows * columns if self.metric == "cosine" else 0
+        return unit_rows + cell_sums.working_bytes(rows, columns)
 
     def _in_training_space(self, X: Floats) -> Floats:
         return frozen(unit_length(X)) if self.metric == "cosine" else X
@@ -191,7 +191,11 @@ class SOM(SOMParams, CodebookLearner):
         if self.subsample:
             sizes = epoch_sizes(len(X), lattice, schedule / self._bubble_factor())
         smooth = Smoother(lattice, self.neighbourhood)
-        return batch_epochs(X, start, smooth, schedule, sizes, unit_columns, rng)
+        # Bounds from one epoch save work in the next, if both see all rows.
+        cells = None
+        if (sizes == len(X)).sum() > 2 and not self.has_missing:
+            cells = cell_sums.CellSums(X, lattice.size, positions=lattice.positions)
+        return batch_epochs(X, start, smooth, schedule, sizes, cells, unit_columns, rng)
 
     def _lattice(self, rows: int, given: Floats | None) -> Lattice:
         shape = self.setting("shape")

@@ -1,0 +1,51 @@
+"""Repeated searches with bounds give the winners and sums of the plain formula."""
+
+import numpy as np
+import pytest
+
+from phonotope.algorithms.cell_sums import CellSums
+from phonotope.kernels import int16
+
+KINDS = ["plain", "huge columns", "far clusters", "crowded", "ties", "tiny", "vast", "on the rows"]
+
+
+def awkward(kind, columns, count, rng):
+    X = rng.normal(size=(2500, columns)) + 3 * rng.normal(size=(20, columns))[np.arange(2500) % 20]
+    if kind == "huge columns":
+        X[::40, :2] *= 200
+    elif kind == "far clusters":
+        X[::2] += 10_000
+    X = {"ties": np.round(X / 4), "tiny": X * 1e-20, "vast": X * 1e13}.get(kind, X)
+    prototypes = X[:count] * (1e-3 if kind == "crowded" else 1)
+    if kind == "ties":
+        prototypes[count // 2 :] = prototypes[: count - count // 2]
+    return X.astype(np.float32), prototypes.astype(np.float32)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("columns", "count"), [(3, 9), (17, 65), (40, 130)])
+def test_winners_and_sums_stay_true_as_the_prototypes_move(kind, columns, count):
+    rng = np.random.default_rng(count)
+    X, prototypes = awkward(kind, columns, count, rng)
+    cells, spread = CellSums(X, count), prototypes[::2].std()
+    for step in (0, 0.3, 0.03, 1e-4, 0.03, 1):
+        moving = rng.random((count, 1)) < (0.05 if kind in ("ties", "on the rows") else 0.7)
+        moves = step * spread * moving * rng.normal(size=prototypes.shape)
+        prototypes = (prototypes + moves).astype(np.float32)
+        list(cells.assigning(prototypes))
+        plain = np.array([np.square(X - each).sum(axis=1) for each in prototypes.astype(float)])
+        np.testing.assert_array_equal(cells.units, plain.argmin(axis=0))
+        members = np.eye(count)[cells.units].T
+        np.testing.assert_array_equal(cells.counts, members.sum(axis=1))
+        np.testing.assert_allclose(cells.sums, members @ X, atol=1e-9 * np.abs(X).max())
+
+
+@pytest.mark.skipif(not int16.AVAILABLE, reason="this processor has no 16-bit dot products")
+def test_huge_columns_need_few_exact_rows_and_small_moves_little_work():
+    X, prototypes = awkward("huge columns", 64, 256, np.random.default_rng(0))
+    cells = CellSums(X, 256)
+    list(cells.assigning(prototypes))
+    pairs, exact = np.sum(cells.bounds.work, axis=0)
+    assert pairs == len(X) * 256 // int16.GROUP and exact < 0.05 * len(X)
+    list(cells.assigning(prototypes + np.float32(0.002)))
+    assert np.sum(cells.bounds.work, axis=0)[0] < 0.1 * pairs
