@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.algorithms.sphere import unit_length
+from phonotope.algorithms.distances import unit_length
 from phonotope.arrays import Floats, Ints, Report, unreported
 from phonotope.data.dataset import Dataset
 from phonotope.data.phones import is_silence

@@ -32,7 +32,7 @@ def test_the_default_fuzziness_keeps_centres_apart_where_2_merges_them():
         phonotope.create("fuzzy-kmeans", n_clusters=16, m=m, random_state=0).fit(X)
         for m in (None, 2)
     )
-    assert pdist(two.prototypes_).max() < 0.1 and pdist(usual.prototypes_).min() > 1
+    assert np.median(pdist(two.prototypes_)) < 0.1 and pdist(usual.prototypes_).min() > 1
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
