@@ -77,6 +77,24 @@ class LPCCParams(LPCParams):
     )
 
 
+@parameters
+class FormantParams:
+    ceiling: float | None = param(
+        None,
+        "The frequency below which five formants lie, in Hz; auto chooses it for each frame.",
+        title="Formant ceiling",
+        unit="Hz",
+        low=3000,
+        high=8000,
+    )
+    normalise_level: bool = param(
+        True,
+        "Give intensity relative to the speech so far, whose loudest syllables have 64 dB. "
+        "Otherwise it is as recorded, on Praat's scale.",
+        title="Normalise the level",
+    )
+
+
 def _block(default: int) -> int:
     text = "The transformer block whose output is taken; 0 is the input to the first."
     return param(default, text, title="Encoder block", low=0, high=64)
@@ -193,6 +211,13 @@ PLUGINS = (
         target=f"{_HERE}.lpc:LPCC",
         declaration=LPCCParams,
         version_1_settings=_AS_RECORDED,
+    ),
+    FrontEndKind(
+        name="formants",
+        title="Formants and pitch",
+        summary="F0 and F1 to F3 in Hz, and intensity in dB, every 10 ms. Any voice, no settings.",
+        target=f"{_HERE}.formants.frontend:Formants",
+        declaration=FormantParams,
     ),
     FrontEndKind(
         name="whisper",

@@ -1,0 +1,120 @@
+"""The resonances of each frame under several formant ceilings.
+
+Praat resamples the sound to twice the ceiling and fits ten poles. Selective linear prediction
+(Makhoul 1975, "Spectral linear prediction: properties and applications") fits the same model to the
+part of the power spectrum below the ceiling, so one Fourier transform serves every ceiling.
+"""
+
+import numpy as np
+
+from phonotope.algorithms.linear_prediction import levinson
+from phonotope.arrays import Array, Floats, frozen
+from phonotope.kernels.compiler import inlined, kernel
+from phonotope_plugins.features.framing import RATE
+
+FFT = 800
+"""Samples in a window. Its Gaussian shape gives an effective length of half that, 25 ms."""
+MAX_FORMANTS = 5
+_PREEMPHASIS = np.exp(-2 * np.pi * 50 / RATE)  # From 50 Hz, as in Praat.
+_MIN_HERTZ = 120.0
+"""Poles nearer than this to 0 Hz model the slope of the spectrum, not a formant."""
+_EDGE_HERTZ = 50.0
+_MAX_ITERATIONS = 30
+
+WINDOW = np.exp(-48 * np.linspace(-0.5, 0.5, FFT) ** 2) - np.exp(-12)
+_HERTZ = np.fft.rfftfreq(FFT, 1 / RATE)
+
+
+class Candidates:
+    """Analyses with `counts[k]` formants below `ceilings[k]` Hz."""
+
+    def __init__(self, ceilings: Floats, counts: Array) -> None:
+        self.ceilings, self.counts = frozen(ceilings, np.float64), frozen(counts, np.intp)
+        angles = np.pi * _HERTZ[:, None] / self.ceilings
+        # The trapezium rule over each band; the bin that holds the ceiling counts in part.
+        weights = np.clip((self.ceilings - _HERTZ[:, None]) / _HERTZ[1] + 0.5, 0, 1)
+        weights[0] /= 2
+        weights *= np.abs(1 - _PREEMPHASIS * np.exp(-2j * np.pi * _HERTZ[:, None] / RATE)) ** 2
+        cosines = np.cos(angles[..., None] * np.arange(2 * MAX_FORMANTS + 1))
+        self._to_lags = (weights[..., None] * cosines).reshape(len(_HERTZ), -1)
+
+    def resonances(self, frames: Floats) -> tuple[Floats, Floats]:
+        """For (n, FFT) samples: frequencies and bandwidths in Hz, each (n, candidates, 5).
+
+        Frequencies rise along the last axis, and resonances that were not found are NaN.
+        """
+        spectra = np.fft.rfft(frames * WINDOW)
+        lags = (spectra.real**2 + spectra.imag**2) @ self._to_lags
+        lags = lags.reshape(len(frames), len(self.counts), 2 * MAX_FORMANTS + 1)
+        lags /= lags[..., :1] + 1e-30
+        predictors = np.zeros((len(frames), len(self.counts), 2 * MAX_FORMANTS))
+        for count in np.unique(self.counts):
+            chosen, order = self.counts == count, 2 * count
+            found = levinson(lags[:, chosen, : order + 1].reshape(-1, order + 1))[0]
+            predictors[:, chosen, :order] = found.reshape(len(frames), chosen.sum(), order)
+        hertz, bandwidths = np.full((2, len(frames), len(self.counts), MAX_FORMANTS), np.nan)
+        _find_resonances(predictors, self.ceilings, self.counts, hertz, bandwidths)
+        return hertz, bandwidths
+
+
+@inlined
+def _laguerre(polynomial: Floats, degree: int, z: complex) -> complex:
+    """A root near `z` of a real polynomial (highest power first), by Laguerre's method."""
+    for iteration in range(_MAX_ITERATIONS):
+        value, slope, half_curvature = complex(polynomial[0]), 0j, 0j
+        for k in range(1, degree + 1):
+            half_curvature = half_curvature * z + slope
+            slope = slope * z + value
+            value = value * z + polynomial[k]
+        square = (degree - 1) * ((degree - 1) * slope * slope - 2 * degree * value * half_curvature)
+        # The complex square root, written out because the library's is several times slower.
+        size = np.sqrt(square.real**2 + square.imag**2)
+        real = np.sqrt(max(0.0, size + square.real) / 2)
+        imaginary = np.copysign(np.sqrt(max(0.0, size - square.real) / 2), square.imag)
+        sign = 1.0 if real * slope.real + imaginary * slope.imag > 0 else -1.0
+        divisor = slope + sign * complex(real, imaginary)
+        scale = degree / (divisor.real**2 + divisor.imag**2 + 1e-200)
+        step = value * divisor.conjugate() * scale
+        z -= step * (0.5 if iteration % 8 == 7 else 1.0)  # A short step breaks a rare cycle.
+        if step.real**2 + step.imag**2 < 1e-8:  # Convergence is cubic, so the error is far less.
+            break
+    return z
+
+
+@kernel
+def _find_resonances(
+    predictors: Floats, ceilings: Floats, counts: Array, hertz: Floats, bandwidths: Floats
+) -> None:
+    """Find each predictor's poles one by one, dividing each out of its polynomial."""
+    polynomial = np.empty(2 * MAX_FORMANTS + 1)
+    for frame in range(len(predictors)):
+        for candidate in range(len(ceilings)):
+            degree, ceiling = 2 * counts[candidate], ceilings[candidate]
+            polynomial[0] = 1.0
+            for k in range(degree):
+                polynomial[k + 1] = -predictors[frame, candidate, k]
+            own_hertz, own_bandwidths = hertz[frame, candidate], bandwidths[frame, candidate]
+            found, start = 0, 0.93 + 0.3j
+            while degree >= 2:
+                z = _laguerre(polynomial, degree, start)
+                if abs(z.imag) < 1e-6:
+                    degree -= 1
+                    for k in range(1, degree + 1):
+                        polynomial[k] += z.real * polynomial[k - 1]
+                    continue
+                degree, radius_squared = degree - 2, z.real**2 + z.imag**2
+                polynomial[1] += 2 * z.real
+                for k in range(2, degree + 1):
+                    polynomial[k] += 2 * z.real * polynomial[k - 1]
+                    polynomial[k] -= radius_squared * polynomial[k - 2]
+                start = complex(z.real, abs(z.imag)) * (0.81 + 0.59j)  # A fifth of the band on.
+                frequency = np.arctan2(abs(z.imag), z.real) * ceiling / np.pi
+                if _MIN_HERTZ < frequency < ceiling - _EDGE_HERTZ:
+                    slot = found
+                    while slot and own_hertz[slot - 1] > frequency:
+                        own_hertz[slot] = own_hertz[slot - 1]
+                        own_bandwidths[slot] = own_bandwidths[slot - 1]
+                        slot -= 1
+                    own_hertz[slot] = frequency
+                    own_bandwidths[slot] = -np.log(radius_squared) * ceiling / np.pi
+                    found += 1

@@ -1,0 +1,110 @@
+import numpy as np
+import parselmouth
+import pytest
+import soxr
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import lfilter
+
+from phonotope.algorithms.linear_prediction import autocorrelation, levinson
+from phonotope.audio.files import read_audio
+from phonotope.data.frontend import Features
+from phonotope_plugins.features.formants import candidates
+from tests.helpers import SPEECH
+from tests.vowel_synthesis import RATE, VOICES, vowel
+
+CLIP = read_audio(SPEECH[0], RATE)
+# The pitch, and F1 to F3 of [i], [æ], [ɑ] and [u] or [ɝ], in round numbers.
+VOWELS = {
+    "man": (120, [(300, 2300, 3000), (650, 1750, 2450), (740, 1150, 2450), (340, 950, 2300)]),
+    "woman": (215, [(400, 2750, 3350), (750, 2200, 2900), (900, 1400, 2800), (520, 1600, 1950)]),
+    "child": (260, [(470, 3100, 3700), (800, 2400, 3300), (1020, 1600, 3050), (480, 1300, 3100)]),
+}
+
+
+def measure(samples, **settings):
+    return Features("formants", settings).build().frames(np.asarray(samples, np.float32))
+
+
+@pytest.mark.parametrize("voice", VOICES)
+@pytest.mark.parametrize("speaker", VOWELS)
+def test_synthetic_vowels_are_measured_without_settings(speaker, voice):
+    pitch, vowels = VOWELS[speaker]
+    for formants in vowels:
+        middle = measure(vowel(pitch, formants, speaker, voice))[15]
+        assert middle[0] == pytest.approx(pitch, rel=0.02)
+        np.testing.assert_allclose(middle[1:4], formants, rtol=0.12)
+
+
+def test_telephone_speech_needs_no_settings_either():
+    pitch, vowels = VOWELS["man"]
+    for formants in vowels:
+        narrow = soxr.resample(soxr.resample(vowel(pitch, formants, "man"), RATE, 8000), 8000, RATE)
+        np.testing.assert_allclose(measure(narrow)[15, 1:4], formants, rtol=0.1)
+
+
+@pytest.mark.parametrize("ceiling", [None, 5500])
+def test_real_speech_agrees_with_praat(ceiling):
+    samples = np.concatenate([read_audio(path, RATE) for path in SPEECH[:3]])
+    ours = measure(samples, ceiling=ceiling, normalise_level=False)
+    sound = parselmouth.Sound(samples.astype(float), RATE)
+    pitch, formants = sound.to_pitch(), sound.to_formant_burg(maximum_formant=5500)
+    intensity = sound.to_intensity(minimum_pitch=128)
+    praat = np.array(
+        [
+            [pitch.get_value_at_time(t), *(formants.get_value_at_time(n, t) for n in (1, 2, 3))]
+            + [intensity.get_value(t)]
+            for t in Features("formants").build().times(len(ours))
+        ]
+    )
+    # This voice is high, so its F1 depends on the ceiling, and auto need not choose Praat's.
+    tolerances = [0.005, 0.01, 0.01, 0.01, 0.002] if ceiling else [0.005, 0.08, 0.03, 0.03, 0.002]
+    np.testing.assert_array_less(np.nanmedian(np.abs(ours / praat - 1), axis=0), tolerances)
+    assert np.mean(np.isnan(ours[:, 0]) == np.isnan(praat[:, 0])) > 0.9
+
+
+def test_the_poles_are_those_that_numpy_finds():
+    frames = np.lib.stride_tricks.sliding_window_view(CLIP, 400)[::160] * np.hamming(400)
+    predictors = levinson(autocorrelation(frames, 10))[0]
+    hertz, bandwidths = np.full((2, len(frames), 1, 5), np.nan)
+    ceilings, counts = np.array([8000.0]), np.array([5])
+    candidates._find_resonances(predictors[:, None].copy(), ceilings, counts, hertz, bandwidths)
+    for predictor, found, widths in zip(predictors, hertz[:, 0], bandwidths[:, 0], strict=True):
+        poles = np.log(np.roots([1, *-predictor]).astype(complex)) * 8000 / np.pi
+        poles = sorted((each for each in poles if 120 < each.imag < 7950), key=np.imag)
+        np.testing.assert_allclose(found[~np.isnan(found)], np.imag(poles), atol=0.1)
+        np.testing.assert_allclose(widths[~np.isnan(found)], -2 * np.real(poles), atol=0.1)
+
+
+def test_unvoiced_sound_has_an_intensity_and_nothing_else():
+    white = 0.05 * np.random.default_rng(0).standard_normal(2 * RATE)
+    hum = 3e-4 * np.sin(2 * np.pi * 100 * np.arange(RATE) / RATE)
+    for samples in (
+        np.zeros(RATE),
+        np.full(RATE, 0.2),
+        white,
+        lfilter([0.3], [1, -0.95], white),
+        hum,
+    ):
+        found = measure(samples)
+        assert np.isnan(found[:, :4]).all() and np.isfinite(found[:, 4]).all()
+
+
+def test_the_level_changes_only_an_intensity_that_is_not_normalised():
+    quiet = np.rint(CLIP * 10 ** (-30 / 20) * 32_768) / 32_768
+    loud, found = measure(CLIP), measure(quiet)
+    assert np.mean(np.isnan(found[:, 1]) == np.isnan(loud[:, 1])) > 0.95
+    assert (np.nanmedian(np.abs(found / loud - 1), axis=0) < 0.02).all()
+    drop = measure(CLIP, normalise_level=False) - measure(quiet, normalise_level=False)
+    assert np.median(drop[:, 4]) == pytest.approx(30, abs=0.1)
+
+
+@given(length=st.integers(0, 12_000), cuts=st.lists(st.integers(0, 12_000), max_size=8))
+def test_blocks_of_any_size_give_the_same_frames_within_the_latency(length, cuts):
+    front_end = Features("formants").build()
+    stream = front_end.stream()
+    parts = list(map(stream.push, np.split(CLIP[:length], sorted(cuts))))
+    assert front_end.times(sum(map(len, parts)) + 1)[-1] + front_end.latency > length / RATE - 1e-9
+    found = np.concatenate([*parts, stream.finish()])
+    assert found.shape == (length // 160, 5) and found.dtype == np.float32
+    np.testing.assert_allclose(found, measure(CLIP[:length]), rtol=1e-5)
