@@ -9,6 +9,8 @@ from phonotope import InputError
 from phonotope_app.cli import common
 from phonotope_app.cli.options import prepare, run_options, spec_of
 
+_KEYS = ("name", "metric", "value", "interval", "over", "parts", "split", "dataset", "per")
+
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="PATH...")
@@ -23,6 +25,7 @@ from phonotope_app.cli.options import prepare, run_options, spec_of
 )
 @click.option("--folds", type=click.IntRange(2), metavar="K", help="Cross-validate in K folds.")
 @click.option("--no-baselines", is_flag=True, help="Leave out k-NN and the commonest class.")
+@click.option("--metric", metavar="NAME", help="The score to compare, such as pnmi.")
 @run_options
 @common.yes_option
 @common.json_option
@@ -31,13 +34,14 @@ def compare(
     entries: tuple[str, ...],
     folds: int | None,
     no_baselines: bool,
+    metric: str | None,
     yes: bool,
     as_json: bool,
     **given: Any,
 ) -> None:
     """Train methods on the same split or folds, and test their differences."""
-    from phonotope.experiments import compare as trials
-    from phonotope.experiments import statistics as table
+    from phonotope.experiments import compare as comparison
+    from phonotope.experiments import statistics
 
     specs = {}
     for entry in entries:
@@ -48,16 +52,17 @@ def compare(
         specs[entry] = spec_of(method, paths, given | {"features": features, "params": params})
         prepare(specs[entry], yes)
     with common.progress() as report:
-        done = list(trials.compare(specs, folds=folds, baselines=not no_baselines, report=report))
+        done = list(comparison.compare(specs, folds=folds, baselines=not no_baselines, report=report))
     notes = [f"{trial.name} failed: {trial.error}" for trial in done if trial.error]
-    if not (summaries := table.summarise(done)):
-        raise InputError(notes[0])
-    differences = table.against_best(summaries)
+    if not (summaries := statistics.summarise(done, metric)):
+        raise InputError(notes[0] if notes else "These methods give no score to compare.")
+    if metric is not None and all(each.metric != metric for each in summaries):
+        offer = dict.fromkeys(name for each in done if each.scores for name in each.scores.metrics)
+        notes.append(f"No run has a score {metric!r}. They have: {', '.join(offer)}.")
+    notes += statistics.incomparable(summaries)
+    differences = statistics.against_best(summaries)
     if as_json:
-        rows = [
-            {key: value for key, value in vars(each).items() if key != "split_key"}
-            for each in summaries
-        ]
+        rows = [{key: getattr(each, key) for key in _KEYS} for each in summaries]
         found = {"results": rows, "differences": list(map(asdict, differences)), "notes": notes}
         return common.show(found, as_json)
     cells = [
@@ -65,7 +70,7 @@ def compare(
         for each in summaries
     ]
     common.show_table([("run", "measure", "value", "95% interval"), *cells])
-    common.say(f"\nSplit: {summaries[0].split}")
+    common.say(f"\nData: {summaries[0].dataset}\nSplit: {summaries[0].split}")
     for difference in differences:
         common.say(str(difference))
     return common.warn(notes)

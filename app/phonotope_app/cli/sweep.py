@@ -2,13 +2,19 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from phonotope import InputError
 from phonotope_app.cli import common
 from phonotope_app.cli.options import inputs_of, prepare, run_options, spec_of
+
+if TYPE_CHECKING:
+    from phonotope.experiments.grid import Sweep
+    from phonotope.store.records import SweepResult
+
+_PLOT_WIDTH_MM = 170
 
 
 @click.command()
@@ -18,13 +24,15 @@ from phonotope_app.cli.options import inputs_of, prepare, run_options, spec_of
     "--grid",
     multiple=True,
     metavar="KEY=A,B,C",
-    help="Values to try; features.KEY is a front end's setting. Repeatable.",
+    help="Values to try for a parameter, for `features` (the front end) or for features.KEY (one "
+    "of its settings). Repeatable.",
 )
 @click.option("--seeds", type=click.IntRange(1), default=1, metavar="N", help="Seeds to average.")
-@click.option("--metric", metavar="NAME", help="The score to rank by.")
+@click.option("--metric", metavar="NAME", help="The score to rank by, such as pnmi or abx.")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Runs at once; one per core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("-o", "--output", type=common.OUTPUT, metavar="OUT.csv", help="Save the ranking.")
+@click.option("--plot", type=common.OUTPUT, metavar="OUT.pdf", help="Draw it; also .svg or .png.")
 @run_options
 @common.overwrite_option
 @common.yes_option
@@ -32,57 +40,89 @@ from phonotope_app.cli.options import inputs_of, prepare, run_options, spec_of
 def sweep(
     method: str,
     paths: tuple[str, ...],
+    grid: tuple[str, ...],
+    seeds: int,
+    metric: str | None,
+    jobs: int | None,
+    scheduler: str | None,
     output: Path | None,
+    plot: Path | None,
     overwrite: bool,
+    yes: bool,
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Try a grid of parameters and rank them on validation data.
+    """Try a grid of parameters and front ends, and rank them on validation data.
 
     The test part is never used. If it is interrupted, the same command goes on where it stopped.
     """
-    from tqdm import tqdm
-
-    from phonotope.experiments.grid import Sweep, ranked
+    from phonotope.experiments.grid import FRONT_END, Sweep, ranked, require_run_count
     from phonotope.experiments.reproduce import as_command
-    from phonotope.experiments.sweep import run_sweep
-    from phonotope.system.outputs import RANKING, check_output, writing_output
+    from phonotope.experiments.sweep_report import ranking_scene, ranking_table
+    from phonotope.system.outputs import FIGURE, RANKING, check_output, writing_output
     from phonotope.system.spreadsheet import write_sheet
+    from phonotope_app.scenes.figure import FORMATS, Style, save_figure
 
-    own = {key: given.pop(key) for key in ("grid", "seeds", "metric", "jobs", "scheduler", "yes")}
+    require_run_count(seeds)
     spec = spec_of(method, paths, given)
-    grid = {key: values.split(",") for key, values in common.pairs(own["grid"]).items()}
-    plan = Sweep(spec, grid, tuple(range(spec.seed, spec.seed + own["seeds"])), own["metric"])
-    if output is not None:
-        if output.suffix.lower() != ".csv":
-            raise InputError(f"The ranking is written as .csv, which {output.name} is not.")
-        check_output(output, RANKING, inputs=inputs_of(*spec.paths), overwrite=overwrite)
-    prepare(spec, own["yes"])
-    results, notes = [], []
-    with common.progress() as report:
-        for result in run_sweep(plan, jobs=own["jobs"], scheduler=own["scheduler"], report=report):
-            results.append(result)
-            name = common.worded(result.values | {"seed": result.seed})
-            if result.error:
-                notes.append(f"{name} failed: {result.error}")
-            for rank in ranked(plan, [result]):
-                with tqdm.external_write_mode():
-                    click.echo(f"{name}: {rank.metric} {rank.mean:.4g}", err=True)
+    values = {key: text.split(",") for key, text in common.pairs(grid).items()}
+    plan = Sweep(spec, values, range(spec.seed, spec.seed + seeds), metric)
+    for path, kind, suffixes in ((output, RANKING, (".csv",)), (plot, FIGURE, FORMATS)):
+        if path is not None:
+            if path.suffix.lower() not in suffixes:
+                offer = " or ".join(suffixes)
+                raise InputError(f"{path.name} is to hold {kind.name}, so it must end in {offer}.")
+            check_output(path, kind, inputs=inputs_of(*spec.paths), overwrite=overwrite)
+    if plot is not None and not plan.grid:
+        raise InputError("--plot needs a parameter that varies: add --grid KEY=A,B.")
+    for point in {each.get(FRONT_END): each for each in plan.combinations()}.values():
+        prepare(plan.spec_of(point, spec.seed), yes)
+    results = _run(plan, jobs, scheduler)
+    notes = [f"{_name(result)} failed: {result.error}" for result in results if result.error]
     if not (ranks := ranked(plan, results)):
-        raise InputError(notes[0])
-    table = [
-        (*plan.grid, ranks[0].metric, "deviation", "seeds"),
-        *((*rank.values.values(), rank.mean, rank.deviation, rank.seeds) for rank in ranks),
-    ]
+        raise InputError(notes[0] if notes else f"{method} gives no score to rank by.")
+    table = ranking_table(plan, ranks)
     if output is not None:
         with writing_output(output, RANKING, overwrite=overwrite) as temporary:
             write_sheet(temporary, table)
-    split = next(result.scores["split"] for result in results if not result.error)
+    if plot is not None:
+        save_figure(ranking_scene(plan, ranks), Style(width=_PLOT_WIDTH_MM), plot, overwrite)
+    scores = next(result.scores for result in results if result.scores)
     if as_json:
-        resumed = sum(result.resumed for result in results)
-        found = {"best": ranks[0].values, "ranking": list(map(asdict, ranks)), "split": split}
-        return common.show(found | {"resumed": resumed, "notes": notes}, as_json)
+        found = {
+            "best": ranks[0].values,
+            "ranking": list(map(asdict, ranks)),
+            "dataset": scores.dataset,
+            "split": scores.split.description,
+            "voices": scores.voices,
+            "resumed": sum(result.resumed for result in results),
+        }
+        return common.show(found | {"notes": notes}, as_json)
     common.show_table(table)
     best = as_command(plan.spec_of(ranks[0].values, spec.seed))
-    common.say(f"\nSplit: {split}\nTo train the best and test it:\n  {best}")
+    common.say(f"\nData: {scores.dataset}\nSplit: {scores.split.description}")
+    common.say(f"To train the best and test it:\n  {best}")
     return common.warn(notes)
+
+
+def _run(plan: "Sweep", jobs: int | None, scheduler: str | None) -> list["SweepResult"]:
+    """All results, each printed on standard error as it arrives."""
+    from tqdm import tqdm
+
+    from phonotope.experiments.grid import ranking_metric
+    from phonotope.experiments.sweep import run_sweep
+
+    results = []
+    with common.progress() as report:
+        for result in run_sweep(plan, jobs=jobs, scheduler=scheduler, report=report):
+            results.append(result)
+            # A metric that cannot rank these runs is refused here, before the rest are trained.
+            if result.scores is not None and (metric := ranking_metric(plan, [result])):
+                with tqdm.external_write_mode():
+                    value = result.scores.metrics[metric.name]
+                    click.echo(f"{_name(result)}: {metric.name} {value:.4g}", err=True)
+    return results
+
+
+def _name(result: "SweepResult") -> str:
+    return common.worded(result.values | {"seed": result.seed})

@@ -1,27 +1,39 @@
-"""Sends joblib's work to a Dask cluster, whose workers need not see our files."""
+"""Runs work on joblib's processes or on a Dask cluster, whose workers need not see our files."""
 
+import io
+import os
 import pickle
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import Any, TypeVar
 
 import joblib
 import numpy as np
 
 from phonotope.arrays import Array
-from phonotope.data.corpus import Corpus
+from phonotope.data.corpus import Corpus, file_stamp
 from phonotope.data.dataset import Dataset
+from phonotope.data.matrices import StackedFrames
 from phonotope.errors import InputError
+from phonotope.jobs.process import exit_with_parent
+from phonotope.plugin.readers import reading
 
-_PATIENCE = 10
-"""Seconds to wait for the scheduler, and then for a first worker."""
+K = TypeVar("K")
+T = TypeVar("T")
+
+WORKER_KILLED = "Its worker was killed, perhaps for lack of memory."
+
+_TIMEOUT_SECONDS = 10
+"""To wait for the scheduler, and then for a first worker."""
 
 
 @contextmanager
 def on_cluster(scheduler: str | None) -> Iterator[None]:
-    """Within this, sweeps and feature extraction run at that address; with None, here."""
+    """Within this, joblib's work runs at that address; with None, on this machine."""
     if scheduler is None:
         yield
         return
@@ -30,37 +42,108 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
     except ImportError:
         raise InputError("A scheduler needs Dask: install phonotope[dask].") from None
     try:
-        client = Client(scheduler, timeout=_PATIENCE)
+        client = Client(scheduler, timeout=_TIMEOUT_SECONDS)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
     with client:
         try:
-            client.wait_for_workers(1, timeout=_PATIENCE)
+            client.wait_for_workers(1, timeout=_TIMEOUT_SECONDS)
         except TimeoutError:
             raise InputError(f"The Dask scheduler at {scheduler} has no workers.") from None
         with joblib.parallel_config(backend="dask", client=client):
             yield
 
 
-def packed(data: Dataset | Corpus) -> Array:
-    """The data with all that it refers to, as one array, which Dask sends once to each worker."""
-    if isinstance(data, Dataset):
-        data, sounds = replace(data, X=np.asarray(data.X)), []
+def run_tasks(
+    function: Callable[..., T],
+    tasks: Mapping[K, Callable[[], tuple[Any, ...]]],
+    *,
+    jobs: int | None,
+    remote: bool,
+) -> Iterator[tuple[K, T | None]]:
+    """Each task's key and result, as they finish. A task makes its arguments when its turn comes.
+
+    After a worker's death the next task runs alone, so that only one that kills its worker is given
+    up. Its result is None.
+    """
+    waiting = dict(tasks)
+    deaths: tuple[type[BaseException], ...] = (BrokenExecutor, CancelledError)
+    if remote:
+        from distributed import KilledWorker
+
+        deaths += (KilledWorker,)
+    # With one job, joblib would stay in this process and leave a cluster idle.
+    count = max(2, jobs) if remote and jobs else -1 if remote else jobs
+    count = count or min(len(waiting), joblib.cpu_count())
+    local = {} if remote else {"initializer": exit_with_parent, "initargs": (os.getpid(),)}
+    alone = False
+    while batch := list(waiting)[: 1 if alone else None]:
+        parallel = joblib.Parallel(count, return_as="generator_unordered", batch_size=1, **local)
+        calls = (joblib.delayed(_keyed)(function, key, *tasks[key]()) for key in batch)
+        try:
+            with closing(parallel(calls)) as finished:
+                for key, result in finished:
+                    del waiting[key]
+                    yield key, result
+            alone = False
+        except deaths:
+            if alone:
+                del waiting[batch[0]]
+                yield batch[0], None
+            alone = not alone
+
+
+def _keyed(function: Callable[..., T], key: K, *arguments: Any) -> tuple[K, T]:
+    return key, function(*arguments)
+
+
+def packed(value: object) -> Array:
+    """A value for another machine, as one array of bytes, which Dask sends once to each worker."""
+    _PortablePickler(buffer := io.BytesIO(), protocol=5).dump(value)
+    return np.frombuffer(buffer.getbuffer(), dtype=np.uint8)
+
+
+def unpacked(parcel: Array) -> Any:
+    return pickle.loads(parcel.data)
+
+
+class _PortablePickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # Linux cannot make a WindowsPath, nor Windows a PosixPath.
+        return (Path, (value.as_posix(),)) if isinstance(value, PurePath) else NotImplemented
+
+
+def packed_data(data: Dataset | Corpus) -> Array:
+    """The rows of a dataset or the audio files of a corpus, with all that describes them."""
+    sounds = []
+    if isinstance(data, Corpus):
+        for recording in data.recordings:
+            with reading(recording.path):
+                sounds.append(recording.path.read_bytes())
+            recording.require_unchanged()
+    # A memory map would be pickled as the name of a file in our cache.
+    elif isinstance(matrix := data.X, StackedFrames):
+        stacked: Any = StackedFrames(np.asarray(matrix.frames), matrix.first_rows, matrix.context)
+        data = replace(data, X=stacked)
     else:
-        sounds = [each.path.read_bytes() for each in data.recordings]
-    return np.frombuffer(pickle.dumps((data, sounds), protocol=5), dtype=np.uint8)
+        data = replace(data, X=np.asarray(matrix))
+    return packed((data, sounds))
 
 
 @contextmanager
-def unpacked(parcel: Array) -> Iterator[Dataset | Corpus]:
-    data, sounds = pickle.loads(parcel.data)
-    if isinstance(data, Dataset):
+def unpacked_data(parcel: Array) -> Iterator[Dataset | Corpus]:
+    """On a worker. The recordings' paths lie in a temporary folder; a dataset's have no file."""
+    data, sounds = unpacked(parcel)
+    if (corpus := data if isinstance(data, Corpus) else data.corpus) is None:
         yield data
         return
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(prefix="phonotope-", ignore_cleanup_errors=True) as folder:
         moved = []
-        for place, (recording, sound) in enumerate(zip(data.recordings, sounds, strict=True)):
-            path = Path(folder, f"{place}{recording.path.suffix}")
-            path.write_bytes(sound)
-            moved.append(replace(recording, path=path))
-        yield data.only(moved)
+        for index, recording in enumerate(corpus.recordings):
+            path, stamp = Path(folder, f"{index}{recording.path.suffix}"), recording.stamp
+            if sounds:
+                path.write_bytes(sounds[index])
+                stamp = file_stamp(path)
+            moved.append(replace(recording, path=path, stamp=stamp))
+        corpus = corpus.only(moved)
+        yield corpus if isinstance(data, Corpus) else replace(data, corpus=corpus)

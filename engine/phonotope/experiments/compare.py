@@ -1,36 +1,25 @@
 """Trains several runs on the same split or folds."""
 
-import uuid
+import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 from phonotope.arrays import Report, unreported
-from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
 from phonotope.errors import InputError
-from phonotope.experiments.shared_split import imposed, require_unseen_by_start
+from phonotope.experiments.shared_split import space_key, with_split_of
+from phonotope.model.model import Model
 from phonotope.plugin import registry
 from phonotope.plugin.descriptors import Method
 from phonotope.spec import RunSpec
-from phonotope.training.partition import Partition, open_data, select
+from phonotope.store.records import Trial, new_id
+from phonotope.training.partition import OpenedData, Partition, open_data, select
 from phonotope.training.runner import Runner
 from phonotope.training.split import DEFAULT_HOLDOUT
 
-_SHARED = ("paths", "speakers", "classes", "spans")
+_SHARED_FIELDS = ("paths", "speakers", "classes", "spans", "intervals", "where")
 
-
-@dataclass(frozen=True)
-class Trial:
-    """One run on one fold."""
-
-    name: str
-    fold: int
-    split: str
-    split_key: str
-    """Shared by the trials that had the same split."""
-    scores: dict[str, Any] = field(default_factory=dict)
-    error: str = ""
+_log = logging.getLogger(__name__)
 
 
 def compare(
@@ -43,81 +32,74 @@ def compare(
     """Fold by fold, every run on the split of the first one that learns from labels."""
     if not specs:
         raise InputError("There are no runs to compare.")
-    lead = max(specs.values(), key=lambda spec: _method(spec).supervised)
-    if any(getattr(spec, key) != getattr(lead, key) for spec in specs.values() for key in _SHARED):
-        raise InputError("Runs can be compared only on the same data, with the same filters.")
-    opened = open_data(lead, report)
-    data, label = opened.data, opened.label
-    if baselines and _method(lead).supervised and isinstance(data, Dataset):
-        specs = {**specs, **_baselines(lead, data, {spec.method for spec in specs.values()})}
+    leader = max(specs.values(), key=lambda spec: _method(spec).supervised)
+    for spec in specs.values():
+        if any(getattr(spec, key) != getattr(leader, key) for key in _SHARED_FIELDS):
+            raise InputError("Runs can be compared only on the same data, with the same filters.")
+    opened = open_data(leader, report)
+    if baselines and _method(leader).supervised and isinstance(opened.data, Dataset):
+        present = {spec.method for spec in specs.values()}
+        specs = {**specs, **_baselines(leader, opened.data, present)}
     for fold in range(folds or 1):
-        like = _selection(lead, data, label, (fold, folds) if folds else None)
-        key = uuid.uuid4().hex
-        for place, (name, spec) in enumerate(specs.items()):
-            watch = _part_of(report, name, fold * len(specs) + place, (folds or 1) * len(specs))
-            trial = Trial(name, fold, like.split.description, key)
+        reference, key = _partition(leader, opened, (fold, folds) if folds else None), new_id()
+        for index, (name, spec) in enumerate(specs.items()):
+            progress = _part_of(report, name, fold * len(specs) + index, (folds or 1) * len(specs))
             try:
-                scores = _scores(spec, data if spec is lead else None, like, watch)
+                model = _train(spec, opened if spec is leader else None, reference, progress)
             except InputError as error:
-                yield replace(trial, error=str(error))
+                _log.info("%s failed on fold %d: %s", name, fold + 1, error)
+                yield Trial(name, fold, key, error=str(error))
             else:
-                yield replace(trial, scores=scores | {"split": trial.split})
+                yield Trial(name, fold, key, model.scores, space_key=space_key(model))
 
 
 def _method(spec: RunSpec) -> Method:
     return registry.find(Method, spec.method)
 
 
-def _baselines(lead: RunSpec, data: Dataset, present: set[str]) -> dict[str, RunSpec]:
-    """On the lead's features and scaling, and with their own default parameters."""
-    plain = replace(lead, preset=None, params={}, start=None)
+def _baselines(leader: RunSpec, data: Dataset, present: set[str]) -> dict[str, RunSpec]:
+    """On the leader's features and scaling, and with their own default parameters."""
+    spec = replace(leader, preset=None, params={}, start=None)
     if (features := data.features) is not None:
-        plain = replace(plain, features=features.name, feature_settings=features.settings)
+        spec = replace(spec, features=features.name, feature_settings=features.settings)
     return {
-        f"{method.name} (baseline)": replace(plain, method=method.name)
+        f"{method.name} (baseline)": replace(spec, method=method.name)
         for method in registry.every(Method)
         if method.baseline and method.name not in present
     }
 
 
-def _selection(
-    spec: RunSpec, data: Dataset | Corpus, label: str | None, fold: tuple[int, int] | None
-) -> Partition:
+def _partition(spec: RunSpec, opened: OpenedData, fold: tuple[int, int] | None) -> Partition:
+    """That fold; else the run's own split; else, if it holds nothing out, the usual fraction."""
     if fold is not None:
-        return select(replace(spec, fold=fold), data, label)
-    if not len((like := select(spec, data, label)).split.test):
-        like = select(replace(spec, holdout=DEFAULT_HOLDOUT), data, label)
-    if not len(like.split.test):
-        raise InputError("There is too little data to hold any out for a comparison.")
-    return like
+        return select(replace(spec, fold=fold), opened.data, opened.label)
+    for attempt in (spec, replace(spec, holdout=DEFAULT_HOLDOUT)):
+        if len((partition := select(attempt, opened.data, opened.label)).split.test):
+            return partition
+    raise InputError("There is too little data to hold any out for a comparison.")
 
 
-def _scores(
-    spec: RunSpec, data: Dataset | Corpus | None, like: Partition, report: Report
-) -> dict[str, Any]:
-    spec = replace(spec, label=spec.label or like.label)
-    if spec.label != like.label and _method(spec).supervised:
-        raise InputError(f"It learns {spec.label}, but the others learn {like.label}.")
-    if data is None:
-        data = open_data(spec, report).data
-    spec, data = imposed(spec, data, like)
-    if spec.start is not None:
-        selection = select(spec, data, spec.label)
-        require_unseen_by_start(spec, selection, selection.split)
-    runner = Runner(spec, report, data=data)
+def _train(spec: RunSpec, opened: OpenedData | None, reference: Partition, report: Report) -> Model:
+    if spec.label not in (None, reference.label) and _method(spec).supervised:
+        raise InputError(f"It learns {spec.label}, but the others learn {reference.label}.")
+    if opened is None:
+        if spec.label != reference.label:
+            # An inventory speaks of one label, and the leader's has already been checked.
+            spec = replace(spec, label=reference.label, inventory=None)
+        opened = open_data(spec, report)
+    runner = Runner(spec, report, data=opened, partition=with_split_of(reference, spec, opened))
     for snapshot in runner.steps():
         report(snapshot.progress, snapshot.phase)
-    scores: dict[str, Any] = runner.model().provenance["scores"]
-    return scores
+    return runner.model()
 
 
-def _part_of(report: Report, name: str, place: int, count: int) -> Report:
-    """The phases of a run each count from 0 to 1, so the share is kept from falling back."""
+def _part_of(report: Report, name: str, index: int, count: int) -> Report:
+    """The progress of run `index` of `count`. Its phases each start at 0, but the bar goes on."""
     reached = 0.0
 
-    def watch(share: float, text: str) -> None:
+    def progress(fraction: float, text: str) -> None:
         nonlocal reached
-        reached = max(reached, share)
-        report((place + reached) / count, f"{name}: {text}")
+        reached = max(reached, fraction)
+        report((index + reached) / count, f"{name}: {text}")
 
-    return watch
+    return progress

@@ -5,17 +5,22 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from pprint import pformat
 from typing import Any
 
+from phonotope.data.corpus import Corpus
+from phonotope.data.extraction import corpus_fingerprint
+from phonotope.data.sources import dataset_name, open_source
 from phonotope.errors import InputError
 from phonotope.spec import RunSpec
 from phonotope.store import links
 from phonotope.store.project import Project, open_project
+from phonotope.store.run import Run
 
 _MODEL = "model.npz"
-_LONGEST_COMMAND = 8000
+_MAX_COMMAND_LENGTH = 8000
 """What Windows's Command Prompt takes."""
 _FLAGS = {
     "preset": "--preset",
@@ -32,6 +37,11 @@ _FLAGS = {
     "start": "--start",
     "speakers": "--speaker",
     "classes": "--class",
+    "per": "--per",
+    "tier": "--tier",
+    "pool": "--pool",
+    "normalise": "--normalise",
+    "max_rows": "--max-rows",
 }
 # Between double quotes, Command Prompt, PowerShell or click would act on these.
 _ACTIVE_ON_WINDOWS = re.compile(r'["%!$`*?“”„]')
@@ -66,7 +76,7 @@ def as_command(
         return " ".join(map(_for_windows, words)) if windows else shlex.join(words)
 
     command = line("train", *_words(spec))
-    if saved := _saved_run(spec, project, needed=len(command) > _LONGEST_COMMAND):
+    if saved := _saved_run(spec, project, needed=len(command) > _MAX_COMMAND_LENGTH):
         if windows and _ACTIVE_ON_WINDOWS.search("".join(saved)):
             raise InputError("The project's path cannot be quoted for Windows. Copy as Python.")
         return line("rerun", *saved)
@@ -81,7 +91,27 @@ def saved_spec(path: str | Path, run: str) -> Iterator[RunSpec]:
         if len(found) != 1:
             offer = ", ".join(f"{each.name!r} ({each.id})" for each in project.runs[:12]) or "none"
             raise InputError(f"{path} has {len(found)} runs called {run!r}. Its runs: {offer}.")
+        _require_same_inputs(project, found[0])
         yield found[0].spec
+
+
+def _require_same_inputs(project: Project, run: Run) -> None:
+    """Check what no inventory covers: a starting model, and the data of a version 1 run."""
+    spec, advice = run.spec, "Train a new run to use it as it is now."
+    unlisted = [spec.start, *(spec.paths if spec.inventory is None else ())]
+    for path in filter(None, unlisted):
+        if links.has_changed(project, path):
+            raise InputError(f"{path} has changed since {run.name} was trained. {advice}")
+    model = run.model
+    if spec.inventory is not None or model is None or model.origin.data is None:
+        return
+    source = open_source(spec.paths, spec.options, label=spec.label)
+    now = corpus_fingerprint(source) if isinstance(source, Corpus) else source.fingerprint
+    if now != model.origin.data.fingerprint:
+        raise InputError(
+            f"{dataset_name(spec.paths)} has gained, lost or changed files or rows since "
+            f"{run.name} was trained. {advice}"
+        )
 
 
 def _saved_run(spec: RunSpec, project: Project | None, *, needed: bool) -> tuple[str, str] | None:
@@ -99,7 +129,8 @@ def _saved_run(spec: RunSpec, project: Project | None, *, needed: bool) -> tuple
 
 
 def _given(spec: RunSpec) -> dict[str, Any]:
-    """The fields that are not at their defaults."""
+    """The fields that are not at their defaults. Only the project keeps the inventory."""
+    spec = replace(spec, inventory=None)
     usual = RunSpec(method="", paths=()).to_json()
     return {name: value for name, value in spec.to_json().items() if value != usual[name]}
 

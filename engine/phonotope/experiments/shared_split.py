@@ -1,96 +1,131 @@
-"""Gives runs the same split, and tells whether finished runs had the same."""
+"""Gives runs the same split, and tells whether finished runs had the same split and space."""
 
 import hashlib
 import json
 from dataclasses import replace
+from itertools import takewhile
 
+import msgspec
 import numpy as np
 
 from phonotope.arrays import Ints, Mask
-from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
-from phonotope.data.sources import open_model
+from phonotope.data.items import Items
+from phonotope.data.keys import intervals_of, rows_in
 from phonotope.errors import InputError
-from phonotope.evaluation.training_record import prior_training
 from phonotope.model.model import Model
+from phonotope.results import Split
 from phonotope.spec import RunSpec
-from phonotope.training.partition import Partition
+from phonotope.training.groups import touching
+from phonotope.training.partition import OpenedData, Partition, select
 from phonotope.training.split import SplitRows
 
 
-def imposed(
-    spec: RunSpec, data: Dataset | Corpus, like: Partition
-) -> tuple[RunSpec, Dataset | Corpus]:
-    """The spec and data with which a Runner trains and scores on the parts of `like`.
+def with_split_of(reference: Partition, spec: RunSpec, opened: OpenedData) -> Partition:
+    """The partition of a run's own rows that trains and scores on what `reference` does.
 
-    Its own split could differ: that depends on the frames, and on whether it learns from labels.
+    The run's own split could differ, since a split depends on the front end's frames.
     """
-    spec = replace(spec, holdout=None, fold=None)
-    if isinstance(data, Dataset) and _same_rows(data, like.data):
-        train, test = (_mask(rows, len(data)) for rows in (like.split.train, like.split.test))
-    else:
-        train, test = _recordings(like)
-        if isinstance(data, Corpus):
-            marked = zip(data.recordings, train | test, test.tolist(), strict=True)
-            return spec, data.only(replace(one, test=held) for one, used, held in marked if used)
-        assert data.recording is not None
-        train, test = train[data.recording.codes], test[data.recording.codes]
-    edges = np.flatnonzero(np.diff(train | test, prepend=False, append=False)).tolist()
-    spans = tuple(zip(edges[::2], edges[1::2], strict=True))
-    return replace(spec, spans=spans), replace(data, test=test)
-
-
-def require_unseen_by_start(spec: RunSpec, selection: Partition, split: SplitRows) -> None:
-    """A run that continues from a model has seen all that the model has."""
-    if spec.start is None:
-        return
-    if prior_training(open_model(spec.start), selection.items).learned[split.test].any():
-        raise InputError(
-            "The run starts from a model that was trained on rows that would be held out here, "
-            "so its score would be too good. Train it from the beginning."
-        )
+    own = select(replace(spec, holdout=0, fold=None), opened.data, opened.label)
+    items, usable = own.items, own.split.train
+    in_train, in_test = _sides(reference, items)
+    train, test = usable[in_train[usable]], usable[in_test[usable]]
+    labels = reference.items.label
+    if items.label and labels and (labels.codes[reference.split.test] >= 0).all():
+        test = test[items.label.codes[test] >= 0]
+    # This front end may reach further across the border between two stretches.
+    train = train[~touching(items, train, test)]
+    if not len(train) or not len(test):
+        raise InputError("On the split of the other runs, it has no rows to train on or to score.")
+    record = _with_starting_model(reference.split.record, items, train, test)
+    return replace(own, split=SplitRows(train, test, record, reference.split.notes))
 
 
 def split_key(model: Model) -> str:
     """Equal for models that were trained on the same data and scored on the same other data."""
-    known = model.provenance
-    spec, data = known.get("spec", {}), known.get("data", {})
-    facts = [known.get("label"), known.get("split"), data.get("speakers")]
-    facts += [spec.get("classes"), spec.get("spans")]
-    tallies = known.get("scores", {}).get("by_speaker", {})
-    if model.features is not None and "stratified rows" not in known.get("split", ""):
+    origin, record = model.origin, model.training_record
+    split, scores = origin.split or Split(), origin.scores
+    tallies = scores.by_speaker if scores else {}
+    filters = [origin.spec.get(key) or None for key in ("classes", "spans", "intervals", "where")]
+    facts = [origin.label, split.kind, split.fold, origin.data and origin.data.speakers, filters]
+    if model.features is not None and split.kind in ("speaker", "recording", "test-part"):
         # Whole recordings, which are the same whatever the front end makes of them.
-        facts.append(sorted(tallies))
-        rows = model.training_record.get("trained")
+        facts += [sorted(tallies), split.names]
+        rows = record.get("trained")
     else:
-        counts = {name: count for name, (_, count) in tallies.items()}
         # Tables may differ in the columns used, but not in the rows' labels.
         facts += [
-            counts,
-            data.get("items"),
-            np.asarray(model.training_record.get("class_shares", ())).tolist(),
+            {name: count for name, (_, count) in tallies.items()},
+            origin.data and origin.data.items,
+            np.asarray(record.get("class_shares", ())).tolist(),
         ]
-        rows = model.training_record.get("scored")
+        rows = record.get("scored")
     digest = hashlib.sha256(json.dumps(facts).encode())
     digest.update(b"" if rows is None else rows.tobytes())
     return digest.hexdigest()
 
 
+def space_key(model: Model) -> str:
+    """Equal for models whose distances and squared errors are in the same units."""
+    rows = msgspec.structs.replace(model.row_settings, average_speaker=None)
+    digest = hashlib.sha256(repr((model.features, model.feature_names, rows)).encode())
+    # A projection's error is measured after undoing it, in the features' own units.
+    if model.answer != "rows":
+        transforms = list(takewhile(lambda stage: stage.is_transform, model.stages))
+        for stage in transforms:
+            for name in sorted(stage.arrays):
+                digest.update(stage.arrays[name].astype(np.float32).tobytes())
+        for stage in model.stages[len(transforms) :][:1]:
+            digest.update(b"" if stage.is_euclidean else stage.kind.encode())
+    return digest.hexdigest()[:16]
+
+
+def _sides(reference: Partition, items: Items) -> tuple[Mask, Mask]:
+    """Which of the items lie on the reference's training side, and which on its scored side."""
+    theirs, parts = reference.items, (reference.split.train, reference.split.test)
+    if _same_rows(items, theirs):
+        return _mask(parts[0], items.count), _mask(parts[1], items.count)
+    if items.recording is not None and theirs.recording is not None:
+        train, test = (theirs.recording.take(rows).present() for rows in parts)
+        if set(train).isdisjoint(test):
+            return items.recording.among(train), items.recording.among(test)
+        if (data := items.timed) is not None and (source := theirs.timed) is not None:
+            in_train, in_test = (rows_in(data, intervals_of(source, rows)) for rows in parts)
+            return in_train & ~in_test, in_test & ~in_train
+    raise InputError("The split is within recordings or by rows, and this run has other rows.")
+
+
+def _same_rows(first: Items, second: Items) -> bool:
+    one, other = first.source, second.source
+    if not isinstance(one, Dataset) or not isinstance(other, Dataset):
+        return False
+    names = [each.recording and each.recording.names for each in (one, other)]
+    files = [each.file and each.file.names for each in (one, other)]
+    return (
+        (len(one), names[0], files[0]) == (len(other), names[1], files[1])
+        and (one.time is None or other.time is None or np.array_equal(one.time, other.time))
+        and (one.line is None or other.line is None or np.array_equal(one.line, other.line))
+    )
+
+
+def _with_starting_model(split: Split, items: Items, train: Ints, test: Ints) -> Split:
+    """A run that continues from a model has seen and heard all that the model has."""
+    if (prior := items.prior) is None:
+        return split
+    if prior.learned[test].any() or touching(items, test, np.flatnonzero(prior.learned)).any():
+        raise InputError(
+            "The run starts from a model that was trained on rows that would be held out here, "
+            "so its score would be too good. Train it from the beginning."
+        )
+    voices = items.voice_evidence(
+        test,
+        (*items.speakers_of(train), *prior.speakers),
+        all_named=items.speakers_known(train) and prior.speakers_known,
+        same_sound=split.kind == "stretch",
+    )
+    overlap = split.overlap if prior.complete else "unknown"
+    return msgspec.structs.replace(split, voices=voices, overlap=overlap)
+
+
 def _mask(rows: Ints, count: int) -> Mask:
     return np.bincount(rows, minlength=count) > 0
-
-
-def _same_rows(data: Dataset, other: Dataset | Corpus) -> bool:
-    if not isinstance(other, Dataset) or len(data) != len(other):
-        return False
-    return data.time is None or other.time is None or np.array_equal(data.time, other.time)
-
-
-def _recordings(like: Partition) -> tuple[Mask, Mask]:
-    """Which recordings are trained on, and which are scored."""
-    if (column := like.items.recording) is not None:
-        parts = like.split.train, like.split.test
-        train, test = (_mask(column.codes[rows], len(column.names)) for rows in parts)
-        if not (train & test).any():
-            return train, test
-    raise InputError("The split is by rows, and these runs do not have the same rows.")

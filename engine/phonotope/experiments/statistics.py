@@ -1,26 +1,26 @@
-"""Scores with intervals over speakers, and paired differences."""
+"""Scores with confidence intervals over speakers or folds, and paired differences."""
 
 import math
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
+import msgspec
 import numpy as np
 
+from phonotope import results
 from phonotope.errors import InputError
-from phonotope.experiments.shared_split import split_key
+from phonotope.experiments.ranking import comparable_metric, sort_key
+from phonotope.experiments.shared_split import space_key, split_key
 from phonotope.model.model import Model
-
-if TYPE_CHECKING:
-    from phonotope.experiments.compare import Trial
-
-_MAIN = ("phone_error_rate", "spectral_distortion", "accuracy", "quantization_error", "mse")
+from phonotope.results import Per, Scores
+from phonotope.store.records import Trial
 
 
 @dataclass(frozen=True)
 class Summary:
+    """One run's score, over all folds."""
+
     name: str
     metric: str
     value: float
@@ -31,7 +31,13 @@ class Summary:
     """What the parts are: "speakers" or "folds"."""
     parts: dict[str, float]
     split: str
+    """As a sentence."""
+    dataset: str
+    per: Per
+    fully_held_out: bool
+    """It was scored on all of a part that it was not trained on."""
     split_key: str
+    space_key: str
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ class Difference:
     second: str
     metric: str
     mean: float
-    """The first's value less the second's."""
+    """The first's value minus the second's."""
     interval: tuple[float, float] | None
     p_value: float | None
     """Two-sided, of the paired t-test."""
@@ -56,53 +62,52 @@ class Difference:
         return f"{text} (95% interval {low:+.4f} to {high:+.4f}; {test})"
 
 
-def main_metric(scores: Mapping[str, Any]) -> str:
-    """The score that says most about a model."""
-    numbers = [name for name, value in scores.items() if isinstance(value, float)]
-    if not numbers:
-        raise InputError("The run has no score.")
-    return next((name for name in _MAIN if name in numbers), numbers[0])
-
-
-def badness(metric: str, value: float) -> float:
-    """Sorts the best first."""
-    lower_is_better = any(word in metric for word in ("error", "mse", "distortion", "bit_rate"))
-    return math.inf if math.isnan(value) else value if lower_is_better else -value
-
-
 def summary_of(name: str, model: Model) -> Summary:
     """Of a finished run, from the scores that it was given on its own split."""
-    scores = model.provenance.get("scores", {})
-    return _summary(name, [scores], scores.get("split", ""), split_key(model))
+    if model.scores is None or (main := model.scores.main_metric) is None:
+        raise InputError(f"{name} has no score.")
+    return _summary(name, main.name, [model.scores], split_key(model), space_key(model))
 
 
-def summarise(trials: Iterable["Trial"]) -> list[Summary]:
-    """One for each run that has a score so far, best first."""
-    by_name: dict[str, list[Trial]] = {}
-    for trial in trials:
-        if not trial.error:
-            by_name.setdefault(trial.name, []).append(trial)
+def summarise(trials: Iterable[Trial], metric: str | None = None) -> list[Summary]:
+    """One for each run that has a score so far. Runs that can be compared are together, best first.
+
+    A run is judged by `metric` if it has it, and otherwise by its own main metric. Where that is in
+    the units of its features, and other runs have other features, a comparable one is preferred.
+    """
+    scored = [(trial, trial.scores) for trial in trials if trial.scores and trial.scores.metrics]
+    one_space = len({(t.split_key, t.space_key) for t, _ in scored}) == len(
+        {trial.split_key for trial, _ in scored}
+    )
     summaries = []
-    for name, own in by_name.items():
-        splits = " | ".join(
-            dict.fromkeys(re.sub(r"fold \d+ of (\d+)", r"\1 folds", each.split) for each in own)
-        )
-        key = " ".join(each.split_key for each in own)
-        summaries.append(_summary(name, [each.scores for each in own], splits, key))
-    return sorted(summaries, key=lambda each: (each.metric, badness(each.metric, each.value)))
+    for name in dict.fromkeys(trial.name for trial, _ in scored):
+        own, folds = zip(*(pair for pair in scored if pair[0].name == name), strict=True)
+        chosen = folds[0].main_metric
+        if metric in folds[0].metrics:
+            chosen = results.metric(metric)
+        elif not chosen.comparable and not one_space:
+            chosen = comparable_metric(folds[0]) or chosen
+        keys = " ".join(each.split_key for each in own), own[0].space_key
+        summaries.append(_summary(name, chosen.name, folds, *keys))
+
+    def order(summary: Summary) -> tuple[int, float]:
+        group = next(at for at, each in enumerate(summaries) if not _mismatch(each, summary))
+        return group, sort_key(results.metric(summary.metric), summary.value)
+
+    return sorted(summaries, key=order)
 
 
 def paired(first: Summary, second: Summary) -> Difference:
     """Refuses runs whose difference could come from their data and not from their methods."""
     names = f"{first.name} and {second.name}"
-    if first.metric != second.metric:
-        raise InputError(f"{names} have different measures: {first.metric} and {second.metric}.")
+    if cause := _mismatch(first, second):
+        raise InputError(f"{names} {cause}.")
     if first.split_key != second.split_key or first.parts.keys() != second.parts.keys():
         raise InputError(
             f"{names} were not trained and scored on the same split of the same data, so they "
             "cannot be paired. Train them again in one comparison."
         )
-    if "training rows" in first.split or "a sample" in first.split + second.split:
+    if not (first.fully_held_out and second.fully_held_out):
         raise InputError(f"{names} were not both scored on all of a held-out part.")
     gaps = [value - second.parts[part] for part, value in first.parts.items()]
     mean, interval, p_value = _t_test(gaps, first.over)
@@ -120,33 +125,88 @@ def against_best(summaries: Sequence[Summary]) -> list[Difference]:
     return differences
 
 
-def _summary(name: str, folds: Sequence[Mapping[str, Any]], split: str, key: str) -> Summary:
-    metric = main_metric(folds[0])
-    tallies: dict[str, Any] = {}
+def incomparable(summaries: Sequence[Summary]) -> list[str]:
+    """A sentence for each run whose value cannot be set against the first run's."""
+    return [
+        f"{summaries[0].name} and {other.name} {cause}, so they are not ranked against each other."
+        for other in summaries[1:]
+        if (cause := _mismatch(summaries[0], other))
+    ]
+
+
+def _mismatch(first: Summary, second: Summary) -> str:
+    """Why two values do not measure the same thing, or ""."""
+    if first.metric != second.metric:
+        return f"have different measures: {first.metric} and {second.metric}"
+    if first.per != second.per:
+        return f"count different things: {first.per}s and {second.per}s"
+    if not results.metric(first.metric).comparable and first.space_key != second.space_key:
+        return f"have their {first.metric} in different feature spaces"
+    return ""
+
+
+def _summary(name: str, metric: str, folds: Sequence[Scores], split: str, space: str) -> Summary:
+    tallies: dict[str, tuple[int, int]] = {}
     for scores in folds if metric == "accuracy" else ():
-        for speaker, tally in scores.get("by_speaker", {}).items():
-            tallies[speaker] = tallies.get(speaker, 0) + np.array(tally)
-    over, parts = "speakers", {who: float(hits / count) for who, (hits, count) in tallies.items()}
+        for speaker, (right, count) in scores.by_speaker.items():
+            earlier = tallies.get(speaker, (0, 0))
+            tallies[speaker] = earlier[0] + right, earlier[1] + count
+    over, parts = "speakers", {who: right / count for who, (right, count) in tallies.items()}
     if len(parts) < 2:
-        over, parts = "folds", {str(at + 1): scores[metric] for at, scores in enumerate(folds)}
+        values = [each.metrics[metric] for each in folds if metric in each.metrics]
+        over, parts = "folds", {str(number): value for number, value in enumerate(values, 1)}
     value, interval, _ = _t_test(list(parts.values()), over)
     if interval is not None:
-        interval = max(0, interval[0]), min(1 if metric == "accuracy" else math.inf, interval[1])
-    return Summary(name, metric, value, interval, over, parts, split, key)
+        highest = 1 if metric in ("accuracy", "purity", "pnmi") else math.inf
+        interval = max(0, interval[0]), min(highest, interval[1])
+    return Summary(
+        name=name,
+        metric=metric,
+        value=value,
+        interval=interval,
+        over=over,
+        parts=parts,
+        split=_split_sentence(folds),
+        dataset=folds[0].dataset,
+        per=folds[0].per,
+        fully_held_out=all(each.split.held_out and not each.sampled for each in folds),
+        split_key=split,
+        space_key=space,
+    )
+
+
+def _split_sentence(folds: Sequence[Scores]) -> str:
+    """Such as "4 folds by speaker; 8 voices not heard in training", by the weakest evidence."""
+    first = folds[0].split
+    if len(folds) == 1 or first.fold is None:
+        return first.description
+    evidence = [each.split.voices for each in folds if each.split.voices]
+    voices = min(evidence, key=lambda each: each.verdict == "new", default=None)
+    if voices is not None:
+        speakers = tuple(sorted({name for each in evidence for name in each.speakers}))
+        heard = tuple(sorted({name for each in evidence for name in each.heard}))
+        voices = msgspec.structs.replace(voices, speakers=speakers, heard=heard)
+    overlap = next((each.split.overlap for each in folds if not each.split.held_out), "none")
+    merged = msgspec.structs.replace(first, fold=None, voices=voices, overlap=overlap)
+    count = str(len(folds)) if len(folds) == first.fold[1] else f"{len(folds)} of {first.fold[1]}"
+    return f"{count} folds, each {merged.description}"
 
 
 def _t_test(
     values: Sequence[float], over: str
 ) -> tuple[float, tuple[float, float] | None, float | None]:
-    """The mean, its 95% interval, and the p-value of its being zero."""
+    """The mean, its 95% interval, and the two-sided p-value of its being zero.
+
+    Folds share their training rows, so their variance gets the correction of Nadeau and Bengio
+    (2003), "Inference for the generalization error".
+    """
     from scipy.special import stdtr, stdtrit
 
     count, mean = len(values), float(np.mean(values))
     if count < 2:
         return mean, None, None
-    # Folds share their training rows; Nadeau and Bengio's correction allows for that.
-    share = 1 / count + (1 / (count - 1) if over == "folds" else 0)
-    error = math.sqrt(np.var(values, ddof=1) * share)
-    reach = float(stdtrit(count - 1, 0.975)) * error
+    factor = 1 / count + (1 / (count - 1) if over == "folds" else 0)
+    error = math.sqrt(np.var(values, ddof=1) * factor)
+    margin = float(stdtrit(count - 1, 0.975)) * error
     p_value = float(2 * stdtr(count - 1, -abs(mean) / error)) if error else float(mean == 0)
-    return mean, (mean - reach, mean + reach), p_value
+    return mean, (mean - margin, mean + margin), p_value

@@ -1,40 +1,42 @@
-"""Runs a sweep on joblib, and keeps its results until it ends so that it can be resumed."""
+"""Runs a sweep, here or on a cluster, and keeps its results so that it can be resumed."""
 
-import hashlib
 import json
-import os
+import logging
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import closing, nullcontext, suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import joblib
-import numpy as np
+import msgspec
 
 from phonotope import __version__
 from phonotope.arrays import Array, Report, unreported
-from phonotope.data.corpus import Corpus
+from phonotope.data.corpus import file_digest
 from phonotope.data.dataset import Dataset
+from phonotope.data.items import Items
+from phonotope.data.rows import RowSettings
+from phonotope.data.sources import resolve
 from phonotope.errors import InputError
-from phonotope.experiments.cluster import on_cluster, packed, unpacked
-from phonotope.experiments.grid import FEATURES, Result, Sweep
-from phonotope.experiments.shared_split import imposed, require_unseen_by_start
-from phonotope.jobs.process import exit_with_parent
-from phonotope.plugin.params import plain
+from phonotope.evaluation.abx import abx_metrics
+from phonotope.experiments import cluster
+from phonotope.experiments.grid import Sweep, is_front_end_key
+from phonotope.experiments.journal import Journal
+from phonotope.experiments.shared_split import space_key, with_split_of
+from phonotope.plugin import registry
+from phonotope.plugin.descriptors import Method
+from phonotope.results import Scores
 from phonotope.spec import RunSpec
-from phonotope.system.folders import state_folder
-from phonotope.training.partition import Partition, open_data, select
-from phonotope.training.split import DEFAULT_HOLDOUT, hold_out
+from phonotope.store.records import SweepResult
+from phonotope.training.partition import OpenedData, Partition, open_data, select
+from phonotope.training.runner import Runner
+from phonotope.training.split import DEFAULT_HOLDOUT, SplitRows, hold_out
 
+Point = tuple[dict[str, Any], int]
+Outcome = tuple[Scores, str] | str
+"""A run's scores and the key of its feature space, or why it failed."""
 
-@dataclass(frozen=True)
-class _Task:
-    key: str
-    values: dict[str, Any]
-    spec: RunSpec
-    split: str
+_log = logging.getLogger(__name__)
 
 
 def run_sweep(
@@ -43,127 +45,126 @@ def run_sweep(
     jobs: int | None = None,
     scheduler: str | None = None,
     report: Report = unreported,
-) -> Iterator[Result]:
-    """Results in the order they arrive. The test part is neither trained on nor scored."""
+) -> Iterator[SweepResult]:
+    """Results in the order in which they arrive.
+
+    All runs are scored on one validation part. The test part is neither trained on nor scored.
+    """
     if scheduler is not None and sweep.spec.start is not None:
         raise InputError("A sweep on a cluster cannot start from a model file.")
-    groups: dict[str, list[tuple[dict[str, Any], int]]] = {}
+    by_front_end: dict[str, list[Point]] = {}
     for values, seed in (points := sweep.points()):
-        front_end = [value for name, value in values.items() if name.startswith(FEATURES)]
-        groups.setdefault(repr(front_end), []).append((values, seed))
+        front_end = [item for item in values.items() if is_front_end_key(item[0])]
+        by_front_end.setdefault(repr(front_end), []).append((values, seed))
+    reference: Partition | None = None
     journals, count = [], 0
-    with on_cluster(scheduler):
-        for group in groups.values():
-            data, tasks, journal = _prepare(sweep, group, report)
-            journals.append(journal)
+    with cluster.on_cluster(scheduler):
+        for group in by_front_end.values():
+            first = sweep.spec_of(*group[0])
+            try:
+                opened = open_data(first, report)
+                reference = reference or _validation_partition(first, opened)
+                partition = with_split_of(reference, first, opened)
+            except InputError as error:
+                # One front end may lack a block that the others have.
+                if len(by_front_end) == 1:
+                    raise
+                results = iter([SweepResult(*point, error=str(error)) for point in group])
+            else:
+                journals.append(Journal("sweeps", _identity(first, partition)))
+                data = opened, partition
+                results = _results(sweep, group, *data, journals[-1], jobs, scheduler is not None)
             report(count / len(points), "Sweeping")
-            for result in _results(tasks, data, journal, jobs, remote=scheduler is not None):
+            for result in results:
                 yield result
                 report((count := count + 1) / len(points), "Sweeping")
-    # Kept longer, they could outlive a change to a plugin's code.
     for journal in journals:
-        journal.unlink(missing_ok=True)
+        journal.discard()
 
 
-def _prepare(
-    sweep: Sweep, points: Sequence[tuple[dict[str, Any], int]], report: Report
-) -> tuple[Dataset | Corpus, list[_Task], Path]:
-    """For points with the same features: their data, with the validation part marked as test."""
-    first = sweep.spec_of(*points[0])
-    opened = open_data(first, report)
-    data, label = opened.data, opened.label
-    whole = select(first, data, label)
-    inner = hold_out(whole.items, whole.split.train, DEFAULT_HOLDOUT, seed=first.split_seed)
-    if not len(inner.test):
-        raise InputError("There is too little training data to hold any out for validation.")
-    require_unseen_by_start(first, whole, inner)
-    like = replace(whole, split=inner)
-    held, marked = imposed(first, data, like)
-    how, tasks = f"validation data, {inner.description}", []
-    for values, seed in points:
-        spec = sweep.spec_of(values, seed)
-        key = _digest([replace(spec, paths=(), params=spec.chosen_params()).to_json()])
-        spec = replace(spec, holdout=None, fold=None, spans=held.spans, label=label)
-        tasks.append(_Task(key, values, spec, how))
-    return marked, tasks, state_folder("sweeps") / f"{_identity(like, first.method)}.jsonl"
+def _validation_partition(spec: RunSpec, opened: OpenedData) -> Partition:
+    """A split within the run's training part."""
+    whole = select(spec, opened.data, opened.label)
+    inner = hold_out(
+        whole.items,
+        whole.split.train,
+        DEFAULT_HOLDOUT,
+        seed=spec.split_seed,
+        supervised=registry.find(Method, spec.method).supervised,
+    )
+    if len(inner.test):
+        return replace(whole, split=inner.for_validation())
+    if whole.start is not None:
+        raise InputError(
+            "The starting model was trained on the rows that would serve for validation, so the "
+            "scores would be too good. Sweep from the beginning."
+        )
+    raise InputError("There is too little training data to hold any out for validation.")
 
 
-def _identity(like: Partition, method: str) -> str:
-    """Of all in the data that a result depends on."""
-    data = like.data
+def _identity(spec: RunSpec, partition: Partition) -> str:
+    """A digest of all in the data that a result depends on."""
+    data, items, split = partition.data, partition.items, partition.split
     content: Any = (
         data.fingerprint
         if isinstance(data, Dataset)
         else [(each.fingerprint, each.tiers, each.tags) for each in data.recordings]
     )
-    facts = __version__, method, content, like.items.label, like.split.train, like.split.test
-    return str(joblib.hash(facts, "sha1", coerce_mmap=True))
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    start = spec.start and file_digest(resolve(spec.start))
+    facts = __version__, spec.method, start, content, items.label, items.speaker
+    return str(joblib.hash((*facts, split.train, split.test), "sha1", coerce_mmap=True))
 
 
 def _results(
-    tasks: list[_Task], data: Dataset | Corpus, journal: Path, jobs: int | None, *, remote: bool
-) -> Iterator[Result]:
-    known: dict[str, Any] = {}
-    for line in journal.read_bytes().splitlines() if journal.exists() else ():
-        with suppress(ValueError):  # A crash may have cut a line short.
-            known |= json.loads(line)
-    for task in tasks:
-        if task.key in known:
-            yield Result(task.values, task.spec.seed, known[task.key], resumed=True)
-    waiting = {task.key: task for task in tasks if task.key not in known}
-    for key, result in _execute(waiting, packed(data) if remote else data, jobs):
-        if not result.error:
-            with journal.open("a", encoding="ascii") as file:
-                file.write("\n" + json.dumps({key: result.scores}))
-        yield result
+    sweep: Sweep,
+    points: Sequence[Point],
+    opened: OpenedData,
+    partition: Partition,
+    journal: Journal,
+    jobs: int | None,
+    remote: bool,
+) -> Iterator[SweepResult]:
+    with_abx, waiting = sweep.metric in ("abx", "abx_within"), {}
+    for point in points:
+        spec = sweep.spec_of(*point)
+        facts = replace(spec, paths=(), params=spec.chosen_params()).to_json(), with_abx
+        if (key := str(joblib.hash(json.dumps(facts, sort_keys=True), "sha1"))) in journal:
+            scores, space = msgspec.convert(journal[key], tuple[Scores, str])
+            yield SweepResult(*point, scores, resumed=True, space_key=space)
+        else:
+            waiting[key] = point, spec
+    function: Any = _run_remotely if remote else _run
+    data: tuple[Any, ...] = opened, partition
+    if remote and waiting:
+        data = cluster.packed_data(opened.data), opened.label, opened.row_settings, partition.split
+    tasks = {key: lambda own=spec: (own, with_abx, *data) for key, (_, spec) in waiting.items()}
+    for key, outcome in cluster.run_tasks(function, tasks, jobs=jobs, remote=remote):
+        point = waiting[key][0]
+        if isinstance(outcome, tuple):
+            journal[key] = msgspec.to_builtins(outcome)
+            yield SweepResult(*point, outcome[0], space_key=outcome[1])
+        else:
+            _log.info("The run with %s and seed %d failed: %s", *point, outcome)
+            yield SweepResult(*point, error=outcome or cluster.WORKER_KILLED)
 
 
-def _execute(
-    waiting: dict[str, _Task], data: Dataset | Corpus | Array, jobs: int | None
-) -> Iterator[tuple[str, Result]]:
-    """After a worker's death one run goes alone, so that only a run that kills it is given up."""
-    losses: tuple[type[BaseException], ...] = (BrokenExecutor, CancelledError)
-    if remote := isinstance(data, np.ndarray):
-        from distributed import KilledWorker
-
-        losses += (KilledWorker,)
-    count = jobs or (-1 if remote else min(len(waiting), joblib.cpu_count()))
-    local = {} if remote else {"initializer": exit_with_parent, "initargs": (os.getpid(),)}
-    alone = False
-    while batch := list(waiting.values())[: 1 if alone else None]:
-        # With one job, joblib would stay in this process and leave a cluster idle.
-        parallel = joblib.Parallel(
-            2 if remote and count == 1 else count,
-            return_as="generator_unordered",
-            batch_size=1,
-            **local,
-        )
-        try:
-            with closing(parallel(joblib.delayed(_trial)(task, data) for task in batch)) as done:
-                for key, result in done:
-                    del waiting[key]
-                    yield key, result
-            alone = False
-        except losses:
-            if alone:
-                task = waiting.pop(batch[0].key)
-                cause = "Its worker was killed, perhaps for lack of memory."
-                yield task.key, Result(task.values, task.spec.seed, error=cause)
-            alone = not alone
+def _run_remotely(
+    spec: RunSpec, with_abx: bool, parcel: Array, label: str | None, rows: RowSettings, split: SplitRows
+) -> Outcome:
+    with cluster.unpacked_data(parcel) as data:
+        partition = Partition(data, label, Items.of(data, label), split)
+        return _run(spec, with_abx, OpenedData(data, label, rows), partition)
 
 
-def _trial(task: _Task, data: Dataset | Corpus | Array) -> tuple[str, Result]:
-    from phonotope.training.runner import Runner
-
-    result = Result(task.values, task.spec.seed)
+def _run(spec: RunSpec, with_abx: bool, opened: OpenedData, partition: Partition) -> Outcome:
+    """Units of labelled speech always get their ABX error, and other models only `with_abx`."""
     try:
-        with unpacked(data) if isinstance(data, np.ndarray) else nullcontext(data) as opened:
-            scores = Runner(task.spec, data=opened).run().provenance["scores"]
+        model = Runner(spec, data=opened, partition=partition).run()
     except (InputError, MemoryError) as error:
-        return task.key, replace(result, error=str(error) or "It ran out of memory.")
-    kept = {name: value for name, value in plain(scores).items() if name != "confusion"}
-    return task.key, replace(result, scores=kept | {"split": task.split})
+        return str(error) or "It ran out of memory."
+    assert model.scores is not None
+    metrics = dict(model.scores.metrics)
+    if isinstance(partition.data, Dataset) and (with_abx or model.answer == "units"):
+        with suppress(InputError):  # The data has no labelled tokens.
+            metrics |= abx_metrics(model, partition.data, partition.split.test)
+    return msgspec.structs.replace(model.scores, metrics=metrics, confusion=None), space_key(model)

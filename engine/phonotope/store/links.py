@@ -40,8 +40,13 @@ def broken_links(project: Project) -> list[BrokenLink]:
             tuple(each.id for each in project.datasets if path in _stored(project, each.paths)),
         )
         for path in outside_paths(project)
-        if not (Path(path).exists() and _matches(path, project.sources.get(path, {})))
+        if not Path(path).exists() or has_changed(project, path)
     ]
+
+
+def has_changed(project: Project, path: str) -> bool:
+    """Whether an outside path is there, with other content than when the project was saved."""
+    return Path(path).exists() and not _matches(path, project.sources.get(path, {}))
 
 
 def accept_change(project: Project, path: str) -> None:

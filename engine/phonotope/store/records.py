@@ -66,6 +66,8 @@ class Trial:
     scores: Scores | None = None
     """None if the run failed."""
     error: str = ""
+    space_key: str = ""
+    """Shared by the runs whose distances are in the same units."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -91,6 +93,8 @@ class SweepResult:
     error: str = ""
     resumed: bool = False
     """It was finished before an interruption."""
+    space_key: str = ""
+    """Shared by the runs whose distances are in the same units."""
 
 
 @dataclass(eq=False, kw_only=True)

@@ -1,0 +1,144 @@
+"""A sweep's ranking as one table and one plot."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from phonotope import results
+from phonotope.arrays import Floats
+from phonotope.charts import palette
+from phonotope.charts.plots import line_plot
+from phonotope.charts.scene import FAINT, Dots, Lines, Scene, Texts, curve
+from phonotope.experiments.grid import FEATURES, FRONT_END, Rank, Sweep, is_front_end_key
+from phonotope.plugin.params import as_typed
+
+UNIT_METRICS = ("purity", "pnmi", "pnmi_chance", "bitrate", "abx", "abx_within")
+"""What is reported of discrete speech units, whichever metric ranks them."""
+
+_PANELS = {"pnmi": "pnmi_chance", "purity": None, "abx": "abx_within", "bitrate": None}
+"""Each panel's metric, and the one that is dashed beside it."""
+_TITLES = {
+    "pnmi": "PNMI (dashed: chance)",
+    "purity": "Purity (%)",
+    "abx": "ABX error (%; dashed: within speakers)",
+    "bitrate": "Bit rate (bit/s)",
+}
+_PANEL_LEFT, _PANEL_BOTTOM, _PANEL_WIDTH, _PANEL_HEIGHT = 0.14, 0.2, 0.8, 0.64
+_MAX_TICKS = 8
+
+Series = Mapping[str, Sequence[tuple[int, Rank]]]
+"""For each line's name, its points: an index along the x axis, and the rank there."""
+
+
+def ranking_table(sweep: Sweep, ranks: Sequence[Rank]) -> list[list[Any]]:
+    """A header, and a row for each rank. A value that does not apply is None."""
+    metric = ranks[0].metric if ranks else sweep.metric or "score"
+    others = [name for name in _unit_metrics(ranks) if name != metric]
+    rows = [
+        [
+            *(_cell(rank.values[name]) if name in rank.values else None for name in sweep.grid),
+            *(rank.mean, rank.deviation, rank.seeds),
+            *map(rank.means.get, others),
+        ]
+        for rank in ranks
+    ]
+    return [[*sweep.grid, metric, "deviation", "seeds", *others], *rows]
+
+
+def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None) -> Scene:
+    """Scores along the method's first parameter, with a line for each setting of the others.
+
+    Unless one `metric` is asked for, units of labelled speech get a panel for each of theirs.
+    """
+    if not ranks or not sweep.grid:
+        return Scene(message="A plot needs a parameter that varies, and a score.")
+    # Every point has a value for these keys, which is not so for a front end's settings.
+    keys = [name for name in sweep.grid if not is_front_end_key(name)]
+    x_key = keys[0] if keys else FRONT_END if FRONT_END in sweep.grid else next(iter(sweep.grid))
+    ticks = [as_typed(value) for value in sweep.grid[x_key]]
+    by_values = {repr(rank.values): rank for rank in ranks}
+    series: dict[str, list[tuple[int, Rank]]] = {}
+    for values in sweep.combinations():
+        if (rank := by_values.get(repr(values))) is not None:
+            name = ", ".join(_setting(key, value) for key, value in values.items() if key != x_key)
+            series.setdefault(name, []).append((ticks.index(as_typed(values[x_key])), rank))
+    if metric is None and "pnmi" in _unit_metrics(ranks):
+        return _panels(series, ticks, x_key)
+    metric = metric or ranks[0].metric
+    lines = {name: tuple(_points(own, metric).T) for name, own in series.items()}
+    scene = line_plot(lines, x_key, f"{results.metric(metric).title} on validation data")
+    scene.x_ticks = list(enumerate(ticks))
+    scene.bounds = -0.3, scene.bounds[1], len(ticks) - 0.7, scene.bounds[3]
+    return scene
+
+
+def _unit_metrics(ranks: Sequence[Rank]) -> list[str]:
+    present = {name for rank in ranks for name in rank.means}
+    return [name for name in UNIT_METRICS if name in present] if "bitrate" in present else []
+
+
+def _cell(value: Any) -> Any:
+    return as_typed(value) if value is None or isinstance(value, list) else value
+
+
+def _setting(key: str, value: Any) -> str:
+    return str(value) if key == FRONT_END else f"{key.removeprefix(FEATURES)}={as_typed(value)}"
+
+
+def _points(line: Sequence[tuple[int, Rank]], metric: str | None) -> Floats:
+    """(n, 2): the x index and the mean of each rank that has the metric."""
+    found = [(x, rank.means[metric]) for x, rank in line if metric in rank.means]
+    return np.array(found, dtype=float).reshape(-1, 2)
+
+
+def _panels(series: Series, ticks: Sequence[str], x_label: str) -> Scene:
+    """Two by two. A scene has one pair of axes, so each panel draws its own in a unit square."""
+    colours = {name: palette.SERIES[at % len(palette.SERIES)] for at, name in enumerate(series)}
+    scene = Scene(bounds=(0, 0, 2, 2), caption="All scores are on validation data.")
+    scene.legend = list(colours.items()) if len(series) > 1 else []
+    for index, (solid, dashed) in enumerate(_PANELS.items()):
+        factor = 100 if results.metric(solid).unit == "%" else 1
+        lines = [
+            (points * [1, factor], colours[name], metric == dashed)
+            for name, own in series.items()
+            for metric in (solid, dashed)
+            if len(points := _points(own, metric))
+        ]
+        if lines:
+            corner = np.array([index % 2 + _PANEL_LEFT, 1 - index // 2 + _PANEL_BOTTOM])
+            _add_panel(scene, corner, lines, ticks, x_label, _TITLES[solid])
+    return scene
+
+
+def _add_panel(
+    scene: Scene,
+    corner: Floats,
+    lines: Sequence[tuple[Floats, str, bool]],
+    ticks: Sequence[str],
+    x_label: str,
+    title: str,
+) -> None:
+    """`lines` are (points, colour, dashed). The y axis starts at zero."""
+    highest = max(float(points[:, 1].max()) for points, _, _ in lines) or 1.0
+    magnitude = 10 ** np.floor(np.log10(highest / 4))
+    step = next(each * magnitude for each in (1, 2, 5, 10) if 4 * each * magnitude >= highest)
+    levels = step * np.arange(np.ceil(highest / step) + 1)
+    scale = np.array([_PANEL_WIDTH / len(ticks), _PANEL_HEIGHT / levels[-1]])
+
+    def placed(x: Any, y: Any) -> Floats:
+        points: Floats = corner + (curve(*np.broadcast_arrays(x, y))[0] + [0.5, 0]) * scale
+        return points
+
+    left, right = placed(-0.5, levels), placed(len(ticks) - 0.5, levels)
+    shown = np.arange(0, len(ticks), -(-len(ticks) // _MAX_TICKS))
+    captions = corner + np.array([[_PANEL_WIDTH / 2, y] for y in (_PANEL_HEIGHT + 0.08, -0.14)])
+    scene.layers += [
+        Lines(np.stack([left, right], axis=1), FAINT, 0.5),
+        Texts(left - [0.07, 0], [f"{level:g}" for level in levels], room=0.14),
+        Texts(placed(shown, 0) - [0, 0.06], [ticks[at] for at in shown], room=_PANEL_WIDTH / len(shown)),
+        Texts(captions, [title, x_label], room=0.95),
+    ]
+    for points, colour, dashed in lines:
+        scene.layers.append(Lines(placed(*points.T)[None], colour, 1 if dashed else 1.5, dashed))
+        scene.layers.append(Dots(placed(*points.T), palette.same(colour, len(points)), 2 if dashed else 5))
