@@ -18,10 +18,18 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("model")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@click.option("-o", "--output", type=common.OUTPUT, metavar="OUT", help=".csv, .TextGrid or .txt.")
+@click.option(
+    "-o",
+    "--output",
+    type=common.OUTPUT,
+    metavar="OUT",
+    help=".csv, .TextGrid or .txt; for units also .jsonl, or .km for fairseq.",
+)
 @click.option(
     "--each", metavar="SUFFIX", help="Write one such file for each recording, in the folder OUT."
 )
+@click.option("--dedupe", is_flag=True, help="In .jsonl or .km, write a run of one unit once.")
+@click.option("--scheduler", metavar="ADDRESS", help="Make .jsonl or .km on this Dask cluster.")
 @reader_options
 @map_option
 @common.overwrite_option
@@ -32,20 +40,28 @@ def apply(
     paths: tuple[str, ...],
     output: Path | None,
     each: str | None,
+    dedupe: bool,
+    scheduler: str | None,
     overwrite: bool,
     as_json: bool,
     **given: Any,
 ) -> None:
     """Give the units, labels or language of recordings or tables.
 
-    The format follows the extension of OUT. With no OUT, text is printed.
+    The format follows the extension of OUT. With no OUT, text is printed. If writing units as
+    .jsonl or .km is interrupted, the same command goes on where it stopped.
     """
     from phonotope.evaluation.answer_table import answer_lines
     from phonotope.evaluation.answers import DatasetAnswers
-    from phonotope.store.export import export_analyses
+    from phonotope.store.export import export_analyses, holds_units
 
     if each and output is None:
         raise InputError("--each needs a folder to write in: add -o FOLDER.")
+    as_units = output is not None and not each and holds_units(output)
+    if (dedupe or scheduler) and not as_units:
+        raise InputError("--dedupe and --scheduler apply to units: add -o OUT.jsonl or -o OUT.km.")
+    if each and holds_units(Path("name." + each.lstrip("."))):
+        raise InputError(f"One {each} file holds all recordings, so leave out --each.")
     loaded, inputs = common.model_for_audio(model, given["yes"]), inputs_of(model, *paths)
     result: dict[str, Any] = {}
     with common.progress() as report:
@@ -62,6 +78,12 @@ def apply(
         elif output is None:
             for line in answer_lines(loaded, answers):
                 common.say(line)
+        elif as_units:
+            from phonotope.experiments.tokenise import export_units
+
+            how: dict[str, Any] = {"dedupe": dedupe, "scheduler": scheduler, "overwrite": overwrite}
+            done = export_units(answers, output, inputs=inputs, report=report, **how)
+            result |= {"output": list(map(str, done.files)), "resumed": done.resumed}
         elif each:
             result["output"] = _write_each(answers, output, each, inputs, overwrite)
         else:

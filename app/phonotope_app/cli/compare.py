@@ -52,7 +52,9 @@ def compare(
         specs[entry] = spec_of(method, paths, given | {"features": features, "params": params})
         prepare(specs[entry], yes)
     with common.progress() as report:
-        done = list(comparison.compare(specs, folds=folds, baselines=not no_baselines, report=report))
+        done = list(
+            comparison.compare(specs, folds=folds, baselines=not no_baselines, report=report)
+        )
     notes = [f"{trial.name} failed: {trial.error}" for trial in done if trial.error]
     if not (summaries := statistics.summarise(done, metric)):
         raise InputError(notes[0] if notes else "These methods give no score to compare.")

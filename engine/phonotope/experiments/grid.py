@@ -147,7 +147,9 @@ def ranked(sweep: Sweep, found: Iterable[SweepResult]) -> list[Rank]:
     for values in sweep.combinations():
         if own := (metrics := by_point.get(repr(values), {})).get(metric.name):
             means = {name: statistics.fmean(each) for name, each in metrics.items()}
-            ranks.append(Rank(values, metric.name, means[metric.name], _deviation(own), len(own), means))
+            ranks.append(
+                Rank(values, metric.name, means[metric.name], _deviation(own), len(own), means)
+            )
     return sorted(ranks, key=lambda rank: sort_key(metric, rank.mean))
 
 
@@ -182,7 +184,7 @@ def _one_space(sweep: Sweep, found: Sequence[SweepResult]) -> bool:
 
 
 def _usual_metric(sweep: Sweep, scores: Scores, *, one_space: bool) -> Metric:
-    """Clusters are ranked by what their method lowers, or across spaces by what they say of labels."""
+    """Clusters are ranked by their own error, or across spaces by what they say of labels."""
     if not registry.find(Method, sweep.spec.method).supervised:
         wanted = "quantization_error" if one_space else "pnmi"
         if wanted in scores.metrics:

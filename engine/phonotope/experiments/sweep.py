@@ -149,7 +149,12 @@ def _results(
 
 
 def _run_remotely(
-    spec: RunSpec, with_abx: bool, parcel: Array, label: str | None, rows: RowSettings, split: SplitRows
+    spec: RunSpec,
+    with_abx: bool,
+    parcel: Array,
+    label: str | None,
+    rows: RowSettings,
+    split: SplitRows,
 ) -> Outcome:
     with cluster.unpacked_data(parcel) as data:
         partition = Partition(data, label, Items.of(data, label), split)

@@ -136,9 +136,15 @@ def _add_panel(
     scene.layers += [
         Lines(np.stack([left, right], axis=1), FAINT, 0.5),
         Texts(left - [0.07, 0], [f"{level:g}" for level in levels], room=0.14),
-        Texts(placed(shown, 0) - [0, 0.06], [ticks[at] for at in shown], room=_PANEL_WIDTH / len(shown)),
+        Texts(
+            placed(shown, 0) - [0, 0.06],
+            [ticks[at] for at in shown],
+            room=_PANEL_WIDTH / len(shown),
+        ),
         Texts(captions, [title, x_label], room=0.95),
     ]
     for points, colour, dashed in lines:
         scene.layers.append(Lines(placed(*points.T)[None], colour, 1 if dashed else 1.5, dashed))
-        scene.layers.append(Dots(placed(*points.T), palette.same(colour, len(points)), 2 if dashed else 5))
+        scene.layers.append(
+            Dots(placed(*points.T), palette.same(colour, len(points)), 2 if dashed else 5)
+        )

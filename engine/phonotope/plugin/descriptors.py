@@ -107,9 +107,14 @@ class Reader(Plugin):
 
 @dataclass(frozen=True, kw_only=True)
 class Exporter(Plugin):
-    """Writes (Model, Path), or for "analyses" (Model, {source name: Analysis}, Path)."""
+    """The target's arguments follow from what it `writes`.
 
-    writes: Literal["model", "analyses"]
+    model     (Model, Path)
+    analyses  (Model, {source name: Analysis}, Path)
+    units     (an iterable of `plugin.units.UnitSequence`, Path)
+    """
+
+    writes: Literal["model", "analyses", "units"]
     suffixes: tuple[str, ...]
     companion: str = ""
     """The suffix of a second file beside the first, whose path is then the last argument. A

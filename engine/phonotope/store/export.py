@@ -17,11 +17,18 @@ def exporters(writes: str) -> list[Exporter]:
     return [each for each in registry.every(Exporter) if each.writes == writes]
 
 
+def holds_units(path: Path) -> bool:
+    """Whether the suffix names a format that `experiments.tokenise` writes."""
+    return any(path.suffix.lower() in each.suffixes for each in exporters("units"))
+
+
 def find_exporter(writes: str, path: Path) -> Exporter:
     for exporter in exporters(writes):
         if path.suffix.lower() in exporter.suffixes:
             return exporter
-    offer = ", ".join(suffix for each in exporters(writes) for suffix in each.suffixes)
+    # A user who asks for answers may mean units, which the same commands write.
+    offered = [*exporters(writes), *(exporters("units") if writes == "analyses" else ())]
+    offer = ", ".join(suffix for each in offered for suffix in each.suffixes)
     raise InputError(
         f"The format follows the end of the name, so {path.name} needs one of: {offer}."
     )

@@ -61,6 +61,7 @@ RANKING = OutputKind("a ranking")
 REPORT = OutputKind("a report")
 SOUND = OutputKind("decoded sound")
 STREAM = OutputKind("a codec stream", _verify_stream)
+UNITS = OutputKind("units")
 
 
 def check_output(

@@ -6,7 +6,11 @@ from phonotope.plugin import Exporter
 
 
 def _exporter(
-    writes: Literal["model", "analyses"], suffix: str, title: str, target: str, companion: str = ""
+    writes: Literal["model", "analyses", "units"],
+    suffix: str,
+    title: str,
+    target: str,
+    companion: str = "",
 ) -> Exporter:
     name, target = f"{writes}{suffix}", f"{__name__}.{target}"
     return Exporter(
@@ -28,4 +32,7 @@ PLUGINS = (
     _exporter("analyses", ".csv", "Table, a row for each frame", "frames:write_csv"),
     _exporter("analyses", ".textgrid", "Praat TextGrid", "textgrid:write"),
     _exporter("analyses", ".txt", "Text, a line for each recording", "frames:write_text"),
+    _exporter("units", ".jsonl", "Units as JSON Lines", "units:write_json_lines"),
+    _exporter("units", ".km", "Units for fairseq, with a .tsv", "units:write_km", ".tsv"),
+    _exporter("units", ".tsv", "Manifest for fairseq, with a .km", "units:write_manifest", ".km"),
 )

@@ -1,0 +1,48 @@
+"""Sequences of units, for the toolkits that train language models on speech."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from phonotope.errors import InputError
+from phonotope.plugin.units import UnitSequence
+
+
+def write_json_lines(sequences: Iterable[UnitSequence], path: Path) -> None:
+    with path.open("w", encoding="ascii", newline="\n") as file:
+        for each in sequences:
+            line = {"name": each.name, "units": each.codes[:, 0].tolist()}
+            line["durations"] = each.durations.tolist()
+            if each.codes.shape[1] > 1:
+                line["codes"] = each.codes.T.tolist()
+            file.write(json.dumps(line) + "\n")
+
+
+def write_km(sequences: Iterable[UnitSequence], labels: Path, manifest: Path) -> None:
+    """fairseq's pair of files, whose lines correspond after the manifest's first.
+
+    That line is the root folder. Each other has a file's path within it, a tab and its samples.
+    """
+    files = []
+    with labels.open("w", encoding="ascii", newline="\n") as file:
+        for each in sequences:
+            if (recording := each.recording) is None:
+                raise InputError(
+                    "fairseq's files list recordings. Write a table's units as .jsonl."
+                )
+            if {*str(recording.path)} & {*"\t\r\n"}:
+                raise InputError(f"fairseq cannot list {each.name!r}, with its tab or line break.")
+            files.append((recording.path, round(recording.seconds * recording.rate)))
+            file.write(" ".join(map(str, each.codes[:, 0].tolist())) + "\n")
+    try:
+        root = os.path.commonpath([path.parent for path, _ in files])
+    except ValueError:
+        raise InputError("fairseq's manifest needs all recordings on one drive.") from None
+    with manifest.open("w", encoding="utf-8", errors="surrogateescape", newline="\n") as file:
+        file.write(f"{root}\n")
+        file.writelines(f"{path.relative_to(root).as_posix()}\t{count}\n" for path, count in files)
+
+
+def write_manifest(sequences: Iterable[UnitSequence], manifest: Path, labels: Path) -> None:
+    write_km(sequences, labels, manifest)

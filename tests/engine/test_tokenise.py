@@ -1,0 +1,95 @@
+"""Units for language-model toolkits."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import phonotope
+from phonotope.evaluation.answers import DatasetAnswers
+from phonotope.experiments import tokenise
+from phonotope.system.folders import state_folder
+from tests.helpers import SPEECH, cli, refusal, small_corpus
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    phonotope.train("kmeans", SPEECH[0]).save(path := tmp_path_factory.mktemp("model") / "a.npz")
+    return path
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return small_corpus(tmp_path / "speech", 2, 3)
+
+
+def lines_of(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+@pytest.mark.parametrize("flags", [[], ["--dedupe"]])
+def test_units_and_durations_expand_to_the_model_s_frames(model, folder, tmp_path, flags):
+    cli("apply", model, folder, "-o", tmp_path / "a.jsonl", *flags)
+    lines = lines_of(tmp_path / "a.jsonl")
+    assert sorted(Path(line["name"]) for line in lines) == sorted(folder.rglob("*.flac"))
+    for line in lines:
+        frames = np.repeat(line["units"], line["durations"])
+        np.testing.assert_equal(frames, phonotope.load(model).apply(line["name"]))
+        assert np.diff(line["units"]).all() == bool(flags)
+
+
+@pytest.mark.parametrize("suffix", ["km", "tsv"])
+def test_fairseq_s_two_files_correspond_without_an_unreadable_file(model, folder, tmp_path, suffix):
+    soundfile.write(folder / "speaker0/bad.wav", np.full(8000, np.nan), 16000, "FLOAT")
+    said = cli("apply", model, folder, "-o", tmp_path / f"train.{suffix}")
+    assert any("bad.wav" in note for note in said["notes"])
+    root, *files = (tmp_path / "train.tsv").read_text().splitlines()
+    assert len(files) == 6
+    for entry, units in zip(files, (tmp_path / "train.km").read_text().splitlines(), strict=True):
+        name, samples = entry.split("\t")
+        assert int(samples) == soundfile.info(Path(root, name)).frames
+        assert (
+            list(map(int, units.split())) == phonotope.load(model).apply(Path(root, name)).tolist()
+        )
+
+
+def test_the_user_s_own_manifest_is_not_replaced(model, tmp_path):
+    (tmp_path / "train.tsv").write_text("My manifest")
+    assert "train.tsv exists" in refusal("apply", model, SPEECH[0], "-o", tmp_path / "train.km")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["My manifest"]
+
+
+def test_an_interrupted_job_goes_on_and_notices_a_changed_file(
+    model, folder, tmp_path, monkeypatch
+):
+    def crash(fraction, text):
+        if fraction > 0.5:
+            raise KeyboardInterrupt
+
+    monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(tokenise, "_BATCH_RECORDINGS", 1)
+    answers, output = DatasetAnswers(phonotope.load(model), [str(folder)]), tmp_path / "a.jsonl"
+    with pytest.raises(KeyboardInterrupt):
+        tokenise.export_units(answers, output, report=crash)
+    assert not output.exists()
+    (journal,) = state_folder("units").iterdir()
+    finished = len(journal.read_bytes().split(b"\n")) - 1
+    journal.write_bytes(journal.read_bytes()[:-9])
+    Path(next(iter(answers))).write_bytes(SPEECH[-1].read_bytes())
+    assert cli("apply", model, folder, "-o", output)["resumed"] == finished - 2 > 0
+    assert cli("apply", model, folder, "-o", tmp_path / "b.jsonl")["resumed"] == 0
+    assert lines_of(output) == lines_of(tmp_path / "b.jsonl") and not journal.exists()
+
+
+def test_a_residual_quantizer_gives_the_codes_of_every_stage(tmp_path):
+    model = phonotope.train("rvq", SPEECH[0])
+    tokenise.export_units(DatasetAnswers(model, [str(SPEECH[1])]), tmp_path / "a.jsonl")
+    (line,) = lines_of(tmp_path / "a.jsonl")
+    np.testing.assert_equal(line["codes"], model.analyse(SPEECH[1]).extra["codes"].T)
+
+
+def test_a_model_without_units_is_refused(tmp_path):
+    phonotope.train("pca", SPEECH[0]).save(tmp_path / "a.npz")
+    assert "no units" in refusal("apply", tmp_path / "a.npz", SPEECH[0], "-o", tmp_path / "a.jsonl")
