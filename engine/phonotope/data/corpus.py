@@ -22,6 +22,12 @@ class Tier:
     labels: tuple[str, ...]
     origin: Literal["file", "edit", "model"] = "file"
     """Who labelled it. A model's tier is taken for the truth only when it is asked for by name."""
+    speaker: str = ""
+    """Whose speech it labels, where the file says so."""
+    points: bool = False
+    """Whether it is a tier of points in time, each of which is a span of no length."""
+    derived: bool = False
+    """Whether the reader made it from other tiers, so that it stands in no file."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -42,6 +48,17 @@ class Tier:
         named = codes[firsts] >= 0
         labels = tuple(names[code] for code in codes[firsts][named].tolist())
         return cls(edges[:-1][named], edges[1:][named], labels)
+
+
+@dataclass(frozen=True, eq=False)
+class FileTier:
+    """A tier exactly as a TextGrid or ELAN file has it, so that an export can leave it intact."""
+
+    path: Path
+    name: str
+    tier: Tier
+    key: str
+    """Its name in `Recording.tiers`, where usual names such as "phones" replace the file's."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,6 +82,7 @@ class Recording:
     excluded: bool = False
     """Left out of supervised training and scores, as TIMIT's SA sentences are."""
     tiers: Mapping[str, Tier] = field(default_factory=dict)
+    file_tiers: tuple[FileTier, ...] = ()
     tags: Mapping[str, str] = field(default_factory=dict)
     """Labels of the whole recording, such as those from its folder and file name."""
     stamp: tuple[int, ...] = ()
@@ -131,6 +149,12 @@ class Corpus:
         """The names of all tiers and tags, and "speaker" where speakers are known."""
         names = (name for each in self.recordings for name in (*each.tiers, *each.tags))
         return list(dict.fromkeys([*names, *(["speaker"] if self.speakers else [])]))
+
+    @property
+    def model_labels(self) -> set[str]:
+        """The tiers that a model made, which are the truth only when asked for by name."""
+        tiers = (item for each in self.recordings for item in each.tiers.items())
+        return {name for name, tier in tiers if tier.origin == "model"}
 
     def only(self, recordings: Iterable[Recording]) -> "Corpus":
         return replace(self, recordings=tuple(recordings))

@@ -9,6 +9,8 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
+from phonotope.data.trigraphs import from_trigraphs
+
 BROAD_CLASSES = ("vowel", "approximant", "nasal", "fricative", "stop", "silence", "other")
 
 _PAIRS = """
@@ -144,7 +146,7 @@ def _by_spelling(labels: list[str], classes: list[str]) -> dict[str, str]:
     """Matches that hold for any kind of label."""
 
     def normal(text: str) -> str:
-        return unicodedata.normalize("NFC", text.strip())
+        return unicodedata.normalize("NFC", from_trigraphs(text.strip()))
 
     exact = {normal(name): name for name in classes} | {name: name for name in classes}
     caseless: dict[str, list[str]] = {}

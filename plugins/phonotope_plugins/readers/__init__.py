@@ -1,4 +1,4 @@
-"""The built-in readers. Of two recordings that are twins, the earlier suffix here is kept."""
+"""The built-in readers. Of a recording in several formats, the earliest suffix here is read."""
 
 from typing import Literal
 
@@ -30,8 +30,11 @@ PLUGINS = (
     _reader("audio", "M4A, WebM, G.722 and GSM", "ffmpeg:MediaFile", "m4a mp4 aac webm g722 gsm"),
     _reader("labels", "TIMIT labels", "labels:read_timit", "phn wrd"),
     _reader("labels", "Praat TextGrid", "textgrid:read_textgrid", "textgrid"),
-    _reader("labels", "HTK and xlabel labels", "labels:read_lab", "lab tone"),
-    _reader("labels", "Audacity labels", "labels:read_audacity", "txt"),
+    _reader("labels", "HTK and xlabel labels", "labels:read_lab", "lab tone rec segs"),
+    _reader("labels", "ELAN", "elan:read_elan", "eaf"),
+    _reader("labels", "Buckeye labels", "labels:read_buckeye", "phones words"),
+    _reader("labels", "Audacity labels and ELAN's text export", "labels:read_text_labels", "txt"),
+    _reader("labels", "MLF, CTM and RTTM", "label_lists:read_label_list", "mlf ctm rttm"),
     _reader("corpus", "Recordings and folders", "corpus:read_corpus"),
     _reader("table", "CSV and TSV", "delimited:read_delimited", "csv tsv tab txt data"),
     _reader("table", "Praat Table", "praat_table:read_praat_table", "table"),

@@ -6,65 +6,112 @@ from pathlib import Path
 from typing import Any
 
 from phonotope.arrays import Report
-from phonotope.data.corpus import Corpus, Problem, Recording, Tier
-from phonotope.data.options import CorpusOptions, parse_options
+from phonotope.data.corpus import Corpus, Problem, Recording
+from phonotope.data.options import CorpusOptions, held_out_speakers, parse_options
+from phonotope.data.speakers import speaker_attributes
 from phonotope.data.tables.table import unique_names
 from phonotope.errors import InputError
 from phonotope.plugin.readers import suffixes
 from phonotope_plugins.readers import layout, timit
+from phonotope_plugins.readers.identities import Identities, Identity
 from phonotope_plugins.readers.probe import Probe, Probes
-from phonotope_plugins.readers.tiers import TierReader, name_phones, usual_tier
+from phonotope_plugins.readers.schemes import is_background_noise
+from phonotope_plugins.readers.speaker_lists import SpeakerLists
+from phonotope_plugins.readers.tiers import Labels, TierReader, default_tier, name_across_corpus
 from phonotope_plugins.readers.walk import Entry, Walk
 
-_TWINS_DIFFER_BY = 0.15
-"""Seconds at most: a lossy encoder pads the end."""
-_CORRECTIONS = {"speaker": str, "test": bool, "class": str}
+_MAX_PADDING_SECONDS = 0.15
+"""A lossy encoder pads the end, so one recording's formats may differ in length by this much."""
+_CORRECTION_TYPES = {"speaker": str, "test": bool, "class": str}
 
 
 def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Report) -> Corpus:
-    settings = parse_options(CorpusOptions, options)
+    """The recordings under `paths`, with their labels, speakers and held-out part."""
+    settings, corrections = parse_options(CorpusOptions, options), _corrections(options)
+    channel = settings.channel - 1 if settings.channel else None
     report(0, "Looking for recordings")
-    walk, reader = Walk(paths), TierReader()
-    probes, problems = _readable(walk, report)
+    walk = Walk(paths)
+    probes, problems = _readable(walk, settings.channel, report)
     if not probes:
         raise _nothing_readable(paths, problems)
-    entries = list(probes)
-    timit_speakers = [timit.speaker_of(entry.path, entry.stem) for entry in entries]
-    tiers: list[dict[str, Tier]] = []
-    for entry, speaker in zip(entries, timit_speakers, strict=True):
-        report(0.7 + 0.3 * len(tiers) / len(entries), "Reading labels")
-        tiers.append(reader.tiers(entry.labels, probes[entry], is_timit=speaker is not None))
-    name_phones(tiers)
-    tier = usual_tier(tiers)
-    if all(timit_speakers) and settings.class_from == "auto":
-        settings.class_from = "none"
-    speakers, tags, tag = _from_layout(walk.root, entries, settings, has_tiers=tier is not None)
-    names = unique_names("/".join((*entry.folders, entry.stem)) for entry in entries)
+    lists = SpeakerLists(walk)
+    reader = TierReader(walk, lists.utterances)
+    labels: dict[Entry, Labels] = {}
+    for entry, probe in probes.items():
+        report(0.7 + 0.3 * len(labels) / len(probes), "Reading labels")
+        labels[entry] = reader.labels(entry, probe, channel)
+    name_across_corpus(list(labels.values()), ("class", "language"))
+    tier = default_tier(list(labels.values()))
+    speaker_tiers = {entry: each.speaker_tier for entry, each in labels.items()}
+    identities = Identities(walk, speaker_tiers, lists, settings, has_tiers=tier is not None)
+    tag = identities.class_tag
+    names = unique_names("/".join((*entry.folders, entry.stem)) for entry in probes)
+    recordings = []
+    for name, (entry, identity) in zip(names, identities.of.items(), strict=True):
+        _correct(identity, corrections.get(name, {}))
+        recording = _recording(entry, name, probes[entry], labels[entry], identity, tag)
+        recordings.append(replace(recording, channel=channel))
     recordings = [
-        Recording(
-            path=entry.path,
-            name=names[at],
-            **probes[entry]._asdict(),
-            speaker=(settings.speaker_from == "auto" and timit_speakers[at]) or speakers[at],
-            test=timit.in_test_part(entry.path) if timit_speakers[at] else layout.is_test(entry),
-            excluded=bool(timit_speakers[at]) and timit.is_dialect_sentence(entry.stem),
-            tiers=tiers[at],
-            tags=tags[at],
-        )
-        for at, entry in enumerate(entries)
+        replace(each, test=corrections.get(each.name, {}).get("test", each.test))
+        for each in _with_test_part(recordings, settings)
     ]
-    recordings = _corrected(recordings, options.get("recordings") or {}, settings, tag)
+    speakers = sorted({name for each in recordings for name in each.speakers})
+    added, attribute_notes = speaker_attributes(options, speakers, walk.root)
+    attributes = {who: identities.attributes.get(who, {}) | added.get(who, {}) for who in speakers}
     tagged = any(tag in recording.tags for recording in recordings)
+    sources = dict.fromkeys(each.source for each in identities.of.values() if each.source)
     return Corpus(
         root=walk.root,
         recordings=tuple(recordings),
         label=tag if tagged and (tier is None or settings.class_from != "auto") else tier,
-        problems=(*problems, *reader.problems),
+        problems=(*problems, *lists.problems, *reader.problems, *identities.problems),
+        notes=(*reader.notes(walk.recordings), *_notes(recordings), *attribute_notes),
+        speaker_source=" and ".join(sources),
+        speakers_guessed=any(each.guessed for each in identities.of.values()),
+        speaker_attributes={who: values for who, values in attributes.items() if values},
     )
 
 
-def _readable(walk: Walk, report: Report) -> tuple[dict[Entry, Probe], list[Problem]]:
-    """Each utterance once, however many formats it comes in."""
+def _recording(
+    entry: Entry, name: str, probe: Probe, labels: Labels, identity: Identity, class_tag: str
+) -> Recording:
+    is_timit = timit.speaker_of(entry.path, entry.stem) is not None
+    dialect_sentence = is_timit and timit.is_dialect_sentence(entry.original_stem)
+    return Recording(
+        path=entry.path,
+        name=name,
+        **probe._asdict(),
+        speaker=identity.speaker,
+        speaker_tier=identity.speaker_tier,
+        test=timit.in_test_part(entry.path) if is_timit else layout.is_test(entry),
+        excluded=dialect_sentence or is_background_noise(entry),
+        # A tier called "speaker" has become the speaker or the speaker tier.
+        tiers={name: tier for name, tier in labels.tiers.items() if name != "speaker"},
+        file_tiers=tuple(labels.file_tiers),
+        tags=identity.tags | ({class_tag: identity.label} if identity.label else {}),
+    )
+
+
+def _notes(recordings: Sequence[Recording]) -> list[str]:
+    notes = []
+    if any(each.speaker_tier and each.channels > 1 and each.channel is None for each in recordings):
+        notes.append(
+            "The channels were mixed. If each speaker has a channel, the option channel=1 or "
+            "channel=2 reads one alone, with that speaker's labels."
+        )
+    tiers = (item for each in recordings for item in each.tiers.items())
+    if by_model := sorted({name for name, tier in tiers if tier.origin == "model"}):
+        notes.append(
+            f"A model made the tiers {', '.join(map(repr, by_model))}. They are used as labels "
+            "only when asked for by name."
+        )
+    return notes
+
+
+def _readable(
+    walk: Walk, channels: int, report: Report
+) -> tuple[dict[Entry, Probe], list[Problem]]:
+    """The recordings that open and have at least `channels`, each in one of its formats."""
     index = Probes(walk.root)
     kept: dict[Entry, Probe] = {}
     by_key: dict[tuple[str, ...], list[Entry]] = {}
@@ -74,11 +121,14 @@ def _readable(walk: Walk, report: Report) -> tuple[dict[Entry, Probe], list[Prob
             report(0.7 * done / len(walk.recordings), "Opening recordings")
             try:
                 probe = index.of(entry.path)
+                if probe.channels < channels:
+                    name = entry.path.name
+                    raise InputError(f"{name} has no channel {channels}, only {probe.channels}.")
             except InputError as error:
                 failed.append((entry, str(error)))
                 continue
             namesakes = by_key.setdefault(entry.key, [])
-            if not any(_are_twins(entry, probe, other, kept[other]) for other in namesakes):
+            if not any(_are_one_recording(entry, probe, other, kept[other]) for other in namesakes):
                 namesakes.append(entry)
                 kept[entry] = probe
     finally:
@@ -86,9 +136,12 @@ def _readable(walk: Walk, report: Report) -> tuple[dict[Entry, Probe], list[Prob
     return kept, [*walk.problems, *(Problem(entry.path, cause) for entry, cause in failed)]
 
 
-def _are_twins(entry: Entry, probe: Probe, other: Entry, others: Probe) -> bool:
-    as_long = abs(probe.seconds - others.seconds) <= _TWINS_DIFFER_BY
-    return probe.fingerprint == others.fingerprint or (as_long and entry.ending != other.ending)
+def _are_one_recording(entry: Entry, probe: Probe, other: Entry, other_probe: Probe) -> bool:
+    """Whether two files of the same name are one recording, perhaps in two formats."""
+    as_long = abs(probe.seconds - other_probe.seconds) <= _MAX_PADDING_SECONDS
+    return probe.fingerprint == other_probe.fingerprint or (
+        as_long and entry.ending != other.ending
+    )
 
 
 def _nothing_readable(paths: Sequence[Path], problems: Sequence[Problem]) -> InputError:
@@ -99,59 +152,39 @@ def _nothing_readable(paths: Sequence[Path], problems: Sequence[Problem]) -> Inp
     return InputError(f"No recording in {paths[0]} can be read. {problems[0].cause}")
 
 
-def _from_layout(
-    root: Path, entries: Sequence[Entry], settings: CorpusOptions, *, has_tiers: bool
-) -> tuple[list[str], list[dict[str, str]], str]:
-    """Each recording's speaker and tags, and the name of the tag that is its class."""
-    every = [layout.Names.of(entry) for entry in entries]
-    speakers, place = layout.read_layout(
-        every, settings.speaker_from, settings.class_from, has_tiers=has_tiers
+def _corrections(options: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]]:
+    """The option `recordings`. Names that the corpus lacks are ignored, as files come and go."""
+    corrections = options.get("recordings") or {}
+    valid = isinstance(corrections, Mapping) and all(
+        isinstance(given, Mapping)
+        and all(type(value) is _CORRECTION_TYPES.get(key) for key, value in given.items())
+        for given in corrections.values()
     )
-    homes = {entry.path.parent for entry in entries}
-    if settings.speaker_from == "auto" and has_tiers and not any(speakers) and len(homes) == 1:
-        # A Festival voice, such as one of CMU ARCTIC: NAME/wav and NAME/lab.
-        home = homes.pop()
-        if home.name == "wav" and (home.parent / "lab").is_dir():
-            speakers = [home.parent.name] * len(entries)
-    tag = "language" if layout.are_languages(every, place) else "class"
-    shared = {"language": root.name} if layout.is_language(root.name) else {}
-    tags = [shared | ({tag: value} if (value := names.at(place)) else {}) for names in every]
-    return speakers, tags, "language" if shared and place == "none" else tag
-
-
-def _corrected(
-    recordings: list[Recording], corrections: Any, settings: CorpusOptions, tag: str
-) -> list[Recording]:
-    """Names that are not in this corpus are passed over: a model's options meet other data."""
-    if not isinstance(corrections, Mapping) or not all(map(_is_correction, corrections.values())):
+    if not valid:
         raise InputError(
             "recordings must give names a speaker (text), test (true or false) or class."
         )
-
-    def with_correction(recording: Recording, *keys: str) -> Recording:
-        given = corrections.get(recording.name, {})
-        changes = {key: given[key] for key in keys if key in given}
-        if "class" in changes:
-            changes["tags"] = {**recording.tags, tag: changes.pop("class")}
-        return replace(recording, **changes) if changes else recording
-
-    named = [with_correction(recording, "speaker", "class") for recording in recordings]
-    return [with_correction(recording, "test") for recording in _divided(named, settings)]
+    return corrections
 
 
-def _is_correction(given: Any) -> bool:
-    return isinstance(given, Mapping) and all(
-        type(value) is _CORRECTIONS.get(key) for key, value in given.items()
-    )
+def _correct(identity: Identity, given: Mapping[str, Any]) -> None:
+    if "speaker" in given:
+        identity.set_speaker(given["speaker"], "your corrections")
+    identity.label = given.get("class", identity.label)
 
 
-def _divided(recordings: list[Recording], settings: CorpusOptions) -> list[Recording]:
-    held = {name.strip().casefold() for name in settings.test_speakers.split(",")} - {""}
-    present = {each.speaker.casefold() for each in recordings}
-    if held & present and held - present:
-        raise InputError(f"The recordings have no speaker {min(held - present)!r}.")
-    if held & present or settings.test == "none":
-        return [replace(each, test=each.speaker.casefold() in held) for each in recordings]
+def _with_test_part(recordings: list[Recording], settings: CorpusOptions) -> list[Recording]:
+    speakers = {name for each in recordings for name in each.speakers}
+    held = held_out_speakers(settings.test_speakers, speakers)
+    for each in recordings:
+        # Recordings are held out whole, and a test speaker must not be heard in training.
+        if held & set(each.speakers) and (others := sorted(set(each.speakers) - held)):
+            raise InputError(
+                f"A test speaker shares {each.path.name} with {', '.join(others)}. Add them to "
+                "test_speakers, or read one speaker's channel with the option channel."
+            )
+    if held or settings.test == "none":
+        return [replace(each, test=bool(held & set(each.speakers))) for each in recordings]
     tested = [each for each in recordings if each.test]
     if settings.test != "core" or not any(timit.speaker_of(e.path, e.path.name) for e in tested):
         return recordings

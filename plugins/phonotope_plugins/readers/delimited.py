@@ -100,9 +100,11 @@ def _read_quickly(
     stray = rb'"(?<![%b\n"]")(?![%b\n"])' % (2 * (re.escape(separator).encode(),))
     if layout.first == len(head) or re.search(stray, b"\n" + text if text[:1] == b'"' else text):
         return None
-    first_line, start = head[layout.first][0], 0
+    first_line, start = head[layout.first - 1][0] + 1 if layout.first else 1, 0
     for _ in range(first_line - 1):
         start = text.index(b"\n", start) + 1
+    while text[start : start + 1] == b"\n":
+        first_line, start = first_line + 1, start + 1
     body = text[start:].rstrip(b"\n")
     kinds = dict(zip(layout.names, layout.numeric, strict=True))
     read = partial(pl.read_csv, body, has_header=False, separator=separator)
@@ -123,10 +125,9 @@ def _read_quickly(
         breaks = np.flatnonzero(np.frombuffer(body, np.uint8) == ord("\n"))
         edges = np.concatenate([[-1], breaks, [len(body)]])
         filler = b" " if all(layout.numeric) else b' "' + separator.encode()
-        last = np.flatnonzero(kept).max(initial=0)
         for row in np.flatnonzero(~kept).tolist():
             line = body[edges[row] + 1 : edges[row + 1]]
-            kept[row] = b"NA" in line or (row < last and bool(line.strip(filler)))
+            kept[row] = b"NA" in line or bool(line.strip(filler))
     mask = pl.Series(kept)
 
     def texts(name: str) -> Column:

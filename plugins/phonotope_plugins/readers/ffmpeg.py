@@ -1,8 +1,9 @@
-"""What libsndfile cannot read, through PyAV."""
+"""The audio formats that libsndfile cannot read, through PyAV."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -14,7 +15,11 @@ from phonotope.errors import InputError
 _HEADERLESS = {".g722": "g722", ".gsm": "gsm"}
 # Playlists and the like are left out: they would make FFmpeg open other files and addresses.
 _CONTAINERS = "mov,matroska,aac,mp3,ogg,flac,wav,au,aiff,g722,gsm"
-_RUN_UP = 0.5
+_LENIENT_METADATA: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
+"""Before PyAV 19, a tag that is not UTF-8 stopped a file from opening, unless told otherwise."""
+_PREROLL = 0.5
 """Seconds decoded before the target of a seek, for the decoder to settle."""
 
 
@@ -32,10 +37,10 @@ class MediaFile(AudioFile):
             opened.pop_all()
 
     def seek(self, frame: int) -> None:
-        run_up = round(_RUN_UP * self.rate)
+        preroll = round(_PREROLL * self.rate)
         with self._explained():
-            if not self._position <= frame <= self._position + 4 * run_up:
-                self._jump(frame - run_up)
+            if not self._position <= frame <= self._position + 4 * preroll:
+                self._jump(frame - preroll)
                 if self._position > frame:
                     self._rewind()
         while self._position < frame and len(self.take(min(frame - self._position, self.rate))):
@@ -63,7 +68,7 @@ class MediaFile(AudioFile):
             mode="r",
             format=_HEADERLESS.get(self.path.suffix.lower()),
             container_options={"format_whitelist": _CONTAINERS},
-            metadata_errors="ignore",
+            **_LENIENT_METADATA,
         )
         first = None
         if self._container.streams.audio:

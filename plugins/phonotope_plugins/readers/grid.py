@@ -1,5 +1,6 @@
 """Finds the table in rows of cells: below any title, with or without a header."""
 
+import math
 import re
 from array import array
 from collections import Counter
@@ -71,6 +72,9 @@ def find_layout(head: Sequence[Row], *, spaced: bool = False) -> Layout:
     # Rows with a number are data, however sparse; a title or a row of units has none.
     top = 0 if header is None else header + 1
     first = next((at for at in range(top, first) if _has_number(head[at], numeric)), first)
+    # Below a header, so are rows whose numbers are all missing.
+    while header is not None and first > top and _lacks_numbers(head[first - 1], numeric):
+        first -= 1
     if header is None or 2 * _filled(head[header]) < width - 1:
         return Layout(list(numbered_names(width)), False, first, numeric, ())
     cells = [" ".join(cell.split()) for cell in head[header]]
@@ -110,14 +114,19 @@ def table_of(
         raise InputError(f"{path.name} has no rows of numbers.")
     columns = [pl.concat(pieces) for pieces in zip(*parts, strict=True)]
     count = len(lines)
-    while width > 1 and count > 1 and _is_footnote([column[count - 1] for column in columns]):
+    phrases = " " in columns[0][0].strip()  # Then a phrase in the first column is data.
+    while width > 1 and count > 1 and not phrases:
+        if not _is_footnote([column[count - 1] for column in columns]):
+            break
         count -= 1
     notes = [f"The text from line {lines[count]} on was left out."] if count < len(lines) else []
     columns = [column[:count] for column in columns]
     numbers = np.array(lines[:count], dtype=np.int32)
-    if all(layout.numeric) and empty_lines:
+    if all(layout.numeric) and empty_lines and not spaced:
         # With no column of text, a row of empty cells is how a row of missing values is written.
-        blanks = np.array([n for n in empty_lines if lines[0] < n < lines[count - 1]], np.int32)
+        above = head[layout.first - 1][0] if layout.first else 0
+        below = lines[count - 1] if notes else math.inf
+        blanks = np.array([line for line in empty_lines if above < line < below], np.int32)
         order = np.argsort(np.append(numbers, blanks))
         numbers, count = np.append(numbers, blanks)[order], len(order)
         columns = [column.extend_constant("", len(blanks)).gather(order) for column in columns]
@@ -172,6 +181,11 @@ def _padded(values: Sequence[Any], width: int, filler: Any = "") -> list[Any]:
 def _has_number(row: Row, numeric: Sequence[bool]) -> bool:
     kinds = {_kind(row, column) for column, wanted in enumerate(numeric) if wanted}
     return "number" in kinds and "text" not in kinds
+
+
+def _lacks_numbers(row: Row, numeric: Sequence[bool]) -> bool:
+    kinds = {_kind(row, column) for column, wanted in enumerate(numeric) if wanted}
+    return kinds == {"missing"}
 
 
 def _counts_columns(row: Row) -> bool:

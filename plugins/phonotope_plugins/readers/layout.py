@@ -1,45 +1,19 @@
-"""Guesses from folder and file names where the speaker and the class of a recording stand."""
+"""Guesses which folder, or which part of a file's name, gives the speaker and the class."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from phonotope.data.options import PathPart
+from phonotope_plugins.readers import lexicon
 from phonotope_plugins.readers.walk import CONTENT_FOLDERS, Entry
 
-_UNTELLING = CONTENT_FOLDERS | {
-    "train",
-    "training",
-    "test",
-    "testing",
-    "dev",
-    "valid",
-    "validation",
-}
-_PROMPTS = re.compile(
-    r"(digits|numbers|letters|phonetic|dictate|followme|silence|words|sentences|prompts|phrases"
-    r"|vowels|misc|session|chapter|part|take|day|disc|cd)[-_ ]?\d*",
-    re.IGNORECASE,
-)
-_SPEAKER = re.compile(
-    r"(speaker|spkr?|talker|subj|subject|participant|actor|voice|id|sp|[spfm])[-_ ]?\d+"
-    r"|(speaker|spkr?|talker)[-_ ].+|cmu_us_.+",
-    re.IGNORECASE,
-)
-_LANGUAGE_NAMES = """
-    af afrikaans ar arabic bg bulgarian bn bengali ca catalan cs czech cy welsh da danish de german
-    el greek en english eo esperanto es spanish et estonian eu basque fa persian fi finnish
-    fr french ga irish gl galician he hebrew hi hindi hr croatian hu hungarian id indonesian
-    is icelandic it italian ja japanese ko korean lt lithuanian lv latvian ms malay nb nn
-    no norwegian nl dutch pl polish pt portuguese ro romanian ru russian sk slovak sl slovenian
-    sr serbian sv swedish sw swahili ta tamil te telugu th thai tr turkish uk ukrainian ur urdu
-    vi vietnamese zh chinese mandarin cantonese
-    ara ces cmn deu eng fin fra hin ita jpn kor nld pol por rus spa swe tur zho
-"""
-_LANGUAGES = frozenset(_LANGUAGE_NAMES.split())
+_SPLIT_FOLDER = re.compile(r"(train|training|test|testing|dev|valid|validation)", re.IGNORECASE)
+_SUBSET_FOLDER = re.compile(r"(train|test|dev)-(clean|other)(-\d+)?")
 _DIGIT_SPEAKER_TAKE = re.compile(r"\d{1,2}_[^\W\d_]+_\d+")
 _ARCHIVE_WORD = re.compile(r"([a-z]{3})-\d{3}-\d{3}")
-"""The UCLA Phonetics Lab Archive: language, word list, word; one speaker to a list."""
+"""The UCLA Phonetics Lab Archive names a file by its language, word list and word."""
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh")
 
 
 @dataclass(frozen=True)
@@ -50,125 +24,164 @@ class Names:
     folders: tuple[str, ...]
     """Without TRAIN, TEST, wav and the like."""
     fields: tuple[str, ...]
+    """The stem, split at `_` or else at `-`."""
 
     @classmethod
-    def of(cls, entry: Entry) -> "Names":
-        telling = (name for name in entry.folders if name.lower() not in _UNTELLING)
-        fields = entry.stem.split("_" if "_" in entry.stem else "-")
-        return cls(entry.stem, tuple(telling), tuple(fields))
+    def of(cls, entry: Entry, skipped: int = 0) -> "Names":
+        """`skipped` is the number of leading folders to leave out."""
+        folders = (
+            name
+            for name in entry.folders[skipped:]
+            if name.lower() not in CONTENT_FOLDERS and not _SPLIT_FOLDER.fullmatch(name)
+        )
+        stem = entry.original_stem
+        return cls(stem, tuple(folders), tuple(stem.split("_" if "_" in stem else "-")))
 
-    def at(self, place: str) -> str:
-        """Empty for "none", and where the path has no such part."""
-        kind, _, number = place.partition("-")
-        parts = self.folders if kind == "folder" else self.fields
-        return parts[int(number) - 1] if number and int(number) <= len(parts) else ""
+    def at(self, part: str) -> str:
+        """The name at a `PathPart`. It is empty for "none", and where the path has no such part."""
+        kind, _, number = part.partition("-")
+        names = self.folders if kind == "folder" else self.fields
+        if number == "last":
+            return names[-1]
+        return names[int(number) - 1] if number and int(number) <= len(names) else ""
+
+
+def describe(part: str) -> str:
+    """A `PathPart` in words, such as "the first level of folders"."""
+    kind, _, number = part.partition("-")
+    ordinal = _ORDINALS[int(number) - 1] if number in tuple("1234567") else "last"
+    return f"the {ordinal} " + ("level of folders" if kind == "folder" else "part of file names")
 
 
 def is_test(entry: Entry) -> bool:
     return any(name.lower() in ("test", "testing") for name in entry.folders)
 
 
-def is_language(name: str) -> bool:
-    """A name or a code, with or without a region: French, fr, fr_CA."""
-    match = re.fullmatch(r"([a-z]+)([-_][a-z]{2}([-_].*)?)?", name.lower())
-    return match is not None and match[1] in _LANGUAGES
-
-
-def are_languages(every: Sequence[Names], place: str) -> bool:
-    values = {names.at(place) for names in every} - {""}
-    return 2 * sum(map(is_language, values)) > len(values) or (
-        bool(values) and all(_archived(names, place) for names in every)
+def are_languages(every: Sequence[Names], part: str) -> bool:
+    values = _values(every, part)
+    return 2 * sum(map(lexicon.is_language, values)) > len(values) or (
+        bool(values) and all(_is_archive_language(names, part) for names in every)
     )
 
 
-def read_layout(
+def choose_parts(
     every: Sequence[Names], speaker_from: PathPart, class_from: PathPart, *, has_tiers: bool
-) -> tuple[list[str], str]:
-    """Each recording's speaker, and the place of its class. "auto" is guessed."""
+) -> tuple[str, str]:
+    """The parts of the path that give the speaker and the class. "auto" is guessed."""
     speaker, label = _guess(every, has_tiers)
     if class_from != "auto":
         speaker, label = "none" if speaker == class_from else speaker, class_from
     elif speaker_from == label:
         others = (speaker, _guess_from_names(every)[1])
-        label = next((place for place in others if place not in (label, "none")), "none")
-    if speaker_from != "auto":
-        return [names.at(speaker_from) for names in every], label
-    return _speakers(every, speaker), label
+        label = next((part for part in others if part not in (label, "none")), "none")
+    return speaker if speaker_from == "auto" else speaker_from, label
 
 
-def _speakers(every: Sequence[Names], place: str) -> list[str]:
-    """A folder beside loose recordings of its language, or one like `digits`, is nobody's."""
-    speakers = [names.at(place) for names in every]
-    if not place.startswith("folder"):
+def guessed_speakers(every: Sequence[Names], part: str) -> list[str]:
+    """The name at `part`, unless it is a folder like `digits` or lies beside loose recordings."""
+    speakers = [names.at(part) for names in every]
+    if not part.startswith("folder"):
         return speakers
-    above = int(place.partition("-")[2]) - 1
+    above = int(part.partition("-")[2]) - 1
     with_loose = {names.folders for names in every if above and len(names.folders) == above}
-    nobody = {name for name in set(speakers) if _PROMPTS.fullmatch(name)}
+    sections = set(filter(lexicon.is_section, set(speakers)))
     return [
         ""
-        if name in nobody or (names.folders[:above] in with_loose and not _SPEAKER.fullmatch(name))
+        if name in sections
+        or (names.folders[:above] in with_loose and not lexicon.is_speaker_id(name))
         else name
         for name, names in zip(speakers, every, strict=True)
     ]
 
 
 def _guess(every: Sequence[Names], has_tiers: bool) -> tuple[str, str]:
-    """The places of the speaker and of the class."""
     depth = 1
     while _is_wrapper(every, depth):
         depth += 1
     first, second = f"folder-{depth}", f"folder-{depth + 1}"
-    if are_languages(every, first):
-        return first if all(_archived(names, first) for names in every) else second, first
+    if are_languages(every, first) and not _look_like_classes(every, first):
+        return first if all(_is_archive_language(x, first) for x in every) else second, first
     name_speaker, name_class = _guess_from_names(every)
-    if not any(names.at(first) for names in every):
+    if not _values(every, first):
         return name_speaker, name_class
     if _look_like_speakers(every, second):
         return second, first
+    if all(len(names.fields) > 2 and _folder_in_name(names, first) for names in every):
+        return "name-1", "name-last"  # speaker_class/speaker_item_class
     named_twice = all(names.at(first) == names.at(name_speaker) for names in every)
-    # LibriSpeech: speaker/chapter/speaker-chapter-utterance.
-    chapters = all(names.fields[:-1] == names.folders[depth - 1 :] for names in every)
-    chapters &= all(names.at(second).isdigit() for names in every)
-    if chapters:
+    # speaker/chapter/speaker-chapter-utterance
+    if all(x.at(second).isdigit() and x.fields[:2] == x.folders[depth - 1 :] for x in every):
         return first, "none"
-    if has_tiers or named_twice or _look_like_speakers(every, first):
+    by_speaker = _look_like_speakers(every, first) or _look_like_classes(every, second)
+    if has_tiers or named_twice or (by_speaker and not _look_like_classes(every, first)):
+        if _look_like_classes(every, first):
+            return second if _values(every, second) else name_speaker, first
         return first, second if not has_tiers and every[0].at(second) else name_class
-    return second if any(_speakers(every, second)) else name_speaker, first
+    return second if any(guessed_speakers(every, second)) else name_speaker, first
 
 
 def _is_wrapper(every: Sequence[Names], depth: int) -> bool:
-    """A folder that holds everything in further folders."""
-    values = {names.at(f"folder-{depth}") for names in every}
-    deeper = all(len(names.folders) > depth for names in every)
-    return deeper and len(values) == 1 and not is_language(min(values))
+    """Whether the folders at this depth only group the others: one folder, subsets or corpora."""
+    part = f"folder-{depth}"
+    values = _values(every, part)
+    if not all(len(names.folders) > depth for names in every):
+        return False
+    if len(values) == 1 or all(map(_SUBSET_FOLDER.fullmatch, values)):
+        return not lexicon.is_language(min(values))
+    if are_languages(every, part) or _look_like_speakers(every, part):
+        return False
+    below = f"folder-{depth + 1}", f"folder-{depth + 2}"
+    if _look_like_classes(every, part) or not all(names.at(below[1]) for names in every):
+        return False
+    classes = [_look_like_classes(every, each) for each in below]
+    speakers = [_look_like_speakers(every, each) for each in below]
+    sections = any(map(lexicon.is_section, _values(every, below[1])))
+    return any(speakers[1:] + classes[1:]) or (classes[0] and not sections)
 
 
 def _guess_from_names(every: Sequence[Names]) -> tuple[str, str]:
     if all(_DIGIT_SPEAKER_TAKE.fullmatch(names.stem) for names in every):
-        return "name-2", "name-1"
-    if all(names.at("name-2") == "nohash" for names in every):
-        return "name-1", "none"  # Speech Commands.
+        return ("name-1", "name-2") if _look_like_classes(every, "name-2") else ("name-2", "name-1")
     count = len(every[0].fields)
     if count < 2 or any(len(names.fields) != count for names in every):
         return "none", "none"
     takes = all(names.fields[-1].isdigit() for names in every)
-    places = [f"name-{number + 1}" for number in range(count - takes)]
-    speakers = [place for place in places if _look_like_speakers(every, place)]
-    others = [place for place in places if place not in speakers and _repeats(every, place)]
-    return [*speakers, *others[1:], "none"][0], [*others, "none"][0]
+    parts = [f"name-{number + 1}" for number in range(count - 1 if takes else count)]
+    speakers = [part for part in parts if _look_like_speakers(every, part)]
+    others = [part for part in parts if part not in speakers and _repeats(every, part)]
+    others.sort(key=lambda part: not _look_like_classes(every, part))
+    speakers += (part for part in others[1:] if not _look_like_classes(every, part))
+    return [*speakers, "none"][0], [*others, "none"][0]
 
 
-def _repeats(every: Sequence[Names], place: str) -> bool:
+def _values(every: Sequence[Names], part: str) -> set[str]:
+    return {names.at(part) for names in every} - {""}
+
+
+def _repeats(every: Sequence[Names], part: str) -> bool:
     """Whether the values could be classes. Long numbers are dates and times."""
-    values = {names.at(place) for names in every}
+    values = _values(every, part)
     dated = any(re.search(r"\d{4}", value) for value in values)
     return 2 <= len(values) <= len(every) // 2 and not dated
 
 
-def _look_like_speakers(every: Sequence[Names], place: str) -> bool:
-    return all(map(_SPEAKER.fullmatch, {names.at(place) for names in every}))
+def _look_like_speakers(every: Sequence[Names], part: str) -> bool:
+    values = {names.at(part) for names in every}
+    people = sum(map(lexicon.is_given_name, values))
+    return all(map(lexicon.is_speaker_id, values)) or (
+        "" not in values and 2 * people >= len(values)
+    )
 
 
-def _archived(names: Names, place: str) -> bool:
+def _look_like_classes(every: Sequence[Names], part: str) -> bool:
+    values = _values(every, part)
+    return 2 * sum(map(lexicon.is_class_name, values)) > len(values) > 1
+
+
+def _folder_in_name(names: Names, part: str) -> bool:
+    return names.at(part).casefold() == f"{names.fields[0]}_{names.fields[-1]}".casefold()
+
+
+def _is_archive_language(names: Names, part: str) -> bool:
     match = _ARCHIVE_WORD.fullmatch(names.stem)
-    return match is not None and match[1] == names.at(place)
+    return match is not None and match[1] == names.at(part)

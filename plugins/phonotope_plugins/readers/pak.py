@@ -23,6 +23,7 @@ from phonotope.data.tables.table import (
 from phonotope.errors import InputError
 from phonotope.model import stages
 from phonotope.model.model import Model
+from phonotope.results import Provenance
 from phonotope_plugins.readers.text import read_utf8
 
 _HEADER = re.compile(
@@ -32,6 +33,7 @@ _NOT_A_LABEL = ("weight=", "fixed=")
 
 
 def read_data(path: Path, options: Mapping[str, Any]) -> Table:
+    """A `.dat` file: the number of columns, then a row of values and a label on each line."""
     text = read_utf8(path, MAX_TEXT_BYTES)
     if _header(_lines(text)) is None:
         # Many programs call their plain tables .dat. Only those need polars, which loads slowly.
@@ -57,6 +59,7 @@ def read_data(path: Path, options: Mapping[str, Any]) -> Table:
 
 
 def read_codebook(path: Path) -> Model:
+    """A `.cod` file as a map, or as a codebook that classifies if its prototypes have labels."""
     text = read_utf8(path, MAX_TEXT_BYTES)
     header, values, labels, _ = _parse(path, text)
     with np.errstate(over="ignore"):
@@ -72,20 +75,20 @@ def read_codebook(path: Path) -> Model:
             raise InputError(
                 f"{path.name} has {len(prototypes):,} prototypes, but a map of {lattice.size:,}."
             )
-    before = []
+    preprocessing = []
     if noted := re.search(rb"^# scale (.*)", text, re.MULTILINE):
         scale = _values(path, 0, noted[1].decode().split()).astype(np.float32)
         if scale.shape != prototypes.shape[1:] or not (scale > 0).all():
             raise InputError(f"The line `# scale` of {path.name} does not fit its prototypes.")
-        before = [stages.scaler(mean := prototypes.mean(axis=0), scale)]
+        preprocessing = [stages.scaler(mean := prototypes.mean(axis=0), scale)]
         prototypes = (prototypes - mean) / scale
     codes = labels.codes if labels.names else None
     return Model(
-        stages=(*before, stages.codebook(prototypes, labels=codes, lattice=lattice)),
+        stages=(*preprocessing, stages.codebook(prototypes, labels=codes, lattice=lattice)),
         answer="labels" if lattice is None and labels.names else "units",
         feature_names=numbered_names(prototypes.shape[1]),
         classes=labels.names,
-        provenance={"version": __version__, "notes": [f"Imported from {path.name}."]},
+        origin=Provenance(version=__version__, notes=(f"Imported from {path.name}.",)),
         training_record={"class_shares": np.bincount(labels.codes + 1)[1:] / len(prototypes)},
     )
 

@@ -1,6 +1,9 @@
-"""Everything that libsndfile reads."""
+"""The audio formats that libsndfile reads."""
 
+import io
+import re
 from pathlib import Path
+from typing import Any
 
 import soundfile
 
@@ -8,8 +11,11 @@ from phonotope.arrays import Floats
 from phonotope.audio.files import AudioFile
 from phonotope.errors import InputError
 
+_CHUNK_NAME = re.compile(rb"[A-Za-z_][\w -]{3}")
+_MIN_UNCOUNTED_BYTES = 1024
+"""Fewer bytes than this after the samples are padding."""
 _UNKNOWN_LENGTH = 2**63 - 1
-_LOSSY_RUN_UP = 0.3
+_LOSSY_PREROLL = 0.3
 """Seconds decoded before the target of a seek, for the decoder to settle."""
 
 
@@ -20,7 +26,9 @@ class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
 
 
 class SoundFile(AudioFile):
-    def __init__(self, path: Path, file: soundfile.SoundFile) -> None:
+    def __init__(self, path: Path, file: soundfile.SoundFile, raw: io.FileIO | None = None) -> None:
+        """`raw` is the open file from which `file` reads, if it does not read from `path`."""
+        self._raw = raw
         self.path, self._file, self._position = path, file, 0
         self.rate, self.channels, self.frames = file.samplerate, file.channels, file.frames
 
@@ -28,7 +36,7 @@ class SoundFile(AudioFile):
         if frame == self._position:
             return
         lossy = self._file.format in ("MP3", "OGG")
-        start = max(0, frame - round(lossy * _LOSSY_RUN_UP * self.rate))
+        start = max(0, frame - round(_LOSSY_PREROLL * self.rate)) if lossy else frame
         try:
             self._position = self._file.seek(start)
         except soundfile.LibsndfileError as error:
@@ -45,6 +53,8 @@ class SoundFile(AudioFile):
 
     def close(self) -> None:
         self._file.close()
+        if self._raw is not None:
+            self._raw.close()
 
     def _damaged(self, error: soundfile.LibsndfileError) -> InputError:
         return InputError(f"{self.path.name} is damaged or cut short: {error.error_string}")
@@ -58,6 +68,8 @@ def open_sound_file(path: Path) -> AudioFile:
     # Browsers and phones write these under any name.
     if head.startswith(b"\x1a\x45\xdf\xa3") or head[4:8] == b"ftyp":
         return _through_ffmpeg(path)
+    if raw := _open_unfinished(path, head):
+        return raw
     try:
         sound = _Sequential(path)
     except soundfile.LibsndfileError as error:
@@ -70,7 +82,63 @@ def open_sound_file(path: Path) -> AudioFile:
     return SoundFile(path, sound)
 
 
+def _open_unfinished(path: Path, head: bytes) -> AudioFile | None:
+    """A WAV file whose recorder stopped before it wrote the final length. None for any other.
+
+    Such a header gives a length of zero, or the length when the header was last updated. Sound
+    then follows where the next chunk should start.
+    """
+    if head[:4] != b"RIFF" or head[8:12] != b"WAVE":
+        return None
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        position = 12
+        while True:
+            file.seek(position)
+            if len(chunk := file.read(8)) < 8 or not _CHUNK_NAME.fullmatch(chunk[:4]):
+                return None
+            length = int.from_bytes(chunk[4:], "little")
+            if chunk[:4] == b"data":
+                break
+            position += 8 + length + length % 2
+        end = position + 8 + length
+        file.seek(end)
+        following = file.read(9)
+    if size < end + (_MIN_UNCOUNTED_BYTES if length else 9) or following.startswith(
+        (b"ID3", b"TAG")
+    ):
+        return None
+    for chunk in (following[:8], following[1:]):  # Writers differ on padding an odd length.
+        if _CHUNK_NAME.fullmatch(chunk[:4]) and int.from_bytes(chunk[4:], "little") <= size - end:
+            return None
+    if length and int.from_bytes(head[4:8], "little") + 8 >= size:
+        return None  # The header accounts for the whole file, so the rest is padding.
+    patched = _WithLength(path, position + 4, min(size - position - 8, 0xFFFFFFFF))
+    try:
+        return SoundFile(path, _Sequential(patched), patched)
+    except soundfile.LibsndfileError:
+        patched.close()
+        return None
+
+
+class _WithLength(io.FileIO):
+    """Reads as if the four bytes at `offset` held `length`. The file itself is not changed."""
+
+    def __init__(self, path: Path, offset: int, length: int) -> None:
+        super().__init__(path)
+        self._offset, self._field = offset, length.to_bytes(4, "little")
+
+    def readinto(self, buffer: Any) -> int:
+        start = self.tell()
+        count = super().readinto(buffer) or 0
+        for index, byte in enumerate(self._field, self._offset - start):
+            if 0 <= index < count:
+                buffer[index : index + 1] = bytes([byte])
+        return count
+
+
 def _through_ffmpeg(path: Path) -> AudioFile:
+    # Imported late, since PyAV loads slowly and most corpora do not need it.
     from phonotope_plugins.readers.ffmpeg import MediaFile
 
     return MediaFile(path)
@@ -80,7 +148,7 @@ def _states_length(path: Path, head: bytes) -> bool:
     """Whether the first frame of an MP3, after any ID3 tag, is a Xing or Info header."""
     with path.open("rb") as file:
         if head.startswith(b"ID3"):
-            file.seek(10 + sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1])))
+            file.seek(10 + sum(byte << 7 * index for index, byte in enumerate(head[9:5:-1])))
         frame = file.read(64)
     return b"Xing" in frame or b"Info" in frame
 

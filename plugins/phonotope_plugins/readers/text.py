@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""Reads whole files, within a limit on their size."""
 
 import math
 from pathlib import Path
@@ -10,15 +10,20 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """The likeliest first: nearly any bytes are valid in the last."""
 
 
-def read_utf8(path: Path, most_bytes: int) -> bytes:
-    """A text file in UTF-8, with no byte-order mark and with lines that end in a line feed."""
+def read_limited(path: Path, max_bytes: int) -> bytes:
+    """A file's content, or an InputError if it is too large."""
     size = path.stat().st_size
-    if size > most_bytes:
+    if size > max_bytes:
         raise InputError(
-            f"{path.name} is {size / 1e6:,.0f} MB; the limit is {most_bytes / 1e6:,.0f} MB."
+            f"{path.name} is {size / 1e6:,.0f} MB; the limit is {max_bytes / 1e6:,.0f} MB."
         )
     require_memory(3 * size, f"Reading {path.name}")
-    raw = path.read_bytes()
+    return path.read_bytes()
+
+
+def read_utf8(path: Path, max_bytes: int) -> bytes:
+    """A text file in UTF-8, with no byte-order mark and with lines that end in a line feed."""
+    raw = read_limited(path, max_bytes)
     if not raw.isascii():
         # Imported late: a corpus has thousands of label files, and most are ASCII.
         from charset_normalizer import from_bytes

@@ -1,70 +1,117 @@
-"""Praat's TextGrid, long or short.
+"""Praat's TextGrid: long, short, chronological or binary."""
 
-As in Praat, only free-standing numbers, quoted texts and <flags> count; all else is comment.
-"""
-
-import re
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from phonotope.data.corpus import Tier
+from phonotope.data.model_marks import MARK_TIER, marked_names
 from phonotope.data.tables.table import unique_names
+from phonotope.data.trigraphs import from_trigraphs
 from phonotope.errors import InputError
-from phonotope_plugins.readers.labels import label_text, tier_of
+from phonotope_plugins.readers.praat_file import BINARY_MARK, BinaryValues, TextValues, Values
+from phonotope_plugins.readers.spans import MAX_LABEL_BYTES, Span, label_text, tier_of
+from phonotope_plugins.readers.text import read_limited
 
-_TOKEN = re.compile(
-    r'"(?P<text>(?:[^"]++|"")*+)"'
-    r"|![^\n]*"
-    r"|(?<![^\s=])(?P<number>[-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:[eE][-+]?\d++)?)(?![^\s!])"
-    r"|<(?P<flag>exists|absent)>"
-)
+_RawTier = tuple[str, bool, list[Span]]
+"""The name, whether it holds points, and the spans."""
 
-
-class _Tokens:
-    def __init__(self, path: Path) -> None:
-        self._path, self._text = path, label_text(path)
-        self._matches = (match for match in _TOKEN.finditer(self._text) if match.lastgroup)
-
-    def take(self, kind: str) -> str:
-        match = next(self._matches, None)
-        if match is None:
-            raise InputError(f"{self._path.name} is not a whole TextGrid: it ends too early.")
-        if match.lastgroup != kind:
-            line = self._text.count("\n", 0, match.start()) + 1
-            raise InputError(f"Line {line} of {self._path.name} should hold a TextGrid's {kind}.")
-        return match[kind]
-
-    def text(self) -> str:
-        return self.take("text").replace('""', '"')
-
-    def number(self) -> float:
-        return float(self.take("number"))
-
-    def count(self) -> int:
-        return int(min(max(self.number(), 0), len(self._text)))
-
-    def expect_end(self) -> None:
-        if next(self._matches, None) is not None:
-            raise InputError(f"{self._path.name} holds more entries than its sizes say.")
+_TRANSCRIBER_TIERS = {"quasi-phonemes", "focused", "merged", "spelling", "phones"}
+_FRAME_SECONDS = 0.01
 
 
 def read_textgrid(path: Path, rate: int) -> dict[str, Tier]:
     """Every tier, with its empty intervals. A point is a span of no length."""
+    values, chronological = _open(path)
+    values.number(), values.number()
+    raw = _chronological_tiers(path, values) if chronological else _tiers(values)
+    if not values.at_end():
+        raise InputError(f"{path.name} holds more entries than its sizes say.")
+    names = unique_names(from_trigraphs(name) for name, _, _ in raw)
+    tiers = {
+        name: replace(tier_of(path, spans), points=points)
+        for name, (_, points, spans) in zip(names, raw, strict=True)
+    }
+    marks = [tiers.pop(name) for name in names if name.startswith(MARK_TIER)]
+    texts = " ".join(text for tier in marks for text in tier.labels)
+    by_model = marked_names(texts) if marks else _unmarked_model_tiers(tiers)
+    return {
+        name: replace(tier, origin="model") if name in by_model else tier
+        for name, tier in tiers.items()
+    }
+
+
+def _open(path: Path) -> tuple[Values, bool]:
+    """The values that follow the file's heading, and whether the file is chronological."""
     with path.open("rb") as file:
-        if file.read(12) == b"ooBinaryFile":
-            raise InputError(f"{path.name} is binary. In Praat, use Save as text file.")
-    tokens = _Tokens(path)
-    if not tokens.text().startswith("ooTextFile") or tokens.text() != "TextGrid":
-        raise InputError(f"{path.name} is not a TextGrid. In Praat, use Save as text file.")
-    tokens.number(), tokens.number()
-    names, tiers = [], []
-    for _ in range(tokens.count() if tokens.take("flag") == "exists" else 0):
-        intervals = tokens.text() == "IntervalTier"
-        names.append(tokens.text())
-        tokens.number(), tokens.number()
-        spans = []
-        for _ in range(tokens.count()):
-            start = tokens.number()
-            spans.append((start, tokens.number() if intervals else start, tokens.text()))
-        tiers.append(tier_of(path, spans))
-    tokens.expect_end()
-    return dict(zip(unique_names(names), tiers, strict=True))
+        binary = file.read(len(BINARY_MARK)) == BINARY_MARK
+    values: Values
+    if binary:
+        values, kind = BinaryValues(path, read_limited(path, MAX_LABEL_BYTES)), "ootextfile"
+    else:
+        values = TextValues(path, label_text(path))
+        kind = values.text().lower()
+    chronological = kind.startswith("praat chronological textgrid")
+    if chronological or (
+        kind.startswith("ootextfile") and values.class_name().lower() == "textgrid"
+    ):
+        return values, chronological
+    raise InputError(f"{path.name} is not a TextGrid. In Praat, save one TextGrid as a text file.")
+
+
+def _tiers(values: Values) -> list[_RawTier]:
+    tiers = []
+    for _ in range(values.count() if values.exists() else 0):
+        name, points, spans = _tier_heading(values)
+        spans += (_span(values, points) for _ in range(values.count()))
+        tiers.append((name, points, spans))
+    return tiers
+
+
+def _chronological_tiers(path: Path, values: Values) -> list[_RawTier]:
+    """All headings come first. Each span then starts with the number of its tier."""
+    tiers = [_tier_heading(values) for _ in range(values.count())]
+    while not values.at_end():
+        if not 1 <= (number := values.count()) <= len(tiers):
+            raise InputError(f"{path.name} has a label for tier {number}, of {len(tiers)} tiers.")
+        _, points, spans = tiers[number - 1]
+        spans.append(_span(values, points))
+    return tiers
+
+
+def _tier_heading(values: Values) -> _RawTier:
+    points, name = values.class_name().lower() != "intervaltier", values.text()
+    values.number(), values.number()
+    return name, points, []
+
+
+def _span(values: Values, point: bool) -> Span:
+    start = values.number()
+    return start, start if point else values.number(), from_trigraphs(values.text())
+
+
+def _unmarked_model_tiers(tiers: dict[str, Tier]) -> set[str]:
+    """The tiers that Phonotope 0.1 wrote, known by their names and their frame-based boundaries."""
+    found = set(_TRANSCRIBER_TIERS) if "quasi-phonemes" in tiers else set()
+    unit, label, answer = (tiers.get(name) for name in ("unit", "label", "answer"))
+    if unit and all(map(str.isdigit, filter(None, unit.labels))) and _follows_frames(unit):
+        found.add("unit")
+    if label and _follows_frames(label, certain=bool(found)):
+        found.add("label")
+    if answer and len(answer) == 1 and (found or len(tiers) == 1):
+        found.add("answer")
+    return found
+
+
+def _follows_frames(tier: Tier, *, certain: bool = False) -> bool:
+    """Whether a tier's boundaries lie a whole number of frames apart, as only a model's do.
+
+    An aligner's do as well, but they start from zero and it makes no intervals of one frame.
+    """
+    frames = tier.starts[1:] / _FRAME_SECONDS
+    steps = np.diff(frames)
+    if not len(steps) or np.abs(steps - steps.round()).max() > 1e-4:
+        return certain and not len(steps)
+    shifted = abs(frames[0] - round(frames[0])) > 1e-4
+    return bool(certain or (shifted and len(steps) > 2) or (steps < 2.5).sum() > 2)

@@ -17,6 +17,7 @@ CORE_SPEAKERS = frozenset(_CORE.upper().split())
 _FOLDED = FOLDED_TO_39 | {"q": ""}
 # NLTK's sample puts the region in the speaker's folder name.
 _SPEAKER = re.compile(r"(?:dr\d-)?([mf][a-z]{3}\d+)", re.IGNORECASE)
+_REGION = re.compile(r"dr\d", re.IGNORECASE)
 _SENTENCE = re.compile(r"s[aix]\d+", re.IGNORECASE)
 
 
@@ -26,8 +27,14 @@ def speaker_of(path: Path, stem: str) -> str | None:
     return match[1].upper() if match else None
 
 
+def dialect_of(path: Path) -> dict[str, str]:
+    """{"dialect": "DR1"} and so on, if the path gives the speaker's dialect region."""
+    match = _REGION.match(path.parent.name) or _REGION.fullmatch(path.parent.parent.name)
+    return {"dialect": match[0].upper()} if match else {}
+
+
 def is_dialect_sentence(stem: str) -> bool:
-    """Every speaker reads SA1 and SA2, so they would flatter a score."""
+    """Every speaker reads SA1 and SA2, so they would inflate a score."""
     return stem.lower() in ("sa1", "sa2")
 
 

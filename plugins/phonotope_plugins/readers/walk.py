@@ -1,14 +1,17 @@
 """Finds the recordings under some paths, and the label files that belong to each."""
 
 import os
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from phonotope.data.corpus import Problem
 from phonotope.errors import InputError
 from phonotope.plugin.readers import suffixes
+from phonotope_plugins.readers.label_lists import LIST_READERS
 
 MAX_FILES = 2_000_000
 
@@ -19,9 +22,17 @@ _BY_CONTENT = """
 CONTENT_FOLDERS = frozenset(_BY_CONTENT.split())
 """Named after what they hold, so they say nothing of speakers or classes."""
 
+_ALIGNER_OUTPUT = re.compile(
+    r"(?:(?P<corpus>.+)[-_ ])??(mfa_)?(aligned|alignments?|textgrids?|mfa)(_out(put)?)?",
+    re.IGNORECASE,
+)
+_COPY_ENDING = re.compile(r"( - Copy( \(\d+\))?| copy( \d+)?| \(\d+\)| \(copy\))+$")
+
 
 @dataclass(eq=False)
 class Entry:
+    """A recording or a label file."""
+
     path: Path
     folders: tuple[str, ...]
     """From the root down."""
@@ -36,18 +47,65 @@ class Entry:
             *(name for name in folders if name not in CONTENT_FOLDERS),
             self.stem.casefold(),
         )
-        """Shared by a recording, its twins in other formats and its labels."""
+        """Shared by a recording, its versions in other formats and its labels."""
+
+    @property
+    def original_stem(self) -> str:
+        """The stem without the " - Copy" or the like that a file manager adds."""
+        return _COPY_ENDING.sub("", self.stem)
+
+
+class RecordingIndex:
+    """Finds the recordings that a name or a path in a list refers to."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._by_stem: dict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            self._by_stem[entry.stem.casefold()].append(entry)
+        self._by_tail: dict[str, dict[tuple[str, ...], list[Entry]]] = {}
+
+    def find(self, reference: str) -> list[Entry]:
+        """The one recording, in all its formats, whose path ends most like `reference`.
+
+        Lists are often written on another machine, so the start of the path and the suffix may
+        differ. If several recordings fit equally well, none is returned.
+        """
+        *folders, name = re.split(r"[/\\]", reference.casefold())
+        stem = name if name in self._by_stem else name.rpartition(".")[0]
+        return self.closest(folders, stem)
+
+    def closest(self, folders: Sequence[str], stem: str) -> list[Entry]:
+        """As `find`, from folder names and a stem in lower case."""
+        found = self._by_stem.get(stem, [])
+        if len(found) > 1:
+            tails = self._tails(stem)
+            named = tuple(name for name in folders if name not in CONTENT_FOLDERS)
+            found = next(tails[named[i:]] for i in range(len(named) + 1) if named[i:] in tails)
+        return found if found and all(each.key == found[0].key for each in found) else []
+
+    def _tails(self, stem: str) -> dict[tuple[str, ...], list[Entry]]:
+        """The recordings with this stem, under every ending of their chain of folders."""
+        if stem not in self._by_tail:
+            tails = self._by_tail[stem] = defaultdict(list)
+            for entry in self._by_stem[stem]:
+                for index in range(len(entry.key)):
+                    tails[entry.key[index:-1]].append(entry)
+        return self._by_tail[stem]
 
 
 class Walk:
+    """The files under `paths`, and those beside any file that was named itself."""
+
     def __init__(self, paths: Sequence[Path]) -> None:
-        paths = [Path(os.path.normpath(path)) for path in paths]
+        self.paths = paths = [Path(os.path.normpath(path)) for path in paths]
         homes = [path if path.is_dir() else path.parent for path in paths]
         try:
             self.root = Path(os.path.commonpath(homes))
         except ValueError:
             raise InputError("Recordings opened together must be on one drive.") from None
         self.problems: list[Problem] = []
+        self.other_files: dict[Path, None] = {}
+        """Every file that is not a recording, in the order found."""
         self._audio, self._labels = suffixes("audio"), suffixes("labels")
         self._endings = {*self._audio, *self._labels, ".audacity", ".labels"}
         self._visited: set[Path] = set()
@@ -60,7 +118,34 @@ class Walk:
         nearby = [entry for home in dict.fromkeys(homes) for entry in self._beside(home)]
         self.recordings = self._among(found, self._audio)
         """In an order that depends on neither the system nor the case of the names."""
-        self._attach(self._among(found + nearby, self._labels))
+        self.index = RecordingIndex(self.recordings)
+        single = [suffix for suffix in self._labels if suffix not in LIST_READERS]
+        self._attach(self._among(found + nearby, single))
+        self._aligner_folders = list(self._find_aligner_folders())
+        self._aligned: dict[Path, dict[str, list[Path]]] = {}
+
+    def aligned_labels(self, entry: Entry) -> list[Path]:
+        """A recording's TextGrids in an aligner's output folder beside the corpus."""
+        found = []
+        for output in self._aligner_folders:
+            folder = output.joinpath(*entry.folders)
+            if folder not in self._aligned:
+                self._aligned[folder] = defaultdict(list)
+                for name in sorted(self._names(folder)) if folder.is_dir() else ():
+                    if Path(name).suffix.lower() == ".textgrid":
+                        self._aligned[folder][Path(name).stem.casefold()].append(folder / name)
+            found += self._aligned[folder].get(entry.stem.casefold(), [])
+        return found
+
+    def _find_aligner_folders(self) -> Iterator[Path]:
+        """For the root `corpus`, a sibling `aligned`; for `corpus/s1`, `aligned/s1`."""
+        for corpus in (self.root, self.root.parent):
+            names = self._names(corpus.parent) if os.access(corpus.parent, os.R_OK) else []
+            for match in filter(None, map(_ALIGNER_OUTPUT.fullmatch, sorted(names))):
+                folder = corpus.parent / match[0] / self.root.relative_to(corpus)
+                ours = match["corpus"] in (None, corpus.name) and match[0] != corpus.name
+                if ours and folder.is_dir():
+                    yield folder
 
     def _below(self, folder: Path) -> Iterator[Entry]:
         """Follows links, but visits each folder once."""
@@ -77,19 +162,29 @@ class Walk:
             yield from self._entries(Path(parent), [name for name in names if name[0] != "."])
 
     def _beside(self, home: Path) -> Iterator[Entry]:
-        """The files next to one that was named, and those in `lab` if this is `wav`."""
+        """The files next to one that was named. For `wav`, also those above it and in `lab`."""
+        if home.resolve() not in self._visited:
+            yield from self._entries(home, self._names(home))
+        for name in self._names(home.parent) if home.name.lower() in CONTENT_FOLDERS else ():
+            other = home.parent / name
+            if not other.is_dir():
+                self.other_files[other] = None
+            elif name.lower() in CONTENT_FOLDERS and other != home:
+                yield from self._entries(other, self._names(other), home)
+
+    def _names(self, folder: Path) -> list[str]:
         try:
-            if home.resolve() not in self._visited:
-                yield from self._entries(home, [path.name for path in home.iterdir()])
-            for other in home.parent.iterdir() if home.name.lower() in CONTENT_FOLDERS else ():
-                if other.name.lower() in CONTENT_FOLDERS and other != home and other.is_dir():
-                    yield from self._entries(other, [path.name for path in other.iterdir()], home)
+            return [path.name for path in folder.iterdir() if path.name[0] != "."]
         except OSError as error:
             self._refused(error)
+            return []
 
     def _entries(self, folder: Path, names: list[str], home: Path | None = None) -> Iterator[Entry]:
+        """The recordings and label files among `names`, as if they lay in `home`."""
         folders = (home or folder).relative_to(self.root).parts
-        for name in names:
+        for name in sorted(names):
+            if name[name.rfind(".") :].lower() not in self._audio:
+                self.other_files[folder / name] = None
             stem = name
             while (dot := stem.rfind(".")) > 0 and stem[dot:].lower() in self._endings:
                 stem = stem[:dot]
@@ -97,6 +192,7 @@ class Walk:
                 yield Entry(folder / name, folders, stem, name[len(stem) :])
 
     def _among(self, entries: list[Entry], wanted: list[str]) -> list[Entry]:
+        """The entries with one of the `wanted` suffixes, sorted."""
         ranks = {suffix: rank for rank, suffix in enumerate(wanted)}
         keyed = {
             (entry.key, ranks[suffix], len(entry.ending), str(entry.path)): entry
@@ -106,19 +202,35 @@ class Walk:
         return [keyed[key] for key in sorted(keyed)]
 
     def _attach(self, labels: list[Entry]) -> None:
-        """By folder and name; failing that, by a name that only one recording has."""
+        """Give each label file to its recording.
+
+        That is the one with the same folders and name. Failing that, it is the one whose path ends
+        most like the label file's, as with `corpus/s1/a.wav` and `aligned/s1/a.TextGrid`.
+        """
         by_key = defaultdict(list)
         for entry in self.recordings:
             by_key[entry.key].append(entry)
-        stems = Counter(key[-1] for key in by_key)
-        by_stem = {key[-1]: entries for key, entries in by_key.items() if stems[key[-1]] == 1}
-        places = Counter(key[-1] for key in {label.key for label in labels})
-        for label in labels:
-            stem = label.key[-1]
-            owners = by_key.get(label.key) or (by_stem.get(stem, []) if places[stem] == 1 else [])
+        distant = {
+            key: self.index.closest(key[:-1], key[-1])
+            for key in {label.key for label in labels} - by_key.keys()
+        }
+        # Of the label files that would go to one recording, only the best match is its own.
+        rivals: dict[tuple[str, ...], Counter[int]] = defaultdict(Counter)
+        for key, owners in distant.items():
+            if owners:
+                rivals[owners[0].key][_common_tail(key, owners[0].key)] += 1
+        beside = {label.key for label in labels} & by_key.keys()
+        for label in sorted(labels, key=lambda label: label.key in distant):
+            owners = by_key.get(label.key) or distant[label.key]
+            if owners and label.key in distant:
+                common, counts = _common_tail(label.key, owners[0].key), rivals[owners[0].key]
+                aligned = any(map(_ALIGNER_OUTPUT.fullmatch, label.folders))
+                by_name_only = common == 1 and owners[0].key in beside and not aligned
+                if common < max(counts) or by_name_only or (counts[common] > 1 and not aligned):
+                    continue
             closest = [owner for owner in owners if owner.folders == label.folders]
             exact = [owner for owner in closest if owner.stem == label.stem]
-            # A twin may be the one kept, so it gets the labels too.
+            # The version in another format may be the one that is kept, so it gets the labels too.
             endings = {owner.ending for owner in exact or closest}
             for owner in owners:
                 if owner in (exact or closest) or owner.ending not in endings:
@@ -126,3 +238,9 @@ class Walk:
 
     def _refused(self, error: OSError) -> None:
         self.problems.append(Problem(Path(error.filename), f"{error.strerror}."))
+
+
+def _common_tail(first: Sequence[str], second: Sequence[str]) -> int:
+    """The number of names with which both end."""
+    pairs = zip(reversed(first), reversed(second), strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))

@@ -42,3 +42,22 @@ def test_copies_of_a_sound_share_its_signature_and_stay_in_the_corpus(tmp_path, 
         soundfile.write(tmp_path / f"x-click{index}.wav", np.eye(1, length, index)[0] / 2, RATE)
     sounds = [each.sound for each in open_source([tmp_path], {}).recordings]
     assert len(sounds) == 8 and len(set(sounds[:5])) == 1 and len(set(sounds)) == 4
+
+
+@pytest.mark.parametrize("counted", [0, 4096])
+@pytest.mark.parametrize("subtype", ["PCM_16", "FLOAT"])
+def test_a_recording_that_was_never_closed_is_read_whole(tmp_path, counted, subtype):
+    soundfile.write(path := tmp_path / "a.wav", CLIP, RATE, subtype)
+    content = bytearray(path.read_bytes())
+    field = content.index(b"data") + 4
+    content[4:8] = (field - 4 + counted).to_bytes(4, "little")
+    content[field : field + 4] = counted.to_bytes(4, "little")
+    path.write_bytes(content)
+    np.testing.assert_array_equal(read_audio(path, RATE), CLIP)
+    assert path.read_bytes() == content
+
+
+def test_a_chunk_after_the_samples_is_not_sound(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", CLIP, RATE)
+    path.write_bytes(path.read_bytes() + b"LIST" + (2000).to_bytes(4, "little") + bytes(2000))
+    assert len(read_audio(path, RATE)) == len(CLIP)

@@ -3,9 +3,11 @@
 import numpy as np
 import openpyxl
 import pytest
+import scipy.io
 
 import phonotope
 from phonotope.data.sources import open_source
+from tests.plugins.readers.samples import lines, opened, write
 
 CLEAN = "speaker,vowel,f1,f2\n1,NA,310.5,2200\n1,{,720.25,\n2,3',450,1500.5\n2,é,330,2100\n"
 VALUES = [[310.5, 2200], [720.25, np.nan], [450, 1500.5], [330, 2100]]
@@ -108,3 +110,79 @@ def test_too_many_columns_are_refused(tmp_path):
     (tmp_path / "a.csv").write_text(("1," * 30_000 + "1\n") * 3)
     with pytest.raises(phonotope.InputError, match="limit is 20,000"):
         open_source([tmp_path / "a.csv"], {})
+
+
+ROWS = [(300 + 10 * row, 2000.5 - row, "aiu"[row % 3]) for row in range(9)]
+ARFF = "% vowels\n@RELATION v\n@attribute 'F 1' REAL\n"
+ARFF += "@attribute F2 numeric\n@attribute v {a,i,u}\n@DATA\n"
+OTHER_FORMATS = {
+    "a.data": lines(ROWS, ","),
+    "a.Table": "F1\tF2\tvowel\n" + lines(ROWS, "\t"),
+    "praat.Table": 'File type = "ooTextFile"\nObject class = "Table"\n3 "F1" "F2" "vowel" 9\n'
+    + "".join(f'3 "{a}" "{b}" "{c}"\n' for a, b, c in ROWS),
+    "a.arff": ARFF + lines(((a, b, f"'{c}'") for a, b, c in ROWS), ", "),
+    "sparse.arff": ARFF + "".join(f"{{0 {a}, 1 {b}, 2 {c}}}\n" for a, b, c in ROWS),
+    "numbered.dat": "Vowels\n\nRemark: zero, unmeasured.\n\n 1  2  3\n" + lines(ROWS),
+    "prose.dat": "Measured by hand.\n" + lines(ROWS),
+}
+
+
+def assert_rows(data):
+    assert data.X.tolist() == [list(row[:2]) for row in ROWS]
+    assert data.label.texts().tolist() == [row[2] for row in ROWS]
+
+
+@pytest.mark.parametrize("name", OTHER_FORMATS)
+def test_other_text_formats(tmp_path, name):
+    (tmp_path / name).write_text(OTHER_FORMATS[name], "utf-16", newline="\r\n")
+    data = opened(tmp_path / name)
+    assert_rows(data)
+    assert "Measured" not in data.feature_names and "Remark:" not in data.feature_names
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_matlab_file(tmp_path, transposed):
+    X, labels = np.array([row[:2] for row in ROWS]), np.array([row[2] for row in ROWS], object)
+    scipy.io.savemat(tmp_path / "a.mat", {"X": X.T if transposed else X, "y": labels})
+    assert_rows(opened(tmp_path / "a.mat"))
+
+
+def test_a_batch_of_one_is_a_sequence(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((1, 200, 39)))
+    assert opened(tmp_path / "a.npy").X.shape == (200, 39)
+
+
+@pytest.mark.parametrize("repeats", [1, 60_000])
+@pytest.mark.parametrize(
+    ("header", "body", "lines_of_rows"),
+    [
+        ("token,x,y\n", "t1,,\nt2,1.5,2\n\n,,\nt3,NA,NA\nt4,3,4\nt5,,\n", [2, 3, 6, 7, 8]),
+        ("x,y\n", ",\n1.5,2\n\n\nNA,NA\n3.00000,4.00000\n,\n", [2, 3, 6, 7, 8]),
+    ],
+)
+def test_rows_without_values_keep_their_place(tmp_path, header, body, lines_of_rows, repeats):
+    data = opened(write(tmp_path / "a.csv", header + body * repeats))
+    expected = [np.nan, 1.5, np.nan, 3, np.nan]
+    np.testing.assert_equal(data.X[:, 0], np.tile(expected, repeats))
+    np.testing.assert_equal(data.line, np.add.outer(7 * np.arange(repeats), lines_of_rows).ravel())
+
+
+def test_stacked_tables_know_each_row_s_file_and_columns(tmp_path):
+    data = opened(*(write(tmp_path / f"{x}.csv", f"item,x\n{x}1,1\n{x}2,2\n") for x in "ab"))
+    assert data.file.texts().tolist() == ["a.csv", "a.csv", "b.csv", "b.csv"]
+    assert data.columns["item"].texts().tolist() == ["a1", "a2", "b1", "b2"]
+
+
+@pytest.mark.parametrize("rows", [1, 30, 100_000])
+def test_large_values_keep_their_digits(tmp_path, rows):
+    values = 1.7e9 + 0.25 * (1 + np.arange(rows) % 7)
+    assert opened(write(tmp_path / "a.csv", "x\n" + lines(zip(values)))).X[:, 0].tolist() == [
+        *values
+    ]
+    assert opened(write(tmp_path / "b.csv", "x\n310.1\n720.7\n")).X.dtype == np.float32
+
+
+@pytest.mark.parametrize("names", ["start,end", "Start (s),End (s)", "tmin,tmax", "onset,offset"])
+def test_the_times_of_a_token_are_not_features(tmp_path, names):
+    data = opened(write(tmp_path / "a.csv", f"{names},F1\n0.1,0.25,300\n0.5,0.75,700\n"))
+    assert data.feature_names == ("F1",) and list(data.columns) == names.split(",")

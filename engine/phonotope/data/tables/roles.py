@@ -11,6 +11,7 @@ from phonotope.errors import InputError
 
 _NUMBERED = r"( ?(id|no|nr|num|number|code|name|index))?"
 _SPEAKER = re.compile(r"(speaker|spkr?|talker|subj(ect)?|participant|informant)" + _NUMBERED)
+_FILE = re.compile(r"((audio|wav|sound|file|path|recording|clip) ?){1,3}(name)?")
 _IDENTIFIER = re.compile(
     r"(file|recording|utterance|utt|rep|repetition|take|trial|token|item|row|frame|session|block"
     rf"|sex|gender|type|group|dialect|fold|correct|date){_NUMBERED}"
@@ -79,6 +80,11 @@ def interval_fields(table: Table) -> list[Field]:
 def is_speaker_name(name: str) -> bool:
     """Whether a column of this name holds the speaker."""
     return _SPEAKER.fullmatch(plain_name(name)) is not None
+
+
+def is_file_name(name: str) -> bool:
+    """Whether a column of this name holds the path of a recording."""
+    return _FILE.fullmatch(plain_name(name)) is not None
 
 
 def _given_roles(table: Table, options: Mapping[str, Any], label: str | None) -> dict[str, Role]:

@@ -1,0 +1,26 @@
+"""How label files say which of their tiers a model made.
+
+A TextGrid has no place for metadata that Praat would keep, so a last tier lists those tiers. The
+others keep their names, and renaming one in Praat adopts it as the user's own.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+
+MARK_TIER = "model-labelled"
+ELAN_ANNOTATOR = "Phonotope (model-labelled)"
+"""The ANNOTATOR attribute of a model's tier in an ELAN file."""
+
+_QUOTED = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u[0-9a-fA-F]{4})*"')
+
+
+def mark_text(names: Iterable[str]) -> str:
+    """The text of the one interval of `MARK_TIER`."""
+    quoted = (json.dumps(name, ensure_ascii=False) for name in names)
+    return f"A Phonotope model made the tiers {', '.join(quoted)}"
+
+
+def marked_names(text: str) -> set[str]:
+    """The names in a text from `mark_text`."""
+    return set(map(json.loads, _QUOTED.findall(text)))

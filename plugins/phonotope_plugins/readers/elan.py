@@ -1,0 +1,110 @@
+"""ELAN's annotation format, EAF."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from phonotope.data.corpus import Tier
+from phonotope.data.elan_xml import parse_eaf, time_origin
+from phonotope.data.model_marks import ELAN_ANNOTATOR
+from phonotope.data.tables.table import unique_names
+from phonotope.errors import InputError
+from phonotope_plugins.readers.spans import label_text, parse_number, tier_of
+
+_Times = dict[str, tuple[float, float]]
+"""The start and end of each annotation in milliseconds, by its id."""
+
+
+def read_elan(path: Path, rate: int) -> dict[str, Tier]:
+    """Every tier, in seconds of the recording.
+
+    As in ELAN, annotations without times of their own share their parent's time equally.
+    """
+    document = parse_eaf(path, label_text(path))
+    elements = document.findall("TIER")
+    try:
+        times = _aligned_times(document, elements)
+        _add_referring_times(elements, times)
+        origin = time_origin(document)
+    except ValueError as error:
+        raise InputError(f"{path.name} has a time that is not a number: {error}.") from error
+    tiers = []
+    for element in elements:
+        spans = []
+        for annotation in element.findall("ANNOTATION/*"):
+            if (key := annotation.get("ANNOTATION_ID", "")) not in times:
+                raise InputError(f"In {path.name}, the annotation {key!r} has no time.")
+            start, end = times[key]
+            spans.append(
+                (origin + start, origin + end, annotation.findtext("ANNOTATION_VALUE", ""))
+            )
+        tier = replace(tier_of(path, spans, 1000), speaker=element.get("PARTICIPANT", "").strip())
+        by_model = element.get("ANNOTATOR") == ELAN_ANNOTATOR
+        tiers.append(replace(tier, origin="model") if by_model else tier)
+    return dict(zip(unique_names(x.get("TIER_ID", "") for x in elements), tiers, strict=True))
+
+
+def _aligned_times(document: Element, tiers: list[Element]) -> _Times:
+    slots: dict[str, float] = {
+        slot.get("TIME_SLOT_ID", ""): parse_number(slot.attrib["TIME_VALUE"])
+        for slot in document.findall("TIME_ORDER/TIME_SLOT")
+        if "TIME_VALUE" in slot.attrib
+    }
+    times: _Times = {}
+    waiting = [
+        {
+            x.get("ANNOTATION_ID", ""): (x.get("TIME_SLOT_REF1", ""), x.get("TIME_SLOT_REF2", ""))
+            for x in tier.findall("ANNOTATION/ALIGNABLE_ANNOTATION")
+        }
+        for tier in sorted(tiers, key=_depths(tiers).__getitem__)
+    ]
+    for annotations in waiting:
+        following = dict(annotations.values())
+        for first in [slot for slot in following if slot in slots]:
+            chain = [first, following.pop(first)]
+            while chain[-1] not in slots and chain[-1] in following:
+                chain.append(following.pop(chain[-1]))
+            if len(chain) > 2 and chain[-1] in slots:
+                steps = np.linspace(slots[first], slots[chain[-1]], len(chain)).tolist()
+                slots |= zip(chain, steps, strict=True)
+        for key, (first, last) in annotations.items():
+            if first in slots and last in slots:
+                times[key] = slots[first], slots[last]
+    return times
+
+
+def _add_referring_times(tiers: list[Element], times: _Times) -> None:
+    for tier in sorted(tiers, key=_depths(tiers).__getitem__):
+        children = defaultdict(list)
+        for annotation in tier.findall("ANNOTATION/REF_ANNOTATION"):
+            children[annotation.get("ANNOTATION_REF", "")].append(annotation)
+        for parent in children.keys() & times.keys():
+            keys = _in_order(children[parent])
+            edges = np.linspace(*times[parent], len(keys) + 1).tolist()
+            times |= zip(keys, pairwise(edges), strict=True)
+
+
+def _in_order(siblings: list[Element]) -> list[str]:
+    """The ids of one parent's annotations, each of which may name the one before it."""
+    keys = [each.get("ANNOTATION_ID", "") for each in siblings]
+    following = dict(zip((x.get("PREVIOUS_ANNOTATION", "") for x in siblings), keys, strict=True))
+    ordered = [""]
+    while ordered[-1] in following:
+        ordered.append(following.pop(ordered[-1]))
+    return ordered[1:] if len(ordered) > len(keys) else keys
+
+
+def _depths(tiers: list[Element]) -> dict[Element, int]:
+    """The number of ancestors of each tier, since a parent's times must be known first."""
+    parents = {tier.get("TIER_ID"): tier.get("PARENT_REF") for tier in tiers}
+    depths = {}
+    for tier in tiers:
+        depth, parent = 0, tier.get("PARENT_REF")
+        while parent is not None and depth < len(tiers):
+            depth, parent = depth + 1, parents.get(parent)
+        depths[tier] = depth
+    return depths

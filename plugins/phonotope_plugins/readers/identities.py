@@ -1,0 +1,184 @@
+"""Decides each recording's speaker and class, and keeps the evidence for the speaker.
+
+From the strongest evidence to the weakest: the user's options, a take's own labels, speaker lists
+and tiers, the naming schemes of known corpora, and a guess from the layout.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from phonotope.data.corpus import Problem, Tier
+from phonotope.data.options import CorpusOptions
+from phonotope.data.take_labels import labels_file, read_take_labels
+from phonotope.errors import InputError
+from phonotope_plugins.readers import layout, lexicon
+from phonotope_plugins.readers.schemes import is_background_noise, match_scheme
+from phonotope_plugins.readers.spans import tier_of
+from phonotope_plugins.readers.speaker_lists import SpeakerLists
+from phonotope_plugins.readers.walk import Entry, Walk
+
+_MIN_UNMATCHED_FRACTION = 0.1
+"""Fewer recordings than this outside a known scheme are strays, with no layout to guess."""
+
+
+@dataclass
+class Identity:
+    speaker: str = ""
+    speaker_tier: Tier | None = None
+    source: str = ""
+    """Where the speaker's name comes from, in words."""
+    guessed: bool = False
+    label: str = ""
+    """The class of the whole recording."""
+    tags: dict[str, str] = field(default_factory=dict)
+    """Its other labels."""
+
+    def set_speaker(self, speaker: str | Tier, source: str, *, guessed: bool = False) -> None:
+        """A tier in which only one person speaks counts as that person's name."""
+        if isinstance(speaker, Tier) and len(set(speaker.labels)) == 1:
+            speaker = speaker.labels[0]
+        self.speaker, self.speaker_tier = (
+            (speaker, None) if isinstance(speaker, str) else ("", speaker)
+        )
+        self.source, self.guessed = (source, guessed) if speaker else ("", False)
+
+
+class Identities:
+    """`speaker_tiers` has an item for each recording, which is None if its labels name nobody."""
+
+    def __init__(
+        self,
+        walk: Walk,
+        speaker_tiers: Mapping[Entry, Tier | None],
+        lists: SpeakerLists,
+        settings: CorpusOptions,
+        *,
+        has_tiers: bool,
+    ) -> None:
+        self._walk, self._settings, self._has_tiers = walk, settings, has_tiers
+        self.of = {entry: Identity() for entry in speaker_tiers}
+        self.class_tag = "class"
+        """The name under which the classes are offered: "class" or "language"."""
+        self.attributes: dict[str, dict[str, str]] = {}
+        self.problems: list[Problem] = []
+        takes = self._from_takes()
+        entries = [entry for entry in self.of if entry not in takes]
+        speech = [entry for entry in entries if not is_background_noise(entry)]
+        self._from_paths(speech)
+        if settings.speaker_from == "auto":
+            for entry in entries:
+                self._from_lists(entry, speaker_tiers[entry], lists)
+            for speaker, values in lists.attributes.items():
+                self.attributes.setdefault(speaker, {}).update(values)
+        if lexicon.is_language(walk.root.name):
+            for identity in self.of.values():
+                identity.tags["language"] = walk.root.name
+            if not any(identity.label for identity in self.of.values()):
+                self.class_tag = "language"
+
+    def _from_takes(self) -> set[Entry]:
+        takes = set()
+        for entry, identity in self.of.items():
+            if labels_file(entry.path) not in self._walk.other_files:
+                continue
+            try:
+                take = read_take_labels(entry.path)
+            except InputError as error:
+                self.problems.append(Problem(labels_file(entry.path), str(error)))
+                take = None
+            takes.add(entry)
+            if take is not None:
+                identity.label = take.label
+                identity.set_speaker(take.speaker, "the takes")
+        if takes and all(lexicon.is_language(self.of[entry].label) for entry in takes):
+            self.class_tag = "language"
+        return takes
+
+    def _from_paths(self, entries: Sequence[Entry]) -> None:
+        settings = self._settings
+        matches = {entry: match for entry in entries if (match := match_scheme(entry))}
+        if 2 * len(matches) < len(entries):
+            # A few names can fit a scheme by chance, but hardly TIMIT's folders and names.
+            matches = {
+                entry: x for entry, x in matches.items() if x.corpus in ("TIMIT", "the examples")
+            }
+        others = [entry for entry in entries if entry not in matches]
+        if len(others) >= _MIN_UNMATCHED_FRACTION * len(entries) or not matches:
+            self._from_layout(others)
+        # Schemes do not name languages, which the folders above the speakers may.
+        self._from_layout(list(matches), languages_only=settings.class_from == "auto")
+        for entry, match in matches.items():
+            identity = self.of[entry]
+            identity.set_speaker(match.speaker, f"the naming scheme of {match.corpus}")
+            identity.tags |= match.tags
+            if settings.class_from == "auto":
+                identity.label = identity.label or match.label
+            if match.attributes:
+                self.attributes[match.speaker] = dict(match.attributes)
+        for entry in entries:
+            names = layout.Names.of(entry)
+            if settings.speaker_from != "auto":
+                source = layout.describe(settings.speaker_from)
+                self.of[entry].set_speaker(names.at(settings.speaker_from), source)
+            if settings.class_from != "auto":
+                self.of[entry].label = names.at(settings.class_from)
+
+    def _from_layout(self, entries: Sequence[Entry], *, languages_only: bool = False) -> None:
+        if not entries:
+            return
+        settings, every = self._settings, self._names(entries)
+        speaker, label = layout.choose_parts(
+            every, settings.speaker_from, settings.class_from, has_tiers=self._has_tiers
+        )
+        if layout.are_languages(every, label):
+            self.class_tag = "language"
+        elif languages_only:
+            return
+        else:
+            self.class_tag = "class"
+        speakers, source = layout.guessed_speakers(every, speaker), layout.describe(speaker)
+        homes = {entry.path.parent for entry in entries}
+        if self._has_tiers and not any(speakers) and len(homes) == 1:
+            # A Festival voice has NAME/wav and NAME/lab.
+            home = homes.pop()
+            if home.name == "wav" and (home.parent / "lab").is_dir():
+                speakers, source = [home.parent.name] * len(entries), "the corpus's folder"
+        for entry, names, name in zip(entries, every, speakers, strict=True):
+            self.of[entry].label = names.at(label)
+            self.of[entry].set_speaker(name, source, guessed=not settings.speakers_confirmed)
+
+    def _names(self, entries: Sequence[Entry]) -> list[layout.Names]:
+        """Corpora that are opened together are each read from their own folder down."""
+        every = [layout.Names.of(entry) for entry in entries]
+        explicit = {self._settings.speaker_from, self._settings.class_from} - {"auto", "none"}
+        folders = [path for path in self._walk.paths if path.is_dir()]
+        if explicit or len(folders) < 2 or all(map(_is_speaker_or_class, folders)):
+            return every
+        depths = {path: len(path.relative_to(self._walk.root).parts) for path in folders}
+        own = [
+            layout.Names.of(entry, next((depths[x] for x in entry.path.parents if x in depths), 0))
+            for entry in entries
+        ]
+        return own if all(len(names.folders) > 1 for names in own) else every
+
+    def _from_lists(self, entry: Entry, tier: Tier | None, lists: SpeakerLists) -> None:
+        identity = self.of[entry]
+        known = bool(identity.speaker) and not identity.guessed
+        if entry in lists.speakers:
+            speaker, source = lists.speakers[entry]
+            turns = lists.turns.get(entry)
+            identity.set_speaker(tier_of(entry.path, turns) if turns else speaker, source)
+            known = True
+        if tier and (len(set(tier.labels)) > 1 or not known):
+            identity.set_speaker(tier, "the label files")
+
+
+def _is_speaker_or_class(folder: Path) -> bool:
+    tests = (
+        lexicon.is_language,
+        lexicon.is_speaker_id,
+        lexicon.is_given_name,
+        lexicon.is_class_name,
+    )
+    return any(test(folder.name) for test in tests)

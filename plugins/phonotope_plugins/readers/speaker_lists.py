@@ -1,0 +1,131 @@
+"""Files that list the speaker of each recording: Kaldi's, Common Voice's and tables like it."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from phonotope.audio.files import MAX_HOURS
+from phonotope.data.corpus import Problem
+from phonotope.data.tables.roles import is_file_name, is_speaker_name, plain_name
+from phonotope.data.tables.table import MAX_TEXT_BYTES
+from phonotope.errors import InputError
+from phonotope.plugin.readers import reading, suffixes
+from phonotope_plugins.readers.spans import Span, parse_number
+from phonotope_plugins.readers.text import read_utf8
+from phonotope_plugins.readers.walk import Entry, Walk
+
+_ATTRIBUTES = ("sex", "gender", "age", "accent", "accents", "dialect", "variant")
+_TIMED_COLUMNS = {"start", "end", "time", "frame", "unit"}
+"""A table with these holds tokens or answers, and its speakers may be Phonotope's own guess."""
+_HEADER_BYTES = 4096
+
+
+class SpeakerLists:
+    """What the lists among a corpus's files say. Commands in `wav.scp` are read, never run."""
+
+    def __init__(self, walk: Walk) -> None:
+        self._index = walk.index
+        self._audio = tuple(suffixes("audio"))
+        self.speakers: dict[Entry, tuple[str, str]] = {}
+        """The speaker of a whole recording, and the name of the list that says so."""
+        self.turns: dict[Entry, list[Span]] = defaultdict(list)
+        """Who speaks when, from Kaldi's `segments`."""
+        self.utterances: dict[str, list[tuple[Entry, float]]] = {}
+        """For each of Kaldi's ids, its recording in every format, and its start in seconds."""
+        self.attributes: dict[str, dict[str, str]] = defaultdict(dict)
+        self.problems: list[Problem] = []
+        for path in walk.other_files:
+            try:
+                with reading(path):
+                    if path.name.lower() in ("utt2spk", "spk2utt"):
+                        self._read_kaldi(path)
+                    elif path.suffix.lower() in (".tsv", ".csv") and not walk.index.find(path.name):
+                        self._read_table(path)
+            except InputError as error:
+                self.problems.append(Problem(path, str(error)))
+
+    def _read_kaldi(self, path: Path) -> None:
+        folder = path.parent
+        if path.name.lower() == "utt2spk":
+            speakers = {words[0]: words[1] for words in _lines(path, 2)}
+        elif (folder / "utt2spk").exists():
+            return
+        else:
+            speakers = {name: words[0] for words in _lines(path, 2) for name in words[1:]}
+        recordings = {x[0]: self._recording(folder, x) for x in _lines(folder / "wav.scp", 2)}
+        segments = {words[0]: words[1:4] for words in _lines(folder / "segments", 4)}
+        self.utterances |= {name: [(x, 0.0) for x in found] for name, found in recordings.items()}
+        for utterance, speaker in speakers.items():
+            name, *times = segments.get(utterance, [utterance])
+            entries = recordings.get(name) or self._index.find(f"{folder}/{name}")
+            try:
+                start, end = map(parse_number, times) if times else (0.0, 0.0)
+            except ValueError:
+                raise InputError(
+                    f"In segments, the times of {utterance} are not numbers."
+                ) from None
+            self.utterances[utterance] = [(entry, start) for entry in entries]
+            for entry in entries:
+                self.speakers.setdefault(entry, (speaker, path.name))
+                if times:  # An end of -1 stands for the end of the recording.
+                    self.turns[entry].append(
+                        (start, end if end >= start else 3600.0 * MAX_HOURS, speaker)
+                    )
+        for speaker, sex, *_ in _lines(folder / "spk2gender", 2):
+            self.attributes[speaker]["sex"] = {"m": "male", "f": "female"}.get(sex.lower(), sex)
+
+    def _recording(self, folder: Path, words: list[str]) -> list[Entry]:
+        """The recording on a line of `wav.scp`, which holds an id and then a path or a command."""
+        paths = [word.strip("\"'") for word in words[1:]]
+        paths = [word for word in paths if word.lower().endswith(self._audio)]
+        references = [f"{folder}/{each}" for each in (" ".join(words[1:]), *paths)]
+        return next(filter(None, map(self._index.find, references)), [])
+
+    def _read_table(self, path: Path) -> None:
+        with path.open("rb") as file:
+            head = file.read(_HEADER_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
+        for skipped, line in enumerate(head.splitlines()[:10]):
+            separator = max("\t;|,", key=line.count)
+            names = [plain_name(cell) for cell in line.split(separator)]
+            speaker = next((at for at, name in enumerate(names) if _is_speaker(name)), None)
+            file_column = next((at for at, name in enumerate(names) if is_file_name(name)), None)
+            if speaker is not None and file_column is not None and not _TIMED_COLUMNS & {*names}:
+                attributes = {name: at for at, name in enumerate(names) if name in _ATTRIBUTES}
+                for row in _rows(path, separator, skipped + 1):
+                    row += [""] * (len(names) - len(row))
+                    values = {name: row[at] for name, at in attributes.items() if row[at]}
+                    self._add(path, row[file_column], row[speaker], values)
+                return
+
+    def _add(self, path: Path, file: str, speaker: str, attributes: dict[str, str]) -> None:
+        for entry in self._index.find(f"{path.parent}/{file}") if speaker else ():
+            self.speakers.setdefault(entry, (speaker, path.name))
+            self.attributes[speaker] |= attributes
+
+
+def _is_speaker(column: str) -> bool:
+    return column == "client id" or is_speaker_name(column)
+
+
+def _lines(path: Path, count: int) -> Iterator[list[str]]:
+    """The words of each line of a Kaldi file, if it exists. A line must have `count` of them."""
+    text = read_utf8(path, MAX_TEXT_BYTES).decode() if path.is_file() else ""
+    for number, line in enumerate(text.split("\n"), 1):
+        if (words := line.split()) and not line.startswith("#"):
+            if len(words) < count:
+                raise InputError(f"Line {number} of {path.name} has fewer than {count} fields.")
+            yield words
+
+
+def _rows(path: Path, separator: str, skipped: int) -> Iterator[list[str]]:
+    lines = islice(io.StringIO(read_utf8(path, MAX_TEXT_BYTES).decode()), skipped, None)
+    # Common Voice's sentences hold quotation marks that do not pair up.
+    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    try:
+        for row in csv.reader(lines, delimiter=separator, quoting=quoting):
+            yield [cell.strip().strip('"') for cell in row]
+    except csv.Error as error:
+        raise InputError(f"{path.name} has a quotation mark out of place: {error}.") from error
