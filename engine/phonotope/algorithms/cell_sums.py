@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from phonotope.algorithms import group_bounds
-from phonotope.algorithms.group_bounds import BLOCK, GroupBounds
+from phonotope.algorithms.group_bounds import GroupBounds
+from phonotope.algorithms.group_search import BLOCK
 from phonotope.algorithms.row_bounds import RowBounds
 from phonotope.arrays import Floats, Ints, frozen
 from phonotope.kernels.compiler import kernel
@@ -73,7 +74,7 @@ class CellSums:
         """How many rows the last assignment put in another cell."""
         self.bounds = (
             GroupBounds(self.X, count, positions)
-            if group_bounds.suits(*X.shape, count)
+            if group_bounds.suits(len(X), X.shape[1], count)
             else RowBounds(self.X, count)
         )
 

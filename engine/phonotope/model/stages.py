@@ -21,7 +21,7 @@ LARGE_OFFSET = 1e4
 
 def scaler(mean: Floats, scale: Floats, *, fill: Floats | None = None) -> Stage:
     """(row - mean) / scale, as float32. `fill` replaces missing values first. All are (d,)."""
-    arrays = {"mean": mean.astype(np.float64), "scale": scale.astype(np.float32)}
+    arrays: dict[str, Floats] = {"mean": mean.astype(np.float64), "scale": scale.astype(np.float32)}
     return Stage("scaler", arrays if fill is None else arrays | {"fill": fill.astype(np.float64)})
 
 
@@ -42,7 +42,8 @@ def run_scaler(stage: Stage, analysis: Analysis) -> None:
 
 
 def invert_scaler(stage: Stage, rows: Floats) -> Floats:
-    mean = stage.arrays["mean"].astype(np.float64 if _has_large_offset(stage) else np.float32)
+    mean = stage.arrays["mean"]
+    mean = mean if _has_large_offset(stage) else mean.astype(np.float32)
     unscaled: Floats = rows * stage.arrays["scale"] + mean
     return unscaled
 

@@ -8,6 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from phonotope.arrays import Array as Array
+    from phonotope.arrays import Floats as Floats
+    from phonotope.arrays import Ints as Ints
+    from phonotope.arrays import Report as Report
+    from phonotope.audio.files import AudioFile as AudioFile
     from phonotope.charts.chart_input import ChartInput as ChartInput
     from phonotope.charts.palette import rgba as rgba
     from phonotope.charts.palette import shaded as shaded
@@ -22,9 +27,15 @@ if TYPE_CHECKING:
     from phonotope.charts.scene import Targets as Targets
     from phonotope.charts.scene import Texts as Texts
     from phonotope.charts.scene import around as around
+    from phonotope.data.corpus import Corpus as Corpus
+    from phonotope.data.corpus import Recording as Recording
+    from phonotope.data.corpus import Tier as Tier
+    from phonotope.data.frontend import Features as Features
     from phonotope.data.frontend import FrameStream as FrameStream
     from phonotope.data.frontend import FrontEnd as FrontEnd
+    from phonotope.data.tables.table import Table as Table
     from phonotope.errors import InputError as InputError
+    from phonotope.model.model import Model as Model
     from phonotope.plugin.chart import Chart as Chart
     from phonotope.plugin.descriptors import Example as Example
     from phonotope.plugin.descriptors import Exporter as Exporter
@@ -81,7 +92,12 @@ _NAMES_BY_MODULE = {
     "phonotope.plugin.pipeline": "Pipeline",
     "phonotope.plugin.snapshot": "Snapshot",
     "phonotope.plugin.stage": "Analysis Sizes Stage",
-    "phonotope.data.frontend": "FrameStream FrontEnd",
+    "phonotope.data.frontend": "Features FrameStream FrontEnd",
+    "phonotope.audio.files": "AudioFile",
+    "phonotope.data.corpus": "Tier Recording Corpus",
+    "phonotope.data.tables.table": "Table",
+    "phonotope.model.model": "Model",
+    "phonotope.arrays": "Array Floats Ints Report",
     "phonotope.errors": "InputError",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}

@@ -192,7 +192,7 @@ class Learner(BaseEstimator, ABC):
     ) -> Iterator[Snapshot]:
         """Train a copy on rows minus `offset`, and show its state moved back, in float64."""
         inner, params = copy.copy(self), self.get_params(deep=False)
-        if np.ndim(start := params.get("init")) > 1:
+        if np.ndim(start := params.get("init", "")) > 1:
             inner.set_params(init=centred(np.asarray(start), offset))
         held = None if validation is None else (centred(validation[0], offset), validation[1])
         for snapshot in inner._run(centred(X, offset), y, held, watched=self._watched):

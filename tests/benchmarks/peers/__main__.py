@@ -24,15 +24,19 @@ AVX2 |= {"OPENBLAS_CORETYPE": "Haswell", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 AVX2 |= {"ATEN_CPU_CAPABILITY": "avx2", "FAISS_OPT_LEVEL": "avx2", "FAISS_SIMD_LEVEL": "AVX2"}
 
 
-def frames(corpus, rows, columns):
-    X = extract(corpus, Features("mfcc-context" if columns > 39 else "mfcc")).X
+def frames(corpus, case):
+    rows, columns, _ = case.size
+    name = "whisper" if case.encoder else "mfcc-context" if columns > 39 else "mfcc"
+    X = extract(corpus, Features(name)).X
     if len(X) < rows:
         sys.exit(f"The speech gives only {len(X):,} frames; name more with --speech.")
-    X = np.array(X[:rows, :columns] if rows > 1000 else X[:: len(X) // rows, :columns][:rows])
+    X = np.array(X[np.arange(rows) * (1 if rows > 1000 else len(X) // rows)])[:, :columns]
+    if case.encoder:
+        return X
     return (X - X.mean(axis=0, dtype=float).astype("f")) / X.std(axis=0, dtype=float).astype("f")
 
 
-def turn(work, number, name, options):
+def time_contender(work, number, name, options):
     """The median time and the quality. faiss gets the better of two choices of BLAS kernel."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
     environment |= {
@@ -43,7 +47,14 @@ def turn(work, number, name, options):
     if name == "faiss" and not options.avx2:
         wide = binding.get_host_cpu_features().get("avx512f")
         choices.append({"OPENBLAS_CORETYPE": "SkylakeX" if wide else "Haswell"})
-    command = [sys.executable, "-m", "tests.benchmarks.peers.turn", str(work), str(number), name]
+    command = [
+        sys.executable,
+        "-m",
+        "tests.benchmarks.peers.timed_run",
+        str(work),
+        str(number),
+        name,
+    ]
     results = []
     for choice in choices:
         try:
@@ -52,10 +63,10 @@ def turn(work, number, name, options):
                 env=environment | choice,
                 capture_output=True,
                 text=True,
-                timeout=options.patience,
+                timeout=options.timeout,
             )
         except subprocess.TimeoutExpired:
-            results.append((np.inf, f"two runs took over {options.patience} s"))
+            results.append((np.inf, f"two runs took over {options.timeout} s"))
             continue
         failure = (np.inf, "failed: " + done.stderr.strip().rpartition("\n")[2])
         results.append(
@@ -69,7 +80,7 @@ def main():
     parser.add_argument("cases", nargs="*", help="such as kmeans, or kmeans:100000x39x64")
     parser.add_argument("--speech", nargs="+", default=["example:english", "example:languages"])
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--patience", type=int, default=60, help="seconds for one contender")
+    parser.add_argument("--timeout", type=int, default=60, help="seconds for one contender")
     parser.add_argument("--quick", action="store_true", help="leave out the slowest peers")
     parser.add_argument("--alone", action="store_true", help="leave out all peers")
     parser.add_argument("--avx2", action="store_true", help="use nothing newer than AVX2")
@@ -81,7 +92,7 @@ def main():
             title = f"{case.name}:{'x'.join(map(str, case.size))}"
             if options.cases and not title.startswith(tuple(options.cases)):
                 continue
-            X = frames(corpus, *case.size[:2])
+            X = frames(corpus, case)
             np.save(work / "X.npy", X)
             np.save(work / "start.npy", case.start(X))
             if "folder" in case.settings:
@@ -94,7 +105,7 @@ def main():
                 if not (options.quick and name in SLOW) and (
                     name == "phonotope" or not options.alone
                 ):
-                    times[name], quality = turn(work, number, name, options)
+                    times[name], quality = time_contender(work, number, name, options)
                     print(f"  {name:34}{times[name] * 1000:10.2f} ms   {quality}", flush=True)
             if fastest := min(set(times) & set(case.peers), key=times.get, default=None):
                 ratio = times[fastest] / times["phonotope"]

@@ -25,6 +25,8 @@ class Case:
     settings: dict = field(default_factory=dict)
     beside: dict[str, Callable] = field(default_factory=dict)
     """Shown, but not counted as the fastest peer."""
+    encoder: bool = False
+    """The rows are an encoder's unscaled frames, not standardised MFCCs."""
 
     @property
     def contenders(self):
@@ -80,8 +82,8 @@ def accuracy(X, start, result, **_):
 def _maps():
     peers = {"fastersom": c.fastersom, "python-som": c.python_som}
     peers |= {"somoclu": c.somoclu, "torchsom": c.torchsom}
-    beside = {"phonotope, all rows": partial(c.ours_batch, subsample=False)}
-    beside |= {"fastersom, subsampled": c.fastersom_subsampled}
+    beside = {"fastersom, subsampled": c.fastersom_subsampled}
+    all_rows = partial(c.ours_batch, subsample=False)
     sizes = [(100_000, d, side) for d in (39, 351) for side in (10, 20, 50)]
     for rows, d, side in [*sizes, (300, 39, 6)]:
         radii = np.geomspace(max(2, side / 5), max(1.2, side / 16), 10).tolist()
@@ -89,6 +91,9 @@ def _maps():
         settings = {"shape": (side, side), "radii": radii}
         size = (rows, d, side**2)
         yield Case("batch-som", target, size, c.ours_batch, peers, map_errors, settings, beside)
+        if rows > 1000:
+            target, fastest = 8 if d == 39 else 5, {"fastersom": c.fastersom}
+            yield Case("all-rows-som", target, size, all_rows, fastest, map_errors, settings)
     peers = {"numbasom": c.numbasom, "MiniSom": c.minisom}
     for rows, side in ((100_000, 10), (100_000, 20), (100_000, 50), (300, 6)):
         settings = {"shape": (side, side), "steps": min(30_000, 10 * rows)}
@@ -106,6 +111,12 @@ def _codebooks():
     for size in sizes:
         target = 1 if size[0] < 1000 else 2
         yield Case("assign", target, size, c.ours_assign, {"faiss": c.faiss_assign}, wrong_units)
+
+
+def _encoder_units():
+    size, peers = (60_000, 384, 500), {"faiss": c.faiss_kmeans}
+    settings = {"iterations": 25}
+    yield Case("encoder-kmeans", 4, size, c.ours_kmeans, peers, inertia, settings, encoder=True)
 
 
 def _others(folder):
@@ -132,4 +143,4 @@ def _others(folder):
 
 
 def all_cases(work):
-    return [*_maps(), *_codebooks(), *_others(work / "wav")]
+    return [*_maps(), *_codebooks(), *_encoder_units(), *_others(work / "wav")]

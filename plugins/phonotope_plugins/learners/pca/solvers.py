@@ -9,8 +9,8 @@ from phonotope.arrays import Floats
 from phonotope.kernels.threads import chunks, in_parallel, single_blas, slabs
 
 _BLOCK_VALUES = 1 << 19
-_WORK_IN_DOUBLE = 1e9  # Multiply-adds; beyond, products are float32 and only their sums float64.
-_SPARE_VECTORS = 8
+_MAX_FLOAT64_WORK = 1e9  # Multiply-adds; beyond, products are float32 and only their sums float64.
+_EXTRA_VECTORS = 8
 _MAX_BLOCKS = 6
 
 
@@ -18,7 +18,9 @@ class Axes(NamedTuple):
     scatters: Floats
     """Sums of squares along each component, largest first."""
     components: Floats
+    """(k, d)."""
     total: float
+    """The sum of squares of all columns."""
     progress: float
 
 
@@ -33,10 +35,10 @@ def full(X: Floats, mean: Floats, count: int) -> Iterator[Axes]:
         return
     scatter, axes = np.zeros((columns, columns)), None
     for slab in slabs(rows, columns**2 / 4):
-        scatter += _summed(X[slab], mean, columns, lambda block: block.T @ block, X.size)
+        scatter += _sum_over_blocks(X[slab], mean, columns, lambda block: block.T @ block, X.size)
         if axes is None or slab.stop == rows:
             scaled = scatter * (rows / slab.stop)
-            values, vectors = _largest(scaled, count)
+            values, vectors = _top_eigenpairs(scaled, count)
             axes = Axes(values, vectors.T, float(scaled.trace()), 0)
         yield axes._replace(progress=slab.stop / rows)
 
@@ -44,21 +46,28 @@ def full(X: Floats, mean: Floats, count: int) -> Iterator[Axes]:
 def iterative(
     X: Floats, mean: Floats, count: int, max_iter: int, tol: float, rng: np.random.Generator
 ) -> Iterator[Axes]:
-    """Block Lanczos with restarts: each pass adds the residuals to the space searched."""
+    """Block Lanczos with restarts: each pass adds the residuals to the space searched.
+
+    See Golub and Underwood, "The block Lanczos method for computing eigenvalues" (1977). It takes
+    fewer passes than SciPy's solvers (tests/benchmarks/pca.py), and can stop after any of them.
+    """
     columns = X.shape[1]
-    width = min(columns, count + _SPARE_VECTORS)
-    total = float(_summed(X, mean, 1, lambda block: np.square(block).sum(axis=0), 0).sum())
+    width = min(columns, count + _EXTRA_VECTORS)
+    total = float(_sum_over_blocks(X, mean, 1, lambda block: np.square(block).sum(axis=0), 0).sum())
     basis = images = np.empty((columns, 0))
     residuals = rng.standard_normal((columns, width))
     for iteration in range(1, max_iter + 1):
         with single_blas():
-            new = _orthogonal(residuals, basis)
-            basis, images = np.hstack([basis, new]), np.hstack([images, _times(X, mean, new)])
-            values, turn = _largest(basis.T @ images, 2 * width)
-            vectors, pictured = basis @ turn, images @ turn
-        residuals = (pictured - vectors * values)[:, :width]
+            new = _orthonormal_complement(residuals, basis)
+            basis, images = (
+                np.hstack([basis, new]),
+                np.hstack([images, _scatter_times(X, mean, new)]),
+            )
+            values, rotation = _top_eigenpairs(basis.T @ images, 2 * width)
+            vectors, products = basis @ rotation, images @ rotation
+        residuals = (products - vectors * values)[:, :width]
         if basis.shape[1] >= _MAX_BLOCKS * width:
-            basis, images = vectors, pictured
+            basis, images = vectors, products
         # Products in float32 leave an error in proportion to the largest value.
         allowed = tol * values[:count] + 1e-6 * values[0]
         done = (np.linalg.norm(residuals[:, :count], axis=0) <= allowed).all() or not new.size
@@ -68,20 +77,20 @@ def iterative(
             return
 
 
-def _times(X: Floats, mean: Floats, vectors: Floats) -> Floats:
+def _scatter_times(X: Floats, mean: Floats, vectors: Floats) -> Floats:
     """The scatter matrix times `vectors`."""
 
     def product(block: Floats) -> Floats:
         return block.T @ (block @ vectors.astype(block.dtype, copy=False))
 
-    return _summed(X, mean, vectors.shape[1], product, X.size)
+    return _sum_over_blocks(X, mean, vectors.shape[1], product, X.size)
 
 
-def _summed(
+def _sum_over_blocks(
     X: Floats, mean: Floats, width: int, term: Callable[[Floats], Floats], values: int
 ) -> Floats:
     """The sum of `term` over centred blocks; it costs `width` products for each of `values`."""
-    centre = mean.astype(np.float32) if values * width > _WORK_IN_DOUBLE else mean
+    centre = mean.astype(np.float32) if values * width > _MAX_FLOAT64_WORK else mean
     size = max(width, 256, _BLOCK_VALUES // X.shape[1])
 
     def add(start: int, stop: int) -> Floats:
@@ -101,25 +110,25 @@ def _from_gram(X: Floats, mean: Floats, count: int) -> Axes:
         for part in parts:
             block = X[:, part] - mean[part]
             gram += block @ block.T
-        values, vectors = _largest(gram, count)
+        values, vectors = _top_eigenpairs(gram, count)
         spanned = np.vstack([(X[:, part] - mean[part]).T @ vectors for part in parts])
         # Dividing by the lengths would not do: a component without variance has none.
         return Axes(values, np.linalg.qr(spanned)[0].T, float(gram.trace()), 1)
 
 
-def _largest(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
+def _top_eigenpairs(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
     with single_blas():
         values, vectors = np.linalg.eigh(symmetric)
     return values[::-1][:count].clip(0), vectors[:, ::-1][:, :count]
 
 
-def _orthogonal(vectors: Floats, basis: Floats) -> Floats:
+def _orthonormal_complement(vectors: Floats, basis: Floats) -> Floats:
     """Orthonormal columns that span what `vectors` add to `basis`."""
     vectors = vectors / np.linalg.norm(vectors, axis=0).clip(1e-300)
     # The second round removes what rounding left of the basis.
     for _ in range(2):
         vectors = vectors - basis @ (basis.T @ vectors)
-        values, turn = np.linalg.eigh(vectors.T @ vectors)
+        values, rotation = np.linalg.eigh(vectors.T @ vectors)
         kept = values > 1e-12
-        vectors = vectors @ (turn[:, kept] / np.sqrt(values[kept]))
+        vectors = vectors @ (rotation[:, kept] / np.sqrt(values[kept]))
     return np.asarray(vectors)

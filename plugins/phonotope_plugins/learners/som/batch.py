@@ -49,6 +49,8 @@ def batch_epochs(
     The first `unit_columns` of each prototype keep unit length.
     """
     count, d = prototypes.shape
+    sums: Floats
+    counts: Floats
     done, work = 0, int(sizes.sum())
     for epoch, (radius, size) in enumerate(zip(radii.tolist(), sizes.tolist(), strict=True)):
         if cells is not None and size == len(X):

@@ -12,25 +12,27 @@ class Smoother:
     def __init__(self, lattice: Lattice, neighbourhood: str) -> None:
         self._lattice, self._bubble = lattice, neighbourhood == "bubble"
         axes = [np.unique(along, return_inverse=True) for along in lattice.positions.T]
-        self._ticks = [ticks for ticks, _ in axes]
+        self._coordinates = [coordinates for coordinates, _ in axes]
         self._cells = tuple(cells for _, cells in axes)
 
     def __call__(self, values: Floats, radius: float) -> Floats:
         """For each unit, the sum of all units' `values` weighted by the neighbourhood."""
-        grid = np.zeros((*map(len, self._ticks), values.shape[1]))
+        grid = np.zeros((*map(len, self._coordinates), values.shape[1]))
         grid[self._cells] = values
         smoothed = self._bubbles(grid, radius) if self._bubble else self._gaussians(grid, radius)
         return smoothed[self._cells]
 
     def _gaussians(self, grid: Floats, radius: float) -> Floats:
         # A Gaussian is a product over the axes, so each can be smoothed on its own.
-        for axis, ticks in enumerate(self._ticks):
-            lines = grid.reshape(-1, len(ticks), grid[(0,) * (axis + 1)].size)
+        for axis, coordinates in enumerate(self._coordinates):
+            lines = grid.reshape(-1, len(coordinates), grid[(0,) * (axis + 1)].size)
             parts = []
-            for start in range(0, len(ticks), 256):
-                apart = self._lattice.shortest(ticks[start : start + 256, None] - ticks, axis)
+            for start in range(0, len(coordinates), 256):
+                offsets = self._lattice.shortest(
+                    coordinates[start : start + 256, None] - coordinates, axis
+                )
                 # The floor keeps products normal; subnormal ones are a hundred times slower.
-                parts.append(np.exp(np.maximum(apart**2 / (-2 * radius**2), -200)) @ lines)
+                parts.append(np.exp(np.maximum(offsets**2 / (-2 * radius**2), -200)) @ lines)
             grid = np.concatenate(parts, axis=1).reshape(grid.shape)
         return grid
 
@@ -38,8 +40,10 @@ class Smoother:
         wraps, axes = self._lattice.toroid, tuple(range(grid.ndim - 1))
         # A convolution by FFT wraps around, so an open map is padded to twice its size.
         steps = [
-            self._lattice.shortest(ticks, axis) if wraps else np.r_[ticks, np.inf, ticks[:0:-1]]
-            for axis, ticks in enumerate(self._ticks)
+            self._lattice.shortest(coordinates, axis)
+            if wraps
+            else np.r_[coordinates, np.inf, coordinates[:0:-1]]
+            for axis, coordinates in enumerate(self._coordinates)
         ]
         inside = sum(np.meshgrid(*(step**2 for step in steps), indexing="ij")) <= radius**2 + 1e-6
         size = np.shape(inside)
