@@ -9,7 +9,7 @@ import click
 
 from phonotope.errors import InputError
 from phonotope_app.cli import common
-from phonotope_app.cli.options import inputs_of
+from phonotope_app.cli.options import inputs_of, map_option, options_of, reader_options
 
 if TYPE_CHECKING:
     from phonotope.store.run import Run
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 @click.option("--dpi", metavar="N", help="300 by default.")
 @click.option("--greyscale", is_flag=True)
 @click.option("--caption", is_flag=True, help="Write the view's caption beneath.")
+@reader_options
+@map_option
 @common.overwrite_option
 @common.json_option
 def figure(
@@ -38,14 +40,20 @@ def figure(
     name: str | None,
     overwrite: bool,
     as_json: bool,
+    label: str | None,
+    options: Any,
+    roles: Any,
+    label_mapping: dict[str, str] | None,
     **given: Any,
 ) -> None:
     """Draw a view of a model, or of a project's run.
 
-    Views of rows need the DATA. A .gif shows the training, which only a project keeps.
+    Views of rows need the DATA, and views of scores are then of that data. A .gif shows the
+    training, which only a project keeps.
     """
     from phonotope.charts.chart_input import ViewState
     from phonotope.charts.run_data import RunContext, RunData
+    from phonotope.evaluation.evaluate import evaluate
     from phonotope.plugin.params import checked, declared
     from phonotope.system.outputs import FIGURE, check_output
     from phonotope_app.scenes import animation, catalogue
@@ -58,19 +66,28 @@ def figure(
         common.pairs(choose),
     )
     with ExitStack() as stack:
-        run, report = _run(stack, source, paths, name), stack.enter_context(common.progress())
-        shown, view_state = (
-            RunData(RunContext.of(run), report),
-            ViewState(run.history[-1], final=True),
-        )
+        run, report = _run(stack, source, name), stack.enter_context(common.progress())
+        context, view_state = RunContext.of(run), ViewState(run.history[-1], final=True)
+        if paths:
+            assert run.model is not None
+            reading, scores = options_of(options, roles), None
+            if label_mapping:
+                scores = evaluate(
+                    run.model, paths, label=label, options=reading, label_mapping=label_mapping
+                )
+            context = context.on(paths, reading, label, scores)
+        elif label or options or roles or label_mapping:
+            raise InputError("Options for reading data need the DATA.")
+        shown = RunData(context, report)
         if paths and shown.data is None:
             raise InputError(shown.problem)
-        charts = catalogue.by_name(shown, view_state)
+        charts = catalogue.by_name(shown, view_state, view if output else None)
         curves = {f"curve-{at + 1}": each for at, each in enumerate(curve_scenes(list(run.curves)))}
         names = [*charts, *curves]
         if output is None:
             return common.show({"views": names}, as_json)
         if (view := view or next(iter(names), "")) not in names:
+            names = [*catalogue.by_name(shown, view_state), *curves]
             offer = f"There are: {', '.join(names) or 'none'}. {shown.problem}".strip()
             raise InputError(f"There is no view {view!r} here. {offer}")
         check_output(output, FIGURE, inputs=inputs_of(source, *paths), overwrite=overwrite)
@@ -78,8 +95,9 @@ def figure(
             save_figure(curves[view], style, output, overwrite)
         else:
             drawn = catalogue.draw(shown, view_state, *charts[view], chart_options)
-            _require_granted(chart_options, drawn.choices)
+            _require_valid(chart_options, drawn.choices)
             if output.suffix.lower() == ANIMATION:
+                run.spec = context.spec
                 animation.animate(
                     run, (*charts[view], chart_options), style, output, overwrite, report
                 )
@@ -88,30 +106,29 @@ def figure(
     return common.show({"output": str(output), "view": view}, as_json)
 
 
-def _run(stack: ExitStack, source: str, paths: Sequence[str], name: str | None) -> "Run":
-    from dataclasses import replace
-
+def _run(stack: ExitStack, source: str, name: str | None) -> "Run":
     from phonotope.charts.run_data import run_of_model
     from phonotope.data.sources import kind_of, open_model
     from phonotope.store.project import open_project
 
     if kind_of(source) != "project":
-        return run_of_model(open_model(source), source, paths)
+        return run_of_model(open_model(source), source)
     project = stack.enter_context(closing(open_project(source, copy=True)))
     finished = [run for run in project.runs if run.model is not None]
     if not (runs := [run for run in finished if name in (None, run.name, run.id)]):
         offer = ", ".join(repr(run.name) for run in finished) or "none"
         raise InputError(f"{source} has no such finished run. Its runs: {offer}.")
-    return replace(runs[-1], spec=replace(runs[-1].spec, paths=tuple(paths or runs[-1].spec.paths)))
+    return runs[-1]
 
 
-def _require_granted(chart_options: dict[str, str], choices: Sequence[Any]) -> None:
-    made = {choice.name: choice for choice in choices}
-    for key, wish in chart_options.items():
-        if key not in made:
+def _require_valid(chart_options: dict[str, str], choices: Sequence[Any]) -> None:
+    """A chart falls back on its defaults, but on the command line a wrong choice is an error."""
+    controls = {choice.name: choice for choice in choices}
+    for key, value in chart_options.items():
+        if key not in controls:
             raise InputError(
-                f"The view has no control {key!r}. It has: {', '.join(made) or 'none'}."
+                f"The view has no control {key!r}. It has: {', '.join(controls) or 'none'}."
             )
-        if str(made[key].value) != wish:
-            offer = common.worded(list(made[key].options))
-            raise InputError(f"{key} must be one of {offer}, not {wish!r}.")
+        if str(controls[key].value) != value:
+            offer = common.worded(list(controls[key].options))
+            raise InputError(f"{key} must be one of {offer}, not {value!r}.")

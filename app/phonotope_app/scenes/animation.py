@@ -12,7 +12,7 @@ from phonotope.charts.run_data import RunContext, RunData
 from phonotope.charts.scene import Scene
 from phonotope.store.run import Run
 from phonotope_app.scenes.catalogue import draw
-from phonotope_app.scenes.figure import Style, save_animation
+from phonotope_app.scenes.figure import MILLIMETRES_PER_INCH, Style, save_animation
 
 _MAX_FRAMES = 40
 _MAX_PIXELS_WIDE = 1200
@@ -26,16 +26,22 @@ def animate(
     overwrite: bool,
     report: Report,
 ) -> None:
-    """The training, in the chart that `view` names by its tab, title and choices."""
+    """Save the training as a GIF, in the chart that `view` names by its tab, title and options.
+
+    Each frame's caption says which step it shows.
+    """
     run_data, last = RunData(RunContext.of(run), report), len(run.history) - 1
-    places = np.unique(np.linspace(0, last, _MAX_FRAMES).round().astype(int)).tolist()
+    indices = np.unique(np.linspace(0, last, _MAX_FRAMES).round().astype(int)).tolist()
 
     def scenes() -> Iterator[Scene]:
-        for place in places:
-            report(place / (last + 1), "Drawing frames")
-            drawn = draw(run_data, ViewState(run.history[place], place == last), *view)
-            if drawn.title == view[1] or place == last:
-                yield drawn.scene
+        for index in indices:
+            report(index / (last + 1), "Drawing frames")
+            snapshot = run.history[index]
+            drawn = draw(run_data, ViewState(snapshot, index == last), *view)
+            if drawn.title == view[1] or index == last:
+                step = f"Step {snapshot.step:,}: {snapshot.phase}"
+                caption = f"{step}\n{drawn.scene.caption}" if style.caption else step
+                yield replace(drawn.scene, caption=caption)
 
-    dpi = min(style.dpi, int(_MAX_PIXELS_WIDE * 25.4 / style.width))
-    save_animation(scenes(), replace(style, dpi=dpi), path, overwrite)
+    dpi = min(style.dpi, int(_MAX_PIXELS_WIDE * MILLIMETRES_PER_INCH / style.width))
+    save_animation(scenes(), replace(style, dpi=dpi, caption=True), path, overwrite)

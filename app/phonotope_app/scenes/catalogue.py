@@ -3,12 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from phonotope.charts.chart_input import ChartInput, Choice, ViewState
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.charts.chart_input import ChartInput, Choice, Selection, ViewState
+from phonotope.charts.picking import inside
 from phonotope.charts.run_data import RunData
-from phonotope.charts.scene import Scene
+from phonotope.charts.scene import Filter, Scene
 from phonotope.plugin import Chart, registry
 
 _TABS_OF_A_RUN = ("Map", "Codebook", "Scores")
+_BLOCK_VALUES = 1 << 21
 _EMPTY = {
     "Map": "No map here. Choose a method that makes one, and press Train.",
     "Scores": "Train on labelled data to see a model's mistakes.",
@@ -23,15 +28,19 @@ class Drawn:
     title: str = ""
     offered: tuple[str, ...] = ()
     choices: list[Choice] = field(default_factory=list)
+    filters: tuple[Filter, ...] = ()
+    """Those by which the user has kept the chart to some of the rows."""
 
 
-def applicable(chart_input: ChartInput, tab: str) -> dict[str, Chart]:
+def applicable(chart_input: ChartInput, tab: str, name: str | None = None) -> dict[str, Chart]:
     """The tab's charts that can be drawn from this input, by title, highest priority first."""
     ranked = []
     for chart in registry.every(Chart):
         priority = chart.priority if chart.tab == tab else None
         if tab == "Live":
             priority = chart.live_priority
+        if name not in (None, chart.name):
+            continue
         if priority is None or not all(map(chart_input.has, chart.needs)):
             continue
         if chart.applies is None or chart.resolve(chart.applies)(chart_input):
@@ -51,17 +60,44 @@ def draw(
     chart_input = ChartInput(run, view_state, chart_options)
     offered = applicable(chart_input, tab)
     if not offered:
-        return Drawn(Scene(message=_EMPTY.get(tab, run.problem)))
+        unscored = tab == "Scores" and run.problem and run.context.spec.paths
+        return Drawn(Scene(message=run.problem if unscored else _EMPTY.get(tab, run.problem)))
     title = title if title in offered else next(iter(offered))
     scene = offered[title].load()(chart_input)
-    return Drawn(scene, title, tuple(offered), chart_input.choices)
+    filters = chart_input.filters or ()
+    for name, value in filters:
+        scene.caption += f" Only {run.noun}s whose {name} is {value} are counted."
+    return Drawn(scene, title, tuple(offered), chart_input.choices, filters)
 
 
-def by_name(run: RunData, view_state: ViewState) -> dict[str, tuple[str, str]]:
-    """The tab and title of each chart that applies, under the name that `figure` takes."""
+def lassoed(
+    run: RunData,
+    view_state: ViewState,
+    tab: str,
+    title: str,
+    chart_options: Mapping[str, str | int],
+    outline: Floats,
+) -> Selection:
+    """All rows of a scatter plot inside an (n, 2) outline, including those that are not drawn."""
+    chart_input = ChartInput(run, view_state, chart_options)
+    applicable(chart_input, tab)[title].load()(chart_input)
+    assert chart_input.locate is not None and run.data is not None
+    rows = chart_input.subset.rows
+    blocks = np.array_split(rows, 1 + len(rows) * run.data.X.shape[1] // _BLOCK_VALUES)
+    kept = [block[inside(chart_input.locate(block), outline)] for block in blocks]
+    return Selection.of_rows(np.concatenate(kept))
+
+
+def by_name(
+    run: RunData, view_state: ViewState, name: str | None = None
+) -> dict[str, tuple[str, str]]:
+    """The tab and title of each chart that applies, under the name that `figure` takes.
+
+    With a `name` only that chart is tried, which saves scoring data that it does not need.
+    """
     chart_input = ChartInput(run, view_state)
     return {
         chart.name: (tab, title)
         for tab in _TABS_OF_A_RUN
-        for title, chart in applicable(chart_input, tab).items()
+        for title, chart in applicable(chart_input, tab, name).items()
     }

@@ -1,94 +1,149 @@
 """What the selection stands for: its rows, their sound, its spectrum and its classes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints
+from phonotope.arrays import Floats, Ints, spread_rows
 from phonotope.charts import palette
 from phonotope.charts.chart_input import ChartInput, ViewState
+from phonotope.charts.labels import number_text
 from phonotope.charts.plots import bar_chart, line_plot
 from phonotope.charts.run_data import RunData
 from phonotope.charts.scene import Scene
+from phonotope.data import excerpts
 from phonotope.data.corpus import Recording, Tier
-from phonotope.data.excerpts import Excerpt, examples, rows_of, spans_of
+from phonotope.data.excerpts import Excerpt
 from phonotope.data.extraction import recording_frames
+from phonotope.data.keys import selection_of
+from phonotope.errors import InputError
 from phonotope.model import stages
+from phonotope.results import counted, first_names
 from phonotope_app.scenes.speech import Reading, reading_of
 
-_CLASSES_SHOWN, _NAMES_SHOWN, _UNITS_SHOWN = 8, 12, 5
+_MAX_CLASSES, _MAX_NAMES, _MAX_CURVES, _MAX_LISTED_FEATURES = 8, 12, 5, 8
+_ROWS_AVERAGED = 2000
 
 
 @dataclass(frozen=True)
 class Inspection:
+    title: str = ""
+    """What is selected, such as "Unit 135"."""
     text: str = ""
-    shape: Scene | None = None
-    shares: Scene | None = None
-    excerpts: list[Excerpt] = field(default_factory=list)
+    spectrum: Scene | None = None
+    """Or the feature values, where they give no spectrum."""
+    classes: Scene | None = None
+    audible: bool = False
 
 
-def _chosen_rows(chart: ChartInput) -> Ints:
-    """Those of the selection; for a single unit, the nearest first."""
-    run, selection = chart.run, chart.view_state.selection
-    if selection.confusions and run.data is not None and run.context.model is not None:
-        found = run.answers
-        if found.labels is not None:
-            cells = (found.truth * len(run.classes) + found.labels)[run.scored]
-            return run.rows[run.scored[np.isin(cells, selection.confusions)]]
-    if not selection.units or (winners := chart.winners) is None:
+def selected_rows(run: RunData, view_state: ViewState) -> Ints:
+    """The dataset's rows behind the selection: sorted, or for a single unit, the nearest first."""
+    selection, snapshot = view_state.selection, view_state.snapshot
+
+    def find() -> Ints:
+        if selection.confusions and run.context.model is not None:
+            rows, cells = run.confusions
+            return rows[np.isin(cells, selection.confusions)]
+        chart = ChartInput(run, view_state, filters=selection.filters)
+        if not selection.units or (winners := chart.winners) is None:
+            return selection.rows
+        winners = winners.take(np.isin(winners.units, selection.units))
+        if len(selection.units) == 1 and winners.distances is not None:
+            return winners.rows[np.argsort(winners.distances, kind="stable")]
+        return winners.rows
+
+    if run.data is None:
         return np.empty(0, int)
-    places = np.flatnonzero(np.isin(winners.units, selection.units))
-    if len(selection.units) == 1 and winners.distances is not None:
-        places = places[np.argsort(winners.distances[places])]
-    return winners.rows[places]
+    key = selection, view_state.final, snapshot.step, snapshot.phase
+    return run.latest("selected rows", key, find)
+
+
+def examples(run: RunData, view_state: ViewState) -> list[Excerpt]:
+    """A few stretches of sound that stand for the selection."""
+    return [] if run.data is None else excerpts.examples(run.data, selected_rows(run, view_state))
+
+
+def selection_title(run: RunData, view_state: ViewState) -> str:
+    selection, texts = view_state.selection, palette.class_style(run.classes).texts
+    title = "Selected points"
+    if len(selection.confusions) == 1:
+        truth, answer = divmod(selection.confusions[0], len(run.classes))
+        outcome = "recognised" if truth == answer else f"taken for {texts[answer]}"
+        title = f"{texts[truth]} {outcome}"
+    elif selection.confusions:
+        title = f"{len(selection.confusions):,} cells"
+    elif selection.units:
+        units = selection.units
+        title = f"Unit {units[0]}" if len(units) == 1 else f"{len(units):,} units"
+    return ", ".join([title, *(f"{name} {value}" for name, value in selection.filters)])
 
 
 def inspect(run: RunData, view_state: ViewState) -> Inspection:
-    chart, data, style = (
-        ChartInput(run, view_state),
-        run.data,
-        palette.class_style(run.classes),
-    )
-    rows, selection, size = _chosen_rows(chart), view_state.selection, len(run.classes)
-    units = chart.selected if view_state.snapshot.prototypes is not None else np.empty(0, int)
-    text = f"Unit {units[0]}" if len(units) == 1 else f"{len(units):,} units"
-    if selection.confusions:
-        truth, said = divmod(selection.confusions[0], size)
-        one = f"{style.texts[truth]} taken for {style.texts[said]}"
-        text = one if len(selection.confusions) == 1 else f"{len(selection.confusions)} cells"
-    if data is None:
-        return Inspection(f"{text}. {run.problem}", _shape(chart, units))
-    text += f": {len(rows):,} rows" + f" of {chart.counted}" * (
-        len(units) > 0 and not view_state.final
-    )
-    if data.names is not None:
-        text += "\n" + ", ".join(data.names.take(rows[:_NAMES_SHOWN]).present())
-    counts = np.bincount(run.truth(rows) + 1, minlength=size + 1)[1:]
-    top = np.argsort(-counts, kind="stable")[: min(_CLASSES_SHOWN, np.count_nonzero(counts))]
-    shares = 100 * counts[top] / max(1, counts.sum())
-    bars = bar_chart([style.texts[at] for at in top], shares, style.colours[top], "%")
-    shown = bars if len(top) and len(units) else None
-    return Inspection(text, _shape(chart, units), shown, examples(data, rows))
+    chart = ChartInput(run, view_state, filters=view_state.selection.filters)
+    data, rows = run.data, selected_rows(run, view_state)
+    units = chart.selected if chart.has("prototypes") else np.empty(0, int)
+    lines = [run.problem] if data is None else [counted(len(rows), run.noun)]
+    if data is not None and len(units) and not view_state.final:
+        lines[0] += f" of {chart.counted}"
+    if data is not None and data.names is not None:
+        names = dict.fromkeys(data.names.take(rows[: 10 * _MAX_NAMES]).texts().tolist())
+        lines.append(first_names([name for name in names if name], _MAX_NAMES))
+    values = _feature_values(chart, units, rows)
+    spectrum = None if values is None else _spectrum(run, values)
+    if values is not None and spectrum is None:
+        means = zip(run.feature_names, np.mean(values, axis=0).tolist(), strict=False)
+        lines.append(",  ".join(f"{name} {number_text(value)}" for name, value in means))
+    classes = None if view_state.selection.confusions else _class_bars(run, rows)
+    audible = data is not None and data.corpus is not None and len(rows) > 0
+    text = "\n".join(filter(None, lines))
+    return Inspection(selection_title(run, view_state), text, spectrum, classes, audible)
 
 
-def _shape(chart: ChartInput, units: Ints) -> Scene | None:
-    """The prototypes as spectra, or else as their values; many as their mean."""
-    if not len(units):
-        return None
-    run, model = chart.run, chart.run.context.model
-    rows: Floats = stages.undo(run.context.preprocessing, chart.prototypes[units])
-    rows = rows if len(rows) <= _UNITS_SHOWN else rows.mean(axis=0, keepdims=True)
-    features = model.features if model else run.data.features if run.data else None
-    spectra = [features.build().spectrum(row) for row in rows] if features else [None]
-    if spectra[0] is not None:
-        scene = line_plot({str(at): s for at, s in enumerate(spectra) if s}, "Hz", "dB")
-    elif len(run.feature_names) == rows.shape[1] <= _CLASSES_SHOWN:
-        colours = palette.same(palette.SERIES[0], rows.shape[1])
-        scene = bar_chart(run.feature_names, rows.mean(axis=0), colours, "")
+def _feature_values(chart: ChartInput, units: Ints, rows: Ints) -> Floats | None:
+    """(n, features): the selected prototypes or rows, or if they are many, their mean."""
+    if len(units):
+        values = stages.undo(chart.run.context.preprocessing, chart.prototypes[units])
+    elif len(rows) and chart.run.data is not None:
+        values = np.asarray(chart.run.data.X[rows[spread_rows(len(rows), _ROWS_AVERAGED)]])
     else:
-        columns = np.arange(1, rows.shape[1] + 1)
-        scene = line_plot({str(at): (columns, row) for at, row in enumerate(rows)}, "feature", "")
+        return None
+    if len(values) > _MAX_CURVES:
+        return np.asarray(np.ma.masked_invalid(values).mean(axis=0).filled(np.nan))[None]
+    return values
+
+
+def _spectrum(run: RunData, values: Floats) -> Scene | None:
+    """None where the features are few enough to be listed."""
+    model = run.context.model
+    features = model.features if model else run.data.features if run.data else None
+    spectra = []
+    # Pooled or normalised features no longer describe a spectrum.
+    if features and run.normalisation == "none":
+        front_end = features.build()
+        if len(front_end.names) == values.shape[1]:
+            spectra = [found for row in values if (found := front_end.spectrum(row)) is not None]
+    if spectra:
+        scene = line_plot(dict(zip("abcde", spectra, strict=False)), "frequency (Hz)", "level (dB)")
+    elif values.shape[1] > _MAX_LISTED_FEATURES:
+        columns = np.arange(1, values.shape[1] + 1)
+        series = {str(index): (columns, row) for index, row in enumerate(values)}
+        scene = line_plot(series, "feature", "value")
+    else:
+        return None
     scene.legend = []
+    return scene
+
+
+def _class_bars(run: RunData, rows: Ints) -> Scene | None:
+    style = palette.class_style(run.classes)
+    counts = np.bincount(run.truth(rows) + 1, minlength=len(run.classes) + 1)[1:]
+    top = np.argsort(-counts, kind="stable")[: min(_MAX_CLASSES, np.count_nonzero(counts))]
+    if not len(top):
+        return None
+    names, percentages = [style.texts[label] for label in top], 100 * counts[top] / counts.sum()
+    scene = bar_chart(names, percentages, style.colours[top], f"% of the {run.noun}s")
+    scene.bounds = (-0.6, 0, max(len(top), 4) - 0.4, scene.bounds[3])  # No bar fills the plot.
     return scene
 
 
@@ -97,8 +152,14 @@ def read(run: RunData, recording: Recording) -> Reading | None:
     model = run.context.model
     if model is None or model.features is None or model.features.missing_weights():
         return None
+    settings = model.row_settings
+    if (settings.per, settings.normalise) != ("frame", "none"):
+        try:
+            return reading_of(model.analyse(recording.path))
+        except InputError:  # Such as a recording without the tier whose intervals are the rows.
+            return None
     data = run.data if model.answer != "verdict" else None
-    if data is not None and (own := rows_of(data, recording)):
+    if data is not None and (own := excerpts.rows_of(data, recording)):
         frames = np.asarray(data.X[own.start : own.stop])
     else:
         frames = recording_frames(recording.path, model.features.build())
@@ -109,15 +170,14 @@ def read(run: RunData, recording: Recording) -> Reading | None:
 
 def marks(run: RunData, view_state: ViewState, recording: Recording) -> Tier | None:
     """Where in a recording the selection's rows lie."""
-    rows = _chosen_rows(ChartInput(run, view_state))
-    if run.data is None or not len(rows) or not (own := rows_of(run.data, recording)):
+    rows = selected_rows(run, view_state)
+    if run.data is None or not len(rows) or not (own := excerpts.rows_of(run.data, recording)):
         return None
-    return spans_of(run.data, rows, own)
+    return excerpts.spans_of(run.data, rows, own)
 
 
-def selected_spans(run: RunData, view_state: ViewState) -> tuple[tuple[int, int], ...]:
-    """The selection's rows, as a run's filter."""
-    rows = np.sort(_chosen_rows(ChartInput(run, view_state)))
-    firsts = np.flatnonzero(np.diff(rows, prepend=-2) > 1)
-    lasts = rows[np.append(firsts[1:], len(rows)) - 1] if len(rows) else rows
-    return tuple(zip(rows[firsts].tolist(), (lasts + 1).tolist(), strict=True))
+def selected_fields(run: RunData, view_state: ViewState) -> dict[str, Any]:
+    """The fields of a RunSpec that keep a new run to the selection, under any front end."""
+    if run.data is None:
+        raise InputError(run.problem)
+    return selection_of(run.data, selected_rows(run, view_state))

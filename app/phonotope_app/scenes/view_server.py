@@ -1,39 +1,49 @@
-"""The worker that holds the data and works out every view, so that the window never waits."""
+"""The service that holds the data and works out every view, so that the window never waits."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
+from phonotope.arrays import Ints
+from phonotope.charts import palette
 from phonotope.charts.run_data import RunContext, RunData
 from phonotope.data.dataset import Dataset
 from phonotope.jobs.control import Control
 
-_MAX_SOURCES = 5
-_sources: dict[str, RunData] = {}
-_opened: dict[str, Dataset] = {}
-_last: list[RunContext] = []
+_MAX_RUNS = 5
+
+
+class ViewServer:
+    """Keeps one dataset open, with what has been worked out for the last few runs on it."""
+
+    def __init__(self) -> None:
+        self._runs: dict[str, RunData] = {}
+        """By the key of their context, the most recently used last."""
+        self._opened: dict[str, tuple[Dataset, Ints]] = {}
+
+    def run_data(self, context: RunContext | None, control: Control) -> RunData:
+        """With no context, that of the last call."""
+        if context is None:
+            return next(reversed(self._runs.values()))
+        run = self._runs.pop(context.key, None) or RunData(context, control.report, self._opened)
+        others = [item for item in self._runs.items() if not item[1].holds_other_data]
+        self._runs = dict(others[1 - _MAX_RUNS :]) | {context.key: run}
+        return run
+
+    def clear(self) -> None:
+        self._runs.clear()
+        self._opened.clear()
 
 
 def serve(
     control: Control, context: RunContext | None, work: Callable[..., Any], *arguments: Any
 ) -> Any:
-    """`work(source, *arguments)`. With no context, that of the last call."""
-    _last[:] = [context or _last[0]]
-    source = _sources.pop(_last[0].key, None) or RunData(_last[0], control.report, _opened)
-    _sources[source.context.key] = source
-    for key, other in list(_sources.items()):
-        # A source would keep its data in memory after another's was opened.
-        held = vars(other).get("data")
-        stale = held is not None and all(held is not data for data in _opened.values())
-        if other is not source and (stale or len(_sources) > _MAX_SOURCES):
-            del _sources[key]
-    return work(source, *arguments)
+    """The job that returns `work(run_data, *arguments)`."""
+    return work(control.service(ViewServer).run_data(context, control), *arguments)
 
 
 def forget(control: Control) -> None:
-    """Files may have changed. Also loads what the first view would wait for."""
-    import phonotope.kernels.search  # noqa: F401
-    from phonotope.charts import palette
-
+    """The job for when files may have changed. It also loads what the first view would wait for."""
+    control.service(ViewServer).clear()
+    import_module("phonotope.kernels.search")
     palette.ramp("viridis")
-    _sources.clear()
-    _opened.clear()

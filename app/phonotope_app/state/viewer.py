@@ -1,4 +1,4 @@
-"""Asks the reserved worker for views. Of the requests on one topic, only the latest counts."""
+"""Asks the view server for views. Of the requests on one topic, only the latest counts."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,22 +8,29 @@ from phonotope.charts.run_data import RunContext
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
 from phonotope_app.scenes import view_server
-from phonotope_app.state.events import Message, Messages
+from phonotope_app.state import tasks
+from phonotope_app.state.messages import Message, Messages
+
+_NO_RUN = ""
 
 
 @dataclass(frozen=True)
 class _Request:
-    context: RunContext
+    context: RunContext | None
     call: tuple[Any, ...]
     then: Callable[[Any], object]
+    urgent: bool
 
 
 class Viewer:
     def __init__(self, messages: Messages, wake: Callable[[], None]) -> None:
-        self.worker, self._messages = Worker(wake=wake), messages
+        self.worker, self._messages, self._wake = Worker(wake=wake), messages, wake
         self._waiting: dict[str, _Request] = {}
-        self._latest: dict[str, str] = {}
-        self._sent = ""
+        self._wanted: dict[str, str] = {}
+        """For each topic, the key of the context that it asked about last."""
+        self._sent: str | None = None
+        """The key of the context that the server has, which need not be sent again."""
+        self._serving = _NO_RUN
         self._stale = False
 
     @property
@@ -31,19 +38,32 @@ class Viewer:
         return self.worker.job is None and not self._waiting
 
     def ask(
-        self, topic: str, context: RunContext, then: Callable[[Any], object], *call: Any
+        self,
+        topic: str,
+        context: RunContext | None,
+        then: Callable[[Any], object],
+        *call: Any,
+        urgent: bool = False,
     ) -> None:
-        """`then` gets `function(source, *arguments)`, unless the topic has left that run."""
-        self._waiting[topic], self._latest[topic] = _Request(context, call, then), context.key
+        """`then` gets `function(run_data, *arguments)`, unless the topic has left that run.
+
+        `call` is the function and its arguments. With no context it gets only the arguments. An
+        `urgent` request goes ahead of all that are waiting.
+        """
+        self._waiting[topic] = _Request(context, call, then, urgent)
+        self._wanted[topic] = context.key if context else _NO_RUN
         job = self.worker.job
-        if job is not None and job.title and self._sent not in self._latest.values():
+        if job is None:
+            self._wake()
+        elif self._serving != _NO_RUN and self._serving not in self._wanted.values():
             job.command = replace(job.command, stop=True)
 
     def drop(self, topic: str) -> None:
         self._waiting.pop(topic, None)
-        self._latest.pop(topic, None)
+        self._wanted.pop(topic, None)
 
     def forget(self) -> None:
+        """Have the server read the data again."""
         self._stale = True
 
     def poll(self, *, ask: bool = False) -> None:
@@ -51,28 +71,28 @@ class Viewer:
         if self.worker.job is not None:
             return
         if self._stale:
-            self._stale, self._sent = False, ""
+            self._stale, self._sent, self._serving = False, None, _NO_RUN
             self.worker.begin(Job("", view_server.forget))
         elif self._waiting:
-            topic = next(iter(self._waiting))
+            topic = max(self._waiting, key=lambda each: self._waiting[each].urgent)
             self._begin(topic, self._waiting.pop(topic))
 
     def _begin(self, topic: str, request: _Request) -> None:
-        key = request.context.key
-        self._sent = self._sent if self.worker.alive else ""
-        job = Job(
-            "A view",
-            view_server.serve,
-            None if key == self._sent else request.context,
-            *request.call,
-        )
-        self._sent = key
+        if not self.worker.alive:
+            self._sent = None
+        if (context := request.context) is None:
+            key, job = _NO_RUN, Job("Drawing", tasks.plain, *request.call)
+        else:
+            key, new = context.key, None if context.key == self._sent else context
+            self._sent, job = key, Job("Preparing the view", view_server.serve, new, *request.call)
+        self._serving = key
 
         def ended() -> None:
+            if job.state != "done":
+                self._sent = None
             if job.state == "failed":
-                self._sent = ""
                 self._messages.put("view", Message(job.error, error=True, report=job.trace))
-            elif job.state == "done" and self._latest.get(topic) == key:
+            elif job.state == "done" and self._wanted.get(topic) == key:
                 request.then(job.result)
 
         job.on_end = ended

@@ -4,46 +4,55 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QPolygonF, QShowEvent
-from PySide6.QtWidgets import QComboBox, QSlider, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QApplication, QWidget
 
 from phonotope.arrays import Floats, Ints
 from phonotope.charts import palette
-from phonotope.charts.chart_input import Choice, Selection, ViewState
+from phonotope.charts.chart_input import Selection, ViewState
+from phonotope.charts.picking import Hit, inside
 from phonotope.charts.run_data import RunContext
-from phonotope.charts.scene import INK, Dots, Layer, Lines, Scene
+from phonotope.charts.scene import INK, Dots, Layer, Lines, Scene, Targets
 from phonotope_app.scenes import catalogue
 from phonotope_app.scenes.catalogue import Drawn
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import clear, column, combo, given, label, offer, row
+from phonotope_app.widgets.basic import column
+from phonotope_app.widgets.chart_options import ChartOptions
 from phonotope_app.widgets.plot import Plot
+
+_DRAG_PIXELS = 11
+_ADDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 
 
 class ChartView(QWidget):
+    """`options` holds its controls. They stand above the plot, unless they are put elsewhere."""
+
     def __init__(self, workspace: Workspace, tab: str) -> None:
         super().__init__()
         self.workspace, self.tab = workspace, tab
         self.title, self.chart_options = "", dict[str, Any]()
-        self.drawn = Drawn(Scene())
-        self.charts, self.plot = combo("Chart", self._chart_chosen), Plot()
-        self.charts.setMinimumContentsLength(16)
-        self.controls: dict[str, QComboBox | QSlider] = {}
-        self._choices, self._shown_for = row(), ""
-        column(row(self.charts, self._choices, None), self.plot, into=self).setStretch(1, 1)
+        """What the user chose. `drawn` has what could be shown."""
+        self.drawn, self._shown_for = Drawn(Scene()), ""
+        self.options, self.plot = ChartOptions(self._chart_chosen, self._option_set), Plot()
+        self.charts, self.controls = self.options.charts, self.options.controls
+        layout = column(self.options, self.plot, into=self)
+        layout.setStretch(1, 1)
+        layout.setContentsMargins(0, 0, 0, 0)
         self.plot.canvas.stroked = self._stroked
         self._subscribe()
 
     def _subscribe(self) -> None:
-        runs = self.workspace.runs
-        for event in (runs.timeline.moved, runs.focused, runs.chosen, self.workspace.data.changed):
-            event.connect(self.refresh)
+        runs, data = self.workspace.runs, self.workspace.data
+        for signal in (runs.timeline.moved, runs.selection_changed, runs.chosen, data.changed):
+            signal.connect(self.refresh)
 
     @property
     def scene(self) -> Scene:
         return self.plot.scene
 
     def subject(self) -> tuple[RunContext | None, ViewState]:
+        """The run and the moment that are drawn."""
         return self.workspace.context(), self.workspace.runs.view_state
 
     def refresh(self) -> None:
@@ -52,7 +61,7 @@ class ChartView(QWidget):
         context, view_state = self.subject()
         if context is None:
             self.workspace.viewer.drop(self.tab)
-            self._show("", Drawn(Scene(message=self._waiting())))
+            self._show("", Drawn(Scene(message=self._waiting_message())))
         else:
             call = catalogue.draw, view_state, self.tab, self.title, dict(self.chart_options)
             self.workspace.viewer.ask(self.tab, context, partial(self._show, context.key), *call)
@@ -60,94 +69,104 @@ class ChartView(QWidget):
     def show_trail(self, units: Ints | None) -> None:
         """The winners of the last frames, oldest first."""
         targets, layers = self.scene.targets, list[Layer]()
-        if units is not None and len(units) and targets and units.max() < len(targets.points):
-            layers = trail(targets.points[units]) if targets.kind == "units" else []
+        mapped = targets is not None and targets.kind == "units" and not targets.panels
+        if mapped and targets and units is not None:
+            known = units[(units >= 0) & (units < len(targets.points))]
+            layers = trail(targets.points[known]) if len(known) else []
         self.plot.canvas.show_overlay(layers)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
 
-    def _waiting(self) -> str:
+    def _waiting_message(self) -> str:
         run = self.workspace.runs.current
         if run is not None:
             return run.error or run.missing_plugin() or "Preparing the data…"
-        return "Choose a method on the right, and press Train."
+        return "Choose a method, and press Train."
 
     def _chart_chosen(self) -> None:
         self.title = self.charts.currentText()
         self.refresh()
 
+    def _option_set(self, name: str, value: str | int) -> None:
+        self.chart_options[name] = value
+        self.refresh()
+
     def _show(self, key: str, drawn: Drawn) -> None:
-        scene, old, self.drawn = drawn.scene, self.drawn, drawn
-        what = repr((key.partition(" ")[0], drawn.title, scene.x_label, scene.y_label, scene.equal))
+        scene, self.drawn = drawn.scene, drawn
+        panels = len(scene.targets.panels) if scene.targets else 0
+        what = repr((key.partition(" ")[0], drawn.title, scene.x_label, scene.y_label, panels))
         self.plot.show_scene(scene, fresh=what != self._shown_for)
+        self.plot.canvas.setAccessibleName(drawn.title or "Plot")
         self._shown_for = what
-        offer(self.charts, drawn.offered, drawn.title)
-        self.charts.setVisible(len(drawn.offered) > 1)
-        if [(c.name, c.options) for c in drawn.choices] != [
-            (c.name, c.options) for c in old.choices
-        ]:
-            clear(self._choices)
-            self.controls = {choice.name: self._control(choice) for choice in drawn.choices}
-
-    def _control(self, choice: Choice) -> QComboBox | QSlider:
-        def wish(value: Any) -> None:
-            self.chart_options[choice.name] = value
-            self.refresh()
-
-        name = label(f" {choice.name}")
-        control: QComboBox | QSlider
-        if isinstance(choice.options, range):
-            control = given(
-                QSlider(Qt.Orientation.Horizontal), accessibleName=choice.name, minimumWidth=200
-            )
-            control.setRange(choice.options[0], choice.options[-1])
-            control.setValue(int(choice.value))
-            control.valueChanged.connect(wish)
-            control.valueChanged.connect(lambda value: name.setText(f" {choice.name}: {value}"))
-            name.setText(f" {choice.name}: {choice.value}")
-            name.setMinimumWidth(name.sizeHint().width() + 2 * name.fontMetrics().height())
-        else:
-            control = box = combo(choice.name, lambda: wish(box.currentText()))
-            offer(box, choice.options, str(choice.value))
-        self._choices.addWidget(name)
-        self._choices.addWidget(control)
-        return control
+        self.options.show_choices(drawn.offered, drawn.title, drawn.choices)
 
     def _stroked(self, points: Floats, ended: bool) -> None:
-        """A click selects; a stroke from a prototype drags it; any other stroke is a lasso."""
-        canvas, targets, runs = self.plot.canvas, self.scene.targets, self.workspace.runs
-        if targets is None:
+        """A click selects, a stroke from a prototype drags it, and any other stroke is a lasso."""
+        canvas, scene = self.plot.canvas, self.scene
+        if not (scene.row_targets or (scene.targets and scene.targets.kind)):
+            canvas.drag_view(points, ended)
             return
-        start = canvas.target_at(points[0])
-        dragging = len(points) > 1 and start is not None and targets.moves is not None
+        hit = canvas.hit_at(points[0])
+        dragged = hit if len(points) > 1 and self._is_draggable(hit, points[0]) else None
         if not ended:
             lasso = Lines(np.vstack([points, points[:1]])[None], palette.MARK, 1.5)
-            canvas.show_overlay(trail(points[[0, -1]]) if dragging else [lasso])
+            canvas.show_overlay(trail(points[[0, -1]]) if dragged else [lasso])
             return
         canvas.show_overlay([])
-        if dragging and (prototypes := runs.timeline.snapshot.prototypes) is not None:
-            if len(prototypes) == len(targets.points):
-                moved = prototypes.copy()
-                moved[start] += (points[-1] - points[0]) @ targets.moves
-                runs.train_from(moved, paused=True)
-            return
-        chosen = () if start is None else (start,)
-        if len(points) > 1:
-            outline, rule = (
-                QPolygonF([QPointF(*p) for p in points.tolist()]),
-                Qt.FillRule.WindingFill,
-            )
-            places = enumerate(targets.points.tolist())
-            chosen = tuple(
-                at for at, (x, y) in places if outline.containsPoint(QPointF(x, y), rule)
-            )  # type: ignore[assignment]
-        runs.select(Selection(**{targets.kind: chosen}))
+        adding = bool(QApplication.keyboardModifiers() & _ADDING)
+        if dragged is not None:
+            self._move_prototype(dragged, points[-1] - points[0])
+        elif len(points) == 1:
+            self._select(adding, self._picked(hit.targets, [hit.number]) if hit else Selection())
+        elif scene.row_targets is not None and len(scene.row_targets.points):
+            context, view_state = self.subject()
+            chart = self.tab, self.drawn.title, dict(self.chart_options)
+            call = catalogue.lassoed, view_state, *chart, points
+            take = partial(self._select, adding)
+            self.workspace.viewer.ask("lasso", context, take, *call, urgent=True)
+        elif scene.targets is not None:
+            numbers = np.flatnonzero(inside(scene.targets.points, points)).tolist()
+            self._select(adding, self._picked(scene.targets, numbers))
+
+    def _is_draggable(self, hit: Hit | None, point: Floats) -> bool:
+        if hit is None or hit.targets.moves is None:
+            return False
+        return bool(np.hypot(*(hit.point - point) / self.plot.canvas.pixel_size()) <= _DRAG_PIXELS)
+
+    def _move_prototype(self, hit: Hit, shift: Floats) -> None:
+        runs = self.workspace.runs
+        prototypes = runs.timeline.snapshot.prototypes
+        if prototypes is not None and len(prototypes) == len(hit.targets.points):
+            moved = prototypes.copy()
+            moved[hit.number] += shift @ hit.targets.moves
+            runs.train_from(moved, paused=True)
+
+    def _picked(self, targets: Targets, numbers: list[int]) -> Selection:
+        """The selection of these of the targets' points."""
+        indices = np.array(numbers, int)
+        ids = np.unique(indices if targets.ids is None else targets.ids[indices])
+        if not len(ids) or targets.kind is None:
+            return Selection()
+        if targets.kind == "rows":
+            return Selection.of_rows(ids)
+        if targets.kind == "confusions":
+            return Selection(confusions=tuple(ids.tolist()))
+        filters = self.drawn.filters
+        panels = np.unique(indices * len(targets.panels) // len(targets.points))
+        if targets.panels and len(panels) == 1:
+            filters += (targets.panels[panels[0]],)
+        return Selection(units=tuple(ids.tolist()), filters=filters)
+
+    def _select(self, adding: bool, selection: Selection) -> None:
+        runs = self.workspace.runs
+        runs.select(runs.selection.toggled(selection) if adding else selection)
 
 
 def trail(points: Floats) -> list[Layer]:
+    """A path through (n, 2) points, with a dot on the last."""
     return [
         Lines(points[None], INK, 4),
         Lines(points[None], palette.MARK, 2),
-        Dots(points[-1:], palette.same(palette.MARK, 1), 14, ringed=True),
+        Dots(points[-1:], palette.MARK, 14, ringed=True),
     ]

@@ -1,25 +1,58 @@
 """Paints a scene's layers with QPainter, in pixels."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen, QPolygonF
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontInfo,
+    QFontMetricsF,
+    QImage,
+    QPainter,
+    QPainterPath,
+    QPalette,
+    QPen,
+    QPolygonF,
+    QTransform,
+)
 
 from phonotope.arrays import Array, Floats, Ints
 from phonotope.charts import palette
-from phonotope.charts.scene import INK, PAPER, Cells, Dots, Layer, Lines, Picture, Shapes, Texts
+from phonotope.charts.labels import LabelPlacer
+from phonotope.charts.scene import (
+    FAINT,
+    INK,
+    PAPER,
+    Cells,
+    Dots,
+    Layer,
+    Lines,
+    Picture,
+    Shapes,
+    Texts,
+)
 
-_MAX_POLYGONS = 500
+SMALLEST_TEXT = 9
+"""In pixels. A label that would have to be smaller is left out."""
+_MAX_POLYGONS = 150
 _MAX_SMOOTHED_POINTS = 1500
-_SMALLEST_TEXT = 7
+_USUAL_TEXT = 13
 _ANTIALIASED = QPainter.RenderHint.Antialiasing
 
+Theme = Mapping[str, QColor]
 
-def colour_of(name: str, theme: Mapping[str, QColor]) -> QColor:
+
+def theme_of(colours: QPalette) -> Theme:
+    ink, paper = colours.text().color(), colours.base().color()
+    return {INK: ink, PAPER: paper, FAINT: QColor(135, 135, 135)}
+
+
+def colour_of(name: str, theme: Theme) -> QColor:
     return theme[name] if name in theme else QColor(*palette.rgba([name])[0].tolist())
 
 
@@ -31,6 +64,7 @@ def _polygon(points: Floats) -> QPolygonF:
 
 
 def image_of(pixels: Array) -> QImage:
+    """From (rows, columns, 4) RGBA bytes."""
     rows, columns = pixels.shape[:2]
     held = np.ascontiguousarray(pixels)
     return QImage(held.data, columns, rows, 4 * columns, QImage.Format.Format_RGBA8888).copy()
@@ -58,37 +92,83 @@ def _cell_index(centres: bytes, corners: bytes, width: int, height: int) -> Ints
     return index.reshape(height, width)
 
 
-@lru_cache(maxsize=4096)
-def _written(text: str, family: str, size: int, ink: int, paper: int, ratio: float) -> QImage:
+def _font(family: str, size: int) -> QFont:
     font = QFont(family)
     font.setPixelSize(size)
-    room = QFontMetricsF(font).size(0, text)
-    extent = round((room.width() + 4) * ratio), round(room.height() * ratio)
-    image = QImage(*extent, QImage.Format.Format_ARGB32_Premultiplied)
+    return font
+
+
+@lru_cache(maxsize=16384)
+def _text_width(family: str, text: str) -> float:
+    """At font size 1."""
+    return QFontMetricsF(_font(family, 100)).horizontalAdvance(text) / 100
+
+
+@lru_cache(maxsize=4096)
+def _text_image(
+    text: str,
+    family: str,
+    size: int,
+    colour: tuple[int, ...],
+    halo: tuple[int, ...] | None,
+    ratio: float,
+) -> QImage:
+    """Copying an image is several times as fast as laying the text out again."""
+    font = _font(family, size)
+    metrics = QFontMetricsF(font)
+    extent = metrics.horizontalAdvance(text) + 6, metrics.height() + 4
+    image = QImage(
+        round(extent[0] * ratio),
+        round(extent[1] * ratio),
+        QImage.Format.Format_ARGB32_Premultiplied,
+    )
     image.setDevicePixelRatio(ratio)
-    image.fill(QColor.fromRgba(paper))
+    image.fill(0)
+    origin = QPointF(3, round(2 + metrics.ascent()))
     with QPainter(image) as painter:
+        if halo is not None:
+            (outline := QPainterPath()).addText(origin, font, text)
+            painter.setRenderHint(_ANTIALIASED)
+            painter.strokePath(outline, QPen(QColor(*halo), 3.5, j=Qt.PenJoinStyle.RoundJoin))
         painter.setFont(font)
-        painter.setPen(QColor.fromRgba(ink))
-        painter.drawText(QRectF(2, 0, room.width() + 2, room.height()), text)
+        painter.setPen(QColor(*colour))
+        painter.drawText(origin, text)
     return image
 
 
-class Brush:
-    """For one repaint. `zoom` enlarges text, lines and dots together."""
+@lru_cache(maxsize=1024)
+def _dot_image(colour: int, size: float, ring: int | None, hollow: bool, ratio: float) -> QImage:
+    """Colours are packed as by QColor.rgba."""
+    side = int(np.ceil((size + 3) * ratio))
+    image = QImage(side, side, QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(ratio)
+    image.fill(0)
+    with QPainter(image) as painter:
+        painter.setRenderHint(_ANTIALIASED)
+        if hollow:
+            painter.setPen(QPen(QColor.fromRgba(colour), 2))
+        else:
+            painter.setPen(Qt.PenStyle.NoPen if ring is None else QPen(QColor.fromRgba(ring), 1.2))
+            painter.setBrush(QColor.fromRgba(colour))
+        painter.drawEllipse(QPointF(side, side) / (2 * ratio), size / 2, size / 2)
+    return image
+
+
+class LayerPainter:
+    """Paints layers into `area` (pixels), for one repaint. `transform` maps data to pixels.
+
+    Lines and dots grow with the font, so that they can be seen in presenter mode.
+    """
 
     def __init__(
-        self, painter: QPainter, area: QRectF, theme: Mapping[str, QColor], font: QFont
+        self, painter: QPainter, transform: QTransform, area: QRectF, theme: Theme, font: QFont
     ) -> None:
-        turn = painter.transform()
-        self._scale, self._shift = (
-            np.array([turn.m11(), turn.m22()]),
-            np.array([turn.dx(), turn.dy()]),
-        )
-        self._painter, self._area, self._theme = painter, turn.mapRect(area), theme
-        self._family, self._text_size = font.family(), QFontMetricsF(font).height() * 0.9
-        self._zoom, self._ratio = max(1, self._text_size / 15), painter.device().devicePixelRatioF()
-        painter.resetTransform()
+        self._scale = np.array([transform.m11(), transform.m22()])
+        self._shift = np.array([transform.dx(), transform.dy()])
+        self._painter, self._area, self._theme = painter, area, theme
+        self._family, self._text_size = font.family(), QFontInfo(font).pixelSize()
+        self._zoom = max(1, self._text_size / _USUAL_TEXT)
+        self._ratio = painter.device().devicePixelRatioF()
 
     def paint(self, layer: Layer) -> None:
         self._painter.setRenderHint(_ANTIALIASED, True)
@@ -104,7 +184,7 @@ class Brush:
                 self._lines(layer)
             case Dots():
                 self._dots(layer)
-            case Texts():
+            case Texts() if len(layer.texts):
                 self._texts(layer)
 
     def _pixels(self, points: Floats) -> Floats:
@@ -122,18 +202,17 @@ class Brush:
             self._shapes(centres[shown, None] + corners, layer.colours[shown], seamless=True)
             return
         area = self._area.toRect()
-        places = (centres[shown] - (area.left(), area.top())) * self._ratio
-        key = (each.astype(np.float32).tobytes() for each in (places, corners * self._ratio))
+        offsets = (centres[shown] - (area.left(), area.top())) * self._ratio
+        key = (each.astype(np.float32).tobytes() for each in (offsets, corners * self._ratio))
         index = _cell_index(
             *key, round(area.width() * self._ratio), round(area.height() * self._ratio)
         )
-        opacity, paper = layer.colours[shown, 3:] / 255, np.array(self._theme[PAPER].getRgb())
-        blended = np.vstack([layer.colours[shown] * opacity + paper * (1 - opacity), paper])
-        table = np.ascontiguousarray(blended[:, [2, 1, 0, 3]], dtype=np.uint8)
-        table[:, 3] = 255
+        colours = layer.colours[shown]
+        table = np.zeros((len(shown) + 1, 4), np.uint8)  # The last is for pixels in no cell.
+        table[:-1, :3], table[:-1, 3] = colours[:, 2::-1] * (colours[:, 3:] / 255), colours[:, 3]
         pixels = table.view(np.uint32)[:, 0].take(index)
-        image = QImage(pixels.data, index.shape[1], len(index), QImage.Format.Format_RGB32)
-        self._painter.drawImage(area, image)
+        kind = QImage.Format.Format_ARGB32_Premultiplied
+        self._painter.drawImage(area, QImage(pixels.data, index.shape[1], len(index), kind))
 
     def _shapes(self, outlines: Floats, colours: Array, *, seamless: bool) -> None:
         painter = self._painter
@@ -146,20 +225,22 @@ class Brush:
 
     def _picture(self, layer: Picture) -> None:
         (left, bottom), (right, top) = self._pixels(np.reshape(layer.bounds, (2, 2))).tolist()
-        shrunk = right - left < layer.pixels.shape[1]
+        shrunk = abs(right - left) < layer.pixels.shape[1]
         self._painter.setRenderHint(
             QPainter.RenderHint.SmoothPixmapTransform, layer.smooth or shrunk
         )
         self._painter.setRenderHint(_ANTIALIASED, False)
-        area = QRectF(left, top, right - left, bottom - top)
-        self._painter.drawImage(area, image_of(layer.pixels[::-1]))
+        pixels = layer.pixels[:: -1 if bottom > top else 1, :: 1 if right > left else -1]
+        area = QRectF(left, top, right - left, bottom - top).normalized()
+        self._painter.drawImage(area, image_of(pixels))
 
     def _lines(self, layer: Lines) -> None:
         points, width = self._pixels(layer.points), layer.width * self._zoom
         many = points.size > 2 * _MAX_SMOOTHED_POINTS
         pen = QPen(colour_of(layer.colour, self._theme), 1 if many and width < 2 else width)
         pen.setCapStyle(Qt.PenCapStyle.SquareCap if many else Qt.PenCapStyle.RoundCap)
-        if layer.dashed and np.abs(points).max() < 2e4:
+        pen.setJoinStyle(Qt.PenJoinStyle.BevelJoin if many else Qt.PenJoinStyle.RoundJoin)
+        if layer.dashed and np.abs(points).max() < 2e4:  # Qt works out every dash, seen or not.
             pen.setStyle(Qt.PenStyle.DashLine)
         self._painter.setPen(pen)
         self._painter.setRenderHint(_ANTIALIASED, not many)
@@ -168,34 +249,33 @@ class Brush:
         self._painter.drawPath(pg.arrayToQPath(*points.reshape(-1, 2).T, connect=joined.ravel()))
 
     def _dots(self, layer: Dots) -> None:
-        points, size = self._pixels(layer.points), layer.size * self._zoom
+        points, size = self._pixels(layer.points), round(layer.size * self._zoom, 1)
         shown = self._in_sight(points, size)
-        points, keys = points[shown], layer.colours[shown].view(np.uint32)[:, 0]
-        cap = Qt.PenCapStyle.RoundCap if size > 4 or len(points) < 300 else Qt.PenCapStyle.SquareCap
-        self._painter.setRenderHint(_ANTIALIASED, cap == Qt.PenCapStyle.RoundCap)
+        if isinstance(layer.colours, str):
+            keys = np.full(len(shown), colour_of(layer.colours, self._theme).rgba())
+        else:
+            keys = np.ascontiguousarray(layer.colours[shown][:, [2, 1, 0, 3]]).view(np.uint32)[:, 0]
+        ring = self._theme[INK].rgba() if layer.ringed else None
+        images = {
+            key: _dot_image(key, size, ring, layer.hollow, self._ratio)
+            for key in np.unique(keys).tolist()
+        }
+        corners = np.rint(points[shown] - (size + 3) / 2).astype(int)
+        draw = self._painter.drawImage
+        for (x, y), key in zip(corners.tolist(), keys.tolist(), strict=True):
+            draw(x, y, images[key])
 
-        def draw(some: Floats, colour: QColor, width: float) -> None:
-            self._painter.setPen(QPen(colour, width, c=cap))
-            self._painter.drawPoints(_polygon(some))
-
-        if layer.ringed:
-            draw(points, self._theme[INK], size + 2.5)
-        for key in np.unique(keys):
-            draw(points[keys == key], QColor(*np.array([key]).view(np.uint8).tolist()), size)
+    @cached_property
+    def _placer(self) -> LabelPlacer:
+        ink, paper = (np.array(self._theme[name].getRgb(), np.uint8) for name in (INK, PAPER))
+        extent = self._area.width(), self._area.height()
+        sizes = SMALLEST_TEXT, self._text_size
+        return LabelPlacer(extent, partial(_text_width, self._family), sizes, ink, paper)
 
     def _texts(self, layer: Texts) -> None:
-        points = self._pixels(layer.points)
-        rooms = np.broadcast_to(np.inf if layer.room is None else layer.room, len(points))
-        rooms = rooms * abs(self._scale[0])
-        ink, paper = self._theme[INK].rgba(), 0
-        if layer.room is None and layer.colours is None:
-            paper = self._theme[PAPER].rgb() & 0xB0FFFFFF
-        largest = min(self._text_size, layer.height * abs(self._scale[1]))
-        for at in self._in_sight(points, 0)[:5000].tolist():
-            text = layer.texts[at][:80]
-            size = int(min(largest, rooms[at] / (0.56 * max(1.8, len(text)))))
-            if text and size >= _SMALLEST_TEXT:
-                ink = ink if layer.colours is None else QColor(*layer.colours[at].tolist()).rgba()
-                image = _written(text, self._family, size, ink, paper, self._ratio)
-                x, y = points[at] - np.array([image.width(), image.height()]) / (2 * self._ratio)
-                self._painter.drawImage(QPointF(round(x), round(y)), image)
+        left, top = self._area.left(), self._area.top()
+        points = self._pixels(layer.points) - (left, top)
+        for text, x, y, size, colour, halo in self._placer.place(layer, points, self._scale):
+            image = _text_image(text, self._family, int(size), colour, halo, self._ratio)
+            x, y = x - image.width() / (2 * self._ratio), y - image.height() / (2 * self._ratio)
+            self._painter.drawImage(round(left + x), round(top + y), image)

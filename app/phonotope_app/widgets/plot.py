@@ -1,61 +1,39 @@
 """A canvas with its legend, colour bar and caption."""
 
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QPalette, QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QWidget
 
 from phonotope.charts.scene import Scene
-from phonotope_app.widgets.basic import column, label
-from phonotope_app.widgets.canvas import Canvas, theme_of
-from phonotope_app.widgets.painting import colour_of, image_of
+from phonotope_app.widgets.basic import boxed, column, label, row
+from phonotope_app.widgets.canvas import Canvas
+from phonotope_app.widgets.legend import Legend
 
-
-class _Key(QWidget):
-    """One line of swatches, then the colour bar."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.scene = Scene()
-
-    def sizeHint(self) -> QSize:
-        return QSize(0, self.fontMetrics().height())
-
-    def minimumSizeHint(self) -> QSize:
-        return self.sizeHint()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        metrics, theme, x = self.fontMetrics(), theme_of(self.palette()), 2.0
-        size = metrics.height()
-
-        def write(text: str) -> None:
-            nonlocal x
-            painter.drawText(QRectF(x, 0, self.width(), size), Qt.AlignmentFlag.AlignLeft, text)
-            x += metrics.horizontalAdvance(text) + size / 2
-
-        with QPainter(self) as painter:
-            for name, colour in self.scene.legend:
-                painter.fillRect(
-                    QRectF(x, size * 0.2, size * 0.6, size * 0.6), colour_of(colour, theme)
-                )
-                x += size * 0.8
-                write(name)
-            if scale := self.scene.scale:
-                write(f"{scale.label}  {scale.low:.3g}")
-                painter.drawImage(
-                    QRectF(x, size * 0.2, 7 * size, size * 0.6), image_of(scale.colours[None])
-                )
-                x += 7.5 * size
-                write(f"{scale.high:.3g}")
+_SIDE_LINES = 13, 16, 20
+"""The side column's width in line heights: alone, with added widgets, and at most."""
+_MIN_WIDE_LINES = 30
+"""A narrower plot has its legend underneath."""
 
 
 class Plot(QWidget):
-    def __init__(self, *, zooms: bool = True) -> None:
+    """The picture takes the whole height, and the rest stands in a column beside it.
+
+    In a `compact` or narrow plot, that column lies under the picture.
+    """
+
+    def __init__(self, *, zooms: bool = True, compact: bool = False) -> None:
         super().__init__()
-        self.canvas, self._key, self.caption = Canvas(zooms=zooms), _Key(), label(wrap=True)
-        layout = column(self.canvas, self._key, self.caption, into=self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(2)
-        layout.setStretch(0, 1)
+        self._compact = compact
+        self.canvas, self.legend, self.caption = Canvas(zooms=zooms), Legend(), label(wrap=True)
+        self.side = column(self.legend, self.caption, None)
+        self.side.setStretch(2, 0)  # It gives way to anything that is added with a stretch.
+        self._side = boxed(self.side)
+        self._layout = row(self.canvas, self._side, into=self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(0)
+        self._layout.setStretch(0, 1)
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setAutoFillBackground(True)
+        self._arranged: object = None
         self.show_scene(Scene())
 
     @property
@@ -64,8 +42,39 @@ class Plot(QWidget):
 
     def show_scene(self, scene: Scene, *, fresh: bool = False) -> None:
         self.canvas.show_scene(scene, fresh=fresh)
-        self._key.scene = scene
-        self._key.setVisible(bool(scene.legend or scene.scale))
-        self._key.update()
+        self.legend.show_scene(scene)
         self.caption.setText(scene.caption)
         self.caption.setVisible(bool(scene.caption))
+        self._arrange()
+
+    def add_beside(self, widget: QWidget) -> None:
+        """Give the rest of the column to a widget, such as a run's curves."""
+        self.side.insertWidget(self.side.count() - 1, widget, 1)
+        self._arrange()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        scene, line = self.scene, self.fontMetrics().height()
+        beside = not self._compact and self.width() >= _MIN_WIDE_LINES * line
+        beside &= self.width() > self.height()
+        added = self.side.count() > 3
+        width = _SIDE_LINES[added] * line
+        if scene.shape is not None and scene.x_label is None:
+            spare = self.width() - self.height() / scene.shape
+            width = max(width, min(spare, _SIDE_LINES[2] * line))
+        filled = bool(scene.legend or scene.scale or scene.caption) or added
+        if (beside, round(width), filled) == self._arranged:
+            return
+        self._arranged = beside, round(width), filled
+        self._side.setVisible(filled)
+        way = QBoxLayout.Direction
+        self._layout.setDirection(way.LeftToRight if beside else way.TopToBottom)
+        self._side.setMinimumWidth(round(width) if beside else 0)
+        self._side.setMaximumWidth(round(width) if beside else 1 << 20)
+        # Beside the picture, a long caption must not make the window taller.
+        vertical = QSizePolicy.Policy.Ignored if beside else QSizePolicy.Policy.Maximum
+        self._side.setSizePolicy(QSizePolicy.Policy.Preferred, vertical)
+        self.side.setContentsMargins(*((10, 6, 6, 2) if beside else (6, 0, 4, 2)))
+        self.side.setSpacing(8 if beside else 2)

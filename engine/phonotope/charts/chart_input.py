@@ -1,6 +1,6 @@
 """One moment of a run, with the user's selection and choices: all that a chart is drawn from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -9,23 +9,55 @@ import numpy as np
 
 from phonotope.algorithms import metrics
 from phonotope.arrays import Array, Floats, Ints
-from phonotope.charts.palette import ClassStyle, class_style
-from phonotope.charts.run_data import RunData
+from phonotope.charts import palette
+from phonotope.charts.run_data import RunData, Subset
+from phonotope.charts.scene import Filter
 from phonotope.plugin.snapshot import Snapshot
+from phonotope.results import counted
 
 NO_SNAPSHOT = Snapshot(step=0, progress=0, phase="")
+NONE = "none"
+"""The option that turns a control off."""
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The selection that all views share."""
+    """The selection that all views of a run share: units, confusions or rows."""
 
     units: tuple[int, ...] = ()
     confusions: tuple[int, ...] = ()
-    """Cells of the confusion matrix, as true class × classes + answer."""
+    """Cells of the confusion matrix, as true class × number of classes + answer."""
+    row_bits: bytes = b""
+    """One bit for each row of the dataset, since a lasso can hold millions."""
+    filters: tuple[Filter, ...] = ()
+    """Of the units' rows, only those that pass these are selected."""
 
     def __bool__(self) -> bool:
-        return bool(self.units or self.confusions)
+        return bool(self.units or self.confusions or self.row_bits)
+
+    @classmethod
+    def of_rows(cls, rows: Ints) -> "Selection":
+        return cls(row_bits=np.packbits(np.bincount(rows) > 0).tobytes())
+
+    @property
+    def rows(self) -> Ints:
+        """The sorted indices of the rows that were picked directly."""
+        return np.flatnonzero(np.unpackbits(np.frombuffer(self.row_bits, np.uint8)))
+
+    def toggled(self, other: "Selection") -> "Selection":
+        """With the other's items added, or removed if all of them are selected already."""
+        if other.row_bits:
+            known = np.isin(other.rows, self.rows).all()
+            return self.of_rows((np.setdiff1d if known else np.union1d)(self.rows, other.rows))
+
+        def toggle(own: tuple[int, ...], new: tuple[int, ...]) -> tuple[int, ...]:
+            return tuple(sorted({*own} - {*new} if {*new} <= {*own} else {*own, *new}))
+
+        if other.confusions:
+            return Selection(confusions=toggle(self.confusions, other.confusions))
+        if other.units:
+            return Selection(units=toggle(self.units, other.units), filters=other.filters)
+        return self
 
 
 @dataclass(frozen=True)
@@ -43,22 +75,38 @@ class Choice:
     name: str
     options: tuple[str, ...] | range
     value: str | int
+    help: str = ""
+    advanced: bool = False
+    """It is kept under Options, and not beside the chart's name."""
 
 
 class Winners(NamedTuple):
+    """Rows of the dataset, each with its unit, its distance from it, and its class or -1."""
+
     rows: Ints
     units: Ints
     distances: Floats | None
     truth: Ints
 
+    def take(self, index: Array) -> "Winners":
+        distances = None if self.distances is None else self.distances[index]
+        return Winners(self.rows[index], self.units[index], distances, self.truth[index])
+
 
 @dataclass(eq=False)
 class ChartInput:
+    """What a chart's function is given. It asks for its controls with `choose` and `slide`."""
+
     run: RunData
     view_state: ViewState
     chart_options: Mapping[str, str | int] = field(default_factory=dict)
+    """The values of the controls that the user has set, by name."""
     choices: list[Choice] = field(default_factory=list)
-    """Filled in as the chart asks."""
+    """The controls that the chart has asked for so far."""
+    filters: tuple[Filter, ...] | None = None
+    """Which rows are shown. If None, reading `subset` asks the user."""
+    locate: Callable[[Ints], Floats] | None = None
+    """Set by a scatter plot: the (n, 2) points of any rows, so that a lasso finds undrawn ones."""
 
     @property
     def snapshot(self) -> Snapshot:
@@ -70,18 +118,19 @@ class ChartInput:
 
     @property
     def prototypes(self) -> Floats:
+        """(units, d), in the space of `subset.sample_rows`."""
         assert self.snapshot.prototypes is not None
         return self.snapshot.prototypes
 
     @property
-    def class_style(self) -> ClassStyle:
-        return class_style(self.run.classes)
+    def class_style(self) -> palette.ClassStyle:
+        return palette.class_style(self.run.classes)
 
     @property
     def selected(self) -> Ints:
-        return np.array(
-            [unit for unit in self.view_state.selection.units if unit < len(self.prototypes)], int
-        )
+        """The selected units."""
+        units = np.array(self.view_state.selection.units, int)
+        return units[units < len(self.prototypes)]
 
     def has(self, name: str) -> bool:
         """Whether there is "prototypes", "lattice", "data", "classes", or an array of that name."""
@@ -91,58 +140,102 @@ class ChartInput:
             return self.run.data is not None
         return bool(self.run.classes) if name == "classes" else name in self.arrays
 
-    def choose(self, name: str, options: Sequence[str], usual: int = 0) -> int:
-        """The place of the user's choice among `options`."""
-        wish = str(self.chart_options.get(name))
-        place = options.index(wish) if wish in options else min(usual, len(options) - 1)
-        self.choices.append(Choice(name, tuple(options), options[place]))
-        return place
+    def choose(
+        self,
+        name: str,
+        options: Sequence[str],
+        default: int = 0,
+        *,
+        help: str = "",
+        advanced: bool = False,
+    ) -> int:
+        """Offer a list, and return the index of the user's choice."""
+        chosen = str(self.chart_options.get(name))
+        index = options.index(chosen) if chosen in options else min(default, len(options) - 1)
+        self.choices.append(Choice(name, tuple(options), options[index], help, advanced))
+        return index
 
-    def slide(self, name: str, options: range, usual: int) -> int:
-        wish = str(self.chart_options.get(name, usual))
-        value = min(max(int(wish) if wish.isdecimal() else usual, options[0]), options[-1])
-        self.choices.append(Choice(name, options, value))
+    def slide(self, name: str, options: range, default: int, *, help: str = "") -> int:
+        """Offer a slider, and return its value."""
+        chosen = str(self.chart_options.get(name, default))
+        value = min(max(int(chosen) if chosen.isdecimal() else default, options[0]), options[-1])
+        self.choices.append(Choice(name, options, value, help))
         return value
+
+    def choose_column(self, name: str, help: str, *, advanced: bool = False) -> str | None:
+        """Offer the data's named columns, if it has any, and return the one that is chosen."""
+        if not (columns := list(self.run.columns)):
+            return None
+        index = self.choose(name, [NONE, *columns], help=help, advanced=advanced)
+        return columns[index - 1] if index else None
+
+    @cached_property
+    def subset(self) -> Subset:
+        """The rows to show. The user can keep them to one value of any column."""
+        if self.filters is None:
+            self.filters = ()
+            help = "Show only the rows that have one value in this column"
+            name = self.choose_column("Filter", help, advanced=True)
+            if name is not None and (values := self.run.values(name)):
+                index = self.choose("Value", values, help="The value to keep", advanced=True)
+                self.filters = ((name, values[index]),)
+        return self.run.subset(self.filters)
 
     @cached_property
     def winners(self) -> Winners | None:
-        """Of all rows under the finished model; of a sample during training."""
-        from phonotope.kernels.search import nearest
-
+        """Of the whole subset under the finished model, and of its sample during training."""
         run = self.run
-        if run.data is None or self.snapshot.prototypes is None:
+        if run.data is None or (stage := self.snapshot.stage()) is None:
             return None
+        subset = self.subset
         if self.view_state.final and run.context.model and run.answers.units is not None:
-            found = run.answers
-            return Winners(run.rows, run.answers.units, found.distances, found.truth.clip(-1))
-        near = nearest(run.sample_rows, self.prototypes)
-        return Winners(run.sample, near.units, near.distances, run.truth(run.sample))
+            every = Winners(run.rows, run.answers.units, run.answers.distances, run.row_classes)
+            return every if subset.mask is None else every.take(subset.mask)
+        found = stage.assign(subset.sample_rows)
+        assert found.units is not None
+        return Winners(subset.sample, found.units, found.distances, run.truth(subset.sample))
 
     @property
     def counted(self) -> str:
-        """Names the rows behind `winners`."""
+        """Names the rows behind `winners`, such as "a sample of 12,000 frames"."""
         count = len(self.winners.rows) if self.winners else 0
-        return f"{'a sample of ' * (count < len(self.run.rows))}{count:,} rows"
+        text = counted(count, self.run.noun)
+        return f"a sample of {text}" if self.winners and count < len(self.subset.rows) else text
 
     @cached_property
     def hits(self) -> Ints:
+        """(units,): how many of `winners` each has."""
         units = self.winners.units if self.winners else np.empty(0, int)
         return np.bincount(units, minlength=len(self.prototypes))
 
     @cached_property
-    def labels(self) -> Ints:
-        """Each prototype's own class, or else the commonest among its rows; -1 for none."""
-        model, size = self.run.context.model, len(self.prototypes)
+    def model_labels(self) -> Ints | None:
+        """(units,): the class that the model gives each prototype, or -1; None if it gives none."""
         if "prototype_labels" in self.arrays:
             return self.arrays["prototype_labels"]
-        if (winners := self.winners) is not None and winners.truth.max(initial=-1) >= 0:
-            return metrics.majority(winners.units, winners.truth, size)
+        model = self.run.context.model
         saved = model.prototype_labels if model and self.view_state.final else None
-        return saved if saved is not None and len(saved) == size else np.full(size, -1)
+        return saved if saved is not None and len(saved) == len(self.prototypes) else None
 
-    def tips(self) -> list[str]:
-        if not self.view_state.final:
-            return []
-        texts = [self.class_style.texts[label] for label in self.labels.tolist()]
-        rows = [f", {hits:,} rows" * bool(self.winners) for hits in self.hits.tolist()]
-        return [f"{text} unit {at}{rows[at]}".strip() for at, text in enumerate(texts)]
+    @cached_property
+    def labels(self) -> Ints:
+        """`model_labels`, or until there are any, the commonest class among each unit's rows."""
+        if self.model_labels is not None:
+            return self.model_labels
+        if (winners := self.winners) is not None and winners.truth.max(initial=-1) >= 0:
+            return metrics.majority(winners.units, winners.truth, len(self.prototypes))
+        return np.full(len(self.prototypes), -1)
+
+    def tips(self, hits: Ints | None = None) -> list[str]:
+        """The readout of each unit: its number, its class, and how many rows it wins."""
+        tips = [f"Unit {unit}" for unit in range(len(self.prototypes))]
+        if not self.view_state.final:  # The next snapshot comes before anyone could read more.
+            return tips
+        texts = self.class_style.texts
+        for unit, label in enumerate(self.labels.tolist()):
+            if label >= 0:
+                tips[unit] += f" · {texts[label]}"
+        if self.winners is None:
+            return tips
+        counts = (self.hits if hits is None else hits).tolist()
+        return [f"{tip} · {counted(n, self.run.noun)}" for tip, n in zip(tips, counts, strict=True)]

@@ -12,14 +12,14 @@ CIRCLE = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
 
 
 def voronoi(points: Floats) -> tuple[Floats, Ints]:
-    """The borders as (n, 2, 2) lines, and the two points that each parts."""
+    """The borders as (n, 2, 2) lines, and the (n, 2) indices of the points on their two sides."""
     from scipy.spatial import Delaunay
 
     centre = points.mean(axis=0)
     size = float(np.abs(points - centre).max()) or 1.0
-    # Far points close the outer cells, and the shake parts points that coincide.
-    shaken = (points - centre) / size + 1e-7 * np.random.default_rng(0).random(points.shape)
-    mesh = Delaunay(np.vstack([shaken, 300 * CIRCLE[:-1:16]]))
+    # Far points close the outer cells, and a tiny jitter separates points that coincide.
+    jittered = (points - centre) / size + 1e-7 * np.random.default_rng(0).random(points.shape)
+    mesh = Delaunay(np.vstack([jittered, 300 * CIRCLE[:-1:16]]))
     a, b, c = mesh.points[mesh.simplices].transpose(1, 0, 2) @ np.array([1, 1j])
     b, c = b - a, c - a
     corners = a + 1j * (abs(c) ** 2 * b - abs(b) ** 2 * c) / (2 * (b.conj() * c).imag + 1e-300)
@@ -32,29 +32,46 @@ def voronoi(points: Floats) -> tuple[Floats, Ints]:
 
 def clipped(lines: Floats, bounds: Bounds) -> Floats:
     """The parts of (n, 2, 2) lines that lie within the bounds."""
-    start, way = lines[:, 0], lines[:, 1] - lines[:, 0]
-    hits = (np.reshape(bounds, (2, 1, 2)) - start) / np.where(way == 0, 1e-200, way)
-    enter, leave = hits.min(axis=0).max(axis=1).clip(0), hits.max(axis=0).min(axis=1).clip(None, 1)
+    start, direction = lines[:, 0], lines[:, 1] - lines[:, 0]
+    crossings = (np.reshape(bounds, (2, 1, 2)) - start) / np.where(
+        direction == 0, 1e-200, direction
+    )
+    enter, leave = (
+        crossings.min(axis=0).max(axis=1).clip(0),
+        crossings.max(axis=0).min(axis=1).clip(None, 1),
+    )
     inside = enter < leave
-    shares = np.column_stack([enter, leave])[inside, :, None]
-    return np.asarray(start[inside, None] + shares * way[inside, None])
+    fractions = np.column_stack([enter, leave])[inside, :, None]
+    return np.asarray(start[inside, None] + fractions * direction[inside, None])
+
+
+def widened(bounds: Bounds, factor: float) -> Bounds:
+    """Bounds with the same centre, and sides that many times as long."""
+    corners = np.reshape(bounds, (2, 2))
+    middle = corners.mean(axis=0)
+    left, bottom, right, top = (middle + factor * (corners - middle)).ravel().tolist()
+    return left, bottom, right, top
 
 
 def ellipses(centres: Floats, covariances: Floats, axes: Floats) -> Floats:
-    """Two standard deviations of each Gaussian, seen along (2, d) axes."""
+    """(n, 65, 2) outlines at two standard deviations, of Gaussians projected on (2, d) axes.
+
+    `centres` is (n, 2), already projected. `covariances` is (n, d, d), (n, d) or (n,).
+    """
     if covariances.ndim == 3:
-        seen = axes @ covariances @ axes.T
+        projected = axes @ covariances @ axes.T
     else:
-        seen = (axes * covariances.reshape(len(centres), 1, -1)) @ axes.T
-    variances, turns = np.linalg.eigh(seen)
+        projected = (axes * covariances.reshape(len(centres), 1, -1)) @ axes.T
+    variances, rotations = np.linalg.eigh(projected)
     return np.asarray(
-        centres[:, None] + CIRCLE * 2 * np.sqrt(variances.clip(0))[:, None] @ turns.mT
+        centres[:, None] + CIRCLE * 2 * np.sqrt(variances.clip(0))[:, None] @ rotations.mT
     )
 
 
-def arrows(starts: Floats, ends: Floats) -> Floats:
-    """Each as one line of five points."""
-    back = (starts - ends) * 0.25
+def arrows(starts: Floats, ends: Floats, head: float = np.inf) -> Floats:
+    """Arrows between (n, 2) points, as (n, 5, 2) lines. No head is longer than `head`."""
+    lengths = np.linalg.norm(starts - ends, axis=1, keepdims=True).clip(1e-30)
+    back = (starts - ends) * np.minimum(0.3, head / lengths)
     side = back[:, ::-1] * (-0.5, 0.5)
     return np.stack([starts, ends, ends + back + side, ends, ends + back - side], axis=1)
 
@@ -71,9 +88,9 @@ def bayes_border(gaussians: Mapping[str, Array], rows: Floats, points: Floats) -
     from contourpy import contour_generator
 
     gaps, size = rows - gaussians["means"][:, None], round(len(rows) ** 0.5)
-    far = np.vecdot(gaps @ np.linalg.inv(gaussians["covariances"]), gaps)
+    squares = np.vecdot(gaps @ np.linalg.inv(gaussians["covariances"]), gaps)
     peaks = np.log(gaussians["weights"]) - np.linalg.slogdet(gaussians["covariances"])[1] / 2
-    scores, lines = peaks[:, None] - far / 2, [np.empty((0, 2, 2))]
+    scores, lines = peaks[:, None] - squares / 2, [np.empty((0, 2, 2))]
     for label in range(len(scores)):
         lead = scores[label] - np.delete(scores, label, axis=0).max(axis=0, initial=-1e30)
         grids = (each.reshape(size, size) for each in (*points.T, lead))

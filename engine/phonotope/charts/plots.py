@@ -6,28 +6,47 @@ import numpy as np
 
 from phonotope.arrays import Array, Floats
 from phonotope.charts import palette
-from phonotope.charts.scene import Colours, Dots, Lines, Scene, Shapes, around, boxes, curve
+from phonotope.charts.labels import number_text
+from phonotope.charts.scene import (
+    Colours,
+    Dots,
+    Lines,
+    Scene,
+    Shapes,
+    Targets,
+    Texts,
+    around,
+    boxes,
+    curve,
+)
 
 _MAX_DOTTED = 30
-_MAX_TICKS = 70
+_MAX_WHOLE_TICKS = 5
 
 
 def line_plot(series: Mapping[str, tuple[Array, Array]], x_label: str, y_label: str) -> Scene:
+    """A line for each named pair of x and y values. Points that are not finite are skipped."""
     scene, every = Scene(x_label=x_label, y_label=y_label), [np.empty((0, 2))]
-    for place, (name, (x, y)) in enumerate(series.items()):
-        points, colour = curve(x, y), palette.SERIES[place % len(palette.SERIES)]
+    for index, (name, (x, y)) in enumerate(series.items()):
+        points, colour = curve(x, y), palette.SERIES[index % len(palette.SERIES)]
         points = points[:, np.isfinite(points[0]).all(axis=1)]
-        scene.layers.append(Lines(points, colour, 1.5 if len(x) < 300 else 1))
+        scene.layers.append(Lines(points, colour, 1.8 if len(x) < 300 else 1))
         if len(x) <= _MAX_DOTTED:
-            scene.layers.append(Dots(points[0], palette.same(colour, points.shape[1]), 5))
-        scene.legend += [(name, colour)] * (len(series) > 1)
+            scene.layers.append(Dots(points[0], colour, 5))
+        if len(series) > 1:
+            scene.legend.append((name, colour))
         every.append(points[0])
     scene.bounds = around(np.vstack(every))
+    scene.targets = Targets(None, np.vstack(every))
+    x = scene.targets.points[:, 0]
+    if len(x) and np.ptp(x) <= _MAX_WHOLE_TICKS and not (x % 1).any():  # No step 1.5.
+        whole = range(int(x.min()), int(x.max()) + 1)
+        scene.x_ticks = [(value, number_text(value, 1)) for value in whole]
     return scene
 
 
 def add_rule(scene: Scene, x: float, colour: str, *, dashed: bool = True) -> None:
-    """An upright line across the plot."""
+    """Add a vertical line across the plot."""
     scene.layers.append(
         Lines(curve(np.full(2, x), np.array(scene.bounds[1::2])), colour, 1, dashed)
     )
@@ -36,15 +55,27 @@ def add_rule(scene: Scene, x: float, colour: str, *, dashed: bool = True) -> Non
 def bar_chart(
     names: Sequence[str], values: Floats, colours: Colours, y_label: str, top: float | None = None
 ) -> Scene:
-    places = np.arange(len(names), dtype=float)
+    """A bar for each name, at x = 0, 1, 2 and so on. The y axis ends at `top`, if it is given."""
+    x = np.arange(len(names), dtype=float)
     low, high = min(0, 1.05 * values.min(initial=0)), top or 1.05 * values.max(initial=0) or 1
+    column = boxes(np.array([-0.5]), low, np.array([0.5]), high)[0]
+    unit = f" {y_label}" if y_label.startswith("%") else ""
+    tips = [f"{name}: {number_text(v)}{unit}" for name, v in zip(names, values, strict=True)]
     return Scene(
-        layers=[Shapes(boxes(places - 0.4, 0, places + 0.4, values), colours)],
+        layers=[Shapes(boxes(x - 0.4, 0, x + 0.4, values), colours)],
         bounds=(-0.6, low, len(names) - 0.4, high),
         x_label="",
         y_label=y_label,
-        x_ticks=list(zip(places.tolist(), names, strict=True))[:: 1 + len(names) // _MAX_TICKS],
+        x_ticks=list(zip(x.tolist(), names, strict=True)),
+        targets=Targets(None, np.column_stack([x, np.zeros(len(x))]), column, tips),
     )
+
+
+def add_bar_values(scene: Scene, values: Floats, decimals: int = 0) -> None:
+    """Write each value above its bar, where the bar is wide enough."""
+    tops = np.column_stack([np.arange(len(values)), values])
+    texts = [f"{value:.{decimals}f}" for value in values]
+    scene.layers.append(Texts(tops, texts, room=0.95, size=0.9, lift=0.8))
 
 
 def probability_bars(classes: Sequence[str], probabilities: Floats) -> Scene:

@@ -1,31 +1,36 @@
 """A run together with its data, and what has been worked out from the two."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, TypeVar
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, Report, spread_rows, unreported
-from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Dataset
-from phonotope.data.extraction import extract
+from phonotope.arrays import Floats, Ints, Mask, Report, spread_rows, unreported
+from phonotope.charts import palette
+from phonotope.charts.scene import Filter
+from phonotope.data.dataset import Column, Dataset
 from phonotope.data.items import Items
-from phonotope.data.sources import open_source
 from phonotope.errors import InputError
+from phonotope.evaluation.evaluate import evaluate
+from phonotope.evaluation.labels import label_mapping
 from phonotope.evaluation.scoring import Answers, answers
 from phonotope.evaluation.training_record import scored_rows
 from phonotope.model.model import Model
 from phonotope.plugin.snapshot import Snapshot
 from phonotope.plugin.stage import Analysis, Stage, run_stages
+from phonotope.results import Scores
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
+from phonotope.training.partition import open_rows
 
 T = TypeVar("T")
 
 _SAMPLE_ROWS, _SAMPLE_VALUES = 12_000, 3_000_000
-_MAX_REMEMBERED = 12
+_MAX_REMEMBERED = 24
+_MAX_SNAPSHOT_ARRAY_BYTES = 4 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,90 +38,173 @@ class RunContext:
     """The part of a run that does not change while it is replayed."""
 
     key: str
+    """Differs whenever the rest does. It starts with the run's id and a space."""
     spec: RunSpec
     preprocessing: tuple[Stage, ...] = ()
     classes: tuple[str, ...] = ()
     model: Model | None = None
+    scores: Scores | None = None
+    """The model's scores on the spec's data, where they are known already."""
 
     @classmethod
     def of(cls, run: Run) -> "RunContext":
-        stage = run.model is None, len(run.preprocessing), len(run.classes)
-        key = f"{run.id} {stage} {run.spec.paths}"
+        progress = run.model is None, len(run.preprocessing), len(run.classes)
+        key = f"{run.id} {progress} {run.spec.paths}"
         return cls(key, run.spec, run.preprocessing, run.classes, run.model)
+
+    def on(
+        self,
+        paths: Sequence[str],
+        options: Mapping[str, Any] | None = None,
+        label: str | None = None,
+        scores: Scores | None = None,
+    ) -> "RunContext":
+        """The same run shown on other data, with its scores there if it has been scored."""
+        spec = _spec_on(self.spec, paths, options, label)
+        key = f"{self.key} on {spec.paths} {spec.options} {label} {scores and scores.label_mapping}"
+        return replace(self, key=key, spec=spec, scores=scores)
+
+
+def _spec_on(
+    spec: RunSpec, paths: Sequence[str], options: Mapping[str, Any] | None, label: str | None
+) -> RunSpec:
+    """Without all that refers to the rows, files or speakers of the training data."""
+    unset: dict[str, Any] = dict.fromkeys(("start", "spans", "intervals", "speakers", "inventory"))
+    return replace(spec, paths=tuple(paths), options=options or {}, label=label, **unset)
 
 
 def run_of_model(model: Model, name: str, paths: Sequence[str] = ()) -> Run:
     """A model from a file as a run. It is shown on `paths`, or on the example that trained it."""
-    known = RunSpec.from_json(model.provenance.get("spec") or {"method": "", "paths": []})
+    known = RunSpec.from_json(model.origin.spec or {"method": "", "paths": []})
     examples = [path for path in known.paths if path.startswith("example:")]
-    spec = replace(known, paths=tuple(paths or examples), start=None, spans=None)
-    leading = 0
-    while leading < len(model.stages) - 1 and model.stages[leading].kind in (
-        "scaler",
-        "projection",
-    ):
-        leading += 1
-    arrays = {
-        name: array for stage in model.stages[leading:] for name, array in stage.arrays.items()
-    }
+    spec = _spec_on(known, paths or examples, None, None)
+    preprocessing = tuple(takewhile(lambda stage: stage.is_transform, model.stages[:-1]))
+    later = model.stages[len(preprocessing) :]
+    arrays = {name: array for stage in later for name, array in stage.arrays.items()}
     if model.prototype_labels is not None and model.answer != "units":
         arrays["prototype_labels"] = model.prototype_labels
+    # A pipeline's stages work on whole recordings, and cannot assign single rows.
+    assigning = [each for each in later if "prototypes" in each.arrays]
+    own = assigning[-1] if assigning and model.answer in ("units", "labels") else Stage("")
     snapshot = Snapshot(
         step=0,
         progress=1,
         phase="saved model",
         prototypes=model.prototypes,
         lattice=model.lattice,
-        arrays={name: array for name, array in arrays.items() if array.nbytes < 4 << 20},
+        arrays={
+            k: array for k, array in arrays.items() if array.nbytes < _MAX_SNAPSHOT_ARRAY_BYTES
+        },
+        stage_kind=own.kind,
+        stage_settings=own.settings,
     )
-    before, classes = model.stages[:leading], model.classes
     return Run(
-        spec=spec, name=name, model=model, history=[snapshot], preprocessing=before, classes=classes
+        spec=spec,
+        name=name,
+        model=model,
+        history=[snapshot],
+        preprocessing=preprocessing,
+        classes=model.classes,
     )
 
 
 @dataclass(eq=False)
+class Subset:
+    """Those of a run's rows that pass some filters."""
+
+    run: "RunData"
+    mask: Mask | None
+    """One value for each of the run's rows; None keeps them all."""
+
+    @cached_property
+    def rows(self) -> Ints:
+        """Sorted indices into the dataset."""
+        return self.run.rows if self.mask is None else self.run.rows[self.mask]
+
+    @cached_property
+    def sample(self) -> Ints:
+        """An even sample of `rows`, small enough to be assigned at every redraw."""
+        assert self.run.data is not None
+        most = min(_SAMPLE_ROWS, max(500, _SAMPLE_VALUES // self.run.data.X.shape[1]))
+        return self.rows[spread_rows(len(self.rows), most)]
+
+    @cached_property
+    def sample_rows(self) -> Floats:
+        """(len(sample), d): the sample's values, in the space of the snapshots."""
+        assert self.run.data is not None
+        return self.run.scaled(self.run.data.X[self.sample])
+
+
+@dataclass(eq=False)
 class RunData:
+    """Everything here is computed when it is first needed, and then kept."""
+
     context: RunContext
     report: Report = unreported
-    opened: dict[str, Dataset] = field(default_factory=dict)
-    """The last data, shared by the runs that use it."""
+    opened: dict[str, tuple[Dataset, Ints]] = field(default_factory=dict)
+    """The data that was opened last, with its selected rows. Runs that use it share it."""
     problem: str = ""
-    """Why there is no data."""
-    _known: dict[Hashable, Any] = field(default_factory=dict)
+    """Why there is no data, or there are no scores."""
+    _remembered: dict[Hashable, Any] = field(default_factory=dict)
+    _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict)
 
     def remembered(self, key: Hashable, make: Callable[[], T]) -> T:
-        value: T = self._known.pop(key) if key in self._known else make()
-        self._known[key] = value
-        if len(self._known) > _MAX_REMEMBERED:
-            del self._known[next(iter(self._known))]
+        """The result of `make`, from a small cache of the most recently used keys."""
+        value: T = self._remembered.pop(key) if key in self._remembered else make()
+        self._remembered[key] = value
+        if len(self._remembered) > _MAX_REMEMBERED:
+            del self._remembered[next(iter(self._remembered))]
+        return value
+
+    def latest(self, name: str, key: Hashable, make: Callable[[], T]) -> T:
+        """As `remembered`, for large values: only the last key under each name is kept."""
+        if name not in self._latest or self._latest[name][0] != key:
+            self._latest[name] = key, make()
+        value: T = self._latest[name][1]
         return value
 
     @cached_property
-    def data(self) -> Dataset | None:
+    def _data_and_rows(self) -> tuple[Dataset, Ints] | None:
+        spec, model = self.context.spec, self.context.model
+        if not spec.paths:
+            self.problem = "Open recordings or a table to see this model on data."
+            return None
         try:
-            return self._open()
+            key = _data_key(spec, model)
+            if key not in self.opened:
+                found = open_rows(spec, model, self.report)
+                self.opened.clear()
+                self.opened[key] = found
         except InputError as error:
             self.problem = str(error)
             return None
-
-    def _open(self) -> Dataset:
-        spec, model = self.context.spec, self.context.model
-        if not spec.paths:
-            raise InputError("Open recordings or a table to see this model on data.")
-        features = (model and model.features) or (spec.chosen_features() if spec.method else None)
-        key = repr((spec.paths, spec.options, spec.label, features and features.complete()))
-        if key not in self.opened:
-            data = open_source(spec.paths, spec.options, label=spec.label, report=self.report)
-            if isinstance(data, Corpus):
-                if features is None or (model and not model.features):
-                    raise InputError("The model was trained on a table, and this is speech.")
-                data = extract(data, features, label=spec.label, report=self.report)
-            self.opened.clear()
-            self.opened[key] = data
-        if model and len(model.feature_names) != self.opened[key].X.shape[1]:
-            raise InputError("The data does not have the model's columns.")
         return self.opened[key]
+
+    @property
+    def data(self) -> Dataset | None:
+        return self._data_and_rows[0] if self._data_and_rows else None
+
+    @property
+    def rows(self) -> Ints:
+        """The sorted indices of the rows that the run's filters let through."""
+        assert self._data_and_rows is not None
+        return self._data_and_rows[1]
+
+    @property
+    def holds_other_data(self) -> bool:
+        """Whether it keeps a dataset in memory that is no longer the one opened last."""
+        held = vars(self).get("_data_and_rows")
+        return held is not None and all(held is not each for each in self.opened.values())
+
+    @property
+    def noun(self) -> str:
+        """What a row is: "frame", "segment", "recording" or "row"."""
+        return self.data.per if self.data else "row"
+
+    @property
+    def normalisation(self) -> str:
+        """Within each speaker, as `RunSpec.normalise`."""
+        return self.context.spec.normalise or "none"
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -125,41 +213,87 @@ class RunData:
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
-        """Those of the run, or before there is one, of the data."""
+        """Those of the run, or if it has none, of the data."""
         label = None if self.context.classes or self.data is None else self.data.label
         return label.present() if label else self.context.classes
 
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the data's columns that can colour, filter or split a chart."""
+        return tuple(self.data.columns) if self.data else ()
+
+    def column(self, name: str) -> Column:
+        """One of `columns`, for all rows of the dataset, with phones written as charts do."""
+
+        def written() -> Column:
+            assert self.data is not None
+            column = self.data.columns[name]
+            texts = palette.class_style(column.names).texts[:-1]
+            if texts == column.names:
+                return column
+            return column.renamed(dict(zip(column.names, texts, strict=True)))
+
+        return self.remembered(("column", name), written)
+
+    def values(self, name: str) -> tuple[str, ...]:
+        """The values that a column has among `rows`."""
+        return self.remembered(
+            ("values", name), lambda: self.column(name).take(self.rows).present()
+        )
+
+    def numbers(self, name: str) -> Floats | None:
+        """The number that each of a column's names spells, or None if any is not one."""
+        try:
+            return np.array(self.column(name).names, dtype=float)
+        except ValueError:
+            return None
+
+    def subset(self, filters: tuple[Filter, ...]) -> Subset:
+        if not filters:
+            return self._whole
+
+        def make() -> Subset:
+            masks = [self.column(name).among([value])[self.rows] for name, value in filters]
+            return Subset(self, np.logical_and.reduce(masks))
+
+        return self.remembered(("subset", filters), make)
+
+    @cached_property
+    def _whole(self) -> Subset:
+        return Subset(self, None)
+
+    @property
+    def sample(self) -> Ints:
+        """`Subset.sample` of all the run's rows."""
+        return self._whole.sample
+
+    @property
+    def sample_rows(self) -> Floats:
+        return self._whole.sample_rows
+
     def scaled(self, rows: Floats) -> Floats:
-        """In the space of the snapshots."""
+        """(n, features) rows of the dataset, in the space of the snapshots."""
         return run_stages(self.context.preprocessing, Analysis(np.asarray(rows))).rows
 
     @cached_property
-    def rows(self) -> Ints:
-        """Those that the run's filters let through."""
-        assert self.data is not None
-        spec, data = self.context.spec, self.data
-        kept = np.full(len(data), spec.spans is None)
-        for start, stop in spec.spans or ():
-            kept[start:stop] = True
-        for column, names in ((data.speaker, spec.speakers), (data.label, spec.classes)):
-            kept &= column.among(names) if column and names is not None else True
-        return np.flatnonzero(kept if kept.any() else ~kept)
-
-    @cached_property
-    def sample(self) -> Ints:
-        assert self.data is not None
-        most = min(_SAMPLE_ROWS, max(500, _SAMPLE_VALUES // self.data.X.shape[1]))
-        return self.rows[spread_rows(len(self.rows), most)]
-
-    @cached_property
-    def sample_rows(self) -> Floats:
-        assert self.data is not None
-        return self.scaled(self.data.X[self.sample])
+    def _class_of_label(self) -> Ints:
+        """For each label of the data, and last for none: an index into `classes`, or -1."""
+        assert self.data is not None and self.data.label is not None
+        names, chosen = self.data.label.names, self.context.scores
+        mapping = label_mapping(names, self.classes, chosen.label_mapping if chosen else None)
+        indices = {name: index for index, name in enumerate(self.classes)}
+        return np.array([*(indices.get(mapping[name], -1) for name in names), -1], np.int32)
 
     def truth(self, rows: Ints) -> Ints:
-        """Places in `classes`, or -1."""
-        label = self.data.label if self.data else None
-        return label.take(rows).coded_as(self.classes) if label else np.full(len(rows), -1)
+        """The true class of these rows, as indices into `classes`; -1 for none."""
+        if self.data is None or self.data.label is None:
+            return np.full(len(rows), -1)
+        return self._class_of_label[self.data.label.codes[rows]]
+
+    @cached_property
+    def row_classes(self) -> Ints:
+        """`truth` of `rows`."""
+        return self.truth(self.rows)
 
     @cached_property
     def answers(self) -> Answers:
@@ -168,8 +302,45 @@ class RunData:
         return answers(self.context.model, self.data, self.rows, self.report)
 
     @cached_property
-    def scored(self) -> Ints:
-        """The places among `rows` of those on which the model is scored."""
-        assert self.data is not None and self.context.model is not None
-        held = scored_rows(self.context.model, Items.of(self.data), self.rows).rows
-        return np.flatnonzero(np.isin(self.rows, held))
+    def scores(self) -> Scores | None:
+        """On the data that the run is shown on, or without data, those from its training."""
+        spec, model = self.context.spec, self.context.model
+        if model is None or self.context.scores is not None:
+            return self.context.scores
+        trained = model.origin.spec
+        same = list(spec.paths) == trained.get("paths") and spec.label in (None, model.origin.label)
+        same &= not spec.options or spec.options == trained.get("options")
+        if not spec.paths or spec.inventory is not None or same:
+            return model.scores
+        try:
+            return evaluate(
+                model, spec.paths, label=spec.label, options=spec.options, report=self.report
+            )
+        except InputError as error:
+            self.problem = str(error)
+            return None
+
+    @cached_property
+    def confusions(self) -> tuple[Ints, Ints]:
+        """The rows behind `scores`, and the cell of the confusion matrix that each falls in."""
+        model, data = self.context.model, self.data
+        assert data is not None and model is not None
+        rows = scored_rows(model, Items.of(data)).rows
+        rows = rows[self.truth(rows) >= 0]
+        said = answers(model, data, rows, self.report).labels if len(rows) else None
+        if said is None:
+            return rows[:0], rows[:0]
+        rows, said = rows[said >= 0], said[said >= 0]
+        return rows, self.truth(rows) * len(self.classes) + said
+
+
+def _data_key(spec: RunSpec, model: Model | None) -> str:
+    """Equal for runs that see the same rows, such as two methods with one front end."""
+    features = model.features if model else None
+    if model is None and spec.method:
+        features = spec.chosen_features()
+    files = spec.paths, spec.options, spec.label, spec.inventory
+    filters = spec.spans, spec.intervals, spec.speakers, spec.classes, spec.where
+    rows = spec.per, spec.tier, spec.pool, spec.normalise
+    own = model and (model.feature_names, model.origin.label, model.row_settings)
+    return repr((files, filters, rows, features and features.complete(), own))

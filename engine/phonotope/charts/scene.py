@@ -1,17 +1,22 @@
-"""A picture as layers in data coordinates."""
+"""A picture as layers in data coordinates, which Qt draws on screen and matplotlib on paper.
+
+Widths and sizes are in screen pixels at the usual font size.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from phonotope.arrays import Array, Floats
+from phonotope.arrays import Array, Floats, Ints
 
 Colours = Array
-"""(n, 4) uint8."""
+"""RGBA, as (n, 4) uint8."""
 Bounds = tuple[float, float, float, float]
-"""Left, bottom, right, top."""
+"""Left, bottom, right, top: the lowest x and y, then the highest."""
+Filter = tuple[str, str]
+"""The name of a column, and the value that a row must have in it."""
 
 INK, FAINT, PAPER = "ink", "faint", "paper"
 """Colours that follow the theme. Any other is written #rrggbb or #rrggbbaa."""
@@ -22,12 +27,16 @@ class Cells:
     """Equal tiles that do not overlap."""
 
     centres: Floats
+    """(n, 2)."""
     corners: Floats
+    """(corners, 2), relative to a centre. Opposite sides are parallel."""
     colours: Colours
 
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
+    """Filled polygons."""
+
     outlines: Floats
     """(n, corners, 2)."""
     colours: Colours
@@ -36,7 +45,7 @@ class Shapes:
 @dataclass(frozen=True, eq=False)
 class Picture:
     pixels: Array
-    """(rows, columns, 4) uint8, with the first row at the bottom."""
+    """(rows, columns, 4) uint8, with the first row at the lowest y."""
     bounds: Bounds
     smooth: bool = False
 
@@ -53,21 +62,38 @@ class Lines:
 @dataclass(frozen=True, eq=False)
 class Dots:
     points: Floats
-    colours: Colours
+    """(n, 2)."""
+    colours: Colours | str = INK
+    """One for each dot, or one for all."""
     size: float = 4.0
+    """The diameter."""
     ringed: bool = False
+    """Outlined in ink."""
+    hollow: bool = False
+    """Only a circle, in the dot's colour."""
 
 
 @dataclass(frozen=True, eq=False)
 class Texts:
+    """Labels. One that would cover an earlier one is left out until the user zooms in."""
+
     points: Floats
+    """(n, 2): their centres."""
     texts: Sequence[str]
     colours: Colours | None = None
-    """None for ink, on a patch of paper unless `room` is given."""
+    """None for ink. A colour is darkened or lightened as far as it must be to be legible."""
     room: Floats | float | None = None
-    """The width that each may take; the text shrinks to it, or is left out."""
+    """The width that each may take, in data units. It shrinks to fit, or is left out."""
     height: float = np.inf
-    """Likewise, on the screen, where rows can be much lower than they are wide."""
+    """The same for the height."""
+    backgrounds: Colours | None = None
+    """The fill behind each. The text is then black or white, whichever stands out more."""
+    overflow: bool = False
+    """A text that is too large for its room is written all the same, in small type."""
+    size: float = 1.0
+    """Relative to the font of the axes."""
+    lift: float = 0.0
+    """How far above its point each is written, in lines."""
 
 
 Layer = Cells | Shapes | Picture | Lines | Dots | Texts
@@ -85,38 +111,79 @@ class Scale:
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """What a click or a lasso selects: the places of `points`."""
+    """The things in a scene that the user can point at."""
 
-    kind: Literal["units", "confusions"]
+    kind: Literal["units", "confusions", "rows"] | None
+    """What a click or a lasso selects. With None they only show their tips."""
     points: Floats
-    reach: float | None = None
-    """In data units; None for a few pixels."""
+    """(n, 2)."""
+    corners: Floats | None = None
+    """(corners, 2): the cell around each point. Without it, a target is a dot."""
     tips: Sequence[str] = ()
+    """What the readout says of each."""
     moves: Floats | None = None
     """(2, d): what a drag by one along each axis adds to a prototype."""
+    ids: Ints | None = None
+    """The unit, cell or row that each point stands for; by default its index."""
+    voronoi: bool = False
+    """A click that hits nothing else goes to the nearest of these points."""
+    panels: Sequence[Filter] = ()
+    """For small multiples, the rows that each shows. The points are listed panel by panel."""
 
 
 @dataclass(eq=False, kw_only=True)
 class Scene:
     layers: list[Layer] = field(default_factory=list)
+    """Drawn in order, the last on top."""
     bounds: Bounds = (0, 0, 1, 1)
     equal: bool = False
-    """Both axes have one scale."""
+    """Distances are drawn on one scale in all directions."""
+    aspect: float = 1.0
+    """With `equal`: how many units of y are as long as one unit of x."""
+    reversed_axes: bool = False
+    """x grows to the left and y downwards, as on a vowel chart."""
     x_label: str | None = None
     """None hides the axis."""
     y_label: str | None = None
     x_ticks: Sequence[tuple[float, str]] | None = None
+    """Positions and names, in place of numbers."""
     y_ticks: Sequence[tuple[float, str]] | None = None
     legend: list[tuple[str, str]] = field(default_factory=list)
-    """Names and their colours."""
+    """Names and colours. An entry looks like the Lines or Dots that are drawn in its colour."""
     scale: Scale | None = None
     caption: str = ""
     message: str = ""
     """Shown in the middle, where there is nothing else to show."""
     targets: Targets | None = None
+    row_targets: Targets | None = None
+    """The rows of a scatter plot, which lie under `targets`."""
+
+    @property
+    def shape(self) -> float | None:
+        """Height over width, for a scene with equal scales."""
+        left, bottom, right, top = self.bounds
+        return float((top - bottom) / (right - left) / self.aspect) if self.equal else None
+
+
+class LegendEntry(NamedTuple):
+    name: str
+    colour: str
+    sample: Lines | Dots | None
+    """The layer whose look the entry copies; None for a plain swatch."""
+
+
+def legend_entries(scene: Scene) -> list[LegendEntry]:
+    samples: dict[str, Lines | Dots] = {}
+    for layer in scene.layers:
+        if isinstance(layer, Lines):
+            samples[layer.colour] = layer
+        elif isinstance(layer, Dots) and isinstance(layer.colours, str):
+            samples.setdefault(layer.colours, layer)
+    return [LegendEntry(name, colour, samples.get(colour)) for name, colour in scene.legend]
 
 
 def around(points: Floats, margin: float = 0.05) -> Bounds:
+    """The bounds of the finite (..., 2) points, plus a fraction of their range on each side."""
     finite = points.reshape(-1, 2)[np.isfinite(points).reshape(-1, 2).all(axis=1)]
     if not len(finite):
         return 0, 0, 1, 1
@@ -126,11 +193,11 @@ def around(points: Floats, margin: float = 0.05) -> Bounds:
 
 
 def boxes(left: Floats, bottom: Floats | float, right: Floats, top: Floats | float) -> Floats:
-    """Outlines for `Shapes`."""
+    """Rectangles as (n, 4, 2) outlines for `Shapes`."""
     corners = np.broadcast_arrays(left, bottom, right, bottom, right, top, left, top)
     return np.stack(corners, axis=-1).reshape(-1, 4, 2).astype(np.float64)
 
 
 def curve(x: Array, y: Array) -> Floats:
-    """Points for `Lines`."""
+    """One line as (1, n, 2) points for `Lines`."""
     return np.column_stack([x, y]).astype(np.float64)[None]

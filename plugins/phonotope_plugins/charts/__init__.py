@@ -17,6 +17,8 @@ def _chart(title: str, target: str, *needs: str, **fields: Any) -> Chart:
 
 
 PLUGINS = (
+    _chart("Neighbourhood", "maps:neighbourhood", *_MAP, "pulls", tab="Map", priority=2),
+    _chart("Names", "maps:row_names", *_MAP, tab="Map", applies="maps:has_names", priority=1),
     _chart("U-matrix", "maps:u_matrix", *_MAP, tab="Map", live_priority=1),
     _chart("Hits", "maps:hits", *_MAP, "data", tab="Map"),
     _chart("Classes", "maps:classes", *_MAP, "classes", tab="Map", live_priority=2),
@@ -27,16 +29,25 @@ PLUGINS = (
         "Concept space", "documents:concept_space", "documents", "document_labels", live_priority=3
     ),
     _chart("Bigrams", "documents:bigrams", "bigrams"),
+    _chart(
+        "Principal axes",
+        "components:principal_axes",
+        *(*_PCA, "variances", "data"),
+        applies="components:has_two_features",
+    ),
     _chart("Loadings", "components:loadings", *_PCA),
     _chart("Scree", "components:scree", "variances"),
     _chart("Projection", "components:projection", *_PCA, "data"),
     _chart("Reconstruction", "components:reconstruction", *_PCA, "data"),
     _chart("Cells", "codebook:cells", applies="codebook:has_points", live_priority=0),
-    _chart("Choice of K", "sizes:choice_of_k", "choice_k"),
+    _chart("Vowel chart", "vowels:vowel_chart", applies="vowels:has_formants"),
+    _chart("Choice of K", "sizes:choice_of_k", applies="sizes:has_choice"),
     _chart("Distortion by bits", "sizes:distortion_by_bits", "bits", "distortions"),
     _chart("Errors by stage", "scores:by_stage", tab="Scores", applies="scores:has_stages"),
     _chart("Confusion", "scores:confusion", tab="Scores", applies="scores:has_confusion"),
     _chart("Accuracy by class", "scores:by_class", tab="Scores", applies="scores:has_confusion"),
     _chart("Accuracy by speaker", "scores:by_speaker", tab="Scores", applies="scores:has_speakers"),
     _chart("Curse of dimensionality", "dimension:distances", tab="Dimensions"),
+    _chart("Edge length", "dimension:edge_length", tab="Dimensions"),
+    _chart("Sphere and cube", "dimension:sphere_and_cube", tab="Dimensions"),
 )

@@ -1,14 +1,17 @@
 """Prototypes and their cells over the data, in a plane."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from phonotope.algorithms.starts import completed
-from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.charts import geometry, palette
-from phonotope.charts.chart_input import ChartInput
+from phonotope.arrays import Floats
+from phonotope.charts import geometry, palette, scatter
+from phonotope.charts.chart_input import NONE, ChartInput
 from phonotope.charts.scene import (
     FAINT,
     INK,
+    Colours,
     Dots,
     Lines,
     Picture,
@@ -18,154 +21,172 @@ from phonotope.charts.scene import (
     around,
 )
 from phonotope.model import stages
+from phonotope.plugin.parts import Mixture, SampleUpdate
 from phonotope_plugins.charts.plane import Plane, chosen_plane, density, extent
+from phonotope_plugins.charts.updates import add_update
 
-_DOTS = 2500
-_MAX_CELLS, _MAX_STRONG, _MAX_SHADED, _MAX_NAMED = 4096, 150, 64, 40
-_GRID = 120
-_ATTRACT, _REPEL = "#009e73", "#d55e00"
+_WINNER = "winner"
+_MAX_CELLS, _MAX_BOLD_CELLS, _MAX_SHADED, _MAX_LABELLED = 4096, 150, 64, 40
+_GRID = 160
+_BAYES = "#8a4dff"  # No class has this colour.
+
+
+def has_points(chart: ChartInput) -> bool:
+    return chart.has("prototypes") or chart.has("data")
 
 
 def cells(chart: ChartInput) -> Scene:
     run, plane = chart.run, chosen_plane(chart)
-    scene = Scene(x_label=plane.names[0], y_label=plane.names[1])
     if run.data is None:
-        scene.bounds, scene.caption = around(plane(chart.prototypes), 0.1), run.problem
+        scene = plane.scene(around(plane(chart.prototypes), 0.1))
+        scene.caption, colouring = run.problem, scatter.CLASS if run.classes else _WINNER
     else:
-        scene.bounds = run.remembered(("extent", plane.names), lambda: extent(run, plane))
-        _add_rows(scene, chart, plane)
-    if chart.snapshot.prototypes is not None:
+        scene, colouring = rows_in_plane(chart, plane)
+    if chart.has("prototypes"):
         _add_borders(scene, chart, plane)
-        _add_prototypes(scene, chart, plane)
-    if run.data is not None and run.data.gaussians and plane.whole:
+    if run.data is not None and run.data.gaussians and plane.is_whole_space:
         border = run.remembered(("bayes", plane.names), lambda: _bayes(chart, plane, scene))
-        scene.layers.append(Lines(border, palette.MARK, 1.5))
-        scene.legend.append(("Bayes border", palette.MARK))
-    if "moved" in chart.arrays:
-        _add_step(scene, chart, plane)
+        scene.layers.append(Lines(border, _BAYES, 2, dashed=True))
+        scene.legend.append(("Bayes border", _BAYES))
+    if chart.has("prototypes"):
+        add_prototypes(scene, chart, plane(chart.prototypes), by_class=colouring != _WINNER)
+        assert scene.targets is not None
+        moves = np.linalg.pinv(plane.axes).T / plane.scale[:, None]
+        scene.targets = replace(scene.targets, moves=moves, voronoi=True)
+    if chart.snapshot.part(SampleUpdate) is not None:
+        add_update(scene, chart, plane)
     return scene
 
 
-def _shares(chart: ChartInput, rows: Floats) -> Floats | None:
-    """How rows are shared among the prototypes, where the snapshot tells."""
-    arrays = chart.arrays
-    if "fuzziness" in arrays:
-        from phonotope_plugins.learners.fuzzy.shares import memberships
-
-        return memberships(completed(rows), chart.prototypes, float(arrays["fuzziness"]))
-    if "covariances" in arrays and "weights" in arrays:
-        from phonotope_plugins.learners.gmm.em import Gaussians
-
-        mixture = Gaussians(arrays["weights"], chart.prototypes, arrays["covariances"])
-        return mixture.evaluate(completed(rows), responsibilities=True)[2]
-    return None
-
-
-def _add_rows(scene: Scene, chart: ChartInput, plane: Plane) -> None:
-    run, trained = chart.run, chart.snapshot.prototypes is not None
-    some = spread_rows(len(run.sample), _DOTS)
-    rows, many = run.sample_rows[some], len(run.rows) > _DOTS
-    if many:
-        key = "density", plane.names
-        scene.layers.append(run.remembered(key, lambda: density(run, plane, scene.bounds)))
-    options = ["winner"] * trained + ["class"] * bool(run.classes) + ["none"]
-    usual = trained and plane.whole and "prototype_labels" in chart.arrays
-    meaning = options[chart.choose("Colour", options, int(usual))]
-    colours = palette.same(palette.GREY, len(rows))
-    if meaning == "class":
-        colours = chart.class_style.colours[run.truth(run.sample[some])]
-        scene.legend += chart.class_style.legend
-    elif meaning == "winner":
-        colours = _winner_colours(scene, chart, plane, some)
-    if meaning != "none" or not many:
-        scene.layers.append(Dots(plane(rows), colours, 3 if len(rows) > 600 else 6))
-    what = f"A sample of {len(rows):,} of the {len(run.rows):,} rows" if many else "The rows"
-    space = "" if plane.whole else f" in all {rows.shape[1]} dimensions"
-    by = {"winner": f", coloured by their winner{space}", "class": ", coloured by class"}
-    scene.caption = f"{what}{by.get(meaning, '')}{'; in grey, the density of all' * many}."
+def rows_in_plane(chart: ChartInput, plane: Plane) -> tuple[Scene, str]:
+    """A scatter plot of the rows, and the option by which the user has coloured them."""
+    run, data = chart.run, chart.run.data
+    assert data is not None
+    bounds = run.remembered(("extent", plane.names), lambda: extent(plane(run.sample_rows)))
+    scene, options = plane.scene(bounds), scatter.colour_options(run)
+    if chart.has("prototypes"):
+        options.insert(int(chart.has("prototype_labels") and bool(run.classes)), _WINNER)
+    colouring = options[chart.choose("Colour", options, help="What the points' colours show")]
+    subset, drawn = chart.subset, scatter.drawn_indices(chart)
+    rows, values = subset.sample[drawn], subset.sample_rows[drawn]
+    scene.caption = scatter.rows_text(run, len(rows), len(subset.rows))
+    if sampled := len(rows) < len(subset.rows):
+        key = "density", plane.names, chart.filters
+        scene.layers.append(run.remembered(key, lambda: density(run, subset.rows, plane, bounds)))
+    if colouring == _WINNER:
+        colours = _winner_colours(scene, chart, plane, values)
+    else:
+        colours = scatter.row_colours(scene, run, colouring, rows)
+        scene.caption += "" if colouring == NONE else f", coloured by {colouring}"
+    scene.caption += "; in grey, the density of all." if sampled else "."
+    if colouring == NONE and sampled:
+        rows, values, colours = rows[:0], values[:0], colours[:0]
+    scatter.add_points(
+        scene, chart, rows, plane(values), colours, lambda some: plane(run.scaled(data.X[some]))
+    )
+    return scene, colouring
 
 
-def _winner_colours(scene: Scene, chart: ChartInput, plane: Plane, some: Ints) -> Floats:
-    run, winners, size = chart.run, chart.winners, len(chart.prototypes)
-    assert winners is not None
-    shares = _shares(chart, run.sample_rows[some])
-    if shares is None:
-        return palette.series(winners.units[np.searchsorted(winners.rows, run.sample[some])])
-    if plane.whole and size <= _MAX_SHADED:
-        field = np.asarray(_shares(chart, plane.grid(scene.bounds, _GRID)))
-        strength = 0.28 * (field.max(axis=1) * size - 1).clip(0) / max(1, size - 1)
-        pixels = palette.faded(palette.series(field.argmax(axis=1)), strength)
-        scene.layers.append(Picture(pixels.reshape(_GRID, _GRID, 4), scene.bounds, smooth=True))
-    sureness = np.round(4 * shares.max(axis=1)).clip(1) / 4
-    return palette.faded(palette.series(shares.argmax(axis=1)), sureness)
+def unit_colours(chart: ChartInput) -> Colours:
+    """A colour for each prototype. On a map, neighbouring units have similar ones."""
+    lattice = chart.snapshot.lattice
+    if lattice is None or lattice.size <= len(palette.SERIES):
+        return palette.series(np.arange(len(chart.prototypes)))
+    fractions = lattice.positions / np.ptp(lattice.positions, axis=0).clip(1)
+    if len(lattice.shape) == 1:
+        return palette.shaded(fractions[:, 0], "", palette.DOT_RAMP)[0]
+    y, x = fractions[:, -2:].T
+    weights = np.column_stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y])
+    return np.rint(weights @ palette.series(np.array([0, 3, 2, 1]))).astype(np.uint8)
+
+
+def _winner_colours(scene: Scene, chart: ChartInput, plane: Plane, rows: Floats) -> Colours:
+    """By the last assignment, so that a step which only moves prototypes changes no colour."""
+    snapshot = chart.snapshot
+    stage = snapshot.stage() if chart.view_state.final else snapshot.assigning_stage()
+    if stage is None:
+        scene.caption += ", not yet assigned"
+        return palette.same(palette.GREY, len(rows))
+    scene.caption += ", each in its prototype's colour"
+    colours = unit_colours(chart)
+    found = stage.assign(rows if stage.is_euclidean else completed(rows), memberships=True)
+    assert found.units is not None
+    soft = found.memberships is not None
+    if plane.is_whole_space and len(colours) <= _MAX_SHADED and (soft or not stage.is_euclidean):
+        bounds = geometry.widened(scene.bounds, 2)
+        field = stage.assign(plane.grid(bounds, _GRID), memberships=True)
+        strength: Floats | float = 0.2
+        if field.memberships is not None:
+            count = field.memberships.shape[1]
+            strength = (
+                0.25 * (field.memberships.max(axis=1) * count - 1).clip(0) / max(1, count - 1)
+            )
+        pixels = palette.faded(colours[field.units], strength)
+        scene.layers.append(Picture(pixels.reshape(_GRID, _GRID, 4), bounds, smooth=True))
+    if found.memberships is None:
+        return np.asarray(colours[found.units])
+    scene.caption += ", mixed by membership"
+    # In eighths, since the screen keeps an image for each colour.
+    weights = np.round(8 * found.memberships) + 1e-6 * found.memberships
+    weights /= weights.sum(axis=1, keepdims=True)
+    return np.rint(weights @ colours[: weights.shape[1]]).astype(np.uint8)
 
 
 def _add_borders(scene: Scene, chart: ChartInput, plane: Plane) -> None:
-    flat, lattice = plane.flat(chart.prototypes), chart.snapshot.lattice
-    if "covariances" in chart.arrays:
-        outlines = geometry.ellipses(flat, chart.arrays["covariances"], plane.axes)
-        scene.layers.append(Lines(plane.shown(outlines), INK, 1.5))
+    centres, lattice = plane.project(chart.prototypes), chart.snapshot.lattice
+    if (mixture := chart.snapshot.part(Mixture)) is not None:
+        outlines = geometry.ellipses(centres, mixture.covariances, plane.axes)
+        scene.layers.append(Lines(plane.in_axis_units(outlines), INK, 1.5))
         scene.caption += " Ellipses lie at two standard deviations."
         return
-    options = ["map"] * (lattice is not None) + ["cells"] * (len(flat) <= _MAX_CELLS) + ["none"]
-    chosen = options[chart.choose("Lines", options)]
+    stage = chart.snapshot.stage()
+    true_borders = plane.is_whole_space and stage is not None and stage.is_euclidean
+    options = ["cells", NONE] if true_borders else [NONE, "cells"]
+    if len(centres) > _MAX_CELLS:
+        options.remove("cells")
+    if lattice is not None:
+        options.insert(0, "map")
+    help = "Borders between the cells, or links between the map's neighbours"
+    chosen = options[chart.choose("Lines", options, help=help, advanced=True)]
     if chosen == "map" and lattice is not None:
-        scene.layers.append(Lines(plane.shown(flat)[lattice.edges], FAINT))
+        colour = INK if len(centres) <= _MAX_BOLD_CELLS else FAINT
+        scene.layers.append(Lines(plane.in_axis_units(centres)[lattice.edges], colour))
     elif chosen == "cells":
-        lines, pairs = geometry.voronoi(flat)
-        lines, labels = plane.shown(lines), chart.arrays.get("prototype_labels")
-        strong = plane.whole and labels is None and len(flat) <= _MAX_STRONG
-        scene.layers.append(Lines(geometry.clipped(lines, scene.bounds), INK if strong else FAINT))
-        if not plane.whole:
-            scene.caption += " The lines part the projected prototypes: they are not the model's."
+        lines, pairs = geometry.voronoi(centres)
+        lines, labels = plane.in_axis_units(lines), chart.arrays.get("prototype_labels")
+        bounds = geometry.widened(scene.bounds, 6)
+        bold = true_borders and labels is None and len(centres) <= _MAX_BOLD_CELLS
+        scene.layers.append(Lines(geometry.clipped(lines, bounds), INK if bold else FAINT))
+        if not true_borders:
+            scene.caption += " The lines are borders in this plane alone, not the model's."
         elif labels is not None:
             between = lines[labels[pairs[:, 0]] != labels[pairs[:, 1]]]
-            scene.layers.append(Lines(geometry.clipped(between, scene.bounds), INK, 2.5))
+            scene.layers.append(Lines(geometry.clipped(between, bounds), INK, 2))
             scene.legend.append(("class border", INK))
 
 
-def _add_prototypes(scene: Scene, chart: ChartInput, plane: Plane) -> None:
-    points, labels = plane(chart.prototypes), chart.arrays.get("prototype_labels")
-    colours = palette.series(np.arange(len(points)))
-    if labels is not None or chart.snapshot.lattice is not None:
-        colours = chart.class_style.colours[chart.labels]
-    size = float(np.clip(90 / len(points) ** 0.5, 4, 14))
-    marked = points[chart.selected]
-    scene.layers.append(Dots(marked, palette.same(palette.MARK, len(marked)), size + 10))
-    scene.layers.append(Dots(points, colours, size, ringed=len(points) <= 600))
-    if len(points) <= _MAX_NAMED and chart.run.classes and not plane.whole:
-        above = points + (0, 0.03 * (scene.bounds[3] - scene.bounds[1]))
-        scene.layers.append(Texts(above, [chart.class_style.texts[at] for at in chart.labels]))
-    moves = np.linalg.pinv(plane.axes).T / plane.stretch[:, None]
-    scene.targets = Targets("units", points, None, chart.tips(), moves)
-
-
-def _add_step(scene: Scene, chart: ChartInput, plane: Plane) -> None:
-    """What one sample did. The arrows show the directions; the true moves are shorter."""
-    arrays = chart.arrays
-    sample, starts = plane.flat(arrays["sample"]), plane.flat(arrays["moved_from"])
-    if "window" in arrays and plane.whole:
-        pair = plane.flat(chart.prototypes[arrays["pair"]])
-        edges = geometry.window_edges(pair[0], pair[1], float(arrays["window"][0]))
-        scene.layers.append(Lines(plane.shown(edges), palette.SERIES[0], 1.5, dashed=True))
-        scene.legend.append(("the window lies between the circles", palette.SERIES[0]))
-    for sign, name, colour in ((1, "attract", _ATTRACT), (-1, "repel", _REPEL)):
-        own = starts[arrays["signs"] == sign]
-        lines = geometry.arrows(own, own + sign * 0.8 * (sample - own))
-        scene.layers.append(Lines(plane.shown(lines), colour, 3))
-        scene.legend.append((name, colour))
-    tint = chart.class_style.colours[[int(arrays["sample_label"])]]
-    scene.layers.append(Dots(plane.shown(sample[None]), palette.rgba([palette.MARK]), 17))
-    scene.layers.append(Dots(plane.shown(sample[None]), tint, 9))
-    scene.caption += " The dot ringed in red is the sample; arrows are not to scale."
+def add_prototypes(scene: Scene, chart: ChartInput, points: Floats, *, by_class: bool) -> None:
+    """Draw the prototypes at (units, 2) points, with their labels, and make them selectable."""
+    style, count = chart.class_style, len(points)
+    colours = style.colours[chart.labels] if by_class and chart.run.classes else unit_colours(chart)
+    size = float(np.clip(90 / count**0.5, 4.5, 14))
+    scene.layers.append(Dots(points, colours, size, ringed=count <= 600))
+    scene.layers.append(Dots(points[chart.selected], palette.MARK, size + 9, hollow=True))
+    options = [NONE, "numbers", "classes"] if chart.run.classes else [NONE, "numbers"]
+    # Where colours stand for broad classes or for units, only a label tells the class.
+    needed = count <= _MAX_LABELLED and (not by_class or bool(style.broad_classes))
+    default = 2 if needed and chart.model_labels is not None else 0
+    help = "What is written above each prototype"
+    chosen = options[chart.choose("Labels", options, default, help=help, advanced=True)]
+    if chosen != NONE:
+        texts = [style.texts[at] for at in chart.labels] if chosen == "classes" else None
+        lift = 0.6 + size / 24
+        scene.layers.append(Texts(points, texts or [*map(str, range(count))], lift=lift))
+    scene.targets = Targets("units", points, tips=chart.tips())
 
 
 def _bayes(chart: ChartInput, plane: Plane, scene: Scene) -> Floats:
     assert chart.run.data is not None and chart.run.data.gaussians is not None
-    grid = plane.grid(scene.bounds, _GRID)
+    grid = plane.grid(geometry.widened(scene.bounds, 1.5), _GRID)
     rows = stages.undo(chart.run.context.preprocessing, grid)
     return geometry.bayes_border(chart.run.data.gaussians, rows, plane(grid))
-
-
-def has_points(chart: ChartInput) -> bool:
-    return chart.snapshot.prototypes is not None or chart.run.data is not None

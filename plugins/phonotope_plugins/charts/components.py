@@ -5,17 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from phonotope.arrays import Floats, spread_rows
-from phonotope.charts import palette
-from phonotope.charts.chart_input import ChartInput
+from phonotope.charts import geometry, palette, scatter
+from phonotope.charts.chart_input import NONE, ChartInput
 from phonotope.charts.plots import bar_chart, line_plot
-from phonotope.charts.scene import Dots, Picture, Scene, Texts, around
+from phonotope.charts.scene import INK, PAPER, Lines, Picture, Scene, Texts, around
 from phonotope.model import stages
+from phonotope_plugins.charts.codebook import rows_in_plane
+from phonotope_plugins.charts.plane import chosen_plane
 
 _IMAGES_ACROSS = 5
+_MAX_OFFERED = 200
 
 
 def _names(chart: ChartInput) -> list[str]:
-    return [f"PC {at + 1}" for at in range(min(200, len(chart.arrays["components"])))]
+    return [f"PC {at + 1}" for at in range(min(_MAX_OFFERED, len(chart.arrays["components"])))]
+
+
+def _percentages(chart: ChartInput) -> Floats:
+    """Of the total variance, along each component."""
+    variances = chart.arrays["variances"]
+    return 100 * variances / (float(chart.arrays.get("total_variance", variances.sum())) or 1)
 
 
 def _image_shape(chart: ChartInput) -> tuple[int, int] | None:
@@ -27,55 +36,89 @@ def _gallery(
     images: Floats, titles: Sequence[str], ramp: str, limits: tuple[float, float]
 ) -> Scene:
     scene, height = Scene(equal=True), images.shape[1] / images.shape[2]
-    places = np.column_stack(np.divmod(np.arange(len(images)), _IMAGES_ACROSS)[::-1])
-    corners = places * (1.05, -height - 0.25)
+    cells = np.column_stack(np.divmod(np.arange(len(images)), _IMAGES_ACROSS)[::-1])
+    corners = cells * (1.05, -height - 0.3)
     for image, (x, y) in zip(images, corners, strict=True):
         pixels = palette.shaded(image[::-1], "", ramp, limits)[0]
         scene.layers.append(Picture(pixels, (x, y, x + 1, y + height)))
-    scene.layers.append(Texts(corners + (0.5, height + 0.09), titles, room=1.0))
-    scene.bounds = around(np.vstack([corners, corners + (1, height + 0.2)]), 0.02)
+    scene.layers.append(Texts(corners + (0.5, height + 0.11), titles, room=1.0))
+    scene.bounds = around(np.vstack([corners, corners + (1, height + 0.24)]), 0.02)
+    return scene
+
+
+def has_two_features(chart: ChartInput) -> bool:
+    return len(chart.arrays["mean"]) == 2
+
+
+def principal_axes(chart: ChartInput) -> Scene:
+    """The components as arrows from the mean, over points in a plane."""
+    plane = chosen_plane(chart)
+    scene = rows_in_plane(chart, plane)[0]
+    mean, deviations = chart.arrays["mean"], np.sqrt(chart.arrays["variances"].clip(0))
+    ends = plane.project(mean + 2 * deviations[:, None] * chart.arrays["components"])
+    starts = np.broadcast_to(plane.project(mean), ends.shape)
+    arrows = plane.in_axis_units(geometry.arrows(starts, ends, 0.15 * float(deviations[0])))
+    texts = [f"{n}: {p:.0f}%" for n, p in zip(_names(chart), _percentages(chart), strict=False)]
+    scene.layers += [Lines(arrows, PAPER, 5), Lines(arrows, INK, 2.5)]
+    directions = (ends - starts) / np.linalg.norm(ends - starts, axis=1, keepdims=True).clip(1e-30)
+    beyond = plane.in_axis_units(ends + 0.25 * float(deviations[0]) * directions)
+    scene.layers.append(Texts(beyond, texts))
+    scene.bounds = around(np.vstack([np.reshape(scene.bounds, (2, 2)), beyond]), 0.02)
+    scene.caption += " Each arrow is two standard deviations long, with its part of the variance."
     return scene
 
 
 def scree(chart: ChartInput) -> Scene:
-    variances = chart.arrays["variances"]
-    shares = 100 * variances / (float(chart.arrays.get("total_variance", variances.sum())) or 1)
-    numbers = np.arange(1, len(shares) + 1)
-    series = {"each": (numbers, shares), "together": (numbers, shares.cumsum())}
+    percentages = _percentages(chart)
+    numbers = np.arange(1, len(percentages) + 1)
+    series = {"each": (numbers, percentages), "cumulative": (numbers, percentages.cumsum())}
     return line_plot(series, "component", "% of the variance")
 
 
 def projection(chart: ChartInput) -> Scene:
-    run, names = chart.run, _names(chart)
-    chosen = [chart.choose(name, names, usual) for usual, name in enumerate("xy")]
-    some = spread_rows(len(run.sample), 4000)
-    points = (run.sample_rows[some] - chart.arrays["mean"]) @ chart.arrays["components"][chosen].T
-    colours = chart.class_style.colours[run.truth(run.sample[some])]
-    return Scene(
-        layers=[Dots(points, colours, 3 if len(some) > 600 else 6)],
-        bounds=around(points),
-        x_label=names[chosen[0]],
-        y_label=names[chosen[1]],
-        legend=list(chart.class_style.legend),
-        caption=f"A sample of {len(some):,} rows." * (len(some) < len(run.rows)),
+    run, data, names = chart.run, chart.run.data, _names(chart)
+    assert data is not None
+    chosen = [
+        chart.choose(name, names, default, help=f"The component on the {name} axis", advanced=True)
+        for default, name in enumerate("xy")
+    ]
+
+    def project(rows: Floats) -> Floats:
+        return np.asarray((rows - chart.arrays["mean"]) @ chart.arrays["components"][chosen].T)
+
+    options = scatter.colour_options(run)
+    colouring = options[chart.choose("Colour", options, help="What the points' colours show")]
+    subset, drawn = chart.subset, scatter.drawn_indices(chart)
+    rows, points = subset.sample[drawn], project(subset.sample_rows[drawn])
+    scene = Scene(
+        bounds=around(points), equal=True, x_label=names[chosen[0]], y_label=names[chosen[1]]
     )
+    colours = scatter.row_colours(scene, run, colouring, rows)
+    scatter.add_points(
+        scene, chart, rows, points, colours, lambda some: project(run.scaled(data.X[some]))
+    )
+    by = "" if colouring == NONE else f", coloured by {colouring}"
+    scene.caption = f"{scatter.rows_text(run, len(rows), len(subset.rows))}{by}."
+    return scene
 
 
 def loadings(chart: ChartInput) -> Scene:
     components, names = chart.arrays["components"], _names(chart)
     if shape := _image_shape(chart):
-        shown, reach = components[: 3 * _IMAGES_ACROSS], float(np.abs(components[:3]).max())
-        scene = _gallery(shown.reshape(-1, *shape), names[: len(shown)], "RdBu_r", (-reach, reach))
-        scene.caption = "Each component as an image: red adds, blue takes away."
+        shown, limit = components[: 3 * _IMAGES_ACROSS], float(np.abs(components[:3]).max())
+        scene = _gallery(shown.reshape(-1, *shape), names[: len(shown)], "RdBu_r", (-limit, limit))
+        scene.caption = "Each component as an image: red adds, and blue takes away."
         return scene
-    values, columns = components[chart.choose("Component", names)], chart.run.feature_names
+    values = components[chart.choose("Component", names, help="The component that is shown")]
+    columns = chart.run.feature_names
     columns = columns if len(columns) == len(values) else tuple(map(str, range(1, len(values) + 1)))
     return bar_chart(columns, values, palette.series((values < 0).astype(int)), "loading")
 
 
 def reconstruction(chart: ChartInput) -> Scene:
-    run, (mean, components) = chart.run, (chart.arrays[n] for n in ("mean", "components"))
-    used = components[: chart.slide("Components", range(len(components) + 1), 3)]
+    run, mean, components = chart.run, chart.arrays["mean"], chart.arrays["components"]
+    help = "How many components rebuild the rows"
+    used = components[: chart.slide("Components", range(len(components) + 1), 3, help=help)]
     rows = run.sample_rows[spread_rows(len(run.sample), 500)]
     rebuilt = mean + (rows - mean) @ used.T @ used
     lost = np.square(rows - rebuilt).sum() / (np.square(rows - mean).sum() or 1)
@@ -85,11 +128,9 @@ def reconstruction(chart: ChartInput) -> Scene:
         titles = ["original"] * _IMAGES_ACROSS + ["rebuilt"] * _IMAGES_ACROSS
         scene = _gallery(images, titles, "gray_r", (float(rows.min()), float(rows.max())))
     else:
-        row, columns = (
-            chart.slide("Row", range(len(rows)), len(rows) // 2),
-            np.arange(rows.shape[1]),
-        )
-        series = {"original": (columns + 1, rows[row]), "rebuilt": (columns + 1, rebuilt[row])}
+        row = chart.slide("Row", range(len(rows)), len(rows) // 2, help="The row that is shown")
+        columns = np.arange(1, rows.shape[1] + 1)
+        series = {"original": (columns, rows[row]), "rebuilt": (columns, rebuilt[row])}
         scene = line_plot(series, "feature", "value")
     scene.caption = f"From {len(used)} components, which lose {lost:.1%} of the variance."
     return scene

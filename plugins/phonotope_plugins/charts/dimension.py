@@ -1,29 +1,76 @@
-"""The curse of dimensionality: in many dimensions, all points lie about equally far away."""
+"""The curse of dimensionality: three ways in which a space of many dimensions is empty."""
+
+from math import lgamma
 
 import numpy as np
 
+from phonotope.arrays import Floats
 from phonotope.charts import palette
 from phonotope.charts.chart_input import ChartInput
-from phonotope.charts.scene import Scene, Shapes, boxes
+from phonotope.charts.plots import add_rule, line_plot
+from phonotope.charts.scene import FAINT, Dots, Scene, Shapes, boxes
+from phonotope.results import counted
 
 _POINTS = 4000
 _EDGES = np.linspace(0, 2.5, 101)
+_MAX_BALL_DIMENSIONS = 20
+
+
+def _dimensions(chart: ChartInput, most: int = 200) -> int:
+    return chart.slide("Dimensions", range(1, most + 1), 2, help="The number of dimensions")
 
 
 def distances(chart: ChartInput) -> Scene:
-    d = chart.slide("Dimensions", range(1, 201), 2)
+    """In many dimensions, all points lie about equally far away."""
+    d = _dimensions(chart)
     rng = np.random.default_rng(0)
     found = np.linalg.norm(rng.random((_POINTS, d)) - rng.random(d), axis=1)
-    shares = 100 * np.histogram(found / found.mean(), _EDGES)[0] / _POINTS
-    bars = boxes(_EDGES[:-1], 0, _EDGES[1:], shares)
+    percentages = 100 * np.histogram(found / found.mean(), _EDGES)[0] / _POINTS
+    bars = boxes(_EDGES[:-1], 0, _EDGES[1:], percentages)
     return Scene(
-        layers=[Shapes(bars, palette.same(palette.SERIES[0], len(shares)))],
-        bounds=(0, 0, _EDGES[-1], max(5, 1.05 * shares.max())),
+        layers=[Shapes(bars, palette.same(palette.SERIES[0], len(percentages)))],
+        bounds=(0, 0, _EDGES[-1], max(5, 1.05 * percentages.max())),
         x_label="distance from one point, over the mean distance",
         y_label="% of the points",
         caption=(
-            f"{_POINTS:,} random points in a cube of {d} dimension{'s' * (d > 1)}. The nearest is "
+            f"{_POINTS:,} random points in a cube of {counted(d, 'dimension')}. The nearest is "
             f"{found.min() / found.max():.0%} as far as the farthest, and {1 - 0.9**d:.1%} of the "
             "cube lies within 5% of a wall."
         ),
     )
+
+
+def edge_length(chart: ChartInput) -> Scene:
+    """A cube that holds a fraction r of the unit cube in p dimensions has the edge r^(1/p)."""
+    p = _dimensions(chart)
+    fractions = np.linspace(0, 1, 400) ** 4
+    series = {
+        f"p = {each}": (100 * fractions, fractions ** (1 / each))
+        for each in dict.fromkeys([p, 1, 3, 10])
+    }
+    scene = line_plot(series, "% of the data in the neighbourhood (r)", "edge length, r^(1/p)")
+    add_rule(scene, 10, FAINT)
+    scene.layers.append(Dots(np.array([[10, 0.1 ** (1 / p)]]), palette.MARK, 11))
+    scene.caption = (
+        f"In {counted(p, 'dimension')}, a cube that holds 10% of uniform data spans "
+        f"{0.1 ** (1 / p):.0%} of each axis, and one that holds 1% spans {0.01 ** (1 / p):.0%}."
+    )
+    return scene
+
+
+def ball_fractions(dimensions: Floats) -> Floats:
+    """The volume of a ball over that of the cube around it: π^(d/2) / (2^d Γ(d/2 + 1))."""
+    logs = dimensions * np.log(np.pi**0.5 / 2) - [lgamma(d / 2 + 1) for d in dimensions]
+    return np.asarray(np.exp(logs))
+
+
+def sphere_and_cube(chart: ChartInput) -> Scene:
+    d, every = _dimensions(chart, _MAX_BALL_DIMENSIONS), np.arange(1.0, _MAX_BALL_DIMENSIONS + 1)
+    percentages = 100 * ball_fractions(every)
+    scene = line_plot({"": (every, percentages)}, "dimensions", "% of the cube inside the sphere")
+    scene.layers.append(Dots(np.array([[d, percentages[d - 1]]]), palette.MARK, 11))
+    scene.caption = (
+        f"In {counted(d, 'dimension')}, the sphere fills {percentages[d - 1]:.3g}% of the cube "
+        f"around it. The rest lies in the corners, which are {d**0.5:.2g} radii from the centre."
+    )
+    return scene

@@ -1,4 +1,4 @@
-"""Charts of spoken documents: their concept space, their bigrams, and a verdict's odds."""
+"""Charts of spoken documents: their concept space and their bigrams."""
 
 import numpy as np
 
@@ -10,22 +10,22 @@ from phonotope.charts.scene import Dots, Picture, Scene, Texts, around
 def concept_space(chart: ChartInput) -> Scene:
     points, labels = chart.arrays["documents"], chart.arrays["document_labels"]
     present, style = np.unique(labels), chart.class_style
-    middles = np.array([points[labels == label].mean(axis=0) for label in present])
+    means = np.array([points[labels == label].mean(axis=0) for label in present])
     return Scene(
         layers=[
             Dots(points, palette.faded(style.colours[labels], 0.6), 4),
-            Texts(middles, [style.texts[label] for label in present]),
+            Texts(means, [style.texts[label] for label in present]),
         ],
         bounds=around(points, 0.1),
         equal=True,
         legend=list(style.legend),
-        caption="Each dot is a training document, in the plane that parts the classes best.",
+        caption="Each dot is a training document, in the plane that best separates the classes.",
     )
 
 
 def bigrams(chart: ChartInput) -> Scene:
     every = chart.arrays["bigrams"].astype(np.float32)
-    counts = every[chart.choose("Class", chart.run.classes)]
+    counts = every[chart.choose("Class", chart.class_style.texts[:-1], help="Whose bigrams")]
     # Tokens are sorted by the class that uses them most, so that each class is a block.
     uses = every.sum(axis=2) / every.sum(axis=(1, 2))[:, None].clip(1)
     order = np.lexsort((-uses.max(axis=0) / uses.sum(axis=0).clip(1e-9), uses.argmax(axis=0)))

@@ -3,130 +3,110 @@
 import numpy as np
 
 from phonotope.algorithms import metrics
-from phonotope.algorithms.umatrix import cell_heights
+from phonotope.algorithms.umatrix import cell_heights, unit_heights
 from phonotope.arrays import Floats
-from phonotope.charts import palette
-from phonotope.charts.chart_input import ChartInput
-from phonotope.charts.scene import (
-    Cells,
-    Colours,
-    Layer,
-    Lines,
-    Scene,
-    Shapes,
-    Targets,
-    Texts,
-    around,
-)
+from phonotope.charts import palette, scatter
+from phonotope.charts.chart_input import NONE, ChartInput
+from phonotope.charts.scene import INK, Cells, Colours, Layer, Scale, Scene, Shapes, Texts
 from phonotope.model import stages
-from phonotope_plugins.charts.sheet import Sheet, sheet_of
+from phonotope.plugin.parts import Neighbourhood
+from phonotope_plugins.charts.page import MapPage
 
-_MAX_LABELLED = 2600
 _MAX_PLANES = 12
-_EMPTY = "#80808030"
+_MAX_NAMES_IN_CELL = 8
+_EMPTY = "#8080801c"
 
 
-def _sheet(chart: ChartInput) -> Sheet:
-    assert chart.snapshot.lattice is not None
-    return sheet_of(chart.snapshot.lattice)
-
-
-def _texts(chart: ChartInput) -> list[str]:
-    """For each unit: its class, the name of its nearest row, or nothing."""
-    data, size = chart.run.data, len(chart.prototypes)
-    named = data is not None and data.names is not None and data.label_name != "word"
-    options = ["classes"] * bool(chart.run.classes) + ["rows"] * named
-    if not options or size > _MAX_LABELLED:
-        return []
-    usual = (
-        named
-        and data is not None
-        and data.names is not None
-        and len(data.names.names) > len(data) / 2
-    )
-    chosen = [*options, "none"][
-        chart.choose("Labels", [*options, "none"], usual * (len(options) - 1))
-    ]
-    if chosen != "rows":
-        return [chart.class_style.texts[at] for at in chart.labels.tolist()] * (chosen == "classes")
-    winners, texts = chart.winners, [""] * size
-    assert winners is not None and data is not None and data.names is not None
-    order = np.argsort(winners.units if winners.distances is None else -winners.distances)
-    for unit, code in zip(winners.units[order], data.names.codes[winners.rows[order]], strict=True):
-        texts[unit] = data.names.names[code] if code >= 0 else texts[unit]
-    return texts
-
-
-def _scene(chart: ChartInput, layers: list[Layer], under: Colours | None, caption: str) -> Scene:
-    """Adds what all maps share. `under` is the colour behind each unit's label."""
-    sheet = _sheet(chart)
-    if "unit_clusters" in chart.arrays:
-        layers.append(Lines(sheet.borders(chart.arrays["unit_clusters"]), "#1a1a1a", 2))
-    if under is not None and (texts := _texts(chart)):
-        layers.append(Texts(sheet.centres, texts, palette.ink_on(under), room=0.95))
-    layers.append(Lines(sheet.outlines(chart.selected), palette.MARK, 2.5))
-    edges = " Opposite edges meet." * sheet.lattice.toroid
-    slices = " The cube's slices lie side by side." * (len(sheet.lattice.shape) == 3)
-    return Scene(
-        layers=layers,
-        bounds=around(sheet.centres[:, None] + sheet.corners, 0.01),
-        equal=True,
-        caption=caption + edges + slices,
-        targets=Targets("units", sheet.centres, 0.75, chart.tips()),
-    )
-
-
-def _coloured(chart: ChartInput, colours: Colours, caption: str) -> Scene:
-    sheet = _sheet(chart)
-    return _scene(chart, [Cells(sheet.centres, sheet.corners, colours)], colours, caption)
+def _coloured(page: MapPage, colours: Colours, caption: str, scale: Scale | None = None) -> Scene:
+    scene = page.scene([page.cells(colours), *page.labels(colours)], caption)
+    scene.scale = scale
+    return scene
 
 
 def u_matrix(chart: ChartInput) -> Scene:
-    sheet = _sheet(chart)
-    on_page, centres = sheet.fine
-    heights = cell_heights(chart.prototypes, sheet.lattice)[on_page]
+    """Ultsch's unified distance matrix, with a cell for each unit and one between neighbours."""
+    page = MapPage(chart)
+    layout = page.layout
+    on_page, centres = layout.u_matrix_cells
+    heights = cell_heights(chart.prototypes, layout.lattice)[on_page]
     limits = float(heights.min()), float(np.quantile(heights, 0.995))
-    colours, scale = palette.shaded(heights, "distance", "YlGnBu", limits)
-    caption = "Distances between neighbouring prototypes: dark ridges part the clusters."
-    cells = Cells(centres, sheet.corners / 2, colours)
-    scene = _scene(chart, [cells], colours[: sheet.lattice.size], caption)
+    colours, scale = palette.shaded(heights, "Distance", "YlGnBu", limits)
+    units = colours[: layout.lattice.size]
+    # Whole cells lie under the small ones, so that labels at the edge stay on their colour.
+    layers = [page.cells(units), Cells(centres, layout.corners / 2, colours), *page.labels(units)]
+    scene = page.scene(layers, "Dark ridges, where neighbours differ most, separate the clusters.")
     scene.scale = scale
     return scene
 
 
 def hits(chart: ChartInput) -> Scene:
-    limits = 0, max(1, float(np.quantile(chart.hits, 0.99)))
-    colours, scale = palette.shaded(chart.hits.astype(float), "rows", "YlOrBr", limits)
-    scene = _coloured(chart, colours, f"How many of {chart.counted} each unit wins.")
-    scene.scale = scale
-    return scene
+    page = MapPage.split(chart)
+    counts, title = page.hits, f"{chart.run.noun.capitalize()}s"
+    if page.filters:  # Groups differ in size, so only their fractions can be compared.
+        counts = 100 * counts / counts.sum(axis=1, keepdims=True).clip(1)
+        title = f"% of the group's {chart.run.noun}s"
+    limits = 0, float(np.quantile(counts, 0.99)) or float(counts.max()) or 1
+    colours, scale = palette.shaded(counts.ravel(), title, "YlOrBr", limits)
+    return _coloured(page, colours, f"How many of {chart.counted} each unit wins.", scale)
+
+
+def _colour_column(chart: ChartInput) -> str:
+    options = [each for each in scatter.colour_options(chart.run) if each != NONE]
+    if len(options) == 1:
+        return options[0]
+    return options[chart.choose("Colour", options, help="The column whose values are shown")]
 
 
 def classes(chart: ChartInput) -> Scene:
-    colours = chart.class_style.colours[chart.labels]
-    colours[chart.labels < 0] = palette.rgba([_EMPTY])
-    scene = _coloured(chart, colours, "The class of each unit.")
-    scene.legend = list(chart.class_style.legend)
+    """The model's label for each unit, or the commonest value of any column."""
+    name = _colour_column(chart)
+    page = MapPage.split(chart) if chart.has("data") else MapPage(chart)
+    style, size = chart.class_style, page.layout.lattice.size
+    own = chart.model_labels is not None and not (page.filters or chart.filters)
+    if name == scatter.CLASS and (own or not page.groups):
+        labels, caption = chart.labels, "The class that the model gives each unit."
+    else:
+        column = None if name == scatter.CLASS else chart.run.column(name)
+        style = style if column is None else palette.class_style(column.names)
+        found = []
+        for group in page.groups:
+            codes = group.truth if column is None else column.codes[group.rows]
+            known = codes.max(initial=-1) >= 0
+            found.append(metrics.majority(group.units, codes, size) if known else np.full(size, -1))
+        labels = np.where(page.hits.ravel() > 0, np.concatenate(found), -1)
+        caption = f"The commonest {name} in each unit, among {chart.counted}."
+    colours = style.colours[labels]
+    colours[labels < 0] = palette.rgba([_EMPTY])
+    texts = [style.texts[label] for label in labels.tolist()]
+    scene = page.scene([page.cells(colours), *page.labels(colours, texts)], caption)
+    scene.legend = list(style.legend)
     return scene
 
 
 def class_fractions(chart: ChartInput) -> Scene:
-    sheet, winners = _sheet(chart), chart.winners
-    assert winners is not None
-    # Classes of one colour make one slice.
-    tints, group = np.unique(chart.class_style.colours[:-1], axis=0, return_inverse=True)
-    known = winners.truth >= 0
-    unit, tint, counts = metrics.joint_counts(winners.units[known], group[winners.truth[known]])
-    totals = np.bincount(unit, counts, len(sheet.centres))
-    ends = (counts.cumsum() - (totals.cumsum() - totals)[unit]) / totals[unit]
-    angles = 2 * np.pi * (ends[:, None] - (counts / totals[unit])[:, None] * np.linspace(0, 1, 17))
-    radii = 0.48 * (0.3 + 0.7 * np.sqrt(totals / max(1, np.quantile(totals, 0.9))).clip(0, 1))
-    arcs = np.stack([np.sin(angles), np.cos(angles)], axis=2) * radii[unit, None, None]
-    slices = sheet.centres[unit, None] + np.pad(arcs, ((0, 0), (1, 0), (0, 0)))
-    ground = Cells(sheet.centres, sheet.corners, palette.same(_EMPTY, len(sheet.centres)))
-    caption = f"The classes among {chart.counted}; a larger pie has more rows."
-    scene = _scene(chart, [ground, Shapes(slices, tints[tint])], None, caption)
-    scene.legend = list(chart.class_style.legend)
+    """A pie in each cell."""
+    name, page = _colour_column(chart), MapPage.split(chart)
+    column = None if name == scatter.CLASS else chart.run.column(name)
+    style = chart.class_style if column is None else palette.class_style(column.names)
+    size = page.layout.lattice.size
+    cells = np.concatenate([at * size + each.units for at, each in enumerate(page.groups)])
+    codes = np.concatenate(
+        [g.truth if column is None else column.codes[g.rows] for g in page.groups]
+    )
+    layers: list[Layer] = [page.cells(palette.same(_EMPTY, len(page.centres)))]
+    if (known := codes >= 0).any():
+        # Classes of one colour make one slice.
+        colours, slice_of = np.unique(style.colours[:-1], axis=0, return_inverse=True)
+        cell, colour, counts = metrics.joint_counts(cells[known], slice_of[codes[known]])
+        totals = np.bincount(cell, counts, len(page.centres))
+        ends = (counts.cumsum() - (totals.cumsum() - totals)[cell]) / totals[cell]
+        turns = ends[:, None] - (counts / totals[cell])[:, None] * np.linspace(0, 1, 17)
+        radii = 0.48 * (0.3 + 0.7 * np.sqrt(totals / max(1, np.quantile(totals, 0.9))).clip(0, 1))
+        arcs = np.stack([np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)], axis=2)
+        slices = np.pad(arcs * radii[cell, None, None], ((0, 0), (1, 0), (0, 0)))
+        layers.append(Shapes(page.centres[cell, None] + slices, colours[colour]))
+    scene = page.scene(layers, f"The {name} of {chart.counted}; a larger pie has more of them.")
+    scene.legend = list(style.legend)
     return scene
 
 
@@ -135,37 +115,70 @@ def component_planes(chart: ChartInput) -> Scene:
     names = chart.run.feature_names or [f"x{at + 1}" for at in range(values.shape[1])]
     shown = min(_MAX_PLANES, len(names))
     together = "all" if shown == len(names) else f"first {shown}"
-    if column := chart.choose("Feature", [together, *names]):
+    if column := chart.choose("Feature", [together, *names], help="The feature that is shown"):
         colours, scale = palette.shaded(values[:, column - 1], names[column - 1])
-        scene = _coloured(chart, colours, f"The value of {names[column - 1]} in each prototype.")
-        scene.scale = scale
-        return scene
-    sheet = _sheet(chart)
-    left, bottom, right, top = around(sheet.centres[:, None] + sheet.corners, 0.04)
-    width, height = right - left, 1.15 * (top - bottom)
-    across = int(np.clip(round((1.5 * shown * height / width) ** 0.5), 1, shown))
-    shifts = np.column_stack(np.divmod(np.arange(shown), across)[::-1]) * (width, -height)
+        caption = f"The value of {names[column - 1]} in each prototype."
+        return _coloured(MapPage(chart), colours, caption, scale)
+    page = MapPage(chart, names[:shown])
     colours = np.vstack([palette.shaded(column, "")[0] for column in values.T[:shown]])
-    centres = (shifts[:, None] + sheet.centres).reshape(-1, 2)
-    titles = shifts + ((left + right) / 2, top + 0.04 * height)
-    marks = (sheet.outlines(chart.selected) + shifts[:, None, None]).reshape(
-        -1, len(sheet.corners) + 1, 2
-    )
-    return Scene(
-        layers=[
-            Cells(centres, sheet.corners, colours),
-            Lines(marks, palette.MARK, 1.5),
-            Texts(titles, names[:shown], room=width),
-        ],
-        bounds=around(np.vstack([centres + 1, centres - 1, titles]), 0.03),
-        equal=True,
-        caption="Each feature across the map, from its lowest (dark) to its highest (yellow).",
-    )
+    caption = "Each feature across the map, from its lowest (dark) to its highest (yellow)."
+    return page.scene([page.cells(colours)], caption)
 
 
 def clusters(chart: ChartInput) -> Scene:
     groups = chart.arrays["unit_clusters"]
-    colours = (0.6 * palette.series(groups) + 0.4 * 255).astype(np.uint8)
-    owner = "; each has its own expert" * ("parameters" in chart.arrays)
-    caption = f"{len(np.unique(groups))} clusters of units, by k-means{owner}."
-    return _coloured(chart, colours, caption)
+    experts = "; each has its own expert" if "parameters" in chart.arrays else ""
+    caption = f"{len(np.unique(groups))} clusters of units, by k-means{experts}."
+    return _coloured(MapPage(chart), palette.faded(palette.series(groups), 0.7), caption)
+
+
+def neighbourhood(chart: ChartInput) -> Scene:
+    """The winner of one sample, and how strongly each unit was pulled."""
+    found = chart.snapshot.part(Neighbourhood)
+    assert found is not None and found.pulls is not None
+    colours, scale = palette.shaded(found.pulls, "Neighbourhood weight h", "#00b030", (0, 1))
+    caption = (
+        f"Unit {found.winner} won the sample. Each unit moved towards the sample by the rate "
+        f"({found.rate:.3g}) times its weight, which falls off over a radius of {found.radius:.3g}."
+    )
+    page = MapPage(chart)
+    texts = [f"{pull:.2f}".lstrip("0") if pull >= 0.005 else "" for pull in found.pulls.tolist()]
+    weights = Texts(page.centres, texts, room=0.8, backgrounds=colours)
+    scene = page.scene([page.cells(colours), weights], caption)
+    scene.scale, scene.legend = scale, [("winner", INK)]
+    return scene
+
+
+def has_names(chart: ChartInput) -> bool:
+    """Whether most rows have a name of their own, as in a list of words."""
+    data = chart.run.data
+    return data is not None and data.names is not None and len(data.names.names) > len(data) / 2
+
+
+def row_names(chart: ChartInput) -> Scene:
+    """Each row's name in its unit's cell, in the colour of its own class."""
+    page, winners, data = MapPage(chart), chart.winners, chart.run.data
+    assert winners is not None and data is not None and data.names is not None
+    distances = np.zeros(len(winners.rows)) if winners.distances is None else winners.distances
+    winners = winners.take(np.lexsort((distances, winners.units)))
+    rank = np.arange(len(winners.units)) - np.searchsorted(winners.units, winners.units)
+    order = np.argsort(rank, kind="stable")[: np.count_nonzero(rank < _MAX_NAMES_IN_CELL)]
+    winners, rank = winners.take(order), rank[order]
+    # The nearest name stands in the middle, and the others in turn above and below it.
+    lines = chart.hits.clip(1, _MAX_NAMES_IN_CELL)[winners.units] // 2 * 2 + 1
+    heights = (rank + 1) // 2 * np.where(rank % 2, 1, -1)
+    # Names are wider than cells, so every other cell has its own a little higher.
+    heights = 0.87 * heights / lines + np.where(winners.units % 2, 0.2, -0.2)
+    points = page.centres[winners.units] + np.outer(heights, (0, 1))
+    borders = unit_heights(chart.prototypes, page.layout.lattice)
+    shades = 0.02 + 0.2 * (borders - borders.min()) / (np.ptp(borders) or 1)
+    style = chart.class_style
+    colours = style.colours[winners.truth] if chart.run.classes else None
+    names = data.names.take(winners.rows).texts().tolist()
+    layers: list[Layer] = [
+        page.cells(palette.faded(palette.same("#808080", len(shades)), shades)),
+        Texts(points, names, colours, size=0.85),
+    ]
+    scene = page.scene(layers, "Each name stands in its unit's cell. Zoom in to read more of them.")
+    scene.legend = list(style.legend)
+    return scene

@@ -1,97 +1,126 @@
-"""Charts of a finished model's mistakes."""
-
-from collections.abc import Mapping
-from typing import Any
+"""Charts of a finished model's mistakes. Each names the data that was scored on its x axis."""
 
 import numpy as np
 
+from phonotope.arrays import Floats
 from phonotope.charts import palette
 from phonotope.charts.chart_input import ChartInput
-from phonotope.charts.plots import bar_chart
-from phonotope.charts.scene import Cells, Lines, Scene, Targets, Texts
+from phonotope.charts.plots import add_bar_values, bar_chart
+from phonotope.charts.scene import FAINT, Cells, Colours, Lines, Scene, Targets, Texts
+from phonotope.results import Scores, counted
 
 _SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
-def _scores(chart: ChartInput) -> Mapping[str, Any]:
-    model = chart.run.context.model
-    return model.provenance.get("scores", {}) if model else {}
+def has_stages(chart: ChartInput) -> bool:
+    return bool(chart.run.scores and chart.run.scores.by_stage)
 
 
-def _split(chart: ChartInput) -> str:
-    return f"Split: {_scores(chart).get('split', 'unknown')}."
+def has_confusion(chart: ChartInput) -> bool:
+    return bool(chart.run.scores and chart.run.scores.confusion)
+
+
+def has_speakers(chart: ChartInput) -> bool:
+    return bool(chart.run.scores and chart.run.scores.by_speaker)
+
+
+def _scores(chart: ChartInput) -> Scores:
+    assert chart.run.scores is not None
+    return chart.run.scores
+
+
+def _axis_title(title: str, scores: Scores) -> str:
+    return f"{title} ({scores.counted} of {scores.dataset or 'the training corpus'})"
+
+
+def _caption(scores: Scores) -> str:
+    text = scores.description
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def confusion(chart: ChartInput) -> Scene:
-    counts, style = np.array(_scores(chart)["confusion"]), chart.class_style
-    size, place = len(counts), np.argsort(style.order)
-    truth, said = np.divmod(np.arange(size**2), size)
-    centres = np.column_stack([place[said], -place[truth]]).astype(float)
-    shares = 100 * (counts / counts.sum(axis=1, keepdims=True).clip(1)).ravel()
-    colours, scale = palette.shaded(shares, "% of the row", "YlGnBu", (0, shares.max()))
-    colours[shares == 0] = 255
-    marked = centres[[cell for cell in chart.view_state.selection.confusions if cell < size**2]]
+    """Phones stand together by broad class. Classes that never occur are left out."""
+    scores, style = _scores(chart), chart.class_style
+    counts = np.array(scores.confusion)
+    shown = style.order[(counts.sum(axis=0) + counts.sum(axis=1))[style.order] > 0]
+    size, ids = len(shown), (shown[:, None] * len(counts) + shown).ravel()
+    counts, texts = counts[np.ix_(shown, shown)], [style.texts[label] for label in shown]
+    truth, answer = np.divmod(np.arange(size**2), size)
+    centres = np.column_stack([answer, -truth]).astype(float)
+    percentages = 100 * (counts / counts.sum(axis=1, keepdims=True).clip(1)).ravel()
+    colours, scale = palette.shaded(percentages, "% of the true class", "#1f74d4", (0, 100))
+    counts, filled = counts.ravel(), np.flatnonzero(counts)
     tips = [
-        f"{style.texts[a]} taken for {style.texts[b]}: {count:,}"
-        for a, b, count in zip(truth, said, counts.flat, strict=True)
+        f"{texts[a]} {'recognised' if a == b else f'taken for {texts[b]}'}: "
+        f"{counted(count, scores.per)}, {percentage:.0f}%"
+        for a, b, count, percentage in zip(truth, answer, counts.tolist(), percentages, strict=True)
     ]
-    worst = int((counts.ravel() * (truth != said)).argmax())
-    commonest = f" Commonest mistake: {tips[worst]}." * bool(truth[worst] != said[worst])
-    written = np.flatnonzero(counts.ravel())
-    numbers = [str(count) for count in counts.flat[written]]
+    help = "What is written in each cell. Zoom in to see those that lack room."
+    if chart.choose("Numbers", ["counts", "percentages"], help=help):
+        numbers = [f"{each:.0f}" if each >= 0.5 else "" for each in percentages[filled]]
+    else:
+        numbers = [str(count) for count in counts[filled]]
+    # Room for the longest number decides for all, or only the smallest would be written.
+    rooms = 0.9 * np.array([len(text) for text in numbers]).clip(2) / max(2, *map(len, numbers))
+    marked = centres[np.isin(ids, chart.view_state.selection.confusions)]
+    caption, mistakes = _caption(scores), np.where(truth == answer, 0, counts)
+    if mistakes.any():
+        caption += f" The commonest mistake is {tips[int(mistakes.argmax())]}."
+    broad = [style.broad_classes[label] for label in shown] if style.broad_classes else []
+    edges = [at - 0.5 for at in range(1, len(broad)) if broad[at] != broad[at - 1]]
+    across = np.array([[[-0.5, -edge], [size - 0.5, -edge]] for edge in edges]).reshape(-1, 2, 2)
     return Scene(
         layers=[
-            Cells(centres, _SQUARE, colours),
-            Texts(centres[written], numbers, palette.ink_on(colours[written]), 0.85, 1.05),
+            Cells(centres[filled], _SQUARE, colours[filled]),
+            Lines(np.vstack([across, -across[..., ::-1]]), FAINT),
+            Texts(centres[filled], numbers, room=rooms, height=1.0, backgrounds=colours[filled]),
             Lines(marked[:, None] + np.vstack([_SQUARE, _SQUARE[:1]]), palette.MARK, 2.5),
         ],
         bounds=(-0.5, 0.5 - size, size - 0.5, 0.5),
-        x_label="answer",
+        x_label=_axis_title("answer", scores),
         y_label="true class",
-        x_ticks=[(at, style.texts[label]) for at, label in enumerate(style.order)],
-        y_ticks=[(-at, style.texts[label]) for at, label in enumerate(style.order)],
+        x_ticks=list(enumerate(texts)),
+        y_ticks=[(-at, text) for at, text in enumerate(texts)],
         scale=scale,
-        caption=_split(chart) + commonest,
-        targets=Targets("confusions", centres, 0.75, tips),
+        caption=caption,
+        targets=Targets("confusions", centres, _SQUARE, tips, ids=ids),
     )
+
+
+def _accuracy_bars(
+    scores: Scores, title: str, names: list[str], percentages: Floats, colours: Colours
+) -> Scene:
+    scene = bar_chart(names, percentages, colours, "% right", 106)
+    add_bar_values(scene, percentages)
+    scene.x_label, scene.caption = _axis_title(title, scores), _caption(scores)
+    return scene
 
 
 def by_class(chart: ChartInput) -> Scene:
-    counts, style = np.array(_scores(chart)["confusion"]), chart.class_style
+    scores, style = _scores(chart), chart.class_style
+    counts = np.array(scores.confusion)
     shown = style.order[counts.sum(axis=1)[style.order] > 0]
-    shares = 100 * counts.diagonal()[shown] / counts.sum(axis=1)[shown]
-    scene = bar_chart(
-        [style.texts[at] for at in shown], shares, style.colours[shown], "% right", 100
-    )
-    scene.caption = _split(chart)
+    percentages = 100 * counts.diagonal()[shown] / counts.sum(axis=1)[shown]
+    names = [style.texts[label] for label in shown]
+    scene = _accuracy_bars(scores, "true class", names, percentages, style.colours[shown])
+    scene.legend = list(style.legend) if style.broad_classes else []
     return scene
 
 
 def by_speaker(chart: ChartInput) -> Scene:
-    tallies = _scores(chart)["by_speaker"]
-    shares = np.array([100 * hits / count for hits, count in tallies.values()])
-    scene = bar_chart(
-        [*tallies], shares, palette.same(palette.SERIES[0], len(shares)), "% right", 100
-    )
-    scene.caption = _split(chart)
-    return scene
+    scores = _scores(chart)
+    percentages = np.array([100 * right / count for right, count in scores.by_speaker.values()])
+    colours = palette.same(palette.SERIES[0], len(percentages))
+    return _accuracy_bars(scores, "speaker", [*scores.by_speaker], percentages, colours)
 
 
 def by_stage(chart: ChartInput) -> Scene:
-    rates = _scores(chart)["stages"]
-    values = 100 * np.array([*rates.values()])
-    scene = bar_chart([*rates], values, palette.series(np.arange(len(rates))), "% error")
-    scene.caption = f"Edits for each phone, or in a spelling for each letter. {_split(chart)}"
+    scores = _scores(chart)
+    percentages = 100 * np.array([*scores.by_stage.values()])
+    colours = palette.same(palette.SERIES[0], len(percentages))
+    top = 1.12 * float(percentages.max())
+    scene = bar_chart([*scores.by_stage], percentages, colours, "% error", top)
+    add_bar_values(scene, percentages, 1)
+    scene.x_label = _axis_title("stage", scores)
+    scene.caption = f"Edits for each phone, or in a spelling for each letter. {_caption(scores)}"
     return scene
-
-
-def has_stages(chart: ChartInput) -> bool:
-    return bool(_scores(chart).get("stages"))
-
-
-def has_confusion(chart: ChartInput) -> bool:
-    return bool(_scores(chart).get("confusion"))
-
-
-def has_speakers(chart: ChartInput) -> bool:
-    return bool(_scores(chart).get("by_speaker"))

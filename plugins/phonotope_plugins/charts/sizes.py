@@ -5,23 +5,39 @@ import numpy as np
 from phonotope.charts import palette
 from phonotope.charts.chart_input import ChartInput
 from phonotope.charts.plots import add_rule, line_plot
-from phonotope.charts.scene import Scene
+from phonotope.charts.scene import FAINT, Scene
+from phonotope.plugin.parts import ClusterCountChoice
 
-_CRITERIA = {"Davies–Bouldin index": "choice_davies_bouldin", "Schwarz criterion": "choice_schwarz"}
+
+def has_choice(chart: ChartInput) -> bool:
+    return chart.snapshot.part(ClusterCountChoice) is not None
 
 
 def choice_of_k(chart: ChartInput) -> Scene:
-    name = list(_CRITERIA)[chart.choose("Criterion", list(_CRITERIA))]
-    ks, values = chart.arrays["choice_k"], chart.arrays[_CRITERIA[name]]
-    scene = line_plot({name: (ks, values)}, "K", name)
-    best = ks[np.nan_to_num(values, nan=np.inf).argmin()]
-    add_rule(scene, best, palette.MARK)
-    scene.caption = f"Lower is better: by this criterion, K = {best}."
+    """Opens on the criterion that the run used."""
+    choice = chart.snapshot.part(ClusterCountChoice)
+    assert choice is not None
+    criteria = {
+        "Davies–Bouldin index": choice.choice_davies_bouldin,
+        "Schwarz criterion": choice.choice_schwarz,
+    }
+    used = int(choice.choice_criterion == "schwarz")
+    shown = chart.choose("Criterion", list(criteria), used, help="The measure of each K")
+    name, values = list(criteria.items())[shown]
+    scene = line_plot({name: (choice.choice_k, values)}, "number of clusters, K", name)
+    scene.x_ticks = [(k, str(k)) for k in choice.choice_k.tolist()]
+    best = choice.choice_k[np.nan_to_num(values, nan=np.inf).argmin()]
+    colour = palette.MARK if shown == used else FAINT
+    add_rule(scene, best, colour)
+    scene.legend = [(f"lowest at K = {best}", colour)]
+    scene.caption = "Lower is better. The run chooses K by " + (
+        "this criterion." if shown == used else f"the {list(criteria)[used]}, not by this one."
+    )
     return scene
 
 
 def distortion_by_bits(chart: ChartInput) -> Scene:
     series = {"": (chart.arrays["bits"], chart.arrays["distortions"])}
-    scene = line_plot(series, "bits for each row", "mean distortion")
-    scene.caption = "Each split adds a bit."
+    scene = line_plot(series, f"bits for each {chart.run.noun}", "mean distortion")
+    scene.caption = "Each split doubles the codebook, and so adds one bit."
     return scene

@@ -9,17 +9,20 @@ from phonotope.algorithms.lattice import Lattice
 from phonotope.algorithms.umatrix import cell_positions
 from phonotope.arrays import Floats, Ints
 
-_LONGEST_LINE = 40
+_UNITS_PER_LINE = 40
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class MapLayout:
+    """Where the units of one map are drawn. Neighbours are one apart."""
+
     lattice: Lattice
 
-    def place(self, positions: Floats) -> Floats:
+    def points(self, positions: Floats) -> Floats:
+        """(n, axes) positions on the lattice, as (n, 2) points of the scene."""
         shape = self.lattice.shape
         if len(shape) == 1:
-            width = max(_LONGEST_LINE, int(2 * shape[0] ** 0.5))
+            width = max(_UNITS_PER_LINE, int(2 * shape[0] ** 0.5))
             row, column = np.divmod(positions[:, 0], width)
             return np.column_stack([column, -2 * row])
         points = positions[:, [-1, -2]] * (1, -1)
@@ -30,7 +33,7 @@ class Sheet:
 
     @cached_property
     def centres(self) -> Floats:
-        return self.place(self.lattice.positions)
+        return self.points(self.lattice.positions)
 
     @cached_property
     def corners(self) -> Floats:
@@ -41,11 +44,11 @@ class Sheet:
         )
 
     @cached_property
-    def fine(self) -> tuple[Ints, Floats]:
+    def u_matrix_cells(self) -> tuple[Ints, Floats]:
         """Which of the U-matrix's cells lie on the page (none between slices), and where."""
         positions = cell_positions(self.lattice)
         on_page = np.flatnonzero((positions[:, 0] % 1 == 0) | (len(self.lattice.shape) < 3))
-        return on_page, self.place(positions[on_page])
+        return on_page, self.points(positions[on_page])
 
     @cached_property
     def _sides(self) -> Ints:
@@ -54,14 +57,11 @@ class Sheet:
         return np.asarray(pairs[apart < 1.001])
 
     def borders(self, groups: Ints) -> Floats:
-        """The sides between units of different groups, as lines."""
+        """The sides between units of different groups, as (n, 2, 2) lines."""
         pairs = self._sides[groups[self._sides[:, 0]] != groups[self._sides[:, 1]]]
         first, second = self.centres[pairs[:, 0]], self.centres[pairs[:, 1]]
         half = (second - first)[:, ::-1] * (-1, 1) * np.tan(np.pi / len(self.corners)) / 2
         return np.stack([(first + second) / 2 - half, (first + second) / 2 + half], axis=1)
 
-    def outlines(self, units: Ints) -> Floats:
-        return self.centres[units, None] + np.vstack([self.corners, self.corners[:1]])
 
-
-sheet_of = lru_cache(maxsize=8)(Sheet)
+layout_of = lru_cache(maxsize=8)(MapLayout)

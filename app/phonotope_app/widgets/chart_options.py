@@ -1,0 +1,116 @@
+"""One line of controls: the choice of a chart, and the controls that the chart asks for."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+from PySide6.QtCore import QPoint, QSignalBlocker, Qt
+from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QLabel, QSlider, QWidget
+
+from phonotope.charts.chart_input import Choice
+from phonotope_app.widgets.basic import button, combo, given, label, offer, row, tip
+
+Control = QComboBox | QSlider
+
+_MAX_IN_LINE = 1
+_SLIDER_PIXELS = 120
+
+
+class ChartOptions(QWidget):
+    """The first control stands in the line, and the others in a pop-up under Options."""
+
+    def __init__(
+        self, chart_chosen: Callable[[], object], changed: Callable[[str, str | int], object]
+    ) -> None:
+        super().__init__()
+        self._changed = changed
+        self.charts = combo("Chart", chart_chosen, help="The chart that is shown")
+        self.charts.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.controls: dict[str, Control] = {}
+        self._labels: dict[str, QLabel] = {}
+        self._arrangement: tuple[list[str], list[str]] = [], []
+        self.more = button("Options", self._open, "More settings of this chart")
+        self.popup = QFrame(self, Qt.WindowType.Popup)
+        self.popup.setFrameShape(QFrame.Shape.StyledPanel)
+        self._form, self._line = QFormLayout(self.popup), row()
+        layout = row(None, self.charts, self._line, self.more, into=self)
+        layout.setContentsMargins(0, 0, 2, 0)
+        self.charts.hide()
+        self.more.hide()
+
+    def show_choices(self, offered: Sequence[str], title: str, choices: Sequence[Choice]) -> None:
+        """Controls that stay are kept, with the keyboard's focus and any drag in progress."""
+        offer(self.charts, offered, title)
+        self.charts.setVisible(len(offered) > 1)
+        named = {choice.name: choice for choice in choices}
+        for name, control in list(self.controls.items()):
+            slides = name in named and isinstance(named[name].options, range)
+            if name not in named or slides != isinstance(control, QSlider):
+                self._arrangement = [], []
+                for widget in (self.controls.pop(name), self._labels.pop(name)):
+                    widget.hide()
+                    widget.deleteLater()
+        for choice in choices:
+            if choice.name not in self.controls:
+                self._add(choice)
+            self._update(choice)
+        in_line = [each.name for each in choices if not each.advanced][:_MAX_IN_LINE]
+        arrangement = in_line, [name for name in named if name not in in_line]
+        if arrangement != self._arrangement:
+            self._arrangement = arrangement
+            self._arrange(*arrangement)
+        self.more.setVisible(bool(arrangement[1]))
+
+    def _add(self, choice: Choice) -> None:
+        name = choice.name
+        control: Control
+        if isinstance(choice.options, range):
+            control = given(QSlider(Qt.Orientation.Horizontal), accessibleName=name)
+            control.setFixedWidth(_SLIDER_PIXELS)
+            control.setRange(choice.options[0], choice.options[-1])
+            control.setValue(int(choice.value))
+            control.valueChanged.connect(lambda value: self._changed(name, value))
+        else:
+            control = box = combo(name, lambda: self._changed(name, box.currentText()))
+        self.controls[name], self._labels[name] = control, label(name)
+        self._labels[name].setBuddy(control)
+
+    def _update(self, choice: Choice) -> None:
+        control, text = self.controls[choice.name], self._labels[choice.name]
+        control.setToolTip(tip(choice.help or choice.name))
+        if isinstance(control, QComboBox):
+            if not control.view().isVisible():  # During training, a new frame must not close it.
+                offer(control, [str(each) for each in choice.options], str(choice.value))
+            return
+        with QSignalBlocker(control):
+            control.setRange(int(choice.options[0]), int(choice.options[-1]))
+        text.setText(f"{choice.name}: {choice.value}")
+        # As wide as for the largest value, so that the slider stays under the pointer.
+        widest = f"{choice.name}: {'0' * len(str(choice.options[-1]))} "
+        text.setFixedWidth(text.fontMetrics().horizontalAdvance(widest))
+
+    def _arrange(self, in_line: list[str], in_popup: list[str]) -> None:
+        while self._line.takeAt(0) is not None:
+            pass
+        while self._form.rowCount():
+            self._form.takeRow(0)
+        for name in in_line:
+            self._line.addWidget(self._labels[name])
+            self._line.addWidget(self.controls[name])
+        for name in in_popup:
+            self._form.addRow(self._labels[name], self.controls[name])
+        for name, control in self.controls.items():
+            if isinstance(control, QComboBox):
+                control.setMinimumContentsLength(7 if name in in_line else 14)
+            control.show()
+            self._labels[name].show()
+        chain = [self.charts, *(self.controls[name] for name in in_line), self.more]
+        for before, after in pairwise(chain):
+            self.setTabOrder(before, after)
+        self.popup.adjustSize()
+
+    def _open(self) -> None:
+        self.popup.adjustSize()
+        corner = QPoint(self.more.width() - self.popup.width(), self.more.height())
+        self.popup.move(self.more.mapToGlobal(corner))
+        self.popup.show()
+        self.controls[self._arrangement[1][0]].setFocus()

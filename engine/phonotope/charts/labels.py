@@ -1,0 +1,126 @@
+"""Which labels and ticks are written, and how large. Both renderers follow these rules.
+
+Lengths are in the renderer's own unit: pixels on screen, points on paper.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.charts import palette
+from phonotope.charts.scene import Colours, Texts
+
+_MAX_TRIED = 3000
+_MAX_LETTERS = 80
+_GRID_STEP = 0.25
+"""The side of a square in the record of what is covered, in units of the smallest font size."""
+
+
+class Label(NamedTuple):
+    text: str
+    x: float
+    y: float
+    size: float
+    colour: tuple[int, ...]
+    halo: tuple[int, ...] | None
+    """The colour of an outline that sets the text off from what lies under it."""
+
+
+class LabelPlacer:
+    """Places the texts of one picture, each clear of the earlier ones.
+
+    `extent` is the picture's width and height, with y growing downwards. `width_of` gives the
+    width of a text at font size 1. `sizes` are the smallest legible font size and the usual one.
+    """
+
+    def __init__(
+        self,
+        extent: tuple[float, float],
+        width_of: Callable[[str], float],
+        sizes: tuple[float, float],
+        ink: Colours,
+        paper: Colours,
+    ) -> None:
+        self._extent, self._width_of, self._ink, self._paper = extent, width_of, ink, paper
+        self._smallest, self._usual = sizes
+        self._step = _GRID_STEP * self._smallest
+        # One integer for each row of the grid, with a bit for each covered square.
+        self._covered = [0] * (int(extent[1] / self._step) + 2)
+
+    def place(self, layer: Texts, points: Floats, scale: Floats) -> list[Label]:
+        """The layer's labels that fit. `points` is (n, 2); `scale` is lengths per data unit."""
+        inside = np.flatnonzero(((points >= 0) & (points <= self._extent)).all(axis=1))
+        indices = [index for index in inside.tolist() if layer.texts[index]][:_MAX_TRIED]
+        texts = [layer.texts[index][:_MAX_LETTERS] for index in indices]
+        widths = np.array([self._width_of(text) for text in texts]).clip(0.1)
+        rooms = np.broadcast_to(np.inf if layer.room is None else layer.room, len(points))[indices]
+        rooms = rooms * abs(scale[0])
+        largest = min(layer.size * self._usual, layer.height * abs(scale[1]))
+        fitting = np.minimum(largest, rooms / np.maximum(widths, 1.15))
+        sizes = np.maximum(fitting, self._smallest)
+        wanted = (fitting >= self._smallest) | layer.overflow
+        colours, halos = self._colours(layer, indices)
+        outlined = (fitting < self._smallest) | (layer.room is None)
+        placed = []
+        for at in np.flatnonzero(wanted).tolist():
+            size, (x, y) = float(sizes[at]), points[indices[at]].tolist()
+            half_width, half_height = float(widths[at]) * size / 2, 0.5 * size
+            # Near an edge a label moves inwards, rather than being cut off.
+            x = max(half_width, min(x, self._extent[0] - half_width))
+            y = max(half_height, min(y - layer.lift * size, self._extent[1] - half_height))
+            margin = 0.2 * size if outlined[at] else -self._step
+            if self._claim(x, y, half_width + margin, half_height + margin / 2):
+                halo = tuple(halos[at]) if outlined[at] else None
+                placed.append(Label(texts[at], x, y, size, tuple(colours[at]), halo))
+        return placed
+
+    def _colours(self, layer: Texts, indices: list[int]) -> tuple[list[list[int]], ...]:
+        """The colour of each text, and that of what lies behind it."""
+        behind = np.broadcast_to(self._paper, (len(indices), 4))
+        colours = np.broadcast_to(self._ink, behind.shape)
+        if layer.backgrounds is not None:
+            behind = palette.blended(layer.backgrounds[indices], self._paper)
+            colours = palette.ink_on(behind)
+        elif layer.colours is not None:
+            colours = palette.legible(layer.colours[indices], self._paper)
+        return colours.tolist(), behind.tolist()
+
+    def _claim(self, x: float, y: float, half_width: float, half_height: float) -> bool:
+        """Mark a box as covered, unless part of it already is."""
+        left, right = max(0, int((x - half_width) / self._step)), int((x + half_width) / self._step)
+        top = max(0, int((y - half_height) / self._step))
+        bottom = int((y + half_height) / self._step) + 1
+        bits = ((1 << max(1, right - left + 1)) - 1) << left
+        rows = self._covered[top:bottom]
+        if any(row & bits for row in rows):
+            return False
+        self._covered[top:bottom] = [row | bits for row in rows]
+        return True
+
+
+def thinned(positions: Sequence[float], lengths: Sequence[float]) -> list[int]:
+    """The indices of the tick labels that fit along an axis without touching, in their order."""
+    kept, end = [], -np.inf
+    for index in np.argsort(positions).tolist():
+        if positions[index] - lengths[index] / 2 >= end:
+            kept.append(index)
+            end = positions[index] + lengths[index] / 2
+    return kept
+
+
+def number_text(value: float, step: float | None = None) -> str:
+    """A number with just the digits that tell it from one a `step` away; by default three."""
+    if not np.isfinite(value):
+        return "–"
+    step = step or abs(value) / 100 or 1.0
+    if abs(value) < step / 1000:
+        return "0"
+    decimals = int(np.ceil(-np.log10(step) - 1e-9))
+    if abs(value) >= 1e7 or abs(value) < 1e-4:
+        digits = int(np.clip(np.floor(np.log10(abs(value))) + decimals, 0, 12))
+        text = f"{value:.{digits}e}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+    else:
+        text = format(value, f"{',' if abs(value) >= 1e4 else ''}.{max(0, decimals)}f")
+    return text.replace("-", "−")

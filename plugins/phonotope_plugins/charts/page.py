@@ -1,0 +1,141 @@
+"""One map, or several copies of it side by side, as a scene."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.charts import palette
+from phonotope.charts.chart_input import NONE, ChartInput, Winners
+from phonotope.charts.scene import (
+    INK,
+    PAPER,
+    Cells,
+    Colours,
+    Filter,
+    Layer,
+    Lines,
+    Scene,
+    Targets,
+    Texts,
+    around,
+)
+from phonotope.plugin.parts import Neighbourhood, UnitClusters
+from phonotope_plugins.charts.layout import layout_of
+
+MAX_PANELS = 16
+_MAX_LABELLED = 10_000
+
+
+class MapPage:
+    """A panel for each title, or else one without. Per-cell arrays run panel by panel."""
+
+    def __init__(self, chart: ChartInput, titles: Sequence[str] = ()) -> None:
+        assert chart.snapshot.lattice is not None
+        self.chart, self.layout, self._titles = chart, layout_of(chart.snapshot.lattice), titles
+        self.filters: list[Filter] = []
+        self.groups: list[Winners] = []
+        """The rows of each panel, on a page that was made by `split`."""
+        self._note = ""
+        self._outline = self.layout.centres[:, None] + self.layout.corners
+        left, bottom, right, top = around(self._outline, 0.03)
+        count, self._width, height = max(1, len(titles)), right - left, 1.14 * (top - bottom)
+        # The number of columns that gives the largest panels in a slightly wide picture.
+        across = min(
+            range(1, count + 1), key=lambda n: max(n * self._width, 1.3 * -(-count // n) * height)
+        )
+        cells = np.column_stack(np.divmod(np.arange(count), across)[::-1])
+        self.shifts: Floats = cells * (self._width, -height)
+        self._title_points = self.shifts + ((left + right) / 2, top + 0.03 * height)
+        self._headroom = 0.06 * height
+        self.centres: Floats = (self.shifts[:, None] + self.layout.centres).reshape(-1, 2)
+
+    @classmethod
+    def split(cls, chart: ChartInput) -> "MapPage":
+        """Offers to split the rows by any column, with a panel for each value."""
+        help = "Draw one map for each value of this column"
+        name, winners = chart.choose_column("Split by", help), chart.winners
+        assert winners is not None
+        if name is None or not chart.run.values(name):
+            page = cls(chart)
+            page.groups = [winners]
+            return page
+        column = chart.run.column(name)
+        codes = column.codes[winners.rows]
+        counts = np.bincount(codes + 1, minlength=len(column.names) + 1)[1:]
+        present = max(1, np.count_nonzero(counts))
+        shown = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_PANELS, present)])
+        page = cls(chart, [column.names[code] for code in shown])
+        page.filters = [(name, column.names[code]) for code in shown]
+        page.groups = [winners.take(codes == code) for code in shown]
+        page._note = f" One map for each {name}."
+        if present > MAX_PANELS:
+            page._note = f" One map for each {name}: the {MAX_PANELS} commonest of {present:,}."
+        return page
+
+    @property
+    def hits(self) -> Floats:
+        """(panels, units): the rows of each group that each unit wins."""
+        size = self.layout.lattice.size
+        return np.array([np.bincount(each.units, minlength=size) for each in self.groups])
+
+    def cells(self, colours: Colours) -> Cells:
+        return Cells(self.centres, self.layout.corners, colours)
+
+    def labels(self, backgrounds: Colours, classes: Sequence[str] | None = None) -> list[Layer]:
+        """Offers to write each unit's class or number. `classes` replaces the run's own."""
+        chart, size = self.chart, self.layout.lattice.size
+        if len(self.centres) > _MAX_LABELLED:
+            return []
+        options = (
+            ["classes", "numbers", NONE] if classes or chart.run.classes else [NONE, "numbers"]
+        )
+        help = "What is written in each cell. Zoom in to see those that lack room."
+        chosen = options[chart.choose("Labels", options, help=help, advanced=True)]
+        if chosen == NONE:
+            return []
+        if chosen == "numbers":
+            texts: Sequence[str] = [str(unit) for unit in range(size)] * len(self.shifts)
+        else:
+            own = chart.class_style.texts
+            texts = classes or [own[label] for label in chart.labels.tolist()] * len(self.shifts)
+        overflow = len(self.shifts) == 1 and max(map(len, texts)) > 4
+        return [Texts(self.centres, texts, room=0.92, backgrounds=backgrounds, overflow=overflow)]
+
+    def scene(self, layers: list[Layer], caption: str) -> Scene:
+        """Adds what all maps share: titles, cluster borders, the selection and its targets."""
+        chart, layout, size = self.chart, self.layout, self.layout.lattice.size
+        if (clusters := chart.snapshot.part(UnitClusters)) is not None:
+            borders = layout.borders(clusters.unit_clusters) + self.shifts[:, None, None]
+            layers.append(Lines(borders.reshape(-1, 2, 2), "#1a1a1a", 2))
+        closed = np.vstack([layout.corners, layout.corners[:1]])
+        neighbourhood = chart.snapshot.part(Neighbourhood)
+        if neighbourhood is not None and neighbourhood.winner is not None:
+            winner = self.centres[neighbourhood.winner :: size, None] + closed
+            layers += [Lines(winner, PAPER, 5), Lines(winner, INK, 2.5)]
+        chosen = set(chart.view_state.selection.filters) & set(self.filters)
+        panels = [at for at, each in enumerate(self.filters) if each in chosen]
+        marked = self.centres.reshape(-1, size, 2)[panels or slice(None)][:, chart.selected]
+        marks = marked.reshape(-1, 1, 2) + closed
+        layers += [Lines(marks, PAPER, 4.5), Lines(marks, palette.MARK, 2.5)]
+        corners = np.reshape(around(self._outline, 0), (2, 2)) + self.shifts[:, None]
+        if self._titles:
+            layers.append(Texts(self._title_points, self._titles, room=self._width, overflow=True))
+            corners[:, 1, 1] = self._title_points[:, 1] + self._headroom
+        if layout.lattice.toroid:
+            caption += " Opposite edges meet."
+        if len(layout.lattice.shape) == 3:
+            caption += " The cube's slices lie side by side."
+        tips = chart.tips() * len(self.shifts)
+        if self.filters:
+            tips = [tip for hits in self.hits for tip in chart.tips(hits.astype(int))]
+        units = np.tile(np.arange(size), len(self.shifts))
+        return Scene(
+            layers=layers,
+            bounds=around(corners, 0.006),
+            equal=True,
+            caption=caption + self._note,
+            targets=Targets(
+                "units", self.centres, layout.corners, tips, ids=units, panels=self.filters
+            ),
+        )

@@ -1,0 +1,51 @@
+"""What one training sample did to the prototypes of LVQ or of a map."""
+
+import numpy as np
+
+from phonotope.charts import geometry
+from phonotope.charts.chart_input import ChartInput
+from phonotope.charts.scene import INK, PAPER, Dots, Lines, Scene, Texts
+from phonotope.plugin.parts import Neighbourhood, SampleUpdate, Window
+from phonotope_plugins.charts.plane import Plane
+
+# No class has any of these colours.
+_ATTRACT, _REPEL, _WINDOW = "#00c030", "#ff2020", "#7f8c9a"
+_MAX_ARROWS = 150
+
+
+def add_update(scene: Scene, chart: ChartInput, plane: Plane) -> None:
+    """Draw the sample, and an arrow from each prototype that it moved."""
+    update, neighbourhood = chart.snapshot.part(SampleUpdate), chart.snapshot.part(Neighbourhood)
+    assert update is not None
+    sample, starts = plane.project(update.sample), plane.project(update.moved_from)
+    head = 0.025 * (scene.bounds[2] - scene.bounds[0]) / plane.scale[0]
+    if (window := chart.snapshot.part(Window)) is not None and plane.is_whole_space:
+        pair = chart.prototypes[window.pair]
+        for unit, before in zip(update.moved, update.moved_from, strict=True):
+            pair[window.pair == unit] = before  # The rule was applied before they moved.
+        edges = geometry.window_edges(*plane.project(pair), float(np.ravel(window.window)[0]))
+        scene.layers.append(Lines(plane.in_axis_units(edges), _WINDOW, 1.8, dashed=True))
+        scene.legend.append(("edges of the window", _WINDOW))
+    if neighbourhood is not None and neighbourhood.winner is not None:
+        ends = plane.project(chart.prototypes[update.moved])
+        longest = np.argsort(-np.linalg.norm(ends - starts, axis=1))[:_MAX_ARROWS]
+        arrows = plane.in_axis_units(geometry.arrows(starts[longest], ends[longest], head))
+        winner = plane(chart.prototypes[[neighbourhood.winner]])
+        scene.layers += [Lines(arrows, _ATTRACT, 2), Dots(winner, _REPEL, 20, hollow=True)]
+        scene.legend += [("winner", _REPEL), ("pull, to scale", _ATTRACT)]
+    else:
+        for sign, name, colour in ((1, "attract", _ATTRACT), (-1, "repel", _REPEL)):
+            own = starts[update.signs == sign]
+            arrows = geometry.arrows(own, own + sign * 0.8 * (sample - own), head)
+            lines = plane.in_axis_units(arrows)
+            scene.layers += [Lines(lines, PAPER, 5.5), Lines(lines, colour, 3)]
+            scene.legend.append((name, colour))
+        scene.caption += " Arrows show directions; the moves are shorter."
+    point = plane.in_axis_units(sample[None])
+    label = -1 if update.sample_label is None else update.sample_label
+    scene.layers += [
+        Dots(point, INK, 18),
+        Dots(point, PAPER, 13),
+        Dots(point, chart.class_style.colours[[label]], 9),
+        Texts(point, ["sample"], lift=1.5),
+    ]

@@ -1,0 +1,168 @@
+"""The vowel chart: F1 against F2, with both axes reversed as phoneticians draw them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints, spread_rows
+from phonotope.charts import formants, geometry, palette, scatter
+from phonotope.charts.chart_input import NONE, ChartInput
+from phonotope.charts.run_data import RunData
+from phonotope.charts.scene import FAINT, Colours, Dots, Lines, Scene, Targets, Texts, around
+from phonotope.data.dataset import Column, Dataset
+from phonotope.data.normalisation import normalised
+from phonotope.model import stages
+from phonotope_plugins.charts.plane import extent
+
+_HERTZ, _BARK, _NORMALISED = "Hz", "Bark", "normalised"
+_MAX_ELLIPSES = 120
+
+
+def has_formants(chart: ChartInput) -> bool:
+    """Tables often call any features f1, f2 and so on, so the values must be plausible too."""
+    run = chart.run
+    if run.data is None or (columns := formants.formant_columns(run.feature_names)) is None:
+        return False
+    if run.data.features is not None or run.normalisation != "none":
+        return True
+    values = run.data.X[run.sample][:, columns]
+    values = values[np.isfinite(values).all(axis=1)]
+    first, second = np.median(values, axis=0) if len(values) else (0, 0)
+    return bool(150 < first < 1300 and first < second < 4000)
+
+
+def vowel_chart(chart: ChartInput) -> Scene:
+    run = chart.run
+    scale, unit = _chosen_scale(chart)
+    every = run.remembered(("formants", scale), lambda: _points(run, scale))
+    options = scatter.colour_options(run)
+    colouring = options[chart.choose("Colour", options, help="What the points' colours show")]
+    rows = chart.subset.rows[np.isfinite(every[chart.subset.rows]).all(axis=1)]
+    scene = Scene(
+        bounds=extent(every[run.sample][np.isfinite(every[run.sample]).all(axis=1)]),
+        reversed_axes=True,
+        x_label=f"F2 ({unit})",
+        y_label=f"F1 ({unit})",
+    )
+    vowels, groups = _vowels(run, rows), _column(run, colouring, rows)
+    style = palette.class_style(groups.names)
+    drawn = spread_rows(len(rows), scatter.MAX_DOTS)
+    colours = palette.faded(style.colours[groups.codes[drawn]], 0.55)
+    scatter.add_points(scene, chart, rows[drawn], every[rows[drawn]], colours, every.__getitem__)
+    scene.legend = [] if colouring == scatter.CLASS else list(style.legend)
+    scene.caption = f"{scatter.rows_text(run, len(drawn), len(rows))}."
+    _add_ellipses(scene, chart, every[rows], rows, colouring)
+    if chart.has("prototypes") and (scale != _NORMALISED or run.normalisation != "none"):
+        _add_model(scene, chart, formants.bark if scale == _BARK else np.asarray)
+    _add_means(scene, every[rows], vowels, groups)
+    return scene
+
+
+def _chosen_scale(chart: ChartInput) -> tuple[str, str]:
+    """The scale's name, and the unit of its axes."""
+    run = chart.run
+    assert run.data is not None
+    if run.normalisation != "none":
+        return _NORMALISED, "Nearey" if run.normalisation == "nearey" else "z-score"
+    options = [_HERTZ, _BARK] if run.data.speaker is None else [_HERTZ, _BARK, _NORMALISED]
+    help = "Normalised formants are z-scores among each speaker's vowels (Lobanov's method)"
+    scale = options[chart.choose("Scale", options, help=help)]
+    return scale, "z-score" if scale == _NORMALISED else scale
+
+
+def _points(run: RunData, scale: str) -> Floats:
+    """(rows of the dataset, 2): F2 and F1, or NaN for a row that is not shown."""
+    data, columns = run.data, formants.formant_columns(run.feature_names)
+    assert data is not None and columns is not None
+    shown, points = run.rows, np.full((len(data), 2), np.nan, np.float32)
+    if "vowel" in (broad := palette.class_style(run.classes).broad_classes):
+        shown = shown[np.array([*broad, ""])[run.row_classes] == "vowel"]
+    for part, block in data.blocks(shown):
+        points[shown[part]] = block[:, columns[::-1]]
+    if scale == _NORMALISED and run.normalisation == "none":
+        table = Dataset(X=points, feature_names=("f2", "f1"), fingerprint="", speaker=data.speaker)
+        return normalised(table, "speaker", shown)[0].X
+    return formants.bark(points) if scale == _BARK else points
+
+
+def _vowels(run: RunData, rows: Ints) -> Column:
+    """The classes of these rows, as they are written, without those that do not occur."""
+    texts = palette.class_style(run.classes).texts
+    return _compact(Column(run.truth(rows), texts[:-1]))
+
+
+def _column(run: RunData, option: str, rows: Ints) -> Column:
+    if option == NONE:
+        return Column(np.full(len(rows), -1), ())
+    if option == scatter.CLASS or (run.data is not None and option == run.data.label_name):
+        return _vowels(run, rows)
+    return run.column(option).take(rows)
+
+
+def _compact(column: Column) -> Column:
+    names = tuple(dict.fromkeys(column.present()))
+    return Column(column.coded_as(names), names)
+
+
+def _crossed(first: Column, second: Column) -> tuple[Ints, int]:
+    """A code for each pair of values, and the divisor that gives (first, second + 1) back."""
+    divisor = len(second.names) + 1
+    return np.where(first.codes < 0, -1, first.codes * divisor + second.codes + 1), divisor
+
+
+def _add_ellipses(
+    scene: Scene, chart: ChartInput, points: Floats, rows: Ints, colouring: str
+) -> None:
+    """One for each value of the chosen column within each colour."""
+    options = scatter.colour_options(chart.run)
+    help = "Draw an ellipse for each value of this column, in each colour"
+    grouping = options[chart.choose("Ellipses", options, help=help, advanced=True)]
+    colour_groups = _column(chart.run, colouring, rows)
+    codes, divisor = _crossed(_column(chart.run, grouping, rows), colour_groups)
+    present, means, covariances = formants.group_gaussians(points, codes)
+    usable = np.isfinite(covariances).all(axis=(1, 2))
+    if usable.sum() > _MAX_ELLIPSES:
+        scene.caption += f" There would be {usable.sum():,} ellipses, so none is drawn."
+    elif usable.any():
+        outlines = geometry.ellipses(means[usable], covariances[usable], np.eye(2))
+        owners = present[usable] % divisor - 1
+        colours = palette.class_style(colour_groups.names).colours
+        for owner in np.unique(owners):
+            scene.layers.append(Lines(outlines[owners == owner], _hex(colours[owner]), 1.5))
+        corners = np.reshape(scene.bounds, (2, 2))
+        limits = np.reshape(geometry.widened(scene.bounds, 1.3), (2, 2))
+        scene.bounds = around(np.vstack([corners, outlines.reshape(-1, 2).clip(*limits)]), 0.01)
+        scene.caption += " Ellipses lie at two standard deviations."
+
+
+def _hex(colour: Colours) -> str:
+    return f"#{colour[:3].tobytes().hex()}"
+
+
+def _add_means(scene: Scene, points: Floats, vowels: Column, groups: Column) -> None:
+    """Each vowel's symbol at its mean, once for each colour if those are few."""
+    if len(groups.names) > 4 and groups.names != vowels.names:
+        groups = Column(np.full(len(points), -1), ())
+    codes, divisor = _crossed(vowels, groups)
+    present, means, _ = formants.group_gaussians(points, codes)
+    vowel, group = np.divmod(present, divisor)
+    colours = palette.class_style(groups.names).colours[group - 1] if groups.names else None
+    scene.layers.append(Texts(means, [vowels.names[at] for at in vowel], colours, size=1.9))
+
+
+def _add_model(scene: Scene, chart: ChartInput, scaled: Callable[[Floats], Floats]) -> None:
+    """Offers to draw the prototypes, with a map's links between them."""
+    lattice, columns = chart.snapshot.lattice, formants.formant_columns(chart.run.feature_names)
+    assert columns is not None
+    name, help = "codebook" if lattice is None else "map", "Draw the model over the vowels"
+    if not chart.choose("Model", [NONE, name], help=help, advanced=True):
+        return
+    values = stages.undo(chart.run.context.preprocessing, chart.prototypes)
+    points = scaled(values[:, columns[::-1]])
+    if lattice is not None:
+        scene.layers.append(Lines(points[lattice.edges], FAINT))
+    size = float(np.clip(70 / len(points) ** 0.5, 4, 11))
+    scene.layers.append(Dots(points, FAINT, size, ringed=True))
+    scene.layers.append(Dots(points[chart.selected], palette.MARK, size + 9, hollow=True))
+    scene.legend.append((name, FAINT))
+    scene.targets = Targets("units", points, tips=chart.tips())
