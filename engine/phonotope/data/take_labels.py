@@ -19,6 +19,8 @@ class TakeLabels(msgspec.Struct, frozen=True):
 
     label: str = msgspec.field(default="", name="class")
     speaker: str = ""
+    speech: tuple[float, float] | None = None
+    """Where the speech starts and ends, in seconds, between the presses of Record and Stop."""
 
 
 def labels_file(recording: Path) -> Path:

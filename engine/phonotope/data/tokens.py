@@ -11,6 +11,7 @@ from phonotope.data.corpus import Recording, Tier
 from phonotope.data.dataset import Column, Dataset, LazyColumns
 from phonotope.data.matrices import release
 from phonotope.data.pooling import Pooling
+from phonotope.data.take_labels import read_take_labels
 from phonotope.errors import InputError
 from phonotope.system.memory import require_memory
 
@@ -20,7 +21,10 @@ DURATION = "duration"
 def token_tier(recording: Recording, tier: str | None) -> Tier:
     """A recording's labelled intervals in `tier`; with None, the recording as one interval."""
     if tier is None:
-        return Tier(np.zeros(1), np.array([recording.seconds]), ("",))
+        # The pauses around the speech in a take are only the time that it took to click.
+        take = read_take_labels(recording.path)
+        start, end = (take and take.speech) or (0.0, recording.seconds)
+        return Tier(np.array([start]), np.array([end]), ("",))
     found = recording.tiers.get(tier) or Tier(np.empty(0), np.empty(0), ())
     kept = np.array([*map(bool, found.labels)], dtype=bool)
     kept &= (found.ends > found.starts) & (found.starts < recording.seconds)

@@ -6,9 +6,12 @@ from datetime import datetime
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from phonotope.arrays import Floats
+from phonotope.audio.endpoints import FRAME_SECONDS, frame_levels, speech_span
 from phonotope.data.take_labels import TakeLabels, labels_file
+from phonotope.errors import InputError
 from phonotope.store.workspace import Project
 from phonotope.system.atomic import writing
 
@@ -21,6 +24,8 @@ class TakeWriter:
     def __init__(
         self, project: Project, rate: int, labels: TakeLabels = _NO_LABELS, folder: str = "takes"
     ) -> None:
+        self._levels: list[float] = []
+        self._unmeasured: Floats = np.empty(0, np.float32)
         with writing(project.own_path(folder)):
             self.path = project.new_file(f"{folder}/take-{datetime.now():%Y%m%d-%H%M%S}.wav")
             self.write_labels(labels)
@@ -31,6 +36,8 @@ class TakeWriter:
         """False while every sample is zero, as from a muted microphone."""
 
     def write_labels(self, labels: TakeLabels) -> None:
+        """Write the file beside the take, with the span of the speech so far."""
+        self._labels = labels = replace(labels, speech=speech_span(np.array(self._levels)))
         with writing(self.path):
             labels_file(self.path).write_bytes(msgspec.json.encode(labels))
 
@@ -42,12 +49,17 @@ class TakeWriter:
             self._wave.writeframes(scaled.astype(np.int16).tobytes())
             self._file.flush()
         self.has_sound |= bool(scaled.any())
+        rate, samples = self._wave.getframerate(), np.append(self._unmeasured, scaled / 32768)
+        self._levels += (levels := frame_levels(samples, rate)).tolist()
+        self._unmeasured = samples[len(levels) * round(rate * FRAME_SECONDS) :]
 
     def close(self) -> None:
         """Close the file, and delete it if it has no sound."""
         # Everything is flushed, unless `append` has already said that it could not be.
         with suppress(OSError), self._file:
             self._wave.close()
+        with suppress(OSError, InputError):
+            self.write_labels(self._labels)
         if not self.has_sound:
             self.path.unlink(missing_ok=True)
             labels_file(self.path).unlink(missing_ok=True)

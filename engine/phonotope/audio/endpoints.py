@@ -1,0 +1,101 @@
+"""Where speech starts and ends, from its energy alone (after Rabiner and Sambur 1975).
+
+Every threshold is relative to the noise floor or to the loudest sound, so the microphone's gain
+does not matter.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.audio.tape import Tape
+
+FRAME_SECONDS = 0.01
+
+_ABOVE_NOISE_DECIBELS, _BELOW_PEAK_DECIBELS = 10.0, 35.0
+_NOISE_QUANTILE = 0.05
+_HISTORY_SECONDS = 10.0
+_MIN_BURST_FRAMES = 5
+"""A shorter sound is a click, such as that of the key that stops a recording."""
+_MARGIN_SECONDS = 0.03
+_PAUSE_SECONDS, _MIN_WORD_SECONDS, _MAX_WORD_SECONDS = 0.35, 0.15, 4.0
+
+
+def frame_levels(samples: Floats, rate: int) -> Floats:
+    """The level in decibels of each whole frame of FRAME_SECONDS, without any constant offset."""
+    size = round(rate * FRAME_SECONDS)
+    frames = samples[: len(samples) // size * size].reshape(-1, size)
+    return np.asarray(10 * np.log10(frames.var(axis=1) + 1e-14))
+
+
+def _threshold(levels: Floats) -> float:
+    noise = np.quantile(levels, _NOISE_QUANTILE)
+    return float(max(noise + _ABOVE_NOISE_DECIBELS, levels.max() - _BELOW_PEAK_DECIBELS))
+
+
+def speech_span(levels: Floats) -> tuple[float, float] | None:
+    """The start and end in seconds of the speech among `frame_levels`; None if there is none."""
+    if len(levels) < _MIN_BURST_FRAMES:
+        return None
+    loud = np.convolve(levels > _threshold(levels), np.ones(_MIN_BURST_FRAMES, int), "valid")
+    if not len(bursts := np.flatnonzero(loud == _MIN_BURST_FRAMES)):
+        return None
+    frames = bursts[0], bursts[-1] + _MIN_BURST_FRAMES, len(levels)
+    start, end, whole = (FRAME_SECONDS * float(frame) for frame in frames)
+    return max(0.0, start - _MARGIN_SECONDS), min(whole, end + _MARGIN_SECONDS)
+
+
+class SpeechDetector:
+    """Follows a stream of samples at `rate` Hz. Times count from its start."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate, self._size = rate, round(rate * FRAME_SECONDS)
+        self._rest: Floats = np.empty(0, np.float32)
+        self._levels: deque[float] = deque(maxlen=round(_HISTORY_SECONDS / FRAME_SECONDS))
+        self.seconds = 0.0
+        self.last_speech = -np.inf
+        """The end of the latest frame that was loud enough to be speech."""
+
+    def push(self, samples: Floats) -> None:
+        samples = np.concatenate([self._rest, samples])
+        levels = frame_levels(samples, self._rate)
+        self._rest = samples[len(levels) * self._size :]
+        if len(levels):
+            self._levels.extend(levels.tolist())
+            frame = self._size / self._rate
+            if len(loud := np.flatnonzero(levels > _threshold(np.array(self._levels)))):
+                self.last_speech = self.seconds + frame * float(loud[-1] + 1)
+            self.seconds += frame * len(levels)
+
+    @property
+    def pause(self) -> float:
+        """The seconds since the last speech."""
+        return self.seconds - self.last_speech
+
+
+class WordCutter:
+    """Cuts a stream of samples into words, each of which ends at a pause."""
+
+    def __init__(self, rate: int) -> None:
+        self._detector = SpeechDetector(rate)
+        self._tape = Tape(rate, _MAX_WORD_SECONDS + 1)
+        self._began: float | None = None
+
+    def push(self, samples: Floats) -> list[tuple[float, Floats]]:
+        """The words that these samples complete, each as its start in seconds and its samples."""
+        detector, rate, words = self._detector, self._tape.rate, []
+        size = round(5 * FRAME_SECONDS * rate)
+        for first in range(0, len(samples), size):
+            before = detector.seconds
+            detector.push(block := samples[first : first + size])
+            self._tape.add(block)
+            if self._began is None:
+                self._began = before if detector.last_speech > before else None
+            elif detector.pause > _PAUSE_SECONDS or before - self._began > _MAX_WORD_SECONDS:
+                sound, offset = self._tape.since(self._began - _PAUSE_SECONDS / 2)
+                start, end = speech_span(frame_levels(sound, rate)) or (0, 0)
+                if end - start >= _MIN_WORD_SECONDS:
+                    words.append((offset + start, sound[round(start * rate) : round(end * rate)]))
+                self._began = None
+        return words
