@@ -26,6 +26,8 @@ COMMANDS = {
     "experiment": "experiment",
     "compare": "compare",
     "sweep": "sweep",
+    "suggest": "labelling",
+    "check-labels": "labelling",
     "methods": "methods",
     "fetch": "methods",
 }
@@ -55,7 +57,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = resolve_name(f"{__name__}.{COMMANDS[cmd_name]}:{cmd_name}")
+        function = cmd_name.replace("-", "_")
+        command: click.Command = resolve_name(f"{__name__}.{COMMANDS[cmd_name]}:{function}")
         if _VERBOSE not in command.params:
             command.params.append(_VERBOSE)
         return command

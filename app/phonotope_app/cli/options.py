@@ -59,11 +59,17 @@ def map_option(command: F) -> F:
     )(command)
 
 
-def data_options(command: F) -> F:
-    """All that decides the rows: the reader, the front end, what a row is, and the filters."""
+def feature_options(command: F) -> F:
     return _together(
         click.option("--features", metavar="NAME", help="The front end."),
         _repeated("--feature-set", "feature_settings", "KEY=VALUE", "A front end's setting."),
+    )(command)
+
+
+def data_options(command: F) -> F:
+    """All that decides the rows: the reader, the front end, what a row is, and the filters."""
+    return _together(
+        feature_options,
         click.option(
             "--per",
             type=click.Choice(["frame", "segment", "recording"]),

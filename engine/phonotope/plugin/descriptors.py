@@ -60,6 +60,8 @@ class Method(Configurable):
     short_title: str = ""
     """What a run's name starts with, such as "SOM"; the title if empty."""
     supervised: bool = False
+    semi_supervised: bool = False
+    """It is a SemiSupervisedClassifier, which is given the unlabelled rows too."""
     pipeline: bool = False
     validated: bool = False
     """It stops or tunes on validation data, which the runner takes from the training speakers."""

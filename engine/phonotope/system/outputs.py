@@ -60,6 +60,7 @@ FIGURE = OutputKind("a figure")
 RANKING = OutputKind("a ranking")
 REPORT = OutputKind("a report")
 SOUND = OutputKind("decoded sound")
+SPANS = OutputKind("a list of spans")
 STREAM = OutputKind("a codec stream", _verify_stream)
 UNITS = OutputKind("units")
 

@@ -150,7 +150,11 @@ def select(spec: RunSpec, data: Dataset | Corpus, label: str | None) -> Partitio
     if start is not None:
         items = with_start(items, start)
     kept = selected(spec, data, items)
-    if items.excluded is not None and (kept & ~items.excluded).any():
+    holdout = spec.holdout
+    sparse = items.label is not None and (items.label.codes[kept] < 0).mean() > 0.5
+    if method.semi_supervised and sparse and holdout is None and spec.fold is None:
+        holdout = 0  # Its job is to label all of the data, and each of the few labels is needed.
+    elif items.excluded is not None and (kept & ~items.excluded).any():
         kept &= ~items.excluded
     if method.supervised and items.label is None and not method.pipeline:
         raise InputError(f"{method.name} learns from labels, and this data has none.")
@@ -161,12 +165,13 @@ def select(spec: RunSpec, data: Dataset | Corpus, label: str | None) -> Partitio
         items,
         np.flatnonzero(kept),
         supervised=method.supervised,
-        holdout=spec.holdout,
+        holdout=holdout,
         fold=spec.fold,
         seed=spec.split_seed,
     )
     if labelled is not None and items.label is not None:
-        parts = SplitRows(parts.train[labelled[parts.train]], parts.test, parts.record, parts.notes)
+        if not method.semi_supervised:
+            parts = replace(parts, train=parts.train[labelled[parts.train]])
         if len(classes := items.label.take(parts.train).present()) < 2:
             found = f"only the class {classes[0]!r}" if classes else "no labels"
             raise InputError(

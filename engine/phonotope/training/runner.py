@@ -14,6 +14,7 @@ from phonotope.arrays import Array, Floats, Ints, Report, spread_rows, unreporte
 from phonotope.data.bandwidth import bandwidth
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
+from phonotope.data.row_context import RowContext
 from phonotope.data.sources import dataset_name, source_notes
 from phonotope.errors import InputError
 from phonotope.evaluation.evaluate import score, with_notes
@@ -156,6 +157,8 @@ class Runner:
             inner = hold_out(items, rows, VALIDATION_SHARE, seed=seed)
             if len(inner.test) and self._has_every_class(inner.train):
                 rows, validation = inner.train, self._examples(data, inner.test)
+        if self.method.semi_supervised:
+            self.learner.row_context = RowContext.of(data, rows)
         X, y = self._examples(data, rows)
         steps: Iterator[Snapshot] = self.learner.steps(X, y, validation=validation)
         return steps
@@ -171,7 +174,11 @@ class Runner:
             f"It learned from an even sample of {most:,} of the {len(rows):,} training rows. "
             "Set max_rows for more."
         )
-        return rows[spread_rows(len(rows), most)]
+        sample = rows[spread_rows(len(rows), most)]
+        if self.method.semi_supervised and data.label is not None:
+            labelled = rows[data.label.codes[rows] >= 0]
+            return np.union1d(sample, labelled) if len(labelled) < most else sample
+        return sample
 
     def _has_every_class(self, rows: Ints) -> bool:
         """The learner numbers the classes that it is given, so it must be given them all."""

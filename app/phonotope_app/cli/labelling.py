@@ -1,0 +1,111 @@
+"""`phonotope suggest` and `phonotope check-labels`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from phonotope import InputError
+from phonotope_app.cli import common
+from phonotope_app.cli.options import (
+    feature_options,
+    inputs_of,
+    options_of,
+    prepare,
+    reader_options,
+)
+
+if TYPE_CHECKING:
+    from phonotope.arrays import Report
+    from phonotope.labelling.session import LabellingSession
+
+_output = click.option("-o", "--output", type=common.OUTPUT, required=True, metavar="OUT.csv")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@_output
+@click.option("-n", "count", type=click.IntRange(1, 20_000), default=100, help="How many spans.")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N")
+@feature_options
+@reader_options
+@common.overwrite_option
+@common.yes_option
+@common.json_option
+def suggest(paths: tuple[str, ...], output: Path, count: int, as_json: bool, **given: Any) -> None:
+    """List the spans most worth naming, for `train spread` to learn from.
+
+    Spans that already have a label are not listed, and what they teach guides the choice. In a
+    corpus that is mostly labelled, the labels are disregarded unless --label names them.
+    """
+    _check(output, paths, given)
+    with common.progress() as report:
+        session = _session(paths, given, report)
+        labels = session.data.label
+        if labels is not None and (given["label"] or (labels.codes >= 0).mean() < 0.5):
+            session.learn(labels)
+        spans = session.suggest(count)
+    if not spans:
+        raise InputError("Every frame already has a label.")
+    _write(output, [("recording", "start", "end"), *spans], given)
+    common.show({"output": str(output), "spans": len(spans)}, as_json)
+
+
+@click.command("check-labels")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@_output
+@feature_options
+@reader_options
+@common.overwrite_option
+@common.yes_option
+@common.json_option
+def check_labels(paths: tuple[str, ...], output: Path, as_json: bool, **given: Any) -> None:
+    """Rank labelled spans by how firmly a model that never saw them disagrees."""
+    from phonotope.labelling.review import suspects
+
+    _check(output, paths, given)
+    with common.progress() as report:
+        session = _session(paths, given, report)
+        if session.data.label_name is None:
+            raise InputError("The recordings have no labels to check.")
+        found = suspects(session.data, session.space, session.data.label_name, report)
+    header = "recording", "start", "end", "label", "proposal", "disagreement"
+    rows = [(*each.interval, each.label, each.proposal, each.disagreement) for each in found]
+    _write(output, [header, *rows], given)
+    doubted = sum(each.disagreement > 0 for each in found)
+    common.show({"output": str(output), "spans": len(found), "doubted": doubted}, as_json)
+
+
+def _check(output: Path, paths: Sequence[str], given: dict[str, Any]) -> None:
+    from phonotope.system.outputs import SPANS, check_output
+
+    if output.suffix.lower() != ".csv":
+        raise InputError(f"The spans are written as .csv, which {output.name} is not.")
+    check_output(output, SPANS, inputs=inputs_of(*paths), overwrite=given["overwrite"])
+
+
+def _session(paths: tuple[str, ...], given: dict[str, Any], report: "Report") -> "LabellingSession":
+    from phonotope.labelling.session import LabellingSession
+    from phonotope.spec import RunSpec
+    from phonotope.training.partition import open_selected
+
+    spec = RunSpec(
+        method="",
+        paths=paths,
+        options=options_of(given["options"], given["roles"]),
+        label=given["label"],
+        features=given["features"],
+        feature_settings=common.pairs(given["feature_settings"]),
+    )
+    prepare(spec, given["yes"])
+    return LabellingSession(open_selected(spec, report)[0], given.get("seed", 0))
+
+
+def _write(output: Path, rows: Sequence[Sequence[Any]], given: dict[str, Any]) -> None:
+    from phonotope.system.outputs import SPANS, writing_output
+    from phonotope.system.spreadsheet import write_sheet
+
+    texts = (cell for row in rows for cell in row if isinstance(cell, str))
+    with writing_output(output, SPANS, overwrite=given["overwrite"]) as temporary:
+        write_sheet(temporary, rows, texts=texts)

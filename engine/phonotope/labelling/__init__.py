@@ -1,0 +1,1 @@
+"""Labelling a corpus from a few answers: what to ask, how to spread them, what to check."""

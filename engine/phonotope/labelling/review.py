@@ -1,0 +1,105 @@
+"""Finds labels that are probably wrong, by how firmly a model that never saw them disagrees."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve
+from scipy.special import log_softmax
+
+from phonotope.arrays import Floats, Ints, Report, unreported
+from phonotope.data.dataset import Column, Dataset
+from phonotope.data.keys import Interval
+from phonotope.data.tokens import token_tier
+from phonotope.errors import InputError
+from phonotope.kernels.sums import unit_sums
+from phonotope.labelling.space import FrameSpace, mean_directions
+
+FOLDS = 10
+
+_SHRINKAGE = 0.3
+_TEMPERATURE = 3.0
+"""Discriminant analysis is overconfident; this only spreads the scores, and keeps their order."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    interval: Interval
+    label: str
+    proposal: str
+    """The label that the model would give."""
+    disagreement: float
+    """How much likelier the model finds its proposal than the label, as a log ratio."""
+
+
+def suspects(
+    data: Dataset, space: FrameSpace, tier: str, report: Report = unreported
+) -> list[Suspect]:
+    """Every labelled interval of a tier, with the most doubtful first.
+
+    Each is judged by shrunk linear discriminant analysis of the intervals in the other nine folds.
+    """
+    intervals, labels, firsts, stops = _labelled_intervals(data, tier)
+    if len(labels.present()) < 2 or len(intervals) < 2 * FOLDS:
+        raise InputError(
+            f"Checking the tier {tier!r} needs {2 * FOLDS} labelled intervals and two labels."
+        )
+    points = mean_directions(space.frames, firsts, stops)
+    folds = np.random.default_rng(0).permutation(len(points)) % FOLDS
+    second_moments = (points.T @ points).astype(np.float64)
+    scores = np.empty((len(points), len(labels.names)))
+    for fold in range(FOLDS):
+        report(fold / FOLDS, "Checking the labels")
+        held = points[folds == fold]
+        known = points[folds != fold], labels.codes[folds != fold]
+        weights, biases = _discriminant(*known, len(labels.names), second_moments - held.T @ held)
+        scores[folds == fold] = log_softmax((held @ weights + biases) / _TEMPERATURE, axis=1)
+    own = np.arange(len(points)), labels.codes
+    given = scores[own]
+    scores[own] = -np.inf
+    proposals, disagreement = scores.argmax(axis=1), scores.max(axis=1) - given
+    names = labels.names
+    return [
+        Suspect(
+            intervals[at], names[labels.codes[at]], names[proposals[at]], disagreement[at].item()
+        )
+        for at in np.argsort(-disagreement, kind="stable").tolist()
+    ]
+
+
+def _labelled_intervals(data: Dataset, tier: str) -> tuple[list[Interval], Column, Ints, Ints]:
+    """The intervals, their labels, and each one's first frame and the frame after its last."""
+    assert data.corpus is not None and data.time is not None
+    intervals: list[Interval] = []
+    labels: list[str] = []
+    bounds = [np.empty((2, 0), dtype=np.intp)]
+    for index, recording in enumerate(data.corpus.recordings):
+        first, stop = data.first_rows[index : index + 2]
+        if stop > first and (own := token_tier(recording, tier)):
+            times = zip(own.starts.tolist(), own.ends.tolist(), strict=True)
+            intervals += [(recording.name, start, end) for start, end in times]
+            labels += own.labels
+            bounds.append(first + _frames_within(data.time[first:stop], own.starts, own.ends))
+    firsts, stops = np.concatenate(bounds, axis=1)
+    return intervals, Column.of(labels), firsts, stops
+
+
+def _frames_within(times: Floats, starts: Floats, ends: Floats) -> Ints:
+    """(2, intervals). An interval that holds no frame's centre takes the nearest frame."""
+    firsts, stops = np.searchsorted(times, [starts, ends])
+    nearest = np.searchsorted((times[1:] + times[:-1]) / 2, (starts + ends) / 2)
+    return np.where(stops > firsts, [firsts, stops], [nearest, nearest + 1])
+
+
+def _discriminant(
+    points: Floats, classes: Ints, count: int, second_moments: Floats
+) -> tuple[Floats, Floats]:
+    """The (d, classes) weights and the biases of the classes' log-likelihoods."""
+    sums, sizes = unit_sums(points, classes, count)[0], np.bincount(classes, minlength=count)
+    # A class of few examples is pulled towards the centre, where it claims little.
+    means, width = sums / (sizes[:, None] + 1), points.shape[1]
+    within = (second_moments - sums.T @ (sums / sizes[:, None].clip(1))) / len(points)
+    within = (1 - _SHRINKAGE) * within + (_SHRINKAGE * within.trace() / width + 1e-9) * np.eye(
+        width
+    )
+    weights = solve(within, means.T, assume_a="pos")
+    return weights, np.log(sizes + 1) - np.vecdot(means, weights.T) / 2

@@ -1,0 +1,152 @@
+"""One dataset prepared for labelling: questions, guesses, the spread tier, and similar spans."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from phonotope.algorithms.distances import unit_length
+from phonotope.arrays import Floats, Ints
+from phonotope.data.corpus import Tier
+from phonotope.data.dataset import Column, Dataset
+from phonotope.data.keys import Interval, rows_in
+from phonotope.data.row_context import RowContext
+from phonotope.errors import InputError
+from phonotope.labelling import questions
+from phonotope.labelling.space import FrameSpace, mean_directions
+from phonotope.labelling.spreading import ITERATIONS, LabelledSpans, Spreader, spreading_steps
+from phonotope.labelling.tiers import frame_labels, tiers_of
+
+
+@dataclass(frozen=True)
+class Guess:
+    label: str
+    score: float
+    """From 0 to 1. It ranks guesses, and is not a calibrated probability."""
+
+
+class LabellingSession:
+    """Give it the labels so far with `learn`, as often as they change."""
+
+    def __init__(self, data: Dataset, seed: int = 0) -> None:
+        if data.per != "frame" or data.recording is None or not len(data):
+            raise InputError("Labelling by ear needs recordings, with a row for each frame.")
+        self.data, self._rng = data, np.random.default_rng(seed)
+        self.space = FrameSpace.of(data.X, RowContext.of(data, np.arange(len(data))))
+        self.labels = Column(np.full(len(data), -1, dtype=np.int32), ())
+        self._labelled = LabelledSpans.of(self.labels.codes, self.space.context.follows)
+        self._spreader: Spreader | None = None
+
+    def learn(self, labels: Column | Mapping[str, Tier], *, quickly: bool = False) -> None:
+        """From a label for each frame, or from a tier for each recording by its name.
+
+        `quickly` goes on from the last model by one iteration, which suits one more answer.
+        """
+        self.labels = labels if isinstance(labels, Column) else frame_labels(self.data, labels)
+        self._labelled = LabelledSpans.of(self.labels.codes, self.space.context.follows)
+        start, self._spreader = self._spreader if quickly else None, None
+        if len(self._labelled.classes):
+            known = self.space, self._labelled, len(self.labels.names)
+            steps = spreading_steps(*known, iterations=1 if start else ITERATIONS, start=start)
+            (self._spreader,) = deque(steps, maxlen=1)
+
+    def suggest(self, count: int, skipped: Iterable[Interval] = ()) -> list[Interval]:
+        """The unlabelled spans most worth naming, best first."""
+        free = self._free_spans(skipped)
+        if self._spreader is None:
+            chosen = questions.typical_spans(self.space, free, count, self._rng)
+        else:
+            answered = mean_directions(
+                self.space.frames, self._labelled.firsts, self._labelled.stops
+            )
+            chosen = questions.doubtful_spans(
+                self.space, self._spreader, answered, free, count, self._rng
+            )
+        return self._intervals(chosen)
+
+    def random_span(self, skipped: Iterable[Interval] = ()) -> Interval | None:
+        """An unlabelled span drawn in proportion to its duration.
+
+        The guess for it, made before its answer is learned, is a fair trial of the whole tier.
+        Suggested spans are no such trial, since they are chosen for being typical or doubtful.
+        """
+        if not len(free := self._free_spans(skipped)):
+            return None
+        lengths = np.diff(self.space.edges)[free]
+        return self._intervals(self._rng.choice(free, 1, p=lengths / lengths.sum()))[0]
+
+    def guesses(self, interval: Interval, count: int = 5) -> list[Guess]:
+        """The likeliest labels for a span, best first."""
+        if self._spreader is None:
+            return []
+        scores = self._spreader.scores(self.space.frames[self._rows(interval)]).mean(axis=0)
+        named = np.unique(self._labelled.classes)
+        best = named[np.argsort(-scores[named])][:count]
+        return [Guess(self.labels.names[at], float(scores[at].clip(0, 1))) for at in best]
+
+    def spread_labels(self) -> Column:
+        """A label for every frame: the user's where there is one, and else the model's."""
+        if self._spreader is None:
+            return self.labels
+        scores = self._spreader.scores(self.space.frames, self.space.context.follows)
+        codes = np.where(self.labels.codes >= 0, self.labels.codes, scores.argmax(axis=1))
+        return Column(codes.astype(np.int32), self.labels.names)
+
+    def spread_tiers(self) -> dict[str, Tier]:
+        """`spread_labels` as a model-labelled tier for each recording, by its name."""
+        return tiers_of(self.data, self.spread_labels())
+
+    def similar(self, interval: Interval, count: int = 20) -> list[tuple[Interval, float]]:
+        """The stretches of the same length that are most like a span, with their mean cosines.
+
+        Up to three parts of the span are matched in order, so a diphthong or a word finds its like.
+        """
+        rows, frames = self._rows(interval), self.space.frames
+        length, starts = len(rows), len(frames) - len(rows) + 1
+        parts = np.array_split(np.arange(length), min(3, length))
+        query = unit_length(np.stack([frames[rows[part]].mean(axis=0) for part in parts]))
+        sums = np.cumsum(np.pad(query @ frames.T, ((0, 0), (1, 0))), axis=1, dtype=np.float64)
+        scores = np.zeros(starts)
+        for own, part in zip(sums, parts, strict=True):
+            scores += (own[part[-1] + 1 :][:starts] - own[part[0] :][:starts]) / length
+        assert self.data.recording is not None
+        recordings = self.data.recording.codes
+        scores[recordings[:starts] != recordings[length - 1 :]] = -np.inf
+        found = _peaks(scores, int(rows[0]), length, count)
+        return list(zip(self._between(found, found + length), scores[found].tolist(), strict=True))
+
+    def _rows(self, interval: Interval) -> Ints:
+        """Those in a span; of a span shorter than a frame, the nearest."""
+        name, start, end = interval
+        margin = max(0.0, self.data.hop - (end - start)) / 2 + 1e-6
+        rows = np.flatnonzero(rows_in(self.data, [(name, start - margin, end + margin)]))
+        if not len(rows):
+            raise InputError(f"{name} has no frame between {start:.3f} and {end:.3f} s.")
+        return rows
+
+    def _free_spans(self, skipped: Iterable[Interval]) -> Ints:
+        taken = (self.labels.codes >= 0) | rows_in(self.data, skipped)
+        return np.flatnonzero(~np.logical_or.reduceat(taken, self.space.edges[:-1]))
+
+    def _intervals(self, spans: Ints) -> list[Interval]:
+        return self._between(self.space.edges[spans], self.space.edges[spans + 1])
+
+    def _between(self, firsts: Ints, stops: Ints) -> list[Interval]:
+        assert self.data.recording is not None
+        names = self.data.recording.take(firsts).texts().tolist()
+        starts, ends = self.data.intervals(firsts)[0], self.data.intervals(stops - 1)[1]
+        return list(zip(names, starts.round(6).tolist(), ends.round(6).tolist(), strict=True))
+
+
+def _peaks(scores: Floats, own: int, length: int, count: int) -> Ints:
+    """The best positions that overlap neither one another nor the query's own."""
+    found: list[int] = []
+    scores = scores.copy()
+    position = own
+    for _ in range(count):
+        scores[max(0, position - length) : position + length + 1] = -np.inf
+        if scores[position := int(scores.argmax())] == -np.inf:
+            break
+        found.append(position)
+    return np.array(found, dtype=np.intp)

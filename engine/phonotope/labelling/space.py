@@ -1,0 +1,113 @@
+"""The space in which frames are compared for labelling, and their division into spans."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import eigh
+
+from phonotope.algorithms.blockwise import blockwise
+from phonotope.algorithms.distances import unit_length
+from phonotope.arrays import Floats, Ints, Mask, spread_rows
+from phonotope.data.row_context import RowContext
+from phonotope.kernels.compiler import kernel
+from phonotope.kernels.sums import unit_sums
+from phonotope.system.memory import require_memory
+
+MAX_COMPONENTS = 256
+
+_WHITENING = 0.9
+"""1 would give every principal component the same variance."""
+_ROWS_FOR_COMPONENTS = 20_000
+_BOUNDARY_COST, _LONGEST_SPAN_SECONDS = 0.28, 0.3
+_REFERENCE_HOP = 0.02
+_MIN_SPEAKER_ROWS = 100
+"""A speaker's mean from fewer rows than this is pulled towards the mean of all."""
+
+
+@dataclass(frozen=True, eq=False)
+class FrameSpace:
+    """Frames with their speaker's mean removed, whitened, and scaled to unit length."""
+
+    frames: Floats
+    """(n, components)."""
+    context: RowContext
+
+    @classmethod
+    def of(cls, X: Floats, context: RowContext) -> "FrameSpace":
+        """From (n, d) rows in any units. A missing value counts as the speaker's mean."""
+        count = min(MAX_COMPONENTS, X.shape[1])
+        require_memory(8 * len(X) * count, "Labelling")
+        means = _speaker_means(X, context.speakers)
+
+        def centred(rows: Ints) -> Floats:
+            return np.nan_to_num(X[rows] - means[context.speakers[rows]], copy=False)
+
+        sample = centred(spread_rows(len(X), _ROWS_FOR_COMPONENTS))
+        scale = sample.std(axis=0)
+        scale[scale == 0] = 1
+        sample /= scale
+        variances, axes = eigh((sample.T @ sample).astype(np.float64) / len(sample))
+        # The floor keeps directions without variance from being blown up.
+        variances = variances[-count:] + 1e-3 * variances.mean() + 1e-12
+        basis = (axes[:, -count:] / variances ** (_WHITENING / 2) / scale[:, None]).astype("f4")
+        frames = blockwise(lambda rows: unit_length(centred(rows) @ basis), np.arange(len(X)))
+        return cls(frames, context)
+
+    @cached_property
+    def edges(self) -> Ints:
+        """(spans + 1,): span i has the rows from `edges[i]` up to the next.
+
+        The spans are stretches of similar frames, most of them shorter than a phone.
+        """
+        hop = self.context.hop or _REFERENCE_HOP
+        cost, longest = _BOUNDARY_COST * _REFERENCE_HOP / hop, round(_LONGEST_SPAN_SECONDS / hop)
+        return _segment(self.frames, self.context.follows, cost, max(1, longest))
+
+    @cached_property
+    def spans(self) -> Floats:
+        """(spans, components): the direction of each span's mean."""
+        return unit_length(np.add.reduceat(self.frames, self.edges[:-1]))
+
+
+def mean_directions(frames: Floats, firsts: Ints, stops: Ints) -> Floats:
+    """(intervals, d): the direction of the mean of the rows from each first up to its stop."""
+    lengths = stops - firsts
+    rows = np.arange(lengths.sum()) + (firsts - (lengths.cumsum() - lengths)).repeat(lengths)
+    return unit_length(np.add.reduceat(frames[rows], lengths.cumsum() - lengths))
+
+
+def _speaker_means(X: Floats, speakers: Ints) -> Floats:
+    count = int(speakers.max()) + 1
+    sums, sizes = np.zeros((2, count, X.shape[1]))
+    for start in range(0, len(X), 8192):
+        part = slice(start, start + 8192)
+        block_sums, block_sizes = unit_sums(np.asarray(X[part], np.float32), speakers[part], count)
+        sums, sizes = sums + block_sums, sizes + block_sizes.reshape(count, -1)
+    overall = sums.sum(axis=0) / sizes.sum(axis=0).clip(1)
+    missing = (_MIN_SPEAKER_ROWS - sizes).clip(0)
+    return np.asarray((sums + missing * overall) / (sizes + missing), np.float32)
+
+
+@kernel
+def _segment(frames: Floats, follows: Mask, cost: float, longest: int) -> Ints:
+    """Dynamic programming: maximise the summed length of the spans' sums, less a cost for each."""
+    count, width = frames.shape
+    best, start_of = np.zeros(count + 1), np.zeros(count + 1, np.int64)
+    total = np.zeros(width, np.float32)
+    for stop in range(1, count + 1):
+        total[:] = 0
+        best[stop] = -np.inf
+        for first in range(stop - 1, max(-1, stop - 1 - longest), -1):
+            square = np.float32(0)
+            for column in range(width):
+                total[column] += frames[first, column]
+                square += total[column] * total[column]
+            if best[first] + np.sqrt(square) - cost > best[stop]:
+                best[stop], start_of[stop] = best[first] + np.sqrt(square) - cost, first
+            if not follows[first]:
+                break
+    edges = [count]
+    while edges[-1] > 0:
+        edges.append(start_of[edges[-1]])
+    return np.array(edges[::-1])

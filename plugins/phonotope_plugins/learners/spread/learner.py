@@ -1,0 +1,89 @@
+"""Label spreading as an estimator."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import solve
+
+from phonotope.algorithms.distances import unit_length
+from phonotope.arrays import Floats, Ints, spread_rows
+from phonotope.data.row_context import RowContext
+from phonotope.labelling.space import FrameSpace, mean_directions
+from phonotope.labelling.spreading import (
+    MAX_EXEMPLARS,
+    MIN_CLASSES_FOR_DISCRIMINANT,
+    LabelledSpans,
+    Spreader,
+    similarities,
+    spreading_steps,
+)
+from phonotope.plugin import Snapshot, Stage, Validation
+from phonotope.plugin.semi_supervised import SemiSupervisedClassifier
+from phonotope_plugins.learners.spread import SpreadParams
+
+_ROWS_IMITATED = 40_000
+_SHARPNESS = 3.0
+
+
+class Spread(SpreadParams, SemiSupervisedClassifier):
+    """`phonotope.labelling.spreading` labels the training rows, with their speakers and neighbours.
+
+    The fitted model imitates those labels from one row alone, so that it needs neither.
+    """
+
+    transduction_: np.ndarray
+    """The class of every training row: its own if it has one, and else the one spread to it."""
+
+    def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
+        assert y is not None
+        context = self.row_context or RowContext.unknown(len(X))
+        space, labelled = FrameSpace.of(X, context), LabelledSpans.of(y, context.follows)
+        iterations = self.max_iter if len(self.classes_) >= MIN_CLASSES_FOR_DISCRIMINANT else 0
+        steps = spreading_steps(space, labelled, len(self.classes_), iterations=iterations)
+        previous = y
+        for step, spreader in enumerate(steps):
+            spread = spreader.scores(space.frames, context.follows).argmax(axis=1)
+            labels = np.where(y >= 0, y, spread)
+            self.transduction_ = self.classes_[labels]
+            self.stage_ = self._imitation(X, space, spreader, labelled, labels)
+            metrics = {"labels_changed": float(np.mean(labels != previous))} if step else {}
+            previous, progress = labels, (step + 1) / (iterations + 1)
+            yield Snapshot(step=step, progress=progress, phase="spread", metrics=metrics)
+        self.n_iter_ = step + 1
+
+    def working_bytes(self, rows: int, columns: int) -> int:
+        return rows * (8 * min(columns, 256) + 600)
+
+    def _imitation(
+        self, X: Floats, space: FrameSpace, spreader: Spreader, spans: LabelledSpans, labels: Ints
+    ) -> Stage:
+        """Ridge regression from rows to the spreader's space, and from there to the labels."""
+        rows = spread_rows(len(X), _ROWS_IMITATED)
+        mean, scale = X[rows].mean(axis=0), X[rows].std(axis=0)
+        scale[scale == 0] = 1
+        inputs = (X[rows] - mean) / scale
+        projection = _ridge(inputs, spreader.project(space.frames[rows]), 0.01 * len(rows))
+        projection /= scale[:, None]
+        spans = spans.limited(MAX_EXEMPLARS)
+        own_rows = np.concatenate([*map(np.arange, spans.firsts, spans.stops)])
+        lengths = spans.stops - spans.firsts
+        own = unit_length((X[own_rows] - mean) @ projection)
+        exemplars = mean_directions(own, lengths.cumsum() - lengths, lengths.cumsum())
+        basis = similarities(unit_length((X[rows] - mean) @ projection), exemplars, _SHARPNESS)
+        weights = _ridge(basis, np.eye(len(self.classes_), dtype=np.float32)[labels[rows]], 0.1)
+        arrays = {
+            "mean": mean,
+            "projection": projection,
+            "exemplars": exemplars,
+            "weights": weights,
+        }
+        return Stage("exemplars", arrays, {"sharpness": _SHARPNESS})
+
+
+def _ridge(inputs: Floats, targets: Floats, penalty: float) -> Floats:
+    gram = np.zeros((inputs.shape[1],) * 2)
+    for start in range(0, len(inputs), 4096):
+        block = inputs[start : start + 4096].astype(np.float64)
+        gram += block.T @ block
+    weights = solve(gram + penalty * np.eye(len(gram)), inputs.T @ targets, assume_a="pos")
+    return np.asarray(weights, np.float32)

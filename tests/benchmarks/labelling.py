@@ -1,0 +1,123 @@
+"""Labelling by simulation: `python -m tests.benchmarks.labelling [accuracy|speed]`.
+
+Each span is answered with the label that fills most of it. The settings were chosen on the bundled
+English prompts and CMU ARCTIC, and not on the corpora scored here.
+"""
+
+import os
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import phonotope
+from phonotope.data.dataset import Column
+from phonotope.data.keys import rows_in
+from phonotope.data.row_context import RowContext
+from phonotope.labelling.review import suspects
+from phonotope.labelling.session import LabellingSession
+from phonotope.spec import RunSpec
+from phonotope.training.partition import open_selected
+
+DATA = Path(os.environ.get("PHONOTOPE_REFERENCE_DATA", "."))
+SEEDS = range(3)
+
+
+def opened(path):
+    return open_selected(RunSpec(method="", paths=(str(path),), features="whisper-base"))[0]
+
+
+def answer(data, spans, codes):
+    for span in spans:
+        rows = rows_in(data, [span])
+        if len(own := data.label.codes[rows & (data.label.codes >= 0)]):
+            codes[rows] = np.bincount(own).argmax()
+    return Column(codes, data.label.names)
+
+
+def right(data, codes):
+    return (codes == data.label.codes)[data.label.codes >= 0].mean()
+
+
+def simulate(data, count, how, seed):
+    """The accuracy of the tier in the window, and of the model that `train spread` saves."""
+    session, codes, asked = LabellingSession(data, seed), np.full(len(data), -1, np.int32), []
+    while len(asked) < count:
+        if how == "random":
+            spans = [session.random_span(asked) for _ in range(count)]
+        else:
+            size = count if how == "one round" else count // (10 if asked else 2)
+            spans = session.suggest(min(size, count - len(asked)), asked)
+        if not spans:
+            break
+        asked += spans
+        session.learn(answer(data, spans, codes))
+    learner = phonotope.create("spread")
+    learner.row_context = RowContext.of(data, np.arange(len(data)))
+    saved = learner.fit(np.asarray(data.X), codes).predict(np.asarray(data.X))
+    return right(data, session.spread_labels().codes), right(data, saved)
+
+
+def swapped_labels_found(data, seed):
+    """Of the top 5% of the ranking, the fraction that are among the 5% of labels swapped."""
+    rng, name, swapped, recordings = np.random.default_rng(seed), data.label_name, set(), []
+    for recording in data.corpus.recordings:
+        tier = recording.tiers[name]
+        labels = list(tier.labels)
+        for index in np.flatnonzero(rng.random(len(labels)) < 0.05):
+            labels[index] = rng.choice([x for x in data.label.names if x != labels[index]])
+            swapped.add((recording.name, tier.starts[index]))
+        recordings.append(replace(recording, tiers={name: replace(tier, labels=tuple(labels))}))
+    changed = replace(data, corpus=data.corpus.only(recordings))
+    ranking = suspects(changed, LabellingSession(data).space, name)
+    return np.mean([each.interval[:2] in swapped for each in ranking[: len(ranking) // 20]])
+
+
+def accuracy():
+    for path in (
+        DATA / "timit",
+        *sorted(each for each in (DATA / "voxangeles").iterdir() if each.is_dir()),
+    ):
+        data = opened(path)
+        print(f"{path.name}: {len(data):,} frames, {len(data.label.names)} labels")
+        for count in (100, 300, 1000):
+            for how in ("random", "one round", "rounds"):
+                tier, saved = np.mean([simulate(data, count, how, seed) for seed in SEEDS], axis=0)
+                print(f"  {count:5} answers, {how:9}: tier {tier:.1%}, saved model {saved:.1%}")
+        found = np.mean([swapped_labels_found(data, seed) for seed in SEEDS])
+        print(f"  swapped labels among the top 5%: {found:.1%}")
+
+
+def speed():
+    """On an hour of frames: the bundled English speech repeated, with noise added."""
+    one = opened("example:english")
+    copies = round(3600 / (len(one) * one.hop))
+    rows, recordings = np.tile(np.arange(len(one)), copies), len(one.recording.names)
+    X = np.asarray(one.X)[rows]
+    X += 0.3 * X[:5000].std(axis=0) * np.random.default_rng(0).standard_normal(X.shape, np.float32)
+    codes = one.recording.codes[rows] + recordings * (np.arange(len(rows)) // len(one))
+    recording = Column(codes, tuple(map(str, range(recordings * copies))))
+    data = replace(
+        one, X=X, label=one.label.take(rows), speaker=None, recording=recording, time=one.time[rows]
+    )
+    LabellingSession(one).suggest(5)
+
+    def timed(name, work):
+        began = time.perf_counter()
+        result = work()
+        print(f"{name}: {1000 * (time.perf_counter() - began):.0f} ms")
+        return result
+
+    session = timed(f"Preparing {len(data):,} frames", lambda: LabellingSession(data))
+    spans = timed("300 first questions", lambda: session.suggest(300))
+    labels = answer(data, spans, np.full(len(data), -1, np.int32))
+    timed("The whole tier", lambda: (session.learn(labels), session.spread_tiers()))
+    timed("The next question", lambda: (session.learn(labels, quickly=True), session.suggest(1)))
+    timed("Similar spans", lambda: session.similar(spans[0]))
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["accuracy", "speed"]:
+        {"accuracy": accuracy, "speed": speed}[part]()
