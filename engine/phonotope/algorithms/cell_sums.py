@@ -1,6 +1,7 @@
 """The Voronoi cells of moving prototypes, with each cell's sum of rows kept up to date."""
 
 from collections.abc import Iterator
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +16,17 @@ from phonotope.kernels.lanes import prefetch
 from phonotope.kernels.threads import chunks, in_parallel, slabs, thread_count
 
 _UNWEIGHTED = frozen(np.empty(0), np.float64)
+_MIN_VALUES_FOR_THREADS = 200_000
+
+
+@kernel
+def _list_changed(old: Ints, new: Ints, start: int, rows: Ints) -> int:
+    """Of len(rows) rows from `start` on, list those whose cell differs, and count them."""
+    count = 0
+    for row in range(start, start + len(rows)):
+        rows[count] = row
+        count += old[row] != new[row]
+    return count
 
 
 @kernel
@@ -24,10 +36,10 @@ def _transfer(
     rows: Ints,
     old: Ints,
     new: Ints,
-    first: int,
-    stop: int,
     sums: Floats,
     counts: Floats,
+    first: int,
+    stop: int,
 ) -> None:
     """Move `rows` from their `old` to their `new` cells, touching only cells first to stop - 1."""
     d = X.shape[1]
@@ -83,29 +95,38 @@ class CellSums:
         bounds = self.bounds
         bounds.prepare(frozen(prototypes))
         self.changed = 0
-        starts = [slab.start // BLOCK * BLOCK for slab in slabs(len(self.X), bounds.cost)]
-        for start, stop in pairwise([*starts, len(self.X)]):
+        for pieces in self._slabs:
+            start, stop = pieces[0].start, pieces[-1].stop
             if start:
                 yield start / len(self.X)
-            pieces = chunks(stop - start, bounds.cost, multiple=BLOCK, most=16)
-            in_parallel(bounds.update, [range(start + p.start, start + p.stop) for p in pieces])
-            rows = start + np.flatnonzero(bounds.units[start:stop] != self.units[start:stop])
+            in_parallel(bounds.update, pieces)
+            rows = np.empty(stop - start, np.intp)
+            rows = rows[: _list_changed(self.units, bounds.units, start, rows)]
             self.move(rows, bounds.units)
             self.changed += len(rows)
+
+    @cached_property
+    def _slabs(self) -> list[list[range]]:
+        """The rows between two yields, as the pieces that threads take. All start on a BLOCK."""
+        rows, cost = len(self.X), self.bounds.cost
+        edges = [*(slab.start // BLOCK * BLOCK for slab in slabs(rows, cost)), rows]
+        return [
+            [range(a + p.start, a + p.stop) for p in chunks(b - a, cost, multiple=BLOCK, most=16)]
+            for a, b in pairwise(edges)
+        ]
 
     def move(self, rows: Ints, units: Ints) -> None:
         """Put each of `rows` in the cell `units[row]`, until the next assignment."""
         count, d = self.sums.shape
-        # Each thread has cells of its own, so the order of each sum is the same for any number.
-        threads = min(thread_count(), len(chunks(len(rows), 40 * d)))
-        pieces = [range(count * i // threads, count * (i + 1) // threads) for i in range(threads)]
-
-        def transfer(first: int, stop: int) -> None:
-            _transfer(
-                self.X, self._weights, rows, self.units, units, first, stop, self.sums, self.counts
-            )
-
-        in_parallel(transfer, pieces)
+        transfer = partial(
+            _transfer, self.X, self._weights, rows, self.units, units, self.sums, self.counts
+        )
+        if len(rows) * d < _MIN_VALUES_FOR_THREADS:
+            transfer(0, count)
+        else:
+            # Each thread has cells of its own, so the order of each sum is the same for any number.
+            edges = np.linspace(0, count, thread_count() + 1).astype(int).tolist()
+            in_parallel(transfer, [range(first, stop) for first, stop in pairwise(edges)])
         self.units[rows] = units[rows]
         if len(self._weights):
             # Fractional weights that have all left a cell may not cancel exactly.
