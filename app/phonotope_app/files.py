@@ -1,37 +1,33 @@
 """The commands that open, save and export, with their dialogs."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from phonotope.data.sources import resolve, suffixes
-from phonotope.errors import InputError
 from phonotope.jobs.job import Job
-from phonotope.model.model import Model
 from phonotope.spec import RunSpec
-from phonotope.store.export import exporters
+from phonotope.store.export import exporters, find_exporter
 from phonotope.store.project import SUFFIX, Project
 from phonotope.store.run import Run
-from phonotope_app.state import tasks
+from phonotope_app.state import exports
+from phonotope_app.state.opening import open_paths
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import ask_save_path
-
-_Button = QMessageBox.StandardButton
+from phonotope_app.widgets.dialogs import Button, ask, ask_open_path, ask_save_path, may_write
 
 
 class Files:
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         self._workspace, self._parent = workspace, parent
-        workspace.choose_path = self._choose
 
     def open(self, paths: Sequence[str]) -> None:
         if projects := [path for path in paths if path.lower().endswith(SUFFIX)]:
             self.when_safe(lambda: self._workspace.document.open(resolve(projects[0])))
         elif paths:
-            self._workspace.open(paths)
+            open_paths(self._workspace, paths)
 
     def open_files(self) -> None:
         known = [SUFFIX, ".npz", *suffixes("audio", "corpus", "table", "model")]
@@ -41,8 +37,13 @@ class Files:
         self.open(QFileDialog.getOpenFileNames(self._parent, "Open", "", kinds, options=hidden)[0])
 
     def open_folder(self) -> None:
-        if folder := self._choose(True):
+        if folder := ask_open_path(self._parent, True):
             self.open([folder])
+
+    def extend_dataset(self) -> None:
+        data = self._workspace.data
+        if (folder := ask_open_path(self._parent, True)) and str(resolve(folder)) not in data.paths:
+            data.correct("add folder", paths=(*data.paths, str(resolve(folder))))
 
     def new(self) -> None:
         self.when_safe(self._workspace.document.new)
@@ -54,83 +55,80 @@ class Files:
                 self._parent, str(path or "project"), {SUFFIX: "Phonotope project"}
             )
         if path is not None:
+            self._workspace.recorder.finish()
             self._workspace.document.save(path, then)
 
     def when_safe(self, then: Callable[[], object]) -> None:
         """Call `then`, once unsaved work is saved or given up."""
-        answer = _Button.Discard
-        if self._workspace.document.unsaved:
-            running = " Runs that are still training will be lost." * bool(
-                self._workspace.queue.jobs
+        answer = Button.Discard
+        if self._workspace.unsaved:
+            question = "Save the project first?"
+            if self._workspace.queue.jobs:
+                question += " Runs that are still training will be lost."
+            answer = ask(
+                self._parent, question, Button.Save | Button.Discard | Button.Cancel, Button.Save
             )
-            buttons = _Button.Save | _Button.Discard | _Button.Cancel
-            box = QMessageBox(
-                QMessageBox.Icon.Question,
-                "Phonotope",
-                f"Save the project first?{running}",
-                buttons,
-                self._parent,
-            )
-            box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            answer = _Button(box.exec())
-        if answer == _Button.Save:
+        if answer == Button.Save:
             self.save(then)
-        elif answer == _Button.Discard:
+        elif answer == Button.Discard:
             then()
 
     def export_model(self) -> None:
-        run, model = self._finished()
-        if path := self._ask(run, "model"):
-            self._write(Job("The export", tasks.export_model, model, path, self._inputs(run)), path)
+        run = self._run()
+        if (path := ask_save_path(self._parent, _file_name(run), _kinds("model"))) is None:
+            return
+        companion = find_exporter("model", path).companion
+        with_rows = bool(companion and run.spec.paths)
+        if not with_rows or may_write(self._parent, path.with_suffix(companion)):
+            spec = run.spec if with_rows else None
+            self._write(path, exports.export_model, run.model, spec, path, self._inputs(run))
 
     def export_answers(self) -> None:
-        """For the recording in the strip as a TextGrid; otherwise for all of the data."""
-        (run, model), data = self._finished(), self._workspace.data
-        if not data.paths:
-            raise InputError("Open the recordings or the table to label first.")
-        if path := self._ask(run, "analyses"):
-            sources = {each: resolve(each) for each in data.paths}
-            if data.corpus is not None and data.recording is not None:
-                one = path.suffix.lower() == ".textgrid"
-                sources = {
-                    r.name: r.path for r in ([data.recording] if one else data.corpus.recordings)
-                }
-            self._write(
-                Job("The export", tasks.export_answers, model, sources, path, self._inputs(run)),
-                path,
-            )
+        """For every row of the data that the views show, read with the same options."""
+        run, context = self._run(), self._workspace.context()
+        assert context is not None
+        kinds = dict(sorted(_kinds("analyses").items(), key=lambda kind: kind[0] != ".csv"))
+        if path := ask_save_path(self._parent, f"{_file_name(run)}-answers", kinds):
+            recording, scores = self._workspace.data.recording, self._workspace.scores()
+            mapping = scores.label_mapping if scores else {}
+            call = run.model, context.spec, mapping, recording and recording.path, path
+            self._write(path, exports.export_answers, *call, self._inputs(run))
+
+    def export_features(self) -> None:
+        """The rows that the next run would learn from."""
+        spec = self._workspace.spec()
+        features = spec.chosen_features() if self._workspace.data.corpus else None
+        if features is not None:
+            spec = replace(spec, features=features.name, feature_settings=features.settings)
+        if path := ask_save_path(self._parent, "features", {".csv": "Table of features"}):
+            call = exports.export_features, replace(spec, preset=None), path, self._inputs()
+            self._workspace.with_weights(features, lambda: self._write(path, *call))
 
     def copy(self, write: Callable[[RunSpec, Project], str]) -> None:
-        if not (run := self.current()).spec.paths:
-            raise InputError(f"{run.name} was opened without its data, so it cannot be repeated.")
-        QGuiApplication.clipboard().setText(write(run.spec, self._workspace.project))
+        QGuiApplication.clipboard().setText(write(self._run().spec, self._workspace.project))
+        self._workspace.messages.confirm("Copied to the clipboard.")
 
-    def current(self) -> Run:
-        if (run := self._workspace.runs.current) is None:
-            raise InputError("There is no run yet. Press Train first.")
-        return run
+    def _run(self) -> Run:
+        assert self._workspace.runs.current is not None
+        return self._workspace.runs.current
 
-    def _finished(self) -> tuple[Run, Model]:
-        if (run := self.current()).model is None:
-            raise InputError(f"{run.name} has no model yet.")
-        return run, run.model
+    def _inputs(self, run: Run | None = None) -> list[Path]:
+        """The project's data, which no export may replace."""
+        every = [path for dataset in self._workspace.data.every for path in dataset.paths]
+        return [resolve(path) for path in (*every, *(run.spec.paths if run else ()))]
 
-    def _inputs(self, run: Run) -> list[Path]:
-        return [resolve(path) for path in (*run.spec.paths, *self._workspace.data.paths)]
+    def _write(self, path: Path, work: Callable[..., list[str]], *arguments: object) -> None:
+        def done(notes: list[str]) -> None:
+            self._workspace.messages.confirm(f"Saved {path}.")
+            if notes:
+                self._workspace.messages.say("job", " ".join(notes))
 
-    def _ask(self, run: Run, writes: str) -> Path | None:
-        kinds = {
-            e.suffixes[0].replace(".textgrid", ".TextGrid"): e.title for e in exporters(writes)
-        }
-        name = "".join(each if each.isalnum() else "-" for each in run.name)
-        return ask_save_path(self._parent, name, kinds)
+        self._workspace.run_job(Job(f"Saving {path.name}", work, *arguments), done)
 
-    def _write(self, job: Job, path: Path) -> None:
-        self._workspace.run_job(
-            job, lambda _: self._workspace.messages.say("job", f"Saved {path}.")
-        )
 
-    def _choose(self, folder: bool) -> str:
-        if folder:
-            return QFileDialog.getExistingDirectory(self._parent, "Choose a folder")
-        return QFileDialog.getOpenFileName(self._parent, "Choose a file")[0]
+def _kinds(writes: str) -> dict[str, str]:
+    return {e.suffixes[0].replace(".textgrid", ".TextGrid"): e.title for e in exporters(writes)}
+
+
+def _file_name(run: Run) -> str:
+    return "-".join("".join(each if each.isalnum() else " " for each in run.name).split()) or "run"

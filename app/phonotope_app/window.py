@@ -1,48 +1,51 @@
 """The window: lays the panels and views out around one workspace."""
 
-import platform
+import logging
 import traceback
-from functools import partial
+from functools import cached_property, partial
+from pkgutil import resolve_name
+from typing import Any
 
 from psygnal import EmitLoopError
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QFont, QPaintEvent
-from PySide6.QtWidgets import QApplication, QMainWindow, QSplitter, QStackedWidget, QWidget
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QFont, QKeyEvent, QPaintEvent
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QMainWindow,
+    QStackedWidget,
+    QTreeWidget,
+    QWidget,
+)
 
-from phonotope import __version__
 from phonotope.errors import InputError
+from phonotope_app import commands, help
 from phonotope_app.files import Files
-from phonotope_app.menus import build_menus
+from phonotope_app.menus import Menus
 from phonotope_app.panels.banner import Banner
 from phonotope_app.panels.data import DataPanel
-from phonotope_app.panels.figure import FigurePanel
-from phonotope_app.panels.inspector import Inspector
 from phonotope_app.panels.jobs import JobsBar
-from phonotope_app.panels.method import MethodPanel
 from phonotope_app.panels.runs import RunsPanel
+from phonotope_app.panels.side import SidePanel
 from phonotope_app.panels.toast import Toast
-from phonotope_app.state.events import Message
+from phonotope_app.panels.toolbar import Toolbar
+from phonotope_app.state.layout import Panel
+from phonotope_app.state.messages import Message
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.views.start import Entries, StartPage
+from phonotope_app.views.curves import MAX_CURVES
+from phonotope_app.views.start import StartPage
 from phonotope_app.views.strip import Strip
-from phonotope_app.views.tabs import Tabs
-from phonotope_app.views.training import TrainingView
-from phonotope_app.widgets.basic import boxed, column
+from phonotope_app.views.tabs import PAGES, Tabs
+from phonotope_app.widgets.dialogs import ask_open_path
+from phonotope_app.widgets.splitter import Splitter
 from phonotope_app.widgets.theme import theme
 
 _TICK_MILLISECONDS = 16
 _LECTURE_ZOOM = 1.7
-_ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+_FIRST_SIZE = QSize(1600, 1000)
 
-
-def _split(way: Qt.Orientation, sizes: dict[QWidget, int]) -> QSplitter:
-    """The largest part takes what room there is to spare."""
-    splitter = QSplitter(way, childrenCollapsible=False)
-    for place, (widget, size) in enumerate(sizes.items()):
-        splitter.addWidget(widget)
-        splitter.setStretchFactor(place, int(size == max(sizes.values())))
-    splitter.setSizes(list(sizes.values()))
-    return splitter
+_log = logging.getLogger(__name__)
 
 
 class Window(QMainWindow):
@@ -50,54 +53,53 @@ class Window(QMainWindow):
 
     def __init__(self) -> None:
         super().__init__()
-        theme.apply(theme.mode)
+        self._closed = self._started = False
+        workspace = self.workspace = Workspace(self._woken.emit, partial(ask_open_path, self))
+        theme.apply(workspace.layout.preferences.theme)
+        self.files = Files(workspace, self)
+        commands.add_file_actions(workspace, self.files)
+        commands.add_edit_actions(workspace)
+        commands.add_data_actions(workspace, self.files)
+        commands.add_run_actions(workspace, self.files)
+        commands.add_view_actions(workspace)
+        self._build_panels()
+        self._add_own_actions()
+        self._build_bars()
         self.setAcceptDrops(True)
-        workspace = self.workspace = Workspace(self._woken.emit)
-        self.files, self.banner = Files(workspace, self), Banner(workspace.messages)
-        self.data, self.runs = DataPanel(workspace), RunsPanel(workspace)
-        self.method, self.inspector = MethodPanel(workspace), Inspector(workspace)
-        self.tabs, self.training, self.strip = (
-            Tabs(workspace),
-            TrainingView(workspace),
-            Strip(workspace),
-        )
-        self.figure = FigurePanel(
-            workspace,
-            self.tabs.currentWidget,
-            {
-                "The speech strip": lambda: self.strip.scene,
-                **{f"Curve {at + 1}": partial(self.training.scene, at) for at in range(3)},
-                "The selection's spectrum": lambda: self.inspector.shown.shape,
-                "The selection's classes": lambda: self.inspector.shown.shares,
-            },
-        )
-        bench = column(self.tabs, self.training)
-        bench.setStretch(0, 1)
-        self.start, self._bench = self._start_page(), boxed(bench)
-        self._centre = QStackedWidget()
-        for page in (self.start, self._bench):
-            self._centre.addWidget(page)
-        centre = column(self.banner, self._centre)
-        centre.setStretch(1, 1)
-        self._left = _split(_DOWN, {self.data: 300, self.runs: 290})
-        self._right = _split(_DOWN, {self.method: 380, self.figure: 190, self.inspector: 250})
-        upper = _split(_ACROSS, {self._left: 240, boxed(centre): 900, self._right: 270})
-        self.setCentralWidget(_split(_DOWN, {upper: 670, self.strip: 240}))
-        self.toast = Toast(workspace.messages, self._centre)
-        self.setStatusBar(JobsBar(workspace))
-        build_menus(self)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 960)))
-        self.lecture_mode = self._closed = self._started = False
+        if not self.restoreGeometry(workspace.layout.preferences.geometry):
+            self.resize(self.screen().availableSize().boundedTo(_FIRST_SIZE))
         self._timer = QTimer(self, interval=_TICK_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(workspace.tick)
         self._woken.connect(self._poll, Qt.ConnectionType.QueuedConnection)
         self.strip.trail_moved.connect(lambda: self.tabs.show_trail(self.strip.trail))
-        self.tabs.currentChanged.connect(self._arrange)
         workspace.document.changed.connect(self._show_title)
-        workspace.document.replaced.connect(self._project_replaced)
-        for event in (workspace.data.changed, workspace.runs.chosen):
-            event.connect(self._show_work)
+        for signal in (
+            workspace.layout.changed,
+            workspace.data.changed,
+            workspace.data.list_changed,
+            workspace.runs.changed,
+            workspace.recorder.changed,
+        ):
+            signal.connect(self._arrange)
         self._show_title()
+        self._arrange()
+
+    @cached_property
+    def figure(self) -> Any:
+        """The dialog that exports figures."""
+        others = {
+            "The speech strip": lambda: self.strip.scene,
+            **{
+                f"Curve {i + 1}": partial(self.tabs.summary.curves.scene, i)
+                for i in range(MAX_CURVES)
+            },
+            "The selection's spectrum": lambda: self.side.inspector.shown.shape,
+            "The selection's classes": lambda: self.side.inspector.shown.shares,
+        }
+        kind = resolve_name("phonotope_app.panels.figure:FigureDialog")
+        dialog = kind(self.workspace, lambda: self.tabs.front, others)
+        dialog.setParent(self, dialog.windowFlags())
+        return dialog
 
     def show_error(self, error: BaseException) -> None:
         """For any exception that reaches the event loop."""
@@ -106,90 +108,220 @@ class Window(QMainWindow):
         if isinstance(error, InputError):
             self.workspace.messages.fail("error", str(error))
             return
-        report = (
-            f"Phonotope {__version__}, {platform.platform()}, Python {platform.python_version()}\n"
-        )
-        report += "".join(traceback.format_exception(error))
+        report = f"{help.system_summary()}\n{''.join(traceback.format_exception(error))}"
         text = f"Something went wrong in Phonotope ({error!r}). The project is still usable."
         if getattr(self.workspace.messages.shown.get("fault"), "report", "") != report:
+            _log.error("An unexpected error", exc_info=error)
             self.workspace.messages.put("fault", Message(text, error=True, report=report))
 
-    def show_start(self) -> None:
-        self._centre.setCurrentWidget(self.start)
+    def shut(self) -> None:
+        """End the workers and close, without asking."""
+        if not self._closed:
+            self._closed = True
+            self._timer.stop()
+            self.workspace.layout.preferences.geometry = bytes(self.saveGeometry().data())
+            self.workspace.layout.save()
+            if live := self.tabs.built.get("Live"):
+                live.listening.close()
+            self.strip.shut()
+            self.workspace.close()
+            QTimer.singleShot(0, self, self.close)
 
-    def show_tab(self, title: str) -> None:
-        self._centre.setCurrentWidget(self._bench)
-        self.tabs.show_page(title)
-        self._arrange()
+    def _build_panels(self) -> None:
+        workspace, layout = self.workspace, self.workspace.layout
+        self.data, self.runs = DataPanel(workspace), RunsPanel(workspace)
+        self.tabs, self.strip, self.side = Tabs(workspace), Strip(workspace), SidePanel(workspace)
+        self.start = StartPage(workspace.actions, self.files.open)
+        self._centre = QStackedWidget()
+        for page in (self.start, self.tabs):
+            self._centre.addWidget(page)
+        self.banner = Banner(workspace.messages, self._centre)
+        self.toast = Toast(workspace.messages, self._centre)
+        down, across = Qt.Orientation.Vertical, Qt.Orientation.Horizontal
+        left = Splitter(down, layout, {"data": self.data, None: self.runs})
+        middle = Splitter(down, layout, {None: self._centre, "strip": self.strip})
+        self.setCentralWidget(
+            Splitter(across, layout, {"left": left, None: middle, "right": self.side})
+        )
+        self._panels: dict[Panel, QWidget] = {"left": left, "right": self.side, "strip": self.strip}
 
-    def toggle_lecture_mode(self) -> None:
-        """Large text, and nothing but the view and its controls."""
-        self.lecture_mode = not self.lecture_mode
-        font = QFont(QApplication.font())
-        font.setPointSizeF(font.pointSizeF() * (_LECTURE_ZOOM if self.lecture_mode else 1))
-        self._bench.setFont(font)
-        for part in (self._left, self._right, self.menuBar()):
-            part.setVisible(not self.lecture_mode)
-        self._arrange()
-        if self.lecture_mode:
-            self.workspace.messages.say("lecture", "F5 leaves the lecture mode.")
-            QTimer.singleShot(2500, self, partial(self.workspace.messages.clear, "lecture"))
-        else:
-            self.workspace.messages.clear("lecture")
+    def _add_own_actions(self) -> None:
+        workspace, layout = self.workspace, self.workspace.layout
+        add = commands.section(
+            workspace, "File", "export", enabled=lambda: not layout.on_start_page
+        )
+        add(
+            "export.figure",
+            "Export a figure…",
+            lambda: self.figure.show(),
+            "Save a view as PDF, SVG or PNG, or the training as a GIF",
+            "Ctrl+Shift+E",
+            "image-outline",
+        )
+        add(
+            "export.copy",
+            "Copy the figure",
+            lambda: self.figure.to_clipboard(),
+            "Put the view on the clipboard, as it would be exported",
+            "Ctrl+Shift+C",
+            "content-copy",
+        )
+        commands.section(workspace, "File", "quit")(
+            "file.quit", "Quit", self.close, "Close the window", "Ctrl+Q"
+        )
+        add = commands.section(workspace, "Run", "edit", enabled=self.runs.list.selectedItems)
+        add(
+            "run.rename",
+            "Rename the run",
+            self.runs.list.rename,
+            "Give this run a name of your own",
+            "F2",
+            "pencil-outline",
+        )
+        add = commands.section(workspace, "View", "focus")
+        add(
+            "view.next_panel",
+            "Go to the next panel",
+            self._focus_next_panel,
+            "Move the keyboard's focus from panel to panel",
+            "F6",
+        )
+        add = commands.section(workspace, "Help", "help")
+        add(
+            "help.manual",
+            "Manual",
+            partial(help.show_manual, self),
+            "How to use Phonotope",
+            "F1",
+            "book-open-outline",
+        )
+        add(
+            "help.search",
+            "Search commands",
+            lambda: self.toolbar.search.setFocus(),
+            "Find any command by a few letters of its name",
+            "Ctrl+K; Ctrl+Shift+P",
+            "magnify",
+        )
+        add(
+            "help.shortcuts",
+            "Keyboard shortcuts",
+            partial(help.show_shortcuts, self, workspace.actions),
+            "Every command that has a key",
+            "Ctrl+/",
+            "keyboard-outline",
+        )
+        add(
+            "help.log",
+            "Show the log",
+            partial(help.show_log, self),
+            "What Phonotope has done, for a report of a fault",
+            icon="text-box-outline",
+        )
+        add(
+            "help.about",
+            "About Phonotope",
+            partial(help.show_about, self),
+            "The version and the licence",
+            icon="information-outline",
+        )
 
-    def _start_page(self) -> StartPage:
-        own: Entries = {
-            "Open a folder…": (
-                "Recordings, with their labels and speakers",
-                self.files.open_folder,
-            ),
-            "Open files…": ("Recordings, a table, a model or a project", self.files.open_files),
-            "Speak into a model": ("The Live tab", partial(self.show_tab, "Live")),
-        }
-        demos = {
-            "The curse of dimensionality": (
-                "Distances as dimensions grow",
-                partial(self.show_tab, "Dimensions"),
-            ),
-            "Paint your own points": (
-                "Draw data, then watch a method learn it",
-                partial(self.show_tab, "Paint"),
-            ),
-        }
-        return StartPage(self.workspace, own, demos, self.files.open)
+    def _build_bars(self) -> None:
+        menus = self.menus = Menus(self, self.workspace.actions)
+        opening = menus.popup(("file.open_folder", "file.open", "view.start"))
+        for menu in (
+            menus.recent(self.files.open),
+            menus["File/Examples"],
+            menus["File/Demonstrations"],
+        ):
+            opening.addMenu(menu)
+        exports = (
+            "export.figure",
+            "export.copy",
+            "export.model",
+            "export.answers",
+            "export.features",
+        )
+        exporting = menus.popup((*exports, "run.python", "run.command"))
+        self.addToolBar(toolbar := Toolbar(self.workspace, opening, exporting))
+        self.toolbar = toolbar
+        self.setStatusBar(JobsBar(self.workspace, self._microphone_is_on))
+        of_data = "options", "read_again", "extend", "rename", "remove"
+        self.data.list.addActions([menus.items[f"data.{name}"] for name in of_data])
+        of_run = "rename", "clone", "score", "python", "command", "delete"
+        self.runs.list.addActions([menus.items[f"run.{name}"] for name in of_run])
+
+    def _microphone_is_on(self) -> bool:
+        live = self.tabs.built.get("Live")
+        return self.workspace.recorder.capture is not None or bool(
+            live and live.listening.capture and not live.listening.file
+        )
+
+    def _arrange(self) -> None:
+        """Each panel is shown only where it is wanted and has something to show."""
+        workspace, layout = self.workspace, self.workspace.layout
+        recording = workspace.recorder.capture is not None
+        if layout.on_start_page and self._centre.currentWidget() is self.start and recording:
+            layout.show_tab("Map")
+        theme.apply(layout.preferences.theme)
+        self._centre.setCurrentWidget(self.start if layout.on_start_page else self.tabs)
+        self.banner.raise_()
+        self.toast.raise_()
+        working = not (layout.on_start_page or layout.lecture_mode)
+        filled = bool(workspace.data.every or workspace.runs.every)
+        speech = workspace.data.corpus is not None and PAGES[layout.tab].strip
+        useful = {"left": filled, "right": filled or layout.tab == "Paint", "strip": speech}
+        for name, panel in self._panels.items():
+            wanted = working and useful[name] and layout.shows(name)
+            panel.setVisible(wanted or (name == "strip" and recording))
+        self.menuBar().setVisible(not layout.lecture_mode)
+        size = QApplication.font().pointSizeF() * (_LECTURE_ZOOM if layout.lecture_mode else 1)
+        if self.tabs.font().pointSizeF() != size:
+            (font := QFont(QApplication.font())).setPointSizeF(size)
+            self.tabs.setFont(font)
+
+    def _focus_next_panel(self) -> None:
+        parts: list[QWidget] = [
+            self.toolbar,
+            self.data,
+            self.runs,
+            self._centre,
+            self.strip,
+            self.side,
+        ]
+        parts = [each for each in parts if each.isVisible()]
+        focused = self.focusWidget()
+        index = next(
+            (i for i, each in enumerate(parts) if focused and each.isAncestorOf(focused)), -1
+        )
+        for part in parts[index + 1 :] + parts[: index + 1]:
+            for each in part.findChildren(QWidget):
+                takes_focus = each.focusPolicy().value & Qt.FocusPolicy.TabFocus.value
+                if takes_focus and each.isVisible() and each.isEnabled():
+                    each.setFocus(Qt.FocusReason.TabFocusReason)
+                    return
 
     def _poll(self) -> None:
         if not self._closed:
             self.workspace.poll()
 
-    def _show_work(self) -> None:
-        if self.workspace.data.paths or self.workspace.runs.current:
-            self._centre.setCurrentWidget(self._bench)
-        self._arrange()
-
-    def _arrange(self) -> None:
-        """Each part is shown only where it has a use."""
-        title = self.tabs.title if self._centre.currentWidget() is self._bench else ""
-        self.training.setVisible(title in ("Map", "Codebook", "Paint"))
-        speech = self.workspace.data.opened.table is None and title not in (
-            "Live",
-            "Dimensions",
-            "Paint",
-        )
-        self.strip.setVisible(
-            (speech and not self.lecture_mode) or self.workspace.recorder.capture is not None
-        )
-
-    def _project_replaced(self) -> None:
-        if not self.workspace.project.paths and not self.workspace.runs.every:
-            self.show_start()
-
     def _show_title(self) -> None:
         path = self.workspace.project.path
-        self.setWindowTitle(
-            f"{(path.stem if path else 'Untitled').replace('[*]', '[*][*]')}[*] – Phonotope"
-        )
-        self.setWindowModified(self.workspace.document.unsaved)
+        name = (path.stem if path else "Untitled").replace("[*]", "[*][*]")
+        self.setWindowTitle(f"{name}[*] – Phonotope")
+        self.setWindowModified(self.workspace.unsaved)
+
+    def event(self, event: QEvent) -> bool:
+        # Space plays sound, except on a control that the keyboard works with it.
+        overridable = event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent)
+        if overridable and event.key() == Qt.Key.Key_Space:  # type: ignore[attr-defined]
+            by_keyboard = self.testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)
+            if by_keyboard and isinstance(
+                self.focusWidget(), QAbstractButton | QComboBox | QTreeWidget
+            ):
+                event.accept()
+                return True
+        return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if not self._started:
@@ -210,13 +342,3 @@ class Window(QMainWindow):
             self.workspace.saver.poll(wait=True)
             self.files.when_safe(self.shut)
         event.setAccepted(self._closed)
-
-    def shut(self) -> None:
-        """End the workers and close, without asking."""
-        if not self._closed:
-            self._closed = True
-            self._timer.stop()
-            self.tabs.live.listening.close()
-            self.strip.shut()
-            self.workspace.close()
-            QTimer.singleShot(0, self, self.close)

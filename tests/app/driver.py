@@ -3,9 +3,15 @@
 import numpy as np
 from PySide6.QtCore import QElapsedTimer, QEventLoop, QPointF, Qt, QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QMessageBox
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QFileDialog,
+    QLineEdit,
+    QMessageBox,
+)
 
-from phonotope.plugin import Method, registry
 from phonotope_app.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
@@ -19,7 +25,7 @@ def wait(milliseconds):
 
 
 class Driver:
-    def __init__(self, size=(1300, 900)):
+    def __init__(self, size=(1366, 768)):
         self.window = Window()
         self.window.resize(*size)
         self.window.show()
@@ -50,7 +56,7 @@ class Driver:
         for _ in range(3):
             self.until(quiet)
             if self.runs.timeline.playing:
-                self.window.training.stop.click()
+                self.workspace.transport.stop()
             wait(20)
         assert not any(each.report for each in self.workspace.messages.shown.values()), (
             self.messages
@@ -58,23 +64,30 @@ class Driver:
 
     def press(self, name, within=None):
         wait(1)
+        self.workspace.actions.refresh()
         buttons = (within or self.window).findChildren(QAbstractButton)
         named = (each for each in buttons if name in (each.text(), each.accessibleName()))
         QTest.mouseClick(next(each for each in named if each.isVisible()), LEFT)
 
     def command(self, text):
-        next(each for each in self.window.actions() if each.text() == text).trigger()
+        """Choose a menu item, by its title."""
+        self.workspace.actions.refresh()
+        item = next(each for each in self.window.actions() if each.text() == text)
+        assert item.isEnabled(), text
+        item.trigger()
 
     def choose(self, box, text):
         assert box.findText(text) >= 0, text
         box.setCurrentText(text)
         box.activated.emit(box.currentIndex())
 
-    def answer(self, reply):
-        """Give the next dialog a path, or press one of its buttons."""
+    def answer(self, reply, *later):
+        """Give the next dialog a path, or press one of its buttons; then likewise with `later`."""
 
         def look():
             dialog = QApplication.activeModalWidget()
+            if later and isinstance(dialog, QFileDialog | QMessageBox):
+                self.answer(*later)
             if isinstance(dialog, QFileDialog):
                 dialog.findChild(QLineEdit, "fileNameEdit").setText(str(reply))
                 dialog.accept()
@@ -89,15 +102,31 @@ class Driver:
         self.window.files.open(list(map(str, paths)))
         self.settle()
 
-    def fill(self, method, **params):
-        panel = self.window.method
-        self.choose(panel.method, registry.find(Method, method).title)
-        for name, value in params.items():
-            field = panel.params.fields[name]
-            if isinstance(field, QLineEdit):
-                QTest.keyClicks(field, str(value))
-            else:
-                self.choose(field, value)
+    def select(self, entries, name):
+        """Click the entry of that name in the list of runs or of datasets."""
+        item = entries.findItems(name, Qt.MatchFlag.MatchExactly)[0]
+        entries.scrollToItem(item)
+        QTest.mouseClick(entries.viewport(), LEFT, pos=entries.visualItemRect(item).center())
+        self.settle()
+
+    def fill(self, method, **values):
+        """Choose a method with its defaults, and set fields of the form by their code names."""
+        box, panel = self.window.toolbar.method, self.window.side.settings
+        self.choose(box, box.itemText(box.findData(method)))
+        self.workspace.settings.choose_preset(None)
+        for name, value in values.items():
+            forms = panel.params, panel.more_params, panel.run, panel.more_run
+            self.set(next(form.fields[name] for form in forms if name in form.fields), value)
+
+    def set(self, field, value):
+        if isinstance(field, QComboBox):
+            self.choose(field, field.itemText(field.findData(value)))
+        elif isinstance(field, QAbstractButton):
+            if field.isChecked() != value:
+                field.click()
+        else:
+            field.selectAll()
+            QTest.keyClicks(field, str(value))
 
     def train(self, method, **params):
         self.fill(method, **params)
@@ -107,12 +136,12 @@ class Driver:
         return self.runs.current
 
     def chart(self, tab, title=None):
-        self.window.show_tab(tab)
+        self.workspace.layout.show_tab(tab)
         self.settle()
         if title is not None:
-            self.choose(self.tabs.pages[tab].charts, title)
+            self.choose(self.tabs.page(tab).charts, title)
             self.settle()
-        return self.tabs.pages[tab]
+        return self.tabs.page(tab)
 
     def stroke(self, canvas, *points):
         """One point is a click."""

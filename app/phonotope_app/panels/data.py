@@ -1,123 +1,120 @@
-"""The open data: speakers and their recordings, classes, and files that could not be read."""
+"""The project's datasets, and the current one's speakers, recordings, classes and notes."""
 
 from typing import Any
 
-from PySide6.QtCore import QPoint, QSignalBlocker, Qt
-from PySide6.QtWidgets import QMenu, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtCore import QPoint, QSignalBlocker, Qt, QTimer
+from PySide6.QtWidgets import QMenu, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
 from phonotope.data.corpus import Recording
-from phonotope.data.options import CorpusOptions, TableOptions
-from phonotope.plugin.params import declared
+from phonotope.results import counted, first_names
+from phonotope.store.records import ProjectDataset
+from phonotope_app.commands import section
+from phonotope_app.panels.reader_options import ReaderOptionsDialog
+from phonotope_app.state.data import FILTERS, Filter
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import boxed, button, column, given, label, row, tip
-from phonotope_app.widgets.form import Form
+from phonotope_app.widgets.actions import ActionButton
+from phonotope_app.widgets.basic import boxed, column, given, label, row, tip
+from phonotope_app.widgets.entry_list import Entry, EntryList
 
 _MEANING = Qt.ItemDataRole.UserRole
-_MAX_LISTED, _MAX_UNFOLDED = 2000, 20
+_MAX_LISTED, _MAX_UNFOLDED, _MAX_DATASETS_IN_SIGHT = 2000, 20, 4
 _CHECKED = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
 
 
-class DataPanel(QWidget):
+class Contents(QTreeWidget):
+    """Unticking a speaker or a class leaves it out of the next run."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._data = workspace.data
+        given(self, headerHidden=True, uniformRowHeights=True, indentation=14, role="flat")
+        self.setAccessibleName("Contents of the dataset")
+        self.setToolTip(
+            tip("Untick a speaker or class to leave it out; right-click to hold it out")
+        )
+        self._ticks: dict[Filter, dict[str, QTreeWidgetItem]] = {}
         self._items: dict[str, QTreeWidgetItem] = {}
         self._groups: dict[str, list[Recording]] = {}
-        self.title, self.summary, self.form = label("Data", bold=True), label(wrap=True), Form()
-        self.tree = given(
-            QTreeWidget(), headerHidden=True, uniformRowHeights=True, accessibleName="Data"
-        )
-        self.tree.setIndentation(14)
-        self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.tree.customContextMenuRequested.connect(self._menu)
-        self.tree.itemExpanded.connect(self._expand)
-        self.tree.itemChanged.connect(self._checked)
-        self.tree.currentItemChanged.connect(self._chosen)
-        self._options = boxed(column(self.form, button("Read again", self._correct)))
-        self._options.hide()
-        self.correct = button(
-            "Correct…",
-            lambda: self._options.setVisible(self._options.isHidden()),
-            "Say what names the speakers and classes, or how the table is written",
-        )
-        column(
-            row(self.title, None, self.correct), self.summary, self._options, self.tree, into=self
-        )
+        self._filled: object = None
+        # Ticking a heading changes every name under it, which is to be one change.
+        self._ticked = QTimer(self, singleShot=True, interval=0)
+        self._ticked.timeout.connect(self._store_ticks)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.customContextMenuRequested.connect(self._menu)
+        self.itemExpanded.connect(self._list_recordings)
+        self.itemChanged.connect(lambda: self._ticked.start())
+        self.currentItemChanged.connect(self._chosen)
         self._data.changed.connect(self._fill)
-        self._data.recording_changed.connect(self._follow)
-        self._fill()
+        self._data.filters_changed.connect(self._show_ticks)
+        self._data.recording_changed.connect(self._show_recording)
 
     def _fill(self) -> None:
-        data, opened = self._data, self._data.opened
-        self.correct.setEnabled(bool(data.paths))
-        self.form.fill(declared(CorpusOptions if opened.corpus else TableOptions), data.options)
-        size = f"{opened.table.count:,} rows" if opened.table else "Nothing is open yet."
-        self._groups, self._items = {}, {}
-        if (corpus := opened.corpus) is not None:
-            length = (
-                f"{corpus.seconds / 60:.1f} min"
-                if corpus.seconds > 90
-                else f"{corpus.seconds:.0f} s"
-            )
-            size = f"{len(corpus.recordings):,} recordings, {length}"
-            for each in corpus.recordings:
-                self._groups.setdefault(each.speaker, []).append(each)
-        self.summary.setText(f"{data.name}: {size}" if data.paths else size)
-        with QSignalBlocker(self.tree):
-            self.tree.clear()
-            speakers = self._branch("Speakers", "speakers")
+        opened, corpus = self._data.opened, self._data.corpus
+        if opened is self._filled:
+            return
+        self._filled, self._groups, self._items = opened, {}, {}
+        for each in corpus.recordings if corpus else ():
+            self._groups.setdefault(each.speaker, []).append(each)
+        with QSignalBlocker(self):
+            self.clear()
+            speakers = self._branch("speakers")
             for name, own in self._groups.items():
-                item = self._items[name] = speakers.get(name) or QTreeWidgetItem(
-                    self.tree, ["Recordings"]
-                )
+                item = speakers.get(name) or QTreeWidgetItem(self, [name or "Recordings"])
                 item.setData(0, _MEANING, ("speakers", name))
                 item.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
-                item.setText(0, item.text(0) + " (test)" * all(each.test for each in own))
-            self._branch("Classes", "classes")
-            if problems := corpus and corpus.problems:
-                branch = QTreeWidgetItem(self.tree, [f"Left out ({len(problems)})"])
-                for problem in problems[:_MAX_LISTED]:
-                    QTreeWidgetItem(branch, [problem.cause]).setToolTip(
-                        0, tip(f"{problem.path}: {problem.cause}")
-                    )
-        if (
-            0 < len(opened.speakers) <= _MAX_UNFOLDED
-            and (first := self.tree.topLevelItem(0)) is not None
-        ):
+                if all(each.test for each in own):
+                    item.setText(0, f"{item.text(0)} (test)")
+                self._items[name] = item
+            self._ticks = {"speakers": speakers, "classes": self._branch("classes")}
+            problems = corpus.problems if corpus else ()
+            self._list("Files left out", [f"{p.path.name}: {p.cause}" for p in problems])
+            self._list("Notes", list(opened.notes))
+        if 0 < len(opened.speakers) <= _MAX_UNFOLDED and (first := self.topLevelItem(0)):
             first.setExpanded(True)
-        self._follow()
+        self._show_ticks()
+        self._show_recording()
 
-    def _branch(self, title: str, kind: str) -> dict[str, QTreeWidgetItem]:
-        """Unticking a name leaves it out of the next run."""
+    def _branch(self, kind: Filter) -> dict[str, QTreeWidgetItem]:
         names, items = getattr(self._data.opened, kind), {}
         if 0 < len(names) <= _MAX_LISTED:
-            branch = QTreeWidgetItem(self.tree, [f"{title} ({len(names)})"])
+            branch = QTreeWidgetItem(self, [f"{kind.capitalize()} ({len(names):,})"])
             branch.setFlags(branch.flags() | Qt.ItemFlag.ItemIsAutoTristate)
-            for name in names:
-                item = items[name] = QTreeWidgetItem(branch, [name])
-                item.setData(0, _MEANING, (kind, name))
-                item.setCheckState(0, _CHECKED[name not in self._data.left_out[kind]])
+            items = {name: QTreeWidgetItem(branch, [name]) for name in names}
         return items
+
+    def _list(self, title: str, lines: list[str]) -> None:
+        if lines:
+            branch = QTreeWidgetItem(self, [f"{title} ({len(lines):,})"])
+            for line in lines[:_MAX_LISTED]:
+                QTreeWidgetItem(branch, [line]).setToolTip(0, tip(line))
+
+    def _show_ticks(self) -> None:
+        with QSignalBlocker(self):
+            for kind, items in self._ticks.items():
+                left_out = self._data.left_out(kind)
+                for name, item in items.items():
+                    item.setCheckState(0, _CHECKED[name not in left_out])
+
+    def _store_ticks(self) -> None:
+        for kind in FILTERS if self._data.current else ():
+            items = self._ticks[kind].items()
+            names = frozenset(name for name, item in items if item.checkState(0) != _CHECKED[True])
+            if names != self._data.left_out(kind):
+                self._data.leave_out(kind, names)
 
     def _meaning(self, item: QTreeWidgetItem | None) -> tuple[str, Any]:
         kind, name = (item and item.data(0, _MEANING)) or ("", None)
         return kind, name
 
-    def _expand(self, item: QTreeWidgetItem) -> None:
-        """Recordings are listed only when they are looked at."""
+    def _list_recordings(self, item: QTreeWidgetItem) -> None:
+        """Only when they are looked at, since a corpus may have very many."""
         kind, name = self._meaning(item)
         if kind == "speakers" and not item.childCount():
-            with QSignalBlocker(self.tree):
-                for place, each in enumerate(self._groups.get(name, ())):
+            with QSignalBlocker(self):
+                for index, each in enumerate(self._groups.get(name, ())):
                     child = QTreeWidgetItem(item, [each.name.rpartition("/")[2]])
-                    child.setData(0, _MEANING, ("recording", (name, place)))
+                    child.setData(0, _MEANING, ("recording", (name, index)))
                     child.setToolTip(0, tip(f"{each.name}: {each.seconds:.1f} s, {each.rate} Hz"))
-
-    def _checked(self, item: QTreeWidgetItem) -> None:
-        kind, name = self._meaning(item)
-        if kind in self._data.left_out and item.data(0, Qt.ItemDataRole.CheckStateRole) is not None:
-            unwanted = self._data.left_out[kind]
-            (unwanted.discard if item.checkState(0) == _CHECKED[True] else unwanted.add)(name)
 
     def _recordings(self, item: QTreeWidgetItem | None) -> list[Recording]:
         kind, name = self._meaning(item)
@@ -129,29 +126,101 @@ class DataPanel(QWidget):
         if self._meaning(item)[0] == "recording":
             self._data.show(self._recordings(item)[0])
 
-    def _follow(self) -> None:
+    def _show_recording(self) -> None:
         recording = self._data.recording
-        own = self._groups.get(recording.speaker, []) if recording else []
-        if recording in own and (
-            len(self._groups) == 1 or self._items[recording.speaker].isExpanded()
-        ):
-            self._items[recording.speaker].setExpanded(True)
-            with QSignalBlocker(self.tree):
-                if item := self._items[recording.speaker].child(own.index(recording)):
-                    self.tree.setCurrentItem(item)
+        if recording is None or recording not in (own := self._groups.get(recording.speaker, [])):
+            return
+        speaker = self._items[recording.speaker]
+        if speaker.isExpanded():
+            with QSignalBlocker(self):
+                if item := speaker.child(own.index(recording)):
+                    self.setCurrentItem(item)
 
     def _menu(self, point: QPoint) -> None:
-        if not (chosen := self._recordings(self.tree.itemAt(point))):
+        if not (chosen := self._recordings(self.itemAt(point) or self.currentItem())):
             return
         held, menu = all(each.test for each in chosen), QMenu(self)
         known = dict(self._data.options.get("recordings", {}))
         known |= {each.name: {**known.get(each.name, {}), "test": not held} for each in chosen}
+        options = self._data.options | {"recordings": known}
         text = "Use for training" if held else "Hold out for the test"
-        menu.addAction(text, lambda: self._data.correct(recordings=known))
+        menu.addAction(text, lambda: self._data.correct("choice of test data", options=options))
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.popup(self.tree.viewport().mapToGlobal(point))
+        menu.popup(self.viewport().mapToGlobal(point))
 
-    def _correct(self) -> None:
-        if self._data.paths:
-            kept = {k: v for k, v in self._data.options.items() if k not in self.form.fields}
-            self._data.open(self._data.paths, kept | self.form.values())
+
+class DataPanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        data = self._data = workspace.data
+        self.list = EntryList(
+            "Datasets",
+            "Select a dataset to train on it, or to see the current run on it",
+            lambda index: data.choose(data.every[index]),
+            self._renamed,
+        )
+        self.list.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        add = section(workspace, "Data", "read", enabled=lambda: data.current)
+        add(
+            "data.options",
+            "Reading options…",
+            lambda: ReaderOptionsDialog(data, self).open(),
+            "Say what names the speakers and classes, what is held out, or how a table is written",
+            icon="tune-variant",
+        )
+        add(
+            "data.rename",
+            "Rename the dataset",
+            self.list.rename,
+            "Give it another name in this project",
+            icon="pencil-outline",
+        )
+        self.tree, self.guess = Contents(workspace), label(wrap=True, role="muted")
+        actions = workspace.actions
+        answers = (
+            ActionButton(actions["data.confirm_speakers"], "Confirm"),
+            ActionButton(actions["data.options"], "Change…"),
+        )
+        self._guess_box = boxed(column(self.guess, row(*answers, None)))
+        buttons = (
+            ActionButton(actions[name])
+            for name in ("data.options", "data.read_again", "file.open_folder")
+        )
+        heading = row(label("Datasets", role="heading"), None, *buttons)
+        heading.setSpacing(0)
+        layout = column(heading, self.list, self._guess_box, self.tree, into=self)
+        layout.setContentsMargins(8, 2, 4, 4)
+        layout.setSpacing(2)
+        data.changed.connect(self._show)
+        data.list_changed.connect(self._show)
+        self._show()
+
+    def _entry(self, dataset: ProjectDataset) -> Entry:
+        opened, paths = self._data.opened_of(dataset), "\n".join(dataset.paths[:10])
+        if opened is not None and (corpus := opened.corpus) is not None:
+            seconds = corpus.seconds
+            length = f"{seconds / 60:,.1f} min" if seconds > 90 else f"{seconds:.0f} s"
+            size = f"{counted(len(corpus.recordings), 'recording')}, {length}"
+            return Entry("waveform", dataset.name, size, paths)
+        if opened is not None and opened.table is not None:
+            return Entry("table", dataset.name, counted(opened.table.count, "row"), paths)
+        state = "Select it to read it"
+        if dataset is self._data.current:
+            state = "Reading…" if self._data.job else "It could not be read"
+        return Entry("folder-outline", dataset.name, state, paths)
+
+    def _show(self) -> None:
+        data, corpus = self._data, self._data.corpus
+        current = data.every.index(data.current) if data.current in data.every else None
+        self.list.show_entries([self._entry(each) for each in data.every], current)
+        line = 2 * self.fontMetrics().height() + 10
+        self.list.setFixedHeight(line * min(len(data.every), _MAX_DATASETS_IN_SIGHT) + 4)
+        self._guess_box.setVisible(corpus is not None and corpus.speakers_guessed)
+        if corpus is not None:
+            names = first_names(corpus.speakers)
+            self.guess.setText(f"Speakers are guessed from {corpus.speaker_source}: {names}")
+
+    def _renamed(self, index: int, name: str) -> None:
+        if name and name != (dataset := self._data.every[index]).name:
+            self._data.edit("rename", dataset, name=name)
+        self._show()

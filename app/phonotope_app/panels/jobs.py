@@ -1,67 +1,87 @@
-"""The status bar: what is running, how far it is and how long it will take."""
+"""The status bar: what is running and how long it will take, and whether the microphone is on."""
+
+from collections.abc import Callable
 
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from phonotope.jobs.job import Job
+from phonotope_app.state.actions import Action
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import button, given, label
+from phonotope_app.widgets.actions import ActionButton
+from phonotope_app.widgets.basic import ElidedLabel, given, label, tip
 
-_STEPS = 1000
+_STEPS, _MAX_LISTED = 1000, 3
+_COMPILING = "compiling for this processor, which is done only once"
 
 
-def described(job: Job, compiling: bool) -> str:
+def describe(job: Job, *, compiling: bool) -> str:
+    """`compiling` says whether any worker is."""
+    if job.compiling or (job.state == "waiting" and compiling):
+        return f"{job.title}: {_COMPILING}"
     if job.state == "waiting":
-        return (
-            f"{job.title}: waiting"
-            + ", while a worker compiles for this processor, which is done only once" * compiling
-        )
-    if job.compiling:
-        return f"{job.title}: compiling for this processor, which is done only once"
+        return f"{job.title}: waiting"
     if job.command.stop or job.command.paused:
         return f"{job.title}: {'stopping' if job.command.stop else 'paused'}"
-    left = job.seconds_left
-    time = (
-        ""
-        if left is None
-        else f", {left:.0f} s left"
-        if left < 100
-        else f", {left / 60:.0f} min left"
-    )
-    return f"{job.title}: {job.text or 'starting'}{time}"
+    text, left = job.text or "starting", job.seconds_left
+    if left is not None:
+        text += f", {left:.0f} s left" if left < 100 else f", {left / 60:.0f} min left"
+    return f"{job.title}: {text}" if job.title else text
 
 
 class JobsBar(QStatusBar):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace, self.text = workspace, label(wrap=True)
-        self.text.setWordWrap(False)
-        self.bar = given(QProgressBar(), maximum=_STEPS, maximumWidth=180, textVisible=False)
-        self.stop = button(
-            "Stop", self._stop, "Pressed again, it ends the job at once and keeps nothing"
+    def __init__(self, workspace: Workspace, microphone_is_on: Callable[[], bool]) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._workspace, self._microphone_is_on = workspace, microphone_is_on
+        self.text, self.microphone = ElidedLabel(role="muted"), label(role="muted")
+        self.microphone.setToolTip(tip("Sound never leaves this computer"))
+        self.bar = given(
+            QProgressBar(), maximum=_STEPS, textVisible=False, accessibleName="Progress"
         )
+        self.bar.setFixedWidth(160)
+        help = "Used a second time, it ends the job at once and keeps nothing"
+        stop = Action(
+            "job.stop",
+            "Stop the job",
+            self._stop,
+            help,
+            menu="Run",
+            section="train",
+            icon="close-circle-outline",
+            enabled=self._jobs,
+        )
+        self.stop = ActionButton(workspace.actions.add(stop), "Stop")
+        self.stop.setFixedHeight(self.fontMetrics().height() + 5)
+        self.setContentsMargins(6, 0, 6, 0)
+        self.addWidget(self.stop)
+        self.addWidget(self.bar)
         self.addWidget(self.text, 1)
-        self.addPermanentWidget(self.bar)
-        self.addPermanentWidget(self.stop)
-        self.setFixedHeight(self.stop.sizeHint().height() + 5)
+        self.addPermanentWidget(self.microphone)
+        self.setFixedHeight(self.fontMetrics().height() + 9)
         workspace.ticked.connect(self._show)
+        self._show()
 
     def _jobs(self) -> list[Job]:
-        view = self._workspace.viewer.worker.job
-        return [
-            *self._workspace.queue.jobs,
-            *([view] if view and (view.text or view.compiling) else []),
-        ]
+        """Those that are working come before those that are paused."""
+        jobs, view = self._workspace.queue.jobs, self._workspace.viewer.worker.job
+        if view is not None and (view.text or view.compiling):
+            jobs.append(view)
+        return sorted(jobs, key=lambda job: job.command.paused)
 
     def _show(self) -> None:
         jobs = self._jobs()
         compiling = any(each.job and each.job.compiling for each in self._workspace.queue.workers)
-        self.text.setText("   |   ".join(described(job, compiling) for job in jobs[:4]))
+        texts = [describe(job, compiling=compiling) for job in jobs[:_MAX_LISTED]]
+        self.text.setText("   |   ".join(texts))
         self.bar.setVisible(bool(jobs))
         self.stop.setVisible(bool(jobs))
         if jobs:
             self.bar.setMaximum(0 if compiling or jobs[0].compiling else _STEPS)
             self.bar.setValue(round(_STEPS * jobs[0].fraction))
+        role = "error" if self._microphone_is_on() else "muted"
+        if role != self.microphone.property("role") or not self.microphone.text():
+            self.microphone.setText("● Microphone on" if role == "error" else "Microphone off")
+            self.microphone.setProperty("role", role)
+            self.microphone.style().polish(self.microphone)
 
     def _stop(self) -> None:
-        for job in self._jobs()[:1]:
-            job.stop()
+        self._jobs()[0].stop()

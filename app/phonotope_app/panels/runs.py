@@ -1,96 +1,57 @@
-"""The list of runs, with the current one's scores and note."""
+"""The list of runs, each with its dataset and main score."""
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QWidget
 
 from phonotope.store.run import Run
-from phonotope_app.scenes.curves import worded
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import column, given, label, tip
-
-_SHARES = ("accuracy", "coverage", "purity", "topographic_error", "phone_error_rate")
-
-
-def _scored(run: Run | None) -> str:
-    if run is None or run.model is None:
-        return ""
-    known = run.model.provenance
-    scores = known.get("scores", {})
-
-    def shown(name: str) -> str:
-        return f"{scores[name]:.1%}" if name.endswith(_SHARES) else f"{scores[name]:.4g}"
-
-    names = [name for name, value in scores.items() if isinstance(value, float)]
-    parts = [
-        f"{worded(name)} {shown(name)}"
-        + (f" (constant answer {shown('constant_' + name)})" if f"constant_{name}" in names else "")
-        for name in names
-        if not name.startswith("constant_")
-    ]
-    stopped = ["Stopped early."] * (known.get("finished") is False)
-    split = [f"Split: {scores['split']}."] if "split" in scores else []
-    return "\n".join([*stopped, ", ".join(parts), *split]).strip()
+from phonotope_app.widgets.basic import column, label
+from phonotope_app.widgets.entry_list import Entry, EntryList
 
 
 class RunsPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._runs = workspace.runs
-        self.list, self.scores = (
-            given(QListWidget(), accessibleName="Runs", minimumHeight=50),
-            label(wrap=True),
+        self._workspace, self._runs = workspace, workspace.runs
+        self.list = EntryList(
+            "Runs",
+            "Select a run to see its settings, data and results",
+            lambda index: workspace.select_run(self._runs.every[index]),
+            self._renamed,
         )
-        self.note = given(QLineEdit(), placeholderText="A note on this run", accessibleName="Note")
-        self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self.list.currentRowChanged.connect(
-            lambda at: self._runs.choose(self._runs.every[at] if at >= 0 else None)
+        self._empty = label("Press Train, and the run appears here.", wrap=True, role="muted")
+        layout = column(label("Runs", role="heading"), self._empty, self.list, into=self)
+        layout.setContentsMargins(8, 6, 4, 4)
+        layout.setStretch(2, 1)
+        for signal in (self._runs.changed, self._runs.chosen, workspace.data.list_changed):
+            signal.connect(self._show)
+
+    def _entry(self, run: Run) -> Entry:
+        dataset, model = self._workspace.project.dataset(run.dataset), run.model
+        if model is None:
+            icon, state = (
+                ("alert-circle-outline", "failed") if run.error else ("timer-sand", "training")
+            )
+            return Entry(
+                icon, run.name, f"{dataset.name} · {state}" if dataset else state, run.error
+            )
+        icon = "hexagon-multiple-outline" if model.lattice else "chart-scatter-plot"
+        if (scores := model.scores) is None or (main := scores.main_metric) is None:
+            return Entry(icon, run.name, dataset.name if dataset else "", run.note)
+        title = {"quantization_error": "QE", "phone_error_rate": "PER", "spectral_distortion": "SD"}
+        score = (
+            f"{title.get(main.name, main.title.lower())} {main.format(scores.metrics[main.name])}"
         )
-        self.list.itemChanged.connect(self._renamed)
-        self.note.textEdited.connect(self._noted)
-        column(label("Runs", bold=True), self.list, self.scores, self.note, into=self).setStretch(
-            1, 1
+        detail = " · ".join(filter(None, [dataset.name if dataset else scores.dataset, score]))
+        return Entry(
+            icon, run.name, detail, f"{main.title} on {scores.description}\n{run.note}".strip()
         )
-        self._runs.changed.connect(self._fill)
-        self._runs.chosen.connect(self._show)
-        self._show()
-
-    def offer(self, actions: list[QAction]) -> None:
-        self.list.addActions(actions)
-
-    def rename(self) -> None:
-        if (item := self.list.currentItem()) is not None:
-            self.list.editItem(item)
-
-    def _fill(self) -> None:
-        with QSignalBlocker(self.list):
-            while self.list.count() > len(self._runs.every):
-                self.list.takeItem(self.list.count() - 1)
-            for place, run in enumerate(self._runs.every):
-                item = self.list.item(place) or QListWidgetItem(self.list)
-                item.setText(run.name)
-                item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
-                item.setToolTip(tip(run.error or run.note))
-                font = item.font()
-                font.setItalic(run.model is None)
-                font.setStrikeOut(bool(run.error))
-                item.setFont(font)
-        self._show()
 
     def _show(self) -> None:
-        run, every = self._runs.current, self._runs.every
-        with QSignalBlocker(self.list):
-            self.list.setCurrentRow(every.index(run) if run in every else -1)
-        notes = run.model.provenance.get("notes", ()) if run and run.model else ()
-        self.scores.setText("\n".join([_scored(run), *notes[:2]]).strip()[:600])
-        self.note.setEnabled(run is not None)
-        if self.note.text() != (note := run.note if run else ""):
-            self.note.setText(note)
+        every, current = self._runs.every, self._runs.current
+        index = every.index(current) if current in every else None
+        self.list.show_entries([self._entry(run) for run in every], index)
+        self._empty.setVisible(not every)
 
-    def _renamed(self, item: QListWidgetItem) -> None:
-        run = self._runs.every[self.list.row(item)]
-        self._runs.edit(run, name=item.text().strip() or run.name)
-
-    def _noted(self, note: str) -> None:
-        if self._runs.current is not None:
-            self._runs.edit(self._runs.current, note=note)
+    def _renamed(self, index: int, name: str) -> None:
+        self._runs.rename(self._runs.every[index], name)
+        self._show()

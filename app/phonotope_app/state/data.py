@@ -1,53 +1,109 @@
-"""The data that the next run will learn from."""
+"""The project's datasets, and the current one, which the views show and the next run uses."""
 
+import hashlib
+import json
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from psygnal import Signal
 
 from phonotope.data.corpus import Corpus, Recording
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
+from phonotope.store.project import Project
+from phonotope.store.records import ProjectDataset
 from phonotope_app.state import tasks
-from phonotope_app.state.events import Event, Messages
+from phonotope_app.state.messages import Messages
 from phonotope_app.state.tasks import Opened
+from phonotope_app.state.undo import UndoStack
+
+Filter = Literal["speakers", "classes"]
+FILTERS: tuple[Filter, ...] = ("speakers", "classes")
+
+_MAX_CACHED = 8
+
+
+def reading_key(dataset: ProjectDataset) -> str:
+    """Differs whenever the dataset's paths, options or label do."""
+    text = json.dumps([dataset.paths, dataset.options, dataset.label], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 class Data:
-    def __init__(self, queue: Queue, messages: Messages) -> None:
-        self._queue, self._messages = queue, messages
-        self.paths: tuple[str, ...] = ()
-        self.options: dict[str, Any] = {}
-        self.label: str | None = None
+    """Files are read in a worker. Every change to a dataset goes through the undo stack."""
+
+    changed = Signal()
+    """Another dataset is current, or the current one has been edited or read."""
+    list_changed = Signal()
+    filters_changed = Signal()
+    recording_changed = Signal()
+
+    def __init__(self, project: Project, queue: Queue, messages: Messages, undo: UndoStack) -> None:
+        self._project, self._queue, self._messages, self._undo = project, queue, messages, undo
+        self.current: ProjectDataset | None = None
         self.opened = Opened()
+        """What was found in the current dataset's files; empty until they have been read."""
         self.recording: Recording | None = None
         """The one in the strip."""
-        self.left_out: dict[str, set[str]] = {"speakers": set(), "classes": set()}
         self.job: Job | None = None
+        """The reading in progress."""
+        self.revision = 0
+        """Counts the times that files were read again, after which no view may reuse its data."""
+        self._left_out: dict[tuple[str, Filter], frozenset[str]] = {}
+        self._cache: dict[str, Opened] = {}
         self._waiting: list[Callable[[], object]] = []
-        self.changed, self.recording_changed = Event(), Event()
+
+    @property
+    def every(self) -> list[ProjectDataset]:
+        return self._project.datasets
+
+    @property
+    def name(self) -> str:
+        return self.current.name if self.current else ""
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return self.current.paths if self.current else ()
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.current.options if self.current else {}
+
+    @property
+    def label(self) -> str | None:
+        return self.current.label if self.current else None
 
     @property
     def corpus(self) -> Corpus | None:
         return self.opened.corpus
 
-    @property
-    def name(self) -> str:
-        more = f" and {len(self.paths) - 1} more" * (len(self.paths) > 1)
-        return Path(self.paths[0]).name.removeprefix("example:") + more if self.paths else ""
+    def opened_of(self, dataset: ProjectDataset) -> Opened | None:
+        """What its files hold, if they have been read lately."""
+        return self._cache.get(reading_key(dataset))
 
-    def filters(self) -> dict[str, Any]:
-        """Fields of a RunSpec."""
-        return {
-            name: tuple(each for each in getattr(self.opened, name) if each not in unwanted)
-            for name, unwanted in self.left_out.items()
-            if unwanted
-        }
+    def with_paths(self, paths: Sequence[str]) -> ProjectDataset | None:
+        return next((each for each in self.every if each.paths == tuple(paths)), None)
 
-    def keep_only(self, **kept: Sequence[str] | None) -> None:
-        for name, names in kept.items():
-            every = set(getattr(self.opened, name))
-            self.left_out[name] = set() if names is None else every - set(names)
-        self.changed()
+    def reset(self, project: Project) -> None:
+        self._project, self._left_out, self._cache = project, {}, {}
+        self.revision += 1
+        self.list_changed.emit()
+        self.choose(None)
+
+    def choose(self, dataset: ProjectDataset | None) -> None:
+        """Make a dataset current at once. Its files are read if they have not been."""
+        self._abandon()
+        if dataset is not self.current:
+            self._messages.clear("data")
+            self.current, self.opened = dataset, Opened()
+        if dataset is None or (opened := self.opened_of(dataset)):
+            self._show(opened if dataset and opened else Opened())
+        else:
+            self._read(dataset, self._show, lambda cause: self._show(Opened(fault=cause)))
+            self.changed.emit()
 
     def open(
         self,
@@ -55,63 +111,160 @@ class Data:
         options: Mapping[str, Any] | None = None,
         label: str | None = None,
         then: Callable[[], object] = lambda: None,
+        *,
+        name: str = "",
     ) -> None:
-        """The present data stays until the new has opened. A later call disconnects this one."""
-        self._abandon()
-        chosen, self._waiting = dict(options or {}), [then]
-        job = self.job = Job("Opening the data", tasks.open_data, tuple(paths), chosen, label)
+        """Add a dataset once its files have been read, and call `then`.
 
-        def ended() -> None:
-            self.job = None
-            self._messages.job_failed("data", job)
-            if job.state == "done":
-                self._take(tuple(paths), chosen, label, job.result)
-                for each in self._waiting:
-                    each()
-            else:
-                self.changed()
+        Paths that the project already has are read again, with the choices made for them, unless
+        other `options` are given.
+        """
+        dataset = self._project.new_dataset(paths, options, label)
+        alike = (each for each in self.every if reading_key(each) == reading_key(dataset))
+        known = self.with_paths(paths) if options is None else next(alike, None)
+        if known is not None:
+            self.read_again(known)
+            self.when_open(then)
+            return
+        if name and all(each.name != name for each in self.every):
+            dataset.name = name
 
-        job.on_end = ended
-        self._messages.clear("data")
-        self._queue.add(job)
+        def add(_: Opened) -> None:
+            insert = partial(self._insert, dataset, len(self.every))
+            self._undo.do("add dataset", insert, partial(self._remove, dataset, self.current))
+            then()
+
+        self._read(dataset, add, lambda _: self.choose(self.current) if not self.opened else None)
 
     def when_open(self, then: Callable[[], object]) -> None:
-        self._waiting.append(then)
+        """Call `then` once the reading in progress has succeeded, or now if there is none."""
+        if self.job is None:
+            then()
+        else:
+            self._waiting.append(then)
 
-    def correct(self, **options: Any) -> None:
-        self.open(self.paths, self.options | options, self.label)
+    def read_again(self, dataset: ProjectDataset) -> None:
+        """Take up changes to its files. Its options, label and ticks stay as they are."""
+        self._cache.clear()
+        self.revision += 1
+        self.choose(dataset)
 
-    def close(self) -> None:
-        self._abandon()
-        self._take((), {}, None, Opened())
+    def correct(self, title: str, **fields: Any) -> None:
+        """Change the current dataset's paths, options or label, if it can be read that way."""
+        if (dataset := self.current) is not None:
+            self._read(replace(dataset, **fields), lambda _: self.edit(title, dataset, **fields))
+
+    def edit(self, title: str, dataset: ProjectDataset, **fields: Any) -> None:
+        """Change fields of a dataset at once, and read it again behind the scenes."""
+
+        def notify() -> None:
+            self.list_changed.emit()
+            self.choose(dataset)
+
+        self._undo.assign(title, dataset, fields, notify)
+
+    def annotate(self, title: str, layers: Sequence[Mapping[str, Any]]) -> None:
+        """Replace the current dataset's annotation layers. Earlier runs keep theirs."""
+        assert self.current is not None
+        self.edit(title, self.current, options=self.options | {"annotations": list(layers)})
+
+    def remove(self, dataset: ProjectDataset) -> None:
+        """Its files, and the runs that used it, stay."""
+        insert = partial(self._insert, dataset, self.every.index(dataset))
+        self._undo.do("remove dataset", partial(self._remove, dataset, None), insert)
+
+    def left_out(self, kind: Filter) -> frozenset[str]:
+        """The speakers or classes that the next run is not to use."""
+        names = self._left_out.get((self.current.id, kind)) if self.current else None
+        return (names or frozenset()).intersection(getattr(self.opened, kind))
+
+    def leave_out(self, kind: Filter, names: frozenset[str]) -> None:
+        assert self.current is not None
+        values = {"_left_out": self._left_out | {(self.current.id, kind): names}}
+        self._undo.assign(f"choice of {kind}", self, values, self.filters_changed.emit)
+
+    def filters(self) -> dict[str, Any]:
+        """The fields of a RunSpec that leave those out."""
+        return {
+            kind: tuple(each for each in getattr(self.opened, kind) if each not in unwanted)
+            for kind in FILTERS
+            if (unwanted := self.left_out(kind))
+        }
+
+    def show_filters(self, kept: Mapping[str, Sequence[str] | None]) -> None:
+        """The inverse of `filters`. It shows earlier choices, so it is no change to be undone."""
+        for kind in FILTERS if self.current else ():
+            assert self.current is not None
+            every = frozenset(getattr(self.opened, kind))
+            names = every - set(kept.get(kind) or every)
+            self._left_out = self._left_out | {(self.current.id, kind): names}
+        self.filters_changed.emit()
 
     def show(self, recording: Recording | None) -> None:
         if recording is not self.recording:
             self.recording = recording
-            self.recording_changed()
+            self.recording_changed.emit()
 
     def find(self, path: Path) -> Recording | None:
         recordings = self.corpus.recordings if self.corpus else ()
         return next((each for each in recordings if each.path == path), None)
 
+    def _insert(self, dataset: ProjectDataset, index: int) -> None:
+        self.every.insert(index, dataset)
+        self.list_changed.emit()
+        self.choose(dataset)
+
+    def _remove(self, dataset: ProjectDataset, instead: ProjectDataset | None) -> None:
+        self.every.remove(dataset)
+        self.list_changed.emit()
+        if dataset is self.current:
+            self.choose(instead if instead in self.every else next(reversed(self.every), None))
+
+    def _read(
+        self,
+        dataset: ProjectDataset,
+        done: Callable[[Opened], object],
+        failed: Callable[[str], object] = lambda cause: None,
+    ) -> None:
+        self._abandon()
+        key, arguments = reading_key(dataset), (dataset.paths, dataset.options, dataset.label)
+        job = self.job = Job(f"Opening {dataset.name}", tasks.open_data, *arguments)
+
+        def ended() -> None:
+            self.job, waiting, self._waiting = None, self._waiting, []
+            if job.state != "done":
+                self.changed.emit()
+                failed(job.error or "Reading was stopped.")
+                self._messages.job_failed("data", job)
+                return
+            self._cache = dict([*self._cache.items()][1 - _MAX_CACHED :]) | {key: job.result}
+            done(job.result)
+            self._report(job.result)
+            for each in waiting:
+                each()
+
+        job.on_end = ended
+        self._messages.clear("data")
+        self._queue.add(job)
+
     def _abandon(self) -> None:
         if self.job is not None:
             self.job.on_end = lambda: None
             self.job.stop()
-        self.job = None
+        self.job, self._waiting = None, []
 
-    def _take(
-        self, paths: tuple[str, ...], options: dict[str, Any], label: str | None, opened: Opened
-    ) -> None:
-        for name, unwanted in self.left_out.items():
-            unwanted.intersection_update(getattr(opened, name) if paths == self.paths else ())
-        self.paths, self.options, self.label, self.opened = paths, options, label, opened
+    def _report(self, opened: Opened) -> None:
         problems = opened.corpus.problems if opened.corpus else ()
         if opened.fault:
             self._messages.fail("data", opened.fault)
+        elif len(problems) == 1:
+            self._messages.say("data", f"A file was left out. {problems[0].cause}")
         elif problems:
-            more = f" The list on the left has all {len(problems)}." * (len(problems) > 1)
-            self._messages.say("data", f"A file was left out. {problems[0].cause}{more}")
-        self.changed()
+            text = f"{len(problems):,} files were left out, and are listed on the left."
+            self._messages.say("data", f"{text} {problems[0].cause}")
+
+    def _show(self, opened: Opened) -> None:
+        self.opened = opened
+        self.changed.emit()
         same = self.find(self.recording.path) if self.recording else None
         self.show(same or (opened.corpus.recordings[0] if opened.corpus else None))

@@ -1,35 +1,44 @@
-"""The life of a window's project: opening, saving, relinking and recovery."""
+"""The project file of a window: opening, saving and recovery after a crash."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from psygnal import Signal
 
 from phonotope.errors import InputError
-from phonotope.store import links, recovery
-from phonotope.store.project import SUFFIX, Project, open_project, save_project
-from phonotope_app.state.events import Event
+from phonotope.store import recovery
+from phonotope.store.project import Project, open_project, save_project
+from phonotope_app.state.messages import Messages
 from phonotope_app.state.recent import remember_project
+from phonotope_app.state.saver import ProjectSaver
 
-if TYPE_CHECKING:
-    from phonotope_app.state.workspace import Workspace
+_MAX_RECOVERIES_OFFERED = 3
 
 
 class Document:
-    def __init__(self, workspace: "Workspace") -> None:
-        self._workspace, self._saver = workspace, workspace.saver
-        self._messages, self._data, self._runs = workspace.messages, workspace.data, workspace.runs
+    changed = Signal()
+    """Its path, or whether it is saved."""
+    about_to_save = Signal()
+    """Listeners put their state into `project.view`."""
+    about_to_replace = Signal()
+    replaced = Signal()
+
+    def __init__(self, saver: ProjectSaver, messages: Messages) -> None:
+        self._saver, self._messages = saver, messages
         self.project = Project()
         self._edits = self._saved_edits = 0
-        self.changed, self.replaced, self.before_save = Event(), Event(), Event()
-        self._runs.every = self.project.runs
-        self._runs.edited.connect(self.edited)
+        self._keep_due = False
 
     @property
     def unsaved(self) -> bool:
-        worth = self.project.runs or self.project.path or self.project.own_files()
-        recording = self._workspace.recorder.capture is not None
-        return bool(self._edits != self._saved_edits and worth) or recording
+        """Whether closing would lose work. Data that was merely opened is none."""
+        project = self.project
+        if self._edits == self._saved_edits:
+            return False
+        results = project.runs or project.sweeps or project.comparisons
+        choices = any(each.options for each in project.datasets)
+        return bool(results or choices or project.path or project.own_files())
 
     def new(self) -> None:
         self._adopt(Project())
@@ -40,98 +49,48 @@ class Document:
         self._saver.do(partial(open_project, path), self._adopt)
 
     def save(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
-        path = path if path.suffix.lower() == SUFFIX else path.with_name(path.name + SUFFIX)
-        self._workspace.recorder.finish()
-        self._note_state()
+        self.about_to_save.emit()
         project, edits = self.project, self._edits
 
         def saved(_: None) -> None:
-            self._saved_edits = edits if project is self.project else self._saved_edits
+            if project is self.project:
+                self._saved_edits = edits
             remember_project(path)
             self._messages.clear("project")
-            self.changed()
+            self._messages.confirm(f"Saved {path.name}.")
+            self.changed.emit()
             then()
 
         self._saver.do(partial(save_project, project, path), saved)
 
     def edited(self) -> None:
         self._edits += 1
-        self._note_state()
-        self._saver.do(partial(recovery.keep, self.project))
-        self.changed()
+        self._keep_due = True
+        self.changed.emit()
 
-    def follow_data(self) -> None:
-        opened, project = (self._data.paths, self._data.options), self.project
-        if self._data.paths and opened != (project.paths, project.options):
-            project.paths, project.options = opened
-            self.edited()
+    def keep_for_recovery(self) -> None:
+        """Write the latest edits to the working folder. A burst of them costs one write."""
+        if self._keep_due and self._saver.idle:
+            self._keep_due = False
+            self.about_to_save.emit()
+            self._saver.do(partial(recovery.keep, self.project))
 
     def look_for_unsaved_work(self) -> None:
         self._saver.do(recovery.abandoned, self._offer_recovery)
 
-    def _note_state(self) -> None:
-        current, recording = self._runs.current, self._data.recording
-        self.project.view |= {
-            "run": current and current.id,
-            "label": self._data.label,
-            "settings": {k: v for k, v in self._workspace.settings.items() if k != "start"},
-            "recording": recording and recording.name,
-        }
-        self.before_save()
-
     def _adopt(self, project: Project, *, unsaved: bool = False) -> None:
-        self._workspace.recorder.finish()
-        self._workspace.output.stop()
-        old, self.project, view = self.project, project, project.view
+        self.about_to_replace.emit()
+        old, self.project = self.project, project
         self._saver.do(old.close)
-        self._edits, self._saved_edits = int(unsaved), 0
+        self._edits, self._saved_edits, self._keep_due = int(unsaved), 0, False
         for topic in [each for each in self._messages.shown if not each.startswith("recover")]:
             self._messages.clear(topic)
-        self._data.close()
-        current = next((run for run in project.runs if run.id == view.get("run")), None)
-        self._runs.reset(project.runs, current or (project.runs[-1] if project.runs else None))
-        self.replaced()
-        self.changed()
+        self.replaced.emit()
+        self.changed.emit()
         if project.path is not None:
             remember_project(project.path)
         if project.notes:
             self._messages.say("project", " ".join(project.notes))
-        self._check_links(project)
-        if isinstance(view.get("settings"), dict) and "method" in view["settings"]:
-            self._workspace.set_settings(view["settings"])
-
-    def _check_links(self, project: Project) -> None:
-        self._saver.do(partial(links.broken_links, project), partial(self._reopen, project))
-
-    def _reopen(self, project: Project, broken: list[links.BrokenLink]) -> None:
-        def show_recording() -> None:
-            for each in self._data.corpus.recordings if self._data.corpus else ():
-                if each.name == project.view.get("recording"):
-                    self._data.show(each)
-
-        if project is not self.project:
-            return
-        missing = {link.path for link in broken if not link.changed}
-        if project.paths and not missing.intersection(project.paths):
-            label = project.view.get("label")
-            self._data.open(project.paths, project.options, label, show_recording)
-        if broken:
-            text = f"{broken[0].message} The models are whole; to hear them, show where it is now."
-            self._messages.say("links", text, **{"Relink…": partial(self._relink, broken[0].path)})
-
-    def _relink(self, old: str) -> None:
-        project = self.project
-
-        def linked(same: bool) -> None:
-            if not same:
-                text = "That data differs from what the runs were trained on."
-                self._messages.say("project", text)
-            self.edited()
-            self._runs.choose(self._runs.current)
-            self._check_links(project)
-
-        if new := self._workspace.choose_path(not Path(old).suffix):
-            self._saver.do(partial(links.relink, project, old, new), linked)
 
     def _offer_recovery(self, found: list[recovery.Abandoned]) -> None:
         def recover(work: recovery.Abandoned) -> None:
@@ -140,7 +99,7 @@ class Document:
                 raise InputError("Save this window's work first, or start a new project.")
             self._saver.do(partial(recovery.recover, work), partial(self._adopt, unsaved=True))
 
-        for work in found[:3]:
+        for work in found[:_MAX_RECOVERIES_OFFERED]:
             self._messages.say(
                 f"recover {work.folder}",
                 f"Phonotope ended without saving {work.description}.",

@@ -8,7 +8,7 @@ from phonotope.errors import InputError
 from phonotope.system.atomic import replacing
 from phonotope.system.folders import state_folder
 
-_MOST = 8
+_MAX_PROJECTS = 8
 
 
 def recent_projects() -> list[Path]:
@@ -20,7 +20,9 @@ def recent_projects() -> list[Path]:
 def remember_project(path: Path) -> None:
     paths = dict.fromkeys([path, *recent_projects()])
     with suppress(InputError), replacing(_file()) as temporary:
-        temporary.write_text(json.dumps([str(each) for each in paths][:_MOST]), encoding="ascii")
+        temporary.write_text(
+            json.dumps([str(each) for each in paths][:_MAX_PROJECTS]), encoding="ascii"
+        )
 
 
 def _file() -> Path:

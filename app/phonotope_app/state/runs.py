@@ -1,8 +1,10 @@
 """The project's runs: training them, choosing one, and the selection within it."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
+
+from psygnal import Signal, SignalInstance
 
 from phonotope.arrays import Floats
 from phonotope.charts.chart_input import Selection, ViewState
@@ -14,45 +16,59 @@ from phonotope.jobs.queue import Queue
 from phonotope.plugin import Method, registry
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
-from phonotope_app.state.events import Event, Messages
+from phonotope_app.state.messages import Messages
 from phonotope_app.state.timeline import REPLAY_SECONDS, Timeline
+from phonotope_app.state.undo import UndoStack
+from phonotope_app.state.wording import run_name
 
-_BLINK_SECONDS = 0.5
+_MIN_WATCHABLE_SECONDS = 0.5
 """A run that ends sooner is replayed, since it was too quick to watch."""
 
 
 @dataclass(eq=False)
 class _Training:
     job: Job
+    speech: bool
     history: History = field(default_factory=History)
     curves: History = field(default_factory=lambda: History(training.MAX_CURVE_POINTS))
-    began: float = field(default_factory=time.monotonic)
-    since: float = 0.0
-    """When the first snapshot came."""
+    queued_at: float = field(default_factory=time.monotonic)
+    first_snapshot_at: float = 0.0
     following: bool = True
+    """Whether the views keep to the latest snapshot."""
+
+    @property
+    def too_quick(self) -> bool:
+        seconds = time.monotonic() - self.first_snapshot_at
+        return not self.job.command.paused and seconds < _MIN_WATCHABLE_SECONDS
 
 
 class Runs:
-    def __init__(self, queue: Queue, messages: Messages) -> None:
-        self._queue, self._messages = queue, messages
+    changed = Signal()
+    """The list, a name, a note or a run's state."""
+    chosen = Signal()
+    """Another run is current, the current one has finished, or it is shown on other data."""
+    selection_changed = Signal()
+    added = Signal(Run)
+    finished = Signal(Run)
+
+    def __init__(self, queue: Queue, messages: Messages, undo: UndoStack) -> None:
+        self._queue, self._messages, self._undo = queue, messages, undo
         self.every: list[Run] = []
         self.current: Run | None = None
-        self.timeline, self.focus = Timeline(), Selection()
+        self.timeline, self.selection = Timeline(), Selection()
         self._training: dict[Run, _Training] = {}
-        self._deleted: list[tuple[int, Run]] = []
-        self.changed = Event()
-        """The list, a name or a run's state."""
-        self.edited = Event()
-        """Something that is worth saving."""
-        self.chosen, self.selection_changed = Event(), Event()
-        self.focused = self.selection_changed
 
     @property
-    def selection(self) -> Selection:
-        return self.focus
+    def focus(self) -> Selection:
+        return self.selection
+
+    @property
+    def focused(self) -> SignalInstance:
+        return self.selection_changed
 
     @property
     def job(self) -> Job | None:
+        """That of the current run, while it trains."""
         return self.job_of(self.current)
 
     def job_of(self, run: Run | None) -> Job | None:
@@ -63,108 +79,102 @@ class Runs:
         final = self.timeline.at_end and self.current is not None and self.current.model is not None
         return ViewState(self.timeline.snapshot, final, self.selection)
 
-    def reset(self, runs: list[Run], current: Run | None) -> None:
-        for run in list(self._training):
-            self._abandon(run)
-        self.every, self._deleted = runs, []
-        self.changed()
-        self.choose(current)
+    def reset(self, runs: list[Run]) -> None:
+        for state in self._training.values():
+            state.job.on_news = state.job.on_end = lambda: None
+            state.job.stop()
+        self.every, self._training = runs, {}
+        self.choose(None)
+        self.changed.emit()
 
     def choose(self, run: Run | None) -> None:
-        self.current, self.focus = run, Selection()
+        self.current, self.selection = run, Selection()
         self._messages.clear("run")
         if run is not None and (why := run.error or run.missing_plugin()):
             self._messages.fail("run", f"{run.name}: {why}")
         self.timeline.show(run.history if run else [])
-        self.chosen()
+        self.chosen.emit()
 
-    def select(self, focus: Selection) -> None:
-        self.focus = focus
-        self.focused()
+    def announce(self) -> None:
+        """The current run is now shown on other data, in which the selection has no meaning."""
+        self.selection = Selection()
+        self.chosen.emit()
+
+    def select(self, selection: Selection) -> None:
+        self.selection = selection
+        self.selection_changed.emit()
 
     def add(self, run: Run) -> None:
-        self.every.append(run)
-        self.changed()
-        self.choose(run)
-        self.edited()
+        insert = partial(self._insert, run, len(self.every))
+        self._undo.do("add run", insert, partial(self._remove, run, self.current))
+        self.added.emit(run)
 
-    def edit(self, run: Run, **fields: str) -> None:
-        vars(run).update(fields)
-        self.changed()
-        self.edited()
+    def rename(self, run: Run, name: str) -> None:
+        if name and name != run.name:
+            self._undo.assign("rename", run, {"name": name}, self.changed.emit)
+
+    def set_note(self, run: Run, note: str) -> None:
+        self._undo.assign("note", run, {"note": note}, self.changed.emit, merge_key=(run, "note"))
 
     def delete(self, run: Run) -> None:
-        place = self.every.index(run)
-        self._abandon(run)
-        self._deleted.append((place, self.every.pop(place)))
-        self.changed()
-        if run is self.current:
-            self.choose(self.every[min(place, len(self.every) - 1)] if self.every else None)
-        self._messages.say("deleted", f"{run.name} was deleted.", Undo=self.undo)
-        self.edited()
+        index = self.every.index(run)
+        neighbour = next(iter(self.every[index + 1 :] or self.every[:index][-1:]), None)
+        remove = partial(self._remove, run, neighbour)
+        self._undo.do("delete run", remove, partial(self._insert, run, index))
 
-    def undo(self) -> None:
-        self._messages.clear("deleted")
-        if self._deleted:
-            place, run = self._deleted.pop()
-            self.every.insert(place, run)
-            self.changed()
-            self.choose(run)
-            self.edited()
-
-    def train(self, spec: RunSpec, *, paused: bool = False) -> Run:
-        spec.chosen_params()
-        taken = {run.name for run in self.every}
-        names = (f"{spec.method} {number}" for number in range(1, len(taken) + 2))
-        run = Run(spec=spec, name=next(name for name in names if name not in taken))
+    def train(self, spec: RunSpec, dataset: str | None, speech: bool, *, paused: bool) -> Run:
+        """Queue a run. `dataset` is the id of the project's dataset that `spec` reads."""
+        run = Run(spec=spec, name=run_name(spec, speech, self.every), dataset=dataset)
         job = Job(run.name, training.train, spec)
         job.waits_for_warm = True
         job.pause(paused)
-        job.on_news, job.on_end = lambda: self._heard(run), lambda: self._ended(run)
-        self._training[run] = _Training(job)
+        job.on_news, job.on_end = partial(self._progressed, run), partial(self._ended, run)
+        self._training[run] = _Training(job, speech)
         self._queue.add(job)
         self.add(run)
         return run
 
     def train_from(self, prototypes: Floats, *, paused: bool) -> None:
-        """Run the current run again, from these prototypes."""
-        assert self.current is not None
-        spec, snapshot = self.current.spec, self.timeline.snapshot
-        takes = {
-            each.name for each in registry.find(Method, spec.method).params if each.takes_array
-        }
+        """Train the current run again, from these prototypes."""
+        run = self.current
+        assert run is not None
+        spec, snapshot = run.spec, self.timeline.snapshot
+        method = registry.find(Method, spec.method)
+        takes = {each.name for each in method.params if each.takes_array}
         if "init" not in takes:
-            raise InputError(f"{spec.method} cannot start from given prototypes.")
-        given = {"init": prototypes}
+            raise InputError(f"{method.title or method.name} cannot start from given prototypes.")
+        params = {**spec.params, "init": prototypes}
         if "init_labels" in takes and "prototype_labels" in snapshot.arrays:
-            given["init_labels"] = snapshot.arrays["prototype_labels"]
+            params["init_labels"] = snapshot.arrays["prototype_labels"]
         if snapshot.lattice is not None:
-            spec = replace(spec, params={**spec.params, "shape": snapshot.lattice.shape})
-        self.train(replace(spec, params={**spec.params, **given}, start=None), paused=paused)
-
-    def step(self, start: Callable[[], object]) -> None:
-        """One snapshot on: in the history, in the worker, or by `start` in a new run."""
-        if not self.timeline.at_end:
-            self.go(int(self.timeline.position) + 1)
-        elif self.job is not None:
-            self.job.step()
-        else:
-            start()
+            params["shape"] = snapshot.lattice.shape
+        speech = self._training[run].speech if self.job else bool(run.model and run.model.features)
+        self.train(replace(spec, params=params, start=None), run.dataset, speech, paused=paused)
 
     def go(self, position: float) -> None:
+        """Move the timeline. A run in training is followed only from the timeline's end."""
         if self.current in self._training:
             self._training[self.current].following = position >= self.timeline.last
         self.timeline.go(position)
 
-    def _abandon(self, run: Run) -> None:
-        if state := self._training.pop(run, None):
-            state.job.on_news = state.job.on_end = lambda: None
-            state.job.stop()
-            run.error = "It was deleted before it had finished."
+    def _insert(self, run: Run, index: int) -> None:
+        self.every.insert(index, run)
+        self.changed.emit()
+        self.choose(run)
 
-    def _heard(self, run: Run) -> None:
+    def _remove(self, run: Run, instead: Run | None) -> None:
+        # It keeps the model so far, in case it is brought back.
+        if (job := self.job_of(run)) is not None and not job.command.stop:
+            job.stop()
+        self.every.remove(run)
+        if run is self.current:
+            self.choose(instead if instead in self.every else None)
+        self.changed.emit()
+
+    def _progressed(self, run: Run) -> None:
         state = self._training[run]
-        job, (items, state.job.items) = state.job, (state.job.items, [])
+        job, items = state.job, state.job.items
+        job.items = []
         for item in items:
             if isinstance(item, training.Setting):
                 run.preprocessing, run.classes = item.preprocessing, item.classes
@@ -172,30 +182,35 @@ class Runs:
                 state.curves.add(item)
         if job.snapshot is not None and not (run.history and run.history[-1] is job.snapshot):
             state.history.add(job.snapshot)
-            state.since = state.since or time.monotonic()
+            state.first_snapshot_at = state.first_snapshot_at or time.monotonic()
         run.history, run.curves = state.history.snapshots, state.curves.snapshots
         if run is self.current:
-            waiting = self._blinked(state) or not state.following
-            self.timeline.show(run.history, self.timeline.position if waiting else len(run.history))
-
-    def _blinked(self, state: _Training) -> bool:
-        return not state.job.command.paused and time.monotonic() - state.since < _BLINK_SECONDS
+            stays = state.too_quick or not state.following
+            self.timeline.show(run.history, self.timeline.position if stays else len(run.history))
 
     def _ended(self, run: Run) -> None:
         state = self._training.pop(run)
         job = state.job
         if job.state == "done":
-            kept = ("model", "history", "curves", "preprocessing", "classes")
-            vars(run).update({name: getattr(job.result, name) for name in kept})
+            for name in ("spec", "model", "history", "curves", "preprocessing", "classes"):
+                setattr(run, name, getattr(job.result, name))
+            self._name_size(run, state)
         else:
             run.error = job.error or "It was stopped before it had a model."
             self._messages.job_failed("run", job)
-        self.changed()
+        self.changed.emit()
         if run is self.current:
-            replay = job.state == "done" and not job.command.stop and self._blinked(state)
+            replay = job.state == "done" and not job.command.stop and state.too_quick
             self.timeline.show(run.history)
             if replay or (self.timeline.pace and not job.command.paused):
-                # One who has already waited for the run waits less for its replay.
-                self.timeline.play(max(0.4, REPLAY_SECONDS - (time.monotonic() - state.began)))
-            self.chosen()
-        self.edited()
+                # The longer the wait for the run has been, the shorter is its replay.
+                self.timeline.play(max(0.4, REPLAY_SECONDS - (time.monotonic() - state.queued_at)))
+            self.chosen.emit()
+        self.finished.emit(run)
+
+    def _name_size(self, run: Run, state: _Training) -> None:
+        """Put a map's size in its name once it is known, unless the user has renamed the run."""
+        sized = any(each.name == "shape" for each in registry.find(Method, run.spec.method).params)
+        if sized and run.model and run.model.lattice and run.name == state.job.title:
+            spec = replace(run.spec, params={**run.spec.params, "shape": run.model.lattice.shape})
+            run.name = run_name(spec, state.speech, [r for r in self.every if r is not run])

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from phonotope.errors import InputError
-from phonotope_app.state.events import Messages
+from phonotope_app.state.messages import Messages
 
 T = TypeVar("T")
 

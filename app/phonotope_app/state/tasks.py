@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -13,7 +13,8 @@ from phonotope.data.tables.table import TablePreview
 from phonotope.errors import InputError
 from phonotope.jobs.control import Control
 from phonotope.model.model import Model
-from phonotope.store import export
+from phonotope.results import Scores
+from phonotope.store.records import ProjectDataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +25,17 @@ class Opened:
     table: TablePreview | None = None
     speakers: Sequence[str] = ()
     classes: Sequence[str] = ()
+    label_choices: Sequence[str] = ()
+    """Of speech: the tiers, tags and speaker attributes that can be the label."""
     notes: Sequence[str] = ()
     fault: str = ""
-    """Why a table cannot be used with its present roles."""
+    """Why the files cannot be used as they are."""
 
 
 def open_data(
     control: Control, paths: Sequence[str], options: Mapping[str, Any], label: str | None
 ) -> Opened:
+    from phonotope.data.columns import column_names
     from phonotope.data.sources import kind_of, open_source, preview_table
 
     is_table = Path(paths[0]).suffix.lower() not in (".lab", ".txt", ".phn", ".wrd", ".textgrid")
@@ -45,14 +49,32 @@ def open_data(
         return Opened(table=table, fault=str(error))
     if not isinstance(data, Corpus):
         speakers, classes = (each.present() if each else () for each in (data.speaker, data.label))
-        return Opened(None, table, speakers, classes, data.notes)
+        return Opened(table=table, speakers=speakers, classes=classes, notes=data.notes)
     label, names = label or data.label or "", set[str]()
     for each in data.recordings:
         names.update(
             each.tiers[label].labels if label in each.tiers else [each.tags.get(label, "")]
         )
+    names.update(own.get(label, "") for own in data.speaker_attributes.values())
     classes = tuple(data.speakers if label == "speaker" else sorted(names - {""}))
-    return Opened(data, None, data.speakers, classes)
+    return Opened(data, None, data.speakers, classes, column_names(data), data.notes)
+
+
+def score(
+    control: Control, model: Model, dataset: ProjectDataset, mapping: Mapping[str, str]
+) -> Scores:
+    from phonotope.evaluation.evaluate import evaluate
+
+    control.watch_compiler()
+    return evaluate(
+        model,
+        dataset.paths,
+        label=dataset.label,
+        options=dataset.options,
+        label_mapping=mapping,
+        name=dataset.name,
+        report=control.report,
+    )
 
 
 def fetch_weights(control: Control, features: Features, folder: Path | None) -> None:
@@ -80,22 +102,3 @@ def streaming(control: Control, target: str, first: Any, settings: Mapping[str, 
     finally:
         # joblib's own workers would otherwise idle on, and hold their copies of the data.
         get_reusable_executor(reuse=True).shutdown(kill_workers=True)
-
-
-def export_model(control: Control, model: Model, path: Path, inputs: Sequence[Path]) -> None:
-    """The dialog has asked about replacing the file."""
-    export.export_model(model, path, inputs=inputs, overwrite=True)
-
-
-def export_answers(
-    control: Control, model: Model, sources: Mapping[str, Path], path: Path, inputs: Sequence[Path]
-) -> None:
-
-    analyses = {}
-    for place, (name, source) in enumerate(sources.items()):
-        control.report(place / len(sources), "Applying")
-        found = model.analyse(source)
-        # Only the answers are written, so the frames need not stay in memory.
-        rows = found.rows if model.answer == "rows" else found.rows[:, :0].copy()
-        analyses[name] = replace(found, rows=rows, posteriors=None)
-    export.export_analyses(model, analyses, path, inputs=inputs, overwrite=True)

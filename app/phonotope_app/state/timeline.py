@@ -1,26 +1,27 @@
-"""Where in the current run's training the views stand."""
+"""The moment of the current run's training that the views show."""
 
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from psygnal import Signal
 
 from phonotope.charts.chart_input import NO_SNAPSHOT
 from phonotope.plugin.snapshot import Snapshot
-from phonotope_app.state.events import Event
 
 REPLAY_SECONDS = 2.0
 
 
 class Timeline:
+    moved = Signal()
+
     def __init__(self) -> None:
         self.snapshots: Sequence[Snapshot] = []
         self.position = 0.0
         self.playing = False
         self.pace: float | None = None
         """Snapshots a second, for slow motion; None plays all in a moment."""
-        self.moved = Event()
         self._clock, self._seconds = 0.0, REPLAY_SECONDS
 
     @property
@@ -33,15 +34,15 @@ class Timeline:
 
     @property
     def snapshot(self) -> Snapshot:
-        """Between two snapshots, the prototypes glide."""
+        """The one at `position`. Between two, the prototypes are interpolated."""
         if not self.snapshots:
             return NO_SNAPSHOT
-        place, share = divmod(self.position, 1)
-        here, there = (self.snapshots[min(self.last, int(place) + at)] for at in (0, 1))
+        index, fraction = divmod(self.position, 1)
+        here, there = (self.snapshots[min(self.last, int(index) + at)] for at in (0, 1))
         a, b = here.prototypes, there.prototypes
-        if not share or a is None or b is None or a.shape != b.shape or "moved" in here.arrays:
+        if not fraction or a is None or b is None or a.shape != b.shape or "moved" in here.arrays:
             return here
-        return replace(here, prototypes=a + np.float32(share) * (b - a))
+        return replace(here, prototypes=a + np.float32(fraction) * (b - a))
 
     def show(self, snapshots: Sequence[Snapshot], position: float = np.inf) -> None:
         self.snapshots = snapshots
@@ -49,13 +50,13 @@ class Timeline:
 
     def go(self, position: float) -> None:
         self.position, self.playing = max(0, min(position, self.last)), False
-        self.moved()
+        self.moved.emit()
 
     def play(self, seconds: float = REPLAY_SECONDS) -> None:
         self._seconds = seconds
         self.position = 0 if self.at_end else self.position
         self.playing, self._clock = True, time.monotonic()
-        self.moved()
+        self.moved.emit()
 
     def tick(self) -> None:
         if self.playing:
@@ -63,4 +64,4 @@ class Timeline:
             pace = self.pace or max(self.last / self._seconds, 4)
             self.position = min(self.last, self.position + pace * (self._clock - before))
             self.playing = not self.at_end
-            self.moved()
+            self.moved.emit()

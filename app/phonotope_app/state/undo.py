@@ -1,7 +1,9 @@
 """The undo stack, through which every change to the project goes."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 from psygnal import Signal
 
@@ -52,6 +54,25 @@ class UndoStack:
         self._done = [*self._done[1 - MAX_CHANGES :], change]
         self._undone = []
         self.changed.emit()
+
+    def assign(
+        self,
+        title: str,
+        target: object,
+        values: Mapping[str, Any],
+        notify: Callable[[], object],
+        *,
+        merge_key: Hashable = None,
+    ) -> None:
+        """Set attributes of `target`. `notify` is called after that, and after undo and redo."""
+
+        def put(chosen: Mapping[str, Any]) -> None:
+            for name, value in chosen.items():
+                setattr(target, name, value)
+            notify()
+
+        old = {name: getattr(target, name) for name in values}
+        self.do(title, partial(put, values), partial(put, old), merge_key=merge_key)
 
     def undo(self) -> None:
         if self._done:

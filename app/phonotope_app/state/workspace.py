@@ -1,61 +1,92 @@
-"""One window's project, with its data, runs, workers and sound."""
+"""One window's state: its project, and the models that look after each part of it.
 
-from collections.abc import Callable, Mapping, Sequence
+The parts do not know the workspace. It connects them, and holds the rules that involve several.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from phonotope.charts.run_data import RunContext, run_of_model
+from psygnal import Signal
+
+from phonotope.charts.run_data import RunContext
 from phonotope.data.frontend import Features
-from phonotope.data.sources import EXAMPLE, kind_of, open_model, resolve
 from phonotope.errors import InputError
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
 from phonotope.jobs.training import warm_up
-from phonotope.plugin import Example, registry
+from phonotope.model.model import Model
+from phonotope.plugin import registry
+from phonotope.results import Scores
 from phonotope.spec import RunSpec
+from phonotope.store.export import export_model
 from phonotope.store.project import Project
+from phonotope.store.records import ProjectDataset
 from phonotope.store.run import Run
-from phonotope_app.state import tasks
+from phonotope_app.scenes import inspection
 from phonotope_app.state.actions import Actions
-from phonotope_app.state.data import Data
+from phonotope_app.state.background import Background, ChoosePath
+from phonotope_app.state.data import Data, reading_key
 from phonotope_app.state.document import Document
-from phonotope_app.state.events import Event, Message, Messages
+from phonotope_app.state.layout import Layout
+from phonotope_app.state.links import Links
+from phonotope_app.state.messages import Messages
+from phonotope_app.state.results import Results
 from phonotope_app.state.runs import Runs
 from phonotope_app.state.saver import ProjectSaver
+from phonotope_app.state.settings import Settings
 from phonotope_app.state.sound import AudioOutput, Recorder
+from phonotope_app.state.transport import Transport
 from phonotope_app.state.undo import UndoStack
 from phonotope_app.state.viewer import Viewer
 
+_STEPWISE = "report_every"
+"""A method with this parameter can show single samples."""
+
 
 class Workspace:
-    """Call `tick` at the screen's pace, and `poll` whenever `wake` has been called."""
+    """Call `tick` at the screen's pace, and `poll` whenever `wake` has been called.
 
-    def __init__(self, wake: Callable[[], None]) -> None:
-        self.actions, self.undo = Actions(), UndoStack()
-        self.wake, self.messages, self.queue = wake, Messages(), Queue(wake)
-        self.viewer, self.saver = Viewer(self.messages, wake), ProjectSaver(self.messages, wake)
-        self.data, self.runs = Data(self.queue, self.messages), Runs(self.queue, self.messages)
-        self.output, self.recorder = (
-            AudioOutput(self.messages),
-            Recorder(self.messages, self.add_take),
-        )
-        self.document = Document(self)
-        self.settings: dict[str, Any] = {}
-        """The form's fields of a RunSpec, as they were typed."""
-        self.read_settings: Callable[..., dict[str, Any]] = lambda checked: self.settings
-        self._data_count = 0
-        self.choose_path: Callable[[bool], str] = lambda folder: ""
-        """Asks the user for a folder or a file."""
-        self.settings_replaced, self.settings_edited, self.ticked = Event(), Event(), Event()
-        self.undo.changed.connect(self.document.edited)
+    The views show the current run on the current dataset. Selecting a run selects its own dataset;
+    selecting another dataset then shows the run on that, if the model can read it.
+    """
+
+    ticked = Signal()
+
+    def __init__(self, wake: Callable[[], None], choose_path: ChoosePath) -> None:
+        self.wake, self.choose_path = wake, choose_path
+        self.actions, self.undo, self.layout = Actions(), UndoStack(), Layout()
+        messages = self.messages = Messages()
+        self.queue, self.viewer = Queue(wake), Viewer(messages, wake)
+        self.saver = ProjectSaver(messages, wake)
+        self._background = Background(self.queue, messages, choose_path)
+        self.document = Document(self.saver, messages)
+        self.links = Links(self.saver, messages, choose_path)
+        self.data = Data(self.project, self.queue, messages, self.undo)
+        self.settings = Settings(messages, self.undo)
+        self.runs = Runs(self.queue, messages, self.undo)
+        self.runs.reset(self.project.runs)
+        self.transport = Transport(self.runs, self._train_stepwise)
+        self.results = Results(self.project, self._background, self.undo)
+        self.output, self.recorder = AudioOutput(messages), Recorder(messages, self.add_take)
+        self._shown: tuple[ProjectDataset | None, int] = None, 0
+        """The dataset and its revision when it was last read."""
+        for signal in (self.undo.changed, self.runs.finished, self.results.progressed):
+            signal.connect(self.document.edited)
         self.data.changed.connect(self._data_changed)
+        self.runs.chosen.connect(self._follow_run)
+        self.results.evaluations_changed.connect(self._context_changed)
+        self.links.mended.connect(self._links_mended)
+        self.document.about_to_save.connect(self._store_view)
+        self.document.about_to_replace.connect(self.recorder.finish)
+        self.document.replaced.connect(self._project_replaced)
 
     def start(self) -> None:
-        """Warm the workers up, once the window is on screen."""
+        """Once the window is on screen: start the workers, and compile what a first run needs."""
         self.viewer.forget()
-        self.queue.add(Job("", warm_up, self.settings["method"]))
+        self.queue.add(Job("", warm_up, self.settings.method_name))
         self.document.look_for_unsaved_work()
         self.recorder.scan()
         for name, why in registry.failures().items():
@@ -67,9 +98,10 @@ class Workspace:
         self.recorder.tick()
         self.queue.poll()
         self.viewer.poll(ask=True)
-        self.ticked()
-        self.actions.refresh()
+        self.document.keep_for_recovery()
+        self.ticked.emit()
         self.poll()
+        self.actions.refresh()
 
     def poll(self) -> None:
         self.saver.poll()
@@ -88,134 +120,238 @@ class Workspace:
     def project(self) -> Project:
         return self.document.project
 
-    def spec(self) -> RunSpec:
-        """What Train would run."""
-        data, fields = self.data, self.read_settings(checked=True)
-        if data.corpus is None:
-            fields |= {"features": None, "feature_settings": {}}
-        where = {"paths": data.paths, "options": data.options, "label": data.label}
-        return RunSpec.from_json(fields | where | data.filters())
+    @property
+    def unsaved(self) -> bool:
+        return self.document.unsaved or self.recorder.capture is not None
+
+    @property
+    def model(self) -> Model | None:
+        """The current run's, once it has one that this installation can use."""
+        run = self.runs.current
+        return run.model if run is not None and run.model and not run.missing_plugin() else None
+
+    @property
+    def can_continue(self) -> bool:
+        takes_start = any(each.name == "init" for each in self.settings.method.params)
+        return takes_start and self.model is not None
+
+    @property
+    def other_dataset(self) -> ProjectDataset | None:
+        """The current dataset, if the current run is shown on it and was not trained on it."""
+        run, dataset = self.runs.current, self.data.current
+        if run is None or dataset is None or run.dataset == dataset.id:
+            return None
+        return dataset if self._fits(run) else None
+
+    def label(self) -> str | None:
+        """The tier or tag that the next run on speech will learn."""
+        corpus, usual = self.data.corpus, self.settings.method.label
+        usual = usual if usual in self.data.opened.label_choices else None
+        return self.data.label or usual or (corpus.label if corpus else None)
+
+    def scores(self) -> Scores | None:
+        """Those of the current run on the data that the views show."""
+        run, other = self.runs.current, self.other_dataset
+        if run is None or run.model is None:
+            return None
+        return self.results.scores(run, other) if other else run.model.scores
 
     def context(self) -> RunContext | None:
-        """The current run, or else the bare data."""
-        if (run := self.runs.current) is not None:
-            return RunContext.of(run) if run.history and not run.missing_plugin() else None
-        if self.data.opened.table is None or self.data.opened.fault:
+        """What the views draw: the current run with its data, or else a bare table."""
+        run, data = self.runs.current, self.data
+        where: dict[str, Any] = {"paths": data.paths, "options": data.options, "label": data.label}
+        if run is None:
+            if data.current is None or data.opened.table is None or data.opened.fault:
+                return None
+            key = f"{data.current.id} {reading_key(data.current)} {data.revision}"
+            return RunContext(key, RunSpec(method="", **where))
+        if not run.history or run.missing_plugin():
             return None
-        where = {"paths": self.data.paths, "options": self.data.options, "label": self.data.label}
-        return RunContext(f"data-{self._data_count}", RunSpec.from_json({"method": "", **where}))
+        context = RunContext.of(run)
+        if (other := self.other_dataset) is None:
+            return context
+        unfiltered = dict.fromkeys(("speakers", "classes", "spans", "intervals", "inventory"))
+        spec, kept = (
+            replace(run.spec, **where, **unfiltered, where={}),
+            self.results.evaluation(run, other),
+        )
+        key = f"{run.id}-{other.id} {reading_key(other)} {data.revision} {kept and kept.id}"
+        return replace(context, key=key, spec=spec, scores=self.scores())
+
+    def select_run(self, run: Run) -> None:
+        """Show a run with its own data, settings and results."""
+        if run.dataset is not None:
+            self.runs.choose(None)
+            self.data.choose(self.project.dataset(run.dataset))
+        self.runs.choose(run)
+        self.settings.show(run.spec.to_json())
+        if run.dataset is not None:
+            self.data.when_open(partial(self.data.show_filters, run.spec.to_json()))
+
+    def choose_method(self, name: str) -> None:
+        self.settings.choose_method(name)
+        self.layout.show_side_page("Settings")
+
+    def score_on(self, dataset: ProjectDataset) -> None:
+        """Show the current run on a dataset, and score it there."""
+        run = self.runs.current
+        assert run is not None
+        if dataset.id == run.dataset:
+            self.select_run(run)
+            return
+        self.results.score(run, dataset)
+        self.data.choose(dataset)
+
+    def spec(self) -> RunSpec:
+        """The settings with the current data, as one run on all rows from the beginning."""
+        data = self.data
+        where = {"paths": data.paths, "options": data.options, "label": data.label}
+        fields = self.settings.checked(speech=data.opened.table is None)
+        return RunSpec.from_json(fields | where | data.filters())
 
     def train(self, spec: RunSpec | None = None, *, paused: bool = False) -> None:
-        if self.data.job is not None and spec is None:
-            self.data.when_open(partial(self.train, paused=paused))
+        """Queue a run: `spec`, or else what the settings say."""
+        if spec is None:
+            self.data.when_open(partial(self._train_as_set, paused=paused))
             return
-        spec = spec or self.spec()
         if not spec.paths:
             raise InputError("Open recordings, a table or an example first.")
-        for topic in ("error", "clone"):
-            self.messages.clear(topic)
-        self.with_weights(spec, partial(self.runs.train, spec, paused=paused))
+        self.messages.clear("error")
+        current = spec.paths == self.data.paths
+        dataset = self.data.current if current else self.data.with_paths(spec.paths)
+        opened = self.data.opened_of(dataset) if dataset else None
+        speech = opened is None or opened.table is None
+        start = partial(
+            self.runs.train, spec, dataset.id if dataset else None, speech, paused=paused
+        )
+        self.with_weights(spec.chosen_features() if speech else None, start)
 
-    def with_weights(self, user: RunSpec | Features | None, then: Callable[[], object]) -> None:
-        """Call `then`, once any download that the front end needs is agreed to and done."""
-        if isinstance(user, RunSpec):
-            user = user.chosen_features() if self.data.corpus else None
-        if user is None or (weights := user.missing_weights()) is None:
-            then()
-            return
-
-        def fetch(from_folder: bool) -> None:
-            folder = self.choose_path(True) if from_folder else None
-            if folder != "":
-                call = tasks.fetch_weights, user, folder and Path(folder)
-                self.run_job(Job("Fetching the weights", *call), lambda _: then())
-
-        actions = {"Download": partial(fetch, False), "Use a folder…": partial(fetch, True)}
-        text = f"The front end {user.name} needs {weights.description}. It is fetched only once."
-        self.messages.put("weights", Message(text, actions=actions))
+    def with_weights(self, features: Features | None, then: Callable[[], object]) -> None:
+        self._background.with_weights(features, then)
 
     def run_job(self, job: Job, then: Callable[[Any], object] = lambda _: None) -> Job:
-        def ended() -> None:
-            self.messages.job_failed("job", job)
-            if job.state == "done":
-                then(job.result)
-
-        job.on_end = ended
-        self.messages.clear("job")
-        return self.queue.add(job)
-
-    def open(self, paths: Sequence[str]) -> None:
-        """Data or models. A project is opened by `document`."""
-        paths = [path if path.startswith(EXAMPLE) else str(resolve(path)) for path in paths]
-        models = [
-            path for path in paths if path.lower().endswith((".npz", ".cod")) or ":" in path[2:]
-        ]
-        models = [path for path in models if kind_of(path) == "model"]
-
-        def add_models() -> None:
-            self.runs.choose(None)
-            for path in models:
-                self.add_model(path)
-
-        if data := [path for path in paths if path not in models]:
-            self.data.open(data, then=add_models)
-        else:
-            add_models()
-
-    def add_model(self, path: str) -> None:
-        model = open_model(path)
-        fits = (model.features is None) == (self.data.corpus is None)
-        name = Path(path).stem.removeprefix(EXAMPLE)
-        run = run_of_model(model, name, self.data.paths if fits else ())
-        if fits and self.data.paths:
-            run.spec = replace(run.spec, options=self.data.options, label=self.data.label)
-        elif run.spec.paths and not self.data.paths:
-            self.data.open(run.spec.paths)
-        self.runs.add(run)
-
-    def open_example(self, example: Example) -> None:
-        """A demonstration also starts its run."""
-
-        def ready() -> None:
-            self.runs.choose(None)
-            self.set_settings(example.run)
-            if example.demo:
-                self.train()
-
-        if example.holds == "model":
-            self.add_model(EXAMPLE + example.name)
-        else:
-            self.data.open([EXAMPLE + example.name], then=ready)
-
-    def set_settings(self, fields: Mapping[str, Any]) -> None:
-        of_data = ("paths", "options", "label", "speakers", "classes")
-        self.settings = {name: value for name, value in fields.items() if name not in of_data}
-        self.settings_replaced()
-
-    def clone(self, run: Run) -> None:
-        """Put a run's data and settings back, to be changed and trained again."""
-        spec = run.spec
-
-        def ready() -> None:
-            self.data.keep_only(speakers=spec.speakers, classes=spec.classes)
-            self.set_settings(spec.to_json())
-            self.messages.say(
-                "clone", f"These are the settings of {run.name}. Change some, and press Train."
-            )
-
-        if spec.paths:
-            self.data.open(spec.paths, spec.options, spec.label, ready)
-        else:
-            ready()
+        return self._background.run(job, then)
 
     def add_take(self, path: Path) -> None:
-        """Recording makes the project's takes the data."""
-        takes = (str(self.project.takes_folder),)
-        options = self.data.options if self.data.paths == takes else {}
-        self.data.open(takes, options, then=lambda: self.data.show(self.data.find(path)))
+        """A take joins the project's dataset of takes. No other dataset changes unasked."""
+        data, takes = self.data, (str(self.project.takes_folder),)
+        before = data.current if data.corpus is not None else None
+
+        def opened() -> None:
+            data.show(data.find(path))
+            if before is not None and before in data.every and before is not data.current:
+                join = partial(data.edit, "add takes", before, paths=before.paths + takes)
+                actions = {f"Add to {before.name}": join}
+                self.messages.confirm(f"The take is in the dataset {data.name}.", **actions)
+
+        joined = takes[0] in data.paths
+        data.open(data.paths if joined else takes, then=opened, name="Takes")
         self.document.edited()
 
+    def _train_as_set(self, *, paused: bool, **more_params: Any) -> None:
+        spec, settings, context = self.spec(), self.settings, self.context()
+        spec = replace(spec, params={**more_params, **spec.params})
+        if settings.continues and self.can_continue and self.model is not None:
+            export_model(self.model, path := self.project.new_file("starts/start.npz"))
+            spec = replace(spec, start=str(path))
+        if not (settings.on_selection and self.runs.selection and context):
+            self.train(spec, paused=paused)
+            return
+        sheets = spec.options.get("sheet"), context.spec.options.get("sheet")
+        if spec.paths != context.spec.paths or sheets[0] != sheets[1]:
+            raise InputError("The selection was made in other data than the current dataset.")
+
+        def train_on(fields: dict[str, Any]) -> None:
+            self.train(replace(spec, **fields), paused=paused)
+
+        call = inspection.selected_fields, self.runs.view_state
+        self.viewer.ask("selected rows", context, train_on, *call)
+
+    def _train_stepwise(self) -> None:
+        stepwise = any(each.name == _STEPWISE for each in self.settings.method.params)
+        params = {_STEPWISE: 1} if stepwise else {}
+        self.data.when_open(partial(self._train_as_set, paused=True, **params))
+
+    def _fits(self, run: Run) -> bool:
+        """Whether the run's model can read the current dataset."""
+        opened, model = self.data.opened, run.model
+        if model is None or opened.fault:
+            return False
+        if opened.table is None:
+            return opened.corpus is not None and model.features is not None
+        same_width = opened.table.roles.count("feature") == len(model.feature_names)
+        return set(model.feature_names) <= set(opened.table.names) or (
+            same_width and model.features is not None
+        )
+
     def _data_changed(self) -> None:
-        self._data_count += 1
-        self.viewer.forget()
-        self.document.follow_data()
+        data, run = self.data, self.runs.current
+        if data.job is not None:
+            return
+        dataset, revision = self._shown
+        self._shown = data.current, data.revision
+        if data.revision != revision:
+            self.viewer.forget()
+        if data.current is not dataset:
+            self.settings.forget_given_start()
+        if run is None or data.current is None or run.dataset == data.current.id:
+            if data.current is not dataset and run is not None:
+                self._context_changed()
+        elif self._fits(run):
+            self._context_changed()
+        elif data.current is not dataset:
+            own = [each for each in self.runs.every if each.dataset == data.current.id]
+            self.runs.choose(own[-1] if own else None)
+
+    def _follow_run(self) -> None:
+        """A run that cannot be shown on the current dataset brings its own to the front."""
+        run, data = self.runs.current, self.data
+        if run is not None and data.job is None and not self._fits(run):
+            own = self.project.dataset(run.dataset)
+            if own is not None and own is not data.current:
+                data.choose(own)
+
+    def _context_changed(self) -> None:
+        if self.runs.current is not None:
+            self.runs.announce()
+
+    def _links_mended(self) -> None:
+        self.document.edited()
+        if self.data.current is not None:
+            self.data.read_again(self.data.current)
+        self._context_changed()
+
+    def _store_view(self) -> None:
+        run, dataset, recording = self.runs.current, self.data.current, self.data.recording
+        self.project.view |= {
+            "run": run and run.id,
+            "dataset": dataset and dataset.id,
+            "settings": self.settings.as_fields(),
+            "filters": self.data.filters(),
+            "recording": recording and recording.name,
+        }
+
+    def _project_replaced(self) -> None:
+        project, data, view = self.project, self.data, dict(self.project.view)
+
+        def opened() -> None:
+            data.show_filters(view.get("filters") or {})
+            for each in data.corpus.recordings if data.corpus else ():
+                if each.name == view.get("recording"):
+                    data.show(each)
+            if isinstance(view.get("settings"), dict):
+                self.settings.show(view["settings"])
+
+        self.output.stop()
+        self.undo.clear()
+        self.runs.reset(project.runs)
+        self.results.reset(project)
+        data.reset(project)
+        run = project.run(view.get("run")) or next(reversed(project.runs), None)
+        dataset = project.dataset(view.get("dataset")) or project.dataset(
+            run.dataset if run else None
+        )
+        data.choose(dataset or next(reversed(project.datasets), None))
+        self.runs.choose(run)
+        data.when_open(opened)
+        self.links.check(project)

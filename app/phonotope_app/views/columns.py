@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox, QTableWidget, QTableWidgetItem, QWidget
 
 from phonotope.data.tables.table import ROLES
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import column, combo, label
+from phonotope_app.widgets.basic import column, combo, given, label, tip
 
 _MAX_COLUMNS = 80
 
@@ -16,10 +16,12 @@ class ColumnsView(QWidget):
         super().__init__()
         self._data, self._summary, self.table = workspace.data, label(wrap=True), QTableWidget()
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.table.setWordWrap(False)
+        given(self.table, wordWrap=False, tabKeyNavigation=False, accessibleName="Columns")
+        self.table.setToolTip(tip("The first rows of the table, under each column's role"))
         self.roles: dict[str, QComboBox] = {}
         column(self._summary, self.table, into=self).setStretch(1, 1)
         self._data.changed.connect(self._fill)
+        self._fill()
 
     def _fill(self) -> None:
         preview = self._data.opened.table
@@ -28,25 +30,25 @@ class ColumnsView(QWidget):
         if preview is None:
             return
         names = preview.names[:_MAX_COLUMNS]
-        more = f" Only the first {len(names)} columns are shown." * (
-            len(names) < len(preview.names)
-        )
+        cut = len(names) < len(preview.names)
+        more = f" Only the first {len(names)} columns are shown." if cut else ""
         sizes = f"{preview.count:,} rows; {preview.roles.count('feature'):,} columns are features."
         self._summary.setText(" ".join([sizes + more, *preview.notes]))
         self.table.setColumnCount(len(names))
         self.table.setRowCount(len(preview.rows) + 1)
         self.table.setHorizontalHeaderLabels(list(names))
-        self.table.setVerticalHeaderLabels(["role", *map(str, range(1, len(preview.rows) + 1))])
-        for at, name in enumerate(names):
-            options = [role for role in ROLES if role != "feature" or preview.numeric[at]]
+        self.table.setVerticalHeaderLabels(["Role", *map(str, range(1, len(preview.rows) + 1))])
+        for index, name in enumerate(names):
+            options = [role for role in ROLES if role != "feature" or preview.numeric[index]]
             box = self.roles[name] = combo(f"Role of {name}", partial(self._chosen, name), options)
-            box.setCurrentText(preview.roles[at])
-            self.table.setCellWidget(0, at, box)
-            for place, cells in enumerate(preview.rows, 1):
-                self.table.setItem(place, at, QTableWidgetItem(cells[at]))
+            box.setCurrentText(preview.roles[index])
+            self.table.setCellWidget(0, index, box)
+            for line, cells in enumerate(preview.rows, 1):
+                self.table.setItem(line, index, QTableWidgetItem(cells[index]))
 
     def _chosen(self, name: str) -> None:
         role, roles = self.roles[name].currentText(), dict(self._data.options.get("roles", {}))
         if role in ("label", "speaker"):
             roles = {other: "ignored" if old == role else old for other, old in roles.items()}
-        self._data.open(self._data.paths, self._data.options | {"roles": roles | {name: role}})
+        options = self._data.options | {"roles": roles | {name: role}}
+        self._data.correct("change of role", options=options)

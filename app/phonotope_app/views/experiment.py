@@ -6,15 +6,15 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
-from phonotope.errors import InputError
 from phonotope.jobs.job import Job
 from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import ask_save_path, button, column, label, row
+from phonotope_app.widgets.basic import button, column, label, row
+from phonotope_app.widgets.dialogs import ask_save_path
 
 _ABOUT = (
-    "Trains the published mixture of experts, the default one and their baselines on the open "
-    "data, and writes the paper's Tables 1–3 and Figures 2–5 as one HTML page, beside the "
+    "Trains the published mixture of experts, the default one and their baselines on the current "
+    "dataset, and writes the paper's Tables 1–3 and Figures 2–5 as one HTML page, beside the "
     "published figures. It needs labelled speech, and takes about a minute for five minutes of it."
 )
 
@@ -23,13 +23,19 @@ class ExperimentView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.go = button("Run the paper's experiment…", self._start)
-        column(label(_ABOUT, wrap=True), row(self.go, None), None, into=self)
+        self.go = button("Write the report…", self._start, "Choose a file, and start the training")
+        title = label("Replicate the published mixture of experts", bold=True)
+        layout = column(title, label(_ABOUT, wrap=True), row(self.go, None), None, into=self)
+        layout.setContentsMargins(12, 12, 12, 12)
+        layout.setSpacing(10)
+        workspace.data.changed.connect(self._show)
+        self._show()
+
+    def _show(self) -> None:
+        self.go.setEnabled(bool(self._workspace.data.opened.classes))
 
     def _start(self) -> None:
         workspace = self._workspace
-        if not workspace.data.opened.classes:
-            raise InputError("The experiment needs labelled data. Open some first.")
         if path := ask_save_path(self, "experiment", {".html": "Web page"}):
             target = "phonotope_app.experiment.report:write_report"
             job = Job(

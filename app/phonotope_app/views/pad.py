@@ -21,8 +21,11 @@ class Pad(QWidget):
         super().__init__()
         self._workspace, self._random = workspace, np.random.default_rng()
         self.points = np.empty((0, 3))
-        self.brush, self.plot = combo("Class", lambda: None, list(_CLASSES)), Plot(zooms=False)
-        tools = row(label("Class"), self.brush, button("Clear", self._clear), None)
+        self.brush, self.plot = (
+            combo("Class", lambda: None, list(_CLASSES), "The class of the points that you paint"),
+            Plot(zooms=False),
+        )
+        tools = row(label("Class"), self.brush, button("Clear", self._clear, "Begin again"), None)
         column(tools, self.plot, into=self).setStretch(1, 1)
         self.plot.canvas.stroked = self._stroked
         self._draw()

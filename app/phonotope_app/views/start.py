@@ -1,79 +1,126 @@
-"""The page that greets an empty window."""
+"""The page that greets an empty window: recent projects, examples and demonstrations."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QGridLayout, QLayout, QScrollArea
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QIcon, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QApplication, QGridLayout, QPushButton, QScrollArea, QWidget
 
-from phonotope.plugin import Example, registry
+from phonotope_app.state.actions import Action, Actions
 from phonotope_app.state.recent import recent_projects
-from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import boxed, button, clear, column, emphasised, label
+from phonotope_app.widgets.actions import ActionButton
+from phonotope_app.widgets.basic import (
+    boxed,
+    button,
+    clear,
+    column,
+    emphasised,
+    given,
+    label,
+    row,
+    tip,
+)
+from phonotope_app.widgets.theme import icon, theme
 
-Entries = Mapping[str, tuple[str, Callable[[], object]]]
-"""By title: a summary, and what a click does."""
+THUMBNAILS = Path(__file__).parents[1] / "thumbnails"
+"""The gallery draws them. Each is named after its card's action and a theme."""
+THUMBNAIL_SIZE = QSize(84, 84)
+SECTIONS = {"Examples": "File/Examples", "Demonstrations": "File/Demonstrations"}
+"""Every action of these menus has a card."""
+
+_MAX_RECENT, _MAX_COLUMNS = 4, 4
+_MIN_CARD_WIDTH, _MAX_PAGE_WIDTH = 300, 1480
 
 
-def _fill(grid: QGridLayout, entries: Entries) -> QLayout:
-    for place, (title, (summary, action)) in enumerate(entries.items()):
-        link, about = button("", action, summary), label(summary, wrap=True)
-        link.setAccessibleName(title)
-        link.setMinimumHeight(4 * link.fontMetrics().height() + 4)
-        about.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        about.setAlignment(Qt.AlignmentFlag.AlignTop)
-        inside = column(label(title, bold=True), about, into=link)
-        inside.setContentsMargins(9, 5, 6, 2)
-        inside.setSpacing(1)
-        inside.setStretch(1, 1)
-        grid.addWidget(link, *divmod(place, 3))
-    for place in range(3):
-        grid.setColumnStretch(place, 1)
-    grid.setSpacing(6)
-    return grid
+def thumbnail_path(action: Action, *, dark: bool) -> Path:
+    return THUMBNAILS / f"{action.name}-{'dark' if dark else 'light'}.png"
+
+
+class Card(QPushButton):
+    def __init__(self, action: Action) -> None:
+        super().__init__()
+        self.action, self._picture = action, label()
+        given(self, role="card", accessibleName=action.state.title, toolTip=tip(action.tooltip))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setAutoDefault(True)
+        self.clicked.connect(lambda: action.trigger())
+        self._picture.setFixedSize(THUMBNAIL_SIZE)
+        self._picture.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        title = label(action.state.title, bold=True, wrap=True)
+        summary = label(action.tooltip, wrap=True, role="muted")
+        for part in (self._picture, title, summary):
+            part.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        text = column(None, title, summary, None)
+        text.setSpacing(2)
+        layout = row(self._picture, text, into=self)
+        layout.setContentsMargins(8, 6, 8, 6)
+        layout.setSpacing(10)
+        layout.setStretch(1, 1)
+        self.setFixedHeight(max(THUMBNAIL_SIZE.height(), 6 * self.fontMetrics().height()) + 14)
+        theme.changed.connect(self._show_picture)
+        self._show_picture()
+
+    def _show_picture(self) -> None:
+        if (path := thumbnail_path(self.action, dark=theme.dark)).exists():
+            self._picture.setPixmap(QIcon(str(path)).pixmap(THUMBNAIL_SIZE))
+        else:
+            self._picture.setPixmap(icon(self.action.state.icon, "accent").pixmap(48))
 
 
 class StartPage(QScrollArea):
-    def __init__(
-        self,
-        workspace: Workspace,
-        own: Entries,
-        demos: Entries,
-        open: Callable[[list[str]], object],
-    ) -> None:
+    def __init__(self, actions: Actions, open: Callable[[Sequence[str]], object]) -> None:
         super().__init__(widgetResizable=True)
-        self._open, self._recent, self._recent_title = (
-            open,
-            QGridLayout(),
-            label("Recent projects", bold=True),
-        )
+        self._open, self._recent, self._columns = open, row(), 0
+        logo = label()
+        logo.setPixmap(QApplication.windowIcon().pixmap(56))
+        hint = "Pick an example, or drop your own recordings or a table on this window."
+        words = column(emphasised(label("Phonotope"), points=20), label(hint, role="muted"))
+        words.setSpacing(0)
+        folder = ActionButton(actions["file.open_folder"], True, primary=True)
+        header = row(logo, words, None, ActionButton(actions["file.open"], True), folder)
+        header.setSpacing(12)
+        self._recent_box = boxed(column(label("Recent projects", role="heading"), self._recent))
+        layout = column(None, header, self._recent_box)
+        layout.setSpacing(14)
+        self._grids: list[tuple[QGridLayout, list[Card]]] = []
+        for title, menu in SECTIONS.items():
+            self._grids.append(
+                (grid := QGridLayout(), [Card(a) for a in actions if a.menu == menu])
+            )
+            grid.setSpacing(8)
+            layout.addLayout(column(label(title, role="heading"), grid))
+        layout.addStretch(2)
+        layout.setContentsMargins(28, 12, 28, 12)
+        page = given(boxed(layout), maximumWidth=_MAX_PAGE_WIDTH)
+        self._arrange(_MAX_COLUMNS)
+        self.setWidget(page)
+        self.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
-        def examples(wanted: Callable[[Example], bool]) -> Entries:
-            found = filter(wanted, registry.every(Example))
-            return {
-                e.title or e.name: (e.summary, partial(workspace.open_example, e)) for e in found
-            }
-
-        title = emphasised(label("Phonotope"), points=22)
-        sections = {
-            "Your own speech or table": own,
-            "Examples": examples(lambda each: not each.demo),
-            "The lecture's demonstrations": {**examples(lambda each: each.demo), **demos},
-        }
-        layout = column(
-            title, label("Pick an example, drop recordings here, or press Record below.")
-        )
-        for name, entries in sections.items():
-            layout.addSpacing(2)
-            layout.addWidget(label(name, bold=True))
-            layout.addLayout(_fill(QGridLayout(), entries))
-        layout.addLayout(column(self._recent_title, self._recent, None))
-        layout.setContentsMargins(24, 12, 24, 12)
-        self.setWidget(boxed(layout))
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange(max(1, min(_MAX_COLUMNS, (self.width() - 64) // _MIN_CARD_WIDTH)))
+        super().resizeEvent(event)
 
     def showEvent(self, event: QShowEvent) -> None:
         clear(self._recent)
-        paths = recent_projects()
-        _fill(self._recent, {p.name: (str(p), partial(self._open, [str(p)])) for p in paths})
-        self._recent_title.setVisible(bool(paths))
+        paths = [path for path in recent_projects() if path.exists()][:_MAX_RECENT]
+        for path in paths:
+            self._recent.addWidget(self._link(path))
+        self._recent.addStretch(1)
+        self._recent_box.setVisible(bool(paths))
+
+    def _link(self, path: Path) -> QWidget:
+        name = self.fontMetrics().elidedText(path.stem, Qt.TextElideMode.ElideMiddle, 200)
+        link = button(name, partial(self._open, [str(path)]), str(path))
+        return given(link, icon=icon("history", "accent"), accessibleName=path.name)
+
+    def _arrange(self, columns: int) -> None:
+        if columns != self._columns:
+            self._columns = columns
+            for grid, cards in self._grids:
+                for index, card in enumerate(cards):
+                    grid.addWidget(card, *divmod(index, columns))
+                for index in range(_MAX_COLUMNS):
+                    grid.setColumnStretch(index, int(index < columns))

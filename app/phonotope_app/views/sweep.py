@@ -1,72 +1,92 @@
-"""Tries a grid of parameters around the settings on the right."""
+"""Tries a grid of parameters around the settings of the next run."""
 
-import numpy as np
+from functools import partial
+from typing import Any
+
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
 
-from phonotope.charts.plots import line_plot
 from phonotope.charts.scene import Scene
 from phonotope.errors import InputError
-from phonotope.experiments.grid import FEATURES, Rank, Sweep, ranked
-from phonotope.jobs.job import Job
+from phonotope.experiments.grid import FEATURES, FRONT_END, Rank, Sweep, metric_choices, ranked
+from phonotope.experiments.sweep_report import ranking_scene
 from phonotope.plugin import FrontEndKind, Method, registry
-from phonotope.plugin.params import as_typed
-from phonotope_app.scenes.curves import worded
-from phonotope_app.state import tasks
+from phonotope.plugin.params import Param, as_typed
+from phonotope.results import METRICS, metric
+from phonotope.store.records import SweepRecord
+from phonotope_app.state.wording import field_title, value_text
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import button, column, combo, given, label, offer, row
+from phonotope_app.views.kept_results import KeptResults
+from phonotope_app.widgets.basic import button, column, combo, given, label, offer, row, tip
 from phonotope_app.widgets.plot import Plot
-from phonotope_app.widgets.table import Table
+from phonotope_app.widgets.table import Cell, Number, Table, score_cell
 
-_AXES = 3
+_AXES, _UNUSED = 3, "(nothing)"
+_ABOUT = "Ranks settings on validation data. The test part is not used."
 
 
-def _plotted(sweep: Sweep, ranks: list[Rank]) -> Scene:
-    """Along the first parameter, with a line for each setting of the others."""
-    first, *others = sweep.grid
-    ticks, lines = (
-        [as_typed(value) for value in sweep.grid[first]],
-        dict[str, list[tuple[int, float]]](),
-    )
-    for rank in ranks:
-        name = ", ".join(f"{other}={as_typed(rank.values[other])}" for other in others)
-        lines.setdefault(name, []).append((ticks.index(as_typed(rank.values[first])), rank.mean))
-    series = {name: tuple(np.array(sorted(lines[name])).T) for name in sorted(lines)}
-    scene = line_plot(series, first, f"{worded(ranks[0].metric)} on validation data")
-    scene.x_ticks = list(enumerate(ticks))
-    scene.bounds = -0.3, scene.bounds[1], len(ticks) - 0.7, scene.bounds[3]
-    return scene
+def variables(method: Method, front_end: FrontEndKind | None) -> dict[str, Param]:
+    """What a sweep can vary, by its key in the grid."""
+    found = {p.name: p for p in method.params if p.kind != "array" and p.name != "random_state"}
+    if front_end is not None:
+        found[FRONT_END] = Param(FRONT_END, "text", front_end.name, "", title="Front end")
+        found |= {FEATURES + each.name: each for each in front_end.params}
+    return found
+
+
+def _title(key: str, param: Param | None) -> str:
+    title = field_title(param) if param else key.removeprefix(FEATURES)
+    return f"Front end: {title}" if key.startswith(FEATURES) else title
+
+
+def _cell(param: Param | None, value: Any) -> Cell:
+    text = value_text(param, value) if param else as_typed(value)
+    return Number(text, value) if type(value) in (int, float) else text
 
 
 class SweepView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._ranks = workspace, list[Rank]()
-        self._sweep: Sweep | None = None
-        self.job: Job | None = None
-        self.names = [combo(f"Parameter {at + 1}", self._hint) for at in range(_AXES)]
-        self.values = [given(QLineEdit(), accessibleName=f"Values {at + 1}") for at in range(_AXES)]
+        self._workspace, results = workspace, workspace.results
+        self._results, self._ranks = results, list[Rank]()
+        self._keys: dict[str, tuple[str, Param]] = {}
+        self.names = [
+            combo(f"Parameter {n + 1}", self._hint, help="What to vary") for n in range(_AXES)
+        ]
+        self.values = [given(QLineEdit(), accessibleName=f"Values {n + 1}") for n in range(_AXES)]
+        for box, line in zip(self.names, self.values, strict=True):
+            box.setMinimumContentsLength(24)
+            line.setToolTip(tip("The values to try, with commas between them"))
         self.seeds = given(QSpinBox(), minimum=1, maximum=100, accessibleName="Seeds")
+        self.seeds.setToolTip(tip("How many times each setting is trained"))
         self.scheduler = given(
             QLineEdit(), placeholderText="Dask scheduler (optional)", accessibleName="Scheduler"
         )
-        self.go = button("Sweep", self.start, "The same sweep goes on where it was interrupted")
-        self.best = button(
-            "Train the best", self._train_best, "Or the selected one; this run is tested"
+        self.scheduler.setToolTip(tip("The address of a cluster; if empty, this computer is used"))
+        help = "The same sweep goes on where it was interrupted"
+        self.go = given(button("Sweep", self.start, help), role="primary")
+        self.best = button("Train the best", self._train_best, "Or the selected one; it is tested")
+        self.metric = combo(
+            "Rank by", self._metric_chosen, help="The metric that ranks the settings"
         )
-        self.table, self.plot = Table("Ranking"), Plot(zooms=False)
-        self.plot.show_scene(
-            Scene(message="Ranks settings on validation data; the test part is not used.")
+        self.metric.setMinimumContentsLength(16)
+        self.kept = KeptResults(results, lambda: workspace.project.sweeps, lambda: results.sweep)
+        self.table, self.plot = Table("Ranking"), Plot()
+        axes = (
+            row(label("Vary"), box, label("over"), line)
+            for box, line in zip(self.names, self.values, strict=True)
         )
-        for box in self.names:
-            box.setMinimumContentsLength(16)
-        tools = row(label("Seeds"), self.seeds, self.scheduler, self.go, self.best)
-        results = row(self.table, self.plot)
-        results.setStretch(0, 1)
-        results.setStretch(1, 1)
-        axes = (row(*pair) for pair in zip(self.names, self.values, strict=True))
-        column(*axes, tools, results, into=self).setStretch(_AXES + 1, 1)
-        workspace.settings_edited.connect(self._offer)
+        tools = row(label("Seeds"), self.seeds, self.scheduler, self.go)
+        choices = row(self.kept, label("Rank by"), self.metric, self.best)
+        choices.setStretch(0, 1)
+        layout = column(*axes, tools, choices, self.table, self.plot, into=self)
+        layout.insertSpacing(_AXES + 1, 8)
+        layout.setStretchFactor(self.table, 2)
+        layout.setStretchFactor(self.plot, 3)
+        workspace.settings.changed.connect(self._offer)
+        workspace.data.changed.connect(self._offer)
+        results.changed.connect(self._show)
+        self._show()
 
     @property
     def scene(self) -> Scene:
@@ -76,62 +96,99 @@ class SweepView(QWidget):
         self._offer()
 
     def start(self) -> None:
-        spec, pairs = self._workspace.spec(), zip(self.names, self.values, strict=True)
-        texts = {box.currentText(): line.text() or line.placeholderText() for box, line in pairs}
-        grid = {name: [v.strip() for v in text.split(",")] for name, text in texts.items() if name}
-        if not spec.paths or not grid:
-            raise InputError("Open some data, and choose a parameter to vary.")
+        workspace, grid, titles = self._workspace, dict[str, list[str]](), list[str]()
+        for box, line in zip(self.names, self.values, strict=True):
+            if box.currentText() in self._keys:
+                values = (line.text() or line.placeholderText()).split(",")
+                grid[self._keys[box.currentText()][0]] = [value.strip() for value in values]
+                titles.append(box.currentText())
+        if not grid:
+            raise InputError("Choose a parameter to vary first.")
+        spec, method = workspace.spec(), workspace.settings.method
         sweep = Sweep(spec, grid, tuple(range(spec.seed, spec.seed + self.seeds.value())))
-        if self.job is not None and self.job.active:
-            self.job.on_news = lambda: None
-            self.job.stop()
-        settings = {"scheduler": self.scheduler.text().strip() or None}
-        job = self.job = Job(
-            "The sweep", tasks.streaming, "phonotope.experiments.sweep:run_sweep", sweep, settings
+        title = f"{method.short_title or method.title}: {', '.join(titles)}"
+        dataset = workspace.data.current.id if workspace.data.current else None
+        begin = partial(
+            self._results.start_sweep, sweep, dataset, title, self.scheduler.text().strip()
         )
-        job.on_news = lambda: self._show(sweep, job)
-        self._workspace.with_weights(spec, lambda: self._workspace.run_job(job))
+        workspace.with_weights(spec.chosen_features() if workspace.data.corpus else None, begin)
 
     def _offer(self) -> None:
-        if not self.isVisible():
-            return
-        settings = self._workspace.settings
-        method = registry.find(Method, settings["method"])
-        self._params = {each.name: each for each in method.params if each.kind != "array"}
-        if self._workspace.data.corpus is not None:
-            front_end = registry.find(FrontEndKind, settings.get("features") or method.features)
-            self._params |= {FEATURES + each.name: each for each in front_end.params}
-        for box in self.names:
-            offer(box, ["", *(name for name in self._params if name != "random_state")])
-        self._hint()
+        if self.isVisible():
+            settings, data = self._workspace.settings, self._workspace.data
+            params = variables(settings.method, settings.front_end[0] if data.corpus else None)
+            self._keys = {_title(key, each): (key, each) for key, each in params.items()}
+            for box in self.names:
+                offer(box, [_UNUSED, *self._keys])
+            self.go.setEnabled(data.current is not None)
+            self._hint()
 
     def _hint(self) -> None:
         """An empty field tries every choice, or else the default."""
         for box, line in zip(self.names, self.values, strict=True):
-            each = self._params.get(box.currentText())
+            _, param = self._keys.get(box.currentText(), ("", None))
+            line.setEnabled(param is not None)
             every = (
-                ("true", "false") if each and each.kind == "bool" else each.choices if each else ()
+                ("yes", "no") if param and param.kind == "bool" else param.choices if param else ()
             )
-            usual = as_typed(each.default) if each else "values, with commas between them"
-            line.setPlaceholderText(", ".join(every) or usual)
+            line.setPlaceholderText(", ".join(every) or (as_typed(param.default) if param else ""))
 
-    def _show(self, sweep: Sweep, job: Job) -> None:
-        self._sweep, self._ranks = sweep, ranked(sweep, job.items)
+    def _show(self) -> None:
+        record, self._ranks = self._results.sweep, []
+        metrics, scene = [], Scene(message=_ABOUT)
+        if record is None:
+            self.table.fill([], [])
+        else:
+            sweep = Sweep.of(record)
+            self._ranks = ranked(sweep, record.results)
+            metrics = [each.title for each in metric_choices(sweep, record.results)]
+            self._fill(record)
+            if self._ranks:
+                scene = ranking_scene(sweep, self._ranks, record.metric)
+        offer(self.metric, metrics, metric(self._ranks[0].metric).title if self._ranks else "")
+        for control in (self.metric, self.best):
+            control.setEnabled(bool(self._ranks))
+        self.plot.show_scene(scene, fresh=True)
+
+    def _fill(self, record: SweepRecord) -> None:
+        front_end = registry.find(FrontEndKind, record.spec.chosen_features().name)
+        params = variables(registry.find(Method, record.spec.method), front_end)
+        means = self._ranks[0].means if self._ranks else {}
+        main = self._ranks[0].metric if self._ranks else "score"
+        others = [name for name in METRICS if name in means and name != main]
+
+        def cells(values: dict[str, Any]) -> list[Cell]:
+            return [_cell(params.get(k), values[k]) if k in values else None for k in record.grid]
+
         rows = [
-            [*map(as_typed, r.values.values()), r.mean, r.deviation, r.seeds] for r in self._ranks
+            [
+                *cells(rank.values),
+                score_cell(main, rank.mean),
+                score_cell(main, rank.deviation),
+                Number(str(rank.seeds), rank.seeds),
+                *(score_cell(name, rank.means.get(name)) for name in others),
+            ]
+            for rank in self._ranks
         ]
-        rows += [
-            [*map(as_typed, each.values.values()), each.error] for each in job.items if each.error
+        rows += [[*cells(each.values), each.error] for each in record.results if each.error]
+        titles = [_title(key, params.get(key)) for key in record.grid]
+        scores = [
+            metric(main).title,
+            "Deviation",
+            "Seeds",
+            *(metric(name).title for name in others),
         ]
-        metric = worded(self._ranks[0].metric) if self._ranks else "score"
-        self.table.fill([*sweep.grid, metric, "deviation", "seeds"], rows)
-        if self._ranks:
-            self.plot.show_scene(_plotted(sweep, self._ranks), fresh=True)
+        self.table.fill([*titles, *scores], rows, self.table.chosen())
+
+    def _metric_chosen(self) -> None:
+        if (record := self._results.sweep) is not None:
+            choices = metric_choices(Sweep.of(record), record.results)
+            self._results.rank_by(record, choices[self.metric.currentIndex()].name)
 
     def _train_best(self) -> None:
-        if self._sweep is None or not self._ranks:
-            raise InputError("There is no ranking yet. Press Sweep first.")
-        place = next((at for at in self.table.chosen() if at < len(self._ranks)), 0)
-        spec = self._sweep.spec_of(self._ranks[place].values, self._sweep.seeds[0])
-        self._workspace.set_settings(spec.to_json())
+        record = self._results.sweep
+        assert record is not None
+        index = next((each for each in self.table.chosen() if each < len(self._ranks)), 0)
+        spec = Sweep.of(record).spec_of(self._ranks[index].values, record.seeds[0])
+        self._workspace.settings.show(spec.to_json())
         self._workspace.train(spec)

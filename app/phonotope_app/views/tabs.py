@@ -1,99 +1,192 @@
-"""The tabs in the middle, and which of them comes to the front."""
+"""The tabs in the middle. A page is built when it is first shown."""
 
-from PySide6.QtWidgets import QTabWidget, QWidget
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from phonotope.arrays import Ints
-from phonotope.charts.chart_input import ViewState
-from phonotope.charts.run_data import RunContext
-from phonotope.spec import RunSpec
 from phonotope.store.run import Run
+from phonotope_app.commands import section
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.chart import ChartView
-from phonotope_app.views.columns import ColumnsView
-from phonotope_app.views.compare import CompareView
-from phonotope_app.views.live import LiveView
-from phonotope_app.views.pad import Pad
-
-_ON_REQUEST = ("Table", "Paint", "Dimensions")
+from phonotope_app.views.summary import Summary
+from phonotope_app.widgets.basic import boxed, column, given, row, tip
 
 
-class _WithoutData(ChartView):
-    def subject(self) -> tuple[RunContext, ViewState]:
-        return RunContext("nothing", RunSpec(method="", paths=())), ViewState()
+@dataclass(frozen=True)
+class Page:
+    target: str
+    """"module:class" below `phonotope_app.views`, which takes the workspace."""
+    help: str
+    listed: Callable[[Workspace], object] = lambda _: True
+    """Whether its tab is there while another is in front."""
+    strip: bool = True
+    """Whether the speech strip has a use under it."""
 
 
-class Tabs(QTabWidget):
+_CHART = "chart:ChartView"
+PAGES = {
+    "Map": Page(_CHART, "The run's map"),
+    "Codebook": Page(_CHART, "The prototypes among the data"),
+    "Scores": Page(_CHART, "How well the run does, and its mistakes"),
+    "Compare": Page("compare:CompareView", "Runs side by side, tests and sweeps", strip=False),
+    "Live": Page("live:LiveView", "A model listens to the microphone", strip=False),
+    "Columns": Page(
+        "columns:ColumnsView", "The role of each column of the table", lambda w: w.data.opened.table
+    ),
+    "Paint": Page(
+        "pad:Pad",
+        "Paint points to learn from",
+        lambda w: any("drawings" in path for path in w.data.paths),
+        strip=False,
+    ),
+    "Dimensions": Page(
+        "dimensions:DimensionsView", "The curse of dimensionality", lambda _: False, strip=False
+    ),
+}
+_OF_A_RUN = ("Map", "Codebook", "Scores", "Rows")
+
+
+def best_tab(run: Run) -> str:
+    """The tab that shows most of a run."""
+    snapshot = run.history[-1]
+    drawn = snapshot.prototypes is not None or "components" in snapshot.arrays
+    return "Map" if snapshot.lattice else "Codebook" if drawn or run.model is None else "Scores"
+
+
+class Tabs(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace = workspace
-        self.charts = {
-            title: ChartView(workspace, title) for title in ("Map", "Codebook", "Scores")
-        }
-        self.compare, self.live, self.pad = (
-            CompareView(workspace),
-            LiveView(workspace),
-            Pad(workspace),
+        self._workspace, self._layout = workspace, workspace.layout
+        self.built: dict[str, Any] = {}
+        self.bar = given(
+            QTabBar(), accessibleName="Views", expanding=False, usesScrollButtons=False
         )
-        self.columns, self.dimensions = (
-            ColumnsView(workspace),
-            _WithoutData(workspace, "Dimensions"),
+        self.bar.currentChanged.connect(
+            lambda index: self._layout.show_tab(self.bar.tabText(index))
         )
-        self.pages: dict[str, QWidget] = {**self.charts, "Compare": self.compare, "Live": self.live}
-        self.pages |= {"Table": self.columns, "Paint": self.pad, "Dimensions": self.dimensions}
-        for title, page in self.pages.items():
-            self.setTabVisible(self.addTab(page, title), title not in _ON_REQUEST)
-        self._steered_for: tuple[Run | None, str] = None, ""
-        self._paths: tuple[str, ...] = ()
-        workspace.data.changed.connect(self._data_changed)
+        self.summary, self._stack, self._options = Summary(workspace), QStackedWidget(), row(None)
+        corner = boxed(self._options)
+        corner.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        top = row(self.bar, corner)
+        top.setStretch(1, 1)
+        top.setContentsMargins(4, 0, 6, 0)
+        self.setLayout(layout := column(top, self._stack))
+        layout.setSpacing(0)
+        layout.setStretch(1, 1)
+        self._steered: tuple[Run | None, str] = None, ""
+        self._new_run: Run | None = None
+        add = section(workspace, "View", "pages")
+        for number, title in enumerate(PAGES, 1):
+            if PAGES[title].listed is Page.listed:
+                add(
+                    f"view.{title.lower()}",
+                    title,
+                    partial(self._layout.show_tab, title),
+                    PAGES[title].help,
+                    f"Ctrl+{number}",
+                )
+        self._layout.changed.connect(self._show)
+        workspace.data.changed.connect(self._show)
+        workspace.runs.added.connect(self._run_added)
         workspace.runs.timeline.moved.connect(self._steer)
-        workspace.document.before_save.connect(self._remember)
-        workspace.document.replaced.connect(self._restore)
+        workspace.document.about_to_save.connect(self._store_view)
+        workspace.document.replaced.connect(self._restore_view)
 
     @property
-    def title(self) -> str:
-        return self.tabText(self.currentIndex())
+    def front(self) -> Any:
+        return self.page(self._layout.tab)
 
-    def show_page(self, title: str) -> None:
-        self.setTabVisible(self.indexOf(self.pages[title]), True)
-        self.setCurrentWidget(self.pages[title])
+    def page(self, title: str) -> Any:
+        if title not in self.built:
+            target = PAGES[title].target
+            kind = resolve_name(f"phonotope_app.views.{target}")
+            page = kind(self._workspace, title) if target == _CHART else kind(self._workspace)
+            self.built[title] = page
+            self._stack.addWidget(page)
+            if options := getattr(page, "options", None):
+                # In a holder, since the page shows and hides the widget itself.
+                self._options.addWidget(holder := boxed(row(options)))
+                holder.setObjectName(title)
+                holder.hide()
+            self._restore_chart(title)
+        return self.built[title]
 
     def show_trail(self, units: Ints | None) -> None:
-        for chart in self.charts.values():
+        for chart in self._charts().values():
             chart.show_trail(units if chart.isVisible() else None)
 
-    def _data_changed(self) -> None:
-        data = self._workspace.data
-        self.setTabVisible(self.indexOf(self.columns), data.opened.table is not None)
-        new, self._paths = data.paths != self._paths, data.paths
-        used = any(run.spec.paths == data.paths for run in self._workspace.runs.every)
-        if new and not used and self.title not in ("Paint", "Live"):
-            self.show_page("Table" if data.opened.table else "Map")
+    def _charts(self) -> dict[str, ChartView]:
+        return {title: page for title, page in self.built.items() if PAGES[title].target == _CHART}
+
+    def _show(self) -> None:
+        workspace, title = self._workspace, self._layout.tab
+        if self._layout.on_start_page:
+            return
+        if title == "Columns" and not workspace.data.opened.table and not workspace.data.job:
+            self._layout.show_tab("Map")
+            return
+        titles = [each for each, page in PAGES.items() if each == title or page.listed(workspace)]
+        with QSignalBlocker(self.bar):
+            if titles != [self.bar.tabText(index) for index in range(self.bar.count())]:
+                while self.bar.count():
+                    self.bar.removeTab(0)
+                for each in titles:
+                    self.bar.setTabToolTip(self.bar.addTab(each), tip(PAGES[each].help))
+            self.bar.setCurrentIndex(titles.index(title))
+        page = self.page(title)
+        for each in self.built.values():
+            # Only the page in front may claim room.
+            policy = QSizePolicy.Policy.Preferred if each is page else QSizePolicy.Policy.Ignored
+            each.setSizePolicy(policy, policy)
+        self._stack.setCurrentWidget(page)
+        for index in range(1, self._options.count()):
+            if (item := self._options.itemAt(index)) and (holder := item.widget()):
+                holder.setVisible(holder.objectName() == title)
+        if title in self._charts() and not page.isAncestorOf(self.summary):
+            getattr(page.plot, "side", page.layout()).addWidget(self.summary, 1)
+            self.summary.show_for(title)
+
+    def _run_added(self, run: Run) -> None:
+        """A new run is always shown, whichever tab was in front."""
+        self._new_run = run
+        self._layout.show_tab(self._layout.tab if self._layout.tab in _OF_A_RUN else "Codebook")
+        self._steer()
 
     def _steer(self) -> None:
         """Once for each run, leave a tab that cannot show it for one that can."""
-        run = self._workspace.runs.current
-        if run is None or not run.history:
+        run, tab = self._workspace.runs.current, self._layout.tab
+        if run is None or not run.history or (run, best_tab(run)) == self._steered:
             return
-        snapshot = run.history[-1]
-        drawn = snapshot.prototypes is not None or "components" in snapshot.arrays
-        best = "Map" if snapshot.lattice else "Codebook" if drawn or run.model is None else "Scores"
-        if (run, best) != self._steered_for:
-            self._steered_for = run, best
-            if self.title in ("Map", *_ON_REQUEST) or (
-                self.title == "Codebook" and best != "Codebook"
-            ):
-                self.show_page(best)
+        best = best_tab(run)
+        self._steered = run, best
+        stays = tab in ("Scores", "Rows") and run is not self._new_run
+        if tab in ("Map", "Codebook", "Columns", "Paint") or (tab in _OF_A_RUN and not stays):
+            self._layout.show_tab(best)
 
-    def _remember(self) -> None:
-        charts = {
-            title: [chart.title, dict(chart.chart_options)] for title, chart in self.charts.items()
-        }
-        self._workspace.project.view |= {"tab": self.title, "charts": charts}
-
-    def _restore(self) -> None:
+    def _store_view(self) -> None:
         view = self._workspace.project.view
-        for title, chart in self.charts.items():
-            chart.title, chart.chart_options = view.get("charts", {}).get(title, ("", {}))
+        charts = {title: [c.title, dict(c.chart_options)] for title, c in self._charts().items()}
+        view |= {"tab": self._layout.tab, "charts": view.get("charts", {}) | charts}
+
+    def _restore_chart(self, title: str) -> None:
+        if (chart := self._charts().get(title)) is not None:
+            kept = self._workspace.project.view.get("charts", {}).get(title, ("", {}))
+            chart.title, chart.chart_options = kept[0], dict(kept[1])
             chart.refresh()
-        if view.get("tab") in (*self.charts, "Compare"):
-            self.show_page(view["tab"])
+
+    def _restore_view(self) -> None:
+        project, run = self._workspace.project, self._workspace.runs.current
+        for title in self._charts():
+            self._restore_chart(title)
+        if not (project.datasets or project.runs):
+            self._layout.show_start_page()
+        elif project.view.get("tab") in (*_OF_A_RUN, "Compare"):
+            self._layout.show_tab(project.view["tab"])
+        else:
+            self._layout.show_tab(best_tab(run) if run and run.history else "Map")

@@ -1,7 +1,6 @@
 """Trains the chosen runs again on one split or on folds, beside the baselines."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
@@ -9,99 +8,124 @@ from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 from phonotope.charts import palette
 from phonotope.charts.plots import bar_chart
 from phonotope.charts.scene import INK, Lines, Scene
-from phonotope.errors import InputError
-from phonotope.experiments import statistics as table
-from phonotope.jobs.job import Job
+from phonotope.experiments import statistics
+from phonotope.experiments.statistics import Difference, Summary
+from phonotope.results import metric
 from phonotope.store.run import Run
-from phonotope_app.scenes.curves import worded
-from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import button, column, given, label, row
+from phonotope_app.views.kept_results import KeptResults
+from phonotope_app.widgets.basic import button, column, given, label, row, tip
 from phonotope_app.widgets.plot import Plot
-from phonotope_app.widgets.table import Table
+from phonotope_app.widgets.table import Cell, Number, Table, score_cell
+
+_ABOUT = "Trains the runs again on the same folds, and tests their differences."
 
 
-def interval(summary: table.Summary | None) -> str:
-    return "{:.3f} to {:.3f}".format(*summary.interval) if summary and summary.interval else ""
+def interval_text(summary: Summary) -> str:
+    return " to ".join(map(metric(summary.metric).format, summary.interval or ()))
 
 
-def _bars(summaries: list[table.Summary]) -> Scene:
-    alike = [each for each in summaries if each.metric == summaries[0].metric]
-    values, colours = (
-        np.array([each.value for each in alike]),
+def _gap_text(name: str, value: float) -> str:
+    return f"{100 * value:+.1f} points" if metric(name).unit == "%" else f"{value:+.3g}"
+
+
+def difference_text(gap: Difference) -> str:
+    title = metric(gap.metric).title
+    text = f"{title} of {gap.first}, less that of {gap.second}: {_gap_text(gap.metric, gap.mean)}."
+    if gap.interval is None or gap.p_value is None:
+        return f"{text} A test needs two or more held-out speakers, or cross-validation."
+    ends = " to ".join(_gap_text(gap.metric, end) for end in gap.interval)
+    return f"{text} 95% interval {ends}; p = {gap.p_value:.2g}, paired over {gap.count} {gap.over}."
+
+
+def _bars(summaries: list[Summary]) -> Scene:
+    """The bars are numbered as the table's rows, since the runs' names are long."""
+    first, measure = summaries[0], metric(summaries[0].metric)
+    alike = [each for each in summaries if each.metric == first.metric]
+    factor, unit = 100 if measure.unit == "%" else 1, f" ({measure.unit})" if measure.unit else ""
+    values = factor * np.array([each.value for each in alike])
+    spans = [
+        [(x, factor * y) for y in each.interval] for x, each in enumerate(alike) if each.interval
+    ]
+    top = 1.05 * max([*values, *(span[1][1] for span in spans)])
+    numbers, colours = (
+        [str(x + 1) for x in range(len(alike))],
         palette.series(np.arange(len(alike))),
     )
-    ends = [[(at, end) for end in each.interval] for at, each in enumerate(alike) if each.interval]
-    top = 1.05 * max([*values, *(pair[1][1] for pair in ends)])
-    scene = bar_chart([each.name for each in alike], values, colours, worded(alike[0].metric), top)
-    scene.layers.append(Lines(np.array(ends).reshape(-1, 2, 2), INK, 2))
-    scene.caption = f"Lines are 95% intervals over {alike[0].over}. Split: {alike[0].split}."
+    scene = bar_chart(numbers, values, colours, measure.title + unit, top)
+    scene.layers.append(Lines(np.array(spans).reshape(-1, 2, 2), INK, 2))
+    scene.legend = [
+        (f"{x + 1}. {each.name}", palette.SERIES[x % len(palette.SERIES)])
+        for x, each in enumerate(alike)
+    ]
+    lines = f"Lines are 95% intervals over {first.over}. " if spans else ""
+    scene.caption = f"{lines}Scored on {first.dataset}: {first.split}."
     return scene
 
 
 class TrialsView(QWidget):
     def __init__(self, workspace: Workspace, chosen: Callable[[], list[Run]]) -> None:
         super().__init__()
-        self._workspace, self._chosen = workspace, chosen
-        self.job: Job | None = None
+        results = self._results = workspace.results
+        self._chosen = chosen
         self.folds = given(QSpinBox(), minimum=1, maximum=20, value=4, accessibleName="Folds")
-        self.folds.setSpecialValueText("one split")
+        given(
+            self.folds, specialValueText="One split", toolTip=tip("Each fold is the test part once")
+        )
         self.baselines = given(QCheckBox("With baselines"), checked=True)
-        self.go = button(
-            "Compare the runs", self.start, "Those selected under Runs, or else the last ten"
+        self.baselines.setToolTip(tip("Add k nearest neighbours and the commonest class"))
+        help = "Those selected under Side by side, or else the last ten"
+        self.go = given(button("Compare the runs", self.start, help), role="primary")
+        self.kept = KeptResults(
+            results, lambda: workspace.project.comparisons, lambda: results.comparison
         )
-        self.table, self.plot = Table("Comparison"), Plot(zooms=False)
-        self.plot.show_scene(
-            Scene(
-                message="Trains the runs again on the same speakers, and tests their differences."
-            )
-        )
-        tools = row(label("Folds"), self.folds, self.baselines, self.go, None)
+        self.table, self.plot = Table("Comparison"), Plot()
+        tools = row(label("Folds"), self.folds, self.baselines, self.go, None, self.kept)
+        tools.setStretch(5, 20)
         layout = column(tools, self.table, self.plot, into=self)
         layout.setStretch(1, 2)
         layout.setStretch(2, 3)
+        results.changed.connect(self._show)
+        workspace.runs.changed.connect(self._enable)
+        self._show()
+        self._enable()
 
     @property
     def scene(self) -> Scene:
         return self.plot.scene
 
     def start(self) -> None:
-        runs = self._chosen()
-        if not runs:
-            raise InputError("Train a run or two first.")
-        if self.job is not None and self.job.active:
-            self.job.on_news = lambda: None
-            self.job.stop()
-        names = [run.name for run in runs]
-        specs = {
-            run.name + f" ({at + 1})" * (names.count(run.name) > 1): replace(run.spec)
-            for at, run in enumerate(runs)
-        }
         folds = self.folds.value() if self.folds.value() > 1 else None
-        settings = {"folds": folds, "baselines": self.baselines.isChecked()}
-        self.job = Job(
-            "The comparison",
-            tasks.streaming,
-            "phonotope.experiments.compare:compare",
-            specs,
-            settings,
-        )
-        self.job.on_news = self._show
-        self._workspace.run_job(self.job)
+        self._results.compare(self._chosen(), folds=folds, baselines=self.baselines.isChecked())
+
+    def _enable(self) -> None:
+        self.go.setEnabled(bool(self._chosen()))
 
     def _show(self) -> None:
-        assert self.job is not None
-        summaries = table.summarise(self.job.items)
-        gaps = {each.second: each for each in table.against_best(summaries)}
-        rows: list[list[object]] = []
+        trials = self._results.comparison.trials if self._results.comparison else []
+        summaries = statistics.summarise(trials)
+        gaps = {each.second: each for each in statistics.against_best(summaries)}
+        rows: list[list[Cell]] = []
         for each in summaries:
-            gap = gaps.get(each.name)
-            tested = [gap.mean, gap.p_value] if gap else [None, None]
-            rows.append(
-                [each.name, worded(each.metric), each.value, interval(each), *tested, each.over]
+            gap, score = gaps.get(each.name), score_cell(each.metric, each.value)
+            behind = gap and Number(_gap_text(gap.metric, -gap.mean), -gap.mean)
+            p = (
+                Number(f"{gap.p_value:.2g}", gap.p_value)
+                if gap and gap.p_value is not None
+                else None
             )
-        rows += [[trial.name, trial.error] for trial in self.job.items if trial.error]
-        names = "run", "measure", "value", "95% interval", "behind the best", "paired p", "over"
+            rows.append(
+                [
+                    each.name,
+                    metric(each.metric).title,
+                    score,
+                    interval_text(each),
+                    behind,
+                    p,
+                    each.over,
+                ]
+            )
+        rows += [[trial.name, trial.error] for trial in trials if trial.error]
+        names = "Run", "Metric", "Mean", "95% interval", "Against the best", "Paired p", "Mean over"
         self.table.fill(names, rows)
-        if summaries:
-            self.plot.show_scene(_bars(summaries), fresh=True)
+        self.plot.show_scene(_bars(summaries) if summaries else Scene(message=_ABOUT), fresh=True)

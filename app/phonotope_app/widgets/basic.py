@@ -10,7 +10,6 @@ from PySide6.QtGui import QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
-    QFileDialog,
     QHBoxLayout,
     QLabel,
     QLayout,
@@ -19,6 +18,8 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+from phonotope_app.widgets import dialogs
 
 W = TypeVar("W", bound=QWidget)
 Part = QWidget | QLayout | None
@@ -80,8 +81,8 @@ def tip(text: str) -> str:
 
 def button(text: str, action: Callable[[], object], help: str = "") -> QPushButton:
     made = QPushButton(text.replace("&", "&&"))
-    made.setToolTip(tip(help))
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # Space is for playing.
+    made.setToolTip(tip(help or text))
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # After a click, Space still plays sound.
     made.clicked.connect(lambda: action())
     return made
 
@@ -156,12 +157,4 @@ def clear(layout: QLayout) -> None:
 
 
 def ask_save_path(parent: QWidget, name: str, kinds: dict[str, str]) -> Path | None:
-    """`kinds` names each suffix. The chosen one is added before Qt asks about replacing."""
-    filters = {f"{title} (*{suffix})": suffix for suffix, title in kinds.items()}
-    dialog = QFileDialog(parent, "Save", name, ";;".join(filters))
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(next(iter(kinds)))
-    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
-    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-    dialog.deleteLater()
-    return path
+    return dialogs.ask_save_path(parent, name, kinds)

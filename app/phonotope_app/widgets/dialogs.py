@@ -1,4 +1,4 @@
-"""The questions that the window asks before it writes a file."""
+"""The dialogs that ask for a path or a decision."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +15,21 @@ def ask(parent: QWidget, question: str, buttons: Button, default: Button) -> But
     box.setDefaultButton(default)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return Button(box.exec())
+
+
+def may_write(parent: QWidget, path: Path) -> bool:
+    """Whether the path is free, or the user agrees to replace what is there."""
+    question = f"{path.name} already exists in {path.parent}. Replace it?"
+    return (
+        not path.exists() or ask(parent, question, Button.Yes | Button.No, Button.No) == Button.Yes
+    )
+
+
+def ask_open_path(parent: QWidget, folder: bool) -> str:
+    """An existing folder or file; empty if cancelled."""
+    if folder:
+        return QFileDialog.getExistingDirectory(parent, "Choose a folder")
+    return QFileDialog.getOpenFileName(parent, "Choose a file")[0]
 
 
 def ask_save_path(parent: QWidget, name: str, kinds: Mapping[str, str]) -> Path | None:
@@ -34,11 +49,7 @@ def ask_save_path(parent: QWidget, name: str, kinds: Mapping[str, str]) -> Path 
             if not path.name.lower().endswith(tuple(suffix.lower() for suffix in kinds)):
                 suffix = filters.get(dialog.selectedNameFilter(), next(iter(kinds)))
                 path = path.with_name(path.name + suffix)
-            question = f"{path.name} already exists in {path.parent}. Replace it?"
-            if (
-                not path.exists()
-                or ask(parent, question, Button.Yes | Button.No, Button.No) == Button.Yes
-            ):
+            if may_write(parent, path):
                 return path
         return None
     finally:

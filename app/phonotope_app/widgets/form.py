@@ -1,37 +1,105 @@
 """A form for declared parameters."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QCheckBox,
+    QComboBox,
+    QGridLayout,
+    QLineEdit,
+    QSizePolicy,
+    QWidget,
+)
 
 from phonotope.errors import InputError
-from phonotope.plugin.params import Param, as_typed
-from phonotope_app.widgets.basic import combo, given, label, tip
+from phonotope.plugin.params import Param
+from phonotope_app.state.wording import GIVEN, choice_title, field_title, value_text
+from phonotope_app.widgets.basic import clear, combo, given, label, tip
 
-_GIVEN = "given"
-
-
-def name_width(widget: QWidget) -> int:
-    """So that forms above one another line up."""
-    return 15 * widget.fontMetrics().averageCharWidth()
+_FIELD_CHARACTERS = 19
 
 
-class Form(QWidget):
-    """An empty field means the default, which it shows in grey."""
+class NumberField(QAbstractSpinBox):
+    """Takes any text, such as "1e-4" or "Auto". A QSpinBox would silently undo a bad value."""
+
+    def __init__(self, param: Param, edited: Callable[[], object]) -> None:
+        super().__init__()
+        self._param, self._edited = param, edited
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.lineEdit().textEdited.connect(lambda _: edited())
+
+    def stepEnabled(self) -> QAbstractSpinBox.StepEnabledFlag:
+        flag = QAbstractSpinBox.StepEnabledFlag
+        return flag.StepUpEnabled | flag.StepDownEnabled
+
+    def stepBy(self, steps: int) -> None:
+        """By one, or in a fraction's first digit. Below the lowest value lies Auto."""
+        param, value = self._param, None
+        with suppress(InputError):
+            value = param.check(self.text())
+        if value is None:
+            value = param.low or (1 if param.kind == "int" else 0.1)
+        elif param.optional and steps < 0 and value == param.low:
+            value = None
+        else:
+            magnitude = math.floor(math.log10(abs(value) * (0.999 if steps < 0 else 1.001) or 0.1))
+            value += steps * (1 if param.kind == "int" else min(1, 10.0**magnitude))
+            value = value if param.low is None else max(value, param.low)
+            value = value if param.high is None else min(value, param.high)
+        self.lineEdit().setText(value_text(param, value))
+        self._edited()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # Scrolling a panel must not change the settings under the pointer.
+
+
+class Fields(QWidget):
+    """Labelled controls in two columns, which line up with those of any other Fields."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(4)
+        self._grid.setColumnStretch(0, 1)
+        self._labels: dict[QWidget, QWidget] = {}
+
+    def add(self, title: str, control: QWidget, help: str) -> None:
+        name, index = label(title, wrap=True), len(self._labels)
+        name.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
+        control.setAccessibleName(title)
+        control.setFixedWidth(_FIELD_CHARACTERS * self.fontMetrics().horizontalAdvance("n") - 16)
+        for column, part in enumerate((name, control)):
+            part.setToolTip(tip(help))
+            self._grid.addWidget(part, index, column)
+        self._labels[control] = name
+
+    def set_shown(self, control: QWidget, shown: bool) -> None:
+        control.setVisible(shown)
+        self._labels[control].setVisible(shown)
+
+    def remove_all(self) -> None:
+        clear(self._grid)
+        self._labels = {}
+
+
+class Form(Fields):
+    """`edited` is called after each of the user's edits."""
 
     def __init__(self, edited: Callable[[], object] = lambda: None) -> None:
         super().__init__()
-        self._edited, self._layout = edited, QFormLayout(self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
-        self._layout.setVerticalSpacing(3)
-        self._layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._edited = edited
         self.fields: dict[str, QWidget] = {}
         self._params: Sequence[Param] = ()
         self._defaults: dict[str, Any] = {}
         self._arrays: dict[str, Any] = {}
-        self._advanced = False
 
     def fill(
         self,
@@ -39,70 +107,111 @@ class Form(QWidget):
         values: Mapping[str, Any] | None = None,
         defaults: Mapping[str, Any] | None = None,
     ) -> None:
-        """`defaults`, such as a preset's, take the place of the declared ones."""
-        while self._layout.rowCount():
-            self._layout.removeRow(0)
-        values = values or {}
+        """`defaults`, such as a preset's, replace the declared ones.
+
+        Controls are kept while the parameters are the same, and so are the focus and the cursor.
+        """
+        values, shown = values or {}, [each for each in params if each.kind != "array"]
         self._defaults = {each.name: each.default for each in params} | dict(defaults or {})
         arrays = (each.name for each in params if each.takes_array)
         self._arrays = {name: values[name] for name in arrays if np.ndim(values.get(name, 0))}
-        self._params = [each for each in params if each.kind != "array"]
-        self.fields = {each.name: self._field(each, values) for each in self._params}
-        for each in self._params:
-            parts = label(each.name), self.fields[each.name]
-            parts[0].setMinimumWidth(name_width(self))
-            for part in parts:
-                part.setToolTip(tip(f"{each.help} Takes {each.allowed()}."))
-            self._layout.addRow(*parts)
-        self.show_advanced(self._advanced)
-
-    def show_advanced(self, shown: bool) -> None:
-        """One that has been set stays in sight."""
-        self._advanced, given = shown, self.texts()
-        for place, each in enumerate(self._params):
-            self._layout.setRowVisible(place, shown or not each.advanced or each.name in given)
+        if rebuilt := shown != list(self._params):
+            self.remove_all()
+            self._params, self.fields = shown, {each.name: self._control(each) for each in shown}
+        typed = self.texts()
+        for each in shown:
+            value = values.get(each.name, self._defaults[each.name])
+            as_typed = typed.get(each.name, self._defaults[each.name])
+            if rebuilt or each.kind == "choice" or str(value) != str(as_typed):
+                self._put(each, value)
+        self._mark_invalid()
 
     def texts(self) -> dict[str, Any]:
-        """What differs from the defaults, unchecked."""
+        """What differs from the defaults. Text that is not valid is returned as it was typed."""
         found: dict[str, Any] = {}
-        for name, field in self.fields.items():
-            if isinstance(field, QLineEdit):
-                text = field.text().strip()
-            elif isinstance(field, QComboBox):
-                text = field.currentText()
-            else:
-                text = as_typed(field.property("checked"))
-            if text not in ("", as_typed(self._defaults[name])):
-                found[name] = text
-        return found | (self._arrays if _GIVEN in found.values() else {})
+        for each in self._params:
+            value = self._get(each)
+            with suppress(InputError):
+                value = each.check(value)
+            default = self._defaults[each.name]
+            if value != "" and value_text(each, value) != value_text(each, default):
+                found[each.name] = value
+        return found | self._arrays if GIVEN in found.values() else found
 
     def values(self) -> dict[str, Any]:
-        """As `texts`, in their declared types; or an InputError."""
+        """As `texts`, but an InputError if any is not valid."""
         found = self.texts()
-        for each in self._params:
-            if each.name in found:
-                try:
-                    found[each.name] = each.check(found[each.name])
-                except InputError:
-                    self.fields[each.name].setFocus()
-                    raise
+        for each in (each for each in self._params if each.name in found):
+            try:
+                each.check(found[each.name])
+            except InputError as error:
+                self.fields[each.name].setFocus()
+                raise InputError(str(error).replace(each.name, each.label, 1)) from None
         return found
 
-    def _field(self, each: Param, values: Mapping[str, Any]) -> QWidget:
-        usual = self._defaults[each.name]
-        value = _GIVEN if each.name in self._arrays else values.get(each.name, usual)
-        if each.kind == "bool":
-            box = given(
-                QCheckBox(), accessibleName=each.name, checked=as_typed(value).lower() == "true"
-            )
-            box.clicked.connect(lambda: self._edited())
-            return box
-        if each.kind == "choice":
-            more = [*["auto"] * each.optional, *[_GIVEN] * (value == _GIVEN)]
-            choices = combo(each.name, self._edited, [*dict.fromkeys([*each.choices, *more])])
-            choices.setCurrentText(as_typed(value))
-            return choices
-        text = as_typed(value) * (as_typed(value) != as_typed(usual))
-        line = given(QLineEdit(text), accessibleName=each.name, placeholderText=as_typed(usual))
-        line.textEdited.connect(lambda _: self._edited())
-        return line
+    def _control(self, param: Param) -> QWidget:
+        control: QWidget
+        if param.kind == "bool":
+            control = box = QCheckBox()
+            box.clicked.connect(lambda: self._changed())
+        elif param.kind == "choice":
+            control = combo(param.label, self._changed)
+        elif param.kind in ("int", "float"):
+            control = NumberField(param, self._changed)
+        else:
+            control = line = QLineEdit()
+            line.textEdited.connect(lambda _: self._changed())
+        control.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        help = f"{param.help}\nIt takes {param.allowed()}. In code: {param.name}"
+        self.add(field_title(param), control, help)
+        return control
+
+    def _line(self, param: Param) -> QLineEdit | None:
+        control = self.fields[param.name]
+        line = control.lineEdit() if isinstance(control, NumberField) else control
+        return line if isinstance(line, QLineEdit) else None
+
+    def _get(self, param: Param) -> Any:
+        if (line := self._line(param)) is not None:
+            return line.text().strip()
+        control = self.fields[param.name]
+        if isinstance(control, QComboBox):
+            return control.currentData()
+        return control.property("checked")
+
+    def _put(self, param: Param, value: Any) -> None:
+        control = self.fields[param.name]
+        if (line := self._line(param)) is not None:
+            line.setText(value_text(param, value))
+            line.setPlaceholderText(value_text(param, self._defaults[param.name]))
+        elif isinstance(control, QComboBox):
+            value = GIVEN if param.name in self._arrays else "auto" if value is None else value
+            choices = ["auto", *param.choices] if param.optional else param.choices
+            control.clear()
+            for choice in dict.fromkeys([*choices, value]):
+                control.addItem(choice_title(str(choice)), choice)
+            control.setCurrentIndex(control.findData(value))
+        else:
+            given(control, checked=str(value).lower() == "true")
+
+    def _changed(self) -> None:
+        self._mark_invalid()
+        self._edited()
+
+    def _mark_invalid(self) -> None:
+        for each in self._params:
+            if (line := self._line(each)) is not None:
+                role = "valid" if _is_valid(each, line.text().strip()) else "invalid"
+                if line.property("role") != role:
+                    line.setProperty("role", role)
+                    line.style().polish(line)
+
+
+def _is_valid(param: Param, text: str) -> bool:
+    """An empty field is, since it means the default."""
+    try:
+        if text:
+            param.check(text)
+    except InputError:
+        return False
+    return True

@@ -1,18 +1,34 @@
 """A read-only table that sorts numbers as numbers."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QAbstractItemView, QTableWidget, QTableWidgetItem
 
-from phonotope_app.cli.common import worded
-from phonotope_app.widgets.basic import tip
+from phonotope.results import metric
+from phonotope_app.widgets.basic import given, tip
 
-_PLACE, _VALUE = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
+_INDEX, _VALUE = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
+_MAX_COLUMN_WIDTH = 420
 
 
-class _Cell(QTableWidgetItem):
+class Number(NamedTuple):
+    """A cell that shows its text, and is sorted by its value."""
+
+    text: str
+    value: float
+
+
+Cell = str | Number | None
+
+
+def score_cell(name: str, value: float | None) -> Cell:
+    """A value of the named metric, in that metric's format."""
+    return None if value is None else Number(metric(name).format(value), value)
+
+
+class _Item(QTableWidgetItem):
     def __lt__(self, other: QTableWidgetItem) -> bool:
         mine, theirs = self.data(_VALUE), other.data(_VALUE)
         numbers = mine is not None and theirs is not None
@@ -20,34 +36,48 @@ class _Cell(QTableWidgetItem):
 
 
 class Table(QTableWidget):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, help: str = "Click a heading to sort by it") -> None:
         super().__init__()
-        self.setAccessibleName(name)
+        given(self, accessibleName=name, toolTip=tip(help), wordWrap=False, tabKeyNavigation=False)
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.setWordWrap(False)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
-        self.horizontalHeader().setStretchLastSection(True)
-        self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        header = given(self.horizontalHeader(), stretchLastSection=True, highlightSections=False)
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
 
-    def fill(self, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    def fill(
+        self, names: Sequence[str], rows: Sequence[Sequence[Cell]], chosen: Sequence[int] = ()
+    ) -> None:
+        """`chosen` are the indices of the rows to select."""
         with QSignalBlocker(self):
             self.setSortingEnabled(False)
             self.clear()
             self.setColumnCount(len(names))
             self.setRowCount(len(rows))
             self.setHorizontalHeaderLabels(list(names))
-            for place, values in enumerate(rows):
-                for at, value in enumerate(values):
-                    cell = _Cell(worded(value))
-                    cell.setData(_PLACE, place)
-                    cell.setData(_VALUE, float(value) if isinstance(value, int | float) else None)
-                    cell.setToolTip(tip(cell.text()) * (len(cell.text()) > 30))
-                    self.setItem(place, at, cell)
+            for index, cells in enumerate(rows):
+                for position, cell in enumerate(cells):
+                    self.setItem(index, position, item := _item(cell, index))
+                    item.setSelected(index in chosen)
             self.setSortingEnabled(True)
             self.resizeColumnsToContents()
+            for position in range(len(names) - 1):
+                self.setColumnWidth(position, min(self.columnWidth(position), _MAX_COLUMN_WIDTH))
 
     def chosen(self) -> list[int]:
-        """Places among the rows as they were given."""
-        return [index.data(_PLACE) for index in self.selectionModel().selectedRows()]
+        """Indices among the rows as they were given."""
+        return sorted(index.data(_INDEX) for index in self.selectionModel().selectedRows())
+
+
+def _item(cell: Cell, index: int) -> _Item:
+    item = _Item(cell.text if isinstance(cell, Number) else cell or "")
+    item.setData(_INDEX, index)
+    if isinstance(cell, Number):
+        item.setData(_VALUE, float(cell.value))
+        item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    elif len(item.text()) > 30:
+        item.setToolTip(tip(item.text()))
+    return item

@@ -52,6 +52,8 @@ class Evaluation:
     scores: Scores
     label_mapping: dict[str, str] = field(default_factory=dict)
     """From the dataset's labels to the model's classes, as the user edited it."""
+    reading: str = ""
+    """A digest of the dataset's paths, options and label when it was scored."""
     id: str = field(default_factory=new_id)
 
 

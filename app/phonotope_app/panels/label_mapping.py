@@ -1,0 +1,102 @@
+"""Shows and edits which class of a model each label of another dataset counts as."""
+
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QComboBox,
+    QDialog,
+    QHeaderView,
+    QStyledItemDelegate,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.widgets.basic import button, column, combo, given, label, row, tip
+
+NOT_SCORED = "(not scored)"
+
+_MAX_LABELS = 5000
+
+
+class _ClassChooser(QStyledItemDelegate):
+    def __init__(self, classes: tuple[str, ...], parent: QWidget) -> None:
+        super().__init__(parent)
+        self._options = [NOT_SCORED, *classes]
+
+    def createEditor(self, parent: QWidget, option: Any, index: Any) -> QComboBox:
+        box: QComboBox = combo("Class", lambda: self.commitData.emit(box), self._options)
+        box.setParent(parent)
+        return box
+
+
+class LabelMappingDialog(QDialog):
+    def __init__(self, workspace: Workspace, parent: QWidget) -> None:
+        super().__init__(parent)
+        run, dataset, scores = workspace.runs.current, workspace.other_dataset, workspace.scores()
+        assert run is not None and dataset is not None
+        self._workspace, self._run, self._dataset = workspace, run, dataset
+        self.setWindowTitle("Label mapping")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        # Without scores, as when no label was known, the mapping is that of equal names.
+        same = {name: name if name in run.classes else "" for name in workspace.data.opened.classes}
+        self._shown = scores.label_mapping if scores and scores.label_mapping else same
+        self._unknown = scores.unknown_labels if scores else {}
+        self.table = given(
+            QTableWidget(0, 3), accessibleName="Label mapping", tabKeyNavigation=False
+        )
+        self.table.setToolTip(tip("Click a class to change it"))
+        self.table.setHorizontalHeaderLabels(["Label in the data", "Counts as", "Rows not scored"])
+        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.table.verticalHeader().hide()
+        self.table.setItemDelegateForColumn(1, _ClassChooser(run.classes, self.table))
+        self.table.setEditTriggers(QAbstractItemView.EditTrigger.AllEditTriggers)
+        self._fill()
+        about = (
+            f"Each label of {dataset.name} counts as one class of {run.name}. Rows whose label has "
+            "no class are left out of the scores, and are not errors."
+        )
+        apply = given(button("Score", self._apply, "Score again with this mapping"), role="primary")
+        apply.setDefault(True)
+        buttons = row(
+            button(
+                "Use the automatic mapping", self._reset, "Forget your changes, and score again"
+            ),
+            None,
+            button("Cancel", self.reject, "Change nothing"),
+            apply,
+        )
+        layout = column(label(about, wrap=True), self.table, buttons, into=self)
+        layout.setContentsMargins(12, 12, 12, 10)
+        layout.setSpacing(8)
+        self.resize(520, 520)
+
+    def _fill(self) -> None:
+        """Labels without a class come first, then those that are renamed."""
+        pairs = sorted(
+            self._shown.items(), key=lambda pair: (bool(pair[1]), pair[0] == pair[1], pair)
+        )
+        self.table.setRowCount(len(pairs := pairs[:_MAX_LABELS]))
+        for index, (name, mapped) in enumerate(pairs):
+            part = f"{self._unknown[name]:.1%}" if name in self._unknown else ""
+            for position, text in enumerate((name, mapped or NOT_SCORED, part)):
+                self.table.setItem(index, position, item := QTableWidgetItem(text))
+                if position != 1:
+                    item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
+
+    def _apply(self) -> None:
+        kept = self._workspace.results.evaluation(self._run, self._dataset)
+        edits, model = dict(kept.label_mapping if kept else {}), self.table.model()
+        for index in range(self.table.rowCount()):
+            name, mapped = model.index(index, 0).data(), model.index(index, 1).data()
+            if (mapped := "" if mapped == NOT_SCORED else mapped) != self._shown[name]:
+                edits[name] = mapped
+        self._workspace.results.score(self._run, self._dataset, edits)
+        self.accept()
+
+    def _reset(self) -> None:
+        self._workspace.results.score(self._run, self._dataset, {})
+        self.accept()

@@ -1,0 +1,160 @@
+"""The settings of the next run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QStandardItem, QStandardItemModel
+from PySide6.QtWidgets import QCheckBox, QComboBox, QScrollArea
+
+from phonotope.plugin import FrontEndKind, Method, registry
+from phonotope.plugin.params import Param
+from phonotope_app.state.wording import choice_title
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.widgets.basic import boxed, column, combo, given, label, offer, tip
+from phonotope_app.widgets.disclosure import Disclosure
+from phonotope_app.widgets.form import Fields, Form
+
+_GROUPS = ("Maps", "Clusters and codebooks", "Classifiers", "Speech systems", "Other methods")
+
+
+class MethodBox(QComboBox):
+    """The methods, under headings that say what they are for."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._settings = workspace.settings
+        given(self, accessibleName="Method", toolTip=tip("The method that Train uses"))
+        model = QStandardItemModel(self)
+        for group in _GROUPS:
+            if methods := [each for each in registry.every(Method) if each.group == group]:
+                model.appendRow(heading := QStandardItem(group))
+                heading.setFlags(Qt.ItemFlag.NoItemFlags)
+            for method in methods:
+                model.appendRow(item := QStandardItem(f"  {method.title or method.name}"))
+                item.setData(method.name, Qt.ItemDataRole.UserRole)
+                item.setToolTip(tip(method.summary))
+        self.setModel(model)
+        self.setMaxVisibleItems(model.rowCount())
+        self.activated.connect(lambda _: workspace.choose_method(self.currentData()))
+        self._settings.changed.connect(self._show)
+        self._show()
+
+    def _show(self) -> None:
+        self.setCurrentIndex(self.findData(self._settings.method_name))
+
+
+def _part(params: Sequence[Param], *, advanced: bool) -> list[Param]:
+    return [each for each in params if each.advanced == advanced and each.name != "random_state"]
+
+
+class SettingsPanel(QScrollArea):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(widgetResizable=True)
+        self._workspace, settings = workspace, workspace.settings
+        self._settings = settings
+        self.title, self.summary = label(bold=True, wrap=True), label(wrap=True, role="muted")
+        self.preset = combo("Preset", lambda: settings.choose_preset(self.preset.currentData()))
+        self.features = combo("", lambda: settings.choose_front_end(self.features.currentData()))
+        for kind in registry.every(FrontEndKind):
+            self.features.addItem(kind.title or kind.name, kind.name)
+            last = self.features.count() - 1
+            self.features.setItemData(last, tip(kind.summary), Qt.ItemDataRole.ToolTipRole)
+        self.labels = combo("", self._labels_chosen)
+        self.on_selection = self._flag(
+            "on_selection",
+            "Use only the selected rows",
+            "Train on the rows of the cells that are selected in a view",
+        )
+        self.continues = self._flag(
+            "continues", "Continue from the current run", "Start from the current run's prototypes"
+        )
+        self._presets, self._inputs = Fields(), Fields()
+        self._presets.add("Preset", self.preset, "Named settings, such as the published ones")
+        self._inputs.add("Front end", self.features, "How sound is turned into rows of numbers")
+        self._inputs.add("Label", self.labels, "The tier or column that gives each row its class")
+        self.params, self.more_params = Form(self._params_edited), Form(self._params_edited)
+        self.run, self.more_run = Form(self._run_edited), Form(self._run_edited)
+        self.front_end = Form(self._front_end_edited)
+        self.advanced = Disclosure(
+            "Advanced", "Rarely changed settings", self.more_params, self.more_run
+        )
+        self._front_end = Disclosure("Front end settings", "Frame length and so on", self.front_end)
+        layout = column(self.title, self.summary, self._presets, self.params, self.continues)
+        layout.addSpacing(6)
+        for part in (label("Data", role="heading"), self._inputs, self.run, self.on_selection):
+            layout.addWidget(part)
+        layout.addLayout(column(self._front_end, self.advanced, None), 1)
+        layout.setContentsMargins(8, 8, 6, 8)
+        self.setWidget(boxed(layout))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        runs, data = workspace.runs, workspace.data
+        for signal in (settings.changed, data.changed, runs.chosen, runs.selection_changed):
+            signal.connect(self._show)
+        self._show()
+
+    def _flag(self, name: str, text: str, help: str) -> QCheckBox:
+        box = given(QCheckBox(text), toolTip=tip(help))
+        box.clicked.connect(lambda on: self._settings.edit("change of settings", **{name: on}))
+        return box
+
+    def _show(self) -> None:
+        workspace, settings = self._workspace, self._settings
+        method, preset, speech = settings.method, settings.preset, not workspace.data.opened.table
+        self.title.setText(method.title or method.name)
+        self.summary.setText(preset.summary or method.summary)
+        with QSignalBlocker(self.preset):
+            self.preset.clear()
+            for name in (None, *method.presets):
+                self.preset.addItem(choice_title(name or "default"), name)
+            self.preset.setCurrentIndex([None, *method.presets].index(settings.preset_name))
+        self._presets.setVisible(bool(method.presets))
+        fields = settings.run_params(speech=speech)
+        for advanced, (params, run) in enumerate(
+            [(self.params, self.run), (self.more_params, self.more_run)]
+        ):
+            params.fill(
+                _part(method.params, advanced=bool(advanced)), settings.params, preset.params
+            )
+            run.fill(_part(fields, advanced=bool(advanced)), settings.run_fields)
+        kind, usual = settings.front_end
+        self.features.setCurrentIndex(self.features.findData(kind.name))
+        every = [replace(each, advanced=False) for each in kind.params]
+        self.front_end.fill(every, settings.feature_settings, usual)
+        self._inputs.set_shown(self.features, speech)
+        self._front_end.setVisible(speech and bool(kind.params))
+        choices, chosen = workspace.data.opened.label_choices, workspace.label()
+        offer(self.labels, choices, chosen or "")
+        self._inputs.set_shown(self.labels, len(choices) > 1)
+        # A setting that has been changed is never out of sight.
+        if self.more_params.texts() or self.more_run.texts():
+            self.advanced.button.setChecked(True)
+        if self.front_end.texts():
+            self._front_end.button.setChecked(True)
+        self.continues.setVisible(any(each.name == "init" for each in method.params))
+        for box, possible, wanted in (
+            (self.on_selection, bool(workspace.runs.selection), settings.on_selection),
+            (self.continues, workspace.can_continue, settings.continues),
+        ):
+            box.setEnabled(possible)
+            box.setChecked(possible and wanted)
+
+    def _params_edited(self) -> None:
+        # Given prototypes and their labels may lie in different forms, and go together.
+        params = self.params.texts() | self.more_params.texts()
+        labels = self._settings.params.get("init_labels")
+        if labels is not None and params.get("init") is self._settings.params.get("init"):
+            params["init_labels"] = labels
+        self._settings.set_params(params)
+
+    def _run_edited(self) -> None:
+        fields = self.run.texts() | self.more_run.texts()
+        self._settings.edit("change of settings", run_fields=fields, merge_key="run")
+
+    def _front_end_edited(self) -> None:
+        values = self.front_end.texts()
+        self._settings.edit("change of settings", feature_settings=values, merge_key="front end")
+
+    def _labels_chosen(self) -> None:
+        self._workspace.data.correct("choice of label", label=self.labels.currentText())

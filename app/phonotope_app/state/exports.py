@@ -1,0 +1,68 @@
+"""Jobs that write a file for the user. The dialog has already asked about replacing it.
+
+Each returns its notes, and imports what it needs in the worker and not in the window.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from phonotope.errors import InputError
+from phonotope.jobs.control import Control
+from phonotope.model.model import Model
+from phonotope.spec import RunSpec
+from phonotope.store import export
+from phonotope.system.outputs import FEATURES, writing_output
+
+_FORMATS_OF_ONE_RECORDING = (".textgrid", ".eaf")
+
+
+def export_model(
+    control: Control, model: Model, spec: RunSpec | None, path: Path, inputs: Sequence[Path]
+) -> list[str]:
+    """With `spec`, its scaled rows are written too, for a format that has a file for them."""
+    from phonotope.training.partition import open_rows
+
+    data = open_rows(spec, model, control.report)[0] if spec else None
+    written = export.export_model(model, path, data=data, inputs=inputs, overwrite=True)
+    return [f"The rows, scaled as the model needs them, are in {each}." for each in written[1:]]
+
+
+def export_answers(
+    control: Control,
+    model: Model,
+    spec: RunSpec,
+    label_mapping: Mapping[str, str],
+    recording: Path | None,
+    path: Path,
+    inputs: Sequence[Path],
+) -> list[str]:
+    """For all of the spec's data; or for `recording`, in a format that holds only one."""
+    from phonotope.evaluation.answers import DatasetAnswers
+
+    answers = DatasetAnswers(
+        model,
+        spec.paths,
+        options=spec.options,
+        label=spec.label,
+        label_mapping=label_mapping,
+        report=control.report,
+    )
+    if recording is not None and path.suffix.lower() in _FORMATS_OF_ONE_RECORDING:
+        answers.sources = {k: each for k, each in answers.sources.items() if each.path == recording}
+        if not answers.sources:
+            raise InputError(f"{recording.name} is not among this run's recordings.")
+    export.export_analyses(model, answers, path, inputs=inputs, overwrite=True)
+    return answers.notes
+
+
+def export_features(
+    control: Control, spec: RunSpec, path: Path, inputs: Sequence[Path]
+) -> list[str]:
+    from phonotope.data.feature_table import feature_blocks
+    from phonotope.system.column_csv import write_blocks
+    from phonotope.training.partition import open_selected
+
+    data, rows = open_selected(spec, control.report)
+    with writing_output(path, FEATURES, inputs=inputs, overwrite=True) as temporary:
+        write_blocks(temporary, feature_blocks(data, rows))
+    return []

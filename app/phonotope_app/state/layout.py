@@ -1,0 +1,85 @@
+"""What the window shows and where. The panels and the theme are remembered between starts."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from psygnal import Signal
+
+from phonotope.errors import InputError
+from phonotope.system.atomic import replacing
+from phonotope.system.folders import state_folder
+
+Panel = Literal["left", "right", "strip", "data"]
+"""The data panel is the upper part of the left one."""
+SidePage = Literal["Settings", "Selection", "Notes"]
+ThemeMode = Literal["system", "light", "dark"]
+
+DEFAULT_SIZES: dict[Panel, int] = {"left": 232, "right": 276, "strip": 196, "data": 330}
+"""In pixels: the widths of the side panels, and the heights of the others."""
+
+
+class Preferences(msgspec.Struct):
+    theme: ThemeMode = "system"
+    hidden: set[Panel] = set()
+    sizes: dict[Panel, int] = {}
+    """Of the panels that the user has resized."""
+    geometry: bytes = b""
+    """The window's, as Qt saves it."""
+
+
+class Layout:
+    changed = Signal()
+
+    def __init__(self) -> None:
+        self.preferences = Preferences()
+        with suppress(OSError, msgspec.MsgspecError):
+            self.preferences = msgspec.json.decode(_file().read_bytes(), type=Preferences)
+        self.on_start_page = True
+        self.tab = "Map"
+        self.side_page: SidePage = "Settings"
+        self.lecture_mode = False
+
+    def shows(self, panel: Panel) -> bool:
+        """Whether the user wants it. An empty panel is hidden regardless."""
+        return panel not in self.preferences.hidden
+
+    def size(self, panel: Panel) -> int:
+        return self.preferences.sizes.get(panel, DEFAULT_SIZES[panel])
+
+    def show_start_page(self) -> None:
+        self.on_start_page, self.lecture_mode = True, False
+        self.changed.emit()
+
+    def show_tab(self, title: str) -> None:
+        self.tab, self.on_start_page = title, False
+        self.changed.emit()
+
+    def show_side_page(self, page: SidePage) -> None:
+        self.side_page = page
+        self.changed.emit()
+
+    def toggle(self, panel: Panel) -> None:
+        self.preferences.hidden ^= {panel}
+        self.changed.emit()
+
+    def toggle_lecture_mode(self) -> None:
+        self.lecture_mode = not self.lecture_mode
+        self.changed.emit()
+
+    def set_theme(self, mode: ThemeMode) -> None:
+        self.preferences.theme = mode
+        self.changed.emit()
+
+    def restore_defaults(self) -> None:
+        self.preferences.hidden, self.preferences.sizes = set(), {}
+        self.changed.emit()
+
+    def save(self) -> None:
+        with suppress(InputError), replacing(_file()) as temporary:
+            temporary.write_bytes(msgspec.json.encode(self.preferences))
+
+
+def _file() -> Path:
+    return state_folder("window") / "preferences.json"

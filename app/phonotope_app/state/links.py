@@ -1,0 +1,56 @@
+"""Offers a way on when a project's data has moved or changed."""
+
+from functools import partial
+from pathlib import Path
+
+from psygnal import Signal
+
+from phonotope.store import links
+from phonotope.store.project import Project
+from phonotope_app.state.background import ChoosePath
+from phonotope_app.state.messages import Messages
+from phonotope_app.state.saver import ProjectSaver
+
+
+class Links:
+    mended = Signal()
+    """The project's paths, or the files behind them, are not what they were."""
+
+    def __init__(self, saver: ProjectSaver, messages: Messages, choose_path: ChoosePath) -> None:
+        self._saver, self._messages, self._choose_path = saver, messages, choose_path
+        self._project: Project | None = None
+
+    def check(self, project: Project) -> None:
+        self._project = project
+        self._saver.do(partial(links.broken_links, project), partial(self._offer, project))
+
+    def _offer(self, project: Project, broken: list[links.BrokenLink]) -> None:
+        if project is not self._project or not broken:
+            return
+        link = broken[0]
+        if link.changed:
+            text = f"{link.message} Read it again, and your choices for it are kept."
+            action = {"Read again": partial(self._accept, project, link.path)}
+        else:
+            text = f"{link.message} The models are whole; to hear them, show where it is now."
+            action = {"Relink…": partial(self._relink, project, link.path)}
+        self._messages.say("links", text, **action)
+
+    def _accept(self, project: Project, path: str) -> None:
+        self._saver.do(partial(links.accept_change, project, path), lambda _: self._done(project))
+
+    def _relink(self, project: Project, old: str) -> None:
+        def linked(same: bool) -> None:
+            if not same:
+                self._messages.say("project", "That data differs from what the runs learned from.")
+            self._done(project)
+
+        if new := self._choose_path(not Path(old).suffix):
+            self._saver.do(partial(links.relink, project, old, new), linked)
+        else:
+            self.check(project)
+
+    def _done(self, project: Project) -> None:
+        if project is self._project:
+            self.mended.emit()
+            self.check(project)

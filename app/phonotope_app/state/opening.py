@@ -1,0 +1,117 @@
+"""Adds files, folders, models and examples to a workspace."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from phonotope.charts.run_data import run_of_model
+from phonotope.data.sources import EXAMPLE, kind_of, open_model, resolve
+from phonotope.plugin import Example
+from phonotope.store.run import Run
+from phonotope_app.state.workspace import Workspace
+
+
+def open_paths(workspace: Workspace, paths: Sequence[str]) -> None:
+    """The data among `paths` becomes one dataset, and each model a run. Nothing is replaced."""
+    paths = [path if path.startswith(EXAMPLE) else str(resolve(path)) for path in paths]
+    models = [path for path in paths if _is_model(path)]
+    previous = workspace.runs.current
+
+    def add_models() -> None:
+        for path in models:
+            add_model(workspace, path)
+
+    def opened() -> None:
+        dataset = workspace.other_dataset if workspace.runs.current is previous else None
+        _show_own_run(workspace)
+        add_models()
+        if dataset is not None and previous is not None and not models:
+
+            def score() -> None:
+                if previous in workspace.runs.every and dataset in workspace.data.every:
+                    workspace.runs.choose(previous)
+                    workspace.score_on(dataset)
+                    workspace.layout.show_tab("Scores")
+
+            workspace.messages.confirm(
+                f"Added {dataset.name}.", **{"Score the last run on it": score}
+            )
+
+    if data := [path for path in paths if path not in models]:
+        workspace.data.open(data, then=opened)
+    else:
+        add_models()
+
+
+def add_model(workspace: Workspace, path: str, name: str = "") -> None:
+    """It is shown on the current dataset if it can read that, and else on its own example."""
+    run = run_of_model(open_model(path), name or Path(path).stem.removeprefix(EXAMPLE))
+    workspace.runs.add(run)
+    if run.spec.paths and (
+        workspace.other_dataset is None or workspace.data.paths == run.spec.paths
+    ):
+        _open_own_data(workspace, run)
+
+
+def open_example(workspace: Workspace, example: Example) -> None:
+    """A demonstration also starts its run."""
+    path = EXAMPLE + example.name
+
+    def opened() -> None:
+        _show_own_run(workspace)
+        workspace.settings.show(example.run)
+        if example.demo:
+            workspace.train()
+
+    if example.holds != "model":
+        workspace.data.open([path], then=opened)
+        return
+    run = run_of_model(open_model(path), example.title or example.name)
+    workspace.runs.add(run)
+    if run.spec.paths:
+        _open_own_data(workspace, run)
+    elif "paths" in example.run:
+        workspace.data.open(example.run["paths"])
+
+
+def clone(workspace: Workspace, run: Run) -> None:
+    """Bring back a run's settings, and its data as it was read then, to be trained again."""
+    spec, data = run.spec, workspace.data
+
+    def opened() -> None:
+        data.show_filters(spec.to_json())
+        workspace.settings.show(spec.to_json())
+        workspace.layout.show_side_page("Settings")
+        workspace.messages.confirm("These are its settings. Change some, and press Train.")
+
+    if spec.paths:
+        data.open(spec.paths, spec.options, spec.label, opened)
+    else:
+        opened()
+
+
+def _is_model(path: str) -> bool:
+    possible = path.startswith(EXAMPLE) or path.lower().endswith((".npz", ".cod"))
+    return possible and kind_of(path) == "model"
+
+
+def _show_own_run(workspace: Workspace) -> None:
+    """The latest run of the dataset that was just opened, or else the bare data."""
+    dataset, layout = workspace.data.current, workspace.layout
+    own = [run for run in workspace.runs.every if dataset and run.dataset == dataset.id]
+    workspace.runs.choose(own[-1] if own else None)
+    layout.show_side_page("Settings")
+    if not own:
+        layout.show_tab("Columns" if workspace.data.opened.table else "Map")
+    elif layout.on_start_page:
+        layout.show_tab(layout.tab)
+
+
+def _open_own_data(workspace: Workspace, run: Run) -> None:
+    def link(run: Run) -> None:
+        if workspace.data.current is not None and run in workspace.runs.every:
+            run.dataset = workspace.data.current.id
+            workspace.runs.changed.emit()
+            workspace.select_run(run)
+
+    workspace.data.open(run.spec.paths, then=partial(link, run))

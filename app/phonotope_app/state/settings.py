@@ -1,0 +1,213 @@
+"""The settings of the next run, as the user has typed them."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, Literal
+
+import numpy as np
+from psygnal import Signal
+
+from phonotope.errors import InputError
+from phonotope.plugin import Example, FrontEndKind, Method, registry
+from phonotope.plugin.descriptors import Preset
+from phonotope.plugin.params import Param, declared, param, parameters
+from phonotope.spec import RunSpec, find_preset
+from phonotope_app.state.messages import Messages
+from phonotope_app.state.undo import UndoStack
+
+_MAX_SEED = 2**32 - 1
+_SIZES = ("n_prototypes", "shape")
+_GIVEN_START = ("init", "init_labels")
+
+
+@parameters
+class RunFields:
+    """The fields of a RunSpec that a form can edit, whatever the method."""
+
+    per: Literal["frame", "segment", "recording"] = param(
+        "frame",
+        "What one row is: a frame, a labelled interval or a whole recording.",
+        title="One row for each",
+    )
+    pool: str | None = param(
+        None,
+        "How a segment or recording is measured: midpoint, mean, points:N or parts:N.",
+        title="Measured at",
+    )
+    normalise: Literal["none", "speaker", "nearey"] | None = param(
+        None,
+        "Speaker: z-scores within each speaker (Lobanov; CMVN). Nearey: log-mean scaling.",
+        title="Speaker normalisation",
+    )
+    scaling: Literal["standard", "range", "none"] | None = param(
+        None,
+        "How columns are scaled, by the training rows alone. Auto suits the data.",
+        title="Scaling",
+    )
+    holdout: float | None = param(
+        None,
+        "The fraction kept for the test. Auto is the TEST part, or a fifth of labelled data.",
+        title="Fraction held out",
+        low=0,
+        high=0.9,
+    )
+    components: int | None = param(
+        None,
+        "Reduce the rows to this many principal components first. Auto keeps every column.",
+        title="Principal components",
+        low=1,
+        advanced=True,
+    )
+    max_rows: int | None = param(
+        None,
+        "Learn from an even sample of this many rows. Auto uses them all.",
+        title="Rows to learn from",
+        low=1,
+        advanced=True,
+    )
+    seed: int = param(
+        0, "Of the learner's random numbers.", title="Seed", low=0, high=_MAX_SEED, advanced=True
+    )
+    split_seed: int = param(
+        0, "Decides what is held out.", title="Split seed", low=0, high=_MAX_SEED, advanced=True
+    )
+
+
+_RUN_FIELDS = tuple(each.name for each in declared(RunFields))
+
+
+class Settings:
+    """Values may be text that is not valid yet; `checked` names the first such one."""
+
+    changed = Signal()
+
+    def __init__(self, messages: Messages, undo: UndoStack) -> None:
+        self._messages, self._undo = messages, undo
+        suggested = (each.run["method"] for each in registry.every(Example) if each.run)
+        self.method_name: str = next(suggested, registry.every(Method)[0].name)
+        self.preset_name: str | None = None
+        self.params: Mapping[str, Any] = {}
+        self.features: str | None = None
+        self.feature_settings: Mapping[str, Any] = {}
+        self.run_fields: Mapping[str, Any] = {}
+        self.on_selection = False
+        """Train on the selected rows only."""
+        self.continues = False
+        """Start from the current run's prototypes."""
+
+    @property
+    def method(self) -> Method:
+        return registry.find(Method, self.method_name)
+
+    @property
+    def preset(self) -> Preset:
+        return find_preset(self.method, self.preset_name)
+
+    @property
+    def front_end(self) -> tuple[FrontEndKind, Mapping[str, Any]]:
+        """The chosen front end, and the settings that the method or preset gives it."""
+        names = {"method": self.method_name, "preset": self.preset_name, "features": self.features}
+        usual = RunSpec.from_json({"paths": (), **names}).chosen_features()
+        return registry.find(FrontEndKind, usual.name), usual.settings
+
+    def run_params(self, *, speech: bool) -> tuple[Param, ...]:
+        """Those of RunFields that apply to the data and the method."""
+        by_frame = self.run_fields.get("per", "frame") == "frame"
+        unused = {"pool"} if by_frame else set()
+        if self.method.pipeline or not speech:
+            unused = {"per", "pool"}
+        return tuple(each for each in declared(RunFields) if each.name not in unused)
+
+    def as_fields(self) -> dict[str, Any]:
+        """Fields of a RunSpec, unchecked."""
+        return {
+            "method": self.method_name,
+            "preset": self.preset_name,
+            "params": self.params,
+            "features": self.features,
+            "feature_settings": self.feature_settings,
+            **self.run_fields,
+        }
+
+    def checked(self, *, speech: bool) -> dict[str, Any]:
+        """Fields of a RunSpec in their declared types; or an InputError."""
+        fields = {
+            name: value for name, value in self.as_fields().items() if name not in _RUN_FIELDS
+        }
+        fields |= _checked(self.run_params(speech=speech), self.run_fields)
+        fields["params"] = _checked(self.method.params, self.params)
+        if speech:
+            settings = _checked(self.front_end[0].params, self.feature_settings)
+            return fields | {"feature_settings": settings}
+        return fields | {"features": None, "feature_settings": {}}
+
+    def show(self, fields: Mapping[str, Any]) -> None:
+        """Take the settings of a run or an example, unless its plugins are missing."""
+        method = next((m for m in registry.every(Method) if m.name == fields.get("method")), None)
+        front_ends = {None, *(each.name for each in registry.every(FrontEndKind))}
+        if method is None or fields.get("features") not in front_ends:
+            return
+        self.method_name, self.features = method.name, fields.get("features")
+        self.preset_name = fields["preset"] if fields.get("preset") in method.presets else None
+        self.params = dict(fields.get("params") or {})
+        self.feature_settings = dict(fields.get("feature_settings") or {})
+        self.run_fields = {
+            name: fields[name] for name in _RUN_FIELDS if fields.get(name) is not None
+        }
+        self.on_selection = self.continues = False
+        self.changed.emit()
+
+    def choose_method(self, name: str) -> None:
+        if name != self.method_name:
+            self._restart("choice of method", method_name=name, preset_name=None, continues=False)
+
+    def choose_preset(self, name: str | None) -> None:
+        self._restart("choice of preset", preset_name=name)
+
+    def choose_front_end(self, name: str) -> None:
+        self.edit("choice of front end", features=name, feature_settings={})
+
+    def restore_defaults(self) -> None:
+        self._restart("reset of the settings", preset_name=None, run_fields={})
+
+    def set_params(self, params: Mapping[str, Any]) -> None:
+        """A new size gives up the given prototypes, whose number would otherwise override it."""
+        sizes = [each.name for each in self.method.params if each.length_of or each.name in _SIZES]
+        resized = any(str(params.get(name)) != str(self.params.get(name)) for name in sizes)
+        if resized and np.ndim(params.get("init")):
+            params = _without_given_start(params)
+            self._messages.confirm("With another size, the run starts from the usual prototypes.")
+        self.edit("change of settings", params=params, merge_key="params")
+
+    def forget_given_start(self) -> None:
+        """For other data, whose columns those prototypes do not have."""
+        if np.ndim(self.params.get("init")):
+            self.params = _without_given_start(self.params)
+            self.changed.emit()
+
+    def edit(self, title: str, *, merge_key: Hashable = None, **values: Any) -> None:
+        # All attributes are restored together, since `show` may change the method meanwhile.
+        every = {name: value for name, value in vars(self).items() if name in _ATTRIBUTES}
+        self._undo.assign(title, self, every | values, self.changed.emit, merge_key=merge_key)
+
+    def _restart(self, title: str, **values: Any) -> None:
+        self.edit(title, params={}, features=None, feature_settings={}, **values)
+
+
+_ATTRIBUTES = (
+    *("method_name", "preset_name", "params", "features", "feature_settings", "run_fields"),
+    *("on_selection", "continues"),
+)
+
+
+def _without_given_start(params: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if name not in _GIVEN_START}
+
+
+def _checked(params: tuple[Param, ...], values: Mapping[str, Any]) -> dict[str, Any]:
+    found = {}
+    for each in (each for each in params if each.name in values):
+        try:
+            found[each.name] = each.check(values[each.name])
+        except InputError as error:
+            raise InputError(str(error).replace(each.name, each.label, 1)) from None
+    return found

@@ -1,0 +1,161 @@
+"""The words that the window uses for settings, and for the runs that they set apart."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from phonotope.plugin import FrontEndKind, Method, registry
+from phonotope.plugin.params import Param, declared
+from phonotope.spec import RunSpec, find_preset
+from phonotope.store.run import Run
+from phonotope_app.state.settings import RunFields
+
+GIVEN = "given"
+"""Stands for an array of starting prototypes among a parameter's choices."""
+
+_MAX_NAME_PARTS = 3
+_ACRONYMS = {"pca", "glm", "mlp", "hmm", "knn", "ann", "sgd", "lbfgs", "bic", "mse", "int8"}
+_CHOICE_TITLES = {
+    GIVEN: "Given prototypes",
+    "hex": "Hexagonal",
+    "rect": "Rectangular",
+    "diag": "Diagonal",
+    "kmeans": "k-means",
+    "k-means++": "k-means++",
+    "davies-bouldin": "Davies–Bouldin",
+    "itakura-saito": "Itakura–Saito",
+    "standard": "Standardise",
+    "range": "To 0–1",
+    "folders": "TEST folders",
+    "core": "TIMIT core test",
+    **{f"folder-{level}": f"Folder level {level}" for level in range(1, 10)},
+    **{f"name-{part}": f"File name, part {part}" for part in range(1, 10)},
+}
+
+
+def choice_title(choice: str) -> str:
+    """Such as "Hexagonal" for "hex"."""
+    if choice in _ACRONYMS or "lvq" in choice:
+        return choice.upper()
+    return _CHOICE_TITLES.get(choice) or choice.replace("_", " ").capitalize()
+
+
+def value_text(param: Param, value: Any) -> str:
+    """A parameter's value as the window writes it, without its unit."""
+    if value is None:
+        return "Auto"
+    if param.takes_array and np.ndim(value) > 0:
+        return choice_title(GIVEN)
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if isinstance(value, tuple | list):
+        return " × ".join(map(str, value))
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return choice_title(value) if value in param.choices else str(value)
+
+
+def field_title(param: Param) -> str:
+    """A form's label, such as "Frame length (ms)"."""
+    repeats = param.unit.casefold() in param.label.casefold()
+    return param.label if repeats else f"{param.label} ({param.unit})"
+
+
+def settings_of(run: Run) -> dict[str, str]:
+    """Everything that determines a run, defaults included, as values by title."""
+    spec, found = run.spec, dict[str, str]()
+    if run.missing_plugin():
+        return {"Method": spec.method}
+    method = registry.find(Method, spec.method)
+    found["Method"] = method.title or method.name
+    values = {**find_preset(method, spec.preset).params, **spec.params}
+    groups = [(method.params, values), (declared(RunFields), spec.to_json())]
+    if run.model is not None and (features := run.model.features) is not None:
+        kind = registry.find(FrontEndKind, features.name)
+        found["Front end"] = kind.title or kind.name
+        groups.append((kind.params, dict(features.settings)))
+    for params, given in groups:
+        for each in (each for each in params if each.name != "random_state"):
+            title = field_title(each)
+            title = f"{title}, front end" if title in found else title
+            found[title] = value_text(each, given.get(each.name, each.default))
+    options = ", ".join(f"{k}: {v}" for k, v in spec.options.items() if isinstance(v, str))
+    return found | {
+        "Label": spec.label or "Default",
+        "Speakers": ", ".join(spec.speakers or ["All"]),
+        "Classes": ", ".join(spec.classes or ["All"]),
+        "Rows": "A selection" if _on_selection(spec) else "All",
+        "Starting model": "An earlier run" if spec.start else "None",
+        "Reader options": options or "Default",
+    }
+
+
+def run_name(spec: RunSpec, speech: bool, others: Sequence[Run]) -> str:
+    """Such as "LVQ2.1 · 6 prototypes · MFCC", and unlike the names of `others`.
+
+    It has the method, its size, and the settings that are not the defaults. Where those are many,
+    the ones that differ from the method's previous run come first.
+    """
+    method = registry.find(Method, spec.method)
+    head, values = method.short_title or method.title or method.name, spec.chosen_params()
+    previous = next((r.spec for r in reversed(others) if r.spec.method == spec.method), spec)
+    parts: dict[str, bool] = {}
+    for index, each in enumerate(method.params):
+        value = values.get(each.name, each.default)
+        if value is None or each.name in ("random_state", "report_every"):
+            continue
+        text = value_text(each, value)
+        if each.kind == "shape":
+            head += " " + text.replace(" ", "")
+        elif each.kind == "choice" and head in text:
+            head = text
+        elif text != choice_title(GIVEN) and each.kind != "array":
+            is_size = index == 0 and each.kind == "int"
+            if is_size or each.name in spec.params:
+                same = str(previous.params.get(each.name)) == str(spec.params.get(each.name))
+                parts[_phrase(each, value)] = same
+    for each in declared(RunFields):
+        if (value := getattr(spec, each.name)) not in (None, each.default):
+            parts[_phrase(each, value)] = value == getattr(previous, each.name)
+    if speech:
+        kind = registry.find(FrontEndKind, spec.chosen_features().name)
+        for each in (each for each in kind.params if each.name in spec.feature_settings):
+            value = spec.feature_settings[each.name]
+            parts[_phrase(each, value)] = value == previous.feature_settings.get(each.name)
+    kept = sorted(parts, key=parts.__getitem__)[:_MAX_NAME_PARTS]
+    flags = {
+        f"{spec.preset} preset": spec.preset,
+        "continued": spec.start,
+        "selection": _on_selection(spec),
+        f"{len(spec.speakers or ())} of the speakers": spec.speakers,
+        f"{len(spec.classes or ())} of the classes": spec.classes,
+    }
+    words = [head, *filter(kept.__contains__, parts), *(text for text in flags if flags[text])]
+    name = " · ".join([*words, kind.title or kind.name] if speech else words)
+    taken = {run.name for run in others}
+    names = (name, *(f"{name} ({number})" for number in range(2, len(taken) + 2)))
+    return next(each for each in names if each not in taken)
+
+
+def _on_selection(spec: RunSpec) -> bool:
+    return spec.spans is not None or spec.intervals is not None
+
+
+def _phrase(param: Param, value: Any) -> str:
+    """Such as "6 prototypes", "online" or "learning rate 0.1"."""
+    title, text = _lower(param.label), value_text(param, value)
+    if param.kind == "bool":
+        return title if value else f"no {title}"
+    if param.kind == "choice":
+        return _lower(text) if len(text) > 6 or text == "Online" else f"{title} {_lower(text)}"
+    if title.startswith("number of "):
+        return f"{text} {title.removeprefix('number of ')}"
+    if param.kind == "int" and title.split()[0].endswith("s") and not param.unit:
+        return f"{text} {title}"
+    return f"{title} {text}" if param.unit in title else f"{title} {text} {param.unit}"
+
+
+def _lower(text: str) -> str:
+    """With a small first letter, unless it begins with an acronym or with names."""
+    return text if text[1:] != text[1:].lower() else text.lower()

@@ -1,0 +1,78 @@
+"""The current run's learning curves, one above the other."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from phonotope.charts import palette
+from phonotope.charts.scene import Lines, Scene, curve
+from phonotope_app.scenes.curves import curve_scenes
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.widgets.basic import ElidedLabel, boxed, column
+from phonotope_app.widgets.plot import Plot
+
+MAX_CURVES = 3
+
+_REDRAW_SECONDS = 0.2
+_MIN_LINES, _MAX_LINES = 8, 15
+"""The height of one curve with its title, in lines of text."""
+
+
+class Curves(QWidget):
+    """As many as there is height for."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._runs = workspace.runs
+        self.plots: list[Plot] = []
+        self._titles: list[ElidedLabel] = []
+        self._boxes: list[QWidget] = []
+        self._layout = column(into=self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.addStretch(0)
+        self._layout.setSizeConstraint(self._layout.SizeConstraint.SetNoConstraint)
+        self._drawn: object = None
+        self._drawn_at = 0.0
+        workspace.ticked.connect(self._update)
+
+    def scene(self, index: int) -> Scene | None:
+        scenes = curve_scenes(list(self._runs.current.curves)) if self._runs.current else []
+        return scenes[index] if index < len(scenes) else None
+
+    def _update(self) -> None:
+        run, timeline = self._runs.current, self._runs.timeline
+        if self.isVisible() and time.monotonic() - self._drawn_at > _REDRAW_SECONDS:
+            progress = (
+                run and len(run.curves),
+                self._runs.job,
+                int(timeline.position),
+                timeline.last,
+            )
+            if (state := (run, progress, self.font(), self.height())) != self._drawn:
+                self._drawn, self._drawn_at = state, time.monotonic()
+                self._draw()
+
+    def _add_plot(self) -> None:
+        self.plots.append(plot := Plot())
+        self._titles.append(title := ElidedLabel(role="heading"))
+        self._boxes.append(box := boxed(layout := column(title, plot)))
+        layout.setSpacing(0)
+        self._layout.insertWidget(len(self.plots) - 1, box, 1)
+
+    def _draw(self) -> None:
+        run, timeline, line = self._runs.current, self._runs.timeline, self.fontMetrics().height()
+        count = min(MAX_CURVES, self.height() // (_MIN_LINES * line))
+        scenes = curve_scenes(list(run.curves))[:count] if run else []
+        while len(self.plots) < len(scenes):
+            self._add_plot()
+        for index, box in enumerate(self._boxes):
+            box.setMaximumHeight(_MAX_LINES * line)
+            box.setVisible(index < len(scenes))
+        for scene, plot, title in zip(scenes, self.plots, self._titles, strict=False):
+            title.setText(scene.y_label or "")
+            plot.canvas.setAccessibleName(f"Learning curve: {scene.y_label}")
+            plot.show_scene(replace(scene, x_label="", y_label=""))
+            ends = np.full(2, timeline.snapshot.step), np.array(scene.bounds[1::2])
+            plot.canvas.show_overlay([] if timeline.at_end else [Lines(curve(*ends), palette.MARK)])

@@ -1,0 +1,163 @@
+"""What stands beside a run's picture: its learning curves and its scores."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QMenu, QScrollArea, QSizePolicy, QWidget
+
+from phonotope.results import METRICS, Scores, metric
+from phonotope_app.commands import section
+from phonotope_app.panels.label_mapping import LabelMappingDialog
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.views.curves import Curves
+from phonotope_app.widgets.actions import ActionButton
+from phonotope_app.widgets.basic import boxed, clear, column, label, row, tip
+
+_MAX_BRIEF_METRICS, _MAX_UNKNOWN_LABELS = 3, 6
+
+
+def ordered_metrics(scores: Scores) -> list[str]:
+    """The most telling first."""
+    return [name for name in dict.fromkeys((*METRICS, *scores.metrics)) if name in scores.metrics]
+
+
+def _remarks(scores: Scores) -> list[str]:
+    remarks = []
+    if scores.split.names:
+        more = ", …" if len(scores.split.names) > _MAX_UNKNOWN_LABELS else "."
+        remarks.append("Held out: " + ", ".join(scores.split.names[:_MAX_UNKNOWN_LABELS]) + more)
+    if unknown := sorted(scores.unknown_labels.items(), key=lambda pair: -pair[1]):
+        listed = ", ".join(f"{name} {part:.1%}" for name, part in unknown[:_MAX_UNKNOWN_LABELS])
+        remarks.append(f"Not scored, since the model has no class for them: {listed}.")
+    return [*remarks, *scores.notes]
+
+
+class ScoreTable(QWidget):
+    """One line for each metric, under a heading that names the dataset."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.heading, self.about = label(role="heading", wrap=True), label(wrap=True, role="muted")
+        self.values: dict[str, str] = {}
+        self._grid = QGridLayout()
+        self._grid.setVerticalSpacing(2)
+        self._grid.setColumnStretch(0, 1)
+        self.setLayout(layout := column(self.heading, self._grid, self.about))
+        layout.setSpacing(3)
+
+    def show_scores(self, heading: str, scores: Scores | None, about: str, *, brief: bool) -> None:
+        names = ordered_metrics(scores) if scores else []
+        names = names[:_MAX_BRIEF_METRICS] if brief else names
+        self.values = {
+            metric(n).title: metric(n).format(scores.metrics[n]) for n in names if scores
+        }
+        clear(self._grid)
+        for index, (title, value) in enumerate(self.values.items()):
+            self._grid.addWidget(label(title, wrap=True), index, 0)
+            self._grid.addWidget(label(value, bold=True), index, 1, Qt.AlignmentFlag.AlignRight)
+        lines = [f"Of {scores.counted}: {scores.split.description}."] if scores else []
+        remarks = _remarks(scores) if scores else []
+        if brief and scores and scores.notes:
+            remarks = ["See the notes under Scores."]
+        elif brief:
+            remarks = []
+        self.heading.setText(heading)
+        self.about.setText(
+            ("\n" if brief else "\n\n").join(filter(None, [about, *lines, *remarks]))
+        )
+        self.setToolTip(tip(scores.description if scores else ""))
+
+
+class Summary(QWidget):
+    """Beside the Scores tab it has every score and no curves; elsewhere the main scores."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._brief = workspace, True
+        add = section(workspace, "Run", "score")
+        add(
+            "run.score",
+            "Score on…",
+            self._offer_datasets,
+            "Score this run on any dataset of the project",
+            "Ctrl+Shift+T",
+            "target",
+            enabled=lambda: workspace.model,
+        )
+        add(
+            "run.mapping",
+            "Label mapping…",
+            self._edit_mapping,
+            "See and change which class each label of this dataset counts as",
+            icon="swap-horizontal",
+            enabled=self._has_mapping,
+        )
+        self.curves, self.table = Curves(workspace), ScoreTable()
+        self.score = ActionButton(workspace.actions["run.score"], True)
+        self.mapping = ActionButton(workspace.actions["run.mapping"], "Labels…")
+        self._buttons = boxed(row(self.score, self.mapping, None))
+        self._scroller = QScrollArea(widgetResizable=True)
+        self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.full_table = ScoreTable()
+        self._scroller.setWidget(inside := boxed(column(self.full_table, None)))
+        for part in (inside, self._scroller.viewport()):
+            part.setAutoFillBackground(False)
+        self.curves.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.setLayout(layout := column(self.curves, self.table, self._scroller, self._buttons))
+        layout.setStretch(0, 1)
+        layout.setStretch(2, 1)
+        for signal in (workspace.runs.chosen, workspace.runs.changed, workspace.data.changed):
+            signal.connect(self._show)
+
+    def show_for(self, tab: str) -> None:
+        self._brief = tab != "Scores"
+        self._show()
+        self.show()
+
+    def _show(self) -> None:
+        workspace, run = self._workspace, self._workspace.runs.current
+        scores, other, model = (
+            workspace.scores(),
+            workspace.other_dataset,
+            run.model if run else None,
+        )
+        name = other.name if other else scores.dataset if scores else ""
+        about = "Stopped early." if model and not model.origin.finished else ""
+        if scores is None:
+            about = "Not scored yet." if other else "This model has no scores."
+        table = self.table if self._brief else self.full_table
+        table.show_scores(
+            f"Scores on {name}" if name else "Scores", scores, about, brief=self._brief
+        )
+        self.curves.setVisible(self._brief)
+        self.table.setVisible(self._brief and model is not None)
+        self._scroller.setVisible(not self._brief and model is not None)
+        self._buttons.setVisible(model is not None and (not self._brief or other is not None))
+
+    def _offer_datasets(self) -> None:
+        workspace, menu = self._workspace, QMenu(self.window())
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        run = workspace.runs.current
+        assert run is not None
+
+        def score(dataset_id: str) -> None:
+            if (dataset := workspace.project.dataset(dataset_id)) and workspace.model:
+                workspace.score_on(dataset)
+                workspace.layout.show_tab("Scores")
+
+        for dataset in workspace.data.every:
+            own = " (the run's own data)" if dataset.id == run.dataset else ""
+            menu.addAction(dataset.name.replace("&", "&&") + own, partial(score, dataset.id))
+        menu.addSeparator()
+        for name in ("file.open_folder", "file.open"):
+            menu.addAction(workspace.actions[name].state.title, workspace.actions[name].trigger)
+        anchor = self.score if self.score.isVisible() else self.window()
+        menu.popup(anchor.mapToGlobal(anchor.rect().center()))
+
+    def _has_mapping(self) -> bool:
+        run, other = self._workspace.runs.current, self._workspace.other_dataset
+        return bool(run and other and run.classes and self._workspace.data.opened.classes)
+
+    def _edit_mapping(self) -> None:
+        LabelMappingDialog(self._workspace, self.window()).open()

@@ -1,0 +1,98 @@
+"""A list whose entries have an icon, a name that can be edited, and a line of detail."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from PySide6.QtCore import QModelIndex, QRect, QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate
+
+from phonotope_app.widgets.basic import given, tip
+from phonotope_app.widgets.theme import icon, theme
+
+_DETAIL = Qt.ItemDataRole.AccessibleDescriptionRole
+_ICON, _GAP = 18, 5
+_MAX_NAME_LINES = 2
+
+
+class Entry(NamedTuple):
+    icon: str
+    name: str
+    detail: str
+    tooltip: str = ""
+
+
+class _TwoLines(QStyledItemDelegate):
+    def _name_height(self, option: Any, index: QModelIndex) -> int:
+        metrics, width = option.fontMetrics, option.widget.viewport().width() - _ICON - 3 * _GAP
+        needed = metrics.boundingRect(0, 0, width, 0, Qt.TextFlag.TextWordWrap, index.data())
+        return int(min(needed.height(), _MAX_NAME_LINES * metrics.lineSpacing()))
+
+    def sizeHint(self, option: Any, index: Any) -> QSize:
+        return QSize(0, self._name_height(option, index) + option.fontMetrics.height() + 2 * _GAP)
+
+    def paint(self, painter: QPainter, option: Any, index: Any) -> None:
+        colours, metrics, area = theme.colours, option.fontMetrics, option.rect
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(colours.selected))
+            painter.drawRoundedRect(area.adjusted(0, 1, 0, -1), 4, 4)
+        corner = QRect(area.left() + _GAP, area.top() + _GAP, _ICON, _ICON)
+        index.data(Qt.ItemDataRole.DecorationRole).paint(painter, corner)
+        name = area.adjusted(_ICON + 2 * _GAP, _GAP, -_GAP, 0)
+        name.setHeight(self._name_height(option, index))
+        painter.setPen(QColor(colours.ink))
+        painter.drawText(name, Qt.TextFlag.TextWordWrap, index.data())
+        detail = QRect(name.left(), name.bottom() + 1, name.width(), metrics.height())
+        text = metrics.elidedText(index.data(_DETAIL), Qt.TextElideMode.ElideMiddle, detail.width())
+        painter.setPen(QColor(colours.muted))
+        painter.drawText(detail, Qt.AlignmentFlag.AlignLeft, text)
+        painter.restore()
+
+
+class EntryList(QListWidget):
+    """`chosen` and `renamed` get an entry's index, after the user's actions only."""
+
+    def __init__(
+        self,
+        name: str,
+        help: str,
+        chosen: Callable[[int], object],
+        renamed: Callable[[int, str], object],
+    ) -> None:
+        super().__init__()
+        given(self, accessibleName=name, toolTip=tip(help), role="flat")
+        self.setItemDelegate(_TwoLines(self))
+        self.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        # Not the current row, which Qt moves to the first entry when the list gets the focus.
+        self.itemSelectionChanged.connect(
+            lambda: [chosen(self.row(item)) for item in self.selectedItems()]
+        )
+        self.itemChanged.connect(lambda item: renamed(self.row(item), item.text().strip()))
+        self._entries: Sequence[Entry] = ()
+
+    def show_entries(self, entries: Sequence[Entry], current: int | None) -> None:
+        with QSignalBlocker(self):
+            while self.count() > len(entries):
+                self.takeItem(self.count() - 1)
+            for index, entry in enumerate(entries):
+                item = self.item(index) or QListWidgetItem(self)
+                if self._entries[index : index + 1] != [entry] or item.text() != entry.name:
+                    item.setText(entry.name)
+                    item.setIcon(icon(entry.icon, "accent"))
+                    item.setData(_DETAIL, entry.detail)
+                    item.setToolTip(tip("\n".join(filter(None, entry[1:]))))
+                    item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+            self._entries = list(entries)
+            self.setCurrentRow(-1 if current is None else current)
+            if current is None:
+                self.clearSelection()
+
+    def rename(self) -> None:
+        for item in self.selectedItems():
+            self.editItem(item)
