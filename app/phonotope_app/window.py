@@ -93,13 +93,11 @@ class Window(QMainWindow):
                 f"Curve {i + 1}": partial(self.tabs.summary.curves.scene, i)
                 for i in range(MAX_CURVES)
             },
-            "The selection's spectrum": lambda: self.side.inspector.shown.shape,
-            "The selection's classes": lambda: self.side.inspector.shown.shares,
+            "The selection's spectrum": lambda: self.side.inspector.shown.spectrum,
+            "The selection's classes": lambda: self.side.inspector.shown.classes,
         }
         kind = resolve_name("phonotope_app.panels.figure:FigureDialog")
-        dialog = kind(self.workspace, lambda: self.tabs.front, others)
-        dialog.setParent(self, dialog.windowFlags())
-        return dialog
+        return kind(self.workspace, lambda: self.tabs.front, others, self)
 
     def show_error(self, error: BaseException) -> None:
         """For any exception that reaches the event loop."""

@@ -49,8 +49,8 @@ class RunsView(QWidget):
         self.test = label(wrap=True, role="muted")
         self.measure = combo("Curve", self._show, help="The learning curve that is compared")
         self.measure.setMinimumContentsLength(20)
-        self.curves = Plot()
-        self.maps = [Plot() for _ in range(_MAX_SIDE_BY_SIDE)]
+        self.curves = Plot(compact=True)
+        self.maps = [Plot(compact=True) for _ in range(_MAX_SIDE_BY_SIDE)]
         self.table.itemSelectionChanged.connect(self._selected)
         lower = row(column(row(self.measure, None), self.curves), *self.maps)
         for index in range(lower.count()):

@@ -55,7 +55,7 @@ class Curves(QWidget):
                 self._draw()
 
     def _add_plot(self) -> None:
-        self.plots.append(plot := Plot())
+        self.plots.append(plot := Plot(compact=True))
         self._titles.append(title := ElidedLabel(role="heading"))
         self._boxes.append(box := boxed(layout := column(title, plot)))
         layout.setSpacing(0)

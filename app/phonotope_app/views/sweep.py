@@ -71,7 +71,7 @@ class SweepView(QWidget):
         )
         self.metric.setMinimumContentsLength(16)
         self.kept = KeptResults(results, lambda: workspace.project.sweeps, lambda: results.sweep)
-        self.table, self.plot = Table("Ranking"), Plot()
+        self.table, self.plot = Table("Ranking"), Plot(compact=True)
         axes = (
             row(label("Vary"), box, label("over"), line)
             for box, line in zip(self.names, self.values, strict=True)

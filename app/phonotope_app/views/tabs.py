@@ -34,6 +34,7 @@ PAGES = {
     "Map": Page(_CHART, "The run's map"),
     "Codebook": Page(_CHART, "The prototypes among the data"),
     "Scores": Page(_CHART, "How well the run does, and its mistakes"),
+    "Rows": Page("rows:RowsView", "The rows behind the selection, as a table"),
     "Compare": Page("compare:CompareView", "Runs side by side, tests and sweeps", strip=False),
     "Live": Page("live:LiveView", "A model listens to the microphone", strip=False),
     "Columns": Page(
@@ -149,7 +150,7 @@ class Tabs(QWidget):
             if (item := self._options.itemAt(index)) and (holder := item.widget()):
                 holder.setVisible(holder.objectName() == title)
         if title in self._charts() and not page.isAncestorOf(self.summary):
-            getattr(page.plot, "side", page.layout()).addWidget(self.summary, 1)
+            page.plot.add_beside(self.summary)
             self.summary.show_for(title)
 
     def _run_added(self, run: Run) -> None:

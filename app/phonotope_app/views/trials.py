@@ -79,7 +79,7 @@ class TrialsView(QWidget):
         self.kept = KeptResults(
             results, lambda: workspace.project.comparisons, lambda: results.comparison
         )
-        self.table, self.plot = Table("Comparison"), Plot()
+        self.table, self.plot = Table("Comparison"), Plot(compact=True)
         tools = row(label("Folds"), self.folds, self.baselines, self.go, None, self.kept)
         tools.setStretch(5, 20)
         layout = column(tools, self.table, self.plot, into=self)
