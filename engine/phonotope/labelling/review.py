@@ -16,7 +16,7 @@ from phonotope.labelling.space import FrameSpace, mean_directions
 
 FOLDS = 10
 
-_SHRINKAGE = 0.3
+_SHRINKAGE = 0.1
 _TEMPERATURE = 3.0
 """Discriminant analysis is overconfident; this only spreads the scores, and keeps their order."""
 
