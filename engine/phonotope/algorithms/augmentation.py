@@ -4,6 +4,7 @@ import numpy as np
 
 from phonotope.arrays import Floats, Ints, spread_rows
 from phonotope.kernels.sums import unit_sums
+from phonotope.kernels.threads import single_blas
 
 _SENTENCE_ROWS = 300
 """About one sentence, in 10 ms frames."""
@@ -13,23 +14,41 @@ _OFFSETS = 1021
 _POOL_SIZE = 1 << 20
 
 
-def voice_offsets(X: Floats, y: Ints, strength: float | None, rng: np.random.Generator) -> Floats:
-    """Random (offsets, d) vectors, distributed as whole sentences deviate from their class means.
+class VoiceVariation:
+    """How whole sentences deviate from their class means, which is mostly their speaker's doing.
 
-    `X` is (n, d) in the order in which it was spoken; shuffled rows give offsets near zero.
+    `X` is (n, d) in the order in which it was spoken; shuffled rows show next to no variation.
     `strength` is in standard deviations. By default it falls as more speech brings more voices.
     """
-    count = min(_MAX_SENTENCES, len(X) // _SENTENCE_ROWS)
-    strength = 1.4 * min(1.0, (20_000 / len(X)) ** 0.5) if strength is None else strength
-    if count < 2 or not strength:
-        return np.zeros((1, X.shape[1]), np.float32)
-    starts = np.linspace(0, len(X) - _SENTENCE_ROWS, count).astype(int)
-    rows = (starts[:, None] + np.arange(_SENTENCE_ROWS)).ravel()
-    sums, sizes = unit_sums(X, y[rows], int(y.max()) + 1, rows)
-    means = sums / sizes.clip(1)
-    deviations = [(X[each] - means[y[each]]).mean(axis=0) for each in rows.reshape(count, -1)]
-    mixing = rng.normal(0, strength / count**0.5, (_OFFSETS, count))
-    return np.asarray(mixing @ deviations, np.float32)
+
+    def __init__(self, X: Floats, y: Ints, strength: float | None) -> None:
+        count = min(_MAX_SENTENCES, len(X) // _SENTENCE_ROWS)
+        default = 1.4 * min(1.0, (20_000 / len(X)) ** 0.5)
+        self._X, self._y, self._strength = X, y, default if strength is None else strength
+        self._sentences: list[slice] = []
+        if count >= 2 and self._strength:
+            starts = np.linspace(0, len(X) - _SENTENCE_ROWS, count).astype(int)
+            self._sentences = [slice(start, start + _SENTENCE_ROWS) for start in starts]
+            rows = (starts[:, None] + np.arange(_SENTENCE_ROWS)).ravel()
+            sums, sizes = unit_sums(X, y[rows], int(y.max()) + 1, rows)
+            self._means = (sums / sizes.clip(1)).astype(np.float32)
+
+    def offsets(self, rng: np.random.Generator, weights: Floats | None = None) -> Floats:
+        """Random (offsets, d) vectors with that distribution.
+
+        With (n,) `weights`, it is the distribution among the rows that they favour, such as the
+        vowels: a voice does not shift all of its sounds alike.
+        """
+        X, y = self._X, self._y
+        weights = np.ones(len(X), np.float32) if weights is None else weights
+        totals = np.array([weights[each].sum() for each in self._sentences])
+        if not totals.sum():
+            return np.zeros((1, X.shape[1]), np.float32)
+        with single_blas():
+            sums = np.array([weights[s] @ (X[s] - self._means[y[s]]) for s in self._sentences])
+            deviations = sums / totals.clip(1e-9)[:, None] - sums.sum(axis=0) / totals.sum()
+            mixing = rng.normal(0, self._strength, (_OFFSETS, len(totals)))
+            return np.asarray((mixing * np.sqrt(totals / totals.sum())) @ deviations, np.float32)
 
 
 def default_noise(rows: int, columns: int) -> float:

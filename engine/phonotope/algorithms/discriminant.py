@@ -49,7 +49,7 @@ class WeightedRows:
     """Indices into `X`."""
     weights: Floats
     offsets: Floats
-    """(offsets, d), added to the rows in turn; see `augmentation.voice_offsets`."""
+    """(offsets, d), added to the rows in turn; see `augmentation.VoiceVariation`."""
 
     def subset(self, indices: Ints) -> "WeightedRows":
         return replace(self, rows=self.rows[indices], weights=self.weights[indices])

@@ -18,6 +18,7 @@ from phonotope.kernels.sums import unit_sums
 _CENTRING_ROUNDS, _CENTRING_ROWS = 4, 4000
 _START_DISTANCE = 8.0
 """The mean squared distance to the nearest prototype at the start. It gives the rates a scale."""
+_DECAY = 0.0
 _METRIC_RATE = 1.0
 """Relative to the prototypes' rate, in root-mean-square entries of the starting metric."""
 
@@ -118,7 +119,7 @@ class MetricTrainer:
         size = float(np.sqrt(np.square(self._metric).mean())) or 1.0
         self._trained = self._project(self._prototypes) if self._is_matrix else self._prototypes
         scales = [1.0 if self._is_matrix else 1 / size, _METRIC_RATE * size]
-        self._adam = Adam([self._trained, self._metric], batches, rate, scales=scales)
+        self._adam = Adam([self._trained, self._metric], batches, rate, _DECAY, scales)
 
     def learn(self, X: Floats, y: Ints, steepness: float) -> None:
         """One step on a mini-batch."""

@@ -14,7 +14,8 @@ from phonotope_plugins.learners.lvq import LVQParams
 
 MAX_AUTOMATIC = 1024
 _MAX_PROTOTYPES = 65_536
-_DENSITY = 0.75
+_DENSITY, _DENSITY_WITH_METRIC = 0.75, 0.4
+"""The automatic number of prototypes, over the square root of rows × classes."""
 _MAX_VOTERS = 20_000
 _MAX_VOTER_VALUES = 1_000_000
 _TRIED_PER_PROTOTYPE = 4
@@ -59,7 +60,8 @@ def starting_codebooks(
 def _counts(params: LVQParams, sizes: Ints, learns_metric: bool) -> Ints:
     """The number of prototypes of each class, from the number of its rows."""
     if params.prototypes_per_class is None:
-        default = min(MAX_AUTOMATIC, round(_DENSITY * (sizes.sum() * len(sizes)) ** 0.5))
+        density = _DENSITY_WITH_METRIC if learns_metric else _DENSITY
+        default = min(MAX_AUTOMATIC, round(density * (sizes.sum() * len(sizes)) ** 0.5))
         total = params.n_prototypes or max(len(sizes), default)
         if total < len(sizes):
             raise InputError(f"{len(sizes):,} classes need as many prototypes, not {total:,}.")

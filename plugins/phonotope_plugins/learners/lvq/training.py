@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.algorithms.augmentation import NoisyRows, default_noise, voice_offsets
+from phonotope.algorithms.augmentation import NoisyRows, VoiceVariation, default_noise
 from phonotope.algorithms.descent import default_epochs
 from phonotope.algorithms.discriminant import WeightedRows, discriminant, finished
 from phonotope.arrays import Array, Floats, Ints
@@ -141,7 +141,7 @@ class Training:
     def with_metric(self, start: Codebook, watched: bool) -> Iterator[Snapshot]:
         """Snapshots of GRLVQ or GMLVQ. Unless `watched`, only those that the result depends on."""
         X, y, params, count = self.X, self.y, self.params, len(self.rows)
-        offsets = voice_offsets(X, y, params.drift, self.rng)
+        offsets = VoiceVariation(X, y, params.drift).offsets(self.rng)
         phase = "GRLVQ" if params.metric == "relevance" else "GMLVQ"
         with single_blas():
             directions = self._directions(offsets) if phase == "GMLVQ" else None

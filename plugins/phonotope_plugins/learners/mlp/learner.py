@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from phonotope.algorithms.augmentation import NoisyRows, RandomPool, default_noise, voice_offsets
+from phonotope.algorithms.augmentation import NoisyRows, RandomPool, VoiceVariation, default_noise
 from phonotope.algorithms.descent import Descent, default_epochs, training_metrics
 from phonotope.algorithms.network import Mixture, Network, random_gate
 from phonotope.arrays import Floats, Ints
@@ -29,7 +29,7 @@ class MLP(MLPParams, ProbabilisticClassifier):
         rng, labels = np.random.default_rng(self.random_state), y
         self.mixture_ = mixture = self._start(X.shape[1], rng)
         noise = default_noise(*X.shape) if self.noise is None else self.noise
-        noisy = NoisyRows(X, voice_offsets(X, y, self.drift, rng), noise, rng)
+        noisy = NoisyRows(X, VoiceVariation(X, y, self.drift).offsets(rng), noise, rng)
         active = rng.random(RandomPool.size_for(X)) >= self.dropout
         masks = RandomPool(active / (1 - self.dropout), rng)
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from phonotope.algorithms.augmentation import NoisyRows, default_noise, voice_offsets
+from phonotope.algorithms.augmentation import NoisyRows, VoiceVariation, default_noise
 from phonotope.algorithms.blockwise import blockwise
 from phonotope.algorithms.cluster_count import cluster_units
 from phonotope.algorithms.descent import Descent, default_epochs, training_metrics
@@ -40,6 +40,8 @@ _MIN_TRAINING_GATE = 0.02
 """An expert is trained on the rows for which its gate is at least this."""
 _PRIOR_CORRECTION = 0.2
 """Least squares favours common classes, so this much of each log prior is taken out again."""
+_COMMON_VARIATION, _OWN_VARIATION = 0.7, 0.9
+"""An expert's rows are shifted as voices shift all sounds, and as they shift its own."""
 _MAPPED = 0.2
 """The fraction of the run that has passed when the map has its clusters."""
 
@@ -67,7 +69,8 @@ class MoE(MoEParams, ProbabilisticClassifier):
         rng = np.random.default_rng(self.random_state)
         self.experts_, self.n_iter_ = None, 1
         self._last = Snapshot(step=0, progress=0, phase="directions", next_phase="map")
-        weights, offsets = np.ones(len(X), np.float32), voice_offsets(X, y, self.drift, rng)
+        voices = VoiceVariation(X, y, self.drift)
+        weights, offsets = np.ones(len(X), np.float32), voices.offsets(rng)
         data = WeightedRows(X, y, len(self.classes_), np.arange(len(X)), weights, offsets)
         projection = yield from self._stoppable(discriminant(data, self.n_components))
         rows = spread_rows(len(X), _ROWS_FOR_MAP)
@@ -80,7 +83,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
             return
         sample = projected[spread_rows(len(projected), _ROWS_FOR_GATE)]
         gate = gating.border_gate(sample, centres, self.gate, rng)
-        yield from self._train_own_bases(data, projection, gate, rng)
+        yield from self._train_own_bases(data, voices, projection, gate, rng)
         if self.fine_tune:
             yield from self._fine_tune(data, rng)
 
@@ -171,7 +174,12 @@ class MoE(MoEParams, ProbabilisticClassifier):
         return centres
 
     def _train_own_bases(
-        self, data: WeightedRows, projection: Projection, gate: Network, rng: np.random.Generator
+        self,
+        data: WeightedRows,
+        voices: VoiceVariation,
+        projection: Projection,
+        gate: Network,
+        rng: np.random.Generator,
     ) -> Iterator[Snapshot]:
         """Fits each expert by ridge regression, then the gate.
 
@@ -195,7 +203,9 @@ class MoE(MoEParams, ProbabilisticClassifier):
                 gates[:, expert] >= min(_MIN_TRAINING_GATE, gates[:, expert].max())
             )
             rows = rows[spread_rows(len(rows), _MAX_ROWS_PER_EXPERT)]
-            own = replace(data, rows=rows, weights=gates[rows, expert])
+            offsets = _COMMON_VARIATION * data.offsets
+            offsets = offsets + _OWN_VARIATION * voices.offsets(rng, gates[:, expert])
+            own = replace(data, rows=rows, weights=gates[rows, expert], offsets=offsets)
             own_projection = yield from self._stoppable(discriminant(own, self.n_components))
             centres = candidates[ranked[: self._centres(len(X)), expert]]
             bases.append(Basis.around(own_projection, centres, own.sample(256), self.width))
