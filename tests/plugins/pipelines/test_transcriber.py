@@ -1,11 +1,24 @@
+import shutil
+from itertools import combinations, compress, pairwise, product
+
 import numpy as np
+import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
 import phonotope
+from phonotope.arrays import frozen, unreported
+from phonotope.data.frontend import Features
+from phonotope.data.sources import open_source
+from phonotope.spec import RunSpec
+from phonotope.training.runner import Runner
 from phonotope_plugins.pipelines.transcriber.correction import expanding
 from phonotope_plugins.pipelines.transcriber.edits import aligned, edit_distance
+from phonotope_plugins.pipelines.transcriber.folds import assign_folds, training_part
+from phonotope_plugins.pipelines.transcriber.hmm import viterbi
 from phonotope_plugins.pipelines.transcriber.rules import apply_rules, learn_rules
+from phonotope_plugins.pipelines.transcriber.utterances import utterances
 from phonotope_plugins.pipelines.transcriber.voting import vote
 from phonotope_plugins.readers.textgrid import read_textgrid
 from tests.helpers import SPEECH, cli, small_corpus
@@ -19,7 +32,7 @@ def test_edits_and_votes_by_hand():
 
 
 @given(truth=WORDS, heard=WORDS)
-def test_an_alignment_shares_all_of_the_truth_out(truth, heard):
+def test_an_alignment_distributes_all_of_the_reference(truth, heard):
     parts = aligned(truth, heard)
     assert len(parts) == len(heard) and "".join(map("".join, parts)) == truth
 
@@ -35,25 +48,102 @@ def test_a_context_grows_only_as_far_as_conflicts_need():
     )
 
 
-def test_every_stage_is_a_tier_with_its_own_error_rate(tmp_path):
-    folder, model = small_corpus(tmp_path / "speech", 5, 8), tmp_path / "a.npz"
-    scores = cli(
-        "train", "transcriber", folder, "--preset", "lecture", "--set", "spelling=on", "-o", model
+@pytest.mark.parametrize("seed", range(20))
+def test_viterbi_finds_the_best_of_all_segmentations(seed):
+    random = np.random.default_rng(seed)
+    frames, count, states = int(random.integers(1, 7)), 3, int(random.integers(2, 4))
+    shapes = (frames, count), (count,), (count, count), (count, states), (count, states)
+    arrays = [frozen(random.normal(0, 2, shape)) for shape in shapes]
+    emissions, offsets, bigrams, leave, stay = arrays
+
+    def score(phones, firsts):
+        total = sum(bigrams[pair] for pair in pairwise(phones))
+        for phone, (start, stop) in zip(phones, pairwise([*firsts, frames]), strict=True):
+            ages = np.minimum(np.arange(stop - start), states - 1)
+            total += (emissions[start:stop, phone] - offsets[phone]).sum()
+            total += stay[phone, ages[:-1]].sum() + leave[phone, ages[-1]]
+        return total
+
+    best = max(
+        score(phones, (0, *cuts))
+        for size in range(frames)
+        for cuts in combinations(range(1, frames), size)
+        for phones in product(range(count), repeat=size + 1)
     )
+    phones, firsts = viterbi(*arrays)
+    assert score(phones[::-1], firsts[::-1]) == pytest.approx(best, abs=1e-4)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = small_corpus(tmp_path_factory.mktemp("transcriber") / "speech", 5, 8)
+    spec = RunSpec(
+        method="transcriber", paths=(str(folder),), preset="lecture", params={"spelling": "on"}
+    )
+    runner = Runner(spec)
+    snapshots = list(runner.steps())
+    return folder, runner.model(), snapshots
+
+
+def test_every_stage_is_a_tier_with_its_own_error_rate(trained, tmp_path):
+    folder, model, _ = trained
+    model.save(path := tmp_path / "a.npz")
+    scores = cli("evaluate", path, folder)
+    stages = scores["stages"]
+    assert list(stages) == ["quasi-phonemes", "DFC", "voting", "DEC", "spelling"]
+    assert stages["DEC"] == scores["phone_error_rate"] < stages["quasi-phonemes"]
+    assert scores["phone_error_rate"] == model.scores.metrics["phone_error_rate"]
+    cli("apply", path, SPEECH[0], "-o", tmp_path / "a.TextGrid")
+    written = read_textgrid(tmp_path / "a.TextGrid", 16_000)
+    assert {"quasi-phonemes", "DFC", "voting", "spelling", "phones"} <= set(written)
+    assert list(filter(None, written["phones"].labels)) == model.apply(SPEECH[0]).tolist()
+
+
+def test_the_curve_has_one_step_for_each_stage_in_order(trained):
+    shown = [(each.step, each.phase) for each in trained[2] if each.metrics]
+    assert shown == [(1, "quasi-phonemes"), (2, "DFC"), (3, "voting"), (4, "DEC"), (4, "spelling")]
+    progress = [each.progress for each in trained[2]]
+    assert progress == sorted(progress) and progress[-1] == 1
+
+
+def relabelled(source, target, rename):
+    shutil.copytree(source, target)
+    for path in target.rglob("*.phn"):
+        lines = (line.split() for line in path.read_text("utf-8").splitlines())
+        path.write_text("".join(f"{a} {b} {rename(name)}\n" for a, b, name in lines), "utf-8")
+    return target
+
+
+def test_respelled_labels_cost_nothing_and_unknown_ones_are_not_errors(trained, tmp_path):
+    folder, model, _ = trained
+    plain = phonotope.evaluate(model, folder)
+    upper = phonotope.evaluate(model, relabelled(folder, tmp_path / "upper", str.upper))
+    assert upper["phone_error_rate"] == plain["phone_error_rate"]
+    odd = relabelled(folder, tmp_path / "odd", lambda name: "zz9" if name in ("s", "n") else name)
+    scores = phonotope.evaluate(model, odd)
+    assert list(scores["unknown_labels"]) == ["zz9"] and "zz9" in " ".join(scores["notes"])
+    assert scores["phones"] < plain["phones"]
     assert (
-        scores["stages"]["phones"]
-        == scores["phone_error_rate"]
-        < scores["stages"]["quasi-phonemes"]
+        scores["phone_error_rate"] * scores["phones"] <= plain["phone_error_rate"] * plain["phones"]
     )
-    assert cli("evaluate", model, folder)["phone_error_rate"] == scores["phone_error_rate"]
-    cli("apply", model, SPEECH[0], "-o", tmp_path / "a.TextGrid")
-    tiers = read_textgrid(tmp_path / "a.TextGrid", 16_000)
-    assert (
-        {"quasi-phonemes", "focused", "merged", "spelling", "phones"}
-        == set(scores["stages"])
-        <= set(tiers)
-    )
-    assert (
-        list(filter(None, tiers["phones"].labels))
-        == phonotope.load(model).apply(SPEECH[0]).tolist()
-    )
+
+
+@pytest.mark.parametrize("layout", ["copies", "one recording"])
+def test_no_inner_fold_trains_on_sound_that_it_is_validated_on(layout, tmp_path):
+    samples = np.random.default_rng(0).normal(0, 0.1, (3, 70 * 8000))
+    sounds = [*samples[:, :16_000], *samples[:, :16_000]] if layout == "copies" else samples[:1]
+    for number, sound in enumerate(sounds):
+        soundfile.write(tmp_path / f"{'abcdef'[number]}.wav", sound, 8000)
+        spans = (f"{at / 2} {at / 2 + 0.5} {'aiu'[at % 3]}\n" for at in range(len(sound) // 4000))
+        (tmp_path / f"{'abcdef'[number]}.txt").write_text("".join(spans).replace(" ", "\t"))
+    corpus = open_source([tmp_path], {})
+    data, pieces = utterances(corpus, Features("mfcc-context", {}), corpus.label, unreported)
+    folds = assign_folds(data, pieces, 3)
+    assert set(folds) == {0, 1, 2}
+    for fold in range(3):
+        held = [each == fold for each in folds]
+        train = training_part(data, pieces, held).split.train
+        test = np.r_[tuple(each.rows for each in compress(pieces, held))]
+        same_sound = data.recording.codes[train, None] % 3 == data.recording.codes[test] % 3
+        gaps = np.abs(data.time[train, None] - data.time[test])
+        assert len(train) > len(data) / 3 and (gaps[same_sound] > 0.1).all()

@@ -2,36 +2,46 @@
 
 from typing import Literal
 
-from phonotope.plugin import Method, Preset, StageKind
-from phonotope.plugin.params import param, parameters
+from phonotope.plugin import Method, Preset, StageKind, param, parameters
 
 Switch = Literal["auto", "on", "off"]
 
 
 @parameters
 class TranscriberParams:
-    classifier: str = param("moe", "The supervised method that labels each frame.")
-    classifier_params: str = param("", "Its parameters, as NAME=VALUE with spaces between them.")
+    classifier: str = param(
+        "moe", "The supervised method that labels each frame.", title="Frame classifier"
+    )
+    classifier_params: str = param(
+        "", "Its parameters, as NAME=VALUE with spaces between them.", title="Classifier settings"
+    )
     focusing: Switch = param(
-        "auto", "Correct frame labels by Dynamically Focusing Context. Auto: if it helps."
+        "auto",
+        "Correct frame labels by Dynamically Focusing Context. Auto: if it helps.",
+        title="DFC",
     )
     merging: Literal["auto", "hmm", "voting"] = param(
-        "auto", "What merges frames into phones. Auto: the better."
+        "auto", "What merges frames into phones. Auto: the better.", title="Merging"
     )
     correction: Switch = param(
-        "auto", "Correct phones by Dynamically Expanding Context. Auto: if it helps."
+        "auto", "Correct phones by Dynamically Expanding Context. Auto: if it helps.", title="DEC"
     )
     spelling: Switch = param(
-        "auto", "Spell phones as in the tier `words`. Auto: if there is one, and it helps."
+        "auto",
+        "Spell phones as in the tier `words`. Auto: if there is one, and it helps.",
+        title="Spelling",
     )
     folds: int = param(
         3,
         "Groups of training speakers, each left out in turn to validate the stages.",
+        title="Validation folds",
         low=2,
         high=10,
         advanced=True,
     )
-    random_state: int | None = param(None, "The seed.", low=0, advanced=True)
+    random_state: int | None = param(
+        None, "Seeds the random choices.", title="Seed", low=0, advanced=True
+    )
 
 
 _HERE = "phonotope_plugins.pipelines.transcriber"
@@ -40,16 +50,18 @@ PLUGINS = (
     Method(
         name="transcriber",
         title="Transcriber",
+        short_title="Transcriber",
+        group="Speech systems",
         summary="Labels each frame, then corrects and merges the labels into phones and spelling.",
         target=f"{_HERE}.pipeline:Transcriber",
         declaration=TranscriberParams,
         supervised=True,
         pipeline=True,
-        features="mfcc-context",
+        features="whisper-base",
         label="phones",
         presets={
             "lecture": Preset(
-                "LVQ, focusing context, voting and expanding context, whether they help or not.",
+                "LVQ, DFC, voting and DEC on MFCCs, whether they help or not.",
                 {"classifier": "lvq", "focusing": "on", "merging": "voting", "correction": "on"},
                 features="mfcc",
             )

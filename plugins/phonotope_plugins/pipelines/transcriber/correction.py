@@ -1,4 +1,4 @@
-"""Dynamically Expanding Context: rewrites each phone as none, one or several."""
+"""Dynamically Expanding Context (DEC; Kohonen, 1986): rewrites a phone as none, one or several."""
 
 from collections.abc import Sequence
 
@@ -6,44 +6,53 @@ import numpy as np
 
 from phonotope.arrays import Ints
 from phonotope.data.corpus import Tier
-from phonotope.plugin.stage import Analysis, Stage
+from phonotope.plugin import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.rules import apply_rules, learn_rules, neighbours
-from phonotope_plugins.pipelines.transcriber.tiers import MERGED, PHONES, frame_labels, places
+from phonotope_plugins.pipelines.transcriber.tiers import PHONES, class_indices, frame_labels
 
-_LONGEST = 3
+_MAX_PRODUCTION = 3
 
 
 def expanding(phones: Ints) -> Ints:
-    """Each phone, then its neighbours, one more on the right and on the left in turn."""
+    """(phones, 9): each phone, then its neighbours on the right and on the left in turn."""
     return neighbours(phones, (0, 1, -1, 2, -2, 3, -3, 4, -4))
 
 
 def correction_stage(
-    heard: Sequence[Sequence[str]],
-    meant: Sequence[Sequence[tuple[str, ...]]],
+    hypotheses: Sequence[Sequence[str]],
+    targets: Sequence[Sequence[tuple[str, ...]]],
     classes: Sequence[str],
     margin: int,
+    input_tier: str,
 ) -> Stage:
-    """From phone strings, and for each of their phones those that it should have been."""
+    """From phone strings, and for each of their phones those that it should have been.
+
+    The uncorrected phones are kept as the tier `input_tier`.
+    """
     numbers: dict[tuple[str, ...], int] = {(name,): at for at, name in enumerate(classes)}
-    wanted = [numbers.setdefault(one[:_LONGEST], len(numbers)) for each in meant for one in each]
-    contexts = np.concatenate([expanding(places(each, classes)) for each in heard])
+    wanted = [
+        numbers.setdefault(one[:_MAX_PRODUCTION], len(numbers)) for each in targets for one in each
+    ]
+    contexts = np.concatenate([expanding(class_indices(each, classes)) for each in hypotheses])
     rules = learn_rules(contexts, np.array(wanted, dtype=np.int32), contexts[:, 0], margin)
-    productions = np.full((len(numbers), _LONGEST), -1, dtype=np.int32)
+    productions = np.full((len(numbers), _MAX_PRODUCTION), -1, dtype=np.int32)
     for row, phones in zip(productions, numbers, strict=True):
-        row[: len(phones)] = places(phones, classes)
-    return Stage("expanding-context", rules | {"productions": productions})
+        row[: len(phones)] = class_indices(phones, classes)
+    return Stage(
+        "expanding-context", rules | {"productions": productions}, {"input_tier": input_tier}
+    )
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
-    merged = analysis.tiers[MERGED] = analysis.tiers.pop(PHONES)
-    phones = places(merged.labels, analysis.classes)
+    merged = analysis.tiers.pop(PHONES)
+    analysis.tiers[stage.settings.get("input_tier", "merged")] = merged
+    phones = class_indices(merged.labels, analysis.classes)
     made = stage.arrays["productions"][apply_rules(stage.arrays, expanding(phones), phones)]
     present = made >= 0
     source = present.nonzero()[0]
     # New phones share the time of the old one; that of a deleted one goes to the phone before it.
-    share = (present.cumsum(axis=1) - 1)[present] / present.sum(axis=1)[source]
-    starts = merged.starts[source] + share * (merged.ends - merged.starts)[source]
+    fraction = (present.cumsum(axis=1) - 1)[present] / present.sum(axis=1)[source]
+    starts = merged.starts[source] + fraction * (merged.ends - merged.starts)[source]
     ends = np.append(starts[1:], merged.ends[-1:])[: len(starts)]
     labels = tuple(analysis.classes[phone] for phone in made[present].tolist())
     tier = analysis.tiers[PHONES] = Tier(starts, ends, labels)

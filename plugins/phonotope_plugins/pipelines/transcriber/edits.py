@@ -1,51 +1,33 @@
-"""Levenshtein distance and alignment."""
+"""Levenshtein distance and alignment of symbol strings."""
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from phonotope.arrays import Ints
-from phonotope.kernels.compiler import kernel
+from rapidfuzz.distance import Levenshtein
 
 
-@kernel
-def _table(truth: Ints, heard: Ints) -> Ints:
-    costs = np.empty((len(truth) + 1, len(heard) + 1), np.int32)
-    for i in range(len(truth) + 1):
-        for j in range(len(heard) + 1):
-            if i and j:
-                paired = costs[i - 1, j - 1] + (truth[i - 1] != heard[j - 1])
-                costs[i, j] = min(paired, costs[i - 1, j] + 1, costs[i, j - 1] + 1)
-            else:
-                costs[i, j] = i + j
-    return costs
-
-
-def _costs(truth: Sequence[str], heard: Sequence[str]) -> Ints:
+def _coded(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[list[int], list[int]]:
+    """As integers, because rapidfuzz compares other symbols by hashes that vary between runs."""
     codes: dict[str, int] = {}
     first, second = (
-        np.array([codes.setdefault(symbol, len(codes)) for symbol in each], dtype=np.int32)
-        for each in (truth, heard)
+        [codes.setdefault(symbol, len(codes)) for symbol in each]
+        for each in (reference, hypothesis)
     )
-    return _table(first, second)
+    return first, second
 
 
-def edit_distance(truth: Sequence[str], heard: Sequence[str]) -> int:
+def edit_distance(reference: Sequence[str], hypothesis: Sequence[str]) -> int:
     """The fewest substitutions, deletions and insertions that turn one into the other."""
-    return int(_costs(truth, heard)[-1, -1])
+    return Levenshtein.distance(*_coded(reference, hypothesis))
 
 
-def aligned(truth: Sequence[str], heard: Sequence[str]) -> list[tuple[str, ...]]:
-    """What each heard symbol should have been. A missed one goes with the symbol before it."""
-    costs, i, j = _costs(truth, heard), len(truth), len(heard)
-    meant, end = [], i
-    while j:
-        if i and costs[i, j] == costs[i - 1, j - 1] + (truth[i - 1] != heard[j - 1]):
-            i -= 1
-        elif i and costs[i, j] == costs[i - 1, j] + 1:
-            i -= 1
-            continue
-        j -= 1
-        meant.append(tuple(truth[i if j else 0 : end]))
-        end = i
-    return meant[::-1]
+def aligned(reference: Sequence[str], hypothesis: Sequence[str]) -> list[tuple[str, ...]]:
+    """For each symbol of the hypothesis, the symbols of the reference that it should have been.
+
+    A deleted symbol goes with the one before it, or at the start with the first.
+    """
+    parts: list[tuple[str, ...]] = [()] * len(hypothesis)
+    for edit in Levenshtein.opcodes(*_coded(reference, hypothesis)) if hypothesis else ():
+        for offset, symbol in enumerate(reference[edit.src_start : edit.src_end]):
+            index = edit.dest_start - 1 if edit.tag == "delete" else edit.dest_start + offset
+            parts[max(0, index)] += (symbol,)
+    return parts

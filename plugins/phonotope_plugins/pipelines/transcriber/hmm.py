@@ -11,9 +11,9 @@ import numpy as np
 from phonotope.arrays import Array, Floats, Ints, frozen
 from phonotope.data.corpus import Tier
 from phonotope.kernels.compiler import kernel
-from phonotope.plugin.stage import Analysis, Stage
-from phonotope_plugins.pipelines.transcriber.quasi import EVIDENCE
-from phonotope_plugins.pipelines.transcriber.tiers import PHONES, frame_labels, places
+from phonotope.plugin import Analysis, Stage
+from phonotope_plugins.pipelines.transcriber.quasi import LOG_POSTERIORS
+from phonotope_plugins.pipelines.transcriber.tiers import PHONES, class_indices, frame_labels
 
 _CHAIN_SECONDS = 0.16
 _SMOOTHING = 10.0  # Examples' worth of weight for what all phones do.
@@ -25,78 +25,95 @@ def count_phones(tiers: Sequence[Tier], classes: Sequence[str], hop: float) -> d
     count, states = len(classes), min(32, max(2, round(_CHAIN_SECONDS / hop)))
     pairs, ended, lasted = np.zeros((count, count)), *np.zeros((2, count, states))
     for tier in tiers:
-        known = (codes := places(tier.labels, classes)) >= 0
+        known = (codes := class_indices(tier.labels, classes)) >= 0
         codes, frames = codes[known], np.rint((tier.ends - tier.starts)[known] / hop).clip(1)
         np.add.at(pairs, (codes[:-1], codes[1:]), 1)
         np.add.at(ended, (codes, np.minimum(frames, states).astype(int) - 1), 1)
         spent = np.clip(frames[:, None] - np.arange(states), 0, [*[1] * (states - 1), np.inf])
         np.add.at(lasted, codes, spent)
-    usual = (ended.sum(axis=0) + 0.5) / (lasted.sum(axis=0) + 1)
-    ending = (ended + _SMOOTHING * usual) / (lasted + _SMOOTHING)
+    pooled = (ended.sum(axis=0) + 0.5) / (lasted.sum(axis=0) + 1)
+    ending = (ended + _SMOOTHING * pooled) / (lasted + _SMOOTHING)
     arrays = {
-        "priors": _shares(lasted.sum(axis=1) + 1),
-        "bigrams": _shares(pairs + 2 * _SMOOTHING * _shares(pairs.sum(axis=0) + 1)),
+        "priors": _normalised(lasted.sum(axis=1) + 1),
+        "bigrams": _normalised(pairs + 2 * _SMOOTHING * _normalised(pairs.sum(axis=0) + 1)),
         "leave": ending,
         "stay": 1 - ending,
     }
     return {name: np.log(array).astype(np.float32) for name, array in arrays.items()}
 
 
-def _shares(counts: Floats) -> Floats:
-    shares: Floats = counts / counts.sum(axis=-1, keepdims=True)
-    return shares
+def _normalised(counts: Floats) -> Floats:
+    probabilities: Floats = counts / counts.sum(axis=-1, keepdims=True)
+    return probabilities
 
 
 @kernel
-def best_path(evidence: Floats, bigrams: Floats, leave: Floats, stay: Floats) -> tuple[Ints, Ints]:
-    """The phones and their first frames, by the Viterbi algorithm, last phone first."""
-    frames, (count, states) = len(evidence), leave.shape
+def viterbi(
+    emissions: Floats, offsets: Floats, bigrams: Floats, leave: Floats, stay: Floats
+) -> tuple[Ints, Ints]:
+    """The best string of phones and the first frame of each, last phone first (Viterbi, 1967).
+
+    All scores are logarithms. A frame scores (frames, phones) `emissions` minus (phones,)
+    `offsets`. `bigrams` is [from, to], and `leave` and `stay` are (phones, states).
+    """
+    frames, (count, states) = len(emissions), leave.shape
     scores, starts = np.full((count, states), _NEVER), np.zeros((count, states), np.int32)
     exits, entries = np.zeros(count), np.zeros(count)
-    began, came = np.zeros((frames, count), np.int32), np.zeros((frames + 1, count), np.int32)
+    first_frames, previous = (
+        np.zeros((frames, count), np.int32),
+        np.zeros((frames + 1, count), np.int16),
+    )
     for frame in range(frames):
         for phone in range(count):
-            own, since = scores[phone], starts[phone]
-            looped, looped_since = own[-1] + stay[phone, -1], since[-1]
+            chain, since = scores[phone], starts[phone]
+            looped, looped_since = chain[-1] + stay[phone, -1], since[-1]
             for age in range(states - 1, 0, -1):
-                own[age], since[age] = own[age - 1] + stay[phone, age - 1], since[age - 1]
-            if looped > own[-1]:
-                own[-1], since[-1] = looped, looped_since
-            own[0], since[0] = entries[phone], frame
+                chain[age], since[age] = chain[age - 1] + stay[phone, age - 1], since[age - 1]
+            if looped > chain[-1]:
+                chain[-1], since[-1] = looped, looped_since
+            chain[0], since[0] = entries[phone], frame
             exits[phone] = _NEVER
             for age in range(states):
-                own[age] += evidence[frame, phone]
-                if own[age] + leave[phone, age] > exits[phone]:
-                    exits[phone], began[frame, phone] = own[age] + leave[phone, age], since[age]
+                chain[age] += emissions[frame, phone] - offsets[phone]
+                if chain[age] + leave[phone, age] > exits[phone]:
+                    exits[phone], first_frames[frame, phone] = (
+                        chain[age] + leave[phone, age],
+                        since[age],
+                    )
         entries[:] = _NEVER
         for before in range(count):
             for phone in range(count):
                 if exits[before] + bigrams[before, phone] > entries[phone]:
                     entries[phone] = exits[before] + bigrams[before, phone]
-                    came[frame + 1, phone] = before
+                    previous[frame + 1, phone] = before
     phones, firsts = np.empty(frames, np.int32), np.empty(frames, np.int32)
     found, last, stop = 0, exits.argmax(), frames
     while stop:
-        stop = began[stop - 1, last]
+        stop = first_frames[stop - 1, last]
         phones[found], firsts[found] = last, stop
-        found, last = found + 1, came[stop, last]
+        found, last = found + 1, np.int64(previous[stop, last])
     return phones[:found], firsts[:found]
 
 
 def hmm_stage(counts: dict[str, Array], weight: float, bonus: float, prior: float) -> Stage:
-    """Transitions count `weight` times, each phone earns `bonus`, and priors go out by `prior`."""
+    """`weight` scales transitions, `bonus` is added for each phone, and `prior` scales the log
+    priors that are subtracted from the log posteriors.
+    """
     return Stage("hmm", counts, {"weight": weight, "bonus": bonus, "prior": prior})
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
     assert analysis.times is not None
-    arrays, (weight, bonus, prior) = (
-        stage.arrays,
-        map(stage.settings.__getitem__, ("weight", "bonus", "prior")),
-    )
-    evidence = frozen(analysis.extra[EVIDENCE] - prior * arrays["priors"])
-    moves = arrays["bigrams"] + bonus, arrays["leave"], arrays["stay"]
-    phones, firsts = best_path(evidence, *(frozen(weight * each) for each in moves))
+    arrays, settings = stage.arrays, stage.settings
+    emissions = frozen(analysis.extra[LOG_POSTERIORS])
+    transitions = arrays["bigrams"] + settings["bonus"], arrays["leave"], arrays["stay"]
+    count, states = emissions.shape[1], arrays["leave"].shape[-1]
+    shapes = [each.shape for each in (arrays["priors"], *transitions)]
+    if shapes != [(count,), (count, count), (count, states), (count, states)] or not states:
+        raise ValueError("its tables are for other classes")
+    offsets = frozen(settings["prior"] * arrays["priors"])
+    weighted = (frozen(settings["weight"] * each) for each in transitions)
+    phones, firsts = viterbi(emissions, offsets, *weighted)
     half = analysis.hop / 2
     edges = np.append(analysis.times[firsts[::-1]] - half, analysis.times[-1:] + half).clip(0)
     labels = tuple(analysis.classes[phone] for phone in phones[::-1].tolist())

@@ -21,11 +21,12 @@ _ROUNDS = 3
 
 
 def written(words: Tier) -> str:
+    """The words in lower case, separated by spaces."""
     return " ".join(word.lower() for word in words.labels if not is_silence(word))
 
 
 class Speller:
-    """Learns from words by starting with even shares of the letters, then realigning them."""
+    """Learns from words by starting with the letters evenly divided, then realigning them."""
 
     def __init__(self, examples: Sequence[tuple[Tier, Tier]]) -> None:
         """From pairs of phones and words."""
@@ -38,27 +39,28 @@ class Speller:
             self._counts.update(zip(phones, pieces, strict=True))
         for _ in range(_ROUNDS):
             self._counts = Counter(
-                pair for word in common for pair in zip(word[0], self._share(word), strict=True)
+                pair for word in common for pair in zip(word[0], self._align(word), strict=True)
             )
-        self._shared = cache(self._share)
+        self._cached_alignment = cache(self._align)
 
     def letters(self, phones: Tier, words: Tier) -> list[str]:
         """For each phone; the last of a word also has a space."""
         found = [""] * len(phones)
         for members, word in _words(phones, words):
-            for member, piece in zip(members, self._shared(word), strict=True):
+            for member, piece in zip(members, self._cached_alignment(word), strict=True):
                 found[member] = piece
             found[members[-1]] += " "
         return found
 
-    def _share(self, word: Word) -> list[str]:
+    def _align(self, word: Word) -> list[str]:
+        """The likeliest letters for each phone of the word, by dynamic programming."""
         phones, letters = word
-        most = max(_MAX_LETTERS, -(-len(letters) // len(phones)))
+        limit = max(_MAX_LETTERS, -(-len(letters) // len(phones)))
         best: dict[int, tuple[float, list[str]]] = {0: (0.0, [])}
         for phone in phones:
             reached: dict[int, tuple[float, list[str]]] = {}
             for start, (score, pieces) in best.items():
-                for stop in range(start, min(len(letters), start + most) + 1):
+                for stop in range(start, min(len(letters), start + limit) + 1):
                     piece = letters[start:stop]
                     total = score + math.log(self._counts[phone, piece] + 0.1 ** max(1, len(piece)))
                     if stop not in reached or total > reached[stop][0]:
@@ -68,13 +70,13 @@ class Speller:
 
 
 def _words(phones: Tier, words: Tier) -> list[tuple[list[int], Word]]:
-    """Each word, with the places of the spoken phones whose middles it holds."""
+    """Each word, with the indices of the spoken phones whose midpoints lie in it."""
     members: dict[int, list[int]] = {}
-    for place, word in enumerate(words.at((phones.starts + phones.ends) / 2).tolist()):
-        if word >= 0 and not is_silence(phones.labels[place]):
-            members.setdefault(word, []).append(place)
+    for index, word in enumerate(words.at((phones.starts + phones.ends) / 2).tolist()):
+        if word >= 0 and not is_silence(phones.labels[index]):
+            members.setdefault(word, []).append(index)
     return [
-        (own, (tuple(phones.labels[place] for place in own), words.labels[word].lower()))
+        (own, (tuple(phones.labels[index] for index in own), words.labels[word].lower()))
         for word, own in members.items()
         if max(len(own), len(words.labels[word])) <= _LONGEST_WORD
         and not is_silence(words.labels[word])

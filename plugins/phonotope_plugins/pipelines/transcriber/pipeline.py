@@ -1,4 +1,7 @@
-"""Trains the frame classifier, then chooses and learns the stages after it."""
+"""Trains the frame classifier, then chooses and learns the stages after it.
+
+The stages are those of Kohonen's phonetic typewriter.
+"""
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
@@ -8,20 +11,15 @@ import numpy as np
 
 from phonotope.arrays import Floats, Report, spread_rows
 from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Column, Dataset
+from phonotope.data.dataset import Dataset
 from phonotope.data.frontend import Features
-from phonotope.data.items import Items
-from phonotope.errors import InputError
 from phonotope.model.stages import undo
-from phonotope.plugin import Method, registry
-from phonotope.plugin.pipeline import Pipeline
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
+from phonotope.plugin import Analysis, InputError, Method, Pipeline, Snapshot, Stage, registry
+from phonotope.plugin.stage import Answer, run_stages
 from phonotope.spec import RunSpec
 from phonotope.training.runner import Runner
-from phonotope.training.split import take_fold
-from phonotope_plugins.pipelines.transcriber import TranscriberParams, quasi
-from phonotope_plugins.pipelines.transcriber.tiers import QUASI, frame_labels, places
+from phonotope_plugins.pipelines.transcriber import TranscriberParams, quasi, tiers
+from phonotope_plugins.pipelines.transcriber.folds import assign_folds, training_part
 from phonotope_plugins.pipelines.transcriber.utterances import WORDS, Utterance, utterances
 from phonotope_plugins.pipelines.transcriber.validation import Outcome, Validation
 from phonotope_plugins.pipelines.transcriber.voting import voting_stage
@@ -31,26 +29,25 @@ _MAX_VALIDATION_SECONDS = 1800
 _ROWS_FOR_TEMPERATURE = 10_000
 _WORTHWHILE = 0.99  # A stage helps if it removes a hundredth of the errors; less is chance.
 _VALIDATED = 0.9
-"""The share of the run that is past when the last fold has its classifier."""
+"""The fraction of the run that has passed when the last fold has its classifier."""
 
 
 class Transcriber(TranscriberParams, Pipeline):
+    """The curve's steps are the stages: 1 quasi-phonemes, 2 DFC, 3 HMM or voting, and 4 DEC."""
+
     answer: ClassVar[Answer] = "segments"
 
     _runner: Runner | None = None
     _temperature = 1.0
-    _after: Sequence[Stage] = ()
+    _later: Sequence[Stage] = ()
 
     def stages(self) -> list[Stage]:
         """Until the later stages are chosen, a plain vote stands in for them."""
         if self._runner is None or not (learned := self._runner.learner.stages()):
             return []
-        first = [
-            *self._runner.preprocessing,
-            *learned,
-            quasi.quasi_stage(learned, self._temperature),
-        ]
-        return [*first, *(self._after or [voting_stage(2, 2)])]
+        quasi_phonemes = quasi.quasi_stage(learned, self._temperature)
+        later = self._later or [voting_stage(2, 2)]
+        return [*self._runner.preprocessing, *learned, quasi_phonemes, *later]
 
     def steps(
         self, corpus: Corpus, *, features: Features, label: str | None, report: Report
@@ -58,13 +55,20 @@ class Transcriber(TranscriberParams, Pipeline):
         spec = self._classifier_spec()
         data, pieces = utterances(corpus, features, label, report)
         self._check(data, pieces)
-        runner, share = Runner(spec, report, data=data), _VALIDATED / self.folds
+        used, others = self._for_validation(pieces, data.hop)
+        folds = assign_folds(data, used, self.folds)
+        if not max(folds):
+            raise InputError(
+                "Transcription needs two different recordings, or one of over 30 seconds, to "
+                "validate its stages."
+            )
+        runner = Runner(spec, report, data=data)
         for snapshot in runner.steps():
             self._runner, self.classes = runner, runner.classes
-            self._last = _in_features(snapshot, runner.preprocessing, share * snapshot.progress)
+            progress = _VALIDATED / self.folds * snapshot.progress
+            self._last = _classifier_snapshot(snapshot, runner.preprocessing, progress)
             yield self._last
-        hop = features.build().hop
-        validation = self._validation(pieces, hop, report)
+        validation = Validation(used, folds, others, self.classes, data.hop, report)
         scores = yield from self._held_out_scores(spec, data, validation)
         yield from self._choose(validation, self._quasi_phonemes(validation, scores))
 
@@ -88,52 +92,52 @@ class Transcriber(TranscriberParams, Pipeline):
                 f"Transcription needs 2 to {_MAX_CLASSES} kinds of phone, and the tier "
                 f"{data.label_name!r} has {count:,}."
             )
-        if len(pieces) < 2:
-            raise InputError("Transcription needs two recordings or more, to validate its stages.")
         if self.spelling == "on" and not any(each.words for each in pieces):
             raise InputError(
                 f"Spelling is learned from a tier {WORDS!r}, and no recording has one."
             )
 
-    def _validation(self, pieces: list[Utterance], hop: float, report: Report) -> Validation:
+    def _for_validation(
+        self, pieces: list[Utterance], hop: float
+    ) -> tuple[list[Utterance], list[Utterance]]:
+        """An even sample of at most half an hour, and the rest."""
         seconds = hop * sum(len(each.times) for each in pieces)
-        most = max(self.folds, int(len(pieces) * _MAX_VALIDATION_SECONDS / seconds))
-        taken = set(spread_rows(len(pieces), most).tolist())
-        used = [each for at, each in enumerate(pieces) if at in taken]
-        others = [each for at, each in enumerate(pieces) if at not in taken]
-        speaker, rows = Column.of(each.speaker for each in used), np.arange(len(used))
-        count = min(self.folds, len(speaker.names) if len(speaker.names) > 1 else len(used))
-        folds = np.zeros(len(used), dtype=int)
-        for fold in range(count):
-            folds[take_fold(Items(len(used), speaker=speaker), rows, fold, count, seed=0).test] = (
-                fold
-            )
-        return Validation(used, folds.tolist(), others, self.classes, hop, report)
+        limit = max(self.folds, int(len(pieces) * _MAX_VALIDATION_SECONDS / seconds))
+        taken = set(spread_rows(len(pieces), limit).tolist())
+        used = [each for index, each in enumerate(pieces) if index in taken]
+        return used, [each for index, each in enumerate(pieces) if index not in taken]
 
     def _held_out_scores(
         self, spec: RunSpec, data: Dataset, validation: Validation
     ) -> Generator[Snapshot, None, list[Floats]]:
-        """Rules must learn the mistakes made on new voices, which training frames do not show."""
+        """(frames, classes) scores for each utterance, from a classifier that has not heard it.
+
+        Rules must learn the mistakes made on new voices, which training frames do not show.
+        """
+        assert data.label is not None
         pieces, count = validation.utterances, max(validation.folds) + 1
         scores = [np.full((len(u.times), len(self.classes)), -np.inf, np.float32) for u in pieces]
         for fold in range(count):
-            held = np.array(validation.folds) == fold
-            spans = tuple(
-                (pieces[at].rows.start, pieces[at].rows.stop)
-                for at in np.flatnonzero(~held).tolist()
-            )
-            runner = Runner(replace(spec, spans=spans), validation.report, data=data)
+            held = [each == fold for each in validation.folds]
+            part = training_part(data, pieces, held)
+            if len(data.label.take(part.split.train).present()) < 2:
+                raise InputError(
+                    "Transcription needs more speech to validate its stages: with one fold left "
+                    "out, fewer than two kinds of phone remain."
+                )
+            runner = Runner(spec, validation.report, partition=part)
             phase = f"validation fold {fold + 1} of {count}"
             for snapshot in runner.steps():
-                share = (1 + (self.folds - 1) * (fold + snapshot.progress) / count) / self.folds
-                yield replace(
-                    self._last, progress=_VALIDATED * share, phase=phase, next_phase=phase
-                )
-            learned, columns = runner.learner.stages(), places(runner.classes, self.classes)
-            for at in np.flatnonzero(held).tolist():
-                analysis = Analysis(np.asarray(data.X[pieces[at].rows]), runner.classes)
+                fraction = (1 + (self.folds - 1) * (fold + snapshot.progress) / count) / self.folds
+                progress = _VALIDATED * fraction
+                yield replace(self._last, progress=progress, phase=phase, next_phase=phase)
+            learned = runner.learner.stages()
+            stage = quasi.quasi_stage(learned, 1)
+            columns = tiers.class_indices(runner.classes, self.classes)
+            for index in np.flatnonzero(held).tolist():
+                analysis = Analysis(np.asarray(data.X[pieces[index].rows]), runner.classes)
                 run_stages([*runner.preprocessing, *learned], analysis)
-                scores[at][:, columns] = quasi.class_scores(quasi.quasi_stage(learned, 1), analysis)
+                scores[index][:, columns] = quasi.class_scores(stage, analysis)
         return scores
 
     def _quasi_phonemes(self, validation: Validation, scores: list[Floats]) -> list[Analysis]:
@@ -142,7 +146,7 @@ class Transcriber(TranscriberParams, Pipeline):
             Analysis(own, self.classes, each.times, validation.hop)
             for own, each in zip(scores, pieces, strict=True)
         ]
-        truth = np.concatenate([*map(frame_labels, (each.phones for each in pieces), analyses)])
+        truth = np.concatenate([*map(tiers.frame_labels, (u.phones for u in pieces), analyses)])
         known = np.flatnonzero(truth >= 0)
         rows = known[spread_rows(len(known), _ROWS_FOR_TEMPERATURE)]
         self._temperature = quasi.best_temperature(np.concatenate(scores)[rows], truth[rows])
@@ -150,55 +154,69 @@ class Transcriber(TranscriberParams, Pipeline):
             quasi.label(analysis, own, self._temperature)
         return analyses
 
-    def _choose(self, validation: Validation, heard: list[Analysis]) -> Iterator[Snapshot]:
-        errors = {"quasi_phonemes": validation.error(heard, QUASI)}
-        chain: list[Outcome] = []
-        if self.focusing != "on":
-            chain = [self._merge(validation, heard)]
-            errors["merged"] = chain[-1].error
-            yield self._keep(chain, errors, 0.93, "merge", "focus")
+    def _choose(self, validation: Validation, frames: list[Analysis]) -> Iterator[Snapshot]:
+        """One snapshot for each stage in order, with the error rate of the chain so far."""
+        error = validation.error(frames, tiers.QUASI)
+        yield self._stage_snapshot(1, tiers.QUASI, True, tiers.DFC, error)
+        # Whether DFC helps shows only once the frames are merged.
+        chain = [] if self.focusing == "on" else [self._merge(validation, frames)]
         if self.focusing != "off":
-            focused = validation.focusing(heard)
+            focused = validation.focusing(frames)
             merged = self._merge(validation, focused.analyses)
-            errors |= {"focused": focused.error, "focused_and_merged": merged.error}
             if not chain or merged.error < _WORTHWHILE * chain[-1].error:
-                chain = [focused, merged]
-            yield self._keep(chain, errors, 0.96, "focus", "correct")
+                chain, error = [focused, merged], focused.error
+        merging = tiers.HMM if chain[-1].stage.kind == "hmm" else tiers.VOTING
+        self._later = [each.stage for each in chain]
+        yield self._stage_snapshot(2, tiers.DFC, len(chain) > 1, merging, error)
+        yield self._stage_snapshot(3, merging, True, tiers.DEC, chain[-1].error)
+        corrects = False
         if self.correction != "off":
-            corrected = validation.correction(chain[-1].analyses)
-            errors["corrected"] = corrected.error
-            if self.correction == "on" or corrected.error < _WORTHWHILE * chain[-1].error:
+            corrected = validation.correction(chain[-1].analyses, merging)
+            if (
+                corrects := self.correction == "on"
+                or corrected.error < _WORTHWHILE * chain[-1].error
+            ):
                 chain.append(corrected)
-            yield self._keep(chain, errors, 0.98, "correct", "spell")
-        if self.spelling != "off" and any(each.words for each in validation.utterances):
+                self._later = [*self._later, corrected.stage]
+        may_spell = self.spelling != "off" and any(each.words for each in validation.utterances)
+        next_phase = tiers.SPELLING if may_spell else ""
+        yield self._stage_snapshot(4, tiers.DEC, corrects, next_phase, chain[-1].error)
+        if may_spell:
             spelled = validation.spelling(chain[-1].analyses)
-            errors["spelling"] = spelled.error
             unspelled = validation.unspelled_error(chain[-1].analyses)
-            if self.spelling == "on" or spelled.error < _WORTHWHILE * unspelled:
-                chain.append(spelled)
-        yield self._keep(chain, errors, 1, "done", "")
+            if spells := self.spelling == "on" or spelled.error < _WORTHWHILE * unspelled:
+                self._later = [*self._later, spelled.stage]
+            yield self._stage_snapshot(4, tiers.SPELLING, spells, "", chain[-1].error)
 
-    def _merge(self, validation: Validation, heard: list[Analysis]) -> Outcome:
+    def _merge(self, validation: Validation, frames: list[Analysis]) -> Outcome:
         ways = {"hmm": validation.hmm, "voting": validation.voting}
-        tried = (way(heard) for name, way in ways.items() if self.merging in (name, "auto"))
+        tried = (way(frames) for name, way in ways.items() if self.merging in (name, "auto"))
         return min(tried, key=lambda outcome: outcome.error)
 
-    def _keep(
-        self, chain: list[Outcome], errors: dict[str, float], done: float, phase: str, then: str
+    def _stage_snapshot(
+        self, step: int, name: str, used: bool, next_phase: str, error: float
     ) -> Snapshot:
-        self._after = [each.stage for each in chain]
-        metrics = {f"validation_{name}_error": error for name, error in errors.items()}
-        self._last = replace(self._last, step=self._last.step + 1, metrics=metrics)
-        return replace(self._last, progress=done, phase=phase, next_phase=then)
+        return replace(
+            self._last,
+            step=step,
+            progress=_VALIDATED + (1 - _VALIDATED) * step / 5 if next_phase else 1,
+            phase=name if used else f"{name} (not used)",
+            next_phase=next_phase,
+            metrics={"validation_phone_error_rate": error},
+        )
 
 
-def _in_features(snapshot: Snapshot, before: Sequence[Stage], progress: float) -> Snapshot:
-    """A classifier's snapshot with its scaling undone, since the runner knows of none."""
+def _classifier_snapshot(
+    snapshot: Snapshot, preprocessing: Sequence[Stage], progress: float
+) -> Snapshot:
+    """Its prototypes with the scaling undone, since the pipeline's runner knows of none."""
     prototypes = snapshot.prototypes
-    return replace(
-        snapshot,
+    return Snapshot(
+        step=0,
         progress=progress,
-        next_phase=snapshot.next_phase or "validate",
-        prototypes=None if prototypes is None else undo(before, prototypes),
+        phase=f"classifier: {snapshot.phase}",
+        next_phase=f"classifier: {snapshot.next_phase}" if snapshot.next_phase else "validation",
+        prototypes=None if prototypes is None else undo(preprocessing, prototypes),
+        lattice=snapshot.lattice,
         arrays={k: v for k, v in snapshot.arrays.items() if k == "prototype_labels"},
     )

@@ -1,4 +1,4 @@
-"""Turns what any classifier says of the frames into quasi-phonemes and class log-probabilities."""
+"""Turns any classifier's answers for the frames into quasi-phonemes and log-probabilities."""
 
 from collections.abc import Sequence
 
@@ -6,33 +6,39 @@ import numpy as np
 
 from phonotope.algorithms.class_distances import CODEBOOK_ARRAYS, class_distances
 from phonotope.arrays import Array, Floats, Ints
-from phonotope.plugin.stage import Analysis, Stage
+from phonotope.plugin import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.tiers import QUASI, label_frames
 
-EVIDENCE = "log_posteriors"
-_LEAST = 1e-6
+LOG_POSTERIORS = "log_posteriors"
+"""The key in `Analysis.extra` of the (frames, classes) array that later stages read."""
+_FLOOR = np.float32(1e-6)
+_BLOCK = 16_384
 
 
 def quasi_stage(classifier: Sequence[Stage], temperature: float) -> Stage:
+    """It keeps a labelled codebook, whose distances then stand in for posteriors."""
     arrays = classifier[-1].arrays
     labelled = "prototypes" in arrays and "labels" in arrays
-    kept = {name: arrays[name] for name in CODEBOOK_ARRAYS if name in arrays} if labelled else {}
+    kept = {name: arrays[name] for name in CODEBOOK_ARRAYS if labelled and name in arrays}
     return Stage("quasi-phonemes", kept, {"temperature": temperature})
 
 
 def class_scores(stage: Stage, analysis: Analysis) -> Floats:
     """(frames, classes), higher for the likelier: from posteriors, else distances, else labels."""
     if analysis.posteriors is not None:
-        return np.asarray(np.log(analysis.posteriors + np.float32(_LEAST)))
+        scores: Floats = analysis.posteriors + _FLOOR
+        return np.log(scores, out=scores)
     if "prototypes" in stage.arrays:
-        return -np.sqrt(class_distances(analysis.rows, stage.arrays, len(analysis.classes)))
+        scores = class_distances(analysis.rows, stage.arrays, len(analysis.classes))
+        return np.negative(np.sqrt(scores, out=scores), out=scores)
     chosen = np.arange(len(analysis.classes)) == np.asarray(analysis.labels)[:, None]
     return np.asarray(chosen.astype(np.float32))
 
 
 def log_posteriors(scores: Floats, temperature: float) -> Floats:
-    shares: Array = np.exp((scores - scores.max(axis=1, keepdims=True)) / np.float32(temperature))
-    logarithms: Floats = np.log(shares / shares.sum(axis=1, keepdims=True) + np.float32(_LEAST))
+    """The log of the softmax of each row of scores / temperature, with a floor."""
+    odds: Array = np.exp((scores - scores.max(axis=1, keepdims=True)) / np.float32(temperature))
+    logarithms: Floats = np.log(odds / odds.sum(axis=1, keepdims=True) + _FLOOR)
     return logarithms
 
 
@@ -44,10 +50,14 @@ def best_temperature(scores: Floats, truth: Ints) -> float:
 
 
 def label(analysis: Analysis, scores: Floats, temperature: float) -> None:
-    evidence = analysis.extra[EVIDENCE] = log_posteriors(scores, temperature)
-    analysis.posteriors = np.exp(evidence)
-    analysis.posteriors /= analysis.posteriors.sum(axis=1, keepdims=True)
+    """Set the quasi-phonemes and posteriors. `scores` is overwritten, to save memory on hours."""
     label_frames(analysis, QUASI, scores.argmax(axis=1).astype(np.int32))
+    for start in range(0, len(scores), _BLOCK):
+        block = scores[start : start + _BLOCK]
+        block[:] = log_posteriors(block, temperature)
+    analysis.extra[LOG_POSTERIORS], analysis.posteriors = scores, None
+    analysis.posteriors = np.exp(scores)
+    analysis.posteriors /= analysis.posteriors.sum(axis=1, keepdims=True)
 
 
 def run(stage: Stage, analysis: Analysis) -> None:

@@ -1,7 +1,7 @@
 """Rules whose context grows only where they conflict.
 
-A context is a row of symbols, the most telling first. The rules form a tree in two arrays: rule
-number n + 1 has `keys[n]` = parent * BASE + symbol + 1, in rising order, and says `outputs[n]`.
+A context is a row of symbols, the most informative first. The rules form a tree in two arrays: rule
+number n + 1 has `keys[n]` = parent * BASE + symbol + 1, in rising order, and gives `outputs[n]`.
 The root is number 0.
 """
 
@@ -23,41 +23,46 @@ def neighbours(symbols: Ints, offsets: tuple[int, ...]) -> Ints:
     return np.asarray(padded[np.arange(len(symbols))[:, None] + reach + np.array(offsets)])
 
 
-def learn_rules(contexts: Ints, wanted: Ints, usual: Ints, margin: int) -> dict[str, Array]:
-    """Rules that give `wanted` where `usual` would be said without them.
+def learn_rules(contexts: Ints, wanted: Ints, default: Ints, margin: int) -> dict[str, Array]:
+    """From (n, length) contexts, rules that give `wanted` instead of the `default` output.
 
-    A rule says what most of its examples want. It is kept if that rights at least `margin` more
+    A rule gives the majority of its examples. It is kept if that corrects at least `margin` more
     examples than the shorter rule before it does, or if it leads to a rule that is kept.
     """
     keys, outputs, useful = [np.empty(0, np.int64)], [np.empty(0, np.int32)], [np.zeros(1, bool)]
-    rows, parents, said, count = np.arange(len(wanted)), np.zeros(len(wanted), np.int64), usual, 0
+    rows, parents, output, count = (
+        np.arange(len(wanted)),
+        np.zeros(len(wanted), np.int64),
+        default,
+        0,
+    )
     for column in contexts.T:
         if not len(rows):
             break
         found, rule = np.unique(parents * BASE + column[rows] + 1, return_inverse=True)
         majority, votes = _majority(rule, wanted[rows])
-        better = votes - np.bincount(rule, wanted[rows] == said) >= margin
-        said = np.where(better[rule], majority[rule], said)
+        better = votes - np.bincount(rule, wanted[rows] == output) >= margin
+        output = np.where(better[rule], majority[rule], output)
         keys.append(found)
         outputs.append(np.where(better, majority, -1).astype(np.int32))
         useful.append(better)
-        conflicts = (np.bincount(rule, wanted[rows] != said) >= margin)[rule]
-        rows, parents, said = rows[conflicts], count + 1 + rule[conflicts], said[conflicts]
+        conflicts = (np.bincount(rule, wanted[rows] != output) >= margin)[rule]
+        rows, parents, output = rows[conflicts], count + 1 + rule[conflicts], output[conflicts]
         count += len(found)
     return _pruned(np.concatenate(keys), np.concatenate(outputs), np.concatenate(useful))
 
 
-def apply_rules(rules: Mapping[str, Array], contexts: Ints, usual: Ints) -> Ints:
-    """The output of the longest rule that fits and has one (-1 is none), else `usual`."""
+def apply_rules(rules: Mapping[str, Array], contexts: Ints, default: Ints) -> Ints:
+    """The output of the longest rule that fits and has one (-1 is none), else `default`."""
     keys, outputs = rules["keys"], rules["outputs"]
-    said = usual.astype(np.int32)
-    rows, parents = np.arange(len(said)), np.zeros(len(said), np.int64)
+    output = default.astype(np.int32)
+    rows, parents = np.arange(len(output)), np.zeros(len(output), np.int64)
     for column in contexts.T if len(keys) else ():
         sought = parents * BASE + column[rows] + 1
         at = np.minimum(np.searchsorted(keys, sought), len(keys) - 1)
         rows, at = rows[fits := keys[at] == sought], at[fits]
-        said[rows], parents = np.where(outputs[at] >= 0, outputs[at], said[rows]), at + 1
-    return said
+        output[rows], parents = np.where(outputs[at] >= 0, outputs[at], output[rows]), at + 1
+    return output
 
 
 def _majority(groups: Ints, values: Ints) -> tuple[Ints, Ints]:

@@ -1,76 +1,132 @@
-"""Error rates of each stage. A tally is (errors, symbols in the reference)."""
+"""The error rate after each stage. A tally is (errors, symbols in the reference)."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from phonotope.arrays import Ints, Report
-from phonotope.data.corpus import Corpus
+from phonotope.data.corpus import Corpus, Tier
 from phonotope.data.phones import is_silence
 from phonotope.model.model import Model
-from phonotope.plugin.stage import Analysis, run_stages
+from phonotope.plugin import Analysis, InputError
+from phonotope.results import first_names
+from phonotope_plugins.pipelines.transcriber import tiers
 from phonotope_plugins.pipelines.transcriber.edits import edit_distance
 from phonotope_plugins.pipelines.transcriber.letters import written
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, SPELLING
-from phonotope_plugins.pipelines.transcriber.utterances import Utterance, utterances
+from phonotope_plugins.pipelines.transcriber.utterances import PAUSE, Utterance, utterances
 
+_STAGE_NAMES = {
+    "quasi-phonemes": tiers.QUASI,
+    "focusing-context": tiers.DFC,
+    "hmm": tiers.HMM,
+    "voting": tiers.VOTING,
+    "expanding-context": tiers.DEC,
+    "spelling": SPELLING,
+}
 _silent = cache(is_silence)
 
 
 def spoken(labels: Sequence[str]) -> list[str]:
+    """Without the silences."""
     return [label for label in labels if not _silent(label)]
 
 
 def with_pauses(labels: Sequence[str]) -> list[str]:
-    """Each run of silences as one symbol, which is empty."""
+    """With each run of silences as one symbol, which is empty."""
     marked = ["" if _silent(label) else label for label in labels]
     return [label for at, label in enumerate(marked) if label or not at or marked[at - 1]]
 
 
-def tally(truth: Sequence[str], heard: Sequence[str]) -> Ints:
-    return np.array([edit_distance(truth, heard), len(truth)])
-
-
-def tier_tally(utterance: Utterance, analysis: Analysis, name: str) -> Ints:
-    """In letters for the spelling; else in phones, without silence."""
-    tier = analysis.tiers[name]
-    if name != SPELLING:
-        return tally(spoken(utterance.phones.labels), spoken(tier.labels))
-    return tally(written(utterance.words), written(tier)) if utterance.words else tally("", "")
+def tally(reference: Sequence[str], hypothesis: Sequence[str]) -> Ints:
+    return np.array([edit_distance(reference, hypothesis), len(reference)])
 
 
 def rate(counts: Ints) -> float:
     return float(counts[0] / max(1, counts[1]))
 
 
+def _comparable(
+    reference: Tier, hypothesis: Tier, classes: Collection[str]
+) -> tuple[Sequence[str], Sequence[str]]:
+    """The labels of both, without phones that the model lacks and what it heard in their time."""
+    unknown = [not (label in classes or _silent(label)) for label in reference.labels]
+    if not any(unknown):
+        return reference.labels, hypothesis.labels
+    spans = reference.at((hypothesis.starts + hypothesis.ends) / 2).tolist()
+    labels, heard = reference.labels, hypothesis.labels
+    return (
+        [label for label, skipped in zip(labels, unknown, strict=True) if not skipped],
+        [
+            label
+            for label, span in zip(heard, spans, strict=True)
+            # A neighbour that has spread over the unknown phone is still that neighbour.
+            if span < 0 or not unknown[span] or _spreads(label, span, labels, heard, spans)
+        ],
+    )
+
+
+def _spreads(
+    label: str, span: int, reference: Sequence[str], heard: Sequence[str], spans: Sequence[int]
+) -> bool:
+    """Whether `label` is a neighbour of the reference's `span` that was not heard in its own."""
+    neighbours = [at for at in (span - 1, span + 1) if 0 <= at < len(reference)]
+    found = set(zip(heard, spans, strict=True))
+    return any(reference[at] == label and (label, at) not in found for at in neighbours)
+
+
+def tier_tally(utterance: Utterance, analysis: Analysis, name: str) -> Ints:
+    """In letters for the spelling, and otherwise in phones without silence."""
+    tier = analysis.tiers[name]
+    if name != SPELLING:
+        return tally(*map(spoken, _comparable(utterance.phones, tier, set(analysis.classes))))
+    return tally(written(utterance.words), written(tier)) if utterance.words else tally("", "")
+
+
 def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> dict[str, Any]:
+    """The hook "score". The corpus's labels are already spelled as the model's classes."""
     assert model.features is not None
-    data, pieces = utterances(corpus, model.features, label, report)
+    pause = next(filter(_silent, model.classes), PAUSE)
+    data, pieces = utterances(corpus, model.features, label, report, pause)
     assert data.label is not None
-    truth, hop = data.label.coded_as(model.classes, -2), model.features.build().hop
+    truth, classes = data.label.coded_as(model.classes), set(model.classes)
     stages: dict[str, Ints] = defaultdict(lambda: np.zeros(2, int))
     speakers: dict[str, Ints] = defaultdict(lambda: np.zeros(2, int))
-    frames, paused = np.zeros((2, 2), int)
-    for place, each in enumerate(pieces):
-        report(place / len(pieces), "Scoring")
-        analysis = Analysis(np.asarray(data.X[each.rows]), model.classes, each.times, hop)
-        run_stages(model.stages, analysis)
-        tallies = {name: tier_tally(each, analysis, name) for name in analysis.tiers}
-        for name, counts in tallies.items():
-            stages[name] += counts
-        paused += tally(with_pauses(each.phones.labels), with_pauses(analysis.tiers[PHONES].labels))
-        known = truth[each.rows] != -1
-        right = (truth[each.rows] == analysis.labels)[known].sum(), known.sum()
-        frames += right
-        speakers[each.speaker] += right
+    phones, paused = np.zeros((2, 2), int)
+    for index, piece in enumerate(pieces):
+        report(index / len(pieces), "Scoring")
+        analysis = Analysis(np.asarray(data.X[piece.rows]), model.classes, piece.times, data.hop)
+        for stage in model.stages:
+            stage.run(analysis)
+            if name := _STAGE_NAMES.get(stage.kind):
+                tier = SPELLING if name == SPELLING else [*analysis.tiers][-1]
+                stages[name] += tier_tally(piece, analysis, tier)
+        compared = _comparable(piece.phones, analysis.tiers[PHONES], classes)
+        phones += tally(*map(spoken, compared))
+        paused += tally(*map(with_pauses, compared))
+        known = truth[piece.rows] >= 0
+        speakers[piece.speaker] += (truth[piece.rows] == analysis.labels)[known].sum(), known.sum()
+    counts = np.bincount(data.label.codes + 1, minlength=len(data.label.names) + 1)[1:]
+    frames = Counter(dict(zip(data.label.names, counts.tolist(), strict=True)))
+    unknown = {
+        name: count / frames.total()
+        for name, count in frames.most_common()
+        if count and name not in classes
+    }
+    if not phones[1]:
+        raise InputError(
+            f"No phone in the tier {label!r} is one of the model's ({first_names(model.classes, 8)}"
+            f"). Its labels are {first_names(data.label.present(), 8)}."
+        )
     return {
-        "phone_error_rate": rate(stages[PHONES]),
+        "phone_error_rate": rate(phones),
         "phone_error_rate_with_silence": rate(paused),
-        "phones": int(stages[PHONES][1]),
-        "accuracy": rate(frames),
+        "phones": int(phones[1]),
+        "accuracy": rate(np.sum([*speakers.values()], axis=0)),
         "stages": {name: rate(counts) for name, counts in stages.items() if counts[1]},
         "by_speaker": {name: own.tolist() for name, own in speakers.items() if name and own[1]},
+        "unknown_labels": unknown,
     }

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from phonotope.data.corpus import Tier
-from phonotope.plugin.stage import Analysis, Stage
+from phonotope.plugin import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.correction import expanding
 from phonotope_plugins.pipelines.transcriber.rules import apply_rules, learn_rules
-from phonotope_plugins.pipelines.transcriber.tiers import PHONES, SPELLING, places
+from phonotope_plugins.pipelines.transcriber.tiers import PHONES, SPELLING, class_indices
 
 
 def spelling_stage(
@@ -17,25 +17,27 @@ def spelling_stage(
     """From phones and the letters of each, which end in a space where a word does."""
     numbers = {"": 0}
     wanted = [numbers.setdefault(piece, len(numbers)) for _, each in examples for piece in each]
-    contexts = np.concatenate([expanding(places(each.labels, classes)) for each, _ in examples])
+    contexts = np.concatenate(
+        [expanding(class_indices(each.labels, classes)) for each, _ in examples]
+    )
     rules = learn_rules(contexts, np.array(wanted, int), np.zeros(len(wanted), int), margin)
     return Stage("spelling", rules | {"productions": np.array(list(numbers))})
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
     phones = analysis.tiers.pop(PHONES)
-    contexts = expanding(places(phones.labels, analysis.classes))
+    contexts = expanding(class_indices(phones.labels, analysis.classes))
     chosen = apply_rules(stage.arrays, contexts, np.zeros(len(phones), int))
     firsts: list[int] = []
     lasts: list[int] = []
     words: list[str] = []
-    for place, piece in enumerate(stage.arrays["productions"][chosen].tolist()):
+    for index, piece in enumerate(stage.arrays["productions"][chosen].tolist()):
         if piece.strip() and (not words or words[-1].endswith(" ")):
-            firsts.append(place)
-            lasts.append(place)
+            firsts.append(index)
+            lasts.append(index)
             words.append(piece)
         elif piece and words and not words[-1].endswith(" "):
-            lasts[-1] = place
+            lasts[-1] = index
             words[-1] += piece
     spelled = Tier(phones.starts[firsts], phones.ends[lasts], tuple(map(str.strip, words)))
     # The phones stay last, as the model's answer.

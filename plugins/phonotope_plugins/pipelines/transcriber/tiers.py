@@ -1,4 +1,4 @@
-"""The tiers that the stages write, in their order."""
+"""The tiers that the stages write, and conversions between labels and class indices."""
 
 from collections.abc import Sequence
 
@@ -6,30 +6,31 @@ import numpy as np
 
 from phonotope.arrays import Ints
 from phonotope.data.corpus import Tier
-from phonotope.plugin.stage import Analysis
+from phonotope.plugin import Analysis
 
 QUASI = "quasi-phonemes"
-FOCUSED = "focused"
-MERGED = "merged"
-"""The phones before correction, where there is one."""
+DFC, HMM, VOTING, DEC = "DFC", "HMM", "voting", "DEC"
 SPELLING = "spelling"
 PHONES = "phones"
+"""The model's answer: the output of DEC where that is used, and otherwise of the merging."""
 
 
-def places(labels: Sequence[str], classes: Sequence[str]) -> Ints:
+def class_indices(labels: Sequence[str], classes: Sequence[str]) -> Ints:
     """-1 for a label that is not among the classes."""
-    known = {name: place for place, name in enumerate(classes)}
-    return np.array([known.get(label, -1) for label in labels], dtype=np.int32)
+    indices = {name: index for index, name in enumerate(classes)}
+    return np.array([indices.get(label, -1) for label in labels], dtype=np.int32)
 
 
 def frame_labels(tier: Tier, analysis: Analysis) -> Ints:
+    """The class index that the tier gives each frame, or -1."""
     assert analysis.times is not None
-    labels: Ints = np.append(places(tier.labels, analysis.classes), -1)[tier.at(analysis.times)]
+    indices = np.append(class_indices(tier.labels, analysis.classes), -1)
+    labels: Ints = indices[tier.at(analysis.times)]
     return labels
 
 
 def label_frames(analysis: Analysis, name: str, labels: Ints) -> None:
-    """Give the frames these labels, and add their runs as a tier."""
+    """Give the frames these class indices, and add their runs as a tier."""
     assert analysis.times is not None
     analysis.labels = labels
     analysis.tiers[name] = Tier.of_frames(labels, analysis.classes, analysis.times, analysis.hop)

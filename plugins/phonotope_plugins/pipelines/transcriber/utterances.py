@@ -14,7 +14,7 @@ from phonotope.data.phones import is_silence
 from phonotope.errors import InputError
 
 WORDS = "words"
-_PAUSE = "sil"
+PAUSE = "sil"
 _SHORTEST_PAUSE = 0.03
 _LONGEST_SECONDS = 30.0
 
@@ -29,15 +29,18 @@ class Utterance:
 
 
 def utterances(
-    corpus: Corpus, features: Features, label: str | None, report: Report
+    corpus: Corpus, features: Features, label: str | None, report: Report, pause: str = PAUSE
 ) -> tuple[Dataset, list[Utterance]]:
-    """The frames of the recordings that have the tier `label`, and their labelled parts."""
+    """The frames of the recordings that have the tier `label`, and their labelled parts.
+
+    In a corpus that labels no silence, the gaps between labels are called `pause`.
+    """
     labelled = [each for each in corpus.recordings if len(each.tiers.get(label or "", ()))]
     if label is None or not labelled:
         named = f"a tier {label!r}" if label else "a tier"
         raise InputError(f"Transcription needs phones with times, and no recording has {named}.")
     if not any(map(is_silence, {name for each in labelled for name in each.tiers[label].labels})):
-        labelled = [_with_pauses(each, label) for each in labelled]
+        labelled = [_with_pauses(each, label, pause) for each in labelled]
     data = extract(corpus.only(labelled), features, label=label, report=report)
     assert data.corpus is not None and data.recording is not None and data.time is not None
     edges = np.searchsorted(data.recording.codes, np.arange(len(data.corpus.recordings) + 1))
@@ -47,7 +50,7 @@ def utterances(
         for start, end in pairwise(_cuts(phones)):
             rows = slice(*(first + np.searchsorted(data.time[first:stop], [start, end])).tolist())
             if rows.start < rows.stop:
-                spoken = _between(words, start, end) if words else None
+                spoken = _between(words, start, end) if words and words.origin != "model" else None
                 part = _between(phones, start, end)
                 found.append(Utterance(recording.speaker, rows, data.time[rows], part, spoken))
     if not found:
@@ -55,15 +58,14 @@ def utterances(
     return data, found
 
 
-def _with_pauses(recording: Recording, label: str) -> Recording:
-    """Where nothing is called silence, it is what the labels leave out."""
+def _with_pauses(recording: Recording, label: str, pause: str) -> Recording:
     tier = recording.tiers[label]
     starts = np.append(0, np.maximum.accumulate(tier.ends))
     ends = np.append(tier.starts, recording.seconds)
     gaps = ends - starts >= _SHORTEST_PAUSE
     starts, ends = np.append(tier.starts, starts[gaps]), np.append(tier.ends, ends[gaps])
-    labels, order = tier.labels + (_PAUSE,) * int(gaps.sum()), np.argsort(starts, kind="stable")
-    filled = Tier(starts[order], ends[order], tuple(labels[place] for place in order))
+    labels, order = tier.labels + (pause,) * int(gaps.sum()), np.argsort(starts, kind="stable")
+    filled = Tier(starts[order], ends[order], tuple(labels[index] for index in order))
     return replace(recording, tiers={**recording.tiers, label: filled})
 
 

@@ -1,4 +1,4 @@
-"""Chooses the stages after the classifier, on utterances whose speakers nothing has heard."""
+"""Chooses the stages after the classifier, by cross-validation over the training speech."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ import numpy as np
 
 from phonotope.arrays import Array, Report
 from phonotope.data.corpus import Tier
-from phonotope.plugin.stage import Analysis, Stage
+from phonotope.plugin import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.correction import correction_stage
 from phonotope_plugins.pipelines.transcriber.edits import aligned
 from phonotope_plugins.pipelines.transcriber.focusing import focusing_stage
@@ -19,7 +19,7 @@ from phonotope_plugins.pipelines.transcriber.letters import Speller, written
 from phonotope_plugins.pipelines.transcriber.scoring import rate, spoken, tally, tier_tally
 from phonotope_plugins.pipelines.transcriber.spelling import spelling_stage
 from phonotope_plugins.pipelines.transcriber.tiers import (
-    FOCUSED,
+    DFC,
     PHONES,
     SPELLING,
     frame_labels,
@@ -30,7 +30,7 @@ from phonotope_plugins.pipelines.transcriber.voting import voting_stage
 T = TypeVar("T")
 
 ALL = -1
-"""In place of a fold to leave out: none."""
+"""Instead of a fold to leave out: none."""
 _MARGINS = (2, 4, 8)
 _NO_PHONES = Tier(np.empty(0), np.empty(0), ())
 _HMM_GRIDS = {
@@ -38,7 +38,7 @@ _HMM_GRIDS = {
     "bonus": (-2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0),
     "prior": (0.0, 0.5, 1.0),
 }
-USUAL_HMM = {"weight": 1.5, "bonus": 1.0, "prior": 0.5}
+_START_HMM = {"weight": 1.5, "bonus": 1.0, "prior": 0.5}
 
 Learn = Callable[[int], Stage]
 """Learns a stage without the fold of that number."""
@@ -73,25 +73,27 @@ class Validation:
         return rate(np.sum([tier_tally(*pair, tier) for pair in pairs], axis=0))
 
     def focusing(self, before: list[Analysis]) -> Outcome:
-        heard = [np.asarray(each.labels) for each in before]
+        hypotheses = [np.asarray(each.labels) for each in before]
         truth = [frame_labels(u.phones, a) for u, a in zip(self.utterances, before, strict=True)]
 
-        def way(margin: int) -> Learn:
+        def learner(margin: int) -> Learn:
             return lambda fold: focusing_stage(
-                self._without(fold, heard), self._without(fold, truth), self.hop, margin
+                self._without(fold, hypotheses), self._without(fold, truth), self.hop, margin
             )
 
         def frame_errors(outcome: Outcome) -> int:
             pairs = zip(outcome.analyses, truth, strict=True)
             return sum(int(np.count_nonzero(each.labels != wanted)) for each, wanted in pairs)
 
-        return min((self._try(way(each), before, FOCUSED) for each in _MARGINS), key=frame_errors)
+        return min((self._try(learner(each), before, DFC) for each in _MARGINS), key=frame_errors)
 
     def voting(self, before: list[Analysis]) -> Outcome:
-        def way(reach: int, shortest: int) -> Learn:
+        def learner(reach: int, shortest: int) -> Learn:
             return lambda fold: voting_stage(reach, shortest)
 
-        return self._best((way(*each) for each in product(range(5), range(1, 5))), before, PHONES)
+        return self._best(
+            (learner(*each) for each in product(range(5), range(1, 5))), before, PHONES
+        )
 
     def hmm(self, before: list[Analysis]) -> Outcome:
         """Tunes one setting at a time, twice over."""
@@ -104,42 +106,48 @@ class Validation:
         def attempt(**settings: float) -> Outcome:
             return self._try(lambda fold: hmm_stage(counts(fold), **settings), before, PHONES)
 
-        error, best = cache(lambda **settings: attempt(**settings).error), USUAL_HMM
+        error, best = cache(lambda **settings: attempt(**settings).error), _START_HMM
         for name, values in 2 * list(_HMM_GRIDS.items()):
             at = values.index(best[name])
             near = [best | {name: value} for value in values[max(0, at - 2) : at + 3]]
             best = min([best, *near], key=lambda settings: error(**settings))
         return attempt(**best)
 
-    def correction(self, before: list[Analysis]) -> Outcome:
-        heard = [each.tiers[PHONES].labels for each in before]
-        meant = [aligned(u.phones.labels, h) for u, h in zip(self.utterances, heard, strict=True)]
+    def correction(self, before: list[Analysis], input_tier: str) -> Outcome:
+        hypotheses = [each.tiers[PHONES].labels for each in before]
+        targets = [
+            aligned(u.phones.labels, h) for u, h in zip(self.utterances, hypotheses, strict=True)
+        ]
 
-        def way(margin: int) -> Learn:
+        def learner(margin: int) -> Learn:
             return lambda fold: correction_stage(
-                self._without(fold, heard), self._without(fold, meant), self.classes, margin
+                self._without(fold, hypotheses),
+                self._without(fold, targets),
+                self.classes,
+                margin,
+                input_tier,
             )
 
-        return self._best(map(way, _MARGINS), before, PHONES)
+        return self._best(map(learner, _MARGINS), before, PHONES)
 
     def spelling(self, before: list[Analysis]) -> Outcome:
-        """Learns from the true phones and from those heard, and so from their usual mistakes."""
-        everything = [*self.utterances, *self.others]
-        speller = Speller([(each.phones, each.words) for each in everything if each.words])
-
-        def example(phones: Tier, words: Tier | None) -> tuple[Tier, list[str]]:
-            return (phones, speller.letters(phones, words)) if words else (_NO_PHONES, [])
-
-        true = [example(each.phones, each.words) for each in everything]
+        """Learns from the true phones and from the recognised ones, with their usual mistakes."""
         pairs = zip(before, self.utterances, strict=True)
-        heard = [example(analysis.tiers[PHONES], each.words) for analysis, each in pairs]
+        recognised = [(analysis.tiers[PHONES], each.words) for analysis, each in pairs]
+        true = [(each.phones, each.words) for each in (*self.utterances, *self.others)]
 
-        def way(margin: int) -> Learn:
-            return lambda fold: spelling_stage(
-                [*self._without(fold, true), *self._without(fold, heard)], self.classes, margin
-            )
+        @cache
+        def examples(fold: int) -> list[tuple[Tier, list[str]]]:
+            known = [(phones, words) for phones, words in self._without(fold, true) if words]
+            speller = Speller(known)
+            known += [(phones, words) for phones, words in self._without(fold, recognised) if words]
+            spelled = [(phones, speller.letters(phones, words)) for phones, words in known]
+            return spelled or [(_NO_PHONES, [])]
 
-        return self._best(map(way, (1, *_MARGINS)), before, SPELLING)
+        def learner(margin: int) -> Learn:
+            return lambda fold: spelling_stage(examples(fold), self.classes, margin)
+
+        return self._best(map(learner, (1, *_MARGINS)), before, SPELLING)
 
     def unspelled_error(self, analyses: Sequence[Analysis]) -> float:
         """The letter error rate of writing the phones' own names, which spelling has to beat."""
@@ -156,14 +164,16 @@ class Validation:
             one for at, one in enumerate(values) if at >= len(self.folds) or self.folds[at] != fold
         ]
 
-    def _best(self, ways: Iterable[Learn], before: list[Analysis], tier: str) -> Outcome:
-        return min((self._try(way, before, tier) for way in ways), key=lambda each: each.error)
+    def _best(self, learners: Iterable[Learn], before: list[Analysis], tier: str) -> Outcome:
+        return min(
+            (self._try(learn, before, tier) for learn in learners), key=lambda each: each.error
+        )
 
     def _try(self, learn: Learn, before: list[Analysis], tier: str) -> Outcome:
         stages = {fold: learn(fold) for fold in set(self.folds)}
         after = [replace(one, tiers=dict(one.tiers), extra=dict(one.extra)) for one in before]
-        for place, (fold, analysis) in enumerate(zip(self.folds, after, strict=True)):
-            if not place % 64:
-                self.report(place / len(after), f"Validating the stage {stages[fold].kind}")
+        for index, (fold, analysis) in enumerate(zip(self.folds, after, strict=True)):
+            if not index % 64:
+                self.report(index / len(after), f"Validating the stage {stages[fold].kind}")
             stages[fold].run(analysis)
         return Outcome(learn, after, self.error(after, tier))

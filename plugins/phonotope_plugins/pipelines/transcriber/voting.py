@@ -4,7 +4,7 @@ import numpy as np
 
 from phonotope.arrays import Ints, frozen
 from phonotope.kernels.compiler import kernel
-from phonotope.plugin.stage import Analysis, Stage
+from phonotope.plugin import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, label_frames
 
 
@@ -29,13 +29,18 @@ def majorities(labels: Ints, first: int, last: int) -> Ints:
 
 
 def vote(labels: Ints, reach: int, shortest: int) -> Ints:
-    """A run of fewer than `shortest` frames is then shared between the phones beside it."""
+    """Each frame takes the majority label within `reach` frames of it.
+
+    A run of fewer than `shortest` frames is then divided between the phones beside it.
+    """
     voted = majorities(labels, -reach, reach)
     lengths = np.diff(np.flatnonzero(np.diff(voted, prepend=-1, append=-1)))
-    firm = np.flatnonzero(np.repeat(lengths >= shortest, lengths))
-    if not len(firm):
+    long_runs = np.flatnonzero(np.repeat(lengths >= shortest, lengths))
+    if not len(long_runs):
         return voted
-    return voted[firm[np.searchsorted((firm[:-1] + firm[1:]) / 2, np.arange(len(voted)))]]
+    return voted[
+        long_runs[np.searchsorted((long_runs[:-1] + long_runs[1:]) / 2, np.arange(len(voted)))]
+    ]
 
 
 def voting_stage(reach: int, shortest: int) -> Stage:

@@ -1,0 +1,49 @@
+"""Divides the training speech into folds, on which the later stages are learned and chosen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from phonotope.arrays import Ints
+from phonotope.data.dataset import Column, Dataset
+from phonotope.data.items import Items
+from phonotope.results import Split
+from phonotope.training.groups import groupings, touching
+from phonotope.training.partition import Partition
+from phonotope.training.split import SplitRows
+from phonotope_plugins.pipelines.transcriber.utterances import Utterance
+
+
+def assign_folds(data: Dataset, pieces: Sequence[Utterance], count: int) -> list[int]:
+    """The fold of each utterance, of at most `count` folds.
+
+    A speaker stays in one fold. With one speaker each sound does, along with its copies; and a
+    single recording is cut into consecutive parts.
+    """
+    assert data.recording is not None
+    firsts, indices = np.array([each.rows.start for each in pieces]), np.arange(len(pieces))
+    speakers = Column.of(each.speaker for each in pieces)
+    items = Items(len(pieces), None, speakers, data.recording.take(firsts), source=data.corpus)
+    for _, groups in groupings(items, indices, np.zeros_like(indices)):
+        order = np.random.default_rng(0).permutation(groups.max() + 1)
+        return [int(each) for each in order[groups] % count]
+    by_time = np.unique([each.times[0] for each in pieces], return_inverse=True)[1]
+    parts = int(by_time.max()) + 1
+    return [int(each) for each in by_time * min(count, parts) // parts]
+
+
+def training_part(data: Dataset, pieces: Sequence[Utterance], held: Sequence[bool]) -> Partition:
+    """The labelled frames of the utterances that are not `held`.
+
+    Frames that share sound with a held one, as a copy or through the front end's context, are
+    left out.
+    """
+    assert data.label is not None
+
+    def frames(wanted: bool) -> Ints:
+        rows = [each.rows for each, flag in zip(pieces, held, strict=True) if flag == wanted]
+        return np.concatenate([np.arange(each.start, each.stop) for each in rows])
+
+    items, train, test = Items.of(data), frames(False), frames(True)
+    train = train[(data.label.codes[train] >= 0) & ~touching(items, train, test)]
+    return Partition(data, data.label_name, items, SplitRows(train, train[:0], Split()))
