@@ -31,7 +31,6 @@ def experiment(
     with common.progress() as report:
         found = write_report(spec, spec.features, output, overwrite, report)
     if as_json:
-        return common.show({"output": str(output), **found}, as_json)
-    names = ["system", *next(iter(found["systems"].values()))]
-    common.show_table([names, *([name, *own.values()] for name, own in found["systems"].items())])
-    return common.say(f"\nSplit: {found['split']}\nThe report is in {output}.")
+        return common.show({"output": str(output), **found.values}, as_json)
+    common.show_table([found.summary.columns, *found.summary.rows])
+    return common.say(f"\nSplit: {found.values['split']}\nThe report is in {output}.")

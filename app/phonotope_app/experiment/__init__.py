@@ -1,1 +1,1 @@
-"""The paper's experiment, on any labelled corpus."""
+"""Runs the experiment of a plugin, and writes its report."""

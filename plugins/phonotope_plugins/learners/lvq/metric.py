@@ -18,9 +18,6 @@ from phonotope.kernels.sums import unit_sums
 _CENTRING_ROUNDS, _CENTRING_ROWS = 4, 4000
 _START_DISTANCE = 8.0
 """The mean squared distance to the nearest prototype at the start. It gives the rates a scale."""
-_DECAY = 0.0
-_METRIC_RATE = 1.0
-"""Relative to the prototypes' rate, in root-mean-square entries of the starting metric."""
 
 
 @kernel
@@ -118,8 +115,9 @@ class MetricTrainer:
         self._metric *= (_START_DISTANCE / distance) ** 0.5
         size = float(np.sqrt(np.square(self._metric).mean())) or 1.0
         self._trained = self._project(self._prototypes) if self._is_matrix else self._prototypes
-        scales = [1.0 if self._is_matrix else 1 / size, _METRIC_RATE * size]
-        self._adam = Adam([self._trained, self._metric], batches, rate, _DECAY, scales)
+        # Each array moves in proportion to its own size.
+        scales = [1.0 if self._is_matrix else 1 / size, size]
+        self._adam = Adam([self._trained, self._metric], batches, rate, scales=scales)
 
     def learn(self, X: Floats, y: Ints, steepness: float) -> None:
         """One step on a mini-batch."""

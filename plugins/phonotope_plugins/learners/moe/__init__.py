@@ -8,6 +8,7 @@ from typing import Literal
 
 from phonotope.plugin import Chart, Method, Preset, StageKind, param, parameters
 from phonotope.plugin.descent_params import DescentParams
+from phonotope.plugin.experiment import Experiment
 
 
 @parameters
@@ -98,6 +99,12 @@ PLUGINS = (
     ),
     StageKind(
         name="experts", target=f"{__name__}.stage:run", hooks={"onnx": f"{__name__}.stage:onnx"}
+    ),
+    Experiment(
+        name="moe",
+        title="The paper's experiment",
+        summary="Compares the published mixture of experts with an MLP, as the paper does.",
+        target=f"{__name__}.experiment.report:run",
     ),
     Chart(
         name="gate",

@@ -2,37 +2,66 @@
 
 from typing import Literal
 
-from phonotope.plugin import Method, Preset, StageKind
-from phonotope.plugin.params import param, parameters
+from phonotope.plugin import Method, Preset, StageKind, param, parameters
 
 
 @parameters
 class LanguageParams:
-    n_clusters: int = param(256, "Codewords, and so kinds of token.", low=2, high=1024)
-    clip: float = param(4.5, "Seconds of speech in a training document.", low=0.5, high=120)
-    n_components: int = param(50, "Dimensions of the concept space.", low=2, high=500)
-    classifier: Literal["mean", "knn", "ann"] = param(
-        "mean", "Similarity to each language's mean, the nearest documents, or a perceptron."
+    n_clusters: int = param(
+        256, "Codewords, and so kinds of token.", title="Codebook size", low=2, high=1024
     )
-    minutes: float = param(10.0, "Speech drawn from each language.", low=0.1, high=120)
-    perturb: bool = param(True, "Vary the voice, microphone, room and noise of that speech.")
+    clip: float = param(
+        4.5,
+        "Speech in one training document.",
+        title="Document length",
+        unit="s",
+        low=0.5,
+        high=120,
+    )
+    n_components: int = param(
+        50, "Dimensions of the concept space.", title="Concepts", low=2, high=500
+    )
+    classifier: Literal["mean", "knn", "ann"] = param(
+        "mean",
+        "Similarity to each language's mean, the nearest documents, or a perceptron.",
+        title="Classifier",
+    )
+    minutes: float = param(
+        10.0,
+        "Speech drawn from each language.",
+        title="Speech per language",
+        unit="min",
+        low=0.1,
+        high=120,
+    )
+    perturb: bool = param(
+        True, "Vary the voice, microphone, room and noise of that speech.", title="Vary the speech"
+    )
     discriminant: bool = param(
-        True, "Stretch frames and concepts along what parts the languages.", advanced=True
+        True,
+        "Apply linear discriminant analysis to the frames and to the documents.",
+        title="Use LDA",
+        advanced=True,
     )
     threshold: float = param(
         0.66,
-        "Unsure below this cosine to the language's mean, at ten seconds of speech.",
+        "The answer is unsure below this cosine to the language's mean, at ten seconds of speech.",
+        title="Least similarity",
         low=0,
         high=1,
         advanced=True,
     )
-    random_state: int | None = param(None, "The seed.", low=0, advanced=True)
+    random_state: int | None = param(
+        None, "Seeds the random choices.", title="Seed", low=0, advanced=True
+    )
 
 
 PLUGINS = (
     Method(
         name="language-id",
         title="Language identification",
+        short_title="Language ID",
+        group="Speech systems",
         summary="Tokenises speech, and tells languages apart by their bigrams of tokens.",
         target=f"{__name__}.pipeline:LanguageID",
         declaration=LanguageParams,

@@ -10,6 +10,8 @@ from phonotope.kernels.search import nearest
 
 @dataclass(frozen=True, eq=False)
 class Tokeniser:
+    """Projects (frames, d) rows and quantizes them."""
+
     origin: Floats
     directions: Floats
     codebook: Floats
@@ -30,25 +32,24 @@ def terms_of(tokens: Ints, size: int) -> tuple[Ints, Ints]:
 
 @dataclass(frozen=True, eq=False)
 class Concepts:
+    """Latent semantic analysis (Deerwester and others, 1990) of tokens and their bigrams."""
+
     terms: Ints
-    """Those that training met often enough, in rising order."""
+    """Those that training met often enough, sorted."""
     term_weights: Floats
     loadings: Floats
     """(terms, concepts)."""
     centre: Floats
 
     def weighted(self, tokens: Ints, size: int) -> tuple[Ints, Floats]:
-        """A document's places among `terms`, and its values there, of unit length."""
+        """A document's indices into `terms`, and its log-entropy weights, of unit length."""
         found, counts = terms_of(tokens, size)
-        places = np.searchsorted(self.terms, found).clip(0, len(self.terms) - 1)
-        known = self.terms[places] == found
-        values = np.log1p(counts[known]) * self.term_weights[places[known]]
-        return places[known], values / (np.linalg.norm(values) or 1)
+        indices = np.searchsorted(self.terms, found).clip(0, len(self.terms) - 1)
+        known = self.terms[indices] == found
+        values = np.log1p(counts[known]) * self.term_weights[indices[known]]
+        return indices[known], values / (np.linalg.norm(values) or 1)
 
     def point(self, tokens: Ints, size: int) -> Floats:
-        places, values = self.weighted(tokens, size)
-        return np.asarray(values @ self.loadings[places] - self.centre, dtype=np.float32)
-
-
-def directions_of(points: Floats) -> Floats:
-    return np.asarray(points / np.linalg.norm(points, axis=-1, keepdims=True).clip(1e-12))
+        """The (concepts,) position of a document, for a codebook of `size` codewords."""
+        indices, values = self.weighted(tokens, size)
+        return np.asarray(values @ self.loadings[indices] - self.centre, dtype=np.float32)

@@ -14,7 +14,7 @@ from phonotope_plugins.pipelines.language import voices
 
 CLIP_SECONDS = 10.0
 _MAX_REPEATS = 8
-_SHARE_UNCHANGED = 0.25
+_UNCHANGED_FRACTION = 0.25
 
 Piece = tuple[Recording, float, float]
 
@@ -29,7 +29,7 @@ class Clip(NamedTuple):
 def plan(
     recordings: Sequence[Recording], seconds: float, repeat: bool, rng: np.random.Generator
 ) -> Iterator[list[Piece]]:
-    """Stretches in random order, with short ones joined to clips of about CLIP_SECONDS."""
+    """Pieces in random order, with short ones joined to clips of about CLIP_SECONDS."""
     pieces = [
         (each, float(start), float(end))
         for each in recordings
@@ -38,8 +38,8 @@ def plan(
     ]
     for _ in range(_MAX_REPEATS if repeat else 1):
         clip: list[Piece] = []
-        for turn, place in enumerate(rng.permutation(len(pieces)), 1):
-            clip.append(pieces[place])
+        for turn, index in enumerate(rng.permutation(len(pieces)), 1):
+            clip.append(pieces[index])
             if (length := sum(b - a for _, a, b in clip)) >= CLIP_SECONDS or turn == len(pieces):
                 yield clip
                 clip, seconds = [], seconds - length
@@ -53,10 +53,10 @@ def make(language: int, pieces: list[Piece], front_end: FrontEnd, vary: bool, se
     if not pieces:
         frames = front_end.frames(voices.not_speech(int(rng.uniform(1, 5.6) * rate), rate, rng))
         return Clip(-1, frames.astype(np.float16), np.zeros(len(frames), dtype=bool))
-    heard = clean = np.concatenate([read_audio(r.path, rate, a, b) for r, a, b in pieces])
-    if vary and len(clean) > rate // 10 and rng.random() > _SHARE_UNCHANGED:
+    noisy = clean = np.concatenate([read_audio(r.path, rate, a, b) for r, a, b in pieces])
+    if vary and len(clean) > rate // 10 and rng.random() > _UNCHANGED_FRACTION:
         clean = voices.other_voice(clean, rate, rng)
-        heard = voices.other_place(clean, rate, rng)
-    frames = front_end.frames(heard)
+        noisy = voices.other_channel(clean, rate, rng)
+    frames = front_end.frames(noisy)
     spoken = voices.spoken(clean, rate, front_end.times(len(frames)))
     return Clip(language, frames.astype(np.float16), spoken)

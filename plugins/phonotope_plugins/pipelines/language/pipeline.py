@@ -6,27 +6,26 @@ from typing import ClassVar
 
 import numpy as np
 
+from phonotope.algorithms.distances import unit_length
 from phonotope.arrays import Array, Floats, Ints, Report, spread_rows
 from phonotope.data.corpus import Corpus
 from phonotope.data.frontend import Features, FrontEnd
 from phonotope.errors import InputError
 from phonotope.kernels.sums import unit_sums
 from phonotope.kernels.threads import in_parallel, single_blas, thread_count
-from phonotope.plugin import Method, registry
-from phonotope.plugin.pipeline import Pipeline
-from phonotope.plugin.snapshot import Snapshot
+from phonotope.plugin import Method, Pipeline, Snapshot, registry
 from phonotope.plugin.stage import UNSURE, Answer, Stage
 from phonotope.system.memory import require_memory
 from phonotope_plugins.pipelines.language import LanguageParams, material
-from phonotope_plugins.pipelines.language.documents import Tokeniser, directions_of
+from phonotope_plugins.pipelines.language.documents import Tokeniser
 from phonotope_plugins.pipelines.language.material import Clip
-from phonotope_plugins.pipelines.language.spaces import concept_space, frame_view
+from phonotope_plugins.pipelines.language.spaces import concept_space, frame_projection
 from phonotope_plugins.pipelines.language.stage import language_of
 
 _CODEBOOK_SECONDS = 300
 """Of each language."""
 _OTHER_SOUNDS = 120
-_MIN_SPEECH_SHARE = 0.4
+_MIN_SPEECH_FRACTION = 0.4
 _MAX_LANGUAGES = 100
 
 
@@ -72,9 +71,9 @@ class LanguageID(LanguageParams, Pipeline):
         report: Report,
     ) -> list[Clip]:
         wanted: list[tuple[int, list[material.Piece]]] = [(-1, [])] * _OTHER_SOUNDS
-        for place, name in enumerate(self.classes):
+        for index, name in enumerate(self.classes):
             own = [each for each in corpus.recordings if language_of(each, label) == name]
-            wanted += [(place, c) for c in material.plan(own, 60 * self.minutes, self.perturb, rng)]
+            wanted += [(index, c) for c in material.plan(own, 60 * self.minutes, self.perturb, rng)]
         values = len(wanted) * material.CLIP_SECONDS / front_end.hop * len(front_end.names)
         require_memory(6 * values, "This run")
         seeds, clips, size = rng.integers(2**31, size=len(wanted)), [], 2 * thread_count()
@@ -85,9 +84,9 @@ class LanguageID(LanguageParams, Pipeline):
         front_end.stream()
         for start in range(0, len(wanted), size):
             report(start / len(wanted), "Analysing speech")
-            places = range(start, min(len(wanted), start + size))
+            indices = range(start, min(len(wanted), start + size))
             with single_blas():
-                clips += in_parallel(make, [range(at, at + 1) for at in places])
+                clips += in_parallel(make, [range(at, at + 1) for at in indices])
         return clips
 
     def _codebook(
@@ -99,21 +98,21 @@ class LanguageID(LanguageParams, Pipeline):
             spoken = np.concatenate([each.spoken for each in own] or [np.empty(0, bool)])
             if language >= 0 and spoken.sum() * hop < 2:
                 raise InputError(f"{self.classes[language]!r} has under two seconds of speech.")
-            most = int(_CODEBOOK_SECONDS / hop / (3 if language < 0 else 1))
-            rows = spread_rows(len(spoken), most)
+            limit = int(_CODEBOOK_SECONDS / hop / (3 if language < 0 else 1))
+            rows = spread_rows(len(spoken), limit)
             samples.append(np.concatenate([each.frames for each in own])[rows].astype(np.float32))
             languages.append(np.where(spoken[rows], language, -1))
         frames, labels = np.concatenate(samples), np.concatenate(languages)
-        origin, directions = frame_view(frames, labels, self.discriminant)
+        origin, directions = frame_projection(frames, labels, self.discriminant)
         count = min(self.n_clusters, len(frames) // 8)
         means = registry.find(Method, "kmeans").load()(
             n_clusters=count, max_iter=15, random_state=int(rng.integers(2**31))
         )
         for snapshot in means.steps((frames - origin) @ directions):
-            last = replace(snapshot, progress=0.6 * snapshot.progress, prototypes=None)
+            last = replace(snapshot, progress=0.6 * snapshot.progress, prototypes=None, arrays={})
             yield replace(last, next_phase=last.next_phase or "documents")
         sums, sizes = unit_sums(frames, means.labels_, count)
-        speech = np.bincount(means.labels_, labels >= 0, count) > _MIN_SPEECH_SHARE * sizes[:, 0]
+        speech = np.bincount(means.labels_, labels >= 0, count) > _MIN_SPEECH_FRACTION * sizes[:, 0]
         shown = np.where(sizes > 0, sums / sizes.clip(1), origin).astype(np.float32)
         return Tokeniser(origin, directions, means.prototypes_, speech), replace(
             last, prototypes=shown
@@ -122,7 +121,7 @@ class LanguageID(LanguageParams, Pipeline):
     def _documents(
         self, clips: list[Clip], tokeniser: Tokeniser, hop: float
     ) -> tuple[list[Ints], Ints, Array]:
-        """Half-overlapping stretches of each language's tokens, and its counts of bigrams."""
+        """Half-overlapping windows over each language's tokens, and its counts of bigrams."""
         documents, labels, size = [], [], len(tokeniser.codebook)
         bigrams = np.zeros((len(self.classes), size, size), np.uint16)
         for language, name in enumerate(self.classes):
@@ -140,9 +139,9 @@ class LanguageID(LanguageParams, Pipeline):
 
     def _classifier(self, points: Floats, labels: Ints) -> dict[str, Array]:
         means = np.array([points[labels == at].mean(axis=0) for at in range(len(self.classes))])
-        directions = directions_of(points)
-        # The plane shows the languages apart; of two, its second axis is the widest that is left.
-        spread = np.cov(directions_of(means).T) + 0.01 * np.cov(directions.T)
+        directions = unit_length(points)
+        # The plane separates the languages. With two, its second axis is that of most variance.
+        spread = np.cov(unit_length(means).T) + 0.01 * np.cov(directions.T)
         plane = np.linalg.eigh(np.atleast_2d(spread))[1][:, [-1, -2 % len(means[0])]]
         arrays = {"class_points": means, "document_plane": plane, "document_labels": labels}
         arrays["documents"] = (directions @ plane).astype(np.float32)

@@ -11,32 +11,32 @@ from sklearn.utils.extmath import randomized_svd
 from phonotope.arrays import Floats, Ints
 from phonotope_plugins.pipelines.language.documents import Concepts, terms_of
 
-_PRINCIPAL, _STRETCH = 64, 3.0
+_PRINCIPAL, _DISCRIMINANT_WEIGHT = 64, 3.0
 _MIN_DOCUMENTS_OF_A_TERM = 3
 
 
 def _scatters(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
     """The covariance between the classes' means, and that within the classes."""
-    present, places = np.unique(labels, return_inverse=True)
+    present, indices = np.unique(labels, return_inverse=True)
     means = np.array([points[labels == label].mean(axis=0) for label in present])
-    gaps = points - means[places]
+    gaps = points - means[indices]
     return np.atleast_2d(np.cov(means.T)), (gaps.T @ gaps / len(gaps)).astype(np.float64)
 
 
-def frame_view(frames: Floats, labels: Ints, discriminant: bool) -> tuple[Floats, Floats]:
-    """An origin and directions that standardise; if asked, they also stretch what parts languages.
+def frame_projection(frames: Floats, labels: Ints, discriminant: bool) -> tuple[Floats, Floats]:
+    """The (d,) origin and (d, k) directions that standardise the frames, with LDA if asked.
 
-    Voices differ more than languages do, so a plain codebook spends its codewords on them.
+    Voices differ more than languages do, so without LDA a codebook spends its codewords on them.
     """
     origin, scale = frames.mean(axis=0), frames.std(axis=0).clip(1e-6)
     directions = np.eye(len(origin))
     if discriminant:
         rows = (frames - origin) / scale
         between, within = _scatters(rows[labels >= 0], labels[labels >= 0])
-        parting = eigh(between, within + 0.01 * directions)[1][:, -int(labels.max()) :]
+        discriminants = eigh(between, within + 0.01 * directions)[1][:, -int(labels.max()) :]
         variances, axes = eigh(rows.T @ rows / len(rows))
-        widest = axes[:, -_PRINCIPAL:] / np.sqrt(variances[-_PRINCIPAL:].mean())
-        directions = np.hstack([_STRETCH * parting, widest])
+        principal = axes[:, -_PRINCIPAL:] / np.sqrt(variances[-_PRINCIPAL:].mean())
+        directions = np.hstack([_DISCRIMINANT_WEIGHT * discriminants, principal])
     return origin, (directions / scale[:, None]).astype(np.float32)
 
 
@@ -45,10 +45,10 @@ def concept_space(
 ) -> Concepts:
     """Log-entropy weights, unit length, then the principal components."""
     found, counts = map(np.concatenate, zip(*(terms_of(d, size) for d in documents), strict=True))
-    terms, places, spread = np.unique(found, return_inverse=True, return_counts=True)
-    shares = counts / np.bincount(places, counts)[places]
-    weights = 1 + np.bincount(places, shares * np.log(shares)) / np.log(len(documents))
-    kept = spread >= min(_MIN_DOCUMENTS_OF_A_TERM, spread.max())
+    terms, indices, frequency = np.unique(found, return_inverse=True, return_counts=True)
+    fractions = counts / np.bincount(indices, counts)[indices]
+    weights = 1 + np.bincount(indices, fractions * np.log(fractions)) / np.log(len(documents))
+    kept = frequency >= min(_MIN_DOCUMENTS_OF_A_TERM, frequency.max())
     concepts = Concepts(terms[kept], weights[kept].astype(np.float32), np.empty(0), np.empty(0))
     columns, values = zip(*(concepts.weighted(each, size) for each in documents), strict=True)
     starts = np.cumsum([0, *map(len, columns)])

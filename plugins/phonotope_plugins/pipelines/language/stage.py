@@ -5,20 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from phonotope.algorithms.distances import unit_length
 from phonotope.algorithms.metrics import entropy
 from phonotope.algorithms.network import Network, softmax
 from phonotope.arrays import Floats, Ints, Report
 from phonotope.data.corpus import Corpus, Recording
+from phonotope.data.languages import LANGUAGE_NAMES, language_name
 from phonotope.errors import InputError
 from phonotope.kernels.threads import in_parallel, single_blas
 from phonotope.model.model import Model
 from phonotope.plugin.stage import UNSURE, Analysis, Stage
-from phonotope_plugins.pipelines.language.documents import Concepts, Tokeniser, directions_of
+from phonotope.results import first_names
+from phonotope_plugins.pipelines.language.documents import Concepts, Tokeniser
 
-_MIN_SECONDS, _MIN_SHARE, _MIN_VARIETY = 1.0, 0.1, 0.08
+_MIN_SECONDS, _MIN_FRACTION, _MIN_VARIETY = 1.0, 0.1, 0.08
 _MIN_PERPLEXITY, _NEIGHBOURS = 0.047, 9
 _NOISE_SECONDS = 2.0
 """With this much speech, chance moves a document as far as its language does."""
+_MIN_PROBABILITY = 0.6
 _FILES_AT_ONCE = 8
 
 
@@ -29,21 +33,32 @@ def run(stage: Stage, analysis: Analysis) -> None:
     units = analysis.units = tokeniser.units(analysis.rows)
     tokens = tokeniser.tokens(units)
     seconds = len(tokens) * analysis.hop
-    enough = seconds >= _MIN_SECONDS and len(tokens) >= _MIN_SHARE * len(units)
-    enough = enough and _varied(tokens, seconds, int(tokeniser.speech.sum()))
-    point = concepts.point(tokens, len(tokeniser.codebook))
-    cosines = directions_of(arrays["class_points"]) @ directions_of(point)
-    # Little speech says little, so the probabilities start even and firm up.
-    firmness = np.sqrt(min(seconds, 20)) if enough else 1e-3
-    chances = softmax(firmness * _evidence(stage, point, cosines))
+    speech_like = len(tokens) >= _MIN_FRACTION * len(units)
+    enough = speech_like and seconds >= _MIN_SECONDS
+    if enough:
+        enough = speech_like = _varied(tokens, seconds, int(tokeniser.speech.sum()))
+    direction = unit_length(concepts.point(tokens, len(tokeniser.codebook))[None])[0]
+    cosines = unit_length(arrays["class_points"]) @ direction
+    # Little speech is weak evidence, so the probabilities start out equal and then sharpen.
+    weight = np.sqrt(min(seconds, 20)) if enough else 1e-3
+    probabilities = softmax(weight * _evidence(stage, direction, cosines))
     needed = np.sqrt((1 + _NOISE_SECONDS / 10) / (1 + _NOISE_SECONDS / np.clip(seconds, 1, 10)))
-    best = int(chances.argmax())
-    sure = enough and cosines[best] >= stage.settings["threshold"] * needed and chances[best] > 0.6
-    analysis.verdict = analysis.classes[best] if sure else UNSURE
-    analysis.extra |= {"probabilities": chances, "similarities": cosines}
+    best, doubt = int(probabilities.argmax()), ""
+    if not speech_like:
+        doubt = "This does not sound like speech."
+    elif not enough:
+        doubt = "There is less than a second of speech."
+    elif cosines[best] < stage.settings["threshold"] * needed:
+        doubt = "It is not close to any language that the model knows."
+    elif probabilities[best] <= _MIN_PROBABILITY:
+        doubt = "No language is clearly likelier than the others."
+    analysis.verdict = UNSURE if doubt else analysis.classes[best]
+    if doubt:
+        analysis.notes.insert(0, doubt)
+    analysis.extra |= {"probabilities": probabilities, "similarities": cosines}
     analysis.extra["speech_seconds"] = np.array(seconds)
     if enough:
-        analysis.extra["document"] = directions_of(point) @ arrays["document_plane"]
+        analysis.extra["document"] = direction @ arrays["document_plane"]
 
 
 def _varied(tokens: Ints, seconds: float, codewords: int) -> bool:
@@ -54,9 +69,9 @@ def _varied(tokens: Ints, seconds: float, codewords: int) -> bool:
     return bool(spread and len(counts) >= _MIN_VARIETY * codewords)
 
 
-def _evidence(stage: Stage, point: Floats, cosines: Floats) -> Floats:
+def _evidence(stage: Stage, direction: Floats, cosines: Floats) -> Floats:
     """For each language, what a second of speech adds to the log-odds."""
-    arrays, direction = stage.arrays, directions_of(point)
+    arrays = stage.arrays
     match stage.settings["classifier"]:
         case "knn":
             near = np.argsort(-arrays["neighbours"] @ direction)[:_NEIGHBOURS]
@@ -74,34 +89,52 @@ def language_of(recording: Recording, label: str | None) -> str:
     return recording.speaker if label == "speaker" else recording.tags.get(label or "", "")
 
 
+def _is_language(label: str) -> bool:
+    return language_name(label) != label or label.title() in LANGUAGE_NAMES.values()
+
+
 def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> dict[str, Any]:
     """Each file is one trial. Those in other languages count only under `unknown_unsure`."""
     files = [each for each in corpus.recordings if language_of(each, label)]
-    if not files:
-        raise InputError("No recording has a language. Put them in folders: language/[speaker/].")
+    labels = [language_of(each, label) for each in files]
+    indices = {name: index for index, name in enumerate(model.classes)}
+    truth = np.array([indices.get(name, -1) for name in labels], dtype=int)
+    known, count = truth >= 0, len(indices)
+    expected = (
+        "The model expects recordings in folders named after its languages "
+        f"({first_names(model.classes, 20)}), as in {model.classes[0]}/speaker/file.wav."
+    )
+    others = sorted(set(labels) - set(indices))
+    by_name = {language_name(name).casefold(): name for name in model.classes}
+    for name in others:
+        # Scoring it as an unknown language would count every right answer as an error.
+        if own := by_name.get(language_name(name).casefold()):
+            raise InputError(f"{expected} Rename {name} to {own}.")
+    if not known.any() and not any(map(_is_language, others)):
+        own = f"These are labelled {first_names(others)}." if files else "These have no labels."
+        raise InputError(f"{expected} {own}")
 
-    def judge(place: int, _: int) -> tuple[int, bool]:
-        analysis = model.analyse(files[place].path)
+    def identify(index: int, _: int) -> tuple[int, bool]:
+        analysis = model.analyse(files[index].path)
         return int(analysis.extra["probabilities"].argmax()), analysis.verdict != UNSURE
 
     found = []
     for start in range(0, len(files), _FILES_AT_ONCE):
         report(start / len(files), "Scoring")
-        places = range(start, min(len(files), start + _FILES_AT_ONCE))
+        indices = range(start, min(len(files), start + _FILES_AT_ONCE))
         with single_blas():
-            found += in_parallel(judge, [range(at, at + 1) for at in places])
-    said, sure = map(np.array, zip(*found, strict=True))
-    numbers = {name: place for place, name in enumerate(model.classes)}
-    truth = np.array([numbers.get(language_of(each, label), -1) for each in files])
-    known, count = truth >= 0, len(numbers)
+            found += in_parallel(identify, [range(at, at + 1) for at in indices])
+    predicted, sure = map(np.array, zip(*found, strict=True))
     scores: dict[str, Any] = {"files": len(files)}
     if known.any():
-        cells = np.bincount((truth * count + said)[known], minlength=count**2)
-        scores["accuracy"] = float((said == truth)[known].mean())
+        cells = np.bincount((truth * count + predicted)[known], minlength=count**2)
+        scores["accuracy"] = float((predicted == truth)[known].mean())
         scores |= {
             "coverage": float(sure[known].mean()),
             "confusion": cells.reshape(count, -1).tolist(),
         }
     if not known.all():
         scores["unknown_unsure"] = float(1 - sure[~known].mean())
+    if not known.any():
+        scores["notes"] = [f"There is no accuracy, since all are other languages. {expected}"]
     return scores

@@ -24,7 +24,7 @@ def other_voice(samples: Floats, rate: int, rng: np.random.Generator) -> Floats:
     return np.asarray(soxr.resample(samples, rate, rate * rng.uniform(0.85, 1.3), "MQ"))
 
 
-def other_place(samples: Floats, rate: int, rng: np.random.Generator) -> Floats:
+def other_channel(samples: Floats, rate: int, rng: np.random.Generator) -> Floats:
     """Through a random microphone, and often a room, a telephone's band or noise."""
     if rng.random() < 0.5:
         samples = in_room(samples, rate, rng.uniform(0.15, 0.7), rng.uniform(-3, 12), rng)
@@ -69,7 +69,7 @@ def not_speech(count: int, rate: int, rng: np.random.Generator) -> Floats:
         noise * np.exp(-rng.uniform(15, 150) * (times % rng.uniform(0.1, 1))),
     )
     chosen = sounds[rng.integers(len(sounds))] + noise * 0.03 * (rng.random() < 0.5)
-    return other_place((0.05 * chosen).astype(np.float32), rate, rng)
+    return other_channel((0.05 * chosen).astype(np.float32), rate, rng)
 
 
 def _coloured(count: int, rate: int, rng: np.random.Generator) -> Floats:
