@@ -84,8 +84,10 @@ def test_the_experiment_writes_one_page(tmp_path):
         found["default"]["Test accuracy"] > found["constant"]["Test accuracy"] and len(found) == 17
     )
     assert (
-        page.count("data:image/svg") == 4
-        and "611,250" in page
+        page.count("data:image/svg") == 5
+        and page.index("does not replicate") < page.index("improved mixture")
+        and page.index("Table 4") < page.index("Quoted from the paper") < page.index("611,250")
+        and "Meenakshisundaram" in page
         and "<b>" not in page
         and "http" not in page
     )

@@ -42,7 +42,7 @@ def test_the_lecture_s_pipeline_tells_its_own_voices_apart(tmp_path, folder, cla
 
 
 def test_one_language_is_refused(folder):
-    with pytest.raises(phonotope.InputError, match="2 to 100 languages|two classes"):
+    with pytest.raises(phonotope.InputError, match="two classes"):
         phonotope.train("language-id", folder / "fr", preset="lecture")
 
 
