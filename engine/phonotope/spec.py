@@ -13,7 +13,7 @@ from phonotope.data.pooling import Pooling
 from phonotope.data.rows import RowSettings
 from phonotope.errors import InputError
 from phonotope.plugin import registry
-from phonotope.plugin.descriptors import Method, Preset
+from phonotope.plugin.descriptors import FrontEndKind, Method, Preset
 from phonotope.plugin.params import checked, plain
 
 _CHOICES = {
@@ -113,7 +113,8 @@ class RunSpec:
     def chosen_features(self) -> Features:
         """The front end: the user's, else the preset's, else the method's, else MFCCs."""
         if not self.method:
-            return Features(self.features or "mfcc", self.feature_settings)
+            kind = registry.find(FrontEndKind, self.features or "mfcc")
+            return Features(kind.name, {**kind.measuring_settings, **self.feature_settings})
         method = registry.find(Method, self.method)
         preset = find_preset(method, self.preset)
         usual = preset.features or method.features

@@ -1,6 +1,9 @@
+import csv
+
 import numpy as np
 import parselmouth
 import pytest
+import soundfile
 import soxr
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +13,7 @@ from phonotope.algorithms.linear_prediction import autocorrelation, levinson
 from phonotope.audio.files import read_audio
 from phonotope.data.frontend import Features
 from phonotope_plugins.features.formants import candidates
-from tests.helpers import SPEECH
+from tests.helpers import SPEECH, cli
 from tests.vowel_synthesis import RATE, VOICES, vowel
 
 CLIP = read_audio(SPEECH[0], RATE)
@@ -97,6 +100,15 @@ def test_the_level_changes_only_an_intensity_that_is_not_normalised():
     assert (np.nanmedian(np.abs(found / loud - 1), axis=0) < 0.02).all()
     drop = measure(CLIP, normalise_level=False) - measure(quiet, normalise_level=False)
     assert np.median(drop[:, 4]) == pytest.approx(30, abs=0.1)
+
+
+def test_a_table_of_measurements_has_the_intensity_as_recorded_and_blanks(tmp_path):
+    sound = np.append(np.zeros(RATE // 2), vowel(120, (740, 1150, 2450), "man"))
+    soundfile.write(tmp_path / "a.wav", sound, RATE)
+    cli("features", tmp_path / "a.wav", "--features", "formants", "-o", tmp_path / "a.csv")
+    rows = list(csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines()))
+    assert rows[10]["f1"] == "" and float(rows[65]["f1"]) == pytest.approx(740, rel=0.05)
+    assert float(rows[65]["intensity"]) == pytest.approx(20 * np.log10(0.05 / 2e-5), abs=1)
 
 
 @given(length=st.integers(0, 12_000), cuts=st.lists(st.integers(0, 12_000), max_size=8))

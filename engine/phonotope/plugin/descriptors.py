@@ -81,7 +81,9 @@ class FrontEndKind(Configurable):
     """A FrontEnd class."""
 
     weights: str | None = None
-    """Target of a Weights object, for a front end that needs a download."""
+    """Target of a Weights class, for a front end that needs a download."""
+    measuring_settings: Mapping[str, Any] = field(default_factory=dict)
+    """Defaults that differ where rows are only measured and written out, not given to a method."""
     version_1_settings: Mapping[str, Any] = field(default_factory=dict)
     """Settings that format version 1 did not store, with the values that give its features."""
 

@@ -90,7 +90,7 @@ class FormantParams:
     normalise_level: bool = param(
         True,
         "Give intensity relative to the speech so far, whose loudest syllables have 64 dB. "
-        "Otherwise it is as recorded, on Praat's scale.",
+        "Otherwise, and by default in `phonotope features`, it is as recorded, as in Praat.",
         title="Normalise the level",
     )
 
@@ -218,6 +218,7 @@ PLUGINS = (
         summary="F0 and F1 to F3 in Hz, and intensity in dB, every 10 ms. Any voice, no settings.",
         target=f"{_HERE}.formants.frontend:Formants",
         declaration=FormantParams,
+        measuring_settings=_AS_RECORDED,
     ),
     FrontEndKind(
         name="whisper",

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from phonotope.algorithms.linear_prediction import autocorrelation
 from phonotope.algorithms.pitch import PitchTracker
 from phonotope.algorithms.pitch_settings import HALF_WINDOW, LOOKAHEAD
 from phonotope.algorithms.speech_level import TARGET_POWER, LevelTracker
@@ -13,17 +14,19 @@ from phonotope.kernels.threads import in_parallel, single_blas
 from phonotope.plugin import FrameStream
 from phonotope_plugins.features.formants.candidates import FFT, MAX_FORMANTS, WINDOW, Candidates
 from phonotope_plugins.features.formants.frontend import CONTEXT, STEP, Formants
-from phonotope_plugins.features.formants.selection import best_candidates, score_candidates
+from phonotope_plugins.features.formants.selection import (
+    CEILINGS,
+    FORMANT_COUNTS,
+    choose_formants,
+    score_candidates,
+)
 from phonotope_plugins.features.framing import RATE, ContextStream
 
-# The first two candidates suit telephone speech; the others suit voices from men's to children's.
-_CEILINGS = np.array([3600, 3600, *np.geomspace(4600, 7400, 7)])
-_FORMANT_COUNTS = np.array([3, 4, *[MAX_FORMANTS] * 7])
-
-# A frame is voiced if it is at least weakly periodic, and a frame near it is clearly so. That
-# keeps the rough stretches of a creaky vowel, and leaves out noise. A pitch needs more than that.
+# A frame is voiced if a frame near it is clearly periodic, and it is itself either weakly periodic
+# or loud and low in frequency, as a creaky vowel is. A pitch needs more periodicity than that.
 _WEAKLY_PERIODIC, _PITCHED, _CLEARLY_PERIODIC = 0.25, 0.45, 0.55
-_NEAR_FRAMES = 4
+_CREAK_POWER = TARGET_POWER * 10**-1.3
+_CREAK_CORRELATION = 0.7  # Of neighbouring samples; a tone of 2 kHz has this much.
 _MIN_POWER = TARGET_POWER * 10**-2.9
 """After level normalisation. It is just above the background, so that hum is not a voice."""
 _REFERENCE_POWER = 2e-5**2
@@ -45,7 +48,7 @@ def formant_stream(ceiling: float | None, *, normalise_level: bool) -> FrameStre
 @cache
 def _candidates(ceiling: float | None) -> Candidates:
     if ceiling is None:
-        return Candidates(_CEILINGS, _FORMANT_COUNTS)
+        return Candidates(CEILINGS, FORMANT_COUNTS)
     return Candidates(np.array([ceiling]), np.array([MAX_FORMANTS]))
 
 
@@ -99,6 +102,10 @@ class _CandidateStream:
         reported = normalised if self._normalise_level else powers
         rows[:, _INTENSITY] = 10 * np.log10(np.maximum(reported / _REFERENCE_POWER, 1))
         maybe_voiced = rows[:, _PERIODICITY] > _WEAKLY_PERIODIC
+        loud = np.flatnonzero(~maybe_voiced & (normalised > _CREAK_POWER))
+        shaped = (frames[loud] - means[loud, None]) * WINDOW
+        lag_0, lag_1 = autocorrelation(shaped, 1).T
+        maybe_voiced[loud] = lag_1 > _CREAK_CORRELATION * lag_0
         rows[:, _WEIGHT] = np.sqrt(powers) * maybe_voiced
         analysed = np.flatnonzero(maybe_voiced)
         spacings = self._candidates.ceilings / self._candidates.counts / 1000
@@ -119,11 +126,10 @@ def _choose(rows: Floats) -> Floats:
     candidates, inner = (rows.shape[1] - _COSTS) // 4, slice(CONTEXT + 1, -CONTEXT - 1)
     costs = rows[:, _COSTS : _COSTS + candidates].copy()
     logs = rows[:, _COSTS + candidates :].copy().reshape(len(rows), candidates, 3)
-    best = best_candidates(logs, costs, rows[:, _WEIGHT].copy(), CONTEXT)
+    formants = choose_formants(logs, costs, rows[:, _WEIGHT].copy(), CONTEXT)
     periodicity = rows[:, _PERIODICITY]
-    nearby = sliding_window_view(np.pad(periodicity, _NEAR_FRAMES), 2 * _NEAR_FRAMES + 1)
-    voiced = (periodicity > _WEAKLY_PERIODIC) & (nearby.max(axis=1) > _CLEARLY_PERIODIC)
-    pitch = np.where(voiced & (periodicity > _PITCHED), rows[:, _PITCH], np.nan)[inner]
-    formants = np.exp(logs[inner][np.arange(len(best)), best])
-    formants[~voiced[inner]] = np.nan
-    return np.column_stack([pitch, formants, rows[inner, _INTENSITY]]).astype(np.float32)
+    near_voice = sliding_window_view(periodicity[1:-1] > _CLEARLY_PERIODIC, 2 * CONTEXT + 1)
+    pitch = np.where(periodicity > _PITCHED, rows[:, _PITCH], np.nan)
+    frames = np.column_stack([pitch[inner], formants, rows[inner, _INTENSITY]])
+    frames[~near_voice.any(axis=1), :4] = np.nan
+    return frames.astype(np.float32)

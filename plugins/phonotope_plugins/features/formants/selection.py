@@ -7,9 +7,15 @@ summed over a sliding window, so that no segmentation is needed and the choice c
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints
+from phonotope.arrays import Floats
 from phonotope.kernels.compiler import inlined, kernel
 
+CEILINGS = np.array([3600, 3600, *np.geomspace(4600, 7400, 7)])
+"""In Hz. The first two suit telephone speech; the others suit voices from men's to children's."""
+FORMANT_COUNTS = np.array([3, 4, 5, 5, 5, 5, 5, 5, 5])
+NARROW_CANDIDATES = 2
+
+_AGREEMENT = 0.1
 _MAX_BANDWIDTH = 850.0
 """Wider poles, in Hz, only shape the spectrum's slope. They are skipped if three others remain."""
 
@@ -20,6 +26,7 @@ _JUMP, _MAX_JUMP = 9.5, 0.2
 _DISAGREEMENT, _MAX_DISAGREEMENT = 4.5, 0.15
 _F2_BANDWIDTH = 1.8
 _UNUSUAL_F3 = 10.0
+_NARROW_BAND = 1.0
 _SPACING, _SPACING_BY_PITCH = 8.0, -5.5
 # A typical F3 rises with the fourth root of the pitch.
 _REFERENCE_PITCH, _REFERENCE_F3, _F3_EXPONENT = 130.0, 2200.0, 0.25
@@ -69,6 +76,7 @@ def score_candidates(
                 _F2_BANDWIDTH * np.log(1 + f2_bandwidth / 100)
                 + _UNUSUAL_F3 * (logs[frame, candidate, 2] - typical_f3) ** 2
                 + (_SPACING + _SPACING_BY_PITCH * log_pitch) * np.log(spacings[candidate])
+                + (_NARROW_BAND if candidate < NARROW_CANDIDATES else 0.0)
             )
         # True formants stay where they are when the ceiling changes a little.
         for candidate in range(candidates if candidates > 1 else 0):
@@ -80,12 +88,29 @@ def score_candidates(
     return logs, costs
 
 
+@inlined
+def _median_near(values: Floats, centre: float, tolerance: float, scratch: Floats) -> float:
+    """The median of the (frames, candidates) values within `tolerance` of `centre`, not NaN."""
+    count = 0
+    for frame in range(values.shape[0]):
+        for candidate in range(values.shape[1]):
+            value = values[frame, candidate]
+            if abs(value - centre) < tolerance:
+                slot, count = count, count + 1
+                while slot and scratch[slot - 1] > value:
+                    scratch[slot] = scratch[slot - 1]
+                    slot -= 1
+                scratch[slot] = value
+    return float(scratch[(count - 1) // 2] + scratch[count // 2]) / 2 if count else np.nan
+
+
 @kernel
-def best_candidates(logs: Floats, costs: Floats, weights: Floats, context: int) -> Ints:
-    """The cheapest candidate of each frame but the first `context` + 1 and last `context` + 1.
+def choose_formants(logs: Floats, costs: Floats, weights: Floats, context: int) -> Floats:
+    """F1 to F3 in Hz of all but `context` + 1 frames at either end; NaN where there are none.
 
     Costs are summed under a Hann window of `context` frames on either side, and each frame also
-    counts by its own weight, (n,), which is 0 where it was not analysed.
+    counts by its own weight, (n,), which is 0 where it was not analysed. Each formant is the
+    median, over three frames, of the estimates that agree with the cheapest candidate's.
     """
     count, candidates = costs.shape
     weighted = np.zeros((count, candidates))
@@ -94,13 +119,21 @@ def best_candidates(logs: Floats, costs: Floats, weights: Floats, context: int) 
             jump = _distance(logs[frame, candidate], logs[frame - 1, candidate], _MAX_JUMP)
             weighted[frame, candidate] = weights[frame] * (costs[frame, candidate] + _JUMP * jump)
     window = np.cos(np.pi / 2 * np.arange(-context, context + 1) / (context + 1)) ** 2
-    best = np.zeros(count - 2 * context - 2, np.intp)
-    for index in range(len(best)):
-        centre, lowest = index + context + 1, np.inf
-        for candidate in range(candidates if weights[centre] else 0):
+    formants, scratch = np.full((count - 2 * context - 2, 3), np.nan), np.empty(3 * candidates)
+    for index in range(len(formants)):
+        frame, best, lowest = index + context + 1, -1, np.inf
+        for candidate in range(candidates if weights[frame] else 0):
             total = 0.0
             for offset in range(len(window)):
                 total += window[offset] * weighted[index + 1 + offset, candidate]
-            if total < lowest and not np.isnan(logs[centre, candidate, 2]):
-                best[index], lowest = candidate, total
-    return best
+            if total < lowest and not np.isnan(logs[frame, candidate, 2]):
+                best, lowest = candidate, total
+        if best < 0:
+            continue
+        near = logs[frame - 1 : frame + 2]
+        first = min(best, NARROW_CANDIDATES)  # Those of a narrow band count only if one has won.
+        for k in range(3):
+            centre = _median_near(near[:, best : best + 1, k], 0.0, np.inf, scratch)
+            agreed = _median_near(near[:, first:, k], centre, _AGREEMENT, scratch)
+            formants[index, k] = np.exp(centre if np.isnan(agreed) else agreed)
+    return formants
