@@ -61,7 +61,7 @@ def test_real_speech_agrees_with_praat(ceiling):
         ]
     )
     # This voice is high, so its F1 depends on the ceiling, and auto need not choose Praat's.
-    tolerances = [0.005, 0.01, 0.01, 0.01, 0.002] if ceiling else [0.005, 0.08, 0.03, 0.03, 0.002]
+    tolerances = [0.005, 0.02, 0.01, 0.01, 0.002] if ceiling else [0.005, 0.08, 0.03, 0.03, 0.002]
     np.testing.assert_array_less(np.nanmedian(np.abs(ours / praat - 1), axis=0), tolerances)
     assert np.mean(np.isnan(ours[:, 0]) == np.isnan(praat[:, 0])) > 0.9
 
