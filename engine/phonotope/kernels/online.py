@@ -1,7 +1,7 @@
 """The search for one row at a time, for rules that move prototypes after every sample.
 
-`book` is the codebook with one prototype in each SIMD lane, as (groups, d, LANES): unit u is
-`book[u // LANES, :, u % LANES]`. Missing values are left out of distances and of moves.
+Here a `codebook` has one prototype in each SIMD lane, as (groups, d, LANES): unit u is
+`codebook[u // LANES, :, u % LANES]`. Missing values are left out of distances and of moves.
 """
 
 import numpy as np
@@ -25,31 +25,31 @@ _FAR = 1e18  # Beyond any accepted value, so that the lanes past the last unit n
 LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
-def to_book(prototypes: Floats) -> Floats:
+def to_lanes(prototypes: Floats) -> Floats:
     """(count, d) prototypes as an aligned (groups, d, LANES) array."""
     count, d = prototypes.shape
     groups = -(-count // LANES)
     padded = np.full((groups * LANES, d), _FAR, dtype=np.float32)
     padded[:count] = prototypes
-    book = aligned(padded.size).reshape(groups, d, LANES)
-    book[:] = padded.reshape(groups, LANES, d).transpose(0, 2, 1)
-    return book
+    codebook = aligned(padded.size).reshape(groups, d, LANES)
+    codebook[:] = padded.reshape(groups, LANES, d).transpose(0, 2, 1)
+    return codebook
 
 
-def from_book(book: Floats, count: int) -> Floats:
+def from_lanes(codebook: Floats, count: int) -> Floats:
     """A new (count, d) array of the prototypes."""
-    return book.transpose(0, 2, 1).reshape(-1, book.shape[1])[:count].copy()
+    return codebook.transpose(0, 2, 1).reshape(-1, codebook.shape[1])[:count].copy()
 
 
 @inlined
-def measure(book: Floats, X: Floats, row: int, distances: Floats) -> None:
+def measure(codebook: Floats, X: Floats, row: int, distances: Floats) -> None:
     """Fill `distances` (groups * LANES, from `aligned`) with the row's squared distances."""
-    groups, d = book.shape[:2]
+    groups, d = codebook.shape[:2]
     for group in range(groups):
         squares = splat(0.0)
         for j in range(d):
             if X[row, j] == X[row, j]:
-                gap = load(book, (group * d + j) * LANES) - splat_at(X, row * d + j)
+                gap = load(codebook, (group * d + j) * LANES) - splat_at(X, row * d + j)
                 squares = fma(gap, gap, squares)
         store(distances, group * LANES, squares)
 
@@ -67,9 +67,9 @@ def closest(distances: Floats) -> int:
 
 
 @inlined
-def move(book: Floats, unit: int, X: Floats, row: int, rate: float) -> None:
+def move(codebook: Floats, unit: int, X: Floats, row: int, rate: float) -> None:
     """Move one prototype towards the row by `rate` times their gap; away if it is negative."""
     group, lane, fraction = unit // LANES, unit % LANES, np.float32(rate)
-    for j in range(book.shape[1]):
+    for j in range(codebook.shape[1]):
         if X[row, j] == X[row, j]:
-            book[group, j, lane] += fraction * (X[row, j] - book[group, j, lane])
+            codebook[group, j, lane] += fraction * (X[row, j] - codebook[group, j, lane])

@@ -25,7 +25,7 @@ from phonotope.model import stages
 from phonotope.model.model import Model
 from phonotope.plugin import registry
 from phonotope.plugin.descriptors import Method
-from phonotope.plugin.params import plain
+from phonotope.plugin.params import checked, plain
 from phonotope.plugin.snapshot import Snapshot
 from phonotope.plugin.stage import Stage
 from phonotope.results import Provenance, Scores, TrainingData
@@ -151,7 +151,10 @@ class Runner:
         self._fit_preprocessing(data, rows)
         if (start := self.partition.start) is not None:
             space = data.feature_names, self.classes, self.preprocessing
-            self.learner.set_params(**starting_prototypes(start, self.method, *space))
+            given = starting_prototypes(start, self.method, *space)
+            # Only here is it known that a count which equals its default was asked for.
+            checked(self.method.params, self.params | given, self.method.name)
+            self.learner.set_params(**given)
         if self.method.validated and self.params.get("early_stopping", True):
             items, seed = self.partition.items, self.spec.split_seed
             inner = hold_out(items, rows, VALIDATION_SHARE, seed=seed)

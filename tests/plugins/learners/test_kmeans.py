@@ -91,3 +91,11 @@ def test_weights_and_distances_agree_with_scikit_learn():
     np.testing.assert_equal(ours.labels_, theirs.labels_)
     np.testing.assert_allclose(ours.transform(X), theirs.transform(X.astype(float)), atol=1e-4)
     assert ours.inertia_ == pytest.approx(theirs.inertia_)
+
+
+def test_a_starting_model_sets_the_number_of_clusters_unless_another_is_asked_for(tmp_path):
+    phonotope.train("kmeans", "example:vowels", params={"n_clusters": 3}).save(tmp_path / "3.npz")
+    start = str(tmp_path / "3.npz")
+    assert len(phonotope.train("kmeans", "example:vowels", start=start).prototypes) == 3
+    with pytest.raises(phonotope.InputError, match="n_clusters is 8"):
+        phonotope.train("kmeans", "example:vowels", start=start, params={"n_clusters": 8})

@@ -13,7 +13,7 @@ from phonotope.arrays import Floats, Ints, spread_rows
 from phonotope.kernels.threads import slabs
 from phonotope.plugin import Assignment, CodebookLearner, Fuzziness, Snapshot, Stage, Validation
 from phonotope_plugins.learners.fuzzy import FuzzyParams
-from phonotope_plugins.learners.fuzzy.shares import weighted_sums
+from phonotope_plugins.learners.fuzzy.memberships import weighted_sums
 
 
 def safe_fuzziness(X: Floats) -> float:

@@ -3,7 +3,7 @@
 from phonotope.model.stages import require_complete, run_codebook
 from phonotope.plugin.onnx_graph import Graph
 from phonotope.plugin.stage import Analysis, Stage
-from phonotope_plugins.learners.fuzzy.shares import memberships
+from phonotope_plugins.learners.fuzzy.memberships import memberships
 
 
 def run(stage: Stage, analysis: Analysis) -> None:

@@ -12,7 +12,7 @@ from phonotope.arrays import Floats, Ints, frozen
 from phonotope.kernels.blocks import aligned
 from phonotope.kernels.compiler import inlined, kernel
 from phonotope.kernels.lanes import LANES, load, splat, store, where_less
-from phonotope.kernels.online import closest, from_book, measure, move, to_book
+from phonotope.kernels.online import closest, from_lanes, measure, move, to_lanes
 from phonotope_plugins.learners.lvq import Rule
 
 _LVQ1, _OLVQ1, _LVQ2, _LVQ21, _LVQ3, _GLVQ = range(6)
@@ -68,7 +68,7 @@ def _split_by_class(
 
 @kernel
 def _learn(
-    book: Floats,
+    codebook: Floats,
     classes: Floats,
     own_rates: Floats,
     distances: Floats,
@@ -81,13 +81,13 @@ def _learn(
     first_rate: float,
     options: tuple[float, float, float, bool],
 ) -> tuple[int, int, float, float, float, float, float]:
-    """Trains `book` on the rows in order, and returns the fields of the last one's Update."""
+    """Trains `codebook` on the rows in order, and returns the fields of the last one's Update."""
     threshold, epsilon, steepness, runner_up_only = options
     one, two, factor_one, factor_two, near, far, rate = 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0
     for row in range(len(X)):
         rate, label = first_rate * (steps - done - row) / steps, np.float32(y[row])
         factor_one, factor_two = 0.0, 0.0
-        measure(book, X, row, distances)
+        measure(codebook, X, row, distances)
         if rule == _GLVQ:
             _split_by_class(distances, classes, label, others)
             one, two = closest(distances), closest(others)
@@ -125,9 +125,9 @@ def _learn(
         if max(near, far) > _ESCAPED:
             factor_one, factor_two = max(factor_one, 0.0), max(factor_two, 0.0)
         if factor_one != 0:
-            move(book, one, X, row, factor_one)
+            move(codebook, one, X, row, factor_one)
         if factor_two != 0:
-            move(book, two, X, row, factor_two)
+            move(codebook, two, X, row, factor_two)
     return one, two, factor_one, factor_two, near, far, rate
 
 
@@ -138,8 +138,8 @@ class OnlineTrainer:
         self, prototypes: Floats, labels: Ints, schedule: Schedule, options: Options
     ) -> None:
         self.labels, self.schedule, self.options, self.done = labels, schedule, options, 0
-        self._book, self._rule = to_book(prototypes), get_args(Rule).index(schedule.rule)
-        size = len(self._book) * LANES
+        self._codebook, self._rule = to_lanes(prototypes), get_args(Rule).index(schedule.rule)
+        size = len(self._codebook) * LANES
         classes = aligned(size)
         classes[:] = -1
         classes[: len(labels)] = labels
@@ -148,7 +148,7 @@ class OnlineTrainer:
 
     def prototypes(self) -> Floats:
         """A (units, d) copy."""
-        return from_book(self._book, len(self.labels))
+        return from_lanes(self._codebook, len(self.labels))
 
     def own_rates(self) -> Floats:
         """(units,): the rate that OLVQ1 will use for each prototype next."""
@@ -162,5 +162,5 @@ class OnlineTrainer:
         threshold, epsilon, steepness, runner_up_only = self.options
         options = float(threshold), float(epsilon), float(steepness), bool(runner_up_only)
         return Update(
-            *_learn(self._book, *self._state, rows, labels, rule, done, steps, rate, options)
+            *_learn(self._codebook, *self._state, rows, labels, rule, done, steps, rate, options)
         )

@@ -27,7 +27,7 @@ from phonotope.kernels.lanes import (
     store,
     where_less,
 )
-from phonotope.kernels.online import closest, from_book, measure, to_book
+from phonotope.kernels.online import closest, from_lanes, measure, to_lanes
 from phonotope.plugin import Neighbourhood
 from phonotope_plugins.learners.som.update import Update
 
@@ -37,19 +37,19 @@ _MAX_WORK = 1e8  # Multiply-adds between snapshots, so that Stop is prompt.
 
 
 @inlined
-def _normalise(book: Floats, group: int, columns: int, pull: Any) -> None:
+def _normalise(codebook: Floats, group: int, columns: int, pull: Any) -> None:
     """Scale the first `columns` of a group's pulled units to unit length."""
-    first, squares = group * book.shape[1] * LANES, splat(1e-30)
+    first, squares = group * codebook.shape[1] * LANES, splat(1e-30)
     for at in range(first, first + columns * LANES, LANES):
-        squares = fma(load(book, at), load(book, at), squares)
+        squares = fma(load(codebook, at), load(codebook, at), squares)
     factor = where_less(splat(0.0), pull, splat(1.0) / sqrt(squares), splat(1.0))
     for at in range(first, first + columns * LANES, LANES):
-        store(book, at, load(book, at) * factor)
+        store(codebook, at, load(codebook, at) * factor)
 
 
 @kernel
 def _present_rows(
-    book: Floats,
+    codebook: Floats,
     X: Floats,
     rows: Ints,
     rates: Floats,
@@ -60,17 +60,17 @@ def _present_rows(
     unit_columns: int,
     pulls: Floats,
 ) -> int:
-    """Update `book` with each of `rows`, and return the last winner.
+    """Update `codebook` with each of `rows`, and return the last winner.
 
     `pulls` gets the neighbourhood weights of each group of units that moved.
     """
     winner = 0
-    groups, d = book.shape[:2]
+    groups, d = codebook.shape[:2]
     axes = positions.shape[1]
     distances = aligned(groups * LANES)
     for step in range(len(rows)):
         row, radius = rows[step], radii[step]
-        measure(book, X, row, distances)
+        measure(codebook, X, row, distances)
         winner = closest(distances)
         reach = radius**2 + 1e-3 if bubble else (_GAUSSIAN_REACH * radius) ** 2
         for group in range(groups):
@@ -92,10 +92,10 @@ def _present_rows(
             for j in range(d):
                 if X[row, j] == X[row, j]:
                     at = (group * d + j) * LANES
-                    old = load(book, at)
-                    store(book, at, fma(pull, splat_at(X, row * d + j) - old, old))
+                    old = load(codebook, at)
+                    store(codebook, at, fma(pull, splat_at(X, row * d + j) - old, old))
             if unit_columns:
-                _normalise(book, group, unit_columns, pull)
+                _normalise(codebook, group, unit_columns, pull)
     return winner
 
 
@@ -116,7 +116,7 @@ def online_steps(
 
     The first `unit_columns` of each prototype keep unit length.
     """
-    book, positions = to_book(prototypes), to_book(lattice.positions)
+    codebook, positions = to_lanes(prototypes), to_lanes(lattice.positions)
     periods = np.where(lattice.toroid, lattice.extent, np.inf).astype(np.float32)
     wanted = report_every or max(steps / _SNAPSHOTS, 500)
     interval = max(1, int(min(wanted, _MAX_WORK / prototypes.size)))
@@ -128,12 +128,12 @@ def online_steps(
         rows, queue = queue[: stop - start], queue[stop - start :]
         remaining = 1 - np.arange(start, stop) / steps
         rates, widths = rate * remaining, radii[1] + (radii[0] - radii[1]) * remaining
-        pulls = aligned(len(book) * LANES)
+        pulls = aligned(len(codebook) * LANES)
         winner = _present_rows(
-            book, X, rows, rates, widths, positions, periods, bubble, unit_columns, pulls
+            codebook, X, rows, rates, widths, positions, periods, bubble, unit_columns, pulls
         )
         numbers, sample = Neighbourhood(float(widths[-1]), float(rates[-1])), None
         if report_every == 1:
             numbers = replace(numbers, winner=winner, pulls=pulls[: len(prototypes)])
             sample = X[rows[0]].copy()
-        yield Update(from_book(book, len(prototypes)), stop, stop / steps, numbers, sample)
+        yield Update(from_lanes(codebook, len(prototypes)), stop, stop / steps, numbers, sample)

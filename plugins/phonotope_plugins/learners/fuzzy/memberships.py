@@ -16,45 +16,46 @@ _VALUES_AT_ONCE = 1 << 17
 
 
 @kernel
-def _powers(
+def _fill_powers(
     X: Floats, origin: Floats, centres: Floats, m: float, power: float, out: Floats, costs: Floats
 ) -> None:
     """out[k, row] = membership ** power, and costs[row] = Σ membership ** m · distance²."""
     count, d = centres.shape
     block, norms, logs = aligned(d * LANES), aligned(LANES), aligned(count * LANES)
-    starts, steep = np.empty(LANES, np.intp), splat(1 / (m - 1))
+    starts, exponent = np.empty(LANES, np.intp), splat(1 / (m - 1))
     for first in range(0, len(X), LANES):
         load_rows(X, first, starts, origin, block, norms)
-        low, whole = splat(np.inf), splat(0.0)
+        nearest_log, total = splat(np.inf), splat(0.0)
         for k in range(count):
             squares = splat(1e-30)
             for j in range(d):
                 gap = load(block, j * LANES) - splat_at(centres, k * d + j)
                 squares = fma(gap, gap, squares)
             store(logs, k * LANES, log2(squares))
-            low = minimum(load(logs, k * LANES), low)
+            nearest_log = minimum(load(logs, k * LANES), nearest_log)
         for k in range(count):
-            store(logs, k * LANES, (low - load(logs, k * LANES)) * steep)
-            whole += exp2(load(logs, k * LANES))
-        whole = log2(whole)
-        store(costs, first, exp2(low + whole * splat(1 - m)))
+            store(logs, k * LANES, (nearest_log - load(logs, k * LANES)) * exponent)
+            total += exp2(load(logs, k * LANES))
+        total = log2(total)
+        store(costs, first, exp2(nearest_log + total * splat(1 - m)))
         for k in range(count):
-            share = exp2((load(logs, k * LANES) - whole) * splat(power))
-            store(out, k * out.shape[1] + first, share)
+            powers = exp2((load(logs, k * LANES) - total) * splat(power))
+            store(out, k * out.shape[1] + first, powers)
 
 
-def _raised(
+def _membership_powers(
     X: Floats, origin: Floats, centres: Floats, m: float, power: float
 ) -> tuple[Floats, float]:
+    """(centres, rows) memberships raised to `power`, and the objective Σ uᵐ d²."""
     size = -(-len(X) // LANES) * LANES
     out, costs = np.empty((len(centres), size), np.float32), np.empty(size, np.float32)
-    _powers(frozen(X), origin, centres - origin, float(m), float(power), out, costs)
+    _fill_powers(frozen(X), origin, centres - origin, float(m), float(power), out, costs)
     return out[:, : len(X)], float(costs[: len(X)].sum(dtype=np.float64))
 
 
 def memberships(X: Floats, centres: Floats, m: float) -> Floats:
     """(rows, centres); each row adds up to 1."""
-    return _raised(X, centres.mean(axis=0), centres, m, 1)[0].T
+    return _membership_powers(X, centres.mean(axis=0), centres, m, 1)[0].T
 
 
 def weighted_sums(
@@ -65,12 +66,12 @@ def weighted_sums(
 
     def add(start: int, stop: int) -> tuple[Floats, float]:
         sums, cost = np.zeros((len(centres), X.shape[1] + 1)), 0.0
-        moved = np.ones((min(size, stop - start), X.shape[1] + 1), np.float32)
+        centred = np.ones((min(size, stop - start), X.shape[1] + 1), np.float32)
         for at in range(start, stop, size):
             rows = X[at : min(stop, at + size)]
-            weights, more = _raised(rows, origin, centres, m, m)
-            np.subtract(rows, origin, out=moved[: len(rows), :-1])
-            sums += weights @ moved[: len(rows)]
+            weights, more = _membership_powers(rows, origin, centres, m, m)
+            np.subtract(rows, origin, out=centred[: len(rows), :-1])
+            sums += weights @ centred[: len(rows)]
             cost += more
         return sums, cost
 
