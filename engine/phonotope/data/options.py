@@ -84,6 +84,11 @@ class TableOptions(SpeakerOptions):
     sheet: str = param(
         "", "The sheet of a workbook. If empty, the first that holds numbers.", title="Sheet"
     )
+    audio_folder: str = param(
+        "",
+        "Where the recordings lie that a column names. If empty, beside the table.",
+        title="Folder of recordings",
+    )
 
 
 def parse_options(declaration: type[T], options: Mapping[str, Any]) -> T:

@@ -6,6 +6,7 @@ import pytest
 import scipy.io
 
 import phonotope
+from phonotope.data.excerpts import examples
 from phonotope.data.sources import open_source
 from tests.plugins.readers.samples import lines, opened, write
 
@@ -186,3 +187,15 @@ def test_large_values_keep_their_digits(tmp_path, rows):
 def test_the_times_of_a_token_are_not_features(tmp_path, names):
     data = opened(write(tmp_path / "a.csv", f"{names},F1\n0.1,0.25,300\n0.5,0.75,700\n"))
     assert data.feature_names == ("F1",) and list(data.columns) == names.split(",")
+
+
+@pytest.mark.parametrize("name", ["s1/a.wav", "s1/a", "C:\\old\\s1\\a.wav"])
+def test_a_table_that_names_recordings_plays_its_rows(tmp_path, name):
+    sound = write(tmp_path / "sounds/s1/a.wav")
+    text = f"file,start_ms,end_ms,F1\n{name},500,750,300\ngone.wav,0,100,500\n{name},,,700\n"
+    (excerpt,) = examples(opened(write(tmp_path / "a.csv", text)), np.arange(3))
+    assert excerpt.recording.path == sound
+    assert (excerpt.start, excerpt.end) == pytest.approx((0.5, 0.75), abs=0.03)
+    elsewhere = write(tmp_path / "tables/a.csv", text)
+    assert "audio_folder" in opened(elsewhere).notes[-1]
+    assert examples(opened(elsewhere, audio_folder=str(tmp_path)), np.arange(3))

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,14 @@ from phonotope.arrays import Floats, Ints
 from phonotope.data.dataset import Column, Dataset, LazyColumns
 from phonotope.data.options import TableOptions, held_out_speakers, parse_options
 from phonotope.data.speakers import speaker_attributes
-from phonotope.data.tables.roles import assign_roles, listed
+from phonotope.data.tables.audio import TableAudio
+from phonotope.data.tables.roles import (
+    assign_roles,
+    interval_fields,
+    is_file_name,
+    listed,
+    plain_name,
+)
 from phonotope.data.tables.table import Field, Role, Table, TablePreview, cell_text, unique_names
 from phonotope.errors import InputError
 from phonotope.system.memory import require_memory
@@ -20,6 +28,7 @@ from phonotope.system.memory import require_memory
 PREVIEW_ROWS = 50
 _MAX_VALUE = 1e15
 _ROWS_AT_ONCE = 8192
+_FILES_TRIED = 8
 
 
 def table_dataset(table: Table, options: Mapping[str, Any], label: str | None) -> Dataset:
@@ -48,6 +57,7 @@ def table_dataset(table: Table, options: Mapping[str, Any], label: str | None) -
     held_out = held_out_speakers(settings.test_speakers, speakers)
     attributes, attribute_notes = speaker_attributes(options, speakers, table.folder)
     added = _speaker_columns(speaker, attributes) if speaker else {}
+    audio, audio_notes = _audio(table, roles, settings.audio_folder)
     digest = hashlib.sha256(repr(X.shape).encode())
     digest.update(X.data)
     whole = table.matrix is not None and X.shape[1] == table.matrix.shape[1]
@@ -62,9 +72,10 @@ def table_dataset(table: Table, options: Mapping[str, Any], label: str | None) -
         test=speaker.among(held_out) if speaker and held_out else None,
         file=_files(table),
         line=_lines(table),
+        audio=audio,
         names=_row_names(table, roles),
         scaling=table.scaling,
-        notes=(*notes, *attribute_notes),
+        notes=(*notes, *attribute_notes, *audio_notes),
         image_shape=table.image_shape if whole else None,
         gaussians=table.gaussians if whole else None,
     )
@@ -182,6 +193,34 @@ def _speaker_columns(
 
     names = dict.fromkeys(name for values in attributes.values() for name in values)
     return {"speaker": lambda: speaker} | {name: partial(column, name) for name in names}
+
+
+def _audio(
+    table: Table, roles: Mapping[str, Role], folder: str
+) -> tuple[TableAudio | None, list[str]]:
+    """The rows' sound, if a column names recordings that exist; or else perhaps a note."""
+    candidates = [x for x in table.fields if roles[x.name] != "feature" and is_file_name(x.name)]
+    times = [_seconds(field) for field in interval_fields(table)]
+    home = Path(folder).expanduser().absolute() if folder else table.folder
+    if folder and not home.exists():
+        home = table.folder / folder
+    for field in candidates:
+        files = field.texts()
+        audio = TableAudio(home, files.names, files.codes, *times)
+        if any(map(audio.find, files.names[:: max(1, len(files.names) // _FILES_TRIED)])):
+            return audio, []
+    if candidates and (times or folder):
+        return None, [
+            f"The recordings in the column {candidates[0].name!r} are not in {home}. To play the "
+            "rows, give their folder as the option audio_folder."
+        ]
+    return None, []
+
+
+def _seconds(field: Field) -> Floats:
+    assert field.numbers is not None
+    in_milliseconds = plain_name(field.name).endswith((" ms", " msec", " msecs"))
+    return field.numbers / 1000 if in_milliseconds else field.numbers
 
 
 def _lines(table: Table) -> Ints:
