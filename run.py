@@ -5,7 +5,9 @@ It needs only Python 3.11 or later. Everything else goes into `.venv` beside thi
 
 import hashlib
 import os
+import platform
 import shutil
+import signal
 import subprocess
 import sys
 import venv
@@ -15,6 +17,11 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
+PLATFORMS = (
+    "Phonotope runs on macOS 13 or later, on Windows x64, and on Linux with glibc 2.28 or later "
+    "(2.31 on ARM), with a 64-bit Python from 3.11 to 3.14. On macOS 13 and on Intel Macs, the "
+    "newest is Python 3.13."
+)
 SOURCES = ("engine", "plugins", "app", "resources")
 APP_PACKAGES = (
     "libegl1 libgl1 libxkbcommon0 libdbus-1-3 libfontconfig1 libglib2.0-0 fonts-dejavu-core "
@@ -24,7 +31,7 @@ TEST_PACKAGES = "xvfb xauth pulseaudio pulseaudio-utils libasound2-plugins praat
 
 
 def missing_packages(wanted: list[str]) -> list[str]:
-    """Those not installed on Debian or Ubuntu, under their own name or another's."""
+    """The Debian or Ubuntu packages that are neither installed nor provided by another."""
     if not shutil.which("dpkg-query"):
         return []
     query = ["dpkg-query", "-W", "-f", "${db:Status-Abbrev} ${Package} ${Provides}\n"]
@@ -48,22 +55,55 @@ def install_packages(wanted: list[str]) -> None:
 
 
 def install_project(extras: str) -> None:
-    """Install again only when the dependencies or the clone's place have changed."""
+    """Install again only when the dependencies or the clone's location have changed."""
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
     stamp = ENVIRONMENT / f"installed{extras}"
     if stamp.exists() and stamp.read_text() == wanted:
         return
     print(f"Installing Phonotope into {ENVIRONMENT}", file=sys.stderr)
+    is_new = not ENVIRONMENT.exists()
     if not (ENVIRONMENT / "created").exists():
         install_packages([] if _can_make_environments() else ["python3-venv"])
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-        subprocess.run([PYTHON, "-m", "pip", "install", "-q", "uv"], check=True)
+        pip = ["-m", "pip", "install", "-q", "--only-binary", ":all:", "uv"]
+        subprocess.run([PYTHON, *pip], check=True)
         (ENVIRONMENT / "created").touch()
-    install = ["-m", "uv", "pip", "install", "--python", str(PYTHON), "-e", f".{extras}"]
-    subprocess.run([PYTHON, *install], cwd=ROOT, check=True)
+    _install_wheels(extras, is_new)
     # Start-up takes half as long again without bytecode, which Python may be told not to write.
     subprocess.run([PYTHON, "-m", "compileall", "-q", *SOURCES], cwd=ROOT, check=False)
     stamp.write_text(wanted)
+
+
+def _install_wheels(extras: str, environment_is_new: bool) -> None:
+    """Install the project, with its dependencies from wheels only.
+
+    Otherwise uv takes the newest release even if it has no wheel for this platform, and tries to
+    compile it.
+    """
+    command = [str(PYTHON), "-m", "uv", "pip", "install", "--python", str(PYTHON)]
+    command += ["--only-binary", ":all:", "-e", f".{extras}"]
+    # A dry run tells a platform without wheels from other failures; the real one shows progress.
+    trial = subprocess.run([*command, "--dry-run"], cwd=ROOT, capture_output=True)
+    cause = trial.stderr.decode(errors="replace")
+    if trial.returncode and "wheels" in cause and "No solution found" in cause:
+        if environment_is_new:
+            shutil.rmtree(ENVIRONMENT)  # So that another Python can be tried.
+        system = f"{platform.platform(terse=True)} ({platform.machine()})"
+        sys.exit(
+            f"{cause}\nSome of Phonotope's dependencies are not available for Python "
+            f"{platform.python_version()} on {system}. {PLATFORMS}"
+        )
+    subprocess.run(command, cwd=ROOT, check=True)
+
+
+def hand_over(arguments: list[str]) -> int:
+    """Run the environment's Python, and leave Ctrl-C to it: `train` then saves its model."""
+    command = [str(PYTHON), *arguments]
+    if os.name != "nt":
+        os.execv(PYTHON, command)
+    # Windows cannot replace a process. It sends Ctrl-C to the child too, so this one only waits.
+    signal.signal(signal.SIGINT, lambda number, frame: None)
+    return subprocess.call(command)
 
 
 def _can_make_environments() -> bool:
@@ -77,6 +117,8 @@ def _can_make_environments() -> bool:
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036  # This file runs before anything checks that.
         sys.exit("Phonotope needs Python 3.11 or later.")
+    if sys.maxsize < 2**32:
+        sys.exit(f"This is a 32-bit Python. {PLATFORMS}")
     command = arguments[0] if arguments[:1] in (["test"], ["setup"]) else ""
     try:
         install_packages(f"{APP_PACKAGES} {TEST_PACKAGES if command else ''}".split())
@@ -84,8 +126,9 @@ def main(arguments: list[str]) -> int:
     except subprocess.CalledProcessError as error:
         sys.exit(f"The set-up stopped, because this failed: {' '.join(map(str, error.cmd))}")
     if command == "test":
-        return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=ROOT)
-    return 0 if command else subprocess.call([PYTHON, "-m", "phonotope_app", *arguments])
+        os.chdir(ROOT)
+        return hand_over(["-m", "pytest", "-n", "auto", *arguments[1:]])
+    return 0 if command else hand_over(["-m", "phonotope_app", *arguments])
 
 
 if __name__ == "__main__":

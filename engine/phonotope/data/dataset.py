@@ -11,6 +11,7 @@ from phonotope.arrays import Array, Floats, Ints, Mask, spread_rows
 from phonotope.data.corpus import Corpus
 from phonotope.data.frontend import Features
 from phonotope.data.matrices import by_reference, dereferenced, release
+from phonotope.data.tables.audio import TableAudio
 from phonotope.results import Per
 
 Scaling = Literal["standard", "range", "none"]
@@ -123,6 +124,8 @@ class Dataset:
     """The file, with the sheet of a workbook, that holds each row."""
     line: Ints | None = None
     """Each row's line in that file, counted from 1."""
+    audio: TableAudio | None = None
+    """The sound of each row, if a column names recordings."""
     names: Column | None = None
     """A name for each row, such as the word that it stands for."""
     image_shape: tuple[int, int] | None = None

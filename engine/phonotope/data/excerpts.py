@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -54,6 +55,9 @@ def examples(data: Dataset, rows: Ints) -> list[Excerpt]:
     A segment or a recording is an excerpt of its own. A frame comes with its neighbours among
     `rows`. If the frames are sorted, so that none is marked as best, the longest runs come first.
     """
+    if data.audio is not None:
+        spans = filter(None, map(data.audio.span, rows[: 4 * _MAX_EXAMPLES].tolist()))
+        return [_token_excerpt(*span) for span in islice(spans, _MAX_EXAMPLES)]
     if data.corpus is None or data.recording is None or not len(rows):
         return []
     rows, starts, ends = (_frame_spans if data.per == "frame" else _token_spans)(data, rows)
@@ -73,6 +77,12 @@ def _token_spans(data: Dataset, rows: Ints) -> tuple[Ints, Floats, Floats]:
     """The first rows, with their starts and ends."""
     starts, ends = data.intervals(rows := rows[:_MAX_EXAMPLES])
     return rows, starts, np.minimum(ends, starts + _MAX_TOKEN_SECONDS)
+
+
+def _token_excerpt(recording: Recording, start: float, end: float) -> Excerpt:
+    """The excerpt of a table's row."""
+    context, end = _CONTEXT_SECONDS["segment"], min(end, start + _MAX_TOKEN_SECONDS)
+    return Excerpt(recording, max(0.0, start - context), min(recording.seconds, end + context))
 
 
 def _frame_spans(data: Dataset, rows: Ints) -> tuple[Ints, Floats, Floats]:

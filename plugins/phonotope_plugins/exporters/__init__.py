@@ -6,7 +6,7 @@ from phonotope.plugin import Exporter
 
 
 def _exporter(
-    writes: Literal["model", "analyses", "units"],
+    writes: Literal["model", "analyses", "units", "tiers"],
     suffix: str,
     title: str,
     target: str,
@@ -32,6 +32,8 @@ PLUGINS = (
     _exporter("analyses", ".csv", "Table, a row for each frame", "frames:write_csv"),
     _exporter("analyses", ".textgrid", "Praat TextGrid", "textgrid:write"),
     _exporter("analyses", ".txt", "Text, a line for each recording", "frames:write_text"),
+    _exporter("tiers", ".textgrid", "Praat TextGrid", "textgrid:write_tiers"),
+    _exporter("tiers", ".eaf", "ELAN", "elan:write_tiers"),
     _exporter("units", ".jsonl", "Units as JSON Lines", "units:write_json_lines"),
     _exporter("units", ".km", "Units for fairseq, with a .tsv", "units:write_km", ".tsv"),
     _exporter("units", ".tsv", "Manifest for fairseq, with a .km", "units:write_manifest", ".km"),

@@ -41,6 +41,7 @@ def write_tiers(recording: Recording, path: Path) -> None:
     names = _free_names(document, list(tiers), from_source)
     added = without_overlaps(dict(zip(names, tiers.values(), strict=True)))
     _add_tiers(document, added)
+    document.attrib.setdefault(_SCHEMA, "http://www.mpi.nl/tools/elan/EAFv3.0.xsd")
     ElementTree.indent(document, "    ")
     ElementTree.ElementTree(document).write(path, "UTF-8", xml_declaration=True)
 
@@ -51,7 +52,6 @@ def _new_document(recording: Recording) -> Element:
         "DATE": datetime.now(UTC).isoformat(timespec="seconds"),
         "FORMAT": "3.0",
         "VERSION": "3.0",
-        _SCHEMA: "http://www.mpi.nl/tools/elan/EAFv3.0.xsd",
     }
     document = Element("ANNOTATION_DOCUMENT", attributes)
     header = SubElement(document, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
