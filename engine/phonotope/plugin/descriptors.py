@@ -116,9 +116,10 @@ class Exporter(Plugin):
     model     (Model, Path)
     analyses  (Model, {source name: Analysis}, Path)
     units     (an iterable of `plugin.units.UnitSequence`, Path)
+    tiers     (Recording, Path)
     """
 
-    writes: Literal["model", "analyses", "units"]
+    writes: Literal["model", "analyses", "units", "tiers"]
     suffixes: tuple[str, ...]
     companion: str = ""
     """The suffix of a second file beside the first, whose path is then the last argument. A
