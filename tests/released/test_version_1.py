@@ -5,13 +5,19 @@ The take in the project is one of the bundled prompts, under its licence.
 
 import json
 import shutil
+import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import phonotope
+from phonotope.experiments.reproduce import saved_spec
+from phonotope.store import recovery
 from phonotope.store.project import open_project, save_project
+from phonotope.system.folders import state_folder
+from tests.helpers import SPEECH
 
 HERE = Path(__file__).parent
 EXPECTED = json.loads((HERE / "version-1.json").read_text("utf-8"))
@@ -42,8 +48,43 @@ def test_the_project(saves, tmp_path):
     (take,) = project.own_files().values()
     assert [run.name for run in project.runs] == list(EXPECTED["runs"])
     assert project.view["tab"] == "Map" and project.runs[0].note == 'ə, "quoted"'
+    assert project.datasets[0].paths == ("example:vowels",)
     for run, expected in zip(project.runs, EXPECTED["runs"].values(), strict=True):
         assert [each.phase for each in run.history] == expected["phases"]
         assert len(list(run.curves)) == expected["points"]
+        assert project.dataset(run.dataset).paths == run.spec.paths
+        if run.model.features:
+            assert run.spec.chosen_features().complete() == run.model.features.complete()
         assert_answers(run.model, expected["answers"], take)
     project.close()
+
+
+def test_the_working_folder_of_a_crash_is_recovered(tmp_path, monkeypatch):
+    """It holds the members of a project file, with the manifest inside `state.json`."""
+    monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path))
+    with zipfile.ZipFile(HERE / "version-1.phonotope") as archive:
+        archive.extractall(folder := state_folder("work") / "crashed")
+    manifest = json.loads((folder / "project.json").read_text())
+    del manifest["stamp"]
+    (folder / "state.json").write_text(
+        json.dumps({"manifest": manifest, "path": None, "saved": {}})
+    )
+    (work,) = recovery.abandoned()
+    assert (work.runs, work.files) == (len(EXPECTED["runs"]), 1)
+    with closing(recovery.recover(work)) as project:
+        for run, expected in zip(project.runs, EXPECTED["runs"].values(), strict=True):
+            assert_answers(run.model, expected["answers"], *project.own_files().values())
+
+
+def test_a_run_is_repeated_only_on_the_data_that_it_had(tmp_path):
+    path = shutil.copy(HERE / "version-1.phonotope", tmp_path)
+    with closing(open_project(path)) as project:
+        (take,) = project.own_files().values()
+        run = next(run for run in project.runs if run.model.features)
+        for name in ("som", run.name):
+            with saved_spec(path, name) as spec:
+                assert spec.inventory is None
+        take.write_bytes(SPEECH[1].read_bytes())
+        save_project(project, path)
+    with pytest.raises(phonotope.InputError, match="changed"), saved_spec(path, run.name):
+        pass

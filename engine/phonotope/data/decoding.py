@@ -21,6 +21,8 @@ Outcome = list[Floats] | str
 
 _LOCAL_BYTES = 32 << 20
 _CLUSTER_BYTES = 512 << 20
+_FILE_BYTES_PER_SECOND = 200_000
+"""At most, for the audio files that are sent to a cluster."""
 
 
 def frame_blocks(path: Path, front_end: FrontEnd, channel: int | None = None) -> Iterator[Floats]:
@@ -31,10 +33,10 @@ def frame_blocks(path: Path, front_end: FrontEnd, channel: int | None = None) ->
 
 
 class Decoder:
-    """`tick` is told the seconds of sound done so far, on the calling thread. It may raise."""
+    """Extracts frames. `on_progress` gets the seconds done on the calling thread. It may raise."""
 
-    def __init__(self, features: Features, tick: Callable[[float], None]) -> None:
-        self.features, self.front_end, self._tick = features, features.build(), tick
+    def __init__(self, features: Features, on_progress: Callable[[float], None]) -> None:
+        self.features, self.front_end, self._on_progress = features, features.build(), on_progress
         self.columns = len(self.front_end.names)
         self.seconds = 0.0
         backend = joblib.parallel.get_active_backend()[0]
@@ -45,7 +47,7 @@ class Decoder:
     def batch_seconds(self) -> float:
         """How much sound `outcomes` may hold at once; a longer recording goes through `blocks`."""
         budget = _CLUSTER_BYTES if self._cluster else _LOCAL_BYTES
-        files = 200_000 * self._cluster
+        files = _FILE_BYTES_PER_SECOND if self._cluster else 0
         return budget / (4 * self.columns / self.front_end.hop + files)
 
     def blocks(self, recording: Recording) -> Iterator[Floats]:
@@ -60,18 +62,19 @@ class Decoder:
         recording.require_unchanged()
 
     def outcomes(self, recordings: Sequence[Recording]) -> list[Outcome]:
+        """One for each recording, in order, computed in parallel."""
         if not recordings:
             return []
         if self._cluster:
             return self._on_cluster(recordings)
         self.front_end.stream()  # A fault of the front end is no recording's problem.
         with single_blas():
-            each = [range(place, place + 1) for place in range(len(recordings))]
-            return in_parallel(lambda place, _: self._outcome(recordings[place]), each)
+            each = [range(index, index + 1) for index in range(len(recordings))]
+            return in_parallel(lambda index, _: self._outcome(recordings[index]), each)
 
     def _report(self) -> None:
         try:
-            self._tick(self.seconds)
+            self._on_progress(self.seconds)
         except BaseException:
             self._stopped = True
             raise
@@ -87,23 +90,23 @@ class Decoder:
     def _on_cluster(self, recordings: Sequence[Recording]) -> list[Outcome]:
         found: dict[int, Outcome] = {}
         tasks = {}
-        for place, recording in enumerate(recordings):
+        for index, recording in enumerate(recordings):
             try:
                 with reading(recording.path):
                     content = recording.path.read_bytes()
                 recording.require_unchanged()
             except InputError as error:
-                found[place] = str(error)
+                found[index] = str(error)
             else:
-                tasks[place] = joblib.delayed(_remote)(
+                tasks[index] = joblib.delayed(_remote)(
                     recording.path.name, content, self.features, recording.channel
                 )
         results = joblib.Parallel(n_jobs=-1, return_as="generator")(tasks.values())
-        for outcome, place in zip(results, tasks, strict=True):
-            found[place] = outcome
-            self.seconds += recordings[place].seconds
+        for outcome, index in zip(results, tasks, strict=True):
+            found[index] = outcome
+            self.seconds += recordings[index].seconds
             self._report()
-        return [found[place] for place in range(len(recordings))]
+        return [found[index] for index in range(len(recordings))]
 
 
 def _remote(name: str, content: bytes, features: Features, channel: int | None) -> Outcome:

@@ -30,6 +30,8 @@ _MAX_LOADED_BYTES = 128 << 20
 
 @dataclass(frozen=True, eq=False)
 class Part:
+    """One `.npz` file of a project, and the function that reads it."""
+
     blobs: "BlobStore"
     name: str
     read: Callable[[IO[bytes], str], Any]
@@ -39,6 +41,8 @@ class Part:
 
 
 class StoredSnapshots(Sequence[Snapshot]):
+    """Snapshots that are read from their part when one is first looked at."""
+
     def __init__(self, part: Part, count: int) -> None:
         self.part, self._count = part, count
 
@@ -56,7 +60,7 @@ class StoredSnapshots(Sequence[Snapshot]):
 
 
 class StoredArrays(Mapping[str, Array]):
-    """Those of one stage of a stored model, or of its training record."""
+    """The arrays of one stage of a stored model, or of its training record, read on first use."""
 
     def __init__(self, part: Part, group: str) -> None:
         self.part, self._group = part, group
@@ -83,12 +87,14 @@ class StoredArrays(Mapping[str, Array]):
 
 
 class BlobStore:
+    """Writes parts, finds them in the working folder or the project file, and caches reads."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.archive: zipfile.ZipFile | None = None
         """Held open, so that the parts outlive a move of the file."""
-        self._guard = threading.RLock()
-        self._alive: weakref.WeakSet[Part] = weakref.WeakSet()
+        self._lock = threading.RLock()
+        self._referenced: weakref.WeakSet[Part] = weakref.WeakSet()
         self._models: weakref.WeakKeyDictionary[Model, Part] = weakref.WeakKeyDictionary()
         self._loaded: OrderedDict[str, tuple[Any, int]] = OrderedDict()
 
@@ -111,7 +117,7 @@ class BlobStore:
         if isinstance(snapshots, StoredSnapshots) and snapshots.part.blobs is self:
             return snapshots
         name = self._write(lambda file: write_snapshots(snapshots, file))
-        self._remember(name, list(snapshots), self.size(name))
+        self._cache(name, list(snapshots), self.size(name))
         return self.snapshots(name, len(snapshots))
 
     def has(self, name: str) -> bool:
@@ -128,7 +134,7 @@ class BlobStore:
         return self.archive.open(name)
 
     def load(self, part: Part) -> Any:
-        with self._guard:
+        with self._lock:
             if part.name in self._loaded:
                 self._loaded.move_to_end(part.name)
                 return self._loaded[part.name][0]
@@ -136,16 +142,16 @@ class BlobStore:
             with container.reading(label), self.open(part.name) as file:
                 require_memory(2 * (size := self.size(part.name)), "Reading this run")
                 value = part.read(io.BytesIO(file.read()), label)
-            self._remember(part.name, value, size)
+            self._cache(part.name, value, size)
             return value
 
     def replace_archive(self, written: Path, target: Path) -> None:
         """Rename a newly written project file to `target`, and read from it from now on."""
-        with self._guard:
+        with self._lock:
             with zipfile.ZipFile(written) as new:
                 carried = set(new.namelist())
-            # A deleted run may yet be brought back.
-            for name in {part.name for part in self._alive} - carried:
+            # Undo may bring a deleted run back, so its parts move to the working folder.
+            for name in {part.name for part in self._referenced} - carried:
                 if not (self.folder / name).is_file():
                     with self.open(name) as old, (self._part_path(name)).open("wb") as kept:
                         shutil.copyfileobj(old, kept)
@@ -169,13 +175,13 @@ class BlobStore:
                 previous.close()
 
     def close(self) -> None:
-        with self._guard:
+        with self._lock:
             if self.archive is not None:
                 self.archive.close()
 
     def _part(self, name: str, read: Callable[[IO[bytes], str], Any]) -> Part:
-        with self._guard:
-            self._alive.add(part := Part(self, name, read))
+        with self._lock:
+            self._referenced.add(part := Part(self, name, read))
         return part
 
     def _part_path(self, name: str) -> Path:
@@ -188,8 +194,8 @@ class BlobStore:
             write(file)
         return name
 
-    def _remember(self, name: str, value: Any, size: int) -> None:
-        with self._guard:
+    def _cache(self, name: str, value: Any, size: int) -> None:
+        with self._lock:
             self._loaded[name] = value, size
             total = sum(size for _, size in self._loaded.values())
             while total > _MAX_LOADED_BYTES and len(self._loaded) > 2:

@@ -2,20 +2,25 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from phonotope.data.corpus import file_digest, file_stamp
 from phonotope.data.sources import EXAMPLE, resolve, suffixes
 from phonotope.errors import InputError
 from phonotope.spec import RunSpec
-from phonotope.store.records import SweepRecord
+from phonotope.store.records import ProjectDataset, SweepRecord
 from phonotope.store.run import Run
 from phonotope.store.workspace import Project
 
 OWN = "project:"
+"""Begins the stored path of a file inside the project."""
+
+_FILE_OPTIONS = ("speaker_table",)
+"""The reader options whose values are paths."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ def broken_links(project: Project) -> list[BrokenLink]:
         BrokenLink(
             path,
             Path(path).exists(),
-            tuple(each.id for each in project.datasets if path in _stored(project, each.paths)),
+            tuple(each.id for each in project.datasets if path in _stored(project, paths_of(each))),
         )
         for path in outside_paths(project)
         if not Path(path).exists() or has_changed(project, path)
@@ -74,20 +79,29 @@ def relink(project: Project, old: str, new: str | Path) -> bool:
 
     for dataset in project.datasets:
         dataset.paths = tuple(map(moved, dataset.paths))
+        dataset.options = with_option_paths(dataset.options, moved)
     for owner in _with_specs(project):
         owner.spec = with_paths(owner.spec, moved)
     return same
 
 
 def with_paths(spec: RunSpec, change: Callable[[str], str]) -> RunSpec:
+    """The spec with `change` applied to every path in it."""
     return replace(
-        spec, paths=tuple(map(change, spec.paths)), start=spec.start and change(spec.start)
+        spec,
+        paths=tuple(map(change, spec.paths)),
+        start=spec.start and change(spec.start),
+        options=with_option_paths(spec.options, change),
     )
+
+
+def with_option_paths(options: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    return {**options, **{key: change(options[key]) for key in _FILE_OPTIONS if options.get(key)}}
 
 
 def outside_paths(project: Project) -> list[str]:
     """The files and folders that the project uses and does not hold."""
-    paths = [path for dataset in list(project.datasets) for path in dataset.paths]
+    paths = [path for dataset in list(project.datasets) for path in paths_of(dataset)]
     paths += [path for owner in _with_specs(project) for path in paths_of(owner.spec)]
     return [path for path in _stored(project, paths) if not path.startswith((OWN, EXAMPLE))]
 
@@ -100,8 +114,10 @@ def _stored(project: Project, paths: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(stored_path(project, path) for path in dict.fromkeys(paths)))
 
 
-def paths_of(spec: RunSpec) -> list[str]:
-    return [*spec.paths, *filter(None, [spec.start])]
+def paths_of(owner: RunSpec | ProjectDataset) -> list[str]:
+    """Every file and folder that a run or a dataset names."""
+    start = owner.start if isinstance(owner, RunSpec) else None
+    return [*owner.paths, *filter(None, [start, *map(owner.options.get, _FILE_OPTIONS)])]
 
 
 def stored_path(project: Project, path: str) -> str:

@@ -88,7 +88,7 @@ class _Writer:
         """By identity, which spares encoding the same object for each run that has it."""
 
     def dataset(self, dataset: ProjectDataset) -> schema.DatasetEntry:
-        options, annotations = self._options(dataset.options)
+        options, annotations = self._options(links.with_option_paths(dataset.options, self._path))
         return schema.DatasetEntry(
             id=dataset.id,
             name=dataset.name,
@@ -124,9 +124,10 @@ class _Writer:
         return schema.SweepEntry(**vars(sweep) | copied)
 
     def _spec(self, spec: RunSpec) -> schema.SpecEntry:
+        spec = links.with_paths(spec, self._path)
         options, annotations = self._options(spec.options)
         inventory = None if spec.inventory is None else self._share(spec.inventory)
-        light = replace(links.with_paths(spec, self._path), options=options, inventory=None)
+        light = replace(spec, options=options, inventory=None)
         return schema.SpecEntry(light.to_json(), inventory, annotations)
 
     def _options(self, options: Mapping[str, Any]) -> tuple[dict[str, Any], list[str] | None]:
@@ -152,11 +153,12 @@ class _Reader:
         self._blobs, self._shared, self._local_path = project.blobs, shared, local_path
 
     def dataset(self, entry: schema.DatasetEntry) -> ProjectDataset:
+        options = self._options(entry.options, entry.annotations)
         return ProjectDataset(
             id=entry.id,
             name=entry.name,
             paths=tuple(map(self._local_path, entry.paths)),
-            options=self._options(entry.options, entry.annotations),
+            options=links.with_option_paths(options, self._local_path),
             label=entry.label,
         )
 

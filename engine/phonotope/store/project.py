@@ -25,12 +25,15 @@ MAX_BYTES = 20 * 10**9
 MANIFEST = "project.json"
 STATE = "state.json"
 
-_BLOCK = 1 << 20
+_COPY_BYTES = 1 << 20
 _log = logging.getLogger(__name__)
 
 
 def open_project(path: str | Path, *, copy: bool = False) -> Project:
-    """With `copy`, the file is neither locked nor held, and the project has no `path`."""
+    """Open a project of any format version. The caller must close it.
+
+    With `copy`, the file is neither locked nor held open, and the project has no `path`.
+    """
     path, project = Path(path).absolute(), Project()
     try:
         with container.reading(path):
@@ -56,7 +59,7 @@ def attach(project: Project, path: Path, *, copy: bool) -> schema.Manifest:
     with ExitStack() as undo:
         if lock is not None:
             undo.callback(lock.release)
-        archive, described = _open_whole(path)
+        archive, described = _open_verified(path)
         undo.pop_all()
     if copy:
         archive.close()
@@ -67,7 +70,7 @@ def attach(project: Project, path: Path, *, copy: bool) -> schema.Manifest:
 
 
 def save_project(project: Project, path: str | Path) -> None:
-    """If this fails, the file and the project are as they were."""
+    """Write the project to `path`. If this fails, the file and the project are as they were."""
     path = Path(path).absolute()
     with project.saving, writing(path), ExitStack() as undo:
         require_writable(path)
@@ -88,7 +91,7 @@ def save_project(project: Project, path: str | Path) -> None:
             project.file_lock.release()
         project.path, project.file_lock, project.saved = path, lock, saved
         _log.info("Saved %s with %d runs", path, len(described.runs))
-        # The project is safe by now, whatever becomes of the tidying.
+        # The project is safe by now, even if cleaning up fails.
         with suppress(OSError, InputError):
             write_state(project, described)
             for name in [*parts, "copy.zip"]:
@@ -115,7 +118,7 @@ def _write(project: Project, described: schema.Manifest, parts: list[str], path:
                     project.blobs.open(name) as source,
                     archive.open(name, "w", force_zip64=size > 1 << 30) as member,
                 ):
-                    shutil.copyfileobj(source, member, _BLOCK)
+                    shutil.copyfileobj(source, member, _COPY_BYTES)
             except (zipfile.BadZipFile, EOFError) as error:
                 raise InputError(
                     "Another program wrote into the project file while it was open, so the runs "
@@ -123,7 +126,7 @@ def _write(project: Project, described: schema.Manifest, parts: list[str], path:
                 ) from error
 
 
-def _open_whole(path: Path, stamp: str | None = None) -> tuple[zipfile.ZipFile, schema.Manifest]:
+def _open_verified(path: Path, stamp: str | None = None) -> tuple[zipfile.ZipFile, schema.Manifest]:
     """The archive and its manifest. Unless it has a known `stamp`, every checksum is verified."""
     with ExitStack() as undo:
         archive = undo.enter_context(container.open_zip(path, path, "project", MAX_BYTES))
@@ -146,7 +149,7 @@ def _require_replaceable(path: Path, stamp: str | None) -> None:
         if stamp is None:
             open_project(path, copy=True).close()
             return
-        archive, described = _open_whole(path, stamp)
+        archive, described = _open_verified(path, stamp)
         archive.close()
         if described.stamp != stamp:
             raise InputError(f"{path} was saved from elsewhere after this window opened it.")
@@ -164,7 +167,7 @@ def _unpack(archive: zipfile.ZipFile, name: str, path: Path) -> None:
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with archive.open(name) as member, path.open("wb") as file:
-            shutil.copyfileobj(member, file, _BLOCK)
+            shutil.copyfileobj(member, file, _COPY_BYTES)
 
 
 def _same_file(first: Path, second: Path) -> bool:

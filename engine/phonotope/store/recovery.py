@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from phonotope.data import take_labels
 from phonotope.errors import InputError
 from phonotope.store import manifest, schema
 from phonotope.store.migration import read_manifest
@@ -115,9 +116,13 @@ def _read_state(folder: Path) -> tuple[schema.WorkingState, schema.Manifest]:
 def _unsaved(project: Project) -> Abandoned | None:
     state, described = _read_state(project.folder)
     now, saved = manifest.contents(project, described), state.saved
+    # A take is two files, its sound and its labels.
+    files = now.files.items() - saved.files.items()
     counts = {
         "runs": len(set(now.runs) - set(saved.runs)),
-        "files": len(now.files.items() - saved.files.items()),
+        "files": len(
+            {name.removesuffix(take_labels.SUFFIX).removesuffix(".wav") for name, _ in files}
+        ),
         "annotations": len(set(now.annotations) - set(saved.annotations)),
         "results": len(set(now.results) - set(saved.results)),
     }

@@ -25,14 +25,14 @@ class Run:
     history: Sequence[Snapshot] = field(default_factory=list)
     """Thinned to a memory budget; the first and the last are always there."""
     curves: Sequence[Snapshot] = field(default_factory=list)
-    """Snapshots without their arrays, and so many more of them."""
+    """Snapshots with their metrics alone, of which many more fit in memory."""
     preprocessing: tuple[Stage, ...] = ()
-    """The scaler and projection that lead to the space of the snapshots; the model's first."""
+    """The model's first stages, a scaler and a projection, which lead to the snapshots' space."""
     classes: tuple[str, ...] = ()
     error: str = ""
 
     def missing_plugin(self) -> str:
-        """Why this installation cannot use the run, or nothing."""
+        """Why this installation cannot use the run, or empty text."""
         try:
             registry.find(Method, self.spec.method)
             for stage in self.model.stages if self.model else ():

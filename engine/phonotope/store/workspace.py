@@ -32,7 +32,10 @@ class ProjectInUseError(InputError):
 
 
 def take_lock(path: Path) -> BaseFileLock:
-    """The lock lies in our own folder, so that opening a project writes nothing beside it."""
+    """Lock a project against other windows, or raise ProjectInUseError.
+
+    The lock file lies in our own folder, so that opening a project writes nothing beside it.
+    """
     # Folded, since a file system may ignore case.
     key = hashlib.sha256(os.fsencode(os.path.realpath(path).casefold())).hexdigest()[:32]
     lock = FileLock(state_folder("locks") / f"{key}.lock", thread_local=False)
@@ -119,8 +122,9 @@ class Project:
         return sorted(self.takes_folder.rglob("*.wav"))
 
     def own_files(self) -> dict[str, Path]:
-        """By their names in the project file."""
-        found = sorted(path for path in self.files.rglob("*") if path.is_file())
+        """The data that exists only in the project, by its names in the project file."""
+        # A hidden file is one that is still being written, or that a killed writer left.
+        found = sorted(path for path in self.files.rglob("[!.]*") if path.is_file())
         return {path.relative_to(self.folder).as_posix(): path for path in found}
 
     def own_path(self, name: str) -> Path:
@@ -142,7 +146,7 @@ class Project:
         return path
 
     def release(self) -> None:
-        """Let go of the files, and leave what is unsaved to be recovered."""
+        """Close and unlock the files, and leave what is unsaved to be recovered."""
         with self.saving:
             self.blobs.close()
             for lock in (self.file_lock, self._folder_lock):
@@ -150,7 +154,7 @@ class Project:
                     lock.release()
 
     def close(self) -> None:
-        """Let go of the files, and forget what is unsaved."""
+        """Close and unlock the files, and delete what is unsaved."""
         with self.saving:
             self.blobs.close()
             shutil.rmtree(self.folder, ignore_errors=True)

@@ -414,3 +414,15 @@ def test_an_edited_tier_or_a_result_alone_survives_a_crash(path, kind):
     save_project(project, path)
     project.release()
     assert recovery.abandoned() == []
+
+
+def test_a_speaker_table_moves_with_the_project(study, tmp_path):
+    (study / "speakers.csv").write_text("speaker,sex\nanna,f\n")
+    with closing(open_project(study / "p.phonotope")) as project:
+        options = project.datasets[0].options = {"speaker_table": str(study / "speakers.csv")}
+        project.runs[0].spec = replace(project.runs[0].spec, options=options)
+        save_project(project, project.path)
+    study = study.rename(tmp_path / "other")
+    with closing(open_project(study / "p.phonotope")) as project:
+        wanted = {"speaker_table": str(study / "speakers.csv")}
+        assert project.datasets[0].options == project.runs[0].spec.options == wanted
