@@ -7,6 +7,7 @@ import json
 import shutil
 import zipfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,6 @@ from phonotope.experiments.reproduce import saved_spec
 from phonotope.store import recovery
 from phonotope.store.project import open_project, save_project
 from phonotope.system.folders import state_folder
-from tests.helpers import SPEECH
 
 HERE = Path(__file__).parent
 EXPECTED = json.loads((HERE / "version-1.json").read_text("utf-8"))
@@ -84,7 +84,7 @@ def test_a_run_is_repeated_only_on_the_data_that_it_had(tmp_path):
         for name in ("som", run.name):
             with saved_spec(path, name) as spec:
                 assert spec.inventory is None
-        take.write_bytes(SPEECH[1].read_bytes())
+        run.spec = replace(run.spec, paths=(str(take),))
         save_project(project, path)
     with pytest.raises(phonotope.InputError, match="changed"), saved_spec(path, run.name):
         pass

@@ -53,12 +53,20 @@ class Sweep:
     def record(self, **fields: Any) -> SweepRecord:
         """As a project keeps it. `fields` are others of the record, such as `dataset`."""
         grid = {name: list(values) for name, values in self.grid.items()}
-        own = {"spec": self.spec, "grid": grid, "seeds": self.seeds, "metric": self.metric}
-        return SweepRecord(**own | fields)
+        return SweepRecord(
+            spec=self.spec, grid=grid, seeds=tuple(self.seeds), metric=self.metric, **fields
+        )
 
     @property
     def varies_features(self) -> bool:
         return any(is_front_end_key(name) and len(own) > 1 for name, own in self.grid.items())
+
+    def title_of(self, key: str) -> str:
+        """What a plot calls a key of the grid."""
+        if key == FRONT_END:
+            return "Front end"
+        params = (each for owner in self._owners(key) for each in owner.params)
+        return next(each.label for each in params if each.name == key.removeprefix(FEATURES))
 
     def combinations(self) -> list[dict[str, Any]]:
         """The values at each point. A setting that a point's front end lacks is left out there."""
@@ -92,17 +100,20 @@ class Sweep:
         kind = registry.find(FrontEndKind, front_end)
         return {k: v for k, v in values.items() if not k.startswith(FEATURES) or _takes(kind, k)}
 
+    def _owners(self, key: str) -> Sequence[Method | FrontEndKind]:
+        """The method or the front ends that a key of the grid may belong to."""
+        if not key.startswith(FEATURES):
+            return [registry.find(Method, self.spec.method)]
+        names = self.grid.get(FRONT_END) or [self.spec.chosen_features().name]
+        kinds = [registry.find(FrontEndKind, str(each).strip()) for each in names]
+        return [kind for kind in kinds if _takes(kind, key)] or kinds
+
     def _checked(self, name: str, value: Any) -> Any:
         """The value in its proper type. A setting need suit only one of the front ends."""
         if name == FRONT_END:
             return registry.find(FrontEndKind, str(value).strip()).name
-        owners: Sequence[Method | FrontEndKind] = [registry.find(Method, self.spec.method)]
-        if name.startswith(FEATURES):
-            names = self.grid.get(FRONT_END) or [self.spec.chosen_features().name]
-            kinds = [registry.find(FrontEndKind, str(each).strip()) for each in names]
-            owners = [kind for kind in kinds if _takes(kind, name)] or kinds
         errors = []
-        for owner in owners:
+        for owner in self._owners(name):
             try:
                 values = checked(owner.params, {name.removeprefix(FEATURES): value}, owner.name)
             except InputError as error:

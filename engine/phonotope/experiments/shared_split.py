@@ -47,7 +47,13 @@ def split_key(model: Model) -> str:
     split, scores = origin.split or Split(), origin.scores
     tallies = scores.by_speaker if scores else {}
     filters = [origin.spec.get(key) or None for key in ("classes", "spans", "intervals", "where")]
-    facts = [origin.label, split.kind, split.fold, origin.data and origin.data.speakers, filters]
+    facts: list[object] = [
+        origin.label,
+        split.kind,
+        split.fold,
+        origin.data and origin.data.speakers,
+        filters,
+    ]
     if model.features is not None and split.kind in ("speaker", "recording", "test-part"):
         # Whole recordings, which are the same whatever the front end makes of them.
         facts += [sorted(tallies), split.names]

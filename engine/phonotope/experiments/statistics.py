@@ -83,7 +83,7 @@ def summarise(trials: Iterable[Trial], metric: str | None = None) -> list[Summar
     for name in dict.fromkeys(trial.name for trial, _ in scored):
         own, folds = zip(*(pair for pair in scored if pair[0].name == name), strict=True)
         chosen = folds[0].main_metric
-        if metric in folds[0].metrics:
+        if metric is not None and metric in folds[0].metrics:
             chosen = results.metric(metric)
         elif not chosen.comparable and not one_space:
             chosen = comparable_metric(folds[0]) or chosen

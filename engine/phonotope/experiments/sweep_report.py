@@ -10,7 +10,7 @@ from phonotope.arrays import Floats
 from phonotope.charts import palette
 from phonotope.charts.plots import line_plot
 from phonotope.charts.scene import FAINT, Dots, Lines, Scene, Texts, curve
-from phonotope.experiments.grid import FEATURES, FRONT_END, Rank, Sweep, is_front_end_key
+from phonotope.experiments.grid import FRONT_END, Rank, Sweep, is_front_end_key
 from phonotope.plugin.params import as_typed
 
 UNIT_METRICS = ("purity", "pnmi", "pnmi_chance", "bitrate", "abx", "abx_within")
@@ -61,13 +61,17 @@ def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None
     series: dict[str, list[tuple[int, Rank]]] = {}
     for values in sweep.combinations():
         if (rank := by_values.get(repr(values))) is not None:
-            name = ", ".join(_setting(key, value) for key, value in values.items() if key != x_key)
+            name = ", ".join(
+                _setting(sweep, key, value) for key, value in values.items() if key != x_key
+            )
             series.setdefault(name, []).append((ticks.index(as_typed(values[x_key])), rank))
     if metric is None and "pnmi" in _unit_metrics(ranks):
-        return _panels(series, ticks, x_key)
+        return _panels(series, ticks, sweep.title_of(x_key))
     metric = metric or ranks[0].metric
     lines = {name: tuple(_points(own, metric).T) for name, own in series.items()}
-    scene = line_plot(lines, x_key, f"{results.metric(metric).title} on validation data")
+    scene = line_plot(
+        lines, sweep.title_of(x_key), f"{results.metric(metric).title} on validation data"
+    )
     scene.x_ticks = list(enumerate(ticks))
     scene.bounds = -0.3, scene.bounds[1], len(ticks) - 0.7, scene.bounds[3]
     return scene
@@ -82,8 +86,8 @@ def _cell(value: Any) -> Any:
     return as_typed(value) if value is None or isinstance(value, list) else value
 
 
-def _setting(key: str, value: Any) -> str:
-    return str(value) if key == FRONT_END else f"{key.removeprefix(FEATURES)}={as_typed(value)}"
+def _setting(sweep: Sweep, key: str, value: Any) -> str:
+    return str(value) if key == FRONT_END else f"{sweep.title_of(key)} {as_typed(value)}"
 
 
 def _points(line: Sequence[tuple[int, Rank]], metric: str | None) -> Floats:
@@ -138,7 +142,7 @@ def _add_panel(
         Texts(left - [0.07, 0], [f"{level:g}" for level in levels], room=0.14),
         Texts(
             placed(shown, 0) - [0, 0.06],
-            [ticks[at] for at in shown],
+            [ticks[at] for at in shown.tolist()],
             room=_PANEL_WIDTH / len(shown),
         ),
         Texts(captions, [title, x_label], room=0.95),

@@ -120,7 +120,7 @@ class _Writer:
         return entry
 
     def sweep(self, sweep: SweepRecord) -> schema.SweepEntry:
-        copied = {"spec": self._spec(sweep.spec), "results": list(sweep.results)}
+        copied: dict[str, Any] = {"spec": self._spec(sweep.spec), "results": list(sweep.results)}
         return schema.SweepEntry(**vars(sweep) | copied)
 
     def _spec(self, spec: RunSpec) -> schema.SpecEntry:
@@ -187,7 +187,8 @@ class _Reader:
         return run
 
     def sweep(self, entry: schema.SweepEntry) -> SweepRecord:
-        return SweepRecord(**msgspec.structs.asdict(entry) | {"spec": self._spec(entry.spec)})
+        fields: dict[str, Any] = msgspec.structs.asdict(entry) | {"spec": self._spec(entry.spec)}
+        return SweepRecord(**fields)
 
     def _spec(self, entry: schema.SpecEntry) -> RunSpec:
         spec = links.with_paths(RunSpec.from_json(entry.settings), self._local_path)

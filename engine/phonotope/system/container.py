@@ -1,4 +1,4 @@
-"""What the model file and the project file share: a zip, a versioned header, plain refusals."""
+"""The zip archive of model and project files: limits, the version check, and arrays with JSON."""
 
 import json
 import zipfile
@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import msgspec
 import numpy as np
@@ -16,15 +16,13 @@ from phonotope.errors import InputError
 from phonotope.plugin.params import plain
 from phonotope.system.memory import require_memory
 
-T = TypeVar("T")
-
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, OverflowError, RuntimeError)
 _MALFORMED = (msgspec.ValidationError, ValueError, TypeError, LookupError, AttributeError)
 
 
 @contextmanager
 def reading(name: object) -> Iterator[None]:
-    """Turn whatever a faulty file provokes into a message that names it."""
+    """Turn any error that a faulty file causes into an InputError that names the file."""
     try:
         yield
     except InputError:
@@ -78,16 +76,6 @@ def require_format(header: Any, name: object, noun: str, version: int) -> None:
             f"{name} was saved by a newer Phonotope, in format version {header['version']}; "
             f"this one reads up to version {version}. Update Phonotope to open it."
         )
-
-
-def typed(value: Any, kind: type[T]) -> T:
-    if not isinstance(value, kind):
-        raise TypeError(f"{value!r:.40} stands where a value of type {kind.__name__} belongs")
-    return value
-
-
-def texts(values: Any) -> tuple[str, ...]:
-    return tuple(typed(value, str) for value in typed(values, list))
 
 
 def write_arrays(file: IO[bytes], header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from phonotope.errors import InputError
 from phonotope.model import modelfile
 from phonotope.model.modelfile import load_model
+from phonotope.results import Provenance
 from phonotope.system.atomic import replacing
 from tests.engine.store.helpers import assert_same_model, small_run
 
@@ -36,8 +37,8 @@ FAULTS = {
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:500]),
     "is not a Phonotope model": lambda path: path.write_text("1,2,3"),
     "not a Phonotope model": lambda path: np.savez(path, X=np.eye(2)),
-    "newer Phonotope": lambda path: rewritten(path, version=2),
-    "damaged: .*type list": lambda path: rewritten(path, classes="abc"),
+    "newer Phonotope": lambda path: rewritten(path, version=3),
+    "damaged: .*classes": lambda path: rewritten(path, classes="abc"),
     "damaged: .*allow_pickle": lambda path: rewritten(path, {"1/x": np.array([{}])}),
     "damaged: .*prototypes": lambda path: rewritten(path, {"1/prototypes": np.ones((6, 5))}),
     "damaged: .*labels": lambda path: rewritten(path, {"1/labels": np.arange(6)}),
@@ -60,8 +61,8 @@ def test_a_changed_byte_is_harmless_or_refused(path):
     whole = path.read_bytes()
 
     @given(st.integers(0, len(whole) - 1), st.integers(1, 255))
-    def check(place, change):
-        path.write_bytes(whole[:place] + bytes([whole[place] ^ change]) + whole[place + 1 :])
+    def check(index, change):
+        path.write_bytes(whole[:index] + bytes([whole[index] ^ change]) + whole[index + 1 :])
         try:
             assert_same_model(load_model(path), MODEL)
         except InputError as error:
@@ -71,16 +72,16 @@ def test_a_changed_byte_is_harmless_or_refused(path):
 
 
 def test_the_unpacked_size_is_limited(path, monkeypatch):
-    monkeypatch.setattr(modelfile, "MOST_BYTES", 1000)
+    monkeypatch.setattr(modelfile, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match="the limit for a model"):
         load_model(path)
 
 
 def test_a_model_does_not_name_the_folders_of_its_data(path, tmp_path):
     data = tmp_path / "patients" / "vowels"
-    spec = MODEL.provenance["spec"] | {"paths": [str(data)], "start": r"C:\patients\first.npz"}
+    spec = MODEL.origin.spec | {"paths": [str(data)], "start": r"C:\patients\first.npz"}
     notes = [f"a.wav was left out: {data / 'a.wav'} is empty."]
-    replace(MODEL, provenance={"spec": spec, "notes": notes}).save(path)
+    replace(MODEL, origin=Provenance(spec=spec, notes=tuple(notes))).save(path)
     known = load_model(path).provenance
     assert (known["spec"]["paths"], known["spec"]["start"]) == (["vowels"], "first.npz")
     assert "patients" not in json.dumps(known)
