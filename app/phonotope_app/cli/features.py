@@ -65,6 +65,8 @@ def _write_arrays(path: Path, data: "Dataset", rows: "Ints") -> None:
     import numpy as np
     from numpy.lib import format as npy
 
+    from phonotope.system.outputs import FEATURES_MARK
+
     arrays: dict[str, Any] = {"feature_names": data.feature_names}
     if data.time is not None:
         arrays |= dict(zip(("start", "end"), data.intervals(rows), strict=True))
@@ -74,6 +76,7 @@ def _write_arrays(path: Path, data: "Dataset", rows: "Ints") -> None:
             arrays |= {name: column.codes[rows], f"{name}_names": column.names}
     shape = (len(rows), data.X.shape[1])
     with zipfile.ZipFile(path, "w") as archive:
+        archive.comment = FEATURES_MARK
         with archive.open("X.npy", "w", force_zip64=True) as member:
             header = {"descr": data.X.dtype.str, "fortran_order": False, "shape": shape}
             npy.write_array_header_1_0(member, header)

@@ -22,6 +22,8 @@ from phonotope.system.atomic import replacing, require_writable, writing
 from phonotope.system.folders import state_folder
 
 PROJECT_SUFFIX = ".phonotope"
+FEATURES_MARK = b"phonotope-features"
+"""The zip comment of our `.npz` files of features. A user's own may have the same arrays."""
 
 _log = logging.getLogger(__name__)
 
@@ -41,7 +43,7 @@ class OutputKind:
 def _verify_features(path: Path) -> None:
     noun = "file of features"
     with container.open_zip(path, path, noun, 1 << 62) as archive:
-        if not {"X.npy", "feature_names.npy"} <= set(archive.namelist()):
+        if archive.comment != FEATURES_MARK:
             raise InputError(f"{path} is not a Phonotope {noun}.")
 
 

@@ -3,6 +3,7 @@
 import logging
 import shutil
 
+import numpy as np
 import pytest
 
 import phonotope
@@ -65,6 +66,14 @@ def test_an_output_of_another_kind_stays(inputs, tmp_path):
     model = shutil.copy(inputs / "table.npz", tmp_path)
     assert "holds a model" in refusal("encode", "example:codec", SPEECH[0], "-o", model)
     assert "holds a model" in refusal("features", "example:vowels", "-o", model)
+
+
+def test_features_that_the_user_saved_again_stay(tmp_path):
+    cli(*(words := ("features", "example:vowels", "-o", tmp_path / "a.npz")))
+    with np.load(words[-1]) as file:
+        arrays = dict(file)
+    np.savez(words[-1], **arrays | {"X": arrays["X"] + 1})
+    assert "--overwrite" in refusal(*words)
 
 
 def test_textgrids_beside_the_recordings_are_written_again_until_one_is_corrected(inputs, tmp_path):
