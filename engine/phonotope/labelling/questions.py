@@ -78,6 +78,27 @@ def doubtful_spans(
     return np.asarray(covered[candidates[chosen]])
 
 
+def unlike(
+    space: FrameSpace,
+    free: Ints,
+    skipped: Floats,
+    answered: Floats,
+    count: int,
+    rng: np.random.Generator,
+) -> Ints:
+    """A sample of the `free` spans that are nearer to an answered span than to a skipped one.
+
+    If fewer than `count` are, all free spans are returned.
+    """
+    sample = rng.choice(free, min(len(free), max(2 * _SPANS_COVERED, 16 * count)), replace=False)
+    points = _leading(space.spans[sample])
+    near_skipped, near_answered = (
+        (points @ _leading(x).T).max(axis=1) for x in (skipped, answered)
+    )
+    kept = sample[near_answered >= near_skipped]
+    return kept if len(kept) >= count else free
+
+
 def _leading(spans: Floats) -> Floats:
     """The components of most variance, which come last, since the others are mostly noise."""
     return unit_length(spans[:, -_LEADING_COMPONENTS:])

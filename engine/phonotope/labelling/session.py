@@ -52,17 +52,24 @@ class LabellingSession:
             (self._spreader,) = deque(steps, maxlen=1)
 
     def suggest(self, count: int, skipped: Iterable[Interval] = ()) -> list[Interval]:
-        """The unlabelled spans most worth naming, best first."""
+        """The unlabelled spans most worth naming, best first.
+
+        Sounds that are nearer to a `skipped` span than to any labelled one are not asked about,
+        since the user would skip those too.
+        """
+        skipped = list(skipped)
         free = self._free_spans(skipped)
         if self._spreader is None:
-            chosen = questions.typical_spans(self.space, free, count, self._rng)
-        else:
-            answered = mean_directions(
-                self.space.frames, self._labelled.firsts, self._labelled.stops
-            )
-            chosen = questions.doubtful_spans(
-                self.space, self._spreader, answered, free, count, self._rng
-            )
+            return self._intervals(questions.typical_spans(self.space, free, count, self._rng))
+        frames, follows = self.space.frames, self.space.context.follows
+        answered = mean_directions(frames, self._labelled.firsts, self._labelled.stops)
+        passed = LabelledSpans.of(np.where(rows_in(self.data, skipped), 0, -1), follows)
+        if len(passed.firsts):
+            unwanted = mean_directions(frames, passed.firsts, passed.stops)
+            free = questions.unlike(self.space, free, unwanted, answered, count, self._rng)
+        chosen = questions.doubtful_spans(
+            self.space, self._spreader, answered, free, count, self._rng
+        )
         return self._intervals(chosen)
 
     def random_span(self, skipped: Iterable[Interval] = ()) -> Interval | None:
