@@ -71,7 +71,7 @@ class Window(QMainWindow):
         self._timer = QTimer(self, interval=_TICK_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(workspace.tick)
         self._woken.connect(self._poll, Qt.ConnectionType.QueuedConnection)
-        self.strip.trail_moved.connect(lambda: self.tabs.show_trail(self.strip.trail))
+        self.strip.state.trail_moved.connect(lambda: self.tabs.show_trail(self.strip.state.trail))
         workspace.document.changed.connect(self._show_title)
         for signal in (
             workspace.layout.changed,

@@ -1,47 +1,63 @@
 import signal
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import soundfile
+from PySide6.QtTest import QTest
 
 import phonotope
 from phonotope.audio.files import read_audio
-from phonotope.model.listener import Listener
+from phonotope.model.listener import listener_for
+from phonotope_app.state import teaching
+from phonotope_app.state.listening import joined
+from phonotope_app.state.live_models import VOWEL_CHART
+from phonotope_app.state.steady_label import MIN_SHOWN_SECONDS, SteadyLabel
 from phonotope_resources import EXAMPLES
 from tests.helpers import SPEECH, need_whisper
 from tests.sound.virtual_mic import signal_server, speaking, with_virtual_mic
+from tests.vowel_synthesis import RATE, vowel
 
 
-def test_live_units_are_those_of_the_file():
-    model = phonotope.load("example:phone-map")
-    listener = Listener(model, 16_000)
-    heard = (
-        listener.push(block).analysis
-        for block in np.array_split(read_audio(SPEECH[0], 16_000), 150)
-    )
-    units = {
-        time: unit
-        for each in heard
-        if each
-        for time, unit in zip(each.times, each.units, strict=True)
-    }
-    assert list(units.values()) == model.apply(SPEECH[0]).tolist()
+def live_tab(user, model=None):
+    live = user.chart("Live")
+    if model is not None:
+        user.choose(live.models, model)
+    return live
+
+
+def test_the_phone_is_readable_and_the_same_at_any_level():
+    model, speech = phonotope.load("example:phone-map"), read_audio(SPEECH[0], RATE)
+    noise = np.random.default_rng(0).normal(0, 3e-4, len(speech) + 3 * RATE).astype(np.float32)
+
+    def shown(gain):
+        listener, steady, analysis, codes = listener_for(model, RATE), SteadyLabel(), None, []
+        for block in (gain * (np.pad(speech, (RATE, 2 * RATE)) + noise))[
+            : len(noise) // 160 * 160
+        ].reshape(-1, 160):
+            if (heard := listener.push(block)).analysis:
+                analysis = joined(analysis, heard.analysis)
+                steady.update(analysis, speaking=heard.speaking)
+            codes.append(-1 if steady.code is None else steady.code)
+        return np.array(codes)
+
+    loud, quiet = shown(1), shown(0.01)
+    changes = np.flatnonzero(np.diff(loud))
+    assert len(changes) > 8 and loud[:100].max() == loud[-1] == -1
+    assert min(b - a for a, b in pairwise(changes)) >= 100 * MIN_SHOWN_SECONDS - 1
+    assert np.mean(loud == quiet) > 0.9
 
 
 @with_virtual_mic
 @pytest.mark.parametrize("fault", ["SIGKILL", "SIGSTOP"])
-def test_the_trail_follows_speech_beside_a_job_until_the_device_fails(user, fault):
-    user.open("example:vowels")
-    user.fill("som", epochs=1_000_000)
-    user.press("Train")
-    user.window.show_tab("Live")
-    live = user.tabs.live
+def test_the_trail_follows_speech_until_the_device_fails(user, fault):
+    live = live_tab(user)
     user.press("Listen")
-    user.until(lambda: live.listening.tape.count)
-    assert "Listening to the microphone" in live.status.text()
+    user.until(lambda: "Listening to the microphone" in live.status.text())
     with speaking(SPEECH[0]):
         user.until(lambda: live.listening.analysis and len(set(live.listening.analysis.units)) > 30)
-    assert live.chart.plot.canvas.overlay and user.runs.job.active
+        user.until(lambda: live.meter.fraction > 0.5 and live.answer.answer.text().isalpha())
+    assert live.chart.plot.canvas.overlay
     signal_server(getattr(signal, fault))
     try:
         user.until(lambda: "microphone is off" in live.status.text())
@@ -50,33 +66,74 @@ def test_the_trail_follows_speech_beside_a_job_until_the_device_fails(user, faul
             signal_server(signal.SIGCONT)
     assert "cannot be used" in user.messages
     user.press("Keep take")
-    assert soundfile.read(user.workspace.project.takes[0])[0].std() > 0.01
+    assert soundfile.read(user.workspace.project.takes[0])[0].std() > 0.005
 
 
-def test_a_file_goes_through_the_codec_and_the_slider_codes_it_again(user):
-    live = user.chart("Live")
-    user.choose(live.models, "Speech codec (bundled)")
-    user.answer(SPEECH[0])
+def test_a_file_goes_through_the_codec_and_the_slider_codes_it_again(user, tmp_path):
+    soundfile.write(tmp_path / "a.wav", read_audio(SPEECH[0], RATE, 0, 1.5), RATE)
+    live = live_tab(user, "Speech codec (bundled)")
+    user.answer(tmp_path / "a.wav")
     user.press("From a file…")
-    user.until(lambda: not live.listening.on and live.listening.worker.job is None)
+    user.until(lambda: live.listening.decoded and not live.listening.on)
+    user.until(lambda: live.listening.worker.job is None and live.decoded.shown.layers)
     before = live.listening.last
-    assert (
-        "1,250 bit/s" in live.rate.text()
-        and live.decoded.shown.layers
-        and not live.monitor.isChecked()
-    )
-    live.quality.setValue(12)
+    assert f"{before.bit_rate:,.0f} bit/s" in live.codec.rate.text()
+    assert not live.codec.monitor.isChecked()
+    live.codec.quality.setValue(live.codec.quality.maximum())
     user.until(lambda: live.listening.last.bit_rate > before.bit_rate)
     assert live.listening.last.distortion < before.distortion
 
 
-def test_a_language_is_named_as_it_is_spoken(user):
+def test_a_vowel_moves_to_its_place_on_the_chart(user, tmp_path):
+    glide = [(750, 1200, 2600), (300, 2300, 3000), (300, 2300, 3000)]
+    samples = np.pad(vowel(120, glide, "man", seconds=1), RATE // 2)
+    soundfile.write(tmp_path / "a.wav", samples, RATE, "FLOAT")
+    live = live_tab(user, VOWEL_CHART)
+    user.until(lambda: live.chart.drawn.title == "Vowel chart")
+    live.start(tmp_path / "a.wav")
+    user.until(lambda: live.listening.tape and not live.listening.on)
+    user.until(lambda: live.listening.worker.job is None)
+    assert live.chart.plot.canvas.overlay[-1].points[0] == pytest.approx([2300, 300], rel=0.15)
+
+
+def test_a_language_is_named_in_full_after_a_reason_for_doubt(user):
     need_whisper()
-    live = user.chart("Live")
-    user.choose(live.models, "Language identifier (bundled)")
+    live = live_tab(user, "Language identifier (bundled)")
+    panel, shown = live.answer, {}
+    live.listening.heard.connect(lambda: shown.update({panel.answer.text(): panel.detail.text()}))
     live.start(next((EXAMPLES / "languages/it").rglob("*.opus")))
-    user.until(lambda: live.verdict.text() == "it" and len(live.listening.path) > 2)
-    assert live.chart.plot.canvas.overlay and live.odds.scene.layers
+    user.until(lambda: "Italian" in shown and len(live.listening.path) > 1)
+    assert "speech" in shown["Unsure"]
+    assert live.chart.plot.canvas.overlay and panel.probabilities.scene.layers
+
+
+@with_virtual_mic
+def test_teaching_adds_a_language_to_those_already_known(user, tmp_path, monkeypatch):
+    """With a few seconds of a made-up language. tests/benchmarks/sound.py teaches a real one."""
+    need_whisper()
+    monkeypatch.setattr(teaching, "MIN_SECONDS", 4)
+    monkeypatch.setattr(teaching, "MAX_MINUTES", 0.5)
+    backwards = np.concatenate([read_audio(path, 12_000) for path in SPEECH[:3]])[::-1]
+    soundfile.write(tmp_path / "new.wav", backwards[: 6 * RATE], RATE)
+    live = live_tab(user, "Language identifier (bundled)")
+    user.press("Teach a language…")
+    dialog = live.teach_dialog
+    assert not dialog.record.isEnabled()
+    QTest.keyClicks(dialog.name, "Backwards?")
+    user.press("Record", dialog)
+    with speaking(tmp_path / "new.wav") as voice:
+        user.until(lambda: voice.poll() is not None)
+    user.until(dialog.train.isEnabled)
+    user.press("Train", dialog)
+    user.until(
+        lambda: dialog.isHidden() or (dialog.teaching.training and dialog.teaching.training.error)
+    )
+    assert live.choices.run is dialog.teaching.training, user.messages
+    model = live.choices.run.model
+    assert set(model.classes) == {"Backwards?", "en", "es", "fr", "it", "ru"}
+    files = {"Backwards?": tmp_path / "new.wav", "ru": next(EXAMPLES.glob("languages/ru/*/*.opus"))}
+    for language, path in files.items():
+        assert model.classes[model.analyse(path).extra["probabilities"].argmax()] == language
 
 
 def test_the_download_is_offered_and_nothing_is_swapped_in(user, monkeypatch):

@@ -1,18 +1,25 @@
-"""The speech strip: waveform, spectrogram and tiers on one time axis."""
+"""The picture of speech: waveform, spectrogram and tiers on one time axis.
 
-from collections.abc import Mapping
+The scene's x is in seconds, and its y in pixels above the time axis.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import soxr
 
 from phonotope.arrays import Array, Floats, Ints
-from phonotope.audio import spectrogram as spectra
-from phonotope.audio.overview import outline
+from phonotope.audio.files import open_audio
+from phonotope.audio.overview import Overview, outline
+from phonotope.audio.spectrogram import MAX_WINDOW_SECONDS, SpectrogramSettings, shades, spectrogram
+from phonotope.audio.tape import Tape
 from phonotope.charts import palette
 from phonotope.charts.scene import (
     FAINT,
     INK,
+    Dots,
     Layer,
     Lines,
     Picture,
@@ -26,11 +33,24 @@ from phonotope.data import phones
 from phonotope.data.corpus import Tier
 from phonotope.plugin.stage import Analysis
 
-LONGEST_SPECTROGRAM = 30.0
+Span = tuple[float, float]
+"""A start and an end in seconds."""
+
+MAX_SPECTROGRAM_SECONDS = 30.0
 UNITS = "units"
-_WAVE, _SPECTROGRAM, _POSTERIORS = 2.2, 4.0, 3.0
-"""Heights, in tiers."""
-_MAX_SPANS = 400
+PITCH_HERTZ = 50.0, 500.0
+"""The range of the pitch track's own, logarithmic scale."""
+FORMANT_COLOUR, PITCH_COLOUR = "#f0342b", "#1e9bff"
+
+_MIN_SPECTROGRAM_PIXELS, _MIN_WAVE_PIXELS = 90, 16
+_MAX_INTERVALS = 400
+"""With more in view, a tier is drawn as a band of colours."""
+_MAX_PLAIN_BOUNDARIES = 120
+"""With more in view, they are drawn faintly, or they would hide the colours."""
+_RULE_COLOUR = "#80808050"
+_BAND_COLUMNS = 1200
+_TINT_OPACITY = 0.35
+_MIN_PEAK = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,130 +69,271 @@ class Reading:
 
 def reading_of(analysis: Analysis) -> Reading:
     assert analysis.times is not None
-    times, hop, tiers = analysis.times, analysis.hop, {}
+    times, tiers = analysis.times, {}
     if analysis.labels is not None and not analysis.tiers:
-        tiers["guess"] = Tier.of_frames(analysis.labels, analysis.classes, times, hop)
-    tiers |= {f"→ {name}": tier for name, tier in analysis.tiers.items()}
+        tiers["answer"] = analysis.as_tier(analysis.labels, analysis.classes)
+    tiers |= analysis.tiers
     if analysis.verdict is not None and len(times):
         tiers["verdict"] = Tier(times[:1], times[-1:], (analysis.verdict,))
     if analysis.units is not None:
         names = [str(unit) for unit in range(analysis.units.max(initial=0) + 1)]
-        tiers[UNITS] = Tier.of_frames(analysis.units, names, times, hop)
-    shares = None if analysis.posteriors is None else (255 * analysis.posteriors).astype(np.uint8)
-    return Reading(times, hop, analysis.units, tiers, analysis.classes, shares, analysis.notes)
+        tiers[UNITS] = analysis.as_tier(analysis.units, names)
+    posteriors = analysis.posteriors
+    if posteriors is not None:
+        by_frame = analysis.durations is None
+        posteriors = (255 * np.nan_to_num(posteriors)).astype(np.uint8) if by_frame else None
+    return Reading(
+        times, analysis.hop, analysis.units, tiers, analysis.classes, posteriors, analysis.notes
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Sound:
-    """A stretch of sound, ready to draw."""
+    """A span of sound, ready to draw."""
 
-    start: float
-    end: float
+    span: Span
     outline: Floats
-    """(2, columns), from -1 to 1."""
+    """(2, columns): the least and the greatest sample of each column, scaled to -1 to 1."""
     shades: Array | None
+    """(bands, columns) from 0 to 255; None for a span too long for a spectrogram."""
     top_hertz: float
 
     @classmethod
-    def of(
-        cls, samples: Floats, rate: int, first: float, span: tuple[float, float], columns: int
+    def of_samples(
+        cls,
+        samples: Floats,
+        rate: int,
+        first: float,
+        span: Span,
+        columns: int,
+        settings: SpectrogramSettings,
     ) -> "Sound":
         """`first` is the time of the first sample."""
         (start, end), hop = span, (span[1] - span[0]) / columns
         wave = outline(samples, samples, (start - first) * rate, (end - first) * rate, columns)
-        decibels = spectra.spectrogram(samples, rate, start - first + hop / 2, hop, columns)
-        wave /= max(float(np.abs(wave).max()), 0.02)
-        return cls(start, end, wave, spectra.shades(decibels), spectra.top_hertz(rate))
+        wave /= max(float(np.abs(wave).max()), _MIN_PEAK)
+        top = settings.top_hertz(rate)
+        if rate > 3 * top:  # The transforms are then several times shorter.
+            samples, rate = soxr.resample(samples, rate, round(2.2 * top), "MQ"), round(2.2 * top)
+        decibels = spectrogram(samples, rate, start - first + hop / 2, hop, columns, settings)
+        return cls(span, wave, shades(decibels, settings.range_decibels), top)
+
+    @classmethod
+    def of_file(
+        cls, overview: Overview, span: Span, columns: int, settings: SpectrogramSettings
+    ) -> "Sound":
+        if span[1] - span[0] > MAX_SPECTROGRAM_SECONDS:
+            wave = overview.outline(*span, columns) / max(overview.peak, _MIN_PEAK)
+            return cls(span, wave, None, settings.top_hertz(overview.rate))
+        with open_audio(overview.path, overview.channel) as audio:
+            first = max(0, int((span[0] - MAX_WINDOW_SECONDS) * audio.rate))
+            samples = audio.read(first, int((span[1] + MAX_WINDOW_SECONDS) * audio.rate))
+        rate = overview.rate
+        return cls.of_samples(samples, rate, first / rate, span, columns, settings)
+
+    @classmethod
+    def of_tape(
+        cls, tape: Tape, end: float, seconds: float, columns: int, settings: SpectrogramSettings
+    ) -> "Sound":
+        """The `seconds` up to `end`, for a picture that fills and then scrolls."""
+        # In whole columns, or the picture would shimmer as it scrolls.
+        end = max(seconds, end - end % (seconds / columns))
+        samples, first = tape.since(end - seconds - MAX_WINDOW_SECONDS)
+        return cls.of_samples(samples, tape.rate, first, (end - seconds, end), columns, settings)
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
-    """A tier with its colours."""
+class Tracks:
+    """Pitch and formants over a span of a recording."""
+
+    span: Span
+    times: Floats
+    hertz: Floats
+    """(frames, 4): F0, F1, F2 and F3, with NaN where there is none."""
+
+
+@dataclass(frozen=True, eq=False)
+class TierRow:
+    """A tier as it is drawn."""
 
     name: str
     tier: Tier
+    labels: Collection[str] = ()
+    """The tier's labels in the whole dataset, so that each has one notation and colour."""
+    of_run: bool = False
+    """It is the current run's answer, and no part of the dataset."""
+
+    @property
+    def model_labelled(self) -> bool:
+        return self.of_run or self.tier.origin == "model"
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} (model)" if self.model_labelled else self.name
+
+    def text_of(self, label: str) -> str:
+        """The label as it is shown: a phone in IPA, and anything on one line."""
+        style, codes, _ = self._style
+        return " ".join(style.texts[codes[label]].split())
 
     @cached_property
-    def _look(self) -> tuple[palette.ClassStyle, dict[str, int]]:
-        names = tuple(sorted(set(self.tier.labels)))
-        return palette.class_style(names), {name: place for place, name in enumerate(names)}
-
-    def layers(self, start: float, end: float, bottom: float) -> list[Layer]:
-        tier, (look, places) = self.tier, self._look
-        shown = np.flatnonzero((tier.ends > start) & (tier.starts < end))
-        if len(shown) > _MAX_SPANS:
-            times = np.linspace(start, end, 1200)
-            codes = [
-                places[tier.labels[at]] for at in (np.searchsorted(tier.starts, times) - 1).clip(0)
-            ]
-            pixels = palette.faded(look.colours[codes], 0.45)[None]
-            return [Picture(pixels, (start, bottom, end, bottom + 1))]
-        codes = [places[tier.labels[at]] for at in shown]
-        left, right = tier.starts[shown].clip(start), tier.ends[shown].clip(None, end)
-        outlines = boxes(left, bottom, right, bottom + 1)
+    def _style(self) -> tuple[palette.ClassStyle, dict[str, int], Array]:
+        """The style, each label's index in it, and the tints."""
+        names = tuple(sorted({*self.labels, *self.tier.labels} - {""}))
+        style = palette.class_style(names)
         # A colour would mean nothing on words.
-        plain = self.name != UNITS and not phones.are_phones(places)
-        tints = palette.same("#c8c8c8", len(codes)) if plain else look.colours[codes]
-        middles = np.column_stack([(left + right) / 2, np.full(len(shown), bottom + 0.5)])
-        texts = [" ".join(look.texts[at].split()) for at in codes]
+        coloured = self.name == UNITS or phones.are_phones(names)
+        colours = style.colours if coloured else palette.same(palette.GREY, len(names) + 1)
+        tints = palette.faded(colours, _TINT_OPACITY)
+        tints[-1, 3] = 0
+        return style, {name: index for index, name in enumerate(names)} | {"": -1}, tints
+
+    def layers(self, span: Span, bottom: float, top: float) -> list[Layer]:
+        (start, end), tier, (_, codes, tints) = span, self.tier, self._style
+        shown = np.flatnonzero((tier.ends > start) & (tier.starts < end))
+        if len(shown) > _MAX_INTERVALS:
+            times = np.linspace(start, end, _BAND_COLUMNS)
+            indices = (np.searchsorted(tier.starts, times) - 1).clip(0)
+            band = tints[[codes[tier.labels[index]] for index in indices.tolist()]]
+            band[(times < tier.starts[indices]) | (times > tier.ends[indices]), 3] = 0
+            return [Picture(band[None], (start, bottom, end, top))]
+        labels = [tier.labels[index] for index in shown.tolist()]
+        left, right = tier.starts[shown].clip(start), tier.ends[shown].clip(None, end)
+        outlines = boxes(left, bottom, right, top)
+        middles = np.column_stack([(left + right) / 2, np.full(len(shown), (bottom + top) / 2)])
+        texts, room = list(map(self.text_of, labels)), 0.95 * (right - left)
         return [
-            Shapes(outlines, palette.faded(tints, 0.45)),
-            Lines(outlines[:, 1:3], FAINT),
-            Texts(middles, texts, room=0.85 * (right - left)),
+            Shapes(outlines, tints[[codes[label] for label in labels]]),
+            Lines(outlines[:, 1:3], FAINT if len(shown) < _MAX_PLAIN_BOUNDARIES else _RULE_COLOUR),
+            Texts(middles, texts, room=room, height=min(0.86 * (top - bottom), 24)),
         ]
 
 
-def rows_for(tiers: Mapping[str, Tier]) -> list[Row]:
-    return [Row(name, tier) for name, tier in tiers.items()]
+@dataclass(frozen=True)
+class Lanes:
+    """How the picture's height is divided, in pixels. From the top: wave, spectrogram, the rest."""
+
+    height: int
+    wave: int
+    posteriors: int
+    tier: int
+    """The height of each tier."""
+    tier_count: int
+
+    @classmethod
+    def fit(cls, height: int, tiers: int, line: int, *, posteriors: bool = False) -> "Lanes":
+        """With as many `tiers` as leave the spectrogram its room. `line` is the text's height."""
+        min_tier, spare = line - 1, height - _MIN_SPECTROGRAM_PIXELS - _MIN_WAVE_PIXELS
+        count = min(tiers, max(1, spare // min_tier))
+        spare = max(0, spare - count * min_tier)
+        growth = min(line // 2, spare // (2 * count + 1))
+        spare -= growth * count
+        lane = spare // 2 if posteriors and spare >= 70 else 0
+        wave = _MIN_WAVE_PIXELS + min((spare - lane) // 2, height // 6)
+        return cls(height, wave, lane, min_tier + growth, count)
+
+    @property
+    def spectrogram(self) -> tuple[int, int]:
+        """Its bottom and top."""
+        return self.tier * self.tier_count + self.posteriors, self.height - self.wave
+
+    def of_tier(self, index: int) -> tuple[int, int]:
+        """The bottom and top of a tier, counted from the highest."""
+        top = self.tier * (self.tier_count - index)
+        return top - self.tier, top
+
+    def tier_at(self, y: float) -> int | None:
+        index = self.tier_count - 1 - int(y // self.tier)
+        return index if 0 <= index < self.tier_count else None
 
 
-def strip(
-    span: tuple[float, float],
+def speech_scene(
+    span: Span,
+    lanes: Lanes,
     sound: Sound | None,
-    rows: list[Row],
+    rows: Sequence[TierRow] = (),
+    *,
     reading: Reading | None = None,
     marks: Tier | None = None,
+    tracks: Tracks | None = None,
+    dark: bool = False,
 ) -> Scene:
-    """The last row lies between 0 and 1, the one before it between 1 and 2, and so on."""
-    (start, end), layers, ticks = span, list[Layer](), []
-    for place, row in enumerate(reversed(rows)):
-        layers += row.layers(start, end, place)
-        ticks.append((place + 0.5, row.name))
-    level = float(len(rows))
-    if reading is not None and reading.posteriors is not None and len(reading.times):
-        layers.append(_posteriorgram(reading, span, level))
-        ticks.append((level + _POSTERIORS / 2, "posteriors"))
-        level += _POSTERIORS
-    top = level + _SPECTROGRAM + _WAVE
+    """`marks` are spans to highlight. On a `dark` background, loud sound is drawn light."""
+    (start, end), (floor, ceiling) = span, lanes.spectrogram
+    layers, ticks, rules = list[Layer](), list[tuple[float, str]](), [floor, ceiling]
     if sound is not None:
-        layers += _sound_layers(sound, level)
-        ticks.append((level + _SPECTROGRAM / 2, f"0–{sound.top_hertz / 1000:g} kHz"))
+        layers += _sound_layers(sound, lanes, dark)
+    if sound is not None and sound.shades is not None:
+        ticks += _frequency_ticks(sound.top_hertz, floor, ceiling)
+        if tracks is not None:
+            layers += _track_layers(tracks, span, sound.top_hertz, floor, ceiling)
+    if lanes.posteriors and reading is not None and len(reading.times):
+        layers.append(_posteriorgram(reading, span, floor - lanes.posteriors, floor, dark))
+        ticks.append((floor - lanes.posteriors / 2, "posteriors"))
+    for index, row in enumerate(rows):
+        bottom, top = lanes.of_tier(index)
+        layers += row.layers(span, bottom, top)
+        ticks.append(((bottom + top) / 2, row.title))
+        rules.append(top)
+    layers.append(Lines(np.array([[(start, y), (end, y)] for y in rules], float), _RULE_COLOUR))
     if marks is not None:
         shown = np.flatnonzero((marks.ends > start) & (marks.starts < end))[:2000]
-        least = marks.starts[shown] + (end - start) / 1000
-        outlines = boxes(marks.starts[shown], 0, np.maximum(marks.ends[shown], least), top)
-        layers.append(Shapes(outlines, palette.same(palette.MARK + "55", len(shown))))
-    return Scene(layers=layers, bounds=(start, 0, end, top), x_label="", y_label="", y_ticks=ticks)
+        ends = np.maximum(marks.ends[shown], marks.starts[shown] + (end - start) / 500)
+        for bottom, opacity in ((floor, "28"), (lanes.height - 4, "ff")):
+            outlines = boxes(marks.starts[shown], bottom, ends, lanes.height)
+            layers.append(Shapes(outlines, palette.same(palette.MARK + opacity, len(shown))))
+    bounds = start, 0, end, lanes.height
+    return Scene(layers=layers, bounds=bounds, x_label="time (s)", y_label="", y_ticks=ticks)
 
 
-def _sound_layers(sound: Sound, level: float) -> list[Layer]:
-    times = np.linspace(sound.start, sound.end, sound.outline.shape[1]).repeat(2)
-    heights = level + _SPECTROGRAM + _WAVE * (0.5 + 0.47 * sound.outline.T.ravel())
-    layers: list[Layer] = [Lines(curve(times, heights), INK)]
+def _frequency_ticks(top_hertz: float, floor: float, ceiling: float) -> list[tuple[float, str]]:
+    pixels_per_hertz = (ceiling - floor) / top_hertz
+    steps = (100, 200, 500, 1000, 2000, 5000, 10_000)
+    step = next((step for step in steps if step * pixels_per_hertz >= 15), steps[-1])
+    return [
+        (floor + hertz * pixels_per_hertz, f"{hertz / 1000:g} kHz")
+        for hertz in range(step, int(top_hertz) + 1, step)
+    ]
+
+
+def _sound_layers(sound: Sound, lanes: Lanes, dark: bool) -> list[Layer]:
+    (start, end), (floor, ceiling) = sound.span, lanes.spectrogram
+    times = np.linspace(start, end, sound.outline.shape[1]).repeat(2)
+    wave = Lines(curve(times, ceiling + lanes.wave * (0.5 + 0.45 * sound.outline.T.ravel())), INK)
     if sound.shades is None:
-        middle = np.array([[(sound.start + sound.end) / 2, level + _SPECTROGRAM / 2]])
-        hint = f"Zoom in to {LONGEST_SPECTROGRAM:g} s or less to see the spectrogram."
-        return [*layers, Texts(middle, [hint])]
-    pixels = np.full((*sound.shades.shape, 4), 255, np.uint8)
-    pixels[..., :3] = 255 - sound.shades[::-1, :, None]
-    return [*layers, Picture(pixels, (sound.start, level, sound.end, level + _SPECTROGRAM), True)]
+        middle = np.array([[(start + end) / 2, (floor + ceiling) / 2]])
+        hint = f"Zoom in to {MAX_SPECTROGRAM_SECONDS:g} s or less to see the spectrogram."
+        return [wave, Texts(middle, [hint])]
+    pixels = np.full((*sound.shades.shape, 4), 255 if dark else 0, np.uint8)
+    pixels[..., 3] = sound.shades
+    return [wave, Picture(pixels, (start, floor, end, ceiling), True)]
 
 
-def _posteriorgram(reading: Reading, span: tuple[float, float], level: float) -> Picture:
+def _track_layers(
+    tracks: Tracks, span: Span, top_hertz: float, floor: float, ceiling: float
+) -> list[Layer]:
+    first, last = np.searchsorted(tracks.times, span)
+    shown = slice(first, last, 1 + (last - first) // 500)
+    times, hertz, (low, high) = tracks.times[shown], tracks.hertz[shown], PITCH_HERTZ
+    fractions = hertz / top_hertz
+    fractions[:, 0] = np.log(hertz[:, 0] / low) / np.log(high / low)
+    heights = floor + (ceiling - floor) * np.where(abs(fractions - 0.5) < 0.5, fractions, np.nan)
+    formants = np.column_stack([times.repeat(3), heights[:, 1:].ravel()])
+    formants = formants[np.isfinite(formants[:, 1])]
+    pitch = np.column_stack([times, heights[:, 0]])
+    steps = np.stack([pitch[:-1], pitch[1:]], axis=1)
+    return [
+        Dots(formants, FORMANT_COLOUR, 2.5),
+        Lines(steps[np.isfinite(steps).all(axis=(1, 2))], PITCH_COLOUR, 2),
+    ]
+
+
+def _posteriorgram(reading: Reading, span: Span, bottom: float, top: float, dark: bool) -> Picture:
     assert reading.posteriors is not None
-    look = palette.class_style(reading.classes)
-    frames = np.searchsorted(reading.times, np.linspace(*span, 1200) - reading.hop / 2)
-    shares = reading.posteriors[frames.clip(0, len(reading.times) - 1)][:, look.order[::-1]].T
-    tints = (0.55 * look.colours[look.order[::-1], None]).astype(np.uint8).repeat(len(frames), 1)
-    pixels = palette.faded(tints, np.sqrt(shares / 255))
-    return Picture(pixels, (span[0], level, span[1], level + _POSTERIORS))
+    style = palette.class_style(reading.classes)
+    order = style.order[::-1]
+    frames = np.searchsorted(reading.times, np.linspace(*span, _BAND_COLUMNS) - reading.hop / 2)
+    values = reading.posteriors[frames.clip(0, len(reading.times) - 1)][:, order].T
+    colours = ((1.0 if dark else 0.55) * style.colours[order, None]).astype(np.uint8)
+    pixels = palette.faded(colours.repeat(len(frames), 1), np.sqrt(values / 255))
+    return Picture(pixels, (span[0], bottom, span[1], top))

@@ -2,138 +2,142 @@
 
 import queue
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+from psygnal import Signal
 
-from phonotope.arrays import Floats, Ints
-from phonotope.audio.capture import Capture, Microphone, PacedFile
+from phonotope.arrays import Floats
+from phonotope.audio.capture import MUTED_ADVICE, Capture, PacedFile
+from phonotope.audio.tape import Tape
+from phonotope.errors import InputError
 from phonotope.jobs.control import Control
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
-from phonotope.model.listener import Heard, Listener
+from phonotope.model.listener import CodecListener, Heard, Listener, listener_for
 from phonotope.model.model import Model
 from phonotope.plugin.stage import Analysis
 from phonotope.store.takes import TakeWriter
-from phonotope_app.state.events import Event
+from phonotope_app.state.sound import KEPT_SECONDS, Input
+from phonotope_app.state.steady_label import SteadyLabel
 from phonotope_app.state.workspace import Workspace
 
-KEPT_SECONDS = 120
-"""How much of the last sound can be kept as a take."""
-_FRAMES_KEPT = 1500
-_WARM_UP_SAMPLES, _WARM_UP_RATE = 20_000, 16_000
+REPLAYED_SECONDS = 20
 
-_held: dict[str, Model | Listener] = {}
+_MAX_ROWS, _MAX_PATH_POINTS = 1500, 30
+_WARM_UP_RATE = 16_000
+
+
+class LiveService:
+    """The model and its listener, in the worker process."""
+
+    model: Model
+    listener: Listener | None = None
 
 
 def _prepare(control: Control, model: Model) -> None:
     """Load and compile before any sound is taken, so that none has to wait."""
-    noise = np.random.default_rng(0).normal(0, 0.01, _WARM_UP_SAMPLES).astype(np.float32)
-    Listener(model, _WARM_UP_RATE).push(noise)
-    _held.clear()
-    _held["model"] = model
+    noise = np.random.default_rng(0).normal(0, 0.01, _WARM_UP_RATE // 2).astype(np.float32)
+    listener_for(model, _WARM_UP_RATE).push(np.pad(noise, len(noise)))
+    service = control.service(LiveService)
+    service.model, service.listener = model, None
 
 
 def _hear(control: Control, samples: Floats, rate: int, quality: int | None) -> Heard:
-    model = _held["model"]
-    assert isinstance(model, Model)
-    listener = _held["listener"] = _held.get("listener") or Listener(model, rate)
-    assert isinstance(listener, Listener)
-    return listener.push(samples, quality)
+    service = control.service(LiveService)
+    service.listener = service.listener or listener_for(service.model, rate)
+    if isinstance(service.listener, CodecListener) and quality:
+        service.listener.transcoder.quality = quality
+    return service.listener.push(samples)
 
 
-def _recode(control: Control, model: Model, samples: Floats, rate: int, quality: int) -> Heard:
-    return Listener(model, rate).push(np.pad(samples, (0, rate // 4)), quality)
-
-
-class Tape:
-    """The last stretch of a stream of samples."""
-
-    def __init__(self, rate: int = 1) -> None:
-        self.rate, self.count = rate, 0
-        self._ring = np.zeros(rate * KEPT_SECONDS, np.float32)
-
-    @property
-    def seconds(self) -> float:
-        return self.count / self.rate
-
-    def add(self, samples: Floats) -> None:
-        self._ring.put(np.arange(self.count, self.count + len(samples)), samples, mode="wrap")
-        self.count += len(samples)
-
-    def since(self, time: float) -> tuple[Floats, float]:
-        """The samples from about that time on, and the time of the first."""
-        first = int(np.clip(time * self.rate, max(0, self.count - len(self._ring)), self.count))
-        return self._ring.take(np.arange(first, self.count), mode="wrap"), first / self.rate
+def _code_again(control: Control, model: Model, samples: Floats, rate: int, quality: int) -> Heard:
+    listener = CodecListener(model, rate)
+    listener.transcoder.quality = quality
+    return listener.push(np.pad(samples, (0, rate // 4)))
 
 
 class Listening:
-    tape: Tape
-    decoded: Tape
-    last: Heard
-    analysis: Analysis | None
-    _unsent: list[Floats]
+    """`wake` is called, on any thread, when `poll` has an answer to deliver."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self.worker = workspace, Worker(wake=workspace.wake)
+    changed = Signal()
+    """It has started or stopped."""
+    heard = Signal()
+
+    def __init__(self, workspace: Workspace, wake: Callable[[], None]) -> None:
+        self._workspace, self.worker = workspace, Worker(wake=wake)
         self.model: Model | None = None
         self.capture: Capture | None = None
-        self.preparing, self.source = False, ""
+        self.preparing = False
+        self.file: Path | None = None
+        """What stands in for the microphone, if anything."""
         self.quality: int | None = None
-        self.heard, self.changed = Event(), Event()
         self._monitor: queue.SimpleQueue[Floats | None] | None = None
-        self._clear()
+        self._forget()
         workspace.ticked.connect(self.poll)
 
     @property
     def on(self) -> bool:
         return self.preparing or self.capture is not None
 
+    @property
+    def tape(self) -> Tape | None:
+        """The sound that came in, which stays after listening has stopped."""
+        return self.input and self.input.tape
+
+    @property
+    def monitoring(self) -> bool:
+        return self._monitor is not None
+
     def start(self, model: Model, file: Path | None) -> None:
         """From the microphone, or from a file that stands in for it."""
         self.reset()
-        self.source = file.name if file else "the microphone"
         if self.worker.job is not None:
             self.worker.close()
+        messages, job = self._workspace.messages, Job("Listening", _prepare, model)
 
         def ready() -> None:
-            self._workspace.messages.job_failed("sound", job)
+            messages.job_failed("sound", job)
             if self.preparing and job.state == "done":
-                source = PacedFile(file) if file else Microphone(self._workspace.recorder.device)
+                source = PacedFile(file) if file else self._workspace.recorder.microphone()
                 self.capture = Capture(source)
+                self.input = Input(self.capture, messages)
             self.preparing = False
-            self.changed()
+            self.changed.emit()
 
-        self._workspace.messages.clear("sound")
-        self.model, self.preparing, job = model, True, Job("Listening", _prepare, model)
-        job.on_end = ready
+        messages.clear("sound")
+        self.model, self.file, self.preparing, job.on_end = model, file, True, ready
         self.worker.begin(job)
-        self.changed()
+        self.changed.emit()
 
     def stop(self) -> None:
         self.preparing = False
         self.monitor(False)
         if (capture := self.capture) is not None:
             capture.stop()
-            self.capture, self.lost = None, capture.source.lost
+            self.capture = None
             if capture.error:
                 self._workspace.messages.fail("sound", capture.error)
-        self.changed()
+            elif self.tape and self.model and self.model.row_settings.per == "recording":
+                self._unsent.append(np.zeros(self.tape.rate // 2, np.float32))  # Ends a last word.
+        self.changed.emit()
 
     def reset(self) -> None:
         """Stop, and forget what was heard."""
         self.stop()
         if self.worker.job is not None:
             self.worker.job.on_end = lambda: None
-        self._clear()
-        self.changed()
+        self._forget()
+        self.changed.emit()
 
     def close(self) -> None:
         capture = self.capture
         self.stop()
         if capture is not None:
             capture.wait()
+        self._workspace.ticked.disconnect(self.poll)
+        self._forget()
         self.worker.close()
 
     def monitor(self, wanted: bool) -> None:
@@ -141,42 +145,50 @@ class Listening:
         if self._monitor is not None:
             self._monitor.put(None)
         self._monitor = queue.SimpleQueue() if wanted and self.on else None
-        if self._monitor is not None and self.model and self.model.features:
-            rate = self.model.features.build().rate
+        if self._monitor is not None:
+            rate = self._model_rate()
             self._workspace.output.play(_drained(self._monitor, rate), rate)
 
-    @property
-    def monitoring(self) -> bool:
-        return self._monitor is not None
+    def replay(self, tape: Tape | None) -> None:
+        self.stop()  # Or the loudspeaker would feed the microphone.
+        if tape is not None:
+            self._workspace.output.play([tape.since(tape.seconds - REPLAYED_SECONDS)[0]], tape.rate)
 
     def set_quality(self, quality: int) -> None:
-        """After the capture, the last sound is coded again."""
-        self.quality, self._stale = quality, not self.on and self.decoded.count > 0
+        """After listening has stopped, the last sound is coded again."""
+        self.quality, self._recode = quality, not self.on and self.decoded is not None
 
     def keep(self) -> None:
-        if self.tape.count:
-            take = TakeWriter(self._workspace.project, self.tape.rate)
-            take.append(self.tape.since(0)[0])
+        """Add the sound on the tape to the project's takes."""
+        if (tape := self.tape) is not None:
+            take = TakeWriter(self._workspace.project, tape.rate, self._workspace.recorder.labels)
+            take.append(tape.since(0)[0])
             take.close()
+            if not take.has_sound:
+                raise InputError(f"The take was not kept. {MUTED_ADVICE}")
             self._workspace.add_take(take.path)
 
     def poll(self) -> None:
         self.worker.poll(ask=False)
-        if (capture := self.capture) is not None:
-            running = capture.running
-            if len(samples := capture.read()):
-                self.tape = self.tape if self.tape.count else Tape(capture.source.rate)
-                self.tape.add(samples)
+        if self.capture is not None and self.input is not None:
+            running = self.capture.running
+            if len(samples := self.input.read()):
                 self._unsent.append(samples)
             if not running:
                 self.stop()
-        if self.worker.job is None and self._unsent:
+        if self.worker.job is not None or (tape := self.tape) is None:
+            return
+        if self._unsent:
             samples, self._unsent = np.concatenate(self._unsent), []
-            self._send(Job("Listening", _hear, samples, self.tape.rate, self.quality))
-        elif self.worker.job is None and self._stale:
-            samples, first = self.tape.since(self.tape.seconds - 20)
-            self._stale, self.decoded.count = False, round(first * self.decoded.rate)
-            self._send(Job("Coding", _recode, self.model, samples, self.tape.rate, self.quality))
+            self._send(Job("Listening", _hear, samples, tape.rate, self.quality))
+        elif self._recode and self.decoded is not None:
+            samples, first = tape.since(tape.seconds - REPLAYED_SECONDS)
+            self._recode, self.decoded.count = False, round(first * self.decoded.rate)
+            self._send(Job("Coding", _code_again, self.model, samples, tape.rate, self.quality))
+
+    def _model_rate(self) -> int:
+        assert self.model is not None and self.model.features is not None
+        return self.model.features.build().rate
 
     def _send(self, job: Job) -> None:
         def ended() -> None:
@@ -184,44 +196,49 @@ class Listening:
             if job.state == "done":
                 self._take(job.result)
             else:
-                self._unsent = []
                 self.stop()
+                self._unsent = []
 
         job.on_end = ended
         self.worker.begin(job)
 
     def _take(self, heard: Heard) -> None:
-        self.last = heard if heard.sound is not None else self.last
-        if heard.sound is not None and self.model and self.model.features:
-            if self.decoded.rate == 1:
-                self.decoded = Tape(self.model.features.build().rate)
+        if heard.sound is not None:
+            self.last = heard
+            self.decoded = self.decoded or Tape(self._model_rate(), KEPT_SECONDS)
             self.decoded.add(heard.sound)
             if self._monitor is not None:
                 self._monitor.put(heard.sound)
         if (new := heard.analysis) is not None:
-            self.analysis = _joined(self.analysis, new)
+            self.last = heard
             if "document" in new.extra:
                 self.path.append(new.extra["document"])
-        self.heard()
+            self.analysis = new if new.verdict else joined(self.analysis, new)
+            self.steady.update(self.analysis, speaking=heard.speaking)
+        self.heard.emit()
 
-    def _clear(self) -> None:
-        self.tape, self.decoded, self.last, self.lost = Tape(), Tape(), Heard(), 0
-        self.analysis = None
-        self.path: deque[Floats] = deque(maxlen=30)
-        """Of the speaker's point in a concept space."""
-        self._unsent = []
-        self._stale = False
+    def _forget(self) -> None:
+        self.input: Input | None = None
+        self.decoded: Tape | None = None
+        self.last = Heard()
+        self.analysis: Analysis | None = None
+        """The answers for the latest rows."""
+        self.steady = SteadyLabel()
+        self.path: deque[Floats] = deque(maxlen=_MAX_PATH_POINTS)
+        """Of the speaker's point in a language identifier's concept space."""
+        self._unsent: list[Floats] = []
+        self._recode = False
 
 
-def _joined(old: Analysis | None, new: Analysis) -> Analysis:
-    """New frames take the place of those that they overlap."""
-    if old is not None and old.times is not None and new.times is not None and not new.verdict:
-        kept = slice(0, int(np.searchsorted(old.times, new.times[0] - new.hop / 2)))
-        for name in ("times", "units", "labels"):
-            parts: list[Ints | None] = [getattr(old, name), getattr(new, name)]
-            if parts[0] is not None and parts[1] is not None:
-                setattr(new, name, np.concatenate([parts[0][kept], parts[1]])[-_FRAMES_KEPT:])
-        new.tiers = {}
+def joined(old: Analysis | None, new: Analysis) -> Analysis:
+    """The old rows and the new, which replace those that they overlap."""
+    new.tiers = {}
+    if old is not None and old.times is not None and new.times is not None:
+        kept = int(np.searchsorted(old.times, new.times[0] - new.hop / 2))
+        for name in ("times", "durations", "units", "labels"):
+            earlier, later = getattr(old, name), getattr(new, name)
+            if earlier is not None and later is not None:
+                setattr(new, name, np.concatenate([earlier[:kept], later])[-_MAX_ROWS:])
     return new
 
 

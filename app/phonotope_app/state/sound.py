@@ -53,7 +53,9 @@ class AudioOutput:
         """Show and select a span in the speech strip, without playing it."""
         self.revealed.emit(excerpt)
 
-    def play_span(self, excerpt: Excerpt) -> None:
+    def play_span(self, excerpt: Excerpt, *, reveal: bool = True) -> None:
+        if reveal:
+            self.reveal(excerpt)
         self.play(excerpts.excerpt_blocks(excerpt), excerpt.recording.rate, [excerpt])
 
     def play_examples(self, chosen: Sequence[Excerpt]) -> None:
@@ -131,6 +133,11 @@ class Recorder:
     @property
     def capture(self) -> Capture | None:
         return self.input and self.input.capture
+
+    @property
+    def is_plain_take(self) -> bool:
+        """Whether a take is being recorded that gets `labels`."""
+        return self.input is not None and self._own_labels is None
 
     def microphone(self) -> Source:
         return Microphone(self.device)

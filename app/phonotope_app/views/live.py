@@ -2,259 +2,300 @@
 
 import time
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
-import numpy as np
-import soxr
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
 
-from phonotope.charts import palette
-from phonotope.charts.chart_input import ViewState
-from phonotope.charts.plots import probability_bars
-from phonotope.charts.run_data import RunContext, run_of_model
+from phonotope.audio.spectrogram import SpectrogramSettings
+from phonotope.audio.tape import Tape
 from phonotope.charts.scene import Scene
-from phonotope.data.sources import EXAMPLE, open_model
-from phonotope.plugin import Example, registry
-from phonotope.plugin.stage import UNSURE
+from phonotope.data.languages import language_name
 from phonotope.store.run import Run
-from phonotope_app.scenes import speech
-from phonotope_app.state.listening import KEPT_SECONDS, Listening, Tape
+from phonotope_app.commands import section
+from phonotope_app.panels.teach import TeachDialog
+from phonotope_app.scenes.speech import UNITS, Lanes, Sound, TierRow, reading_of, speech_scene
+from phonotope_app.state.listening import REPLAYED_SECONDS, Listening
+from phonotope_app.state.live_models import LiveModels
+from phonotope_app.state.sound import KEPT_SECONDS
+from phonotope_app.state.teaching import Teaching
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.views.chart import ChartView, trail
+from phonotope_app.views.live_answer import AnswerPanel
+from phonotope_app.views.live_chart import LiveChart
+from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import (
-    boxed,
+    ElidedLabel,
     button,
     column,
     combo,
-    emphasised,
     given,
     label,
     offer,
     row,
+    tip,
 )
-from phonotope_app.widgets.canvas import Canvas
-from phonotope_app.widgets.plot import Plot
+from phonotope_app.widgets.microphone import LevelMeter, MicrophoneChooser
+from phonotope_app.widgets.speech_canvas import SpeechCanvas
+from phonotope_app.widgets.theme import theme
 
-_SECONDS_SHOWN, _COLUMNS, _TRAIL_FRAMES = 4.0, 400, 20
-_SECONDS_REPLAYED = 20
+_SECONDS_SHOWN, _COLUMNS = 4.0, 400
 _SCROLL_SECONDS = 0.06
+"""Between two pictures of the sound, which must leave the time for the trail."""
 
 
-@cache
-def _bundled(name: str) -> Run:
-    run = run_of_model(open_model(EXAMPLE + name), name)
-    run.spec = replace(run.spec, paths=())
-    return run
+class CodecControls(QWidget):
+    def __init__(self, listening: Listening) -> None:
+        super().__init__()
+        self._listening, self._bit_rates = listening, list[float]()
+        self.quality = given(
+            QSlider(Qt.Orientation.Horizontal),
+            accessibleName="Quality",
+            toolTip=tip("More bits give better sound"),
+            pageStep=1,
+        )
+        self.rate = ElidedLabel()
+        self.monitor = QCheckBox("Hear it live (use headphones)")
+        self.monitor.setToolTip(tip("Through a loudspeaker, the sound would feed back"))
+        help = f"The last {REPLAYED_SECONDS} seconds"
+        self._replays = [
+            button("Play original", lambda: listening.replay(listening.tape), help),
+            button("Play decoded", lambda: listening.replay(listening.decoded), help),
+        ]
+        slider = row(label("Quality"), self.quality, self.rate)
+        slider.setStretch(1, 2)
+        slider.setStretch(2, 3)
+        column(slider, row(*self._replays, self.monitor, None), into=self)
+        self.quality.valueChanged.connect(listening.set_quality)
+        self.monitor.clicked.connect(listening.monitor)
 
+    def show_codec(self, bit_rates: list[float], quality: int) -> None:
+        self._bit_rates = bit_rates
+        self.quality.setRange(1, len(bit_rates))
+        self.quality.setValue(quality)
+        self._listening.set_quality(quality)
 
-def _recent(tape: Tape, end: float, rate: int) -> tuple[tuple[float, float], speech.Sound | None]:
-    """With the band of sound at that `rate`."""
-    # Whole columns, or the picture would shimmer as it scrolls.
-    end = max(_SECONDS_SHOWN, end - end % (_SECONDS_SHOWN / _COLUMNS))
-    span = end - _SECONDS_SHOWN, end
-    samples, first = tape.since(span[0] - 0.05)
-    if not tape.count:
-        return span, None
-    samples = samples if rate == tape.rate else soxr.resample(samples, tape.rate, rate, "LQ")
-    return span, speech.Sound.of(samples, rate, first, span, _COLUMNS)
-
-
-class _Chart(ChartView):
-    run: Run | None = None
-
-    def _subscribe(self) -> None:
-        self.plot.canvas.stroked = lambda points, ended: None
-
-    def subject(self) -> tuple[RunContext | None, ViewState]:
-        if self.run is None:
-            return None, ViewState()
-        return RunContext.of(self.run), ViewState(self.run.history[-1], final=True)
+    def refresh(self) -> None:
+        listening = self._listening
+        text = f"{self._bit_rates[self.quality.value() - 1]:,.0f} bit/s"
+        if listening.last.distortion >= 0:
+            text += f" · spectral distortion {listening.last.distortion:.1f} dB"
+        self.rate.setText(text)
+        self.monitor.setChecked(listening.monitoring)
+        self.monitor.setEnabled(listening.capture is not None)
+        for each in self._replays:
+            each.setEnabled(listening.decoded is not None)
 
 
 class LiveView(QWidget):
+    _answered = Signal()
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self.listening = workspace, Listening(workspace)
-        self._offered: dict[str, Run | str] = {}
+        self._workspace, self.choices = workspace, LiveModels(workspace)
+        listening = self.listening = Listening(workspace, self._answered.emit)
+        self.teach_dialog: TeachDialog | None = None
         self._drawn_at, self._stale = 0.0, False
-        self.models, self.status = combo("Live model", self._model_chosen), label(wrap=True)
-        self.models.setMinimumContentsLength(20)
-        self.listen = button("Listen", self.toggle, "The sound stays on this machine")
-        self.keep = button(
-            "Keep take", self.listening.keep, f"Add the last {KEPT_SECONDS} s to the project"
+        self._add_actions()
+        self.models = combo(
+            "Live model",
+            lambda: self.choices.choose(self.models.currentText()),
+            help="A bundled model, or any of your runs on speech",
         )
-        from_file = button(
-            "From a file…", self._from_file, "A recording stands in for the microphone"
-        )
-        self.chart, self.odds, self.verdict = _Chart(workspace, "Live"), Plot(zooms=False), label()
-        emphasised(self.verdict, points=26)
-        self.verdict.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.original, self.decoded = Canvas(zooms=False), Canvas(zooms=False)
-        self.quality = given(
-            QSlider(Qt.Orientation.Horizontal), accessibleName="Quality", pageStep=1
-        )
-        self.quality.valueChanged.connect(self._quality_chosen)
-        self.monitor, self.rate = QCheckBox("Hear it live (use headphones)"), label()
-        self.monitor.clicked.connect(self.listening.monitor)
-        self.replays = [
-            button("Play original", lambda: self._replay(self.listening.tape)),
-            button("Play decoded", lambda: self._replay(self.listening.decoded)),
-        ]
-        self._codec = boxed(
-            column(
-                row(label("Quality"), self.quality, self.rate),
-                row(*self.replays, self.monitor, None),
-            )
-        )
-        self._verdict = boxed(column(self.verdict, self.odds))
-        upper, lower = row(self.chart, self._verdict), row(self.original, self.decoded)
-        upper.setStretch(0, 3)
-        upper.setStretch(1, 2)
-        bar = row(self.models, self.listen, from_file, self.keep, self.status)
-        bar.setStretch(4, 1)
-        self._layout = column(bar, upper, self._codec, lower, into=self)
-        self._layout.setStretch(3, 2)
-        self.listening.heard.connect(self._heard)
-        self.listening.changed.connect(self._changed)
-        workspace.runs.changed.connect(self._offer)
+        self.microphones, self.meter = MicrophoneChooser(workspace.recorder), LevelMeter()
+        self.status, self.chart = ElidedLabel(role="muted"), LiveChart(workspace, listening)
+        self.answer = AnswerPanel(listening, ActionButton(workspace.actions["live.teach"], True))
+        self.options = self.chart.options
+        """The window shows these beside the tabs."""
+        self.codec = CodecControls(listening)
+        self.original, self.decoded = SpeechCanvas("What is heard"), SpeechCanvas("Decoded sound")
+        self._captions = label("Original", role="heading"), label("Decoded", role="heading")
+        self._lay_out()
+        # The worker's answer is shown at once, and not at the window's next tick.
+        self._answered.connect(self._poll, Qt.ConnectionType.QueuedConnection)
+        listening.heard.connect(self._show_answer)
+        listening.changed.connect(self._show_answer)
+        for canvas in (self.original, self.decoded):
+            canvas.reshaped.connect(self._show_answer)
+        self.choices.changed.connect(self._show_choices)
+        self.choices.chosen.connect(self._show_model)
+        workspace.runs.finished.connect(self._run_finished)
         workspace.ticked.connect(self._tick)
+        self._show_choices()
 
     @property
     def scene(self) -> Scene:
-        return self.chart.scene if self.chart.isVisible() else self.decoded.shown
+        """For a figure."""
+        if self.chart.isVisible():
+            return self.chart.scene
+        return self._sound_scene(self.decoded, self.listening.decoded, [], dark=False)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._offer()
-        current = [
-            name for name, run in self._offered.items() if run is self._workspace.runs.current
-        ]
-        if current and not self.listening.on:
-            self.models.setCurrentText(current[0])
-        if self._run() is not self.chart.run:
-            self._model_chosen()
-
-    def toggle(self) -> None:
-        if self.listening.on:
-            self.listening.stop()
-        else:
-            self.start(None)
+        self.choices.follow_current_run(keep_choice=self.listening.on)
 
     def start(self, file: Path | None) -> None:
-        if (model := self._run().model) is not None:
+        if (run := self.choices.run) is not None and (model := run.model) is not None:
             self._workspace.with_weights(model.features, lambda: self.listening.start(model, file))
 
-    def _from_file(self) -> None:
+    def _add_actions(self) -> None:
+        listening = self.listening
+        add = section(self._workspace, "Sound", "live", enabled=self.isVisible)
+        add(
+            "live.listen",
+            lambda: "Stop listening" if listening.on else "Listen",
+            lambda: listening.stop() if listening.on else self.start(None),
+            "Run the model on the microphone. The sound stays on this machine.",
+            shortcut="Ctrl+L",
+            icon=lambda: "stop" if listening.on else "microphone",
+            enabled=lambda: listening.on or self.isVisible(),
+        )
+        add(
+            "live.file",
+            "Listen to a file…",
+            self._listen_to_file,
+            "A recording stands in for the microphone",
+            icon="file-music-outline",
+        )
+        add(
+            "live.keep",
+            "Keep take",
+            listening.keep,
+            f"Add the last {KEPT_SECONDS // 60} minutes that Live heard to the project",
+            icon="content-save-plus-outline",
+            enabled=lambda: listening.tape is not None,
+        )
+        add(
+            "live.teach",
+            "Teach a language…",
+            self._teach,
+            "Record another language, and add it to those that the identifier knows",
+            icon="school-outline",
+            enabled=lambda: self.isVisible() and self.choices.answer == "verdict",
+        )
+
+    def _lay_out(self) -> None:
+        actions = self._workspace.actions
+        listen = ActionButton(actions["live.listen"], True, primary=True)
+        listen.setMinimumWidth(listen.fontMetrics().horizontalAdvance("Stop listening") + 72)
+        self.models.setMinimumContentsLength(18)
+        file, keep = (
+            ActionButton(actions["live.file"], "From a file…"),
+            ActionButton(actions["live.keep"], True),
+        )
+        top, second = (
+            row(listen, self.models, file, keep),
+            row(self.microphones, self.meter, self.status),
+        )
+        top.setStretch(1, 1)
+        second.setStretch(2, 1)
+        self.chart.plot.side.insertWidget(0, self.answer, 1)
+        sounds = self._captions[0], self.original, self._captions[1], self.decoded
+        layout = column(top, second, self.chart, self.codec, *sounds, into=self)
+        for widget, stretch in ((self.chart, 3), (self.original, 1), (self.decoded, 1)):
+            layout.setStretchFactor(widget, stretch)
+
+    def _listen_to_file(self) -> None:
         if path := self._workspace.choose_path(False):
             self.start(Path(path))
 
-    def _run(self) -> Run:
-        chosen = self._offered[self.models.currentText()]
-        return _bundled(chosen) if isinstance(chosen, str) else chosen
+    def _teach(self) -> None:
+        assert self.choices.run is not None
+        self.listening.stop()
+        if self.teach_dialog is None or self.teach_dialog.isHidden():
+            if self.teach_dialog is not None:
+                self.teach_dialog.deleteLater()
+            teaching = Teaching(self._workspace, self.choices.run)
+            self.teach_dialog = TeachDialog(self._workspace, teaching, self)
+        self.teach_dialog.show()
+        self.teach_dialog.activateWindow()
 
-    def _offer(self) -> None:
-        examples = (each for each in registry.every(Example) if each.holds == "model")
-        self._offered = {f"{each.title} (bundled)": each.name for each in examples}
-        for place, run in enumerate(self._workspace.runs.every):
-            if (
-                run.model
-                and run.model.features
-                and run.model.answer != "rows"
-                and not run.missing_plugin()
-            ):
-                self._offered[run.name + f" ({place + 1})" * (run.name in self._offered)] = run
-        offer(self.models, list(self._offered))
-        if self.isVisible() and self._run() is not self.chart.run:
-            self._model_chosen()
+    def _run_finished(self, run: Run) -> None:
+        dialog = self.teach_dialog
+        if dialog is not None and run is dialog.teaching.training and run.model is not None:
+            if dialog.isVisible():
+                self._workspace.layout.show_tab("Live")
+            dialog.accept()
+            self.choices.choose_run(run)
+            name = language_name(dialog.teaching.language)
+            self._workspace.messages.confirm(
+                f"It has learned {name}. Press Listen in Live to try it."
+            )
 
-    def _model_chosen(self) -> None:
+    def _poll(self) -> None:
+        self.listening.poll()
+
+    def _show_choices(self) -> None:
+        offer(self.models, self.choices.titles, self.choices.title)
+
+    def _show_model(self) -> None:
+        run = self.choices.run
+        assert run is not None and run.model is not None
         self.listening.reset()
-        run = self.chart.run = self._run()
-        assert run.model is not None
-        settings = run.model.stages[-1].settings
-        self._rates = settings.get("bit_rates", [])
-        for widget in (self._codec, self.decoded):
-            widget.setVisible(bool(self._rates))
-        self.chart.setVisible(not self._rates)
-        self._layout.setStretch(1, 0 if self._rates else 4)
-        self._verdict.setVisible(run.model.answer == "verdict")
-        if self._rates:
-            self.quality.setRange(1, len(self._rates))
-            self.quality.setValue(settings["quality"])
-            self._quality_chosen(self.quality.value())
-        self.chart.refresh()
-        self._heard()
+        settings = run.model.stages[-1].settings if run.model.stages else {}
+        if is_codec := "bit_rates" in settings:
+            self.codec.show_codec(settings["bit_rates"], settings["quality"])
+        for widget in (self.codec, self.decoded, *self._captions):
+            widget.setVisible(is_codec)
+        self.chart.setVisible(not is_codec)
+        self.options.setVisible(not is_codec)
+        self.answer.show_model(run.model)
+        self.chart.show_run(run)
+        self._show_answer()
 
-    def _quality_chosen(self, quality: int) -> None:
-        self.listening.set_quality(quality)
-        self._show_rate()
-
-    def _show_rate(self) -> None:
-        distortion = self.listening.last.distortion
-        measured = f", spectral distortion {distortion:.1f} dB" * bool(np.isfinite(distortion))
-        self.rate.setText(f"{self._rates[self.quality.value() - 1]:,.0f} bit/s{measured}")
-
-    def _replay(self, tape: Tape) -> None:
-        self.listening.stop()  # Or the loudspeaker would feed the microphone.
-        if tape.count:
-            self._workspace.output.play(
-                [tape.since(tape.seconds - _SECONDS_REPLAYED)[0]], tape.rate
-            )
-
-    def _changed(self) -> None:
-        listening = self.listening
-        self.listen.setText("Stop" if listening.on else "Listen")
-        self.monitor.setChecked(listening.monitoring)
-        self.monitor.setEnabled(listening.capture is not None)
-        for each in (self.keep, *self.replays):
-            each.setEnabled(listening.on or listening.tape.count > 0)
-        lost = f" The device dropped sound {listening.lost} times." * bool(listening.lost)
-        state = "The microphone is off."
-        if listening.on:
-            state = (
-                "Getting ready…" if listening.preparing else f"● Listening to {listening.source}."
-            )
-        self.status.setText(f" {state}{lost}")
-        self.status.setStyleSheet(
-            f"color: {palette.MARK}; font-weight: bold" * bool(listening.capture)
-        )
-
-    def _heard(self) -> None:
-        listening, found = self.listening, self.listening.analysis
-        if not self.isVisible():
-            return
-        if found is not None and found.verdict is not None:
-            self.verdict.setText(found.verdict)
-            self.odds.show_scene(probability_bars(found.classes, found.extra["probabilities"]))
-            points = np.array(listening.path)
-            self.chart.plot.canvas.show_overlay(trail(points) if len(points) else [])
-        else:
-            self.verdict.setText(UNSURE)
-            self.odds.show_scene(Scene(message="Speak for a few seconds."))
-            self.chart.show_trail(
-                None if found is None or found.units is None else found.units[-_TRAIL_FRAMES:]
-            )
+    def _show_answer(self) -> None:
         self._stale = True
+        if self.chart.isVisible():
+            self.chart.follow()
+            self.answer.refresh()
 
     def _tick(self) -> None:
-        """Apart from `_heard`, so that the trail never waits for the spectrogram."""
+        if not self.isVisible():
+            return
+        listening = self.listening
+        self.meter.show_level(listening.input.level if listening.input and listening.on else 0.0)
+        self.microphones.setEnabled(not listening.on)
+        self.status.setText(self._status())
+        if self.codec.isVisible():
+            self.codec.refresh()
         if self._stale and time.monotonic() - self._drawn_at > _SCROLL_SECONDS:
             self._stale, self._drawn_at = False, time.monotonic()
-            self._scroll()
+            self._show_sound()
 
-    def _scroll(self) -> None:
-        listening, found = self.listening, self.listening.analysis
-        rate = (listening.decoded if listening.decoded.count else listening.tape).rate
-        span, sound = _recent(listening.tape, listening.tape.seconds, rate)
-        tiers = speech.reading_of(replace(found, verdict=None)).tiers if found else {}
-        scene = speech.strip(span, sound, speech.rows_for(tiers))
-        idle = Scene(message="Press Listen, and speak.")
-        self.original.show_scene(
-            replace(scene, x_label="original" * bool(self._rates)) if sound else idle
-        )
-        if self._rates:
-            scene = speech.strip(*_recent(listening.decoded, listening.tape.seconds, rate), [])
-            self.decoded.show_scene(replace(scene, x_label="decoded") if sound else Scene())
-            self._show_rate()
+    def _status(self) -> str:
+        listening, capture = self.listening, self.listening.capture
+        text = "Getting ready…" if listening.preparing else "The microphone is off."
+        if capture is not None:
+            text = f"● Listening to {listening.file.name if listening.file else 'the microphone'}"
+            text += ", which is silent." if capture.muted else "."
+        if listening.input is not None and (lost := listening.input.capture.source.lost):
+            text += f" The device dropped sound {'once' if lost == 1 else f'{lost} times'}."
+        return text
+
+    def _show_sound(self) -> None:
+        listening, found, rows = self.listening, self.listening.analysis, []
+        if found is not None and found.verdict is None:
+            tiers = reading_of(found).tiers
+            rows = [
+                TierRow(name, tier, () if name == UNITS else found.classes, of_run=True)
+                for name, tier in tiers.items()
+            ]
+        scene = self._sound_scene(self.original, listening.tape, rows, dark=theme.dark)
+        self.original.show_scene(scene)
+        if self.decoded.isVisible():
+            scene = self._sound_scene(self.decoded, listening.decoded, [], dark=theme.dark)
+            self.decoded.show_scene(scene)
+
+    def _sound_scene(
+        self, canvas: SpeechCanvas, tape: Tape | None, rows: list[TierRow], *, dark: bool
+    ) -> Scene:
+        heard, settings = self.listening.tape, SpectrogramSettings()
+        if tape is None or heard is None:
+            is_input = canvas is self.original
+            return Scene(
+                message="Press Listen, and speak." if is_input else "Nothing is decoded yet."
+            )
+        if (decoded := self.listening.decoded) is not None:  # The two are compared on one scale.
+            settings = replace(settings, max_hertz=decoded.rate / 2)
+        sound = Sound.of_tape(tape, heard.seconds, _SECONDS_SHOWN, _COLUMNS, settings)
+        lanes = Lanes.fit(canvas.area.height(), len(rows), canvas.line_height)
+        return speech_scene(sound.span, lanes, sound, rows[: lanes.tier_count], dark=dark)

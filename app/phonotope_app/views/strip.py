@@ -1,268 +1,375 @@
-"""The speech strip: one recording with its tiers, to zoom, select and play."""
+"""The speech strip: one recording with its tiers, to zoom, select, play and label."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QScrollBar, QWidget
+from PySide6.QtCore import QPoint, QSignalBlocker, QSize, Qt, QTimer
+from PySide6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QFormLayout,
+    QInputDialog,
+    QMenu,
+    QScrollBar,
+    QSpinBox,
+    QWidget,
+    QWidgetAction,
+)
 
-from phonotope.arrays import Floats, Ints
-from phonotope.audio.files import open_audio
-from phonotope.audio.overview import Overview
-from phonotope.audio.spectrogram import LONGEST_WINDOW, top_hertz
-from phonotope.charts import palette
-from phonotope.charts.scene import Layer, Lines, Scene, Shapes, boxes, curve
-from phonotope.data.corpus import Recording, Tier
-from phonotope.data.excerpts import Excerpt
-from phonotope.errors import InputError
+from phonotope.charts.scene import Scene
+from phonotope_app.commands import section
 from phonotope_app.panels.recorder import RecorderPanel
-from phonotope_app.scenes import inspection, speech
-from phonotope_app.scenes.speech import Reading, Sound
-from phonotope_app.state.events import Event
+from phonotope_app.state.strip import StripState
+from phonotope_app.state.tiers import Tiers
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import button, column, given, label, row
-from phonotope_app.widgets.canvas import Canvas
+from phonotope_app.views.strip_canvas import StripCanvas
+from phonotope_app.widgets.actions import ActionButton
+from phonotope_app.widgets.basic import ElidedLabel, column, given, label, row, tip
 
-Span = tuple[float, float]
-
-_SHORTEST_SPAN, _FIRST_SPAN = 0.02, 10.0
-_TRAIL_SECONDS = 0.25
-_MAX_COLUMNS = 1400
-
-
-def _sound(overview: Overview, span: Span, columns: int) -> Sound:
-    if span[1] - span[0] > speech.LONGEST_SPECTROGRAM:
-        wave = overview.outline(*span, columns) / max(overview.peak, 0.02)
-        return Sound(*span, wave, None, top_hertz(overview.rate))
-    with open_audio(overview.path) as audio:
-        first = max(0, int((span[0] - LONGEST_WINDOW) * audio.rate))
-        samples = audio.read(first, int((span[1] + LONGEST_WINDOW) * audio.rate))
-    return Sound.of(samples, overview.rate, first / overview.rate, span, columns)
-
-
-class _Canvas(Canvas):
-    def __init__(self, strip: "Strip") -> None:
-        super().__init__(zooms=False)
-        self._strip = strip
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        """Zooms about the pointer; sideways, or with Shift, it scrolls."""
-        turn, (start, end) = event.angleDelta(), self._strip.span
-        if turn.x() or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            shift = -(turn.x() or turn.y()) / 1200 * (end - start)
-            self._strip.show_span(start + shift, end + shift)
-        else:
-            self._strip.zoom(0.8 ** (turn.y() / 120), self.point_of(event)[0])
+_BAR_PIXELS, _SCROLL_BAR_PIXELS = 24, 8
+_EDITS = ("edit_label", "add_boundary", "remove_boundary", "add", "copy", "check", "discard")
 
 
 class Strip(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.recording: Recording | None = None
-        self.span: Span = (0.0, 1.0)
-        self.selection: Span = (0.0, 0.0)
-        self.reading: Reading | None = None
-        self.marks: Tier | None = None
-        self.trail: Ints | None = None
-        self.trail_moved = Event()
-        self._rows: list[speech.Row] = []
-        self._sound: Sound | None = None
-        self._overview: Overview | None = None
-        self._pool = ThreadPoolExecutor(2)
-        self._building: Future[None] | None = None
-        self._drawing: Future[Sound] | None = None
-        self._stale = False
-        self.canvas, self.title = _Canvas(self), label(wrap=True)
-        self.canvas.stroked = self._stroked
-        self.play = button("Play", self.toggle, "Play the selection, or what is in sight (Space)")
-        self.scroller = given(QScrollBar(Qt.Orientation.Horizontal), accessibleName="Time")
-        self.scroller.valueChanged.connect(self._scrolled)
+        state = self.state = StripState(workspace)
+        self.tiers = Tiers(workspace, state)
+        self.canvas = StripCanvas(state, self.tiers)
+        self.title, self.readout = ElidedLabel(), label(role="muted")
         self.recorder = RecorderPanel(workspace)
-        zooms = [
-            button("All", lambda: self.show_span(0, np.inf)),
-            button("In", lambda: self.zoom(0.5)),
-            button("Out", lambda: self.zoom(2)),
-            button("Selection", lambda: self.show_span(*self.selection)),
-        ]
-        for each in zooms:
-            each.setFixedWidth(each.fontMetrics().horizontalAdvance(each.text()) + 22)
-        bar = row(self.play, *zooms, self.title, self.recorder)
-        bar.setStretch(5, 1)
-        column(bar, self.canvas, self.scroller, into=self).setStretch(1, 1)
-        workspace.data.recording_changed.connect(
-            lambda: self.show_recording(workspace.data.recording)
+        self.recorder.hide()
+        self.scroller = given(
+            QScrollBar(Qt.Orientation.Horizontal),
+            accessibleName="Time",
+            toolTip=tip("Scroll through the recording"),
+            maximumHeight=_SCROLL_BAR_PIXELS,
         )
-        workspace.runs.chosen.connect(self._ask_reading)
-        workspace.runs.focused.connect(self._ask_marks)
-        workspace.output.moved.connect(self._follow)
-        workspace.ticked.connect(self._tick)
-        self._draw()
+        policy = self.scroller.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)  # Or the picture would jump with the first zoom.
+        self.scroller.setSizePolicy(policy)
+        self._buttons: dict[str, ActionButton] = {}
+        self._add_sound_actions()
+        self._add_tier_actions()
+        self._lay_out()
+        self.scroller.valueChanged.connect(self._scrolled)
+        self.canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.canvas.customContextMenuRequested.connect(
+            lambda point: self._show_tier_menu(self.canvas.mapToGlobal(point))
+        )
+        self.canvas.pointed.connect(self._show_readout)
+        state.changed.connect(self._show_view)
+        state.selection_changed.connect(self._show_selection)
+        self.tiers.changed.connect(self._show_view)
+        workspace.data.changed.connect(self._dataset_changed)
 
     @property
     def scene(self) -> Scene:
-        return replace(self.canvas.shown, x_label="time (s)")
+        """For a figure, which is on white."""
+        return self.canvas.scene()
+
+    @property
+    def spectrogram_height(self) -> int:
+        floor, ceiling = self.canvas.lanes.spectrogram
+        return ceiling - floor
 
     def shut(self) -> None:
-        self.show_recording(None)
-        self._pool.shutdown(cancel_futures=True)
+        self.state.close()
 
-    def show_recording(self, recording: Recording | None) -> None:
-        if self._overview is not None:
-            self._overview.abandoned = True
-        self.recording, self.selection = recording, (0, 0)
-        self._overview = self._sound = self._drawing = self._building = None
-        if recording is not None:
-            self._overview = Overview(recording.path, recording.rate, recording.seconds)
-            if recording.seconds > speech.LONGEST_SPECTROGRAM:
-                self._building = self._pool.submit(self._overview.build)
-            self.show_span(0, _FIRST_SPAN)
-        self._ask_reading()
+    def _lay_out(self) -> None:
+        def buttons(*names: str) -> list[ActionButton]:
+            for name in names:
+                made = self._buttons[name] = ActionButton(self._workspace.actions[f"sound.{name}"])
+                made.setIconSize(QSize(16, 16))
+                made.setFixedSize(_BAR_PIXELS + 2, _BAR_PIXELS - 2)
+            return [self._buttons[name] for name in names]
 
-    def show_span(self, start: float, end: float) -> None:
-        if self.recording is None or end <= start:
-            return
-        whole = max(self.recording.seconds, _SHORTEST_SPAN)
-        length = float(np.clip(end - start, _SHORTEST_SPAN, whole))
-        start = float(np.clip(start, 0, whole - length))
-        self.span, self._stale = (start, start + length), True
+        bar = row(*buttons("play", "recorder"), self.title, self.recorder, self.readout)
+        for group in (
+            ("zoom_in", "zoom_out", "zoom_selection", "zoom_all"),
+            ("tracks", "settings", "tiers"),
+        ):
+            bar.addSpacing(8)
+            for each in buttons(*group):
+                bar.addWidget(each)
+        bar.setStretch(2, 1)
+        bar.setSpacing(1)
+        bar.setContentsMargins(4, 1, 4, 1)
+        self.title.setIndent(5)
+        self.recorder.setMaximumHeight(max(_BAR_PIXELS - 2, self.fontMetrics().height() + 4))
+        layout = column(bar, self.canvas, self.scroller, into=self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.setStretch(1, 1)
+
+    def _add_sound_actions(self) -> None:
+        state, output = self.state, self._workspace.output
+
+        def has_recording() -> bool:
+            return state.recording is not None and state.take_sound is None
+
+        add = section(self._workspace, "Sound", "view", enabled=has_recording)
+        add(
+            "sound.play",
+            lambda: "Stop playing" if output.playback else "Play",
+            lambda: output.stop() if output.playback else state.play(),
+            "Play the selection, or else what is in view",
+            section="play",
+            shortcut="Space",
+            icon=lambda: "stop" if output.playback else "play",
+            enabled=lambda: output.playback or has_recording(),
+        )
+        add(
+            "sound.recorder",
+            "Recording controls",
+            self._toggle_recorder,
+            "Choose the microphone, and the class and speaker of your takes",
+            section="play",
+            icon="microphone",
+            enabled=self.isVisible,
+            checked=lambda: not self.recorder.isHidden(),
+        )
+        add(
+            "sound.zoom_in",
+            "Zoom in",
+            partial(state.zoom, 0.5),
+            "Show half as much of the recording",
+            shortcut="Ctrl++; Ctrl+=",
+            icon="magnify-plus-outline",
+        )
+        add(
+            "sound.zoom_out",
+            "Zoom out",
+            partial(state.zoom, 2),
+            "Show twice as much of the recording",
+            shortcut="Ctrl+-",
+            icon="magnify-minus-outline",
+        )
+        add(
+            "sound.zoom_selection",
+            "Zoom to the selection",
+            lambda: state.show_span(*state.selection),
+            "Fill the strip with the selected sound",
+            shortcut="Ctrl+9",
+            icon="magnify-scan",
+            enabled=lambda: has_recording() and state.has_selection,
+        )
+        add(
+            "sound.zoom_all",
+            "Show the whole recording",
+            partial(state.show_span, 0, np.inf),
+            "Zoom all the way out",
+            shortcut="Ctrl+0",
+            icon="arrow-expand-horizontal",
+        )
+        add(
+            "sound.tracks",
+            "Formants and pitch",
+            lambda: state.show_tracks(not state.shows_tracks),
+            "Draw F1 to F3 in red, and the pitch in blue on a scale from 50 to 500 Hz",
+            section="settings",
+            icon="chart-bell-curve",
+            checked=lambda: state.shows_tracks,
+        )
+        add(
+            "sound.settings",
+            "Spectrogram settings…",
+            self._show_settings,
+            "The frequency range, the dynamic range and the analysis window",
+            section="settings",
+            icon="tune-variant",
+        )
+        add(
+            "sound.tiers",
+            "Show and edit tiers…",
+            lambda: self._show_tier_menu(self._below("tiers")),
+            "Choose the tiers to show, add a tier, or edit the active one",
+            section="settings",
+            icon="label-multiple-outline",
+        )
+
+    def _add_tier_actions(self) -> None:
+        tiers = self.tiers
+        add = section(self._workspace, "Sound/Tiers", "edit")
+        for name, title, run, key in (
+            ("next_interval", "Next interval", partial(tiers.step_interval, 1), "Right"),
+            ("previous_interval", "Previous interval", partial(tiers.step_interval, -1), "Left"),
+            ("below", "Tier below", partial(tiers.step_tier, 1), "Down"),
+            ("above", "Tier above", partial(tiers.step_tier, -1), "Up"),
+        ):
+            add(
+                f"tier.{name}",
+                title,
+                partial(self._with_focus, run),
+                "Move through the tiers of the speech strip",
+                section="move",
+                shortcut=f"Alt+{key}",
+                enabled=lambda: self.isVisible() and tiers.rows,
+            )
+        add(
+            "tier.edit_label",
+            "Edit the label",
+            self.canvas.edit_label,
+            "Double-click an interval, or just type. Tab moves on, and Down opens the IPA palette.",
+            enabled=lambda: tiers.editable,
+        )
+        add(
+            "tier.add_boundary",
+            "Add a boundary",
+            tiers.add_boundaries,
+            "In the active tier, at the cursor or around the selection (Enter)",
+            enabled=lambda: tiers.editable,
+        )
+        add(
+            "tier.remove_boundary",
+            "Delete the boundary",
+            tiers.remove_boundary,
+            "At the cursor or the start of the selection, merging two intervals (Delete)",
+            enabled=lambda: tiers.at_boundary,
+        )
+        add(
+            "tier.add",
+            "Add a tier…",
+            partial(self._ask_name, tiers.add_tier),
+            "An empty tier for your own labels. It is kept in the project, not in your files.",
+            section="tier",
+            enabled=lambda: tiers.can_add,
+        )
+        add(
+            "tier.copy",
+            "Copy the run's tier to correct it…",
+            partial(self._ask_name, tiers.copy_answers),
+            "The copy stays marked as model-labelled until you mark it as checked",
+            section="tier",
+            enabled=lambda: tiers.can_add and tiers.active and tiers.active.of_run,
+        )
+        add(
+            "tier.check",
+            "Mark the tier as checked",
+            tiers.mark_checked,
+            "In this recording, its labels then count as yours, and no longer as model-labelled",
+            section="tier",
+            enabled=lambda: tiers.editable and tiers.active and tiers.active.model_labelled,
+        )
+        add(
+            "tier.discard",
+            "Discard all edits to the tier",
+            tiers.discard_edits,
+            "In the whole dataset. A tier that is not in your files is removed.",
+            section="tier",
+            enabled=lambda: tiers.has_edits,
+        )
+
+    def _dataset_changed(self) -> None:
+        """The recording controls stay only while the user is working on the takes."""
+        workspace = self._workspace
+        if workspace.data.paths != (str(workspace.project.takes_folder),):
+            self.recorder.setVisible(workspace.recorder.is_plain_take)
+
+    def _toggle_recorder(self) -> None:
+        self.recorder.setVisible(self.recorder.isHidden())
+        self._show_readout("")
+
+    def _ask_name(self, then: Callable[[str], object]) -> None:
+        name, accepted = QInputDialog.getText(self, "Add a tier", "Name of the new tier:")
+        if accepted:
+            self._with_focus(partial(then, name))
+
+    def _with_focus(self, run: Callable[[], object]) -> None:
+        """So that what is typed next goes to the tier."""
+        self.canvas.setFocus()
+        run()
+
+    def _below(self, button: str) -> QPoint:
+        return self._buttons[button].mapToGlobal(self._buttons[button].rect().bottomLeft())
+
+    def _new_menu(self) -> QMenu:
+        menu = QMenu(self, toolTipsVisible=True)
+        menu.aboutToHide.connect(menu.deleteLater)
+        return menu
+
+    def _show_tier_menu(self, point: QPoint) -> None:
+        menu = self._new_menu()
+        for each in self.tiers.rows:
+            shown = each.title not in self.tiers.hidden
+            lacks_room = shown and each not in self.canvas.rows
+            text = f"{each.title}\tneeds a taller strip" if lacks_room else each.title
+            item = given(menu.addAction(text.replace("&", "&&")), checkable=True, checked=shown)
+            item.toggled.connect(
+                lambda checked, each=each: self.tiers.set_hidden(each, not checked)
+            )
+        part = ""
+        for action in (self._workspace.actions[f"tier.{name}"] for name in _EDITS):
+            if action.section != part:
+                part = action.section
+                menu.addSeparator()
+            item = menu.addAction(action.state.title)
+            item.setToolTip(tip(action.tooltip))
+            item.setEnabled(action.state.enabled)
+            # Queued, so that the menu has closed and given the focus back.
+            item.triggered.connect(lambda _, run=action.trigger: QTimer.singleShot(0, self, run))
+        menu.popup(point)
+
+    def _show_settings(self) -> None:
+        state, menu, form = self.state, self._new_menu(), QWidget()
+        layout = QFormLayout(form)
+        for field, title, unit, low, high, step in (
+            ("max_hertz", "Highest frequency", "Hz", 500, 24_000, 500),
+            ("range_decibels", "Dynamic range", "dB", 20, 100, 5),
+        ):
+            box = QSpinBox(minimum=low, maximum=high, singleStep=step, suffix=f" {unit}")
+            given(box, accessibleName=title, toolTip=tip(title), keyboardTracking=False)
+            box.setValue(round(getattr(state.settings, field)))
+            box.valueChanged.connect(
+                lambda value, field=field: state.change_settings(**{field: value})
+            )
+            layout.addRow(title, box)
+        narrow = given(QCheckBox("Narrow band"), checked=state.settings.narrow_band)
+        narrow.setToolTip(tip("A long window, which shows harmonics in place of formants"))
+        narrow.toggled.connect(lambda checked: state.change_settings(narrow_band=checked))
+        layout.addRow(narrow)
+        (item := QWidgetAction(menu)).setDefaultWidget(form)
+        menu.addAction(item)
+        menu.popup(self._below("settings"))
+        form.findChildren(QSpinBox)[0].setFocus()
+
+    def _scrolled(self, milliseconds: int) -> None:
+        start, end = self.state.span
+        self.state.show_span(milliseconds / 1000, milliseconds / 1000 + end - start)
+
+    def _show_view(self) -> None:
+        (start, end), recording = self.state.span, self.state.recording
         with QSignalBlocker(self.scroller):
-            self.scroller.setRange(0, round(1000 * (whole - length)))
-            self.scroller.setPageStep(round(1000 * length))
-            self.scroller.setSingleStep(round(100 * length))
+            beyond = recording.seconds - (end - start) if recording else 0
+            self.scroller.setRange(0, max(0, round(1000 * beyond)))
+            self.scroller.setPageStep(round(1000 * (end - start)))
+            self.scroller.setSingleStep(round(100 * (end - start)))
             self.scroller.setValue(round(1000 * start))
-        self._draw()
+        self.scroller.setVisible(self.scroller.maximum() > 0 and self.state.take_sound is None)
+        if (heard := self._workspace.recorder.input) is not None:
+            self.recorder.setVisible(self._workspace.recorder.is_plain_take)
+            silent = " · silent" if heard.capture.muted else ""
+            self.title.setText(f"● Recording · {heard.capture.seconds:.0f} s{silent}")
+        elif recording is not None:
+            notes = self.state.reading.notes if self.state.reading else ()
+            self.title.setText(" · ".join([recording.name, f"{recording.seconds:.2f} s", *notes]))
+        else:
+            self.title.setText("")
+        self._show_selection()
 
-    def zoom(self, factor: float, about: float | None = None) -> None:
-        start, end = self.span
-        about = (start + end) / 2 if about is None else about
-        self.show_span(about - (about - start) * factor, about + (end - about) * factor)
+    def _show_selection(self) -> None:
+        if not self.canvas.underMouse() or QApplication.mouseButtons():
+            self._show_readout("")
 
-    def toggle(self) -> None:
-        speaker, (start, end) = self._workspace.output, self.selection
-        if speaker.playback is not None:
-            speaker.stop()
-        elif self.recording is not None:
-            from_cursor = start if self.span[0] < start < self.span[1] else self.span[0]
-            span = (start, end) if end > start else (from_cursor, self.span[1])
-            speaker.play_span(Excerpt(self.recording, *span))
-
-    def _scrolled(self, value: int) -> None:
-        self.show_span(value / 1000, value / 1000 + self.span[1] - self.span[0])
-
-    def _stroked(self, points: Floats, ended: bool) -> None:
-        """A drag selects; a click on a tier selects and plays its span."""
-        if self.recording is None:
-            return
-        times, height = np.sort(points[[0, -1], 0]).clip(0, self.recording.seconds), points[0, 1]
-        self.selection = float(times[0]), float(times[1])
-        if len(points) == 1 and 0 <= height < len(self._rows):
-            tier = self._rows[-1 - int(height)].tier
-            if (at := tier.at(times[:1])[0]) >= 0:
-                self.selection = float(tier.starts[at]), float(tier.ends[at])
-                self._workspace.output.play_span(Excerpt(self.recording, *self.selection))
-        self._follow()
-
-    def _ask_reading(self) -> None:
-        context, run = self._workspace.context(), self._workspace.runs.current
-        self._workspace.viewer.drop("reading")
-        self._take_reading(self.recording, None)
-        if context is not None and run and run.model and (recording := self.recording):
-            call = inspection.read, recording
-            self._workspace.viewer.ask(
-                "reading", context, lambda found: self._take_reading(recording, found), *call
-            )
-        self._ask_marks()
-
-    def _take_reading(self, recording: Recording | None, reading: Reading | None) -> None:
-        if recording is self.recording:
-            tiers = {**(recording.tiers if recording else {}), **(reading.tiers if reading else {})}
-            self.reading, self._rows = reading, speech.rows_for(tiers)
-            self._draw()
-
-    def _ask_marks(self) -> None:
-        context, view_state, recording = (
-            self._workspace.context(),
-            self._workspace.runs.view_state,
-            self.recording,
-        )
-
-        def take(marks: Tier | None) -> None:
-            if recording is self.recording and view_state.selection == self._workspace.runs.focus:
-                self.marks = marks
-                self._draw()
-
-        take(None)
-        if context is not None and recording is not None and view_state.selection:
-            self._workspace.viewer.ask(
-                "marks", context, take, inspection.marks, view_state, recording
-            )
-
-    def _tick(self) -> None:
-        if self._building is not None:
-            self._stale |= self.span[1] - self.span[0] > speech.LONGEST_SPECTROGRAM
-            self._building = None if self._building.done() else self._building
-        if self._drawing is not None and self._drawing.done():
-            drawing, self._drawing = self._drawing, None
-            try:
-                self._sound = drawing.result()
-            except InputError as error:
-                self._workspace.messages.fail("sound", str(error))
-            self._draw()
-        if self._stale and self._drawing is None and self._overview is not None:
-            columns = int(np.clip(self.canvas.width(), 200, _MAX_COLUMNS))
-            self._stale, self._drawing = (
-                False,
-                self._pool.submit(_sound, self._overview, self.span, columns),
-            )
-
-    def _draw(self) -> None:
-        scene = Scene(message="Open recordings, or press Record.")
-        if self.recording is not None:
-            scene = speech.strip(self.span, self._sound, self._rows, self.reading, self.marks)
-        self.canvas.setMinimumHeight(min(330, round(12.5 * scene.bounds[3]) + 24))
-        self.canvas.show_scene(scene)
-        self._overlay(None)
-
-    def _follow(self) -> None:
-        """Keep what is being played in sight, and find the winners that led up to it."""
-        heard, now = self._workspace.output.position or (None, None)
-        if heard is not None and now is not None:
-            if heard.recording.path != getattr(self.recording, "path", None):
-                self._workspace.data.show(
-                    self._workspace.data.find(heard.recording.path) or heard.recording
-                )
-            if not self.span[0] <= now <= self.span[1]:
-                self.show_span(now - 0.1, now - 0.1 + self.span[1] - self.span[0])
-        span = (
-            self.selection
-            if heard is None or now is None
-            else (max(heard.start, now - _TRAIL_SECONDS), now)
-        )
-        self.trail = None
-        if self.reading is not None and self.reading.units is not None:
-            first, last = np.searchsorted(self.reading.times, span)
-            self.trail = self.reading.units[first:last][-300:]
-        self._overlay(now)
-        self.trail_moved()
-
-    def _overlay(self, now: float | None) -> None:
-        (start, end), top, layers = self.selection, self.canvas.shown.bounds[3], list[Layer]()
-        if end > start:
-            layers.append(
-                Shapes(
-                    boxes(np.array([start]), 0, np.array([end]), top), palette.rgba(["#3399ff44"])
-                )
-            )
-        if cursor := now or start:
-            layers.append(Lines(curve(np.full(2, cursor), np.array([0, top])), palette.MARK, 1.5))
-        self.canvas.show_overlay(layers)
-        self.play.setText("Play" if self._workspace.output.playback is None else "Stop")
-        chosen = f", {start:.3f} to {end:.3f} s selected" * (end > start)
-        notes = " ".join(self.reading.notes) if self.reading else ""
-        recording = self.recording
-        self.title.setText(
-            f" {recording.name}, {recording.seconds:.2f} s{chosen}. {notes}" if recording else ""
-        )
+    def _show_readout(self, pointed: str) -> None:
+        """What is under the pointer, or else the selection."""
+        start, end = self.state.selection
+        if not pointed and self.state.has_selection:
+            pointed = f"{start:.3f} to {end:.3f} s · {1000 * (end - start):,.0f} ms selected"
+        elif not pointed and start > 0:
+            pointed = f"Cursor at {start:.3f} s"
+        if not self.recorder.isHidden():  # The bar has no room for both.
+            pointed = ""
+        self.readout.setText(pointed)

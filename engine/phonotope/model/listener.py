@@ -1,83 +1,196 @@
-"""Runs a model on sound as it comes."""
+"""Runs a model on sound as it arrives. No listener's memory grows with the time heard."""
 
 import copy
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from phonotope.arrays import Floats
+from phonotope.audio.endpoints import SpeechDetector, WordCutter
 from phonotope.audio.files import Resampler
+from phonotope.data.corpus import Tier
+from phonotope.data.normalisation import moments
+from phonotope.data.tokens import token_rows
 from phonotope.errors import InputError
+from phonotope.model.inference import analyse_blocks
 from phonotope.model.model import Model
 from phonotope.plugin.stage import Analysis, run_stages
 
-_VERDICT_SECONDS, _VERDICT_EVERY = 20.0, 0.8
-_CONTEXT_SECONDS, _SLOW_EVERY = 2.0, 0.25
+_VERDICT_SECONDS, _VERDICT_INTERVAL_SECONDS = 20.0, 0.8
+_CONTEXT_SECONDS = 2.0
+_SLOW_INTERVAL_SECONDS = 0.25
+"""Between answers, for a front end that is too costly to run on every block."""
+_TOKEN_SECONDS = 0.1
+"""A model of segments is shown the latest sound as one segment, about as long as a vowel."""
+_VOICE_SECONDS, _VOICE_WORDS = 15.0, 20
+"""After this much speech, a speaker is normalised by their own statistics alone."""
+_HANGOVER_SECONDS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Heard:
+    """A listener's answer to a block of samples."""
+
     analysis: Analysis | None = None
-    """Of the newest frames, which may replace some of the last; for a verdict, of 20 s."""
+    """Of the newest rows, which may replace some of the last; for a verdict, of the last 20 s."""
+    speaking: bool = False
+    row: Floats | None = None
+    """The newest feature row, pooled and normalised but not scaled, while someone is speaking."""
     sound: Floats | None = None
     """What a codec makes of the new samples, at its front end's rate."""
     bit_rate: float = 0.0
     distortion: float = np.nan
+    """The codec's spectral distortion in decibels."""
 
 
-class Listener:
-    """Its memory does not grow with the time heard."""
+class Listener(ABC):
+    """Takes mono samples at `rate` Hz. `listener_for` chooses the kind that suits a model."""
 
     def __init__(self, model: Model, rate: int) -> None:
         if model.features is None:
             raise InputError("This model was trained on a table, so it cannot listen.")
         self._model, self._front_end = model, model.features.build()
-        self._resampler, self._stream = (
-            Resampler(rate, self._front_end.rate),
-            self._front_end.stream(),
-        )
-        make = model.hook("transcoder")
-        self._transcoder: Any = make(model) if make else None
-        seconds = _VERDICT_SECONDS if model.answer == "verdict" else _CONTEXT_SECONDS
-        self._most = (
-            round(seconds / self._front_end.hop)
-            if model.answer in ("verdict", "segments")
-            else 1 << 20
-        )
-        self._unjudged: Floats = np.empty((0, len(self._front_end.names)), np.float32)
-        slow = _SLOW_EVERY if self._front_end.latency > _SLOW_EVERY else 0
-        self._every = _VERDICT_EVERY if model.answer == "verdict" else slow
-        self._frames, self._waited = 0, 0.0
+        self._resampler = Resampler(rate, self._front_end.rate)
 
-    def push(self, samples: Floats, quality: int | None = None) -> Heard:
-        samples = self._resampler.push(samples)
-        frames = self._stream.push(samples)
-        self._frames += len(frames)
-        self._waited += len(samples) / self._front_end.rate
-        if self._transcoder is not None:
-            self._transcoder.quality = quality or self._transcoder.quality
-            sound = self._transcoder.push(samples)
-            return Heard(
-                None, sound, self._transcoder.bit_rate, self._transcoder.spectral_distortion
-            )
-        self._unjudged = np.concatenate([self._unjudged, frames])[-self._most :]
-        if self._waited < self._every:
+    @abstractmethod
+    def push(self, samples: Floats) -> Heard: ...
+
+
+def listener_for(model: Model, rate: int) -> Listener:
+    if model.hook("transcoder"):
+        return CodecListener(model, rate)
+    if model.row_settings.per == "recording":
+        return WordListener(model, rate)
+    return FrameListener(model, rate)
+
+
+class CodecListener(Listener):
+    """Encodes and decodes."""
+
+    def __init__(self, model: Model, rate: int) -> None:
+        super().__init__(model, rate)
+        make: Any = model.hook("transcoder")
+        self.transcoder = make(model)
+
+    def push(self, samples: Floats) -> Heard:
+        codec = self.transcoder
+        sound = codec.push(self._resampler.push(samples))
+        return Heard(sound=sound, bit_rate=codec.bit_rate, distortion=codec.spectral_distortion)
+
+
+class WordListener(Listener):
+    """For a model of whole recordings: it answers each word, once a pause has ended it."""
+
+    def __init__(self, model: Model, rate: int) -> None:
+        super().__init__(model, rate)
+        self._cutter = WordCutter(self._front_end.rate)
+        self._voice = _Voice(model, _VOICE_WORDS)
+
+    def push(self, samples: Floats) -> Heard:
+        if not (words := self._cutter.push(self._resampler.push(samples))):
             return Heard()
-        # Frames that wait for later sound are guessed from what there is, and given again later.
-        self._waited, early = 0.0, copy.deepcopy(self._stream).finish()
-        frames = np.concatenate([self._unjudged, early])
-        if self._model.answer not in ("verdict", "segments"):
-            self._unjudged = frames[:0]
-        return Heard(self._analysed(frames, self._frames + len(early)))
+        front_end, pooling, rows = self._front_end, self._model.row_settings.pooling, []
+        lengths = np.array([len(sound) / front_end.rate for _, sound in words])
+        for (_, sound), length in zip(words, lengths[:, None], strict=True):
+            frames = front_end.frames(sound)
+            rows.append(pooling.pool(frames, front_end.times(len(frames)), 0 * length, length))
+        self._voice.add(pooled := np.concatenate(rows))
+        centres = np.array([start for start, _ in words]) + lengths / 2
+        normalised = self._voice.normalised(pooled)
+        return Heard(_analysed(self._model, normalised, centres, front_end.hop, lengths))
 
-    def _analysed(self, frames: Floats, end: int) -> Analysis | None:
-        if not len(frames):
-            return None
+
+class FrameListener(Listener):
+    """Answers each frame; or, for a model that needs context, the latest seconds again."""
+
+    def __init__(self, model: Model, rate: int) -> None:
+        super().__init__(model, rate)
         front_end = self._front_end
-        times = front_end.first_centre + front_end.hop * np.arange(end - len(frames), end)
-        found = run_stages(
-            self._model.stages, Analysis(frames, self._model.classes, times, front_end.hop)
+        self._stream, self._detector = front_end.stream(), SpeechDetector(front_end.rate)
+        self._voice = _Voice(model, round(_VOICE_SECONDS / front_end.hop))
+        seconds = {"verdict": _VERDICT_SECONDS, "segments": _CONTEXT_SECONDS}.get(model.answer, 0)
+        self._context = round(seconds / front_end.hop)
+        self._token = (
+            round(_TOKEN_SECONDS / front_end.hop) if model.row_settings.per == "segment" else 0
         )
-        found.rows, found.posteriors = frames[:, :0], None
-        return found
+        self._interval = _SLOW_INTERVAL_SECONDS if front_end.latency > _SLOW_INTERVAL_SECONDS else 0
+        if model.answer == "verdict":
+            self._interval = _VERDICT_INTERVAL_SECONDS
+        self._frames: Floats = np.empty((0, len(front_end.names)), np.float32)
+        self._frame_count, self._unanswered, self._waited = 0, 0, 0.0
+
+    def push(self, samples: Floats) -> Heard:
+        front_end, samples = self._front_end, self._resampler.push(samples)
+        self._detector.push(samples)
+        speaking = self._detector.pause < _HANGOVER_SECONDS + self._interval
+        new = self._stream.push(samples)
+        self._frames = np.concatenate([self._frames, new])
+        self._frame_count += len(new)
+        self._unanswered += len(new)
+        self._waited += len(samples) / front_end.rate
+        if self._waited < self._interval:
+            return Heard()
+        # Frames that wait for later sound are guessed from what there is, and answered again later.
+        early = copy.deepcopy(self._stream).finish()
+        frames, end = np.concatenate([self._frames, early]), self._frame_count + len(early)
+        times = front_end.first_centre + front_end.hop * np.arange(end - len(frames), end)
+        rows, times = self._rows(frames, times)
+        if speaking:
+            final = max(0, len(rows) - len(early))
+            self._voice.add(rows[max(0, final - self._unanswered) : final])
+        self._frames = self._frames[max(0, len(self._frames) - max(self._context, self._token)) :]
+        self._unanswered, self._waited = 0, 0.0
+        if not len(rows):
+            return Heard()
+        rows = self._voice.normalised(rows)
+        analysis = _analysed(self._model, rows, times, front_end.hop)
+        return Heard(analysis, speaking, rows[-1] if speaking else None)
+
+    def _rows(self, frames: Floats, times: Floats) -> tuple[Floats, Floats]:
+        """The model's rows with their times: the frames, or a segment that ends at each."""
+        if not self._token:
+            return frames, times
+        assert self._model.features is not None
+        settings, ends = self._model.row_settings, times[self._token :]
+        tokens = Tier(ends - _TOKEN_SECONDS, ends, ("",) * len(ends))
+        timed = settings.has_duration(self._model.features)
+        rows = token_rows(frames, times, tokens, settings.pooling, with_duration=timed)
+        return rows, ends - _TOKEN_SECONDS / 2
+
+
+class _Voice:
+    """Normalises by the speaker's latest rows, for a model that was trained on normalised speech.
+
+    Until there are `min_rows`, the average training speaker fills in. That takes longer than for a
+    file, or one long vowel would be taken for the middle of the speaker's range.
+    """
+
+    def __init__(self, model: Model, min_rows: int) -> None:
+        self._normaliser = model.normaliser and replace(model.normaliser, min_rows=min_rows)
+        self._max_rows = 2 * min_rows
+        self._rows: Floats = np.empty((0, len(model.feature_names)), np.float32)
+
+    def add(self, rows: Floats) -> None:
+        if self._normaliser is not None:
+            self._rows = np.concatenate([self._rows, rows])[-self._max_rows :]
+
+    def normalised(self, rows: Floats) -> Floats:
+        if (normaliser := self._normaliser) is None:
+            return rows
+        statistics = moments(normaliser.kind, normaliser.feature_names, self._rows)
+        return normaliser.normalised(rows, statistics)
+
+
+def _analysed(
+    model: Model, rows: Floats, times: Floats, hop: float, durations: Floats | None = None
+) -> Analysis:
+    """Without its large arrays, since it goes to another process."""
+    asked = Analysis(rows, model.classes, times, hop)
+    asked.durations = durations
+    if model.answer in ("segments", "verdict"):
+        analysis = run_stages(model.stages, asked)
+    else:
+        analysis = analyse_blocks(model.stages, asked, model.answer)
+    return replace(analysis, rows=rows[:, :0], posteriors=None)

@@ -40,7 +40,7 @@ PLUGINS = (
     _chart("Projection", "components:projection", *_PCA, "data"),
     _chart("Reconstruction", "components:reconstruction", *_PCA, "data"),
     _chart("Cells", "codebook:cells", applies="codebook:has_points", live_priority=0),
-    _chart("Vowel chart", "vowels:vowel_chart", applies="vowels:has_formants"),
+    _chart("Vowel chart", "vowels:vowel_chart", applies="vowels:has_formants", live_priority=-1),
     _chart("Choice of K", "sizes:choice_of_k", applies="sizes:has_choice"),
     _chart("Distortion by bits", "sizes:distortion_by_bits", "bits", "distortions"),
     _chart("Errors by stage", "scores:by_stage", tab="Scores", applies="scores:has_stages"),

@@ -5,16 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonotope.audio.overview import Overview, outline
-from phonotope.audio.spectrogram import BANDS, shades, spectrogram, top_hertz
+from phonotope.audio.spectrogram import BANDS, SpectrogramSettings, shades, spectrogram
 
 
 @given(st.integers(1, 300), st.floats(-50, 300), st.floats(0.5, 400), st.integers(1, 60))
 def test_an_outline_is_the_extremes_of_what_each_column_touches(count, first, length, columns):
     values = np.random.default_rng(count).normal(size=count).astype(np.float32)
     edges = np.linspace(first, first + length, columns + 1)
-    places = np.arange(count)
+    indices = np.arange(count)
     for column, found in enumerate(outline(values, values, first, first + length, columns).T):
-        touched = values[(places + 1 > edges[column]) & (places < edges[column + 1])]
+        touched = values[(indices + 1 > edges[column]) & (indices < edges[column + 1])]
         assert tuple(found) == ((touched.min(), touched.max()) if len(touched) else (0, 0))
 
 
@@ -41,16 +41,18 @@ def test_a_single_click_shows_at_every_zoom(tmp_path):
 
 
 @pytest.mark.parametrize("rate", [8000, 16000, 44100])
-def test_a_tone_is_drawn_at_its_time_and_frequency(rate):
+@pytest.mark.parametrize("settings", [SpectrogramSettings(), SpectrogramSettings(3000, 55, True)])
+def test_a_tone_is_drawn_at_its_time_and_frequency(rate, settings):
     times = np.arange(rate) / rate
     samples = (np.sin(2 * np.pi * 2000 * times) * (times > 0.5)).astype(np.float32)
-    picture = shades(spectrogram(samples, rate, 0.005, 0.01, 100))
+    picture = shades(spectrogram(samples, rate, 0.005, 0.01, 100, settings), 55)
     assert picture.shape == (BANDS, 100)
-    hertz = (1 - (picture[:, 75].argmax() + 0.5) / BANDS) * top_hertz(rate)
+    hertz = (picture[:, 75].argmax() + 0.5) / BANDS * settings.top_hertz(rate)
     assert hertz == pytest.approx(2000, abs=60)
     assert picture[:, :47].max() == 0
 
 
 @pytest.mark.parametrize("count", [0, 5, 1000])
 def test_silence_is_blank(count):
-    assert not shades(spectrogram(np.zeros(count, np.float32), 16000, 0, 0.01, 10)).any()
+    decibels = spectrogram(np.zeros(count, np.float32), 16000, 0, 0.01, 10, SpectrogramSettings())
+    assert not shades(decibels, 100).any()

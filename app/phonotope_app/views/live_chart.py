@@ -1,0 +1,93 @@
+"""The Live tab's chart, with the speaker's trail on it."""
+
+from collections import deque
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.charts import formants
+from phonotope.charts.chart_input import ViewState
+from phonotope.charts.run_data import RunContext
+from phonotope.model.listener import Heard
+from phonotope.store.run import Run
+from phonotope_app.state.listening import Listening
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.views.chart import ChartView, trail
+
+_TRAIL_ROWS = 20
+_SMOOTHED_ROWS = 5
+_MAX_VOICE_ROWS = 3000
+_VOWEL_CHART = "Vowel chart"
+
+
+class LiveChart(ChartView):
+    def __init__(self, workspace: Workspace, listening: Listening) -> None:
+        self._listening = listening
+        self._run: Run | None = None
+        self._followed: Heard | None = None
+        self._vowels: deque[Floats] = deque(maxlen=_TRAIL_ROWS + _SMOOTHED_ROWS)
+        """The latest (F2, F1) of the vowel that is being spoken."""
+        self._voice: deque[Floats] = deque(maxlen=_MAX_VOICE_ROWS)
+        """The same of all the speaker's vowels."""
+        super().__init__(workspace, "Live")
+
+    def _subscribe(self) -> None:
+        """It follows the microphone, and neither the window's run nor its selection."""
+        self.plot.canvas.stroked = None
+
+    def subject(self) -> tuple[RunContext | None, ViewState]:
+        if (run := self._run) is None:
+            return None, ViewState()
+        if not run.history:
+            return RunContext("live-vowels", run.spec), ViewState()
+        return RunContext.of(run), ViewState(run.history[-1], final=True)
+
+    def show_run(self, run: Run) -> None:
+        self._run = run
+        self._voice.clear()
+        self.title = _VOWEL_CHART if self._formant_columns() else ""
+        self.refresh()
+
+    def follow(self) -> None:
+        """Move the trail to the latest answer."""
+        listening, found = self._listening, self._listening.analysis
+        if self.drawn.title == _VOWEL_CHART:
+            self._show_points(self._vowel_trail(listening.last))
+        elif found is not None and found.verdict is not None:
+            self._show_points(np.array(listening.path))
+        elif found is not None and found.units is not None:
+            self.show_trail(found.units[-1 if found.durations is not None else -_TRAIL_ROWS :])
+        else:
+            self.show_trail(None)
+
+    def _show_points(self, points: Floats) -> None:
+        self.plot.canvas.show_overlay(trail(points) if len(points) else [])
+
+    def _formant_columns(self) -> list[int] | None:
+        model = self._run and self._run.model
+        return formants.formant_columns(model.feature_names) if model else None
+
+    def _vowel_trail(self, heard: Heard) -> Floats:
+        """(n, 2) points on the chart's scale. Through a pause, the last vowel stays in view."""
+        model, columns = self._run and self._run.model, self._formant_columns()
+        if heard.analysis is None or model is None or columns is None:
+            self._vowels.clear()
+            return np.empty((0, 2))
+        if heard is not self._followed and heard.row is not None:
+            pitch = [at for at, name in enumerate(model.feature_names) if name.startswith("f0")]
+            if np.isfinite(heard.row[columns + pitch]).all():
+                self._vowels.append(heard.row[columns[::-1]])
+                self._voice.append(self._vowels[-1])
+        self._followed = heard
+        if len(self._vowels) < _SMOOTHED_ROWS:
+            return np.empty((0, 2))
+        # A running median, since a tracker now and then takes one formant for another.
+        windows = np.lib.stride_tricks.sliding_window_view(
+            np.array(self._vowels), _SMOOTHED_ROWS, 0
+        )
+        points: Floats = np.median(windows, axis=-1)
+        scale = next((each.value for each in self.drawn.choices if each.name == "Scale"), "")
+        if scale == "normalised":
+            voice = np.array(self._voice)
+            return np.asarray((points - voice.mean(axis=0)) / voice.std(axis=0).clip(50))
+        return formants.bark(points) if scale == "Bark" else points
