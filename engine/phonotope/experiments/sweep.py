@@ -16,7 +16,7 @@ from phonotope.data.corpus import file_digest
 from phonotope.data.dataset import Dataset
 from phonotope.data.items import Items
 from phonotope.data.rows import RowSettings
-from phonotope.data.sources import resolve
+from phonotope.data.sources import dataset_name, resolve
 from phonotope.errors import InputError
 from phonotope.evaluation.abx import abx_metrics
 from phonotope.experiments import cluster
@@ -125,6 +125,7 @@ def _results(
     remote: bool,
 ) -> Iterator[SweepResult]:
     with_abx, waiting = sweep.metric in ("abx", "abx_within"), {}
+    name = dataset_name(sweep.spec.paths)
     for point in points:
         spec = sweep.spec_of(*point)
         facts = replace(spec, paths=(), params=spec.chosen_params()).to_json(), with_abx
@@ -132,7 +133,8 @@ def _results(
             scores, space = msgspec.convert(journal[key], tuple[Scores, str])
             yield SweepResult(*point, scores, resumed=True, space_key=space)
         else:
-            waiting[key] = point, spec
+            # A worker needs only the data's name, and could not parse another system's path.
+            waiting[key] = point, replace(spec, paths=(name,)) if remote else spec
     function: Any = _run_remotely if remote else _run
     data: tuple[Any, ...] = opened, partition
     if remote and waiting:

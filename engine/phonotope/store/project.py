@@ -108,6 +108,9 @@ def write_state(project: Project, described: schema.Manifest) -> None:
 
 def _write(project: Project, described: schema.Manifest, parts: list[str], path: Path) -> None:
     text, names = manifest.as_json(described), [*parts, *project.own_files()]
+    # A manifest that could not be read back must not take the place of one that can.
+    with container.reading("The project in memory"):
+        read_manifest(json.loads(text), path)
     sizes = [project.blobs.size(name) for name in names]
     container.require_size(len(text) + sum(sizes), "The project", "project", MAX_BYTES)
     with zipfile.ZipFile(path, "w") as archive:

@@ -70,22 +70,6 @@ class Project:
         self._folder_lock = take_lock(self.folder)
         self.files.mkdir(parents=True, exist_ok=True)
 
-    @property
-    def paths(self) -> tuple[str, ...]:
-        return self.datasets[0].paths if self.datasets else ()
-
-    @paths.setter
-    def paths(self, paths: tuple[str, ...]) -> None:
-        self.datasets[:1] = [self.new_dataset(paths, self.options)]
-
-    @property
-    def options(self) -> dict[str, Any]:
-        return self.datasets[0].options if self.datasets else {}
-
-    @options.setter
-    def options(self, options: dict[str, Any]) -> None:
-        self.datasets[0].options = options
-
     def dataset(self, id: str | None) -> ProjectDataset | None:
         return next((each for each in self.datasets if each.id == id), None)
 

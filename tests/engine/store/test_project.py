@@ -426,3 +426,12 @@ def test_a_speaker_table_moves_with_the_project(study, tmp_path):
     with closing(open_project(study / "p.phonotope")) as project:
         wanted = {"speaker_table": str(study / "speakers.csv")}
         assert project.datasets[0].options == project.runs[0].spec.options == wanted
+
+
+def test_a_project_that_could_not_be_read_back_is_not_saved(path):
+    before = path.read_bytes()
+    with closing(open_project(path)) as project:
+        project.runs[0].name = None
+        with pytest.raises(InputError, match=r"runs.0..name"):
+            save_project(project, path)
+    assert path.read_bytes() == before
