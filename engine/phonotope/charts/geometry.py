@@ -53,8 +53,8 @@ def widened(bounds: Bounds, factor: float) -> Bounds:
     return left, bottom, right, top
 
 
-def ellipses(centres: Floats, covariances: Floats, axes: Floats) -> Floats:
-    """(n, 65, 2) outlines at two standard deviations, of Gaussians projected on (2, d) axes.
+def ellipses(centres: Floats, covariances: Floats, axes: Floats, radius: float = 2) -> Floats:
+    """(n, 65, 2) outlines at `radius` standard deviations, of Gaussians projected on (2, d) axes.
 
     `centres` is (n, 2), already projected. `covariances` is (n, d, d), (n, d) or (n,).
     """
@@ -64,7 +64,7 @@ def ellipses(centres: Floats, covariances: Floats, axes: Floats) -> Floats:
         projected = (axes * covariances.reshape(len(centres), 1, -1)) @ axes.T
     variances, rotations = np.linalg.eigh(projected)
     return np.asarray(
-        centres[:, None] + CIRCLE * 2 * np.sqrt(variances.clip(0))[:, None] @ rotations.mT
+        centres[:, None] + CIRCLE * radius * np.sqrt(variances.clip(0))[:, None] @ rotations.mT
     )
 
 

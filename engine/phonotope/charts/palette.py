@@ -40,7 +40,8 @@ _SPARE_COLOURS = ("#6f86a8", "#f08d7c", "#74c457", "#b9a0f0", "#c79a2e", "#4f8f8
 _NAMED_PAUSES = {"pau", "sp", "epi"}
 """Silences that corpora tell apart from the silence around an utterance."""
 _MAX_IN_LEGEND = 20
-MIN_TEXT_CONTRAST = 4.5
+_COLOURED_TEXT_CONTRAST = 6
+"""More than the 4.5 that WCAG asks for, since such text stands among dots and lines."""
 
 
 def rgba(colours: Iterable[str]) -> Colours:
@@ -98,7 +99,7 @@ def legible(colours: Colours, paper: Colours) -> Colours:
     """Each colour, moved towards black or white until text in it can be read on that paper."""
     fractions = np.linspace(0, 1, 11)[:, None, None]
     mixes = np.rint(colours * (1 - fractions) + ink_on(paper) * fractions).astype(np.uint8)
-    first = (contrast(mixes, paper) >= MIN_TEXT_CONTRAST).argmax(axis=0)
+    first = (contrast(mixes, paper) >= _COLOURED_TEXT_CONTRAST).argmax(axis=0)
     return faded(mixes[first, np.arange(len(colours))], 1.0)
 
 
@@ -106,7 +107,7 @@ def legible(colours: Colours, paper: Colours) -> Colours:
 def ramp(name: str) -> Colours:
     """256 colours: one of matplotlib's colour maps, or a #rrggbb that grows from clear to solid."""
     if name.startswith("#"):
-        return faded(same(name, 256), np.linspace(0.1, 1, 256))
+        return faded(same(name, 256), np.linspace(0.12, 1, 256))
     import matplotlib
 
     name, low, high = ("viridis", 0.25, 0.93) if name == DOT_RAMP else (name, 0, 1)

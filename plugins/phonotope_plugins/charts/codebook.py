@@ -46,7 +46,7 @@ def cells(chart: ChartInput) -> Scene:
         _add_borders(scene, chart, plane)
     if run.data is not None and run.data.gaussians and plane.is_whole_space:
         border = run.remembered(("bayes", plane.names), lambda: _bayes(chart, plane, scene))
-        scene.layers.append(Lines(border, _BAYES, 2, dashed=True))
+        scene.layers.append(Lines(border, _BAYES, 2))
         scene.legend.append(("Bayes border", _BAYES))
     if chart.has("prototypes"):
         add_prototypes(scene, chart, plane(chart.prototypes), by_class=colouring != _WINNER)
@@ -79,6 +79,8 @@ def rows_in_plane(chart: ChartInput, plane: Plane) -> tuple[Scene, str]:
         colours = scatter.row_colours(scene, run, colouring, rows)
         scene.caption += "" if colouring == NONE else f", coloured by {colouring}"
     scene.caption += "; in grey, the density of all." if sampled else "."
+    if chart.snapshot.part(SampleUpdate) is not None:
+        colours = palette.faded(colours, 0.35)  # So that the one sample stands out.
     if colouring == NONE and sampled:
         rows, values, colours = rows[:0], values[:0], colours[:0]
     scatter.add_points(
@@ -149,7 +151,7 @@ def _add_borders(scene: Scene, chart: ChartInput, plane: Plane) -> None:
     help = "Borders between the cells, or links between the map's neighbours"
     chosen = options[chart.choose("Lines", options, help=help, advanced=True)]
     if chosen == "map" and lattice is not None:
-        colour = INK if len(centres) <= _MAX_BOLD_CELLS else FAINT
+        colour = INK if len(centres) <= _MAX_BOLD_CELLS and not chart.has("sample") else FAINT
         scene.layers.append(Lines(plane.in_axis_units(centres)[lattice.edges], colour))
     elif chosen == "cells":
         lines, pairs = geometry.voronoi(centres)

@@ -136,7 +136,7 @@ def neighbourhood(chart: ChartInput) -> Scene:
     """The winner of one sample, and how strongly each unit was pulled."""
     found = chart.snapshot.part(Neighbourhood)
     assert found is not None and found.pulls is not None
-    colours, scale = palette.shaded(found.pulls, "Neighbourhood weight h", "#00b030", (0, 1))
+    colours, scale = palette.shaded(found.pulls, "Neighbourhood weight h", palette.MARK, (0, 1))
     caption = (
         f"Unit {found.winner} won the sample. Each unit moved towards the sample by the rate "
         f"({found.rate:.3g}) times its weight, which falls off over a radius of {found.radius:.3g}."

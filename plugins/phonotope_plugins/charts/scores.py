@@ -10,6 +10,7 @@ from phonotope.charts.scene import FAINT, Cells, Colours, Lines, Scene, Targets,
 from phonotope.results import Scores, counted
 
 _SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+_MAX_READABLE = 25
 
 
 def has_stages(chart: ChartInput) -> bool:
@@ -48,7 +49,8 @@ def confusion(chart: ChartInput) -> Scene:
     truth, answer = np.divmod(np.arange(size**2), size)
     centres = np.column_stack([answer, -truth]).astype(float)
     percentages = 100 * (counts / counts.sum(axis=1, keepdims=True).clip(1)).ravel()
-    colours, scale = palette.shaded(percentages, "% of the true class", "#1f74d4", (0, 100))
+    limits = 0, 10 * float(np.ceil(percentages.max() / 10))
+    colours, scale = palette.shaded(percentages, "% of the true class", "#2b86ee", limits)
     counts, filled = counts.ravel(), np.flatnonzero(counts)
     tips = [
         f"{texts[a]} {'recognised' if a == b else f'taken for {texts[b]}'}: "
@@ -66,6 +68,8 @@ def confusion(chart: ChartInput) -> Scene:
     caption, mistakes = _caption(scores), np.where(truth == answer, 0, counts)
     if mistakes.any():
         caption += f" The commonest mistake is {tips[int(mistakes.argmax())]}."
+    if size > _MAX_READABLE:
+        caption += " Zoom in to read the numbers."
     broad = [style.broad_classes[label] for label in shown] if style.broad_classes else []
     edges = [at - 0.5 for at in range(1, len(broad)) if broad[at] != broad[at - 1]]
     across = np.array([[[-0.5, -edge], [size - 0.5, -edge]] for edge in edges]).reshape(-1, 2, 2)

@@ -8,8 +8,7 @@ from phonotope.charts.scene import INK, PAPER, Dots, Lines, Scene, Texts
 from phonotope.plugin.parts import Neighbourhood, SampleUpdate, Window
 from phonotope_plugins.charts.plane import Plane
 
-# No class has any of these colours.
-_ATTRACT, _REPEL, _WINDOW = "#00c030", "#ff2020", "#7f8c9a"
+_WINDOW = "#7f8c9a"  # Like ink and the mark, it is no class's colour.
 _MAX_ARROWS = 150
 
 
@@ -31,16 +30,19 @@ def add_update(scene: Scene, chart: ChartInput, plane: Plane) -> None:
         longest = np.argsort(-np.linalg.norm(ends - starts, axis=1))[:_MAX_ARROWS]
         arrows = plane.in_axis_units(geometry.arrows(starts[longest], ends[longest], head))
         winner = plane(chart.prototypes[[neighbourhood.winner]])
-        scene.layers += [Lines(arrows, _ATTRACT, 2), Dots(winner, _REPEL, 20, hollow=True)]
-        scene.legend += [("winner", _REPEL), ("pull, to scale", _ATTRACT)]
+        scene.layers += [Lines(arrows, palette.MARK, 2), Dots(winner, INK, 22, hollow=True)]
+        scene.layers.append(Texts(winner, ["winner"], lift=-1.7))
+        scene.legend.append(("pull, to scale", palette.MARK))
     else:
-        for sign, name, colour in ((1, "attract", _ATTRACT), (-1, "repel", _REPEL)):
+        for sign, name, colour in ((1, "attract →", INK), (-1, "repel →", palette.MARK)):
             own = starts[update.signs == sign]
             arrows = geometry.arrows(own, own + sign * 0.8 * (sample - own), head)
             lines = plane.in_axis_units(arrows)
             scene.layers += [Lines(lines, PAPER, 5.5), Lines(lines, colour, 3)]
             scene.legend.append((name, colour))
-        scene.caption += " Arrows show directions; the moves are shorter."
+        scene.caption += (
+            " Arrows show directions; the moves are shorter." if len(starts) else " Nothing moved."
+        )
     point = plane.in_axis_units(sample[None])
     label = -1 if update.sample_label is None else update.sample_label
     scene.layers += [

@@ -12,6 +12,7 @@ from phonotope.charts.scene import FAINT, Colours, Dots, Lines, Scene, Targets, 
 from phonotope.data.dataset import Column, Dataset
 from phonotope.data.normalisation import normalised
 from phonotope.model import stages
+from phonotope.results import counted
 from phonotope_plugins.charts.plane import extent
 
 _HERTZ, _BARK, _NORMALISED = "Hz", "Bark", "normalised"
@@ -47,11 +48,12 @@ def vowel_chart(chart: ChartInput) -> Scene:
     vowels, groups = _vowels(run, rows), _column(run, colouring, rows)
     style = palette.class_style(groups.names)
     drawn = spread_rows(len(rows), scatter.MAX_DOTS)
-    colours = palette.faded(style.colours[groups.codes[drawn]], 0.55)
+    colours = palette.faded(style.colours[groups.codes[drawn]], 0.45)
     scatter.add_points(scene, chart, rows[drawn], every[rows[drawn]], colours, every.__getitem__)
     scene.legend = [] if colouring == scatter.CLASS else list(style.legend)
     scene.caption = f"{scatter.rows_text(run, len(drawn), len(rows))}."
     _add_ellipses(scene, chart, every[rows], rows, colouring)
+    # A model of raw formants has no place among formants that are normalised by speaker.
     if chart.has("prototypes") and (scale != _NORMALISED or run.normalisation != "none"):
         _add_model(scene, chart, formants.bark if scale == _BARK else np.asarray)
     _add_means(scene, every[rows], vowels, groups)
@@ -117,6 +119,8 @@ def _add_ellipses(
     options = scatter.colour_options(chart.run)
     help = "Draw an ellipse for each value of this column, in each colour"
     grouping = options[chart.choose("Ellipses", options, help=help, advanced=True)]
+    help = "The radius of the ellipses, in standard deviations"
+    radius = 1 + chart.choose("Radius", ["1 SD", "2 SD"], help=help, advanced=True)
     colour_groups = _column(chart.run, colouring, rows)
     codes, divisor = _crossed(_column(chart.run, grouping, rows), colour_groups)
     present, means, covariances = formants.group_gaussians(points, codes)
@@ -124,7 +128,7 @@ def _add_ellipses(
     if usable.sum() > _MAX_ELLIPSES:
         scene.caption += f" There would be {usable.sum():,} ellipses, so none is drawn."
     elif usable.any():
-        outlines = geometry.ellipses(means[usable], covariances[usable], np.eye(2))
+        outlines = geometry.ellipses(means[usable], covariances[usable], np.eye(2), radius)
         owners = present[usable] % divisor - 1
         colours = palette.class_style(colour_groups.names).colours
         for owner in np.unique(owners):
@@ -132,7 +136,7 @@ def _add_ellipses(
         corners = np.reshape(scene.bounds, (2, 2))
         limits = np.reshape(geometry.widened(scene.bounds, 1.3), (2, 2))
         scene.bounds = around(np.vstack([corners, outlines.reshape(-1, 2).clip(*limits)]), 0.01)
-        scene.caption += " Ellipses lie at two standard deviations."
+        scene.caption += f" Ellipses lie at {counted(radius, 'standard deviation')}."
 
 
 def _hex(colour: Colours) -> str:
@@ -147,7 +151,8 @@ def _add_means(scene: Scene, points: Floats, vowels: Column, groups: Column) -> 
     present, means, _ = formants.group_gaussians(points, codes)
     vowel, group = np.divmod(present, divisor)
     colours = palette.class_style(groups.names).colours[group - 1] if groups.names else None
-    scene.layers.append(Texts(means, [vowels.names[at] for at in vowel], colours, size=1.9))
+    size = 1.7 if len(means) <= 12 else 1.4 if len(means) <= 20 else 1.15
+    scene.layers.append(Texts(means, [vowels.names[at] for at in vowel], colours, size=size))
 
 
 def _add_model(scene: Scene, chart: ChartInput, scaled: Callable[[Floats], Floats]) -> None:
