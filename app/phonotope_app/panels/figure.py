@@ -179,11 +179,3 @@ class FigureDialog(QDialog):
         workspace = self._workspace
         workspace.run_job(job, lambda _: workspace.messages.confirm(f"Saved {path.name}."))
         self.close()
-
-
-class FigurePanel(FigureDialog):
-    """For the window's side panel, until it opens the dialog itself."""
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.hide()

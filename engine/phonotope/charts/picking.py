@@ -70,5 +70,5 @@ def neighbour(points: Floats, start: int, direction: Floats) -> int:
     """
     offsets = points - points[start]
     along, across = offsets @ direction, np.abs(offsets @ (direction[::-1] * (1, -1)))
-    costs = np.where(along > 0.5 * across + 1e-9, along + 2 * across, np.inf)
+    costs = np.where(along > 0.5 * across + 1e-9, along + 1.5 * across, np.inf)
     return int(costs.argmin()) if np.isfinite(costs).any() else start

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phonotope.charts import geometry
+from phonotope.charts import geometry, palette
 from phonotope.charts.chart_input import ChartInput
 from phonotope.charts.scene import INK, PAPER, Dots, Lines, Scene, Texts
 from phonotope.plugin.parts import Neighbourhood, SampleUpdate, Window
@@ -40,9 +40,10 @@ def add_update(scene: Scene, chart: ChartInput, plane: Plane) -> None:
             lines = plane.in_axis_units(arrows)
             scene.layers += [Lines(lines, PAPER, 5.5), Lines(lines, colour, 3)]
             scene.legend.append((name, colour))
-        scene.caption += (
-            " Arrows show directions; the moves are shorter." if len(starts) else " Nothing moved."
-        )
+        # The step's own story matters more here than what the points are.
+        told = [str(chart.arrays.get(name, "")) for name in ("explanation", "formula")]
+        note = "Arrows show directions; the moves are shorter." if len(starts) else ""
+        scene.caption = "\n".join(filter(None, [*told, note])) or "Nothing moved."
     point = plane.in_axis_units(sample[None])
     label = -1 if update.sample_label is None else update.sample_label
     scene.layers += [
