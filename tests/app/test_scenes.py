@@ -157,7 +157,13 @@ def test_borders_that_are_not_the_model_s_are_off():
 
 
 def test_marks_are_lines_in_no_class_s_colour():
-    params = {"rule": "lvq2.1", "report_every": 1, "n_prototypes": 6, "n_steps": 20, "metric": "euclidean"}
+    params = {
+        "rule": "lvq2.1",
+        "report_every": 1,
+        "n_prototypes": 6,
+        "n_steps": 20,
+        "metric": "euclidean",
+    }
     scene = trained("lvq", "example:gaussians", params).scene("cells", 5)
     entries = legend_entries(scene)
     assert [entry.name for entry in entries if entry.sample is None] == ["A", "B", "C"]
@@ -319,6 +325,8 @@ def test_a_selection_is_the_same_sound_under_another_frame_rate(two_corpora):
     state = shown.state(selection=Selection(units=tuple(range(20))))
     fields = inspection.selected_fields(shown.data, state)
     path = shown.run.spec.paths[0]
-    other = trained("kmeans", path, {"n_clusters": 2}, feature_settings={"hop_ms": 5}, **fields).data
+    other = trained(
+        "kmeans", path, {"n_clusters": 2}, feature_settings={"hop_ms": 5}, **fields
+    ).data
     seconds = len(inspection.selected_rows(shown.data, state)) * shown.data.data.hop
     assert len(other.rows) * other.data.hop == pytest.approx(seconds, rel=0.02)

@@ -35,14 +35,20 @@ def _group(name: str) -> str:
     return "sum_of_squares" if name in _SUMS_OF_SQUARES else name.removeprefix("validation_")
 
 
+def _axis_title(name: str) -> str:
+    unit = metric(name).unit
+    return f"{worded(name)} ({unit})" if unit else worded(name)
+
+
 def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
     """One for each kind of measure, with long phases and the kept step marked."""
     groups: dict[str, dict[str, tuple[Floats, Floats]]] = {}
-    for name, values in series_of(points).items():
-        if len(values[0]) > 1:
-            groups.setdefault(_group(name), {})[worded(name)] = values
+    for name, (steps, values) in series_of(points).items():
+        if len(steps) > 1:
+            factor = 100 if metric(_group(name)).unit == "%" else 1
+            groups.setdefault(_group(name), {})[worded(name)] = steps, factor * values
     starts = [p for at, p in enumerate(points) if at and p.phase != points[at - 1].phase]
-    scenes = [line_plot(series, "step", worded(group)) for group, series in groups.items()]
+    scenes = [line_plot(series, "step", _axis_title(group)) for group, series in groups.items()]
     for group, scene in zip(groups, scenes, strict=True):
         if group == "sum_of_squares":
             _add_identity(scene, points)

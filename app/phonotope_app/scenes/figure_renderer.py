@@ -122,16 +122,19 @@ class FigureRenderer:
     def _set_ticks(
         self, axis: Any, ticks: Sequence[tuple[float, str]], scale: float, horizontal: bool
     ) -> None:
-        """Names that are short of room first shrink, then turn upright, and then are thinned."""
+        """Names short of room shrink, then take two lines or turn upright, then are thinned."""
         positions = [value * scale for value, _ in ticks]
         gap = float(np.diff(np.sort(positions)).min(initial=np.inf))
         length = max((_text_width(name) for _, name in ticks), default=0) + 0.3
-        turned = horizontal and gap / length < 0.7 * self._font and length > 1.1
-        length = length if horizontal and not turned else 1.05
+        crowded = horizontal and gap / length < 0.7 * self._font
+        two_lines = crowded and 2 * gap / length >= max(_SMALLEST_TEXT, 0.55 * self._font)
+        turned = crowded and not two_lines
+        length = length / 2 if two_lines else length if horizontal and not turned else 1.05
         size = min(self._font, max(_SMALLEST_TEXT, gap / length))
         kept = [ticks[index] for index in thinned(positions, [0.99 * size * length] * len(ticks))]
-        values, names = [value for value, _ in kept], [name for _, name in kept]
-        axis.set_ticks(values, names, fontsize=size, rotation=90 if turned else 0)
+        names = [f"\n{name}" if two_lines and at % 2 else name for at, (_, name) in enumerate(kept)]
+        rotation = 90 if turned else 0
+        axis.set_ticks([value for value, _ in kept], names, fontsize=size, rotation=rotation)
 
     def _colours(self, colours: Colours) -> Any:
         if self._greyscale:

@@ -182,10 +182,8 @@ def table_of(run: RunData, view_state: ViewState) -> RowTable:
     if data is None:
         raise InputError(run.problem)
     rows = np.sort(selected_rows(run, view_state)) if view_state.selection else run.rows
-    labels = [
-        Field(_title(name), column.codes[rows], column.names)
-        for name, column in _named_columns(data).items()
-    ]
+    named = _named_columns(data)
+    labels = [Field(_title(name), each.codes[rows], each.names) for name, each in named.items()]
     answers, measures = _answers(run, view_state, rows)
     begins = np.ones(len(rows), dtype=bool)
     if data.per == "frame" and data.recording is not None:
@@ -196,10 +194,18 @@ def table_of(run: RunData, view_state: ViewState) -> RowTable:
     sizes = np.diff(starts, append=len(rows))
     firsts, lasts = rows[starts], rows[starts + sizes - 1]
     fields = _key_fields(data, firsts, lasts)
-    fields += [Field(f.title, f.values[starts], f.names) for f in labels + answers]
-    for each in measures + _features(run, rows):
-        means = np.add.reduceat(each.values, starts) / sizes if len(rows) else each.values
-        fields.append(Field(each.title, means, decimals=each.decimals))
+
+    def of_spans(each: Field) -> Field:
+        if each in measures and len(starts) < len(rows):
+            return replace(each, values=np.add.reduceat(each.values, starts) / sizes)
+        return replace(each, values=each.values[starts])
+
+    # The speaker, the truth and the model's verdict come first, to be seen without scrolling.
+    main = sum(name in ("name", "speaker", data.label_name or "class") for name in named)
+    measures += _features(run, rows)
+    fields += map(of_spans, [*labels[:main], *answers, *measures, *labels[main:]])
+    if data.per == "frame":
+        fields.append(Field("Frames", sizes))
     titles = [each.title for each in fields]
     for index, each in enumerate(fields):  # A user's column may have the title of one of ours.
         if repeats := titles[:index].count(each.title):
@@ -212,24 +218,24 @@ def _title(name: str) -> str:
 
 
 def _named_columns(data: Dataset) -> dict[str, Column]:
-    """The speaker first."""
-    columns = {name: data.columns[name] for name in sorted(data.columns, key="speaker".__ne__)}
+    """The rows' names, the speaker and the label first."""
+    columns = dict(data.columns)
     if data.label is not None and data.label_name not in columns:
         columns[data.label_name or "class"] = data.label
     known = (each.names for each in columns.values())
     if data.names is not None and data.names.names not in known:
-        columns = {"name": data.names} | columns
-    return {name: column for name, column in columns.items() if column.names}
+        columns["name"] = data.names
+    order = dict.fromkeys(["name", "speaker", data.label_name or "class", *columns])
+    return {name: columns[name] for name in order if name in columns and columns[name].names}
 
 
 def _key_fields(data: Dataset, firsts: Ints, lasts: Ints) -> list[Field]:
     if data.recording is not None and data.time is not None:
-        fields = [
+        return [
             Field("Recording", data.recording.codes[firsts], data.recording.names),
             Field("Start (s)", data.intervals(firsts)[0], decimals=3),
             Field("End (s)", data.intervals(lasts)[1], decimals=3),
         ]
-        return [*fields, Field("Frames", lasts - firsts + 1)] if data.per == "frame" else fields
     fields = [Field("Row", firsts + 1) if data.line is None else Field("Line", data.line[firsts])]
     if data.file is not None and len(data.file.names) > 1:
         fields.insert(0, Field("File", data.file.codes[firsts], data.file.names))

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from phonotope.arrays import Floats, Ints
 from phonotope.charts import palette
 from phonotope.charts.chart_input import Selection, ViewState
-from phonotope.charts.picking import Hit, inside
+from phonotope.charts.picking import MAX_LARGE_TARGETS, Hit, inside
 from phonotope.charts.run_data import RunContext
 from phonotope.charts.scene import INK, Dots, Layer, Lines, Scene, Targets
 from phonotope_app.scenes import catalogue
@@ -130,7 +130,11 @@ class ChartView(QWidget):
             self._select(adding, self._picked(scene.targets, numbers))
 
     def _is_draggable(self, hit: Hit | None, point: Floats) -> bool:
+        """Among many prototypes, only a selected one is, or most lassos would start on one."""
         if hit is None or hit.targets.moves is None:
+            return False
+        crowded = len(hit.targets.points) > MAX_LARGE_TARGETS
+        if crowded and self.workspace.runs.selection.units != (hit.number,):
             return False
         return bool(np.hypot(*(hit.point - point) / self.plot.canvas.pixel_size()) <= _DRAG_PIXELS)
 

@@ -32,7 +32,7 @@ Role = Qt.ItemDataRole
 
 _PAGE_LINES, _MAX_PAGES = 200, 50
 _TYPING_MILLISECONDS = 200
-_MAX_COLUMN_LETTERS = 28
+_MAX_COLUMN_LETTERS = 24
 _DATA_ORDER = "Order of the data"
 _FILTER_HELP = (
     "Keep the rows that have a value, such as s, or that meet a condition, such as speaker=f1 or "
@@ -88,7 +88,8 @@ class _Pages(QAbstractTableModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         if role == Role.DisplayRole:
             page = self.page_of(index.row())
-            return "" if page is None else page.lines[index.row() - page.start][index.column()]
+            text = "" if page is None else page.lines[index.row() - page.start][index.column()]
+            return f"{text}  " if self.first.numeric[index.column()] else text
         return self._alignment(index.column()) if role == Role.TextAlignmentRole else None
 
 
@@ -199,8 +200,10 @@ class RowsView(QWidget):
         most = _MAX_COLUMN_LETTERS * metrics.averageCharWidth()
         for index, title in enumerate(first.titles):
             texts = {line[index] for line in first.lines}
-            width = max(map(metrics.horizontalAdvance, texts), default=0) + metrics.height()
-            heading = metrics.horizontalAdvance(title) + 2 * metrics.height()
+            width = (
+                max(map(metrics.horizontalAdvance, texts), default=0) + 4 * metrics.height() // 3
+            )
+            heading = metrics.horizontalAdvance(title) + 3 * metrics.height() // 2
             self.table.setColumnWidth(index, max(min(width, most), heading))
 
     def _fetch(self, start: int) -> None:

@@ -116,8 +116,9 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         self._axes[0].show_labels(scene.x_label, scene.x_ticks)
         self._axes[1].show_labels(scene.y_label, scene.y_ticks)
         # The outermost numbers of an axis reach past its ends.
-        numbered = scene.y_label is not None and scene.y_ticks is None
-        self.plotItem.layout.setContentsMargins(1, *((7, 12) if numbered else (1, 1)), 1)
+        top = 7 if scene.y_label is not None and scene.y_ticks is None else 1
+        right = 12 if scene.x_label is not None else 1
+        self.plotItem.layout.setContentsMargins(1, top, right, 1)
         moved = (old.bounds, old.shape) != (scene.bounds, scene.shape)
         if fresh or (moved and not self._zoomed):
             self.fit()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QLabel, QSlider, QWidget
 
 from phonotope.charts.chart_input import Choice
@@ -107,6 +108,9 @@ class ChartOptions(QWidget):
         for before, after in pairwise(chain):
             self.setTabOrder(before, after)
         self.popup.adjustSize()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.popup.close()
 
     def _open(self) -> None:
         self.popup.adjustSize()

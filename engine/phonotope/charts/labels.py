@@ -14,6 +14,12 @@ from phonotope.charts.scene import Colours, Texts
 
 _MAX_TRIED = 3000
 _MAX_LETTERS = 80
+_STEPS_ASIDE = [(0.0, 0.0)] + [
+    (far * across, far * down)
+    for far in (0.4, 0.8, 1.3)
+    for across, down in ((0, -1), (0, 1), (-1, 0), (1, 0))
+]
+"""In font sizes, the nearest first."""
 _GRID_STEP = 0.25
 """The side of a square in the record of what is covered, in units of the smallest font size."""
 
@@ -58,22 +64,26 @@ class LabelPlacer:
         rooms = np.broadcast_to(np.inf if layer.room is None else layer.room, len(points))[indices]
         rooms = rooms * abs(scale[0])
         largest = min(layer.size * self._usual, layer.height * abs(scale[1]))
-        fitting = np.minimum(largest, rooms / np.maximum(widths, 1.15))
+        needed = widths.max(initial=0) if layer.uniform else widths
+        fitting = np.minimum(largest, rooms / np.maximum(needed, 1.15))
         sizes = np.maximum(fitting, self._smallest)
         wanted = (fitting >= self._smallest) | layer.overflow
         colours, halos = self._colours(layer, indices)
         outlined = (fitting < self._smallest) | (layer.room is None)
         placed = []
         for at in np.flatnonzero(wanted).tolist():
-            size, (x, y) = float(sizes[at]), points[indices[at]].tolist()
+            size, (home_x, home_y) = float(sizes[at]), points[indices[at]].tolist()
             half_width, half_height = float(widths[at]) * size / 2, 0.5 * size
-            # Near an edge a label moves inwards, rather than being cut off.
-            x = max(half_width, min(x, self._extent[0] - half_width))
-            y = max(half_height, min(y - layer.lift * size, self._extent[1] - half_height))
             margin = 0.2 * size if outlined[at] else -self._step
-            if self._claim(x, y, half_width + margin, half_height + margin / 2):
-                halo = tuple(halos[at]) if outlined[at] else None
-                placed.append(Label(texts[at], x, y, size, tuple(colours[at]), halo))
+            for across, down in _STEPS_ASIDE if layer.movable else _STEPS_ASIDE[:1]:
+                x, y = home_x + across * size, home_y + (down - layer.lift) * size
+                # Near an edge a label moves inwards, rather than being cut off.
+                x = max(half_width, min(x, self._extent[0] - half_width))
+                y = max(half_height, min(y, self._extent[1] - half_height))
+                if self._claim(x, y, half_width + margin, half_height + margin / 2):
+                    halo = tuple(halos[at]) if outlined[at] else None
+                    placed.append(Label(texts[at], x, y, size, tuple(colours[at]), halo))
+                    break
         return placed
 
     def _colours(self, layer: Texts, indices: list[int]) -> tuple[list[list[int]], ...]:

@@ -7,6 +7,8 @@ import numpy as np
 from phonotope.arrays import Floats, Mask
 from phonotope.charts.scene import Scene, Targets
 
+MAX_LARGE_TARGETS = 60
+"""More prototypes are drawn small, and would leave no room to reach the rows between them."""
 _TARGET_PIXELS, _ROW_PIXELS, _TIP_PIXELS = 11, 4, 30
 
 
@@ -36,7 +38,9 @@ def hit_at(scene: Scene, point: Floats, pixel: Floats) -> Hit | None:
             holding = np.flatnonzero(inside(point - targets.points, 1.001 * targets.corners))
             return Hit(targets, int(holding[0])) if len(holding) else None
         nearest, distance = _nearest(targets, point, pixel)
-        if distance <= (_TARGET_PIXELS if targets.kind else _TIP_PIXELS):
+        crowded = rows is not None and len(targets.points) > MAX_LARGE_TARGETS
+        reach = _ROW_PIXELS if crowded else _TARGET_PIXELS if targets.kind else _TIP_PIXELS
+        if distance <= reach:
             return nearest
     if rows is not None and len(rows.points):
         row, distance = _nearest(rows, point, pixel)

@@ -75,7 +75,7 @@ def add_bar_values(scene: Scene, values: Floats, decimals: int = 0) -> None:
     """Write each value above its bar, where the bar is wide enough."""
     tops = np.column_stack([np.arange(len(values)), values])
     texts = [f"{value:.{decimals}f}" for value in values]
-    scene.layers.append(Texts(tops, texts, room=0.95, size=0.9, lift=0.8))
+    scene.layers.append(Texts(tops, texts, room=0.95, size=0.9, lift=0.8, uniform=True))
 
 
 def probability_bars(classes: Sequence[str], probabilities: Floats) -> Scene:

@@ -94,6 +94,10 @@ class Texts:
     """Relative to the font of the axes."""
     lift: float = 0.0
     """How far above its point each is written, in lines."""
+    movable: bool = False
+    """A text may step up to a line aside, rather than be left out."""
+    uniform: bool = False
+    """All take the size at which the longest fits. Otherwise only small numbers might be seen."""
 
 
 Layer = Cells | Shapes | Picture | Lines | Dots | Texts

@@ -183,7 +183,9 @@ def add_prototypes(scene: Scene, chart: ChartInput, points: Floats, *, by_class:
     if chosen != NONE:
         texts = [style.texts[at] for at in chart.labels] if chosen == "classes" else None
         lift = 0.6 + size / 24
-        scene.layers.append(Texts(points, texts or [*map(str, range(count))], lift=lift))
+        scene.layers.append(
+            Texts(points, texts or [*map(str, range(count))], lift=lift, movable=True)
+        )
     scene.targets = Targets("units", points, tips=chart.tips())
 
 

@@ -14,7 +14,7 @@ def concept_space(chart: ChartInput) -> Scene:
     return Scene(
         layers=[
             Dots(points, palette.faded(style.colours[labels], 0.6), 4),
-            Texts(means, [style.texts[label] for label in present]),
+            Texts(means, [style.texts[label] for label in present], movable=True),
         ],
         bounds=around(points, 0.1),
         equal=True,

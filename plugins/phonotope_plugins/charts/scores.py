@@ -62,8 +62,7 @@ def confusion(chart: ChartInput) -> Scene:
         numbers = [f"{each:.0f}" if each >= 0.5 else "" for each in percentages[filled]]
     else:
         numbers = [str(count) for count in counts[filled]]
-    # Room for the longest number decides for all, or only the smallest would be written.
-    rooms = 0.9 * np.array([len(text) for text in numbers]).clip(2) / max(2, *map(len, numbers))
+    written = Texts(centres[filled], numbers, None, 0.9, 1.0, colours[filled], uniform=True)
     marked = centres[np.isin(ids, chart.view_state.selection.confusions)]
     caption, mistakes = _caption(scores), np.where(truth == answer, 0, counts)
     if mistakes.any():
@@ -77,7 +76,7 @@ def confusion(chart: ChartInput) -> Scene:
         layers=[
             Cells(centres[filled], _SQUARE, colours[filled]),
             Lines(np.vstack([across, -across[..., ::-1]]), FAINT),
-            Texts(centres[filled], numbers, room=rooms, height=1.0, backgrounds=colours[filled]),
+            written,
             Lines(marked[:, None] + np.vstack([_SQUARE, _SQUARE[:1]]), palette.MARK, 2.5),
         ],
         bounds=(-0.5, 0.5 - size, size - 0.5, 0.5),

@@ -31,7 +31,7 @@ def add_update(scene: Scene, chart: ChartInput, plane: Plane) -> None:
         arrows = plane.in_axis_units(geometry.arrows(starts[longest], ends[longest], head))
         winner = plane(chart.prototypes[[neighbourhood.winner]])
         scene.layers += [Lines(arrows, palette.MARK, 2), Dots(winner, INK, 22, hollow=True)]
-        scene.layers.append(Texts(winner, ["winner"], lift=-1.7))
+        scene.layers.append(Texts(winner, ["winner"], lift=-1.7, movable=True))
         scene.legend.append(("pull, to scale", palette.MARK))
     else:
         for sign, name, colour in ((1, "attract →", INK), (-1, "repel →", palette.MARK)):
@@ -50,5 +50,5 @@ def add_update(scene: Scene, chart: ChartInput, plane: Plane) -> None:
         Dots(point, INK, 18),
         Dots(point, PAPER, 13),
         Dots(point, chart.class_style.colours[[label]], 9),
-        Texts(point, ["sample"], lift=1.5),
+        Texts(point, ["sample"], lift=1.5, movable=True),
     ]

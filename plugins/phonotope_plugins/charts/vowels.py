@@ -152,7 +152,9 @@ def _add_means(scene: Scene, points: Floats, vowels: Column, groups: Column) -> 
     vowel, group = np.divmod(present, divisor)
     colours = palette.class_style(groups.names).colours[group - 1] if groups.names else None
     size = 1.7 if len(means) <= 12 else 1.4 if len(means) <= 20 else 1.15
-    scene.layers.append(Texts(means, [vowels.names[at] for at in vowel], colours, size=size))
+    scene.layers.append(
+        Texts(means, [vowels.names[at] for at in vowel], colours, size=size, movable=True)
+    )
 
 
 def _add_model(scene: Scene, chart: ChartInput, scaled: Callable[[Floats], Floats]) -> None:

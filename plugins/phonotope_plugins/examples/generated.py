@@ -16,7 +16,7 @@ _ROWS_PER_GAUSSIAN = 600
 
 
 def images() -> Path:
-    return _cached("images", _images)
+    return _cached("posed-images", _images)
 
 
 def gaussians() -> Path:
@@ -35,7 +35,14 @@ def _images() -> dict[str, Any]:
     poses = np.random.default_rng(0).uniform(
         (-8, -8, 0.8, -0.5), (8, 8, 1.2, 0.5), size=(_IMAGES, 4)
     )
-    return {"X": np.array([_figure_three(*pose) for pose in poses.tolist()])}
+    right, down, scale, angle = poses.T
+    return {
+        "X": np.array([_figure_three(*pose) for pose in poses.tolist()]),
+        "columns/shift right": right.round(1),
+        "columns/shift down": down.round(1),
+        "columns/scale": scale.round(2),
+        "columns/rotation": np.degrees(angle).round(),
+    }
 
 
 def _figure_three(right: float, down: float, scale: float, angle: float) -> Floats:

@@ -22,6 +22,8 @@ from phonotope.data.tables.table import (
 from phonotope.errors import InputError
 from phonotope.system import container
 
+_NAMED = "columns/"
+"""The prefix of an archive's further columns, which are not features."""
 _GAUSSIANS = ("means", "covariances", "weights", "labels")
 
 
@@ -49,11 +51,16 @@ def read_npz(path: Path, options: Mapping[str, Any]) -> Table:
         table = matrix_table(path, arrays.get("X", next(iter(arrays.values()))), names)
         arrays |= {"label": arrays["y"]} if "y" in arrays else {}
         more = (
-            _column(arrays, role, table.count) for role in ("label", "speaker") if role in arrays
+            _column(arrays, role, table.count, role)
+            for role in ("label", "speaker")
+            if role in arrays
+        )
+        named = (
+            _column(arrays, key, table.count, "ignored") for key in arrays if key.startswith(_NAMED)
         )
         gaussians = {name: arrays.get(f"gaussians/{name}") for name in _GAUSSIANS}
         known = {name: array for name, array in gaussians.items() if array is not None}
-        return replace(table, fields=(*table.fields, *more), gaussians=known or None)
+        return replace(table, fields=(*table.fields, *more, *named), gaussians=known or None)
 
 
 def matrix_table(path: Path, array: Array, names: Sequence[str] | Array | None) -> Table:
@@ -80,10 +87,10 @@ def matrix_table(path: Path, array: Array, names: Sequence[str] | Array | None) 
     )
 
 
-def _column(arrays: Mapping[str, Array], role: Any, count: int) -> Field:
-    values = arrays[role]
+def _column(arrays: Mapping[str, Array], key: str, count: int, role: Any) -> Field:
+    values = arrays[key]
     if values.shape != (count,):
-        raise ValueError(f"its {role} has the shape {values.shape}, but there are {count} rows")
-    if f"{role}_names" in arrays:
-        values = np.append(arrays[f"{role}_names"], "")[values]
-    return array_field(role, values, role)
+        raise ValueError(f"its {key} has the shape {values.shape}, but there are {count} rows")
+    if f"{key}_names" in arrays:
+        values = np.append(arrays[f"{key}_names"], "")[values]
+    return array_field(key.removeprefix(_NAMED), values, role)
