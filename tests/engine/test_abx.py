@@ -76,6 +76,14 @@ def test_more_units_tell_phones_apart_better(tmp_path):
     assert abx_metrics(many, data)["abx"] < 0.25 < abx_metrics(few, data)["abx"] < 0.5
 
 
+def test_every_stage_of_a_residual_quantizer_counts(tmp_path):
+    folder, errors = small_corpus(tmp_path, 2, 2), []
+    for stages in (1, 8):
+        model = phonotope.train("rvq", folder, params={"n_stages": stages, "n_clusters": 2})
+        errors.append(abx_metrics(model, extract(open_source([folder], {}), model.features))["abx"])
+    assert errors[1] < errors[0] - 0.05
+
+
 def test_a_table_is_refused():
     model = phonotope.train("kmeans", "example:vowels")
     with pytest.raises(phonotope.InputError, match="needs speech"):

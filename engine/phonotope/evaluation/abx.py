@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phonotope.algorithms.distances import unit_length
-from phonotope.arrays import Floats, Ints, Report, unreported
+from phonotope.arrays import Array, Floats, Ints, Report, unreported
 from phonotope.data.dataset import Dataset
 from phonotope.data.phones import is_silence
 from phonotope.errors import InputError
@@ -56,8 +56,8 @@ def abx_metrics(
     """The errors "abx" (across speakers) and "abx_within" on these rows, each where it exists.
 
     A token is a run of frames with one label, other than silence. A frame stands for its unit's
-    prototype, a classifier's posteriors or a projection's output. Raises InputError if the data
-    allows neither error.
+    prototype, the sum of its residual codewords, a classifier's posteriors or a projection's
+    output. Raises InputError if the data allows neither error.
     """
     speakers = sample_tokens(data, np.arange(len(data)) if rows is None else np.sort(rows))
     used = np.unique(np.concatenate([each.frames for each in speakers]))
@@ -172,18 +172,24 @@ class _Packed:
 
 def _representation(model: Model, data: Dataset, rows: Ints) -> tuple[Floats, Ints]:
     """A matrix of vectors, and the index in it of what the model makes of each of these rows."""
-    prototypes, parts = model.prototypes, []
+    prototypes, codebooks = model.prototypes, model.last_array("codebooks")
+    parts: list[Array] = []
     for _, block in data.blocks(rows):
         analysis = model.analyse_rows(block)
+        part: Array
         if model.answer == "rows":
             part = analysis.rows
+        elif codebooks is not None and (codes := analysis.extra.get("codes")) is not None:
+            part = np.sum([book[own] for book, own in zip(codebooks, codes.T, strict=True)], axis=0)
         elif analysis.units is not None and prototypes is not None and prototypes.ndim == 2:
             part = analysis.units
         elif analysis.posteriors is not None:
             part = analysis.posteriors
         else:
             raise InputError("ABX needs a model with prototypes, posteriors or a projection.")
-        require_memory(4 * len(rows) * part[0].nbytes if not parts else 0, "Measuring ABX error")
+        if not parts:
+            # The parts, their concatenation, and two copies made in scaling to unit length.
+            require_memory(4 * len(rows) * part[0].nbytes, "Measuring ABX error")
         parts.append(part)
     found = np.concatenate(parts)
     if found.ndim == 2:

@@ -202,9 +202,10 @@ def _usual_metric(sweep: Sweep, scores: Scores, *, one_space: bool) -> Metric:
             return results.metric(wanted)
     usual = scores.main_metric if one_space else comparable_metric(scores)
     if usual is None:
+        other = ", or name the metric bitrate" if "bitrate" in scores.metrics else ""
         raise InputError(
             "These runs measure their errors in different feature spaces, so those cannot rank "
-            "them. Use labelled data, or name a comparable metric, such as bitrate."
+            f"them. Use labelled data{other}."
         )
     _require_ranks(usual, one_space=one_space)
     return usual
