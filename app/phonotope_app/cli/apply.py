@@ -100,7 +100,7 @@ def _write_each(
 ) -> list[str]:
     """Nothing is written unless all of the files may be."""
     from phonotope.store.export import export_analyses, find_exporter
-    from phonotope.system.outputs import ANSWERS, check_output
+    from phonotope.system.outputs import ANSWERS, check_outputs
 
     suffix = "." + suffix.lstrip(".")
     find_exporter("analyses", Path("name" + suffix))
@@ -109,7 +109,7 @@ def _write_each(
         raise InputError("Two of the inputs have the same name. Give the folder that holds both.")
     for target in targets.values():
         target.parent.mkdir(parents=True, exist_ok=True)
-        check_output(target, ANSWERS, inputs=inputs, overwrite=overwrite)
+    check_outputs(targets.values(), ANSWERS, inputs=inputs, overwrite=overwrite)
     written = []
     for name, analysis in answers.items():
         export_analyses(answers.model, {name: analysis}, targets[name], overwrite=overwrite)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from phonotope.algorithms import residual_vq
 from phonotope.algorithms.distances import unit_length
 from phonotope.arrays import Array, Floats, Ints, Report, unreported
 from phonotope.data.dataset import Dataset
@@ -180,7 +181,7 @@ def _representation(model: Model, data: Dataset, rows: Ints) -> tuple[Floats, In
         if model.answer == "rows":
             part = analysis.rows
         elif codebooks is not None and (codes := analysis.extra.get("codes")) is not None:
-            part = np.sum([book[own] for book, own in zip(codebooks, codes.T, strict=True)], axis=0)
+            part = residual_vq.decode(codes, codebooks)
         elif analysis.units is not None and prototypes is not None and prototypes.ndim == 2:
             part = analysis.units
         elif analysis.posteriors is not None:

@@ -75,17 +75,33 @@ def check_output(
     `inputs` are the files and folders that the command reads. Even `overwrite` does not replace
     them, nor the user's recordings and labels in such a folder or beside such a file.
     """
-    require_writable(path)
-    if path.suffix.lower() == PROJECT_SUFFIX:
-        raise InputError(f"{path} is the name of a project; choose another.")
-    if not path.exists():
-        return
-    with writing(path):
-        _require_not_input(path, inputs)
-        if not overwrite and path.stat().st_size and (cause := _why_precious(path, kind)):
-            raise OutputExistsError(
-                f"{cause} It was not overwritten; choose another name, or add --overwrite."
-            )
+    check_outputs([path], kind, inputs=inputs, overwrite=overwrite)
+
+
+def check_outputs(
+    paths: Iterable[Path],
+    kind: OutputKind,
+    *,
+    inputs: Iterable[str | Path] = (),
+    overwrite: bool = False,
+) -> None:
+    """`check_output` for many paths, which looks at each input only once."""
+    protected = _Inputs(inputs)
+    for path in paths:
+        require_writable(path)
+        if path.suffix.lower() == PROJECT_SUFFIX:
+            raise InputError(f"{path} is the name of a project; choose another.")
+        if not path.exists():
+            continue
+        with writing(path):
+            if protected.include(path):
+                raise InputError(
+                    f"{path} is part of the input. It was not overwritten; choose another name."
+                )
+            if not overwrite and path.stat().st_size and (cause := _why_kept(path, kind)):
+                raise OutputExistsError(
+                    f"{cause} It was not overwritten; choose another name, or add --overwrite."
+                )
 
 
 @contextmanager
@@ -109,19 +125,31 @@ def writing_output(
         yield temporary
 
 
-def _require_not_input(path: Path, inputs: Iterable[str | Path]) -> None:
-    target, speech = path.resolve(), suffixes("audio", "labels")
-    suffix, stem = target.suffix.lower(), target.with_suffix("")
-    for source in (Path(each).resolve() for each in inputs if Path(each).exists()):
-        inside = source.is_dir() and any(folder.samefile(source) for folder in target.parents)
-        beside = source.suffix.lower() in speech and source.with_suffix("") == stem
+class _Inputs:
+    """The files and folders that a command reads, with the recordings and labels they bring."""
+
+    def __init__(self, paths: Iterable[str | Path]) -> None:
+        sources = [Path(each).resolve() for each in paths if Path(each).exists()]
+        self._speech = set(suffixes("audio", "labels") if sources else ())
+        self._identities = set(map(_identity, sources))
+        self._stems = {each.with_suffix("") for each in sources if self._is_speech(each)}
+
+    def include(self, path: Path) -> bool:
+        if _identity(target := path.resolve()) in self._identities:
+            return True
+        inside = any(_identity(folder) in self._identities for folder in target.parents)
+        beside = target.with_suffix("") in self._stems
         # An earlier output among the recordings is found with them, but it is not the user's.
-        if target.samefile(source) or (
-            suffix in speech and (inside or beside) and not _was_output(path)
-        ):
-            raise InputError(
-                f"{path} is part of the input. It was not overwritten; choose another name."
-            )
+        return self._is_speech(target) and (inside or beside) and not _was_output(path)
+
+    def _is_speech(self, path: Path) -> bool:
+        return path.suffix.lower() in self._speech
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """The same for all links to a file, and for its name in any letter case."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def _was_output(path: Path) -> bool:
@@ -129,7 +157,7 @@ def _was_output(path: Path) -> bool:
     return bool(_ledger(query, _key(path), _digest(path)))
 
 
-def _why_precious(path: Path, kind: OutputKind) -> str:
+def _why_kept(path: Path, kind: OutputKind) -> str:
     """A sentence on why the existing file must stay, or "" if it may be replaced."""
     # By content, so that outputs are still known after their folder is moved.
     kinds = [
