@@ -62,10 +62,10 @@ def synthetic(options, work):
     contenders = {"Phonotope": ours[:, 1:4], "FastTrack": peer["raw"], "smoothed": peer["smoothed"]}
     for name, found in contenders.items():
         wrong = ~(np.abs(found / truth[:, 1:] - 1) <= GROSS_FORMANT_ERROR).all(axis=1)
-        groups = ", ".join(
-            f"{who} {wrong[speakers == who].mean():.1%}" for who in np.unique(speakers)
-        )
-        print(f"  {name:10} {wrong.mean():.1%} ({groups})")
+        print(f"  {name}: {wrong.mean():.1%}")
+        for groups in (speakers, np.resize(VOICES, len(wrong))):
+            parts = (f"{group} {wrong[groups == group].mean():.1%}" for group in np.unique(groups))
+            print("    " + ", ".join(parts))
     right = np.abs(ours[:, 0] / truth[:, 0] - 1) <= GROSS_PITCH_ERROR
     print(f"Pitch missing or over 20% off: {1 - right.mean():.1%}")
     print(

@@ -14,7 +14,7 @@ import phonotope
 from phonotope.audio.files import read_audio
 from phonotope.data.frontend import Features
 from phonotope_plugins.features.encoders import hub
-from phonotope_plugins.features.encoders.layers import quantise
+from phonotope_plugins.features.encoders.layers import EncoderGraph, quantise
 from tests.helpers import SPEECH, cli, need_whisper, refusal
 
 MODELS = Path(__file__).with_name("encoders")
@@ -82,6 +82,14 @@ def test_int8_products_cannot_saturate_sixteen_bits():
     values, scales = quantise(matrix)
     assert 2 * 255 * np.abs(values.astype(int)).max() <= np.iinfo(np.int16).max
     assert (np.abs(values * scales - matrix) <= 0.501 * scales).all()
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_the_largest_int8_products_are_summed_rightly_on_this_processor(grouped):
+    signs = np.repeat(np.float32([[1], [-1]]), 16, axis=0) * np.ones(256, np.float32)
+    graph = EncoderGraph({"layer.weight": signs}, int8=True, grouped=grouped)
+    found = graph.compile(graph.linear(graph.rows, "layer"))(signs)
+    np.testing.assert_allclose(found, signs @ signs.T, rtol=0.01)
 
 
 def test_a_model_refuses_other_weights_and_takes_its_own_from_a_new_folder(tmp_path):

@@ -5,6 +5,7 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import solve_toeplitz
+from scipy.signal import lfilter
 
 import phonotope
 from phonotope.audio.files import read_audio
@@ -114,6 +115,21 @@ def test_a_sound_that_starts_at_once_is_not_taken_for_background():
     tone = 0.2 * np.sin(np.arange(16_000) * 0.3)
     np.testing.assert_allclose(frames("logmel", tone), frames("logmel", 4 * tone), atol=1e-2)
     assert np.ptp(frames("logmel", tone)[50]) > np.log(1e4)
+
+
+@pytest.mark.parametrize("decibels", [0, -20, -40])
+def test_the_bundled_map_reads_speech_and_room_noise_at_any_level(decibels):
+    model = phonotope.load("example:phone-map")
+
+    def phones(samples):
+        found = model.analyse_frames(model.features.build().frames(np.float32(samples)))
+        return np.array(model.classes)[found.labels]
+
+    gain = 10 ** (decibels / 20)
+    wanted, found = phones(CLIP), phones(np.rint(CLIP * gain * 32_768) / 32_768)
+    assert np.mean(found == wanted) > 0.85 and len(set(found)) > 12
+    room = lfilter([1e-3], [1, -0.9], np.random.default_rng(0).standard_normal(48_000))
+    assert np.mean(phones(room * gain) == "sil") > 0.9
 
 
 def test_a_loud_ending_leaves_the_early_frames_alone():

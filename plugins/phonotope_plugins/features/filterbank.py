@@ -1,6 +1,8 @@
 """Samples to log mel bands or cepstra in one kernel, with one frame in each SIMD lane.
 
 Lanes never mix, so a frame's values do not depend on the block or the thread that it fell in.
+Working across frames is what makes this FFT faster than a library's, which
+`tests.benchmarks.filterbank` measures.
 """
 
 from collections.abc import Callable, Iterator

@@ -91,12 +91,11 @@ class Checkpoint:
     @property
     def description(self) -> str:
         if self._hub is None:
-            return f"the weights in {self.model}"
+            return f"the weights of {self.model!r}, which is neither a folder nor a hub name"
         details = f" ({self._published.megabytes} MB, Apache 2.0)" if self._published else ""
         return f"{self.model}{details} from the Hugging Face hub"
 
     def present(self) -> bool:
-        """Raises an InputError where a download could not help, as for a missing folder."""
         return self._locate() is not None
 
     def identity(self) -> dict[str, Any]:
@@ -114,7 +113,7 @@ class Checkpoint:
         params = registry.find(FrontEndKind, front_end).params
         is_default = any(each.name == "model" and each.default == self.model for each in params)
         setting = "" if is_default else f" --feature-set {shlex.quote(f'model={self.model}')}"
-        return f"phonotope fetch {front_end}{setting}"
+        return f"phonotope fetch {front_end}{setting}{'' if self._hub else ' --from FOLDER'}"
 
     def fetch(self, report: Report, folder: Path | None = None) -> None:
         """Keep the encoder's tensors, with its configuration, in Phonotope's own cache."""
@@ -123,7 +122,10 @@ class Checkpoint:
         if folder is not None:
             path = _weights_in(folder)
         elif self._hub is None:
-            raise InputError(f"{self.model} is not the name of a model on the Hugging Face hub.")
+            raise InputError(
+                f"{self.model!r} is neither a folder nor a name on the Hugging Face hub, such as "
+                "facebook/wav2vec2-base-960h."
+            )
         else:
             if not self._published:  # First, so that a model of another kind is refused at once.
                 config_file = self._hub.download(CONFIG_FILE)
@@ -145,7 +147,7 @@ class Checkpoint:
         if (path := self._locate()) is None:
             command = self.fetch_command(self._front_end_name())
             raise InputError(f"The front end needs {self.description}. Run `{command}`.")
-        return path
+        return _weights_in(path.parent) if path.name == WEIGHTS_FILE else path
 
     def verified_digest(self) -> str:
         """The weights' SHA-256; an InputError if it is not the one recorded or published."""
@@ -165,15 +167,11 @@ class Checkpoint:
     def _locate(self) -> Path | None:
         """The user's folder, our own copy, or one that another program has downloaded."""
         if self._hub is None and self._folder.is_dir():
-            return _weights_in(self._folder)
+            return self._folder / WEIGHTS_FILE
         if self._own_copy().is_file():
             return self._own_copy()
         if self._hub is None:
-            raise InputError(
-                f"The encoder {self.model!r} is neither a folder nor a hub name such as "
-                "facebook/hubert-base-ls960. If its folder has moved, name the new one with "
-                "`phonotope fetch FRONT_END --feature-set model=OLD --from NEW`."
-            )
+            return None
         complete = self._published or self._hub.cached(CONFIG_FILE)
         return self._hub.cached(WEIGHTS_FILE) if complete else None
 

@@ -83,7 +83,7 @@ class Encoder(EncoderParams, FrontEnd):
             )
         with _loading:
             key = (self.checkpoint.verified_digest(), config, self.block, self.precision)
-            _loaded[key] = _loaded.pop(key, None) or self._build()
+            _loaded[key] = _loaded.pop(key) if key in _loaded else self._build()
             if len(_loaded) > _MAX_LOADED:
                 del _loaded[next(iter(_loaded))]
             return _loaded[key]

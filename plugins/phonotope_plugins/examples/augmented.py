@@ -1,0 +1,62 @@
+"""The bundled English speech as other voices and rooms might give it. It is made on first use.
+
+That speech is one voice in a silent studio. A model for anyone's microphone needs copies with other
+speeds, channels and levels, and with pauses that are full of room noise.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from scipy.signal import lfilter
+
+from phonotope import __version__
+from phonotope.audio.files import read_audio
+from phonotope.data.corpus import Corpus, Recording
+from phonotope.data.sources import open_source
+from phonotope.system.atomic import writing
+from phonotope.system.folders import cache_folder
+
+_RATE = 16_000
+_STRETCHES = (1.0, 1.1, 1.2)
+"""Slower speech has the lower formants of a longer vocal tract."""
+
+
+def english() -> Path:
+    """A folder of WAV files with their phones."""
+    folder = cache_folder("examples") / __version__ / "english-augmented"
+    if folder.is_dir():
+        return folder
+    corpus, rng = open_source(["example:english"], {}), np.random.default_rng(0)
+    assert isinstance(corpus, Corpus)
+    with writing(folder):
+        folder.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as temporary:
+            (unfinished := Path(temporary, folder.name)).mkdir()
+            for recording in corpus.recordings:
+                for number, stretch in enumerate(_STRETCHES):
+                    path = unfinished / f"{recording.path.stem}-{number}.wav"
+                    _write_copy(recording, stretch, path, rng)
+            try:
+                unfinished.rename(folder)
+            except OSError:
+                if not folder.is_dir():  # Otherwise another process has just made the same files.
+                    raise
+    return folder
+
+
+def _write_copy(recording: Recording, stretch: float, path: Path, rng: np.random.Generator) -> None:
+    speech = read_audio(recording.path, round(_RATE * stretch))
+    speech = lfilter([1, rng.uniform(-0.5, 0.5)], [1], speech)
+    pause = round(_RATE * rng.uniform(0.1, 0.8))
+    noise = lfilter([1], [1, -rng.uniform(0.3, 0.98)], rng.standard_normal(pause + len(speech)))
+    noise *= speech.std() / noise.std() * 10 ** (-rng.uniform(15, 45) / 20)
+    sound = np.pad(speech, (pause, 0)) + noise
+    sound *= 10 ** (rng.uniform(-25, -1) / 20) / np.abs(sound).max()
+    soundfile.write(path, sound, _RATE)
+    phones = recording.tiers["phones"]
+    starts, ends = (pause + np.rint(t * stretch * _RATE) for t in (phones.starts, phones.ends))
+    spans = [(0, pause, "sil"), *zip(starts, ends, phones.labels, strict=True)]
+    lines = (f"{start:.0f} {end:.0f} {label}\n" for start, end, label in spans)
+    path.with_suffix(".phn").write_text("".join(lines), encoding="utf-8")
