@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from phonotope.data.sources import resolve, suffixes
 from phonotope.jobs.job import Job
 from phonotope.spec import RunSpec
-from phonotope.store.export import exporters, find_exporter
+from phonotope.store.export import exporters, find_exporter, holds_units
 from phonotope.store.project import SUFFIX, Project
 from phonotope.store.run import Run
 from phonotope_app.state import exports
@@ -88,7 +88,11 @@ class Files:
         run, context = self._run(), self._workspace.context()
         assert context is not None
         kinds = dict(sorted(_kinds("analyses").items(), key=lambda kind: kind[0] != ".csv"))
-        if path := ask_save_path(self._parent, f"{_file_name(run)}-answers", kinds):
+        if run.model is not None and run.model.answer == "units":
+            kinds |= _kinds("units")
+        path = ask_save_path(self._parent, f"{_file_name(run)}-answers", kinds)
+        companion = path and holds_units(path) and find_exporter("units", path).companion
+        if path and (not companion or may_write(self._parent, path.with_suffix(companion))):
             recording, scores = self._workspace.data.recording, self._workspace.scores()
             mapping = scores.label_mapping if scores else {}
             call = run.model, context.spec, mapping, recording and recording.path, path

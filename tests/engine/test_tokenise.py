@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ import soundfile
 import phonotope
 from phonotope.evaluation.answers import DatasetAnswers
 from phonotope.experiments import tokenise
+from phonotope.spec import RunSpec
 from phonotope.system.folders import state_folder
+from phonotope_app.state.exports import export_answers
 from tests.helpers import SPEECH, cli, refusal, small_corpus
 
 
@@ -88,6 +91,14 @@ def test_a_residual_quantizer_gives_the_codes_of_every_stage(tmp_path):
     tokenise.export_units(DatasetAnswers(model, [str(SPEECH[1])]), tmp_path / "a.jsonl")
     (line,) = lines_of(tmp_path / "a.jsonl")
     np.testing.assert_equal(line["codes"], model.analyse(SPEECH[1]).extra["codes"].T)
+
+
+def test_the_window_s_export_writes_the_same_lines(model, folder, tmp_path):
+    control = SimpleNamespace(report=lambda fraction, text: None)
+    spec = RunSpec(method="kmeans", paths=(str(folder),))
+    export_answers(control, phonotope.load(model), spec, {}, None, tmp_path / "a.jsonl", [folder])
+    cli("apply", model, folder, "-o", tmp_path / "b.jsonl")
+    assert lines_of(tmp_path / "a.jsonl") == lines_of(tmp_path / "b.jsonl") != []
 
 
 def test_a_model_without_units_is_refused(tmp_path):

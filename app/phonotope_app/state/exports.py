@@ -38,6 +38,7 @@ def export_answers(
 ) -> list[str]:
     """For all of the spec's data; or for `recording`, in a format that holds only one."""
     from phonotope.evaluation.answers import DatasetAnswers
+    from phonotope.experiments.tokenise import export_units
 
     answers = DatasetAnswers(
         model,
@@ -51,7 +52,10 @@ def export_answers(
         answers.sources = {k: each for k, each in answers.sources.items() if each.path == recording}
         if not answers.sources:
             raise InputError(f"{recording.name} is not among this run's recordings.")
-    export.export_analyses(model, answers, path, inputs=inputs, overwrite=True)
+    if export.holds_units(path):
+        export_units(answers, path, inputs=inputs, overwrite=True, report=control.report)
+    else:
+        export.export_analyses(model, answers, path, inputs=inputs, overwrite=True)
     return answers.notes
 
 
