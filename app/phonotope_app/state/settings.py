@@ -82,7 +82,7 @@ class Settings:
 
     def __init__(self, messages: Messages, undo: UndoStack) -> None:
         self._messages, self._undo = messages, undo
-        suggested = (each.run["method"] for each in registry.every(Example) if each.run)
+        suggested = (each.run["method"] for each in registry.every(Example) if "method" in each.run)
         self.method_name: str = next(suggested, registry.every(Method)[0].name)
         self.preset_name: str | None = None
         self.params: Mapping[str, Any] = {}

@@ -168,15 +168,10 @@ class Workspace:
         if not run.history or run.missing_plugin():
             return None
         context = RunContext.of(run)
-        if (other := self.other_dataset) is None:
+        if self.other_dataset is None:
             return context
-        unfiltered = dict.fromkeys(("speakers", "classes", "spans", "intervals", "inventory"))
-        spec, kept = (
-            replace(run.spec, **where, **unfiltered, where={}),
-            self.results.evaluation(run, other),
-        )
-        key = f"{run.id}-{other.id} {reading_key(other)} {data.revision} {kept and kept.id}"
-        return replace(context, key=key, spec=spec, scores=self.scores())
+        context = context.on(data.paths, data.options, data.label, self.scores())
+        return replace(context, key=f"{context.key} {data.revision}")
 
     def select_run(self, run: Run) -> None:
         """Show a run with its own data, settings and results."""

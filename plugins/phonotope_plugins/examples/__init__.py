@@ -41,9 +41,10 @@ PLUGINS = (
     Example(
         name="codec",
         title="Speech codec",
-        summary="Speech at 1,250 bit/s, or at 450 to 2,650.",
+        summary="Compresses speech to 1,250 bit/s, or to any rate from 450 to 2,650.",
         target=f"{_BUNDLED}:codec",
         holds="model",
+        run={"paths": ["example:english"]},
     ),
     Example(
         name="language-id",
@@ -51,6 +52,7 @@ PLUGINS = (
         summary="Tells English, Spanish, French, Italian and Russian apart.",
         target=f"{_BUNDLED}:language_id",
         holds="model",
+        run={"paths": ["example:languages"]},
     ),
     Example(
         name="faithful-kmeans",

@@ -1,0 +1,98 @@
+"""Draws every view of the window at two sizes and in both themes.
+
+    python -m tests.gallery FOLDER [--update]
+
+FOLDER gets the pictures and an index.html. With --update, the start page's thumbnails and the
+manual's pictures are replaced too. Without a screen, set QT_QPA_PLATFORM=offscreen.
+"""
+
+import html
+import os
+import tempfile
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import click
+from PIL import Image
+from PySide6.QtWidgets import QApplication
+
+from phonotope.charts.scene import Texts
+from phonotope_app.views.start import THUMBNAIL_SIZE, thumbnail_path
+from phonotope_app.widgets.canvas import Canvas
+from tests.app.driver import Driver, wait
+from tests.gallery.faults import faults, map_fraction
+from tests.gallery.views import SIZES, THEMES, tour
+
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = {
+    "window.png": "example.english",
+    "start-page.png": "start",
+    "scores.png": "scored-on-other-data",
+}
+_THUMBNAIL_SCALE = 2
+"""For screens of high density."""
+
+
+def _save_small(source, target, size=None):
+    """With 256 colours, which makes the file a third as large."""
+    picture = Image.open(source).convert("RGB")
+    picture = picture.resize(size, Image.Resampling.LANCZOS) if size else picture
+    picture.quantize(256, dither=Image.Dither.NONE).save(target, optimize=True)
+
+
+def _save_thumbnail(user, action, dark):
+    """The view's picture without its axes and labels, or else the speech strip's."""
+    scene = getattr(user.tabs.front, "scene", None)
+    scene = scene if scene and scene.layers else user.window.strip.scene
+    layers = [each for each in scene.layers if not isinstance(each, Texts)]
+    side, path = _THUMBNAIL_SCALE * THUMBNAIL_SIZE.width(), thumbnail_path(action, dark=dark)
+    canvas = Canvas(zooms=False)
+    canvas.resize(side * 3 // 2, side * 3 // 2)
+    canvas.show_scene(replace(scene, layers=layers, x_label=None, y_label=None), fresh=True)
+    canvas.show()
+    wait(50)
+    path.parent.mkdir(exist_ok=True)
+    canvas.grab().save(str(path))
+    canvas.close()
+    _save_small(path, path, (side, side))
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--update", is_flag=True, help="Replace the thumbnails and the manual's pictures.")
+def main(folder, update):
+    folder.mkdir(parents=True, exist_ok=True)
+    user, page = Driver(), ["<!doctype html><meta charset=utf-8><title>Phonotope's views</title>"]
+    actions, layout = user.workspace.actions, user.workspace.layout
+    try:
+        for name, widget in tour(user):
+            page.append(f"<h2>{html.escape(name)}</h2>")
+            for mode, size in product(THEMES[::-1], SIZES[::-1]):
+                layout.set_theme(mode)
+                user.window.resize(*size)
+                user.settle()
+                user.window.toast.hide()
+                wait(250)
+                path = folder / f"{name}-{size[0]}-{mode}.png"
+                widget.grab().save(str(path))
+                page.append(f'<a href="{path.name}"><img src="{path.name}" width="24%"></a>')
+                for fault in faults(widget) if mode == "light" else ():
+                    click.echo(f"{path.name}: {fault}")
+                if name == "example.english" and mode == "light":
+                    covered = map_fraction(user.tabs.front.plot.canvas, size)
+                    click.echo(f"At {size[0]}×{size[1]} the map covers {covered:.1%}.")
+                if update and name in actions and size == SIZES[0]:
+                    _save_thumbnail(user, actions[name], mode == "dark")
+    finally:
+        user.window.shut()
+    (folder / "index.html").write_text("\n".join(page), encoding="utf-8")
+    for target, name in MANUAL.items() if update else ():
+        _save_small(folder / f"{name}-{SIZES[0][0]}-light.png", DOCS / target)
+
+
+if __name__ == "__main__":
+    application = QApplication([])
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["PHONOTOPE_HOME"] = home  # So that no recent project or preference shows.
+        main()

@@ -1,0 +1,146 @@
+"""Finds what looks broken in a window: clipped text, overlaps, code names, unnamed controls."""
+
+import re
+from itertools import combinations
+
+from PySide6.QtCore import QPoint, QRect, Qt
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractScrollArea,
+    QAbstractSpinBox,
+    QComboBox,
+    QGraphicsView,
+    QHeaderView,
+    QLabel,
+    QLineEdit,
+    QPlainTextEdit,
+    QSlider,
+    QTabBar,
+    QTableView,
+    QWidget,
+)
+
+from phonotope_app.panels.banner import Banner
+from phonotope_app.panels.toast import Toast
+from phonotope_app.widgets.basic import ElidedLabel
+
+CONTROLS = (
+    *(QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QGraphicsView),
+    *(QLineEdit, QPlainTextEdit, QSlider, QTabBar),
+)
+_CODE_NAME = re.compile(r"\b[a-z]+(_[a-z]+)+\b")
+
+
+def faults(window: QWidget) -> list[str]:
+    parts = [each for each in window.findChildren(QWidget) if _is_part(each, window)]
+    found = [f"{fault}: {_name(each)}" for each in parts for fault in _faults_of(each, window)]
+    areas = [(each, _area(each, window)) for each in parts if not _floats(each)]
+    for (first, a), (second, b) in combinations(areas, 2):
+        if a.intersects(b) and not (first.isAncestorOf(second) or second.isAncestorOf(first)):
+            found.append(f"overlap: {_name(first)} and {_name(second)}")
+    return found
+
+
+def _ancestors(widget):
+    while not widget.isWindow() and (widget := widget.parentWidget()) is not None:
+        yield widget
+
+
+def _is_part(widget, window):
+    """A label, or a control that is not a piece of another."""
+    if not widget.isVisible() or widget.window() is not window:
+        return False
+    owners = QAbstractSpinBox | QComboBox | QLineEdit | QTabBar
+    piece = isinstance(widget, QHeaderView) or any(
+        isinstance(a, owners) for a in _ancestors(widget)
+    )
+    corner = widget.metaObject().className() == "QTableCornerButton"
+    return isinstance(widget, (QLabel, *CONTROLS)) and not piece and not corner
+
+
+def _floats(widget):
+    return any(isinstance(each, Banner | Toast) for each in _ancestors(widget))
+
+
+def _rectangle(widget, window):
+    return QRect(widget.mapTo(window, QPoint()), widget.size())
+
+
+def _area(widget, window):
+    """What is in sight of it."""
+    area = _rectangle(widget, window)
+    for each in _ancestors(widget):
+        area &= _rectangle(each, window)
+    return area
+
+
+def _name(widget):
+    text = widget.text() if isinstance(widget, QLabel | QAbstractButton) else ""
+    return f"{type(widget).__name__} {(text or widget.accessibleName())[:50]!r}"
+
+
+def _faults_of(widget, window):
+    if _clipped(widget) or _cut_off(widget, window):
+        yield "clipped"
+    if any(_CODE_NAME.search(text) for text in _captions(widget)):
+        yield "code name"
+    if isinstance(widget, CONTROLS):
+        text = widget.text() if isinstance(widget, QAbstractButton) else ""
+        if not (widget.accessibleName() or text):
+            yield "no accessible name"
+        # A plot and a table explain what is under the pointer, and a tab bar each of its tabs.
+        if not (widget.toolTip() or isinstance(widget, QAbstractScrollArea | QTabBar)):
+            yield "no tooltip"
+        if not widget.focusPolicy().value & Qt.FocusPolicy.TabFocus.value:
+            yield "out of the keyboard's reach"
+
+
+def _clipped(widget):
+    metrics = widget.fontMetrics()
+    if isinstance(widget, ElidedLabel) or (isinstance(widget, QLabel) and not widget.text()):
+        return False
+    if isinstance(widget, QLabel) and widget.wordWrap():
+        widest = max(map(metrics.horizontalAdvance, re.split(r"[\s/-]", widget.text())))
+        return widest > widget.width() or widget.heightForWidth(widget.width()) > widget.height()
+    if isinstance(widget, QComboBox):
+        return metrics.horizontalAdvance(widget.currentText()) > widget.width() - 24
+    if isinstance(widget, QLabel | QTabBar) or (
+        isinstance(widget, QAbstractButton) and widget.text()
+    ):
+        return widget.sizeHint().width() > widget.width() or metrics.height() > widget.height()
+    return False
+
+
+def _cut_off(widget, window):
+    """By the edge of a container that does not scroll that way."""
+    area = _rectangle(widget, window)
+    for each in _ancestors(widget):
+        outer = _rectangle(each, window)
+        if isinstance(scroller := each.parentWidget(), QAbstractScrollArea):
+            sideways = area.left() < outer.left() or area.right() > outer.right()
+            return sideways and not scroller.horizontalScrollBar().isVisible()
+        if not outer.contains(area):
+            return True
+    return False
+
+
+def _captions(widget):
+    if isinstance(widget, QComboBox):
+        return [widget.itemText(index) for index in range(widget.count())]
+    if isinstance(widget, QTabBar):
+        return [widget.tabText(index) for index in range(widget.count())]
+    if isinstance(widget, QTableView):
+        model, across = widget.model(), Qt.Orientation.Horizontal
+        return [str(model.headerData(index, across)) for index in range(model.columnCount())]
+    if isinstance(widget, QGraphicsView):
+        return [widget.shown.x_label or "", widget.shown.y_label or ""]
+    return [widget.text()] if isinstance(widget, QLabel | QAbstractButton) else []
+
+
+def map_fraction(canvas, screen):
+    """The part of a screen of this size that the map in a canvas covers."""
+    cells = canvas.shown.layers[0]
+    corners = (cells.centres[:, None] + cells.corners).reshape(-1, 2)
+    width, height = (corners.max(axis=0) - corners.min(axis=0)) / canvas.box.viewPixelSize()
+    return width * height / (screen[0] * screen[1])
