@@ -54,26 +54,31 @@ def _save_thumbnail(user, action, dark):
     wait(50)
     path.parent.mkdir(exist_ok=True)
     canvas.grab().save(str(path))
-    canvas.close()
+    canvas.deleteLater()
+    wait(1)
     _save_small(path, path, (side, side))
 
 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--update", is_flag=True, help="Replace the thumbnails and the manual's pictures.")
-def main(folder, update):
+@click.option("--quick", is_flag=True, help="Only the small size and the light theme.")
+def main(folder, update, quick):
     folder.mkdir(parents=True, exist_ok=True)
     user, page = Driver(), ["<!doctype html><meta charset=utf-8><title>Phonotope's views</title>"]
     actions, layout = user.workspace.actions, user.workspace.layout
+    modes, sizes = (THEMES[:1], SIZES[:1]) if quick else (THEMES, SIZES[::-1])
     try:
         for name, widget in tour(user):
             page.append(f"<h2>{html.escape(name)}</h2>")
-            for mode, size in product(THEMES[::-1], SIZES[::-1]):
+            # A change of theme is slow, so each view begins in the theme that the last ended in.
+            modes = modes[::-1]
+            for mode, size in product(modes, sizes):
                 layout.set_theme(mode)
                 user.window.resize(*size)
-                user.settle()
+                user.workspace.messages.clear("sound")  # The machine may have no loudspeaker.
                 user.window.toast.hide()
-                wait(250)
+                wait(300)
                 path = folder / f"{name}-{size[0]}-{mode}.png"
                 widget.grab().save(str(path))
                 page.append(f'<a href="{path.name}"><img src="{path.name}" width="24%"></a>')

@@ -100,7 +100,7 @@ def _comparisons(user: Driver) -> Iterator[Stop]:
     user.settle()
     yield "compare-cross-validation", user.window
     compare.setCurrentWidget(compare.sweep)
-    user.choose(compare.sweep.names[0], compare.sweep.names[0].itemText(2))
+    user.choose(compare.sweep.names[0], "Update rule")
     user.press("Sweep", compare.sweep)
     user.settle()
     yield "compare-sweep", user.window

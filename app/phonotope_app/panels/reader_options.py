@@ -31,7 +31,7 @@ class ReaderOptionsDialog(QDialog):
         layout = column(about, self.form, self._fault, None, buttons, into=self)
         layout.setContentsMargins(12, 12, 12, 10)
         layout.setSpacing(8)
-        self.setMinimumWidth(340)
+        self.resize(380, layout.totalHeightForWidth(380))
 
     def _apply(self) -> None:
         try:

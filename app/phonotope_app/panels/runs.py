@@ -7,6 +7,8 @@ from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import column, label
 from phonotope_app.widgets.entry_list import Entry, EntryList
 
+_SHORT_TITLES = {"quantization_error": "QE", "phone_error_rate": "PER", "spectral_distortion": "SD"}
+
 
 class RunsPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
@@ -37,11 +39,10 @@ class RunsPanel(QWidget):
         icon = "hexagon-multiple-outline" if model.lattice else "chart-scatter-plot"
         if (scores := model.scores) is None or (main := scores.main_metric) is None:
             return Entry(icon, run.name, dataset.name if dataset else "", run.note)
-        title = {"quantization_error": "QE", "phone_error_rate": "PER", "spectral_distortion": "SD"}
         score = (
-            f"{title.get(main.name, main.title.lower())} {main.format(scores.metrics[main.name])}"
+            f"{_SHORT_TITLES.get(main.name, main.title)} {main.format(scores.metrics[main.name])}"
         )
-        detail = " · ".join(filter(None, [dataset.name if dataset else scores.dataset, score]))
+        detail = " · ".join(filter(None, [score, dataset.name if dataset else scores.dataset]))
         return Entry(
             icon, run.name, detail, f"{main.title} on {scores.description}\n{run.note}".strip()
         )

@@ -102,6 +102,7 @@ class SettingsPanel(QScrollArea):
     def _show(self) -> None:
         workspace, settings = self._workspace, self._settings
         method, preset, speech = settings.method, settings.preset, not workspace.data.opened.table
+        other_method = self.title.text() != (method.title or method.name)
         self.title.setText(method.title or method.name)
         self.summary.setText(preset.summary or method.summary)
         with QSignalBlocker(self.preset):
@@ -128,10 +129,13 @@ class SettingsPanel(QScrollArea):
         offer(self.labels, choices, chosen or "")
         self._inputs.set_shown(self.labels, len(choices) > 1)
         # A setting that has been changed is never out of sight.
-        if self.more_params.texts() or self.more_run.texts():
-            self.advanced.button.setChecked(True)
-        if self.front_end.texts():
-            self._front_end.button.setChecked(True)
+        folded = {
+            self.advanced: self.more_params.texts() | self.more_run.texts(),
+            self._front_end: self.front_end.texts(),
+        }
+        for disclosure, changed in folded.items():
+            if changed or other_method:
+                disclosure.button.setChecked(bool(changed))
         self.continues.setVisible(any(each.name == "init" for each in method.params))
         for box, possible, wanted in (
             (self.on_selection, bool(workspace.runs.selection), settings.on_selection),

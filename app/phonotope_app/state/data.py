@@ -53,7 +53,7 @@ class Data:
         self.revision = 0
         """Counts the times that files were read again, after which no view may reuse its data."""
         self._left_out: dict[tuple[str, Filter], frozenset[str]] = {}
-        self._cache: dict[str, Opened] = {}
+        self._cache: dict[tuple[tuple[str, ...], str], Opened] = {}
         self._waiting: list[Callable[[], object]] = []
 
     @property
@@ -82,7 +82,7 @@ class Data:
 
     def opened_of(self, dataset: ProjectDataset) -> Opened | None:
         """What its files hold, if they have been read lately."""
-        return self._cache.get(reading_key(dataset))
+        return self._cache.get((dataset.paths, reading_key(dataset)))
 
     def with_paths(self, paths: Sequence[str]) -> ProjectDataset | None:
         return next((each for each in self.every if each.paths == tuple(paths)), None)
@@ -145,7 +145,8 @@ class Data:
 
     def read_again(self, dataset: ProjectDataset) -> None:
         """Take up changes to its files. Its options, label and ticks stay as they are."""
-        self._cache.clear()
+        paths = set(dataset.paths)
+        self._cache = {key: kept for key, kept in self._cache.items() if paths.isdisjoint(key[0])}
         self.revision += 1
         self.choose(dataset)
 
@@ -227,7 +228,8 @@ class Data:
         failed: Callable[[str], object] = lambda cause: None,
     ) -> None:
         self._abandon()
-        key, arguments = reading_key(dataset), (dataset.paths, dataset.options, dataset.label)
+        key = dataset.paths, reading_key(dataset)
+        arguments = dataset.paths, dataset.options, dataset.label
         job = self.job = Job(f"Opening {dataset.name}", tasks.open_data, *arguments)
 
         def ended() -> None:

@@ -68,10 +68,11 @@ def open_example(workspace: Workspace, example: Example) -> None:
         return
     run = run_of_model(open_model(path), example.title or example.name)
     workspace.runs.add(run)
+    workspace.settings.show(run.spec.to_json())
     if run.spec.paths:
         _open_own_data(workspace, run)
     elif "paths" in example.run:
-        workspace.data.open(example.run["paths"])
+        workspace.data.open(example.run["paths"], then=partial(_show_if_kept, workspace, run))
 
 
 def clone(workspace: Workspace, run: Run) -> None:
@@ -105,6 +106,11 @@ def _show_own_run(workspace: Workspace) -> None:
         layout.show_tab("Columns" if workspace.data.opened.table else "Map")
     elif layout.on_start_page:
         layout.show_tab(layout.tab)
+
+
+def _show_if_kept(workspace: Workspace, run: Run) -> None:
+    if run in workspace.runs.every:
+        workspace.runs.choose(run)
 
 
 def _open_own_data(workspace: Workspace, run: Run) -> None:

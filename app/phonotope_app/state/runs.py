@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from psygnal import Signal, SignalInstance
+from psygnal import Signal
 
 from phonotope.arrays import Floats
 from phonotope.charts.chart_input import Selection, ViewState
@@ -57,14 +57,6 @@ class Runs:
         self.current: Run | None = None
         self.timeline, self.selection = Timeline(), Selection()
         self._training: dict[Run, _Training] = {}
-
-    @property
-    def focus(self) -> Selection:
-        return self.selection
-
-    @property
-    def focused(self) -> SignalInstance:
-        return self.selection_changed
 
     @property
     def job(self) -> Job | None:

@@ -1,6 +1,7 @@
 """The current run's learning curves, one above the other."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,23 +17,21 @@ from phonotope_app.widgets.plot import Plot
 MAX_CURVES = 3
 
 _REDRAW_SECONDS = 0.2
-_MIN_LINES, _MAX_LINES = 8, 15
+_MIN_LINES, _MAX_LINES = 8, 14
 """The height of one curve with its title, in lines of text."""
 
 
 class Curves(QWidget):
-    """As many as there is height for."""
+    """As many as fit in the height that `room` gives."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, room: Callable[[], int]) -> None:
         super().__init__()
-        self._runs = workspace.runs
+        self._runs, self._room = workspace.runs, room
         self.plots: list[Plot] = []
         self._titles: list[ElidedLabel] = []
         self._boxes: list[QWidget] = []
-        self._layout = column(into=self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
-        self._layout.addStretch(0)
-        self._layout.setSizeConstraint(self._layout.SizeConstraint.SetNoConstraint)
+        self.setLayout(layout := column())
+        self._layout = layout
         self._drawn: object = None
         self._drawn_at = 0.0
         workspace.ticked.connect(self._update)
@@ -50,7 +49,7 @@ class Curves(QWidget):
                 int(timeline.position),
                 timeline.last,
             )
-            if (state := (run, progress, self.font(), self.height())) != self._drawn:
+            if (state := (run, progress, self.font(), self._room())) != self._drawn:
                 self._drawn, self._drawn_at = state, time.monotonic()
                 self._draw()
 
@@ -59,16 +58,17 @@ class Curves(QWidget):
         self._titles.append(title := ElidedLabel(role="heading"))
         self._boxes.append(box := boxed(layout := column(title, plot)))
         layout.setSpacing(0)
-        self._layout.insertWidget(len(self.plots) - 1, box, 1)
+        self._layout.addWidget(box, 1)
 
     def _draw(self) -> None:
         run, timeline, line = self._runs.current, self._runs.timeline, self.fontMetrics().height()
-        count = min(MAX_CURVES, self.height() // (_MIN_LINES * line))
+        room = max(0, self._room())
+        count = min(MAX_CURVES, room // (_MIN_LINES * line))
         scenes = curve_scenes(list(run.curves))[:count] if run else []
         while len(self.plots) < len(scenes):
             self._add_plot()
+        self.setFixedHeight(min(room, len(scenes) * _MAX_LINES * line))
         for index, box in enumerate(self._boxes):
-            box.setMaximumHeight(_MAX_LINES * line)
             box.setVisible(index < len(scenes))
         for scene, plot, title in zip(scenes, self.plots, self._titles, strict=False):
             title.setText(scene.y_label or "")

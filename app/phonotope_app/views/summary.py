@@ -13,6 +13,7 @@ from phonotope_app.views.curves import Curves
 from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import boxed, clear, column, label, row, tip
 
+_GAP = 5
 _MAX_BRIEF_METRICS, _MAX_UNKNOWN_LABELS = 3, 6
 
 
@@ -92,7 +93,7 @@ class Summary(QWidget):
             icon="swap-horizontal",
             enabled=self._has_mapping,
         )
-        self.curves, self.table = Curves(workspace), ScoreTable()
+        self.curves, self.table = Curves(workspace, self._room_for_curves), ScoreTable()
         self.score = ActionButton(workspace.actions["run.score"], True)
         self.mapping = ActionButton(workspace.actions["run.mapping"], "Labels…")
         self._buttons = boxed(row(self.score, self.mapping, None))
@@ -103,10 +104,12 @@ class Summary(QWidget):
         self._scroller.setWidget(inside := boxed(column(self.full_table, None)))
         for part in (inside, self._scroller.viewport()):
             part.setAutoFillBackground(False)
-        self.curves.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.setLayout(layout := column(self.curves, self.table, self._scroller, self._buttons))
-        layout.setStretch(0, 1)
-        layout.setStretch(2, 1)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.setLayout(
+            layout := column(self.curves, self.table, self._buttons, self._scroller, None)
+        )
+        layout.setStretch(3, 1000)
+        layout.setContentsMargins(0, 0, 0, _GAP)
         for signal in (workspace.runs.chosen, workspace.runs.changed, workspace.data.changed):
             signal.connect(self._show)
 
@@ -114,6 +117,11 @@ class Summary(QWidget):
         self._brief = tab != "Scores"
         self._show()
         self.show()
+
+    def _room_for_curves(self) -> int:
+        table = self.table.heightForWidth(self.width()) if self.table.isVisible() else 0
+        buttons = self._buttons.sizeHint().height() + _GAP if self._buttons.isVisible() else 0
+        return self.height() - table - buttons - 2 * _GAP
 
     def _show(self) -> None:
         workspace, run = self._workspace, self._workspace.runs.current
@@ -126,6 +134,11 @@ class Summary(QWidget):
         about = "Stopped early." if model and not model.origin.finished else ""
         if scores is None:
             about = "Not scored yet." if other else "This model has no scores."
+            if model and model.scores and (main := model.scores.main_metric):
+                value = main.format(model.scores.metrics[main.name])
+                about += (
+                    f" After training: {main.title.lower()} {value}, of {model.scores.description}."
+                )
         table = self.table if self._brief else self.full_table
         table.show_scores(
             f"Scores on {name}" if name else "Scores", scores, about, brief=self._brief
@@ -153,7 +166,8 @@ class Summary(QWidget):
         for name in ("file.open_folder", "file.open"):
             menu.addAction(workspace.actions[name].state.title, workspace.actions[name].trigger)
         anchor = self.score if self.score.isVisible() else self.window()
-        menu.popup(anchor.mapToGlobal(anchor.rect().center()))
+        corner = anchor.rect().bottomLeft() if anchor is self.score else anchor.rect().center()
+        menu.popup(anchor.mapToGlobal(corner))
 
     def _has_mapping(self) -> bool:
         run, other = self._workspace.runs.current, self._workspace.other_dataset

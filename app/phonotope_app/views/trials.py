@@ -39,7 +39,7 @@ def difference_text(gap: Difference) -> str:
 
 
 def _bars(summaries: list[Summary]) -> Scene:
-    """The bars are numbered as the table's rows, since the runs' names are long."""
+    """The bars are numbered, since the runs' names are long."""
     first, measure = summaries[0], metric(summaries[0].metric)
     alike = [each for each in summaries if each.metric == first.metric]
     factor, unit = 100 if measure.unit == "%" else 1, f" ({measure.unit})" if measure.unit else ""

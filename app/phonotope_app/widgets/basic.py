@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
@@ -18,8 +17,6 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
-
-from phonotope_app.widgets import dialogs
 
 W = TypeVar("W", bound=QWidget)
 Part = QWidget | QLayout | None
@@ -40,11 +37,11 @@ def label(text: str = "", *, wrap: bool = False, bold: bool = False, role: str =
     if wrap:
         made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    return emphasised(made) if bold else made
+    return emphasised(made) if bold or role == "heading" else made
 
 
 def emphasised(widget: W, *, points: int = 0) -> W:
-    """Bold, or else large. Under a style sheet it would not follow a change of theme."""
+    """Bold, or else large. A font set in a style sheet would not follow the lecture mode."""
     font = QFont()
     font.setBold(not points)
     if points:
@@ -59,6 +56,8 @@ class ElidedLabel(QLabel):
     def __init__(self, text: str = "", *, role: str = "") -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
         self.setProperty("role", role)
+        if role == "heading":
+            emphasised(self)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setText(text)
 
@@ -154,7 +153,3 @@ def clear(layout: QLayout) -> None:
         if (widget := item.widget()) is not None:
             widget.hide()
             widget.deleteLater()
-
-
-def ask_save_path(parent: QWidget, name: str, kinds: dict[str, str]) -> Path | None:
-    return dialogs.ask_save_path(parent, name, kinds)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QModelIndex, QRect, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QMouseEvent, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate
 
 from phonotope_app.widgets.basic import given, tip
@@ -46,7 +46,7 @@ class _TwoLines(QStyledItemDelegate):
         painter.setPen(QColor(colours.ink))
         painter.drawText(name, Qt.TextFlag.TextWordWrap, index.data())
         detail = QRect(name.left(), name.bottom() + 1, name.width(), metrics.height())
-        text = metrics.elidedText(index.data(_DETAIL), Qt.TextElideMode.ElideMiddle, detail.width())
+        text = metrics.elidedText(index.data(_DETAIL), Qt.TextElideMode.ElideRight, detail.width())
         painter.setPen(QColor(colours.muted))
         painter.drawText(detail, Qt.AlignmentFlag.AlignLeft, text)
         painter.restore()
@@ -73,6 +73,9 @@ class EntryList(QListWidget):
         self.itemSelectionChanged.connect(
             lambda: [chosen(self.row(item)) for item in self.selectedItems()]
         )
+        # A click on the selected entry chooses it again, which brings back its data and settings.
+        self.itemClicked.connect(lambda item: chosen(self.row(item)) if self._again else None)
+        self._again = False
         self.itemChanged.connect(lambda item: renamed(self.row(item), item.text().strip()))
         self._entries: Sequence[Entry] = ()
 
@@ -92,6 +95,10 @@ class EntryList(QListWidget):
             self.setCurrentRow(-1 if current is None else current)
             if current is None:
                 self.clearSelection()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._again = self.itemAt(event.position().toPoint()) in self.selectedItems()
+        super().mousePressEvent(event)
 
     def rename(self) -> None:
         for item in self.selectedItems():

@@ -122,7 +122,7 @@ class Form(Fields):
         for each in shown:
             value = values.get(each.name, self._defaults[each.name])
             as_typed = typed.get(each.name, self._defaults[each.name])
-            if rebuilt or each.kind == "choice" or str(value) != str(as_typed):
+            if rebuilt or each.takes_array or str(value) != str(as_typed):
                 self._put(each, value)
         self._mark_invalid()
 
@@ -151,10 +151,10 @@ class Form(Fields):
 
     def _control(self, param: Param) -> QWidget:
         control: QWidget
-        if param.kind == "bool":
+        if param.kind == "bool" and not param.optional:
             control = box = QCheckBox()
             box.clicked.connect(lambda: self._changed())
-        elif param.kind == "choice":
+        elif param.kind in ("choice", "bool"):
             control = combo(param.label, self._changed)
         elif param.kind in ("int", "float"):
             control = NumberField(param, self._changed)
@@ -186,7 +186,10 @@ class Form(Fields):
             line.setPlaceholderText(value_text(param, self._defaults[param.name]))
         elif isinstance(control, QComboBox):
             value = GIVEN if param.name in self._arrays else "auto" if value is None else value
-            choices = ["auto", *param.choices] if param.optional else param.choices
+            choices = ("yes", "no") if param.kind == "bool" else param.choices
+            choices = ("auto", *choices) if param.optional else choices
+            if isinstance(value, bool):
+                value = "yes" if value else "no"
             control.clear()
             for choice in dict.fromkeys([*choices, value]):
                 control.addItem(choice_title(str(choice)), choice)
