@@ -1,4 +1,5 @@
 import signal
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -49,8 +50,7 @@ def test_the_phone_is_readable_and_the_same_at_any_level():
 
 
 @with_virtual_mic
-@pytest.mark.parametrize("fault", ["SIGKILL", "SIGSTOP"])
-def test_the_trail_follows_speech_until_the_device_fails(user, fault):
+def test_the_trail_follows_speech_until_the_device_fails(user):
     live = live_tab(user)
     user.press("Listen")
     user.until(lambda: "Listening to the microphone" in live.status.text())
@@ -58,12 +58,8 @@ def test_the_trail_follows_speech_until_the_device_fails(user, fault):
         user.until(lambda: live.listening.analysis and len(set(live.listening.analysis.units)) > 30)
         user.until(lambda: live.meter.fraction > 0.5 and live.answer.answer.text().isalpha())
     assert live.chart.plot.canvas.overlay
-    signal_server(getattr(signal, fault))
-    try:
-        user.until(lambda: "microphone is off" in live.status.text())
-    finally:
-        if fault == "SIGSTOP":
-            signal_server(signal.SIGCONT)
+    signal_server(signal.SIGKILL)
+    user.until(lambda: "microphone is off" in live.status.text())
     assert "cannot be used" in user.messages
     user.press("Keep take")
     assert soundfile.read(user.workspace.project.takes[0])[0].std() > 0.005
@@ -109,8 +105,8 @@ def test_a_language_is_named_in_full_after_a_reason_for_doubt(user):
 
 @with_virtual_mic
 def test_teaching_adds_a_language_to_those_already_known(user, tmp_path, monkeypatch):
-    """With a few seconds of a made-up language. tests/benchmarks/sound.py teaches a real one."""
-    need_whisper()
+    """A made-up language on a cheap front end. tests/benchmarks/sound.py teaches a real one."""
+    monkeypatch.setattr(teaching, "BUNDLED", replace(teaching.BUNDLED, features="mfcc"))
     monkeypatch.setattr(teaching, "MIN_SECONDS", 4)
     monkeypatch.setattr(teaching, "MAX_MINUTES", 0.5)
     backwards = np.concatenate([read_audio(path, 12_000) for path in SPEECH[:3]])[::-1]

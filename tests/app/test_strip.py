@@ -72,8 +72,9 @@ def test_select_zoom_and_edit_tiers_without_touching_the_files(user, tmp_path):
     QTest.keyClick(palette, Key.Key_Return)
     QTest.keyClick(canvas.editor, Key.Key_Tab)
     QTest.keyClicks(canvas.editor, "a")
+    user.until(lambda: user.workspace.data.job is None)  # Reading the dataset again loses no text.
     QTest.keyClick(canvas.editor, Key.Key_Return)
-    assert strip.tiers.active.tier.labels == ("", "<b>tʃ", "a")  # Before any worker has answered.
+    assert strip.tiers.active.tier.labels == ("", "<b>tʃ", "a")
     QTest.keyClick(canvas, Key.Key_Delete)
     assert strip.tiers.active.tier.labels == ("", "<b>tʃa")
     user.workspace.undo.undo()
@@ -81,8 +82,8 @@ def test_select_zoom_and_edit_tiers_without_touching_the_files(user, tmp_path):
     user.until(lambda: user.workspace.data.job is None)
 
     tiers = open_source([folder], user.workspace.data.options).recordings[0].tiers
-    assert tiers["mine"].labels == ("", "<b>tʃ", "a") and tiers["mine"].origin == "edit"
-    assert tiers["mine"].starts == pytest.approx([0, 0.8, 1.0], abs=0.005)
+    assert tiers["mine"].labels == ("<b>tʃ", "a") and tiers["mine"].origin == "edit"
+    assert tiers["mine"].starts == pytest.approx([0.8, 1.0], abs=0.005)
     moved = tiers["words"].labels.index(words.labels[index])
     assert tiers["words"].ends[moved] == pytest.approx(end - 0.1, abs=0.005)
     assert {path: path.read_bytes() for path in folder.iterdir()} == files

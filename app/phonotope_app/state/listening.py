@@ -65,6 +65,17 @@ class Listening:
     """It has started or stopped."""
     heard = Signal()
 
+    input: Input | None
+    decoded: Tape | None
+    """What a codec has made of the sound."""
+    last: Heard
+    analysis: Analysis | None
+    """The answers for the latest rows."""
+    steady: SteadyLabel
+    path: deque[Floats]
+    """Of the speaker's point in a language identifier's concept space."""
+    _unsent: list[Floats]
+
     def __init__(self, workspace: Workspace, wake: Callable[[], None]) -> None:
         self._workspace, self.worker = workspace, Worker(wake=wake)
         self.model: Model | None = None
@@ -74,6 +85,7 @@ class Listening:
         """What stands in for the microphone, if anything."""
         self.quality: int | None = None
         self._monitor: queue.SimpleQueue[Floats | None] | None = None
+        self._recode = False
         self._forget()
         workspace.ticked.connect(self.poll)
 
@@ -84,7 +96,7 @@ class Listening:
     @property
     def tape(self) -> Tape | None:
         """The sound that came in, which stays after listening has stopped."""
-        return self.input and self.input.tape
+        return self.input.tape if self.input else None
 
     @property
     def monitoring(self) -> bool:
@@ -218,16 +230,9 @@ class Listening:
         self.heard.emit()
 
     def _forget(self) -> None:
-        self.input: Input | None = None
-        self.decoded: Tape | None = None
-        self.last = Heard()
-        self.analysis: Analysis | None = None
-        """The answers for the latest rows."""
-        self.steady = SteadyLabel()
-        self.path: deque[Floats] = deque(maxlen=_MAX_PATH_POINTS)
-        """Of the speaker's point in a language identifier's concept space."""
-        self._unsent: list[Floats] = []
-        self._recode = False
+        self.input = self.decoded = self.analysis = None
+        self.last, self.steady, self.path = Heard(), SteadyLabel(), deque(maxlen=_MAX_PATH_POINTS)
+        self._unsent, self._recode = [], False
 
 
 def joined(old: Analysis | None, new: Analysis) -> Analysis:

@@ -132,7 +132,7 @@ class Recorder:
 
     @property
     def capture(self) -> Capture | None:
-        return self.input and self.input.capture
+        return self.input.capture if self.input else None
 
     @property
     def is_plain_take(self) -> bool:

@@ -87,6 +87,12 @@ class StripState:
     def has_selection(self) -> bool:
         return self.selection[1] > self.selection[0]
 
+    def in_dataset(self, recording: Recording | None) -> Recording | None:
+        """The current dataset's copy of a recording, which has the latest labels."""
+        corpus = self._workspace.data.corpus
+        recordings = corpus.recordings if corpus else ()
+        return next((each for each in recordings if _same_sound(each, recording)), None)
+
     def close(self) -> None:
         self._show_recording(None)
         self._pool.shutdown(cancel_futures=True)
@@ -160,15 +166,8 @@ class StripState:
         self._show_recording(self._workspace.data.recording)
 
     def _switch_to(self, recording: Recording) -> None:
-        """Show the current dataset's copy of it, which has the latest labels."""
         if not _same_sound(recording, self.recording):
-            corpus = self._workspace.data.corpus
-            own = (
-                (each for each in corpus.recordings if _same_sound(each, recording))
-                if corpus
-                else ()
-            )
-            self._workspace.data.show(next(iter(own), recording))
+            self._workspace.data.show(self.in_dataset(recording) or recording)
 
     def _show_recording(self, recording: Recording | None) -> None:
         same, self.recording = _same_sound(recording, self.recording), recording
@@ -299,8 +298,5 @@ class StripState:
 def _same_sound(one: Recording | None, other: Recording | None) -> bool:
     if one is None or other is None:
         return False
-    return (one.path, one.channel, one.fingerprint) == (
-        other.path,
-        other.channel,
-        other.fingerprint,
-    )
+    same_content = one.fingerprint == other.fingerprint
+    return same_content and (one.path, one.channel) == (other.path, other.channel)

@@ -23,7 +23,7 @@ MIN_SECONDS, GOOD_SECONDS = 20, 60
 MAX_MINUTES = 5.0
 """Of varied speech for each language. A minute of takes gives little more than that."""
 
-_BUNDLED = RunSpec(method="language-id", paths=(EXAMPLE + "languages",))
+BUNDLED = RunSpec(method="language-id", paths=(EXAMPLE + "languages",))
 _BUNDLED_LANGUAGES = "en", "es", "fr", "it", "ru"
 
 
@@ -34,7 +34,7 @@ class Teaching:
         self._workspace = workspace
         self.name, self.speaker = "", ""
         self.training: Run | None = None
-        self._base, self.known = _BUNDLED, tuple[str, ...](_BUNDLED_LANGUAGES)
+        self._base, self.known = BUNDLED, tuple[str, ...](_BUNDLED_LANGUAGES)
         """The languages that the new identifier will know besides the new one."""
         if identifier.spec.paths and identifier.model and identifier.spec.inventory is not None:
             self._base, self.known = identifier.spec, identifier.model.classes

@@ -31,7 +31,8 @@ class Tiers:
         self.hidden: set[str] = set()
         """The titles of the rows that the user has switched off."""
         self._active: tuple[str, bool] | None = None
-        self._in_dataset = False
+        self._own: Recording | None = None
+        """The strip's recording, if the current dataset has it."""
         self._labels_of: Corpus | None = None
         self._labels: dict[str, set[str]] = {}
         strip.content_changed.connect(self._collect)
@@ -48,7 +49,7 @@ class Tiers:
 
     @property
     def can_add(self) -> bool:
-        return self._in_dataset
+        return self._own is not None
 
     @property
     def has_edits(self) -> bool:
@@ -63,7 +64,7 @@ class Tiers:
         return row is not None and self.can_edit(row) and tier_editing.has_boundary(row.tier, time)
 
     def can_edit(self, row: TierRow) -> bool:
-        return self._in_dataset and not row.of_run
+        return self._own is not None and not row.of_run
 
     def shown(self, room: int | None = None) -> list[TierRow]:
         """The rows that are switched on, or the `room` most useful of them, in their order."""
@@ -83,7 +84,7 @@ class Tiers:
         self.activate(None if hidden and row is self.active else self.active)
 
     def activate(self, row: TierRow | None) -> None:
-        self._active = row and (row.name, row.of_run)
+        self._active = (row.name, row.of_run) if row else None
         self.changed.emit()
 
     def step_tier(self, step: int) -> None:
@@ -177,18 +178,18 @@ class Tiers:
         self._store(title, self.active.name, tier)
 
     def _store(self, title: str, name: str, tier: Tier) -> None:
-        assert self._strip.recording is not None
+        assert self._own is not None
         # One correction does not make the rest of a model's labels the user's.
         origin: annotations.Origin = "model" if tier.origin == "model" else "edit"
-        tiers = {self._strip.recording.name: tier}
+        tiers = {self._own.name: tier_editing.unfilled(tier)}
         self._annotate(title, annotations.with_tiers(self._data.options, name, tiers, origin))
 
     def _annotate(self, title: str, options: Mapping[str, Any]) -> None:
         self._data.annotate(title, options[annotations.OPTION])
 
     def _collect(self) -> None:
-        recording, reading, corpus = self._strip.recording, self._strip.reading, self._data.corpus
-        self._in_dataset = corpus is not None and recording in corpus.recordings
+        self._own = self._strip.in_dataset(self._strip.recording)
+        recording, reading = self._own or self._strip.recording, self._strip.reading
         self.rows = []
         if recording is not None:
             for name, tier in self._tiers_of(recording).items():
@@ -203,7 +204,7 @@ class Tiers:
     def _tiers_of(self, recording: Recording) -> dict[str, Tier]:
         """With the latest edits. A tier that was added to another recording is empty here."""
         options, corpus = self._data.options, self._data.corpus
-        if corpus is None or not self._in_dataset:
+        if corpus is None or self._own is None:
             return dict(recording.tiers)
         tiers = dict(annotations.annotated(corpus.only([recording]), options).recordings[0].tiers)
         for layer in options.get(annotations.OPTION) or ():

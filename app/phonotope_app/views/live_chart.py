@@ -64,20 +64,20 @@ class LiveChart(ChartView):
         self.plot.canvas.show_overlay(trail(points) if len(points) else [])
 
     def _formant_columns(self) -> list[int] | None:
-        model = self._run and self._run.model
+        model = self._run.model if self._run else None
         return formants.formant_columns(model.feature_names) if model else None
 
     def _vowel_trail(self, heard: Heard) -> Floats:
         """(n, 2) points on the chart's scale. Through a pause, the last vowel stays in view."""
-        model, columns = self._run and self._run.model, self._formant_columns()
+        model, columns = self._run.model if self._run else None, self._formant_columns()
         if heard.analysis is None or model is None or columns is None:
             self._vowels.clear()
             return np.empty((0, 2))
-        if heard is not self._followed and heard.row is not None:
+        if heard is not self._followed and heard.rows is not None:
             pitch = [at for at, name in enumerate(model.feature_names) if name.startswith("f0")]
-            if np.isfinite(heard.row[columns + pitch]).all():
-                self._vowels.append(heard.row[columns[::-1]])
-                self._voice.append(self._vowels[-1])
+            voiced = heard.rows[np.isfinite(heard.rows[:, columns + pitch]).all(axis=1)]
+            self._vowels.extend(voiced[:, columns[::-1]])
+            self._voice.extend(voiced[:, columns[::-1]])
         self._followed = heard
         if len(self._vowels) < _SMOOTHED_ROWS:
             return np.empty((0, 2))

@@ -108,7 +108,7 @@ class Strip(QWidget):
         state, output = self.state, self._workspace.output
 
         def has_recording() -> bool:
-            return state.recording is not None and state.take_sound is None
+            return self.isVisible() and state.recording is not None and state.take_sound is None
 
         add = section(self._workspace, "Sound", "view", enabled=has_recording)
         add(
@@ -296,7 +296,9 @@ class Strip(QWidget):
             shown = each.title not in self.tiers.hidden
             lacks_room = shown and each not in self.canvas.rows
             text = f"{each.title}\tneeds a taller strip" if lacks_room else each.title
-            item = given(menu.addAction(text.replace("&", "&&")), checkable=True, checked=shown)
+            item = menu.addAction(text.replace("&", "&&"))
+            item.setCheckable(True)
+            item.setChecked(shown)
             item.toggled.connect(
                 lambda checked, each=each: self.tiers.set_hidden(each, not checked)
             )

@@ -26,6 +26,15 @@ def filled(tier: Tier, duration: float) -> Tier:
     return _replaced(tier, [], [(reached[gap], following[gap], "") for gap in gaps])
 
 
+def unfilled(tier: Tier) -> Tier:
+    """Without the unlabelled intervals that `filled` gives back, which leaves gaps as files do."""
+    labelled = np.array([*map(bool, tier.labels), True])
+    # Only a boundary between two unlabelled intervals needs one of them to hold it.
+    needed = labelled[:-1] | ~labelled[1:]
+    labels = tuple(label for label, keep in zip(tier.labels, needed, strict=True) if keep)
+    return replace(tier, starts=tier.starts[needed], ends=tier.ends[needed], labels=labels)
+
+
 def boundaries(tier: Tier) -> Floats:
     """The sorted times at which intervals meet, without the tier's own start and end."""
     times = np.unique(np.append(tier.starts, tier.ends))

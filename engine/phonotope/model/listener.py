@@ -27,6 +27,7 @@ _TOKEN_SECONDS = 0.1
 _VOICE_SECONDS, _VOICE_WORDS = 15.0, 20
 """After this much speech, a speaker is normalised by their own statistics alone."""
 _HANGOVER_SECONDS = 0.1
+_EDGE_FRAMES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,8 @@ class Heard:
     analysis: Analysis | None = None
     """Of the newest rows, which may replace some of the last; for a verdict, of the last 20 s."""
     speaking: bool = False
-    row: Floats | None = None
-    """The newest feature row, pooled and normalised but not scaled, while someone is speaking."""
+    rows: Floats | None = None
+    """While someone is speaking, the new feature rows: pooled and normalised, but not scaled."""
     sound: Floats | None = None
     """What a codec makes of the new samples, at its front end's rate."""
     bit_rate: float = 0.0
@@ -124,7 +125,6 @@ class FrameListener(Listener):
     def push(self, samples: Floats) -> Heard:
         front_end, samples = self._front_end, self._resampler.push(samples)
         self._detector.push(samples)
-        speaking = self._detector.pause < _HANGOVER_SECONDS + self._interval
         new = self._stream.push(samples)
         self._frames = np.concatenate([self._frames, new])
         self._frame_count += len(new)
@@ -132,6 +132,7 @@ class FrameListener(Listener):
         self._waited += len(samples) / front_end.rate
         if self._waited < self._interval:
             return Heard()
+        speaking, count = self._detector.pause < _HANGOVER_SECONDS + self._waited, self._unanswered
         # Frames that wait for later sound are guessed from what there is, and answered again later.
         early = copy.deepcopy(self._stream).finish()
         frames, end = np.concatenate([self._frames, early]), self._frame_count + len(early)
@@ -139,14 +140,16 @@ class FrameListener(Listener):
         rows, times = self._rows(frames, times)
         if speaking:
             final = max(0, len(rows) - len(early))
-            self._voice.add(rows[max(0, final - self._unanswered) : final])
+            self._voice.add(rows[max(0, final - count) : final])
         self._frames = self._frames[max(0, len(self._frames) - max(self._context, self._token)) :]
         self._unanswered, self._waited = 0, 0.0
         if not len(rows):
             return Heard()
         rows = self._voice.normalised(rows)
         analysis = _analysed(self._model, rows, times, front_end.hop)
-        return Heard(analysis, speaking, rows[-1] if speaking else None)
+        # The very last guesses are from windows that reach beyond the sound.
+        stop = max(0, len(rows) - min(len(early), _EDGE_FRAMES))
+        return Heard(analysis, speaking, rows[max(0, stop - count) : stop] if speaking else None)
 
     def _rows(self, frames: Floats, times: Floats) -> tuple[Floats, Floats]:
         """The model's rows with their times: the frames, or a segment that ends at each."""

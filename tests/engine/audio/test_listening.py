@@ -112,6 +112,6 @@ def test_a_held_vowel_gives_its_formants(per):
         "kmeans", SPEECH[0], features="formants", per=per, holdout=0, params={"n_clusters": 3}
     )
     answers = heard(model, np.concatenate([room(0.5), vowel(120, A, "man", seconds=0.8), room(1)]))
-    rows = np.array([each.row[1:3] for each in answers if each.row is not None])
-    assert len(rows) > 20 and answers[-1].row is None
+    rows = np.concatenate([each.rows[:, 1:3] for each in answers if each.rows is not None])
+    assert len(rows) > 70 and answers[-1].rows is None
     assert np.mean((np.abs(rows / A[:2] - 1) < 0.1).all(axis=1)) > 0.7
