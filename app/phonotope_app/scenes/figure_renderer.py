@@ -145,7 +145,7 @@ class FigureRenderer:
     def _colour(self, colour: str) -> Any:
         return self._colours(palette.rgba([_THEME.get(colour, colour)]))[0]
 
-    def _dashes(self, lines: Lines) -> str:
+    def _dashes(self, lines: Lines) -> Any:
         """Without colour, series differ in their dashes."""
         if self._greyscale and lines.colour in palette.SERIES:
             return _DASHES[palette.SERIES.index(lines.colour) % len(_DASHES)]

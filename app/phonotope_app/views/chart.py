@@ -141,6 +141,7 @@ class ChartView(QWidget):
     def _move_prototype(self, hit: Hit, shift: Floats) -> None:
         runs = self.workspace.runs
         prototypes = runs.timeline.snapshot.prototypes
+        assert hit.targets.moves is not None
         if prototypes is not None and len(prototypes) == len(hit.targets.points):
             moved = prototypes.copy()
             moved[hit.number] += shift @ hit.targets.moves

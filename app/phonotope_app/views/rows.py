@@ -141,6 +141,7 @@ class RowsView(QWidget):
             "Click a row, or move to it with the arrow keys, to hear it."
         )
         table.setModel(self.model)
+        table.setTextElideMode(Qt.TextElideMode.ElideLeft)  # Recordings differ at their ends.
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)

@@ -8,7 +8,7 @@ from phonotope_app.widgets.basic import boxed, column, label, row
 from phonotope_app.widgets.canvas import Canvas
 from phonotope_app.widgets.legend import Legend
 
-_SIDE_LINES = 13, 16, 20
+_SIDE_LINES = 13.0, 16.0, 20.0
 """The side column's width in line heights: alone, with added widgets, and at most."""
 _MIN_WIDE_LINES = 30
 """A narrower plot has its legend underneath."""

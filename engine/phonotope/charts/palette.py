@@ -66,6 +66,11 @@ def faded(colours: Colours, opacity: Floats | float) -> Colours:
     return colours
 
 
+def mixed(colours: Colours, weights: Floats) -> Colours:
+    """A mixture of the k colours for each of the (n, k) weights, whose rows sum to one."""
+    return np.asarray(np.rint(weights @ colours), np.uint8)
+
+
 def lightness(colours: Colours) -> Floats:
     """The grey that stands for each colour, from 0 to 1 (the luma of ITU-R BT.601)."""
     return np.asarray(colours[..., :3] @ np.array([0.299, 0.587, 0.114]) / 255)
@@ -107,7 +112,7 @@ def legible(colours: Colours, paper: Colours) -> Colours:
 def ramp(name: str) -> Colours:
     """256 colours: one of matplotlib's colour maps, or a #rrggbb that grows from clear to solid."""
     if name.startswith("#"):
-        return faded(same(name, 256), np.linspace(0.12, 1, 256))
+        return faded(same(name, 256), np.linspace(0.08, 1, 256))
     import matplotlib
 
     name, low, high = ("viridis", 0.25, 0.93) if name == DOT_RAMP else (name, 0, 1)

@@ -12,6 +12,8 @@ from phonotope.charts.scene import Colours, Dots, Scene, Targets
 from phonotope.results import counted
 
 MAX_DOTS = 2500
+_MAX_UNDRAWN_RINGED = 100
+"""Of more selected rows, only those among the dots are ringed."""
 CLASS = "class"
 """The option that stands for the run's own classes."""
 _MIN_SHADED_VALUES = 13
@@ -63,7 +65,9 @@ def add_points(
     size = float(np.clip(130 / max(1, len(rows)) ** 0.5, 3.5, 7))
     scene.layers.append(Dots(points, colours, size))
     picked = chart.view_state.selection.rows
-    if len(picked := picked[spread_rows(len(picked), MAX_DOTS)]):
+    if len(picked) > _MAX_UNDRAWN_RINGED:
+        picked = np.intersect1d(picked, rows)
+    if len(picked):
         ring = size + (8 if len(picked) < 10 else 2)
         scene.layers.append(Dots(locate(picked), palette.MARK, ring, hollow=True))
     tips = chart.run.latest("tips", rows.tobytes(), lambda: _tips(chart.run, rows))

@@ -99,7 +99,7 @@ def unit_colours(chart: ChartInput) -> Colours:
         return palette.shaded(fractions[:, 0], "", palette.DOT_RAMP)[0]
     y, x = fractions[:, -2:].T
     weights = np.column_stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y])
-    return np.rint(weights @ palette.series(np.array([0, 3, 2, 1]))).astype(np.uint8)
+    return palette.mixed(palette.series(np.array([0, 3, 2, 1])), weights)
 
 
 def _winner_colours(scene: Scene, chart: ChartInput, plane: Plane, rows: Floats) -> Colours:
@@ -131,7 +131,7 @@ def _winner_colours(scene: Scene, chart: ChartInput, plane: Plane, rows: Floats)
     # In eighths, since the screen keeps an image for each colour.
     weights = np.round(8 * found.memberships) + 1e-6 * found.memberships
     weights /= weights.sum(axis=1, keepdims=True)
-    return np.rint(weights @ colours[: weights.shape[1]]).astype(np.uint8)
+    return palette.mixed(colours, weights)
 
 
 def _add_borders(scene: Scene, chart: ChartInput, plane: Plane) -> None:

@@ -24,7 +24,8 @@ def _names(chart: ChartInput) -> list[str]:
 def _percentages(chart: ChartInput) -> Floats:
     """Of the total variance, along each component."""
     variances = chart.arrays["variances"]
-    return 100 * variances / (float(chart.arrays.get("total_variance", variances.sum())) or 1)
+    total = float(chart.arrays.get("total_variance", variances.sum()))
+    return np.asarray(100 * variances / (total or 1))
 
 
 def _image_shape(chart: ChartInput) -> tuple[int, int] | None:

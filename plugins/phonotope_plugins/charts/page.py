@@ -63,7 +63,7 @@ class MapPage:
         column = chart.run.column(name)
         codes = column.codes[winners.rows]
         counts = np.bincount(codes + 1, minlength=len(column.names) + 1)[1:]
-        present = max(1, np.count_nonzero(counts))
+        present = max(1, int(np.count_nonzero(counts)))
         shown = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_PANELS, present)])
         page = cls(chart, [column.names[code] for code in shown])
         page.filters = [(name, column.names[code]) for code in shown]

@@ -22,7 +22,8 @@ def add_update(scene: Scene, chart: ChartInput, plane: Plane) -> None:
         pair = chart.prototypes[window.pair]
         for unit, before in zip(update.moved, update.moved_from, strict=True):
             pair[window.pair == unit] = before  # The rule was applied before they moved.
-        edges = geometry.window_edges(*plane.project(pair), float(np.ravel(window.window)[0]))
+        first, second = plane.project(pair)
+        edges = geometry.window_edges(first, second, float(np.ravel(window.window)[0]))
         scene.layers.append(Lines(plane.in_axis_units(edges), _WINDOW, 1.8, dashed=True))
         scene.legend.append(("edges of the window", _WINDOW))
     if neighbourhood is not None and neighbourhood.winner is not None:
