@@ -21,6 +21,7 @@ from phonotope_app.scenes.animation import animate
 from phonotope_app.scenes.figure import Style, figure_bytes, save_figure
 from phonotope_app.scenes.figure_renderer import FigureRenderer
 from phonotope_app.widgets.canvas import Canvas
+from phonotope_plugins.charts.pies import pies
 from tests.app.charting import layers, trained, vowel_map, write_vowels
 from tests.helpers import cli, refusal
 
@@ -178,3 +179,13 @@ def test_the_command_draws_the_scores_of_the_data_that_it_is_given(tmp_path):
     assert "--overwrite" in refusal("figure", model, "--view", "confusion", "-o", figure)
     cli("figure", model, "--view", "confusion", "-o", figure, "--overwrite")
     assert "rows of own.csv" in figure.read_text("utf-8")
+
+
+@pytest.mark.parametrize("count", [4, 2500])
+def test_pies_are_the_same_as_polygons_and_as_an_image(canvas, count):
+    centres = np.column_stack(np.divmod(np.arange(count), 50)).astype(float)
+    colours = palette.series(np.tile([0, 1], count))
+    layer = pies(centres, np.arange(count).repeat(2), np.tile([1, 3], count), colours)
+    points = centres[3] + [(0.2, 0.2), (0.2, -0.2), (-0.2, 0.2), (0.47, 0.47)]
+    found = on_screen(canvas, Scene(layers=[layer], bounds=(-1, 2, 1, 4)), points)
+    assert np.abs(found - np.vstack([colours[[0, 1, 1]], WHITE])[:, :3]).max() <= 2

@@ -51,7 +51,9 @@ def click(work):
 def redraw(work):
     user = speech_map()
     timeline = user.runs.timeline
-    for tab, title in [("Map", each) for each in ("U-matrix", "Classes", "Hits", "Class shares")] + [
+    for tab, title in [
+        ("Map", each) for each in ("U-matrix", "Classes", "Hits", "Class shares")
+    ] + [
         ("Map", "Component planes"),
         ("Codebook", None),
     ]:

@@ -57,6 +57,9 @@ class LabelPlacer:
 
     def place(self, layer: Texts, points: Floats, scale: Floats) -> list[Label]:
         """The layer's labels that fit. `points` is (n, 2); `scale` is lengths per data unit."""
+        widest_room = np.inf if layer.room is None else np.max(layer.room) * abs(scale[0])
+        if widest_room < self._smallest and not layer.overflow:
+            return []
         inside = np.flatnonzero(((points >= 0) & (points <= self._extent)).all(axis=1))
         indices = [index for index in inside.tolist() if layer.texts[index]][:_MAX_TRIED]
         texts = [layer.texts[index][:_MAX_LETTERS] for index in indices]

@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from phonotope.charts.palette import shaded as shaded
     from phonotope.charts.plots import bar_chart as bar_chart
     from phonotope.charts.plots import line_plot as line_plot
+    from phonotope.charts.scatter import add_points as add_points
+    from phonotope.charts.scatter import colour_options as colour_options
+    from phonotope.charts.scatter import row_colours as row_colours
+    from phonotope.charts.scene import FAINT as FAINT
+    from phonotope.charts.scene import INK as INK
+    from phonotope.charts.scene import PAPER as PAPER
     from phonotope.charts.scene import Cells as Cells
     from phonotope.charts.scene import Dots as Dots
     from phonotope.charts.scene import Lines as Lines
@@ -77,7 +83,10 @@ _NAMES_BY_MODULE = {
     "phonotope.charts.chart_input": "ChartInput",
     "phonotope.charts.plots": "bar_chart line_plot",
     "phonotope.charts.palette": "rgba shaded",
-    "phonotope.charts.scene": "Cells Dots Lines Picture Scene Shapes Targets Texts around",
+    "phonotope.charts.scatter": "add_points colour_options row_colours",
+    "phonotope.charts.scene": (
+        "FAINT INK PAPER Cells Dots Lines Picture Scene Shapes Targets Texts around"
+    ),
     "phonotope.plugin.chart": "Chart",
     "phonotope.plugin.descriptors": "Example Exporter FrontEndKind Method Preset Reader StageKind",
     "phonotope.plugin.learner": (

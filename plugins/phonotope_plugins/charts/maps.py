@@ -7,10 +7,11 @@ from phonotope.algorithms.umatrix import cell_heights, unit_heights
 from phonotope.arrays import Floats
 from phonotope.charts import palette, scatter
 from phonotope.charts.chart_input import NONE, ChartInput
-from phonotope.charts.scene import INK, Cells, Colours, Layer, Scale, Scene, Shapes, Texts
+from phonotope.charts.scene import INK, Cells, Colours, Layer, Scale, Scene, Texts
 from phonotope.model import stages
 from phonotope.plugin.parts import Neighbourhood
 from phonotope_plugins.charts.page import MapPage
+from phonotope_plugins.charts.pies import pies
 
 _MAX_PLANES = 12
 _MAX_NAMES_IN_CELL = 8
@@ -98,13 +99,7 @@ def class_fractions(chart: ChartInput) -> Scene:
         # Classes of one colour make one slice.
         colours, slice_of = np.unique(style.colours[:-1], axis=0, return_inverse=True)
         cell, colour, counts = metrics.joint_counts(cells[known], slice_of[codes[known]])
-        totals = np.bincount(cell, counts, len(page.centres))
-        ends = (counts.cumsum() - (totals.cumsum() - totals)[cell]) / totals[cell]
-        turns = ends[:, None] - (counts / totals[cell])[:, None] * np.linspace(0, 1, 17)
-        radii = 0.48 * (0.3 + 0.7 * np.sqrt(totals / max(1, np.quantile(totals, 0.9))).clip(0, 1))
-        arcs = np.stack([np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)], axis=2)
-        slices = np.pad(arcs * radii[cell, None, None], ((0, 0), (1, 0), (0, 0)))
-        layers.append(Shapes(page.centres[cell, None] + slices, colours[colour]))
+        layers.append(pies(page.centres, cell, counts, colours[colour]))
     scene = page.scene(layers, f"The {name} of {chart.counted}; a larger pie has more of them.")
     scene.legend = list(style.legend)
     return scene
