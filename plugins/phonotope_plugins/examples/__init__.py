@@ -16,6 +16,14 @@ PLUGINS = (
         run={"method": "som"},
     ),
     Example(
+        name="english-augmented",
+        title="English speech, varied",
+        summary="The English speech at three speeds, with other levels and with room noise.",
+        target=f"{__name__}.augmented:english",
+        holds="speech",
+        run={"method": "som"},
+    ),
+    Example(
         name="languages",
         title="Five languages",
         summary="Three minutes each of English, Spanish, French, Italian and Russian.",
@@ -34,7 +42,7 @@ PLUGINS = (
     Example(
         name="phone-map",
         title="Phone map",
-        summary="A map trained on the English speech, with a phone for each unit.",
+        summary="A map of the varied English speech, with a phone for each unit.",
         target=f"{_BUNDLED}:phone_map",
         holds="model",
     ),
