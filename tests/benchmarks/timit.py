@@ -1,100 +1,80 @@
-"""Accuracy on the TIMIT sample: `python -m tests.benchmarks.timit [frames whisper phones full]`.
+"""Accuracy on the TIMIT sample: `python -m tests.benchmarks.timit [validation test sphinx full]`.
 
-All is by 4-fold cross-validation over its twelve speakers. `phones` needs pocketsphinx.
+`validation` is 3-fold cross-validation over the nine speakers of TRAIN, on which settings are
+chosen. `test` trains on all nine and scores TEST. Further words pick systems by a part of their
+name. `sphinx` needs pocketsphinx.
 """
 
 import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
-from scipy.stats import ttest_rel
-from sklearn.neural_network import MLPClassifier
 
 import phonotope
 from phonotope.audio.files import read_audio
 from phonotope.data.sources import open_source
-from phonotope.spec import RunSpec
-from phonotope.training.runner import Runner
-from phonotope.training.scaling import transformed
 from phonotope_plugins.pipelines.transcriber.scoring import rate, spoken, tally
 from tests.benchmarks.wide import command
 
 TIMIT = str(Path(os.environ["PHONOTOPE_REFERENCE_DATA"], "timit"))
 
 
-def folds(method, **fields):
-    for fold in range(4):
-        runner = Runner(RunSpec(method=method, paths=(TIMIT,), fold=(fold, 4), **fields))
-        yield runner, runner.run().provenance
+CONTEXT, WHISPER = {"features": "mfcc-context"}, {"features": "whisper-base"}
+TUNED_MLP = {"hidden": 400, "weight_decay": 0.5}
+SYSTEMS = {
+    "transcriber on whisper-base": ("transcriber", {}),
+    "commonest class": ("commonest", CONTEXT),
+    "lvq, euclidean": ("lvq", CONTEXT | {"params": {"metric": "euclidean"}}),
+    "lvq, relevance": ("lvq", CONTEXT | {"params": {"metric": "relevance"}}),
+    "lvq, matrix": ("lvq", CONTEXT),
+    "moe": ("moe", {}),
+    "mlp": ("mlp", {}),
+    "mlp, tuned": ("mlp", {"params": TUNED_MLP}),
+    "lvq on whisper-base": ("lvq", WHISPER),
+    "moe on whisper-base": ("moe", WHISPER),
+    "mlp on whisper-base": ("mlp", WHISPER),
+    "moe, untrained gate": ("moe", {"params": {"gate": "untrained"}}),
+    "moe, random centres": ("moe", {"params": {"basis": "rows"}}),
+    "moe, one expert": ("moe", {"params": {"n_experts": 1}}),
+    "moe, fine-tuned": ("moe", {"params": {"fine_tune": 3}}),
+    "moe, by speaker": ("moe", {"normalise": "speaker"}),
+    "mlp, tuned, by speaker": ("mlp", {"params": TUNED_MLP, "normalise": "speaker"}),
+    "lvq on mfcc, euclidean": ("lvq", {"params": {"metric": "euclidean"}}),
+    "lvq on mfcc, matrix": ("lvq", {}),
+    "moe, paper preset": ("moe", {"preset": "paper"}),
+    "transcriber on mfcc-context": ("transcriber", CONTEXT),
+}
 
 
-def report(name, tallies, times):
-    hits, rows = np.sum(list(tallies.values()), axis=0)
-    print(f"{name:34}{hits / rows:7.2%} {np.median(times):6.1f} s a fold", flush=True)
-    return np.array([np.divide(*tallies[speaker]) for speaker in sorted(tallies)])
+def measure(path, folds, words):
+    for name, (method, fields) in SYSTEMS.items():
+        if words and not any(word in name for word in words):
+            continue
+        scores = [phonotope.train(method, path, fold=fold, **fields).scores for fold in folds]
+        right, rows = np.array([own for each in scores for own in each.by_speaker.values()]).T
+        line = f"{name:30}{right.sum() / rows.sum():7.2%}  by speaker {np.round(right / rows, 3)}"
+        if method == "transcriber":
+            rates = [each.metrics["phone_error_rate"] for each in scores]
+            mean = np.average(rates, weights=[each.counts["phones"] for each in scores])
+            line += f"  phone error rate {mean:.2%}"
+        print(line, flush=True)
 
 
-def ours(name, method, **fields):
-    found = [known for _, known in folds(method, **fields)]
-    tallies = {who: own for known in found for who, own in known["scores"]["by_speaker"].items()}
-    return report(name, tallies, [known["seconds"] for known in found])
+def validation(words):
+    measure(Path(TIMIT, "TRAIN"), [(index, 3) for index in range(3)], words)
 
 
-def theirs():
-    tallies, times = {}, []
-    for runner, _ in folds("commonest", features="mfcc-context"):
-        data, split = runner.partition.data, runner.partition.split
-        X, held = (
-            transformed(data, rows, runner.preprocessing) for rows in (split.train, split.test)
-        )
-        began = time.perf_counter()
-        network = MLPClassifier((200,), early_stopping=True, random_state=0).fit(
-            X, data.label.codes[split.train]
-        )
-        times.append(time.perf_counter() - began)
-        right, who = (
-            network.predict(held) == data.label.codes[split.test],
-            data.speaker.codes[split.test],
-        )
-        tallies |= {
-            data.speaker.names[at]: (right[who == at].sum(), (who == at).sum()) for at in set(who)
-        }
-    return report("scikit-learn's MLPClassifier", tallies, times)
+def test(words):
+    measure(TIMIT, [None], words)
 
 
-def frames():
-    ours("commonest class", "commonest")
-    mixture = ours("moe", "moe")
-    for name, other in (("mlp", ours("mlp", "mlp")), ("MLPClassifier", theirs())):
-        low, high = 100 * np.array(ttest_rel(mixture, other).confidence_interval())
-        print(
-            f"  moe - {name}: {100 * np.mean(mixture - other):+.2f} points ({low:+.2f} to "
-            f"{high:+.2f})"
-        )
-    for params in ({"gate": "untrained"}, {"basis": "rows"}, {"n_experts": 1}):
-        ours(f"moe {params}", "moe", params=params)
-    ours("moe, paper preset", "moe", preset="paper")
-    ours("mlp-mixture", "mlp-mixture")
-
-
-def whisper():
-    for method in ("moe", "mlp"):
-        ours(f"{method} on whisper", method, features="whisper")
-
-
-def phones():
+def sphinx(_):
     from pocketsphinx import Decoder, get_model_path
 
-    for features in ("whisper", "mfcc-context"):
-        scores = [known["scores"] for _, known in folds("transcriber", features=features)]
-        for key in ("phone_error_rate", "phone_error_rate_with_silence"):
-            mean = np.average([s[key] for s in scores], weights=[s["phones"] for s in scores])
-            print(f"transcriber on {features}, {key}: {mean:.1%}", flush=True)
     decoder = Decoder(
         allphone=get_model_path("en-us/en-us-phone.lm.bin"),
         lm=None,
@@ -119,7 +99,7 @@ def phones():
     print(f"pocketsphinx, phone_error_rate: {rate(counts):.1%}")
 
 
-def full():
+def full(_):
     """6,300 copies at other speeds, for time and memory alone: their voices are not new."""
     files, random = sorted(Path(TIMIT).rglob("*.WAV")), np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as work:
@@ -161,5 +141,6 @@ def full():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("frames", "whisper", "phones", "full"):
-        globals()[part]()
+    parts = {each.__name__: each for each in (validation, test, sphinx, full)}
+    for name in [word for word in sys.argv[1:] if word in parts] or parts:
+        parts[name]([word for word in sys.argv[1:] if word not in parts])

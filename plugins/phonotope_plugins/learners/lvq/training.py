@@ -33,6 +33,7 @@ _CHECKS, _WARM_UP_CHECKS, _UNVALIDATED_METRIC_CHECKS = 40, 8, 20
 _SAMPLES_PER_UNVALIDATED_CHECK = 10_000
 _WORK_BETWEEN_YIELDS = 1e9
 _MAX_VALUES_TAKEN = 1 << 19
+_MAX_METRIC_EPOCHS = 40
 _METRIC_RATE, _BATCH, _DEFAULT_RANK = 0.02, 256, 50
 
 
@@ -148,7 +149,8 @@ class Training:
             trainer = MetricTrainer(X, start.prototypes, start.labels, directions)
             if isinstance(params.init, str):
                 trainer.centre(X, y, self.rows)
-            samples = default_epochs(count) * count if params.n_steps is None else params.n_steps
+            epochs = min(_MAX_METRIC_EPOCHS, default_epochs(count))
+            samples = epochs * count if params.n_steps is None else params.n_steps
             size = min(_BATCH, max(8, count // 4))
             batches = -(-samples // size)
             rate = _METRIC_RATE if params.learning_rate is None else params.learning_rate

@@ -107,7 +107,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
 
     def _expert_counts(self, rows: int) -> list[int]:
         """Those among which the Davies–Bouldin index chooses."""
-        fewest = int(np.clip(round(rows**0.5 / 12), 2, 16))
+        fewest = int(np.clip(round(rows**0.5 / 9), 2, 16))
         return [self.n_experts] if self.n_experts else [*range(fewest, 3 * fewest // 2 + 2)]
 
     def _snapshot(self, phase: str, next_phase: str, progress: float, **fields: Any) -> Snapshot:

@@ -47,7 +47,11 @@ def architecture(inputs: int) -> Figure:
     tips, across = arrows[:, 1], 0.5 * along[:, ::-1] * (1, -1)
     heads = np.stack([tips - along + across, tips, tips - along - across], axis=1)
     notes = {"the experts' centres": (7.5, 4.15), "…": (6.0, 2.55), "weights": (9.3, 1.0)}
-    points = np.array([*centres, *notes.values()])
+    labels = dict(notes)
+    for text, (across_page, up) in zip(texts, centres, strict=True):
+        first, second = text.split("\n")
+        labels |= {first: (across_page, up + 0.16), second: (across_page, up - 0.16)}
+    points = np.array([*labels.values()])
     ink = palette.same("#1a1a1a", len(points))
     layers = [
         Shapes(outlines, palette.rgba(colours)),
@@ -55,7 +59,7 @@ def architecture(inputs: int) -> Figure:
         Lines(heads, INK, 1.5),
     ]
     scene = Scene(bounds=(-0.2, -0.2, 11.8, 5.6), equal=True)
-    scene.layers += [*layers, Texts(points, [*texts, *notes], ink)]
+    scene.layers += [*layers, Texts(points, [*labels], ink)]
     return Figure("Figure 1. The mixture of experts", scene)
 
 
