@@ -15,6 +15,8 @@ from phonotope.data.normalisation import Normalise, normalised
 from phonotope.data.pooling import Pooling
 from phonotope.data.tokens import pooled
 from phonotope.errors import InputError
+from phonotope.plugin import registry
+from phonotope.plugin.descriptors import FrontEndKind
 from phonotope.results import first_names
 
 DEFAULT_POOLING = {"segment": "midpoint", "recording": "parts:3"}
@@ -62,7 +64,7 @@ def rows_of(
             settings = msgspec.structs.replace(settings, tier=_tier(source, settings.tier, label))
         data = extract(source, features, label=label, report=report)
         if settings.per != "frame":
-            pool = settings.pool or DEFAULT_POOLING[settings.per]
+            pool = settings.pool or _default_pooling(settings.per, features)
             settings = msgspec.structs.replace(settings, pool=pool)
             tier = settings.tier if settings.per == "segment" else None
             timed = settings.has_duration(features)
@@ -80,6 +82,12 @@ def rows_of(
     rows = np.flatnonzero(kept) if kept.any() else np.arange(len(data))
     data, normaliser = normalised(data, settings.normalise, rows, settings.average)
     return data, msgspec.structs.replace(settings, average_speaker=normaliser.average.tolist())
+
+
+def _default_pooling(per: str, features: Features) -> str:
+    """A pretrained encoder's frames already hold their order, so their mean does best for words."""
+    pretrained = registry.find(FrontEndKind, features.name).weights is not None
+    return "mean" if per == "recording" and pretrained else DEFAULT_POOLING[per]
 
 
 def matching(

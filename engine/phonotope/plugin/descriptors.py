@@ -69,6 +69,8 @@ class Method(Configurable):
     feature_settings: Mapping[str, Any] = field(default_factory=dict)
     label: str | None = None
     """The tier or tag that it learns, where that is not the corpus's default."""
+    pool: str | None = None
+    """For a method of whole words: how it measures each. Its rows default to recordings."""
     presets: Mapping[str, Preset] = field(default_factory=dict)
     reduces: bool = False
     """It takes `n_components` and can serve as a step before another learner."""

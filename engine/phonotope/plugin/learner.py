@@ -78,8 +78,11 @@ class Learner(BaseEstimator, ABC):
         """Roughly the memory that training needs beside the rows."""
         return 32 * rows
 
-    def automatic_params(self, *, speech: bool) -> Mapping[str, Any]:
-        """Values for parameters left at auto that depend on whether the rows are speech."""
+    def automatic_params(self, *, speech: bool, time_steps: int) -> Mapping[str, Any]:
+        """Values for parameters left at auto that depend on what the rows are.
+
+        `time_steps` is the number of points or parts of an interval that lie side by side in a row.
+        """
         return {}
 
     def default_scaling(self) -> Scaling | None:

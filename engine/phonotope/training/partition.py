@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import msgspec
 import numpy as np
 
 from phonotope.arrays import Ints, Mask, Report, unreported
@@ -69,6 +70,9 @@ def open_data(spec: RunSpec, report: Report = unreported, *, strict: bool = True
         if (settings.per, settings.normalise) != ("frame", "none"):
             raise InputError(f"{method.name} makes its own rows from whole recordings.")
         return OpenedData(source, label, inventory=files)
+    if method and method.pool:
+        per = "recording" if settings.per == "frame" else settings.per
+        settings = msgspec.structs.replace(settings, per=per, pool=settings.pool or method.pool)
     data, settings = rows_of(source, spec.chosen_features(), settings, label=label, report=report)
     return OpenedData(data, label, settings, files)
 

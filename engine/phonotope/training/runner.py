@@ -140,7 +140,9 @@ class Runner:
         yield from self.learner.steps(training, features=features, label=label, report=self.report)
 
     def _learn(self, data: Dataset) -> Iterator[Snapshot]:
-        automatic = self.learner.automatic_params(speech=data.corpus is not None)
+        settings = self._opened.row_settings if self._opened else None
+        steps = settings.pooling.count if settings and settings.per != "frame" else 1
+        automatic = self.learner.automatic_params(speech=data.corpus is not None, time_steps=steps)
         self.params |= automatic
         self.learner.set_params(**automatic)
         rows, validation = self._training_rows(data), None
@@ -163,8 +165,8 @@ class Runner:
         if self.method.semi_supervised:
             self.learner.row_context = RowContext.of(data, rows)
         X, y = self._examples(data, rows)
-        steps: Iterator[Snapshot] = self.learner.steps(X, y, validation=validation)
-        return steps
+        snapshots: Iterator[Snapshot] = self.learner.steps(X, y, validation=validation)
+        return snapshots
 
     def _training_rows(self, data: Dataset) -> Ints:
         """All of the training part, or a stated sample of it."""

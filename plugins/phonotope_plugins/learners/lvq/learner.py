@@ -47,7 +47,7 @@ class LVQ(LVQParams, Classifier):
         labels: Array = self.classes_[self._codebook["labels"]]
         return labels
 
-    def automatic_params(self, *, speech: bool) -> Mapping[str, Any]:
+    def automatic_params(self, *, speech: bool, time_steps: int) -> Mapping[str, Any]:
         # Single samples can be shown, and a warm-up run, only under the Euclidean distance.
         online = self.rule != "glvq" or self.report_every == 1 or self.warm_up
         metric = self.metric or ("matrix" if self.rank or (speech and not online) else "euclidean")

@@ -1,0 +1,111 @@
+"""Word templates as an estimator.
+
+They start from k-means with DTW barycentre averaging (Petitjean, Ketterlin and Gançarski, 2011),
+and are refined by GLVQ under the DTW distance (Jain and Schultz, 2018).
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from phonotope.arrays import Floats, Ints, spread_rows
+from phonotope.data.dataset import Scaling
+from phonotope.kernels.threads import single_blas
+from phonotope.plugin import Classifier, InputError, Snapshot, Stage, Validation
+from phonotope_plugins.learners.dtw import DTWParams
+from phonotope_plugins.learners.dtw.stage import sequences_of, unit_frames, without_means
+from phonotope_plugins.learners.dtw.warping import aligned_sums, distances
+
+_AVERAGING_ROUNDS, _ROWS_AVERAGED = 4, 200
+_ROWS_PER_EPOCH, _BATCH, _ROWS_MEASURED = 5000, 96, 300
+_RATE, _STEEPNESS = 0.5, 25.0
+_NOISE = 0.7
+"""The length of the random vectors added to unit frames: one for each frame, one for each word."""
+
+
+class DTW(DTWParams, Classifier):
+    """`templates_` is (templates, steps, d), in standardised frames of unit length."""
+
+    templates_: Floats
+
+    def automatic_params(self, *, speech: bool, time_steps: int) -> Mapping[str, Any]:
+        return {"time_steps": self.time_steps or time_steps}
+
+    def default_scaling(self) -> Scaling:
+        """A feature must have one scale at every time step, so the learner sets it itself."""
+        return "none"
+
+    def working_bytes(self, rows: int, columns: int) -> int:
+        return 16 * rows * columns
+
+    def stages(self) -> list[Stage]:
+        arrays = {"templates": self.templates_, "template_labels": self._labels}
+        return [Stage("templates", arrays | self._scaling)]
+
+    def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
+        assert y is not None
+        steps, rng = self.time_steps or 1, np.random.default_rng(self.random_state)
+        if X.shape[1] % steps:
+            raise InputError(f"{steps} time steps need a multiple of {steps} columns.")
+        removal = self.mean_removal if steps > 1 else 0.0
+        frames = without_means(X, steps, removal)
+        scale = frames.std(axis=(0, 1), dtype=np.float64).astype(np.float32)
+        self._scaling = {
+            "mean_removal": np.array(removal),
+            "frame_mean": frames.mean(axis=(0, 1), dtype=np.float64).astype(np.float32),
+            "frame_scale": np.where(scale > 0, scale, 1),
+        }
+        sequences = sequences_of(X, steps, self._scaling)
+        with single_blas():
+            parts = [self._averaged(sequences[y == label]) for label in range(len(self.classes_))]
+        self.templates_ = np.concatenate(parts)
+        self._labels = np.arange(len(parts), dtype=np.int32).repeat([*map(len, parts)])
+        measured = spread_rows(len(X), _ROWS_MEASURED)
+        for epoch in range(self.epochs + 1):
+            with single_blas():
+                order = rng.permutation(len(X))[: _ROWS_PER_EPOCH if epoch else 0]
+                for start in range(0, len(order), _BATCH):
+                    rows, rate = order[start : start + _BATCH], 1 - (epoch - 1) / self.epochs
+                    self._refine(_noisy(sequences[rows], rng), y[rows], _RATE * rate)
+                winners = distances(sequences[measured], self.templates_).argmin(axis=1)
+            yield Snapshot(
+                step=epoch,
+                progress=(epoch + 1) / (self.epochs + 1),
+                phase="GLVQ" if epoch else "average",
+                next_phase="GLVQ" if epoch < self.epochs else "",
+                metrics={"accuracy": float((self._labels[winners] == y[measured]).mean())},
+            )
+
+    def _averaged(self, sequences: Floats) -> Floats:
+        """The templates of one class."""
+        sequences = sequences[spread_rows(len(sequences), _ROWS_AVERAGED)]
+        count = min(self.prototypes_per_class, len(sequences))
+        templates = sequences[np.linspace(0, len(sequences) - 1, count).astype(int)]
+        for _ in range(_AVERAGING_ROUNDS):
+            sums, winners = np.zeros_like(templates), distances(sequences, templates).argmin(axis=1)
+            for sequence, winner in zip(sequences, winners, strict=True):
+                sums[winner] += aligned_sums(sequence, templates[winner])
+            templates = np.where(sums.any(axis=(1, 2), keepdims=True), unit_frames(sums), templates)
+        return templates
+
+    def _refine(self, sequences: Floats, y: Ints, rate: float) -> None:
+        """Attract each word's nearest right template, and repel its nearest wrong one."""
+        templates, own = self.templates_, self._labels == y[:, None]
+        found, change = distances(sequences, templates), np.zeros_like(templates)
+        rights, wrongs = (np.where(mask, found, np.inf).argmin(axis=1) for mask in (own, ~own))
+        for sequence, row, right, wrong in zip(sequences, found, rights, wrongs, strict=True):
+            mu = (row[right] - row[wrong]) / (row[right] + row[wrong] + 1e-9)
+            slope = 1 / np.cosh(_STEEPNESS * mu / 2) ** 2
+            if slope > 1e-3:
+                change[right] += slope * aligned_sums(sequence, templates[right])
+                change[wrong] -= slope * aligned_sums(sequence, templates[wrong])
+        self.templates_ = unit_frames(templates + rate / len(y) * change)
+
+
+def _noisy(sequences: Floats, rng: np.random.Generator) -> Floats:
+    count, steps, d = sequences.shape
+    if steps == 1:
+        return sequences
+    noise = rng.standard_normal((count, steps, d)) + rng.standard_normal((count, 1, d))
+    return unit_frames(sequences + _NOISE / d**0.5 * noise)

@@ -1,0 +1,34 @@
+"""Labelled templates. A row is the frames of one word side by side."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from phonotope.algorithms.distances import unit_length
+from phonotope.arrays import Array, Floats
+from phonotope.model.stages import require_complete
+from phonotope.plugin import Analysis, Stage
+from phonotope_plugins.learners.dtw.warping import distances
+
+
+def unit_frames(sequences: Floats) -> Floats:
+    return unit_length(sequences.reshape(-1, sequences.shape[2])).reshape(sequences.shape)
+
+
+def without_means(rows: Floats, steps: int, fraction: float) -> Floats:
+    """(n, steps, d) frames, less that fraction of each row's mean frame."""
+    frames = rows.reshape(len(rows), steps, rows.shape[1] // steps)
+    return np.asarray(frames - np.float32(fraction) * frames.mean(axis=1, keepdims=True))
+
+
+def sequences_of(rows: Floats, steps: int, arrays: Mapping[str, Array]) -> Floats:
+    """(n, steps, d) frames as they are compared: standardised, and then of unit length."""
+    frames = without_means(rows, steps, float(arrays["mean_removal"]))
+    return unit_frames((frames - arrays["frame_mean"]) / arrays["frame_scale"])
+
+
+def run(stage: Stage, analysis: Analysis) -> None:
+    require_complete(analysis.rows)
+    templates = stage.arrays["templates"].astype(np.float32)
+    found = distances(sequences_of(analysis.rows, templates.shape[1], stage.arrays), templates)
+    analysis.labels = stage.arrays["template_labels"][found.argmin(axis=1)]

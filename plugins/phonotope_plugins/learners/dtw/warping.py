@@ -1,0 +1,68 @@
+"""Dynamic time warping in the symmetric form of Sakoe and Chiba (1978), by cosine distance.
+
+Sequences are (count, steps, d) float32 arrays whose frames have unit length.
+"""
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.kernels.compiler import inlined, kernel
+
+_FAR = 1e30
+_MAX_COSTS = 1 << 21
+
+
+@inlined
+def _accumulate(costs: Floats, totals: Floats) -> None:
+    """Fills the (steps + 1, steps + 1) `totals`. A diagonal move counts its cost twice."""
+    totals[:] = _FAR
+    totals[0, 0] = 0
+    for i in range(len(costs)):
+        for j in range(len(costs)):
+            cost = costs[i, j]
+            totals[i + 1, j + 1] = cost + min(
+                totals[i, j] + cost, totals[i, j + 1], totals[i + 1, j]
+            )
+
+
+@kernel
+def _distances(costs: Floats) -> Floats:
+    count, steps, templates, _ = costs.shape
+    found = np.empty((count, templates), np.float32)
+    totals = np.empty((steps + 1, steps + 1), np.float32)
+    for sequence in range(count):
+        for template in range(templates):
+            _accumulate(costs[sequence, :, template], totals)
+            found[sequence, template] = totals[steps, steps] / (2 * steps)
+    return found
+
+
+@kernel
+def _path(costs: Floats) -> Floats:
+    totals = np.empty((len(costs) + 1, len(costs) + 1), np.float32)
+    _accumulate(costs, totals)
+    weights, i, j = np.zeros_like(costs), len(costs) - 1, len(costs) - 1
+    while i >= 0 and j >= 0:
+        if totals[i, j] + costs[i, j] <= min(totals[i, j + 1], totals[i + 1, j]):
+            weights[i, j], i, j = 2, i - 1, j - 1
+        elif totals[i, j + 1] <= totals[i + 1, j]:
+            weights[i, j], i = 1, i - 1
+        else:
+            weights[i, j], j = 1, j - 1
+    return weights
+
+
+def distances(sequences: Floats, templates: Floats) -> Floats:
+    """(sequences, templates): the mean of 1 - cos along the best path."""
+    count, steps, d = templates.shape
+    found, frames = np.empty((len(sequences), count), np.float32), templates.reshape(-1, d)
+    size = max(1, _MAX_COSTS // (count * steps**2))
+    for start in range(0, len(sequences), size):
+        costs = 1 - sequences[start : start + size].reshape(-1, d) @ frames.T
+        found[start : start + size] = _distances(costs.reshape(-1, steps, count, steps))
+    return found.clip(0)
+
+
+def aligned_sums(sequence: Floats, template: Floats) -> Floats:
+    """(steps, d): for each frame of the template, the weighted sum of those aligned with it."""
+    return np.asarray(_path(1 - sequence @ template.T).T @ sequence)
