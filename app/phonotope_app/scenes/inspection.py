@@ -11,6 +11,7 @@ from phonotope.charts.chart_input import ChartInput, ViewState
 from phonotope.charts.labels import number_text
 from phonotope.charts.plots import bar_chart, line_plot
 from phonotope.charts.run_data import RunData
+from phonotope.charts.scatter import row_tips
 from phonotope.charts.scene import Scene
 from phonotope.data import excerpts
 from phonotope.data.corpus import Recording, Tier
@@ -76,7 +77,7 @@ def selection_title(run: RunData, view_state: ViewState) -> str:
     elif selection.units:
         units = selection.units
         title = f"Unit {units[0]}" if len(units) == 1 else f"{len(units):,} units"
-    return ", ".join([title, *(f"{name} {value}" for name, value in selection.filters)])
+    return ", ".join([title, *(f"{name} = {value}" for name, value in selection.filters)])
 
 
 def inspect(run: RunData, view_state: ViewState) -> Inspection:
@@ -86,15 +87,18 @@ def inspect(run: RunData, view_state: ViewState) -> Inspection:
     lines = [run.problem] if data is None else [counted(len(rows), run.noun)]
     if data is not None and len(units) and not view_state.final:
         lines[0] += f" of {chart.counted}"
-    if data is not None and data.names is not None:
+    if len(rows) == 1:
+        lines += row_tips(run, rows)
+    elif data is not None and data.names is not None:
         names = dict.fromkeys(data.names.take(rows[: 10 * _MAX_NAMES]).texts().tolist())
         lines.append(first_names([name for name in names if name], _MAX_NAMES))
     values = _feature_values(chart, units, rows)
     spectrum = None if values is None else _spectrum(run, values)
     if values is not None and spectrum is None:
         means = zip(run.feature_names, np.mean(values, axis=0).tolist(), strict=False)
-        lines.append(",  ".join(f"{name} {number_text(value)}" for name, value in means))
-    classes = None if view_state.selection.confusions else _class_bars(run, rows)
+        lines.append(",  ".join(f"{name}\xa0{number_text(value)}" for name, value in means))
+    mixed = len(rows) > 1 and not view_state.selection.confusions
+    classes = _class_bars(run, rows) if mixed else None
     audible = data is not None and data.corpus is not None and len(rows) > 0
     text = "\n".join(filter(None, lines))
     return Inspection(selection_title(run, view_state), text, spectrum, classes, audible)

@@ -80,7 +80,8 @@ class _Pages(QAbstractTableModel):
     def headerData(self, section: int, way: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if way == Qt.Orientation.Horizontal and section < len(self.first.titles):
             if role == Role.DisplayRole:
-                return self.first.titles[section]
+                title = self.first.titles[section]
+                return f"{title}  " if self.first.numeric[section] else title
             if role == Role.TextAlignmentRole:
                 return self._alignment(section)
         return None
@@ -189,23 +190,26 @@ class RowsView(QWidget):
         self.table.scrollToTop()
         self.summary.setText(first.summary)
         self.export.setEnabled(first.count > 0)
-        if new_columns:
-            self._fit_columns(first)
+        self._fit_columns(first, afresh=new_columns)
         sorted_by = first.titles.index(self.query.sort) if self.query.sort in first.titles else -1
         way = Qt.SortOrder.DescendingOrder if self.query.descending else Qt.SortOrder.AscendingOrder
         self.table.horizontalHeader().setSortIndicator(sorted_by, way)
         offer(self.order, list(self._orders()), self._order_text(self.query))
 
-    def _fit_columns(self, first: Page) -> None:
+    def _fit_columns(self, page: Page, *, afresh: bool = False) -> None:
+        """Columns of numbers widen with each page that needs it, since no digit may be lost."""
         metrics = self.fontMetrics()
         most = _MAX_COLUMN_LETTERS * metrics.averageCharWidth()
-        for index, title in enumerate(first.titles):
-            texts = {line[index] for line in first.lines}
+        for index, title in enumerate(page.titles):
+            longest = sorted({line[index] for line in page.lines}, key=len)[-5:]
             width = (
-                max(map(metrics.horizontalAdvance, texts), default=0) + 4 * metrics.height() // 3
+                max(map(metrics.horizontalAdvance, longest), default=0) + 3 * metrics.height() // 2
             )
-            heading = metrics.horizontalAdvance(title) + 3 * metrics.height() // 2
-            self.table.setColumnWidth(index, max(min(width, most), heading))
+            if afresh:
+                heading = metrics.horizontalAdvance(title) + 3 * metrics.height() // 2
+                self.table.setColumnWidth(index, max(min(width, most), heading))
+            elif page.numeric[index] and width > self.table.columnWidth(index):
+                self.table.setColumnWidth(index, width)
 
     def _fetch(self, start: int) -> None:
         if (subject := self._subject) is None or start == self._fetching:
@@ -217,6 +221,7 @@ class RowsView(QWidget):
     def _fetched(self, subject: object, page: Page) -> None:
         if subject is self._subject:
             self.model.add(page)
+            self._fit_columns(page)
             self._fetching = None
             self.table.viewport().update()
             if self._unplayed is not None:

@@ -40,8 +40,8 @@ _SPARE_COLOURS = ("#6f86a8", "#f08d7c", "#74c457", "#b9a0f0", "#c79a2e", "#4f8f8
 _NAMED_PAUSES = {"pau", "sp", "epi"}
 """Silences that corpora tell apart from the silence around an utterance."""
 _MAX_IN_LEGEND = 20
-_COLOURED_TEXT_CONTRAST = 6
-"""More than the 4.5 that WCAG asks for, since such text stands among dots and lines."""
+_CONTRAST_ON_LIGHT, _CONTRAST_ON_DARK = 5.5, 9
+"""For coloured text. It stands among dots of its colour, and so needs more than WCAG's 4.5."""
 
 
 def rgba(colours: Iterable[str]) -> Colours:
@@ -104,7 +104,9 @@ def legible(colours: Colours, paper: Colours) -> Colours:
     """Each colour, moved towards black or white until text in it can be read on that paper."""
     fractions = np.linspace(0, 1, 11)[:, None, None]
     mixes = np.rint(colours * (1 - fractions) + ink_on(paper) * fractions).astype(np.uint8)
-    first = (contrast(mixes, paper) >= _COLOURED_TEXT_CONTRAST).argmax(axis=0)
+    wanted = _CONTRAST_ON_LIGHT if lightness(paper) > 0.5 else _CONTRAST_ON_DARK
+    enough = contrast(mixes, paper) >= wanted
+    first = np.where(enough.any(axis=0), enough.argmax(axis=0), -1)
     return faded(mixes[first, np.arange(len(colours))], 1.0)
 
 

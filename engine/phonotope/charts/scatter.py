@@ -70,7 +70,7 @@ def add_points(
     if len(picked):
         ring = size + (8 if len(picked) < 10 else 2)
         scene.layers.append(Dots(locate(picked), palette.MARK, ring, hollow=True))
-    tips = chart.run.latest("tips", rows.tobytes(), lambda: _tips(chart.run, rows))
+    tips = chart.run.latest("tips", rows.tobytes(), lambda: row_tips(chart.run, rows))
     scene.row_targets = Targets("rows", points, tips=tips, ids=rows)
 
 
@@ -80,7 +80,8 @@ def rows_text(run: RunData, drawn: int, total: int) -> str:
     return f"A sample of {drawn:,} of the {every}" if drawn < total else every
 
 
-def _tips(run: RunData, rows: Ints) -> Sequence[str]:
+def row_tips(run: RunData, rows: Ints) -> Sequence[str]:
+    """For each row: its class, its name, and where it comes from."""
     data = run.data
     assert data is not None
     parts = [np.array(palette.class_style(run.classes).texts)[run.truth(rows)].tolist()]

@@ -8,7 +8,7 @@ from phonotope.arrays import Floats, Ints, spread_rows
 from phonotope.charts import formants, geometry, palette, scatter
 from phonotope.charts.chart_input import NONE, ChartInput
 from phonotope.charts.run_data import RunData
-from phonotope.charts.scene import FAINT, Colours, Dots, Lines, Scene, Targets, Texts, around
+from phonotope.charts.scene import FAINT, Dots, Lines, Scene, Targets, Texts, around
 from phonotope.data.dataset import Column, Dataset
 from phonotope.data.normalisation import normalised
 from phonotope.model import stages
@@ -17,6 +17,7 @@ from phonotope_plugins.charts.plane import extent
 
 _HERTZ, _BARK, _NORMALISED = "Hz", "Bark", "normalised"
 _MAX_ELLIPSES = 120
+_ELLIPSE_OPACITY = "a0"
 
 
 def has_formants(chart: ChartInput) -> bool:
@@ -48,7 +49,7 @@ def vowel_chart(chart: ChartInput) -> Scene:
     vowels, groups = _vowels(run, rows), _column(run, colouring, rows)
     style = palette.class_style(groups.names)
     drawn = spread_rows(len(rows), scatter.MAX_DOTS)
-    colours = palette.faded(style.colours[groups.codes[drawn]], 0.45)
+    colours = palette.faded(style.colours[groups.codes[drawn]], 0.4)
     scatter.add_points(scene, chart, rows[drawn], every[rows[drawn]], colours, every.__getitem__)
     scene.legend = [] if colouring == scatter.CLASS else list(style.legend)
     scene.caption = f"{scatter.rows_text(run, len(drawn), len(rows))}."
@@ -132,15 +133,12 @@ def _add_ellipses(
         owners = present[usable] % divisor - 1
         colours = palette.class_style(colour_groups.names).colours
         for owner in np.unique(owners):
-            scene.layers.append(Lines(outlines[owners == owner], _hex(colours[owner]), 1.5))
+            colour = f"#{colours[owner, :3].tobytes().hex()}{_ELLIPSE_OPACITY}"
+            scene.layers.append(Lines(outlines[owners == owner], colour, 1.2))
         corners = np.reshape(scene.bounds, (2, 2))
         limits = np.reshape(geometry.widened(scene.bounds, 1.3), (2, 2))
         scene.bounds = around(np.vstack([corners, outlines.reshape(-1, 2).clip(*limits)]), 0.01)
         scene.caption += f" Ellipses lie at {counted(radius, 'standard deviation')}."
-
-
-def _hex(colour: Colours) -> str:
-    return f"#{colour[:3].tobytes().hex()}"
 
 
 def _add_means(scene: Scene, points: Floats, vowels: Column, groups: Column) -> None:
@@ -151,7 +149,7 @@ def _add_means(scene: Scene, points: Floats, vowels: Column, groups: Column) -> 
     present, means, _ = formants.group_gaussians(points, codes)
     vowel, group = np.divmod(present, divisor)
     colours = palette.class_style(groups.names).colours[group - 1] if groups.names else None
-    size = 1.7 if len(means) <= 12 else 1.4 if len(means) <= 20 else 1.15
+    size = 1.8 if len(means) <= 16 else 1.5
     scene.layers.append(
         Texts(means, [vowels.names[at] for at in vowel], colours, size=size, movable=True)
     )
