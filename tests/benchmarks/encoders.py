@@ -23,6 +23,7 @@ from phonotope.data.sources import open_source
 from phonotope.spec import RunSpec
 from phonotope.training.runner import Runner
 from tests.benchmarks.front_end_peers import run_peer
+from tests.helpers import cli
 
 TIMIT = Path(os.environ["PHONOTOPE_REFERENCE_DATA"], "timit")
 BLOCKS = {"whisper-base": range(3, 7), "whisper-small": range(6, 11), "wav2vec2": range(3, 7)}
@@ -69,7 +70,8 @@ def units(options, work):
         model = phonotope.train(
             "kmeans", folder, features="wav2vec2", params=params, scaling="none", holdout=0
         )
-        model.apply(folder)
+        model.save(work / "model.npz", overwrite=True)
+        cli("apply", work / "model.npz", folder, "-o", work / "units.jsonl", "--overwrite")
         return model
 
     model, seconds = timed_without_cache(tokenise, work)

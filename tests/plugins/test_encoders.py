@@ -15,6 +15,7 @@ from phonotope.audio.files import read_audio
 from phonotope.data.frontend import Features
 from phonotope_plugins.features.encoders import hub
 from phonotope_plugins.features.encoders.layers import EncoderGraph, quantise
+from phonotope_plugins.features.encoders.windows import WindowStream
 from tests.helpers import SPEECH, cli, need_whisper, refusal
 
 MODELS = Path(__file__).with_name("encoders")
@@ -110,6 +111,22 @@ def test_a_model_refuses_other_weights_and_takes_its_own_from_a_new_folder(tmp_p
     assert "neither a folder nor a hub name" in refusal("apply", model, SPEECH[3])
     cli("fetch", "wav2vec2", *settings, "--from", MODELS / "wavlm")
     np.testing.assert_array_equal(phonotope.load(model).analyse(SPEECH[3]).units, units)
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
+def test_the_training_speech_is_not_encoded_again_for_its_units(suffix, monkeypatch, tmp_path):
+    features = small("hubert")
+    model = phonotope.train(
+        "kmeans", *SPEECH[:2], features=features.name, feature_settings=features.settings
+    )
+    model.save(tmp_path / "m.npz")
+    command = ["apply", tmp_path / "m.npz", *SPEECH[:2], "-o"]
+    with monkeypatch.context() as patch:
+        patch.delattr(WindowStream, "push")
+        cli(*command, tmp_path / f"cached{suffix}")
+    monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path / "empty"))
+    cli(*command, tmp_path / f"fresh{suffix}")
+    assert (tmp_path / f"cached{suffix}").read_bytes() == (tmp_path / f"fresh{suffix}").read_bytes()
 
 
 def test_nothing_is_downloaded_without_consent(monkeypatch, tmp_path):

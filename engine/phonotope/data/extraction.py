@@ -105,6 +105,25 @@ def mapped(dataset: Dataset) -> Dataset:
     return replace(dataset, X=entry.matrix())
 
 
+class CachedFrames:
+    """Frames that training has already extracted, so that `apply` need not extract them again."""
+
+    def __init__(self, features: Features) -> None:
+        self._known = _known_pieces(_family(features.complete()))
+
+    def get(self, recording: Recording) -> list[Floats] | None:
+        """A recording's frames in blocks; None if they are absent, damaged or too large to hold."""
+        if (found := self._known.get(_piece_name(recording))) is None:
+            return None
+        entry, piece = found
+        if not 0 < 4 * piece.rows * entry.columns <= _WORTH_MAPPING:
+            return None
+        try:
+            return list(entry.blocks(piece))
+        except Damaged:
+            return None
+
+
 class _Extraction:
     """Finds or makes the cache entry that has one piece for each recording."""
 
@@ -116,9 +135,7 @@ class _Extraction:
         )
         self.recordings, self.decoder = recordings, Decoder(features, self._tick)
         self.causes: dict[Recording, str] = {}
-        code = _code_stamp(type(self.decoder.front_end))
-        recipe = json.dumps([code, features.name, features.settings], sort_keys=True)
-        self._family = _digest(recipe)[:16]
+        self._family = _family(features)
         content = _digest(" ".join(map(_piece_name, recordings)))[:32]
         self._key = f"{self._family}-{content}"
 
@@ -142,8 +159,7 @@ class _Extraction:
 
     def written(self) -> Entry:
         """Recordings that an earlier entry holds are copied from it."""
-        earlier = list(islice(entries(self._family), _MAX_ENTRIES_SEARCHED))
-        known = {p.name: (entry, p) for entry in earlier[::-1] for p in entry.pieces if p.whole}
+        known = _known_pieces(self._family)
         with Writer(self._key, self.decoder.columns) as writer:
             for batch in self._batches():
                 new = [each for each in batch if _piece_name(each) not in known]
@@ -208,6 +224,18 @@ def _valid_entry(key: str) -> Entry | None:
         else:
             return entry
     return None
+
+
+def _family(features: Features) -> str:
+    """How the keys of a front end's entries begin. Its settings must be complete."""
+    recipe = [_code_stamp(type(features.build())), features.name, features.settings]
+    return _digest(json.dumps(recipe, sort_keys=True))[:16]
+
+
+def _known_pieces(family: str) -> dict[str, tuple[Entry, Piece]]:
+    """By the name of each piece, the last used entry that holds it."""
+    earlier = list(islice(entries(family), _MAX_ENTRIES_SEARCHED))
+    return {p.name: (entry, p) for entry in earlier[::-1] for p in entry.pieces if p.whole}
 
 
 def _piece_name(recording: Recording) -> str:

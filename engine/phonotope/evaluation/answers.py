@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from phonotope.arrays import Report, unreported
 from phonotope.data.columns import column_names, speech_columns
 from phonotope.data.corpus import Corpus, Recording
 from phonotope.data.dataset import Column, Dataset
+from phonotope.data.extraction import CachedFrames
 from phonotope.data.sources import are_tables, resolve, without_label_files
 from phonotope.errors import InputError
 from phonotope.evaluation.labels import label_mapping, labels_of
@@ -147,6 +148,11 @@ class DatasetAnswers(Mapping[str, Analysis]):
             analyse = partial(self._analyse_recording, corpus, index, data, label, classes)
             self.sources[name] = Source(recording.path, stem, analyse, recording)
 
+    @cached_property
+    def _cached(self) -> CachedFrames:
+        assert self.model.features is not None
+        return CachedFrames(self.model.features)
+
     def _analyse_recording(
         self,
         corpus: Corpus,
@@ -163,7 +169,12 @@ class DatasetAnswers(Mapping[str, Analysis]):
             columns = {name: column.take(rows) for name, column in data.columns.items()}
         else:
             try:
-                analysis = model.analyse_sound(recording.path, recording.channel, confidence=True)
+                analysis = model.analyse_sound(
+                    recording.path,
+                    recording.channel,
+                    confidence=True,
+                    frames=self._cached.get(recording),
+                )
             except InputError as error:
                 raise _Unreadable(error) from None
             times = np.asarray(analysis.times)

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,8 +12,9 @@ import joblib
 import numpy as np
 
 from phonotope import __version__
-from phonotope.arrays import Array, Ints, Report, unreported
+from phonotope.arrays import Array, Floats, Ints, Report, unreported
 from phonotope.data.corpus import Recording
+from phonotope.data.extraction import CachedFrames
 from phonotope.errors import InputError
 from phonotope.evaluation.answers import DatasetAnswers
 from phonotope.experiments import cluster
@@ -152,8 +153,11 @@ def _batches(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
 def _here(
     model: Model, batches: Sequence[list[Recording]]
 ) -> Iterator[tuple[list[Recording], list[Outcome]]]:
+    assert model.features is not None
+    cached = CachedFrames(model.features)
     for batch in batches:
-        yield batch, _outcomes(model, [(each.path, each.channel) for each in batch])
+        sounds = [(each.path, each.channel) for each in batch]
+        yield batch, _outcomes(model, sounds, [partial(cached.get, each) for each in batch])
 
 
 def _on_cluster(
@@ -189,13 +193,20 @@ def _remote_outcomes(
         return _outcomes(cluster.unpacked(parcel), sounds)
 
 
-def _outcomes(model: Model, sounds: Sequence[tuple[Path, int | None]]) -> list[Outcome]:
+def _outcomes(
+    model: Model,
+    sounds: Sequence[tuple[Path, int | None]],
+    cached: Sequence[Callable[[], list[Floats] | None]] = (),
+) -> list[Outcome]:
+    """Each sound's units. `cached` may give, for each, a way to read its frames from the cache."""
     assert model.features is not None
     model.features.build().stream()  # A fault of the front end is no recording's problem.
 
     def outcome(index: int, _: int) -> Outcome:
         try:
-            analysis = model.analyse_sound(*sounds[index])
+            analysis = model.analyse_sound(
+                *sounds[index], frames=cached[index]() if cached else None
+            )
         except InputError as error:
             return str(error)
         return _codes_of(analysis)

@@ -74,6 +74,7 @@ def analyse_stream(
     channel: int | None = None,
     *,
     confidence: bool = False,
+    frames: Iterable[Floats] | None = None,
 ) -> Analysis:
     """For one recording, without ever holding all of its frames where the stages allow that."""
     front_end = features.build()
@@ -83,7 +84,8 @@ def analyse_stream(
         row_by_row = list(takewhile(lambda stage: stage.hook("onnx"), stages))
     later = stages[len(row_by_row) :]
     asked = Analysis(np.empty((0, len(front_end.names)), np.float32), classes)
-    blocks = _regrouped(frame_blocks(path, front_end, channel), _block_rows(len(front_end.names)))
+    frames = frame_blocks(path, front_end, channel) if frames is None else frames
+    blocks = _regrouped(iter(frames), _block_rows(len(front_end.names)))
     analysis = _joined(
         row_by_row,
         asked,

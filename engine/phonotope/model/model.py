@@ -76,9 +76,17 @@ class Model:
         return analysis
 
     def analyse_sound(
-        self, path: Path, channel: int | None = None, *, confidence: bool = False
+        self,
+        path: Path,
+        channel: int | None = None,
+        *,
+        confidence: bool = False,
+        frames: list[Floats] | None = None,
     ) -> Analysis:
-        """For a model of plain frames: one recording, read in blocks and without the cache."""
+        """For a model of plain frames: one recording, read in blocks.
+
+        If its `frames` are given, in blocks, the file is not read.
+        """
         assert self.features is not None
         return analyse_stream(
             self.stages,
@@ -88,6 +96,7 @@ class Model:
             self.answer,
             channel,
             confidence=confidence,
+            frames=frames,
         )
 
     def analyse_recording(self, data: Dataset, index: int) -> Analysis:
