@@ -98,6 +98,8 @@ def _read_quickly(
 ) -> Table | None:
     """Parse a large file without holding its cells as text. None if its numbers need repair."""
     stray = rb'"(?<![%b\n"]")(?![%b\n"])' % (2 * (re.escape(separator).encode(),))
+    if re.search(rb'(?i)\n"?(grand )?total[^\n]*\s*$', text[-10_000:]):
+        return None  # `table_of` leaves out a row of totals.
     if layout.first == len(head) or re.search(stray, b"\n" + text if text[:1] == b'"' else text):
         return None
     first_line, start = head[layout.first - 1][0] + 1 if layout.first else 1, 0

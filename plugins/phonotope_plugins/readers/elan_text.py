@@ -5,6 +5,7 @@ the annotation. Each time is repeated in every format that the user ticked: hh:m
 milliseconds. With "separate column for each tier", a header names the times and then the tiers.
 """
 
+import csv
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -27,14 +28,15 @@ _Rows = list[list[str]]
 
 def elan_text_tiers(path: Path, text: str) -> dict[str, Tier]:
     """The tiers of such an export, and none for any other text."""
-    lines = (line for line in text.split("\n") if line.strip() and "\t" in line)
-    rows = [[_unquoted(cell.strip()) for cell in line.split("\t")] for line in lines]
+    rows = _cells(text)
     for index, row in enumerate(rows[:10]):
         if row[0].lower().startswith("begin time") and row[2:]:
             return _from_columns(path, row, rows[index + 1 :])
     first = next((index for index, row in enumerate(rows) if _is_annotation(row)), len(rows))
     if first == len(rows) or any(_TIME.fullmatch(row[0]) for row in rows[: first + 1]):
         return {}
+    if any(_TIME.fullmatch(cell) for row in rows[:first] if row[3:] for cell in row[1:]):
+        first = 0  # That is a damaged annotation, not a title.
     rows = rows[first:]
     for column in (2, 1):
         if (found := _find_times(rows, column)) is not None:
@@ -50,6 +52,19 @@ def elan_text_tiers(path: Path, text: str) -> dict[str, Tier]:
     if all(map(_TIME.fullmatch, (row[0] for row in rows[1:]))) and rows[1:]:
         return {}  # `start end label` lines, of which the first is damaged.
     raise InputError(f"{path.name} looks like ELAN's text export, but a line lacks its times.")
+
+
+def _cells(text: str) -> _Rows:
+    """The lines that have several cells. A spreadsheet may have saved them with `;` or `,`."""
+    lines = [line for line in text.split("\n") if line.strip("\t;, ")]
+    if "\t" in text:
+        return [[_unquoted(x.strip()) for x in line.split("\t")] for line in lines if "\t" in line]
+    separator = ";" if 2 * sum(";" in line for line in lines) > len(lines) else ","
+    try:
+        rows = [next(csv.reader([line], delimiter=separator)) for line in lines]
+    except csv.Error:
+        return []
+    return [[cell.strip() for cell in row] for row in rows if row[1:]]
 
 
 def _is_annotation(row: list[str]) -> bool:
@@ -73,7 +88,11 @@ def _find_times(rows: _Rows, column: int) -> tuple[Floats, Floats, int] | None:
         with_duration[1], times[1] - times[0], 0, _TOLERANCE
     ):
         label += formats
-    return (times[0], times[1], label) if any(row[label:] for row in rows) else None
+    # Clock times where the annotations should be mean that the columns were misjudged.
+    misjudged = all(":" in x and _TIME.fullmatch(x) for x in (_cell(row, label) for row in rows))
+    if misjudged or not any(row[label:] for row in rows):
+        return None
+    return times[0], times[1], label
 
 
 def _are_equal(rows: _Rows, first: int, second: int) -> bool:
@@ -88,7 +107,7 @@ def _seconds(rows: _Rows, *columns: int) -> Floats | None:
     if not all(_TIME.fullmatch(cell) for column in cells for cell in column):
         return None
     per_second = 1000 if all(cell.isdigit() for column in cells for cell in column) else 1
-    return np.array([[_clock(cell) for cell in column] for column in cells]) / per_second
+    return np.array([[_clock(cell) / per_second for cell in column] for column in cells])
 
 
 def _clock(cell: str) -> float:
@@ -105,6 +124,8 @@ def _from_columns(path: Path, header: list[str], rows: _Rows) -> dict[str, Tier]
         if name and not _TIME_HEADING.fullmatch(name) and name.lower() not in ("file", "file path"):
             spans = zip(starts, ends, (_cell(row, column) for row in rows), strict=True)
             tiers[name] = tier_of(path, (span for span in spans if span[2]))
+    if not tiers:
+        raise InputError(f"{path.name} has times, but no column of annotations.")
     return tiers
 
 

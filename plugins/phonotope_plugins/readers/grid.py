@@ -21,6 +21,8 @@ HEAD_ROWS = 200
 Row = Sequence[str]
 
 _NUMBER = re.compile(r"[+\-−]?(\d[\d.,'’\s]*|[.,]\d+)([eE][+-]?\d+)?|[+-]?inf", re.IGNORECASE)
+_DAMAGED_NUMBER = re.compile(r"#[A-Z]|[<>~≈]? ?-?\d(?!/)")
+_SUMMARIES = {"total", "totals", "grand total"}
 _HEADINGS = {"label", "class", "name", "speaker", "vowel", "phone", "word", "file", "id"}
 _CELLS_AT_ONCE = 200_000
 BYTES_PER_CELL = 80
@@ -63,7 +65,10 @@ def find_layout(head: Sequence[Row], *, spaced: bool = False) -> Layout:
         named = kinds["text"] > 0 if kinds else header is None
         if not named and header is None and index + 1 < len(head):
             named = _counts_columns(row) or any(_is_heading(word, body) for word in words)
-        if named and not (header is not None and kinds["number"] > kinds["text"]):
+        if header is not None and _is_data(row, numeric, _filled(head[header]) >= width):
+            first = index
+            break
+        if named:
             if header is None or _filled(row) > _filled(head[header]):
                 header = index
         elif 2 * _filled(row) > width:
@@ -119,6 +124,8 @@ def table_of(
         if not _is_footnote([column[count - 1] for column in columns]):
             break
         count -= 1
+    if count > 2 and _is_summary(columns[0][:count]):
+        count -= 1
     notes = [f"The text from line {lines[count]} on was left out."] if count < len(lines) else []
     columns = [column[:count] for column in columns]
     numbers = np.array(lines[:count], dtype=np.int32)
@@ -133,6 +140,8 @@ def table_of(
     fields = fields_of(
         layout.names, columns, decimal, usual, lambda row: f"{path.name}, line {numbers[row]}"
     )
+    if layout.named and layout.first and head[layout.first - 1][1] != layout.header:
+        notes.append(f"Line {head[layout.first - 1][0]}, below the header, was not read as data.")
     shown = tuple(zip(*(column[:HEAD_ROWS] for column in columns), strict=True))
     return Table(
         name=path.name,
@@ -183,9 +192,18 @@ def _has_number(row: Row, numeric: Sequence[bool]) -> bool:
     return "number" in kinds and "text" not in kinds
 
 
+def _is_data(row: Row, numeric: Sequence[bool], after_full_header: bool) -> bool:
+    """Whether a row below a possible header is data, perhaps with a damaged cell, and not units."""
+    kinds = Counter(_kind(row, column) for column, wanted in enumerate(numeric) if wanted)
+    cells = (cell.strip() for cell, wanted in zip(row, numeric, strict=False) if wanted)
+    damaged = kinds["number"] > 0 or any(map(_DAMAGED_NUMBER.match, cells))
+    return kinds["number"] > kinds["text"] or (after_full_header and damaged)
+
+
 def _lacks_numbers(row: Row, numeric: Sequence[bool]) -> bool:
     kinds = {_kind(row, column) for column, wanted in enumerate(numeric) if wanted}
-    return kinds == {"missing"}
+    only_dashes = not "".join(row).strip("-–— ")  # A row of units, for columns that have none.
+    return kinds == {"missing"} and not only_dashes
 
 
 def _counts_columns(row: Row) -> bool:
@@ -209,6 +227,11 @@ def _is_prose(row: Row) -> bool:
 
 def _is_heading(word: str, body: Sequence[Row]) -> bool:
     return not any(word == cell.strip().lower() for row in body for cell in row)
+
+
+def _is_summary(names: pl.Series) -> bool:
+    """Whether the last of a first column's cells starts a row of totals."""
+    return names[-1].strip(" :").lower() in _SUMMARIES and (names == names[-1]).sum() == 1
 
 
 def _is_footnote(row: Row) -> bool:

@@ -123,9 +123,9 @@ def _lines(path: Path, count: int) -> Iterator[list[str]]:
 def _rows(path: Path, separator: str, skipped: int) -> Iterator[list[str]]:
     lines = islice(io.StringIO(read_utf8(path, MAX_TEXT_BYTES).decode()), skipped, None)
     # Common Voice's sentences hold quotation marks that do not pair up.
-    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    quote = None if separator == "\t" else '"'
     try:
-        for row in csv.reader(lines, delimiter=separator, quoting=quoting):
+        for row in csv.reader(lines, delimiter=separator, quotechar=quote):
             yield [cell.strip().strip('"') for cell in row]
     except csv.Error as error:
         raise InputError(f"{path.name} has a quotation mark out of place: {error}.") from error

@@ -1,5 +1,8 @@
 """Tables as people save them."""
 
+import subprocess
+import sys
+
 import numpy as np
 import openpyxl
 import pytest
@@ -199,3 +202,35 @@ def test_a_table_that_names_recordings_plays_its_rows(tmp_path, name):
     elsewhere = write(tmp_path / "tables/a.csv", text)
     assert "audio_folder" in opened(elsewhere).notes[-1]
     assert examples(opened(elsewhere, audio_folder=str(tmp_path)), np.arange(3))
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "310 Hz", "about 310"])
+def test_a_damaged_first_row_is_named_and_not_dropped(tmp_path, cell):
+    path = write(tmp_path / "a.csv", f"F1,F2,vowel\n{cell},2000,a\n" + lines(ROWS, ","))
+    with pytest.raises(phonotope.InputError, match="line 2"):
+        opened(path)
+
+
+def test_rows_of_units_and_totals_are_left_out_and_named(tmp_path):
+    body = lines(((f"t{index}", *row) for index, row in enumerate(ROWS)), ",")
+    data = opened(write(tmp_path / "a.csv", f"token,F1,F2,vowel\n,Hz,Hz,\n{body}Total,1,2,\n"))
+    assert_rows(data)
+    assert "line 12" in data.notes[0] and "Line 2" in data.notes[1]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap is Linux's RLIMIT_AS")
+def test_a_table_too_large_for_a_memory_cap_is_refused(tmp_path):
+    path = write(tmp_path / "a.csv", "x,y,class\n" + "1.5,2.25,a\n" * 5_000_000)
+    script = f"""
+import psutil, polars
+from phonotope import InputError
+from phonotope.data.sources import open_source
+process = psutil.Process()
+process.rlimit(psutil.RLIMIT_AS, 2 * (process.memory_info().vms + 400_000_000,))
+try:
+    open_source([{str(path)!r}], {{}})
+except InputError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "GB of memory" in done.stdout, done.stderr
