@@ -2,7 +2,7 @@
 
 from driver import Driver
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QTextBrowser
 
 import phonotope
 
@@ -17,12 +17,14 @@ for command, name in (("Save", "study.phonotope"), ("Export the model…", "expo
     user.answer(name)
     user.command(command)
     user.settle()
-recording, units = user.window.strip.recording, user.window.strip.reading.units
+recording, units = user.window.strip.state.recording, user.window.strip.state.reading.units
 user.window.shut()
 
 user = Driver()
 user.open("study.phonotope")
 assert user.chart("Map").scene.layers
+user.command("Manual")
+assert "The window" in user.window.findChild(QTextBrowser).toPlainText()
 user.window.shut()
 assert (phonotope.load("exported.npz").apply(recording.path) == units).all()
 print("The installed window does the main job.")

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QFileOpenEvent, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from phonotope.data.sources import resolve, suffixes
@@ -128,6 +129,21 @@ class Files:
                 self._workspace.messages.say("job", " ".join(notes))
 
         self._workspace.run_job(Job(f"Saving {path.name}", work, *arguments), done)
+
+
+class FileOpener(QObject):
+    """An event filter for macOS, which hands over a double-clicked file as an event."""
+
+    def __init__(self, files: Files, parent: QObject) -> None:
+        super().__init__(parent)
+        self._files = files
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        # Cocoa also reports the command line's arguments, which have been dealt with.
+        if isinstance(event, QFileOpenEvent) and event.file().lower().endswith(SUFFIX):
+            self._files.open([event.file()])
+            return True
+        return False
 
 
 def _kinds(writes: str) -> dict[str, str]:

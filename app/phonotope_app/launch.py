@@ -1,12 +1,14 @@
 """Opens the window."""
 
 import gc
+import logging
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
 from phonotope.errors import InputError
+from phonotope.system import logs
 
 
 def open_window(paths: Sequence[str]) -> int:
@@ -23,13 +25,31 @@ def open_window(paths: Sequence[str]) -> int:
     # Quitting kills the workers, and loky's tracker would warn of what it tidies up after them.
     sys.warnoptions.append("ignore:resource_tracker")
     application = QApplication(["Phonotope"])
+    application.setDesktopFileName("phonotope")
+    from phonotope_app.files import FileOpener
     from phonotope_app.window import Window
 
     window = Window()
     sys.excepthook = lambda kind, error, trace: window.show_error(error)
     signal.signal(signal.SIGINT, lambda number, frame: QTimer.singleShot(0, window.close))
+    if sys.platform == "darwin":
+        application.installEventFilter(FileOpener(window.files, window))
     window.show()
     if paths:
         QTimer.singleShot(0, lambda: window.files.open(paths))
     gc.freeze()  # A full collection would walk Qt's classes, and stall a frame.
     return application.exec()
+
+
+def main() -> None:
+    """The entry point that opens no console. Its arguments are paths to open."""
+    logs.start()
+    try:
+        sys.exit(open_window(sys.argv[1:]))
+    except InputError as error:
+        logging.getLogger(__name__).error("%s", error)
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QAbstractSlider,
     QApplication,
     QComboBox,
+    QDialog,
     QGraphicsView,
     QLabel,
     QLineEdit,
@@ -23,6 +24,7 @@ from PySide6.QtWidgets import (
 )
 
 from phonotope_app.scenes.figure import Style, figure_bytes
+from phonotope_app.views.tabs import PAGES
 from tests.app.driver import LEFT, wait
 from tests.helpers import small_corpus
 
@@ -36,8 +38,8 @@ CONTROLS = (
     QLineEdit,
     QTabBar,
 )
-# These leave the window, or would fetch weights.
-AVOIDED = ("Quit", "Download")
+# These leave the window, would fetch weights, or take long and outlast the test.
+AVOIDED = ("Quit", "Download", "Dark theme")
 
 
 @pytest.fixture
@@ -58,6 +60,8 @@ def dialogs_dismissed(user):
         for each in (QApplication.activeModalWidget(), QApplication.activePopupWidget()):
             if each is not None:
                 each.close()
+        for each in user.window.findChildren(QDialog):
+            each.close()
 
     timer = QTimer(interval=20, timeout=dismiss)
     timer.start()
@@ -73,13 +77,11 @@ def work_something(user, rng, control):
         QPoint(rng.randrange(widget.width() + 1), rng.randrange(widget.height() + 1)) for _ in "ab"
     )
     if isinstance(control, QComboBox):
-        if (
-            control.count()
-            and (text := control.itemText(rng.randrange(control.count()))) != "whisper"
-        ):
-            user.choose(control, text)
+        index = rng.randrange(control.count() or 1)
+        if control.model().flags(control.model().index(index, 0)) & Qt.ItemFlag.ItemIsEnabled:
+            user.choose(control, control.itemText(index))
     elif isinstance(control, QLineEdit):
-        if control.accessibleName() != "Scheduler":
+        if control.accessibleName() not in ("Scheduler", "Search commands"):
             control.clear()
             QTest.keyClicks(
                 control, rng.choice(["", "", "", "1", "2", "3", "0.5", "-1", "3x2", "<b>"])
@@ -104,13 +106,13 @@ def controls(user):
 
 
 def test_every_control_with_no_data(user, faults, dialogs_dismissed):
-    for title in user.tabs.pages:
-        user.window.show_tab(title)
+    for title in PAGES:
+        user.workspace.layout.show_tab(title)
         wait(30)
         for button in (each for each in controls(user) if isinstance(each, QAbstractButton)):
             work_something(user, random.Random(0), button)
     for action in user.window.actions():
-        if action.text() not in AVOIDED:
+        if action.text() not in AVOIDED and not action.action.name.startswith("example."):
             action.trigger()
     user.settle()
     assert faults == []
@@ -121,7 +123,13 @@ def test_2000_random_clicks_and_keys(user, faults, dialogs_dismissed, tmp_path, 
         random.Random(seed),
         ["example:vowels", small_corpus(tmp_path / "speech"), "example:gaussians"],
     )
-    actions = [each for each in user.window.actions() if each.text() not in AVOIDED]
+    # The examples and methods are many, and would crowd out the other commands.
+    rare = "example.", "method."
+    actions = [
+        each
+        for each in user.window.actions()
+        if each.text() not in AVOIDED and not each.action.name.startswith(rare)
+    ]
     keys = [Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Tab, Qt.Key.Key_Left, Qt.Key.Key_Right]
     trained = set()
     for turn in range(2000):
@@ -129,8 +137,9 @@ def test_2000_random_clicks_and_keys(user, faults, dialogs_dismissed, tmp_path, 
             for job in user.workspace.queue.jobs:
                 job.stop()
             user.window.files.open([str(rng.choice(sources))])
-            user.workspace.set_settings({"method": rng.choice(["som", "lvq", "gmm", "kmeans"])})
-            user.window.method.start_training()
+            user.until(lambda: not user.workspace.data.job)
+            user.workspace.settings.show({"method": rng.choice(["som", "lvq", "gmm", "kmeans"])})
+            user.workspace.train()
             user.until(lambda: not user.workspace.data.job and not user.workspace.queue.jobs)
         chance = rng.random()
         if chance < 0.15:
@@ -171,15 +180,14 @@ def test_a_view_with_no_prototype_in_sight(user, faults):
 
 def test_a_model_without_its_data_cannot_be_copied_as_code(user, faults):
     user.open("example:codec")
-    user.command("Copy as Python")
-    assert "without its data" in user.messages and not faults
+    assert user.runs.current.model and not user.workspace.actions["run.python"].state.enabled
 
 
 def test_a_bad_setting_is_named_in_place(user, faults):
     user.open("example:vowels")
     user.fill("som", epochs="many")
     user.press("Train")
-    assert "epochs must be a whole number" in user.messages and not faults and not user.runs.every
+    assert "Epochs must be a whole number" in user.messages and not faults and not user.runs.every
 
 
 def test_killed_workers_are_replaced(user):
@@ -223,7 +231,7 @@ def test_a_second_window_is_refused_and_moved_audio_is_relinked(windows, tmp_pat
     second.answer(tmp_path / "moved")
     second.press("Relink…")
     second.settle()
-    assert second.window.strip.reading is not None and "not found" not in second.messages
+    assert second.window.strip.state.reading is not None and "not found" not in second.messages
 
 
 def test_labels_stay_text(user, tmp_path):

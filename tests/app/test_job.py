@@ -3,15 +3,29 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
+import soxr
 from PySide6.QtWidgets import QMessageBox
+from scipy.signal import fftconvolve
 
 from phonotope.audio.capture import Capture, Microphone
+from phonotope.data.excerpts import EXAMPLE_RATE, example_blocks
 from phonotope_app.scenes.speech import UNITS
 from tests.app.driver import pixels
 from tests.helpers import SPEECH
 from tests.sound.virtual_mic import speaking, with_virtual_mic
+
+
+def likeness(heard, rate, excerpts):
+    """The median, over the excerpts, of the peak of the normalised cross-correlation."""
+    heard, peaks = soxr.resample(heard, rate, EXAMPLE_RATE).astype(float), []
+    for sound in list(example_blocks(excerpts))[::2]:
+        energies = fftconvolve(heard**2, np.ones(len(sound)), "valid").clip(1e-9)
+        products = fftconvolve(heard, sound[::-1], "valid")
+        peaks.append((products / np.sqrt(energies * (sound @ sound + 1e-12))).max())
+    return np.median(peaks)
 
 
 @with_virtual_mic
@@ -20,9 +34,9 @@ def test_record_train_listen_save_reopen_and_export(windows, tmp_path):
     user.press("Record")
     user.until(lambda: user.workspace.recorder.capture.seconds)
     with speaking(SPEECH[0]) as voice:
-        user.until(lambda: user.window.strip.recorder.meter.value() > 30)
+        user.until(lambda: user.window.strip.recorder.meter.fraction > 0.5)
         user.until(lambda: voice.poll() is not None)
-    user.window.strip.recorder.record.click()
+    user.press("Stop recording")
     user.until(lambda: user.workspace.data.corpus)
     user.train("som", shape="4x4")
 
@@ -32,18 +46,30 @@ def test_record_train_listen_save_reopen_and_export(windows, tmp_path):
     run, chart, strip = user.train("som"), user.chart("Map"), user.window.strip
     assert {"s", "i", "ʃ"} < set(chart.scene.layers[1].texts)
 
-    listener, unit = Capture(Microphone()), np.bincount(strip.reading.units).argmax()
+    listener, unit = Capture(Microphone()), chart.scene.layers[1].texts.index("i")
     user.until(lambda: listener.seconds)
     user.stroke(chart.plot.canvas, chart.scene.targets.points[unit])
-    user.until(lambda: chart.plot.canvas.overlay and strip.marks)
+    user.until(lambda: chart.plot.canvas.overlay and strip.state.marks)
     user.until(lambda: user.workspace.output.playback is None)
     listener.stop()
     listener.wait()
-    assert user.runs.focus.units == (unit,) and np.abs(listener.read()).max() > 0
+    assert user.runs.selection.units == (unit,)
+    heard, excerpts = listener.read(), user.window.side.inspector.excerpts
+    for excerpt in excerpts:
+        analysis = run.model.analyse(excerpt.recording.path)
+        inside = (analysis.times >= excerpt.start) & (analysis.times <= excerpt.end)
+        assert unit in analysis.units[inside]
+    # The same recordings a moment later are other sound, which must not match.
+    later = [replace(each, start=each.start + 0.3, end=each.end + 0.3) for each in excerpts]
+    assert likeness(heard, listener.source.rate, excerpts) > 0.9 > likeness(heard, listener.source.rate, later)
 
     user.command("Clear the selection")
     user.settle()
-    picture, recording, units = pixels(chart.plot.canvas), strip.recording, strip.reading.units
+    picture, recording, units = (
+        pixels(chart.plot.canvas),
+        strip.state.recording,
+        strip.state.reading.units,
+    )
     user.answer(QMessageBox.StandardButton.Cancel)
     assert not user.window.close()
     user.answer(tmp_path / "study")
@@ -54,13 +80,13 @@ def test_record_train_listen_save_reopen_and_export(windows, tmp_path):
     user = windows()
     user.press("study.phonotope")
     user.settle()
-    assert [each.name for each in user.runs.every] == ["som 1", run.name] and len(
+    assert [each.name for each in user.runs.every] == ["SOM 4×4 · MFCC", run.name] and len(
         user.workspace.project.takes
     ) == 1
     assert (pixels(user.chart("Map").plot.canvas) != picture).mean() < 0.01
     assert (
-        user.window.strip.recording.name == recording.name
-        and UNITS in user.window.strip.reading.tiers
+        user.window.strip.state.recording.name == recording.name
+        and UNITS in user.window.strip.state.reading.tiers
     )
 
     user.answer(tmp_path / "map.npz")

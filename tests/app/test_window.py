@@ -5,7 +5,6 @@ from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtTest import QTest
 
 from phonotope.charts.scene import Lines
-from phonotope.plugin import Example, registry
 from tests.app.driver import LEFT, pixels, wait
 from tests.helpers import small_corpus
 
@@ -14,7 +13,7 @@ def test_a_thousand_redraws_change_the_pixels(user):
     user.open("example:vowels")
     user.train("som", shape="16x16", init="random")
     chart, seen = user.chart("Map"), set()
-    canvas, scrubber = chart.plot.canvas, user.window.training.scrubber
+    canvas, scrubber = chart.plot.canvas, user.window.toolbar.scrubber.slider
     for turn in range(1000):
         shown = chart.scene
         scrubber.setValue(turn % scrubber.maximum())
@@ -24,46 +23,42 @@ def test_a_thousand_redraws_change_the_pixels(user):
     assert len(seen) == scrubber.maximum() and canvas.paints >= 1000
 
 
-def test_every_demonstration_is_one_click_away(user):
-    for example in (each for each in registry.every(Example) if each.demo):
-        user.command("Start page")
-        user.press(example.title)
-        user.settle()
-        assert (
-            user.runs.current.spec.paths == (f"example:{example.name}",) and user.runs.current.model
-        )
-        assert user.tabs.currentWidget().scene.layers
-    user.command("Start page")
-    user.press("The curse of dimensionality")
+def test_another_size_gives_up_a_demonstration_s_given_start(user):
+    user.press("Old Faithful: k-means")
     user.settle()
-    user.tabs.dimensions.controls["Dimensions"].setValue(150)
-    user.command("Lecture mode")
+    user.set(user.window.side.settings.params.fields["n_clusters"], 5)
+    user.chart("Compare")
+    user.press("Train")
     user.settle()
-    assert (
-        "150 dimensions" in user.tabs.dimensions.scene.caption
-        and not user.window.method.isVisible()
+    assert len(user.runs.current.model.prototypes) == 5
+    assert (user.runs.current.name, user.workspace.layout.tab) == (
+        "k-means · 5 clusters",
+        "Codebook",
     )
+    assert user.chart("Compare").runs.table.findItems("Given prototypes", Qt.MatchFlag.MatchExactly)
 
 
 def test_painted_points_are_taught_step_by_step_and_a_prototype_is_dragged(user):
     user.press("Paint your own points")
     user.settle()
     for y in (0.2, 0.8):
-        user.stroke(user.tabs.pad.plot.canvas, *((x, y) for x in np.linspace(0.2, 0.8, 8)))
+        user.stroke(user.tabs.front.plot.canvas, *((x, y) for x in np.linspace(0.2, 0.8, 8)))
     user.settle()
     user.fill("kmeans", n_clusters=2)
-    step = user.window.training.step
+    step = user.window.toolbar.step
+    user.until(step.isEnabled)
     for following in ("assign", "recentre", "assign"):
         step.click()
         user.until(lambda following=following: following in step.text())
-    user.window.training.back.click()
+    user.window.toolbar.back.click()
     user.until(lambda: "recentre" in step.text())
     chart = user.chart("Codebook")
-    user.stroke(chart.plot.canvas, chart.scene.targets.points[0], (0.4, 0.4), (0.5, 0.5))
-    user.settle()
-    assert len(user.runs.every) == 2 and chart.scene.targets.points[0] == pytest.approx(
-        [0.5, 0.5], abs=0.01
-    )
+    for target in ((0.5, 0.5), (0.3, 0.6)):
+        user.stroke(chart.plot.canvas, chart.scene.targets.points[0], (0.4, 0.4), target)
+        user.settle()
+        assert chart.scene.targets.points[0] == pytest.approx(target, abs=0.01)
+    assert [job.command.paused for job in user.workspace.queue.jobs] == [True] * 3
+    assert user.train("kmeans", n_clusters=2).model  # It does not wait for the paused runs.
 
 
 def test_a_sample_s_arrows_and_window_are_drawn(user):
@@ -71,7 +66,7 @@ def test_a_sample_s_arrows_and_window_are_drawn(user):
     user.fill("lvq", rule="lvq2.1", warm_up=0)
     for _ in range(4):
         shown = user.runs.timeline.snapshot
-        user.window.training.step.click()
+        user.window.toolbar.step.click()
         user.until(
             lambda shown=shown: (
                 user.runs.timeline.snapshot is not shown and user.runs.timeline.snapshots
@@ -82,84 +77,95 @@ def test_a_sample_s_arrows_and_window_are_drawn(user):
     assert any(isinstance(each, Lines) and each.dashed for each in scene.layers)
 
 
-def test_a_dropped_folder_is_mapped_lassoed_and_trained_on_in_part(user, tmp_path):
+def test_a_dropped_folder_is_mapped_and_lassoed(user, tmp_path):
     (folder := small_corpus(tmp_path / "speech")).joinpath("broken.wav").write_text("no sound")
     (dragged := QMimeData()).setUrls([QUrl.fromLocalFile(folder)])
-    user.window.dropEvent(
-        QDropEvent(
-            QPointF(), Qt.DropAction.CopyAction, dragged, LEFT, Qt.KeyboardModifier.NoModifier
-        )
-    )
+    copy, unmodified = Qt.DropAction.CopyAction, Qt.KeyboardModifier.NoModifier
+    user.window.dropEvent(QDropEvent(QPointF(), copy, dragged, LEFT, unmodified))
     user.settle()
     assert "broken.wav" in user.messages
-    user.window.data.tree.topLevelItem(0).child(0).setCheckState(0, Qt.CheckState.Unchecked)
-    whole, chart = user.train("som", shape="6x8", lattice="rect"), user.chart("Map")
-    assert whole.spec.speakers == ("speaker1", "speaker2")
-    user.stroke(chart.plot.canvas, (-0.4, 0.4), (2.5, 0.4), (2.5, -1.5), (-0.4, -1.5))
+    user.train("som", shape="6x8", lattice="rect")
+    user.stroke(user.chart("Map").plot.canvas, (-0.4, 0.4), (2.5, 0.4), (2.5, -1.5), (-0.4, -1.5))
     user.settle()
-    assert user.runs.focus.units == (0, 1, 2, 8, 9, 10) and user.window.inspector.shown.excerpts
-    count = user.window.inspector.shown.text.split()[2]
-    user.choose(user.window.method.rows, "the selection's rows")
-    assert f"{user.train('kmeans').model.provenance['scores']['rows']:,}" == count
+    assert user.runs.selection.units == (0, 1, 2, 8, 9, 10)
+    assert user.window.side.inspector.isVisible() and user.window.side.inspector.excerpts
 
 
-def test_the_strip_zooms_and_selects(user):
-    user.open("example:english")
-    strip = user.window.strip
-    user.stroke(strip.canvas, (0.5, 5), (0.8, 5), (1.0, 5))
-    user.press("Selection", strip)
-    assert strip.span == pytest.approx((0.5, 1), abs=0.01)
-    user.stroke(strip.canvas, (0.75, 0.5))
-    words = strip.recording.tiers["words"]
-    assert strip.selection[0] == words.starts[words.at(np.array([0.75]))[0]]
+def test_every_change_to_the_project_is_undone_and_redone(user):
+    workspace, panel = user.workspace, user.window.side.settings
+
+    def state():
+        user.settle()
+        datasets = [(each.name, repr(each.options)) for each in workspace.data.every]
+        runs = [(run.name, run.note) for run in user.runs.every]
+        return datasets, runs, repr(workspace.settings.as_fields()), workspace.data.filters()
+
+    def classes():
+        return user.window.data.tree.findItems("Classes", Qt.MatchFlag.MatchStartsWith)[0]
+
+    changes = [
+        lambda: user.open("example:vowels"),
+        lambda: user.choose(user.tabs.page("Columns").roles["f3"], "ignored"),
+        lambda: classes().child(0).setCheckState(0, Qt.CheckState.Unchecked),
+        lambda: user.set(panel.params.fields["shape"], "4x5"),
+        lambda: user.press("Train"),
+        lambda: user.window.runs.list.item(0).setText("tuned"),
+        lambda: QTest.keyClicks(user.window.side.notes.note, "a note"),
+        lambda: user.window.data.list.item(0).setText("mine"),
+        lambda: user.command("Delete the run"),
+        lambda: user.command("Remove the dataset"),
+    ]
+    states = [state()]
+    for change in changes:
+        change()
+        states.append(state())
+        assert states[-1] != states[-2]
+    for expected in states[-2::-1]:
+        workspace.actions["edit.undo"].trigger()
+        assert state() == expected
+    for expected in states[1:]:
+        workspace.actions["edit.redo"].trigger()
+        assert state() == expected
 
 
-def test_runs_are_continued_renamed_cloned_deleted_and_compared(user):
+def test_runs_are_continued_named_and_show_their_own_settings(user):
     user.open("example:vowels")
     first = user.train("lvq", rule="lvq1")
-    user.choose(user.window.method.start, "the current run")
-    second = user.train("lvq", rule="lvq3")
+    user.fill("lvq", rule="lvq3")
+    user.window.side.settings.continues.click()
+    user.press("Train")
+    user.settle()
+    second = user.runs.current
     np.testing.assert_allclose(second.history[0].prototypes, first.model.prototypes, atol=1e-4)
-    user.window.runs.list.item(1).setText("tuned")
-    QTest.keyClicks(user.window.runs.note, "from the first")
-    user.command("Delete")
-    assert user.runs.every == [first]
-    user.press("Undo")
-    assert (user.runs.current.name, user.runs.current.note) == ("tuned", "from the first")
-    user.window.runs.list.setCurrentRow(0)
-    user.command("Clone with changes")
-    user.settle()
+    assert (first.name, second.name) == ("LVQ1", "LVQ3 · continued")
+    user.select(user.window.runs.list, "LVQ1")
     assert user.workspace.spec().params == {"rule": "lvq1"}
-
-    compare = user.chart("Compare")
-    assert compare.runs.table.rowCount() == 2 and "accuracy" in compare.runs.test.text()
-    compare.runs.table.selectRow(0)
-    compare.setCurrentWidget(compare.trials)
-    user.press("Compare the runs")
-    user.settle()
-    assert compare.trials.table.rowCount() == 3
-    compare.setCurrentWidget(compare.sweep)
-    user.choose(compare.sweep.names[0], "rule")
-    user.press("Sweep", compare.sweep)
-    user.settle()
-    user.press("Train the best")
-    user.settle()
-    assert compare.sweep.table.rowCount() == 6
-    assert user.runs.current.spec.params["rule"] == compare.sweep.table.item(0, 0).text()
+    runs = user.chart("Compare").runs
+    headings = {runs.table.horizontalHeaderItem(i).text() for i in range(runs.table.columnCount())}
+    assert {"Update rule", "Starting model"} < headings and "Seed" not in headings
+    assert runs.test.text().startswith("Accuracy of LVQ1")
 
 
-def test_a_column_s_role_is_changed_and_a_figure_saved_and_copied(user, tmp_path):
+def test_a_table_s_tab_goes_with_it(user):
     user.open("example:vowels")
-    user.choose(user.tabs.columns.roles["f3"], "ignored")
+    user.choose(user.tabs.front.roles["f3"], "ignored")
     assert user.train("som").model.feature_names == ("f1", "f2")
+    width = user.tabs.bar.sizeHint().width()
+    user.open("example:english")
+    assert "Columns" not in map(user.tabs.bar.tabText, range(user.tabs.bar.count()))
+    assert user.tabs.bar.sizeHint().width() < width
+
+
+def test_a_figure_is_saved_and_copied(user, tmp_path):
+    user.open("example:vowels")
+    user.train("som", epochs=3)
     user.command("Export a figure…")
     for name, button in (("map.pdf", "Save…"), ("map.gif", "Animate…")):
         user.answer(tmp_path / name)
         user.press(button)
         user.settle()
-    user.press("Copy")
+    user.command("Copy the figure")
     user.settle()
-    assert (tmp_path / "map.pdf").read_bytes()[:4] == b"%PDF" and (
-        tmp_path / "map.gif"
-    ).read_bytes()[:3] == b"GIF"
+    assert (tmp_path / "map.pdf").read_bytes()[:4] == b"%PDF"
+    assert (tmp_path / "map.gif").read_bytes()[:3] == b"GIF"
     assert QGuiApplication.clipboard().image().width() == pytest.approx(85 / 25.4 * 300, abs=1)

@@ -18,9 +18,11 @@ from PySide6.QtWidgets import (
     QSlider,
     QTabBar,
     QTableView,
+    QToolButton,
     QWidget,
 )
 
+from phonotope.data.columns import BROAD_CLASS
 from phonotope_app.panels.banner import Banner
 from phonotope_app.panels.toast import Toast
 from phonotope_app.widgets.basic import ElidedLabel
@@ -29,6 +31,7 @@ CONTROLS = (
     *(QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QGraphicsView),
     *(QLineEdit, QPlainTextEdit, QSlider, QTabBar),
 )
+_ICON_ONLY = Qt.ToolButtonStyle.ToolButtonIconOnly
 _CODE_NAME = re.compile(r"\b[a-z]+(_[a-z]+)+\b")
 
 
@@ -83,7 +86,8 @@ def _name(widget):
 def _faults_of(widget, window):
     if _clipped(widget) or _cut_off(widget, window):
         yield "clipped"
-    if any(_CODE_NAME.search(text) for text in _captions(widget)):
+    # A column is called as it is in an exported table.
+    if any(_CODE_NAME.search(text) for text in _captions(widget) if text != BROAD_CLASS):
         yield "code name"
     if isinstance(widget, CONTROLS):
         text = widget.text() if isinstance(widget, QAbstractButton) else ""
@@ -103,6 +107,8 @@ def _clipped(widget):
     if isinstance(widget, QLabel) and widget.wordWrap():
         widest = max(map(metrics.horizontalAdvance, re.split(r"[\s/-]", widget.text())))
         return widest > widget.width() or widget.heightForWidth(widget.width()) > widget.height()
+    if isinstance(widget, QToolButton) and widget.toolButtonStyle() == _ICON_ONLY:
+        return widget.iconSize().width() > widget.width()
     if isinstance(widget, QComboBox):
         return metrics.horizontalAdvance(widget.currentText()) > widget.width() - 24
     if isinstance(widget, QLabel | QTabBar) or (

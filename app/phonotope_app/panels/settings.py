@@ -79,12 +79,14 @@ class SettingsPanel(QScrollArea):
         self.advanced = Disclosure(
             "Advanced", "Rarely changed settings", self.more_params, self.more_run
         )
-        self._front_end = Disclosure("Front end settings", "Frame length and so on", self.front_end)
+        self.front_end_settings = Disclosure(
+            "Front end settings", "Frame length and so on", self.front_end
+        )
         layout = column(self.title, self.summary, self._presets, self.params, self.continues)
         layout.addSpacing(6)
         for part in (label("Data", role="heading"), self._inputs, self.run, self.on_selection):
             layout.addWidget(part)
-        layout.addLayout(column(self._front_end, self.advanced, None), 1)
+        layout.addLayout(column(self.front_end_settings, self.advanced, None), 1)
         layout.setContentsMargins(8, 8, 6, 8)
         self.setWidget(boxed(layout))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -124,14 +126,14 @@ class SettingsPanel(QScrollArea):
         every = [replace(each, advanced=False) for each in kind.params]
         self.front_end.fill(every, settings.feature_settings, usual)
         self._inputs.set_shown(self.features, speech)
-        self._front_end.setVisible(speech and bool(kind.params))
+        self.front_end_settings.setVisible(speech and bool(kind.params))
         choices, chosen = workspace.data.opened.label_choices, workspace.label()
         offer(self.labels, choices, chosen or "")
         self._inputs.set_shown(self.labels, len(choices) > 1)
         # A setting that has been changed is never out of sight.
         folded = {
             self.advanced: self.more_params.texts() | self.more_run.texts(),
-            self._front_end: self.front_end.texts(),
+            self.front_end_settings: self.front_end.texts(),
         }
         for disclosure, changed in folded.items():
             if changed or other_method:

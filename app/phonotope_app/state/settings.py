@@ -33,8 +33,8 @@ class RunFields:
         "How a segment or recording is measured: midpoint, mean, points:N or parts:N.",
         title="Measured at",
     )
-    normalise: Literal["none", "speaker", "nearey"] | None = param(
-        None,
+    normalise: Literal["none", "speaker", "nearey"] = param(
+        "none",
         "Speaker: z-scores within each speaker (Lobanov; CMVN). Nearey: log-mean scaling.",
         title="Speaker normalisation",
     )

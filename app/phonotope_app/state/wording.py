@@ -70,7 +70,8 @@ def settings_of(run: Run) -> dict[str, str]:
     method = registry.find(Method, spec.method)
     found["Method"] = method.title or method.name
     values = {**find_preset(method, spec.preset).params, **spec.params}
-    groups = [(method.params, values), (declared(RunFields), spec.to_json())]
+    fields = {p.name: v for p in declared(RunFields) if (v := getattr(spec, p.name)) is not None}
+    groups = [(method.params, values), (declared(RunFields), fields)]
     if run.model is not None and (features := run.model.features) is not None:
         kind = registry.find(FrontEndKind, features.name)
         found["Front end"] = kind.title or kind.name
