@@ -1,8 +1,6 @@
 """The real window: `xvfb-run python -m tests.benchmarks.window [PART...]`.
 
-The parts are start, long, cells, strip, project and live.
-
-`live` needs tests/with-virtual-mic, and lasts for the minutes in PHONOTOPE_LIVE_MINUTES.
+The parts are start, long, cells and project.
 """
 
 import os
@@ -14,14 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import psutil
-import soundfile
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 import phonotope
 from tests.app.driver import Driver, wait
-from tests.benchmarks.material import RATE, frames, long_recording, speech, timed
+from tests.benchmarks.material import frames, timed
 
 FIRST_PAINT = """
 import os, phonotope_app.window as w
@@ -31,10 +27,10 @@ from phonotope_app.cli import main; main([])
 FIRST_MAP = """
 import time; from PySide6.QtWidgets import QApplication; application = QApplication([])
 from tests.app.driver import Driver
-user = Driver(); user.press("English speech"); user.until(lambda: user.workspace.data.paths)
+user = Driver(); user.press("English speech"); user.until(lambda: user.workspace.data.corpus)
 began = time.perf_counter(); user.press("Train"); run = user.runs.current
-user.until(lambda: run.model and user.runs.timeline.at_end and user.tabs.charts["Map"].scene.targets
-           and user.tabs.charts["Map"].scene.targets.tips)
+user.until(lambda: run.model and user.runs.timeline.at_end and user.tabs.front.scene.targets
+           and user.workspace.viewer.idle)
 print(f"{time.perf_counter() - began:8.2f} s"); user.window.shut()
 """
 
@@ -72,14 +68,14 @@ def watch(user, tab, name, method, **params):
     user.press("Train")
     run = user.runs.current
     user.until(lambda: run.history)
-    user.window.show_tab(tab)
-    user.until(lambda: user.tabs.charts[tab].scene.targets)
+    user.workspace.layout.show_tab(tab)
+    user.until(lambda: user.tabs.page(tab).scene.targets)
     wait(1500)
-    counter = Frames(user.tabs.charts[tab].plot.canvas)
+    counter = Frames(user.tabs.page(tab).plot.canvas)
     wait(5000)
     counter.report(name)
     with timed("  Stop, until the model so far is there"):
-        user.window.training.stop.click()
+        user.workspace.transport.stop()
         user.until(lambda: run.model)
     user.settle()
 
@@ -94,7 +90,7 @@ def long(work):
     chart = user.chart("Map")
     with timed("Lasso a quarter of the map"):
         user.stroke(chart.plot.canvas, (0, 0), (10, 0), (10, -9), (0, -9))
-        user.until(lambda: user.window.inspector.shown.shape)
+        user.until(lambda: user.window.side.inspector.shown.spectrum)
     for tab, title in (("Map", "Hits"), ("Map", "Component planes"), ("Codebook", None)):
         with timed(f"Switch to {title or tab}"):
             user.chart(tab, title)
@@ -108,25 +104,9 @@ def cells(work):
     watch(user, "Codebook", "1,024 cells over 1M rows, while training", "kmeans", n_clusters=1024)
     user.runs.timeline.pace = user.runs.timeline.last / 4
     user.runs.timeline.play()
-    counter = Frames(user.tabs.charts["Codebook"].plot.canvas)
+    counter = Frames(user.tabs.front.plot.canvas)
     wait(3500)
     counter.report("1,024 cells over 1M rows, replayed")
-    user.window.shut()
-
-
-def strip(work):
-    path, user = long_recording(work / "long.wav", 3), Driver((1440, 960))
-    with timed("Open a 3-hour recording"):
-        user.open(path)
-    with timed("Train a map on it, with its tier of units"):
-        user.train("som")
-    view = user.window.strip
-    for length in (5, 3600):
-        counter = Frames(view.canvas)
-        for step in range(150):
-            view.show_span(step * length / 100, (step / 100 + 1) * length)
-            wait(16)
-        counter.report(f"Scroll with {length} s in sight")
     user.window.shut()
 
 
@@ -149,59 +129,10 @@ def project(work):
     user.window.shut()
 
 
-def live(work):
-    minutes, user = float(os.environ.get("PHONOTOPE_LIVE_MINUTES", 10)), Driver((1440, 960))
-    soundfile.write(work / "talk.wav", speech(60 * minutes + 20), RATE)
-    user.open("example:english")
-    user.fill("som", epochs=1_000_000)
-    user.press("Train")
-    user.window.show_tab("Live")
-    view, listening = user.tabs.live, user.tabs.live.listening
-    user.press("Listen")
-    user.until(lambda: listening.analysis)
-    voice = subprocess.Popen(["paplay", "--latency-msec=50", work / "talk.wav"])
-    wait(3000)
-    # The sound's own clock: no sample can have come before it was spoken.
-    clock, lags, canvas = [], [], view.chart.plot.canvas
-    user.workspace.ticked.connect(
-        lambda: listening.capture and clock.append(time.perf_counter() - listening.capture.seconds)
-    )
-    paint = canvas._layers._paint
-
-    def painted(*arguments):
-        paint(*arguments)
-        if clock and listening.analysis:
-            lags.append(time.perf_counter() - min(clock[-300:]) - listening.analysis.times[-1])
-
-    canvas._layers._paint = painted
-    processes, sizes = [psutil.Process(), psutil.Process(*listening.worker.processes)], []
-    for _ in range(10):
-        wait(int(6000 * minutes))
-        sizes.append(sum(each.memory_info().rss for each in processes) >> 20)
-    lost, drift = listening.capture.source.lost, min(clock[-300:]) - min(clock[:300])
-    print(
-        f"Frame's centre to its trail: median {1000 * np.median(lags):.0f} ms, 95% "
-        f"{1000 * np.quantile(lags, 0.95):.0f} ms"
-    )
-    print(
-        f"{minutes:g} minutes beside a job: {lost} blocks lost, clock drift {drift:.3f} s; "
-        f"MB: {sizes}"
-    )
-    voice.kill()
-    user.runs.job.stop()
-    user.choose(view.models, "Language identifier (bundled)")
-    view.start(work / "talk.wav")
-    user.until(lambda: listening.analysis)
-    seen, end = set(), time.perf_counter() + 20
-    user.until(lambda: seen.add(float(listening.analysis.times[-1])) or time.perf_counter() > end)
-    print(f"Language updates: {(len(seen) - 1) / 20:.2f} a second")
-    user.window.shut()
-
-
 if __name__ == "__main__":
     application = QApplication([])
     print("Phonotope", phonotope.__version__)
-    for part in sys.argv[1:] or ("start", "long", "cells", "strip", "project"):
+    for part in sys.argv[1:] or ("start", "long", "cells", "project"):
         with tempfile.TemporaryDirectory() as folder:
             os.environ["PHONOTOPE_HOME"] = str(Path(folder, "home"))
             globals()[part](Path(folder))
