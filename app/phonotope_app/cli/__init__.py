@@ -30,6 +30,7 @@ COMMANDS = {
     "check-labels": "labelling",
     "methods": "methods",
     "fetch": "methods",
+    "launcher": "launcher",
 }
 """Each command's module in this package, where it has the command's name."""
 

@@ -1,5 +1,6 @@
 """Functions that run in workers. Each imports what it needs there, not in the window."""
 
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,11 +10,14 @@ from typing import Any
 
 from phonotope.data.corpus import Corpus
 from phonotope.data.frontend import Features
+from phonotope.data.sources import EXAMPLE
 from phonotope.data.tables.table import TablePreview
 from phonotope.errors import InputError
 from phonotope.jobs.control import Control
 from phonotope.model.model import Model
+from phonotope.plugin import Example, registry
 from phonotope.results import Scores
+from phonotope.spec import RunSpec
 from phonotope.store.records import ProjectDataset
 
 
@@ -30,6 +34,19 @@ class Opened:
     notes: Sequence[str] = ()
     fault: str = ""
     """Why the files cannot be used as they are."""
+
+
+def warm_up(control: Control, method: str) -> None:
+    """Import the method, and compile its kernels by training it on a small bundled table."""
+    from phonotope.jobs import training
+    from phonotope.training.runner import Runner
+
+    training.warm_up(control, method)
+    tables = (each for each in registry.every(Example) if each.holds == "table")
+    if example := next((each for each in tables if each.run.get("method") == method), None):
+        runner = Runner(RunSpec(method=method, paths=(EXAMPLE + example.name,)))
+        deque(runner.steps(), maxlen=0)
+        runner.model()
 
 
 def open_data(

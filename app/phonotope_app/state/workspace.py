@@ -16,7 +16,6 @@ from phonotope.data.frontend import Features
 from phonotope.errors import InputError
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
-from phonotope.jobs.training import warm_up
 from phonotope.model.model import Model
 from phonotope.plugin import registry
 from phonotope.results import Scores
@@ -26,6 +25,7 @@ from phonotope.store.project import Project
 from phonotope.store.records import ProjectDataset
 from phonotope.store.run import Run
 from phonotope_app.scenes import inspection
+from phonotope_app.state import tasks
 from phonotope_app.state.actions import Actions
 from phonotope_app.state.background import Background, ChoosePath
 from phonotope_app.state.data import Data, reading_key
@@ -86,7 +86,7 @@ class Workspace:
     def start(self) -> None:
         """Once the window is on screen: start the workers, and compile what a first run needs."""
         self.viewer.forget()
-        self.queue.add(Job("", warm_up, self.settings.method_name))
+        self.queue.add(Job("", tasks.warm_up, self.settings.method_name))
         self.document.look_for_unsaved_work()
         self.recorder.scan()
         for name, why in registry.failures().items():
