@@ -91,13 +91,6 @@ def add_file_actions(workspace: Workspace, files: Files) -> None:
         "Watch your own voice move across a map, as you speak.",
         icon="microphone-outline",
     )
-    add(
-        "example.record",
-        "Record your own",
-        lambda: workspace.actions["sound.record"].trigger(),
-        "Record a take from the microphone, and train on it.",
-        icon="record-circle-outline",
-    )
     add = section(workspace, "File/Demonstrations", "open")
     add(
         "example.dimensions",

@@ -61,7 +61,11 @@ def test_record_train_listen_save_reopen_and_export(windows, tmp_path):
         assert unit in analysis.units[inside]
     # The same recordings a moment later are other sound, which must not match.
     later = [replace(each, start=each.start + 0.3, end=each.end + 0.3) for each in excerpts]
-    assert likeness(heard, listener.source.rate, excerpts) > 0.9 > likeness(heard, listener.source.rate, later)
+    assert (
+        likeness(heard, listener.source.rate, excerpts)
+        > 0.9
+        > likeness(heard, listener.source.rate, later)
+    )
 
     user.command("Clear the selection")
     user.settle()

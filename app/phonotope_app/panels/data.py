@@ -5,6 +5,7 @@ from typing import Any
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QMenu, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
+from phonotope.charts.palette import class_style
 from phonotope.data.corpus import Recording
 from phonotope.results import counted, first_names
 from phonotope.store.records import ProjectDataset
@@ -79,7 +80,12 @@ class Contents(QTreeWidget):
         if 0 < len(names) <= _MAX_LISTED:
             branch = QTreeWidgetItem(self, [f"{kind.capitalize()} ({len(names):,})"])
             branch.setFlags(branch.flags() | Qt.ItemFlag.ItemIsAutoTristate)
-            items = {name: QTreeWidgetItem(branch, [name]) for name in names}
+            texts = class_style(tuple(names)).texts if kind == "classes" else names
+            for name, text in zip(names, texts, strict=False):
+                items[name] = QTreeWidgetItem(branch, [text])
+                items[name].setToolTip(
+                    0, tip(f"Written {name} in the files" if text != name else "")
+                )
         return items
 
     def _list(self, title: str, lines: list[str]) -> None:

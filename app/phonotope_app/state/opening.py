@@ -54,7 +54,7 @@ def add_model(workspace: Workspace, path: str, name: str = "") -> None:
 
 
 def open_example(workspace: Workspace, example: Example) -> None:
-    """A demonstration also starts its run."""
+    """A demonstration also starts its run. A model is shown on its example's `paths`, if any."""
     path = EXAMPLE + example.name
 
     def opened() -> None:
@@ -69,10 +69,10 @@ def open_example(workspace: Workspace, example: Example) -> None:
     run = run_of_model(open_model(path), example.title or example.name)
     workspace.runs.add(run)
     workspace.settings.show(run.spec.to_json())
-    if run.spec.paths:
-        _open_own_data(workspace, run)
-    elif "paths" in example.run:
+    if "paths" in example.run:
         workspace.data.open(example.run["paths"], then=partial(_show_if_kept, workspace, run))
+    elif run.spec.paths:
+        _open_own_data(workspace, run)
 
 
 def clone(workspace: Workspace, run: Run) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QIcon, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QGridLayout, QPushButton, QScrollArea, QWidget
 
@@ -59,8 +59,12 @@ class Card(QPushButton):
         layout.setSpacing(10)
         layout.setStretch(1, 1)
         self.setFixedHeight(max(THUMBNAIL_SIZE.height(), 6 * self.fontMetrics().height()) + 14)
-        theme.changed.connect(self._show_picture)
         self._show_picture()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.StyleChange:  # The theme has changed.
+            self._show_picture()
 
     def _show_picture(self) -> None:
         if (path := thumbnail_path(self.action, dark=theme.dark)).exists():

@@ -60,6 +60,7 @@ def _bars(summaries: list[Summary]) -> Scene:
     ]
     lines = f"Lines are 95% intervals over {first.over}. " if spans else ""
     scene.caption = f"{lines}Scored on {first.dataset}: {first.split}."
+    scene.caption = " ".join([scene.caption, *statistics.incomparable(summaries)])
     return scene
 
 

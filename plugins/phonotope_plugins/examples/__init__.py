@@ -45,6 +45,7 @@ PLUGINS = (
         summary="A map of the varied English speech, with a phone for each unit.",
         target=f"{_BUNDLED}:phone_map",
         holds="model",
+        run={"paths": ["example:english"]},
     ),
     Example(
         name="codec",
