@@ -22,7 +22,8 @@ from tests.benchmarks.material import frames, timed
 FIRST_PAINT = """
 import os, phonotope_app.window as w
 w.Window.paintEvent = lambda *_: os._exit(0)
-from phonotope_app.cli import main; main([])
+from phonotope_app.cli import main
+main([])
 """
 FIRST_MAP = """
 import time; from PySide6.QtWidgets import QApplication; application = QApplication([])
