@@ -298,8 +298,10 @@ def _frequency_ticks(top_hertz: float, floor: float, ceiling: float) -> list[tup
 
 def _sound_layers(sound: Sound, lanes: Lanes, dark: bool) -> list[Layer]:
     (start, end), (floor, ceiling) = sound.span, lanes.spectrogram
-    times = np.linspace(start, end, sound.outline.shape[1]).repeat(2)
-    wave = Lines(curve(times, ceiling + lanes.wave * (0.5 + 0.45 * sound.outline.T.ravel())), INK)
+    # A zigzag between the extremes, which looks solid only with a stroke for every pixel.
+    extremes = sound.outline.repeat(-(-_BAND_COLUMNS // sound.outline.shape[1]), axis=1)
+    times = np.linspace(start, end, extremes.shape[1]).repeat(2)
+    wave = Lines(curve(times, ceiling + lanes.wave * (0.5 + 0.45 * extremes.T.ravel())), INK)
     if sound.shades is None:
         middle = np.array([[(start + end) / 2, (floor + ceiling) / 2]])
         hint = f"Zoom in to {MAX_SPECTROGRAM_SECONDS:g} s or less to see the spectrogram."
@@ -321,10 +323,15 @@ def _track_layers(
     formants = np.column_stack([times.repeat(3), heights[:, 1:].ravel()])
     formants = formants[np.isfinite(formants[:, 1])]
     pitch = np.column_stack([times, heights[:, 0]])
+    right = span[1] - 0.045 * (span[1] - span[0])
+    ends = np.array([(right, ceiling - 8), (right, floor + 8)])
     steps = np.stack([pitch[:-1], pitch[1:]], axis=1)
     return [
         Dots(formants, FORMANT_COLOUR, 2.5),
         Lines(steps[np.isfinite(steps).all(axis=(1, 2))], PITCH_COLOUR, 2),
+        Texts(
+            ends, [f"F0 {high:g} Hz", f"F0 {low:g} Hz"], palette.same(PITCH_COLOUR, 2), size=0.85
+        ),
     ]
 
 

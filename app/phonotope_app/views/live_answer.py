@@ -53,6 +53,7 @@ class AnswerPanel(QWidget):
         self.detail.setFixedHeight(3 * self.fontMetrics().lineSpacing() + 2)
         layout = column(self.heading, self.answer, self.detail, self.probabilities, into=self)
         layout.addWidget(teach, alignment=_CENTRE)
+        layout.addStretch(0)
         layout.setContentsMargins(0, 0, 0, 8)
         layout.setStretch(1, 1)
         layout.setStretch(3, 2)
@@ -62,6 +63,8 @@ class AnswerPanel(QWidget):
         heading = "Class" if model.classes else "Unit"
         if judges:
             heading = "Language"
+        elif model.answer == "rows":
+            heading = "Your vowel"
         elif model.classes and model.row_settings.per == "recording":
             heading = "Word"
         elif phones.are_phones(model.classes):
@@ -69,7 +72,7 @@ class AnswerPanel(QWidget):
         self.heading.setText(heading)
         self.probabilities.setVisible(judges)
         self._teach.setVisible(judges)
-        self.setVisible(model.answer != "rows")
+        self.answer.setVisible(model.answer != "rows")
         self.refresh()
 
     def refresh(self) -> None:
@@ -77,6 +80,9 @@ class AnswerPanel(QWidget):
             return
         if self._model.answer == "verdict":
             self._show_verdict(self._model, self._listening.analysis)
+            return
+        if self._model.answer == "rows":
+            self.detail.setText("Hold a vowel, and glide to another. The pink dot follows you.")
             return
         steady, analysis = self._listening.steady, self._listening.analysis
         labelled = analysis is not None and analysis.labels is not None

@@ -89,5 +89,8 @@ class LiveChart(ChartView):
         scale = next((each.value for each in self.drawn.choices if each.name == "Scale"), "")
         if scale == "normalised":
             voice = np.array(self._voice)
-            return np.asarray((points - voice.mean(axis=0)) / voice.std(axis=0).clip(50))
-        return formants.bark(points) if scale == "Bark" else points
+            points = (points - voice.mean(axis=0)) / voice.std(axis=0).clip(50)
+        elif scale == "Bark":
+            points = formants.bark(points)
+        # A voice unlike the chart's stays in sight, at its edge.
+        return points.clip(self.scene.bounds[:2], self.scene.bounds[2:])

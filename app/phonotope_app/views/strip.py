@@ -1,5 +1,6 @@
 """The speech strip: one recording with its tiers, to zoom, select, play and label."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -356,7 +357,10 @@ class Strip(QWidget):
             self.title.setText(f"● Recording · {heard.capture.seconds:.0f} s{silent}")
         elif recording is not None:
             notes = self.state.reading.notes if self.state.reading else ()
-            self.title.setText(" · ".join([recording.name, f"{recording.seconds:.2f} s", *notes]))
+            known = [*recording.tags.values(), recording.speaker]
+            extra = [each for each in known if each not in re.split(r"[/_]", recording.name)]
+            parts = [*extra, recording.name, f"{recording.seconds:.2f} s", *notes]
+            self.title.setText(" · ".join(filter(None, parts)))
         else:
             self.title.setText("")
         self._show_selection()
