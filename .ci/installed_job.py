@@ -17,7 +17,7 @@ for command, name in (("Save", "study.phonotope"), ("Export the model…", "expo
     user.answer(name)
     user.command(command)
     user.settle()
-recording, units = user.window.strip.state.recording, user.window.strip.state.reading.units
+recording, units = user.window.strip.state.recording, user.window.strip.state.answers.units
 user.window.shut()
 
 user = Driver()

@@ -231,7 +231,7 @@ def test_a_second_window_is_refused_and_moved_audio_is_relinked(windows, tmp_pat
     second.answer(tmp_path / "moved")
     second.press("Relink…")
     second.settle()
-    assert second.window.strip.state.reading is not None and "not found" not in second.messages
+    assert second.window.strip.state.answers is not None and "not found" not in second.messages
 
 
 def test_labels_stay_text(user, tmp_path):

@@ -72,7 +72,7 @@ def test_record_train_listen_save_reopen_and_export(windows, tmp_path):
     picture, recording, units = (
         pixels(chart.plot.canvas),
         strip.state.recording,
-        strip.state.reading.units,
+        strip.state.answers.units,
     )
     user.answer(QMessageBox.StandardButton.Cancel)
     assert not user.window.close()
@@ -90,7 +90,7 @@ def test_record_train_listen_save_reopen_and_export(windows, tmp_path):
     assert (pixels(user.chart("Map").plot.canvas) != picture).mean() < 0.01
     assert (
         user.window.strip.state.recording.name == recording.name
-        and UNITS in user.window.strip.state.reading.tiers
+        and UNITS in user.window.strip.state.answers.tiers
     )
 
     user.answer(tmp_path / "map.npz")

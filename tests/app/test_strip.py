@@ -96,7 +96,7 @@ def test_select_zoom_and_edit_tiers_without_touching_the_files(user, tmp_path):
 def test_a_corrected_copy_of_a_models_tier_stays_model_labelled(user):
     user.open("example:english", "example:phone-map")
     strip, data = user.window.strip, user.workspace.data
-    user.until(lambda: strip.state.reading)
+    user.until(lambda: strip.state.answers)
     assert strip.spectrogram_height >= 90
     QTest.mouseClick(strip.canvas, LEFT, pos=at(strip, 1, "answer (model)"))
     assert not strip.tiers.editable

@@ -55,8 +55,8 @@ def click(work):
     user.open("example:english")
     user.train("som")
     user.chart("Map")
-    user.until(lambda: user.window.strip.state.reading)
-    units = np.unique(user.window.strip.state.reading.units)
+    user.until(lambda: user.window.strip.state.answers)
+    units = np.unique(user.window.strip.state.answers.units)
     capture = Capture(Microphone(), lambda rate: sink)
     for unit in np.random.default_rng(0).choice(units, 20, replace=False).tolist():
         user.workspace.output.stop()

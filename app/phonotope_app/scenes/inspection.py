@@ -21,7 +21,7 @@ from phonotope.data.keys import selection_of
 from phonotope.errors import InputError
 from phonotope.model import stages
 from phonotope.results import counted, first_names
-from phonotope_app.scenes.speech import Reading, reading_of
+from phonotope_app.scenes.speech import ModelAnswers, answers_of
 
 _MAX_CLASSES, _MAX_NAMES, _MAX_CURVES, _MAX_LISTED_FEATURES = 8, 12, 5, 8
 _ROWS_AVERAGED = 2000
@@ -151,7 +151,7 @@ def _class_bars(run: RunData, rows: Ints) -> Scene | None:
     return scene
 
 
-def read(run: RunData, recording: Recording) -> Reading | None:
+def read(run: RunData, recording: Recording) -> ModelAnswers | None:
     """What the finished model says of a recording, which need not be among the run's."""
     model = run.context.model
     if model is None or model.features is None or model.features.missing_weights():
@@ -159,7 +159,7 @@ def read(run: RunData, recording: Recording) -> Reading | None:
     settings = model.row_settings
     if (settings.per, settings.normalise) != ("frame", "none"):
         try:
-            return reading_of(model.analyse(recording.path))
+            return answers_of(model.analyse(recording.path))
         except InputError:  # Such as a recording without the tier whose intervals are the rows.
             return None
     data = run.data if model.answer != "verdict" else None
@@ -169,7 +169,7 @@ def read(run: RunData, recording: Recording) -> Reading | None:
         frames = recording_frames(recording.path, model.features.build())
     analysis = model.analyse_frames(frames)
     analysis.notes += model.band_notes(recording.rate / 2)
-    return reading_of(analysis)
+    return answers_of(analysis)
 
 
 def marks(run: RunData, view_state: ViewState, recording: Recording) -> Tier | None:

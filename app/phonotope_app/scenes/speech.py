@@ -54,7 +54,7 @@ _MIN_PEAK = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ModelAnswers:
     """What a model says of one recording."""
 
     times: Floats
@@ -67,7 +67,7 @@ class Reading:
     notes: list[str] = field(default_factory=list)
 
 
-def reading_of(analysis: Analysis) -> Reading:
+def answers_of(analysis: Analysis) -> ModelAnswers:
     assert analysis.times is not None
     times, tiers = analysis.times, {}
     if analysis.labels is not None and not analysis.tiers:
@@ -82,7 +82,7 @@ def reading_of(analysis: Analysis) -> Reading:
     if posteriors is not None:
         by_frame = analysis.durations is None
         posteriors = (255 * np.nan_to_num(posteriors)).astype(np.uint8) if by_frame else None
-    return Reading(
+    return ModelAnswers(
         times, analysis.hop, analysis.units, tiers, analysis.classes, posteriors, analysis.notes
     )
 
@@ -253,7 +253,7 @@ def speech_scene(
     sound: Sound | None,
     rows: Sequence[TierRow] = (),
     *,
-    reading: Reading | None = None,
+    answers: ModelAnswers | None = None,
     marks: Tier | None = None,
     tracks: Tracks | None = None,
     dark: bool = False,
@@ -267,8 +267,8 @@ def speech_scene(
         ticks += _frequency_ticks(sound.top_hertz, floor, ceiling)
         if tracks is not None:
             layers += _track_layers(tracks, span, sound.top_hertz, floor, ceiling)
-    if lanes.posteriors and reading is not None and len(reading.times):
-        layers.append(_posteriorgram(reading, span, floor - lanes.posteriors, floor, dark))
+    if lanes.posteriors and answers is not None and len(answers.times):
+        layers.append(_posteriorgram(answers, span, floor - lanes.posteriors, floor, dark))
         ticks.append((floor - lanes.posteriors / 2, "posteriors"))
     for index, row in enumerate(rows):
         bottom, top = lanes.of_tier(index)
@@ -335,12 +335,14 @@ def _track_layers(
     ]
 
 
-def _posteriorgram(reading: Reading, span: Span, bottom: float, top: float, dark: bool) -> Picture:
-    assert reading.posteriors is not None
-    style = palette.class_style(reading.classes)
+def _posteriorgram(
+    answers: ModelAnswers, span: Span, bottom: float, top: float, dark: bool
+) -> Picture:
+    assert answers.posteriors is not None
+    style = palette.class_style(answers.classes)
     order = style.order[::-1]
-    frames = np.searchsorted(reading.times, np.linspace(*span, _BAND_COLUMNS) - reading.hop / 2)
-    values = reading.posteriors[frames.clip(0, len(reading.times) - 1)][:, order].T
+    frames = np.searchsorted(answers.times, np.linspace(*span, _BAND_COLUMNS) - answers.hop / 2)
+    values = answers.posteriors[frames.clip(0, len(answers.times) - 1)][:, order].T
     colours = ((1.0 if dark else 0.55) * style.colours[order, None]).astype(np.uint8)
     pixels = palette.faded(colours.repeat(len(frames), 1), np.sqrt(values / 255))
     return Picture(pixels, (span[0], bottom, span[1], top))

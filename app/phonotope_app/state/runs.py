@@ -168,7 +168,7 @@ class Runs:
         job, items = state.job, state.job.items
         job.items = []
         for item in items:
-            if isinstance(item, training.Setting):
+            if isinstance(item, training.RunSetup):
                 run.preprocessing, run.classes = item.preprocessing, item.classes
             else:
                 state.curves.add(item)

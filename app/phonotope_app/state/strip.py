@@ -20,7 +20,7 @@ from phonotope.jobs.control import Control
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
 from phonotope_app.scenes import inspection
-from phonotope_app.scenes.speech import MAX_SPECTROGRAM_SECONDS, Reading, Sound, Span, Tracks
+from phonotope_app.scenes.speech import MAX_SPECTROGRAM_SECONDS, ModelAnswers, Sound, Span, Tracks
 from phonotope_app.state.workspace import Workspace
 
 FORMANTS = "formants"
@@ -64,7 +64,7 @@ class StripState:
         self.take_sound: Sound | None = None
         """The end of the take that is being recorded."""
         self.tracks: Tracks | None = None
-        self.reading: Reading | None = None
+        self.answers: ModelAnswers | None = None
         self.marks: Tier | None = None
         """Where the rows that are selected in a chart lie in this recording."""
         self.playing_at: float | None = None
@@ -177,7 +177,7 @@ class StripState:
         if self._overview is not None:
             self._overview.abandoned = True
         self._overview = self.sound = self.tracks = self._drawing = self._building = None
-        self.selection, self.reading, self.marks = (0.0, 0.0), None, None
+        self.selection, self.answers, self.marks = (0.0, 0.0), None, None
         if recording is not None:
             self._overview = Overview(
                 recording.path, recording.rate, recording.seconds, recording.channel
@@ -187,26 +187,26 @@ class StripState:
             self.show_span(0, _FIRST_SPAN_SECONDS)
             if self._workspace.output.playback is None:
                 self._workspace.output.player.prepare()
-        self._ask_reading()
+        self._ask_answers()
 
     def _run_chosen(self) -> None:
         run = self._workspace.runs.current
         self.shows_tracks |= run is not None and run.spec.features == FORMANTS
-        self._ask_reading()
+        self._ask_answers()
 
-    def _ask_reading(self) -> None:
+    def _ask_answers(self) -> None:
         workspace, recording = self._workspace, self.recording
 
-        def take(reading: Reading | None) -> None:
-            if _same_sound(recording, self.recording) or reading is None:
-                self.reading = reading
+        def take(answers: ModelAnswers | None) -> None:
+            if _same_sound(recording, self.recording) or answers is None:
+                self.answers = answers
                 self.content_changed.emit()
 
-        workspace.viewer.drop("reading")
+        workspace.viewer.drop("answers")
         take(None)
         context, run = workspace.context(), workspace.runs.current
         if context is not None and run and run.model and recording:
-            workspace.viewer.ask("reading", context, take, inspection.read, recording)
+            workspace.viewer.ask("answers", context, take, inspection.read, recording)
         self._ask_marks()
 
     def _ask_marks(self) -> None:
@@ -238,9 +238,9 @@ class StripState:
 
     def _move_trail(self, span: Span) -> None:
         self.trail = None
-        if self.reading is not None and self.reading.units is not None:
-            first, last = np.searchsorted(self.reading.times, span)
-            units = self.reading.units[first:last][-_MAX_TRAIL_UNITS:]
+        if self.answers is not None and self.answers.units is not None:
+            first, last = np.searchsorted(self.answers.times, span)
+            units = self.answers.units[first:last][-_MAX_TRAIL_UNITS:]
             self.trail = units[units >= 0]
         self.selection_changed.emit()
         self.trail_moved.emit()

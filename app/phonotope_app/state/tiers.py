@@ -189,15 +189,15 @@ class Tiers:
 
     def _collect(self) -> None:
         self._own = self._strip.in_dataset(self._strip.recording)
-        recording, reading = self._own or self._strip.recording, self._strip.reading
+        recording, answers = self._own or self._strip.recording, self._strip.answers
         self.rows = []
         if recording is not None:
             for name, tier in self._tiers_of(recording).items():
                 tier = tier_editing.filled(tier, recording.seconds)
                 self.rows.append(TierRow(name, tier, self._dataset_labels(name)))
-            for name, tier in reading.tiers.items() if reading else ():
+            for name, tier in answers.tiers.items() if answers else ():
                 tier = tier_editing.filled(tier, recording.seconds)
-                classes = reading.classes if reading and name == "answer" else ()
+                classes = answers.classes if answers and name == "answer" else ()
                 self.rows.append(TierRow(name, tier, classes, of_run=True))
         self.changed.emit()
 

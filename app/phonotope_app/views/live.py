@@ -15,7 +15,7 @@ from phonotope.data.languages import language_name
 from phonotope.store.run import Run
 from phonotope_app.commands import section
 from phonotope_app.panels.teach import TeachDialog
-from phonotope_app.scenes.speech import UNITS, Lanes, Sound, TierRow, reading_of, speech_scene
+from phonotope_app.scenes.speech import UNITS, Lanes, Sound, TierRow, answers_of, speech_scene
 from phonotope_app.state.listening import REPLAYED_SECONDS, Listening
 from phonotope_app.state.live_models import LiveModels
 from phonotope_app.state.sound import KEPT_SECONDS
@@ -274,7 +274,7 @@ class LiveView(QWidget):
     def _show_sound(self) -> None:
         listening, found, rows = self.listening, self.listening.analysis, []
         if found is not None and found.verdict is None:
-            tiers = reading_of(found).tiers
+            tiers = answers_of(found).tiers
             rows = [
                 TierRow(name, tier, () if name == UNITS else found.classes, of_run=True)
                 for name, tier in tiers.items()

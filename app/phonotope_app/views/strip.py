@@ -356,7 +356,7 @@ class Strip(QWidget):
             silent = " · silent" if heard.capture.muted else ""
             self.title.setText(f"● Recording · {heard.capture.seconds:.0f} s{silent}")
         elif recording is not None:
-            notes = self.state.reading.notes if self.state.reading else ()
+            notes = self.state.answers.notes if self.state.answers else ()
             known = [*recording.tags.values(), recording.speaker]
             extra = [each for each in known if each not in re.split(r"[/_]", recording.name)]
             parts = [*extra, recording.name, f"{recording.seconds:.2f} s", *notes]

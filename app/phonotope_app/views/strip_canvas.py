@@ -83,7 +83,7 @@ class StripCanvas(SpeechCanvas):
             self.lanes,
             state.sound,
             self.rows,
-            reading=state.reading,
+            answers=state.answers,
             marks=state.marks,
             tracks=tracks,
             dark=dark,
@@ -287,7 +287,7 @@ class StripCanvas(SpeechCanvas):
     def _draw(self) -> None:
         state, area, active = self._state, self.area, self._tiers.active
         state.set_columns(int(np.clip(area.width() * self.devicePixelRatioF(), 200, _MAX_COLUMNS)))
-        posteriors = state.reading is not None and state.reading.posteriors is not None
+        posteriors = state.answers is not None and state.answers.posteriors is not None
         wanted = len(self._tiers.shown())
         self.lanes = Lanes.fit(area.height(), wanted, self.line_height, posteriors=posteriors)
         self.rows = self._tiers.shown(self.lanes.tier_count)

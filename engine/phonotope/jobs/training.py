@@ -20,7 +20,7 @@ MAX_CURVE_POINTS = 2000
 
 
 @dataclass(frozen=True)
-class Setting:
+class RunSetup:
     """Sent before the first snapshot: the preprocessing and classes that its arrays refer to."""
 
     preprocessing: tuple[Stage, ...]
@@ -36,18 +36,18 @@ def warm_up(control: Control, method: str) -> None:
 
 
 def train(control: Control, spec: RunSpec) -> Run:
-    """Give a Setting, then the learning curves' points. If stopped, return the model so far."""
+    """Give a RunSetup, then the points of the curves. If stopped, return the model so far."""
     from phonotope.training.runner import Runner
 
     control.watch_compiler()
-    runner, setting = Runner(spec, control.report), None
+    runner, setup = Runner(spec, control.report), None
     history, curves = History(), History(MAX_CURVE_POINTS)
     last: Snapshot | None = None
     model = None
     with suppress(Stopped):
         for snapshot in runner.steps():
-            if setting is None or setting.classes != runner.classes:
-                control.give(setting := Setting(tuple(runner.preprocessing), runner.classes))
+            if setup is None or setup.classes != runner.classes:
+                control.give(setup := RunSetup(tuple(runner.preprocessing), runner.classes))
             if new := is_new(snapshot, last):
                 history.add(last := snapshot)
                 if snapshot.metrics:
