@@ -22,6 +22,7 @@ YES, NO = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No
 
 def write_table(path, names="abc", rows=90):
     X, y = blobs(rows, 2, spread=8)
+    X += rows / 1000  # So that two tables have no row in common.
     lines = (f"{a:.4f},{b:.4f},{names[code]}" for (a, b), code in zip(X, y, strict=True))
     path.write_text("\n".join(["x,y,class", *lines]))
     return path
@@ -64,7 +65,7 @@ def test_a_run_is_scored_on_another_dataset_and_all_results_are_kept(windows, tm
     next(each for each in menu.actions() if each.text() == "second.csv").trigger()
     menu.close()
     user.settle()
-    assert "40 rows" in table.about.text() and "other 33.3%" in table.about.text()
+    assert "40 rows" in table.about.text() and "other (33%)" in table.about.text()
     user.command("Label mapping…")
     model = user.window.findChild(LabelMappingDialog).table.model()
     assert [model.index(0, column).data() for column in (0, 1)] == ["other", NOT_SCORED]

@@ -43,6 +43,12 @@ def test_painted_points_are_taught_step_by_step_and_a_prototype_is_dragged(user)
     user.settle()
     for y in (0.2, 0.8):
         user.stroke(user.tabs.front.plot.canvas, *((x, y) for x in np.linspace(0.2, 0.8, 8)))
+        user.settle()
+    rows = user.workspace.data.opened.table.count
+    user.command("Undo stroke")
+    user.settle()
+    assert user.workspace.data.opened.table.count == rows / 2
+    user.command("Redo stroke")
     user.settle()
     user.fill("kmeans", n_clusters=2)
     step = user.window.toolbar.step

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QMenu, QScrollArea, QSizePolicy, QWidget
 
-from phonotope.results import METRICS, Scores, metric
+from phonotope.results import METRICS, Scores, first_names, metric
 from phonotope_app.commands import section
 from phonotope_app.panels.label_mapping import LabelMappingDialog
 from phonotope_app.state.workspace import Workspace
@@ -14,7 +14,7 @@ from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import boxed, clear, column, label, row, tip
 
 _GAP = 5
-_MAX_BRIEF_METRICS, _MAX_UNKNOWN_LABELS = 3, 6
+_MAX_BRIEF_METRICS = 3
 
 
 def ordered_metrics(scores: Scores) -> list[str]:
@@ -23,14 +23,8 @@ def ordered_metrics(scores: Scores) -> list[str]:
 
 
 def _remarks(scores: Scores) -> list[str]:
-    remarks = []
-    if scores.split.names:
-        more = ", …" if len(scores.split.names) > _MAX_UNKNOWN_LABELS else "."
-        remarks.append("Held out: " + ", ".join(scores.split.names[:_MAX_UNKNOWN_LABELS]) + more)
-    if unknown := sorted(scores.unknown_labels.items(), key=lambda pair: -pair[1]):
-        listed = ", ".join(f"{name} {part:.1%}" for name, part in unknown[:_MAX_UNKNOWN_LABELS])
-        remarks.append(f"Not scored, since the model has no class for them: {listed}.")
-    return [*remarks, *scores.notes]
+    held_out = [f"Held out: {first_names(scores.split.names)}"] if scores.split.names else []
+    return [*held_out, *scores.notes]
 
 
 class ScoreTable(QWidget):
