@@ -109,7 +109,7 @@ def run_name(spec: RunSpec, speech: bool, others: Sequence[Run]) -> str:
         text = value_text(each, value)
         if each.kind == "shape":
             head += " " + text.replace(" ", "")
-        elif each.kind == "choice" and head in text:
+        elif each.choices and all(head in choice_title(choice) for choice in each.choices):
             head = text
         elif text != choice_title(GIVEN) and each.kind != "array":
             is_size = index == 0 and each.kind == "int"
