@@ -103,7 +103,7 @@ def validate(features, **settings):
 
 
 def precision(options, work):
-    for features in BLOCKS:
+    for features in options.features or BLOCKS:
         for each in ("float32", "int8"):
             validate(features, precision=each)
 
@@ -128,6 +128,7 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=parts)
     parser.add_argument("--peers", default=sys.executable, metavar="PYTHON")
     parser.add_argument("--files", type=int, help="how many sentences to time")
+    parser.add_argument("--features", nargs="*", help="the front ends for `precision`")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         parts[arguments.part](arguments, Path(temporary))
