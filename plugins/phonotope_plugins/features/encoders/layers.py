@@ -44,7 +44,7 @@ class EncoderGraph(Graph):
 
     With `int8`, the input of each matrix product is quantised as it is computed. It has one scale
     for the whole window, which is fastest, or with `grouped` one for each group of values in a
-    frame, which a model needs if its channels differ greatly in size.
+    frame. That is needed where channels differ greatly in size: in a whole model, or in one layer.
     """
 
     def __init__(self, tensors: Mapping[str, Floats], *, int8: bool, grouped: bool) -> None:
@@ -56,10 +56,12 @@ class EncoderGraph(Graph):
         outputs = len(self.tensors[f"{name}.weight"])
         return self.tensors.get(f"{name}.bias", np.zeros(outputs, np.float32))
 
-    def linear(self, x: str, *names: str) -> str:
+    def linear(self, x: str, *names: str, grouped: bool = False) -> str:
         """One or more linear layers on the same input, with their outputs side by side."""
         matrix = np.concatenate([self.tensors[f"{name}.weight"] for name in names]).T
-        return self._affine(x, matrix, np.concatenate([self.bias(name) for name in names]))
+        return self._affine(
+            x, matrix, np.concatenate([self.bias(name) for name in names]), grouped=grouped
+        )
 
     def convolve(self, x: str, name: str, *, stride: int, pad: int = 0, exact: bool = False) -> str:
         """A convolution over time as a matrix product. `exact` keeps it in float32."""
@@ -90,8 +92,9 @@ class EncoderGraph(Graph):
     def gelu(self, x: str) -> str:
         return self.op(f"{_CONTRIB}.Gelu", x)
 
-    def feed_forward(self, x: str, first: str, second: str) -> str:
-        return self.linear(self.gelu(self.linear(x, first)), second)
+    def feed_forward(self, x: str, first: str, second: str, *, grouped: bool = False) -> str:
+        """Two linear layers around a GELU. `grouped` applies to the second."""
+        return self.linear(self.gelu(self.linear(x, first)), second, grouped=grouped)
 
     def attention(self, x: str, name: str, heads: int, score_bias: str | None = None) -> str:
         """Multi-head self-attention. `score_bias` is (1, heads, frames, frames)."""
@@ -112,11 +115,12 @@ class EncoderGraph(Graph):
         *,
         arrange: Callable[[str], str] = lambda rows: rows,
         exact: bool = False,
+        grouped: bool = False,
     ) -> str:
         """`arrange(x) @ matrix + bias`."""
         if exact or not self.int8:
             return self.op("Gemm", arrange(x), matrix, bias)
-        if self.grouped:
+        if grouped or self.grouped:
             values, scales = quantise_groups(matrix)
             return self.op(
                 f"{_CONTRIB}.MatMulNBits",

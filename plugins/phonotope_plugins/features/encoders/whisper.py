@@ -50,7 +50,10 @@ def build(graph: EncoderGraph, config: WhisperConfig, blocks: int) -> Callable[[
         mixed = graph.attention(normalised, f"{layer}.self_attn", config.num_attention_heads)
         x = graph.op("Add", x, mixed)
         normalised = graph.layer_norm(x, f"{layer}.final_layer_norm")
-        x = graph.op("Add", x, graph.feed_forward(normalised, f"{layer}.fc1", f"{layer}.fc2"))
+        # From the middle of the encoder on, a few hidden units take huge values.
+        has_outliers = block >= config.num_hidden_layers // 2
+        added = graph.feed_forward(normalised, f"{layer}.fc1", f"{layer}.fc2", grouped=has_outliers)
+        x = graph.op("Add", x, added)
     run = graph.compile(x)
 
     def encode(samples: Floats) -> Floats:
