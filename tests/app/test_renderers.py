@@ -150,6 +150,17 @@ def test_a_plot_is_read_zoomed_and_used_by_keyboard(canvas):
     assert np.array(canvas.box.viewRange()) == pytest.approx(whole)
 
 
+@pytest.mark.parametrize("key, limit", [(Qt.Key.Key_Plus, 2000), (Qt.Key.Key_Minus, 0.1)])
+def test_zooming_stops_at_a_limit(canvas, key, limit):
+    canvas.show_scene(vowel_map().scene("u-matrix"), fresh=True)
+    QTest.qWait(1)
+    whole = np.ptp(canvas.box.viewRange()[0])
+    for _ in range(60):
+        QTest.keyClick(canvas, key)
+    canvas.grab()
+    assert whole / np.ptp(canvas.box.viewRange()[0]) == pytest.approx(limit, rel=0.01)
+
+
 def test_a_figure_has_its_width_is_vectors_and_can_be_grey(tmp_path):
     scene = vowel_map().scene("classes")
     svg = figure_bytes(scene, Style(width=100), ".svg").decode()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import (
     QFocusEvent,
     QKeyEvent,
@@ -28,6 +28,8 @@ from phonotope_app.widgets.axis import Axis
 from phonotope_app.widgets.painting import LayerPainter, theme_of
 
 _CLICK_PIXELS = 4
+_ZOOM_LIMITS = 0.1, 2000
+"""Relative to the whole scene."""
 _KEY_ZOOM, _KEY_PAN = 1.4, 0.15
 _Key = Qt.Key
 _ARROWS = {
@@ -167,6 +169,13 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
 
     def _moved_by_user(self, *_: object) -> None:
         self._zoomed = True
+        whole = np.ptp(np.reshape(self.shown.bounds, (2, 2)), axis=0)
+        zoom = whole / np.ptp(self.box.viewRange(), axis=1)
+        excess = zoom / zoom.clip(*_ZOOM_LIMITS)
+        if self.shown.equal:  # The axis with room to spare must follow the other.
+            excess[:] = excess[zoom.argmax()]
+        if (excess != 1).any():
+            self.box.scaleBy(excess.tolist())
         self._refit()
         self._reset.show()
 
@@ -205,6 +214,8 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         self.paints += 1
         transform = painter.transform()
         area = transform.mapRect(view)
+        if area.width() < 1 or area.height() < 1:
+            return
         painter.resetTransform()
         painter.drawPixmap(area.toRect().topLeft(), self._scene_pixmap(transform, area))
         layers = LayerPainter(painter, transform, area, self._theme, self.font())
@@ -227,7 +238,7 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         ratio, whole = self.devicePixelRatioF(), area.toRect()
         key = self.shown, len(self.shown.layers), transform, whole, ratio
         if key != self._cached[0]:
-            pixmap = QPixmap(whole.size().expandedTo(QSize(1, 1)) * ratio)
+            pixmap = QPixmap(whole.size() * ratio)
             pixmap.setDevicePixelRatio(ratio)
             pixmap.fill(self._theme[PAPER])
             shifted = transform * QTransform.fromTranslate(-whole.left(), -whole.top())

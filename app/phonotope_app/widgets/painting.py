@@ -39,7 +39,8 @@ from phonotope.charts.scene import (
 
 SMALLEST_TEXT = 9
 """In pixels. A label that would have to be smaller is left out."""
-_MAX_POLYGONS = 150
+_MAX_POLYGONS, _MAX_RASTER_RADIUS = 150, 100
+"""More cells are drawn as one image, unless each reaches farther than this many pixels."""
 _MAX_SMOOTHED_POINTS = 1500
 _USUAL_TEXT = 13
 _ANTIALIASED = QPainter.RenderHint.Antialiasing
@@ -198,7 +199,7 @@ class LayerPainter:
     def _cells(self, layer: Cells) -> None:
         centres, corners = self._pixels(layer.centres), layer.corners * self._scale
         shown = self._in_sight(centres, float(np.abs(corners).max()))
-        if len(shown) <= _MAX_POLYGONS:
+        if len(shown) <= _MAX_POLYGONS or np.abs(corners).max() > _MAX_RASTER_RADIUS:
             self._shapes(centres[shown, None] + corners, layer.colours[shown], seamless=True)
             return
         area = self._area.toRect()

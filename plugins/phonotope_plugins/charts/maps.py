@@ -174,6 +174,8 @@ def row_names(chart: ChartInput) -> Scene:
         page.cells(palette.faded(palette.same("#808080", len(shades)), shades)),
         Texts(points, names, colours, size=0.85),
     ]
-    scene = page.scene(layers, "Each name stands in its unit's cell. Zoom in to read more of them.")
+    scene = page.scene(
+        layers, "Each name stands in its unit's cell. Those that lack room are left out."
+    )
     scene.legend = list(style.legend)
     return scene

@@ -1,5 +1,7 @@
 """Charts of a finished model's mistakes. Each names the data that was scored on its x axis."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from phonotope.arrays import Floats
@@ -10,7 +12,8 @@ from phonotope.charts.scene import FAINT, Cells, Colours, Lines, Scene, Targets,
 from phonotope.results import Scores, counted
 
 _SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
-_MAX_READABLE = 25
+_MAX_COUNTED_CLASSES = 15
+"""With more, percentages are the default, since two digits are all that a cell has room for."""
 
 
 def has_stages(chart: ChartInput) -> bool:
@@ -58,17 +61,20 @@ def confusion(chart: ChartInput) -> Scene:
         for a, b, count, percentage in zip(truth, answer, counts.tolist(), percentages, strict=True)
     ]
     help = "What is written in each cell. Zoom in to see those that lack room."
-    if chart.choose("Numbers", ["counts", "percentages"], help=help):
+    if chart.choose(
+        "Numbers", ["counts", "percentages"], int(size > _MAX_COUNTED_CLASSES), help=help
+    ):
         numbers = [f"{each:.0f}" if each >= 0.5 else "" for each in percentages[filled]]
     else:
         numbers = [str(count) for count in counts[filled]]
-    written = Texts(centres[filled], numbers, None, 0.9, 1.0, colours[filled], uniform=True)
+    written = Texts(centres[filled], numbers, None, 0.92, 1.0, colours[filled], uniform=True)
+    # A 100 is written apart, so that its third digit does not crowd out all the other numbers.
+    hundreds = replace(written, texts=[text if text == "100" else "" for text in numbers])
+    written = replace(written, texts=["" if text == "100" else text for text in numbers])
     marked = centres[np.isin(ids, chart.view_state.selection.confusions)]
     caption, mistakes = _caption(scores), np.where(truth == answer, 0, counts)
     if mistakes.any():
         caption += f" The commonest mistake is {tips[int(mistakes.argmax())]}."
-    if size > _MAX_READABLE:
-        caption += " Zoom in to read the numbers."
     broad = [style.broad_classes[label] for label in shown] if style.broad_classes else []
     edges = [at - 0.5 for at in range(1, len(broad)) if broad[at] != broad[at - 1]]
     across = np.array([[[-0.5, -edge], [size - 0.5, -edge]] for edge in edges]).reshape(-1, 2, 2)
@@ -77,6 +83,7 @@ def confusion(chart: ChartInput) -> Scene:
             Cells(centres[filled], _SQUARE, colours[filled]),
             Lines(np.vstack([across, -across[..., ::-1]]), FAINT),
             written,
+            hundreds,
             Lines(marked[:, None] + np.vstack([_SQUARE, _SQUARE[:1]]), palette.MARK, 2.5),
         ],
         bounds=(-0.5, 0.5 - size, size - 0.5, 0.5),
