@@ -22,6 +22,7 @@ from phonotope.charts.scene import (
 )
 from phonotope.model import stages
 from phonotope.plugin.parts import Mixture, SampleUpdate
+from phonotope.results import counted
 from phonotope_plugins.charts.plane import Plane, chosen_plane, density, extent
 from phonotope_plugins.charts.updates import add_update
 
@@ -39,7 +40,8 @@ def cells(chart: ChartInput) -> Scene:
     run, plane = chart.run, chosen_plane(chart)
     if run.data is None:
         scene = plane.scene(around(plane(chart.prototypes), 0.1))
-        scene.caption, colouring = run.problem, scatter.CLASS if run.classes else _WINNER
+        scene.caption = f"The model's {counted(len(chart.prototypes), 'prototype')}. {run.problem}"
+        colouring = scatter.CLASS if run.classes else _WINNER
     else:
         scene, colouring = rows_in_plane(chart, plane)
     if chart.has("prototypes"):

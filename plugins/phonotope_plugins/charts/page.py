@@ -39,15 +39,15 @@ class MapPage:
         self._note = ""
         self._outline = self.layout.centres[:, None] + self.layout.corners
         left, bottom, right, top = around(self._outline, 0.03)
-        count, self._width, height = max(1, len(titles)), right - left, 1.14 * (top - bottom)
+        count, self._width, height = max(1, len(titles)), right - left, 1.2 * (top - bottom)
         # The number of columns that gives the largest panels in a slightly wide picture.
         across = min(
             range(1, count + 1), key=lambda n: max(n * self._width, 1.3 * -(-count // n) * height)
         )
         cells = np.column_stack(np.divmod(np.arange(count), across)[::-1])
         self.shifts: Floats = cells * (self._width, -height)
-        self._title_points = self.shifts + ((left + right) / 2, top + 0.03 * height)
-        self._headroom = 0.06 * height
+        self._title_points = self.shifts + ((left + right) / 2, top)
+        self._headroom = 0.13 * height
         self.centres: Floats = (self.shifts[:, None] + self.layout.centres).reshape(-1, 2)
 
     @classmethod
@@ -120,7 +120,9 @@ class MapPage:
         layers += [Lines(marks, PAPER, 4.5), Lines(marks, palette.MARK, 2.5)]
         corners = np.reshape(around(self._outline, 0), (2, 2)) + self.shifts[:, None]
         if self._titles:
-            layers.append(Texts(self._title_points, self._titles, room=self._width, overflow=True))
+            layers.append(
+                Texts(self._title_points, self._titles, room=self._width, overflow=True, lift=0.6)
+            )
             corners[:, 1, 1] = self._title_points[:, 1] + self._headroom
         if layout.lattice.toroid:
             caption += " Opposite edges meet."

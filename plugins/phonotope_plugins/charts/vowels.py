@@ -166,7 +166,7 @@ def _add_model(scene: Scene, chart: ChartInput, scaled: Callable[[Floats], Float
     points = scaled(values[:, columns[::-1]])
     if lattice is not None:
         scene.layers.append(Lines(points[lattice.edges], FAINT))
-    size = float(np.clip(70 / len(points) ** 0.5, 4, 11))
+    size = float(np.clip(40 / len(points) ** 0.5, 4, 11))
     scene.layers.append(Dots(points, FAINT, size, ringed=True))
     scene.layers.append(Dots(points[chart.selected], palette.MARK, size + 9, hollow=True))
     scene.legend.append((name, FAINT))
