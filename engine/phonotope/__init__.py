@@ -4,6 +4,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from phonotope.errors import InputError
+from phonotope.system.version import __version__
 
 if TYPE_CHECKING:
     import polars
@@ -11,7 +12,6 @@ if TYPE_CHECKING:
     from phonotope.model.model import Model
 
 __all__ = ["InputError", "__version__", "answers", "create", "evaluate", "load", "train"]
-__version__ = "0.1.0"
 
 # The imports are inside the functions so that `phonotope --help` loads none of them.
 
@@ -30,7 +30,7 @@ def create(method: str, *, preset: str | None = None, **params: Any) -> Any:
 
 def load(path: str | PathLike[str]) -> "Model":
     """A saved model, or a bundled one such as "example:phone-map"."""
-    from phonotope.data.sources import open_model
+    from phonotope.model.loading import open_model
 
     return open_model(fspath(path))
 

@@ -108,7 +108,8 @@ def figure(
 
 def _run(stack: ExitStack, source: str, name: str | None) -> "Run":
     from phonotope.charts.run_data import run_of_model
-    from phonotope.data.sources import kind_of, open_model
+    from phonotope.data.sources import kind_of
+    from phonotope.model.loading import open_model
     from phonotope.store.project import open_project
 
     if kind_of(source) != "project":

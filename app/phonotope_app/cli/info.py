@@ -23,7 +23,8 @@ def info(paths: tuple[str, ...], label: str | None, as_json: bool, **given: Any)
     from phonotope.data.dataset import Dataset
     from phonotope.data.extraction import extract
     from phonotope.data.frontend import Features
-    from phonotope.data.sources import kind_of, open_model, open_source
+    from phonotope.data.sources import kind_of, open_source
+    from phonotope.model.loading import open_model
 
     kind = kind_of(paths[0]) if len(paths) == 1 else None
     if kind == "model":

@@ -68,7 +68,7 @@ def rerun(project: str, run: str, output: Path, overwrite: bool, yes: bool, as_j
 
 
 def _train(spec: "RunSpec", output: Path, overwrite: bool, yes: bool, as_json: bool) -> None:
-    from phonotope.model.modelfile import MODEL
+    from phonotope.model.archive import MODEL
     from phonotope.system.outputs import check_output
 
     if output.suffix.lower() != ".npz":

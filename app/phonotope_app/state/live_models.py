@@ -9,7 +9,8 @@ from psygnal import Signal
 from phonotope.charts.formants import formant_columns
 from phonotope.charts.run_data import run_of_model
 from phonotope.data.frontend import Features
-from phonotope.data.sources import EXAMPLE, open_model
+from phonotope.data.sources import EXAMPLE
+from phonotope.model.loading import open_model
 from phonotope.model.model import Model
 from phonotope.plugin import Example, registry
 from phonotope.spec import RunSpec

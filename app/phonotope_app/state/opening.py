@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from phonotope.charts.run_data import run_of_model
-from phonotope.data.sources import EXAMPLE, kind_of, open_model, resolve
+from phonotope.data.sources import EXAMPLE, kind_of, resolve
+from phonotope.model.loading import open_model
 from phonotope.plugin import Example
 from phonotope.store.run import Run
 from phonotope_app.state.workspace import Workspace

@@ -12,7 +12,7 @@ from typing import cast
 
 import numpy as np
 
-from phonotope import __version__, algorithms
+from phonotope import algorithms
 from phonotope.arrays import Floats, Report, unreported
 from phonotope.audio.files import open_audio
 from phonotope.data.cache import Damaged, Entry, Piece, Writer, entries
@@ -24,6 +24,7 @@ from phonotope.data.frontend import Features, FrontEnd
 from phonotope.data.matrices import StackedFrames, is_mapped
 from phonotope.errors import InputError
 from phonotope.system.memory import require_memory
+from phonotope.system.version import __version__
 
 _MAX_ENTRIES_SEARCHED = 64
 _WORTH_MAPPING = 128 << 20

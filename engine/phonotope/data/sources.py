@@ -3,7 +3,7 @@
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from phonotope.arrays import Report, unreported
 from phonotope.data.annotations import annotated
@@ -19,8 +19,6 @@ from phonotope.plugin.readers import reader_for, readers, reading, require_file,
 
 __all__ = ["suffixes"]
 
-if TYPE_CHECKING:
-    from phonotope.model.model import Model
 
 P = TypeVar("P", bound=str | Path)
 Kind = Literal["speech", "table", "model", "project"]
@@ -112,17 +110,6 @@ def open_table(path: str | Path, options: Options, *, label: str | None = None) 
 def preview_table(path: str | Path, options: Options) -> TablePreview:
     """The first rows, and the role that each column would take."""
     return preview(_read_table(resolve(path), options), options)
-
-
-def open_model(path: str | Path) -> "Model":
-    from phonotope.model.modelfile import load_model
-
-    file = resolve(path)
-    require_file(file)
-    reader = readers("model").get(file.suffix.lower())
-    with reading(file):
-        model: Model = (reader.load() if reader else load_model)(file)
-    return model
 
 
 def dataset_name(paths: Sequence[str | Path]) -> str:

@@ -10,7 +10,6 @@ from typing import Any
 import joblib
 import msgspec
 
-from phonotope import __version__
 from phonotope.arrays import Array, Report, unreported
 from phonotope.data.corpus import file_digest
 from phonotope.data.dataset import Dataset
@@ -28,6 +27,7 @@ from phonotope.plugin.descriptors import Method
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
 from phonotope.store.records import SweepResult
+from phonotope.system.version import __version__
 from phonotope.training.partition import OpenedData, Partition, open_data, select
 from phonotope.training.runner import Runner
 from phonotope.training.split import DEFAULT_HOLDOUT, SplitRows, hold_out

@@ -11,7 +11,6 @@ from pathlib import Path
 import joblib
 import numpy as np
 
-from phonotope import __version__
 from phonotope.arrays import Array, Floats, Ints, Report, unreported
 from phonotope.data.corpus import Recording
 from phonotope.data.extraction import CachedFrames
@@ -21,11 +20,11 @@ from phonotope.experiments import cluster
 from phonotope.experiments.journal import Journal
 from phonotope.kernels.threads import in_parallel, single_blas
 from phonotope.model.model import Model
-from phonotope.model.modelfile import arrays_of, header_of
 from phonotope.plugin.stage import Analysis
 from phonotope.plugin.units import UnitSequence
 from phonotope.store.export import find_exporter
 from phonotope.system.outputs import UNITS, writing_output
+from phonotope.system.version import __version__
 
 Outcome = Ints | str
 """A recording's (frames, codebooks) codes, or why it has none."""
@@ -67,7 +66,7 @@ def export_units(
             "Leave out the scheduler."
         )
     files = [path, *([path.with_suffix(exporter.companion)] if exporter.companion else [])]
-    facts = __version__, os.path.realpath(path), header_of(model), arrays_of(model)
+    facts = __version__, os.path.realpath(path), model.header(), model.arrays()
     journal, resumed = Journal("units", str(joblib.hash(facts, "sha1"))), 0
     with ExitStack() as stack:
         temporaries = [

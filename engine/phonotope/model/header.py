@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -37,7 +37,7 @@ class Header(Struct, kw_only=True):
     features: NamedSettings | None
     rows: RowSettings = msgspec.field(default_factory=RowSettings)
     classes: tuple[str, ...]
-    stages: list[StageEntry]
+    stages: Annotated[list[StageEntry], msgspec.Meta(min_length=1)]
     provenance: Provenance
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 import numpy as np
@@ -22,9 +22,13 @@ from phonotope.data.rows import RowSettings, rows_of
 from phonotope.data.sources import open_source, resolve
 from phonotope.data.tokens import token_rows
 from phonotope.errors import InputError
+from phonotope.model.archive import MODEL, RECORD_GROUP, write_archive
+from phonotope.model.header import Header, NamedSettings, StageEntry, without_folders
 from phonotope.model.inference import analyse_blocks, analyse_stream, feature_rows
+from phonotope.plugin.params import plain
 from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
 from phonotope.results import Provenance, Scores
+from phonotope.system.outputs import writing_output
 
 _BAND_TOLERANCE = 0.8
 
@@ -233,9 +237,36 @@ class Model:
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model file. Only with `overwrite` does it replace a file that is no model."""
-        from phonotope.model.modelfile import save_model
+        with (
+            writing_output(Path(path), MODEL, overwrite=overwrite) as temporary,
+            temporary.open("wb") as file,
+        ):
+            self.write(file)
 
-        save_model(self, Path(path), overwrite=overwrite)
+    def write(self, file: IO[bytes]) -> None:
+        write_archive(file, self.header(), self.arrays())
+
+    def header(self) -> dict[str, Any]:
+        """The JSON header of its file, in which its data is named without folders."""
+        features = self.features
+        header = Header(
+            answer=self.answer,
+            feature_names=self.feature_names,
+            features=NamedSettings(features.name, plain(features.settings)) if features else None,
+            rows=self.row_settings,
+            classes=self.classes,
+            stages=[StageEntry(each.kind, plain(each.settings)) for each in self.stages],
+            provenance=without_folders(self.origin),
+        )
+        values: dict[str, Any] = plain(msgspec.to_builtins(header, enc_hook=plain))
+        return values
+
+    def arrays(self) -> dict[str, Array]:
+        """The arrays of its file, by their names there."""
+        arrays = {f"{RECORD_GROUP}/{name}": each for name, each in self.training_record.items()}
+        for index, stage in enumerate(self.stages):
+            arrays |= {f"{index}/{name}": array for name, array in stage.arrays.items()}
+        return arrays
 
     def _analysed(self, asked: Analysis) -> Analysis:
         if self.answer in ("segments", "verdict"):

@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from phonotope.arrays import Array
-from phonotope.model import modelfile
+from phonotope.model import loading
+from phonotope.model.archive import RECORD_GROUP
 from phonotope.model.model import Model
 from phonotope.plugin.snapshot import Snapshot
 from phonotope.store.snapshotfile import read_snapshots, write_snapshots
@@ -69,7 +70,7 @@ class StoredArrays(Mapping[str, Array]):
         model: Model = self.part.load()
         return (
             model.training_record
-            if self._group == "seen"
+            if self._group == RECORD_GROUP
             else model.stages[int(self._group)].arrays
         )
 
@@ -99,8 +100,8 @@ class BlobStore:
         self._loaded: OrderedDict[str, tuple[Any, int]] = OrderedDict()
 
     def model(self, name: str, header: Mapping[str, Any]) -> Model:
-        part = self._part(name, modelfile.read_model)
-        model = modelfile.assemble(header, lambda group: StoredArrays(part, group))
+        part = self._part(name, loading.read_model)
+        model = loading.assemble(header, lambda group: StoredArrays(part, group))
         self._models[model] = part
         return model
 
@@ -109,8 +110,8 @@ class BlobStore:
 
     def put_model(self, model: Model) -> str:
         if model not in self._models:
-            name = self._write(lambda file: modelfile.write_model(model, file))
-            self._models[model] = self._part(name, modelfile.read_model)
+            name = self._write(model.write)
+            self._models[model] = self._part(name, loading.read_model)
         return self._models[model].name
 
     def put_snapshots(self, snapshots: Sequence[Snapshot]) -> StoredSnapshots:

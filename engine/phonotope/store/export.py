@@ -5,7 +5,7 @@ from pathlib import Path
 
 from phonotope.data.dataset import Dataset
 from phonotope.errors import InputError
-from phonotope.model import modelfile
+from phonotope.model import archive as model_archive
 from phonotope.model.model import Model
 from phonotope.plugin import registry
 from phonotope.plugin.descriptors import Exporter
@@ -44,7 +44,7 @@ def export_model(
 ) -> list[Path]:
     """The files written. `data` goes into a second file, for a format that has one."""
     exporter, inputs = find_exporter("model", path), list(inputs)
-    kind = modelfile.MODEL if path.suffix.lower() == ".npz" else EXPORTED_MODEL
+    kind = model_archive.MODEL if path.suffix.lower() == ".npz" else EXPORTED_MODEL
     with writing_output(path, kind, inputs=inputs, overwrite=overwrite) as temporary:
         if data is None or not exporter.companion:
             exporter.load()(model, temporary)

@@ -10,7 +10,6 @@ from typing import Any
 import msgspec
 
 from phonotope.data.annotations import OPTION as ANNOTATIONS
-from phonotope.model import modelfile
 from phonotope.plugin.params import plain
 from phonotope.spec import RunSpec
 from phonotope.store import links, schema
@@ -113,7 +112,7 @@ class _Writer:
             run.history = history = blobs.put_snapshots(run.history)
             entry.history = schema.SnapshotsEntry(history.part.name, len(history))
             entry.preprocessing = len(run.preprocessing)
-            entry.model = schema.ModelEntry(blobs.put_model(model), modelfile.header_of(model))
+            entry.model = schema.ModelEntry(blobs.put_model(model), model.header())
         if model is not None or run.error:
             run.curves = curves = blobs.put_snapshots(run.curves)
             entry.curves = schema.SnapshotsEntry(curves.part.name, len(curves))

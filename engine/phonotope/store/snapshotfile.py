@@ -5,7 +5,7 @@ from typing import IO, Any
 
 from phonotope.algorithms.lattice import Lattice
 from phonotope.arrays import Array
-from phonotope.model import modelfile
+from phonotope.model import archive as model_archive
 from phonotope.plugin.snapshot import Snapshot
 from phonotope.system import container
 
@@ -30,7 +30,7 @@ def write_snapshots(snapshots: Sequence[Snapshot], file: IO[bytes]) -> None:
 
 
 def read_snapshots(file: IO[bytes], name: str) -> list[Snapshot]:
-    with container.open_zip(file, name, "history", modelfile.MAX_BYTES) as archive:
+    with container.open_zip(file, name, "history", model_archive.MAX_BYTES) as archive:
         entries, arrays = container.read_header(archive), container.read_arrays(archive)
     lattices: dict[str, Lattice | None] = {}
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from phonotope import __version__
 from phonotope.algorithms import metrics
 from phonotope.arrays import Array, Floats, Ints, Report, spread_rows, unreported
 from phonotope.data.bandwidth import bandwidth
@@ -31,9 +30,10 @@ from phonotope.plugin.stage import Stage
 from phonotope.results import Provenance, Scores, TrainingData
 from phonotope.spec import RunSpec
 from phonotope.system.memory import require_memory
+from phonotope.system.version import __version__
 from phonotope.training.partition import OpenedData, Partition, open_data, select
 from phonotope.training.scaling import fit_scaler, transformed
-from phonotope.training.split import VALIDATION_SHARE, hold_out
+from phonotope.training.split import VALIDATION_FRACTION, hold_out
 from phonotope.training.start import starting_prototypes
 
 MAX_TRAINING_BYTES = 600 * 10**6
@@ -159,7 +159,7 @@ class Runner:
             self.learner.set_params(**given)
         if self.method.validated and self.params.get("early_stopping", True):
             items, seed = self.partition.items, self.spec.split_seed
-            inner = hold_out(items, rows, VALIDATION_SHARE, seed=seed)
+            inner = hold_out(items, rows, VALIDATION_FRACTION, seed=seed)
             if len(inner.test) and self._has_every_class(inner.train):
                 rows, validation = inner.train, self._examples(data, inner.test)
         if self.method.semi_supervised:

@@ -17,7 +17,7 @@ from phonotope.results import Split, SplitKind, counted
 from phonotope.training.groups import groupings, renumbered, touching
 
 DEFAULT_HOLDOUT = 0.2
-VALIDATION_SHARE = 0.15
+VALIDATION_FRACTION = 0.15
 
 _MAX_NAMES_KEPT = 1000
 

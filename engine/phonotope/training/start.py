@@ -8,11 +8,11 @@ import numpy as np
 from phonotope.arrays import Array
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
-from phonotope.data.sources import open_model
 from phonotope.data.tables.table import numbered_names
 from phonotope.errors import InputError
 from phonotope.evaluation.labels import label_mapping
 from phonotope.model import stages
+from phonotope.model.loading import open_model
 from phonotope.model.model import Model
 from phonotope.plugin import registry
 from phonotope.plugin.descriptors import FrontEndKind, Method

@@ -10,7 +10,6 @@ import numpy as np
 from scipy.io import savemat
 
 from phonotope.model.model import Model
-from phonotope.model.modelfile import header_of
 from phonotope_plugins.exporters.prototypes import own_prototypes
 
 # The codes of MathWorks's "MAT-File Format": types of data element, and classes of array.
@@ -21,7 +20,7 @@ _CELL, _CHAR = 1, 4
 def write(model: Model, path: Path) -> None:
     stages = [{"kind": stage.kind, **stage.arrays} for stage in model.stages]
     variables = {
-        "header": json.dumps(header_of(model)),
+        "header": json.dumps(model.header()),
         "stages": np.fromiter(stages, dtype=object, count=len(stages)),
         "prototypes": own_prototypes(model),
         # MATLAB counts from 1, so this indexes `classes`; 0 is none.

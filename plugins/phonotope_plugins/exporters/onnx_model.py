@@ -10,7 +10,6 @@ from onnx import TensorProto, helper, numpy_helper
 from phonotope import __version__
 from phonotope.errors import InputError
 from phonotope.model.model import Model
-from phonotope.model.modelfile import header_of
 from phonotope.plugin.onnx_graph import OPSET, Graph, Node
 
 _IR_VERSION = 8
@@ -43,7 +42,7 @@ def write(model: Model, path: Path) -> None:
         producer_name="phonotope",
         producer_version=__version__,
     )
-    helper.set_model_props(proto, {"header": json.dumps(header_of(model))})
+    helper.set_model_props(proto, {"header": json.dumps(model.header())})
     onnx.checker.check_model(proto)
     path.write_bytes(proto.SerializeToString())
 

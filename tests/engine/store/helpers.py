@@ -11,7 +11,6 @@ from phonotope.data.annotations import with_tiers
 from phonotope.data.corpus import Tier
 from phonotope.model import stages
 from phonotope.model.model import Model
-from phonotope.model.modelfile import arrays_of
 from phonotope.plugin.params import plain
 from phonotope.plugin.snapshot import Snapshot
 from phonotope.results import Provenance, Scores, Split, VoiceEvidence
@@ -97,7 +96,7 @@ def assert_same_model(found, wanted):
     for name in ("answer", "feature_names", "classes", "features", "lattice"):
         assert getattr(found, name) == getattr(wanted, name)
     assert [stage.kind for stage in found.stages] == [stage.kind for stage in wanted.stages]
-    np.testing.assert_equal(arrays_of(found), arrays_of(wanted))
+    np.testing.assert_equal(found.arrays(), wanted.arrays())
 
 
 def assert_same_run(found, wanted):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonotope.errors import InputError
-from phonotope.model import modelfile
-from phonotope.model.modelfile import load_model
+from phonotope.model import archive as model_archive
+from phonotope.model.loading import read_model
 from phonotope.results import Provenance
 from phonotope.system.atomic import replacing
 from tests.engine.store.helpers import assert_same_model, small_run
@@ -30,7 +30,7 @@ def rewritten(path, arrays=(), **header):
 
 
 def test_a_model_comes_back(path):
-    assert_same_model(load_model(path), MODEL)
+    assert_same_model(read_model(path), MODEL)
 
 
 FAULTS = {
@@ -51,7 +51,7 @@ def test_a_faulty_model_is_refused_and_never_overwritten(path, cause):
     FAULTS[cause](path)
     before = path.read_bytes()
     with pytest.raises(InputError, match=cause):
-        load_model(path)
+        read_model(path)
     with pytest.raises(InputError, match="not overwritten"):
         MODEL.save(path)
     assert path.read_bytes() == before
@@ -64,7 +64,7 @@ def test_a_changed_byte_is_harmless_or_refused(path):
     def check(index, change):
         path.write_bytes(whole[:index] + bytes([whole[index] ^ change]) + whole[index + 1 :])
         try:
-            assert_same_model(load_model(path), MODEL)
+            assert_same_model(read_model(path), MODEL)
         except InputError as error:
             assert path.name in str(error)
 
@@ -72,9 +72,9 @@ def test_a_changed_byte_is_harmless_or_refused(path):
 
 
 def test_the_unpacked_size_is_limited(path, monkeypatch):
-    monkeypatch.setattr(modelfile, "MAX_BYTES", 1000)
+    monkeypatch.setattr(model_archive, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match="the limit for a model"):
-        load_model(path)
+        read_model(path)
 
 
 def test_a_model_does_not_name_the_folders_of_its_data(path, tmp_path):
@@ -82,7 +82,7 @@ def test_a_model_does_not_name_the_folders_of_its_data(path, tmp_path):
     spec = MODEL.origin.spec | {"paths": [str(data)], "start": r"C:\patients\first.npz"}
     notes = [f"a.wav was left out: {data / 'a.wav'} is empty."]
     replace(MODEL, origin=Provenance(spec=spec, notes=tuple(notes))).save(path)
-    known = load_model(path).provenance
+    known = read_model(path).provenance
     assert (known["spec"]["paths"], known["spec"]["start"]) == (["vowels"], "first.npz")
     assert "patients" not in json.dumps(known)
 

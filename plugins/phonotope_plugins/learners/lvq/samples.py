@@ -9,7 +9,7 @@ from phonotope.arrays import Array, Floats, Ints, frozen, spread_rows
 from phonotope.data.dataset import Column
 from phonotope.kernels.search import nearest
 from phonotope.plugin.learner import Validation
-from phonotope.training.split import VALIDATION_SHARE, Items, hold_out
+from phonotope.training.split import VALIDATION_FRACTION, Items, hold_out
 
 VALIDATION_ACCURACY = "validation_accuracy"
 _MIN_DRAWN = 4096
@@ -65,7 +65,7 @@ class Accuracy:
 def set_aside(X: Floats, y: Ints, rng: np.random.Generator) -> tuple[Ints, Validation | None]:
     """The rows left to train on, and validation rows; none if too few to judge by."""
     every = np.arange(len(X))
-    fraction = min(VALIDATION_SHARE, _VALIDATION_ROWS_CHECKED / len(X))
+    fraction = min(VALIDATION_FRACTION, _VALIDATION_ROWS_CHECKED / len(X))
     items = Items(len(X), Column(y, ()))
     parts = hold_out(items, every, fraction, seed=int(rng.integers(2**31)))
     if len(parts.test) < _MIN_VALIDATION_ROWS:

@@ -16,7 +16,7 @@ from phonotope.plugin.stage import run_stages
 from phonotope.spec import RunSpec
 from phonotope.training.partition import open_data, select
 from phonotope.training.runner import Runner
-from phonotope.training.split import VALIDATION_SHARE, hold_out
+from phonotope.training.split import VALIDATION_FRACTION, hold_out
 
 EXPERT_COUNTS = (39, 45, 60)
 _ROWS_FOR_CURVES, _MAX_TRAINING_ROWS_SCORED = 4000, 50_000
@@ -91,7 +91,7 @@ def run_systems(given: RunSpec, report: Report) -> Results:
     opened = open_data(spec, report)
     assert isinstance(opened.data, Dataset)
     whole = select(spec, opened.data, opened.label)
-    inner = hold_out(whole.items, whole.split.train, VALIDATION_SHARE, seed=spec.split_seed)
+    inner = hold_out(whole.items, whole.split.train, VALIDATION_FRACTION, seed=spec.split_seed)
     if not len(whole.split.test) or not len(inner.test):
         raise InputError(
             "The experiment needs enough data to hold out a test and a validation part."

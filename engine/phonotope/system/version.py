@@ -1,0 +1,3 @@
+"""The version of Phonotope."""
+
+__version__ = "0.1.0"
