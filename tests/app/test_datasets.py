@@ -162,7 +162,7 @@ def test_answers_are_exported_for_the_run_s_sheet_and_nothing_is_replaced_unaske
         sheet.append(["x", "y", "class"])
         for row, code in zip(*blobs(rows, 2), strict=True):
             sheet.append([*row.tolist(), "abc"[code]])
-    book["women"]["A5"] = None
+    book["women"]["A5"] = book["women"]["B5"] = None
     book.save(tmp_path / "two.xlsx")
     user.open(tmp_path / "two.xlsx")
     user.command("Reading options…")
