@@ -40,7 +40,7 @@ def section(workspace: Workspace, menu: str, part: str, **shared: Any) -> Regist
         icon: str | Callable[[], str] = "",
         **more: Any,
     ) -> None:
-        fields = {"menu": menu, "section": part, "shortcut": shortcut, "icon": icon}
+        fields: dict[str, Any] = {"menu": menu, "section": part, "shortcut": shortcut, "icon": icon}
         workspace.actions.add(Action(name, title, run, tooltip, **fields | shared | more))
 
     return register
@@ -212,7 +212,7 @@ def add_data_actions(workspace: Workspace, files: Files) -> None:
     add(
         "data.read_again",
         "Read again",
-        lambda: data.current and data.read_again(data.current),
+        lambda: data.read_again(data.current) if data.current else None,
         "Take up changes to the files, and keep your choices",
         "Ctrl+Shift+R",
         "refresh",

@@ -91,7 +91,8 @@ def add_macos_bundle(applications: Path) -> list[Path]:
 
 
 def _add_windows_shortcut() -> list[Path]:
-    assert sys.platform == "win32"
+    if sys.platform != "win32":
+        raise NotImplementedError
     import os
     import sysconfig
     import winreg

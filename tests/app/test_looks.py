@@ -16,10 +16,16 @@ from tests.gallery.faults import faults, map_fraction
 from tests.gallery.views import SIZES, tour
 
 
+def laid_out():
+    """Each level of nested layouts takes one more turn of the event loop."""
+    for _ in range(10):
+        QApplication.processEvents()
+
+
 def test_no_view_has_a_fault_of_layout(user):
     found = {}
     for name, widget in tour(user):
-        wait(30)
+        laid_out()
         found[name] = faults(widget)
         assert user.window.size().toTuple() == SIZES[0], name
         if name.startswith("example."):
@@ -29,7 +35,7 @@ def test_no_view_has_a_fault_of_layout(user):
             assert user.runs.current.model.lattice.shape == (20, 20)
             for size, fraction in zip(SIZES[::-1], (0.27, 0.20), strict=True):
                 user.window.resize(*size)
-                wait(50)
+                laid_out()
                 assert map_fraction(user.tabs.front.plot.canvas, size) >= fraction
                 assert user.window.strip.isVisible() and user.window.strip.spectrogram_height >= 90
     assert {name: own for name, own in found.items() if own} == {}
@@ -43,13 +49,13 @@ def test_every_form_is_legible_and_changes_nothing_by_itself(user):
             user.fill(method.name)
             settings.choose_preset(preset)
             panel.advanced.button.setChecked(True)
-            wait(1)
+            laid_out()
             assert faults(user.window) == [], (method.name, preset)
             assert panel.params.texts() | panel.more_params.texts() == {}, (method.name, preset)
     for kind in registry.every(FrontEndKind):
         settings.choose_front_end(kind.name)
         panel.front_end_settings.button.setChecked(True)
-        wait(1)
+        laid_out()
         assert faults(user.window) == [] and panel.front_end.texts() == {}, kind.name
 
 
@@ -88,6 +94,7 @@ def test_the_keyboard_alone_opens_trains_and_undoes(user):
     user.window.activateWindow()
     assert QTest.qWaitForWindowActive(user.window)
     shortcuts = [key.toString() for each in user.window.actions() for key in each.shortcuts()]
+    shortcuts = list(filter(None, shortcuts))
     assert len(shortcuts) == len(set(shortcuts))
     for words in ("vowel form", "k-means"):
         keys("Ctrl+K")

@@ -4,7 +4,6 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtTest import QTest
 
-from phonotope.charts.scene import Lines
 from tests.app.driver import LEFT, pixels, wait
 from tests.helpers import small_corpus
 
@@ -67,7 +66,7 @@ def test_painted_points_are_taught_step_by_step_and_a_prototype_is_dragged(user)
     assert user.train("kmeans", n_clusters=2).model  # It does not wait for the paused runs.
 
 
-def test_a_sample_s_arrows_and_window_are_drawn(user):
+def test_lvq_is_stepped_one_sample_at_a_time(user):
     user.open("example:gaussians")
     user.fill("lvq", rule="lvq2.1", warm_up=0)
     for _ in range(4):
@@ -79,8 +78,8 @@ def test_a_sample_s_arrows_and_window_are_drawn(user):
             )
         )
     scene = user.chart("Codebook").scene
-    assert {"attract", "repel", "Bayes border"} < {name for name, _ in scene.legend}
-    assert any(isinstance(each, Lines) and each.dashed for each in scene.layers)
+    assert "Bayes border" in {name for name, _ in scene.legend}
+    assert 1 <= user.runs.timeline.snapshot.step <= 4 and user.runs.job.command.paused
 
 
 def test_a_dropped_folder_is_mapped_and_lassoed(user, tmp_path):

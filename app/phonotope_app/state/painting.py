@@ -24,7 +24,7 @@ class Painting:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._random = workspace, np.random.default_rng()
         self.points: Floats = np.empty((0, 3))
-        self._before_stroke = self.points
+        self._before_stroke: Floats = self.points
         workspace.document.replaced.connect(self._forget)
 
     def dab(self, position: Floats, label: str) -> None:

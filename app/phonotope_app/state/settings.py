@@ -173,14 +173,14 @@ class Settings:
         """A new size gives up the given prototypes, whose number would otherwise override it."""
         sizes = [each.name for each in self.method.params if each.length_of or each.name in _SIZES]
         resized = any(str(params.get(name)) != str(self.params.get(name)) for name in sizes)
-        if resized and np.ndim(params.get("init")):
+        if resized and np.ndim(params.get("init", 0)):
             params = _without_given_start(params)
             self._messages.confirm("With another size, the run starts from the usual prototypes.")
         self.edit("change of settings", params=params, merge_key="params")
 
     def forget_given_start(self) -> None:
         """For other data, whose columns those prototypes do not have."""
-        if np.ndim(self.params.get("init")):
+        if np.ndim(self.params.get("init", 0)):
             self.params = _without_given_start(self.params)
             self.changed.emit()
 

@@ -111,7 +111,11 @@ class RunsView(QWidget):
                         interval_text(summary) if summary and summary.metric == name else ""
                     )
             seconds = run.model.origin.seconds if run.model else 0.0
-            details = Number(f"{seconds:.1f} s", seconds), scores and scores.description, run.note
+            details = (
+                Number(f"{seconds:.1f} s", seconds),
+                scores.description if scores else "",
+                run.note,
+            )
             rows.append(
                 [run.name, dataset, *cells, *(own[index] for own in settings.values()), *details]
             )

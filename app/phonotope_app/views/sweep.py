@@ -66,10 +66,10 @@ class SweepView(QWidget):
         help = "The same sweep goes on where it was interrupted"
         self.go = given(button("Sweep", self.start, help), role="primary")
         self.best = button("Train the best", self._train_best, "Or the selected one; it is tested")
-        self.metric = combo(
+        self.rank_by = combo(
             "Rank by", self._metric_chosen, help="The metric that ranks the settings"
         )
-        self.metric.setMinimumContentsLength(16)
+        self.rank_by.setMinimumContentsLength(16)
         self.kept = KeptResults(results, lambda: workspace.project.sweeps, lambda: results.sweep)
         self.table, self.plot = Table("Ranking"), Plot(compact=True)
         axes = (
@@ -77,7 +77,7 @@ class SweepView(QWidget):
             for box, line in zip(self.names, self.values, strict=True)
         )
         tools = row(label("Seeds"), self.seeds, self.scheduler, self.go)
-        choices = row(self.kept, label("Rank by"), self.metric, self.best)
+        choices = row(self.kept, label("Rank by"), self.rank_by, self.best)
         choices.setStretch(0, 1)
         layout = column(*axes, tools, choices, self.table, self.plot, into=self)
         layout.insertSpacing(_AXES + 1, 8)
@@ -145,8 +145,8 @@ class SweepView(QWidget):
             self._fill(record)
             if self._ranks:
                 scene = ranking_scene(sweep, self._ranks, record.metric)
-        offer(self.metric, metrics, metric(self._ranks[0].metric).title if self._ranks else "")
-        for control in (self.metric, self.best):
+        offer(self.rank_by, metrics, metric(self._ranks[0].metric).title if self._ranks else "")
+        for control in (self.rank_by, self.best):
             control.setEnabled(bool(self._ranks))
         self.plot.show_scene(scene, fresh=True)
 
@@ -183,7 +183,7 @@ class SweepView(QWidget):
     def _metric_chosen(self) -> None:
         if (record := self._results.sweep) is not None:
             choices = metric_choices(Sweep.of(record), record.results)
-            self._results.rank_by(record, choices[self.metric.currentIndex()].name)
+            self._results.rank_by(record, choices[self.rank_by.currentIndex()].name)
 
     def _train_best(self) -> None:
         record = self._results.sweep

@@ -109,7 +109,7 @@ class TrialsView(QWidget):
         rows: list[list[Cell]] = []
         for each in summaries:
             gap, score = gaps.get(each.name), score_cell(each.metric, each.value)
-            behind = gap and Number(_gap_text(gap.metric, -gap.mean), -gap.mean)
+            behind = Number(_gap_text(gap.metric, -gap.mean), -gap.mean) if gap else None
             p = (
                 Number(f"{gap.p_value:.2g}", gap.p_value)
                 if gap and gap.p_value is not None

@@ -63,6 +63,7 @@ class EntryList(QListWidget):
         renamed: Callable[[int, str], object],
     ) -> None:
         super().__init__()
+        self._again = False
         given(self, accessibleName=name, toolTip=tip(help), role="flat")
         self.setItemDelegate(_TwoLines(self))
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
@@ -75,7 +76,6 @@ class EntryList(QListWidget):
         )
         # A click on the selected entry chooses it again, which brings back its data and settings.
         self.itemClicked.connect(lambda item: chosen(self.row(item)) if self._again else None)
-        self._again = False
         self.itemChanged.connect(lambda item: renamed(self.row(item), item.text().strip()))
         self._entries: Sequence[Entry] = ()
 
