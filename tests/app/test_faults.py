@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
     QToolTip,
     QWidget,
 )
+from shiboken6 import isValid
 
 from phonotope_app.scenes.figure import Style, figure_bytes
 from phonotope_app.views.tabs import PAGES
@@ -110,7 +111,8 @@ def test_every_control_with_no_data(user, faults, dialogs_dismissed):
         user.workspace.layout.show_tab(title)
         wait(30)
         for button in (each for each in controls(user) if isinstance(each, QAbstractButton)):
-            work_something(user, random.Random(0), button)
+            if isValid(button):  # A message's buttons go with it.
+                work_something(user, random.Random(0), button)
     for action in user.window.actions():
         if action.text() not in AVOIDED and not action.action.name.startswith("example."):
             action.trigger()

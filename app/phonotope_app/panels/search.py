@@ -40,7 +40,9 @@ class CommandSearch(QLineEdit):
         self._model.clear()
         for action in self.found:
             state, keys = action.state, keys_of(action)
-            item = QStandardItem(icon(state.icon or "blank"), f"{state.title}   {keys}".strip())
+            item = QStandardItem(
+                icon(state.icon or "chevron-right"), f"{state.title}   {keys}".strip()
+            )
             item.setEnabled(state.enabled)
             item.setToolTip(tip(action.tooltip))
             self._model.appendRow(item)

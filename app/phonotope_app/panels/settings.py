@@ -69,7 +69,7 @@ class SettingsPanel(QScrollArea):
         self.continues = self._flag(
             "continues", "Continue from the current run", "Start from the current run's prototypes"
         )
-        self._presets, self._inputs = Fields(), Fields()
+        self._presets, self._inputs = Fields(), Fields(characters=25)
         self._presets.add("Preset", self.preset, "Named settings, such as the published ones")
         self._inputs.add("Front end", self.features, "How sound is turned into rows of numbers")
         self._inputs.add("Label", self.labels, "The tier or column that gives each row its class")

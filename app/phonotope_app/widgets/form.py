@@ -23,7 +23,7 @@ from phonotope.plugin.params import Param
 from phonotope_app.state.wording import GIVEN, choice_title, field_title, value_text
 from phonotope_app.widgets.basic import clear, combo, given, label, tip
 
-_FIELD_CHARACTERS = 19
+_FIELD_CHARACTERS = 17
 
 
 class NumberField(QAbstractSpinBox):
@@ -61,10 +61,11 @@ class NumberField(QAbstractSpinBox):
 
 
 class Fields(QWidget):
-    """Labelled controls in two columns, which line up with those of any other Fields."""
+    """Labelled controls in two columns, in which each control is `characters` wide."""
 
-    def __init__(self) -> None:
+    def __init__(self, characters: int = _FIELD_CHARACTERS) -> None:
         super().__init__()
+        self._field_width = characters * self.fontMetrics().horizontalAdvance("n")
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(4)
@@ -75,7 +76,7 @@ class Fields(QWidget):
         name, index = label(title, wrap=True), len(self._labels)
         name.setTextInteractionFlags(Qt.TextInteractionFlag.NoTextInteraction)
         control.setAccessibleName(title)
-        control.setFixedWidth(_FIELD_CHARACTERS * self.fontMetrics().horizontalAdvance("n") - 16)
+        control.setFixedWidth(self._field_width)
         for column, part in enumerate((name, control)):
             part.setToolTip(tip(help))
             self._grid.addWidget(part, index, column)
