@@ -1,8 +1,9 @@
-"""Accuracy on the TIMIT sample: `python -m tests.benchmarks.timit [validation test sphinx full]`.
+"""Accuracy on the TIMIT sample: `python -m tests.benchmarks.timit [PART ...]`.
 
 `validation` is 3-fold cross-validation over the nine speakers of TRAIN, on which settings are
 chosen. `test` trains on all nine and scores TEST. Further words pick systems by a part of their
-name. `sphinx` needs pocketsphinx.
+name. `sphinx` needs pocketsphinx, `hours` transcribes three hours, and `full` trains on a corpus
+of TIMIT's size.
 """
 
 import os
@@ -99,6 +100,19 @@ def sphinx(_):
     print(f"pocketsphinx, phone_error_rate: {rate(counts):.1%}")
 
 
+def hours(_):
+    """The memory that transcribing one long file takes."""
+    files = sorted(Path(TIMIT).rglob("*.WAV"))
+    speech = np.concatenate([read_audio(path, 16_000) for path in files])
+    with tempfile.TemporaryDirectory() as work:
+        model, sound = Path(work, "a.npz"), Path(work, "long.wav")
+        phonotope.train("transcriber", Path(TIMIT, "TEST"), holdout=0).save(model)
+        with soundfile.SoundFile(sound, "w", 16_000, 1) as file:
+            while file.frames < 3 * 3600 * 16_000:
+                file.write(speech)
+        command("Three hours", "apply", model, sound, "-o", Path(work, "long.TextGrid"))
+
+
 def full(_):
     """6,300 copies at other speeds, for time and memory alone: their voices are not new."""
     files, random = sorted(Path(TIMIT).rglob("*.WAV")), np.random.default_rng(0)
@@ -141,6 +155,6 @@ def full(_):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (validation, test, sphinx, full)}
+    parts = {each.__name__: each for each in (validation, test, sphinx, hours, full)}
     for name in [word for word in sys.argv[1:] if word in parts] or parts:
         parts[name]([word for word in sys.argv[1:] if word not in parts])
