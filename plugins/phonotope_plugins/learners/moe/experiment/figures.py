@@ -53,13 +53,13 @@ def architecture(inputs: int) -> Figure:
         labels |= {first: (across_page, up + 0.16), second: (across_page, up - 0.16)}
     points = np.array([*labels.values()])
     ink = palette.same("#1a1a1a", len(points))
-    layers = [
+    scene = Scene(bounds=(-0.2, -0.2, 11.8, 5.6), equal=True)
+    scene.layers = [
         Shapes(outlines, palette.rgba(colours)),
         Lines(arrows, INK, 1.5),
         Lines(heads, INK, 1.5),
+        Texts(points, [*labels], ink),
     ]
-    scene = Scene(bounds=(-0.2, -0.2, 11.8, 5.6), equal=True)
-    scene.layers += [*layers, Texts(points, [*labels], ink)]
     return Figure("Figure 1. The mixture of experts", scene)
 
 
