@@ -7,9 +7,10 @@ import numpy as np
 from phonotope.algorithms.class_distances import in_metric
 from phonotope.arrays import Array, Floats, Ints, frozen, spread_rows
 from phonotope.data.dataset import Column
+from phonotope.data.items import Items
 from phonotope.kernels.search import nearest
 from phonotope.plugin.learner import Validation
-from phonotope.training.split import VALIDATION_FRACTION, Items, hold_out
+from phonotope.training.split import VALIDATION_FRACTION, hold_out
 
 VALIDATION_ACCURACY = "validation_accuracy"
 _MIN_DRAWN = 4096
