@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from phonotope.data.frontend import Features
 from phonotope.kernels.threads import set_thread_count, single_blas
-from phonotope_plugins.features.mel import band_edges, dct_rows, triangles
+from phonotope_plugins.features.mel_scale import band_edges, dct_rows, triangles
 
 SAMPLES = 0.1 * np.random.default_rng(0).standard_normal(60 * 16_000, dtype=np.float32)
 FRAMES = sliding_window_view(SAMPLES, 320)[::160]

@@ -26,7 +26,7 @@ from phonotope.kernels.lanes import (
 )
 from phonotope.kernels.threads import chunks, in_parallel
 from phonotope_plugins.features.framing import RATE
-from phonotope_plugins.features.mel import band_edges, dct_rows, triangles
+from phonotope_plugins.features.mel_scale import band_edges, dct_rows, triangles
 
 FLOOR = 1e-9
 """Added to each band's power; a little under the rounding noise of 16-bit audio."""

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from phonotope.arrays import Floats
 from phonotope_plugins.features.encoders.architecture import WhisperConfig
 from phonotope_plugins.features.encoders.layers import EncoderGraph
-from phonotope_plugins.features.mel import triangles
+from phonotope_plugins.features.mel_scale import triangles
 
 _FFT, _MEL_HOP = 400, 160
 _HANN = np.hanning(_FFT + 1)[:-1].astype(np.float32)

@@ -13,7 +13,7 @@ from phonotope.arrays import Floats
 from phonotope.kernels.threads import in_parallel, single_blas
 from phonotope.plugin import FrameStream
 from phonotope_plugins.features.formants.candidates import FFT, MAX_FORMANTS, WINDOW, Candidates
-from phonotope_plugins.features.formants.frontend import CONTEXT, STEP, Formants
+from phonotope_plugins.features.formants.frame import CONTEXT, NAMES, STEP
 from phonotope_plugins.features.formants.selection import (
     CEILINGS,
     FORMANT_COUNTS,
@@ -42,7 +42,7 @@ _PITCH, _PERIODICITY, _INTENSITY, _WEIGHT, _COSTS = range(5)
 def formant_stream(ceiling: float | None, *, normalise_level: bool) -> FrameStream:
     """One frame for each whole `STEP` of samples. With no `ceiling` (Hz), it is chosen."""
     scored = _CandidateStream(_candidates(ceiling), normalise_level)
-    return ContextStream(scored, CONTEXT + 1, len(Formants.names), _choose)
+    return ContextStream(scored, CONTEXT + 1, len(NAMES), _choose)
 
 
 @cache

@@ -1,14 +1,10 @@
-"""What a frame of the `formants` front end holds, and when."""
+"""The `formants` front end, which is light enough for the window to build."""
 
 from phonotope.algorithms import pitch_settings
 from phonotope.plugin import FrameStream, FrontEnd
 from phonotope_plugins.features import FormantParams
+from phonotope_plugins.features.formants.frame import CONTEXT, NAMES, STEP
 from phonotope_plugins.features.framing import RATE
-
-STEP = 160
-"""Samples from one frame to the next."""
-CONTEXT = 8
-"""Frames on either side that have a part in choosing a frame's ceiling."""
 
 
 class Formants(FormantParams, FrontEnd):
@@ -17,7 +13,7 @@ class Formants(FormantParams, FrontEnd):
     rate = RATE
     hop = STEP / RATE
     first_centre = hop / 2
-    names = ("f0", "f1", "f2", "f3", "intensity")
+    names = NAMES
     latency = (
         pitch_settings.HALF_WINDOW / pitch_settings.RATE
         + (pitch_settings.LOOKAHEAD + CONTEXT + 1) * hop

@@ -123,7 +123,7 @@ PLUGINS = (
         name="vocoder",
         title="Vocoder",
         summary="Energy, spectral envelope, voicing and pitch at 8 kHz: enough to resynthesise.",
-        target=f"{_HERE}.frame:Vocoder",
+        target=f"{_HERE}.vocoder:Vocoder",
         declaration=VocoderParams,
         version_1_settings={"normalise_level": False},
     ),

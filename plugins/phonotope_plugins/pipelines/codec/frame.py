@@ -1,4 +1,4 @@
-"""The `vocoder` front end: what a frame of the codec holds.
+"""What a frame of the codec holds.
 
 A frame is the cosine transform of a spectral envelope in bands that widen with frequency, then
 voicing and pitch. The transform is scaled so that its first value is the mean level in decibels,
@@ -8,10 +8,8 @@ and the distance between two frames' envelopes is their root-mean-square differe
 import numpy as np
 
 from phonotope.algorithms import pitch_settings
-from phonotope.algorithms.pitch_settings import HALF_WINDOW, HIGHEST_PITCH, LOOKAHEAD, LOWEST_PITCH
+from phonotope.algorithms.pitch_settings import HIGHEST_PITCH, LOWEST_PITCH
 from phonotope.arrays import Floats
-from phonotope.plugin import FrameStream, FrontEnd
-from phonotope_plugins.pipelines.codec import VocoderParams
 
 RATE = pitch_settings.RATE
 HOP = 80
@@ -48,24 +46,3 @@ def pitch_hertz(frames: Floats) -> Floats:
     semitones = np.clip(frames[..., PITCH].astype(np.float64), -100, 100)
     hertz: Floats = np.clip(100 * 2 ** (semitones / 12), LOWEST_PITCH, HIGHEST_PITCH)
     return hertz
-
-
-class Vocoder(VocoderParams, FrontEnd):
-    rate = RATE
-    hop = HOP / RATE
-    first_centre = hop / 2
-    latency = (HALF_WINDOW + LOOKAHEAD * HOP) / RATE
-    names = ("energy", *(f"shape{k}" for k in range(1, BANDS)), "voicing", "pitch")
-
-    def stream(self) -> FrameStream:
-        from phonotope_plugins.pipelines.codec.analysis import Analyser
-
-        return Analyser(normalise_level=self.normalise_level)
-
-    def spectrum(self, row: Floats) -> tuple[Floats, Floats]:
-        return HERTZ, envelopes(row)
-
-
-def codec_frames(samples: Floats) -> Floats:
-    """The frames that the codec quantises. They keep their level, which the decoder restores."""
-    return Vocoder(normalise_level=False).frames(samples)

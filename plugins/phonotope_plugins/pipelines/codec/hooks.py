@@ -16,10 +16,11 @@ from phonotope_plugins.pipelines.codec.distortion import (
     speech_distortions,
     squared_distortions,
 )
-from phonotope_plugins.pipelines.codec.frame import HOP, RATE, codec_frames
+from phonotope_plugins.pipelines.codec.frame import HOP, RATE
 from phonotope_plugins.pipelines.codec.scheme import Quantiser, Scheme
 from phonotope_plugins.pipelines.codec.streams import Encoder, Transcoder
 from phonotope_plugins.pipelines.codec.synthesis import Synthesiser
+from phonotope_plugins.pipelines.codec.vocoder import codec_frames
 
 
 def run(stage: Stage, analysis: Analysis) -> None:

@@ -6,9 +6,10 @@ from phonotope.arrays import Floats, Ints
 from phonotope.errors import InputError
 from phonotope_plugins.pipelines.codec.analysis import Analyser
 from phonotope_plugins.pipelines.codec.distortion import spectral_distortion
-from phonotope_plugins.pipelines.codec.frame import COLUMNS, HOP, RATE, Vocoder
+from phonotope_plugins.pipelines.codec.frame import COLUMNS, HOP, RATE
 from phonotope_plugins.pipelines.codec.scheme import Quantiser, Scheme
 from phonotope_plugins.pipelines.codec.synthesis import Synthesiser
+from phonotope_plugins.pipelines.codec.vocoder import Vocoder
 
 _RECENT_FRAMES = 300
 

@@ -7,7 +7,8 @@ import numpy as np
 from phonotope.arrays import Floats
 from phonotope.audio.files import read_audio
 from phonotope.data.corpus import Corpus, Recording
-from phonotope_plugins.pipelines.codec.frame import BANDS, ENERGY, PITCH, RATE, codec_frames
+from phonotope_plugins.pipelines.codec.frame import BANDS, ENERGY, PITCH, RATE
+from phonotope_plugins.pipelines.codec.vocoder import codec_frames
 
 _MAX_EXCERPT_SECONDS = 6.0
 
