@@ -81,7 +81,7 @@ class DTW(DTWParams, Classifier):
         """The templates of one class."""
         sequences = sequences[spread_rows(len(sequences), _ROWS_AVERAGED)]
         count = min(self.prototypes_per_class, len(sequences))
-        templates = sequences[np.linspace(0, len(sequences) - 1, count).astype(int)]
+        templates: Floats = sequences[np.linspace(0, len(sequences) - 1, count).astype(int)]
         for _ in range(_AVERAGING_ROUNDS):
             sums, winners = np.zeros_like(templates), distances(sequences, templates).argmin(axis=1)
             for sequence, winner in zip(sequences, winners, strict=True):

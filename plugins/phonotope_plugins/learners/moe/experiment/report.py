@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from phonotope.arrays import Report
-from phonotope.plugin.experiment import ExperimentReport, Heading, Table
+from phonotope.plugin.experiment import ExperimentReport, Figure, Heading, Table
 from phonotope.spec import RunSpec
 from phonotope_plugins.learners.moe.experiment.figures import architecture, measured_figures
 from phonotope_plugins.learners.moe.experiment.systems import (
@@ -79,7 +79,7 @@ def run(spec: RunSpec, report: Report) -> ExperimentReport:
     gates = ("paper 39", "paper mlp gate", "repaired", "repaired mlp gate", "default")
     counts = (f"{kind} {count}" for kind in ("paper", "default") for count in EXPERT_COUNTS)
     ablations = ("default", "untrained gate", "random centres", "one expert")
-    blocks = [
+    blocks: list[str | Heading | Table | Figure] = [
         Heading("Result"),
         *_verdict(results),
         _data(results, spec),
