@@ -37,10 +37,14 @@ class Action:
     """The name of a Material Design icon, such as "play"."""
     enabled: Callable[[], object] = field(default=lambda: True, kw_only=True)
     checked: Callable[[], bool] | None = field(default=None, kw_only=True)
+    substitute: "Action | None" = field(default=None, init=False, repr=False)
+    """While it is set, the menu item and the key stand for that action instead."""
     _shown: ActionState | None = field(default=None, init=False, repr=False)
 
     @property
     def state(self) -> ActionState:
+        if self.substitute is not None:
+            return self.substitute.state
         return ActionState(
             self.title if isinstance(self.title, str) else self.title(),
             self.icon if isinstance(self.icon, str) else self.icon(),
@@ -51,8 +55,8 @@ class Action:
     def trigger(self) -> None:
         """Run the action if it applies now."""
         try:
-            if self.enabled():
-                self.run()
+            if (acting := self.substitute or self).enabled():
+                acting.run()
         finally:
             # Always announced: a button that was clicked has toggled itself, rightly or not.
             self._shown = None

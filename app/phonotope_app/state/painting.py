@@ -13,7 +13,9 @@ from phonotope_app.state.workspace import Workspace
 
 CLASSES = "ABCDE"
 
-_POINTS_PER_DAB, _SPREAD = 3, 0.025
+DEFAULT_RADIUS = 0.05
+"""Of the brush and the eraser, on a pad of one by one."""
+_POINTS_PER_DAB = 3
 
 
 class Painting:
@@ -27,18 +29,29 @@ class Painting:
         self._before_stroke: Floats = self.points
         workspace.document.replaced.connect(self._forget)
 
-    def dab(self, position: Floats, label: str) -> None:
-        """Spray a few points around a position, as part of a stroke."""
-        sprayed = position + self._random.normal(0, _SPREAD, (_POINTS_PER_DAB, 2))
+    def dab(self, position: Floats, label: str, radius: float = DEFAULT_RADIUS) -> None:
+        """Spray a few points within a radius of a position, as part of a stroke."""
+        angles = self._random.uniform(0, 2 * np.pi, _POINTS_PER_DAB)
+        lengths = radius * self._random.beta(2, 2, (_POINTS_PER_DAB, 1))
+        sprayed = position + lengths * np.column_stack([np.cos(angles), np.sin(angles)])
         codes = np.full(_POINTS_PER_DAB, CLASSES.index(label))
         self.points = np.vstack([self.points, np.column_stack([sprayed, codes])])
         self.changed.emit()
 
+    def erase(self, start: Floats, end: Floats, radius: float) -> None:
+        """Remove the points within a radius of the line between two positions."""
+        gaps, line = self.points[:, :2] - start, end - start
+        along = (gaps @ line / (line @ line or 1)).clip(0, 1)
+        self.points = self.points[np.linalg.norm(gaps - np.outer(along, line), axis=1) > radius]
+        self.changed.emit()
+
     def end_stroke(self) -> None:
+        if len(self.points) == len(self._before_stroke):
+            return  # The eraser met nothing.
         workspace, path = self._workspace, self._unused_file()
         apply, revert = (partial(self._put, p, path) for p in (self.points, self._before_stroke))
         workspace.undo.do("stroke", apply, revert)
-        if workspace.data.with_paths([str(path)]) is None:
+        if len(self.points) and workspace.data.with_paths([str(path)]) is None:
             workspace.data.open([str(path)], name="Painted points")
         workspace.data.when_open(partial(workspace.runs.choose, None))
 

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from psygnal import Signal
 
@@ -14,6 +15,7 @@ from phonotope.jobs.history import History
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
 from phonotope.plugin import Method, registry
+from phonotope.plugin.snapshot import Snapshot
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
 from phonotope_app.state.messages import Messages
@@ -23,6 +25,20 @@ from phonotope_app.state.wording import run_name
 
 _MIN_WATCHABLE_SECONDS = 0.5
 """A run that ends sooner is replayed, since it was too quick to watch."""
+
+
+def given_start(spec: RunSpec, snapshot: Snapshot, prototypes: Floats) -> dict[str, Any]:
+    """The parameters that start a run from these prototypes, which replace the snapshot's."""
+    method = registry.find(Method, spec.method)
+    takes = {each.name for each in method.params if each.takes_array}
+    if "init" not in takes:
+        raise InputError(f"{method.title or method.name} cannot start from given prototypes.")
+    params: dict[str, Any] = {"init": prototypes}
+    if "init_labels" in takes and "prototype_labels" in snapshot.arrays:
+        params["init_labels"] = snapshot.arrays["prototype_labels"]
+    if snapshot.lattice is not None:
+        params["shape"] = snapshot.lattice.shape
+    return params
 
 
 @dataclass(eq=False)
@@ -130,16 +146,8 @@ class Runs:
         """Train the current run again, from these prototypes."""
         run = self.current
         assert run is not None
-        spec, snapshot = run.spec, self.timeline.snapshot
-        method = registry.find(Method, spec.method)
-        takes = {each.name for each in method.params if each.takes_array}
-        if "init" not in takes:
-            raise InputError(f"{method.title or method.name} cannot start from given prototypes.")
-        params = {**spec.params, "init": prototypes}
-        if "init_labels" in takes and "prototype_labels" in snapshot.arrays:
-            params["init_labels"] = snapshot.arrays["prototype_labels"]
-        if snapshot.lattice is not None:
-            params["shape"] = snapshot.lattice.shape
+        spec = run.spec
+        params = {**spec.params, **given_start(spec, self.timeline.snapshot, prototypes)}
         speech = self._training[run].speech if self.job else bool(run.model and run.model.features)
         self.train(replace(spec, params=params, start=None), run.dataset, speech, paused=paused)
 

@@ -36,6 +36,8 @@ class Job:
         self.kill_requested = False
         self.waits_for_warm = False
         """Whether to wait for a worker that is warming up, rather than start a cold one."""
+        self.urgent = False
+        """A short job that someone is waiting for, which starts even if every slot is taken."""
         self.on_news: Callable[[], None] = lambda: None
         """Called when a snapshot or partial results have arrived."""
         self.on_end: Callable[[], None] = lambda: None

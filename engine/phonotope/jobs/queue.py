@@ -27,7 +27,7 @@ class Queue:
         return [job for job in every if job is not None and job.title]
 
     def add(self, job: Job) -> Job:
-        self._waiting.append(job)
+        self._waiting.insert(0 if job.urgent else len(self._waiting), job)
         self._schedule()
         return job
 
@@ -53,7 +53,10 @@ class Queue:
         return [each.job for each in self.workers if each.job and not each.job.command.paused]
 
     def _schedule(self) -> None:
-        while self._waiting and len(running := self._unpaused_jobs()) < self.slots:
+        while self._waiting:
+            running = self._unpaused_jobs()
+            if len(running) >= self.slots and not self._waiting[0].urgent:
+                break
             idle = [each for each in self.workers if each.job is None]
             warm = [each for each in idle if each.alive]
             warming_up = any(not job.title for job in running)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from phonotope.arrays import Report as Report
     from phonotope.audio.files import AudioFile as AudioFile
     from phonotope.charts.chart_input import ChartInput as ChartInput
+    from phonotope.charts.lesson_input import LessonInput as LessonInput
     from phonotope.charts.palette import rgba as rgba
     from phonotope.charts.palette import shaded as shaded
     from phonotope.charts.plots import bar_chart as bar_chart
@@ -55,6 +56,9 @@ if TYPE_CHECKING:
     from phonotope.plugin.learner import Learner as Learner
     from phonotope.plugin.learner import ProbabilisticClassifier as ProbabilisticClassifier
     from phonotope.plugin.learner import Validation as Validation
+    from phonotope.plugin.lesson import Control as Control
+    from phonotope.plugin.lesson import Lesson as Lesson
+    from phonotope.plugin.lesson import Setup as Setup
     from phonotope.plugin.onnx_graph import Graph as Graph
     from phonotope.plugin.params import param as param
     from phonotope.plugin.params import parameters as parameters
@@ -81,6 +85,7 @@ if TYPE_CHECKING:
 
 _NAMES_BY_MODULE = {
     "phonotope.charts.chart_input": "ChartInput",
+    "phonotope.charts.lesson_input": "LessonInput",
     "phonotope.charts.plots": "bar_chart line_plot",
     "phonotope.charts.palette": "rgba shaded",
     "phonotope.charts.scatter": "add_points colour_options row_colours",
@@ -92,6 +97,7 @@ _NAMES_BY_MODULE = {
     "phonotope.plugin.learner": (
         "Classifier CodebookLearner Learner ProbabilisticClassifier Validation"
     ),
+    "phonotope.plugin.lesson": "Control Lesson Setup",
     "phonotope.plugin.onnx_graph": "Graph",
     "phonotope.plugin.params": "param parameters",
     "phonotope.plugin.parts": (

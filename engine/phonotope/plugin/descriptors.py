@@ -136,4 +136,4 @@ class Example(Plugin):
     run: Mapping[str, Any] = field(default_factory=dict)
     """Fields of the RunSpec that shows it best."""
     demo: bool = False
-    """One of the lecture's demonstrations."""
+    """It serves a lesson, and has no card on the start page. Opening it starts its run."""

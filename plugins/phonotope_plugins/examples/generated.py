@@ -16,14 +16,14 @@ _ROWS_PER_GAUSSIAN = 600
 
 
 def images() -> Path:
-    return _cached("posed-images", _images)
+    return cached("posed-images", _images)
 
 
 def gaussians() -> Path:
-    return _cached("gaussians", _gaussians)
+    return cached("gaussians", _gaussians)
 
 
-def _cached(name: str, make: Callable[[], dict[str, Any]]) -> Path:
+def cached(name: str, make: Callable[[], dict[str, Any]]) -> Path:
     path = cache_folder("examples") / f"{name}-{__version__}.npz"
     if not path.is_file():
         with replacing(path) as temporary:

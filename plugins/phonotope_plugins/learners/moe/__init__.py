@@ -9,6 +9,7 @@ from typing import Literal
 from phonotope.plugin import Chart, Method, Preset, StageKind, param, parameters
 from phonotope.plugin.descent_params import DescentParams
 from phonotope.plugin.experiment import Experiment
+from phonotope_plugins.learners.moe.lessons import LESSONS
 
 
 @parameters
@@ -114,4 +115,5 @@ PLUGINS = (
         tab="Map",
         needs=("origin", "directions", "gate_0", "data", "classes"),
     ),
+    *LESSONS,
 )

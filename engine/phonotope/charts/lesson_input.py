@@ -1,0 +1,56 @@
+"""What a lesson's formula, pictures and sounds are made from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from phonotope.charts.chart_input import NO_SNAPSHOT, ChartInput
+from phonotope.charts.scene import Scene
+from phonotope.data.corpus import Corpus, Recording
+from phonotope.data.sources import open_source
+from phonotope.errors import InputError
+from phonotope.model.model import Model
+from phonotope.plugin import registry
+from phonotope.plugin.chart import Chart
+from phonotope.plugin.snapshot import Snapshot
+
+
+@dataclass(eq=False)
+class LessonInput(ChartInput):
+    """A chart's input, which also knows the steps that led up to it."""
+
+    previous: Snapshot = NO_SNAPSHOT
+    """The snapshot before this one."""
+    curves: Sequence[Snapshot] = ()
+    """The whole run's snapshots that have metrics, without their arrays."""
+    recording_stem: str = ""
+
+    @property
+    def model(self) -> Model:
+        """The finished model."""
+        assert self.run.context.model is not None
+        return self.run.context.model
+
+    def param(self, name: str) -> Any:
+        """The value that the lesson gave a parameter of its method."""
+        return self.run.context.spec.params[name]
+
+    def chart(self, name: str) -> Scene:
+        """The installed chart of that name, which a lesson's own picture can add to."""
+        scene: Scene = registry.find(Chart, name).load()(self)
+        return scene
+
+    @cached_property
+    def recording(self) -> Recording:
+        """The one that the lesson's setup names."""
+        paths = self.run.context.spec.paths
+        corpus = self.run.remembered("corpus", lambda: open_source(paths, {}))
+        if not isinstance(corpus, Corpus) or not (found := named(corpus, self.recording_stem)):
+            raise InputError(f"The lesson's data has no recording {self.recording_stem!r}.")
+        return found
+
+
+def named(corpus: Corpus, stem: str) -> Recording | None:
+    """The first recording whose file has that stem."""
+    return next((each for each in corpus.recordings if each.path.stem == stem), None)

@@ -1,0 +1,79 @@
+"""The formulas and pictures of the lessons on the mixture of experts."""
+
+import numpy as np
+
+from phonotope.algorithms.network import softmax
+from phonotope.arrays import Floats, spread_rows
+from phonotope.charts import palette
+from phonotope.charts.scene import boxes
+from phonotope.plugin import LessonInput, Scene, Shapes
+from phonotope_plugins.learners.moe.experts import Experts
+
+_ROWS = 2000
+_DECADES, _BINS = 100, 50
+_NEGLIGIBLE = -12
+"""The power of ten below which a response is lost beside any bias."""
+
+
+def _experts(lesson: LessonInput) -> Experts:
+    return Experts.from_arrays(lesson.model.stages[-1].arrays)
+
+
+def numbered_clusters(lesson: LessonInput) -> Scene:
+    scene, count = lesson.chart("clusters"), lesson.param("n_experts")
+    scene.legend = [(f"expert {k + 1}", palette.SERIES[k]) for k in range(count)]
+    return scene
+
+
+def mixture_formula(lesson: LessonInput) -> str:
+    run, experts = lesson.run, _experts(lesson)
+    label = run.classes.index(str(lesson.chart_options["vowel"]))
+    x = run.sample_rows[run.truth(run.sample) == label].mean(axis=0, keepdims=True)
+    name, gates = lesson.class_style.texts[label], experts.gates(x)[0]
+    opinions = np.array([softmax(experts.logits(k, x))[0, label] for k in range(len(gates))])
+    lines = [f"p({name} | x) = Σₖ gₖ(x)·pₖ({name} | x)"]
+    for k, (gate, opinion) in enumerate(zip(gates, opinions, strict=True), 1):
+        lines.append(f"Expert {k}: {gate:.2f} × {opinion:.2f} = {gate * opinion:.2f}")
+    return "\n".join([*lines, f"Sum: {experts.posteriors(x)[0, label]:.2f}"])
+
+
+def _nearest_centres(lesson: LessonInput) -> tuple[Floats, float]:
+    """The (n,) squared distances from some rows to their nearest centres, and the variance."""
+    basis, rows = _experts(lesson).bases[0], lesson.run.sample_rows
+    rows = basis.projection(rows[spread_rows(len(rows), _ROWS)]).astype(np.float64)
+    squares = np.vecdot(basis.centres, basis.centres) - 2 * rows @ basis.centres.T
+    return (squares.min(axis=1) + np.vecdot(rows, rows)).clip(0), 0.5 / float(basis.gamma)
+
+
+def _powers_of_ten(squares: Floats, variance: float) -> Floats:
+    return np.asarray(-squares / (2 * variance) / np.log(10))
+
+
+def responses(lesson: LessonInput) -> Scene:
+    powers, edges = _powers_of_ten(*_nearest_centres(lesson)), np.linspace(-_DECADES, 0, _BINS + 1)
+    percentages = 100 * np.histogram(powers.clip(-_DECADES), edges)[0] / len(powers)
+    colours = palette.rgba([palette.GREY, palette.SERIES[0]])[(edges[:-1] >= _NEGLIGIBLE) * 1]
+    raised = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+    ticks = range(-_DECADES, 1, 20)
+    return Scene(
+        layers=[Shapes(boxes(edges[:-1] + 0.1, 0, edges[1:] - 0.1, percentages), colours)],
+        bounds=(-_DECADES - 3, 0, 2, 1.05 * percentages.max()),
+        x_label="strongest response φ of any basis function (the first bar has all below it)",
+        y_label="% of the frames",
+        x_ticks=[(at, f"10{str(at).translate(raised)}" if at else "1") for at in ticks],
+        legend=[("as good as zero", palette.GREY), ("usable", palette.SERIES[0])],
+    )
+
+
+def width_formula(lesson: LessonInput) -> str:
+    squares, variance = _nearest_centres(lesson)
+    typical, powers = float(np.median(squares)), _powers_of_ten(squares, variance)
+    response = f"{np.exp(-typical / 2 / variance):.2g}".replace("e-", " × 10^−")
+    return "\n".join(
+        [
+            "φ = exp(−‖x − μ‖² / 2σ²)",
+            f"To the nearest centre, typically {typical:.0f}:",
+            f"exp(−{typical:.0f} / {2 * variance:.0f}) ≈ {response}",
+            f"Frames with no usable response: {(powers < _NEGLIGIBLE).mean():.0%}",
+        ]
+    )

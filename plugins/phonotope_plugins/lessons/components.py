@@ -1,0 +1,110 @@
+"""The formulas and pictures of the lessons on principal components."""
+
+import math
+
+import numpy as np
+
+from phonotope.arrays import Floats
+from phonotope.charts import palette
+from phonotope.plugin import Components, Dots, LessonInput, Lines, Picture, Scene
+from phonotope_plugins.lessons.notation import number, numbers, vector
+
+_IMAGES_DOWN, _IMAGES_ACROSS = 3, 2
+_DROPPED_LINES = 60
+
+
+def _components(lesson: LessonInput) -> Components:
+    found = lesson.snapshot.part(Components)
+    assert found is not None
+    return found
+
+
+def some_images(lesson: LessonInput) -> Scene:
+    data = lesson.run.data
+    assert data is not None and data.image_shape is not None
+    scene = Scene(equal=True, bounds=(0, 0, _IMAGES_ACROSS, _IMAGES_DOWN))
+    for index, row in enumerate(lesson.run.sample_rows[: _IMAGES_DOWN * _IMAGES_ACROSS]):
+        y, x = divmod(index, _IMAGES_ACROSS)
+        pixels = palette.shaded(row.reshape(data.image_shape)[::-1], "", "gray_r", (-0.08, 1))[0]
+        scene.layers.append(Picture(pixels, (x + 0.02, y + 0.02, x + 0.98, y + 0.98)))
+    return scene
+
+
+def cause_formula(lesson: LessonInput) -> str:
+    """How well the two components on the axes predict the cause that gives the colour."""
+    run, pca, options = lesson.run, _components(lesson), lesson.chart_options
+    cause, names = str(options["Colour"]), [str(options[axis]) for axis in "xy"]
+    chosen = [int(name.removeprefix("PC ")) - 1 for name in names]
+    values = run.numbers(cause)
+    assert values is not None and pca.total_variance is not None
+    lines = ["y = Uᵀ(x − x̄) takes 10,000 numbers to 2."]
+    scores = (run.sample_rows - pca.mean) @ pca.components[chosen].T
+    for name, index, score in zip(names, chosen, scores.T, strict=True):
+        correlation = np.corrcoef(score, values[run.column(cause).codes[run.sample]])[0, 1]
+        lines.append(f"{name}: {pca.variances[index] / pca.total_variance:.0%} of the variance;")
+        lines.append(f"      correlation with {cause} {number(correlation)}")
+    return "\n".join(lines)
+
+
+def dimension_formula(lesson: LessonInput) -> str:
+    p = int(lesson.chart_options["Dimensions"])
+    ball = math.pi ** (p / 2) / 2**p / math.gamma(p / 2 + 1)
+    return "\n".join(
+        [
+            "Edge of a cube with a fraction r of the data:",
+            *(f"r^(1/p) = {r}^(1/{p}) = {r ** (1 / p):.2f}" for r in (0.01, 0.1)),
+            "Sphere over cube:",
+            f"π^(p/2) / (2^p·Γ(p/2 + 1)) = {100 * ball:.3g}%",
+            f"A corner lies √p = {p**0.5:.2f} radii out.",
+        ]
+    )
+
+
+def _direction(lesson: LessonInput) -> Floats:
+    angle = math.radians(int(lesson.chart_options["angle"]))
+    return np.array([math.cos(angle), math.sin(angle)])
+
+
+def projected_on_line(lesson: LessonInput) -> Scene:
+    scene, u, mean = lesson.chart("principal-axes"), _direction(lesson), _components(lesson).mean
+    rows = lesson.run.sample_rows
+    feet = mean + np.outer((rows - mean) @ u, u)
+    drops = np.stack([rows, feet], axis=1)[:_DROPPED_LINES]
+    scene.layers[:0] = [Lines(drops, palette.MARK + "55")]
+    scene.layers[2:2] = [
+        Lines((mean + np.outer((-20, 20), u))[None], palette.MARK, 1.5),
+        Dots(feet, palette.MARK, 5),
+    ]
+    scene.legend.append(("the direction u", palette.MARK))
+    return scene
+
+
+def variance_formula(lesson: LessonInput) -> str:
+    pca, u = _components(lesson), _direction(lesson)
+    covariance = pca.components.T * pca.variances @ pca.components
+    kept, total = u @ covariance @ u, covariance.trace()
+    return "\n".join(
+        [
+            f"S = [{numbers(covariance[0])}; {numbers(covariance[1])}]",
+            f"Eigenvalues: {numbers(pca.variances)}",
+            f"u = {vector(u)}",
+            f"Kept: σ² = uᵀSu = {kept:.2f}",
+            f"Lost: trace S − σ² = {total:.2f} − {kept:.2f} = {total - kept:.2f}",
+            f"Entropy: ½ ln(2πeσ²) = {0.5 * math.log(2 * math.pi * math.e * kept):.2f} nats",
+        ]
+    )
+
+
+def reconstruction_formula(lesson: LessonInput) -> str:
+    pca, count = _components(lesson), int(lesson.chart_options["Components"])
+    assert pca.total_variance is not None
+    kept = float(pca.variances[:count].sum())
+    return "\n".join(
+        [
+            f"x ≈ x̄ + U·Uᵀ(x − x̄), with K = {count} columns in U",
+            "Kept: the K largest eigenvalues / trace S",
+            f"      = {kept:.0f} / {pca.total_variance:.0f} = {kept / pca.total_variance:.1%}",
+            f"Mean squared error: {pca.total_variance:.0f} − {kept:.0f}"
+            f" = {round(pca.total_variance) - round(kept)}",
+        ]
+    )
