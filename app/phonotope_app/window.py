@@ -77,6 +77,7 @@ class Window(QMainWindow):
             workspace.layout.changed,
             workspace.data.changed,
             workspace.data.list_changed,
+            workspace.data.recording_changed,
             workspace.runs.changed,
             workspace.recorder.changed,
         ):
@@ -267,7 +268,8 @@ class Window(QMainWindow):
         self.toast.raise_()
         working = not (layout.on_start_page or layout.lecture_mode)
         filled = bool(workspace.data.every or workspace.runs.every)
-        speech = workspace.data.corpus is not None and PAGES[layout.tab].strip
+        # A table's row may have a recording too.
+        speech = bool(workspace.data.corpus or workspace.data.recording) and PAGES[layout.tab].strip
         useful = {"left": filled, "right": filled or layout.tab == "Paint", "strip": speech}
         for name, panel in self._panels.items():
             wanted = working and useful[name] and layout.shows(name)

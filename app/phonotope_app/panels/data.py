@@ -11,7 +11,9 @@ from phonotope.results import counted, first_names
 from phonotope.store.records import ProjectDataset
 from phonotope_app.commands import section
 from phonotope_app.panels.reader_options import ReaderOptionsDialog
+from phonotope_app.panels.speakers import SpeakersDialog
 from phonotope_app.state.data import FILTERS, Filter
+from phonotope_app.state.vowels import measure_vowels
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import boxed, column, given, label, row, tip
@@ -175,6 +177,22 @@ class DataPanel(QWidget):
             icon="tune-variant",
         )
         add(
+            "data.speakers",
+            "Speakers…",
+            lambda: SpeakersDialog(data, self).open(),
+            "Give the speakers a sex, an age or any other attribute, by typing or from a table",
+            icon="account-multiple-outline",
+            enabled=lambda: data.opened.speakers,
+        )
+        add(
+            "data.vowels",
+            "Measure the vowels",
+            lambda: measure_vowels(workspace),
+            "Measure the formants of every labelled vowel, and show the vowel chart",
+            icon="chart-scatter-plot",
+            enabled=lambda: data.opened.vowel_tier,
+        )
+        add(
             "data.rename",
             "Rename the dataset",
             self.list.rename,
@@ -190,11 +208,12 @@ class DataPanel(QWidget):
         self._guess_box = boxed(column(self.guess, row(*answers, None)))
         buttons = (
             ActionButton(actions[name])
-            for name in ("data.options", "data.read_again", "file.open_folder")
+            for name in ("data.speakers", "data.options", "data.read_again", "file.open_folder")
         )
         heading = row(label("Datasets", role="heading"), None, *buttons)
         heading.setSpacing(0)
-        layout = column(heading, self.list, self._guess_box, self.tree, into=self)
+        self._vowels = ActionButton(actions["data.vowels"], True)
+        layout = column(heading, self.list, self._guess_box, self.tree, self._vowels, into=self)
         layout.setContentsMargins(8, 2, 4, 4)
         layout.setSpacing(2)
         data.changed.connect(self._show)
@@ -222,6 +241,7 @@ class DataPanel(QWidget):
         line = 2 * self.fontMetrics().height() + 10
         self.list.setFixedHeight(line * min(len(data.every), _MAX_DATASETS_IN_SIGHT) + 4)
         self._guess_box.setVisible(corpus is not None and corpus.speakers_guessed)
+        self._vowels.setVisible(data.opened.vowel_tier is not None)
         if corpus is not None:
             names = first_names(corpus.speakers)
             self.guess.setText(f"Speakers are guessed from {corpus.speaker_source}: {names}")

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QScrollArea
 
 from phonotope.plugin import FrontEndKind, Method, registry
 from phonotope.plugin.params import Param
-from phonotope_app.state.wording import choice_title
+from phonotope_app.state.wording import choice_title, where_text
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import boxed, column, combo, given, label, offer, tip
 from phonotope_app.widgets.disclosure import Disclosure
@@ -61,6 +61,8 @@ class SettingsPanel(QScrollArea):
             last = self.features.count() - 1
             self.features.setItemData(last, tip(kind.summary), Qt.ItemDataRole.ToolTipRole)
         self.labels = combo("", self._labels_chosen)
+        self.where = combo("", self._where_chosen)
+        self._wheres: list[dict[str, tuple[str, ...]]] = []
         self.on_selection = self._flag(
             "on_selection",
             "Use only the selected rows",
@@ -73,6 +75,8 @@ class SettingsPanel(QScrollArea):
         self._presets.add("Preset", self.preset, "Named settings, such as the published ones")
         self._inputs.add("Front end", self.features, "How sound is turned into rows of numbers")
         self._inputs.add("Label", self.labels, "The tier or column that gives each row its class")
+        help = "Keep to the vowels or another broad class, or to one group of speakers"
+        self._inputs.add("Use only", self.where, help)
         self.params, self.more_params = Form(self._params_edited), Form(self._params_edited)
         self.run, self.more_run = Form(self._run_edited), Form(self._run_edited)
         self.front_end = Form(self._front_end_edited)
@@ -130,6 +134,7 @@ class SettingsPanel(QScrollArea):
         choices, chosen = workspace.data.opened.label_choices, workspace.label()
         offer(self.labels, choices, chosen or "")
         self._inputs.set_shown(self.labels, len(choices) > 1)
+        self._show_where()
         # A setting that has been changed is never out of sight.
         folded = {
             self.advanced: self.more_params.texts() | self.more_run.texts(),
@@ -145,6 +150,20 @@ class SettingsPanel(QScrollArea):
         ):
             box.setEnabled(possible)
             box.setChecked(possible and wanted)
+
+    def _show_where(self) -> None:
+        groups = {} if self._settings.method.pipeline else self._workspace.data.opened.groups
+        chosen = self._workspace.where()
+        self._wheres = [{}, *({name: (each,)} for name in groups for each in groups[name])]
+        if chosen not in self._wheres:  # From a run that a command or a script has made.
+            self._wheres.append(chosen)
+        texts = [where_text(each) or "all rows" for each in self._wheres]
+        offer(self.where, [text[0].upper() + text[1:] for text in texts])
+        self.where.setCurrentIndex(self._wheres.index(chosen))
+        self._inputs.set_shown(self.where, bool(groups))
+
+    def _where_chosen(self) -> None:
+        self._settings.edit("choice of rows", where=self._wheres[self.where.currentIndex()])
 
     def _params_edited(self) -> None:
         # Given prototypes and their labels may lie in different forms, and go together.

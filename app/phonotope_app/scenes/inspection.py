@@ -99,7 +99,7 @@ def inspect(run: RunData, view_state: ViewState) -> Inspection:
         lines.append(",  ".join(f"{name}\xa0{number_text(value)}" for name, value in means))
     mixed = len(rows) > 1 and not view_state.selection.confusions
     classes = _class_bars(run, rows) if mixed else None
-    audible = data is not None and data.corpus is not None and len(rows) > 0
+    audible = data is not None and bool(data.corpus or data.audio) and len(rows) > 0
     text = "\n".join(filter(None, lines))
     return Inspection(selection_title(run, view_state), text, spectrum, classes, audible)
 

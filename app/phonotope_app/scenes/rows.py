@@ -14,7 +14,7 @@ from phonotope.charts import formants, palette
 from phonotope.charts.chart_input import ChartInput, ViewState
 from phonotope.charts.run_data import RunContext, RunData
 from phonotope.data.dataset import Column, Dataset
-from phonotope.data.excerpts import Excerpt
+from phonotope.data.excerpts import Excerpt, table_excerpt
 from phonotope.errors import InputError
 from phonotope.results import counted
 from phonotope.system.outputs import OutputKind, writing_output
@@ -162,6 +162,8 @@ class RowTable:
 
     def excerpts(self, lines: Ints) -> list[Excerpt | None]:
         data = self.data
+        if data.audio is not None:
+            return [table_excerpt(data.audio, row) for row in self.firsts[lines].tolist()]
         if data.corpus is None or data.recording is None or data.time is None:
             return [None] * len(lines)
         starts, ends = data.intervals(self.firsts[lines])[0], data.intervals(self.lasts[lines])[1]

@@ -31,6 +31,8 @@ class Preferences(msgspec.Struct):
 
 class Layout:
     changed = Signal()
+    chart_wanted = Signal(str, str)
+    """A tab, and the title of the chart that it is to show."""
 
     def __init__(self) -> None:
         self.preferences = Preferences()
@@ -55,6 +57,10 @@ class Layout:
     def show_tab(self, title: str) -> None:
         self.tab, self.on_start_page = title, False
         self.changed.emit()
+
+    def show_chart(self, tab: str, title: str) -> None:
+        self.chart_wanted.emit(tab, title)
+        self.show_tab(tab)
 
     def show_side_page(self, page: SidePage) -> None:
         self.side_page = page

@@ -1,6 +1,6 @@
 """The settings of the next run, as the user has typed them."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -89,6 +89,8 @@ class Settings:
         self.features: str | None = None
         self.feature_settings: Mapping[str, Any] = {}
         self.run_fields: Mapping[str, Any] = {}
+        self.where: Mapping[str, Sequence[str]] = {}
+        """Use only the rows with these values in these named columns, such as the vowels."""
         self.on_selection = False
         """Train on the selected rows only."""
         self.continues = False
@@ -125,6 +127,7 @@ class Settings:
             "params": self.params,
             "features": self.features,
             "feature_settings": self.feature_settings,
+            "where": self.where,
             **self.run_fields,
         }
 
@@ -133,11 +136,15 @@ class Settings:
         fields = {
             name: value for name, value in self.as_fields().items() if name not in _RUN_FIELDS
         }
-        fields |= _checked(self.run_params(speech=speech), self.run_fields)
-        fields["params"] = _checked(self.method.params, self.params)
+        params = _checked(self.method.params, self.params)
+        return fields | {"params": params} | self.checked_rows(speech=speech)
+
+    def checked_rows(self, *, speech: bool) -> dict[str, Any]:
+        """As `checked`, but only the fields that say how rows are made and divided."""
+        fields = _checked(self.run_params(speech=speech), self.run_fields)
         if speech:
             settings = _checked(self.front_end[0].params, self.feature_settings)
-            return fields | {"feature_settings": settings}
+            return fields | {"features": self.features, "feature_settings": settings}
         return fields | {"features": None, "feature_settings": {}}
 
     def show(self, fields: Mapping[str, Any]) -> None:
@@ -153,21 +160,23 @@ class Settings:
         self.run_fields = {
             name: fields[name] for name in _RUN_FIELDS if fields.get(name) is not None
         }
+        self.where = {name: tuple(each) for name, each in (fields.get("where") or {}).items()}
         self.on_selection = self.continues = False
         self.changed.emit()
 
     def choose_method(self, name: str) -> None:
         if name != self.method_name:
-            self._restart("choice of method", method_name=name, preset_name=None, continues=False)
+            self._restart("choice of method", name, None, continues=False)
 
     def choose_preset(self, name: str | None) -> None:
-        self._restart("choice of preset", preset_name=name)
+        self._restart("choice of preset", self.method_name, name)
 
     def choose_front_end(self, name: str) -> None:
         self.edit("choice of front end", features=name, feature_settings={})
 
     def restore_defaults(self) -> None:
-        self._restart("reset of the settings", preset_name=None, run_fields={})
+        defaults = {"features": None, "feature_settings": {}, "run_fields": {}, "where": {}}
+        self.edit("reset of the settings", preset_name=None, params={}, **defaults)
 
     def set_params(self, params: Mapping[str, Any]) -> None:
         """A new size gives up the given prototypes, whose number would otherwise override it."""
@@ -189,13 +198,17 @@ class Settings:
         every = {name: value for name, value in vars(self).items() if name in _ATTRIBUTES}
         self._undo.assign(title, self, every | values, self.changed.emit, merge_key=merge_key)
 
-    def _restart(self, title: str, **values: Any) -> None:
-        self.edit(title, params={}, features=None, feature_settings={}, **values)
+    def _restart(self, title: str, method_name: str, preset: str | None, **values: Any) -> None:
+        """The user's front end stays, unless the method or preset comes with its own."""
+        method = registry.find(Method, method_name)
+        if method.pipeline or find_preset(method, preset).features or self.features is None:
+            values |= {"features": None, "feature_settings": {}}
+        self.edit(title, method_name=method_name, preset_name=preset, params={}, **values)
 
 
 _ATTRIBUTES = (
     *("method_name", "preset_name", "params", "features", "feature_settings", "run_fields"),
-    *("on_selection", "continues"),
+    *("where", "on_selection", "continues"),
 )
 
 

@@ -1,15 +1,18 @@
 """Functions that run in workers. Each imports what it needs there, not in the window."""
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from phonotope.data.columns import BROAD_CLASS, SPEAKER, broad_classes, column_names
 from phonotope.data.corpus import Corpus
+from phonotope.data.dataset import Column
 from phonotope.data.frontend import Features
+from phonotope.data.phones import BROAD_CLASSES
 from phonotope.data.sources import EXAMPLE
 from phonotope.data.tables.table import TablePreview
 from phonotope.errors import InputError
@@ -19,6 +22,8 @@ from phonotope.plugin import Example, registry
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
 from phonotope.store.records import ProjectDataset
+
+_MAX_GROUPS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +36,12 @@ class Opened:
     classes: Sequence[str] = ()
     label_choices: Sequence[str] = ()
     """Of speech: the tiers, tags and speaker attributes that can be the label."""
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The named columns that have few values, with those. A run can be kept to any of them."""
+    speaker_attributes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each speaker, values by attribute; of a table, only those that the user has added."""
+    vowel_tier: str | None = None
+    """The tier that tells the most vowels apart, if there are phones with vowels among them."""
     notes: Sequence[str] = ()
     fault: str = ""
     """Why the files cannot be used as they are."""
@@ -52,8 +63,8 @@ def warm_up(control: Control, method: str) -> None:
 def open_data(
     control: Control, paths: Sequence[str], options: Mapping[str, Any], label: str | None
 ) -> Opened:
-    from phonotope.data.columns import column_names
-    from phonotope.data.sources import kind_of, open_source, preview_table
+    from phonotope.data.sources import kind_of, open_source, preview_table, resolve
+    from phonotope.data.speakers import speaker_attributes
 
     is_table = Path(paths[0]).suffix.lower() not in (".lab", ".txt", ".phn", ".wrd", ".textgrid")
     is_table = (is_table or len(paths) == 1) and kind_of(paths[0]) == "table"
@@ -66,7 +77,10 @@ def open_data(
         return Opened(table=table, fault=str(error))
     if not isinstance(data, Corpus):
         speakers, classes = (each.present() if each else () for each in (data.speaker, data.label))
-        return Opened(table=table, speakers=speakers, classes=classes, notes=data.notes)
+        others = (name for name in data.columns if name not in (SPEAKER, data.label_name))
+        groups = _few({name: data.columns[name].names for name in others})
+        added = speaker_attributes(options, speakers, resolve(paths[0]).parent)[0]
+        return Opened(None, table, speakers, classes, (), groups, added, notes=data.notes)
     label, names = label or data.label or "", set[str]()
     for each in data.recordings:
         names.update(
@@ -74,7 +88,47 @@ def open_data(
         )
     names.update(own.get(label, "") for own in data.speaker_attributes.values())
     classes = tuple(data.speakers if label == "speaker" else sorted(names - {""}))
-    return Opened(data, None, data.speakers, classes, column_names(data), data.notes)
+    phone_tiers = _phone_tiers(data)
+    values = {BROAD_CLASS: set(phone_tiers.get("phones", {}).values())}
+    for own in data.speaker_attributes.values():
+        for name, value in own.items():
+            values.setdefault(name, set()).add(value)
+    vowels = {name: [*each.values()].count("vowel") for name, each in phone_tiers.items()}
+    vowel_tier = max(vowels, key=vowels.__getitem__) if vowels.get("phones") else None
+    groups = _few(values) | ({BROAD_CLASS: _by_broad_class(values[BROAD_CLASS])} if vowels else {})
+    return Opened(
+        corpus=data,
+        speakers=data.speakers,
+        classes=classes,
+        label_choices=column_names(data),
+        groups=groups,
+        speaker_attributes=data.speaker_attributes,
+        vowel_tier=vowel_tier,
+        notes=data.notes,
+    )
+
+
+def _few(values: Mapping[str, Collection[str]]) -> dict[str, Sequence[str]]:
+    named = {name: sorted(filter(None, each)) for name, each in values.items()}
+    return {name: each for name, each in named.items() if 1 < len(each) <= _MAX_GROUPS}
+
+
+def _by_broad_class(present: Collection[str]) -> list[str]:
+    return [each for each in BROAD_CLASSES if each in present]
+
+
+def _phone_tiers(corpus: Corpus) -> dict[str, dict[str, str]]:
+    """For "phones" and its variants, such as TIMIT's "phones-61": each label's broad class."""
+    labels: dict[str, set[str]] = {}
+    for recording in corpus.recordings:
+        for name, tier in recording.tiers.items():
+            if name.partition("-")[0] == "phones":
+                labels.setdefault(name, set()).update(tier.labels)
+    columns = {name: Column.of(labels[name] - {""}) for name in sorted(labels)}
+    return {
+        name: dict(zip(each.texts(), broad_classes(each).texts(), strict=True))
+        for name, each in columns.items()
+    }
 
 
 def score(

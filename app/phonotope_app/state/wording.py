@@ -1,10 +1,11 @@
 """The words that the window uses for settings, and for the runs that they set apart."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from phonotope.data.columns import BROAD_CLASS
 from phonotope.plugin import FrontEndKind, Method, registry
 from phonotope.plugin.params import Param, declared
 from phonotope.spec import RunSpec, find_preset
@@ -31,6 +32,10 @@ _CHOICE_TITLES = {
     "core": "TIMIT core test",
     **{f"folder-{level}": f"Folder level {level}" for level in range(1, 10)},
     **{f"name-{part}": f"File name, part {part}" for part in range(1, 10)},
+}
+_RUN_FIELD_PHRASES = {
+    "per": {"segment": "segments", "recording": "recordings"},
+    "normalise": {"speaker": "normalised", "nearey": "Nearey"},
 }
 
 
@@ -62,6 +67,16 @@ def field_title(param: Param) -> str:
     return param.label if repeats else f"{param.label} ({param.unit})"
 
 
+def where_text(where: Mapping[str, Sequence[str]]) -> str:
+    """Such as "vowels" or "sex: female"; empty if all rows are used."""
+    return ", ".join(
+        " and ".join(f"{each}s" for each in values)
+        if name == BROAD_CLASS
+        else f"{name}: {' or '.join(values)}"
+        for name, values in where.items()
+    )
+
+
 def settings_of(run: Run) -> dict[str, str]:
     """Everything that determines a run, defaults included, as values by title."""
     spec, found = run.spec, dict[str, str]()
@@ -86,7 +101,7 @@ def settings_of(run: Run) -> dict[str, str]:
         "Label": spec.label or "Default",
         "Speakers": ", ".join(spec.speakers or ["All"]),
         "Classes": ", ".join(spec.classes or ["All"]),
-        "Rows": "A selection" if _on_selection(spec) else "All",
+        "Rows": "A selection" if _on_selection(spec) else where_text(spec.where) or "All",
         "Starting model": "An earlier run" if spec.start else "None",
         "Reader options": options or "Default",
     }
@@ -127,6 +142,7 @@ def run_name(spec: RunSpec, speech: bool, others: Sequence[Run]) -> str:
     kept = sorted(parts, key=parts.__getitem__)[:_MAX_NAME_PARTS]
     flags = {
         f"{spec.preset} preset": spec.preset,
+        where_text(spec.where): spec.where,
         "continued": spec.start,
         "selection": _on_selection(spec),
         f"{len(spec.speakers or ())} of the speakers": spec.speakers,
@@ -146,6 +162,8 @@ def _on_selection(spec: RunSpec) -> bool:
 def _phrase(param: Param, value: Any) -> str:
     """Such as "6 prototypes", "online" or "learning rate 0.1"."""
     title, text = _lower(param.label), value_text(param, value)
+    if param.name in _RUN_FIELD_PHRASES and value in _RUN_FIELD_PHRASES[param.name]:
+        return _RUN_FIELD_PHRASES[param.name][value]
     if param.kind == "bool":
         return title if value else f"no {title}"
     if param.kind == "choice":

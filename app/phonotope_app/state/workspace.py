@@ -73,9 +73,12 @@ class Workspace:
         self.output, self.recorder = AudioOutput(messages), Recorder(messages, self.add_take)
         self._shown: tuple[ProjectDataset | None, int] = None, 0
         """The dataset and its revision when it was last read."""
+        self._untrained_key: str | None = None
         for signal in (self.undo.changed, self.runs.finished, self.results.progressed):
             signal.connect(self.document.edited)
         self.data.changed.connect(self._data_changed)
+        for signal in (self.data.changed, self.data.filters_changed, self.settings.changed):
+            signal.connect(self._follow_settings)
         self.runs.chosen.connect(self._follow_run)
         self.results.evaluations_changed.connect(self._context_changed)
         self.links.mended.connect(self._links_mended)
@@ -157,14 +160,10 @@ class Workspace:
         return self.results.scores(run, other) if other else run.model.scores
 
     def context(self) -> RunContext | None:
-        """What the views draw: the current run with its data, or else a bare table."""
+        """What the views draw: the current run with its data, or else the next run's rows."""
         run, data = self.runs.current, self.data
-        where: dict[str, Any] = {"paths": data.paths, "options": data.options, "label": data.label}
         if run is None:
-            if data.current is None or data.opened.table is None or data.opened.fault:
-                return None
-            key = f"{data.current.id} {reading_key(data.current)} {data.revision}"
-            return RunContext(key, RunSpec(method="", **where))
+            return self._untrained_context()
         if not run.history or run.missing_plugin():
             return None
         context = RunContext.of(run)
@@ -172,6 +171,12 @@ class Workspace:
             return context
         context = context.on(data.paths, data.options, data.label, self.scores())
         return replace(context, key=f"{context.key} {data.revision}")
+
+    def where(self) -> dict[str, tuple[str, ...]]:
+        """The settings' choice of rows, as far as the current dataset has those values."""
+        groups = {} if self.settings.method.pipeline else self.data.opened.groups
+        wanted = self.settings.where.items()
+        return {name: tuple(each) for name, each in wanted if {*each} <= {*groups.get(name, ())}}
 
     def select_run(self, run: Run) -> None:
         """Show a run with its own data, settings and results."""
@@ -200,9 +205,9 @@ class Workspace:
     def spec(self) -> RunSpec:
         """The settings with the current data, as one run on all rows from the beginning."""
         data = self.data
-        where = {"paths": data.paths, "options": data.options, "label": data.label}
+        source = {"paths": data.paths, "options": data.options, "label": data.label}
         fields = self.settings.checked(speech=data.opened.table is None)
-        return RunSpec.from_json(fields | where | data.filters())
+        return RunSpec.from_json(fields | source | data.filters() | {"where": self.where()})
 
     def train(self, spec: RunSpec | None = None, *, paused: bool = False) -> None:
         """Queue a run: `spec`, or else what the settings say."""
@@ -242,6 +247,35 @@ class Workspace:
         joined = takes[0] in data.paths
         data.open(data.paths if joined else takes, then=opened, name="Takes")
         self.document.edited()
+
+    def _untrained_context(self) -> RunContext | None:
+        """The rows of a table, or the segments or recordings that the settings describe.
+
+        Frames, and the features of a pretrained encoder, cost too much to be made unasked.
+        """
+        data, speech = self.data, self.data.corpus is not None
+        if data.current is None or data.opened.fault or not (speech or data.opened.table):
+            return None
+        source = {"method": "", "paths": data.paths, "options": data.options, "label": data.label}
+        try:
+            fields = self.settings.checked_rows(speech=speech)
+            names = "features", "feature_settings", "per", "pool", "normalise"
+            rows = {name: fields[name] for name in names if name in fields}
+            rows |= data.filters() | {"where": self.where()}
+            spec = RunSpec.from_json(source | rows)
+        except InputError:  # A setting is half typed.
+            return None
+        if speech and (spec.per == "frame" or self.settings.front_end[0].weights):
+            return None
+        key = f"{data.current.id} {reading_key(data.current)} {data.revision} {rows}"
+        return RunContext(key, spec)
+
+    def _follow_settings(self) -> None:
+        """Without a run, the views show what the settings describe."""
+        context = self._untrained_context()
+        key, self._untrained_key = self._untrained_key, context.key if context else None
+        if self.runs.current is None and key != self._untrained_key:
+            self.runs.announce()
 
     def _train_as_set(self, *, paused: bool, **more_params: Any) -> None:
         spec, settings, context = self.spec(), self.settings, self.context()

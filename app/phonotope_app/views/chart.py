@@ -66,6 +66,10 @@ class ChartView(QWidget):
             call = catalogue.draw, view_state, self.tab, self.title, dict(self.chart_options)
             self.workspace.viewer.ask(self.tab, context, partial(self._show, context.key), *call)
 
+    def show_chart(self, title: str) -> None:
+        self.title = title
+        self.refresh()
+
     def show_trail(self, units: Ints | None) -> None:
         """The winners of the last frames, oldest first."""
         targets, layers = self.scene.targets, list[Layer]()
@@ -85,8 +89,7 @@ class ChartView(QWidget):
         return "Choose a method, and press Train."
 
     def _chart_chosen(self) -> None:
-        self.title = self.charts.currentText()
-        self.refresh()
+        self.show_chart(self.charts.currentText())
 
     def _option_set(self, name: str, value: str | int) -> None:
         self.chart_options[name] = value

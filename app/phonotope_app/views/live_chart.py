@@ -11,13 +11,13 @@ from phonotope.charts.run_data import RunContext
 from phonotope.model.listener import Heard
 from phonotope.store.run import Run
 from phonotope_app.state.listening import Listening
+from phonotope_app.state.vowels import VOWEL_CHART
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.chart import ChartView, trail
 
 _TRAIL_ROWS = 20
 _SMOOTHED_ROWS = 5
 _MAX_VOICE_ROWS = 3000
-_VOWEL_CHART = "Vowel chart"
 
 
 class LiveChart(ChartView):
@@ -29,6 +29,8 @@ class LiveChart(ChartView):
         """The latest (F2, F1) of the vowel that is being spoken."""
         self._voice: deque[Floats] = deque(maxlen=_MAX_VOICE_ROWS)
         """The same of all the speaker's vowels."""
+        self._own_scale = False
+        """Whether `_vowels` are normalised as the model does it, and so are not in hertz."""
         super().__init__(workspace, "Live")
 
     def _subscribe(self) -> None:
@@ -45,13 +47,13 @@ class LiveChart(ChartView):
     def show_run(self, run: Run) -> None:
         self._run = run
         self._voice.clear()
-        self.title = _VOWEL_CHART if self._formant_columns() else ""
+        self.title = VOWEL_CHART if self._formant_columns() else ""
         self.refresh()
 
     def follow(self) -> None:
         """Move the trail to the latest answer."""
         listening, found = self._listening, self._listening.analysis
-        if self.drawn.title == _VOWEL_CHART:
+        if self.drawn.title == VOWEL_CHART:
             self._show_points(self._vowel_trail(listening.last))
         elif found is not None and found.verdict is not None:
             self._show_points(np.array(listening.path))
@@ -73,9 +75,15 @@ class LiveChart(ChartView):
         if heard.analysis is None or model is None or columns is None:
             self._vowels.clear()
             return np.empty((0, 2))
-        if heard is not self._followed and heard.rows is not None:
+        scale = next((each.value for each in self.drawn.choices if each.name == "Scale"), "")
+        own_scale = scale == "normalised" and model.normaliser is not None
+        if own_scale != self._own_scale:
+            self._own_scale = own_scale
+            self._vowels.clear()
+        rows = heard.rows if own_scale else heard.measured
+        if heard is not self._followed and rows is not None:
             pitch = [at for at, name in enumerate(model.feature_names) if name.startswith("f0")]
-            voiced = heard.rows[np.isfinite(heard.rows[:, columns + pitch]).all(axis=1)]
+            voiced = rows[np.isfinite(rows[:, columns + pitch]).all(axis=1)]
             self._vowels.extend(voiced[:, columns[::-1]])
             self._voice.extend(voiced[:, columns[::-1]])
         self._followed = heard
@@ -86,8 +94,7 @@ class LiveChart(ChartView):
             np.array(self._vowels), _SMOOTHED_ROWS, 0
         )
         points: Floats = np.median(windows, axis=-1)
-        scale = next((each.value for each in self.drawn.choices if each.name == "Scale"), "")
-        if scale == "normalised":
+        if scale == "normalised" and not own_scale:
             voice = np.array(self._voice)
             points = (points - voice.mean(axis=0)) / voice.std(axis=0).clip(50)
         elif scale == "Bark":

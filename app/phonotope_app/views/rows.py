@@ -171,7 +171,9 @@ class RowsView(QWidget):
         if context is None:
             workspace.viewer.drop("rows")
             self._asked = None
-            self._show(None, Page(summary="Train a run to list its rows."))
+            self._show(
+                None, Page(summary="Train a run, or make each row a segment or a recording.")
+            )
             return
         wanted = context.key, state.selection, state.final, id(state.snapshot), self.query
         if wanted != self._asked:

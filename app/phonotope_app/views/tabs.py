@@ -93,6 +93,7 @@ class Tabs(QWidget):
                     f"Ctrl+{number}",
                 )
         self._layout.changed.connect(self._show)
+        self._layout.chart_wanted.connect(lambda tab, title: self.page(tab).show_chart(title))
         workspace.data.changed.connect(self._show)
         workspace.runs.added.connect(self._run_added)
         workspace.runs.timeline.moved.connect(self._steer)

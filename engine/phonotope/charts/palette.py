@@ -34,9 +34,9 @@ _BROAD_COLOURS = {
     "other": "#ab7650",
 }
 # Where only vowels are shown, each has a colour of its own, unlike those of its neighbours.
-_VOWELS = "i ɪ ɛ æ ɑ ɔ ʊ u ʌ ɝ eɪ oʊ".split()  # noqa: SIM905
-_VOWEL_COLOURS = dict(zip(_VOWELS, SERIES, strict=True))
 _SPARE_COLOURS = ("#6f86a8", "#f08d7c", "#74c457", "#b9a0f0", "#c79a2e", "#4f8f8a", "#b0607a")
+_VOWELS = "i ɪ ɛ æ ɑ ɔ ʊ u ʌ ɝ eɪ oʊ ə aʊ ɔɪ ɨ ɚ aɪ ʉ".split()  # noqa: SIM905
+_VOWEL_COLOURS = dict(zip(_VOWELS, (*SERIES, *_SPARE_COLOURS), strict=True))
 _NAMED_PAUSES = {"pau", "sp", "epi"}
 """Silences that corpora tell apart from the silence around an utterance."""
 _MAX_IN_LEGEND = 20
@@ -159,7 +159,7 @@ def class_style(classes: Sequence[str]) -> ClassStyle:
         broad = [phones.broad_class(name) for name in phonetic]
     if set(broad) == {"vowel"}:
         taken = {_VOWEL_COLOURS.get(text) for text in texts}
-        spare = [colour for colour in (*_SPARE_COLOURS, *SERIES) if colour not in taken]
+        spare = [colour for colour in (*_SPARE_COLOURS, *SERIES) if colour not in taken] or [GREY]
         others = [text for text in texts if text not in _VOWEL_COLOURS]
         table = _VOWEL_COLOURS | {text: spare[at % len(spare)] for at, text in enumerate(others)}
         colours = [table[text] for text in texts]

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from phonotope.arrays import Floats, Ints, Mask, Report, spread_rows, unreported
@@ -206,6 +207,17 @@ class RunData:
         """Within each speaker, as `RunSpec.normalise`."""
         return self.context.spec.normalise or "none"
 
+    @cached_property
+    def measured(self) -> Dataset | None:
+        """`data` as it was before it was normalised by speaker."""
+        if self.data is None or self.normalisation == "none":
+            return self.data
+        spec, model = replace(self.context.spec, normalise=None), self.context.model
+        if model is not None:
+            plain = msgspec.structs.replace(model.row_settings, normalise="none")
+            model = replace(model, row_settings=plain)
+        return open_rows(spec, model, self.report)[0]
+
     @property
     def feature_names(self) -> tuple[str, ...]:
         model = self.context.model
@@ -213,9 +225,9 @@ class RunData:
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
-        """Those of the run, or if it has none, of the data."""
+        """Those of the run, or if it has none, those that its rows have."""
         label = None if self.context.classes or self.data is None else self.data.label
-        return label.present() if label else self.context.classes
+        return label.take(self.rows).present() if label else self.context.classes
 
     @cached_property
     def columns(self) -> tuple[str, ...]:

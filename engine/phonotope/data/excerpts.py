@@ -11,6 +11,7 @@ from phonotope.audio.files import open_audio, read_audio
 from phonotope.data.corpus import Recording, Tier
 from phonotope.data.dataset import Dataset
 from phonotope.data.keys import runs_of
+from phonotope.data.tables.audio import TableAudio
 
 EXAMPLE_RATE = 16_000
 GAP_SECONDS = 0.18
@@ -56,8 +57,8 @@ def examples(data: Dataset, rows: Ints) -> list[Excerpt]:
     `rows`. If the frames are sorted, so that none is marked as best, the longest runs come first.
     """
     if data.audio is not None:
-        spans = filter(None, map(data.audio.span, rows[: 4 * _MAX_EXAMPLES].tolist()))
-        return [_token_excerpt(*span) for span in islice(spans, _MAX_EXAMPLES)]
+        found = (table_excerpt(data.audio, row) for row in rows[: 4 * _MAX_EXAMPLES].tolist())
+        return list(islice(filter(None, found), _MAX_EXAMPLES))
     if data.corpus is None or data.recording is None or not len(rows):
         return []
     rows, starts, ends = (_frame_spans if data.per == "frame" else _token_spans)(data, rows)
@@ -79,8 +80,11 @@ def _token_spans(data: Dataset, rows: Ints) -> tuple[Ints, Floats, Floats]:
     return rows, starts, np.minimum(ends, starts + _MAX_TOKEN_SECONDS)
 
 
-def _token_excerpt(recording: Recording, start: float, end: float) -> Excerpt:
-    """The excerpt of a table's row."""
+def table_excerpt(audio: TableAudio, row: int) -> Excerpt | None:
+    """The sound of a table's row; None if it has none that opens."""
+    if (span := audio.span(row)) is None:
+        return None
+    recording, start, end = span
     context, end = _CONTEXT_SECONDS["segment"], min(end, start + _MAX_TOKEN_SECONDS)
     return Excerpt(recording, max(0.0, start - context), min(recording.seconds, end + context))
 

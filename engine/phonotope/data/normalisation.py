@@ -44,6 +44,20 @@ class Normaliser:
             return (rows - np.where(formants, mean[formants].mean(), 0)).astype(np.float32)
         return np.asarray((rows - mean) / np.sqrt(np.where(variance > 0, variance, 1)), np.float32)
 
+    def of_average_speaker(self, rows: Floats) -> Floats:
+        """(n, features) rows, normalised as if the average speaker had said them."""
+        return self.normalised(rows, np.zeros((3, len(self.feature_names))))
+
+    def undone(self, rows: Floats) -> Floats:
+        """The inverse of `of_average_speaker`."""
+        mean, variance = self.average
+        if self.kind == "nearey":
+            formants = _formants(self.feature_names)
+            rows = np.array(rows)
+            rows[:, formants] = np.exp(rows[:, formants] + mean[formants].mean())
+            return rows
+        return np.asarray(rows * np.sqrt(np.where(variance > 0, variance, 1)) + mean)
+
 
 def moments(kind: Normalise, feature_names: tuple[str, ...], rows: Floats) -> Floats:
     """(3, features): the count, mean and variance of each column's values that are present."""

@@ -30,6 +30,8 @@ class RowSettings(msgspec.Struct, frozen=True, kw_only=True):
     """Whose intervals are the segments."""
     pool: str | None = None
     """How an interval is measured; see `Pooling.parse`."""
+    sequence: bool = False
+    """The method reads a row as frames side by side, so no other feature may be added."""
     normalise: Normalise = "none"
     normalise_over: dict[str, tuple[str, ...]] = {}
     """A speaker's statistics come from the rows with these values, such as the vowels."""
@@ -46,7 +48,7 @@ class RowSettings(msgspec.Struct, frozen=True, kw_only=True):
 
     def has_duration(self, features: Features) -> bool:
         """Whether a segment's duration is a feature, as it is beside formants."""
-        return self.per == "segment" and "f1" in features.build().names
+        return self.per == "segment" and not self.sequence and "f1" in features.build().names
 
 
 def rows_of(

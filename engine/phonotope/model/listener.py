@@ -39,6 +39,8 @@ class Heard:
     speaking: bool = False
     rows: Floats | None = None
     """While someone is speaking, the new feature rows: pooled and normalised, but not scaled."""
+    measured: Floats | None = None
+    """Those rows before they were normalised."""
     sound: Floats | None = None
     """What a codec makes of the new samples, at its front end's rate."""
     bit_rate: float = 0.0
@@ -145,11 +147,12 @@ class FrameListener(Listener):
         self._unanswered, self._waited = 0, 0.0
         if not len(rows):
             return Heard()
-        rows = self._voice.normalised(rows)
+        measured, rows = rows, self._voice.normalised(rows)
         analysis = _analysed(self._model, rows, times, front_end.hop)
         # The very last guesses are from windows that reach beyond the sound.
         stop = max(0, len(rows) - min(len(early), _EDGE_FRAMES))
-        return Heard(analysis, speaking, rows[max(0, stop - count) : stop] if speaking else None)
+        new = slice(max(0, stop - count), stop)
+        return Heard(analysis, True, rows[new], measured[new]) if speaking else Heard(analysis)
 
     def _rows(self, frames: Floats, times: Floats) -> tuple[Floats, Floats]:
         """The model's rows with their times: the frames, or a segment that ends at each."""

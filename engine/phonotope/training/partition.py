@@ -72,7 +72,8 @@ def open_data(spec: RunSpec, report: Report = unreported, *, strict: bool = True
         return OpenedData(source, label, inventory=files)
     if method and method.pool:
         per = "recording" if settings.per == "frame" else settings.per
-        settings = msgspec.structs.replace(settings, per=per, pool=settings.pool or method.pool)
+        pool = settings.pool or method.pool
+        settings = msgspec.structs.replace(settings, per=per, pool=pool, sequence=True)
     data, settings = rows_of(source, spec.chosen_features(), settings, label=label, report=report)
     return OpenedData(data, label, settings, files)
 

@@ -1,7 +1,5 @@
 """The vowel chart: F1 against F2, with both axes reversed as phoneticians draw them."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from phonotope.arrays import Floats, Ints, spread_rows
@@ -10,7 +8,7 @@ from phonotope.charts.chart_input import NONE, ChartInput
 from phonotope.charts.run_data import RunData
 from phonotope.charts.scene import FAINT, Dots, Lines, Scene, Targets, Texts, around
 from phonotope.data.dataset import Column, Dataset
-from phonotope.data.normalisation import normalised
+from phonotope.data.normalisation import Normaliser, normalised
 from phonotope.model import stages
 from phonotope.results import counted
 from phonotope_plugins.charts.plane import extent
@@ -25,9 +23,10 @@ def has_formants(chart: ChartInput) -> bool:
     run = chart.run
     if run.data is None or (columns := formants.formant_columns(run.feature_names)) is None:
         return False
-    if run.data.features is not None or run.normalisation != "none":
+    if run.data.features is not None:
         return True
-    values = run.data.X[run.sample][:, columns]
+    assert run.measured is not None
+    values = run.measured.X[run.sample][:, columns]
     values = values[np.isfinite(values).all(axis=1)]
     first, second = np.median(values, axis=0) if len(values) else (0, 0)
     return bool(150 < first < 1300 and first < second < 4000)
@@ -53,38 +52,85 @@ def vowel_chart(chart: ChartInput) -> Scene:
     scatter.add_points(scene, chart, rows[drawn], every[rows[drawn]], colours, every.__getitem__)
     scene.legend = [] if colouring == scatter.CLASS else list(style.legend)
     scene.caption = f"{scatter.rows_text(run, len(drawn), len(rows))}."
+    unmeasured = len(np.intersect1d(_shown_rows(run), chart.subset.rows)) - len(rows)
+    if unmeasured and run.noun != "frame":
+        scene.caption += f" In {unmeasured:,} more, F1 or F2 could not be measured."
     _add_ellipses(scene, chart, every[rows], rows, colouring)
-    # A model of raw formants has no place among formants that are normalised by speaker.
-    if chart.has("prototypes") and (scale != _NORMALISED or run.normalisation != "none"):
-        _add_model(scene, chart, formants.bark if scale == _BARK else np.asarray)
+    if chart.has("prototypes"):
+        _add_model(scene, chart, scale)
     _add_means(scene, every[rows], vowels, groups)
     return scene
 
 
 def _chosen_scale(chart: ChartInput) -> tuple[str, str]:
-    """The scale's name, and the unit of its axes."""
+    """The scale's name, and the unit of its axes. A normalised run opens on its own scale."""
     run = chart.run
     assert run.data is not None
     if run.normalisation != "none":
-        return _NORMALISED, "Nearey" if run.normalisation == "nearey" else "z-score"
-    options = [_HERTZ, _BARK] if run.data.speaker is None else [_HERTZ, _BARK, _NORMALISED]
+        options = [_NORMALISED, _HERTZ, _BARK]
+    else:
+        options = [_HERTZ, _BARK] if run.data.speaker is None else [_HERTZ, _BARK, _NORMALISED]
     help = "Normalised formants are z-scores among each speaker's vowels (Lobanov's method)"
-    scale = options[chart.choose("Scale", options, help=help)]
-    return scale, "z-score" if scale == _NORMALISED else scale
+    scale = options[chart.choose("Scale", options, help=help, advanced=True)]
+    if scale != _NORMALISED:
+        return scale, scale
+    return scale, "Nearey" if run.normalisation == "nearey" else "z-score"
+
+
+def _shown_rows(run: RunData) -> Ints:
+    """The run's rows; only the vowels if there are consonants too."""
+    if "vowel" in (broad := palette.class_style(run.classes).broad_classes):
+        return np.asarray(run.rows[np.array([*broad, ""])[run.row_classes] == "vowel"])
+    return run.rows
+
+
+def _gathered(run: RunData, data: Dataset | None) -> Floats:
+    """(rows of the dataset, 2): F2 and F1, or NaN for a row that is not shown."""
+    columns, shown = formants.formant_columns(run.feature_names), _shown_rows(run)
+    assert data is not None and columns is not None
+    points = np.full((len(data), 2), np.nan, np.float32)
+    for part, block in data.blocks(shown):
+        points[shown[part]] = block[:, columns[::-1]]
+    return points
+
+
+def _lobanov(run: RunData) -> tuple[Dataset, Normaliser]:
+    """For a run that is not normalised itself: z-scores of F2 and F1 among the rows shown."""
+    assert run.data is not None
+
+    def make() -> tuple[Dataset, Normaliser]:
+        points, speaker = _gathered(run, run.data), run.data and run.data.speaker
+        table = Dataset(X=points, feature_names=("f2", "f1"), fingerprint="", speaker=speaker)
+        return normalised(table, "speaker", _shown_rows(run))
+
+    return run.remembered("Lobanov", make)
 
 
 def _points(run: RunData, scale: str) -> Floats:
-    """(rows of the dataset, 2): F2 and F1, or NaN for a row that is not shown."""
-    data, columns = run.data, formants.formant_columns(run.feature_names)
-    assert data is not None and columns is not None
-    shown, points = run.rows, np.full((len(data), 2), np.nan, np.float32)
-    if "vowel" in (broad := palette.class_style(run.classes).broad_classes):
-        shown = shown[np.array([*broad, ""])[run.row_classes] == "vowel"]
-    for part, block in data.blocks(shown):
-        points[shown[part]] = block[:, columns[::-1]]
-    if scale == _NORMALISED and run.normalisation == "none":
-        table = Dataset(X=points, feature_names=("f2", "f1"), fingerprint="", speaker=data.speaker)
-        return normalised(table, "speaker", shown)[0].X
+    """As `_gathered`, on that scale."""
+    if scale == _NORMALISED:
+        return _lobanov(run)[0].X if run.normalisation == "none" else _gathered(run, run.data)
+    hertz = _gathered(run, run.measured)
+    return formants.bark(hertz) if scale == _BARK else hertz
+
+
+def _prototype_points(chart: ChartInput, scale: str) -> Floats:
+    """(units, 2) on that scale. The average speaker links hertz and normalised values."""
+    run, columns = chart.run, formants.formant_columns(chart.run.feature_names)
+    assert columns is not None
+    values = stages.undo(run.context.preprocessing, chart.prototypes)
+    kind = run.context.spec.normalise or "none"
+    if kind != "none" and scale != _NORMALISED:
+        measured = run.measured
+        assert measured is not None
+        average = run.context.model.row_settings.average if run.context.model else None
+        normaliser = run.remembered(
+            "average speaker", lambda: normalised(measured, kind, run.rows, average)[1]
+        )
+        values = normaliser.undone(values)
+    points = values[:, columns[::-1]]
+    if kind == "none" and scale == _NORMALISED:
+        return _lobanov(run)[1].of_average_speaker(points)
     return formants.bark(points) if scale == _BARK else points
 
 
@@ -155,15 +201,15 @@ def _add_means(scene: Scene, points: Floats, vowels: Column, groups: Column) -> 
     )
 
 
-def _add_model(scene: Scene, chart: ChartInput, scaled: Callable[[Floats], Floats]) -> None:
+def _add_model(scene: Scene, chart: ChartInput, scale: str) -> None:
     """Offers to draw the prototypes, with a map's links between them."""
-    lattice, columns = chart.snapshot.lattice, formants.formant_columns(chart.run.feature_names)
-    assert columns is not None
+    lattice = chart.snapshot.lattice
     name, help = "codebook" if lattice is None else "map", "Draw the model over the vowels"
     if not chart.choose("Model", [NONE, name], help=help, advanced=True):
         return
-    values = stages.undo(chart.run.context.preprocessing, chart.prototypes)
-    points = scaled(values[:, columns[::-1]])
+    points = _prototype_points(chart, scale)
+    if (scale == _NORMALISED) != (chart.run.normalisation != "none"):
+        scene.caption += f" The {name} is drawn for the average speaker."
     if lattice is not None:
         scene.layers.append(Lines(points[lattice.edges], FAINT))
     size = float(np.clip(40 / len(points) ** 0.5, 4, 11))

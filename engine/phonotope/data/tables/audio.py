@@ -1,7 +1,7 @@
 """The sound of a table's rows, where its columns give a file and perhaps a start and an end."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 
@@ -29,30 +29,31 @@ class TableAudio:
     starts: Floats | None = None
     """(rows,) in seconds. None if each row stands for its whole file."""
     ends: Floats | None = None
+    _recordings: dict[int, Recording | None] = field(default_factory=dict, repr=False)
 
     def span(self, row: int) -> tuple[Recording, float, float] | None:
         """A row's recording, start and end in seconds; None if it has no sound that opens."""
         code = int(self.codes[row])
-        if code < 0 or (path := self.find(self.names[code])) is None:
+        if code >= 0 and code not in self._recordings:
+            self._recordings[code] = self._opened(self.names[code])
+        if (recording := self._recordings.get(code)) is None:
+            return None
+        seconds = recording.seconds
+        start = 0.0 if self.starts is None else float(self.starts[row])
+        end = seconds if self.ends is None else float(np.minimum(self.ends[row], seconds))
+        return (recording, start, end) if 0 <= start < end else None  # NaN fails this too.
+
+    def _opened(self, name: str) -> Recording | None:
+        if (path := self.find(name)) is None:
             return None
         try:
             with open_audio(path) as audio:
                 rate, channels, seconds = audio.rate, audio.channels, audio.seconds
         except InputError:
             return None
-        start = 0.0 if self.starts is None else float(self.starts[row])
-        end = seconds if self.ends is None else float(np.minimum(self.ends[row], seconds))
-        if not 0 <= start < end:  # NaN fails this too.
-            return None
-        recording = Recording(
-            path=path,
-            name=self.names[code],
-            fingerprint="",
-            rate=rate,
-            channels=channels,
-            seconds=seconds,
+        return Recording(
+            path=path, name=name, fingerprint="", rate=rate, channels=channels, seconds=seconds
         )
-        return recording, start, end
 
     def find(self, name: str) -> Path | None:
         """The file that a cell names. A path from another machine is tried by its last parts."""

@@ -1,0 +1,34 @@
+"""The first step of a vowel study: from labelled speech to a vowel chart, with no training."""
+
+from phonotope.data.columns import BROAD_CLASS
+from phonotope.plugin import Method, registry
+from phonotope_app.state.strip import FORMANTS
+from phonotope_app.state.workspace import Workspace
+
+VOWEL_CHART = "Vowel chart"
+
+
+def measure_vowels(workspace: Workspace) -> None:
+    """Make each row a vowel with its formants. The next run, and exports, use the same rows."""
+    data, settings = workspace.data, workspace.settings
+    tier = data.opened.vowel_tier
+
+    def show() -> None:
+        workspace.runs.choose(None)
+        if settings.method.pipeline or settings.method.pool:  # It would make rows of its own.
+            methods = registry.every(Method)
+            settings.choose_method(next(each.name for each in methods if each.group == "Maps"))
+        settings.edit(
+            "measuring of the vowels",
+            features=FORMANTS,
+            feature_settings=settings.feature_settings if settings.features == FORMANTS else {},
+            run_fields={**settings.run_fields, "per": "segment"},
+            where={BROAD_CLASS: ("vowel",)},
+        )
+        workspace.layout.show_side_page("Settings")
+        workspace.layout.show_chart("Codebook", VOWEL_CHART)
+
+    chosen_phones = data.label is not None and data.label.partition("-")[0] == "phones"
+    if not chosen_phones and workspace.label() != tier:
+        data.correct("choice of label", label=tier)
+    data.when_open(show)
