@@ -73,7 +73,8 @@ def add_file_actions(workspace: Workspace, files: Files) -> None:
         "folder-open-outline",
     )
     for example in registry.every(Example):
-        add = section(workspace, "File/Demonstrations" if example.demo else "File/Examples", "open")
+        menu = "File/Examples/Data of the lessons" if example.demo else "File/Examples"
+        add = section(workspace, menu, "lessons" if example.demo else "open")
         run = partial(open_example, workspace, example)
         add(
             f"example.{example.name}",
@@ -90,14 +91,6 @@ def add_file_actions(workspace: Workspace, files: Files) -> None:
         partial(tab, "Live"),
         "Watch your own voice move across a map, as you speak.",
         icon="microphone-outline",
-    )
-    add = section(workspace, "File/Demonstrations", "open")
-    add(
-        "example.dimensions",
-        "The curse of dimensionality",
-        partial(tab, "Dimensions"),
-        "Distances grow alike as dimensions are added.",
-        icon="cube-outline",
     )
     add(
         "example.paint",
@@ -352,11 +345,6 @@ def add_run_actions(workspace: Workspace, files: Files) -> None:
 def add_view_actions(workspace: Workspace) -> None:
     layout = workspace.layout
 
-    def toggle_lecture_mode() -> None:
-        layout.toggle_lecture_mode()
-        if layout.lecture_mode:
-            workspace.messages.confirm("F5 leaves the lecture mode.")
-
     def toggle_start_page() -> None:
         if layout.on_start_page:
             layout.show_tab(layout.tab)
@@ -368,7 +356,7 @@ def add_view_actions(workspace: Workspace) -> None:
         "view.start",
         "Start page",
         toggle_start_page,
-        "Recent projects, examples and demonstrations",
+        "Recent projects, examples and lessons",
         "Ctrl+Home",
         "home-outline",
         checked=lambda: layout.on_start_page,
@@ -394,15 +382,6 @@ def add_view_actions(workspace: Workspace) -> None:
         layout.restore_defaults,
         "Show every panel at its usual size",
         icon="view-quilt-outline",
-    )
-    add(
-        "view.lecture",
-        "Lecture mode",
-        toggle_lecture_mode,
-        "Large text, and only the view and its controls",
-        "F5",
-        enabled=lambda: not layout.on_start_page,
-        checked=lambda: layout.lecture_mode,
     )
     add = section(workspace, "View/Theme", "theme")
     modes: tuple[ThemeMode, ...] = "system", "light", "dark"

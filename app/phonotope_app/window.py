@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from phonotope.errors import InputError
-from phonotope_app import commands, help
+from phonotope_app import commands, help, lesson_commands
 from phonotope_app.files import Files
 from phonotope_app.menus import Menus
 from phonotope_app.panels.banner import Banner
@@ -30,6 +30,7 @@ from phonotope_app.panels.runs import RunsPanel
 from phonotope_app.panels.side import SidePanel
 from phonotope_app.panels.toast import Toast
 from phonotope_app.panels.toolbar import Toolbar
+from phonotope_app.state.course import Course
 from phonotope_app.state.layout import Panel
 from phonotope_app.state.messages import Message
 from phonotope_app.state.workspace import Workspace
@@ -42,7 +43,7 @@ from phonotope_app.widgets.splitter import Splitter
 from phonotope_app.widgets.theme import theme
 
 _TICK_MILLISECONDS = 16
-_LECTURE_ZOOM = 1.7
+_PRESENTER_ZOOM = 1.4
 _FIRST_SIZE = QSize(1600, 1000)
 
 _log = logging.getLogger(__name__)
@@ -53,7 +54,7 @@ class Window(QMainWindow):
 
     def __init__(self) -> None:
         super().__init__()
-        self._closed = self._started = False
+        self._closed = self._started = self._presented = False
         workspace = self.workspace = Workspace(self._woken.emit, partial(ask_open_path, self))
         theme.apply(workspace.layout.preferences.theme)
         self.files = Files(workspace, self)
@@ -62,6 +63,10 @@ class Window(QMainWindow):
         commands.add_data_actions(workspace, self.files)
         commands.add_run_actions(workspace, self.files)
         commands.add_view_actions(workspace)
+        self.course = Course(workspace)
+        self.lesson_page: Any = None
+        """It is built for the first lesson."""
+        lesson_commands.add_lesson_actions(workspace, self.course)
         self._build_panels()
         self._add_own_actions()
         self._build_bars()
@@ -80,6 +85,7 @@ class Window(QMainWindow):
             workspace.data.recording_changed,
             workspace.runs.changed,
             workspace.recorder.changed,
+            self.course.opened,
         ):
             signal.connect(self._arrange)
         self._show_title()
@@ -118,11 +124,14 @@ class Window(QMainWindow):
         if not self._closed:
             self._closed = True
             self._timer.stop()
+            self._fill_screen(False)
             self.workspace.layout.preferences.geometry = bytes(self.saveGeometry().data())
             self.workspace.layout.save()
             if live := self.tabs.built.get("Live"):
                 live.listening.close()
             self.strip.shut()
+            if self.lesson_page is not None:
+                self.lesson_page.shut()
             self.workspace.close()
             QTimer.singleShot(0, self, self.close)
 
@@ -231,7 +240,7 @@ class Window(QMainWindow):
         for menu in (
             menus.recent(self.files.open),
             menus["File/Examples"],
-            menus["File/Demonstrations"],
+            menus[lesson_commands.MENU],
         ):
             opening.addMenu(menu)
         exports = (
@@ -263,22 +272,38 @@ class Window(QMainWindow):
         if layout.on_start_page and self._centre.currentWidget() is self.start and recording:
             layout.show_tab("Map")
         theme.apply(layout.preferences.theme)
-        self._centre.setCurrentWidget(self.start if layout.on_start_page else self.tabs)
+        teaching = self.course.lesson is not None
+        if teaching and self.lesson_page is None:
+            kind = resolve_name("phonotope_app.views.lesson:LessonPage")
+            self.lesson_page = kind(workspace, self.course)
+            self._centre.addWidget(self.lesson_page)
+        own_page = self.start if layout.on_start_page else self.tabs
+        self._centre.setCurrentWidget(self.lesson_page if teaching else own_page)
         self.banner.raise_()
         self.toast.raise_()
-        working = not (layout.on_start_page or layout.lecture_mode)
+        working = not (layout.on_start_page or teaching)
         filled = bool(workspace.data.every or workspace.runs.every)
         # A table's row may have a recording too.
         speech = bool(workspace.data.corpus or workspace.data.recording) and PAGES[layout.tab].strip
         useful = {"left": filled, "right": filled or layout.tab == "Paint", "strip": speech}
         for name, panel in self._panels.items():
             wanted = working and useful[name] and layout.shows(name)
+            wanted &= name == "strip" or not layout.presenting
             panel.setVisible(wanted or (name == "strip" and recording))
-        self.menuBar().setVisible(not layout.lecture_mode)
-        size = QApplication.font().pointSizeF() * (_LECTURE_ZOOM if layout.lecture_mode else 1)
+        self.menuBar().setVisible(not layout.presenting)
+        self.toolbar.setVisible(not teaching)
+        self.statusBar().setVisible(not layout.presenting or recording)
+        self._fill_screen(layout.presenting)
+        size = QApplication.font().pointSizeF() * (_PRESENTER_ZOOM if layout.presenting else 1)
         if self.tabs.font().pointSizeF() != size:
             (font := QFont(QApplication.font())).setPointSizeF(size)
             self.tabs.setFont(font)
+
+    def _fill_screen(self, wanted: bool) -> None:
+        """Only when presenter mode begins or ends, so a full screen of the user's own stays."""
+        if wanted != self._presented and wanted != self.isFullScreen():
+            self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+        self._presented = wanted
 
     def _focus_next_panel(self) -> None:
         parts: list[QWidget] = [

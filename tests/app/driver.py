@@ -128,6 +128,15 @@ class Driver:
             field.selectAll()
             QTest.keyClicks(field, str(value))
 
+    def set_control(self, title, choice):
+        """One of the lesson's in front."""
+        control = next(each for each in self.window.course.lesson.controls if each.title == title)
+        widget = self.window.lesson_page.panel.controls[title]
+        if control.slider:
+            widget.setValue(list(control.choices).index(choice))
+        else:
+            self.choose(widget, choice)
+
     def train(self, method, **params):
         self.fill(method, **params)
         self.press("Train")

@@ -219,9 +219,7 @@ def test_principal_axes_are_drawn_at_right_angles():
 def test_the_dimensionality_charts_give_the_textbook_s_numbers():
     assert ball_fractions(np.array([1.0, 2, 3])) == pytest.approx([1, np.pi / 4, np.pi / 6])
     shown = vowel_map()
-    drawn = catalogue.draw(
-        shown.data, shown.state(), "Dimensions", "Edge length", {"Dimensions": 10}
-    )
+    drawn = catalogue.draw(shown.data, shown.state(), "Lessons", "Edge length", {"Dimensions": 10})
     assert "spans 79%" in drawn.scene.caption and "spans 63%" in drawn.scene.caption
 
 

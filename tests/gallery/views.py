@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QWidget
 from phonotope.charts.chart_input import Selection
 from phonotope.plugin import Example, registry
 from tests.app.driver import Driver, wait
+from tests.gallery.lessons import present
 
 SIZES = (1366, 768), (1920, 1080)
 THEMES = "light", "dark"
@@ -61,10 +62,11 @@ def _speech(user: Driver) -> Iterator[Stop]:
     yield "speech-notes", user.window
     yield from _dialog(user, "reading-options", "Reading options…")
     yield from _dialog(user, "figure", "Export a figure…")
-    user.command("Lecture mode")
+    present(user)
     user.settle()
-    yield "lecture-mode", user.window
-    user.command("Lecture mode")
+    yield "presenter-mode", user.window
+    user.command("Presenter mode")
+    user.window.resize(*SIZES[0])
     user.workspace.layout.show_side_page("Settings")
     user.chart("Live")
     yield "live", user.window
@@ -110,14 +112,11 @@ def _comparisons(user: Driver) -> Iterator[Stop]:
 
 def _examples(user: Driver) -> Iterator[Stop]:
     for example in registry.every(Example):
-        if example.name not in ("english", "vowels"):
+        if example.name not in ("english", "vowels") and not example.demo:
             user.workspace.layout.show_start_page()
             user.press(example.title)
             user.settle()
             yield f"example.{example.name}", user.window
-    user.command("The curse of dimensionality")
-    user.settle()
-    yield "example.dimensions", user.window
     user.command("Paint your own points")
     user.settle()
     pad, angles = user.tabs.front, np.linspace(0, np.pi, 30)

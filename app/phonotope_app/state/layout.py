@@ -41,7 +41,7 @@ class Layout:
         self.on_start_page = True
         self.tab = "Map"
         self.side_page: SidePage = "Settings"
-        self.lecture_mode = False
+        self.presenting = False
 
     def shows(self, panel: Panel) -> bool:
         """Whether the user wants it. An empty panel is hidden regardless."""
@@ -51,7 +51,7 @@ class Layout:
         return self.preferences.sizes.get(panel, DEFAULT_SIZES[panel])
 
     def show_start_page(self) -> None:
-        self.on_start_page, self.lecture_mode = True, False
+        self.on_start_page, self.presenting = True, False
         self.changed.emit()
 
     def show_tab(self, title: str) -> None:
@@ -70,8 +70,8 @@ class Layout:
         self.preferences.hidden ^= {panel}
         self.changed.emit()
 
-    def toggle_lecture_mode(self) -> None:
-        self.lecture_mode = not self.lecture_mode
+    def toggle_presenting(self) -> None:
+        self.presenting = not self.presenting
         self.changed.emit()
 
     def set_theme(self, mode: ThemeMode) -> None:

@@ -55,12 +55,18 @@ class Workspace:
 
     ticked = Signal()
 
-    def __init__(self, wake: Callable[[], None], choose_path: ChoosePath) -> None:
+    def __init__(
+        self, wake: Callable[[], None], choose_path: ChoosePath, host: "Workspace | None" = None
+    ) -> None:
+        """With a `host`, it borrows that one's workers and messages; see `scratch`."""
         self.wake, self.choose_path = wake, choose_path
+        self._scratches: list[Workspace] = []
         self.actions, self.undo, self.layout = Actions(), UndoStack(), Layout()
-        messages = self.messages = Messages()
-        self.queue, self.viewer = Queue(wake), Viewer(messages, wake)
-        self.saver = ProjectSaver(messages, wake)
+        messages = host.messages if host else Messages()
+        self.messages: Messages = messages
+        self.queue: Queue = host.queue if host else Queue(wake)
+        self.viewer: Viewer = host.viewer if host else Viewer(messages, wake)
+        self.saver: ProjectSaver = host.saver if host else ProjectSaver(messages, wake)
         self._background = Background(self.queue, messages, choose_path)
         self.document = Document(self.saver, messages)
         self.links = Links(self.saver, messages, choose_path)
@@ -95,7 +101,17 @@ class Workspace:
         for name, why in registry.failures().items():
             self.messages.fail(name, f"The plugin {name} failed to load: {why}")
 
+    def scratch(self) -> "Workspace":
+        """A workspace beside this one, whose project is never saved or offered for recovery."""
+        self._scratches.append(made := Workspace(self.wake, self.choose_path, self))
+        return made
+
     def tick(self) -> None:
+        for each in self._scratches:
+            each.runs.timeline.tick()
+            each.output.tick()
+            each.ticked.emit()
+            each.actions.refresh()
         self.runs.timeline.tick()
         self.output.tick()
         self.recorder.tick()
@@ -112,6 +128,10 @@ class Workspace:
         self.viewer.poll()
 
     def close(self) -> None:
+        for each in self._scratches:
+            each.recorder.close()
+            each.output.player.close()
+            each.project.close()
         self.recorder.close()
         self.output.player.close()
         self.queue.close()

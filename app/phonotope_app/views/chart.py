@@ -28,13 +28,14 @@ _ADDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifie
 class ChartView(QWidget):
     """`options` holds its controls. They stand above the plot, unless they are put elsewhere."""
 
-    def __init__(self, workspace: Workspace, tab: str) -> None:
+    def __init__(self, workspace: Workspace, tab: str, *, compact: bool = False) -> None:
         super().__init__()
         self.workspace, self.tab = workspace, tab
         self.title, self.chart_options = "", dict[str, Any]()
         """What the user chose. `drawn` has what could be shown."""
         self.drawn, self._shown_for = Drawn(Scene()), ""
-        self.options, self.plot = ChartOptions(self._chart_chosen, self._option_set), Plot()
+        self.options = ChartOptions(self._chart_chosen, self._option_set)
+        self.plot = Plot(compact=compact)
         self.charts, self.controls = self.options.charts, self.options.controls
         layout = column(self.options, self.plot, into=self)
         layout.setStretch(1, 1)
@@ -148,7 +149,10 @@ class ChartView(QWidget):
         if prototypes is not None and len(prototypes) == len(hit.targets.points):
             moved = prototypes.copy()
             moved[hit.number] += shift @ hit.targets.moves
-            runs.train_from(moved, paused=True)
+            self._start_from(moved)
+
+    def _start_from(self, prototypes: Floats) -> None:
+        self.workspace.runs.train_from(prototypes, paused=True)
 
     def _picked(self, targets: Targets, numbers: list[int]) -> Selection:
         """The selection of these of the targets' points."""

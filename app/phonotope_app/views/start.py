@@ -1,4 +1,4 @@
-"""The page that greets an empty window: recent projects, examples and demonstrations."""
+"""The page that greets an empty window: recent projects, examples and lessons."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QIcon, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QGridLayout, QPushButton, QScrollArea, QWidget
 
+from phonotope_app.lesson_commands import MENU
 from phonotope_app.state.actions import Action, Actions
 from phonotope_app.state.recent import recent_projects
 from phonotope_app.widgets.actions import ActionButton
@@ -27,10 +28,12 @@ from phonotope_app.widgets.theme import icon, theme
 THUMBNAILS = Path(__file__).parents[1] / "thumbnails"
 """The gallery draws them. Each is named after its card's action and a theme."""
 THUMBNAIL_SIZE = QSize(84, 84)
-SECTIONS = {"Examples": "File/Examples", "Demonstrations": "File/Demonstrations"}
-"""Every action of these menus has a card."""
+LINK_SIZE = QSize(32, 32)
+"""The thumbnail of a lesson."""
+_EXAMPLES = "File/Examples"
+"""Every action of this menu has a card."""
 
-_MAX_RECENT, _MAX_COLUMNS = 4, 4
+_MAX_RECENT, _MAX_COLUMNS, _MAX_CHAPTERS_ACROSS = 4, 4, 7
 _MIN_CARD_WIDTH, _MAX_PAGE_WIDTH = 300, 1480
 
 
@@ -73,10 +76,43 @@ class Card(QPushButton):
             self._picture.setPixmap(icon(self.action.state.icon, "accent").pixmap(48))
 
 
+class LessonLink(QPushButton):
+    def __init__(self, action: Action) -> None:
+        super().__init__(action.state.title.replace("&", "&&"))
+        self._action = action
+        given(self, role="link", iconSize=LINK_SIZE, toolTip=tip(action.tooltip))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setAutoDefault(True)
+        self.clicked.connect(lambda: action.trigger())
+        self._show_picture()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.StyleChange:
+            self._show_picture()
+
+    def _show_picture(self) -> None:
+        path = thumbnail_path(self._action, dark=theme.dark)
+        self.setIcon(QIcon(str(path)) if path.exists() else icon(self._action.state.icon, "accent"))
+
+
+def _chapters(actions: Actions) -> list[QWidget]:
+    """A column of links for each submenu of the lessons."""
+    links: dict[str, list[LessonLink]] = {}
+    for action in actions:
+        if action.menu.startswith(f"{MENU}/"):
+            links.setdefault(action.menu.partition("/")[2], []).append(LessonLink(action))
+    columns = [column(label(title, bold=True), *own, None) for title, own in links.items()]
+    for each in columns:
+        each.setSpacing(1)
+    return [boxed(each) for each in columns]
+
+
 class StartPage(QScrollArea):
     def __init__(self, actions: Actions, open: Callable[[Sequence[str]], object]) -> None:
         super().__init__(widgetResizable=True)
-        self._open, self._recent, self._columns = open, row(), 0
+        self._open, self._recent = open, row()
+        self._columns: list[int] = []
         logo = label()
         logo.setPixmap(QApplication.windowIcon().pixmap(56))
         hint = "Pick an example, or drop your own recordings or a table on this window."
@@ -88,23 +124,21 @@ class StartPage(QScrollArea):
         self._recent_box = boxed(column(label("Recent projects", role="heading"), self._recent))
         layout = column(None, header, self._recent_box)
         layout.setSpacing(14)
-        self._grids: list[tuple[QGridLayout, list[Card]]] = []
-        for title, menu in SECTIONS.items():
-            self._grids.append(
-                (grid := QGridLayout(), [Card(a) for a in actions if a.menu == menu])
-            )
+        cards: list[QWidget] = [Card(each) for each in actions if each.menu == _EXAMPLES]
+        self._grids = [(QGridLayout(), cards), (QGridLayout(), _chapters(actions))]
+        for title, (grid, _) in zip(("Examples", "Lessons"), self._grids, strict=True):
             grid.setSpacing(8)
             layout.addLayout(column(label(title, role="heading"), grid))
         layout.addStretch(2)
         layout.setContentsMargins(28, 12, 28, 12)
         page = given(boxed(layout), maximumWidth=_MAX_PAGE_WIDTH)
-        self._arrange(_MAX_COLUMNS)
+        self._arrange(_MAX_PAGE_WIDTH)
         self.setWidget(page)
         self.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._arrange(max(1, min(_MAX_COLUMNS, (self.width() - 64) // _MIN_CARD_WIDTH)))
+        self._arrange(self.width() - 64)
         super().resizeEvent(event)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -120,11 +154,14 @@ class StartPage(QScrollArea):
         link = button(name, partial(self._open, [str(path)]), str(path))
         return given(link, icon=icon("history", "accent"), accessibleName=path.name)
 
-    def _arrange(self, columns: int) -> None:
+    def _arrange(self, width: int) -> None:
+        chapters = [each.sizeHint().width() + 8 for each in self._grids[1][1]]
+        fitting = _MAX_CHAPTERS_ACROSS if sum(chapters) <= width else width // max(chapters)
+        columns = [min(_MAX_COLUMNS, width // _MIN_CARD_WIDTH), min(_MAX_CHAPTERS_ACROSS, fitting)]
         if columns != self._columns:
             self._columns = columns
-            for grid, cards in self._grids:
-                for index, card in enumerate(cards):
-                    grid.addWidget(card, *divmod(index, columns))
-                for index in range(_MAX_COLUMNS):
-                    grid.setColumnStretch(index, int(index < columns))
+            for (grid, parts), across in zip(self._grids, columns, strict=True):
+                for index, part in enumerate(parts):
+                    grid.addWidget(part, *divmod(index, max(1, across)))
+                for index in range(_MAX_CHAPTERS_ACROSS):
+                    grid.setColumnStretch(index, int(index < across))

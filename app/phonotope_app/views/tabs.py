@@ -46,9 +46,6 @@ PAGES = {
         lambda w: any("drawings" in path for path in w.data.paths),
         strip=False,
     ),
-    "Dimensions": Page(
-        "dimensions:DimensionsView", "The curse of dimensionality", lambda _: False, strip=False
-    ),
 }
 _OF_A_RUN = ("Map", "Codebook", "Scores", "Rows")
 

@@ -41,7 +41,7 @@ def label(text: str = "", *, wrap: bool = False, bold: bool = False, role: str =
 
 
 def emphasised(widget: W, *, points: int = 0) -> W:
-    """Bold, or else large. A font set in a style sheet would not follow the lecture mode."""
+    """Bold, or else large. A font set in a style sheet would not follow presenter mode."""
     font = QFont()
     font.setBold(not points)
     if points:

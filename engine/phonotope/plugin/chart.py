@@ -10,7 +10,8 @@ from phonotope.plugin.descriptors import Plugin
 class Chart(Plugin):
     """The target is a function (ChartInput) -> Scene. `name` is what `figure --view` takes."""
 
-    tab: Literal["Map", "Codebook", "Scores", "Dimensions"] = "Codebook"
+    tab: Literal["Map", "Codebook", "Scores", "Lessons"] = "Codebook"
+    """One for "Lessons" is in no tab, and is shown only where a lesson names it."""
     needs: tuple[str, ...] = ()
     """The chart is offered when its input has all of these.
 

@@ -47,7 +47,7 @@ PLUGINS = (
     _chart("Confusion", "scores:confusion", tab="Scores", applies="scores:has_confusion"),
     _chart("Accuracy by class", "scores:by_class", tab="Scores", applies="scores:has_confusion"),
     _chart("Accuracy by speaker", "scores:by_speaker", tab="Scores", applies="scores:has_speakers"),
-    _chart("Curse of dimensionality", "dimension:distances", tab="Dimensions"),
-    _chart("Edge length", "dimension:edge_length", tab="Dimensions"),
-    _chart("Sphere and cube", "dimension:sphere_and_cube", tab="Dimensions"),
+    _chart("Curse of dimensionality", "dimension:distances", tab="Lessons"),
+    _chart("Edge length", "dimension:edge_length", tab="Lessons"),
+    _chart("Sphere and cube", "dimension:sphere_and_cube", tab="Lessons"),
 )
