@@ -158,6 +158,8 @@ def read(run: RunData, recording: Recording) -> ModelAnswers | None:
         return None
     settings = model.row_settings
     if (settings.per, settings.normalise) != ("frame", "none"):
+        if run.data is not None and (own := excerpts.rows_of(run.data, recording)):
+            return _answers_of_rows(run, own)
         try:
             return answers_of(model.analyse(recording.path))
         except InputError:  # Such as a recording without the tier whose intervals are the rows.
@@ -169,6 +171,22 @@ def read(run: RunData, recording: Recording) -> ModelAnswers | None:
         frames = recording_frames(recording.path, model.features.build())
     analysis = model.analyse_frames(frames)
     analysis.notes += model.band_notes(recording.rate / 2)
+    return answers_of(analysis)
+
+
+def _answers_of_rows(run: RunData, own: range) -> ModelAnswers | None:
+    """Of the run's own rows, which are normalised over all of their speaker's speech.
+
+    A run on the vowels thus says nothing of the consonants.
+    """
+    data, model = run.data, run.context.model
+    assert data is not None and data.time is not None and model is not None
+    rows = np.array(own) if data.per == "frame" else np.intersect1d(run.rows, own)
+    if not len(rows):
+        return None
+    analysis = model.analyse_rows(data.X[rows])
+    analysis.times, analysis.hop = data.time[rows], data.hop
+    analysis.durations = None if data.duration is None else data.duration[rows]
     return answers_of(analysis)
 
 

@@ -190,7 +190,7 @@ class StripState:
         self._ask_answers()
 
     def _run_chosen(self) -> None:
-        run = self._workspace.runs.current
+        run = self._workspace.runs.current or self._workspace.context()
         self.shows_tracks |= run is not None and run.spec.features == FORMANTS
         self._ask_answers()
 

@@ -4,6 +4,7 @@ Lengths are in the renderer's own unit: pixels on screen, points on paper.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,8 @@ _MAX_TRIED = 3000
 _MAX_LETTERS = 80
 _STEPS_ASIDE = [(0.0, 0.0)] + [
     (far * across, far * down)
-    for far in (0.4, 0.8, 1.3)
-    for across, down in ((0, -1), (0, 1), (-1, 0), (1, 0))
+    for far in (0.4, 0.8, 1.3, 1.8)
+    for across, down in ((0, -1), (0, 1), (-1, 0), (1, 0), *product((-0.7, 0.7), repeat=2))
 ]
 """In font sizes, the nearest first."""
 _GRID_STEP = 0.25

@@ -35,7 +35,7 @@ _BROAD_COLOURS = {
 }
 # Where only vowels are shown, each has a colour of its own, unlike those of its neighbours.
 _SPARE_COLOURS = ("#6f86a8", "#f08d7c", "#74c457", "#b9a0f0", "#c79a2e", "#4f8f8a", "#b0607a")
-_VOWELS = "i ɪ ɛ æ ɑ ɔ ʊ u ʌ ɝ eɪ oʊ ə aʊ ɔɪ ɨ ɚ aɪ ʉ".split()  # noqa: SIM905
+_VOWELS = "i ɪ ɛ æ ɑ ɔ ʊ u ʌ ɝ eɪ oʊ ə ɔɪ ɨ aɪ aʊ ɚ ʉ".split()  # noqa: SIM905
 _VOWEL_COLOURS = dict(zip(_VOWELS, (*SERIES, *_SPARE_COLOURS), strict=True))
 _NAMED_PAUSES = {"pau", "sp", "epi"}
 """Silences that corpora tell apart from the silence around an utterance."""

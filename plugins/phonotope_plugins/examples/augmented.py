@@ -4,19 +4,16 @@ That speech is one voice in a silent studio. A model for anyone's microphone nee
 speeds, channels and levels, and with pauses that are full of room noise.
 """
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import soundfile
 from scipy.signal import lfilter
 
-from phonotope import __version__
 from phonotope.audio.files import read_audio
 from phonotope.data.corpus import Corpus, Recording
 from phonotope.data.sources import open_source
-from phonotope.system.atomic import writing
-from phonotope.system.folders import cache_folder
+from phonotope_plugins.examples.made_once import made_once
 
 _RATE = 16_000
 _STRETCHES = (1.0, 1.1, 1.2)
@@ -25,25 +22,15 @@ _STRETCHES = (1.0, 1.1, 1.2)
 
 def english() -> Path:
     """A folder of WAV files with their phones."""
-    folder = cache_folder("examples") / __version__ / "english-augmented"
-    if folder.is_dir():
-        return folder
+    return made_once("english-augmented", _write_copies)
+
+
+def _write_copies(folder: Path) -> None:
     corpus, rng = open_source(["example:english"], {}), np.random.default_rng(0)
     assert isinstance(corpus, Corpus)
-    with writing(folder):
-        folder.parent.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as temporary:
-            (unfinished := Path(temporary, folder.name)).mkdir()
-            for recording in corpus.recordings:
-                for number, stretch in enumerate(_STRETCHES):
-                    path = unfinished / f"{recording.path.stem}-{number}.wav"
-                    _write_copy(recording, stretch, path, rng)
-            try:
-                unfinished.rename(folder)
-            except OSError:
-                if not folder.is_dir():  # Otherwise another process has just made the same files.
-                    raise
-    return folder
+    for recording in corpus.recordings:
+        for number, stretch in enumerate(_STRETCHES):
+            _write_copy(recording, stretch, folder / f"{recording.path.stem}-{number}.wav", rng)
 
 
 def _write_copy(recording: Recording, stretch: float, path: Path, rng: np.random.Generator) -> None:
