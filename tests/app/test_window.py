@@ -164,8 +164,8 @@ def test_a_table_s_tab_goes_with_it(user):
 def test_a_figure_is_saved_and_copied(user, tmp_path):
     user.open("example:vowels")
     user.train("som", epochs=3)
-    user.command("Export a figure…")
     for name, button in (("map.pdf", "Save…"), ("map.gif", "Animate…")):
+        user.command("Export a figure…")
         user.answer(tmp_path / name)
         user.press(button)
         user.settle()
