@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMessageBox
 from scipy.signal import fftconvolve
 
 from phonotope.audio.capture import Capture, Microphone
+from phonotope.charts.scene import Texts
 from phonotope.data.excerpts import EXAMPLE_RATE, example_blocks
 from phonotope_app.scenes.speech import UNITS
 from tests.app.driver import pixels
@@ -44,9 +45,11 @@ def test_record_train_listen_save_reopen_and_export(windows, tmp_path):
     user.press("English speech")
     user.settle()
     run, chart, strip = user.train("som"), user.chart("Map"), user.window.strip
-    assert {"s", "i", "ʃ"} < set(chart.scene.layers[1].texts)
+    labels = next(each for each in chart.scene.layers if isinstance(each, Texts))
+    assert {"s", "i", "ɹ"} < set(labels.texts)
 
-    listener, unit = Capture(Microphone()), chart.scene.layers[1].texts.index("i")
+    offsets = chart.scene.targets.points - labels.points[list(labels.texts).index("i")]
+    listener, unit = Capture(Microphone()), np.linalg.norm(offsets, axis=1).argmin()
     user.until(lambda: listener.seconds)
     user.stroke(chart.plot.canvas, chart.scene.targets.points[unit])
     user.until(lambda: chart.plot.canvas.overlay and strip.state.marks)

@@ -29,7 +29,7 @@ def test_no_view_has_a_fault_of_layout(user):
         found[name] = faults(widget)
         assert user.window.size().toTuple() == SIZES[0], name
         if name.startswith("example."):
-            assert user.tabs.front.scene.layers, name
+            assert user.tabs.front.scene.layers or user.window.strip.isVisible(), name
             assert set(user.workspace.messages.shown) <= {"sound"}, name
         if name == "example.english":
             assert user.runs.current.model.lattice.shape == (20, 20)

@@ -23,7 +23,7 @@ def test_a_thousand_redraws_change_the_pixels(user):
 
 
 def test_another_size_gives_up_a_demonstration_s_given_start(user):
-    user.press("Old Faithful: k-means")
+    user.command("Old Faithful: k-means")
     user.settle()
     user.set(user.window.side.settings.params.fields["n_clusters"], 5)
     user.chart("Compare")

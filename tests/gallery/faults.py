@@ -25,6 +25,7 @@ from PySide6.QtWidgets import (
 from phonotope.data.columns import BROAD_CLASS
 from phonotope_app.panels.banner import Banner
 from phonotope_app.panels.toast import Toast
+from phonotope_app.views.pad import Pad
 from phonotope_app.widgets.basic import ElidedLabel
 
 CONTROLS = (
@@ -96,7 +97,9 @@ def _faults_of(widget, window):
         # A plot and a table explain what is under the pointer, and a tab bar each of its tabs.
         if not (widget.toolTip() or isinstance(widget, QAbstractScrollArea | QTabBar)):
             yield "no tooltip"
-        if not widget.focusPolicy().value & Qt.FocusPolicy.TabFocus.value:
+        # Freehand painting has no form for the keyboard.
+        painted = any(isinstance(each, Pad) for each in _ancestors(widget))
+        if not (painted or widget.focusPolicy().value & Qt.FocusPolicy.TabFocus.value):
             yield "out of the keyboard's reach"
 
 

@@ -11,7 +11,6 @@ from phonotope.data.dataset import Dataset
 from phonotope.data.items import Items
 from phonotope.data.sources import dataset_name
 from phonotope.errors import InputError
-from phonotope.evaluation.abx import abx_metrics
 from phonotope.evaluation.model_data import data_notes, open_for, rows_for
 from phonotope.evaluation.scoring import score_recordings, score_rows
 from phonotope.evaluation.training_record import scored_rows
@@ -62,6 +61,9 @@ def evaluate(
     if abx:
         if not isinstance(data, Dataset):
             raise InputError("ABX scores the units of a map or codebook, and this is a pipeline.")
+        # It loads numba, and the window imports this module.
+        from phonotope.evaluation.abx import abx_metrics
+
         errors = abx_metrics(model, data, scored.rows, report)
         scores = msgspec.structs.replace(scores, metrics=scores.metrics | errors)
     return with_notes(scores, *data_notes(model, data), *scored.notes)

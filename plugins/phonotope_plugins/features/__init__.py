@@ -247,8 +247,8 @@ PLUGINS = (
     ),
     FrontEndKind(
         name="wav2vec2",
-        title="wav2vec 2.0, HuBERT or WavLM",
-        summary="Frames of wav2vec 2.0, or of any checkpoint of its family. Needs a download.",
+        title="wav2vec 2.0 family",
+        summary="Frames of wav2vec 2.0, or of a HuBERT or WavLM checkpoint. Needs a download.",
         target=f"{_HERE}.encoders.frontend:Wav2Vec2",
         declaration=Wav2Vec2Params,
         weights=f"{_HERE}.encoders.checkpoints:Wav2Vec2Checkpoint",
