@@ -1,6 +1,7 @@
 """The settings of the next run, as the user has typed them."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -113,11 +114,15 @@ class Settings:
 
     def run_params(self, *, speech: bool) -> tuple[Param, ...]:
         """Those of RunFields that apply to the data and the method."""
-        by_frame = self.run_fields.get("per", "frame") == "frame"
+        by_frame = self.run_fields.get("per", "frame") == "frame" and not self.method.pool
         unused = {"pool"} if by_frame else set()
         if self.method.pipeline or not speech:
             unused = {"per", "pool"}
-        return tuple(each for each in declared(RunFields) if each.name not in unused)
+        params = {each.name: each for each in declared(RunFields) if each.name not in unused}
+        if self.method.pool and "per" in params:  # A method of whole words has no use for frames.
+            choices = "recording", "segment"
+            params["per"] = replace(params["per"], default="recording", choices=choices)
+        return tuple(params.values())
 
     def as_fields(self) -> dict[str, Any]:
         """Fields of a RunSpec, unchecked."""
@@ -141,7 +146,9 @@ class Settings:
 
     def checked_rows(self, *, speech: bool) -> dict[str, Any]:
         """As `checked`, but only the fields that say how rows are made and divided."""
-        fields = _checked(self.run_params(speech=speech), self.run_fields)
+        params = self.run_params(speech=speech)
+        fields = {each.name: each.default for each in params if each.name == "per"}
+        fields |= _checked(params, self.run_fields)
         if speech:
             settings = _checked(self.front_end[0].params, self.feature_settings)
             return fields | {"features": self.features, "feature_settings": settings}
@@ -158,7 +165,7 @@ class Settings:
         self.params = dict(fields.get("params") or {})
         self.feature_settings = dict(fields.get("feature_settings") or {})
         self.run_fields = {
-            name: fields[name] for name in _RUN_FIELDS if fields.get(name) is not None
+            name: fields[name] for name in _RUN_FIELDS if fields.get(name) not in (None, "frame")
         }
         self.where = {name: tuple(each) for name, each in (fields.get("where") or {}).items()}
         self.on_selection = self.continues = False

@@ -30,6 +30,8 @@ _CHOICE_TITLES = {
     "range": "To 0–1",
     "folders": "TEST folders",
     "core": "TIMIT core test",
+    "f1-f3": "F1 to F3",
+    "f1-f2": "F1 and F2",
     **{f"folder-{level}": f"Folder level {level}" for level in range(1, 10)},
     **{f"name-{part}": f"File name, part {part}" for part in range(1, 10)},
 }

@@ -267,6 +267,8 @@ class LiveView(QWidget):
         if capture is not None:
             text = f"● Listening to {listening.file.name if listening.file else 'the microphone'}"
             text += ", which is silent." if capture.muted else "."
+            if (run := self.choices.run) and run.model and run.model.normaliser:
+                text += " Normalising starts from the average speaker, and adapts to you."
         if listening.input is not None and (lost := listening.input.capture.source.lost):
             text += f" The device dropped sound {'once' if lost == 1 else f'{lost} times'}."
         return text

@@ -95,7 +95,18 @@ def normalised(
     X = np.empty(data.X.shape, dtype=np.float32)
     for own, found in zip(groups, statistics, strict=True):
         X[own] = normaliser.normalised(data.X[own], found)
-    return replace(data, X=X), normaliser
+    sizes = np.array([counted[own].sum() for own in groups])
+    notes = _notes(data, int(((sizes > 0) & (sizes < normaliser.min_rows)).sum()), normaliser)
+    return replace(data, X=X, notes=(*data.notes, *notes)), normaliser
+
+
+def _notes(data: Dataset, short_speakers: int, normaliser: Normaliser) -> list[str]:
+    if not short_speakers:
+        return []
+    return [
+        f"Speakers with fewer than {normaliser.min_rows} {data.per}s are normalised partly by the "
+        f"statistics of the average training speaker: {short_speakers:,}."
+    ]
 
 
 def min_rows(frames: bool) -> int:

@@ -47,8 +47,8 @@ class RowSettings(msgspec.Struct, frozen=True, kw_only=True):
         return None if self.average_speaker is None else np.array(self.average_speaker)
 
     def has_duration(self, features: Features) -> bool:
-        """Whether a segment's duration is a feature, as it is beside formants."""
-        return self.per == "segment" and not self.sequence and "f1" in features.build().names
+        """Whether a segment's duration is a feature, as it is beside pitch and formants."""
+        return self.per == "segment" and not self.sequence and "f0" in features.build().names
 
 
 def rows_of(

@@ -195,7 +195,8 @@ def _add_means(scene: Scene, points: Floats, vowels: Column, groups: Column) -> 
     present, means, _ = formants.group_gaussians(points, codes)
     vowel, group = np.divmod(present, divisor)
     colours = palette.class_style(groups.names).colours[group - 1] if groups.names else None
-    size = 1.8 if len(means) <= 16 else 1.5
+    # Large symbols would push one another away from their means.
+    size = 1.6 if len(means) <= 12 else 1.25 if len(means) <= 24 else 1.05
     scene.layers.append(
         Texts(means, [vowels.names[at] for at in vowel], colours, size=size, movable=True)
     )

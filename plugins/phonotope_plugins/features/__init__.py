@@ -79,6 +79,12 @@ class LPCCParams(LPCParams):
 
 @parameters
 class FormantParams:
+    columns: Literal["all", "f1-f3", "f1-f2"] = param(
+        "all",
+        "All: pitch, F1 to F3, intensity, and a segment's duration. With F1 and F2 alone, a map "
+        "lies flat on the vowel chart.",
+        title="Columns",
+    )
     ceiling: float | None = param(
         None,
         "The frequency below which five formants lie, in Hz; auto chooses it for each frame.",

@@ -39,10 +39,12 @@ _POWER_WEIGHTS = WINDOW / WINDOW.sum()
 _PITCH, _PERIODICITY, _INTENSITY, _WEIGHT, _COSTS = range(5)
 
 
-def formant_stream(ceiling: float | None, *, normalise_level: bool) -> FrameStream:
-    """One frame for each whole `STEP` of samples. With no `ceiling` (Hz), it is chosen."""
+def formant_stream(ceiling: float | None, columns: slice, *, normalise_level: bool) -> FrameStream:
+    """Those `columns` of a frame for each `STEP` samples. With no `ceiling` (Hz), it is chosen."""
     scored = _CandidateStream(_candidates(ceiling), normalise_level)
-    return ContextStream(scored, CONTEXT + 1, len(NAMES), _choose)
+    return ContextStream(
+        scored, CONTEXT + 1, len(NAMES[columns]), lambda rows: _choose(rows)[:, columns]
+    )
 
 
 @cache

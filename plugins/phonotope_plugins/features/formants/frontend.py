@@ -3,7 +3,7 @@
 from phonotope.algorithms import pitch_settings
 from phonotope.plugin import FrameStream, FrontEnd
 from phonotope_plugins.features import FormantParams
-from phonotope_plugins.features.formants.frame import CONTEXT, NAMES, STEP
+from phonotope_plugins.features.formants.frame import COLUMNS, CONTEXT, NAMES, STEP
 from phonotope_plugins.features.framing import RATE
 
 
@@ -13,14 +13,19 @@ class Formants(FormantParams, FrontEnd):
     rate = RATE
     hop = STEP / RATE
     first_centre = hop / 2
-    names = NAMES
     latency = (
         pitch_settings.HALF_WINDOW / pitch_settings.RATE
         + (pitch_settings.LOOKAHEAD + CONTEXT + 1) * hop
     )
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return NAMES[COLUMNS[self.columns]]
+
     def stream(self) -> FrameStream:
         # Imported late: the window builds front ends and must not load numba.
         from phonotope_plugins.features.formants.analysis import formant_stream
 
-        return formant_stream(self.ceiling, normalise_level=self.normalise_level)
+        return formant_stream(
+            self.ceiling, COLUMNS[self.columns], normalise_level=self.normalise_level
+        )
