@@ -95,7 +95,7 @@ def add_step_actions(course: Course) -> None:
         "One step back",
         "Left",
         "skip-previous",
-        enabled=lambda: course.ready and timeline.position > 0,
+        enabled=lambda: course.stepwise and timeline.position > 0,
     )
     add(
         "run.play",
@@ -104,7 +104,7 @@ def add_step_actions(course: Course) -> None:
         "Go through the steps",
         "Ctrl+P",
         lambda: "pause" if timeline.playing else "replay" if timeline.at_end else "play",
-        enabled=lambda: course.ready and timeline.last,
+        enabled=lambda: course.stepwise,
     )
     add(
         "run.step",
@@ -113,7 +113,7 @@ def add_step_actions(course: Course) -> None:
         "One step on",
         "Right",
         "skip-next",
-        enabled=lambda: course.ready and not timeline.at_end,
+        enabled=lambda: course.stepwise and not timeline.at_end,
     )
 
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QGridLayout, QScrollArea, QSlider, QWidget
 
-from phonotope.plugin import Control
+from phonotope.plugin import Control, Scene
 from phonotope_app.scenes.lessons import LessonFrame
 from phonotope_app.state.course import Course
 from phonotope_app.widgets.basic import (
@@ -20,6 +20,7 @@ from phonotope_app.widgets.basic import (
     row,
     tip,
 )
+from phonotope_app.widgets.legend import Legend
 
 _TITLE_SCALE = 1.3
 
@@ -37,20 +38,21 @@ class LessonPanel(QScrollArea):
         self._grid, self._sounds = QGridLayout(), row()
         self._grid.setColumnStretch(1, 1)
         self._grid.setVerticalSpacing(4)
+        self._grid.setContentsMargins(0, 3, 0, 0)
         self._download = button("Download…", course.fetch_weights, "Fetch it, only once")
         self._formula_box = given(boxed(column(self.formula)), role="formula")
         self._formula_box.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.formula.setContentsMargins(8, 5, 4, 5)
-        notice = row(self.notice, self._download)
-        notice.setStretch(0, 1)
+        self._scale = Legend()
         layout = column(self.title)
         for heading, *parts in (
             ("What you see", self.see),
             ("Try this", self.try_this, self._grid, self._sounds),
-            ("The numbers", self._formula_box, self.scores, notice),
+            ("The numbers", self._formula_box, self.scores, self._scale, self.notice),
         ):
             layout.addLayout(group := column(label(heading, role="heading"), *parts))
             group.setSpacing(3)
+        layout.addWidget(self._download, alignment=Qt.AlignmentFlag.AlignLeft)
         layout.addStretch(1)
         layout.setSpacing(8)
         layout.setContentsMargins(12, 4, 12, 4)
@@ -61,18 +63,22 @@ class LessonPanel(QScrollArea):
         course.changed.connect(self._show_state)
         course.drawn.connect(self._show_formula)
         self._show_lesson()
-        self._enlarge_title()
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.FontChange:
-            self._enlarge_title()
+            self._set_fonts()
 
-    def _enlarge_title(self) -> None:
+    def _set_fonts(self) -> None:
         font = QFont(self.font())
         font.setPointSizeF(_TITLE_SCALE * font.pointSizeF())
         font.setBold(True)
         self.title.setFont(font)
+        # Under a style sheet, widgets that are added later do not inherit their parent's font.
+        for layout in (self._grid, self._sounds):
+            for item in map(layout.itemAt, range(layout.count())):
+                if item is not None and (widget := item.widget()) is not None:
+                    widget.setFont(self.font())
 
     def _show_lesson(self) -> None:
         if (lesson := self._course.lesson) is None:
@@ -81,6 +87,7 @@ class LessonPanel(QScrollArea):
         self.see.setText(lesson.see)
         self.try_this.setText(lesson.try_this)
         self.formula.setText("…")
+        self._scale.show_scene(Scene())
         clear(self._grid)
         clear(self._sounds)
         self.controls = {}
@@ -91,6 +98,7 @@ class LessonPanel(QScrollArea):
         for title in lesson.sounds:
             play = partial(self._course.play, title)
             self._sounds.addWidget(button(f"▶ {title}", play, "Play this sound"))
+        self._set_fonts()
         self._show_state()
 
     def _add_list(self, control: Control, line: int) -> QWidget:
@@ -109,7 +117,7 @@ class LessonPanel(QScrollArea):
         given(slider, accessibleName=control.title, toolTip=tip(control.help))
         slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         slider.setValue(texts.index(chosen))
-        value = label(chosen, bold=True)
+        value = label(chosen)
         widest = max(map(self.fontMetrics().horizontalAdvance, texts))
         value.setMinimumWidth(round(1.3 * widest))
 
@@ -135,3 +143,4 @@ class LessonPanel(QScrollArea):
 
     def _show_formula(self, frame: LessonFrame) -> None:
         self.formula.setText(frame.formula)
+        self._scale.show_scene(Scene(scale=frame.picture.scale))

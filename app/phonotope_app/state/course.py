@@ -77,6 +77,11 @@ class Course:
         return self.scratch.runs.current if self.ready else None
 
     @property
+    def stepwise(self) -> bool:
+        """Whether there are steps to go through."""
+        return bool(self.lesson and self.lesson.stepwise and self.run and len(self.run.history) > 1)
+
+    @property
     def failure(self) -> str:
         """Why the run could not be made."""
         return self._failures.get(_key(self.setup), "")
@@ -139,8 +144,11 @@ class Course:
             self._show(self.setup.updated(Setup(run={"params": plain(params)})), 0)
 
     def move(self, steps: int) -> None:
-        timeline = self.scratch.runs.timeline
-        timeline.go(int(timeline.position) + steps)
+        self.go(int(self.scratch.runs.timeline.position) + steps)
+
+    def go(self, step: float) -> None:
+        if self.stepwise:
+            self.scratch.runs.timeline.go(step)
 
     def play(self, title: str) -> None:
         """One of the lesson's own sounds."""

@@ -1,6 +1,7 @@
 """The page of a lesson: its pictures with the step buttons and the strip, and its panel."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any
@@ -23,7 +24,7 @@ from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.chart import ChartView
 from phonotope_app.views.strip import Strip
 from phonotope_app.widgets.actions import ActionButton
-from phonotope_app.widgets.basic import boxed, column, given, label, row, tip
+from phonotope_app.widgets.basic import ElidedLabel, boxed, column, given, row, tip
 
 _PRESENTED_LINES = 46
 """In presenter mode the page's height is this many times the font's size."""
@@ -53,7 +54,9 @@ class LessonPicture(ChartView):
             Drawn(scene, chart.title if chart else ""),
         )
         self.chart_options = dict(self._course.setup.options)
+        # The panel has the colour bar, which would take three lines from the picture.
         self.plot.show_scene(scene, fresh=fresh)
+        self.plot.legend.show_scene(replace(scene, scale=None))
 
     def _start_from(self, prototypes: Floats) -> None:
         self._course.start_from(prototypes)
@@ -72,13 +75,14 @@ class LessonPage(QWidget):
         self.slider = given(QSlider(Qt.Orientation.Horizontal), accessibleName="Step")
         self.slider.setToolTip(tip("Drag to any step (Home, End)"))
         self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.slider.valueChanged.connect(self._timeline.go)
-        self.phase, self.number = label(role="muted"), label(role="muted")
+        self.slider.valueChanged.connect(course.go)
+        self.phase, self.number = ElidedLabel(role="muted"), ElidedLabel(role="muted")
         self.step = ActionButton(scratch.actions["run.step"], True, primary=True)
         back, play = (ActionButton(scratch.actions[f"run.{name}"]) for name in ("back", "play"))
         steps = row(back, play, self.step, self.slider, self.phase)
         steps.setStretch(3, 1)
         steps.setContentsMargins(6, 2, 6, 2)
+        steps.setSpacing(8)
         self._steps = boxed(steps)
         self._lay_out()
         self._add_keys()
@@ -122,7 +126,8 @@ class LessonPage(QWidget):
         actions = self._workspace.actions
         names = "course.previous", "course.next", "course.copy", "view.present", "course.close"
         previous, following, *others = (ActionButton(actions[name]) for name in names)
-        header = row(previous, following, self.number, None, *others)
+        header = row(previous, following, self.number, *others)
+        header.setStretch(2, 1)
         header.setContentsMargins(6, 2, 6, 0)
         self._side = boxed(column(header, self.panel))
         self._pictures = row(self.picture, self.beside)
@@ -159,8 +164,8 @@ class LessonPage(QWidget):
         keys: dict[str, Callable[[], object]] = {
             "Left": actions["run.back"].trigger,
             "Right": actions["run.step"].trigger,
-            "Home": lambda: self._timeline.go(0),
-            "End": lambda: self._timeline.go(self._timeline.last),
+            "Home": lambda: self._course.go(0),
+            "End": lambda: self._course.go(self._timeline.last),
         }
         for key, run in keys.items():
             QShortcut(QKeySequence(key), self).activated.connect(run)
@@ -176,7 +181,7 @@ class LessonPage(QWidget):
         metrics = self.fontMetrics()
         self._side.setFixedWidth(min(_PANEL_LINES * metrics.height(), self.width() // 2))
         self.step.setFixedWidth(metrics.horizontalAdvance("Step: recentre") + 90)
-        self.phase.setFixedWidth(metrics.horizontalAdvance("OLVQ1 warm-up, step 00,000"))
+        self.phase.setFixedWidth(metrics.horizontalAdvance("Step 000 of 000: recentre"))
         self.strip.setFixedHeight(max(130, round(_STRIP_FRACTION * self.height())))
 
     def _opened(self) -> None:
@@ -199,7 +204,7 @@ class LessonPage(QWidget):
         if course.ready or self._shown_for is None:
             speech = course.ready and course.scratch.data.corpus is not None
             self.strip.setVisible(speech and self._workspace.layout.shows("strip"))
-            self._steps.setVisible(course.ready and self._timeline.last > 0)
+            self._steps.setVisible(course.stepwise)
             self._show_step()
 
     def _show_frame(self, frame: LessonFrame) -> None:
@@ -217,5 +222,6 @@ class LessonPage(QWidget):
             self.slider.setValue(int(timeline.position))
         if timeline.snapshots:
             snapshot = timeline.snapshots[int(timeline.position)]
-            phase = "End" if timeline.at_end else snapshot.phase[:1].upper() + snapshot.phase[1:]
-            self.phase.setText(f"{phase}, step {snapshot.step:,}")
+            self.phase.setText(
+                f"Step {int(timeline.position)} of {timeline.last}: {snapshot.phase}"
+            )

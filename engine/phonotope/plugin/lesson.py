@@ -89,6 +89,8 @@ class Lesson(Plugin):
     """Lessons are given in this order. The built-in ones have 10 to 79."""
     first_step: int = -1
     """The index of the snapshot on which it opens; -1 for the finished model."""
+    stepwise: bool = True
+    """Whether the steps of the training can be shown, and not only its result."""
     draggable: bool = False
     """Dragging a prototype starts the run again from there."""
     metrics: tuple[str, ...] = ("accuracy", "quantization_error")

@@ -18,6 +18,8 @@ def concept_space(chart: ChartInput) -> Scene:
         ],
         bounds=around(points, 0.1),
         equal=True,
+        x_label="first direction in concept space",
+        y_label="second direction",
         legend=list(style.legend),
         caption="Each dot is a training document, in the plane that best separates the classes.",
     )

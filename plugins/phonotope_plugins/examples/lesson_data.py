@@ -1,4 +1,4 @@
-"""Data that only lessons use. The clouds of points are wider than high, as a screen is."""
+"""Data that only lessons use. Each cloud of points has the shape of its place on the screen."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +26,7 @@ def _example(name: str, title: str, summary: str, method: str) -> Example:
 
 PLUGINS = (
     _example("rectangle", "A rectangle", "1,000 points, spread evenly.", "som"),
+    _example("upright", "An upright rectangle", "400 points, spread evenly.", "som"),
     _example("clusters", "Four clusters", "They lie in two pairs.", "kmeans"),
     _example("tilted", "A tilted cloud", "Its longest axis lies at 30 degrees.", "pca"),
     _example("disc", "A round cloud", "It is as wide in every direction.", "pca"),
@@ -59,8 +60,12 @@ def rectangle() -> Path:
     return _table("rectangle", lambda rng: rng.uniform((0, 0), (12, 9), (1000, 2)))
 
 
+def upright() -> Path:
+    return _table("upright", lambda rng: rng.uniform((0, 0), (8, 11), (400, 2)))
+
+
 def clusters() -> Path:
-    means = np.array([[2.5, 3], [3, 5.8], [9.5, 2.6], [10, 5.4]]).repeat(60, axis=0)
+    means = np.array([[1.5, 3], [2, 5.8], [10.5, 2.6], [11, 5.4]]).repeat(60, axis=0)
     return _table("clusters", lambda rng: rng.normal(means, 0.6))
 
 

@@ -54,7 +54,10 @@ def transcriber_formula(lesson: LessonInput) -> str:
 
     reference, scores = spoken(lesson.recording.tiers["phones"]), lesson.model.scores
     assert scores is not None
-    lines = ["Edits / phones here (all held-out speech):"]
+    lines = [
+        "Edits / phones of an aligner's reference,",
+        "and in brackets for all held-out speech:",
+    ]
     outputs = _stage_outputs(lesson).items()
     for (name, tier), overall in zip(outputs, scores.by_stage.values(), strict=False):
         edits, count = Levenshtein.distance(reference, spoken(tier)), len(reference)
@@ -117,7 +120,7 @@ def codec_formula(lesson: LessonInput) -> str:
     found = measure(lesson.model, original(lesson)[0], _stream(lesson))
     return "\n".join(
         [
-            f"({pitch} + {quality} × {spectrum}) bits × {packets} a second = {rate:,} bit/s",
+            f"({pitch} + {quality} × {spectrum}) bits × {packets}/s = {rate:,} bit/s",
             f"That is 1/{_CODEC_RATE * _SAMPLE_BITS / rate:.0f} of 16-bit sound at 8 kHz.",
             f"Spectral distortion: {found['spectral_distortion']:.1f} dB",
             "One codebook of 1,024 at 100 a second would cost 1,000 bit/s without pitch.",
@@ -138,6 +141,6 @@ def language_formula(lesson: LessonInput) -> str:
         [
             f"{tokens} tokens → {tokens**2:,} pairs → {means.shape[1]} concepts",
             "The language of the highest cosine wins.",
-            f"From the mean of {names[own]}: {', '.join(cosines)}",
+            f"From {names[own]} to the others: {', '.join(cosines)}",
         ]
     )

@@ -18,7 +18,14 @@ from phonotope.plugin import (
     Snapshot,
     Texts,
 )
-from phonotope_plugins.lessons.notation import indexed, mark_example, number, numbers, vector
+from phonotope_plugins.lessons.notation import (
+    indexed,
+    mark_example,
+    number,
+    numbers,
+    significant,
+    vector,
+)
 
 
 def _example(lesson: LessonInput) -> Floats:
@@ -131,7 +138,7 @@ def choice_formula(lesson: LessonInput) -> str:
     price = lesson.param("penalty") * rows.var(axis=0).sum() * np.log(len(rows))
     lines = ["Mean of maxⱼ (sᵢ + sⱼ)/‖μᵢ − μⱼ‖,", "where s is a cluster's spread"]
     if schwarz:
-        lines = ["W + λ·d·σ²·ln N·K", f"Each centre costs λ·d·σ²·ln N = {price:.0f}"]
+        lines = ["W + K·λ·d·σ²·ln N", f"Each centre costs λ·d·σ²·ln N = {price:.0f}"]
     first = max(0, min(best - 1, len(values) - 4))
     for index, value in list(enumerate(values.tolist()))[first : first + 4]:
         k = choice.choice_k[index]
@@ -187,7 +194,7 @@ def em_formula(lesson: LessonInput) -> str:
             expect,
             f"For x = {vector(_on_axes(lesson, _example(lesson)[None])[0])}, k = 0, 1:",
             f"π = {numbers(mixture.weights, 3)}",
-            f"g = {numbers(densities, 4)}",
+            f"g = {', '.join(map(significant, densities))}",
             f"r = {numbers(responsibilities)}",
             overall,
         ]

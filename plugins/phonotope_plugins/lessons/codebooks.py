@@ -6,23 +6,24 @@ from phonotope.plugin import LessonInput, RateDistortion, Scene
 from phonotope_plugins.lessons.clustering import clusters_of, mean_line
 from phonotope_plugins.lessons.notation import vector
 
-_FRAMES_A_SECOND = 100
+_FRAMES_A_SECOND, _TOKENS_SHOWN = 100, 36
 
 
 def token_formula(lesson: LessonInput) -> str:
     stage, size = lesson.snapshot.stage(), len(lesson.prototypes)
     assert stage is not None
     bits, squared = np.log2(size), stage.kind == "codebook"
-    # The learner measures its own distortion, at each assignment.
-    measured = lesson.snapshot.metrics or lesson.previous.metrics
-    lines = [
-        "q(x) = the codeword u of least d(x, u)",
-        "d(x, u) = ‖x − u‖²" if squared else "d(x, u) = (x − u)ᵀ R(x) (x − u)",
-        f"log₂ {size} = {bits:.0f} bits a frame, or {bits * _FRAMES_A_SECOND:.0f} bit/s",
-    ]
-    if "distortion" in measured:
-        lines.append(f"D = mean d(x, q(x)) = {measured['distortion']:.2f}")
-    return "\n".join(lines)
+    tokens = lesson.run.remembered("tokens", lambda: lesson.model.apply(lesson.recording.path))
+    return "\n".join(
+        [
+            "q(x) = the codeword u of least d(x, u)",
+            "d(x, u) = ‖x − u‖²" if squared else "d(x, u) = (x − u)ᵀ R(x) (x − u)",
+            f"Bits a frame: log₂ {size} = {bits:.0f}, or {bits * _FRAMES_A_SECOND:.0f} bit/s",
+            f"D = mean d(x, q(x)) = {lesson.snapshot.metrics['distortion']:.2f}",
+            "The sentence below begins:",
+            " ".join(map(str, tokens[:_TOKENS_SHOWN].tolist())) + " …",
+        ]
+    )
 
 
 def distortion_so_far(lesson: LessonInput) -> Scene:
@@ -44,7 +45,7 @@ def lbg_formula(lesson: LessonInput) -> str:
         parent = before[np.abs(mirrored[:, None] - codewords[:-1]).sum(2).min(1).argmin()]
         shift = codewords[-1] - parent
         return (
-            f"Split: u ± δ takes {len(before)} codewords to {len(codewords)}.\n"
+            f"Split each u into u ± δ, which makes {len(codewords)}.\n"
             f"u = {vector(parent)}, δ = {vector(shift)}\n"
             f"u + δ = {vector(parent + shift)}\nu − δ = {vector(parent - shift)}"
         )
@@ -70,7 +71,7 @@ def supervised_formula(lesson: LessonInput) -> str:
     right = (lesson.labels[winners.units] == winners.truth).mean()
     return "\n".join(
         [
-            f"Code length c = weight × spread = {weight} × {spread:.1f} = {weight * spread:.2f}",
+            f"c = weight × spread = {weight} × {spread:.1f} = {weight * spread:.2f}",
             f"Trained on (x, y, c, 0) for {lesson.run.classes[0]},",
             f"      and on (x, y, 0, c) for {lesson.run.classes[1]}.",
             "A unit's class is its larger code.",

@@ -1,15 +1,17 @@
 """The formulas and pictures of the lessons on principal components."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from phonotope.arrays import Floats
 from phonotope.charts import palette
-from phonotope.plugin import Components, Dots, LessonInput, Lines, Picture, Scene
-from phonotope_plugins.lessons.notation import number, numbers, vector
+from phonotope.plugin import Components, Dots, LessonInput, Lines, Picture, Scene, Texts
+from phonotope_plugins.lessons.notation import number, numbers, significant, vector
 
-_IMAGES_DOWN, _IMAGES_ACROSS = 3, 2
+_INK_LIMITS = -0.08, 1.0
+"""Blank paper is a light grey, so that each image shows its frame."""
 _DROPPED_LINES = 60
 
 
@@ -19,15 +21,45 @@ def _components(lesson: LessonInput) -> Components:
     return found
 
 
-def some_images(lesson: LessonInput) -> Scene:
-    data = lesson.run.data
+def _tiles(lesson: LessonInput, rows: Floats, ramp: str, limits: tuple[float, float]) -> Scene:
+    """(down, across, pixels) images, each in a unit square, with the first at the top left."""
+    data, (down, across) = lesson.run.data, rows.shape[:2]
     assert data is not None and data.image_shape is not None
-    scene = Scene(equal=True, bounds=(0, 0, _IMAGES_ACROSS, _IMAGES_DOWN))
-    for index, row in enumerate(lesson.run.sample_rows[: _IMAGES_DOWN * _IMAGES_ACROSS]):
-        y, x = divmod(index, _IMAGES_ACROSS)
-        pixels = palette.shaded(row.reshape(data.image_shape)[::-1], "", "gray_r", (-0.08, 1))[0]
-        scene.layers.append(Picture(pixels, (x + 0.02, y + 0.02, x + 0.98, y + 0.98)))
+    scene = Scene(equal=True, bounds=(0, -down, across, 0))
+    for y, x in np.ndindex(down, across):
+        pixels = palette.shaded(rows[y, x].reshape(data.image_shape)[::-1], "", ramp, limits)[0]
+        scene.layers.append(Picture(pixels, (x + 0.02, -y - 0.98, x + 0.98, -y - 0.02)))
     return scene
+
+
+def _name_tiles(scene: Scene, names: Sequence[str], across: int) -> Scene:
+    down, along = np.divmod(np.arange(len(names)), across)
+    points, white = (
+        np.column_stack([along + 0.5, -down - 0.09]),
+        palette.same("#ffffff", len(names)),
+    )
+    scene.layers.append(Texts(points, names, backgrounds=white))
+    return scene
+
+
+def some_images(lesson: LessonInput) -> Scene:
+    return _tiles(lesson, lesson.run.sample_rows[:6].reshape(3, 2, -1), "gray_r", _INK_LIMITS)
+
+
+def rebuilt_images(lesson: LessonInput) -> Scene:
+    pca, rows = _components(lesson), lesson.run.sample_rows[:4]
+    used = pca.components[: int(lesson.chart_options["Components"])]
+    rebuilt = pca.mean + (rows - pca.mean) @ used.T @ used
+    scene = _tiles(lesson, np.stack([rows, rebuilt, abs(rows - rebuilt)]), "gray_r", _INK_LIMITS)
+    return _name_tiles(scene, np.repeat(["original", "rebuilt", "lost"], 4).tolist(), 4)
+
+
+def component_images(lesson: LessonInput) -> Scene:
+    components = _components(lesson).components[:20]
+    limit = float(np.abs(components[:3]).max())
+    scene = _tiles(lesson, components.reshape(4, 5, -1), "RdBu_r", (-limit, limit))
+    scene.legend = [("adds ink", "#b2182b"), ("takes ink away", "#2166ac")]
+    return _name_tiles(scene, [f"PC {n}" for n in range(1, 21)], 5)
 
 
 def cause_formula(lesson: LessonInput) -> str:
@@ -54,7 +86,7 @@ def dimension_formula(lesson: LessonInput) -> str:
             "Edge of a cube with a fraction r of the data:",
             *(f"r^(1/p) = {r}^(1/{p}) = {r ** (1 / p):.2f}" for r in (0.01, 0.1)),
             "Sphere over cube:",
-            f"π^(p/2) / (2^p·Γ(p/2 + 1)) = {100 * ball:.3g}%",
+            f"π^(p/2) / (2^p·Γ(p/2 + 1)) = {significant(100 * ball)}%",
             f"A corner lies √p = {p**0.5:.2f} radii out.",
         ]
     )
@@ -101,7 +133,7 @@ def reconstruction_formula(lesson: LessonInput) -> str:
     kept = float(pca.variances[:count].sum())
     return "\n".join(
         [
-            f"x ≈ x̄ + U·Uᵀ(x − x̄), with K = {count} columns in U",
+            f"x ≈ x̄ + U·Uᵀ(x − x̄), with K = {count}",
             "Kept: the K largest eigenvalues / trace S",
             f"      = {kept:.0f} / {pca.total_variance:.0f} = {kept / pca.total_variance:.1%}",
             f"Mean squared error: {pca.total_variance:.0f} − {kept:.0f}"

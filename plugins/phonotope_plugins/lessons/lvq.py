@@ -113,9 +113,9 @@ def divergence_formula(lesson: LessonInput) -> str:
         np.linalg.norm(each - mean, axis=1).max() for each in (lesson.prototypes, rows)
     )
     right = (_answers(lesson, rows) == lesson.run.truth(lesson.run.sample)).mean()
-    rules = ["Right class: m ← m + α·(x − m)", "Wrong class: m ← m − α·(x − m)"]
+    rules = ["Attract: m ← m + α·(x − m)", "Repel: m ← m − α·(x − m)"]
     if rule == "lvq3":
-        rules.append(f"Both right: m ← m + {lesson.param('epsilon')}·α·(x − m)")
+        rules.append("Both right: m ← m + ε·α·(x − m)")
     return "\n".join(
         [
             *rules,
@@ -153,9 +153,11 @@ def stopping_formula(lesson: LessonInput) -> str:
     checks, kept = _checks(lesson), lesson.snapshot.part(KeptStep)
     so_far = checks[checks[:, 0] <= lesson.snapshot.step]
     best = so_far[::-1][so_far[::-1, 2].argmax()]
-    rows = {"Start": checks[0], "Kept" if kept else "Best so far": best, "Latest": so_far[-1]}
+    rows = {"Start": checks[0], "Kept" if kept else "Best": best, "Latest": so_far[-1]}
     lines = [
-        f"{name}, step {step:,.0f}: {training:.0f}%, {validation:.0f}%"
+        f"{name}, at {step:,.0f} samples: {training:.0f}%, {validation:.0f}%"
         for name, (step, training, validation) in rows.items()
     ]
+    stranded = _discriminants(lesson, lesson.prototypes).argmax(axis=1) != lesson.labels
+    lines.append(f"Prototypes across the Bayes border: {stranded.sum()}")
     return "\n".join(["Right in training, and in validation:", *lines])

@@ -66,8 +66,8 @@ def unfolding_formula(lesson: LessonInput) -> str:
         [
             "m ← m + α(t)·h·(x − m)",
             f"t = {lesson.snapshot.step:,} of T = {total:,} samples",
-            f"Rate α = {rate}·(1 − t/T) = {now[0]:.2f}",
-            f"Radius σ = {last} + {first - last}·(1 − t/T) = {now[1]:.1f}",
+            f"Rate α = {rate}·(1 − t/T) = {now[0]:.3f}",
+            f"Radius σ = {last} + {first - last:g}·(1 − t/T) = {now[1]:.1f}",
             *_errors(lesson),
         ]
     )
@@ -99,7 +99,8 @@ def speech_formula(lesson: LessonInput) -> str:
     pairs, labels = _lattice_of(lesson).edges, lesson.labels
     kinds = np.array([*lesson.class_style.broad_classes, ""])[labels]
     alike, chance = (kinds[pairs[:, 0]] == kinds[pairs[:, 1]]).mean(), kinds[:, None] == kinds
-    lines.append(f"Neighbours of one colour: {alike:.0%}; by chance, {chance.mean():.0%}")
+    lines.append(f"Neighbours of one colour: {alike:.0%}")
+    lines.append(f"Any two units: {chance.mean():.0%}")
     for unit in lesson.selected[:1].tolist():
         lines.append(f"Unit {unit} is {lesson.class_style.texts[labels[unit]]}.")
         lines[-1] += f" It wins {lesson.hits[unit]:,} frames."

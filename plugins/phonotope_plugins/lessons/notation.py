@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from phonotope.arrays import Floats
 from phonotope.charts import palette
 from phonotope.plugin import Dots, Scene, Texts
@@ -16,6 +18,11 @@ def number(value: float, decimals: int = 2) -> str:
 
 def numbers(values: Iterable[float], decimals: int = 2) -> str:
     return ", ".join(number(value, decimals) for value in values)
+
+
+def significant(value: float) -> str:
+    """Three significant digits, with no exponent."""
+    return np.format_float_positional(value, 3, unique=False, fractional=False, trim="-")
 
 
 def vector(values: Iterable[float], decimals: int = 2) -> str:

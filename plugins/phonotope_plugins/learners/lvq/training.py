@@ -136,8 +136,9 @@ class Training:
                     continue
                 step = explained_step(trainer, X[rows], y[rows], extent)
                 skipped = params.only_updates and not len(step["moved"])
-                # A check is always shown, since early stopping reads it from the snapshot.
-                yield trainer.done == due, trainer.done == due or not skipped, step
+                # Early stopping reads a validation check from its snapshot, so that is shown.
+                validated = trainer.done == due and self.accuracy.validates
+                yield trainer.done == due, validated or not skipped, step
 
     def with_metric(self, start: Codebook, watched: bool) -> Iterator[Snapshot]:
         """Snapshots of GRLVQ or GMLVQ. Unless `watched`, only those that the result depends on."""

@@ -11,6 +11,7 @@ from phonotope_plugins.learners.moe.experts import Experts
 
 _ROWS = 2000
 _DECADES, _BINS = 100, 50
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _NEGLIGIBLE = -12
 """The power of ten below which a response is lost beside any bias."""
 
@@ -49,18 +50,21 @@ def _powers_of_ten(squares: Floats, variance: float) -> Floats:
     return np.asarray(-squares / (2 * variance) / np.log(10))
 
 
+def _ten_to(power: int) -> str:
+    return f"10{str(power).translate(_RAISED)}" if power else "1"
+
+
 def responses(lesson: LessonInput) -> Scene:
     powers, edges = _powers_of_ten(*_nearest_centres(lesson)), np.linspace(-_DECADES, 0, _BINS + 1)
     percentages = 100 * np.histogram(powers.clip(-_DECADES), edges)[0] / len(powers)
     colours = palette.rgba([palette.GREY, palette.SERIES[0]])[(edges[:-1] >= _NEGLIGIBLE) * 1]
-    raised = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
     ticks = range(-_DECADES, 1, 20)
     return Scene(
         layers=[Shapes(boxes(edges[:-1] + 0.1, 0, edges[1:] - 0.1, percentages), colours)],
         bounds=(-_DECADES - 3, 0, 2, 1.05 * percentages.max()),
         x_label="strongest response φ of any basis function (the first bar has all below it)",
         y_label="% of the frames",
-        x_ticks=[(at, f"10{str(at).translate(raised)}" if at else "1") for at in ticks],
+        x_ticks=[(at, _ten_to(at)) for at in ticks],
         legend=[("as good as zero", palette.GREY), ("usable", palette.SERIES[0])],
     )
 
@@ -68,11 +72,12 @@ def responses(lesson: LessonInput) -> Scene:
 def width_formula(lesson: LessonInput) -> str:
     squares, variance = _nearest_centres(lesson)
     typical, powers = float(np.median(squares)), _powers_of_ten(squares, variance)
-    response = f"{np.exp(-typical / 2 / variance):.2g}".replace("e-", " × 10^−")
+    digits, _, power = f"{np.exp(-typical / 2 / variance):.2g}".partition("e")
+    response = f"{digits} × {_ten_to(int(power))}" if power else digits
     return "\n".join(
         [
             "φ = exp(−‖x − μ‖² / 2σ²)",
-            f"To the nearest centre, typically {typical:.0f}:",
+            f"The least ‖x − μ‖² is typically {typical:.0f}:",
             f"exp(−{typical:.0f} / {2 * variance:.0f}) ≈ {response}",
             f"Frames with no usable response: {(powers < _NEGLIGIBLE).mean():.0%}",
         ]

@@ -5,7 +5,7 @@ from functools import partial
 from phonotope.plugin import Control, Lesson, Setup
 
 _CODE = "phonotope_plugins.learners.moe.lesson_views"
-_lesson = partial(Lesson, chapter="Mixture of experts", metrics=("accuracy",))
+_lesson = partial(Lesson, chapter="Mixture of experts", stepwise=False, metrics=("accuracy",))
 _PAPER = {"shape": (10, 10), "epochs": 8, "n_experts": 39, "basis": "clusters", "n_components": 0}
 
 LESSONS = (
@@ -50,8 +50,9 @@ LESSONS = (
             "speech is counted here by the strongest response that any of them gives it."
         ),
         try_this=(
-            "As published, nearly all responses are below a millionth of a millionth, so the "
-            "experts see nothing and only the gate learns. Take the width from the data."
+            "As published, nearly all responses are as good as zero, so the experts see nothing "
+            "and only the gate can learn. Take the variance from the data, and every frame is "
+            "seen."
         ),
         setup=Setup(
             run={

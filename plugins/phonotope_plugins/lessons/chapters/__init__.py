@@ -11,4 +11,5 @@ def table_run(method: str, example: str, **params: Any) -> dict[str, Any]:
 
 def speech_run(method: str, **params: Any) -> dict[str, Any]:
     """On so few frames of the English speech that training takes a moment."""
-    return {"method": method, "paths": ["example:english"], "params": params, "max_rows": 5000}
+    run = {"method": method, "paths": ["example:english"], "params": params}
+    return run | {"max_rows": 5000, "holdout": 0.2}

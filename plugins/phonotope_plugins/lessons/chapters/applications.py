@@ -12,8 +12,8 @@ _SENTENCE = Control(
     "Sentence",
     "The recording that is shown",
     {
-        "All circuits are busy now": Setup(recording="all-circuits-busy-now"),
         "Check the number…": Setup(recording="check-number-dial-again"),
+        "All circuits are busy now": Setup(recording="all-circuits-busy-now"),
         "Thank you for your…": Setup(recording="queue-thankyou"),
     },
 )
@@ -73,12 +73,13 @@ LESSONS = (
         position=62,
         title="Which language?",
         see=(
-            "VQ turns a clip into tokens. The counts of tokens and their pairs make a document, "
-            "and PCA takes that into a concept space, where each dot is a training clip."
+            "VQ turns a clip into tokens. Counts of tokens and of their pairs make a document, "
+            "which is projected into a concept space. Each dot is a training clip. The frames come "
+            "from Whisper, since LPC cepstra would learn the voices instead."
         ),
         try_this=(
-            "Set Picture to Token pairs, and change the language. Each one fills a different "
-            "block, which is why the documents lie apart."
+            "Set Picture to Token pairs, and change the language. Each keeps to a block of its own "
+            "tokens, which is why the documents lie apart."
         ),
         setup=Setup(
             run={"paths": ["example:languages"]},

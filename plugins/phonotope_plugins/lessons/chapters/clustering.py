@@ -10,7 +10,7 @@ _lesson = partial(Lesson, chapter="Clustering", metrics=(), first_step=0, dragga
 _NUMBERED = {"Labels": "numbers"}
 _KMEANS = table_run("kmeans", "clusters", init="random", tol=0)
 _START = Control.of_param(
-    "Start", "Which random points are the first centres", "random_state", {"A": 0, "B": 1, "C": 2}
+    "Start", "Which random points are the first centres", "random_state", {"A": 9, "B": 12, "C": 11}
 )
 
 
@@ -95,7 +95,7 @@ LESSONS = (
             "k-means. At m = 4, even clear points are shared."
         ),
         setup=Setup(
-            run=table_run("fuzzy-kmeans", "clusters", init="random", tol=1e-4),
+            run=table_run("fuzzy-kmeans", "clusters", init="random", random_state=9, tol=1e-4),
             picture=f"{_CODE}:cells_with_example",
             options=_NUMBERED,
         ),
@@ -133,7 +133,7 @@ LESSONS = (
                 "Start",
                 "Where the two means begin",
                 {
-                    "Poor": Setup(run={"params": {"init": [[-1.2, 1], [1.5, -0.6]]}}),
+                    "Poor": Setup(run={"params": {"init": [[-0.4, 0.3], [0.5, -0.1]]}}),
                     "By k-means": Setup(run={"params": {"n_components": 2}}),
                 },
             ),

@@ -14,15 +14,18 @@ LESSONS = (
         position=40,
         title="Speech as tokens",
         see=(
-            "Each point is 10 ms of speech. A quantizer replaces it by the number of its nearest "
-            "codeword; the strip shows those tokens. In a plane, the cells are Voronoi regions."
+            "Each point is 10 ms of speech. A quantizer replaces it by a token, the number of its "
+            "nearest codeword. In a plane, the cells are Voronoi regions."
         ),
         try_this=(
             "Click a cell to hear what it stands for. Then double the codebook: each frame costs "
             "one more bit, and the distortion falls."
         ),
         setup=Setup(
-            run=speech_run("lbg", tol=0.01), picture="cells", recording="all-circuits-busy-now"
+            run=speech_run("lbg", tol=0.01),
+            picture="cells",
+            options={"Labels": "numbers"},
+            recording="all-circuits-busy-now",
         ),
         controls=(
             Control.of_param("Codewords", "The number M", "n_clusters", (2, 4, 8, 16, 32, 64), 8),
@@ -36,6 +39,7 @@ LESSONS = (
                 },
             ),
         ),
+        stepwise=False,
         target=f"{_CODE}:token_formula",
     ),
     _lesson(
@@ -67,11 +71,11 @@ LESSONS = (
             "class as two more coordinates. In recognition, only x and y are compared."
         ),
         try_this=(
-            "With almost no weight on the class, the line of units runs between the bands, and "
-            "the map guesses. Raise the weight to 2: each band gets units of its own."
+            "With almost no weight on the class, the units lie between the bands, and the map "
+            "guesses. Raise the weight to 0.5: each band gets its own units."
         ),
         setup=Setup(
-            run=table_run("supervised-som", "bands", init="random", radius=3, final_radius=0.3)
+            run=table_run("supervised-som", "bands", lattice="rect", radius=3, final_radius=0.5)
             | {"holdout": 0.25},
             picture="cells",
         ),
@@ -80,9 +84,11 @@ LESSONS = (
                 "Class weight",
                 "The code's length, as a fraction of the data's spread",
                 "code_weight",
-                (0.01, 0.2, 0.5, 1, 2),
+                (0.01, 0.2, 0.5, 1),
             ),
-            Control.of_param("Units", "The line's length", "shape", {"8": (8,), "12": (12,)}),
+            Control.of_param(
+                "Map size", "Rows × columns", "shape", {"2 × 4": (2, 4), "2 × 6": (2, 6)}
+            ),
         ),
         metrics=("accuracy",),
         target=f"{_CODE}:supervised_formula",

@@ -6,7 +6,7 @@ from phonotope.plugin import Control, Lesson, Setup
 from phonotope_plugins.lessons.chapters import table_run
 
 _CODE = "phonotope_plugins.lessons.components"
-_lesson = partial(Lesson, chapter="Principal components", metrics=())
+_lesson = partial(Lesson, chapter="PCA", metrics=())
 _IMAGES = table_run("pca", "images", n_components=20)
 _CAUSES = "shift right", "shift down", "scale", "rotation"
 
@@ -20,8 +20,8 @@ LESSONS = (
             "images as one point, along two principal components."
         ),
         try_this=(
-            "Colour by each shift: the colour runs along an axis. Colour by rotation: it is noise "
-            "here, and is sorted only by later components."
+            "Colour by a shift, and the colours run across the cloud. Rotation and scale are "
+            "jumbled, until you set Axes to PC 3 and PC 4."
         ),
         setup=Setup(run=_IMAGES, picture="projection", beside=f"{_CODE}:some_images"),
         controls=(
@@ -33,7 +33,7 @@ LESSONS = (
                 "The components on the two axes",
                 {
                     f"PC {n} and PC {n + 1}": Setup(options={"x": f"PC {n}", "y": f"PC {n + 1}"})
-                    for n in (1, 3, 5, 7)
+                    for n in (1, 3, 5)
                 },
             ),
         ),
@@ -97,14 +97,18 @@ LESSONS = (
             "K components. No other K directions lose less."
         ),
         try_this=(
-            "With K = 0 every image is the same blur. Slide to 20: the figures are sharp, and over "
-            "90% of the variance is kept by 20 numbers in place of 10,000."
+            "With K = 0 every image is the same blur. Slide to 20: the figures are back, and 20 "
+            "numbers in place of 10,000 keep 90% of the variance."
         ),
-        setup=Setup(run=_IMAGES, picture="reconstruction"),
+        setup=Setup(run=_IMAGES, picture=f"{_CODE}:rebuilt_images"),
         controls=(
             Control.of_option("K", "The number of components", "Components", range(21), 3),
             Control.of_pictures(
-                {"Rebuilt images": "reconstruction", "Components": "loadings", "Variances": "scree"}
+                {
+                    "Rebuilt images": f"{_CODE}:rebuilt_images",
+                    "Components": f"{_CODE}:component_images",
+                    "Variances": "scree",
+                }
             ),
         ),
         target=f"{_CODE}:reconstruction_formula",

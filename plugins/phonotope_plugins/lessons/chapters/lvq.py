@@ -101,12 +101,12 @@ LESSONS = (
         position=53,
         title="LVQ2 and LVQ3",
         see=(
-            "These rules look at the two nearest prototypes, and act on samples in a window around "
-            "their border, outside both dashed circles."
+            "Two nearest prototypes of different classes move if the sample is in the window "
+            "around their border, outside both circles."
         ),
         try_this=(
-            "Step to every sample: most move nothing, and the text says why. A wider window takes "
-            "in more. LVQ3 also acts when both are right."
+            "Set Step to Every sample: most move nothing, and the text says why. A wider window "
+            "takes in more of them, and so does LVQ3."
         ),
         setup=_stepped("lvq2.1", learning_rate=0.1),
         controls=(
@@ -135,10 +135,10 @@ LESSONS = (
             "their attraction keeps the prototypes inside."
         ),
         setup=Setup(
-            run=_run("lvq2.1", n_steps=6000, report_every=100, epsilon=0.3),
+            run=_run("lvq2.1", n_steps=20_000, report_every=250),
             picture=f"{_CODE}:all_prototypes",
         ),
-        controls=(_rules("lvq2.1", "lvq3", "lvq1"), _rate((0.003, 0.01, 0.03), 0.03)),
+        controls=(_rules("lvq2.1", "lvq3", "lvq1"), _rate((0.01, 0.03, 0.1), 0.1)),
         first_step=0,
         target=f"{_CODE}:divergence_formula",
     ),
@@ -147,16 +147,23 @@ LESSONS = (
         position=55,
         title="Starting, stopping",
         see=(
-            "45 prototypes learn from only 150 points. They start on points whose neighbours "
-            "share their class. Right: accuracy on those points, and on validation points."
+            "120 prototypes learn from only 300 of these points, which is too few. Right: accuracy "
+            "on the training points, and on others that are set aside for validation."
         ),
         try_this=(
-            "The training accuracy climbs above the validation accuracy, so the best validated "
-            "codebook is kept. Start on any points, and step 0 is worse."
+            "Validation peaks early and then falls, so that codebook is kept. Start on points that "
+            "pass k-NN: fewer prototypes are stranded among another class."
         ),
         setup=Setup(
-            run=_run("lvq2", n_prototypes=45, n_steps=3000, early_stopping=True, patience=40)
-            | {"max_rows": 150},
+            run=_run(
+                "lvq2",
+                n_prototypes=120,
+                n_steps=10_000,
+                learning_rate=0.1,
+                early_stopping=True,
+                patience=40,
+            )
+            | {"max_rows": 300},
             picture="cells",
             beside=f"{_CODE}:accuracy_curves",
         ),
@@ -165,7 +172,7 @@ LESSONS = (
                 "Start on",
                 "Which training points become the first prototypes",
                 "init",
-                {"Points that pass k-NN": "knn", "Any points": "random"},
+                {"Any points": "random", "Points that pass k-NN": "knn"},
             ),
             Control.of_param(
                 "Warm-up", "A quick phase before LVQ2", "warm_up", {"None": 0, "OLVQ1": 40}

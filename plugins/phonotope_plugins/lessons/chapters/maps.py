@@ -7,7 +7,7 @@ from phonotope_plugins.lessons.chapters import speech_run, table_run
 
 _CODE = "phonotope_plugins.lessons.maps"
 _lesson = partial(Lesson, chapter="Maps")
-_ONLINE = {"mode": "online", "init": "random", "lattice": "rect", "learning_rate": 0.5}
+_ONLINE = {"mode": "online", "lattice": "rect"}
 
 
 def _radius(values: dict[str, tuple[float, float]]) -> Control:
@@ -24,27 +24,28 @@ LESSONS = (
         position=10,
         title="One sample's pull",
         see=(
-            "Left: 25 prototypes among the data, linked as on their lattice. The one nearest to "
-            "the sample wins. Right: the lattice, with the weight h by which each unit follows "
-            "the winner."
+            "Left: 24 prototypes among the data, linked as on their lattice. The one nearest to "
+            "the sample wins. Right: the lattice, with the weight h by which each unit follows the "
+            "winner."
         ),
         try_this=(
-            "Step a few times: the winner's neighbours move too. Then set Radius to Winner only. "
-            "One prototype moves, and the net stays tangled to the end."
+            "Step a few times: the winner's neighbours move too. Set Radius to Winner only, and "
+            "just one prototype moves."
         ),
         setup=Setup(
-            run=table_run("som", "rectangle", shape=(5, 5), n_steps=300, report_every=1, **_ONLINE),
+            run=table_run("som", "upright", shape=(6, 4), n_steps=300, report_every=1, **_ONLINE),
             picture="cells",
             beside=f"{_CODE}:lattice",
             options={"Colour": "none"},
         ),
         controls=(
-            _radius({"Wide, shrinking": (2, 0.6), "Winner only": (0.1, 0.1)}),
+            _radius({"Wide, shrinking": (1.2, 0.5), "Winner only": (0.1, 0.1)}),
             Control.of_param(
                 "First rate", "α(0), which falls to zero", "learning_rate", (0.1, 0.3, 0.5, 1), 0.5
             ),
         ),
         first_step=1,
+        metrics=(),
         target=f"{_CODE}:sample_formula",
     ),
     _lesson(
@@ -60,7 +61,15 @@ LESSONS = (
             "must fold, so more points have their two best units far apart on it."
         ),
         setup=Setup(
-            run=table_run("som", "rectangle", n_steps=6000, report_every=50, **_ONLINE),
+            run=table_run(
+                "som",
+                "rectangle",
+                init="random",
+                learning_rate=0.15,
+                n_steps=7500,
+                report_every=25,
+                **_ONLINE,
+            ),
             picture="cells",
         ),
         controls=(
@@ -95,13 +104,16 @@ LESSONS = (
         title="A map of words",
         see=(
             "Each of 300 words is 26 numbers: how often it uses each letter. The map is never told "
-            "the language, yet Dutch and English words gather in regions. Zoom in to read more."
+            "the language, yet a unit's words mostly share one. Zoom in to read more."
         ),
         try_this=(
-            "Set Picture to One letter, and compare k with y. The units rich in k are Dutch, and "
-            "those rich in y are English."
+            "Set Picture to One letter, and compare k with y. The unit richest in k is Dutch, and "
+            "the one richest in y is English."
         ),
-        setup=Setup(run=table_run("som", "words", shape=(8, 11), subsample=False), picture="names"),
+        setup=Setup(
+            run=table_run("som", "words", shape=(8, 11), subsample=False, final_radius=0.5),
+            picture="names",
+        ),
         controls=(
             Control.of_pictures({"Words": "names", "One letter": "component-planes"}),
             Control.of_option(
