@@ -10,7 +10,7 @@ import pytest
 import phonotope
 from phonotope.data.dataset import Column
 from phonotope.data.keys import rows_in
-from phonotope.labelling.naming import named_tiers, unit_names, with_names
+from phonotope.labelling.naming import named_tiers, with_names
 from phonotope.labelling.review import suspects
 from phonotope.labelling.session import LabellingSession
 from phonotope.labelling.tiers import frame_labels, without_short_runs
@@ -94,7 +94,7 @@ def test_names_merge_units_are_saved_and_make_a_tier(data, tmp_path):
     model = phonotope.train("kmeans", data.corpus.root)
     with_names(model, names := {0: "ə", 1: "ə", 5: "=1+1"}).save(tmp_path / "a.npz")
     named = phonotope.load(tmp_path / "a.npz")
-    assert unit_names(named) == names and "accuracy" not in named.scores.metrics
+    assert named.unit_names == names and "accuracy" not in named.scores.metrics
     said = named.analyse(SPEECH[0])
     assert said.label_names().tolist() == [names.get(unit, "") for unit in said.units]
     assert {x for tier in named_tiers(named, data).values() for x in tier.labels} == {"ə", "=1+1"}

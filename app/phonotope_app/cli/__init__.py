@@ -28,6 +28,7 @@ COMMANDS = {
     "sweep": "sweep",
     "suggest": "labelling",
     "check-labels": "labelling",
+    "export-labels": "labelling",
     "methods": "methods",
     "fetch": "methods",
     "launcher": "launcher",

@@ -1,6 +1,7 @@
-"""`phonotope suggest` and `phonotope check-labels`."""
+"""`phonotope suggest`, `check-labels` and `export-labels`."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from phonotope.arrays import Report
     from phonotope.labelling.session import LabellingSession
 
+_SUFFIXES = {"textgrid": ".TextGrid", "elan": ".eaf"}
 _output = click.option("-o", "--output", type=common.OUTPUT, required=True, metavar="OUT.csv")
 
 
@@ -75,6 +77,50 @@ def check_labels(paths: tuple[str, ...], output: Path, as_json: bool, **given: A
     _write(output, [header, *rows], given)
     doubted = sum(each.disagreement > 0 for each in found)
     common.show({"output": str(output), "spans": len(found), "doubted": doubted}, as_json)
+
+
+@click.command("export-labels")
+@click.argument("project", type=click.Path(path_type=Path, readable=False))
+@click.option("-o", "--output", type=common.OUTPUT, required=True, metavar="FOLDER")
+@click.option("--dataset", "name", metavar="NAME", help="Which, if the project has several.")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(list(_SUFFIXES), case_sensitive=False),
+    default="textgrid",
+    help="Praat's TextGrids, or ELAN's .eaf files.",
+)
+@common.overwrite_option
+@common.json_option
+def export_labels(
+    project: Path, output: Path, name: str | None, kind: str, overwrite: bool, as_json: bool
+) -> None:
+    """Write a label file for each recording of a project's dataset.
+
+    Each holds the tiers of your own files, your edits, and the tiers that a model made, which are
+    marked as model-labelled.
+    """
+    from phonotope.data.corpus import Corpus
+    from phonotope.data.sources import open_source
+    from phonotope.store.project import open_project
+    from phonotope.store.tier_export import export_tiers
+
+    with closing(open_project(project, copy=True)) as opened, common.progress() as report:
+        chosen = [each for each in opened.datasets if name in (None, each.name)]
+        if len(chosen) != 1:
+            names = ", ".join(each.name for each in opened.datasets) or "none"
+            raise InputError(f"Name one dataset with --dataset. The project's datasets: {names}.")
+        corpus = open_source(chosen[0].paths, chosen[0].options, report=report)
+        if not isinstance(corpus, Corpus):
+            raise InputError(f"{chosen[0].name} is a table, and only recordings have tiers.")
+        paths = export_tiers(corpus, output, _SUFFIXES[kind], overwrite=overwrite, report=report)
+    shown = {
+        "output": str(output),
+        "files": len(paths),
+        "model_labelled": sorted(corpus.model_labels),
+        "notes": [f"{each.path.name} was left out: {each.cause}" for each in corpus.problems],
+    }
+    common.show(shown, as_json)
 
 
 def _check(output: Path, paths: Sequence[str], given: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from phonotope.arrays import Floats, Ints, Mask, Report, spread_rows, unreported
 from phonotope.charts import palette
 from phonotope.charts.scene import Filter
+from phonotope.data import annotations
 from phonotope.data.dataset import Column, Dataset
 from phonotope.data.items import Items
 from phonotope.errors import InputError
@@ -50,7 +51,9 @@ class RunContext:
     @classmethod
     def of(cls, run: Run) -> "RunContext":
         progress = run.model is None, len(run.preprocessing), len(run.classes)
-        key = f"{run.id} {progress} {run.spec.paths}"
+        # Naming units gives a run another model.
+        names = hash(tuple(run.model.unit_names.items())) if run.model else 0
+        key = f"{run.id} {progress} {names} {run.spec.paths}"
         return cls(key, run.spec, run.preprocessing, run.classes, run.model)
 
     def on(
@@ -62,7 +65,8 @@ class RunContext:
     ) -> "RunContext":
         """The same run shown on other data, with its scores there if it has been scored."""
         spec = _spec_on(self.spec, paths, options, label)
-        key = f"{self.key} on {spec.paths} {spec.options} {label} {scores and scores.label_mapping}"
+        reading = spec.paths, annotations.digest(spec.options), label
+        key = f"{self.key} on {reading} {scores and scores.label_mapping}"
         return replace(self, key=key, spec=spec, scores=scores)
 
 
@@ -351,7 +355,7 @@ def _data_key(spec: RunSpec, model: Model | None) -> str:
     features = model.features if model else None
     if model is None and spec.method:
         features = spec.chosen_features()
-    files = spec.paths, spec.options, spec.label, spec.inventory
+    files = spec.paths, annotations.digest(spec.options), spec.label, spec.inventory
     filters = spec.spans, spec.intervals, spec.speakers, spec.classes, spec.where
     rows = spec.per, spec.tier, spec.pool, spec.normalise
     own = model and (model.feature_names, model.origin.label, model.row_settings)

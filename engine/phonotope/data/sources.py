@@ -96,7 +96,11 @@ def open_source(
         )
     known = readers("corpus")
     corpus: Corpus = known.get(files[0].suffix.lower(), known[""]).load()(files, options, report)
-    corpus = annotated(corpus, options)
+    return checked_label(annotated(corpus, options), label)
+
+
+def checked_label(corpus: Corpus, label: str | None) -> Corpus:
+    """The corpus, if it has that label or none is asked for."""
     if label is not None and label not in column_names(corpus):
         offer = ", ".join(column_names(corpus)) or "none"
         raise InputError(f"The recordings have no label {label!r}. Their labels: {offer}.")

@@ -16,14 +16,6 @@ from phonotope.model import stages
 from phonotope.model.model import Model
 
 
-def unit_names(model: Model) -> dict[int, str]:
-    """The names that the user has given to units."""
-    if not model.stages[-1].settings.get("named") or model.prototype_labels is None:
-        return {}
-    labels = model.prototype_labels.tolist()
-    return {unit: model.classes[label] for unit, label in enumerate(labels) if label >= 0}
-
-
 def with_names(model: Model, names: Mapping[int, str]) -> Model:
     """A copy of a map or codebook whose units have these names, and whose other units have none.
 

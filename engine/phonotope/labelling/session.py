@@ -57,10 +57,10 @@ class LabellingSession:
         Sounds that are nearer to a `skipped` span than to any labelled one are not asked about,
         since the user would skip those too.
         """
+        if self._spreader is None:
+            return self.typical(count, skipped)
         skipped = list(skipped)
         free = self._free_spans(skipped)
-        if self._spreader is None:
-            return self._intervals(questions.typical_spans(self.space, free, count, self._rng))
         frames, follows = self.space.frames, self.space.context.follows
         answered = mean_directions(frames, self._labelled.firsts, self._labelled.stops)
         passed = LabelledSpans.of(np.where(rows_in(self.data, skipped), 0, -1), follows)
@@ -71,6 +71,11 @@ class LabellingSession:
             self.space, self._spreader, answered, free, count, self._rng
         )
         return self._intervals(chosen)
+
+    def typical(self, count: int, skipped: Iterable[Interval] = ()) -> list[Interval]:
+        """Unlabelled spans that together stand for the corpus, whatever has been learned."""
+        free = self._free_spans(skipped)
+        return self._intervals(questions.typical_spans(self.space, free, count, self._rng))
 
     def random_span(self, skipped: Iterable[Interval] = ()) -> Interval | None:
         """An unlabelled span drawn in proportion to its duration.

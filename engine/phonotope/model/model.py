@@ -223,6 +223,14 @@ class Model:
         return self.last_array("labels")
 
     @property
+    def unit_names(self) -> dict[int, str]:
+        """The names that the user has given to units."""
+        if not self.stages[-1].settings.get("named") or self.prototype_labels is None:
+            return {}
+        labels = self.prototype_labels.tolist()
+        return {unit: self.classes[label] for unit, label in enumerate(labels) if label >= 0}
+
+    @property
     def lattice(self) -> Lattice | None:
         found = [each.settings["lattice"] for each in self.stages if each.settings.get("lattice")]
         return Lattice.from_json(found[-1]) if found else None

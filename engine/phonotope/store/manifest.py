@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,14 +18,15 @@ from phonotope.store.run import Run
 from phonotope.store.workspace import Project
 
 
-def describe(project: Project) -> schema.Manifest:
+def describe(project: Project, datasets: Sequence[ProjectDataset] = ()) -> schema.Manifest:
     """The manifest, once the parts that it names are in the project's blob store.
 
     The window may go on editing meanwhile, so each of the project's lists is copied first.
+    `datasets` stand in for the project's own.
     """
     writer = _Writer(project)
-    return schema.Manifest(
-        datasets=[writer.dataset(each) for each in list(project.datasets)],
+    described = schema.Manifest(
+        datasets=[writer.dataset(each) for each in datasets or list(project.datasets)],
         runs=[writer.run(each) for each in list(project.runs)],
         evaluations=list(project.evaluations),
         comparisons=[replace(each, trials=list(each.trials)) for each in list(project.comparisons)],
@@ -34,6 +35,8 @@ def describe(project: Project) -> schema.Manifest:
         sources={path: project.sources.get(path, {}) for path in links.outside_paths(project)},
         shared=writer.shared,
     )
+    project.shared_keys = writer.seen
+    return described
 
 
 def fill(project: Project, manifest: schema.Manifest, folder: Path | None) -> None:
@@ -83,7 +86,7 @@ class _Writer:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.shared: dict[str, dict[str, Any]] = {}
-        self._seen: dict[int, tuple[str, object]] = {}
+        self.seen: dict[int, tuple[str, object]] = {}
         """By identity, which spares encoding the same object for each run that has it."""
 
     def dataset(self, dataset: ProjectDataset) -> schema.DatasetEntry:
@@ -135,11 +138,12 @@ class _Writer:
         return plain(options), None if layers is None else [self._share(each) for each in layers]
 
     def _share(self, value: Mapping[str, Any]) -> str:
-        if id(value) not in self._seen:
-            key = hashlib.sha256(as_json(dict(value)).encode()).hexdigest()[:32]
-            self._seen[id(value)] = key, value
+        if id(value) not in self.seen:
+            key, _ = self._project.shared_keys.get(id(value), ("", None))
+            key = key or hashlib.sha256(as_json(dict(value)).encode()).hexdigest()[:32]
+            self.seen[id(value)] = key, value
             self.shared[key] = dict(value)
-        return self._seen[id(value)][0]
+        return self.seen[id(value)][0]
 
     def _path(self, path: str) -> str:
         return links.stored_path(self._project, path)

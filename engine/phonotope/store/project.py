@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from phonotope.errors import InputError
 from phonotope.store import links, manifest, schema
 from phonotope.store.migration import read_manifest
@@ -23,7 +25,7 @@ __all__ = ["SUFFIX", "Project", "ProjectInUseError", "open_project", "save_proje
 SUFFIX = PROJECT_SUFFIX
 MAX_BYTES = 20 * 10**9
 MANIFEST = "project.json"
-STATE = "state.json"
+STATE, SHARED = "state.json", "shared"
 
 _COPY_BYTES = 1 << 20
 _log = logging.getLogger(__name__)
@@ -90,6 +92,7 @@ def save_project(project: Project, path: str | Path) -> None:
         if project.file_lock not in (None, lock):
             project.file_lock.release()
         project.path, project.file_lock, project.saved = path, lock, saved
+        project.kept_layers = {}
         _log.info("Saved %s with %d runs", path, len(described.runs))
         # The project is safe by now, even if cleaning up fails.
         with suppress(OSError, InputError):
@@ -99,11 +102,25 @@ def save_project(project: Project, path: str | Path) -> None:
 
 
 def write_state(project: Project, described: schema.Manifest) -> None:
-    """Leave in the working folder what `recovery` needs. It is read as a `WorkingState`."""
-    path = str(project.path) if project.path else None
-    state = {"manifest": described, "path": path, "saved": project.saved}
-    with replacing(project.folder / STATE) as temporary:
-        temporary.write_text(manifest.as_json(state), encoding="ascii")
+    """Leave in the working folder what `recovery` needs. It is read as a `WorkingState`.
+
+    Each shared value has a file of its own, so that a large one is not written with every edit.
+    """
+    folder = project.folder / SHARED
+    with writing(folder):
+        folder.mkdir(exist_ok=True)
+        for key, value in described.shared.items():
+            if not (folder / key).exists():
+                with replacing(folder / key) as temporary:
+                    temporary.write_text(manifest.as_json(value), encoding="ascii")
+        path = str(project.path) if project.path else None
+        light = msgspec.structs.replace(described, shared={})
+        state = {"manifest": light, "path": path, "saved": project.saved}
+        with replacing(project.folder / STATE) as temporary:
+            temporary.write_text(manifest.as_json(state), encoding="ascii")
+        for file in list(folder.iterdir()):
+            if file.name not in described.shared:
+                file.unlink()
 
 
 def _write(project: Project, described: schema.Manifest, parts: list[str], path: Path) -> None:

@@ -1,22 +1,28 @@
 """Runs, takes, edited labels and results outlive a crash, and are offered at the next start."""
 
 import json
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
-from phonotope.data import take_labels
+from phonotope.data import annotations, take_labels
 from phonotope.errors import InputError
 from phonotope.store import manifest, schema
 from phonotope.store.migration import read_manifest
-from phonotope.store.project import STATE, attach, write_state
+from phonotope.store.project import SHARED, STATE, attach, write_state
+from phonotope.store.records import ProjectDataset
 from phonotope.store.workspace import Project, ProjectInUseError
 from phonotope.system import container
 from phonotope.system.atomic import writing
 from phonotope.system.folders import state_folder
+
+GENERATED_LAYER_SECONDS = 30.0
+"""A generated layer is large, changes with every answer, and can be made again from those. It is
+therefore kept no more often than this."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +53,32 @@ class Abandoned:
         return f"{listed}{where}, from {self.when:%d %B %Y, %H:%M}"
 
 
-def keep(project: Project) -> None:
-    """Put the project's present state where `abandoned` would find it. Writes only what is new."""
+def keep(project: Project) -> bool:
+    """Put the project's present state where `abandoned` would find it. Writes only what is new.
+
+    Returns whether that is all; if not, call it again after `GENERATED_LAYER_SECONDS`.
+    """
+    now, outdated = time.monotonic(), []
+
+    def lagging(dataset: ProjectDataset) -> ProjectDataset:
+        options = dataset.options
+        layers = list(options.get(annotations.OPTION) or ())
+        for index, layer in enumerate(layers):
+            if layer["origin"] == "generated":
+                key = dataset.id, layer["tier"]
+                when, kept = project.kept_layers.get(key, (now, layer))
+                if now - when >= GENERATED_LAYER_SECONDS:
+                    when, kept = now, layer
+                project.kept_layers[key], layers[index] = (when, kept), kept
+                outdated.append(kept is not layer)
+        return replace(
+            dataset, options=options | {annotations.OPTION: layers} if layers else options
+        )
+
     with project.saving, writing(project.folder):
-        write_state(project, manifest.describe(project))
+        datasets = [lagging(each) for each in list(project.datasets)]
+        write_state(project, manifest.describe(project, datasets))
+    return not any(outdated)
 
 
 def abandoned() -> list[Abandoned]:
@@ -110,7 +138,10 @@ def _read_state(folder: Path) -> tuple[schema.WorkingState, schema.Manifest]:
     state = msgspec.convert(values, schema.WorkingState)
     if state.manifest is None:
         return state, schema.Manifest(datasets=[], runs=[])
-    return state, read_manifest(state.manifest, folder)
+    described = read_manifest(state.manifest, folder)
+    for file in folder.glob(f"{SHARED}/[!.]*"):
+        described.shared[file.name] = json.loads(file.read_text(encoding="ascii"))
+    return state, described
 
 
 def _unsaved(project: Project) -> Abandoned | None:

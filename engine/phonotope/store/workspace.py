@@ -67,6 +67,10 @@ class Project:
     def __post_init__(self) -> None:
         self.file_lock: BaseFileLock | None = None
         self.saving = threading.RLock()
+        self.shared_keys: dict[int, tuple[str, object]] = {}
+        """The keys of the last manifest's shared values, by identity, with those values."""
+        self.kept_layers: dict[tuple[str, str], tuple[float, object]] = {}
+        """By dataset and tier: the generated layer that was last kept for recovery, and when."""
         self._folder_lock = take_lock(self.folder)
         self.files.mkdir(parents=True, exist_ok=True)
 
