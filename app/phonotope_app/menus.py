@@ -9,7 +9,7 @@ from phonotope_app.state.actions import Action, Actions
 from phonotope_app.state.recent import recent_projects
 from phonotope_app.widgets.actions import MenuAction
 
-_TITLES = ("File", "Edit", "Data", "Run", "Sound", "Lessons", "View", "Help")
+_TITLES = ("File", "Edit", "Data", "Run", "Sound", "Label", "Lessons", "View", "Help")
 
 
 class Menus:

@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
 from phonotope.errors import InputError
 from phonotope_app import commands, help, lesson_commands
 from phonotope_app.files import Files
+from phonotope_app.label_commands import LabelCommands
 from phonotope_app.menus import Menus
 from phonotope_app.panels.banner import Banner
 from phonotope_app.panels.data import DataPanel
@@ -130,6 +131,7 @@ class Window(QMainWindow):
             if live := self.tabs.built.get("Live"):
                 live.listening.close()
             self.strip.shut()
+            self.labels.labelling.worker.close()
             if self.lesson_page is not None:
                 self.lesson_page.shut()
             self.workspace.close()
@@ -139,6 +141,8 @@ class Window(QMainWindow):
         workspace, layout = self.workspace, self.workspace.layout
         self.data, self.runs = DataPanel(workspace), RunsPanel(workspace)
         self.tabs, self.strip, self.side = Tabs(workspace), Strip(workspace), SidePanel(workspace)
+        self.labels = self.tabs.subjects["Label"] = LabelCommands(workspace, self.strip, self)
+        self.side.inspector.add_under_title(self.labels.name_panel)
         self.start = StartPage(workspace.actions, self.files.open)
         self._centre = QStackedWidget()
         for page in (self.start, self.tabs):
@@ -249,6 +253,8 @@ class Window(QMainWindow):
             "export.model",
             "export.answers",
             "export.features",
+            "export.textgrids",
+            "export.elan",
         )
         exporting = menus.popup((*exports, "run.python", "run.command"))
         self.addToolBar(toolbar := Toolbar(self.workspace, opening, exporting))

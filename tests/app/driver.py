@@ -51,6 +51,7 @@ class Driver:
                 for job in self.workspace.queue.jobs
                 if not (job.command.paused and job.snapshot)
             ]
+            busy += [] if self.window.labels.labelling.idle else ["labelling"]
             return not busy and self.workspace.viewer.idle and self.workspace.saver.idle
 
         for _ in range(3):

@@ -44,7 +44,9 @@ class Inspector(QWidget):
         self.spectrum, self.classes = Canvas(), Canvas()
         heading = row(self.title, self.play)
         heading.setStretch(0, 1)
-        layout = column(heading, self.text, self.spectrum, self.classes, None, into=self)
+        layout = self._column = column(
+            heading, self.text, self.spectrum, self.classes, None, into=self
+        )
         for canvas, name in ((self.spectrum, "Spectrum"), (self.classes, "Classes")):
             canvas.setAccessibleName(f"{name} of the selection")
             canvas.setMaximumHeight(_PLOT_LINES * self.fontMetrics().height())
@@ -52,6 +54,9 @@ class Inspector(QWidget):
         workspace.runs.selection_changed.connect(self._selection_changed)
         workspace.runs.chosen.connect(self._inspect)
         self._show(_NOTHING)
+
+    def add_under_title(self, widget: QWidget) -> None:
+        self._column.insertWidget(1, widget)
 
     def _selection_changed(self) -> None:
         self._play()

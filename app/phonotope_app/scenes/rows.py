@@ -1,7 +1,7 @@
 """The table behind a selection, which the view server sorts, filters and hands out in pages."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +13,11 @@ from phonotope.arrays import Array, Ints, Mask, Report
 from phonotope.charts import formants, palette
 from phonotope.charts.chart_input import ChartInput, ViewState
 from phonotope.charts.run_data import RunContext, RunData
+from phonotope.data import annotations
+from phonotope.data.columns import BROAD_CLASS, speech_columns
 from phonotope.data.dataset import Column, Dataset
 from phonotope.data.excerpts import Excerpt, table_excerpt
+from phonotope.data.keys import Interval, intervals_of
 from phonotope.errors import InputError
 from phonotope.results import counted
 from phonotope.system.outputs import OutputKind, writing_output
@@ -83,12 +86,45 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Edits:
+    """A dataset's annotation layers as they are now, which may be newer than the run's."""
+
+    digest: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def since(cls, run_options: Mapping[str, Any], options: Mapping[str, Any]) -> "Edits":
+        """The user's own layers, unless the run has them already."""
+
+        def own(every: Mapping[str, Any]) -> dict[str, Any]:
+            layers = every.get(annotations.OPTION) or ()
+            return {annotations.OPTION: [each for each in layers if each["origin"] != "generated"]}
+
+        digest = annotations.digest(own(options))
+        return (
+            cls() if digest == annotations.digest(own(run_options)) else cls(digest, own(options))
+        )
+
+    def applied(self, data: Dataset) -> Dataset:
+        """The rows with their edited tiers' columns made again."""
+        layers = self.options.get(annotations.OPTION)
+        if not layers or data.corpus is None or data.time is None:
+            return data
+        corpus = annotations.annotated(data.corpus, self.options)
+        made = speech_columns(corpus, data.first_rows, data.time)
+        edited = {each["tier"] for each in layers}
+        edited |= {BROAD_CLASS} if "phones" in edited else set()
+        return replace(data, columns={**data.columns, **{k: made[k] for k in made if k in edited}})
+
+
+@dataclass(frozen=True)
 class Query:
     filter: str = ""
     """Conditions with commas between: a value, `column=value`, `column<number` and so on."""
     sort: str = ""
     """The title of a column; by default the rows stand in the data's order."""
     descending: bool = False
+    edits: Edits = Edits()
 
 
 @dataclass(frozen=True)
@@ -178,13 +214,13 @@ class RowTable:
         ]
 
 
-def table_of(run: RunData, view_state: ViewState) -> RowTable:
+def table_of(run: RunData, view_state: ViewState, edits: Edits) -> RowTable:
     """Of the selection, or with none, of all the run's rows."""
     data = run.data
     if data is None:
         raise InputError(run.problem)
     rows = np.sort(selected_rows(run, view_state)) if view_state.selection else run.rows
-    named = _named_columns(data)
+    named = _named_columns(edits.applied(data))
     labels = [Field(_title(name), each.codes[rows], each.names) for name, each in named.items()]
     answers, measures = _answers(run, view_state, rows)
     begins = np.ones(len(rows), dtype=bool)
@@ -284,17 +320,16 @@ def _decimals(values: Array) -> int:
     return int(np.clip(2 - np.floor(np.log10(np.median(sizes))), 0, 8)) if len(sizes) else 0
 
 
-def page(run: RunData, view_state: ViewState, query: Query, start: int, count: int) -> Page:
-    """`count` lines from `start`. The table and its order are kept for the next page."""
-    if run.data is None:
-        return Page(summary=run.problem)
+def _listed(run: RunData, view_state: ViewState, query: Query) -> tuple[RowTable, Ints, str]:
+    """The table, the order of its lines, and its summary, which are kept for the next call."""
     key = (
+        query.edits,
         view_state.selection,
         view_state.final,
         view_state.snapshot.step,
         view_state.snapshot.phase,
     )
-    table = run.latest("row table", key, lambda: table_of(run, view_state))
+    table = run.latest("row table", key, lambda: table_of(run, view_state, query.edits))
 
     def ordered() -> tuple[Ints, str]:
         try:
@@ -303,7 +338,27 @@ def page(run: RunData, view_state: ViewState, query: Query, start: int, count: i
             return np.empty(0, int), str(error)
         return lines, _summary(run, view_state, table, lines)
 
-    lines, summary = run.latest("row order", (key, query), ordered)
+    return table, *run.latest("row order", (key, query), ordered)
+
+
+def intervals(
+    run: RunData, view_state: ViewState, query: Query, ranges: Sequence[tuple[int, int]]
+) -> tuple[Sequence[Interval], float]:
+    """The sound of the lines from each first to each last, and the precision of its ends."""
+    table, lines, _ = _listed(run, view_state, query)
+    chosen = np.concatenate([lines[first : last + 1] for first, last in ranges])
+    depth = np.zeros(len(table.data) + 1, dtype=np.int32)
+    np.add.at(depth, table.firsts[chosen], 1)
+    np.add.at(depth, table.lasts[chosen] + 1, -1)
+    precision = table.data.hop / 2 if table.data.per == "frame" else 0.0
+    return intervals_of(table.data, np.flatnonzero(depth.cumsum())), precision
+
+
+def page(run: RunData, view_state: ViewState, query: Query, start: int, count: int) -> Page:
+    """`count` lines from `start`."""
+    if run.data is None:
+        return Page(summary=run.problem)
+    table, lines, summary = _listed(run, view_state, query)
     shown = lines[start : start + count]
     return Page(
         titles=tuple(each.title for each in table.fields),
@@ -330,7 +385,7 @@ def export(
     context: RunContext, view_state: ViewState, query: Query, path: Path, report: Report
 ) -> None:
     """Write the table as it is filtered and sorted. The user has agreed to replace `path`."""
-    table = table_of(RunData(context, report), view_state)
+    table = table_of(RunData(context, report), view_state, query.edits)
     lines, titles = table.lines(query), [each.title for each in table.fields]
 
     def cells() -> Iterator[Any]:

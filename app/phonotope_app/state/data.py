@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 from psygnal import Signal
 
+from phonotope.data import annotations
+from phonotope.data.columns import column_names
 from phonotope.data.corpus import Corpus, Recording
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
@@ -23,13 +25,25 @@ from phonotope_app.state.undo import UndoStack
 Filter = Literal["speakers", "classes"]
 FILTERS: tuple[Filter, ...] = ("speakers", "classes")
 
+Layers = Sequence[Mapping[str, Any]]
+
 _MAX_CACHED = 8
 
 
 def reading_key(dataset: ProjectDataset) -> str:
     """Differs whenever the dataset's paths, options or label do."""
-    text = json.dumps([dataset.paths, dataset.options, dataset.label], sort_keys=True)
+    text = json.dumps([dataset.paths, annotations.digest(dataset.options), dataset.label])
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _layers(dataset: ProjectDataset) -> Layers:
+    return list(dataset.options.get(annotations.OPTION) or ())
+
+
+def _split(layers: Layers) -> tuple[Layers, Layers]:
+    """The generated layers, and the others."""
+    generated = [each for each in layers if each["origin"] == "generated"]
+    return generated, [each for each in layers if each["origin"] != "generated"]
 
 
 class Data:
@@ -38,6 +52,8 @@ class Data:
     changed = Signal()
     """Another dataset is current, or the current one has been edited or read."""
     list_changed = Signal()
+    generated = Signal()
+    """A model's tier was brought up to date, which changes the project but is no step to undo."""
     filters_changed = Signal()
     recording_changed = Signal()
 
@@ -164,10 +180,33 @@ class Data:
 
         self._undo.assign(title, dataset, fields, notify)
 
-    def annotate(self, title: str, layers: Sequence[Mapping[str, Any]]) -> None:
+    def annotate(self, title: str, layers: Layers) -> None:
         """Replace the current dataset's annotation layers. Earlier runs keep theirs."""
-        assert self.current is not None
-        self.edit(title, self.current, options=self.options | {"annotations": list(layers)})
+        dataset = self.current
+        assert dataset is not None
+        (old_made, old), (new_made, new) = _split(_layers(dataset)), _split(layers)
+        # The undo stack must not hold on to a large generated layer with every answer.
+        made: Sequence[Layers | None] = (
+            (None, None) if old_made == new_made else (new_made, old_made)
+        )
+
+        def put(generated: Layers | None, edited: Layers) -> None:
+            under = _split(_layers(dataset))[0] if generated is None else generated
+            self._put_layers(dataset, [*under, *edited])
+
+        self._undo.do(title, partial(put, made[0], new), partial(put, made[1], old))
+
+    def show_generated(self, layer: Mapping[str, Any]) -> None:
+        """Replace a generated layer of the current dataset, or with an empty one, remove it."""
+        dataset = self.current
+
+        def put() -> None:
+            if dataset is not None and dataset is self.current:
+                layers = annotations.with_generated(self.options, layer)[annotations.OPTION]
+                self._put_layers(dataset, layers)
+                self.generated.emit()
+
+        self.when_open(put)
 
     def remove(self, dataset: ProjectDataset) -> None:
         """Its files, and the runs that used it, stay."""
@@ -209,6 +248,19 @@ class Data:
     def find(self, path: Path) -> Recording | None:
         recordings = self.corpus.recordings if self.corpus else ()
         return next((each for each in recordings if each.path == path), None)
+
+    def _put_layers(self, dataset: ProjectDataset, layers: Layers) -> None:
+        """The files are not read again, so that an edit is drawn at once."""
+        old, opened = dataset.options, self._cache.pop((dataset.paths, reading_key(dataset)), None)
+        dataset.options = annotations.without_layers(old) | (
+            {annotations.OPTION: list(layers)} if layers else {}
+        )
+        if opened is not None and opened.files is not None and opened.corpus is not None:
+            corpus = annotations.reannotated(opened.files, opened.corpus, old, dataset.options)
+            if dataset.label is None or dataset.label in column_names(corpus):
+                opened = tasks.opened_corpus(opened.files, corpus, dataset.label)
+                self._cache[dataset.paths, reading_key(dataset)] = opened
+        self.choose(dataset)
 
     def _insert(self, dataset: ProjectDataset, index: int) -> None:
         self.every.insert(index, dataset)

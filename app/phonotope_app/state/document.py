@@ -1,5 +1,7 @@
 """The project file of a window: opening, saving and recovery after a crash."""
 
+import math
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -28,7 +30,8 @@ class Document:
         self._saver, self._messages = saver, messages
         self.project = Project()
         self._edits = self._saved_edits = 0
-        self._keep_due = False
+        self._keep_at = math.inf
+        """When the working folder is next to be brought up to date."""
 
     @property
     def unsaved(self) -> bool:
@@ -65,15 +68,21 @@ class Document:
 
     def edited(self) -> None:
         self._edits += 1
-        self._keep_due = True
+        self._keep_at = 0
         self.changed.emit()
 
     def keep_for_recovery(self) -> None:
         """Write the latest edits to the working folder. A burst of them costs one write."""
-        if self._keep_due and self._saver.idle:
-            self._keep_due = False
+
+        def kept(all_of_it: bool) -> None:
+            if not all_of_it:
+                later = time.monotonic() + recovery.GENERATED_LAYER_SECONDS
+                self._keep_at = min(self._keep_at, later)
+
+        if time.monotonic() >= self._keep_at and self._saver.idle:
+            self._keep_at = math.inf
             self.about_to_save.emit()
-            self._saver.do(partial(recovery.keep, self.project))
+            self._saver.do(partial(recovery.keep, self.project), kept)
 
     def look_for_unsaved_work(self) -> None:
         self._saver.do(recovery.abandoned, self._offer_recovery)
@@ -82,7 +91,7 @@ class Document:
         self.about_to_replace.emit()
         old, self.project = self.project, project
         self._saver.do(old.close)
-        self._edits, self._saved_edits, self._keep_due = int(unsaved), 0, False
+        self._edits, self._saved_edits, self._keep_at = int(unsaved), 0, math.inf
         for topic in [each for each in self._messages.shown if not each.startswith("recover")]:
             self._messages.clear(topic)
         self.replaced.emit()

@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from phonotope.data import annotations
 from phonotope.data.columns import BROAD_CLASS, SPEAKER, broad_classes, column_names
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Column
@@ -45,6 +46,8 @@ class Opened:
     notes: Sequence[str] = ()
     fault: str = ""
     """Why the files cannot be used as they are."""
+    files: Corpus | None = None
+    """`corpus` without its annotation layers, on which an edit is laid without reading again."""
 
 
 def warm_up(control: Control, method: str) -> None:
@@ -63,14 +66,15 @@ def warm_up(control: Control, method: str) -> None:
 def open_data(
     control: Control, paths: Sequence[str], options: Mapping[str, Any], label: str | None
 ) -> Opened:
-    from phonotope.data.sources import kind_of, open_source, preview_table, resolve
+    from phonotope.data.sources import checked_label, kind_of, open_source, preview_table, resolve
     from phonotope.data.speakers import speaker_attributes
 
     is_table = Path(paths[0]).suffix.lower() not in (".lab", ".txt", ".phn", ".wrd", ".textgrid")
     is_table = (is_table or len(paths) == 1) and kind_of(paths[0]) == "table"
     table = preview_table(paths[0], options) if is_table else None
     try:
-        data = open_source(paths, options, label=label, report=control.report)
+        of_files = annotations.without_layers(options)
+        data = open_source(paths, of_files, label=label if table else None, report=control.report)
     except InputError as error:
         if table is None:
             raise
@@ -81,6 +85,11 @@ def open_data(
         groups = _few({name: data.columns[name].names for name in others})
         added = speaker_attributes(options, speakers, resolve(paths[0]).parent)[0]
         return Opened(None, table, speakers, classes, (), groups, added, notes=data.notes)
+    return opened_corpus(data, checked_label(annotations.annotated(data, options), label), label)
+
+
+def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> Opened:
+    """`data` is `files` with its annotation layers. This is quick enough for the window itself."""
     label, names = label or data.label or "", set[str]()
     for each in data.recordings:
         names.update(
@@ -105,6 +114,7 @@ def open_data(
         speaker_attributes=data.speaker_attributes,
         vowel_tier=vowel_tier,
         notes=data.notes,
+        files=files,
     )
 
 

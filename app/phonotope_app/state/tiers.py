@@ -1,7 +1,6 @@
 """The tiers in the speech strip, and the user's edits to them.
 
-An edit becomes an annotation layer of the current dataset, through the undo stack. The strip draws
-from those layers directly, without waiting for the dataset to be read again.
+An edit becomes an annotation layer of the current dataset, through the undo stack.
 """
 
 from collections.abc import Mapping
@@ -85,6 +84,11 @@ class Tiers:
 
     def activate(self, row: TierRow | None) -> None:
         self._active = (row.name, row.of_run) if row else None
+        self.changed.emit()
+
+    def activate_named(self, name: str) -> None:
+        """Make the dataset's tier of that name active, in this recording and the next."""
+        self._active = name, False
         self.changed.emit()
 
     def step_tier(self, step: int) -> None:
@@ -202,11 +206,11 @@ class Tiers:
         self.changed.emit()
 
     def _tiers_of(self, recording: Recording) -> dict[str, Tier]:
-        """With the latest edits. A tier that was added to another recording is empty here."""
+        """A tier that was added to another recording is empty here."""
         options, corpus = self._data.options, self._data.corpus
         if corpus is None or self._own is None:
             return dict(recording.tiers)
-        tiers = dict(annotations.annotated(corpus.only([recording]), options).recordings[0].tiers)
+        tiers = dict(recording.tiers)
         for layer in options.get(annotations.OPTION) or ():
             tiers.setdefault(layer["tier"], _EMPTY)
         return tiers

@@ -54,6 +54,7 @@ class Workspace:
     """
 
     ticked = Signal()
+    polled = Signal()
 
     def __init__(
         self, wake: Callable[[], None], choose_path: ChoosePath, host: "Workspace | None" = None
@@ -126,6 +127,7 @@ class Workspace:
         self.saver.poll()
         self.queue.poll(ask=False)
         self.viewer.poll()
+        self.polled.emit()
 
     def close(self) -> None:
         for each in self._scratches:
@@ -169,7 +171,8 @@ class Workspace:
     def label(self) -> str | None:
         """The tier or tag that the next run on speech will learn."""
         corpus, usual = self.data.corpus, self.settings.method.label
-        usual = usual if usual in self.data.opened.label_choices else None
+        by_model = corpus.model_labels if corpus else ()
+        usual = usual if usual in self.data.opened.label_choices and usual not in by_model else None
         return self.data.label or usual or (corpus.label if corpus else None)
 
     def scores(self) -> Scores | None:

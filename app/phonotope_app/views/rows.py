@@ -1,6 +1,6 @@
-"""The Rows tab: the rows behind the selection, to sort, filter, hear and export."""
+"""The Rows tab: the rows behind the selection, to sort, filter, hear, relabel and export."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,11 +19,17 @@ from PySide6.QtWidgets import QApplication, QHeaderView, QLineEdit, QTableView, 
 from phonotope.charts.chart_input import Selection, ViewState
 from phonotope.charts.run_data import RunContext
 from phonotope.data.excerpts import Excerpt
+from phonotope.data.keys import Interval
 from phonotope.jobs.job import Job
+from phonotope.results import counted
+from phonotope_app.commands import section
+from phonotope_app.panels.relabel import RelabelDialog
 from phonotope_app.scenes import rows
-from phonotope_app.scenes.rows import Page, Query
+from phonotope_app.scenes.rows import Edits, Page, Query
 from phonotope_app.state import tasks
+from phonotope_app.state.labelling import relabel
 from phonotope_app.state.workspace import Workspace
+from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import ElidedLabel, button, column, combo, given, offer, row, tip
 from phonotope_app.widgets.dialogs import ask_save_path
 
@@ -127,7 +133,17 @@ class RowsView(QWidget):
         self.show_all = button("Show all", self._clear_selection, "Clear the selection")
         self.export = button("Export…", self._export, "Save the table as it is shown, as CSV")
         self.table = self._made_table()
-        tools = row(self.filter, self.order, self.show_all, self.export)
+        section(workspace, "Label", "rows")(
+            "label.rows",
+            "Relabel the selected rows…",
+            self._ask_label,
+            "Give the selected lines of speech one label. Shift, Ctrl and Ctrl+A select several.",
+            "F4",
+            "tag-edit-outline",
+            enabled=lambda: self.isVisible() and workspace.data.corpus and self._ranges(),
+        )
+        self.relabel = ActionButton(workspace.actions["label.rows"], "Relabel…")
+        tools = row(self.filter, self.order, self.show_all, self.relabel, self.export)
         tools.setStretch(0, 1)
         column(tools, self.table, self.summary, into=self).setStretch(1, 1)
         runs = workspace.runs
@@ -144,7 +160,7 @@ class RowsView(QWidget):
         table.setModel(self.model)
         table.setTextElideMode(Qt.TextElideMode.ElideLeft)  # Recordings differ at their ends.
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        table.setSelectionMode(QTableView.SelectionMode.ExtendedSelection)
         table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         lines, header = table.verticalHeader(), table.horizontalHeader()
         lines.hide()
@@ -175,6 +191,8 @@ class RowsView(QWidget):
                 None, Page(summary="Train a run, or make each row a segment or a recording.")
             )
             return
+        edits = Edits.since(context.spec.options, workspace.data.options)
+        self.query = replace(self.query, edits=edits)
         wanted = context.key, state.selection, state.final, id(state.snapshot), self.query
         if wanted != self._asked:
             self._asked, subject = wanted, (context, state, self.query)
@@ -187,9 +205,14 @@ class RowsView(QWidget):
 
     def _show(self, subject: tuple[RunContext, ViewState, Query] | None, first: Page) -> None:
         new_columns = first.titles != self.model.first.titles
+        old, scroller = self._subject, self.table.verticalScrollBar()
+        relabelled = old and subject and replace(old[2], edits=subject[2].edits) == subject[2]
+        stays = relabelled and old and subject and old[1].selection == subject[1].selection
+        position = scroller.value() if stays else 0
         self._subject, self._fetching, self._unplayed = subject, None, None
         self.model.reset(first)
-        self.table.scrollToTop()
+        self.table.doItemsLayout()
+        scroller.setValue(position)
         self.summary.setText(first.summary)
         self.export.setEnabled(first.count > 0)
         self._fit_columns(first, afresh=new_columns)
@@ -270,6 +293,31 @@ class RowsView(QWidget):
         excerpt: Excerpt | None = None if page is None else page.excerpts[line - page.start]
         if excerpt is not None:
             self._workspace.output.play_span(excerpt)
+
+    def _ranges(self) -> list[tuple[int, int]]:
+        """The first and the last of each run of selected lines."""
+        selection = self.table.selectionModel().selection()
+        return [(each.top(), each.bottom()) for each in map(selection.at, range(selection.count()))]
+
+    def _ask_label(self) -> None:
+        workspace, subject, ranges = self._workspace, self._subject, self._ranges()
+        assert subject is not None
+        data, dataset = workspace.data, workspace.data.current
+        dialog = RelabelDialog(data, sum(last + 1 - first for first, last in ranges), self)
+
+        def apply(tier: str, text: str, found: tuple[Sequence[Interval], float]) -> None:
+            if data.current is dataset:
+                relabel(data, "relabel rows", tier, found[0], text, found[1])
+                done = f"Relabelled {counted(len(found[0]), 'span')} in the tier “{tier}”."
+                workspace.messages.confirm(done, Undo=workspace.undo.undo)
+
+        def accepted() -> None:
+            take = partial(apply, dialog.tier.currentText().strip(), dialog.field.text().strip())
+            call = rows.intervals, *subject[1:], ranges
+            workspace.viewer.ask("relabel", subject[0], take, *call, urgent=True)
+
+        dialog.accepted.connect(accepted)
+        dialog.open()
 
     def _export(self) -> None:
         workspace, subject = self._workspace, self._subject

@@ -37,6 +37,7 @@ PAGES = {
     "Rows": Page("rows:RowsView", "The rows behind the selection, as a table"),
     "Compare": Page("compare:CompareView", "Runs side by side, tests and sweeps", strip=False),
     "Live": Page("live:LiveView", "A model listens to the microphone", strip=False),
+    "Label": Page("label:LabelView", "Label the recordings by ear, or check their labels"),
     "Columns": Page(
         "columns:ColumnsView", "The role of each column of the table", lambda w: w.data.opened.table
     ),
@@ -62,6 +63,8 @@ class Tabs(QWidget):
         super().__init__()
         self._workspace, self._layout = workspace, workspace.layout
         self.built: dict[str, Any] = {}
+        self.subjects: dict[str, object] = {}
+        """By title, what a page takes in place of the workspace."""
         self.bar = given(
             QTabBar(), accessibleName="Views", expanding=False, usesScrollButtons=False
         )
@@ -105,7 +108,8 @@ class Tabs(QWidget):
         if title not in self.built:
             target = PAGES[title].target
             kind = resolve_name(f"phonotope_app.views.{target}")
-            page = kind(self._workspace, title) if target == _CHART else kind(self._workspace)
+            subject = self.subjects.get(title, self._workspace)
+            page = kind(self._workspace, title) if target == _CHART else kind(subject)
             self.built[title] = page
             self._stack.addWidget(page)
             if options := getattr(page, "options", None):
@@ -185,7 +189,7 @@ class Tabs(QWidget):
             self._restore_chart(title)
         if not (project.datasets or project.runs):
             self._layout.show_start_page()
-        elif project.view.get("tab") in (*_OF_A_RUN, "Compare"):
+        elif project.view.get("tab") in (*_OF_A_RUN, "Compare", "Label"):
             self._layout.show_tab(project.view["tab"])
         else:
             self._layout.show_tab(best_tab(run) if run and run.history else "Map")

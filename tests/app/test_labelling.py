@@ -1,0 +1,248 @@
+"""Labelling by ear in the real window: questions, names, relabelled rows, checks and exports."""
+
+import shutil
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+import phonotope
+from phonotope.charts.chart_input import Selection
+from phonotope.charts.scene import Texts
+from phonotope.data.frontend import Features
+from phonotope.data.sources import open_source
+from phonotope.labelling.naming import named_tiers
+from phonotope.labelling.relabelling import label_of
+from phonotope.store import recovery
+from phonotope.training.partition import open_rows
+from tests.app.driver import wait
+from tests.helpers import cli, refusal, small_corpus
+
+Key = Qt.Key
+
+
+def read(folder):
+    return open_source([folder], {})
+
+
+def tiers(corpus, name):
+    return {
+        each.name: list(zip(tier.starts.round(4), tier.ends.round(4), tier.labels, strict=True))
+        for each in corpus.recordings
+        if (tier := each.tiers.get(name))
+    }
+
+
+def enter(field, text):
+    QTest.keyClicks(field, text)
+    QTest.keyClick(field, Key.Key_Return)
+
+
+def with_mfcc(user, *paths):
+    user.open(*paths)
+    view = user.chart("Label")
+    user.choose(view.front_end, "MFCC (no download)")
+    return view
+
+
+def answer_truly(user, truth, count):
+    """By a guess's key where one is right, and else by typing. Returns the spans and labels."""
+    asking, field, given = user.window.labels.asking, user.tabs.front.ask.bar.field, {}
+    for _ in range(count):
+        user.until(lambda: asking.question)
+        (name, start, end), guesses = asking.question.interval, asking.question.guesses
+        given[name, start, end] = text = label_of(truth[name], start, end) or "sil"
+        if text in guesses:
+            QTest.keyClicks(field, str(guesses.index(text) + 1))
+        else:
+            enter(field, text)
+        user.until(lambda: user.window.labels.labelling.idle)
+    return given
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    return small_corpus(tmp_path / "labelled", 2, 2)
+
+
+def test_unlabelled_speech_is_labelled_from_answers_and_exported(
+    user, labelled, tmp_path, monkeypatch
+):
+    plain = shutil.copytree(
+        labelled, tmp_path / "plain", ignore=shutil.ignore_patterns("*.phn", "*.wrd")
+    )
+    truth = {each.name: each.tiers["phones"] for each in read(labelled).recordings}
+    user.open(plain)
+    monkeypatch.setattr(type(Features("whisper-base").weights()), "present", lambda _: False)
+    user.command("Ask me")
+    assert list(user.workspace.messages.shown["weights"].actions) == ["Download", "Use a folder…"]
+    view, asking, data = user.tabs.front, user.window.labels.asking, user.workspace.data
+    user.choose(view.front_end, "MFCC (no download)")
+    user.press("Start")
+    user.until(lambda: asking.question)
+    field, strip, first = view.ask.bar.field, user.window.strip.state, asking.question.interval
+    assert (strip.recording.name, *strip.selection) == first and strip.span[0] <= first[1]
+    assert user.window.focusWidget() is field
+
+    QTest.keyClick(field, Key.Key_Right)
+    assert asking.question.interval != first and "annotations" not in data.options
+    QTest.keyClick(field, Key.Key_Left)
+    enter(field, "=1+1")
+    enter(field, "<b>&x")
+    assert data.job is None, "An answer does not have the files read again."
+    assert [each.text() for each in view.ask.bar.choices[:2]] == ["1:  <b>&&x", "2:  =1+1"]
+    user.command("Undo answer")
+    assert asking.position == 1 and asking.labels == ["=1+1"]
+    user.command("Redo answer")
+    QTest.keyClick(field, Key.Key_Right)
+
+    given = answer_truly(user, truth, 14)
+    user.settle()
+    assert all(asking.answer_of(span) == text for span, text in given.items())
+    trials = user.window.labels.labelling.kept["trials mfcc answers"]
+    right = sum(given[name, start, end] == guess for name, start, end, guess in trials)
+    assert (asking.estimate.right, asking.estimate.count) == (right, len(trials)) and trials
+    assert f"right for {right} of the last {len(trials)} random" in view.ask.estimate.text()
+    assert data.corpus.model_labels == {"spread"} and user.workspace.label() == "answers"
+    for each in data.corpus.recordings:
+        spread = each.tiers["spread"]
+        assert (spread.ends - spread.starts).sum() > each.seconds - 0.05
+        assert all(label_of(spread, *s[1:]) == x for s, x in given.items() if s[0] == each.name)
+
+    # A recording that the user has corrected and checked is not spread over again.
+    editing, checked = user.window.strip.tiers, strip.recording.name
+    editing.activate_named("spread")
+    editing.set_label(0, "mine")
+    user.command("Mark the tier as checked")
+    answer_truly(user, truth, 1)
+    assert tiers(data.corpus, "spread")[checked][0][2] == "mine"
+
+    (out := tmp_path / "out").mkdir()
+    user.answer(out)
+    user.command("Export the labels as TextGrids…")
+    user.settle()
+    shutil.copytree(plain, out, dirs_exist_ok=True)
+    again = read(out)
+    (by_model,) = again.model_labels
+    assert tiers(again, "answers") == tiers(data.corpus, "answers")
+    assert tiers(again, "spread") | tiers(again, by_model) == tiers(data.corpus, "spread")
+    assert list(tiers(again, "spread")) == [checked]
+    assert {path.suffix for path in plain.rglob("*.*")} == {".flac"}
+
+    edited = next(out.rglob("*.TextGrid"))
+    edited.write_text("the user's own")
+    for reply, kept in (
+        (QMessageBox.StandardButton.No, True),
+        (QMessageBox.StandardButton.Yes, False),
+    ):
+        user.answer(out, reply)
+        user.command("Export the labels as TextGrids…")
+        user.settle()
+        assert (edited.read_bytes() == b"the user's own") == kept
+
+    user.workspace.document.save(project := tmp_path / "work.phonotope")
+    user.settle()
+    found = cli("export-labels", project, "-o", tmp_path / "elan", "--format", "elan")
+    assert (found["files"], found["model_labelled"]) == (4, ["spread"])
+    edited.write_text("the user's own")
+    assert "--overwrite" in refusal("export-labels", project, "-o", out)
+    assert "plain" in refusal("export-labels", project, "-o", out, "--dataset", "other")
+
+
+def test_names_and_relabelled_rows_are_undone_and_survive_a_crash(user, labelled, tmp_path):
+    before = {path: path.read_bytes() for path in labelled.rglob("*.*")}
+    user.open(labelled)
+    run, data = user.train("som", shape="4x4"), user.workspace.data
+    trained, field = run.model, user.window.labels.name_panel.field
+    for units, name in (((0, 1), "=1+1"), ((5,), "<b>"), ((6,), "=1+1")):
+        user.runs.select(Selection(units=units))
+        user.command("Name the selected units")
+        enter(field, name)
+    user.settle()
+    assert run.model.unit_names == {0: "=1+1", 1: "=1+1", 5: "<b>", 6: "=1+1"}
+    written = next(x for x in user.chart("Map").scene.layers if isinstance(x, Texts)).texts
+    assert {unit: text for unit, text in enumerate(written) if text} == run.model.unit_names
+    named = named_tiers(run.model, open_rows(run.spec, run.model)[0])
+    for each in data.corpus.recordings:
+        assert each.tiers["names"].labels == named[each.name].labels
+    assert "=1+1" in {label for each in named.values() for label in each.labels}
+    assert data.corpus.model_labels == {"names"} and user.workspace.label() == "phones"
+    user.answer(tmp_path / "named.npz")
+    user.command("Export the model…")
+    user.settle()
+    assert phonotope.load(tmp_path / "named.npz").unit_names == run.model.unit_names
+    for _ in range(3):
+        user.command("Undo naming")
+    user.settle()
+    assert run.model is trained and not data.corpus.model_labels
+    user.command("Redo naming")
+
+    user.runs.select(Selection())
+    rows, old = user.chart("Rows"), tiers(data.corpus, "phones")
+    enter(rows.filter, "phones=s")
+    user.until(lambda: " of " in rows.summary.text())
+    QTest.keyClick(rows.table, Key.Key_A, Qt.KeyboardModifier.ControlModifier)
+    user.command("Relabel the selected rows…")
+    enter(QApplication.activeModalWidget().field, "<b>")
+    user.settle()
+    wanted = {k: [(a, b, "<b>" if x == "s" else x) for a, b, x in own] for k, own in old.items()}
+    assert tiers(data.corpus, "phones") == wanted != old
+    rows.filter.setText("phones=s")
+    assert rows.model.rowCount() == 0 or "<b>" not in rows.model.first.lines[0]
+    rows.filter.setText("<b>")
+    user.command("Undo relabel rows")
+    assert tiers(data.corpus, "phones") == old
+    user.command("Redo relabel rows")
+    user.settle()
+
+    # What a killed window leaves behind is its working folder, without the locks.
+    folder = user.workspace.project.folder
+    shutil.copytree(folder, folder.with_name("killed"))
+    (work,) = recovery.abandoned()
+    project = recovery.recover(work)
+    corpus = open_source(project.datasets[0].paths, project.datasets[0].options)
+    assert tiers(corpus, "phones") == wanted
+    assert project.runs[0].model.unit_names == {0: "=1+1", 1: "=1+1"}
+    project.close()
+    assert {path: path.read_bytes() for path in labelled.rglob("*.*")} == before
+
+
+def test_a_wrong_label_is_found_and_similar_spans_are_labelled(user, tmp_path):
+    folder = small_corpus(tmp_path / "speech", 2, 5)
+    view, data = with_mfcc(user, folder), user.workspace.data
+    labels, strip = user.window.labels, user.window.strip
+    user.command("Find wrong labels")
+    user.press("Check the labels")
+    user.settle()
+    first, second, third = labels.doubts.matches[:3]
+    table = view.doubts.table
+    assert strip.state.selection == first.interval[1:]
+    QTest.keyClicks(table, "12")
+    QTest.keyClicks(table, "q")
+    enter(view.doubts.bar.field, "x")
+    now = [labels.labelling.label_of(each.interval, "phones") for each in (first, second, third)]
+    assert now == [first.label, second.proposal, "qx"]
+    outcomes = [table.item(line, 6).text() for line in range(4)]
+    assert outcomes == ["kept", f"changed to {second.proposal}", "changed to qx", ""]
+    user.press("Check the labels")
+    user.settle()
+    assert first.interval not in [each.interval for each in labels.doubts.matches]
+
+    recording = next(each for each in data.corpus.recordings if "s" in each.tiers["phones"].labels)
+    data.show(recording)
+    strip.tiers.activate_named("phones")
+    strip.tiers.select_interval(strip.tiers.active.tier.labels.index("s"))
+    user.command("Find similar spans")
+    user.settle()
+    spans = [each.interval for each in labels.similar.matches[:4]]
+    assert np.mean([labels.labelling.label_of(span, "phones") in "sz" for span in spans]) > 0.7
+    for _ in range(3):
+        QTest.keyClick(view.similar.table, Key.Key_Down, Qt.KeyboardModifier.ShiftModifier)
+    assert (strip.state.recording.name, *strip.state.selection) == spans[3]
+    enter(view.similar.field, "hiss")
+    wait(1)
+    assert [view.similar.table.item(line, 4).text() for line in range(5)] == ["hiss"] * 4 + [""]
+    user.command("Undo label similar spans")
+    assert not tiers(data.corpus, "answers")
