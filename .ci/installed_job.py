@@ -2,7 +2,7 @@
 
 from driver import Driver
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QTextBrowser
+from PySide6.QtWidgets import QApplication
 
 import phonotope
 
@@ -23,8 +23,8 @@ user.window.shut()
 user = Driver()
 user.open("study.phonotope")
 assert user.chart("Map").scene.layers
-user.command("Manual")
-assert "The window" in user.window.findChild(QTextBrowser).toPlainText()
+page = user.open_manual()
+assert "Explore speech" in (page.parent / "docs" / "explore.html").read_text("utf-8")
 user.window.shut()
 assert (phonotope.load("exported.npz").apply(recording.path) == units).all()
 print("The installed window does the main job.")

@@ -2,22 +2,19 @@
 
 import platform
 from pathlib import Path
+from typing import Protocol
 
 from PySide6 import __version__ as qt_version
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QFontDatabase, QImage, QTextCursor, QTextDocument
-from PySide6.QtWidgets import (
-    QApplication,
-    QDialog,
-    QListWidget,
-    QPlainTextEdit,
-    QTextBrowser,
-    QWidget,
-)
+from PySide6.QtGui import QDesktopServices, QFontDatabase, QTextCursor
+from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 
 from phonotope import __version__
+from phonotope.jobs.job import Job
 from phonotope.system import logs
+from phonotope_app.state import tasks
 from phonotope_app.state.actions import Actions
+from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import keys_of
 from phonotope_app.widgets.basic import (
     Part,
@@ -28,18 +25,10 @@ from phonotope_app.widgets.basic import (
     given,
     label,
     row,
-    tip,
 )
 from phonotope_app.widgets.table import Table
 
-_FIRST_PAGES = ("window.md", "tutorials.md")
 _MAX_LOG_LINES = 2000
-
-
-def manual_folder() -> Path:
-    """The copy in an installed package, or the docs of a checkout."""
-    installed = Path(__file__).with_name("manual")
-    return installed if installed.is_dir() else Path(__file__).parents[2] / "docs"
 
 
 def _dialog(parent: QWidget, title: str, body: Part, size: tuple[int, int]) -> QDialog:
@@ -55,32 +44,22 @@ def _dialog(parent: QWidget, title: str, body: Part, size: tuple[int, int]) -> Q
     return dialog
 
 
-class _Page(QTextBrowser):
-    def loadResource(self, kind: int, name: QUrl | str) -> object:
-        """Pictures are shrunk to the width of the page."""
-        found = super().loadResource(kind, name)
-        if kind != QTextDocument.ResourceType.ImageResource.value or found is None:
-            return found
-        image = QImage.fromData(found)
-        return image.scaledToWidth(
-            min(image.width(), 700), Qt.TransformationMode.SmoothTransformation
-        )
+class _Window(Protocol):
+    workspace: Workspace
 
 
-def show_manual(parent: QWidget) -> QDialog:
-    first = [manual_folder() / name for name in _FIRST_PAGES]
-    paths = [*first, *(path for path in sorted(manual_folder().glob("*.md")) if path not in first)]
-    contents = given(QListWidget(), accessibleName="Contents", toolTip=tip("The manual's pages"))
-    contents.setFixedWidth(210)
-    contents.setWordWrap(True)
-    contents.setSpacing(2)
-    for path in paths:
-        contents.addItem(path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# "))
-    page = given(_Page(), accessibleName="Page", openExternalLinks=True)
-    page.document().setDocumentMargin(16)
-    contents.currentRowChanged.connect(lambda row: page.setSource(QUrl.fromLocalFile(paths[row])))
-    contents.setCurrentRow(0)
-    return _dialog(parent, "Phonotope manual", row(contents, page), (1000, 660))
+def show_manual(window: _Window) -> None:
+    """Show the manual in the web browser, once a worker has built it or found it in the cache."""
+    workspace = window.workspace
+
+    def show(page: Path) -> None:
+        if QDesktopServices.openUrl(QUrl.fromLocalFile(page)):
+            workspace.messages.confirm("The manual opens in your web browser.")
+        else:
+            workspace.messages.say("manual", f"No web browser started. The manual is at {page}")
+
+    target = "phonotope_app.manual.site:cached_site"
+    workspace.run_job(Job("Opening the manual", tasks.reporting, target), show)
 
 
 def show_shortcuts(parent: QWidget, actions: Actions) -> QDialog:

@@ -40,7 +40,7 @@ CONTROLS = (
     QTabBar,
 )
 # These leave the window, would fetch weights, or take long and outlast the test.
-AVOIDED = ("Quit", "Download", "Dark theme")
+AVOIDED = ("Quit", "Manual", "Download", "Dark theme")
 
 
 @pytest.fixture

@@ -1,12 +1,24 @@
+"""The manual: its code runs, its site is whole and offline, and its reference is complete."""
+
+import logging
 import re
 import shlex
+from urllib.parse import unquote, urlsplit
 
+import click
 import pytest
+from bs4 import BeautifulSoup
 
-from tests.helpers import ROOT, cli
+import phonotope
+from phonotope.arrays import unreported
+from phonotope.plugin import FrontEndKind, Method, registry
+from phonotope.plugin.descriptors import Configurable
+from phonotope_app.cli import main
+from phonotope_app.manual import reference, site
+from tests.helpers import ROOT, cli, refusal
 
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize(
@@ -19,13 +31,136 @@ def test_the_code_in_the_manual_runs(page, tmp_path, monkeypatch):
         if language == "python":
             exec(code, names)
             continue
-        for program, *words in map(shlex.split, code.splitlines()):
+        for program, *words in map(shlex.split, code.replace("\\\n", " ").splitlines()):
             assert program == "phonotope" and cli(*words)
             if "-o" in words:
                 assert (tmp_path / words[words.index("-o") + 1]).exists()
 
 
-def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *PAGES]:
+def test_links_lead_somewhere_in_the_repository():
+    for page in [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"]:
         for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8")):
             assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_every_picture_is_used_and_small():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    for picture in (ROOT / "docs" / "pictures").iterdir():
+        assert f"pictures/{picture.name})" in text
+        assert picture.stat().st_size < (1_000_000 if picture.suffix == ".gif" else 200_000)
+
+
+def test_the_options_in_the_prose_exist():
+    context = click.Context(main)
+    commands = [main.get_command(context, name) for name in main.list_commands(context)]
+    options = {name for command in commands for each in command.params for name in each.opts}
+    for page in PAGES:
+        if page.name not in ("measurements.md", "install.md"):  # These run other programs too.
+            named = set(re.findall(r"[` ](--[a-z][a-z-]+)", page.read_text("utf-8")))
+            assert named <= options | {"--help"}, page.name
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """The site's folder, each of its pages parsed, and the warnings of its build."""
+    warnings, handler = [], logging.Handler(logging.WARNING)
+    handler.emit = lambda record: warnings.append(record.getMessage())
+    logging.getLogger(site.__name__).addHandler(handler)
+    folder = tmp_path_factory.mktemp("manual").resolve()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PHONOTOPE_HOME", str(home := tmp_path_factory.mktemp("home")))
+        assert cli("manual", "-o", folder) == {"manual": str(folder / "index.html")}
+    logging.getLogger(site.__name__).removeHandler(handler)
+    parsed = {
+        path: BeautifulSoup(path.read_bytes(), "html.parser") for path in folder.rglob("*.html")
+    }
+    return Site(folder, home, parsed, warnings)
+
+
+class Site:
+    def __init__(self, folder, home, pages, warnings):
+        self.folder, self.home, self.pages, self.warnings = folder, home, pages, warnings
+
+    def sections(self, name):
+        """The code in each section of a reference page, by the code in its heading."""
+        page = self.pages[self.folder / "docs" / "reference" / name]
+        return {
+            heading.code.text: " ".join(each.text for each in heading.parent.select("td code"))
+            for heading in page.select("article h2, article h3")
+            if heading.code
+        }
+
+
+def test_the_site_builds_without_warnings(built):
+    """Sphinx warns of a page that the README's table lacks, and of a link to a missing heading."""
+    assert not built.warnings
+    assert {f"{page.stem}.html" for page in PAGES[1:]} <= {path.name for path in built.pages}
+    assert built.pages[built.folder / "docs" / "methods.html"].select("math mfrac")
+
+
+def test_the_site_is_whole_and_loads_nothing_from_the_network(built):
+    ids = {path: {tag["id"] for tag in page.select("[id]")} for path, page in built.pages.items()}
+    for path, page in built.pages.items():
+        for tag in page.select("[href], [src]"):
+            url = urlsplit(tag.get("href", tag.get("src")))
+            if url.scheme or url.netloc:
+                assert tag.name == "a", (path.name, tag)
+                continue
+            target = (path.parent / unquote(url.path)).resolve() if url.path else path
+            assert target.is_file() and target.is_relative_to(built.folder), (path.name, url)
+            assert not url.fragment or unquote(url.fragment) in ids[target], (path.name, url)
+    for sheet in built.folder.rglob("*.css"):
+        assert not re.search(r"@import|url\(['\"]?(https?:)?//", sheet.read_text("utf-8"))
+
+
+def test_the_search_index_is_a_script(built):
+    """A page that is opened from a file may load scripts, but may not fetch data."""
+    assert built.pages[built.folder / "search.html"].select("script[src='searchindex.js']")
+    index = (built.folder / "searchindex.js").read_text("utf-8")
+    assert all(word in index for word in ('"lobanov"', '"runner_up_on', "Self-organising map"))
+
+
+@pytest.mark.parametrize(
+    "kind, page", [(Method, "methods.html"), (FrontEndKind, "front-ends.html")]
+)
+def test_the_reference_has_every_plugin_and_parameter(built, kind, page):
+    sections = built.sections(page)
+    for plugin in registry.every(kind):
+        names = [each.name for each in plugin.params] + list(getattr(plugin, "presets", ()))
+        assert set(names) <= set(sections[plugin.name].split()), plugin.name
+
+
+def test_the_reference_has_every_command_and_option(built):
+    sections, context = built.sections("commands.html"), click.Context(main)
+    for name in main.list_commands(context):
+        options = [p for p in main.get_command(context, name).params if isinstance(p, click.Option)]
+        listed = re.findall(r"-[\w-]+", sections[f"phonotope {name}"])
+        assert {flag for each in options for flag in each.opts} <= set(listed), name
+        assert all(each.help for each in options), name
+
+
+def test_the_reference_has_the_python_api(built):
+    page = built.pages[built.folder / "docs" / "reference" / "python.html"]
+    documented = {tag["id"].rpartition(".")[2] for tag in page.select("dt[id]")}
+    assert set(phonotope.__all__) - {"__version__"} | {"predict", "holdout", "steps"} <= documented
+
+
+def test_a_plugin_s_text_stays_text_in_the_reference():
+    plugin = Configurable(name="x", target="", declaration=object, title="<b>a|b</b> *$1* `<c>`")
+    assert reference._heading(plugin, 2) == r"## `x`: \<b\>a\|b\</b\> \*\$1\* `<c>`"
+
+
+def test_the_site_is_built_again_only_when_it_changes(built, monkeypatch):
+    monkeypatch.setenv("PHONOTOPE_HOME", str(built.home))
+    builds = []
+    monkeypatch.setattr(site, "_build", lambda *arguments: builds.append(arguments))
+    assert site.cached_site(unreported).is_file() and not builds
+    monkeypatch.setattr(site, "reference_pages", lambda: {"methods.md": "# Another plugin"})
+    site.cached_site(unreported)
+    assert len(builds) == 1
+
+
+def test_the_site_is_not_written_over_other_files(tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    assert "new or empty folder" in refusal("manual", "-o", tmp_path)
+    assert (tmp_path / "index.html").read_text() == "mine"

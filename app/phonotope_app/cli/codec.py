@@ -18,7 +18,7 @@ _MAX_STREAM_BYTES = 100 * 10**6
 @click.command()
 @click.argument("model")
 @click.argument("audio")
-@click.option("-o", "--output", type=OUTPUT, required=True, metavar="BITS")
+@click.option("-o", "--output", type=OUTPUT, required=True, metavar="BITS", help="The stream.")
 @click.option("--quality", type=int, metavar="N", help="From 1 up; more quality takes more bits.")
 @overwrite_option
 @json_option
@@ -47,7 +47,9 @@ def encode(
 @click.command()
 @click.argument("model")
 @click.argument("bits", type=click.Path(path_type=Path, exists=True, dir_okay=False))
-@click.option("-o", "--output", type=OUTPUT, required=True, metavar="OUT.wav")
+@click.option(
+    "-o", "--output", type=OUTPUT, required=True, metavar="OUT.wav", help="The decoded sound."
+)
 @overwrite_option
 @json_option
 def decode(model: str, bits: Path, output: Path, overwrite: bool, as_json: bool) -> None:

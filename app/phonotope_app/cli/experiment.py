@@ -11,9 +11,18 @@ from phonotope_app.cli.options import options_of, prepare, reader_options
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@click.option("-o", "--output", type=common.OUTPUT, required=True, metavar="REPORT.html")
+@click.option(
+    "-o",
+    "--output",
+    type=common.OUTPUT,
+    required=True,
+    metavar="REPORT.html",
+    help="The page to write.",
+)
 @click.option("--features", metavar="NAME", help="The front end; mfcc-context by default.")
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="The random seed; 0 by default."
+)
 @reader_options
 @common.overwrite_option
 @common.yes_option

@@ -13,7 +13,9 @@ from phonotope_app.cli.options import inputs_of, options_of, reader_options
 @click.command()
 @click.argument("model")
 @click.argument("paths", nargs=-1, metavar="[DATA...]")
-@click.option("-o", "--output", type=common.OUTPUT, required=True, metavar="OUT")
+@click.option(
+    "-o", "--output", type=common.OUTPUT, required=True, metavar="OUT", help="The file to write."
+)
 @reader_options
 @common.overwrite_option
 @common.yes_option

@@ -19,13 +19,15 @@ if TYPE_CHECKING:
 @click.argument("source", metavar="MODEL_OR_PROJECT")
 @click.argument("paths", nargs=-1, metavar="[DATA...]")
 @click.option("-o", "--output", type=common.OUTPUT, metavar="OUT", help=".pdf, .svg, .png or .gif.")
-@click.option("--view", metavar="NAME", help="Such as u-matrix. With no OUT, the names are listed.")
+@click.option(
+    "--view", metavar="NAME", help="The chart, such as u-matrix. With no OUT, the names are listed."
+)
 @click.option("--choose", multiple=True, metavar="KEY=VALUE", help="One of the view's controls.")
-@click.option("--run", "name", metavar="NAME", help="Of a project; its last by default.")
-@click.option("--width", metavar="MM", help="85 by default.")
-@click.option("--font", metavar="POINTS", help="8 by default.")
-@click.option("--dpi", metavar="N", help="300 by default.")
-@click.option("--greyscale", is_flag=True)
+@click.option("--run", "name", metavar="NAME", help="Which run of a project; the last by default.")
+@click.option("--width", metavar="MM", help="The figure's width; 85 by default.")
+@click.option("--font", metavar="POINTS", help="The size of its text; 8 by default.")
+@click.option("--dpi", metavar="N", help="For .png and .gif; 300 by default.")
+@click.option("--greyscale", is_flag=True, help="Use no colour.")
 @click.option("--caption", is_flag=True, help="Write the view's caption beneath.")
 @reader_options
 @map_option

@@ -37,8 +37,10 @@ def _repeated(flag: str, name: str, metavar: str, help: str) -> Callable[[F], F]
 def reader_options(command: F) -> F:
     return _together(
         click.option("--label", metavar="NAME", help="The tier, tag or column with the classes."),
-        _repeated("--role", "roles", "COLUMN=ROLE", "feature, label, speaker or ignored."),
-        _repeated("--option", "options", "KEY=VALUE", "For the reader, such as test=core."),
+        _repeated(
+            "--role", "roles", "COLUMN=ROLE", "A column's role: feature, label, speaker or ignored."
+        ),
+        _repeated("--option", "options", "KEY=VALUE", "A reading option, such as test=core."),
     )(command)
 
 
@@ -75,7 +77,7 @@ def data_options(command: F) -> F:
             type=click.Choice(["frame", "segment", "recording"]),
             help="What a row is; a frame by default.",
         ),
-        click.option("--tier", metavar="NAME", help="Whose intervals are the segments."),
+        click.option("--tier", metavar="NAME", help="The tier whose intervals are the segments."),
         click.option(
             "--pool",
             metavar="HOW",
@@ -99,12 +101,25 @@ def run_options(command: F) -> F:
     return _together(
         _repeated("--set", "params", "KEY=VALUE", "A parameter; see `phonotope methods METHOD`."),
         click.option("--preset", metavar="NAME", help="Named settings, which --set overrides."),
-        click.option("--seed", type=_SEED, metavar="N", help="Of the learner; 0 by default."),
+        click.option(
+            "--seed", type=_SEED, metavar="N", help="The learner's random seed; 0 by default."
+        ),
         data_options,
-        click.option("--holdout", type=float, metavar="SHARE", help="To keep for the test."),
+        click.option(
+            "--holdout",
+            type=float,
+            metavar="SHARE",
+            help="The fraction of the data to hold out for the test.",
+        ),
         click.option("--fold", metavar="I/K", help="Hold out the Ith of K folds, from 1."),
-        click.option("--split-seed", type=_SEED, metavar="N", help="Of the split; 0 by default."),
-        click.option("--scaling", type=click.Choice(["standard", "range", "none"])),
+        click.option(
+            "--split-seed", type=_SEED, metavar="N", help="The split's random seed; 0 by default."
+        ),
+        click.option(
+            "--scaling",
+            type=click.Choice(["standard", "range", "none"]),
+            help="Scale each column to z-scores, to the range 0 to 1, or not at all.",
+        ),
         click.option(
             "--pca",
             "components",

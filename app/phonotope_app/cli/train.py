@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from phonotope.spec import RunSpec
 
 _INTERRUPTED = 130
-_output = click.option("-o", "--output", type=OUTPUT, required=True, metavar="MODEL.npz")
+_output = click.option(
+    "-o", "--output", type=OUTPUT, required=True, metavar="MODEL.npz", help="The model to write."
+)
 
 
 @click.command()

@@ -1,0 +1,155 @@
+"""The manual's reference pages, written in Markdown from the declarations of what is installed."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import get_args, get_type_hints
+
+import click
+
+from phonotope.plugin import Chart, Example, FrontEndKind, Method, registry
+from phonotope.plugin.descriptors import Configurable
+from phonotope.plugin.params import Param, as_typed
+from phonotope_app.cli import main
+
+API = {
+    "Functions": ("phonotope", ("create", "train", "load", "evaluate", "answers")),
+    "Models": ("phonotope.model.model", ("Model",)),
+    "What a model computes": ("phonotope.plugin.stage", ("Analysis",)),
+    "The settings of a run": ("phonotope.spec", ("RunSpec",)),
+    "Scores": ("phonotope.results", ("Scores", "Split")),
+    "Learners": ("phonotope.plugin.learner", ("Learner",)),
+    "Snapshots": ("phonotope.plugin.snapshot", ("Snapshot",)),
+    "Errors": ("phonotope.errors", ("InputError",)),
+}
+"""For each heading of the Python reference, a module and the names that it documents."""
+
+_PUBLIC_MEMBERS = {
+    "Model": "predict, apply, analyse, save, prototypes, prototype_labels, lattice, classes, "
+    "feature_names, features, stages, scores, provenance",
+    "Learner": "fit, steps, predict, fit_predict, analyse, score, train, stages, random_generator",
+}
+"""For the classes whose other members serve only Phonotope itself."""
+_CODE_OR_PUNCTUATION = re.compile(r"(`[^`]+`)|([\\`*_<>\[\]|$&{}#])")
+
+
+def reference_pages() -> dict[str, str]:
+    """The text of each page, by its file name."""
+    pages = {
+        "methods.md": _methods(),
+        "front-ends.md": _front_ends(),
+        "commands.md": _commands(),
+        "charts.md": _charts(),
+        "examples.md": _examples(),
+        "python.md": _python(),
+    }
+    return {name: "\n\n".join(filter(None, blocks)) + "\n" for name, blocks in pages.items()}
+
+
+def _text(text: str) -> str:
+    """A declaration's text on one line. Only its `code` is taken as Markdown."""
+    return _CODE_OR_PUNCTUATION.sub(
+        lambda found: found[1] or "\\" + found[2], " ".join(text.split())
+    )
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    cells = [[re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in row] for row in rows]
+    lines = [headings, ["---"] * len(headings), *cells] if cells else []
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _parameter(param: Param) -> tuple[str, str, str]:
+    default = as_typed(param.default)
+    name = f"{param.label} ({param.unit})" if param.unit else param.label
+    meaning = f"**{_text(name)}.** {_text(param.help)} It takes {_text(param.allowed())}."
+    return f"`{param.name}`", f"`{default}`" if default else "empty", meaning
+
+
+def _parameters(plugin: Configurable) -> str:
+    table = _table(("Parameter", "Default", "Meaning"), map(_parameter, plugin.params))
+    return table or "It has no parameters."
+
+
+def _heading(plugin: Configurable, level: int) -> str:
+    return f"{'#' * level} `{plugin.name}`: {_text(plugin.title or plugin.name)}"
+
+
+def _methods() -> Iterable[str]:
+    yield "# Methods and their parameters"
+    yield (
+        "Set a parameter with `--set NAME=VALUE`, or as a keyword of `phonotope.create`. The name "
+        "in bold is the one in the window. The value `auto`, which is `None` in Python, lets "
+        "Phonotope choose from the data."
+    )
+    order = get_args(get_type_hints(Method)["group"])
+    methods = sorted(registry.every(Method), key=lambda method: order.index(method.group))
+    for group, members in groupby(methods, lambda method: method.group):
+        yield f"## {group}"
+        for method in members:
+            yield _heading(method, 3)
+            yield (
+                f"{_text(method.summary)} Its default front end is `{method.features}`, and its "
+                f"class is `{method.target.replace(':', '.')}`."
+            )
+            yield _parameters(method)
+            presets = ((f"`{name}`", _text(each.summary)) for name, each in method.presets.items())
+            yield _table(("Preset", "Meaning"), presets)
+
+
+def _front_ends() -> Iterable[str]:
+    yield "# Front ends and their settings"
+    yield "Choose a front end with `--features NAME`, and set it with `--feature-set NAME=VALUE`."
+    for front_end in registry.every(FrontEndKind):
+        yield from (_heading(front_end, 2), _text(front_end.summary), _parameters(front_end))
+
+
+def _commands() -> Iterable[str]:
+    yield "# Commands and their options"
+    root = click.Context(main, info_name="phonotope")
+    yield from _command(root)
+    for name in main.list_commands(root):
+        command = main.get_command(root, name)
+        assert command is not None
+        yield from _command(click.Context(command, root, name))
+
+
+def _command(context: click.Context) -> Iterable[str]:
+    command = context.command
+    usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
+    yield f"## `{context.command_path}`"
+    yield f"```text\n{usage}\n```"
+    yield from map(_text, (command.help or "").replace("\b", "").split("\n\n"))
+    records = filter(None, (option.get_help_record(context) for option in command.params))
+    yield _table(("Option", "Meaning"), ((f"`{name}`", _text(help)) for name, help in records))
+
+
+def _charts() -> Iterable[str]:
+    yield "# Names of the charts"
+    yield "`phonotope figure --view` takes these names. [Charts](../charts.md) describes them."
+    rows = ((f"`{each.name}`", _text(each.title), each.tab) for each in registry.every(Chart))
+    yield _table(("Name", "Title", "Tab"), sorted(rows, key=lambda row: row[2]))
+
+
+def _examples() -> Iterable[str]:
+    yield "# Bundled examples"
+    yield "Each of these names can stand in place of a path."
+    rows = (
+        (f"`example:{each.name}`", each.holds, f"**{_text(each.title)}.** {_text(each.summary)}")
+        for each in registry.every(Example)
+    )
+    yield _table(("Name", "Holds", "Description"), rows)
+
+
+def _python() -> Iterable[str]:
+    yield "# The Python API"
+    yield "[Python](../python.md) shows these in use, and [Plugins](../plugins.md) has the rest."
+    for heading, (module, names) in API.items():
+        yield f"## {heading}"
+        for name in names:
+            directive = f".. autofunction:: {module}.{name}"
+            if name[0].isupper():
+                # The empty signature leaves out the constructor, which repeats the fields.
+                directive = f".. autoclass:: {module}.{name}()\n   :undoc-members:"
+                directive += f"\n   :members: {_PUBLIC_MEMBERS.get(name, '')}"
+            yield f"```{{eval-rst}}\n{directive}\n```"
