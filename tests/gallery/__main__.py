@@ -1,9 +1,11 @@
 """Draws every view of the window at two sizes and in both themes.
 
     python -m tests.gallery FOLDER [--update]
+    python -m tests.gallery docs/pictures --manual all
 
-FOLDER gets the pictures and an index.html. With --update, the start page's thumbnails and the
-manual's pictures are replaced too. Without a screen, set QT_QPA_PLATFORM=offscreen.
+FOLDER gets the pictures and an index.html. With --update, the start page's thumbnails are replaced
+too. With --manual, it gets only the manual's pictures and the README's animation.
+Without a screen, set QT_QPA_PLATFORM=offscreen.
 """
 
 import html
@@ -14,7 +16,6 @@ from itertools import product
 from pathlib import Path
 
 import click
-from PIL import Image
 from PySide6.QtWidgets import QApplication
 
 from phonotope.charts.scene import Texts
@@ -22,23 +23,11 @@ from phonotope_app.views.start import THUMBNAIL_SIZE, thumbnail_path
 from phonotope_app.widgets.canvas import Canvas
 from tests.app.driver import Driver, wait
 from tests.gallery.faults import faults, map_fraction
+from tests.gallery.manual import PARTS, draw_pictures, save_small
 from tests.gallery.views import SIZES, THEMES, tour
 
-DOCS = Path(__file__).parents[2] / "docs"
-MANUAL = {
-    "window.png": "example.english",
-    "start-page.png": "start",
-    "scores.png": "scored-on-other-data",
-}
 _THUMBNAIL_SCALE = 2
 """For screens of high density."""
-
-
-def _save_small(source, target, size=None):
-    """With 256 colours, which makes the file a third as large."""
-    picture = Image.open(source).convert("RGB")
-    picture = picture.resize(size, Image.Resampling.LANCZOS) if size else picture
-    picture.quantize(256, dither=Image.Dither.NONE).save(target, optimize=True)
 
 
 def _save_thumbnail(user, action, dark):
@@ -56,15 +45,24 @@ def _save_thumbnail(user, action, dark):
     canvas.grab().save(str(path))
     canvas.deleteLater()
     wait(1)
-    _save_small(path, path, (side, side))
+    save_small(path, path, (side, side))
 
 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--update", is_flag=True, help="Replace the thumbnails and the manual's pictures.")
+@click.option("--update", is_flag=True, help="Replace the start page's thumbnails.")
 @click.option("--quick", is_flag=True, help="Only the small size and the light theme.")
-def main(folder, update, quick):
+@click.option(
+    "--manual",
+    type=click.Choice(["all", *PARTS]),
+    multiple=True,
+    help="Which of the manual's pictures to draw.",
+)
+def main(folder, update, quick, manual):
     folder.mkdir(parents=True, exist_ok=True)
+    if manual:
+        draw_pictures(folder, list(PARTS if "all" in manual else manual))
+        return
     user, page = Driver(), ["<!doctype html><meta charset=utf-8><title>Phonotope's views</title>"]
     actions, layout = user.workspace.actions, user.workspace.layout
     modes, sizes = (THEMES[:1], SIZES[:1]) if quick else (THEMES, SIZES[::-1])
@@ -92,8 +90,6 @@ def main(folder, update, quick):
     finally:
         user.window.shut()
     (folder / "index.html").write_text("\n".join(page), encoding="utf-8")
-    for target, name in MANUAL.items() if update else ():
-        _save_small(folder / f"{name}-{SIZES[0][0]}-light.png", DOCS / target)
 
 
 if __name__ == "__main__":

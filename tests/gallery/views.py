@@ -32,7 +32,7 @@ def _charts(user: Driver, prefix: str, *tabs: str) -> Iterator[Stop]:
         user.chart(tab, offered[0] if offered else None)
 
 
-def _dialog(user: Driver, name: str, command: str) -> Iterator[Stop]:
+def dialog(user: Driver, name: str, command: str) -> Iterator[Stop]:
     user.command(command)
     user.settle()
     dialog = next(
@@ -60,8 +60,8 @@ def _speech(user: Driver) -> Iterator[Stop]:
     user.chart("Map")
     user.workspace.layout.show_side_page("Notes")
     yield "speech-notes", user.window
-    yield from _dialog(user, "reading-options", "Reading options…")
-    yield from _dialog(user, "figure", "Export a figure…")
+    yield from dialog(user, "reading-options", "Reading options…")
+    yield from dialog(user, "figure", "Export a figure…")
     present(user)
     user.settle()
     yield "presenter-mode", user.window
@@ -88,7 +88,7 @@ def _table(user: Driver) -> Iterator[Stop]:
     user.workspace.score_on(data.current)
     user.chart("Scores")
     yield "scored-on-other-data", user.window
-    yield from _dialog(user, "label-mapping", "Label mapping…")
+    yield from dialog(user, "label-mapping", "Label mapping…")
     user.select(user.window.runs.list, run.name)
 
 
@@ -132,5 +132,5 @@ def _examples(user: Driver) -> Iterator[Stop]:
 
 
 def _dialogs(user: Driver) -> Iterator[Stop]:
-    for command in ("Manual", "Keyboard shortcuts", "About Phonotope"):
-        yield from _dialog(user, f"help-{command.split()[0].lower()}", command)
+    for command in ("Keyboard shortcuts", "About Phonotope"):
+        yield from dialog(user, f"help-{command.split()[0].lower()}", command)

@@ -1,0 +1,107 @@
+"""The manual's pictures. Each part follows a tutorial, and stops where its page has a picture."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from PIL import Image
+
+from phonotope.charts.chart_input import Selection
+from phonotope_app.scenes.animation import animate
+from phonotope_app.scenes.figure import Style
+from tests.app.driver import Driver, wait
+from tests.gallery.views import Stop, dialog
+
+
+def save_small(source, target, size=None):
+    """With 256 colours, which makes the file a third as large."""
+    picture = Image.open(source).convert("RGB")
+    picture = picture.resize(size, Image.Resampling.LANCZOS) if size else picture
+    picture.quantize(256, dither=Image.Dither.NONE).save(target, optimize=True)
+
+
+def _open(user: Driver, example: str) -> None:
+    user.command(example)
+    user.settle()
+
+
+def _select(user: Driver, unit: int) -> None:
+    user.runs.select(Selection(units=(unit,)))
+    user.settle()
+    user.workspace.layout.show_side_page("Selection")
+
+
+def _explore(user: Driver, folder: Path) -> Iterator[Stop]:
+    yield "start-page", user.window
+    _open(user, "English speech")
+    user.train("som")
+    yield "window", user.window
+    user.chart("Map", "Classes")
+    _select(user, 135)
+    yield "selection", user.window
+
+
+def _animation(user: Driver, folder: Path) -> Iterator[Stop]:
+    """The README's. The map starts at random, so that there is some ordering to see."""
+    _open(user, "English speech")
+    run = user.train("som", shape="10x18", init="random")
+    style, path = Style(width=170, font=9, dpi=100), folder / "learning.gif"
+    animate(run, ("Map", "Classes", {}), style, path, True, lambda *progress: None)
+    yield from ()
+
+
+def _classify(user: Driver, folder: Path) -> Iterator[Stop]:
+    _open(user, "English speech")
+    user.train("lvq", rule="glvq")
+    user.chart("Scores", "Confusion")
+    yield "confusion", user.window
+
+
+def _tokenise(user: Driver, folder: Path) -> Iterator[Stop]:
+    _open(user, "English speech")
+    user.train("lbg")
+    user.chart("Codebook", "Cells")
+    _select(user, 20)
+    yield "codebook", user.window
+
+
+def _export(user: Driver, folder: Path) -> Iterator[Stop]:
+    _open(user, "Vowel formants")
+    user.train("som", shape="8x10")
+    user.chart("Map", "Classes")
+    yield from dialog(user, "figure", "Export a figure…")
+
+
+def _scoring(user: Driver, folder: Path) -> Iterator[Stop]:
+    _open(user, "English speech")
+    user.train("lvq")
+    run = user.runs.current
+    _open(user, "English speech, varied")
+    assert user.runs.current is run
+    user.workspace.score_on(user.workspace.data.current)
+    user.chart("Scores", "Accuracy by class")
+    yield "scores", user.window
+
+
+PARTS = {
+    part.__name__.removeprefix("_"): part
+    for part in (_explore, _animation, _classify, _tokenise, _export, _scoring)
+}
+
+
+def draw_pictures(folder: Path, parts: list[str]) -> None:
+    """Each part gets a new window, as a reader who begins that tutorial has."""
+    for part in parts:
+        user = Driver()
+        user.workspace.layout.restore_defaults()
+        user.workspace.layout.set_theme("light")
+        try:
+            for name, widget in PARTS[part](user, folder):
+                user.settle()
+                user.workspace.messages.clear("sound")  # The machine may have no loudspeaker.
+                user.window.toast.hide()
+                wait(300)
+                widget.grab().save(str(path := folder / f"{name}.png"))
+                save_small(path, path)
+        finally:
+            user.window.shut()
+            user.window.hide()
