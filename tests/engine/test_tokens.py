@@ -7,7 +7,7 @@ import pytest
 import phonotope
 from phonotope.data.annotations import with_tiers
 from phonotope.data.corpus import Tier
-from phonotope.data.normalisation import Normaliser
+from phonotope.data.normalisation import Normaliser, moments
 from phonotope.data.pooling import Pooling
 from phonotope.data.sources import open_source
 from tests.helpers import SPEECH, cli, refusal, small_corpus
@@ -75,3 +75,32 @@ def test_a_layer_changes_the_labels_but_not_the_files_or_earlier_options(tmp_pat
     assert [each.origin for each in tiers] == ["edit", "file"] and tiers[0].labels == ("x",)
     assert open_source([corpus], later).recordings[1].tiers["phones"].labels == ("x",)
     assert open_source([corpus], {}).recordings[0].tiers["phones"].labels != ("x",)
+
+
+@pytest.mark.parametrize("kind", ["speaker", "nearey"])
+def test_normalising_as_the_average_speaker_can_be_undone(kind):
+    rows = np.random.default_rng(0).uniform(200, 2500, (20, 3)).astype(np.float32)
+    names = "f0", "f1", "f2"
+    normaliser = Normaliser(kind, names, 10, moments(kind, names, rows)[1:])
+    normalised = normaliser.of_average_speaker(rows)
+    np.testing.assert_allclose(normalised, normaliser.normalised(rows), atol=1e-5)
+    np.testing.assert_allclose(normaliser.undone(normalised), rows, rtol=1e-5)
+
+
+def test_segments_with_formants_suit_templates_and_can_be_f1_and_f2_alone(tmp_path):
+    corpus = small_corpus(tmp_path / "speech", speakers=2, each=3)
+    rows = {"features": "formants", "per": "segment", "where": {"broad_class": ["vowel"]}}
+    templates = phonotope.train("dtw", corpus, pool="parts:3", **rows)
+    assert len(templates.feature_names) == 15 and len(templates.apply(SPEECH[0]))
+    flat = phonotope.train("som", corpus, feature_settings={"columns": "f1-f2"}, **rows)
+    assert flat.feature_names == ("f1", "f2")
+
+
+def test_a_note_names_speakers_with_too_little_speech_to_normalise(tmp_path):
+    lines = [f"{who},{at}" for who, count in (("ann", 12), ("bob", 3)) for at in range(count)]
+    (tmp_path / "rows.csv").write_text("\n".join(["speaker,f1", *lines]))
+    settings = {"normalise": "speaker", "params": {"n_clusters": 2}}
+    model = phonotope.train("kmeans", tmp_path / "rows.csv", **settings)
+    assert any(
+        "fewer than 10 rows" in note and note.endswith(": 1.") for note in model.origin.notes
+    )

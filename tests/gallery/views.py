@@ -116,6 +116,10 @@ def _examples(user: Driver) -> Iterator[Stop]:
             user.workspace.layout.show_start_page()
             user.press(example.title)
             user.settle()
+            if example.name == "speakers":
+                yield from dialog(user, "speakers", "Speakers…")
+                user.press("Measure the vowels")
+                user.settle()
             yield f"example.{example.name}", user.window
     user.command("Paint your own points")
     user.settle()

@@ -299,7 +299,7 @@ def _answers(run: RunData, view_state: ViewState, rows: Ints) -> tuple[list[Fiel
 
 
 def _features(run: RunData, rows: Ints) -> list[Field]:
-    """A few features themselves, and for formants, how far each row lies from its class."""
+    """How far a row's formants lie from its class; and few features, as measured and normalised."""
     data, fields = run.data, []
     assert data is not None
     if (columns := formants.formant_columns(data.feature_names)) and run.classes:
@@ -308,8 +308,14 @@ def _features(run: RunData, rows: Ints) -> list[Field]:
         distances[run.rows] = formants.distances_from_class(points, run.row_classes)
         fields.append(Field(DISTANCE_FROM_CLASS, distances[rows], decimals=2))
     if len(data.feature_names) <= _MAX_FEATURES_SHOWN:
-        for name, values in zip(data.feature_names, np.asarray(data.X[rows]).T, strict=True):
-            fields.append(Field(_title(name), values, decimals=_decimals(values)))
+        measured = run.measured
+        assert measured is not None
+        before, after = (np.asarray(each.X[rows]).T for each in (measured, data))
+        features = list(zip(data.feature_names, before, strict=True))
+        for name, raw, values in zip(data.feature_names, before, after, strict=True):
+            if not np.array_equal(raw, values, equal_nan=True):
+                features.append((f"{name} normalised", values))
+        fields += [Field(_title(name), each, decimals=_decimals(each)) for name, each in features]
     return fields
 
 

@@ -170,8 +170,8 @@ def _phrase(param: Param, value: Any) -> str:
         return title if value else f"no {title}"
     if param.kind == "choice":
         return _lower(text) if len(text) > 6 or text == "Online" else f"{title} {_lower(text)}"
-    if title.startswith("number of "):
-        return f"{text} {title.removeprefix('number of ')}"
+    if title.lower().startswith("number of "):
+        return f"{text} {title[len('number of ') :]}"
     if param.kind == "int" and title.split()[0].endswith("s") and not param.unit:
         return f"{text} {title}"
     return f"{title} {text}" if param.unit in title else f"{title} {text} {param.unit}"

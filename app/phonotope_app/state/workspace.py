@@ -284,6 +284,8 @@ class Workspace:
             fields = self.settings.checked_rows(speech=speech)
             names = "features", "feature_settings", "per", "pool", "normalise"
             rows = {name: fields[name] for name in names if name in fields}
+            if not (speech or data.opened.speakers):  # It is left over from other data.
+                rows.pop("normalise", None)
             rows |= data.filters() | {"where": self.where()}
             spec = RunSpec.from_json(source | rows)
         except InputError:  # A setting is half typed.
