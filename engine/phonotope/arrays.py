@@ -12,11 +12,11 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 
 Report: TypeAlias = Callable[[float, str], None]
-"""Told the share done and what is being done. It may raise to stop the work."""
+"""A progress callback: (fraction done, description of the task). It may raise to stop the work."""
 
 
-def unreported(share: float, text: str) -> None:
-    """The Report of a caller who does not watch."""
+def unreported(fraction: float, text: str) -> None:
+    """A `Report` that ignores all progress."""
 
 
 def frozen(values: ArrayLike, dtype: type[np.generic] = np.float32) -> Array:
@@ -26,12 +26,12 @@ def frozen(values: ArrayLike, dtype: type[np.generic] = np.float32) -> Array:
     return view
 
 
-def spread_rows(count: int, most: int) -> Ints:
-    """At most `most` sorted row numbers out of `count`: one at random from each equal stretch.
+def spread_rows(count: int, limit: int) -> Ints:
+    """An even sample: at most `limit` sorted indices below `count`, one from each equal range.
 
     The choice depends on the two numbers alone. A plain stride would lock onto periodic data.
     """
-    if count <= most:
+    if count <= limit:
         return np.arange(count)
-    edges = np.arange(most + 1) * count // most
+    edges = np.arange(limit + 1) * count // limit
     return np.random.default_rng(0).integers(edges[:-1], edges[1:])

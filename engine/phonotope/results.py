@@ -214,7 +214,7 @@ class Scores(Struct, frozen=True, kw_only=True):
 
 
 class TrainingData(Struct, frozen=True, kw_only=True):
-    """What a model learned from, including everything that its starting model had seen."""
+    """What a model learned from, including all that its starting model learned from."""
 
     fingerprint: str
     """Of the content of the whole dataset, held-out part included."""
@@ -257,6 +257,6 @@ def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def first_names(names: tuple[str, ...] | list[str], most: int = _MAX_NAMES_SHOWN) -> str:
+def first_names(names: tuple[str, ...] | list[str], limit: int = _MAX_NAMES_SHOWN) -> str:
     """The first few names, with an ellipsis if there are more."""
-    return ", ".join([*names[:most], "…"] if len(names) > most else names)
+    return ", ".join([*names[:limit], "…"] if len(names) > limit else names)

@@ -25,9 +25,9 @@ def installed(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.syspath_prepend(metadata.parent)
         patch.syspath_prepend(EXAMPLE)
-        registry._found.cache_clear()
+        registry._installed.cache_clear()
         yield
-    registry._found.cache_clear()
+    registry._installed.cache_clear()
 
 
 def test_it_imports_nothing_else_of_the_product():
@@ -69,7 +69,7 @@ def negate(stage, analysis):
 
 
 def test_a_stage_kind_with_only_a_function_runs_and_passes_the_checks(installed):
-    registry._found().add((StageKind(name="negation", target=f"{__name__}:negate"),))
+    registry._installed().add((StageKind(name="negation", target=f"{__name__}:negate"),))
     stage = Stage("negation")
     assert stage.assign(np.ones((1, 1), np.float32)).rows == -1
     assert stage.check(Sizes(3)) == Sizes(None) and not stage.is_transform

@@ -37,7 +37,7 @@ class Results:
 
     def reset(self, project: Project) -> None:
         for job in self._jobs.values():
-            job.on_news = job.on_end = lambda: None
+            job.on_partial_result = job.on_end = lambda: None
             job.stop()
         self._project, self._jobs, self._chosen, self.runs_to_compare = project, {}, [], []
         self.changed.emit()
@@ -141,7 +141,7 @@ class Results:
             self.progressed.emit()
             self.changed.emit()
 
-        job.on_news = progressed
+        job.on_partial_result = progressed
         self._jobs[record] = self._background.run(job)
 
     def _insert(self, records: list[Record], record: Record, index: int) -> None:

@@ -89,7 +89,7 @@ class Runs:
 
     def reset(self, runs: list[Run]) -> None:
         for state in self._training.values():
-            state.job.on_news = state.job.on_end = lambda: None
+            state.job.on_partial_result = state.job.on_end = lambda: None
             state.job.stop()
         self.every, self._training = runs, {}
         self.choose(None)
@@ -136,7 +136,10 @@ class Runs:
         job = Job(run.name, training.train, spec)
         job.waits_for_warm = True
         job.pause(paused)
-        job.on_news, job.on_end = partial(self._progressed, run), partial(self._ended, run)
+        job.on_partial_result, job.on_end = (
+            partial(self._progressed, run),
+            partial(self._ended, run),
+        )
         self._training[run] = _Training(job, speech)
         self._queue.add(job)
         self.add(run)

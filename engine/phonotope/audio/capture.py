@@ -80,9 +80,9 @@ class PacedFile:
         with open_audio(self.path) as audio:
             self.rate = audio.rate
             size, due = max(1, round(audio.rate * _FILE_BLOCK_SECONDS)), time.monotonic()
-            for large in audio.blocks():
-                for start in range(0, len(large), size):
-                    block = large[start : start + size]
+            for file_block in audio.blocks():
+                for start in range(0, len(file_block), size):
+                    block = file_block[start : start + size]
                     due += len(block) / audio.rate
                     if self._interrupted.wait(due - time.monotonic()):
                         return
@@ -101,7 +101,7 @@ class Capture:
     def __init__(self, source: Source, open_sink: Callable[[int], Sink] | None = None) -> None:
         self.source = source
         self.error = ""
-        self._count = self._count_at_last_sound = 0
+        self._samples = self._samples_at_last_sound = 0
         self._unread: deque[Floats] = deque(maxlen=_MAX_BLOCKS_UNREAD)
         self._stopped = False
         self._thread = threading.Thread(target=self._run, args=[open_sink], daemon=True)
@@ -114,18 +114,18 @@ class Capture:
 
     @property
     def seconds(self) -> float:
-        return self._count and self._count / self.source.rate
+        return self._samples and self._samples / self.source.rate
 
     @property
     def muted(self) -> bool:
         """Whether a microphone's last second was digital silence, which no room is."""
-        silent = self._count - self._count_at_last_sound
+        silent = self._samples - self._samples_at_last_sound
         return isinstance(self.source, Microphone) and silent > _MUTED_SECONDS * self.source.rate
 
     @property
     def has_sound(self) -> bool:
         """Whether anything but digital silence has come."""
-        return self._count_at_last_sound > 0
+        return self._samples_at_last_sound > 0
 
     def read(self) -> Floats:
         """The samples since the last call."""
@@ -148,8 +148,8 @@ class Capture:
                         sink = sink or stack.enter_context(closing(open_sink(self.source.rate)))
                         sink.append(block)
                     if block.any():
-                        self._count_at_last_sound = self._count + len(block)
-                    self._count += len(block)
+                        self._samples_at_last_sound = self._samples + len(block)
+                    self._samples += len(block)
                     self._unread.append(block)
         except InputError as error:
             self.error = "" if self._stopped else str(error)

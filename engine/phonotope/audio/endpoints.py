@@ -87,12 +87,12 @@ class WordCutter:
         detector, rate, words = self._detector, self._tape.rate, []
         size = round(5 * FRAME_SECONDS * rate)
         for first in range(0, len(samples), size):
-            before = detector.seconds
+            block_start = detector.seconds
             detector.push(block := samples[first : first + size])
             self._tape.add(block)
             if self._began is None:
-                self._began = before if detector.last_speech > before else None
-            elif detector.pause > _PAUSE_SECONDS or before - self._began > _MAX_WORD_SECONDS:
+                self._began = block_start if detector.last_speech > block_start else None
+            elif detector.pause > _PAUSE_SECONDS or block_start - self._began > _MAX_WORD_SECONDS:
                 sound, offset = self._tape.since(self._began - _PAUSE_SECONDS / 2)
                 start, end = speech_span(frame_levels(sound, rate)) or (0, 0)
                 if end - start >= _MIN_WORD_SECONDS:

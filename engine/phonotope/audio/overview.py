@@ -8,8 +8,9 @@ from phonotope.arrays import Floats
 from phonotope.audio.files import open_audio
 
 BIN = 256
-"""Samples to a value of the finest outline. Closer in, draw from the samples."""
+"""Samples per minimum and maximum of the finest outline. At a closer zoom, draw the samples."""
 _COARSE = 64
+"""Fine bins per coarse bin."""
 
 
 def outline(lows: Floats, highs: Floats, first: float, last: float, columns: int) -> Floats:
@@ -42,23 +43,23 @@ class Overview:
         """Set it to end `build` early."""
 
     def build(self) -> None:
-        done, rest = 0, np.empty(0, np.float32)
+        bins_done, rest = 0, np.empty(0, np.float32)
         with open_audio(self.path, self.channel) as audio:
             for block in audio.blocks():
                 if self.abandoned:
                     return
                 rest = np.concatenate([rest, block])
                 whole = len(rest) - len(rest) % (BIN * _COARSE)
-                done, rest = self._add(done, rest[:whole]), rest[whole:]
-        self._add(done, np.pad(rest, (0, -len(rest) % (BIN * _COARSE))))
+                bins_done, rest = self._add(bins_done, rest[:whole]), rest[whole:]
+        self._add(bins_done, np.pad(rest, (0, -len(rest) % (BIN * _COARSE))))
 
-    def _add(self, done: int, samples: Floats) -> int:
+    def _add(self, bins_done: int, samples: Floats) -> int:
         # A compressed file can hold a little more than its header says.
-        bins = samples.reshape(-1, _COARSE, BIN)[: self._coarse.shape[1] - done]
-        lows, highs, until = bins.min(axis=2), bins.max(axis=2), done + len(bins)
-        self._fine[:, done * _COARSE : until * _COARSE] = lows.ravel(), highs.ravel()
-        self._coarse[:, done:until] = lows.min(axis=1), highs.max(axis=1)
-        self.peak = float(np.abs(self._coarse[:, done:until]).max(initial=self.peak))
+        bins = samples.reshape(-1, _COARSE, BIN)[: self._coarse.shape[1] - bins_done]
+        lows, highs, until = bins.min(axis=2), bins.max(axis=2), bins_done + len(bins)
+        self._fine[:, bins_done * _COARSE : until * _COARSE] = lows.ravel(), highs.ravel()
+        self._coarse[:, bins_done:until] = lows.min(axis=1), highs.max(axis=1)
+        self.peak = float(np.abs(self._coarse[:, bins_done:until]).max(initial=self.peak))
         return until
 
     def outline(self, start: float, end: float, columns: int) -> Floats:

@@ -13,14 +13,14 @@ from phonotope.arrays import Floats
 from phonotope.charts import palette
 from phonotope.charts.scene import Colours, Texts
 
-_MAX_TRIED = 3000
+_MAX_LABELS_TRIED = 3000
 _MAX_LETTERS = 80
-_STEPS_ASIDE = [(0.0, 0.0)] + [
-    (far * across, far * down)
-    for far in (0.4, 0.8, 1.3, 1.8)
+_OFFSETS = [(0.0, 0.0)] + [
+    (distance * across, distance * down)
+    for distance in (0.4, 0.8, 1.3, 1.8)
     for across, down in ((0, -1), (0, 1), (-1, 0), (1, 0), *product((-0.7, 0.7), repeat=2))
 ]
-"""In font sizes, the nearest first."""
+"""The (x, y) shifts tried for a movable label, in font sizes, the nearest first."""
 _GRID_STEP = 0.25
 """The side of a square in the record of what is covered, in units of the smallest font size."""
 
@@ -62,7 +62,7 @@ class LabelPlacer:
         if widest_room < self._smallest and not layer.overflow:
             return []
         inside = np.flatnonzero(((points >= 0) & (points <= self._extent)).all(axis=1))
-        indices = [index for index in inside.tolist() if layer.texts[index]][:_MAX_TRIED]
+        indices = [index for index in inside.tolist() if layer.texts[index]][:_MAX_LABELS_TRIED]
         texts = [layer.texts[index][:_MAX_LETTERS] for index in indices]
         widths = np.array([self._width_of(text) for text in texts]).clip(0.1)
         rooms = np.broadcast_to(np.inf if layer.room is None else layer.room, len(points))[indices]
@@ -79,7 +79,7 @@ class LabelPlacer:
             size, (home_x, home_y) = float(sizes[at]), points[indices[at]].tolist()
             half_width, half_height = float(widths[at]) * size / 2, 0.5 * size
             margin = 0.2 * size if outlined[at] else -self._step
-            for across, down in _STEPS_ASIDE if layer.movable else _STEPS_ASIDE[:1]:
+            for across, down in _OFFSETS if layer.movable else _OFFSETS[:1]:
                 x, y = home_x + across * size, home_y + (down - layer.lift) * size
                 # Near an edge a label moves inwards, rather than being cut off.
                 x = max(half_width, min(x, self._extent[0] - half_width))

@@ -34,9 +34,9 @@ _BROAD_COLOURS = {
     "other": "#ab7650",
 }
 # Where only vowels are shown, each has a colour of its own, unlike those of its neighbours.
-_SPARE_COLOURS = ("#6f86a8", "#f08d7c", "#74c457", "#b9a0f0", "#c79a2e", "#4f8f8a", "#b0607a")
+_EXTRA_COLOURS = ("#6f86a8", "#f08d7c", "#74c457", "#b9a0f0", "#c79a2e", "#4f8f8a", "#b0607a")
 _VOWELS = "i ɪ ɛ æ ɑ ɔ ʊ u ʌ ɝ eɪ oʊ ə ɔɪ ɨ aɪ aʊ ɚ ʉ".split()  # noqa: SIM905
-_VOWEL_COLOURS = dict(zip(_VOWELS, (*SERIES, *_SPARE_COLOURS), strict=True))
+_VOWEL_COLOURS = dict(zip(_VOWELS, (*SERIES, *_EXTRA_COLOURS), strict=True))
 _NAMED_PAUSES = {"pau", "sp", "epi"}
 """Silences that corpora tell apart from the silence around an utterance."""
 _MAX_IN_LEGEND = 20
@@ -61,6 +61,7 @@ def series(numbers: Ints) -> Colours:
 
 
 def faded(colours: Colours, opacity: Floats | float) -> Colours:
+    """A copy of (..., 4) colours with that opacity, from 0 to 1."""
     colours = colours.copy()
     colours[..., 3] = 255 * np.asarray(opacity)
     return colours
@@ -151,7 +152,7 @@ def class_style(classes: Sequence[str]) -> ClassStyle:
     A phone's colour does not depend on which other phones of those broad classes are present.
     """
     texts, order = list(language_names(classes)), np.arange(len(classes))
-    every = (*SERIES, *_SPARE_COLOURS)
+    every = (*SERIES, *_EXTRA_COLOURS)
     colours = [every[index % len(every)] for index in range(len(classes))]
     broad: list[str] = []
     if phonetic := phones.in_ipa(classes):
@@ -159,9 +160,9 @@ def class_style(classes: Sequence[str]) -> ClassStyle:
         broad = [phones.broad_class(name) for name in phonetic]
     if set(broad) == {"vowel"}:
         taken = {_VOWEL_COLOURS.get(text) for text in texts}
-        spare = [colour for colour in (*_SPARE_COLOURS, *SERIES) if colour not in taken] or [GREY]
+        unused = [colour for colour in (*_EXTRA_COLOURS, *SERIES) if colour not in taken] or [GREY]
         others = [text for text in texts if text not in _VOWEL_COLOURS]
-        table = _VOWEL_COLOURS | {text: spare[at % len(spare)] for at, text in enumerate(others)}
+        table = _VOWEL_COLOURS | {text: unused[at % len(unused)] for at, text in enumerate(others)}
         colours = [table[text] for text in texts]
     legend = list(zip(texts, colours, strict=True)) if len(texts) < _MAX_IN_LEGEND else []
     if len(set(broad)) > 1:

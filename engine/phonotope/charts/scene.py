@@ -173,7 +173,7 @@ class LegendEntry(NamedTuple):
     name: str
     colour: str
     sample: Lines | Dots | None
-    """The layer whose look the entry copies; None for a plain swatch."""
+    """The layer whose style the entry copies; None for a plain swatch."""
 
 
 def legend_entries(scene: Scene) -> list[LegendEntry]:

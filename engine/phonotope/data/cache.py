@@ -1,7 +1,7 @@
 """Matrices kept on disk, within a size limit.
 
 An entry is one file: float32 rows in named pieces, then a JSON index with each piece's checksum,
-then the index's length and checksum. It gets a name of its own once it is whole and never changes,
+then the index's length and checksum. It gets a unique name once it is complete and never changes,
 so processes need no lock and no mapped file is ever replaced.
 """
 
@@ -38,6 +38,8 @@ class Damaged(Exception):
 
 
 class Piece(NamedTuple):
+    """The rows of one recording within an entry, from row `start`, with their CRC-32."""
+
     name: str
     start: int
     rows: int
@@ -48,6 +50,8 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Entry:
+    """One file of the cache: a (rows, columns) float32 matrix, divided into pieces."""
+
     path: Path
     columns: int
     pieces: list[Piece]
@@ -92,7 +96,7 @@ class Entry:
 
 
 def entries(prefix: str) -> Iterator[Entry]:
-    """Those whose key starts with `prefix`, last used first. Their rows are not checked."""
+    """The entries whose key starts with `prefix`, most recently used first, with rows unchecked."""
     for path, _ in _files(f"{prefix}*.rows"):
         try:
             with path.open("rb") as file:
@@ -116,7 +120,7 @@ class Writer:
         self._path = _folder() / f"{key}-{secrets.token_hex(4)}.part"
         self._columns, self._rows = columns, 0
         self._pieces: list[Piece] = []
-        self._limit = _limit()
+        self._limit_bytes = _limit_bytes()
         with writing(self._path.parent):
             self._file = self._path.open("xb", buffering=_READ_BYTES)
 
@@ -155,7 +159,7 @@ class Writer:
             self._file.truncate()
             self._file.close()
             path = path.rename(path.with_suffix(".rows"))
-        _trim(self._limit, keep=path)
+        _trim(self._limit_bytes, keep=path)
         return Entry(path, self._columns, self._pieces)
 
 
@@ -163,7 +167,7 @@ def _folder() -> Path:
     return cache_folder("features")
 
 
-def _limit() -> float:
+def _limit_bytes() -> float:
     text = os.environ.get("PHONOTOPE_CACHE_GB") or DEFAULT_LIMIT_GB
     try:
         return 1e9 * float(text)
@@ -180,7 +184,7 @@ def _files(pattern: str) -> list[tuple[Path, os.stat_result]]:
 
 
 def _trim(limit: float, *, keep: Path) -> None:
-    """Remove the least lately used entries, and what killed writers left."""
+    """Remove the least recently used entries beyond `limit` bytes, and abandoned partial files."""
     total = 0
     for path, status in _files("*"):
         if path.suffix != ".rows":

@@ -15,7 +15,7 @@ SPEAKER, BROAD_CLASS = "speaker", "broad_class"
 
 def column_names(corpus: Corpus) -> list[str]:
     """The columns that rows of this corpus have, any of which can be the label."""
-    attributes = (name for own in corpus.speaker_attributes.values() for name in own)
+    attributes = (name for values in corpus.speaker_attributes.values() for name in values)
     return list(dict.fromkeys([*corpus.label_choices, *attributes]))
 
 
@@ -28,18 +28,23 @@ def speech_columns(corpus: Corpus, first_rows: Ints, times: Floats) -> LazyColum
 
     def labels(name: str) -> Column:
         if name == SPEAKER and not any(name in each.tiers for each in recordings):
-            whole = [each.speaker for each in recordings]
-            return _column(whole, [each.speaker_tier for each in recordings], first_rows, times)
-        whole = [each.tags.get(name, "") for each in recordings]
-        return _column(whole, [each.tiers.get(name) for each in recordings], first_rows, times)
+            recording_labels = [each.speaker for each in recordings]
+            return _column(
+                recording_labels, [each.speaker_tier for each in recordings], first_rows, times
+            )
+        recording_labels = [each.tags.get(name, "") for each in recordings]
+        return _column(
+            recording_labels, [each.tiers.get(name) for each in recordings], first_rows, times
+        )
 
     def attribute(name: str) -> Column:
         speaker, known = columns[SPEAKER], corpus.speaker_attributes
         return speaker.renamed({who: known.get(who, {}).get(name, "") for who in speaker.names})
 
-    own = corpus.label_choices
+    label_names = corpus.label_choices
     makers: dict[str, Callable[[], Column]] = {
-        name: partial(labels if name in own else attribute, name) for name in column_names(corpus)
+        name: partial(labels if name in label_names else attribute, name)
+        for name in column_names(corpus)
     }
     if "phones" in makers:
         makers.setdefault(BROAD_CLASS, lambda: broad_classes(columns["phones"]))
@@ -54,11 +59,16 @@ def broad_classes(labels: Column) -> Column:
 
 
 def _column(
-    whole: Sequence[str], tiers: Sequence[Tier | None], first_rows: Ints, times: Floats
+    recording_labels: Sequence[str], tiers: Sequence[Tier | None], first_rows: Ints, times: Floats
 ) -> Column:
-    names = sorted({*whole, *(name for tier in tiers if tier for name in tier.labels)} - {""})
+    """A label for each row: from its recording's tier if there is one, else `recording_labels`."""
+    names = sorted(
+        {*recording_labels, *(name for tier in tiers if tier for name in tier.labels)} - {""}
+    )
     indices = {name: index for index, name in enumerate(names)} | {"": -1}
-    codes = np.array([indices[name] for name in whole], dtype=np.int32).repeat(np.diff(first_rows))
+    codes = np.array([indices[name] for name in recording_labels], dtype=np.int32).repeat(
+        np.diff(first_rows)
+    )
     edges = first_rows.tolist()
     for tier, first, stop in zip(tiers, edges, edges[1:], strict=False):
         if tier:

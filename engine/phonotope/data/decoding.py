@@ -40,14 +40,14 @@ class Decoder:
         self.columns = len(self.front_end.names)
         self.seconds = 0.0
         backend = joblib.parallel.get_active_backend()[0]
-        self._cluster = type(backend).__module__ == "joblib._dask"
+        self._uses_cluster = type(backend).__name__ == "DaskDistributedBackend"
         self._caller, self._stopped = threading.get_ident(), False
 
     @property
     def batch_seconds(self) -> float:
         """How much sound `outcomes` may hold at once; a longer recording goes through `blocks`."""
-        budget = _CLUSTER_BYTES if self._cluster else _LOCAL_BYTES
-        files = _FILE_BYTES_PER_SECOND if self._cluster else 0
+        budget = _CLUSTER_BYTES if self._uses_cluster else _LOCAL_BYTES
+        files = _FILE_BYTES_PER_SECOND if self._uses_cluster else 0
         return budget / (4 * self.columns / self.front_end.hop + files)
 
     def blocks(self, recording: Recording) -> Iterator[Floats]:
@@ -65,7 +65,7 @@ class Decoder:
         """One for each recording, in order, computed in parallel."""
         if not recordings:
             return []
-        if self._cluster:
+        if self._uses_cluster:
             return self._on_cluster(recordings)
         self.front_end.stream()  # A fault of the front end is no recording's problem.
         with single_blas():

@@ -20,17 +20,17 @@ def feature_blocks(data: Dataset, rows: Ints | None = None) -> Iterator[Block]:
     """
     rows = np.arange(len(data)) if rows is None else rows
     for part, values in data.blocks(rows):
-        own = rows[part]
-        leading: dict[str, Array] = {SPEAKER: _texts(data.speaker, own)}
+        indices = rows[part]
+        leading: dict[str, Array] = {SPEAKER: _texts(data.speaker, indices)}
         if data.recording is not None:
-            starts, ends = (each.round(_TIME_DECIMALS) for each in data.intervals(own))
-            leading = {"recording": _texts(data.recording, own), **leading}
+            starts, ends = (each.round(_TIME_DECIMALS) for each in data.intervals(indices))
+            leading = {"recording": _texts(data.recording, indices), **leading}
             leading |= {"start": starts, "end": ends}
-        leading["label"] = _texts(data.label, own)
+        leading["label"] = _texts(data.label, indices)
         others = [name for name in data.columns if name not in (SPEAKER, data.label_name)]
         # Of two columns with one name, it is the feature that keeps it.
         names = unique_names([*data.feature_names, *leading, *others])
-        texts = [*leading.values(), *(_texts(data.columns[name], own) for name in others)]
+        texts = [*leading.values(), *(_texts(data.columns[name], indices) for name in others)]
         count = len(data.feature_names)
         yield dict(zip(names[count:] + names[:count], [*texts, *values.T], strict=True))
 

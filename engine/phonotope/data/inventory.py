@@ -25,6 +25,7 @@ def of_corpus(corpus: Corpus, label: str | None) -> dict[str, str]:
 
 
 def of_tables(files: Sequence[Path]) -> dict[str, str]:
+    """The SHA-256 of each file, by its position in the list."""
     digests = {}
     for index, file in enumerate(files):
         with reading(file):
@@ -54,10 +55,10 @@ def restricted(corpus: Corpus, label: str | None, used: Inventory, *, strict: bo
     return replace(corpus, recordings=kept, notes=(*corpus.notes, note))
 
 
-def _change(name: str, before: str, now: str | None) -> str:
+def _change(name: str, recorded: str, now: str | None) -> str:
     if now is None:
         return f"{name} has gone"
-    if before[:_DIGITS] != now[:_DIGITS]:
+    if recorded[:_DIGITS] != now[:_DIGITS]:
         return f"the sound of {name} has changed"
     return f"the labels or the speaker of {name} have changed"
 

@@ -35,9 +35,9 @@ class Normaliser:
         """One speaker's (n, features) rows, by their own `moments` or by those given."""
         if statistics is None:
             statistics = moments(self.kind, self.feature_names, rows)
-        count, own = statistics[0], np.nan_to_num(statistics[1:])
+        count, measured = statistics[0], np.nan_to_num(statistics[1:])
         weight = np.minimum(count / self.min_rows, 1)
-        mean, variance = weight * own + (1 - weight) * self.average
+        mean, variance = weight * measured + (1 - weight) * self.average
         rows = _logs(self.kind, self.feature_names, rows)
         if self.kind == "nearey":
             formants = _formants(self.feature_names)
@@ -88,14 +88,14 @@ def normalised(
     groups = np.split(order, np.flatnonzero(np.diff(speakers[order])) + 1)
     counted = np.bincount(rows, minlength=len(data)) > 0
     names = data.feature_names
-    statistics = [moments(kind, names, data.X[own[counted[own]]]) for own in groups]
+    statistics = [moments(kind, names, data.X[group[counted[group]]]) for group in groups]
     if average is None:
         average = _average(np.stack(statistics))
     normaliser = Normaliser(kind, names, min_rows(data.per == "frame"), average)
     X = np.empty(data.X.shape, dtype=np.float32)
-    for own, found in zip(groups, statistics, strict=True):
-        X[own] = normaliser.normalised(data.X[own], found)
-    sizes = np.array([counted[own].sum() for own in groups])
+    for group, found in zip(groups, statistics, strict=True):
+        X[group] = normaliser.normalised(data.X[group], found)
+    sizes = np.array([counted[group].sum() for group in groups])
     notes = _notes(data, int(((sizes > 0) & (sizes < normaliser.min_rows)).sum()), normaliser)
     return replace(data, X=X, notes=(*data.notes, *notes)), normaliser
 
@@ -110,6 +110,7 @@ def _notes(data: Dataset, short_speakers: int, normaliser: Normaliser) -> list[s
 
 
 def min_rows(frames: bool) -> int:
+    """How many frames, or else tokens, give a speaker reliable statistics."""
     return MIN_FRAMES if frames else MIN_TOKENS
 
 

@@ -54,10 +54,10 @@ def pooled(data: Dataset, tier: str | None, pooling: Pooling, *, with_duration: 
     require_memory(4 * int(counts.sum()) * len(names), "Measuring the intervals")
     first_rows = np.append(0, counts.cumsum())
     X = np.empty((first_rows[-1], len(names)), dtype=np.float32)
-    for index, own in enumerate(tokens):
+    for index, spans in enumerate(tokens):
         part = slice(*data.first_rows[index : index + 2])
         X[first_rows[index] : first_rows[index + 1]] = token_rows(
-            np.asarray(data.X[part]), data.time[part], own, pooling, with_duration=with_duration
+            np.asarray(data.X[part]), data.time[part], spans, pooling, with_duration=with_duration
         )
         if index % 256 == 0:
             release(data.X)
@@ -90,9 +90,9 @@ def _with_neighbours(columns: LazyColumns, tier: str, tokens: list[Tier]) -> Laz
 
     def shifted(step: int) -> Column:
         padded = (("", *each.labels, "") for each in tokens)
-        return Column.of(x for own in padded for x in own[1 + step : len(own) - 1 + step])
+        return Column.of(x for labels in padded for x in labels[1 + step : len(labels) - 1 + step])
 
     makers = {name: (lambda name=name: columns[name]) for name in columns if name != BROAD_CLASS}
-    own = {tier: lambda: shifted(0), "previous": lambda: shifted(-1), "next": lambda: shifted(1)}
+    added = {tier: lambda: shifted(0), "previous": lambda: shifted(-1), "next": lambda: shifted(1)}
     broad = {BROAD_CLASS: lambda: columns[BROAD_CLASS]} if BROAD_CLASS in columns else {}
-    return LazyColumns({**makers, **broad, **own})
+    return LazyColumns({**makers, **broad, **added})

@@ -79,20 +79,20 @@ def sample_tokens(data: Dataset, rows: Ints) -> list[Tokens]:
     if data.label is None:
         raise InputError("ABX needs labelled phones or words, and this speech has no labels.")
     labels = data.label.codes[rows]
-    voices = data.speaker.codes[rows] if data.speaker else np.zeros(len(rows), np.int32)
+    speakers = data.speaker.codes[rows] if data.speaker else np.zeros(len(rows), np.int32)
     begins = np.diff(rows, prepend=-2) != 1
-    for codes in (labels, voices, data.recording.codes[rows]):
+    for codes in (labels, speakers, data.recording.codes[rows]):
         begins |= np.diff(codes, prepend=-2) != 0
     first = np.flatnonzero(begins)
-    lengths, labels, voices = np.diff(first, append=len(rows)), labels[first], voices[first]
+    lengths, labels, speakers = np.diff(first, append=len(rows)), labels[first], speakers[first]
     spoken = np.array([*(not is_silence(name) for name in data.label.names), False])
     usable = spoken[labels] & (lengths * data.hop <= MAX_TOKEN_SECONDS)
-    if (voices >= 0).any():
-        usable &= voices >= 0
+    if (speakers >= 0).any():
+        usable &= speakers >= 0
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(usable))
     if not len(shuffled):
         raise InputError(f"ABX needs labelled tokens of at most {MAX_TOKEN_SECONDS:g} seconds.")
-    groups = voices.astype(np.int64) * len(data.label.names) + labels
+    groups = speakers.astype(np.int64) * len(data.label.names) + labels
     grouped = shuffled[np.argsort(groups[shuffled], kind="stable")]
     rank = np.arange(len(grouped)) - np.searchsorted(groups[grouped], groups[grouped])
     kept = grouped[rank < MAX_TOKENS]
@@ -100,8 +100,8 @@ def sample_tokens(data: Dataset, rows: Ints) -> list[Tokens]:
     if len(present) > MAX_CLASSES:
         raise InputError(f"ABX takes {MAX_CLASSES:,} classes at most, not {len(present):,}.")
     return [
-        Tokens.of(rows[first[own]], lengths[own], np.searchsorted(present, labels[own]))
-        for own in np.split(kept, np.flatnonzero(np.diff(voices[kept])) + 1)
+        Tokens.of(rows[first[group]], lengths[group], np.searchsorted(present, labels[group]))
+        for group in np.split(kept, np.flatnonzero(np.diff(speakers[kept])) + 1)
     ]
 
 
@@ -116,7 +116,7 @@ def abx_errors(
     with single_blas():
         for position, index in enumerate(order):
             report(position / len(order), "Measuring ABX error")
-            packed = _Packed(vectors, speakers[index])
+            packed = _PackedTokens(vectors, speakers[index])
             # The next speakers around a circle, so that each gives X equally often.
             for shift in range(min(MAX_X_SPEAKERS + 1, len(order))):
                 x = speakers[order[(position + shift) % len(order)]]
@@ -132,7 +132,7 @@ def abx_errors(
     }
 
 
-class _Packed:
+class _PackedTokens:
     """One speaker's tokens as A and B, in the layout of `kernels.warping`."""
 
     def __init__(self, vectors: Floats, tokens: Tokens) -> None:
@@ -149,9 +149,9 @@ class _Packed:
 
     def tally(self, x: Tokens, classes: int) -> tuple[Floats, Floats]:
         """The errors and the number of triplets, each as (class of A and X, class of B)."""
-        own, count = self._tokens, len(x.lengths)
+        tokens, count = self._tokens, len(x.lengths)
         starts = np.append(0, x.lengths.cumsum())
-        distances = np.empty((count, len(own.lengths)), np.float32)
+        distances = np.empty((count, len(tokens.lengths)), np.float32)
 
         def warp(first: int, stop: int) -> None:
             frames, rows = np.unique(x.frames[starts[first] : starts[stop]], return_inverse=True)
@@ -162,12 +162,12 @@ class _Packed:
             queries = starts[first : stop + 1] - starts[first]
             packed_dtw(costs, rows, queries, self._offsets, self._last, distances[first:stop])
 
-        block_frames = max(64, _BLOCK_COSTS // len(own.frames))
+        block_frames = max(64, _BLOCK_COSTS // len(tokens.frames))
         edges = [*np.flatnonzero(np.diff(starts[:-1] // block_frames, prepend=-1)).tolist(), count]
         in_parallel(warp, list(map(range, edges, edges[1:])))
         errors, trials = np.zeros((2, classes, classes))
-        itself = np.arange(count) if x is own else np.full(count, -1)
-        count_errors(distances, x.classes, own.classes, itself, errors, trials)
+        itself = np.arange(count) if x is tokens else np.full(count, -1)
+        count_errors(distances, x.classes, tokens.classes, itself, errors, trials)
         return errors, trials
 
 

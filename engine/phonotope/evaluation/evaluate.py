@@ -54,9 +54,9 @@ def evaluate(
     )
     if model.answer == "labels" and "accuracy" not in scores.metrics:
         classes, found = first_names(model.classes, 8), first_names([*scores.unknown_labels], 8)
-        own = f"Its labels are {found}." if found else "It has no labels."
+        offer = f"Its labels are {found}." if found else "It has no labels."
         raise InputError(
-            f"No row of {name} is labelled with one of the model's classes ({classes}). {own}"
+            f"No row of {name} is labelled with one of the model's classes ({classes}). {offer}"
         )
     if abx:
         if not isinstance(data, Dataset):

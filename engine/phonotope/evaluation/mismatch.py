@@ -6,7 +6,7 @@ from phonotope.arrays import Floats, Ints, spread_rows
 from phonotope.data.dataset import Dataset
 from phonotope.model.model import Model
 
-_ROWS_LOOKED_AT, _MAX_VALUES = 2000, 500_000
+_MAX_ROWS_SAMPLED, _MAX_VALUES = 2000, 500_000
 _MAX_NOTES = 5
 _UNIT_RATIO = 8.0
 """Values this many times larger or smaller than in training are probably in another unit."""
@@ -14,8 +14,8 @@ _UNIT_RATIO = 8.0
 
 def column_summary(data: Dataset, rows: Ints) -> Floats:
     """(3, features): the lowest, median and highest value of each column in a sample of `rows`."""
-    most = min(_ROWS_LOOKED_AT, max(50, _MAX_VALUES // data.X.shape[1]))
-    sample = np.sort(data.X[rows[spread_rows(len(rows), most)]], axis=0)
+    limit = min(_MAX_ROWS_SAMPLED, max(50, _MAX_VALUES // data.X.shape[1]))
+    sample = np.sort(data.X[rows[spread_rows(len(rows), limit)]], axis=0)
     # NaN sorts last, so the values that are present come first.
     last = (~np.isnan(sample)).sum(axis=0) - 1
     ranks = np.stack([np.zeros_like(last), last // 2, last])
@@ -25,10 +25,10 @@ def column_summary(data: Dataset, rows: Ints) -> Floats:
 def table_notes(model: Model, data: Dataset) -> list[str]:
     """Names the columns that are empty, or lie far from their values in training."""
     now = column_summary(data, np.arange(len(data)))
-    before = model.training_record.get("columns", now)
+    in_training = model.training_record.get("columns", now)
     notes = [
         note
-        for name, trained, given in zip(model.feature_names, before.T, now.T, strict=True)
+        for name, trained, given in zip(model.feature_names, in_training.T, now.T, strict=True)
         if (note := _note(name, trained, given))
     ]
     if len(notes) > _MAX_NOTES:
@@ -37,18 +37,19 @@ def table_notes(model: Model, data: Dataset) -> list[str]:
 
 
 def _note(name: str, trained: Floats, given: Floats) -> str:
-    (low, median, high), (own_low, own_median, own_high) = trained, given
-    if np.isnan(own_median):
+    """A warning about one column, or "". Both arrays are (lowest, median, highest)."""
+    (low, median, high), (new_low, new_median, new_high) = trained, given
+    if np.isnan(new_median):
         return f"The column {name!r} is empty, but the model was trained on it."
     if not high > low:
         return ""
-    outside = own_high < low or own_low > high
-    far = not 2 * low - high <= own_median <= 2 * high - low
-    size, own_size = max(abs(low), abs(high)), max(abs(own_low), abs(own_high))
-    other_unit = outside and not size / _UNIT_RATIO < own_size < size * _UNIT_RATIO
+    outside = new_high < low or new_low > high
+    far = not 2 * low - high <= new_median <= 2 * high - low
+    size, new_size = max(abs(low), abs(high)), max(abs(new_low), abs(new_high))
+    other_unit = outside and not size / _UNIT_RATIO < new_size < size * _UNIT_RATIO
     if not (far or other_unit):
         return ""
     return (
-        f"The column {name!r} runs from {own_low:.4g} to {own_high:.4g} here, but ran from "
+        f"The column {name!r} runs from {new_low:.4g} to {new_high:.4g} here, but ran from "
         f"{low:.4g} to {high:.4g} in training (median {median:.4g}). Is it in another unit?"
     )

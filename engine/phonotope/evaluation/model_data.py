@@ -34,7 +34,7 @@ def open_for(
     The run's own reader options, such as a sheet or corrected speakers, apply to its own data
     alone. `options` override them.
     """
-    given, own = dict(options or {}), model.origin.spec.get("options") or {}
+    given, run_options = dict(options or {}), model.origin.spec.get("options") or {}
     if are_tables(paths):
         given = model.table_options(list(paths)) | given | model.table_columns
         table = _open_table(model, paths, given, label, report)
@@ -43,10 +43,10 @@ def open_for(
         raise InputError("The model was trained on a table, so it cannot be used on speech.")
     corpus = open_source(paths, given, label=label, report=report)
     assert isinstance(corpus, Corpus)
-    if own.keys() - given.keys() and _holds_training_files(model, corpus):
+    if run_options.keys() - given.keys() and _holds_training_files(model, corpus):
         # The options may name speakers that this part of the corpus lacks.
         with suppress(InputError):
-            corpus = open_source(paths, {**own, **given}, label=label, report=report)
+            corpus = open_source(paths, {**run_options, **given}, label=label, report=report)
     assert isinstance(corpus, Corpus)
     return corpus, label or _usual_label(model, corpus)
 

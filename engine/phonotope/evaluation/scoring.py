@@ -60,18 +60,20 @@ def answers(
     runner_up: bool = False,
     mapping: Mapping[str, str] | None = None,
 ) -> Answers:
-    """A blank row has the unit and the label -1."""
+    """The model's answers for these rows of `data`. A blank row has the unit and the label -1."""
     truth = true_classes(model, data, rows, mapping)
     parts: dict[str, list[Array]] = {}
     for part, block in data.blocks(rows):
         report(part.start / len(rows), "Scoring")
-        said = model.analyse_rows(block, runner_up=runner_up)
+        analysis = model.analyse_rows(block, runner_up=runner_up)
         names = ("units", "runner_up", "distances", "labels")
-        found = {name: getattr(said, name) for name in names} | {"codes": said.extra.get("codes")}
-        if said.posteriors is not None:
-            found["squared_errors"] = metrics.squared_errors(said.posteriors, truth[part])
+        found = {name: getattr(analysis, name) for name in names} | {
+            "codes": analysis.extra.get("codes")
+        }
+        if analysis.posteriors is not None:
+            found["squared_errors"] = metrics.squared_errors(analysis.posteriors, truth[part])
         if model.answer == "rows":
-            errors = (undo(model.stages, said.rows) - block) ** 2
+            errors = (undo(model.stages, analysis.rows) - block) ** 2
             found["residuals"] = np.nansum(errors, axis=1) / (errors == errors).sum(axis=1).clip(1)
         for name, values in found.items():
             if values is not None:
@@ -139,7 +141,9 @@ def score_recordings(
         metrics={name: float(value) for name, value in found.items() if isinstance(value, float)},
         counts={name: value for name, value in found.items() if isinstance(value, int)},
         confusion=found.get("confusion"),
-        by_speaker={name: (own[0], own[1]) for name, own in found.get("by_speaker", {}).items()},
+        by_speaker={
+            name: (tally[0], tally[1]) for name, tally in found.get("by_speaker", {}).items()
+        },
         by_stage=found.get("stages", {}),
         label_mapping=classes,
         unknown_labels=unknown,
@@ -162,6 +166,7 @@ def _label_fractions(
 
 
 def _unit_metrics(model: Model, data: Dataset, rows: Ints, found: Answers) -> dict[str, float]:
+    """The metrics that need no predicted labels, such as quantization error and PNMI."""
     values, units, lattice = {}, found.units, model.lattice
     if found.distances is not None:
         values["quantization_error"] = metrics.quantization_error(found.distances)
@@ -191,8 +196,8 @@ def _class_scores(
     """The metrics, and the other fields of Scores."""
     assert found.labels is not None
     known = found.truth >= 0
-    truth, said, count = found.truth[known], found.labels[known], len(model.classes)
-    right, priors = truth == said, model.training_record["class_shares"]
+    truth, predicted, count = found.truth[known], found.labels[known], len(model.classes)
+    right, priors = truth == predicted, model.training_record["class_shares"]
     values = {
         "accuracy": float(right.mean()),
         "constant_accuracy": float((truth == priors.argmax()).mean()),
@@ -202,7 +207,7 @@ def _class_scores(
         values["mse"] = float(found.squared_errors[known].mean(dtype=np.float64))
         values["constant_mse"] = metrics.constant_mse(priors, truth)
     if count <= _MAX_CONFUSED_CLASSES:
-        cells = (truth * count + said)[said >= 0]
+        cells = (truth * count + predicted)[predicted >= 0]
         fields["confusion"] = np.bincount(cells, minlength=count**2).reshape(count, -1).tolist()
     if data.speaker is not None:
         speakers = data.speaker.codes[rows][known] + 1

@@ -67,11 +67,11 @@ def run_tasks(
     up. Its result is None.
     """
     waiting = dict(tasks)
-    deaths: tuple[type[BaseException], ...] = (BrokenExecutor, CancelledError)
+    worker_errors: tuple[type[BaseException], ...] = (BrokenExecutor, CancelledError)
     if remote:
         from distributed import KilledWorker
 
-        deaths += (KilledWorker,)
+        worker_errors += (KilledWorker,)
     # With one job, joblib would stay in this process and leave a cluster idle.
     count = max(2, jobs) if remote and jobs else -1 if remote else jobs
     count = count or min(len(waiting), joblib.cpu_count())
@@ -86,7 +86,7 @@ def run_tasks(
                     del waiting[key]
                     yield key, result
             alone = False
-        except deaths:
+        except worker_errors:
             if alone:
                 del waiting[batch[0]]
                 yield batch[0], None
@@ -103,8 +103,9 @@ def packed(value: object) -> Array:
     return np.frombuffer(buffer.getbuffer(), dtype=np.uint8)
 
 
-def unpacked(parcel: Array) -> Any:
-    return pickle.loads(parcel.data)
+def unpacked(payload: Array) -> Any:
+    """The reverse of `packed`."""
+    return pickle.loads(payload.data)
 
 
 class _PortablePickler(pickle.Pickler):
@@ -131,9 +132,9 @@ def packed_data(data: Dataset | Corpus) -> Array:
 
 
 @contextmanager
-def unpacked_data(parcel: Array) -> Iterator[Dataset | Corpus]:
+def unpacked_data(payload: Array) -> Iterator[Dataset | Corpus]:
     """On a worker. The recordings' paths lie in a temporary folder; a dataset's have no file."""
-    data, sounds = unpacked(parcel)
+    data, sounds = unpacked(payload)
     if (corpus := data if isinstance(data, Corpus) else data.corpus) is None:
         yield data
         return

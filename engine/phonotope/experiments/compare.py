@@ -29,23 +29,30 @@ def compare(
     baselines: bool = True,
     report: Report = unreported,
 ) -> Iterator[Trial]:
-    """Fold by fold, every run on the split of the first one that learns from labels."""
+    """Train and score the runs fold by fold, all on the split of the first supervised one."""
     if not specs:
         raise InputError("There are no runs to compare.")
-    leader = max(specs.values(), key=lambda spec: _method(spec).supervised)
+    reference_spec = max(specs.values(), key=lambda spec: _method(spec).supervised)
     for spec in specs.values():
-        if any(getattr(spec, key) != getattr(leader, key) for key in _SHARED_FIELDS):
+        if any(getattr(spec, key) != getattr(reference_spec, key) for key in _SHARED_FIELDS):
             raise InputError("Runs can be compared only on the same data, with the same filters.")
-    opened = open_data(leader, report)
-    if baselines and _method(leader).supervised and isinstance(opened.data, Dataset):
+    opened = open_data(reference_spec, report)
+    if baselines and _method(reference_spec).supervised and isinstance(opened.data, Dataset):
         present = {spec.method for spec in specs.values()}
-        specs = {**specs, **_baselines(leader, opened.data, present)}
+        specs = {**specs, **_baselines(reference_spec, opened.data, present)}
     for fold in range(folds or 1):
-        reference, key = _partition(leader, opened, (fold, folds) if folds else None), new_id()
+        reference, key = (
+            _partition(reference_spec, opened, (fold, folds) if folds else None),
+            new_id(),
+        )
         for index, (name, spec) in enumerate(specs.items()):
-            progress = _part_of(report, name, fold * len(specs) + index, (folds or 1) * len(specs))
+            progress = _progress_of_run(
+                report, name, fold * len(specs) + index, (folds or 1) * len(specs)
+            )
             try:
-                model = _train(spec, opened if spec is leader else None, reference, progress)
+                model = _train(
+                    spec, opened if spec is reference_spec else None, reference, progress
+                )
             except InputError as error:
                 _log.info("%s failed on fold %d: %s", name, fold + 1, error)
                 yield Trial(name, fold, key, error=str(error))
@@ -57,9 +64,9 @@ def _method(spec: RunSpec) -> Method:
     return registry.find(Method, spec.method)
 
 
-def _baselines(leader: RunSpec, data: Dataset, present: set[str]) -> dict[str, RunSpec]:
-    """On the leader's features and scaling, and with their own default parameters."""
-    spec = replace(leader, preset=None, params={}, start=None)
+def _baselines(reference_spec: RunSpec, data: Dataset, present: set[str]) -> dict[str, RunSpec]:
+    """The baseline runs, with the same features and scaling, and their default parameters."""
+    spec = replace(reference_spec, preset=None, params={}, start=None)
     if (features := data.features) is not None:
         spec = replace(spec, features=features.name, feature_settings=features.settings)
     return {
@@ -84,7 +91,7 @@ def _train(spec: RunSpec, opened: OpenedData | None, reference: Partition, repor
         raise InputError(f"It learns {spec.label}, but the others learn {reference.label}.")
     if opened is None:
         if spec.label != reference.label:
-            # An inventory speaks of one label, and the leader's has already been checked.
+            # An inventory speaks of one label, and that of the reference run has been checked.
             spec = replace(spec, label=reference.label, inventory=None)
         opened = open_data(spec, report)
     runner = Runner(spec, report, data=opened, partition=with_split_of(reference, spec, opened))
@@ -93,7 +100,7 @@ def _train(spec: RunSpec, opened: OpenedData | None, reference: Partition, repor
     return runner.model()
 
 
-def _part_of(report: Report, name: str, index: int, count: int) -> Report:
+def _progress_of_run(report: Report, name: str, index: int, count: int) -> Report:
     """The progress of run `index` of `count`. Its phases each start at 0, but the bar goes on."""
     reached = 0.0
 

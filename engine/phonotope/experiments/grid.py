@@ -59,7 +59,7 @@ class Sweep:
 
     @property
     def varies_features(self) -> bool:
-        return any(is_front_end_key(name) and len(own) > 1 for name, own in self.grid.items())
+        return any(is_front_end_key(name) and len(values) > 1 for name, values in self.grid.items())
 
     def title_of(self, key: str) -> str:
         """What a plot calls a key of the grid."""
@@ -156,10 +156,12 @@ def ranked(sweep: Sweep, found: Iterable[SweepResult]) -> list[Rank]:
             by_point.setdefault(repr(result.values), {}).setdefault(name, []).append(value)
     ranks = []
     for values in sweep.combinations():
-        if own := (metrics := by_point.get(repr(values), {})).get(metric.name):
+        if scores := (metrics := by_point.get(repr(values), {})).get(metric.name):
             means = {name: statistics.fmean(each) for name, each in metrics.items()}
             ranks.append(
-                Rank(values, metric.name, means[metric.name], _deviation(own), len(own), means)
+                Rank(
+                    values, metric.name, means[metric.name], _deviation(scores), len(scores), means
+                )
             )
     return sorted(ranks, key=lambda rank: sort_key(metric, rank.mean))
 

@@ -5,7 +5,7 @@ import math
 from phonotope.results import METRICS, Metric, Scores
 
 _NEVER_BY_DEFAULT = ("bitrate", "bit_rate")
-"""A codebook of one unit would win on these."""
+"""A codebook of one unit would win on these, so they rank runs only when asked for."""
 
 
 def sort_key(metric: Metric, value: float) -> float:

@@ -26,8 +26,8 @@ def with_split_of(reference: Partition, spec: RunSpec, opened: OpenedData) -> Pa
 
     The run's own split could differ, since a split depends on the front end's frames.
     """
-    own = select(replace(spec, holdout=0, fold=None), opened.data, opened.label)
-    items, usable = own.items, own.split.train
+    partition = select(replace(spec, holdout=0, fold=None), opened.data, opened.label)
+    items, usable = partition.items, partition.split.train
     in_train, in_test = _sides(reference, items)
     train, test = usable[in_train[usable]], usable[in_test[usable]]
     labels = reference.items.label
@@ -38,7 +38,7 @@ def with_split_of(reference: Partition, spec: RunSpec, opened: OpenedData) -> Pa
     if not len(train) or not len(test):
         raise InputError("On the split of the other runs, it has no rows to train on or to score.")
     record = _with_starting_model(reference.split.record, items, train, test)
-    return replace(own, split=SplitRows(train, test, record, reference.split.notes))
+    return replace(partition, split=SplitRows(train, test, record, reference.split.notes))
 
 
 def split_key(model: Model) -> str:
@@ -88,14 +88,14 @@ def space_key(model: Model) -> str:
 
 def _sides(reference: Partition, items: Items) -> tuple[Mask, Mask]:
     """Which of the items lie on the reference's training side, and which on its scored side."""
-    theirs, parts = reference.items, (reference.split.train, reference.split.test)
-    if _same_rows(items, theirs):
+    reference_items, parts = reference.items, (reference.split.train, reference.split.test)
+    if _same_rows(items, reference_items):
         return _mask(parts[0], items.count), _mask(parts[1], items.count)
-    if items.recording is not None and theirs.recording is not None:
-        train, test = (theirs.recording.take(rows).present() for rows in parts)
+    if items.recording is not None and reference_items.recording is not None:
+        train, test = (reference_items.recording.take(rows).present() for rows in parts)
         if set(train).isdisjoint(test):
             return items.recording.among(train), items.recording.among(test)
-        if (data := items.timed) is not None and (source := theirs.timed) is not None:
+        if (data := items.timed) is not None and (source := reference_items.timed) is not None:
             in_train, in_test = (rows_in(data, intervals_of(source, rows)) for rows in parts)
             return in_train & ~in_test, in_test & ~in_train
     raise InputError("The split is within recordings or by rows, and this run has other rows.")

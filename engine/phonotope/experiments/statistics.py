@@ -81,13 +81,13 @@ def summarise(trials: Iterable[Trial], metric: str | None = None) -> list[Summar
     )
     summaries = []
     for name in dict.fromkeys(trial.name for trial, _ in scored):
-        own, folds = zip(*(pair for pair in scored if pair[0].name == name), strict=True)
+        run_trials, folds = zip(*(pair for pair in scored if pair[0].name == name), strict=True)
         chosen = folds[0].main_metric
         if metric is not None and metric in folds[0].metrics:
             chosen = results.metric(metric)
         elif not chosen.comparable and not one_space:
             chosen = comparable_metric(folds[0]) or chosen
-        keys = " ".join(each.split_key for each in own), own[0].space_key
+        keys = " ".join(each.split_key for each in run_trials), run_trials[0].space_key
         summaries.append(_summary(name, chosen.name, folds, *keys))
 
     def order(summary: Summary) -> tuple[int, float]:
@@ -109,10 +109,10 @@ def paired(first: Summary, second: Summary) -> Difference:
         )
     if not (first.fully_held_out and second.fully_held_out):
         raise InputError(f"{names} were not both scored on all of a held-out part.")
-    gaps = [value - second.parts[part] for part, value in first.parts.items()]
-    mean, interval, p_value = _t_test(gaps, first.over)
+    differences = [value - second.parts[part] for part, value in first.parts.items()]
+    mean, interval, p_value = _t_test(differences, first.over)
     return Difference(
-        first.name, second.name, first.metric, mean, interval, p_value, len(gaps), first.over
+        first.name, second.name, first.metric, mean, interval, p_value, len(differences), first.over
     )
 
 

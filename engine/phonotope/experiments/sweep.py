@@ -139,7 +139,7 @@ def _results(
     data: tuple[Any, ...] = opened, partition
     if remote and waiting:
         data = cluster.packed_data(opened.data), opened.label, opened.row_settings, partition.split
-    tasks = {key: lambda own=spec: (own, with_abx, *data) for key, (_, spec) in waiting.items()}
+    tasks = {key: lambda spec=spec: (spec, with_abx, *data) for key, (_, spec) in waiting.items()}
     for key, outcome in cluster.run_tasks(function, tasks, jobs=jobs, remote=remote):
         point = waiting[key][0]
         if isinstance(outcome, tuple):
@@ -153,12 +153,12 @@ def _results(
 def _run_remotely(
     spec: RunSpec,
     with_abx: bool,
-    parcel: Array,
+    payload: Array,
     label: str | None,
     rows: RowSettings,
     split: SplitRows,
 ) -> Outcome:
-    with cluster.unpacked_data(parcel) as data:
+    with cluster.unpacked_data(payload) as data:
         partition = Partition(data, label, Items.of(data, label), split)
         return _run(spec, with_abx, OpenedData(data, label, rows), partition)
 

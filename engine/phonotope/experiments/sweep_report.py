@@ -68,7 +68,7 @@ def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None
     if metric is None and "pnmi" in _unit_metrics(ranks):
         return _panels(series, ticks, sweep.title_of(x_key))
     metric = metric or ranks[0].metric
-    lines = {name: tuple(_points(own, metric).T) for name, own in series.items()}
+    lines = {name: tuple(_points(line, metric).T) for name, line in series.items()}
     scene = line_plot(
         lines, sweep.title_of(x_key), f"{results.metric(metric).title} on validation data"
     )
@@ -105,9 +105,9 @@ def _panels(series: Series, ticks: Sequence[str], x_label: str) -> Scene:
         factor = 100 if results.metric(solid).unit == "%" else 1
         lines = [
             (points * [1, factor], colours[name], metric == dashed)
-            for name, own in series.items()
+            for name, line in series.items()
             for metric in (solid, dashed)
-            if len(points := _points(own, metric))
+            if len(points := _points(line, metric))
         ]
         if lines:
             corner = np.array([index % 2 + _PANEL_LEFT, 1 - index // 2 + _PANEL_BOTTOM])

@@ -76,14 +76,14 @@ def export_units(
         codes: Iterator[tuple[str, Ints]]
         if by_recording:
             resumed = sum(_key(each) in journal for each in recordings)
-            failures = _fill(journal, model, recordings, scheduler, report)
+            failures = _fill_journal(journal, model, recordings, scheduler, report)
             codes = _from_journal(answers, journal, failures)
         else:
             # Pooled or normalised rows have already been through the feature cache.
             codes = ((name, _codes_of(analysis)) for name, analysis in answers.items())
         sequences = (
-            UnitSequence.of(name, own, answers.sources[name].recording, dedupe=dedupe)
-            for name, own in codes
+            UnitSequence.of(name, source_codes, answers.sources[name].recording, dedupe=dedupe)
+            for name, source_codes in codes
         )
         exporter.load()(sequences, *temporaries)
     journal.discard()
@@ -94,7 +94,7 @@ def _key(recording: Recording) -> str:
     return f"{recording.fingerprint} {recording.channel}"
 
 
-def _fill(
+def _fill_journal(
     journal: Journal,
     model: Model,
     recordings: Sequence[Recording],
@@ -109,7 +109,7 @@ def _fill(
     failures = {}
     report(done / total, "Tokenising")
     with cluster.on_cluster(scheduler):
-        results = _on_cluster(model, batches) if scheduler else _here(model, batches)
+        results = _on_cluster(model, batches) if scheduler else _on_this_machine(model, batches)
         for batch, outcomes in results:
             for recording, outcome in zip(batch, outcomes, strict=True):
                 try:
@@ -149,7 +149,7 @@ def _batches(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
         yield batch
 
 
-def _here(
+def _on_this_machine(
     model: Model, batches: Sequence[list[Recording]]
 ) -> Iterator[tuple[list[Recording], list[Outcome]]]:
     assert model.features is not None
@@ -162,10 +162,10 @@ def _here(
 def _on_cluster(
     model: Model, batches: Sequence[list[Recording]]
 ) -> Iterator[tuple[list[Recording], list[Outcome]]]:
-    parcel = cluster.packed(model)
+    payload = cluster.packed(model)
 
     def arguments(batch: list[Recording]) -> tuple[Array, list[tuple[str, bytes, int | None]]]:
-        return parcel, [(each.path.name, _content(each.path), each.channel) for each in batch]
+        return payload, [(each.path.name, _content(each.path), each.channel) for each in batch]
 
     tasks = {index: partial(arguments, batch) for index, batch in enumerate(batches)}
     for index, outcomes in cluster.run_tasks(_remote_outcomes, tasks, jobs=None, remote=True):
@@ -180,7 +180,7 @@ def _content(path: Path) -> bytes:
 
 
 def _remote_outcomes(
-    parcel: Array, files: Sequence[tuple[str, bytes, int | None]]
+    payload: Array, files: Sequence[tuple[str, bytes, int | None]]
 ) -> list[Outcome]:
     """On a worker that cannot see the client's files. Each file is (name, content, channel)."""
     with tempfile.TemporaryDirectory(prefix="phonotope-") as folder:
@@ -189,7 +189,7 @@ def _remote_outcomes(
             (path := Path(folder, str(index), name)).parent.mkdir()
             path.write_bytes(content)
             sounds.append((path, channel))
-        return _outcomes(cluster.unpacked(parcel), sounds)
+        return _outcomes(cluster.unpacked(payload), sounds)
 
 
 def _outcomes(

@@ -38,7 +38,7 @@ class Job:
         """Whether to wait for a worker that is warming up, rather than start a cold one."""
         self.urgent = False
         """A short job that someone is waiting for, which starts even if every slot is taken."""
-        self.on_news: Callable[[], None] = lambda: None
+        self.on_partial_result: Callable[[], None] = lambda: None
         """Called when a snapshot or partial results have arrived."""
         self.on_end: Callable[[], None] = lambda: None
         self._progress: deque[tuple[float, float]] = deque()
@@ -52,6 +52,7 @@ class Job:
         self._progress.clear()
 
     def step(self) -> None:
+        """Let a paused job run to its next snapshot."""
         self.command = replace(self.command, paused=True, steps=self.command.steps + 1)
 
     def stop(self) -> None:
@@ -63,12 +64,13 @@ class Job:
         """An estimate for the current phase from its recent progress; None if it is too early."""
         if len(self._progress) < 2 or self.command.paused:
             return None
-        (then, before), now = self._progress[0], time.monotonic()
+        (then, fraction_then), now = self._progress[0], time.monotonic()
         if now - then <= 1:
             return None
-        return (1 - self.fraction) * (now - then) / (self.fraction - before)
+        return (1 - self.fraction) * (now - then) / (self.fraction - fraction_then)
 
     def update(self, status: Status) -> None:
+        """Take in a status from the worker."""
         now = time.monotonic()
         if status.fraction < self.fraction or status.compiling:
             self._progress.clear()
@@ -80,4 +82,4 @@ class Job:
         self.snapshot = status.snapshot or self.snapshot
         self.items += status.items
         if status.snapshot or status.items:
-            self.on_news()
+            self.on_partial_result()

@@ -67,8 +67,8 @@ class Queue:
                 self.workers += idle
             (warm or idle)[0].begin(self._waiting.pop(0))
         # Workers that were added beside paused jobs give their memory back.
-        spare = self.slots - len(running := self._unpaused_jobs())
-        for worker in [each for each in self.workers if each.job is None][max(0, spare) :]:
+        free_slots = self.slots - len(running := self._unpaused_jobs())
+        for worker in [each for each in self.workers if each.job is None][max(0, free_slots) :]:
             worker.close()
             self.workers.remove(worker)
         running = [job for job in running if job.title]

@@ -36,7 +36,7 @@ def warm_up(control: Control, method: str) -> None:
 
 
 def train(control: Control, spec: RunSpec) -> Run:
-    """Give a RunSetup, then the points of the curves. If stopped, return the model so far."""
+    """Send a RunSetup, then the points of the curves. If stopped, return the model so far."""
     from phonotope.training.runner import Runner
 
     control.watch_compiler()

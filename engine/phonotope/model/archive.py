@@ -45,4 +45,4 @@ def read_archive(
 
 
 MODEL = OutputKind("a model", verify=read_archive)
-"""For the overwrite guard: a model that this version reads whole may give way to another."""
+"""For the overwrite guard: a model file that this version can read may be replaced by another."""

@@ -1,4 +1,4 @@
-"""Runs a model's stages on rows: checked, around blank rows, and in bounded memory."""
+"""Runs a model's stages on rows: checks the input, skips blank rows, and bounds the memory used."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -52,17 +52,21 @@ def feature_rows(X: ArrayLike, names: tuple[str, ...]) -> Floats:
 
 
 def analyse_blocks(
-    stages: Sequence[Stage], asked: Analysis, answer: Answer, *, confidence: bool = False
+    stages: Sequence[Stage], request: Analysis, answer: Answer, *, confidence: bool = False
 ) -> Analysis:
-    """For stages that answer row by row. Blank rows keep their places, with blank answers.
+    """For stages that answer row by row. Blank rows stay in position, with blank answers.
 
     With `confidence`, a soft clustering's largest membership is put in `extra["confidence"]`.
     """
-    size = _block_rows(asked.rows.shape[1])
-    if len(asked.rows) <= size and not confidence:
-        return _around_blanks(stages, asked)
-    blocks = (asked.rows[start : start + size] for start in range(0, len(asked.rows) or 1, size))
-    return _joined(stages, asked, blocks, keep_rows=answer == "rows", confidence=confidence)
+    size = _block_rows(request.rows.shape[1])
+    if len(request.rows) <= size and not confidence:
+        return _run_skipping_blanks(stages, request)
+    blocks = (
+        request.rows[start : start + size] for start in range(0, len(request.rows) or 1, size)
+    )
+    return _run_in_blocks(
+        stages, request, blocks, keep_rows=answer == "rows", confidence=confidence
+    )
 
 
 def analyse_stream(
@@ -83,12 +87,12 @@ def analyse_stream(
         # A stage that has a form in ONNX answers each row on its own.
         row_by_row = list(takewhile(lambda stage: stage.hook("onnx"), stages))
     later = stages[len(row_by_row) :]
-    asked = Analysis(np.empty((0, len(front_end.names)), np.float32), classes)
+    request = Analysis(np.empty((0, len(front_end.names)), np.float32), classes)
     frames = frame_blocks(path, front_end, channel) if frames is None else frames
     blocks = _regrouped(iter(frames), _block_rows(len(front_end.names)))
-    analysis = _joined(
+    analysis = _run_in_blocks(
         row_by_row,
-        asked,
+        request,
         blocks,
         keep_rows=answer == "rows",
         for_later=bool(later),
@@ -113,28 +117,34 @@ def _regrouped(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
     yield np.concatenate(waiting)
 
 
-def _joined(
+def _run_in_blocks(
     stages: Sequence[Stage],
-    asked: Analysis,
+    request: Analysis,
     blocks: Iterable[Floats],
     *,
     keep_rows: bool,
     for_later: bool = False,
     confidence: bool = False,
 ) -> Analysis:
-    """Later stages read the rows only where the earlier ones gave no posteriors."""
+    """Run the stages on each block of rows, and concatenate the results.
+
+    The rows are dropped unless `keep_rows`, or unless later stages (`for_later`) will need them
+    because these gave no posteriors.
+    """
     parts = []
     for block in blocks:
-        part = replace(asked, rows=block, extra={}, notes=[])
+        part = replace(request, rows=block, extra={}, notes=[])
         part.wants_memberships |= confidence
-        part = _around_blanks(stages, part)
+        part = _run_skipping_blanks(stages, part)
         if confidence and part.memberships is not None:
             part.extra["confidence"], part.memberships = part.memberships.max(axis=1), None
         if not (keep_rows or (for_later and part.posteriors is None)):
             part.rows = np.empty((len(block), 0), np.float32)
         parts.append(part)
     first = parts[0]
-    whole = replace(asked, notes=list(dict.fromkeys(note for each in parts for note in each.notes)))
+    whole = replace(
+        request, notes=list(dict.fromkeys(note for each in parts for note in each.notes))
+    )
     whole.extra = {key: np.concatenate([each.extra[key] for each in parts]) for key in first.extra}
     for name in ("rows", *_PER_ROW):
         if getattr(first, name) is not None:
@@ -142,12 +152,12 @@ def _joined(
     return whole
 
 
-def _around_blanks(stages: Sequence[Stage], asked: Analysis) -> Analysis:
-    blank = blank_rows(asked.rows)
+def _run_skipping_blanks(stages: Sequence[Stage], request: Analysis) -> Analysis:
+    blank = blank_rows(request.rows)
     if not blank.any():
-        return run_stages(stages, asked)
-    asked.rows = asked.rows[~blank]
-    analysis = run_stages(stages, asked)
+        return run_stages(stages, request)
+    request.rows = request.rows[~blank]
+    analysis = run_stages(stages, request)
     for name in ("rows", *_PER_ROW):
         if (values := getattr(analysis, name)) is not None:
             setattr(analysis, name, _with_blanks(values, blank))
@@ -156,6 +166,7 @@ def _around_blanks(stages: Sequence[Stage], asked: Analysis) -> Analysis:
 
 
 def _with_blanks(values: Array, blank: Mask) -> Array:
+    """Spread `values` over the rows that are not `blank`, with NaN or -1 in the others."""
     filler = np.nan if values.dtype.kind == "f" else -1
     whole = np.full((len(blank), *values.shape[1:]), filler, np.result_type(values, np.int8))
     whole[~blank] = values

@@ -24,7 +24,7 @@ _SLOW_INTERVAL_SECONDS = 0.25
 """Between answers, for a front end that is too costly to run on every block."""
 _TOKEN_SECONDS = 0.1
 """A model of segments is shown the latest sound as one segment, about as long as a vowel."""
-_VOICE_SECONDS, _VOICE_WORDS = 15.0, 20
+_NORMALISING_SECONDS, _NORMALISING_WORDS = 15.0, 20
 """After this much speech, a speaker is normalised by their own statistics alone."""
 _HANGOVER_SECONDS = 0.1
 _EDGE_FRAMES = 3
@@ -89,7 +89,7 @@ class WordListener(Listener):
     def __init__(self, model: Model, rate: int) -> None:
         super().__init__(model, rate)
         self._cutter = WordCutter(self._front_end.rate)
-        self._voice = _Voice(model, _VOICE_WORDS)
+        self._speaker = _RunningNormaliser(model, _NORMALISING_WORDS)
 
     def push(self, samples: Floats) -> Heard:
         if not (words := self._cutter.push(self._resampler.push(samples))):
@@ -99,9 +99,9 @@ class WordListener(Listener):
         for (_, sound), length in zip(words, lengths[:, None], strict=True):
             frames = front_end.frames(sound)
             rows.append(pooling.pool(frames, front_end.times(len(frames)), 0 * length, length))
-        self._voice.add(pooled := np.concatenate(rows))
+        self._speaker.add(pooled := np.concatenate(rows))
         centres = np.array([start for start, _ in words]) + lengths / 2
-        normalised = self._voice.normalised(pooled)
+        normalised = self._speaker.normalised(pooled)
         return Heard(_analysed(self._model, normalised, centres, front_end.hop, lengths))
 
 
@@ -112,7 +112,7 @@ class FrameListener(Listener):
         super().__init__(model, rate)
         front_end = self._front_end
         self._stream, self._detector = front_end.stream(), SpeechDetector(front_end.rate)
-        self._voice = _Voice(model, round(_VOICE_SECONDS / front_end.hop))
+        self._speaker = _RunningNormaliser(model, round(_NORMALISING_SECONDS / front_end.hop))
         seconds = {"verdict": _VERDICT_SECONDS, "segments": _CONTEXT_SECONDS}.get(model.answer, 0)
         self._context = round(seconds / front_end.hop)
         self._token = (
@@ -142,17 +142,19 @@ class FrameListener(Listener):
         rows, times = self._rows(frames, times)
         if speaking:
             final = max(0, len(rows) - len(early))
-            self._voice.add(rows[max(0, final - count) : final])
+            self._speaker.add(rows[max(0, final - count) : final])
         self._frames = self._frames[max(0, len(self._frames) - max(self._context, self._token)) :]
         self._unanswered, self._waited = 0, 0.0
         if not len(rows):
             return Heard()
-        measured, rows = rows, self._voice.normalised(rows)
+        measured, rows = rows, self._speaker.normalised(rows)
         analysis = _analysed(self._model, rows, times, front_end.hop)
         # The very last guesses are from windows that reach beyond the sound.
         stop = max(0, len(rows) - min(len(early), _EDGE_FRAMES))
-        new = slice(max(0, stop - count), stop)
-        return Heard(analysis, True, rows[new], measured[new]) if speaking else Heard(analysis)
+        newest = slice(max(0, stop - count), stop)
+        return (
+            Heard(analysis, True, rows[newest], measured[newest]) if speaking else Heard(analysis)
+        )
 
     def _rows(self, frames: Floats, times: Floats) -> tuple[Floats, Floats]:
         """The model's rows with their times: the frames, or a segment that ends at each."""
@@ -166,7 +168,7 @@ class FrameListener(Listener):
         return rows, ends - _TOKEN_SECONDS / 2
 
 
-class _Voice:
+class _RunningNormaliser:
     """Normalises by the speaker's latest rows, for a model that was trained on normalised speech.
 
     Until there are `min_rows`, the average training speaker fills in. That takes longer than for a
@@ -193,10 +195,10 @@ def _analysed(
     model: Model, rows: Floats, times: Floats, hop: float, durations: Floats | None = None
 ) -> Analysis:
     """Without its large arrays, since it goes to another process."""
-    asked = Analysis(rows, model.classes, times, hop)
-    asked.durations = durations
+    request = Analysis(rows, model.classes, times, hop)
+    request.durations = durations
     if model.answer in ("segments", "verdict"):
-        analysis = run_stages(model.stages, asked)
+        analysis = run_stages(model.stages, request)
     else:
-        analysis = analyse_blocks(model.stages, asked, model.answer)
+        analysis = analyse_blocks(model.stages, request, model.answer)
     return replace(analysis, rows=rows[:, :0], posteriors=None)

@@ -155,6 +155,7 @@ def check_codebook(stage: Stage, sizes: Sizes) -> Sizes:
 
 
 def check_cosine_codebook(stage: Stage, sizes: Sizes) -> Sizes:
+    """The same arrays as for the Euclidean codebook."""
     return check_codebook(stage, sizes)
 
 
@@ -196,7 +197,7 @@ def onnx_calibration(stage: Stage, graph: Graph) -> None:
 
 
 def undo(stages: Sequence[Stage], rows: Floats) -> Floats:
-    """Rows from after the transforms among `stages`, back in the features' units."""
+    """Map (n, d) rows back through the transforms among `stages`, to the features' units."""
     for stage in reversed(stages):
         rows = stage.invert(rows)
     return rows

@@ -47,6 +47,7 @@ class Graph:
         return outputs
 
     def constant(self, values: ArrayLike, dtype: type[np.generic] | None = None) -> str:
+        """Add a constant and return its name. By default it is float32 or int64."""
         array = np.asarray(values)
         usual = {"f": np.float32, "i": np.int64, "u": np.int64}.get(array.dtype.kind, array.dtype)
         name = f"constant_{len(self.constants)}"
@@ -77,6 +78,6 @@ class Graph:
         columns = double(centred.T)
         lengths = self.op("MatMul", present, self.op("Mul", columns, columns))
         products = self.op("MatMul", self.op("Add", rows, rows), columns)
-        own = self.op("ReduceSum", self.op("Mul", rows, rows), [1])
-        squared = self.op("Add", self.op("Sub", lengths, products), own)
+        row_norms = self.op("ReduceSum", self.op("Mul", rows, rows), [1])
+        squared = self.op("Add", self.op("Sub", lengths, products), row_norms)
         return self.op("Relu", self.op("Cast", squared, to=FLOAT))

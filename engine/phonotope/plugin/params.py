@@ -24,8 +24,8 @@ Kind = Literal["int", "float", "bool", "choice", "shape", "text", "array"]
 
 _KINDS: dict[Any, Kind] = {int: "int", float: "float", bool: "bool", str: "text", tuple: "shape"}
 _GENERATORS = np.random.RandomState, np.random.Generator
-_TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
-_TRUTHS |= {"false": False, "no": False, "off": False, "0": False}
+_BOOLEAN_WORDS = {"true": True, "yes": True, "on": True, "1": True}
+_BOOLEAN_WORDS |= {"false": False, "no": False, "off": False, "0": False}
 
 
 def param(
@@ -134,7 +134,7 @@ class Param:
                 )
                 return tuple(self._number(size) for size in np.atleast_1d(sizes).tolist())
             case "bool":
-                return _TRUTHS[str(value).lower()]
+                return _BOOLEAN_WORDS[str(value).lower()]
             case "choice":
                 return {choice.lower(): choice for choice in self.choices}[str(value).lower()]
             case "text" if isinstance(value, str):

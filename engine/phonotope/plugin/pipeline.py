@@ -12,7 +12,7 @@ from phonotope.plugin.stage import Answer, Stage
 
 
 class Pipeline(ABC):
-    """Inherit a `@parameters` class and this one. It composes learners and does its own scaling."""
+    """Inherit a `@parameters` class and this one. It composes learners and scales for them."""
 
     answer: ClassVar[Answer]
 

@@ -33,6 +33,7 @@ def suffixes(*reads: str) -> list[str]:
 
 
 def reader_for(path: Path, reads: str, noun: str) -> Reader:
+    """The reader that `reads` this kind of thing from the file. `noun` names it in an error."""
     require_file(path)
     if reads == "audio" and not path.stat().st_size:
         raise InputError(f"{path.name} is empty.")
@@ -44,11 +45,13 @@ def reader_for(path: Path, reads: str, noun: str) -> Reader:
 
 
 def require_file(path: Path) -> None:
+    """Raise an InputError unless `path` is an existing regular file."""
     with reading(path):
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         if not path.is_file():
-            raise InputError(f"{path} is {'a folder, ' * path.is_dir()}not a file.")
+            found = "a folder, not a file" if path.is_dir() else "not a file"
+            raise InputError(f"{path} is {found}.")
 
 
 @contextmanager

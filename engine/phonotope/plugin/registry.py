@@ -37,7 +37,7 @@ _ENGINE_STAGES = (
 
 
 @dataclass
-class _Found:
+class _Installed:
     plugins: dict[tuple[type, str], Plugin] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
 
@@ -54,8 +54,8 @@ class _Found:
 
 
 @cache
-def _found() -> _Found:
-    found = _Found()
+def _installed() -> _Installed:
+    found = _Installed()
     found.add(_ENGINE_STAGES)
     # The product's own come first, so that an outsider cannot take their names.
     points = entry_points(group="phonotope.plugins")
@@ -71,7 +71,7 @@ def _found() -> _Found:
 
 def every(kind: type[P]) -> list[P]:
     """The installed plugins of one descriptor class."""
-    return [plugin for plugin in _found().plugins.values() if isinstance(plugin, kind)]
+    return [plugin for plugin in _installed().plugins.values() if isinstance(plugin, kind)]
 
 
 def get(kind: type[P], name: str) -> P | None:
@@ -91,4 +91,4 @@ def find(kind: type[P], name: str) -> P:
 
 def failures() -> dict[str, str]:
     """The error of each entry point that failed to load."""
-    return dict(_found().failures)
+    return dict(_installed().failures)

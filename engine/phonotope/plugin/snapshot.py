@@ -1,4 +1,4 @@
-"""What a run shows of itself at one moment."""
+"""The state of a learner at one step of training."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

@@ -56,6 +56,7 @@ class Analysis:
     """Warnings for the user."""
 
     def set_posteriors(self, posteriors: Floats) -> None:
+        """Set the (rows, classes) posteriors, and the labels to the likeliest classes."""
         self.posteriors, self.labels = posteriors, posteriors.argmax(axis=1).astype(np.int32)
 
     def as_tier(self, codes: Ints, names: Sequence[str]) -> Tier:
@@ -208,6 +209,7 @@ class ToOnnx(Protocol):
 
 
 def run_stages(stages: Iterable[Stage], analysis: Analysis) -> Analysis:
+    """Apply the stages in order to `analysis`, which is changed in place and returned."""
     for stage in stages:
         stage.run(analysis)
     return analysis

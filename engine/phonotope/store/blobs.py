@@ -95,11 +95,12 @@ class BlobStore:
         self.archive: zipfile.ZipFile | None = None
         """Held open, so that the parts outlive a move of the file."""
         self._lock = threading.RLock()
-        self._referenced: weakref.WeakSet[Part] = weakref.WeakSet()
+        self._live_parts: weakref.WeakSet[Part] = weakref.WeakSet()
         self._models: weakref.WeakKeyDictionary[Model, Part] = weakref.WeakKeyDictionary()
         self._loaded: OrderedDict[str, tuple[Any, int]] = OrderedDict()
 
     def model(self, name: str, header: Mapping[str, Any]) -> Model:
+        """A model whose arrays are read from the part `name` when they are first used."""
         part = self._part(name, loading.read_model)
         model = loading.assemble(header, lambda group: StoredArrays(part, group))
         self._models[model] = part
@@ -109,6 +110,7 @@ class BlobStore:
         return StoredSnapshots(self._part(name, read_snapshots), count)
 
     def put_model(self, model: Model) -> str:
+        """Write the model unless it is stored already, and return the name of its part."""
         if model not in self._models:
             name = self._write(model.write)
             self._models[model] = self._part(name, loading.read_model)
@@ -122,9 +124,15 @@ class BlobStore:
         return self.snapshots(name, len(snapshots))
 
     def has(self, name: str) -> bool:
-        return (self.folder / name).is_file() or name in getattr(self.archive, "NameToInfo", ())
+        """Whether the part is in the working folder or in the project file."""
+        try:
+            self.size(name)
+        except (KeyError, OSError):
+            return False
+        return True
 
     def size(self, name: str) -> int:
+        """In bytes."""
         if self.archive is None or (self.folder / name).is_file():
             return (self.folder / name).stat().st_size
         return self.archive.getinfo(name).file_size
@@ -135,6 +143,7 @@ class BlobStore:
         return self.archive.open(name)
 
     def load(self, part: Part) -> Any:
+        """The part's content, from a cache of those read most recently."""
         with self._lock:
             if part.name in self._loaded:
                 self._loaded.move_to_end(part.name)
@@ -152,7 +161,7 @@ class BlobStore:
             with zipfile.ZipFile(written) as new:
                 carried = set(new.namelist())
             # Undo may bring a deleted run back, so its parts move to the working folder.
-            for name in {part.name for part in self._referenced} - carried:
+            for name in {part.name for part in self._live_parts} - carried:
                 if not (self.folder / name).is_file():
                     with self.open(name) as old, (self._part_path(name)).open("wb") as kept:
                         shutil.copyfileobj(old, kept)
@@ -182,7 +191,7 @@ class BlobStore:
 
     def _part(self, name: str, read: Callable[[IO[bytes], str], Any]) -> Part:
         with self._lock:
-            self._referenced.add(part := Part(self, name, read))
+            self._live_parts.add(part := Part(self, name, read))
         return part
 
     def _part_path(self, name: str) -> Path:

@@ -14,6 +14,7 @@ from phonotope.system.outputs import ANSWERS, EXPORTED_MODEL, EXPORTED_ROWS, wri
 
 
 def exporters(writes: str) -> list[Exporter]:
+    """The installed exporters of one kind; see `Exporter.writes`."""
     return [each for each in registry.every(Exporter) if each.writes == writes]
 
 
@@ -23,6 +24,7 @@ def holds_units(path: Path) -> bool:
 
 
 def find_exporter(writes: str, path: Path) -> Exporter:
+    """The exporter of that kind for the path's suffix, or an InputError that lists them."""
     for exporter in exporters(writes):
         if path.suffix.lower() in exporter.suffixes:
             return exporter
@@ -63,6 +65,7 @@ def export_analyses(
     inputs: Iterable[str | Path] = (),
     overwrite: bool = False,
 ) -> None:
+    """Write a model's answers, given by the name of each recording or table."""
     write = find_exporter("analyses", path).load()
     with writing_output(path, ANSWERS, inputs=inputs, overwrite=overwrite) as temporary:
         write(model, analyses, temporary)

@@ -69,6 +69,7 @@ def require_size(size: int, name: object, noun: str, max_bytes: int) -> None:
 
 
 def require_format(header: Any, name: object, noun: str, version: int) -> None:
+    """Refuse a header that is not a Phonotope `noun`'s, or is newer than `version`."""
     if not isinstance(header, dict) or header.get("format") != f"phonotope-{noun}":
         raise InputError(f"{name} is not a Phonotope {noun}.")
     if msgspec.convert(header["version"], int) > version:
@@ -101,6 +102,7 @@ def read_header(archive: zipfile.ZipFile) -> Any:
 
 
 def read_arrays(archive: zipfile.ZipFile) -> dict[str, Array]:
+    """All arrays but the header, by name."""
     require_memory(sum(member.file_size for member in archive.infolist()), "Reading the file")
     names = [name for name in archive.namelist() if name != "header.npy"]
     return {name.removesuffix(".npy"): _read_array(archive, name) for name in names}

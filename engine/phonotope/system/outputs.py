@@ -1,6 +1,6 @@
 """The overwrite guard, through which every command and dialog writes its output.
 
-Unless the user says otherwise, a file gives way only if it is an unedited earlier output of the
+Unless the user says otherwise, a file is replaced only if it is an unedited earlier output of the
 same kind. Text formats have no room for a mark that would survive a check by other programs, so
 the checksum of each output is kept in a ledger in Phonotope's own folder.
 """
@@ -98,7 +98,7 @@ def check_outputs(
                 raise InputError(
                     f"{path} is part of the input. It was not overwritten; choose another name."
                 )
-            if not overwrite and path.stat().st_size and (cause := _why_kept(path, kind)):
+            if not overwrite and path.stat().st_size and (cause := _reason_to_keep(path, kind)):
                 raise OutputExistsError(
                     f"{cause} It was not overwritten; choose another name, or add --overwrite."
                 )
@@ -157,7 +157,7 @@ def _was_output(path: Path) -> bool:
     return bool(_ledger(query, _key(path), _digest(path)))
 
 
-def _why_kept(path: Path, kind: OutputKind) -> str:
+def _reason_to_keep(path: Path, kind: OutputKind) -> str:
     """A sentence on why the existing file must stay, or "" if it may be replaced."""
     # By content, so that outputs are still known after their folder is moved.
     kinds = [

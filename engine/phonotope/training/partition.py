@@ -62,7 +62,7 @@ def open_data(spec: RunSpec, report: Report = unreported, *, strict: bool = True
             raise InputError(f"A table has its own rows, so they cannot be a {spec.per} each.")
         data, settings = rows_of(source, None, spec.row_settings(source.label_name))
         return OpenedData(mapped(data), data.label_name, settings, _table_inventory(spec))
-    usual = method.label if method and method.label in _truth_choices(source) else source.label
+    usual = method.label if method and method.label in _reference_labels(source) else source.label
     label = spec.label or usual
     source = _as_trained(source, spec, label, strict=strict)
     files, settings = inventory.of_corpus(source, label), spec.row_settings(label)
@@ -85,7 +85,7 @@ def open_selected(spec: RunSpec, report: Report = unreported) -> tuple[Dataset, 
     kept = selected(spec, data, Items.of(data))
     filters = spec.spans, spec.intervals, spec.speakers, spec.classes, spec.where
     if not any(filters):
-        kept[:] = True  # Blank rows keep their places.
+        kept[:] = True  # Blank rows are exported too.
     if not kept.any():
         raise InputError("No rows pass the filters.")
     return data, np.flatnonzero(kept)
@@ -99,9 +99,8 @@ def open_rows(
         opened = open_data(spec, report, strict=False)
         data, label = opened.data, opened.label
         if isinstance(data, Corpus):
-            data = rows_of(data, spec.chosen_features(), RowSettings(), label=label, report=report)[
-                0
-            ]
+            features = spec.chosen_features()
+            data, _ = rows_of(data, features, RowSettings(), label=label, report=report)
     else:
         if are_tables(spec.paths):
             _table_inventory(spec)
@@ -110,7 +109,7 @@ def open_rows(
             source = _as_trained(source, spec, model.origin.label, strict=False)
         data = rows_for(model, source, label, report)
     kept = selected(spec, data, Items.of(data), lenient=True)
-    return data, np.flatnonzero(kept if kept.any() else _answerable(data, len(data)))
+    return data, np.flatnonzero(kept if kept.any() else _not_blank(data, len(data)))
 
 
 def selected(spec: RunSpec, data: Dataset | Corpus, items: Items, *, lenient: bool = False) -> Mask:
@@ -118,7 +117,7 @@ def selected(spec: RunSpec, data: Dataset | Corpus, items: Items, *, lenient: bo
 
     If `lenient`, a filter may name values or recordings that this data lacks.
     """
-    kept = _answerable(data, items.count)
+    kept = _not_blank(data, items.count)
     if isinstance(data, Corpus) and (spec.spans is not None or spec.intervals is not None):
         raise InputError(f"{spec.method} learns from whole recordings, not from selected rows.")
     if spec.spans is not None:
@@ -130,10 +129,10 @@ def selected(spec: RunSpec, data: Dataset | Corpus, items: Items, *, lenient: bo
         names = set(data.recording.names if data.recording else ())
         kept &= rows_in(data, (each for each in spec.intervals if not lenient or each[0] in names))
     nothing = Column(np.full(items.count, -1, dtype=np.int32), ())
-    own = {SPEAKER: items.speaker or nothing, "label": items.label or nothing}
+    built_in = {SPEAKER: items.speaker or nothing, "label": items.label or nothing}
     given = {SPEAKER: spec.speakers, "label": spec.classes}
     filters: list[tuple[Mapping[str, Column], Mapping[str, Sequence[str]]]] = [
-        (own, {name: values for name, values in given.items() if values is not None}),
+        (built_in, {name: values for name, values in given.items() if values is not None}),
         (data.columns if isinstance(data, Dataset) else _recording_columns(data), spec.where),
     ]
     for columns, wanted in filters:
@@ -186,15 +185,14 @@ def select(spec: RunSpec, data: Dataset | Corpus, label: str | None) -> Partitio
     return Partition(data, label, items, parts, start)
 
 
-def _answerable(data: Dataset | Corpus, count: int) -> Mask:
+def _not_blank(data: Dataset | Corpus, count: int) -> Mask:
     blank = data.blank if isinstance(data, Dataset) else None
     return np.ones(count, dtype=bool) if blank is None else ~blank
 
 
-def _truth_choices(corpus: Corpus) -> set[str]:
-    """The labels that may be taken for the truth unasked, which a model's tiers may not."""
-    tiers = (item for each in corpus.recordings for item in each.tiers.items())
-    return set(column_names(corpus)) - {name for name, tier in tiers if tier.origin == "model"}
+def _reference_labels(corpus: Corpus) -> set[str]:
+    """The columns that may serve as the label by default: all but model-labelled tiers."""
+    return set(column_names(corpus)) - corpus.model_labels
 
 
 def _recording_columns(corpus: Corpus) -> dict[str, Column]:

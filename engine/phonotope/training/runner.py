@@ -60,7 +60,7 @@ class Runner:
         partition: Partition | None = None,
     ) -> None:
         """`data` stands in for what `open_data` would read, and `partition` for the split too."""
-        self.spec, self.report, self._given = spec, report, partition
+        self.spec, self.report, self._given_partition = spec, report, partition
         if isinstance(data, Dataset | Corpus):
             label = data.label_name if isinstance(data, Dataset) else spec.label or data.label
             data = OpenedData(data, label)
@@ -84,13 +84,15 @@ class Runner:
         return replace(self.spec, inventory=self._opened.inventory if self._opened else None)
 
     def run(self) -> Model:
+        """Train to the end, and return the model."""
         for _ in self.steps():
             pass
         return self.model()
 
     def steps(self) -> Iterator[Snapshot]:
+        """Open, split and scale the data, then train, yielding the learner's snapshots."""
         opened = self._opened = self._opened or open_data(self.spec, self.report)
-        self.partition = self._given or select(self.spec, opened.data, opened.label)
+        self.partition = self._given_partition or select(self.spec, opened.data, opened.label)
         _log.info("Training %s: %s", self.method.name, self.partition.split.description)
         data = self.partition.data
         snapshots = self._learn(data) if isinstance(data, Dataset) else self._run_pipeline(data)
@@ -170,19 +172,19 @@ class Runner:
 
     def _training_rows(self, data: Dataset) -> Ints:
         """All of the training part, or a stated sample of it."""
-        rows, most = self.partition.split.train, self.spec.max_rows
-        if most is None and data.corpus is not None:
-            most = MAX_TRAINING_BYTES // (4 * data.X.shape[1])
-        if most is None or len(rows) <= most:
+        rows, limit = self.partition.split.train, self.spec.max_rows
+        if limit is None and data.corpus is not None:
+            limit = MAX_TRAINING_BYTES // (4 * data.X.shape[1])
+        if limit is None or len(rows) <= limit:
             return rows
         self._notes.append(
-            f"It learned from an even sample of {most:,} of the {len(rows):,} training rows. "
+            f"It learned from an even sample of {limit:,} of the {len(rows):,} training rows. "
             "Set max_rows for more."
         )
-        sample = rows[spread_rows(len(rows), most)]
+        sample = rows[spread_rows(len(rows), limit)]
         if self.method.semi_supervised and data.label is not None:
             labelled = rows[data.label.codes[rows] >= 0]
-            return np.union1d(sample, labelled) if len(labelled) < most else sample
+            return np.union1d(sample, labelled) if len(labelled) < limit else sample
         return sample
 
     def _has_every_class(self, rows: Ints) -> bool:
@@ -191,6 +193,7 @@ class Runner:
         return label is None or label.take(rows).present() == self.classes
 
     def _examples(self, data: Dataset, rows: Ints) -> tuple[Floats, Ints | None]:
+        """The preprocessed (n, d) rows, and for a supervised method their class indices."""
         labelled = data.label.take(rows) if data.label and self.method.supervised else None
         X = transformed(data, rows, self.preprocessing, self.report)
         return X, labelled.coded_as(self.classes) if labelled else None
@@ -212,8 +215,8 @@ class Runner:
 
     def _training_sample(self) -> Ints:
         rows = self.partition.split.train
-        most = _MAX_TRAINING_ROWS_SCORED if self.finished else _ROWS_SCORED_WHEN_STOPPED
-        return rows[spread_rows(len(rows), most)]
+        limit = _MAX_TRAINING_ROWS_SCORED if self.finished else _ROWS_SCORED_WHEN_STOPPED
+        return rows[spread_rows(len(rows), limit)]
 
     def _class_priors(self) -> dict[str, Array]:
         label = self.partition.items.label
@@ -224,7 +227,7 @@ class Runner:
         return {"class_shares": counts / max(1, counts.sum())}
 
     def _calibrated(self, model: Model) -> Model:
-        """Name each unit after the commonest label among its training rows, or its nearest's."""
+        """Label each unit by majority vote of its training rows; an unused one as its nearest."""
         data, prototypes = self.partition.data, model.prototypes
         wanted = model.answer == "units" and self.classes and model.prototype_labels is None
         if not wanted or prototypes is None or not isinstance(data, Dataset):

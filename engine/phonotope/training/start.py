@@ -32,13 +32,18 @@ def open_start(spec: RunSpec, data: Dataset | Corpus) -> Model | None:
     if start.prototypes is None:
         raise InputError(f"{spec.start} has no prototypes to start from.")
     _require_same_features(start, data, spec)
-    theirs, ours = start.feature_names, data.feature_names
-    if len(theirs) == len(ours) and numbered_names(len(ours)) in (theirs, ours):
-        return replace(start, feature_names=ours)  # One side has no names, so position decides.
-    if sorted(theirs) != sorted(ours):
+    start_names, data_names = start.feature_names, data.feature_names
+    if len(start_names) == len(data_names) and numbered_names(len(data_names)) in (
+        start_names,
+        data_names,
+    ):
+        return replace(
+            start, feature_names=data_names
+        )  # One side has no names, so position decides.
+    if sorted(start_names) != sorted(data_names):
         raise InputError(
-            f"{spec.start} has prototypes with the columns {first_names(theirs, 8)}, but this "
-            f"data has {first_names(ours, 8)}."
+            f"{spec.start} has prototypes with the columns {first_names(start_names, 8)}, but this "
+            f"data has {first_names(data_names, 8)}."
         )
     return start
 
@@ -78,10 +83,16 @@ def _require_same_features(start: Model, data: Dataset, spec: RunSpec) -> None:
         )
     if start.features is None or data.features is None:
         return
-    theirs, ours = start.features.complete(), data.features.complete()
-    if theirs.name != ours.name:
-        raise InputError(f"{spec.start} has prototypes of {theirs.name}, not of {ours.name}.")
-    declared = (each.name for each in registry.find(FrontEndKind, ours.name).params)
-    if differ := [key for key in declared if theirs.settings[key] != ours.settings[key]]:
-        flags = " ".join(f"--feature-set {key}={theirs.settings[key]}" for key in differ)
-        raise InputError(f"{spec.start} was trained on other {ours.name} features. Add {flags}.")
+    start_features, data_features = start.features.complete(), data.features.complete()
+    if start_features.name != data_features.name:
+        raise InputError(
+            f"{spec.start} has prototypes of {start_features.name}, not of {data_features.name}."
+        )
+    declared = (each.name for each in registry.find(FrontEndKind, data_features.name).params)
+    if differ := [
+        key for key in declared if start_features.settings[key] != data_features.settings[key]
+    ]:
+        flags = " ".join(f"--feature-set {key}={start_features.settings[key]}" for key in differ)
+        raise InputError(
+            f"{spec.start} was trained on other {data_features.name} features. Add {flags}."
+        )

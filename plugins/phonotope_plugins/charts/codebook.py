@@ -33,10 +33,12 @@ _BAYES = "#8a4dff"  # No class has this colour.
 
 
 def has_points(chart: ChartInput) -> bool:
+    """Whether there are prototypes or rows to draw."""
     return chart.has("prototypes") or chart.has("data")
 
 
 def cells(chart: ChartInput) -> Scene:
+    """The rows in a plane, with the prototypes and the borders of their cells."""
     run, plane = chart.run, chosen_plane(chart)
     if run.data is None:
         scene = plane.scene(around(plane(chart.prototypes), 0.1))

@@ -36,6 +36,7 @@ def _image_shape(chart: ChartInput) -> tuple[int, int] | None:
 def _gallery(
     images: Floats, titles: Sequence[str], ramp: str, limits: tuple[float, float]
 ) -> Scene:
+    """(n, height, width) images in a grid, shaded by the colour map `ramp` within `limits`."""
     scene, height = Scene(equal=True), images.shape[1] / images.shape[2]
     cells = np.column_stack(np.divmod(np.arange(len(images)), _IMAGES_ACROSS)[::-1])
     corners = cells * (1.05, -height - 0.3)
@@ -70,6 +71,7 @@ def principal_axes(chart: ChartInput) -> Scene:
 
 
 def scree(chart: ChartInput) -> Scene:
+    """The percentage of the variance along each component, and its cumulative sum."""
     percentages = _percentages(chart)
     numbers = np.arange(1, len(percentages) + 1)
     series = {"each": (numbers, percentages), "cumulative": (numbers, percentages.cumsum())}
@@ -77,6 +79,7 @@ def scree(chart: ChartInput) -> Scene:
 
 
 def projection(chart: ChartInput) -> Scene:
+    """A scatter plot of the rows on two chosen components."""
     run, data, names = chart.run, chart.run.data, _names(chart)
     assert data is not None
     chosen = [
@@ -104,6 +107,7 @@ def projection(chart: ChartInput) -> Scene:
 
 
 def loadings(chart: ChartInput) -> Scene:
+    """Each feature's weight in a component; for images, the components as pictures."""
     components, names = chart.arrays["components"], _names(chart)
     if shape := _image_shape(chart):
         shown, limit = components[: 3 * _IMAGES_ACROSS], float(np.abs(components[:3]).max())
@@ -117,6 +121,7 @@ def loadings(chart: ChartInput) -> Scene:
 
 
 def reconstruction(chart: ChartInput) -> Scene:
+    """Rows beside their reconstruction from the first few components."""
     run, mean, components = chart.run, chart.arrays["mean"], chart.arrays["components"]
     help = "How many components rebuild the rows"
     used = components[: chart.slide("Components", range(len(components) + 1), 3, help=help)]

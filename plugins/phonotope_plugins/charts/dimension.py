@@ -16,8 +16,8 @@ _EDGES = np.linspace(0, 2.5, 101)
 _MAX_BALL_DIMENSIONS = 20
 
 
-def _dimensions(chart: ChartInput, most: int = 200) -> int:
-    return chart.slide("Dimensions", range(1, most + 1), 2, help="The number of dimensions")
+def _dimensions(chart: ChartInput, maximum: int = 200) -> int:
+    return chart.slide("Dimensions", range(1, maximum + 1), 2, help="The number of dimensions")
 
 
 def distances(chart: ChartInput) -> Scene:

@@ -63,8 +63,8 @@ def classes(chart: ChartInput) -> Scene:
     name = _colour_column(chart)
     page = MapPage.split(chart) if chart.has("data") else MapPage(chart)
     style, size = chart.class_style, page.layout.lattice.size
-    own = chart.model_labels is not None and not (page.filters or chart.filters)
-    if name == scatter.CLASS and (own or not page.groups):
+    use_model_labels = chart.model_labels is not None and not (page.filters or chart.filters)
+    if name == scatter.CLASS and (use_model_labels or not page.groups):
         labels, caption = chart.labels, "The class that the model gives each unit."
     else:
         column = None if name == scatter.CLASS else chart.run.column(name)

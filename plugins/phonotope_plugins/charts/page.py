@@ -97,8 +97,10 @@ class MapPage:
         if chosen == "numbers":
             texts: Sequence[str] = [str(unit) for unit in range(size)] * len(self.shifts)
         else:
-            own = chart.class_style.texts
-            texts = classes or [own[label] for label in chart.labels.tolist()] * len(self.shifts)
+            class_texts = chart.class_style.texts
+            texts = classes or [class_texts[label] for label in chart.labels.tolist()] * len(
+                self.shifts
+            )
         overflow = len(self.shifts) == 1 and max(map(len, texts)) > 4
         return [Texts(self.centres, texts, room=0.92, backgrounds=backgrounds, overflow=overflow)]
 

@@ -40,6 +40,7 @@ class Plane:
         return np.asarray(rows @ self.axes[:, used].T, dtype=np.float64)
 
     def in_axis_units(self, projected: Floats) -> Floats:
+        """(..., 2) projected points, from the model's units to those written on the axes."""
         return projected * self.scale + self.offset
 
     def __call__(self, rows: Floats) -> Floats:

@@ -14,7 +14,7 @@ def has_choice(chart: ChartInput) -> bool:
 
 
 def choice_of_k(chart: ChartInput) -> Scene:
-    """Opens on the criterion that the run used."""
+    """A criterion for each number of clusters tried. It opens on the one that the run used."""
     choice = chart.snapshot.part(ClusterCountChoice)
     assert choice is not None
     criteria = {
@@ -37,6 +37,7 @@ def choice_of_k(chart: ChartInput) -> Scene:
 
 
 def distortion_by_bits(chart: ChartInput) -> Scene:
+    """The rate–distortion curve of a growing codebook."""
     series = {"": (chart.arrays["bits"], chart.arrays["distortions"])}
     scene = line_plot(series, f"bits for each {chart.run.noun}", "mean distortion")
     scene.caption = "Each split doubles the codebook, and so adds one bit."

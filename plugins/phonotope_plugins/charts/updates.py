@@ -20,8 +20,8 @@ def add_update(scene: Scene, chart: ChartInput, plane: Plane) -> None:
     head = 0.025 * (scene.bounds[2] - scene.bounds[0]) / plane.scale[0]
     if (window := chart.snapshot.part(Window)) is not None and plane.is_whole_space:
         pair = chart.prototypes[window.pair]
-        for unit, before in zip(update.moved, update.moved_from, strict=True):
-            pair[window.pair == unit] = before  # The rule was applied before they moved.
+        for unit, old_position in zip(update.moved, update.moved_from, strict=True):
+            pair[window.pair == unit] = old_position  # The rule was applied before they moved.
         first, second = plane.project(pair)
         edges = geometry.window_edges(first, second, float(np.ravel(window.window)[0]))
         scene.layers.append(Lines(plane.in_axis_units(edges), _WINDOW, 1.8, dashed=True))
@@ -36,15 +36,15 @@ def add_update(scene: Scene, chart: ChartInput, plane: Plane) -> None:
         scene.legend.append(("pull, to scale", palette.MARK))
     else:
         for sign, name, colour in ((1, "attract →", INK), (-1, "repel →", palette.MARK)):
-            own = starts[update.signs == sign]
-            arrows = geometry.arrows(own, own + sign * 0.8 * (sample - own), head)
+            origins = starts[update.signs == sign]
+            arrows = geometry.arrows(origins, origins + sign * 0.8 * (sample - origins), head)
             lines = plane.in_axis_units(arrows)
             scene.layers += [Lines(lines, PAPER, 5.5), Lines(lines, colour, 3)]
             scene.legend.append((name, colour))
-        # The step's own story matters more here than what the points are.
-        told = [str(chart.arrays.get(name, "")) for name in ("explanation", "formula")]
+        # Here the caption explains the step, in place of describing the points.
+        explanation = [str(chart.arrays.get(name, "")) for name in ("explanation", "formula")]
         note = "Arrows show directions; the moves are shorter." if len(starts) else ""
-        scene.caption = "\n".join(filter(None, [*told, note])) or "Nothing moved."
+        scene.caption = "\n".join(filter(None, [*explanation, note])) or "Nothing moved."
     point = plane.in_axis_units(sample[None])
     label = -1 if update.sample_label is None else update.sample_label
     scene.layers += [

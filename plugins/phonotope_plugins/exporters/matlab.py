@@ -10,7 +10,7 @@ import numpy as np
 from scipy.io import savemat
 
 from phonotope.model.model import Model
-from phonotope_plugins.exporters.prototypes import own_prototypes
+from phonotope_plugins.exporters.prototypes import unscaled_prototypes
 
 # The codes of MathWorks's "MAT-File Format": types of data element, and classes of array.
 _INT8, _INT32, _UINT32, _MATRIX, _UTF16, _UTF32 = 1, 5, 6, 14, 17, 18
@@ -22,7 +22,7 @@ def write(model: Model, path: Path) -> None:
     variables = {
         "header": json.dumps(model.header()),
         "stages": np.fromiter(stages, dtype=object, count=len(stages)),
-        "prototypes": own_prototypes(model),
+        "prototypes": unscaled_prototypes(model),
         # MATLAB counts from 1, so this indexes `classes`; 0 is none.
         "prototype_labels": None if (labels := model.prototype_labels) is None else labels + 1,
         "lattice": model.lattice and model.lattice.to_json(),

@@ -13,7 +13,7 @@ from phonotope.model.stages import undo
 from phonotope.system.spreadsheet import write_sheet
 
 
-def own_prototypes(model: Model) -> Floats | None:
+def unscaled_prototypes(model: Model) -> Floats | None:
     """(units, features), unscaled. None if the model has no prototypes in the features' space."""
     indices = [at for at, stage in enumerate(model.stages) if "prototypes" in stage.arrays]
     if not indices or (prototypes := model.stages[indices[-1]].arrays["prototypes"]).ndim != 2:
@@ -26,6 +26,7 @@ def own_prototypes(model: Model) -> Floats | None:
 
 
 def write_csv(model: Model, path: Path) -> None:
+    """One row for each prototype, or for each component of a projection."""
     columns: dict[str, Sequence[Any]]
     if model.answer == "rows" and "components" in model.stages[-1].arrays:
         values = model.stages[-1].arrays["components"]
@@ -47,7 +48,8 @@ def write_csv(model: Model, path: Path) -> None:
 
 
 def required_prototypes(model: Model) -> Floats:
-    if (found := own_prototypes(model)) is None:
+    """`unscaled_prototypes`, or an InputError if there are none."""
+    if (found := unscaled_prototypes(model)) is None:
         raise InputError("This model has no prototypes to list. Export it to .npz or .mat.")
     return found
 

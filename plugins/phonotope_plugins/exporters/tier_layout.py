@@ -53,6 +53,7 @@ def without_overlaps(tiers: Mapping[str, Tier]) -> dict[str, Tier]:
 
 
 def _layers(tier: Tier) -> list[Tier]:
+    """Divide a tier's spans greedily into tiers without overlaps, with those of points last."""
     starts, ends = tier.starts.tolist(), tier.ends.tolist()
     layers: list[tuple[bool, list[int]]] = []
     for index, (start, end) in enumerate(zip(starts, ends, strict=True)):
@@ -60,7 +61,9 @@ def _layers(tier: Tier) -> list[Tier]:
         if point and not tier.points and not tier.labels[index]:
             continue
         earliest = start - _MAX_ROUNDING if point else start + _MAX_ROUNDING
-        free = (own for kind, own in layers if kind == point and ends[own[-1]] < earliest)
+        free = (
+            indices for kind, indices in layers if kind == point and ends[indices[-1]] < earliest
+        )
         if (members := next(free, None)) is None:
             layers.append((point, members := []))
         members.append(index)

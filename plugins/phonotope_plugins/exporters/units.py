@@ -10,6 +10,7 @@ from phonotope.plugin.units import UnitSequence
 
 
 def write_json_lines(sequences: Iterable[UnitSequence], path: Path) -> None:
+    """One JSON object for each recording: its name, units, durations and any further codes."""
     with path.open("w", encoding="ascii", newline="\n") as file:
         for each in sequences:
             line = {"name": each.name, "units": each.codes[:, 0].tolist()}
@@ -45,4 +46,5 @@ def write_km(sequences: Iterable[UnitSequence], labels: Path, manifest: Path) ->
 
 
 def write_manifest(sequences: Iterable[UnitSequence], manifest: Path, labels: Path) -> None:
+    """`write_km`, for a user who names the manifest and not the file of units."""
     write_km(sequences, labels, manifest)

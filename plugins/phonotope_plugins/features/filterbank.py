@@ -32,7 +32,7 @@ FLOOR = 1e-9
 """Added to each band's power; a little under the rounding noise of 16-bit audio."""
 
 _FRAME_COST = 20_000  # Multiply-adds, for dividing the work among threads.
-_SPARE_GAINS = np.ones(LANES, dtype=np.float32)  # The last vector load may run past the frames.
+_GAIN_PADDING = np.ones(LANES, dtype=np.float32)  # The last vector load may run past the frames.
 
 
 def _butterflies(first: int, count: int, stride: int) -> Iterator[tuple[int, int, int]]:
@@ -63,6 +63,12 @@ def _bands(
     floors: Floats,
     out: Floats,
 ) -> None:
+    """Fill the rows `start` to `stop` of the (frames, columns) `out`; `filter_bank` makes the
+    tables.
+
+    Each frame has its mean removed, and is pre-emphasised, windowed and transformed. Its power
+    spectrum is summed by the mel `filters`, and the logarithms are multiplied by `transform`.
+    """
     length, half, bands = len(window), len(bit_reversed), len(filters)
     # Even and odd samples serve as the real and imaginary parts of an FFT of half the size.
     z, power, logs = aligned(2 * half * LANES), aligned(half * LANES), aligned((bands + 1) * LANES)
@@ -162,7 +168,7 @@ def filter_bank(
     def analyse(samples: Floats, gains: Floats) -> Floats:
         count = len(gains)
         out = np.empty((count, len(transform)), dtype=np.float32)
-        padded = np.concatenate([gains, _SPARE_GAINS])
+        padded = np.concatenate([gains, _GAIN_PADDING])
         in_parallel(
             lambda start, stop: _bands(
                 samples, start, stop, step, float(emphasis), *tables, padded, floors, out

@@ -43,21 +43,26 @@ def fields_of(
     if decimal == "auto":
         decimal, doubt = _decimal_mark(plain, usual)
     fields = []
-    for name, cells, own in zip(names, columns, plain, strict=True):
-        numbers = _numbers(own, decimal)
-        wrong, right = numbers.is_null() & own.is_not_null(), len(numbers) - numbers.null_count()
+    for name, cells, cleaned in zip(names, columns, plain, strict=True):
+        numbers = _numbers(cleaned, decimal)
+        wrong, right = (
+            numbers.is_null() & cleaned.is_not_null(),
+            len(numbers) - numbers.null_count(),
+        )
         fault = ""
         if wrong.any():
             row = wrong.arg_true()[0]
             fault = f"{where(row)}: {cells[row][:40]!r} in the column {name!r} is not a number."
-        elif doubt and (odd := own.str.contains(doubt)).any():
+        elif doubt and (odd := cleaned.str.contains(doubt)).any():
             row = odd.arg_true()[0]
             fault = (
                 f"{where(row)}: {cells[row]!r} in the column {name!r} could have a decimal mark "
                 "or a mark of thousands. Set the option decimal to point or comma."
             )
         # Numbers with the other mark, or with a unit, must not pass for a column of text.
-        odd_numbers = own.str.contains(r"^[+-]?\d+[.,][\d.,]+ ?%?$") & ~own.str.contains(_DATE)
+        odd_numbers = cleaned.str.contains(r"^[+-]?\d+[.,][\d.,]+ ?%?$") & ~cleaned.str.contains(
+            _DATE
+        )
         numeric = right >= wrong.sum() or odd_numbers.all()
         values = narrowed(numbers.to_numpy()) if numeric else None
         texts = partial(text_column, cells)

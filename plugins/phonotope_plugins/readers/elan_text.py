@@ -46,8 +46,8 @@ def elan_text_tiers(path: Path, text: str) -> dict[str, Tier]:
                 speaker = row[1] if column == 2 else ""
                 spans[row[0], speaker].append((start, end, _cell(row, label)))
             return {
-                name: replace(tier_of(path, own), speaker=speaker)
-                for (name, speaker), own in spans.items()
+                name: replace(tier_of(path, tier_spans), speaker=speaker)
+                for (name, speaker), tier_spans in spans.items()
             }
     if all(map(_TIME.fullmatch, (row[0] for row in rows[1:]))) and rows[1:]:
         return {}  # `start end label` lines, of which the first is damaged.

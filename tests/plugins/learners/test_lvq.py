@@ -104,7 +104,7 @@ def test_the_numbers_shown_reproduce_each_move_and_nothing_else_moves(rule):
     snapshots = stepped(rule, warm_up=0)
     steps = [(a, b) for a, b in pairwise(snapshots) if "sample" in b.arrays]
     assert len(steps) == 150 and {b.phase for _, b in steps} == {rule.upper()}
-    moves, own_rates = 0, np.full(6, 0.3)
+    moves, prototype_rates = 0, np.full(6, 0.3)
     for done, (before, after) in enumerate(steps):
         arrays, expected = after.arrays, before.prototypes.copy()
         rate, factors = arrays["learning_rate"], arrays["factors"]
@@ -116,8 +116,8 @@ def test_the_numbers_shown_reproduce_each_move_and_nothing_else_moves(rule):
         assert str(arrays["explanation"]).startswith("Nothing moved") == (not written)
         moves += bool(written)
         if rule == "olvq1":
-            assert rate == pytest.approx(own_rates[arrays["moved"][0]])
-            own_rates = arrays["prototype_rates"]
+            assert rate == pytest.approx(prototype_rates[arrays["moved"][0]])
+            prototype_rates = arrays["prototype_rates"]
         else:
             assert rate == pytest.approx((0.1 if rule == "glvq" else 0.03) * (1 - done / 150))
         if rule != "glvq":

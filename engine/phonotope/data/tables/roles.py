@@ -55,9 +55,9 @@ def assign_roles(table: Table, options: Mapping[str, Any], label: str | None) ->
     if len(times) < list(roles.values()).count("feature"):
         roles |= dict.fromkeys(times, "ignored")
     truth = next((fields[name] for name in roles if roles[name] == "label"), None)
-    leaks = [*_row_counter(table, guessed), *(_votes(guessed, truth) if truth else ())]
-    if len(leaks) < list(roles.values()).count("feature"):
-        roles |= dict.fromkeys(leaks, "ignored")
+    leaking_columns = [*_row_counter(table, guessed), *(_votes(guessed, truth) if truth else ())]
+    if len(leaking_columns) < list(roles.values()).count("feature"):
+        roles |= dict.fromkeys(leaking_columns, "ignored")
     if options.get("columns") is None:
         return roles
     wanted: dict[str, Role] = dict.fromkeys(

@@ -93,7 +93,7 @@ def _find_resonances(
             polynomial[0] = 1.0
             for k in range(degree):
                 polynomial[k + 1] = -predictors[frame, candidate, k]
-            own_hertz, own_bandwidths = hertz[frame, candidate], bandwidths[frame, candidate]
+            pole_hertz, pole_bandwidths = hertz[frame, candidate], bandwidths[frame, candidate]
             found, start = 0, 0.93 + 0.3j
             while degree >= 2:
                 z = _laguerre(polynomial, degree, start)
@@ -111,10 +111,10 @@ def _find_resonances(
                 frequency = np.arctan2(abs(z.imag), z.real) * ceiling / np.pi
                 if _MIN_HERTZ < frequency < ceiling - _EDGE_HERTZ:
                     slot = found
-                    while slot and own_hertz[slot - 1] > frequency:
-                        own_hertz[slot] = own_hertz[slot - 1]
-                        own_bandwidths[slot] = own_bandwidths[slot - 1]
+                    while slot and pole_hertz[slot - 1] > frequency:
+                        pole_hertz[slot] = pole_hertz[slot - 1]
+                        pole_bandwidths[slot] = pole_bandwidths[slot - 1]
                         slot -= 1
-                    own_hertz[slot] = frequency
-                    own_bandwidths[slot] = -np.log(radius_squared) * ceiling / np.pi
+                    pole_hertz[slot] = frequency
+                    pole_bandwidths[slot] = -np.log(radius_squared) * ceiling / np.pi
                     found += 1

@@ -57,14 +57,14 @@ def score_candidates(
         log_pitch = np.log(pitch[frame] / _REFERENCE_PITCH)
         typical_f3 = np.log(_REFERENCE_F3) + _F3_EXPONENT * log_pitch
         for candidate in range(candidates):
-            spare, found, f2_bandwidth = -3, 0, 0.0
+            surplus, found, f2_bandwidth = -3, 0, 0.0
             for pole in range(poles):
-                spare += int(hertz[frame, candidate, pole] > 0)
-            if spare < 0:
+                surplus += int(hertz[frame, candidate, pole] > 0)
+            if surplus < 0:
                 continue
             for pole in range(poles):
-                if spare and bandwidths[frame, candidate, pole] > _MAX_BANDWIDTH:
-                    spare -= 1
+                if surplus and bandwidths[frame, candidate, pole] > _MAX_BANDWIDTH:
+                    surplus -= 1
                 elif found < 3:
                     logs[frame, candidate, found] = np.log(hertz[frame, candidate, pole])
                     if found == 1:

@@ -91,9 +91,11 @@ class DTW(DTWParams, Classifier):
 
     def _refine(self, sequences: Floats, y: Ints, rate: float) -> None:
         """Attract each word's nearest right template, and repel its nearest wrong one."""
-        templates, own = self.templates_, self._labels == y[:, None]
+        templates, same_class = self.templates_, self._labels == y[:, None]
         found, change = distances(sequences, templates), np.zeros_like(templates)
-        rights, wrongs = (np.where(mask, found, np.inf).argmin(axis=1) for mask in (own, ~own))
+        rights, wrongs = (
+            np.where(mask, found, np.inf).argmin(axis=1) for mask in (same_class, ~same_class)
+        )
         for sequence, row, right, wrong in zip(sequences, found, rights, wrongs, strict=True):
             mu = (row[right] - row[wrong]) / (row[right] + row[wrong] + 1e-9)
             slope = 1 / np.cosh(_STEEPNESS * mu / 2) ** 2

@@ -12,6 +12,7 @@ from phonotope_plugins.learners.dtw.warping import distances
 
 
 def unit_frames(sequences: Floats) -> Floats:
+    """(n, steps, d) sequences with every frame scaled to unit length."""
     return unit_length(sequences.reshape(-1, sequences.shape[2])).reshape(sequences.shape)
 
 
@@ -28,6 +29,7 @@ def sequences_of(rows: Floats, steps: int, arrays: Mapping[str, Array]) -> Float
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
+    """Label each row as its nearest template by DTW distance."""
     require_complete(analysis.rows)
     templates = stage.arrays["templates"].astype(np.float32)
     found = distances(sequences_of(analysis.rows, templates.shape[1], stage.arrays), templates)

@@ -72,11 +72,13 @@ class FuzzyKMeans(FuzzyParams, CodebookLearner):
             means = origin + sums / np.maximum(weights, 1e-300)
             self.prototypes_ = np.where(weights > 0, means, old).astype(np.float32)
             shift = float(np.square(self.prototypes_ - old).sum())
-            near = max(last.progress, iteration / self.max_iter, (threshold / (shift or 1)) ** 0.5)
+            estimate = max(
+                last.progress, iteration / self.max_iter, (threshold / (shift or 1)) ** 0.5
+            )
             last = replace(
                 last,
                 step=iteration,
-                progress=min(0.99, near),
+                progress=min(0.99, estimate),
                 phase="recentre",
                 prototypes=self.prototypes_,
                 arrays=fuzziness | Assignment(old).arrays(),

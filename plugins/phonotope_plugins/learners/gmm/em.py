@@ -1,4 +1,4 @@
-"""The two halves of EM. Densities are float32 in the log domain; sums are float64."""
+"""The E and M steps of EM. Densities are float32 in the log domain; sums are float64."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -211,4 +211,5 @@ class Gaussians:
 
 
 def sum_moments(parts: list[Moments]) -> Moments:
+    """The moments of all rows, from those of disjoint parts."""
     return Moments(*(sum(each[1:], each[0]) for each in zip(*parts, strict=True)))

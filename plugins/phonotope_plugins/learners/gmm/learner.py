@@ -104,8 +104,10 @@ class GMM(GMMParams, Learner):
             assignment = Assignment(self.prototypes_, mixture.weights, mixture.covariances)
             mixture = mixture.maximise(moments, self.covariance_type, self.reg_covar)
             self.n_iter_ += 1
-            near = max(last.progress, self.n_iter_ / self.max_iter, (self.tol / (gain or 1)) ** 0.5)
-            current = self._keep(mixture, min(0.99, near), "M")
+            estimate = max(
+                last.progress, self.n_iter_ / self.max_iter, (self.tol / (gain or 1)) ** 0.5
+            )
+            current = self._keep(mixture, min(0.99, estimate), "M")
             yield (last := current.with_parts(assignment))
         # The responsibilities follow from the model, so showing the last ones needs no pass.
         yield replace(current, progress=1, phase="E", next_phase="")

@@ -158,8 +158,8 @@ class KMeans(KMeansParams, CodebookLearner):
     def _progress(self, lloyd: Lloyd, iteration: int) -> float:
         """The centres' squared moves fall about as the inverse square of the iteration."""
         shift = lloyd.centre_shift
-        near = np.sqrt(self.tol * lloyd.variance / shift) if shift > 0 else 1
-        return float(min(0.99, max(iteration / self.max_iter, near)))
+        estimate = np.sqrt(self.tol * lloyd.variance / shift) if shift > 0 else 1
+        return float(min(0.99, max(iteration / self.max_iter, estimate)))
 
     def _keep(self, lloyd: Lloyd, snapshot: Snapshot) -> None:
         self.prototypes_, self.labels_, self.n_iter_ = lloyd.centres, lloyd.units, snapshot.step

@@ -40,7 +40,7 @@ def explained_step(
 
     `extent` holds the smallest and the largest value of each column of the data.
     """
-    before, rule = trainer.prototypes(), trainer.schedule.rule
+    old_prototypes, rule = trainer.prototypes(), trainer.schedule.rule
     update = trainer.learn(sample, label)
     pair = np.array([update.first, update.second])
     factors = np.array([update.first_factor, update.second_factor])
@@ -49,7 +49,7 @@ def explained_step(
     ratio = distances[0] / distances[1] if distances[1] else 1.0
     explanation = _reason(trainer, update, int(label[0]), ratio)
     margin = 0.1 * (extent[1] - extent[0])
-    if ((before < extent[0] - margin) | (before > extent[1] + margin)).any():
+    if ((old_prototypes < extent[0] - margin) | (old_prototypes > extent[1] + margin)).any():
         explanation += _DIVERGING
     numbers = RuleNumbers(
         update.rate,
@@ -57,12 +57,12 @@ def explained_step(
         distances,
         _formula(rule, update.rate, moved, factors),
         explanation,
-        trainer.own_rates() if rule == "olvq1" else None,
+        trainer.prototype_rates() if rule == "olvq1" else None,
     )
     signs = np.sign(factors).astype(np.int32)
-    step = SampleUpdate(sample[0].copy(), moved, before[moved], signs, int(label[0]))
+    step = SampleUpdate(sample[0].copy(), moved, old_prototypes[moved], signs, int(label[0]))
     arrays = step.arrays() | numbers.arrays()
-    if rule in _WINDOW_RULES and len(before) > 1:
+    if rule in _WINDOW_RULES and len(old_prototypes) > 1:
         arrays |= {"pair": pair, "window": np.array([trainer.options.threshold, ratio])}
     return arrays
 

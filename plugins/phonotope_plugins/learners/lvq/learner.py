@@ -82,12 +82,12 @@ class LVQ(LVQParams, Classifier):
 
     def _margins(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        own = class_distances(self._rows(X, reset=False), self._codebook, len(self.classes_))
-        own = own.astype(np.float64).clip(1e-300, 1e300)
-        padded = np.pad(own, ((0, 0), (0, 1)), constant_values=1e300)
+        distances = class_distances(self._rows(X, reset=False), self._codebook, len(self.classes_))
+        distances = distances.astype(np.float64).clip(1e-300, 1e300)
+        padded = np.pad(distances, ((0, 0), (0, 1)), constant_values=1e300)
         best, second = np.partition(padded, 1, axis=1)[:, :2].T[:, :, None]
-        other = np.where(own == best, second, best)
-        margins: Floats = (other - own) / (other + own)
+        other = np.where(distances == best, second, best)
+        margins: Floats = (other - distances) / (other + distances)
         return margins
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:

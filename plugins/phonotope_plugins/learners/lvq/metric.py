@@ -1,8 +1,9 @@
-"""GLVQ that learns its metric: GRLVQ (Hammer and Villmann, 2002) and GMLVQ (Schneider, Biehl and
-Hammer, 2009), with a limited rank (Bunte and others, 2012).
+"""GLVQ with a learned metric.
 
-The cost is theirs, Σ sigmoid(steepness · μ). It is minimised by Adam on noisy mini-batches, in
-standardised coordinates, and the matrix starts from linear discriminant analysis.
+GRLVQ is that of Hammer and Villmann (2002), and GMLVQ that of Schneider, Biehl and Hammer (2009),
+with the limited rank of Bunte and others (2012). The cost is theirs, Σ sigmoid(steepness · μ). It
+is minimised by Adam on noisy mini-batches, in standardised coordinates, and the matrix starts from
+linear discriminant analysis.
 """
 
 from typing import NamedTuple
@@ -97,8 +98,10 @@ class MetricTrainer:
     def centre(self, X: Floats, y: Ints, rows: Ints) -> None:
         """Move the prototypes by a few k-means iterations within each class."""
         for label in np.unique(self.labels):
-            own, units = rows[y[rows] == label], np.flatnonzero(self.labels == label)
-            sample = self._standardise(X[own[spread_rows(len(own), _CENTRING_ROWS + len(units))]])
+            class_rows, units = rows[y[rows] == label], np.flatnonzero(self.labels == label)
+            sample = self._standardise(
+                X[class_rows[spread_rows(len(class_rows), _CENTRING_ROWS + len(units))]]
+            )
             projected = self._project(sample)
             for _ in range(_CENTRING_ROUNDS if len(units) > 1 else 1):
                 winners = nearest(projected, self._project(self._prototypes[units])).units

@@ -18,7 +18,7 @@ from phonotope_plugins.learners.lvq import Rule
 _LVQ1, _OLVQ1, _LVQ2, _LVQ21, _LVQ3, _GLVQ = range(6)
 NO_PROTOTYPE = 1e35
 """Padding and masked units lie beyond this squared distance."""
-_ESCAPED = 1e28  # A prototype beyond this squared distance is repelled no more, to stay finite.
+_MAX_REPELLED_DISTANCE = 1e28  # Squared. A farther prototype is not repelled, so it stays finite.
 
 
 class Schedule(NamedTuple):
@@ -70,7 +70,7 @@ def _split_by_class(
 def _learn(
     codebook: Floats,
     classes: Floats,
-    own_rates: Floats,
+    prototype_rates: Floats,
     distances: Floats,
     others: Floats,
     X: Floats,
@@ -105,8 +105,8 @@ def _learn(
                 _split_by_class(distances, classes, classes[one], others)
                 sign = -1.0 if classes[closest(others)] == label else 0.0
             if rule == _OLVQ1:
-                rate = np.float64(own_rates[one])
-                own_rates[one] = min(first_rate, rate / (1 + sign * rate))
+                rate = np.float64(prototype_rates[one])
+                prototype_rates[one] = min(first_rate, rate / (1 + sign * rate))
             factor_one = sign * rate
         else:
             one = closest(distances)
@@ -122,7 +122,7 @@ def _learn(
                     factor_one, factor_two = -rate, rate
                 elif in_window and first_right and rule != _LVQ2:
                     factor_one, factor_two = rate, -rate
-        if max(near, far) > _ESCAPED:
+        if max(near, far) > _MAX_REPELLED_DISTANCE:
             factor_one, factor_two = max(factor_one, 0.0), max(factor_two, 0.0)
         if factor_one != 0:
             move(codebook, one, X, row, factor_one)
@@ -150,7 +150,7 @@ class OnlineTrainer:
         """A (units, d) copy."""
         return from_lanes(self._codebook, len(self.labels))
 
-    def own_rates(self) -> Floats:
+    def prototype_rates(self) -> Floats:
         """(units,): the rate that OLVQ1 will use for each prototype next."""
         return self._state[1][: len(self.labels)].copy()
 

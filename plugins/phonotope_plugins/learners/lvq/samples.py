@@ -20,7 +20,9 @@ _MIN_VALIDATION_ROWS = 10
 
 
 class SampleOrder:
-    """`rows` pass after pass, without end. How many are taken at a time changes nothing."""
+    """An endless sequence of passes over `rows`, which does not depend on how many are taken at
+    once.
+    """
 
     def __init__(self, rows: Ints, rng: np.random.Generator | None) -> None:
         """With `rng`, each pass is shuffled."""

@@ -19,8 +19,8 @@ _DENSITY, _DENSITY_WITH_METRIC = 0.75, 0.4
 _MAX_VOTERS = 20_000
 _MAX_VOTER_VALUES = 1_000_000
 _TRIED_PER_PROTOTYPE = 4
-_UNEVEN = 1.25  # Classes trade prototypes while their medians differ by this factor.
-_ROUNDS = 4
+_IMBALANCE = 1.25  # Classes trade prototypes while their medians differ by this factor.
+_BALANCING_ROUNDS = 4
 
 
 class Codebook(NamedTuple):
@@ -118,7 +118,7 @@ class Candidates:
         groups = zip(np.split(order, np.cumsum(sizes)[:-1]), tried, strict=True)
         rows = np.concatenate([rng.choice(group, some, replace=False) for group, some in groups])
         if neighbours is not None and len(usable) > 1:
-            rows = rows[np.lexsort((~_passes(X, y, usable, rows, neighbours), y[rows]))]
+            rows = rows[np.lexsort((~_passes_knn_test(X, y, usable, rows, neighbours), y[rows]))]
         self.pools = np.split(completed(X[rows]), np.cumsum(tried)[:-1])
 
     def codebook(self) -> Codebook:
@@ -129,15 +129,15 @@ class Candidates:
     def balance(self) -> None:
         """Move prototypes from classes in which they crowd to classes in which they are sparse."""
         available = np.array([len(pool) for pool in self.pools])
-        portion = max(1, int(self.counts.max()) // (2 * _ROUNDS))
-        for _ in range(_ROUNDS):
+        portion = max(1, int(self.counts.max()) // (2 * _BALANCING_ROUNDS))
+        for _ in range(_BALANCING_ROUNDS):
             medians = np.array([*map(_median_gap, self.pools, self.counts)])
             average = medians[available > 1].mean() if (available > 1).any() else 0
             ranked = np.argsort(medians, kind="stable")
             givers = ranked[((medians <= average) & (self.counts > 1))[ranked]]
             takers = ranked[((medians > average) & (self.counts < available))[ranked]][::-1]
             pairs = zip(givers, takers, strict=False)
-            trades = [(a, b) for a, b in pairs if medians[b] > _UNEVEN * medians[a]]
+            trades = [(a, b) for a, b in pairs if medians[b] > _IMBALANCE * medians[a]]
             if not trades:
                 return
             for giver, taker in trades:
@@ -165,7 +165,7 @@ def _divided(total: int, sizes: Ints, weights: Floats) -> Ints:
     return counts
 
 
-def _passes(X: Floats, y: Ints, usable: Ints, rows: Ints, neighbours: int) -> Mask:
+def _passes_knn_test(X: Floats, y: Ints, usable: Ints, rows: Ints, neighbours: int) -> Mask:
     """Whether the vote of each row's nearest neighbours gives its own class."""
     limit = max(2000, min(_MAX_VOTERS, _MAX_VOTER_VALUES // X.shape[1]))
     voters = usable[spread_rows(len(usable), limit)]
@@ -180,7 +180,7 @@ def _passes(X: Floats, y: Ints, usable: Ints, rows: Ints, neighbours: int) -> Ma
 
 
 def _median_gap(pool: Floats, count: int) -> float:
-    """The median distance to the next prototype of the class; a single one uses a spare row."""
+    """The median distance between neighbours among `pool[:count]`, or at least its first two."""
     points = pool[: max(2, count)]
     gaps = np.sort(k_nearest(points, points, 2)[1][:, -1])
     return float(np.sqrt(gaps[len(gaps) // 2]))

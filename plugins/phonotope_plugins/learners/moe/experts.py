@@ -66,8 +66,8 @@ class Experts:
     @property
     def parameters(self) -> int:
         """How many numbers supervised training sets, apart from the centres."""
-        own = [] if self.shared else [each.projection for each in self.bases]
-        directions = [each.directions for each in (self.projection, *own)]
+        per_expert = [] if self.shared else [each.projection for each in self.bases]
+        directions = [each.directions for each in (self.projection, *per_expert)]
         return sum(each.size for each in (*self.mixture.arrays, *directions))
 
     def gates(self, rows: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The gate: first the clusters' soft borders, then trained on the mixture's likelihood."""
+"""The gate, which starts as a soft assignment to clusters and is trained by maximum likelihood."""
 
 from collections.abc import Iterator
 

@@ -40,9 +40,9 @@ _MIN_TRAINING_GATE = 0.02
 """An expert is trained on the rows for which its gate is at least this."""
 _PRIOR_CORRECTION = 0.2
 """Least squares favours common classes, so this much of each log prior is taken out again."""
-_COMMON_VARIATION, _OWN_VARIATION = 0.7, 0.9
-"""An expert's rows are shifted as voices shift all sounds, and as they shift its own."""
-_MAPPED = 0.2
+_COMMON_VARIATION, _EXPERT_VARIATION = 0.7, 0.9
+"""The weights of two augmentations: speaker variation over all rows, and over the expert's rows."""
+_PROGRESS_AFTER_MAP = 0.2
 """The fraction of the run that has passed when the map has its clusters."""
 
 
@@ -65,7 +65,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
-        self._require_room(len(X))
+        self._require_feasible(len(X))
         rng = np.random.default_rng(self.random_state)
         self.experts_, self.n_iter_ = None, 1
         self._last = Snapshot(step=0, progress=0, phase="directions", next_phase="map")
@@ -83,11 +83,11 @@ class MoE(MoEParams, ProbabilisticClassifier):
             return
         sample = projected[spread_rows(len(projected), _ROWS_FOR_GATE)]
         gate = gating.border_gate(sample, centres, self.gate, rng)
-        yield from self._train_own_bases(data, voices, projection, gate, rng)
+        yield from self._train_separate_bases(data, voices, projection, gate, rng)
         if self.fine_tune:
             yield from self._fine_tune(data, rng)
 
-    def _require_room(self, rows: int) -> None:
+    def _require_feasible(self, rows: int) -> None:
         classes = len(self.classes_)
         if classes > MAX_CLASSES:
             raise InputError(
@@ -155,7 +155,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
                     prototypes=shown,
                     lattice=snapshot.lattice,
                 )
-            yield replace(self._last, progress=0.8 * _MAPPED * snapshot.progress)
+            yield replace(self._last, progress=0.8 * _PROGRESS_AFTER_MAP * snapshot.progress)
         units = nearest(projected, self._map.prototypes_).units
         sums, counts = unit_sums(X, units, len(shown), rows)
         self.prototypes_ = np.where(counts > 0, sums / counts.clip(1), shown).astype(np.float32)
@@ -170,10 +170,12 @@ class MoE(MoEParams, ProbabilisticClassifier):
         counts = [min(each, max(1, len(units) - 1)) for each in self._expert_counts(rows)]
         arrays = cluster_units(units, counts, rng)
         self.unit_clusters_, centres = arrays["unit_clusters"], arrays.pop("cluster_centres")
-        self._snapshot("clusters", "experts", _MAPPED, prototypes=self.prototypes_, arrays=arrays)
+        self._snapshot(
+            "clusters", "experts", _PROGRESS_AFTER_MAP, prototypes=self.prototypes_, arrays=arrays
+        )
         return centres
 
-    def _train_own_bases(
+    def _train_separate_bases(
         self,
         data: WeightedRows,
         voices: VoiceVariation,
@@ -204,15 +206,23 @@ class MoE(MoEParams, ProbabilisticClassifier):
             )
             rows = rows[spread_rows(len(rows), _MAX_ROWS_PER_EXPERT)]
             offsets = _COMMON_VARIATION * data.offsets
-            offsets = offsets + _OWN_VARIATION * voices.offsets(rng, gates[:, expert])
-            own = replace(data, rows=rows, weights=gates[rows, expert], offsets=offsets)
-            own_projection = yield from self._stoppable(discriminant(own, self.n_components))
+            offsets = offsets + _EXPERT_VARIATION * voices.offsets(rng, gates[:, expert])
+            expert_rows = replace(data, rows=rows, weights=gates[rows, expert], offsets=offsets)
+            expert_projection = yield from self._stoppable(
+                discriminant(expert_rows, self.n_components)
+            )
             centres = candidates[ranked[: self._centres(len(X)), expert]]
-            bases.append(Basis.around(own_projection, centres, own.sample(256), self.width))
-            ridges.append(Ridge(bases[-1], own, self.alpha))
-            yield from self._stoppable(ridges[-1].add(own.subset(np.flatnonzero(~held[rows]))))
-            held_parts.append(own.subset(np.flatnonzero(held[rows])))
-            progress = _MAPPED + (0.9 * end - _MAPPED) * (expert + 1) / count
+            bases.append(
+                Basis.around(expert_projection, centres, expert_rows.sample(256), self.width)
+            )
+            ridges.append(Ridge(bases[-1], expert_rows, self.alpha))
+            yield from self._stoppable(
+                ridges[-1].add(expert_rows.subset(np.flatnonzero(~held[rows])))
+            )
+            held_parts.append(expert_rows.subset(np.flatnonzero(held[rows])))
+            progress = (
+                _PROGRESS_AFTER_MAP + (0.9 * end - _PROGRESS_AFTER_MAP) * (expert + 1) / count
+            )
             yield self._snapshot("experts", "experts" if expert + 1 < count else "gate", progress)
 
         def assembled(scale: float, shift: Floats | float) -> Experts:

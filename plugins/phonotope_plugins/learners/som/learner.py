@@ -36,7 +36,7 @@ from phonotope_plugins.learners.som.pca_start import pca_start
 from phonotope_plugins.learners.som.smoothing import Smoother
 from phonotope_plugins.learners.som.update import Update
 
-_ROWS_WATCHED = 1024
+_ROWS_FOR_CURVES = 1024
 """The curves' errors are those of a fixed sample of this many rows."""
 
 # Measuring every quick epoch would take as long as the epochs themselves.
@@ -57,12 +57,12 @@ class SOM(SOMParams, CodebookLearner):
         yield from self._organise(self._in_training_space(X), given, X.shape[1])
 
     def stages(self) -> list[Stage]:
-        book = stages.codebook(
+        codebook = stages.codebook(
             self.prototypes_, lattice=self.lattice_, labels=self._labels(), metric=self.metric
         )
         if self.unit_clusters_ is None:
-            return [book]
-        return [replace(book, arrays={**book.arrays, "unit_clusters": self.unit_clusters_})]
+            return [codebook]
+        return [replace(codebook, arrays={**codebook.arrays, "unit_clusters": self.unit_clusters_})]
 
     def prototype_distances(self, rows: Floats) -> Floats:
         return pairwise_distances(rows, self.prototypes_, self.metric)
@@ -99,10 +99,10 @@ class SOM(SOMParams, CodebookLearner):
         if self.metric == "cosine":
             start[:, :columns] = unit_length(start[:, :columns])
         updates = self._updates(X, start, self._radii(principal), columns, rng)
-        watched = X[spread_rows(len(X), _ROWS_WATCHED), :columns]
+        curve_rows = X[spread_rows(len(X), _ROWS_FOR_CURVES), :columns]
         clustered = min(self.max_clusters, lattice.size - 1) > 1
         ending = "clusters" if clustered else ""
-        for last in self._snapshots(start, updates, watched, ending):
+        for last in self._snapshots(start, updates, curve_rows, ending):
             yield last
         if clustered:
             found = cluster_units(self.prototypes_, range(2, self.max_clusters + 1), rng)
@@ -112,10 +112,10 @@ class SOM(SOMParams, CodebookLearner):
             yield replace(last, progress=1, phase="clusters", next_phase="", arrays=arrays)
 
     def _snapshots(
-        self, start: Floats, updates: Iterator[Update], watched: Floats, ending: str
+        self, start: Floats, updates: Iterator[Update], curve_rows: Floats, ending: str
     ) -> Iterator[Snapshot]:
-        """`watched` are the rows of the curves, and `ending` the phase that follows training."""
-        columns, single = watched.shape[1], self.setting("report_every") == 1
+        """Errors are measured on `curve_rows`. `ending` is the phase that follows training."""
+        columns, single = curve_rows.shape[1], self.setting("report_every") == 1
         halves = single and self.mode == "batch"
         if self.mode == "batch":
             opening, phase = ("assign", "update") if halves else ("epoch", "epoch")
@@ -129,7 +129,7 @@ class SOM(SOMParams, CodebookLearner):
             next_phase=opening,
             prototypes=self.prototypes_,
             lattice=self.lattice_,
-            metrics=self._errors(watched),
+            metrics=self._errors(curve_rows),
             arrays=arrays | Assignment.none().arrays() if halves else arrays,
             stage_kind=stages.CODEBOOK_KINDS[self.metric],
         )
@@ -141,7 +141,7 @@ class SOM(SOMParams, CodebookLearner):
                 continue
             if halves:
                 yield replace(last, phase="assign", next_phase=phase, metrics={}, arrays=arrays)
-            before, finished = self.prototypes_, update.progress == 1
+            old_prototypes, finished = self.prototypes_, update.progress == 1
             arrays = self._keep(update.prototypes, columns)
             late = time.perf_counter() - measured > _SECONDS_BETWEEN_MEASURES
             due = late or finished or update.step <= _EARLY_STEPS
@@ -152,13 +152,13 @@ class SOM(SOMParams, CodebookLearner):
                 phase=phase,
                 next_phase=ending if finished and not halves else opening,
                 prototypes=self.prototypes_,
-                metrics=self._errors(watched) if due else {},
+                metrics=self._errors(curve_rows) if due else {},
                 arrays=arrays | update.neighbourhood.arrays(),
             )
             measured = time.perf_counter() if due else measured
             if update.sample is not None:
-                last = last.with_parts(_sample_update(update, before))
-            yield last.with_parts(Assignment(before)) if halves else last
+                last = last.with_parts(_sample_update(update, old_prototypes))
+            yield last.with_parts(Assignment(old_prototypes)) if halves else last
         if halves and last.step:
             yield replace(last, phase="assign", next_phase=ending, metrics={}, arrays=arrays)
 
@@ -237,13 +237,13 @@ class SOM(SOMParams, CodebookLearner):
         }
 
 
-def _sample_update(update: Update, before: Floats) -> SampleUpdate:
-    """What one sample did to the prototypes `before`. Any further columns are its class code."""
+def _sample_update(update: Update, old_prototypes: Floats) -> SampleUpdate:
+    """What one sample did to `old_prototypes`. Any further columns are its class code."""
     assert update.sample is not None and update.neighbourhood is not None
-    sample, code = np.split(update.sample, [before.shape[1]])
+    sample, code = np.split(update.sample, [old_prototypes.shape[1]])
     moved = np.flatnonzero(np.asarray(update.neighbourhood.pulls))
     label = int(code.argmax()) if len(code) else None
-    return SampleUpdate(sample, moved, before[moved], np.ones(len(moved), np.int32), label)
+    return SampleUpdate(sample, moved, old_prototypes[moved], np.ones(len(moved), np.int32), label)
 
 
 class SupervisedSOM(SupervisedSOMParams, Classifier, SOM):

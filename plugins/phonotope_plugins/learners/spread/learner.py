@@ -21,14 +21,14 @@ from phonotope.plugin import Snapshot, Stage, Validation
 from phonotope.plugin.semi_supervised import SemiSupervisedClassifier
 from phonotope_plugins.learners.spread import SpreadParams
 
-_ROWS_IMITATED = 40_000
+_ROWS_FOR_DISTILLING = 40_000
 _SHARPNESS = 3.0
 
 
 class Spread(SpreadParams, SemiSupervisedClassifier):
     """`phonotope.labelling.spreading` labels the training rows, with their speakers and neighbours.
 
-    The fitted model imitates those labels from one row alone, so that it needs neither.
+    The fitted model is distilled from those labels, and reads one row alone, so it needs neither.
     """
 
     transduction_: np.ndarray
@@ -45,7 +45,7 @@ class Spread(SpreadParams, SemiSupervisedClassifier):
             spread = spreader.scores(space.frames, context.follows).argmax(axis=1)
             labels = np.where(y >= 0, y, spread)
             self.transduction_ = self.classes_[labels]
-            self.stage_ = self._imitation(X, space, spreader, labelled, labels)
+            self.stage_ = self._distilled_stage(X, space, spreader, labelled, labels)
             metrics = {"labels_changed": float(np.mean(labels != previous))} if step else {}
             previous, progress = labels, (step + 1) / (iterations + 1)
             yield Snapshot(step=step, progress=progress, phase="spread", metrics=metrics)
@@ -54,21 +54,21 @@ class Spread(SpreadParams, SemiSupervisedClassifier):
     def working_bytes(self, rows: int, columns: int) -> int:
         return rows * (8 * min(columns, 256) + 600)
 
-    def _imitation(
+    def _distilled_stage(
         self, X: Floats, space: FrameSpace, spreader: Spreader, spans: LabelledSpans, labels: Ints
     ) -> Stage:
         """Ridge regression from rows to the spreader's space, and from there to the labels."""
-        rows = spread_rows(len(X), _ROWS_IMITATED)
+        rows = spread_rows(len(X), _ROWS_FOR_DISTILLING)
         mean, scale = X[rows].mean(axis=0), X[rows].std(axis=0)
         scale[scale == 0] = 1
         inputs = (X[rows] - mean) / scale
         projection = _ridge(inputs, spreader.project(space.frames[rows]), 0.01 * len(rows))
         projection /= scale[:, None]
         spans = spans.limited(MAX_EXEMPLARS)
-        own_rows = np.concatenate([*map(np.arange, spans.firsts, spans.stops)])
+        span_rows = np.concatenate([*map(np.arange, spans.firsts, spans.stops)])
         lengths = spans.stops - spans.firsts
-        own = unit_length((X[own_rows] - mean) @ projection)
-        exemplars = mean_directions(own, lengths.cumsum() - lengths, lengths.cumsum())
+        projected = unit_length((X[span_rows] - mean) @ projection)
+        exemplars = mean_directions(projected, lengths.cumsum() - lengths, lengths.cumsum())
         basis = similarities(unit_length((X[rows] - mean) @ projection), exemplars, _SHARPNESS)
         weights = _ridge(basis, np.eye(len(self.classes_), dtype=np.float32)[labels[rows]], 0.1)
         arrays = {

@@ -134,6 +134,6 @@ class Quantiser:
         """The (frames, columns) that (packets, codes) stand for."""
         frames = np.empty((len(codes) * self._scheme.packet, COLUMNS), dtype=np.float32)
         for index, (track, history) in enumerate(self._tracks):
-            own = codes[:, index : index + len(track.codebooks)]
-            frames[:, track.columns] = track.frames(track.decode(own, history))
+            track_codes = codes[:, index : index + len(track.codebooks)]
+            frames[:, track.columns] = track.frames(track.decode(track_codes, history))
         return frames

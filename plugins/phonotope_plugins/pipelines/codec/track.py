@@ -107,7 +107,7 @@ def _encode(
     codes: Ints,
     histories: Floats,
 ) -> None:
-    """Fill `codes` and `histories`, one packet row a time.
+    """Fill `codes` and `histories`, one packet at a time.
 
     The loop is closed: it predicts from what the decoder will have, so that errors do not add up.
     Each packet thus needs the codes of the one before, and `residual_vq.encode` cannot be used.

@@ -18,7 +18,11 @@ _REACH_SECONDS = 0.04
 
 
 def summaries(labels: Ints, reach: int) -> Ints:
-    """For each frame: the majority within `reach`, its own label, then each half's majority, …"""
+    """(frames, summaries) of each frame's context, from the coarsest to the finest.
+
+    They are the majority label within `reach` frames, the frame's own label, the majority on each
+    side, and then that in each half of a side, and so on.
+    """
     spans = [(-reach, reach), (0, 0)]
     sides = [(1, reach)]
     for near, far in sides:
@@ -41,11 +45,11 @@ def focusing_stage(
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
-    before = analysis.labels
-    assert before is not None
-    after = apply_rules(stage.arrays, summaries(before, stage.settings["reach"]), before)
+    labels = analysis.labels
+    assert labels is not None
+    corrected = apply_rules(stage.arrays, summaries(labels, stage.settings["reach"]), labels)
     # The new label takes the old one's probability, so that an HMM follows the correction too.
-    scores, rows = analysis.extra[LOG_POSTERIORS].copy(), np.arange(len(before))
-    scores[rows, before], scores[rows, after] = scores[rows, after], scores[rows, before]
+    scores, rows = analysis.extra[LOG_POSTERIORS].copy(), np.arange(len(labels))
+    scores[rows, labels], scores[rows, corrected] = scores[rows, corrected], scores[rows, labels]
     analysis.extra[LOG_POSTERIORS] = scores
-    label_frames(analysis, stage.settings.get("tier", "focused"), after)
+    label_frames(analysis, stage.settings.get("tier", "focused"), corrected)

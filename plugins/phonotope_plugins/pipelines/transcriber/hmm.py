@@ -1,7 +1,7 @@
 """Merges frames into phones by the best path through a hidden Markov model.
 
-A phone is a chain of states, one for each frame of its age, and may be left from any of them, so
-the chain holds the phone's distribution of durations. The last state loops.
+A phone is a left-to-right chain of states, one for each frame since it began. It may be left from
+any of them, so the exit probabilities model the phone's duration. The last state loops.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,11 @@ _NEVER = -1e30
 
 
 def count_phones(tiers: Sequence[Tier], classes: Sequence[str], hop: float) -> dict[str, Array]:
-    """Log-probabilities: of each class, of each after each, and of ending at each age."""
+    """Estimate log-probabilities from phone tiers, for frames `hop` seconds apart.
+
+    They are the (classes,) `priors`, the (from, to) `bigrams`, and the (classes, states)
+    probabilities to `leave` a phone from each state and to `stay` in it.
+    """
     count, states = len(classes), min(32, max(2, round(_CHAIN_SECONDS / hop)))
     pairs, ended, lasted = np.zeros((count, count)), *np.zeros((2, count, states))
     for tier in tiers:
@@ -81,11 +85,11 @@ def viterbi(
                         since[age],
                     )
         entries[:] = _NEVER
-        for before in range(count):
+        for source in range(count):
             for phone in range(count):
-                if exits[before] + bigrams[before, phone] > entries[phone]:
-                    entries[phone] = exits[before] + bigrams[before, phone]
-                    previous[frame + 1, phone] = before
+                if exits[source] + bigrams[source, phone] > entries[phone]:
+                    entries[phone] = exits[source] + bigrams[source, phone]
+                    previous[frame + 1, phone] = source
     phones, firsts = np.empty(frames, np.int32), np.empty(frames, np.int32)
     found, last, stop = 0, exits.argmax(), frames
     while stop:
@@ -96,13 +100,16 @@ def viterbi(
 
 
 def hmm_stage(counts: dict[str, Array], weight: float, bonus: float, prior: float) -> Stage:
-    """`weight` scales transitions, `bonus` is added for each phone, and `prior` scales the log
-    priors that are subtracted from the log posteriors.
+    """The stage for the tables of `count_phones`.
+
+    `weight` scales transitions, `bonus` is added for each phone, and `prior` scales the log priors
+    that are subtracted from the log posteriors.
     """
     return Stage("hmm", counts, {"weight": weight, "bonus": bonus, "prior": prior})
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
+    """Decode the log posteriors into the tier of phones, and relabel the frames to match."""
     assert analysis.times is not None
     arrays, settings = stage.arrays, stage.settings
     emissions = frozen(analysis.extra[LOG_POSTERIORS])

@@ -76,8 +76,8 @@ def _words(phones: Tier, words: Tier) -> list[tuple[list[int], Word]]:
         if word >= 0 and not is_silence(phones.labels[index]):
             members.setdefault(word, []).append(index)
     return [
-        (own, (tuple(phones.labels[index] for index in own), words.labels[word].lower()))
-        for word, own in members.items()
-        if max(len(own), len(words.labels[word])) <= _LONGEST_WORD
+        (indices, (tuple(phones.labels[index] for index in indices), words.labels[word].lower()))
+        for word, indices in members.items()
+        if max(len(indices), len(words.labels[word])) <= _LONGEST_WORD
         and not is_silence(words.labels[word])
     ]

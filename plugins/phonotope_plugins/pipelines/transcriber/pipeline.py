@@ -27,8 +27,8 @@ from phonotope_plugins.pipelines.transcriber.voting import voting_stage
 _MAX_CLASSES = 256
 _MAX_VALIDATION_SECONDS = 1800
 _ROWS_FOR_TEMPERATURE = 10_000
-_WORTHWHILE = 0.99  # A stage helps if it removes a hundredth of the errors; less is chance.
-_VALIDATED = 0.9
+_MAX_ERROR_RATIO = 0.99  # A stage is kept if it removes 1% of the errors; less is chance.
+_PROGRESS_AFTER_FOLDS = 0.9
 """The fraction of the run that has passed when the last fold has its classifier."""
 
 
@@ -65,7 +65,7 @@ class Transcriber(TranscriberParams, Pipeline):
         runner = Runner(spec, report, data=data)
         for snapshot in runner.steps():
             self._runner, self.classes = runner, runner.classes
-            progress = _VALIDATED / self.folds * snapshot.progress
+            progress = _PROGRESS_AFTER_FOLDS / self.folds * snapshot.progress
             self._last = _classifier_snapshot(snapshot, runner.preprocessing, progress)
             yield self._last
         validation = Validation(used, folds, others, self.classes, data.hop, report)
@@ -129,7 +129,7 @@ class Transcriber(TranscriberParams, Pipeline):
             phase = f"validation fold {fold + 1} of {count}"
             for snapshot in runner.steps():
                 fraction = (1 + (self.folds - 1) * (fold + snapshot.progress) / count) / self.folds
-                progress = _VALIDATED * fraction
+                progress = _PROGRESS_AFTER_FOLDS * fraction
                 yield replace(self._last, progress=progress, phase=phase, next_phase=phase)
             learned = runner.learner.stages()
             stage = quasi.quasi_stage(learned, 1)
@@ -143,15 +143,15 @@ class Transcriber(TranscriberParams, Pipeline):
     def _quasi_phonemes(self, validation: Validation, scores: list[Floats]) -> list[Analysis]:
         pieces = validation.utterances
         analyses = [
-            Analysis(own, self.classes, each.times, validation.hop)
-            for own, each in zip(scores, pieces, strict=True)
+            Analysis(class_scores, self.classes, each.times, validation.hop)
+            for class_scores, each in zip(scores, pieces, strict=True)
         ]
         truth = np.concatenate([*map(tiers.frame_labels, (u.phones for u in pieces), analyses)])
         known = np.flatnonzero(truth >= 0)
         rows = known[spread_rows(len(known), _ROWS_FOR_TEMPERATURE)]
         self._temperature = quasi.best_temperature(np.concatenate(scores)[rows], truth[rows])
-        for analysis, own in zip(analyses, scores, strict=True):
-            quasi.label(analysis, own, self._temperature)
+        for analysis, class_scores in zip(analyses, scores, strict=True):
+            quasi.label(analysis, class_scores, self._temperature)
         return analyses
 
     def _choose(self, validation: Validation, frames: list[Analysis]) -> Iterator[Snapshot]:
@@ -163,7 +163,7 @@ class Transcriber(TranscriberParams, Pipeline):
         if self.focusing != "off":
             focused = validation.focusing(frames)
             merged = self._merge(validation, focused.analyses)
-            if not chain or merged.error < _WORTHWHILE * chain[-1].error:
+            if not chain or merged.error < _MAX_ERROR_RATIO * chain[-1].error:
                 chain, error = [focused, merged], focused.error
         merging = tiers.HMM if chain[-1].stage.kind == "hmm" else tiers.VOTING
         self._later = [each.stage for each in chain]
@@ -174,7 +174,7 @@ class Transcriber(TranscriberParams, Pipeline):
             corrected = validation.correction(chain[-1].analyses, merging)
             if (
                 corrects := self.correction == "on"
-                or corrected.error < _WORTHWHILE * chain[-1].error
+                or corrected.error < _MAX_ERROR_RATIO * chain[-1].error
             ):
                 chain.append(corrected)
                 self._later = [*self._later, corrected.stage]
@@ -184,7 +184,7 @@ class Transcriber(TranscriberParams, Pipeline):
         if may_spell:
             spelled = validation.spelling(chain[-1].analyses)
             unspelled = validation.unspelled_error(chain[-1].analyses)
-            if spells := self.spelling == "on" or spelled.error < _WORTHWHILE * unspelled:
+            if spells := self.spelling == "on" or spelled.error < _MAX_ERROR_RATIO * unspelled:
                 self._later = [*self._later, spelled.stage]
             yield self._stage_snapshot(4, tiers.SPELLING, spells, "", chain[-1].error)
 
@@ -199,7 +199,9 @@ class Transcriber(TranscriberParams, Pipeline):
         return replace(
             self._last,
             step=step,
-            progress=_VALIDATED + (1 - _VALIDATED) * step / 5 if next_phase else 1,
+            progress=_PROGRESS_AFTER_FOLDS + (1 - _PROGRESS_AFTER_FOLDS) * step / 5
+            if next_phase
+            else 1,
             phase=name if used else f"{name} (not used)",
             next_phase=next_phase,
             metrics={"validation_phone_error_rate": error},

@@ -1,4 +1,7 @@
-"""Turns any classifier's answers for the frames into quasi-phonemes and log-probabilities."""
+"""Turns any classifier's output into quasi-phonemes and log-probabilities.
+
+A quasi-phoneme is Kohonen's term for the label of one frame, before frames are merged.
+"""
 
 from collections.abc import Sequence
 
@@ -16,7 +19,7 @@ _BLOCK = 16_384
 
 
 def quasi_stage(classifier: Sequence[Stage], temperature: float) -> Stage:
-    """It keeps a labelled codebook, whose distances then stand in for posteriors."""
+    """The stage after `classifier`. Of a labelled codebook it keeps the arrays, for distances."""
     arrays = classifier[-1].arrays
     labelled = "prototypes" in arrays and "labels" in arrays
     kept = {name: arrays[name] for name in CODEBOOK_ARRAYS if labelled and name in arrays}
@@ -43,14 +46,14 @@ def log_posteriors(scores: Floats, temperature: float) -> Floats:
 
 
 def best_temperature(scores: Floats, truth: Ints) -> float:
-    """The one under which the true classes are likeliest."""
+    """The softmax temperature under which (n, classes) scores make the true classes likeliest."""
     rows = np.arange(len(truth))
     tried = (2 ** np.arange(-8, 10, 0.5)).tolist()
     return float(max(tried, key=lambda each: log_posteriors(scores, each)[rows, truth].sum()))
 
 
 def label(analysis: Analysis, scores: Floats, temperature: float) -> None:
-    """Set the quasi-phonemes and posteriors. `scores` is overwritten, to save memory on hours."""
+    """Set the quasi-phonemes and posteriors. `scores` is overwritten, to save memory."""
     label_frames(analysis, QUASI, scores.argmax(axis=1).astype(np.int32))
     for start in range(0, len(scores), _BLOCK):
         block = scores[start : start + _BLOCK]

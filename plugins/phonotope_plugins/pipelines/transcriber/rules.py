@@ -1,4 +1,4 @@
-"""Rules whose context grows only where they conflict.
+"""Context rules for DFC and DEC, whose context grows only where they conflict (Kohonen, 1986).
 
 A context is a row of symbols, the most informative first. The rules form a tree in two arrays: rule
 number n + 1 has `keys[n]` = parent * BASE + symbol + 1, in rising order, and gives `outputs[n]`.

@@ -42,39 +42,43 @@ def with_pauses(labels: Sequence[str]) -> list[str]:
 
 
 def tally(reference: Sequence[str], hypothesis: Sequence[str]) -> Ints:
+    """(2,): the edit distance and the length of the reference."""
     return np.array([edit_distance(reference, hypothesis), len(reference)])
 
 
 def rate(counts: Ints) -> float:
+    """The error rate of a tally."""
     return float(counts[0] / max(1, counts[1]))
 
 
 def _comparable(
     reference: Tier, hypothesis: Tier, classes: Collection[str]
 ) -> tuple[Sequence[str], Sequence[str]]:
-    """The labels of both, without phones that the model lacks and what it heard in their time."""
+    """The labels of both, without phones that the model lacks and what it recognised there."""
     unknown = [not (label in classes or _silent(label)) for label in reference.labels]
     if not any(unknown):
         return reference.labels, hypothesis.labels
     spans = reference.at((hypothesis.starts + hypothesis.ends) / 2).tolist()
-    labels, heard = reference.labels, hypothesis.labels
+    labels, recognised = reference.labels, hypothesis.labels
     return (
         [label for label, skipped in zip(labels, unknown, strict=True) if not skipped],
         [
             label
-            for label, span in zip(heard, spans, strict=True)
+            for label, span in zip(recognised, spans, strict=True)
             # A neighbour that has spread over the unknown phone is still that neighbour.
-            if span < 0 or not unknown[span] or _spreads(label, span, labels, heard, spans)
+            if span < 0
+            or not unknown[span]
+            or _is_spilled_neighbour(label, span, labels, recognised, spans)
         ],
     )
 
 
-def _spreads(
-    label: str, span: int, reference: Sequence[str], heard: Sequence[str], spans: Sequence[int]
+def _is_spilled_neighbour(
+    label: str, span: int, reference: Sequence[str], recognised: Sequence[str], spans: Sequence[int]
 ) -> bool:
-    """Whether `label` is a neighbour of the reference's `span` that was not heard in its own."""
+    """Whether `label` is next to the reference's `span`, and missing from its own span."""
     neighbours = [at for at in (span - 1, span + 1) if 0 <= at < len(reference)]
-    found = set(zip(heard, spans, strict=True))
+    found = set(zip(recognised, spans, strict=True))
     return any(reference[at] == label and (label, at) not in found for at in neighbours)
 
 
@@ -127,6 +131,6 @@ def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> di
         "phones": int(phones[1]),
         "accuracy": rate(np.sum([*speakers.values()], axis=0)),
         "stages": {name: rate(counts) for name, counts in stages.items() if counts[1]},
-        "by_speaker": {name: own.tolist() for name, own in speakers.items() if name and own[1]},
+        "by_speaker": {name: pair.tolist() for name, pair in speakers.items() if name and pair[1]},
         "unknown_labels": unknown,
     }

@@ -43,7 +43,7 @@ def utterances(
         labelled = [_with_pauses(each, label, pause) for each in labelled]
     data = extract(corpus.only(labelled), features, label=label, report=report)
     assert data.corpus is not None and data.recording is not None and data.time is not None
-    edges = np.searchsorted(data.recording.codes, np.arange(len(data.corpus.recordings) + 1))
+    edges = data.first_rows
     found = []
     for recording, (first, stop) in zip(data.corpus.recordings, pairwise(edges), strict=True):
         phones, words = recording.tiers[label], recording.tiers.get(WORDS)

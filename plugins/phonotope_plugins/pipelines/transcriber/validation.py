@@ -59,6 +59,12 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Validation:
+    """Held-out utterances on which each later stage is tuned.
+
+    `focusing`, `voting`, `hmm`, `correction` and `spelling` each take the analyses from the
+    previous stage, one for each utterance, and return the Outcome of their best settings.
+    """
+
     utterances: Sequence[Utterance]
     folds: Sequence[int]
     """Of each utterance."""
@@ -69,12 +75,13 @@ class Validation:
     report: Report
 
     def error(self, analyses: Sequence[Analysis], tier: str) -> float:
+        """The error rate of that tier over all utterances."""
         pairs = zip(self.utterances, analyses, strict=True)
         return rate(np.sum([tier_tally(*pair, tier) for pair in pairs], axis=0))
 
-    def focusing(self, before: list[Analysis]) -> Outcome:
-        hypotheses = [np.asarray(each.labels) for each in before]
-        truth = [frame_labels(u.phones, a) for u, a in zip(self.utterances, before, strict=True)]
+    def focusing(self, inputs: list[Analysis]) -> Outcome:
+        hypotheses = [np.asarray(each.labels) for each in inputs]
+        truth = [frame_labels(u.phones, a) for u, a in zip(self.utterances, inputs, strict=True)]
 
         def learner(margin: int) -> Learn:
             return lambda fold: focusing_stage(
@@ -85,17 +92,17 @@ class Validation:
             pairs = zip(outcome.analyses, truth, strict=True)
             return sum(int(np.count_nonzero(each.labels != wanted)) for each, wanted in pairs)
 
-        return min((self._try(learner(each), before, DFC) for each in _MARGINS), key=frame_errors)
+        return min((self._try(learner(each), inputs, DFC) for each in _MARGINS), key=frame_errors)
 
-    def voting(self, before: list[Analysis]) -> Outcome:
+    def voting(self, inputs: list[Analysis]) -> Outcome:
         def learner(reach: int, shortest: int) -> Learn:
             return lambda fold: voting_stage(reach, shortest)
 
         return self._best(
-            (learner(*each) for each in product(range(5), range(1, 5))), before, PHONES
+            (learner(*each) for each in product(range(5), range(1, 5))), inputs, PHONES
         )
 
-    def hmm(self, before: list[Analysis]) -> Outcome:
+    def hmm(self, inputs: list[Analysis]) -> Outcome:
         """Tunes one setting at a time, twice over."""
 
         @cache
@@ -104,7 +111,7 @@ class Validation:
             return count_phones([each.phones for each in known], self.classes, self.hop)
 
         def attempt(**settings: float) -> Outcome:
-            return self._try(lambda fold: hmm_stage(counts(fold), **settings), before, PHONES)
+            return self._try(lambda fold: hmm_stage(counts(fold), **settings), inputs, PHONES)
 
         error, best = cache(lambda **settings: attempt(**settings).error), _START_HMM
         for name, values in 2 * list(_HMM_GRIDS.items()):
@@ -113,8 +120,8 @@ class Validation:
             best = min([best, *near], key=lambda settings: error(**settings))
         return attempt(**best)
 
-    def correction(self, before: list[Analysis], input_tier: str) -> Outcome:
-        hypotheses = [each.tiers[PHONES].labels for each in before]
+    def correction(self, inputs: list[Analysis], input_tier: str) -> Outcome:
+        hypotheses = [each.tiers[PHONES].labels for each in inputs]
         targets = [
             aligned(u.phones.labels, h) for u, h in zip(self.utterances, hypotheses, strict=True)
         ]
@@ -128,11 +135,11 @@ class Validation:
                 input_tier,
             )
 
-        return self._best(map(learner, _MARGINS), before, PHONES)
+        return self._best(map(learner, _MARGINS), inputs, PHONES)
 
-    def spelling(self, before: list[Analysis]) -> Outcome:
+    def spelling(self, inputs: list[Analysis]) -> Outcome:
         """Learns from the true phones and from the recognised ones, with their usual mistakes."""
-        pairs = zip(before, self.utterances, strict=True)
+        pairs = zip(inputs, self.utterances, strict=True)
         recognised = [(analysis.tiers[PHONES], each.words) for analysis, each in pairs]
         true = [(each.phones, each.words) for each in (*self.utterances, *self.others)]
 
@@ -147,7 +154,7 @@ class Validation:
         def learner(margin: int) -> Learn:
             return lambda fold: spelling_stage(examples(fold), self.classes, margin)
 
-        return self._best(map(learner, (1, *_MARGINS)), before, SPELLING)
+        return self._best(map(learner, (1, *_MARGINS)), inputs, SPELLING)
 
     def unspelled_error(self, analyses: Sequence[Analysis]) -> float:
         """The letter error rate of writing the phones' own names, which spelling has to beat."""
@@ -159,21 +166,22 @@ class Validation:
         return rate(np.sum([np.zeros(2, int), *tallies], axis=0))
 
     def _without(self, fold: int, values: Sequence[T]) -> list[T]:
-        """Values past the last utterance belong to `others`."""
+        """The values outside that fold. Those past the last utterance belong to `others`."""
         return [
             one for at, one in enumerate(values) if at >= len(self.folds) or self.folds[at] != fold
         ]
 
-    def _best(self, learners: Iterable[Learn], before: list[Analysis], tier: str) -> Outcome:
+    def _best(self, learners: Iterable[Learn], inputs: list[Analysis], tier: str) -> Outcome:
         return min(
-            (self._try(learn, before, tier) for learn in learners), key=lambda each: each.error
+            (self._try(learn, inputs, tier) for learn in learners), key=lambda each: each.error
         )
 
-    def _try(self, learn: Learn, before: list[Analysis], tier: str) -> Outcome:
+    def _try(self, learn: Learn, inputs: list[Analysis], tier: str) -> Outcome:
+        """Run each utterance through the stage that was learned without its fold."""
         stages = {fold: learn(fold) for fold in set(self.folds)}
-        after = [replace(one, tiers=dict(one.tiers), extra=dict(one.extra)) for one in before]
-        for index, (fold, analysis) in enumerate(zip(self.folds, after, strict=True)):
+        outputs = [replace(one, tiers=dict(one.tiers), extra=dict(one.extra)) for one in inputs]
+        for index, (fold, analysis) in enumerate(zip(self.folds, outputs, strict=True)):
             if not index % 64:
-                self.report(index / len(after), f"Validating the stage {stages[fold].kind}")
+                self.report(index / len(outputs), f"Validating the stage {stages[fold].kind}")
             stages[fold].run(analysis)
-        return Outcome(learn, after, self.error(after, tier))
+        return Outcome(learn, outputs, self.error(outputs, tier))

@@ -4,6 +4,7 @@ import numpy as np
 
 from phonotope.arrays import Ints, frozen
 from phonotope.kernels.compiler import kernel
+from phonotope.labelling.tiers import without_short_runs
 from phonotope.plugin import Analysis, Stage
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, label_frames
 
@@ -33,14 +34,7 @@ def vote(labels: Ints, reach: int, shortest: int) -> Ints:
 
     A run of fewer than `shortest` frames is then divided between the phones beside it.
     """
-    voted = majorities(labels, -reach, reach)
-    lengths = np.diff(np.flatnonzero(np.diff(voted, prepend=-1, append=-1)))
-    long_runs = np.flatnonzero(np.repeat(lengths >= shortest, lengths))
-    if not len(long_runs):
-        return voted
-    return voted[
-        long_runs[np.searchsorted((long_runs[:-1] + long_runs[1:]) / 2, np.arange(len(voted)))]
-    ]
+    return without_short_runs(majorities(labels, -reach, reach), shortest)
 
 
 def voting_stage(reach: int, shortest: int) -> Stage:

@@ -139,26 +139,27 @@ def _verdict(results: Results) -> list[str]:
     replicated, improved, mlp, constant = (
         results.outcomes[key] for key in ("paper 39", "default", "mlp", "constant")
     )
-    theirs, ours, baseline, chance = (
+    replicated_accuracy, improved_accuracy, baseline, chance = (
         each.score("test", "accuracy") for each in (replicated, improved, mlp, constant)
     )
     claim = "The paper claims that its mixture of experts does better than a single MLP."
-    if theirs is None or baseline is None or chance is None:
+    if replicated_accuracy is None or baseline is None or chance is None:
         return [f"{claim} That could not be tested here. {replicated.error or mlp.error}"]
     finding = "does not replicate: the replicated mixture loses to"
-    if theirs == baseline:
+    if replicated_accuracy == baseline:
         finding = "does not replicate: the replicated mixture only equals"
-    elif theirs > baseline:
+    elif replicated_accuracy > baseline:
         finding = "replicates: the replicated mixture beats"
     lines = [
-        f"{claim} On this data the claim {finding} the MLP, with a test accuracy of {theirs:.1%} "
-        f"against {baseline:.1%}. The constant answer scores {chance:.1%}."
+        f"{claim} On this data the claim {finding} the MLP, with a test accuracy of "
+        f"{replicated_accuracy:.1%} against {baseline:.1%}. The constant answer scores "
+        f"{chance:.1%}."
     ]
-    if ours is not None and improved.parameters and mlp.parameters:
+    if improved_accuracy is not None and improved.parameters and mlp.parameters:
         ratio = improved.parameters / mlp.parameters
         lines.append(
-            f"The improved mixture, which is not the paper's model, scores {ours:.1%} "
-            f"({100 * (ours - baseline):+.1f} points against the MLP). It has "
+            f"The improved mixture, which is not the paper's model, scores {improved_accuracy:.1%} "
+            f"({100 * (improved_accuracy - baseline):+.1f} points against the MLP). It has "
             f"{improved.parameters:,} trained parameters, {ratio:.1f} "
             f"times the MLP's {mlp.parameters:,}."
         )

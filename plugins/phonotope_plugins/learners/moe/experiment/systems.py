@@ -104,8 +104,10 @@ def run_systems(given: RunSpec, report: Report) -> Results:
         def watch(_: float, text: str, index: int = index, name: str = system.name) -> None:
             report(index / len(SYSTEMS), f"{name}: {text}")
 
-        own = replace(spec, method=system.method, preset=system.preset, params=system.params)
-        runner = Runner(own, watch, data=opened, partition=partition)
+        system_spec = replace(
+            spec, method=system.method, preset=system.preset, params=system.params
+        )
+        runner = Runner(system_spec, watch, data=opened, partition=partition)
         try:
             results.outcomes[key] = _outcome(runner, results)
         except InputError as error:
