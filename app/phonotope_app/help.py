@@ -2,7 +2,6 @@
 
 import platform
 from pathlib import Path
-from typing import Protocol
 
 from PySide6 import __version__ as qt_version
 from PySide6.QtCore import Qt, QUrl
@@ -44,13 +43,8 @@ def _dialog(parent: QWidget, title: str, body: Part, size: tuple[int, int]) -> Q
     return dialog
 
 
-class _Window(Protocol):
-    workspace: Workspace
-
-
-def show_manual(window: _Window) -> None:
+def open_manual(workspace: Workspace) -> None:
     """Show the manual in the web browser, once a worker has built it or found it in the cache."""
-    workspace = window.workspace
 
     def show(page: Path) -> None:
         if QDesktopServices.openUrl(QUrl.fromLocalFile(page)):

@@ -202,7 +202,7 @@ class Window(QMainWindow):
         add(
             "help.manual",
             "Manual",
-            partial(help.show_manual, self),
+            partial(help.open_manual, workspace),
             "How to use Phonotope",
             "F1",
             "book-open-outline",

@@ -17,7 +17,10 @@ __all__ = ["InputError", "__version__", "answers", "create", "evaluate", "load",
 
 
 def create(method: str, *, preset: str | None = None, **params: Any) -> Any:
-    """An untrained learner (a scikit-learn estimator) or pipeline."""
+    """Return an untrained learner, which is a scikit-learn estimator, or a pipeline.
+
+    `method` is a name such as "som". `params` are its parameters, which override the `preset`.
+    """
     from phonotope.plugin import registry
     from phonotope.plugin.descriptors import Method
     from phonotope.plugin.params import checked
@@ -29,14 +32,17 @@ def create(method: str, *, preset: str | None = None, **params: Any) -> Any:
 
 
 def load(path: str | PathLike[str]) -> "Model":
-    """A saved model, or a bundled one such as "example:phone-map"."""
+    """Return the Model in a file, or a bundled one such as "example:phone-map"."""
     from phonotope.model.loading import open_model
 
     return open_model(fspath(path))
 
 
 def train(method: str, *paths: str | PathLike[str], **settings: Any) -> "Model":
-    """Read, split, scale and train as the window does. `settings` are fields of RunSpec."""
+    """Read, split, scale and train as the window does, and return the Model.
+
+    `paths` are recordings, folders or a table. `settings` are fields of RunSpec.
+    """
     from phonotope.spec import RunSpec
     from phonotope.training.runner import Runner
 
@@ -52,9 +58,11 @@ def evaluate(
     label_mapping: dict[str, str] | None = None,
     abx: bool = False,
 ) -> dict[str, Any]:
-    """Scores on the held-out part of the model's own data, or on what is new in other data.
+    """Score the held-out part of the model's own data, or what is new in other data.
 
-    `options` are for the reader, and `label_mapping` gives labels of the data a model's class.
+    Returns the dictionary that `phonotope evaluate --json` prints. `label` names the tier or
+    column with the truth, and `options` are for the reader. `label_mapping` maps labels of the
+    data to the model's classes. `abx` adds the ABX error.
     """
     from phonotope.evaluation import evaluate as evaluation
 
@@ -70,7 +78,7 @@ def answers(
     label: str | None = None,
     options: dict[str, Any] | None = None,
 ) -> "polars.DataFrame":
-    """The answer table of `phonotope apply`, for whole corpora or tables at once."""
+    """Return the answer table of `phonotope apply` as a polars data frame, for all the paths."""
     from phonotope.evaluation.answer_table import answer_frame
     from phonotope.evaluation.answers import DatasetAnswers
 

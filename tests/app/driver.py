@@ -1,7 +1,10 @@
 """Works the real window as a user would."""
 
+from pathlib import Path
+
 import numpy as np
-from PySide6.QtCore import QElapsedTimer, QEventLoop, QPointF, Qt, QTimer
+from PySide6.QtCore import QElapsedTimer, QEventLoop, QObject, QPointF, Qt, QTimer, QUrl, Slot
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -22,6 +25,14 @@ def wait(milliseconds):
     loop = QEventLoop()
     QTimer.singleShot(milliseconds, loop.quit)
     loop.exec()
+
+
+class _Browser(QObject):
+    page = None
+
+    @Slot(QUrl)
+    def show(self, url):
+        self.page = Path(url.toLocalFile())
 
 
 class Driver:
@@ -76,6 +87,16 @@ class Driver:
         item = next(each for each in self.window.actions() if each.text() == text)
         assert item.isEnabled(), text
         item.trigger()
+
+    def open_manual(self):
+        """The page that the Help menu hands to the web browser."""
+        QDesktopServices.setUrlHandler("file", browser := _Browser(), "show")
+        try:
+            self.command("Manual")
+            self.settle()
+        finally:
+            QDesktopServices.unsetUrlHandler("file")
+        return browser.page
 
     def choose(self, box, text):
         assert box.findText(text) >= 0, text

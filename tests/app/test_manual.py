@@ -15,6 +15,7 @@ from phonotope.plugin import FrontEndKind, Method, registry
 from phonotope.plugin.descriptors import Configurable
 from phonotope_app.cli import main
 from phonotope_app.manual import reference, site
+from tests.app.driver import Driver
 from tests.helpers import ROOT, cli, refusal
 
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -148,6 +149,15 @@ def test_the_reference_has_the_python_api(built):
 def test_a_plugin_s_text_stays_text_in_the_reference():
     plugin = Configurable(name="x", target="", declaration=object, title="<b>a|b</b> *$1* `<c>`")
     assert reference._heading(plugin, 2) == r"## `x`: \<b\>a\|b\</b\> \*\$1\* `<c>`"
+
+
+def test_the_help_menu_opens_the_site(built, qapp, monkeypatch):
+    monkeypatch.setenv("PHONOTOPE_HOME", str(built.home))
+    user = Driver()
+    try:
+        assert user.open_manual().read_bytes() == (built.folder / "index.html").read_bytes()
+    finally:
+        user.window.shut()
 
 
 def test_the_site_is_built_again_only_when_it_changes(built, monkeypatch):

@@ -31,6 +31,7 @@ COMMANDS = {
     "export-labels": "labelling",
     "methods": "methods",
     "fetch": "methods",
+    "manual": "manual",
     "launcher": "launcher",
 }
 """Each command's module in this package, where it has the command's name."""

@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import click
 from filelock import FileLock
 
 from phonotope import InputError, __version__
@@ -26,7 +27,7 @@ _log = logging.getLogger(__name__)
 _HERE = Path(__file__).parent
 _FRONT_PAGE = "index.html"
 _LINK = re.compile(r"(?<!!)\[([^\]]+)\]\(([^)#:]+)(#[^)]*)?\)")
-_CONTENTS_ROW = re.compile(r"^\| (?:\*\*(.+?)\*\*|\[.+?\]\((docs/[^)]+)\.md\))", re.MULTILINE)
+_CONTENTS_ROW = re.compile(r"^\| (?:\*\*(.+?)\*\*|\[(.+?)\]\((docs/[^)]+)\.md\))", re.MULTILINE)
 _SETTINGS: dict[str, Any] = {
     "project": "Phonotope",
     "release": __version__,
@@ -37,7 +38,7 @@ _SETTINGS: dict[str, Any] = {
     "default_role": "literal",
     "autodoc_member_order": "bysource",
     "python_maximum_signature_line_length": 90,
-    "python_use_unqualified_type_names": True,
+    "autodoc_typehints": "none",  # NumPy's aliases expand to several lines each.
     "toc_object_entries_show_parents": "hide",
     "html_theme": "furo",
     "html_title": "Phonotope manual",
@@ -100,11 +101,11 @@ def _toctree(lines: list[str]) -> str:
 def _contents(readme: str) -> str:
     """The site's navigation follows the README's table of pages, where a bold row starts a part."""
     parts: list[list[str]] = []
-    for caption, page in _CONTENTS_ROW.findall(readme):
+    for caption, title, page in _CONTENTS_ROW.findall(readme):
         if caption:
             parts.append([":hidden:", f":caption: {caption}", ""])
         else:
-            parts[-1].append(page)
+            parts[-1].append(f"{title} <{page}>")
     return "".join(map(_toctree, parts))
 
 
@@ -153,4 +154,4 @@ def _build(sources: dict[str, bytes], site: Path, report: Report) -> None:
         app.connect("html-page-context", advance)
         app.build()
     if warnings.getvalue():
-        _log.warning("While building the manual:\n%s", warnings.getvalue())
+        _log.warning("While building the manual:\n%s", click.unstyle(warnings.getvalue()))

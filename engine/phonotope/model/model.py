@@ -35,6 +35,11 @@ _BAND_TOLERANCE = 0.8
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model:
+    """A trained model: a front end, if it is for speech, and the stages that follow it.
+
+    `phonotope.train` and `phonotope.load` return one.
+    """
+
     stages: tuple[Stage, ...]
     answer: Answer
     feature_names: tuple[str, ...]
@@ -192,12 +197,12 @@ class Model:
 
     @property
     def scores(self) -> Scores | None:
-        """Those that its run gave it."""
+        """The scores of the run that trained it."""
         return self.origin.scores
 
     @property
     def provenance(self) -> dict[str, Any]:
-        """`origin` as plain values, with the split as a sentence and the scores as in `--json`."""
+        """How it was trained, as plain values: the method, parameters, data, split and scores."""
         values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self.origin))
         split, scores = self.origin.split, self.origin.scores
         values["split"] = split.description if split else ""
@@ -214,7 +219,7 @@ class Model:
 
     @property
     def prototypes(self) -> Floats | None:
-        """(units, d) after the scaler and any projection; `stages.undo` reverses those."""
+        """The (units, d) prototypes, after scaling and any projection; see `stages.undo`."""
         return self.last_array("prototypes")
 
     @property
@@ -232,6 +237,7 @@ class Model:
 
     @property
     def lattice(self) -> Lattice | None:
+        """The grid of a map's units, or None for any other model."""
         found = [each.settings["lattice"] for each in self.stages if each.settings.get("lattice")]
         return Lattice.from_json(found[-1]) if found else None
 
