@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,13 +64,20 @@ def train(
 @json_option
 def rerun(project: str, run: str, output: Path, overwrite: bool, yes: bool, as_json: bool) -> None:
     """Train a project's run again, named by its name or id."""
-    from phonotope.experiments.reproduce import saved_spec
+    from phonotope.experiments.reproduce import require_same_model, saved_run
 
-    with saved_spec(project, run) as spec:
-        _train(spec, output, overwrite, yes, as_json)
+    with saved_run(project, run) as saved:
+        _train(saved.spec, output, overwrite, yes, as_json, partial(require_same_model, saved))
 
 
-def _train(spec: "RunSpec", output: Path, overwrite: bool, yes: bool, as_json: bool) -> None:
+def _train(
+    spec: "RunSpec",
+    output: Path,
+    overwrite: bool,
+    yes: bool,
+    as_json: bool,
+    check: Callable[["Model"], None] | None = None,
+) -> None:
     from phonotope.model.archive import MODEL
     from phonotope.system.outputs import check_output
 
@@ -79,6 +87,8 @@ def _train(spec: "RunSpec", output: Path, overwrite: bool, yes: bool, as_json: b
     prepare(spec, yes)
     with progress() as report:
         model = _until_interrupted(spec, report)
+    if check is not None:
+        check(model)
     model.save(output, overwrite=overwrite)
     origin = model.origin
     scores = origin.scores.as_json() if origin.scores else {"split": model.provenance["split"]}

@@ -10,16 +10,21 @@ from pathlib import Path
 from pprint import pformat
 from typing import Any
 
+import numpy as np
+
 from phonotope.data.corpus import Corpus
 from phonotope.data.extraction import corpus_fingerprint
 from phonotope.data.sources import dataset_name, open_source
 from phonotope.errors import InputError
+from phonotope.model.model import Model
 from phonotope.spec import RunSpec
 from phonotope.store import links
 from phonotope.store.project import Project, open_project
 from phonotope.store.run import Run
 
 _MODEL = "model.npz"
+_ROUNDING = 1e-3
+"""As a fraction of the largest value in an array."""
 _MAX_COMMAND_LENGTH = 8000
 """What Windows's Command Prompt takes."""
 _FLAGS = {
@@ -37,6 +42,7 @@ _FLAGS = {
     "start": "--start",
     "speakers": "--speaker",
     "classes": "--class",
+    "where": "--where",
     "per": "--per",
     "tier": "--tier",
     "pool": "--pool",
@@ -86,13 +92,59 @@ def as_command(
 @contextmanager
 def saved_spec(path: str | Path, run: str) -> Iterator[RunSpec]:
     """That of a project's run, by id or name. The project's own data is there until the end."""
+    with saved_run(path, run) as found:
+        yield found.spec
+
+
+@contextmanager
+def saved_run(path: str | Path, run: str) -> Iterator[Run]:
+    """A project's run, by id or name, if its data is as it was."""
     with closing(open_project(path, copy=True)) as project:
         found = [each for each in project.runs if run in (each.id, each.name)]
         if len(found) != 1:
             offer = ", ".join(f"{each.name!r} ({each.id})" for each in project.runs[:12]) or "none"
             raise InputError(f"{path} has {len(found)} runs called {run!r}. Its runs: {offer}.")
         _require_same_inputs(project, found[0])
-        yield found[0].spec
+        yield found[0]
+
+
+def require_same_model(run: Run, model: Model) -> None:
+    """Refuse a `model` that was trained again from a run of format version 1, and differs.
+
+    Splits and some methods have changed since, in ways that no setting undoes.
+    """
+    old = run.model
+    if old is None or run.spec.inventory is not None or "scored" not in old.training_record:
+        return
+    if not (old.origin.finished and model.origin.finished) or _same_stages(old, model):
+        return
+    scored = (each.training_record["scored"] for each in (old, model))
+    change = f"trains {run.spec.method} differently"
+    if not np.array_equal(*scored):
+        change = "splits this data differently"
+    raise InputError(
+        f"{run.name} was trained by an earlier Phonotope, and this one {change}, so the model "
+        "would not be the same. Export the saved model from the window, or train a new run."
+    )
+
+
+def _same_stages(first: Model, second: Model) -> bool:
+    """Whether all of their arrays agree, apart from rounding."""
+    if [each.kind for each in first.stages] != [each.kind for each in second.stages]:
+        return False
+    for one, other in zip(first.stages, second.stages, strict=True):
+        for name in one.arrays.keys() & other.arrays.keys():
+            old, new = one.arrays[name], other.arrays[name]
+            if old.shape != new.shape:
+                return False
+            if old.dtype.kind != "f":
+                if not np.array_equal(old, new):
+                    return False
+                continue
+            largest = np.abs(old).max(where=np.isfinite(old), initial=0)
+            if not np.allclose(old, new, atol=_ROUNDING * float(largest), equal_nan=True):
+                return False
+    return True
 
 
 def _require_same_inputs(project: Project, run: Run) -> None:
@@ -156,6 +208,10 @@ def _texts(name: str, value: Any) -> list[str]:
         return []
     if name == "fold":
         return [f"{value[0] + 1}/{value[1]}"]
+    if name == "where":
+        pairs = [(column, item) for column, items in value.items() for item in items]
+        plain = all(value.values()) and not any("=" in a or "," in b for a, b in pairs)
+        return [f"{column}={item}" for column, item in pairs] if plain else []
     if isinstance(value, dict):
         # A list is a shape or an array; only the former is written with x.
         shown = {

@@ -3,7 +3,7 @@
 A `target` is "module:attribute", imported on first use, so listing plugins loads no heavy code.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -76,6 +76,8 @@ class Method(Configurable):
     """It takes `n_components` and can serve as a step before another learner."""
     baseline: bool = False
     """Every comparison of classifiers includes it."""
+    version_1_params: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None
+    """From the spec of a run of format version 1: its values for parameters with a new default."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ import msgspec
 
 from phonotope.errors import InputError
 from phonotope.plugin import registry
-from phonotope.plugin.descriptors import FrontEndKind
+from phonotope.plugin.descriptors import FrontEndKind, Method
 from phonotope.plugin.params import plain
 from phonotope.spec import RunSpec
 from phonotope.store import schema
@@ -68,7 +68,7 @@ def _from_version_1(old: _Manifest1) -> schema.Manifest:
             name=run.name,
             note=run.note,
             dataset=dataset_id(run.spec["paths"], run.spec["options"], run.spec["label"]),
-            spec=schema.SpecEntry(run.spec | _front_end(run)),
+            spec=schema.SpecEntry(run.spec | _front_end(run) | _params(run)),
             classes=run.classes,
             error=run.error,
             model=run.model,
@@ -81,6 +81,14 @@ def _from_version_1(old: _Manifest1) -> schema.Manifest:
     return schema.Manifest(
         stamp=old.stamp, datasets=datasets, runs=runs, view=old.view, sources=old.sources
     )
+
+
+def _params(run: _Run1) -> dict[str, Any]:
+    """The field of its spec that gives the run the parameters that it had."""
+    method = registry.get(Method, run.spec["method"])
+    if method is None or method.version_1_params is None:
+        return {}
+    return {"params": {**run.spec["params"], **method.version_1_params(run.spec)}}
 
 
 def _front_end(run: _Run1) -> dict[str, Any]:

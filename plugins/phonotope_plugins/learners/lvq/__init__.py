@@ -1,6 +1,7 @@
 """Learning vector quantization."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from phonotope.arrays import Array, Floats
 from phonotope.plugin import Chart, Method, StageKind, param, parameters
@@ -168,6 +169,14 @@ class LVQParams:
     )
 
 
+def _version_1_params(spec: Mapping[str, Any]) -> dict[str, Any]:
+    """It knew only the Euclidean distance, and ran the warm-up before every rule."""
+    params = spec["params"]
+    unset = params.get("warm_up") in (None, "auto") and not spec["start"]
+    warm_up = {"warm_up": 40} if unset and params.get("rule") in ("lvq1", "olvq1") else {}
+    return {"metric": "euclidean", **warm_up}
+
+
 PLUGINS = (
     Method(
         name="lvq",
@@ -179,6 +188,7 @@ PLUGINS = (
         declaration=LVQParams,
         supervised=True,
         validated=True,
+        version_1_params=_version_1_params,
     ),
     StageKind(
         name="metric-codebook",
