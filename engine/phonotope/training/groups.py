@@ -56,7 +56,9 @@ def gap_seconds(data: Dataset) -> float:
 
 def _on_one_axis(data: Dataset, content: Ints, rows: Ints) -> tuple[Floats, Floats]:
     starts, ends = data.intervals(rows)
-    offsets = _SECONDS_APART * content[rows]
+    assert data.corpus is not None and data.recording is not None
+    trimmed = np.array([each.sound_start for each in data.corpus.recordings])
+    offsets = _SECONDS_APART * content[rows] + trimmed[data.recording.codes[rows]]
     return starts + offsets, ends + offsets
 
 
