@@ -1,6 +1,7 @@
 """No score may claim more than the data shows, however the data is split or the run is started."""
 
 import shutil
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -13,10 +14,15 @@ from scipy.stats import binom
 
 import phonotope
 from phonotope import InputError
+from phonotope.data.dataset import Column
+from phonotope.data.items import Items
+from phonotope.data.sources import open_source
+from phonotope.evaluation.evaluate import evaluate
 from phonotope.plugin import Method, registry
 from phonotope.spec import RunSpec
 from phonotope.training.partition import open_data, select
 from phonotope.training.runner import Runner
+from phonotope.training.split import split
 from tests.helpers import SPEECH, cli, refusal, small_corpus
 
 RATE, CLASSES, TOKEN_SECONDS = 16_000, 4, 0.15
@@ -234,3 +240,80 @@ def test_a_large_offset_keeps_its_digits(tmp_path):
     model = phonotope.train("knn", tmp_path / "a.csv", params={"n_neighbors": 1})
     assert model.scores.metrics["accuracy"] == 1
     assert model.predict([[1.7e9, 3], [1.7e9 + 1, 3]]).tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("change", ["trimmed", "resampled", "lossy"])
+@pytest.mark.parametrize("recordings, tokens", [(6, 16), (1, 100)])
+def test_an_altered_copy_stays_with_its_original(tmp_path, change, recordings, tokens):
+    rng = np.random.default_rng(0)
+    for number in range(recordings):
+        random_recording(path := tmp_path / f"take{number}.wav", rng, tokens)
+        samples, labels = soundfile.read(path)[0], path.with_suffix(".txt").read_text().splitlines()
+        if change == "trimmed":
+            skipped, copy = tokens // 4, tmp_path / f"take{number}_cut.wav"
+            soundfile.write(copy, samples[round(skipped * TOKEN_SECONDS * RATE) + 2 :] / 2, RATE)
+            pairs = zip(labels, labels[skipped:], strict=False)
+            labels = [times[:-2] + label[-2:] for times, label in pairs]
+        elif change == "resampled":
+            copy = tmp_path / f"take{number}-44k.wav"
+            soundfile.write(copy, soxr.resample(samples, RATE, 44_100), 44_100)
+        else:
+            (copy := tmp_path / "small" / f"take{number}.ogg").parent.mkdir(exist_ok=True)
+            soundfile.write(copy, samples, RATE)
+        copy.with_suffix(".txt").write_text("\n".join(labels))
+    random_recording(tmp_path / "take0_again.wav", rng, tokens)
+    corpus = open_source([tmp_path], {})
+    assert len({each.sound for each in corpus.recordings}) == recordings + 1
+    for path in tmp_path.glob("take0_again.*"):
+        path.unlink()
+    model = phonotope.train("knn", tmp_path, params={"n_neighbors": 1}, holdout=0.4)
+    assert_chance(model.scores, 30)
+
+
+def test_training_rows_are_recognised_although_they_were_normalised(tmp_path):
+    path = random_table(tmp_path / "a.csv", np.random.default_rng(0), rows=400, speakers=4)
+    (part := tmp_path / "part.csv").write_text("\n".join(path.read_text().splitlines()[:300]))
+    model = phonotope.train("knn", path, params={"n_neighbors": 1}, normalise="speaker")
+    assert_chance(evaluate(model, [str(part)]), 1)
+
+
+def test_a_large_table_is_not_cached_across_normalisations(tmp_path, monkeypatch):
+    monkeypatch.setattr("phonotope.data.extraction._WORTH_MAPPING", 0)
+    paths = (str(random_table(tmp_path / "a.csv", np.random.default_rng(7), speakers=4)),)
+    specs = (RunSpec(method="knn", paths=paths, normalise=each) for each in ("speaker", "none"))
+    assert not np.array_equal(*(open_data(spec).data.X for spec in specs))
+
+
+def test_a_table_of_the_training_features_is_not_called_new(tmp_path):
+    random_recording(path := tmp_path / "a.wav", np.random.default_rng(0), 20)
+    cli("features", path, "-o", tmp_path / "rows.csv")
+    scores = evaluate(phonotope.train("knn", path, holdout=0), [str(tmp_path / "rows.csv")])
+    assert not scores.split.held_out
+
+
+@pytest.mark.parametrize("scaling", ["none", "standard"])
+def test_an_exported_codebook_remembers_its_training_rows(tmp_path, scaling):
+    path = random_table(tmp_path / "a.csv", np.random.default_rng(0), rows=300)
+    first = phonotope.train("lvq", path, params={"n_prototypes": 200}, scaling=scaling)
+    first.save(tmp_path / "a.npz")
+    data = [] if scaling == "none" else [path]
+    cli("export", tmp_path / "a.npz", *data, "-o", start := tmp_path / "b.cod")
+    table = start.with_suffix(".dat") if data else path
+    model = phonotope.train("lvq", table, start=str(start), scaling="none", split_seed=1)
+    assert_chance(model.scores, 1)
+
+
+def test_the_bundled_map_does_not_call_its_own_speech_new():
+    assert phonotope.evaluate(phonotope.load("example:phone-map"), SPEECH[0])["voices"] == "heard"
+
+
+def test_a_split_of_many_words_needs_memory_only_for_those_that_occur():
+    count = 8000
+    words = Column.of(f"w{index // 2}" for index in range(count))
+    items = Items(count, words, recording=Column.of(map(str, range(count))))
+    tracemalloc.start()
+    parts = split(items, np.arange(count), supervised=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(parts.test) == count // 5 and words.take(parts.train).present() == words.names
+    assert peak < 1000 * count

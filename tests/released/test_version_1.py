@@ -14,10 +14,13 @@ import numpy as np
 import pytest
 
 import phonotope
-from phonotope.experiments.reproduce import saved_spec
+from phonotope.evaluation.evaluate import evaluate
+from phonotope.experiments.reproduce import require_same_model, saved_run, saved_spec
 from phonotope.store import recovery
 from phonotope.store.project import open_project, save_project
 from phonotope.system.folders import state_folder
+from phonotope.training.runner import Runner
+from tests.helpers import SPEECH
 
 HERE = Path(__file__).parent
 EXPECTED = json.loads((HERE / "version-1.json").read_text("utf-8"))
@@ -88,3 +91,34 @@ def test_a_run_is_repeated_only_on_the_data_that_it_had(tmp_path):
         save_project(project, path)
     with pytest.raises(phonotope.InputError, match="changed"), saved_spec(path, run.name):
         pass
+
+
+def test_lvq_keeps_the_metric_that_it_had():
+    with closing(open_project(HERE / "version-1.phonotope", copy=True)) as project:
+        specs = [run.spec for run in project.runs if run.spec.method == "lvq"]
+    assert specs and all(spec.params["metric"] == "euclidean" for spec in specs)
+
+
+def test_a_repeated_run_gives_the_same_model_or_is_refused():
+    with saved_run(HERE / "version-1.phonotope", "som") as run:
+        require_same_model(run, Runner(run.spec).run())
+        for change, cause in (({"scaling": "range"}, "trains som"), ({"holdout": 0.5}, "splits")):
+            with pytest.raises(phonotope.InputError, match=cause):
+                require_same_model(run, Runner(replace(run.spec, **change)).run())
+
+
+def test_other_speech_is_never_called_new():
+    """Version 1 remembered files and not sound, so a converted copy would not be recognised."""
+    with closing(open_project(HERE / "version-1.phonotope", copy=True)) as project:
+        model = next(run.model for run in project.runs if run.model.features)
+        assert not evaluate(model, [str(SPEECH[40])]).split.held_out
+
+
+def test_held_out_copies_of_training_rows_are_not_scored(tmp_path):
+    rows = [f"{index % 7},{index % 11},{'ab'[index % 2]}\n" for index in range(40)]
+    (path := tmp_path / "a.csv").write_text("".join(["x,y,class\n", *rows, *rows[:10]]))
+    model = phonotope.train("knn", path)
+    record = {name: model.training_record[name] for name in ("trained", "class_shares")}
+    as_version_1 = record | {"scored": np.packbits(np.arange(50) >= 35)}
+    scores = evaluate(replace(model, training_record=as_version_1), [str(path)])
+    assert scores.count == 5 and "copies of training data: 10 rows" in scores.notes[0]

@@ -126,6 +126,8 @@ class Dataset:
     """Each row's line in that file, counted from 1."""
     audio: TableAudio | None = None
     """The sound of each row, if a column names recordings."""
+    unnormalised: Floats | None = None
+    """`X` as the file has it, if it was normalised by speaker. A row is recognised by this."""
     names: Column | None = None
     """A name for each row, such as the word that it stands for."""
     image_shape: tuple[int, int] | None = None

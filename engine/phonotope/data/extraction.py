@@ -97,6 +97,8 @@ def mapped(dataset: Dataset) -> Dataset:
     """With a large table's matrix moved into the cache, to make room for its scaled copy."""
     if is_mapped(dataset.X) or dataset.X.nbytes < _WORTH_MAPPING or dataset.X.dtype != np.float32:
         return dataset
+    if dataset.unnormalised is not None:  # The fingerprint is that of the file's own values.
+        return dataset
     key = f"table-{dataset.fingerprint[:32]}"
     entry = _valid_entry(key)
     if entry is None:

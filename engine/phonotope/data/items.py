@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from phonotope.arrays import Array, Floats, Ints, Mask
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Column, Dataset
-from phonotope.results import VoiceEvidence
+from phonotope.results import VoiceEvidence, counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +72,12 @@ class Items:
             return np.unique(row_keys(self.source), return_inverse=True)[1]
         return None
 
+    def described(self, rows: Ints) -> str:
+        """How much data these items are, such as "12 rows" or "3 recordings"."""
+        if self.recording is None:
+            return counted(len(rows), "row")
+        return counted(len(self.recording.take(rows).present()), "recording")
+
     def speakers_of(self, rows: Ints) -> tuple[str, ...]:
         if isinstance(self.source, Corpus):
             recordings = (self.source.recordings[index] for index in rows.tolist())
@@ -118,9 +124,15 @@ class PriorTraining:
     """False if the model does not list all that it was trained on."""
 
 
+def as_read(table: Dataset) -> Dataset:
+    """The table with the values of its file. Normalised ones depend on the speaker's other rows."""
+    values = table.unnormalised
+    return table if values is None else replace(table, X=values, unnormalised=None)
+
+
 def row_keys(data: Dataset, rows: Ints | None = None) -> Array:
-    """A 64-bit hash of the feature values of each row. Saved models hold these."""
-    return np.concatenate([_hashed(block) for _, block in data.blocks(rows)])
+    """A 64-bit hash of each row's feature values in its file. Saved models hold these."""
+    return np.concatenate([value_keys(block) for _, block in as_read(data).blocks(rows)])
 
 
 def text_keys(texts: Iterable[str]) -> Array:
@@ -129,7 +141,8 @@ def text_keys(texts: Iterable[str]) -> Array:
     return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
-def _hashed(block: Floats) -> Array:
+def value_keys(block: Floats) -> Array:
+    """A 64-bit hash of each of these (n, features) rows."""
     words = np.ascontiguousarray(block).view(np.uint32)
     multipliers = (np.arange(words.shape[1], dtype=np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
     multipliers ^= multipliers >> np.uint64(29)

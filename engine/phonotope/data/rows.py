@@ -1,6 +1,7 @@
 """From recordings or a table to feature rows: the one path for training, scoring and views."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import msgspec
@@ -83,6 +84,8 @@ def rows_of(
         kept &= data.columns[name].among(values)
     rows = np.flatnonzero(kept) if kept.any() else np.arange(len(data))
     data, normaliser = normalised(data, settings.normalise, rows, settings.average)
+    if isinstance(source, Dataset):
+        data = replace(data, unnormalised=source.X)
     return data, msgspec.structs.replace(settings, average_speaker=normaliser.average.tolist())
 
 

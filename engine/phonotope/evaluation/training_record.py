@@ -17,9 +17,9 @@ import numpy as np
 from phonotope.arrays import Array, Ints, Mask, spread_rows
 from phonotope.data.dataset import Dataset
 from phonotope.data.extraction import corpus_fingerprint
-from phonotope.data.items import Items, PriorTraining, row_keys, text_keys
+from phonotope.data.items import Items, PriorTraining, as_read, row_keys, text_keys
 from phonotope.model.model import Model
-from phonotope.results import Split, TrainingData, counted
+from phonotope.results import Split, TrainingData
 
 MAX_ROWS_REMEMBERED = 250_000
 """Of a larger table a sample is kept, and other data is then never called new."""
@@ -83,6 +83,9 @@ def prior_training(model: Model, items: Items) -> PriorTraining:
     complete = known.complete
     if is_own_data(model, items):
         learned, complete = _own_learned(model, items.count), True
+    elif (model.features is None) != (items.corpus is None):
+        # A table may hold the features of the very recordings, and their keys would not show it.
+        learned, complete = np.zeros(items.count, dtype=bool), False
     elif items.corpus is not None and items.recording is not None:
         learned = np.asarray(np.isin(_recording_keys(items), record["trained"]).any(axis=1))
         learned = learned[items.recording.codes]
@@ -106,7 +109,10 @@ def scored_rows(model: Model, items: Items, usable: Ints | None = None) -> Score
     prior = prior_training(model, items)
     if is_own_data(model, items) and (split := model.origin.split) is not None:
         held = np.flatnonzero(_bits(model, "scored", items.count))
-        return ScoredRows(held, _with_voices(split, model, items, held, prior))
+        split = _with_voices(split, model, items, held, prior)
+        if split.held_out and "learned" not in model.training_record:
+            return _without_copies(ScoredRows(held, split), items, prior.learned)
+        return ScoredRows(held, split)
     rows = np.arange(items.count) if usable is None else usable
     if items.excluded is not None and not items.excluded[rows].all():
         rows = rows[~items.excluded[rows]]
@@ -115,9 +121,7 @@ def scored_rows(model: Model, items: Items, usable: Ints | None = None) -> Score
     if learned.all():
         split = Split("other-data", overlap="some")
     elif learned.any():
-        what = counted(int(learned.sum()), "row")
-        if items.recording is not None:
-            what = counted(len(items.recording.take(rows[learned]).present()), "recording")
+        what = items.described(rows[learned])
         notes.append(f"Not scored, since the model was trained on them: {what}.")
         rows = rows[~learned]
     recognised = np.flatnonzero(prior.learned)
@@ -139,8 +143,22 @@ def with_start(items: Items, start: Model) -> Items:
     if isinstance(data, Dataset) and data.corpus is None:
         order = [data.feature_names.index(name) for name in start.feature_names]
         if order != sorted(order):
+            data = as_read(data)
             in_its_order = replace(items, source=replace(data, X=data.X[:, order], fingerprint=""))
     return replace(items, prior=prior_training(start, in_its_order))
+
+
+def _without_copies(scored: ScoredRows, items: Items, learned: Mask) -> ScoredRows:
+    """The splits of format version 1 let copies of a row or a sound fall on both sides."""
+    assert items.content is not None
+    copies = np.isin(items.content[scored.rows], items.content[learned])
+    if not copies.any():
+        return scored
+    if copies.all():
+        return replace(scored, split=msgspec.structs.replace(scored.split, overlap="some"))
+    what = items.described(scored.rows[copies])
+    note = f"Not scored, since they are copies of training data: {what}."
+    return ScoredRows(scored.rows[~copies], scored.split, (note,))
 
 
 def _with_voices(

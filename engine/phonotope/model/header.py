@@ -80,8 +80,9 @@ def _from_version_1(header: Mapping[str, Any]) -> dict[str, Any]:
     data, scores = old.pop("data", None), old.pop("scores", None)
     split = _split_of_version_1(old.pop("split", ""), spec, scores or {}, speech=bool(features))
     if data:
-        # Speakers may have been guessed, and only a sample of a large table was remembered.
-        complete = bool(features) or data["items"] <= _ROWS_REMEMBERED_IN_VERSION_1
+        # Speakers may have been guessed, and only a sample of a large table was remembered. Sound
+        # was remembered by its file, so a converted copy cannot be told from a new recording.
+        complete = not features and data["items"] <= _ROWS_REMEMBERED_IN_VERSION_1
         known = TrainingData(**data, complete=complete and not spec.get("start"))
         old |= {"data": known, "split": split}
     if scores:

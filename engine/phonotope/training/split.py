@@ -6,6 +6,7 @@ and sounds never lie on both sides, and what a starting model has learned from i
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from phonotope.arrays import Ints, Mask
 from phonotope.data.items import Items
 from phonotope.errors import InputError
-from phonotope.results import Split, SplitKind, counted
+from phonotope.results import Split, SplitKind
 from phonotope.training.groups import groupings, renumbered, touching
 
 DEFAULT_HOLDOUT = 0.2
@@ -93,13 +94,12 @@ def take_fold(
     labels = _labels(items, rows, supervised)
     known = labels >= 0
     for kind, groups in groupings(items, rows, labels):
-        counts = _class_counts(groups, labels)
-        order = _fair_order(counts, seed, by_class=True)
-        fold_of_group = np.full(len(counts), -1)
+        order = _fair_order(_class_counts(groups, labels), seed, by_class=True)
+        fold_of_group = np.full(int(groups.max()) + 1, -1)
         fold_of_group[order] = np.arange(len(order)) % count
         folds = fold_of_group[groups]
         # A rare class cannot be in every training part; a common one must be.
-        in_one_fold = (_class_counts(folds[known], labels[known]) > 0).sum(axis=0) == 1
+        in_one_fold = np.bincount(_class_counts(folds[known], labels[known]).classes) == 1
         if len(order) >= count and in_one_fold[labels[known]].mean() < 0.01:
             return _divided(items, rows, labels, folds == index, kind, (index, count))
     if items.timed is not None:
@@ -143,14 +143,14 @@ def _divided(
         learned = touching(items, test, np.flatnonzero(items.prior.learned))
         learned |= items.prior.learned[test]
         if learned.any():
-            what = _described(items, test[learned])
+            what = items.described(test[learned])
             notes.append(f"Not scored, since the starting model learned from them: {what}.")
             test = test[~learned]
     if kind != "test-part":
         train = train[~touching(items, train, test)]
     elif (copies := touching(items, test, train)).any():
         # The training part of a corpus is a standard, so it is the test part that gives way.
-        what = _described(items, test[copies])
+        what = items.described(test[copies])
         notes.append(f"Not scored, since they are copies of training data: {what} in TEST.")
         test = test[~copies]
     if not len(test) or not len(train):
@@ -173,12 +173,6 @@ def _record(
     return Split(kind, names[:_MAX_NAMES_KEPT], fold, False, "none" if apart else "unknown", voices)
 
 
-def _described(items: Items, rows: Ints) -> str:
-    if items.recording is None:
-        return counted(len(rows), "row")
-    return counted(len(items.recording.take(rows).present()), "recording")
-
-
 def _labels(items: Items, rows: Ints, supervised: bool) -> Ints:
     """Classes numbered from 0, and -1 for an unlabelled row, which is not scored.
 
@@ -199,11 +193,24 @@ def _must_train(items: Items, rows: Ints, kind: SplitKind) -> Mask:
     return must
 
 
-def _class_counts(groups: Ints, labels: Ints) -> Ints:
-    """(groups, classes): how many labelled rows each has."""
-    shape = (int(groups.max()) + 1, int(labels.max()) + 2)
-    cells = groups.astype(np.int64) * shape[1] + (labels + 1)
-    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)[:, 1:]
+class _ClassCounts(NamedTuple):
+    """One entry for each class that occurs in each group, sorted by group and then by class."""
+
+    groups: Ints
+    classes: Ints
+    rows: Ints
+
+
+def _class_counts(groups: Ints, labels: Ints) -> _ClassCounts:
+    """Kept sparse, since a corpus of words can have nearly as many classes as recordings."""
+    width = int(labels.max()) + 2
+    cells = groups.astype(np.int64) * width + (labels + 1)
+    # Frames come in runs of one label, so there are far fewer runs to sort than rows.
+    firsts = np.flatnonzero(np.diff(cells, prepend=-1))
+    cells, cell_of_run = np.unique(cells[firsts], return_inverse=True)
+    rows = np.bincount(cell_of_run, np.diff(firsts, append=len(groups))).astype(np.int64)
+    labelled = cells % width > 0
+    return _ClassCounts(cells[labelled] // width, cells[labelled] % width - 1, rows[labelled])
 
 
 def _ranks(labels: Ints, seed: int) -> tuple[Ints, Ints]:
@@ -216,13 +223,13 @@ def _ranks(labels: Ints, seed: int) -> tuple[Ints, Ints]:
     return rank, sizes[labels]
 
 
-def _fair_order(counts: Ints, seed: int, *, by_class: bool = False) -> Ints:
+def _fair_order(counts: _ClassCounts, seed: int, *, by_class: bool = False) -> Ints:
     """The groups that have labels, in a random order.
 
     Any first few of them (or with `by_class`, every nth) cover the groups' commonest classes.
     """
-    groups = np.flatnonzero(counts.any(axis=1))
-    commonest = counts[groups].argmax(axis=1)
+    groups, firsts = np.unique(counts.groups, return_index=True)
+    commonest = counts.classes[np.lexsort((-counts.rows, counts.groups))[firsts]]
     rank, size = _ranks(commonest, seed)
     if by_class:
         return groups[np.lexsort((rank, commonest))]
@@ -235,17 +242,22 @@ def _hold_groups(
 ) -> Mask | None:
     counts = _class_counts(groups, labels)
     order = _fair_order(counts, seed)
-    wanted, left = max(1, round(fraction * len(order))), counts.sum(axis=0)
-    barred = np.bincount(groups[must_train], minlength=len(counts)) > 0
-    held = np.zeros(len(counts), dtype=bool)
+    totals = np.bincount(counts.classes, counts.rows)
+    # Where only a few classes occur in several groups, the score would speak of those alone.
+    if totals[np.bincount(counts.classes) > 1].sum() <= totals.sum() / 2:
+        return None
+    held = np.zeros(int(groups.max()) + 1, dtype=bool)
+    barred = np.bincount(groups[must_train], minlength=len(held)) > 0
+    firsts = np.searchsorted(counts.groups, np.arange(len(held) + 1))
+    wanted, left = max(1, round(fraction * len(order))), totals.copy()
     for group in order[~barred[order]]:
-        if (left > counts[group]).all():
-            held[group], left, wanted = True, left - counts[group], wanted - 1
+        own = slice(firsts[group], firsts[group + 1])
+        if (left[counts.classes[own]] > counts.rows[own]).all():
+            left[counts.classes[own]] -= counts.rows[own]
+            held[group], wanted = True, wanted - 1
         if not wanted:
             break
-    # Where only a few classes occur in several groups, the score would speak of those alone.
-    in_several = counts[:, (counts > 0).sum(axis=0) > 1].sum() / counts.sum()
-    return held[groups] if held.any() and in_several > 0.5 else None
+    return held[groups] if held.any() else None
 
 
 def _distinct(items: Items, rows: Ints) -> tuple[Ints, Ints]:

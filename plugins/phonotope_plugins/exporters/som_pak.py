@@ -10,12 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.arrays import Array, Floats
 from phonotope.data.dataset import Dataset, blank_rows
+from phonotope.data.items import Items, value_keys
 from phonotope.errors import InputError
+from phonotope.evaluation.training_record import prior_training
 from phonotope.model.model import Model
 from phonotope.plugin.stage import Analysis, Stage, run_stages
 from phonotope_plugins.exporters.prototypes import label_names, required_prototypes
+
+_MAX_ROWS_LISTED = 20_000
+_KEYS_PER_LINE = 6
 
 
 def write(
@@ -48,7 +53,37 @@ def write(
     if model.lattice is not None and model.lattice.toroid:
         remarks.append("The map is a toroid: its opposite edges are neighbours.")
     head = [f"{prototypes.shape[1]} {topology}".rstrip(), *(f"# {remark}" for remark in remarks)]
-    _write_lines(path, head, _lines(prototypes, label_names(model, len(prototypes))))
+    keys = _training_keys(model, transforms, data if companion is not None else None)
+    lines = _lines(prototypes, label_names(model, len(prototypes)))
+    _write_lines(path, head, lines, _key_lines(keys))
+
+
+def _training_keys(model: Model, transforms: Sequence[Stage], data: Dataset | None) -> Array:
+    """The keys of all training rows in the file's space; none if they are unknown or too many.
+
+    They let a run that starts from the file, or a score of it, leave those rows out.
+    """
+    known, nothing = model.origin.data, np.empty(0, dtype=np.uint64)
+    if known is None or not known.complete or model.features is not None:
+        return nothing
+    keys = model.training_record["trained"]
+    if len(keys) > _MAX_ROWS_LISTED or model.row_settings.normalise != "none":
+        return nothing
+    if data is None or not transforms:
+        return keys
+    learned = np.flatnonzero(prior_training(model, Items.of(data)).learned)
+    rows = np.asarray(data.X[learned])
+    if len(np.unique(value_keys(rows))) < len(keys):  # Some are in another table.
+        return nothing
+    scaled = run_stages(transforms, Analysis(rows)).rows.astype(np.float32)
+    return np.union1d(keys, value_keys(scaled))
+
+
+def _key_lines(keys: Array) -> Iterator[str]:
+    if len(keys):
+        yield f"# training rows {len(keys)}"
+    for start in range(0, len(keys), _KEYS_PER_LINE):
+        yield "# keys " + " ".join(f"{key:016x}" for key in keys[start : start + _KEYS_PER_LINE])
 
 
 def _keeps_winners(transform: Stage) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from phonotope import __version__
 from phonotope.algorithms.lattice import Lattice
-from phonotope.arrays import Floats
+from phonotope.arrays import Array, Floats
 from phonotope.data.dataset import Column
 from phonotope.data.tables.table import (
     MAX_TEXT_BYTES,
@@ -23,7 +23,7 @@ from phonotope.data.tables.table import (
 from phonotope.errors import InputError
 from phonotope.model import stages
 from phonotope.model.model import Model
-from phonotope.results import Provenance
+from phonotope.results import Provenance, TrainingData
 from phonotope_plugins.readers.text import read_utf8
 
 _HEADER = re.compile(
@@ -82,15 +82,27 @@ def read_codebook(path: Path) -> Model:
             raise InputError(f"The line `# scale` of {path.name} does not fit its prototypes.")
         preprocessing = [stages.scaler(mean := prototypes.mean(axis=0), scale)]
         prototypes = (prototypes - mean) / scale
-    codes = labels.codes if labels.names else None
+    codes, keys = labels.codes if labels.names else None, _training_keys(text)
+    known = TrainingData(fingerprint="", items=0) if len(keys) else None
     return Model(
         stages=(*preprocessing, stages.codebook(prototypes, labels=codes, lattice=lattice)),
         answer="labels" if lattice is None and labels.names else "units",
         feature_names=numbered_names(prototypes.shape[1]),
         classes=labels.names,
-        origin=Provenance(version=__version__, notes=(f"Imported from {path.name}.",)),
-        training_record={"class_shares": np.bincount(labels.codes + 1)[1:] / len(prototypes)},
+        origin=Provenance(version=__version__, data=known, notes=(f"Imported from {path.name}.",)),
+        training_record={
+            "class_shares": np.bincount(labels.codes + 1)[1:] / len(prototypes),
+            "trained": keys,
+        },
     )
+
+
+def _training_keys(text: bytes) -> Array:
+    """The keys of the training rows, from the comments of our own export, if all are there."""
+    count = re.search(rb"^# training rows (\d{1,9})\s*$", text, re.MULTILINE)
+    lines = re.findall(rb"^# keys((?: [0-9a-f]{16})+)\s*$", text, re.MULTILINE)
+    keys = np.array([int(word, 16) for line in lines for word in line.split()], dtype=np.uint64)
+    return keys if count and int(count[1]) == len(keys) else keys[:0]
 
 
 def _lines(text: bytes) -> Iterator[tuple[int, list[str]]]:
