@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 from phonotope.charts.chart_input import Selection, ViewState
-from phonotope.charts.run_data import RunContext, RunData
+from phonotope.charts.run_context import RunContext
+from phonotope.charts.run_data import RunData
 from phonotope.jobs.control import Control
 from phonotope.jobs.training import train
 from phonotope.spec import RunSpec

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from phonotope.algorithms.umatrix import unit_heights
 from phonotope.charts import geometry, palette, picking
 from phonotope.charts.chart_input import ChartInput, Selection
-from phonotope.charts.run_data import RunContext, run_of_model
+from phonotope.charts.run_context import RunContext, run_of_model
 from phonotope.charts.scene import Cells, Dots, Lines, Texts, legend_entries
 from phonotope.evaluation.evaluate import evaluate
 from phonotope.plugin import Method, registry

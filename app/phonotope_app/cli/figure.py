@@ -54,7 +54,8 @@ def figure(
     training, which only a project keeps.
     """
     from phonotope.charts.chart_input import ViewState
-    from phonotope.charts.run_data import RunContext, RunData
+    from phonotope.charts.run_context import RunContext
+    from phonotope.charts.run_data import RunData
     from phonotope.evaluation.evaluate import evaluate
     from phonotope.plugin.params import checked, declared
     from phonotope.system.outputs import FIGURE, check_output
@@ -109,7 +110,7 @@ def figure(
 
 
 def _run(stack: ExitStack, source: str, name: str | None) -> "Run":
-    from phonotope.charts.run_data import run_of_model
+    from phonotope.charts.run_context import run_of_model
     from phonotope.data.sources import kind_of
     from phonotope.model.loading import open_model
     from phonotope.store.project import open_project

@@ -8,7 +8,8 @@ import numpy as np
 
 from phonotope.arrays import Report
 from phonotope.charts.chart_input import ViewState
-from phonotope.charts.run_data import RunContext, RunData
+from phonotope.charts.run_context import RunContext
+from phonotope.charts.run_data import RunData
 from phonotope.charts.scene import Scene
 from phonotope.store.run import Run
 from phonotope_app.scenes.catalogue import draw

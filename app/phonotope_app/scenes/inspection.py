@@ -158,14 +158,14 @@ def read(run: RunData, recording: Recording) -> ModelAnswers | None:
         return None
     settings = model.row_settings
     if (settings.per, settings.normalise) != ("frame", "none"):
-        if run.data is not None and (own := excerpts.rows_of(run.data, recording)):
+        if run.data is not None and (own := excerpts.rows_of_recording(run.data, recording)):
             return _answers_of_rows(run, own)
         try:
             return answers_of(model.analyse(recording.path))
         except InputError:  # Such as a recording without the tier whose intervals are the rows.
             return None
     data = run.data if model.answer != "verdict" else None
-    if data is not None and (own := excerpts.rows_of(data, recording)):
+    if data is not None and (own := excerpts.rows_of_recording(data, recording)):
         frames = np.asarray(data.X[own.start : own.stop])
     else:
         frames = recording_frames(recording.path, model.features.build())
@@ -193,7 +193,11 @@ def _answers_of_rows(run: RunData, own: range) -> ModelAnswers | None:
 def marks(run: RunData, view_state: ViewState, recording: Recording) -> Tier | None:
     """Where in a recording the selection's rows lie."""
     rows = selected_rows(run, view_state)
-    if run.data is None or not len(rows) or not (own := excerpts.rows_of(run.data, recording)):
+    if (
+        run.data is None
+        or not len(rows)
+        or not (own := excerpts.rows_of_recording(run.data, recording))
+    ):
         return None
     return excerpts.spans_of(run.data, rows, own)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from phonotope.arrays import Floats
 from phonotope.charts.chart_input import NO_SNAPSHOT, Selection, ViewState
 from phonotope.charts.lesson_input import LessonInput
-from phonotope.charts.run_data import RunContext, RunData, run_of_model
+from phonotope.charts.run_context import RunContext, run_of_model
+from phonotope.charts.run_data import RunData
 from phonotope.charts.scene import Scene
 from phonotope.jobs import training
 from phonotope.jobs.control import Control

@@ -12,7 +12,8 @@ import numpy as np
 from phonotope.arrays import Array, Ints, Mask, Report
 from phonotope.charts import formants, palette
 from phonotope.charts.chart_input import ChartInput, ViewState
-from phonotope.charts.run_data import RunContext, RunData
+from phonotope.charts.run_context import RunContext
+from phonotope.charts.run_data import RunData
 from phonotope.data import annotations
 from phonotope.data.columns import BROAD_CLASS, speech_columns
 from phonotope.data.dataset import Column, Dataset

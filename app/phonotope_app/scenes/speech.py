@@ -13,8 +13,8 @@ import soxr
 from phonotope.arrays import Array, Floats, Ints
 from phonotope.audio.files import open_audio
 from phonotope.audio.overview import Overview, outline
+from phonotope.audio.ring_buffer import RingBuffer
 from phonotope.audio.spectrogram import MAX_WINDOW_SECONDS, SpectrogramSettings, shades, spectrogram
-from phonotope.audio.tape import Tape
 from phonotope.charts import palette
 from phonotope.charts.scene import (
     FAINT,
@@ -133,7 +133,12 @@ class Sound:
 
     @classmethod
     def of_tape(
-        cls, tape: Tape, end: float, seconds: float, columns: int, settings: SpectrogramSettings
+        cls,
+        tape: RingBuffer,
+        end: float,
+        seconds: float,
+        columns: int,
+        settings: SpectrogramSettings,
     ) -> "Sound":
         """The `seconds` up to `end`, for a picture that fills and then scrolls."""
         # In whole columns, or the picture would shimmer as it scrolls.

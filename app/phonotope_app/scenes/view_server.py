@@ -6,7 +6,8 @@ from typing import Any
 
 from phonotope.arrays import Ints
 from phonotope.charts import palette
-from phonotope.charts.run_data import RunContext, RunData
+from phonotope.charts.run_context import RunContext
+from phonotope.charts.run_data import RunData
 from phonotope.data.dataset import Dataset
 from phonotope.jobs.control import Control
 

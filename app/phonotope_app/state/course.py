@@ -1,4 +1,4 @@
-"""The lesson in front: its controls, its run, and the step that is shown."""
+"""The open lesson: its controls, its run, and the step that is shown."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -42,7 +42,7 @@ class Course:
     """
 
     opened = Signal()
-    """Another lesson is in front, or none."""
+    """Another lesson was opened, or the lesson was closed."""
     changed = Signal()
     """A control was set, or the run has arrived."""
     drawn = Signal(LessonFrame)
@@ -60,7 +60,7 @@ class Course:
         self._failures: dict[str, str] = {}
         self._job: Job | None = None
         self._first_step = -1
-        self._asked: object = None
+        self._last_drawn: object = None
         for signal in (workspace.data.list_changed, workspace.document.replaced):
             signal.connect(self.close)
         workspace.runs.added.connect(lambda _: self.close())
@@ -125,12 +125,12 @@ class Course:
             self._workspace.runs.chosen.emit()
 
     def choose(self, title: str, choice: str) -> None:
-        """Set a control. A new run is shown at its end if the last was, and else from the top."""
+        """Set a control. A new run is shown at its end if the last was, and else from its start."""
         assert self.lesson is not None
-        before = self.lesson.setup_for(self.values)
+        previous = self.lesson.setup_for(self.values)
         self.values[title] = choice
         setup, timeline = self.lesson.setup_for(self.values), self.scratch.runs.timeline
-        if _key(setup) == _key(before):  # It keeps a dragged start.
+        if _key(setup) == _key(previous):  # It keeps a dragged start.
             self._show(replace(setup, run=self.setup.run), self._first_step)
         elif not self.ready:
             self._show(setup, self._first_step)
@@ -182,9 +182,9 @@ class Course:
         dataset = data.with_paths(run.spec.paths) if run and speech else None
         if run and speech and dataset is None:
             if data.job is None:
-                data.open(run.spec.paths, then=self._arrived)
+                data.open(run.spec.paths, then=self._on_arrival)
             else:
-                data.when_open(self._arrived)
+                data.when_open(self._on_arrival)
             return
         if not self.ready:
             self.scratch.runs.choose(None)
@@ -192,7 +192,7 @@ class Course:
             self._adopt(run)
         if data.corpus is not None and setup.recording:
             data.show(named(data.corpus, setup.recording))
-        self.ready, self._asked = True, None
+        self.ready, self._last_drawn = True, None
         self._draw()
         if (following := self.neighbour(1)) is not None:
             self._prepare(following.setup_for({}), "")
@@ -205,7 +205,7 @@ class Course:
             runs.timeline.pace = max(_MIN_PACE, runs.timeline.last / _PLAY_SECONDS)
             runs.timeline.go(runs.timeline.last if self._first_step < 0 else self._first_step)
 
-    def _arrived(self) -> None:
+    def _on_arrival(self) -> None:
         if not self.ready:
             self._advance()
             self.changed.emit()
@@ -225,7 +225,7 @@ class Course:
                 self._runs = dict(kept) | {key: job.result}
             else:
                 self._failures[key] = job.error or "The lesson's training was stopped."
-            self._arrived()
+            self._on_arrival()
 
         job.on_end = ended
         self._workspace.queue.add(job)
@@ -243,11 +243,14 @@ class Course:
 
     def _draw(self) -> None:
         runs = self.scratch.runs
-        if self.ready and (asked := (int(runs.timeline.position), runs.selection)) != self._asked:
-            self._asked = asked
-            self._ask("lesson", partial(self._take, self.lesson), lessons.draw)
+        if (
+            self.ready
+            and (step := (int(runs.timeline.position), runs.selection)) != self._last_drawn
+        ):
+            self._last_drawn = step
+            self._ask("lesson", partial(self._deliver, self.lesson), lessons.draw)
 
-    def _take(self, lesson: Lesson | None, frame: LessonFrame) -> None:
+    def _deliver(self, lesson: Lesson | None, frame: LessonFrame) -> None:
         if lesson is self.lesson:
             self.drawn.emit(frame)
 

@@ -160,7 +160,7 @@ class Data:
             self._waiting.append(then)
 
     def read_again(self, dataset: ProjectDataset) -> None:
-        """Take up changes to its files. Its options, label and ticks stay as they are."""
+        """Take up changes to its files. Its options, label and filters stay as they are."""
         paths = set(dataset.paths)
         self._cache = {key: kept for key, kept in self._cache.items() if paths.isdisjoint(key[0])}
         self.revision += 1
@@ -172,7 +172,7 @@ class Data:
             self._read(replace(dataset, **fields), lambda _: self.edit(title, dataset, **fields))
 
     def edit(self, title: str, dataset: ProjectDataset, **fields: Any) -> None:
-        """Change fields of a dataset at once, and read it again behind the scenes."""
+        """Change fields of a dataset at once, and read it again in the background."""
 
         def notify() -> None:
             self.list_changed.emit()
@@ -184,17 +184,19 @@ class Data:
         """Replace the current dataset's annotation layers. Earlier runs keep theirs."""
         dataset = self.current
         assert dataset is not None
-        (old_made, old), (new_made, new) = _split(_layers(dataset)), _split(layers)
+        (old_generated, old), (new_generated, new) = _split(_layers(dataset)), _split(layers)
         # The undo stack must not hold on to a large generated layer with every answer.
-        made: Sequence[Layers | None] = (
-            (None, None) if old_made == new_made else (new_made, old_made)
+        generated_layers: Sequence[Layers | None] = (
+            (None, None) if old_generated == new_generated else (new_generated, old_generated)
         )
 
         def put(generated: Layers | None, edited: Layers) -> None:
             under = _split(_layers(dataset))[0] if generated is None else generated
             self._put_layers(dataset, [*under, *edited])
 
-        self._undo.do(title, partial(put, made[0], new), partial(put, made[1], old))
+        self._undo.do(
+            title, partial(put, generated_layers[0], new), partial(put, generated_layers[1], old)
+        )
 
     def show_generated(self, layer: Mapping[str, Any]) -> None:
         """Replace a generated layer of the current dataset, or with an empty one, remove it."""

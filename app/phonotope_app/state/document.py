@@ -30,7 +30,7 @@ class Document:
         self._saver, self._messages = saver, messages
         self.project = Project()
         self._edits = self._saved_edits = 0
-        self._keep_at = math.inf
+        self._next_recovery_write = math.inf
         """When the working folder is next to be brought up to date."""
 
     @property
@@ -68,7 +68,7 @@ class Document:
 
     def edited(self) -> None:
         self._edits += 1
-        self._keep_at = 0
+        self._next_recovery_write = 0
         self.changed.emit()
 
     def keep_for_recovery(self) -> None:
@@ -77,10 +77,10 @@ class Document:
         def kept(all_of_it: bool) -> None:
             if not all_of_it:
                 later = time.monotonic() + recovery.GENERATED_LAYER_SECONDS
-                self._keep_at = min(self._keep_at, later)
+                self._next_recovery_write = min(self._next_recovery_write, later)
 
-        if time.monotonic() >= self._keep_at and self._saver.idle:
-            self._keep_at = math.inf
+        if time.monotonic() >= self._next_recovery_write and self._saver.idle:
+            self._next_recovery_write = math.inf
             self.about_to_save.emit()
             self._saver.do(partial(recovery.keep, self.project), kept)
 
@@ -91,7 +91,7 @@ class Document:
         self.about_to_replace.emit()
         old, self.project = self.project, project
         self._saver.do(old.close)
-        self._edits, self._saved_edits, self._keep_at = int(unsaved), 0, math.inf
+        self._edits, self._saved_edits, self._next_recovery_write = int(unsaved), 0, math.inf
         for topic in [each for each in self._messages.shown if not each.startswith("recover")]:
             self._messages.clear(topic)
         self.replaced.emit()

@@ -26,7 +26,7 @@ ANSWERS = "answers"
 """The tier that takes the user's labels, unless another is chosen."""
 FRONT_ENDS = {"whisper-base": "Whisper base (best)", "mfcc": "MFCC (no download)"}
 
-_HEARD_CONTEXT_SECONDS, _SEEN_CONTEXT_SECONDS = 0.3, 0.7
+_PLAYED_CONTEXT_SECONDS, _SHOWN_CONTEXT_SECONDS = 0.3, 0.7
 _FADE_ALLOWANCE_SECONDS = 0.015
 
 
@@ -65,9 +65,9 @@ class Labelling:
     """The worker holds the dataset's frames. Of the requests on a topic, the latest counts."""
 
     changed = Signal()
-    """It has begun or ended a job, or the tier or the front end is another."""
+    """A job began or ended, or another tier or front end was chosen."""
     closed = Signal()
-    """The recordings or the front end are others, so all that was found out is void."""
+    """The recordings or the front end have changed, so all results are out of date."""
     labels_changed = Signal()
 
     def __init__(self, workspace: Workspace, strip: StripState, tiers: Tiers) -> None:
@@ -174,7 +174,11 @@ class Labelling:
 
     def tiers(self, name: str) -> dict[str, Tier]:
         """That tier of each recording which has it."""
-        return {key: own.tiers[name] for key, own in self.recordings.items() if name in own.tiers}
+        return {
+            key: recording.tiers[name]
+            for key, recording in self.recordings.items()
+            if name in recording.tiers
+        }
 
     def label_of(self, interval: Interval, tier: str) -> str:
         recording = self.recordings.get(interval[0])
@@ -187,12 +191,12 @@ class Labelling:
 
     def present(self, interval: Interval, tier: str) -> None:
         """Show a span in the strip, and play it in its context and then alone."""
-        output, seen = self.workspace.output, self.excerpt(interval, _SEEN_CONTEXT_SECONDS)
+        output, shown = self.workspace.output, self.excerpt(interval, _SHOWN_CONTEXT_SECONDS)
         output.play_examples(
-            [self.excerpt(interval, _HEARD_CONTEXT_SECONDS), self.excerpt(interval)]
+            [self.excerpt(interval, _PLAYED_CONTEXT_SECONDS), self.excerpt(interval)]
         )
         output.reveal(self.excerpt(interval, 0))
-        self.strip.show_span(seen.start, seen.end)
+        self.strip.show_span(shown.start, shown.end)
         self._tiers.activate_named(tier)
 
     def _wanted_source(self) -> Source:

@@ -1,4 +1,4 @@
-"""Offers a way on when a project's data has moved or changed."""
+"""Offers to relink or read again a project's data that has moved or changed."""
 
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from phonotope_app.state.saver import ProjectSaver
 
 class Links:
     mended = Signal()
-    """The project's paths, or the files behind them, are not what they were."""
+    """A path was relinked, or changed files were accepted."""
 
     def __init__(self, saver: ProjectSaver, messages: Messages, choose_path: ChoosePath) -> None:
         self._saver, self._messages, self._choose_path = saver, messages, choose_path

@@ -1,4 +1,4 @@
-"""The Live tab's sound on its way through a model, which has a worker to itself."""
+"""Sends the Live tab's sound through a model, in a worker process of its own."""
 
 import queue
 from collections import deque
@@ -10,12 +10,12 @@ from psygnal import Signal
 
 from phonotope.arrays import Floats
 from phonotope.audio.capture import MUTED_ADVICE, Capture, PacedFile
-from phonotope.audio.tape import Tape
+from phonotope.audio.ring_buffer import RingBuffer
 from phonotope.errors import InputError
 from phonotope.jobs.control import Control
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
-from phonotope.model.listener import CodecListener, Heard, Listener, listener_for
+from phonotope.model.listener import CodecListener, Listener, LiveResult, listener_for
 from phonotope.model.model import Model
 from phonotope.plugin.stage import Analysis
 from phonotope.store.takes import TakeWriter
@@ -44,7 +44,7 @@ def _prepare(control: Control, model: Model) -> None:
     service.model, service.listener = model, None
 
 
-def _hear(control: Control, samples: Floats, rate: int, quality: int | None) -> Heard:
+def _push_samples(control: Control, samples: Floats, rate: int, quality: int | None) -> LiveResult:
     service = control.service(LiveService)
     service.listener = service.listener or listener_for(service.model, rate)
     if isinstance(service.listener, CodecListener) and quality:
@@ -52,7 +52,9 @@ def _hear(control: Control, samples: Floats, rate: int, quality: int | None) -> 
     return service.listener.push(samples)
 
 
-def _code_again(control: Control, model: Model, samples: Floats, rate: int, quality: int) -> Heard:
+def _recode_samples(
+    control: Control, model: Model, samples: Floats, rate: int, quality: int
+) -> LiveResult:
     listener = CodecListener(model, rate)
     listener.transcoder.quality = quality
     return listener.push(np.pad(samples, (0, rate // 4)))
@@ -66,9 +68,9 @@ class Listening:
     heard = Signal()
 
     input: Input | None
-    decoded: Tape | None
+    decoded: RingBuffer | None
     """What a codec has made of the sound."""
-    last: Heard
+    last: LiveResult
     analysis: Analysis | None
     """The answers for the latest rows."""
     steady: SteadyLabel
@@ -86,7 +88,7 @@ class Listening:
         self.quality: int | None = None
         self._monitor: queue.SimpleQueue[Floats | None] | None = None
         self._recode = False
-        self._forget()
+        self._clear_results()
         workspace.ticked.connect(self.poll)
 
     @property
@@ -94,7 +96,7 @@ class Listening:
         return self.preparing or self.capture is not None
 
     @property
-    def tape(self) -> Tape | None:
+    def tape(self) -> RingBuffer | None:
         """The sound that came in, which stays after listening has stopped."""
         return self.input.tape if self.input else None
 
@@ -140,7 +142,7 @@ class Listening:
         self.stop()
         if self.worker.job is not None:
             self.worker.job.on_end = lambda: None
-        self._forget()
+        self._clear_results()
         self.changed.emit()
 
     def close(self) -> None:
@@ -149,7 +151,7 @@ class Listening:
         if capture is not None:
             capture.wait()
         self._workspace.ticked.disconnect(self.poll)
-        self._forget()
+        self._clear_results()
         self.worker.close()
 
     def monitor(self, wanted: bool) -> None:
@@ -161,7 +163,7 @@ class Listening:
             rate = self._model_rate()
             self._workspace.output.play(_drained(self._monitor, rate), rate)
 
-    def replay(self, tape: Tape | None) -> None:
+    def replay(self, tape: RingBuffer | None) -> None:
         self.stop()  # Or the loudspeaker would feed the microphone.
         if tape is not None:
             self._workspace.output.play([tape.since(tape.seconds - REPLAYED_SECONDS)[0]], tape.rate)
@@ -192,11 +194,11 @@ class Listening:
             return
         if self._unsent:
             samples, self._unsent = np.concatenate(self._unsent), []
-            self._send(Job("Listening", _hear, samples, tape.rate, self.quality))
+            self._send(Job("Listening", _push_samples, samples, tape.rate, self.quality))
         elif self._recode and self.decoded is not None:
             samples, first = tape.since(tape.seconds - REPLAYED_SECONDS)
             self._recode, self.decoded.count = False, round(first * self.decoded.rate)
-            self._send(Job("Coding", _code_again, self.model, samples, tape.rate, self.quality))
+            self._send(Job("Coding", _recode_samples, self.model, samples, tape.rate, self.quality))
 
     def _model_rate(self) -> int:
         assert self.model is not None and self.model.features is not None
@@ -206,7 +208,7 @@ class Listening:
         def ended() -> None:
             self._workspace.messages.job_failed("sound", job)
             if job.state == "done":
-                self._take(job.result)
+                self._store_result(job.result)
             else:
                 self.stop()
                 self._unsent = []
@@ -214,10 +216,10 @@ class Listening:
         job.on_end = ended
         self.worker.begin(job)
 
-    def _take(self, heard: Heard) -> None:
+    def _store_result(self, heard: LiveResult) -> None:
         if heard.sound is not None:
             self.last = heard
-            self.decoded = self.decoded or Tape(self._model_rate(), KEPT_SECONDS)
+            self.decoded = self.decoded or RingBuffer(self._model_rate(), KEPT_SECONDS)
             self.decoded.add(heard.sound)
             if self._monitor is not None:
                 self._monitor.put(heard.sound)
@@ -229,9 +231,13 @@ class Listening:
             self.steady.update(self.analysis, speaking=heard.speaking)
         self.heard.emit()
 
-    def _forget(self) -> None:
+    def _clear_results(self) -> None:
         self.input = self.decoded = self.analysis = None
-        self.last, self.steady, self.path = Heard(), SteadyLabel(), deque(maxlen=_MAX_PATH_POINTS)
+        self.last, self.steady, self.path = (
+            LiveResult(),
+            SteadyLabel(),
+            deque(maxlen=_MAX_PATH_POINTS),
+        )
         self._unsent, self._recode = [], False
 
 

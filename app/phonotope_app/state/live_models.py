@@ -7,7 +7,7 @@ from functools import cache, partial
 from psygnal import Signal
 
 from phonotope.charts.formants import formant_columns
-from phonotope.charts.run_data import run_of_model
+from phonotope.charts.run_context import run_of_model
 from phonotope.data.frontend import Features
 from phonotope.data.sources import EXAMPLE
 from phonotope.model.loading import open_model
@@ -46,7 +46,7 @@ class LiveModels:
     changed = Signal()
     """The titles on offer, or the chosen one."""
     chosen = Signal()
-    """`run` is another."""
+    """Another run was chosen."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._runs = workspace.runs
@@ -58,14 +58,14 @@ class LiveModels:
             for each in registry.every(Example)
             if each.holds == "model"
         } | {VOWEL_CHART: _vowel_chart_run}
-        self._own: dict[str, Run] = {}
+        self._project_runs: dict[str, Run] = {}
         self._followed: Run | None = None
         self._runs.changed.connect(self._list_runs)
         self._list_runs()
 
     @property
     def titles(self) -> list[str]:
-        return [*self._bundled, *self._own]
+        return [*self._bundled, *self._project_runs]
 
     @property
     def answer(self) -> str:
@@ -73,7 +73,7 @@ class LiveModels:
         return self.run.model.answer if self.run and self.run.model else ""
 
     def choose(self, title: str) -> None:
-        run = self._own[title] if title in self._own else self._bundled[title]()
+        run = self._project_runs[title] if title in self._project_runs else self._bundled[title]()
         self.title, is_new, self.run = title, run is not self.run, run
         self.changed.emit()
         if is_new:
@@ -81,21 +81,23 @@ class LiveModels:
 
     def choose_run(self, run: Run | None) -> None:
         """Or the first bundled model, if that run is not on offer."""
-        self.choose(next((t for t, each in self._own.items() if each is run), self.titles[0]))
+        self.choose(
+            next((t for t, each in self._project_runs.items() if each is run), self.titles[0])
+        )
 
     def follow_current_run(self, *, keep_choice: bool) -> None:
         """Choose the window's current run, if it can listen and is new since the last call."""
-        current = self._runs.current if self._runs.current in self._own.values() else None
+        current = self._runs.current if self._runs.current in self._project_runs.values() else None
         if self.run is None or (current not in (None, self._followed) and not keep_choice):
             self._followed = current
             self.choose_run(current)
 
     def _list_runs(self) -> None:
-        was_own, self._own = self.title in self._own, {}
+        was_project_run, self._project_runs = self.title in self._project_runs, {}
         for number, run in enumerate(self._runs.every, 1):
             if _can_listen(run):
-                taken = run.name in self._own or run.name in self._bundled
-                self._own[f"{run.name} ({number})" if taken else run.name] = run
-        if was_own:  # It may have been renamed or deleted.
+                taken = run.name in self._project_runs or run.name in self._bundled
+                self._project_runs[f"{run.name} ({number})" if taken else run.name] = run
+        if was_project_run:  # It may have been renamed or deleted.
             self.choose_run(self.run)
         self.changed.emit()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from phonotope.charts.run_data import run_of_model
+from phonotope.charts.run_context import run_of_model
 from phonotope.data.sources import EXAMPLE, kind_of, resolve
 from phonotope.model.loading import open_model
 from phonotope.plugin import Example
@@ -24,7 +24,7 @@ def open_paths(workspace: Workspace, paths: Sequence[str]) -> None:
 
     def opened() -> None:
         dataset = workspace.other_dataset if workspace.runs.current is previous else None
-        _show_own_run(workspace)
+        _show_latest_run(workspace)
         add_models()
         if dataset is not None and previous is not None and not models:
 
@@ -51,7 +51,7 @@ def add_model(workspace: Workspace, path: str, name: str = "") -> None:
     if run.spec.paths and (
         workspace.other_dataset is None or workspace.data.paths == run.spec.paths
     ):
-        _open_own_data(workspace, run)
+        _open_run_data(workspace, run)
 
 
 def open_example(workspace: Workspace, example: Example) -> None:
@@ -59,7 +59,7 @@ def open_example(workspace: Workspace, example: Example) -> None:
     path = EXAMPLE + example.name
 
     def opened() -> None:
-        _show_own_run(workspace)
+        _show_latest_run(workspace)
         workspace.settings.show(example.run)
         if example.demo:
             workspace.train()
@@ -73,7 +73,7 @@ def open_example(workspace: Workspace, example: Example) -> None:
     if "paths" in example.run:
         workspace.data.open(example.run["paths"], then=partial(_show_if_kept, workspace, run))
     elif run.spec.paths:
-        _open_own_data(workspace, run)
+        _open_run_data(workspace, run)
 
 
 def clone(workspace: Workspace, run: Run) -> None:
@@ -97,13 +97,13 @@ def _is_model(path: str) -> bool:
     return possible and kind_of(path) == "model"
 
 
-def _show_own_run(workspace: Workspace) -> None:
+def _show_latest_run(workspace: Workspace) -> None:
     """The latest run of the dataset that was just opened, or else the bare data."""
     dataset, layout = workspace.data.current, workspace.layout
-    own = [run for run in workspace.runs.every if dataset and run.dataset == dataset.id]
-    workspace.runs.choose(own[-1] if own else None)
+    dataset_runs = [run for run in workspace.runs.every if dataset and run.dataset == dataset.id]
+    workspace.runs.choose(dataset_runs[-1] if dataset_runs else None)
     layout.show_side_page("Settings")
-    if not own:
+    if not dataset_runs:
         layout.show_tab("Columns" if workspace.data.opened.table else "Map")
     elif layout.on_start_page:
         layout.show_tab(layout.tab)
@@ -114,7 +114,7 @@ def _show_if_kept(workspace: Workspace, run: Run) -> None:
         workspace.runs.choose(run)
 
 
-def _open_own_data(workspace: Workspace, run: Run) -> None:
+def _open_run_data(workspace: Workspace, run: Run) -> None:
     def link(run: Run) -> None:
         if workspace.data.current is not None and run in workspace.runs.every:
             run.dataset = workspace.data.current.id

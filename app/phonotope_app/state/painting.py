@@ -49,7 +49,9 @@ class Painting:
         if len(self.points) == len(self._before_stroke):
             return  # The eraser met nothing.
         workspace, path = self._workspace, self._unused_file()
-        apply, revert = (partial(self._put, p, path) for p in (self.points, self._before_stroke))
+        apply, revert = (
+            partial(self._set_points, p, path) for p in (self.points, self._before_stroke)
+        )
         workspace.undo.do("stroke", apply, revert)
         if len(self.points) and workspace.data.with_paths([str(path)]) is None:
             workspace.data.open([str(path)], name="Painted points")
@@ -57,11 +59,11 @@ class Painting:
 
     def clear(self) -> None:
         """Begin a new painting. The old one's dataset changes only with the next stroke."""
-        apply, revert = (partial(self._put, p, None) for p in (self.points[:0], self.points))
+        apply, revert = (partial(self._set_points, p, None) for p in (self.points[:0], self.points))
         self._workspace.undo.do("clear", apply, revert)
 
     def _forget(self) -> None:
-        self._put(self.points[:0], None)
+        self._set_points(self.points[:0], None)
 
     def _unused_file(self) -> Path:
         """A file that a run has used stays as it is, so that the run can be repeated."""
@@ -71,7 +73,7 @@ class Painting:
         unused = (path for path in existing if str(path) not in used)
         return next(unused, None) or project.new_file("drawings/points.csv")
 
-    def _put(self, points: Floats, path: Path | None) -> None:
+    def _set_points(self, points: Floats, path: Path | None) -> None:
         self.points = self._before_stroke = points
         self.changed.emit()
         if path is not None and len(points):

@@ -13,7 +13,7 @@ from phonotope.arrays import Floats
 from phonotope.audio.capture import MUTED_ADVICE, Capture, Microphone, Source
 from phonotope.audio.device import microphones
 from phonotope.audio.playback import Playback, Player
-from phonotope.audio.tape import Tape
+from phonotope.audio.ring_buffer import RingBuffer
 from phonotope.data import excerpts
 from phonotope.data.excerpts import Excerpt
 from phonotope.data.take_labels import TakeLabels
@@ -86,7 +86,7 @@ class Input:
 
     def __init__(self, capture: Capture, messages: Messages) -> None:
         self.capture, self._messages = capture, messages
-        self.tape: Tape | None = None
+        self.tape: RingBuffer | None = None
         self.level = 0.0
         """The recent peak amplitude, from 0 to 1."""
         self._warned = False
@@ -97,7 +97,7 @@ class Input:
         samples = self.capture.read()
         self.level = max(_LEVEL_DECAY * self.level, float(np.abs(samples).max(initial=0)))
         if len(samples):
-            self.tape = self.tape or Tape(self.capture.source.rate, KEPT_SECONDS)
+            self.tape = self.tape or RingBuffer(self.capture.source.rate, KEPT_SECONDS)
             self.tape.add(samples)
         # Only before the first sound: a headset's noise gate gives silence in every pause.
         if (muted := self.capture.muted and not self.capture.has_sound) != self._warned:

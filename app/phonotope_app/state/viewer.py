@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from phonotope.charts.run_data import RunContext
+from phonotope.charts.run_context import RunContext
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
 from phonotope_app.scenes import view_server

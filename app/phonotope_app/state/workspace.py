@@ -11,7 +11,7 @@ from typing import Any
 
 from psygnal import Signal
 
-from phonotope.charts.run_data import RunContext
+from phonotope.charts.run_context import RunContext
 from phonotope.data.frontend import Features
 from phonotope.errors import InputError
 from phonotope.jobs.job import Job

@@ -12,7 +12,7 @@ from phonotope.arrays import Floats, Ints
 from phonotope.charts import palette
 from phonotope.charts.chart_input import Selection, ViewState
 from phonotope.charts.picking import MAX_LARGE_TARGETS, Hit, inside
-from phonotope.charts.run_data import RunContext
+from phonotope.charts.run_context import RunContext
 from phonotope.charts.scene import INK, Dots, Layer, Lines, Scene, Targets
 from phonotope_app.scenes import catalogue
 from phonotope_app.scenes.catalogue import Drawn

@@ -7,7 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from phonotope.charts.chart_input import ViewState
-from phonotope.charts.run_data import RunContext
+from phonotope.charts.run_context import RunContext
 from phonotope.charts.scene import Scene
 from phonotope.errors import InputError
 from phonotope.experiments import statistics

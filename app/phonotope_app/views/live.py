@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
 
+from phonotope.audio.ring_buffer import RingBuffer
 from phonotope.audio.spectrogram import SpectrogramSettings
-from phonotope.audio.tape import Tape
 from phonotope.charts.scene import Scene
 from phonotope.data.languages import language_name
 from phonotope.store.run import Run
@@ -288,7 +288,7 @@ class LiveView(QWidget):
             self.decoded.show_scene(scene)
 
     def _sound_scene(
-        self, canvas: SpeechCanvas, tape: Tape | None, rows: list[TierRow], *, dark: bool
+        self, canvas: SpeechCanvas, tape: RingBuffer | None, rows: list[TierRow], *, dark: bool
     ) -> Scene:
         heard, settings = self.listening.tape, SpectrogramSettings()
         if tape is None or heard is None:

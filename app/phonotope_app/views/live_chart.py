@@ -7,8 +7,8 @@ import numpy as np
 from phonotope.arrays import Floats
 from phonotope.charts import formants
 from phonotope.charts.chart_input import ViewState
-from phonotope.charts.run_data import RunContext
-from phonotope.model.listener import Heard
+from phonotope.charts.run_context import RunContext
+from phonotope.model.listener import LiveResult
 from phonotope.store.run import Run
 from phonotope_app.state.listening import Listening
 from phonotope_app.state.vowels import VOWEL_CHART
@@ -24,7 +24,7 @@ class LiveChart(ChartView):
     def __init__(self, workspace: Workspace, listening: Listening) -> None:
         self._listening = listening
         self._run: Run | None = None
-        self._followed: Heard | None = None
+        self._followed: LiveResult | None = None
         self._vowels: deque[Floats] = deque(maxlen=_TRAIL_ROWS + _SMOOTHED_ROWS)
         """The latest (F2, F1) of the vowel that is being spoken."""
         self._voice: deque[Floats] = deque(maxlen=_MAX_VOICE_ROWS)
@@ -69,7 +69,7 @@ class LiveChart(ChartView):
         model = self._run.model if self._run else None
         return formants.formant_columns(model.feature_names) if model else None
 
-    def _vowel_trail(self, heard: Heard) -> Floats:
+    def _vowel_trail(self, heard: LiveResult) -> Floats:
         """(n, 2) points on the chart's scale. Through a pause, the last vowel stays in view."""
         model, columns = self._run.model if self._run else None, self._formant_columns()
         if heard.analysis is None or model is None or columns is None:

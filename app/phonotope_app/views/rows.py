@@ -17,7 +17,7 @@ from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QHeaderView, QLineEdit, QTableView, QWidget
 
 from phonotope.charts.chart_input import Selection, ViewState
-from phonotope.charts.run_data import RunContext
+from phonotope.charts.run_context import RunContext
 from phonotope.data.excerpts import Excerpt
 from phonotope.data.keys import Interval
 from phonotope.jobs.job import Job

@@ -9,7 +9,7 @@ from collections import deque
 import numpy as np
 
 from phonotope.arrays import Floats
-from phonotope.audio.tape import Tape
+from phonotope.audio.ring_buffer import RingBuffer
 
 FRAME_SECONDS = 0.01
 
@@ -79,7 +79,7 @@ class WordCutter:
 
     def __init__(self, rate: int) -> None:
         self._detector = SpeechDetector(rate)
-        self._tape = Tape(rate, _MAX_WORD_SECONDS + 1)
+        self._tape = RingBuffer(rate, _MAX_WORD_SECONDS + 1)
         self._began: float | None = None
 
     def push(self, samples: Floats) -> list[tuple[float, Floats]]:

@@ -1,4 +1,4 @@
-"""One moment of a run, with the user's selection and choices: all that a chart is drawn from."""
+"""All that a chart is drawn from: a run's snapshot, the selection and the user's options."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -50,8 +50,8 @@ class Selection:
             known = np.isin(other.rows, self.rows).all()
             return self.of_rows((np.setdiff1d if known else np.union1d)(self.rows, other.rows))
 
-        def toggle(own: tuple[int, ...], new: tuple[int, ...]) -> tuple[int, ...]:
-            return tuple(sorted({*own} - {*new} if {*new} <= {*own} else {*own, *new}))
+        def toggle(current: tuple[int, ...], new: tuple[int, ...]) -> tuple[int, ...]:
+            return tuple(sorted({*current} - {*new} if {*new} <= {*current} else {*current, *new}))
 
         if other.confusions:
             return Selection(confusions=toggle(self.confusions, other.confusions))

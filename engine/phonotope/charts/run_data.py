@@ -1,9 +1,8 @@
 """A run together with its data, and what has been worked out from the two."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import takewhile
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,6 +10,7 @@ import numpy as np
 
 from phonotope.arrays import Floats, Ints, Mask, Report, spread_rows, unreported
 from phonotope.charts import palette
+from phonotope.charts.run_context import RunContext
 from phonotope.charts.scene import Filter
 from phonotope.data import annotations
 from phonotope.data.dataset import Column, Dataset
@@ -21,96 +21,16 @@ from phonotope.evaluation.labels import label_mapping
 from phonotope.evaluation.scoring import Answers, answers
 from phonotope.evaluation.training_record import scored_rows
 from phonotope.model.model import Model
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Analysis, Stage, run_stages
+from phonotope.plugin.stage import Analysis, run_stages
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
-from phonotope.store.run import Run
 from phonotope.training.partition import open_rows
 
 T = TypeVar("T")
 
 _SAMPLE_ROWS, _SAMPLE_VALUES = 12_000, 3_000_000
-_MAX_REMEMBERED = 24
+_MAX_CACHED = 24
 _MAX_SNAPSHOT_ARRAY_BYTES = 4 << 20
-
-
-@dataclass(frozen=True, eq=False)
-class RunContext:
-    """The part of a run that does not change while it is replayed."""
-
-    key: str
-    """Differs whenever the rest does. It starts with the run's id and a space."""
-    spec: RunSpec
-    preprocessing: tuple[Stage, ...] = ()
-    classes: tuple[str, ...] = ()
-    model: Model | None = None
-    scores: Scores | None = None
-    """The model's scores on the spec's data, where they are known already."""
-
-    @classmethod
-    def of(cls, run: Run) -> "RunContext":
-        progress = run.model is None, len(run.preprocessing), len(run.classes)
-        # Naming units gives a run another model.
-        names = hash(tuple(run.model.unit_names.items())) if run.model else 0
-        key = f"{run.id} {progress} {names} {run.spec.paths}"
-        return cls(key, run.spec, run.preprocessing, run.classes, run.model)
-
-    def on(
-        self,
-        paths: Sequence[str],
-        options: Mapping[str, Any] | None = None,
-        label: str | None = None,
-        scores: Scores | None = None,
-    ) -> "RunContext":
-        """The same run shown on other data, with its scores there if it has been scored."""
-        spec = _spec_on(self.spec, paths, options, label)
-        reading = spec.paths, annotations.digest(spec.options), label
-        key = f"{self.key} on {reading} {scores and scores.label_mapping}"
-        return replace(self, key=key, spec=spec, scores=scores)
-
-
-def _spec_on(
-    spec: RunSpec, paths: Sequence[str], options: Mapping[str, Any] | None, label: str | None
-) -> RunSpec:
-    """Without all that refers to the rows, files or speakers of the training data."""
-    unset: dict[str, Any] = dict.fromkeys(("start", "spans", "intervals", "speakers", "inventory"))
-    return replace(spec, paths=tuple(paths), options=options or {}, label=label, **unset)
-
-
-def run_of_model(model: Model, name: str, paths: Sequence[str] = ()) -> Run:
-    """A model from a file as a run. It is shown on `paths`, or on the example that trained it."""
-    known = RunSpec.from_json(model.origin.spec or {"method": "", "paths": []})
-    examples = [path for path in known.paths if path.startswith("example:")]
-    spec = _spec_on(known, paths or examples, None, None)
-    preprocessing = tuple(takewhile(lambda stage: stage.is_transform, model.stages[:-1]))
-    later = model.stages[len(preprocessing) :]
-    arrays = {name: array for stage in later for name, array in stage.arrays.items()}
-    if model.prototype_labels is not None and model.answer != "units":
-        arrays["prototype_labels"] = model.prototype_labels
-    # A pipeline's stages work on whole recordings, and cannot assign single rows.
-    assigning = [each for each in later if "prototypes" in each.arrays]
-    own = assigning[-1] if assigning and model.answer in ("units", "labels") else Stage("")
-    snapshot = Snapshot(
-        step=0,
-        progress=1,
-        phase="saved model",
-        prototypes=model.prototypes,
-        lattice=model.lattice,
-        arrays={
-            k: array for k, array in arrays.items() if array.nbytes < _MAX_SNAPSHOT_ARRAY_BYTES
-        },
-        stage_kind=own.kind,
-        stage_settings=own.settings,
-    )
-    return Run(
-        spec=spec,
-        name=name,
-        model=model,
-        history=[snapshot],
-        preprocessing=preprocessing,
-        classes=model.classes,
-    )
 
 
 @dataclass(eq=False)
@@ -130,8 +50,8 @@ class Subset:
     def sample(self) -> Ints:
         """An even sample of `rows`, small enough to be assigned at every redraw."""
         assert self.run.data is not None
-        most = min(_SAMPLE_ROWS, max(500, _SAMPLE_VALUES // self.run.data.X.shape[1]))
-        return self.rows[spread_rows(len(self.rows), most)]
+        limit = min(_SAMPLE_ROWS, max(500, _SAMPLE_VALUES // self.run.data.X.shape[1]))
+        return self.rows[spread_rows(len(self.rows), limit)]
 
     @cached_property
     def sample_rows(self) -> Floats:
@@ -157,7 +77,7 @@ class RunData:
         """The result of `make`, from a small cache of the most recently used keys."""
         value: T = self._remembered.pop(key) if key in self._remembered else make()
         self._remembered[key] = value
-        if len(self._remembered) > _MAX_REMEMBERED:
+        if len(self._remembered) > _MAX_CACHED:
             del self._remembered[next(iter(self._remembered))]
         return value
 
@@ -343,11 +263,11 @@ class RunData:
         assert data is not None and model is not None
         rows = scored_rows(model, Items.of(data)).rows
         rows = rows[self.truth(rows) >= 0]
-        said = answers(model, data, rows, self.report).labels if len(rows) else None
-        if said is None:
+        predicted = answers(model, data, rows, self.report).labels if len(rows) else None
+        if predicted is None:
             return rows[:0], rows[:0]
-        rows, said = rows[said >= 0], said[said >= 0]
-        return rows, self.truth(rows) * len(self.classes) + said
+        rows, predicted = rows[predicted >= 0], predicted[predicted >= 0]
+        return rows, self.truth(rows) * len(self.classes) + predicted
 
 
 def _data_key(spec: RunSpec, model: Model | None) -> str:
@@ -358,5 +278,5 @@ def _data_key(spec: RunSpec, model: Model | None) -> str:
     files = spec.paths, annotations.digest(spec.options), spec.label, spec.inventory
     filters = spec.spans, spec.intervals, spec.speakers, spec.classes, spec.where
     rows = spec.per, spec.tier, spec.pool, spec.normalise
-    own = model and (model.feature_names, model.origin.label, model.row_settings)
-    return repr((files, filters, rows, features and features.complete(), own))
+    trained = model and (model.feature_names, model.origin.label, model.row_settings)
+    return repr((files, filters, rows, features and features.complete(), trained))

@@ -56,7 +56,7 @@ def with_tiers(
             layers.append(layer)
         elif layer["origin"] == origin:
             intervals, version = layer["recordings"] | intervals, layer["version"] + 1
-        elif kept := {key: own for key, own in layer["recordings"].items() if key not in tiers}:
+        elif kept := {key: spans for key, spans in layer["recordings"].items() if key not in tiers}:
             layers.append(layer | {"recordings": kept})
     layers.append(msgspec.structs.asdict(Layer(name, origin, intervals, version)))
     return {**options, OPTION: layers}
@@ -122,10 +122,10 @@ def reannotated(
     for name, tier, *_ in before ^ after:
         changed[name].add(tier)
     layers, recordings = [Layer(**each) for each in new.get(OPTION) or ()], []
-    for own, kept in zip(files.recordings, earlier.recordings, strict=True):
-        if names := changed.get(own.name):
+    for spans, kept in zip(files.recordings, earlier.recordings, strict=True):
+        if names := changed.get(spans.name):
             same = {name: tier for name, tier in kept.tiers.items() if name not in names}
-            base = replace(own, tiers={**own.tiers, **same})
+            base = replace(spans, tiers={**spans.tiers, **same})
             recordings.append(_annotated(base, [each for each in layers if each.tier in names]))
         else:
             recordings.append(kept)

@@ -33,7 +33,7 @@ class Excerpt:
     end: float
 
 
-def rows_of(data: Dataset, recording: Recording) -> range:
+def rows_of_recording(data: Dataset, recording: Recording) -> range:
     """The rows of one recording; none if the dataset lacks it."""
     recordings = data.corpus.recordings if data.corpus else ()
     for index, each in enumerate(recordings):

@@ -31,7 +31,7 @@ _EDGE_FRAMES = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Heard:
+class LiveResult:
     """A listener's answer to a block of samples."""
 
     analysis: Analysis | None = None
@@ -58,7 +58,7 @@ class Listener(ABC):
         self._resampler = Resampler(rate, self._front_end.rate)
 
     @abstractmethod
-    def push(self, samples: Floats) -> Heard: ...
+    def push(self, samples: Floats) -> LiveResult: ...
 
 
 def listener_for(model: Model, rate: int) -> Listener:
@@ -77,10 +77,12 @@ class CodecListener(Listener):
         make: Any = model.hook("transcoder")
         self.transcoder = make(model)
 
-    def push(self, samples: Floats) -> Heard:
+    def push(self, samples: Floats) -> LiveResult:
         codec = self.transcoder
         sound = codec.push(self._resampler.push(samples))
-        return Heard(sound=sound, bit_rate=codec.bit_rate, distortion=codec.spectral_distortion)
+        return LiveResult(
+            sound=sound, bit_rate=codec.bit_rate, distortion=codec.spectral_distortion
+        )
 
 
 class WordListener(Listener):
@@ -91,9 +93,9 @@ class WordListener(Listener):
         self._cutter = WordCutter(self._front_end.rate)
         self._speaker = _RunningNormaliser(model, _NORMALISING_WORDS)
 
-    def push(self, samples: Floats) -> Heard:
+    def push(self, samples: Floats) -> LiveResult:
         if not (words := self._cutter.push(self._resampler.push(samples))):
-            return Heard()
+            return LiveResult()
         front_end, pooling, rows = self._front_end, self._model.row_settings.pooling, []
         lengths = np.array([len(sound) / front_end.rate for _, sound in words])
         for (_, sound), length in zip(words, lengths[:, None], strict=True):
@@ -102,7 +104,7 @@ class WordListener(Listener):
         self._speaker.add(pooled := np.concatenate(rows))
         centres = np.array([start for start, _ in words]) + lengths / 2
         normalised = self._speaker.normalised(pooled)
-        return Heard(_analysed(self._model, normalised, centres, front_end.hop, lengths))
+        return LiveResult(_analysed(self._model, normalised, centres, front_end.hop, lengths))
 
 
 class FrameListener(Listener):
@@ -124,7 +126,7 @@ class FrameListener(Listener):
         self._frames: Floats = np.empty((0, len(front_end.names)), np.float32)
         self._frame_count, self._unanswered, self._waited = 0, 0, 0.0
 
-    def push(self, samples: Floats) -> Heard:
+    def push(self, samples: Floats) -> LiveResult:
         front_end, samples = self._front_end, self._resampler.push(samples)
         self._detector.push(samples)
         new = self._stream.push(samples)
@@ -133,7 +135,7 @@ class FrameListener(Listener):
         self._unanswered += len(new)
         self._waited += len(samples) / front_end.rate
         if self._waited < self._interval:
-            return Heard()
+            return LiveResult()
         speaking, count = self._detector.pause < _HANGOVER_SECONDS + self._waited, self._unanswered
         # Frames that wait for later sound are guessed from what there is, and answered again later.
         early = copy.deepcopy(self._stream).finish()
@@ -146,14 +148,16 @@ class FrameListener(Listener):
         self._frames = self._frames[max(0, len(self._frames) - max(self._context, self._token)) :]
         self._unanswered, self._waited = 0, 0.0
         if not len(rows):
-            return Heard()
+            return LiveResult()
         measured, rows = rows, self._speaker.normalised(rows)
         analysis = _analysed(self._model, rows, times, front_end.hop)
         # The very last guesses are from windows that reach beyond the sound.
         stop = max(0, len(rows) - min(len(early), _EDGE_FRAMES))
         newest = slice(max(0, stop - count), stop)
         return (
-            Heard(analysis, True, rows[newest], measured[newest]) if speaking else Heard(analysis)
+            LiveResult(analysis, True, rows[newest], measured[newest])
+            if speaking
+            else LiveResult(analysis)
         )
 
     def _rows(self, frames: Floats, times: Floats) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Between an open project and its manifest: all of it but its heavy parts and its own files."""
+"""Converts between an open project and its manifest, which leaves out parts and embedded files."""
 
 import hashlib
 import json
@@ -87,7 +87,7 @@ class _Writer:
         self._project = project
         self.shared: dict[str, dict[str, Any]] = {}
         self.seen: dict[int, tuple[str, object]] = {}
-        """By identity, which spares encoding the same object for each run that has it."""
+        """By identity, so that an object that many runs have in common is encoded once."""
 
     def dataset(self, dataset: ProjectDataset) -> schema.DatasetEntry:
         options, annotations = self._options(links.with_option_paths(dataset.options, self._path))
@@ -138,6 +138,7 @@ class _Writer:
         return plain(options), None if layers is None else [self._share(each) for each in layers]
 
     def _share(self, value: Mapping[str, Any]) -> str:
+        """Put a value in `Manifest.shared`, and return its key there."""
         if id(value) not in self.seen:
             key, _ = self._project.shared_keys.get(id(value), ("", None))
             key = key or hashlib.sha256(as_json(dict(value)).encode()).hexdigest()[:32]

@@ -76,11 +76,11 @@ def save_project(project: Project, path: str | Path) -> None:
     path = Path(path).absolute()
     with project.saving, writing(path), ExitStack() as undo:
         require_writable(path)
-        own = project.path is not None and _same_file(project.path, path)
-        lock = project.file_lock if own else None
+        same_file = project.path is not None and _same_file(project.path, path)
+        lock = project.file_lock if same_file else None
         if lock is None:
             undo.callback((lock := take_lock(path)).release)
-        _require_replaceable(path, project.saved.stamp if own else None)
+        _require_replaceable(path, project.saved.stamp if same_file else None)
         links.record_sources(project, path.resolve().parent)
         described = manifest.describe(project)
         described.stamp = uuid.uuid4().hex

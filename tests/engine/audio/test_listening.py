@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import phonotope
 from phonotope.audio.endpoints import WordCutter
 from phonotope.audio.files import read_audio
-from phonotope.audio.tape import Tape
+from phonotope.audio.ring_buffer import RingBuffer
 from phonotope.data.corpus import Corpus
 from phonotope.data.sources import open_source
 from phonotope.data.take_labels import TakeLabels
@@ -52,7 +52,7 @@ def record(project, samples, *labels):
 
 @given(st.lists(st.integers(0, 70), min_size=1, max_size=8), st.floats(0, 9))
 def test_a_tape_holds_the_latest_samples(sizes, time):
-    tape, samples = Tape(10, 5), np.arange(sum(sizes), dtype=np.float32)
+    tape, samples = RingBuffer(10, 5), np.arange(sum(sizes), dtype=np.float32)
     for block in np.split(samples, np.cumsum(sizes)[:-1]):
         tape.add(block)
     kept, first = tape.since(time)

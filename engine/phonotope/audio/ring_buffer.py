@@ -5,7 +5,7 @@ import numpy as np
 from phonotope.arrays import Floats
 
 
-class Tape:
+class RingBuffer:
     """A ring buffer of the last `kept_seconds` of mono samples at `rate` Hz."""
 
     def __init__(self, rate: int, kept_seconds: float) -> None:
