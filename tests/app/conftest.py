@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
+from tests.app import forked_workers
 from tests.app.driver import Driver, wait
 
 
@@ -17,15 +18,22 @@ def _workers():
             )
         except psutil.Error:
             continue
-    return set(found)
+    return set(found) | forked_workers.running()
 
 
 @pytest.fixture
-def windows(qapp, qtbot, tmp_path, monkeypatch):
+def cold_workers():
+    """A test that asks for this gets workers that start as they do in the product."""
+
+
+@pytest.fixture
+def windows(qapp, qtbot, tmp_path, monkeypatch, request):
     """Opens windows. A test fails if one of their workers or threads outlives them."""
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
+    if forked_workers.AVAILABLE and "cold_workers" not in request.fixturenames:
+        monkeypatch.setattr("joblib.externals.loky.backend.get_context", forked_workers.get_context)
     opened, before = [], {*threading.enumerate(), *_workers()}
 
     def leaked():

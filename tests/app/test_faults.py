@@ -192,7 +192,7 @@ def test_a_bad_setting_is_named_in_place(user, faults):
     assert "Epochs must be a whole number" in user.messages and not faults and not user.runs.every
 
 
-def test_killed_workers_are_replaced(user):
+def test_killed_workers_are_replaced(user, cold_workers):
     user.open("example:vowels")
     user.fill("som", epochs=1_000_000)
     user.press("Train")
