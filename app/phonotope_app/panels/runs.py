@@ -2,12 +2,24 @@
 
 from PySide6.QtWidgets import QWidget
 
+from phonotope.results import Metric, Scores
 from phonotope.store.run import Run
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import column, label
 from phonotope_app.widgets.entry_list import Entry, EntryList
 
 _SHORT_TITLES = {"quantization_error": "QE", "phone_error_rate": "PER", "spectral_distortion": "SD"}
+
+
+def _score_text(scores: Scores, main: Metric) -> str:
+    """Such as "Test 61.2%" or "Training QE 4.44", so that neither is taken for the other."""
+    split = scores.split
+    if split.held_out:
+        part = "Validation" if split.validation else "Test"
+    else:
+        part = "Training" if split.kind == "none" else "Mixed"
+    title = "" if main.name == "accuracy" else _SHORT_TITLES.get(main.name, main.title)
+    return " ".join(filter(None, [part, title, main.format(scores.metrics[main.name])]))
 
 
 class RunsPanel(QWidget):
@@ -39,9 +51,7 @@ class RunsPanel(QWidget):
         icon = "hexagon-multiple-outline" if model.lattice else "chart-scatter-plot"
         if (scores := model.scores) is None or (main := scores.main_metric) is None:
             return Entry(icon, run.name, dataset.name if dataset else "", run.note)
-        score = (
-            f"{_SHORT_TITLES.get(main.name, main.title)} {main.format(scores.metrics[main.name])}"
-        )
+        score = _score_text(scores, main)
         detail = " · ".join(filter(None, [score, dataset.name if dataset else scores.dataset]))
         return Entry(
             icon, run.name, detail, f"{main.title} on {scores.description}\n{run.note}".strip()

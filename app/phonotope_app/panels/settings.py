@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QScrollArea
 
 from phonotope.plugin import FrontEndKind, Method, registry
 from phonotope.plugin.params import Param
+from phonotope_app.state.auto_text import auto_text
 from phonotope_app.state.wording import choice_title, where_text
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import boxed, column, combo, given, label, offer, tip
@@ -79,6 +80,7 @@ class SettingsPanel(QScrollArea):
         self._inputs.add("Use only", self.where, help)
         self.params, self.more_params = Form(self._params_edited), Form(self._params_edited)
         self.run, self.more_run = Form(self._run_edited), Form(self._run_edited)
+        self.auto = label(wrap=True, role="muted")
         self.front_end = Form(self._front_end_edited)
         self.advanced = Disclosure(
             "Advanced", "Rarely changed settings", self.more_params, self.more_run
@@ -88,7 +90,8 @@ class SettingsPanel(QScrollArea):
         )
         layout = column(self.title, self.summary, self._presets, self.params, self.continues)
         layout.addSpacing(6)
-        for part in (label("Data", role="heading"), self._inputs, self.run, self.on_selection):
+        heading = label("Data", role="heading")
+        for part in (heading, self._inputs, self.run, self.auto, self.on_selection):
             layout.addWidget(part)
         layout.addLayout(column(self.front_end_settings, self.advanced, None), 1)
         layout.setContentsMargins(8, 8, 6, 8)
@@ -98,6 +101,7 @@ class SettingsPanel(QScrollArea):
         runs, data = workspace.runs, workspace.data
         for signal in (settings.changed, data.changed, runs.chosen, runs.selection_changed):
             signal.connect(self._show)
+        data.filters_changed.connect(self._show_auto)
         self._show()
 
     def _flag(self, name: str, text: str, help: str) -> QCheckBox:
@@ -135,6 +139,7 @@ class SettingsPanel(QScrollArea):
         offer(self.labels, choices, chosen or "")
         self._inputs.set_shown(self.labels, len(choices) > 1)
         self._show_where()
+        self._show_auto()
         # A setting that has been changed is never out of sight.
         folded = {
             self.advanced: self.more_params.texts() | self.more_run.texts(),
@@ -150,6 +155,10 @@ class SettingsPanel(QScrollArea):
         ):
             box.setEnabled(possible)
             box.setChecked(possible and wanted)
+
+    def _show_auto(self) -> None:
+        self.auto.setText(text := auto_text(self._settings, self._workspace.data))
+        self.auto.setVisible(bool(text))
 
     def _show_where(self) -> None:
         groups = {} if self._settings.method.pipeline else self._workspace.data.opened.groups

@@ -1,4 +1,4 @@
-"""What the window shows and where. The panels and the theme are remembered between starts."""
+"""What the window shows and where. The preferences are remembered between starts."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 from psygnal import Signal
 
+from phonotope.audio.spectrogram import SpectrogramSettings
 from phonotope.errors import InputError
 from phonotope.system.atomic import replacing
 from phonotope.system.folders import state_folder
@@ -27,6 +28,7 @@ class Preferences(msgspec.Struct):
     """Of the panels that the user has resized."""
     geometry: bytes = b""
     """The window's, as Qt saves it."""
+    spectrogram: SpectrogramSettings = SpectrogramSettings()
 
 
 class Layout:

@@ -41,12 +41,14 @@ class RunFields:
     )
     scaling: Literal["standard", "range", "none"] | None = param(
         None,
-        "How columns are scaled, by the training rows alone. Auto suits the data.",
+        "How columns are scaled, by the training rows alone. Auto standardises them, except for "
+        "SOM_PAK files, word templates and spectral distortion measures.",
         title="Scaling",
     )
     holdout: float | None = param(
         None,
-        "The fraction kept for the test. Auto is the TEST part, or a fifth of labelled data.",
+        "The fraction kept for the test. Auto is the corpus's TEST part; without one, a fifth for "
+        "a classifier and nothing for other methods.",
         title="Fraction held out",
         low=0,
         high=0.9,
@@ -116,7 +118,9 @@ class Settings:
         """Those of RunFields that apply to the data and the method."""
         by_frame = self.run_fields.get("per", "frame") == "frame" and not self.method.pool
         unused = {"pool"} if by_frame else set()
-        if self.method.pipeline or not speech:
+        if self.method.pipeline:  # It makes and scales its own rows.
+            unused = {"per", "pool", "normalise", "scaling", "components", "max_rows"}
+        elif not speech:
             unused = {"per", "pool"}
         params = {each.name: each for each in declared(RunFields) if each.name not in unused}
         if self.method.pool and "per" in params:  # A method of whole words has no use for frames.

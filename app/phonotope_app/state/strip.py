@@ -56,7 +56,6 @@ class StripState:
         self.span: Span = (0.0, 1.0)
         self.selection: Span = (0.0, 0.0)
         """With no length, it is the cursor."""
-        self.settings = SpectrogramSettings()
         self.shows_tracks = False
         self.columns = 800
         """The picture's width in pixels."""
@@ -155,8 +154,13 @@ class StripState:
         self._stale |= columns != self.columns
         self.columns = columns
 
+    @property
+    def settings(self) -> SpectrogramSettings:
+        return self._workspace.layout.preferences.spectrogram
+
     def change_settings(self, **fields: Any) -> None:
-        self.settings, self._stale = replace(self.settings, **fields), True
+        self._workspace.layout.preferences.spectrogram = replace(self.settings, **fields)
+        self._stale = True
 
     def show_tracks(self, wanted: bool) -> None:
         self.shows_tracks = wanted

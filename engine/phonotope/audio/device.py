@@ -37,10 +37,12 @@ class Device:
         assert self._process.stdin and self._process.stdout
         self._in, self._out = self._process.stdin, self._process.stdout
         self._sending = threading.Lock()
+        self._failed = False
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        """False as soon as it reports a failure, though its process takes a moment to end."""
+        return not self._failed and self._process.poll() is None
 
     def request(self, **request: Any) -> None:
         self.send(host.REQUEST, json.dumps(request).encode())
@@ -61,10 +63,11 @@ class Device:
         cause = "its driver ended unexpectedly"
         for kind, content in host.read_messages(self._out):
             if kind == host.FAILED:
-                cause = content.decode()
+                cause, self._failed = content.decode(), True
                 logger.warning("The %s failed: %s", self._noun, cause)
             else:
                 yield kind, content
+        self._failed = True
         raise SoundError(f"The {self._noun} cannot be used: {cause}.")
 
     def interrupt(self) -> None:

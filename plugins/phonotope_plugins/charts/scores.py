@@ -14,6 +14,8 @@ from phonotope.results import Scores, counted
 _SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 _MAX_COUNTED_CLASSES = 15
 """With more, percentages are the default, since two digits are all that a cell has room for."""
+_ERROR_ROOM = 0.72
+"""The fraction of a cell's width that a number off the diagonal may take."""
 
 
 def has_stages(chart: ChartInput) -> bool:
@@ -70,11 +72,15 @@ def confusion(chart: ChartInput) -> Scene:
     written = Texts(centres[filled], numbers, None, 0.92, 1.0, colours[filled], uniform=True)
     # A 100 is written apart, so that its third digit does not crowd out all the other numbers.
     hundreds = replace(written, texts=[text if text == "100" else "" for text in numbers])
-    written = replace(written, texts=["" if text == "100" else text for text in numbers])
+    others = np.array(["" if text == "100" else text for text in numbers])
+    right = (truth == answer)[filled]
+    diagonal = replace(written, texts=np.where(right, others, "").tolist())
+    # Side by side, numbers need a gap between them, or 20 and 16 read as 2016.
+    errors = replace(written, texts=np.where(right, "", others).tolist(), room=_ERROR_ROOM)
     marked = centres[np.isin(ids, chart.view_state.selection.confusions)]
     caption, mistakes = _caption(scores), np.where(truth == answer, 0, counts)
     if mistakes.any():
-        caption += f" The commonest mistake is {tips[int(mistakes.argmax())]}."
+        caption += f" Commonest mistake: {tips[int(mistakes.argmax())]}."
     broad = [style.broad_classes[label] for label in shown] if style.broad_classes else []
     edges = [at - 0.5 for at in range(1, len(broad)) if broad[at] != broad[at - 1]]
     across = np.array([[[-0.5, -edge], [size - 0.5, -edge]] for edge in edges]).reshape(-1, 2, 2)
@@ -82,8 +88,9 @@ def confusion(chart: ChartInput) -> Scene:
         layers=[
             Cells(centres[filled], _SQUARE, colours[filled]),
             Lines(np.vstack([across, -across[..., ::-1]]), FAINT),
-            written,
+            diagonal,
             hundreds,
+            errors,
             Lines(marked[:, None] + np.vstack([_SQUARE, _SQUARE[:1]]), palette.MARK, 2.5),
         ],
         bounds=(-0.5, 0.5 - size, size - 0.5, 0.5),

@@ -93,6 +93,7 @@ def preview(table: Table, options: Mapping[str, Any]) -> TablePreview:
         rows=rows[:PREVIEW_ROWS],
         count=table.count,
         notes=(*table.notes, *filter(None, faults)),
+        scaling=table.scaling,
     )
 
 

@@ -73,6 +73,7 @@ class TablePreview:
     """The first few, as text."""
     count: int
     notes: tuple[str, ...]
+    scaling: Scaling = "standard"
 
 
 def numbered_names(count: int) -> tuple[str, ...]:
