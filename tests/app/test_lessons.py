@@ -1,5 +1,7 @@
 """Lessons, presenter mode and the paint pad, in the real window."""
 
+from types import SimpleNamespace
+
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -19,16 +21,21 @@ def press_key(user, key, modifier=Qt.KeyboardModifier.NoModifier):
     QTest.keyClick(user.window.focusWidget() or user.window, key, modifier)
 
 
-def test_the_whole_lecture_fits_the_screen_and_is_given_by_key(user):
+def test_the_whole_lecture_fits_the_screen_and_is_given_by_key(user, monkeypatch):
+    weights = SimpleNamespace(description="Whisper-tiny (151 MB)")
+    monkeypatch.setattr(
+        Features, "missing_weights", lambda own: weights if own.name == "whisper" else None
+    )
     course, found = user.window.course, {}
     assert not user.window.start.verticalScrollBar().maximum()
     present(user)
     for lesson in course.lessons:
         settle(user)
         page = user.window.lesson_page
-        assert course.lesson is lesson and user.window.isFullScreen()
+        assert course.lesson is lesson and user.workspace.layout.presenting
         assert page.strip.isVisible() == bool(course.run and course.run.model.features)
         assert [*page.panel.controls] == [each.title for each in lesson.controls]
+        assert (weights.description in page.panel.notice.text()) == (lesson.name == "language-id")
         if lesson.first_step >= 0:
             before = page.panel.formula.text()
             press_key(user, Key.Key_Right)
@@ -45,9 +52,9 @@ def test_the_whole_lecture_fits_the_screen_and_is_given_by_key(user):
     assert not user.workspace.unsaved and not user.workspace.project.datasets
 
 
-def test_a_lesson_leaves_the_user_s_work_alone(user):
-    user.open("example:vowels")
-    run, workspace, course = user.train("som"), user.workspace, user.window.course
+def test_the_user_s_work_outlasts_a_lesson_and_can_be_presented(user):
+    user.open("example:english")
+    run, workspace, course = user.train("som", epochs=2), user.workspace, user.window.course
 
     def work():
         project, settings = workspace.project, workspace.settings.as_fields()
@@ -71,6 +78,13 @@ def test_a_lesson_leaves_the_user_s_work_alone(user):
     user.settle()
     assert work() == before and user.runs.current is run and workspace.unsaved
     assert user.tabs.front.isVisible() and user.tabs.front.scene.layers
+
+    present(user)
+    user.settle()
+    window, canvas = user.window, user.tabs.front.plot.canvas
+    assert course.lesson is None and not window.side.isVisible()
+    assert all(e.isVisible() for e in (window.toolbar.step, window.strip, user.tabs.summary.table))
+    assert canvas.width() * canvas.height() >= 0.45 * window.width() * window.height()
 
     user.command("T = W + B")
     settle(user)
@@ -98,31 +112,6 @@ def test_dragging_a_centre_frees_k_means_from_its_local_optimum(user):
     settle(user)
     assert course.scratch.runs.timeline.position == 0
     assert course.run.history[-1].metrics["within"] < 0.6 * stuck.metrics["within"]
-
-
-def test_a_lesson_says_what_it_must_download(user, monkeypatch):
-    class Weights:
-        description = "Whisper-tiny (151 MB)"
-
-    monkeypatch.setattr(Features, "missing_weights", lambda _: Weights)
-    user.press("Which language?")
-    settle(user)
-    page = user.window.lesson_page
-    assert page.picture.scene.layers and Weights.description in page.panel.notice.text()
-    present(user)
-    assert lesson_faults(user) == []
-
-
-def test_presenter_mode_keeps_the_controls_of_the_user_s_own_run(user):
-    user.open("example:english")
-    user.train("som", epochs=2)
-    present(user)
-    user.settle()
-    window = user.window
-    assert window.course.lesson is None and window.isFullScreen() and not window.side.isVisible()
-    assert all(e.isVisible() for e in (window.toolbar.step, window.strip, user.tabs.summary.table))
-    canvas = user.tabs.front.plot.canvas
-    assert canvas.width() * canvas.height() >= 0.45 * window.width() * window.height()
 
 
 def test_the_pad_has_a_brush_size_an_eraser_and_undo(user):

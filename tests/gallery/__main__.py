@@ -11,41 +11,24 @@ Without a screen, set QT_QPA_PLATFORM=offscreen.
 import html
 import os
 import tempfile
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import click
 from PySide6.QtWidgets import QApplication
 
-from phonotope.charts.scene import Texts
-from phonotope_app.views.start import THUMBNAIL_SIZE, thumbnail_path
-from phonotope_app.widgets.canvas import Canvas
+from phonotope_app.views.start import THUMBNAIL_SIZE
 from tests.app.driver import Driver, wait
 from tests.gallery.faults import faults, map_fraction
-from tests.gallery.manual import PARTS, draw_pictures, save_small
+from tests.gallery.manual import PARTS, draw_pictures
+from tests.gallery.thumbnails import save_thumbnail
 from tests.gallery.views import SIZES, THEMES, tour
 
-_THUMBNAIL_SCALE = 2
-"""For screens of high density."""
 
-
-def _save_thumbnail(user, action, dark):
-    """The view's picture without its axes and labels, or else the speech strip's."""
+def _scene_in_front(user):
+    """The view's picture, or else the speech strip's."""
     scene = getattr(user.tabs.front, "scene", None)
-    scene = scene if scene and scene.layers else user.window.strip.scene
-    layers = [each for each in scene.layers if not isinstance(each, Texts)]
-    side, path = _THUMBNAIL_SCALE * THUMBNAIL_SIZE.width(), thumbnail_path(action, dark=dark)
-    canvas = Canvas(zooms=False)
-    canvas.resize(side * 3 // 2, side * 3 // 2)
-    canvas.show_scene(replace(scene, layers=layers, x_label=None, y_label=None), fresh=True)
-    canvas.show()
-    wait(50)
-    path.parent.mkdir(exist_ok=True)
-    canvas.grab().save(str(path))
-    canvas.deleteLater()
-    wait(1)
-    save_small(path, path, (side, side))
+    return scene if scene and scene.layers else user.window.strip.scene
 
 
 @click.command(help=__doc__)
@@ -86,7 +69,9 @@ def main(folder, update, quick, manual):
                     covered = map_fraction(user.tabs.front.plot.canvas, size)
                     click.echo(f"At {size[0]}×{size[1]} the map covers {covered:.1%}.")
                 if update and name in actions and size == SIZES[0]:
-                    _save_thumbnail(user, actions[name], mode == "dark")
+                    save_thumbnail(
+                        _scene_in_front(user), THUMBNAIL_SIZE, actions[name], mode == "dark"
+                    )
     finally:
         user.window.shut()
     (folder / "index.html").write_text("\n".join(page), encoding="utf-8")

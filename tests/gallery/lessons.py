@@ -1,6 +1,8 @@
 """Gives the whole lecture in presenter mode, with a picture of each lesson's first steps.
 
 xvfb-run -s '-screen 0 1366x768x24' python -m tests.gallery.lessons FOLDER [LESSON...]
+
+With --update it draws the start page's thumbnails of the lessons, and the manual's picture.
 """
 
 import os
@@ -11,10 +13,13 @@ import click
 import numpy as np
 from PySide6.QtWidgets import QApplication
 
+from phonotope_app.views.start import LINK_SIZE
 from tests.app.driver import Driver, wait
 from tests.gallery.faults import faults
+from tests.gallery.thumbnails import save_small, save_thumbnail
 
 SCREEN = 1366, 768
+MANUAL_PICTURE = Path(__file__).parents[2] / "docs" / "pictures" / "lesson.png"
 
 
 def settle(user):
@@ -28,8 +33,9 @@ def settle(user):
 
 
 def present(user):
-    """Without a window manager, nothing makes a full-screen window fill the screen."""
+    """Enter presenter mode, and then take the size of a projector whatever the screen's is."""
     user.command("Presenter mode")
+    assert user.window.isFullScreen()
     wait(50)
     user.window.setGeometry(0, 0, *SCREEN)
     wait(50)
@@ -72,10 +78,33 @@ def _views(user, lesson):
         yield f"control{number}"
 
 
+def _update(user):
+    course = user.window.course
+    course.open(next(each for each in course.lessons if each.name == "window"))
+    settle(user)
+    wait(100)
+    user.window.grab().save(str(MANUAL_PICTURE))
+    save_small(MANUAL_PICTURE, MANUAL_PICTURE)
+    scenes = {}
+    for lesson in course.lessons:
+        course.open(lesson)
+        settle(user)
+        course.go(lesson.first_step if lesson.first_step > 0 else np.inf)
+        settle(user)
+        page = user.window.lesson_page
+        scenes[lesson.name] = (page.beside if page.beside.isVisible() else page.picture).scene
+    for mode in ("light", "dark"):
+        user.workspace.layout.set_theme(mode)
+        for name, scene in scenes.items():
+            action = user.workspace.actions[f"lesson.{name}"]
+            save_thumbnail(scene, LINK_SIZE, action, mode == "dark")
+
+
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("names", nargs=-1)
-def main(folder, names):
+@click.option("--update", is_flag=True, help="Replace the thumbnails and the manual's picture.")
+def main(folder, names, update):
     folder.mkdir(parents=True, exist_ok=True)
     user = Driver()
     try:
@@ -92,6 +121,8 @@ def main(folder, names):
                 user.window.grab().save(str(path))
                 covered = picture_fraction(user)
                 click.echo(f"{path.stem}: {covered:.0%} {'; '.join(lesson_faults(user))}")
+        if update:
+            _update(user)
     finally:
         user.window.shut()
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt
 from PySide6.QtGui import QFont, QKeySequence, QResizeEvent, QShortcut
-from PySide6.QtWidgets import QApplication, QSlider, QWidget
+from PySide6.QtWidgets import QApplication, QSizePolicy, QSlider, QWidget
 
 from phonotope.arrays import Floats
 from phonotope.charts.chart_input import Selection
@@ -77,6 +77,7 @@ class LessonPage(QWidget):
         self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.slider.valueChanged.connect(course.go)
         self.phase, self.number = ElidedLabel(role="muted"), ElidedLabel(role="muted")
+        self.phase.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.step = ActionButton(scratch.actions["run.step"], True, primary=True)
         back, play = (ActionButton(scratch.actions[f"run.{name}"]) for name in ("back", "play"))
         steps = row(back, play, self.step, self.slider, self.phase)

@@ -33,8 +33,8 @@ LINK_SIZE = QSize(32, 32)
 _EXAMPLES = "File/Examples"
 """Every action of this menu has a card."""
 
-_MAX_RECENT, _MAX_COLUMNS, _MAX_CHAPTERS_ACROSS = 4, 4, 7
-_MIN_CARD_WIDTH, _MAX_PAGE_WIDTH = 300, 1480
+_MAX_RECENT, _MAX_COLUMNS, _MAX_CHAPTERS_ACROSS = 4, 5, 7
+_MIN_CARD_WIDTH, _MAX_PAGE_WIDTH = 250, 1480
 
 
 def thumbnail_path(action: Action, *, dark: bool) -> Path:
@@ -115,7 +115,7 @@ class StartPage(QScrollArea):
         self._columns: list[int] = []
         logo = label()
         logo.setPixmap(QApplication.windowIcon().pixmap(56))
-        hint = "Pick an example, or drop your own recordings or a table on this window."
+        hint = "Pick an example or a lesson, or drop your own recordings or a table on this window."
         words = column(emphasised(label("Phonotope"), points=20), label(hint, role="muted"))
         words.setSpacing(0)
         folder = ActionButton(actions["file.open_folder"], True, primary=True)
