@@ -41,6 +41,8 @@ def add_lesson_actions(workspace: Workspace, course: Course) -> None:
         if layout.on_start_page and course.lesson is None and not layout.presenting:
             course.open(course.lessons[0])
         layout.toggle_presenting()
+        if layout.presenting and course.lesson is None:
+            workspace.messages.confirm("F5 leaves presenter mode.")
 
     add = section(workspace, MENU, "move", enabled=lambda: course.lesson)
     for name, title, by, key, icon in (
@@ -131,7 +133,8 @@ def substitute(workspace: Workspace, course: Course, action: Action) -> Action |
             action.run()
 
     name, recording = action.name, workspace.recorder.capture is not None
-    if name.startswith(_UNAFFECTED) or (name == "sound.record" and recording):
+    unaffected = name.startswith(_UNAFFECTED) and name != "help.search"  # That is in the toolbar.
+    if unaffected or (name == "sound.record" and recording):
         return None
     if name.startswith(_LEAVING) or action.section == "pages":
         return replace(action, run=leave, checked=action.checked and (lambda: False))

@@ -113,7 +113,7 @@ class LessonPanel(QScrollArea):
 
     def _add_slider(self, control: Control, line: int) -> QWidget:
         texts, chosen = list(control.choices), self._course.values[control.title]
-        slider = QSlider(Qt.Orientation.Horizontal, maximum=len(texts) - 1, pageStep=1)
+        slider = given(QSlider(Qt.Orientation.Horizontal), maximum=len(texts) - 1, pageStep=1)
         given(slider, accessibleName=control.title, toolTip=tip(control.help))
         slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         slider.setValue(texts.index(chosen))

@@ -31,6 +31,7 @@ from phonotope.charts.scene import (
 )
 from phonotope.data import phones
 from phonotope.data.corpus import Tier
+from phonotope.data.languages import language_names
 from phonotope.plugin.stage import Analysis
 
 Span = tuple[float, float]
@@ -74,10 +75,13 @@ def answers_of(analysis: Analysis) -> ModelAnswers:
         tiers["answer"] = analysis.as_tier(analysis.labels, analysis.classes)
     tiers |= analysis.tiers
     if analysis.verdict is not None and len(times):
-        tiers["verdict"] = Tier(times[:1], times[-1:], (analysis.verdict,))
+        # By its name, since the code "en" alone would be taken for a phone.
+        names = dict(zip(analysis.classes, language_names(analysis.classes), strict=True))
+        verdict = names.get(analysis.verdict, analysis.verdict)
+        tiers["verdict"] = Tier(times[:1], times[-1:], (verdict,))
     if analysis.units is not None:
-        names = [str(unit) for unit in range(analysis.units.max(initial=0) + 1)]
-        tiers[UNITS] = analysis.as_tier(analysis.units, names)
+        numbers = [str(unit) for unit in range(analysis.units.max(initial=0) + 1)]
+        tiers[UNITS] = analysis.as_tier(analysis.units, numbers)
     posteriors = analysis.posteriors
     if posteriors is not None:
         by_frame = analysis.durations is None

@@ -61,7 +61,8 @@ class Course:
         self._job: Job | None = None
         self._first_step = -1
         self._last_drawn: object = None
-        for signal in (workspace.data.list_changed, workspace.document.replaced):
+        # What the user opens or trains is to be seen.
+        for signal in (workspace.data.changed, workspace.document.replaced):
             signal.connect(self.close)
         workspace.runs.added.connect(lambda _: self.close())
 
@@ -121,6 +122,8 @@ class Course:
             self.scratch.output.stop()
             self.scratch.runs.timeline.go(0)
             self.opened.emit()
+            if self._workspace.layout.on_start_page:
+                self._workspace.layout.show_start_page()  # Which ends presenter mode.
             # The two workspaces share the view server, so a request may have been superseded.
             self._workspace.runs.chosen.emit()
 

@@ -26,7 +26,7 @@ class Pad(QWidget):
         self.painting, self.plot = Painting(workspace), Plot(zooms=False)
         help = "The class of the next points, or the eraser"
         self.brush = combo("Brush", lambda: None, [*CLASSES, ERASER], help)
-        self.radius = QSlider(Qt.Orientation.Horizontal, minimum=1, maximum=20)
+        self.radius = given(QSlider(Qt.Orientation.Horizontal), minimum=1, maximum=20)
         """In hundredths of the pad."""
         given(self.radius, accessibleName="Brush size", toolTip=tip("The brush's radius"))
         self.radius.setFixedWidth(70)
