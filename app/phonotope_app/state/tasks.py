@@ -179,7 +179,7 @@ def streaming(control: Control, target: str, first: Any, settings: Mapping[str, 
     try:
         with closing(resolve_name(target)(first, report=control.report, **settings)) as items:
             for item in items:
-                control.give(item)
+                control.send_partial(item)
     finally:
         # joblib's own workers would otherwise idle on, and hold their copies of the data.
         get_reusable_executor(reuse=True).shutdown(kill_workers=True)

@@ -27,7 +27,7 @@ from phonotope.system.memory import require_memory
 from phonotope.system.version import __version__
 
 _MAX_ENTRIES_SEARCHED = 64
-_WORTH_MAPPING = 128 << 20
+_MAX_IN_MEMORY_BYTES = 128 << 20
 
 
 def extract(
@@ -95,7 +95,11 @@ def recording_frames(path: Path, front_end: FrontEnd) -> Floats:
 
 def mapped(dataset: Dataset) -> Dataset:
     """With a large table's matrix moved into the cache, to make room for its scaled copy."""
-    if is_mapped(dataset.X) or dataset.X.nbytes < _WORTH_MAPPING or dataset.X.dtype != np.float32:
+    if (
+        is_mapped(dataset.X)
+        or dataset.X.nbytes < _MAX_IN_MEMORY_BYTES
+        or dataset.X.dtype != np.float32
+    ):
         return dataset
     if dataset.unnormalised is not None:  # The fingerprint is that of the file's own values.
         return dataset
@@ -112,14 +116,14 @@ class CachedFrames:
     """Frames that training has already extracted, so that `apply` need not extract them again."""
 
     def __init__(self, features: Features) -> None:
-        self._known = _known_pieces(_family(features.complete()))
+        self._known = _known_pieces(_front_end_key(features.complete()))
 
     def get(self, recording: Recording) -> list[Floats] | None:
         """A recording's frames in blocks; None if they are absent, damaged or too large to hold."""
         if (found := self._known.get(_piece_name(recording))) is None:
             return None
         entry, piece = found
-        if not 0 < 4 * piece.rows * entry.columns <= _WORTH_MAPPING:
+        if not 0 < 4 * piece.rows * entry.columns <= _MAX_IN_MEMORY_BYTES:
             return None
         try:
             return list(entry.blocks(piece))
@@ -133,17 +137,18 @@ class _Extraction:
     def __init__(self, recordings: Sequence[Recording], features: Features, report: Report) -> None:
         total = sum(each.seconds for each in recordings) or 1.0
         text = f"Extracting {features.name} features"
-        self._tick: Callable[[float], None] = lambda seconds: report(
+        self._report_seconds: Callable[[float], None] = lambda seconds: report(
             min(1.0, seconds / total), text
         )
-        self.recordings, self.decoder = recordings, Decoder(features, self._tick)
+        self.recordings, self.decoder = recordings, Decoder(features, self._report_seconds)
         self.causes: dict[Recording, str] = {}
-        self._family = _family(features)
+        self._front_end_key = _front_end_key(features)
         content = _digest(" ".join(map(_piece_name, recordings)))[:32]
-        self._key = f"{self._family}-{content}"
+        self._key = f"{self._front_end_key}-{content}"
 
     def cached(self) -> Entry | None:
-        self._tick(0)
+        """The existing entry for exactly these recordings, if it is intact."""
+        self._report_seconds(0)
         entry = _valid_entry(self._key)
         if entry is None:
             return None
@@ -161,8 +166,8 @@ class _Extraction:
         return entry
 
     def written(self) -> Entry:
-        """Recordings that an earlier entry holds are copied from it."""
-        known = _known_pieces(self._family)
+        """Make the entry. Recordings that an earlier entry holds are copied from it."""
+        known = _known_pieces(self._front_end_key)
         with Writer(self._key, self.decoder.columns) as writer:
             for batch in self._batches():
                 new = [each for each in batch if _piece_name(each) not in known]
@@ -175,9 +180,9 @@ class _Extraction:
 
     def _batches(self) -> Iterator[list[Recording]]:
         batch: list[Recording] = []
-        seconds, most = 0.0, self.decoder.batch_seconds
+        seconds, max_seconds = 0.0, self.decoder.batch_seconds
         for each in self.recordings:
-            if batch and seconds + each.seconds > most:
+            if batch and seconds + each.seconds > max_seconds:
                 yield batch
                 batch, seconds = [], 0.0
             batch.append(each)
@@ -185,6 +190,7 @@ class _Extraction:
         yield batch
 
     def _copied(self, writer: Writer, each: Recording, known: tuple[Entry, Piece] | None) -> bool:
+        """Copy a recording's frames from an earlier entry; False if none holds them intact."""
         if known is None:
             return False
         entry, piece = known
@@ -193,7 +199,7 @@ class _Extraction:
         except Damaged:
             return False
         self.decoder.seconds += each.seconds
-        self._tick(self.decoder.seconds)
+        self._report_seconds(self.decoder.seconds)
         return True
 
     def _write(self, writer: Writer, each: Recording, outcome: Outcome | None) -> None:
@@ -219,6 +225,7 @@ class _Unreadable(Exception):
 
 
 def _valid_entry(key: str) -> Entry | None:
+    """An entry with that key whose checksums are right. Damaged ones are deleted."""
     for entry in entries(key):
         try:
             entry.check()
@@ -229,15 +236,15 @@ def _valid_entry(key: str) -> Entry | None:
     return None
 
 
-def _family(features: Features) -> str:
-    """How the keys of a front end's entries begin. Its settings must be complete."""
+def _front_end_key(features: Features) -> str:
+    """The prefix of a front end's cache keys. Its settings must be complete."""
     recipe = [_code_stamp(type(features.build())), features.name, features.settings]
     return _digest(json.dumps(recipe, sort_keys=True))[:16]
 
 
-def _known_pieces(family: str) -> dict[str, tuple[Entry, Piece]]:
+def _known_pieces(front_end_key: str) -> dict[str, tuple[Entry, Piece]]:
     """By the name of each piece, the last used entry that holds it."""
-    earlier = list(islice(entries(family), _MAX_ENTRIES_SEARCHED))
+    earlier = list(islice(entries(front_end_key), _MAX_ENTRIES_SEARCHED))
     return {p.name: (entry, p) for entry in earlier[::-1] for p in entry.pieces if p.whole}
 
 

@@ -1,4 +1,4 @@
-"""What a split needs to know of the things that it divides: rows, or whole recordings."""
+"""The items that a train/test split divides: feature rows, or whole recordings."""
 
 import hashlib
 from collections.abc import Iterable
@@ -29,7 +29,7 @@ class Items:
 
     @classmethod
     def of(cls, data: Dataset | Corpus, label: str | None = None) -> "Items":
-        """The rows of a dataset, or the recordings of a corpus, to which a tier gives no class."""
+        """The rows of a dataset, or the recordings of a corpus, each with its `label`."""
         if isinstance(data, Dataset):
             columns = data.label, data.speaker, data.recording
             return cls(len(data), *columns, data.test, data.excluded, data)

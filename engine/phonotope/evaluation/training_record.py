@@ -35,7 +35,7 @@ class ScoredRows:
 def remember(
     items: Items, train: Ints, scored: Ints, start: Model | None = None
 ) -> tuple[TrainingData, dict[str, Array]]:
-    """The record of a run that trained on `train`, with all that its starting model had seen."""
+    """The record of a run that trained on `train`, and on the data of its `start` model."""
     learned = _mask(train, items.count)
     speakers, known, complete = set(items.speakers_of(train)), items.speakers_known(train), True
     inherited = np.empty(0, dtype=np.uint64)
@@ -82,7 +82,7 @@ def prior_training(model: Model, items: Items) -> PriorTraining:
         return PriorTraining(np.zeros(items.count, dtype=bool), complete=False)
     complete = known.complete
     if is_own_data(model, items):
-        learned, complete = _own_learned(model, items.count), True
+        learned, complete = _learned_in_own_data(model, items.count), True
     elif (model.features is None) != (items.corpus is None):
         # A table may hold the features of the very recordings, and their keys would not show it.
         learned, complete = np.zeros(items.count, dtype=bool), False
@@ -126,9 +126,9 @@ def scored_rows(model: Model, items: Items, usable: Ints | None = None) -> Score
         rows = rows[~learned]
     recognised = np.flatnonzero(prior.learned)
     # A voice that shares a folder or a name with training sound is a training voice.
-    own_speakers = set(items.speakers_of(rows))
+    scored_speakers = set(items.speakers_of(rows))
     same_sound = bool(len(recognised)) and (
-        not own_speakers or not own_speakers.isdisjoint(items.speakers_of(recognised))
+        not scored_speakers or not scored_speakers.isdisjoint(items.speakers_of(recognised))
     )
     voices = items.voice_evidence(
         rows, prior.speakers, all_named=prior.speakers_known, same_sound=same_sound
@@ -174,7 +174,7 @@ def _with_voices(
     return msgspec.structs.replace(split, voices=voices)
 
 
-def _own_learned(model: Model, count: int) -> Mask:
+def _learned_in_own_data(model: Model, count: int) -> Mask:
     if "learned" in model.training_record:
         return _bits(model, "learned", count)
     # Format version 1 kept only the scored items, so all the others count as learned.

@@ -75,7 +75,7 @@ class Control:
             self._running_jobs = self._command.running_jobs
             _divide_cores(self._running_jobs)
 
-    def give(self, item: Any) -> None:
+    def send_partial(self, item: Any) -> None:
         """Send the parent a partial result, which appears in `Job.items`."""
         with self._changed:
             self._status.items.append(item)

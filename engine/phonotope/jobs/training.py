@@ -47,12 +47,12 @@ def train(control: Control, spec: RunSpec) -> Run:
     with suppress(Stopped):
         for snapshot in runner.steps():
             if setup is None or setup.classes != runner.classes:
-                control.give(setup := RunSetup(tuple(runner.preprocessing), runner.classes))
+                control.send_partial(setup := RunSetup(tuple(runner.preprocessing), runner.classes))
             if new := is_new(snapshot, last):
                 history.add(last := snapshot)
                 if snapshot.metrics:
                     curves.add(point := curve_point(snapshot))
-                    control.give(point)
+                    control.send_partial(point)
             control.show(snapshot, new=new)
         model = runner.model()
     if model is None:

@@ -68,15 +68,13 @@ class Model:
         """All that the model says of one recording or table. `options` are for the reader."""
         file = resolve(fspath(path))
         if self.features is None:
-            own = self.table_options([fspath(path)]) | options | self.table_columns
-            table = open_source([file], own)
+            reader_options = self.table_options([fspath(path)]) | options | self.table_columns
+            table = open_source([file], reader_options)
             if not isinstance(table, Dataset):
                 raise InputError(f"The model takes tables, which {file.name} is not.")
             return self.analyse_rows(rows_of(table, None, self.row_settings)[0].X)
-        if (self.row_settings.per, self.row_settings.normalise) == (
-            "frame",
-            "none",
-        ) and not options:
+        settings = self.row_settings
+        if settings.per == "frame" and settings.normalise == "none" and not options:
             analysis = self.analyse_sound(file)
         else:
             data = rows_of(open_source([file], options), self.features, self.row_settings)[0]
@@ -112,9 +110,9 @@ class Model:
         """For one recording of a dataset whose rows were made with this model's settings."""
         assert data.time is not None
         rows = slice(*data.first_rows[index : index + 2].tolist())
-        asked = Analysis(np.asarray(data.X[rows]), self.classes, data.time[rows], data.hop)
-        asked.durations = None if data.duration is None else data.duration[rows]
-        return self._analysed(asked)
+        request = Analysis(np.asarray(data.X[rows]), self.classes, data.time[rows], data.hop)
+        request.durations = None if data.duration is None else data.duration[rows]
+        return self._analysed(request)
 
     def analyse_frames(self, frames: Floats, tokens: Tier | None = None) -> Analysis:
         """For the front end's (n, columns) frames of one recording, from its start.
@@ -124,19 +122,21 @@ class Model:
         """
         assert self.features is not None
         front_end, settings = self.features.build(), self.row_settings
-        asked = Analysis(frames, self.classes, front_end.times(len(frames)), front_end.hop)
+        request = Analysis(frames, self.classes, front_end.times(len(frames)), front_end.hop)
         if settings.per != "frame":
             if tokens is None:
                 tokens = Tier(np.zeros(1), np.array([len(frames) * front_end.hop]), ("",))
             timed, centres = settings.has_duration(self.features), front_end.times(len(frames))
-            asked.rows = token_rows(frames, centres, tokens, settings.pooling, with_duration=timed)
-            asked.times, asked.durations = (
+            request.rows = token_rows(
+                frames, centres, tokens, settings.pooling, with_duration=timed
+            )
+            request.times, request.durations = (
                 (tokens.starts + tokens.ends) / 2,
                 tokens.ends - tokens.starts,
             )
         if (normaliser := self.normaliser) is not None:
-            asked.rows = normaliser.normalised(asked.rows)
-        return self._analysed(asked)
+            request.rows = normaliser.normalised(request.rows)
+        return self._analysed(request)
 
     def analyse_rows(
         self,
@@ -150,9 +150,9 @@ class Model:
         rows = feature_rows(X, self.feature_names)
         if self.answer in ("segments", "verdict"):
             return self.analyse_frames(rows)
-        asked = Analysis(rows, self.classes)
-        asked.wants_runner_up, asked.wants_memberships = runner_up, memberships
-        return analyse_blocks(self.stages, asked, self.answer, confidence=confidence)
+        request = Analysis(rows, self.classes)
+        request.wants_runner_up, request.wants_memberships = runner_up, memberships
+        return analyse_blocks(self.stages, request, self.answer, confidence=confidence)
 
     def answer_of(self, analysis: Analysis) -> Array:
         """The part of an analysis that `predict` returns."""
@@ -182,13 +182,13 @@ class Model:
         A sheet or a decimal mark belongs to its own table, which is known by its name, since it
         may have been edited, or by its content, since it may have been renamed.
         """
-        own, known = dict(self.origin.spec.get("options") or {}), self.origin.data
-        general = {"roles": own["roles"]} if "roles" in own else {}
+        run_options, known = dict(self.origin.spec.get("options") or {}), self.origin.data
+        general = {"roles": run_options["roles"]} if "roles" in run_options else {}
         names = {Path(path).name for path in self.origin.spec.get("paths", ())}
-        if own == general or all(Path(path).name in names for path in paths):
-            return own
+        if run_options == general or all(Path(path).name in names for path in paths):
+            return run_options
         digests = inventory.of_tables([resolve(path) for path in paths]).values()
-        return own if known is not None and set(digests) <= set(known.files) else general
+        return run_options if known is not None and set(digests) <= set(known.files) else general
 
     @property
     def table_columns(self) -> dict[str, Any]:
@@ -282,7 +282,7 @@ class Model:
             arrays |= {f"{index}/{name}": array for name, array in stage.arrays.items()}
         return arrays
 
-    def _analysed(self, asked: Analysis) -> Analysis:
+    def _analysed(self, request: Analysis) -> Analysis:
         if self.answer in ("segments", "verdict"):
-            return run_stages(self.stages, asked)
-        return analyse_blocks(self.stages, asked, self.answer)
+            return run_stages(self.stages, request)
+        return analyse_blocks(self.stages, request, self.answer)

@@ -10,7 +10,7 @@ from phonotope.plugin.descriptors import FrontEndKind, Method
 from phonotope.plugin.params import plain
 from phonotope.spec import RunSpec
 from phonotope.store import schema
-from phonotope.store.records import dataset_name, new_id
+from phonotope.store.records import new_id, unique_dataset_name
 from phonotope.system import container
 
 
@@ -56,7 +56,7 @@ def _from_version_1(old: _Manifest1) -> schema.Manifest:
         for known in datasets:
             if (known.paths, known.options) == (paths, options):
                 return known.id
-        name = dataset_name(paths, {each.name for each in datasets})
+        name = unique_dataset_name(paths, {each.name for each in datasets})
         values = {"id": new_id(), "name": name, "paths": paths, "options": options, "label": label}
         datasets.append(msgspec.convert(values, schema.DatasetEntry))
         return datasets[-1].id

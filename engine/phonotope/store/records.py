@@ -18,7 +18,7 @@ def new_id() -> str:
     return uuid.uuid4().hex
 
 
-def dataset_name(paths: Sequence[str], taken: Container[str]) -> str:
+def unique_dataset_name(paths: Sequence[str], taken: Container[str]) -> str:
     """The name of the first path, numbered if another dataset has it."""
     # A Windows path splits at both kinds of slash.
     first = PureWindowsPath(paths[0].removeprefix("example:").removeprefix("project:")).name

@@ -20,7 +20,7 @@ from phonotope.store.records import (
     Evaluation,
     ProjectDataset,
     SweepRecord,
-    dataset_name,
+    unique_dataset_name,
 )
 from phonotope.store.run import Run
 from phonotope.store.schema import Contents
@@ -87,7 +87,7 @@ class Project:
         label: str | None = None,
     ) -> ProjectDataset:
         """A dataset named after its first path, unlike any other. It is not added yet."""
-        name = dataset_name(paths, {each.name for each in self.datasets})
+        name = unique_dataset_name(paths, {each.name for each in self.datasets})
         return ProjectDataset(
             name=name, paths=tuple(paths), options=dict(options or {}), label=label
         )

@@ -41,10 +41,10 @@ def touching(items: Items, rows: Ints, others: Ints) -> Mask:
     starts, ends = _on_one_axis(data, content, others)
     order = np.argsort(starts)
     latest_end = np.append(-np.inf, np.maximum.accumulate(ends[order]))
-    own_starts, own_ends = _on_one_axis(data, content, rows[shared])
+    row_starts, row_ends = _on_one_axis(data, content, rows[shared])
     gap = gap_seconds(data)
-    before = np.searchsorted(starts[order], own_ends + gap)
-    shared[shared] = latest_end[before] > own_starts - gap
+    earlier_count = np.searchsorted(starts[order], row_ends + gap)
+    shared[shared] = latest_end[earlier_count] > row_starts - gap
     return shared
 
 
@@ -93,7 +93,9 @@ def _without_copies(speakers: Ints, content: Ints, items: Items) -> Ints:
 
 
 def _stretches(data: Dataset, rows: Ints, sounds: Ints, labels: Ints) -> Iterator[Ints]:
-    """First with every labelled interval kept whole, and then cut by time alone."""
+    """Two groupings into stretches of time: one that keeps labelled intervals whole, one that does
+    not.
+    """
     assert data.corpus is not None and data.recording is not None and data.time is not None
     seconds = np.array([each.seconds for each in data.corpus.recordings])
     wanted = np.maximum(seconds / MAX_STRETCHES, _STRETCH_IN_GAPS * gap_seconds(data))

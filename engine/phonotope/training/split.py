@@ -67,9 +67,9 @@ def split(
 def hold_out(
     items: Items, rows: Ints, fraction: float, *, seed: int, supervised: bool = True
 ) -> SplitRows:
-    """About that fraction of the groups is held out; nothing, if no group can be spared."""
+    """About that fraction of the groups is held out; nothing, if every group is needed to train."""
     if not 0 <= fraction < 1:
-        raise InputError(f"The held-out share must be from 0 to below 1, not {fraction:g}.")
+        raise InputError(f"The held-out fraction must be from 0 to below 1, not {fraction:g}.")
     if fraction == 0:
         return _undivided(items, rows)
     labels = _labels(items, rows, supervised)
@@ -94,7 +94,7 @@ def take_fold(
     labels = _labels(items, rows, supervised)
     known = labels >= 0
     for kind, groups in groupings(items, rows, labels):
-        order = _fair_order(_class_counts(groups, labels), seed, by_class=True)
+        order = _stratified_order(_class_counts(groups, labels), seed, by_class=True)
         fold_of_group = np.full(int(groups.max()) + 1, -1)
         fold_of_group[order] = np.arange(len(order)) % count
         folds = fold_of_group[groups]
@@ -149,7 +149,7 @@ def _divided(
     if kind != "test-part":
         train = train[~touching(items, train, test)]
     elif (copies := touching(items, test, train)).any():
-        # The training part of a corpus is a standard, so it is the test part that gives way.
+        # The training part of a corpus is a standard, so the copies leave the test part.
         what = items.described(test[copies])
         notes.append(f"Not scored, since they are copies of training data: {what} in TEST.")
         test = test[~copies]
@@ -223,7 +223,7 @@ def _ranks(labels: Ints, seed: int) -> tuple[Ints, Ints]:
     return rank, sizes[labels]
 
 
-def _fair_order(counts: _ClassCounts, seed: int, *, by_class: bool = False) -> Ints:
+def _stratified_order(counts: _ClassCounts, seed: int, *, by_class: bool = False) -> Ints:
     """The groups that have labels, in a random order.
 
     Any first few of them (or with `by_class`, every nth) cover the groups' commonest classes.
@@ -240,8 +240,9 @@ def _fair_order(counts: _ClassCounts, seed: int, *, by_class: bool = False) -> I
 def _hold_groups(
     groups: Ints, labels: Ints, must_train: Mask, fraction: float, seed: int
 ) -> Mask | None:
+    """Which rows to hold out, in whole groups that leave every class in training; or None."""
     counts = _class_counts(groups, labels)
-    order = _fair_order(counts, seed)
+    order = _stratified_order(counts, seed)
     totals = np.bincount(counts.classes, counts.rows)
     # Where only a few classes occur in several groups, the score would speak of those alone.
     if totals[np.bincount(counts.classes) > 1].sum() <= totals.sum() / 2:

@@ -45,7 +45,7 @@ def _caption(scores: Scores) -> str:
 
 
 def confusion(chart: ChartInput) -> Scene:
-    """Phones stand together by broad class. Classes that never occur are left out."""
+    """The confusion matrix, with phones grouped by broad class and absent classes left out."""
     scores, style = _scores(chart), chart.class_style
     counts = np.array(scores.confusion)
     shown = style.order[(counts.sum(axis=0) + counts.sum(axis=1))[style.order] > 0]
@@ -132,6 +132,7 @@ def by_speaker(chart: ChartInput) -> Scene:
 
 
 def by_stage(chart: ChartInput) -> Scene:
+    """The error rate after each stage of a transcriber."""
     scores = _scores(chart)
     percentages = 100 * np.array([*scores.by_stage.values()])
     colours = palette.same(palette.SERIES[0], len(percentages))

@@ -205,9 +205,10 @@ def _audio(
     home = Path(folder).expanduser().absolute() if folder else table.folder
     if folder and not home.exists():
         home = table.folder / folder
+    starts, ends = times or (None, None)
     for field in candidates:
         files = field.texts()
-        audio = TableAudio(home, files.names, files.codes, *times)
+        audio = TableAudio(home, files.names, files.codes, starts, ends)
         if any(map(audio.find, files.names[:: max(1, len(files.names) // _FILES_TRIED)])):
             return audio, []
     if candidates and (times or folder):
