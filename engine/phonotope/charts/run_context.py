@@ -5,9 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
-from phonotope.charts.run_data import (
-    _MAX_SNAPSHOT_ARRAY_BYTES,
-)
 from phonotope.data import annotations
 from phonotope.model.model import Model
 from phonotope.plugin.snapshot import Snapshot
@@ -15,6 +12,8 @@ from phonotope.plugin.stage import Stage
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
+
+_MAX_SNAPSHOT_ARRAY_BYTES = 4 << 20
 
 
 @dataclass(frozen=True, eq=False)

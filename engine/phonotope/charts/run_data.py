@@ -30,7 +30,6 @@ T = TypeVar("T")
 
 _SAMPLE_ROWS, _SAMPLE_VALUES = 12_000, 3_000_000
 _MAX_CACHED = 24
-_MAX_SNAPSHOT_ARRAY_BYTES = 4 << 20
 
 
 @dataclass(eq=False)
