@@ -114,6 +114,13 @@ class Split(Struct, frozen=True):
         return self.kind != "none" and self.overlap == "none"
 
     @property
+    def part(self) -> str:
+        """One word for the scored rows. They are "Mixed" if training rows may be among them."""
+        if self.held_out:
+            return "Validation" if self.validation else "Test"
+        return "Training" if self.kind == "none" else "Mixed"
+
+    @property
     def description(self) -> str:
         """A phrase such as "held out by speaker; 2 voices not heard in training"."""
         if self.kind == "none":

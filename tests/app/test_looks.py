@@ -134,10 +134,12 @@ def test_panels_and_the_theme_are_remembered_and_nothing_moves(windows):
     user.window.centralWidget().moveSplitter(300, 1)
     user.command("Settings, selection and notes")
     user.command("Dark theme")
+    user.window.strip.state.change_settings(max_hertz=5000)
     user.window.shut()
     theme.apply("light")
     (user := windows()).open("example:vowels")
     assert theme.dark and not user.window.side.isVisible() and user.window.data.width() == 300
+    assert user.window.strip.state.settings.max_hertz == 5000
     user.command("Restore the layout")
     user.command("Light theme")
     assert user.window.side.isVisible() and user.window.data.width() < 300

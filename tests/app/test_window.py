@@ -64,6 +64,10 @@ def test_painted_points_are_taught_step_by_step_and_a_prototype_is_dragged(user)
         assert chart.scene.targets.points[0] == pytest.approx(target, abs=0.01)
     assert [job.command.paused for job in user.workspace.queue.jobs] == [True] * 3
     assert user.train("kmeans", n_clusters=2).model  # It does not wait for the paused runs.
+    step.click()
+    user.settle()
+    assert [job.command.paused for job in user.workspace.queue.jobs] == [True] * 3
+    assert "At most 3 runs stay paused" in user.window.toast.text
 
 
 def test_lvq_is_stepped_one_sample_at_a_time(user):
@@ -149,6 +153,27 @@ def test_runs_are_continued_named_and_show_their_own_settings(user):
     headings = {runs.table.horizontalHeaderItem(i).text() for i in range(runs.table.columnCount())}
     assert {"Update rule", "Starting model"} < headings and "Seed" not in headings
     assert runs.test.text().startswith("Accuracy of LVQ1")
+
+
+def test_a_test_score_does_not_look_like_a_training_score(user):
+    auto, details = user.window.side.settings.auto, Qt.ItemDataRole.AccessibleDescriptionRole
+    user.open("example:vowels")
+    user.train("som", epochs=2)
+    assert auto.text().endswith("holds nothing out.")
+    user.train("lvq", rule="lvq1")
+    assert auto.text().endswith("holds out a fifth.")
+    entries = [user.window.runs.list.item(index).data(details) for index in range(2)]
+    assert [each.split()[0] for each in entries] == ["Training", "Test"]
+
+
+def test_a_bundled_model_passes_on_neither_its_split_nor_its_front_end(user):
+    user.press("Speech codec")
+    user.settle()
+    user.select(user.window.runs.list, "Speech codec")
+    assert "scaling" not in user.window.side.settings.run.fields
+    user.fill("lvq")
+    spec = user.workspace.spec()
+    assert (spec.holdout, spec.chosen_features().name) == (None, "mfcc")
 
 
 def test_a_table_s_tab_goes_with_it(user):

@@ -12,7 +12,7 @@ from phonotope_app.scenes.inspection import Inspection
 from phonotope_app.state.actions import Action
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import ActionButton
-from phonotope_app.widgets.basic import column, label, row
+from phonotope_app.widgets.basic import button, column, label, row
 from phonotope_app.widgets.canvas import Canvas
 
 _NOTHING = Inspection(
@@ -44,8 +44,10 @@ class Inspector(QWidget):
         self.spectrum, self.classes = Canvas(), Canvas()
         heading = row(self.title, self.play)
         heading.setStretch(0, 1)
+        show_rows = partial(workspace.layout.show_tab, "Rows")
+        self.rows = button("List the rows", show_rows, "Show the selected rows in a table")
         layout = self._column = column(
-            heading, self.text, self.spectrum, self.classes, None, into=self
+            heading, self.text, self.spectrum, self.classes, row(self.rows, None), None, into=self
         )
         for canvas, name in ((self.spectrum, "Spectrum"), (self.classes, "Classes")):
             canvas.setAccessibleName(f"{name} of the selection")
@@ -98,6 +100,7 @@ class Inspector(QWidget):
         self.title.setText(found.title)
         self.text.setText(found.text)
         self.play.setVisible(found.audible)
+        self.rows.setVisible(found is not _NOTHING)
         for canvas, scene in ((self.spectrum, found.spectrum), (self.classes, found.classes)):
             canvas.setVisible(scene is not None)
             canvas.show_scene(scene or Scene(), fresh=True)

@@ -13,13 +13,9 @@ _SHORT_TITLES = {"quantization_error": "QE", "phone_error_rate": "PER", "spectra
 
 def _score_text(scores: Scores, main: Metric) -> str:
     """Such as "Test 61.2%" or "Training QE 4.44", so that neither is taken for the other."""
-    split = scores.split
-    if split.held_out:
-        part = "Validation" if split.validation else "Test"
-    else:
-        part = "Training" if split.kind == "none" else "Mixed"
     title = "" if main.name == "accuracy" else _SHORT_TITLES.get(main.name, main.title)
-    return " ".join(filter(None, [part, title, main.format(scores.metrics[main.name])]))
+    value = main.format(scores.metrics[main.name])
+    return " ".join(filter(None, [scores.split.part, title, value]))
 
 
 class RunsPanel(QWidget):

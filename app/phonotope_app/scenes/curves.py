@@ -79,4 +79,8 @@ def overlaid(runs: Mapping[str, Sequence[Snapshot]], name: str) -> Scene:
     """One metric of several runs."""
     every = {run: series_of(points) for run, points in runs.items()}
     series = {run: found[name] for run, found in every.items() if name in found}
-    return line_plot(series, "step", worded(name)) if series else Scene(message="No curves.")
+    if not series:
+        return Scene(message="No curves.")
+    scene = line_plot(series, "step", worded(name))
+    scene.legend = scene.legend or [(run, palette.SERIES[0]) for run in series]
+    return scene

@@ -69,7 +69,8 @@ def open_example(workspace: Workspace, example: Example) -> None:
         return
     run = run_of_model(open_model(path), example.title or example.name)
     workspace.runs.add(run)
-    workspace.settings.show(run.spec.to_json())
+    # A bundled model learned from all of its data, but the user's next run needs a test part.
+    workspace.settings.show(run.spec.to_json() | {"holdout": None})
     if "paths" in example.run:
         workspace.data.open(example.run["paths"], then=partial(_show_if_kept, workspace, run))
     elif run.spec.paths:

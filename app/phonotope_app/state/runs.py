@@ -25,6 +25,8 @@ from phonotope_app.state.wording import run_name
 
 _MIN_WATCHABLE_SECONDS = 0.5
 """A run that ends sooner is replayed, since it was too quick to watch."""
+MAX_PAUSED_RUNS = 3
+"""Each keeps a process and its data in memory."""
 
 
 def given_start(spec: RunSpec, snapshot: Snapshot, prototypes: Floats) -> dict[str, Any]:
@@ -132,6 +134,7 @@ class Runs:
 
     def train(self, spec: RunSpec, dataset: str | None, speech: bool, *, paused: bool) -> Run:
         """Queue a run. `dataset` is the id of the project's dataset that `spec` reads."""
+        self._stop_oldest_paused(MAX_PAUSED_RUNS - paused)
         run = Run(spec=spec, name=run_name(spec, speech, self.every), dataset=dataset)
         job = Job(run.name, training.train, spec)
         job.waits_for_warm = True
@@ -159,6 +162,16 @@ class Runs:
         if self.current in self._training:
             self._training[self.current].following = position >= self.timeline.last
         self.timeline.go(position)
+
+    def _stop_oldest_paused(self, kept: int) -> None:
+        jobs = (state.job for state in self._training.values())
+        paused = [job for job in jobs if job.command.paused and not job.command.stop]
+        for job in paused[:-kept]:
+            job.stop()
+            self._messages.confirm(
+                f"{job.title} was stopped where it had paused. "
+                f"At most {MAX_PAUSED_RUNS} runs stay paused."
+            )
 
     def _insert(self, run: Run, index: int) -> None:
         self.every.insert(index, run)

@@ -207,7 +207,9 @@ class Workspace:
             self.runs.choose(None)
             self.data.choose(self.project.dataset(run.dataset))
         self.runs.choose(run)
-        self.settings.show(run.spec.to_json())
+        # A model from a file says nothing of how the project's own data should be split.
+        own_split = {} if run.dataset is not None else {"holdout": None}
+        self.settings.show(run.spec.to_json() | own_split)
         if run.dataset is not None:
             self.data.when_open(partial(self.data.show_filters, run.spec.to_json()))
 

@@ -116,13 +116,13 @@ class RunsView(QWidget):
                 scores.description if scores else "",
                 run.note,
             )
-            rows.append(
-                [run.name, dataset, *cells, *(own[index] for own in settings.values()), *details]
-            )
+            head = run.name, dataset, scores.split.part if scores else ""
+            rows.append([*head, *cells, *(own[index] for own in settings.values()), *details])
         self._listed = [runs[index] for index, *_ in entries]
         selected = self._workspace.results.runs_to_compare
+        last = "Training time", "What was scored", "Note"
         self.table.fill(
-            ["Run", "Dataset", *headings, *settings, "Training time", "What was scored", "Note"],
+            ["Run", "Dataset", "Part", *headings, *settings, *last],
             rows,
             [index for index, run in enumerate(self._listed) if run in selected],
         )

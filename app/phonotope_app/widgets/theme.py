@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from psygnal import Signal
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPainter, QPalette
+from PySide6.QtWidgets import QApplication, QProxyStyle, QStyle
 
 Mode = Literal["system", "light", "dark"]
 Ink = Literal["ink", "muted", "accent", "on_accent", "error"]
@@ -85,6 +85,22 @@ def _palette(colours: Colours) -> QPalette:
     return palette
 
 
+class _Style(QProxyStyle):
+    """Fusion, whose check boxes would have a dark outline on a dark panel."""
+
+    def drawPrimitive(
+        self, element: QStyle.PrimitiveElement, option: Any, painter: QPainter, widget: Any = None
+    ) -> None:
+        super().drawPrimitive(element, option, painter, widget)
+        if element == QStyle.PrimitiveElement.PE_IndicatorCheckBox and theme.dark:
+            enabled = option.state & QStyle.StateFlag.State_Enabled
+            painter.save()
+            painter.setPen(QColor(DARK.muted if enabled else DARK.border))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRect(option.rect.adjusted(0, 0, -1, -1))
+            painter.restore()
+
+
 class Theme:
     """There is one, `theme`, because Qt has one palette for the whole application."""
 
@@ -109,7 +125,7 @@ class Theme:
             application.setAttribute(
                 Qt.ApplicationAttribute.AA_UseStyleSheetPropagationInWidgetStyles
             )
-            application.setStyle("Fusion")
+            application.setStyle(_Style("Fusion"))
             application.setWindowIcon(QIcon(str(APPLICATION_ICON)))
             hints.colorSchemeChanged.connect(lambda _: self.apply(self.mode))
         system_is_dark = hints.colorScheme() == Qt.ColorScheme.Dark

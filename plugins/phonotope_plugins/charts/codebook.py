@@ -28,6 +28,7 @@ from phonotope_plugins.charts.updates import add_update
 
 _WINNER = "winner"
 _MAX_CELLS, _MAX_BOLD_CELLS, _MAX_SHADED, _MAX_LABELLED = 4096, 150, 64, 40
+_MAX_RINGED = 2048
 _GRID = 160
 _BAYES = "#8a4dff"  # No class has this colour.
 
@@ -54,6 +55,9 @@ def cells(chart: ChartInput) -> Scene:
         scene.legend.append(("Bayes border", _BAYES))
     if chart.has("prototypes"):
         add_prototypes(scene, chart, plane(chart.prototypes), by_class=colouring != _WINNER)
+        if run.data is not None and len(chart.prototypes) > _MAX_LABELLED:
+            dots = "Ringed" if len(chart.prototypes) <= _MAX_RINGED else "Strong"
+            scene.caption += f" {dots} dots are the {counted(len(chart.prototypes), 'prototype')}."
         assert scene.targets is not None
         moves = np.linalg.pinv(plane.axes).T / plane.scale[:, None]
         scene.targets = replace(scene.targets, moves=moves, voronoi=True)
@@ -85,6 +89,8 @@ def rows_in_plane(chart: ChartInput, plane: Plane) -> tuple[Scene, str]:
     scene.caption += "; in grey, the density of all." if sampled else "."
     if chart.snapshot.part(SampleUpdate) is not None:
         colours = palette.faded(colours, 0.35)  # So that the one sample stands out.
+    elif chart.has("prototypes") and len(chart.prototypes) > _MAX_BOLD_CELLS:
+        colours = palette.faded(colours, 0.45)  # So many prototypes are as small as the rows.
     if colouring == NONE and sampled:
         rows, values, colours = rows[:0], values[:0], colours[:0]
     scatter.add_points(
@@ -176,7 +182,7 @@ def add_prototypes(scene: Scene, chart: ChartInput, points: Floats, *, by_class:
     style, count = chart.class_style, len(points)
     colours = style.colours[chart.labels] if by_class and chart.run.classes else unit_colours(chart)
     size = float(np.clip(90 / count**0.5, 4.5, 14))
-    scene.layers.append(Dots(points, colours, size, ringed=count <= 600))
+    scene.layers.append(Dots(points, colours, size, ringed=count <= _MAX_RINGED))
     scene.layers.append(Dots(points[chart.selected], palette.MARK, size + 9, hollow=True))
     options = [NONE, "numbers", "classes"] if chart.run.classes else [NONE, "numbers"]
     # Where colours stand for broad classes or for units, only a label tells the class.

@@ -91,7 +91,9 @@ class MapPage:
             ["classes", "numbers", NONE] if classes or chart.run.classes else [NONE, "numbers"]
         )
         help = "What is written in each cell. Zoom in to see those that lack room."
-        chosen = options[chart.choose("Labels", options, help=help, advanced=True)]
+        # On small multiples, labels would hide the colours that are being compared.
+        default = options.index(NONE) if len(self.shifts) > 1 and not classes else 0
+        chosen = options[chart.choose("Labels", options, default, help=help, advanced=True)]
         if chosen == NONE:
             return []
         if chosen == "numbers":

@@ -63,11 +63,13 @@ class LVQParams:
         unit="samples per prototype",
         low=0,
         high=100_000,
+        advanced=True,
     )
     early_stopping: bool | None = param(
         None,
         "Keep the codebook that does best on validation rows. Auto: unless a metric is learned.",
         title="Early stopping",
+        advanced=True,
     )
     patience: int = param(
         20,
