@@ -52,8 +52,9 @@ def open_manual(workspace: Workspace) -> None:
         else:
             workspace.messages.say("manual", f"No web browser started. The manual is at {page}")
 
-    target = "phonotope_app.manual.site:cached_site"
-    workspace.run_job(Job("Opening the manual", tasks.reporting, target), show)
+    job = Job("Opening the manual", tasks.reporting, "phonotope_app.manual.site:cached_site")
+    job.urgent = True  # It must not wait for runs that are training.
+    workspace.run_job(job, show)
 
 
 def show_shortcuts(parent: QWidget, actions: Actions) -> QDialog:

@@ -18,6 +18,9 @@ from phonotope_app.manual import reference, site
 from tests.app.driver import Driver
 from tests.helpers import ROOT, cli, refusal
 
+# Sphinx gives notice to myst-parser, which limits the versions of Sphinx that it accepts.
+pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning:myst_parser")
+
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -137,6 +137,10 @@ def _build(sources: dict[str, bytes], site: Path, report: Report) -> None:
     from sphinx.application import Sphinx
     from sphinx.util.docutils import docutils_namespace, patch_docutils
 
+    # The theme's colours call logging.basicConfig, which would print our log on the console. It
+    # does nothing if the root logger has a handler.
+    if not logging.root.handlers:
+        logging.root.addHandler(logging.NullHandler())
     warnings, done = io.StringIO(), list[str]()
     steps = 2 * sum(name.endswith(".md") for name in sources)  # Each page is read, then written.
 
