@@ -81,7 +81,7 @@ def kmeans_formula(lesson: LessonInput) -> str:
             mean_line(indexed("μ", k), rows, (clusters == k).astype(float), centre, 0)
             for k, centre in enumerate(lesson.prototypes)
         ]
-        return "\n".join([recentre, *means, within])
+        return "\n".join([recentre, *means, within, "Colours wait for the next assignment."])
     earlier, distances = clusters_of(lesson, lesson.previous), _squared_distances(lesson)
     changed = len(rows) if earlier is None else np.count_nonzero(clusters != earlier)
     return "\n".join(
@@ -185,7 +185,11 @@ def em_formula(lesson: LessonInput) -> str:
         lines = [maximise]
         for k, mean in enumerate(_on_axes(lesson, lesson.prototypes)):
             lines.append(mean_line(indexed("μ", k), points, weights[k], mean))
-        lines += [f"π = {numbers(mixture.weights)}", "Each covariance is weighted alike.", overall]
+        lines += [
+            f"π = {numbers(mixture.weights)}",
+            "The covariances use the same weights r.",
+            overall,
+        ]
         return "\n".join(lines)
     responsibilities = _memberships(snapshot, _example(lesson)[None])[0]
     densities = responsibilities * np.exp(likelihoods[0]) / mixture.weights

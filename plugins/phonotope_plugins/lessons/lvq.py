@@ -143,6 +143,8 @@ def accuracy_curves(lesson: LessonInput) -> Scene:
     steps, training, validation = _checks(lesson).T
     series = {"training": (steps, training), "validation": (steps, validation)}
     scene, kept = line_plot(series, "samples", "% right"), lesson.snapshot.part(KeptStep)
+    left, bottom, right, top = scene.bounds
+    scene.bounds = left, bottom, 1.08 * right, top  # Room for the last number on the axis.
     colour = palette.MARK if kept else INK
     add_rule(scene, kept.kept_step if kept else lesson.snapshot.step, colour)
     scene.legend.append(("kept" if kept else "now", colour))

@@ -5,7 +5,7 @@ from functools import partial
 from phonotope.plugin import Control, Lesson, Setup
 
 _CODE = "phonotope_plugins.learners.moe.lesson_views"
-_lesson = partial(Lesson, chapter="Mixture of experts", stepwise=False, metrics=("accuracy",))
+_lesson = partial(Lesson, chapter="Experts", stepwise=False, metrics=("accuracy",))
 _PAPER = {"shape": (10, 10), "epochs": 8, "n_experts": 39, "basis": "clusters", "n_components": 0}
 
 LESSONS = (
@@ -46,8 +46,9 @@ LESSONS = (
         position=71,
         title="The paper's widths",
         see=(
-            "The paper gives its 39 basis functions unit variance, on 351 inputs. Each frame of "
-            "speech is counted here by the strongest response that any of them gives it."
+            "The published mixture gives its 39 basis functions unit variance, on 351 inputs. Each "
+            "frame of speech is counted here by the strongest response that any of them gives it. "
+            "The replication report, under Compare, measures what this costs against an MLP."
         ),
         try_this=(
             "As published, nearly all responses are as good as zero, so the experts see nothing "

@@ -12,7 +12,7 @@ _SENTENCE = Control(
     "Sentence",
     "The recording that is shown",
     {
-        "Check the number…": Setup(recording="check-number-dial-again"),
+        "Please check the number…": Setup(recording="check-number-dial-again"),
         "All circuits are busy now": Setup(recording="all-circuits-busy-now"),
         "Thank you for your…": Setup(recording="queue-thankyou"),
     },

@@ -127,8 +127,9 @@ LESSONS = (
         position=54,
         title="When LVQ2 diverges",
         see=(
-            "LVQ2.1 tunes the borders, and nothing holds its prototypes in their classes. Over a "
-            "long run, repulsion wins and they leave the data. So it is run briefly, at a low rate."
+            "LVQ2.1 tunes only the borders. Over a long run, repulsion drives its prototypes out "
+            "of the data: the borders may still be good, but the prototypes describe nothing. So "
+            "it is run briefly, at a low rate."
         ),
         try_this=(
             "Play, and watch the prototypes drift out of the data. Then choose LVQ3 or LVQ1: "
@@ -148,7 +149,8 @@ LESSONS = (
         title="Starting, stopping",
         see=(
             "120 prototypes learn from only 300 of these points, which is too few. Right: accuracy "
-            "on the training points, and on others that are set aside for validation."
+            "in training, and on the few points set aside for validation, where one point is a "
+            "jump of 2%."
         ),
         try_this=(
             "Validation peaks early and then falls, so that codebook is kept. Start on points that "

@@ -8,6 +8,8 @@ from phonotope_plugins.lessons.chapters import speech_run, table_run
 _CODE = "phonotope_plugins.lessons.maps"
 _lesson = partial(Lesson, chapter="Maps")
 _ONLINE = {"mode": "online", "lattice": "rect"}
+_UPRIGHT_NET = [[1 + 2 * column, 10 - 1.8 * row] for row in range(6) for column in range(4)]
+"""With its first row on top, as the lattice beside it is drawn."""
 
 
 def _radius(values: dict[str, tuple[float, float]]) -> Control:
@@ -33,7 +35,15 @@ LESSONS = (
             "just one prototype moves."
         ),
         setup=Setup(
-            run=table_run("som", "upright", shape=(6, 4), n_steps=300, report_every=1, **_ONLINE),
+            run=table_run(
+                "som",
+                "upright",
+                shape=(6, 4),
+                init=_UPRIGHT_NET,
+                n_steps=300,
+                report_every=1,
+                **_ONLINE,
+            ),
             picture="cells",
             beside=f"{_CODE}:lattice",
             options={"Colour": "none"},
@@ -57,7 +67,7 @@ LESSONS = (
             "first puts them in order, and as it narrows they spread over the data."
         ),
         try_this=(
-            "Press Play, and the sheet untangles. Then choose the line: to fill two dimensions it "
+            "Step a few times, and the knot opens; then play. Choose the line: to fill a plane it "
             "must fold, so more points have their two best units far apart on it."
         ),
         setup=Setup(
