@@ -317,3 +317,12 @@ def test_a_split_of_many_words_needs_memory_only_for_those_that_occur():
     tracemalloc.stop()
     assert len(parts.test) == count // 5 and words.take(parts.train).present() == words.names
     assert peak < 1000 * count
+
+
+def test_evaluate_scores_the_test_speakers_that_it_is_given(tmp_path):
+    path = random_table(tmp_path / "a.csv", np.random.default_rng(0), speakers=4)
+    model = phonotope.train("knn", path, options={"test_speakers": "s0"})
+    for speaker, voices in (("s0", "new"), ("s1", "heard")):
+        scores = evaluate(model, [str(path)], options={"test_speakers": speaker})
+        assert list(scores.by_speaker) == [speaker] and scores.voices == voices
+        assert scores.split.held_out == (voices == "new")

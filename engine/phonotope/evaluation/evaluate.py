@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from phonotope.arrays import Ints, Report, unreported
 from phonotope.data.corpus import Corpus
@@ -13,8 +14,9 @@ from phonotope.data.sources import dataset_name
 from phonotope.errors import InputError
 from phonotope.evaluation.model_data import data_notes, open_for, rows_for
 from phonotope.evaluation.scoring import score_recordings, score_rows
-from phonotope.evaluation.training_record import scored_rows
+from phonotope.evaluation.training_record import is_own_data, scored_rows
 from phonotope.model.model import Model
+from phonotope.plugin.params import plain
 from phonotope.results import Scores, Split, first_names
 
 
@@ -40,7 +42,8 @@ def evaluate(
         data = rows_for(model, data, label, report)
     elif isinstance(data, Dataset):
         raise InputError("The model takes speech, so it cannot be scored on a table.")
-    scored = scored_rows(model, Items.of(data, label))
+    items = Items.of(data, label)
+    scored = scored_rows(model, items, _test_speaker_rows(model, items, options or {}))
     name = name or dataset_name(paths)
     scores = score(
         model,
@@ -67,6 +70,15 @@ def evaluate(
         errors = abx_metrics(model, data, scored.rows, report)
         scores = msgspec.structs.replace(scores, metrics=scores.metrics | errors)
     return with_notes(scores, *data_notes(model, data), *scored.notes)
+
+
+def _test_speaker_rows(model: Model, items: Items, options: Mapping[str, Any]) -> Ints | None:
+    """The items of the option `test_speakers`, unless it only repeats that of the model's run."""
+    asked, own = options.get("test_speakers"), model.origin.spec.get("options") or {}
+    if not asked or items.test is None:
+        return None
+    repeated = plain(asked) == plain(own.get("test_speakers")) and is_own_data(model, items)
+    return None if repeated else np.flatnonzero(items.test)
 
 
 def score(

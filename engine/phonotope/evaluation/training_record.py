@@ -103,11 +103,11 @@ def prior_training(model: Model, items: Items) -> PriorTraining:
 def scored_rows(model: Model, items: Items, usable: Ints | None = None) -> ScoredRows:
     """The items on which a model is scored, out of `usable` (default: all but the excluded).
 
-    On its own data, these are the ones that its run held out. On other data they are all that it
-    has not learned from, or if it has learned from every one, all of them.
+    On its own data, these are by default the ones that its run held out. Otherwise they are all
+    that it has not learned from, or if it has learned from every one, all of them.
     """
     prior = prior_training(model, items)
-    if is_own_data(model, items) and (split := model.origin.split) is not None:
+    if usable is None and is_own_data(model, items) and (split := model.origin.split) is not None:
         held = np.flatnonzero(_bits(model, "scored", items.count))
         split = _with_voices(split, model, items, held, prior)
         if split.held_out and "learned" not in model.training_record:

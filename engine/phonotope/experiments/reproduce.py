@@ -118,9 +118,8 @@ def require_same_model(run: Run, model: Model) -> None:
         return
     if not (old.origin.finished and model.origin.finished) or _same_stages(old, model):
         return
-    scored = (each.training_record["scored"] for each in (old, model))
     change = f"trains {run.spec.method} differently"
-    if not np.array_equal(*scored):
+    if not np.array_equal(old.training_record["scored"], model.training_record["scored"]):
         change = "splits this data differently"
     raise InputError(
         f"{run.name} was trained by an earlier Phonotope, and this one {change}, so the model "
