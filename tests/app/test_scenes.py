@@ -252,8 +252,9 @@ def test_the_vowel_chart(tmp_path):
     in_bark = shown.scene("vowel-chart", Scale="Bark").row_targets.points
     assert in_bark[0] == pytest.approx([13.01, 5.75], abs=0.01)
     by_sex = shown.scene("vowel-chart", Scale="normalised", Colour="sex")
-    assert sum(len(each.points) for each in layers(by_sex, Lines)) == 4
-    means = layers(by_sex, Texts)[-1].points
+    assert sum(len(each.points) for each in layers(by_sex, Lines)[:-1]) == 4
+    means = layers(by_sex, Dots)[-1].points
+    assert len(means) == 2 * len(layers(by_sex, Texts)[-1].texts) == 4
     assert means[0::2] == pytest.approx(means[1::2], abs=0.05)
     assert len(shown.scene("vowel-chart", Model="codebook").targets.points) == 2
 

@@ -163,7 +163,8 @@ class SettingsPanel(QScrollArea):
     def _show_where(self) -> None:
         groups = {} if self._settings.method.pipeline else self._workspace.data.opened.groups
         chosen = self._workspace.where()
-        self._wheres = [{}, *({name: (each,)} for name in groups for each in groups[name])]
+        self._wheres = [{}]
+        self._wheres.extend({name: (each,)} for name in groups for each in groups[name])
         if chosen not in self._wheres:  # From a run that a command or a script has made.
             self._wheres.append(chosen)
         texts = [where_text(each) or "all rows" for each in self._wheres]

@@ -186,8 +186,8 @@ class Settings:
         self.edit("choice of front end", features=name, feature_settings={})
 
     def restore_defaults(self) -> None:
-        defaults = {"features": None, "feature_settings": {}, "run_fields": {}, "where": {}}
-        self.edit("reset of the settings", preset_name=None, params={}, **defaults)
+        rows: dict[str, Any] = {"features": None, "feature_settings": {}, "where": {}}
+        self.edit("reset of the settings", preset_name=None, params={}, run_fields={}, **rows)
 
     def set_params(self, params: Mapping[str, Any]) -> None:
         """A new size gives up the given prototypes, whose number would otherwise override it."""

@@ -6,7 +6,7 @@ from phonotope.arrays import Floats, Ints, spread_rows
 from phonotope.charts import formants, geometry, palette, scatter
 from phonotope.charts.chart_input import NONE, ChartInput
 from phonotope.charts.run_data import RunData
-from phonotope.charts.scene import FAINT, Dots, Lines, Scene, Targets, Texts, around
+from phonotope.charts.scene import FAINT, INK, Dots, Lines, Scene, Targets, Texts, around
 from phonotope.data.dataset import Column, Dataset
 from phonotope.data.normalisation import Normaliser, normalised
 from phonotope.model import stages
@@ -14,7 +14,7 @@ from phonotope.results import counted
 from phonotope_plugins.charts.plane import extent
 
 _HERTZ, _BARK, _NORMALISED = "Hz", "Bark", "normalised"
-_MAX_ELLIPSES = 120
+_MAX_ELLIPSES, _MAX_GROUP_MEANS = 120, 4
 _ELLIPSE_OPACITY = "a0"
 
 
@@ -97,9 +97,10 @@ def _gathered(run: RunData, data: Dataset | None) -> Floats:
 def _lobanov(run: RunData) -> tuple[Dataset, Normaliser]:
     """For a run that is not normalised itself: z-scores of F2 and F1 among the rows shown."""
     assert run.data is not None
+    speaker = run.data.speaker
 
     def make() -> tuple[Dataset, Normaliser]:
-        points, speaker = _gathered(run, run.data), run.data and run.data.speaker
+        points = _gathered(run, run.data)
         table = Dataset(X=points, feature_names=("f2", "f1"), fingerprint="", speaker=speaker)
         return normalised(table, "speaker", _shown_rows(run))
 
@@ -145,7 +146,9 @@ def _column(run: RunData, option: str, rows: Ints) -> Column:
         return Column(np.full(len(rows), -1), ())
     if option == scatter.CLASS or (run.data is not None and option == run.data.label_name):
         return _vowels(run, rows)
-    return run.column(option).take(rows)
+    column = run.column(option).take(rows)
+    # Without the consonants that a second tier of phones names, its vowels get their own colours.
+    return _compact(column) if palette.class_style(column.names).broad_classes else column
 
 
 def _compact(column: Column) -> Column:
@@ -188,18 +191,27 @@ def _add_ellipses(
 
 
 def _add_means(scene: Scene, points: Floats, vowels: Column, groups: Column) -> None:
-    """Each vowel's symbol at its mean, once for each colour if those are few."""
-    if len(groups.names) > 4 and groups.names != vowels.names:
-        groups = Column(np.full(len(points), -1), ())
-    codes, divisor = _crossed(vowels, groups)
-    present, means, _ = formants.group_gaussians(points, codes)
-    vowel, group = np.divmod(present, divisor)
-    colours = palette.class_style(groups.names).colours[group - 1] if groups.names else None
+    """Each vowel's symbol at its mean, joined to the mean of each colour if those are few.
+
+    A symbol for each colour would have to give way to the others, and so show a false difference.
+    """
+    present, means, _ = formants.group_gaussians(points, vowels.codes)
+    by_vowel, lift = groups.names == vowels.names, 0.0
+    if not by_vowel and 1 < len(groups.names) <= _MAX_GROUP_MEANS:
+        codes, divisor = _crossed(vowels, groups)
+        pairs, own_means, _ = formants.group_gaussians(
+            points, np.where(groups.codes < 0, -1, codes)
+        )
+        vowel, group = np.divmod(pairs, divisor)
+        centres, lift = means[np.searchsorted(present, vowel)], 0.9
+        colours = palette.class_style(groups.names).colours[group - 1]
+        scene.layers.append(Lines(np.stack([centres, own_means], axis=1), INK))
+        scene.layers.append(Dots(own_means, colours, 6, ringed=True))
+        scene.caption += " Ringed dots are each group's means."
+    inks = palette.class_style(vowels.names).colours[present] if by_vowel else None
     # Large symbols would push one another away from their means.
-    size = 1.6 if len(means) <= 12 else 1.25 if len(means) <= 24 else 1.05
-    scene.layers.append(
-        Texts(means, [vowels.names[at] for at in vowel], colours, size=size, movable=True)
-    )
+    size, symbols = 1.6 if len(means) <= 12 else 1.25, [vowels.names[at] for at in present]
+    scene.layers.append(Texts(means, symbols, inks, size=size, lift=lift, movable=True))
 
 
 def _add_model(scene: Scene, chart: ChartInput, scale: str) -> None:

@@ -69,7 +69,8 @@ def _write_recording(
     path: Path, sex: int, scale: float, pitch: float, rng: np.random.Generator
 ) -> None:
     """`scale` multiplies every formant, as a shorter or longer vocal tract does."""
-    pieces, spacing = [("sil", np.zeros(_PAUSE))], _SEXES[sex][2] * scale
+    pieces: list[tuple[str, Floats]] = [("sil", np.zeros(_PAUSE))]
+    spacing = _SEXES[sex][2] * scale
     for label in _FORMANTS:
         said = MISREAD.get((path.stem, label), label)
         formants = np.array(_FORMANTS[said][sex]) * scale * rng.normal(1, (0.04, 0.035, 0.015))
