@@ -1,6 +1,7 @@
 """Labelling by ear in the real window: questions, names, relabelled rows, checks and exports."""
 
 import shutil
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -11,16 +12,19 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 import phonotope
 from phonotope.charts.chart_input import Selection
 from phonotope.charts.scene import Texts
+from phonotope.data import annotations
 from phonotope.data.frontend import Features
 from phonotope.data.sources import open_source
 from phonotope.labelling.naming import named_tiers
-from phonotope.labelling.relabelling import label_of
+from phonotope.labelling.relabelling import label_of, relabelled
 from phonotope.store import recovery
+from phonotope.store.project import Project, save_project
 from phonotope.training.partition import open_rows
 from tests.app.driver import wait
 from tests.helpers import cli, refusal, small_corpus
 
 Key = Qt.Key
+NO_LABELS = shutil.ignore_patterns("*.phn", "*.wrd")
 
 
 def read(folder):
@@ -70,17 +74,15 @@ def labelled(tmp_path):
 def test_unlabelled_speech_is_labelled_from_answers_and_exported(
     user, labelled, tmp_path, monkeypatch
 ):
-    plain = shutil.copytree(
-        labelled, tmp_path / "plain", ignore=shutil.ignore_patterns("*.phn", "*.wrd")
-    )
+    plain = shutil.copytree(labelled, tmp_path / "plain", ignore=NO_LABELS)
     truth = {each.name: each.tiers["phones"] for each in read(labelled).recordings}
     user.open(plain)
     monkeypatch.setattr(type(Features("whisper-base").weights()), "present", lambda _: False)
     user.command("Ask me")
-    assert list(user.workspace.messages.shown["weights"].actions) == ["Download", "Use a folder…"]
+    assert "Download" in user.workspace.messages.shown["weights"].actions
+    assert user.window.labels.labelling.idle
     view, asking, data = user.tabs.front, user.window.labels.asking, user.workspace.data
-    user.choose(view.front_end, "MFCC (no download)")
-    user.press("Start")
+    user.press("Use MFCC")
     user.until(lambda: asking.question)
     field, strip, first = view.ask.bar.field, user.window.strip.state, asking.question.interval
     assert (strip.recording.name, *strip.selection) == first and strip.span[0] <= first[1]
@@ -96,16 +98,18 @@ def test_unlabelled_speech_is_labelled_from_answers_and_exported(
     user.command("Undo answer")
     assert asking.position == 1 and asking.labels == ["=1+1"]
     user.command("Redo answer")
-    QTest.keyClick(field, Key.Key_Right)
+    view.ask.used.setCurrentRow(0)
+    view.ask.used.itemClicked.emit(view.ask.used.item(0))
+    assert asking.position == 2 and asking.label_counts == {"=1+1": 1, "<b>&x": 1}
 
     given = answer_truly(user, truth, 14)
     user.settle()
     assert all(asking.answer_of(span) == text for span, text in given.items())
-    trials = user.window.labels.labelling.kept["trials mfcc answers"]
+    trials = user.window.labels.labelling.kept["trials mfcc by-ear"]
     right = sum(given[name, start, end] == guess for name, start, end, guess in trials)
     assert (asking.estimate.right, asking.estimate.count) == (right, len(trials)) and trials
     assert f"right for {right} of the last {len(trials)} random" in view.ask.estimate.text()
-    assert data.corpus.model_labels == {"spread"} and user.workspace.label() == "answers"
+    assert data.corpus.model_labels == {"spread"} and user.workspace.label() == "by-ear"
     for each in data.corpus.recordings:
         spread = each.tiers["spread"]
         assert (spread.ends - spread.starts).sum() > each.seconds - 0.05
@@ -126,7 +130,7 @@ def test_unlabelled_speech_is_labelled_from_answers_and_exported(
     shutil.copytree(plain, out, dirs_exist_ok=True)
     again = read(out)
     (by_model,) = again.model_labels
-    assert tiers(again, "answers") == tiers(data.corpus, "answers")
+    assert tiers(again, "by-ear") == tiers(data.corpus, "by-ear")
     assert tiers(again, "spread") | tiers(again, by_model) == tiers(data.corpus, "spread")
     assert list(tiers(again, "spread")) == [checked]
     assert {path.suffix for path in plain.rglob("*.*")} == {".flac"}
@@ -142,13 +146,24 @@ def test_unlabelled_speech_is_labelled_from_answers_and_exported(
         user.settle()
         assert (edited.read_bytes() == b"the user's own") == kept
 
-    user.workspace.document.save(project := tmp_path / "work.phonotope")
-    user.settle()
-    found = cli("export-labels", project, "-o", tmp_path / "elan", "--format", "elan")
+
+def test_a_project_s_tiers_are_exported_from_the_command_line(labelled, tmp_path):
+    files, path, out = read(labelled), tmp_path / "work.phonotope", tmp_path / "out"
+    words = {each.name: each.tiers["words"] for each in files.recordings}
+    options = relabelled(files, {}, "phones", [(files.recordings[0].name, 0.1, 0.2)], "=1+1")
+    options = annotations.with_generated(options, annotations.generated_layer("spread", words))
+    with closing(Project()) as project:
+        project.datasets.append(project.new_dataset([str(labelled)], options))
+        save_project(project, path)
+        found = cli("export-labels", path, "-o", out, "--format", "elan")
     assert (found["files"], found["model_labelled"]) == (4, ["spread"])
-    edited.write_text("the user's own")
-    assert "--overwrite" in refusal("export-labels", project, "-o", out)
-    assert "plain" in refusal("export-labels", project, "-o", out, "--dataset", "other")
+    shutil.copytree(labelled, out, dirs_exist_ok=True, ignore=NO_LABELS)
+    again, wanted = read(out), annotations.annotated(files, options)
+    assert all(tiers(again, name) == tiers(wanted, name) for name in ("phones", "words", "spread"))
+    assert again.model_labels == {"spread"}
+    next(out.rglob("*.eaf")).write_text("the user's own")
+    assert "--overwrite" in refusal("export-labels", path, "-o", out, "--format", "elan")
+    assert "labelled" in refusal("export-labels", path, "-o", out, "--dataset", "other")
 
 
 def test_names_and_relabelled_rows_are_undone_and_survive_a_crash(user, labelled, tmp_path):
@@ -181,7 +196,7 @@ def test_names_and_relabelled_rows_are_undone_and_survive_a_crash(user, labelled
 
     user.runs.select(Selection())
     rows, old = user.chart("Rows"), tiers(data.corpus, "phones")
-    enter(rows.filter, "phones=s")
+    rows.filter.setText("phones=s")
     user.until(lambda: " of " in rows.summary.text())
     QTest.keyClick(rows.table, Key.Key_A, Qt.KeyboardModifier.ControlModifier)
     user.command("Relabel the selected rows…")
@@ -189,9 +204,8 @@ def test_names_and_relabelled_rows_are_undone_and_survive_a_crash(user, labelled
     user.settle()
     wanted = {k: [(a, b, "<b>" if x == "s" else x) for a, b, x in own] for k, own in old.items()}
     assert tiers(data.corpus, "phones") == wanted != old
-    rows.filter.setText("phones=s")
-    assert rows.model.rowCount() == 0 or "<b>" not in rows.model.first.lines[0]
-    rows.filter.setText("<b>")
+    rows.filter.setText("phones=<b>")
+    user.until(lambda: rows.model.rowCount() and "<b>" in rows.model.first.lines[0])
     user.command("Undo relabel rows")
     assert tiers(data.corpus, "phones") == old
     user.command("Redo relabel rows")
@@ -245,4 +259,4 @@ def test_a_wrong_label_is_found_and_similar_spans_are_labelled(user, tmp_path):
     wait(1)
     assert [view.similar.table.item(line, 4).text() for line in range(5)] == ["hiss"] * 4 + [""]
     user.command("Undo label similar spans")
-    assert not tiers(data.corpus, "answers")
+    assert not tiers(data.corpus, "by-ear")

@@ -1,12 +1,15 @@
-"""Labelling by simulation: `python -m tests.benchmarks.labelling [accuracy|speed]`.
+"""Labelling by simulation: `python -m tests.benchmarks.labelling [accuracy|speed|window]`.
 
 Each span is answered with the label that fills most of it. The settings were chosen on the bundled
 English prompts and CMU ARCTIC, and not on the corpora scored here.
 """
 
 import os
+import shutil
 import sys
+import tempfile
 import time
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +19,8 @@ import phonotope
 from phonotope.data.dataset import Column
 from phonotope.data.keys import rows_in
 from phonotope.data.row_context import RowContext
+from phonotope.data.sources import open_source
+from phonotope.labelling.relabelling import label_of
 from phonotope.labelling.review import suspects
 from phonotope.labelling.session import LabellingSession
 from phonotope.spec import RunSpec
@@ -118,6 +123,80 @@ def speed():
     timed("Similar spans", lambda: session.similar(spans[0]))
 
 
+def window():
+    """The real window on an hour of speech with 300 answers, from a key to the drawn result.
+
+    The hour is copies of the bundled English recordings, whose features are cached after one run.
+    """
+    from PySide6.QtWidgets import QApplication
+
+    from tests.app.driver import Driver
+
+    application, one = QApplication([]), open_source(["example:english"], {})
+    with tempfile.TemporaryDirectory() as folder:
+        truth = {}
+        for copy in range(round(3600 / one.seconds)):
+            (own := Path(folder, f"speaker{copy}")).mkdir()
+            for each in one.recordings:
+                shutil.copy(each.path, own)
+                truth[f"{own.name}/{each.path.stem}"] = each.tiers["phones"]
+        user = Driver()
+        try:
+            user.open(folder)
+            _time_window(user, truth)
+        finally:
+            user.window.shut()
+    application.quit()
+
+
+def _time_window(user, truth):
+    from PySide6.QtCore import Qt
+    from PySide6.QtTest import QTest
+
+    from tests.app.driver import wait
+
+    labels, strip, times = user.window.labels, user.window.strip, defaultdict(list)
+    asking, corpus = labels.asking, user.workspace.data.corpus
+    print(f"{len(corpus.recordings):,} recordings, {corpus.seconds / 60:.0f} min")
+
+    def drawn(name, began, condition=lambda: True):
+        user.until(condition)
+        user.window.repaint()
+        times[name].append(1000 * (time.perf_counter() - began))
+
+    def true_label():
+        user.until(lambda: asking.question)
+        name, start, end = asking.question.interval
+        return label_of(truth[name], start, end) or "sil"
+
+    user.command("Ask me")
+    assert "weights" not in user.workspace.messages.shown, "Run `phonotope fetch whisper-base`."
+    for _ in range(300):
+        asking.answer(true_label())
+    user.settle()
+    field = user.tabs.front.ask.bar.field
+    for _ in range(15):
+        field.setText(true_label())
+        began = time.perf_counter()
+        QTest.keyClick(field, Qt.Key.Key_Return)
+        drawn("The next question", began, lambda: asking.question and strip.state.sound)
+        drawn("The tier", began, lambda: asking.spread_version == asking.answers.version)
+        wait(200)
+    for index in range(10):
+        began = time.perf_counter()
+        strip.tiers.activate_named("spread")
+        strip.tiers.set_label(0, f"edit {index}")
+        drawn("An edit to the model's tier", began)
+        user.settle()
+    for _ in range(10):
+        began, before = time.perf_counter(), labels.similar.matches
+        user.command("Find similar spans")
+        drawn("Similar spans", began, lambda before=before: labels.similar.matches is not before)
+        user.settle()
+    for name, each in times.items():
+        print(f"{name}: median {np.median(each):.0f} ms, slowest {max(each):.0f} ms")
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["accuracy", "speed"]:
-        {"accuracy": accuracy, "speed": speed}[part]()
+    for part in sys.argv[1:] or ["accuracy", "speed", "window"]:
+        {"accuracy": accuracy, "speed": speed, "window": window}[part]()

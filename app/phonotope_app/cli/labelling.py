@@ -22,14 +22,21 @@ if TYPE_CHECKING:
     from phonotope.labelling.session import LabellingSession
 
 _SUFFIXES = {"textgrid": ".TextGrid", "elan": ".eaf"}
-_output = click.option("-o", "--output", type=common.OUTPUT, required=True, metavar="OUT.csv")
+_output = click.option(
+    "-o",
+    "--output",
+    type=common.OUTPUT,
+    required=True,
+    metavar="OUT.csv",
+    help="The table to write.",
+)
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @_output
 @click.option("-n", "count", type=click.IntRange(1, 20_000), default=100, help="How many spans.")
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Of the choice.")
 @feature_options
 @reader_options
 @common.overwrite_option
@@ -81,7 +88,14 @@ def check_labels(paths: tuple[str, ...], output: Path, as_json: bool, **given: A
 
 @click.command("export-labels")
 @click.argument("project", type=click.Path(path_type=Path, readable=False))
-@click.option("-o", "--output", type=common.OUTPUT, required=True, metavar="FOLDER")
+@click.option(
+    "-o",
+    "--output",
+    type=common.OUTPUT,
+    required=True,
+    metavar="FOLDER",
+    help="Where to write the files.",
+)
 @click.option("--dataset", "name", metavar="NAME", help="Which, if the project has several.")
 @click.option(
     "--format",

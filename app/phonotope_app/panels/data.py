@@ -55,6 +55,10 @@ class Contents(QTreeWidget):
         opened, corpus = self._data.opened, self._data.corpus
         if opened is self._filled:
             return
+        # An edit to the labels leaves the tree unfolded and scrolled as it was.
+        edited = opened.files is not None and opened.files is getattr(self._filled, "files", None)
+        unfolded = [name for name, item in self._items.items() if edited and item.isExpanded()]
+        position = self.verticalScrollBar().value()
         self._filled, self._groups, self._items = opened, {}, {}
         for each in corpus.recordings if corpus else ():
             self._groups.setdefault(each.speaker, []).append(each)
@@ -74,6 +78,12 @@ class Contents(QTreeWidget):
             self._list("Notes", list(opened.notes))
         if 0 < len(opened.speakers) <= _MAX_UNFOLDED and (first := self.topLevelItem(0)):
             first.setExpanded(True)
+        for name in unfolded:
+            self.expandItem(self._items[name].parent() or self._items[name])
+            self.expandItem(self._items[name])
+        if edited:
+            self.doItemsLayout()
+            self.verticalScrollBar().setValue(position)
         self._show_ticks()
         self._show_recording()
 

@@ -1,7 +1,9 @@
 """Ask me: one span at a time, from a queue that the worker refills while the user listens."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from psygnal import Signal
@@ -45,6 +47,7 @@ class Asking:
     def __init__(self, labelling: Labelling) -> None:
         self._labelling, self._data = labelling, labelling.workspace.data
         self.answers = Answers(0, "", {})
+        self.label_counts = Counter[str]()
         self._reset()
         labelling.closed.connect(self._reset)
         labelling.labels_changed.connect(self._follow_labels)
@@ -55,12 +58,12 @@ class Asking:
 
     @property
     def answer_count(self) -> int:
-        return sum(len(each) - each.labels.count("") for each in self.answers.tiers.values())
+        return self.label_counts.total()
 
     @property
     def labels(self) -> list[str]:
         """Those that the answers use."""
-        return sorted({name for each in self.answers.tiers.values() for name in each.labels} - {""})
+        return sorted(self.label_counts)
 
     @property
     def spread_tier(self) -> str:
@@ -152,6 +155,8 @@ class Asking:
         if name == old.tier and tiers == old.tiers:  # Tiers compare by identity.
             return
         self.answers = Answers(old.version + 1, name, tiers)
+        self.label_counts = Counter(chain.from_iterable(each.labels for each in tiers.values()))
+        del self.label_counts[""]
         if name != old.tier:
             self._reset()
         if self.active:

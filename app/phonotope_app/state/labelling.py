@@ -1,6 +1,7 @@
 """What the ways of labelling by ear share: the worker, the front end, and the edits to a tier."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from psygnal import Signal
@@ -22,12 +23,12 @@ from phonotope_app.state.strip import StripState
 from phonotope_app.state.tiers import Tiers
 from phonotope_app.state.workspace import Workspace
 
-ANSWERS = "answers"
+ANSWERS = "by-ear"
 """The tier that takes the user's labels, unless another is chosen."""
 FRONT_ENDS = {"whisper-base": "Whisper base (best)", "mfcc": "MFCC (no download)"}
 
 _PLAYED_CONTEXT_SECONDS, _SHOWN_CONTEXT_SECONDS = 0.3, 0.7
-_FADE_ALLOWANCE_SECONDS = 0.015
+_FADE_ALLOWANCE_SECONDS, _MIN_PLAYED_SECONDS = 0.015, 0.09
 
 
 def relabel(
@@ -94,6 +95,11 @@ class Labelling:
         return self.worker.job is None and not self._waiting
 
     @property
+    def preparing(self) -> bool:
+        job = self.worker.job
+        return not self.span_count and (job is not None or bool(self._waiting))
+
+    @property
     def kept(self) -> dict[str, Any]:
         """What the project remembers of labelling the current dataset, as JSON values."""
         return dict(self.workspace.project.view.get("labelling", {}).get(self._dataset, {}))
@@ -134,7 +140,16 @@ class Labelling:
                 self.source = wanted
                 self.request("prepare", "Preparing", labelling_server.prepare, tuple, ready)
 
-        self.workspace.with_weights(Features(self.front_end), prepare)
+        def without_download() -> None:
+            self.choose_front_end("mfcc")
+            self.when_ready(then)
+
+        features, messages = Features(self.front_end), self.workspace.messages
+        self.workspace.with_weights(features, prepare)
+        if features.missing_weights():
+            offer = messages.shown["weights"]
+            actions = {**offer.actions, "Use MFCC": without_download}
+            messages.put("weights", replace(offer, actions=actions))
 
     def request(
         self,
@@ -184,8 +199,11 @@ class Labelling:
         recording = self.recordings.get(interval[0])
         return label_of(recording.tiers.get(tier), *interval[1:]) if recording else ""
 
-    def excerpt(self, interval: Interval, margin: float = _FADE_ALLOWANCE_SECONDS) -> Excerpt:
+    def excerpt(self, interval: Interval, margin: float | None = None) -> Excerpt:
+        """With `margin` seconds on each side; by default, just enough for more than a click."""
         name, start, end = interval
+        if margin is None:
+            margin = max(_FADE_ALLOWANCE_SECONDS, (_MIN_PLAYED_SECONDS - (end - start)) / 2)
         recording = self.recordings[name]
         return Excerpt(recording, max(0.0, start - margin), min(recording.seconds, end + margin))
 

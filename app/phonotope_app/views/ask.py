@@ -1,7 +1,8 @@
 """The page that plays one span at a time and asks for its label."""
 
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QColor, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QWidget
 
 from phonotope.labelling.estimate import Estimate
 from phonotope.results import counted
@@ -18,30 +19,32 @@ from phonotope_app.widgets.basic import (
     given,
     label,
     row,
+    tip,
 )
 
+_MAX_LABELS_SHOWN = 200
 _INTRODUCTION = (
     "Phonotope plays one short span at a time, and you say what it is. It soon guesses, so that "
     "one key answers, and it labels the rest of the dataset from your answers. Your files are not "
     "changed."
 )
 _KEYS = (
-    f"Keys 1 to {MAX_GUESSES} choose a guess. Type any other label and press Enter; Down opens the "
-    "IPA symbols. Space plays again, Right skips, and Left goes back."
+    f"1 to {MAX_GUESSES}: answer  ·  Enter: answer as typed  ·  Down: IPA symbols  ·  Space: play "
+    "again  ·  Right: skip  ·  Left: go back"
 )
 
 
 def estimate_text(estimate: Estimate) -> str:
     if not estimate.count:
         return (
-            f"No estimate yet. One question in {TRIAL_EVERY} is a random span, which tests the "
-            "first guess before your answer is learned."
+            f"The accuracy is not known yet. One question in {TRIAL_EVERY} is a random span, which "
+            "tests the first guess before your answer is learned."
         )
     low, high = estimate.interval
     return (
-        f"About {estimate.right / estimate.count:.0%} (95% interval {low:.0%} to {high:.0%}). The "
-        f"first guess was right for {estimate.right} of the last "
-        f"{counted(estimate.count, 'random span')} that you answered."
+        f"Estimated accuracy: {estimate.right / estimate.count:.0%} (95% interval {low:.0%} to "
+        f"{high:.0%}). The first guess was right for {estimate.right} of the last "
+        f"{counted(estimate.count, 'random span')}."
     )
 
 
@@ -54,22 +57,28 @@ class AskPage(QWidget):
         self.start = given(button("Start", asking.start, "Ask the first question"), role="primary")
         self.bar = AnswerBar(MAX_GUESSES, "Skip", "Leave this span without an answer", large=True)
         self.progress, self.estimate = label(wrap=True), label(wrap=True)
+        self.used = given(QListWidget(), accessibleName="Your labels", role="flat", spacing=2)
+        given(self.used, toolTip=tip("Click a label, or press Enter on it, to answer with it"))
+        self.used.setFlow(QListWidget.Flow.LeftToRight)
+        self.used.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.used.setWrapping(True)
+        self.used.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._used_labels: list[str] = []
         self._before = boxed(column(self.introduction, row(self.start, None)))
-        self._during = boxed(column(self.where, self.bar, label(_KEYS, wrap=True, role="muted")))
-        self._results = boxed(
-            column(
-                label("So far", role="heading"),
-                self.progress,
-                label("Accuracy of the model's labels", role="heading"),
-                self.estimate,
-            )
-        )
-        layout = column(self.heading, self._before, self._during, self._results, None, into=self)
-        layout.setContentsMargins(16, 12, 16, 8)
-        layout.setSpacing(12)
-        for part in (self._before, self._during):
-            if inner := part.layout():
-                inner.setSpacing(10)
+        self._during = boxed(column(self.bar, label(_KEYS, wrap=True, role="muted")))
+        self._results = boxed(results := column(self.estimate, self.progress, self.used))
+        results.setStretch(2, 1)
+        top = row(self.heading, self.where)
+        top.setStretch(1, 1)
+        self.where.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        layout = column(top, self._before, self._during, self._results, None, into=self)
+        layout.setStretch(3, 1000)
+        layout.setContentsMargins(16, 10, 16, 4)
+        layout.setSpacing(10)
+        self.used.itemClicked.connect(self._answer_with)
+        for key in ("Return", "Enter"):
+            shortcut = QShortcut(QKeySequence(key), self.used, self._answer_with)
+            shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
         self.bar.answered.connect(asking.answer)
         self.bar.replayed.connect(asking.replay)
         self.bar.moved.connect(lambda step: asking.skip() if step > 0 else asking.back())
@@ -90,12 +99,13 @@ class AskPage(QWidget):
         if began and self.isVisible():
             self.bar.setFocus()
         self._before.setVisible(not asking.active)
+        self.start.setEnabled(not self._labelling.preparing)
         self.start.setText("Continue" if asking.answer_count else "Start")
         self.bar.offer(question.guesses if question else ())
         self.bar.back.setEnabled(asking.position > 0)
         if question is not None:
             (name, start, end), given = question.interval, asking.answer_of(question.interval)
-            self.heading.setText(f"Question {asking.position + 1:,}: what is the selected sound?")
+            self.heading.setText(f"Question {asking.position + 1:,}: what is this sound?")
             answered = f" · you answered {given}" if given else ""
             self.where.setText(f"{name} · {start:.2f} to {end:.2f} s{answered}")
         else:
@@ -114,3 +124,19 @@ class AskPage(QWidget):
             text += f" The rest is model-labelled, in the tier “{asking.spread_tier}”."
         self.progress.setText(text)
         self.estimate.setText(estimate_text(asking.estimate))
+        self.used.setEnabled(asking.active)
+        if asking.labels[:_MAX_LABELS_SHOWN] != self._used_labels:
+            self._used_labels, metrics = asking.labels[:_MAX_LABELS_SHOWN], self.fontMetrics()
+            self.used.clear()
+            for text in self._used_labels:
+                item, line = QListWidgetItem(text, self.used), metrics.height()
+                item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+                item.setBackground(QColor(128, 128, 128, 40))
+                width = min(max(metrics.horizontalAdvance(text), line), 10 * line)
+                item.setSizeHint(QSize(width + line, line + 8))
+
+    def _answer_with(self) -> None:
+        if (item := self.used.currentItem()) is not None:
+            self.used.clearSelection()
+            self.bar.setFocus()
+            self._asking.answer(item.text())

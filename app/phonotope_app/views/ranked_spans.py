@@ -26,6 +26,8 @@ from phonotope_app.widgets.basic import (
 from phonotope_app.widgets.table import Cell, Number, Table
 
 _WHERE = ("Recording", "Start (s)", "End (s)")
+_MANY_DOUBTS = 0.15
+"""Of all labels. Beyond this, most of the doubts are the model's own errors."""
 _SIDEWAYS = Qt.Key.Key_Left, Qt.Key.Key_Right
 
 
@@ -155,6 +157,8 @@ class DoubtsPage(QWidget):
             text = f"It doubts {doubts.doubted:,} of {counted(doubts.checked, 'label')}"
             listed = len(doubts.matches)
             text += f", and lists the first {listed:,}." if listed < doubts.doubted else "."
+            if doubts.doubted > _MANY_DOUBTS * doubts.checked:
+                text += " With so many, only the first are likely to be mistakes."
         self.summary.setText(text)
 
     def _hear(self, line: int) -> None:
@@ -214,7 +218,7 @@ class SimilarPage(QWidget):
 
         def cells(match: Match) -> list[Cell]:
             return [
-                "your span" if match is matches[0] else Number(f"{match.score:.2f}", match.score)
+                Number("your span" if match is matches[0] else f"{match.score:.2f}", match.score)
             ]
 
         self.table.show_matches(matches, ("Similarity", "Label"), cells)

@@ -50,14 +50,19 @@ def with_spans(tier: Tier, spans: Floats, label: str, snap: float = 0.0) -> Tier
     An end within `snap` seconds of a boundary moves to it, so that spans made of whole frames leave
     no slivers of the old label. Spans that overlap are joined. An empty label leaves a gap.
     """
-    snapped = _snapped(spans, np.union1d(tier.starts, tier.ends), max(snap, _SAME_TIME))
+    snapped = _snapped(spans, np.union1d(tier.starts, tier.ends), snap + _SAME_TIME)
     spans = np.where(snapped[:, 1:] > snapped[:, :1], snapped, spans)
-    starts, ends = _joined(spans[spans[:, 1] > spans[:, 0]])
+    old = list(zip(tier.starts.tolist(), tier.ends.tolist(), tier.labels, strict=True))
+    wanted = {(start, end) for start, end in spans.tolist() if end > start}
+    # An interval that only changes its label cuts nothing, though it may overlap another voice.
+    whole = wanted & {each[:2] for each in old}
+    starts, ends = _joined(wanted - whole)
     found = [(*span, label) for span in zip(starts, ends, strict=True)] if label else []
     firsts, stops = np.searchsorted(ends, tier.starts, "right"), np.searchsorted(starts, tier.ends)
-    old = tier.starts.tolist(), tier.ends.tolist(), tier.labels, firsts.tolist(), stops.tolist()
-    for start, end, text, first, stop in zip(*old, strict=True):
-        if first >= stop:
+    for (start, end, text), first, stop in zip(old, firsts.tolist(), stops.tolist(), strict=True):
+        if (start, end) in whole and not (text := label):
+            continue
+        if first >= stop or start == end:
             found.append((start, end, text))
         else:
             pieces = zip([start, *ends[first:stop]], [*starts[first:stop], end], strict=True)
@@ -87,11 +92,11 @@ def _snapped(times: Floats, boundaries: Floats, reach: float) -> Floats:
     return np.where(np.abs(nearest - times) <= reach, nearest, times)
 
 
-def _joined(spans: Floats) -> tuple[list[float], list[float]]:
+def _joined(spans: Iterable[tuple[float, float]]) -> tuple[list[float], list[float]]:
     """Sorted starts and ends without overlaps. Spans that only touch stay apart."""
     starts: list[float] = []
     ends: list[float] = []
-    for start, end in sorted(spans.tolist()):
+    for start, end in sorted(spans):
         if ends and start < ends[-1] - _SAME_TIME:
             ends[-1] = max(ends[-1], end)
         else:

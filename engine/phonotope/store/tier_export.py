@@ -1,5 +1,6 @@
 """Writes the tiers of a whole corpus as label files, through the overwrite guard."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from phonotope.arrays import Report, unreported
@@ -34,7 +35,8 @@ def export_tiers(
         with writing(path.parent):
             path.parent.mkdir(parents=True, exist_ok=True)
         with writing_output(path, ANNOTATIONS, overwrite=overwrite) as temporary:
-            write(recording, temporary)
+            own_first = sorted(recording.tiers.items(), key=lambda item: item[1].origin == "model")
+            write(replace(recording, tiers=dict(own_first)), temporary)
     return paths
 
 
