@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QWidget
 from phonotope.charts.chart_input import Selection
 from phonotope.plugin import Example, registry
 from tests.app.driver import Driver, wait
+from tests.gallery.labelling import labelling
 from tests.gallery.lessons import present
 
 SIZES = (1366, 768), (1920, 1080)
@@ -57,7 +58,7 @@ def _speech(user: Driver) -> Iterator[Stop]:
     user.chart("Rows")
     yield "speech-rows", user.window
     user.command("Clear the selection")
-    user.chart("Map")
+    yield from labelling(user)
     user.workspace.layout.show_side_page("Notes")
     yield "speech-notes", user.window
     yield from dialog(user, "reading-options", "Reading options…")

@@ -19,6 +19,8 @@ ThemeMode = Literal["system", "light", "dark"]
 
 DEFAULT_SIZES: dict[Panel, int] = {"left": 232, "right": 292, "strip": 196, "data": 330}
 """In pixels: the widths of the side panels, and the heights of the others."""
+_LABELLING_STRIP_HEIGHT = 290
+"""In the Label tab, the strip is the picture."""
 
 
 class Preferences(msgspec.Struct):
@@ -50,7 +52,9 @@ class Layout:
         return panel not in self.preferences.hidden
 
     def size(self, panel: Panel) -> int:
-        return self.preferences.sizes.get(panel, DEFAULT_SIZES[panel])
+        labelling = (panel, self.tab) == ("strip", "Label")
+        usual = _LABELLING_STRIP_HEIGHT if labelling else DEFAULT_SIZES[panel]
+        return self.preferences.sizes.get(panel, usual)
 
     def show_start_page(self) -> None:
         self.on_start_page, self.presenting = True, False
