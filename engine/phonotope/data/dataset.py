@@ -17,7 +17,7 @@ from phonotope.results import Per
 Scaling = Literal["standard", "range", "none"]
 
 _BLOCK_VALUES = 1 << 21
-_FRAMES_CHECKED = 4096
+_RUNS_CHECKED, _RUN_LENGTH = 16, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +179,9 @@ class Dataset:
     def has_gaps(self) -> bool:
         """Whether any value is missing. Frames are judged by a sample, since they are many."""
         if self.per == "frame":
-            return bool(np.isnan(self.X[spread_rows(len(self), _FRAMES_CHECKED)]).any())
+            # A few runs, since scattered rows would bring all of a mapped matrix into memory.
+            starts = _RUN_LENGTH * spread_rows(-(-len(self) // _RUN_LENGTH), _RUNS_CHECKED)
+            return any(np.isnan(self.X[at : at + _RUN_LENGTH]).any() for at in starts.tolist())
         return any(np.isnan(block.min()) for _, block in self.blocks())
 
     def __getstate__(self) -> dict[str, Any]:
