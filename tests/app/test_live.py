@@ -93,7 +93,7 @@ def test_a_vowel_moves_to_its_place_on_the_chart(user, tmp_path):
 
 
 def test_a_language_is_named_in_full_after_a_reason_for_doubt(user):
-    need_whisper()
+    need_whisper("whisper-base")
     live = live_tab(user, "Language identifier (bundled)")
     panel, shown = live.answer, {}
     live.listening.heard.connect(lambda: shown.update({panel.answer.text(): panel.detail.text()}))
@@ -126,7 +126,7 @@ def test_teaching_adds_a_language_to_those_already_known(user, tmp_path, monkeyp
     )
     assert live.choices.run is dialog.teaching.training, user.messages
     model = live.choices.run.model
-    assert set(model.classes) == {"Backwards?", "en", "es", "fr", "it", "ru"}
+    assert set(model.classes) == {"Backwards?", "cs", "en", "es", "fr", "it", "nl", "ru"}
     files = {"Backwards?": tmp_path / "new.wav", "ru": next(EXAMPLES.glob("languages/ru/*/*.opus"))}
     for language, path in files.items():
         assert model.classes[model.analyse(path).extra["probabilities"].argmax()] == language

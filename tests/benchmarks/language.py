@@ -3,15 +3,19 @@
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
 import phonotope
+from phonotope.audio.augmentation import not_speech
+from phonotope.audio.files import read_audio
 from phonotope.kernels.threads import in_parallel, single_blas
-from phonotope_plugins.pipelines.language.voices import in_room, not_speech, with_noise
-from tests.benchmarks.voices import DEVELOPMENT, RATE, TEST, clips
+from phonotope_resources import EXAMPLES
+from phonotope_resources.rebuild.language_speech import RATE, Source, joined_clips
+from tests.benchmarks.voices import DEVELOPMENT, TEST, real_voices
 
 
 def judged(model, sounds):
@@ -21,58 +25,43 @@ def judged(model, sounds):
         return in_parallel(lambda at, _: model.analyse_frames(front_end.frames(sounds[at])), each)
 
 
-def chosen(model, analysis):
-    return model.classes[analysis.extra["probabilities"].argmax()]
+def report(title, model, languages, sounds):
+    truth, found = np.array(languages), judged(model, sounds)
+    verdicts, known = np.array([each.verdict for each in found]), np.isin(truth, model.classes)
+    first = np.array([model.classes[each.extra["probabilities"].argmax()] for each in found])
+    wrong = np.where(known, verdicts != truth, verdicts != "unsure")
+    print(
+        f"{title}: of {known.sum()} in known languages, {(known & ~wrong).sum()} named rightly and "
+        f"{(first == truth).sum()} ranked first; of {(~known).sum()} others, "
+        f"{(wrong & ~known).sum()} named"
+    )
+    print("   ", dict(Counter(map("{} as {}".format, truth[wrong], verdicts[wrong]))), flush=True)
 
 
-def bundled(voices):
-    model, rng = phonotope.load("example:language-id"), np.random.default_rng(1)
-    totals = {}
-    for language, source, pattern in voices:
-        conditions = {"10 s": clips(source, pattern, 10, 24)}
-        if language in model.classes:
-            conditions["3 s"] = clips(source, pattern, 3, 80)
-            rooms = (in_room(each, RATE, 0.4, 3, rng) for each in conditions["10 s"])
-            conditions["room"] = [with_noise(each, RATE, 15, rng) for each in rooms]
-        print(f"{language} {source:32}", end="")
-        for name, sounds in conditions.items():
-            found = judged(model, sounds)
-            measures = {"unknown unsure": [each.verdict == "unsure" for each in found]}
-            if language in model.classes:
-                measures = {
-                    f"{name} accuracy": [chosen(model, each) == language for each in found],
-                    f"{name} coverage": [each.verdict != "unsure" for each in found],
-                }
-            for key, values in measures.items():
-                totals.setdefault(key, []).extend(values)
-                print(f" {key} {np.mean(values):.0%}", end="")
-            if name == "10 s":
-                cosines = [each.extra["similarities"].max() for each in found]
-                print(f" cosines {np.quantile(cosines, [0.1, 0.5, 0.9]).round(2)}", end="")
-        print(flush=True)
-    quiet = [np.zeros(10 * RATE, "f4"), *(not_speech(10 * RATE, RATE, rng) for _ in range(49))]
-    totals["not speech, unsure"] = [each.verdict == "unsure" for each in judged(model, quiet)]
-    for key, values in totals.items():
-        print(f"{key:20} {np.mean(values):6.1%} of {len(values)}")
-
-
-def new_languages():
-    """Learns Czech and Dutch from one voice each, and is scored on the other."""
+def taught(language, package, pattern):
+    """A model of the bundled examples and a minute of one more language, as in Live."""
     with tempfile.TemporaryDirectory() as name:
-        for part, voice, count in (("train", "m", 30), ("new", "v", 24)):
-            for language in ("cs", "nl"):
-                (folder := Path(name, part, language, language + voice)).mkdir(parents=True)
-                for at, clip in enumerate(
-                    clips(f"fillets-ng-data-{language}", f"*-{voice}-*", 10, count)
-                ):
-                    soundfile.write(folder / f"{at}.wav", clip, RATE)
+        (folder := Path(name, language, "voice")).mkdir(parents=True)
+        for at, clip in enumerate(joined_clips(Source(language, package, pattern, 1), 10)):
+            soundfile.write(folder / f"{at}.wav", clip, RATE)
         start = time.perf_counter()
-        model = phonotope.train("language-id", Path(name, "train"), holdout=0)
-        print(f"Czech and Dutch learned in {time.perf_counter() - start:.0f} s")
-        print(phonotope.evaluate(model, Path(name, "new")))
+        paths = [EXAMPLES / "languages", EXAMPLES / "czech-dutch", name]
+        model = phonotope.train("language-id", *paths, holdout=0)
+    print(f"Eight languages learned in {time.perf_counter() - start:.0f} s")
+    return model
+
+
+def main(half):
+    model, rng = phonotope.load("example:language-id"), np.random.default_rng(1)
+    languages, paths = zip(*real_voices(half), strict=True)
+    sounds = [read_audio(path, RATE) for path in paths]
+    report("Whole clips", model, languages, sounds)
+    report("Their first 3 s", model, languages, [each[: 3 * RATE] for each in sounds])
+    noises = [np.zeros(10 * RATE, "f4"), *(not_speech(10 * RATE, RATE, rng) for _ in range(49))]
+    report("Not speech", model, ["noise"] * len(noises), noises)
+    model = taught("da", "ktuberling-data", "sounds/da/*")
+    report("Whole clips, with Danish taught from one voice", model, languages, sounds)
 
 
 if __name__ == "__main__":
-    bundled(DEVELOPMENT if sys.argv[1:] else TEST)
-    if not sys.argv[1:]:
-        new_languages()
+    main(DEVELOPMENT if sys.argv[1:] else TEST)

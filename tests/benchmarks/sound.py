@@ -139,21 +139,21 @@ def live(work):
 
 
 def teach(work):
-    """Dutch is taught from some videos of VoxLingua107, and tried on the others."""
+    """Danish is taught from some videos of VoxLingua107, and tried on the others."""
     languages = Path(os.environ["PHONOTOPE_REFERENCE_DATA"], "languages")
-    videos = sorted(each for each in (languages / "nl").iterdir() if each.is_dir())
+    videos = sorted(each for each in (languages / "da").iterdir() if each.is_dir())
     clips = [[*sorted(video.glob("*.opus"))] for video in videos]
     taught = [path for each in clips[: len(clips) * 2 // 3] for path in each]
     unheard = [path for each in clips[len(clips) * 2 // 3 :] for path in each]
-    soundfile.write(work / "nl.wav", np.concatenate([read_audio(p, RATE) for p in taught]), RATE)
+    soundfile.write(work / "da.wav", np.concatenate([read_audio(p, RATE) for p in taught]), RATE)
     user = Driver(SIZE)
     view = user.chart("Live")
     user.choose(view.models, "Language identifier (bundled)")
     user.press("Teach a language…")
     dialog = view.teach_dialog
-    dialog.name.setText("Dutch")
+    dialog.name.setText("Danish")
     user.press("Record", dialog)
-    voice = subprocess.Popen(["paplay", "--latency-msec=50", work / "nl.wav"])
+    voice = subprocess.Popen(["paplay", "--latency-msec=50", work / "da.wav"])
     user.until(lambda: voice.poll() is not None)
     began, seconds = time.perf_counter(), dialog.teaching.seconds
     user.press("Train", dialog)
@@ -162,8 +162,8 @@ def teach(work):
         wait(100)
     print(f"Trained on {seconds:.0f} s of takes in {time.perf_counter() - began:.0f} s")
     five, trials = ("en", "es", "fr", "it", "ru"), {}
-    trials["Dutch, the takes' clips"] = [("Dutch", path) for path in taught]
-    trials["Dutch, other voices"] = [("Dutch", path) for path in unheard]
+    trials["Danish, the takes' clips"] = [("Danish", path) for path in taught]
+    trials["Danish, other voices"] = [("Danish", path) for path in unheard]
     for name, root in (("bundled", EXAMPLES / "languages"), ("other voices", languages)):
         trials[f"The five, {name}"] = [(x, p) for x in five for p in (root / x).rglob("*.opus")]
     models = {"before": phonotope.load("example:language-id"), "after": view.choices.run.model}

@@ -23,8 +23,8 @@ MIN_SECONDS, GOOD_SECONDS = 20, 60
 MAX_MINUTES = 5.0
 """Of varied speech for each language. A minute of takes gives little more than that."""
 
-BUNDLED = RunSpec(method="language-id", paths=(EXAMPLE + "languages",))
-_BUNDLED_LANGUAGES = "en", "es", "fr", "it", "ru"
+BUNDLED = RunSpec(method="language-id", paths=(EXAMPLE + "languages", EXAMPLE + "czech-dutch"))
+_BUNDLED_LANGUAGES = "cs", "en", "es", "fr", "it", "nl", "ru"
 
 
 class Teaching:

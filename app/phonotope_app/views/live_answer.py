@@ -97,15 +97,17 @@ class AnswerPanel(QWidget):
         self.detail.setText("  ".join(map(text_of, steady.history)) or advice)
 
     def _show_verdict(self, model: Model, analysis: Analysis | None) -> None:
-        probabilities = np.zeros(len(model.classes))
+        probabilities, other = np.zeros(len(model.classes)), None
         if analysis is None or analysis.verdict is None:
             answer, detail = _NOTHING, "Speak for a few seconds."
         else:
             probabilities = analysis.extra.get("probabilities", probabilities)
+            if "other_probability" in analysis.extra:
+                other = float(analysis.extra["other_probability"])
             answer, seconds = language_name(analysis.verdict), analysis.extra.get("speech_seconds")
             detail = "" if seconds is None else f"From the last {seconds:.0f} s of speech"
             if analysis.verdict == UNSURE:
                 answer, detail = "Unsure", next(iter(analysis.notes), "")
         self.answer.setText(answer)
         self.detail.setText(detail)
-        self.probabilities.show_scene(probability_bars(model.classes, probabilities))
+        self.probabilities.show_scene(probability_bars(model.classes, probabilities, other))

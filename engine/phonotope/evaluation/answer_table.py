@@ -10,7 +10,7 @@ import numpy as np
 from phonotope.arrays import Array
 from phonotope.data.tables.table import unique_names
 from phonotope.model.model import Model
-from phonotope.plugin.stage import Analysis
+from phonotope.plugin.stage import UNSURE, Analysis
 from phonotope.system.column_csv import Block, as_frame
 
 if TYPE_CHECKING:
@@ -56,9 +56,10 @@ def answer_lines(model: Model, analyses: Mapping[str, Analysis]) -> Iterator[str
 
 
 def probabilities(analysis: Analysis) -> dict[str, float]:
-    """Of each class, behind a verdict."""
-    values = analysis.extra.get("probabilities")
-    return {} if values is None else dict(zip(analysis.classes, values.tolist(), strict=True))
+    """Of each class, behind a verdict; under UNSURE, of none of them, if the model gives that."""
+    values, other = analysis.extra.get("probabilities"), analysis.extra.get("other_probability")
+    found = {} if values is None else dict(zip(analysis.classes, values.tolist(), strict=True))
+    return found if other is None else found | {UNSURE: float(other)}
 
 
 def _joined(items: Iterable[Any], separator: str = " ") -> str:
@@ -78,7 +79,8 @@ def _verdict(model: Model, analysis: Analysis) -> dict[str, Array]:
     columns |= {f"p({name})": np.array([found.get(name, np.nan)]) for name in model.classes}
     if analysis.truth is not None:
         columns["truth"] = analysis.truth
-    return columns | {"confidence": np.array([max(found.values(), default=np.nan)])}
+    columns["confidence"] = np.array([max(found.values(), default=np.nan)])
+    return columns | {f"p({UNSURE})": np.array([found.get(UNSURE, np.nan)])}
 
 
 def _answers(model: Model, analysis: Analysis) -> dict[str, Array]:

@@ -32,6 +32,14 @@ PLUGINS = (
         run={"method": "som"},
     ),
     Example(
+        name="czech-dutch",
+        title="Czech and Dutch",
+        summary="A minute and a half of each language, from two actors in a game.",
+        target=f"{_BUNDLED}:czech_dutch",
+        holds="speech",
+        run={"method": "som"},
+    ),
+    Example(
         name="vowels",
         title="Vowel formants",
         summary="F1 to F3 of ten vowels, measured by linear prediction in the English speech.",
@@ -58,7 +66,8 @@ PLUGINS = (
     Example(
         name="language-id",
         title="Language identifier",
-        summary="Tells English, Spanish, French, Italian and Russian apart.",
+        summary="Names seven European languages. Its scores are from three new telephone voices, "
+        "in Spanish, French and Italian.",
         target=f"{_BUNDLED}:language_id",
         holds="model",
         run={"paths": ["example:languages"]},

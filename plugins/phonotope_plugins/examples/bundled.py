@@ -13,6 +13,10 @@ def languages() -> Path:
     return EXAMPLES / "languages"
 
 
+def czech_dutch() -> Path:
+    return EXAMPLES / "czech-dutch"
+
+
 def vowels() -> Path:
     return EXAMPLES / "vowels.csv"
 

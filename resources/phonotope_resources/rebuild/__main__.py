@@ -3,7 +3,17 @@
 import argparse
 import importlib
 
-STEPS = ("english", "languages", "vowels", "tables", "phone_map", "codec", "language_id")
+STEPS = (
+    "english",
+    "languages",
+    "czech_dutch",
+    "vowels",
+    "tables",
+    "phone_map",
+    "codec",
+    "language_projection",
+    "language_id",
+)
 """Modules of this package with a function `rebuild`. Later ones use the results of earlier ones."""
 
 

@@ -3,6 +3,7 @@
 import random
 import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -21,22 +22,27 @@ _OPUS_AT_26_KILOBITS = 0.92
 def rebuild() -> None:
     shutil.rmtree(EXAMPLES / "languages", ignore_errors=True)
     for language, speaker in SPEAKERS.items():
-        folder = EXAMPLES / "languages" / language / speaker
-        folder.mkdir(parents=True)
-        for number, clip in zip(range(1, CLIPS + 1), _clips(language), strict=False):
-            soundfile.write(
-                folder / f"{language}{number:02}.opus",
-                clip,
-                RATE,
-                format="OGG",
-                subtype="OPUS",
-                compression_level=_OPUS_AT_26_KILOBITS,
-            )
+        files = speech_files(f"asterisk-core-sounds-{language}-g722")
+        write_clips(files, EXAMPLES / "languages" / language / speaker, CLIPS)
 
 
-def _clips(language: str) -> Iterator[Floats]:
+def write_clips(files: list[Path], folder: Path, count: int) -> None:
+    """Join recordings into `count` Opus clips in `folder`, which is language/speaker."""
+    folder.mkdir(parents=True)
+    language = folder.parent.name
+    for number, clip in zip(range(1, count + 1), _clips(files, language), strict=False):
+        soundfile.write(
+            folder / f"{language}{number:02}.opus",
+            clip,
+            RATE,
+            format="OGG",
+            subtype="OPUS",
+            compression_level=_OPUS_AT_26_KILOBITS,
+        )
+
+
+def _clips(files: list[Path], language: str) -> Iterator[Floats]:
     """Of whole sentences, in an order of the language's own."""
-    files = speech_files(f"asterisk-core-sounds-{language}-g722")
     random.Random(language).shuffle(files)
     prompts = (read_audio(path, RATE) for path in files)
     pieces: list[Floats] = []

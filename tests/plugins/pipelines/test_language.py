@@ -7,6 +7,9 @@ from scipy import signal
 
 import phonotope
 from phonotope.audio.files import read_audio
+from phonotope.data.frontend import Features
+from phonotope.evaluation.answer_table import probabilities
+from phonotope_plugins.pipelines.language import context
 from phonotope_resources import EXAMPLES
 from tests.helpers import cli, need_whisper
 
@@ -47,7 +50,7 @@ def test_one_language_is_refused(folder):
 
 
 def test_the_bundled_model_knows_a_new_voice(tmp_path, reference):
-    need_whisper()
+    need_whisper("whisper-base")
     files = sorted((reference / "arctic").rglob("*.wav"))[:3]
     soundfile.write(
         tmp_path / "a.wav", np.concatenate([read_audio(each, 16_000) for each in files]), 16_000
@@ -72,7 +75,7 @@ def other_sounds():
 
 
 def test_silence_other_sounds_and_a_single_word_are_unsure_and_say_why():
-    need_whisper()
+    need_whisper("whisper-base")
     model = phonotope.load("example:language-id")
     word = read_audio(next((EXAMPLES / "languages/fr").rglob("*.opus")), 16_000, 1, 1.5)
     sounds = {"nothing": np.zeros(0), "silence": np.zeros(80_000), "word": word}
@@ -80,12 +83,13 @@ def test_silence_other_sounds_and_a_single_word_are_unsure_and_say_why():
     front_end = model.features.build()
     found = {k: model.analyse_frames(front_end.frames(v.astype("f4"))) for k, v in sounds.items()}
     assert {name: each.verdict for name, each in found.items()} == dict.fromkeys(found, "unsure")
+    assert all(each.extra["other_probability"] > 0.5 for each in found.values())
     assert "less than a second" in found["word"].notes[0]
     assert "not sound like speech" in found["silence"].notes[0]
 
 
 def test_scoring_says_which_folders_it_expects(tmp_path):
-    need_whisper()
+    need_whisper("whisper-base")
     model = phonotope.load("example:language-id")
     with pytest.raises(phonotope.InputError, match=r"folders named after its languages \(.*en, es"):
         phonotope.evaluate(model, "example:english")
@@ -97,3 +101,48 @@ def test_scoring_says_which_folders_it_expects(tmp_path):
     (tmp_path / "uk").rename(tmp_path / "Italian")
     with pytest.raises(phonotope.InputError, match="Rename Italian to it"):
         phonotope.evaluate(model, tmp_path)
+
+
+def test_the_bundled_model_s_probabilities_agree_with_its_verdicts(reference):
+    need_whisper("whisper-base")
+    model = phonotope.load("example:language-id")
+    paths = {code: min((EXAMPLES / "czech-dutch" / code).rglob("*.opus")) for code in ("cs", "nl")}
+    others = (min((reference / "languages" / code).rglob("*.opus")) for code in ("ar", "da", "fa"))
+    for expected, path in [*paths.items(), *(("unsure", each) for each in others)]:
+        analysis = model.analyse(path)
+        found = probabilities(analysis)
+        assert analysis.verdict == expected and found[expected] > 0.5
+        assert sum(found.values()) == pytest.approx(1, abs=1e-4)
+
+
+def test_languages_that_were_not_taught_are_unsure_and_invented_ones_are_learned(tmp_path):
+    """The folders' names mean nothing to Whisper, and it has never heard speech run backwards."""
+    need_whisper("whisper-base")
+    files = {
+        code: sorted((EXAMPLES / "languages" / code).rglob("*.opus"))
+        for code in ("en", "es", "fr", "it")
+    }
+    for name, code, step in (("one", "fr", 1), ("two", "it", 1), ("backwards", "en", -1)):
+        for index, path in enumerate(files[code][:5]):
+            (folder := tmp_path / ("train" if index else "new") / name).mkdir(
+                parents=True, exist_ok=True
+            )
+            soundfile.write(folder / f"{index}.wav", read_audio(path, 16_000)[::step], 16_000)
+    model = phonotope.train("language-id", tmp_path / "train", params={"minutes": 0.8}, holdout=0)
+    model.save(tmp_path / "a.npz")
+    model = phonotope.load(tmp_path / "a.npz")
+    for name in model.classes:
+        assert model.analyse(tmp_path / "new" / name / "0.wav").verdict == name
+    assert model.analyse(files["es"][0]).verdict == "unsure"
+
+
+def test_a_context_depends_only_on_the_frames_around_it():
+    projection = context.projection_for(Features("whisper-base", {"block": 6}))
+    frames = np.random.default_rng(0).standard_normal((2010, 512), np.float32)
+    logits = context.context_logits(projection, frames)
+    assert logits.shape == (81, 99)
+    later = context.context_logits(projection, frames[1000:])
+    np.testing.assert_allclose(logits[50:], later[10:], atol=1e-3)
+    assert context.context_logits(projection, frames[:0]).shape == (0, 99)
+    for features in (Features("whisper-base"), Features("whisper"), Features("mfcc")):
+        assert context.projection_for(features) is None

@@ -27,7 +27,7 @@ class LanguageParams:
         title="Classifier",
     )
     minutes: float = param(
-        10.0,
+        5.0,
         "Speech drawn from each language.",
         title="Speech per language",
         unit="min",
@@ -43,9 +43,19 @@ class LanguageParams:
         title="Use LDA",
         advanced=True,
     )
+    context_weight: float = param(
+        0.75,
+        "The part of the evidence that comes from context tokens. They use a projection learned "
+        "from Whisper's language detection, and need block 6 of whisper-base. 0 leaves them out.",
+        title="Weight of context tokens",
+        low=0,
+        high=1,
+        advanced=True,
+    )
     threshold: float = param(
         0.66,
-        "The answer is unsure below this cosine to the language's mean, at ten seconds of speech.",
+        "The cosine of the frame tokens to a language's mean at which they favour neither it nor "
+        "another, unknown language, at ten seconds of speech. Raise it for more “unsure” answers.",
         title="Least similarity",
         low=0,
         high=1,
@@ -67,8 +77,8 @@ PLUGINS = (
         declaration=LanguageParams,
         supervised=True,
         pipeline=True,
-        features="whisper",
-        feature_settings={"window": 5.0},
+        features="whisper-base",
+        feature_settings={"block": 6, "window": 5.0},
         presets={
             "lecture": Preset(
                 "45 ms LPC cepstra, 64 codes and 30 s clips. It learns voices more than languages.",

@@ -1,10 +1,12 @@
 """From frames to tokens, and from tokens to a point in the concept space."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, Mask
+from phonotope.algorithms.distances import unit_length
+from phonotope.arrays import Array, Floats, Ints, Mask
 from phonotope.kernels.search import nearest
 
 
@@ -41,6 +43,10 @@ class Concepts:
     """(terms, concepts)."""
     centre: Floats
 
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array], prefix: str = "") -> "Concepts":
+        return cls(*(arrays[prefix + each.name] for each in fields(cls)))
+
     def weighted(self, tokens: Ints, size: int) -> tuple[Ints, Floats]:
         """A document's indices into `terms`, and its log-entropy weights, of unit length."""
         found, counts = terms_of(tokens, size)
@@ -53,3 +59,12 @@ class Concepts:
         """The (concepts,) position of a document, for a codebook of `size` codewords."""
         indices, values = self.weighted(tokens, size)
         return np.asarray(values @ self.loadings[indices] - self.centre, dtype=np.float32)
+
+
+def joined(frame_points: Floats, context_points: Floats, context_weight: float) -> Floats:
+    """Both streams' (n, concepts) points side by side, of unit length.
+
+    The cosine between two results is the weighted mean of their cosines in each stream.
+    """
+    frames = (1 - context_weight) ** 0.5 * unit_length(frame_points)
+    return np.hstack([frames, context_weight**0.5 * unit_length(context_points)])

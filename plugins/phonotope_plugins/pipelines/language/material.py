@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phonotope.algorithms.attention_pooling import PoolingNetwork
 from phonotope.arrays import Floats, Mask
+from phonotope.audio import augmentation
 from phonotope.audio.files import read_audio
 from phonotope.data.corpus import Recording
 from phonotope.data.frontend import FrontEnd
-from phonotope_plugins.pipelines.language import voices
+from phonotope_plugins.pipelines.language.context import context_logits
 
 CLIP_SECONDS = 10.0
 _MAX_REPEATS = 8
@@ -24,6 +26,8 @@ class Clip(NamedTuple):
     """-1 for sound that is not speech."""
     frames: Floats
     spoken: Mask
+    logits: Floats | None = None
+    """Of its contexts, if the identifier has a context stream."""
 
 
 def plan(
@@ -47,16 +51,26 @@ def plan(
                     return
 
 
-def make(language: int, pieces: list[Piece], front_end: FrontEnd, vary: bool, seed: int) -> Clip:
+def make(
+    language: int,
+    pieces: list[Piece],
+    front_end: FrontEnd,
+    projection: PoolingNetwork | None,
+    vary: bool,
+    seed: int,
+) -> Clip:
     """With no pieces, a few seconds that are not speech."""
     rng, rate = np.random.default_rng(seed), front_end.rate
     if not pieces:
-        frames = front_end.frames(voices.not_speech(int(rng.uniform(1, 5.6) * rate), rate, rng))
+        frames = front_end.frames(
+            augmentation.not_speech(int(rng.uniform(1, 5.6) * rate), rate, rng)
+        )
         return Clip(-1, frames.astype(np.float16), np.zeros(len(frames), dtype=bool))
     noisy = clean = np.concatenate([read_audio(r.path, rate, a, b) for r, a, b in pieces])
     if vary and len(clean) > rate // 10 and rng.random() > _UNCHANGED_FRACTION:
-        clean = voices.other_voice(clean, rate, rng)
-        noisy = voices.other_channel(clean, rate, rng)
+        clean = augmentation.other_voice(clean, rate, rng)
+        noisy = augmentation.other_channel(clean, rate, rng)
     frames = front_end.frames(noisy)
-    spoken = voices.spoken(clean, rate, front_end.times(len(frames)))
-    return Clip(language, frames.astype(np.float16), spoken)
+    spoken = augmentation.spoken(clean, rate, front_end.times(len(frames)))
+    logits = projection and context_logits(projection, frames)
+    return Clip(language, frames.astype(np.float16), spoken, logits)

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from phonotope.algorithms.attention_pooling import PoolingNetwork
 from phonotope.algorithms.distances import unit_length
 from phonotope.arrays import Array, Floats, Ints, Report, spread_rows
 from phonotope.data.corpus import Corpus
@@ -16,8 +17,9 @@ from phonotope.kernels.threads import in_parallel, single_blas, thread_count
 from phonotope.plugin import Method, Pipeline, Snapshot, registry
 from phonotope.plugin.stage import UNSURE, Answer, Stage
 from phonotope.system.memory import require_memory
-from phonotope_plugins.pipelines.language import LanguageParams, material
-from phonotope_plugins.pipelines.language.documents import Tokeniser
+from phonotope_plugins.pipelines.language import LanguageParams, context, material
+from phonotope_plugins.pipelines.language.background import ContextStream, train_context
+from phonotope_plugins.pipelines.language.documents import Tokeniser, joined
 from phonotope_plugins.pipelines.language.material import Clip
 from phonotope_plugins.pipelines.language.spaces import concept_space, frame_projection
 from phonotope_plugins.pipelines.language.stage import language_of
@@ -48,18 +50,34 @@ class LanguageID(LanguageParams, Pipeline):
                 f"{UNSURE!r}, and has {len(self.classes)}. Use folders: language/[speaker/]."
             )
         rng, front_end = np.random.default_rng(self.random_state), features.build()
-        clips = self._clips(corpus, label, front_end, rng, report)
+        projection = context.projection_for(features) if self.context_weight else None
+        clips = self._clips(corpus, label, front_end, projection, rng, report)
         tokeniser, last = yield from self._codebook(clips, front_end.hop, rng)
-        documents, labels, bigrams = self._documents(clips, tokeniser, front_end.hop)
+        stream = projection and train_context(clips, len(self.classes), rng)
+        documents, contexts, labels, bigrams = self._documents(
+            clips, tokeniser, stream, front_end.hop
+        )
         last = replace(last, step=last.step + 1, metrics={}, arrays={"bigrams": bigrams})
         yield replace(last, progress=0.7, phase="documents", next_phase="concepts")
         size = len(tokeniser.codebook)
         concepts = concept_space(documents, labels, size, self.n_components, self.discriminant)
         points = np.array([concepts.point(each, size) for each in documents])
-        shown = {"bigrams": bigrams, **self._classifier(points, labels)}
-        arrays = {"prototypes": last.prototypes, **vars(tokeniser), **vars(concepts), **shown}
-        settings = {"classifier": self.classifier, "threshold": self.threshold}
-        self._stage = Stage("language", arrays, settings)
+        means = self._means(points, labels)
+        arrays = {"prototypes": last.prototypes, **vars(tokeniser), **vars(concepts)}
+        if projection and stream:
+            size = len(stream.tokeniser.codebook)
+            second = np.array([stream.concepts.point(each, size) for each in contexts])
+            points = joined(points, second, self.context_weight)
+            second_means = self._means(second, labels)
+            means = joined(means, second_means, self.context_weight)
+            arrays |= stream.to_arrays(second_means) | projection.to_arrays("projection")
+        shown = {"bigrams": bigrams, **self._classifier(points, labels, means)}
+        settings = {
+            "classifier": self.classifier,
+            "threshold": self.threshold,
+            "context_weight": self.context_weight if stream else 0.0,
+        }
+        self._stage = Stage("language", arrays | shown, settings)
         yield replace(last, progress=1, phase="concepts", next_phase="", arrays=shown)
 
     def _clips(
@@ -67,6 +85,7 @@ class LanguageID(LanguageParams, Pipeline):
         corpus: Corpus,
         label: str | None,
         front_end: FrontEnd,
+        projection: PoolingNetwork | None,
         rng: np.random.Generator,
         report: Report,
     ) -> list[Clip]:
@@ -79,7 +98,7 @@ class LanguageID(LanguageParams, Pipeline):
         seeds, clips, size = rng.integers(2**31, size=len(wanted)), [], 2 * thread_count()
 
         def make(at: int, _: int) -> Clip:
-            return material.make(*wanted[at], front_end, self.perturb, int(seeds[at]))
+            return material.make(*wanted[at], front_end, projection, self.perturb, int(seeds[at]))
 
         front_end.stream()
         for start in range(0, len(wanted), size):
@@ -119,14 +138,19 @@ class LanguageID(LanguageParams, Pipeline):
         )
 
     def _documents(
-        self, clips: list[Clip], tokeniser: Tokeniser, hop: float
-    ) -> tuple[list[Ints], Ints, Array]:
-        """Half-overlapping windows over each language's tokens, and its counts of bigrams."""
-        documents, labels, size = [], [], len(tokeniser.codebook)
+        self, clips: list[Clip], tokeniser: Tokeniser, stream: ContextStream | None, hop: float
+    ) -> tuple[list[Ints], list[Ints], Ints, Array]:
+        """Half-overlapping windows over each language's speech.
+
+        Returns their frame tokens, their context tokens (if there is a `stream`), their languages,
+        and each language's counts of bigrams.
+        """
+        documents, contexts, labels, size = [], [], [], len(tokeniser.codebook)
         bigrams = np.zeros((len(self.classes), size, size), np.uint16)
         for language, name in enumerate(self.classes):
-            own = (each.frames for each in clips if each.language == language)
-            tokens = tokeniser.tokens(np.concatenate([*map(tokeniser.units, own)]))
+            own = [each for each in clips if each.language == language]
+            units = np.concatenate([tokeniser.units(each.frames) for each in own])
+            tokens = tokeniser.tokens(units)
             if len(tokens) * hop < 1:
                 raise InputError(f"The recordings of {name!r} sound like noise, not like speech.")
             pairs = np.bincount(size * tokens[:-1] + tokens[1:], minlength=size**2)
@@ -135,10 +159,21 @@ class LanguageID(LanguageParams, Pipeline):
             starts = range(0, len(tokens) - length + 1, length // 2)
             documents += [tokens[start : start + length] for start in starts]
             labels += [language] * len(starts)
-        return documents, np.array(labels, np.int32), bigrams
+            if stream:
+                second = np.concatenate(
+                    [
+                        stream.tokeniser.frame_units(each.logits, len(each.frames))
+                        for each in own
+                        if each.logits is not None
+                    ]
+                )[tokeniser.speech[units]]
+                contexts += [second[start : start + length : context.STEP] for start in starts]
+        return documents, contexts, np.array(labels, np.int32), bigrams
 
-    def _classifier(self, points: Floats, labels: Ints) -> dict[str, Array]:
-        means = np.array([points[labels == at].mean(axis=0) for at in range(len(self.classes))])
+    def _means(self, points: Floats, labels: Ints) -> Floats:
+        return np.array([points[labels == at].mean(axis=0) for at in range(len(self.classes))])
+
+    def _classifier(self, points: Floats, labels: Ints, means: Floats) -> dict[str, Array]:
         directions = unit_length(points)
         # The plane separates the languages. With two, its second axis is that of most variance.
         spread = np.cov(unit_length(means).T) + 0.01 * np.cov(directions.T)

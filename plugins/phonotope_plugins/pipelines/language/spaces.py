@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse import csr_array
+from sklearn.linear_model import ridge_regression
 from sklearn.utils.extmath import randomized_svd
 
 from phonotope.arrays import Floats, Ints
@@ -13,6 +14,7 @@ from phonotope_plugins.pipelines.language.documents import Concepts, terms_of
 
 _PRINCIPAL, _DISCRIMINANT_WEIGHT = 64, 3.0
 _MIN_DOCUMENTS_OF_A_TERM = 3
+_RIDGE = 3.0
 
 
 def _scatters(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
@@ -40,10 +42,8 @@ def frame_projection(frames: Floats, labels: Ints, discriminant: bool) -> tuple[
     return origin, (directions / scale[:, None]).astype(np.float32)
 
 
-def concept_space(
-    documents: Sequence[Ints], labels: Ints, size: int, count: int, discriminant: bool
-) -> Concepts:
-    """Log-entropy weights, unit length, then the principal components."""
+def _term_matrix(documents: Sequence[Ints], size: int) -> tuple[Concepts, csr_array]:
+    """The terms with their log-entropy weights, and a row of unit length for each document."""
     found, counts = map(np.concatenate, zip(*(terms_of(d, size) for d in documents), strict=True))
     terms, indices, frequency = np.unique(found, return_inverse=True, return_counts=True)
     fractions = counts / np.bincount(indices, counts)[indices]
@@ -54,8 +54,16 @@ def concept_space(
     starts = np.cumsum([0, *map(len, columns)])
     shape = len(documents), len(concepts.terms)
     matrix = csr_array((np.concatenate(values), np.concatenate(columns), starts), shape=shape)
+    return concepts, matrix
+
+
+def concept_space(
+    documents: Sequence[Ints], labels: Ints, size: int, count: int, discriminant: bool
+) -> Concepts:
+    """The principal components of the weighted documents, for a codebook of `size` codewords."""
+    concepts, matrix = _term_matrix(documents, size)
     # One more direction than is wanted holds the mean, which is then taken out.
-    span = randomized_svd(matrix, min(count + 1, *shape), n_iter=7, random_state=0)[2].T
+    span = randomized_svd(matrix, min(count + 1, *matrix.shape), n_iter=7, random_state=0)[2].T
     loadings = span @ eigh(np.atleast_2d(np.cov((matrix @ span).T)))[1][:, ::-1][:, :count]
     if discriminant:
         variances, axes = eigh(_scatters(matrix @ loadings, labels)[1])
@@ -64,3 +72,13 @@ def concept_space(
     points = matrix @ loadings.astype(np.float64)
     centre = np.mean([points[labels == label].mean(axis=0) for label in np.unique(labels)], axis=0)
     return replace(concepts, loadings=loadings, centre=centre)
+
+
+def class_space(documents: Sequence[Ints], labels: Ints, size: int) -> Concepts:
+    """One concept for each class: the ridge regression of its indicator on weighted documents."""
+    concepts, matrix = _term_matrix(documents, size)
+    indicators = np.eye(labels.max() + 1)[labels]
+    loadings = ridge_regression(matrix.astype(np.float64), indicators, _RIDGE, solver="sparse_cg").T
+    return replace(
+        concepts, loadings=loadings.astype(np.float16), centre=np.zeros(len(indicators.T))
+    )

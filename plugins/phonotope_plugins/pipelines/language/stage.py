@@ -4,11 +4,13 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
+from phonotope.algorithms.attention_pooling import PoolingNetwork
 from phonotope.algorithms.distances import unit_length
 from phonotope.algorithms.metrics import entropy
 from phonotope.algorithms.network import Network, softmax
-from phonotope.arrays import Floats, Ints, Report
+from phonotope.arrays import Floats, Ints, Mask, Report
 from phonotope.data.corpus import Corpus, Recording
 from phonotope.data.languages import LANGUAGE_NAMES, language_name
 from phonotope.errors import InputError
@@ -16,20 +18,26 @@ from phonotope.kernels.threads import in_parallel, single_blas
 from phonotope.model.model import Model
 from phonotope.plugin.stage import UNSURE, Analysis, Stage
 from phonotope.results import first_names
-from phonotope_plugins.pipelines.language.documents import Concepts, Tokeniser
+from phonotope_plugins.pipelines.language import context
+from phonotope_plugins.pipelines.language.documents import Concepts, Tokeniser, joined
 
 _MIN_SECONDS, _MIN_FRACTION, _MIN_VARIETY = 1.0, 0.1, 0.08
 _MIN_PERPLEXITY, _NEIGHBOURS = 0.047, 9
 _NOISE_SECONDS = 2.0
 """With this much speech, chance moves a document as far as its language does."""
-_MIN_PROBABILITY = 0.6
+_SHARPNESS, _OTHER_SHARPNESS = 2.5, 4.0
+"""Log-odds for a unit of cosine at one second of speech: between languages, and against none."""
+_VERSION_1_MIN_PROBABILITY = 0.6
 _FILES_AT_ONCE = 8
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
+    """Sets the verdict, with the reason for an "unsure" as the first note.
+
+    In `extra`, `probabilities` has one value for each class, and `other_probability` is the rest.
+    """
     arrays = stage.arrays
     tokeniser = Tokeniser(*(arrays[each.name] for each in fields(Tokeniser)))
-    concepts = Concepts(*(arrays[each.name] for each in fields(Concepts)))
     units = analysis.units = tokeniser.units(analysis.rows)
     tokens = tokeniser.tokens(units)
     seconds = len(tokens) * analysis.hop
@@ -37,20 +45,32 @@ def run(stage: Stage, analysis: Analysis) -> None:
     enough = speech_like and seconds >= _MIN_SECONDS
     if enough:
         enough = speech_like = _varied(tokens, seconds, int(tokeniser.speech.sum()))
-    direction = unit_length(concepts.point(tokens, len(tokeniser.codebook))[None])[0]
+    point = Concepts.from_arrays(arrays).point(tokens, len(tokeniser.codebook))
+    direction = unit_length(point[None])[0]
+    needed = np.sqrt((1 + _NOISE_SECONDS / 10) / (1 + _NOISE_SECONDS / np.clip(seconds, 1, 10)))
+    # For each language, the similarity at which one that the model lacks is just as likely.
+    other = np.full(len(arrays["class_points"]), stage.settings["threshold"] * needed)
+    if context_weight := stage.settings.get("context_weight"):
+        second = _context_point(stage, analysis.rows, tokeniser.speech[units])
+        direction = joined(point[None], second[None], context_weight)[0]
+        background = np.dot(*unit_length(np.array([second, arrays["context_background"]])))
+        other += context_weight * (background + arrays["context_margins"] - other)
     cosines = unit_length(arrays["class_points"]) @ direction
     # Little speech is weak evidence, so the probabilities start out equal and then sharpen.
     weight = np.sqrt(min(seconds, 20)) if enough else 1e-3
     probabilities = softmax(weight * _evidence(stage, direction, cosines))
-    needed = np.sqrt((1 + _NOISE_SECONDS / 10) / (1 + _NOISE_SECONDS / np.clip(seconds, 1, 10)))
-    best, doubt = int(probabilities.argmax()), ""
+    best, doubt, least = int(probabilities.argmax()), "", _VERSION_1_MIN_PROBABILITY
+    if "context_weight" in stage.settings:  # Version-1 models leave no probability for others.
+        known = expit(_OTHER_SHARPNESS * weight * (cosines - other)[best]) if enough else 1e-6
+        probabilities, least = probabilities * np.float32(known), 0.5
+        analysis.extra["other_probability"] = np.array(1 - known, np.float32)
     if not speech_like:
         doubt = "This does not sound like speech."
     elif not enough:
         doubt = "There is less than a second of speech."
-    elif cosines[best] < stage.settings["threshold"] * needed:
+    elif cosines[best] < other[best]:
         doubt = "It is not close to any language that the model knows."
-    elif probabilities[best] <= _MIN_PROBABILITY:
+    elif probabilities[best] <= least:
         doubt = "No language is clearly likelier than the others."
     analysis.verdict = UNSURE if doubt else analysis.classes[best]
     if doubt:
@@ -59,6 +79,17 @@ def run(stage: Stage, analysis: Analysis) -> None:
     analysis.extra["speech_seconds"] = np.array(seconds)
     if enough:
         analysis.extra["document"] = direction @ arrays["document_plane"]
+
+
+def _context_point(stage: Stage, frames: Floats, speech: Mask) -> Floats:
+    """The position in the context stream's concept space of the frames that are `speech`."""
+    tokeniser = context.ContextTokeniser.from_arrays(stage.arrays)
+    tokens = np.empty(0, np.int32)
+    if speech.any():
+        projection = PoolingNetwork.from_arrays(stage.arrays, "projection")
+        units = tokeniser.frame_units(context.context_logits(projection, frames), len(frames))
+        tokens = units[speech][:: context.STEP]
+    return Concepts.from_arrays(stage.arrays, "context_").point(tokens, len(tokeniser.codebook))
 
 
 def _varied(tokens: Ints, seconds: float, codewords: int) -> bool:
@@ -82,7 +113,7 @@ def _evidence(stage: Stage, direction: Floats, cosines: Floats) -> Floats:
                 np.log(Network.from_arrays(arrays, "network").probabilities(direction[None])[0, 0])
                 / 3
             )
-    return 2.5 * cosines
+    return _SHARPNESS * cosines
 
 
 def language_of(recording: Recording, label: str | None) -> str:
@@ -121,9 +152,9 @@ def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> di
     found = []
     for start in range(0, len(files), _FILES_AT_ONCE):
         report(start / len(files), "Scoring")
-        indices = range(start, min(len(files), start + _FILES_AT_ONCE))
+        batch = range(start, min(len(files), start + _FILES_AT_ONCE))
         with single_blas():
-            found += in_parallel(identify, [range(at, at + 1) for at in indices])
+            found += in_parallel(identify, [range(at, at + 1) for at in batch])
     predicted, sure = map(np.array, zip(*found, strict=True))
     scores: dict[str, Any] = {"files": len(files)}
     if known.any():
