@@ -78,7 +78,9 @@ def add_bar_values(scene: Scene, values: Floats, decimals: int = 0) -> None:
     scene.layers.append(Texts(tops, texts, room=0.95, size=0.9, lift=0.8, uniform=True))
 
 
-def probability_bars(classes: Sequence[str], probabilities: Floats, other: float | None = None) -> Scene:
+def probability_bars(
+    classes: Sequence[str], probabilities: Floats, other: float | None = None
+) -> Scene:
     """A bar for each class, in its colour, on a scale from 0 to 1, and a grey one for `other`."""
     style = palette.class_style(tuple(classes))
     if other is not None:

@@ -10,6 +10,7 @@ STEPS = (
     "vowels",
     "tables",
     "phone_map",
+    "transcriber",
     "codec",
     "language_projection",
     "language_id",

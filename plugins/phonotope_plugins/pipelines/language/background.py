@@ -20,6 +20,10 @@ _MIN_COLUMN_PROBABILITY, _CLAIMED_PROBABILITY = 0.05, 0.3
 # The projection leans to the commonest languages, as Whisper does. So the known languages' logits
 # are raised a little in the background, and a language must beat the background by a margin.
 _MAX_LEANING, _MARGIN = 1.0, 0.75
+_ALLOWANCE = 0.2
+"""A language that Whisper does not know is much like the background, and may trail it by this."""
+_RECOGNITION_RANGE = 0.2, 0.4
+"""Of the mean probability of a language's likeliest output."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +34,14 @@ class ContextStream:
     concepts: Concepts
     background: Floats
     """The mean point of the other languages' documents."""
+    recognition: Floats
+    """For each language, from 0 if the projection does not recognise it to 1 if it does."""
 
     def to_arrays(self, means: Floats) -> dict[str, Array]:
         """For a Stage, given the (languages, concepts) mean points of the languages."""
-        # A language that Whisper does not know lies in the background, and so gets no margin.
         apart = 1 - unit_length(means) @ unit_length(self.background[None])[0]
         arrays = {**vars(self.tokeniser), **vars(self.concepts), "background": self.background}
-        arrays["margins"] = _MARGIN * apart
+        arrays["margins"] = self.recognition * _MARGIN * apart - (1 - self.recognition) * _ALLOWANCE
         return {f"context_{name}": array for name, array in arrays.items()}
 
 
@@ -74,7 +79,8 @@ def train_context(clips: Sequence[Clip], languages: int, rng: np.random.Generato
     tokens, size = np.split(tokeniser.units(np.concatenate(documents)), edges), means.n_clusters
     concepts = class_space(tokens, np.array(labels), size)
     background = np.mean([concepts.point(each, size) for each in tokens[1::2]], axis=0)
-    return ContextStream(tokeniser, concepts, background)
+    recognition = np.interp(sizes[:, 0], _RECOGNITION_RANGE, (0, 1))
+    return ContextStream(tokeniser, concepts, background, recognition)
 
 
 def _as_other_language(logits: Floats, own: int, others: Array, rng: np.random.Generator) -> Floats:
