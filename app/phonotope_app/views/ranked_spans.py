@@ -37,6 +37,7 @@ class _SpanTable(Table):
     def __init__(self, name: str, field: QLineEdit, hear: Callable[[int], object]) -> None:
         super().__init__(name, "Click a line, or move to it with the arrow keys, to hear it")
         self._field, self._hear = field, hear
+        self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # Recordings differ at their ends.
         self.selectionModel().currentRowChanged.connect(lambda now, _: self._moved(now.row()))
         self.clicked.connect(lambda index: hear(index.row()))
 
@@ -50,6 +51,12 @@ class _SpanTable(Table):
         self.setCurrentCell(-1, -1)
         self.fill([*_WHERE, *titles], lines)
         self.setSortingEnabled(False)
+        header = self.horizontalHeader()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(header.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, header.ResizeMode.Stretch)
+        header.setSectionResizeMode(self.columnCount() - 1, header.ResizeMode.Interactive)
+        self.setColumnWidth(self.columnCount() - 1, 9 * self.fontMetrics().height())
 
     def set_last_column(self, texts: Sequence[str]) -> None:
         for line, text in enumerate(texts):
@@ -127,7 +134,7 @@ class DoubtsPage(QWidget):
 
     def _list(self) -> None:
         doubts = self._doubts
-        titles = "Label", "Suggestion", "Disagreement", "Your decision"
+        titles = "Label", "Suggestion", "Doubt", "Your decision"
         self.table.show_matches(
             doubts.matches,
             titles,
@@ -154,11 +161,11 @@ class DoubtsPage(QWidget):
         if not self.tier.count():
             text = "The dataset has no tier to check."
         elif doubts.checked:
-            text = f"It doubts {doubts.doubted:,} of {counted(doubts.checked, 'label')}"
-            listed = len(doubts.matches)
-            text += f", and lists the first {listed:,}." if listed < doubts.doubted else "."
-            if doubts.doubted > _MANY_DOUBTS * doubts.checked:
-                text += " With so many, only the first are likely to be mistakes."
+            text = f"{doubts.doubted:,} of {counted(doubts.checked, 'label')} are doubted"
+            many = doubts.doubted > _MANY_DOUBTS * doubts.checked
+            text += ", but only the first are likely to be wrong." if many else "."
+            if len(doubts.matches) < doubts.doubted:
+                text += f" The first {len(doubts.matches):,} are listed."
         self.summary.setText(text)
 
     def _hear(self, line: int) -> None:

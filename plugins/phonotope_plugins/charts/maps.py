@@ -87,6 +87,10 @@ def classes(chart: ChartInput) -> Scene:
 def class_fractions(chart: ChartInput) -> Scene:
     """A pie in each cell."""
     name, page = _colour_column(chart), MapPage.split(chart)
+    model, data = chart.run.context.model, chart.run.data
+    if name == scatter.CLASS and model and model.unit_names and data and data.label_name:
+        # The user's names need not cover the labels, and fractions of a part would mislead.
+        name = data.label_name if data.label_name in data.columns else name
     column = None if name == scatter.CLASS else chart.run.column(name)
     style = chart.class_style if column is None else palette.class_style(column.names)
     size = page.layout.lattice.size
