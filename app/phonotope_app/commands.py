@@ -73,8 +73,8 @@ def add_file_actions(workspace: Workspace, files: Files) -> None:
         "folder-open-outline",
     )
     for example in registry.every(Example):
-        menu = "File/Examples/Data of the lessons" if example.demo else "File/Examples"
-        add = section(workspace, menu, "lessons" if example.demo else "open")
+        submenu = "/Data of the lessons" if example.demo else "" if example.card else "/More"
+        add = section(workspace, f"File/Examples{submenu}", "more" if submenu else "open")
         run = partial(open_example, workspace, example)
         add(
             f"example.{example.name}",

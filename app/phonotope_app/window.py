@@ -56,6 +56,7 @@ class Window(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self._closed = self._started = self._presented = False
+        self._scaled = 1.0, 0
         workspace = self.workspace = Workspace(self._woken.emit, partial(ask_open_path, self))
         theme.apply(workspace.layout.preferences.theme)
         self.files = Files(workspace, self)
@@ -300,10 +301,17 @@ class Window(QMainWindow):
         self.toolbar.setVisible(not teaching)
         self.statusBar().setVisible(not layout.presenting or recording)
         self._fill_screen(layout.presenting)
-        size = QApplication.font().pointSizeF() * (_PRESENTER_ZOOM if layout.presenting else 1)
-        if self.tabs.font().pointSizeF() != size:
+        self._scale_text(_PRESENTER_ZOOM if layout.presenting else 1)
+
+    def _scale_text(self, zoom: float) -> None:
+        """Under a style sheet, a font reaches only the widgets that exist when it is set."""
+        if (scaled := (zoom, len(self.tabs.built) if zoom != 1 else 0)) != self._scaled:
+            self._scaled, size = scaled, zoom * QApplication.font().pointSizeF()
             (font := QFont(QApplication.font())).setPointSizeF(size)
+            self.tabs.setFont(QApplication.font())
             self.tabs.setFont(font)
+            # Its scores and curves are made anew for each run.
+            self.tabs.summary.setStyleSheet(f"* {{ font-size: {size}pt; }}" if zoom != 1 else "")
 
     def _fill_screen(self, wanted: bool) -> None:
         """Only when presenter mode begins or ends, so a full screen of the user's own stays."""

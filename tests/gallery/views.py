@@ -113,7 +113,7 @@ def _comparisons(user: Driver) -> Iterator[Stop]:
 
 def _examples(user: Driver) -> Iterator[Stop]:
     for example in registry.every(Example):
-        if example.name not in ("english", "vowels") and not example.demo:
+        if example.name not in ("english", "vowels") and example.card and not example.demo:
             user.workspace.layout.show_start_page()
             user.press(example.title)
             user.settle()

@@ -137,5 +137,7 @@ class Example(Plugin):
     holds: Literal["speech", "table", "model"]
     run: Mapping[str, Any] = field(default_factory=dict)
     """Fields of the RunSpec that shows it best."""
+    card: bool = True
+    """Whether the start page shows it, and not only the File menu."""
     demo: bool = False
     """It serves a lesson, and has no card on the start page. Opening it starts its run."""
