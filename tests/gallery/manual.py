@@ -49,6 +49,14 @@ def _animation(user: Driver, folder: Path) -> Iterator[Stop]:
     yield from ()
 
 
+def _vowels(user: Driver, folder: Path) -> Iterator[Stop]:
+    _open(user, "Women and men")
+    _open(user, "Measure the vowels")
+    user.choose(user.tabs.front.controls["Colour"], "sex")
+    user.set(user.window.side.settings.run.fields["normalise"], "speaker")
+    yield "vowels", user.window
+
+
 def _classify(user: Driver, folder: Path) -> Iterator[Stop]:
     _open(user, "English speech")
     user.train("lvq", rule="glvq")
@@ -84,7 +92,7 @@ def _scoring(user: Driver, folder: Path) -> Iterator[Stop]:
 
 PARTS = {
     part.__name__.removeprefix("_"): part
-    for part in (_explore, _animation, _classify, _tokenise, _export, _scoring)
+    for part in (_explore, _animation, _vowels, _classify, _tokenise, _export, _scoring)
 }
 
 

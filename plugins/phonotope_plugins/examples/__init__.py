@@ -40,6 +40,14 @@ PLUGINS = (
         run={"method": "som"},
     ),
     Example(
+        name="speakers",
+        title="Women and men",
+        summary="Twelve synthetic speakers say ten vowels each, for a vowel study.",
+        target=f"{__name__}.speakers:speakers",
+        holds="speech",
+        run={"method": "som"},
+    ),
+    Example(
         name="vowels",
         title="Vowel formants",
         summary="F1 to F3 of ten vowels, measured by linear prediction in the English speech.",
