@@ -7,7 +7,7 @@ import pytest
 
 from phonotope.charts.chart_input import Selection
 from phonotope_app.scenes import rows
-from phonotope_app.scenes.rows import Query
+from phonotope_app.scenes.row_table import Query
 from tests.app.charting import trained, write_vowels
 from tests.helpers import small_corpus
 

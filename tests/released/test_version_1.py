@@ -48,7 +48,7 @@ def test_the_project(saves, tmp_path):
         save_project(project, tmp_path / "again.phonotope")
         project.close()
         project = open_project(tmp_path / "again.phonotope")
-    (take,) = project.own_files().values()
+    (take,) = project.embedded_files().values()
     assert [run.name for run in project.runs] == list(EXPECTED["runs"])
     assert project.view["tab"] == "Map" and project.runs[0].note == 'ə, "quoted"'
     assert project.datasets[0].paths == ("example:vowels",)
@@ -76,13 +76,13 @@ def test_the_working_folder_of_a_crash_is_recovered(tmp_path, monkeypatch):
     assert (work.runs, work.files) == (len(EXPECTED["runs"]), 1)
     with closing(recovery.recover(work)) as project:
         for run, expected in zip(project.runs, EXPECTED["runs"].values(), strict=True):
-            assert_answers(run.model, expected["answers"], *project.own_files().values())
+            assert_answers(run.model, expected["answers"], *project.embedded_files().values())
 
 
 def test_a_run_is_repeated_only_on_the_data_that_it_had(tmp_path):
     path = shutil.copy(HERE / "version-1.phonotope", tmp_path)
     with closing(open_project(path)) as project:
-        (take,) = project.own_files().values()
+        (take,) = project.embedded_files().values()
         run = next(run for run in project.runs if run.model.features)
         for name in ("som", run.name):
             with saved_spec(path, name) as spec:

@@ -33,7 +33,7 @@ def test_the_model():
 
 
 def test_the_runs(project):
-    (take,) = project.own_files().values()
+    (take,) = project.embedded_files().values()
     assert [run.name for run in project.runs] == list(EXPECTED["runs"])
     assert project.run(project.view["run"]).note == 'ə, "quoted"'
     for run, expected in zip(project.runs, EXPECTED["runs"].values(), strict=True):

@@ -37,12 +37,12 @@ def progress() -> Iterator["Report"]:
     layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
     with tqdm(total=1, bar_format=layout, disable=None, leave=False, miniters=0) as bar:
 
-        def report(share: float, text: str) -> None:
-            share = min(1.0, max(0.0, share))
-            if share < bar.n:
+        def report(fraction: float, text: str) -> None:
+            fraction = min(1.0, max(0.0, fraction))
+            if fraction < bar.n:
                 bar.reset()
             bar.set_description_str(text, refresh=False)
-            bar.update(share - bar.n)
+            bar.update(fraction - bar.n)
 
         yield report
 
@@ -102,23 +102,23 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
 
 
 def show_table(rows: Sequence[Sequence[Any]]) -> None:
-    cells = [[worded(cell) for cell in row] for row in rows]
+    cells = [[value_text(cell) for cell in row] for row in rows]
     widths = [min(_MAX_CELL_WIDTH, max(map(len, column))) for column in zip(*cells, strict=True)]
     for row in cells:
         say("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def worded(value: Any) -> str:
+def value_text(value: Any) -> str:
     match value:
         case None:
             return ""
         case float():
             return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
         case dict():
-            return ", ".join(f"{key}={worded(item)}" for key, item in value.items())
+            return ", ".join(f"{key}={value_text(item)}" for key, item in value.items())
         case list() | tuple():
-            more = f", … ({len(value)} in all)" * (len(value) > _MAX_ITEMS_SHOWN)
-            return ", ".join(map(worded, value[:_MAX_ITEMS_SHOWN])) + more
+            more = f", … ({len(value)} in all)" if len(value) > _MAX_ITEMS_SHOWN else ""
+            return ", ".join(map(value_text, value[:_MAX_ITEMS_SHOWN])) + more
     # A label from a file must not steer the terminal.
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(value))
 

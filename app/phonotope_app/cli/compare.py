@@ -46,9 +46,9 @@ def compare(
     specs = {}
     for entry in entries:
         method, *settings = entry.split() or [""]
-        own = common.pairs(settings)
-        features = own.pop("features", given["features"])
-        params = [*given["params"], *(f"{key}={value}" for key, value in own.items())]
+        overrides = common.pairs(settings)
+        features = overrides.pop("features", given["features"])
+        params = [*given["params"], *(f"{key}={value}" for key, value in overrides.items())]
         specs[entry] = spec_of(method, paths, given | {"features": features, "params": params})
         prepare(specs[entry], yes)
     with common.progress() as report:
@@ -68,7 +68,12 @@ def compare(
         found = {"results": rows, "differences": list(map(asdict, differences)), "notes": notes}
         return common.show(found, as_json)
     cells = [
-        (each.name, each.metric, each.value, " to ".join(map(common.worded, each.interval or ())))
+        (
+            each.name,
+            each.metric,
+            each.value,
+            " to ".join(map(common.value_text, each.interval or ())),
+        )
         for each in summaries
     ]
     common.show_table([("run", "measure", "value", "95% interval"), *cells])

@@ -134,5 +134,5 @@ def _require_valid(chart_options: dict[str, str], choices: Sequence[Any]) -> Non
                 f"The view has no control {key!r}. It has: {', '.join(controls) or 'none'}."
             )
         if str(controls[key].value) != value:
-            offer = common.worded(list(controls[key].options))
+            offer = common.value_text(list(controls[key].options))
             raise InputError(f"{key} must be one of {offer}, not {value!r}.")

@@ -125,4 +125,4 @@ def _run(plan: "Sweep", jobs: int | None, scheduler: str | None) -> list["SweepR
 
 
 def _name(result: "SweepResult") -> str:
-    return common.worded(result.values | {"seed": result.seed})
+    return common.value_text(result.values | {"seed": result.seed})

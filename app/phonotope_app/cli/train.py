@@ -109,18 +109,18 @@ def _until_interrupted(spec: "RunSpec", show_progress: Callable[[float, str], No
     """Ctrl-C takes effect between steps, where the learner is whole; a second one, at once."""
     from phonotope.training.runner import Runner
 
-    asked = False
+    interrupted = False
 
     def interrupt(number: int, frame: object) -> None:
-        nonlocal asked
-        if asked or runner.last is None:
+        nonlocal interrupted
+        if interrupted or runner.last is None:
             raise KeyboardInterrupt
-        asked = True
+        interrupted = True
 
-    def report(share: float, text: str) -> None:
-        if asked:
+    def report(fraction: float, text: str) -> None:
+        if interrupted:
             raise _Stop
-        show_progress(share, text)
+        show_progress(fraction, text)
 
     runner = Runner(spec, report)
     previous = signal.signal(signal.SIGINT, interrupt)

@@ -19,8 +19,8 @@ from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import boxed, column, given, label, row, tip
 from phonotope_app.widgets.entry_list import Entry, EntryList
 
-_MEANING = Qt.ItemDataRole.UserRole
-_MAX_LISTED, _MAX_UNFOLDED, _MAX_DATASETS_IN_SIGHT = 2000, 20, 4
+_KIND_AND_NAME = Qt.ItemDataRole.UserRole
+_MAX_LISTED, _MAX_UNFOLDED, _MAX_VISIBLE_DATASETS = 2000, 20, 4
 _CHECKED = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
 
 
@@ -65,11 +65,11 @@ class Contents(QTreeWidget):
         with QSignalBlocker(self):
             self.clear()
             speakers = self._branch("speakers")
-            for name, own in self._groups.items():
+            for name, recordings in self._groups.items():
                 item = speakers.get(name) or QTreeWidgetItem(self, [name or "Recordings"])
-                item.setData(0, _MEANING, ("speakers", name))
+                item.setData(0, _KIND_AND_NAME, ("speakers", name))
                 item.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
-                if all(each.test for each in own):
+                if all(each.test for each in recordings):
                     item.setText(0, f"{item.text(0)} (test)")
                 self._items[name] = item
             self._ticks = {"speakers": speakers, "classes": self._branch("classes")}
@@ -120,48 +120,50 @@ class Contents(QTreeWidget):
             if names != self._data.left_out(kind):
                 self._data.leave_out(kind, names)
 
-    def _meaning(self, item: QTreeWidgetItem | None) -> tuple[str, Any]:
-        kind, name = (item and item.data(0, _MEANING)) or ("", None)
+    def _kind_and_name(self, item: QTreeWidgetItem | None) -> tuple[str, Any]:
+        kind, name = (item and item.data(0, _KIND_AND_NAME)) or ("", None)
         return kind, name
 
     def _list_recordings(self, item: QTreeWidgetItem) -> None:
-        """Only when they are looked at, since a corpus may have very many."""
-        kind, name = self._meaning(item)
+        """Fills a speaker's item when it is first expanded, since a corpus may be very large."""
+        kind, name = self._kind_and_name(item)
         if kind == "speakers" and not item.childCount():
             with QSignalBlocker(self):
                 for index, each in enumerate(self._groups.get(name, ())):
                     child = QTreeWidgetItem(item, [each.name.rpartition("/")[2]])
-                    child.setData(0, _MEANING, ("recording", (name, index)))
+                    child.setData(0, _KIND_AND_NAME, ("recording", (name, index)))
                     child.setToolTip(0, tip(f"{each.name}: {each.seconds:.1f} s, {each.rate} Hz"))
 
     def _recordings(self, item: QTreeWidgetItem | None) -> list[Recording]:
-        kind, name = self._meaning(item)
+        kind, name = self._kind_and_name(item)
         if kind == "recording":
             return [self._groups[name[0]][name[1]]]
         return self._groups.get(name, []) if kind == "speakers" else []
 
     def _chosen(self, item: QTreeWidgetItem | None) -> None:
-        if self._meaning(item)[0] == "recording":
+        if self._kind_and_name(item)[0] == "recording":
             self._data.show(self._recordings(item)[0])
 
     def _show_recording(self) -> None:
         recording = self._data.recording
-        if recording is None or recording not in (own := self._groups.get(recording.speaker, [])):
+        if recording is None or recording not in (
+            recordings := self._groups.get(recording.speaker, [])
+        ):
             return
         speaker = self._items[recording.speaker]
         if speaker.isExpanded():
             with QSignalBlocker(self):
-                if item := speaker.child(own.index(recording)):
+                if item := speaker.child(recordings.index(recording)):
                     self.setCurrentItem(item)
 
     def _menu(self, point: QPoint) -> None:
         if not (chosen := self._recordings(self.itemAt(point) or self.currentItem())):
             return
-        held, menu = all(each.test for each in chosen), QMenu(self)
+        held_out, menu = all(each.test for each in chosen), QMenu(self)
         known = dict(self._data.options.get("recordings", {}))
-        known |= {each.name: {**known.get(each.name, {}), "test": not held} for each in chosen}
+        known |= {each.name: {**known.get(each.name, {}), "test": not held_out} for each in chosen}
         options = self._data.options | {"recordings": known}
-        text = "Use for training" if held else "Hold out for the test"
+        text = "Use for training" if held_out else "Hold out for the test"
         menu.addAction(text, lambda: self._data.correct("choice of test data", options=options))
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.popup(self.viewport().mapToGlobal(point))
@@ -249,7 +251,7 @@ class DataPanel(QWidget):
         current = data.every.index(data.current) if data.current in data.every else None
         self.list.show_entries([self._entry(each) for each in data.every], current)
         line = 2 * self.fontMetrics().height() + 10
-        self.list.setFixedHeight(line * min(len(data.every), _MAX_DATASETS_IN_SIGHT) + 4)
+        self.list.setFixedHeight(line * min(len(data.every), _MAX_VISIBLE_DATASETS) + 4)
         self._guess_box.setVisible(corpus is not None and corpus.speakers_guessed)
         self._vowels.setVisible(data.opened.vowel_tier is not None)
         if corpus is not None:

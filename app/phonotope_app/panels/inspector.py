@@ -65,7 +65,7 @@ class Inspector(QWidget):
         self._inspect()
 
     def _play(self) -> None:
-        """A request of its own, which goes ahead of all drawing."""
+        """Requests the selection's examples ahead of all drawing, and plays them when they come."""
         workspace = self._workspace
         context, view_state = workspace.context(), workspace.runs.view_state
         if context is not None and view_state.selection:

@@ -15,7 +15,7 @@ _COMPILING = "compiling for this processor, which is done only once"
 
 
 def describe(job: Job, *, compiling: bool) -> str:
-    """`compiling` says whether any worker is."""
+    """A job's line in the status bar. `compiling` is true if any worker is compiling kernels."""
     if job.compiling or (job.state == "waiting" and compiling):
         return f"{job.title}: {_COMPILING}"
     if job.state == "waiting":

@@ -42,9 +42,11 @@ class NamePanel(QWidget):
         self.setVisible(bool(units))
         if units and model is not None and model.prototypes is not None:
             names = self._naming.names
-            own = {names.get(unit, "") for unit in units}
-            self.field.setText(next(iter(own)) if len(own) == 1 else "")
-            self.field.setPlaceholderText("Several names" if len(own) > 1 else "Type a name")
+            selected_names = {names.get(unit, "") for unit in units}
+            self.field.setText(next(iter(selected_names)) if len(selected_names) == 1 else "")
+            self.field.setPlaceholderText(
+                "Several names" if len(selected_names) > 1 else "Type a name"
+            )
             self.field.selectAll()
             self.summary.setVisible(bool(names))
             self.summary.setText(

@@ -51,6 +51,6 @@ class RecorderPanel(QWidget):
         self._workspace.recorder.labels = typed
 
     def _show_level(self) -> None:
-        heard = self._workspace.recorder.input
-        self.meter.show_level(heard.level if heard else 0.0)
-        self.devices.setEnabled(heard is None)
+        microphone = self._workspace.recorder.input
+        self.meter.show_level(microphone.level if microphone else 0.0)
+        self.devices.setEnabled(microphone is None)

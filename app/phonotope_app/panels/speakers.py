@@ -3,13 +3,7 @@
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import (
-    QDialog,
-    QLineEdit,
-    QTableWidget,
-    QTableWidgetItem,
-    QWidget,
-)
+from PySide6.QtWidgets import QDialog, QLineEdit, QTableWidget, QTableWidgetItem, QWidget
 
 from phonotope.results import counted
 from phonotope_app.state.data import Data
@@ -26,7 +20,10 @@ class SpeakersDialog(QDialog):
         super().__init__(parent)
         self._data, self._speakers = data, list(data.opened.speakers)
         self._names: list[str] = []
-        self._typed = {who: dict(own) for who, own in data.options.get(_TYPED, {}).items()}
+        self._typed = {
+            speaker: dict(attributes)
+            for speaker, attributes in data.options.get(_TYPED, {}).items()
+        }
         self.setWindowTitle("Speakers")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.table = given(QTableWidget(), accessibleName="Attributes of the speakers")
@@ -61,7 +58,9 @@ class SpeakersDialog(QDialog):
 
     def _fill(self) -> None:
         known = self._data.opened.speaker_attributes
-        self._names = list(dict.fromkeys(name for own in known.values() for name in own)) or ["sex"]
+        self._names = list(
+            dict.fromkeys(name for attributes in known.values() for name in attributes)
+        ) or ["sex"]
         with QSignalBlocker(self.table):
             self.table.setRowCount(len(self._speakers))
             self.table.setVerticalHeaderLabels(self._speakers)

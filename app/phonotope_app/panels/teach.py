@@ -73,13 +73,13 @@ class TeachDialog(QDialog):
         self._refresh()
 
     def _refresh(self) -> None:
-        teaching, heard = self.teaching, self._workspace.recorder.input
+        teaching, microphone = self.teaching, self._workspace.recorder.input
         for each in (self.name, self.speaker, self.devices):
             each.setEnabled(not teaching.recording and not teaching.busy)
         self.record.setText("Stop" if teaching.recording else "Record")
         self.record.setEnabled(bool(teaching.language) and not teaching.busy)
         self.train.setEnabled(teaching.can_train)
-        self.meter.show_level(heard.level if heard else 0.0)
+        self.meter.show_level(microphone.level if microphone else 0.0)
         self.progress.setValue(min(GOOD_SECONDS, int(teaching.seconds)))
         self.amount.setText(f"{int(teaching.seconds)} of {GOOD_SECONDS} s")
         status = "" if teaching.can_train else f"It needs at least {MIN_SECONDS} s."

@@ -15,7 +15,7 @@ _SUMS_OF_SQUARES = ("within", "between", "total")
 _MAX_PHASES = 6
 
 
-def worded(name: str) -> str:
+def metric_title(name: str) -> str:
     """The title of a metric."""
     return {"bic": "BIC"}.get(name) or metric(name).title
 
@@ -37,7 +37,7 @@ def _group(name: str) -> str:
 
 def _axis_title(name: str) -> str:
     unit = metric(name).unit
-    return f"{worded(name)} ({unit})" if unit else worded(name)
+    return f"{metric_title(name)} ({unit})" if unit else metric_title(name)
 
 
 def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
@@ -46,7 +46,7 @@ def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
     for name, (steps, values) in series_of(points).items():
         if len(steps) > 1:
             factor = 100 if metric(_group(name)).unit == "%" else 1
-            groups.setdefault(_group(name), {})[worded(name)] = steps, factor * values
+            groups.setdefault(_group(name), {})[metric_title(name)] = steps, factor * values
     starts = [p for at, p in enumerate(points) if at and p.phase != points[at - 1].phase]
     scenes = [line_plot(series, "step", _axis_title(group)) for group, series in groups.items()]
     for group, scene in zip(groups, scenes, strict=True):
@@ -81,6 +81,6 @@ def overlaid(runs: Mapping[str, Sequence[Snapshot]], name: str) -> Scene:
     series = {run: found[name] for run, found in every.items() if name in found}
     if not series:
         return Scene(message="No curves.")
-    scene = line_plot(series, "step", worded(name))
+    scene = line_plot(series, "step", metric_title(name))
     scene.legend = scene.legend or [(run, palette.SERIES[0]) for run in series]
     return scene

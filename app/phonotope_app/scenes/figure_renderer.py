@@ -74,8 +74,8 @@ class FigureRenderer:
         height = max(width - beside, width / 3) * shape + under + font
         size = width / _POINTS_PER_INCH, height / _POINTS_PER_INCH
         self._figure: Any = Figure(size, dpi, layout="constrained")
-        way = -1 if scene.reversed_axes else 1
-        limits = {"xlim": scene.bounds[::2][::way], "ylim": scene.bounds[1::2][::way]}
+        direction = -1 if scene.reversed_axes else 1
+        limits = {"xlim": scene.bounds[::2][::direction], "ylim": scene.bounds[1::2][::direction]}
         self._axes: Any = self._figure.add_subplot(**limits)
         self._axes.set_autoscale_on(False)
 
@@ -193,20 +193,33 @@ class FigureRenderer:
                 # An edge in the cell's own colour closes the seams that viewers leave.
                 colours = self._colours(palette.blended(layer.colours, np.array([255] * 4)))
                 outlines: Any = layer.centres[:, None] + layer.corners
-                how: Any = {"edgecolors": "face", "linewidths": 0.2, "zorder": order}
-                axes.add_collection(PolyCollection(outlines, facecolors=colours, **how), False)
+                properties: Any = {"edgecolors": "face", "linewidths": 0.2, "zorder": order}
+                axes.add_collection(
+                    PolyCollection(outlines, facecolors=colours, **properties), False
+                )
             case Shapes():
-                how = {"facecolors": self._colours(layer.colours), "linewidths": 0, "zorder": order}
-                axes.add_collection(PolyCollection(list(layer.outlines), **how), False)
+                properties = {
+                    "facecolors": self._colours(layer.colours),
+                    "linewidths": 0,
+                    "zorder": order,
+                }
+                axes.add_collection(PolyCollection(list(layer.outlines), **properties), False)
             case Picture():
                 left, bottom, right, top = layer.bounds
-                how = {"origin": "lower", "aspect": axes.get_aspect(), "zorder": order}
-                how["interpolation"] = "bilinear" if layer.smooth else "none"
-                axes.imshow(self._colours(layer.pixels), extent=(left, right, bottom, top), **how)
+                properties = {"origin": "lower", "aspect": axes.get_aspect(), "zorder": order}
+                properties["interpolation"] = "bilinear" if layer.smooth else "none"
+                axes.imshow(
+                    self._colours(layer.pixels), extent=(left, right, bottom, top), **properties
+                )
             case Lines():
-                how = {"linewidths": layer.width * self._pixel, "linestyles": self._dashes(layer)}
-                how |= {"colors": [self._colour(layer.colour)], "capstyle": "round"}
-                axes.add_collection(LineCollection(list(layer.points), zorder=order, **how), False)
+                properties = {
+                    "linewidths": layer.width * self._pixel,
+                    "linestyles": self._dashes(layer),
+                }
+                properties |= {"colors": [self._colour(layer.colour)], "capstyle": "round"}
+                axes.add_collection(
+                    LineCollection(list(layer.points), zorder=order, **properties), False
+                )
             case Dots() if len(layer.points):
                 self._add_dots(layer, order)
             case Texts() if len(layer.texts):
@@ -216,21 +229,32 @@ class FigureRenderer:
         one = layer.colours
         colours = [self._colour(one)] if isinstance(one, str) else self._colours(one)
         ring = 1.2 * self._pixel if layer.ringed else 0
-        how = {"facecolors": colours, "edgecolors": "black", "linewidths": ring}
+        properties = {"facecolors": colours, "edgecolors": "black", "linewidths": ring}
         if layer.hollow:
-            how = {"facecolors": "none", "edgecolors": colours, "linewidths": 2 * self._pixel}
-        self._axes.scatter(*layer.points.T, s=(layer.size * self._pixel) ** 2, zorder=order, **how)
+            properties = {
+                "facecolors": "none",
+                "edgecolors": colours,
+                "linewidths": 2 * self._pixel,
+            }
+        self._axes.scatter(
+            *layer.points.T, s=(layer.size * self._pixel) ** 2, zorder=order, **properties
+        )
 
     def _add_texts(self, layer: Texts, order: float) -> None:
         axes, (width, height) = self._axes, self._extent()
         fractions = axes.transLimits.transform(layer.points)
         points = np.column_stack([fractions[:, 0] * width, (1 - fractions[:, 1]) * height])
         scale = np.array([width, height]) / np.ptp(np.reshape(self._scene.bounds, (2, 2)), axis=0)
-        how: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False, "zorder": order}
+        properties: dict[str, Any] = {
+            "ha": "center",
+            "va": "center",
+            "in_layout": False,
+            "zorder": order,
+        }
         for label in self._placer.place(layer, points, scale):
             colour, halo = self._colours(np.array([label.colour, label.halo or label.colour], "u1"))
             x, y = label.x / width, 1 - label.y / height
-            text = axes.text(x, y, label.text, size=label.size, color=colour, **how)
+            text = axes.text(x, y, label.text, size=label.size, color=colour, **properties)
             text.set_transform(axes.transAxes)
             if label.halo is not None:
                 text.set_path_effects([withStroke(linewidth=3 * self._pixel, foreground=halo)])

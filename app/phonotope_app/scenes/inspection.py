@@ -158,15 +158,17 @@ def read(run: RunData, recording: Recording) -> ModelAnswers | None:
         return None
     settings = model.row_settings
     if (settings.per, settings.normalise) != ("frame", "none"):
-        if run.data is not None and (own := excerpts.rows_of_recording(run.data, recording)):
-            return _answers_of_rows(run, own)
+        if run.data is not None and (
+            recording_rows := excerpts.rows_of_recording(run.data, recording)
+        ):
+            return _answers_of_rows(run, recording_rows)
         try:
             return answers_of(model.analyse(recording.path))
         except InputError:  # Such as a recording without the tier whose intervals are the rows.
             return None
     data = run.data if model.answer != "verdict" else None
-    if data is not None and (own := excerpts.rows_of_recording(data, recording)):
-        frames = np.asarray(data.X[own.start : own.stop])
+    if data is not None and (recording_rows := excerpts.rows_of_recording(data, recording)):
+        frames = np.asarray(data.X[recording_rows.start : recording_rows.stop])
     else:
         frames = recording_frames(recording.path, model.features.build())
     analysis = model.analyse_frames(frames)
@@ -174,14 +176,18 @@ def read(run: RunData, recording: Recording) -> ModelAnswers | None:
     return answers_of(analysis)
 
 
-def _answers_of_rows(run: RunData, own: range) -> ModelAnswers | None:
-    """Of the run's own rows, which are normalised over all of their speaker's speech.
+def _answers_of_rows(run: RunData, recording_rows: range) -> ModelAnswers | None:
+    """The answers for some of the run's rows, which were normalised over the whole speaker.
 
     A run on the vowels thus says nothing of the consonants.
     """
     data, model = run.data, run.context.model
     assert data is not None and data.time is not None and model is not None
-    rows = np.array(own) if data.per == "frame" else np.intersect1d(run.rows, own)
+    rows = (
+        np.array(recording_rows)
+        if data.per == "frame"
+        else np.intersect1d(run.rows, recording_rows)
+    )
     if not len(rows):
         return None
     analysis = model.analyse_rows(data.X[rows])
@@ -196,10 +202,10 @@ def marks(run: RunData, view_state: ViewState, recording: Recording) -> Tier | N
     if (
         run.data is None
         or not len(rows)
-        or not (own := excerpts.rows_of_recording(run.data, recording))
+        or not (recording_rows := excerpts.rows_of_recording(run.data, recording))
     ):
         return None
-    return excerpts.spans_of(run.data, rows, own)
+    return excerpts.spans_of(run.data, rows, recording_rows)
 
 
 def selected_fields(run: RunData, view_state: ViewState) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The service that holds a labelling session in a worker, and the jobs that use it.
 
-Each job says what it is about, so a worker that has died is simply replaced. The engine is imported
-there and not in the window.
+Each job carries its source and answers, so a worker that has died is simply replaced. The engine is
+imported in the worker and not in the window.
 """
 
 from collections.abc import Mapping, Sequence

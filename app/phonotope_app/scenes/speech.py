@@ -136,7 +136,7 @@ class Sound:
         return cls.of_samples(samples, rate, first / rate, span, columns, settings)
 
     @classmethod
-    def of_tape(
+    def of_ring_buffer(
         cls,
         tape: RingBuffer,
         end: float,
@@ -232,13 +232,13 @@ class Lanes:
     @classmethod
     def fit(cls, height: int, tiers: int, line: int, *, posteriors: bool = False) -> "Lanes":
         """With as many `tiers` as leave the spectrogram its room. `line` is the text's height."""
-        min_tier, spare = line - 1, height - _MIN_SPECTROGRAM_PIXELS - _MIN_WAVE_PIXELS
-        count = min(tiers, max(1, spare // min_tier))
-        spare = max(0, spare - count * min_tier)
-        growth = min(line // 2, spare // (2 * count + 1))
-        spare -= growth * count
-        lane = spare // 2 if posteriors and spare >= 70 else 0
-        wave = _MIN_WAVE_PIXELS + min((spare - lane) // 2, height // 6)
+        min_tier, free_pixels = line - 1, height - _MIN_SPECTROGRAM_PIXELS - _MIN_WAVE_PIXELS
+        count = min(tiers, max(1, free_pixels // min_tier))
+        free_pixels = max(0, free_pixels - count * min_tier)
+        growth = min(line // 2, free_pixels // (2 * count + 1))
+        free_pixels -= growth * count
+        lane = free_pixels // 2 if posteriors and free_pixels >= 70 else 0
+        wave = _MIN_WAVE_PIXELS + min((free_pixels - lane) // 2, height // 6)
         return cls(height, wave, lane, min_tier + growth, count)
 
     @property

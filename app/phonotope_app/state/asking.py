@@ -54,7 +54,7 @@ class Asking:
 
     @property
     def question(self) -> Question | None:
-        return self._asked[self.position] if self.position < len(self._asked) else None
+        return self._questions[self.position] if self.position < len(self._questions) else None
 
     @property
     def answer_count(self) -> int:
@@ -142,7 +142,7 @@ class Asking:
         self.position = 0
         self.spread_version: int | None = None
         """That of the answers from which the model's tier was last made."""
-        self._asked: list[Question] = []
+        self._questions: list[Question] = []
         self._suggested: list[Interval] = []
         self._random: list[Interval] = []
         self._guesses: dict[Interval, list[str]] = {}
@@ -151,7 +151,9 @@ class Asking:
 
     def _follow_labels(self) -> None:
         name, old = self._labelling.tier, self.answers
-        tiers = {k: own for k, own in self._labelling.tiers(name).items() if own.origin != "model"}
+        tiers = {
+            k: tier for k, tier in self._labelling.tiers(name).items() if tier.origin != "model"
+        }
         if name == old.tier and tiers == old.tiers:  # Tiers compare by identity.
             return
         self.answers = Answers(old.version + 1, name, tiers)
@@ -163,7 +165,7 @@ class Asking:
             self.finished = False
             self._ask_plan()
             self._ask_spread()
-            last = self._asked[self.position - 1] if self.position else None
+            last = self._questions[self.position - 1] if self.position else None
             if last is not None and last.answered and not self.answer_of(last.interval):
                 last.answered = False  # It was undone, so it is asked again.
                 self._go(self.position - 1)
@@ -171,18 +173,18 @@ class Asking:
 
     def _go(self, position: int) -> None:
         self.position = position
-        if position == len(self._asked) and (question := self._next_question()):
-            self._asked.append(question)
+        if position == len(self._questions) and (question := self._next_question()):
+            self._questions.append(question)
         if len(self._suggested) < _LOW_WATER or not self._random:
             self._ask_plan()
-        self._add_spare_guesses()
+        self._add_fallback_guesses()
         if self._labelling.workspace.layout.tab == "Label":
             self.replay()
         self.changed.emit()
 
     def _next_question(self) -> Question | None:
         """The next queued span that has no answer yet."""
-        trial_due = len(self._asked) % TRIAL_EVERY == TRIAL_EVERY - 1
+        trial_due = len(self._questions) % TRIAL_EVERY == TRIAL_EVERY - 1
         skipped = set(self._skipped)
         for spans in (self._random, self._suggested) if trial_due else (self._suggested,):
             while spans:
@@ -194,7 +196,7 @@ class Asking:
                     return Question(span, is_trial, guesses, guesses[0] if guesses else "")
         return None
 
-    def _add_spare_guesses(self) -> None:
+    def _add_fallback_guesses(self) -> None:
         """While there are few labels, offer also those that the worker has yet to learn."""
         if (question := self.question) is not None:
             offered = dict.fromkeys([*question.guesses, *self.labels])
@@ -210,7 +212,7 @@ class Asking:
             typical = min(TYPICAL_ANSWERS, first_batch) - self.answer_count - len(self._suggested)
             sought = len(self._suggested) < _LOW_WATER
             # Once the first batch is used up, the suggestions follow what has been learned.
-            first = not self._asked and typical >= _LOW_WATER
+            first = not self._questions and typical >= _LOW_WATER
             counts = (typical, 0) if first else (0, _BATCH)
             random = _RANDOM_AHEAD - len(self._random)
             waiting = [*self._suggested[:_LOW_WATER], *self._random]

@@ -41,7 +41,7 @@ class Document:
             return False
         results = project.runs or project.sweeps or project.comparisons
         choices = any(each.options for each in project.datasets)
-        return bool(results or choices or project.path or project.own_files())
+        return bool(results or choices or project.path or project.embedded_files())
 
     def new(self) -> None:
         self._adopt(Project())

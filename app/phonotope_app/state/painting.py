@@ -69,7 +69,7 @@ class Painting:
         """A file that a run has used stays as it is, so that the run can be repeated."""
         project = self._workspace.project
         used = {path for run in project.runs for path in run.spec.paths}
-        existing = sorted(project.own_path("drawings").glob("points*.csv"))
+        existing = sorted(project.embedded_path("drawings").glob("points*.csv"))
         unused = (path for path in existing if str(path) not in used)
         return next(unused, None) or project.new_file("drawings/points.csv")
 

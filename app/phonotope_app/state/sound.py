@@ -125,7 +125,7 @@ class Recorder:
         self.labels = TakeLabels()
         """For the next take. Those of a take in progress can change until it ends."""
         self.input: Input | None = None
-        self._own_labels: TakeLabels | None = None
+        self._given_labels: TakeLabels | None = None
         self._takes: list[TakeWriter] = []
         self._pool = ThreadPoolExecutor(1)
         self._scan: Future[list[str]] | None = None
@@ -137,7 +137,7 @@ class Recorder:
     @property
     def is_plain_take(self) -> bool:
         """Whether a take is being recorded that gets `labels`."""
-        return self.input is not None and self._own_labels is None
+        return self.input is not None and self._given_labels is None
 
     def microphone(self) -> Source:
         return Microphone(self.device)
@@ -166,7 +166,7 @@ class Recorder:
             return self._takes[-1]
 
         self._messages.clear("sound")
-        self._own_labels, self._kept = labels, kept or self._default_kept
+        self._given_labels, self._kept = labels, kept or self._default_kept
         self.input = Input(Capture(self.microphone(), open_take), self._messages)
         self.changed.emit()
 
@@ -207,5 +207,5 @@ class Recorder:
         elif takes and not kept:
             self._messages.fail("muted", f"The take was not kept. {MUTED_ADVICE}")
         for take in kept:
-            take.write_labels(self._own_labels or self.labels)
+            take.write_labels(self._given_labels or self.labels)
             self._kept(take.path)

@@ -256,7 +256,7 @@ class StripState:
         self._take_drawn_at, self.take_sound = now, None
         if heard is not None and (tape := heard.tape) is not None:
             shape = _RECORDING_SPAN_SECONDS, min(self.columns, 600), self.settings
-            self.take_sound = Sound.of_tape(tape, tape.seconds, *shape)
+            self.take_sound = Sound.of_ring_buffer(tape, tape.seconds, *shape)
         self.changed.emit()
 
     def _tick(self) -> None:

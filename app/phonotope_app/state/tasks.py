@@ -95,12 +95,12 @@ def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> Opened:
         names.update(
             each.tiers[label].labels if label in each.tiers else [each.tags.get(label, "")]
         )
-    names.update(own.get(label, "") for own in data.speaker_attributes.values())
+    names.update(attributes.get(label, "") for attributes in data.speaker_attributes.values())
     classes = tuple(data.speakers if label == "speaker" else sorted(names - {""}))
     phone_tiers = _phone_tiers(data)
     values = {BROAD_CLASS: set(phone_tiers.get("phones", {}).values())}
-    for own in data.speaker_attributes.values():
-        for name, value in own.items():
+    for attributes in data.speaker_attributes.values():
+        for name, value in attributes.items():
             values.setdefault(name, set()).add(value)
     vowels = {name: [*each.values()].count("vowel") for name, each in phone_tiers.items()}
     vowel_tier = max(vowels, key=vowels.__getitem__) if vowels.get("phones") else None

@@ -39,7 +39,7 @@ class Teaching:
         if identifier.spec.paths and identifier.model and identifier.spec.inventory is not None:
             self._base, self.known = identifier.spec, identifier.model.classes
         self._recorded: dict[str, float] = {}
-        self._own_take: Capture | None = None
+        self._take: Capture | None = None
         self._count_takes()
 
     @property
@@ -53,12 +53,12 @@ class Teaching:
 
     @property
     def recording(self) -> bool:
-        return self._own_take is not None and self._own_take is self._workspace.recorder.capture
+        return self._take is not None and self._take is self._workspace.recorder.capture
 
     @property
     def seconds(self) -> float:
         """Recorded of this language so far, with the take in progress."""
-        take = self._own_take if self.recording else None
+        take = self._take if self.recording else None
         growing = take.seconds if take is not None and take.has_sound else 0.0
         return self._recorded.get(self.language, 0.0) + growing
 
@@ -80,7 +80,7 @@ class Teaching:
         workspace.recorder.finish()
         labels = TakeLabels(self.language, self.speaker.strip())
         workspace.recorder.start(workspace.project, labels, FOLDER, self._take_kept)
-        self._own_take = workspace.recorder.capture
+        self._take = workspace.recorder.capture
 
     def train(self) -> None:
         """Add a dataset of the old recordings and the takes, and train on it."""
@@ -89,7 +89,7 @@ class Teaching:
         minutes = min(MAX_MINUTES, base.params.get("minutes", MAX_MINUTES))
         spec = replace(
             base,
-            paths=tuple(dict.fromkeys([*base.paths, str(workspace.project.own_path(FOLDER))])),
+            paths=tuple(dict.fromkeys([*base.paths, str(workspace.project.embedded_path(FOLDER))])),
             params={**base.params, "minutes": minutes},
             classes=tuple(dict.fromkeys([*self.known, self.language])),
             speakers=None,
@@ -117,7 +117,7 @@ class Teaching:
 
     def _count_takes(self) -> None:
         self._recorded = {}
-        for path in self._workspace.project.own_path(FOLDER).glob("*.wav"):
+        for path in self._workspace.project.embedded_path(FOLDER).glob("*.wav"):
             if (labels := read_take_labels(path)) is not None:
                 with wave.open(str(path)) as take:
                     seconds = take.getnframes() / take.getframerate()

@@ -30,7 +30,7 @@ class Tiers:
         self.hidden: set[str] = set()
         """The titles of the rows that the user has switched off."""
         self._active: tuple[str, bool] | None = None
-        self._own: Recording | None = None
+        self._dataset_recording: Recording | None = None
         """The strip's recording, if the current dataset has it."""
         self._labels_of: Corpus | None = None
         self._labels: dict[str, set[str]] = {}
@@ -48,7 +48,7 @@ class Tiers:
 
     @property
     def can_add(self) -> bool:
-        return self._own is not None
+        return self._dataset_recording is not None
 
     @property
     def has_edits(self) -> bool:
@@ -63,7 +63,7 @@ class Tiers:
         return row is not None and self.can_edit(row) and tier_editing.has_boundary(row.tier, time)
 
     def can_edit(self, row: TierRow) -> bool:
-        return self._own is not None and not row.of_run
+        return self._dataset_recording is not None and not row.of_run
 
     def shown(self, room: int | None = None) -> list[TierRow]:
         """The rows that are switched on, or the `room` most useful of them, in their order."""
@@ -182,18 +182,18 @@ class Tiers:
         self._store(title, self.active.name, tier)
 
     def _store(self, title: str, name: str, tier: Tier) -> None:
-        assert self._own is not None
+        assert self._dataset_recording is not None
         # One correction does not make the rest of a model's labels the user's.
         origin: annotations.Origin = "model" if tier.origin == "model" else "edit"
-        tiers = {self._own.name: tier_editing.unfilled(tier)}
+        tiers = {self._dataset_recording.name: tier_editing.unfilled(tier)}
         self._annotate(title, annotations.with_tiers(self._data.options, name, tiers, origin))
 
     def _annotate(self, title: str, options: Mapping[str, Any]) -> None:
         self._data.annotate(title, options[annotations.OPTION])
 
     def _collect(self) -> None:
-        self._own = self._strip.in_dataset(self._strip.recording)
-        recording, answers = self._own or self._strip.recording, self._strip.answers
+        self._dataset_recording = self._strip.in_dataset(self._strip.recording)
+        recording, answers = self._dataset_recording or self._strip.recording, self._strip.answers
         self.rows = []
         if recording is not None:
             for name, tier in self._tiers_of(recording).items():
@@ -208,7 +208,7 @@ class Tiers:
     def _tiers_of(self, recording: Recording) -> dict[str, Tier]:
         """A tier that was added to another recording is empty here."""
         options, corpus = self._data.options, self._data.corpus
-        if corpus is None or self._own is None:
+        if corpus is None or self._dataset_recording is None:
             return dict(recording.tiers)
         tiers = dict(recording.tiers)
         for layer in options.get(annotations.OPTION) or ():

@@ -60,8 +60,8 @@ class Timeline:
 
     def tick(self) -> None:
         if self.playing:
-            before, self._clock = self._clock, time.monotonic()
+            previous_tick, self._clock = self._clock, time.monotonic()
             pace = self.pace or max(self.last / self._seconds, 4)
-            self.position = min(self.last, self.position + pace * (self._clock - before))
+            self.position = min(self.last, self.position + pace * (self._clock - previous_tick))
             self.playing = not self.at_end
             self.moved.emit()

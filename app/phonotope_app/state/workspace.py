@@ -260,13 +260,13 @@ class Workspace:
     def add_take(self, path: Path) -> None:
         """A take joins the project's dataset of takes. No other dataset changes unasked."""
         data, takes = self.data, (str(self.project.takes_folder),)
-        before = data.current if data.corpus is not None else None
+        previous = data.current if data.corpus is not None else None
 
         def opened() -> None:
             data.show(data.find(path))
-            if before is not None and before in data.every and before is not data.current:
-                join = partial(data.edit, "add takes", before, paths=before.paths + takes)
-                actions = {f"Add to {before.name}": join}
+            if previous is not None and previous in data.every and previous is not data.current:
+                join = partial(data.edit, "add takes", previous, paths=previous.paths + takes)
+                actions = {f"Add to {previous.name}": join}
                 self.messages.confirm(f"The take is in the dataset {data.name}.", **actions)
 
         joined = takes[0] in data.paths
@@ -356,16 +356,16 @@ class Workspace:
         elif self._fits(run):
             self._context_changed()
         elif data.current is not dataset:
-            own = [each for each in self.runs.every if each.dataset == data.current.id]
-            self.runs.choose(own[-1] if own else None)
+            runs = [each for each in self.runs.every if each.dataset == data.current.id]
+            self.runs.choose(runs[-1] if runs else None)
 
     def _follow_run(self) -> None:
         """A run that cannot be shown on the current dataset brings its own to the front."""
         run, data = self.runs.current, self.data
         if run is not None and data.job is None and not self._fits(run):
-            own = self.project.dataset(run.dataset)
-            if own is not None and own is not data.current:
-                data.choose(own)
+            dataset = self.project.dataset(run.dataset)
+            if dataset is not None and dataset is not data.current:
+                data.choose(dataset)
 
     def _context_changed(self) -> None:
         if self.runs.current is not None:

@@ -64,14 +64,14 @@ class AskPage(QWidget):
         self.used.setWrapping(True)
         self.used.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._used_labels: list[str] = []
-        self._before = boxed(column(self.introduction, row(self.start, None)))
-        self._during = boxed(column(self.bar, label(_KEYS, wrap=True, role="muted")))
+        self._start_box = boxed(column(self.introduction, row(self.start, None)))
+        self._question_box = boxed(column(self.bar, label(_KEYS, wrap=True, role="muted")))
         self._results = boxed(results := column(self.estimate, self.progress, self.used))
         results.setStretch(2, 1)
         top = row(self.heading, self.where)
         top.setStretch(1, 1)
         self.where.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        layout = column(top, self._before, self._during, self._results, None, into=self)
+        layout = column(top, self._start_box, self._question_box, self._results, None, into=self)
         layout.setStretch(3, 1000)
         layout.setContentsMargins(16, 10, 16, 4)
         layout.setSpacing(10)
@@ -94,11 +94,11 @@ class AskPage(QWidget):
 
     def _show(self) -> None:
         asking, question = self._asking, self._asking.question
-        began = asking.active and self._during.isHidden()
-        self._during.setVisible(asking.active)
+        began = asking.active and self._question_box.isHidden()
+        self._question_box.setVisible(asking.active)
         if began and self.isVisible():
             self.bar.setFocus()
-        self._before.setVisible(not asking.active)
+        self._start_box.setVisible(not asking.active)
         self.start.setEnabled(not self._labelling.preparing)
         self.start.setText("Continue" if asking.answer_count else "Start")
         self.bar.offer(question.guesses if question else ())

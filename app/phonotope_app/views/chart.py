@@ -52,14 +52,14 @@ class ChartView(QWidget):
     def scene(self) -> Scene:
         return self.plot.scene
 
-    def subject(self) -> tuple[RunContext | None, ViewState]:
+    def run_and_view_state(self) -> tuple[RunContext | None, ViewState]:
         """The run and the moment that are drawn."""
         return self.workspace.context(), self.workspace.runs.view_state
 
     def refresh(self) -> None:
         if not self.isVisible():
             return
-        context, view_state = self.subject()
+        context, view_state = self.run_and_view_state()
         if context is None:
             self.workspace.viewer.drop(self.tab)
             self._show("", Drawn(Scene(message=self._waiting_message())))
@@ -124,7 +124,7 @@ class ChartView(QWidget):
         elif len(points) == 1:
             self._select(adding, self._picked(hit.targets, [hit.number]) if hit else Selection())
         elif scene.row_targets is not None and len(scene.row_targets.points):
-            context, view_state = self.subject()
+            context, view_state = self.run_and_view_state()
             chart = self.tab, self.drawn.title, dict(self.chart_options)
             call = catalogue.lassoed, view_state, *chart, points
             take = partial(self._select, adding)

@@ -14,7 +14,7 @@ from phonotope.experiments import statistics
 from phonotope.results import METRICS, Scores, metric
 from phonotope.store.run import Run
 from phonotope_app.scenes import catalogue
-from phonotope_app.scenes.curves import overlaid, series_of, worded
+from phonotope_app.scenes.curves import metric_title, overlaid, series_of
 from phonotope_app.state.wording import settings_of
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.experiment import ExperimentView
@@ -35,10 +35,10 @@ def _summary(run: Run) -> statistics.Summary | None:
 
 def differing_settings(runs: list[Run]) -> dict[str, list[str | None]]:
     """Each setting on which two of the runs differ, with every run's value."""
-    every = [settings_of(run) for run in runs]
-    titles = dict.fromkeys(title for own in every for title in own)
-    values = {title: [own.get(title) for own in every] for title in titles}
-    return {title: own for title, own in values.items() if len(set(own) - {None}) > 1}
+    by_run = [settings_of(run) for run in runs]
+    titles = dict.fromkeys(title for settings in by_run for title in settings)
+    columns = {title: [settings.get(title) for settings in by_run] for title in titles}
+    return {title: values for title, values in columns.items() if len(set(values) - {None}) > 1}
 
 
 class RunsView(QWidget):
@@ -82,8 +82,14 @@ class RunsView(QWidget):
     def _scored(self, run: Run) -> list[tuple[str, Scores | None, statistics.Summary | None]]:
         """A row for its own split, and one for each other dataset that it was scored on."""
         workspace, scores = self._workspace, run.model.scores if run.model else None
-        own = workspace.project.dataset(run.dataset)
-        rows = [(own.name if own else scores.dataset if scores else "", scores, _summary(run))]
+        trained_on = workspace.project.dataset(run.dataset)
+        rows = [
+            (
+                trained_on.name if trained_on else scores.dataset if scores else "",
+                scores,
+                _summary(run),
+            )
+        ]
         for dataset in workspace.data.every:
             if (other := workspace.results.scores(run, dataset)) is not None:
                 rows.append((dataset.name, other, None))
@@ -96,17 +102,17 @@ class RunsView(QWidget):
         entries = [(index, *each) for index, run in enumerate(runs) for each in self._scored(run)]
         present = {name for _, _, scores, _ in entries if scores for name in scores.metrics}
         names = [n for n in METRICS if n in present and metric(n).higher_is_better is not None]
-        spread = {s.metric for *_, s in entries if s and s.interval and s.over == "speakers"}
+        with_interval = {s.metric for *_, s in entries if s and s.interval and s.over == "speakers"}
         settings, headings, rows = differing_settings(runs), list[str](), list[list[Cell]]()
         for name in names:
             headings.append(metric(name).title)
-            if name in spread:
+            if name in with_interval:
                 headings.append(f"{metric(name).title}: 95% interval\nof the speakers' mean")
         for index, dataset, scores, summary in entries:
             run, cells = runs[index], list[Cell]()
             for name in names:
                 cells.append(score_cell(name, scores.metrics.get(name) if scores else None))
-                if name in spread:
+                if name in with_interval:
                     cells.append(
                         interval_text(summary) if summary and summary.metric == name else ""
                     )
@@ -117,7 +123,7 @@ class RunsView(QWidget):
                 run.note,
             )
             head = run.name, dataset, scores.split.part if scores else ""
-            rows.append([*head, *cells, *(own[index] for own in settings.values()), *details])
+            rows.append([*head, *cells, *(each[index] for each in settings.values()), *details])
         self._listed = [runs[index] for index, *_ in entries]
         selected = self._workspace.results.runs_to_compare
         last = "Training time", "What was scored", "Note"
@@ -131,7 +137,9 @@ class RunsView(QWidget):
     def _show(self) -> None:
         runs = self.chosen()[:_MAX_OVERLAID]
         curves = {run.name: list(run.curves) for run in runs}
-        names = {worded(name): name for own in curves.values() for name in series_of(own)}
+        names = {
+            metric_title(name): name for points in curves.values() for name in series_of(points)
+        }
         offer(self.measure, list(names))
         self.measure.setEnabled(bool(names))
         scene = Scene(

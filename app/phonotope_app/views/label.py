@@ -94,8 +94,10 @@ class LabelView(QWidget):
         self._stack.setCurrentWidget(self.pages if corpus else self._no_speech)
         self.options.setEnabled(corpus is not None)
         by_model = corpus.model_labels if corpus else set()
-        own = [name for name in tier_names(corpus) if name not in by_model]
-        offer(self.tier, list(dict.fromkeys([ANSWERS, *own, labelling.tier])), labelling.tier)
+        user_tiers = [name for name in tier_names(corpus) if name not in by_model]
+        offer(
+            self.tier, list(dict.fromkeys([ANSWERS, *user_tiers, labelling.tier])), labelling.tier
+        )
         offer(self.front_end, list(FRONT_ENDS.values()), FRONT_ENDS[labelling.front_end])
         self._show_progress()
 

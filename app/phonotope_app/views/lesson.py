@@ -69,7 +69,7 @@ class LessonPage(QWidget):
         self._timeline = scratch.runs.timeline
         self._shown_for: object = None
         add_step_actions(course)
-        self._add_own_actions()
+        self._add_substitute_actions()
         self.picture, self.beside = LessonPicture(course), LessonPicture(course)
         self.panel, self.strip = LessonPanel(course), self._strip()
         self.slider = given(QSlider(Qt.Orientation.Horizontal), accessibleName="Step")
@@ -141,7 +141,7 @@ class LessonPage(QWidget):
         for each in (layout, left, self._pictures):
             each.setSpacing(0)
 
-    def _add_own_actions(self) -> None:
+    def _add_substitute_actions(self) -> None:
         runs, add = self._course.scratch.runs, section(self._course.scratch, "", "")
 
         def escape() -> None:

@@ -288,16 +288,18 @@ class LiveView(QWidget):
             self.decoded.show_scene(scene)
 
     def _sound_scene(
-        self, canvas: SpeechCanvas, tape: RingBuffer | None, rows: list[TierRow], *, dark: bool
+        self, canvas: SpeechCanvas, buffer: RingBuffer | None, rows: list[TierRow], *, dark: bool
     ) -> Scene:
-        heard, settings = self.listening.tape, SpectrogramSettings()
-        if tape is None or heard is None:
+        input_buffer, settings = self.listening.tape, SpectrogramSettings()
+        if buffer is None or input_buffer is None:
             is_input = canvas is self.original
             return Scene(
                 message="Press Listen, and speak." if is_input else "Nothing is decoded yet."
             )
         if (decoded := self.listening.decoded) is not None:  # The two are compared on one scale.
             settings = replace(settings, max_hertz=decoded.rate / 2)
-        sound = Sound.of_tape(tape, heard.seconds, _SECONDS_SHOWN, _COLUMNS, settings)
+        sound = Sound.of_ring_buffer(
+            buffer, input_buffer.seconds, _SECONDS_SHOWN, _COLUMNS, settings
+        )
         lanes = Lanes.fit(canvas.area.height(), len(rows), canvas.line_height)
         return speech_scene(sound.span, lanes, sound, rows[: lanes.tier_count], dark=dark)

@@ -29,7 +29,7 @@ class LiveChart(ChartView):
         """The latest (F2, F1) of the vowel that is being spoken."""
         self._voice: deque[Floats] = deque(maxlen=_MAX_VOICE_ROWS)
         """The same of all the speaker's vowels."""
-        self._own_scale = False
+        self._uses_model_scale = False
         """Whether `_vowels` are normalised as the model does it, and so are not in hertz."""
         super().__init__(workspace, "Live")
 
@@ -37,7 +37,7 @@ class LiveChart(ChartView):
         """It follows the microphone, and neither the window's run nor its selection."""
         self.plot.canvas.stroked = None
 
-    def subject(self) -> tuple[RunContext | None, ViewState]:
+    def run_and_view_state(self) -> tuple[RunContext | None, ViewState]:
         if (run := self._run) is None:
             return None, ViewState()
         if not run.history:
@@ -69,24 +69,24 @@ class LiveChart(ChartView):
         model = self._run.model if self._run else None
         return formants.formant_columns(model.feature_names) if model else None
 
-    def _vowel_trail(self, heard: LiveResult) -> Floats:
+    def _vowel_trail(self, result: LiveResult) -> Floats:
         """(n, 2) points on the chart's scale. Through a pause, the last vowel stays in view."""
         model, columns = self._run.model if self._run else None, self._formant_columns()
-        if heard.analysis is None or model is None or columns is None:
+        if result.analysis is None or model is None or columns is None:
             self._vowels.clear()
             return np.empty((0, 2))
         scale = next((each.value for each in self.drawn.choices if each.name == "Scale"), "")
-        own_scale = scale == "normalised" and model.normaliser is not None
-        if own_scale != self._own_scale:
-            self._own_scale = own_scale
+        uses_model_scale = scale == "normalised" and model.normaliser is not None
+        if uses_model_scale != self._uses_model_scale:
+            self._uses_model_scale = uses_model_scale
             self._vowels.clear()
-        rows = heard.rows if own_scale else heard.measured
-        if heard is not self._followed and rows is not None:
+        rows = result.rows if uses_model_scale else result.measured
+        if result is not self._followed and rows is not None:
             pitch = [at for at, name in enumerate(model.feature_names) if name.startswith("f0")]
             voiced = rows[np.isfinite(rows[:, columns + pitch]).all(axis=1)]
             self._vowels.extend(voiced[:, columns[::-1]])
             self._voice.extend(voiced[:, columns[::-1]])
-        self._followed = heard
+        self._followed = result
         if len(self._vowels) < _SMOOTHED_ROWS:
             return np.empty((0, 2))
         # A running median, since a tracker now and then takes one formant for another.
@@ -94,7 +94,7 @@ class LiveChart(ChartView):
             np.array(self._vowels), _SMOOTHED_ROWS, 0
         )
         points: Floats = np.median(windows, axis=-1)
-        if scale == "normalised" and not own_scale:
+        if scale == "normalised" and not uses_model_scale:
             voice = np.array(self._voice)
             points = (points - voice.mean(axis=0)) / voice.std(axis=0).clip(50)
         elif scale == "Bark":

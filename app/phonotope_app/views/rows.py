@@ -25,7 +25,8 @@ from phonotope.results import counted
 from phonotope_app.commands import section
 from phonotope_app.panels.relabel import RelabelDialog
 from phonotope_app.scenes import rows
-from phonotope_app.scenes.rows import Edits, Page, Query
+from phonotope_app.scenes.row_table import Edits, Query
+from phonotope_app.scenes.rows import Page
 from phonotope_app.state import tasks
 from phonotope_app.state.labelling import relabel
 from phonotope_app.state.workspace import Workspace
@@ -114,9 +115,9 @@ class RowsView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self.query = workspace, Query()
-        self._subject: tuple[RunContext, ViewState, Query] | None = None
+        self._shown_request: tuple[RunContext, ViewState, Query] | None = None
         """What the table shows."""
-        self._asked: object = None
+        self._requested_key: object = None
         self._fetching: int | None = None
         self._unplayed: int | None = None
         """A line that was chosen before its page had arrived."""
@@ -132,7 +133,7 @@ class RowsView(QWidget):
         self.order.setMinimumContentsLength(16)
         self.show_all = button("Show all", self._clear_selection, "Clear the selection")
         self.export = button("Export…", self._export, "Save the table as it is shown, as CSV")
-        self.table = self._made_table()
+        self.table = self._make_table()
         section(workspace, "Label", "rows")(
             "label.rows",
             "Relabel the selected rows…",
@@ -151,7 +152,7 @@ class RowsView(QWidget):
             signal.connect(self.refresh)
         workspace.data.changed.connect(self._data_changed)
 
-    def _made_table(self) -> QTableView:
+    def _make_table(self) -> QTableView:
         table = given(_Table(), accessibleName="Rows", showGrid=False, wordWrap=False)
         given(table, alternatingRowColors=True, tabKeyNavigation=False)
         table.setAccessibleDescription(
@@ -186,7 +187,7 @@ class RowsView(QWidget):
         self.show_all.setEnabled(bool(state.selection))
         if context is None:
             workspace.viewer.drop("rows")
-            self._asked = None
+            self._requested_key = None
             self._show(
                 None, Page(summary="Train a run, or make each row a segment or a recording.")
             )
@@ -194,22 +195,22 @@ class RowsView(QWidget):
         edits = Edits.since(context.spec.options, workspace.data.options)
         self.query = replace(self.query, edits=edits)
         wanted = context.key, state.selection, state.final, id(state.snapshot), self.query
-        if wanted != self._asked:
-            self._asked, subject = wanted, (context, state, self.query)
+        if wanted != self._requested_key:
+            self._requested_key, request = wanted, (context, state, self.query)
             call = rows.page, state, self.query, 0, _PAGE_LINES
-            workspace.viewer.ask("rows", context, partial(self._show, subject), *call)
+            workspace.viewer.ask("rows", context, partial(self._show, request), *call)
 
     def _data_changed(self) -> None:
-        self._asked = None
+        self._requested_key = None
         self.refresh()
 
-    def _show(self, subject: tuple[RunContext, ViewState, Query] | None, first: Page) -> None:
+    def _show(self, request: tuple[RunContext, ViewState, Query] | None, first: Page) -> None:
         new_columns = first.titles != self.model.first.titles
-        old, scroller = self._subject, self.table.verticalScrollBar()
-        relabelled = old and subject and replace(old[2], edits=subject[2].edits) == subject[2]
-        stays = relabelled and old and subject and old[1].selection == subject[1].selection
+        old, scroller = self._shown_request, self.table.verticalScrollBar()
+        relabelled = old and request and replace(old[2], edits=request[2].edits) == request[2]
+        stays = relabelled and old and request and old[1].selection == request[1].selection
         position = scroller.value() if stays else 0
-        self._subject, self._fetching, self._unplayed = subject, None, None
+        self._shown_request, self._fetching, self._unplayed = request, None, None
         self.model.reset(first)
         self.table.doItemsLayout()
         scroller.setValue(position)
@@ -224,7 +225,7 @@ class RowsView(QWidget):
     def _fit_columns(self, page: Page, *, afresh: bool = False) -> None:
         """Columns of numbers widen with each page that needs it, since no digit may be lost."""
         metrics = self.fontMetrics()
-        most = _MAX_COLUMN_LETTERS * metrics.averageCharWidth()
+        max_width = _MAX_COLUMN_LETTERS * metrics.averageCharWidth()
         for index, title in enumerate(page.titles):
             longest = sorted({line[index] for line in page.lines}, key=len)[-5:]
             width = (
@@ -232,19 +233,19 @@ class RowsView(QWidget):
             )
             if afresh:
                 heading = metrics.horizontalAdvance(title) + 3 * metrics.height() // 2
-                self.table.setColumnWidth(index, max(min(width, most), heading))
+                self.table.setColumnWidth(index, max(min(width, max_width), heading))
             elif page.numeric[index] and width > self.table.columnWidth(index):
                 self.table.setColumnWidth(index, width)
 
     def _fetch(self, start: int) -> None:
-        if (subject := self._subject) is None or start == self._fetching:
+        if (request := self._shown_request) is None or start == self._fetching:
             return
         self._fetching = start
-        call = rows.page, *subject[1:], start, _PAGE_LINES
-        self._workspace.viewer.ask("row page", subject[0], partial(self._fetched, subject), *call)
+        call = rows.page, *request[1:], start, _PAGE_LINES
+        self._workspace.viewer.ask("row page", request[0], partial(self._fetched, request), *call)
 
-    def _fetched(self, subject: object, page: Page) -> None:
-        if subject is self._subject:
+    def _fetched(self, request: object, page: Page) -> None:
+        if request is self._shown_request:
             self.model.add(page)
             self._fit_columns(page)
             self._fetching = None
@@ -300,8 +301,8 @@ class RowsView(QWidget):
         return [(each.top(), each.bottom()) for each in map(selection.at, range(selection.count()))]
 
     def _ask_label(self) -> None:
-        workspace, subject, ranges = self._workspace, self._subject, self._ranges()
-        assert subject is not None
+        workspace, request, ranges = self._workspace, self._shown_request, self._ranges()
+        assert request is not None
         data, dataset = workspace.data, workspace.data.current
         dialog = RelabelDialog(data, sum(last + 1 - first for first, last in ranges), self)
 
@@ -313,16 +314,16 @@ class RowsView(QWidget):
 
         def accepted() -> None:
             take = partial(apply, dialog.tier.currentText().strip(), dialog.field.text().strip())
-            call = rows.intervals, *subject[1:], ranges
-            workspace.viewer.ask("relabel", subject[0], take, *call, urgent=True)
+            call = rows.intervals, *request[1:], ranges
+            workspace.viewer.ask("relabel", request[0], take, *call, urgent=True)
 
         dialog.accepted.connect(accepted)
         dialog.open()
 
     def _export(self) -> None:
-        workspace, subject = self._workspace, self._subject
-        if subject is not None and (path := ask_save_path(self, "rows", {".csv": "Table"})):
+        workspace, request = self._workspace, self._shown_request
+        if request is not None and (path := ask_save_path(self, "rows", {".csv": "Table"})):
             job = Job(
-                "Exporting the rows", tasks.reporting, f"{rows.__name__}:export", *subject, path
+                "Exporting the rows", tasks.reporting, f"{rows.__name__}:export", *request, path
             )
             workspace.run_job(job, lambda _: workspace.messages.confirm(f"Saved {path.name}."))

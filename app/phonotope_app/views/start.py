@@ -102,7 +102,10 @@ def _chapters(actions: Actions) -> list[QWidget]:
     for action in actions:
         if action.menu.startswith(f"{MENU}/"):
             links.setdefault(action.menu.partition("/")[2], []).append(LessonLink(action))
-    columns = [column(label(title, bold=True), *own, None) for title, own in links.items()]
+    columns = [
+        column(label(title, bold=True), *chapter_links, None)
+        for title, chapter_links in links.items()
+    ]
     for each in columns:
         each.setSpacing(1)
     return [boxed(each) for each in columns]

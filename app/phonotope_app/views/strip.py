@@ -351,10 +351,10 @@ class Strip(QWidget):
             self.scroller.setSingleStep(round(100 * (end - start)))
             self.scroller.setValue(round(1000 * start))
         self.scroller.setVisible(self.scroller.maximum() > 0 and self.state.take_sound is None)
-        if (heard := self._workspace.recorder.input) is not None:
+        if (microphone := self._workspace.recorder.input) is not None:
             self.recorder.setVisible(self._workspace.recorder.is_plain_take)
-            silent = " · silent" if heard.capture.muted else ""
-            self.title.setText(f"● Recording · {heard.capture.seconds:.0f} s{silent}")
+            silent = " · silent" if microphone.capture.muted else ""
+            self.title.setText(f"● Recording · {microphone.capture.seconds:.0f} s{silent}")
         elif recording is not None:
             notes = self.state.answers.notes if self.state.answers else ()
             known = [*recording.tags.values(), recording.speaker]

@@ -154,8 +154,8 @@ class Summary(QWidget):
                 workspace.layout.show_tab("Scores")
 
         for dataset in workspace.data.every:
-            own = " (the run's own data)" if dataset.id == run.dataset else ""
-            menu.addAction(dataset.name.replace("&", "&&") + own, partial(score, dataset.id))
+            remark = " (the run's own data)" if dataset.id == run.dataset else ""
+            menu.addAction(dataset.name.replace("&", "&&") + remark, partial(score, dataset.id))
         menu.addSeparator()
         for name in ("file.open_folder", "file.open"):
             menu.addAction(workspace.actions[name].state.title, workspace.actions[name].trigger)

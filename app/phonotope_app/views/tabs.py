@@ -48,7 +48,7 @@ PAGES = {
         strip=False,
     ),
 }
-_OF_A_RUN = ("Map", "Codebook", "Scores", "Rows")
+_RUN_TABS = ("Map", "Codebook", "Scores", "Rows")
 
 
 def best_tab(run: Run) -> str:
@@ -80,7 +80,7 @@ class Tabs(QWidget):
         self.setLayout(layout := column(top, self._stack))
         layout.setSpacing(0)
         layout.setStretch(1, 1)
-        self._steered: tuple[Run | None, str] = None, ""
+        self._last_switch: tuple[Run | None, str] = None, ""
         self._new_run: Run | None = None
         add = section(workspace, "View", "pages")
         for number, title in enumerate(PAGES, 1):
@@ -96,7 +96,7 @@ class Tabs(QWidget):
         self._layout.chart_wanted.connect(lambda tab, title: self.page(tab).show_chart(title))
         workspace.data.changed.connect(self._show)
         workspace.runs.added.connect(self._run_added)
-        workspace.runs.timeline.moved.connect(self._steer)
+        workspace.runs.timeline.moved.connect(self._switch_to_best_tab)
         workspace.document.about_to_save.connect(self._store_view)
         workspace.document.replaced.connect(self._restore_view)
 
@@ -158,18 +158,18 @@ class Tabs(QWidget):
     def _run_added(self, run: Run) -> None:
         """A new run is always shown, whichever tab was in front."""
         self._new_run = run
-        self._layout.show_tab(self._layout.tab if self._layout.tab in _OF_A_RUN else "Codebook")
-        self._steer()
+        self._layout.show_tab(self._layout.tab if self._layout.tab in _RUN_TABS else "Codebook")
+        self._switch_to_best_tab()
 
-    def _steer(self) -> None:
+    def _switch_to_best_tab(self) -> None:
         """Once for each run, leave a tab that cannot show it for one that can."""
         run, tab = self._workspace.runs.current, self._layout.tab
-        if run is None or not run.history or (run, best_tab(run)) == self._steered:
+        if run is None or not run.history or (run, best_tab(run)) == self._last_switch:
             return
         best = best_tab(run)
-        self._steered = run, best
+        self._last_switch = run, best
         stays = tab in ("Scores", "Rows") and run is not self._new_run
-        if tab in ("Map", "Codebook", "Columns", "Paint") or (tab in _OF_A_RUN and not stays):
+        if tab in ("Map", "Codebook", "Columns", "Paint") or (tab in _RUN_TABS and not stays):
             self._layout.show_tab(best)
 
     def _store_view(self) -> None:
@@ -189,7 +189,7 @@ class Tabs(QWidget):
             self._restore_chart(title)
         if not (project.datasets or project.runs):
             self._layout.show_start_page()
-        elif project.view.get("tab") in (*_OF_A_RUN, "Compare", "Label"):
+        elif project.view.get("tab") in (*_RUN_TABS, "Compare", "Label"):
             self._layout.show_tab(project.view["tab"])
         else:
             self._layout.show_tab(best_tab(run) if run and run.history else "Map")

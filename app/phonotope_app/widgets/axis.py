@@ -90,9 +90,9 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         room = metrics.height() * (1.3 if length < 120 else 2.6)
         if self._horizontal:
             room = metrics.horizontalAdvance(longest) + metrics.height() * (1 + length / 300)
-        least = (high - low) * room / length
-        steps = 10 ** np.floor(np.log10(least)) * _ROUND_STEPS
-        step = float(steps[steps >= least][0])
+        min_step = (high - low) * room / length
+        steps = 10 ** np.floor(np.log10(min_step)) * _ROUND_STEPS
+        step = float(steps[steps >= min_step][0])
         if np.floor(high / step) - np.ceil(low / step) < 1 and length > 2 * metrics.height():
             step = float(steps[steps < step].max(initial=step / 2))  # One tick gives no scale.
         values = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step

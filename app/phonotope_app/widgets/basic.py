@@ -24,7 +24,10 @@ Part = QWidget | QLayout | None
 
 
 def given(widget: W, **properties: object) -> W:
-    """With Qt properties set; the constructors' types know only a class's own."""
+    """Sets Qt properties on a widget and returns it.
+
+    PySide's constructors take these as keywords too, but their type stubs omit inherited ones.
+    """
     for name, value in properties.items():
         widget.setProperty(name, value)
     return widget

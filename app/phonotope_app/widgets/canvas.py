@@ -8,15 +8,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
-from PySide6.QtGui import (
-    QFocusEvent,
-    QKeyEvent,
-    QMouseEvent,
-    QPainter,
-    QPen,
-    QPixmap,
-    QTransform,
-)
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap, QTransform
 from PySide6.QtWidgets import QSizePolicy, QToolButton
 
 from phonotope.arrays import Floats
@@ -188,10 +180,10 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
 
     def _point_at(self, point: Floats | None) -> None:
         """Highlight and describe what lies there."""
-        self._pointer, before = point, (self.readout, self._hit and self._hit.number)
+        self._pointer, previous = point, (self.readout, self._hit and self._hit.number)
         self._hit = None if point is None else self.hit_at(point)
         self.readout = "" if point is None else self._readout_at(point)
-        if before != (self.readout, self._hit and self._hit.number):
+        if previous != (self.readout, self._hit and self._hit.number):
             self._layers.update()
 
     def _readout_at(self, point: Floats) -> str:
@@ -242,9 +234,9 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
             pixmap.setDevicePixelRatio(ratio)
             pixmap.fill(self._theme[PAPER])
             shifted = transform * QTransform.fromTranslate(-whole.left(), -whole.top())
-            own = QRectF(0, 0, whole.width(), whole.height())
+            pixmap_area = QRectF(0, 0, whole.width(), whole.height())
             with QPainter(pixmap) as painter:
-                layers = LayerPainter(painter, shifted, own, self._theme, self.font())
+                layers = LayerPainter(painter, shifted, pixmap_area, self._theme, self.font())
                 for layer in self.shown.layers:
                     layers.paint(layer)
             self._cached = key, pixmap
@@ -340,8 +332,8 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
 
     def _handles(self, event: Any) -> bool:
         command = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
-        mine = event.key() in (*_ARROWS, *_ZOOMS, *_ENTER, _Key.Key_0)
-        return self._zooms and mine and not event.modifiers() & command
+        is_plot_key = event.key() in (*_ARROWS, *_ZOOMS, *_ENTER, _Key.Key_0)
+        return self._zooms and is_plot_key and not event.modifiers() & command
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if not self._handles(event):

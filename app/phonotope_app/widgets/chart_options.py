@@ -105,8 +105,8 @@ class ChartOptions(QWidget):
             control.show()
             self._labels[name].show()
         chain = [self.charts, *(self.controls[name] for name in in_line), self.more]
-        for before, after in pairwise(chain):
-            self.setTabOrder(before, after)
+        for earlier, later in pairwise(chain):
+            self.setTabOrder(earlier, later)
         self.popup.adjustSize()
 
     def hideEvent(self, event: QHideEvent) -> None:

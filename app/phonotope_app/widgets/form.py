@@ -212,7 +212,7 @@ class Form(Fields):
 
 
 def _is_valid(param: Param, text: str) -> bool:
-    """An empty field is, since it means the default."""
+    """Whether the parameter accepts the text. Empty text means the default, and is valid."""
     try:
         if text:
             param.check(text)

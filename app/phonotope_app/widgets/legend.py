@@ -6,15 +6,7 @@ from PySide6.QtGui import QPainter, QPaintEvent, QTransform
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from phonotope.charts.labels import number_text
-from phonotope.charts.scene import (
-    INK,
-    Dots,
-    LegendEntry,
-    Lines,
-    Scale,
-    Scene,
-    legend_entries,
-)
+from phonotope.charts.scene import INK, Dots, LegendEntry, Lines, Scale, Scene, legend_entries
 from phonotope_app.widgets.painting import LayerPainter, colour_of, image_of, theme_of
 
 _Align = Qt.AlignmentFlag
@@ -35,9 +27,9 @@ class Legend(QWidget):
         self.setAccessibleName("Legend")
 
     def show_scene(self, scene: Scene) -> None:
-        before = [entry.name for entry in self._entries], self._scale is None
+        previous = [entry.name for entry in self._entries], self._scale is None
         self._entries, self._scale = legend_entries(scene), scene.scale
-        if before != ([entry.name for entry in self._entries], self._scale is None):
+        if previous != ([entry.name for entry in self._entries], self._scale is None):
             self.setAccessibleDescription(", ".join(entry.name for entry in self._entries))
             self.updateGeometry()
         self.setVisible(bool(self._entries or self._scale))

@@ -62,8 +62,8 @@ class Plot(QWidget):
         added = self.side.count() > 3
         width = _SIDE_LINES[added] * line
         if scene.shape is not None and scene.x_label is None:
-            spare = self.width() - self.height() / scene.shape
-            width = max(width, min(spare, _SIDE_LINES[2] * line))
+            unused_width = self.width() - self.height() / scene.shape
+            width = max(width, min(unused_width, _SIDE_LINES[2] * line))
         filled = bool(scene.legend or scene.scale or scene.caption) or added
         if (beside, round(width), filled) == self._arranged:
             return

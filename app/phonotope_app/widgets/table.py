@@ -30,9 +30,9 @@ def score_cell(name: str, value: float | None) -> Cell:
 
 class _Item(QTableWidgetItem):
     def __lt__(self, other: QTableWidgetItem) -> bool:
-        mine, theirs = self.data(_VALUE), other.data(_VALUE)
-        numbers = mine is not None and theirs is not None
-        return bool(mine < theirs) if numbers else self.text() < other.text()
+        value, other_value = self.data(_VALUE), other.data(_VALUE)
+        numbers = value is not None and other_value is not None
+        return bool(value < other_value) if numbers else self.text() < other.text()
 
 
 class Table(QTableWidget):

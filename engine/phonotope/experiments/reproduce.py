@@ -170,7 +170,7 @@ def _saved_run(spec: RunSpec, project: Project | None, *, needed: bool) -> tuple
     if project is None:
         return None
     paths = (links.stored_path(project, path) for path in links.paths_of(spec))
-    if not needed and not any(path.startswith(links.OWN) for path in paths):
+    if not needed and not any(path.startswith(links.EMBEDDED_PREFIX) for path in paths):
         return None
     for run in project.runs:
         saved = project.path is not None and run.id in project.saved.ids

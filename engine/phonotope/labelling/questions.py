@@ -21,8 +21,8 @@ def typical_spans(space: FrameSpace, free: Ints, count: int, rng: np.random.Gene
     """
     if count >= len(free):
         return free
-    most = max(_MIN_SPANS_CLUSTERED, _SPANS_PER_CLUSTER * count)
-    free = free if len(free) <= most else np.sort(rng.choice(free, most, replace=False))
+    limit = max(_MIN_SPANS_CLUSTERED, _SPANS_PER_CLUSTER * count)
+    free = free if len(free) <= limit else np.sort(rng.choice(free, limit, replace=False))
     points, lengths = frozen(_leading(space.spans[free])), np.diff(space.edges)[free]
     start = plusplus_start(points, count, rng)
     clusters = Lloyd(points, start, weights=lengths.astype(np.float32)).run(25)
@@ -88,7 +88,8 @@ def unlike(
 ) -> Ints:
     """A sample of the `free` spans that are nearer to an answered span than to a skipped one.
 
-    If fewer than `count` are, all free spans are returned.
+    `skipped` and `answered` are (spans, components) directions. If the sample keeps fewer than
+    `count` spans, all free spans are returned.
     """
     sample = rng.choice(free, min(len(free), max(2 * _SPANS_COVERED, 16 * count)), replace=False)
     points = _leading(space.spans[sample])

@@ -13,10 +13,10 @@ from phonotope.data.tokens import token_tier
 from phonotope.errors import InputError
 from phonotope.kernels.sums import unit_sums
 from phonotope.labelling.space import FrameSpace, mean_directions
+from phonotope.labelling.spreading import shrunk
 
 FOLDS = 10
 
-_SHRINKAGE = 0.1
 _TEMPERATURE = 3.0
 """Discriminant analysis is overconfident; this only spreads the scores, and keeps their order."""
 
@@ -49,13 +49,15 @@ def suspects(
     scores = np.empty((len(points), len(labels.names)))
     for fold in range(FOLDS):
         report(fold / FOLDS, "Checking the labels")
-        held = points[folds == fold]
+        held_out = points[folds == fold]
         known = points[folds != fold], labels.codes[folds != fold]
-        weights, biases = _discriminant(*known, len(labels.names), second_moments - held.T @ held)
-        scores[folds == fold] = log_softmax((held @ weights + biases) / _TEMPERATURE, axis=1)
-    own = np.arange(len(points)), labels.codes
-    given = scores[own]
-    scores[own] = -np.inf
+        weights, biases = _discriminant(
+            *known, len(labels.names), second_moments - held_out.T @ held_out
+        )
+        scores[folds == fold] = log_softmax((held_out @ weights + biases) / _TEMPERATURE, axis=1)
+    label_cells = np.arange(len(points)), labels.codes
+    given = scores[label_cells]
+    scores[label_cells] = -np.inf
     proposals, disagreement = scores.argmax(axis=1), scores.max(axis=1) - given
     names = labels.names
     return [
@@ -74,11 +76,13 @@ def _labelled_intervals(data: Dataset, tier: str) -> tuple[list[Interval], Colum
     bounds = [np.empty((2, 0), dtype=np.intp)]
     for index, recording in enumerate(data.corpus.recordings):
         first, stop = data.first_rows[index : index + 2]
-        if stop > first and (own := token_tier(recording, tier)):
-            times = zip(own.starts.tolist(), own.ends.tolist(), strict=True)
+        if stop > first and (labelled := token_tier(recording, tier)):
+            times = zip(labelled.starts.tolist(), labelled.ends.tolist(), strict=True)
             intervals += [(recording.name, start, end) for start, end in times]
-            labels += own.labels
-            bounds.append(first + _frames_within(data.time[first:stop], own.starts, own.ends))
+            labels += labelled.labels
+            bounds.append(
+                first + _frames_within(data.time[first:stop], labelled.starts, labelled.ends)
+            )
     firsts, stops = np.concatenate(bounds, axis=1)
     return intervals, Column.of(labels), firsts, stops
 
@@ -96,10 +100,7 @@ def _discriminant(
     """The (d, classes) weights and the biases of the classes' log-likelihoods."""
     sums, sizes = unit_sums(points, classes, count)[0], np.bincount(classes, minlength=count)
     # A class of few examples is pulled towards the centre, where it claims little.
-    means, width = sums / (sizes[:, None] + 1), points.shape[1]
+    means = sums / (sizes[:, None] + 1)
     within = (second_moments - sums.T @ (sums / sizes[:, None].clip(1))) / len(points)
-    within = (1 - _SHRINKAGE) * within + (_SHRINKAGE * within.trace() / width + 1e-9) * np.eye(
-        width
-    )
-    weights = solve(within, means.T, assume_a="pos")
+    weights = solve(shrunk(within), means.T, assume_a="pos")
     return weights, np.log(sizes + 1) - np.vecdot(means, weights.T) / 2

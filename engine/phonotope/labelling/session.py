@@ -27,7 +27,7 @@ class Guess:
 
 
 class LabellingSession:
-    """Give it the labels so far with `learn`, as often as they change."""
+    """Call `learn` with the labels so far whenever they change."""
 
     def __init__(self, data: Dataset, seed: int = 0) -> None:
         if data.per != "frame" or data.recording is None or not len(data):
@@ -120,8 +120,10 @@ class LabellingSession:
         query = unit_length(np.stack([frames[rows[part]].mean(axis=0) for part in parts]))
         sums = np.cumsum(np.pad(query @ frames.T, ((0, 0), (1, 0))), axis=1, dtype=np.float64)
         scores = np.zeros(starts)
-        for own, part in zip(sums, parts, strict=True):
-            scores += (own[part[-1] + 1 :][:starts] - own[part[0] :][:starts]) / length
+        for running_sum, part in zip(sums, parts, strict=True):
+            scores += (
+                running_sum[part[-1] + 1 :][:starts] - running_sum[part[0] :][:starts]
+            ) / length
         assert self.data.recording is not None
         recordings = self.data.recording.codes
         scores[recordings[:starts] != recordings[length - 1 :]] = -np.inf
@@ -151,11 +153,11 @@ class LabellingSession:
         return list(zip(names, starts.round(6).tolist(), ends.round(6).tolist(), strict=True))
 
 
-def _peaks(scores: Floats, own: int, length: int, count: int) -> Ints:
-    """The best positions that overlap neither one another nor the query's own."""
+def _peaks(scores: Floats, query_start: int, length: int, count: int) -> Ints:
+    """The `count` best start rows of stretches that overlap neither one another nor the query."""
     found: list[int] = []
     scores = scores.copy()
-    position = own
+    position = query_start
     for _ in range(count):
         scores[max(0, position - length) : position + length + 1] = -np.inf
         if scores[position := int(scores.argmax())] == -np.inf:

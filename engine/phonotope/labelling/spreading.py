@@ -98,6 +98,13 @@ def smoothed(scores: Floats, follows: Mask) -> Floats:
     return total / weight
 
 
+def shrunk(covariance: Floats) -> Floats:
+    """A (d, d) covariance pulled towards a multiple of the identity (Friedman, 1989)."""
+    width = len(covariance)
+    ridge = _SHRINKAGE * covariance.trace() / width + 1e-9
+    return np.asarray((1 - _SHRINKAGE) * covariance + ridge * np.eye(width))
+
+
 def spreading_steps(
     space: FrameSpace,
     labelled: LabelledSpans,
@@ -145,10 +152,7 @@ def _discriminant(frames: Floats, classes: Ints, second_moments: Floats) -> Floa
         return None
     sums = unit_sums(frames, classes, count)[0]
     between = sums.T @ (sums / np.bincount(classes)[:, None]) / len(frames)
-    within = second_moments - between
-    within = (1 - _SHRINKAGE) * within + (_SHRINKAGE * within.trace() / width + 1e-9) * np.eye(
-        width
-    )
+    within = shrunk(second_moments - between)
     kept = min(count, _MAX_DIRECTIONS, width)
     axes = eigh(between, within, subset_by_index=[width - kept, width - 1])[1]
     return np.ascontiguousarray(axes, np.float32)

@@ -16,7 +16,7 @@ from phonotope.store.records import ProjectDataset, SweepRecord
 from phonotope.store.run import Run
 from phonotope.store.workspace import Project
 
-OWN = "project:"
+EMBEDDED_PREFIX = "project:"
 """Begins the stored path of a file inside the project."""
 
 _FILE_OPTIONS = ("speaker_table",)
@@ -103,7 +103,9 @@ def outside_paths(project: Project) -> list[str]:
     """The files and folders that the project uses and does not hold."""
     paths = [path for dataset in list(project.datasets) for path in paths_of(dataset)]
     paths += [path for owner in _with_specs(project) for path in paths_of(owner.spec)]
-    return [path for path in _stored(project, paths) if not path.startswith((OWN, EXAMPLE))]
+    return [
+        path for path in _stored(project, paths) if not path.startswith((EMBEDDED_PREFIX, EXAMPLE))
+    ]
 
 
 def _with_specs(project: Project) -> list[Run | SweepRecord]:
@@ -127,7 +129,7 @@ def stored_path(project: Project, path: str) -> str:
         return path
     whole = resolve(path)
     if whole.is_relative_to(project.files):
-        return OWN + whole.relative_to(project.files).as_posix()
+        return EMBEDDED_PREFIX + whole.relative_to(project.files).as_posix()
     return str(whole)
 
 

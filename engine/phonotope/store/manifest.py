@@ -47,8 +47,8 @@ def fill(project: Project, manifest: schema.Manifest, folder: Path | None) -> No
         project.sources[found[path]] = record
 
     def local_path(path: str) -> str:
-        if path.startswith(links.OWN):
-            return str(project.own_path(path.removeprefix(links.OWN)))
+        if path.startswith(links.EMBEDDED_PREFIX):
+            return str(project.embedded_path(path.removeprefix(links.EMBEDDED_PREFIX)))
         return found.get(path, path)
 
     reader = _Reader(project, manifest.shared, local_path)
@@ -65,7 +65,7 @@ def contents(project: Project, manifest: schema.Manifest) -> schema.Contents:
         stamp=manifest.stamp or None,
         ids=[run.id for run in manifest.runs],
         runs=[(run.model.part, run.name, run.note) for run in manifest.runs if run.model],
-        files={name: path.stat().st_size for name, path in project.own_files().items()},
+        files={name: path.stat().st_size for name, path in project.embedded_files().items()},
         annotations=[
             f"{each.id} {key}" for each in manifest.datasets for key in each.annotations or ()
         ],

@@ -45,7 +45,7 @@ def open_project(path: str | Path, *, copy: bool = False) -> Project:
             manifest.fill(project, described, path.resolve().parent)
             for name in archive.namelist():
                 if name.startswith("files/") and not name.endswith("/"):
-                    _unpack(archive, name, project.own_path(name.removeprefix("files/")))
+                    _unpack(archive, name, project.embedded_path(name.removeprefix("files/")))
             project.saved = manifest.contents(project, described)
         with suppress(InputError):  # A full disk need not keep the user from looking.
             write_state(project, manifest.describe(project))
@@ -124,7 +124,7 @@ def write_state(project: Project, described: schema.Manifest) -> None:
 
 
 def _write(project: Project, described: schema.Manifest, parts: list[str], path: Path) -> None:
-    text, names = manifest.as_json(described), [*parts, *project.own_files()]
+    text, names = manifest.as_json(described), [*parts, *project.embedded_files()]
     # A manifest that could not be read back must not take the place of one that can.
     with container.reading("The project in memory"):
         read_manifest(json.loads(text), path)

@@ -159,7 +159,9 @@ def _unsaved(project: Project) -> Abandoned | None:
     }
     if not any(counts.values()):
         return None
-    changed = max(path.stat().st_mtime for path in [project.folder, *project.own_files().values()])
+    changed = max(
+        path.stat().st_mtime for path in [project.folder, *project.embedded_files().values()]
+    )
     path = Path(state.path) if state.path else None
     return Abandoned(project.folder, datetime.fromtimestamp(changed), project=path, **counts)
 

@@ -26,7 +26,7 @@ class TakeWriter:
     ) -> None:
         self._levels: list[float] = []
         self._unmeasured: Floats = np.empty(0, np.float32)
-        with writing(project.own_path(folder)):
+        with writing(project.embedded_path(folder)):
             self.path = project.new_file(f"{folder}/take-{datetime.now():%Y%m%d-%H%M%S}.wav")
             self.write_labels(labels)
             self._file = self.path.open("xb")

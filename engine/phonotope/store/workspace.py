@@ -109,13 +109,13 @@ class Project:
     def takes(self) -> list[Path]:
         return sorted(self.takes_folder.rglob("*.wav"))
 
-    def own_files(self) -> dict[str, Path]:
+    def embedded_files(self) -> dict[str, Path]:
         """The data that exists only in the project, by its names in the project file."""
         # A hidden file is one that is still being written, or that a killed writer left.
         found = sorted(path for path in self.files.rglob("[!.]*") if path.is_file())
         return {path.relative_to(self.folder).as_posix(): path for path in found}
 
-    def own_path(self, name: str) -> Path:
+    def embedded_path(self, name: str) -> Path:
         """The path below `files` for a name with forward slashes, which may not lead out of it."""
         parts = name.split("/")
         # Windows reads these characters, and trailing dots and spaces, as path syntax.
@@ -125,7 +125,7 @@ class Project:
 
     def new_file(self, name: str) -> Path:
         """An unused path like `name`, for data that is to be saved inside the project."""
-        path = wanted = self.own_path(name)
+        path = wanted = self.embedded_path(name)
         wanted.parent.mkdir(parents=True, exist_ok=True)
         count = 1
         while path.exists():

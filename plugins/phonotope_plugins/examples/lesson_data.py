@@ -1,4 +1,4 @@
-"""Data that only lessons use. Each cloud of points has the shape of its place on the screen."""
+"""Data that only lessons use. Each cloud of points has the proportions of the chart it fills."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -47,11 +47,11 @@ def transcriber() -> Path:
     return MODELS / "transcriber.npz"
 
 
-def _table(name: str, make: Callable[[np.random.Generator], Floats], **more: Any) -> Path:
+def _table(name: str, make: Callable[[np.random.Generator], Floats], **extra_arrays: Any) -> Path:
     def arrays() -> dict[str, Any]:
         # With two decimals, the numbers in a lesson's formula are the data's own.
         points = make(np.random.default_rng(0)).round(2)
-        return {"X": points, "feature_names": np.array(["x", "y"]), **more}
+        return {"X": points, "feature_names": np.array(["x", "y"]), **extra_arrays}
 
     return cached(name, arrays)
 

@@ -55,12 +55,16 @@ def _write(folder: Path) -> None:
     rng, recordings, sexes = np.random.default_rng(0), [], []
     for sex, (letter, pitch, _) in enumerate(_SEXES):
         for number in range(1, _SPEAKERS_OF_A_SEX + 1):
-            speaker, scale, own_pitch = f"{letter}{number}", rng.normal(1, 0.04), rng.normal(1, 0.1)
+            speaker, scale, pitch_factor = (
+                f"{letter}{number}",
+                rng.normal(1, 0.04),
+                rng.normal(1, 0.1),
+            )
             sexes.append(f"{speaker} {letter}\n")
             for repetition in range(1, _REPETITIONS + 1):
                 name = f"{speaker}-{repetition}"
                 recordings.append(f"{name} {speaker}\n")
-                _write_recording(folder / f"{name}.wav", sex, scale, pitch * own_pitch, rng)
+                _write_recording(folder / f"{name}.wav", sex, scale, pitch * pitch_factor, rng)
     (folder / "utt2spk").write_text("".join(recordings), encoding="utf-8")
     (folder / "spk2gender").write_text("".join(sexes), encoding="utf-8")
 
@@ -72,8 +76,10 @@ def _write_recording(
     pieces: list[tuple[str, Floats]] = [("sil", np.zeros(_PAUSE))]
     spacing = _SEXES[sex][2] * scale
     for label in _FORMANTS:
-        said = MISREAD.get((path.stem, label), label)
-        formants = np.array(_FORMANTS[said][sex]) * scale * rng.normal(1, (0.04, 0.035, 0.015))
+        spoken_vowel = MISREAD.get((path.stem, label), label)
+        formants = (
+            np.array(_FORMANTS[spoken_vowel][sex]) * scale * rng.normal(1, (0.04, 0.035, 0.015))
+        )
         sound = _syllable(formants, spacing, pitch * rng.normal(1, 0.04), rng)
         pieces += [("hh", sound[:_ASPIRATION]), (label, sound[_ASPIRATION:]), pieces[0]]
     samples = np.concatenate([sound for _, sound in pieces])

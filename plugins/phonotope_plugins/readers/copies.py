@@ -90,8 +90,8 @@ def _renamed(recordings: Sequence[Recording]) -> Iterator[Pair]:
             only = by_stem[beginning][0] if len(by_stem[beginning]) == 1 else None
             for each in group:
                 if other := in_folder.get((each.path.parent, beginning), only):
-                    most = min(each.seconds, other.seconds, _MAX_TRIMMED_SECONDS)
-                    if abs(each.seconds - other.seconds) <= most:
+                    max_difference = min(each.seconds, other.seconds, _MAX_TRIMMED_SECONDS)
+                    if abs(each.seconds - other.seconds) <= max_difference:
                         yield each, other
 
 

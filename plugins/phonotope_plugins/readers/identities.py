@@ -127,40 +127,40 @@ class Identities:
     def _from_layout(self, entries: Sequence[Entry], *, languages_only: bool = False) -> None:
         if not entries:
             return
-        settings, every = self._settings, self._names(entries)
+        settings, all_names = self._settings, self._names(entries)
         speaker, label = layout.choose_parts(
-            every, settings.speaker_from, settings.class_from, has_tiers=self._has_tiers
+            all_names, settings.speaker_from, settings.class_from, has_tiers=self._has_tiers
         )
-        if layout.are_languages(every, label):
+        if layout.are_languages(all_names, label):
             self.class_tag = "language"
         elif languages_only:
             return
         else:
             self.class_tag = "class"
-        speakers, source = layout.guessed_speakers(every, speaker), layout.describe(speaker)
-        homes = {entry.path.parent for entry in entries}
-        if self._has_tiers and not any(speakers) and len(homes) == 1:
+        speakers, source = layout.guessed_speakers(all_names, speaker), layout.describe(speaker)
+        parents = {entry.path.parent for entry in entries}
+        if self._has_tiers and not any(speakers) and len(parents) == 1:
             # A Festival voice has NAME/wav and NAME/lab.
-            home = homes.pop()
-            if home.name == "wav" and (home.parent / "lab").is_dir():
-                speakers, source = [home.parent.name] * len(entries), "the corpus's folder"
-        for entry, names, name in zip(entries, every, speakers, strict=True):
+            parent = parents.pop()
+            if parent.name == "wav" and (parent.parent / "lab").is_dir():
+                speakers, source = [parent.parent.name] * len(entries), "the corpus's folder"
+        for entry, names, name in zip(entries, all_names, speakers, strict=True):
             self.of[entry].label = names.at(label)
             self.of[entry].set_speaker(name, source, guessed=not settings.speakers_confirmed)
 
     def _names(self, entries: Sequence[Entry]) -> list[layout.Names]:
         """Corpora that are opened together are each read from their own folder down."""
-        every = [layout.Names.of(entry) for entry in entries]
+        all_names = [layout.Names.of(entry) for entry in entries]
         explicit = {self._settings.speaker_from, self._settings.class_from} - {"auto", "none"}
         folders = [path for path in self._walk.paths if path.is_dir()]
         if explicit or len(folders) < 2 or all(map(_is_speaker_or_class, folders)):
-            return every
+            return all_names
         depths = {path: len(path.relative_to(self._walk.root).parts) for path in folders}
-        own = [
+        relative = [
             layout.Names.of(entry, next((depths[x] for x in entry.path.parents if x in depths), 0))
             for entry in entries
         ]
-        return own if all(len(names.folders) > 1 for names in own) else every
+        return relative if all(len(names.folders) > 1 for names in relative) else all_names
 
     def _from_lists(self, entry: Entry, tier: Tier | None, lists: SpeakerLists) -> None:
         identity = self.of[entry]

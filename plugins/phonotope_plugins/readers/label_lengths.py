@@ -37,8 +37,10 @@ def sample_rate_of_labels(path: Path, tiers: Mapping[str, Tier], audio: Probe) -
     if not too_long and end > 0.9 * audio.seconds:
         return audio.rate
 
-    def fits(rate: int, at_least: float) -> bool:
-        return at_least * audio.seconds <= end * audio.rate / rate <= 1.01 * audio.seconds + 0.01
+    def fits(rate: int, min_fraction: float) -> bool:
+        return (
+            min_fraction * audio.seconds <= end * audio.rate / rate <= 1.01 * audio.seconds + 0.01
+        )
 
     is_timit = tier.labels[-1].lower() == "h#"
     if fits(_TIMIT_RATE, 0.8 if is_timit else 0.97):

@@ -57,124 +57,128 @@ def is_test(entry: Entry) -> bool:
     return any(name.lower() in ("test", "testing") for name in entry.folders)
 
 
-def are_languages(every: Sequence[Names], part: str) -> bool:
-    values = _values(every, part)
+def are_languages(all_names: Sequence[Names], part: str) -> bool:
+    values = _values(all_names, part)
     return 2 * sum(map(lexicon.is_language, values)) > len(values) or (
-        bool(values) and all(_is_archive_language(names, part) for names in every)
+        bool(values) and all(_is_archive_language(names, part) for names in all_names)
     )
 
 
 def choose_parts(
-    every: Sequence[Names], speaker_from: PathPart, class_from: PathPart, *, has_tiers: bool
+    all_names: Sequence[Names], speaker_from: PathPart, class_from: PathPart, *, has_tiers: bool
 ) -> tuple[str, str]:
     """The parts of the path that give the speaker and the class. "auto" is guessed."""
-    speaker, label = _guess(every, has_tiers)
+    speaker, label = _guess(all_names, has_tiers)
     if class_from != "auto":
         speaker, label = "none" if speaker == class_from else speaker, class_from
     elif speaker_from == label:
-        others = (speaker, _guess_from_names(every)[1])
+        others = (speaker, _guess_from_names(all_names)[1])
         label = next((part for part in others if part not in (label, "none")), "none")
     return speaker if speaker_from == "auto" else speaker_from, label
 
 
-def guessed_speakers(every: Sequence[Names], part: str) -> list[str]:
+def guessed_speakers(all_names: Sequence[Names], part: str) -> list[str]:
     """The name at `part`, unless it is a folder like `digits` or lies beside loose recordings."""
-    speakers = [names.at(part) for names in every]
+    speakers = [names.at(part) for names in all_names]
     if not part.startswith("folder"):
         return speakers
     above = int(part.partition("-")[2]) - 1
-    with_loose = {names.folders for names in every if above and len(names.folders) == above}
+    with_loose = {names.folders for names in all_names if above and len(names.folders) == above}
     sections = set(filter(lexicon.is_section, set(speakers)))
     return [
         ""
         if name in sections
         or (names.folders[:above] in with_loose and not lexicon.is_speaker_id(name))
         else name
-        for name, names in zip(speakers, every, strict=True)
+        for name, names in zip(speakers, all_names, strict=True)
     ]
 
 
-def _guess(every: Sequence[Names], has_tiers: bool) -> tuple[str, str]:
+def _guess(all_names: Sequence[Names], has_tiers: bool) -> tuple[str, str]:
     depth = 1
-    while _is_wrapper(every, depth):
+    while _is_wrapper(all_names, depth):
         depth += 1
     first, second = f"folder-{depth}", f"folder-{depth + 1}"
-    if are_languages(every, first) and not _look_like_classes(every, first):
-        return first if all(_is_archive_language(x, first) for x in every) else second, first
-    name_speaker, name_class = _guess_from_names(every)
-    if not _values(every, first):
+    if are_languages(all_names, first) and not _look_like_classes(all_names, first):
+        return first if all(_is_archive_language(x, first) for x in all_names) else second, first
+    name_speaker, name_class = _guess_from_names(all_names)
+    if not _values(all_names, first):
         return name_speaker, name_class
-    if _look_like_speakers(every, second):
+    if _look_like_speakers(all_names, second):
         return second, first
-    if all(len(names.fields) > 2 and _folder_in_name(names, first) for names in every):
+    if all(len(names.fields) > 2 and _folder_in_name(names, first) for names in all_names):
         return "name-1", "name-last"  # speaker_class/speaker_item_class
-    named_twice = all(names.at(first) == names.at(name_speaker) for names in every)
+    named_twice = all(names.at(first) == names.at(name_speaker) for names in all_names)
     # speaker/chapter/speaker-chapter-utterance
-    if all(x.at(second).isdigit() and x.fields[:2] == x.folders[depth - 1 :] for x in every):
+    if all(x.at(second).isdigit() and x.fields[:2] == x.folders[depth - 1 :] for x in all_names):
         return first, "none"
-    by_speaker = _look_like_speakers(every, first) or _look_like_classes(every, second)
-    if has_tiers or named_twice or (by_speaker and not _look_like_classes(every, first)):
-        if _look_like_classes(every, first):
-            return second if _values(every, second) else name_speaker, first
-        return first, second if not has_tiers and every[0].at(second) else name_class
-    return second if any(guessed_speakers(every, second)) else name_speaker, first
+    by_speaker = _look_like_speakers(all_names, first) or _look_like_classes(all_names, second)
+    if has_tiers or named_twice or (by_speaker and not _look_like_classes(all_names, first)):
+        if _look_like_classes(all_names, first):
+            return second if _values(all_names, second) else name_speaker, first
+        return first, second if not has_tiers and all_names[0].at(second) else name_class
+    return second if any(guessed_speakers(all_names, second)) else name_speaker, first
 
 
-def _is_wrapper(every: Sequence[Names], depth: int) -> bool:
+def _is_wrapper(all_names: Sequence[Names], depth: int) -> bool:
     """Whether the folders at this depth only group the others: one folder, subsets or corpora."""
     part = f"folder-{depth}"
-    values = _values(every, part)
-    if not all(len(names.folders) > depth for names in every):
+    values = _values(all_names, part)
+    if not all(len(names.folders) > depth for names in all_names):
         return False
     if len(values) == 1 or all(map(_SUBSET_FOLDER.fullmatch, values)):
         return not lexicon.is_language(min(values))
-    if are_languages(every, part) or _look_like_speakers(every, part):
+    if are_languages(all_names, part) or _look_like_speakers(all_names, part):
         return False
     below = f"folder-{depth + 1}", f"folder-{depth + 2}"
-    if _look_like_classes(every, part) or not all(names.at(below[1]) for names in every):
+    if _look_like_classes(all_names, part) or not all(names.at(below[1]) for names in all_names):
         return False
-    classes = [_look_like_classes(every, each) for each in below]
-    speakers = [_look_like_speakers(every, each) for each in below]
-    sections = any(map(lexicon.is_section, _values(every, below[1])))
+    classes = [_look_like_classes(all_names, each) for each in below]
+    speakers = [_look_like_speakers(all_names, each) for each in below]
+    sections = any(map(lexicon.is_section, _values(all_names, below[1])))
     return any(speakers[1:] + classes[1:]) or (classes[0] and not sections)
 
 
-def _guess_from_names(every: Sequence[Names]) -> tuple[str, str]:
-    if all(_DIGIT_SPEAKER_TAKE.fullmatch(names.stem) for names in every):
-        return ("name-1", "name-2") if _look_like_classes(every, "name-2") else ("name-2", "name-1")
-    count = len(every[0].fields)
-    if count < 2 or any(len(names.fields) != count for names in every):
+def _guess_from_names(all_names: Sequence[Names]) -> tuple[str, str]:
+    if all(_DIGIT_SPEAKER_TAKE.fullmatch(names.stem) for names in all_names):
+        return (
+            ("name-1", "name-2")
+            if _look_like_classes(all_names, "name-2")
+            else ("name-2", "name-1")
+        )
+    count = len(all_names[0].fields)
+    if count < 2 or any(len(names.fields) != count for names in all_names):
         return "none", "none"
-    takes = all(names.fields[-1].isdigit() for names in every)
+    takes = all(names.fields[-1].isdigit() for names in all_names)
     parts = [f"name-{number + 1}" for number in range(count - 1 if takes else count)]
-    speakers = [part for part in parts if _look_like_speakers(every, part)]
-    others = [part for part in parts if part not in speakers and _repeats(every, part)]
-    others.sort(key=lambda part: not _look_like_classes(every, part))
-    speakers += (part for part in others[1:] if not _look_like_classes(every, part))
+    speakers = [part for part in parts if _look_like_speakers(all_names, part)]
+    others = [part for part in parts if part not in speakers and _repeats(all_names, part)]
+    others.sort(key=lambda part: not _look_like_classes(all_names, part))
+    speakers += (part for part in others[1:] if not _look_like_classes(all_names, part))
     return [*speakers, "none"][0], [*others, "none"][0]
 
 
-def _values(every: Sequence[Names], part: str) -> set[str]:
-    return {names.at(part) for names in every} - {""}
+def _values(all_names: Sequence[Names], part: str) -> set[str]:
+    return {names.at(part) for names in all_names} - {""}
 
 
-def _repeats(every: Sequence[Names], part: str) -> bool:
+def _repeats(all_names: Sequence[Names], part: str) -> bool:
     """Whether the values could be classes. Long numbers are dates and times."""
-    values = _values(every, part)
+    values = _values(all_names, part)
     dated = any(re.search(r"\d{4}", value) for value in values)
-    return 2 <= len(values) <= len(every) // 2 and not dated
+    return 2 <= len(values) <= len(all_names) // 2 and not dated
 
 
-def _look_like_speakers(every: Sequence[Names], part: str) -> bool:
-    values = {names.at(part) for names in every}
+def _look_like_speakers(all_names: Sequence[Names], part: str) -> bool:
+    values = {names.at(part) for names in all_names}
     people = sum(map(lexicon.is_given_name, values))
     return all(map(lexicon.is_speaker_id, values)) or (
         "" not in values and 2 * people >= len(values)
     )
 
 
-def _look_like_classes(every: Sequence[Names], part: str) -> bool:
-    values = _values(every, part)
+def _look_like_classes(all_names: Sequence[Names], part: str) -> bool:
+    values = _values(all_names, part)
     return 2 * sum(map(lexicon.is_class_name, values)) > len(values) > 1
 
 

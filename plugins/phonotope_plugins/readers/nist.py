@@ -39,7 +39,7 @@ def read_rttm(path: Path) -> dict[str, dict[str, Tier]]:
             if times := _times(path, number, words, 3, field + 1, titles=False):
                 spans[words[1]][tier].append((*times, words[field]))
     return {
-        name: {tier: tier_of(path, own) for tier, own in tiers.items()}
+        name: {tier: tier_of(path, tier_spans) for tier, tier_spans in tiers.items()}
         for name, tiers in spans.items()
     }
 
@@ -72,6 +72,6 @@ def _by_channel(path: Path, recording: str, channels: dict[str, list[Span]]) -> 
     if len(channels) == 1:
         return {"labels": tier_of(path, next(iter(channels.values())))}
     return {
-        f"{recording}-{key} - labels": replace(tier_of(path, own), speaker=f"{recording}-{key}")
-        for key, own in channels.items()
+        f"{recording}-{key} - labels": replace(tier_of(path, spans), speaker=f"{recording}-{key}")
+        for key, spans in channels.items()
     }

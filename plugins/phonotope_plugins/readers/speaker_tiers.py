@@ -47,29 +47,35 @@ def merge_speakers(
 
     With a `channel`, speakers who were recorded on another one are left out.
     """
-    own = {name: x for name, x in tiers.items() if x.origin != "model" and not x.points and len(x)}
-    listed = next((own[name] for name in own if name.lower() in ("speaker", "speakers")), None)
-    by_speaker = _by_speaker(own, _DECLARED)
-    if len(by_speaker) < 2 and len(likely := _by_speaker(own, _LIKELY)) > 1:
+    candidates = {
+        name: x for name, x in tiers.items() if x.origin != "model" and not x.points and len(x)
+    }
+    listed = next(
+        (candidates[name] for name in candidates if name.lower() in ("speaker", "speakers")), None
+    )
+    by_speaker = _by_speaker(candidates, _DECLARED)
+    if len(by_speaker) < 2 and len(likely := _by_speaker(candidates, _LIKELY)) > 1:
         by_speaker = likely
-    speech = {who: _speech(list(kinds.values())) for who, kinds in by_speaker.items()}
+    speech = {speaker: _speech(list(kinds.values())) for speaker, kinds in by_speaker.items()}
     if not by_speaker or _overlap(speech) > _MAX_OVERLAP * sum(map(_length, speech.values())) / 2:
         declared = all(tier.speaker for kinds in by_speaker.values() for tier in kinds.values())
         if not (by_speaker and (declared or audio.channels > 1)):
             return {}, listed
     if channel is not None and len(speech) > 1:
-        heard = {who: x for who, x in speech.items() if _is_on_channel(path, x, channel)}
-        speech = heard or speech
+        on_channel = {
+            speaker: x for speaker, x in speech.items() if _is_on_channel(path, x, channel)
+        }
+        speech = on_channel or speech
     anyone = _union([span for spans in speech.values() for span in spans])
     kinds: dict[str, list[Span]] = defaultdict(list)
-    for who in speech:
-        for kind, tier in by_speaker[who].items():
+    for speaker in speech:
+        for kind, tier in by_speaker[speaker].items():
             if len(by_speaker) == 1 and tiers.get(kind) is tier:
                 continue
             for span in spans_in(tier):
                 # One speaker's silence must not hide another's speech.
-                shared = len(speech) > 1 and is_silence(span[2])
-                kinds[kind] += _outside(span, anyone) if shared else [span]
+                is_pause = len(speech) > 1 and is_silence(span[2])
+                kinds[kind] += _outside(span, anyone) if is_pause else [span]
     merged = {kind: replace(tier_of(path, spans), derived=True) for kind, spans in kinds.items()}
     return merged, listed or _turns(path, speech, audio.seconds)
 
@@ -139,14 +145,16 @@ def _outside(span: Span, covered: Sequence[Span]) -> list[Span]:
 
 def _turns(path: Path, speech: Mapping[str, Sequence[Span]], seconds: float) -> Tier:
     """Who speaks when. A pause belongs to the speaker before it, so every frame has a speaker."""
-    spans = sorted((start, end, who) for who, own in speech.items() for start, end, _ in own)
+    spans = sorted(
+        (start, end, speaker) for speaker, spoken in speech.items() for start, end, _ in spoken
+    )
     if not spans:
-        return tier_of(path, [(0.0, seconds, who) for who in speech])
+        return tier_of(path, [(0.0, seconds, speaker) for speaker in speech])
     following = [*(start for start, _, _ in spans[1:]), seconds]
     turns, reached = [], 0.0
-    for (start, end, who), next_start in zip(spans, following, strict=True):
+    for (start, end, speaker), next_start in zip(spans, following, strict=True):
         # A short remark within another's turn does not take over the rest of that turn.
-        turns.append((min(start, reached), end if end < reached else max(end, next_start), who))
+        turns.append((min(start, reached), end if end < reached else max(end, next_start), speaker))
         reached = max(reached, turns[-1][1], next_start)
     return tier_of(path, turns)
 

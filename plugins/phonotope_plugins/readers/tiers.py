@@ -75,9 +75,11 @@ class TierReader:
             found += self._from_aligner(entry, audio)
         # The user's tiers come first, so that they keep their names.
         found.sort(key=lambda item: item[2].origin == "model")
-        own = {name for _, name, tier in found if tier.origin != "model"}
+        user_names = {name for _, name, tier in found if tier.origin != "model"}
         keys = unique_names(
-            _model_name(name) if tier.origin == "model" and name in own else name.strip() or "tier"
+            _model_name(name)
+            if tier.origin == "model" and name in user_names
+            else name.strip() or "tier"
             for _, name, tier in found
         )
         labels = Labels()
@@ -100,14 +102,14 @@ class TierReader:
             notes.append(
                 f"The labels and the audio differ in length if the labels count samples at the "
                 f"audio's {audio_rate:,} Hz. They fit at {label_rate:,} Hz, and were read so: "
-                f"{_named([path for path, _, _ in self._rescaled])}."
+                f"{_list_names([path for path, _, _ in self._rescaled])}."
             )
         if self._aligner_files:
             notes.append(f"Labels were read from beside the corpus: {self._aligner_files[0]}.")
         if unread := self._unread(entries):
             notes.append(
                 f"These files may hold labels, but were left unread, since they are not timed "
-                f"labels in a known format under a recording's name: {_named(unread)}."
+                f"labels in a known format under a recording's name: {_list_names(unread)}."
             )
         return notes
 
@@ -205,28 +207,34 @@ class TierReader:
         return unread
 
 
-def name_across_corpus(every: Sequence[Labels], tags: Iterable[str]) -> None:
+def name_across_corpus(all_labels: Sequence[Labels], tags: Iterable[str]) -> None:
     """Give the names that depend on the whole corpus.
 
     The tier of a format without names is called `phones` if it holds phones. A model's tier gives
     up a name that the user's labels have in any recording, so the two are never mixed.
     """
-    unnamed = [each for each in every if _is_own(each, "labels") and not _is_own(each, "phones")]
+    unnamed = [
+        each
+        for each in all_labels
+        if _is_user_tier(each, "labels") and not _is_user_tier(each, "phones")
+    ]
     holds_phones = are_phones({label for each in unnamed for label in each.tiers["labels"].labels})
-    own = {name for each in every for name in each.tiers if _is_own(each, name)}
-    own |= {*tags, *(["phones"] if holds_phones else [])}
-    for each in every:
-        for name in [name for name in each.tiers if name in own and not _is_own(each, name)]:
+    user_names = {name for each in all_labels for name in each.tiers if _is_user_tier(each, name)}
+    user_names |= {*tags, *(["phones"] if holds_phones else [])}
+    for each in all_labels:
+        for name in [
+            name for name in each.tiers if name in user_names and not _is_user_tier(each, name)
+        ]:
             each.rename(name, unique_names([*each.tiers, _model_name(name)])[-1])
     for each in unnamed if holds_phones else ():
         each.rename("labels", "phones")
 
 
-def default_tier(every: Sequence[Labels]) -> str | None:
+def default_tier(all_labels: Sequence[Labels]) -> str | None:
     """Phones, else the tier with the most spans. Points and a model's tiers do not count."""
     counts: Counter[str] = Counter()
     derived: Counter[str] = Counter()
-    for each in every:
+    for each in all_labels:
         for name, tier in each.tiers.items():
             if tier.origin != "model" and name != "speaker":
                 (derived if tier.derived else counts)[name] += int((tier.ends > tier.starts).sum())
@@ -236,7 +244,7 @@ def default_tier(every: Sequence[Labels]) -> str | None:
     return max(counts, key=counts.__getitem__) if counts else None
 
 
-def _is_own(labels: Labels, name: str) -> bool:
+def _is_user_tier(labels: Labels, name: str) -> bool:
     return name in labels.tiers and labels.tiers[name].origin != "model"
 
 
@@ -273,18 +281,18 @@ def _give_usual_names(labels: Labels) -> None:
             labels.rename(name, unique_names([*labels.tiers, _model_name(name)])[-1])
 
     for usual, others in USUAL_NAMES.items():
-        lowered = {name.lower(): name for name in labels.tiers if _is_own(labels, name)}
+        lowered = {name.lower(): name for name in labels.tiers if _is_user_tier(labels, name)}
         name = next((lowered[other] for other in others if other in lowered), None)
-        if name and not _is_own(labels, usual):
+        if name and not _is_user_tier(labels, usual):
             free(usual)
             labels.rename(name, usual)
-    unnamed = _is_own(labels, "labels") and not _is_own(labels, "phones")
+    unnamed = _is_user_tier(labels, "labels") and not _is_user_tier(labels, "phones")
     if unnamed and (phones := centre_phones(labels.tiers["labels"])):
         free("phones")
         labels.tiers = {"phones": phones} | labels.tiers
 
 
-def _named(paths: Sequence[Path]) -> str:
+def _list_names(paths: Sequence[Path]) -> str:
     """The first few names, and among them every suffix."""
     firsts = {path.suffix.lower(): path for path in reversed(paths)}
     shown = list(dict.fromkeys([*paths[:_MAX_FILES_NAMED], *firsts.values()]))

@@ -98,9 +98,9 @@ class Walk:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths = paths = [Path(os.path.normpath(path)) for path in paths]
-        homes = [path if path.is_dir() else path.parent for path in paths]
+        start_folders = [path if path.is_dir() else path.parent for path in paths]
         try:
-            self.root = Path(os.path.commonpath(homes))
+            self.root = Path(os.path.commonpath(start_folders))
         except ValueError:
             raise InputError("Recordings opened together must be on one drive.") from None
         self.problems: list[Problem] = []
@@ -112,10 +112,10 @@ class Walk:
         self._count = 0
         found = [
             entry
-            for path, home in zip(paths, homes, strict=True)
+            for path, home in zip(paths, start_folders, strict=True)
             for entry in (self._below(path) if path == home else self._entries(home, [path.name]))
         ]
-        nearby = [entry for home in dict.fromkeys(homes) for entry in self._beside(home)]
+        nearby = [entry for home in dict.fromkeys(start_folders) for entry in self._beside(home)]
         self.recordings = self._among(found, self._audio)
         """In an order that depends on neither the system nor the case of the names."""
         self.index = RecordingIndex(self.recordings)
@@ -143,8 +143,8 @@ class Walk:
             names = self._names(corpus.parent) if os.access(corpus.parent, os.R_OK) else []
             for match in filter(None, map(_ALIGNER_OUTPUT.fullmatch, sorted(names))):
                 folder = corpus.parent / match[0] / self.root.relative_to(corpus)
-                ours = match["corpus"] in (None, corpus.name) and match[0] != corpus.name
-                if ours and folder.is_dir():
+                for_corpus = match["corpus"] in (None, corpus.name) and match[0] != corpus.name
+                if for_corpus and folder.is_dir():
                     yield folder
 
     def _below(self, folder: Path) -> Iterator[Entry]:

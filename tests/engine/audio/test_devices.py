@@ -169,7 +169,7 @@ def test_a_muted_microphone_is_noticed_and_leaves_no_take(project):
     assert capture.muted and not capture.has_sound
     capture.stop()
     capture.wait()
-    assert project.own_files() == {}
+    assert project.embedded_files() == {}
 
 
 def test_without_portaudio_the_cause_is_named(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from phonotope.system.outputs import OutputExistsError
 from tests.helpers import cli, refusal
 from tests.plugins.readers.samples import AIUA, ELAN, lines, opened, spans, textgrid, write
 
-OWN = {
+USER_TIERS = {
     "Phone": [(0.0, 0.123456789, " ʃ"), (0.123456789, 1.0, ""), (1.0, 1.5, ""), (1.5, 2.0, "<&>")],
     "tones": [(0.25, "H*"), (1.75, "")],
     "no points yet": [],
@@ -48,7 +48,7 @@ def as_praat_reads(path):
 
 @pytest.fixture
 def folder(tmp_path):
-    write(tmp_path / "corpus/a.TextGrid", textgrid(OWN))
+    write(tmp_path / "corpus/a.TextGrid", textgrid(USER_TIERS))
     return write(tmp_path / "corpus/a.wav").parent
 
 
@@ -57,7 +57,7 @@ def test_praat_reads_the_edits_and_the_other_tiers_unchanged(folder, tmp_path):
     found = as_praat_reads(path)
     assert "guess" in found.pop("model-labelled")[0][2]
     notes = [(0, 0.5, ""), (0.5, 1, 'say "=1+1"'), (1, 2, "")]
-    assert list(found.items()) == list((OWN | {"notes": notes, "guess": AIUA}).items())
+    assert list(found.items()) == list((USER_TIERS | {"notes": notes, "guess": AIUA}).items())
 
 
 def test_pympi_reads_the_same_times_and_labels(folder, tmp_path):
@@ -94,7 +94,7 @@ def test_overlapping_labels_keep_their_times(tmp_path):
 def test_the_user_s_file_is_not_replaced_unasked(folder):
     with pytest.raises(OutputExistsError):
         export_tiers(edited(folder), folder)
-    assert (folder / "a.TextGrid").read_text("utf-8") == textgrid(OWN)
+    assert (folder / "a.TextGrid").read_text("utf-8") == textgrid(USER_TIERS)
 
 
 @pytest.mark.parametrize("form", ["text", "short text", "binary", "chronological text"])

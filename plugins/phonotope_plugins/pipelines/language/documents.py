@@ -28,7 +28,10 @@ class Tokeniser:
 
 
 def terms_of(tokens: Ints, size: int) -> tuple[Ints, Ints]:
-    """The terms of a document and their counts: token t is t, the pair (a, b) size·(1 + a) + b."""
+    """A document's distinct terms and their counts, for a codebook of `size` codewords.
+
+    The token t is the term t, and the bigram (a, b) is the term size·(1 + a) + b.
+    """
     return np.unique(np.append(tokens, size * (1 + tokens[:-1]) + tokens[1:]), return_counts=True)
 
 

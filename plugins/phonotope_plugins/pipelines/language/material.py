@@ -59,7 +59,10 @@ def make(
     vary: bool,
     seed: int,
 ) -> Clip:
-    """With no pieces, a few seconds that are not speech."""
+    """Reads and joins the pieces, and extracts their frames; `vary` perturbs most clips.
+
+    With no pieces, the clip is a few seconds of sound that is not speech.
+    """
     rng, rate = np.random.default_rng(seed), front_end.rate
     if not pieces:
         frames = front_end.frames(

@@ -91,8 +91,10 @@ class LanguageID(LanguageParams, Pipeline):
     ) -> list[Clip]:
         wanted: list[tuple[int, list[material.Piece]]] = [(-1, [])] * _OTHER_SOUNDS
         for index, name in enumerate(self.classes):
-            own = [each for each in corpus.recordings if language_of(each, label) == name]
-            wanted += [(index, c) for c in material.plan(own, 60 * self.minutes, self.perturb, rng)]
+            recordings = [each for each in corpus.recordings if language_of(each, label) == name]
+            wanted += [
+                (index, c) for c in material.plan(recordings, 60 * self.minutes, self.perturb, rng)
+            ]
         values = len(wanted) * material.CLIP_SECONDS / front_end.hop * len(front_end.names)
         require_memory(6 * values, "This run")
         seeds, clips, size = rng.integers(2**31, size=len(wanted)), [], 2 * thread_count()
@@ -113,13 +115,15 @@ class LanguageID(LanguageParams, Pipeline):
     ) -> Generator[Snapshot, None, tuple[Tokeniser, Snapshot]]:
         samples, languages = [], []
         for language in range(-1, len(self.classes)):
-            own = [each for each in clips if each.language == language]
-            spoken = np.concatenate([each.spoken for each in own] or [np.empty(0, bool)])
+            of_language = [each for each in clips if each.language == language]
+            spoken = np.concatenate([each.spoken for each in of_language] or [np.empty(0, bool)])
             if language >= 0 and spoken.sum() * hop < 2:
                 raise InputError(f"{self.classes[language]!r} has under two seconds of speech.")
             limit = int(_CODEBOOK_SECONDS / hop / (3 if language < 0 else 1))
             rows = spread_rows(len(spoken), limit)
-            samples.append(np.concatenate([each.frames for each in own])[rows].astype(np.float32))
+            samples.append(
+                np.concatenate([each.frames for each in of_language])[rows].astype(np.float32)
+            )
             languages.append(np.where(spoken[rows], language, -1))
         frames, labels = np.concatenate(samples), np.concatenate(languages)
         origin, directions = frame_projection(frames, labels, self.discriminant)
@@ -148,8 +152,8 @@ class LanguageID(LanguageParams, Pipeline):
         documents, contexts, labels, size = [], [], [], len(tokeniser.codebook)
         bigrams = np.zeros((len(self.classes), size, size), np.uint16)
         for language, name in enumerate(self.classes):
-            own = [each for each in clips if each.language == language]
-            units = np.concatenate([tokeniser.units(each.frames) for each in own])
+            frames = [each for each in clips if each.language == language]
+            units = np.concatenate([tokeniser.units(each.frames) for each in frames])
             tokens = tokeniser.tokens(units)
             if len(tokens) * hop < 1:
                 raise InputError(f"The recordings of {name!r} sound like noise, not like speech.")
@@ -163,7 +167,7 @@ class LanguageID(LanguageParams, Pipeline):
                 second = np.concatenate(
                     [
                         stream.tokeniser.frame_units(each.logits, len(each.frames))
-                        for each in own
+                        for each in frames
                         if each.logits is not None
                     ]
                 )[tokeniser.speech[units]]

@@ -32,10 +32,7 @@ _FILES_AT_ONCE = 8
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
-    """Sets the verdict, with the reason for an "unsure" as the first note.
-
-    In `extra`, `probabilities` has one value for each class, and `other_probability` is the rest.
-    """
+    """Sets the units and the verdict, and in `extra` the (languages,) probabilities and cosines."""
     arrays = stage.arrays
     tokeniser = Tokeniser(*(arrays[each.name] for each in fields(Tokeniser)))
     units = analysis.units = tokeniser.units(analysis.rows)
@@ -139,11 +136,11 @@ def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> di
     by_name = {language_name(name).casefold(): name for name in model.classes}
     for name in others:
         # Scoring it as an unknown language would count every right answer as an error.
-        if own := by_name.get(language_name(name).casefold()):
-            raise InputError(f"{expected} Rename {name} to {own}.")
+        if model_name := by_name.get(language_name(name).casefold()):
+            raise InputError(f"{expected} Rename {name} to {model_name}.")
     if not known.any() and not any(map(_is_language, others)):
-        own = f"These are labelled {first_names(others)}." if files else "These have no labels."
-        raise InputError(f"{expected} {own}")
+        detail = f"These are labelled {first_names(others)}." if files else "These have no labels."
+        raise InputError(f"{expected} {detail}")
 
     def identify(index: int, _: int) -> tuple[int, bool]:
         analysis = model.analyse(files[index].path)
