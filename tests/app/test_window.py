@@ -159,9 +159,9 @@ def test_a_test_score_does_not_look_like_a_training_score(user):
     auto, details = user.window.side.settings.auto, Qt.ItemDataRole.AccessibleDescriptionRole
     user.open("example:vowels")
     user.train("som", epochs=2)
-    assert auto.text().endswith("holds nothing out.")
+    assert auto.text().endswith("none held out")
     user.train("lvq", rule="lvq1")
-    assert auto.text().endswith("holds out a fifth.")
+    assert auto.text().endswith("a fifth held out")
     entries = [user.window.runs.list.item(index).data(details) for index in range(2)]
     assert [each.split()[0] for each in entries] == ["Training", "Test"]
 

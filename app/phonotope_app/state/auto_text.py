@@ -1,4 +1,4 @@
-"""A sentence that tells what Auto will do for the settings Scaling and Fraction held out."""
+"""A line that tells what Auto will do for the settings Scaling and Fraction held out."""
 
 from phonotope.plugin import Method
 from phonotope_app.state.data import Data
@@ -11,17 +11,17 @@ def auto_text(settings: Settings, data: Data) -> str:
     if settings.run_fields.get("scaling") is None and not method.pipeline:
         unscaled = table is not None and table.scaling == "none"
         # A learner may decline, and the window cannot load learners to ask. The tooltip has those.
-        parts.append("scales nothing" if unscaled else "normally standardises")
+        parts.append("no scaling" if unscaled else "usually z-scores")
     if settings.run_fields.get("holdout") is None:
         parts.append(_holdout(method, data))
-    return f"Auto {', and '.join(parts)}." if parts else ""
+    return f"Auto: {'; '.join(parts)}" if parts else ""
 
 
 def _holdout(method: Method, data: Data) -> str:
     left_out, recordings = data.left_out("speakers"), data.corpus.recordings if data.corpus else ()
     has_test_part = len({each.test for each in recordings if each.speaker not in left_out}) == 2
     if has_test_part or (data.opened.table and data.options.get("test_speakers")):
-        return "holds out the test speakers" if data.opened.table else "holds out the TEST part"
+        return "test speakers held out" if data.opened.table else "TEST held out"
     if method.semi_supervised:
-        return "holds out a fifth if most rows have labels"
-    return "holds out a fifth" if method.supervised else "holds nothing out"
+        return "a fifth held out if most rows have labels"
+    return "a fifth held out" if method.supervised else "none held out"

@@ -214,6 +214,9 @@ class Settings:
         method = registry.find(Method, method_name)
         if method.pipeline or find_preset(method, preset).features or self.features is None:
             values |= {"features": None, "feature_settings": {}}
+        if self.method.pipeline and method is not self.method:
+            # A speech system's front end and split were chosen for it alone.
+            values |= {"features": None, "feature_settings": {}, "run_fields": {}}
         self.edit(title, method_name=method_name, preset_name=preset, params={}, **values)
 
 

@@ -29,13 +29,19 @@ def _gap_text(name: str, value: float) -> str:
     return f"{100 * value:+.1f} points" if metric(name).unit == "%" else f"{value:+.3g}"
 
 
+def _p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+
+
 def difference_text(gap: Difference) -> str:
     title = metric(gap.metric).title
     text = f"{title} of {gap.first}, less that of {gap.second}: {_gap_text(gap.metric, gap.mean)}."
     if gap.interval is None or gap.p_value is None:
         return f"{text} A test needs two or more held-out speakers, or cross-validation."
     ends = " to ".join(_gap_text(gap.metric, end) for end in gap.interval)
-    return f"{text} 95% interval {ends}; p = {gap.p_value:.2g}, paired over {gap.count} {gap.over}."
+    return (
+        f"{text} 95% interval {ends}; {_p_text(gap.p_value)}, paired over {gap.count} {gap.over}."
+    )
 
 
 def _bars(summaries: list[Summary]) -> Scene:
@@ -111,7 +117,7 @@ class TrialsView(QWidget):
             gap, score = gaps.get(each.name), score_cell(each.metric, each.value)
             behind = Number(_gap_text(gap.metric, -gap.mean), -gap.mean) if gap else None
             p = (
-                Number(f"{gap.p_value:.2g}", gap.p_value)
+                Number(_p_text(gap.p_value).removeprefix("p ").removeprefix("= "), gap.p_value)
                 if gap and gap.p_value is not None
                 else None
             )

@@ -68,10 +68,10 @@ def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None
     if metric is None and "pnmi" in _unit_metrics(ranks):
         return _panels(series, ticks, sweep.title_of(x_key))
     metric = metric or ranks[0].metric
-    lines = {name: tuple(_points(line, metric).T) for name, line in series.items()}
-    scene = line_plot(
-        lines, sweep.title_of(x_key), f"{results.metric(metric).title} on validation data"
-    )
+    about = results.metric(metric)
+    factor, unit = 100 if about.unit == "%" else 1, f" ({about.unit})" if about.unit else ""
+    lines = {name: tuple((_points(line, metric) * (1, factor)).T) for name, line in series.items()}
+    scene = line_plot(lines, sweep.title_of(x_key), f"{about.title} on validation data{unit}")
     scene.x_ticks = list(enumerate(ticks))
     scene.bounds = -0.3, scene.bounds[1], len(ticks) - 0.7, scene.bounds[3]
     return scene

@@ -27,7 +27,7 @@ def has_confusion(chart: ChartInput) -> bool:
 
 
 def has_speakers(chart: ChartInput) -> bool:
-    return bool(chart.run.scores and chart.run.scores.by_speaker)
+    return bool(chart.run.scores and len(chart.run.scores.by_speaker) > 1)
 
 
 def _scores(chart: ChartInput) -> Scores:
