@@ -22,6 +22,7 @@ PLUGINS = (
         target=f"{__name__}.augmented:english",
         holds="speech",
         run={"method": "som"},
+        card=False,
     ),
     Example(
         name="languages",
@@ -38,6 +39,7 @@ PLUGINS = (
         target=f"{_BUNDLED}:czech_dutch",
         holds="speech",
         run={"method": "som"},
+        card=False,
     ),
     Example(
         name="speakers",
@@ -74,8 +76,7 @@ PLUGINS = (
     Example(
         name="language-id",
         title="Language identifier",
-        summary="Names seven European languages. Its scores are from three new telephone voices, "
-        "in Spanish, French and Italian.",
+        summary="Knows seven languages. Its scores are from three new telephone voices.",
         target=f"{_BUNDLED}:language_id",
         holds="model",
         run={"paths": ["example:languages"]},
