@@ -3,20 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from PIL import Image
-
 from phonotope.charts.chart_input import Selection
 from phonotope_app.scenes.animation import animate
 from phonotope_app.scenes.figure import Style
 from tests.app.driver import Driver, wait
+from tests.gallery.labelling import labelling
+from tests.gallery.thumbnails import save_small
 from tests.gallery.views import Stop, dialog
-
-
-def save_small(source, target, size=None):
-    """With 256 colours, which makes the file a third as large."""
-    picture = Image.open(source).convert("RGB")
-    picture = picture.resize(size, Image.Resampling.LANCZOS) if size else picture
-    picture.quantize(256, dither=Image.Dither.NONE).save(target, optimize=True)
 
 
 def _open(user: Driver, example: str) -> None:
@@ -57,6 +50,12 @@ def _vowels(user: Driver, folder: Path) -> Iterator[Stop]:
     yield "vowels", user.window
 
 
+def _label(user: Driver, folder: Path) -> Iterator[Stop]:
+    _open(user, "English speech")
+    user.train("som")
+    yield "label", next(widget for name, widget in labelling(user) if name == "label-ask")
+
+
 def _classify(user: Driver, folder: Path) -> Iterator[Stop]:
     _open(user, "English speech")
     user.train("lvq", rule="glvq")
@@ -79,20 +78,9 @@ def _export(user: Driver, folder: Path) -> Iterator[Stop]:
     yield from dialog(user, "figure", "Export a figure…")
 
 
-def _scoring(user: Driver, folder: Path) -> Iterator[Stop]:
-    _open(user, "English speech")
-    user.train("lvq")
-    run = user.runs.current
-    _open(user, "English speech, varied")
-    assert user.runs.current is run
-    user.workspace.score_on(user.workspace.data.current)
-    user.chart("Scores", "Accuracy by class")
-    yield "scores", user.window
-
-
 PARTS = {
     part.__name__.removeprefix("_"): part
-    for part in (_explore, _animation, _vowels, _classify, _tokenise, _export, _scoring)
+    for part in (_explore, _animation, _vowels, _label, _tokenise, _classify, _export)
 }
 
 
