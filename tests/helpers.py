@@ -27,10 +27,10 @@ def blobs(rows=300, columns=5, classes=3, seed=0, spread=4):
 
 def small_corpus(folder, speakers=3, each=4):
     """Bundled recordings with their labels, shared out among made-up speakers."""
-    for place, path in enumerate(SPEECH[: speakers * each]):
-        (own := folder / f"speaker{place % speakers}").mkdir(parents=True, exist_ok=True)
+    for index, path in enumerate(SPEECH[: speakers * each]):
+        (speaker_folder := folder / f"speaker{index % speakers}").mkdir(parents=True, exist_ok=True)
         for suffix in (".flac", ".phn", ".wrd"):
-            shutil.copy(path.with_suffix(suffix), own)
+            shutil.copy(path.with_suffix(suffix), speaker_folder)
     return folder
 
 

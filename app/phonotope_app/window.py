@@ -70,7 +70,7 @@ class Window(QMainWindow):
         """It is built for the first lesson."""
         lesson_commands.add_lesson_actions(workspace, self.course)
         self._build_panels()
-        self._add_own_actions()
+        self._add_window_actions()
         self._build_bars()
         self.setAcceptDrops(True)
         if not self.restoreGeometry(workspace.layout.preferences.geometry):
@@ -158,7 +158,7 @@ class Window(QMainWindow):
         )
         self._panels: dict[Panel, QWidget] = {"left": left, "right": self.side, "strip": self.strip}
 
-    def _add_own_actions(self) -> None:
+    def _add_window_actions(self) -> None:
         workspace, layout = self.workspace, self.workspace.layout
         add = commands.section(
             workspace, "File", "export", enabled=lambda: not layout.on_start_page
@@ -284,8 +284,8 @@ class Window(QMainWindow):
             kind = resolve_name("phonotope_app.views.lesson:LessonPage")
             self.lesson_page = kind(workspace, self.course)
             self._centre.addWidget(self.lesson_page)
-        own_page = self.start if layout.on_start_page else self.tabs
-        self._centre.setCurrentWidget(self.lesson_page if teaching else own_page)
+        project_page = self.start if layout.on_start_page else self.tabs
+        self._centre.setCurrentWidget(self.lesson_page if teaching else project_page)
         self.banner.raise_()
         self.toast.raise_()
         working = not (layout.on_start_page or teaching)

@@ -13,9 +13,8 @@ def _workers():
     found = []
     for each in psutil.Process().children(recursive=True):
         try:
-            found += [each] * any(
-                "LokyProcess" in word or "live.host" in word for word in each.cmdline()
-            )
+            if any("LokyProcess" in word for word in each.cmdline()):
+                found.append(each)
         except psutil.Error:
             continue
     return set(found) | forked_workers.running()

@@ -45,8 +45,8 @@ def test_info_features_train_evaluate_and_apply(tmp_path):
 )
 def test_bad_input_gets_one_plain_message(tmp_path, monkeypatch, words, cause):
     monkeypatch.chdir(tmp_path)
-    said = refusal(*words.split())
-    assert any(each in said for each in cause.split("|")) and not list(tmp_path.iterdir())
+    output = refusal(*words.split())
+    assert any(each in output for each in cause.split("|")) and not list(tmp_path.iterdir())
 
 
 def test_help_loads_nothing_heavy():
@@ -123,10 +123,10 @@ def test_an_installed_plugin_works_everywhere_and_a_broken_one_harms_nothing(tmp
         "user.window.shut()"
     )
     path = {"PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), str(ROOT)])}
-    said = subprocess.check_output(
+    output = subprocess.check_output(
         [sys.executable, "-c", script], env=os.environ | path, cwd=tmp_path, text=True
     )
-    assert said.startswith("5 The plugin broken")
+    assert output.startswith("5 The plugin broken")
     assert "neural-gas" in cli("info", tmp_path / "a.phonotope")["notes"][0]
 
 

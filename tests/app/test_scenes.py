@@ -285,14 +285,14 @@ def test_a_voronoi_border_is_nearest_to_the_two_points_it_separates(count, seed)
 
 
 def test_a_phone_keeps_its_notation_and_colour():
-    def look(classes, index):
+    def text_and_colour(classes, index):
         style = palette.class_style(classes)
         return style.texts[index], style.colours[index].tolist()
 
-    assert look(("iy", "sh", "h#"), 0) == look(("n", "ʃ", "i"), 2)
-    assert look(("iy", "sh", "h#"), 2) == look(("n", "ʃ", "<sil>"), 2)
-    assert look(("iy", "sh", "h#"), 2)[0] == "sil"
-    assert look(("aa", "iy", "uw"), 1) == look(("i", "ɛ"), 0)
+    assert text_and_colour(("iy", "sh", "h#"), 0) == text_and_colour(("n", "ʃ", "i"), 2)
+    assert text_and_colour(("iy", "sh", "h#"), 2) == text_and_colour(("n", "ʃ", "<sil>"), 2)
+    assert text_and_colour(("iy", "sh", "h#"), 2)[0] == "sil"
+    assert text_and_colour(("aa", "iy", "uw"), 1) == text_and_colour(("i", "ɛ"), 0)
 
 
 @pytest.fixture(scope="module")

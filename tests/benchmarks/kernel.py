@@ -40,12 +40,12 @@ def main():
     for d in (39, 351):
         X = np.random.default_rng(0).standard_normal((100_000, d), dtype=np.float32)
         for k in (64, 400, 1024):
-            shares = []
+            usage = []
             for search.worth_screening in (lambda *_: False, worth_screening):
                 spent = seconds(lambda X=X, k=k: search.nearest(X, X[:k] / 2))
-                shares.append(2 * X.size * k / spent / peak)
+                usage.append(2 * X.size * k / spent / peak)
             print(
-                f"{d:4} columns, {k:5} prototypes: float32 {shares[0]:.0%}, as used {shares[1]:.0%}"
+                f"{d:4} columns, {k:5} prototypes: float32 {usage[0]:.0%}, as used {usage[1]:.0%}"
             )
 
 

@@ -123,10 +123,10 @@ def test_columns_are_matched_by_name_or_refused(tmp_path):
 def test_a_start_from_another_front_end_is_refused(tmp_path):
     start, other = tmp_path / "lpc.npz", tmp_path / "b.npz"
     cli("train", "kmeans", SPEECH[0], "--features", "lpc", "-o", start)
-    said = refusal(
+    message = refusal(
         "train", "kmeans", SPEECH[0], "--features", "lpcc", "--start", start, "-o", other
     )
-    assert "lpc, not of lpcc" in said
+    assert "lpc, not of lpcc" in message
 
 
 def test_several_arrays_give_named_sequences(tmp_path):

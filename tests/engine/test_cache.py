@@ -28,12 +28,12 @@ def test_an_edit_is_noticed_even_with_its_size_and_time_kept(take):
     assert np.abs(rows(take) - before).max() > 1
 
 
-@pytest.mark.parametrize("place", [0, 5000, -3])
-def test_a_damaged_entry_is_made_again(take, place):
+@pytest.mark.parametrize("offset", [0, 5000, -3])
+def test_a_damaged_entry_is_made_again(take, offset):
     before = rows(take)
     (entry,) = cache_folder("features").iterdir()
     content = bytearray(entry.read_bytes())
-    content[place] ^= 0x40
+    content[offset] ^= 0x40
     entry.write_bytes(content)
     np.testing.assert_equal(rows(take), before)
 

@@ -162,9 +162,9 @@ def test_a_windows_client_sends_no_windows_path():
     ).data
     path = PureWindowsPath(r"C:\speech\a.flac")
     corpus = data.corpus.only(replace(each, path=path) for each in data.corpus.recordings)
-    parcel = packed_data(replace(data, corpus=replace(corpus, root=path.parent)))
-    assert b"WindowsPath" in pickle.dumps(corpus) and b"WindowsPath" not in parcel.tobytes()
-    with unpacked_data(parcel) as arrived:
+    packed = packed_data(replace(data, corpus=replace(corpus, root=path.parent)))
+    assert b"WindowsPath" in pickle.dumps(corpus) and b"WindowsPath" not in packed.tobytes()
+    with unpacked_data(packed) as arrived:
         np.testing.assert_equal(arrived.X[:], data.X[:])
 
 

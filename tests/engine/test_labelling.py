@@ -62,8 +62,8 @@ def test_suggest_and_train_spread_label_every_frame(data, tmp_path):
         with (folder / f"{name}.txt").open("a") as file:
             file.write(f"{start}\t{end}\t{label}\n")
     cli("train", "spread", folder, "-o", tmp_path / "a.npz")
-    said = phonotope.answers(phonotope.load(tmp_path / "a.npz"), folder)["label"].to_numpy()
-    assert (said == data.label.texts()).mean() > 0.45
+    predicted = phonotope.answers(phonotope.load(tmp_path / "a.npz"), folder)["label"].to_numpy()
+    assert (predicted == data.label.texts()).mean() > 0.45
 
 
 def test_similar_spans_mostly_have_the_same_phone(data):
@@ -95,8 +95,8 @@ def test_names_merge_units_are_saved_and_make_a_tier(data, tmp_path):
     with_names(model, names := {0: "ə", 1: "ə", 5: "=1+1"}).save(tmp_path / "a.npz")
     named = phonotope.load(tmp_path / "a.npz")
     assert named.unit_names == names and "accuracy" not in named.scores.metrics
-    said = named.analyse(SPEECH[0])
-    assert said.label_names().tolist() == [names.get(unit, "") for unit in said.units]
+    analysis = named.analyse(SPEECH[0])
+    assert analysis.label_names().tolist() == [names.get(unit, "") for unit in analysis.units]
     assert {x for tier in named_tiers(named, data).values() for x in tier.labels} == {"ə", "=1+1"}
 
 

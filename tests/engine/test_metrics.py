@@ -34,7 +34,7 @@ def test_cluster_measures_agree_with_scikit_learn():
 
 
 def test_mse_is_per_output():
-    shares, labels = np.array([0.5, 0.3, 0.2]), np.array([0, 2, 1, 0])
-    plain = ((shares - np.eye(3)[labels]) ** 2).mean()
-    assert metrics.squared_errors(np.tile(shares, (4, 1)), labels).mean() == pytest.approx(plain)
-    assert metrics.constant_mse(shares, labels) == pytest.approx(plain)
+    priors, labels = np.array([0.5, 0.3, 0.2]), np.array([0, 2, 1, 0])
+    plain = ((priors - np.eye(3)[labels]) ** 2).mean()
+    assert metrics.squared_errors(np.tile(priors, (4, 1)), labels).mean() == pytest.approx(plain)
+    assert metrics.constant_mse(priors, labels) == pytest.approx(plain)

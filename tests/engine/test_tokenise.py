@@ -46,8 +46,8 @@ def test_units_and_durations_expand_to_the_model_s_frames(model, folder, tmp_pat
 @pytest.mark.parametrize("suffix", ["km", "tsv"])
 def test_fairseq_s_two_files_correspond_without_an_unreadable_file(model, folder, tmp_path, suffix):
     soundfile.write(folder / "speaker0/bad.wav", np.full(8000, np.nan), 16000, "FLOAT")
-    said = cli("apply", model, folder, "-o", tmp_path / f"train.{suffix}")
-    assert any("bad.wav" in note for note in said["notes"])
+    output = cli("apply", model, folder, "-o", tmp_path / f"train.{suffix}")
+    assert any("bad.wav" in note for note in output["notes"])
     root, *files = (tmp_path / "train.tsv").read_text().splitlines()
     assert len(files) == 6
     for entry, units in zip(files, (tmp_path / "train.km").read_text().splitlines(), strict=True):

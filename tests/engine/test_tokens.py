@@ -48,8 +48,8 @@ def test_a_saved_model_pools_as_its_run_did(tmp_path):
 
 
 def test_segments_need_a_tier(tmp_path):
-    said = refusal("features", "example:languages", "--per", "segment", "-o", tmp_path / "a.csv")
-    assert "tier of labelled intervals" in said
+    message = refusal("features", "example:languages", "--per", "segment", "-o", tmp_path / "a.csv")
+    assert "tier of labelled intervals" in message
 
 
 def test_a_speaker_with_little_speech_leans_on_the_average_speaker():

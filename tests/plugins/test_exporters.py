@@ -147,13 +147,13 @@ def test_praat_opens_the_textgrid(tmp_path, odd_model):
         "n = Get number of intervals: t\nfor i to n\ns$ = Get label of interval: t, i\n"
         "appendInfoLine: s$\nendfor\nendfor\n"
     )
-    said = subprocess.run(
+    result = subprocess.run(
         ["praat", "--run", "--no-pref-files", tmp_path / "read.praat"],
         capture_output=True,
         text=True,
         check=True,
     )
-    assert set(ODD) < set(said.stdout.splitlines())
+    assert set(ODD) < set(result.stdout.splitlines())
 
 
 def test_an_export_never_replaces_its_input(tmp_path):

@@ -131,16 +131,16 @@ def codec_formula(lesson: LessonInput) -> str:
 def language_formula(lesson: LessonInput) -> str:
     arrays, names = lesson.model.stages[-1].arrays, lesson.class_style.texts[:-1]
     tokens, means = len(arrays["codebook"]), unit_length(arrays["class_points"])
-    own = names.index(str(lesson.chart_options["Class"]))
+    chosen_class = names.index(str(lesson.chart_options["Class"]))
     cosines = [
         f"{name}\N{NO-BREAK SPACE}{cosine:.2f}".replace("-", "−")
-        for name, cosine in zip(names, (means @ means[own]).tolist(), strict=True)
-        if name != names[own]
+        for name, cosine in zip(names, (means @ means[chosen_class]).tolist(), strict=True)
+        if name != names[chosen_class]
     ]
     return "\n".join(
         [
             f"{tokens} tokens → {tokens**2:,} pairs → {means.shape[1]} concepts",
             "The language of the highest cosine wins.",
-            f"From {names[own]} to the others: {', '.join(cosines)}",
+            f"From {names[chosen_class]} to the others: {', '.join(cosines)}",
         ]
     )

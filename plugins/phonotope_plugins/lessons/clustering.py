@@ -73,8 +73,8 @@ def kmeans_formula(lesson: LessonInput) -> str:
     assign, recentre = "Assign: C(x) = argminₖ ‖x − μₖ‖²", "Recentre: μₖ = Σx / Nₖ"
     if (clusters := clusters_of(lesson, snapshot)) is None:
         return f"{assign}\n{recentre}\nNo point has a cluster yet."
-    before = lesson.previous.metrics.get("within")
-    within = "W = Σ‖x − μ‖²: " + ("" if before is None else f"{before:.1f} → ")
+    previous = lesson.previous.metrics.get("within")
+    within = "W = Σ‖x − μ‖²: " + ("" if previous is None else f"{previous:.1f} → ")
     within += f"{snapshot.metrics['within']:.1f}"
     if snapshot.phase == "recentre":
         means = [

@@ -34,15 +34,15 @@ def distortion_so_far(lesson: LessonInput) -> Scene:
 
 def lbg_formula(lesson: LessonInput) -> str:
     snapshot, rows, codewords = lesson.snapshot, lesson.run.sample_rows, lesson.prototypes
-    before, clusters = lesson.previous.prototypes, clusters_of(lesson, snapshot)
-    if before is None or clusters is None:
+    previous, clusters = lesson.previous.prototypes, clusters_of(lesson, snapshot)
+    if previous is None or clusters is None:
         return "One codeword, the mean of all points:\n" + mean_line(
             "u", rows, np.ones(len(rows)), codewords[0], 0
         )
     if snapshot.phase == "split":
         # The last codeword is new, and its sibling lies opposite it across their parent.
-        mirrored = 2 * before - codewords[-1]
-        parent = before[np.abs(mirrored[:, None] - codewords[:-1]).sum(2).min(1).argmin()]
+        mirrored = 2 * previous - codewords[-1]
+        parent = previous[np.abs(mirrored[:, None] - codewords[:-1]).sum(2).min(1).argmin()]
         shift = codewords[-1] - parent
         return (
             f"Split each u into u ± δ, which makes {len(codewords)}.\n"
@@ -50,10 +50,10 @@ def lbg_formula(lesson: LessonInput) -> str:
             f"u + δ = {vector(parent + shift)}\nu − δ = {vector(parent - shift)}"
         )
     if snapshot.phase == "recentre":
-        unit = int(np.square(codewords - before).sum(axis=1).argmax())
+        unit = int(np.square(codewords - previous).sum(axis=1).argmax())
         line = mean_line("u", rows, (clusters == unit).astype(float), codewords[unit], 0)
         return (
-            f"Recentre: u = Σx / N\nThe one that moved most, from {vector(before[unit])}:\n{line}"
+            f"Recentre: u = Σx / N\nThe one that moved most, from {vector(previous[unit])}:\n{line}"
         )
     distortion = snapshot.metrics["distortion"]
     lines = ["Assign: each x to its nearest u"]

@@ -51,7 +51,7 @@ def with_example(lesson: LessonInput) -> Scene:
 def bayes_formula(lesson: LessonInput) -> str:
     run, x = lesson.run, _example(lesson)[None]
     values, classes = _discriminants(lesson, x)[0], run.classes
-    best, said = (
+    best, predicted = (
         _discriminants(lesson, run.sample_rows).argmax(1),
         _answers(lesson, run.sample_rows),
     )
@@ -61,7 +61,7 @@ def bayes_formula(lesson: LessonInput) -> str:
             "δₖ(x) = p(x | k)·P(k); the largest wins.",
             ", ".join(f"{name}: {value:.4f}" for name, value in zip(classes, values, strict=True)),
             f"At x, Bayes says {classes[values.argmax()]} and LVQ {answer}.",
-            f"They agree on {(best == said).mean():.1%} of the points.",
+            f"They agree on {(best == predicted).mean():.1%} of the points.",
             f"Even Bayes is right on only {(best == run.truth(run.sample)).mean():.1%}.",
         ]
     )
@@ -85,11 +85,11 @@ def update_formula(lesson: LessonInput) -> str:
     lines = [f"x = {vector(update.sample)}, class {lesson.run.classes[update.sample_label]}"]
     lines += [str(arrays["explanation"])]
     lines[0] += f", α = {rate:.3f}"
-    for unit, before, factor in zip(
+    for unit, previous, factor in zip(
         update.moved, update.moved_from, arrays["factors"], strict=True
     ):
         signed = f"{'+' if factor > 0 else '−'} {abs(factor):.3f}"
-        lines.append(move(indexed("m", unit), before, signed, lesson.prototypes[unit]))
+        lines.append(move(indexed("m", unit), previous, signed, lesson.prototypes[unit]))
     if "prototype_rates" in arrays and len(update.moved):
         sign, first = int(update.signs[0]), lesson.param("learning_rate")
         wanted, plus = rate / (1 + sign * rate), "+" if sign > 0 else "−"

@@ -47,13 +47,13 @@ def sample_formula(lesson: LessonInput) -> str:
     if update is None or pull is None or pull.winner is None or pull.pulls is None:
         return "\n".join([*lines, "r is a unit's lattice distance from the winner."])
     assert lesson.previous.prototypes is not None and pull.rate is not None
-    before, apart = lesson.previous.prototypes, _apart(lesson, pull.winner)
+    previous, apart = lesson.previous.prototypes, _apart(lesson, pull.winner)
     lines.append(f"x = {vector(update.sample)}, α = {pull.rate:.3f}, σ = {pull.radius:.2f}")
     for name, unit in (("The winner", pull.winner), ("A neighbour", int(apart.argsort()[1]))):
         weight = pull.pulls[unit]
         lines.append(f"{name}: r = {apart[unit]:.0f}, h = {weight:.3f}")
         lines.append(
-            move("m", before[unit], f"+ {pull.rate * weight:.3f}", lesson.prototypes[unit])
+            move("m", previous[unit], f"+ {pull.rate * weight:.3f}", lesson.prototypes[unit])
         )
     return "\n".join(lines)
 
@@ -76,14 +76,14 @@ def unfolding_formula(lesson: LessonInput) -> str:
 def batch_formula(lesson: LessonInput) -> str:
     """One feature of one unit: the selected unit, or else the one that has most of it."""
     lines = ["Each epoch: m = Σ h·x / Σ h, over all words", "h = exp(−r²/2σ²), r from x's winner"]
-    pull, before = lesson.snapshot.part(Neighbourhood), lesson.previous.stage()
-    if pull is None or before is None:
+    pull, previous = lesson.snapshot.part(Neighbourhood), lesson.previous.stage()
+    if pull is None or previous is None:
         return "\n".join(lines)
     letter, rows = str(lesson.chart_options["Feature"]), lesson.run.sample_rows
     column = lesson.run.feature_names.index(letter)
     values = lesson.prototypes[:, column]
     unit = int(lesson.selected[0] if len(lesson.selected) else values.argmax())
-    weights = np.exp(-(_apart(lesson, unit)[before.assign(rows).units] ** 2) / 2 / pull.radius**2)
+    weights = np.exp(-(_apart(lesson, unit)[previous.assign(rows).units] ** 2) / 2 / pull.radius**2)
     which = "The selected unit" if len(lesson.selected) else f"The unit richest in {letter}"
     total, dutch = weights.sum(), weights[lesson.run.truth(lesson.run.sample) == 0].sum()
     lines += [

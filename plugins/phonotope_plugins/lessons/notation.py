@@ -35,9 +35,9 @@ def indexed(symbol: str, index: int) -> str:
     return symbol + str(index).translate(_SUBSCRIPTS)
 
 
-def move(name: str, before: Floats, factor: str, after: Floats) -> str:
+def move(name: str, old: Floats, factor: str, new: Floats) -> str:
     """One prototype's update, in two lines. `factor` has its sign, as in "+ 0.3"."""
-    return f"{name} ← {vector(before)} {factor}·(x − {name})\n      = {vector(after)}"
+    return f"{name} ← {vector(old)} {factor}·(x − {name})\n      = {vector(new)}"
 
 
 def mark_example(scene: Scene, point: Floats) -> Scene:

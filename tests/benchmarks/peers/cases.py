@@ -75,8 +75,8 @@ def likelihood(X, start, result, **_):
 
 
 def accuracy(X, start, result, **_):
-    said = c.two_classes(start)[two_best(X, result)[0]]
-    return f"accuracy {(said == c.two_classes(X)).mean():.1%}"
+    predicted = c.two_classes(start)[two_best(X, result)[0]]
+    return f"accuracy {(predicted == c.two_classes(X)).mean():.1%}"
 
 
 def _maps():

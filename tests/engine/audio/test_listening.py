@@ -100,10 +100,10 @@ def test_a_word_recogniser_from_takes_answers_each_spoken_word(project):
             before, after = (room(random.uniform(0.3, 2), seed) for _ in range(2))
             record(project, np.concatenate([before, word(name, seed), after]), name)
     model = phonotope.train("lvq", project.takes_folder, per="recording", holdout=0)
-    said = ["E", "?", "e", "con", "?"]
-    samples = np.concatenate([part for name in said for part in (room(0.7), word(name, 5))])
+    names = ["E", "?", "e", "con", "?"]
+    samples = np.concatenate([part for name in names for part in (room(0.7), word(name, 5))])
     answers = heard(model, np.append(samples, room(0.7)))
-    assert [name for each in answers for name in each.analysis.label_names()] == said
+    assert [name for each in answers for name in each.analysis.label_names()] == names
 
 
 @pytest.mark.parametrize("per", ["frame", "segment"])

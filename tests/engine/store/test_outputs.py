@@ -127,8 +127,8 @@ def test_the_log_rotates_and_verbose_prints_it(tmp_path, monkeypatch):
     monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path))
     monkeypatch.setattr(logs, "MAX_BYTES", 500)
     code = "from phonotope_app.cli import main; import sys; sys.stderr = sys.stdout; main()"
-    said = python(code, "export", "example:codec", "-o", tmp_path / "a.npz", "--verbose")
-    assert "Wrote a model" in said and "Wrote a model" in logs.log_file().read_text("utf-8")
+    output = python(code, "export", "example:codec", "-o", tmp_path / "a.npz", "--verbose")
+    assert "Wrote a model" in output and "Wrote a model" in logs.log_file().read_text("utf-8")
     logs.start()
     for line in range(100):
         logging.getLogger("phonotope.test").info("Line %d", line)

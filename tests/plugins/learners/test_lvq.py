@@ -63,12 +63,13 @@ def test_rule_iv_punishes_only_for_the_runner_up_class(label, wanted):
 def test_the_best_validated_codebook_is_kept():
     X, y = blobs(900, spread=0.8)
     learner = phonotope.create("lvq", rule="lvq2.1", learning_rate=0.5, random_state=0)
-    seen = [
+    accuracies = [
         s.metrics["validation_accuracy"]
         for s in learner.steps(X[:600], y[:600], validation=(X[600:], y[600:]))
         if s.metrics
     ]
-    assert learner.score(X[600:], y[600:]) == pytest.approx(max(seen)) and min(seen) < max(seen)
+    assert learner.score(X[600:], y[600:]) == pytest.approx(max(accuracies))
+    assert min(accuracies) < max(accuracies)
 
 
 def test_lvq_pak_s_phonemes(reference):

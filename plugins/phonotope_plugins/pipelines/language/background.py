@@ -51,7 +51,9 @@ def train_context(clips: Sequence[Clip], languages: int, rng: np.random.Generato
     for clip in clips:
         if clip.logits is not None and clip.spoken.any():
             speech[clip.language].append(clip.logits[np.flatnonzero(clip.spoken)[::STEP] // STEP])
-    profiles = np.array([softmax(np.concatenate(own)).mean(axis=0) for own in speech])
+    profiles = np.array(
+        [softmax(np.concatenate(clip_logits)).mean(axis=0) for clip_logits in speech]
+    )
     # Each language claims its likeliest outputs: one, or several if Whisper does not know it.
     ranked = np.argsort(-profiles, axis=1)
     sizes = np.take_along_axis(profiles, ranked, axis=1)
@@ -60,11 +62,11 @@ def train_context(clips: Sequence[Clip], languages: int, rng: np.random.Generato
     others = np.setdiff1d(np.arange(profiles.shape[1]), claimed)
 
     documents, labels = [], []
-    for language, own in enumerate(speech):
-        for index in rng.integers(len(own), size=_DOCUMENTS_OF_A_LANGUAGE):
+    for language, clip_logits in enumerate(speech):
+        for index in rng.integers(len(clip_logits), size=_DOCUMENTS_OF_A_LANGUAGE):
             # New voices are less clear than the training voices.
-            noise = rng.normal(0, _LOGIT_NOISE, profiles.shape[1]).astype(np.float32)
-            logits = own[index] * rng.uniform(_MIN_SHARPNESS, 1) + noise
+            noise = np.asarray(rng.normal(0, _LOGIT_NOISE, profiles.shape[1]), np.float32)
+            logits = clip_logits[index] * rng.uniform(_MIN_SHARPNESS, 1) + noise
             other = _as_other_language(logits, ranked[language, 0], others, rng)
             other[:, claimed] += rng.uniform(0, _MAX_LEANING)
             documents += [logits, other]
@@ -83,7 +85,9 @@ def train_context(clips: Sequence[Clip], languages: int, rng: np.random.Generato
     return ContextStream(tokeniser, concepts, background, recognition)
 
 
-def _as_other_language(logits: Floats, own: int, others: Array, rng: np.random.Generator) -> Floats:
+def _as_other_language(
+    logits: Floats, clip_logits: int, others: Array, rng: np.random.Generator
+) -> Floats:
     """The logits with those of the language and of another exchanged, unless that one leads.
 
     Ukrainian is taken to resemble Russian as much as Russian resembles Ukrainian, so no speech in
@@ -93,6 +97,6 @@ def _as_other_language(logits: Floats, own: int, others: Array, rng: np.random.G
         return np.zeros_like(logits)
     means, exchanged = logits.mean(axis=0), logits.copy()
     other = others[np.argmax(means[others] + rng.gumbel(size=len(others)))]
-    if means[other] < means[own]:
-        exchanged[:, [own, other]] = logits[:, [other, own]]
+    if means[other] < means[clip_logits]:
+        exchanged[:, [clip_logits, other]] = logits[:, [other, clip_logits]]
     return exchanged

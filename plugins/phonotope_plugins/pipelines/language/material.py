@@ -75,5 +75,5 @@ def make(
         noisy = augmentation.other_channel(clean, rate, rng)
     frames = front_end.frames(noisy)
     spoken = augmentation.spoken(clean, rate, front_end.times(len(frames)))
-    logits = projection and context_logits(projection, frames)
+    logits = None if projection is None else context_logits(projection, frames)
     return Clip(language, frames.astype(np.float16), spoken, logits)

@@ -53,7 +53,7 @@ class LanguageID(LanguageParams, Pipeline):
         projection = context.projection_for(features) if self.context_weight else None
         clips = self._clips(corpus, label, front_end, projection, rng, report)
         tokeniser, last = yield from self._codebook(clips, front_end.hop, rng)
-        stream = projection and train_context(clips, len(self.classes), rng)
+        stream = None if projection is None else train_context(clips, len(self.classes), rng)
         documents, contexts, labels, bigrams = self._documents(
             clips, tokeniser, stream, front_end.hop
         )

@@ -81,7 +81,7 @@ def run(stage: Stage, analysis: Analysis) -> None:
 def _context_point(stage: Stage, frames: Floats, speech: Mask) -> Floats:
     """The position in the context stream's concept space of the frames that are `speech`."""
     tokeniser = context.ContextTokeniser.from_arrays(stage.arrays)
-    tokens = np.empty(0, np.int32)
+    tokens: Ints = np.empty(0, np.int32)
     if speech.any():
         projection = PoolingNetwork.from_arrays(stage.arrays, "projection")
         units = tokeniser.frame_units(context.context_logits(projection, frames), len(frames))
