@@ -84,6 +84,6 @@ def probability_bars(
     """A bar for each class, in its colour, on a scale from 0 to 1, and a grey one for `other`."""
     style = palette.class_style(tuple(classes))
     if other is not None:
-        texts, values = (*style.texts[:-1], "None of these"), np.append(probabilities, other)
+        texts, values = (*style.texts[:-1], "Other"), np.append(probabilities, other)
         return bar_chart(texts, values, style.colours, "probability", 1)
     return bar_chart(style.texts[:-1], probabilities, style.colours[:-1], "probability", 1)

@@ -76,7 +76,7 @@ PLUGINS = (
     Example(
         name="language-id",
         title="Language identifier",
-        summary="Knows seven languages. Its scores are from three new telephone voices.",
+        summary="Names seven languages. Scored on three new telephone voices.",
         target=f"{_BUNDLED}:language_id",
         holds="model",
         run={"paths": ["example:languages"]},
