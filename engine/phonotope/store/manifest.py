@@ -74,6 +74,11 @@ def contents(project: Project, manifest: schema.Manifest) -> schema.Contents:
             *(f"{each.id} {len(each.trials)}" for each in manifest.comparisons if each.trials),
             *(f"{each.id} {len(each.results)}" for each in manifest.sweeps if each.results),
         ],
+        choices=[
+            f"{each.id} {hashlib.sha256(as_json(each.options).encode()).hexdigest()[:16]}"
+            for each in manifest.datasets
+            if each.options
+        ],
     )
 
 

@@ -38,6 +38,8 @@ class Abandoned:
     """Edited tiers."""
     results: int = 0
     """Evaluations, comparisons and sweeps."""
+    choices: int = 0
+    """Datasets with unsaved reader options, such as speakers' attributes or a test part."""
 
     @property
     def description(self) -> str:
@@ -46,6 +48,7 @@ class Abandoned:
             (self.files, "unsaved recording or drawing", "unsaved recordings or drawings"),
             (self.annotations, "edited tier", "edited tiers"),
             (self.results, "unsaved result", "unsaved results"),
+            (self.choices, "corrected dataset", "corrected datasets"),
         ]
         *others, last = (f"{n} {one if n == 1 else many}" for n, one, many in counts if n)
         listed = f"{', '.join(others)} and {last}" if others else last
@@ -156,6 +159,7 @@ def _unsaved(project: Project) -> Abandoned | None:
         ),
         "annotations": len(set(now.annotations) - set(saved.annotations)),
         "results": len(set(now.results) - set(saved.results)),
+        "choices": len(set(now.choices) - set(saved.choices)),
     }
     if not any(counts.values()):
         return None

@@ -103,6 +103,8 @@ class Contents(Struct, kw_only=True):
     """The size in bytes of each file inside the project."""
     annotations: list[str] = []
     results: list[str] = []
+    choices: list[str] = []
+    """The id of each dataset that has reader options, with a digest of those."""
 
 
 class WorkingState(Struct, kw_only=True):

@@ -400,6 +400,20 @@ def test_runs_share_their_annotations_and_inventories_in_the_file(tmp_path):
         assert [run.spec.to_json() for run in project.runs] == [spec.to_json()] * 3
 
 
+def test_attributes_typed_for_speakers_alone_survive_a_crash(path):
+    project, options = open_project(path), {"speaker_attributes": {"s1": {"age": "40"}}}
+    project.datasets.append(project.new_dataset(["example:english"], options))
+    recovery.keep(project)
+    project.release()
+    (found,) = recovery.abandoned()
+    assert found.description.startswith("1 corrected dataset")
+    project = recovery.recover(found)
+    assert project.datasets[-1].options == options
+    save_project(project, path)
+    project.release()
+    assert not recovery.abandoned()
+
+
 @pytest.mark.parametrize("kind", ["datasets", "evaluations", "comparisons", "sweeps"])
 def test_an_edited_tier_or_a_result_alone_survives_a_crash(path, kind):
     project = open_project(path)
