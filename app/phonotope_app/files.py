@@ -44,7 +44,7 @@ class Files:
     def extend_dataset(self) -> None:
         data = self._workspace.data
         if (folder := ask_open_path(self._parent, True)) and str(resolve(folder)) not in data.paths:
-            data.correct("add folder", paths=(*data.paths, str(resolve(folder))))
+            data.add_folder(str(resolve(folder)))
 
     def new(self) -> None:
         self.when_safe(self._workspace.document.new)

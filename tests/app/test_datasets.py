@@ -133,6 +133,59 @@ def test_speech_is_added_to_confirmed_annotated_and_read_again(windows, tmp_path
     assert (data.label, data.options["speakers_confirmed"]) == ("words", True)
 
 
+def test_edits_outlast_a_further_folder_and_takes_and_reopening(windows, tmp_path):
+    user = windows()
+    data = user.workspace.data
+    user.open(small_corpus(tmp_path / "first", each=2))
+    user.press("Confirm")
+    user.settle()
+    edited, tier = data.recording, Tier(np.array([0.1]), np.array([0.4]), ("mine",))
+    data.annotate("add tier", with_tiers({}, "notes", {edited.name: tier})["annotations"])
+    held_out = data.options | {"recordings": {edited.name: {"test": True}}}
+    data.correct("choices", options=held_out, label="notes")
+    user.settle()
+
+    (second := tmp_path / "second").mkdir()
+    shutil.copy(SPEECH[-2], second)
+    user.answer(second)
+    user.command("Add a folder to the dataset…")
+    user.settle()
+    assert len(data.corpus.recordings) == 7
+    shutil.copy(SPEECH[-1], take := user.workspace.project.new_file("takes/take.flac"))
+    data.edit("add takes", data.current, paths=(*data.paths, str(take.parent)))
+    user.settle()
+    layers = with_tiers(data.options, "notes", {data.find(take).name: tier})["annotations"]
+    data.annotate("add tier", layers)
+
+    data = reopened(windows, user, tmp_path / "study.phonotope").workspace.data
+    labelled = [each.name for each in data.corpus.recordings if "notes" in each.tiers]
+    assert labelled == [f"first/{edited.name}", "takes/take"]
+    assert data.find(edited.path).test and data.find(edited.path).speaker == edited.speaker
+
+
+def test_kept_scores_follow_what_the_files_hold_and_not_where_they_lie(windows, tmp_path):
+    user = windows()
+    (folder := tmp_path / "study").mkdir()
+    user.open(write_table(folder / "first.csv"))
+    run = user.train("lvq", rule="lvq1")
+    user.open(write_table(folder / "second.csv", rows=60))
+    user.runs.choose(run)
+    user.workspace.score_on(user.workspace.data.every[1])
+    user.settle()
+    user.workspace.document.save(folder / "study.phonotope")
+    user.settle()
+    user.window.shut()
+
+    folder = shutil.copytree(folder, tmp_path / "moved")
+    (user := windows()).open(folder / "study.phonotope")
+    assert user.workspace.data.paths == (str(folder / "second.csv"),)
+    assert user.workspace.scores().count == 60
+    write_table(folder / "second.csv", "cab", 60)
+    user.command("Read again")
+    user.settle()
+    assert user.workspace.other_dataset and user.workspace.scores() is None
+
+
 def test_a_selection_is_the_same_sound_at_another_frame_rate(user, tmp_path):
     user.open(small_corpus(tmp_path / "speech", each=2))
     user.window.data.tree.topLevelItem(0).child(0).setCheckState(0, Qt.CheckState.Unchecked)

@@ -171,6 +171,28 @@ class Data:
         if (dataset := self.current) is not None:
             self._read(replace(dataset, **fields), lambda _: self.edit(title, dataset, **fields))
 
+    def add_folder(self, folder: str) -> None:
+        """Join a folder to the current dataset, whose recordings keep the user's work on them."""
+        dataset = self.current
+        assert dataset is not None
+        before = reading_key(dataset)
+        target = "phonotope.data.joining:joined_options"
+        call = tasks.reporting, target, dataset.paths, dataset.options, [folder]
+        job = Job(f"Adding {Path(folder).name}", *call)
+
+        def ended() -> None:
+            self._messages.job_failed("data", job)
+            if job.state != "done" or dataset not in self.every:
+                return
+            self.choose(dataset)
+            if reading_key(dataset) == before:
+                self.correct("add folder", paths=(*dataset.paths, folder), options=job.result)
+            else:  # It was edited meanwhile.
+                self.add_folder(folder)
+
+        job.on_end = ended
+        self._queue.add(job)
+
     def edit(self, title: str, dataset: ProjectDataset, **fields: Any) -> None:
         """Change fields of a dataset at once, and read it again in the background."""
 
@@ -260,8 +282,10 @@ class Data:
         if opened is not None and opened.files is not None and opened.corpus is not None:
             corpus = annotations.reannotated(opened.files, opened.corpus, old, dataset.options)
             if dataset.label is None or dataset.label in column_names(corpus):
-                opened = tasks.opened_corpus(opened.files, corpus, dataset.label)
-                self._cache[dataset.paths, reading_key(dataset)] = opened
+                edited = tasks.opened_corpus(opened.files, corpus, dataset.label)
+                self._cache[dataset.paths, reading_key(dataset)] = replace(
+                    edited, digest=opened.digest
+                )
         self.choose(dataset)
 
     def _insert(self, dataset: ProjectDataset, index: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from psygnal import Signal
@@ -19,6 +20,11 @@ from phonotope_app.state.data import reading_key
 from phonotope_app.state.undo import UndoStack
 
 Record = TypeVar("Record", Comparison, SweepRecord)
+
+
+def _reading(dataset: ProjectDataset) -> str:
+    """Without the folders above its paths: files move, and takes do with every opening."""
+    return reading_key(replace(dataset, paths=tuple(Path(path).name for path in dataset.paths)))
 
 
 class Results:
@@ -49,7 +55,19 @@ class Results:
     def scores(self, run: Run, dataset: ProjectDataset) -> Scores | None:
         """Those that were kept, unless the dataset's files, options or label were changed since."""
         kept = self.evaluation(run, dataset)
-        return kept.scores if kept and kept.reading == reading_key(dataset) else None
+        return kept.scores if kept and kept.reading == _reading(dataset) else None
+
+    def check_files(self, dataset: ProjectDataset, digest: str) -> None:
+        """Withdraw the scores on a dataset if its files, just read, are not those that were scored.
+
+        The user's label mapping stays for the next scoring.
+        """
+        kept = [e for e in self._project.evaluations if e.dataset == dataset.id]
+        changed = [e for e in kept if e.files != digest and e.reading == _reading(dataset)]
+        for each in changed:
+            each.reading = ""
+        if changed:
+            self.evaluations_changed.emit()
 
     def is_scoring(self, run: Run, dataset: ProjectDataset) -> bool:
         return (job := self._jobs.get((run, dataset))) is not None and job.active
@@ -61,12 +79,20 @@ class Results:
         assert run.model is not None
         project, earlier = self._project, self.evaluation(run, dataset)
         edits = dict((earlier.label_mapping if earlier else {}) if mapping is None else mapping)
-        reading = reading_key(dataset)
+        model, reading = run.model, _reading(dataset)
 
-        def keep(scores: Scores) -> None:
+        def keep(result: tuple[Scores, str]) -> None:
+            if run.model is not model:  # Its units were named meanwhile.
+                self.score(run, dataset, {})
+                return
             others = [e for e in project.evaluations if e is not self.evaluation(run, dataset)]
             new = Evaluation(
-                run=run.id, dataset=dataset.id, scores=scores, label_mapping=edits, reading=reading
+                run=run.id,
+                dataset=dataset.id,
+                scores=result[0],
+                label_mapping=edits,
+                reading=reading,
+                files=result[1],
             )
             values = {"evaluations": [*others, new]}
             self._undo.assign("scoring", project, values, self.evaluations_changed.emit)

@@ -1,14 +1,15 @@
 """Functions that run in workers. Each imports what it needs there, not in the window."""
 
+import hashlib
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from phonotope.data import annotations
+from phonotope.data import annotations, inventory
 from phonotope.data.columns import BROAD_CLASS, SPEAKER, broad_classes, column_names
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Column
@@ -48,6 +49,8 @@ class Opened:
     """Why the files cannot be used as they are."""
     files: Corpus | None = None
     """`corpus` without its annotation layers, on which an edit is laid without reading again."""
+    digest: str = ""
+    """Of the sound and labels, or the tables, as the files have them."""
 
 
 def warm_up(control: Control, method: str) -> None:
@@ -84,8 +87,16 @@ def open_data(
         others = (name for name in data.columns if name not in (SPEAKER, data.label_name))
         groups = _few({name: data.columns[name].names for name in others})
         added = speaker_attributes(options, speakers, resolve(paths[0]).parent)[0]
-        return Opened(None, table, speakers, classes, (), groups, added, notes=data.notes)
-    return opened_corpus(data, checked_label(annotations.annotated(data, options), label), label)
+        digest = _digest(inventory.of_tables([resolve(path) for path in paths]))
+        return Opened(
+            None, table, speakers, classes, (), groups, added, notes=data.notes, digest=digest
+        )
+    opened = opened_corpus(data, checked_label(annotations.annotated(data, options), label), label)
+    return replace(opened, digest=_digest(inventory.of_corpus(data, label or data.label)))
+
+
+def _digest(files: inventory.Inventory) -> str:
+    return hashlib.sha256(" ".join(files.values()).encode()).hexdigest()[:16]
 
 
 def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> Opened:
@@ -143,11 +154,13 @@ def _phone_tiers(corpus: Corpus) -> dict[str, dict[str, str]]:
 
 def score(
     control: Control, model: Model, dataset: ProjectDataset, mapping: Mapping[str, str]
-) -> Scores:
+) -> tuple[Scores, str]:
+    """The scores, and the `Opened.digest` of the files that they are about."""
     from phonotope.evaluation.evaluate import evaluate
 
     control.watch_compiler()
-    return evaluate(
+    digest = open_data(control, dataset.paths, dataset.options, dataset.label).digest
+    scores = evaluate(
         model,
         dataset.paths,
         label=dataset.label,
@@ -156,6 +169,7 @@ def score(
         name=dataset.name,
         report=control.report,
     )
+    return scores, digest
 
 
 def fetch_weights(control: Control, features: Features, folder: Path | None) -> None:

@@ -346,6 +346,12 @@ class Workspace:
             return
         dataset, revision = self._shown
         self._shown = data.current, data.revision
+        if (
+            data.current is not None
+            and data.opened.digest
+            and data.opened_of(data.current) is data.opened
+        ):
+            self.results.check_files(data.current, data.opened.digest)
         if data.revision != revision:
             self.viewer.forget()
         if data.current is not dataset:

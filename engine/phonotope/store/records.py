@@ -54,6 +54,8 @@ class Evaluation:
     """From the dataset's labels to the model's classes, as the user edited it."""
     reading: str = ""
     """A digest of the dataset's paths, options and label when it was scored."""
+    files: str = ""
+    """A digest of what its files held then."""
     id: str = field(default_factory=new_id)
 
 

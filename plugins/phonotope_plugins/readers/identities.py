@@ -152,7 +152,8 @@ class Identities:
         """Corpora that are opened together are each read from their own folder down."""
         all_names = [layout.Names.of(entry) for entry in entries]
         explicit = {self._settings.speaker_from, self._settings.class_from} - {"auto", "none"}
-        folders = [path for path in self._walk.paths if path.is_dir()]
+        outside = (path for path in self._walk.paths if path not in self._walk.project_folders)
+        folders = [path for path in outside if path.is_dir()]
         if explicit or len(folders) < 2 or all(map(_is_speaker_or_class, folders)):
             return all_names
         depths = {path: len(path.relative_to(self._walk.root).parts) for path in folders}

@@ -11,6 +11,7 @@ from pathlib import Path
 from phonotope.data.corpus import Problem
 from phonotope.errors import InputError
 from phonotope.plugin.readers import suffixes
+from phonotope.system.folders import state_folder
 from phonotope_plugins.readers.label_lists import LIST_READERS
 
 MAX_FILES = 2_000_000
@@ -99,8 +100,11 @@ class Walk:
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths = paths = [Path(os.path.normpath(path)) for path in paths]
         start_folders = [path if path.is_dir() else path.parent for path in paths]
+        self.project_folders = _project_folders(start_folders)
+        """The folders among them that lie in an open project, with the folder of its files."""
+        outside = [each for each in start_folders if each not in self.project_folders]
         try:
-            self.root = Path(os.path.commonpath(start_folders))
+            self.root = Path(os.path.commonpath(outside))
         except ValueError:
             raise InputError("Recordings opened together must be on one drive.") from None
         self.problems: list[Problem] = []
@@ -181,7 +185,9 @@ class Walk:
 
     def _entries(self, folder: Path, names: list[str], home: Path | None = None) -> Iterator[Entry]:
         """The recordings and label files among `names`, as if they lay in `home`."""
-        folders = (home or folder).relative_to(self.root).parts
+        home = home or folder
+        bases = (base for base in self.project_folders.values() if home.is_relative_to(base))
+        folders = home.relative_to(next(bases, self.root)).parts
         for name in sorted(names):
             if name[name.rfind(".") :].lower() not in self._audio:
                 self.other_files[folder / name] = None
@@ -238,6 +244,22 @@ class Walk:
 
     def _refused(self, error: OSError) -> None:
         self.problems.append(Problem(Path(error.filename), f"{error.strerror}."))
+
+
+def _project_folders(homes: Sequence[Path]) -> dict[Path, Path]:
+    """A project's takes lie somewhere else each time that it is opened.
+
+    Beside other recordings they must not count towards the root, or every name would change.
+    """
+    if len(distinct := set(homes)) < 2:
+        return {}
+    work = state_folder("work").resolve()
+    found = {
+        home: work.joinpath(*home.relative_to(work).parts[:2])
+        for home in distinct
+        if home.is_relative_to(work)
+    }
+    return found if len(found) < len(distinct) else {}
 
 
 def _common_tail(first: Sequence[str], second: Sequence[str]) -> int:

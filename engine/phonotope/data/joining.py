@@ -1,0 +1,61 @@
+"""Carries a user's work on a corpus over to a larger one that contains it.
+
+Edited tiers and corrections name each recording by its path from the corpus's root, and the
+speakers and classes are read from that path. A further folder usually moves the root.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from phonotope.arrays import Report, unreported
+from phonotope.data import annotations
+from phonotope.data.corpus import Corpus
+from phonotope.data.sources import open_source
+
+_OPTIONS_WITH_NAMES = (annotations.OPTION, "recordings", "test_speakers")
+
+
+def joined_options(
+    paths: Sequence[str],
+    options: Mapping[str, Any],
+    added: Sequence[str],
+    report: Report = unreported,
+) -> dict[str, Any]:
+    """Reader options for `paths` and `added` together, which mean what `options` did for `paths`.
+
+    The recordings keep their edited tiers and corrections, their classes, and any speaker who was
+    more than a guess. Speakers that are guessed for the added recordings are not yet confirmed.
+    """
+    kept = {key: value for key, value in options.items() if key != "speakers_confirmed"}
+    nameless = {key: value for key, value in kept.items() if key not in _OPTIONS_WITH_NAMES}
+    old = open_source(paths, annotations.without_layers(options), report=report)
+    new = open_source([*paths, *added], nameless, report=report)
+    if not (isinstance(old, Corpus) and isinstance(new, Corpus)):
+        return dict(options)
+    now = {each.path: each for each in new.recordings}
+    names = {each.name: now[each.path].name for each in old.recordings if each.path in now}
+    prefix = old.root.relative_to(new.root).parts if old.root.is_relative_to(new.root) else ()
+
+    def renamed(by_name: Mapping[str, Any]) -> dict[str, Any]:
+        # A recording that is missing at present may come back.
+        return {names.get(name, "/".join((*prefix, name))): each for name, each in by_name.items()}
+
+    corrections = renamed(options.get("recordings") or {})
+    for before in old.recordings:
+        if (after := now.get(before.path)) is None:
+            continue
+        pinned = {}
+        uncertain = before.speaker != after.speaker or new.speakers_guessed
+        if before.speaker and not old.speakers_guessed and uncertain:
+            pinned["speaker"] = before.speaker
+        if (label := before.tags.get("class")) and label != after.tags.get("class"):
+            pinned["class"] = label
+        if pinned:
+            corrections[after.name] = corrections.get(after.name, {}) | pinned
+    if corrections:
+        kept["recordings"] = corrections
+    if layers := options.get(annotations.OPTION):
+        kept[annotations.OPTION] = [
+            layer | {"recordings": renamed(layer["recordings"])} for layer in layers
+        ]
+    return kept
