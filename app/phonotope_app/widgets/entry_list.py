@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QModelIndex, QRect, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QResizeEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate
 
 from phonotope_app.widgets.basic import given, tip
@@ -95,6 +95,12 @@ class EntryList(QListWidget):
             self.setCurrentRow(-1 if current is None else current)
             if current is None:
                 self.clearSelection()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.doItemsLayout()  # Names wrap, and Qt lays a list out again only for a new height.
+        for item in self.selectedItems():
+            self.scrollToItem(item)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._again = self.itemAt(event.position().toPoint()) in self.selectedItems()
