@@ -73,9 +73,9 @@ LESSONS = (
         position=62,
         title="Which language?",
         see=(
-            "VQ turns a clip into tokens. Counts of tokens and of their pairs make a document, "
-            "which is projected into a concept space. Each dot is a training clip. The frames come "
-            "from Whisper, since LPC cepstra would learn the voices instead."
+            "VQ turns a clip into tokens. Counts of tokens and their pairs make a document, a "
+            "point in concept space. Only two of its directions are drawn, so some languages "
+            "overlap. The frames are Whisper's, since LPC cepstra would learn the voices instead."
         ),
         try_this=(
             "Set Picture to Token pairs, and change the language. Each keeps to a block of its own "
