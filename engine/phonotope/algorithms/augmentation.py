@@ -15,10 +15,11 @@ _POOL_SIZE = 1 << 20
 
 
 class VoiceVariation:
-    """How whole sentences deviate from their class means, which is mostly their speaker's doing.
+    """Speaker variation, estimated from how whole sentences deviate from their class means.
 
-    `X` is (n, d) in the order in which it was spoken; shuffled rows show next to no variation.
-    `strength` is in standard deviations. By default it falls as more speech brings more voices.
+    `X` is (n, d) in the order in which it was spoken; shuffled rows show next to no variation. `y`
+    holds the (n,) class indices. `strength` is in standard deviations. By default it falls as more
+    speech brings more voices.
     """
 
     def __init__(self, X: Floats, y: Ints, strength: float | None) -> None:
@@ -71,6 +72,7 @@ class RandomPool:
         return min(_POOL_SIZE, 16 * X.size)
 
     def take(self, *shape: int) -> Floats:
+        """A random slice of the pool in that shape. It is a view, and must not be changed."""
         size = int(np.prod(shape))
         if 2 * size > len(self._values):
             self._values = self._rng.permutation(np.resize(self._values, 2 * size))

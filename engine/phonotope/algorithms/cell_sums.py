@@ -111,7 +111,10 @@ class CellSums:
         rows, cost = len(self.X), self.bounds.cost
         edges = [*(slab.start // BLOCK * BLOCK for slab in slabs(rows, cost)), rows]
         return [
-            [range(a + p.start, a + p.stop) for p in chunks(b - a, cost, multiple=BLOCK, most=16)]
+            [
+                range(a + p.start, a + p.stop)
+                for p in chunks(b - a, cost, multiple=BLOCK, max_chunks=16)
+            ]
             for a, b in pairwise(edges)
         ]
 

@@ -82,6 +82,7 @@ class Adam:
         return self._rate * (1 - self.steps_done / self._steps)
 
     def step(self, gradients: list[Floats]) -> None:
+        """Update each array in place from its gradient, which has the same shape."""
         rate = self.rate
         self.steps_done += 1
         unbiased = rate * (1 - 0.999**self.steps_done) ** 0.5 / (1 - 0.9**self.steps_done)
@@ -124,21 +125,21 @@ class Descent:
     """Multiplies Adam's rate for each array."""
 
     def __iter__(self) -> Iterator[Progress]:
-        epochs, limit = self.epochs, self._largest() + _MAX_CHANGE
+        epochs, limit = self.epochs, self._largest_weight() + _MAX_CHANGE
         steps = self._adam(epochs) if self.settings.optimiser == "adam" else self._batch(epochs)
         while True:
             with np.errstate(over="ignore", invalid="ignore"):
                 progress = next(steps, None)
             if progress is None:
                 return
-            if not self._largest() < limit or self._learned_nothing(progress):
+            if not self._largest_weight() < limit or self._learned_nothing(progress):
                 raise InputError(
                     f"Training diverged by epoch {max(1, progress.epochs)}: learning_rate="
                     f"{self.settings.learning_rate:g} is too high for this data. Lower it."
                 )
             yield progress
 
-    def _largest(self) -> float:
+    def _largest_weight(self) -> float:
         """NaN if any weight is."""
         return float(np.max([np.abs(each).max(initial=0) for each in self.arrays]))
 

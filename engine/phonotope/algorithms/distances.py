@@ -11,8 +11,8 @@ def unit_length(rows: Floats) -> Floats:
     A row of zeros stays as it is.
     """
     squares = np.einsum("ij,ij->i", rows, rows, dtype=np.float64)
-    if (gapped := np.isnan(squares)).any():
-        squares[gapped] = np.nansum(np.square(rows[gapped], dtype=np.float64), axis=1)
+    if (incomplete := np.isnan(squares)).any():
+        squares[incomplete] = np.nansum(np.square(rows[incomplete], dtype=np.float64), axis=1)
     lengths = np.where(squares > 0, np.sqrt(squares), 1)
     scaled: Floats = np.divide(rows, lengths[:, None], dtype=np.float32)
     return scaled
@@ -31,8 +31,8 @@ def pairwise_distances(rows: Floats, prototypes: Floats, metric: str) -> Floats:
         present = ~np.isnan(block)
         block[~present] = 0
         lengths = (columns**2).sum(axis=0) if present.all() else present @ columns**2
-        own = np.vecdot(block, block)[:, None]
-        squares[start : start + 1024] = np.maximum(own - 2 * block @ columns + lengths, 0)
+        row_norms = np.vecdot(block, block)[:, None]
+        squares[start : start + 1024] = np.maximum(row_norms - 2 * block @ columns + lengths, 0)
     if metric == "cosine":
         squares[~rows.any(axis=1)] = 2
         return np.divide(squares, 2, out=squares)

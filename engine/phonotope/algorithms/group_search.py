@@ -20,7 +20,7 @@ _TAG_ERROR = 3e-6  # Relative, of a distance whose square lost five bits to an i
 _BEST = 0  # The least distance so far,
 _SLOT = 1  # its prototype's index in the order of the groups,
 _SECOND = 2  # the next distance within that group,
-_RIVAL = 3  # and the least distance in the other groups.
+_OTHER_GROUPS = 3  # and the least distance in the other groups.
 _ERROR = 4  # The part of a distance's error that does not grow with it.
 _LIMIT = 5  # A group whose lower bound exceeds this is skipped.
 _SQUARED_NORM = 6  # Of the quantised row.
@@ -82,7 +82,7 @@ def _measure(
             i, distance = rows[np.uintp(first + at)] % np.uintp(BLOCK), found[at]
             bounds[np.uintp(block), np.uintp(group), i] = distance * shrink - work[_ERROR, i]
             best = work[_BEST, i]
-            work[_RIVAL, i] = min(work[_RIVAL, i], max(best, distance))
+            work[_OTHER_GROUPS, i] = min(work[_OTHER_GROUPS, i], max(best, distance))
             if distance < best:
                 work[_BEST, i], work[_SECOND, i] = distance, found[WIDTH + at]
                 work[_SLOT, i] = np.float32(group * GROUP) + found[2 * WIDTH + at]
@@ -91,16 +91,16 @@ def _measure(
 
 @inlined
 def _list_rows(
-    bounds: Floats, block: int, group: int, work: Floats, own: Array, rows: Array
+    bounds: Floats, block: int, group: int, work: Floats, winner_groups: Array, rows: Array
 ) -> int:
-    """List the block's rows for which a group, not their own, may hold the winner."""
+    """List the block's rows for which a group other than their last winner's may win."""
     count, at = np.uintp(0), (block * bounds.shape[1] + group) * BLOCK
     for first in range(0, BLOCK, LANES):
         mask = mask_less(load(bounds, at + first), load(work, _LIMIT * BLOCK + first))
         while mask:
             i = np.uintp(first) + np.uintp(trailing_zeros(mask))
             rows[count] = np.uintp(block * BLOCK) + i
-            count += np.uintp(own[i] != np.uintp(group))
+            count += np.uintp(winner_groups[i] != np.uintp(group))
             mask &= mask - np.uint64(1)
     return int(np.intp(count))
 
@@ -153,9 +153,9 @@ def search_groups(
     shrink, measured, exact = np.float32(1) - relative, 0, 0
     work, found = aligned(7 * BLOCK).reshape(7, BLOCK), aligned(3 * WIDTH)
     lists, lengths = np.empty((count, BLOCK + ROWS), np.uintp), np.empty(count, np.uintp)
-    rows, own = np.empty(BLOCK + ROWS, np.uintp), np.empty(BLOCK, np.uintp)
+    rows, winner_groups = np.empty(BLOCK + ROWS, np.uintp), np.empty(BLOCK, np.uintp)
     for block in range(start // BLOCK, -(-stop // BLOCK)):
-        # Unsigned indices spare each access a test for counting from the end.
+        # Unsigned indices avoid numba's test for a negative index on each access.
         first, size = np.uintp(block * BLOCK), min(BLOCK, stop - block * BLOCK)
         prefetched = (block + 1) * BLOCK * records.shape[1]
 
@@ -171,9 +171,9 @@ def search_groups(
             row = first + np.uintp(i)
             unit = np.uintp(units[row])
             upper = upper_bounds[row] = (upper_bounds[row] + shifts[unit]) * np.float32(1 + 2e-7)
-            home = own[i] = group_of[unit]
-            lists[home, lengths[home]] = row
-            lengths[home] += np.uintp(work[_LIMIT, i] <= upper)
+            winner_group = winner_groups[i] = group_of[unit]
+            lists[winner_group, lengths[winner_group]] = row
+            lengths[winner_group] += np.uintp(work[_LIMIT, i] <= upper)
             squared_norm = work[_SQUARED_NORM, i] = squared_norms[row]
             work[_ERROR, i] = errors[row] + relative * np.sqrt(squared_norm) + absolute_error
 
@@ -199,7 +199,7 @@ def search_groups(
             limit = _upper_bound(best, work[_SQUARED_NORM, i], work[_ERROR, i], relative)
             work[_LIMIT, i] = limit if best < np.inf else -np.inf
         for group in range(count):
-            listed = _list_rows(bounds, block, group, work, own, rows)
+            listed = _list_rows(bounds, block, group, work, winner_groups, rows)
             if listed:
                 prefetched = _measure(
                     records, rows, listed, groups, group, shrink, bounds, work, found, prefetched
@@ -211,7 +211,7 @@ def search_groups(
             if best == np.inf:
                 continue
             limit = upper_bounds[row] = _upper_bound(best, work[_SQUARED_NORM, i], error, relative)
-            if min(work[_SECOND, i], work[_RIVAL, i]) * shrink - error > limit:
+            if min(work[_SECOND, i], work[_OTHER_GROUPS, i]) * shrink - error > limit:
                 slot = np.uintp(work[_SLOT, i])
                 units[row] = members[slot]
                 # The bound of the winner's group is that of its other members.

@@ -20,7 +20,10 @@ def autocorrelation(frames: Floats, order: int) -> Floats:
 
 
 def levinson(lags: Floats) -> tuple[Floats, Floats]:
-    """From (n, p + 1) lags: (n, p) coefficients of a stable predictor, and its squared error."""
+    """The Levinson–Durbin recursion on (n, p + 1) lags.
+
+    Returns the (n, p) coefficients of a stable predictor, and its (n,) squared error.
+    """
     r = np.ascontiguousarray(lags.T, dtype=np.float64)
     a, error = np.zeros((len(r) - 1, len(lags))), r[0] * (1 + _NOISE_FRACTION) + _SILENCE
     for i in range(len(a)):

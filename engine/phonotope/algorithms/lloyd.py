@@ -52,14 +52,16 @@ def _scatters(
         for j in range(len(mean) if counts[unit] else 0):
             # A cell's scatter around any point is that around its mean, plus N times their
             # squared distance. So W follows from T without a pass over the rows.
-            own = sums[unit, j] / counts[unit]
-            within += counts[unit] * ((own - centres[unit, j]) ** 2 - (own - mean[j]) ** 2)
+            cell_mean = sums[unit, j] / counts[unit]
+            within += counts[unit] * (
+                (cell_mean - centres[unit, j]) ** 2 - (cell_mean - mean[j]) ** 2
+            )
             between += counts[unit] * (centres[unit, j] - mean[j]) ** 2
     return max(within, 0.0), between
 
 
 class Lloyd:
-    """Iterate over `half_steps`, or `run`."""
+    """k-means from given centres. Call `run`, or iterate over `half_steps` to watch it."""
 
     def __init__(
         self, X: Floats, centres: Floats, *, weights: Floats | None = None, spherical: bool = False
@@ -107,6 +109,7 @@ class Lloyd:
             yield iteration + 1, "recentre", "assign"
 
     def recentre(self) -> None:
+        """Move each centre to the mean of its rows, after giving every empty cluster a row."""
         cells = self._cells
         if not cells.counts.all():
             self._relocate_empty()

@@ -1,4 +1,8 @@
-"""The one definition of each measure."""
+"""Measures of clusterings and classifiers, each defined once.
+
+`units` and `labels` are (n,) indices, and `posteriors` is (n, classes). Topographic error is that
+of Kiviluoto (1996), and purity and PNMI are as in Hsu et al. (2021), "HuBERT".
+"""
 
 import numpy as np
 
@@ -78,13 +82,16 @@ def bits_per_symbol(units: Ints) -> float:
 
 
 def entropy(counts: Ints) -> float:
-    """In nats."""
+    """The entropy in nats of the distribution with these counts."""
     fractions = counts[counts > 0] / counts.sum()
     return float(-(fractions @ np.log(fractions)))
 
 
 def davies_bouldin(centres: Floats, units: Ints, distances: Floats) -> float:
-    """From each row's cluster and squared distance to its centre. Lower is better."""
+    """The index of Davies and Bouldin (1979); lower is better, and NaN for one cluster.
+
+    It takes (k, d) centres, and each row's cluster and squared distance to its centre.
+    """
     counts = np.bincount(units, minlength=len(centres))
     used = counts > 0
     if used.sum() < 2:

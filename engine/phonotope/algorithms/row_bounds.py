@@ -38,6 +38,7 @@ def _select_uncertain(units: Ints, slack: Floats, losses: Floats, start: int, ro
 
 @kernel
 def _renew_slack(rows: Ints, distances: Floats, margins: Floats, slack: Floats) -> None:
+    """Set the slack of `rows`: the distance to the next prototype minus that to the winner."""
     for row in rows:
         slack[row] = np.sqrt(margins[row]) - np.sqrt(distances[row])
 

@@ -30,10 +30,11 @@ def completed(rows: Floats) -> Floats:
 
 
 def require_rows(X: Floats, count: int, noun: str) -> None:
+    """Raise an InputError if `X` has fewer rows than the `count` of `noun`, such as "clusters"."""
     if len(X) < count:
         raise InputError(f"{count:,} {noun} need as many rows; n_samples={len(X)}.")
 
 
 def random_start(X: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Rows at random, all different while there are enough."""
+    """(count, d) random rows, all different while there are enough, with missing values filled."""
     return completed(X[rng.choice(len(X), count, replace=count > len(X))])

@@ -42,7 +42,7 @@ MIN_NORM = 1e-15
 
 _NORMS = 46_000.0, 32_000.0
 """A vector's norm in steps: just under the root of 2³¹, or less if a value would pass 2¹⁵."""
-_FAR = 1e38  # The squared norm of the padding in the last group.
+_PADDING_NORM = 1e38  # The squared norm of the padding in the last group.
 _WORDS, _HALVES = ir.VectorType(INT, WIDTH), ir.VectorType(ir.IntType(16), 2 * WIDTH)
 
 
@@ -88,7 +88,7 @@ def _pack_groups(
             error += 4e-7 * norm  # float32's own rounding, in centring and scaling.
             absolute, relative = max(absolute, error), max(relative, error / norm)
         else:
-            step, squares = 0.0, _FAR
+            step, squares = 0.0, _PADDING_NORM
         header[0, 0], header[0, 1] = step, squares
         for word in range(groups.shape[1]):
             groups[slot // GROUP, word, slot % GROUP] = record[0, word]
@@ -174,18 +174,18 @@ def nearest_in_group(
     sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(2)] for _ in starts]
     with cgutils.for_range_slice(builder, index(HEADER), size, index(1)) as (word, _):
         weights = of_group(word, _WORDS)
-        for start, own in zip(starts, sums, strict=True):
+        for start, row_sums in zip(starts, sums, strict=True):
             values = of_row(start, word, _WORDS)
-            for total, weight in zip(own, weights, strict=True):
+            for total, weight in zip(row_sums, weights, strict=True):
                 builder.store(_add_products(builder, builder.load(total), values, weight), total)
 
     steps, norms, pairs = of_group(index(0), REGISTER), of_group(index(1), REGISTER), []
     steps = [builder.fmul(step, ir.Constant(REGISTER, -2.0)) for step in steps]
-    for start, own in zip(starts, sums, strict=True):
+    for start, row_sums in zip(starts, sums, strict=True):
         step, norm = (of_row(start, index(word), REGISTER) for word in range(HEADER))
         tagged = []
         for half in range(2):
-            dots = builder.fmul(builder.sitofp(builder.load(own[half]), REGISTER), steps[half])
+            dots = builder.fmul(builder.sitofp(builder.load(row_sums[half]), REGISTER), steps[half])
             squares = call(builder, "fmuladd", dots, step, builder.fadd(norms[half], norm))
             # The index rides in the mantissa's lowest bits, so that one minimum finds both.
             # Positive floats rank as their bits do, and negative ones all stand for zero.

@@ -77,8 +77,8 @@ def _quantise_prototypes(
             value, run = prototypes[unit, j] - centre[j], j // 4 // _RUN_WORDS
             rounded = int(np.rint(value / step))
             bytes_[group, 2 + run + j // 4, 4 * lane + j % 4] = rounded
-            own = _ACCUMULATORS * lane + j % 4 * _ACCUMULATORS // 4
-            initial_sums[group, 1 + run * (1 + _RUN_WORDS), own] -= _MAX_CODE * rounded
+            accumulator = _ACCUMULATORS * lane + j % 4 * _ACCUMULATORS // 4
+            initial_sums[group, 1 + run * (1 + _RUN_WORDS), accumulator] -= _MAX_CODE * rounded
             squares += rounded * rounded
             residual += (value - np.float32(rounded) * step) ** 2
         half_lengths[group, 0, lane] = (

@@ -34,11 +34,13 @@ from phonotope.kernels.vector_ir import WIDTH as WIDTH
 
 @operation(lanes, 2)
 def load(builder: Any, data: Any, offset: Any) -> Any:
+    """LANES consecutive values from a flat offset."""
     return builder.load(address(builder, data, offset, VECTOR), align=4)
 
 
 @operation(types.none, 3)
 def store(builder: Any, data: Any, offset: Any, vector: Any) -> None:
+    """Write a vector at a flat offset."""
     builder.store(vector, address(builder, data, offset, VECTOR), align=4)
 
 

@@ -21,7 +21,7 @@ from phonotope.kernels.lanes import (
     where_less,
 )
 
-_FAR = 1e18  # Beyond any accepted value, so that the lanes past the last unit never win.
+_PADDING = 1e18  # Beyond any accepted value, so that the lanes past the last unit never win.
 LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
@@ -29,7 +29,7 @@ def to_lanes(prototypes: Floats) -> Floats:
     """(count, d) prototypes as an aligned (groups, d, LANES) array."""
     count, d = prototypes.shape
     groups = -(-count // LANES)
-    padded = np.full((groups * LANES, d), _FAR, dtype=np.float32)
+    padded = np.full((groups * LANES, d), _PADDING, dtype=np.float32)
     padded[:count] = prototypes
     codebook = aligned(padded.size).reshape(groups, d, LANES)
     codebook[:] = padded.reshape(groups, LANES, d).transpose(0, 2, 1)

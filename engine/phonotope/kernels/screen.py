@@ -32,6 +32,7 @@ _MIN_VALUES, _MIN_ROWS = 3500, 1024
 
 
 def worth_screening(rows: int, prototypes: Floats) -> bool:
+    """Whether an 8-bit first pass pays for that many rows and these (k, d) prototypes."""
     count, d = prototypes.shape
     large = count >= 48 and d >= WIDTH and count * d >= _MIN_VALUES and rows >= _MIN_ROWS
     return AVAILABLE and large and d < MAX_COLUMNS
@@ -101,11 +102,11 @@ def screen(
     steps, lengths, errors = aligned(LANES), aligned(LANES), aligned(LANES)
     starts, candidates = np.empty(LANES, np.intp), np.empty(size, np.intp)
     minima, winners = aligned(3 * ROWS * LANES), np.empty(ROWS, np.intp)
-    bests, max_rivals = np.empty(ROWS, np.float32), 4 + size // 24
-    tie_ratio, undecided, rivals = np.float32(1 + 6e-8 * (8 + d / 8)), 0, 0
+    bests, max_rechecked = np.empty(ROWS, np.float32), 4 + size // 24
+    tie_ratio, undecided, rechecked = np.float32(1 + 6e-8 * (8 + d / 8)), 0, 0
     last = len(prototypes) - 1
     for first in range(0, len(selected), LANES):
-        if rivals > max_rivals * (first + LANES):
+        if rechecked > max_rechecked * (first + LANES):
             # The prototypes are too crowded for bytes to tell apart.
             for at in range(first, len(selected)):
                 selected[undecided] = selected[at]
@@ -141,7 +142,7 @@ def screen(
                         distance = squared_gap(X, starts[lane], prototypes, unit * d, d)
                         winner = unit if distance < best else winner
                         best, second = min(best, distance), min(second, max(best, distance))
-                        rivals += 1
+                        rechecked += 1
                 index = selected[first + lane]
                 if second > best * tie_ratio:
                     units[index], distances[index] = winner, best
@@ -151,5 +152,5 @@ def screen(
                 else:  # A tie, or a missing value.
                     selected[undecided] = index
                     undecided += 1
-                    rivals += max_rivals
+                    rechecked += max_rechecked
     return undecided

@@ -109,7 +109,7 @@ def _scan_two(block: Floats, tiles: Floats, found: Floats, scores: Floats) -> No
 
 @kernel
 def nearest_two(X: Floats, row: int, prototypes: Floats) -> tuple[int, float, int, float]:
-    """In float64, for one row: the winner, its squared distance, the runner-up, and its."""
+    """One row's winner and runner-up, each followed by its squared distance in float64."""
     winner, runner_up, best, second = 0, 0, np.inf, np.inf
     for unit in range(len(prototypes)):
         distance = 0.0
@@ -160,7 +160,7 @@ def _search(
             distance, margin = best, second
             if len(prototypes):
                 row = rows[index] if len(rows) else index
-                # A rival is about as near as the winner, so the same bound on its length holds.
+                # A close competitor is about as near as the winner, so its length has that bound.
                 error = rounding * (3 * norms[lane] + 2 * lengths[unit])
                 gap = second - best
                 if top_two:
@@ -175,8 +175,8 @@ def _search(
                             distance += (X[row, j] - prototypes[unit, j]) ** 2
                     margin = distance + 2 * (second - best - error)
                 else:
-                    unit, exact, runner_up, rival = nearest_two(X, row, prototypes)
-                    distance, margin = np.float32(exact), np.float32(rival)
+                    unit, exact, runner_up, second_distance = nearest_two(X, row, prototypes)
+                    distance, margin = np.float32(exact), np.float32(second_distance)
             units[index], distances[index], margins[index] = unit, distance, margin
             if top_two:
                 runners_up[index] = runner_up
@@ -214,6 +214,7 @@ class Search:
         """Multiply-adds for one row."""
 
     def __call__(self, X: Floats, *, runner_up: bool = False, rows: Ints | None = None) -> Nearest:
+        """Search all (n, d) rows of `X`, or the chosen `rows`, on all cores."""
         X = frozen(X)
         if X.ndim != 2 or X.shape[1] != len(self._centre):
             wanted = len(self._centre)
@@ -231,22 +232,16 @@ class Search:
 
         `X` is read-only. An index stands for `rows[index]`, or with no `rows` for that row.
         """
-        prototypes, centre, (units, distances, margins, second) = (
-            self._prototypes,
-            self._centre,
-            found,
-        )
+        prototypes, centre = self._prototypes, self._centre
+        units, distances, margins, second = found
         if self._int8 is not None and second is None:
             codes, step, error = self._int8
             left = screen(
                 X, rows, selected, prototypes, centre, codes, step, error, units, distances, margins
             )
             selected = selected[:left]
-        second, tiles, lengths = (
-            _NO_RUNNERS_UP if second is None else second,
-            self._tiles,
-            self._lengths,
-        )
+        second = _NO_RUNNERS_UP if second is None else second
+        tiles, lengths = self._tiles, self._lengths
         _search(
             X, rows, selected, prototypes, centre, tiles, lengths, units, distances, margins, second
         )

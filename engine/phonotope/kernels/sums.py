@@ -8,15 +8,15 @@ from phonotope.kernels.threads import chunks, in_parallel
 
 
 @kernel
-def _add(X: Floats, rows: Ints, units: Ints, sums: Floats, gaps: Floats) -> None:
+def _add(X: Floats, rows: Ints, units: Ints, sums: Floats, missing_counts: Floats) -> None:
     d = X.shape[1]
     for index in range(len(rows)):
         row, unit = rows[index], units[index]
-        if len(gaps):
+        if len(missing_counts):
             for j in range(d):
                 present = X[row, j] == X[row, j]
                 sums[unit, j] += X[row, j] if present else 0
-                gaps[unit, j] += not present
+                missing_counts[unit, j] += not present
         else:
             for j in range(d):
                 sums[unit, j] += X[row, j]
@@ -34,23 +34,23 @@ def unit_sums(
     chosen = frozen(np.arange(len(X)) if rows is None else rows, np.intp)
     d = X.shape[1]
     # Each piece has sums of its own, so it must hold many more rows than there are units.
-    pieces = chunks(len(units), 20 * d, most=max(1, min(8, len(units) // (8 * count))))
+    pieces = chunks(len(units), 20 * d, max_chunks=max(1, min(8, len(units) // (8 * count))))
 
     def added(missing: bool) -> tuple[Floats, Floats]:
         def add(start: int, stop: int) -> tuple[Floats, Floats]:
-            sums, gaps = np.zeros((count, d)), np.zeros((count if missing else 0, d))
-            _add(X, chosen[start:stop], units[start:stop], sums, gaps)
-            return sums, gaps
+            sums, missing_counts = np.zeros((count, d)), np.zeros((count if missing else 0, d))
+            _add(X, chosen[start:stop], units[start:stop], sums, missing_counts)
+            return sums, missing_counts
 
-        (sums, gaps), *others = in_parallel(add, pieces or [range(0)])
-        for more_sums, more_gaps in others:
+        (sums, missing_counts), *others = in_parallel(add, pieces or [range(0)])
+        for more_sums, more_missing in others:
             sums += more_sums
-            gaps += more_gaps
-        return sums, gaps
+            missing_counts += more_missing
+        return sums, missing_counts
 
     hits = np.bincount(units, minlength=count).astype(np.float64)[:, None]
     sums, _ = added(missing=False)
     if not np.isnan(sums.min()):
         return sums, hits
-    sums, gaps = added(missing=True)
-    return sums, hits - gaps
+    sums, missing_counts = added(missing=True)
+    return sums, hits - missing_counts

@@ -19,8 +19,8 @@ T = TypeVar("T")
 _MIN_CHUNK_WORK = 4e6  # Multiply-adds; waking a thread costs about as much.
 _MAX_CHUNKS = 32
 _SLAB_WORK = 3e9
-_limit: int | None = None
-_inside = threading.local()
+_thread_limit: int | None = None
+_thread_state = threading.local()
 
 
 @cache
@@ -30,13 +30,14 @@ def _cores() -> int:
 
 
 def thread_count() -> int:
-    return _limit or _cores()
+    """How many threads kernels use: as set, or PHONOTOPE_THREADS, or one for each core."""
+    return _thread_limit or _cores()
 
 
 def set_thread_count(count: int | None) -> None:
     """Use this many threads from now on; None for one per core."""
-    global _limit
-    _limit = count
+    global _thread_limit
+    _thread_limit = count
 
 
 @cache
@@ -45,14 +46,16 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(_cores(), os.cpu_count() or 1), thread_name_prefix="kernel")
 
 
-def chunks(count: int, cost: float, *, multiple: int = 64, most: int = _MAX_CHUNKS) -> list[range]:
+def chunks(
+    count: int, cost: float, *, multiple: int = 64, max_chunks: int = _MAX_CHUNKS
+) -> list[range]:
     """Ranges over `count` items of `cost` multiply-adds each.
 
     They never depend on the number of threads, so neither do sums reduced in their order.
     """
     if count * cost < 2 * _MIN_CHUNK_WORK:
         return [range(count)] if count else []
-    pieces = max(1, min(most, int(count * cost / _MIN_CHUNK_WORK)))
+    pieces = max(1, min(max_chunks, int(count * cost / _MIN_CHUNK_WORK)))
     pieces = 1 << (pieces.bit_length() - 1)
     size = max(1, -(-count // (pieces * multiple))) * multiple
     return [range(start, min(count, start + size)) for start in range(0, count, size)]
@@ -70,21 +73,21 @@ def slabs(count: int, cost: float) -> list[slice]:
 
 def in_parallel(work: Callable[[int, int], T], pieces: list[range]) -> list[T]:
     """`work(start, stop)` for every piece, with the results in order."""
-    helpers = min(thread_count(), len(pieces)) - 1
-    if helpers < 1 or getattr(_inside, "busy", False):
+    extra_threads = min(thread_count(), len(pieces)) - 1
+    if extra_threads < 1 or getattr(_thread_state, "busy", False):
         return [work(piece.start, piece.stop) for piece in pieces]
     results: list[Any] = [None] * len(pieces)
     waiting = iter(list(enumerate(pieces)))
 
     def drain() -> None:
-        _inside.busy = True
+        _thread_state.busy = True
         try:
             for index, piece in waiting:
                 results[index] = work(piece.start, piece.stop)
         finally:
-            _inside.busy = False
+            _thread_state.busy = False
 
-    futures = [_pool(os.getpid()).submit(drain) for _ in range(helpers)]
+    futures = [_pool(os.getpid()).submit(drain) for _ in range(extra_threads)]
     try:
         drain()
     finally:

@@ -74,6 +74,7 @@ def address(builder: Any, data: Any, offset: Any, kind: Any) -> Any:
 
 
 def shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
+    """The lanes of `a` and then `b`, picked in that order."""
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(INT, len(order)), order))
 
 
@@ -109,4 +110,5 @@ def call_x86(builder: Any, name: str, result: Any, *values: Any) -> Any:
 
 
 def lesser(builder: Any, a: Any, b: Any) -> Any:
+    """The lanewise minimum; `b` where either is NaN."""
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)

@@ -70,15 +70,15 @@ def packed_dtw(
             _advance(cost[:count], total, steps, above, steps_above)
             for step in range(1, len(offsets) - 1):
                 back, here = np.uint64(offsets[step - 1]), np.uint64(offsets[step])
-                # Unsigned indices spare the test for negative ones, which would prevent SIMD.
+                # Unsigned indices avoid the test for negative ones, which would prevent SIMD.
                 for lane in range(np.uint64(offsets[step + 1]) - here):
-                    before, now = back + np.uint64(lane), here + np.uint64(lane)
-                    diagonal, left, up = above[before], total[before], above[now]
-                    by_diagonal, by_left = steps_above[before], steps[before]
-                    by_up = steps_above[now]
+                    previous, current = back + np.uint64(lane), here + np.uint64(lane)
+                    diagonal, left, up = above[previous], total[previous], above[current]
+                    by_diagonal, by_left = steps_above[previous], steps[previous]
+                    by_up = steps_above[current]
                     side, by_side = min(left, up), by_left if left <= up else by_up
-                    total[now] = min(diagonal, side) + cost[now]
-                    steps[now] = (by_diagonal if diagonal <= side else by_side) + _ONE
+                    total[current] = min(diagonal, side) + cost[current]
+                    steps[current] = (by_diagonal if diagonal <= side else by_side) + _ONE
         for sequence in range(count):
             out[query, sequence] = total[last[sequence]] / steps[last[sequence]]
 
@@ -94,15 +94,15 @@ def count_errors(
     """
     wrong = np.empty(len(classes), np.float32)
     for x in range(len(x_classes)):
-        own, row, count = x_classes[x], distances[x], 0
+        x_class, row, count = x_classes[x], distances[x], 0
         wrong[:] = 0
         for a in range(len(classes)):
-            if classes[a] == own and a != itself[x]:
+            if classes[a] == x_class and a != itself[x]:
                 count += 1
                 to_a = row[a]
                 for b in range(len(classes)):
                     wrong[b] += np.float32(row[b] < to_a) + np.float32(row[b] <= to_a)
         for b in range(len(classes)):
-            if classes[b] != own:
-                errors[own, classes[b]] += wrong[b] / 2
-                trials[own, classes[b]] += count
+            if classes[b] != x_class:
+                errors[x_class, classes[b]] += wrong[b] / 2
+                trials[x_class, classes[b]] += count

@@ -75,7 +75,7 @@ def weighted_sums(
             cost += more
         return sums, cost
 
-    pieces = chunks(len(X), 3 * centres.size + 60 * len(centres), most=8)
+    pieces = chunks(len(X), 3 * centres.size + 60 * len(centres), max_chunks=8)
     with single_blas() if len(pieces) > 1 else nullcontext():
         parts = in_parallel(add, pieces)
     sums = reduce(np.add, (part for part, _ in parts))

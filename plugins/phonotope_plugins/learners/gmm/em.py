@@ -193,7 +193,7 @@ class Gaussians:
             _expect(X[a:b], *packed, units, likelihoods, np.empty((0, count), np.float32), *sums)
             return Moments(*sums, float(likelihoods.sum(dtype=np.float64)))
 
-        return sum_moments(in_parallel(work, chunks(len(X), self.cost, most=4)))
+        return sum_moments(in_parallel(work, chunks(len(X), self.cost, max_chunks=4)))
 
     def maximise(self, moments: Moments, kind: str, floor: float) -> "Gaussians":
         """The M step, for a `kind` of covariance. `floor` is added to every variance."""

@@ -98,7 +98,7 @@ def _sum_over_blocks(
         return sum(terms, next(terms).astype(np.float64))
 
     with single_blas():
-        first, *others = in_parallel(add, chunks(len(X), X.shape[1] * (width + 20), most=4))
+        first, *others = in_parallel(add, chunks(len(X), X.shape[1] * (width + 20), max_chunks=4))
     return sum(others, first)
 
 
