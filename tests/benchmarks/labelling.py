@@ -16,6 +16,8 @@ from pathlib import Path
 import numpy as np
 
 import phonotope
+from phonotope.data import annotations
+from phonotope.data.corpus import Tier
 from phonotope.data.dataset import Column
 from phonotope.data.keys import rows_in
 from phonotope.data.row_context import RowContext
@@ -169,10 +171,14 @@ def _time_window(user, truth):
         name, start, end = asking.question.interval
         return label_of(truth[name], start, end) or "sil"
 
+    answered = {}
+    for name in np.random.default_rng(0).choice(list(truth), 300, replace=False).tolist():
+        tier, at = truth[name], slice(middle := len(truth[name]) // 2, middle + 1)
+        answered[name] = Tier(tier.starts[at], tier.ends[at], tier.labels[at])
+    layers = annotations.with_tiers({}, labels.labelling.tier, answered)[annotations.OPTION]
+    user.workspace.data.annotate("earlier answers", layers)
     user.command("Ask me")
     assert "weights" not in user.workspace.messages.shown, "Run `phonotope fetch whisper-base`."
-    for _ in range(300):
-        asking.answer(true_label())
     user.settle()
     field = user.tabs.front.ask.bar.field
     for _ in range(15):

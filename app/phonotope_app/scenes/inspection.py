@@ -140,12 +140,16 @@ def _spectrum(run: RunData, values: Floats) -> Scene | None:
 
 
 def _class_bars(run: RunData, rows: Ints) -> Scene | None:
-    style = palette.class_style(run.classes)
-    counts = np.bincount(run.truth(rows) + 1, minlength=len(run.classes) + 1)[1:]
+    classes, truth, model = run.classes, run.truth(rows), run.context.model
+    if model and model.unit_names and run.data and (label := run.data.label):
+        # The user's names need not cover the labels, and fractions of a part would mislead.
+        classes, truth = label.names, label.codes[rows]
+    style = palette.class_style(classes)
+    counts = np.bincount(truth + 1, minlength=len(classes) + 1)[1:]
     top = np.argsort(-counts, kind="stable")[: min(_MAX_CLASSES, np.count_nonzero(counts))]
     if not len(top):
         return None
-    names, percentages = [style.texts[label] for label in top], 100 * counts[top] / counts.sum()
+    names, percentages = [style.texts[index] for index in top], 100 * counts[top] / counts.sum()
     scene = bar_chart(names, percentages, style.colours[top], f"% of the {run.noun}s")
     scene.bounds = (-0.6, 0, max(len(top), 4) - 0.4, scene.bounds[3])  # No bar fills the plot.
     return scene

@@ -201,7 +201,7 @@ class Tiers:
                 self.rows.append(TierRow(name, tier, self._dataset_labels(name)))
             for name, tier in answers.tiers.items() if answers else ():
                 tier = tier_editing.filled(tier, recording.seconds)
-                classes = answers.classes if answers and name == "answer" else ()
+                classes = answers.classes if answers and name in ("answer", "verdict") else ()
                 self.rows.append(TierRow(name, tier, classes, of_run=True))
         self.changed.emit()
 
@@ -210,10 +210,13 @@ class Tiers:
         options, corpus = self._data.options, self._data.corpus
         if corpus is None or self._dataset_recording is None:
             return dict(recording.tiers)
-        tiers = dict(recording.tiers)
-        for layer in options.get(annotations.OPTION) or ():
-            tiers.setdefault(layer["tier"], _EMPTY)
-        return tiers
+        # In the same order in every recording: the files' tiers, the user's, and then the model's.
+        files = self._data.opened.files or corpus
+        own = next(each for each in files.recordings if each.name == recording.name)
+        layers = options.get(annotations.OPTION) or ()
+        added = sorted((each["origin"] != "edit", each["tier"]) for each in layers)
+        names = [*own.tiers, *(name for _, name in added)]
+        return {name: recording.tiers.get(name, _EMPTY) for name in names}
 
     def _dataset_labels(self, name: str) -> set[str]:
         if (corpus := self._data.corpus) is not self._labels_of:
