@@ -11,15 +11,15 @@ from tests.helpers import small_corpus
 def test_a_thousand_redraws_change_the_pixels(user):
     user.open("example:vowels")
     user.train("som", shape="16x16", init="random")
-    chart, seen = user.chart("Map"), set()
+    chart, pictures = user.chart("Map"), set()
     canvas, scrubber = chart.plot.canvas, user.window.toolbar.scrubber.slider
     for turn in range(1000):
         shown = chart.scene
         scrubber.setValue(turn % scrubber.maximum())
         while chart.scene is shown:
             wait(1)
-        seen.add(hash(pixels(canvas).tobytes()))
-    assert len(seen) == scrubber.maximum() and canvas.paints >= 1000
+        pictures.add(hash(pixels(canvas).tobytes()))
+    assert len(pictures) == scrubber.maximum() and canvas.paints >= 1000
 
 
 def test_another_size_gives_up_a_demonstration_s_given_start(user):

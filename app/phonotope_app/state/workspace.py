@@ -208,8 +208,8 @@ class Workspace:
             self.data.choose(self.project.dataset(run.dataset))
         self.runs.choose(run)
         # A model from a file says nothing of how the project's own data should be split.
-        own_split = {} if run.dataset is not None else {"holdout": None}
-        self.settings.show(run.spec.to_json() | own_split)
+        split_fields = {} if run.dataset is not None else {"holdout": None}
+        self.settings.show(run.spec.to_json() | split_fields)
         if run.dataset is not None:
             self.data.when_open(partial(self.data.show_filters, run.spec.to_json()))
 
