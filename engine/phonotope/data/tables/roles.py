@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -119,6 +120,7 @@ def _guess(table: Table, field: Field) -> Role:
     return "feature" if field.fault or not np.isnan(numbers).all() else "ignored"
 
 
+@lru_cache(maxsize=1 << 14)  # Each name of a wide table is asked for several times.
 def plain_name(name: str) -> str:
     """SpeakerID, speaker_id and Speaker.Id all give "speaker id"."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
