@@ -195,7 +195,7 @@ def add_data_actions(workspace: Workspace, files: Files) -> None:
         assert dataset is not None
         data.remove(dataset)
         workspace.messages.confirm(
-            f"Removed {dataset.name}; its files stay.", Undo=workspace.undo.undo
+            f"Removed {dataset.name}; its files stay.", Undo=workspace.undo.undo_of_latest()
         )
 
     def confirm_speakers() -> None:
@@ -246,7 +246,7 @@ def add_run_actions(workspace: Workspace, files: Files) -> None:
 
     def delete() -> None:
         runs.delete(run := _run(workspace))
-        workspace.messages.confirm(f"Deleted {run.name}.", Undo=workspace.undo.undo)
+        workspace.messages.confirm(f"Deleted {run.name}.", Undo=workspace.undo.undo_of_latest())
 
     def has_data() -> bool:
         return workspace.data.current is not None or workspace.data.job is not None

@@ -14,6 +14,7 @@ from phonotope.charts.chart_input import Selection
 from phonotope.data.annotations import with_tiers
 from phonotope.data.corpus import Tier
 from phonotope_app.panels.label_mapping import NOT_SCORED, LabelMappingDialog
+from phonotope_app.state.labelling import relabel
 from tests.app.driver import wait
 from tests.helpers import SPEECH, blobs, small_corpus
 
@@ -161,6 +162,28 @@ def test_edits_outlast_a_further_folder_and_takes_and_reopening(windows, tmp_pat
     labelled = [each.name for each in data.corpus.recordings if "notes" in each.tiers]
     assert labelled == [f"first/{edited.name}", "takes/take"]
     assert data.find(edited.path).test and data.find(edited.path).speaker == edited.speaker
+
+
+def test_what_is_done_during_a_reading_loses_no_correction(user, tmp_path):
+    data, undo = user.workspace.data, user.workspace.undo
+    user.open(small_corpus(tmp_path / "speech", each=1))
+    name = data.recording.name
+    data.correct("attributes", options={"speaker_attributes": {"speaker0": {"age": "40"}}})
+    data.correct("test part", options=data.options | {"test_speakers": "speaker1"})
+    relabel(data, "answer", "by-ear", [(name, 0.1, 0.2)], "a")
+    undo_first_answer = undo.undo_of_latest()
+    relabel(data, "answer", "by-ear", [(name, 0.3, 0.4)], "b")
+    with pytest.raises(phonotope.InputError, match="Other changes"):
+        undo_first_answer()
+    user.settle()
+    assert data.opened.speaker_attributes["speaker0"]["age"] == "40"
+    assert [each.test for each in data.corpus.recordings] == [False, True, False]
+    assert data.recording.tiers["by-ear"].labels == ("a", "b")
+
+    data.correct("test part", options=data.options | {"test_speakers": "nobody"})
+    user.settle()
+    assert "nobody" in user.messages and undo.undo_title == "answer"
+    assert data.options["test_speakers"] == "speaker1" and len(data.corpus.recordings) == 3
 
 
 def test_kept_scores_follow_what_the_files_hold_and_not_where_they_lie(windows, tmp_path):

@@ -71,6 +71,8 @@ class Data:
         self._left_out: dict[tuple[str, Filter], frozenset[str]] = {}
         self._cache: dict[tuple[tuple[str, ...], str], Opened] = {}
         self._waiting: list[Callable[[], object]] = []
+        self._withdraw: Callable[[], None] | None = None
+        """Takes back the correction for which the files are being read."""
 
     @property
     def every(self) -> list[ProjectDataset]:
@@ -118,7 +120,7 @@ class Data:
         if dataset is None or (opened := self.opened_of(dataset)):
             self._show(opened if dataset and opened else Opened())
         else:
-            self._read(dataset, self._show, lambda cause: self._show(Opened(fault=cause)))
+            self._read(dataset, self._show, self._reading_failed)
             self.changed.emit()
 
     def open(
@@ -167,9 +169,14 @@ class Data:
         self.choose(dataset)
 
     def correct(self, title: str, **fields: Any) -> None:
-        """Change the current dataset's paths, options or label, if it can be read that way."""
+        """Change the current dataset's paths, options or label, if it can be read that way.
+
+        The change is made at once and withdrawn if the reading fails, so that nothing that the
+        user does during a long reading can lose it.
+        """
         if (dataset := self.current) is not None:
-            self._read(replace(dataset, **fields), lambda _: self.edit(title, dataset, **fields))
+            self.edit(title, dataset, **fields)
+            self._withdraw = self._undo.withdrawal_of_latest() if self.job else None
 
     def add_folder(self, folder: str) -> None:
         """Join a folder to the current dataset, whose recordings keep the user's work on them."""
@@ -186,6 +193,7 @@ class Data:
                 return
             self.choose(dataset)
             if reading_key(dataset) == before:
+                self.opened = Opened()  # No edit may be stored under a recording's former name.
                 self.correct("add folder", paths=(*dataset.paths, folder), options=job.result)
             else:  # It was edited meanwhile.
                 self.add_folder(folder)
@@ -286,6 +294,11 @@ class Data:
                 self._cache[dataset.paths, reading_key(dataset)] = replace(
                     edited, digest=opened.digest
                 )
+        elif dataset is self.current and self.opened.files and self.opened.corpus:
+            # The files are being read, and meanwhile the next edit must build on this one.
+            files, earlier = self.opened.files, self.opened.corpus
+            corpus = annotations.reannotated(files, earlier, old, dataset.options)
+            self.opened = replace(self.opened, corpus=corpus)
         self.choose(dataset)
 
     def _insert(self, dataset: ProjectDataset, index: int) -> None:
@@ -303,7 +316,7 @@ class Data:
         self,
         dataset: ProjectDataset,
         done: Callable[[Opened], object],
-        failed: Callable[[str], object] = lambda cause: None,
+        failed: Callable[[str], object],
     ) -> None:
         self._abandon()
         key = dataset.paths, reading_key(dataset)
@@ -331,7 +344,13 @@ class Data:
         if self.job is not None:
             self.job.on_end = lambda: None
             self.job.stop()
-        self.job, self._waiting = None, []
+        self.job, self._waiting, self._withdraw = None, [], None
+
+    def _reading_failed(self, cause: str) -> None:
+        if self._withdraw is not None:
+            self._withdraw()
+        else:
+            self._show(Opened(fault=cause))
 
     def _report(self, opened: Opened) -> None:
         problems = opened.corpus.problems if opened.corpus else ()

@@ -7,6 +7,8 @@ from typing import Any
 
 from psygnal import Signal
 
+from phonotope.errors import InputError
+
 MAX_CHANGES = 500
 
 
@@ -79,6 +81,32 @@ class UndoStack:
             self._done[-1].revert()
             self._undone.append(self._done.pop())
             self.changed.emit()
+
+    def undo_of_latest(self) -> Callable[[], None]:
+        """For a button that offers to undo the latest change, and must never undo a later one."""
+        change = self._done[-1]
+
+        def undo() -> None:
+            if self._done and self._done[-1] is change:
+                self.undo()
+            elif any(each is change for each in self._done):
+                raise InputError("Other changes have followed. Undo them first, in the Edit menu.")
+
+        return undo
+
+    def withdrawal_of_latest(self) -> Callable[[], None]:
+        """A function that reverts the latest change, and forgets it as if it had not been made.
+
+        Later changes stay, so they must not depend on it.
+        """
+        change = self._done[-1]
+
+        def withdraw() -> None:
+            self._done = [each for each in self._done if each is not change]
+            change.revert()
+            self.changed.emit()
+
+        return withdraw
 
     def redo(self) -> None:
         if self._undone:

@@ -310,7 +310,7 @@ class RowsView(QWidget):
             if data.current is dataset:
                 relabel(data, "relabel rows", tier, found[0], text, found[1])
                 done = f"Relabelled {counted(len(found[0]), 'span')} in the tier “{tier}”."
-                workspace.messages.confirm(done, Undo=workspace.undo.undo)
+                workspace.messages.confirm(done, Undo=workspace.undo.undo_of_latest())
 
         def accepted() -> None:
             take = partial(apply, dialog.tier.currentText().strip(), dialog.field.text().strip())
