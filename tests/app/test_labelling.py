@@ -32,8 +32,9 @@ def read(folder):
 
 
 def tiers(corpus, name):
+    """To the millisecond, which is all that an ELAN file holds."""
     return {
-        each.name: list(zip(tier.starts.round(4), tier.ends.round(4), tier.labels, strict=True))
+        each.name: list(zip(tier.starts.round(3), tier.ends.round(3), tier.labels, strict=True))
         for each in corpus.recordings
         if (tier := each.tiers.get(name))
     }
