@@ -4,6 +4,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtTest import QTest
 
+from phonotope_app.panels.toast import Toast
 from tests.app.driver import LEFT, pixels, wait
 from tests.helpers import small_corpus
 
@@ -184,6 +185,13 @@ def test_a_table_s_tab_goes_with_it(user):
     user.open("example:english")
     assert "Columns" not in map(user.tabs.bar.tabText, range(user.tabs.bar.count()))
     assert user.tabs.bar.sizeHint().width() < width
+
+
+def test_a_confirmation_that_replaces_another_has_room_for_its_text(user):
+    toast = user.window.findChild(Toast)
+    for text in ("Saved.", "Saved a second file at once."):
+        user.workspace.messages.confirm(text)
+        assert toast.width() > toast.fontMetrics().horizontalAdvance(text)
 
 
 def test_a_figure_is_saved_and_copied(user, tmp_path):

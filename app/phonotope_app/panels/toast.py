@@ -24,6 +24,8 @@ class Toast(QFrame):
         self.hide()
 
     def _show(self, message: Message) -> None:
+        # Widgets added to a visible frame are shown only later, and would not count in its size.
+        self.hide()
         clear(self._layout)
         self.text, room = message.text, self._over.width() * 2 // 3
         shortened = self.fontMetrics().elidedText(message.text, Qt.TextElideMode.ElideMiddle, room)
@@ -31,7 +33,6 @@ class Toast(QFrame):
         for name, action in message.actions.items():
             self._layout.addWidget(made := button(name, action, name))
             made.clicked.connect(self.hide)
-        self.hide()
         self.show()
         self.adjustSize()
         self.move((self._over.width() - self.width()) // 2, _MARGIN)
