@@ -96,7 +96,7 @@ def test_a_language_is_named_in_full_after_a_reason_for_doubt(user):
     need_whisper("whisper-base")
     live = live_tab(user, "Language identifier (bundled)")
     panel, shown = live.answer, {}
-    live.listening.heard.connect(lambda: shown.update({panel.answer.text(): panel.detail.text()}))
+    live.listening.heard.connect(lambda: shown.setdefault(panel.answer.text(), panel.detail.text()))
     live.start(next((EXAMPLES / "languages/it").rglob("*.opus")))
     user.until(lambda: "Italian" in shown and len(live.listening.path) > 1)
     assert "speech" in shown["Unsure"]
@@ -138,4 +138,4 @@ def test_the_download_is_offered_and_nothing_is_swapped_in(user, monkeypatch):
     live = user.chart("Live")
     user.choose(live.models, "Language identifier (bundled)")
     user.press("Listen")
-    assert "openai/whisper-tiny" in user.messages and not live.listening.on
+    assert "openai/whisper-base" in user.messages and not live.listening.on
