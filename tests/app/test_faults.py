@@ -197,10 +197,13 @@ def test_killed_workers_are_replaced(user, cold_workers):
     user.fill("som", epochs=1_000_000)
     user.press("Train")
     user.until(lambda: user.runs.current.history)
-    for worker in (*user.workspace.queue.workers, user.workspace.viewer.worker):
-        for number in worker.processes:
-            psutil.Process(number).kill()
+    workers = *user.workspace.queue.workers, user.workspace.viewer.worker
+    killed = {number for worker in workers for number in worker.processes}
+    for number in killed:
+        psutil.Process(number).kill()
     user.until(lambda: user.runs.current.error)
+    # On a busy machine an idle worker takes a while to die, and could be given the next job.
+    user.until(lambda: all(killed.isdisjoint(worker.processes) for worker in workers))
     assert "killed" in user.messages
     user.train("som")
     assert user.chart("Map").scene.layers
