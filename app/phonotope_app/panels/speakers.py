@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QTableWidget, QTableWidgetItem
 
 from phonotope.results import counted
 from phonotope_app.state.data import Data
-from phonotope_app.widgets.basic import button, column, given, label, row
+from phonotope_app.widgets.basic import button, column, given, label, row, tip
 from phonotope_app.widgets.dialogs import ask_open_path
 
 _TYPED, _TABLE = "speaker_attributes", "speaker_table"
@@ -33,6 +33,7 @@ class SpeakersDialog(QDialog):
         self.name = given(
             QLineEdit(), accessibleName="New attribute", placeholderText="New attribute, as in age"
         )
+        self.name.setToolTip(tip("The name of a column to add to the table, such as age"))
         self._fault = label(wrap=True, role="error")
         about = label(
             f"{data.name} has {counted(len(self._speakers), 'speaker')}. Any attribute can colour, "
