@@ -30,7 +30,9 @@ def variables(method: Method, front_end: FrontEndKind | None) -> dict[str, Param
     found = {p.name: p for p in method.params if p.kind != "array" and p.name != "random_state"}
     if front_end is not None:
         found[FRONT_END] = Param(FRONT_END, "text", front_end.name, "", title="Front end")
-        found |= {FEATURES + each.name: each for each in front_end.params}
+        # An advanced text, such as the digest of the weights, has no range of values to try.
+        settings = (p for p in front_end.params if not (p.advanced and p.kind == "text"))
+        found |= {FEATURES + each.name: each for each in settings}
     return found
 
 

@@ -10,6 +10,7 @@ from phonotope.charts.plots import bar_chart
 from phonotope.charts.scene import INK, Lines, Scene
 from phonotope.experiments import statistics
 from phonotope.experiments.statistics import Difference, Summary
+from phonotope.plugin import Method, registry
 from phonotope.results import metric
 from phonotope.store.run import Run
 from phonotope_app.state.workspace import Workspace
@@ -23,6 +24,14 @@ _ABOUT = "Trains the runs again on the same folds, and tests their differences."
 
 def interval_text(summary: Summary) -> str:
     return " to ".join(map(metric(summary.metric).format, summary.interval or ()))
+
+
+def _title(name: str) -> str:
+    """A run's name, with a baseline's method written by its title and not its code name."""
+    for method in registry.every(Method):
+        if method.baseline and name == statistics.baseline_name(method):
+            return f"{method.short_title or method.title} (baseline)"
+    return name
 
 
 def _gap_text(name: str, value: float) -> str:
@@ -61,7 +70,7 @@ def _bars(summaries: list[Summary]) -> Scene:
     scene = bar_chart(numbers, values, colours, measure.title + unit, top)
     scene.layers.append(Lines(np.array(spans).reshape(-1, 2, 2), INK, 2))
     scene.legend = [
-        (f"{x + 1}. {each.name}", palette.SERIES[x % len(palette.SERIES)])
+        (f"{x + 1}. {_title(each.name)}", palette.SERIES[x % len(palette.SERIES)])
         for x, each in enumerate(alike)
     ]
     lines = f"Lines are 95% intervals over {first.over}. " if spans else ""
@@ -123,7 +132,7 @@ class TrialsView(QWidget):
             )
             rows.append(
                 [
-                    each.name,
+                    _title(each.name),
                     metric(each.metric).title,
                     score,
                     interval_text(each),
@@ -132,7 +141,7 @@ class TrialsView(QWidget):
                     each.over,
                 ]
             )
-        rows += [[trial.name, trial.error] for trial in trials if trial.error]
+        rows += [[_title(trial.name), trial.error] for trial in trials if trial.error]
         names = "Run", "Metric", "Mean", "95% interval", "Against the best", "Paired p", "Mean over"
         self.table.fill(names, rows)
         self.plot.show_scene(_bars(summaries) if summaries else Scene(message=_ABOUT), fresh=True)

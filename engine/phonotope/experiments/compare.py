@@ -8,6 +8,7 @@ from phonotope.arrays import Report, unreported
 from phonotope.data.dataset import Dataset
 from phonotope.errors import InputError
 from phonotope.experiments.shared_split import space_key, with_split_of
+from phonotope.experiments.statistics import baseline_name
 from phonotope.model.model import Model
 from phonotope.plugin import registry
 from phonotope.plugin.descriptors import Method
@@ -70,7 +71,7 @@ def _baselines(reference_spec: RunSpec, data: Dataset, present: set[str]) -> dic
     if (features := data.features) is not None:
         spec = replace(spec, features=features.name, feature_settings=features.settings)
     return {
-        f"{method.name} (baseline)": replace(spec, method=method.name)
+        baseline_name(method): replace(spec, method=method.name)
         for method in registry.every(Method)
         if method.baseline and method.name not in present
     }

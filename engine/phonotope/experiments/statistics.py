@@ -13,6 +13,7 @@ from phonotope.errors import InputError
 from phonotope.experiments.ranking import comparable_metric, sort_key
 from phonotope.experiments.shared_split import space_key, split_key
 from phonotope.model.model import Model
+from phonotope.plugin.descriptors import Method
 from phonotope.results import Per, Scores
 from phonotope.store.records import Trial
 
@@ -210,3 +211,8 @@ def _t_test(
     margin = float(stdtrit(count - 1, 0.975)) * error
     p_value = float(2 * stdtr(count - 1, -abs(mean) / error)) if error else float(mean == 0)
     return mean, (mean - margin, mean + margin), p_value
+
+
+def baseline_name(method: Method) -> str:
+    """What a comparison calls the run of a baseline method."""
+    return f"{method.name} (baseline)"
