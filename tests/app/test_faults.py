@@ -19,7 +19,6 @@ from PySide6.QtWidgets import (
     QLabel,
     QLineEdit,
     QTabBar,
-    QToolTip,
     QWidget,
 )
 from shiboken6 import isValid
@@ -250,7 +249,7 @@ def test_labels_stay_text(user, tmp_path):
     user.stroke(chart.plot.canvas, (1, -1))
     user.settle()
     QTest.mouseMove(chart.plot.canvas.viewport(), chart.plot.canvas.rect().center())
-    assert "&lt;b&gt;x" in QToolTip.text()
+    assert "<b>x" in chart.plot.canvas.readout  # It is painted, and so never read as markup.
     marked = [each for each in user.window.findChildren(QLabel) if "<b>x" in each.text()]
     assert marked and all(each.textFormat() == Qt.TextFormat.PlainText for each in marked)
     user.choose((plane := user.chart("Codebook")).controls["y"], "<i>x")

@@ -22,9 +22,9 @@ def press_key(user, key, modifier=Qt.KeyboardModifier.NoModifier):
 
 
 def test_the_whole_lecture_fits_the_screen_and_is_given_by_key(user, monkeypatch):
-    weights = SimpleNamespace(description="Whisper-tiny (151 MB)")
+    weights = SimpleNamespace(description="Whisper-base (290 MB)")
     monkeypatch.setattr(
-        Features, "missing_weights", lambda own: weights if own.name == "whisper" else None
+        Features, "missing_weights", lambda used: weights if "whisper" in used.name else None
     )
     course, found = user.window.course, {}
     assert not user.window.start.verticalScrollBar().maximum()

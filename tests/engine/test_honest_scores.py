@@ -95,6 +95,8 @@ def test_random_labels_score_at_chance(tmp_path_factory, method, kind, asked, se
         kind, tmp_path_factory.mktemp("data"), np.random.default_rng(seed)
     )
     features = {"features": "mfcc"} if path.is_dir() else {}
+    if features and registry.find(Method, method).pool:  # It learns from whole tokens.
+        features["per"], rows_per_label = "segment", max(1, rows_per_label // 15)
     model = phonotope.train(method, path, split_seed=seed, **asked, **features)
     assert_chance(model.scores, rows_per_label)
     assert phonotope.evaluate(model, path)["accuracy"] == model.scores.metrics["accuracy"]
@@ -278,7 +280,7 @@ def test_training_rows_are_recognised_although_they_were_normalised(tmp_path):
 
 
 def test_a_large_table_is_not_cached_across_normalisations(tmp_path, monkeypatch):
-    monkeypatch.setattr("phonotope.data.extraction._WORTH_MAPPING", 0)
+    monkeypatch.setattr("phonotope.data.extraction._MAX_IN_MEMORY_BYTES", 0)
     paths = (str(random_table(tmp_path / "a.csv", np.random.default_rng(7), speakers=4)),)
     specs = (RunSpec(method="knn", paths=paths, normalise=each) for each in ("speaker", "none"))
     assert not np.array_equal(*(open_data(spec).data.X for spec in specs))
