@@ -13,15 +13,15 @@ import numpy as np
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from tests.app.driver import Driver, wait
+from tests.app.driver import wait
 from tests.benchmarks.material import timed
-from tests.benchmarks.window import Frames
+from tests.benchmarks.window import Frames, opened_window
 
 ROWS = int(os.environ.get("PHONOTOPE_ROWS", 2_000_000))
 
 
 def speech_map():
-    user = Driver()
+    user = opened_window()
     user.open("example:english")
     user.train("som")
     return user
@@ -73,7 +73,7 @@ def redraw(work):
 
 def rows(work):
     np.save(work / "rows.npy", np.random.default_rng(0).standard_normal((ROWS, 6), np.float32))
-    user = Driver()
+    user = opened_window()
     user.open(work / "rows.npy")
     user.train("kmeans", n_clusters=8)
     counter = Frames(user.chart("Codebook").plot.canvas)

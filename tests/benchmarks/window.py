@@ -3,6 +3,7 @@
 The parts are start, long, cells and project.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -34,6 +35,12 @@ user.until(lambda: run.model and user.runs.timeline.at_end and user.tabs.front.s
            and user.workspace.viewer.idle)
 print(f"{time.perf_counter() - began:8.2f} s"); user.window.shut()
 """
+
+
+def opened_window():
+    user = Driver()
+    gc.freeze()  # As `launch.open_window` does.
+    return user
 
 
 class Frames:
@@ -112,7 +119,7 @@ def cells(work):
 
 
 def project(work):
-    user = Driver()
+    user = opened_window()
     user.open("example:english")
     run = user.train("som")
     for number in range(199):
