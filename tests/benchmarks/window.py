@@ -37,8 +37,8 @@ print(f"{time.perf_counter() - began:8.2f} s"); user.window.shut()
 """
 
 
-def opened_window():
-    user = Driver()
+def opened_window(size=(1366, 768)):
+    user = Driver(size)
     gc.freeze()  # As `launch.open_window` does.
     return user
 
@@ -90,7 +90,7 @@ def watch(user, tab, name, method, **params):
 
 def long(work):
     np.save(work / "rows.npy", frames(2_000_000)[0])
-    user = Driver((1440, 960))
+    user = opened_window((1440, 960))
     with timed("Open 2M rows"):
         user.open(work / "rows.npy")
     watch(user, "Map", "Batch map of 2M rows", "som", epochs=3000)
@@ -107,7 +107,7 @@ def long(work):
 
 def cells(work):
     np.save(work / "rows.npy", frames(1_000_000)[0])
-    user = Driver((1440, 960))
+    user = opened_window((1440, 960))
     user.open(work / "rows.npy")
     watch(user, "Codebook", "1,024 cells over 1M rows, while training", "kmeans", n_clusters=1024)
     user.runs.timeline.pace = user.runs.timeline.last / 4
