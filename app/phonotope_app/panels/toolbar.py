@@ -52,7 +52,7 @@ class Scrubber(QWidget):
             timeline.snapshots[int(timeline.position)] if timeline.snapshots else None,
         )
         if snapshot is not None and self._transport.ended:
-            text = f"Ended at step {snapshot.step:,}" if timeline.last else ""
+            text = "End of training" if timeline.last else ""
         elif snapshot is not None:
             phase = snapshot.phase[:1].upper() + snapshot.phase[1:]
             text = (
