@@ -138,7 +138,8 @@ def test_a_second_stop_ends_a_job_that_does_not_listen(queue):
 def test_no_worker_outlives_a_killed_parent():
     code = (
         "import time; from phonotope.jobs.queue import Job, Queue\n"
-        "queue = Queue(); job = queue.add(Job('a', lambda c: (c.send_partial(1), time.sleep(600))))\n"
+        "queue = Queue()\n"
+        "job = queue.add(Job('a', lambda c: (c.send_partial(1), time.sleep(600))))\n"
         "while job.active and not job.items: queue.poll(); time.sleep(0.01)\n"
         "print(job.state, flush=True); time.sleep(600)"
     )
