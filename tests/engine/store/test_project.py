@@ -1,6 +1,7 @@
+"""Saving and opening the project file."""
+
 import json
 import pickle
-import shutil
 import tracemalloc
 import zipfile
 from contextlib import closing
@@ -19,11 +20,11 @@ from phonotope.spec import RunSpec
 from phonotope.store import blobs as blobs
 from phonotope.store import project as project_file
 from phonotope.store import recovery
-from phonotope.store.links import accept_change, broken_links, relink
+from phonotope.store.links import broken_links
 from phonotope.store.project import Project, ProjectInUseError, open_project, save_project
-from phonotope.store.records import ProjectDataset
 from phonotope.store.run import Run
 from phonotope.store.takes import TakeWriter
+from tests.engine.store import project_fixtures
 from tests.engine.store.helpers import (
     assert_same_results,
     assert_same_run,
@@ -31,22 +32,9 @@ from tests.engine.store.helpers import (
     results_of,
     small_run,
 )
+from tests.engine.store.project_fixtures import saved
 
-
-@pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path_factory.mktemp("home")))
-
-
-def saved(path, *runs, **fields):
-    with closing(Project(runs=list(runs), **fields)) as project:
-        save_project(project, path)
-    return path
-
-
-@pytest.fixture
-def path(tmp_path):
-    return saved(tmp_path / "my é.phonotope", small_run("old"))
+home, path = project_fixtures.home, project_fixtures.path
 
 
 def rewritten(path, change=lambda manifest: None, **extra):
@@ -274,47 +262,6 @@ def test_200_runs_open_and_save_without_being_loaded(tmp_path, monkeypatch):
     assert peak < path.stat().st_size / 3
 
 
-@pytest.fixture
-def study(tmp_path):
-    (tmp_path / "study" / "audio").mkdir(parents=True)
-    soundfile.write(tmp_path / "study/audio/a.wav", np.zeros(800), 8000)
-    audio = str(tmp_path / "study" / "audio")
-    datasets = [ProjectDataset(name="audio", paths=(audio,), label="words")]
-    saved(tmp_path / "study/p.phonotope", small_run(paths=[audio]), datasets=datasets)
-    return tmp_path / "study"
-
-
-@pytest.mark.parametrize("moved", ["with its audio", "alone"])
-def test_a_moved_project_finds_its_audio(study, tmp_path, moved):
-    if moved == "alone":
-        path, audio = shutil.move(study / "p.phonotope", tmp_path), study / "audio"
-    else:
-        study = study.rename(tmp_path / "other")
-        path, audio = study / "p.phonotope", study / "audio"
-    with closing(open_project(path)) as project:
-        assert project.datasets[0].paths == project.runs[0].spec.paths == (str(audio),)
-        assert broken_links(project) == []
-
-
-def test_moved_or_changed_audio_is_noticed_and_relinked(study, tmp_path):
-    new = (study / "audio").rename(tmp_path / "elsewhere")
-    with closing(open_project(study / "p.phonotope")) as project:
-        save_project(project, project.path)
-        (link,) = broken_links(project)
-        assert not link.changed
-        assert_same_run(project.runs[0], small_run())
-        assert relink(project, link.path, new)
-        assert project.datasets[0].paths == project.runs[0].spec.paths == (str(new),)
-        save_project(project, project.path)
-    soundfile.write(new / "a.wav", np.full(800, 0.5), 8000)
-    with closing(open_project(study / "p.phonotope")) as project:
-        (link,) = broken_links(project)
-        assert link.changed and link.datasets == (project.datasets[0].id,)
-        accept_change(project, link.path)
-        assert project.datasets[0].label == "words"
-        assert broken_links(project) == []
-
-
 def test_takes_and_painted_points_travel_with_the_project(tmp_path, monkeypatch):
     with closing(Project()) as project:
         with closing(TakeWriter(project, 8000, folder="takes/nl/anna")) as take:
@@ -331,63 +278,6 @@ def test_takes_and_painted_points_travel_with_the_project(tmp_path, monkeypatch)
         assert broken_links(project) == []
 
 
-CRASH = """
-import os, sys
-import numpy as np
-from phonotope.store import recovery
-from phonotope.store.project import Project, open_project
-from phonotope.store.takes import TakeWriter
-from tests.engine.store.helpers import small_run
-
-project = open_project(sys.argv[1]) if sys.argv[1] else Project()
-project.runs.append(small_run("new"))
-recovery.keep(project)
-take = TakeWriter(project, 16000)
-for block in range(5):
-    take.append(np.full(160, block / 8))
-os._exit(0)
-"""
-
-
-@pytest.mark.parametrize("ever_saved", [False, True])
-def test_runs_and_a_take_in_progress_survive_a_crash(path, ever_saved):
-    python(CRASH, path if ever_saved else "")
-    (work,) = recovery.abandoned()
-    assert work.description.startswith("1 unsaved run and 1 unsaved recording")
-    with closing(recovery.recover(work)) as project:
-        assert recovery.abandoned() == []
-        assert project.path == (path if ever_saved else None)
-        assert [run.name for run in project.runs] == (["old", "new"] if ever_saved else ["new"])
-        save_project(project, path)
-    with closing(open_project(path)) as project:
-        assert_same_run(project.runs[-1], small_run("new"))
-        sound = soundfile.read(project.takes[0])[0]
-        np.testing.assert_equal(sound, np.repeat(np.arange(5) / 8, 160))
-    assert recovery.abandoned() == []
-
-
-def test_recovery_outlives_the_loss_of_the_saved_project(path):
-    project = open_project(path)
-    project.runs.append(small_run("new"))
-    recovery.keep(project)
-    project.release()
-    path.unlink()
-    with closing(recovery.recover(*recovery.abandoned())) as project:
-        assert_same_run(*project.runs, small_run("new"))
-        assert project.path is None
-        assert "only in the saved project" in project.notes[-1]
-
-
-def test_saved_or_discarded_work_is_not_offered(path):
-    open_project(path).release()
-    assert recovery.abandoned() == []
-    recovery.keep(project := Project(runs=[small_run()]))
-    project.release()
-    recovery.discard(*recovery.abandoned())
-    assert recovery.abandoned() == []
-    assert not project.folder.exists()
-
-
 def test_runs_share_their_annotations_and_inventories_in_the_file(tmp_path):
     options = results_of(small_run())["datasets"][0].options
     inventory = {f"recording {index}": "digest" for index in range(50)}
@@ -398,48 +288,6 @@ def test_runs_share_their_annotations_and_inventories_in_the_file(tmp_path):
     assert text.count("recording 49") == text.count("a/take") == 1
     with closing(open_project(path)) as project:
         assert [run.spec.to_json() for run in project.runs] == [spec.to_json()] * 3
-
-
-def test_attributes_typed_for_speakers_alone_survive_a_crash(path):
-    project, options = open_project(path), {"speaker_attributes": {"s1": {"age": "40"}}}
-    project.datasets.append(project.new_dataset(["example:english"], options))
-    recovery.keep(project)
-    project.release()
-    (found,) = recovery.abandoned()
-    assert found.description.startswith("1 corrected dataset")
-    project = recovery.recover(found)
-    assert project.datasets[-1].options == options
-    save_project(project, path)
-    project.release()
-    assert not recovery.abandoned()
-
-
-@pytest.mark.parametrize("kind", ["datasets", "evaluations", "comparisons", "sweeps"])
-def test_an_edited_tier_or_a_result_alone_survives_a_crash(path, kind):
-    project = open_project(path)
-    work = {kind: results_of(project.runs[0])[kind]}
-    vars(project).update(work)
-    recovery.keep(project)
-    project.release()
-    (found,) = recovery.abandoned()
-    assert found.description.startswith("1 edited tier" if kind == "datasets" else "1 unsaved res")
-    project = recovery.recover(found)
-    assert_same_results(project, work)
-    save_project(project, path)
-    project.release()
-    assert recovery.abandoned() == []
-
-
-def test_a_speaker_table_moves_with_the_project(study, tmp_path):
-    (study / "speakers.csv").write_text("speaker,sex\nanna,f\n")
-    with closing(open_project(study / "p.phonotope")) as project:
-        options = project.datasets[0].options = {"speaker_table": str(study / "speakers.csv")}
-        project.runs[0].spec = replace(project.runs[0].spec, options=options)
-        save_project(project, project.path)
-    study = study.rename(tmp_path / "other")
-    with closing(open_project(study / "p.phonotope")) as project:
-        wanted = {"speaker_table": str(study / "speakers.csv")}
-        assert project.datasets[0].options == project.runs[0].spec.options == wanted
 
 
 def test_a_project_that_could_not_be_read_back_is_not_saved(path):
