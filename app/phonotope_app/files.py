@@ -8,8 +8,9 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QFileOpenEvent, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from phonotope.data.sources import resolve, suffixes
+from phonotope.data.sources import resolve
 from phonotope.jobs.job import Job
+from phonotope.plugin.readers import suffixes
 from phonotope.spec import RunSpec
 from phonotope.store.export import exporters, find_exporter, holds_units
 from phonotope.store.project import SUFFIX, Project

@@ -35,3 +35,10 @@ def spread_rows(count: int, limit: int) -> Ints:
         return np.arange(count)
     edges = np.arange(limit + 1) * count // limit
     return np.random.default_rng(0).integers(edges[:-1], edges[1:])
+
+
+def mask_of(rows: Ints, count: int) -> Mask:
+    """(count,): true at the given row numbers."""
+    mask = np.zeros(count, dtype=bool)
+    mask[rows] = True
+    return mask

@@ -6,7 +6,7 @@ from typing import Literal, cast
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.arrays import Floats, Ints
 from phonotope.errors import InputError
 
 MAX_POINTS = 50
@@ -47,16 +47,11 @@ class Pooling:
         if not len(frames) or not len(starts):
             return np.full((len(starts), width), np.nan, dtype=np.float32)
         starts, lengths = starts[:, None], (ends - starts)[:, None]
-        borders = (times[1:] + times[:-1]) / 2
         if self.kind == "points":
             points = starts + lengths * np.arange(1, self.count + 1) / (self.count + 1)
-            return np.asarray(frames[np.searchsorted(borders, points.ravel())]).reshape(-1, width)
+            return np.asarray(frames[_nearest_frames(times, points.ravel())]).reshape(-1, width)
         edges = starts + lengths * np.arange(self.count + 1) / self.count
-        bounds = np.searchsorted(times, edges)
-        firsts, stops = bounds[:, :-1].ravel(), bounds[:, 1:].ravel()
-        nearest = np.searchsorted(borders, (edges[:, 1:] + edges[:, :-1]).ravel() / 2)
-        empty = stops == firsts
-        firsts, stops = np.where(empty, nearest, firsts), np.where(empty, nearest + 1, stops)
+        firsts, stops = frames_within(times, edges[:, :-1].ravel(), edges[:, 1:].ravel())
         means = np.empty((len(firsts), frames.shape[1]), dtype=np.float32)
         with np.errstate(invalid="ignore"):
             for row, (first, stop) in enumerate(zip(firsts.tolist(), stops.tolist(), strict=True)):
@@ -64,3 +59,17 @@ class Pooling:
                 present = part == part
                 means[row] = part.sum(axis=0, where=present) / present.sum(axis=0)
         return means.reshape(-1, width)
+
+
+def frames_within(times: Floats, starts: Floats, ends: Floats) -> Ints:
+    """(2, intervals): each interval's first frame and the frame after its last.
+
+    `times` are the frames' centres. An interval that holds none takes the nearest frame.
+    """
+    firsts, stops = np.searchsorted(times, [starts, ends])
+    nearest = _nearest_frames(times, (starts + ends) / 2)
+    return np.where(stops > firsts, [firsts, stops], [nearest, nearest + 1])
+
+
+def _nearest_frames(times: Floats, points: Floats) -> Ints:
+    return np.searchsorted((times[1:] + times[:-1]) / 2, points)

@@ -17,9 +17,6 @@ from phonotope.plugin import registry
 from phonotope.plugin.descriptors import Example
 from phonotope.plugin.readers import reader_for, readers, reading, require_file, suffixes
 
-__all__ = ["suffixes"]
-
-
 P = TypeVar("P", bound=str | Path)
 Kind = Literal["speech", "table", "model", "project"]
 Options = Mapping[str, Any]

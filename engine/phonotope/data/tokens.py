@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from phonotope.arrays import Floats
-from phonotope.data.columns import BROAD_CLASS, SPEAKER, speech_columns
+from phonotope.data.columns import SPEAKER, speech_columns
 from phonotope.data.corpus import Recording, Tier
 from phonotope.data.dataset import Column, Dataset, LazyColumns
 from phonotope.data.matrices import release
@@ -92,7 +92,6 @@ def _with_neighbours(columns: LazyColumns, tier: str, tokens: list[Tier]) -> Laz
         padded = (("", *each.labels, "") for each in tokens)
         return Column.of(x for labels in padded for x in labels[1 + step : len(labels) - 1 + step])
 
-    makers = {name: (lambda name=name: columns[name]) for name in columns if name != BROAD_CLASS}
+    makers = {name: (lambda name=name: columns[name]) for name in columns}
     added = {tier: lambda: shifted(0), "previous": lambda: shifted(-1), "next": lambda: shifted(1)}
-    broad = {BROAD_CLASS: lambda: columns[BROAD_CLASS]} if BROAD_CLASS in columns else {}
-    return LazyColumns({**makers, **broad, **added})
+    return LazyColumns({**makers, **added})

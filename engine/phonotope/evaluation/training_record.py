@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
-from phonotope.arrays import Array, Ints, Mask, spread_rows
+from phonotope.arrays import Array, Ints, Mask, mask_of, spread_rows
 from phonotope.data.dataset import Dataset
 from phonotope.data.extraction import corpus_fingerprint
 from phonotope.data.items import Items, PriorTraining, as_read, row_keys, text_keys
@@ -36,7 +36,7 @@ def remember(
     items: Items, train: Ints, scored: Ints, start: Model | None = None
 ) -> tuple[TrainingData, dict[str, Array]]:
     """The record of a run that trained on `train`, and on the data of its `start` model."""
-    learned = _mask(train, items.count)
+    learned = mask_of(train, items.count)
     speakers, known, complete = set(items.speakers_of(train)), items.speakers_known(train), True
     inherited = np.empty(0, dtype=np.uint64)
     if start is not None and (prior := items.prior) is not None:
@@ -64,7 +64,7 @@ def remember(
     return record, {
         "trained": np.union1d(keys, inherited),
         "learned": np.packbits(learned),
-        "scored": np.packbits(_mask(scored, items.count)),
+        "scored": np.packbits(mask_of(scored, items.count)),
     }
 
 
@@ -185,12 +185,6 @@ def _learned_in_own_data(model: Model, count: int) -> Mask:
 
 def _bits(model: Model, name: str, count: int) -> Mask:
     return np.unpackbits(model.training_record[name], count=count).astype(bool)
-
-
-def _mask(rows: Ints, count: int) -> Mask:
-    mask = np.zeros(count, dtype=bool)
-    mask[rows] = True
-    return mask
 
 
 def _table(items: Items) -> Dataset:

@@ -8,7 +8,7 @@ from itertools import takewhile
 import msgspec
 import numpy as np
 
-from phonotope.arrays import Ints, Mask
+from phonotope.arrays import Ints, Mask, mask_of
 from phonotope.data.dataset import Dataset
 from phonotope.data.items import Items
 from phonotope.data.keys import intervals_of, rows_in
@@ -90,7 +90,7 @@ def _sides(reference: Partition, items: Items) -> tuple[Mask, Mask]:
     """Which of the items lie on the reference's training side, and which on its scored side."""
     reference_items, parts = reference.items, (reference.split.train, reference.split.test)
     if _same_rows(items, reference_items):
-        return _mask(parts[0], items.count), _mask(parts[1], items.count)
+        return mask_of(parts[0], items.count), mask_of(parts[1], items.count)
     if items.recording is not None and reference_items.recording is not None:
         train, test = (reference_items.recording.take(rows).present() for rows in parts)
         if set(train).isdisjoint(test):
@@ -131,7 +131,3 @@ def _with_starting_model(split: Split, items: Items, train: Ints, test: Ints) ->
     )
     overlap = split.overlap if prior.complete else "unknown"
     return msgspec.structs.replace(split, voices=voices, overlap=overlap)
-
-
-def _mask(rows: Ints, count: int) -> Mask:
-    return np.bincount(rows, minlength=count) > 0

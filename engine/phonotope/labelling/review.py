@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from phonotope.arrays import Floats, Ints, Report, unreported
 from phonotope.data.dataset import Column, Dataset
 from phonotope.data.keys import Interval
+from phonotope.data.pooling import frames_within
 from phonotope.data.tokens import token_tier
 from phonotope.errors import InputError
 from phonotope.kernels.sums import unit_sums
@@ -81,17 +82,10 @@ def _labelled_intervals(data: Dataset, tier: str) -> tuple[list[Interval], Colum
             intervals += [(recording.name, start, end) for start, end in times]
             labels += labelled.labels
             bounds.append(
-                first + _frames_within(data.time[first:stop], labelled.starts, labelled.ends)
+                first + frames_within(data.time[first:stop], labelled.starts, labelled.ends)
             )
     firsts, stops = np.concatenate(bounds, axis=1)
     return intervals, Column.of(labels), firsts, stops
-
-
-def _frames_within(times: Floats, starts: Floats, ends: Floats) -> Ints:
-    """(2, intervals). An interval that holds no frame's centre takes the nearest frame."""
-    firsts, stops = np.searchsorted(times, [starts, ends])
-    nearest = np.searchsorted((times[1:] + times[:-1]) / 2, (starts + ends) / 2)
-    return np.where(stops > firsts, [firsts, stops], [nearest, nearest + 1])
 
 
 def _discriminant(
