@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QLabel, QPushButton, QWidget
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QPushButton, QWidget
 
 from phonotope.plugin import FrontEndKind, Method, registry
 from phonotope_app.widgets.theme import DARK, LIGHT, theme
@@ -68,6 +68,15 @@ def test_the_search_for_faults_finds_them(qapp):
     kinds = {each.partition(":")[0] for each in faults(window)}
     window.close()
     assert kinds == {"clipped", "code name", "overlap", "no tooltip"}
+
+
+@pytest.mark.parametrize(("hint", "found"), [("lvq1, lvq2.1", 1), ("mfcc", 1), ("LVQ1, MFCC", 0)])
+def test_the_search_for_faults_knows_the_code_names_of_choices(qapp, hint, found):
+    window = QWidget()
+    QLineEdit(window, placeholderText=hint)
+    window.show()
+    assert sum(each.startswith("code name") for each in faults(window)) == found
+    window.close()
 
 
 @pytest.mark.parametrize("colours", [LIGHT, DARK], ids=["light", "dark"])

@@ -1,6 +1,7 @@
 """Finds what looks broken in a window: clipped text, overlaps, code names, unnamed controls."""
 
 import re
+from functools import cache
 from itertools import combinations
 
 from PySide6.QtCore import QPoint, QRect, Qt
@@ -23,6 +24,8 @@ from PySide6.QtWidgets import (
 )
 
 from phonotope.data.columns import BROAD_CLASS
+from phonotope.plugin import FrontEndKind, Method, registry
+from phonotope.plugin.titles import titled_choices
 from phonotope_app.panels.banner import Banner
 from phonotope_app.panels.toast import Toast
 from phonotope_app.views.pad import Pad
@@ -88,8 +91,9 @@ def _faults_of(widget, window):
     if _clipped(widget) or _cut_off(widget, window):
         yield "clipped"
     # A column is called as it is in an exported table.
-    if any(_CODE_NAME.search(text) for text in _captions(widget) if text != BROAD_CLASS):
-        yield "code name"
+    for text in _captions(widget):
+        if text != BROAD_CLASS and (_CODE_NAME.search(text) or _names_a_choice(text)):
+            yield f"code name: {text[:50]!r}"
     if isinstance(widget, CONTROLS):
         text = widget.text() if isinstance(widget, QAbstractButton) else ""
         if not (widget.accessibleName() or text):
@@ -101,6 +105,21 @@ def _faults_of(widget, window):
         painted = any(isinstance(each, Pad) for each in _ancestors(widget))
         if not (painted or widget.focusPolicy().value & Qt.FocusPolicy.TabFocus.value):
             yield "out of the keyboard's reach"
+
+
+@cache
+def _titled_names():
+    """Of methods, front ends and choices: names that are not just their titles uncapitalised."""
+    plugins = *registry.every(Method), *registry.every(FrontEndKind)
+    titles = {each.name: each.title for each in plugins}
+    for param in (param for each in plugins for param in each.params):
+        titles |= titled_choices(param)
+    return {name for name, title in titles.items() if title not in (name, name.capitalize())}
+
+
+def _names_a_choice(text):
+    """Whether the text, or an item of it, is such as "lvq2.1" or "mfcc"."""
+    return not _titled_names().isdisjoint(re.split(r", | · |: ", text))
 
 
 def _clipped(widget):
@@ -143,7 +162,11 @@ def _captions(widget):
         model, across = widget.model(), Qt.Orientation.Horizontal
         return [str(model.headerData(index, across)) for index in range(model.columnCount())]
     if isinstance(widget, QGraphicsView):
-        return [widget.shown.x_label or "", widget.shown.y_label or ""]
+        scene = widget.shown
+        ticks = [text for _, text in (*(scene.x_ticks or ()), *(scene.y_ticks or ()))]
+        return [scene.x_label or "", scene.y_label or "", *ticks, *(key[0] for key in scene.legend)]
+    if isinstance(widget, QLineEdit):
+        return [widget.text(), widget.placeholderText()]
     return [widget.text()] if isinstance(widget, QLabel | QAbstractButton) else []
 
 

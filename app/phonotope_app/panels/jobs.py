@@ -75,7 +75,9 @@ class JobsBar(QStatusBar):
         self.bar.setVisible(bool(jobs))
         self.stop.setVisible(bool(jobs))
         if jobs:
-            self.bar.setMaximum(0 if compiling or jobs[0].compiling else _STEPS)
+            # An empty bar looks stuck, so it moves to and fro until there is progress to show.
+            starting = not (jobs[0].fraction or jobs[0].command.paused)
+            self.bar.setMaximum(0 if starting or compiling or jobs[0].compiling else _STEPS)
             self.bar.setValue(round(_STEPS * jobs[0].fraction))
         role = "error" if self._microphone_is_on() else "muted"
         if role != self.microphone.property("role") or not self.microphone.text():

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QScrollArea
 
 from phonotope.plugin import FrontEndKind, Method, registry
 from phonotope.plugin.params import Param
+from phonotope.plugin.titles import choice_title
 from phonotope_app.state.auto_text import auto_text
-from phonotope_app.state.wording import choice_title, where_text
+from phonotope_app.state.wording import where_text
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import boxed, column, combo, given, label, offer, tip
 from phonotope_app.widgets.disclosure import Disclosure
@@ -24,7 +25,8 @@ class MethodBox(QComboBox):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._settings = workspace.settings
+        self._settings, self._data = workspace.settings, workspace.data
+        self._for_speech: list[QStandardItem] = []
         given(self, accessibleName="Method", toolTip=tip("The method that Train uses"))
         model = QStandardItemModel(self)
         for group in _GROUPS:
@@ -35,14 +37,19 @@ class MethodBox(QComboBox):
                 model.appendRow(item := QStandardItem(f"  {method.title or method.name}"))
                 item.setData(method.name, Qt.ItemDataRole.UserRole)
                 item.setToolTip(tip(method.summary))
+                if method.pipeline:
+                    self._for_speech.append(item)
         self.setModel(model)
         self.setMaxVisibleItems(model.rowCount())
         self.activated.connect(lambda _: workspace.choose_method(self.currentData()))
-        self._settings.changed.connect(self._show)
+        for signal in (self._settings.changed, self._data.changed):
+            signal.connect(self._show)
         self._show()
 
     def _show(self) -> None:
         self.setCurrentIndex(self.findData(self._settings.method_name))
+        for item in self._for_speech:
+            item.setEnabled(self._data.opened.table is None)
 
 
 def _part(params: Sequence[Param], *, advanced: bool) -> list[Param]:

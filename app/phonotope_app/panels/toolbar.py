@@ -3,6 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtWidgets import QMenu, QSizePolicy, QSlider, QToolBar, QToolButton, QWidget
 
+from phonotope.plugin.snapshot import Snapshot
 from phonotope_app.panels.search import CommandSearch
 from phonotope_app.panels.settings import MethodBox
 from phonotope_app.state.workspace import Workspace
@@ -12,6 +13,16 @@ from phonotope_app.widgets.theme import icon
 
 _PACES = {"Full speed": None, "Slow": 3.0, "Very slow": 0.8}
 """In snapshots a second."""
+
+
+def moment(snapshot: Snapshot, following: str) -> str:
+    """Such as "Epoch 9 of 20", "LVQ1, step 1,200" or, with a phase to follow, "E; next: M"."""
+    text = snapshot.caption
+    if following and following != snapshot.phase:
+        text += f"; next: {following}"
+    elif snapshot.step and text == snapshot.phase:
+        text += f", step {snapshot.step:,}"
+    return text[:1].upper() + text[1:]
 
 
 class Scrubber(QWidget):
@@ -46,18 +57,11 @@ class Scrubber(QWidget):
         self.slider.setEnabled(self._timeline.last > 0)
 
     def _show_phase(self) -> None:
-        timeline, following = self._timeline, self._transport.next_phase
-        text, snapshot = (
-            "",
-            timeline.snapshots[int(timeline.position)] if timeline.snapshots else None,
-        )
-        if snapshot is not None and self._transport.ended:
-            text = "End of training" if timeline.last else ""
-        elif snapshot is not None:
-            phase = snapshot.phase[:1].upper() + snapshot.phase[1:]
-            text = (
-                f"{phase}; next: {following}" if following else f"{phase}, step {snapshot.step:,}"
-            )
+        timeline, text = self._timeline, ""
+        if timeline.snapshots and not self._transport.ended:
+            text = moment(timeline.snapshots[int(timeline.position)], self._transport.next_phase)
+        elif timeline.snapshots and timeline.last:
+            text = "End of training"
         self.phase.setText(text)
 
 

@@ -7,14 +7,22 @@ from phonotope_app.state.settings import Settings
 
 def auto_text(settings: Settings, data: Data) -> str:
     """Empty if both have been set."""
-    method, table, parts = settings.method, data.opened.table, []
+    method, parts = settings.method, []
     if settings.run_fields.get("scaling") is None and not method.pipeline:
-        unscaled = table is not None and table.scaling == "none"
-        # A learner may decline, and the window cannot load learners to ask. The tooltip has those.
-        parts.append("no scaling" if unscaled else "usually z-scores")
+        parts.append(_scaling(settings, data))
     if settings.run_fields.get("holdout") is None:
         parts.append(_holdout(method, data))
     return f"Auto: {'; '.join(parts)}" if parts else ""
+
+
+def _scaling(settings: Settings, data: Data) -> str:
+    # The window cannot load a learner, so it asks the declaration that the learner inherits.
+    method, table = settings.method, data.opened.table
+    values = {**settings.preset.params, **settings.params}
+    declared = method.declaration(**{p.name: values.get(p.name, p.default) for p in method.params})
+    if getattr(declared, "default_scaling", lambda: None)() == "none":
+        return "scaling left to the method"
+    return "no scaling" if table and table.scaling == "none" else "columns standardised"
 
 
 def _holdout(method: Method, data: Data) -> str:

@@ -85,8 +85,7 @@ class Settings:
 
     def __init__(self, messages: Messages, undo: UndoStack) -> None:
         self._messages, self._undo = messages, undo
-        suggested = (each.run["method"] for each in registry.every(Example) if "method" in each.run)
-        self.method_name: str = next(suggested, registry.every(Method)[0].name)
+        self.method_name = _first_method()
         self.preset_name: str | None = None
         self.params: Mapping[str, Any] = {}
         self.features: str | None = None
@@ -204,6 +203,11 @@ class Settings:
             self.params = _without_given_start(self.params)
             self.changed.emit()
 
+    def leave_speech_system(self) -> None:
+        """For a table, on which a method that makes its own rows from sound cannot be trained."""
+        if self.method.pipeline:
+            self.show({"method": _first_method()})
+
     def edit(self, title: str, *, merge_key: Hashable = None, **values: Any) -> None:
         # All attributes are restored together, since `show` may change the method meanwhile.
         every = {name: value for name, value in vars(self).items() if name in _ATTRIBUTES}
@@ -224,6 +228,11 @@ _ATTRIBUTES = (
     *("method_name", "preset_name", "params", "features", "feature_settings", "run_fields"),
     *("where", "on_selection", "continues"),
 )
+
+
+def _first_method() -> str:
+    suggested = (each.run["method"] for each in registry.every(Example) if "method" in each.run)
+    return next(suggested, registry.every(Method)[0].name)
 
 
 def _without_given_start(params: Mapping[str, Any]) -> dict[str, Any]:

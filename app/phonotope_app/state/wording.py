@@ -3,64 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from phonotope.data.columns import BROAD_CLASS
 from phonotope.plugin import FrontEndKind, Method, registry
 from phonotope.plugin.params import Param, declared
+from phonotope.plugin.titles import GIVEN, choice_title, value_text
 from phonotope.spec import RunSpec, find_preset
 from phonotope.store.run import Run
 from phonotope_app.state.settings import RunFields
 
-GIVEN = "given"
-"""Stands for an array of starting prototypes among a parameter's choices."""
-
 _MAX_NAME_PARTS = 3
-_ACRONYMS = {"pca", "glm", "mlp", "hmm", "knn", "ann", "sgd", "lbfgs", "bic", "mse", "int8"}
-_CHOICE_TITLES = {
-    GIVEN: "Given prototypes",
-    "hex": "Hexagonal",
-    "rect": "Rectangular",
-    "diag": "Diagonal",
-    "kmeans": "k-means",
-    "k-means++": "k-means++",
-    "davies-bouldin": "Davies–Bouldin",
-    "itakura-saito": "Itakura–Saito",
-    "standard": "Standardise",
-    "range": "To 0–1",
-    "folders": "TEST folders",
-    "core": "TIMIT core test",
-    "f1-f3": "F1 to F3",
-    "f1-f2": "F1 and F2",
-    **{f"folder-{level}": f"Folder level {level}" for level in range(1, 10)},
-    **{f"name-{part}": f"File name, part {part}" for part in range(1, 10)},
-}
 _RUN_FIELD_PHRASES = {
     "per": {"segment": "segments", "recording": "recordings"},
     "normalise": {"speaker": "normalised", "nearey": "Nearey"},
 }
-
-
-def choice_title(choice: str) -> str:
-    """Such as "Hexagonal" for "hex"."""
-    if choice in _ACRONYMS or "lvq" in choice:
-        return choice.upper()
-    return _CHOICE_TITLES.get(choice) or choice.replace("_", " ").capitalize()
-
-
-def value_text(param: Param, value: Any) -> str:
-    """A parameter's value as the window writes it, without its unit."""
-    if value is None:
-        return "Auto"
-    if param.takes_array and np.ndim(value) > 0:
-        return choice_title(GIVEN)
-    if isinstance(value, bool):
-        return "Yes" if value else "No"
-    if isinstance(value, tuple | list):
-        return " × ".join(map(str, value))
-    if isinstance(value, float):
-        return f"{value:.12g}"
-    return choice_title(value) if value in param.choices else str(value)
 
 
 def field_title(param: Param) -> str:

@@ -356,6 +356,8 @@ class Workspace:
             self.viewer.forget()
         if data.current is not dataset:
             self.settings.forget_given_start()
+            if data.opened.table is not None:
+                self.settings.leave_speech_system()
         if run is None or data.current is None or run.dataset == data.current.id:
             if data.current is not dataset and run is not None:
                 self._context_changed()

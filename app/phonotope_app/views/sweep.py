@@ -8,13 +8,22 @@ from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
 
 from phonotope.charts.scene import Scene
 from phonotope.errors import InputError
-from phonotope.experiments.grid import FEATURES, FRONT_END, Rank, Sweep, metric_choices, ranked
+from phonotope.experiments.grid import (
+    FEATURES,
+    FRONT_END,
+    Rank,
+    Sweep,
+    front_end_param,
+    metric_choices,
+    ranked,
+)
 from phonotope.experiments.sweep_report import ranking_scene
 from phonotope.plugin import FrontEndKind, Method, registry
 from phonotope.plugin.params import Param, as_typed
+from phonotope.plugin.titles import titled_choices, value_text
 from phonotope.results import METRICS, metric
 from phonotope.store.records import SweepRecord
-from phonotope_app.state.wording import field_title, value_text
+from phonotope_app.state.wording import field_title
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.kept_results import KeptResults
 from phonotope_app.widgets.basic import button, column, combo, given, label, offer, row, tip
@@ -29,7 +38,7 @@ def variables(method: Method, front_end: FrontEndKind | None) -> dict[str, Param
     """What a sweep can vary, by its key in the grid."""
     found = {p.name: p for p in method.params if p.kind != "array" and p.name != "random_state"}
     if front_end is not None:
-        found[FRONT_END] = Param(FRONT_END, "text", front_end.name, "", title="Front end")
+        found[FRONT_END] = front_end_param(front_end.name)
         # An advanced text, such as the digest of the weights, has no range of values to try.
         settings = (p for p in front_end.params if not (p.advanced and p.kind == "text"))
         found |= {FEATURES + each.name: each for each in settings}
@@ -44,6 +53,18 @@ def _title(key: str, param: Param | None) -> str:
 def _cell(param: Param | None, value: Any) -> Cell:
     text = value_text(param, value) if param else as_typed(value)
     return Number(text, value) if type(value) in (int, float) else text
+
+
+def _usual_values(param: Param) -> str:
+    """What an empty field tries: every choice, or else the default."""
+    every = (True, False) if param.kind == "bool" else param.choices or (param.default,)
+    return ", ".join(value_text(param, each) for each in every)
+
+
+def _typed_values(param: Param, text: str) -> list[str]:
+    """A choice may be given by its title or by its name in code."""
+    names = {title.casefold(): name for name, title in titled_choices(param).items()}
+    return [names.get(each.casefold(), each) for each in map(str.strip, text.split(","))]
 
 
 class SweepView(QWidget):
@@ -101,8 +122,8 @@ class SweepView(QWidget):
         workspace, grid, titles = self._workspace, dict[str, list[str]](), list[str]()
         for box, line in zip(self.names, self.values, strict=True):
             if box.currentText() in self._keys:
-                values = (line.text() or line.placeholderText()).split(",")
-                grid[self._keys[box.currentText()][0]] = [value.strip() for value in values]
+                key, param = self._keys[box.currentText()]
+                grid[key] = _typed_values(param, line.text() or line.placeholderText())
                 titles.append(box.currentText())
         if not grid:
             raise InputError("Choose a parameter to vary first.")
@@ -126,14 +147,10 @@ class SweepView(QWidget):
             self._hint()
 
     def _hint(self) -> None:
-        """An empty field tries every choice, or else the default."""
         for box, line in zip(self.names, self.values, strict=True):
             _, param = self._keys.get(box.currentText(), ("", None))
             line.setEnabled(param is not None)
-            every = (
-                ("yes", "no") if param and param.kind == "bool" else param.choices if param else ()
-            )
-            line.setPlaceholderText(", ".join(every) or (as_typed(param.default) if param else ""))
+            line.setPlaceholderText(_usual_values(param) if param else "")
 
     def _show(self) -> None:
         record, self._ranks = self._results.sweep, []

@@ -20,7 +20,8 @@ from PySide6.QtWidgets import (
 
 from phonotope.errors import InputError
 from phonotope.plugin.params import Param
-from phonotope_app.state.wording import GIVEN, choice_title, field_title, value_text
+from phonotope.plugin.titles import GIVEN, choice_title, titled_choices, value_text
+from phonotope_app.state.wording import field_title
 from phonotope_app.widgets.basic import clear, combo, given, label, tip
 
 _FIELD_CHARACTERS = 17
@@ -155,7 +156,7 @@ class Form(Fields):
         if param.kind == "bool" and not param.optional:
             control = box = QCheckBox()
             box.clicked.connect(lambda: self._changed())
-        elif param.kind in ("choice", "bool"):
+        elif param.kind in ("choice", "bool") or param.names:
             control = combo(param.label, self._changed)
         elif param.kind in ("int", "float"):
             control = NumberField(param, self._changed)
@@ -187,13 +188,14 @@ class Form(Fields):
             line.setPlaceholderText(value_text(param, self._defaults[param.name]))
         elif isinstance(control, QComboBox):
             value = GIVEN if param.name in self._arrays else "auto" if value is None else value
-            choices = ("yes", "no") if param.kind == "bool" else param.choices
+            titles = titled_choices(param)
+            choices = ("yes", "no") if param.kind == "bool" else tuple(titles)
             choices = ("auto", *choices) if param.optional else choices
             if isinstance(value, bool):
                 value = "yes" if value else "no"
             control.clear()
             for choice in dict.fromkeys([*choices, value]):
-                control.addItem(choice_title(str(choice)), choice)
+                control.addItem(titles.get(choice) or choice_title(str(choice)), choice)
             control.setCurrentIndex(control.findData(value))
         else:
             given(control, checked=str(value).lower() == "true")

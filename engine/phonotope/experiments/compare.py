@@ -97,7 +97,7 @@ def _train(spec: RunSpec, opened: OpenedData | None, reference: Partition, repor
         opened = open_data(spec, report)
     runner = Runner(spec, report, data=opened, partition=with_split_of(reference, spec, opened))
     for snapshot in runner.steps():
-        report(snapshot.progress, snapshot.phase)
+        report(snapshot.progress, snapshot.caption)
     return runner.model()
 
 

@@ -12,7 +12,8 @@ from phonotope.errors import InputError
 from phonotope.experiments.ranking import comparable_metric, sort_key
 from phonotope.plugin import registry
 from phonotope.plugin.descriptors import FrontEndKind, Method
-from phonotope.plugin.params import checked, plain
+from phonotope.plugin.params import Param, checked, plain
+from phonotope.plugin.titles import value_text
 from phonotope.results import Metric, Scores
 from phonotope.spec import RunSpec
 from phonotope.store.records import SweepRecord, SweepResult
@@ -22,6 +23,11 @@ FRONT_END = "features"
 FEATURES = "features."
 """The prefix of a key that is a setting of the front end."""
 MAX_RUNS = 10_000
+
+
+def front_end_param(default: str) -> Param:
+    """The choice of front end, described as if it were a parameter."""
+    return Param(FRONT_END, "text", default, "", title="Front end", names="front end")
 
 
 @dataclass(frozen=True)
@@ -63,10 +69,17 @@ class Sweep:
 
     def title_of(self, key: str) -> str:
         """What a plot calls a key of the grid."""
+        return self._param(key).label
+
+    def text_of(self, key: str, value: Any) -> str:
+        """What a plot calls one of that key's values."""
+        return value_text(self._param(key), value)
+
+    def _param(self, key: str) -> Param:
         if key == FRONT_END:
-            return "Front end"
+            return front_end_param(self.spec.chosen_features().name)
         params = (each for owner in self._owners(key) for each in owner.params)
-        return next(each.label for each in params if each.name == key.removeprefix(FEATURES))
+        return next(each for each in params if each.name == key.removeprefix(FEATURES))
 
     def combinations(self) -> list[dict[str, Any]]:
         """The values at each point. A setting that a point's front end lacks is left out there."""

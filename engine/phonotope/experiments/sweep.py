@@ -74,12 +74,16 @@ def run_sweep(
                 journals.append(Journal("sweeps", _identity(first, partition)))
                 data = opened, partition
                 results = _results(sweep, group, *data, journals[-1], jobs, scheduler is not None)
-            report(count / len(points), "Sweeping")
+            report(*_progress(count, len(points)))
             for result in results:
                 yield result
-                report((count := count + 1) / len(points), "Sweeping")
+                report(*_progress(count := count + 1, len(points)))
     for journal in journals:
         journal.discard()
+
+
+def _progress(done: int, total: int) -> tuple[float, str]:
+    return done / total, f"{done:,} of {total:,} runs finished"
 
 
 def _validation_partition(spec: RunSpec, opened: OpenedData) -> Partition:

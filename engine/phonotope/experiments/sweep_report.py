@@ -56,7 +56,8 @@ def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None
     # Every point has a value for these keys, which is not so for a front end's settings.
     keys = [name for name in sweep.grid if not is_front_end_key(name)]
     x_key = keys[0] if keys else FRONT_END if FRONT_END in sweep.grid else next(iter(sweep.grid))
-    ticks = [as_typed(value) for value in sweep.grid[x_key]]
+    along = [as_typed(value) for value in sweep.grid[x_key]]
+    ticks = [sweep.text_of(x_key, value) for value in sweep.grid[x_key]]
     by_values = {repr(rank.values): rank for rank in ranks}
     series: dict[str, list[tuple[int, Rank]]] = {}
     for values in sweep.combinations():
@@ -64,7 +65,7 @@ def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None
             name = ", ".join(
                 _setting(sweep, key, value) for key, value in values.items() if key != x_key
             )
-            series.setdefault(name, []).append((ticks.index(as_typed(values[x_key])), rank))
+            series.setdefault(name, []).append((along.index(as_typed(values[x_key])), rank))
     if metric is None and "pnmi" in _unit_metrics(ranks):
         return _panels(series, ticks, sweep.title_of(x_key))
     metric = metric or ranks[0].metric
@@ -87,7 +88,8 @@ def _cell(value: Any) -> Any:
 
 
 def _setting(sweep: Sweep, key: str, value: Any) -> str:
-    return str(value) if key == FRONT_END else f"{sweep.title_of(key)} {as_typed(value)}"
+    text = sweep.text_of(key, value)
+    return text if key == FRONT_END else f"{sweep.title_of(key)} {text}"
 
 
 def _points(line: Sequence[tuple[int, Rank]], metric: str | None) -> Floats:

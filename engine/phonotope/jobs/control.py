@@ -83,14 +83,14 @@ class Control:
     def show(self, snapshot: Snapshot, *, new: bool) -> None:
         """Publish a snapshot, and wait while paused. One step lasts until the next `new` one."""
         with self._changed:
-            self._status.fraction, self._status.text = snapshot.progress, snapshot.phase
+            self._status.fraction, self._status.text = snapshot.progress, snapshot.caption
             if new:
                 self._status.snapshot, self._stepping = snapshot, False
             if not self._stepping and snapshot.progress < 1:
                 self._changed.wait_for(self._may_continue)
                 self._stepping = self._command.paused
                 self._steps_taken = self._steps_taken + 1 if self._stepping else self._command.steps
-        self.report(snapshot.progress, snapshot.phase)
+        self.report(snapshot.progress, snapshot.caption)
 
     def watch_compiler(self) -> None:
         """From now on, each status says whether numba is compiling. This imports numba."""

@@ -86,7 +86,10 @@ class Learner(BaseEstimator, ABC):
         return {}
 
     def default_scaling(self) -> Scaling | None:
-        """The scaling that the runner should put before it, where the data's own would be wrong."""
+        """The scaling that the runner should put before it, where the data's own would be wrong.
+
+        Override it in the class that declares the parameters, so that the window can ask too.
+        """
         return None
 
     def is_translation_invariant(self) -> bool:

@@ -21,6 +21,7 @@ from phonotope.errors import InputError
 
 T = TypeVar("T")
 Kind = Literal["int", "float", "bool", "choice", "shape", "text", "array"]
+Names = Literal["", "classifier", "front end"]
 
 _KINDS: dict[Any, Kind] = {int: "int", float: "float", bool: "bool", str: "text", tuple: "shape"}
 _GENERATORS = np.random.RandomState, np.random.Generator
@@ -39,14 +40,16 @@ def param(
     advanced: bool = False,
     max_product: int | None = None,
     length_of: str = "",
+    names: Names = "",
 ) -> T:
     """Declare one parameter.
 
     `title` labels it in a form ("Number of clusters"), and `unit` follows its value ("ms"). The
     bounds are inclusive. Forms fold `advanced` parameters away. `max_product` limits the
     product of a shape's sizes. `length_of` names an array parameter with this many rows.
+    `names` says that a text is the name of such a plugin, so that a form lists those installed.
     """
-    details = {"help": help, "low": low, "high": high, "advanced": advanced}
+    details = {"help": help, "low": low, "high": high, "advanced": advanced, "names": names}
     details |= {"title": title, "unit": unit, "max_product": max_product, "length_of": length_of}
     return dataclasses.field(default=default, metadata=details)
 
@@ -75,6 +78,7 @@ class Param:
     unit: str = ""
     max_product: int | None = None
     length_of: str = ""
+    names: Names = ""
 
     @property
     def label(self) -> str:

@@ -27,6 +27,9 @@ class Snapshot:
     """What was just done."""
     next_phase: str = ""
     """What Step would do."""
+    epoch: int = 0
+    epochs: int = 0
+    """In the phase "epoch": how many are complete, and the most that there will be."""
     prototypes: Floats | None = None
     """(units, d), in the space of the rows that the learner was given."""
     lattice: Lattice | None = None
@@ -36,6 +39,13 @@ class Snapshot:
     """The StageKind that picks a row's winner, given `prototypes` and `arrays` as its arrays.
     If empty, it follows from the parts, and is usually the Euclidean codebook."""
     stage_settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def caption(self) -> str:
+        """The phase for a line of progress, such as "epoch 9 of 20" or "assign"."""
+        if self.epochs and self.phase.endswith("epoch"):
+            return f"{self.phase} {max(1, self.epoch):,} of {self.epochs:,}"
+        return f"sample {self.step:,}" if self.phase in ("sample", "samples") else self.phase
 
     def part(self, kind: type[P]) -> P | None:
         """That part, if the snapshot holds it."""

@@ -1,5 +1,6 @@
 """Whole words, recognised by dynamic time warping against learned templates."""
 
+from phonotope.data.dataset import Scaling
 from phonotope.plugin import Method, StageKind, param, parameters
 
 
@@ -36,6 +37,10 @@ class DTWParams:
     random_state: int | None = param(
         None, "Seeds the random choices.", title="Seed", low=0, advanced=True
     )
+
+    def default_scaling(self) -> Scaling:
+        """A feature must have one scale at every time step, so the learner sets it itself."""
+        return "none"
 
 
 PLUGINS = (

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.data.dataset import Scaling
 from phonotope.kernels.threads import single_blas
 from phonotope.plugin import Classifier, InputError, Snapshot, Stage, Validation
 from phonotope_plugins.learners.dtw import DTWParams
@@ -31,10 +30,6 @@ class DTW(DTWParams, Classifier):
 
     def automatic_params(self, *, speech: bool, time_steps: int) -> Mapping[str, Any]:
         return {"time_steps": self.time_steps or time_steps}
-
-    def default_scaling(self) -> Scaling:
-        """A feature must have one scale at every time step, so the learner sets it itself."""
-        return "none"
 
     def working_bytes(self, rows: int, columns: int) -> int:
         return 16 * rows * columns

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from phonotope.arrays import Floats
+from phonotope.data.dataset import Scaling
 from phonotope.plugin import Method, Preset, StageKind
 from phonotope.plugin.params import param, parameters
 
@@ -37,6 +38,9 @@ class LBGParams:
     random_state: int | None = param(
         0, "The seed of all random choices.", title="Seed", low=0, advanced=True
     )
+
+    def default_scaling(self) -> Scaling | None:
+        return None if self.distortion == "squared" else "none"
 
 
 PLUGINS = (

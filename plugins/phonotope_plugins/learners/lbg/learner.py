@@ -7,7 +7,6 @@ import numpy as np
 
 from phonotope.algorithms.starts import given_start, require_rows
 from phonotope.arrays import Array, Floats, Ints
-from phonotope.data.dataset import Scaling
 from phonotope.plugin import (
     Assignment,
     CodebookLearner,
@@ -27,9 +26,6 @@ class LBG(LBGParams, CodebookLearner):
     sizes_: Ints
     distortions_: Floats
     n_iter_: int
-
-    def default_scaling(self) -> Scaling | None:
-        return None if self.distortion == "squared" else "none"
 
     def is_translation_invariant(self) -> bool:
         return self.distortion == "squared"

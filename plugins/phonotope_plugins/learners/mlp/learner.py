@@ -49,6 +49,8 @@ class MLP(MLPParams, ProbabilisticClassifier):
                 progress=fraction,
                 phase="epoch",
                 next_phase="epoch" if fraction < 1 else "",
+                epoch=self.n_iter_,
+                epochs=epochs,
                 metrics=metrics,
                 arrays=arrays,
             )

@@ -300,4 +300,6 @@ class MoE(MoEParams, ProbabilisticClassifier):
                 1 - remaining * (1 - fraction),
                 metrics=metrics,
                 step=first_step + self.n_iter_,
+                epoch=self.n_iter_,
+                epochs=descent.epochs,
             )

@@ -121,7 +121,7 @@ class SOM(SOMParams, CodebookLearner):
             opening, phase = ("assign", "update") if halves else ("epoch", "epoch")
         else:
             opening = phase = "sample" if single else "samples"
-        arrays = self._keep(start, columns)
+        arrays, epochs = self._keep(start, columns), self.epochs if phase == "epoch" else 0
         last = Snapshot(
             step=0,
             progress=0,
@@ -150,6 +150,8 @@ class SOM(SOMParams, CodebookLearner):
                 step=update.step,
                 progress=update.progress,
                 phase=phase,
+                epoch=update.step if epochs else 0,
+                epochs=epochs,
                 next_phase=ending if finished and not halves else opening,
                 prototypes=self.prototypes_,
                 metrics=self._errors(curve_rows) if due else {},

@@ -10,7 +10,10 @@ Switch = Literal["auto", "on", "off"]
 @parameters
 class TranscriberParams:
     classifier: str = param(
-        "moe", "The supervised method that labels each frame.", title="Frame classifier"
+        "moe",
+        "The supervised method that labels each frame.",
+        title="Frame classifier",
+        names="classifier",
     )
     classifier_params: str = param(
         "", "Its parameters, as NAME=VALUE with spaces between them.", title="Classifier settings"

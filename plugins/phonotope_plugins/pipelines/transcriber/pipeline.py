@@ -218,6 +218,8 @@ def _classifier_snapshot(
         progress=progress,
         phase=f"classifier: {snapshot.phase}",
         next_phase=f"classifier: {snapshot.next_phase}" if snapshot.next_phase else "validation",
+        epoch=snapshot.epoch,
+        epochs=snapshot.epochs,
         prototypes=None if prototypes is None else undo(preprocessing, prototypes),
         lattice=snapshot.lattice,
         arrays={k: v for k, v in snapshot.arrays.items() if k == "prototype_labels"},

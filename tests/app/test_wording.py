@@ -1,0 +1,75 @@
+"""What the toolbar, the status bar and the forms say."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from phonotope.experiments.grid import Sweep
+from phonotope.jobs.job import Job
+from phonotope.plugin import Method, Snapshot, registry
+from phonotope_app.panels.toolbar import moment
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("som", {"shape": (3, 3), "epochs": 3}),
+        ("mlp", {"max_iter": 3}),
+        ("moe", {"shape": (3, 3), "fine_tune": 3}),
+    ],
+)
+def test_epochs_are_counted_out_of_their_total(name, params):
+    X = np.random.default_rng(0).normal(size=(120, 3))
+    steps = registry.find(Method, name).load()(**params).steps(X, X[:, 0] > 0)
+    said = dict.fromkeys(moment(each, "") for each in steps if each.phase == "epoch")
+    assert [*said] == ["Epoch 1 of 3", "Epoch 2 of 3", "Epoch 3 of 3"]
+
+
+def test_the_next_phase_is_named_only_if_it_is_another():
+    epoch = Snapshot(step=558, progress=0.5, phase="epoch", epoch=9, epochs=20)
+    assert moment(epoch, "epoch") == "Epoch 9 of 20"
+    assert moment(replace(epoch, phase="assign"), "recentre") == "Assign; next: recentre"
+
+
+def test_the_progress_bar_moves_before_there_is_progress(user):
+    user.workspace.queue.add(job := Job("Sweep", print))
+    user.workspace.ticked.emit()
+    assert user.window.statusBar().bar.maximum() == 0
+    job.fraction = 0.5
+    user.workspace.ticked.emit()
+    assert user.window.statusBar().bar.maximum() > 0
+
+
+def test_a_speech_system_gives_way_when_a_table_is_opened(user):
+    user.open("example:english")
+    user.fill("transcriber", classifier="lvq")
+    assert user.window.side.settings.params.fields["classifier"].currentText() == "LVQ"
+    assert user.workspace.spec().params == {"classifier": "lvq"}
+    user.open("example:vowels")
+    box = user.window.toolbar.method
+    assert box.currentData() == "som" and user.workspace.spec().params == {}
+    assert not box.model().item(box.findData("transcriber")).isEnabled()
+
+
+def test_auto_names_the_scaling_that_will_be_used(user):
+    user.open("example:english")
+    auto = user.window.side.settings.auto
+    user.fill("lbg")
+    assert auto.text().startswith("Auto: columns standardised")
+    user.workspace.settings.choose_preset("itakura-saito")
+    assert auto.text().startswith("Auto: scaling left to the method")
+
+
+def test_a_sweep_takes_a_choice_by_its_title_or_its_name(user):
+    user.open("example:vowels")
+    user.fill("som", epochs=1)
+    compare = user.chart("Compare")
+    compare.setCurrentWidget(view := compare.sweep)
+    user.choose(view.names[0], "Lattice")
+    assert view.values[0].placeholderText() == "Hexagonal, Rectangular"
+    view.values[0].setText("hexagonal, rect")
+    user.press("Sweep", view)
+    user.settle()
+    assert Sweep.of(user.workspace.results.sweep).grid == {"lattice": ["hex", "rect"]}
+    assert [text for _, text in view.scene.x_ticks] == ["Hexagonal", "Rectangular"]
