@@ -149,6 +149,12 @@ def test_the_reference_has_the_python_api(built):
     assert set(phonotope.__all__) - {"__version__"} | {"predict", "holdout", "steps"} <= documented
 
 
+def test_the_reference_has_the_plugin_api(built):
+    page = built.pages[built.folder / "docs" / "reference" / "plugins.html"]
+    documented = {tag["id"].rpartition(".")[2] for tag in page.select("dt[id]")}
+    assert {"choice_schwarz", "first_step", "beside", "slide", "__call__"} <= documented
+
+
 def test_a_plugin_s_text_stays_text_in_the_reference():
     plugin = Configurable(name="x", target="", declaration=object, title="<b>a|b</b> *$1* `<c>`")
     assert reference._heading(plugin, 2) == r"## `x`: \<b\>a\|b\</b\> \*\$1\* `<c>`"

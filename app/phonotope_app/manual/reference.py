@@ -1,13 +1,15 @@
 """The manual's reference pages, written in Markdown from the declarations of what is installed."""
 
+import inspect
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
+from types import ModuleType
 from typing import get_args, get_type_hints
 
 import click
 
-from phonotope.plugin import Chart, Example, FrontEndKind, Method, registry
+from phonotope.plugin import Chart, Example, FrontEndKind, Method, parts, registry
 from phonotope.plugin.descriptors import Configurable
 from phonotope.plugin.params import Param, as_typed
 from phonotope_app.cli import main
@@ -24,7 +26,33 @@ API = {
 }
 """For each heading of the Python reference, a module and the names that it documents."""
 
+
+def _classes_of(module: ModuleType) -> Iterable[str]:
+    members = inspect.getmembers(module, inspect.isclass)
+    return (name for name, each in members if each.__module__ == module.__name__)
+
+
+PLUGIN_API = {
+    "Descriptors": (
+        "phonotope.plugin.descriptors",
+        ("Plugin", "Method", "FrontEndKind", "StageKind", "Reader", "Exporter", "Example"),
+    ),
+    "Hooks of a stage": ("phonotope.plugin.stage", ("Check", "Invert", "ToOnnx")),
+    "Hooks of a whole model": (
+        "phonotope.plugin.hooks",
+        ("Score", "Encode", "Decode", "Measure", "MakeTranscoder"),
+    ),
+    "Parts of a snapshot": (parts.__name__, tuple(_classes_of(parts))),
+    "Charts": ("phonotope.plugin.chart", ("Chart",)),
+    "What a chart is given": ("phonotope.charts.chart_input", ("ChartInput",)),
+    "Lessons": ("phonotope.plugin.lesson", ("Lesson", "Setup", "Control")),
+    "What a lesson is given": ("phonotope.charts.lesson_input", ("LessonInput",)),
+}
+"""The same for the reference of plugins."""
+
 _PUBLIC_MEMBERS = {
+    "ChartInput": "run, snapshot, arrays, prototypes, subset, winners, hits, labels, class_style, "
+    "selected, choose, slide",
     "Model": "predict, apply, analyse, save, prototypes, prototype_labels, lattice, classes, "
     "feature_names, features, stages, scores, provenance",
     "Learner": "fit, steps, predict, fit_predict, analyse, score, train, stages, random_generator",
@@ -42,6 +70,7 @@ def reference_pages() -> dict[str, str]:
         "charts.md": _charts(),
         "examples.md": _examples(),
         "python.md": _python(),
+        "plugins.md": _plugins(),
     }
     return {name: "\n\n".join(filter(None, blocks)) + "\n" for name, blocks in pages.items()}
 
@@ -120,7 +149,8 @@ def _command(context: click.Context) -> Iterable[str]:
     yield f"## `{context.command_path}`"
     yield f"```text\n{usage}\n```"
     yield from map(_text, (command.help or "").replace("\b", "").split("\n\n"))
-    records = filter(None, (option.get_help_record(context) for option in command.params))
+    options = (each for each in command.params if isinstance(each, click.Option))
+    records = filter(None, (option.get_help_record(context) for option in options))
     yield _table(("Option", "Meaning"), ((f"`{name}`", _text(help)) for name, help in records))
 
 
@@ -143,13 +173,24 @@ def _examples() -> Iterable[str]:
 
 def _python() -> Iterable[str]:
     yield "# The Python API"
-    yield "[Python](../python.md) shows these in use, and [Plugins](../plugins.md) has the rest."
-    for heading, (module, names) in API.items():
+    yield "[Python](../python.md) shows these in use."
+    yield from _api(API)
+
+
+def _plugins() -> Iterable[str]:
+    yield "# The plugin API"
+    yield "[Plugins](../plugins.md) shows these in use."
+    yield from _api(PLUGIN_API)
+
+
+def _api(sections: Mapping[str, tuple[str, tuple[str, ...]]]) -> Iterable[str]:
+    for heading, (module, names) in sections.items():
         yield f"## {heading}"
         for name in names:
             directive = f".. autofunction:: {module}.{name}"
             if name[0].isupper():
                 # The empty signature leaves out the constructor, which repeats the fields.
                 directive = f".. autoclass:: {module}.{name}()\n   :undoc-members:"
+                directive += "\n   :special-members: __call__"  # A hook's signature.
                 directive += f"\n   :members: {_PUBLIC_MEMBERS.get(name, '')}"
             yield f"```{{eval-rst}}\n{directive}\n```"

@@ -20,7 +20,7 @@ from filelock import FileLock
 from phonotope import InputError, __version__
 from phonotope.arrays import Report
 from phonotope.system.folders import cache_folder
-from phonotope_app.manual.reference import API, reference_pages
+from phonotope_app.manual.reference import API, PLUGIN_API, reference_pages
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +36,7 @@ _SETTINGS: dict[str, Any] = {
     "myst_heading_anchors": 3,
     "smartquotes": False,  # It would turn the two hyphens of an option into a dash.
     "default_role": "literal",
+    "autodoc_inherit_docstrings": False,
     "autodoc_member_order": "bysource",
     "python_maximum_signature_line_length": 90,
     "autodoc_typehints": "none",  # NumPy's aliases expand to several lines each.
@@ -125,7 +126,7 @@ def _without_outside_links(page: str, files: dict[str, bytes]) -> str:
 
 def _digest(sources: dict[str, bytes]) -> str:
     """Of the pages, of the code that builds them, and of the modules with the API's docstrings."""
-    specs = (find_spec(module) for module, _ in API.values())
+    specs = (find_spec(module) for module, _ in (API | PLUGIN_API).values())
     modules = [Path(spec.origin) for spec in specs if spec and spec.origin]
     code = [path.read_bytes() for path in [*sorted(_HERE.glob("*.*")), *modules]]
     parts = [__version__.encode(), *map(str.encode, sources), *sources.values(), *code]

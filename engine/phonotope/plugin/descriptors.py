@@ -14,6 +14,8 @@ from phonotope.plugin.params import Param, declared
 
 @dataclass(frozen=True, kw_only=True)
 class Plugin:
+    """The base of all descriptors. `target` is "module:attribute", imported on first use."""
+
     name: str
     target: str
     title: str = ""
@@ -107,7 +109,7 @@ class StageKind(Plugin):
 
 @dataclass(frozen=True, kw_only=True)
 class Reader(Plugin):
-    """Opens files with one of the lower-case `suffixes`; `data.sources` gives the signatures."""
+    """Opens files with one of the lower-case `suffixes`; `plugin.readers` gives the signatures."""
 
     reads: Literal["audio", "labels", "corpus", "table", "model"]
     suffixes: tuple[str, ...] = ()

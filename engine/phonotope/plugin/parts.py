@@ -46,25 +46,31 @@ class Assignment(Part):
 
 @dataclass(frozen=True)
 class PrototypeLabels(Part):
+    """The prototypes' classes, which charts draw with their borders."""
+
     prototype_labels: Ints
     """(units,) class indices."""
 
 
 @dataclass(frozen=True)
 class UnitClusters(Part):
+    """Groups of units, which the map shows as borders."""
+
     unit_clusters: Ints
     """(units,): the cluster of each unit of a map."""
 
 
 @dataclass(frozen=True)
 class Fuzziness(Part):
+    """Makes charts shade the rows' memberships."""
+
     fuzziness: float
     """The exponent m of fuzzy k-means."""
 
 
 @dataclass(frozen=True)
 class Mixture(Part):
-    """Gaussians whose means are the snapshot's prototypes."""
+    """Gaussians whose means are the snapshot's prototypes. Charts draw them as ellipses."""
 
     weights: Floats
     covariances: Floats
@@ -73,7 +79,7 @@ class Mixture(Part):
 
 @dataclass(frozen=True)
 class ClusterCountChoice(Part):
-    """Both criteria for each K tried. Lower is better."""
+    """Both criteria for each K tried, for the chart of the choice of K. Lower is better."""
 
     choice_k: Ints
     choice_davies_bouldin: Floats
@@ -84,7 +90,7 @@ class ClusterCountChoice(Part):
 
 @dataclass(frozen=True)
 class RateDistortion(Part):
-    """The mean distortion at each finished codebook size."""
+    """The mean distortion at each finished codebook size, for the chart of distortion by bits."""
 
     bits: Floats
     distortions: Floats
@@ -92,6 +98,8 @@ class RateDistortion(Part):
 
 @dataclass(frozen=True)
 class Components(Part):
+    """Principal components, for the scree plot, the loadings and the reconstruction."""
+
     mean: Floats
     """(d,)."""
     components: Floats
@@ -103,7 +111,7 @@ class Components(Part):
 
 @dataclass(frozen=True)
 class SampleUpdate(Part):
-    """What one training sample did."""
+    """What one training sample did, which charts draw as arrows."""
 
     sample: Floats
     """(d,)."""
@@ -141,12 +149,16 @@ class Neighbourhood(Part):
 
 @dataclass(frozen=True)
 class KeptStep(Part):
+    """A mark on the curves."""
+
     kept_step: int
     """The step whose model was kept."""
 
 
 @dataclass(frozen=True)
 class Documents(Part):
+    """The points of the concept space."""
+
     documents: Floats
     """(n, concepts)."""
     document_labels: Ints
@@ -154,4 +166,6 @@ class Documents(Part):
 
 @dataclass(frozen=True)
 class Bigrams(Part):
+    """The matrix of pairs of tokens."""
+
     bigrams: Array
