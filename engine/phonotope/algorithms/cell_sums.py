@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from phonotope.algorithms import group_bounds
+from phonotope.algorithms import full_search, group_bounds
+from phonotope.algorithms.full_search import FullSearch
 from phonotope.algorithms.group_bounds import GroupBounds
 from phonotope.algorithms.group_search import BLOCK
 from phonotope.algorithms.row_bounds import RowBounds
@@ -84,31 +85,37 @@ class CellSums:
         """(count,) sums of weights."""
         self.changed = len(X)
         """How many rows the last assignment put in another cell."""
-        self.bounds = (
-            GroupBounds(self.X, count, positions)
-            if group_bounds.suits(len(X), X.shape[1], count)
-            else RowBounds(self.X, count)
-        )
+        self._positions = positions
+        full = full_search.suits(len(X), X.shape[1], count)
+        self.search = FullSearch(self.X, count) if full else self._bounds()
+
+    def _bounds(self) -> GroupBounds | RowBounds:
+        count = len(self.sums)
+        if group_bounds.suits(len(self.X), self.X.shape[1], count):
+            return GroupBounds(self.X, count, self._positions)
+        return RowBounds(self.X, count)
 
     def assigning(self, prototypes: Floats) -> Iterator[float]:
         """Put each row in its nearest prototype's cell; a long pass yields the fraction done."""
-        bounds = self.bounds
-        bounds.prepare(frozen(prototypes))
+        if isinstance(self.search, FullSearch) and self.search.too_coarse:
+            self.search = self._bounds()
+        search = self.search
+        search.prepare(frozen(prototypes))
         self.changed = 0
         for pieces in self._slabs:
             start, stop = pieces[0].start, pieces[-1].stop
             if start:
                 yield start / len(self.X)
-            in_parallel(bounds.update, pieces)
+            in_parallel(search.update, pieces)
             rows = np.empty(stop - start, np.intp)
-            rows = rows[: _list_changed(self.units, bounds.units, start, rows)]
-            self.move(rows, bounds.units)
+            rows = rows[: _list_changed(self.units, search.units, start, rows)]
+            self.move(rows, search.units)
             self.changed += len(rows)
 
     @cached_property
     def _slabs(self) -> list[list[range]]:
         """The rows between two yields, as the pieces that threads take. All start on a BLOCK."""
-        rows, cost = len(self.X), self.bounds.cost
+        rows, cost = len(self.X), self.search.cost
         edges = [*(slab.start // BLOCK * BLOCK for slab in slabs(rows, cost)), rows]
         return [
             [

@@ -93,7 +93,7 @@ def prefetch_selected(X: Floats, rows: Ints, selected: Ints, at: int) -> None:
         prefetch(X, start + offset)
 
 
-def tiled(weights: Floats, bias: Floats, padding: float = np.inf) -> Floats:
+def tiled(weights: Floats, bias: Floats, padding: float | Floats = np.inf) -> Floats:
     """(k, d) weights and k biases as (tiles, 1 + d, TILE), the layout that `tile_scores` reads.
 
     The last tile is filled up with vectors that score `padding`.

@@ -17,12 +17,15 @@ from phonotope.kernels.blocks import aligned
 from phonotope.kernels.compiler import inlined, kernel
 from phonotope.kernels.vector_ir import (
     FEATURES,
-    INT,
+    HALVES,
     REGISTER,
     WIDTH,
+    WORDS,
     address,
     call,
     call_x86,
+    greater_integer,
+    lesser_integer,
     operation,
     repeat,
     shuffle,
@@ -40,10 +43,9 @@ CANCELLATION = 1e-6
 MIN_NORM = 1e-15
 """Shorter vectors are scaled as if they had this norm."""
 
-_NORMS = 46_000.0, 32_000.0
+NORMS = 46_000.0, 32_000.0
 """A vector's norm in steps: just under the root of 2³¹, or less if a value would pass 2¹⁵."""
 _PADDING_NORM = 1e38  # The squared norm of the padding in the last group.
-_WORDS, _HALVES = ir.VectorType(INT, WIDTH), ir.VectorType(ir.IntType(16), 2 * WIDTH)
 
 
 @inlined
@@ -58,7 +60,7 @@ def quantise(
     for j in range(len(centre)):
         squares += (X[row, j] - centre[j]) ** 2
     step, errors, norm = np.float32(0), np.float32(0), np.int32(0)
-    for steps in _NORMS:
+    for steps in NORMS:
         step = np.float32(max(np.sqrt(squares), MIN_NORM) / steps)
         inverse, errors = np.float32(1) / step, np.float32(0)
         norm, peak = np.int32(0), np.int32(0)
@@ -112,21 +114,13 @@ def quantise_groups(
     return groups, *_pack_groups(prototypes, members, centre, groups.view(np.int32))
 
 
-def _add_products(builder: Any, sums: Any, a: Any, b: Any) -> Any:
+def add_products(builder: Any, sums: Any, a: Any, b: Any) -> Any:
     """To each 32-bit lane, add the products of its two pairs of 16-bit values."""
     if "+avx512vnni" in FEATURES:
-        return call_x86(builder, "avx512.vpdpwssd.512", _WORDS, sums, a, b)
+        return call_x86(builder, "avx512.vpdpwssd.512", WORDS, sums, a, b)
     name = "avx512.pmaddw.d.512" if WIDTH == 16 else "avx2.pmadd.wd"
-    halves = (builder.bitcast(each, _HALVES) for each in (a, b))
-    return builder.add(sums, call_x86(builder, name, _WORDS, *halves))
-
-
-def _minimum(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.icmp_signed("<", a, b), a, b)
-
-
-def _maximum(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.icmp_signed(">", a, b), a, b)
+    halves = (builder.bitcast(each, HALVES) for each in (a, b))
+    return builder.add(sums, call_x86(builder, name, WORDS, *halves))
 
 
 def _two_lowest(builder: Any, pairs: list[tuple[Any, Any]]) -> tuple[Any, Any]:
@@ -141,9 +135,11 @@ def _two_lowest(builder: Any, pairs: list[tuple[Any, Any]]) -> tuple[Any, Any]:
         joined = []
         for a, b in zip(pairs[::2], pairs[1::2] or pairs, strict=True):
             low, high = (shuffle(builder, a[0], b[0], half) for half in halves)
-            seconds = _minimum(builder, *(shuffle(builder, a[1], b[1], half) for half in halves))
-            second = _minimum(builder, _maximum(builder, low, high), seconds)
-            joined.append((_minimum(builder, low, high), second))
+            seconds = lesser_integer(
+                builder, *(shuffle(builder, a[1], b[1], half) for half in halves)
+            )
+            second = lesser_integer(builder, greater_integer(builder, low, high), seconds)
+            joined.append((lesser_integer(builder, low, high), second))
         pairs = joined
     return pairs[0]
 
@@ -170,14 +166,14 @@ def nearest_in_group(
         value = builder.load(address(builder, records, builder.add(start, word), kind.element))
         return repeat(builder, value, kind)
 
-    zero = ir.Constant(_WORDS, 0)
+    zero = ir.Constant(WORDS, 0)
     sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(2)] for _ in starts]
     with cgutils.for_range_slice(builder, index(HEADER), size, index(1)) as (word, _):
-        weights = of_group(word, _WORDS)
+        weights = of_group(word, WORDS)
         for start, row_sums in zip(starts, sums, strict=True):
-            values = of_row(start, word, _WORDS)
+            values = of_row(start, word, WORDS)
             for total, weight in zip(row_sums, weights, strict=True):
-                builder.store(_add_products(builder, builder.load(total), values, weight), total)
+                builder.store(add_products(builder, builder.load(total), values, weight), total)
 
     steps, norms, pairs = of_group(index(0), REGISTER), of_group(index(1), REGISTER), []
     steps = [builder.fmul(step, ir.Constant(REGISTER, -2.0)) for step in steps]
@@ -189,13 +185,15 @@ def nearest_in_group(
             squares = call(builder, "fmuladd", dots, step, builder.fadd(norms[half], norm))
             # The index rides in the mantissa's lowest bits, so that one minimum finds both.
             # Positive floats rank as their bits do, and negative ones all stand for zero.
-            bits = builder.and_(builder.bitcast(squares, _WORDS), ir.Constant(_WORDS, -GROUP))
-            tags = ir.Constant(_WORDS, list(range(half * WIDTH, (half + 1) * WIDTH)))
+            bits = builder.and_(builder.bitcast(squares, WORDS), ir.Constant(WORDS, -GROUP))
+            tags = ir.Constant(WORDS, list(range(half * WIDTH, (half + 1) * WIDTH)))
             tagged.append(builder.or_(bits, tags))
-        pairs.append((_minimum(builder, *tagged), _maximum(builder, *tagged)))
+        pairs.append((lesser_integer(builder, *tagged), greater_integer(builder, *tagged)))
     best, second = _two_lowest(builder, pairs)
-    tags = builder.and_(best, ir.Constant(_WORDS, GROUP - 1))
-    clipped = (builder.bitcast(_maximum(builder, each, zero), REGISTER) for each in (best, second))
+    tags = builder.and_(best, ir.Constant(WORDS, GROUP - 1))
+    clipped = (
+        builder.bitcast(greater_integer(builder, each, zero), REGISTER) for each in (best, second)
+    )
     roots = [call(builder, "sqrt", each) for each in clipped]
     for at, values in enumerate([*roots, builder.sitofp(tags, REGISTER)]):
         builder.store(values, address(builder, found, index(at * WIDTH), REGISTER), align=4)

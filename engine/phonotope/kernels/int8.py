@@ -20,21 +20,23 @@ from phonotope.kernels.lanes import (
     load,
     maximum,
     minimum,
+    rint,
     splat,
     splat_at,
     sqrt,
     store,
 )
 from phonotope.kernels.vector_ir import (
+    BYTES,
     FEATURES,
-    INT,
+    HALVES,
     INTS,
     VECTOR,
-    call,
+    WORDS,
+    by_register,
     call_x86,
     lanes,
     operation,
-    shuffle,
 )
 
 _VNNI = "+avx512vnni" in FEATURES
@@ -53,18 +55,21 @@ _RUN_WORDS = MAX_COLUMNS if _VNNI else 16
 _MAX_NORM = np.inf if _VNNI else 178.0
 """The largest Euclidean norm, in steps, of the columns that feed one accumulator in one run.
 Rounding adds up to 2.9, and 181² is below 2¹⁵."""
+_CLIP_FACTOR, _CLIP_QUANTILE = 2.5, 0.75
+"""Values are clipped at this multiple of that quantile of the prototypes' largest magnitudes. A few
+of an encoder's frames are a hundred times as large as the rest, and would take all the steps."""
 
 
 @kernel
 def _quantise_prototypes(
-    prototypes: Floats, centre: Floats, initial_sums: Array, bytes_: Array, half_lengths: Floats
+    prototypes: Floats, initial_sums: Array, bytes_: Array, half_lengths: Floats
 ) -> tuple[float, float]:
     count, d = prototypes.shape
     step, largest_error = np.float32(1e-17), np.float32(0)
     for unit in range(count):
         low = high = np.float32(0)
         for j in range(d):
-            value = prototypes[unit, j] - centre[j]
+            value = prototypes[unit, j]
             if j % (4 * _RUN_WORDS) == 0:
                 low = high = np.float32(0)
             low, high = (low + value * value, high) if j % 4 < 2 else (low, high + value * value)
@@ -74,7 +79,7 @@ def _quantise_prototypes(
     for unit in range(len(half_lengths) * LANES):
         group, lane, squares, residual = unit // LANES, unit % LANES, 0, np.float32(0)
         for j in range(d if unit < count else 0):
-            value, run = prototypes[unit, j] - centre[j], j // 4 // _RUN_WORDS
+            value, run = prototypes[unit, j], j // 4 // _RUN_WORDS
             rounded = int(np.rint(value / step))
             bytes_[group, 2 + run + j // 4, 4 * lane + j % 4] = rounded
             accumulator = _ACCUMULATORS * lane + j % 4 * _ACCUMULATORS // 4
@@ -88,8 +93,8 @@ def _quantise_prototypes(
     return float(step), float(np.sqrt(largest_error))
 
 
-def quantise_codebook(prototypes: Floats, centre: Floats) -> tuple[Floats, float, float]:
-    """Centred prototypes in 8 bits, the quantisation step, and the largest error of any.
+def quantise_codebook(prototypes: Floats, centre: Floats) -> tuple[Floats, float, float, float]:
+    """Centred prototypes in 8 bits, the step, the largest error of any, and where they are clipped.
 
     Each group of LANES prototypes holds half their squared lengths, then for each run of words
     the accumulators' initial values and the words.
@@ -97,37 +102,20 @@ def quantise_codebook(prototypes: Floats, centre: Floats) -> tuple[Floats, float
     groups, words = -(-len(prototypes) // LANES), -(-len(centre) // 4)
     depth = 1 + -(-words // _RUN_WORDS) + words
     codes = aligned(groups * depth * LANES).reshape(groups, depth, LANES)
-    return codes, *_quantise_prototypes(
-        prototypes, centre, codes.view(f"i{4 // _ACCUMULATORS}"), codes.view("i1"), codes
+    centred = prototypes - centre
+    peaks = np.sort(np.abs(centred).max(axis=1))
+    limit = _CLIP_FACTOR * peaks[int(_CLIP_QUANTILE * len(peaks))]
+    if peaks[-1] > 2 * limit:  # Clipping loosens the bounds, so it must at least halve the step.
+        centred.clip(-limit, limit, out=centred)
+    else:
+        limit = np.inf
+    step, error = _quantise_prototypes(
+        centred, codes.view(f"i{4 // _ACCUMULATORS}"), codes.view("i1"), codes
     )
+    return codes, step, error, float(limit)
 
 
 # In these operations, a vector's lanes hold the bits of integers.
-
-
-def _by_register(builder: Any, name: str, result: int, *operands: tuple[Any, int]) -> Any:
-    """An x86 instruction on each register of the vectors; numbers are element widths in bits."""
-
-    def kind(bits: int) -> Any:
-        return ir.VectorType(ir.IntType(bits), WIDTH * 32 // bits)
-
-    def piece(vector: Any, bits: int, at: int) -> Any:
-        whole = builder.bitcast(vector, INTS)
-        return builder.bitcast(shuffle(builder, whole, whole, [*range(at, at + WIDTH)]), kind(bits))
-
-    parts = [
-        call_x86(builder, name, kind(result), *(piece(*each, at) for each in operands))
-        for at in range(0, LANES, WIDTH)
-    ]
-    while len(parts) > 1:
-        both = list(range(2 * parts[0].type.count))
-        parts = [shuffle(builder, a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-    return parts[0]
-
-
-@operation(lanes, 1)
-def _rint(builder: Any, values: Any) -> Any:
-    return call(builder, "rint", values)
 
 
 @operation(lanes, 2)
@@ -142,19 +130,25 @@ def _push_byte(builder: Any, words: Any, whole: Any) -> Any:
 @operation(lanes, 3)
 def _add_products(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
     """To each lane's sums, add the products of its four pairs of bytes."""
-    if _VNNI:
-        operands = ((each, 32) for each in (sums, unsigned, signed))
-        return builder.bitcast(_by_register(builder, "avx512.vpdpbusd.512", 32, *operands), VECTOR)
-    pairs = _by_register(builder, "avx2.pmadd.ub.sw", 16, (unsigned, 8), (signed, 8))
-    return builder.bitcast(builder.add(builder.bitcast(sums, pairs.type), pairs), VECTOR)
+
+    def add(total: Any, a: Any, b: Any) -> Any:
+        if _VNNI:
+            return call_x86(builder, "avx512.vpdpbusd.512", WORDS, total, a, b)
+        bytes_ = (builder.bitcast(each, BYTES) for each in (a, b))
+        pairs = call_x86(builder, "avx2.pmadd.ub.sw", HALVES, *bytes_)
+        return builder.add(builder.bitcast(total, HALVES), pairs)
+
+    return by_register(builder, add, sums, unsigned, signed)
 
 
 @operation(lanes, 1)
 def _as_floats(builder: Any, sums: Any) -> Any:
-    if not _VNNI:
-        ones = ir.Constant(ir.VectorType(INT, LANES), 0x10001)
-        sums = _by_register(builder, "avx2.pmadd.wd", 32, (sums, 16), (ones, 16))
-    return builder.sitofp(builder.bitcast(sums, INTS), VECTOR)
+    def add_halves(total: Any) -> Any:
+        ones = ir.Constant(HALVES, 1)
+        return call_x86(builder, "avx2.pmadd.wd", WORDS, builder.bitcast(total, HALVES), ones)
+
+    words = sums if _VNNI else by_register(builder, add_halves, sums)
+    return builder.sitofp(builder.bitcast(words, INTS), VECTOR)
 
 
 @inlined
@@ -180,7 +174,7 @@ def quantise_rows(
         for byte in range(4):
             # Only a row with NaN, which is no integer, meets these bounds.
             values = load(block, 4 * at + byte * LANES)
-            whole = _rint(minimum(maximum(values * inverse, splat(-_MAX_CODE)), splat(_MAX_CODE)))
+            whole = rint(minimum(maximum(values * inverse, splat(-_MAX_CODE)), splat(_MAX_CODE)))
             error = values - whole * step
             squares, errors = fma(whole, whole, squares), fma(error, error, errors)
             word = _push_byte(word, whole)

@@ -86,6 +86,12 @@ def sqrt(builder: Any, a: Any) -> Any:
     return call(builder, "sqrt", a)
 
 
+@operation(lanes, 1)
+def rint(builder: Any, a: Any) -> Any:
+    """The nearest whole numbers."""
+    return call(builder, "rint", a)
+
+
 @operation(types.float32, 1)
 def total(builder: Any, a: Any) -> Any:
     """The sum of the lanes."""

@@ -2,6 +2,7 @@
 
 Rows and prototypes are quantised to 8 bits. That moves each by a known distance, so by the
 triangle inequality only a few prototypes can be the nearest, and those are measured in float32.
+Outliers are first clipped, rows and prototypes alike, which can only shorten their distances.
 """
 
 from typing import Any
@@ -88,6 +89,7 @@ def screen(
     codes: Floats,
     step: float,
     codebook_error: float,
+    clip: float,
     units: Ints,
     distances: Floats,
     margins: Floats,
@@ -113,6 +115,8 @@ def screen(
                 undecided += 1
             break
         load_selected(X, rows, selected, first, starts, centre, block, lengths)
+        for at in range(0, len(block) if clip < np.inf else 0, LANES):
+            store(block, at, minimum(maximum(load(block, at), splat(-clip)), splat(clip)))
         quantise_rows(block, words, steps, lengths, errors)
         count = min(LANES, len(selected) - first)
         for base in range(0, count, ROWS):

@@ -183,12 +183,33 @@ def _search(
 
 
 @kernel
-def _pack(prototypes: Floats, centre: Floats, tiles: Floats, lengths: Floats) -> None:
-    """Into zeroed arrays: the prototypes' mean, `tiled` weights around it, and squared lengths."""
+def _robust_mean(prototypes: Floats, centre: Floats) -> None:
+    """Into zeros: the mean of the prototypes that lie within twice their RMS distance of it."""
     count, d = prototypes.shape
+    mean, squares = np.zeros(d, np.float32), np.zeros(count, np.float32)
     for unit in range(count):
         for j in range(d):
-            centre[j] += prototypes[unit, j] / np.float32(count)
+            mean[j] += prototypes[unit, j] / np.float32(count)
+    total = 0.0
+    for unit in range(count):
+        for j in range(d):
+            squares[unit] += (prototypes[unit, j] - mean[j]) ** 2
+        total += squares[unit]
+    kept = 0
+    for unit in range(count):
+        if not squares[unit] > 4 * total / count:
+            kept += 1
+            for j in range(d):
+                centre[j] += prototypes[unit, j]
+    for j in range(d):
+        centre[j] /= max(kept, 1)
+
+
+@kernel
+def _pack(prototypes: Floats, centre: Floats, tiles: Floats, lengths: Floats) -> None:
+    """Into zeroed arrays: the prototypes' centre, `tiled` weights around it, squared lengths."""
+    count, d = prototypes.shape
+    _robust_mean(prototypes, centre)
     for unit in range(len(tiles) * TILE):
         tile, index = unit // TILE, unit % TILE
         for j in range(d if unit < count else 0):
@@ -235,9 +256,8 @@ class Search:
         prototypes, centre = self._prototypes, self._centre
         units, distances, margins, second = found
         if self._int8 is not None and second is None:
-            codes, step, error = self._int8
             left = screen(
-                X, rows, selected, prototypes, centre, codes, step, error, units, distances, margins
+                X, rows, selected, prototypes, centre, *self._int8, units, distances, margins
             )
             selected = selected[:left]
         second = _NO_RUNNERS_UP if second is None else second

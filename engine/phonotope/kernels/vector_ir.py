@@ -21,6 +21,8 @@ their operands fill the 32 registers of AVX-512 or NEON, or the 16 of AVX2."""
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
 VECTOR, INTS = ir.VectorType(FLOAT, LANES), ir.VectorType(INT, LANES)
 REGISTER = ir.VectorType(FLOAT, WIDTH)
+WORDS, HALVES, BYTES = (ir.VectorType(ir.IntType(bits), WIDTH * 32 // bits) for bits in (32, 16, 8))
+"""One register of integers."""
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -107,6 +109,27 @@ def call_x86(builder: Any, name: str, result: Any, *values: Any) -> Any:
     shape = ir.FunctionType(result, [value.type for value in values])
     function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.x86.{name}")
     return builder.call(function, values)
+
+
+def by_register(builder: Any, operate: Callable[..., Any], *vectors: Any) -> Any:
+    """Apply `operate` to each register of `lanes` vectors, taken as WORDS, and join the results."""
+    wholes = [builder.bitcast(vector, INTS) for vector in vectors]
+    parts = []
+    for at in range(0, LANES, WIDTH):
+        registers = (shuffle(builder, each, each, [*range(at, at + WIDTH)]) for each in wholes)
+        parts.append(builder.bitcast(operate(*registers), WORDS))
+    while len(parts) > 1:
+        both = list(range(2 * parts[0].type.count))
+        parts = [shuffle(builder, a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return builder.bitcast(parts[0], VECTOR)
+
+
+def lesser_integer(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", a, b), a, b)
+
+
+def greater_integer(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.icmp_signed(">", a, b), a, b)
 
 
 def lesser(builder: Any, a: Any, b: Any) -> Any:

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonotope import InputError
+from phonotope.kernels import int8, search
 from phonotope.kernels.neighbours import k_nearest
 from phonotope.kernels.search import lowest, nearest
 from phonotope.kernels.sums import unit_sums
@@ -81,6 +82,17 @@ def test_the_largest_sums_of_bytes_do_not_overflow(columns):
         assert_plain((X + rng.normal(0, 0.01, X.shape)).astype(np.float32), prototypes)
 
 
+@pytest.mark.skipif(not int8.AVAILABLE, reason="no 8-bit dot products")
+def test_a_few_huge_frames_leave_the_byte_pass_able_to_decide_the_rest(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(3000, 64)).astype(np.float32)
+    X[::40, 5] += np.linspace(5, 500, 75)
+    assert_plain(X, X[:200] * 0.9)
+    undecided = []
+    monkeypatch.setattr(search, "_search", lambda X, rows, left, *_: undecided.extend(left))
+    nearest(X, X[:200] * 0.9)
+    assert len(undecided) < 0.05 * len(X)
+
+
 def test_chosen_rows_and_no_rows():
     X = np.random.default_rng(0).normal(size=(500, 20)).astype(np.float32)
     rows = np.array([499, 3, 3, 70])
@@ -139,8 +151,8 @@ def test_correct_when_compiled_for_a_lesser_processor(settings):
         "import test_hard_inputs_equal_the_plain_formula as t;"
         "t('far clusters'); t('missing');"
         "from tests.engine.kernels.test_cell_sums "
-        "import test_winners_and_sums_stay_true_as_the_prototypes_move as t;"
-        "t('huge columns', 17, 65)",
+        "import CASES, test_winners_and_sums_stay_true_as_the_prototypes_move as t;"
+        "[t(*case, 'huge columns') for case in CASES]",
         settings,
     )
 
