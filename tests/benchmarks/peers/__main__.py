@@ -18,11 +18,6 @@ from phonotope.data.frontend import Features
 from phonotope.data.sources import open_source
 from tests.benchmarks.peers.cases import SLOW, all_cases
 
-AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
-# Holds the peers' matrix products to AVX2 as well.
-AVX2 |= {"OPENBLAS_CORETYPE": "Haswell", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
-AVX2 |= {"ATEN_CPU_CAPABILITY": "avx2", "FAISS_OPT_LEVEL": "avx2", "FAISS_SIMD_LEVEL": "AVX2"}
-
 
 def frames(corpus, case):
     rows, columns, _ = case.size
@@ -43,8 +38,8 @@ def time_contender(work, number, name, options):
         "OMP_NUM_THREADS": str(options.threads),
         "NUMBA_NUM_THREADS": str(options.threads),
     }
-    choices = [AVX2 if options.avx2 else {}]
-    if name == "faiss" and not options.avx2:
+    choices = [{}]
+    if name == "faiss":
         wide = binding.get_host_cpu_features().get("avx512f")
         choices.append({"OPENBLAS_CORETYPE": "SkylakeX" if wide else "Haswell"})
     command = [
@@ -83,7 +78,6 @@ def main():
     parser.add_argument("--timeout", type=int, default=60, help="seconds for one contender")
     parser.add_argument("--quick", action="store_true", help="leave out the slowest peers")
     parser.add_argument("--alone", action="store_true", help="leave out all peers")
-    parser.add_argument("--avx2", action="store_true", help="use nothing newer than AVX2")
     options = parser.parse_args()
     corpus = open_source(options.speech, {})
     with tempfile.TemporaryDirectory() as folder:
