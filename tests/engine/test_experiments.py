@@ -211,10 +211,11 @@ def test_a_cluster_gives_the_local_results_also_when_a_worker_is_killed(
         found[where] = open_source([tmp_path / f"{where}.npz"], {}).X
     np.testing.assert_equal(*found.values())
     model = tmp_path / "units.npz"
-    phonotope.train("kmeans", folder).save(model)
-    for where, flags in (("local", []), ("far", ["--scheduler", address])):
-        cli("apply", model, folder, "-o", tmp_path / f"{where}.jsonl", *flags)
-    assert (tmp_path / "far.jsonl").read_text() == (tmp_path / "local.jsonl").read_text()
+    for settings in ({"per": "segment", "normalise": "speaker"}, {}):
+        phonotope.train("kmeans", folder, **settings).save(model)
+        for where, flags in (("local", []), ("far", ["--scheduler", address])):
+            cli("apply", model, folder, "-o", tmp_path / f"{where}.jsonl", *flags)
+        assert (tmp_path / "far.jsonl").read_text() == (tmp_path / "local.jsonl").read_text()
     sweep = plan(str(folder), classes=("s", "n", "iy"))
     results = run_sweep(sweep, scheduler=address)
     first = next(results)

@@ -1,6 +1,7 @@
 """Units for language-model toolkits."""
 
 import json
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,7 +10,13 @@ import pytest
 import soundfile
 
 import phonotope
+from phonotope.data import recording_rows
+from phonotope.data.corpus import Tier
+from phonotope.data.frontend import Features
+from phonotope.data.pooling import Pooling
+from phonotope.data.tokens import streamed_token_rows, token_rows
 from phonotope.evaluation.answers import DatasetAnswers
+from phonotope.evaluation.model_data import open_for, rows_for
 from phonotope.experiments import tokenise
 from phonotope.spec import RunSpec
 from phonotope.system.folders import state_folder
@@ -72,7 +79,7 @@ def test_an_interrupted_job_goes_on_and_notices_a_changed_file(
             raise KeyboardInterrupt
 
     monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(tokenise, "_BATCH_RECORDINGS", 1)
+    monkeypatch.setattr(recording_rows, "_BATCH_RECORDINGS", 1)
     answers, output = DatasetAnswers(phonotope.load(model), [str(folder)]), tmp_path / "a.jsonl"
     with pytest.raises(KeyboardInterrupt):
         tokenise.export_units(answers, output, report=crash)
@@ -104,3 +111,72 @@ def test_the_window_s_export_writes_the_same_lines(model, folder, tmp_path):
 def test_a_model_without_units_is_refused(tmp_path):
     phonotope.train("pca", SPEECH[0]).save(tmp_path / "a.npz")
     assert "no units" in refusal("apply", tmp_path / "a.npz", SPEECH[0], "-o", tmp_path / "a.jsonl")
+
+
+ROW_SETTINGS = [
+    {"per": "segment", "pool": "parts:2"},
+    {"per": "recording"},
+    {"normalise": "speaker"},
+    {"per": "segment", "normalise": "speaker", "where": {"broad_class": ["vowel"]}},
+]
+
+
+def units_of_training_rows(model, folder):
+    """By recording, from the whole dataset as a run makes it."""
+    data = rows_for(model, *open_for(model, [str(folder)]))
+    units = np.split(model.predict(data.X), data.first_rows[1:-1])
+    return {
+        str(each.path): own.tolist()
+        for each, own in zip(data.corpus.recordings, units, strict=True)
+    }
+
+
+@pytest.mark.parametrize("settings", ROW_SETTINGS)
+def test_pooled_and_normalised_rows_stream_and_resume(settings, folder, tmp_path, monkeypatch):
+    def crash(fraction, text):
+        if text == stage and fraction > 0.4:
+            raise KeyboardInterrupt
+
+    monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path / "home"))
+    model = phonotope.train("kmeans", folder, params={"n_clusters": 4}, **settings)
+    expected, output = units_of_training_rows(model, folder), tmp_path / "a.jsonl"
+    monkeypatch.setattr(recording_rows, "_BATCH_RECORDINGS", 1)
+    monkeypatch.setattr("phonotope.data.rows.extract", None)  # That makes a whole dataset.
+    measured, measure = [], tokenise._moments
+    monkeypatch.setattr(tokenise, "_moments", lambda *all: measured.append(1) or measure(*all))
+    for stage in [recording_rows.MEASURING] * ("normalise" in settings) + ["Tokenising"]:  # noqa: B007
+        with pytest.raises(KeyboardInterrupt):
+            tokenise.export_units(DatasetAnswers(model, [str(folder)]), output, report=crash)
+    answers = DatasetAnswers(model, [str(folder)])
+    assert 0 < tokenise.export_units(answers, output).resumed < 6
+    assert len(measured) == 6 * ("normalise" in settings)
+    assert {line["name"]: line["units"] for line in lines_of(output)} == expected
+    answers = DatasetAnswers(model, [str(folder)])
+    assert {name: each.units.tolist() for name, each in answers.items()} == expected
+
+
+def test_a_speaker_s_new_recording_changes_what_was_resumed(folder, tmp_path, monkeypatch):
+    model = phonotope.train("kmeans", folder, normalise="speaker")
+    monkeypatch.setattr(tokenise.Journal, "discard", lambda _: None)
+    tokenise.export_units(DatasetAnswers(model, [str(folder)]), output := tmp_path / "a.jsonl")
+    shutil.copy(SPEECH[-1], folder / "speaker0")
+    soundfile.write(folder / "speaker1/bad.wav", np.full(8000, np.nan), 16000, "FLOAT")
+    answers = DatasetAnswers(model, [str(folder)])
+    assert tokenise.export_units(answers, output).resumed == 3
+    units = {line["name"]: line["units"] for line in lines_of(output)}
+    assert units == units_of_training_rows(model, folder) and "bad.wav" in " ".join(answers.notes)
+
+
+@pytest.mark.parametrize("pool", ["midpoint", "mean", "points:3", "parts:3"])
+def test_pooling_block_by_block_equals_pooling_all_frames(pool):
+    random, front_end = np.random.default_rng(0), Features("mfcc").build()
+    for _ in range(30):
+        frames = random.normal(size=(200, 39)).astype(np.float32)
+        starts = np.sort(random.uniform(0, 2.1, 12))
+        tokens = Tier(starts, starts + random.choice([0.002, 0.05, 0.9], 12), ("a",) * 12)
+        blocks = np.split(frames, np.sort(random.integers(0, 200, 25)))
+        how = tokens, Pooling.parse(pool)
+        np.testing.assert_equal(
+            streamed_token_rows(blocks, front_end, *how, with_duration=True),
+            token_rows(frames, front_end.times(200), *how, with_duration=True),
+        )

@@ -19,6 +19,14 @@ def column_names(corpus: Corpus) -> list[str]:
     return list(dict.fromkeys([*corpus.label_choices, *attributes]))
 
 
+def labels_of(corpus: Corpus, label: str | None) -> list[str]:
+    """All that occur in one tier or tag, sorted."""
+    name = label or ""
+    labels = {each.tags.get(name, "") for each in corpus.recordings}
+    labels.update(*(each.tiers[name].labels for each in corpus.recordings if name in each.tiers))
+    return sorted(labels - {""})
+
+
 def speech_columns(corpus: Corpus, first_rows: Ints, times: Floats) -> LazyColumns:
     """A row takes the label of the interval that holds its centre, or else its recording's.
 

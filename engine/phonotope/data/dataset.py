@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -85,6 +85,10 @@ class LazyColumns(Mapping[str, Column]):
 
     def __len__(self) -> int:
         return len(self._makers)
+
+    def extended(self, makers: Mapping[str, Callable[[], Column]]) -> "LazyColumns":
+        """With more columns, which replace any of the same name."""
+        return LazyColumns({**{name: partial(self.__getitem__, name) for name in self}, **makers})
 
     def __reduce__(self) -> Any:
         return dict, (dict(self),)

@@ -2,7 +2,7 @@
 
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import joblib
@@ -19,6 +19,7 @@ from phonotope.plugin.readers import reading
 Outcome = list[Floats] | str
 """A recording's frames in blocks, or why it has none."""
 
+_BLOCK_VALUES, _MAX_BLOCK_ROWS = 1 << 22, 1 << 17
 _LOCAL_BYTES = 32 << 20
 _CLUSTER_BYTES = 512 << 20
 _FILE_BYTES_PER_SECOND = 200_000
@@ -30,6 +31,22 @@ def frame_blocks(path: Path, front_end: FrontEnd, channel: int | None = None) ->
     stream = front_end.stream()
     yield from map(stream.push, audio_blocks(path, front_end.rate, channel))
     yield stream.finish()
+
+
+def block_rows(columns: int) -> int:
+    """How many rows of that width to work on at once."""
+    return min(_MAX_BLOCK_ROWS, max(1, _BLOCK_VALUES // max(1, columns)))
+
+
+def regrouped(blocks: Iterable[Floats], columns: int) -> Iterator[Floats]:
+    """Blocks of about `block_rows` rows. There is at least one, though it may be empty."""
+    waiting: list[Floats] = []
+    for block in blocks:
+        if sum(map(len, waiting)) >= block_rows(columns):
+            yield np.concatenate(waiting)
+            waiting = []
+        waiting.append(block)
+    yield np.concatenate(waiting)
 
 
 class Decoder:

@@ -116,7 +116,19 @@ class CachedFrames:
     """Frames that training has already extracted, so that `apply` need not extract them again."""
 
     def __init__(self, features: Features) -> None:
-        self._known = _known_pieces(_front_end_key(features.complete()))
+        self._features = features.complete()
+        self._known = _known_pieces(_front_end_key(self._features))
+
+    def add(self, recordings: Sequence[Recording]) -> None:
+        """Extract frames that will be read twice, as far as `get` could return them."""
+        front_end = self._features.build()
+        front_end.stream()  # A fault of the front end is no recording's problem.
+        longest = _MAX_IN_MEMORY_BYTES / (4 * len(front_end.names)) * front_end.hop
+        new = [e for e in recordings if _piece_name(e) not in self._known and e.seconds < longest]
+        # Stacked frames are quicker to make again than to store.
+        if new and front_end.unstacked() is None:
+            entry = _Extraction(new, self._features, unreported).written()
+            self._known |= {piece.name: (entry, piece) for piece in entry.pieces if piece.whole}
 
     def get(self, recording: Recording) -> list[Floats] | None:
         """A recording's frames in blocks; None if they are absent, damaged or too large to hold."""

@@ -70,6 +70,18 @@ def moments(kind: Normalise, feature_names: tuple[str, ...], rows: Floats) -> Fl
     return np.stack([count, mean, squares / np.maximum(count - 1, 1)])
 
 
+def merged_moments(first: Floats, second: Floats) -> Floats:
+    """The (..., 3, features) `moments` of two sets of rows together (Chan's update)."""
+    (n, mean, variance), (m, other_mean, other_variance) = (
+        np.moveaxis(np.nan_to_num(each), -2, 0) for each in (first, second)
+    )
+    count, shift = n + m, other_mean - mean
+    share = m / np.maximum(count, 1)
+    squares = variance * np.maximum(n - 1, 0) + other_variance * np.maximum(m - 1, 0)
+    squares += np.square(shift) * n * share
+    return np.stack([count, mean + shift * share, squares / np.maximum(count - 1, 1)], axis=-2)
+
+
 def normalised(
     data: Dataset, kind: Normalise, rows: Ints, average: Floats | None = None
 ) -> tuple[Dataset, Normaliser]:
@@ -96,15 +108,17 @@ def normalised(
     for group, found in zip(groups, statistics, strict=True):
         X[group] = normaliser.normalised(data.X[group], found)
     sizes = np.array([counted[group].sum() for group in groups])
-    notes = _notes(data, int(((sizes > 0) & (sizes < normaliser.min_rows)).sum()), normaliser)
+    notes = short_speaker_notes(sizes, data.per, normaliser)
     return replace(data, X=X, notes=(*data.notes, *notes)), normaliser
 
 
-def _notes(data: Dataset, short_speakers: int, normaliser: Normaliser) -> list[str]:
+def short_speaker_notes(sizes: Ints, per: str, normaliser: Normaliser) -> list[str]:
+    """`sizes` are the speakers' numbers of rows."""
+    short_speakers = int(((sizes > 0) & (sizes < normaliser.min_rows)).sum())
     if not short_speakers:
         return []
     return [
-        f"Speakers with fewer than {normaliser.min_rows} {data.per}s are normalised partly by the "
+        f"Speakers with fewer than {normaliser.min_rows} {per}s are normalised partly by the "
         f"statistics of the average training speaker: {short_speakers:,}."
     ]
 

@@ -64,7 +64,9 @@ def rows_of(
     if isinstance(source, Corpus):
         assert features is not None
         if settings.per == "segment":
-            settings = msgspec.structs.replace(settings, tier=_tier(source, settings.tier, label))
+            settings = msgspec.structs.replace(
+                settings, tier=segment_tier(source, settings.tier, label)
+            )
         data = extract(source, features, label=label, report=report)
         if settings.per != "frame":
             pool = settings.pool or _default_pooling(settings.per, features)
@@ -111,7 +113,8 @@ def matching(
     return kept
 
 
-def _tier(corpus: Corpus, chosen: str | None, label: str | None) -> str:
+def segment_tier(corpus: Corpus, chosen: str | None, label: str | None) -> str:
+    """The tier whose intervals are the rows: the chosen one, or else that of the label."""
     tiers = list(dict.fromkeys(name for each in corpus.recordings for name in each.tiers))
     for name in (chosen,) if chosen else (label, corpus.label):
         if name in tiers:

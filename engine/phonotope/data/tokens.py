@@ -1,5 +1,6 @@
 """Rows that are tokens: the labelled intervals of a tier, or whole recordings."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal
 
@@ -9,6 +10,7 @@ from phonotope.arrays import Floats
 from phonotope.data.columns import SPEAKER, speech_columns
 from phonotope.data.corpus import Recording, Tier
 from phonotope.data.dataset import Column, Dataset, LazyColumns
+from phonotope.data.frontend import FrontEnd
 from phonotope.data.matrices import release
 from phonotope.data.pooling import Pooling
 from phonotope.data.take_labels import read_take_labels
@@ -42,14 +44,48 @@ def token_rows(
     return np.column_stack([rows, tokens.ends - tokens.starts]).astype(np.float32)
 
 
+def streamed_token_rows(
+    blocks: Iterable[Floats],
+    front_end: FrontEnd,
+    tokens: Tier,
+    pooling: Pooling,
+    *,
+    with_duration: bool,
+) -> Floats:
+    """`token_rows` from blocks of frames. Only the frames of unfinished tokens are held."""
+    held, times = np.empty((0, len(front_end.names)), np.float32), front_end.times(0)
+    latest_ends = np.maximum.accumulate(tokens.ends)
+    parts, done, count = [], 0, 0
+
+    def rows_until(stop: int) -> Floats:
+        spans = Tier(tokens.starts[done:stop], tokens.ends[done:stop], tokens.labels[done:stop])
+        return token_rows(held, times, spans, pooling, with_duration=with_duration)
+
+    for block in filter(len, blocks):
+        require_memory(held.nbytes + block.nbytes, "Measuring the intervals")
+        held, count = np.concatenate([held, block]), count + len(block)
+        times = front_end.times(count)[-len(held) :]
+        parts.append(rows_until(ended := int(np.searchsorted(latest_ends, times[-1]))))
+        done = ended
+        # The frame before a token's start may be the nearest to a point in it.
+        next_start = tokens.starts[done] if done < len(tokens) else np.inf
+        first = max(0, int(np.searchsorted(times, next_start)) - 1)
+        held, times = held[first:], times[first:]
+    return np.concatenate([*parts, rows_until(len(tokens))])
+
+
+def require_tokens(tokens: Iterable[Tier], tier: str | None) -> None:
+    if not any(tokens):
+        raise InputError(f"The tier {tier!r} has no labelled interval to measure.")
+
+
 def pooled(data: Dataset, tier: str | None, pooling: Pooling, *, with_duration: bool) -> Dataset:
     """From a dataset of frames, one with a row for each interval of `tier`, or each recording."""
     assert data.corpus is not None and data.recording is not None and data.time is not None
     recordings = data.corpus.recordings
     tokens = [token_tier(each, tier) for each in recordings]
     counts = np.array([len(each) for each in tokens])
-    if not counts.sum():
-        raise InputError(f"The tier {tier!r} has no labelled interval to measure.")
+    require_tokens(tokens, tier)
     names = pooling.names(data.feature_names) + ((DURATION,) if with_duration else ())
     require_memory(4 * int(counts.sum()) * len(names), "Measuring the intervals")
     first_rows = np.append(0, counts.cumsum())
@@ -66,7 +102,7 @@ def pooled(data: Dataset, tier: str | None, pooling: Pooling, *, with_duration: 
     codes = np.arange(len(recordings), dtype=np.int32).repeat(counts)
     columns = speech_columns(data.corpus, first_rows, (starts + ends) / 2)
     if tier is not None:
-        columns = _with_neighbours(columns, tier, tokens)
+        columns = with_neighbours(columns, tier, tokens)
     test, excluded = np.array([(each.test, each.excluded) for each in recordings]).T
     per: Literal["segment", "recording"] = "recording" if tier is None else "segment"
     return replace(
@@ -85,13 +121,12 @@ def pooled(data: Dataset, tier: str | None, pooling: Pooling, *, with_duration: 
     )
 
 
-def _with_neighbours(columns: LazyColumns, tier: str, tokens: list[Tier]) -> LazyColumns:
+def with_neighbours(columns: LazyColumns, tier: str, tokens: list[Tier]) -> LazyColumns:
     """Adds the labels before and after each token. Overlapping tokens keep their own labels."""
 
     def shifted(step: int) -> Column:
         padded = (("", *each.labels, "") for each in tokens)
         return Column.of(x for labels in padded for x in labels[1 + step : len(labels) - 1 + step])
 
-    makers = {name: (lambda name=name: columns[name]) for name in columns}
     added = {tier: lambda: shifted(0), "previous": lambda: shifted(-1), "next": lambda: shifted(1)}
-    return LazyColumns({**makers, **added})
+    return columns.extended(added)

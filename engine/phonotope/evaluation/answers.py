@@ -1,7 +1,7 @@
 """A model's answers for every recording or table of a dataset, beside the rows' own columns."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from phonotope.arrays import Report, unreported
-from phonotope.data.columns import column_names, speech_columns
+from phonotope.data.columns import column_names, labels_of
 from phonotope.data.corpus import Corpus, Recording
-from phonotope.data.dataset import Column, Dataset
+from phonotope.data.dataset import Dataset
 from phonotope.data.extraction import CachedFrames
+from phonotope.data.recording_rows import CorpusRows
 from phonotope.data.sources import are_tables, resolve, without_label_files
 from phonotope.errors import InputError
-from phonotope.evaluation.labels import label_mapping, labels_of
+from phonotope.evaluation.labels import label_mapping
 from phonotope.evaluation.model_data import data_notes, open_for, rows_for
 from phonotope.model.model import Model
 from phonotope.plugin.stage import Analysis
@@ -30,7 +31,13 @@ class Source:
     stem: str
     """What a file made from it is called: its path within its corpus, without the suffix."""
     analyse: Callable[[], Analysis]
-    recording: Recording | None = None
+    rows: CorpusRows | None = None
+    index: int = 0
+    """The recording's, in the corpus of `rows`."""
+
+    @property
+    def recording(self) -> Recording | None:
+        return None if self.rows is None else self.rows.corpus.recordings[self.index]
 
 
 class DatasetAnswers(Mapping[str, Analysis]):
@@ -128,12 +135,11 @@ class DatasetAnswers(Mapping[str, Analysis]):
     def _add_recordings(self, paths: Sequence[str]) -> None:
         corpus, label = self._open(paths)
         assert isinstance(corpus, Corpus)
-        settings, data = self.model.row_settings, None
-        if (settings.per, settings.normalise) != ("frame", "none"):
-            data = rows_for(self.model, corpus, label, self._report)
-            self.note(*data_notes(self.model, data))
-            corpus = data.corpus or corpus
-        names = [name for name in (data.columns if data else column_names(corpus)) if name != label]
+        rows, settings = self.model.rows_of(corpus), self.model.row_settings
+        plain = (settings.per, settings.normalise) == ("frame", "none")
+        names = [
+            name for name in (column_names(corpus) if plain else rows.column_names) if name != label
+        ]
         self._column_names |= dict.fromkeys(names)
         classes = self._known_classes(labels_of(corpus, label))
         given = {resolve(path): path for path in paths}
@@ -145,43 +151,30 @@ class DatasetAnswers(Mapping[str, Analysis]):
                 below = recording.path.is_relative_to(corpus.root)
                 within = Path(paths[0], recording.path.relative_to(corpus.root)) if below else None
                 name, stem = str(within or recording.path), recording.name
-            analyse = partial(self._analyse_recording, corpus, index, data, label, classes)
-            self.sources[name] = Source(recording.path, stem, analyse, recording)
+            analyse = partial(self._analyse_recording, rows, index, label, classes)
+            self.sources[name] = Source(recording.path, stem, analyse, rows, index)
 
     @cached_property
-    def _cached(self) -> CachedFrames:
+    def cached(self) -> CachedFrames:
         assert self.model.features is not None
         return CachedFrames(self.model.features)
 
     def _analyse_recording(
-        self,
-        corpus: Corpus,
-        index: int,
-        data: Dataset | None,
-        label: str | None,
-        classes: dict[str, str],
+        self, rows: CorpusRows, index: int, label: str | None, classes: dict[str, str]
     ) -> Analysis:
-        model, recording = self.model, corpus.recordings[index]
-        columns: Mapping[str, Column]
-        if data is not None:
-            analysis = model.analyse_recording(data, index)
-            rows = np.arange(*data.first_rows[index : index + 2])
-            columns = {name: column.take(rows) for name, column in data.columns.items()}
-        else:
-            try:
-                analysis = model.analyse_sound(
-                    recording.path,
-                    recording.channel,
-                    confidence=True,
-                    frames=self._cached.get(recording),
-                )
-            except InputError as error:
-                raise _Unreadable(error) from None
-            times = np.asarray(analysis.times)
-            if analysis.verdict is not None:
-                times = np.array([recording.seconds / 2])
-            alone = replace(corpus, recordings=(recording,))
-            columns = speech_columns(alone, np.array([0, len(times)]), times)
+        if rows.unmeasured:
+            rows.measure(self.cached, self._report)
+            self.note(*rows.notes)
+        own = rows[index]
+        try:
+            frames = self.cached.get(own.recording)
+            analysis = self.model.analyse_recording(own, frames, confidence=True)
+        except InputError as error:
+            raise _Unreadable(error) from None
+        times = np.asarray(analysis.times)
+        if analysis.verdict is not None:
+            times = np.array([own.recording.seconds / 2])
+        columns = own.columns(times)
         wanted = self._column_names.keys() & columns.keys()
         analysis.columns = {name: columns[name].texts() for name in wanted}
         if label in columns:

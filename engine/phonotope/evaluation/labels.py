@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from phonotope.data.columns import labels_of
 from phonotope.data.corpus import Corpus, Recording
 from phonotope.data.phones import map_labels
 from phonotope.errors import InputError
@@ -22,14 +23,6 @@ def label_mapping(
     same = set(labels) <= set(classes)
     usual = {label: label for label in labels} if same else map_labels(labels, classes)
     return {label: chosen.get(label, usual.get(label, "")) for label in labels}
-
-
-def labels_of(corpus: Corpus, label: str | None) -> list[str]:
-    """All that occur in one tier or tag, sorted."""
-    name = label or ""
-    labels = {each.tags.get(name, "") for each in corpus.recordings}
-    labels.update(*(each.tiers[name].labels for each in corpus.recordings if name in each.tiers))
-    return sorted(labels - {""})
 
 
 def relabelled(

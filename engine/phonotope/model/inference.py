@@ -1,16 +1,15 @@
 """Runs a model's stages on rows: checks the input, skips blank rows, and bounds the memory used."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from phonotope.arrays import Array, Floats, Mask
 from phonotope.data.dataset import blank_rows
-from phonotope.data.decoding import frame_blocks
+from phonotope.data.decoding import block_rows, regrouped
 from phonotope.data.frontend import Features
 from phonotope.data.tables.table import numbered_names
 from phonotope.errors import InputError
@@ -19,7 +18,6 @@ from phonotope.results import first_names
 
 LARGEST_VALUE = 1e15
 
-_BLOCK_VALUES, _MAX_BLOCK_ROWS = 1 << 22, 1 << 17
 _PER_ROW = ("units", "distances", "runner_up", "labels", "posteriors", "memberships")
 
 
@@ -58,7 +56,7 @@ def analyse_blocks(
 
     With `confidence`, a soft clustering's largest membership is put in `extra["confidence"]`.
     """
-    size = _block_rows(request.rows.shape[1])
+    size = block_rows(request.rows.shape[1])
     if len(request.rows) <= size and not confidence:
         return _run_skipping_blanks(stages, request)
     blocks = (
@@ -73,12 +71,10 @@ def analyse_stream(
     stages: Sequence[Stage],
     classes: tuple[str, ...],
     features: Features,
-    path: Path,
+    frames: Iterable[Floats],
     answer: Answer,
-    channel: int | None = None,
     *,
     confidence: bool = False,
-    frames: Iterable[Floats] | None = None,
 ) -> Analysis:
     """For one recording, without ever holding all of its frames where the stages allow that."""
     front_end = features.build()
@@ -88,8 +84,7 @@ def analyse_stream(
         row_by_row = list(takewhile(lambda stage: stage.hook("onnx"), stages))
     later = stages[len(row_by_row) :]
     request = Analysis(np.empty((0, len(front_end.names)), np.float32), classes)
-    frames = frame_blocks(path, front_end, channel) if frames is None else frames
-    blocks = _regrouped(iter(frames), _block_rows(len(front_end.names)))
+    blocks = regrouped(frames, len(front_end.names))
     analysis = _run_in_blocks(
         row_by_row,
         request,
@@ -100,21 +95,6 @@ def analyse_stream(
     )
     analysis.times, analysis.hop = front_end.times(len(analysis.rows)), front_end.hop
     return run_stages(later, analysis)
-
-
-def _block_rows(columns: int) -> int:
-    return min(_MAX_BLOCK_ROWS, max(1, _BLOCK_VALUES // max(1, columns)))
-
-
-def _regrouped(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
-    """Blocks of about `size` rows. There is at least one, though it may be empty."""
-    waiting: list[Floats] = []
-    for block in blocks:
-        if sum(map(len, waiting)) >= size:
-            yield np.concatenate(waiting)
-            waiting = []
-        waiting.append(block)
-    yield np.concatenate(waiting)
 
 
 def _run_in_blocks(

@@ -14,10 +14,13 @@ from phonotope.algorithms.lattice import Lattice
 from phonotope.arrays import Array, Floats, Ints
 from phonotope.data import inventory
 from phonotope.data.bandwidth import bandwidth
-from phonotope.data.corpus import Tier
+from phonotope.data.corpus import Corpus, Tier
 from phonotope.data.dataset import Dataset
+from phonotope.data.decoding import frame_blocks
+from phonotope.data.extraction import CachedFrames
 from phonotope.data.frontend import Features
 from phonotope.data.normalisation import Normaliser, min_rows
+from phonotope.data.recording_rows import CorpusRows, RecordingRows
 from phonotope.data.rows import RowSettings, rows_of
 from phonotope.data.sources import open_source, resolve
 from phonotope.data.tokens import token_rows
@@ -75,43 +78,35 @@ class Model:
             return self.analyse_rows(rows_of(table, None, self.row_settings)[0].X)
         settings = self.row_settings
         if settings.per == "frame" and settings.normalise == "none" and not options:
-            analysis = self.analyse_sound(file)
+            frames = frame_blocks(file, self.features.build())
+            analysis = analyse_stream(self.stages, self.classes, self.features, frames, self.answer)
         else:
-            data = rows_of(open_source([file], options), self.features, self.row_settings)[0]
-            analysis = self.analyse_recording(data, 0)
+            corpus, cached = open_source([file], options), CachedFrames(self.features)
+            if not isinstance(corpus, Corpus):
+                raise InputError(f"The model takes speech, which {file.name} is not.")
+            if (rows := self.rows_of(corpus)).unmeasured:
+                rows.measure(cached)
+            analysis = self.analyse_recording(rows[0], cached.get(corpus.recordings[0]))
         analysis.notes += self.band_notes(bandwidth([file]) or np.inf)
         return analysis
 
-    def analyse_sound(
-        self,
-        path: Path,
-        channel: int | None = None,
-        *,
-        confidence: bool = False,
-        frames: list[Floats] | None = None,
-    ) -> Analysis:
-        """For a model of plain frames: one recording, read in blocks.
-
-        If its `frames` are given, in blocks, the file is not read.
-        """
+    def rows_of(self, corpus: Corpus) -> CorpusRows:
+        """What makes each recording's rows, as the training rows were made."""
         assert self.features is not None
-        return analyse_stream(
-            self.stages,
-            self.classes,
-            self.features,
-            path,
-            self.answer,
-            channel,
-            confidence=confidence,
-            frames=frames,
-        )
+        return CorpusRows(corpus, self.features, self.row_settings, self.normaliser)
 
-    def analyse_recording(self, data: Dataset, index: int) -> Analysis:
-        """For one recording of a dataset whose rows were made with this model's settings."""
-        assert data.time is not None
-        rows = slice(*data.first_rows[index : index + 2].tolist())
-        request = Analysis(np.asarray(data.X[rows]), self.classes, data.time[rows], data.hop)
-        request.durations = None if data.duration is None else data.duration[rows]
+    def analyse_recording(
+        self, rows: RecordingRows, frames: list[Floats] | None = None, *, confidence: bool = False
+    ) -> Analysis:
+        """For one recording, read in blocks. If its `frames` are given, the file is not read."""
+        blocks, tokens = rows.blocks(frames), rows.tokens
+        if tokens is None:
+            return analyse_stream(
+                self.stages, self.classes, rows.features, blocks, self.answer, confidence=confidence
+            )
+        times, hop = (tokens.starts + tokens.ends) / 2, rows.features.build().hop
+        request = Analysis(np.concatenate(list(blocks)), self.classes, times, hop)
+        request.durations = tokens.ends - tokens.starts
         return self._analysed(request)
 
     def analyse_frames(self, frames: Floats, tokens: Tier | None = None) -> Analysis:
