@@ -13,7 +13,7 @@ from tests.helpers import small_corpus
 
 def test_a_cell_s_rows_are_listed_and_played(user, tmp_path, monkeypatch):
     played = []
-    monkeypatch.setattr(user.workspace.output, "play_span", played.append)
+    user.workspace.output.revealed.connect(played.append)
     user.open(small_corpus(tmp_path / "corpus"))
     user.train("som", shape="4x4")
     chart = user.chart("Map")

@@ -148,6 +148,69 @@ def test_unlabelled_speech_is_labelled_from_answers_and_exported(
         assert (edited.read_bytes() == b"the user's own") == kept
 
 
+def test_labelling_goes_on_when_a_folder_is_added(user, labelled, tmp_path):
+    first, second = sorted(path for path in labelled.iterdir() if path.is_dir())
+    for folder in first, second:
+        shutil.copytree(folder, tmp_path / "plain" / folder.name, ignore=NO_LABELS)
+    view = with_mfcc(user, tmp_path / "plain" / first.name)
+    asking, data, field = user.window.labels.asking, user.workspace.data, view.ask.bar.field
+    labelling = user.window.labels.labelling
+    user.press("Start")
+    for text in ("ae", "sh", None, "iy", "ae", "sh", "æ"):
+        user.until(lambda: asking.question and labelling.idle)
+        if text is None:
+            skipped = asking.question.interval
+            QTest.keyClick(field, Key.Key_Right)
+        else:
+            field.setText(text)
+            QTest.keyClick(field, Key.Key_Return)
+    user.settle()
+    assert asking.label_counts == {"ae": 3, "sh": 2, "iy": 1}, "æ is the ae that is shown so"
+    assert {each.text()[4:] for each in view.ask.bar.choices[:3]} == {"æ", "ʃ", "i"}
+    row = user.window.strip.tiers.active
+    for index, name in enumerate(["ae", "iy", "sh"]):
+        item = view.ask.used.item(index)
+        assert item.text() == row.text_of(name) != name
+        assert list(item.background().color().getRgb()) == row.style.tints([name])[0].tolist()
+
+    estimate, sound = asking.estimate, labelling.recordings[skipped[0]].path
+    data.add_folder(str(tmp_path / "plain" / second.name))
+    user.settle()
+    name = data.find(sound).name
+    assert name != skipped[0] and labelling.kept_spans("skipped by-ear") == [(name, *skipped[1:])]
+    assert asking.estimate == estimate and estimate.count == 1
+    assert user.workspace.label() == "by-ear" and asking.question
+    assert len(tiers(data.corpus, "spread")) == len(data.corpus.recordings) == 4
+    user.command("Undo add folder")
+    user.settle()
+    assert labelling.kept_spans("skipped by-ear") == [skipped] and asking.estimate == estimate
+
+
+def test_new_names_reach_every_dataset_that_has_them(user, labelled, tmp_path):
+    data, naming = user.workspace.data, user.window.labels.naming
+    user.open(labelled)
+    run, own = user.train("kmeans", n_clusters=3), data.current
+    user.runs.select(Selection(units=(0, 1, 2)))
+    naming.name("iy")
+    user.settle()
+    user.open(shutil.copytree(labelled, tmp_path / "other", ignore=NO_LABELS))
+    other = data.current
+    user.workspace.select_run(run)
+    data.choose(other)
+    user.settle()
+    user.command("Label the dataset with the names")
+    user.settle()
+    user.workspace.select_run(run)
+    user.runs.select(Selection(units=(0, 1, 2)))
+    naming.name("eh")
+    user.settle()
+    for dataset in own, other:
+        found = tiers(open_source(dataset.paths, dataset.options), "names")
+        assert {label for each in found.values() for *_, label in each} == {"eh"}
+    rows = {row.name: row.style for row in user.window.strip.tiers.rows}
+    assert (rows["names"].tints(["eh"]) == rows["phones"].tints(["ih"])).all()
+
+
 def test_a_project_s_tiers_are_exported_from_the_command_line(labelled, tmp_path):
     files, path, out = read(labelled), tmp_path / "work.phonotope", tmp_path / "out"
     words = {each.name: each.tiers["words"] for each in files.recordings}
@@ -240,7 +303,8 @@ def test_a_wrong_label_is_found_and_similar_spans_are_labelled(user, tmp_path):
     now = [labels.labelling.label_of(each.interval, "phones") for each in (first, second, third)]
     assert now == [first.label, second.proposal, "qx"]
     outcomes = [table.item(line, 6).text() for line in range(4)]
-    assert outcomes == ["kept", f"changed to {second.proposal}", "changed to qx", ""]
+    written = strip.tiers.active.text_of(second.proposal)
+    assert outcomes == ["kept", f"changed to {written}", "changed to qx", ""]
     user.press("Check the labels")
     user.settle()
     assert first.interval not in [each.interval for each in labels.doubts.matches]

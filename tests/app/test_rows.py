@@ -43,7 +43,8 @@ def test_a_unit_s_frames_are_merged_into_spans_that_cover_just_them(speech):
         assert float(line["Distance"]) == pytest.approx(analysis.distances[own].mean(), abs=0.01)
         assert set(data.columns["words"].texts()[own]) == {line["Words"]}
         assert excerpt.recording.name == line["Recording"]
-        assert excerpt.start <= start + 0.001 and end - 0.02 <= excerpt.end
+        assert excerpt.start == pytest.approx(start, abs=0.001)
+        assert excerpt.end == pytest.approx(end, abs=0.02)
     assert (covered == (analysis.units == 5)).all() and len(lines) < covered.sum()
     assert page.summary == f"Unit 5: {covered.sum():,} frames in {len(lines)} spans"
 
@@ -68,6 +69,13 @@ def test_a_phone_is_found_in_either_notation(speech):
 )
 def test_filters(vowels, text, count):
     assert listed(vowels, filter=text)[1].count == count
+
+
+@pytest.mark.parametrize(
+    "text", ["sex=m vowel=i", "sex == m and f2 > 1800", "sex!=f & vowel=i", "f2>1800 sex=m line>0"]
+)
+def test_conditions_need_no_commas(vowels, text):
+    assert listed(vowels, filter=text)[0] == listed(vowels, filter="sex=m, vowel=i")[0] != []
 
 
 @pytest.mark.parametrize("text, cause", [("pitch>3", "no column"), ("sex>3", "needs numbers")])

@@ -123,7 +123,7 @@ def test_the_readout_gives_the_formants_under_the_pointer(user, tmp_path):
     assert len(strip.canvas.shown.layers) > plain
     QTest.mouseMove(strip.canvas, at(strip, 0.5))
     _, hertz, *tracks = strip.readout.text().split(" · ")
-    assert float(hertz.removesuffix(" Hz").replace(",", "")) == pytest.approx(4000, abs=150)
+    assert float(hertz.removesuffix(" Hz").replace(",", "")) == pytest.approx(2500, abs=150)
     assert [float(each.split()[1]) for each in tracks] == pytest.approx(
         [120, 700, 1200, 2600], rel=0.08
     )

@@ -66,6 +66,9 @@ def test_vowels_are_measured_normalised_heard_and_exported(user, tmp_path):
     table = read(tmp_path / "vowels.csv")
     assert {(each["recording"], each["phones"]) for each in table[:10]} == set(MISREAD)
     assert [each.recording.name for each in heard] == [each["recording"] for each in table[:10]]
+    strip, token = user.window.strip.state, (float(table[9]["start"]), float(table[9]["end"]))
+    assert strip.selection == pytest.approx(token) and strip.settings.max_hertz == 5000
+    assert strip.span[0] <= token[0] < token[1] <= strip.span[1] < strip.span[0] + 2.5
     own = np.array([[e["f1"], e["f1_normalised"]] for e in table if e["speaker"] == "m1"], float).T
     assert own[1] == pytest.approx((own[0] - own[0].mean()) / own[0].std(ddof=1), abs=1e-4)
     assert (tmp_path / "vowels.pdf").read_bytes().startswith(b"%PDF")

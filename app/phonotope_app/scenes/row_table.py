@@ -16,9 +16,9 @@ from phonotope.data.dataset import Column, Dataset
 from phonotope.data.excerpts import Excerpt, table_excerpt
 from phonotope.errors import InputError
 
-_SHORTEST_SOUND = 0.15
-"""Seconds. A shorter span is played with its neighbours, since one frame alone is a click."""
-_COMPARISON = re.compile(r"(?P<column>[^<>=]+)(?P<sign>[<>]=?|=)(?P<value>.*)")
+_COMPARISON = re.compile(r"(?P<column>[^<>=!]+)(?P<sign>[<>=!]=|[<>=])(?P<value>.*)")
+_SEVERAL = re.compile(r"(?P<first>\S+?)(\s*&+\s*|\s+and\s+|\s+)(?P<rest>[^<>=]+[<>=].*)")
+"""The value of one condition, and after it another condition without a comma before it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +141,11 @@ class RowTable:
             return self._holding(term, [each for each in self.fields if each.names is not None])
         name, sign, value = (part.strip() for part in match.groups())
         column = self._field(name)
-        if column.names is not None and sign == "=":
+        if value not in (column.names or ()) and (several := _SEVERAL.fullmatch(value)):
+            return self._passing(name + sign + several["first"]) & self._passing(several["rest"])
+        if sign == "!=":
+            return ~self._passing(f"{name}=={value}")
+        if column.names is not None and sign in ("=", "=="):
             return self._holding(value, [column])
         try:
             number, values = float(value), column.values
@@ -149,7 +153,7 @@ class RowTable:
                 values = np.array([*column.names, "nan"], dtype=float)[values]
         except ValueError:
             raise InputError(f"“{term}” needs numbers on both sides of {sign}.") from None
-        if sign == "=":
+        if sign in ("=", "=="):
             return np.asarray(np.abs(values - number) <= 0.5 * 10.0**-column.decimals)
         compare = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
         return np.asarray(compare[sign](values, number))
@@ -177,9 +181,8 @@ class RowTable:
         if data.corpus is None or data.recording is None or data.time is None:
             return [None] * len(lines)
         starts, ends = data.intervals(self.firsts[lines])[0], data.intervals(self.lasts[lines])[1]
-        margins = (_SHORTEST_SOUND - (ends - starts)).clip(0) / 2
         codes, recordings = data.recording.codes[self.firsts[lines]], data.corpus.recordings
-        spans = zip(codes, (starts - margins).tolist(), (ends + margins).tolist(), strict=True)
+        spans = zip(codes, starts.tolist(), ends.tolist(), strict=True)
         return [
             Excerpt(recordings[code], max(0.0, start), min(end, recordings[code].seconds))
             if code >= 0 and end > start

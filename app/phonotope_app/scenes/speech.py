@@ -29,10 +29,10 @@ from phonotope.charts.scene import (
     boxes,
     curve,
 )
-from phonotope.data import phones
 from phonotope.data.corpus import Tier
 from phonotope.data.languages import language_names
 from phonotope.plugin.stage import Analysis
+from phonotope_app.scenes.label_style import LabelStyle
 
 Span = tuple[float, float]
 """A start and an end in seconds."""
@@ -50,7 +50,6 @@ _MAX_PLAIN_BOUNDARIES = 120
 """With more in view, they are drawn faintly, or they would hide the colours."""
 _RULE_COLOUR = "#80808050"
 _BAND_COLUMNS = 1200
-_TINT_OPACITY = 0.35
 _MIN_PEAK = 1e-3
 
 
@@ -171,6 +170,8 @@ class TierRow:
     """The tier's labels in the whole dataset, so that each has one notation and colour."""
     of_run: bool = False
     """It is the current run's answer, and no part of the dataset."""
+    beside_consonants: bool = False
+    """Another tier in the strip is coloured by broad class, and so the phones of this one are."""
 
     @property
     def model_labelled(self) -> bool:
@@ -180,30 +181,21 @@ class TierRow:
     def title(self) -> str:
         return f"{self.name} (model)" if self.model_labelled else self.name
 
-    def text_of(self, label: str) -> str:
-        """The label as it is shown: a phone in IPA, and anything on one line."""
-        style, codes, _ = self._style
-        return " ".join(style.texts[codes[label]].split())
-
     @cached_property
-    def _style(self) -> tuple[palette.ClassStyle, dict[str, int], Array]:
-        """The style, each label's index in it, and the tints."""
-        names = tuple(sorted({*self.labels, *self.tier.labels} - {""}))
-        style = palette.class_style(names)
-        # A colour would mean nothing on words.
-        coloured = self.name == UNITS or phones.are_phones(names)
-        colours = style.colours if coloured else palette.same(palette.GREY, len(names) + 1)
-        tints = palette.faded(colours, _TINT_OPACITY)
-        tints[-1, 3] = 0
-        return style, {name: index for index, name in enumerate(names)} | {"": -1}, tints
+    def style(self) -> LabelStyle:
+        labels, numbered = (*self.labels, *self.tier.labels), self.name == UNITS
+        return LabelStyle(labels, numbered=numbered, beside_consonants=self.beside_consonants)
+
+    def text_of(self, label: str) -> str:
+        return self.style.text_of(label)
 
     def layers(self, span: Span, bottom: float, top: float) -> list[Layer]:
-        (start, end), tier, (_, codes, tints) = span, self.tier, self._style
+        (start, end), tier, style = span, self.tier, self.style
         shown = np.flatnonzero((tier.ends > start) & (tier.starts < end))
         if len(shown) > _MAX_INTERVALS:
             times = np.linspace(start, end, _BAND_COLUMNS)
             indices = (np.searchsorted(tier.starts, times) - 1).clip(0)
-            band = tints[[codes[tier.labels[index]] for index in indices.tolist()]]
+            band = style.tints(tier.labels[index] for index in indices.tolist())
             band[(times < tier.starts[indices]) | (times > tier.ends[indices]), 3] = 0
             return [Picture(band[None], (start, bottom, end, top))]
         labels = [tier.labels[index] for index in shown.tolist()]
@@ -212,7 +204,7 @@ class TierRow:
         middles = np.column_stack([(left + right) / 2, np.full(len(shown), (bottom + top) / 2)])
         texts, room = list(map(self.text_of, labels)), 0.95 * (right - left)
         return [
-            Shapes(outlines, tints[[codes[label] for label in labels]]),
+            Shapes(outlines, style.tints(labels)),
             Lines(outlines[:, 1:3], FAINT if len(shown) < _MAX_PLAIN_BOUNDARIES else _RULE_COLOUR),
             Texts(middles, texts, room=room, height=min(0.86 * (top - bottom), 24)),
         ]

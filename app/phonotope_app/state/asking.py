@@ -48,8 +48,10 @@ class Asking:
         self._labelling, self._data = labelling, labelling.workspace.data
         self.answers = Answers(0, "", {})
         self.label_counts = Counter[str]()
+        self.active = False
         self._reset()
         labelling.closed.connect(self._reset)
+        labelling.reopened.connect(self._resume)
         labelling.labels_changed.connect(self._follow_labels)
 
     @property
@@ -73,7 +75,7 @@ class Asking:
     @property
     def estimate(self) -> Estimate:
         """By the labels as they are now, so an answer that is corrected or undone counts so."""
-        trials = self._labelling.kept.get(self._trials_key, ())
+        trials = self._labelling.kept_spans(self._trials_key)
         pairs = [(self.answer_of((name, start, end)), guess) for name, start, end, guess in trials]
         return Estimate.of([answer == guess for answer, guess in pairs if answer])
 
@@ -95,10 +97,10 @@ class Asking:
         if label != self.answer_of(question.interval):
             relabel(self._data, "answer", self._labelling.tier, [question.interval], label)
         question.answered = True
-        trials = self._labelling.kept.get(self._trials_key, [])
-        if question.is_trial and all(tuple(each[:3]) != question.interval for each in trials):
+        trials = self._labelling.kept_spans(self._trials_key)
+        if question.is_trial and all(each[:3] != question.interval for each in trials):
             trial = [*question.interval, question.first_guess]
-            self._labelling.keep({self._trials_key: [*trials, trial]})
+            self._labelling.keep_spans(self._trials_key, [*trials, trial])
         self._go(self.position + 1)
 
     def skip(self) -> None:
@@ -106,7 +108,7 @@ class Asking:
         if (question := self.question) is None:
             return
         if not self.answer_of(question.interval) and question.interval not in self._skipped:
-            self._labelling.keep({self._skipped_key: [*self._skipped, question.interval]})
+            self._labelling.keep_spans(self._skipped_key, [*self._skipped, question.interval])
         self._go(self.position + 1)
 
     def back(self) -> None:
@@ -135,9 +137,15 @@ class Asking:
 
     @property
     def _skipped(self) -> list[Interval]:
-        return [tuple(each) for each in self._labelling.kept.get(self._skipped_key, ())]
+        return self._labelling.kept_spans(self._skipped_key)
+
+    def _resume(self) -> None:
+        """Recordings that join the dataset are asked about and labelled like the others."""
+        if self._was_active:
+            self._data.when_open(lambda: self.start() if self._data.corpus else None)
 
     def _reset(self) -> None:
+        self._was_active = self.active
         self.active = self.finished = False
         self.position = 0
         self.spread_version: int | None = None

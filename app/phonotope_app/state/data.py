@@ -178,9 +178,9 @@ class Data:
             self.edit(title, dataset, **fields)
             self._withdraw = self._undo.withdrawal_of_latest() if self.job else None
 
-    def add_folder(self, folder: str) -> None:
-        """Join a folder to the current dataset, whose recordings keep the user's work on them."""
-        dataset = self.current
+    def add_folder(self, folder: str, dataset: ProjectDataset | None = None) -> None:
+        """Join a folder to a dataset, by default the current one, keeping the user's work on it."""
+        dataset = dataset or self.current
         assert dataset is not None
         before = reading_key(dataset)
         target = "phonotope.data.joining:joined_options"
@@ -193,10 +193,14 @@ class Data:
                 return
             self.choose(dataset)
             if reading_key(dataset) == before:
+                # The folders' names may become classes, which must not displace the user's tier.
+                files, corpus = self.opened.files, self.corpus
+                own_tier = corpus.label if files and corpus and files.label is None else None
+                paths, label = (*dataset.paths, folder), dataset.label or own_tier
                 self.opened = Opened()  # No edit may be stored under a recording's former name.
-                self.correct("add folder", paths=(*dataset.paths, folder), options=job.result)
+                self.correct("add folder", paths=paths, options=job.result, label=label)
             else:  # It was edited meanwhile.
-                self.add_folder(folder)
+                self.add_folder(folder, dataset)
 
         job.on_end = ended
         self._queue.add(job)
@@ -228,17 +232,25 @@ class Data:
             title, partial(put, generated_layers[0], new), partial(put, generated_layers[1], old)
         )
 
-    def show_generated(self, layer: Mapping[str, Any]) -> None:
-        """Replace a generated layer of the current dataset, or with an empty one, remove it."""
-        dataset = self.current
+    def show_generated(
+        self, layer: Mapping[str, Any], dataset: ProjectDataset | None = None
+    ) -> None:
+        """Replace a generated layer, by default of the current dataset. An empty one removes it."""
+        if (dataset := dataset or self.current) is None:
+            return
 
         def put() -> None:
-            if dataset is not None and dataset is self.current:
-                layers = annotations.with_generated(self.options, layer)[annotations.OPTION]
-                self._put_layers(dataset, layers)
-                self.generated.emit()
+            options = annotations.with_generated(dataset.options, layer)
+            if dataset is self.current:
+                self._put_layers(dataset, options[annotations.OPTION])
+            else:
+                dataset.options = options
+            self.generated.emit()
 
-        self.when_open(put)
+        if dataset is self.current:
+            self.when_open(put)
+        else:
+            put()
 
     def remove(self, dataset: ProjectDataset) -> None:
         """Its files, and the runs that used it, stay."""

@@ -46,16 +46,16 @@ class Doubts:
     @property
     def accepted(self) -> set[tuple[str, float, float, str]]:
         """The intervals, with their labels, that the user has heard and found right."""
-        return set(map(tuple, self._labelling.kept.get(f"accepted {self.tier}", ())))
+        return set(self._labelling.kept_spans(f"accepted {self.tier}"))
 
     def decide(self, match: Match, label: str) -> None:
         """Give the span a label. If it has that already, it is accepted, and not listed again."""
         labelling = self._labelling
+        label = labelling.style(self.tier).label_for(label)
         if label != labelling.label_of(match.interval, self.tier):
             relabel(labelling.workspace.data, "correct label", self.tier, [match.interval], label)
-        labelling.keep(
-            {f"accepted {self.tier}": sorted({*self.accepted, (*match.interval, label)})}
-        )
+        accepted = sorted({*self.accepted, (*match.interval, label)})
+        labelling.keep_spans(f"accepted {self.tier}", accepted)
         self.changed.emit()
 
     def _clear(self) -> None:

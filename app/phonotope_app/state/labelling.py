@@ -1,6 +1,6 @@
 """What the ways of labelling by ear share: the worker, the front end, and the edits to a tier."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
 from phonotope.labelling.relabelling import label_of, relabelled
 from phonotope_app.scenes import labelling_server
+from phonotope_app.scenes.label_style import LabelStyle
 from phonotope_app.scenes.labelling_server import Source
 from phonotope_app.state.data import Data
 from phonotope_app.state.strip import StripState
@@ -40,8 +41,14 @@ def relabel(
     others = {*column_names(corpus), "speaker", BROAD_CLASS} - set(tier_names(corpus))
     if not tier or tier in others:
         raise InputError(f"A tier needs a name of its own, and {tier!r} is empty or in use.")
+    label = label_style(corpus, tier).label_for(label)
     options = relabelled(corpus, data.options, tier, intervals, label, snap)
     data.annotate(title, options.get(annotations.OPTION, ()))
+
+
+def label_style(corpus: Corpus | None, tier: str) -> LabelStyle:
+    tiers = (each.tiers.get(tier) for each in (corpus.recordings if corpus else ()))
+    return LabelStyle(set[str]().union(*(each.labels for each in tiers if each)))
 
 
 def tier_names(corpus: Corpus | None) -> list[str]:
@@ -62,6 +69,10 @@ def generated_name(data: Data, wanted: str) -> str:
     return name
 
 
+def _sound_key(recording: Recording) -> str:
+    return f"{recording.fingerprint} {recording.channel}"
+
+
 class Labelling:
     """The worker holds the dataset's frames. Of the requests on a topic, the latest counts."""
 
@@ -69,6 +80,8 @@ class Labelling:
     """A job began or ended, or another tier or front end was chosen."""
     closed = Signal()
     """The recordings or the front end have changed, so all results are out of date."""
+    reopened = Signal()
+    """After `closed`, if it is the same dataset that has other recordings or options."""
     labels_changed = Signal()
 
     def __init__(self, workspace: Workspace, strip: StripState, tiers: Tiers) -> None:
@@ -85,6 +98,7 @@ class Labelling:
         self._waiting: dict[str, Callable[[], Job]] = {}
         self._dataset: str | None = None
         self._corpus: Corpus | None = None
+        self._styles: dict[str, LabelStyle] = {}
         workspace.data.changed.connect(self._follow_data)
         workspace.data.generated.connect(workspace.document.edited)
         workspace.polled.connect(self._poll)
@@ -109,6 +123,33 @@ class Labelling:
         view = self.workspace.project.view
         view["labelling"] = view.get("labelling", {}) | {self._dataset: self.kept | values}
         self.workspace.document.edited()
+
+    def kept_spans(self, key: str) -> list[tuple[Any, ...]]:
+        """Kept lists that begin with an interval, under their recordings' present names.
+
+        A further folder renames the recordings, so each is known by its sound.
+        """
+        kept, names = self.kept, {}
+        moved = {
+            name: sound
+            for name, sound in kept.get("sounds", {}).items()
+            if name not in self.recordings or _sound_key(self.recordings[name]) != sound
+        }
+        if moved:
+            by_sound = {_sound_key(each): name for name, each in self.recordings.items()}
+            names = {name: by_sound.get(sound, name) for name, sound in moved.items()}
+        return [(names.get(name, name), *rest) for name, *rest in kept.get(key, ())]
+
+    def keep_spans(self, key: str, spans: Iterable[Sequence[Any]]) -> None:
+        lists = [list(each) for each in spans]
+        present = self.recordings.keys() & {each[0] for each in lists}
+        sounds = {name: _sound_key(self.recordings[name]) for name in present}
+        self.keep({key: lists, "sounds": self.kept.get("sounds", {}) | sounds})
+
+    def style(self, tier: str) -> LabelStyle:
+        if tier not in self._styles:
+            self._styles[tier] = label_style(self._corpus, tier)
+        return self._styles[tier]
 
     def choose_front_end(self, name: str) -> None:
         if name != self.front_end:
@@ -204,8 +245,7 @@ class Labelling:
         name, start, end = interval
         if margin is None:
             margin = max(_FADE_ALLOWANCE_SECONDS, (_MIN_PLAYED_SECONDS - (end - start)) / 2)
-        recording = self.recordings[name]
-        return Excerpt(recording, max(0.0, start - margin), min(recording.seconds, end + margin))
+        return Excerpt(self.recordings[name], start, end).widened(margin)
 
     def present(self, interval: Interval, tier: str) -> None:
         """Show a span in the strip, and play it in its context and then alone."""
@@ -228,7 +268,7 @@ class Labelling:
         other = dataset != self._dataset or self.source not in (None, self._wanted_source())
         if data.corpus is self._corpus and not other:
             return
-        self._corpus = data.corpus
+        self._corpus, self._styles, same_dataset = data.corpus, {}, dataset == self._dataset
         self.recordings = {e.name: e for e in data.corpus.recordings} if data.corpus else {}
         if other:
             self._dataset = dataset
@@ -236,6 +276,8 @@ class Labelling:
             self.front_end = self.kept.get("front_end", self.front_end)
             self.close()
         self.labels_changed.emit()
+        if other and same_dataset:
+            self.reopened.emit()
 
     def _tick(self) -> None:
         self.worker.poll()

@@ -19,7 +19,7 @@ ThemeMode = Literal["system", "light", "dark"]
 
 DEFAULT_SIZES: dict[Panel, int] = {"left": 232, "right": 292, "strip": 196, "data": 330}
 """In pixels: the widths of the side panels, and the heights of the others."""
-_LABELLING_STRIP_HEIGHT = 290
+_LABELLING_STRIP_HEIGHT = 330
 """In the Label tab, the strip is the picture."""
 
 

@@ -8,19 +8,22 @@ from phonotope.data import annotations
 from phonotope.jobs.job import Job
 from phonotope.labelling.naming import with_names
 from phonotope.model.model import Model
-from phonotope.store.records import Evaluation
+from phonotope.store.records import Evaluation, ProjectDataset
 from phonotope.store.run import Run
 from phonotope_app.scenes import labelling_server
 from phonotope_app.state.labelling import generated_name
 from phonotope_app.state.workspace import Workspace
 
 NAMES = "names"
+_SOURCES = "named by"
+"""In the project's view: for each dataset's id, the run whose names label it, and their tier."""
 
 
 class Naming:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._job: Job | None = None
+        self._jobs: dict[str, Job] = {}
+        """The latest for each dataset, by its id."""
         self._waiting: list[Callable[[], object]] = []
 
     @property
@@ -57,34 +60,53 @@ class Naming:
 
     def label_dataset(self) -> None:
         """Bring the current dataset's tier of names up to date, in the background."""
-        workspace, data, model = self._workspace, self._workspace.data, self._workspace.model
-        if self._job is not None:
-            self._job.on_end = lambda: None
-            self._job.stop()
-        if model is None or not self.labels_speech:
-            return
-        dataset, name = data.current, generated_name(data, NAMES)
-
-        def take(layer: dict[str, Any]) -> None:
-            if data.current is dataset:
-                data.show_generated(layer)
-            waiting, self._waiting = self._waiting, []
-            for each in waiting:
-                data.when_open(each)
-
-        if model.unit_names:
-            call = labelling_server.named_layer, model, data.paths, data.options, name
-            self._job = Job("Labelling the dataset with the names", *call)
-            workspace.with_weights(model.features, partial(workspace.run_job, self._job, take))
-        else:
-            take(annotations.generated_layer(name, {}))
+        run, data, view = (
+            self._workspace.runs.current,
+            self._workspace.data,
+            self._workspace.project.view,
+        )
+        if run is not None and data.current is not None and self.labels_speech:
+            tier = generated_name(data, NAMES)
+            view[_SOURCES] = view.get(_SOURCES, {}) | {data.current.id: [run.id, tier]}
+            self._label(data.current, run, tier)
 
     def when_labelled(self, then: Callable[[], object]) -> None:
-        """Call `then` once the tier follows from the latest names."""
-        if self._job is not None and self._job.active and self._job in self._workspace.queue.jobs:
+        """Call `then` once the current dataset's tier follows from the latest names."""
+        dataset = self._workspace.data.current
+        job = self._jobs.get(dataset.id) if dataset else None
+        if job is not None and job.active and job in self._workspace.queue.jobs:
             self._waiting.append(then)
         else:
             then()
+
+    def _label(self, dataset: ProjectDataset, run: Run, tier: str) -> None:
+        workspace, data, model = self._workspace, self._workspace.data, run.model
+        assert model is not None
+        if (earlier := self._jobs.pop(dataset.id, None)) is not None:
+            earlier.on_end = lambda: None
+            earlier.stop()
+
+        def take(layer: dict[str, Any]) -> None:
+            data.show_generated(layer, dataset)
+            if dataset is data.current:
+                waiting, self._waiting = self._waiting, []
+                for each in waiting:
+                    data.when_open(each)
+
+        if model.unit_names:
+            call = labelling_server.named_layer, model, dataset.paths, dataset.options, tier
+            job = self._jobs[dataset.id] = Job(f"Labelling {dataset.name} with the names", *call)
+            workspace.with_weights(model.features, partial(workspace.run_job, job, take))
+        else:
+            take(annotations.generated_layer(tier, {}))
+
+    def _label_others(self, run: Run) -> None:
+        """The other datasets that were labelled with this run's names."""
+        data, sources = self._workspace.data, self._workspace.project.view.get(_SOURCES, {})
+        for dataset in data.every:
+            named_by, tier = sources.get(dataset.id, (None, ""))
+            if dataset is not data.current and named_by == run.id:
+                self._label(dataset, run, tier)
 
     def _put(
         self, run: Run, model: Model, classes: tuple[str, ...], scored: list[Evaluation]
@@ -98,3 +120,4 @@ class Naming:
         else:
             workspace.select_run(run)
         workspace.data.when_open(self.label_dataset)
+        self._label_others(run)

@@ -28,6 +28,9 @@ FORMANTS = "formants"
 
 _MIN_SPAN_SECONDS, _FIRST_SPAN_SECONDS, _RECORDING_SPAN_SECONDS = 0.02, 10.0, 6.0
 _TRAIL_SECONDS, _MAX_TRAIL_UNITS = 0.25, 300
+_TOKEN_CONTEXT_SECONDS = 0.5
+"""Shown on each side of a token that is too short to be inspected in the span in view."""
+_FORMANT_RANGE_HERTZ = 5000.0
 _SCROLL_SECONDS = 0.04
 """Between two pictures of a take in progress."""
 
@@ -73,7 +76,7 @@ class StripState:
         self._pool, self._worker = ThreadPoolExecutor(2), Worker(wake=workspace.wake)
         self._building: Future[None] | None = None
         self._drawing: Future[Sound] | None = None
-        self._stale, self._take_drawn_at = False, 0.0
+        self._stale, self._take_drawn_at, self._range_chosen = False, 0.0, False
         workspace.data.recording_changed.connect(self._follow_dataset)
         workspace.runs.chosen.connect(self._run_chosen)
         workspace.runs.selection_changed.connect(self._ask_marks)
@@ -139,7 +142,7 @@ class StripState:
 
     def reveal(self, excerpt: Excerpt) -> None:
         self._switch_to(excerpt.recording)
-        self.bring_into_view(excerpt.start, excerpt.end)
+        self._inspect(excerpt.start, excerpt.end)
         self.select(excerpt.start, excerpt.end)
 
     def play(self) -> None:
@@ -156,15 +159,31 @@ class StripState:
 
     @property
     def settings(self) -> SpectrogramSettings:
-        return self._workspace.layout.preferences.spectrogram
+        """Unless the user has chosen a range, the tracks are drawn on Praat's, up to 5 kHz."""
+        chosen = self._workspace.layout.preferences.spectrogram
+        usual = chosen.max_hertz == SpectrogramSettings().max_hertz and not self._range_chosen
+        return (
+            replace(chosen, max_hertz=_FORMANT_RANGE_HERTZ)
+            if self.shows_tracks and usual
+            else chosen
+        )
 
     def change_settings(self, **fields: Any) -> None:
-        self._workspace.layout.preferences.spectrogram = replace(self.settings, **fields)
+        preferences = self._workspace.layout.preferences
+        preferences.spectrogram = replace(preferences.spectrogram, **fields)
+        self._range_chosen |= "max_hertz" in fields
         self._stale = True
 
     def show_tracks(self, wanted: bool) -> None:
-        self.shows_tracks = wanted
+        self.shows_tracks, self._stale = wanted, True
         self.changed.emit()
+
+    def _inspect(self, start: float, end: float) -> None:
+        """Show a span at a scale at which its formants and its label can be read."""
+        close = start - _TOKEN_CONTEXT_SECONDS, end + _TOKEN_CONTEXT_SECONDS
+        if self.span[1] - self.span[0] > 2 * (close[1] - close[0]):
+            self.show_span(*close)
+        self.bring_into_view(start, end)
 
     def _follow_dataset(self) -> None:
         self._show_recording(self._workspace.data.recording)
@@ -195,7 +214,8 @@ class StripState:
 
     def _run_chosen(self) -> None:
         run = self._workspace.runs.current or self._workspace.context()
-        self.shows_tracks |= run is not None and run.spec.features == FORMANTS
+        if run is not None and run.spec.features == FORMANTS and not self.shows_tracks:
+            self.show_tracks(True)
         self._ask_answers()
 
     def _ask_answers(self) -> None:
@@ -221,6 +241,8 @@ class StripState:
             unchanged = view_state.selection == workspace.runs.selection
             if unchanged and _same_sound(recording, self.recording):
                 self.marks = marks
+                if marks is not None and len(marks) == len(view_state.selection.rows) == 1:
+                    self._inspect(marks.starts[0], marks.ends[0])
                 self.changed.emit()
 
         take(None)

@@ -174,6 +174,7 @@ class Tiers:
 
     def set_label(self, index: int, label: str) -> None:
         assert self.active is not None
+        label = self.active.style.label_for(label)
         if label != self.active.tier.labels[index]:
             self._edit("change label", tier_editing.with_label(self.active.tier, index, label))
 
@@ -203,6 +204,8 @@ class Tiers:
                 tier = tier_editing.filled(tier, recording.seconds)
                 classes = answers.classes if answers and name in ("answer", "verdict") else ()
                 self.rows.append(TierRow(name, tier, classes, of_run=True))
+        if any(row.style.by_broad_class for row in self.rows):
+            self.rows = [replace(row, beside_consonants=True) for row in self.rows]
         self.changed.emit()
 
     def _tiers_of(self, recording: Recording) -> dict[str, Tier]:

@@ -265,7 +265,7 @@ class Workspace:
         def opened() -> None:
             data.show(data.find(path))
             if previous is not None and previous in data.every and previous is not data.current:
-                join = partial(data.edit, "add takes", previous, paths=previous.paths + takes)
+                join = partial(data.add_folder, takes[0], previous)
                 actions = {f"Add to {previous.name}": join}
                 self.messages.confirm(f"The take is in the dataset {data.name}.", **actions)
 

@@ -23,11 +23,12 @@ from phonotope_app.widgets.basic import (
 )
 
 _MAX_LABELS_SHOWN = 200
-_INTRODUCTION = (
-    "Phonotope plays one short span at a time, and you say what it is. It soon guesses, so that "
-    "one key answers, and it labels the rest of the dataset from your answers. Your files are not "
-    "changed."
-)
+_STEPS = {
+    "Listen": "Phonotope plays one short span, first in its context and then alone.",
+    "Answer": "Type its label. Phonotope soon guesses, and then one key answers.",
+    "Correct": "Your answers label the rest of the dataset, and you can edit that in the strip.",
+    "Export": "Save the labels as TextGrids or ELAN files. Your own files are not changed.",
+}
 _KEYS = (
     f"1 to {MAX_GUESSES}: answer  ·  Enter: answer as typed  ·  Down: IPA symbols  ·  Space: play "
     "again  ·  Right: skip  ·  Left: go back"
@@ -48,12 +49,22 @@ def estimate_text(estimate: Estimate) -> str:
     )
 
 
+def _steps() -> QWidget:
+    """What labelling by ear consists of, side by side."""
+    steps = row()
+    steps.setSpacing(20)
+    for number, (title, text) in enumerate(_STEPS.items(), 1):
+        heading = label(f"{number}. {title}", bold=True)
+        steps.addLayout(column(heading, label(text, wrap=True), None), 1)
+    return boxed(steps)
+
+
 class AskPage(QWidget):
     def __init__(self, labelling: Labelling, asking: Asking) -> None:
         super().__init__()
         self._labelling, self._asking = labelling, asking
         self.heading = emphasised(label(), points=round(1.5 * self.font().pointSizeF()))
-        self.where, self.introduction = ElidedLabel(role="muted"), label(_INTRODUCTION, wrap=True)
+        self.where = ElidedLabel(role="muted")
         self.start = given(button("Start", asking.start, "Ask the first question"), role="primary")
         self.bar = AnswerBar(MAX_GUESSES, "Skip", "Leave this span without an answer", large=True)
         self.progress, self.estimate = label(wrap=True), label(wrap=True)
@@ -63,8 +74,10 @@ class AskPage(QWidget):
         self.used.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.used.setWrapping(True)
         self.used.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self._used_labels: list[str] = []
-        self._start_box = boxed(column(self.introduction, row(self.start, None)))
+        emphasised(self.used, points=round(1.4 * self.font().pointSizeF()))
+        self._used_counts: list[tuple[str, int]] = []
+        self._start_box = boxed(start := column(_steps(), row(self.start, None)))
+        start.setSpacing(14)
         self._question_box = boxed(column(self.bar, label(_KEYS, wrap=True, role="muted")))
         self._results = boxed(results := column(self.estimate, self.progress, self.used))
         results.setStretch(2, 1)
@@ -101,12 +114,13 @@ class AskPage(QWidget):
         self._start_box.setVisible(not asking.active)
         self.start.setEnabled(not self._labelling.preparing)
         self.start.setText("Continue" if asking.answer_count else "Start")
-        self.bar.offer(question.guesses if question else ())
+        style = self._labelling.style(self._labelling.tier)
+        self.bar.offer(question.guesses if question else (), style)
         self.bar.back.setEnabled(asking.position > 0)
         if question is not None:
             (name, start, end), given = question.interval, asking.answer_of(question.interval)
             self.heading.setText(f"Question {asking.position + 1:,}: what is this sound?")
-            answered = f" · you answered {given}" if given else ""
+            answered = f" · you answered {style.text_of(given)}" if given else ""
             self.where.setText(f"{name} · {start:.2f} to {end:.2f} s{answered}")
         else:
             waiting = "Nothing is left to ask" if asking.finished else "Choosing a question…"
@@ -125,18 +139,24 @@ class AskPage(QWidget):
         self.progress.setText(text)
         self.estimate.setText(estimate_text(asking.estimate))
         self.used.setEnabled(asking.active)
-        if asking.labels[:_MAX_LABELS_SHOWN] != self._used_labels:
-            self._used_labels, metrics = asking.labels[:_MAX_LABELS_SHOWN], self.fontMetrics()
+        style = self._labelling.style(self._labelling.tier)
+        counts = [(name, asking.label_counts[name]) for name in style.in_order]
+        if (
+            counts := [each for each in counts if each[1]][:_MAX_LABELS_SHOWN]
+        ) != self._used_counts:
+            self._used_counts, metrics = counts, self.used.fontMetrics()
             self.used.clear()
-            for text in self._used_labels:
-                item, line = QListWidgetItem(text, self.used), metrics.height()
+            for name, count in counts:
+                item, line = QListWidgetItem(style.text_of(name), self.used), metrics.height()
+                item.setData(Qt.ItemDataRole.UserRole, name)
+                item.setToolTip(tip(f"{name}: {counted(count, 'span')}"))
                 item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
-                item.setBackground(QColor(128, 128, 128, 40))
-                width = min(max(metrics.horizontalAdvance(text), line), 10 * line)
-                item.setSizeHint(QSize(width + line, line + 8))
+                item.setBackground(QColor(*style.tints([name])[0].tolist()))
+                width = min(max(metrics.horizontalAdvance(item.text()), line), 10 * line)
+                item.setSizeHint(QSize(width + line, line + 10))
 
     def _answer_with(self) -> None:
         if (item := self.used.currentItem()) is not None:
             self.used.clearSelection()
             self.bar.setFocus()
-            self._asking.answer(item.text())
+            self._asking.answer(item.data(Qt.ItemDataRole.UserRole))

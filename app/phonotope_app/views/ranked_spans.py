@@ -99,7 +99,7 @@ class DoubtsPage(QWidget):
         self.check = button(
             "Check the labels", self.find_doubts, "Have a model that never saw each label judge it"
         )
-        self.summary = ElidedLabel(role="muted")
+        self.summary = label(wrap=True, role="muted")
         self.bar = AnswerBar(2, "Next", "The next span of the list", large=False)
         self.table = _SpanTable("Doubtful labels", self.bar.field, self._hear)
         self.table.setSelectionMode(Table.SelectionMode.SingleSelection)
@@ -133,15 +133,18 @@ class DoubtsPage(QWidget):
         self._show_outcomes()
 
     def _list(self) -> None:
-        doubts = self._doubts
+        doubts, style = self._doubts, self._labelling.style(self._doubts.tier)
         titles = "Label", "Suggestion", "Doubt", "Your decision"
         self.table.show_matches(
             doubts.matches,
             titles,
-            lambda m: [m.label, m.proposal, Number(f"{m.score:.1f}", m.score)],
+            lambda m: [
+                *map(style.text_of, (m.label, m.proposal)),
+                Number(f"{m.score:.1f}", m.score),
+            ],
         )
         self.bar.setEnabled(bool(doubts.matches))
-        self.bar.offer(())
+        self.bar.offer((), style)
         self._show_outcomes()
         if doubts.matches and self.isVisible():
             self.table.setCurrentCell(0, 0)
@@ -149,11 +152,12 @@ class DoubtsPage(QWidget):
 
     def _show_outcomes(self) -> None:
         doubts, accepted = self._doubts, self._doubts.accepted
+        style = self._labelling.style(doubts.tier)
 
         def outcome(match: Match) -> str:
             now = self._labelling.label_of(match.interval, doubts.tier)
             if now != match.label:
-                return f"changed to {now}" if now else "removed"
+                return f"changed to {style.text_of(now)}" if now else "removed"
             return "kept" if (*match.interval, now) in accepted else ""
 
         self.table.set_last_column([outcome(each) for each in doubts.matches])
@@ -171,7 +175,8 @@ class DoubtsPage(QWidget):
     def _hear(self, line: int) -> None:
         if 0 <= line < len(self._doubts.matches):
             match = self._doubts.matches[line]
-            self.bar.offer([match.label, match.proposal], ["Keep", "Change to"])
+            style = self._labelling.style(self._doubts.tier)
+            self.bar.offer([match.label, match.proposal], style, ["Keep", "Change to"])
             self.bar.back.setEnabled(line > 0)
             self._labelling.present(match.interval, self._doubts.tier)
 
@@ -242,9 +247,8 @@ class SimilarPage(QWidget):
 
     def _show_labels(self) -> None:
         labelling = self._labelling
-        self.table.set_last_column(
-            [labelling.label_of(each.interval, labelling.tier) for each in self._similar.matches]
-        )
+        labels = (labelling.label_of(m.interval, labelling.tier) for m in self._similar.matches)
+        self.table.set_last_column(list(map(labelling.style(labelling.tier).text_of, labels)))
         if header := self.table.horizontalHeaderItem(self.table.columnCount() - 1):
             header.setText(f"Label in “{labelling.tier}”")
 

@@ -40,10 +40,12 @@ Role = Qt.ItemDataRole
 _PAGE_LINES, _MAX_PAGES = 200, 50
 _TYPING_MILLISECONDS = 200
 _MAX_COLUMN_LETTERS = 24
+_SHORTEST_SOUND = 0.15
+"""Seconds. A shorter span is played with its neighbours, since one frame alone is a click."""
 _DATA_ORDER = "Order of the data"
 _FILTER_HELP = (
-    "Keep the rows that have a value, such as s, or that meet a condition, such as speaker=f1 or "
-    "distance>2. Put commas between several."
+    "Keep the rows that have a value, such as s, or that meet a condition, such as speaker=f1, "
+    "speaker!=f1 or distance>2. Put commas between several."
 )
 _TABLE_KEYS = (Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_Home, Qt.Key.Key_End)
 
@@ -225,7 +227,7 @@ class RowsView(QWidget):
     def _fit_columns(self, page: Page, *, afresh: bool = False) -> None:
         """Columns of numbers widen with each page that needs it, since no digit may be lost."""
         metrics = self.fontMetrics()
-        max_width = _MAX_COLUMN_LETTERS * metrics.averageCharWidth()
+        max_width = max(_MAX_COLUMN_LETTERS * metrics.averageCharWidth(), self.width() // 5)
         for index, title in enumerate(page.titles):
             longest = sorted({line[index] for line in page.lines}, key=len)[-5:]
             width = (
@@ -293,7 +295,9 @@ class RowsView(QWidget):
         self._unplayed = line if page is None else None
         excerpt: Excerpt | None = None if page is None else page.excerpts[line - page.start]
         if excerpt is not None:
-            self._workspace.output.play_span(excerpt)
+            margin = max(0.0, _SHORTEST_SOUND - (excerpt.end - excerpt.start)) / 2
+            self._workspace.output.reveal(excerpt)
+            self._workspace.output.play_span(excerpt.widened(margin), reveal=False)
 
     def _ranges(self) -> list[tuple[int, int]]:
         """The first and the last of each run of selected lines."""

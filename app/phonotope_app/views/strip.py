@@ -52,6 +52,7 @@ class Strip(QWidget):
         policy.setRetainSizeWhenHidden(True)  # Or the picture would jump with the first zoom.
         self.scroller.setSizePolicy(policy)
         self._buttons: dict[str, ActionButton] = {}
+        self._selected: object = None
         self._add_sound_actions()
         self._add_tier_actions()
         self._lay_out()
@@ -366,7 +367,9 @@ class Strip(QWidget):
         self._show_selection()
 
     def _show_selection(self) -> None:
-        if not self.canvas.underMouse() or QApplication.mouseButtons():
+        """What is under a resting pointer gives way to a new selection, as from the keyboard."""
+        old, self._selected = self._selected, (self.state.recording, self.state.selection)
+        if old != self._selected or not self.canvas.underMouse() or QApplication.mouseButtons():
             self._show_readout("")
 
     def _show_readout(self, pointed: str) -> None:

@@ -5,9 +5,10 @@ from functools import partial
 
 from psygnal import Signal
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtGui import QColor, QIcon, QKeyEvent, QKeySequence, QPixmap
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from phonotope_app.scenes.label_style import LabelStyle
 from phonotope_app.widgets.basic import button, column, emphasised, given, row, tip
 from phonotope_app.widgets.ipa_palette import IpaField
 
@@ -16,6 +17,12 @@ _FIELD_HELP = (
     "Type a label and press Enter; Down opens the IPA symbols. To begin a label with a digit, "
     "press Shift+Space first."
 )
+
+
+def _swatch(colour: QColor) -> QIcon:
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(colour)
+    return QIcon(pixmap)
 
 
 class LabelField(IpaField):
@@ -75,18 +82,19 @@ class AnswerBar(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(8)
 
-    def offer(self, labels: Sequence[str], verbs: Sequence[str] = ()) -> None:
+    def offer(self, labels: Sequence[str], style: LabelStyle, verbs: Sequence[str] = ()) -> None:
         """`verbs` say what each choice does, such as "Keep"."""
         self.labels = labels
         for index, each in enumerate(self.choices):
             each.setVisible(index < len(labels))
             if index < len(labels):
-                verb, text = f"{verbs[index]} " if verbs else "", " ".join(labels[index].split())
+                verb, text = f"{verbs[index]} " if verbs else "", style.text_of(labels[index])
                 elide = Qt.TextElideMode.ElideRight
                 short = each.fontMetrics().elidedText(text, elide, _MAX_LABEL_PIXELS)
                 each.setText(f"{index + 1}:  {verb}{short}".replace("&", "&&"))
                 each.setAccessibleName(f"{verb or 'Answer '}{text}")
-                each.setToolTip(tip(f"{verb or 'Answer '}{text} ({index + 1})"))
+                each.setToolTip(tip(f"{verb or 'Answer '}{labels[index]} ({index + 1})"))
+                each.setIcon(_swatch(QColor(*style.tints(labels)[index].tolist())))
 
     def take_key(self, event: QKeyEvent) -> bool:
         """Whether the key is one of the bar's, which has then been acted on."""

@@ -32,6 +32,11 @@ class Excerpt:
     start: float
     end: float
 
+    def widened(self, margin: float) -> "Excerpt":
+        """With `margin` more seconds on each side, as far as the recording goes."""
+        end = min(self.recording.seconds, self.end + margin)
+        return Excerpt(self.recording, max(0.0, self.start - margin), end)
+
 
 def rows_of_recording(data: Dataset, recording: Recording) -> range:
     """The rows of one recording; none if the dataset lacks it."""
