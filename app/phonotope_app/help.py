@@ -12,7 +12,7 @@ from phonotope import __version__
 from phonotope.jobs.job import Job
 from phonotope.system import logs
 from phonotope_app.state import tasks
-from phonotope_app.state.actions import Actions
+from phonotope_app.state.actions import Action, Actions
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import keys_of
 from phonotope_app.widgets.basic import (
@@ -57,12 +57,16 @@ def open_manual(workspace: Workspace) -> None:
     workspace.run_job(job, show)
 
 
+def _lasting_title(action: Action) -> str:
+    """Undo and Redo are listed without the change that they would make now."""
+    title = action.state.title.removesuffix("…")
+    return title.split()[0] if action.name in ("edit.undo", "edit.redo") else title
+
+
 def show_shortcuts(parent: QWidget, actions: Actions) -> QDialog:
     table = Table("Keyboard shortcuts")
     rows = [
-        (keys_of(each), each.state.title.removesuffix("…"), each.tooltip)
-        for each in actions
-        if each.shortcut
+        (keys_of(each), _lasting_title(each), each.tooltip) for each in actions if each.shortcut
     ]
     table.fill(("Keys", "Command", "What it does"), rows)
     return _dialog(parent, "Keyboard shortcuts", table, (900, 620))

@@ -73,7 +73,7 @@ def test_a_run_is_scored_on_another_dataset_and_all_results_are_kept(windows, tm
     model.setData(model.index(0, 1), "c")
     user.press("Score")
     user.settle()
-    assert "60 rows" in table.about.text() and "second.csv" in user.tabs.front.scene.caption
+    assert "60 rows" in table.about.text() and "second.csv" in user.tabs.front.scene.scored
     shown = table.values
 
     user = reopened(windows, user, tmp_path / "study.phonotope")

@@ -12,14 +12,8 @@ from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QPushButton, QWid
 from phonotope.plugin import FrontEndKind, Method, registry
 from phonotope_app.widgets.theme import DARK, LIGHT, theme
 from tests.app.driver import wait
-from tests.gallery.faults import faults, map_fraction
+from tests.gallery.faults import faults, laid_out, map_fraction
 from tests.gallery.views import SIZES, tour
-
-
-def laid_out():
-    """Each level of nested layouts takes one more turn of the event loop."""
-    for _ in range(10):
-        QApplication.processEvents()
 
 
 def test_no_view_has_a_fault_of_layout(user):
@@ -31,6 +25,8 @@ def test_no_view_has_a_fault_of_layout(user):
         if name.startswith("example."):
             assert user.tabs.front.scene.layers or user.window.strip.isVisible(), name
             assert set(user.workspace.messages.shown) <= {"sound"}, name
+            # The trail of a sound on an earlier map must not lie over this one.
+            assert not user.tabs.page("Map").plot.canvas.overlay, name
         if name == "example.english":
             assert user.runs.current.model.lattice.shape == (20, 20)
             for size, fraction in zip(SIZES[::-1], (0.27, 0.20), strict=True):
@@ -92,6 +88,16 @@ def test_text_has_enough_contrast(colours):
     for pair in [*pairs, ("on_accent", "accent")]:
         darker, lighter = sorted(map(luminance, pair))
         assert lighter / darker >= 4.5, pair
+
+
+def test_a_button_that_moves_between_tabs_follows_the_theme(user):
+    user.open("example:vowels")
+    user.train("kmeans")
+    user.command("Dark theme")
+    user.chart("Scores")
+    text = user.tabs.summary.score.palette().buttonText().color()
+    user.command("Light theme")
+    assert text == QColor(DARK.ink)
 
 
 def test_the_keyboard_alone_opens_trains_and_undoes(user):

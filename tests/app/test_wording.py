@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from phonotope.charts.scene import Texts
 from phonotope.experiments.grid import Sweep
 from phonotope.jobs.job import Job
 from phonotope.plugin import Method, Snapshot, registry
 from phonotope_app.panels.toolbar import moment
+from phonotope_app.scenes.curves import curve_scenes, overlaid
 
 
 @pytest.mark.parametrize(
@@ -56,7 +58,7 @@ def test_auto_names_the_scaling_that_will_be_used(user):
     user.open("example:english")
     auto = user.window.side.settings.auto
     user.fill("lbg")
-    assert auto.text().startswith("Auto: columns standardised")
+    assert auto.text().startswith("Auto: standardised")
     user.workspace.settings.choose_preset("itakura-saito")
     assert auto.text().startswith("Auto: scaling left to the method")
 
@@ -73,3 +75,28 @@ def test_a_sweep_takes_a_choice_by_its_title_or_its_name(user):
     user.settle()
     assert Sweep.of(user.workspace.results.sweep).grid == {"lattice": ["hex", "rect"]}
     assert [text for _, text in view.scene.x_ticks] == ["Hexagonal", "Rectangular"]
+
+
+def test_the_scores_tab_says_once_what_was_scored_and_its_chooser_stays_put(user):
+    user.open("example:vowels")
+    split = user.train("lvq", rule="lvq1").model.scores.split.description
+    view, places = user.chart("Scores"), set()
+    for title in view.drawn.offered:
+        user.chart("Scores", title)
+        shown = view.plot.caption.text() + user.tabs.summary.full_table.about.text()
+        assert shown.count(split) == 1 and split in view.scene.full_caption
+        places.add(view.charts.mapTo(user.window, view.charts.rect().topLeft()).x())
+    assert len(places) == 1 < len(view.drawn.offered)
+
+
+def test_a_phase_is_named_over_its_own_steps_and_accuracy_is_in_percent():
+    phases = {0: "start", 10: "warm-up", 40: "warm-up", 60: "LVQ3", 100: "LVQ3"}
+    points = [
+        Snapshot(step=step, progress=0, phase=phase, metrics={"accuracy": 0.5 + step / 1000})
+        for step, phase in phases.items()
+    ]
+    (names,) = (each for each in curve_scenes(points)[0].layers if isinstance(each, Texts))
+    assert dict(zip(names.texts, names.points[:, 0], strict=True)) == {"warm-up": 20, "LVQ3": 70}
+    compared = overlaid({"run": points}, "accuracy")
+    assert compared.y_label == "Accuracy (%)"
+    assert compared.targets.points[:, 1].max() == pytest.approx(60)

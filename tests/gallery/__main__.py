@@ -19,7 +19,7 @@ from PySide6.QtWidgets import QApplication
 
 from phonotope_app.views.start import THUMBNAIL_SIZE
 from tests.app.driver import Driver, wait
-from tests.gallery.faults import faults, map_fraction
+from tests.gallery.faults import faults, laid_out, map_fraction
 from tests.gallery.manual import PARTS, draw_pictures
 from tests.gallery.thumbnails import save_thumbnail
 from tests.gallery.views import SIZES, THEMES, tour
@@ -57,9 +57,10 @@ def main(folder, update, quick, manual):
             for mode, size in product(modes, sizes):
                 layout.set_theme(mode)
                 user.window.resize(*size)
+                wait(300)
                 user.workspace.messages.clear("sound")  # The machine may have no loudspeaker.
                 user.window.toast.hide()
-                wait(300)
+                laid_out()
                 path = folder / f"{name}-{size[0]}-{mode}.png"
                 widget.grab().save(str(path))
                 page.append(f'<a href="{path.name}"><img src="{path.name}" width="24%"></a>')

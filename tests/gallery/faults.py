@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QAbstractItemView,
     QAbstractScrollArea,
     QAbstractSpinBox,
+    QApplication,
     QComboBox,
     QGraphicsView,
     QHeaderView,
@@ -37,6 +38,12 @@ CONTROLS = (
 )
 _ICON_ONLY = Qt.ToolButtonStyle.ToolButtonIconOnly
 _CODE_NAME = re.compile(r"\b[a-z]+(_[a-z]+)+\b")
+
+
+def laid_out():
+    """Each level of nested layouts takes one more turn of the event loop."""
+    for _ in range(10):
+        QApplication.processEvents()
 
 
 def faults(window: QWidget) -> list[str]:

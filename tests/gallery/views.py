@@ -81,6 +81,9 @@ def _table(user: Driver) -> Iterator[Stop]:
     user.chart("Map", "Classes")
     yield "example.vowels", user.window
     user.chart("Map", "U-matrix")
+    user.runs.go(9)
+    user.settle()
+    yield "training-replayed", user.window
     user.train("lvq", rule="lvq2.1")
     yield from _charts(user, "lvq", "Codebook", "Scores")
     run, data = user.runs.current, user.workspace.data

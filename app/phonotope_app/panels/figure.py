@@ -24,7 +24,7 @@ from phonotope_app.scenes.figure import (
 from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.chart import ChartView
-from phonotope_app.widgets.basic import boxed, button, column, combo, label, offer, row
+from phonotope_app.widgets.basic import boxed, button, column, combo, given, label, offer, row
 from phonotope_app.widgets.dialogs import ask_save_path
 from phonotope_app.widgets.form import Form
 
@@ -65,7 +65,7 @@ class FigureDialog(QDialog):
         self.save = button("Save…", self._save, "Save the figure as PDF, SVG or PNG")
         self.copy = button("Copy", self.to_clipboard, "Copy the figure as a picture")
         self.animate = button("Animate…", self._animate, "Save the run's training as a GIF")
-        self.save.setDefault(True)
+        given(self.save, role="primary", default=True)
         settings = boxed(
             column(
                 label("View"), self.view, label("Size"), self.sizes, self.form, self.measures, None
@@ -150,7 +150,7 @@ class FigureDialog(QDialog):
             round(mm / MILLIMETRES_PER_INCH * style.dpi) for mm in (style.width, height)
         )
         self.measures.setText(
-            f"{style.width:g} × {height:.0f} mm. As a PNG, about {across:,} × {down:,} pixels."
+            f"{style.width:g} × {height:.0f} mm\nAs a PNG, about {across:,} × {down:,} px"
         )
         fitted = image.scaled(
             round(_PREVIEW_PIXELS[0] * ratio),

@@ -23,7 +23,7 @@ class ReaderOptionsDialog(QDialog):
         )
         read.setDefault(True)
         about = label(
-            f"How {data.name} is read. Earlier runs keep the options that they used.",
+            f"How “{data.name}” is read. Earlier runs keep the options that they used.",
             wrap=True,
             role="muted",
         )

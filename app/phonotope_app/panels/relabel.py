@@ -1,15 +1,13 @@
 """The dialog that asks for one label for many rows."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
 
 from phonotope.results import counted
 from phonotope_app.state.data import Data
 from phonotope_app.state.labelling import ANSWERS, tier_names
-from phonotope_app.widgets.basic import combo, given, label, tip
+from phonotope_app.widgets.basic import button, combo, given, label, row, tip
 from phonotope_app.widgets.ipa_palette import IpaField
-
-_Button = QDialogButtonBox.StandardButton
 
 
 class RelabelDialog(QDialog):
@@ -26,12 +24,9 @@ class RelabelDialog(QDialog):
         self.tier.setCurrentText(usual if usual in names else ANSWERS)
         self.field = given(IpaField("New label"), placeholderText="Empty removes the label")
         self.field.setToolTip(tip("Down opens the IPA symbols"))
-        buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
-        buttons.button(_Button.Ok).setText("Relabel")
-        buttons.button(_Button.Ok).setToolTip(tip("Edit → Undo takes it back"))
-        buttons.button(_Button.Cancel).setToolTip(tip("Change nothing"))
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
+        relabel = button("Relabel", self.accept, "Edit → Undo takes it back")
+        given(relabel, role="primary", default=True)
+        buttons = row(None, button("Cancel", self.reject, "Change nothing"), relabel)
         form = QFormLayout(self)
         form.addRow("New label", self.field)
         form.addRow("Tier", self.tier)

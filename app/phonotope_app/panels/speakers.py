@@ -36,7 +36,7 @@ class SpeakersDialog(QDialog):
         self.name.setToolTip(tip("The name of a column to add to the table, such as age"))
         self._fault = label(wrap=True, role="error")
         about = label(
-            f"{data.name} has {counted(len(self._speakers), 'speaker')}. Any attribute can colour, "
+            f"The data has {counted(len(self._speakers), 'speaker')}. Any attribute can colour, "
             "split or filter a chart, or be the label. To give several speakers one value, select "
             "their cells and type it.",
             wrap=True,

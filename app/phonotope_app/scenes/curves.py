@@ -1,6 +1,7 @@
 """A run's measures against its steps, and several runs' over one another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from phonotope.results import metric
 
 _SUMS_OF_SQUARES = ("within", "between", "total")
 _MAX_PHASES = 6
+_HEADROOM = 0.15
+"""For the names of phases, as a fraction of the curves' height."""
 
 
 def metric_title(name: str) -> str:
@@ -23,7 +26,8 @@ def metric_title(name: str) -> str:
 def series_of(points: Sequence[Snapshot]) -> dict[str, tuple[Floats, Floats]]:
     """For each metric, the steps at which it was measured and its values there."""
     found: dict[str, list[tuple[float, float]]] = {}
-    for point in points:
+    # The kept model repeats an earlier step's measures, which would end each curve with a jump.
+    for point in (each for each in points if "kept_step" not in each.arrays):
         for name, value in point.metrics.items():
             found.setdefault(name, []).append((point.step, value))
     return {name: (np.array(pairs)[:, 0], np.array(pairs)[:, 1]) for name, pairs in found.items()}
@@ -36,32 +40,51 @@ def _group(name: str) -> str:
 
 
 def _axis_title(name: str) -> str:
-    unit = metric(name).unit
+    unit = metric(_group(name)).unit
     return f"{metric_title(name)} ({unit})" if unit else metric_title(name)
 
 
 def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
     """One for each kind of measure, with long phases and the kept step marked."""
     groups: dict[str, dict[str, tuple[Floats, Floats]]] = {}
-    for name, (steps, values) in series_of(points).items():
+    for name, (steps, values) in (every := series_of(points)).items():
         if len(steps) > 1:
             factor = 100 if metric(_group(name)).unit == "%" else 1
-            groups.setdefault(_group(name), {})[metric_title(name)] = steps, factor * values
-    starts = [p for at, p in enumerate(points) if at and p.phase != points[at - 1].phase]
+            groups.setdefault(_group(name), {})[_line_title(name, every)] = steps, factor * values
     scenes = [line_plot(series, "step", _axis_title(group)) for group, series in groups.items()]
     for group, scene in zip(groups, scenes, strict=True):
         if group == "sum_of_squares":
             _add_identity(scene, points)
-        left, bottom, right, top = scene.bounds
-        for start in starts if 1 < len(starts) <= _MAX_PHASES else ():
-            if start is not points[-1]:
-                add_rule(scene, start.step, FAINT)
-                point = start.step + 0.06 * (right - left), bottom + 0.1 * (top - bottom)
-                scene.layers.append(Texts(np.array([point]), [start.phase], size=0.85))
+        _add_phases(scene, points)
         if points and "kept_step" in points[-1].arrays:
             add_rule(scene, float(points[-1].arrays["kept_step"]), INK, dashed=False)
-            scene.legend.append(("model kept", INK))
+            scene.legend.append(("Model kept", INK))
     return scenes
+
+
+def _line_title(name: str, names: Collection[str]) -> str:
+    """Of one metric on two parts of the data, the part: the axis names the metric."""
+    if f"validation_{name}" in names:
+        return "Training"
+    paired = name.startswith("validation_") and name.removeprefix("validation_") in names
+    return "Validation" if paired else metric_title(name)
+
+
+def _add_phases(scene: Scene, points: Sequence[Snapshot]) -> None:
+    """Rule a few long phases off from each other, and name them above the curves."""
+    last_steps = [(phase, [*own][-1].step) for phase, own in groupby(points, lambda p: p.phase)]
+    # A phase begins where the one before it ended.
+    spans = [(phase, a, b) for (_, a), (phase, b) in pairwise(last_steps) if b > a]
+    if not 1 < len(spans) <= _MAX_PHASES:
+        return
+    phases, starts, ends = zip(*spans, strict=True)
+    left, bottom, right, top = scene.bounds
+    scene.bounds = left, bottom, right, top + _HEADROOM * (top - bottom)
+    for start in starts[1:]:
+        add_rule(scene, start, FAINT)
+    centres = np.column_stack([np.add(starts, ends) / 2, np.full(len(spans), scene.bounds[3])])
+    room = np.subtract(ends, starts)
+    scene.layers.append(Texts(centres, phases, room=room, size=0.85, lift=-0.5))
 
 
 def _add_identity(scene: Scene, points: Sequence[Snapshot]) -> None:
@@ -78,9 +101,10 @@ def _add_identity(scene: Scene, points: Sequence[Snapshot]) -> None:
 def overlaid(runs: Mapping[str, Sequence[Snapshot]], name: str) -> Scene:
     """One metric of several runs."""
     every = {run: series_of(points) for run, points in runs.items()}
-    series = {run: found[name] for run, found in every.items() if name in found}
+    factor = 100 if metric(_group(name)).unit == "%" else 1
+    series = {run: (of[name][0], factor * of[name][1]) for run, of in every.items() if name in of}
     if not series:
         return Scene(message="No curves.")
-    scene = line_plot(series, "step", metric_title(name))
+    scene = line_plot(series, "step", _axis_title(name))
     scene.legend = scene.legend or [(run, palette.SERIES[0]) for run in series]
     return scene

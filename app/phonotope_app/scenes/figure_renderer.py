@@ -61,7 +61,7 @@ class FigureRenderer:
         self._scene, self._font, self._greyscale = scene, font, greyscale
         self._pixel = _POINTS_PER_PIXEL * max(1, font / 8)
         width *= _POINTS_PER_INCH / _MILLIMETRES_PER_INCH
-        lines = scene.caption.splitlines() if caption else []
+        lines = scene.full_caption.splitlines() if caption else []
         letters = max(10, int(width / (0.56 * font)))
         self._caption = [part for line in lines for part in textwrap.wrap(line, letters)]
         longest = max((_text_width(name) for name, _ in scene.legend), default=0)

@@ -22,7 +22,7 @@ def _scaling(settings: Settings, data: Data) -> str:
     declared = method.declaration(**{p.name: values.get(p.name, p.default) for p in method.params})
     if getattr(declared, "default_scaling", lambda: None)() == "none":
         return "scaling left to the method"
-    return "no scaling" if table and table.scaling == "none" else "columns standardised"
+    return "no scaling" if table and table.scaling == "none" else "standardised"
 
 
 def _holdout(method: Method, data: Data) -> str:

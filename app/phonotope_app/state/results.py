@@ -152,7 +152,7 @@ class Results:
 
     def _name(self, records: Sequence[object], dataset: str | None, what: str) -> str:
         found = self._project.dataset(dataset)
-        return f"{len(records) + 1}. {what}" + (f" on {found.name}" if found else "")
+        return f"No. {len(records) + 1} · {what}" + (f" on {found.name}" if found else "")
 
     def _start(
         self, title: str, records: list[Record], record: Record, items: list[Any], job: Job

@@ -34,6 +34,7 @@ class ChartView(QWidget):
         self.title, self.chart_options = "", dict[str, Any]()
         """What the user chose. `drawn` has what could be shown."""
         self.drawn, self._shown_for = Drawn(Scene()), ""
+        self._trail: Ints | None = None
         self.options = ChartOptions(self._chart_chosen, self._option_set)
         self.plot = Plot(compact=compact)
         self.charts, self.controls = self.options.charts, self.options.controls
@@ -73,7 +74,7 @@ class ChartView(QWidget):
 
     def show_trail(self, units: Ints | None) -> None:
         """The winners of the last frames, oldest first."""
-        targets, layers = self.scene.targets, list[Layer]()
+        self._trail, targets, layers = units, self.scene.targets, list[Layer]()
         mapped = targets is not None and targets.kind == "units" and not targets.panels
         if mapped and targets and units is not None:
             known = units[(units >= 0) & (units < len(targets.points))]
@@ -102,6 +103,8 @@ class ChartView(QWidget):
         what = repr((key.partition(" ")[0], drawn.title, scene.x_label, scene.y_label, panels))
         self.plot.show_scene(scene, fresh=what != self._shown_for)
         self.plot.canvas.setAccessibleName(drawn.title or "Plot")
+        if what != self._shown_for and self._trail is not None:
+            self.show_trail(self._trail)  # The units lie elsewhere in another picture.
         self._shown_for = what
         self.options.show_choices(drawn.offered, drawn.title, drawn.choices)
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QTableWidget, QTableWidgetItem, QWidget
 
 from phonotope.data.tables.table import ROLES
@@ -9,6 +10,7 @@ from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import column, combo, given, label, tip
 
 _MAX_COLUMNS = 80
+_MIN_WIDTH, _MAX_WIDTH = 100, 240
 
 
 class ColumnsView(QWidget):
@@ -38,6 +40,8 @@ class ColumnsView(QWidget):
         self.table.setRowCount(len(preview.rows) + 1)
         self.table.setHorizontalHeaderLabels(list(names))
         self.table.setVerticalHeaderLabels(["Role", *map(str, range(1, len(preview.rows) + 1))])
+        header = self.table.horizontalHeader()
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         for index, name in enumerate(names):
             options = [role for role in ROLES if role != "feature" or preview.numeric[index]]
             box = self.roles[name] = combo(f"Role of {name}", partial(self._chosen, name), options)
@@ -45,6 +49,8 @@ class ColumnsView(QWidget):
             self.table.setCellWidget(0, index, box)
             for line, cells in enumerate(preview.rows, 1):
                 self.table.setItem(line, index, QTableWidgetItem(cells[index]))
+            width = max(self.table.sizeHintForColumn(index), header.sectionSizeHint(index))
+            self.table.setColumnWidth(index, min(max(width + 8, _MIN_WIDTH), _MAX_WIDTH))
 
     def _chosen(self, name: str) -> None:
         role, roles = self.roles[name].currentText(), dict(self._data.options.get("roles", {}))

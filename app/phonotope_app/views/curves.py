@@ -67,7 +67,8 @@ class Curves(QWidget):
         scenes = curve_scenes(list(run.curves))[:count] if run else []
         while len(self.plots) < len(scenes):
             self._add_plot()
-        self.setFixedHeight(min(room, len(scenes) * _MAX_LINES * line))
+        lines = sum(_MAX_LINES + len(scene.legend) for scene in scenes)
+        self.setFixedHeight(min(room, lines * line))
         for index, box in enumerate(self._boxes):
             box.setVisible(index < len(scenes))
         for scene, plot, title in zip(scenes, self.plots, self._titles, strict=False):

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from phonotope.jobs.job import Job
 from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import button, column, label, row
+from phonotope_app.widgets.basic import button, column, given, label, row
 from phonotope_app.widgets.dialogs import ask_save_path
 
 _ABOUT = (
@@ -24,6 +24,7 @@ class ExperimentView(QWidget):
         super().__init__()
         self._workspace = workspace
         self.go = button("Write the report…", self._start, "Choose a file, and start the training")
+        given(self.go, role="primary")
         title = label("Replicate the published mixture of experts", bold=True)
         layout = column(title, label(_ABOUT, wrap=True), row(self.go, None), None, into=self)
         layout.setContentsMargins(12, 12, 12, 12)

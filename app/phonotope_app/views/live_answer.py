@@ -35,6 +35,8 @@ class _LargeText(QLabel):
         font.setPixelSize(max(12, round(min(0.7 * self.height(), 0.6 * self.width(), widest))))
         with QPainter(self) as painter:
             painter.setFont(font)
+            if self.text() == _NOTHING:  # In ink, so large a dash looks like a blacked-out word.
+                painter.setPen(self.palette().mid().color())
             painter.drawText(self.rect(), _CENTRE, self.text())
 
 

@@ -55,7 +55,8 @@ class Card(QPushButton):
         summary = label(action.tooltip, wrap=True, role="muted")
         for part in (self._picture, title, summary):
             part.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        text = column(None, title, summary, None)
+        text = column(title, summary, None)
+        text.setContentsMargins(0, 4, 0, 0)
         text.setSpacing(2)
         layout = row(self._picture, text, into=self)
         layout.setContentsMargins(8, 6, 8, 6)

@@ -15,11 +15,18 @@ from phonotope_app.widgets.basic import boxed, clear, column, label, row, tip
 
 _GAP = 5
 _MAX_BRIEF_METRICS = 3
+_CHANCE_LEVELS = {"accuracy": "constant_accuracy", "mse": "constant_mse", "pnmi": "pnmi_chance"}
 
 
 def ordered_metrics(scores: Scores) -> list[str]:
     """The most telling first."""
     return [name for name in dict.fromkeys((*METRICS, *scores.metrics)) if name in scores.metrics]
+
+
+def _with_chance_levels(names: list[str]) -> list[str]:
+    """The same names, with each chance level right after its metric."""
+    paired = (each for name in names for each in (name, _CHANCE_LEVELS.get(name)))
+    return [name for name in dict.fromkeys(paired) if name in names]
 
 
 def _remarks(scores: Scores) -> list[str]:
@@ -42,7 +49,7 @@ class ScoreTable(QWidget):
 
     def show_scores(self, heading: str, scores: Scores | None, about: str, *, brief: bool) -> None:
         names = ordered_metrics(scores) if scores else []
-        names = names[:_MAX_BRIEF_METRICS] if brief else names
+        names = names[:_MAX_BRIEF_METRICS] if brief else _with_chance_levels(names)
         self.values = {
             metric(n).title: metric(n).format(scores.metrics[n]) for n in names if scores
         }
@@ -100,9 +107,9 @@ class Summary(QWidget):
             part.setAutoFillBackground(False)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setLayout(
-            layout := column(self.curves, self.table, self._buttons, self._scroller, None)
+            layout := column(self.curves, self.table, self._scroller, self._buttons, None)
         )
-        layout.setStretch(3, 1000)
+        layout.setStretchFactor(self._scroller, 1000)
         layout.setContentsMargins(0, 0, 0, _GAP)
         for signal in (workspace.runs.chosen, workspace.runs.changed, workspace.data.changed):
             signal.connect(self._show)
@@ -110,7 +117,6 @@ class Summary(QWidget):
     def show_for(self, tab: str) -> None:
         self._brief = tab != "Scores"
         self._show()
-        self.show()
 
     def _room_for_curves(self) -> int:
         table = self.table.heightForWidth(self.width()) if self.table.isVisible() else 0
@@ -137,6 +143,7 @@ class Summary(QWidget):
         table.show_scores(
             f"Scores on {name}" if name else "Scores", scores, about, brief=self._brief
         )
+        self.setVisible(run is not None and self.parentWidget() is not None)
         self.curves.setVisible(self._brief)
         self.table.setVisible(self._brief and model is not None)
         self._scroller.setVisible(not self._brief and model is not None)

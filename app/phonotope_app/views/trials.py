@@ -35,7 +35,8 @@ def _title(name: str) -> str:
 
 
 def _gap_text(name: str, value: float) -> str:
-    return f"{100 * value:+.1f} points" if metric(name).unit == "%" else f"{value:+.3g}"
+    text = f"{100 * value:+.1f} points" if metric(name).unit == "%" else f"{value:+.3g}"
+    return text.replace("-", "−")
 
 
 def _p_text(p_value: float) -> str:

@@ -49,7 +49,8 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
             self._title, self._names = title, names
             self.setVisible(title is not None)
             self.setLabel(html.escape(title or ""))
-            self.setStyle(tickLength=3 if names is None else 0)
+            # Even a tick of no length leaves a dot, which on a phone looks like a diacritic.
+            self.setStyle(tickLength=3 if names is None else 0, tickAlpha=255 * (names is None))
             self.refit()
 
     def refit(self) -> None:

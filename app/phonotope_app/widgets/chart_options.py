@@ -33,7 +33,8 @@ class ChartOptions(QWidget):
         self.popup = QFrame(self, Qt.WindowType.Popup)
         self.popup.setFrameShape(QFrame.Shape.StyledPanel)
         self._form, self._line = QFormLayout(self.popup), row()
-        layout = row(None, self.charts, self._line, self.more, into=self)
+        # The choice of chart is last, so that it stays put as each chart's controls come and go.
+        layout = row(None, self._line, self.more, self.charts, into=self)
         layout.setContentsMargins(0, 0, 2, 0)
         self.charts.hide()
         self.more.hide()
@@ -104,7 +105,7 @@ class ChartOptions(QWidget):
                 control.setMinimumContentsLength(7 if name in in_line else 14)
             control.show()
             self._labels[name].show()
-        chain = [self.charts, *(self.controls[name] for name in in_line), self.more]
+        chain = [*(self.controls[name] for name in in_line), self.more, self.charts]
         for earlier, later in pairwise(chain):
             self.setTabOrder(earlier, later)
         self.popup.adjustSize()

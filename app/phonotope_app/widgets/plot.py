@@ -1,5 +1,6 @@
 """A canvas with its legend, colour bar and caption."""
 
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QPalette, QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QSizePolicy, QWidget
 
@@ -10,6 +11,8 @@ from phonotope_app.widgets.legend import Legend
 
 _SIDE_LINES = 13.0, 16.0, 20.0
 """The side column's width in line heights: alone, with added widgets, and at most."""
+_SIDE_PART = 0.2
+"""Of the whole width, where that lies between those limits."""
 _MIN_WIDE_LINES = 30
 """A narrower plot has its legend underneath."""
 
@@ -43,14 +46,18 @@ class Plot(QWidget):
     def show_scene(self, scene: Scene, *, fresh: bool = False) -> None:
         self.canvas.show_scene(scene, fresh=fresh)
         self.legend.show_scene(scene)
-        self.caption.setText(scene.caption)
-        self.caption.setVisible(bool(scene.caption))
         self._arrange()
 
     def add_beside(self, widget: QWidget) -> None:
-        """Give the rest of the column to a widget, such as a run's curves."""
+        """Give the rest of the column to a widget, such as a run's curves and scores."""
         self.side.insertWidget(self.side.count() - 1, widget, 1)
+        widget.installEventFilter(self)
         self._arrange()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.ShowToParent, QEvent.Type.HideToParent):
+            self._arrange()
+        return False
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
@@ -59,12 +66,17 @@ class Plot(QWidget):
         scene, line = self.scene, self.fontMetrics().height()
         beside = not self._compact and self.width() >= _MIN_WIDE_LINES * line
         beside &= self.width() > self.height()
-        added = self.side.count() > 3
-        width = _SIDE_LINES[added] * line
+        item = self.side.itemAt(2)  # The stretch, which is empty, unless a widget was added.
+        added = item is not None and not item.isEmpty()
+        self.caption.setText(caption := scene.caption if added else scene.full_caption)
+        self.caption.setVisible(bool(caption))
+        width = max(
+            _SIDE_LINES[added] * line, min(_SIDE_PART * self.width(), _SIDE_LINES[2] * line)
+        )
         if scene.shape is not None and scene.x_label is None:
             unused_width = self.width() - self.height() / scene.shape
             width = max(width, min(unused_width, _SIDE_LINES[2] * line))
-        filled = bool(scene.legend or scene.scale or scene.caption) or added
+        filled = bool(scene.legend or scene.scale or caption) or added
         if (beside, round(width), filled) == self._arranged:
             return
         self._arranged = beside, round(width), filled

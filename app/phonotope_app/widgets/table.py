@@ -11,6 +11,7 @@ from phonotope_app.widgets.basic import given, tip
 
 _INDEX, _VALUE = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
 _MAX_COLUMN_WIDTH = 420
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class Number(NamedTuple):
@@ -62,6 +63,14 @@ class Table(QTableWidget):
                 for position, cell in enumerate(cells):
                     self.setItem(index, position, item := _item(cell, index))
                     item.setSelected(index in chosen)
+            numeric = {
+                at for row in rows for at, cell in enumerate(row) if isinstance(cell, Number)
+            }
+            for position in numeric:
+                if heading := self.horizontalHeaderItem(position):
+                    heading.setTextAlignment(_RIGHT)
+            # A stretched column of numbers would carry them far from the rest of their row.
+            self.horizontalHeader().setStretchLastSection(len(names) - 1 not in numeric)
             self.setSortingEnabled(True)
             self.resizeColumnsToContents()
             for position in range(len(names) - 1):
@@ -77,7 +86,7 @@ def _item(cell: Cell, index: int) -> _Item:
     item.setData(_INDEX, index)
     if isinstance(cell, Number):
         item.setData(_VALUE, float(cell.value))
-        item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        item.setTextAlignment(_RIGHT)
     elif len(item.text()) > 30:
         item.setToolTip(tip(item.text()))
     return item

@@ -8,7 +8,7 @@ from string import Template
 from typing import Any, Literal
 
 from psygnal import Signal
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPainter, QPalette
 from PySide6.QtWidgets import QApplication, QProxyStyle, QStyle
 
@@ -80,13 +80,14 @@ def _palette(colours: Colours) -> QPalette:
     }
     for each, colour in roles.items():
         palette.setColor(each, QColor(colour))
+    palette.setColor(QPalette.ColorGroup.Disabled, role.Base, QColor(colours.panel))
     for each in texts:
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours.disabled))
     return palette
 
 
 class _Style(QProxyStyle):
-    """Fusion, whose check boxes would have a dark outline on a dark panel."""
+    """Fusion, whose check boxes and fields would have a dark outline on a dark panel."""
 
     def drawPrimitive(
         self, element: QStyle.PrimitiveElement, option: Any, painter: QPainter, widget: Any = None
@@ -94,11 +95,31 @@ class _Style(QProxyStyle):
         super().drawPrimitive(element, option, painter, widget)
         if element == QStyle.PrimitiveElement.PE_IndicatorCheckBox and theme.dark:
             enabled = option.state & QStyle.StateFlag.State_Enabled
-            painter.save()
-            painter.setPen(QColor(DARK.muted if enabled else DARK.border))
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRect(option.rect.adjusted(0, 0, -1, -1))
-            painter.restore()
+            _outline(painter, option.rect, DARK.muted if enabled else DARK.border, 0)
+        elif element == QStyle.PrimitiveElement.PE_FrameLineEdit:
+            _outline_field(painter, option)
+
+    def drawComplexControl(
+        self, control: QStyle.ComplexControl, option: Any, painter: QPainter, widget: Any = None
+    ) -> None:
+        super().drawComplexControl(control, option, painter, widget)
+        if control in (QStyle.ComplexControl.CC_SpinBox, QStyle.ComplexControl.CC_ComboBox):
+            _outline_field(painter, option)
+
+
+def _outline_field(painter: QPainter, option: Any) -> None:
+    """A field with the focus keeps Fusion's own outline, in the accent colour."""
+    if theme.dark and not option.state & QStyle.StateFlag.State_HasFocus:
+        _outline(painter, option.rect, DARK.border, 2)
+
+
+def _outline(painter: QPainter, area: QRect, colour: str, radius: int) -> None:
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QColor(colour))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5), radius, radius)
+    painter.restore()
 
 
 class Theme:

@@ -67,7 +67,9 @@ class LabelPlacer:
         widths = np.array([self._width_of(text) for text in texts]).clip(0.1)
         rooms = np.broadcast_to(np.inf if layer.room is None else layer.room, len(points))[indices]
         rooms = rooms * abs(scale[0])
-        largest = min(layer.size * self._usual, layer.height * abs(scale[1]))
+        usual = layer.size * self._usual
+        grown = min(max(usual, layer.grows_to * abs(scale[1])), 2 * usual)
+        largest = min(grown, layer.height * abs(scale[1]))
         needed = widths.max(initial=0) if layer.uniform else widths
         fitting = np.minimum(largest, rooms / np.maximum(needed, 1.15))
         sizes = np.maximum(fitting, self._smallest)

@@ -92,6 +92,8 @@ class Texts:
     """A text that is too large for its room is written all the same, in small type."""
     size: float = 1.0
     """Relative to the font of the axes."""
+    grows_to: float = 0.0
+    """A height in data units. Where that is more than `size`, texts grow, to twice at most."""
     lift: float = 0.0
     """How far above its point each is written, in lines."""
     movable: bool = False
@@ -156,11 +158,18 @@ class Scene:
     """Names and colours. An entry looks like the Lines or Dots that are drawn in its colour."""
     scale: Scale | None = None
     caption: str = ""
+    scored: str = ""
+    """A sentence on what was scored. It is left out where a table of the scores says the same."""
     message: str = ""
     """Shown in the middle, where there is nothing else to show."""
     targets: Targets | None = None
     row_targets: Targets | None = None
     """The rows of a scatter plot, which lie under `targets`."""
+
+    @property
+    def full_caption(self) -> str:
+        """For a picture that stands alone."""
+        return f"{self.scored} {self.caption}".strip()
 
     @property
     def shape(self) -> float | None:

@@ -1,6 +1,7 @@
 """One map, or several copies of it side by side, as a scene."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -104,7 +105,8 @@ class MapPage:
                 self.shifts
             )
         overflow = len(self.shifts) == 1 and max(map(len, texts)) > 4
-        return [Texts(self.centres, texts, room=0.92, backgrounds=backgrounds, overflow=overflow)]
+        written = Texts(self.centres, texts, room=0.92, backgrounds=backgrounds, overflow=overflow)
+        return [written if overflow else replace(written, room=0.84, grows_to=0.36)]
 
     def scene(self, layers: list[Layer], caption: str) -> Scene:
         """Adds what all maps share: titles, cluster borders, the selection and its targets."""

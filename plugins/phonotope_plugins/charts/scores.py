@@ -39,7 +39,7 @@ def _axis_title(title: str, scores: Scores) -> str:
     return f"{title} ({scores.counted} of {scores.dataset or 'the training corpus'})"
 
 
-def _caption(scores: Scores) -> str:
+def _scored(scores: Scores) -> str:
     text = scores.description
     return f"{text[0].upper()}{text[1:]}."
 
@@ -69,7 +69,9 @@ def confusion(chart: ChartInput) -> Scene:
         numbers = [f"{each:.0f}" if each >= 0.5 else "" for each in percentages[filled]]
     else:
         numbers = [str(count) for count in counts[filled]]
-    written = Texts(centres[filled], numbers, None, 0.92, 1.0, colours[filled], uniform=True)
+    written = Texts(
+        centres[filled], numbers, None, 0.92, 1.0, colours[filled], grows_to=0.25, uniform=True
+    )
     # A 100 is written apart, so that its third digit does not crowd out all the other numbers.
     hundreds = replace(written, texts=[text if text == "100" else "" for text in numbers])
     others = np.array(["" if text == "100" else text for text in numbers])
@@ -78,9 +80,9 @@ def confusion(chart: ChartInput) -> Scene:
     # Side by side, numbers need a gap between them, or 20 and 16 read as 2016.
     errors = replace(written, texts=np.where(right, "", others).tolist(), room=_ERROR_ROOM)
     marked = centres[np.isin(ids, chart.view_state.selection.confusions)]
-    caption, mistakes = _caption(scores), np.where(truth == answer, 0, counts)
+    caption, mistakes = "", np.where(truth == answer, 0, counts)
     if mistakes.any():
-        caption += f" Commonest mistake: {tips[int(mistakes.argmax())]}."
+        caption = f"Commonest mistake: {tips[int(mistakes.argmax())]}."
     broad = [style.broad_classes[label] for label in shown] if style.broad_classes else []
     edges = [at - 0.5 for at in range(1, len(broad)) if broad[at] != broad[at - 1]]
     across = np.array([[[-0.5, -edge], [size - 0.5, -edge]] for edge in edges]).reshape(-1, 2, 2)
@@ -100,6 +102,7 @@ def confusion(chart: ChartInput) -> Scene:
         y_ticks=[(-at, text) for at, text in enumerate(texts)],
         scale=scale,
         caption=caption,
+        scored=_scored(scores),
         targets=Targets("confusions", centres, _SQUARE, tips, ids=ids),
     )
 
@@ -109,7 +112,7 @@ def _accuracy_bars(
 ) -> Scene:
     scene = bar_chart(names, percentages, colours, "% right", 106)
     add_bar_values(scene, percentages)
-    scene.x_label, scene.caption = _axis_title(title, scores), _caption(scores)
+    scene.x_label, scene.scored = _axis_title(title, scores), _scored(scores)
     return scene
 
 
@@ -140,5 +143,6 @@ def by_stage(chart: ChartInput) -> Scene:
     scene = bar_chart([*scores.by_stage], percentages, colours, "% error", top)
     add_bar_values(scene, percentages, 1)
     scene.x_label = _axis_title("stage", scores)
-    scene.caption = f"Edits for each phone, or in a spelling for each letter. {_caption(scores)}"
+    scene.caption = "Edits for each phone, or in a spelling for each letter."
+    scene.scored = _scored(scores)
     return scene
