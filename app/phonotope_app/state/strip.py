@@ -224,6 +224,7 @@ class StripState:
         def take(answers: ModelAnswers | None) -> None:
             if _same_sound(recording, self.recording) or answers is None:
                 self.answers = answers
+                self._move_trail(self.selection)
                 self.content_changed.emit()
 
         workspace.viewer.drop("answers")
