@@ -178,3 +178,15 @@ def test_a_history_is_thinned_evenly_and_keeps_its_ends(count):
     steps = [each.step for each in history.snapshots]
     assert (steps[0], steps[-1]) == (0, count - 1) and min(count, 10) <= len(steps) <= 20
     assert len(set(np.diff(steps[:-1]))) <= 1
+
+
+def test_a_worker_that_used_joblib_leaves_no_warning_at_exit():
+    code = (
+        "import time, joblib; from phonotope.jobs.queue import Job, Queue\n"
+        "queue = Queue()\n"
+        "job = queue.add(Job('a', lambda c: joblib.Parallel(2)([joblib.delayed(abs)(-1)])))\n"
+        "while job.active: queue.poll(); time.sleep(0.01)\n"
+        "print(job.result); queue.close()"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.stdout.strip(), done.stderr) == ("[1]", "")

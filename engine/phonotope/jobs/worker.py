@@ -3,6 +3,7 @@
 import atexit
 import logging
 import queue
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -94,6 +95,20 @@ class Worker:
         job.on_end()
 
 
+def _start_resource_tracker() -> None:
+    """Start loky's process that removes joblib's shared folders after their owner has ended.
+
+    Workers are always ended by killing, so this removal is usual, and no leak to warn of.
+    """
+    from joblib.externals.loky.backend import resource_tracker
+
+    sys.warnoptions.append(option := "ignore:resource_tracker:UserWarning")  # It inherits these.
+    try:
+        resource_tracker.ensure_running()
+    finally:
+        sys.warnoptions.remove(option)
+
+
 class _Connection:
     """A worker process and its pipe. One thread pickles and sends, and another receives."""
 
@@ -105,6 +120,7 @@ class _Connection:
         self.ended = self._closed = False
         self._wake = wake
         self._outbox: queue.SimpleQueue[tuple[JobCommand, Any] | None] = queue.SimpleQueue()
+        _start_resource_tracker()
         context = get_context("loky")
         self._pipe, far_end = context.Pipe()
         with far_end:  # With no copy left here, the process's death reads as the end of the pipe.
