@@ -14,6 +14,9 @@ Mask: TypeAlias = NDArray[np.bool_]
 Report: TypeAlias = Callable[[float, str], None]
 """A progress callback: (fraction done, description of the task). It may raise to stop the work."""
 
+LARGEST_VALUE = 1e15
+"""Of a feature. Larger ones are refused, since sums of their squares would overflow in float32."""
+
 
 def unreported(fraction: float, text: str) -> None:
     """A `Report` that ignores all progress."""

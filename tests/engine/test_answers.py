@@ -17,6 +17,7 @@ import phonotope
 from phonotope import InputError
 from phonotope.data.frontend import Features
 from phonotope.data.keys import selection_of
+from phonotope.evaluation import model_data
 from phonotope.spec import RunSpec
 from phonotope.training.partition import open_rows
 from phonotope.training.runner import Runner
@@ -173,3 +174,18 @@ def test_context_is_stacked_as_the_front_end_stacks_it(tmp_path):
         for each in data.corpus.recordings
     ]
     np.testing.assert_allclose(data.X[:], np.concatenate(direct), atol=1e-4)
+
+
+def test_a_run_s_options_apply_to_its_own_corpus_which_is_read_once(tmp_path, monkeypatch):
+    own = small_corpus(tmp_path / "a/speech", 2, 2)
+    model = phonotope.train("kmeans", own, options={"test_speakers": "speaker1"})
+    renamed = shutil.copytree(own, tmp_path / "renamed")
+    (namesake := tmp_path / "b/speech/speaker1").mkdir(parents=True)
+    shutil.copy(SPEECH[-1], namesake)
+    reads, read = [], model_data.open_source
+    monkeypatch.setattr(model_data, "open_source", lambda *a, **k: reads.append(a) or read(*a, **k))
+    for folder, held_out in ((namesake.parent, 0), (renamed, 2), (own, 2)):
+        reads.clear()
+        corpus, _ = model_data.open_for(model, [str(folder)])
+        assert sum(each.test for each in corpus.recordings) == held_out
+    assert len(reads) == 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from phonotope.arrays import Floats, spread_rows
 from phonotope.audio.files import open_audio
+from phonotope.data.corpus import Corpus
 from phonotope.errors import InputError
 
 _RECORDINGS_SAMPLED, _SECONDS_SAMPLED = 5, 3.0
@@ -26,6 +27,12 @@ def bandwidth(paths: Sequence[Path]) -> float | None:
             start = max(0, (audio.frames - count) // 2)
             edges.append(band_edge(audio.read(start, start + count), audio.rate))
     return float(np.median(edges)) if edges else None
+
+
+def corpus_band(corpus: Corpus) -> float:
+    """How far up the recordings reach, in Hz: their `bandwidth`, or half the lowest sample rate."""
+    used = bandwidth([each.path for each in corpus.recordings]) or np.inf
+    return min(used, *(each.rate / 2 for each in corpus.recordings))
 
 
 def band_edge(samples: Floats, rate: int) -> float:

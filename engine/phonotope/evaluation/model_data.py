@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from phonotope.arrays import Report, unreported
-from phonotope.data.bandwidth import bandwidth
+from phonotope.data.bandwidth import corpus_band
 from phonotope.data.columns import column_names
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
@@ -34,20 +36,14 @@ def open_for(
     The run's own reader options, such as a sheet or corrected speakers, apply to its own data
     alone. `options` override them.
     """
-    given, run_options = dict(options or {}), model.origin.spec.get("options") or {}
+    given = dict(options or {})
     if are_tables(paths):
         given = model.table_options(list(paths)) | given | model.table_columns
         table = _open_table(model, paths, given, label, report)
         return table, table.label_name
     if model.features is None:
         raise InputError("The model was trained on a table, so it cannot be used on speech.")
-    corpus = open_source(paths, given, label=label, report=report)
-    assert isinstance(corpus, Corpus)
-    if run_options.keys() - given.keys() and _holds_training_files(model, corpus):
-        # The options may name speakers that this part of the corpus lacks.
-        with suppress(InputError):
-            corpus = open_source(paths, {**run_options, **given}, label=label, report=report)
-    assert isinstance(corpus, Corpus)
+    corpus = _open_corpus(model, paths, given, label, report)
     return corpus, label or _usual_label(model, corpus)
 
 
@@ -64,9 +60,7 @@ def data_notes(model: Model, data: Corpus | Dataset) -> list[str]:
     if corpus is None:
         assert isinstance(data, Dataset)
         return [*source_notes(data), *table_notes(model, data)]
-    band = bandwidth([each.path for each in corpus.recordings]) or np.inf
-    band = min(band, *(each.rate / 2 for each in corpus.recordings))
-    return [*source_notes(data), *model.band_notes(band)]
+    return [*source_notes(data), *model.band_notes(corpus_band(corpus))]
 
 
 def _open_table(
@@ -81,6 +75,29 @@ def _open_table(
         raise InputError(f"{takes} {error}") from error
     assert isinstance(table, Dataset)
     return table
+
+
+def _open_corpus(
+    model: Model, paths: Sequence[str], given: Options, label: str | None, report: Report
+) -> Corpus:
+    """Only reading shows whether it is the run's own. Its name tells which options to try first."""
+
+    @cache
+    def opened(with_run_options: bool) -> Corpus:
+        options = {**run_options, **given} if with_run_options else given
+        corpus = open_source(paths, options, label=label, report=report)
+        assert isinstance(corpus, Corpus)
+        return corpus
+
+    run_options = model.origin.spec.get("options") or {}
+    if run_options.keys() - given.keys():
+        names = {Path(path).name for path in model.origin.spec.get("paths", ())}
+        same_name = all(Path(path).name in names for path in paths)
+        # The options may name speakers that these recordings lack.
+        with suppress(InputError):
+            if _holds_training_files(model, opened(same_name)):
+                return opened(True)
+    return opened(False)
 
 
 def _usual_label(model: Model, corpus: Corpus) -> str | None:

@@ -7,7 +7,7 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope.arrays import Array, Floats, Mask
+from phonotope.arrays import LARGEST_VALUE, Array, Floats, Mask
 from phonotope.data.dataset import blank_rows
 from phonotope.data.decoding import block_rows, regrouped
 from phonotope.data.frontend import Features
@@ -15,8 +15,6 @@ from phonotope.data.tables.table import numbered_names
 from phonotope.errors import InputError
 from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
 from phonotope.results import first_names
-
-LARGEST_VALUE = 1e15
 
 _PER_ROW = ("units", "distances", "runner_up", "labels", "posteriors", "memberships")
 

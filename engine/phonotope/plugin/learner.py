@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from phonotope.algorithms.distances import pairwise_distances
-from phonotope.arrays import Array, Floats, Ints, frozen
+from phonotope.arrays import LARGEST_VALUE, Array, Floats, Ints, frozen
 from phonotope.data.dataset import Scaling
 from phonotope.errors import InputError
 from phonotope.kernels.threads import chunks, in_parallel
@@ -246,9 +246,11 @@ class Learner(BaseEstimator, ABC):
     def _refuse_invalid_values(self, rows: Floats) -> None:
         if not self.skips_missing:
             stages.require_complete(rows)
-        if max(np.fmax.reduce(rows, axis=None), -np.fmin.reduce(rows, axis=None)) > 1e15:
-            row = int((np.abs(rows) > 1e15).any(axis=1).argmax())
-            raise InputError(f"Row {row + 1} has a value that is infinite (inf) or beyond 1e15.")
+        if max(np.fmax.reduce(rows, axis=None), -np.fmin.reduce(rows, axis=None)) > LARGEST_VALUE:
+            row = int((np.abs(rows) > LARGEST_VALUE).any(axis=1).argmax())
+            raise InputError(
+                f"Row {row + 1} has a value that is infinite (inf) or beyond {LARGEST_VALUE:g}."
+            )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

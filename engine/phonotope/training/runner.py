@@ -10,7 +10,7 @@ import numpy as np
 
 from phonotope.algorithms import metrics
 from phonotope.arrays import Array, Floats, Ints, Report, spread_rows, unreported
-from phonotope.data.bandwidth import bandwidth
+from phonotope.data.bandwidth import corpus_band
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Dataset
 from phonotope.data.row_context import RowContext
@@ -259,9 +259,7 @@ class Runner:
         assert self.last is not None
         data, corpus, band = self.partition.data, self.partition.items.corpus, None
         if corpus is not None:
-            rates = [each.rate for each in corpus.recordings]
-            used = bandwidth([each.path for each in corpus.recordings]) or np.inf
-            band = min(used, min(*rates, self.spec.chosen_features().build().rate) / 2)
+            band = min(corpus_band(corpus), self.spec.chosen_features().build().rate / 2)
         notes = [*source_notes(data), *self._notes]
         if isinstance(data, Dataset) and data.blank is not None:
             notes.append(f"Rows with no feature value were not used: {int(data.blank.sum()):,}.")

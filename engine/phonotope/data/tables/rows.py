@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints
+from phonotope.arrays import LARGEST_VALUE, Floats, Ints
 from phonotope.data.dataset import Column, Dataset, LazyColumns
 from phonotope.data.options import TableOptions, held_out_speakers, parse_options
 from phonotope.data.speakers import speaker_attributes
@@ -26,7 +26,6 @@ from phonotope.errors import InputError
 from phonotope.system.memory import require_memory
 
 PREVIEW_ROWS = 50
-_MAX_VALUE = 1e15
 _ROWS_AT_ONCE = 8192
 _FILES_TRIED = 8
 
@@ -155,11 +154,14 @@ def _matrix(table: Table, features: Sequence[Field]) -> Floats:
         for start in range(0, table.count, _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             X[rows] = np.array([column[rows] for column in columns]).T
-    if np.fmax.reduce(X, axis=None) > _MAX_VALUE or np.fmin.reduce(X, axis=None) < -_MAX_VALUE:
-        row, column = divmod(int((np.abs(X) > _MAX_VALUE).argmax()), X.shape[1])
+    if (
+        np.fmax.reduce(X, axis=None) > LARGEST_VALUE
+        or np.fmin.reduce(X, axis=None) < -LARGEST_VALUE
+    ):
+        row, column = divmod(int((np.abs(X) > LARGEST_VALUE).argmax()), X.shape[1])
         raise InputError(
             f"In {table.name}, row {row + 1} of the column {features[column].name!r} is infinite "
-            f"or beyond {_MAX_VALUE:g}."
+            f"or beyond {LARGEST_VALUE:g}."
         )
     return X
 
