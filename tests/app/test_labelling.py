@@ -1,5 +1,6 @@
 """Labelling by ear in the real window: questions, names, relabelled rows, checks and exports."""
 
+import re
 import shutil
 from contextlib import closing
 
@@ -19,6 +20,7 @@ from phonotope.labelling.naming import named_tiers
 from phonotope.labelling.relabelling import label_of, relabelled
 from phonotope.store import recovery
 from phonotope.store.project import Project, save_project
+from phonotope.store.tier_export import export_tiers
 from phonotope.training.partition import open_rows
 from tests.app.driver import wait
 from tests.helpers import cli, refusal, small_corpus
@@ -228,6 +230,15 @@ def test_a_project_s_tiers_are_exported_from_the_command_line(labelled, tmp_path
     next(out.rglob("*.eaf")).write_text("the user's own")
     assert "--overwrite" in refusal("export-labels", path, "-o", out, "--format", "elan")
     assert "labelled" in refusal("export-labels", path, "-o", out, "--dataset", "other")
+
+
+def test_every_exported_file_has_the_same_tiers_in_one_order(labelled, tmp_path):
+    plain = shutil.copytree(labelled, tmp_path / "plain", ignore=NO_LABELS)
+    files, names = read(plain), [each.name for each in read(plain).recordings]
+    options = relabelled(files, {}, "tones", [(names[1], 0.1, 0.2)], "H")
+    options = relabelled(files, options, "by-ear", [(names[2], 0.1, 0.2)], "s")
+    for path in export_tiers(annotations.annotated(files, options), tmp_path / "out"):
+        assert re.findall(r'name = "(.*)"', path.read_text("utf-8")) == ["by-ear", "tones"]
 
 
 def test_names_and_relabelled_rows_are_undone_and_survive_a_crash(user, labelled, tmp_path):

@@ -20,12 +20,26 @@ from phonotope.charts.scene import Cells, Dots, Lines, Picture, Scene, Shapes, T
 from phonotope_app.scenes.animation import animate
 from phonotope_app.scenes.figure import Style, figure_bytes, save_figure
 from phonotope_app.scenes.figure_renderer import FigureRenderer
+from phonotope_app.widgets import painting
 from phonotope_app.widgets.canvas import Canvas
+from phonotope_app.widgets.theme import theme
 from phonotope_plugins.charts.pies import pies
 from tests.app.charting import layers, trained, vowel_map, write_vowels
 from tests.helpers import cli, refusal
 
 WHITE = np.full(4, 255, np.uint8)
+
+
+@pytest.mark.parametrize("vowel", "ɔɛ")
+def test_a_nasal_vowel_has_its_tilde_above_it(qapp, vowel):
+    def top(text):
+        image = painting._text_image(text, qapp.font().family(), 30, (0, 0, 0, 255), None, 1.0)
+        return (
+            np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), -1).any(1).argmax()
+        )
+
+    theme.apply("light")
+    assert top(vowel + "\u0303") < top(vowel) - 3
 
 
 @pytest.fixture

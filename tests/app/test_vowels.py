@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QTableWidgetSelectionRange
 
-from phonotope.charts.scene import Dots
+from phonotope.charts.scene import Dots, Lines
 from phonotope.data.sources import resolve
 from phonotope_plugins.examples.speakers import MISREAD
 from tests.app.driver import LEFT
@@ -41,6 +41,10 @@ def test_vowels_are_measured_normalised_heard_and_exported(user, tmp_path):
     chart, settings = user.tabs.front, user.window.side.settings
     assert chart.scene.x_label == "F2 (Hz)" and len(chart.scene.row_targets.points) == 360
     assert user.window.strip.state.shows_tracks and not user.runs.every
+    user.choose(chart.controls["Colour"], "speaker")
+    user.settle()
+    outlines = [x.points[0] for x in chart.scene.layers if isinstance(x, Lines)]
+    assert len(outlines) == 12 and all((each[0] == each[-1]).all() for each in outlines)
     user.choose(chart.controls["Colour"], "sex")
     user.settle()
     gap_in_hertz = gap_between_the_sexes(chart)

@@ -10,6 +10,7 @@ from phonotope.data.corpus import Tier
 from phonotope.data.normalisation import Normaliser, moments
 from phonotope.data.pooling import Pooling
 from phonotope.data.sources import open_source
+from phonotope.evaluation.evaluate import evaluate
 from tests.helpers import SPEECH, cli, refusal, small_corpus
 
 
@@ -45,6 +46,27 @@ def test_a_saved_model_pools_as_its_run_did(tmp_path):
     model, rows = phonotope.load(tmp_path / "a.npz"), np.load(tmp_path / "rows.npz")["X"]
     assert len(rows) == len(SPEECH[40].with_suffix(".phn").read_text().splitlines())
     assert (model.apply(SPEECH[40]) == model.predict(rows)).all()
+
+
+@pytest.mark.parametrize("where", [{"broad_class": ["vowel"]}, {"phones": ["iy", "ih", "ah"]}])
+def test_a_model_of_some_segments_neither_answers_nor_is_scored_on_the_others(tmp_path, where):
+    corpus = small_corpus(tmp_path / "speech", speakers=2, each=3)
+    speaker = open_source([corpus], {}).speakers[0]
+    filters = {**where, "speaker": [speaker]}
+    model = phonotope.train(
+        "kmeans", corpus, per="segment", where=filters, params={"n_clusters": 2}
+    )
+    model.save(tmp_path / "a.npz")
+    found = cli("apply", tmp_path / "a.npz", corpus, "-o", tmp_path / "a.csv")
+    table, recordings = pandas.read_csv(tmp_path / "a.csv"), open_source([corpus], {}).recordings
+    table["phones"] = [label for each in recordings for label in each.tiers["phones"].labels]
+    ((name, values),) = where.items()
+    wanted = table[name].isin(values)
+    assert (table["unit"].notna() == wanted).all() and table[wanted]["speaker"].nunique() == 2
+    assert any("other segments have no answer" in note for note in found["notes"])
+    other = small_corpus(tmp_path / "other", speakers=2, each=2)
+    answered = sum((model.apply(path) >= 0).sum() for path in other.rglob("*.flac"))
+    assert 0 < evaluate(model, [str(other)]).count <= answered
 
 
 def test_segments_need_a_tier(tmp_path):

@@ -95,13 +95,23 @@ def inspect(run: RunData, view_state: ViewState) -> Inspection:
     values = _feature_values(chart, units, rows)
     spectrum = None if values is None else _spectrum(run, values)
     if values is not None and spectrum is None:
-        means = zip(run.feature_names, np.mean(values, axis=0).tolist(), strict=False)
-        lines.append(",  ".join(f"{name}\xa0{number_text(value)}" for name, value in means))
+        if run.normalisation != "none" and not len(units) and run.measured is not None:
+            measured = np.asarray(run.measured.X[rows[spread_rows(len(rows), _ROWS_AVERAGED)]])
+            lines += [_means_text(run, measured), f"Normalised: {_means_text(run, values)}"]
+        else:
+            lines.append(_means_text(run, values))
     mixed = len(rows) > 1 and not view_state.selection.confusions
     classes = _class_bars(run, rows) if mixed else None
     audible = data is not None and bool(data.corpus or data.audio) and len(rows) > 0
     text = "\n".join(filter(None, lines))
     return Inspection(selection_title(run, view_state), text, spectrum, classes, audible)
+
+
+def _means_text(run: RunData, values: Floats) -> str:
+    """Each feature's mean over (n, features) values, of which some may be missing."""
+    means = np.ma.masked_invalid(values).mean(axis=0).filled(np.nan).tolist()
+    named = zip(run.feature_names, means, strict=False)
+    return ",  ".join(f"{name}\xa0{number_text(value)}" for name, value in named)
 
 
 def _feature_values(chart: ChartInput, units: Ints, rows: Ints) -> Floats | None:

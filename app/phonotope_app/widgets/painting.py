@@ -94,7 +94,8 @@ def _cell_index(centres: bytes, corners: bytes, width: int, height: int) -> Ints
 
 
 def _font(family: str, size: int) -> QFont:
-    font = QFont(family)
+    font = QFont()  # The application's, with its features.
+    font.setFamily(family)
     font.setPixelSize(size)
     return font
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from psygnal import Signal
 from PySide6.QtCore import QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPainter, QPalette
+from PySide6.QtGui import QColor, QFont, QFontInfo, QGuiApplication, QIcon, QPainter, QPalette
 from PySide6.QtWidgets import QApplication, QProxyStyle, QStyle
 
 Mode = Literal["system", "light", "dark"]
@@ -122,6 +122,13 @@ def _outline(painter: QPainter, area: QRect, colour: str, radius: int) -> None:
     painter.restore()
 
 
+def _for_ipa(font: QFont) -> QFont:
+    """DejaVu Sans, the usual font on Linux, anchors the tilde of ɔ̃ and ɛ̃ far below the letter."""
+    if QFontInfo(font).family().startswith("DejaVu Sans"):
+        font.setFeature(QFont.Tag("mark"), 0)
+    return font
+
+
 class Theme:
     """There is one, `theme`, because Qt has one palette for the whole application."""
 
@@ -147,6 +154,7 @@ class Theme:
                 Qt.ApplicationAttribute.AA_UseStyleSheetPropagationInWidgetStyles
             )
             application.setStyle(_Style("Fusion"))
+            application.setFont(_for_ipa(application.font()))
             application.setWindowIcon(QIcon(str(APPLICATION_ICON)))
             hints.colorSchemeChanged.connect(lambda _: self.apply(self.mode))
         system_is_dark = hints.colorScheme() == Qt.ColorScheme.Dark

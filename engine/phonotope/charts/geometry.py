@@ -68,6 +68,14 @@ def ellipses(centres: Floats, covariances: Floats, axes: Floats, radius: float =
     )
 
 
+def hull(points: Floats) -> Floats:
+    """(corners + 1, 2): the closed convex outline of three or more (n, 2) points."""
+    from scipy.spatial import ConvexHull
+
+    corners = ConvexHull(points, qhull_options="QJ").vertices  # Points may lie on one line.
+    return np.asarray(points[np.append(corners, corners[0])])
+
+
 def arrows(starts: Floats, ends: Floats, head: float = np.inf) -> Floats:
     """Arrows between (n, 2) points, as (n, 5, 2) lines. No head is longer than `head`."""
     lengths = np.linalg.norm(starts - ends, axis=1, keepdims=True).clip(1e-30)

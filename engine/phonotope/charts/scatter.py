@@ -81,11 +81,13 @@ def rows_text(run: RunData, drawn: int, total: int) -> str:
 
 
 def row_tips(run: RunData, rows: Ints) -> Sequence[str]:
-    """For each row: its class, its name, and where it comes from."""
+    """For each row: its class, its word, its name, and where it comes from."""
     data = run.data
     assert data is not None
     parts = [np.array(palette.class_style(run.classes).texts)[run.truth(rows)].tolist()]
-    parts += [each.take(rows).texts().tolist() for each in (data.names, data.recording) if each]
+    word = data.columns.get("words") if data.corpus and data.label_name != "words" else None
+    named = word, data.names, data.recording
+    parts += [each.take(rows).texts().tolist() for each in named if each]
     if data.time is not None:
         parts.append([f"{time:.2f} s" for time in data.time[rows].tolist()])
     elif data.line is not None:

@@ -119,6 +119,11 @@ def segment_tier(corpus: Corpus, chosen: str | None, label: str | None) -> str:
     for name in (chosen,) if chosen else (label, corpus.label):
         if name in tiers:
             return str(name)
+    if tiers and not chosen:
+        raise InputError(
+            "Rows that are segments need a tier of labelled intervals as the label. "
+            f"Choose one of: {', '.join(tiers)}."
+        )
     wanted = f"the tier {chosen!r}" if chosen else "a tier of labelled intervals"
     offer = ", ".join(tiers) or "none"
     raise InputError(f"Rows that are segments need {wanted}. These recordings have: {offer}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,9 @@ def rows_for(
     model: Model, source: Corpus | Dataset, label: str | None, report: Report = unreported
 ) -> Dataset:
     """Feature rows made as the model's training rows were."""
-    return rows_of(source, model.features, model.row_settings, label=label, report=report)[0]
+    data = rows_of(source, model.features, model.row_settings, label=label, report=report)[0]
+    X, notes = model.within_scope(data.X, data.columns)
+    return replace(data, X=X, notes=(*data.notes, *notes)) if notes else data
 
 
 def data_notes(model: Model, data: Corpus | Dataset) -> list[str]:

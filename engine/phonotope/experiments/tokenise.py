@@ -208,7 +208,9 @@ def _rows_of(source: Source) -> RecordingRows:
 def _key(rows: RecordingRows) -> str:
     """Changes with all in a recording and its corpus that its units depend on."""
     recording = rows.recording
-    facts: list[object] = [] if rows.tokens is None else [rows.tokens.starts, rows.tokens.ends]
+    facts: list[object] = (
+        [] if rows.tokens is None else [recording.tiers, rows.tokens.starts, rows.tokens.ends]
+    )
     if rows.normaliser is not None:
         facts += [rows.speaker_keys, recording.speaker_tier, rows.statistics, rows.attributes]
         if rows.settings.normalise_over:

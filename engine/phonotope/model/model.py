@@ -15,7 +15,7 @@ from phonotope.arrays import Array, Floats, Ints
 from phonotope.data import inventory
 from phonotope.data.bandwidth import bandwidth
 from phonotope.data.corpus import Corpus, Tier
-from phonotope.data.dataset import Dataset
+from phonotope.data.dataset import Column, Dataset
 from phonotope.data.decoding import frame_blocks
 from phonotope.data.extraction import CachedFrames
 from phonotope.data.frontend import Features
@@ -28,6 +28,7 @@ from phonotope.errors import InputError
 from phonotope.model.archive import MODEL, RECORD_GROUP, write_archive
 from phonotope.model.header import Header, NamedSettings, StageEntry, without_folders
 from phonotope.model.inference import analyse_blocks, analyse_stream, feature_rows
+from phonotope.model.scope import within_scope
 from phonotope.plugin.params import plain
 from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
 from phonotope.results import Provenance, Scores
@@ -105,9 +106,19 @@ class Model:
                 self.stages, self.classes, rows.features, blocks, self.answer, confidence=confidence
             )
         times, hop = (tokens.starts + tokens.ends) / 2, rows.features.build().hop
-        request = Analysis(np.concatenate(list(blocks)), self.classes, times, hop)
+        X, notes = self.within_scope(np.concatenate(list(blocks)), rows.columns(times))
+        request = Analysis(X, self.classes, times, hop)
         request.durations = tokens.ends - tokens.starts
-        return self._analysed(request)
+        analysis = self._analysed(request)
+        analysis.notes += notes
+        return analysis
+
+    def within_scope(self, X: Floats, columns: Mapping[str, Column]) -> tuple[Floats, list[str]]:
+        """The rows, with segments of a kind that it was not trained on left blank; and notes."""
+        if self.row_settings.per != "segment":
+            return X, []
+        where, tier = self.origin.spec.get("where") or {}, self.row_settings.tier or ""
+        return within_scope(X, columns, where, tier)
 
     def analyse_frames(self, frames: Floats, tokens: Tier | None = None) -> Analysis:
         """For the front end's (n, columns) frames of one recording, from its start.

@@ -7,6 +7,7 @@ from phonotope.charts import formants, geometry, palette, scatter
 from phonotope.charts.chart_input import NONE, ChartInput
 from phonotope.charts.run_data import RunData
 from phonotope.charts.scene import FAINT, INK, Dots, Lines, Scene, Targets, Texts, around
+from phonotope.data.columns import SPEAKER
 from phonotope.data.dataset import Column, Dataset
 from phonotope.data.normalisation import Normaliser, normalised
 from phonotope.model import stages
@@ -14,7 +15,7 @@ from phonotope.results import counted
 from phonotope_plugins.charts.plane import extent
 
 _HERTZ, _BARK, _NORMALISED = "Hz", "Bark", "normalised"
-_MAX_ELLIPSES, _MAX_GROUP_MEANS = 120, 4
+_MAX_ELLIPSES, _MAX_GROUP_MEANS, _MAX_OUTLINES = 120, 4, 100
 _ELLIPSE_OPACITY = "a0"
 
 
@@ -175,7 +176,10 @@ def _add_ellipses(
     codes, divisor = _crossed(_column(chart.run, grouping, rows), colour_groups)
     present, means, covariances = formants.group_gaussians(points, codes)
     usable = np.isfinite(covariances).all(axis=(1, 2))
-    if usable.sum() > _MAX_ELLIPSES:
+    many = _MAX_GROUP_MEANS < len(colour_groups.names) <= _MAX_OUTLINES
+    if many and (colouring, grouping) == (SPEAKER, scatter.CLASS):  # Ellipses would be a tangle.
+        _add_outlines(scene, means, present % divisor - 1, colour_groups)
+    elif usable.sum() > _MAX_ELLIPSES:
         scene.caption += f" There would be {usable.sum():,} ellipses, so none is drawn."
     elif usable.any():
         outlines = geometry.ellipses(means[usable], covariances[usable], np.eye(2), radius)
@@ -188,6 +192,15 @@ def _add_ellipses(
         limits = np.reshape(geometry.widened(scene.bounds, 1.3), (2, 2))
         scene.bounds = around(np.vstack([corners, outlines.reshape(-1, 2).clip(*limits)]), 0.01)
         scene.caption += f" Ellipses lie at {counted(radius, 'standard deviation')}."
+
+
+def _add_outlines(scene: Scene, means: Floats, owners: Ints, groups: Column) -> None:
+    """Each speaker's vowel space: the convex hull of those (k, 2) means that are theirs."""
+    colours = palette.class_style(groups.names).colours
+    for owner in np.flatnonzero(np.bincount(owners[owners >= 0]) >= 3):
+        outline = geometry.hull(means[owners == owner])
+        scene.layers.append(Lines(outline[None], f"#{colours[owner, :3].tobytes().hex()}", 1.4))
+    scene.caption += " Each outline encloses one speaker's vowel means."
 
 
 def _add_means(scene: Scene, points: Floats, vowels: Column, groups: Column) -> None:
