@@ -1,8 +1,8 @@
 """The pretrained front ends on the TIMIT sample: `python -m tests.benchmarks.encoders PART`.
 
 `frames` and `units` time them beside transformers, run by `--peers PYTHON`. `precision` compares
-int8 with float32, and `blocks` compares blocks, both across the TRAIN speakers. `pnmi` scores 100
-units on the TEST speakers.
+int8 with float32, `blocks` compares blocks, and `growth` amounts of training speech, all across the
+TRAIN speakers. `pnmi` scores 100 units on the TEST speakers.
 """
 
 import argparse
@@ -114,6 +114,18 @@ def blocks(options, work):
             validate(features, block=block)
 
 
+def growth(options, work):
+    fields = {"params": {"n_clusters": 100, "metric": "cosine"}}
+    for rows in (2000, 4000, None):
+        found = [
+            across_training_speakers(
+                "kmeans", "pnmi", "whisper-base", {}, max_rows=rows, seed=seed, **fields
+            )
+            for seed in range(3)
+        ]
+        print(f"PNMI from {rows or 'all'} training frames: {np.mean(found):.3f}", flush=True)
+
+
 def pnmi(options, work):
     for metric in ("cosine", "euclidean"):
         fields = {"features": "whisper-base", "params": {"n_clusters": 100, "metric": metric}}
@@ -123,7 +135,7 @@ def pnmi(options, work):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (frames, units, precision, blocks, pnmi)}
+    parts = {each.__name__: each for each in (frames, units, precision, blocks, growth, pnmi)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--peers", default=sys.executable, metavar="PYTHON")

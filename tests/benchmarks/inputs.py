@@ -101,10 +101,10 @@ def python(methods, work):
 
 def commands(methods, work):
     def measure(method, params, path, front_end):
-        words = ["train", method, path, "-o", work / "model.npz", "--scaling", "none"]
+        words = ["train", method, path, "-o", work / "model.npz"]
+        words += [] if method == "transcriber" else ["--scaling", "none"]
         words += ["--features", front_end] if front_end else []
         words += [f"--set={name}={value}" for name, value in params.items()]
-        words += ["--per", "segment"] if method == "dtw" else []
         began = time.perf_counter()
         done = subprocess.run(
             [Path(sys.executable).with_name("phonotope"), *words], capture_output=True, text=True
@@ -126,9 +126,9 @@ def window(methods, work):
         user = users[path]
         if method in ON_SPEECH_ONLY and not front_end:
             return "-"
-        settings = {"features": front_end} if front_end else {}
-        settings |= {"per": "segment" if method == "dtw" else "frame"} if front_end else {}
-        user.fill(method, **params, **settings, scaling="none")
+        user.fill(method, **params, **({} if method == "transcriber" else {"scaling": "none"}))
+        if front_end:
+            user.set(user.window.side.settings.features, front_end)
         began = time.perf_counter()
         user.press("Train")
         run = user.runs.current
