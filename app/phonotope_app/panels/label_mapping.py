@@ -1,5 +1,6 @@
 """Shows and edits which class of a model each label of another dataset counts as."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -14,6 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from phonotope.charts.palette import class_style
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import button, column, combo, given, label, row, tip
 
@@ -22,8 +24,14 @@ NOT_SCORED = "(not scored)"
 _MAX_LABELS = 5000
 
 
+def _texts(names: Sequence[str]) -> dict[str, str]:
+    """Each name as the views write it, then as its files do, since two may share a symbol."""
+    pairs = zip(names, class_style(tuple(names)).texts, strict=False)
+    return {name: name if text == name else f"{text}  ({name})" for name, text in pairs}
+
+
 class _ClassChooser(QStyledItemDelegate):
-    def __init__(self, classes: tuple[str, ...], parent: QWidget) -> None:
+    def __init__(self, classes: Iterable[str], parent: QWidget) -> None:
         super().__init__(parent)
         self._options = [NOT_SCORED, *classes]
 
@@ -45,6 +53,7 @@ class LabelMappingDialog(QDialog):
         same = {name: name if name in run.classes else "" for name in workspace.data.opened.classes}
         self._shown = scores.label_mapping if scores and scores.label_mapping else same
         self._unknown = scores.unknown_labels if scores else {}
+        self._classes = _texts(run.classes)
         self.table = given(
             QTableWidget(0, 3), accessibleName="Label mapping", tabKeyNavigation=False
         )
@@ -52,7 +61,7 @@ class LabelMappingDialog(QDialog):
         self.table.setHorizontalHeaderLabels(["Label in the data", "Counts as", "Rows not scored"])
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.table.verticalHeader().hide()
-        self.table.setItemDelegateForColumn(1, _ClassChooser(run.classes, self.table))
+        self.table.setItemDelegateForColumn(1, _ClassChooser(self._classes.values(), self.table))
         self.table.setEditTriggers(QAbstractItemView.EditTrigger.AllEditTriggers)
         self._fill()
         about = (
@@ -79,10 +88,14 @@ class LabelMappingDialog(QDialog):
         pairs = sorted(
             self._shown.items(), key=lambda pair: (bool(pair[1]), pair[0] == pair[1], pair)
         )
-        self.table.setRowCount(len(pairs := pairs[:_MAX_LABELS]))
-        for index, (name, mapped) in enumerate(pairs):
+        self._labels, texts = [name for name, _ in pairs[:_MAX_LABELS]], _texts([*self._shown])
+        self.table.setRowCount(len(self._labels))
+        self.table.setColumnHidden(2, not self._unknown)
+        for index, (name, mapped) in enumerate(pairs[:_MAX_LABELS]):
             part = f"{self._unknown[name]:.1%}" if name in self._unknown else ""
-            for position, text in enumerate((name, mapped or NOT_SCORED, part)):
+            for position, text in enumerate(
+                (texts[name], self._classes.get(mapped, NOT_SCORED), part)
+            ):
                 self.table.setItem(index, position, item := QTableWidgetItem(text))
                 if position != 1:
                     item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
@@ -90,9 +103,9 @@ class LabelMappingDialog(QDialog):
     def _apply(self) -> None:
         kept = self._workspace.results.evaluation(self._run, self._dataset)
         edits, model = dict(kept.label_mapping if kept else {}), self.table.model()
-        for index in range(self.table.rowCount()):
-            name, mapped = model.index(index, 0).data(), model.index(index, 1).data()
-            if (mapped := "" if mapped == NOT_SCORED else mapped) != self._shown[name]:
+        classes = {text: name for name, text in self._classes.items()}
+        for index, name in enumerate(self._labels):
+            if (mapped := classes.get(model.index(index, 1).data(), "")) != self._shown[name]:
                 edits[name] = mapped
         self._workspace.results.score(self._run, self._dataset, edits)
         self.accept()
