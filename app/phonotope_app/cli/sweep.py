@@ -8,7 +8,7 @@ import click
 
 from phonotope import InputError
 from phonotope_app.cli import common
-from phonotope_app.cli.options import inputs_of, prepare, run_options, spec_of
+from phonotope_app.cli.options import inputs_of, run_options, spec_of
 
 if TYPE_CHECKING:
     from phonotope.experiments.grid import Sweep
@@ -56,7 +56,8 @@ def sweep(
 
     The test part is never used. If it is interrupted, the same command goes on where it stopped.
     """
-    from phonotope.experiments.grid import FRONT_END, Sweep, ranked, require_run_count
+    from phonotope.data.sources import are_tables
+    from phonotope.experiments.grid import Sweep, ranked, require_run_count
     from phonotope.experiments.reproduce import as_command
     from phonotope.experiments.sweep_report import ranking_scene, ranking_table
     from phonotope.system.outputs import FIGURE, RANKING, check_output, writing_output
@@ -75,8 +76,8 @@ def sweep(
             check_output(path, kind, inputs=inputs_of(*spec.paths), overwrite=overwrite)
     if plot is not None and not plan.grid:
         raise InputError("--plot needs a parameter that varies: add --grid KEY=A,B.")
-    for point in {each.get(FRONT_END): each for each in plan.combinations()}.values():
-        prepare(plan.spec_of(point, spec.seed), yes)
+    for features in [] if are_tables(spec.paths) else plan.front_ends():
+        common.ensure_weights(features, yes)
     results = _run(plan, jobs, scheduler)
     notes = [f"{_name(result)} failed: {result.error}" for result in results if result.error]
     if not (ranks := ranked(plan, results)):

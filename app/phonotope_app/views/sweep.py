@@ -1,5 +1,7 @@
 """Tries a grid of parameters around the settings of the next run."""
 
+import re
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -7,6 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
 
 from phonotope.charts.scene import Scene
+from phonotope.data.frontend import Features
 from phonotope.errors import InputError
 from phonotope.experiments.grid import (
     FEATURES,
@@ -17,7 +20,7 @@ from phonotope.experiments.grid import (
     metric_choices,
     ranked,
 )
-from phonotope.experiments.sweep_report import ranking_scene
+from phonotope.experiments.sweep_report import ranking_scene, unit_metrics
 from phonotope.plugin import FrontEndKind, Method, registry
 from phonotope.plugin.params import Param, as_typed
 from phonotope.plugin.titles import titled_choices, value_text
@@ -31,6 +34,13 @@ from phonotope_app.widgets.plot import Plot
 from phonotope_app.widgets.table import Cell, Number, Table, score_cell
 
 _AXES, _UNUSED = 3, "(nothing)"
+_HEADINGS = {
+    "pnmi_chance": "Chance PNMI",
+    "bitrate": "Bit rate",
+    "abx": "ABX across",
+    "abx_within": "ABX within",
+}
+"""Short enough that all measures of speech units are in view at once."""
 _ABOUT = "Ranks settings on validation data. The test part is not used."
 
 
@@ -62,9 +72,11 @@ def _usual_values(param: Param) -> str:
 
 
 def _typed_values(param: Param, text: str) -> list[str]:
-    """A choice may be given by its title or by its name in code."""
+    """A choice may be given by its title or by its name in code. Spaces also separate numbers."""
     names = {title.casefold(): name for name, title in titled_choices(param).items()}
-    return [names.get(each.casefold(), each) for each in map(str.strip, text.split(","))]
+    numbers = param.kind in ("int", "float")
+    values = re.split(r"[,;\s]+" if numbers else "[,;]", text.strip(" ,;"))
+    return [names.get(each.casefold(), each) for each in map(str.strip, values)]
 
 
 class SweepView(QWidget):
@@ -134,7 +146,14 @@ class SweepView(QWidget):
         begin = partial(
             self._results.start_sweep, sweep, dataset, title, self.scheduler.text().strip()
         )
-        workspace.with_weights(spec.chosen_features() if workspace.data.corpus else None, begin)
+        self._with_weights(sweep.front_ends() if workspace.data.corpus else [], begin)
+
+    def _with_weights(self, front_ends: list[Features], then: Callable[[], object]) -> None:
+        """Call `then` once each download that they need is agreed to and done."""
+        if missing := [each for each in front_ends if each.missing_weights()]:
+            self._workspace.with_weights(missing[0], partial(self._with_weights, missing[1:], then))
+        else:
+            then()
 
     def _offer(self) -> None:
         if self.isVisible():
@@ -174,7 +193,9 @@ class SweepView(QWidget):
         params = variables(registry.find(Method, record.spec.method), front_end)
         means = self._ranks[0].means if self._ranks else {}
         main = self._ranks[0].metric if self._ranks else "score"
-        others = [name for name in METRICS if name in means and name != main]
+        ordered = dict.fromkeys([*unit_metrics(self._ranks), *METRICS])
+        others = [name for name in ordered if name in means and name != main]
+        repeated = len(record.seeds) > 1
 
         def cells(values: dict[str, Any]) -> list[Cell]:
             return [_cell(params.get(k), values[k]) if k in values else None for k in record.grid]
@@ -183,21 +204,19 @@ class SweepView(QWidget):
             [
                 *cells(rank.values),
                 score_cell(main, rank.mean),
-                score_cell(main, rank.deviation),
-                Number(str(rank.seeds), rank.seeds),
+                *(
+                    [score_cell(main, rank.deviation), Number(str(rank.seeds), rank.seeds)]
+                    * repeated
+                ),
                 *(score_cell(name, rank.means.get(name)) for name in others),
             ]
             for rank in self._ranks
         ]
         rows += [[*cells(each.values), each.error] for each in record.results if each.error]
-        titles = [_title(key, params.get(key)) for key in record.grid]
-        scores = [
-            metric(main).title,
-            "Deviation",
-            "Seeds",
-            *(metric(name).title for name in others),
-        ]
-        self.table.fill([*titles, *scores], rows, self.table.chosen())
+        titles = [Sweep.of(record).title_of(key) for key in record.grid]
+        first, *rest = (_HEADINGS.get(name, metric(name).title) for name in (main, *others))
+        spread = ["Deviation", "Seeds"] * repeated
+        self.table.fill([*titles, first, *spread, *rest], rows, self.table.chosen())
 
     def _metric_chosen(self) -> None:
         if (record := self._results.sweep) is not None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from phonotope import results
+from phonotope.data.frontend import Features
 from phonotope.errors import InputError
 from phonotope.experiments.ranking import comparable_metric, sort_key
 from phonotope.plugin import registry
@@ -88,6 +89,12 @@ class Sweep:
             for values in itertools.product(*self.grid.values())
         )
         return _distinct(self._applicable(values, values.get(FRONT_END)) for values in every)
+
+    def front_ends(self) -> list[Features]:
+        """Each front end that is tried, once for each choice of its settings."""
+        keys = [name for name in self.grid if is_front_end_key(name)]
+        points = _distinct({k: each[k] for k in keys if k in each} for each in self.combinations())
+        return [self.spec_of(values, 0).chosen_features() for values in points]
 
     def points(self) -> list[tuple[dict[str, Any], int]]:
         """Each run's values and seed."""

@@ -34,7 +34,7 @@ Series = Mapping[str, Sequence[tuple[int, Rank]]]
 def ranking_table(sweep: Sweep, ranks: Sequence[Rank]) -> list[list[Any]]:
     """A header, and a row for each rank. A value that does not apply is None."""
     metric = ranks[0].metric if ranks else sweep.metric or "score"
-    others = [name for name in _unit_metrics(ranks) if name != metric]
+    others = [name for name in unit_metrics(ranks) if name != metric]
     rows = [
         [
             *(_cell(rank.values[name]) if name in rank.values else None for name in sweep.grid),
@@ -66,7 +66,7 @@ def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None
                 _setting(sweep, key, value) for key, value in values.items() if key != x_key
             )
             series.setdefault(name, []).append((along.index(as_typed(values[x_key])), rank))
-    if metric is None and "pnmi" in _unit_metrics(ranks):
+    if metric is None and "pnmi" in unit_metrics(ranks):
         return _panels(series, ticks, sweep.title_of(x_key))
     metric = metric or ranks[0].metric
     about = results.metric(metric)
@@ -78,7 +78,8 @@ def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None
     return scene
 
 
-def _unit_metrics(ranks: Sequence[Rank]) -> list[str]:
+def unit_metrics(ranks: Sequence[Rank]) -> list[str]:
+    """Those of `UNIT_METRICS` that the ranks have, if they are of units of speech."""
     present = {name for rank in ranks for name in rank.means}
     return [name for name in UNIT_METRICS if name in present] if "bitrate" in present else []
 
