@@ -128,7 +128,7 @@ def add_file_actions(workspace: Workspace, files: Files) -> None:
         "export.answers",
         "Export the answers…",
         files.export_answers,
-        "Every row of the dataset with its label, unit, distance and own columns",
+        "Every row with its label and unit, as a table, or units as JSON Lines or for fairseq",
         icon="table-arrow-right",
         enabled=lambda: workspace.model and (workspace.other_dataset or _run(workspace).spec.paths),
     )

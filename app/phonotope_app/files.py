@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QFileOpenEvent, QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from phonotope.data.sources import resolve
 from phonotope.jobs.job import Job
@@ -18,7 +19,19 @@ from phonotope.store.run import Run
 from phonotope_app.state import exports
 from phonotope_app.state.opening import open_paths
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.dialogs import Button, ask, ask_open_path, ask_save_path, may_write
+from phonotope_app.widgets.dialogs import (
+    Button,
+    ask,
+    ask_open_path,
+    ask_open_paths,
+    ask_save_path,
+    may_write,
+)
+
+_DEDUPE = (
+    "Write each run of one unit once?\n\nLanguage models are usually trained on such units. "
+    "HuBERT's training targets need a unit for every frame."
+)
 
 
 class Files:
@@ -32,11 +45,7 @@ class Files:
             open_paths(self._workspace, paths)
 
     def open_files(self) -> None:
-        known = [SUFFIX, ".npz", *suffixes("audio", "corpus", "table", "model")]
-        patterns = " ".join(f"*{form}" for each in known for form in (each, each.upper()))
-        kinds = f"Recordings, tables, models and projects ({patterns});;All files (*)"
-        hidden = QFileDialog.Option.HideNameFilterDetails
-        self.open(QFileDialog.getOpenFileNames(self._parent, "Open", "", kinds, options=hidden)[0])
+        self.open(ask_open_paths(self._parent, SUFFIX, ".npz", *suffixes("model")))
 
     def open_folder(self) -> None:
         if folder := ask_open_path(self._parent, True):
@@ -94,11 +103,17 @@ class Files:
             kinds |= _kinds("units")
         path = ask_save_path(self._parent, f"{_file_name(run)}-answers", kinds)
         companion = path and holds_units(path) and find_exporter("units", path).companion
-        if path and (not companion or may_write(self._parent, path.with_suffix(companion))):
+        if not path or (companion and not may_write(self._parent, path.with_suffix(companion))):
+            return
+        answer = Button.No
+        if holds_units(path):
+            answer = ask(self._parent, _DEDUPE, Button.Yes | Button.No | Button.Cancel, Button.No)
+        if answer != Button.Cancel:
             recording, scores = self._workspace.data.recording, self._workspace.scores()
             mapping = scores.label_mapping if scores else {}
             call = run.model, context.spec, mapping, recording and recording.path, path
-            self._write(path, exports.export_answers, *call, self._inputs(run))
+            write = partial(exports.export_answers, dedupe=answer == Button.Yes)
+            self._write(path, write, *call, self._inputs(run))
 
     def export_features(self) -> None:
         """The rows that the next run would learn from."""

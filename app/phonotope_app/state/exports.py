@@ -35,6 +35,8 @@ def export_answers(
     recording: Path | None,
     path: Path,
     inputs: Sequence[Path],
+    *,
+    dedupe: bool = False,
 ) -> list[str]:
     """For all of the spec's data; or for `recording`, in a format that holds only one."""
     from phonotope.evaluation.answers import DatasetAnswers
@@ -53,7 +55,9 @@ def export_answers(
         if not answers.sources:
             raise InputError(f"{recording.name} is not among this run's recordings.")
     if export.holds_units(path):
-        export_units(answers, path, inputs=inputs, overwrite=True, report=control.report)
+        export_units(
+            answers, path, dedupe=dedupe, inputs=inputs, overwrite=True, report=control.report
+        )
     else:
         export.export_analyses(model, answers, path, inputs=inputs, overwrite=True)
     return answers.notes

@@ -8,6 +8,7 @@ from phonotope.charts.run_context import run_of_model
 from phonotope.data.sources import EXAMPLE, kind_of, resolve
 from phonotope.model.loading import open_model
 from phonotope.plugin import Example
+from phonotope.store.records import ProjectDataset
 from phonotope.store.run import Run
 from phonotope_app.state.workspace import Workspace
 
@@ -27,13 +28,7 @@ def open_paths(workspace: Workspace, paths: Sequence[str]) -> None:
         _show_latest_run(workspace)
         add_models()
         if dataset is not None and previous is not None and not models:
-
-            def score() -> None:
-                if previous in workspace.runs.every and dataset in workspace.data.every:
-                    workspace.runs.choose(previous)
-                    workspace.score_on(dataset)
-                    workspace.layout.show_tab("Scores")
-
+            score = partial(score_run, workspace, previous, dataset)
             workspace.messages.confirm(
                 f"Added {dataset.name}.", **{"Score the last run on it": score}
             )
@@ -42,6 +37,14 @@ def open_paths(workspace: Workspace, paths: Sequence[str]) -> None:
         workspace.data.open(data, then=opened)
     else:
         add_models()
+
+
+def score_run(workspace: Workspace, run: Run, dataset: ProjectDataset | None) -> None:
+    """Score a run on a dataset and show the scores, unless either has been removed meanwhile."""
+    if run in workspace.runs.every and dataset is not None and dataset in workspace.data.every:
+        workspace.runs.choose(run)
+        workspace.score_on(dataset)
+        workspace.layout.show_tab("Scores")
 
 
 def add_model(workspace: Workspace, path: str, name: str = "") -> None:

@@ -5,13 +5,17 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QMenu, QScrollArea, QSizePolicy, QWidget
 
+from phonotope.data.sources import resolve
 from phonotope.results import METRICS, Scores, first_names, metric
 from phonotope_app.commands import section
 from phonotope_app.panels.label_mapping import LabelMappingDialog
+from phonotope_app.state.abx import lacks_abx, measure_abx
+from phonotope_app.state.opening import score_run
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.views.curves import Curves
 from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import boxed, clear, column, label, row, tip
+from phonotope_app.widgets.dialogs import ask_open_path, ask_open_paths
 
 _GAP = 5
 _MAX_BRIEF_METRICS = 3
@@ -94,6 +98,15 @@ class Summary(QWidget):
             icon="swap-horizontal",
             enabled=self._has_mapping,
         )
+        add(
+            "run.abx",
+            "Measure the ABX error",
+            partial(measure_abx, workspace),
+            "How well the units tell phones apart, within and across speakers",
+            icon="ab-testing",
+            enabled=lambda: lacks_abx(workspace),
+        )
+        self.abx = ActionButton(workspace.actions["run.abx"], True)
         self.curves, self.table = Curves(workspace, self._room_for_curves), ScoreTable()
         self.score = ActionButton(workspace.actions["run.score"], True)
         self.mapping = ActionButton(workspace.actions["run.mapping"], "Labels…")
@@ -102,7 +115,9 @@ class Summary(QWidget):
         self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.full_table = ScoreTable()
-        self._scroller.setWidget(inside := boxed(column(self.full_table, None)))
+        self._scroller.setWidget(
+            inside := boxed(column(self.full_table, row(self.abx, None), None))
+        )
         for part in (inside, self._scroller.viewport()):
             part.setAutoFillBackground(False)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -145,6 +160,7 @@ class Summary(QWidget):
         )
         self.setVisible(run is not None and self.parentWidget() is not None)
         self.curves.setVisible(self._brief)
+        self.abx.setVisible(lacks_abx(workspace))
         self.table.setVisible(self._brief and model is not None)
         self._scroller.setVisible(not self._brief and model is not None)
         self._buttons.setVisible(model is not None and (not self._brief or other is not None))
@@ -157,15 +173,21 @@ class Summary(QWidget):
 
         def score(dataset_id: str) -> None:
             if (dataset := workspace.project.dataset(dataset_id)) and workspace.model:
-                workspace.score_on(dataset)
-                workspace.layout.show_tab("Scores")
+                score_run(workspace, run, dataset)
+
+        def open_and_score(paths: list[str]) -> None:
+            if any(paths):
+                workspace.data.open(
+                    [str(resolve(path)) for path in paths],
+                    then=lambda: score_run(workspace, run, workspace.data.current),
+                )
 
         for dataset in workspace.data.every:
             remark = " (the run's own data)" if dataset.id == run.dataset else ""
             menu.addAction(dataset.name.replace("&", "&&") + remark, partial(score, dataset.id))
         menu.addSeparator()
-        for name in ("file.open_folder", "file.open"):
-            menu.addAction(workspace.actions[name].state.title, workspace.actions[name].trigger)
+        menu.addAction("Open a folder…", lambda: open_and_score([ask_open_path(self, True)]))
+        menu.addAction("Open files…", lambda: open_and_score(ask_open_paths(self)))
         anchor = self.score if self.score.isVisible() else self.window()
         corner = anchor.rect().bottomLeft() if anchor is self.score else anchor.rect().center()
         menu.popup(anchor.mapToGlobal(corner))

@@ -6,6 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from phonotope.plugin.readers import suffixes
+
 Button = QMessageBox.StandardButton
 
 
@@ -30,6 +32,15 @@ def ask_open_path(parent: QWidget, folder: bool) -> str:
     if folder:
         return QFileDialog.getExistingDirectory(parent, "Choose a folder")
     return QFileDialog.getOpenFileName(parent, "Choose a file")[0]
+
+
+def ask_open_paths(parent: QWidget, *other_suffixes: str) -> list[str]:
+    """Existing recordings or tables, or files with the other suffixes; empty if cancelled."""
+    known = [*other_suffixes, *suffixes("audio", "corpus", "table")]
+    patterns = " ".join(f"*{form}" for each in known for form in (each, each.upper()))
+    what = "Recordings, tables, models and projects" if other_suffixes else "Recordings and tables"
+    kinds, hidden = f"{what} ({patterns});;All files (*)", QFileDialog.Option.HideNameFilterDetails
+    return QFileDialog.getOpenFileNames(parent, "Open", "", kinds, options=hidden)[0]
 
 
 def ask_save_path(parent: QWidget, name: str, kinds: Mapping[str, str]) -> Path | None:

@@ -1,0 +1,64 @@
+"""Adds the ABX errors to a run's scores, when asked, since they take longer than the others."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from phonotope.errors import InputError
+from phonotope.jobs.control import Control
+from phonotope.jobs.job import Job
+from phonotope.model.model import Model
+from phonotope.results import Scores
+from phonotope_app.state.workspace import Workspace
+
+_METRICS = ("abx", "abx_within")
+
+
+def lacks_abx(workspace: Workspace) -> bool:
+    """Whether the scores shown are of units of labelled frames, and have no ABX error yet."""
+    scores, run = workspace.scores(), workspace.runs.current
+    metrics = scores.metrics.keys() if scores else set[str]()
+    has_data = run is not None and bool(workspace.other_dataset or run.dataset)
+    return has_data and metrics >= {"bitrate", "pnmi"} and metrics.isdisjoint(_METRICS)
+
+
+def measure_abx(workspace: Workspace) -> None:
+    """On the frames that the shown scores are of."""
+    run, other, shown = workspace.runs.current, workspace.other_dataset, workspace.scores()
+    assert run is not None and run.model is not None and shown is not None
+    model, data = run.model, other or run.spec
+    evaluation = other and workspace.results.evaluation(run, other)
+
+    def keep(scores: Scores) -> None:
+        if evaluation is not None:
+            notify = workspace.results.evaluations_changed.emit
+            workspace.undo.assign("ABX error", evaluation, {"scores": scores}, notify)
+        elif run.model is model:  # Unless its units were named meanwhile.
+            scored = replace(model, origin=msgspec.structs.replace(model.origin, scores=scores))
+            workspace.undo.assign("ABX error", run, {"model": scored}, workspace.runs.changed.emit)
+
+    job = Job("The ABX error", _with_abx, model, data.paths, data.options, data.label, shown)
+    workspace.with_weights(model.features, partial(workspace.run_job, job, keep))
+
+
+def _with_abx(
+    control: Control,
+    model: Model,
+    paths: Sequence[str],
+    options: Mapping[str, Any],
+    label: str | None,
+    shown: Scores,
+) -> Scores:
+    from phonotope.evaluation.evaluate import evaluate
+
+    control.watch_compiler()
+    found = evaluate(model, paths, label=label, options=options, abx=True, report=control.report)
+    if (found.split.kind, found.split.names) != (shown.split.kind, shown.split.names) or (
+        found.count != shown.count and not shown.sampled
+    ):
+        raise InputError(f"{shown.dataset} has changed since it was scored. Train or score again.")
+    errors = {name: found.metrics[name] for name in _METRICS if name in found.metrics}
+    return msgspec.structs.replace(shown, metrics=shown.metrics | errors)
