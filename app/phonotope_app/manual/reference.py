@@ -37,7 +37,11 @@ PLUGIN_API = {
         "phonotope.plugin.descriptors",
         ("Plugin", "Method", "FrontEndKind", "StageKind", "Reader", "Exporter", "Example"),
     ),
-    "Hooks of a stage": ("phonotope.plugin.stage", ("Check", "Invert", "ToOnnx")),
+    "Stages and their hooks": (
+        "phonotope.plugin.stage",
+        ("Stage", "Check", "Sizes", "Invert", "ToOnnx"),
+    ),
+    "ONNX graphs": ("phonotope.plugin.onnx_graph", ("Graph",)),
     "Hooks of a whole model": (
         "phonotope.plugin.hooks",
         ("Score", "Encode", "Decode", "Measure", "MakeTranscoder"),
@@ -51,6 +55,7 @@ PLUGIN_API = {
 """The same for the reference of plugins."""
 
 _PUBLIC_MEMBERS = {
+    "Stage": "kind, arrays, settings, assign, require_floats, require_labels",
     "ChartInput": "run, snapshot, arrays, prototypes, subset, winners, hits, labels, class_style, "
     "selected, choose, slide",
     "Model": "predict, apply, analyse, save, prototypes, prototype_labels, lattice, classes, "

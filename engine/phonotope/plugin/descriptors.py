@@ -119,10 +119,10 @@ class Reader(Plugin):
 class Exporter(Plugin):
     """The target's arguments follow from what it `writes`.
 
-    model     (Model, Path)
-    analyses  (Model, {source name: Analysis}, Path)
-    units     (an iterable of `plugin.units.UnitSequence`, Path)
-    tiers     (Recording, Path)
+    - model: (Model, Path)
+    - analyses: (Model, {source name: Analysis}, Path)
+    - units: (an iterable of `plugin.units.UnitSequence`, Path)
+    - tiers: (Recording, Path)
     """
 
     writes: Literal["model", "analyses", "units", "tiers"]
