@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,16 @@ from phonotope.plugin.snapshot import Snapshot
 from phonotope.results import Provenance, Scores, Split, VoiceEvidence
 from phonotope.spec import RunSpec
 from phonotope.store import records
+from phonotope.store.project import Project, save_project
 from phonotope.store.run import Run
 
 ROOT = Path(__file__).parents[3]
+
+
+def saved(path, *runs, **fields):
+    with closing(Project(runs=list(runs), **fields)) as project:
+        save_project(project, path)
+    return path
 
 
 def small_run(name="run", paths=("example:english",), *, steps=3, shape=(2, 3), columns=2):

@@ -12,14 +12,13 @@ from phonotope.store import blobs as blobs
 from phonotope.store.links import accept_change, broken_links, relink
 from phonotope.store.project import open_project, save_project
 from phonotope.store.records import ProjectDataset
-from tests.engine.store import project_fixtures
 from tests.engine.store.helpers import (
     assert_same_run,
+    saved,
     small_run,
 )
-from tests.engine.store.project_fixtures import saved
 
-home, path = project_fixtures.home, project_fixtures.path
+pytestmark = pytest.mark.usefixtures("home")
 
 
 @pytest.fixture

@@ -24,17 +24,14 @@ from phonotope.store.links import broken_links
 from phonotope.store.project import Project, ProjectInUseError, open_project, save_project
 from phonotope.store.run import Run
 from phonotope.store.takes import TakeWriter
-from tests.engine.store import project_fixtures
 from tests.engine.store.helpers import (
     assert_same_results,
     assert_same_run,
     python,
     results_of,
+    saved,
     small_run,
 )
-from tests.engine.store.project_fixtures import saved
-
-home, path = project_fixtures.home, project_fixtures.path
 
 
 def rewritten(path, change=lambda manifest: None, **extra):
@@ -84,6 +81,8 @@ from phonotope import InputError
 from phonotope.store import recovery
 from phonotope.store.project import open_project, save_project
 from tests.engine.store.helpers import assert_same_run, small_run
+
+pytestmark = pytest.mark.usefixtures("home")
 
 path = Path(sys.argv[1])
 project = open_project(path)

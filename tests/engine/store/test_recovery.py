@@ -9,7 +9,6 @@ import soundfile
 from phonotope.store import blobs as blobs
 from phonotope.store import recovery
 from phonotope.store.project import Project, open_project, save_project
-from tests.engine.store import project_fixtures
 from tests.engine.store.helpers import (
     assert_same_results,
     assert_same_run,
@@ -18,9 +17,6 @@ from tests.engine.store.helpers import (
     small_run,
 )
 
-home, path = project_fixtures.home, project_fixtures.path
-
-
 CRASH = """
 import os, sys
 import numpy as np
@@ -28,6 +24,8 @@ from phonotope.store import recovery
 from phonotope.store.project import Project, open_project
 from phonotope.store.takes import TakeWriter
 from tests.engine.store.helpers import small_run
+
+pytestmark = pytest.mark.usefixtures("home")
 
 project = open_project(sys.argv[1]) if sys.argv[1] else Project()
 project.runs.append(small_run("new"))
