@@ -328,3 +328,15 @@ def test_evaluate_scores_the_test_speakers_that_it_is_given(tmp_path):
         scores = evaluate(model, [str(path)], options={"test_speakers": speaker})
         assert list(scores.by_speaker) == [speaker] and scores.voices == voices
         assert scores.split.held_out == (voices == "new")
+
+
+def test_a_row_with_a_negative_zero_is_a_copy(tmp_path):
+    def table(name, *zeros):
+        lines = (f"{zero},{at},{'ab'[at % 2]}" for zero in zeros for at in range(40))
+        (tmp_path / name).write_text("\n".join(["x,y,class", *lines]))
+        return tmp_path / name
+
+    cli("train", "kmeans", table("first.csv", "-0.0"), "-o", model := tmp_path / "model.npz")
+    assert evaluate(phonotope.load(model), [table("copy.csv", "0.0")]).split.overlap == "some"
+    both = Items.of(open_source([table("both.csv", "0.0", "-0.0")], {}))
+    assert (both.content[:40] == both.content[40:]).all()

@@ -135,6 +135,13 @@ def row_keys(data: Dataset, rows: Ints | None = None) -> Array:
     return np.concatenate([value_keys(block) for _, block in as_read(data).blocks(rows)])
 
 
+def rows_among(data: Dataset, keys: Array) -> Mask:
+    """Which rows have one of the keys that a saved model holds."""
+    blocks = (block for _, block in as_read(data).blocks())
+    both = np.concatenate([np.stack([value_keys(each), bit_keys(each)], 1) for each in blocks])
+    return np.asarray(np.isin(both, keys).any(axis=1))
+
+
 def text_keys(texts: Iterable[str]) -> Array:
     """A 64-bit hash of each fingerprint or signature of a sound. Saved models hold these."""
     digests = (hashlib.sha256(text.encode()).digest()[:8] for text in texts)
@@ -142,7 +149,13 @@ def text_keys(texts: Iterable[str]) -> Array:
 
 
 def value_keys(block: Floats) -> Array:
-    """A 64-bit hash of each of these (n, features) rows."""
+    """A 64-bit hash of each of these (n, features) rows. Rows of equal values have equal keys."""
+    # Adding zero turns -0.0 into 0.0, and a missing value has a sign too.
+    return bit_keys(np.where(np.isnan(block), np.nan, block + 0).astype(block.dtype, copy=False))
+
+
+def bit_keys(block: Floats) -> Array:
+    """A 64-bit hash of the bits of each row, which is what a model of format version 1 holds."""
     words = np.ascontiguousarray(block).view(np.uint32)
     multipliers = (np.arange(words.shape[1], dtype=np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
     multipliers ^= multipliers >> np.uint64(29)

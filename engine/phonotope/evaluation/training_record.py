@@ -17,7 +17,7 @@ import numpy as np
 from phonotope.arrays import Array, Ints, Mask, mask_of, spread_rows
 from phonotope.data.dataset import Dataset
 from phonotope.data.extraction import corpus_fingerprint
-from phonotope.data.items import Items, PriorTraining, as_read, row_keys, text_keys
+from phonotope.data.items import Items, PriorTraining, as_read, row_keys, rows_among, text_keys
 from phonotope.model.model import Model
 from phonotope.results import Split, TrainingData
 
@@ -90,7 +90,7 @@ def prior_training(model: Model, items: Items) -> PriorTraining:
         learned = np.asarray(np.isin(_recording_keys(items), record["trained"]).any(axis=1))
         learned = learned[items.recording.codes]
     else:
-        learned = np.isin(row_keys(_table(items)), record["trained"])
+        learned = rows_among(_table(items), record["trained"])
         if learned.any() and not complete:
             # Only a sample was remembered, so any of the other rows may have been learned too.
             learned[:] = True
