@@ -50,6 +50,9 @@ def test_select_zoom_and_edit_tiers_without_touching_the_files(user, tmp_path):
     state, canvas, words = strip.state, strip.canvas, strip.state.recording.tiers["words"]
     user.until(lambda: state.sound)
 
+    QTest.mousePress(canvas, LEFT, pos=at(strip, 0.75))
+    QTest.mouseRelease(canvas, LEFT, pos=at(strip, 0.75, "words"))
+    assert state.selection == pytest.approx((0.75, 0.75), abs=0.02), "It began above the tier."
     drag(strip, 0.5, 1.5)
     assert "selected" in strip.readout.text()
     user.press("Zoom to the selection", strip)

@@ -59,6 +59,7 @@ class StripCanvas(SpeechCanvas):
         self.lanes, self.rows = Lanes.fit(1, 0, 2), list[TierRow]()
         self._drag: Literal["selection", "boundary"] | None = None
         self._anchor, self._pressed_at, self._moved = 0.0, QPointF(), False
+        self._pressed_in_tier = False
         self._edited: tuple[object, int] | None = None
         self.editor = LabelEditor("Label", self)
         self.editor.hide()
@@ -130,6 +131,7 @@ class StripCanvas(SpeechCanvas):
             self._drag = "selection" if boundary is None else "boundary"
             self._anchor = time if boundary is None else boundary
             self._pressed_at, self._moved = event.position(), False
+            self._pressed_in_tier = row is not None
             if boundary is None and event.modifiers() & _Modifier.ShiftModifier:
                 self._anchor = max(state.selection, key=lambda edge: abs(edge - time))
                 self._moved = True
@@ -153,7 +155,9 @@ class StripCanvas(SpeechCanvas):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         drag, self._drag = self._drag, None
-        (time, _), row = self.point_at(event.position()), self._row_at(event.position())
+        # A click belongs to the tier that was pressed, though the pointer may have slipped off it.
+        time, _ = self.point_at(event.position())
+        row = self._tiers.active if self._pressed_in_tier else None
         if drag == "boundary" and self._moved and self._tiers.editable:
             self._tiers.move_boundary(self._anchor, time)
         elif drag == "selection" and (self._moved or row is None):
