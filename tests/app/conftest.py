@@ -1,3 +1,4 @@
+import sys
 import threading
 
 import psutil
@@ -53,3 +54,15 @@ def windows(qapp, qtbot, tmp_path, monkeypatch, request):
 @pytest.fixture
 def user(windows):
     return windows()
+
+
+@pytest.fixture
+def faults(user, monkeypatch):
+    """Errors go to the window, as in the app; the list gathers those that are not the user's."""
+    found = []
+    monkeypatch.setattr(sys, "excepthook", lambda kind, error, trace: user.window.show_error(error))
+    shown = user.workspace.messages.shown
+    user.workspace.messages.changed.connect(
+        lambda: found.extend(m.report for m in shown.values() if m.report)
+    )
+    return found
