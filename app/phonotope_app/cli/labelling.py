@@ -114,6 +114,7 @@ def export_labels(
     Each holds the tiers of your own files, your edits, and the tiers that a model made, which are
     marked as model-labelled.
     """
+    from phonotope.data import anchors, annotations
     from phonotope.data.corpus import Corpus
     from phonotope.data.sources import open_source
     from phonotope.store.project import open_project
@@ -124,15 +125,23 @@ def export_labels(
         if len(chosen) != 1:
             names = ", ".join(each.name for each in opened.datasets) or "none"
             raise InputError(f"Name one dataset with --dataset. The project's datasets: {names}.")
-        corpus = open_source(chosen[0].paths, chosen[0].options, report=report)
-        if not isinstance(corpus, Corpus):
+        options = chosen[0].options
+        files = open_source(chosen[0].paths, annotations.without_layers(options), report=report)
+        if not isinstance(files, Corpus):
             raise InputError(f"{chosen[0].name} is a table, and only recordings have tiers.")
+        corpus = annotations.annotated(files, options)
         paths = export_tiers(corpus, output, _SUFFIXES[kind], overwrite=overwrite, report=report)
+    notes = [f"{each.path.name} was left out: {each.cause}" for each in corpus.problems]
+    layers = anchors.anchored(options.get(annotations.OPTION) or (), files)
+    if edits := anchors.homeless(layers, files):
+        notes.append(anchors.homeless_note(edits))
+    if edits := anchors.overtaken(layers, files)[0]:
+        notes.append(anchors.overtaken_note(edits))
     shown = {
         "output": str(output),
         "files": len(paths),
         "model_labelled": sorted(corpus.model_labels),
-        "notes": [f"{each.path.name} was left out: {each.cause}" for each in corpus.problems],
+        "notes": notes,
     }
     common.show(shown, as_json)
 

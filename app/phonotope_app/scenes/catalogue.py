@@ -67,6 +67,9 @@ def draw(
     filters = chart_input.filters or ()
     for name, value in filters:
         scene.caption += f" Only {run.noun}s whose {name} is {value} are counted."
+    # The scores are those of the training, and it had every recording.
+    if tab in ("Map", "Codebook") and run.omission:
+        scene.caption = f"{run.omission} {scene.caption}"
     return Drawn(scene, title, tuple(offered), chart_input.choices, filters)
 
 

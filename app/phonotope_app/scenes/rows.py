@@ -215,6 +215,8 @@ def _summary(run: RunData, view_state: ViewState, table: RowTable, lines: Ints) 
         text = f"{sizes[lines].sum():,} of {text}"
     if run.noun == "frame":
         text += f" in {counted(len(lines), 'span')}"
+    if run.omission:
+        text += f". {run.omission}"
     return f"{selection_title(run, view_state) if view_state.selection else 'All data'}: {text}"
 
 

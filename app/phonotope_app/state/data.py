@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from psygnal import Signal
 
-from phonotope.data import annotations
+from phonotope.data import anchors, annotations
 from phonotope.data.columns import column_names
 from phonotope.data.corpus import Corpus, Recording
 from phonotope.jobs.job import Job
@@ -25,7 +25,7 @@ from phonotope_app.state.undo import UndoStack
 Filter = Literal["speakers", "classes"]
 FILTERS: tuple[Filter, ...] = ("speakers", "classes")
 
-Layers = Sequence[Mapping[str, Any]]
+Layers = anchors.Layers
 
 _MAX_CACHED = 8
 
@@ -54,6 +54,8 @@ class Data:
     list_changed = Signal()
     generated = Signal()
     """A model's tier was brought up to date, which changes the project but is no step to undo."""
+    taken_up = Signal(ProjectDataset)
+    """Its files are being read again, and are from now on wanted as they are."""
     filters_changed = Signal()
     recording_changed = Signal()
 
@@ -167,6 +169,7 @@ class Data:
         self._cache = {key: kept for key, kept in self._cache.items() if paths.isdisjoint(key[0])}
         self.revision += 1
         self.choose(dataset)
+        self.taken_up.emit(dataset)
 
     def correct(self, title: str, **fields: Any) -> None:
         """Change the current dataset's paths, options or label, if it can be read that way.
@@ -218,6 +221,8 @@ class Data:
         """Replace the current dataset's annotation layers. Earlier runs keep theirs."""
         dataset = self.current
         assert dataset is not None
+        if self.opened.files is not None:
+            layers = anchors.anchored(layers, self.opened.files)
         (old_generated, old), (new_generated, new) = _split(_layers(dataset)), _split(layers)
         # The undo stack must not hold on to a large generated layer with every answer.
         generated_layers: Sequence[Layers | None] = (
@@ -296,6 +301,9 @@ class Data:
     def _put_layers(self, dataset: ProjectDataset, layers: Layers) -> None:
         """The files are not read again, so that an edit is drawn at once."""
         old, opened = dataset.options, self._cache.pop((dataset.paths, reading_key(dataset)), None)
+        if opened is not None and opened.files is not None:
+            # Layers from the undo stack may be older than a change to the files.
+            layers = anchors.anchored(layers, opened.files)
         dataset.options = annotations.without_layers(old) | (
             {annotations.OPTION: list(layers)} if layers else {}
         )
@@ -331,7 +339,6 @@ class Data:
         failed: Callable[[str], object],
     ) -> None:
         self._abandon()
-        key = dataset.paths, reading_key(dataset)
         arguments = dataset.paths, dataset.options, dataset.label
         job = self.job = Job(f"Opening {dataset.name}", tasks.open_data, *arguments)
 
@@ -342,6 +349,9 @@ class Data:
                 failed(job.error or "Reading was stopped.")
                 self._messages.job_failed("data", job)
                 return
+            if job.result.files is not None:
+                self._anchor_layers(dataset, job.result.files)
+            key = dataset.paths, reading_key(dataset)
             self._cache = dict([*self._cache.items()][1 - _MAX_CACHED :]) | {key: job.result}
             done(job.result)
             self._report(job.result)
@@ -351,6 +361,13 @@ class Data:
         job.on_end = ended
         self._messages.clear("data")
         self._queue.add(job)
+
+    def _anchor_layers(self, dataset: ProjectDataset, files: Corpus) -> None:
+        """Store the layers under the names that the reading has just found for their sound."""
+        layers = anchors.anchored(old := _layers(dataset), files)
+        layers = anchors.settled(layers, anchors.overtaken(layers, files)[1], files)
+        if any(before is not after for before, after in zip(old, layers, strict=True)):
+            dataset.options = dataset.options | {annotations.OPTION: layers}
 
     def _abandon(self) -> None:
         if self.job is not None:

@@ -7,6 +7,7 @@ from psygnal import Signal
 
 from phonotope.store import links
 from phonotope.store.project import Project
+from phonotope.store.records import ProjectDataset
 from phonotope_app.state.background import ChoosePath
 from phonotope_app.state.messages import Messages
 from phonotope_app.state.saver import ProjectSaver
@@ -23,6 +24,15 @@ class Links:
     def check(self, project: Project) -> None:
         self._project = project
         self._saver.do(partial(links.broken_links, project), partial(self._offer, project))
+
+    def offer_if_missing(self, project: Project, dataset: ProjectDataset) -> None:
+        """For data that is moved while its project is open."""
+        self._project = project
+        paths = links.outside_paths_of(project, dataset)
+        self._offer(project, [links.BrokenLink(x, False) for x in paths if not Path(x).exists()])
+
+    def accept_as_they_are(self, project: Project, dataset: ProjectDataset) -> None:
+        self._saver.do(partial(links.forget_content, project, dataset))
 
     def _offer(self, project: Project, broken: list[links.BrokenLink]) -> None:
         if project is not self._project or not broken:

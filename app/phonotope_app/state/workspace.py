@@ -38,6 +38,7 @@ from phonotope_app.state.runs import Runs
 from phonotope_app.state.saver import ProjectSaver
 from phonotope_app.state.settings import Settings
 from phonotope_app.state.sound import AudioOutput, Recorder
+from phonotope_app.state.stale_edits import StaleEdits
 from phonotope_app.state.transport import Transport
 from phonotope_app.state.undo import UndoStack
 from phonotope_app.state.viewer import Viewer
@@ -72,6 +73,7 @@ class Workspace:
         self.document = Document(self.saver, messages)
         self.links = Links(self.saver, messages, choose_path)
         self.data = Data(self.project, self.queue, messages, self.undo)
+        self._stale_edits = StaleEdits(self.data, messages)
         self.settings = Settings(messages, self.undo)
         self.runs = Runs(self.queue, messages, self.undo)
         self.runs.reset(self.project.runs)
@@ -88,6 +90,8 @@ class Workspace:
             signal.connect(self._follow_settings)
         self.runs.chosen.connect(self._follow_run)
         self.results.evaluations_changed.connect(self._context_changed)
+        self.data.taken_up.connect(self._accept_files)
+        self.runs.finished.connect(self._look_for_moved_data)
         self.links.mended.connect(self._links_mended)
         self.document.about_to_save.connect(self._store_view)
         self.document.about_to_replace.connect(self.recorder.finish)
@@ -352,6 +356,8 @@ class Workspace:
             and data.opened_of(data.current) is data.opened
         ):
             self.results.check_files(data.current, data.opened.digest)
+        if data.opened.fault:
+            self._look_for_moved_data()
         if data.revision != revision:
             self.viewer.forget()
         if data.current is not dataset:
@@ -378,6 +384,13 @@ class Workspace:
     def _context_changed(self) -> None:
         if self.runs.current is not None:
             self.runs.announce()
+
+    def _accept_files(self, dataset: ProjectDataset) -> None:
+        self.links.accept_as_they_are(self.project, dataset)
+
+    def _look_for_moved_data(self) -> None:
+        if self.data.current is not None:
+            self.links.offer_if_missing(self.project, self.data.current)
 
     def _links_mended(self) -> None:
         self.document.edited()

@@ -15,6 +15,7 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
+from phonotope.data.anchors import anchored
 from phonotope.data.corpus import Corpus, Recording, Tier
 from phonotope.errors import InputError
 
@@ -34,6 +35,8 @@ class Layer(msgspec.Struct, frozen=True):
     """By the recording's name, its intervals as (start, end, label) in seconds."""
     version: int = 1
     """Counts the changes to this layer."""
+    anchors: dict[str, tuple[str, str]] = {}
+    """By the recording's name, digests of its file and of this tier in its label files."""
 
 
 def layers_of(options: Mapping[str, Any]) -> list[Layer]:
@@ -50,15 +53,16 @@ def with_tiers(
 
     `tiers` is by the recording's name. The other recordings keep that tier as it was.
     """
-    intervals, layers, version = _intervals(tiers), [], 1
+    intervals, layers, version, anchors = _intervals(tiers), [], 1, {}
     for layer in options.get(OPTION) or ():
         if layer["tier"] != name or layer["origin"] == "generated":
             layers.append(layer)
         elif layer["origin"] == origin:
             intervals, version = layer["recordings"] | intervals, layer["version"] + 1
+            anchors = layer.get("anchors", {})
         elif kept := {key: spans for key, spans in layer["recordings"].items() if key not in tiers}:
             layers.append(layer | {"recordings": kept})
-    layers.append(msgspec.structs.asdict(Layer(name, origin, intervals, version)))
+    layers.append(msgspec.structs.asdict(Layer(name, origin, intervals, version, anchors)))
     return {**options, OPTION: layers}
 
 
@@ -105,8 +109,9 @@ def annotated(corpus: Corpus, options: Mapping[str, Any]) -> Corpus:
 
     If the files give no label, it is the first edited tier of which no part is a model's.
     """
-    if not (layers := layers_of(options)):
+    if not layers_of(options):  # This also checks them.
         return corpus
+    layers = [_layer(each) for each in anchored(options[OPTION], corpus)]
     return _with_label(corpus.only(_annotated(each, layers) for each in corpus.recordings), layers)
 
 
@@ -115,13 +120,13 @@ def reannotated(
 ) -> Corpus:
     """`annotated(files, new)`, from `earlier`, which is `annotated(files, old)`.
 
-    A tier whose layers are the same stays the same object.
+    The layers of both are anchored. A tier whose layers are the same stays the same object.
     """
     before, after = (_layer_entries(options) for options in (old, new))
     changed = defaultdict(set)
     for name, tier, *_ in before ^ after:
         changed[name].add(tier)
-    layers, recordings = [Layer(**each) for each in new.get(OPTION) or ()], []
+    layers, recordings = [_layer(each) for each in new.get(OPTION) or ()], []
     for spans, kept in zip(files.recordings, earlier.recordings, strict=True):
         if names := changed.get(spans.name):
             same = {name: tier for name, tier in kept.tiers.items() if name not in names}
@@ -130,6 +135,10 @@ def reannotated(
         else:
             recordings.append(kept)
     return _with_label(files.only(recordings), layers)
+
+
+def _layer(checked: Mapping[str, Any]) -> Layer:
+    return Layer(checked["tier"], checked["origin"], checked["recordings"])
 
 
 def _layer_entries(options: Mapping[str, Any]) -> set[tuple[str, str, str, int]]:

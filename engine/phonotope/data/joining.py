@@ -56,6 +56,7 @@ def joined_options(
         kept["recordings"] = corrections
     if layers := options.get(annotations.OPTION):
         kept[annotations.OPTION] = [
-            layer | {"recordings": renamed(layer["recordings"])} for layer in layers
+            layer | {key: renamed(layer.get(key, {})) for key in ("recordings", "anchors")}
+            for layer in layers
         ]
     return kept

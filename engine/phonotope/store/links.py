@@ -60,12 +60,19 @@ def accept_change(project: Project, path: str) -> None:
     relink(project, path, path)
 
 
+def forget_content(project: Project, dataset: ProjectDataset) -> None:
+    """Have the next save record a dataset's files as they are then, once they were read again."""
+    for path in outside_paths_of(project, dataset):
+        if path in project.sources and Path(path).exists():
+            project.sources[path] = {}
+
+
 def relink(project: Project, old: str, new: str | Path) -> bool:
-    """Use `new` wherever `old` was used, and say whether its content is the same."""
+    """Use `new` wherever `old` was used, and return False if its content is known to differ."""
     found = str(resolve(new))
     if not (record := _record(found))["fingerprint"]:
         raise InputError(f"{new} does not exist or cannot be read.")
-    same = project.sources.pop(old, {}).get("fingerprint") == record["fingerprint"]
+    same = project.sources.pop(old, {}).get("fingerprint") in (None, record["fingerprint"])
     project.sources[found] = record
     moves = {old: found}
     # Files that were moved together need be shown only once.
@@ -104,6 +111,14 @@ def outside_paths(project: Project) -> list[str]:
     """The files and folders that the project uses and does not hold."""
     paths = [path for dataset in list(project.datasets) for path in paths_of(dataset)]
     paths += [path for owner in _with_specs(project) for path in paths_of(owner.spec)]
+    return _outside(project, paths)
+
+
+def outside_paths_of(project: Project, dataset: ProjectDataset) -> list[str]:
+    return _outside(project, paths_of(dataset))
+
+
+def _outside(project: Project, paths: Iterable[str]) -> list[str]:
     return [
         path for path in _stored(project, paths) if not path.startswith((EMBEDDED_PREFIX, EXAMPLE))
     ]
