@@ -58,6 +58,10 @@ def test_the_trail_follows_speech_until_the_device_fails(user):
         user.until(lambda: live.listening.analysis and len(set(live.listening.analysis.units)) > 30)
         user.until(lambda: live.meter.fraction > 0.5 and live.answer.answer.text().isalpha())
     assert live.chart.plot.canvas.overlay
+    user.choose(live.models, "The lecture's transcriber (bundled)")
+    assert live.listening.on and live.listening.model is live.choices.run.model
+    with speaking(SPEECH[0]):
+        user.until(lambda: len(live.listening.steady.history) > 2)
     signal_server(signal.SIGKILL)
     user.until(lambda: "microphone is off" in live.status.text())
     assert "cannot be used" in user.messages
@@ -103,6 +107,15 @@ def test_a_language_is_named_in_full_after_a_reason_for_doubt(user):
     assert live.chart.plot.canvas.overlay and panel.probabilities.scene.layers
 
 
+def test_the_language_after_a_long_pause_is_judged_on_its_own():
+    need_whisper("whisper-base")
+    listener = listener_for(phonotope.load("example:language-id"), RATE)
+    for language, seconds in (("fr", 8), ("it", 4)):
+        speech = read_audio(min(EXAMPLES.glob(f"languages/{language}/*/*.opus")), RATE, 0, seconds)
+        listener.push(np.zeros(4 * RATE, np.float32))
+        assert listener.push(speech).analysis.verdict == language
+
+
 @with_virtual_mic
 def test_teaching_adds_a_language_to_those_already_known(user, tmp_path, monkeypatch):
     """A made-up language on a cheap front end. tests/benchmarks/sound.py teaches a real one."""
@@ -125,6 +138,7 @@ def test_teaching_adds_a_language_to_those_already_known(user, tmp_path, monkeyp
         lambda: dialog.isHidden() or (dialog.teaching.training and dialog.teaching.training.error)
     )
     assert live.choices.run is dialog.teaching.training, user.messages
+    assert live.models.currentText() == "Identifier with Backwards?"
     model = live.choices.run.model
     assert set(model.classes) == {"Backwards?", "cs", "en", "es", "fr", "it", "nl", "ru"}
     files = {"Backwards?": tmp_path / "new.wav", "ru": next(EXAMPLES.glob("languages/ru/*/*.opus"))}

@@ -1,6 +1,5 @@
 """The dialog that guides the user through teaching a language."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QDialog, QLineEdit, QProgressBar, QWidget
 
@@ -42,7 +41,8 @@ class TeachDialog(QDialog):
             self.progress,
             label("3. Train", bold=True),
             label(f"The new identifier will also know {known}.", wrap=True),
-            row(self.status, close, self.train),
+            self.status,
+            row(None, close, self.train),
             into=self,
         )
         for index in (6, 2):
@@ -51,8 +51,6 @@ class TeachDialog(QDialog):
         for each in (self.record, self.train, close):
             each.setAutoDefault(False)
         self.record.setMinimumWidth(3 * self.record.sizeHint().width() // 2)
-        self.status.setSizePolicy(self.name.sizePolicy())
-        self.status.setAlignment(Qt.AlignmentFlag.AlignVCenter)
         self.setMinimumWidth(72 * self.fontMetrics().averageCharWidth())
         workspace.ticked.connect(self._refresh)
         self._refresh()
@@ -84,7 +82,7 @@ class TeachDialog(QDialog):
         self.amount.setText(f"{int(teaching.seconds)} of {GOOD_SECONDS} s")
         status = "" if teaching.can_train else f"It needs at least {MIN_SECONDS} s."
         if (job := self._workspace.runs.job_of(teaching.training)) is not None:
-            status = f"Training: {100 * job.fraction:.0f}% of this step. You can close this."
+            status = f"{job.text or 'Starting'} ({job.fraction:.0%}). You can close this."
         elif teaching.busy:
             status = "Reading the recordings…"
         elif teaching.training is not None and teaching.training.error:

@@ -26,7 +26,7 @@ from phonotope_app.state.workspace import Workspace
 REPLAYED_SECONDS = 20
 
 _MAX_ROWS, _MAX_PATH_POINTS = 1500, 30
-_WARM_UP_RATE = 16_000
+_WARM_UP_RATE, _WARM_UP_PITCH = 16_000, 125
 
 
 class LiveService:
@@ -38,8 +38,11 @@ class LiveService:
 
 def _prepare(control: Control, model: Model) -> None:
     """Load and compile before any sound is taken, so that none has to wait."""
-    noise = np.random.default_rng(0).normal(0, 0.01, _WARM_UP_RATE // 2).astype(np.float32)
-    listener_for(model, _WARM_UP_RATE).push(np.pad(noise, len(noise)))
+    sound = np.random.default_rng(0).normal(0, 0.01, _WARM_UP_RATE // 2).astype(np.float32)
+    sound[:: _WARM_UP_RATE // _WARM_UP_PITCH] += 0.5  # Only a voiced frame has its formants sought.
+    listener = listener_for(model, _WARM_UP_RATE)
+    for block in np.split(np.pad(sound, len(sound)), 2):
+        listener.push(block)
     service = control.service(LiveService)
     service.model, service.listener = model, None
 

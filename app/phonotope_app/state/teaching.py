@@ -110,6 +110,7 @@ class Teaching:
         if run.spec.method == self._base.method:
             self._workspace.runs.added.disconnect(self._run_added)
             self.training = run
+            self._workspace.runs.rename(run, f"Identifier with {language_name(self.language)}")
 
     def _take_kept(self, path: Path) -> None:
         self._workspace.document.edited()

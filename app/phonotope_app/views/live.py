@@ -98,9 +98,7 @@ class LiveView(QWidget):
         self._drawn_at, self._stale = 0.0, False
         self._add_actions()
         self.models = combo(
-            "Live model",
-            lambda: self.choices.choose(self.models.currentText()),
-            help="A bundled model, or any of your runs on speech",
+            "Live model", self._choose_model, help="A bundled model, or any of your runs on speech"
         )
         self.microphones, self.meter = MicrophoneChooser(workspace.recorder), LevelMeter()
         self.status, self.chart = ElidedLabel(role="muted"), LiveChart(workspace, listening)
@@ -193,6 +191,13 @@ class LiveView(QWidget):
         layout = column(top, second, self.chart, self.codec, *sounds, into=self)
         for widget, stretch in ((self.chart, 3), (self.original, 1), (self.decoded, 1)):
             layout.setStretchFactor(widget, stretch)
+
+    def _choose_model(self) -> None:
+        """If it was listening, it goes on with the new model."""
+        listening, was_on = self.listening, self.listening.on
+        self.choices.choose(self.models.currentText())
+        if was_on and not listening.on:
+            self.start(listening.file)
 
     def _listen_to_file(self) -> None:
         if path := self._workspace.choose_path(False):

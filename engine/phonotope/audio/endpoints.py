@@ -8,7 +8,7 @@ from collections import deque
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.arrays import Floats, Mask
 from phonotope.audio.ring_buffer import RingBuffer
 
 FRAME_SECONDS = 0.01
@@ -19,6 +19,8 @@ _HISTORY_SECONDS = 10.0
 _MIN_BURST_FRAMES = 5
 """A shorter sound is a click, such as that of the key that stops a recording."""
 _MARGIN_SECONDS = 0.03
+_TURN_PAUSE_SECONDS, _MIN_TURN_SECONDS = 3.0, 0.5
+"""A turn begins after a pause this long, once it has more speech than a cough has."""
 _PAUSE_SECONDS, _MIN_WORD_SECONDS, _MAX_WORD_SECONDS = 0.35, 0.15, 4.0
 
 
@@ -72,6 +74,27 @@ class SpeechDetector:
     def pause(self) -> float:
         """The seconds since the last speech."""
         return self.seconds - self.last_speech
+
+    def spoken(self, times: Floats) -> Mask:
+        """Whether there was speech at each of these times, of the last ten seconds."""
+        loud = self._loud_times()
+        before, after = (np.searchsorted(loud, times + s * _MARGIN_SECONDS) for s in (-1, 1))
+        return np.asarray(after > before)
+
+    def turn_start(self) -> float:
+        """When speech last resumed after a long pause; -inf if not in the last ten seconds."""
+        loud = self._loud_times()
+        pauses = np.diff(loud, prepend=self.seconds - FRAME_SECONDS * len(self._levels))
+        followed = max(0, len(loud) - round(_MIN_TURN_SECONDS / FRAME_SECONDS))
+        starts = loud[:followed][pauses[:followed] >= _TURN_PAUSE_SECONDS]
+        return float(starts.max(initial=-np.inf)) - _MARGIN_SECONDS
+
+    def _loud_times(self) -> Floats:
+        """The centres of the remembered frames that are loud enough to be speech, in order."""
+        if not len(levels := np.array(self._levels)):
+            return levels
+        frames = np.flatnonzero(levels > _threshold(levels)) - len(levels) + 0.5
+        return self.seconds + frames * self._size / self._rate
 
 
 class WordCutter:

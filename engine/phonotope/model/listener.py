@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.arrays import Floats, Ints, Mask
 from phonotope.audio.endpoints import SpeechDetector, WordCutter
 from phonotope.audio.files import Resampler
 from phonotope.data.corpus import Tier
 from phonotope.data.normalisation import moments
+from phonotope.data.phones import is_silence
 from phonotope.data.tokens import token_rows
 from phonotope.errors import InputError
 from phonotope.model.inference import analyse_blocks
@@ -35,7 +36,10 @@ class LiveResult:
     """A listener's answer to a block of samples."""
 
     analysis: Analysis | None = None
-    """Of the newest rows, which may replace some of the last; for a verdict, of the last 20 s."""
+    """Of the newest rows, which may replace some of the last.
+
+    A verdict is on the last 20 s, or on what has been said since a long pause.
+    """
     speaking: bool = False
     rows: Floats | None = None
     """While someone is speaking, the new feature rows: pooled and normalised, but not scaled."""
@@ -123,6 +127,9 @@ class FrameListener(Listener):
         self._interval = _SLOW_INTERVAL_SECONDS if front_end.latency > _SLOW_INTERVAL_SECONDS else 0
         if model.answer == "verdict":
             self._interval = _VERDICT_INTERVAL_SECONDS
+        self._turn_start = -np.inf
+        self._skips_pauses = model.answer == "labels" and not any(map(is_silence, model.classes))
+        """With no class for silence, the model would give a pause its nearest vowel or speaker."""
         self._frames: Floats = np.empty((0, len(front_end.names)), np.float32)
         self._frame_count, self._unanswered, self._waited = 0, 0, 0.0
 
@@ -147,10 +154,16 @@ class FrameListener(Listener):
             self._speaker.add(rows[max(0, final - count) : final])
         self._frames = self._frames[max(0, len(self._frames) - max(self._context, self._token)) :]
         self._unanswered, self._waited = 0, 0.0
+        if self._model.answer == "verdict":
+            # Or the next speaker's language would be judged together with the last one's.
+            self._turn_start = max(self._turn_start, self._detector.turn_start())
+            rows, times = rows[times >= self._turn_start], times[times >= self._turn_start]
         if not len(rows):
             return LiveResult()
         measured, rows = rows, self._speaker.normalised(rows)
         analysis = _analysed(self._model, rows, times, front_end.hop)
+        if self._skips_pauses:
+            analysis = _blanked(analysis, self._detector.spoken(times))
         # The very last guesses are from windows that reach beyond the sound.
         stop = max(0, len(rows) - min(len(early), _EDGE_FRAMES))
         newest = slice(max(0, stop - count), stop)
@@ -193,6 +206,15 @@ class _RunningNormaliser:
             return rows
         statistics = moments(normaliser.kind, normaliser.feature_names, self._rows)
         return normaliser.normalised(rows, statistics)
+
+
+def _blanked(analysis: Analysis, spoken: Mask) -> Analysis:
+    """With answers only for the rows that are `spoken`."""
+
+    def kept(codes: Ints | None) -> Ints | None:
+        return None if codes is None else np.where(spoken, codes, -1)
+
+    return replace(analysis, labels=kept(analysis.labels), units=kept(analysis.units))
 
 
 def _analysed(

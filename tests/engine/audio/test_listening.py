@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import phonotope
-from phonotope.audio.endpoints import WordCutter
+from phonotope.audio.endpoints import SpeechDetector, WordCutter
 from phonotope.audio.files import read_audio
 from phonotope.audio.ring_buffer import RingBuffer
 from phonotope.data.corpus import Corpus
@@ -115,3 +115,24 @@ def test_a_held_vowel_gives_its_formants(per):
     rows = np.concatenate([each.rows[:, 1:3] for each in answers if each.rows is not None])
     assert len(rows) > 70 and answers[-1].rows is None
     assert np.mean((np.abs(rows / A[:2] - 1) < 0.1).all(axis=1)) > 0.7
+
+
+@pytest.mark.parametrize("per", ["frame", "segment"])
+def test_a_model_of_vowels_names_none_in_a_pause(per):
+    model = phonotope.train(
+        "lvq", "example:speakers", features="formants", per=per, classes=["iy", "aa"], holdout=0
+    )
+    answers = heard(model, np.concatenate([room(1), vowel(120, A, "man", seconds=0.5), room(1)]))
+    times = np.concatenate([each.analysis.times for each in answers])
+    names = np.concatenate([each.analysis.label_names() for each in answers])
+    assert set(names[np.abs(times - 1.25) > 0.3]) == {""}
+    assert np.mean(names[np.abs(times - 1.25) < 0.15] == "aa") > 0.9
+
+
+@pytest.mark.parametrize(("pause", "seconds", "start"), [(4, 1, 6), (1, 1, None), (4, 0.3, None)])
+def test_a_turn_is_speech_after_a_long_pause(pause, seconds, start):
+    detector = SpeechDetector(RATE)
+    for part in (room(1), vowel(120, A, "man", seconds=1), room(pause)):
+        detector.push(part)
+    detector.push(np.append(vowel(120, I, "man", seconds=seconds), room(1)))
+    assert detector.turn_start() == (pytest.approx(start, abs=0.1) if start else -np.inf)
