@@ -16,6 +16,8 @@ from phonotope_resources.rebuild.languages import SPEAKERS, write_clips
 _CLIPS_OF_A_LANGUAGE, _MINUTES = 30, 8
 _NEW_VOICES = {"es": "es-co", "fr": "fr-armelle", "it": "it-menardi-wav"}
 _CLIPS_OF_A_NEW_VOICE = 12
+_OPTIONS = {"speakers_confirmed": True}
+"""Each voice is written to a folder of its own, so the speakers are no guess."""
 
 
 def rebuild() -> None:
@@ -29,6 +31,8 @@ def rebuild() -> None:
         for language, voice in _NEW_VOICES.items():
             files = speech_files(f"asterisk-prompt-{voice}")
             write_clips(files, new / language / voice, _CLIPS_OF_A_NEW_VOICE)
-        model = phonotope.train("language-id", training, params={"minutes": _MINUTES}, holdout=0)
-        origin = structs.replace(model.origin, scores=evaluate(model, [str(new)]))
+        model = phonotope.train(
+            "language-id", training, options=_OPTIONS, params={"minutes": _MINUTES}, holdout=0
+        )
+        origin = structs.replace(model.origin, scores=evaluate(model, [str(new)], options=_OPTIONS))
     replace(model, origin=origin).save(MODELS / "language-id.npz")
