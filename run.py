@@ -23,7 +23,6 @@ PLATFORMS = (
     "newest is Python 3.13."
 )
 SOURCES = ("engine", "plugins", "app", "resources")
-FIRST_RUN = "import phonotope; phonotope.train('som', 'example:english')"
 APP_PACKAGES = (
     "libegl1 libgl1 libxkbcommon0 libdbus-1-3 libfontconfig1 libglib2.0-0 fonts-dejavu-core "
     "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0 libportaudio2"
@@ -72,8 +71,8 @@ def install_project(extras: str) -> None:
     _install_wheels(extras, is_new)
     # Start-up takes half as long again without bytecode, which Python may be told not to write.
     subprocess.run([PYTHON, "-m", "compileall", "-q", *SOURCES], cwd=ROOT, check=False)
-    print("Compiling the kernels, so that the first map need not wait for them", file=sys.stderr)
-    subprocess.run([PYTHON, "-c", FIRST_RUN], cwd=ROOT, check=False)
+    print("Compiling the kernels, so that no map or lesson has to wait", file=sys.stderr)
+    subprocess.run([PYTHON, "-m", "phonotope_app.precompile"], cwd=ROOT, check=False)
     stamp.write_text(wanted)
 
 

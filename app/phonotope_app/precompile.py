@@ -1,0 +1,20 @@
+"""Compiles the kernels that the first map and the lessons need. The set-up runs this once."""
+
+import phonotope
+from phonotope.charts.chart_input import Selection
+from phonotope.charts.run_data import RunData
+from phonotope.jobs.control import Control
+from phonotope_app.scenes import lessons
+
+
+def main() -> None:
+    phonotope.train("som", "example:english")
+    for lesson in lessons.in_order():
+        setup = lesson.setup_for({})
+        run = lessons.prepare(Control(), setup) if setup.model or setup.run else None
+        last_step = lessons.LessonStep.of(lesson, setup, run, -1, Selection())
+        lessons.draw(RunData(lessons.context_of(run)), last_step)
+
+
+if __name__ == "__main__":
+    main()
