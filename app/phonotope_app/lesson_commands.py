@@ -138,6 +138,22 @@ def substitute(workspace: Workspace, course: Course, action: Action) -> Action |
         return None
     if name.startswith(_LEAVING) or action.section == "pages":
         return replace(action, run=leave, checked=action.checked and (lambda: False))
+    if name == "sound.play":
+        return _play_sound_or_steps(course.scratch)
     if name in course.scratch.actions:
         return course.scratch.actions[name]
     return replace(action, enabled=lambda: False)
+
+
+def _play_sound_or_steps(scratch: Workspace) -> Action:
+    """In a lesson without speech, Space plays the steps."""
+
+    def chosen() -> Action:
+        return scratch.actions["run.play" if scratch.data.corpus is None else "sound.play"]
+
+    return replace(
+        scratch.actions["sound.play"],
+        title=lambda: chosen().state.title,
+        run=lambda: chosen().run(),
+        enabled=lambda: chosen().enabled(),
+    )

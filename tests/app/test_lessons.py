@@ -114,6 +114,21 @@ def test_dragging_a_centre_frees_k_means_from_its_local_optimum(user):
     assert course.run.history[-1].metrics["within"] < 0.6 * stuck.metrics["within"]
 
 
+def test_space_plays_the_steps_and_the_step_button_grows_in_any_theme(user):
+    user.press("k-means")
+    settle(user)
+    page, timeline = user.window.lesson_page, user.window.course.scratch.runs.timeline
+    for playing in (True, False):
+        press_key(user, Key.Key_Space)
+        assert timeline.playing == playing
+    user.command("Dark theme")
+    try:
+        present(user)
+        assert page.step.font().pointSizeF() == page.font().pointSizeF() and page.step.font().bold()
+    finally:
+        user.command("Light theme")
+
+
 def test_the_pad_has_a_brush_size_an_eraser_and_undo(user):
     user.press("Paint your own points")
     pad = user.tabs.front

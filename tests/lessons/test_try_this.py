@@ -229,7 +229,15 @@ def test_compression():
     assert coded[0][0].std() > 0.01 and not np.allclose(coded[0][0], coded[1][0])
 
 
+def test_the_total_keeps_its_height_as_k_changes():
+    assert len({round(Student("scatter", {"K": k}).frame().beside.bounds[3]) for k in "2345"}) == 1
+
+
 def test_language_id():
+    model = (student := Student("language-id")).run.model
+    assert student.reads("frame tokens") == model.stages[-1].arrays["loadings"].shape[1]
+    assert model.scores.description.endswith("3 voices not heard in training")
+
     def busiest(language):
         student = Student("language-id", {"Picture": "Token pairs", "Language": language})
         darkness = 765 - student.frame().picture.layers[0].pixels[..., :3].sum(axis=2, dtype=int)

@@ -5,7 +5,7 @@ from PySide6.QtGui import QAction, QIcon, QKeySequence
 from PySide6.QtWidgets import QToolButton
 
 from phonotope_app.state.actions import Action, ActionState
-from phonotope_app.widgets.basic import tip
+from phonotope_app.widgets.basic import emphasised, tip
 from phonotope_app.widgets.theme import Ink, icon
 
 
@@ -43,7 +43,7 @@ class ActionButton(QToolButton):
         self.action, self._caption = action, text
         self._ink: Ink = "on_accent" if primary else "ink"
         if primary:
-            self.setProperty("role", "primary")
+            emphasised(self).setProperty("role", "primary")
         if text:
             self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.setIconSize(QSize(18, 18))

@@ -6,22 +6,28 @@ from phonotope.charts import palette
 from phonotope.charts.chart_input import ChartInput
 from phonotope.charts.scene import Dots, Picture, Scene, Texts, around
 
+_MAX_WITHOUT_LEGEND = 10
+"""Of more classes, some names find no room in the picture."""
+
 
 def concept_space(chart: ChartInput) -> Scene:
     points, labels = chart.arrays["documents"], chart.arrays["document_labels"]
     present, style = np.unique(labels), chart.class_style
     means = np.array([points[labels == label].mean(axis=0) for label in present])
+    names, colours = [style.texts[label] for label in present], style.colours[present]
     return Scene(
         layers=[
-            Dots(points, palette.faded(style.colours[labels], 0.6), 4),
-            Texts(means, [style.texts[label] for label in present], movable=True),
+            # A class's documents may all but coincide, so the disc is what shows from afar.
+            Dots(means, palette.faded(colours, 0.45), 26),
+            Dots(points, palette.faded(style.colours[labels], 0.8), 4),
+            Texts(means, names, colours, size=1.1, lift=1.3, movable=True),
         ],
         bounds=around(points, 0.1),
         equal=True,
         x_label="first direction in concept space",
         y_label="second direction",
-        legend=list(style.legend),
-        caption="Each dot is a training document, in the plane that best separates the classes.",
+        legend=list(style.legend) if len(present) > _MAX_WITHOUT_LEGEND else [],
+        caption="Training documents and their means, in the plane that best separates the classes.",
     )
 
 
@@ -36,7 +42,6 @@ def bigrams(chart: ChartInput) -> Scene:
     return Scene(
         layers=[Picture(pixels, bounds)],
         bounds=bounds,
-        equal=True,
         x_label="next token",
         y_label="token",
         scale=scale,

@@ -137,10 +137,12 @@ def language_formula(lesson: LessonInput) -> str:
         for name, cosine in zip(names, (means @ means[chosen_class]).tolist(), strict=True)
         if name != names[chosen_class]
     ]
+    contexts, context_concepts = len(arrays["context_codebook"]), len(arrays["context_background"])
     return "\n".join(
         [
-            f"{tokens} tokens → {tokens**2:,} pairs → {means.shape[1]} concepts",
-            "The language of the highest cosine wins.",
+            f"{tokens} frame tokens → {means.shape[1] - context_concepts} concepts",
+            f"{contexts} context tokens → {context_concepts} concepts",
+            "The language of the highest cosine wins. If even that is low, the answer is unsure.",
             f"From {names[chosen_class]} to the others: {', '.join(cosines)}",
         ]
     )

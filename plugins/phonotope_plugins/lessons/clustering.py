@@ -101,7 +101,8 @@ def scatter_bars(lesson: LessonInput) -> Scene:
     if "within" not in (found := lesson.snapshot.metrics):
         return Scene(message="W and B need clusters. Press Step.")
     within, between, total = (found[name] for name in ("within", "between", "total"))
-    top = 1.08 * max(each.metrics["within"] + each.metrics["between"] for each in lesson.curves)
+    # The same scale at every K, so that T is seen to stay, unless W + B would leave the picture.
+    top = max(1.2 * total, 1.02 * (within + between))
     greys = palette.rgba(["#59677a", "#b9c0ca"])
     scene = bar_chart(["W + B", "T"], np.array([within, total]), greys, "sum of squares", top)
     upper = boxes(np.array([-0.4]), within, np.array([0.4]), within + between)
@@ -178,6 +179,7 @@ def em_formula(lesson: LessonInput) -> str:
     assert mixture is not None and stage is not None
     likelihoods = stage.assign(np.vstack([_example(lesson), rows])).extra["log_likelihood"]
     overall = f"Mean log-likelihood: {number(likelihoods[1:].mean(), 3)}"
+    overall += "\nThe densities g are of z-scores."
     if snapshot.phase == "start":
         return f"{expect}\n{maximise}\n{overall}"
     if snapshot.phase == "M":

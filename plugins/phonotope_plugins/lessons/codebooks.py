@@ -71,7 +71,7 @@ def supervised_formula(lesson: LessonInput) -> str:
     right = (lesson.labels[winners.units] == winners.truth).mean()
     return "\n".join(
         [
-            f"c = weight × spread = {weight} × {spread:.1f} = {weight * spread:.2f}",
+            f"c = weight × spread = {weight} × {spread:.2f} = {weight * spread:.2f}",
             f"Trained on (x, y, c, 0) for {lesson.run.classes[0]},",
             f"      and on (x, y, 0, c) for {lesson.run.classes[1]}.",
             "A unit's class is its larger code.",

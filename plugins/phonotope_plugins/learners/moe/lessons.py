@@ -48,7 +48,7 @@ LESSONS = (
         see=(
             "The published mixture gives its 39 basis functions unit variance, on 351 inputs. Each "
             "frame of speech is counted here by the strongest response that any of them gives it. "
-            "The replication report, under Compare, measures what this costs against an MLP."
+            "The report in the Compare tab measures what this costs against an MLP."
         ),
         try_this=(
             "As published, nearly all responses are as good as zero, so the experts see nothing "

@@ -73,13 +73,13 @@ LESSONS = (
         position=62,
         title="Which language?",
         see=(
-            "VQ turns a clip into tokens. Counts of tokens and their pairs make a document, a "
-            "point in concept space. Only two of its directions are drawn, so some languages "
-            "overlap. The frames are Whisper's, since LPC cepstra would learn the voices instead."
+            "VQ makes a token of each frame, and another of its context. Counts of tokens and "
+            "their pairs place a clip in concept space, of which two directions are drawn. The "
+            "frames are Whisper's, since LPC cepstra would learn the voices instead."
         ),
         try_this=(
             "Set Picture to Token pairs, and change the language. Each keeps to a block of its own "
-            "tokens, which is why the documents lie apart."
+            "frame tokens, which is why the clips lie apart."
         ),
         setup=Setup(
             run={"paths": ["example:languages"]},

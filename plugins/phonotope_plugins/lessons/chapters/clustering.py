@@ -79,6 +79,7 @@ LESSONS = (
             Control.of_param("λ", "The Schwarz criterion's penalty", "penalty", (0.1, 1, 5), 1),
         ),
         first_step=-1,
+        stepwise=False,
         draggable=False,
         target=f"{_CODE}:choice_formula",
     ),
