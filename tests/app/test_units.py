@@ -18,7 +18,7 @@ def test_units_are_swept_scored_and_exported(user, tmp_path, monkeypatch):
     sweep = (compare := user.chart("Compare")).sweep
     compare.setCurrentWidget(sweep)
     user.choose(sweep.names[0], "Number of clusters")
-    sweep.values[0].setText("4 8,")
+    sweep.values[0].setText("4 8, 60000")
     user.choose(sweep.names[1], "Front end")
     sweep.values[1].setText("mfcc, wav2vec2")
     monkeypatch.setattr(type(Features("wav2vec2").weights()), "present", lambda _: False)
@@ -30,7 +30,8 @@ def test_units_are_swept_scored_and_exported(user, tmp_path, monkeypatch):
     user.settle()
     table = sweep.table
     headings = [table.horizontalHeaderItem(at).text() for at in range(table.columnCount())]
-    assert table.rowCount() == 2 and headings[3:7] == ["Purity", "PNMI", "Chance PNMI", "Bit rate"]
+    assert table.rowCount() == 3 and headings[3:7] == ["Purity", "PNMI", "Chance PNMI", "Bit rate"]
+    assert (table.item(2, 2).text(), headings[-1]) == ("failed", "Why it failed")
 
     user.press("Train the best")
     user.settle()

@@ -40,7 +40,7 @@ _HEADINGS = {
     "abx": "ABX across",
     "abx_within": "ABX within",
 }
-"""Short enough that all measures of speech units are in view at once."""
+"""Short, so that the measures of speech units stand in view together."""
 _ABOUT = "Ranks settings on validation data. The test part is not used."
 
 
@@ -89,9 +89,8 @@ class SweepView(QWidget):
             combo(f"Parameter {n + 1}", self._hint, help="What to vary") for n in range(_AXES)
         ]
         self.values = [given(QLineEdit(), accessibleName=f"Values {n + 1}") for n in range(_AXES)]
-        for box, line in zip(self.names, self.values, strict=True):
+        for box in self.names:
             box.setMinimumContentsLength(24)
-            line.setToolTip(tip("The values to try, with commas between them"))
         self.seeds = given(QSpinBox(), minimum=1, maximum=100, accessibleName="Seeds")
         self.seeds.setToolTip(tip("How many times each setting is trained"))
         self.scheduler = given(
@@ -121,6 +120,7 @@ class SweepView(QWidget):
         workspace.settings.changed.connect(self._offer)
         workspace.data.changed.connect(self._offer)
         results.changed.connect(self._show)
+        self._hint()
         self._show()
 
     @property
@@ -170,6 +170,9 @@ class SweepView(QWidget):
             _, param = self._keys.get(box.currentText(), ("", None))
             line.setEnabled(param is not None)
             line.setPlaceholderText(_usual_values(param) if param else "")
+            choices = ", ".join(titled_choices(param).values()) if param else ""
+            about = "The values to try, with commas between them"
+            line.setToolTip(tip(f"{about}: {choices}" if choices else about))
 
     def _show(self) -> None:
         record, self._ranks = self._results.sweep, []
@@ -212,11 +215,16 @@ class SweepView(QWidget):
             ]
             for rank in self._ranks
         ]
-        rows += [[*cells(each.values), each.error] for each in record.results if each.error]
         titles = [Sweep.of(record).title_of(key) for key in record.grid]
         first, *rest = (_HEADINGS.get(name, metric(name).title) for name in (main, *others))
         spread = ["Deviation", "Seeds"] * repeated
-        self.table.fill([*titles, first, *spread, *rest], rows, self.table.chosen())
+        headings = [*titles, first, *spread, *rest]
+        if failed := [each for each in record.results if each.error]:
+            # In a column of scores, a long cause would push the others out of view.
+            gap = [None] * len([*spread, *rest])
+            rows += [[*cells(each.values), "failed", *gap, each.error] for each in failed]
+            headings.append("Why it failed")
+        self.table.fill(headings, rows, self.table.chosen())
 
     def _metric_chosen(self) -> None:
         if (record := self._results.sweep) is not None:

@@ -102,7 +102,7 @@ def _points(line: Sequence[tuple[int, Rank]], metric: str | None) -> Floats:
 def _panels(series: Series, ticks: Sequence[str], x_label: str) -> Scene:
     """Two by two. A scene has one pair of axes, so each panel draws its own in a unit square."""
     colours = {name: palette.SERIES[at % len(palette.SERIES)] for at, name in enumerate(series)}
-    scene = Scene(bounds=(0, 0, 2, 2), caption="All scores are on validation data.")
+    scene = Scene(bounds=(0, -0.08, 2, 2), caption="All scores are on validation data.")
     scene.legend = list(colours.items()) if len(series) > 1 else []
     for index, (solid, dashed) in enumerate(_PANELS.items()):
         factor = 100 if results.metric(solid).unit == "%" else 1
@@ -114,7 +114,10 @@ def _panels(series: Series, ticks: Sequence[str], x_label: str) -> Scene:
         ]
         if lines:
             corner = np.array([index % 2 + _PANEL_LEFT, 1 - index // 2 + _PANEL_BOTTOM])
-            _add_panel(scene, corner, lines, ticks, x_label, _TITLES[solid])
+            _add_panel(scene, corner, lines, ticks, _TITLES[solid])
+            if index >= 2:  # Between the rows there is no room for it.
+                below = corner + np.array([[_PANEL_WIDTH / 2, -0.21]])
+                scene.layers.append(Texts(below, [x_label], room=0.95))
     return scene
 
 
@@ -123,7 +126,6 @@ def _add_panel(
     corner: Floats,
     lines: Sequence[tuple[Floats, str, bool]],
     ticks: Sequence[str],
-    x_label: str,
     title: str,
 ) -> None:
     """`lines` are (points, colour, dashed). The y axis starts at zero."""
@@ -139,7 +141,7 @@ def _add_panel(
 
     left, right = placed(-0.5, levels), placed(len(ticks) - 0.5, levels)
     shown = np.arange(0, len(ticks), -(-len(ticks) // _MAX_TICKS))
-    captions = corner + np.array([[_PANEL_WIDTH / 2, y] for y in (_PANEL_HEIGHT + 0.08, -0.14)])
+    above = corner + np.array([[_PANEL_WIDTH / 2, _PANEL_HEIGHT + 0.08]])
     scene.layers += [
         Lines(np.stack([left, right], axis=1), FAINT, 0.5),
         Texts(left - [0.07, 0], [f"{level:g}" for level in levels], room=0.14),
@@ -148,7 +150,7 @@ def _add_panel(
             [ticks[at] for at in shown.tolist()],
             room=_PANEL_WIDTH / len(shown),
         ),
-        Texts(captions, [title, x_label], room=0.95),
+        Texts(above, [title], room=0.95),
     ]
     for points, colour, dashed in lines:
         scene.layers.append(Lines(placed(*points.T)[None], colour, 1 if dashed else 1.5, dashed))
