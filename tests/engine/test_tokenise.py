@@ -180,3 +180,17 @@ def test_pooling_block_by_block_equals_pooling_all_frames(pool):
             streamed_token_rows(blocks, front_end, *how, with_duration=True),
             token_rows(frames, front_end.times(200), *how, with_duration=True),
         )
+
+
+def test_a_relabelled_segment_is_not_resumed_and_its_note_is_kept(folder, tmp_path, monkeypatch):
+    model = phonotope.train("kmeans", folder, per="segment", where={"broad_class": ["vowel"]})
+    monkeypatch.setattr(tokenise.Journal, "discard", lambda _: None)
+    tokenise.export_units(DatasetAnswers(model, [str(folder)]), output := tmp_path / "a.jsonl")
+    labels = next(each for each in folder.rglob("*.phn") if " s\n" in each.read_text())
+    labels.write_text(labels.read_text().replace(" s\n", " iy\n"))
+    answers, direct = DatasetAnswers(model, [str(folder)]), DatasetAnswers(model, [str(folder)])
+    assert tokenise.export_units(answers, output).resumed == 5
+    assert [line["units"] for line in lines_of(output)] == [
+        each.units.tolist() for each in direct.values()
+    ]
+    assert answers.notes == direct.notes

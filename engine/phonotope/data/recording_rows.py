@@ -58,7 +58,7 @@ class RecordingRows:
     """The `moments` of its speakers in the whole corpus, once they are measured."""
 
     def blocks(self, frames: Iterable[Floats] | None = None) -> Iterator[Floats]:
-        """The rows in (n, features) blocks. If the `frames` are given, the file is not read."""
+        """The rows in (n, features) blocks; tokens in one. With `frames`, the file is not read."""
         for times, rows in self._unnormalised(frames):
             if self.normaliser is not None:
                 rows = rows.copy()

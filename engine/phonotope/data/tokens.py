@@ -62,7 +62,7 @@ def streamed_token_rows(
         return token_rows(held, times, spans, pooling, with_duration=with_duration)
 
     for block in filter(len, blocks):
-        require_memory(held.nbytes + block.nbytes, "Measuring the intervals")
+        require_memory(2 * (held.nbytes + block.nbytes), "Measuring the intervals")
         held, count = np.concatenate([held, block]), count + len(block)
         times = front_end.times(count)[-len(held) :]
         parts.append(rows_until(ended := int(np.searchsorted(latest_ends, times[-1]))))

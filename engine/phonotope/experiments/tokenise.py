@@ -122,7 +122,9 @@ class _Job:
             if source.path in self._failures:
                 self._answers.note(f"{name} was left out: {self._failures[source.path]}")
             else:
-                yield name, np.array(self._journal[self._keys[name]], dtype=np.int32).T
+                codes, notes = self._journal[self._keys[name]]
+                self._answers.note(*notes)
+                yield name, np.array(codes, dtype=np.int32).T
 
     def _measure(self, rows: CorpusRows) -> None:
         """The speakers' moments are kept for each batch, since they are larger than the units."""
@@ -166,8 +168,8 @@ class _Job:
 
         self._report(1 - left / total, "Tokenising")
         for number, found in self._run(_codes, parts, range(len(batches))):
-            for part, codes in found:
-                self._journal[_key(part)] = codes.T.tolist()
+            for part, (codes, notes) in found:
+                self._journal[_key(part)] = codes.T.tolist(), notes
             left -= sum(recordings[index].seconds for index in batches[number])
             self._report(1 - left / total, "Tokenising")
 
@@ -212,14 +214,11 @@ def _key(rows: RecordingRows) -> str:
         [] if rows.tokens is None else [recording.tiers, rows.tokens.starts, rows.tokens.ends]
     )
     if rows.normaliser is not None:
-        facts += [rows.speaker_keys, recording.speaker_tier, rows.statistics, rows.attributes]
-        if rows.settings.normalise_over:
-            facts += [
-                recording.tiers,
-                recording.tags,
-                rows.broad_classes,
-                rows.settings.normalise_over,
-            ]
+        facts += [rows.speaker_keys, recording.speaker_tier, rows.statistics]
+    if rows.settings.normalise_over or rows.settings.per == "segment":
+        # The labels decide which rows count for a speaker, and which segments are answered.
+        facts += [recording.tiers, recording.tags, rows.broad_classes, rows.attributes]
+        facts += [rows.speaker_keys, rows.settings.normalise_over]
     return f"{recording.fingerprint} {recording.channel} {joblib.hash(facts) if facts else ''}"
 
 
@@ -291,8 +290,12 @@ def _moments(model: Model, rows: RecordingRows, frames: list[Floats] | None) -> 
     return rows.moments(frames)
 
 
-def _codes(model: Model, rows: RecordingRows, frames: list[Floats] | None) -> Ints:
-    return _codes_of(model.analyse_recording(rows, frames))
+def _codes(
+    model: Model, rows: RecordingRows, frames: list[Floats] | None
+) -> tuple[Ints, list[str]]:
+    """The codes, and the analysis's notes."""
+    analysis = model.analyse_recording(rows, frames)
+    return _codes_of(analysis), analysis.notes
 
 
 def _codes_of(analysis: Analysis) -> Ints:

@@ -106,7 +106,7 @@ class Model:
                 self.stages, self.classes, rows.features, blocks, self.answer, confidence=confidence
             )
         times, hop = (tokens.starts + tokens.ends) / 2, rows.features.build().hop
-        X, notes = self.within_scope(np.concatenate(list(blocks)), rows.columns(times))
+        X, notes = self.within_scope(next(blocks), rows.columns(times))
         request = Analysis(X, self.classes, times, hop)
         request.durations = tokens.ends - tokens.starts
         analysis = self._analysed(request)
