@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QTableWidgetSelectionRange
 
 from phonotope.charts.scene import Dots, Lines
 from phonotope.data.sources import resolve
+from phonotope_app.state.labelling import relabel
 from phonotope_plugins.examples.speakers import MISREAD
 from tests.app.driver import LEFT
 
@@ -80,6 +81,8 @@ def test_vowels_are_measured_normalised_heard_and_exported(user, tmp_path):
     # Another method keeps the front end, and its codebook is drawn on every scale.
     run = user.train("kmeans", n_clusters=10)
     assert run.model.features.name == "formants" and "vowels" in run.name
+    rows = user.chart("Rows").model.first
+    assert rows.lines[0][rows.titles.index("Intensity")] == f"{float(table[0]['intensity']):.1f}"
     chart = user.chart("Codebook", "Vowel chart")
     user.choose(chart.controls["Model"], "codebook")
     for scale in ("Hz", "Bark", "normalised"):
@@ -89,6 +92,21 @@ def test_vowels_are_measured_normalised_heard_and_exported(user, tmp_path):
         assert (abs(codebook.mean(axis=0) - points.mean(axis=0)) < points.std(axis=0) / 2).all()
     answers = user.window.strip.state.answers.tiers["answer"]
     assert len([*filter(None, answers.labels)]) == 10, "Only the vowels have an answer"
+
+
+def test_the_vowels_of_the_user_s_own_tier_are_measured(user, tmp_path):
+    user.open(shutil.copy(resolve("example:speakers") / "f1-1.wav", tmp_path))
+    data, strip = user.workspace.data, user.window.strip.state
+    for at, phone in enumerate(["iy", "sh", "ae"]):
+        relabel(data, "answer", "by-ear", [("f1-1", 0.15 + at / 4, 0.3 + at / 4)], phone)
+    user.press("Measure the vowels")
+    user.settle()
+    rows = user.chart("Rows").model.first
+    assert [line[rows.titles.index("By-ear")] for line in rows.lines] == ["i", "æ"]
+    user.press("Formants and pitch", user.window.strip)
+    relabel(data, "answer", "by-ear", [("f1-1", 0.9, 1.05)], "iy")
+    user.settle()
+    assert user.chart("Rows").model.first.count == 3 and not strip.shows_tracks
 
 
 def test_a_table_plays_its_rows_and_its_speakers_get_attributes(user, tmp_path):

@@ -328,7 +328,7 @@ def _track_layers(
     ends = np.array([(right, ceiling - 8), (right, floor + 8)])
     steps = np.stack([pitch[:-1], pitch[1:]], axis=1)
     return [
-        Dots(formants, FORMANT_COLOUR, 2.5),
+        Dots(formants, FORMANT_COLOUR, 2.5 if len(times) > 200 else 3.5),
         Lines(steps[np.isfinite(steps).all(axis=(1, 2))], PITCH_COLOUR, 2),
         Texts(
             ends, [f"F0 {high:g} Hz", f"F0 {low:g} Hz"], palette.same(PITCH_COLOUR, 2), size=0.85

@@ -59,7 +59,7 @@ class StripState:
         self.span: Span = (0.0, 1.0)
         self.selection: Span = (0.0, 0.0)
         """With no length, it is the cursor."""
-        self.shows_tracks = False
+        self.shows_tracks = self._measured = False
         self.columns = 800
         """The picture's width in pixels."""
         self.sound: Sound | None = None
@@ -214,8 +214,10 @@ class StripState:
 
     def _run_chosen(self) -> None:
         run = self._workspace.runs.current or self._workspace.context()
-        if run is not None and run.spec.features == FORMANTS and not self.shows_tracks:
+        measured = run is not None and run.spec.features == FORMANTS
+        if measured and not self._measured:  # Only once, so that the user can switch them off.
             self.show_tracks(True)
+        self._measured = measured
         self._ask_answers()
 
     def _ask_answers(self) -> None:

@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from phonotope.data import annotations, inventory
-from phonotope.data.columns import BROAD_CLASS, SPEAKER, broad_classes, column_names
+from phonotope.data.columns import BROAD_CLASS, SPEAKER, broad_classes, column_names, vowels_among
 from phonotope.data.corpus import Corpus
 from phonotope.data.dataset import Column
 from phonotope.data.frontend import Features
@@ -115,6 +115,8 @@ def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> Opened:
             values.setdefault(name, set()).add(value)
     vowels = {name: [*each.values()].count("vowel") for name, each in phone_tiers.items()}
     vowel_tier = max(vowels, key=vowels.__getitem__) if vowels.get("phones") else None
+    if not vowels and any(label in each.tiers for each in data.recordings):
+        vowel_tier = label if vowels_among(classes) else None
     groups = _few(values) | ({BROAD_CLASS: _by_broad_class(values[BROAD_CLASS])} if vowels else {})
     return Opened(
         corpus=data,

@@ -1,7 +1,7 @@
 """The first step of a vowel study: from labelled speech to a vowel chart, with no training."""
 
-from phonotope.data.columns import BROAD_CLASS
-from phonotope.plugin import Method, registry
+from phonotope.data.columns import BROAD_CLASS, vowels_among
+from phonotope.plugin import FrontEndKind, Method, registry
 from phonotope_app.state.strip import FORMANTS
 from phonotope_app.state.workspace import Workspace
 
@@ -18,13 +18,19 @@ def measure_vowels(workspace: Workspace) -> None:
         if settings.method.pipeline or settings.method.pool:  # It would make rows of its own.
             methods = registry.every(Method)
             settings.choose_method(next(each.name for each in methods if each.group == "Maps"))
+        # Or training would put the level-normalised intensity in place of the measured one.
+        as_recorded = registry.find(FrontEndKind, FORMANTS).measuring_settings
+        chosen = settings.feature_settings if settings.features == FORMANTS else {}
         settings.edit(
             "measuring of the vowels",
             features=FORMANTS,
-            feature_settings=settings.feature_settings if settings.features == FORMANTS else {},
+            feature_settings={**as_recorded, **chosen},
             run_fields={**settings.run_fields, "per": "segment"},
             where={BROAD_CLASS: ("vowel",)},
         )
+        if BROAD_CLASS not in data.opened.groups:  # The phones are in a tier of another name.
+            classes = data.opened.classes
+            data.leave_out("classes", frozenset(classes) - vowels_among(classes))
         workspace.layout.show_side_page("Settings")
         workspace.layout.show_chart("Codebook", VOWEL_CHART)
 

@@ -76,7 +76,9 @@ class AskPage(QWidget):
         self.used.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         emphasised(self.used, points=round(1.4 * self.font().pointSizeF()))
         self._used_counts: list[tuple[str, int]] = []
-        self._start_box = boxed(start := column(_steps(), row(self.start, None)))
+        emphasised(self.start, points=round(1.4 * self.font().pointSizeF()))
+        self.start.setMinimumSize(12 * self.fontMetrics().height(), 3 * self.fontMetrics().height())
+        self._start_box = boxed(start := column(_steps(), None, row(None, self.start, None), None))
         start.setSpacing(14)
         self._question_box = boxed(column(self.bar, label(_KEYS, wrap=True, role="muted")))
         self._results = boxed(results := column(self.estimate, self.progress, self.used))
@@ -84,8 +86,9 @@ class AskPage(QWidget):
         top = row(self.heading, self.where)
         top.setStretch(1, 1)
         self.where.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        layout = column(top, self._start_box, self._question_box, self._results, None, into=self)
-        layout.setStretch(3, 1000)
+        layout = column(top, self._start_box, self._question_box, self._results, into=self)
+        layout.setStretch(1, 1)
+        layout.setStretch(3, 1)
         layout.setContentsMargins(16, 10, 16, 4)
         layout.setSpacing(10)
         self.used.itemClicked.connect(self._answer_with)
@@ -119,7 +122,7 @@ class AskPage(QWidget):
         self.bar.back.setEnabled(asking.position > 0)
         if question is not None:
             (name, start, end), given = question.interval, asking.answer_of(question.interval)
-            self.heading.setText(f"Question {asking.position + 1:,}: what is this sound?")
+            self.heading.setText("What is this sound?")
             answered = f" · you answered {style.text_of(given)}" if given else ""
             self.where.setText(f"{name} · {start:.2f} to {end:.2f} s{answered}")
         else:

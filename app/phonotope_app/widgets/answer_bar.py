@@ -5,7 +5,7 @@ from functools import partial
 
 from psygnal import Signal
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor, QIcon, QKeyEvent, QKeySequence, QPixmap
+from PySide6.QtGui import QColor, QIcon, QKeyEvent, QKeySequence, QPainter, QPixmap
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from phonotope_app.scenes.label_style import LabelStyle
@@ -21,7 +21,9 @@ _FIELD_HELP = (
 
 def _swatch(colour: QColor) -> QIcon:
     pixmap = QPixmap(32, 32)
-    pixmap.fill(colour)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.fillRect(0, 0, 18, 32, colour)  # The rest sets it off from the text.
     return QIcon(pixmap)
 
 

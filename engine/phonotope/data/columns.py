@@ -60,6 +60,12 @@ def speech_columns(corpus: Corpus, first_rows: Ints, times: Floats) -> LazyColum
     return columns
 
 
+def vowels_among(labels: Sequence[str]) -> set[str]:
+    """None of them, unless the labels are phones."""
+    pairs = zip(labels, phones.in_ipa(labels) or (), strict=False)
+    return {label for label, ipa in pairs if phones.broad_class(ipa) == "vowel"}
+
+
 def broad_classes(labels: Column) -> Column:
     """Vowel, nasal, stop and so on, for a column of phones."""
     ipa = phones.in_ipa(labels.names) or labels.names
