@@ -132,6 +132,7 @@ def test_em():
 def test_tokens():
     small, large = (Student("tokens", {"Codewords": size}) for size in ("8", "16"))
     assert hears_a_cell(small)
+    assert "“All circuits busy now” begins" in small.formula()
     assert large.lines("Bits")[0][1] == small.lines("Bits")[0][1] + 1
     assert large.reads("D =") < small.reads("D =")
 

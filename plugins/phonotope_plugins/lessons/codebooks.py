@@ -20,7 +20,8 @@ def token_formula(lesson: LessonInput) -> str:
             "d(x, u) = ‖x − u‖²" if squared else "d(x, u) = (x − u)ᵀ R(x) (x − u)",
             f"Bits a frame: log₂ {size} = {bits:.0f}, or {bits * _FRAMES_A_SECOND:.0f} bit/s",
             f"D = mean d(x, q(x)) = {lesson.snapshot.metrics['distortion']:.2f}",
-            "The sentence below begins:",
+            # By name, since a click on a cell brings another recording into the strip.
+            f"“{lesson.recording.path.stem.replace('-', ' ').capitalize()}” begins:",
             " ".join(map(str, tokens[:_TOKENS_SHOWN].tolist())) + " …",
         ]
     )
