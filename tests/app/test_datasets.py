@@ -164,6 +164,17 @@ def test_edits_outlast_a_further_folder_and_takes_and_reopening(windows, tmp_pat
     assert data.find(edited.path).test and data.find(edited.path).speaker == edited.speaker
 
 
+def test_every_dataset_keeps_what_was_unticked(windows, tmp_path):
+    user = windows()
+    for name, unticked in (("first.csv", "a"), ("second.csv", "b")):
+        user.open(write_table(tmp_path / name))
+        user.workspace.data.leave_out("classes", frozenset(unticked))
+    user = reopened(windows, user, tmp_path / "study.phonotope")
+    assert user.workspace.spec().classes == ("a", "c")
+    user.select(user.window.data.list, "first.csv")
+    assert user.workspace.spec().classes == ("b", "c")
+
+
 def test_what_is_done_during_a_reading_loses_no_correction(user, tmp_path):
     data, undo = user.workspace.data, user.workspace.undo
     user.open(small_corpus(tmp_path / "speech", each=1))

@@ -28,6 +28,7 @@ FILTERS: tuple[Filter, ...] = ("speakers", "classes")
 Layers = anchors.Layers
 
 _MAX_CACHED = 8
+_LEFT_OUT = "left_out"
 
 
 def reading_key(dataset: ProjectDataset) -> str:
@@ -108,7 +109,11 @@ class Data:
         return next((each for each in self.every if each.paths == tuple(paths)), None)
 
     def reset(self, project: Project) -> None:
-        self._project, self._left_out, self._cache = project, {}, {}
+        self._project, self._cache = project, {}
+        self._left_out = {
+            (dataset, kind): frozenset(names)
+            for dataset, kind, names in project.view.get(_LEFT_OUT, ())
+        }
         self.revision += 1
         self.list_changed.emit()
         self.choose(None)
@@ -271,6 +276,12 @@ class Data:
         assert self.current is not None
         values = {"_left_out": self._left_out | {(self.current.id, kind): names}}
         self._undo.assign(f"choice of {kind}", self, values, self.filters_changed.emit)
+
+    def stored_view(self) -> dict[str, Any]:
+        """What `reset` reads from a project's view: the speakers and classes left out of each."""
+        return {
+            _LEFT_OUT: [[*key, sorted(names)] for key, names in self._left_out.items() if names]
+        }
 
     def filters(self) -> dict[str, Any]:
         """The fields of a RunSpec that leave those out."""

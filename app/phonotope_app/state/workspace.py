@@ -404,7 +404,7 @@ class Workspace:
             "run": run and run.id,
             "dataset": dataset and dataset.id,
             "settings": self.settings.as_fields(),
-            "filters": self.data.filters(),
+            **self.data.stored_view(),
             "recording": recording and recording.name,
         }
 
@@ -412,7 +412,6 @@ class Workspace:
         project, data, view = self.project, self.data, dict(self.project.view)
 
         def opened() -> None:
-            data.show_filters(view.get("filters") or {})
             for each in data.corpus.recordings if data.corpus else ():
                 if each.name == view.get("recording"):
                     data.show(each)
