@@ -80,12 +80,7 @@ def dialogs_worked(user, tmp_path):
         shown = [each for each in user.window.findChildren(QDialog) if each.isVisible()]
         dialog = QApplication.activeModalWidget() or next(iter(shown), None)
         if isinstance(dialog, QFileDialog):
-            folder = Path(tempfile.mkdtemp(dir=tmp_path))
-            saving = dialog.acceptMode() == QFileDialog.AcceptMode.AcceptSave
-            name = dialog.findChild(QLineEdit, "fileNameEdit")
-            name.setText(str(folder / "out" if saving else folder))
-            QTimer.singleShot(0, dialog, dialog.accept)
-            QTimer.singleShot(5, dialog, dialog.reject)
+            answer_file_dialog(dialog, tmp_path)
         elif dialog and rng.random() < 0.8 and (found := controls(dialog)):
             control = rng.choice(found)
             QTimer.singleShot(0, control, lambda: work_something(user, rng, control))
@@ -96,6 +91,19 @@ def dialogs_worked(user, tmp_path):
     timer.start()
     yield
     timer.stop()
+
+
+def answer_file_dialog(dialog, tmp_path):
+    """Whatever is saved goes into a new folder, and no file is opened."""
+    saving = dialog.acceptMode() == QFileDialog.AcceptMode.AcceptSave
+    if saving or dialog.fileMode() == QFileDialog.FileMode.Directory:
+        folder = Path(tempfile.mkdtemp(dir=tmp_path))
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(
+            str(folder / "out" if saving else folder)
+        )
+        dialog.accept()
+    else:
+        dialog.close()
 
 
 def work_something(user, rng, control):
