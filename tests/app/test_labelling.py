@@ -22,8 +22,9 @@ from phonotope.store import recovery
 from phonotope.store.project import Project, save_project
 from phonotope.store.tier_export import export_tiers
 from phonotope.training.partition import open_rows
+from phonotope_app.state.labelling import relabel
 from tests.app.driver import wait
-from tests.helpers import cli, refusal, small_corpus
+from tests.helpers import SPEECH, cli, refusal, small_corpus
 
 Key = Qt.Key
 NO_LABELS = shutil.ignore_patterns("*.phn", "*.wrd")
@@ -186,6 +187,20 @@ def test_labelling_goes_on_when_a_folder_is_added(user, labelled, tmp_path):
     user.command("Undo add folder")
     user.settle()
     assert labelling.kept_spans("skipped by-ear") == [skipped] and asking.estimate == estimate
+
+
+def test_edited_tiers_stay_when_the_takes_join_their_dataset(user, labelled):
+    user.open(labelled)
+    workspace, data = user.workspace, user.workspace.data
+    edited, count = data.corpus.recordings[0], len(data.corpus.recordings)
+    relabel(data, "answer", "by-ear", [(edited.name, 0.1, 0.2)], "s")
+    workspace.project.takes_folder.mkdir(parents=True, exist_ok=True)
+    workspace.add_take(shutil.copy(SPEECH[-1], workspace.project.takes_folder / "take.flac"))
+    user.settle()
+    user.press("Add to labelled")
+    user.settle()
+    assert len(data.corpus.recordings) == count + 1
+    assert data.find(edited.path).tiers["by-ear"].labels == ("s",)
 
 
 def test_new_names_reach_every_dataset_that_has_them(user, labelled, tmp_path):
