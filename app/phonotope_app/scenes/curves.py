@@ -55,10 +55,10 @@ def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
     for group, scene in zip(groups, scenes, strict=True):
         if group == "sum_of_squares":
             _add_identity(scene, points)
-        _add_phases(scene, points)
         if points and "kept_step" in points[-1].arrays:
             add_rule(scene, float(points[-1].arrays["kept_step"]), INK, dashed=False)
             scene.legend.append(("Model kept", INK))
+        _add_phases(scene, points)
     return scenes
 
 

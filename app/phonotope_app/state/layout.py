@@ -19,6 +19,8 @@ ThemeMode = Literal["system", "light", "dark"]
 
 DEFAULT_SIZES: dict[Panel, int] = {"left": 232, "right": 292, "strip": 196, "data": 330}
 """In pixels: the widths of the side panels, and the heights of the others."""
+_DATA_PART = 0.48
+"""Of a tall window, the datasets take this part of the left panel."""
 _LABELLING_STRIP_HEIGHT = 330
 """In the Label tab, the strip is the picture."""
 
@@ -51,9 +53,12 @@ class Layout:
         """Whether the user wants it. An empty panel is hidden regardless."""
         return panel not in self.preferences.hidden
 
-    def size(self, panel: Panel) -> int:
+    def size(self, panel: Panel, room: int) -> int:
+        """In pixels, of the `room` that it shares with its neighbours."""
         labelling = (panel, self.tab) == ("strip", "Label")
         usual = _LABELLING_STRIP_HEIGHT if labelling else DEFAULT_SIZES[panel]
+        if panel == "data":
+            usual = max(usual, round(_DATA_PART * room))
         return self.preferences.sizes.get(panel, usual)
 
     def show_start_page(self) -> None:

@@ -49,8 +49,9 @@ class ColumnsView(QWidget):
             self.table.setCellWidget(0, index, box)
             for line, cells in enumerate(preview.rows, 1):
                 self.table.setItem(line, index, QTableWidgetItem(cells[index]))
-            width = max(self.table.sizeHintForColumn(index), header.sectionSizeHint(index))
-            self.table.setColumnWidth(index, min(max(width + 8, _MIN_WIDTH), _MAX_WIDTH))
+            texts = name, *(cells[index] for cells in preview.rows)
+            width = max(map(self.fontMetrics().horizontalAdvance, texts))
+            self.table.setColumnWidth(index, min(max(width + 16, _MIN_WIDTH), _MAX_WIDTH))
 
     def _chosen(self, name: str) -> None:
         role, roles = self.roles[name].currentText(), dict(self._data.options.get("roles", {}))

@@ -148,12 +148,10 @@ class Summary(QWidget):
         name = other.name if other else scores.dataset if scores else ""
         about = "Stopped early." if model and not model.origin.finished else ""
         if scores is None:
-            about = "Not scored yet." if other else "This model has no scores."
+            about = "Not scored on this data yet." if other else "This model has no scores."
             if model and model.scores and (main := model.scores.main_metric):
                 value = main.format(model.scores.metrics[main.name])
-                about += (
-                    f" After training: {main.title.lower()} {value}, of {model.scores.description}."
-                )
+                about += f"\n\n{main.title} was {value} on {model.scores.description}."
         table = self.table if self._brief else self.full_table
         table.show_scores(
             f"Scores on {name}" if name else "Scores", scores, about, brief=self._brief

@@ -51,6 +51,8 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
             self.setLabel(html.escape(title or ""))
             # Even a tick of no length leaves a dot, which on a phone looks like a diacritic.
             self.setStyle(tickLength=3 if names is None else 0, tickAlpha=255 * (names is None))
+            if self._horizontal:
+                self.setStyle(tickTextOffset=2 if names is None else 4)
             self.refit()
 
     def refit(self) -> None:
@@ -88,7 +90,7 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
     def _numbers(self, low: float, high: float, length: float) -> dict[float, str]:
         metrics = QFontMetricsF(self._font)
         longest = number_text(max(abs(low), abs(high)), (high - low) / 8)
-        room = metrics.height() * (1.3 if length < 120 else 2.6)
+        room = max(1.3 * metrics.height(), min(2.6 * metrics.height(), length / 7), length / 16)
         if self._horizontal:
             room = metrics.horizontalAdvance(longest) + metrics.height() * (1 + length / 300)
         min_step = (high - low) * room / length

@@ -34,13 +34,13 @@ class Splitter(QSplitter):
         self._apply()
 
     def _apply(self) -> None:
+        room = self.width() if self.orientation() == Qt.Orientation.Horizontal else self.height()
         sizes = [
-            0 if name is None or part.isHidden() else self._state.size(name)
+            0 if name is None or part.isHidden() else self._state.size(name, room)
             for name, part in self._parts.items()
         ]
-        across = self.orientation() == Qt.Orientation.Horizontal
         handles = self.handleWidth() * sum(map(bool, sizes))
-        rest = (self.width() if across else self.height()) - sum(sizes) - handles
+        rest = room - sum(sizes) - handles
         sizes[list(self._parts).index(None)] = max(1, rest)
         self.setSizes(sizes)
 

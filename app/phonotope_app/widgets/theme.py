@@ -87,15 +87,17 @@ def _palette(colours: Colours) -> QPalette:
 
 
 class _Style(QProxyStyle):
-    """Fusion, whose check boxes and fields would have a dark outline on a dark panel."""
+    """Fusion, with outlines that can be seen: for check boxes, and for fields on a dark panel."""
 
     def drawPrimitive(
         self, element: QStyle.PrimitiveElement, option: Any, painter: QPainter, widget: Any = None
     ) -> None:
         super().drawPrimitive(element, option, painter, widget)
-        if element == QStyle.PrimitiveElement.PE_IndicatorCheckBox and theme.dark:
+        if element == QStyle.PrimitiveElement.PE_IndicatorCheckBox:
             enabled = option.state & QStyle.StateFlag.State_Enabled
-            _outline(painter, option.rect, DARK.muted if enabled else DARK.border, 0)
+            _outline(
+                painter, option.rect, theme.colours.muted if enabled else theme.colours.border, 0
+            )
         elif element == QStyle.PrimitiveElement.PE_FrameLineEdit:
             _outline_field(painter, option)
 
