@@ -148,7 +148,7 @@ class _Extraction:
 
     def __init__(self, recordings: Sequence[Recording], features: Features, report: Report) -> None:
         total = sum(each.seconds for each in recordings) or 1.0
-        text = f"Extracting {features.name} features"
+        text = f"Extracting features ({features.title})"
         self._report_seconds: Callable[[float], None] = lambda seconds: report(
             min(1.0, seconds / total), text
         )

@@ -118,6 +118,11 @@ class Features:
     name: str
     settings: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def title(self) -> str:
+        """Such as "MFCC"."""
+        return self._kind().title or self.name
+
     def build(self) -> FrontEnd:
         front_end: FrontEnd = self._kind().load()(**self._all_settings())
         return front_end
