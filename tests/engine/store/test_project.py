@@ -33,6 +33,8 @@ from tests.engine.store.helpers import (
     small_run,
 )
 
+pytestmark = pytest.mark.usefixtures("home")
+
 
 def rewritten(path, change=lambda manifest: None, **extra):
     with zipfile.ZipFile(path) as archive:
@@ -81,8 +83,6 @@ from phonotope import InputError
 from phonotope.store import recovery
 from phonotope.store.project import open_project, save_project
 from tests.engine.store.helpers import assert_same_run, small_run
-
-pytestmark = pytest.mark.usefixtures("home")
 
 path = Path(sys.argv[1])
 project = open_project(path)

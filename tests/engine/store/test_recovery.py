@@ -17,6 +17,8 @@ from tests.engine.store.helpers import (
     small_run,
 )
 
+pytestmark = pytest.mark.usefixtures("home")
+
 CRASH = """
 import os, sys
 import numpy as np
@@ -24,8 +26,6 @@ from phonotope.store import recovery
 from phonotope.store.project import Project, open_project
 from phonotope.store.takes import TakeWriter
 from tests.engine.store.helpers import small_run
-
-pytestmark = pytest.mark.usefixtures("home")
 
 project = open_project(sys.argv[1]) if sys.argv[1] else Project()
 project.runs.append(small_run("new"))
