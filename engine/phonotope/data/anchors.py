@@ -73,7 +73,7 @@ def overtaken(layers: Layers, files: Corpus) -> tuple[list[Edit], list[Edit]]:
 
 
 def overtaken_note(edits: Iterable[Edit]) -> str:
-    names = first_names([f"{tier} in {name}" for tier, name in edits], _MAX_NAMED)
+    names = first_names([f"the tier {tier} of {name}" for tier, name in edits], _MAX_NAMED)
     return f"The label files have changed since you edited {names}. Your edits are used."
 
 
