@@ -16,7 +16,9 @@ from tests.gallery.faults import faults, laid_out, map_fraction
 from tests.gallery.views import SIZES, tour
 
 
-def test_no_view_has_a_fault_of_layout(user):
+def test_no_view_has_a_fault_of_layout(user, monkeypatch):
+    # Nothing may overlap even while the curves wait for their next redraw.
+    monkeypatch.setattr("phonotope_app.views.curves._REDRAW_SECONDS", 1.0)
     found = {}
     for name, widget in tour(user):
         laid_out()

@@ -68,7 +68,8 @@ class Curves(QWidget):
         while len(self.plots) < len(scenes):
             self._add_plot()
         lines = sum(_MAX_LINES + len(scene.legend) for scene in scenes)
-        self.setFixedHeight(min(room, lines * line))
+        # Only a limit, so that the curves give way at once when the scores need more room.
+        self.setMaximumHeight(min(room, lines * line))
         for index, box in enumerate(self._boxes):
             box.setVisible(index < len(scenes))
         for scene, plot, title in zip(scenes, self.plots, self._titles, strict=False):

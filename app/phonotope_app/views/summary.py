@@ -124,7 +124,8 @@ class Summary(QWidget):
         self.setLayout(
             layout := column(self.curves, self.table, self._scroller, self._buttons, None)
         )
-        layout.setStretchFactor(self._scroller, 1000)
+        for growing in (self.curves, self._scroller):
+            layout.setStretchFactor(growing, 1000)
         layout.setContentsMargins(0, 0, 0, _GAP)
         for signal in (workspace.runs.chosen, workspace.runs.changed, workspace.data.changed):
             signal.connect(self._show)
