@@ -39,6 +39,7 @@ from phonotope_app.views.curves import MAX_CURVES
 from phonotope_app.views.start import StartPage
 from phonotope_app.views.strip import Strip
 from phonotope_app.views.tabs import PAGES, Tabs
+from phonotope_app.widgets.collector import Collector
 from phonotope_app.widgets.dialogs import ask_open_path
 from phonotope_app.widgets.splitter import Splitter
 from phonotope_app.widgets.theme import theme
@@ -55,6 +56,7 @@ class Window(QMainWindow):
 
     def __init__(self) -> None:
         super().__init__()
+        self._collector = Collector(self)
         self._closed = self._started = self._presented = False
         self._scaled = 1.0, 0
         workspace = self.workspace = Workspace(self._woken.emit, partial(ask_open_path, self))
@@ -137,6 +139,7 @@ class Window(QMainWindow):
                 self.lesson_page.shut()
             self.workspace.close()
             QTimer.singleShot(0, self, self.close)
+        self._collector.close()
 
     def _build_panels(self) -> None:
         workspace, layout = self.workspace, self.workspace.layout
