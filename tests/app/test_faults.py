@@ -1,6 +1,8 @@
 """What the window does when things go wrong."""
 
 import shutil
+import threading
+import weakref
 
 import psutil
 import pytest
@@ -116,3 +118,28 @@ def test_labels_stay_text(user, tmp_path):
     user.settle()
     assert "<i>x" in plane.plot.canvas.getAxis("left").label.toPlainText()
     assert figure_bytes(chart.scene, Style(caption=True), ".svg").startswith(b"<?xml")
+
+
+def test_a_click_on_the_last_run_s_picture_selects_nothing_in_this_one(user):
+    user.open("example:vowels")
+    first = user.train("som", shape="2x2")
+    user.train("som", shape="6x6")
+    chart = user.chart("Map")
+    user.runs.choose(first)
+    user.stroke(chart.plot.canvas, chart.scene.targets.points[-1])
+    assert not user.runs.selection
+    user.settle()
+    user.stroke(chart.plot.canvas, chart.scene.targets.points[-1])
+    assert user.runs.selection.units == (3,)
+
+
+def test_discarded_widgets_are_destroyed_on_the_window_s_thread(user):
+    threads, widget = [], QLabel()
+    widget.cycle = widget
+    weakref.finalize(widget, lambda: threads.append(threading.current_thread()))
+    del widget
+    kept = []
+    (other := threading.Thread(target=lambda: kept.extend([] for _ in range(50_000)))).start()
+    other.join()
+    user.until(lambda: threads)
+    assert threads == [threading.main_thread()]

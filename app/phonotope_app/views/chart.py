@@ -33,7 +33,7 @@ class ChartView(QWidget):
         self.workspace, self.tab = workspace, tab
         self.title, self.chart_options = "", dict[str, Any]()
         """What the user chose. `drawn` has what could be shown."""
-        self.drawn, self._shown_for = Drawn(Scene()), ""
+        self.drawn, self._shown_for, self._shown_key = Drawn(Scene()), "", ""
         self._trail: Ints | None = None
         self.options = ChartOptions(self._chart_chosen, self._option_set)
         self.plot = Plot(compact=compact)
@@ -98,7 +98,7 @@ class ChartView(QWidget):
         self.refresh()
 
     def _show(self, key: str, drawn: Drawn) -> None:
-        scene, self.drawn = drawn.scene, drawn
+        scene, self.drawn, self._shown_key = drawn.scene, drawn, key
         panels = len(scene.targets.panels) if scene.targets else 0
         what = repr((key.partition(" ")[0], drawn.title, scene.x_label, scene.y_label, panels))
         self.plot.show_scene(scene, fresh=what != self._shown_for)
@@ -121,13 +121,15 @@ class ChartView(QWidget):
             canvas.show_overlay(trail(points[[0, -1]]) if dragged else [lasso])
             return
         canvas.show_overlay([])
+        context, view_state = self.run_and_view_state()
+        if context is not None and self._shown_key not in ("", context.key):
+            return  # The picture is still of another run, whose units and cells mean nothing here.
         adding = bool(QApplication.keyboardModifiers() & _ADDING)
         if dragged is not None:
             self._move_prototype(dragged, points[-1] - points[0])
         elif len(points) == 1:
             self._select(adding, self._picked(hit.targets, [hit.number]) if hit else Selection())
         elif scene.row_targets is not None and len(scene.row_targets.points):
-            context, view_state = self.run_and_view_state()
             chart = self.tab, self.drawn.title, dict(self.chart_options)
             call = catalogue.lassoed, view_state, *chart, points
             take = partial(self._select, adding)
