@@ -12,29 +12,21 @@ from phonotope.algorithms.group_bounds import GroupBounds
 from phonotope.algorithms.group_search import BLOCK
 from phonotope.algorithms.row_bounds import RowBounds
 from phonotope.arrays import Floats, Ints, frozen
+from phonotope.kernels.blocks import prefetch_row
 from phonotope.kernels.compiler import kernel
-from phonotope.kernels.lanes import prefetch
+from phonotope.kernels.sums import add_row
 from phonotope.kernels.threads import chunks, in_parallel, slabs, thread_count
 
 _UNWEIGHTED = frozen(np.empty(0), np.float64)
 _MIN_VALUES_FOR_THREADS = 200_000
-
-
-@kernel
-def _list_changed(old: Ints, new: Ints, start: int, rows: Ints) -> int:
-    """Of len(rows) rows from `start` on, list those whose cell differs, and count them."""
-    count = 0
-    for row in range(start, start + len(rows)):
-        rows[count] = row
-        count += old[row] != new[row]
-    return count
+_MAX_SUMS_FOR_EACH_PIECE = 40_000
+"""Up to this many values, each piece of a pass has sums of its own, and so needs no second pass."""
 
 
 @kernel
 def _transfer(
     X: Floats,
     weights: Floats,
-    rows: Ints,
     old: Ints,
     new: Ints,
     sums: Floats,
@@ -42,20 +34,23 @@ def _transfer(
     first: int,
     stop: int,
 ) -> None:
-    """Move `rows` from their `old` to their `new` cells, touching only cells first to stop - 1."""
-    d = X.shape[1]
-    for index in range(len(rows)):
-        ahead = rows[min(index + 6, len(rows) - 1)]
-        if first <= new[ahead] < stop or first <= old[ahead] < stop:
-            for offset in range(0, d + 15, 16):
-                prefetch(X, d * ahead + offset)
+    """Move rows from their `old` to their `new` cells, touching only cells first to stop - 1."""
+    d, count, rows = X.shape[1], np.uintp(0), np.empty(len(X) + 1, np.int32)
+    # The rows are listed first, without a branch, so that they can be prefetched.
+    low, span = np.uint32(first), np.uint32(stop - first)
+    for row in range(len(X)):
+        ours = (np.uint32(new[row] - low) < span) | (np.uint32(old[row] - low) < span)
+        rows[count] = row
+        count += np.uintp((old[row] != new[row]) & ours)
+    listed, ahead = np.intp(count), 2 + 400 // d
+    for index in range(listed):
+        prefetch_row(X, rows[min(index + ahead, listed - 1)])
         row = rows[index]
         weight = weights[row] if len(weights) else 1.0
         for unit, signed in ((new[row], weight), (old[row], -weight)):
             if first <= unit < stop:
                 counts[unit] += signed
-                for j in range(d):
-                    sums[unit, j] += signed * X[row, j]
+                add_row(sums, unit * d, X, row * d, d, signed)
 
 
 def working_bytes(rows: int, columns: int) -> int:
@@ -97,48 +92,65 @@ class CellSums:
 
     def assigning(self, prototypes: Floats) -> Iterator[float]:
         """Put each row in its nearest prototype's cell; a long pass yields the fraction done."""
-        if isinstance(self.search, FullSearch) and self.search.too_coarse:
+        if isinstance(self.search, FullSearch) and self.search.outdone(self.changed):
             self.search = self._bounds()
-        search = self.search
-        search.prepare(frozen(prototypes))
+        self.search.prepare(frozen(prototypes))
         self.changed = 0
         for pieces in self._slabs:
             start, stop = pieces[0].start, pieces[-1].stop
             if start:
                 yield start / len(self.X)
-            in_parallel(search.update, pieces)
-            rows = np.empty(stop - start, np.intp)
-            rows = rows[: _list_changed(self.units, search.units, start, rows)]
-            self.move(rows, search.units)
-            self.changed += len(rows)
+            if len(pieces) > 1 and self.sums.size <= _MAX_SUMS_FOR_EACH_PIECE:
+                for sums, counts, changed in in_parallel(self._search_and_sum, pieces):
+                    self.sums += sums
+                    self.counts += counts
+                    self.changed += changed
+                self._clear_empty_cells()
+            else:
+                in_parallel(self.search.update, pieces)
+                self.changed += self.move(self.search.units, slice(start, stop))
+
+    def move(self, units: Ints, rows: slice = slice(None)) -> int:
+        """Put `rows` in their cells of the (n,) `units`, and return how many that moved."""
+        changed = self._moved(units, rows, self.sums, self.counts)
+        self._clear_empty_cells()
+        return changed
 
     @cached_property
     def _slabs(self) -> list[list[range]]:
         """The rows between two yields, as the pieces that threads take. All start on a BLOCK."""
         rows, cost = len(self.X), self.search.cost
         edges = [*(slab.start // BLOCK * BLOCK for slab in slabs(rows, cost)), rows]
+        most = 8 if self.sums.size <= _MAX_SUMS_FOR_EACH_PIECE else 16
         return [
             [
                 range(a + p.start, a + p.stop)
-                for p in chunks(b - a, cost, multiple=BLOCK, max_chunks=16)
+                for p in chunks(b - a, cost, multiple=BLOCK, max_chunks=most)
             ]
             for a, b in pairwise(edges)
         ]
 
-    def move(self, rows: Ints, units: Ints) -> None:
-        """Put each of `rows` in the cell `units[row]`, until the next assignment."""
-        count, d = self.sums.shape
-        transfer = partial(
-            _transfer, self.X, self._weights, rows, self.units, units, self.sums, self.counts
-        )
-        if len(rows) * d < _MIN_VALUES_FOR_THREADS:
+    def _search_and_sum(self, start: int, stop: int) -> tuple[Floats, Floats, int]:
+        """For one piece: the changes to `sums` and `counts`, and the number of rows that moved."""
+        self.search.update(start, stop)
+        sums, counts = np.zeros(self.sums.shape), np.zeros(len(self.counts))
+        return sums, counts, self._moved(self.search.units, slice(start, stop), sums, counts)
+
+    def _moved(self, units: Ints, rows: slice, sums: Floats, counts: Floats) -> int:
+        (count, d), old, new = sums.shape, self.units[rows], units[rows]
+        changed = int(np.count_nonzero(old != new))
+        transfer = partial(_transfer, self.X[rows], self._weights[rows], old, new, sums, counts)
+        if sums is not self.sums or changed * d < _MIN_VALUES_FOR_THREADS:
             transfer(0, count)
         else:
             # Each thread has cells of its own, so the order of each sum is the same for any number.
-            edges = np.linspace(0, count, thread_count() + 1).astype(int).tolist()
+            edges = [count * part // thread_count() for part in range(thread_count() + 1)]
             in_parallel(transfer, [range(first, stop) for first, stop in pairwise(edges)])
-        self.units[rows] = units[rows]
+        old[:] = new
+        return changed
+
+    def _clear_empty_cells(self) -> None:
+        """Fractional weights that have all left a cell may not cancel exactly."""
         if len(self._weights):
-            # Fractional weights that have all left a cell may not cancel exactly.
-            empty = np.bincount(self.units, minlength=count + 1)[:count] == 0
+            empty = np.bincount(self.units, minlength=len(self.sums) + 1)[:-1] == 0
             self.sums[empty], self.counts[empty] = 0, 0

@@ -1,14 +1,14 @@
 """Repeated winner searches that score every prototype, on rows quantised to 16 bits once.
 
-With few prototypes or columns, that is quicker than keeping bounds. A row whose two best scores
-lie within the quantisation error goes to the exact search, so winners are true.
+With few prototypes or columns, that is quicker than keeping bounds. A row whose best scores lie
+within the quantisation error is measured exactly, so winners are true.
 """
 
 import numpy as np
 
 from phonotope.algorithms.group_bounds import MAX_BYTES
 from phonotope.arrays import Floats, spread_rows
-from phonotope.kernels.blocks import aligned
+from phonotope.kernels.blocks import from_cache_line
 from phonotope.kernels.int16 import AVAILABLE, MIN_NORM
 from phonotope.kernels.int16_blocks import (
     quantise_blocks,
@@ -20,9 +20,12 @@ from phonotope.kernels.lanes import LANES
 from phonotope.kernels.search import Nearest, Search
 
 _MIN_ROWS = 2048
-_MAX_VALUES = 50_000
+_MAX_VALUES = 20_000
 """Prototypes times columns. Above it, bounds save more than they cost."""
 _MAX_EXACT_FRACTION = 0.25
+"""Of the rows. More are left to the exact search where a few huge rows take all 16 bits."""
+_MIN_COST_FOR_BOUNDS, _SETTLED_FRACTION = 3000, 0.04
+"""Once so few rows change cell in a pass, bounds skip most work. That pays above this cost."""
 
 
 def suits(rows: int, columns: int, count: int) -> bool:
@@ -38,7 +41,8 @@ class FullSearch:
         self._X = X
         rows, columns = X.shape
         shape = -(-rows // LANES), 1 + word_count(columns), LANES
-        self._blocks = aligned(shape[0] * shape[1] * LANES).reshape(shape)
+        # Not zeroed, so that the threads which fill it share the page faults.
+        self._blocks = from_cache_line(np.empty(np.prod(shape) + 16, np.float32)).reshape(shape)
         self._found = Nearest.empty(shape[0] * LANES)
         self.units = self._found.units[:rows]
         """(n,) winners; `count` before a row's first search."""
@@ -54,15 +58,16 @@ class FullSearch:
         self._constant = float(np.float32(max(norm / 2, MIN_NORM)))
         self._passes = 0
 
-    @property
-    def too_coarse(self) -> bool:
-        """Whether the last pass left so many rows undecided that bounds would be quicker."""
-        return sum(self.exact_rows) > _MAX_EXACT_FRACTION * len(self._X)
+    def outdone(self, changed: int) -> bool:
+        """Whether bounds would be quicker, after a pass in which that many rows changed cell."""
+        rows = len(self._X)
+        settled = self.cost > _MIN_COST_FOR_BOUNDS and changed < _SETTLED_FRACTION * rows
+        return settled or sum(self.exact_rows) > _MAX_EXACT_FRACTION * rows
 
     def prepare(self, prototypes: Floats) -> None:
         """Take the read-only float32 prototypes of the next pass, which must cover every row."""
         self._codebook = quantise_codebook(prototypes, self._centre, self._constant)
-        self._exact = Search(prototypes, 0)
+        self._prototypes, self._exact = prototypes, Search(prototypes, 0)
         self._passes, self.exact_rows = self._passes + 1, []
 
     def update(self, start: int, stop: int) -> None:
@@ -70,6 +75,15 @@ class FullSearch:
         if self._passes == 1:
             quantise_blocks(self._X, start, stop, self._centre, self._constant, self._blocks)
         rows = np.empty(stop - start, np.intp)
-        count = search_blocks(self._blocks, start, stop, *self._codebook, self._found.units, rows)
+        count = search_blocks(
+            self._X,
+            self._blocks,
+            start,
+            stop,
+            self._prototypes,
+            *self._codebook,
+            self._found.units,
+            rows,
+        )
         self._exact.fill(self._X, rows[:count], self._found)
         self.exact_rows.append(count)

@@ -6,14 +6,23 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from phonotope.arrays import Array, Floats, Ints
-from phonotope.kernels.blocks import aligned
+from phonotope.kernels.blocks import aligned, prefetch_row
 from phonotope.kernels.compiler import inlined, kernel
-from phonotope.kernels.int16 import CANCELLATION, GROUP, MIN_NORM, ROWS, nearest_in_group, quantise
-from phonotope.kernels.lanes import LANES, WIDTH, load, mask_less, prefetch, squared_gap
+from phonotope.kernels.int16 import (
+    CANCELLATION,
+    GROUP,
+    MIN_NORM,
+    ROWS,
+    SQUARES,
+    nearest_in_group,
+    quantise,
+)
+from phonotope.kernels.lanes import LANES, WIDTH, load, mask_less, prefetch, splat, squared_gap
 from phonotope.kernels.search import nearest_two
 
 BLOCK = 256
 """Rows that are searched together, while their quantised values stay in the L2 cache."""
+_GROUP_MASK = np.uint64((1 << GROUP) - 1)
 _TAG_ERROR = 3e-6  # Relative, of a distance whose square lost five bits to an index.
 
 # The rows of a block's working array. Distances are plain, and those of quantised vectors.
@@ -106,20 +115,50 @@ def _list_rows(
 
 
 @kernel
-def _exact_winner(
-    X: Floats, row: int, prototypes: Floats, members: Ints, bounds: Floats, limit: float
-) -> int:
-    """The nearest prototype among the groups whose lower bound does not exceed `limit`."""
-    d, winner, best, second = X.shape[1], 0, np.float32(np.inf), np.float32(np.inf)
-    for group in range(bounds.shape[1]):
-        if bounds[row // BLOCK, group, row % BLOCK] <= limit:
-            for unit in members[group * GROUP : (group + 1) * GROUP]:
-                squares = squared_gap(X, row * d, prototypes, unit * d, d)
-                winner = unit if squares < best else winner
-                best, second = min(best, squares), min(second, max(best, squares))
-    if second > best * (1 + 6e-8 * (8 + d / 8)) + MIN_NORM**2:
-        return winner
-    return nearest_two(X, row, prototypes)[0]
+def _settle(
+    X: Floats,
+    close: Array,
+    records: Floats,
+    prototypes: Floats,
+    members: Ints,
+    groups: Floats,
+    shrink: Any,
+    bounds: Floats,
+    work: Floats,
+    found: Floats,
+    units: Ints,
+) -> None:
+    """Find the winners of a block's `close` rows among the prototypes within their `_LIMIT`.
+
+    The groups are measured in 16 bits again, which leaves only a few prototypes for float32.
+    """
+    d, block, rows = X.shape[1], np.intp(close[0]) // BLOCK, np.empty(len(close) + ROWS, np.uintp)
+    best, second = np.full((2, BLOCK), np.inf, np.float32)
+    for group in range(len(groups)):
+        count = 0
+        for row in close:
+            i, rows[count] = row % np.uintp(BLOCK), row
+            count += bounds[block, group, i] <= work[_LIMIT, i]
+        rows[count : count + ROWS] = close[0]
+        for first in range(0, count, ROWS):
+            nearest_in_group(records, rows[first:], groups, group, records.shape[1], found)
+            for at in range(min(ROWS, count - first)):
+                row = np.intp(rows[first + at])
+                i = row % BLOCK
+                reach = ((work[_LIMIT, i] + work[_ERROR, i]) / shrink) ** 2 * np.float32(1.00001)
+                mask = mask_less(load(found, SQUARES + at * GROUP), splat(reach)) & _GROUP_MASK
+                while mask:
+                    slot = group * GROUP + np.intp(trailing_zeros(mask))
+                    mask &= mask - np.uint64(1)
+                    if slot < len(members):
+                        squares = squared_gap(X, row * d, prototypes, members[slot] * d, d)
+                        units[row] = members[slot] if squares < best[i] else units[row]
+                        second[i] = min(second[i], max(best[i], squares))
+                        best[i] = min(best[i], squares)
+    for row in close:
+        i = row % np.uintp(BLOCK)
+        if not second[i] > best[i] * (1 + 6e-8 * (8 + d / 8)) + MIN_NORM**2:
+            units[row] = nearest_two(X, np.intp(row), prototypes)[0]
 
 
 @kernel
@@ -151,7 +190,7 @@ def search_groups(
     """
     count, relative = len(groups), np.float32(relative_error + _TAG_ERROR)
     shrink, measured, exact = np.float32(1) - relative, 0, 0
-    work, found = aligned(7 * BLOCK).reshape(7, BLOCK), aligned(3 * WIDTH)
+    work, found = aligned(7 * BLOCK).reshape(7, BLOCK), aligned(SQUARES + ROWS * GROUP + LANES)
     lists, lengths = np.empty((count, BLOCK + ROWS), np.uintp), np.empty(count, np.uintp)
     rows, winner_groups = np.empty(BLOCK + ROWS, np.uintp), np.empty(BLOCK, np.uintp)
     for block in range(start // BLOCK, -(-stop // BLOCK)):
@@ -206,6 +245,7 @@ def search_groups(
                 )
                 measured += listed
 
+        listed = 0
         for i in range(size):
             row, best, error = first + np.uintp(i), work[_BEST, i], work[_ERROR, i]
             if best == np.inf:
@@ -217,6 +257,22 @@ def search_groups(
                 # The bound of the winner's group is that of its other members.
                 bounds[block, slot // np.uintp(GROUP), i] = work[_SECOND, i] * shrink - error
             else:
-                units[row] = _exact_winner(X, block * BLOCK + i, prototypes, members, bounds, limit)
-                exact += 1
+                rows[listed], work[_LIMIT, i] = row, limit
+                listed += 1
+                prefetch_row(X, np.intp(row))
+        if listed:
+            _settle(
+                X,
+                rows[:listed],
+                records,
+                prototypes,
+                members,
+                groups,
+                shrink,
+                bounds,
+                work,
+                found,
+                units,
+            )
+            exact += listed
     return measured, exact

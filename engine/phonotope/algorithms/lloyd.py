@@ -142,4 +142,4 @@ class Lloyd:
         rows = rows[distances[rows] > 0]
         units = self.units.copy()
         units[rows] = empty[: len(rows)]
-        self._cells.move(rows, units)
+        self._cells.move(units)

@@ -23,11 +23,16 @@ TILE = 6
 
 
 @kernel
-def aligned(count: int) -> Floats:
-    """float32 zeros that start on a cache line; a vector that straddles two loads at half speed."""
-    padded = np.zeros(count + 16, np.float32)
+def from_cache_line(padded: Floats) -> Floats:
+    """All but 16 values, starting on a cache line. A vector across two loads at half speed."""
     skip = (64 - np.intp(padded.ctypes.data) % 64) % 64 // 4
-    return padded[skip : skip + count]
+    return padded[skip : skip + len(padded) - 16]
+
+
+@kernel
+def aligned(count: int) -> Floats:
+    """float32 zeros that start on a cache line."""
+    return from_cache_line(np.zeros(count + 16, np.float32))
 
 
 @kernel
@@ -91,6 +96,13 @@ def prefetch_selected(X: Floats, rows: Ints, selected: Ints, at: int) -> None:
     start = X.shape[1] * (rows[index] if len(rows) else index)
     for offset in range(0, min(X.shape[1] + 15, 64), 16):
         prefetch(X, start + offset)
+
+
+@inlined
+def prefetch_row(X: Floats, row: int) -> None:
+    """Ask for the whole of a row that is needed soon."""
+    for offset in range(0, X.shape[1] + 15, 16):
+        prefetch(X, X.shape[1] * row + offset)
 
 
 def tiled(weights: Floats, bias: Floats, padding: float | Floats = np.inf) -> Floats:

@@ -36,6 +36,8 @@ GROUP = 2 * WIDTH
 """Prototypes that are scored together: one in each lane of two registers."""
 ROWS = WIDTH // 2
 """Rows scored against a group at once. Their accumulators take half of the registers."""
+SQUARES = 3 * WIDTH
+"""Where the squared distances start in what `nearest_in_group` finds."""
 HEADER = 2
 """Values before a vector's words: its quantisation step and its squared norm."""
 CANCELLATION = 1e-6
@@ -151,7 +153,8 @@ def nearest_in_group(
     """Measure the ROWS quantised rows `records[rows[i]]` against one of the `groups`.
 
     `size` is the `record_size`. For row i, found[i] is the least distance, found[WIDTH + i] the
-    second least, and found[2 * WIDTH + i] the nearest prototype's index within the group.
+    second least, and found[2 * WIDTH + i] the nearest prototype's index within the group. Its GROUP
+    squared distances follow from SQUARES + i * GROUP.
     """
     index = size.type
     starts = [builder.mul(builder.load(builder.gep(rows, [index(i)])), size) for i in range(ROWS)]
@@ -177,12 +180,14 @@ def nearest_in_group(
 
     steps, norms, pairs = of_group(index(0), REGISTER), of_group(index(1), REGISTER), []
     steps = [builder.fmul(step, ir.Constant(REGISTER, -2.0)) for step in steps]
-    for start, row_sums in zip(starts, sums, strict=True):
+    for i, (start, row_sums) in enumerate(zip(starts, sums, strict=True)):
         step, norm = (of_row(start, index(word), REGISTER) for word in range(HEADER))
         tagged = []
         for half in range(2):
             dots = builder.fmul(builder.sitofp(builder.load(row_sums[half]), REGISTER), steps[half])
             squares = call(builder, "fmuladd", dots, step, builder.fadd(norms[half], norm))
+            offset = index(SQUARES + i * GROUP + half * WIDTH)
+            builder.store(squares, address(builder, found, offset, REGISTER), align=4)
             # The index rides in the mantissa's lowest bits, so that one minimum finds both.
             # Positive floats rank as their bits do, and negative ones all stand for zero.
             bits = builder.and_(builder.bitcast(squares, WORDS), ir.Constant(WORDS, -GROUP))

@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from phonotope.arrays import Floats, Ints
-from phonotope.kernels.blocks import TILE, aligned, load_rows, tiled
+from phonotope.kernels.blocks import TILE, aligned, load_rows, prefetch_row, tiled
 from phonotope.kernels.compiler import inlined, kernel
 from phonotope.kernels.int16 import NORMS, add_products
 from phonotope.kernels.lanes import (
@@ -24,12 +24,14 @@ from phonotope.kernels.lanes import (
     mask_less,
     maximum,
     minimum,
+    prefetch,
     rint,
     splat,
     splat_at,
     sqrt,
     store,
 )
+from phonotope.kernels.search import squared_distance
 from phonotope.kernels.vector_ir import (
     INTS,
     VECTOR,
@@ -144,57 +146,87 @@ def _as_floats(builder: Any, scores: Any) -> Any:
 
 
 @inlined
-def _keep_best(score: Any, index: Any, score_mask: Any, best: Any, second: Any) -> Any:
-    score = _or(_and(score, score_mask), index)
-    return _lesser(score, best), _lesser(_greater(score, best), second)
+def _keep_best(score: Any, index: Any, score_mask: Any, lowest: Any) -> Any:
+    """`lowest` holds the three lowest scores so far, in order."""
+    score, (best, second, third) = _or(_and(score, score_mask), index), lowest
+    return (
+        _lesser(score, best),
+        _lesser(_greater(score, best), second),
+        _lesser(_greater(score, second), third),
+    )
+
+
+@inlined
+def _three_lowest(blocks: Floats, first: int, tiles: Floats, score_mask: Any) -> Any:
+    """The lowest scores of the block that starts at the row `first`, each with its index."""
+    depth, none = blocks.shape[1], splat_at(_LARGEST_SCORE, 0)
+    lowest, ahead = (none, none, none), (first + LANES) * depth
+    lines = -(-depth * LANES // 16 // len(tiles))
+    for tile in range(len(tiles)):
+        for line in range(lines):
+            prefetch(blocks, ahead + 16 * (tile * lines + line))
+        a = b = c = d = e = f = splat(0.0)
+        top = tile * depth * TILE
+        for word in range(1, depth):
+            x, at = load(blocks, first * depth + word * LANES), top + word * TILE
+            a = _add_products(a, x, splat_at(tiles, at))
+            b = _add_products(b, x, splat_at(tiles, at + 1))
+            c = _add_products(c, x, splat_at(tiles, at + 2))
+            d = _add_products(d, x, splat_at(tiles, at + 3))
+            e = _add_products(e, x, splat_at(tiles, at + 4))
+            f = _add_products(f, x, splat_at(tiles, at + 5))
+        lowest = _keep_best(a, splat_at(tiles, top), score_mask, lowest)
+        lowest = _keep_best(b, splat_at(tiles, top + 1), score_mask, lowest)
+        lowest = _keep_best(c, splat_at(tiles, top + 2), score_mask, lowest)
+        lowest = _keep_best(d, splat_at(tiles, top + 3), score_mask, lowest)
+        lowest = _keep_best(e, splat_at(tiles, top + 4), score_mask, lowest)
+        lowest = _keep_best(f, splat_at(tiles, top + 5), score_mask, lowest)
+    return lowest
 
 
 @kernel
 def search_blocks(
+    X: Floats,
     blocks: Floats,
     start: int,
     stop: int,
+    prototypes: Floats,
     tiles: Floats,
     index_mask: int,
     diameter: float,
     error: float,
     units: Ints,
-    uncertain: Ints,
+    undecided: Ints,
 ) -> int:
     """Fill `units` (int32, in whole blocks) for the rows from `start` to `stop`.
 
-    Rows whose two best scores lie within the rounding errors are listed in `uncertain`, and
-    their count is returned.
+    Where two scores lie within the rounding errors, both prototypes are measured exactly. Rows
+    with three such scores are listed in `undecided`, and their count is returned.
     """
-    depth, count = blocks.shape[1], 0
     masks = np.array([index_mask, ~index_mask], np.int32).view(np.float32)
-    score_mask = splat_at(masks, 1)
+    runners_up, count = np.empty(stop - start + LANES, np.int32), 0
+    close, close_count = np.empty(stop - start, np.intp), 0
     for first in range(start, stop, LANES):
-        best = second = splat_at(_LARGEST_SCORE, 0)
-        for tile in range(len(tiles)):
-            a = b = c = d = e = f = splat(0.0)
-            top = tile * depth * TILE
-            for word in range(1, depth):
-                x, at = load(blocks, first * depth + word * LANES), top + word * TILE
-                a = _add_products(a, x, splat_at(tiles, at))
-                b = _add_products(b, x, splat_at(tiles, at + 1))
-                c = _add_products(c, x, splat_at(tiles, at + 2))
-                d = _add_products(d, x, splat_at(tiles, at + 3))
-                e = _add_products(e, x, splat_at(tiles, at + 4))
-                f = _add_products(f, x, splat_at(tiles, at + 5))
-            best, second = _keep_best(a, splat_at(tiles, top), score_mask, best, second)
-            best, second = _keep_best(b, splat_at(tiles, top + 1), score_mask, best, second)
-            best, second = _keep_best(c, splat_at(tiles, top + 2), score_mask, best, second)
-            best, second = _keep_best(d, splat_at(tiles, top + 3), score_mask, best, second)
-            best, second = _keep_best(e, splat_at(tiles, top + 4), score_mask, best, second)
-            best, second = _keep_best(f, splat_at(tiles, top + 5), score_mask, best, second)
+        best, second, third = _three_lowest(blocks, first, tiles, splat_at(masks, 1))
         store(units, first, _and(best, splat_at(masks, 0)))
-        limit = fma(load(blocks, first * depth), splat(diameter), splat(error))
-        mask = mask_less(_as_floats(second) - _as_floats(best), limit)
-        while mask:
-            row = first + np.intp(trailing_zeros(mask))
-            if row < stop:
-                uncertain[count] = row
-                count += 1
-            mask &= mask - np.uint64(1)
+        store(runners_up, first - start, _and(second, splat_at(masks, 0)))
+        limit = fma(load(blocks, first * blocks.shape[1]), splat(diameter), splat(error))
+        two = mask_less(_as_floats(second) - _as_floats(best), limit)
+        three = mask_less(_as_floats(third) - _as_floats(best), limit)
+        while two:
+            lane = trailing_zeros(two)
+            row, two = first + np.intp(lane), two & (two - np.uint64(1))
+            if row < stop and (three >> lane) & np.uint64(1):
+                undecided[count], count = row, count + 1
+            elif row < stop and runners_up[row - start] < len(prototypes):
+                close[close_count], close_count = row, close_count + 1
+    for at in range(close_count):
+        prefetch_row(X, close[min(at + 4, close_count - 1)])
+        row = close[at]
+        pair = units[row], runners_up[row - start]
+        low, high = min(pair), max(pair)
+        nearer = squared_distance(X, row, prototypes, high) < squared_distance(
+            X, row, prototypes, low
+        )
+        units[row] = high if nearer else low
     return count

@@ -107,15 +107,22 @@ def _scan_two(block: Floats, tiles: Floats, found: Floats, scores: Floats) -> No
     store(found, 4 * LANES, third)
 
 
+@inlined
+def squared_distance(X: Floats, row: int, prototypes: Floats, unit: int) -> float:
+    """The plain formula in float64, over the values that are present."""
+    distance = 0.0
+    for j in range(X.shape[1]):
+        gap = np.float64(X[row, j]) - prototypes[unit, j]
+        distance += gap * gap if gap == gap else 0.0
+    return distance
+
+
 @kernel
 def nearest_two(X: Floats, row: int, prototypes: Floats) -> tuple[int, float, int, float]:
     """One row's winner and runner-up, each followed by its squared distance in float64."""
     winner, runner_up, best, second = 0, 0, np.inf, np.inf
     for unit in range(len(prototypes)):
-        distance = 0.0
-        for j in range(X.shape[1]):
-            gap = np.float64(X[row, j]) - prototypes[unit, j]
-            distance += gap * gap if gap == gap else 0.0
+        distance = squared_distance(X, row, prototypes, unit)
         if distance < best:
             winner, runner_up, best, second = unit, winner, distance, best
         elif distance < second:

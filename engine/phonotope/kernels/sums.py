@@ -1,10 +1,49 @@
 """Sums of rows by unit, in float64 and in an order that no thread count changes."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 
 from phonotope.arrays import Floats, Ints, frozen
 from phonotope.kernels.compiler import kernel
 from phonotope.kernels.threads import chunks, in_parallel
+from phonotope.kernels.vector_ir import (
+    FLOAT,
+    WIDTH,
+    address,
+    masked_load,
+    masked_store,
+    operation,
+    repeat,
+)
+
+
+@operation(types.none, 6, doubles=True)
+def add_row(builder: Any, sums: Any, to: Any, X: Any, start: Any, count: Any, weight: Any) -> None:
+    """To `count` float64 `sums` from the flat offset `to`, add weight × X from `start`.
+
+    A compiled loop would spend longer on its last few columns than on all the others.
+    """
+    size, index = WIDTH // 2, count.type
+    floats, doubles = ir.VectorType(FLOAT, size), ir.VectorType(weight.type, size)
+    whole, weights = builder.and_(count, index(-size)), repeat(builder, weight, doubles)
+
+    def add(offset: Any, read: Any, write: Any) -> None:
+        values = read(address(builder, X, builder.add(start, offset), floats), floats)
+        target = address(builder, sums, builder.add(to, offset), doubles)
+        product = builder.fmul(builder.fpext(values, doubles), weights, flags=("contract",))
+        write(builder.fadd(read(target, doubles), product, flags=("contract",)), target)
+
+    with cgutils.for_range_slice(builder, index(0), whole, index(size)) as (offset, _):
+        add(offset, lambda at, _: builder.load(at, align=4), partial(builder.store, align=4))
+    numbers = ir.VectorType(index, size)
+    rest = repeat(builder, builder.sub(count, whole), numbers)
+    mask = builder.icmp_signed("<", ir.Constant(numbers, list(range(size))), rest)
+    add(whole, partial(masked_load, builder, mask), partial(masked_store, builder, mask))
 
 
 @kernel
@@ -18,8 +57,7 @@ def _add(X: Floats, rows: Ints, units: Ints, sums: Floats, missing_counts: Float
                 sums[unit, j] += X[row, j] if present else 0
                 missing_counts[unit, j] += not present
         else:
-            for j in range(d):
-                sums[unit, j] += X[row, j]
+            add_row(sums, unit * d, X, row * d, d, 1.0)
 
 
 def unit_sums(

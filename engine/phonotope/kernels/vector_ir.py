@@ -39,15 +39,20 @@ register_model(_Lanes)(_LanesModel)
 lanes = _Lanes()
 
 
-def operation(result: Any, count: int) -> Callable[[Callable[..., Any]], Any]:
-    """Make `emit(builder, *arguments)` callable in kernels. Arrays arrive as data pointers."""
+def operation(
+    result: Any, count: int, *, doubles: bool = False
+) -> Callable[[Callable[..., Any]], Any]:
+    """Make `emit(builder, *arguments)` callable in kernels.
+
+    Arrays arrive as data pointers, and float64 numbers as float32 unless `doubles` is set.
+    """
 
     def make(emit: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             def lowered(value: Any, kind: Any) -> Any:
                 if isinstance(kind, types.Array):
                     return context.make_array(kind)(context, builder, value).data
-                if isinstance(kind, types.Number):
+                if isinstance(kind, types.Number) and not (doubles and kind == types.float64):
                     wanted = types.intp if isinstance(kind, types.Integer) else types.float32
                     return context.cast(builder, value, kind, wanted)
                 return value
@@ -73,6 +78,21 @@ def operation(result: Any, count: int) -> Callable[[Callable[..., Any]], Any]:
 def address(builder: Any, data: Any, offset: Any, kind: Any) -> Any:
     """A pointer to a value of type `kind` at a flat offset into an array."""
     return builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
+
+
+def _masked(builder: Any, name: str, kind: Any, result: Any, *values: Any) -> Any:
+    shape = ir.FunctionType(result, [value.type for value in values])
+    name = f"llvm.masked.{name}.v{kind.count}{kind.element.intrinsic_name}.p0"
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
+
+
+def masked_load(builder: Any, mask: Any, pointer: Any, kind: Any) -> Any:
+    """A vector of type `kind`, with zeros where `mask` is false. That memory is not touched."""
+    return _masked(builder, "load", kind, kind, pointer, INT(4), mask, ir.Constant(kind, None))
+
+
+def masked_store(builder: Any, mask: Any, vector: Any, pointer: Any) -> None:
+    _masked(builder, "store", vector.type, ir.VoidType(), vector, pointer, INT(4), mask)
 
 
 def shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
