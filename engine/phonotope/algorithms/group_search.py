@@ -158,7 +158,7 @@ def _settle(
     for row in close:
         i = row % np.uintp(BLOCK)
         if not second[i] > best[i] * (1 + 6e-8 * (8 + d / 8)) + MIN_NORM**2:
-            units[row] = nearest_two(X, np.intp(row), prototypes)[0]
+            units[row] = nearest_two(X, int(np.intp(row)), prototypes)[0]
 
 
 @kernel
@@ -259,7 +259,7 @@ def search_groups(
             else:
                 rows[listed], work[_LIMIT, i] = row, limit
                 listed += 1
-                prefetch_row(X, np.intp(row))
+                prefetch_row(X, block * BLOCK + i)
         if listed:
             _settle(
                 X,

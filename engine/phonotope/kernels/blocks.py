@@ -119,10 +119,16 @@ def tiled(weights: Floats, bias: Floats, padding: float | Floats = np.inf) -> Fl
 @inlined
 def tile_scores(block: Floats, tiles: Floats, tile: int) -> Any:
     """Six vectors: bias + row · weights, for each row of the block and each weight of a tile."""
+    return leading_scores(block, tiles, tile, tiles.shape[1] - 1)
+
+
+@inlined
+def leading_scores(block: Floats, tiles: Floats, tile: int, columns: int) -> Any:
+    """`tile_scores` for weights that are zero beyond their first `columns`."""
     at = tile * tiles.shape[1] * TILE
     a, b, c = splat_at(tiles, at), splat_at(tiles, at + 1), splat_at(tiles, at + 2)
     d, e, f = splat_at(tiles, at + 3), splat_at(tiles, at + 4), splat_at(tiles, at + 5)
-    for j in range(tiles.shape[1] - 1):
+    for j in range(columns):
         at += TILE
         x = load(block, j * LANES)
         a = fma(x, splat_at(tiles, at), a)

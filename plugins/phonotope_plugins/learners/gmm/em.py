@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
+from scipy.linalg.lapack import dtrtri
 
 from phonotope.arrays import Floats, Ints, frozen
-from phonotope.kernels.blocks import TILE, aligned, load_rows, tile_scores, tiled
-from phonotope.kernels.compiler import inlined, kernel
+from phonotope.kernels.blocks import TILE, aligned, leading_scores, load_rows, tiled
+from phonotope.kernels.compiler import kernel
 from phonotope.kernels.lanes import (
     exp2,
     fma,
@@ -39,29 +40,17 @@ class Moments(NamedTuple):
     log_likelihood: float
 
 
-@inlined
-def _accumulate(
-    X: Floats,
-    row: int,
-    k: int,
-    weight: float,
-    means: Floats,
-    gap: Floats,
-    moments: tuple[Floats, Floats, Floats],
-) -> None:
-    counts, sums, squares = moments
-    counts[k] += weight
-    for j in range(len(gap)):
-        gap[j] = X[row, j] - means[k, j]
-        sums[k, j] += weight * gap[j]
-    if squares.shape[1] == 1:
-        for j in range(len(gap)):
-            squares[k, 0, j] += weight * gap[j] * gap[j]
-    else:
-        for i in range(len(gap)):
-            scaled = weight * gap[i]
-            for j in range(len(gap)):
-                squares[k, i, j] += scaled * gap[j]
+@kernel
+def _weighted_gaps(X: Floats, weights: Floats, mean: Floats, gaps: Floats) -> int:
+    """Fill `gaps` with √weight × (row - mean) for the rows of any weight, and count them."""
+    count = 0
+    for row in range(len(X)):
+        if weights[row] > _NEGLIGIBLE:
+            root = np.sqrt(np.float64(weights[row]))
+            for j in range(len(mean)):
+                gaps[count, j] = root * (X[row, j] - mean[j])
+            count += 1
+    return count
 
 
 @kernel
@@ -85,14 +74,15 @@ def _expect(
     """
     (size, d), tiles_each = means.shape, len(tiles) // len(means)
     block, norms, scores = aligned(d * LANES), aligned(LANES), aligned(size * LANES)
-    found, starts, gap = aligned(2 * LANES), np.empty(LANES, np.intp), np.empty(d)
+    found, starts = aligned(2 * LANES), np.empty(LANES, np.intp)
     for first in range(0, len(X), LANES):
         count = load_rows(X, first, starts, origin, block, norms)
         best, winner, total = splat(-np.inf), splat(0.0), splat(0.0)
         for k in range(size):
             squared = splat(0.0)
-            for tile in range(k * tiles_each, (k + 1) * tiles_each):
-                a, b, c, e, f, g = tile_scores(block, tiles, tile)
+            for tile in range(tiles_each):
+                columns = min(d, (tile + 1) * TILE)  # The whitening matrix is lower triangular.
+                a, b, c, e, f, g = leading_scores(block, tiles, k * tiles_each + tile, columns)
                 squared = fma(a, a, fma(b, b, fma(c, c, fma(e, e, fma(f, f, fma(g, g, squared))))))
             for j in range(diagonal.shape[1]):
                 at = 2 * (k * d + j)
@@ -119,7 +109,11 @@ def _expect(
                 mask &= mask - np.uint64(1)
                 if lane < count:
                     weight = np.float64(scores[k * LANES + lane])
-                    _accumulate(X, first + lane, k, weight, means, gap, (counts, sums, squares))
+                    counts[k] += weight
+                    for j in range(d):
+                        gap = X[first + lane, j] - means[k, j]
+                        sums[k, j] += weight * gap
+                        squares[k, j] += weight * gap * gap
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +128,8 @@ class Gaussians:
         """A factor of each precision: (k, d, d) to multiply a column by, or a (k, d) diagonal."""
         if self.covariances.ndim == 3:
             with single_blas():
-                return np.linalg.inv(np.linalg.cholesky(self.covariances))
+                factors = np.linalg.cholesky(self.covariances)
+                return np.array([dtrtri(each, lower=True)[0] for each in factors])
         return np.broadcast_to(
             self.covariances.reshape(len(self.means), -1) ** -0.5, self.means.shape
         )
@@ -168,14 +163,15 @@ class Gaussians:
     @property
     def cost(self) -> int:
         """Multiply-adds for one row."""
-        return 3 * self.whitening.size + 40 * len(self.means)
+        count, d = self.means.shape
+        return int(count * (40 + (d * (d + TILE) // 2 if self.covariances.ndim == 3 else 3 * d)))
 
     def evaluate(self, X: Floats, *, responsibilities: bool = False) -> tuple[Ints, Floats, Floats]:
         """(n,) likeliest Gaussians, (n,) log-likelihoods and, if asked, (n, k) responsibilities."""
         X, packed = frozen(X), self._packed
         units, likelihoods = np.empty(len(X), np.int32), np.empty(len(X), np.float32)
         out = np.empty((len(X) if responsibilities else 0, len(self.means)), np.float32)
-        unwanted = np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))
+        unwanted = np.empty(0), np.empty((0, 0)), np.empty((0, 0))
 
         def work(a: int, b: int) -> None:
             _expect(X[a:b], *packed, units[a:b], likelihoods[a:b], out[a:b], *unwanted)
@@ -187,13 +183,31 @@ class Gaussians:
         """The E step on (n, d) rows; without `full`, only the diagonal second moments."""
         X, packed, (count, d) = frozen(X), self._packed, self.means.shape
 
-        def work(a: int, b: int) -> Moments:
-            sums = np.zeros(count), np.zeros((count, d)), np.zeros((count, d if full else 1, d))
-            units, likelihoods = np.empty(b - a, np.int32), np.empty(b - a, np.float32)
-            _expect(X[a:b], *packed, units, likelihoods, np.empty((0, count), np.float32), *sums)
-            return Moments(*sums, float(likelihoods.sum(dtype=np.float64)))
+        weights = np.empty((len(X) if full else 0, count), np.float32)
 
-        return sum_moments(in_parallel(work, chunks(len(X), self.cost, max_chunks=4)))
+        def work(a: int, b: int) -> Moments:
+            counts, sums, squares = np.zeros(count), np.zeros((count, d)), np.zeros((count, d))
+            units, likelihoods = np.empty(b - a, np.int32), np.empty(b - a, np.float32)
+            _expect(X[a:b], *packed, units, likelihoods, weights[a:b], counts, sums, squares)
+            return Moments(counts, sums, squares[:, None], float(likelihoods.sum(dtype=np.float64)))
+
+        moments = sum_moments(in_parallel(work, chunks(len(X), self.cost, max_chunks=4)))
+        return moments._replace(squares=self._scatters(X, frozen(weights.T))) if full else moments
+
+    def _scatters(self, X: Floats, responsibilities: Floats) -> Floats:
+        """(k, d, d) Σ responsibility × (row - mean)(row - mean)ᵀ, for (k, n) responsibilities."""
+        means, (count, d) = self._packed[-1], self.means.shape
+        scatters = np.empty((count, d, d))
+
+        def work(first: int, stop: int) -> None:
+            gaps = np.empty(X.shape)
+            for k in range(first, stop):
+                kept = gaps[: _weighted_gaps(X, responsibilities[k], means[k], gaps)]
+                np.matmul(kept.T, kept, out=scatters[k])
+
+        with single_blas():
+            in_parallel(work, chunks(count, X.size * (d + 20) / count, multiple=1))
+        return scatters
 
     def maximise(self, moments: Moments, kind: str, floor: float) -> "Gaussians":
         """The M step, for a `kind` of covariance. `floor` is added to every variance."""

@@ -116,7 +116,7 @@ class GMM(GMMParams, Learner):
         self, X: Floats, mixture: Gaussians, last: Snapshot
     ) -> Generator[Snapshot, None, Moments]:
         parts: list[Moments] = []
-        for slab in slabs(len(X), 2 * mixture.cost):
+        for slab in slabs(len(X), mixture.cost):
             if slab.start:
                 yield last
             parts = [

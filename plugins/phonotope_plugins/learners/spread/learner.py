@@ -1,6 +1,7 @@
 """Label spreading as an estimator."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from scipy.linalg import solve
@@ -33,6 +34,7 @@ class Spread(SpreadParams, SemiSupervisedClassifier):
 
     transduction_: np.ndarray
     """The class of every training row: its own if it has one, and else the one spread to it."""
+    _distil: Callable[[], Stage] | None = None
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
@@ -45,11 +47,17 @@ class Spread(SpreadParams, SemiSupervisedClassifier):
             spread = spreader.scores(space.frames, context.follows).argmax(axis=1)
             labels = np.where(y >= 0, y, spread)
             self.transduction_ = self.classes_[labels]
-            self.stage_ = self._distilled_stage(X, space, spreader, labelled, labels)
+            self._distil = partial(self._distilled_stage, X, space, spreader, labelled, labels)
             metrics = {"labels_changed": float(np.mean(labels != previous))} if step else {}
             previous, progress = labels, (step + 1) / (iterations + 1)
             yield Snapshot(step=step, progress=progress, phase="spread", metrics=metrics)
         self.n_iter_ = step + 1
+
+    def stages(self) -> list[Stage]:
+        # Distilling takes longer than spreading, so it waits until a step's model is wanted.
+        if self._distil is not None:
+            self.stage_, self._distil = self._distil(), None
+        return [self.stage_]
 
     def working_bytes(self, rows: int, columns: int) -> int:
         return rows * (8 * min(columns, 256) + 600)
