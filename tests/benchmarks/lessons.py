@@ -1,12 +1,15 @@
 """From a click on the start page to a lesson's picture and formula, in the real window.
 
-    xvfb-run python -m tests.benchmarks.lessons
+    xvfb-run python -m tests.benchmarks.lessons [--no-setup]
 
-The first window has empty caches, as on the first start after installing. The second is a later
-start. Lessons are opened last to first, so that none has been prepared ahead.
+The first window has only what the set-up compiled, or with --no-setup nothing, as after `uv tool
+install`. The second is a later start. Lessons are opened last to first, so that none has been
+prepared ahead.
 """
 
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -41,6 +44,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.environ["PHONOTOPE_HOME"] = str(Path(folder, "home"))
         os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "compiled"))
+        if "--no-setup" not in sys.argv:
+            subprocess.run([sys.executable, "-m", "phonotope_app.precompile"], check=True)
         first, later = opening_times(), opening_times()
     print(f"{'Seconds':24}{'first start':>12}{'later start':>12}")
     for title in reversed(later):

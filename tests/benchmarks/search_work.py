@@ -1,4 +1,4 @@
-"""How much of a full search the group bounds leave to do, in k-means and in the batch map."""
+"""How much of a full search the group bounds leave to do, in k-means and in large batch maps."""
 
 import numpy as np
 
@@ -36,10 +36,10 @@ def main():
     start = X[np.random.default_rng(1).choice(len(X), 500, replace=False)]
     kmeans = phonotope.create("kmeans", init=start, max_iter=25, tol=0)
     report("k-means, K = 500, unscaled whisper frames", kmeans, X)
-    for name in ("mfcc", "mfcc-context"):
+    for name, sides in (("mfcc", [50]), ("mfcc-context", [10, 20, 50])):
         X = np.array(extract(corpus, Features(name)).X[np.arange(0, 100_000, 5)])
         X = (X - X.mean(axis=0)) / X.std(axis=0)
-        for side in (10, 20, 50):
+        for side in sides:
             radii = {"radius": max(2, side / 5), "final_radius": max(1.2, side / 16)}
             som = phonotope.create("som", shape=(side, side), epochs=10, subsample=False, **radii)
             report(f"batch map, {side}x{side}, {X.shape[1]} columns", som, X)
