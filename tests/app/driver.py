@@ -3,7 +3,17 @@
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QElapsedTimer, QEventLoop, QObject, QPointF, Qt, QTimer, QUrl, Slot
+from PySide6.QtCore import (
+    QElapsedTimer,
+    QEventLoop,
+    QMetaObject,
+    QObject,
+    QPointF,
+    Qt,
+    QTimer,
+    QUrl,
+    Slot,
+)
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
@@ -14,6 +24,7 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMessageBox,
 )
+from shiboken6 import Shiboken
 
 from phonotope_app.window import Window
 
@@ -25,6 +36,16 @@ def wait(milliseconds):
     loop = QEventLoop()
     QTimer.singleShot(milliseconds, loop.quit)
     loop.exec()
+
+
+def unwatched_wrappers():
+    """The types of the objects that Python holds, and that Qt may delete without telling it."""
+    return {
+        type(each).__name__
+        for each in Shiboken.getAllValidWrappers()
+        if not isinstance(each, QObject | QMetaObject)
+        and not (Shiboken.createdByPython(each) or Shiboken.ownedByPython(each))
+    }
 
 
 class _Browser(QObject):

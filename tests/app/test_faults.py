@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from phonotope_app.scenes.figure import Style, figure_bytes
-from tests.app.driver import wait
+from tests.app.driver import unwatched_wrappers, wait
 from tests.helpers import small_corpus
 
 pytestmark = pytest.mark.qt_no_exception_capture
@@ -143,3 +143,12 @@ def test_discarded_widgets_are_destroyed_on_the_window_s_thread(user):
     other.join()
     user.until(lambda: threads)
     assert threads == [threading.main_thread()]
+
+
+def test_no_wrapper_outlives_an_item_that_qt_deletes(user):
+    """One that did would crash the program when a table's cell came to have the same address."""
+    user.open("example:vowels")
+    user.train("som", shape="2x2")
+    for tab in ("Map", "Codebook", "Scores", "Rows", "Compare", "Columns"):
+        user.chart(tab)
+    assert not unwatched_wrappers()

@@ -27,7 +27,7 @@ from shiboken6 import isValid
 from phonotope.errors import InputError
 from phonotope_app.views.tabs import PAGES
 from phonotope_app.widgets.speech_canvas import SpeechCanvas
-from tests.app.driver import LEFT, wait
+from tests.app.driver import LEFT, unwatched_wrappers, wait
 from tests.helpers import small_corpus
 
 pytestmark = pytest.mark.qt_no_exception_capture
@@ -196,6 +196,8 @@ def test_2000_random_clicks_and_keys(user, faults, dialogs_worked, tmp_path):
     for turn in range(2000):
         if turn % 200 == 0:
             begin(user, rng, *starts.pop())
+        if turn % 50 == 49:
+            assert not unwatched_wrappers(), f"Turn {turn}"
         user.until(lambda: not QApplication.activeModalWidget())
         with suppress(InputError):  # The app shows these as messages.
             if rng.random() < 0.12:

@@ -75,10 +75,9 @@ class LessonPanel(QScrollArea):
         font.setBold(True)
         self.title.setFont(font)
         # Under a style sheet, widgets that are added later do not inherit their parent's font.
-        for layout in (self._grid, self._sounds):
-            for item in map(layout.itemAt, range(layout.count())):
-                if item is not None and (widget := item.widget()) is not None:
-                    widget.setFont(self.font())
+        for widget in self.findChildren(QWidget):
+            if any(layout.indexOf(widget) >= 0 for layout in (self._grid, self._sounds)):
+                widget.setFont(self.font())
 
     def _show_lesson(self) -> None:
         if (lesson := self._course.lesson) is None:

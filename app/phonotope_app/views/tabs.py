@@ -72,6 +72,7 @@ class Tabs(QWidget):
             lambda index: self._layout.show_tab(self.bar.tabText(index))
         )
         self.summary, self._stack, self._options = Summary(workspace), QStackedWidget(), row(None)
+        self._option_holders: dict[str, QWidget] = {}
         corner = boxed(self._options)
         corner.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         top = row(self.bar, corner)
@@ -115,7 +116,7 @@ class Tabs(QWidget):
             if options := getattr(page, "options", None):
                 # In a holder, since the page shows and hides the widget itself.
                 self._options.addWidget(holder := boxed(row(options)))
-                holder.setObjectName(title)
+                self._option_holders[title] = holder
                 holder.hide()
             self._restore_chart(title)
         return self.built[title]
@@ -148,9 +149,8 @@ class Tabs(QWidget):
             policy = QSizePolicy.Policy.Preferred if each is page else QSizePolicy.Policy.Ignored
             each.setSizePolicy(policy, policy)
         self._stack.setCurrentWidget(page)
-        for index in range(1, self._options.count()):
-            if (item := self._options.itemAt(index)) and (holder := item.widget()):
-                holder.setVisible(holder.objectName() == title)
+        for name, holder in self._option_holders.items():
+            holder.setVisible(name == title)
         if title in self._charts() and not page.isAncestorOf(self.summary):
             page.plot.add_beside(self.summary)
             self.summary.show_for(title)

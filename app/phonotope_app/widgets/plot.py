@@ -66,8 +66,10 @@ class Plot(QWidget):
         scene, line = self.scene, self.fontMetrics().height()
         beside = not self._compact and self.width() >= _MIN_WIDE_LINES * line
         beside &= self.width() > self.height()
-        item = self.side.itemAt(2)  # The stretch, which is empty, unless a widget was added.
-        added = item is not None and not item.isEmpty()
+        # Not through the layout's `itemAt`: PySide keeps its wrapper of an item that Qt deletes
+        # when the widget moves on, and crashes once something else has that address.
+        held = (each for each in self._side.children() if isinstance(each, QWidget))
+        added = any(not each.isHidden() for each in held if each not in (self.legend, self.caption))
         self.caption.setText(caption := scene.caption if added else scene.full_caption)
         self.caption.setVisible(bool(caption))
         width = max(
