@@ -12,7 +12,7 @@ from phonotope.arrays import Floats, Ints, Mask, Report, spread_rows, unreported
 from phonotope.charts import palette
 from phonotope.charts.run_context import RunContext
 from phonotope.charts.scene import Filter
-from phonotope.data import annotations, inventory
+from phonotope.data import annotations
 from phonotope.data.dataset import Column, Dataset
 from phonotope.data.items import Items
 from phonotope.errors import InputError
@@ -117,7 +117,7 @@ class RunData:
     @property
     def omission(self) -> str:
         """Which of the run's recordings its views lack, and why; empty if they lack none."""
-        return inventory.omission(self.data.corpus) if self.data and self.data.corpus else ""
+        return self.data.corpus.omission if self.data and self.data.corpus else ""
 
     @property
     def holds_other_data(self) -> bool:

@@ -131,6 +131,8 @@ class Corpus:
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
     """What the reader did that the user should know."""
+    omission: str = ""
+    """Which recordings of a run are left out because they have changed; it is also a note."""
     speaker_source: str = ""
     """Where the speakers' names come from, such as "utt2spk" or "the first level of folders"."""
     speakers_guessed: bool = False

@@ -14,7 +14,6 @@ Inventory = Mapping[str, str]
 """A digest for each recording by its name, or for each table by its position among the paths."""
 
 _DIGITS = 12
-_SINCE = "Since this run was trained,"
 
 
 def of_corpus(corpus: Corpus, label: str | None) -> dict[str, str]:
@@ -48,17 +47,12 @@ def restricted(corpus: Corpus, label: str | None, used: Inventory, *, strict: bo
     }
     if not changes:
         return corpus
-    text = f"{_SINCE} {first_names(list(changes.values()), 3)}."
+    text = f"Since this run was trained, {first_names(list(changes.values()), 3)}."
     if strict or len(changes) == len(used):
         raise InputError(f"{text} Train a new run to use the data as it is now.")
     note = f"{text} Its views leave out {counted(len(changes), 'recording')}."
     kept = tuple(each for each in corpus.recordings if each.name not in changes)
-    return replace(corpus, recordings=kept, notes=(*corpus.notes, note))
-
-
-def omission(corpus: Corpus) -> str:
-    """The note on what `restricted` has left out of this corpus; empty if nothing."""
-    return next((note for note in corpus.notes if note.startswith(_SINCE)), "")
+    return replace(corpus, recordings=kept, notes=(*corpus.notes, note), omission=note)
 
 
 def _change(name: str, recorded: str, now: str | None) -> str:
