@@ -112,7 +112,7 @@ class Param:
             "float": "a number",
             "bool": "true or false",
             "choice": "one of " + ", ".join(self.choices),
-            "shape": "sizes such as 20x20, each",
+            "shape": "whole numbers with x or commas between them, each",
             "text": "text",
             "array": "an array",
         }[self.kind]
