@@ -164,6 +164,29 @@ def test_edits_outlast_a_further_folder_and_takes_and_reopening(windows, tmp_pat
     assert data.find(edited.path).test and data.find(edited.path).speaker == edited.speaker
 
 
+def test_a_renamed_recording_stays_held_out_with_its_corrected_speaker(user, tmp_path):
+    data = user.workspace.data
+    user.open(small_corpus(tmp_path / "speech", each=2))
+    first, second = data.corpus.recordings[:2]
+    given = {first.name: {"test": True, "speaker": "ann"}}
+    data.correct("choices", options={"recordings": given})
+    user.settle()
+
+    def corrected():
+        data.read_again(data.current)
+        user.settle()
+        return [(e.path, e.speaker) for e in data.corpus.recordings if e.test or e.speaker == "ann"]
+
+    renamed = first.path.rename(first.path.with_stem("renamed"))
+    second.path.rename(first.path)
+    assert corrected() == [(renamed, "ann")]
+    away = renamed.rename(tmp_path / renamed.name)
+    assert corrected() == []
+    assert any("You held out" in note for note in data.corpus.notes)
+    away.rename(second.path)
+    assert corrected() == [(second.path, "ann")]
+
+
 def test_every_dataset_keeps_what_was_unticked(windows, tmp_path):
     user = windows()
     for name, unticked in (("first.csv", "a"), ("second.csv", "b")):

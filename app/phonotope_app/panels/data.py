@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint, QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QMenu, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
 
 from phonotope.charts.palette import class_style
+from phonotope.data import corrections
 from phonotope.data.corpus import Recording
 from phonotope.results import counted, first_names
 from phonotope.store.records import ProjectDataset
@@ -157,12 +158,12 @@ class Contents(QTreeWidget):
                     self.setCurrentItem(item)
 
     def _menu(self, point: QPoint) -> None:
-        if not (chosen := self._recordings(self.itemAt(point) or self.currentItem())):
+        chosen = self._recordings(self.itemAt(point) or self.currentItem())
+        if not chosen or (corpus := self._data.corpus) is None:
             return
         held_out, menu = all(each.test for each in chosen), QMenu(self)
-        known = dict(self._data.options.get("recordings", {}))
-        known |= {each.name: {**known.get(each.name, {}), "test": not held_out} for each in chosen}
-        options = self._data.options | {"recordings": known}
+        marks: corrections.Corrections = {each.name: {"test": not held_out} for each in chosen}
+        options = corrections.with_corrections(self._data.options, marks, corpus)
         text = "Use for training" if held_out else "Hold out for the test"
         menu.addAction(text, lambda: self._data.correct("choice of test data", options=options))
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from psygnal import Signal
 
-from phonotope.data import anchors, annotations
+from phonotope.data import anchors, annotations, corrections
 from phonotope.data.columns import column_names
 from phonotope.data.corpus import Corpus, Recording
 from phonotope.jobs.job import Job
@@ -57,6 +57,8 @@ class Data:
     """A model's tier was brought up to date, which changes the project but is no step to undo."""
     taken_up = Signal(ProjectDataset)
     """Its files are being read again, and are from now on wanted as they are."""
+    extended = Signal(ProjectDataset)
+    """It is being read with a further folder."""
     filters_changed = Signal()
     recording_changed = Signal()
 
@@ -207,6 +209,7 @@ class Data:
                 paths, label = (*dataset.paths, folder), dataset.label or own_tier
                 self.opened = Opened()  # No edit may be stored under a recording's former name.
                 self.correct("add folder", paths=paths, options=job.result, label=label)
+                self.extended.emit(dataset)
             else:  # It was edited meanwhile.
                 self.add_folder(folder, dataset)
 
@@ -361,7 +364,7 @@ class Data:
                 self._messages.job_failed("data", job)
                 return
             if job.result.files is not None:
-                self._anchor_layers(dataset, job.result.files)
+                self._anchor(dataset, job.result.files)
             key = dataset.paths, reading_key(dataset)
             self._cache = dict([*self._cache.items()][1 - _MAX_CACHED :]) | {key: job.result}
             done(job.result)
@@ -373,8 +376,9 @@ class Data:
         self._messages.clear("data")
         self._queue.add(job)
 
-    def _anchor_layers(self, dataset: ProjectDataset, files: Corpus) -> None:
-        """Store the layers under the names that the reading has just found for their sound."""
+    def _anchor(self, dataset: ProjectDataset, files: Corpus) -> None:
+        """Store layers and corrections under the names that the reading found for their sound."""
+        dataset.options = corrections.anchored(dataset.options, files)
         layers = anchors.anchored(old := _layers(dataset), files)
         layers = anchors.settled(layers, anchors.overtaken(layers, files)[1], files)
         if any(before is not after for before, after in zip(old, layers, strict=True)):

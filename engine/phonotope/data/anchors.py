@@ -36,7 +36,8 @@ def anchored(layers: Layers, files: Corpus) -> list[Mapping[str, Any]]:
     recording has, for their sound to come back. A layer that needs no change stays the same object.
     """
     by_name = {each.name: each for each in files.recordings}
-    return [_anchored(layer, by_name) for layer in layers]
+    sounds = {name: sound_of(each.fingerprint) for name, each in by_name.items()}
+    return [_anchored(layer, by_name, sounds) for layer in layers]
 
 
 def homeless(layers: Layers, files: Corpus) -> list[Edit]:
@@ -88,40 +89,56 @@ def discarded(layers: Layers, edits: Collection[Edit]) -> list[Mapping[str, Any]
     return [layer for layer in rest if layer["recordings"]]
 
 
-def _anchored(layer: Mapping[str, Any], by_name: Mapping[str, Recording]) -> Mapping[str, Any]:
-    old, spans = layer.get("anchors") or {}, layer["recordings"]
-    places = {
-        name: name
-        for name in spans
-        if name in by_name and (name not in old or old[name][0] == _sound(by_name[name]))
+def sound_of(fingerprint: str) -> str:
+    """What an anchor keeps of a recording's fingerprint."""
+    return fingerprint[:_DIGITS]
+
+
+def places(earlier: Mapping[str, str | None], now: Mapping[str, str]) -> dict[str, str]:
+    """For each earlier name, the name that its sound has now. Those whose sound is gone are absent.
+
+    Both give the sound by the name. A name whose earlier sound is not known keeps its place.
+    """
+    found = {
+        name: name for name, sound in earlier.items() if name in now and sound in (None, now[name])
     }
-    if len(places) == len(spans) and old.keys() == spans.keys():
+    free: dict[str | None, list[str]] = {}
+    for name in now if len(found) < len(earlier) else ():
+        if name not in found:
+            free.setdefault(now[name], []).append(name)
+    for name, sound in earlier.items():
+        if name not in found and (same_sound := free.get(sound)):
+            found[name] = same_sound.pop(0)
+    return found
+
+
+def waiting_name(name: str, sound: str) -> str:
+    """A name that no recording has, for a sound that has lost its own to another."""
+    return f"{name} (earlier sound {sound})"
+
+
+def _anchored(
+    layer: Mapping[str, Any], by_name: Mapping[str, Recording], sounds: Mapping[str, str]
+) -> Mapping[str, Any]:
+    old, spans = layer.get("anchors") or {}, layer["recordings"]
+    placed = places({name: old[name][0] if name in old else None for name in spans}, sounds)
+    unmoved = all(name == place for name, place in placed.items())
+    if unmoved and placed.keys() == old.keys() == spans.keys():
         return layer
-    free: dict[str, list[str]] = {}
-    for name, recording in by_name.items():
-        if name not in places:
-            free.setdefault(_sound(recording), []).append(name)
-    for name in spans:
-        if name not in places and name in old and (same_sound := free.get(old[name][0])):
-            places[name] = same_sound.pop(0)
-    taken = set(places.values())
+    taken = set(placed.values())
     recordings, anchors = {}, {}
     for name, intervals in spans.items():
-        place = places.get(name, name)
-        displaced = name not in places and name in by_name
+        place = placed.get(name, name)
+        displaced = name not in placed and name in by_name
         if displaced and (name in taken or not _fit(intervals, by_name[name])):
-            place = f"{name} (earlier sound {old[name][0]})"
+            place = waiting_name(name, old[name][0])
         recordings[place] = intervals
         if (found := by_name.get(place)) is not None:
             in_files = old[name][1] if name in old else _digest(found.tiers.get(layer["tier"]))
-            anchors[place] = [_sound(found), in_files]
+            anchors[place] = [sounds[place], in_files]
         elif name in old:
             anchors[place] = old[name]
-    if (
-        anchors == old
-        and recordings.keys() == spans.keys()
-        and all(k == v for k, v in places.items())
-    ):
+    if unmoved and anchors == old and recordings.keys() == spans.keys():
         return layer
     return {**layer, "recordings": recordings, "anchors": anchors}
 
@@ -138,10 +155,6 @@ def _without(
         return layer
     rest = {key: {k: v for k, v in layer.get(key, {}).items() if k not in names} for key in keys}
     return {**layer, **rest}
-
-
-def _sound(recording: Recording) -> str:
-    return recording.fingerprint[:_DIGITS]
 
 
 def _digest(tier: Tier | None) -> str:

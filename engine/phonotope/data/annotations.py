@@ -17,6 +17,7 @@ import numpy as np
 
 from phonotope.data.anchors import anchored
 from phonotope.data.corpus import Corpus, Recording, Tier
+from phonotope.data.corrections import without_sounds
 from phonotope.errors import InputError
 
 OPTION = "annotations"
@@ -95,8 +96,9 @@ def without_layers(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def digest(options: Mapping[str, Any]) -> str:
-    """Differs whenever the options do. It is quick even with the layers of a large corpus."""
-    found = hashlib.sha256(json.dumps(without_layers(options), sort_keys=True).encode())
+    """Differs whenever the options do, apart from their anchors. It is quick with large layers."""
+    plain = without_sounds(without_layers(options))
+    found = hashlib.sha256(json.dumps(plain, sort_keys=True).encode())
     for layer in options.get(OPTION) or ():
         # A file's name need not be valid Unicode, which only the slower encoder accepts.
         found.update(json.dumps([layer["tier"], layer["origin"], *layer["recordings"]]).encode())

@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from phonotope.arrays import Report, unreported
-from phonotope.data import annotations
+from phonotope.data import annotations, corrections
 from phonotope.data.corpus import Corpus
 from phonotope.data.sources import open_source
 
-_OPTIONS_WITH_NAMES = (annotations.OPTION, "recordings", "test_speakers")
+_OPTIONS_WITH_NAMES = (annotations.OPTION, corrections.OPTION, "test_speakers")
 
 
 def joined_options(
@@ -40,7 +40,9 @@ def joined_options(
         # A recording that is missing at present may come back.
         return {names.get(name, "/".join((*prefix, name))): each for name, each in by_name.items()}
 
-    corrections = renamed(options.get("recordings") or {})
+    if given := corrections.anchored(options, old).get(corrections.OPTION):
+        kept[corrections.OPTION] = renamed(given)
+    pins = corrections.Corrections()
     for before in old.recordings:
         if (after := now.get(before.path)) is None:
             continue
@@ -51,12 +53,10 @@ def joined_options(
         if (label := before.tags.get("class")) and label != after.tags.get("class"):
             pinned["class"] = label
         if pinned:
-            corrections[after.name] = corrections.get(after.name, {}) | pinned
-    if corrections:
-        kept["recordings"] = corrections
+            pins[after.name] = pinned
     if layers := options.get(annotations.OPTION):
         kept[annotations.OPTION] = [
             layer | {key: renamed(layer.get(key, {})) for key in ("recordings", "anchors")}
             for layer in layers
         ]
-    return kept
+    return corrections.with_corrections(kept, pins, new)

@@ -43,7 +43,7 @@ class SpeakerOptions:
 
 @parameters
 class CorpusOptions(SpeakerOptions):
-    """The option `recordings`, {name: {"speaker", "test", "class"}}, has no field in a form."""
+    """The option `recordings` has no field in a form; see `corrections`."""
 
     speaker_from: PathPart = param(
         "auto",

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from phonotope.arrays import Report
+from phonotope.data import corrections
 from phonotope.data.corpus import Corpus, Problem, Recording
 from phonotope.data.options import CorpusOptions, held_out_speakers, parse_options
 from phonotope.data.speakers import speaker_attributes
@@ -21,12 +22,10 @@ from phonotope_plugins.readers.speaker_lists import SpeakerLists
 from phonotope_plugins.readers.tiers import Labels, TierReader, default_tier, name_across_corpus
 from phonotope_plugins.readers.walk import Entry, Walk
 
-_CORRECTION_TYPES = {"speaker": str, "test": bool, "class": str}
-
 
 def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Report) -> Corpus:
     """The recordings under `paths`, with their labels, speakers and held-out part."""
-    settings, corrections = parse_options(CorpusOptions, options), _corrections(options)
+    settings = parse_options(CorpusOptions, options)
     channel = settings.channel - 1 if settings.channel else None
     report(0, "Looking for recordings")
     walk = Walk(paths)
@@ -45,13 +44,15 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
     identities = Identities(walk, speaker_tiers, lists, settings, has_tiers=tier is not None)
     tag = identities.class_tag
     names = unique_names("/".join((*entry.folders, entry.stem)) for entry in probes)
+    fingerprints = dict(zip(names, (each.fingerprint for each in probes.values()), strict=True))
+    corrected = corrections.of_recordings(options, fingerprints)
     recordings = []
     for name, (entry, identity) in zip(names, identities.of.items(), strict=True):
-        _correct(identity, corrections.get(name, {}))
+        _correct(identity, corrected.get(name, {}))
         recording = _recording(entry, name, probes[entry], labels[entry], identity, tag)
         recordings.append(replace(recording, channel=channel))
     recordings = [
-        replace(each, test=corrections.get(each.name, {}).get("test", each.test))
+        replace(each, test=corrected.get(each.name, {}).get("test", each.test))
         for each in _with_test_part(recordings, settings)
     ]
     speakers = sorted({name for each in recordings for name in each.speakers})
@@ -64,7 +65,12 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
         recordings=tuple(with_copies_marked(recordings, walk.root, report)),
         label=tag if tagged and (tier is None or settings.class_from != "auto") else tier,
         problems=(*problems, *lists.problems, *reader.problems, *identities.problems),
-        notes=(*reader.notes(walk.recordings), *_notes(recordings), *attribute_notes),
+        notes=(
+            *reader.notes(walk.recordings),
+            *_notes(recordings),
+            *attribute_notes,
+            *corrections.lost_notes(corrected, fingerprints),
+        ),
         speaker_source=" and ".join(sources),
         speakers_guessed=any(each.guessed for each in identities.of.values()),
         speaker_attributes={who: values for who, values in attributes.items() if values},
@@ -149,21 +155,6 @@ def _nothing_readable(paths: Sequence[Path], problems: Sequence[Problem]) -> Inp
     if [problem.path for problem in problems] == list(paths[:1]) and paths[0].is_file():
         return InputError(problems[0].cause)
     return InputError(f"No recording in {paths[0]} can be read. {problems[0].cause}")
-
-
-def _corrections(options: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]]:
-    """The option `recordings`. Names that the corpus lacks are ignored, as files come and go."""
-    corrections = options.get("recordings") or {}
-    valid = isinstance(corrections, Mapping) and all(
-        isinstance(given, Mapping)
-        and all(type(value) is _CORRECTION_TYPES.get(key) for key, value in given.items())
-        for given in corrections.values()
-    )
-    if not valid:
-        raise InputError(
-            "recordings must give names a speaker (text), test (true or false) or class."
-        )
-    return corrections
 
 
 def _correct(identity: Identity, given: Mapping[str, Any]) -> None:
