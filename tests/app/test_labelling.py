@@ -22,6 +22,7 @@ from phonotope.store import recovery
 from phonotope.store.project import Project, save_project
 from phonotope.store.tier_export import export_tiers
 from phonotope.training.partition import open_rows
+from phonotope_app.scenes.label_style import LabelStyle
 from phonotope_app.state.labelling import relabel
 from tests.app.driver import wait
 from tests.helpers import SPEECH, cli, refusal, small_corpus
@@ -226,6 +227,22 @@ def test_new_names_reach_every_dataset_that_has_them(user, labelled, tmp_path):
         assert {label for each in found.values() for *_, label in each} == {"eh"}
     rows = {row.name: row.style for row in user.window.strip.tiers.rows}
     assert (rows["names"].tints(["eh"]) == rows["phones"].tints(["ih"])).all()
+
+    (later := tmp_path / "later").mkdir()
+    shutil.copy(SPEECH[-1], later)
+    data.add_folder(str(later), other)
+    user.until(lambda: len(tiers(data.corpus, "names") if data.corpus else ()) == 5)
+
+
+def test_a_new_ipa_symbol_joins_an_arpabet_tier_under_its_arpabet_name():
+    style = LabelStyle(["iy", "sh", "h#", "r"])
+    typed = ["ʃ", "æ", "tʃ", "j", "ae", "e", "y", "ø", "noise"]
+    stored = ["sh", "ae", "ch", "y", "ae", "e", "y", "ø", "noise"]
+    assert [*map(style.label_for, typed)] == stored
+    assert LabelStyle([*style.labels, style.label_for("æ")]).text_of("sh") == "ʃ"
+    assert LabelStyle(["IY1", "SH", "sil"]).label_for("θ") == "TH"
+    for labels in ([], ["ʃ", "i"], ["one", "two"]):
+        assert LabelStyle(labels).label_for("æ") == "æ"
 
 
 def test_a_project_s_tiers_are_exported_from_the_command_line(labelled, tmp_path):

@@ -49,4 +49,5 @@ class LabelStyle:
         """The label that is shown as `typed`, so that `æ` does not start a class beside `ae`."""
         if typed in self._codes or phones.is_silence(typed):
             return typed
-        return next((each for each in self.labels if self.text_of(each) == typed), typed)
+        known = (each for each in self.labels if self.text_of(each) == typed)
+        return next(known, None) or phones.in_notation_of(typed, self.labels)

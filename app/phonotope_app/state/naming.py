@@ -25,6 +25,8 @@ class Naming:
         self._jobs: dict[str, Job] = {}
         """The latest for each dataset, by its id."""
         self._waiting: list[Callable[[], object]] = []
+        for signal in (workspace.data.extended, workspace.data.taken_up):
+            signal.connect(self._files_changed)
 
     @property
     def names(self) -> dict[int, str]:
@@ -100,11 +102,28 @@ class Naming:
         else:
             take(annotations.generated_layer(tier, {}))
 
+    def _source(self, dataset: ProjectDataset) -> tuple[str | None, str]:
+        """The id of the run whose names label the dataset, and their tier."""
+        run, tier = self._workspace.project.view.get(_SOURCES, {}).get(dataset.id, (None, ""))
+        return run, tier
+
+    def _files_changed(self, dataset: ProjectDataset) -> None:
+        self._workspace.data.when_open(partial(self._label_again, dataset))
+
+    def _label_again(self, dataset: ProjectDataset) -> None:
+        """A tier that the user has discarded stays away."""
+        named_by, tier = self._source(dataset)
+        run = next((each for each in self._workspace.project.runs if each.id == named_by), None)
+        layers = dataset.options.get(annotations.OPTION) or ()
+        has_tier = any((each["tier"], each["origin"]) == (tier, "generated") for each in layers)
+        if has_tier and run is not None and run.model is not None:
+            self._label(dataset, run, tier)
+
     def _label_others(self, run: Run) -> None:
         """The other datasets that were labelled with this run's names."""
-        data, sources = self._workspace.data, self._workspace.project.view.get(_SOURCES, {})
+        data = self._workspace.data
         for dataset in data.every:
-            named_by, tier = sources.get(dataset.id, (None, ""))
+            named_by, tier = self._source(dataset)
             if dataset is not data.current and named_by == run.id:
                 self._label(dataset, run, tier)
 

@@ -94,6 +94,19 @@ def in_ipa(labels: Collection[str]) -> list[str] | None:
     return None
 
 
+def in_notation_of(symbol: str, labels: Collection[str]) -> str:
+    """An IPA symbol by its ARPAbet name if `labels` are ARPAbet, in their letter case.
+
+    Anything else stays as it is, and so does a symbol that ARPAbet lacks.
+    """
+    name = _ARPABET.get(_plain_ipa(symbol))
+    # Of plain letters, `r` is ARPAbet already, and `e` or `ai` may be a class of the user's own.
+    is_ipa = not symbol.isascii() or (name is not None and _IPA.get(name) == symbol)
+    if name is None or not is_ipa or _notation(list(labels)) != "arpabet":
+        return symbol
+    return name.upper() if "".join(filter(_from_arpabet, labels)).isupper() else name
+
+
 def are_phones(labels: Collection[str]) -> bool:
     return in_ipa(labels) is not None
 
