@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from phonotope.charts.chart_input import Selection
+from phonotope.charts.run_context import RunContext
+from phonotope.charts.run_data import RunData
+from phonotope.spec import RunSpec
 from phonotope_app.scenes import rows
 from phonotope_app.scenes.row_table import Query
 from tests.app.charting import trained, write_vowels
@@ -104,3 +107,18 @@ def test_the_export_is_the_table_as_shown_and_text_stays_text(tmp_path):
         (line["Line"], line["Unit"]) for line in lines
     ]
     assert {each["speaker"] for each in written} == {"'=1+1", "s1"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"method": "", "features": "formants"}, {"method": "", "features": "mfcc"}),
+        ({"method": "som", "features": "mfcc"}, {"method": "dtw", "features": "mfcc"}),
+    ],
+)
+def test_rows_are_shared_only_where_they_are_made_alike(speech, first, second):
+    common, opened = {"paths": speech.run.spec.paths, "per": "recording"}, {}
+    before, after = (RunContext(str(each), RunSpec(**common, **each)) for each in (first, second))
+    earlier = RunData(before, opened=opened).data.feature_names
+    assert RunData(after, opened=opened).data.feature_names == RunData(after).data.feature_names
+    assert RunData(after).data.feature_names != earlier

@@ -21,6 +21,8 @@ from phonotope.evaluation.labels import label_mapping
 from phonotope.evaluation.scoring import Answers, answers
 from phonotope.evaluation.training_record import scored_rows
 from phonotope.model.model import Model
+from phonotope.plugin import registry
+from phonotope.plugin.descriptors import Method
 from phonotope.plugin.stage import Analysis, run_stages
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
@@ -276,11 +278,12 @@ class RunData:
 
 def _data_key(spec: RunSpec, model: Model | None) -> str:
     """Equal for runs that see the same rows, such as two methods with one front end."""
-    features = model.features if model else None
-    if model is None and spec.method:
-        features = spec.chosen_features()
+    features = model.features if model else spec.chosen_features()
+    method = None if model else registry.get(Method, spec.method)
+    # Until there is a model, a method may choose the label, or make rows of its own.
+    chosen = (method.label, method.pool, method.pipeline) if method else (None, None, False)
     files = spec.paths, annotations.digest(spec.options), spec.label, spec.inventory
     filters = spec.spans, spec.intervals, spec.speakers, spec.classes, spec.where
-    rows = spec.per, spec.tier, spec.pool, spec.normalise
+    rows = spec.per, spec.tier, spec.pool, spec.normalise, chosen
     trained = model and (model.feature_names, model.origin.label, model.row_settings)
     return repr((files, filters, rows, features and features.complete(), trained))
