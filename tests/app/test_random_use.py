@@ -49,6 +49,8 @@ KEYS = [
 ]
 SEED = int(os.environ.get("PHONOTOPE_TEST_SEED", "0"))
 """Another seed gives another walk through the window."""
+TURNS = 200 if "PHONOTOPE_TEST_SEED" in os.environ else 40
+"""From each of ten starts. The walk is long where a seed is given, and short in the suite."""
 
 
 @pytest.fixture
@@ -179,7 +181,7 @@ def begin(user, rng, source, command):
         user.until(idle)
 
 
-def test_2000_random_clicks_and_keys(user, faults, dialogs_worked, tmp_path):
+def test_random_clicks_and_keys(user, faults, dialogs_worked, tmp_path):
     rng, speech = random.Random(SEED), small_corpus(tmp_path / "speech", each=2)
     # The examples, methods and lessons are many, and would crowd out the other commands.
     rare = "example.", "method.", "lesson."
@@ -193,24 +195,25 @@ def test_2000_random_clicks_and_keys(user, faults, dialogs_worked, tmp_path):
     starts += [("example:vowels", "view.codebook"), ("example:gaussians", "view.rows")]
     rng.shuffle(starts)
     trained, worked = set(), set()
-    for turn in range(2000):
-        if turn % 200 == 0:
+    for turn in range(TURNS * len(starts)):
+        if fresh := turn % TURNS == 0:
             begin(user, rng, *starts.pop())
-        if turn % 50 == 49:
-            assert not unwatched_wrappers(), f"Turn {turn}"
         user.until(lambda: not QApplication.activeModalWidget())
         with suppress(InputError):  # The app shows these as messages.
-            if rng.random() < 0.12:
+            if not fresh and rng.random() < 0.12:
                 rng.choice(actions).trigger()
             else:
                 # The side panels have most of the controls, and would crowd out the views.
                 part = rng.choice([user.window, user.window, user.tabs, user.window.strip])
+                part = user.tabs.front if fresh else part  # So that no view is missed.
                 control = rng.choice(controls(part) or controls(user.window))
                 worked |= {type(each).__name__ for each in with_parents(control)}
                 work_something(user, rng, control)
         wait(8)
         trained |= {run.id for run in user.runs.every if run.model}
         assert not faults, f"Turn {turn}: {faults[0]}"
+        if turn % 20 == 19:
+            assert not unwatched_wrappers(), f"Turn {turn}"
     assert len(trained) >= 8
     assert worked >= {
         "RowsView",
