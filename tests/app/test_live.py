@@ -1,6 +1,7 @@
 import signal
 from dataclasses import replace
 from itertools import pairwise
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -128,6 +129,10 @@ def test_teaching_adds_a_language_to_those_already_known(user, tmp_path, monkeyp
     user.press("Teach a language…")
     dialog = live.teach_dialog
     assert not dialog.record.isEnabled()
+    height = dialog.height()
+    dialog.teaching.training = Mock(error="A cause that takes several lines. " * 9)
+    user.until(lambda: dialog.height() > height)
+    dialog.teaching.training = None
     QTest.keyClicks(dialog.name, "Backwards?")
     user.press("Record", dialog)
     with speaking(tmp_path / "new.wav") as voice:

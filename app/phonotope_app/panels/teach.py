@@ -1,5 +1,6 @@
 """The dialog that guides the user through teaching a language."""
 
+from PySide6.QtCore import QLocale
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QDialog, QLineEdit, QProgressBar, QWidget
 
@@ -27,7 +28,9 @@ class TeachDialog(QDialog):
         self.progress.setAccessibleName("Speech recorded")
         self.amount, self.status = label(role="muted"), label(wrap=True, role="muted")
         close = button("Close", self.reject, "The takes stay in the project")
-        known = ", ".join(map(language_name, teaching.known))
+        known = QLocale("en_GB").createSeparatedList(
+            [language_name(each) for each in teaching.known]
+        )
         layout = column(
             label("1. Name the language", bold=True),
             row(self.name, self.speaker),
@@ -80,7 +83,7 @@ class TeachDialog(QDialog):
         self.meter.show_level(microphone.level if microphone else 0.0)
         self.progress.setValue(min(GOOD_SECONDS, int(teaching.seconds)))
         self.amount.setText(f"{int(teaching.seconds)} of {GOOD_SECONDS} s")
-        status = "" if teaching.can_train else f"It needs at least {MIN_SECONDS} s."
+        status = "" if teaching.can_train else f"It needs at least {MIN_SECONDS} s of speech."
         if (job := self._workspace.runs.job_of(teaching.training)) is not None:
             status = f"{job.text or 'Starting'} ({job.fraction:.0%}). You can close this."
         elif teaching.busy:
@@ -88,3 +91,5 @@ class TeachDialog(QDialog):
         elif teaching.training is not None and teaching.training.error:
             status = teaching.training.error
         self.status.setText(status)
+        # Qt does not make a window taller for text that wraps, as the cause of a failure may.
+        self.setMinimumHeight(self.heightForWidth(self.width()))
