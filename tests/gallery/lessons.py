@@ -97,7 +97,7 @@ def _update(user):
         user.workspace.layout.set_theme(mode)
         for name, scene in scenes.items():
             action = user.workspace.actions[f"lesson.{name}"]
-            save_thumbnail(scene, LINK_SIZE, action, mode == "dark")
+            save_thumbnail(scene, LINK_SIZE, action, mode == "dark", words=name == "map-words")
 
 
 @click.command(help=__doc__)

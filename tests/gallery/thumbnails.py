@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from PIL import Image
 
-from phonotope.charts.scene import Texts
+from phonotope.charts.scene import Dots, Texts
 from phonotope_app.views.start import thumbnail_path
 from phonotope_app.widgets.canvas import Canvas
 from tests.app.driver import wait
@@ -21,9 +21,12 @@ def save_small(source, target, size=None):
     picture.quantize(256, dither=Image.Dither.NONE).save(target, optimize=True)
 
 
-def save_thumbnail(scene, size, action, dark):
-    """The scene without its axes and labels."""
+def save_thumbnail(scene, size, action, dark, *, words=False):
+    """The scene without its axes and labels. A picture of `words` gets a dot in place of each."""
     layers = [each for each in scene.layers if not isinstance(each, Texts)]
+    if words:
+        written = (each for each in scene.layers if isinstance(each, Texts))
+        layers += [Dots(each.points, each.colours, 16) for each in written]
     side, path = _SCALE * size.width(), thumbnail_path(action, dark=dark)
     canvas = Canvas(zooms=False)
     canvas.resize(_DRAWN_PIXELS, _DRAWN_PIXELS)

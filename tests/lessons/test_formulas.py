@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 
+from phonotope.charts.scene import Texts
 from phonotope.model import stages
+from phonotope_app import precompile
+from phonotope_app.scenes import lessons
 from phonotope_app.scenes.lessons import in_order
 from tests.lessons.student import Student, numbers
 
@@ -52,6 +55,33 @@ def test_every_choice_and_step_can_be_shown(lesson):
                 assert frame.formula and "nan" not in frame.formula
             shown.add(repr(student.setup))
         assert len(shown) == 2, control.title
+
+
+def test_the_set_up_draws_lessons_with_a_run_with_a_model_and_with_neither(monkeypatch):
+    setups = ((each, each.setup_for({})) for each in reversed(in_order()))
+    kinds = {(bool(setup.model), bool(setup.run)): each for each, setup in setups}
+    drawn, draw = {}, lessons.draw
+    monkeypatch.setattr(lessons, "in_order", kinds.values)
+    monkeypatch.setattr(
+        lessons, "draw", lambda run, step: drawn.update({step.lesson: draw(run, step)})
+    )
+    precompile.main()
+    assert len(kinds) >= 3 and [*drawn] == [each.name for each in kinds.values()]
+    assert all(frame.formula for frame in drawn.values())
+
+
+def test_olvq1_writes_the_sample_and_the_winner_s_rate_on_opposite_sides():
+    student, sides = Student("olvq1"), set()
+    for index in range(1, 8):  # In each of them, the winner is attracted.
+        (winner,) = student.history[index].arrays["moved"]
+        prototype = student.history[index].prototypes[winner]
+        texts = [each for each in student.frame(index).picture.layers if isinstance(each, Texts)]
+        sample = next(each for each in texts if [*each.texts] == ["sample"])
+        rate = next(each for each in texts[-2:] if (each.points == prototype).all(axis=1).any())
+        side = np.sign(sample.points[0, 1] - prototype[1])
+        assert np.sign(sample.lift) == side == -np.sign(rate.lift)
+        sides.add(side)
+    assert sides == {-1, 1}
 
 
 @pytest.mark.parametrize(

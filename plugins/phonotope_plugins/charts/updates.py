@@ -47,9 +47,12 @@ def add_update(scene: Scene, chart: ChartInput, plane: Plane) -> None:
         scene.caption = "\n".join(filter(None, [*explanation, note])) or "Nothing moved."
     point = plane.in_axis_units(sample[None])
     label = -1 if update.sample_label is None else update.sample_label
+    # Its name goes on the side away from the prototype, whose arrow and labels need the room.
+    nearest = np.argsort(np.linalg.norm(starts - sample, axis=1))[:1]
+    below = (plane.in_axis_units(starts[nearest])[:, 1] > point[0, 1]).any()
     scene.layers += [
         Dots(point, INK, 18),
         Dots(point, PAPER, 13),
         Dots(point, chart.class_style.colours[[label]], 9),
-        Texts(point, ["sample"], lift=1.5, movable=True),
+        Texts(point, ["sample"], lift=-1.5 if below else 1.5, movable=True),
     ]

@@ -68,11 +68,15 @@ def bayes_formula(lesson: LessonInput) -> str:
 
 
 def with_rates(lesson: LessonInput) -> Scene:
-    """Each prototype's rate under it."""
+    """Each prototype's rate under it, or above it where its arrow points down."""
     scene, first = lesson.chart("cells"), lesson.param("learning_rate")
     rates = lesson.arrays.get("prototype_rates", np.full(len(lesson.prototypes), first))
-    texts = [f"α = {rate:.3f}" for rate in rates.tolist()]
-    scene.layers.append(Texts(lesson.prototypes, texts, lift=-1.1, movable=True))
+    texts, above = np.array([f"α = {rate:.3f}" for rate in rates]), np.zeros(len(rates), bool)
+    if (update := lesson.snapshot.part(SampleUpdate)) is not None:
+        above[update.moved] = lesson.prototypes[update.moved, 1] < update.moved_from[:, 1]
+    for side, lift in ((above, 2.3), (~above, -1.2)):  # The prototype's number is just above it.
+        written = Texts(lesson.prototypes[side], texts[side].tolist(), lift=lift, movable=True)
+        scene.layers.append(written)
     return scene
 
 
