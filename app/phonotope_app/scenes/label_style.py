@@ -5,8 +5,15 @@ from collections.abc import Iterable
 from phonotope.charts import palette
 from phonotope.charts.scene import Colours
 from phonotope.data import phones
+from phonotope.data.corpus import Corpus
 
 _TINT_OPACITY = 0.35
+
+
+def labels_in(corpus: Corpus | None, tier: str) -> set[str]:
+    """The labels that a tier has in any recording."""
+    tiers = (each.tiers.get(tier) for each in (corpus.recordings if corpus else ()))
+    return set[str]().union(*(each.labels for each in tiers if each))
 
 
 class LabelStyle:

@@ -17,7 +17,7 @@ from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
 from phonotope.labelling.relabelling import label_of, relabelled
 from phonotope_app.scenes import labelling_server
-from phonotope_app.scenes.label_style import LabelStyle
+from phonotope_app.scenes.label_style import LabelStyle, labels_in
 from phonotope_app.scenes.labelling_server import Source
 from phonotope_app.state.data import Data
 from phonotope_app.state.strip import StripState
@@ -41,14 +41,9 @@ def relabel(
     others = {*column_names(corpus), "speaker", BROAD_CLASS} - set(tier_names(corpus))
     if not tier or tier in others:
         raise InputError(f"A tier needs a name of its own, and {tier!r} is empty or in use.")
-    label = label_style(corpus, tier).label_for(label)
+    label = LabelStyle(labels_in(corpus, tier)).label_for(label)
     options = relabelled(corpus, data.options, tier, intervals, label, snap)
     data.annotate(title, options.get(annotations.OPTION, ()))
-
-
-def label_style(corpus: Corpus | None, tier: str) -> LabelStyle:
-    tiers = (each.tiers.get(tier) for each in (corpus.recordings if corpus else ()))
-    return LabelStyle(set[str]().union(*(each.labels for each in tiers if each)))
 
 
 def tier_names(corpus: Corpus | None) -> list[str]:
@@ -148,7 +143,7 @@ class Labelling:
 
     def style(self, tier: str) -> LabelStyle:
         if tier not in self._styles:
-            self._styles[tier] = label_style(self._corpus, tier)
+            self._styles[tier] = LabelStyle(labels_in(self._corpus, tier))
         return self._styles[tier]
 
     def choose_front_end(self, name: str) -> None:

@@ -62,13 +62,9 @@ class Naming:
 
     def label_dataset(self) -> None:
         """Bring the current dataset's tier of names up to date, in the background."""
-        run, data, view = (
-            self._workspace.runs.current,
-            self._workspace.data,
-            self._workspace.project.view,
-        )
+        run, data = self._workspace.runs.current, self._workspace.data
         if run is not None and data.current is not None and self.labels_speech:
-            tier = generated_name(data, NAMES)
+            tier, view = generated_name(data, NAMES), self._workspace.project.view
             view[_SOURCES] = view.get(_SOURCES, {}) | {data.current.id: [run.id, tier]}
             self._label(data.current, run, tier)
 

@@ -13,6 +13,7 @@ from psygnal import Signal
 from phonotope.data import annotations, tier_editing
 from phonotope.data.corpus import Corpus, Recording, Tier
 from phonotope.errors import InputError
+from phonotope_app.scenes.label_style import labels_in
 from phonotope_app.scenes.speech import UNITS, TierRow
 from phonotope_app.state.strip import StripState
 from phonotope_app.state.workspace import Workspace
@@ -225,6 +226,5 @@ class Tiers:
         if (corpus := self._data.corpus) is not self._labels_of:
             self._labels_of, self._labels = corpus, {}
         if name not in self._labels:
-            tiers = (each.tiers.get(name, _EMPTY) for each in (corpus.recordings if corpus else ()))
-            self._labels[name] = set[str]().union(*(tier.labels for tier in tiers))
+            self._labels[name] = labels_in(corpus, name)
         return self._labels[name]

@@ -143,10 +143,9 @@ class AskPage(QWidget):
         self.estimate.setText(estimate_text(asking.estimate))
         self.used.setEnabled(asking.active)
         style = self._labelling.style(self._labelling.tier)
-        counts = [(name, asking.label_counts[name]) for name in style.in_order]
-        if (
-            counts := [each for each in counts if each[1]][:_MAX_LABELS_SHOWN]
-        ) != self._used_counts:
+        used = [name for name in style.in_order if asking.label_counts[name]]
+        counts = [(name, asking.label_counts[name]) for name in used[:_MAX_LABELS_SHOWN]]
+        if counts != self._used_counts:
             self._used_counts, metrics = counts, self.used.fontMetrics()
             self.used.clear()
             for name, count in counts:
