@@ -50,7 +50,10 @@ class FigureDialog(QDialog):
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export a figure")
+        self.setModal(True)
         self._workspace, self._front, self._others = workspace, front, others
+        self._previewed = Scene()
+        """What is saved or copied, although a run in training goes on changing the view."""
         self._timer = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
         self._timer.timeout.connect(self._ask_preview)
         self.view = combo("View", self._ask_preview, help="The view to export")
@@ -84,8 +87,8 @@ class FigureDialog(QDialog):
         self._ask_preview()
 
     def to_clipboard(self) -> None:
-        name = self.view.currentText() if self.isVisible() else _IN_FRONT
-        call = figure_bytes, self._scene(name), self._style(), ".png"
+        scene = self._previewed if self.isVisible() else self._scene(_IN_FRONT)
+        call = figure_bytes, scene, self._style(), ".png"
 
         def copy(png: bytes) -> None:
             QGuiApplication.clipboard().setImage(QImage.fromData(png))
@@ -127,6 +130,7 @@ class FigureDialog(QDialog):
             for each in (self.save, self.copy, self.animate):
                 each.setEnabled(False)
             return
+        self._previewed = scene
         self.save.setEnabled(True)
         self.copy.setEnabled(True)
         self.animate.setEnabled(self._animated_view() is not None)
@@ -162,7 +166,7 @@ class FigureDialog(QDialog):
         self.preview.setPixmap(QPixmap.fromImage(fitted))
 
     def _save(self) -> None:
-        scene, style = self._scene(), self._style()
+        scene, style = self._previewed, self._style()
         if path := ask_save_path(self, "figure", {each: each[1:].upper() for each in FORMATS}):
             call = tasks.plain, save_figure, scene, style, path, True
             self._write(Job("Saving the figure", *call), path)

@@ -8,12 +8,17 @@ from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import column, label
 from phonotope_app.widgets.entry_list import Entry, EntryList
 
-_SHORT_TITLES = {"quantization_error": "QE", "phone_error_rate": "PER", "spectral_distortion": "SD"}
+_SHORT_TITLES = {
+    "accuracy": "acc.",  # Without it, "Training 38.6%" reads as a run's progress.
+    "quantization_error": "QE",
+    "phone_error_rate": "PER",
+    "spectral_distortion": "SD",
+}
 
 
 def _score_text(scores: Scores, main: Metric) -> str:
-    """Such as "Test 61.2%" or "Training QE 4.44", so that neither is taken for the other."""
-    title = "" if main.name == "accuracy" else _SHORT_TITLES.get(main.name, main.title)
+    """Such as "Test acc. 61.2%" or "Training QE 4.44", so that neither is taken for the other."""
+    title = _SHORT_TITLES.get(main.name, main.title)
     value = main.format(scores.metrics[main.name])
     return " ".join(filter(None, [scores.split.part, title, value]))
 

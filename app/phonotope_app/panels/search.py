@@ -38,11 +38,12 @@ class CommandSearch(QLineEdit):
     def _search(self, text: str) -> None:
         self.found = self._actions.search(text)[:_MAX_FOUND] if text.strip() else []
         self._model.clear()
-        for action in self.found:
+        titles = [action.state.title for action in self.found]
+        for action, title in zip(self.found, titles, strict=True):
             state, keys = action.state, keys_of(action)
-            item = QStandardItem(
-                icon(state.icon or "chevron-right"), f"{state.title}   {keys}".strip()
-            )
+            if titles.count(title) > 1 and action.menu:  # Such as a method and its lesson.
+                title += f" ({' → '.join(action.menu.split('/')[:2])})"
+            item = QStandardItem(icon(state.icon or "chevron-right"), f"{title}   {keys}".strip())
             item.setEnabled(state.enabled)
             item.setToolTip(tip(action.tooltip))
             self._model.appendRow(item)

@@ -1,6 +1,6 @@
 """A confirmation that floats over the views and fades."""
 
-from PySide6.QtCore import QPropertyAnimation, Qt
+from PySide6.QtCore import QEvent, QObject, QPropertyAnimation, Qt
 from PySide6.QtWidgets import QFrame, QGraphicsOpacityEffect, QWidget
 
 from phonotope_app.state.messages import Message, Messages
@@ -22,6 +22,15 @@ class Toast(QFrame):
         self._fade.finished.connect(self.hide)
         messages.confirmed.connect(self._show)
         self.hide()
+        over.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._centre()
+        return False
+
+    def _centre(self) -> None:
+        self.move((self._over.width() - self.width()) // 2, _MARGIN)
 
     def _show(self, message: Message) -> None:
         # Widgets added to a visible frame are shown only later, and would not count in its size.
@@ -35,7 +44,7 @@ class Toast(QFrame):
             made.clicked.connect(self.hide)
         self.show()
         self.adjustSize()
-        self.move((self._over.width() - self.width()) // 2, _MARGIN)
+        self._centre()
         self.raise_()
         self._fade.stop()
         self._fade.start()

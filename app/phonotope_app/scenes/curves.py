@@ -44,6 +44,12 @@ def _axis_title(name: str) -> str:
     return f"{metric_title(name)} ({unit})" if unit else metric_title(name)
 
 
+def _step_title(points: Sequence[Snapshot]) -> str:
+    """What the steps count, in the toolbar's word."""
+    counted = [each for each in points if each.step and "kept_step" not in each.arrays]
+    return "epoch" if counted and all(each.epoch == each.step for each in counted) else "step"
+
+
 def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
     """One for each kind of measure, with long phases and the kept step marked."""
     groups: dict[str, dict[str, tuple[Floats, Floats]]] = {}
@@ -51,8 +57,12 @@ def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
         if len(steps) > 1:
             factor = 100 if metric(_group(name)).unit == "%" else 1
             groups.setdefault(_group(name), {})[_line_title(name, every)] = steps, factor * values
-    scenes = [line_plot(series, "step", _axis_title(group)) for group, series in groups.items()]
+    along = _step_title(points)
+    scenes = [line_plot(series, along, _axis_title(group)) for group, series in groups.items()]
     for group, scene in zip(groups, scenes, strict=True):
+        if group == "accuracy" and "validation_accuracy" not in every:
+            # A lone line has no legend, and the test accuracy stands right below it.
+            scene.y_label = "Training accuracy (%)"
         if group == "sum_of_squares":
             _add_identity(scene, points)
         if points and "kept_step" in points[-1].arrays:
@@ -105,6 +115,7 @@ def overlaid(runs: Mapping[str, Sequence[Snapshot]], name: str) -> Scene:
     series = {run: (of[name][0], factor * of[name][1]) for run, of in every.items() if name in of}
     if not series:
         return Scene(message="No curves.")
-    scene = line_plot(series, "step", _axis_title(name))
+    along = _step_title([point for run in series for point in runs[run]])
+    scene = line_plot(series, along, _axis_title(name))
     scene.legend = scene.legend or [(run, palette.SERIES[0]) for run in series]
     return scene

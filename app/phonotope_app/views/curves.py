@@ -11,11 +11,12 @@ from phonotope.charts import palette
 from phonotope.charts.scene import Lines, Scene, curve
 from phonotope_app.scenes.curves import curve_scenes
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.widgets.basic import ElidedLabel, boxed, column
+from phonotope_app.widgets.basic import ElidedLabel, boxed, column, tip
 from phonotope_app.widgets.plot import Plot
 
 MAX_CURVES = 3
 
+_ABOUT = "Measured during training, often on a sample of the rows. The scores below may differ."
 _REDRAW_SECONDS = 0.2
 _MIN_LINES, _MAX_LINES = 8, 14
 """The height of one curve with its title, in lines of text."""
@@ -74,7 +75,9 @@ class Curves(QWidget):
             box.setVisible(index < len(scenes))
         for scene, plot, title in zip(scenes, self.plots, self._titles, strict=False):
             title.setText(scene.y_label or "")
+            title.setToolTip(tip(f"{scene.y_label}\n{_ABOUT}"))
             plot.canvas.setAccessibleName(f"Learning curve: {scene.y_label}")
-            plot.show_scene(replace(scene, x_label="", y_label=""))
+            along = scene.x_label if scene is scenes[-1] else ""  # They share their steps.
+            plot.show_scene(replace(scene, x_label=along, y_label=""))
             ends = np.full(2, timeline.snapshot.step), np.array(scene.bounds[1::2])
             plot.canvas.show_overlay([] if timeline.at_end else [Lines(curve(*ends), palette.MARK)])

@@ -79,7 +79,7 @@ class Summary(QWidget):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._brief = workspace, True
+        self._workspace, self._brief, self._at_end = workspace, True, True
         add = section(workspace, "Run", "score")
         add(
             "run.score",
@@ -129,6 +129,7 @@ class Summary(QWidget):
         layout.setContentsMargins(0, 0, 0, _GAP)
         for signal in (workspace.runs.chosen, workspace.runs.changed, workspace.data.changed):
             signal.connect(self._show)
+        workspace.runs.timeline.moved.connect(self._moved)
 
     def show_for(self, tab: str) -> None:
         self._brief = tab != "Scores"
@@ -138,6 +139,10 @@ class Summary(QWidget):
         table = self.table.heightForWidth(self.width()) if self.table.isVisible() else 0
         buttons = self._buttons.sizeHint().height() + _GAP if self._buttons.isVisible() else 0
         return self.height() - table - buttons - 2 * _GAP
+
+    def _moved(self) -> None:
+        if self._workspace.runs.timeline.at_end != self._at_end:
+            self._show()
 
     def _show(self) -> None:
         workspace, run = self._workspace, self._workspace.runs.current
@@ -154,8 +159,10 @@ class Summary(QWidget):
                 value = main.format(model.scores.metrics[main.name])
                 about += f"\n\n{main.title} was {value} on {model.scores.description}."
         table = self.table if self._brief else self.full_table
+        self._at_end = workspace.runs.timeline.at_end
+        heading = "Scores" if self._at_end else "Final scores"
         table.show_scores(
-            f"Scores on {name}" if name else "Scores", scores, about, brief=self._brief
+            f"{heading} on {name}" if name else heading, scores, about, brief=self._brief
         )
         self.setVisible(run is not None and self.parentWidget() is not None)
         self.curves.setVisible(self._brief)

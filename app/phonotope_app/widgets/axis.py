@@ -54,6 +54,7 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
             if self._horizontal:
                 self.setStyle(tickTextOffset=2 if names is None else 4)
             self.refit()
+            self.resizeEvent()  # Only this centres the title.
 
     def refit(self) -> None:
         """Choose the ticks for the present range and length, and make room for them."""

@@ -9,7 +9,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap, QTransform
-from PySide6.QtWidgets import QSizePolicy, QToolButton
+from PySide6.QtWidgets import QSizePolicy
 
 from phonotope.arrays import Floats
 from phonotope.charts import picking
@@ -17,6 +17,7 @@ from phonotope.charts.labels import number_text
 from phonotope.charts.picking import Hit
 from phonotope.charts.scene import FAINT, INK, PAPER, Dots, Layer, Lines, Scene
 from phonotope_app.widgets.axis import Axis
+from phonotope_app.widgets.basic import button
 from phonotope_app.widgets.painting import LayerPainter, theme_of
 
 _CLICK_PIXELS = 4
@@ -91,10 +92,8 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         self._layers = _Layers(self._paint)
         self.addItem(self._layers, ignoreBounds=True)
         self.hideButtons()
-        self._reset = QToolButton(self)
-        self._reset.setText("Show all")
-        self._reset.setToolTip("Undo the zoom (0, or a double click)")
-        self._reset.clicked.connect(self.fit)
+        self._reset = button("Show all", self.fit, "Undo the zoom (0, or a double click)")
+        self._reset.setParent(self)
         self._reset.hide()
         self.setAccessibleName("Plot")
         self.setAccessibleDescription(KEYS_HELP if zooms else "")

@@ -26,6 +26,13 @@ _MARGIN = 6
 _MIN_TICK_SPACING = 70
 
 
+def shortened_name(name: str, metrics: QFontMetrics, width: int) -> str:
+    """A tier's name within `width` pixels. "(model)" stays whole, since it says whose labels."""
+    stem = name.removesuffix(" (model)")
+    room = width - metrics.horizontalAdvance(ending := name[len(stem) :])
+    return metrics.elidedText(stem, Qt.TextElideMode.ElideRight, room) + ending
+
+
 class SpeechCanvas(QWidget):
     """The scene is painted once into a pixmap, so that moving the overlay costs little."""
 
@@ -49,7 +56,7 @@ class SpeechCanvas(QWidget):
     @property
     def area(self) -> QRect:
         """Where the scene lies. It does not depend on the scene, so the picture never shifts."""
-        gutter = QFontMetrics(self._axis_font()).horizontalAdvance("phones (model)") + 2 * _MARGIN
+        gutter = QFontMetrics(self._axis_font()).horizontalAdvance("spelling (model)") + 2 * _MARGIN
         return self.rect().adjusted(gutter, 0, -_MARGIN, -self.line_height)
 
     def show_scene(self, scene: Scene) -> None:
@@ -133,7 +140,7 @@ class SpeechCanvas(QWidget):
             if chosen:
                 painter.fillRect(box.adjusted(0, 0, 4, 0), QColor(theme.colours.selected))
             painter.setPen(QColor(theme.colours.ink if chosen else theme.colours.muted))
-            text = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, width - 2)
+            text = shortened_name(name, painter.fontMetrics(), width - 2)
             painter.drawText(box, _Align.AlignRight | _Align.AlignVCenter, text)
 
     def _paint_ruler(self, painter: QPainter) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from psygnal import Signal
 from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontInfo, QGuiApplication, QIcon, QPainter, QPalette
-from PySide6.QtWidgets import QApplication, QProxyStyle, QStyle
+from PySide6.QtWidgets import QApplication, QProxyStyle, QStyle, QStyleOptionHeader
 
 Mode = Literal["system", "light", "dark"]
 Ink = Literal["ink", "muted", "accent", "on_accent", "error"]
@@ -87,11 +87,19 @@ def _palette(colours: Colours) -> QPalette:
 
 
 class _Style(QProxyStyle):
-    """Fusion, with outlines that can be seen: for check boxes, and for fields on a dark panel."""
+    """Fusion, with outlines that can be seen: for check boxes, and for fields on a dark panel.
+
+    A heading's arrow points up for an ascending sort, on every system.
+    """
 
     def drawPrimitive(
         self, element: QStyle.PrimitiveElement, option: Any, painter: QPainter, widget: Any = None
     ) -> None:
+        if element == QStyle.PrimitiveElement.PE_IndicatorHeaderArrow:
+            # Qt calls an ascending sort "SortDown", and on Linux Fusion draws it so.
+            ascending = option.sortIndicator == QStyleOptionHeader.SortIndicator.SortDown
+            arrows = QStyle.PrimitiveElement
+            element = arrows.PE_IndicatorArrowUp if ascending else arrows.PE_IndicatorArrowDown
         super().drawPrimitive(element, option, painter, widget)
         if element == QStyle.PrimitiveElement.PE_IndicatorCheckBox:
             enabled = option.state & QStyle.StateFlag.State_Enabled
