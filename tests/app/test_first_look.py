@@ -86,3 +86,20 @@ def test_a_shortened_tier_still_says_that_a_model_wrote_it(qapp):
     text = shortened_name("quasi-phonemes (model)", metrics, width)
     assert text.startswith("quasi") and text.endswith("… (model)")
     assert metrics.horizontalAdvance(text) <= width
+
+
+def test_a_run_that_was_stopped_at_once_has_not_failed(user):
+    user.open("example:vowels")
+    user.press("Train")
+    user.runs.job.stop()
+    user.runs.job.stop()  # The second time, it is not waited for.
+    user.settle()
+    details = user.window.runs.list.item(0).data(Qt.ItemDataRole.AccessibleDescriptionRole)
+    assert details == "vowels · stopped"
+
+
+def test_a_bundled_model_does_not_deny_the_scores_that_it_shows(user):
+    user.command("The lecture's transcriber")
+    user.settle()
+    about = user.tabs.summary.table.about.text()
+    assert about.startswith("Not scored in this project yet.") and "of english" in about

@@ -98,5 +98,5 @@ def test_a_phase_is_named_over_its_own_steps_and_accuracy_is_in_percent():
     (names,) = (each for each in curve_scenes(points)[0].layers if isinstance(each, Texts))
     assert dict(zip(names.texts, names.points[:, 0], strict=True)) == {"warm-up": 20, "LVQ3": 70}
     compared = overlaid({"run": points}, "accuracy")
-    assert compared.y_label == "Accuracy (%)"
+    assert compared.y_label == "Training accuracy (%)"
     assert compared.targets.points[:, 1].max() == pytest.approx(60)

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from phonotope.results import Metric, Scores
 from phonotope.store.run import Run
+from phonotope_app.state.runs import STOPPED
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import column, label
 from phonotope_app.widgets.entry_list import Entry, EntryList
@@ -14,6 +15,8 @@ _SHORT_TITLES = {
     "phone_error_rate": "PER",
     "spectral_distortion": "SD",
 }
+_STATES = {"": ("timer-sand", "training"), STOPPED: ("stop-circle-outline", "stopped")}
+"""The icon and the word for a run without a model, by its error."""
 
 
 def _score_text(scores: Scores, main: Metric) -> str:
@@ -43,9 +46,7 @@ class RunsPanel(QWidget):
     def _entry(self, run: Run) -> Entry:
         dataset, model = self._workspace.project.dataset(run.dataset), run.model
         if model is None:
-            icon, state = (
-                ("alert-circle-outline", "failed") if run.error else ("timer-sand", "training")
-            )
+            icon, state = _STATES.get(run.error, ("alert-circle-outline", "failed"))
             return Entry(
                 icon, run.name, f"{dataset.name} · {state}" if dataset else state, run.error
             )

@@ -30,6 +30,7 @@ class Scrubber(QWidget):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
+        self._runs = workspace.runs
         self._timeline, self._transport = workspace.runs.timeline, workspace.transport
         self.slider = given(QSlider(Qt.Orientation.Horizontal), accessibleName="Training step")
         self.slider.setToolTip(tip("Drag to any moment of the training"))
@@ -61,7 +62,8 @@ class Scrubber(QWidget):
         if timeline.snapshots and not self._transport.ended:
             text = moment(timeline.snapshots[int(timeline.position)], self._transport.next_phase)
         elif timeline.snapshots and timeline.last:
-            text = "End of training"
+            run = self._runs.current
+            text = "Ended without a model" if run and run.error else "End of training"
         self.phase.setText(text)
 
 

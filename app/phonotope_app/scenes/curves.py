@@ -19,8 +19,8 @@ _HEADROOM = 0.15
 
 
 def metric_title(name: str) -> str:
-    """The title of a metric."""
-    return {"bic": "BIC"}.get(name) or metric(name).title
+    """The title of a curve. That of accuracy must differ from the test score's beside it."""
+    return {"bic": "BIC", "accuracy": "Training accuracy"}.get(name) or metric(name).title
 
 
 def series_of(points: Sequence[Snapshot]) -> dict[str, tuple[Floats, Floats]]:
@@ -60,9 +60,8 @@ def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
     along = _step_title(points)
     scenes = [line_plot(series, along, _axis_title(group)) for group, series in groups.items()]
     for group, scene in zip(groups, scenes, strict=True):
-        if group == "accuracy" and "validation_accuracy" not in every:
-            # A lone line has no legend, and the test accuracy stands right below it.
-            scene.y_label = "Training accuracy (%)"
+        if group == "accuracy" and "validation_accuracy" in every:
+            scene.y_label = "Accuracy (%)"  # The legend names the two parts.
         if group == "sum_of_squares":
             _add_identity(scene, points)
         if points and "kept_step" in points[-1].arrays:

@@ -25,6 +25,8 @@ from phonotope_app.state.wording import run_name
 
 _MIN_WATCHABLE_SECONDS = 0.5
 """A run that ends sooner is replayed, since it was too quick to watch."""
+STOPPED = "It was stopped before it had a model."
+"""The `error` of a run in which nothing went wrong."""
 MAX_PAUSED_RUNS = 3
 """Each keeps a process and its data in memory."""
 
@@ -212,7 +214,7 @@ class Runs:
                 setattr(run, name, getattr(job.result, name))
             self._name_size(run, state)
         else:
-            run.error = job.error or "It was stopped before it had a model."
+            run.error = job.error or STOPPED
             self._messages.job_failed("run", job)
         self.changed.emit()
         if run is self.current:

@@ -154,7 +154,10 @@ class Summary(QWidget):
         name = other.name if other else scores.dataset if scores else ""
         about = "Stopped early." if model and not model.origin.finished else ""
         if scores is None:
-            about = "Not scored on this data yet." if other else "This model has no scores."
+            # A model from a file may bring scores on data of the same name.
+            alike = model and model.scores and model.scores.dataset == name
+            where = "in this project" if alike else "on this data"
+            about = f"Not scored {where} yet." if other else "This model has no scores."
             if model and model.scores and (main := model.scores.main_metric):
                 value = main.format(model.scores.metrics[main.name])
                 about += f"\n\n{main.title} was {value} on {model.scores.description}."

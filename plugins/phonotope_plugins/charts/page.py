@@ -114,6 +114,7 @@ class MapPage:
         if (clusters := chart.snapshot.part(UnitClusters)) is not None:
             borders = layout.borders(clusters.unit_clusters) + self.shifts[:, None, None]
             layers.append(Lines(borders.reshape(-1, 2, 2), "#1a1a1a", 2))
+            caption += " Black lines divide the clusters of units."
         closed = np.vstack([layout.corners, layout.corners[:1]])
         neighbourhood = chart.snapshot.part(Neighbourhood)
         if neighbourhood is not None and neighbourhood.winner is not None:
