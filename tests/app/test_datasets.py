@@ -6,13 +6,14 @@ import shutil
 import numpy as np
 import openpyxl
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
 import phonotope
 from phonotope.charts.chart_input import Selection
 from phonotope.data.annotations import with_tiers
 from phonotope.data.corpus import Tier
+from phonotope_app.panels.data import Contents
 from phonotope_app.panels.label_mapping import NOT_SCORED, LabelMappingDialog
 from phonotope_app.state.labelling import relabel
 from tests.app.driver import wait
@@ -168,14 +169,19 @@ def test_a_renamed_recording_stays_held_out_with_its_corrected_speaker(user, tmp
     data = user.workspace.data
     user.open(small_corpus(tmp_path / "speech", each=2))
     first, second = data.corpus.recordings[:2]
-    given = {first.name: {"test": True, "speaker": "ann"}}
-    data.correct("choices", options={"recordings": given})
+    data.correct("choices", options={"recordings": {first.name: {"speaker": "ann"}}})
+    user.settle()
+    tree = user.window.data.findChild(Contents)
+    tree.setCurrentItem(tree.findItems("ann", Qt.MatchFlag.MatchRecursive)[0])
+    tree.customContextMenuRequested.emit(QPoint(-1, -1))
+    (menu := tree.findChild(QMenu)).actions()[0].trigger()
+    menu.close()
     user.settle()
 
     def corrected():
         data.read_again(data.current)
         user.settle()
-        return [(e.path, e.speaker) for e in data.corpus.recordings if e.test or e.speaker == "ann"]
+        return [(each.path, each.speaker) for each in data.corpus.recordings if each.test]
 
     renamed = first.path.rename(first.path.with_stem("renamed"))
     second.path.rename(first.path)
