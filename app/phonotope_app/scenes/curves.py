@@ -50,13 +50,18 @@ def _step_title(points: Sequence[Snapshot]) -> str:
     return "epoch" if counted and all(each.epoch == each.step for each in counted) else "step"
 
 
+def _display_factor(name: str) -> int:
+    """Fractions are drawn as percentages."""
+    return 100 if metric(_group(name)).unit == "%" else 1
+
+
 def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
     """One for each kind of measure, with long phases and the kept step marked."""
     groups: dict[str, dict[str, tuple[Floats, Floats]]] = {}
     for name, (steps, values) in (every := series_of(points)).items():
         if len(steps) > 1:
-            factor = 100 if metric(_group(name)).unit == "%" else 1
-            groups.setdefault(_group(name), {})[_line_title(name, every)] = steps, factor * values
+            line = steps, _display_factor(name) * values
+            groups.setdefault(_group(name), {})[_line_title(name, every)] = line
     along = _step_title(points)
     scenes = [line_plot(series, along, _axis_title(group)) for group, series in groups.items()]
     for group, scene in zip(groups, scenes, strict=True):
@@ -110,7 +115,7 @@ def _add_identity(scene: Scene, points: Sequence[Snapshot]) -> None:
 def overlaid(runs: Mapping[str, Sequence[Snapshot]], name: str) -> Scene:
     """One metric of several runs."""
     every = {run: series_of(points) for run, points in runs.items()}
-    factor = 100 if metric(_group(name)).unit == "%" else 1
+    factor = _display_factor(name)
     series = {run: (of[name][0], factor * of[name][1]) for run, of in every.items() if name in of}
     if not series:
         return Scene(message="No curves.")
