@@ -41,7 +41,7 @@ def test_edits_follow_their_sound_through_renaming_and_absence(changes):
         sounds = dict(zip(names, sorted(present), strict=False))
         layers = anchors.anchored(layers, files := corpus(**sounds))
         assert labels(files, layers) == sounds
-        assert len(anchors.homeless(layers, files)) == 3 - len(sounds)
+        assert len(anchors.orphaned(layers, files)) == 3 - len(sounds)
         assert anchors.anchored(layers, files)[0] is layers[0]
     assert labels(first, layers) == {"a": "A", "b": "B", "c": "C"}
 
@@ -51,7 +51,7 @@ def test_other_sound_under_the_same_name_keeps_only_labels_that_fit():
     assert labels(corpus(a="denoised"), layers) == {"a": "A"}
     assert labels(corpus(a="new", b="A"), layers) == {"b": "A"}
     waiting = anchors.anchored(layers, shorter := corpus(1.0, a="shorter"))
-    assert not labels(shorter, waiting) and anchors.homeless(waiting, shorter)
+    assert not labels(shorter, waiting) and anchors.orphaned(waiting, shorter)
     assert labels(corpus(a="A"), waiting) == {"a": "A"}
 
 
@@ -61,10 +61,10 @@ def test_a_label_file_that_changes_after_an_edit_is_noticed():
         return files.only([replace(files.recordings[0], tiers={"t": tier(label)})])
 
     layers = edited(with_file("old"))
-    assert anchors.overtaken(layers, with_file("old")) == ([], [])
-    assert anchors.overtaken(layers, with_file("A")) == ([], [("t", "a")])
+    assert anchors.outdated(layers, with_file("old")) == ([], [])
+    assert anchors.outdated(layers, with_file("A")) == ([], [("t", "a")])
     newer = with_file("new")
-    assert anchors.overtaken(layers, newer) == ([("t", "a")], [])
+    assert anchors.outdated(layers, newer) == ([("t", "a")], [])
     kept = anchors.settled(layers, [("t", "a")], newer)
-    assert anchors.overtaken(kept, newer) == ([], []) and labels(newer, kept) == {"a": "A"}
+    assert anchors.outdated(kept, newer) == ([], []) and labels(newer, kept) == {"a": "A"}
     assert labels(newer, anchors.discarded(layers, [("t", "a")])) == {"a": "new"}

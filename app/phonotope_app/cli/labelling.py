@@ -133,10 +133,10 @@ def export_labels(
         paths = export_tiers(corpus, output, _SUFFIXES[kind], overwrite=overwrite, report=report)
     notes = [f"{each.path.name} was left out: {each.cause}" for each in corpus.problems]
     layers = anchors.anchored(options.get(annotations.OPTION) or (), files)
-    if edits := anchors.homeless(layers, files):
-        notes.append(anchors.homeless_note(edits))
-    if edits := anchors.overtaken(layers, files)[0]:
-        notes.append(anchors.overtaken_note(edits))
+    if edits := anchors.orphaned(layers, files):
+        notes.append(anchors.orphaned_note(edits))
+    if edits := anchors.outdated(layers, files)[0]:
+        notes.append(anchors.outdated_note(edits))
     shown = {
         "output": str(output),
         "files": len(paths),

@@ -55,7 +55,7 @@ class Data:
     list_changed = Signal()
     generated = Signal()
     """A model's tier was brought up to date, which changes the project but is no step to undo."""
-    taken_up = Signal(ProjectDataset)
+    reloading = Signal(ProjectDataset)
     """Its files are being read again, and are from now on wanted as they are."""
     extended = Signal(ProjectDataset)
     """It is being read with a further folder."""
@@ -176,7 +176,7 @@ class Data:
         self._cache = {key: kept for key, kept in self._cache.items() if paths.isdisjoint(key[0])}
         self.revision += 1
         self.choose(dataset)
-        self.taken_up.emit(dataset)
+        self.reloading.emit(dataset)
 
     def correct(self, title: str, **fields: Any) -> None:
         """Change the current dataset's paths, options or label, if it can be read that way.
@@ -380,7 +380,7 @@ class Data:
         """Store layers and corrections under the names that the reading found for their sound."""
         dataset.options = corrections.anchored(dataset.options, files)
         layers = anchors.anchored(old := _layers(dataset), files)
-        layers = anchors.settled(layers, anchors.overtaken(layers, files)[1], files)
+        layers = anchors.settled(layers, anchors.outdated(layers, files)[1], files)
         if any(before is not after for before, after in zip(old, layers, strict=True)):
             dataset.options = dataset.options | {annotations.OPTION: layers}
 

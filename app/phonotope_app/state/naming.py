@@ -25,7 +25,7 @@ class Naming:
         self._jobs: dict[str, Job] = {}
         """The latest for each dataset, by its id."""
         self._waiting: list[Callable[[], object]] = []
-        for signal in (workspace.data.extended, workspace.data.taken_up):
+        for signal in (workspace.data.extended, workspace.data.reloading):
             signal.connect(self._files_changed)
 
     @property

@@ -8,7 +8,7 @@ from phonotope.data.corpus import Corpus
 from phonotope_app.state.data import Data, Layers
 from phonotope_app.state.messages import Messages
 
-_HOMELESS, _OVERTAKEN = "homeless edits", "overtaken edits"
+_ORPHANED, _OUTDATED = "orphaned edits", "outdated edits"
 
 
 class StaleEdits:
@@ -27,14 +27,14 @@ class StaleEdits:
         if files is self._files:
             return
         self._files = files
-        for topic in (_HOMELESS, _OVERTAKEN):
+        for topic in (_ORPHANED, _OUTDATED):
             self._messages.clear(topic)
         if files is None:
             return
-        if edits := anchors.homeless(self._layers, files):
+        if edits := anchors.orphaned(self._layers, files):
             discard = self._change("discard edits", partial(anchors.discarded, edits=edits))
-            self._messages.say(_HOMELESS, anchors.homeless_note(edits), **{"Discard them": discard})
-        if edits := anchors.overtaken(self._layers, files)[0]:
+            self._messages.say(_ORPHANED, anchors.orphaned_note(edits), **{"Discard them": discard})
+        if edits := anchors.outdated(self._layers, files)[0]:
             self._offer_the_files(edits, files)
 
     def _offer_the_files(self, edits: Sequence[anchors.Edit], files: Corpus) -> None:
@@ -44,7 +44,7 @@ class StaleEdits:
             "Use the files' labels": self._change("discard edits", discard),
             "Keep my edits": self._change("keep edits", keep),
         }
-        self._messages.say(_OVERTAKEN, anchors.overtaken_note(edits), **actions)
+        self._messages.say(_OUTDATED, anchors.outdated_note(edits), **actions)
 
     def _change(self, title: str, changed: Callable[[Layers], Layers]) -> Callable[[], None]:
         return lambda: self._data.annotate(title, changed(self._layers))

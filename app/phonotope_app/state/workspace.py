@@ -90,7 +90,7 @@ class Workspace:
             signal.connect(self._follow_settings)
         self.runs.chosen.connect(self._follow_run)
         self.results.evaluations_changed.connect(self._context_changed)
-        self.data.taken_up.connect(self._accept_files)
+        self.data.reloading.connect(self._accept_files)
         self.runs.finished.connect(self._look_for_moved_data)
         self.links.mended.connect(self._links_mended)
         self.document.about_to_save.connect(self._store_view)

@@ -209,7 +209,8 @@ class SweepView(QWidget):
                 score_cell(main, rank.mean),
                 *(
                     [score_cell(main, rank.deviation), Number(str(rank.seeds), rank.seeds)]
-                    * repeated
+                    if repeated
+                    else []
                 ),
                 *(score_cell(name, rank.means.get(name)) for name in others),
             ]
@@ -217,7 +218,7 @@ class SweepView(QWidget):
         ]
         titles = [Sweep.of(record).title_of(key) for key in record.grid]
         first, *rest = (_HEADINGS.get(name, metric(name).title) for name in (main, *others))
-        spread = ["Deviation", "Seeds"] * repeated
+        spread = ["Deviation", "Seeds"] if repeated else []
         headings = [*titles, first, *spread, *rest]
         if failed := [each for each in record.results if each.error]:
             # In a column of scores, a long cause would push the others out of view.

@@ -50,7 +50,8 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
             self.setVisible(title is not None)
             self.setLabel(html.escape(title or ""))
             # Even a tick of no length leaves a dot, which on a phone looks like a diacritic.
-            self.setStyle(tickLength=3 if names is None else 0, tickAlpha=255 * (names is None))
+            length, alpha = (3, 255) if names is None else (0, 0)
+            self.setStyle(tickLength=length, tickAlpha=alpha)
             if self._horizontal:
                 self.setStyle(tickTextOffset=2 if names is None else 4)
             self.refit()

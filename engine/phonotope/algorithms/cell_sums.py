@@ -92,7 +92,7 @@ class CellSums:
 
     def assigning(self, prototypes: Floats) -> Iterator[float]:
         """Put each row in its nearest prototype's cell; a long pass yields the fraction done."""
-        if isinstance(self.search, FullSearch) and self.search.outdone(self.changed):
+        if isinstance(self.search, FullSearch) and self.search.prefers_bounds(self.changed):
             self.search = self._bounds()
         self.search.prepare(frozen(prototypes))
         self.changed = 0
@@ -112,7 +112,7 @@ class CellSums:
 
     def move(self, units: Ints, rows: slice = slice(None)) -> int:
         """Put `rows` in their cells of the (n,) `units`, and return how many that moved."""
-        changed = self._moved(units, rows, self.sums, self.counts)
+        changed = self._apply_moves(units, rows, self.sums, self.counts)
         self._clear_empty_cells()
         return changed
 
@@ -134,9 +134,10 @@ class CellSums:
         """For one piece: the changes to `sums` and `counts`, and the number of rows that moved."""
         self.search.update(start, stop)
         sums, counts = np.zeros(self.sums.shape), np.zeros(len(self.counts))
-        return sums, counts, self._moved(self.search.units, slice(start, stop), sums, counts)
+        return sums, counts, self._apply_moves(self.search.units, slice(start, stop), sums, counts)
 
-    def _moved(self, units: Ints, rows: slice, sums: Floats, counts: Floats) -> int:
+    def _apply_moves(self, units: Ints, rows: slice, sums: Floats, counts: Floats) -> int:
+        """As `move`, with the changes added to these `sums` and `counts`."""
         (count, d), old, new = sums.shape, self.units[rows], units[rows]
         changed = int(np.count_nonzero(old != new))
         transfer = partial(_transfer, self.X[rows], self._weights[rows], old, new, sums, counts)

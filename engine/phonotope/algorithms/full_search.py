@@ -58,7 +58,7 @@ class FullSearch:
         self._constant = float(np.float32(max(norm / 2, MIN_NORM)))
         self._passes = 0
 
-    def outdone(self, changed: int) -> bool:
+    def prefers_bounds(self, changed: int) -> bool:
         """Whether bounds would be quicker, after a pass in which that many rows changed cell."""
         rows = len(self._X)
         settled = self.cost > _MIN_COST_FOR_BOUNDS and changed < _SETTLED_FRACTION * rows

@@ -115,7 +115,7 @@ def _list_rows(
 
 
 @kernel
-def _settle(
+def _resolve_near_ties(
     X: Floats,
     close: Array,
     records: Floats,
@@ -261,7 +261,7 @@ def search_groups(
                 listed += 1
                 prefetch_row(X, block * BLOCK + i)
         if listed:
-            _settle(
+            _resolve_near_ties(
                 X,
                 rows[:listed],
                 records,

@@ -40,7 +40,7 @@ def anchored(layers: Layers, files: Corpus) -> list[Mapping[str, Any]]:
     return [_anchored(layer, by_name, sounds) for layer in layers]
 
 
-def homeless(layers: Layers, files: Corpus) -> list[Edit]:
+def orphaned(layers: Layers, files: Corpus) -> list[Edit]:
     """The user's edits that no recording shows. `layers` are anchored."""
     names = {each.name for each in files.recordings}
     return [
@@ -51,12 +51,12 @@ def homeless(layers: Layers, files: Corpus) -> list[Edit]:
     ]
 
 
-def homeless_note(edits: Iterable[Edit]) -> str:
+def orphaned_note(edits: Iterable[Edit]) -> str:
     names = first_names(sorted({name for _, name in edits}), _MAX_NAMED)
     return f"Your labels for {names} are kept but not used, since that sound is not in the dataset."
 
 
-def overtaken(layers: Layers, files: Corpus) -> tuple[list[Edit], list[Edit]]:
+def outdated(layers: Layers, files: Corpus) -> tuple[list[Edit], list[Edit]]:
     """The edited tiers that have changed in the label files since. `layers` are anchored.
 
     Returns those in which the files now differ from the edit, and those in which they agree with
@@ -73,7 +73,7 @@ def overtaken(layers: Layers, files: Corpus) -> tuple[list[Edit], list[Edit]]:
     return differing, agreeing
 
 
-def overtaken_note(edits: Iterable[Edit]) -> str:
+def outdated_note(edits: Iterable[Edit]) -> str:
     names = first_names([f"the tier {tier} of {name}" for tier, name in edits], _MAX_NAMED)
     return f"The label files have changed since you edited {names}. Your edits are used."
 
@@ -94,10 +94,10 @@ def sound_of(fingerprint: str) -> str:
     return fingerprint[:_DIGITS]
 
 
-def places(earlier: Mapping[str, str | None], now: Mapping[str, str]) -> dict[str, str]:
+def current_names(earlier: Mapping[str, str | None], now: Mapping[str, str]) -> dict[str, str]:
     """For each earlier name, the name that its sound has now. Those whose sound is gone are absent.
 
-    Both give the sound by the name. A name whose earlier sound is not known keeps its place.
+    Both give the sound by the name. A name whose earlier sound is not known stays as it is.
     """
     found = {
         name: name for name, sound in earlier.items() if name in now and sound in (None, now[name])
@@ -121,23 +121,23 @@ def _anchored(
     layer: Mapping[str, Any], by_name: Mapping[str, Recording], sounds: Mapping[str, str]
 ) -> Mapping[str, Any]:
     old, spans = layer.get("anchors") or {}, layer["recordings"]
-    placed = places({name: old[name][0] if name in old else None for name in spans}, sounds)
-    unmoved = all(name == place for name, place in placed.items())
-    if unmoved and placed.keys() == old.keys() == spans.keys():
+    renamed = current_names({name: old[name][0] if name in old else None for name in spans}, sounds)
+    unmoved = all(name == current for name, current in renamed.items())
+    if unmoved and renamed.keys() == old.keys() == spans.keys():
         return layer
-    taken = set(placed.values())
+    taken = set(renamed.values())
     recordings, anchors = {}, {}
     for name, intervals in spans.items():
-        place = placed.get(name, name)
-        displaced = name not in placed and name in by_name
+        current = renamed.get(name, name)
+        displaced = name not in renamed and name in by_name
         if displaced and (name in taken or not _fit(intervals, by_name[name])):
-            place = waiting_name(name, old[name][0])
-        recordings[place] = intervals
-        if (found := by_name.get(place)) is not None:
+            current = waiting_name(name, old[name][0])
+        recordings[current] = intervals
+        if (found := by_name.get(current)) is not None:
             in_files = old[name][1] if name in old else _digest(found.tiers.get(layer["tier"]))
-            anchors[place] = [sounds[place], in_files]
+            anchors[current] = [sounds[current], in_files]
         elif name in old:
-            anchors[place] = old[name]
+            anchors[current] = old[name]
     if unmoved and anchors == old and recordings.keys() == spans.keys():
         return layer
     return {**layer, "recordings": recordings, "anchors": anchors}

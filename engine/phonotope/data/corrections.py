@@ -29,12 +29,12 @@ def of_recordings(options: Mapping[str, Any], fingerprints: Mapping[str, str]) -
     """
     given = _checked(options)
     now = {name: anchors.sound_of(each) for name, each in fingerprints.items()}
-    places = anchors.places({name: each.get(_SOUND) for name, each in given.items()}, now)
-    taken, found = set(places.values()), Corrections()
+    renamed = anchors.current_names({name: each.get(_SOUND) for name, each in given.items()}, now)
+    taken, found = set(renamed.values()), Corrections()
     for name, each in given.items():
-        displaced = name not in places and name in taken
-        place = anchors.waiting_name(name, each[_SOUND]) if displaced else places.get(name, name)
-        found[place] = {**each, _SOUND: now[place]} if place in now else each
+        displaced = name not in renamed and name in taken
+        current = anchors.waiting_name(name, each[_SOUND]) if displaced else renamed.get(name, name)
+        found[current] = {**each, _SOUND: now[current]} if current in now else each
     return found
 
 

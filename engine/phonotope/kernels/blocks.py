@@ -24,7 +24,10 @@ TILE = 6
 
 @kernel
 def from_cache_line(padded: Floats) -> Floats:
-    """All but 16 values, starting on a cache line. A vector across two loads at half speed."""
+    """A view of all but 16 of the float32 values, which starts on a cache line.
+
+    A SIMD vector that straddles two cache lines loads at half speed.
+    """
     skip = (64 - np.intp(padded.ctypes.data) % 64) % 64 // 4
     return padded[skip : skip + len(padded) - 16]
 
