@@ -13,8 +13,8 @@ from pathlib import Path
 import platformdirs
 
 from phonotope import __version__
+from phonotope.base.atomic import replacing, writing
 from phonotope.store.project import SUFFIX
-from phonotope.system.atomic import replacing, writing
 
 MIME_TYPE = "application/x-phonotope"
 
@@ -99,8 +99,8 @@ def _add_windows_shortcut() -> list[Path]:
 
     from PySide6.QtCore import QFile
 
+    from phonotope.base.folders import state_folder
     from phonotope.errors import InputError
-    from phonotope.system.folders import state_folder
 
     program = Path(sysconfig.get_path("scripts"), "phonotope-window.exe")
     link = Path(os.environ["APPDATA"], "Microsoft/Windows/Start Menu/Programs/Phonotope.lnk")

@@ -7,8 +7,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from phonotope.base import logs
 from phonotope.errors import InputError
-from phonotope.system import logs
 
 
 def open_window(paths: Sequence[str]) -> int:
@@ -26,8 +26,8 @@ def open_window(paths: Sequence[str]) -> int:
     sys.warnoptions.append("ignore:resource_tracker")
     application = QApplication(["Phonotope"])
     application.setDesktopFileName("phonotope")
-    from phonotope_app.files import FileOpener
-    from phonotope_app.window import Window
+    from phonotope_app.main_window.files import FileOpener
+    from phonotope_app.main_window.window import Window
 
     window = Window()
     sys.excepthook = lambda kind, error, trace: window.show_error(error)

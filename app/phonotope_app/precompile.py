@@ -4,7 +4,7 @@ import phonotope
 from phonotope.charts.chart_input import Selection
 from phonotope.charts.run_data import RunData
 from phonotope.jobs.control import Control
-from phonotope_app.scenes import lessons
+from phonotope_app.lessons import lessons
 
 
 def main() -> None:

@@ -3,8 +3,8 @@
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
+from phonotope.base.version import __version__
 from phonotope.errors import InputError
-from phonotope.system.version import __version__
 
 if TYPE_CHECKING:
     import polars
@@ -21,9 +21,9 @@ def create(method: str, *, preset: str | None = None, **params: Any) -> Any:
 
     `method` is a name such as "som". `params` are its parameters, which override the `preset`.
     """
-    from phonotope.plugin import registry
-    from phonotope.plugin.descriptors import Method
-    from phonotope.plugin.params import checked
+    from phonotope.base import registry
+    from phonotope.base.descriptors import Method
+    from phonotope.base.params import checked
     from phonotope.spec import find_preset
 
     found = registry.find(Method, method)

@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, get_args
 
-from phonotope.data import annotations
-from phonotope.data.dataset import Scaling
+from phonotope.base import registry
+from phonotope.base.descriptors import FrontEndKind, Method, Preset
+from phonotope.base.params import checked, plain
+from phonotope.data.corpus import annotations
 from phonotope.data.frontend import Features
-from phonotope.data.keys import Interval
-from phonotope.data.normalisation import Normalise
-from phonotope.data.pooling import Pooling
-from phonotope.data.rows import RowSettings
+from phonotope.data.rows.dataset import Scaling
+from phonotope.data.rows.keys import Interval
+from phonotope.data.rows.normalisation import Normalise
+from phonotope.data.rows.pooling import Pooling
+from phonotope.data.rows.preparation import RowSettings
 from phonotope.errors import InputError
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import FrontEndKind, Method, Preset
-from phonotope.plugin.params import checked, plain
 
 _CHOICES = {
     "per": ("frame", "segment", "recording"),

@@ -26,7 +26,7 @@ from PySide6.QtWidgets import (
 )
 from shiboken6 import Shiboken
 
-from phonotope_app.window import Window
+from phonotope_app.main_window.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
 

@@ -1,6 +1,6 @@
 """Files that are renamed, edited or moved while their project is open."""
 
-from phonotope_app.state.labelling import relabel
+from phonotope_app.labelling.labelling import relabel
 from tests.helpers import small_corpus
 
 

@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
 import phonotope
 from phonotope.charts.chart_input import Selection
-from phonotope.data.annotations import with_tiers
-from phonotope.data.corpus import Tier
-from phonotope_app.panels.data import Contents
-from phonotope_app.panels.label_mapping import NOT_SCORED, LabelMappingDialog
-from phonotope_app.state.labelling import relabel
+from phonotope.data.corpus.annotations import with_tiers
+from phonotope.data.corpus.recordings import Tier
+from phonotope_app.charts.views.label_mapping import NOT_SCORED, LabelMappingDialog
+from phonotope_app.datasets.views.data_panel import Contents
+from phonotope_app.labelling.labelling import relabel
 from tests.app.driver import wait
 from tests.helpers import SPEECH, blobs, small_corpus
 

@@ -6,11 +6,11 @@ from PySide6.QtGui import QFont, QFontMetrics
 from PySide6.QtTest import QTest
 
 from phonotope.charts.scene import Scene
-from phonotope.plugin.snapshot import Snapshot
-from phonotope_app.panels.search import CommandSearch
+from phonotope.model.snapshot import Snapshot
+from phonotope_app.main_window.search import CommandSearch
 from phonotope_app.scenes.curves import curve_scenes
+from phonotope_app.strip.views.speech_canvas import shortened_name
 from phonotope_app.widgets.plot import Plot
-from phonotope_app.widgets.speech_canvas import shortened_name
 from tests.app.driver import wait
 
 

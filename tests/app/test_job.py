@@ -12,7 +12,7 @@ from scipy.signal import fftconvolve
 
 from phonotope.audio.capture import Capture, Microphone
 from phonotope.charts.scene import Texts
-from phonotope.data.excerpts import EXAMPLE_RATE, example_blocks
+from phonotope.data.rows.excerpts import EXAMPLE_RATE, example_blocks
 from phonotope_app.scenes.speech import UNITS
 from tests.app.driver import pixels
 from tests.helpers import SPEECH

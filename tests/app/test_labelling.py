@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 import phonotope
 from phonotope.charts.chart_input import Selection
 from phonotope.charts.scene import Texts
-from phonotope.data import annotations
+from phonotope.data.corpus import annotations
 from phonotope.data.frontend import Features
 from phonotope.data.sources import open_source
 from phonotope.labelling.naming import named_tiers
@@ -22,8 +22,8 @@ from phonotope.store import recovery
 from phonotope.store.project import Project, save_project
 from phonotope.store.tier_export import export_tiers
 from phonotope.training.partition import open_rows
+from phonotope_app.labelling.labelling import relabel
 from phonotope_app.scenes.label_style import LabelStyle
-from phonotope_app.state.labelling import relabel
 from tests.app.driver import wait
 from tests.helpers import SPEECH, cli, refusal, small_corpus
 

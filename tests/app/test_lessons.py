@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from phonotope.data.frontend import Features
-from phonotope_app.views.pad import ERASER
+from phonotope_app.datasets.views.paint_tab import ERASER
 from tests.app.driver import wait
 from tests.gallery.lessons import lesson_faults, picture_fraction, present, settle
 

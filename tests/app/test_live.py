@@ -11,10 +11,10 @@ from PySide6.QtTest import QTest
 import phonotope
 from phonotope.audio.files import read_audio
 from phonotope.model.listener import listener_for
-from phonotope_app.state import teaching
-from phonotope_app.state.listening import joined
-from phonotope_app.state.live_models import VOWEL_CHART
-from phonotope_app.state.steady_label import MIN_SHOWN_SECONDS, SteadyLabel
+from phonotope_app.live import teaching
+from phonotope_app.live.listening import joined
+from phonotope_app.live.live_models import VOWEL_CHART
+from phonotope_app.live.steady_label import MIN_SHOWN_SECONDS, SteadyLabel
 from phonotope_resources import EXAMPLES
 from tests.helpers import SPEECH, need_whisper
 from tests.sound.virtual_mic import signal_server, speaking, with_virtual_mic

@@ -9,7 +9,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QPushButton, QWidget
 
-from phonotope.plugin import FrontEndKind, Method, registry
+from phonotope.base import registry
+from phonotope.plugin import FrontEndKind, Method
 from phonotope_app.widgets.theme import DARK, LIGHT, theme
 from tests.app.driver import wait
 from tests.gallery.faults import faults, laid_out, map_fraction
@@ -18,7 +19,7 @@ from tests.gallery.views import SIZES, tour
 
 def test_no_view_has_a_fault_of_layout(user, monkeypatch):
     # Nothing may overlap even while the curves wait for their next redraw.
-    monkeypatch.setattr("phonotope_app.views.curves._REDRAW_SECONDS", 1.0)
+    monkeypatch.setattr("phonotope_app.charts.views.curves._REDRAW_SECONDS", 1.0)
     found = {}
     for name, widget in tour(user):
         laid_out()

@@ -10,9 +10,10 @@ import pytest
 from bs4 import BeautifulSoup
 
 import phonotope
-from phonotope.arrays import unreported
-from phonotope.plugin import FrontEndKind, Method, registry
-from phonotope.plugin.descriptors import Configurable
+from phonotope.base import registry
+from phonotope.base.arrays import unreported
+from phonotope.base.descriptors import Configurable
+from phonotope.plugin import FrontEndKind, Method
 from phonotope_app.cli import main
 from phonotope_app.manual import reference, site
 from tests.app.driver import Driver

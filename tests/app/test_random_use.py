@@ -25,8 +25,8 @@ from PySide6.QtWidgets import (
 from shiboken6 import isValid
 
 from phonotope.errors import InputError
-from phonotope_app.views.tabs import PAGES
-from phonotope_app.widgets.speech_canvas import SpeechCanvas
+from phonotope_app.main_window.tabs import PAGES
+from phonotope_app.strip.views.speech_canvas import SpeechCanvas
 from tests.app.driver import LEFT, unwatched_wrappers, wait
 from tests.helpers import small_corpus
 

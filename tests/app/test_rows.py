@@ -9,8 +9,8 @@ from phonotope.charts.chart_input import Selection
 from phonotope.charts.run_context import RunContext
 from phonotope.charts.run_data import RunData
 from phonotope.spec import RunSpec
-from phonotope_app.scenes import rows
-from phonotope_app.scenes.row_table import Query
+from phonotope_app.rows import rows
+from phonotope_app.rows.row_table import Query
 from tests.app.charting import trained, write_vowels
 from tests.helpers import small_corpus
 

@@ -8,17 +8,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phonotope.algorithms.umatrix import unit_heights
+from phonotope.base import registry
 from phonotope.charts import geometry, palette, picking
 from phonotope.charts.chart_input import ChartInput, Selection
 from phonotope.charts.run_context import RunContext, run_of_model
 from phonotope.charts.scene import Cells, Dots, Lines, Texts, legend_entries
 from phonotope.evaluation.evaluate import evaluate
-from phonotope.plugin import Method, registry
+from phonotope.plugin import Method
 from phonotope_app.scenes import catalogue, inspection
 from phonotope_app.scenes.curves import curve_scenes
 from phonotope_app.scenes.figure import Style, figure_bytes
 from phonotope_plugins.charts.dimension import ball_fractions
+from phonotope_plugins.charts.umatrix import unit_heights
 from tests.app.charting import Shown, layers, trained, vowel_map, write_vowels
 from tests.helpers import small_corpus
 

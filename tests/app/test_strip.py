@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from phonotope.data.excerpts import Excerpt
+from phonotope.data.rows.excerpts import Excerpt
 from phonotope.data.sources import open_source
 from tests.app.driver import LEFT
 from tests.helpers import SPEECH

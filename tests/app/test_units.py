@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from phonotope.data.frontend import Features
 from phonotope.evaluation.evaluate import evaluate
-from phonotope_app.panels.label_mapping import LabelMappingDialog
+from phonotope_app.charts.views.label_mapping import LabelMappingDialog
 from tests.helpers import SPEECH, small_corpus
 
 

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QTableWidgetSelectionRange
 
 from phonotope.charts.scene import Dots, Lines
 from phonotope.data.sources import resolve
-from phonotope_app.state.labelling import relabel
+from phonotope_app.labelling.labelling import relabel
 from phonotope_plugins.examples.speakers import MISREAD
 from tests.app.driver import LEFT
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 import phonotope
-from phonotope.data.extraction import extract
+from phonotope.data.rows.extraction import extract
 from phonotope.data.sources import open_source
 from phonotope.evaluation import abx
 

@@ -17,8 +17,8 @@ import soundfile
 from sklearn.metrics import pairwise_distances_argmin_min
 
 import phonotope
-from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
+from phonotope.data.rows.extraction import extract
 from phonotope.data.sources import open_source
 from phonotope.spec import RunSpec
 from phonotope.training.runner import Runner

@@ -10,7 +10,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from phonotope.data.frontend import Features
-from phonotope.kernels.threads import set_thread_count, single_blas
+from phonotope.numerics.kernels.threads import set_thread_count, single_blas
 from phonotope_plugins.features.mel_scale import band_edges, dct_rows, triangles
 
 SAMPLES = 0.1 * np.random.default_rng(0).standard_normal(60 * 16_000, dtype=np.float32)

@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 
 from phonotope.audio.files import read_audio
 from phonotope.data.frontend import Features
-from phonotope.data.rows import RowSettings, rows_of
+from phonotope.data.rows.preparation import RowSettings, rows_of
 from phonotope.data.sources import open_source
 from tests.benchmarks.front_end_peers import run_peer
 from tests.vowel_synthesis import RATE, VOICES, vowel

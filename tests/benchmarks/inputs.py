@@ -19,8 +19,8 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 import phonotope
-from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
+from phonotope.data.rows.extraction import extract
 from phonotope.data.sources import open_source
 from tests.benchmarks.material import frames
 from tests.benchmarks.window import opened_window

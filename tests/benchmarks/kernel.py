@@ -4,10 +4,10 @@ import time
 
 import numpy as np
 
-from phonotope.kernels import search
-from phonotope.kernels.compiler import kernel
-from phonotope.kernels.lanes import LANES, fma, splat, total
-from phonotope.kernels.threads import in_parallel, thread_count
+from phonotope.numerics.kernels.compiler import kernel
+from phonotope.numerics.kernels.lanes import LANES, fma, splat, total
+from phonotope.numerics.kernels.threads import in_parallel, thread_count
+from phonotope.numerics.search import nearest as search
 
 
 @kernel

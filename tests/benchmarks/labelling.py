@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 
 import phonotope
-from phonotope.data import annotations
-from phonotope.data.corpus import Tier
-from phonotope.data.dataset import Column
-from phonotope.data.keys import rows_in
-from phonotope.data.row_context import RowContext
+from phonotope.data.corpus import annotations
+from phonotope.data.corpus.recordings import Tier
+from phonotope.data.rows.dataset import Column
+from phonotope.data.rows.keys import rows_in
+from phonotope.data.rows.row_context import RowContext
 from phonotope.data.sources import open_source
 from phonotope.labelling.relabelling import label_of
 from phonotope.labelling.review import suspects

@@ -12,7 +12,7 @@ import soundfile
 import phonotope
 from phonotope.audio.augmentation import not_speech
 from phonotope.audio.files import read_audio
-from phonotope.kernels.threads import in_parallel, single_blas
+from phonotope.numerics.kernels.threads import in_parallel, single_blas
 from phonotope_resources import EXAMPLES
 from phonotope_resources.rebuild.language_speech import RATE, Source, joined_clips
 from tests.benchmarks.voices import DEVELOPMENT, TEST, real_voices

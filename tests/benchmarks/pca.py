@@ -7,8 +7,8 @@ from scipy.sparse.linalg import LinearOperator, eigsh, lobpcg
 from sklearn.utils.extmath import randomized_svd
 
 import phonotope
-from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
+from phonotope.data.rows.extraction import extract
 from phonotope.data.sources import open_source
 
 COMPONENTS, TOLERANCE = 50, 1e-4

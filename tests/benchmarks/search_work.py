@@ -3,12 +3,12 @@
 import numpy as np
 
 import phonotope
-from phonotope.algorithms.group_bounds import GroupBounds
-from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
+from phonotope.data.rows.extraction import extract
 from phonotope.data.sources import open_source
-from phonotope.kernels.int16 import GROUP
-from phonotope.kernels.threads import set_thread_count
+from phonotope.numerics.kernels.threads import set_thread_count
+from phonotope.numerics.search.group_bounds import GroupBounds
+from phonotope.numerics.search.int16 import GROUP
 
 totals = np.zeros(3)
 update = GroupBounds.update

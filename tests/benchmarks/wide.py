@@ -12,10 +12,10 @@ import psutil
 import soundfile
 
 import phonotope
-from phonotope.algorithms.kmeans_plusplus import plusplus_start
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
 from phonotope.jobs.training import train
+from phonotope.numerics.kmeans_plusplus import plusplus_start
 from phonotope.spec import RunSpec
 from tests.benchmarks.material import RATE, frames, speech
 from tests.helpers import SPEECH

@@ -21,7 +21,7 @@ from tests.app.driver import Driver, wait
 from tests.benchmarks.material import frames, timed
 
 FIRST_PAINT = """
-import os, phonotope_app.window as w
+import os, phonotope_app.main_window.window as w
 w.Window.paintEvent = lambda *_: os._exit(0)
 from phonotope_app.cli import main
 main([])

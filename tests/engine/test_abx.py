@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import phonotope
-from phonotope.data.extraction import extract
+from phonotope.data.rows.extraction import extract
 from phonotope.data.sources import open_source
 from phonotope.evaluation.abx import MAX_TOKENS, Tokens, abx_errors, abx_metrics, sample_tokens
 from tests.helpers import small_corpus

@@ -7,8 +7,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phonotope.data import anchors, annotations
-from phonotope.data.corpus import Corpus, Recording, Tier
+from phonotope.data.corpus import anchors, annotations
+from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 
 
 def corpus(seconds=2.0, **sounds):

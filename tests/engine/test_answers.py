@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import phonotope
 from phonotope import InputError
 from phonotope.data.frontend import Features
-from phonotope.data.keys import selection_of
+from phonotope.data.rows.keys import selection_of
 from phonotope.evaluation import model_data
 from phonotope.spec import RunSpec
 from phonotope.training.partition import open_rows

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from phonotope.data.extraction import extract
+from phonotope.base.folders import cache_folder
 from phonotope.data.frontend import Features
+from phonotope.data.rows.extraction import extract
 from phonotope.data.sources import open_source
-from phonotope.system.folders import cache_folder
 
 
 @pytest.fixture

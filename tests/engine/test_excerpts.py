@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from phonotope.data import excerpts
 from phonotope.data.frontend import Features
-from phonotope.data.rows import RowSettings, rows_of
+from phonotope.data.rows import excerpts
+from phonotope.data.rows.preparation import RowSettings, rows_of
 from phonotope.data.sources import open_source
 from tests.helpers import SPEECH
 

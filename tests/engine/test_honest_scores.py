@@ -14,11 +14,12 @@ from scipy.stats import binom
 
 import phonotope
 from phonotope import InputError
-from phonotope.data.dataset import Column
-from phonotope.data.items import Items
+from phonotope.base import registry
+from phonotope.data.rows.dataset import Column
+from phonotope.data.rows.items import Items
 from phonotope.data.sources import open_source
 from phonotope.evaluation.evaluate import evaluate
-from phonotope.plugin import Method, registry
+from phonotope.plugin import Method
 from phonotope.spec import RunSpec
 from phonotope.training.partition import open_data, select
 from phonotope.training.runner import Runner
@@ -280,7 +281,7 @@ def test_training_rows_are_recognised_although_they_were_normalised(tmp_path):
 
 
 def test_a_large_table_is_not_cached_across_normalisations(tmp_path, monkeypatch):
-    monkeypatch.setattr("phonotope.data.extraction._MAX_IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr("phonotope.data.rows.extraction._MAX_IN_MEMORY_BYTES", 0)
     paths = (str(random_table(tmp_path / "a.csv", np.random.default_rng(7), speakers=4)),)
     specs = (RunSpec(method="knn", paths=paths, normalise=each) for each in ("speaker", "none"))
     assert not np.array_equal(*(open_data(spec).data.X for spec in specs))

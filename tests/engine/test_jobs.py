@@ -16,7 +16,7 @@ from phonotope.jobs.history import History
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
 from phonotope.jobs.training import train
-from phonotope.plugin.snapshot import Snapshot
+from phonotope.model.snapshot import Snapshot
 from phonotope.spec import RunSpec
 
 ENDLESS = RunSpec(method="som", paths=("example:vowels",), params={"epochs": 1_000_000})
@@ -88,7 +88,7 @@ def test_two_jobs_divide_the_cores_unless_the_user_set_the_threads(monkeypatch, 
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
 
     def count_threads(control):
-        from phonotope.kernels.threads import thread_count
+        from phonotope.numerics.kernels.threads import thread_count
 
         control.report(0, "")
         return thread_count()

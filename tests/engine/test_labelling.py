@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import phonotope
-from phonotope.data.dataset import Column
-from phonotope.data.keys import rows_in
+from phonotope.data.rows.dataset import Column
+from phonotope.data.rows.keys import rows_in
 from phonotope.labelling.naming import named_tiers, with_names
 from phonotope.labelling.review import suspects
 from phonotope.labelling.session import LabellingSession

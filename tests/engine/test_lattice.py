@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonotope import InputError
-from phonotope.algorithms import umatrix
-from phonotope.algorithms.lattice import Lattice
+from phonotope.numerics.lattice import Lattice
+from phonotope_plugins.charts import umatrix
 
 
 @given(rows=st.integers(3, 12), columns=st.integers(3, 12))

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from phonotope.algorithms import metrics
-from phonotope.algorithms.lattice import Lattice
-from phonotope.kernels.search import nearest
+from phonotope.numerics import metrics
+from phonotope.numerics.lattice import Lattice
+from phonotope.numerics.search.nearest import nearest
 
 
 def test_quantization_error_is_a_plain_distance():

@@ -1,6 +1,6 @@
 import pytest
 
-from phonotope.data.phones import FOLDED_TO_39, broad_class, in_ipa, map_labels
+from phonotope.phonetics.phones import FOLDED_TO_39, broad_class, in_ipa, map_labels
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from phonotope.data import annotations
-from phonotope.data.corpus import Tier
+from phonotope.data.corpus import annotations
+from phonotope.data.corpus.recordings import Tier
 from phonotope.data.sources import open_source
 from phonotope.labelling.estimate import RECENT_TRIALS, Estimate
 from phonotope.labelling.relabelling import label_of, relabelled, with_spans

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonotope import InputError
-from phonotope.data.dataset import Column
-from phonotope.data.items import Items
+from phonotope.data.rows.dataset import Column
+from phonotope.data.rows.items import Items
 from phonotope.training.split import split
 
 

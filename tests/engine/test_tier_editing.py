@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phonotope.data import tier_editing as edit
-from phonotope.data.corpus import Tier
+from phonotope.data.corpus import tier_editing as edit
+from phonotope.data.corpus.recordings import Tier
 
 WORDS = edit.filled(Tier(np.array([1.0, 2.0]), np.array([2.0, 3.0]), ("a", "b")), 4)
 

@@ -10,16 +10,16 @@ import pytest
 import soundfile
 
 import phonotope
-from phonotope.data import recording_rows
-from phonotope.data.corpus import Tier
+from phonotope.base.folders import state_folder
+from phonotope.data.corpus.recordings import Tier
 from phonotope.data.frontend import Features
-from phonotope.data.pooling import Pooling
-from phonotope.data.tokens import streamed_token_rows, token_rows
+from phonotope.data.rows import recording_rows
+from phonotope.data.rows.pooling import Pooling
+from phonotope.data.rows.segments import streamed_token_rows, token_rows
 from phonotope.evaluation.answers import DatasetAnswers
 from phonotope.evaluation.model_data import open_for, rows_for
-from phonotope.experiments import tokenise
+from phonotope.experiments import units as tokenise
 from phonotope.spec import RunSpec
-from phonotope.system.folders import state_folder
 from phonotope_app.state.exports import export_answers
 from tests.helpers import SPEECH, cli, refusal, small_corpus
 
@@ -141,7 +141,9 @@ def test_pooled_and_normalised_rows_stream_and_resume(settings, folder, tmp_path
     model = phonotope.train("kmeans", folder, params={"n_clusters": 4}, **settings)
     expected, output = units_of_training_rows(model, folder), tmp_path / "a.jsonl"
     monkeypatch.setattr(recording_rows, "_BATCH_RECORDINGS", 1)
-    monkeypatch.setattr("phonotope.data.rows.extract", None)  # That makes a whole dataset.
+    monkeypatch.setattr(
+        "phonotope.data.rows.preparation.extract", None
+    )  # That makes a whole dataset.
     measured, measure = [], tokenise._moments
     monkeypatch.setattr(tokenise, "_moments", lambda *all: measured.append(1) or measure(*all))
     for stage in [recording_rows.MEASURING] * ("normalise" in settings) + ["Tokenising"]:  # noqa: B007

@@ -5,10 +5,10 @@ import pandas
 import pytest
 
 import phonotope
-from phonotope.data.annotations import with_tiers
-from phonotope.data.corpus import Tier
-from phonotope.data.normalisation import Normaliser, moments
-from phonotope.data.pooling import Pooling
+from phonotope.data.corpus.annotations import with_tiers
+from phonotope.data.corpus.recordings import Tier
+from phonotope.data.rows.normalisation import Normaliser, moments
+from phonotope.data.rows.pooling import Pooling
 from phonotope.data.sources import open_source
 from phonotope.evaluation.evaluate import evaluate
 from tests.helpers import SPEECH, cli, refusal, small_corpus

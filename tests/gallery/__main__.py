@@ -17,7 +17,7 @@ from pathlib import Path
 import click
 from PySide6.QtWidgets import QApplication
 
-from phonotope_app.views.start import THUMBNAIL_SIZE
+from phonotope_app.main_window.start_page import THUMBNAIL_SIZE
 from tests.app.driver import Driver, wait
 from tests.gallery.faults import faults, laid_out, map_fraction
 from tests.gallery.manual import PARTS, draw_pictures

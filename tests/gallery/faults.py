@@ -24,12 +24,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from phonotope.data.columns import BROAD_CLASS
-from phonotope.plugin import FrontEndKind, Method, registry
-from phonotope.plugin.titles import titled_choices
-from phonotope_app.panels.banner import Banner
-from phonotope_app.panels.toast import Toast
-from phonotope_app.views.pad import Pad
+from phonotope.base import registry
+from phonotope.base.titles import titled_choices
+from phonotope.data.rows.columns import BROAD_CLASS
+from phonotope.plugin import FrontEndKind, Method
+from phonotope_app.datasets.views.paint_tab import Pad
+from phonotope_app.main_window.banner import Banner
+from phonotope_app.main_window.toast import Toast
 from phonotope_app.widgets.basic import ElidedLabel
 
 CONTROLS = (

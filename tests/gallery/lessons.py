@@ -13,7 +13,7 @@ import click
 import numpy as np
 from PySide6.QtWidgets import QApplication
 
-from phonotope_app.views.start import LINK_SIZE
+from phonotope_app.main_window.start_page import LINK_SIZE
 from tests.app.driver import Driver, wait
 from tests.gallery.faults import faults
 from tests.gallery.thumbnails import save_small, save_thumbnail

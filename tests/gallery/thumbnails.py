@@ -5,7 +5,7 @@ from dataclasses import replace
 from PIL import Image
 
 from phonotope.charts.scene import Dots, Texts
-from phonotope_app.views.start import thumbnail_path
+from phonotope_app.main_window.start_page import thumbnail_path
 from phonotope_app.widgets.canvas import Canvas
 from tests.app.driver import wait
 

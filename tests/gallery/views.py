@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
+from phonotope.base import registry
 from phonotope.charts.chart_input import Selection
-from phonotope.plugin import Example, registry
+from phonotope.plugin import Example
 from tests.app.driver import Driver, wait
 from tests.gallery.labelling import labelling
 from tests.gallery.lessons import present

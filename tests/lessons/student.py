@@ -5,12 +5,13 @@ from functools import cache
 
 import numpy as np
 
+from phonotope.base import registry
 from phonotope.charts.chart_input import Selection
 from phonotope.charts.run_data import RunData
 from phonotope.jobs.control import Control
-from phonotope.plugin import Lesson, registry
-from phonotope_app.scenes import lessons
-from phonotope_app.scenes.lessons import LessonStep
+from phonotope.plugin import Lesson
+from phonotope_app.lessons import lessons
+from phonotope_app.lessons.lessons import LessonStep
 
 _runs = {}
 

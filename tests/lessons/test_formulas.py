@@ -6,8 +6,8 @@ import pytest
 from phonotope.charts.scene import Texts
 from phonotope.model import stages
 from phonotope_app import precompile
-from phonotope_app.scenes import lessons
-from phonotope_app.scenes.lessons import in_order
+from phonotope_app.lessons import lessons
+from phonotope_app.lessons.lessons import in_order
 from tests.lessons.student import Student, numbers
 
 ROUNDING = 0.016

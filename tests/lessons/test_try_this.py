@@ -7,7 +7,8 @@ import pytest
 
 from phonotope.charts.chart_input import Selection
 from phonotope.charts.scene import Picture, Shapes
-from phonotope_app.scenes import inspection, lessons
+from phonotope_app.lessons import lessons
+from phonotope_app.scenes import inspection
 from tests.lessons.student import Student
 
 

@@ -8,8 +8,9 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import phonotope
-from phonotope.plugin import Stage, StageKind, registry
-from phonotope.plugin.stage import Sizes
+from phonotope.base import registry
+from phonotope.model.stage import Sizes
+from phonotope.plugin import Stage, StageKind
 from tests.helpers import ROOT, blobs, cli
 
 EXAMPLE = ROOT / "examples" / "neural-gas"

@@ -9,8 +9,8 @@ from scipy.signal import lfilter
 
 import phonotope
 from phonotope.audio.files import read_audio
-from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
+from phonotope.data.rows.extraction import extract
 from phonotope.data.sources import open_source
 from tests.helpers import SPEECH
 

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from phonotope.algorithms.linear_prediction import autocorrelation, levinson
 from phonotope.audio.files import read_audio
+from phonotope.audio.linear_prediction import autocorrelation, levinson
 from phonotope.data.frontend import Features
 from phonotope_plugins.features.formants import candidates
 from tests.helpers import SPEECH, cli

@@ -14,11 +14,11 @@ import numpy as np
 import pytest
 
 import phonotope
+from phonotope.base.folders import state_folder
 from phonotope.evaluation.evaluate import evaluate
 from phonotope.experiments.reproduce import require_same_model, saved_run, saved_spec
 from phonotope.store import recovery
 from phonotope.store.project import open_project, save_project
-from phonotope.system.folders import state_folder
 from phonotope.training.runner import Runner
 from tests.helpers import SPEECH
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.data.annotations import with_tiers
-from phonotope.data.corpus import Tier
+from phonotope.data.corpus.annotations import with_tiers
+from phonotope.data.corpus.recordings import Tier
 from phonotope.evaluation.evaluate import evaluate
 from phonotope.experiments.compare import compare
 from phonotope.experiments.grid import Sweep

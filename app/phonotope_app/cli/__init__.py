@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from phonotope import InputError, __version__
-from phonotope.system import logs
+from phonotope.base import logs
 
 COMMANDS = {
     "info": "info",

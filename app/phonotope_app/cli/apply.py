@@ -12,7 +12,7 @@ from phonotope_app.cli.options import inputs_of, map_option, options_of, reader_
 if TYPE_CHECKING:
     from phonotope.evaluation.answers import DatasetAnswers
     from phonotope.model.model import Model
-    from phonotope.plugin.stage import Analysis
+    from phonotope.model.stage import Analysis
 
 
 @click.command()
@@ -79,7 +79,7 @@ def apply(
             for line in answer_lines(loaded, answers):
                 common.say(line)
         elif as_units:
-            from phonotope.experiments.tokenise import export_units
+            from phonotope.experiments.units import export_units
 
             how: dict[str, Any] = {"dedupe": dedupe, "scheduler": scheduler, "overwrite": overwrite}
             done = export_units(answers, output, inputs=inputs, report=report, **how)
@@ -99,8 +99,8 @@ def _write_each(
     answers: "DatasetAnswers", folder: Path, suffix: str, inputs: list[Path], overwrite: bool
 ) -> list[str]:
     """Nothing is written unless all of the files may be."""
+    from phonotope.base.outputs import ANSWERS, check_outputs
     from phonotope.store.export import export_analyses, find_exporter
-    from phonotope.system.outputs import ANSWERS, check_outputs
 
     suffix = "." + suffix.lstrip(".")
     find_exporter("analyses", Path("name" + suffix))

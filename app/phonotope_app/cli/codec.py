@@ -27,8 +27,8 @@ def encode(
 ) -> None:
     """Compress a recording with a codec model."""
     from phonotope.audio.files import read_audio
+    from phonotope.base.outputs import STREAM, check_output, writing_output
     from phonotope.data.sources import resolve
-    from phonotope.system.outputs import STREAM, check_output, writing_output
 
     codec, hook = _codec(model, "encode")
     check_output(output, STREAM, inputs=inputs_of(model, audio), overwrite=overwrite)
@@ -56,7 +56,7 @@ def decode(model: str, bits: Path, output: Path, overwrite: bool, as_json: bool)
     """Turn a stream back into sound, with the model that encoded it."""
     import soundfile
 
-    from phonotope.system.outputs import SOUND, check_output, writing_output
+    from phonotope.base.outputs import SOUND, check_output, writing_output
 
     codec, hook = _codec(model, "decode")
     if output.suffix.lower() not in (".wav", ".flac"):

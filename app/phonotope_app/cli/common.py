@@ -14,7 +14,7 @@ import click
 from phonotope import InputError
 
 if TYPE_CHECKING:
-    from phonotope.arrays import Report
+    from phonotope.base.arrays import Report
     from phonotope.data.frontend import Features
     from phonotope.model.model import Model
 
@@ -92,7 +92,7 @@ def say(text: str) -> None:
 def show(result: Mapping[str, Any], as_json: bool) -> None:
     """For people, large tables are left out and `notes` go to standard error."""
     if as_json:
-        from phonotope.plugin.params import plain
+        from phonotope.base.params import plain
 
         return say(json.dumps(_finite(plain(result)), allow_nan=False))
     left_out = ("notes", "confusion", "by_speaker")

@@ -10,8 +10,8 @@ from phonotope_app.cli import common
 from phonotope_app.cli.options import data_options, inputs_of, prepare, spec_of
 
 if TYPE_CHECKING:
-    from phonotope.arrays import Ints
-    from phonotope.data.dataset import Dataset
+    from phonotope.base.arrays import Ints
+    from phonotope.data.rows.dataset import Dataset
 
 
 @click.command()
@@ -35,11 +35,11 @@ def features(
 
     The front end is mfcc unless --features names another.
     """
-    from phonotope.data.feature_table import feature_blocks
+    from phonotope.base.column_csv import write_blocks
+    from phonotope.base.outputs import FEATURES, check_output, writing_output
     from phonotope.data.sources import source_notes
+    from phonotope.data.tables.feature_table import feature_blocks
     from phonotope.experiments.cluster import on_cluster
-    from phonotope.system.column_csv import write_blocks
-    from phonotope.system.outputs import FEATURES, check_output, writing_output
     from phonotope.training.partition import open_selected
 
     if (suffix := output.suffix.lower()) not in (".npz", ".csv"):
@@ -65,7 +65,7 @@ def _write_arrays(path: Path, data: "Dataset", rows: "Ints") -> None:
     import numpy as np
     from numpy.lib import format as npy
 
-    from phonotope.system.outputs import FEATURES_MARK
+    from phonotope.base.outputs import FEATURES_MARK
 
     arrays: dict[str, Any] = {"feature_names": data.feature_names}
     if data.time is not None:

@@ -53,12 +53,12 @@ def figure(
     Views of rows need the DATA, and views of scores are then of that data. A .gif shows the
     training, which only a project keeps.
     """
+    from phonotope.base.outputs import FIGURE, check_output
+    from phonotope.base.params import checked, declared
     from phonotope.charts.chart_input import ViewState
     from phonotope.charts.run_context import RunContext
     from phonotope.charts.run_data import RunData
     from phonotope.evaluation.evaluate import evaluate
-    from phonotope.plugin.params import checked, declared
-    from phonotope.system.outputs import FIGURE, check_output
     from phonotope_app.scenes import animation, catalogue
     from phonotope_app.scenes.curves import curve_scenes
     from phonotope_app.scenes.figure import ANIMATION, Style, save_figure

@@ -9,8 +9,8 @@ from phonotope_app.cli.common import json_option, progress, show
 from phonotope_app.cli.options import options_of, reader_options
 
 if TYPE_CHECKING:
-    from phonotope.data.corpus import Corpus
-    from phonotope.data.dataset import Column, Dataset
+    from phonotope.data.corpus.recordings import Corpus
+    from phonotope.data.rows.dataset import Column, Dataset
     from phonotope.model.model import Model
 
 
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 @json_option
 def info(paths: tuple[str, ...], label: str | None, as_json: bool, **given: Any) -> None:
     """Describe a recording, corpus, table, model or project."""
-    from phonotope.data.dataset import Dataset
-    from phonotope.data.extraction import extract
     from phonotope.data.frontend import Features
+    from phonotope.data.rows.dataset import Dataset
+    from phonotope.data.rows.extraction import extract
     from phonotope.data.sources import kind_of, open_source
     from phonotope.model.loading import open_model
 
@@ -63,7 +63,7 @@ def _of_rows(data: "Dataset") -> dict[str, Any]:
 
 
 def _of_corpus(corpus: "Corpus") -> dict[str, Any]:
-    from phonotope.data.columns import column_names
+    from phonotope.data.rows.columns import column_names
 
     return {
         "kind": "speech",

@@ -18,7 +18,7 @@ from phonotope_app.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from phonotope.arrays import Report
+    from phonotope.base.arrays import Report
     from phonotope.labelling.session import LabellingSession
 
 _SUFFIXES = {"textgrid": ".TextGrid", "elan": ".eaf"}
@@ -114,8 +114,8 @@ def export_labels(
     Each holds the tiers of your own files, your edits, and the tiers that a model made, which are
     marked as model-labelled.
     """
-    from phonotope.data import anchors, annotations
-    from phonotope.data.corpus import Corpus
+    from phonotope.data.corpus import anchors, annotations
+    from phonotope.data.corpus.recordings import Corpus
     from phonotope.data.sources import open_source
     from phonotope.store.project import open_project
     from phonotope.store.tier_export import export_tiers
@@ -147,7 +147,7 @@ def export_labels(
 
 
 def _check(output: Path, paths: Sequence[str], given: dict[str, Any]) -> None:
-    from phonotope.system.outputs import SPANS, check_output
+    from phonotope.base.outputs import SPANS, check_output
 
     if output.suffix.lower() != ".csv":
         raise InputError(f"The spans are written as .csv, which {output.name} is not.")
@@ -172,8 +172,8 @@ def _session(paths: tuple[str, ...], given: dict[str, Any], report: "Report") ->
 
 
 def _write(output: Path, rows: Sequence[Sequence[Any]], given: dict[str, Any]) -> None:
-    from phonotope.system.outputs import SPANS, writing_output
-    from phonotope.system.spreadsheet import write_sheet
+    from phonotope.base.outputs import SPANS, writing_output
+    from phonotope.base.spreadsheet import write_sheet
 
     texts = (cell for row in rows for cell in row if isinstance(cell, str))
     with writing_output(output, SPANS, overwrite=given["overwrite"]) as temporary:

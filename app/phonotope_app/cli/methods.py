@@ -9,7 +9,7 @@ from phonotope import InputError
 from phonotope_app.cli.common import json_option, pairs, progress, say, show, show_table, warn
 
 if TYPE_CHECKING:
-    from phonotope.plugin.descriptors import Configurable
+    from phonotope.base.descriptors import Configurable
 
 
 @click.command()
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 @json_option
 def methods(name: str | None, as_json: bool) -> None:
     """List what is installed, or the parameters of one method or front end."""
-    from phonotope.plugin import registry
-    from phonotope.plugin.descriptors import Example, FrontEndKind, Method, Plugin
+    from phonotope.base import registry
+    from phonotope.base.descriptors import Example, FrontEndKind, Method, Plugin
 
     if name is not None:
         front_ends = [each for each in registry.every(FrontEndKind) if each.name == name]
@@ -43,7 +43,7 @@ def methods(name: str | None, as_json: bool) -> None:
 
 
 def _reference(plugin: "Configurable", as_json: bool) -> None:
-    from phonotope.plugin.params import as_typed
+    from phonotope.base.params import as_typed
 
     presets = {name: each.summary for name, each in getattr(plugin, "presets", {}).items()}
     if as_json:

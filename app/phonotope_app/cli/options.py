@@ -137,8 +137,8 @@ def run_options(command: F) -> F:
 
 def options_of(options: Iterable[str], roles: Iterable[str]) -> dict[str, Any]:
     """For the reader, which would pass over a misspelt one."""
-    from phonotope.data.options import CorpusOptions, TableOptions
-    from phonotope.plugin.params import checked, declared
+    from phonotope.base.params import checked, declared
+    from phonotope.data.corpus.options import CorpusOptions, TableOptions
 
     given = pairs(options)
     found = {key: _literal(given.pop(key)) for key in _STRUCTURED_OPTIONS if key in given}

@@ -56,12 +56,12 @@ def sweep(
 
     The test part is never used. If it is interrupted, the same command goes on where it stopped.
     """
+    from phonotope.base.outputs import FIGURE, RANKING, check_output, writing_output
+    from phonotope.base.spreadsheet import write_sheet
     from phonotope.data.sources import are_tables
     from phonotope.experiments.grid import Sweep, ranked, require_run_count
     from phonotope.experiments.reproduce import as_command
     from phonotope.experiments.sweep_report import ranking_scene, ranking_table
-    from phonotope.system.outputs import FIGURE, RANKING, check_output, writing_output
-    from phonotope.system.spreadsheet import write_sheet
     from phonotope_app.scenes.figure import FORMATS, Style, save_figure
 
     require_run_count(seeds)

@@ -78,8 +78,8 @@ def _train(
     as_json: bool,
     check: Callable[["Model"], None] | None = None,
 ) -> None:
+    from phonotope.base.outputs import check_output
     from phonotope.model.archive import MODEL
-    from phonotope.system.outputs import check_output
 
     if output.suffix.lower() != ".npz":
         raise InputError("A model's name ends in .npz; `phonotope export` writes other formats.")

@@ -3,7 +3,7 @@
 import base64
 from html import escape
 
-from phonotope.plugin.experiment import ExperimentReport, Figure, Heading, Table
+from phonotope.experiments.replication import ExperimentReport, Heading, ReportFigure, ReportTable
 from phonotope_app.scenes.figure import Style, figure_bytes
 
 _CSS = """
@@ -20,13 +20,13 @@ def html_page(report: ExperimentReport) -> str:
     return f'<!doctype html><html lang="en">{head}<h1>{title}</h1>{body}</html>'
 
 
-def _html(block: str | Heading | Table | Figure) -> str:
+def _html(block: str | Heading | ReportTable | ReportFigure) -> str:
     if isinstance(block, str):
         return f"<p>{escape(block)}</p>"
     if isinstance(block, Heading):
         return f"<h2>{escape(block.text)}</h2>"
     title = escape(block.title)
-    if isinstance(block, Figure):
+    if isinstance(block, ReportFigure):
         image = base64.b64encode(figure_bytes(block.scene, Style(width=170, font=10), ".svg"))
         return (
             f'<h3>{title}</h3><img alt="{title}" src="data:image/svg+xml;base64,{image.decode()}">'

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from phonotope.arrays import Report
+from phonotope.base import registry
+from phonotope.base.arrays import Report
+from phonotope.base.outputs import REPORT, check_output, writing_output
 from phonotope.data.sources import resolve
 from phonotope.errors import InputError
-from phonotope.plugin import registry
-from phonotope.plugin.experiment import Experiment, ExperimentReport
+from phonotope.experiments.replication import Experiment, ExperimentReport
 from phonotope.spec import RunSpec
-from phonotope.system.outputs import REPORT, check_output, writing_output
 from phonotope_app.experiment.page import html_page
 
 

@@ -9,19 +9,21 @@ from typing import get_args, get_type_hints
 
 import click
 
-from phonotope.plugin import Chart, Example, FrontEndKind, Method, parts, registry
-from phonotope.plugin.descriptors import Configurable
-from phonotope.plugin.params import Param, as_typed
+from phonotope.base import registry
+from phonotope.base.descriptors import Configurable, Example, FrontEndKind, Method
+from phonotope.base.params import Param, as_typed
+from phonotope.charts.chart import Chart
+from phonotope.model import parts
 from phonotope_app.cli import main
 
 API = {
     "Functions": ("phonotope", ("create", "train", "load", "evaluate", "answers")),
     "Models": ("phonotope.model.model", ("Model",)),
-    "What a model computes": ("phonotope.plugin.stage", ("Analysis",)),
+    "What a model computes": ("phonotope.model.stage", ("Analysis",)),
     "The settings of a run": ("phonotope.spec", ("RunSpec",)),
     "Scores": ("phonotope.results", ("Scores", "Split")),
-    "Learners": ("phonotope.plugin.learner", ("Learner",)),
-    "Snapshots": ("phonotope.plugin.snapshot", ("Snapshot",)),
+    "Learners": ("phonotope.model.learner", ("Learner",)),
+    "Snapshots": ("phonotope.model.snapshot", ("Snapshot",)),
     "Errors": ("phonotope.errors", ("InputError",)),
 }
 """For each heading of the Python reference, a module and the names that it documents."""
@@ -34,22 +36,22 @@ def _classes_of(module: ModuleType) -> Iterable[str]:
 
 PLUGIN_API = {
     "Descriptors": (
-        "phonotope.plugin.descriptors",
+        "phonotope.base.descriptors",
         ("Plugin", "Method", "FrontEndKind", "StageKind", "Reader", "Exporter", "Example"),
     ),
     "Stages and their hooks": (
-        "phonotope.plugin.stage",
+        "phonotope.model.stage",
         ("Stage", "Check", "Sizes", "Invert", "ToOnnx"),
     ),
-    "ONNX graphs": ("phonotope.plugin.onnx_graph", ("Graph",)),
+    "ONNX graphs": ("phonotope.model.onnx_graph", ("Graph",)),
     "Hooks of a whole model": (
-        "phonotope.plugin.hooks",
+        "phonotope.model.hooks",
         ("Score", "Encode", "Decode", "Measure", "MakeTranscoder"),
     ),
     "Parts of a snapshot": (parts.__name__, tuple(_classes_of(parts))),
-    "Charts": ("phonotope.plugin.chart", ("Chart",)),
+    "Charts": ("phonotope.charts.chart", ("Chart",)),
     "What a chart is given": ("phonotope.charts.chart_input", ("ChartInput",)),
-    "Lessons": ("phonotope.plugin.lesson", ("Lesson", "Setup", "Control")),
+    "Lessons": ("phonotope.charts.lesson", ("Lesson", "Setup", "Control")),
     "What a lesson is given": ("phonotope.charts.lesson_input", ("LessonInput",)),
 }
 """The same for the reference of plugins."""

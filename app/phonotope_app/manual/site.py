@@ -18,8 +18,8 @@ import click
 from filelock import FileLock
 
 from phonotope import InputError, __version__
-from phonotope.arrays import Report
-from phonotope.system.folders import cache_folder
+from phonotope.base.arrays import Report
+from phonotope.base.folders import cache_folder
 from phonotope_app.manual.reference import API, PLUGIN_API, reference_pages
 
 _log = logging.getLogger(__name__)

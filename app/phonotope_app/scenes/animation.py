@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.arrays import Report
+from phonotope.base.arrays import Report
 from phonotope.charts.chart_input import ViewState
 from phonotope.charts.run_context import RunContext
 from phonotope.charts.run_data import RunData

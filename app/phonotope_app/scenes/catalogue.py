@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.base import registry
+from phonotope.base.arrays import Floats
+from phonotope.charts.chart import Chart
 from phonotope.charts.chart_input import ChartInput, Choice, Selection, ViewState
 from phonotope.charts.picking import inside
 from phonotope.charts.run_data import RunData
 from phonotope.charts.scene import Filter, Scene
-from phonotope.plugin import Chart, registry
 
 _TABS_OF_A_RUN = ("Map", "Codebook", "Scores")
 _BLOCK_VALUES = 1 << 21

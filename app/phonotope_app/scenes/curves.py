@@ -5,11 +5,11 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.base.arrays import Floats
 from phonotope.charts import palette
 from phonotope.charts.plots import add_rule, line_plot
 from phonotope.charts.scene import FAINT, INK, Dots, Scene, Texts
-from phonotope.plugin.snapshot import Snapshot
+from phonotope.model.snapshot import Snapshot
 from phonotope.results import metric
 
 _SUMS_OF_SQUARES = ("within", "between", "total")

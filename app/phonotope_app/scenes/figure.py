@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from phonotope.base.outputs import FIGURE, writing_output
+from phonotope.base.params import param, parameters
 from phonotope.charts.scene import Scene
 from phonotope.errors import InputError
-from phonotope.plugin.params import param, parameters
-from phonotope.system.outputs import FIGURE, writing_output
 
 FORMATS = (".pdf", ".svg", ".png")
 ANIMATION = ".gif"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, spread_rows
+from phonotope.base.arrays import Floats, Ints, sample_evenly
 from phonotope.charts import palette
 from phonotope.charts.chart_input import ChartInput, ViewState
 from phonotope.charts.labels import number_text
@@ -13,11 +13,11 @@ from phonotope.charts.plots import bar_chart, line_plot
 from phonotope.charts.run_data import RunData
 from phonotope.charts.scatter import row_tips
 from phonotope.charts.scene import Scene
-from phonotope.data import excerpts
-from phonotope.data.corpus import Recording, Tier
-from phonotope.data.excerpts import Excerpt
-from phonotope.data.extraction import recording_frames
-from phonotope.data.keys import selection_of
+from phonotope.data.corpus.recordings import Recording, Tier
+from phonotope.data.rows import excerpts
+from phonotope.data.rows.excerpts import Excerpt
+from phonotope.data.rows.extraction import recording_frames
+from phonotope.data.rows.keys import selection_of
 from phonotope.errors import InputError
 from phonotope.model import stages
 from phonotope.results import counted, first_names
@@ -96,7 +96,7 @@ def inspect(run: RunData, view_state: ViewState) -> Inspection:
     spectrum = None if values is None else _spectrum(run, values)
     if values is not None and spectrum is None:
         if run.normalisation != "none" and not len(units) and run.measured is not None:
-            measured = np.asarray(run.measured.X[rows[spread_rows(len(rows), _ROWS_AVERAGED)]])
+            measured = np.asarray(run.measured.X[rows[sample_evenly(len(rows), _ROWS_AVERAGED)]])
             lines += [_means_text(run, measured), f"Normalised: {_means_text(run, values)}"]
         else:
             lines.append(_means_text(run, values))
@@ -119,7 +119,7 @@ def _feature_values(chart: ChartInput, units: Ints, rows: Ints) -> Floats | None
     if len(units):
         values = stages.undo(chart.run.context.preprocessing, chart.prototypes[units])
     elif len(rows) and chart.run.data is not None:
-        values = np.asarray(chart.run.data.X[rows[spread_rows(len(rows), _ROWS_AVERAGED)]])
+        values = np.asarray(chart.run.data.X[rows[sample_evenly(len(rows), _ROWS_AVERAGED)]])
     else:
         return None
     if len(values) > _MAX_CURVES:

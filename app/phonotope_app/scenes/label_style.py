@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from phonotope.charts import palette
 from phonotope.charts.scene import Colours
-from phonotope.data import phones
-from phonotope.data.corpus import Corpus
+from phonotope.data.corpus.recordings import Corpus
+from phonotope.phonetics import phones
 
 _TINT_OPACITY = 0.35
 

@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 import soxr
 
-from phonotope.arrays import Array, Floats, Ints
 from phonotope.audio.files import open_audio
 from phonotope.audio.overview import Overview, outline
 from phonotope.audio.ring_buffer import RingBuffer
 from phonotope.audio.spectrogram import MAX_WINDOW_SECONDS, SpectrogramSettings, shades, spectrogram
+from phonotope.base.arrays import Array, Floats, Ints
 from phonotope.charts import palette
 from phonotope.charts.scene import (
     FAINT,
@@ -29,9 +29,9 @@ from phonotope.charts.scene import (
     boxes,
     curve,
 )
-from phonotope.data.corpus import Tier
-from phonotope.data.languages import language_names
-from phonotope.plugin.stage import Analysis
+from phonotope.data.corpus.recordings import Tier
+from phonotope.model.stage import Analysis
+from phonotope.phonetics.languages import language_names
 from phonotope_app.scenes.label_style import LabelStyle
 
 Span = tuple[float, float]

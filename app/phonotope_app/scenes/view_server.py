@@ -4,11 +4,11 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from phonotope.arrays import Ints
+from phonotope.base.arrays import Ints
 from phonotope.charts import palette
 from phonotope.charts.run_context import RunContext
 from phonotope.charts.run_data import RunData
-from phonotope.data.dataset import Dataset
+from phonotope.data.rows.dataset import Dataset
 from phonotope.jobs.control import Control
 
 _MAX_RUNS = 5
@@ -46,5 +46,5 @@ def serve(
 def forget(control: Control) -> None:
     """The job for when files may have changed. It also loads what the first view would wait for."""
     control.service(ViewServer).clear()
-    import_module("phonotope.kernels.search")
+    import_module("phonotope.numerics.search.nearest")
     palette.ramp("viridis")

@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 from psygnal import Signal
 
-from phonotope.data import anchors, annotations, corrections
-from phonotope.data.columns import column_names
-from phonotope.data.corpus import Corpus, Recording
+from phonotope.data.corpus import anchors, annotations, corrections
+from phonotope.data.corpus.recordings import Corpus, Recording
+from phonotope.data.rows.columns import column_names
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
 from phonotope.store.project import Project

@@ -6,12 +6,12 @@ Each returns its notes, and imports what it needs in the worker and not in the w
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from phonotope.base.outputs import FEATURES, writing_output
 from phonotope.errors import InputError
 from phonotope.jobs.control import Control
 from phonotope.model.model import Model
 from phonotope.spec import RunSpec
 from phonotope.store import export
-from phonotope.system.outputs import FEATURES, writing_output
 
 _FORMATS_OF_ONE_RECORDING = (".textgrid", ".eaf")
 
@@ -40,7 +40,7 @@ def export_answers(
 ) -> list[str]:
     """For all of the spec's data; or for `recording`, in a format that holds only one."""
     from phonotope.evaluation.answers import DatasetAnswers
-    from phonotope.experiments.tokenise import export_units
+    from phonotope.experiments.units import export_units
 
     answers = DatasetAnswers(
         model,
@@ -66,8 +66,8 @@ def export_answers(
 def export_features(
     control: Control, spec: RunSpec, path: Path, inputs: Sequence[Path]
 ) -> list[str]:
-    from phonotope.data.feature_table import feature_blocks
-    from phonotope.system.column_csv import write_blocks
+    from phonotope.base.column_csv import write_blocks
+    from phonotope.data.tables.feature_table import feature_blocks
     from phonotope.training.partition import open_selected
 
     data, rows = open_selected(spec, control.report)

@@ -8,9 +8,9 @@ import msgspec
 from psygnal import Signal
 
 from phonotope.audio.spectrogram import SpectrogramSettings
+from phonotope.base.atomic import replacing
+from phonotope.base.folders import state_folder
 from phonotope.errors import InputError
-from phonotope.system.atomic import replacing
-from phonotope.system.folders import state_folder
 
 Panel = Literal["left", "right", "strip", "data"]
 """The data panel is the upper part of the left one."""

@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from phonotope.base.atomic import replacing
+from phonotope.base.folders import state_folder
 from phonotope.errors import InputError
-from phonotope.system.atomic import replacing
-from phonotope.system.folders import state_folder
 
 _MAX_PROJECTS = 8
 

@@ -7,15 +7,16 @@ from typing import Any
 
 from psygnal import Signal
 
-from phonotope.arrays import Floats
+from phonotope.base import registry
+from phonotope.base.arrays import Floats
+from phonotope.base.descriptors import Method
 from phonotope.charts.chart_input import Selection, ViewState
 from phonotope.errors import InputError
 from phonotope.jobs import training
 from phonotope.jobs.history import History
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
-from phonotope.plugin import Method, registry
-from phonotope.plugin.snapshot import Snapshot
+from phonotope.model.snapshot import Snapshot
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
 from phonotope_app.state.messages import Messages

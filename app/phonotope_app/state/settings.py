@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from psygnal import Signal
 
+from phonotope.base import registry
+from phonotope.base.descriptors import Example, FrontEndKind, Method, Preset
+from phonotope.base.params import Param, declared, param, parameters
 from phonotope.errors import InputError
-from phonotope.plugin import Example, FrontEndKind, Method, registry
-from phonotope.plugin.descriptors import Preset
-from phonotope.plugin.params import Param, declared, param, parameters
 from phonotope.spec import RunSpec, find_preset
 from phonotope_app.state.messages import Messages
 from phonotope_app.state.undo import UndoStack

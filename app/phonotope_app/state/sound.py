@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 from psygnal import Signal
 
-from phonotope.arrays import Floats
 from phonotope.audio.capture import MUTED_ADVICE, Capture, Microphone, Source
 from phonotope.audio.device import microphones
 from phonotope.audio.playback import Playback, Player
 from phonotope.audio.ring_buffer import RingBuffer
-from phonotope.data import excerpts
-from phonotope.data.excerpts import Excerpt
-from phonotope.data.take_labels import TakeLabels
+from phonotope.base.arrays import Floats
+from phonotope.data.corpus.take_labels import TakeLabels
+from phonotope.data.rows import excerpts
+from phonotope.data.rows.excerpts import Excerpt
 from phonotope.errors import InputError
 from phonotope.store.project import Project
 from phonotope.store.takes import TakeWriter

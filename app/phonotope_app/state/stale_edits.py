@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from phonotope.data import anchors, annotations
-from phonotope.data.corpus import Corpus
+from phonotope.data.corpus import anchors, annotations
+from phonotope.data.corpus.recordings import Corpus
 from phonotope_app.state.data import Data, Layers
 from phonotope_app.state.messages import Messages
 

@@ -9,18 +9,25 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from phonotope.data import annotations, inventory
-from phonotope.data.columns import BROAD_CLASS, SPEAKER, broad_classes, column_names, vowels_among
-from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Column
+from phonotope.base import registry
+from phonotope.base.descriptors import Example
+from phonotope.data.corpus import annotations, inventory
+from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.frontend import Features
-from phonotope.data.phones import BROAD_CLASSES
+from phonotope.data.rows.columns import (
+    BROAD_CLASS,
+    SPEAKER,
+    broad_classes,
+    column_names,
+    vowels_among,
+)
+from phonotope.data.rows.dataset import Column
 from phonotope.data.sources import EXAMPLE
 from phonotope.data.tables.table import TablePreview
 from phonotope.errors import InputError
 from phonotope.jobs.control import Control
 from phonotope.model.model import Model
-from phonotope.plugin import Example, registry
+from phonotope.phonetics.phones import BROAD_CLASSES
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
 from phonotope.store.records import ProjectDataset
@@ -70,7 +77,7 @@ def open_data(
     control: Control, paths: Sequence[str], options: Mapping[str, Any], label: str | None
 ) -> Opened:
     from phonotope.data.sources import checked_label, kind_of, open_source, preview_table, resolve
-    from phonotope.data.speakers import speaker_attributes
+    from phonotope.data.tables.speaker_attributes import speaker_attributes
 
     is_table = Path(paths[0]).suffix.lower() not in (".lab", ".txt", ".phn", ".wrd", ".textgrid")
     is_table = (is_table or len(paths) == 1) and kind_of(paths[0]) == "table"

@@ -8,7 +8,7 @@ import numpy as np
 from psygnal import Signal
 
 from phonotope.charts.chart_input import NO_SNAPSHOT
-from phonotope.plugin.snapshot import Snapshot
+from phonotope.model.snapshot import Snapshot
 
 REPLAY_SECONDS = 2.0
 

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from phonotope.data.columns import BROAD_CLASS
-from phonotope.plugin import FrontEndKind, Method, registry
-from phonotope.plugin.params import Param, declared
-from phonotope.plugin.titles import GIVEN, choice_title, value_text
+from phonotope.base import registry
+from phonotope.base.descriptors import FrontEndKind, Method
+from phonotope.base.params import Param, declared
+from phonotope.base.titles import GIVEN, choice_title, value_text
+from phonotope.data.rows.columns import BROAD_CLASS
 from phonotope.spec import RunSpec, find_preset
 from phonotope.store.run import Run
 from phonotope_app.state.settings import RunFields

@@ -11,13 +11,13 @@ from typing import Any
 
 from psygnal import Signal
 
+from phonotope.base import registry
 from phonotope.charts.run_context import RunContext
 from phonotope.data.frontend import Features
 from phonotope.errors import InputError
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
 from phonotope.model.model import Model
-from phonotope.plugin import registry
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
 from phonotope.store.export import export_model

@@ -11,7 +11,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap, QTransform
 from PySide6.QtWidgets import QSizePolicy
 
-from phonotope.arrays import Floats
+from phonotope.base.arrays import Floats
 from phonotope.charts import picking
 from phonotope.charts.labels import number_text
 from phonotope.charts.picking import Hit

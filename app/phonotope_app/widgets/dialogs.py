@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from phonotope.plugin.readers import suffixes
+from phonotope.base.readers import suffixes
 
 Button = QMessageBox.StandardButton
 

@@ -18,9 +18,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from phonotope.base.params import Param
+from phonotope.base.titles import GIVEN, choice_title, titled_choices, value_text
 from phonotope.errors import InputError
-from phonotope.plugin.params import Param
-from phonotope.plugin.titles import GIVEN, choice_title, titled_choices, value_text
 from phonotope_app.state.wording import field_title
 from phonotope_app.widgets.basic import clear, combo, given, label, tip
 

@@ -21,7 +21,7 @@ from PySide6.QtGui import (
     QTransform,
 )
 
-from phonotope.arrays import Array, Floats, Ints
+from phonotope.base.arrays import Array, Floats, Ints
 from phonotope.charts import palette
 from phonotope.charts.labels import LabelPlacer
 from phonotope.charts.scene import (

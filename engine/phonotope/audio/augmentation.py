@@ -4,7 +4,7 @@ import numpy as np
 import soxr
 from scipy.fft import irfft, next_fast_len, rfft
 
-from phonotope.arrays import Floats, Mask
+from phonotope.base.arrays import Floats, Mask
 
 _SPEECH_RANGE_DECIBELS = 30
 

@@ -10,10 +10,10 @@ from typing import Protocol
 
 import numpy as np
 
-from phonotope.arrays import Floats
 from phonotope.audio import host
 from phonotope.audio.device import Device
 from phonotope.audio.files import mixing_weights, open_audio
+from phonotope.base.arrays import Floats
 from phonotope.errors import InputError
 
 _FILE_BLOCK_SECONDS = 0.01

@@ -8,8 +8,8 @@ from collections import deque
 
 import numpy as np
 
-from phonotope.arrays import Floats, Mask
 from phonotope.audio.ring_buffer import RingBuffer
+from phonotope.base.arrays import Floats, Mask
 
 FRAME_SECONDS = 0.01
 

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 import soxr
 
-from phonotope.arrays import Floats
+from phonotope.base.arrays import Floats
+from phonotope.base.memory import require_memory
+from phonotope.base.readers import reader_for, reading
 from phonotope.errors import InputError
-from phonotope.plugin.readers import reader_for, reading
-from phonotope.system.memory import require_memory
 
 MAX_HOURS = 24
 MIN_RATE, MAX_RATE = 1_000, 768_000

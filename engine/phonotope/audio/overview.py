@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.arrays import Floats
 from phonotope.audio.files import open_audio
+from phonotope.base.arrays import Floats
 
 BIN = 256
 """Samples per minimum and maximum of the finest outline. At a closer zoom, draw the samples."""

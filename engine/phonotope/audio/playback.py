@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from phonotope.arrays import Floats
 from phonotope.audio import host
 from phonotope.audio.device import Device
 from phonotope.audio.files import Resampler
+from phonotope.base.arrays import Floats
 from phonotope.errors import InputError
 
 _MAX_SECONDS_AHEAD = 2.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.base.arrays import Floats
 
 
 class RingBuffer:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.base.arrays import Floats
 
 BANDS = 256
 MAX_WINDOW_SECONDS = 0.06

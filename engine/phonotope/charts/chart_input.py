@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotope.algorithms import metrics
-from phonotope.arrays import Array, Floats, Ints
+from phonotope.base.arrays import Array, Floats, Ints
 from phonotope.charts import palette
 from phonotope.charts.run_data import RunData, Subset
 from phonotope.charts.scene import Filter
-from phonotope.plugin.snapshot import Snapshot
+from phonotope.model.snapshot import Snapshot
+from phonotope.numerics import metrics
 from phonotope.results import counted
 
 NO_SNAPSHOT = Snapshot(step=0, progress=0, phase="")

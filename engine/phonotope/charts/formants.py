@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints
+from phonotope.base.arrays import Floats, Ints
 
 MIN_GROUP_ROWS = 5
 """Fewer rows do not give a covariance that can be trusted."""

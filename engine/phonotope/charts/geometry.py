@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from phonotope.arrays import Array, Floats, Ints
+from phonotope.base.arrays import Array, Floats, Ints
 from phonotope.charts.scene import Bounds
 
 _TURN = np.linspace(0, 2 * np.pi, 65)

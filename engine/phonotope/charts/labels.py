@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.base.arrays import Floats
 from phonotope.charts import palette
 from phonotope.charts.scene import Colours, Texts
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from phonotope.base import registry
+from phonotope.charts.chart import Chart
 from phonotope.charts.chart_input import NO_SNAPSHOT, ChartInput
 from phonotope.charts.scene import Scene
-from phonotope.data.corpus import Corpus, Recording
+from phonotope.data.corpus.recordings import Corpus, Recording
 from phonotope.data.sources import open_source
 from phonotope.errors import InputError
 from phonotope.model.model import Model
-from phonotope.plugin import registry
-from phonotope.plugin.chart import Chart
-from phonotope.plugin.snapshot import Snapshot
+from phonotope.model.snapshot import Snapshot
 
 
 @dataclass(eq=False)

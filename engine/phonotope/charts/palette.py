@@ -6,10 +6,10 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints
+from phonotope.base.arrays import Floats, Ints
 from phonotope.charts.scene import Colours, Scale
-from phonotope.data import phones
-from phonotope.data.languages import language_names
+from phonotope.phonetics import phones
+from phonotope.phonetics.languages import language_names
 
 # The first six have the hues of Okabe and Ito's set for colour-blind readers. All are of middle
 # lightness, so that a class keeps its colour on white and on dark paper.

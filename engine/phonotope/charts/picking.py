@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotope.arrays import Floats, Mask
+from phonotope.base.arrays import Floats, Mask
 from phonotope.charts.scene import Scene, Targets
 
 MAX_LARGE_TARGETS = 60

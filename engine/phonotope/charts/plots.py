@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from phonotope.arrays import Array, Floats
+from phonotope.base.arrays import Array, Floats
 from phonotope.charts import palette
 from phonotope.charts.labels import number_text
 from phonotope.charts.scene import (

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
-from phonotope.data import annotations
+from phonotope.data.corpus import annotations
 from phonotope.model.model import Model
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Stage
+from phonotope.model.snapshot import Snapshot
+from phonotope.model.stage import Stage
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run

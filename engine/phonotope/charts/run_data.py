@@ -8,22 +8,22 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, Mask, Report, spread_rows, unreported
+from phonotope.base import registry
+from phonotope.base.arrays import Floats, Ints, Mask, Report, sample_evenly, unreported
+from phonotope.base.descriptors import Method
 from phonotope.charts import palette
 from phonotope.charts.run_context import RunContext
 from phonotope.charts.scene import Filter
-from phonotope.data import annotations
-from phonotope.data.dataset import Column, Dataset
-from phonotope.data.items import Items
+from phonotope.data.corpus import annotations
+from phonotope.data.rows.dataset import Column, Dataset
+from phonotope.data.rows.items import Items
 from phonotope.errors import InputError
 from phonotope.evaluation.evaluate import evaluate
 from phonotope.evaluation.labels import label_mapping
 from phonotope.evaluation.scoring import Answers, answers
 from phonotope.evaluation.training_record import scored_rows
 from phonotope.model.model import Model
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import Method
-from phonotope.plugin.stage import Analysis, run_stages
+from phonotope.model.stage import Analysis, run_stages
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
 from phonotope.training.partition import open_rows
@@ -52,7 +52,7 @@ class Subset:
         """An even sample of `rows`, small enough to be assigned at every redraw."""
         assert self.run.data is not None
         limit = min(_SAMPLE_ROWS, max(500, _SAMPLE_VALUES // self.run.data.X.shape[1]))
-        return self.rows[spread_rows(len(self.rows), limit)]
+        return self.rows[sample_evenly(len(self.rows), limit)]
 
     @cached_property
     def sample_rows(self) -> Floats:

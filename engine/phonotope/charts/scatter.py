@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, spread_rows
+from phonotope.base.arrays import Floats, Ints, sample_evenly
 from phonotope.charts import palette
 from phonotope.charts.chart_input import NONE, ChartInput
 from phonotope.charts.run_data import RunData
@@ -46,7 +46,7 @@ def row_colours(scene: Scene, run: RunData, option: str, rows: Ints) -> Colours:
 
 def drawn_indices(chart: ChartInput) -> Ints:
     """Which of the subset's sample are drawn as dots."""
-    return spread_rows(len(chart.subset.sample), MAX_DOTS)
+    return sample_evenly(len(chart.subset.sample), MAX_DOTS)
 
 
 def add_points(

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from phonotope.arrays import Array, Floats, Ints
+from phonotope.base.arrays import Array, Floats, Ints
 
 Colours = Array
 """RGBA, as (n, 4) uint8."""

@@ -8,10 +8,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from phonotope.arrays import Floats, Report
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import FrontEndKind
-from phonotope.plugin.params import checked, plain
+from phonotope.base import registry
+from phonotope.base.arrays import Floats, Report
+from phonotope.base.descriptors import FrontEndKind
+from phonotope.base.params import checked, plain
 
 
 class FrameStream(Protocol):

@@ -7,9 +7,9 @@ speakers and classes are read from that path. A further folder usually moves the
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from phonotope.arrays import Report, unreported
-from phonotope.data import annotations, corrections
-from phonotope.data.corpus import Corpus
+from phonotope.base.arrays import Report, unreported
+from phonotope.data.corpus import annotations, corrections
+from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.sources import open_source
 
 _OPTIONS_WITH_NAMES = (annotations.OPTION, corrections.OPTION, "test_speakers")

@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from phonotope.arrays import Report, unreported
-from phonotope.data.annotations import annotated
-from phonotope.data.columns import column_names
-from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Dataset
+from phonotope.base import registry
+from phonotope.base.arrays import Report, unreported
+from phonotope.base.descriptors import Example
+from phonotope.base.readers import reader_for, readers, reading, require_file, suffixes
+from phonotope.data.corpus.annotations import annotated
+from phonotope.data.corpus.recordings import Corpus
+from phonotope.data.rows.columns import column_names
+from phonotope.data.rows.dataset import Dataset
 from phonotope.data.tables.rows import preview, stacked, table_dataset
 from phonotope.data.tables.table import Table, TablePreview
 from phonotope.errors import InputError
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import Example
-from phonotope.plugin.readers import reader_for, readers, reading, require_file, suffixes
 
 P = TypeVar("P", bound=str | Path)
 Kind = Literal["speech", "table", "model", "project"]

@@ -12,16 +12,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.algorithms import residual_vq
-from phonotope.algorithms.distances import unit_length
-from phonotope.arrays import Array, Floats, Ints, Report, unreported
-from phonotope.data.dataset import Dataset
-from phonotope.data.phones import is_silence
+from phonotope.base.arrays import Array, Floats, Ints, Report, unreported
+from phonotope.base.memory import require_memory
+from phonotope.data.rows.dataset import Dataset
 from phonotope.errors import InputError
-from phonotope.kernels.threads import in_parallel, single_blas
-from phonotope.kernels.warping import cosines_to_angles, count_errors, packed_dtw
 from phonotope.model.model import Model
-from phonotope.system.memory import require_memory
+from phonotope.numerics import residual_vq
+from phonotope.numerics.distances import unit_length
+from phonotope.numerics.kernels.threads import in_parallel, single_blas
+from phonotope.numerics.kernels.warping import cosines_to_angles, count_errors, packed_dtw
+from phonotope.phonetics.phones import is_silence
 
 MAX_TOKENS = 10
 """Of one class by one speaker. This and the next are the sample sizes of ZeroSpeech."""

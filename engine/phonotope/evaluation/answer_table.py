@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from phonotope.arrays import Array
+from phonotope.base.arrays import Array
+from phonotope.base.column_csv import Block, as_frame
 from phonotope.data.tables.table import unique_names
 from phonotope.model.model import Model
-from phonotope.plugin.stage import UNSURE, Analysis
-from phonotope.system.column_csv import Block, as_frame
+from phonotope.model.stage import UNSURE, Analysis
 
 if TYPE_CHECKING:
     import polars

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Report, unreported
-from phonotope.data.columns import column_names, labels_of
-from phonotope.data.corpus import Corpus, Recording
-from phonotope.data.dataset import Dataset
-from phonotope.data.extraction import CachedFrames
-from phonotope.data.recording_rows import CorpusRows
+from phonotope.base.arrays import Report, unreported
+from phonotope.data.corpus.recordings import Corpus, Recording
+from phonotope.data.rows.columns import column_names, labels_of
+from phonotope.data.rows.dataset import Dataset
+from phonotope.data.rows.extraction import CachedFrames
+from phonotope.data.rows.recording_rows import CorpusRows
 from phonotope.data.sources import are_tables, resolve, without_label_files
 from phonotope.errors import InputError
 from phonotope.evaluation.labels import label_mapping
 from phonotope.evaluation.model_data import data_notes, open_for, rows_for
 from phonotope.model.model import Model
-from phonotope.plugin.stage import Analysis
+from phonotope.model.stage import Analysis
 
 
 @dataclass(frozen=True)

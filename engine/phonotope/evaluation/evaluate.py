@@ -6,17 +6,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from phonotope.arrays import Ints, Report, unreported
-from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Dataset
-from phonotope.data.items import Items
+from phonotope.base.arrays import Ints, Report, unreported
+from phonotope.base.params import plain
+from phonotope.data.corpus.recordings import Corpus
+from phonotope.data.rows.dataset import Dataset
+from phonotope.data.rows.items import Items
 from phonotope.data.sources import dataset_name
 from phonotope.errors import InputError
 from phonotope.evaluation.model_data import data_notes, open_for, rows_for
 from phonotope.evaluation.scoring import score_recordings, score_rows
 from phonotope.evaluation.training_record import is_own_data, scored_rows
 from phonotope.model.model import Model
-from phonotope.plugin.params import plain
 from phonotope.results import Scores, Split, first_names
 
 

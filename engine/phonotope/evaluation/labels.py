@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from phonotope.data.columns import labels_of
-from phonotope.data.corpus import Corpus, Recording
-from phonotope.data.phones import map_labels
+from phonotope.data.corpus.recordings import Corpus, Recording
+from phonotope.data.rows.columns import labels_of
 from phonotope.errors import InputError
+from phonotope.phonetics.phones import map_labels
 from phonotope.results import first_names
 
 _MAX_LABELS_NAMED = 8

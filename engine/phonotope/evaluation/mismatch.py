@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.data.dataset import Dataset
+from phonotope.base.arrays import Floats, Ints, sample_evenly
+from phonotope.data.rows.dataset import Dataset
 from phonotope.model.model import Model
 
 _MAX_ROWS_SAMPLED, _MAX_VALUES = 2000, 500_000
@@ -15,7 +15,7 @@ _UNIT_RATIO = 8.0
 def column_summary(data: Dataset, rows: Ints) -> Floats:
     """(3, features): the lowest, median and highest value of each column in a sample of `rows`."""
     limit = min(_MAX_ROWS_SAMPLED, max(50, _MAX_VALUES // data.X.shape[1]))
-    sample = np.sort(data.X[rows[spread_rows(len(rows), limit)]], axis=0)
+    sample = np.sort(data.X[rows[sample_evenly(len(rows), limit)]], axis=0)
     # NaN sorts last, so the values that are present come first.
     last = (~np.isnan(sample)).sum(axis=0) - 1
     ranks = np.stack([np.zeros_like(last), last // 2, last])

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Report, unreported
-from phonotope.data.bandwidth import corpus_band
-from phonotope.data.columns import column_names
-from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Dataset
-from phonotope.data.items import text_keys
-from phonotope.data.rows import rows_of
+from phonotope.base.arrays import Report, unreported
+from phonotope.data.corpus.bandwidth import corpus_band
+from phonotope.data.corpus.recordings import Corpus
+from phonotope.data.rows.columns import column_names
+from phonotope.data.rows.dataset import Dataset
+from phonotope.data.rows.items import text_keys
+from phonotope.data.rows.preparation import rows_of
 from phonotope.data.sources import are_tables, open_source, source_notes
 from phonotope.errors import InputError
 from phonotope.evaluation.mismatch import table_notes

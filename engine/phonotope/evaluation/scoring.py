@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.algorithms import metrics
-from phonotope.arrays import Array, Floats, Ints, Report, unreported
-from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Dataset
+from phonotope.base.arrays import Array, Floats, Ints, Report, unreported
+from phonotope.data.corpus.recordings import Corpus
+from phonotope.data.rows.dataset import Dataset
 from phonotope.errors import InputError
 from phonotope.evaluation.labels import label_mapping, relabelled, unknown_labels_note
 from phonotope.model.model import Model
 from phonotope.model.stages import undo
+from phonotope.numerics import metrics
 from phonotope.results import Scores, Split
 
 UNLABELLED, UNKNOWN_CLASS = -1, -2

@@ -14,10 +14,10 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
-from phonotope.arrays import Array, Ints, Mask, mask_of, spread_rows
-from phonotope.data.dataset import Dataset
-from phonotope.data.extraction import corpus_fingerprint
-from phonotope.data.items import Items, PriorTraining, as_read, row_keys, rows_among, text_keys
+from phonotope.base.arrays import Array, Ints, Mask, mask_of, sample_evenly
+from phonotope.data.rows.dataset import Dataset
+from phonotope.data.rows.extraction import corpus_fingerprint
+from phonotope.data.rows.items import Items, PriorTraining, as_read, row_keys, rows_among, text_keys
 from phonotope.model.model import Model
 from phonotope.results import Split, TrainingData
 
@@ -50,7 +50,7 @@ def remember(
     rows = np.flatnonzero(learned)
     if items.corpus is None:
         complete &= len(rows) <= MAX_ROWS_REMEMBERED
-        keys = row_keys(_table(items), rows[spread_rows(len(rows), MAX_ROWS_REMEMBERED)])
+        keys = row_keys(_table(items), rows[sample_evenly(len(rows), MAX_ROWS_REMEMBERED)])
     else:
         assert items.recording is not None
         keys = _recording_keys(items)[np.flatnonzero(np.bincount(items.recording.codes[rows]))]

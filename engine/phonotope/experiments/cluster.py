@@ -14,13 +14,13 @@ from typing import Any, TypeVar
 import joblib
 import numpy as np
 
-from phonotope.arrays import Array
-from phonotope.data.corpus import Corpus, file_stamp
-from phonotope.data.dataset import Dataset
-from phonotope.data.matrices import StackedFrames
+from phonotope.base.arrays import Array
+from phonotope.base.readers import reading
+from phonotope.data.corpus.recordings import Corpus, file_stamp
+from phonotope.data.rows.dataset import Dataset
+from phonotope.data.rows.matrices import StackedFrames
 from phonotope.errors import InputError
 from phonotope.jobs.process import exit_with_parent
-from phonotope.plugin.readers import reading
 
 K = TypeVar("K")
 T = TypeVar("T")

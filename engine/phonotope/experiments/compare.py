@@ -4,14 +4,14 @@ import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from phonotope.arrays import Report, unreported
-from phonotope.data.dataset import Dataset
+from phonotope.base import registry
+from phonotope.base.arrays import Report, unreported
+from phonotope.base.descriptors import Method
+from phonotope.data.rows.dataset import Dataset
 from phonotope.errors import InputError
 from phonotope.experiments.shared_split import space_key, with_split_of
 from phonotope.experiments.statistics import baseline_name
 from phonotope.model.model import Model
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import Method
 from phonotope.spec import RunSpec
 from phonotope.store.records import Trial, new_id
 from phonotope.training.partition import OpenedData, Partition, open_data, select

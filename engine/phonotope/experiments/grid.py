@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from phonotope import results
+from phonotope.base import registry
+from phonotope.base.descriptors import FrontEndKind, Method
+from phonotope.base.params import Param, checked, plain
+from phonotope.base.titles import value_text
 from phonotope.data.frontend import Features
 from phonotope.errors import InputError
 from phonotope.experiments.ranking import comparable_metric, sort_key
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import FrontEndKind, Method
-from phonotope.plugin.params import Param, checked, plain
-from phonotope.plugin.titles import value_text
 from phonotope.results import Metric, Scores
 from phonotope.spec import RunSpec
 from phonotope.store.records import SweepRecord, SweepResult

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from phonotope.system.atomic import writing
-from phonotope.system.folders import state_folder
+from phonotope.base.atomic import writing
+from phonotope.base.folders import state_folder
 
 _MAX_AGE_SECONDS = 30 * 24 * 3600
 

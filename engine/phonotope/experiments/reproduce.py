@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.data.corpus import Corpus
-from phonotope.data.extraction import corpus_fingerprint
+from phonotope.data.corpus.recordings import Corpus
+from phonotope.data.rows.extraction import corpus_fingerprint
 from phonotope.data.sources import dataset_name, open_source
 from phonotope.errors import InputError
 from phonotope.model.model import Model

@@ -8,10 +8,10 @@ from itertools import takewhile
 import msgspec
 import numpy as np
 
-from phonotope.arrays import Ints, Mask, mask_of
-from phonotope.data.dataset import Dataset
-from phonotope.data.items import Items
-from phonotope.data.keys import intervals_of, rows_in
+from phonotope.base.arrays import Ints, Mask, mask_of
+from phonotope.data.rows.dataset import Dataset
+from phonotope.data.rows.items import Items
+from phonotope.data.rows.keys import intervals_of, rows_in
 from phonotope.errors import InputError
 from phonotope.model.model import Model
 from phonotope.results import Split

@@ -9,11 +9,11 @@ import msgspec
 import numpy as np
 
 from phonotope import results
+from phonotope.base.descriptors import Method
 from phonotope.errors import InputError
 from phonotope.experiments.ranking import comparable_metric, sort_key
 from phonotope.experiments.shared_split import space_key, split_key
 from phonotope.model.model import Model
-from phonotope.plugin.descriptors import Method
 from phonotope.results import Per, Scores
 from phonotope.store.records import Trial
 

@@ -10,11 +10,14 @@ from typing import Any
 import joblib
 import msgspec
 
-from phonotope.arrays import Array, Report, unreported
-from phonotope.data.corpus import file_digest
-from phonotope.data.dataset import Dataset
-from phonotope.data.items import Items
-from phonotope.data.rows import RowSettings
+from phonotope.base import registry
+from phonotope.base.arrays import Array, Report, unreported
+from phonotope.base.descriptors import Method
+from phonotope.base.version import __version__
+from phonotope.data.corpus.recordings import file_digest
+from phonotope.data.rows.dataset import Dataset
+from phonotope.data.rows.items import Items
+from phonotope.data.rows.preparation import RowSettings
 from phonotope.data.sources import dataset_name, resolve
 from phonotope.errors import InputError
 from phonotope.evaluation.abx import abx_metrics
@@ -22,12 +25,9 @@ from phonotope.experiments import cluster
 from phonotope.experiments.grid import Sweep, is_front_end_key
 from phonotope.experiments.journal import Journal
 from phonotope.experiments.shared_split import space_key, with_split_of
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import Method
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
 from phonotope.store.records import SweepResult
-from phonotope.system.version import __version__
 from phonotope.training.partition import OpenedData, Partition, open_data, select
 from phonotope.training.runner import Runner
 from phonotope.training.split import DEFAULT_HOLDOUT, SplitRows, hold_out

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from phonotope import results
-from phonotope.arrays import Floats
+from phonotope.base.arrays import Floats
+from phonotope.base.params import as_typed
 from phonotope.charts import palette
 from phonotope.charts.plots import line_plot
 from phonotope.charts.scene import FAINT, Dots, Lines, Scene, Texts, curve
 from phonotope.experiments.grid import FRONT_END, Rank, Sweep, is_front_end_key
-from phonotope.plugin.params import as_typed
 
 UNIT_METRICS = ("purity", "pnmi", "pnmi_chance", "bitrate", "abx", "abx_within")
 """What is reported of discrete speech units, whichever metric ranks them."""

@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from phonotope.plugin.snapshot import Snapshot
+from phonotope.model.snapshot import Snapshot
 
 Service = TypeVar("Service")
 
@@ -130,7 +130,7 @@ class Control:
 
 def _divide_cores(jobs: int) -> None:
     """Give this process its part of the cores, unless the user has set the number of threads."""
-    from phonotope.kernels.threads import set_thread_count, thread_count
+    from phonotope.numerics.kernels.threads import set_thread_count, thread_count
 
     set_thread_count(None)
     if not os.environ.get("PHONOTOPE_THREADS"):

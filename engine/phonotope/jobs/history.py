@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from phonotope.plugin.snapshot import Snapshot
+from phonotope.model.snapshot import Snapshot
 
 _MAX_SNAPSHOTS = 400
 _MAX_BYTES = 24 << 20

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from phonotope.jobs.control import JobCommand, Status
-from phonotope.plugin.snapshot import Snapshot
+from phonotope.model.snapshot import Snapshot
 
 State = Literal["waiting", "running", "done", "stopped", "failed"]
 

@@ -17,9 +17,9 @@ from typing import Any, Literal, NoReturn
 
 import psutil
 
+from phonotope.base import logs
 from phonotope.errors import InputError
 from phonotope.jobs.control import Control, Status, Stopped
-from phonotope.system import logs
 
 
 @dataclass(frozen=True)

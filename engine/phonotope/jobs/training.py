@@ -6,13 +6,13 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from phonotope.arrays import unreported
+from phonotope.base import registry
+from phonotope.base.arrays import unreported
+from phonotope.base.descriptors import Method
 from phonotope.jobs.control import Control, Stopped
 from phonotope.jobs.history import History, curve_point, is_new
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import Method
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Stage
+from phonotope.model.snapshot import Snapshot
+from phonotope.model.stage import Stage
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
 
@@ -32,7 +32,7 @@ def warm_up(control: Control, method: str) -> None:
     control.watch_compiler()
     resolve_name("phonotope.training.runner")
     registry.find(Method, method).load()
-    resolve_name("phonotope.kernels.search:nearest")(np.zeros((1, 1)), np.zeros((1, 1)))
+    resolve_name("phonotope.numerics.search.nearest:nearest")(np.zeros((1, 1)), np.zeros((1, 1)))
 
 
 def train(control: Control, spec: RunSpec) -> Run:

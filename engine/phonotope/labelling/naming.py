@@ -6,9 +6,9 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from phonotope.arrays import Report, unreported
-from phonotope.data.corpus import Tier
-from phonotope.data.dataset import Column, Dataset
+from phonotope.base.arrays import Report, unreported
+from phonotope.data.corpus.recordings import Tier
+from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.errors import InputError
 from phonotope.evaluation.scoring import answers
 from phonotope.labelling.tiers import SHORTEST_SEGMENT_SECONDS, tiers_of

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from phonotope.algorithms.distances import unit_length
-from phonotope.algorithms.kmeans_plusplus import plusplus_start
-from phonotope.algorithms.lloyd import Lloyd
-from phonotope.arrays import Floats, Ints, frozen
+from phonotope.base.arrays import Floats, Ints, frozen
 from phonotope.labelling.space import FrameSpace
 from phonotope.labelling.spreading import Spreader
+from phonotope.numerics.distances import unit_length
+from phonotope.numerics.kmeans_plusplus import plusplus_start
+from phonotope.numerics.lloyd import Lloyd
 
 _SPANS_PER_CLUSTER, _MIN_SPANS_CLUSTERED = 30, 20_000
 _CANDIDATES, _SPANS_COVERED = 600, 4000

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.data import annotations
-from phonotope.data.corpus import Corpus, Tier
-from phonotope.data.keys import Interval
+from phonotope.base.arrays import Floats
+from phonotope.data.corpus import annotations
+from phonotope.data.corpus.recordings import Corpus, Tier
+from phonotope.data.rows.keys import Interval
 
 _SAME_TIME = 1e-5
 _NO_TIER = Tier(np.empty(0), np.empty(0), (), "edit")

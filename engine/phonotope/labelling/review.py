@@ -6,15 +6,15 @@ import numpy as np
 from scipy.linalg import solve
 from scipy.special import log_softmax
 
-from phonotope.arrays import Floats, Ints, Report, unreported
-from phonotope.data.dataset import Column, Dataset
-from phonotope.data.keys import Interval
-from phonotope.data.pooling import frames_within
-from phonotope.data.tokens import token_tier
+from phonotope.base.arrays import Floats, Ints, Report, unreported
+from phonotope.data.rows.dataset import Column, Dataset
+from phonotope.data.rows.keys import Interval
+from phonotope.data.rows.pooling import frames_within
+from phonotope.data.rows.segments import token_tier
 from phonotope.errors import InputError
-from phonotope.kernels.sums import unit_sums
 from phonotope.labelling.space import FrameSpace, mean_directions
 from phonotope.labelling.spreading import shrunk
+from phonotope.numerics.kernels.sums import unit_sums
 
 FOLDS = 10
 

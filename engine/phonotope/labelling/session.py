@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.algorithms.distances import unit_length
-from phonotope.arrays import Floats, Ints
-from phonotope.data.corpus import Tier
-from phonotope.data.dataset import Column, Dataset
-from phonotope.data.keys import Interval, rows_in
-from phonotope.data.row_context import RowContext
+from phonotope.base.arrays import Floats, Ints
+from phonotope.data.corpus.recordings import Tier
+from phonotope.data.rows.dataset import Column, Dataset
+from phonotope.data.rows.keys import Interval, rows_in
+from phonotope.data.rows.row_context import RowContext
 from phonotope.errors import InputError
 from phonotope.labelling import questions
 from phonotope.labelling.space import FrameSpace, mean_directions
 from phonotope.labelling.spreading import ITERATIONS, LabelledSpans, Spreader, spreading_steps
 from phonotope.labelling.tiers import frame_labels, tiers_of
+from phonotope.numerics.distances import unit_length
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import eigh
 
-from phonotope.algorithms.blockwise import blockwise
-from phonotope.algorithms.distances import unit_length
-from phonotope.arrays import Floats, Ints, Mask, spread_rows
-from phonotope.data.row_context import RowContext
-from phonotope.kernels.compiler import kernel
-from phonotope.kernels.sums import unit_sums
-from phonotope.system.memory import require_memory
+from phonotope.base.arrays import Floats, Ints, Mask, sample_evenly
+from phonotope.base.memory import require_memory
+from phonotope.data.rows.row_context import RowContext
+from phonotope.numerics.blockwise import blockwise
+from phonotope.numerics.distances import unit_length
+from phonotope.numerics.kernels.compiler import kernel
+from phonotope.numerics.kernels.sums import unit_sums
 
 MAX_COMPONENTS = 256
 
@@ -43,7 +43,7 @@ class FrameSpace:
         def centred(rows: Ints) -> Floats:
             return np.nan_to_num(X[rows] - means[context.speakers[rows]], copy=False)
 
-        sample = centred(spread_rows(len(X), _ROWS_FOR_COMPONENTS))
+        sample = centred(sample_evenly(len(X), _ROWS_FOR_COMPONENTS))
         scale = sample.std(axis=0)
         scale[scale == 0] = 1
         sample /= scale

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh, solve
 
-from phonotope.algorithms.blockwise import blockwise
-from phonotope.algorithms.distances import unit_length
-from phonotope.arrays import Floats, Ints, Mask, spread_rows
-from phonotope.kernels.sums import unit_sums
+from phonotope.base.arrays import Floats, Ints, Mask, sample_evenly
 from phonotope.labelling.space import FrameSpace, mean_directions
+from phonotope.numerics.blockwise import blockwise
+from phonotope.numerics.distances import unit_length
+from phonotope.numerics.kernels.sums import unit_sums
 
 MAX_EXEMPLARS = 1500
 ITERATIONS = 3
@@ -48,7 +48,7 @@ class LabelledSpans:
     def limited(self, count: int) -> "LabelledSpans":
         """About `count` of them at most, among which every class occurs."""
         one_of_each = np.unique(self.classes, return_index=True)[1]
-        kept = np.union1d(spread_rows(len(self.classes), count), one_of_each)
+        kept = np.union1d(sample_evenly(len(self.classes), count), one_of_each)
         return LabelledSpans(self.firsts[kept], self.stops[kept], self.classes[kept])
 
 
@@ -160,6 +160,6 @@ def _discriminant(frames: Floats, classes: Ints, second_moments: Floats) -> Floa
 
 def _sample_of_runs(count: int) -> Ints:
     """Rows in evenly spread runs, so that they keep their neighbours."""
-    runs = spread_rows(-(-count // _RUN_LENGTH), _ROWS_FOR_DISCRIMINANT // _RUN_LENGTH)
+    runs = sample_evenly(-(-count // _RUN_LENGTH), _ROWS_FOR_DISCRIMINANT // _RUN_LENGTH)
     rows = (runs[:, None] * _RUN_LENGTH + np.arange(_RUN_LENGTH)).ravel()
     return rows[rows < count]

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.arrays import Ints
-from phonotope.data.corpus import Tier
-from phonotope.data.dataset import Column, Dataset
+from phonotope.base.arrays import Ints
+from phonotope.data.corpus.recordings import Tier
+from phonotope.data.rows.dataset import Column, Dataset
 
 SHORTEST_SEGMENT_SECONDS = 0.03
 

@@ -6,11 +6,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from phonotope.arrays import Array
+from phonotope.base import container
+from phonotope.base.arrays import Array
+from phonotope.base.outputs import OutputKind
 from phonotope.model.header import VERSION, parse_header
-from phonotope.plugin.stage import Stage, check_stages
-from phonotope.system import container
-from phonotope.system.outputs import OutputKind
+from phonotope.model.stage import Stage, check_stages
 
 MAX_BYTES = 4 * 10**9
 
@@ -20,7 +20,7 @@ RECORD_GROUP = "seen"
 
 def write_archive(file: IO[bytes], header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
     size = sum(np.asarray(array).nbytes for array in arrays.values())
-    container.require_size(size, "The model", "model", MAX_BYTES)
+    container.require_unpacked_size(size, "The model", "model", MAX_BYTES)
     container.write_arrays(file, header, arrays)
 
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Struct
 
-from phonotope.data.rows import RowSettings
+from phonotope.data.rows.preparation import RowSettings
+from phonotope.model.stage import Answer
 from phonotope.model.version_1 import upgrade_header
-from phonotope.plugin.stage import Answer
 from phonotope.results import Provenance
 
 VERSION = 2

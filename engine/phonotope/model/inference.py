@@ -7,13 +7,13 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope.arrays import LARGEST_VALUE, Array, Floats, Mask
-from phonotope.data.dataset import blank_rows
-from phonotope.data.decoding import block_rows, regrouped
+from phonotope.base.arrays import LARGEST_VALUE, Array, Floats, Mask
+from phonotope.data.features.decoding import block_rows, regrouped
 from phonotope.data.frontend import Features
+from phonotope.data.rows.dataset import blank_rows
 from phonotope.data.tables.table import numbered_names
 from phonotope.errors import InputError
-from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
+from phonotope.model.stage import Analysis, Answer, Stage, run_stages
 from phonotope.results import first_names
 
 _PER_ROW = ("units", "distances", "runner_up", "labels", "posteriors", "memberships")

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, Mask
 from phonotope.audio.endpoints import SpeechDetector, WordCutter
 from phonotope.audio.files import Resampler
-from phonotope.data.corpus import Tier
-from phonotope.data.normalisation import moments
-from phonotope.data.phones import is_silence
-from phonotope.data.tokens import token_rows
+from phonotope.base.arrays import Floats, Ints, Mask
+from phonotope.data.corpus.recordings import Tier
+from phonotope.data.rows.normalisation import moments
+from phonotope.data.rows.segments import token_rows
 from phonotope.errors import InputError
 from phonotope.model.inference import analyse_blocks
 from phonotope.model.model import Model
-from phonotope.plugin.stage import Analysis, run_stages
+from phonotope.model.stage import Analysis, run_stages
+from phonotope.phonetics.phones import is_silence
 
 _VERDICT_SECONDS, _VERDICT_INTERVAL_SECONDS = 20.0, 0.8
 _CONTEXT_SECONDS = 2.0

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
-from phonotope.arrays import Array
+from phonotope.base.arrays import Array
+from phonotope.base.readers import readers, reading, require_file
 from phonotope.data.frontend import Features
 from phonotope.data.sources import resolve
 from phonotope.model.archive import RECORD_GROUP, read_archive
 from phonotope.model.header import parse_header
 from phonotope.model.model import Model
-from phonotope.plugin.readers import readers, reading, require_file
-from phonotope.plugin.stage import Stage
+from phonotope.model.stage import Stage
 
 
 def open_model(path: str | Path) -> Model:

@@ -10,29 +10,29 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope.algorithms.lattice import Lattice
-from phonotope.arrays import Array, Floats, Ints
-from phonotope.data import inventory
-from phonotope.data.bandwidth import bandwidth
-from phonotope.data.corpus import Corpus, Tier
-from phonotope.data.dataset import Column, Dataset
-from phonotope.data.decoding import frame_blocks
-from phonotope.data.extraction import CachedFrames
+from phonotope.base.arrays import Array, Floats, Ints
+from phonotope.base.outputs import writing_output
+from phonotope.base.params import plain
+from phonotope.data.corpus import inventory
+from phonotope.data.corpus.bandwidth import bandwidth
+from phonotope.data.corpus.recordings import Corpus, Tier
+from phonotope.data.features.decoding import frame_blocks
 from phonotope.data.frontend import Features
-from phonotope.data.normalisation import Normaliser, min_rows
-from phonotope.data.recording_rows import CorpusRows, RecordingRows
-from phonotope.data.rows import RowSettings, rows_of
+from phonotope.data.rows.dataset import Column, Dataset
+from phonotope.data.rows.extraction import CachedFrames
+from phonotope.data.rows.normalisation import Normaliser, min_rows
+from phonotope.data.rows.preparation import RowSettings, rows_of
+from phonotope.data.rows.recording_rows import CorpusRows, RecordingRows
+from phonotope.data.rows.segments import token_rows
 from phonotope.data.sources import open_source, resolve
-from phonotope.data.tokens import token_rows
 from phonotope.errors import InputError
 from phonotope.model.archive import MODEL, RECORD_GROUP, write_archive
 from phonotope.model.header import Header, NamedSettings, StageEntry, without_folders
 from phonotope.model.inference import analyse_blocks, analyse_stream, feature_rows
 from phonotope.model.scope import within_scope
-from phonotope.plugin.params import plain
-from phonotope.plugin.stage import Analysis, Answer, Stage, run_stages
+from phonotope.model.stage import Analysis, Answer, Stage, run_stages
+from phonotope.numerics.lattice import Lattice
 from phonotope.results import Provenance, Scores
-from phonotope.system.outputs import writing_output
 
 _BAND_TOLERANCE = 0.8
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.data import phones
-from phonotope.data.columns import BROAD_CLASS
-from phonotope.data.dataset import Column
+from phonotope.base.arrays import Floats
+from phonotope.data.rows.columns import BROAD_CLASS
+from phonotope.data.rows.dataset import Column
+from phonotope.phonetics import phones
 
 
 def within_scope(

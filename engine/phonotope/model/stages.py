@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.algorithms.distances import unit_length
-from phonotope.algorithms.lattice import Lattice
-from phonotope.arrays import Floats, Ints
+from phonotope.base.arrays import Floats, Ints
 from phonotope.errors import InputError
-from phonotope.plugin.onnx_graph import DOUBLE, FLOAT, Graph
-from phonotope.plugin.stage import Analysis, Sizes, Stage
+from phonotope.model.onnx_graph import DOUBLE, FLOAT, Graph
+from phonotope.model.stage import Analysis, Sizes, Stage
+from phonotope.numerics.distances import unit_length
+from phonotope.numerics.lattice import Lattice
 
 LARGE_OFFSET = 1e4
 """A column this many standard deviations from zero keeps only three digits in float32."""
@@ -134,7 +134,7 @@ def run_cosine_codebook(stage: Stage, analysis: Analysis) -> None:
 def _search(stage: Stage, analysis: Analysis, rows: Floats, prototypes: Floats) -> Floats:
     """Set the winners and their labels, and return the squared Euclidean distances."""
     # Imported late: the window uses this module and must not load numba.
-    from phonotope.kernels.search import nearest
+    from phonotope.numerics.search.nearest import nearest
 
     found = nearest(rows, prototypes, runner_up=analysis.wants_runner_up)
     analysis.units, analysis.runner_up = found.units, found.runner_up

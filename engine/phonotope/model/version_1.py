@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import FrontEndKind
+from phonotope.base import registry
+from phonotope.base.descriptors import FrontEndKind
 from phonotope.results import Scores, Split, SplitKind, TrainingData, VoiceEvidence
 
 _ROWS_REMEMBERED_IN_VERSION_1 = 4096

@@ -16,15 +16,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from phonotope.arrays import Array
+from phonotope.base import container
+from phonotope.base.arrays import Array
+from phonotope.base.atomic import replacing
+from phonotope.base.memory import require_memory
 from phonotope.model import loading
 from phonotope.model.archive import RECORD_GROUP
 from phonotope.model.model import Model
-from phonotope.plugin.snapshot import Snapshot
+from phonotope.model.snapshot import Snapshot
 from phonotope.store.snapshotfile import read_snapshots, write_snapshots
-from phonotope.system import container
-from phonotope.system.atomic import replacing
-from phonotope.system.memory import require_memory
 
 _MAX_LOADED_BYTES = 128 << 20
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from phonotope.data.dataset import Dataset
+from phonotope.base import registry
+from phonotope.base.descriptors import Exporter
+from phonotope.base.outputs import ANSWERS, EXPORTED_MODEL, EXPORTED_ROWS, writing_output
+from phonotope.data.rows.dataset import Dataset
 from phonotope.errors import InputError
 from phonotope.model import archive as model_archive
 from phonotope.model.model import Model
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import Exporter
-from phonotope.plugin.stage import Analysis
-from phonotope.system.outputs import ANSWERS, EXPORTED_MODEL, EXPORTED_ROWS, writing_output
+from phonotope.model.stage import Analysis
 
 
 def exporters(writes: str) -> list[Exporter]:

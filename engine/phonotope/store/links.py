@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from phonotope.data.corpus import file_digest, file_stamp
+from phonotope.base.readers import suffixes
+from phonotope.data.corpus.recordings import file_digest, file_stamp
 from phonotope.data.sources import EXAMPLE, resolve
 from phonotope.errors import InputError
-from phonotope.plugin.readers import suffixes
 from phonotope.spec import RunSpec
 from phonotope.store.records import ProjectDataset, SweepRecord
 from phonotope.store.run import Run

@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from phonotope.data.annotations import OPTION as ANNOTATIONS
-from phonotope.plugin.params import plain
+from phonotope.base.params import plain
+from phonotope.data.corpus.annotations import OPTION as ANNOTATIONS
 from phonotope.spec import RunSpec
 from phonotope.store import links, schema
 from phonotope.store.records import ProjectDataset, SweepRecord

@@ -4,14 +4,13 @@ from typing import Any
 
 import msgspec
 
+from phonotope.base import container, registry
+from phonotope.base.descriptors import FrontEndKind, Method
+from phonotope.base.params import plain
 from phonotope.errors import InputError
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import FrontEndKind, Method
-from phonotope.plugin.params import plain
 from phonotope.spec import RunSpec
 from phonotope.store import schema
 from phonotope.store.records import new_id, unique_dataset_name
-from phonotope.system import container
 
 
 class _Run1(msgspec.Struct):

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import msgspec
 
+from phonotope.base import container
+from phonotope.base.atomic import replacing, require_writable, writing
+from phonotope.base.memory import require_memory
+from phonotope.base.outputs import PROJECT_SUFFIX
 from phonotope.errors import InputError
 from phonotope.store import links, manifest, schema
 from phonotope.store.migration import read_manifest
 from phonotope.store.workspace import Project, ProjectInUseError, take_lock
-from phonotope.system import container
-from phonotope.system.atomic import replacing, require_writable, writing
-from phonotope.system.memory import require_memory
-from phonotope.system.outputs import PROJECT_SUFFIX
 
 __all__ = ["SUFFIX", "Project", "ProjectInUseError", "open_project", "save_project"]
 
@@ -129,7 +129,7 @@ def _write(project: Project, described: schema.Manifest, parts: list[str], path:
     with container.reading("The project in memory"):
         read_manifest(json.loads(text), path)
     sizes = [project.blobs.size(name) for name in names]
-    container.require_size(len(text) + sum(sizes), "The project", "project", MAX_BYTES)
+    container.require_unpacked_size(len(text) + sum(sizes), "The project", "project", MAX_BYTES)
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(MANIFEST, text, zipfile.ZIP_DEFLATED, compresslevel=1)
         for name, size in zip(names, sizes, strict=True):

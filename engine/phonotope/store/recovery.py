@@ -9,16 +9,16 @@ from pathlib import Path
 
 import msgspec
 
-from phonotope.data import annotations, take_labels
+from phonotope.base import container
+from phonotope.base.atomic import writing
+from phonotope.base.folders import state_folder
+from phonotope.data.corpus import annotations, take_labels
 from phonotope.errors import InputError
 from phonotope.store import manifest, schema
 from phonotope.store.migration import read_manifest
 from phonotope.store.project import SHARED, STATE, attach, write_state
 from phonotope.store.records import ProjectDataset
 from phonotope.store.workspace import Project, ProjectInUseError
-from phonotope.system import container
-from phonotope.system.atomic import writing
-from phonotope.system.folders import state_folder
 
 GENERATED_LAYER_SECONDS = 30.0
 """A generated layer is large, changes with every answer, and can be made again from those. It is

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from phonotope.base import registry
+from phonotope.base.descriptors import FrontEndKind, Method, StageKind
 from phonotope.errors import MissingPluginError
 from phonotope.model.model import Model
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import FrontEndKind, Method, StageKind
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Stage
+from phonotope.model.snapshot import Snapshot
+from phonotope.model.stage import Stage
 from phonotope.spec import RunSpec
 from phonotope.store.records import new_id
 

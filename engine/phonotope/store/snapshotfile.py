@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import IO, Any
 
-from phonotope.algorithms.lattice import Lattice
-from phonotope.arrays import Array
+from phonotope.base import container
+from phonotope.base.arrays import Array
 from phonotope.model import archive as model_archive
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.system import container
+from phonotope.model.snapshot import Snapshot
+from phonotope.numerics.lattice import Lattice
 
 
 def write_snapshots(snapshots: Sequence[Snapshot], file: IO[bytes]) -> None:

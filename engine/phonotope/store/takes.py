@@ -8,12 +8,12 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from phonotope.arrays import Floats
 from phonotope.audio.endpoints import FRAME_SECONDS, frame_levels, speech_span
-from phonotope.data.take_labels import TakeLabels, labels_file
+from phonotope.base.arrays import Floats
+from phonotope.base.atomic import writing
+from phonotope.data.corpus.take_labels import TakeLabels, labels_file
 from phonotope.errors import InputError
 from phonotope.store.workspace import Project
-from phonotope.system.atomic import writing
 
 _NO_LABELS = TakeLabels()
 

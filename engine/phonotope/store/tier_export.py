@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.arrays import Report, unreported
-from phonotope.data.corpus import Corpus, Recording, Tier
+from phonotope.base.arrays import Report, unreported
+from phonotope.base.atomic import writing
+from phonotope.base.outputs import ANNOTATIONS, OutputExistsError, check_output, writing_output
+from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.errors import InputError
 from phonotope.store.export import find_exporter
-from phonotope.system.atomic import writing
-from phonotope.system.outputs import ANNOTATIONS, OutputExistsError, check_output, writing_output
 
 
 def export_tiers(

@@ -13,6 +13,7 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from phonotope.base.folders import state_folder
 from phonotope.errors import InputError
 from phonotope.store.blobs import BlobStore
 from phonotope.store.records import (
@@ -24,7 +25,6 @@ from phonotope.store.records import (
 )
 from phonotope.store.run import Run
 from phonotope.store.schema import Contents
-from phonotope.system.folders import state_folder
 
 
 class ProjectInUseError(InputError):

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, Mask
-from phonotope.data.dataset import Dataset
-from phonotope.data.items import Items
+from phonotope.base.arrays import Floats, Ints, Mask
+from phonotope.data.rows.dataset import Dataset
+from phonotope.data.rows.items import Items
 from phonotope.results import SplitKind
 
 MIN_STRETCHES, MAX_STRETCHES = 5, 25

@@ -6,22 +6,22 @@ from dataclasses import dataclass, field, replace
 import msgspec
 import numpy as np
 
-from phonotope.arrays import Ints, Mask, Report, unreported
-from phonotope.data import inventory
-from phonotope.data.columns import SPEAKER, column_names
-from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Column, Dataset
-from phonotope.data.extraction import mapped
-from phonotope.data.items import Items
-from phonotope.data.keys import rows_in
-from phonotope.data.rows import RowSettings, matching, rows_of
+from phonotope.base import registry
+from phonotope.base.arrays import Ints, Mask, Report, unreported
+from phonotope.base.descriptors import Method
+from phonotope.data.corpus import inventory
+from phonotope.data.corpus.recordings import Corpus
+from phonotope.data.rows.columns import SPEAKER, column_names
+from phonotope.data.rows.dataset import Column, Dataset
+from phonotope.data.rows.extraction import mapped
+from phonotope.data.rows.items import Items
+from phonotope.data.rows.keys import rows_in
+from phonotope.data.rows.preparation import RowSettings, matching, rows_of
 from phonotope.data.sources import are_tables, open_source, resolve
 from phonotope.errors import InputError
 from phonotope.evaluation.model_data import open_for, rows_for
 from phonotope.evaluation.training_record import with_start
 from phonotope.model.model import Model
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import Method
 from phonotope.spec import RunSpec
 from phonotope.training.split import SplitRows, split
 from phonotope.training.start import open_start

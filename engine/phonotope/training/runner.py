@@ -8,12 +8,16 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from phonotope.algorithms import metrics
-from phonotope.arrays import Array, Floats, Ints, Report, spread_rows, unreported
-from phonotope.data.bandwidth import corpus_band
-from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Dataset
-from phonotope.data.row_context import RowContext
+from phonotope.base import registry
+from phonotope.base.arrays import Array, Floats, Ints, Report, sample_evenly, unreported
+from phonotope.base.descriptors import Method
+from phonotope.base.memory import require_memory
+from phonotope.base.params import checked, plain
+from phonotope.base.version import __version__
+from phonotope.data.corpus.bandwidth import corpus_band
+from phonotope.data.corpus.recordings import Corpus
+from phonotope.data.rows.dataset import Dataset
+from phonotope.data.rows.row_context import RowContext
 from phonotope.data.sources import dataset_name, source_notes
 from phonotope.errors import InputError
 from phonotope.evaluation.evaluate import score, with_notes
@@ -22,15 +26,11 @@ from phonotope.evaluation.scoring import answers
 from phonotope.evaluation.training_record import remember
 from phonotope.model import stages
 from phonotope.model.model import Model
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import Method
-from phonotope.plugin.params import checked, plain
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Stage
+from phonotope.model.snapshot import Snapshot
+from phonotope.model.stage import Stage
+from phonotope.numerics import metrics
 from phonotope.results import Provenance, Scores, TrainingData
 from phonotope.spec import RunSpec
-from phonotope.system.memory import require_memory
-from phonotope.system.version import __version__
 from phonotope.training.partition import OpenedData, Partition, open_data, select
 from phonotope.training.scaling import fit_scaler, transformed
 from phonotope.training.split import VALIDATION_FRACTION, hold_out
@@ -181,7 +181,7 @@ class Runner:
             f"It learned from an even sample of {limit:,} of the {len(rows):,} training rows. "
             "Set max_rows for more."
         )
-        sample = rows[spread_rows(len(rows), limit)]
+        sample = rows[sample_evenly(len(rows), limit)]
         if self.method.semi_supervised and data.label is not None:
             labelled = rows[data.label.codes[rows] >= 0]
             return np.union1d(sample, labelled) if len(labelled) < limit else sample
@@ -216,7 +216,7 @@ class Runner:
     def _training_sample(self) -> Ints:
         rows = self.partition.split.train
         limit = _MAX_TRAINING_ROWS_SCORED if self.finished else _ROWS_SCORED_WHEN_STOPPED
-        return rows[spread_rows(len(rows), limit)]
+        return rows[sample_evenly(len(rows), limit)]
 
     def _class_priors(self) -> dict[str, Array]:
         label = self.partition.items.label
@@ -249,7 +249,7 @@ class Runner:
         elif not len(split.test):
             rows = self._training_sample()
         elif not self.finished:
-            rows = rows[spread_rows(len(rows), _ROWS_SCORED_WHEN_STOPPED)]
+            rows = rows[sample_evenly(len(rows), _ROWS_SCORED_WHEN_STOPPED)]
         label, name = self.partition.label, dataset_name(self.spec.paths)
         scores = score(model, data, rows, label, self.report, split=split.record, name=name)
         scores = msgspec.structs.replace(scores, sampled=len(rows) < len(whole))

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, Report, unreported
-from phonotope.data.dataset import Dataset, Scaling
-from phonotope.data.matrices import StackedFrames
+from phonotope.base.arrays import Floats, Ints, Report, unreported
+from phonotope.data.rows.dataset import Dataset, Scaling
+from phonotope.data.rows.matrices import StackedFrames
 from phonotope.errors import InputError
 from phonotope.model import stages
-from phonotope.plugin.stage import Analysis, Stage, run_stages
+from phonotope.model.stage import Analysis, Stage, run_stages
 
 
 def fit_scaler(

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from phonotope.arrays import Ints, Mask
-from phonotope.data.items import Items
+from phonotope.base.arrays import Ints, Mask
+from phonotope.data.rows.items import Items
 from phonotope.errors import InputError
 from phonotope.results import Split, SplitKind
 from phonotope.training.groups import groupings, renumbered, touching

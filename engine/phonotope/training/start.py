@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.arrays import Array
-from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Dataset
+from phonotope.base import registry
+from phonotope.base.arrays import Array
+from phonotope.base.descriptors import FrontEndKind, Method
+from phonotope.data.corpus.recordings import Corpus
+from phonotope.data.rows.dataset import Dataset
 from phonotope.data.tables.table import numbered_names
 from phonotope.errors import InputError
 from phonotope.evaluation.labels import label_mapping
 from phonotope.model import stages
 from phonotope.model.loading import open_model
 from phonotope.model.model import Model
-from phonotope.plugin import registry
-from phonotope.plugin.descriptors import FrontEndKind, Method
-from phonotope.plugin.stage import Analysis, Stage, run_stages
+from phonotope.model.stage import Analysis, Stage, run_stages
 from phonotope.results import first_names
 from phonotope.spec import RunSpec
 

@@ -4,25 +4,29 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.algorithms.starts import completed
-from phonotope.arrays import Floats
-from phonotope.charts import geometry, palette, scatter
-from phonotope.charts.chart_input import NONE, ChartInput
-from phonotope.charts.scene import (
+from phonotope.plugin import (
     FAINT,
     INK,
+    NONE,
+    ChartInput,
     Colours,
     Dots,
+    Floats,
     Lines,
+    Mixture,
     Picture,
+    SampleUpdate,
     Scene,
     Targets,
     Texts,
     around,
+    completed,
+    counted,
+    geometry,
+    palette,
+    scatter,
+    stages,
 )
-from phonotope.model import stages
-from phonotope.plugin.parts import Mixture, SampleUpdate
-from phonotope.results import counted
 from phonotope_plugins.charts.plane import Plane, chosen_plane, density, extent
 from phonotope_plugins.charts.updates import add_update
 

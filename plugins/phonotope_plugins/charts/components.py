@@ -4,12 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.arrays import Floats, spread_rows
-from phonotope.charts import geometry, palette, scatter
-from phonotope.charts.chart_input import NONE, ChartInput
-from phonotope.charts.plots import bar_chart, line_plot
-from phonotope.charts.scene import INK, PAPER, Lines, Picture, Scene, Texts, around
-from phonotope.model import stages
+from phonotope.plugin import (
+    INK,
+    NONE,
+    PAPER,
+    ChartInput,
+    Floats,
+    Lines,
+    Picture,
+    Scene,
+    Texts,
+    around,
+    bar_chart,
+    geometry,
+    line_plot,
+    palette,
+    sample_evenly,
+    scatter,
+    stages,
+)
 from phonotope_plugins.charts.codebook import rows_in_plane
 from phonotope_plugins.charts.plane import chosen_plane
 
@@ -125,7 +138,7 @@ def reconstruction(chart: ChartInput) -> Scene:
     run, mean, components = chart.run, chart.arrays["mean"], chart.arrays["components"]
     help = "How many components rebuild the rows"
     used = components[: chart.slide("Components", range(len(components) + 1), 3, help=help)]
-    rows = run.sample_rows[spread_rows(len(run.sample), 500)]
+    rows = run.sample_rows[sample_evenly(len(run.sample), 500)]
     rebuilt = mean + (rows - mean) @ used.T @ used
     lost = np.square(rows - rebuilt).sum() / (np.square(rows - mean).sum() or 1)
     rows, rebuilt = (stages.undo(run.context.preprocessing, each) for each in (rows, rebuilt))

@@ -4,12 +4,19 @@ from math import lgamma
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.charts import palette
-from phonotope.charts.chart_input import ChartInput
-from phonotope.charts.plots import add_rule, line_plot
-from phonotope.charts.scene import FAINT, Dots, Scene, Shapes, boxes
-from phonotope.results import counted
+from phonotope.plugin import (
+    FAINT,
+    ChartInput,
+    Dots,
+    Floats,
+    Scene,
+    Shapes,
+    add_rule,
+    boxes,
+    counted,
+    line_plot,
+    palette,
+)
 
 _POINTS = 4000
 _EDGES = np.linspace(0, 2.5, 101)

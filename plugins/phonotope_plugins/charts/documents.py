@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from phonotope.charts import palette
-from phonotope.charts.chart_input import ChartInput
-from phonotope.charts.scene import Dots, Picture, Scene, Texts, around
+from phonotope.plugin import ChartInput, Dots, Picture, Scene, Texts, around, palette
 
 _MAX_WITHOUT_LEGEND = 10
 """Of more classes, some names find no room in the picture."""

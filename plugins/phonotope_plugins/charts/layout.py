@@ -5,9 +5,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from phonotope.algorithms.lattice import Lattice
-from phonotope.algorithms.umatrix import cell_positions
-from phonotope.arrays import Floats, Ints
+from phonotope.plugin import Floats, Ints, Lattice
+from phonotope_plugins.charts.umatrix import cell_positions
 
 _UNITS_PER_LINE = 40
 

@@ -2,16 +2,26 @@
 
 import numpy as np
 
-from phonotope.algorithms import metrics
-from phonotope.algorithms.umatrix import cell_heights, unit_heights
-from phonotope.arrays import Floats
-from phonotope.charts import palette, scatter
-from phonotope.charts.chart_input import NONE, ChartInput
-from phonotope.charts.scene import INK, Cells, Colours, Layer, Scale, Scene, Texts
-from phonotope.model import stages
-from phonotope.plugin.parts import Neighbourhood
+from phonotope.plugin import (
+    INK,
+    NONE,
+    Cells,
+    ChartInput,
+    Colours,
+    Floats,
+    Layer,
+    Neighbourhood,
+    Scale,
+    Scene,
+    Texts,
+    metrics,
+    palette,
+    scatter,
+    stages,
+)
 from phonotope_plugins.charts.page import MapPage
 from phonotope_plugins.charts.pies import pies
+from phonotope_plugins.charts.umatrix import cell_heights, unit_heights
 
 _MAX_PLANES = 12
 _MAX_NAMES_IN_CELL = 8

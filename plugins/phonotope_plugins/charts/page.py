@@ -5,23 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.charts import palette
-from phonotope.charts.chart_input import NONE, ChartInput, Winners
-from phonotope.charts.scene import (
+from phonotope.plugin import (
     INK,
+    NONE,
     PAPER,
     Cells,
+    ChartInput,
     Colours,
     Filter,
+    Floats,
     Layer,
     Lines,
+    Neighbourhood,
     Scene,
     Targets,
     Texts,
+    UnitClusters,
+    Winners,
     around,
+    palette,
 )
-from phonotope.plugin.parts import Neighbourhood, UnitClusters
 from phonotope_plugins.charts.layout import layout_of
 
 MAX_PANELS = 16

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints
-from phonotope.charts.scene import Colours, Picture, Shapes
+from phonotope.plugin import Colours, Floats, Ints, Picture, Shapes
 
 _MAX_POLYGONS = 4000
 """More slices would stall the window, and are drawn as one image."""

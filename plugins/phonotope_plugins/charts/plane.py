@@ -4,13 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.algorithms.starts import completed
-from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.charts import palette
-from phonotope.charts.chart_input import ChartInput
-from phonotope.charts.run_data import RunData
-from phonotope.charts.scene import Bounds, Picture, Scene, around
-from phonotope.model import stages
+from phonotope.plugin import (
+    Bounds,
+    ChartInput,
+    Floats,
+    Ints,
+    Picture,
+    RunData,
+    Scene,
+    around,
+    completed,
+    palette,
+    sample_evenly,
+    stages,
+)
 
 _COMPONENTS = 6
 _MAX_FEATURES_OFFERED = 400
@@ -90,7 +97,7 @@ def chosen_plane(chart: ChartInput) -> Plane:
 
 
 def _components(rows: Floats) -> Floats:
-    rows = completed(rows[spread_rows(len(rows), max(200, 1_000_000 // rows.shape[1]))])
+    rows = completed(rows[sample_evenly(len(rows), max(200, 1_000_000 // rows.shape[1]))])
     axes = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)[2][:_COMPONENTS]
     return np.asarray(axes * np.sign(axes.sum(axis=1, keepdims=True) + 1e-9))
 

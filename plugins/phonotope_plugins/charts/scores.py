@@ -4,12 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.charts import palette
-from phonotope.charts.chart_input import ChartInput
-from phonotope.charts.plots import add_bar_values, bar_chart
-from phonotope.charts.scene import FAINT, Cells, Colours, Lines, Scene, Targets, Texts
-from phonotope.results import Scores, counted
+from phonotope.plugin import (
+    FAINT,
+    Cells,
+    ChartInput,
+    Colours,
+    Floats,
+    Lines,
+    Scene,
+    Scores,
+    Targets,
+    Texts,
+    add_bar_values,
+    bar_chart,
+    counted,
+    palette,
+)
 
 _SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 _MAX_COUNTED_CLASSES = 15

@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from phonotope.charts import palette
-from phonotope.charts.chart_input import ChartInput
-from phonotope.charts.plots import add_rule, line_plot
-from phonotope.charts.scene import FAINT, Scene
-from phonotope.plugin.parts import ClusterCountChoice
+from phonotope.plugin import (
+    FAINT,
+    ChartInput,
+    ClusterCountChoice,
+    Scene,
+    add_rule,
+    line_plot,
+    palette,
+)
 
 
 def has_choice(chart: ChartInput) -> bool:

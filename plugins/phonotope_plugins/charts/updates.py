@@ -2,10 +2,20 @@
 
 import numpy as np
 
-from phonotope.charts import geometry, palette
-from phonotope.charts.chart_input import ChartInput
-from phonotope.charts.scene import INK, PAPER, Dots, Lines, Scene, Texts
-from phonotope.plugin.parts import Neighbourhood, SampleUpdate, Window
+from phonotope.plugin import (
+    INK,
+    PAPER,
+    ChartInput,
+    Dots,
+    Lines,
+    Neighbourhood,
+    SampleUpdate,
+    Scene,
+    Texts,
+    Window,
+    geometry,
+    palette,
+)
 from phonotope_plugins.charts.plane import Plane
 
 _WINDOW = "#7f8c9a"  # Like ink and the mark, it is no class's colour.

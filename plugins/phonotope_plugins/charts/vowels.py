@@ -2,16 +2,33 @@
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.charts import formants, geometry, palette, scatter
-from phonotope.charts.chart_input import NONE, ChartInput
-from phonotope.charts.run_data import RunData
-from phonotope.charts.scene import FAINT, INK, Dots, Lines, Scene, Targets, Texts, around
-from phonotope.data.columns import SPEAKER
-from phonotope.data.dataset import Column, Dataset
-from phonotope.data.normalisation import Normaliser, normalised
-from phonotope.model import stages
-from phonotope.results import counted
+from phonotope.plugin import (
+    FAINT,
+    INK,
+    NONE,
+    SPEAKER,
+    ChartInput,
+    Column,
+    Dataset,
+    Dots,
+    Floats,
+    Ints,
+    Lines,
+    Normaliser,
+    RunData,
+    Scene,
+    Targets,
+    Texts,
+    around,
+    counted,
+    formants,
+    geometry,
+    normalised,
+    palette,
+    sample_evenly,
+    scatter,
+    stages,
+)
 from phonotope_plugins.charts.plane import extent
 
 _HERTZ, _BARK, _NORMALISED = "Hz", "Bark", "normalised"
@@ -48,7 +65,7 @@ def vowel_chart(chart: ChartInput) -> Scene:
     )
     vowels, groups = _vowels(run, rows), _column(run, colouring, rows)
     style = palette.class_style(groups.names)
-    drawn = spread_rows(len(rows), scatter.MAX_DOTS)
+    drawn = sample_evenly(len(rows), scatter.MAX_DOTS)
     colours = palette.faded(style.colours[groups.codes[drawn]], 0.4)
     scatter.add_points(scene, chart, rows[drawn], every[rows[drawn]], colours, every.__getitem__)
     scene.legend = [] if colouring == scatter.CLASS else list(style.legend)

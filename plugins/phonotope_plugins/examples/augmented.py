@@ -10,9 +10,7 @@ import numpy as np
 import soundfile
 from scipy.signal import lfilter
 
-from phonotope.audio.files import read_audio
-from phonotope.data.corpus import Corpus, Recording
-from phonotope.data.sources import open_source
+from phonotope.plugin import Corpus, Recording, open_source, read_audio
 from phonotope_plugins.examples.made_once import made_once
 
 _RATE = 16_000

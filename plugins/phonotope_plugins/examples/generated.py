@@ -6,10 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from phonotope import __version__
-from phonotope.arrays import Floats
-from phonotope.system.atomic import replacing
-from phonotope.system.folders import cache_folder
+from phonotope.plugin import Floats, __version__, cache_folder, replacing
 
 _IMAGES, _SIDE = 500, 100
 _ROWS_PER_GAUSSIAN = 600

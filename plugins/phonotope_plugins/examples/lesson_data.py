@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.plugin import Example
+from phonotope.plugin import Example, Floats
 from phonotope_plugins.examples.generated import cached
 from phonotope_resources import MODELS
 

@@ -4,9 +4,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from phonotope import __version__
-from phonotope.system.atomic import writing
-from phonotope.system.folders import cache_folder
+from phonotope.plugin import __version__, cache_folder, writing
 
 
 def made_once(name: str, write: Callable[[Path], object]) -> Path:

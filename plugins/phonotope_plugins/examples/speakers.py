@@ -11,7 +11,7 @@ import numpy as np
 import soundfile
 from scipy.signal import lfilter
 
-from phonotope.arrays import Floats
+from phonotope.plugin import Floats
 from phonotope_plugins.examples.made_once import made_once
 
 MISREAD = {

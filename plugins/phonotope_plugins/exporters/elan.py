@@ -9,12 +9,16 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from phonotope.data.corpus import Recording, Tier
-from phonotope.data.elan_xml import parse_eaf, time_origin
-from phonotope.data.model_marks import ELAN_ANNOTATOR
-from phonotope.data.tables.table import unique_names
-from phonotope.errors import InputError
-from phonotope.plugin.readers import reading
+from phonotope.plugin import (
+    ELAN_ANNOTATOR,
+    InputError,
+    Recording,
+    Tier,
+    parse_eaf,
+    reading,
+    time_origin,
+    unique_names,
+)
 from phonotope_plugins.exporters.tier_layout import tiers_to_write, without_overlaps
 
 _TYPE = "phonotope"

@@ -3,10 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from phonotope.evaluation.answer_table import answer_blocks, answer_lines
-from phonotope.model.model import Model
-from phonotope.plugin.stage import Analysis
-from phonotope.system.column_csv import write_blocks
+from phonotope.plugin import Analysis, Model, answer_blocks, answer_lines, write_blocks
 
 
 def write_csv(model: Model, analyses: Mapping[str, Analysis], path: Path) -> None:

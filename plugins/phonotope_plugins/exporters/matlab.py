@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy.io import savemat
 
-from phonotope.model.model import Model
+from phonotope.plugin import Model
 from phonotope_plugins.exporters.prototypes import unscaled_prototypes
 
 # The codes of MathWorks's "MAT-File Format": types of data element, and classes of array.

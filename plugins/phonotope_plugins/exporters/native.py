@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from phonotope.model.model import Model
+from phonotope.plugin import Model
 
 
 def write(model: Model, path: Path) -> None:

@@ -7,10 +7,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from phonotope import __version__
-from phonotope.errors import InputError
-from phonotope.model.model import Model
-from phonotope.plugin.onnx_graph import OPSET, Graph, Node
+from phonotope.plugin import OPSET, Graph, InputError, Model, Node, __version__
 
 _IR_VERSION = 8
 """The oldest that has the opset, so that older runtimes open the file."""

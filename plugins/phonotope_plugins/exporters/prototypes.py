@@ -6,11 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.errors import InputError
-from phonotope.model.model import Model
-from phonotope.model.stages import undo
-from phonotope.system.spreadsheet import write_sheet
+from phonotope.plugin import Floats, InputError, Model, undo, write_sheet
 
 
 def unscaled_prototypes(model: Model) -> Floats | None:

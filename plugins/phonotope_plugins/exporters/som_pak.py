@@ -10,13 +10,20 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.arrays import Array, Floats
-from phonotope.data.dataset import Dataset, blank_rows
-from phonotope.data.items import Items, value_keys
-from phonotope.errors import InputError
-from phonotope.evaluation.training_record import prior_training
-from phonotope.model.model import Model
-from phonotope.plugin.stage import Analysis, Stage, run_stages
+from phonotope.plugin import (
+    Analysis,
+    Array,
+    Dataset,
+    Floats,
+    InputError,
+    Items,
+    Model,
+    Stage,
+    blank_rows,
+    prior_training,
+    run_stages,
+    value_keys,
+)
 from phonotope_plugins.exporters.prototypes import label_names, required_prototypes
 
 _MAX_ROWS_LISTED = 20_000

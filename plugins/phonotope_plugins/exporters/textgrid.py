@@ -6,12 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.data.corpus import Recording, Tier
-from phonotope.data.model_marks import MARK_TIER, mark_text
-from phonotope.data.trigraphs import escape_trigraphs
-from phonotope.errors import InputError
-from phonotope.model.model import Model
-from phonotope.plugin.stage import Analysis
+from phonotope.plugin import (
+    MARK_TIER,
+    Analysis,
+    InputError,
+    Model,
+    Recording,
+    Tier,
+    escape_trigraphs,
+    mark_text,
+)
 from phonotope_plugins.exporters.tier_layout import tiers_to_write, without_overlaps
 
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.data.corpus import Recording, Tier
-from phonotope.data.tables.table import unique_names
+from phonotope.plugin import Recording, Tier, unique_names
 
 _MAX_ROUNDING = 1e-6
 """Seconds by which two spans may overlap through rounding alone."""

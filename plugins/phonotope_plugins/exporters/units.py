@@ -5,8 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from phonotope.errors import InputError
-from phonotope.plugin.units import UnitSequence
+from phonotope.plugin import InputError, UnitSequence
 
 
 def write_json_lines(sequences: Iterable[UnitSequence], path: Path) -> None:

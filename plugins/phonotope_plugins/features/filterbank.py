@@ -10,13 +10,17 @@ from functools import cache
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, frozen
-from phonotope.kernels.blocks import aligned
-from phonotope.kernels.compiler import kernel
-from phonotope.kernels.lanes import (
+from phonotope.plugin import (
     LANES,
     WIDTH,
+    Floats,
+    Ints,
+    aligned,
+    chunks,
     fma,
+    frozen,
+    in_parallel,
+    kernel,
     load,
     log2,
     splat,
@@ -24,7 +28,6 @@ from phonotope.kernels.lanes import (
     store,
     transpose_tile,
 )
-from phonotope.kernels.threads import chunks, in_parallel
 from phonotope_plugins.features.framing import RATE
 from phonotope_plugins.features.mel_scale import band_edges, dct_rows, triangles
 

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from phonotope.arrays import Floats, frozen
-from phonotope.data.frontend import FrameStream, FrontEnd
+from phonotope.plugin import Floats, FrameStream, FrontEnd, frozen
 from phonotope_plugins.features import FrameParams
 
 RATE = 16_000
@@ -44,7 +43,7 @@ class ShortTime(FrameParams, FrontEnd):
         The gains multiply each frame's power. Without level normalisation they are all 1.
         """
         # Imported late: the window builds front ends and must not load numba.
-        from phonotope.algorithms.speech_level import LevelTracker, frame_powers
+        from phonotope.plugin import LevelTracker, frame_powers
 
         length, step, tracker = self.length, self.step, LevelTracker(self.hop)
 
@@ -61,7 +60,7 @@ class ShortTime(FrameParams, FrontEnd):
 
         It is that of white noise after pre-emphasis and the window, so later lags are zero.
         """
-        from phonotope.algorithms.speech_level import MASKING_POWER
+        from phonotope.plugin import MASKING_POWER
 
         if not self.normalise_level:
             return 0.0, 0.0

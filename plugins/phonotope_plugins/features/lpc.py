@@ -3,9 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from phonotope.algorithms.linear_prediction import autocorrelation, cepstrum, levinson
-from phonotope.arrays import Floats
-from phonotope.data.frontend import FrameStream
+from phonotope.plugin import Floats, FrameStream, autocorrelation, cepstrum, levinson
 from phonotope_plugins.features import LPCCParams, LPCParams
 from phonotope_plugins.features.framing import RATE, ShortTime
 

@@ -7,9 +7,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.data.frontend import Features, FrameStream
-from phonotope.errors import InputError
+from phonotope.plugin import Features, Floats, FrameStream, InputError
 from phonotope_plugins.features import ContextParams, LogMelParams, MFCCParams
 from phonotope_plugins.features.framing import ContextStream, ShortTime
 from phonotope_plugins.features.mel_scale import band_edges, dct_rows

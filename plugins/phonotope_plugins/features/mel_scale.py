@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.plugin import Floats
 from phonotope_plugins.features.framing import RATE
 
 _LOW_HZ = 20.0

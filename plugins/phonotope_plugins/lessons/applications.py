@@ -3,14 +3,22 @@
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from phonotope.algorithms.distances import unit_length
-from phonotope.arrays import Floats
-from phonotope.audio.files import read_audio
-from phonotope.audio.spectrogram import SpectrogramSettings, spectrogram
-from phonotope.charts import palette
-from phonotope.charts.scene import boxes
-from phonotope.data.phones import is_silence
-from phonotope.plugin import LessonInput, Picture, Scene, Shapes, Texts, Tier
+from phonotope.plugin import (
+    Floats,
+    LessonInput,
+    Picture,
+    Scene,
+    Shapes,
+    SpectrogramSettings,
+    Texts,
+    Tier,
+    boxes,
+    is_silence,
+    palette,
+    read_audio,
+    spectrogram,
+    unit_length,
+)
 
 _STAGES = "LVQ", "DFC", "HMM", "DEC"
 _CODEC_RATE, _SAMPLE_BITS = 8000, 16

@@ -2,14 +2,11 @@
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints
-from phonotope.charts import palette
-from phonotope.charts.plots import bar_chart
-from phonotope.charts.scene import boxes
-from phonotope.model import stages
 from phonotope.plugin import (
     INK,
     ClusterCountChoice,
+    Floats,
+    Ints,
     LessonInput,
     Lines,
     Mixture,
@@ -17,6 +14,10 @@ from phonotope.plugin import (
     Shapes,
     Snapshot,
     Texts,
+    bar_chart,
+    boxes,
+    palette,
+    stages,
 )
 from phonotope_plugins.lessons.notation import (
     indexed,

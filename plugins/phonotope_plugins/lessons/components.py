@@ -5,9 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.charts import palette
-from phonotope.plugin import Components, Dots, LessonInput, Lines, Picture, Scene, Texts
+from phonotope.plugin import (
+    Components,
+    Dots,
+    Floats,
+    LessonInput,
+    Lines,
+    Picture,
+    Scene,
+    Texts,
+    palette,
+)
 from phonotope_plugins.lessons.notation import number, numbers, significant, vector
 
 _INK_LIMITS = -0.08, 1.0

@@ -4,18 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints
-from phonotope.charts import palette
-from phonotope.charts.plots import add_rule
 from phonotope.plugin import (
     INK,
+    Floats,
+    Ints,
     KeptStep,
     LessonInput,
     SampleUpdate,
     Scene,
     Texts,
+    add_rule,
     around,
     line_plot,
+    palette,
 )
 from phonotope_plugins.lessons.notation import indexed, mark_example, move, vector
 

@@ -4,10 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.algorithms import metrics
-from phonotope.algorithms.lattice import Lattice
-from phonotope.arrays import Floats
-from phonotope.plugin import LessonInput, Neighbourhood, SampleUpdate, Scene
+from phonotope.plugin import (
+    Floats,
+    Lattice,
+    LessonInput,
+    Neighbourhood,
+    SampleUpdate,
+    Scene,
+    metrics,
+)
 from phonotope_plugins.lessons.notation import move, number, vector
 
 

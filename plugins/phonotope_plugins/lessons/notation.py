@@ -4,9 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.charts import palette
-from phonotope.plugin import Dots, Scene, Texts
+from phonotope.plugin import Dots, Floats, Scene, Texts, palette
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from phonotope.data.tables.table import MAX_TEXT_BYTES, Table, require_size, unique_names
-from phonotope.errors import InputError
+from phonotope.plugin import MAX_TEXT_BYTES, InputError, Table, require_table_size, unique_names
 from phonotope_plugins.readers.cells import fields_of
 from phonotope_plugins.readers.grid import BYTES_PER_CELL
 from phonotope_plugins.readers.text import read_utf8
@@ -34,7 +33,7 @@ def read_arff(path: Path, options: Mapping[str, Any]) -> Table:
             defaults.append(words[1] if kinds[-1] == "nominal" else "0")
     if not names or "relational" in kinds:
         raise InputError(f"{path.name} must declare plain attributes, as `@attribute F1 numeric`.")
-    require_size(path, text.count("\n"), len(names), BYTES_PER_CELL)
+    require_table_size(path, text.count("\n"), len(names), BYTES_PER_CELL)
     rows, numbers = [], []
     for number, line in lines:
         rows.append(_row(line, defaults, f"{path.name}, line {number}"))

@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from phonotope.data.dataset import Column
-from phonotope.data.tables.table import Field, narrowed
+from phonotope.plugin import Column, Field, narrowed
 
 MISSING = ["", "-", ".", "?", "--undefined--", "#N/A", "<NA>", "n/a", "N/A", "NA", "na", "NaN"]
 MISSING += ["nan", "NAN", "NULL", "null", "None", "–", "—"]

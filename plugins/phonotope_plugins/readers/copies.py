@@ -14,10 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.arrays import Report
-from phonotope.audio.files import read_audio
-from phonotope.data.corpus import Recording
-from phonotope.errors import InputError
+from phonotope.plugin import InputError, Recording, Report, read_audio
 from phonotope_plugins.readers.probe import Probes
 
 MAX_PADDING_SECONDS = 0.15

@@ -5,14 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from phonotope.arrays import Report
-from phonotope.data import corrections
-from phonotope.data.corpus import Corpus, Problem, Recording
-from phonotope.data.options import CorpusOptions, held_out_speakers, parse_options
-from phonotope.data.speakers import speaker_attributes
-from phonotope.data.tables.table import unique_names
-from phonotope.errors import InputError
-from phonotope.plugin.readers import suffixes
+from phonotope.plugin import (
+    Corpus,
+    CorpusOptions,
+    InputError,
+    Problem,
+    Recording,
+    Report,
+    corrections,
+    held_out_speakers,
+    parse_options,
+    speaker_attributes,
+    suffixes,
+    unique_names,
+)
 from phonotope_plugins.readers import layout, timit
 from phonotope_plugins.readers.copies import MAX_PADDING_SECONDS, with_copies_marked
 from phonotope_plugins.readers.identities import Identities, Identity

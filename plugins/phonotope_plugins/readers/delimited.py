@@ -13,11 +13,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from phonotope.data.dataset import Column
-from phonotope.data.options import TableOptions, parse_options
-from phonotope.data.tables.table import MAX_TEXT_BYTES, Field, Table, narrowed, require_size
-from phonotope.errors import InputError
-from phonotope.system.memory import require_memory
+from phonotope.plugin import (
+    MAX_TEXT_BYTES,
+    Column,
+    Field,
+    InputError,
+    Table,
+    TableOptions,
+    narrowed,
+    parse_options,
+    require_memory,
+    require_table_size,
+)
 from phonotope_plugins.readers.cells import MISSING, text_column
 from phonotope_plugins.readers.grid import (
     BYTES_PER_CELL,
@@ -45,14 +52,14 @@ def read_delimited(path: Path, options: Mapping[str, Any]) -> Table:
         if len(text) > _LARGE_BYTES and len(head) > 1:
             layout = find_layout([row for _, row in head])
             shape = text.count(b"\n") - head[0][0], len(layout.names)
-            require_size(path, *shape)
+            require_table_size(path, *shape)
             # Polars aborts the process when an allocation fails, so the check must come first.
             parsed = sum(12 if numeric else 64 for numeric in layout.numeric) * shape[0]
             require_memory(2 * len(text) + parsed + _POLARS_BYTES, f"Reading {path.name}")
             quick = decimal != "comma" and separator != " "
             if quick and (table := _read_quickly(path, text, separator, head, layout)):
                 return table
-            require_size(path, *shape, BYTES_PER_CELL)
+            require_table_size(path, *shape, BYTES_PER_CELL)
         usual = "comma" if separator == ";" else "point"
         return table_of(path, _rows(text, separator), decimal, usual, spaced=separator == " ")
     except csv.Error as error:

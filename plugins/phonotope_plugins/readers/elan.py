@@ -8,11 +8,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from phonotope.data.corpus import Tier
-from phonotope.data.elan_xml import parse_eaf, time_origin
-from phonotope.data.model_marks import ELAN_ANNOTATOR
-from phonotope.data.tables.table import unique_names
-from phonotope.errors import InputError
+from phonotope.plugin import ELAN_ANNOTATOR, InputError, Tier, parse_eaf, time_origin, unique_names
 from phonotope_plugins.readers.spans import label_text, parse_number, tier_of
 
 _Times = dict[str, tuple[float, float]]

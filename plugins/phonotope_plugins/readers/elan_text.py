@@ -13,9 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.data.corpus import Tier
-from phonotope.errors import InputError
+from phonotope.plugin import Floats, InputError, Tier
 from phonotope_plugins.readers.spans import Span, parse_number, tier_of
 
 _TIME = re.compile(r"(\d{1,9}:){0,2}\d{1,12}([.,]\d+)?")

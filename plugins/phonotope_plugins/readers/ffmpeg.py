@@ -8,9 +8,7 @@ from typing import Any
 import av
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.audio.files import AudioFile
-from phonotope.errors import InputError
+from phonotope.plugin import AudioFile, Floats, InputError
 
 _HEADERLESS = {".g722": "g722", ".gsm": "gsm"}
 # Playlists and the like are left out: they would make FFmpeg open other files and addresses.

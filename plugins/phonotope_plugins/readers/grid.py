@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from phonotope.data.tables.table import Table, numbered_names, require_size, unique_names
-from phonotope.errors import InputError
+from phonotope.plugin import InputError, Table, numbered_names, require_table_size, unique_names
 from phonotope_plugins.readers.cells import MISSING, fields_of
 
 HEAD_ROWS = 200
@@ -102,7 +101,7 @@ def table_of(
         raise InputError(f"{path.name} is empty.")
     layout = find_layout([row for _, row in head], spaced=spaced)
     width, lines, parts = len(layout.names), array("i"), []
-    require_size(path, 1, width)
+    require_table_size(path, 1, width)
     rest = (each for each in chain(head[layout.first :], rest) if each[1] != layout.header)
     while batch := list(islice(rest, _CELLS_AT_ONCE // width)):
         for line, row in batch:
@@ -112,7 +111,7 @@ def table_of(
                     f"{width} columns."
                 )
         lines.extend(line for line, _ in batch)
-        require_size(path, len(lines), width, BYTES_PER_CELL)
+        require_table_size(path, len(lines), width, BYTES_PER_CELL)
         cells = [row if len(row) == width else _padded(row, width) for _, row in batch]
         parts.append([pl.Series(column, dtype=pl.String) for column in zip(*cells, strict=True)])
     if not parts:

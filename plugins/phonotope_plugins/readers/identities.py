@@ -8,10 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from phonotope.data.corpus import Problem, Tier
-from phonotope.data.options import CorpusOptions
-from phonotope.data.take_labels import labels_file, read_take_labels
-from phonotope.errors import InputError
+from phonotope.plugin import CorpusOptions, InputError, Problem, Tier, labels_file, read_take_labels
 from phonotope_plugins.readers import layout, lexicon
 from phonotope_plugins.readers.schemes import is_background_noise, match_scheme
 from phonotope_plugins.readers.spans import tier_of

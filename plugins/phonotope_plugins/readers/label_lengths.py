@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from phonotope.data.corpus import Tier
-from phonotope.data.phones import is_silence
-from phonotope.errors import InputError
+from phonotope.plugin import InputError, Tier, is_silence
 from phonotope_plugins.readers.probe import Probe
 
 _USUAL_RATES = (16_000, 8_000, 11_025, 20_000, 22_050, 24_000, 32_000, 44_100, 48_000)

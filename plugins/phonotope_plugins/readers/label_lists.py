@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from phonotope.data.corpus import Tier
-from phonotope.errors import InputError
+from phonotope.plugin import InputError, Tier
 from phonotope_plugins.readers.htk import read_mlf
 from phonotope_plugins.readers.nist import read_ctm, read_rttm
 

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from phonotope.data.corpus import Tier
+from phonotope.plugin import Tier
 from phonotope_plugins.readers.elan_text import elan_text_tiers
 from phonotope_plugins.readers.htk import first_alternative, htk_tiers
 from phonotope_plugins.readers.spans import (

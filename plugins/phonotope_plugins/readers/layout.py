@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from phonotope.data.options import PathPart
+from phonotope.plugin import PathPart
 from phonotope_plugins.readers import lexicon
 from phonotope_plugins.readers.walk import CONTENT_FOLDERS, Entry
 

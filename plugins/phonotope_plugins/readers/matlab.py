@@ -8,10 +8,15 @@ from typing import Any
 import numpy as np
 import scipy.io
 
-from phonotope.arrays import Array
-from phonotope.data.tables.roles import is_speaker_name
-from phonotope.data.tables.table import Role, Table, array_field, require_size
-from phonotope.errors import InputError
+from phonotope.plugin import (
+    Array,
+    InputError,
+    Role,
+    Table,
+    array_field,
+    is_speaker_name,
+    require_table_size,
+)
 from phonotope_plugins.readers.numpy_files import matrix_table
 
 _MATRICES = ("x", "data", "features", "feats", "fea", "meas", "inputs")
@@ -56,7 +61,7 @@ def _variables(path: Path) -> dict[str, Array]:
     try:
         with path.open("rb") as file:
             for _, shape, _ in scipy.io.whosmat(file):
-                require_size(path, int(np.prod(shape, dtype=object)), 1, 20)
+                require_table_size(path, int(np.prod(shape, dtype=object)), 1, 20)
             file.seek(0)
             loaded = scipy.io.loadmat(file, simplify_cells=True)
     except InputError:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from phonotope.data.corpus import Tier
-from phonotope.errors import InputError
+from phonotope.plugin import InputError, Tier
 from phonotope_plugins.readers.spans import Span, label_text, parse_number, tier_of
 
 _RTTM_TIERS = {"SPEAKER": ("speaker", 7), "LEXEME": ("words", 5)}

@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Array
-from phonotope.data.tables.table import (
+from phonotope.plugin import (
     MAX_CELLS,
+    Array,
     Field,
+    InputError,
     Table,
     array_field,
+    container,
     narrowed,
     numbered_names,
-    require_size,
+    require_table_size,
     unique_names,
 )
-from phonotope.errors import InputError
-from phonotope.system import container
 
 _NAMED = "columns/"
 """The prefix of an archive's further columns, which are not features."""
@@ -36,7 +36,7 @@ def read_npy(path: Path, options: Mapping[str, Any]) -> Table:
         return matrix_table(path, array, None)
     if array.ndim != 1 or any(array.dtype[name].shape for name in array.dtype.names):
         raise InputError(f"{path.name} must have one value in each field of a record.")
-    require_size(path, len(array), len(array.dtype.names))
+    require_table_size(path, len(array), len(array.dtype.names))
     fields = tuple(array_field(name, np.array(array[name])) for name in array.dtype.names)
     return Table(name=path.name, folder=path.parent, fields=fields, count=len(array))
 
@@ -70,7 +70,7 @@ def matrix_table(path: Path, array: Array, names: Sequence[str] | Array | None) 
     if array.dtype.kind not in "biuf" or not 1 <= array.ndim <= 3 or not array.size:
         raise InputError(f"{path.name} must hold rows of numbers, not {array.dtype} {array.shape}.")
     columns = math.prod(array.shape[1:])
-    require_size(path, len(array), columns, 4)
+    require_table_size(path, len(array), columns, 4)
     matrix = np.ascontiguousarray(narrowed(array.reshape(len(array), columns)))
     if isinstance(array, np.memmap) and np.may_share_memory(matrix, array):
         matrix = matrix.copy()  # The user may change the file.

@@ -7,23 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from phonotope import __version__
-from phonotope.algorithms.lattice import Lattice
-from phonotope.arrays import Array, Floats
-from phonotope.data.dataset import Column
-from phonotope.data.tables.table import (
+from phonotope.plugin import (
     MAX_TEXT_BYTES,
+    Array,
+    Column,
     Field,
+    Floats,
+    InputError,
+    Lattice,
+    Model,
+    Provenance,
     Table,
+    TrainingData,
+    __version__,
     array_field,
     narrowed,
     numbered_names,
-    require_size,
+    require_table_size,
+    stages,
 )
-from phonotope.errors import InputError
-from phonotope.model import stages
-from phonotope.model.model import Model
-from phonotope.results import Provenance, TrainingData
 from phonotope_plugins.readers.text import read_utf8
 
 _HEADER = re.compile(
@@ -123,7 +125,7 @@ def _parse(path: Path, text: bytes) -> tuple[re.Match[str], Floats, Column, list
             f"{path.name} must start with `dim [hexa|rect xdim ydim bubble|gaussian]`."
         )
     columns, rows, labels, numbers = int(header[1]), [], [], []
-    require_size(path, min(text.count(b"\n"), len(text) // (2 * columns)), columns)
+    require_table_size(path, min(text.count(b"\n"), len(text) // (2 * columns)), columns)
     for number, words in lines:
         if len(words) < columns:
             raise InputError(

@@ -9,7 +9,7 @@ import struct
 from pathlib import Path
 from typing import Protocol
 
-from phonotope.errors import InputError
+from phonotope.plugin import InputError
 
 _TOKEN = re.compile(
     r'"(?P<text>(?:[^"]++|"")*+)"'

@@ -4,9 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from phonotope.data.options import TableOptions, parse_options
-from phonotope.data.tables.table import MAX_TEXT_BYTES, Table, require_size
-from phonotope.errors import InputError
+from phonotope.plugin import (
+    MAX_TEXT_BYTES,
+    InputError,
+    Table,
+    TableOptions,
+    parse_options,
+    require_table_size,
+)
 from phonotope_plugins.readers.delimited import read_delimited
 from phonotope_plugins.readers.grid import BYTES_PER_CELL, table_of
 from phonotope_plugins.readers.praat_file import TextValues
@@ -23,7 +28,7 @@ def read_praat_table(path: Path, options: Mapping[str, Any]) -> Table:
         raise InputError(f"{path.name} holds a {kind}, not a Table.")
     rows = [[values.text() for _ in range(values.count())]]
     count = values.count()
-    require_size(path, count, len(rows[0]), BYTES_PER_CELL)
+    require_table_size(path, count, len(rows[0]), BYTES_PER_CELL)
     rows += ([values.text() for _ in range(values.count())] for _ in range(count))
     # Praat writes "?" in an empty cell. Lines are the table's row numbers.
     cleaned = (["" if cell == "?" else cell for cell in row] for row in rows)

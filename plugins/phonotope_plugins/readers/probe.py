@@ -9,12 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from phonotope.audio.files import open_audio, sound_signature
-from phonotope.data.corpus import file_digest, file_stamp
-from phonotope.errors import InputError
-from phonotope.plugin.readers import reading
-from phonotope.system.atomic import replacing
-from phonotope.system.folders import cache_folder
+from phonotope.plugin import (
+    InputError,
+    cache_folder,
+    file_digest,
+    file_stamp,
+    open_audio,
+    reading,
+    replacing,
+    sound_signature,
+)
 
 _SETTLED_NS = 2_500_000_000
 """File times can be two seconds coarse, so a newer file could change again without a trace."""

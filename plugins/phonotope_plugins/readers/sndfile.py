@@ -7,9 +7,7 @@ from typing import Any
 
 import soundfile
 
-from phonotope.arrays import Floats
-from phonotope.audio.files import AudioFile
-from phonotope.errors import InputError
+from phonotope.plugin import AudioFile, Floats, InputError
 
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][\w -]{3}")
 _MIN_UNCOUNTED_BYTES = 1024

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.data.corpus import Tier
-from phonotope.errors import InputError
+from phonotope.plugin import InputError, Tier
 from phonotope_plugins.readers.text import read_utf8
 
 Span = tuple[float, float, str]

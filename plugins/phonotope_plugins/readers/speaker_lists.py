@@ -7,12 +7,17 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from phonotope.audio.files import MAX_HOURS
-from phonotope.data.corpus import Problem
-from phonotope.data.tables.roles import is_file_name, is_speaker_name, plain_name
-from phonotope.data.tables.table import MAX_TEXT_BYTES
-from phonotope.errors import InputError
-from phonotope.plugin.readers import reading, suffixes
+from phonotope.plugin import (
+    MAX_HOURS,
+    MAX_TEXT_BYTES,
+    InputError,
+    Problem,
+    is_file_name,
+    is_speaker_name,
+    plain_name,
+    reading,
+    suffixes,
+)
 from phonotope_plugins.readers.spans import Span, parse_number
 from phonotope_plugins.readers.text import read_utf8
 from phonotope_plugins.readers.walk import Entry, Walk

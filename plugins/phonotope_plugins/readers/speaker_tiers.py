@@ -10,9 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.audio.files import open_audio
-from phonotope.data.corpus import Tier
-from phonotope.data.phones import is_silence
+from phonotope.plugin import Tier, is_silence, open_audio
 from phonotope_plugins.readers.probe import Probe
 from phonotope_plugins.readers.spans import Span, spans_in, tier_of
 

@@ -3,8 +3,7 @@
 import math
 from pathlib import Path
 
-from phonotope.errors import InputError
-from phonotope.system.memory import require_memory
+from phonotope.plugin import InputError, require_memory
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """The likeliest first: nearly any bytes are valid in the last."""

@@ -5,11 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.data.corpus import Tier
-from phonotope.data.model_marks import MARK_TIER, marked_names
-from phonotope.data.tables.table import unique_names
-from phonotope.data.trigraphs import from_trigraphs
-from phonotope.errors import InputError
+from phonotope.plugin import MARK_TIER, InputError, Tier, from_trigraphs, marked_names, unique_names
 from phonotope_plugins.readers.praat_file import BINARY_MARK, BinaryValues, TextValues, Values
 from phonotope_plugins.readers.spans import MAX_LABEL_BYTES, Span, label_text, tier_of
 from phonotope_plugins.readers.text import read_limited

@@ -9,12 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.data.corpus import FileTier, Problem, Tier
-from phonotope.data.phones import are_phones
-from phonotope.data.tables.table import unique_names
-from phonotope.data.take_labels import SUFFIX as TAKE_SUFFIX
-from phonotope.errors import InputError
-from phonotope.plugin.readers import readers, reading
+from phonotope.plugin import SUFFIX as TAKE_SUFFIX
+from phonotope.plugin import (
+    FileTier,
+    InputError,
+    Problem,
+    Tier,
+    are_phones,
+    readers,
+    reading,
+    unique_names,
+)
 from phonotope_plugins.readers import timit
 from phonotope_plugins.readers.htk import centre_phones
 from phonotope_plugins.readers.label_lengths import require_fit, sample_rate_of_labels

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from phonotope.data.corpus import Tier
-from phonotope.data.phones import FOLDED_TO_39
+from phonotope.plugin import FOLDED_TO_39, Tier
 
 _CORE = """
     mdab0 mwbt0 felc0  mtas1 mwew0 fpas0  mjmp0 mlnt0 fpkt0  mlll0 mtls0 fjlm0

@@ -8,10 +8,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
-from phonotope.data.corpus import Problem
-from phonotope.errors import InputError
-from phonotope.plugin.readers import suffixes
-from phonotope.system.folders import state_folder
+from phonotope.plugin import InputError, Problem, state_folder, suffixes
 from phonotope_plugins.readers.label_lists import LIST_READERS
 
 MAX_FILES = 2_000_000

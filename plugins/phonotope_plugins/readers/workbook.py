@@ -9,11 +9,16 @@ from typing import Any
 
 from python_calamine import CalamineWorkbook
 
-from phonotope.data.options import TableOptions, parse_options
-from phonotope.data.tables.table import MAX_TEXT_BYTES, Table, cell_text
-from phonotope.errors import InputError
-from phonotope.system.container import require_size
-from phonotope.system.memory import require_memory
+from phonotope.plugin import (
+    MAX_TEXT_BYTES,
+    InputError,
+    Table,
+    TableOptions,
+    cell_text,
+    parse_options,
+    require_memory,
+    require_unpacked_size,
+)
 from phonotope_plugins.readers.grid import Row, table_of
 
 
@@ -21,7 +26,7 @@ def read_workbook(path: Path, options: Mapping[str, Any]) -> Table:
     settings = parse_options(TableOptions, options)
     with suppress(zipfile.BadZipFile, NotImplementedError), zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        require_size(size, path.name, "workbook", MAX_TEXT_BYTES)
+        require_unpacked_size(size, path.name, "workbook", MAX_TEXT_BYTES)
         require_memory(3 * size, f"Reading {path.name}")
     try:
         with path.open("rb") as file:

@@ -6,8 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from phonotope.plugin.readers import suffixes
-from phonotope.system.folders import cache_folder
+from phonotope.base.folders import cache_folder
+from phonotope.base.readers import suffixes
 
 _NOT_SPEECH = re.compile(r"beep(err)?|(a|de)scending-2tone|tt-monkeys|confbridge-(join|leave)")
 

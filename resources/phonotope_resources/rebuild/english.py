@@ -12,8 +12,8 @@ import numpy as np
 import soundfile
 from pocketsphinx import Decoder
 
-from phonotope.arrays import Ints
 from phonotope.audio.files import read_audio
+from phonotope.base.arrays import Ints
 from phonotope_resources import EXAMPLES
 from phonotope_resources.rebuild.debian import speech_files, unpacked
 

@@ -9,12 +9,16 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import solve
 
-from phonotope.algorithms.attention_pooling import PoolingNetwork, pooled_values, standardised
-from phonotope.algorithms.descent import Adam
-from phonotope.algorithms.network import softmax
-from phonotope.arrays import Floats
 from phonotope.audio import augmentation
+from phonotope.base.arrays import Floats
 from phonotope.data.frontend import Features
+from phonotope.numerics.attention_pooling import (
+    PoolingNetwork,
+    pooled_values,
+    standardised,
+)
+from phonotope.numerics.descent import Adam
+from phonotope.numerics.network import softmax
 from phonotope_resources import MODELS
 from phonotope_resources.rebuild.language_speech import RATE, SOURCES, joined_clips
 from phonotope_resources.rebuild.language_teacher import HEAD_SIZE, LANGUAGES, Teacher

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotope.arrays import Floats
 from phonotope.audio.files import read_audio
+from phonotope.base.arrays import Floats
 from phonotope_resources.rebuild.debian import speech_files
 
 RATE = 16_000

@@ -7,8 +7,8 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 
-from phonotope.algorithms.attention_pooling import pooled_values, standardised
-from phonotope.arrays import Floats
+from phonotope.base.arrays import Floats
+from phonotope.numerics.attention_pooling import pooled_values, standardised
 
 _CODES = """
     en zh de es ru ko fr ja pt tr pl ca nl ar sv it id hi fi vi he uk el ms cs ro da hu ta no th ur

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from phonotope.arrays import Floats
 from phonotope.audio.files import read_audio
+from phonotope.base.arrays import Floats
 from phonotope_resources import EXAMPLES
 from phonotope_resources.rebuild.debian import speech_files
 

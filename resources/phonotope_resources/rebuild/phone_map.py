@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import phonotope
-from phonotope.data.items import Items
+from phonotope.data.rows.items import Items
 from phonotope.data.sources import open_source
 from phonotope.evaluation.training_record import remember
 from phonotope.model.model import Model

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import solve_toeplitz
 
-from phonotope.arrays import Floats
 from phonotope.audio.files import read_audio
-from phonotope.data.corpus import Corpus
+from phonotope.base.arrays import Floats
+from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.sources import open_source
 from phonotope_resources.rebuild.tables import write_table
 

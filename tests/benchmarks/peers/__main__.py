@@ -13,8 +13,8 @@ import soundfile
 from llvmlite import binding
 
 from phonotope.audio.files import read_audio
-from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
+from phonotope.data.rows.extraction import extract
 from phonotope.data.sources import open_source
 from tests.benchmarks.peers.cases import SLOW, all_cases
 

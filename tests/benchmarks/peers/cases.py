@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from phonotope.algorithms.lattice import Lattice
+from phonotope.numerics.lattice import Lattice
 from tests.benchmarks.peers import contenders as c
 
 SLOW = ("python-som", "somoclu", "torchsom", "MiniSom", "scikit-learn elkan")

@@ -50,8 +50,8 @@ def fastersom(X, start, *, shape, radii):
 
 
 def fastersom_subsampled(X, start, *, shape, radii):
-    from phonotope.algorithms.lattice import Lattice
-    from phonotope.arrays import spread_rows
+    from phonotope.base.arrays import sample_evenly
+    from phonotope.numerics.lattice import Lattice
     from phonotope_plugins.learners.som.batch import epoch_sizes
 
     sizes = epoch_sizes(len(X), Lattice(tuple(shape)), np.array(radii))
@@ -59,7 +59,7 @@ def fastersom_subsampled(X, start, *, shape, radii):
     def run():
         weights = start
         for radius, size in zip(radii, sizes, strict=True):
-            rows = X if size == len(X) else X[spread_rows(len(X), size)]
+            rows = X if size == len(X) else X[sample_evenly(len(X), size)]
             weights = _fastersom(shape, [radius], weights).fit(rows).weights_
         return weights
 
@@ -168,7 +168,7 @@ def sklearn_kmeans(X, start, *, iterations, algorithm="lloyd"):
 
 
 def ours_assign(X, start):
-    from phonotope.kernels.search import Search
+    from phonotope.numerics.search.nearest import Search
 
     search = Search(start, len(X))
     return lambda: search(X).units
@@ -259,8 +259,8 @@ def numpy_lvq1(X, start, *, steps):
 
 
 def ours_mfcc(X, start, *, folder):
-    from phonotope.data.extraction import extract
     from phonotope.data.frontend import Features
+    from phonotope.data.rows.extraction import extract
     from phonotope.data.sources import open_source
 
     def run():

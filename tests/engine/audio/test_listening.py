@@ -10,9 +10,9 @@ import phonotope
 from phonotope.audio.endpoints import SpeechDetector, WordCutter
 from phonotope.audio.files import read_audio
 from phonotope.audio.ring_buffer import RingBuffer
-from phonotope.data.corpus import Corpus
+from phonotope.data.corpus.recordings import Corpus
+from phonotope.data.corpus.take_labels import TakeLabels
 from phonotope.data.sources import open_source
-from phonotope.data.take_labels import TakeLabels
 from phonotope.model.listener import listener_for
 from phonotope.store.project import Project
 from phonotope.store.takes import TakeWriter

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from phonotope.algorithms.cell_sums import CellSums
-from phonotope.algorithms.full_search import FullSearch
-from phonotope.algorithms.group_bounds import GroupBounds
-from phonotope.algorithms.row_bounds import RowBounds
-from phonotope.kernels import int16
+from phonotope.numerics.search import int16
+from phonotope.numerics.search.cell_sums import CellSums
+from phonotope.numerics.search.full_search import FullSearch
+from phonotope.numerics.search.group_bounds import GroupBounds
+from phonotope.numerics.search.row_bounds import RowBounds
 
 CASES = [(RowBounds, 3, 9), (RowBounds, 40, 130)]
 if int16.AVAILABLE:

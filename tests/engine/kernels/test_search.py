@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonotope import InputError
-from phonotope.kernels import int8, search
-from phonotope.kernels.neighbours import k_nearest
-from phonotope.kernels.search import lowest, nearest
-from phonotope.kernels.sums import unit_sums
-from phonotope.kernels.vector_ir import FEATURES
+from phonotope.numerics.kernels.sums import unit_sums
+from phonotope.numerics.kernels.vector_ir import FEATURES
+from phonotope.numerics.search import int8
+from phonotope.numerics.search import nearest as search
+from phonotope.numerics.search.nearest import lowest, nearest
+from phonotope.numerics.search.neighbours import k_nearest
 
 
 def plain_distances(X, prototypes):
@@ -162,7 +163,8 @@ def test_kernels_run_where_neither_the_install_nor_the_home_can_be_written(tmp_p
     # A file in a folder's stead cannot be written to even by the superuser.
     (blocked := tmp_path / "__pycache__").touch()
     (tmp_path / "doubling.py").write_text(
-        "from phonotope.kernels.compiler import kernel\n@kernel\ndef double(x): return 2 * x\n"
+        "from phonotope.numerics.kernels.compiler import kernel\n"
+        "@kernel\ndef double(x): return 2 * x\n"
     )
     home = tmp_path / "home" if writable else blocked
     settings = {"HOME": blocked, "XDG_CACHE_HOME": blocked, "PHONOTOPE_HOME": home}

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.algorithms.lattice import Lattice
-from phonotope.data.annotations import with_tiers
-from phonotope.data.corpus import Tier
+from phonotope.base.params import plain
+from phonotope.data.corpus.annotations import with_tiers
+from phonotope.data.corpus.recordings import Tier
 from phonotope.model import stages
 from phonotope.model.model import Model
-from phonotope.plugin.params import plain
-from phonotope.plugin.snapshot import Snapshot
+from phonotope.model.snapshot import Snapshot
+from phonotope.numerics.lattice import Lattice
 from phonotope.results import Provenance, Scores, Split, VoiceEvidence
 from phonotope.spec import RunSpec
 from phonotope.store import records

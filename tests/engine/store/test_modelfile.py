@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from phonotope.base.atomic import replacing
 from phonotope.errors import InputError
 from phonotope.model import archive as model_archive
 from phonotope.model.loading import read_model
 from phonotope.results import Provenance
-from phonotope.system.atomic import replacing
 from tests.engine.store.helpers import assert_same_model, small_run
 
 MODEL = small_run().model

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import phonotope
-from phonotope.system import logs
-from phonotope.system.atomic import replacing
-from phonotope.system.outputs import ANSWERS, OutputExistsError, writing_output
+from phonotope.base import logs
+from phonotope.base.atomic import replacing
+from phonotope.base.outputs import ANSWERS, OutputExistsError, writing_output
 from tests.engine.store.helpers import python
 from tests.helpers import SPEECH, cli, refusal, small_corpus
 
@@ -109,7 +109,7 @@ def test_a_file_saved_during_a_long_export_stays(tmp_path):
 KILLED = """
 import os, sys
 from pathlib import Path
-from phonotope.system.atomic import replacing
+from phonotope.base.atomic import replacing
 with replacing(Path(sys.argv[1])):
     os._exit(0)
 """

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonotope.errors import InputError
-from phonotope.plugin.stage import Stage
+from phonotope.model.stage import Stage
 from phonotope.spec import RunSpec
 from phonotope.store import blobs as blobs
 from phonotope.store import project as project_file

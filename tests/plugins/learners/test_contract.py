@@ -13,9 +13,10 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import phonotope
 from phonotope import InputError
-from phonotope.kernels.threads import set_thread_count
-from phonotope.plugin import Method, registry
-from phonotope.plugin.stage import check_stages
+from phonotope.base import registry
+from phonotope.model.stage import check_stages
+from phonotope.numerics.kernels.threads import set_thread_count
+from phonotope.plugin import Method
 from tests.helpers import blobs
 
 METHODS = [each.name for each in registry.every(Method) if not each.pipeline]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import phonotope
-from phonotope.algorithms.discriminant import Projection, WeightedRows
-from phonotope.algorithms.network import Mixture, Network, random_gate
+from phonotope.numerics.discriminant import Projection, WeightedRows
+from phonotope.numerics.network import GatedMixture, Network, random_gate
 from phonotope_plugins.learners.moe import fine_tuning
 from phonotope_plugins.learners.moe.experts import Basis, Experts
 from phonotope_plugins.learners.moe.ridge import Ridge
@@ -18,7 +18,7 @@ def test_gradients_equal_finite_differences(gate, sizes):
         random_gate(gate, 4, 3, random) if gate else Network([]),
         Network.random(3 if gate else 1, sizes, random),
     )
-    mixture = Mixture(
+    mixture = GatedMixture(
         *(Network([a + random.normal(0, 0.3, a.shape) for a in each.arrays]) for each in parts)
     )
     data = random.standard_normal((9, 4)), random.standard_normal((9, 6)), np.arange(9) % 3
@@ -85,7 +85,7 @@ def test_the_joint_gradient_equals_finite_differences(gate):
     bases = [Basis(projection(), random.standard_normal((5, 2)), np.array(0.4)) for _ in range(3)]
     parts = random_gate(gate, 2, 3, random), Network.random(3, [5, 3], random)
     networks = (Network([a + random.normal(0, 0.3, a.shape) for a in n.arrays]) for n in parts)
-    experts = Experts(projection(), bases, Mixture(*networks))
+    experts = Experts(projection(), bases, GatedMixture(*networks))
     data = experts, random.standard_normal((9, 4)), np.arange(9) % 3, 0
     gradients = fine_tuning.gradient(*data)[1]
     for array, gradient in zip(fine_tuning.trainable(experts), gradients, strict=True):

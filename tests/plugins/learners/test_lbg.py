@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.linalg import toeplitz
 
 import phonotope
-from phonotope.algorithms.linear_prediction import autocorrelation, levinson
 from phonotope.audio.files import read_audio
+from phonotope.audio.linear_prediction import autocorrelation, levinson
 from phonotope.data.frontend import Features
 from phonotope_plugins.learners.lbg.itakura import lags_of
 from tests.helpers import SPEECH, blobs

@@ -8,8 +8,8 @@ from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
 import phonotope
-from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
+from phonotope.data.rows.extraction import extract
 from phonotope.data.sources import open_source
 from tests.helpers import blobs
 

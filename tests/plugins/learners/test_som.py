@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import phonotope
-from phonotope.algorithms.lattice import Lattice
+from phonotope.numerics.lattice import Lattice
 from phonotope_plugins.learners.som.smoothing import Smoother
 
 LATTICES = [

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import multivariate_normal
 
 import phonotope
-from phonotope.algorithms.lattice import Lattice
+from phonotope.numerics.lattice import Lattice
 from phonotope.plugin import ClusterCountChoice, Mixture, Neighbourhood, SampleUpdate
 from tests.helpers import blobs
 

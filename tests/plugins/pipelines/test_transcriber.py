@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import phonotope
-from phonotope.arrays import frozen, unreported
+from phonotope.base.arrays import frozen, unreported
 from phonotope.data.frontend import Features
 from phonotope.data.sources import open_source
 from phonotope.spec import RunSpec

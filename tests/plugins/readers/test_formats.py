@@ -8,8 +8,8 @@ import pytest
 
 from phonotope import InputError
 from phonotope.audio.files import open_audio
+from phonotope.base.readers import reader_for
 from phonotope.data.sources import open_source
-from phonotope.plugin.readers import reader_for
 
 
 def expected(reference, key):

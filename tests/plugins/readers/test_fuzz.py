@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import phonotope
+from phonotope.base.readers import reader_for
 from phonotope.data.sources import open_source
-from phonotope.plugin.readers import reader_for
 from tests.plugins.readers.samples import ELAN, LABEL_FILES
 from tests.plugins.readers.test_speech import GRID
 from tests.plugins.readers.test_tables import CLEAN, OTHER_FORMATS

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from phonotope import InputError
-from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
+from phonotope.data.rows.extraction import extract
 from tests.plugins.readers.samples import AIUA, RATE, lines, opened, spans, textgrid, write
 
 # The pattern of a path, the speakers, the classes as the path writes them and as they are read.

@@ -7,8 +7,8 @@ import soundfile
 
 from phonotope import InputError
 from phonotope.audio.files import open_audio, read_audio
-from phonotope.data.extraction import extract
 from phonotope.data.frontend import Features
+from phonotope.data.rows.extraction import extract
 from phonotope.data.sources import open_source
 from phonotope_plugins.readers.textgrid import read_textgrid
 

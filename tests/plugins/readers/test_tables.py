@@ -9,7 +9,7 @@ import pytest
 import scipy.io
 
 import phonotope
-from phonotope.data.excerpts import examples
+from phonotope.data.rows.excerpts import examples
 from phonotope.data.sources import open_source
 from tests.plugins.readers.samples import lines, opened, write
 

@@ -7,10 +7,10 @@ import pytest
 from parselmouth.praat import call
 
 import phonotope
-from phonotope.data.annotations import with_tiers
-from phonotope.data.corpus import Tier
+from phonotope.base.outputs import OutputExistsError
+from phonotope.data.corpus.annotations import with_tiers
+from phonotope.data.corpus.recordings import Tier
 from phonotope.store.tier_export import export_tiers
-from phonotope.system.outputs import OutputExistsError
 from tests.helpers import cli, refusal
 from tests.plugins.readers.samples import AIUA, ELAN, lines, opened, spans, textgrid, write
 

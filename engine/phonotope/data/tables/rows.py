@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import LARGEST_VALUE, Floats, Ints
-from phonotope.data.dataset import Column, Dataset, LazyColumns
-from phonotope.data.options import TableOptions, held_out_speakers, parse_options
-from phonotope.data.speakers import speaker_attributes
-from phonotope.data.tables.audio import TableAudio
+from phonotope.base.arrays import LARGEST_VALUE, Floats, Ints
+from phonotope.base.memory import require_memory
+from phonotope.data.corpus.options import TableOptions, held_out_speakers, parse_options
+from phonotope.data.rows.dataset import Column, Dataset, LazyColumns
+from phonotope.data.rows.table_audio import TableAudio
 from phonotope.data.tables.roles import (
     assign_roles,
     interval_fields,
@@ -21,9 +21,9 @@ from phonotope.data.tables.roles import (
     listed,
     plain_name,
 )
+from phonotope.data.tables.speaker_attributes import speaker_attributes
 from phonotope.data.tables.table import Field, Role, Table, TablePreview, cell_text, unique_names
 from phonotope.errors import InputError
-from phonotope.system.memory import require_memory
 
 PREVIEW_ROWS = 50
 _ROWS_AT_ONCE = 8192

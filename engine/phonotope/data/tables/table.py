@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from phonotope.arrays import Array, Floats, Ints
-from phonotope.data.dataset import Column, Scaling
+from phonotope.base.arrays import Array, Floats, Ints
+from phonotope.base.memory import require_memory
+from phonotope.data.rows.dataset import Column, Scaling
 from phonotope.errors import InputError
-from phonotope.system.memory import require_memory
 
 Role = Literal["feature", "label", "speaker", "ignored"]
 ROLES: tuple[Role, ...] = ("feature", "label", "speaker", "ignored")
@@ -130,7 +130,7 @@ def array_field(name: str, values: Array, role: Role | None = None) -> Field:
     return Field(name, texts, narrowed(values) if numeric else None, role=role)
 
 
-def require_size(path: Path, rows: int, columns: int, bytes_per_cell: int = 8) -> None:
+def require_table_size(path: Path, rows: int, columns: int, bytes_per_cell: int = 8) -> None:
     """Refuse a table that is past a limit, or that would not fit in memory."""
     if columns > MAX_COLUMNS:
         raise InputError(f"{path.name} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")

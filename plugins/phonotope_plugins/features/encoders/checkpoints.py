@@ -17,10 +17,15 @@ from typing import Any, ClassVar
 import msgspec
 import numpy as np
 
-from phonotope.arrays import Floats, Report
-from phonotope.plugin import FrontEndKind, InputError, registry
-from phonotope.system.atomic import replacing
-from phonotope.system.folders import cache_folder
+from phonotope.plugin import (
+    Floats,
+    FrontEndKind,
+    InputError,
+    Report,
+    cache_folder,
+    registry,
+    replacing,
+)
 from phonotope_plugins.features.encoders.architecture import (
     Config,
     Wav2Vec2Config,

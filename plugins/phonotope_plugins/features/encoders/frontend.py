@@ -8,8 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.plugin import FrameStream, FrontEnd, InputError
+from phonotope.plugin import Floats, FrameStream, FrontEnd, InputError
 from phonotope_plugins.features import (
     EncoderParams,
     Wav2Vec2Params,

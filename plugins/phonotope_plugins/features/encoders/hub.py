@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from phonotope.arrays import Report, unreported
-from phonotope.plugin import InputError
+from phonotope.plugin import InputError, Report, unreported
 
 _HUB_NAME = re.compile(r"(\w+(?:[-.]\w+)*/\w+(?:[-.]\w+)*)(?:@(\w+(?:[-./]\w+)*))?", re.ASCII)
 

@@ -9,8 +9,7 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from phonotope.arrays import Array, Floats
-from phonotope.plugin import Graph
+from phonotope.plugin import Array, Floats, Graph
 
 # Without VNNI, x86 adds each pair of uint8 × int8 products in 16 bits, with saturation. With
 # weights within ±64 a pair is at most 2 · 255 · 64 = 32,640, so every processor sums exactly.

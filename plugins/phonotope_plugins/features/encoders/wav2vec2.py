@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from onnx import TensorProto
 
-from phonotope.arrays import Floats
+from phonotope.plugin import Floats
 from phonotope_plugins.features.encoders.architecture import Wav2Vec2Config
 from phonotope_plugins.features.encoders.layers import EncoderGraph
 

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from phonotope.arrays import Floats
+from phonotope.plugin import Floats
 from phonotope_plugins.features.encoders.architecture import WhisperConfig
 from phonotope_plugins.features.encoders.layers import EncoderGraph
 from phonotope_plugins.features.mel_scale import triangles

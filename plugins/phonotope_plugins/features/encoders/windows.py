@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.kernels.threads import in_parallel, single_blas
+from phonotope.plugin import Floats, in_parallel, single_blas
 
 
 @dataclass(frozen=True)

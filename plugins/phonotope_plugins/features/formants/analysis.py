@@ -5,13 +5,18 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from phonotope.algorithms.linear_prediction import autocorrelation
-from phonotope.algorithms.pitch import PitchTracker
-from phonotope.algorithms.pitch_settings import HALF_WINDOW, LOOKAHEAD
-from phonotope.algorithms.speech_level import TARGET_POWER, LevelTracker
-from phonotope.arrays import Floats
-from phonotope.kernels.threads import in_parallel, single_blas
-from phonotope.plugin import FrameStream
+from phonotope.plugin import (
+    HALF_WINDOW,
+    LOOKAHEAD,
+    TARGET_POWER,
+    Floats,
+    FrameStream,
+    LevelTracker,
+    PitchTracker,
+    autocorrelation,
+    in_parallel,
+    single_blas,
+)
 from phonotope_plugins.features.formants.candidates import FFT, MAX_FORMANTS, WINDOW, Candidates
 from phonotope_plugins.features.formants.frame import CONTEXT, NAMES, STEP
 from phonotope_plugins.features.formants.selection import (

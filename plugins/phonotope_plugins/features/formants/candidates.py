@@ -7,9 +7,7 @@ part of the power spectrum below the ceiling, so one Fourier transform serves ev
 
 import numpy as np
 
-from phonotope.algorithms.linear_prediction import levinson
-from phonotope.arrays import Array, Floats, frozen
-from phonotope.kernels.compiler import inlined, kernel
+from phonotope.plugin import Array, Floats, frozen, inlined, kernel, levinson
 from phonotope_plugins.features.framing import RATE
 
 FFT = 800

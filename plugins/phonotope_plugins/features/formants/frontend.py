@@ -1,7 +1,6 @@
 """The `formants` front end, which is light enough for the window to build."""
 
-from phonotope.algorithms import pitch_settings
-from phonotope.plugin import FrameStream, FrontEnd
+from phonotope.plugin import FrameStream, FrontEnd, pitch_settings
 from phonotope_plugins.features import FormantParams
 from phonotope_plugins.features.formants.frame import COLUMNS, CONTEXT, NAMES, STEP
 from phonotope_plugins.features.framing import RATE

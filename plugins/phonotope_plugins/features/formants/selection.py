@@ -7,8 +7,7 @@ summed over a sliding window, so that no segmentation is needed and the choice c
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.kernels.compiler import inlined, kernel
+from phonotope.plugin import Floats, inlined, kernel
 
 CEILINGS = np.array([3600, 3600, *np.geomspace(4600, 7400, 7)])
 """In Hz. The first two suit telephone speech; the others suit voices from men's to children's."""

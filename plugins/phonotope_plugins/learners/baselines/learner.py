@@ -5,8 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.plugin import ProbabilisticClassifier, Snapshot, Stage, Validation
+from phonotope.plugin import (
+    Floats,
+    Ints,
+    ProbabilisticClassifier,
+    Snapshot,
+    Stage,
+    Validation,
+    sample_evenly,
+)
 from phonotope_plugins.learners.baselines import CommonestParams, NeighboursParams
 
 
@@ -15,7 +22,7 @@ class Neighbours(NeighboursParams, ProbabilisticClassifier):
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
-        rows = spread_rows(len(X), self.max_rows)
+        rows = sample_evenly(len(X), self.max_rows)
         settings = {"k": int(self.n_neighbors), "classes": len(self.classes_)}
         self.stage_ = Stage("neighbours", {"rows": X[rows], "classes": y[rows]}, settings)
         yield Snapshot(step=0, progress=1, phase="store rows")

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from phonotope.kernels.neighbours import k_nearest
-from phonotope.model.stages import require_complete
-from phonotope.plugin.stage import Analysis, Stage
+from phonotope.plugin import Analysis, Stage, k_nearest, require_complete
 
 
 def run_neighbours(stage: Stage, analysis: Analysis) -> None:

@@ -1,7 +1,6 @@
 """Whole words, recognised by dynamic time warping against learned templates."""
 
-from phonotope.data.dataset import Scaling
-from phonotope.plugin import Method, StageKind, param, parameters
+from phonotope.plugin import Method, Scaling, StageKind, param, parameters
 
 
 @parameters

@@ -9,9 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.kernels.threads import single_blas
-from phonotope.plugin import Classifier, InputError, Snapshot, Stage, Validation
+from phonotope.plugin import (
+    Classifier,
+    Floats,
+    InputError,
+    Ints,
+    Snapshot,
+    Stage,
+    Validation,
+    sample_evenly,
+    single_blas,
+)
 from phonotope_plugins.learners.dtw import DTWParams
 from phonotope_plugins.learners.dtw.stage import sequences_of, unit_frames, without_means
 from phonotope_plugins.learners.dtw.warping import aligned_sums, distances
@@ -56,7 +64,7 @@ class DTW(DTWParams, Classifier):
             parts = [self._averaged(sequences[y == label]) for label in range(len(self.classes_))]
         self.templates_ = np.concatenate(parts)
         self._labels = np.arange(len(parts), dtype=np.int32).repeat([*map(len, parts)])
-        measured = spread_rows(len(X), _ROWS_MEASURED)
+        measured = sample_evenly(len(X), _ROWS_MEASURED)
         for epoch in range(self.epochs + 1):
             with single_blas():
                 order = rng.permutation(len(X))[: _ROWS_PER_EPOCH if epoch else 0]
@@ -74,7 +82,7 @@ class DTW(DTWParams, Classifier):
 
     def _averaged(self, sequences: Floats) -> Floats:
         """The templates of one class."""
-        sequences = sequences[spread_rows(len(sequences), _ROWS_AVERAGED)]
+        sequences = sequences[sample_evenly(len(sequences), _ROWS_AVERAGED)]
         count = min(self.prototypes_per_class, len(sequences))
         templates: Floats = sequences[np.linspace(0, len(sequences) - 1, count).astype(int)]
         for _ in range(_AVERAGING_ROUNDS):

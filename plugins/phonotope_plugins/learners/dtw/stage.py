@@ -4,10 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from phonotope.algorithms.distances import unit_length
-from phonotope.arrays import Array, Floats
-from phonotope.model.stages import require_complete
-from phonotope.plugin import Analysis, Stage
+from phonotope.plugin import Analysis, Array, Floats, Stage, require_complete, unit_length
 from phonotope_plugins.learners.dtw.warping import distances
 
 

@@ -5,8 +5,7 @@ Sequences are (count, steps, d) float32 arrays whose frames have unit length.
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.kernels.compiler import inlined, kernel
+from phonotope.plugin import Floats, inlined, kernel
 
 _FAR = 1e30
 _MAX_COSTS = 1 << 21

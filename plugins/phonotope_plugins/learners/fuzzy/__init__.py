@@ -2,9 +2,7 @@
 
 from typing import Literal
 
-from phonotope.arrays import Floats
-from phonotope.plugin import Method, StageKind
-from phonotope.plugin.params import param, parameters
+from phonotope.plugin import Floats, Method, StageKind, param, parameters
 
 
 @parameters

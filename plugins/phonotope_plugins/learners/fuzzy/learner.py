@@ -6,12 +6,23 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope.algorithms.kmeans_plusplus import plusplus_start
-from phonotope.algorithms.principal_axes import PrincipalAxes
-from phonotope.algorithms.starts import given_start, random_start, require_rows
-from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.kernels.threads import slabs
-from phonotope.plugin import Assignment, CodebookLearner, Fuzziness, Snapshot, Stage, Validation
+from phonotope.plugin import (
+    Assignment,
+    CodebookLearner,
+    Floats,
+    Fuzziness,
+    Ints,
+    PrincipalAxes,
+    Snapshot,
+    Stage,
+    Validation,
+    given_start,
+    plusplus_start,
+    random_start,
+    require_rows,
+    sample_evenly,
+    slabs,
+)
 from phonotope_plugins.learners.fuzzy import FuzzyParams
 from phonotope_plugins.learners.fuzzy.memberships import weighted_sums
 
@@ -21,7 +32,7 @@ def safe_fuzziness(X: Floats) -> float:
 
     λ is the largest variance of the rows' directions from that mean.
     """
-    rows = X[spread_rows(len(X), 4000)]
+    rows = X[sample_evenly(len(X), 4000)]
     rows = rows - rows.mean(axis=0)
     directions = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)
     largest = float(PrincipalAxes(directions).variances[0])
@@ -46,7 +57,7 @@ class FuzzyKMeans(FuzzyParams, CodebookLearner):
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         self.prototypes_ = self._start(X)
         self.m_ = float(self.setting("m") or safe_fuzziness(X))
-        threshold = self.tol * float(X[spread_rows(len(X), 4000)].var(axis=0).mean())
+        threshold = self.tol * float(X[sample_evenly(len(X), 4000)].var(axis=0).mean())
         fuzziness = Fuzziness(self.m_).arrays()
         last = Snapshot(
             step=0,

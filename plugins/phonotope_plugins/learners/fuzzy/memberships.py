@@ -5,12 +5,25 @@ from functools import reduce
 
 import numpy as np
 
-from phonotope.arrays import Floats, frozen
-from phonotope.kernels.blocks import aligned, load_rows
-from phonotope.kernels.compiler import kernel
-from phonotope.kernels.lanes import exp2, fma, load, log2, minimum, splat, splat_at, store
-from phonotope.kernels.threads import chunks, in_parallel, single_blas
-from phonotope.kernels.vector_ir import LANES
+from phonotope.plugin import (
+    LANES,
+    Floats,
+    aligned,
+    chunks,
+    exp2,
+    fma,
+    frozen,
+    in_parallel,
+    kernel,
+    load,
+    load_rows,
+    log2,
+    minimum,
+    single_blas,
+    splat,
+    splat_at,
+    store,
+)
 
 _VALUES_AT_ONCE = 1 << 17
 

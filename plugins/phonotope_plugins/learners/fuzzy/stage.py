@@ -1,8 +1,6 @@
 """A codebook that also gives each row a membership in every cluster."""
 
-from phonotope.model.stages import require_complete, run_codebook
-from phonotope.plugin.onnx_graph import Graph
-from phonotope.plugin.stage import Analysis, Stage
+from phonotope.plugin import Analysis, Graph, Stage, require_complete, run_codebook
 from phonotope_plugins.learners.fuzzy.memberships import memberships
 
 

@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from phonotope.arrays import Floats
-from phonotope.plugin import Method, Sizes, Stage, StageKind, param, parameters
+from phonotope.plugin import Floats, Method, Sizes, Stage, StageKind, param, parameters
 
 
 @parameters

@@ -8,24 +8,32 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.linalg.lapack import dtrtri
 
-from phonotope.arrays import Floats, Ints, frozen
-from phonotope.kernels.blocks import TILE, aligned, leading_scores, load_rows, tiled
-from phonotope.kernels.compiler import kernel
-from phonotope.kernels.lanes import (
+from phonotope.plugin import (
+    LANES,
+    TILE,
+    Floats,
+    Ints,
+    aligned,
+    chunks,
     exp2,
     fma,
+    frozen,
+    in_parallel,
+    kernel,
+    leading_scores,
     load,
+    load_rows,
     log2,
     mask_less,
     maximum,
     minimum,
+    single_blas,
     splat,
     splat_at,
     store,
+    tiled,
     where_less,
 )
-from phonotope.kernels.threads import chunks, in_parallel, single_blas
-from phonotope.kernels.vector_ir import LANES
 
 _NEGLIGIBLE = 1e-7  # Most responsibilities are smaller, and are left out of the sums.
 

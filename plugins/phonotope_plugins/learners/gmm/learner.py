@@ -6,12 +6,24 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope.algorithms.kmeans_plusplus import plusplus_start
-from phonotope.algorithms.lloyd import Lloyd
-from phonotope.algorithms.starts import given_start, random_start, require_rows
-from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.kernels.threads import slabs
-from phonotope.plugin import Assignment, KeptStep, Learner, Mixture, Snapshot, Stage, Validation
+from phonotope.plugin import (
+    Assignment,
+    Floats,
+    Ints,
+    KeptStep,
+    Learner,
+    Lloyd,
+    Mixture,
+    Snapshot,
+    Stage,
+    Validation,
+    given_start,
+    plusplus_start,
+    random_start,
+    require_rows,
+    sample_evenly,
+    slabs,
+)
 from phonotope_plugins.learners.gmm import GMMParams
 from phonotope_plugins.learners.gmm.em import Gaussians, Moments, sum_moments
 from phonotope_plugins.learners.gmm.stage import gaussians_stage
@@ -71,7 +83,7 @@ class GMM(GMMParams, Learner):
 
     def _start(self, X: Floats, rng: np.random.Generator) -> Gaussians:
         """Weights and covariances are those of the first means' cells."""
-        rows = X[spread_rows(len(X), max(_ROWS_FOR_START, 40 * self.n_components))]
+        rows = X[sample_evenly(len(X), max(_ROWS_FOR_START, 40 * self.n_components))]
         if not isinstance(self.init, str):
             means = given_start(self.init, X.shape[1])
         else:

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from phonotope.model.stages import require_complete
-from phonotope.plugin.onnx_graph import Graph
-from phonotope.plugin.stage import Analysis, Stage
+from phonotope.plugin import Analysis, Graph, Stage, require_complete
 from phonotope_plugins.learners.gmm.em import Gaussians
 
 

@@ -7,16 +7,30 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope.algorithms import cell_sums
-from phonotope.algorithms.cluster_count import ClusterCountSearch
-from phonotope.algorithms.distances import pairwise_distances, unit_length
-from phonotope.algorithms.kmeans_plusplus import plusplus_start
-from phonotope.algorithms.lloyd import Lloyd
-from phonotope.algorithms.starts import given_start, random_start, require_rows
-from phonotope.arrays import Array, Floats, Ints, frozen, spread_rows
-from phonotope.kernels.search import nearest
-from phonotope.model import stages
-from phonotope.plugin import Assignment, CodebookLearner, KeptStep, Snapshot, Stage, Validation
+from phonotope.plugin import (
+    Array,
+    Assignment,
+    ClusterCountSearch,
+    CodebookLearner,
+    Floats,
+    Ints,
+    KeptStep,
+    Lloyd,
+    Snapshot,
+    Stage,
+    Validation,
+    cell_sums,
+    frozen,
+    given_start,
+    nearest,
+    pairwise_distances,
+    plusplus_start,
+    random_start,
+    require_rows,
+    sample_evenly,
+    stages,
+    unit_length,
+)
 from phonotope_plugins.learners.kmeans import KMeansParams
 from phonotope_plugins.learners.kmeans.weights import checked_weights, unweighted_sample
 
@@ -171,7 +185,7 @@ class KMeans(KMeansParams, CodebookLearner):
         self, X: Floats, rng: np.random.Generator
     ) -> Generator[Snapshot, None, tuple[Floats, dict[str, Array]]]:
         """Returns the centres of the best K, and the criteria of every K."""
-        rows = frozen(X[spread_rows(len(X), _ROWS_FOR_CHOICE)])
+        rows = frozen(X[sample_evenly(len(X), _ROWS_FOR_CHOICE)])
         search = ClusterCountSearch(rows, self.criterion, self.penalty, self._spherical)
         largest = max(1, min(self.max_clusters, len(X) - 1))
         for count in range(1, largest + 1):

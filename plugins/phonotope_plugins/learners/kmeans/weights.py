@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope.arrays import Floats, frozen
-from phonotope.errors import InputError
+from phonotope.plugin import Floats, InputError, frozen
 
 _MAX_REPEATED_ROWS = 200_000
 _MAX_SORTED_ROWS = 64

@@ -2,10 +2,7 @@
 
 from typing import Literal
 
-from phonotope.arrays import Floats
-from phonotope.data.dataset import Scaling
-from phonotope.plugin import Method, Preset, StageKind
-from phonotope.plugin.params import param, parameters
+from phonotope.plugin import Floats, Method, Preset, Scaling, StageKind, param, parameters
 
 
 @parameters

@@ -4,10 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phonotope.arrays import Floats, spread_rows
-from phonotope.kernels.search import nearest
-from phonotope.kernels.sums import unit_sums
-from phonotope.kernels.threads import slabs
+from phonotope.plugin import Floats, nearest, sample_evenly, slabs, unit_sums
 from phonotope_plugins.learners.lbg import itakura
 
 _ROWS_PER_CELL = 128
@@ -42,7 +39,7 @@ def split(X: Floats, cells: Cells, centres: Floats, size: int, rng: np.random.Ge
     Codewords without rows are dropped first, so that more cells can be split.
     """
     count = len(centres)
-    rows = spread_rows(len(X), max(4096, _ROWS_PER_CELL * count))
+    rows = sample_evenly(len(X), max(4096, _ROWS_PER_CELL * count))
     units = cells.units[rows]
     gaps = X[rows] - centres[units]
     axes = rng.standard_normal(centres.shape, dtype=np.float32)

@@ -8,13 +8,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phonotope.algorithms.linear_prediction import autocorrelation
-from phonotope.arrays import Floats, Ints
-from phonotope.errors import InputError
-from phonotope.kernels.search import lowest
-from phonotope.kernels.threads import slabs
-from phonotope.model.stages import require_complete
-from phonotope.plugin.stage import Analysis, Stage
+from phonotope.plugin import (
+    Analysis,
+    Floats,
+    InputError,
+    Ints,
+    Stage,
+    autocorrelation,
+    lowest,
+    require_complete,
+    slabs,
+)
 
 _ROWS_AT_ONCE = 8192
 

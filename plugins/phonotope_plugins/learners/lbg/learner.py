@@ -5,16 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.algorithms.starts import given_start, require_rows
-from phonotope.arrays import Array, Floats, Ints
 from phonotope.plugin import (
+    Array,
     Assignment,
     CodebookLearner,
+    Floats,
     InputError,
+    Ints,
     RateDistortion,
     Snapshot,
     Stage,
     Validation,
+    given_start,
+    require_rows,
 )
 from phonotope_plugins.learners.lbg import LBGParams, itakura
 from phonotope_plugins.learners.lbg.cells import Cells, SquaredCells, split

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from phonotope.arrays import Array, Floats
-from phonotope.plugin import Chart, Method, StageKind, param, parameters
+from phonotope.plugin import Array, Chart, Floats, Method, StageKind, param, parameters
 
 Rule = Literal["lvq1", "olvq1", "lvq2", "lvq2.1", "lvq3", "glvq"]
 

@@ -2,10 +2,21 @@
 
 import numpy as np
 
-from phonotope.arrays import Floats, spread_rows
-from phonotope.charts import geometry, palette
-from phonotope.charts.scene import FAINT, INK
-from phonotope.plugin import ChartInput, Dots, Lines, Scene, Targets, around, bar_chart
+from phonotope.plugin import (
+    FAINT,
+    INK,
+    ChartInput,
+    Dots,
+    Floats,
+    Lines,
+    Scene,
+    Targets,
+    around,
+    bar_chart,
+    geometry,
+    palette,
+    sample_evenly,
+)
 
 _MAX_DOTS, _MAX_CELLS, _MAX_BARS = 2500, 4096, 24
 
@@ -57,7 +68,7 @@ def learned_plane(chart: ChartInput) -> Scene:
     scene = Scene(x_label=names[0], y_label=names[1], equal=True, legend=list(style.legend))
     scene.bounds = around(points, 0.1)
     if run.data is not None:
-        some = spread_rows(len(run.sample), _MAX_DOTS)
+        some = sample_evenly(len(run.sample), _MAX_DOTS)
         rows = (run.sample_rows[some] @ axes.T).astype(np.float64)
         colours = palette.faded(style.colours[run.truth(run.sample[some])], 0.6)
         scene.layers.append(Dots(rows, colours, 3 if len(rows) > 600 else 6))

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.arrays import Array, Floats, Ints
-from phonotope.plugin import Part, SampleUpdate
+from phonotope.plugin import Array, Floats, Ints, Part, SampleUpdate
 from phonotope_plugins.learners.lvq.rules import NO_PROTOTYPE, OnlineTrainer, Update
 
 _WINDOW_RULES = ("lvq2", "lvq2.1", "lvq3")

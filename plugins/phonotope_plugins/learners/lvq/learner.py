@@ -8,11 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from phonotope.algorithms.class_distances import CODEBOOK_ARRAYS, class_distances
-from phonotope.algorithms.network import softmax
-from phonotope.arrays import Array, Floats, Ints
-from phonotope.model import stages
-from phonotope.plugin import Classifier, InputError, KeptStep, Snapshot, Stage, Validation
+from phonotope.plugin import (
+    CODEBOOK_ARRAYS,
+    Array,
+    Classifier,
+    Floats,
+    InputError,
+    Ints,
+    KeptStep,
+    Snapshot,
+    Stage,
+    Validation,
+    class_distances,
+    softmax,
+    stages,
+)
 from phonotope_plugins.learners.lvq import LVQParams
 from phonotope_plugins.learners.lvq.samples import VALIDATION_ACCURACY, Accuracy, set_aside
 from phonotope_plugins.learners.lvq.start import MAX_AUTOMATIC, starting_codebooks

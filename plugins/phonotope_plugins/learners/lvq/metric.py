@@ -10,11 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotope.algorithms.descent import Adam
-from phonotope.arrays import Array, Floats, Ints, spread_rows
-from phonotope.kernels.compiler import kernel
-from phonotope.kernels.search import nearest
-from phonotope.kernels.sums import unit_sums
+from phonotope.plugin import Adam, Array, Floats, Ints, kernel, nearest, sample_evenly, unit_sums
 
 _CENTRING_ROUNDS, _CENTRING_ROWS = 4, 4000
 _START_DISTANCE = 8.0
@@ -66,7 +62,7 @@ class Standardiser(NamedTuple):
 
     @classmethod
     def of(cls, X: Floats) -> "Standardiser":
-        sample = X[spread_rows(len(X), 4000)].astype(np.float64)
+        sample = X[sample_evenly(len(X), 4000)].astype(np.float64)
         scale = np.where(sample.std(axis=0) > 0, sample.std(axis=0), 1)
         return cls(sample.mean(axis=0).astype(np.float32), scale.astype(np.float32))
 
@@ -100,7 +96,7 @@ class MetricTrainer:
         for label in np.unique(self.labels):
             class_rows, units = rows[y[rows] == label], np.flatnonzero(self.labels == label)
             sample = self._standardise(
-                X[class_rows[spread_rows(len(class_rows), _CENTRING_ROWS + len(units))]]
+                X[class_rows[sample_evenly(len(class_rows), _CENTRING_ROWS + len(units))]]
             )
             projected = self._project(sample)
             for _ in range(_CENTRING_ROUNDS if len(units) > 1 else 1):
@@ -111,7 +107,7 @@ class MetricTrainer:
 
     def begin(self, X: Floats, batches: int, rate: float) -> None:
         """Prepare for that many calls of `learn`, at a rate that falls from `rate` to zero."""
-        sample = self._project(self._standardise(X[spread_rows(len(X), 2000)]))
+        sample = self._project(self._standardise(X[sample_evenly(len(X), 2000)]))
         distance = float(nearest(sample, self._project(self._prototypes)).distances.mean())
         # Where nearly every row is a prototype, that distance says nothing about the scale.
         distance = max(distance, 0.01 * float(sample.var(axis=0).sum())) or 1.0

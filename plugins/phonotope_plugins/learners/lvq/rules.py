@@ -8,11 +8,24 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, frozen
-from phonotope.kernels.blocks import aligned
-from phonotope.kernels.compiler import inlined, kernel
-from phonotope.kernels.lanes import LANES, load, splat, store, where_less
-from phonotope.kernels.online import closest, from_lanes, measure, move, to_lanes
+from phonotope.plugin import (
+    LANES,
+    Floats,
+    Ints,
+    aligned,
+    closest,
+    from_lanes,
+    frozen,
+    inlined,
+    kernel,
+    load,
+    measure,
+    move,
+    splat,
+    store,
+    to_lanes,
+    where_less,
+)
 from phonotope_plugins.learners.lvq import Rule
 
 _LVQ1, _OLVQ1, _LVQ2, _LVQ21, _LVQ3, _GLVQ = range(6)

@@ -4,13 +4,20 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from phonotope.algorithms.class_distances import in_metric
-from phonotope.arrays import Array, Floats, Ints, frozen, spread_rows
-from phonotope.data.dataset import Column
-from phonotope.data.items import Items
-from phonotope.kernels.search import nearest
-from phonotope.plugin.learner import Validation
-from phonotope.training.split import VALIDATION_FRACTION, hold_out
+from phonotope.plugin import (
+    VALIDATION_FRACTION,
+    Array,
+    Column,
+    Floats,
+    Ints,
+    Items,
+    Validation,
+    frozen,
+    hold_out,
+    in_metric,
+    nearest,
+    sample_evenly,
+)
 
 VALIDATION_ACCURACY = "validation_accuracy"
 _MIN_DRAWN = 4096
@@ -45,11 +52,11 @@ class Accuracy:
     """Measures a codebook on fixed samples of the training and validation rows."""
 
     def __init__(self, X: Floats, y: Ints, rows: Ints, validation: Validation | None) -> None:
-        some = rows[spread_rows(len(rows), _TRAINING_ROWS_CHECKED)]
+        some = rows[sample_evenly(len(rows), _TRAINING_ROWS_CHECKED)]
         self._parts = {"accuracy": (frozen(X[some]), y[some])}
         self.validates = validation is not None
         if validation is not None:
-            some = spread_rows(len(validation[1]), _VALIDATION_ROWS_CHECKED)
+            some = sample_evenly(len(validation[1]), _VALIDATION_ROWS_CHECKED)
             self._parts[VALIDATION_ACCURACY] = frozen(validation[0][some]), validation[1][some]
 
     def __call__(

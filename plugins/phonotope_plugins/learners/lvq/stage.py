@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.model import stages
-from phonotope.plugin import Analysis, Graph, Sizes, Stage
+from phonotope.plugin import Analysis, Graph, Sizes, Stage, stages
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
     # Imported late: the window checks models with this module, and must not load numba.
-    from phonotope.algorithms.class_distances import in_metric
+    from phonotope.plugin import in_metric
 
     rows, arrays = analysis.rows, stage.arrays
     stages.require_complete(rows)
@@ -29,7 +28,7 @@ def check(stage: Stage, sizes: Sizes) -> Sizes:
 
 
 def onnx(stage: Stage, graph: Graph) -> None:
-    from phonotope.algorithms.class_distances import in_metric
+    from phonotope.plugin import in_metric
 
     rows, arrays = graph.rows, stage.arrays
     centred = graph.op("Sub", rows, arrays["prototypes"].mean(axis=0))

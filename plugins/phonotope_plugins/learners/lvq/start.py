@@ -4,12 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotope.algorithms import metrics
-from phonotope.algorithms.starts import completed, given_start
-from phonotope.arrays import Array, Floats, Ints, Mask, spread_rows
-from phonotope.errors import InputError
-from phonotope.kernels.neighbours import k_nearest
-from phonotope.kernels.search import nearest
+from phonotope.plugin import (
+    Array,
+    Floats,
+    InputError,
+    Ints,
+    Mask,
+    completed,
+    given_start,
+    k_nearest,
+    metrics,
+    nearest,
+    sample_evenly,
+)
 from phonotope_plugins.learners.lvq import LVQParams
 
 MAX_AUTOMATIC = 1024
@@ -148,7 +155,7 @@ class Candidates:
 
 def labels_for(prototypes: Floats, X: Floats, y: Ints, usable: Ints) -> Ints:
     """The commonest class of each prototype's rows; without rows, that of the nearest row."""
-    rows = usable[spread_rows(len(usable), _MAX_VOTERS + 20 * len(prototypes))]
+    rows = usable[sample_evenly(len(usable), _MAX_VOTERS + 20 * len(prototypes))]
     labels = metrics.majority(nearest(X, prototypes, rows=rows).units, y[rows], len(prototypes))
     if (unused := labels < 0).any():
         labels[unused] = y[rows[nearest(prototypes[unused], completed(X[rows])).units]]
@@ -168,7 +175,7 @@ def _divided(total: int, sizes: Ints, weights: Floats) -> Ints:
 def _passes_knn_test(X: Floats, y: Ints, usable: Ints, rows: Ints, neighbours: int) -> Mask:
     """Whether the vote of each row's nearest neighbours gives its own class."""
     limit = max(2000, min(_MAX_VOTERS, _MAX_VOTER_VALUES // X.shape[1]))
-    voters = usable[spread_rows(len(usable), limit)]
+    voters = usable[sample_evenly(len(usable), limit)]
     found = voters[k_nearest(completed(X[rows]), completed(X[voters]), neighbours + 1)[0]]
     # A row has no vote on itself; if it is not among its neighbours, the farthest has none.
     excluded = found == rows[:, None]

@@ -5,12 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.algorithms.augmentation import NoisyRows, VoiceVariation, default_noise
-from phonotope.algorithms.descent import default_epochs
-from phonotope.algorithms.discriminant import WeightedRows, discriminant, finished
-from phonotope.arrays import Array, Floats, Ints
-from phonotope.kernels.threads import single_blas
-from phonotope.plugin import Snapshot
+from phonotope.plugin import (
+    Array,
+    Floats,
+    Ints,
+    NoisyRows,
+    Snapshot,
+    VoiceVariation,
+    WeightedRows,
+    default_epochs,
+    default_noise,
+    discriminant,
+    finished,
+    single_blas,
+)
 from phonotope_plugins.learners.lvq import LVQParams, Rule
 from phonotope_plugins.learners.lvq.explanation import explained_step
 from phonotope_plugins.learners.lvq.metric import MetricTrainer

@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from phonotope.plugin import Method, StageKind, param, parameters
-from phonotope.plugin.descent_params import DescentParams
+from phonotope.plugin import DescentParams, Method, StageKind, param, parameters
 
 
 @parameters

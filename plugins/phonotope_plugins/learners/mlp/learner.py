@@ -5,12 +5,25 @@ from functools import partial
 
 import numpy as np
 
-from phonotope.algorithms.augmentation import NoisyRows, RandomPool, VoiceVariation, default_noise
-from phonotope.algorithms.descent import Descent, default_epochs, training_metrics
-from phonotope.algorithms.network import Mixture, Network, random_gate
-from phonotope.arrays import Floats, Ints
-from phonotope.plugin import ProbabilisticClassifier, Snapshot, Stage, Validation
-from phonotope.system.memory import require_memory
+from phonotope.plugin import (
+    Descent,
+    Floats,
+    GatedMixture,
+    Ints,
+    Network,
+    NoisyRows,
+    ProbabilisticClassifier,
+    RandomPool,
+    Snapshot,
+    Stage,
+    Validation,
+    VoiceVariation,
+    default_epochs,
+    default_noise,
+    random_gate,
+    require_memory,
+    training_metrics,
+)
 from phonotope_plugins.learners.mlp import MixtureParams, MLPParams
 from phonotope_plugins.learners.mlp.stage import posteriors
 
@@ -18,7 +31,7 @@ from phonotope_plugins.learners.mlp.stage import posteriors
 class MLP(MLPParams, ProbabilisticClassifier):
     """One hidden layer of ReLU units, trained on the cross-entropy with dropout and input noise."""
 
-    mixture_: Mixture
+    mixture_: GatedMixture
     n_iter_: int
 
     def stages(self) -> list[Stage]:
@@ -55,8 +68,8 @@ class MLP(MLPParams, ProbabilisticClassifier):
                 arrays=arrays,
             )
 
-    def _start(self, columns: int, rng: np.random.Generator) -> Mixture:
-        return Mixture(Network([]), self._experts(1, columns, rng))
+    def _start(self, columns: int, rng: np.random.Generator) -> GatedMixture:
+        return GatedMixture(Network([]), self._experts(1, columns, rng))
 
     def _experts(self, count: int, columns: int, rng: np.random.Generator) -> Network:
         classes = len(self.classes_)
@@ -69,6 +82,6 @@ class MLP(MLPParams, ProbabilisticClassifier):
 class MLPMixture(MixtureParams, MLP):
     """Perceptrons and a gate, trained together on the mixture's likelihood."""
 
-    def _start(self, columns: int, rng: np.random.Generator) -> Mixture:
+    def _start(self, columns: int, rng: np.random.Generator) -> GatedMixture:
         gate = random_gate(self.gate, columns, self.n_experts, rng)
-        return Mixture(gate, self._experts(self.n_experts, columns, rng))
+        return GatedMixture(gate, self._experts(self.n_experts, columns, rng))

@@ -6,9 +6,16 @@ mixture of experts".
 
 from typing import Literal
 
-from phonotope.plugin import Chart, Method, Preset, StageKind, param, parameters
-from phonotope.plugin.descent_params import DescentParams
-from phonotope.plugin.experiment import Experiment
+from phonotope.plugin import (
+    Chart,
+    DescentParams,
+    Experiment,
+    Method,
+    Preset,
+    StageKind,
+    param,
+    parameters,
+)
 from phonotope_plugins.learners.moe.lessons import LESSONS
 
 

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from phonotope.algorithms.network import Network
-from phonotope.arrays import Floats
-from phonotope.plugin import Cells, ChartInput, Scene, shaded
+from phonotope.plugin import Cells, ChartInput, Floats, Network, Scene, shaded
 
 _SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 _MAX_TICKS = 64

@@ -5,10 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.algorithms.blockwise import blockwise
-from phonotope.algorithms.discriminant import Projection
-from phonotope.algorithms.network import Mixture, softmax
-from phonotope.arrays import Array, Floats, spread_rows
+from phonotope.plugin import (
+    Array,
+    Floats,
+    GatedMixture,
+    Projection,
+    blockwise,
+    sample_evenly,
+    softmax,
+)
 
 _MIN_GATE = 0.005
 
@@ -28,8 +33,8 @@ class Basis:
         """Unless it is given, the variance is a quarter of the rows' median squared distance."""
         projected = projection(centres)
         if variance is None:
-            sample = projection(rows[spread_rows(len(rows), 256)])
-            gaps = sample[:, None] - projected[spread_rows(len(projected), 32)]
+            sample = projection(rows[sample_evenly(len(rows), 256)])
+            gaps = sample[:, None] - projected[sample_evenly(len(projected), 32)]
             variance = float(np.median(np.vecdot(gaps, gaps))) / 4 or 1.0
         return cls(projection, projected, np.array(0.5 / variance, np.float32))
 
@@ -52,7 +57,7 @@ class Experts:
     """Into the space of the map and the gate."""
     bases: list[Basis]
     """One for each expert, or one that all share."""
-    mixture: Mixture
+    mixture: GatedMixture
 
     @property
     def shared(self) -> bool:
@@ -117,4 +122,4 @@ class Experts:
             for origin, directions, centres, gamma in zip(*parts, strict=True)
         ]
         projection = Projection(arrays["origin"], arrays["directions"])
-        return cls(projection, bases, Mixture.from_arrays(arrays))
+        return cls(projection, bases, GatedMixture.from_arrays(arrays))

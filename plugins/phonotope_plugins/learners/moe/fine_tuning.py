@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from phonotope.algorithms.network import responsibilities, softmax
-from phonotope.arrays import Floats, Ints
+from phonotope.plugin import Floats, Ints, responsibilities, softmax
 from phonotope_plugins.learners.moe.experts import Experts
 
 

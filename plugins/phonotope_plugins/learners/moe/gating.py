@@ -4,11 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phonotope.algorithms.descent import Adam
-from phonotope.algorithms.network import Network, random_gate, responsibilities, softmax
-from phonotope.arrays import Floats, Ints
-from phonotope.kernels.search import nearest
-from phonotope.kernels.threads import single_blas
+from phonotope.plugin import (
+    Adam,
+    Floats,
+    Ints,
+    Network,
+    nearest,
+    random_gate,
+    responsibilities,
+    single_blas,
+    softmax,
+)
 
 _STEEPNESS = 3.0
 _EPOCHS, _STEPS_PER_EPOCH, _RATE = 4, 10, 0.003

@@ -7,25 +7,35 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from phonotope.algorithms.augmentation import NoisyRows, VoiceVariation, default_noise
-from phonotope.algorithms.blockwise import blockwise
-from phonotope.algorithms.cluster_count import cluster_units
-from phonotope.algorithms.descent import Descent, default_epochs, training_metrics
-from phonotope.algorithms.discriminant import Projection, WeightedRows, discriminant
-from phonotope.algorithms.network import Mixture, Network, random_gate
-from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.kernels.search import nearest
-from phonotope.kernels.sums import unit_sums
 from phonotope.plugin import (
+    Descent,
+    Floats,
+    GatedMixture,
     InputError,
+    Ints,
     Method,
+    Network,
+    NoisyRows,
     ProbabilisticClassifier,
+    Projection,
     Snapshot,
     Stage,
     Validation,
+    VoiceVariation,
+    WeightedRows,
+    blockwise,
+    cluster_units,
+    default_epochs,
+    default_noise,
+    discriminant,
+    nearest,
+    random_gate,
     registry,
+    require_memory,
+    sample_evenly,
+    training_metrics,
+    unit_sums,
 )
-from phonotope.system.memory import require_memory
 from phonotope_plugins.learners.moe import MoEParams, fine_tuning, gating
 from phonotope_plugins.learners.moe.experts import Basis, Experts
 from phonotope_plugins.learners.moe.ridge import Ridge
@@ -73,7 +83,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
         weights, offsets = np.ones(len(X), np.float32), voices.offsets(rng)
         data = WeightedRows(X, y, len(self.classes_), np.arange(len(X)), weights, offsets)
         projection = yield from self._stoppable(discriminant(data, self.n_components))
-        rows = spread_rows(len(X), _ROWS_FOR_MAP)
+        rows = sample_evenly(len(X), _ROWS_FOR_MAP)
         projected = blockwise(lambda some: projection(X[some]), rows, 4096)
         yield from self._train_map(X, rows, projected, rng)
         centres = self._cluster_map(len(X), rng)
@@ -81,7 +91,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
         if self.basis == "clusters":
             yield from self._train_shared_basis(data, projection, projected.shape[1], rng)
             return
-        sample = projected[spread_rows(len(projected), _ROWS_FOR_GATE)]
+        sample = projected[sample_evenly(len(projected), _ROWS_FOR_GATE)]
         gate = gating.border_gate(sample, centres, self.gate, rng)
         yield from self._train_separate_bases(data, voices, projection, gate, rng)
         if self.fine_tune:
@@ -142,7 +152,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
             final_radius=0.3,
             random_state=int(rng.integers(2**31)),
         )
-        some = spread_rows(len(projected), 2000)
+        some = sample_evenly(len(projected), 2000)
         for snapshot in self._map.steps(projected):
             if snapshot.step != self._last.step or self._last.prototypes is None:
                 # Each unit is shown as its nearest row, since the projection has no inverse.
@@ -204,7 +214,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
             rows = np.flatnonzero(
                 gates[:, expert] >= min(_MIN_TRAINING_GATE, gates[:, expert].max())
             )
-            rows = rows[spread_rows(len(rows), _MAX_ROWS_PER_EXPERT)]
+            rows = rows[sample_evenly(len(rows), _MAX_ROWS_PER_EXPERT)]
             offsets = _COMMON_VARIATION * data.offsets
             offsets = offsets + _EXPERT_VARIATION * voices.offsets(rng, gates[:, expert])
             expert_rows = replace(data, rows=rows, weights=gates[rows, expert], offsets=offsets)
@@ -229,7 +239,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
             weights, biases = map(np.array, zip(*(each.solve() for each in ridges), strict=True))
             arrays = [scale * weights, (scale * biases + shift)[:, None]]
             outputs = Network([np.ascontiguousarray(each, np.float32) for each in arrays])
-            return Experts(projection, bases, Mixture(gate, outputs))
+            return Experts(projection, bases, GatedMixture(gate, outputs))
 
         draft = assembled(1, 0)
         outputs = np.array([blockwise(partial(draft.logits, k), X[held]) for k in range(count)])
@@ -278,7 +288,7 @@ class MoE(MoEParams, ProbabilisticClassifier):
         sums, sizes = unit_sums(self.prototypes_, self.unit_clusters_, count)
         basis = Basis.around(projection, (sums / sizes.clip(1)).astype(np.float32), X, self.width)
         gate = random_gate(self.gate, inputs, count, rng)
-        mixture = Mixture(gate, Network.random(count, [count, data.classes], rng))
+        mixture = GatedMixture(gate, Network.random(count, [count, data.classes], rng))
         # Where the basis functions are all zero, only their biases can tell the experts apart.
         mixture.experts.arrays[1] += rng.normal(0, 1, (count, 1, data.classes))
         self.experts_ = Experts(projection, [basis], mixture)

@@ -2,11 +2,16 @@
 
 import numpy as np
 
-from phonotope.algorithms.network import softmax
-from phonotope.arrays import Floats, spread_rows
-from phonotope.charts import palette
-from phonotope.charts.scene import boxes
-from phonotope.plugin import LessonInput, Scene, Shapes
+from phonotope.plugin import (
+    Floats,
+    LessonInput,
+    Scene,
+    Shapes,
+    boxes,
+    palette,
+    sample_evenly,
+    softmax,
+)
 from phonotope_plugins.learners.moe.experts import Experts
 
 _ROWS = 2000
@@ -41,7 +46,7 @@ def mixture_formula(lesson: LessonInput) -> str:
 def _nearest_centres(lesson: LessonInput) -> tuple[Floats, float]:
     """The (n,) squared distances from some rows to their nearest centres, and the variance."""
     basis, rows = _experts(lesson).bases[0], lesson.run.sample_rows
-    rows = basis.projection(rows[spread_rows(len(rows), _ROWS)]).astype(np.float64)
+    rows = basis.projection(rows[sample_evenly(len(rows), _ROWS)]).astype(np.float64)
     squares = np.vecdot(basis.centres, basis.centres) - 2 * rows @ basis.centres.T
     return (squares.min(axis=1) + np.vecdot(rows, rows)).clip(0), 0.5 / float(basis.gamma)
 

@@ -4,9 +4,7 @@ from collections.abc import Generator
 
 import numpy as np
 
-from phonotope.algorithms.discriminant import WeightedRows
-from phonotope.arrays import Floats
-from phonotope.kernels.threads import single_blas
+from phonotope.plugin import Floats, WeightedRows, single_blas
 from phonotope_plugins.learners.moe.experts import Basis
 
 

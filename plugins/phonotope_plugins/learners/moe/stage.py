@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from phonotope.algorithms.blockwise import blockwise
-from phonotope.algorithms.discriminant import Projection
-from phonotope.kernels.search import nearest
-from phonotope.model.stages import require_complete
-from phonotope.plugin import Analysis, Graph, Stage
-from phonotope.plugin.onnx_network import add_mixing, add_network
+from phonotope.plugin import (
+    Analysis,
+    Graph,
+    Projection,
+    Stage,
+    add_mixing,
+    add_network,
+    blockwise,
+    nearest,
+    require_complete,
+)
 from phonotope_plugins.learners.moe.experts import Basis, Experts
 
 

@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from phonotope.plugin import Method
-from phonotope.plugin.params import param, parameters
+from phonotope.plugin import Method, param, parameters
 
 
 @parameters

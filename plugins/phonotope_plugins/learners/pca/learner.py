@@ -6,18 +6,20 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope.arrays import Floats, Ints
-from phonotope.errors import InputError
-from phonotope.model import stages
-from phonotope.plugin.learner import (
+from phonotope.plugin import (
+    Answer,
     ClassNamePrefixFeaturesOutMixin,
+    Components,
+    Floats,
+    InputError,
+    Ints,
     Learner,
+    Snapshot,
+    Stage,
     TransformerMixin,
     Validation,
+    stages,
 )
-from phonotope.plugin.parts import Components
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Answer, Stage
 from phonotope_plugins.learners.pca import PCAParams, solvers
 
 _MIN_ITERATIVE_SIZE = 1000

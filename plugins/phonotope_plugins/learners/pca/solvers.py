@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.kernels.threads import chunks, in_parallel, single_blas, slabs
+from phonotope.plugin import Floats, chunks, in_parallel, single_blas, slabs
 
 _BLOCK_VALUES = 1 << 19
 _MAX_FLOAT64_WORK = 1e9  # Multiply-adds; beyond, products are float32 and only their sums float64.

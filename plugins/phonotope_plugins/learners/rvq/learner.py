@@ -6,9 +6,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope.algorithms import residual_vq
-from phonotope.arrays import Floats, Ints
-from phonotope.plugin import InputError, Learner, RateDistortion, Snapshot, Stage, Validation
+from phonotope.plugin import (
+    Floats,
+    InputError,
+    Ints,
+    Learner,
+    RateDistortion,
+    Snapshot,
+    Stage,
+    Validation,
+    residual_vq,
+)
 from phonotope_plugins.learners.rvq import ResidualVQParams
 
 

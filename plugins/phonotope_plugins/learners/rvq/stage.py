@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from phonotope.algorithms import residual_vq
-from phonotope.model.stages import require_complete
-from phonotope.plugin import Analysis, Graph, Stage
+from phonotope.plugin import Analysis, Graph, Stage, require_complete, residual_vq
 
 
 def run(stage: Stage, analysis: Analysis) -> None:

@@ -2,10 +2,7 @@
 
 from typing import Literal
 
-from phonotope.algorithms.lattice import MAX_UNITS
-from phonotope.arrays import Floats
-from phonotope.plugin import Method
-from phonotope.plugin.params import param, parameters
+from phonotope.plugin import MAX_UNITS, Floats, Method, param, parameters
 
 
 @parameters

@@ -7,14 +7,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phonotope.algorithms.cell_sums import CellSums
-from phonotope.algorithms.distances import unit_length
-from phonotope.algorithms.lattice import Lattice
-from phonotope.arrays import Floats, Ints
-from phonotope.kernels.search import Search
-from phonotope.kernels.sums import unit_sums
-from phonotope.kernels.threads import single_blas, slabs
-from phonotope.plugin import Neighbourhood
+from phonotope.plugin import (
+    CellSums,
+    Floats,
+    Ints,
+    Lattice,
+    Neighbourhood,
+    Search,
+    single_blas,
+    slabs,
+    unit_length,
+    unit_sums,
+)
 from phonotope_plugins.learners.som.smoothing import Smoother
 from phonotope_plugins.learners.som.update import Update
 

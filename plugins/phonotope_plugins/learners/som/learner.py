@@ -8,27 +8,34 @@ from typing import ClassVar
 
 import numpy as np
 
-from phonotope.algorithms import cell_sums, metrics
-from phonotope.algorithms.cluster_count import cluster_units
-from phonotope.algorithms.distances import pairwise_distances, unit_length
-from phonotope.algorithms.lattice import Lattice
-from phonotope.algorithms.principal_axes import PrincipalAxes
-from phonotope.algorithms.starts import given_start, random_start
-from phonotope.arrays import Array, Floats, Ints, frozen, spread_rows
-from phonotope.kernels.search import nearest
-from phonotope.model import stages
 from phonotope.plugin import (
+    Array,
     Assignment,
     Classifier,
     CodebookLearner,
+    Floats,
     InputError,
+    Ints,
+    Lattice,
+    PrincipalAxes,
     PrototypeLabels,
     SampleUpdate,
     Snapshot,
     Stage,
     Validation,
+    cell_sums,
+    cluster_units,
+    frozen,
+    given_start,
+    metrics,
+    nearest,
+    pairwise_distances,
+    random_start,
+    require_memory,
+    sample_evenly,
+    stages,
+    unit_length,
 )
-from phonotope.system.memory import require_memory
 from phonotope_plugins.learners.som import SOMParams, SupervisedSOMParams
 from phonotope_plugins.learners.som.batch import batch_epochs, epoch_sizes
 from phonotope_plugins.learners.som.online import online_steps
@@ -99,7 +106,7 @@ class SOM(SOMParams, CodebookLearner):
         if self.metric == "cosine":
             start[:, :columns] = unit_length(start[:, :columns])
         updates = self._updates(X, start, self._radii(principal), columns, rng)
-        curve_rows = X[spread_rows(len(X), _ROWS_FOR_CURVES), :columns]
+        curve_rows = X[sample_evenly(len(X), _ROWS_FOR_CURVES), :columns]
         clustered = min(self.max_clusters, lattice.size - 1) > 1
         ending = "clusters" if clustered else ""
         for last in self._snapshots(start, updates, curve_rows, ending):
@@ -275,7 +282,7 @@ class SupervisedSOM(SupervisedSOMParams, Classifier, SOM):
         coded = np.zeros((len(X), columns + classes), dtype=np.float32)
         coded[:, :columns], coded[np.arange(len(X)), columns + y] = X, length
         if given is not None:
-            rows = spread_rows(len(X), 50_000)
+            rows = sample_evenly(len(X), 50_000)
             closest = rows[nearest(given, np.nan_to_num(X[rows])).units]
             given = np.hstack([given, coded[closest, columns:]])
         yield from self._organise(frozen(coded), given, columns)

@@ -9,26 +9,31 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.algorithms.lattice import Lattice
-from phonotope.arrays import Floats, Ints
-from phonotope.kernels.blocks import aligned
-from phonotope.kernels.compiler import inlined, kernel
-from phonotope.kernels.lanes import (
+from phonotope.plugin import (
     LANES,
+    Floats,
+    Ints,
+    Lattice,
+    Neighbourhood,
+    aligned,
+    closest,
     exp2,
     fma,
+    from_lanes,
+    inlined,
+    kernel,
     least,
     load,
     maximum,
+    measure,
     minimum,
     splat,
     splat_at,
     sqrt,
     store,
+    to_lanes,
     where_less,
 )
-from phonotope.kernels.online import closest, from_lanes, measure, to_lanes
-from phonotope.plugin import Neighbourhood
 from phonotope_plugins.learners.som.update import Update
 
 _GAUSSIAN_REACH = 4.5  # Radii; beyond, the pull is under 0.00005 of the winner's.

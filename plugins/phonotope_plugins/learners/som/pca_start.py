@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from phonotope.algorithms.lattice import Lattice
-from phonotope.algorithms.principal_axes import PrincipalAxes
-from phonotope.arrays import Floats
+from phonotope.plugin import Floats, Lattice, PrincipalAxes
 
 
 def pca_start(principal: PrincipalAxes, lattice: Lattice) -> Floats:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from phonotope.algorithms.lattice import Lattice
-from phonotope.arrays import Floats
+from phonotope.plugin import Floats, Lattice
 
 
 class Smoother:

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from phonotope.arrays import Floats
-from phonotope.plugin import Neighbourhood
+from phonotope.plugin import Floats, Neighbourhood
 
 
 class Update(NamedTuple):

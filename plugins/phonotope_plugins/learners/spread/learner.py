@@ -6,20 +6,25 @@ from functools import partial
 import numpy as np
 from scipy.linalg import solve
 
-from phonotope.algorithms.distances import unit_length
-from phonotope.arrays import Floats, Ints, spread_rows
-from phonotope.data.row_context import RowContext
-from phonotope.labelling.space import FrameSpace, mean_directions
-from phonotope.labelling.spreading import (
+from phonotope.plugin import (
     MAX_EXEMPLARS,
     MIN_CLASSES_FOR_DISCRIMINANT,
+    Floats,
+    FrameSpace,
+    Ints,
     LabelledSpans,
+    RowContext,
+    SemiSupervisedClassifier,
+    Snapshot,
     Spreader,
+    Stage,
+    Validation,
+    mean_directions,
+    sample_evenly,
     similarities,
     spreading_steps,
+    unit_length,
 )
-from phonotope.plugin import Snapshot, Stage, Validation
-from phonotope.plugin.semi_supervised import SemiSupervisedClassifier
 from phonotope_plugins.learners.spread import SpreadParams
 
 _ROWS_FOR_DISTILLING = 40_000
@@ -66,7 +71,7 @@ class Spread(SpreadParams, SemiSupervisedClassifier):
         self, X: Floats, space: FrameSpace, spreader: Spreader, spans: LabelledSpans, labels: Ints
     ) -> Stage:
         """Ridge regression from rows to the spreader's space, and from there to the labels."""
-        rows = spread_rows(len(X), _ROWS_FOR_DISTILLING)
+        rows = sample_evenly(len(X), _ROWS_FOR_DISTILLING)
         mean, scale = X[rows].mean(axis=0), X[rows].std(axis=0)
         scale[scale == 0] = 1
         inputs = (X[rows] - mean) / scale

@@ -3,12 +3,16 @@
 import numpy as np
 from scipy.special import softmax
 
-from phonotope.algorithms.blockwise import blockwise
-from phonotope.algorithms.distances import unit_length
-from phonotope.arrays import Floats
-from phonotope.labelling.spreading import similarities
-from phonotope.model.stages import require_complete
-from phonotope.plugin import Analysis, Graph, Stage
+from phonotope.plugin import (
+    Analysis,
+    Floats,
+    Graph,
+    Stage,
+    blockwise,
+    require_complete,
+    similarities,
+    unit_length,
+)
 
 _STEEPNESS = 6.0
 """Turns regression outputs, which lie near 0 or 1, into values that sum to one."""

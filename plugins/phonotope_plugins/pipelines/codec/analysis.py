@@ -3,11 +3,15 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from phonotope.algorithms.pitch import PitchTracker
-from phonotope.algorithms.pitch_settings import HALF_WINDOW, LOOKAHEAD
-from phonotope.algorithms.speech_level import MASKING_POWER, LevelTracker
-from phonotope.arrays import Floats
-from phonotope.kernels.compiler import kernel
+from phonotope.plugin import (
+    HALF_WINDOW,
+    LOOKAHEAD,
+    MASKING_POWER,
+    Floats,
+    LevelTracker,
+    PitchTracker,
+    kernel,
+)
 from phonotope_plugins.pipelines.codec.frame import (
     BANDS,
     COLUMNS,

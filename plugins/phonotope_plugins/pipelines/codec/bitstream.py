@@ -5,8 +5,7 @@ import zlib
 
 import numpy as np
 
-from phonotope.arrays import Ints, Mask
-from phonotope.errors import InputError
+from phonotope.plugin import InputError, Ints, Mask
 from phonotope_plugins.pipelines.codec.scheme import Scheme
 from phonotope_plugins.pipelines.codec.track import ABSENT
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phonotope.arrays import Floats
+from phonotope.plugin import Floats
 from phonotope_plugins.pipelines.codec.frame import BANDS, ENERGY, SILENCE
 
 _SPEECH_RANGE = 35.0

@@ -7,9 +7,7 @@ and the distance between two frames' envelopes is their root-mean-square differe
 
 import numpy as np
 
-from phonotope.algorithms import pitch_settings
-from phonotope.algorithms.pitch_settings import HIGHEST_PITCH, LOWEST_PITCH
-from phonotope.arrays import Floats
+from phonotope.plugin import HIGHEST_PITCH, LOWEST_PITCH, Floats, pitch_settings
 
 RATE = pitch_settings.RATE
 HOP = 80

@@ -1,15 +1,21 @@
-"""The codec stage and its hooks, as in `phonotope.plugin.hooks`. Samples are mono, at 8 kHz."""
+"""The codec stage and its hooks, as in `phonotope.model.hooks`. Samples are mono, at 8 kHz."""
 
 from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, Report
-from phonotope.audio.files import audio_blocks
-from phonotope.data.corpus import Corpus
-from phonotope.model.model import Model
-from phonotope.model.stages import require_complete
-from phonotope.plugin import Analysis, InputError, Stage
+from phonotope.plugin import (
+    Analysis,
+    Corpus,
+    Floats,
+    InputError,
+    Ints,
+    Model,
+    Report,
+    Stage,
+    audio_blocks,
+    require_complete,
+)
 from phonotope_plugins.pipelines.codec import bitstream
 from phonotope_plugins.pipelines.codec.distortion import (
     spectral_distortion,

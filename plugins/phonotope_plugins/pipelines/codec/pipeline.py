@@ -6,15 +6,22 @@ from typing import ClassVar
 
 import numpy as np
 
-from phonotope.algorithms.residual_vq import train_codebooks
-from phonotope.arrays import Floats, Ints, Report, frozen, spread_rows
-from phonotope.data.corpus import Corpus
-from phonotope.data.frontend import Features
-from phonotope.errors import InputError
-from phonotope.kernels.threads import single_blas
-from phonotope.plugin.pipeline import Pipeline
-from phonotope.plugin.snapshot import Snapshot
-from phonotope.plugin.stage import Answer, Stage
+from phonotope.plugin import (
+    Answer,
+    Corpus,
+    Features,
+    Floats,
+    InputError,
+    Ints,
+    Pipeline,
+    Report,
+    Snapshot,
+    Stage,
+    frozen,
+    sample_evenly,
+    single_blas,
+    train_codebooks,
+)
 from phonotope_plugins.pipelines.codec import CodecParams
 from phonotope_plugins.pipelines.codec.frame import (
     BANDS,
@@ -119,7 +126,7 @@ class Codec(CodecParams, Pipeline):
         packets = [track.packets(clip) for clip in clips]
         histories = [unquantised_histories(each, track.initial_history()) for each in packets]
         track, residual = _least_squares(track, packets, histories)
-        sample = residual[spread_rows(len(residual), 40 * 2**bits)]
+        sample = residual[sample_evenly(len(residual), 40 * 2**bits)]
         *_, (draft, _) = self._add_codebooks(track, sample, bits, sent, report)
         for index, each in enumerate(packets):
             report(index / len(packets), "Coding the training speech")

@@ -10,9 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints
-from phonotope.errors import InputError
-from phonotope.plugin.stage import Stage
+from phonotope.plugin import Floats, InputError, Ints, Stage
 from phonotope_plugins.pipelines.codec.frame import COLUMNS, HOP, RATE
 from phonotope_plugins.pipelines.codec.track import Track
 

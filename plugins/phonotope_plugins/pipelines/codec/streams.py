@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints
-from phonotope.errors import InputError
+from phonotope.plugin import Floats, InputError, Ints
 from phonotope_plugins.pipelines.codec.analysis import Analyser
 from phonotope_plugins.pipelines.codec.distortion import spectral_distortion
 from phonotope_plugins.pipelines.codec.frame import COLUMNS, HOP, RATE

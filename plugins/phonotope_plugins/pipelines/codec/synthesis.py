@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from phonotope.arrays import Array, Floats
+from phonotope.plugin import Array, Floats
 from phonotope_plugins.pipelines.codec.frame import (
     BANDS,
     FFT,

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.arrays import Floats, Ints, frozen
-from phonotope.kernels.compiler import kernel
-from phonotope.kernels.search import nearest_two
+from phonotope.plugin import Floats, Ints, frozen, kernel, nearest_two
 
 ABSENT = -1
 """The code of a stage that is not sent."""

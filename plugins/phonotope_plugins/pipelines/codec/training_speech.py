@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phonotope.arrays import Floats
-from phonotope.audio.files import read_audio
-from phonotope.data.corpus import Corpus, Recording
+from phonotope.plugin import Corpus, Floats, Recording, read_audio
 from phonotope_plugins.pipelines.codec.frame import BANDS, ENERGY, PITCH, RATE
 from phonotope_plugins.pipelines.codec.vocoder import codec_frames
 

@@ -1,8 +1,6 @@
 """The `vocoder` front end, whose frames `frame` describes."""
 
-from phonotope.algorithms.pitch_settings import HALF_WINDOW, LOOKAHEAD
-from phonotope.arrays import Floats
-from phonotope.plugin import FrameStream, FrontEnd
+from phonotope.plugin import HALF_WINDOW, LOOKAHEAD, Floats, FrameStream, FrontEnd
 from phonotope_plugins.pipelines.codec import VocoderParams
 from phonotope_plugins.pipelines.codec.frame import BANDS, HERTZ, HOP, RATE, envelopes
 

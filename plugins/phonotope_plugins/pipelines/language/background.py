@@ -5,10 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.algorithms.distances import unit_length
-from phonotope.algorithms.network import softmax
-from phonotope.arrays import Array, Floats, spread_rows
-from phonotope.plugin import Method, registry
+from phonotope.plugin import Array, Floats, Method, registry, sample_evenly, softmax, unit_length
 from phonotope_plugins.pipelines.language.context import STEP, ContextTokeniser, context_points
 from phonotope_plugins.pipelines.language.documents import Concepts
 from phonotope_plugins.pipelines.language.material import Clip
@@ -75,7 +72,7 @@ def train_context(clips: Sequence[Clip], languages: int, rng: np.random.Generato
     means = registry.find(Method, "kmeans").load()(
         n_clusters=_CODEWORDS + 2 * languages, max_iter=15, random_state=int(rng.integers(2**31))
     )
-    means.fit(points[spread_rows(len(points), _MAX_CODEBOOK_ROWS)])
+    means.fit(points[sample_evenly(len(points), _MAX_CODEBOOK_ROWS)])
     tokeniser = ContextTokeniser(columns, means.prototypes_)
     edges = np.cumsum([len(each) for each in documents])[:-1]
     tokens, size = np.split(tokeniser.units(np.concatenate(documents)), edges), means.n_clusters

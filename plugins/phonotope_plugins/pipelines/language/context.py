@@ -10,11 +10,16 @@ from functools import cache
 
 import numpy as np
 
-from phonotope.algorithms.attention_pooling import PoolingNetwork, standardised
-from phonotope.algorithms.network import softmax
-from phonotope.arrays import Array, Floats, Ints
-from phonotope.data.frontend import Features
-from phonotope.kernels.search import nearest
+from phonotope.plugin import (
+    Array,
+    Features,
+    Floats,
+    Ints,
+    PoolingNetwork,
+    nearest,
+    softmax,
+    standardised,
+)
 from phonotope_resources import MODELS
 
 STEP, SPAN = 25, 300

@@ -5,9 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from phonotope.algorithms.distances import unit_length
-from phonotope.arrays import Array, Floats, Ints, Mask
-from phonotope.kernels.search import nearest
+from phonotope.plugin import Array, Floats, Ints, Mask, nearest, unit_length
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonotope.algorithms.attention_pooling import PoolingNetwork
-from phonotope.arrays import Floats, Mask
-from phonotope.audio import augmentation
-from phonotope.audio.files import read_audio
-from phonotope.data.corpus import Recording
-from phonotope.data.frontend import FrontEnd
+from phonotope.plugin import (
+    Floats,
+    FrontEnd,
+    Mask,
+    PoolingNetwork,
+    Recording,
+    augmentation,
+    read_audio,
+)
 from phonotope_plugins.pipelines.language.context import context_logits
 
 CLIP_SECONDS = 10.0

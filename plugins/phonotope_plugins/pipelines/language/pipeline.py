@@ -6,17 +6,31 @@ from typing import ClassVar
 
 import numpy as np
 
-from phonotope.algorithms.attention_pooling import PoolingNetwork
-from phonotope.algorithms.distances import unit_length
-from phonotope.arrays import Array, Floats, Ints, Report, spread_rows
-from phonotope.data.corpus import Corpus
-from phonotope.data.frontend import Features, FrontEnd
-from phonotope.errors import InputError
-from phonotope.kernels.sums import unit_sums
-from phonotope.kernels.threads import in_parallel, single_blas, thread_count
-from phonotope.plugin import Method, Pipeline, Snapshot, registry
-from phonotope.plugin.stage import UNSURE, Answer, Stage
-from phonotope.system.memory import require_memory
+from phonotope.plugin import (
+    UNSURE,
+    Answer,
+    Array,
+    Corpus,
+    Features,
+    Floats,
+    FrontEnd,
+    InputError,
+    Ints,
+    Method,
+    Pipeline,
+    PoolingNetwork,
+    Report,
+    Snapshot,
+    Stage,
+    in_parallel,
+    registry,
+    require_memory,
+    sample_evenly,
+    single_blas,
+    thread_count,
+    unit_length,
+    unit_sums,
+)
 from phonotope_plugins.pipelines.language import LanguageParams, context, material
 from phonotope_plugins.pipelines.language.background import ContextStream, train_context
 from phonotope_plugins.pipelines.language.documents import Tokeniser, joined
@@ -120,7 +134,7 @@ class LanguageID(LanguageParams, Pipeline):
             if language >= 0 and spoken.sum() * hop < 2:
                 raise InputError(f"{self.classes[language]!r} has under two seconds of speech.")
             limit = int(_CODEBOOK_SECONDS / hop / (3 if language < 0 else 1))
-            rows = spread_rows(len(spoken), limit)
+            rows = sample_evenly(len(spoken), limit)
             samples.append(
                 np.concatenate([each.frames for each in of_language])[rows].astype(np.float32)
             )

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from sklearn.linear_model import ridge_regression
 from sklearn.utils.extmath import randomized_svd
 
-from phonotope.arrays import Floats, Ints
+from phonotope.plugin import Floats, Ints
 from phonotope_plugins.pipelines.language.documents import Concepts, terms_of
 
 _PRINCIPAL, _DISCRIMINANT_WEIGHT = 64, 3.0

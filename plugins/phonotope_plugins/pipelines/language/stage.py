@@ -6,18 +6,29 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from phonotope.algorithms.attention_pooling import PoolingNetwork
-from phonotope.algorithms.distances import unit_length
-from phonotope.algorithms.metrics import entropy
-from phonotope.algorithms.network import Network, softmax
-from phonotope.arrays import Floats, Ints, Mask, Report
-from phonotope.data.corpus import Corpus, Recording
-from phonotope.data.languages import LANGUAGE_NAMES, language_name
-from phonotope.errors import InputError
-from phonotope.kernels.threads import in_parallel, single_blas
-from phonotope.model.model import Model
-from phonotope.plugin.stage import UNSURE, Analysis, Stage
-from phonotope.results import first_names
+from phonotope.plugin import (
+    LANGUAGE_NAMES,
+    UNSURE,
+    Analysis,
+    Corpus,
+    Floats,
+    InputError,
+    Ints,
+    Mask,
+    Model,
+    Network,
+    PoolingNetwork,
+    Recording,
+    Report,
+    Stage,
+    entropy,
+    first_names,
+    in_parallel,
+    language_name,
+    single_blas,
+    softmax,
+    unit_length,
+)
 from phonotope_plugins.pipelines.language import context
 from phonotope_plugins.pipelines.language.documents import Concepts, Tokeniser, joined
 

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.arrays import Ints
-from phonotope.data.corpus import Tier
-from phonotope.plugin import Analysis, Stage
+from phonotope.plugin import Analysis, Ints, Stage, Tier
 from phonotope_plugins.pipelines.transcriber.rules import apply_rules, learn_rules, neighbours
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, class_indices, frame_labels
 

@@ -4,13 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.arrays import Ints
-from phonotope.data.dataset import Column, Dataset
-from phonotope.data.items import Items
-from phonotope.results import Split
-from phonotope.training.groups import groupings, touching
-from phonotope.training.partition import Partition
-from phonotope.training.split import SplitRows
+from phonotope.plugin import (
+    Column,
+    Dataset,
+    Ints,
+    Items,
+    Partition,
+    Split,
+    SplitRows,
+    groupings,
+    touching,
+)
 from phonotope_plugins.pipelines.transcriber.utterances import Utterance
 
 

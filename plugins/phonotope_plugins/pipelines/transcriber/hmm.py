@@ -8,10 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.arrays import Array, Floats, Ints, frozen
-from phonotope.data.corpus import Tier
-from phonotope.kernels.compiler import kernel
-from phonotope.plugin import Analysis, Stage
+from phonotope.plugin import Analysis, Array, Floats, Ints, Stage, Tier, frozen, kernel
 from phonotope_plugins.pipelines.transcriber.quasi import LOG_POSTERIORS
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, class_indices, frame_labels
 

@@ -8,8 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from phonotope.data.corpus import Tier
-from phonotope.data.phones import is_silence
+from phonotope.plugin import Tier, is_silence
 
 Word = tuple[tuple[str, ...], str]
 """Phones and letters."""

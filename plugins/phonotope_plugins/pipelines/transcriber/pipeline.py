@@ -9,15 +9,26 @@ from typing import ClassVar
 
 import numpy as np
 
-from phonotope.arrays import Floats, Report, spread_rows
-from phonotope.data.corpus import Corpus
-from phonotope.data.dataset import Dataset
-from phonotope.data.frontend import Features
-from phonotope.model.stages import undo
-from phonotope.plugin import Analysis, InputError, Method, Pipeline, Snapshot, Stage, registry
-from phonotope.plugin.stage import Answer, run_stages
-from phonotope.spec import RunSpec
-from phonotope.training.runner import Runner
+from phonotope.plugin import (
+    Analysis,
+    Answer,
+    Corpus,
+    Dataset,
+    Features,
+    Floats,
+    InputError,
+    Method,
+    Pipeline,
+    Report,
+    Runner,
+    RunSpec,
+    Snapshot,
+    Stage,
+    registry,
+    run_stages,
+    sample_evenly,
+    undo,
+)
 from phonotope_plugins.pipelines.transcriber import TranscriberParams, quasi, tiers
 from phonotope_plugins.pipelines.transcriber.folds import assign_folds, training_part
 from phonotope_plugins.pipelines.transcriber.utterances import WORDS, Utterance, utterances
@@ -103,7 +114,7 @@ class Transcriber(TranscriberParams, Pipeline):
         """An even sample of at most half an hour, and the rest."""
         seconds = hop * sum(len(each.times) for each in pieces)
         limit = max(self.folds, int(len(pieces) * _MAX_VALIDATION_SECONDS / seconds))
-        taken = set(spread_rows(len(pieces), limit).tolist())
+        taken = set(sample_evenly(len(pieces), limit).tolist())
         used = [each for index, each in enumerate(pieces) if index in taken]
         return used, [each for index, each in enumerate(pieces) if index not in taken]
 
@@ -148,7 +159,7 @@ class Transcriber(TranscriberParams, Pipeline):
         ]
         truth = np.concatenate([*map(tiers.frame_labels, (u.phones for u in pieces), analyses)])
         known = np.flatnonzero(truth >= 0)
-        rows = known[spread_rows(len(known), _ROWS_FOR_TEMPERATURE)]
+        rows = known[sample_evenly(len(known), _ROWS_FOR_TEMPERATURE)]
         self._temperature = quasi.best_temperature(np.concatenate(scores)[rows], truth[rows])
         for analysis, class_scores in zip(analyses, scores, strict=True):
             quasi.label(analysis, class_scores, self._temperature)

@@ -7,9 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.algorithms.class_distances import CODEBOOK_ARRAYS, class_distances
-from phonotope.arrays import Array, Floats, Ints
-from phonotope.plugin import Analysis, Stage
+from phonotope.plugin import CODEBOOK_ARRAYS, Analysis, Array, Floats, Ints, Stage, class_distances
 from phonotope_plugins.pipelines.transcriber.tiers import QUASI, label_frames
 
 LOG_POSTERIORS = "log_posteriors"

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from phonotope.arrays import Array, Ints
+from phonotope.plugin import Array, Ints
 
 BASE = 1 << 16
 EDGE = -1

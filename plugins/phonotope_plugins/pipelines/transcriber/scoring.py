@@ -7,12 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.arrays import Ints, Report
-from phonotope.data.corpus import Corpus, Tier
-from phonotope.data.phones import is_silence
-from phonotope.model.model import Model
-from phonotope.plugin import Analysis, InputError
-from phonotope.results import first_names
+from phonotope.plugin import (
+    Analysis,
+    Corpus,
+    InputError,
+    Ints,
+    Model,
+    Report,
+    Tier,
+    first_names,
+    is_silence,
+)
 from phonotope_plugins.pipelines.transcriber import tiers
 from phonotope_plugins.pipelines.transcriber.edits import edit_distance
 from phonotope_plugins.pipelines.transcriber.letters import written

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.data.corpus import Tier
-from phonotope.plugin import Analysis, Stage
+from phonotope.plugin import Analysis, Stage, Tier
 from phonotope_plugins.pipelines.transcriber.correction import expanding
 from phonotope_plugins.pipelines.transcriber.rules import apply_rules, learn_rules
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, SPELLING, class_indices

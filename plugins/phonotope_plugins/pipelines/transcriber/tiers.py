@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.arrays import Ints
-from phonotope.data.corpus import Tier
-from phonotope.plugin import Analysis
+from phonotope.plugin import Analysis, Ints, Tier
 
 QUASI = "quasi-phonemes"
 DFC, HMM, VOTING, DEC = "DFC", "HMM", "voting", "DEC"

@@ -5,13 +5,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from phonotope.arrays import Floats, Report
-from phonotope.data.corpus import Corpus, Recording, Tier
-from phonotope.data.dataset import Dataset
-from phonotope.data.extraction import extract
-from phonotope.data.frontend import Features
-from phonotope.data.phones import is_silence
-from phonotope.errors import InputError
+from phonotope.plugin import (
+    Corpus,
+    Dataset,
+    Features,
+    Floats,
+    InputError,
+    Recording,
+    Report,
+    Tier,
+    extract,
+    is_silence,
+)
 
 WORDS = "words"
 PAUSE = "sil"

@@ -8,9 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from phonotope.arrays import Array, Report
-from phonotope.data.corpus import Tier
-from phonotope.plugin import Analysis, Stage
+from phonotope.plugin import Analysis, Array, Report, Stage, Tier
 from phonotope_plugins.pipelines.transcriber.correction import correction_stage
 from phonotope_plugins.pipelines.transcriber.edits import aligned
 from phonotope_plugins.pipelines.transcriber.focusing import focusing_stage

@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from phonotope.arrays import Ints, frozen
-from phonotope.kernels.compiler import kernel
-from phonotope.labelling.tiers import without_short_runs
-from phonotope.plugin import Analysis, Stage
+from phonotope.plugin import Analysis, Ints, Stage, frozen, kernel, without_short_runs
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, label_frames
 
 

@@ -4,17 +4,24 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from phonotope.charts import palette
-from phonotope.charts.scene import INK, boxes
-from phonotope.plugin import Lines, Scene, Shapes, Texts, line_plot
-from phonotope.plugin.experiment import Figure
+from phonotope.plugin import (
+    INK,
+    Lines,
+    ReportFigure,
+    Scene,
+    Shapes,
+    Texts,
+    boxes,
+    line_plot,
+    palette,
+)
 from phonotope_plugins.learners.moe.experiment.systems import EXPERT_COUNTS, SYSTEMS, Results
 
 _HALF_HEIGHT, _ARROW_HEAD = 0.42, 0.16
 _GREY, _BLUE, _ORANGE, _GREEN = "#e8e8e8", "#cfe5f5", "#fbe3b3", "#c9ecdf"
 
 
-def architecture(inputs: int) -> Figure:
+def architecture(inputs: int) -> ReportFigure:
     """The map gives the experts their centres, and the gate weighs the experts' outputs."""
     # Text, centre, half the width and colour of each box.
     nodes = {
@@ -60,7 +67,7 @@ def architecture(inputs: int) -> Figure:
         Lines(heads, INK, 1.5),
         Texts(points, [*labels], ink),
     ]
-    return Figure("Figure 1. The mixture of experts", scene)
+    return ReportFigure("Figure 1. The mixture of experts", scene)
 
 
 def _by_epoch(results: Results, lines: Mapping[str, tuple[str, int]]) -> Scene:
@@ -77,7 +84,7 @@ def _by_epoch(results: Results, lines: Mapping[str, tuple[str, int]]) -> Scene:
     return line_plot(series, "epoch", "MSE")
 
 
-def measured_figures(results: Results) -> list[Figure]:
+def measured_figures(results: Results) -> list[ReportFigure]:
     """Figures 2 to 5."""
     by_epoch = {
         f"{SYSTEMS[key].name} ({part})": (key, index)
@@ -97,12 +104,12 @@ def measured_figures(results: Results) -> list[Figure]:
         results.clusters.get(name, np.empty(0)) for name in ("choice_k", "choice_davies_bouldin")
     )
     return [
-        Figure("Figure 2. Training and test MSE by epoch", _by_epoch(results, by_epoch)),
-        Figure(
+        ReportFigure("Figure 2. Training and test MSE by epoch", _by_epoch(results, by_epoch)),
+        ReportFigure(
             "Figure 3. Test MSE by the number of experts", line_plot(by_count, "experts", "MSE")
         ),
-        Figure("Figure 4. Test MSE by gate", _by_epoch(results, by_gate)),
-        Figure(
+        ReportFigure("Figure 4. Test MSE by gate", _by_epoch(results, by_gate)),
+        ReportFigure(
             "Figure 5. Davies–Bouldin index of the 10×10 map's clusters",
             line_plot({"": (counts, index)}, "clusters", "Davies–Bouldin index"),
         ),

@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from phonotope.arrays import Report
-from phonotope.plugin.experiment import ExperimentReport, Figure, Heading, Table
-from phonotope.spec import RunSpec
+from phonotope.plugin import ExperimentReport, Heading, Report, ReportFigure, ReportTable, RunSpec
 from phonotope_plugins.learners.moe.experiment.figures import architecture, measured_figures
 from phonotope_plugins.learners.moe.experiment.systems import (
     EXPERT_COUNTS,
@@ -33,7 +31,7 @@ _SYSTEMS_EXPLAINED = (
     "close to any system's, so read it beside the accuracy.",
 )
 _QUOTED = (
-    Table(
+    ReportTable(
         "Quoted: the paper's Table 1",
         ("System", "Training MSE", "Validation MSE", "Test MSE"),
         [
@@ -41,7 +39,7 @@ _QUOTED = (
             ("The paper's mixture", "0.0212", "0.0214", "0.0227"),
         ],
     ),
-    Table(
+    ReportTable(
         "Quoted: the paper's Table 2",
         ("System", "Parameters", "Epochs", "Training MSE", "Test MSE"),
         [
@@ -50,7 +48,7 @@ _QUOTED = (
             ("The paper's mixture", "75,928", "12", "0.0212", "0.0227"),
         ],
     ),
-    Table(
+    ReportTable(
         "Quoted: the paper's Table 3",
         ("System", "Parameters", "Test MSE"),
         [
@@ -79,7 +77,7 @@ def run(spec: RunSpec, report: Report) -> ExperimentReport:
     gates = ("paper 39", "paper mlp gate", "repaired", "repaired mlp gate", "default")
     counts = (f"{kind} {count}" for kind in ("paper", "default") for count in EXPERT_COUNTS)
     ablations = ("default", "untrained gate", "random centres", "one expert")
-    blocks: list[str | Heading | Table | Figure] = [
+    blocks: list[str | Heading | ReportTable | ReportFigure] = [
         Heading("Result"),
         *_verdict(results),
         _data(results, spec),
@@ -125,13 +123,13 @@ def _measures(outcome: Outcome) -> dict[str, Any]:
     return dict(zip(_FORMATS, [*counts, *errors, outcome.score("test", "accuracy")], strict=True))
 
 
-def _table(title: str, results: Results, keys: Iterable[str]) -> Table:
+def _table(title: str, results: Results, keys: Iterable[str]) -> ReportTable:
     def row(key: str) -> list[str]:
         measures = _measures(results.outcomes[key]).items()
         cells = ("" if value is None else format(value, _FORMATS[name]) for name, value in measures)
         return [SYSTEMS[key].name, *cells]
 
-    return Table(title, ["System", *_FORMATS], [row(key) for key in keys])
+    return ReportTable(title, ["System", *_FORMATS], [row(key) for key in keys])
 
 
 def _verdict(results: Results) -> list[str]:

@@ -6,17 +6,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phonotope.algorithms import metrics
-from phonotope.algorithms.cluster_count import cluster_units
-from phonotope.arrays import Array, Ints, Report, spread_rows
-from phonotope.data.dataset import Dataset
-from phonotope.evaluation.scoring import score_rows
-from phonotope.plugin import Analysis, InputError
-from phonotope.plugin.stage import run_stages
-from phonotope.spec import RunSpec
-from phonotope.training.partition import open_data, select
-from phonotope.training.runner import Runner
-from phonotope.training.split import VALIDATION_FRACTION, hold_out
+from phonotope.plugin import (
+    VALIDATION_FRACTION,
+    Analysis,
+    Array,
+    Dataset,
+    InputError,
+    Ints,
+    Report,
+    Runner,
+    RunSpec,
+    cluster_units,
+    hold_out,
+    metrics,
+    open_data,
+    run_stages,
+    sample_evenly,
+    score_rows,
+    select,
+)
 
 EXPERT_COUNTS = (39, 45, 60)
 _ROWS_FOR_CURVES, _MAX_TRAINING_ROWS_SCORED = 4000, 50_000
@@ -124,7 +132,7 @@ def _outcome(runner: Runner, results: Results) -> Outcome:
 
     def mse(rows: Ints) -> float:
         assert data.label is not None
-        rows = rows[spread_rows(len(rows), _ROWS_FOR_CURVES)]
+        rows = rows[sample_evenly(len(rows), _ROWS_FOR_CURVES)]
         stages = [*runner.preprocessing, *runner.learner.stages()]
         posteriors = np.asarray(run_stages(stages, Analysis(data.X[rows])).posteriors)
         truth = data.label.take(rows).coded_as(runner.classes)
@@ -138,7 +146,9 @@ def _outcome(runner: Runner, results: Results) -> Outcome:
     outcome.seconds = round(model.origin.seconds, 1)
     outcome.parameters = int(snapshot.arrays.get("parameters", 0)) or None
     for part, rows in results.rows.items():
-        some = rows[spread_rows(len(rows), _MAX_TRAINING_ROWS_SCORED)] if part == "train" else rows
+        some = (
+            rows[sample_evenly(len(rows), _MAX_TRAINING_ROWS_SCORED)] if part == "train" else rows
+        )
         scores = score_rows(model, data, some, runner.report, split=runner.partition.split.record)
         outcome.scores[part] = scores.metrics
     return outcome

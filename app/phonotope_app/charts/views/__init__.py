@@ -1,0 +1,1 @@
+"""The chart tabs, the panels beside them, and the export of figures."""

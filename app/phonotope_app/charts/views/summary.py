@@ -1,0 +1,209 @@
+"""What stands beside a run's picture: its learning curves and its scores."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QMenu, QScrollArea, QSizePolicy, QWidget
+
+from phonotope.data.sources import resolve
+from phonotope.results import METRICS, Scores, first_names, metric
+from phonotope_app.charts.abx import lacks_abx, measure_abx
+from phonotope_app.charts.views.curves import Curves
+from phonotope_app.charts.views.label_mapping import LabelMappingDialog
+from phonotope_app.main_window.commands import section
+from phonotope_app.state.opening import score_run
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.widgets.actions import ActionButton
+from phonotope_app.widgets.basic import boxed, clear, column, label, row, tip
+from phonotope_app.widgets.dialogs import ask_open_path, ask_open_paths
+
+_GAP = 5
+_MAX_BRIEF_METRICS = 3
+_CHANCE_LEVELS = {"accuracy": "constant_accuracy", "mse": "constant_mse", "pnmi": "pnmi_chance"}
+
+
+def ordered_metrics(scores: Scores) -> list[str]:
+    """The most telling first."""
+    return [name for name in dict.fromkeys((*METRICS, *scores.metrics)) if name in scores.metrics]
+
+
+def _with_chance_levels(names: list[str]) -> list[str]:
+    """The same names, with each chance level right after its metric."""
+    paired = (each for name in names for each in (name, _CHANCE_LEVELS.get(name)))
+    return [name for name in dict.fromkeys(paired) if name in names]
+
+
+def _remarks(scores: Scores) -> list[str]:
+    held_out = [f"Held out: {first_names(scores.split.names)}"] if scores.split.names else []
+    return [*held_out, *scores.notes]
+
+
+class ScoreTable(QWidget):
+    """One line for each metric, under a heading that names the dataset."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.heading, self.about = label(role="heading", wrap=True), label(wrap=True, role="muted")
+        self.values: dict[str, str] = {}
+        self._grid = QGridLayout()
+        self._grid.setVerticalSpacing(2)
+        self._grid.setColumnStretch(0, 1)
+        self.setLayout(layout := column(self.heading, self._grid, self.about))
+        layout.setSpacing(3)
+
+    def show_scores(self, heading: str, scores: Scores | None, about: str, *, brief: bool) -> None:
+        names = ordered_metrics(scores) if scores else []
+        names = names[:_MAX_BRIEF_METRICS] if brief else _with_chance_levels(names)
+        self.values = {
+            metric(n).title: metric(n).format(scores.metrics[n]) for n in names if scores
+        }
+        clear(self._grid)
+        for index, (title, value) in enumerate(self.values.items()):
+            self._grid.addWidget(label(title, wrap=True), index, 0)
+            self._grid.addWidget(label(value, bold=True), index, 1, Qt.AlignmentFlag.AlignRight)
+        lines = [f"Of {scores.counted}: {scores.split.description}."] if scores else []
+        remarks = _remarks(scores) if scores else []
+        if brief and scores and scores.notes:
+            remarks = ["See the notes under Scores."]
+        elif brief:
+            remarks = []
+        self.heading.setText(heading)
+        self.about.setText(
+            ("\n" if brief else "\n\n").join(filter(None, [about, *lines, *remarks]))
+        )
+        self.setToolTip(tip(scores.description if scores else ""))
+
+
+class Summary(QWidget):
+    """Beside the Scores tab it has every score and no curves; elsewhere the main scores."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._brief, self._at_end = workspace, True, True
+        add = section(workspace, "Run", "score")
+        add(
+            "run.score",
+            "Score on…",
+            self._offer_datasets,
+            "Score this run on any dataset of the project",
+            "Ctrl+Shift+T",
+            "target",
+            enabled=lambda: workspace.model,
+        )
+        add(
+            "run.mapping",
+            "Label mapping…",
+            self._edit_mapping,
+            "See and change which class each label of this dataset counts as",
+            icon="swap-horizontal",
+            enabled=self._has_mapping,
+        )
+        add(
+            "run.abx",
+            "Measure the ABX error",
+            partial(measure_abx, workspace),
+            "How well the units tell phones apart, within and across speakers",
+            icon="ab-testing",
+            enabled=lambda: lacks_abx(workspace),
+        )
+        self.abx = ActionButton(workspace.actions["run.abx"], True)
+        self.curves, self.table = Curves(workspace, self._room_for_curves), ScoreTable()
+        self.score = ActionButton(workspace.actions["run.score"], True)
+        self.mapping = ActionButton(workspace.actions["run.mapping"], "Labels…")
+        self._buttons = boxed(row(self.score, self.mapping, None))
+        self._scroller = QScrollArea(widgetResizable=True)
+        self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.full_table = ScoreTable()
+        self._scroller.setWidget(
+            inside := boxed(column(self.full_table, row(self.abx, None), None))
+        )
+        for part in (inside, self._scroller.viewport()):
+            part.setAutoFillBackground(False)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.setLayout(
+            layout := column(self.curves, self.table, self._scroller, self._buttons, None)
+        )
+        for growing in (self.curves, self._scroller):
+            layout.setStretchFactor(growing, 1000)
+        layout.setContentsMargins(0, 0, 0, _GAP)
+        for signal in (workspace.runs.chosen, workspace.runs.changed, workspace.data.changed):
+            signal.connect(self._show)
+        workspace.runs.timeline.moved.connect(self._moved)
+
+    def show_for(self, tab: str) -> None:
+        self._brief = tab != "Scores"
+        self._show()
+
+    def _room_for_curves(self) -> int:
+        table = self.table.heightForWidth(self.width()) if self.table.isVisible() else 0
+        buttons = self._buttons.sizeHint().height() + _GAP if self._buttons.isVisible() else 0
+        return self.height() - table - buttons - 2 * _GAP
+
+    def _moved(self) -> None:
+        if self._workspace.runs.timeline.at_end != self._at_end:
+            self._show()
+
+    def _show(self) -> None:
+        workspace, run = self._workspace, self._workspace.runs.current
+        scores, other, model = (
+            workspace.scores(),
+            workspace.other_dataset,
+            run.model if run else None,
+        )
+        name = other.name if other else scores.dataset if scores else ""
+        about = "Stopped early." if model and not model.origin.finished else ""
+        if scores is None:
+            # A model from a file may bring scores on data of the same name.
+            alike = model and model.scores and model.scores.dataset == name
+            where = "in this project" if alike else "on this data"
+            about = f"Not scored {where} yet." if other else "This model has no scores."
+            if model and model.scores and (main := model.scores.main_metric):
+                value = main.format(model.scores.metrics[main.name])
+                about += f"\n\n{main.title} was {value} on {model.scores.description}."
+        table = self.table if self._brief else self.full_table
+        self._at_end = workspace.runs.timeline.at_end
+        heading = "Scores" if self._at_end else "Final scores"
+        table.show_scores(
+            f"{heading} on {name}" if name else heading, scores, about, brief=self._brief
+        )
+        self.setVisible(run is not None and self.parentWidget() is not None)
+        self.curves.setVisible(self._brief)
+        self.abx.setVisible(lacks_abx(workspace))
+        self.table.setVisible(self._brief and model is not None)
+        self._scroller.setVisible(not self._brief and model is not None)
+        self._buttons.setVisible(model is not None and (not self._brief or other is not None))
+
+    def _offer_datasets(self) -> None:
+        workspace, menu = self._workspace, QMenu(self.window())
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        run = workspace.runs.current
+        assert run is not None
+
+        def score(dataset_id: str) -> None:
+            if (dataset := workspace.project.dataset(dataset_id)) and workspace.model:
+                score_run(workspace, run, dataset)
+
+        def open_and_score(paths: list[str]) -> None:
+            if any(paths):
+                workspace.data.open(
+                    [str(resolve(path)) for path in paths],
+                    then=lambda: score_run(workspace, run, workspace.data.current),
+                )
+
+        for dataset in workspace.data.every:
+            remark = " (the run's own data)" if dataset.id == run.dataset else ""
+            menu.addAction(dataset.name.replace("&", "&&") + remark, partial(score, dataset.id))
+        menu.addSeparator()
+        menu.addAction("Open a folder…", lambda: open_and_score([ask_open_path(self, True)]))
+        menu.addAction("Open files…", lambda: open_and_score(ask_open_paths(self)))
+        anchor = self.score if self.score.isVisible() else self.window()
+        corner = anchor.rect().bottomLeft() if anchor is self.score else anchor.rect().center()
+        menu.popup(anchor.mapToGlobal(corner))
+
+    def _has_mapping(self) -> bool:
+        run, other = self._workspace.runs.current, self._workspace.other_dataset
+        return bool(run and other and run.classes and self._workspace.data.opened.classes)
+
+    def _edit_mapping(self) -> None:
+        LabelMappingDialog(self._workspace, self.window()).open()

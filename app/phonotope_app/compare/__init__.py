@@ -1,0 +1,1 @@
+"""Compares runs, tests methods against baselines, and sweeps their parameters."""

@@ -1,0 +1,242 @@
+"""Tries a grid of parameters around the settings of the next run."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
+
+from phonotope.base import registry
+from phonotope.base.descriptors import FrontEndKind, Method
+from phonotope.base.params import Param, as_typed
+from phonotope.base.titles import titled_choices, value_text
+from phonotope.charts.scene import Scene
+from phonotope.data.frontend import Features
+from phonotope.errors import InputError
+from phonotope.experiments.grid import (
+    FEATURES,
+    FRONT_END,
+    Rank,
+    Sweep,
+    front_end_param,
+    metric_choices,
+    ranked,
+)
+from phonotope.experiments.sweep_report import ranking_scene, unit_metrics
+from phonotope.results import METRICS, metric
+from phonotope.store.records import SweepRecord
+from phonotope_app.compare.views.kept_results import KeptResults
+from phonotope_app.state.wording import field_title
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.widgets.basic import button, column, combo, given, label, offer, row, tip
+from phonotope_app.widgets.plot import Plot
+from phonotope_app.widgets.table import Cell, Number, Table, score_cell
+
+_AXES, _UNUSED = 3, "(nothing)"
+_HEADINGS = {
+    "pnmi_chance": "Chance PNMI",
+    "bitrate": "Bit rate",
+    "abx": "ABX across",
+    "abx_within": "ABX within",
+}
+"""Short, so that the measures of speech units stand in view together."""
+_ABOUT = "Ranks settings on validation data. The test part is not used."
+
+
+def variables(method: Method, front_end: FrontEndKind | None) -> dict[str, Param]:
+    """What a sweep can vary, by its key in the grid."""
+    found = {p.name: p for p in method.params if p.kind != "array" and p.name != "random_state"}
+    if front_end is not None:
+        found[FRONT_END] = front_end_param(front_end.name)
+        # An advanced text, such as the digest of the weights, has no range of values to try.
+        settings = (p for p in front_end.params if not (p.advanced and p.kind == "text"))
+        found |= {FEATURES + each.name: each for each in settings}
+    return found
+
+
+def _title(key: str, param: Param | None) -> str:
+    title = field_title(param) if param else key.removeprefix(FEATURES)
+    return f"Front end: {title}" if key.startswith(FEATURES) else title
+
+
+def _cell(param: Param | None, value: Any) -> Cell:
+    text = value_text(param, value) if param else as_typed(value)
+    return Number(text, value) if type(value) in (int, float) else text
+
+
+def _usual_values(param: Param) -> str:
+    """What an empty field tries: every choice, or else the default."""
+    every = (True, False) if param.kind == "bool" else param.choices or (param.default,)
+    return ", ".join(value_text(param, each) for each in every)
+
+
+def _typed_values(param: Param, text: str) -> list[str]:
+    """A choice may be given by its title or by its name in code. Spaces also separate numbers."""
+    names = {title.casefold(): name for name, title in titled_choices(param).items()}
+    numbers = param.kind in ("int", "float")
+    values = re.split(r"[,;\s]+" if numbers else "[,;]", text.strip(" ,;"))
+    return [names.get(each.casefold(), each) for each in map(str.strip, values)]
+
+
+class SweepView(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, results = workspace, workspace.results
+        self._results, self._ranks = results, list[Rank]()
+        self._keys: dict[str, tuple[str, Param]] = {}
+        self.names = [
+            combo(f"Parameter {n + 1}", self._hint, help="What to vary") for n in range(_AXES)
+        ]
+        self.values = [given(QLineEdit(), accessibleName=f"Values {n + 1}") for n in range(_AXES)]
+        for box in self.names:
+            box.setMinimumContentsLength(24)
+        self.seeds = given(QSpinBox(), minimum=1, maximum=100, accessibleName="Seeds")
+        self.seeds.setToolTip(tip("How many times each setting is trained"))
+        self.scheduler = given(
+            QLineEdit(), placeholderText="Dask scheduler (optional)", accessibleName="Scheduler"
+        )
+        self.scheduler.setToolTip(tip("The address of a cluster; if empty, this computer is used"))
+        help = "The same sweep goes on where it was interrupted"
+        self.go = given(button("Sweep", self.start, help), role="primary")
+        self.best = button("Train the best", self._train_best, "Or the selected one; it is tested")
+        self.rank_by = combo(
+            "Rank by", self._metric_chosen, help="The metric that ranks the settings"
+        )
+        self.rank_by.setMinimumContentsLength(16)
+        self.kept = KeptResults(results, lambda: workspace.project.sweeps, lambda: results.sweep)
+        self.table, self.plot = Table("Ranking"), Plot(compact=True)
+        axes = (
+            row(label("Vary"), box, label("over"), line)
+            for box, line in zip(self.names, self.values, strict=True)
+        )
+        tools = row(label("Seeds"), self.seeds, self.scheduler, self.go)
+        choices = row(self.kept, label("Rank by"), self.rank_by, self.best)
+        choices.setStretch(0, 1)
+        layout = column(*axes, tools, choices, self.table, self.plot, into=self)
+        layout.insertSpacing(_AXES + 1, 8)
+        layout.setStretchFactor(self.table, 2)
+        layout.setStretchFactor(self.plot, 3)
+        workspace.settings.changed.connect(self._offer)
+        workspace.data.changed.connect(self._offer)
+        results.changed.connect(self._show)
+        self._hint()
+        self._show()
+
+    @property
+    def scene(self) -> Scene:
+        return self.plot.scene
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._offer()
+
+    def start(self) -> None:
+        workspace, grid, titles = self._workspace, dict[str, list[str]](), list[str]()
+        for box, line in zip(self.names, self.values, strict=True):
+            if box.currentText() in self._keys:
+                key, param = self._keys[box.currentText()]
+                grid[key] = _typed_values(param, line.text() or line.placeholderText())
+                titles.append(box.currentText())
+        if not grid:
+            raise InputError("Choose a parameter to vary first.")
+        spec, method = workspace.spec(), workspace.settings.method
+        sweep = Sweep(spec, grid, tuple(range(spec.seed, spec.seed + self.seeds.value())))
+        title = f"{method.short_title or method.title}: {', '.join(titles)}"
+        dataset = workspace.data.current.id if workspace.data.current else None
+        begin = partial(
+            self._results.start_sweep, sweep, dataset, title, self.scheduler.text().strip()
+        )
+        self._with_weights(sweep.front_ends() if workspace.data.corpus else [], begin)
+
+    def _with_weights(self, front_ends: list[Features], then: Callable[[], object]) -> None:
+        """Call `then` once each download that they need is agreed to and done."""
+        if missing := [each for each in front_ends if each.missing_weights()]:
+            self._workspace.with_weights(missing[0], partial(self._with_weights, missing[1:], then))
+        else:
+            then()
+
+    def _offer(self) -> None:
+        if self.isVisible():
+            settings, data = self._workspace.settings, self._workspace.data
+            params = variables(settings.method, settings.front_end[0] if data.corpus else None)
+            self._keys = {_title(key, each): (key, each) for key, each in params.items()}
+            for box in self.names:
+                offer(box, [_UNUSED, *self._keys])
+            self.go.setEnabled(data.current is not None)
+            self._hint()
+
+    def _hint(self) -> None:
+        for box, line in zip(self.names, self.values, strict=True):
+            _, param = self._keys.get(box.currentText(), ("", None))
+            line.setEnabled(param is not None)
+            line.setPlaceholderText(_usual_values(param) if param else "")
+            choices = ", ".join(titled_choices(param).values()) if param else ""
+            about = "The values to try, with commas between them"
+            line.setToolTip(tip(f"{about}: {choices}" if choices else about))
+
+    def _show(self) -> None:
+        record, self._ranks = self._results.sweep, []
+        metrics, scene = [], Scene(message=_ABOUT)
+        if record is None:
+            self.table.fill([], [])
+        else:
+            sweep = Sweep.of(record)
+            self._ranks = ranked(sweep, record.results)
+            metrics = [each.title for each in metric_choices(sweep, record.results)]
+            self._fill(record)
+            if self._ranks:
+                scene = ranking_scene(sweep, self._ranks, record.metric)
+        offer(self.rank_by, metrics, metric(self._ranks[0].metric).title if self._ranks else "")
+        for control in (self.rank_by, self.best):
+            control.setEnabled(bool(self._ranks))
+        self.plot.show_scene(scene, fresh=True)
+
+    def _fill(self, record: SweepRecord) -> None:
+        front_end = registry.find(FrontEndKind, record.spec.chosen_features().name)
+        params = variables(registry.find(Method, record.spec.method), front_end)
+        means = self._ranks[0].means if self._ranks else {}
+        main = self._ranks[0].metric if self._ranks else "score"
+        ordered = dict.fromkeys([*unit_metrics(self._ranks), *METRICS])
+        others = [name for name in ordered if name in means and name != main]
+        repeated = len(record.seeds) > 1
+
+        def cells(values: dict[str, Any]) -> list[Cell]:
+            return [_cell(params.get(k), values[k]) if k in values else None for k in record.grid]
+
+        rows = [
+            [
+                *cells(rank.values),
+                score_cell(main, rank.mean),
+                *(
+                    [score_cell(main, rank.deviation), Number(str(rank.seeds), rank.seeds)]
+                    if repeated
+                    else []
+                ),
+                *(score_cell(name, rank.means.get(name)) for name in others),
+            ]
+            for rank in self._ranks
+        ]
+        titles = [Sweep.of(record).title_of(key) for key in record.grid]
+        first, *rest = (_HEADINGS.get(name, metric(name).title) for name in (main, *others))
+        spread = ["Deviation", "Seeds"] if repeated else []
+        headings = [*titles, first, *spread, *rest]
+        if failed := [each for each in record.results if each.error]:
+            # In a column of scores, a long cause would push the others out of view.
+            gap = [None] * len([*spread, *rest])
+            rows += [[*cells(each.values), "failed", *gap, each.error] for each in failed]
+            headings.append("Why it failed")
+        self.table.fill(headings, rows, self.table.chosen())
+
+    def _metric_chosen(self) -> None:
+        if (record := self._results.sweep) is not None:
+            choices = metric_choices(Sweep.of(record), record.results)
+            self._results.rank_by(record, choices[self.rank_by.currentIndex()].name)
+
+    def _train_best(self) -> None:
+        record = self._results.sweep
+        assert record is not None
+        index = next((each for each in self.table.chosen() if each < len(self._ranks)), 0)
+        spec = Sweep.of(record).spec_of(self._ranks[index].values, record.seeds[0])
+        self._workspace.settings.show(spec.to_json())
+        self._workspace.train(spec)

@@ -1,0 +1,1 @@
+"""Shows and corrects the project's datasets, and makes new ones by painting."""

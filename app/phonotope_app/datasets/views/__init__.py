@@ -1,0 +1,1 @@
+"""The Data panel with its dialogs, and the Columns and Paint tabs."""

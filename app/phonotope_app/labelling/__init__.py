@@ -1,0 +1,1 @@
+"""Labelling by ear: answering questions, checking doubtful labels and naming units."""

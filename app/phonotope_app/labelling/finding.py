@@ -1,0 +1,105 @@
+"""Two ranked lists of spans to hear and label: doubtful labels, and spans like a chosen one."""
+
+from collections.abc import Sequence
+
+from psygnal import Signal
+
+from phonotope.data.rows.keys import Interval
+from phonotope.errors import InputError
+from phonotope_app.labelling import labelling_server
+from phonotope_app.labelling.labelling import Labelling, relabel
+from phonotope_app.labelling.labelling_server import Match
+
+MAX_DOUBTS_LISTED, SIMILAR_LISTED = 300, 30
+
+
+class Doubts:
+    changed = Signal()
+    listed = Signal()
+
+    def __init__(self, labelling: Labelling) -> None:
+        self._labelling = labelling
+        self.tier = ""
+        self.matches: list[Match] = []
+        self.doubted = self.checked = 0
+        """How many intervals the model doubts, apart from accepted ones, and of how many."""
+        labelling.closed.connect(self._clear)
+
+    def find(self, tier: str) -> None:
+        labelling = self._labelling
+
+        def take(found: tuple[list[Match], int]) -> None:
+            self.tier, self.checked = tier, found[1]
+            accepted = self.accepted
+            matches = [each for each in found[0] if (*each.interval, each.label) not in accepted]
+            self.matches, self.doubted = matches[:MAX_DOUBTS_LISTED], len(matches)
+            self.listed.emit()
+
+        def ask() -> None:
+            work = labelling_server.doubtful
+            labelling.request(
+                "check", "Checking", work, lambda: (tier, labelling.tiers(tier)), take
+            )
+
+        labelling.when_ready(ask)
+
+    @property
+    def accepted(self) -> set[tuple[str, float, float, str]]:
+        """The intervals, with their labels, that the user has heard and found right."""
+        return set(self._labelling.kept_spans(f"accepted {self.tier}"))
+
+    def decide(self, match: Match, label: str) -> None:
+        """Give the span a label. If it has that already, it is accepted, and not listed again."""
+        labelling = self._labelling
+        label = labelling.style(self.tier).label_for(label)
+        if label != labelling.label_of(match.interval, self.tier):
+            relabel(labelling.workspace.data, "correct label", self.tier, [match.interval], label)
+        accepted = sorted({*self.accepted, (*match.interval, label)})
+        labelling.keep_spans(f"accepted {self.tier}", accepted)
+        self.changed.emit()
+
+    def _clear(self) -> None:
+        self.matches, self.doubted, self.checked = [], 0, 0
+        self.listed.emit()
+
+
+class Similar:
+    listed = Signal()
+
+    def __init__(self, labelling: Labelling) -> None:
+        self._labelling = labelling
+        self.matches: list[Match] = []
+        """The chosen span, and then the most similar first."""
+        labelling.closed.connect(self._clear)
+
+    def find(self) -> None:
+        """For the span that is selected in the strip."""
+        labelling, strip = self._labelling, self._labelling.strip
+        recording = strip.in_dataset(strip.recording)
+        if recording is None or not strip.has_selection:
+            raise InputError("Select a span in the speech strip first.")
+        span: Interval = (recording.name, *strip.selection)
+
+        def take(found: list[Match]) -> None:
+            self.matches = [Match(span, 1.0), *found]
+            self.listed.emit()
+
+        def ask() -> None:
+            work = labelling_server.similar
+            labelling.request("similar", "Searching", work, lambda: (span, SIMILAR_LISTED), take)
+
+        labelling.when_ready(ask)
+
+    def play(self, lines: Sequence[int]) -> None:
+        labelling = self._labelling
+        excerpts = [labelling.excerpt(self.matches[line].interval) for line in lines]
+        labelling.workspace.output.play_examples(excerpts)
+
+    def label(self, lines: Sequence[int], label: str) -> None:
+        labelling, spans = self._labelling, [self.matches[line].interval for line in lines]
+        data = labelling.workspace.data
+        relabel(data, "label similar spans", labelling.tier, spans, label, labelling.hop / 2)
+
+    def _clear(self) -> None:
+        self.matches = []
+        self.listed.emit()

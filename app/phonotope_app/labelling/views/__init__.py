@@ -1,0 +1,1 @@
+"""The Label tab, its menu and its dialogs."""

@@ -1,0 +1,153 @@
+"""The Label menu, with the state of each way of labelling, and the export of a dataset's tiers."""
+
+from functools import partial
+from pathlib import Path
+
+from psygnal import Signal
+from PySide6.QtWidgets import QWidget
+
+from phonotope.jobs.job import Job
+from phonotope.results import counted, first_names
+from phonotope_app.labelling import labelling_server
+from phonotope_app.labelling.asking import Asking
+from phonotope_app.labelling.finding import Doubts, Similar
+from phonotope_app.labelling.labelling import Labelling
+from phonotope_app.labelling.naming import Naming
+from phonotope_app.labelling.views.name_panel import NamePanel
+from phonotope_app.main_window.commands import section
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.strip.views.strip import Strip
+from phonotope_app.widgets.dialogs import Button, ask, ask_open_path
+
+_ASK, _DOUBTS, _SIMILAR = range(3)
+
+
+class LabelCommands:
+    page_wanted = Signal(int)
+    """The index of a page of the Label tab."""
+
+    def __init__(self, workspace: Workspace, strip: Strip, parent: QWidget) -> None:
+        self._workspace, self._parent = workspace, parent
+        labelling = self.labelling = Labelling(workspace, strip.state, strip.tiers)
+        self.asking, self.naming = Asking(labelling), Naming(workspace)
+        self.doubts, self.similar = Doubts(labelling), Similar(labelling)
+        self.name_panel = NamePanel(workspace, self.naming)
+        self._add_actions(strip)
+
+    def _add_actions(self, strip: Strip) -> None:
+        workspace, data, naming = self._workspace, self._workspace.data, self.naming
+
+        def has_tiers() -> bool:
+            return data.corpus is not None and any(each.tiers for each in data.corpus.recordings)
+
+        add = section(workspace, "Label", "by ear", enabled=lambda: data.corpus)
+        add(
+            "label.ask",
+            "Ask me",
+            self._ask,
+            "Name the spans that teach most, and have the rest of the dataset labelled",
+            "Ctrl+Shift+A",
+            "ear-hearing",
+        )
+        add(
+            "label.check",
+            "Find wrong labels",
+            partial(self._show_page, _DOUBTS),
+            "Hear the labels that a model doubts, and keep or change them",
+            icon="text-search",
+            enabled=has_tiers,
+        )
+        add(
+            "label.similar",
+            "Find similar spans",
+            self._find_similar,
+            "List the spans most like the one that is selected in the speech strip",
+            "Ctrl+F",
+            "magnify",
+            enabled=lambda: data.corpus and strip.state.has_selection,
+        )
+        add = section(workspace, "Label", "names")
+        add(
+            "label.name",
+            "Name the selected units",
+            self._focus_name,
+            "Type a name for the selected cells or codewords; units with one name are merged",
+            "F3",
+            "tag-outline",
+            enabled=lambda: naming.units,
+        )
+        add(
+            "label.names",
+            "Label the dataset with the names",
+            naming.label_dataset,
+            "Give the current dataset a model-labelled tier from the names of this run's units",
+            icon="tag-multiple-outline",
+            enabled=lambda: naming.labels_speech and naming.names,
+        )
+        add = section(workspace, "File", "export", enabled=has_tiers, icon="label-outline")
+        for name, title, suffix, reader in (
+            ("textgrids", "TextGrids", ".TextGrid", "Praat"),
+            ("elan", "ELAN files", ".eaf", "ELAN"),
+        ):
+            add(
+                f"export.{name}",
+                f"Export the labels as {title}…",
+                partial(self._export, suffix),
+                f"A file for {reader} for each recording, with your tiers and the model's",
+                icon="label-outline",
+            )
+
+    def _show_page(self, index: int) -> None:
+        layout = self._workspace.layout
+        if not layout.shows("strip"):
+            layout.toggle("strip")
+        layout.show_tab("Label")
+        self.page_wanted.emit(index)
+
+    def _ask(self) -> None:
+        self._show_page(_ASK)
+        if self.asking.active:
+            self.asking.replay()
+        else:
+            self.asking.start()
+
+    def _find_similar(self) -> None:
+        self._show_page(_SIMILAR)
+        self.similar.find()
+
+    def _focus_name(self) -> None:
+        layout = self._workspace.layout
+        if not layout.shows("right"):
+            layout.toggle("right")
+        layout.show_side_page("Selection")
+        self.name_panel.field.setFocus()
+        self.name_panel.field.selectAll()
+
+    def _export(self, suffix: str) -> None:
+        if folder := ask_open_path(self._parent, True):
+            write = partial(self._write, Path(folder), suffix)
+            self.asking.when_spread(partial(self.naming.when_labelled, write))
+
+    def _write(self, folder: Path, suffix: str) -> None:
+        workspace = self._workspace
+        call = labelling_server.export, workspace.data.paths, workspace.data.options, folder, suffix
+
+        def start(*, overwrite: bool) -> None:
+            workspace.run_job(Job("Exporting the labels", *call, overwrite), done)
+
+        def done(outcome: tuple[int, list[Path]]) -> None:
+            written, protected = outcome
+            if not protected:
+                workspace.messages.confirm(f"Saved {counted(written, 'label file')} in {folder}.")
+            elif self._may_replace(folder, protected):
+                start(overwrite=True)
+
+        start(overwrite=False)
+
+    def _may_replace(self, folder: Path, protected: list[Path]) -> bool:
+        question = (
+            f"{folder} already has {counted(len(protected), 'label file')} that Phonotope did not "
+            f"write, or that you have edited since: {first_names([p.name for p in protected])}. "
+            "Replace them?"
+        )
+        return ask(self._parent, question, Button.Yes | Button.No, Button.No) == Button.Yes

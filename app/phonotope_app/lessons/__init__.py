@@ -1,0 +1,1 @@
+"""The course: opens a lesson, and steps through it."""

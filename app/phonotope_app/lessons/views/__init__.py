@@ -1,0 +1,1 @@
+"""The page of a lesson, with its pictures, texts and controls."""

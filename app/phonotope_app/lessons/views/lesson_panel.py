@@ -1,0 +1,146 @@
+"""A lesson's texts and controls."""
+
+from functools import partial
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QFont
+from PySide6.QtWidgets import QGridLayout, QScrollArea, QSlider, QWidget
+
+from phonotope.charts.lesson import Control
+from phonotope.charts.scene import Scene
+from phonotope_app.lessons.course import Course
+from phonotope_app.lessons.lessons import LessonFrame
+from phonotope_app.widgets.basic import (
+    boxed,
+    button,
+    clear,
+    column,
+    combo,
+    given,
+    label,
+    row,
+    tip,
+)
+from phonotope_app.widgets.legend import Legend
+
+_TITLE_SCALE = 1.3
+
+
+class LessonPanel(QScrollArea):
+    """The formula comes last, so that no control moves when its length changes."""
+
+    def __init__(self, course: Course) -> None:
+        super().__init__(widgetResizable=True)
+        self._course = course
+        self.title, self.see, self.try_this = (label(wrap=True) for _ in range(3))
+        self.formula, self.scores = label(wrap=True), label(wrap=True, role="muted")
+        self.notice = label(wrap=True, role="muted")
+        self.controls: dict[str, QWidget] = {}
+        self._grid, self._sounds = QGridLayout(), row()
+        self._grid.setColumnStretch(1, 1)
+        self._grid.setVerticalSpacing(4)
+        self._grid.setContentsMargins(0, 3, 0, 0)
+        self._download = button("Download…", course.fetch_weights, "Fetch it, only once")
+        self._formula_box = given(boxed(column(self.formula)), role="formula")
+        self._formula_box.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.formula.setContentsMargins(8, 5, 4, 5)
+        self._scale = Legend()
+        layout = column(self.title)
+        for heading, *parts in (
+            ("What you see", self.see),
+            ("Try this", self.try_this, self._grid, self._sounds),
+            ("The numbers", self._formula_box, self.scores, self._scale, self.notice),
+        ):
+            layout.addLayout(group := column(label(heading, role="heading"), *parts))
+            group.setSpacing(3)
+        layout.addWidget(self._download, alignment=Qt.AlignmentFlag.AlignLeft)
+        layout.addStretch(1)
+        layout.setSpacing(8)
+        layout.setContentsMargins(12, 4, 12, 4)
+        self.setWidget(boxed(layout))
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        course.opened.connect(self._show_lesson)
+        course.changed.connect(self._show_state)
+        course.drawn.connect(self._show_formula)
+        self._show_lesson()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.FontChange:
+            self._set_fonts()
+
+    def _set_fonts(self) -> None:
+        font = QFont(self.font())
+        font.setPointSizeF(_TITLE_SCALE * font.pointSizeF())
+        font.setBold(True)
+        self.title.setFont(font)
+        # Under a style sheet, widgets that are added later do not inherit their parent's font.
+        for widget in self.findChildren(QWidget):
+            if any(layout.indexOf(widget) >= 0 for layout in (self._grid, self._sounds)):
+                widget.setFont(self.font())
+
+    def _show_lesson(self) -> None:
+        if (lesson := self._course.lesson) is None:
+            return
+        self.title.setText(lesson.title or lesson.name)
+        self.see.setText(lesson.see)
+        self.try_this.setText(lesson.try_this)
+        self.formula.setText("…")
+        self._scale.show_scene(Scene())
+        clear(self._grid)
+        clear(self._sounds)
+        self.controls = {}
+        for line, control in enumerate(lesson.controls):
+            self._grid.addWidget(label(control.title), line, 0)
+            add = self._add_slider if control.slider else self._add_list
+            self.controls[control.title] = add(control, line)
+        for title in lesson.sounds:
+            play = partial(self._course.play, title)
+            self._sounds.addWidget(button(f"▶ {title}", play, "Play this sound"))
+        self._set_fonts()
+        self._show_state()
+
+    def _add_list(self, control: Control, line: int) -> QWidget:
+        def chosen() -> None:
+            self._course.choose(control.title, box.currentText())
+
+        box = combo(control.title, chosen, list(control.choices), control.help)
+        box.setCurrentText(self._course.values[control.title])
+        box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._grid.addWidget(box, line, 1, 1, 2)
+        return box
+
+    def _add_slider(self, control: Control, line: int) -> QWidget:
+        texts, chosen = list(control.choices), self._course.values[control.title]
+        slider = given(QSlider(Qt.Orientation.Horizontal), maximum=len(texts) - 1, pageStep=1)
+        given(slider, accessibleName=control.title, toolTip=tip(control.help))
+        slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        slider.setValue(texts.index(chosen))
+        value = label(chosen)
+        widest = max(map(self.fontMetrics().horizontalAdvance, texts))
+        value.setMinimumWidth(round(1.3 * widest))
+
+        def moved(index: int) -> None:
+            value.setText(texts[index])
+            self._course.choose(control.title, texts[index])
+
+        slider.valueChanged.connect(moved)
+        self._grid.addWidget(slider, line, 1)
+        self._grid.addWidget(value, line, 2)
+        return slider
+
+    def _show_state(self) -> None:
+        course = self._course
+        features = course.missing_front_end
+        weights = features.missing_weights() if features else None
+        notice = f"To hear speech, the model needs {weights.description}." if weights else ""
+        self.notice.setText(course.failure or notice)
+        self.notice.setVisible(bool(self.notice.text()))
+        self._download.setVisible(weights is not None)
+        self.scores.setText(course.scores())
+        self.scores.setVisible(bool(self.scores.text()))
+
+    def _show_formula(self, frame: LessonFrame) -> None:
+        self.formula.setText(frame.formula)
+        self._scale.show_scene(Scene(scale=frame.picture.scale))

@@ -1,0 +1,1 @@
+"""Sends speech through a model while it is spoken."""

@@ -1,0 +1,1 @@
+"""The Live tab, and the dialog that teaches a language."""

@@ -1,0 +1,1 @@
+"""The frame around the features: menus, toolbar, tabs, start page and status bar."""

@@ -1,0 +1,401 @@
+"""The window's own actions. The strip and other views register theirs themselves."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Protocol
+
+from phonotope.base import registry
+from phonotope.base.descriptors import Example, Method
+from phonotope.charts.chart_input import Selection
+from phonotope.experiments import reproduce
+from phonotope.store.run import Run
+from phonotope_app.main_window.files import Files
+from phonotope_app.state.actions import Action
+from phonotope_app.state.layout import Panel, ThemeMode
+from phonotope_app.state.opening import clone, open_example
+from phonotope_app.state.workspace import Workspace
+
+
+class Register(Protocol):
+    def __call__(
+        self,
+        name: str,
+        title: str | Callable[[], str],
+        run: Callable[[], object],
+        tooltip: str,
+        shortcut: str = "",
+        icon: str | Callable[[], str] = "",
+        **more: Any,
+    ) -> None: ...
+
+
+def section(workspace: Workspace, menu: str, part: str, **shared: Any) -> Register:
+    """A function that registers actions in one section of a menu, with the `shared` fields."""
+
+    def register(
+        name: str,
+        title: str | Callable[[], str],
+        run: Callable[[], object],
+        tooltip: str,
+        shortcut: str = "",
+        icon: str | Callable[[], str] = "",
+        **more: Any,
+    ) -> None:
+        fields: dict[str, Any] = {"menu": menu, "section": part, "shortcut": shortcut, "icon": icon}
+        workspace.actions.add(Action(name, title, run, tooltip, **fields | shared | more))
+
+    return register
+
+
+def add_file_actions(workspace: Workspace, files: Files) -> None:
+    add = section(workspace, "File", "open")
+    add(
+        "file.new",
+        "New project",
+        files.new,
+        "Close this project, and begin an empty one",
+        "Ctrl+N",
+        "file-outline",
+    )
+    add(
+        "file.open",
+        "Open files…",
+        files.open_files,
+        "Recordings, a table, a model or a project",
+        "Ctrl+O",
+        "file-document-outline",
+    )
+    add(
+        "file.open_folder",
+        "Open a folder…",
+        files.open_folder,
+        "Add a folder of recordings, with their labels and speakers",
+        "Ctrl+Shift+O",
+        "folder-open-outline",
+    )
+    for example in registry.every(Example):
+        submenu = "/Data of the lessons" if example.demo else "" if example.card else "/More"
+        add = section(workspace, f"File/Examples{submenu}", "more" if submenu else "open")
+        run = partial(open_example, workspace, example)
+        add(
+            f"example.{example.name}",
+            example.title or example.name,
+            run,
+            example.summary,
+            icon="flask-outline",
+        )
+    tab = workspace.layout.show_tab
+    add = section(workspace, "File/Examples", "open")
+    add(
+        "example.live",
+        "Speak into a model",
+        partial(tab, "Live"),
+        "Watch your own voice move across a map, as you speak.",
+        icon="microphone-outline",
+    )
+    add(
+        "example.paint",
+        "Paint your own points",
+        partial(tab, "Paint"),
+        "Draw data, then watch a method learn it.",
+        icon="brush",
+    )
+    add = section(workspace, "File", "save")
+    add(
+        "file.save",
+        "Save",
+        files.save,
+        "Save the project with its runs and results",
+        "Ctrl+S",
+        "content-save-outline",
+    )
+    add(
+        "file.save_as",
+        "Save as…",
+        partial(files.save, elsewhere=True),
+        "Save the project under another name",
+        "Ctrl+Shift+S",
+    )
+    add = section(workspace, "File", "export", enabled=lambda: workspace.model)
+    add(
+        "export.model",
+        "Export the model…",
+        files.export_model,
+        "For Python, MATLAB, ONNX, SOM_PAK or a spreadsheet",
+        "Ctrl+E",
+        "export-variant",
+    )
+    add(
+        "export.answers",
+        "Export the answers…",
+        files.export_answers,
+        "Every row with its label and unit, as a table, or units as JSON Lines or for fairseq",
+        icon="table-arrow-right",
+        enabled=lambda: workspace.model and (workspace.other_dataset or _run(workspace).spec.paths),
+    )
+    add(
+        "export.features",
+        "Export the features…",
+        files.export_features,
+        "The dataset's rows with their labels and features, as a tidy CSV",
+        icon="table-arrow-right",
+        enabled=lambda: workspace.data.current,
+    )
+
+
+def add_edit_actions(workspace: Workspace) -> None:
+    undo, runs = workspace.undo, workspace.runs
+
+    def step(verb: str, title: str, move: Callable[[], object]) -> None:
+        move()
+        workspace.messages.confirm(f"{verb}: {title}.")
+
+    add = section(workspace, "Edit", "undo")
+    add(
+        "edit.undo",
+        lambda: f"Undo {undo.undo_title}".strip(),
+        lambda: step("Undone", undo.undo_title, undo.undo),
+        "Take back the last change to the project",
+        "Ctrl+Z",
+        "undo",
+        enabled=lambda: undo.undo_title,
+    )
+    add(
+        "edit.redo",
+        lambda: f"Redo {undo.redo_title}".strip(),
+        lambda: step("Redone", undo.redo_title, undo.redo),
+        "Make the change that was undone again",
+        "Ctrl+Shift+Z; Ctrl+Y",
+        "redo",
+        enabled=lambda: undo.redo_title,
+    )
+    add = section(workspace, "Edit", "selection")
+    add(
+        "edit.deselect",
+        "Clear the selection",
+        lambda: runs.select(Selection()),
+        "Select no cells or rows",
+        "Esc",
+        "selection-off",
+        enabled=lambda: runs.selection,
+    )
+    add(
+        "edit.defaults",
+        "Restore default settings",
+        workspace.settings.restore_defaults,
+        "Put the method's settings back to their defaults",
+        icon="restore",
+    )
+
+
+def add_data_actions(workspace: Workspace, files: Files) -> None:
+    data = workspace.data
+
+    def remove() -> None:
+        dataset = data.current
+        assert dataset is not None
+        data.remove(dataset)
+        workspace.messages.confirm(
+            f"Removed {dataset.name}; its files stay.", Undo=workspace.undo.undo_of_latest()
+        )
+
+    def confirm_speakers() -> None:
+        data.correct("confirm speakers", options=data.options | {"speakers_confirmed": True})
+
+    add = section(workspace, "Data", "read", enabled=lambda: data.current)
+    add(
+        "data.read_again",
+        "Read again",
+        lambda: data.read_again(data.current) if data.current else None,
+        "Take up changes to the files, and keep your choices",
+        "Ctrl+Shift+R",
+        "refresh",
+    )
+    add(
+        "data.extend",
+        "Add a folder to the dataset…",
+        files.extend_dataset,
+        "Treat the recordings of another folder as part of this dataset",
+        icon="folder-plus-outline",
+        enabled=lambda: data.corpus,
+    )
+    add(
+        "data.confirm_speakers",
+        "Confirm the speakers",
+        confirm_speakers,
+        "The guessed speakers are right, so that scores can say whether voices are new",
+        icon="account-check-outline",
+        enabled=lambda: data.corpus and data.corpus.speakers_guessed,
+    )
+    add(
+        "data.remove",
+        "Remove the dataset",
+        remove,
+        "Take it out of the project; its files and runs stay",
+        icon="close",
+    )
+
+
+def add_run_actions(workspace: Workspace, files: Files) -> None:
+    runs, transport, timeline = workspace.runs, workspace.transport, workspace.runs.timeline
+
+    def play_title() -> str:
+        return "Pause" if transport.moving else "Replay" if transport.ended else "Resume"
+
+    def step_title() -> str:
+        return f"Step: {transport.next_phase}" if transport.next_phase else "Step"
+
+    def delete() -> None:
+        runs.delete(run := _run(workspace))
+        workspace.messages.confirm(f"Deleted {run.name}.", Undo=workspace.undo.undo_of_latest())
+
+    def has_data() -> bool:
+        return workspace.data.current is not None or workspace.data.job is not None
+
+    add = section(workspace, "Run", "train")
+    add(
+        "run.train",
+        "Train",
+        workspace.train,
+        "Train the method on the current dataset, as a new run",
+        "Ctrl+Return; Ctrl+Enter",
+        "play",
+        enabled=has_data,
+    )
+    add(
+        "run.play",
+        play_title,
+        transport.toggle,
+        "Pause or resume the training, or replay a finished run",
+        "Ctrl+P",
+        lambda: "pause" if transport.moving else "replay" if transport.ended else "play-outline",
+        enabled=lambda: runs.job or timeline.last,
+    )
+    add(
+        "run.step",
+        step_title,
+        transport.step,
+        "One step on. After a run's end, a new run begins and waits.",
+        "Ctrl+Right",
+        "skip-next",
+        enabled=lambda: has_data() or not transport.ended,
+    )
+    add(
+        "run.back",
+        "Step back",
+        transport.step_back,
+        "One step back in the training",
+        "Ctrl+Left",
+        "skip-previous",
+        enabled=lambda: timeline.position > 0,
+    )
+    add(
+        "run.stop",
+        "Stop",
+        transport.stop,
+        "Stop and keep the model so far, or skip a replay",
+        "Ctrl+.",
+        "stop",
+        enabled=lambda: runs.job or timeline.playing,
+    )
+    for method in registry.every(Method):
+        choose = partial(workspace.choose_method, method.name)
+        section(workspace, f"Run/Method/{method.group}", "train")(
+            f"method.{method.name}",
+            method.title or method.name,
+            choose,
+            method.summary,
+            checked=partial(lambda name: workspace.settings.method_name == name, method.name),
+        )
+    add = section(workspace, "Run", "edit", enabled=lambda: runs.current)
+    add(
+        "run.clone",
+        "Clone with changes",
+        lambda: clone(workspace, _run(workspace)),
+        "Bring back this run's settings and its data as it was read then",
+        "Ctrl+D",
+        "content-duplicate",
+    )
+    add(
+        "run.delete",
+        "Delete the run",
+        delete,
+        "Remove this run from the project",
+        "Del",
+        "delete-outline",
+    )
+    add = section(
+        workspace, "Run", "copy", enabled=lambda: runs.current and runs.current.spec.paths
+    )
+    add(
+        "run.python",
+        "Copy as Python",
+        partial(files.copy, reproduce.as_python),
+        "A script that repeats this run exactly",
+        icon="language-python",
+    )
+    add(
+        "run.command",
+        "Copy as command",
+        partial(files.copy, reproduce.as_command),
+        "A shell command that repeats this run exactly",
+        icon="console",
+    )
+
+
+def add_view_actions(workspace: Workspace) -> None:
+    layout = workspace.layout
+
+    def toggle_start_page() -> None:
+        if layout.on_start_page:
+            layout.show_tab(layout.tab)
+        else:
+            layout.show_start_page()
+
+    add = section(workspace, "View", "pages")
+    add(
+        "view.start",
+        "Start page",
+        toggle_start_page,
+        "Recent projects, examples and lessons",
+        "Ctrl+Home",
+        "home-outline",
+        checked=lambda: layout.on_start_page,
+    )
+    add = section(workspace, "View", "panels")
+    panels: dict[Panel, tuple[str, str]] = {
+        "left": ("Datasets and runs", "F9"),
+        "right": ("Settings, selection and notes", "F7"),
+        "strip": ("Speech strip", "F8"),
+    }
+    for panel, (title, key) in panels.items():
+        add(
+            f"view.{panel}",
+            title,
+            partial(layout.toggle, panel),
+            "Show or hide this panel",
+            key,
+            checked=partial(layout.shows, panel),
+        )
+    add(
+        "view.restore",
+        "Restore the layout",
+        layout.restore_defaults,
+        "Show every panel at its usual size",
+        icon="view-quilt-outline",
+    )
+    add = section(workspace, "View/Theme", "theme")
+    modes: tuple[ThemeMode, ...] = "system", "light", "dark"
+    for mode in modes:
+        add(
+            f"theme.{mode}",
+            f"{mode.capitalize()} theme",
+            partial(layout.set_theme, mode),
+            "The colours of the window and its plots",
+            checked=partial(lambda mode: layout.preferences.theme == mode, mode),
+        )
+
+
+def _run(workspace: Workspace) -> Run:
+    assert workspace.runs.current is not None
+    return workspace.runs.current

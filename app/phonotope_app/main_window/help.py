@@ -1,0 +1,109 @@
+"""What the Help menu opens: the manual, the shortcuts, the log and About."""
+
+import platform
+from pathlib import Path
+
+from PySide6 import __version__ as qt_version
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices, QFontDatabase, QTextCursor
+from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
+
+from phonotope import __version__
+from phonotope.base import logs
+from phonotope.jobs.job import Job
+from phonotope_app.state import tasks
+from phonotope_app.state.actions import Action, Actions
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.widgets.actions import keys_of
+from phonotope_app.widgets.basic import (
+    Part,
+    boxed,
+    button,
+    column,
+    emphasised,
+    given,
+    label,
+    row,
+)
+from phonotope_app.widgets.table import Table
+
+_MAX_LOG_LINES = 2000
+
+
+def _dialog(parent: QWidget, title: str, body: Part, size: tuple[int, int]) -> QDialog:
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    layout = column(
+        body, row(None, button("Close", dialog.close, "Close this window")), into=dialog
+    )
+    layout.setContentsMargins(12, 12, 12, 10)
+    dialog.resize(*size)
+    dialog.show()
+    return dialog
+
+
+def open_manual(workspace: Workspace) -> None:
+    """Show the manual in the web browser, once a worker has built it or found it in the cache."""
+
+    def show(page: Path) -> None:
+        if QDesktopServices.openUrl(QUrl.fromLocalFile(page)):
+            workspace.messages.confirm("The manual opens in your web browser.")
+        else:
+            workspace.messages.say("manual", f"No web browser started. The manual is at {page}")
+
+    job = Job("Opening the manual", tasks.reporting, "phonotope_app.manual.site:cached_site")
+    job.urgent = True  # It must not wait for runs that are training.
+    workspace.run_job(job, show)
+
+
+def _lasting_title(action: Action) -> str:
+    """Undo and Redo are listed without the change that they would make now."""
+    title = action.state.title.removesuffix("…")
+    return title.split()[0] if action.name in ("edit.undo", "edit.redo") else title
+
+
+def show_shortcuts(parent: QWidget, actions: Actions) -> QDialog:
+    table = Table("Keyboard shortcuts")
+    rows = [
+        (keys_of(each), _lasting_title(each), each.tooltip) for each in actions if each.shortcut
+    ]
+    table.fill(("Keys", "Command", "What it does"), rows)
+    return _dialog(parent, "Keyboard shortcuts", table, (900, 620))
+
+
+def show_log(parent: QWidget) -> QDialog:
+    path = logs.log_file()
+    text = given(QPlainTextEdit(), accessibleName="Log", readOnly=True)
+    text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+    lines = path.read_text("utf-8", "replace").splitlines() if path.exists() else []
+    text.setPlainText("\n".join(lines[-_MAX_LOG_LINES:]) or "Nothing has been logged yet.")
+    text.moveCursor(QTextCursor.MoveOperation.End)
+    return _dialog(
+        parent, "Log", column(label(str(path), wrap=True, role="muted"), text), (900, 520)
+    )
+
+
+def system_summary() -> str:
+    return (
+        f"Phonotope {__version__}, Python {platform.python_version()}, Qt {qt_version}, "
+        f"{platform.platform()}"
+    )
+
+
+def show_about(parent: QWidget) -> QDialog:
+    picture = label()
+    picture.setPixmap(QApplication.windowIcon().pixmap(96))
+    text = column(
+        emphasised(label("Phonotope"), points=18),
+        label(
+            "A workbench to watch, hear and compare prototype-based models of speech.", wrap=True
+        ),
+        label(system_summary(), wrap=True, role="muted"),
+        label("MIT licence. Icons: Material Design Icons (Apache 2.0).", wrap=True, role="muted"),
+        None,
+    )
+    body = row(column(picture, None), boxed(text))
+    body.setSpacing(16)
+    body.setStretch(1, 1)
+    return _dialog(parent, "About Phonotope", body, (520, 210))

@@ -1,0 +1,111 @@
+"""The toolbar, and the scrubber in it."""
+
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtWidgets import QMenu, QSizePolicy, QSlider, QToolBar, QToolButton, QWidget
+
+from phonotope.model.snapshot import Snapshot
+from phonotope_app.main_window.search import CommandSearch
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.training.views.settings_panel import MethodBox
+from phonotope_app.widgets.actions import ActionButton
+from phonotope_app.widgets.basic import ElidedLabel, combo, given, row, tip
+from phonotope_app.widgets.theme import icon
+
+_PACES = {"Full speed": None, "Slow": 3.0, "Very slow": 0.8}
+"""In snapshots a second."""
+
+
+def moment(snapshot: Snapshot, following: str) -> str:
+    """Such as "Epoch 9 of 20", "LVQ1, step 1,200" or, with a phase to follow, "E; next: M"."""
+    text = snapshot.caption
+    if following and following != snapshot.phase:
+        text += f"; next: {following}"
+    elif snapshot.step and text == snapshot.phase:
+        text += f", step {snapshot.step:,}"
+    return text[:1].upper() + text[1:]
+
+
+class Scrubber(QWidget):
+    """Moves through the current run's training. Its parts never change their size."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._runs = workspace.runs
+        self._timeline, self._transport = workspace.runs.timeline, workspace.transport
+        self.slider = given(QSlider(Qt.Orientation.Horizontal), accessibleName="Training step")
+        self.slider.setToolTip(tip("Drag to any moment of the training"))
+        self.slider.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.slider.valueChanged.connect(workspace.runs.go)
+        self.phase = ElidedLabel(role="muted")
+        self.pace = combo("Speed", self._pace_chosen, list(_PACES), "How fast a run is replayed")
+        self.pace.setSizeAdjustPolicy(self.pace.SizeAdjustPolicy.AdjustToContents)
+        layout = row(self.slider, self.phase, self.pace)
+        layout.setStretch(0, 2)
+        layout.setStretch(1, 3)
+        self.setLayout(layout)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self._timeline.moved.connect(self._show)
+        workspace.ticked.connect(self._show_phase)
+        self._show()
+
+    def _pace_chosen(self) -> None:
+        self._timeline.pace = _PACES[self.pace.currentText()]
+
+    def _show(self) -> None:
+        with QSignalBlocker(self.slider):
+            self.slider.setRange(0, self._timeline.last)
+            self.slider.setValue(int(self._timeline.position))
+        self.slider.setEnabled(self._timeline.last > 0)
+
+    def _show_phase(self) -> None:
+        timeline, text = self._timeline, ""
+        if timeline.snapshots and not self._transport.ended:
+            text = moment(timeline.snapshots[int(timeline.position)], self._transport.next_phase)
+        elif timeline.snapshots and timeline.last:
+            run = self._runs.current
+            text = "Ended without a model" if run and run.error else "End of training"
+        self.phase.setText(text)
+
+
+class Toolbar(QToolBar):
+    def __init__(self, workspace: Workspace, open_menu: QMenu, export_menu: QMenu) -> None:
+        super().__init__("Toolbar", movable=False)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self.setIconSize(QSize(18, 18))
+        actions = workspace.actions
+        self.method, self.scrubber = MethodBox(workspace), Scrubber(workspace)
+        self.search = CommandSearch(actions)
+        self.back, self.play, self.step, self.stop = (
+            ActionButton(actions[f"run.{name}"]) for name in ("back", "play", "step", "stop")
+        )
+        groups: list[list[QWidget]] = [
+            [
+                _menu_button(
+                    "Open", "folder-open-outline", "Add data, or open a project", open_menu
+                ),
+                ActionButton(actions["sound.record"], "Record"),
+            ],
+            [self.method, ActionButton(actions["run.train"], True, primary=True)],
+            [self.back, self.play, self.step, self.stop, self.scrubber],
+            [
+                _menu_button(
+                    "Export", "export-variant", "A model, a table or a figure", export_menu
+                ),
+                self.search,
+            ],
+        ]
+        for group in groups:
+            if group is not groups[0]:
+                self.addSeparator()
+            for widget in group:
+                self.addWidget(widget)
+
+
+def _menu_button(text: str, icon_name: str, help: str, menu: QMenu) -> QToolButton:
+    made = given(QToolButton(), text=f"{text} ▾", accessibleName=text, toolTip=tip(help))
+    given(made, icon=icon(icon_name), iconSize=QSize(18, 18))
+    made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.setMenu(menu)
+    return made

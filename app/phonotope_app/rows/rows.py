@@ -1,0 +1,242 @@
+"""The table behind a selection, which the view server sorts, filters and hands out in pages."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phonotope.base.arrays import Array, Ints, Report
+from phonotope.base.outputs import OutputKind, writing_output
+from phonotope.base.spreadsheet import write_sheet
+from phonotope.charts import formants
+from phonotope.charts.chart_input import ChartInput, ViewState
+from phonotope.charts.run_context import RunContext
+from phonotope.charts.run_data import RunData
+from phonotope.data.rows.dataset import Column, Dataset
+from phonotope.data.rows.excerpts import Excerpt
+from phonotope.data.rows.keys import Interval, intervals_of
+from phonotope.errors import InputError
+from phonotope.results import counted
+from phonotope_app.rows.row_table import Edits, Field, Query, RowTable
+from phonotope_app.scenes.inspection import selected_rows, selection_title
+
+ROWS = OutputKind("rows")
+DISTANCE_FROM_CLASS = "Distance from class"
+_MAX_FEATURES_SHOWN = 8
+_EXPORT_BLOCK = 20_000
+
+
+@dataclass(frozen=True)
+class Page:
+    """Some lines of the table, with what is known of the whole."""
+
+    titles: tuple[str, ...] = ()
+    numeric: tuple[bool, ...] = ()
+    count: int = 0
+    """Of all the lines that pass the filter."""
+    summary: str = ""
+    start: int = 0
+    lines: list[tuple[str, ...]] = field(default_factory=list)
+    excerpts: list[Excerpt | None] = field(default_factory=list)
+
+
+def table_of(run: RunData, view_state: ViewState, edits: Edits) -> RowTable:
+    """Of the selection, or with none, of all the run's rows."""
+    data = run.data
+    if data is None:
+        raise InputError(run.problem)
+    rows = np.sort(selected_rows(run, view_state)) if view_state.selection else run.rows
+    named = _named_columns(edits.applied(data))
+    labels = [Field(_title(name), each.codes[rows], each.names) for name, each in named.items()]
+    answers, measures = _answers(run, view_state, rows)
+    begins = np.ones(len(rows), dtype=bool)
+    if data.per == "frame" and data.recording is not None:
+        begins[1:] = np.diff(rows) > 1
+        for values in (data.recording.codes[rows], *(each.values for each in labels + answers)):
+            begins[1:] |= np.diff(np.nan_to_num(values, nan=-1)) != 0
+    starts = np.flatnonzero(begins)
+    sizes = np.diff(starts, append=len(rows))
+    firsts, lasts = rows[starts], rows[starts + sizes - 1]
+    fields = _key_fields(data, firsts, lasts)
+
+    def of_spans(each: Field) -> Field:
+        if each in measures and len(starts) < len(rows):
+            return replace(each, values=np.add.reduceat(each.values, starts) / sizes)
+        return replace(each, values=each.values[starts])
+
+    # The speaker, the truth and the model's verdict come first, to be seen without scrolling.
+    main = sum(name in ("name", "speaker", data.label_name or "class") for name in named)
+    measures += _features(run, rows)
+    fields += map(of_spans, [*labels[:main], *answers, *measures, *labels[main:]])
+    if data.per == "frame":
+        fields.append(Field("Frames", sizes))
+    titles = [each.title for each in fields]
+    for index, each in enumerate(fields):  # A user's column may have the title of one of ours.
+        if repeats := titles[:index].count(each.title):
+            fields[index] = replace(each, title=f"{each.title} ({repeats + 1})")
+    return RowTable(data, firsts, lasts, fields)
+
+
+def _title(name: str) -> str:
+    return name[:1].upper() + name[1:].replace("_", " ")
+
+
+def _named_columns(data: Dataset) -> dict[str, Column]:
+    """The rows' names, the speaker and the label first."""
+    columns = dict(data.columns)
+    if data.label is not None and data.label_name not in columns:
+        columns[data.label_name or "class"] = data.label
+    known = (each.names for each in columns.values())
+    if data.names is not None and data.names.names not in known:
+        columns["name"] = data.names
+    order = dict.fromkeys(["name", "speaker", data.label_name or "class", *columns])
+    return {name: columns[name] for name in order if name in columns and columns[name].names}
+
+
+def _key_fields(data: Dataset, firsts: Ints, lasts: Ints) -> list[Field]:
+    if data.recording is not None and data.time is not None:
+        return [
+            Field("Recording", data.recording.codes[firsts], data.recording.names),
+            Field("Start (s)", data.intervals(firsts)[0], decimals=3),
+            Field("End (s)", data.intervals(lasts)[1], decimals=3),
+        ]
+    fields = [Field("Row", firsts + 1) if data.line is None else Field("Line", data.line[firsts])]
+    if data.file is not None and len(data.file.names) > 1:
+        fields.insert(0, Field("File", data.file.codes[firsts], data.file.names))
+    return fields
+
+
+def _answers(run: RunData, view_state: ViewState, rows: Ints) -> tuple[list[Field], list[Field]]:
+    """The model's answer and unit for each row, and apart from those, its distance."""
+    model, answers, measures = run.context.model, [], []
+
+    def of_rows(known: Ints, values: Array, missing: float) -> Array:
+        index = np.searchsorted(known, rows).clip(0, len(known) - 1)
+        return np.where(known[index] == rows, values[index], missing)
+
+    if view_state.final and model is not None and run.answers.labels is not None:
+        answers.append(Field("Answer", of_rows(run.rows, run.answers.labels, -1), model.classes))
+    if (winners := ChartInput(run, view_state, filters=()).winners) is not None:
+        answers.append(Field("Unit", of_rows(winners.rows, winners.units, np.nan)))
+        if winners.distances is not None:
+            distances = of_rows(winners.rows, winners.distances, np.nan)
+            measures.append(Field("Distance", distances, decimals=_decimals(distances)))
+    return answers, measures
+
+
+def _features(run: RunData, rows: Ints) -> list[Field]:
+    """How far a row's formants lie from its class; and few features, as measured and normalised."""
+    data, fields = run.data, []
+    assert data is not None
+    if (columns := formants.formant_columns(data.feature_names)) and run.classes:
+        points = np.concatenate([block[:, columns] for _, block in data.blocks(run.rows)])
+        distances = np.full(len(data), np.nan)
+        distances[run.rows] = formants.distances_from_class(points, run.row_classes)
+        fields.append(Field(DISTANCE_FROM_CLASS, distances[rows], decimals=2))
+    if len(data.feature_names) <= _MAX_FEATURES_SHOWN:
+        measured = run.measured
+        assert measured is not None
+        raw_columns, normalised_columns = (np.asarray(each.X[rows]).T for each in (measured, data))
+        features = list(zip(data.feature_names, raw_columns, strict=True))
+        for name, raw, values in zip(
+            data.feature_names, raw_columns, normalised_columns, strict=True
+        ):
+            if not np.array_equal(raw, values, equal_nan=True):
+                features.append((f"{name} normalised", values))
+        fields += [Field(_title(name), each, decimals=_decimals(each)) for name, each in features]
+    return fields
+
+
+def _decimals(values: Array) -> int:
+    """Enough for three digits of a typical value."""
+    sizes = np.abs(values[:1000])
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    return int(np.clip(2 - np.floor(np.log10(np.median(sizes))), 0, 8)) if len(sizes) else 0
+
+
+def _listed(run: RunData, view_state: ViewState, query: Query) -> tuple[RowTable, Ints, str]:
+    """The table, the order of its lines, and its summary, which are kept for the next call."""
+    key = (
+        query.edits,
+        view_state.selection,
+        view_state.final,
+        view_state.snapshot.step,
+        view_state.snapshot.phase,
+    )
+    table = run.latest("row table", key, lambda: table_of(run, view_state, query.edits))
+
+    def ordered() -> tuple[Ints, str]:
+        try:
+            lines = table.lines(query)
+        except InputError as error:
+            return np.empty(0, int), str(error)
+        return lines, _summary(run, view_state, table, lines)
+
+    return table, *run.latest("row order", (key, query), ordered)
+
+
+def intervals(
+    run: RunData, view_state: ViewState, query: Query, ranges: Sequence[tuple[int, int]]
+) -> tuple[Sequence[Interval], float]:
+    """The sound of the lines from each first to each last, and the precision of its ends."""
+    table, lines, _ = _listed(run, view_state, query)
+    chosen = np.concatenate([lines[first : last + 1] for first, last in ranges])
+    depth = np.zeros(len(table.data) + 1, dtype=np.int32)
+    np.add.at(depth, table.firsts[chosen], 1)
+    np.add.at(depth, table.lasts[chosen] + 1, -1)
+    precision = table.data.hop / 2 if table.data.per == "frame" else 0.0
+    return intervals_of(table.data, np.flatnonzero(depth.cumsum())), precision
+
+
+def page(run: RunData, view_state: ViewState, query: Query, start: int, count: int) -> Page:
+    """`count` lines from `start`."""
+    if run.data is None:
+        return Page(summary=run.problem)
+    table, lines, summary = _listed(run, view_state, query)
+    shown = lines[start : start + count]
+    return Page(
+        titles=tuple(each.title for each in table.fields),
+        numeric=tuple(each.names is None for each in table.fields),
+        count=len(lines),
+        summary=summary,
+        start=start,
+        lines=list(zip(*(each.texts(shown) for each in table.fields), strict=True)),
+        excerpts=table.excerpts(shown),
+    )
+
+
+def _summary(run: RunData, view_state: ViewState, table: RowTable, lines: Ints) -> str:
+    sizes = table.lasts - table.firsts + 1
+    text = counted(int(sizes.sum()), run.noun)
+    if len(lines) < len(sizes):
+        text = f"{sizes[lines].sum():,} of {text}"
+    if run.noun == "frame":
+        text += f" in {counted(len(lines), 'span')}"
+    if run.omission:
+        text += f". {run.omission}"
+    return f"{selection_title(run, view_state) if view_state.selection else 'All data'}: {text}"
+
+
+def export(
+    context: RunContext, view_state: ViewState, query: Query, path: Path, report: Report
+) -> None:
+    """Write the table as it is filtered and sorted. The user has agreed to replace `path`."""
+    table = table_of(RunData(context, report), view_state, query.edits)
+    lines, titles = table.lines(query), [each.title for each in table.fields]
+
+    def cells() -> Iterator[Any]:
+        yield [
+            re.sub(r"\W+", "_", title.removesuffix(" (s)").lower()).strip("_") for title in titles
+        ]
+        for start in range(0, len(lines), _EXPORT_BLOCK):
+            report(start / len(lines), "Writing rows")
+            block = lines[start : start + _EXPORT_BLOCK]
+            yield from zip(*(each.cells(block) for each in table.fields), strict=True)
+
+    texts = [*titles, *(name for each in table.fields for name in each.names or ())]
+    inputs = [each for each in context.spec.paths if not each.startswith("example:")]
+    with writing_output(path, ROWS, inputs=inputs, overwrite=True) as temporary:
+        write_sheet(temporary, cells(), texts=texts)

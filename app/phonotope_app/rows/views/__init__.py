@@ -1,0 +1,1 @@
+"""The Rows tab and its dialog."""

@@ -1,0 +1,230 @@
+"""The tiers in the speech strip, and the user's edits to them.
+
+An edit becomes an annotation layer of the current dataset, through the undo stack.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from psygnal import Signal
+
+from phonotope.data.corpus import annotations, tier_editing
+from phonotope.data.corpus.recordings import Corpus, Recording, Tier
+from phonotope.errors import InputError
+from phonotope_app.scenes.label_style import labels_in
+from phonotope_app.scenes.speech import UNITS, TierRow
+from phonotope_app.state.workspace import Workspace
+from phonotope_app.strip.state import StripState
+
+_EMPTY = Tier(np.empty(0), np.empty(0), (), "edit")
+
+
+class Tiers:
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace, strip: StripState) -> None:
+        self._data, self._strip = workspace.data, strip
+        self.rows: list[TierRow] = []
+        """The recording's tiers, then the current run's."""
+        self.hidden: set[str] = set()
+        """The titles of the rows that the user has switched off."""
+        self._active: tuple[str, bool] | None = None
+        self._dataset_recording: Recording | None = None
+        """The strip's recording, if the current dataset has it."""
+        self._labels_of: Corpus | None = None
+        self._labels: dict[str, set[str]] = {}
+        strip.content_changed.connect(self._collect)
+        workspace.data.changed.connect(self._collect)
+
+    @property
+    def active(self) -> TierRow | None:
+        """The row that keys and edits act on."""
+        return next((row for row in self.rows if (row.name, row.of_run) == self._active), None)
+
+    @property
+    def editable(self) -> bool:
+        return self.active is not None and self.can_edit(self.active)
+
+    @property
+    def can_add(self) -> bool:
+        return self._dataset_recording is not None
+
+    @property
+    def has_edits(self) -> bool:
+        """Whether the active tier has an annotation layer."""
+        layers = self._data.options.get(annotations.OPTION) or ()
+        return self.editable and any((each["tier"], False) == self._active for each in layers)
+
+    @property
+    def at_boundary(self) -> bool:
+        """Whether the cursor, or the selection's start, is on a boundary that can be edited."""
+        row, time = self.active, self._strip.selection[0]
+        return row is not None and self.can_edit(row) and tier_editing.has_boundary(row.tier, time)
+
+    def can_edit(self, row: TierRow) -> bool:
+        return self._dataset_recording is not None and not row.of_run
+
+    def shown(self, room: int | None = None) -> list[TierRow]:
+        """The rows that are switched on, or the `room` most useful of them, in their order."""
+        rows = [row for row in self.rows if row.title not in self.hidden]
+        label = self._data.label or (self._data.corpus and self._data.corpus.label)
+        active = self.active
+
+        def rank(row: TierRow) -> tuple[bool, ...]:
+            is_units = row.of_run and row.name == UNITS
+            return row is not active, row.name != label, is_units, not row.of_run
+
+        kept = sorted(rows, key=rank)[:room]
+        return [row for row in rows if row in kept]
+
+    def set_hidden(self, row: TierRow, hidden: bool) -> None:
+        self.hidden = self.hidden | {row.title} if hidden else self.hidden - {row.title}
+        self.activate(None if hidden and row is self.active else self.active)
+
+    def activate(self, row: TierRow | None) -> None:
+        self._active = (row.name, row.of_run) if row else None
+        self.changed.emit()
+
+    def activate_named(self, name: str) -> None:
+        """Make the dataset's tier of that name active, in this recording and the next."""
+        self._active = name, False
+        self.changed.emit()
+
+    def step_tier(self, step: int) -> None:
+        """Make the row below (1) or above (-1) active."""
+        if rows := self.shown():
+            index = rows.index(self.active) + step if self.active in rows else min(step, 0)
+            self.activate(rows[index % len(rows)])
+
+    def selected_interval(self) -> int:
+        """The index of the active tier's interval in the middle of the selection."""
+        assert self.active is not None
+        return tier_editing.interval_at(self.active.tier, sum(self._strip.selection) / 2)
+
+    def select_interval(self, index: int) -> None:
+        assert self.active is not None
+        tier = self.active.tier
+        self._strip.select(tier.starts[index], tier.ends[index])
+
+    def step_interval(self, step: int) -> bool:
+        """Select and play the next (1) or previous (-1) interval. False at the tier's end."""
+        if self.active is None:
+            self.step_tier(1)
+        if self.active is None:
+            return False
+        index = self.selected_interval()
+        if self._strip.has_selection or step < 0:
+            index += step
+        if not 0 <= index < len(self.active.tier):
+            return False
+        self.select_interval(index)
+        self._strip.bring_into_view(*self._strip.selection)
+        self._strip.play()
+        return True
+
+    def add_tier(self, name: str, tier: Tier = _EMPTY) -> None:
+        name, corpus = name.strip(), self._data.corpus
+        taken = [row.name for row in self.rows if not row.of_run]
+        if not name or name in (*taken, *(corpus.label_choices if corpus else ()), "speaker"):
+            raise InputError(f"A tier needs a name of its own, and {name!r} is empty or in use.")
+        self._active = name, False
+        self._store("add tier", name, tier)
+
+    def copy_answers(self, name: str) -> None:
+        """Copy the run's active tier into the dataset, where it can be corrected."""
+        assert self.active is not None
+        self.add_tier(name, replace(self.active.tier, origin="model"))
+
+    def mark_checked(self) -> None:
+        """The user vouches for a model-labelled tier in this recording."""
+        assert self.active is not None
+        self._edit("mark as checked", replace(self.active.tier, origin="edit"))
+
+    def discard_edits(self) -> None:
+        """Remove the active tier's layers, so that it is as the files have it, or gone."""
+        assert self.active is not None
+        self._annotate(
+            "discard edits", annotations.without_tier(self._data.options, self.active.name)
+        )
+
+    def add_boundaries(self) -> bool:
+        """At the cursor, or at both ends of the selection. False if they are there already."""
+        assert self.active is not None
+        old = tier = self.active.tier
+        for time in self._strip.selection:
+            tier = tier_editing.with_boundary(tier, time)
+        if tier is not old:
+            self._edit("add boundary", tier)
+        return tier is not old
+
+    def remove_boundary(self) -> None:
+        assert self.active is not None
+        time = self._strip.selection[0]
+        self._edit("delete boundary", tier_editing.without_boundary(self.active.tier, time))
+        self._strip.select(time, time)
+
+    def move_boundary(self, boundary: float, wanted: float) -> None:
+        assert self.active is not None
+        tier = self.active.tier
+        time = tier_editing.reachable_time(tier, boundary, wanted)
+        if time != boundary:
+            self._edit("move boundary", tier_editing.with_boundary_moved(tier, boundary, time))
+        self._strip.select(time, time)
+
+    def set_label(self, index: int, label: str) -> None:
+        assert self.active is not None
+        label = self.active.style.label_for(label)
+        if label != self.active.tier.labels[index]:
+            self._edit("change label", tier_editing.with_label(self.active.tier, index, label))
+
+    def _edit(self, title: str, tier: Tier) -> None:
+        assert self.active is not None
+        self._store(title, self.active.name, tier)
+
+    def _store(self, title: str, name: str, tier: Tier) -> None:
+        assert self._dataset_recording is not None
+        # One correction does not make the rest of a model's labels the user's.
+        origin: annotations.Origin = "model" if tier.origin == "model" else "edit"
+        tiers = {self._dataset_recording.name: tier_editing.unfilled(tier)}
+        self._annotate(title, annotations.with_tiers(self._data.options, name, tiers, origin))
+
+    def _annotate(self, title: str, options: Mapping[str, Any]) -> None:
+        self._data.annotate(title, options[annotations.OPTION])
+
+    def _collect(self) -> None:
+        self._dataset_recording = self._strip.in_dataset(self._strip.recording)
+        recording, answers = self._dataset_recording or self._strip.recording, self._strip.answers
+        self.rows = []
+        if recording is not None:
+            for name, tier in self._tiers_of(recording).items():
+                tier = tier_editing.filled(tier, recording.seconds)
+                self.rows.append(TierRow(name, tier, self._dataset_labels(name)))
+            for name, tier in answers.tiers.items() if answers else ():
+                tier = tier_editing.filled(tier, recording.seconds)
+                classes = answers.classes if answers and name in ("answer", "verdict") else ()
+                self.rows.append(TierRow(name, tier, classes, of_run=True))
+        if any(row.style.by_broad_class for row in self.rows):
+            self.rows = [replace(row, beside_consonants=True) for row in self.rows]
+        self.changed.emit()
+
+    def _tiers_of(self, recording: Recording) -> dict[str, Tier]:
+        """A tier that was added to another recording is empty here."""
+        options, corpus = self._data.options, self._data.corpus
+        if corpus is None or self._dataset_recording is None:
+            return dict(recording.tiers)
+        # In the same order in every recording: the files' tiers, the user's, and then the model's.
+        files = self._data.opened.files or corpus
+        own = next(each for each in files.recordings if each.name == recording.name)
+        layers = options.get(annotations.OPTION) or ()
+        added = sorted((each["origin"] != "edit", each["tier"]) for each in layers)
+        names = [*own.tiers, *(name for _, name in added)]
+        return {name: recording.tiers.get(name, _EMPTY) for name in names}
+
+    def _dataset_labels(self, name: str) -> set[str]:
+        if (corpus := self._data.corpus) is not self._labels_of:
+            self._labels_of, self._labels = corpus, {}
+        if name not in self._labels:
+            self._labels[name] = labels_in(corpus, name)
+        return self._labels[name]

@@ -1,0 +1,1 @@
+"""Sets up the next run, and lists the runs that were trained."""

@@ -1,1 +1,0 @@
-"""The large views in the middle of the window, and the strip beneath."""

@@ -1,0 +1,1 @@
+"""What every other folder builds on: array types, parameters, the plugin registry and files."""

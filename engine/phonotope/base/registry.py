@@ -1,0 +1,94 @@
+"""Finds the installed plugins."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any, TypeVar
+
+from phonotope.base.descriptors import (
+    Configurable,
+    Example,
+    FrontEndKind,
+    Method,
+    Plugin,
+    StageKind,
+)
+from phonotope.errors import MissingPluginError
+
+P = TypeVar("P", bound=Plugin)
+
+_NOUNS = {Method: "method", FrontEndKind: "front end", StageKind: "stage", Example: "example"}
+
+
+def _engine_stage(name: str, *hooks: str, **facts: Any) -> StageKind:
+    """Its functions in `model.stages` are named as in `run_scaler` and `invert_scaler`."""
+    module, suffix = "phonotope.model.stages", name.replace("-", "_")
+    targets = {hook: f"{module}:{hook}_{suffix}" for hook in ("check", "onnx", *hooks)}
+    return StageKind(name=name, target=f"{module}:run_{suffix}", hooks=targets, **facts)
+
+
+_ENGINE_STAGES = (
+    _engine_stage("scaler", "invert", keeps_columns=True),
+    _engine_stage("projection", "invert"),
+    _engine_stage("codebook", euclidean=True),
+    _engine_stage("cosine-codebook"),
+    _engine_stage("calibration"),
+)
+
+
+@dataclass
+class _Installed:
+    plugins: dict[tuple[type, str], Plugin] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def add(self, plugins: tuple[Plugin, ...]) -> None:
+        """All of one entry point, or none of it."""
+        for plugin in plugins:
+            if not isinstance(plugin, Plugin):
+                raise TypeError(f"{plugin!r} is not a plugin descriptor")
+            if (type(plugin), plugin.name) in self.plugins:
+                raise ValueError(f"the name {plugin.name!r} is taken")
+            if isinstance(plugin, Configurable):
+                _ = plugin.params  # A faulty declaration fails here, not in a form.
+        self.plugins |= {(type(plugin), plugin.name): plugin for plugin in plugins}
+
+
+@cache
+def _installed() -> _Installed:
+    found = _Installed()
+    found.add(_ENGINE_STAGES)
+    # The product's own come first, so that an outsider cannot take their names.
+    points = entry_points(group="phonotope.plugins")
+    for point in sorted(
+        points, key=lambda point: not point.module.startswith("phonotope_plugins.")
+    ):
+        try:
+            found.add(tuple(point.load()))
+        except (Exception, SystemExit) as error:
+            found.failures[f"{point.name} ({point.value})"] = f"{type(error).__name__}: {error}"
+    return found
+
+
+def every(kind: type[P]) -> list[P]:
+    """The installed plugins of one descriptor class."""
+    return [plugin for plugin in _installed().plugins.values() if isinstance(plugin, kind)]
+
+
+def get(kind: type[P], name: str) -> P | None:
+    """The plugin of that name, if it is installed."""
+    return next((plugin for plugin in every(kind) if plugin.name == name), None)
+
+
+def find(kind: type[P], name: str) -> P:
+    """The plugin of that name, or a MissingPluginError that lists the others."""
+    if (found := get(kind, name)) is not None:
+        return found
+    noun = _NOUNS.get(kind, "plugin")
+    names = ", ".join(sorted(plugin.name for plugin in every(kind)))
+    broken = "".join(f" The plugin {key} failed to load: {why}" for key, why in failures().items())
+    raise MissingPluginError(f"No installed {noun} is called {name!r}. There are: {names}.{broken}")
+
+
+def failures() -> dict[str, str]:
+    """The error of each entry point that failed to load."""
+    return dict(_installed().failures)

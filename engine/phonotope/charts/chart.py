@@ -1,0 +1,26 @@
+"""The descriptor of a chart."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from phonotope.base.descriptors import Plugin
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chart(Plugin):
+    """The target is a function (ChartInput) -> Scene. `name` is what `figure --view` takes."""
+
+    tab: Literal["Map", "Codebook", "Scores", "Lessons"] = "Codebook"
+    """One for "Lessons" is in no tab, and is shown only where a lesson names it."""
+    needs: tuple[str, ...] = ()
+    """The chart is offered when its input has all of these.
+
+    Each is the name of an array in the snapshot, or one of "prototypes", "lattice", "data" and
+    "classes".
+    """
+    applies: str | None = None
+    """Target of a function (ChartInput) -> bool, for a condition that `needs` cannot state."""
+    priority: int = 0
+    """A tab opens on the applicable chart with the highest priority."""
+    live_priority: int | None = None
+    """The same for the Live tab, which offers only the charts that have one."""

@@ -1,0 +1,1 @@
+"""Recordings with their speakers, their tiers and the user's changes to them."""

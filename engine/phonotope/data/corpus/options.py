@@ -1,0 +1,112 @@
+"""The options with which a user corrects a reader's guesses. Forms and checks come from them."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, Literal, TypeVar, cast
+
+from phonotope.base.params import declared, param, parameters
+from phonotope.errors import InputError
+
+T = TypeVar("T")
+PathPart = Literal[
+    "auto",
+    "none",
+    "folder-1",
+    "folder-2",
+    "folder-3",
+    "name-1",
+    "name-2",
+    "name-3",
+    "name-4",
+    "name-last",
+]
+"""A level of folders below the corpus's root, or a part of a file's name between `_` or `-`."""
+
+_MAX_SPEAKERS_LISTED = 30
+
+
+@parameters
+class SpeakerOptions:
+    """For recordings and tables alike.
+
+    The option `speaker_attributes`, {speaker: {attribute: value}}, has no field in a form.
+    """
+
+    test_speakers: str = param(
+        "", "Hold out these speakers, separated by commas.", title="Test speakers"
+    )
+    speaker_table: str = param(
+        "",
+        "The path of a table with one row for each speaker, and columns such as sex or age.",
+        title="Table of speakers",
+    )
+
+
+@parameters
+class CorpusOptions(SpeakerOptions):
+    """The option `recordings` has no field in a form; see `corrections`."""
+
+    speaker_from: PathPart = param(
+        "auto",
+        "What names the speaker: a level of folders, or a part of the file's name.",
+        title="Speaker from",
+    )
+    speakers_confirmed: bool = param(
+        False,
+        "The guessed speakers are right, so a score may say whether its voices are new.",
+        title="The speakers are right",
+    )
+    class_from: PathPart = param(
+        "auto",
+        "What labels a whole recording: a level of folders, or a part of the file's name.",
+        title="Class from",
+    )
+    test: Literal["folders", "core", "none"] = param(
+        "folders",
+        "The held-out part: folders named TEST, TIMIT's 24 core speakers, or none.",
+        title="Test part",
+    )
+    channel: int = param(
+        0,
+        "Read only this channel, counted from 1. With 0, the channels are mixed.",
+        title="Channel",
+        low=0,
+        high=1024,
+    )
+
+
+@parameters
+class TableOptions(SpeakerOptions):
+    """See `table_dataset` for the options that have no field in a form."""
+
+    decimal: Literal["auto", "point", "comma"] = param(
+        "auto", "The decimal mark of a text table.", title="Decimal mark"
+    )
+    sheet: str = param(
+        "", "The sheet of a workbook. If empty, the first that holds numbers.", title="Sheet"
+    )
+    audio_folder: str = param(
+        "",
+        "Where the recordings lie that a column names. If empty, beside the table.",
+        title="Folder of recordings",
+    )
+
+
+def parse_options(declaration: type[T], options: Mapping[str, Any]) -> T:
+    """The declared options, checked. Any others are for other kinds of source, and are ignored."""
+    params = declared(cast(type, declaration))
+    given = (each for each in params if options.get(each.name) is not None)
+    return declaration(**{each.name: each.check(options[each.name]) for each in given})
+
+
+def held_out_speakers(test_speakers: str, speakers: Collection[str]) -> set[str]:
+    """Those of `speakers` that the option names, in any letter case. An unknown name is refused."""
+    held: set[str] = set()
+    for name in filter(None, map(str.strip, test_speakers.split(","))):
+        found = {name} & set(speakers) or {s for s in speakers if s.casefold() == name.casefold()}
+        if not found:
+            known = ", ".join(sorted(speakers)[:_MAX_SPEAKERS_LISTED])
+            known += ", …" if len(speakers) > _MAX_SPEAKERS_LISTED else ""
+            offer = f"The speakers are: {known}." if speakers else "No speakers are known."
+            raise InputError(f"test_speakers names {name!r}, who is not in the data. {offer}")
+        held |= found
+    return held

@@ -1,0 +1,164 @@
+"""Recordings with their labels, speakers and TRAIN/TEST parts."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from phonotope.base.arrays import Floats, Ints
+from phonotope.base.readers import reading
+from phonotope.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Tier:
+    """Labelled spans in seconds, sorted by start. They may leave gaps or overlap."""
+
+    starts: Floats
+    ends: Floats
+    labels: tuple[str, ...]
+    origin: Literal["file", "edit", "model"] = "file"
+    """Who labelled it. A model's tier is taken for the truth only when it is asked for by name."""
+    speaker: str = ""
+    """Whose speech it labels, where the file says so."""
+    points: bool = False
+    """Whether it is a tier of points in time, each of which is a span of no length."""
+    derived: bool = False
+    """Whether the reader made it from other tiers, so that it stands in no file."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def at(self, times: Floats) -> Ints:
+        """The span that holds each time, or -1. Of overlapping spans, the last to start."""
+        spans = np.full(len(times), -1, dtype=np.int32)
+        firsts, lasts = np.searchsorted(times, self.starts), np.searchsorted(times, self.ends)
+        for span, (first, last) in enumerate(zip(firsts.tolist(), lasts.tolist(), strict=True)):
+            spans[first:last] = span
+        return spans
+
+    @classmethod
+    def of_frames(cls, codes: Ints, names: Sequence[str], times: Floats, hop: float) -> "Tier":
+        """Runs of equal codes as spans; code -1 leaves a gap. `times` are frame centres."""
+        firsts = np.flatnonzero(np.diff(codes, prepend=-2))
+        edges = np.maximum(np.append(times[firsts] - hop / 2, times[-1:] + hop / 2), 0)
+        named = codes[firsts] >= 0
+        labels = tuple(names[code] for code in codes[firsts][named].tolist())
+        return cls(edges[:-1][named], edges[1:][named], labels)
+
+
+@dataclass(frozen=True, eq=False)
+class FileTier:
+    """A tier exactly as a TextGrid or ELAN file has it, so that an export can leave it intact."""
+
+    path: Path
+    name: str
+    tier: Tier
+    key: str
+    """Its name in `Recording.tiers`, where usual names such as "phones" replace the file's."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Recording:
+    path: Path
+    name: str
+    """Unique in its corpus: the path from the root, with forward slashes and no suffix."""
+    fingerprint: str
+    """Of the file's content, so it survives a move and notices a change."""
+    sound: str = ""
+    """A signature of the decoded samples, which copies share whatever their name or format."""
+    sound_start: float = 0.0
+    """Seconds into that sound at which a trimmed copy of it starts."""
+    rate: int
+    channels: int
+    seconds: float
+    speaker: str = ""
+    speaker_tier: Tier | None = None
+    """Who speaks when, in a recording of several speakers. `speaker` is then empty."""
+    channel: int | None = None
+    """The one channel to read, counted from 0; None for all of them, mixed."""
+    test: bool = False
+    excluded: bool = False
+    """Left out of supervised training and scores, as TIMIT's SA sentences are."""
+    tiers: Mapping[str, Tier] = field(default_factory=dict)
+    file_tiers: tuple[FileTier, ...] = ()
+    tags: Mapping[str, str] = field(default_factory=dict)
+    """Labels of the whole recording, such as those from its folder and file name."""
+    stamp: tuple[int, ...] = ()
+    """The file's size and times when it had that fingerprint."""
+
+    @property
+    def speakers(self) -> tuple[str, ...]:
+        """The names of all who speak in it, as far as they are known."""
+        names = self.speaker_tier.labels if self.speaker_tier else (self.speaker,)
+        return tuple(sorted(set(names) - {""}))
+
+    def require_unchanged(self) -> None:
+        """Features are cached under the fingerprint, so they must come from that content."""
+        with reading(self.path):
+            if file_stamp(self.path) != self.stamp and file_digest(self.path) != self.fingerprint:
+                raise InputError(f"{self.path.name} has changed since it was opened.")
+
+
+def file_stamp(path: Path) -> tuple[int, ...]:
+    # The change time catches an edit whose modification time was put back.
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A file that could not be read, while the rest were."""
+
+    path: Path
+    cause: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Corpus:
+    root: Path
+    recordings: tuple[Recording, ...]
+    label: str | None = None
+    """The tier or tag that labels frames unless another is asked for."""
+    problems: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What the reader did that the user should know."""
+    omission: str = ""
+    """Which recordings of a run are left out because they have changed; it is also a note."""
+    speaker_source: str = ""
+    """Where the speakers' names come from, such as "utt2spk" or "the first level of folders"."""
+    speakers_guessed: bool = False
+    """Neither a list, a known naming scheme nor the user says so; it is no evidence of voices."""
+    speaker_attributes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each speaker, values by attribute, such as {"sex": "female", "dialect": "DR1"}."""
+
+    @property
+    def seconds(self) -> float:
+        return sum(recording.seconds for recording in self.recordings)
+
+    @property
+    def speakers(self) -> list[str]:
+        return sorted({name for recording in self.recordings for name in recording.speakers})
+
+    @property
+    def label_choices(self) -> list[str]:
+        """The names of all tiers and tags, and "speaker" where speakers are known."""
+        names = (name for each in self.recordings for name in (*each.tiers, *each.tags))
+        return list(dict.fromkeys([*names, *(["speaker"] if self.speakers else [])]))
+
+    @property
+    def model_labels(self) -> set[str]:
+        """The tiers that a model made, which are the truth only when asked for by name."""
+        tiers = (item for each in self.recordings for item in each.tiers.items())
+        return {name for name, tier in tiers if tier.origin == "model"}
+
+    def only(self, recordings: Iterable[Recording]) -> "Corpus":
+        return replace(self, recordings=tuple(recordings))

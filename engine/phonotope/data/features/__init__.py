@@ -1,0 +1,1 @@
+"""Running a front end over recordings, and keeping its frames."""

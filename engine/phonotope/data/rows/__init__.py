@@ -1,0 +1,1 @@
+"""Feature rows: frames, segments or recordings, with their labels and speakers."""

@@ -1,0 +1,91 @@
+"""The named columns of rows of speech: tiers, whole-recording labels, speakers and attributes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from phonotope.base.arrays import Floats, Ints
+from phonotope.data.corpus.recordings import Corpus, Tier
+from phonotope.data.rows.dataset import Column, LazyColumns
+from phonotope.phonetics import phones
+
+SPEAKER, BROAD_CLASS = "speaker", "broad_class"
+
+
+def column_names(corpus: Corpus) -> list[str]:
+    """The columns that rows of this corpus have, any of which can be the label."""
+    attributes = (name for values in corpus.speaker_attributes.values() for name in values)
+    return list(dict.fromkeys([*corpus.label_choices, *attributes]))
+
+
+def labels_of(corpus: Corpus, label: str | None) -> list[str]:
+    """All that occur in one tier or tag, sorted."""
+    name = label or ""
+    labels = {each.tags.get(name, "") for each in corpus.recordings}
+    labels.update(*(each.tiers[name].labels for each in corpus.recordings if name in each.tiers))
+    return sorted(labels - {""})
+
+
+def speech_columns(corpus: Corpus, first_rows: Ints, times: Floats) -> LazyColumns:
+    """A row takes the label of the interval that holds its centre, or else its recording's.
+
+    Recording i has the rows from `first_rows[i]` up to the next, and `times` are their centres.
+    """
+    recordings = corpus.recordings
+
+    def labels(name: str) -> Column:
+        if name == SPEAKER and not any(name in each.tiers for each in recordings):
+            recording_labels = [each.speaker for each in recordings]
+            return _column(
+                recording_labels, [each.speaker_tier for each in recordings], first_rows, times
+            )
+        recording_labels = [each.tags.get(name, "") for each in recordings]
+        return _column(
+            recording_labels, [each.tiers.get(name) for each in recordings], first_rows, times
+        )
+
+    def attribute(name: str) -> Column:
+        speaker, known = columns[SPEAKER], corpus.speaker_attributes
+        return speaker.renamed({who: known.get(who, {}).get(name, "") for who in speaker.names})
+
+    label_names = corpus.label_choices
+    makers: dict[str, Callable[[], Column]] = {
+        name: partial(labels if name in label_names else attribute, name)
+        for name in column_names(corpus)
+    }
+    if "phones" in makers:
+        makers.setdefault(BROAD_CLASS, lambda: broad_classes(columns["phones"]))
+    columns = LazyColumns(makers)
+    return columns
+
+
+def vowels_among(labels: Sequence[str]) -> set[str]:
+    """None of them, unless the labels are phones."""
+    pairs = zip(labels, phones.in_ipa(labels) or (), strict=False)
+    return {label for label, ipa in pairs if phones.broad_class(ipa) == "vowel"}
+
+
+def broad_classes(labels: Column) -> Column:
+    """Vowel, nasal, stop and so on, for a column of phones."""
+    ipa = phones.in_ipa(labels.names) or labels.names
+    return labels.renamed(dict(zip(labels.names, map(phones.broad_class, ipa), strict=True)))
+
+
+def _column(
+    recording_labels: Sequence[str], tiers: Sequence[Tier | None], first_rows: Ints, times: Floats
+) -> Column:
+    """A label for each row: from its recording's tier if there is one, else `recording_labels`."""
+    names = sorted(
+        {*recording_labels, *(name for tier in tiers if tier for name in tier.labels)} - {""}
+    )
+    indices = {name: index for index, name in enumerate(names)} | {"": -1}
+    codes = np.array([indices[name] for name in recording_labels], dtype=np.int32).repeat(
+        np.diff(first_rows)
+    )
+    edges = first_rows.tolist()
+    for tier, first, stop in zip(tiers, edges, edges[1:], strict=False):
+        if tier:
+            of_interval = np.array([*map(indices.__getitem__, tier.labels), -1], dtype=np.int32)
+            codes[first:stop] = of_interval[tier.at(times[first:stop])]
+    return Column(codes, tuple(names))

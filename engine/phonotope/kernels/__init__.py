@@ -1,1 +1,0 @@
-"""Compiled numerical code. Its modules load numba, so the window never imports them."""

@@ -1,0 +1,1 @@
+"""Searches for the nearest prototypes of rows, once or in every iteration of training."""

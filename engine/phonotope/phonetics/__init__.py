@@ -1,0 +1,1 @@
+"""What labels mean: phones in their alphabets, and the names of languages."""

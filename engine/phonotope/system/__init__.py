@@ -1,1 +1,0 @@
-"""Files, folders, memory and logs: what the operating system provides."""
