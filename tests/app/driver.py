@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QLineEdit,
     QMessageBox,
+    QToolButton,
 )
 from shiboken6 import Shiboken
 
@@ -96,11 +97,23 @@ class Driver:
         )
 
     def press(self, name, within=None):
+        """Click a button, or else choose the item of that name in a button's menu."""
         wait(1)
         self.workspace.actions.refresh()
         buttons = (within or self.window).findChildren(QAbstractButton)
-        named = (each for each in buttons if name in (each.text(), each.accessibleName()))
-        QTest.mouseClick(next(each for each in named if each.isVisible()), LEFT)
+        buttons = [button for button in buttons if button.isVisible()]
+        for button in buttons:
+            if name in (button.text(), button.accessibleName()):
+                QTest.mouseClick(button, LEFT)
+                return
+        for button in buttons:
+            if isinstance(button, QToolButton) and button.menu() is not None:
+                button.menu().aboutToShow.emit()
+                for item in button.menu().actions():
+                    if Path(item.text()).name == name:
+                        item.trigger()
+                        return
+        raise AssertionError(f"There is no button {name!r} in sight.")
 
     def command(self, text):
         """Choose a menu item, by its title."""

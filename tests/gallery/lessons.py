@@ -2,7 +2,7 @@
 
 xvfb-run -s '-screen 0 1366x768x24' python -m tests.gallery.lessons FOLDER [LESSON...]
 
-With --update it draws the start page's thumbnails of the lessons, and the manual's picture.
+With --update it draws the manual's picture.
 """
 
 import os
@@ -13,10 +13,9 @@ import click
 import numpy as np
 from PySide6.QtWidgets import QApplication
 
-from phonotope_app.main_window.start_page import LINK_SIZE
 from tests.app.driver import Driver, wait
 from tests.gallery.faults import faults
-from tests.gallery.thumbnails import save_small, save_thumbnail
+from tests.gallery.thumbnails import save_small
 
 SCREEN = 1366, 768
 MANUAL_PICTURE = Path(__file__).parents[2] / "docs" / "pictures" / "lesson.png"
@@ -85,25 +84,12 @@ def _update(user):
     wait(100)
     user.window.grab().save(str(MANUAL_PICTURE))
     save_small(MANUAL_PICTURE, MANUAL_PICTURE)
-    scenes = {}
-    for lesson in course.lessons:
-        course.open(lesson)
-        settle(user)
-        course.go(lesson.first_step if lesson.first_step > 0 else np.inf)
-        settle(user)
-        page = user.window.lesson_page
-        scenes[lesson.name] = (page.beside if page.beside.isVisible() else page.picture).scene
-    for mode in ("light", "dark"):
-        user.workspace.layout.set_theme(mode)
-        for name, scene in scenes.items():
-            action = user.workspace.actions[f"lesson.{name}"]
-            save_thumbnail(scene, LINK_SIZE, action, mode == "dark", words=name == "map-words")
 
 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("names", nargs=-1)
-@click.option("--update", is_flag=True, help="Replace the thumbnails and the manual's picture.")
+@click.option("--update", is_flag=True, help="Replace the manual's picture.")
 def main(folder, names, update):
     folder.mkdir(parents=True, exist_ok=True)
     user = Driver()

@@ -3,8 +3,8 @@
 import errno
 import logging
 import shlex
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import click
@@ -13,28 +13,28 @@ from phonotope import InputError, __version__
 from phonotope.base import logs
 
 COMMANDS = {
-    "info": "info",
-    "features": "features",
-    "train": "train",
-    "rerun": "train",
-    "evaluate": "evaluate",
-    "apply": "apply",
-    "encode": "codec",
-    "decode": "codec",
-    "export": "export",
-    "figure": "figure",
-    "experiment": "experiment",
-    "compare": "compare",
-    "sweep": "sweep",
-    "suggest": "labelling",
-    "check-labels": "labelling",
-    "export-labels": "labelling",
-    "methods": "methods",
-    "fetch": "methods",
-    "manual": "manual",
-    "launcher": "launcher",
+    "info": ".info",
+    "features": ".features",
+    "train": ".train",
+    "rerun": ".train",
+    "evaluate": ".evaluate",
+    "apply": ".apply",
+    "encode": ".codec",
+    "decode": ".codec",
+    "export": ".export",
+    "figure": ".figure",
+    "experiment": ".experiment",
+    "compare": ".compare",
+    "sweep": ".sweep",
+    "suggest": ".labelling",
+    "check-labels": ".labelling",
+    "export-labels": ".labelling",
+    "methods": ".methods",
+    "fetch": ".methods",
+    "manual": "..manual.command",
+    "launcher": ".launcher",
 }
-"""Each command's module in this package, where it has the command's name."""
+"""The module that defines each command under its own name, relative to this package."""
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +61,8 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         function = cmd_name.replace("-", "_")
-        command: click.Command = resolve_name(f"{__name__}.{COMMANDS[cmd_name]}:{function}")
+        module = import_module(COMMANDS[cmd_name], __name__)
+        command: click.Command = getattr(module, function)
         if _VERBOSE not in command.params:
             command.params.append(_VERBOSE)
         return command

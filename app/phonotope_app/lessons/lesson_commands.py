@@ -5,11 +5,11 @@ from functools import partial
 
 from phonotope.spec import RunSpec
 from phonotope_app.lessons.course import Course
-from phonotope_app.main_window.commands import section
 from phonotope_app.state.actions import Action
 from phonotope_app.state.workspace import Workspace
 
 MENU = "Lessons"
+CHOICE_MENU = f"{MENU}/Choose a lesson"
 
 _LEAVING = ("example.", "view.start")
 """Actions that show something else, and so close the lesson first. The tabs do so too."""
@@ -18,8 +18,18 @@ _UNAFFECTED = ("file.", "help.", "theme.", "lesson.", "course.", "view.present",
 
 def add_lesson_actions(workspace: Workspace, course: Course) -> None:
     layout = workspace.layout
+    workspace.actions.section(MENU, "lessons")(
+        "course.resume",
+        "Take the course",
+        lambda: course.open(course.lessons[0]),
+        "Short lessons on maps, clusters, codebooks and LVQ, each with a picture to step through.",
+        icon="school-outline",
+        enabled=lambda: course.lessons,
+    )
     for lesson in course.lessons:
-        section(workspace, f"{MENU}/{lesson.chapter.replace('/', ' or ')}", "lessons")(
+        workspace.actions.section(
+            f"{CHOICE_MENU}/{lesson.chapter.replace('/', ' or ')}", "lessons"
+        )(
             f"lesson.{lesson.name}",
             lesson.title or lesson.name,
             partial(course.open, lesson),
@@ -44,7 +54,7 @@ def add_lesson_actions(workspace: Workspace, course: Course) -> None:
         if layout.presenting and course.lesson is None:
             workspace.messages.confirm("F5 leaves presenter mode.")
 
-    add = section(workspace, MENU, "move", enabled=lambda: course.lesson)
+    add = workspace.actions.section(MENU, "move", enabled=lambda: course.lesson)
     for name, title, by, key, icon in (
         ("previous", "Previous lesson", -1, "PgUp", "chevron-left"),
         ("next", "Next lesson", 1, "PgDown", "chevron-right"),
@@ -69,7 +79,7 @@ def add_lesson_actions(workspace: Workspace, course: Course) -> None:
     add(
         "course.close", "Close the lesson", course.close, "Back to your own work", "Ctrl+W", "close"
     )
-    section(workspace, "View", "panels")(
+    workspace.actions.section("View", "look")(
         "view.present",
         "Presenter mode",
         present,
@@ -84,7 +94,7 @@ def add_lesson_actions(workspace: Workspace, course: Course) -> None:
 def add_step_actions(course: Course) -> None:
     """In the scratch workspace, under the names of the actions whose keys they take over."""
     scratch = course.scratch
-    timeline, add = scratch.runs.timeline, section(scratch, "", "")
+    timeline, add = scratch.runs.timeline, scratch.actions.section("", "")
 
     def step_title() -> str:
         phase = scratch.transport.next_phase

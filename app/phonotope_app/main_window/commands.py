@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol
 
 from phonotope.base import registry
 from phonotope.base.descriptors import Example, Method
@@ -10,45 +9,13 @@ from phonotope.charts.chart_input import Selection
 from phonotope.experiments import reproduce
 from phonotope.store.run import Run
 from phonotope_app.main_window.files import Files
-from phonotope_app.state.actions import Action
 from phonotope_app.state.layout import Panel, ThemeMode
 from phonotope_app.state.opening import clone, open_example
 from phonotope_app.state.workspace import Workspace
 
 
-class Register(Protocol):
-    def __call__(
-        self,
-        name: str,
-        title: str | Callable[[], str],
-        run: Callable[[], object],
-        tooltip: str,
-        shortcut: str = "",
-        icon: str | Callable[[], str] = "",
-        **more: Any,
-    ) -> None: ...
-
-
-def section(workspace: Workspace, menu: str, part: str, **shared: Any) -> Register:
-    """A function that registers actions in one section of a menu, with the `shared` fields."""
-
-    def register(
-        name: str,
-        title: str | Callable[[], str],
-        run: Callable[[], object],
-        tooltip: str,
-        shortcut: str = "",
-        icon: str | Callable[[], str] = "",
-        **more: Any,
-    ) -> None:
-        fields: dict[str, Any] = {"menu": menu, "section": part, "shortcut": shortcut, "icon": icon}
-        workspace.actions.add(Action(name, title, run, tooltip, **fields | shared | more))
-
-    return register
-
-
 def add_file_actions(workspace: Workspace, files: Files) -> None:
-    add = section(workspace, "File", "open")
+    add = workspace.actions.section("File", "open")
     add(
         "file.new",
         "New project",
@@ -75,7 +42,7 @@ def add_file_actions(workspace: Workspace, files: Files) -> None:
     )
     for example in registry.every(Example):
         submenu = "/Data of the lessons" if example.demo else "" if example.card else "/More"
-        add = section(workspace, f"File/Examples{submenu}", "more" if submenu else "open")
+        add = workspace.actions.section(f"File/Examples{submenu}", "more" if submenu else "open")
         run = partial(open_example, workspace, example)
         add(
             f"example.{example.name}",
@@ -85,7 +52,7 @@ def add_file_actions(workspace: Workspace, files: Files) -> None:
             icon="flask-outline",
         )
     tab = workspace.layout.show_tab
-    add = section(workspace, "File/Examples", "open")
+    add = workspace.actions.section("File/Examples", "open")
     add(
         "example.live",
         "Speak into a model",
@@ -100,7 +67,7 @@ def add_file_actions(workspace: Workspace, files: Files) -> None:
         "Draw data, then watch a method learn it.",
         icon="brush",
     )
-    add = section(workspace, "File", "save")
+    add = workspace.actions.section("File", "save")
     add(
         "file.save",
         "Save",
@@ -116,7 +83,7 @@ def add_file_actions(workspace: Workspace, files: Files) -> None:
         "Save the project under another name",
         "Ctrl+Shift+S",
     )
-    add = section(workspace, "File", "export", enabled=lambda: workspace.model)
+    add = workspace.actions.section("File/Export", "save", enabled=lambda: workspace.model)
     add(
         "export.model",
         "Export the model…",
@@ -150,7 +117,7 @@ def add_edit_actions(workspace: Workspace) -> None:
         move()
         workspace.messages.confirm(f"{verb}: {title}.")
 
-    add = section(workspace, "Edit", "undo")
+    add = workspace.actions.section("Edit", "undo")
     add(
         "edit.undo",
         lambda: f"Undo {undo.undo_title}".strip(),
@@ -169,7 +136,7 @@ def add_edit_actions(workspace: Workspace) -> None:
         "redo",
         enabled=lambda: undo.redo_title,
     )
-    add = section(workspace, "Edit", "selection")
+    add = workspace.actions.section("Edit", "selection")
     add(
         "edit.deselect",
         "Clear the selection",
@@ -202,7 +169,7 @@ def add_data_actions(workspace: Workspace, files: Files) -> None:
     def confirm_speakers() -> None:
         data.correct("confirm speakers", options=data.options | {"speakers_confirmed": True})
 
-    add = section(workspace, "Data", "read", enabled=lambda: data.current)
+    add = workspace.actions.section("Data", "read", enabled=lambda: data.current)
     add(
         "data.read_again",
         "Read again",
@@ -226,6 +193,7 @@ def add_data_actions(workspace: Workspace, files: Files) -> None:
         "The guessed speakers are right, so that scores can say whether voices are new",
         icon="account-check-outline",
         enabled=lambda: data.corpus and data.corpus.speakers_guessed,
+        menu="",
     )
     add(
         "data.remove",
@@ -233,6 +201,7 @@ def add_data_actions(workspace: Workspace, files: Files) -> None:
         remove,
         "Take it out of the project; its files and runs stay",
         icon="close",
+        menu="",
     )
 
 
@@ -252,7 +221,7 @@ def add_run_actions(workspace: Workspace, files: Files) -> None:
     def has_data() -> bool:
         return workspace.data.current is not None or workspace.data.job is not None
 
-    add = section(workspace, "Run", "train")
+    add = workspace.actions.section("Run", "train")
     add(
         "run.train",
         "Train",
@@ -270,6 +239,7 @@ def add_run_actions(workspace: Workspace, files: Files) -> None:
         "Ctrl+P",
         lambda: "pause" if transport.moving else "replay" if transport.ended else "play-outline",
         enabled=lambda: runs.job or timeline.last,
+        menu="Run/Step through",
     )
     add(
         "run.step",
@@ -279,6 +249,7 @@ def add_run_actions(workspace: Workspace, files: Files) -> None:
         "Ctrl+Right",
         "skip-next",
         enabled=lambda: has_data() or not transport.ended,
+        menu="Run/Step through",
     )
     add(
         "run.back",
@@ -288,6 +259,7 @@ def add_run_actions(workspace: Workspace, files: Files) -> None:
         "Ctrl+Left",
         "skip-previous",
         enabled=lambda: timeline.position > 0,
+        menu="Run/Step through",
     )
     add(
         "run.stop",
@@ -300,14 +272,14 @@ def add_run_actions(workspace: Workspace, files: Files) -> None:
     )
     for method in registry.every(Method):
         choose = partial(workspace.choose_method, method.name)
-        section(workspace, f"Run/Method/{method.group}", "train")(
+        workspace.actions.section(f"Run/Method/{method.group}", "train")(
             f"method.{method.name}",
             method.title or method.name,
             choose,
             method.summary,
             checked=partial(lambda name: workspace.settings.method_name == name, method.name),
         )
-    add = section(workspace, "Run", "edit", enabled=lambda: runs.current)
+    add = workspace.actions.section("Run", "edit", enabled=lambda: runs.current)
     add(
         "run.clone",
         "Clone with changes",
@@ -324,8 +296,8 @@ def add_run_actions(workspace: Workspace, files: Files) -> None:
         "Del",
         "delete-outline",
     )
-    add = section(
-        workspace, "Run", "copy", enabled=lambda: runs.current and runs.current.spec.paths
+    add = workspace.actions.section(
+        "Run/Copy as code", "edit", enabled=lambda: runs.current and runs.current.spec.paths
     )
     add(
         "run.python",
@@ -352,7 +324,7 @@ def add_view_actions(workspace: Workspace) -> None:
         else:
             layout.show_start_page()
 
-    add = section(workspace, "View", "pages")
+    add = workspace.actions.section("View", "pages")
     add(
         "view.start",
         "Start page",
@@ -362,7 +334,7 @@ def add_view_actions(workspace: Workspace) -> None:
         "home-outline",
         checked=lambda: layout.on_start_page,
     )
-    add = section(workspace, "View", "panels")
+    add = workspace.actions.section("View/Panels", "panels")
     panels: dict[Panel, tuple[str, str]] = {
         "left": ("Datasets and runs", "F9"),
         "right": ("Settings, selection and notes", "F7"),
@@ -384,7 +356,7 @@ def add_view_actions(workspace: Workspace) -> None:
         "Show every panel at its usual size",
         icon="view-quilt-outline",
     )
-    add = section(workspace, "View/Theme", "theme")
+    add = workspace.actions.section("View/Theme", "look")
     modes: tuple[ThemeMode, ...] = "system", "light", "dark"
     for mode in modes:
         add(

@@ -1,40 +1,27 @@
-"""The page that greets an empty window: recent projects, examples and lessons."""
+"""The page that greets an empty window with a few things to do."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QIcon, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QApplication, QGridLayout, QPushButton, QScrollArea, QWidget
+from PySide6.QtGui import QIcon, QShowEvent
+from PySide6.QtWidgets import QApplication, QBoxLayout, QMenu, QPushButton, QScrollArea
 
-from phonotope_app.lessons.lesson_commands import MENU
+from phonotope.base import registry
+from phonotope.base.descriptors import Example
 from phonotope_app.state.actions import Action, Actions
 from phonotope_app.state.recent import recent_projects
-from phonotope_app.widgets.actions import ActionButton
-from phonotope_app.widgets.basic import (
-    boxed,
-    button,
-    clear,
-    column,
-    emphasised,
-    given,
-    label,
-    row,
-    tip,
-)
+from phonotope_app.widgets.actions import ActionButton, menu_button
+from phonotope_app.widgets.basic import boxed, column, emphasised, given, label, row, tip
 from phonotope_app.widgets.theme import icon, theme
 
 THUMBNAILS = Path(__file__).parents[1] / "thumbnails"
 """The gallery draws them. Each is named after its card's action and a theme."""
-THUMBNAIL_SIZE = QSize(84, 84)
-LINK_SIZE = QSize(32, 32)
-"""The thumbnail of a lesson."""
-_EXAMPLES = "File/Examples"
-"""Every action of this menu has a card."""
+THUMBNAIL_SIZE = QSize(280, 170)
 
-_MAX_RECENT, _MAX_COLUMNS, _MAX_CHAPTERS_ACROSS = 4, 5, 7
-_MIN_CARD_WIDTH, _MAX_PAGE_WIDTH = 250, 1480
+_ICON_PIXELS = 44
+_MAX_FEATURED = 3
+_MAX_PAGE_WIDTH = 1040
 
 
 def thumbnail_path(action: Action, *, dark: bool) -> Path:
@@ -42,27 +29,33 @@ def thumbnail_path(action: Action, *, dark: bool) -> Path:
 
 
 class Card(QPushButton):
-    def __init__(self, action: Action) -> None:
+    """An action with its explanation: under a thumbnail if it is `large`, else beside an icon."""
+
+    def __init__(self, action: Action, *, large: bool = False) -> None:
         super().__init__()
         self.action, self._picture = action, label()
         given(self, role="card", accessibleName=action.state.title, toolTip=tip(action.tooltip))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAutoDefault(True)
         self.clicked.connect(lambda: action.trigger())
-        self._picture.setFixedSize(THUMBNAIL_SIZE)
         self._picture.setAlignment(Qt.AlignmentFlag.AlignCenter)
         title = label(action.state.title, bold=True, wrap=True)
         summary = label(action.tooltip, wrap=True, role="muted")
         for part in (self._picture, title, summary):
             part.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         text = column(title, summary, None)
-        text.setContentsMargins(0, 4, 0, 0)
         text.setSpacing(2)
-        layout = row(self._picture, text, into=self)
-        layout.setContentsMargins(8, 6, 8, 6)
+        height = 4 * self.fontMetrics().height() + 24
+        if large:
+            self._picture.setFixedHeight(THUMBNAIL_SIZE.height())
+            layout = column(self._picture, text, into=self)
+            height += THUMBNAIL_SIZE.height() + 10
+        else:
+            layout = row(self._picture, text, into=self)
+        layout.setContentsMargins(14, 12, 14, 8)
         layout.setSpacing(10)
         layout.setStretch(1, 1)
-        self.setFixedHeight(max(THUMBNAIL_SIZE.height(), 6 * self.fontMetrics().height()) + 14)
+        self.setFixedHeight(height)
         self._show_picture()
 
     def changeEvent(self, event: QEvent) -> None:
@@ -71,101 +64,58 @@ class Card(QPushButton):
             self._show_picture()
 
     def _show_picture(self) -> None:
-        if (path := thumbnail_path(self.action, dark=theme.dark)).exists():
+        path = thumbnail_path(self.action, dark=theme.dark)
+        if path.exists():
             self._picture.setPixmap(QIcon(str(path)).pixmap(THUMBNAIL_SIZE))
         else:
-            self._picture.setPixmap(icon(self.action.state.icon, "accent").pixmap(48))
+            self._picture.setPixmap(icon(self.action.state.icon, "accent").pixmap(_ICON_PIXELS))
 
 
-class LessonLink(QPushButton):
-    def __init__(self, action: Action) -> None:
-        super().__init__(action.state.title.replace("&", "&&"))
-        self._action = action
-        given(self, role="link", iconSize=LINK_SIZE, toolTip=tip(action.tooltip))
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setAutoDefault(True)
-        self.clicked.connect(lambda: action.trigger())
-        self._show_picture()
-
-    def changeEvent(self, event: QEvent) -> None:
-        super().changeEvent(event)
-        if event.type() == QEvent.Type.StyleChange:
-            self._show_picture()
-
-    def _show_picture(self) -> None:
-        path = thumbnail_path(self._action, dark=theme.dark)
-        self.setIcon(QIcon(str(path)) if path.exists() else icon(self._action.state.icon, "accent"))
-
-
-def _chapters(actions: Actions) -> list[QWidget]:
-    """A column of links for each submenu of the lessons."""
-    links: dict[str, list[LessonLink]] = {}
-    for action in actions:
-        if action.menu.startswith(f"{MENU}/"):
-            links.setdefault(action.menu.partition("/")[2], []).append(LessonLink(action))
-    columns = [
-        column(label(title, bold=True), *chapter_links, None)
-        for title, chapter_links in links.items()
-    ]
-    for each in columns:
-        each.setSpacing(1)
-    return [boxed(each) for each in columns]
+def _side_by_side(cards: Sequence[Card]) -> QBoxLayout:
+    layout = row()
+    layout.setSpacing(12)
+    for card in cards:
+        layout.addWidget(card, 1)
+    return layout
 
 
 class StartPage(QScrollArea):
-    def __init__(self, actions: Actions, open: Callable[[Sequence[str]], object]) -> None:
+    """The other examples, single lessons and recent projects lie one step further in, in menus."""
+
+    def __init__(self, actions: Actions, *, examples: QMenu, lessons: QMenu, recent: QMenu) -> None:
         super().__init__(widgetResizable=True)
-        self._open, self._recent = open, row()
-        self._columns: list[int] = []
         logo = label()
         logo.setPixmap(QApplication.windowIcon().pixmap(56))
-        hint = "Pick an example or a lesson, or drop your own recordings or a table on this window."
+        hint = "Drop your own recordings or a table on this window, or begin below."
         words = column(emphasised(label("Phonotope"), points=20), label(hint, role="muted"))
         words.setSpacing(0)
-        folder = ActionButton(actions["file.open_folder"], True, primary=True)
-        header = row(logo, words, None, ActionButton(actions["file.open"], True), folder)
+        open_folder = ActionButton(actions["file.open_folder"], True, primary=True)
+        header = row(logo, words, None, ActionButton(actions["file.open"], True), open_folder)
         header.setSpacing(12)
-        self._recent_box = boxed(column(label("Recent projects", role="heading"), self._recent))
-        layout = column(None, header, self._recent_box)
-        layout.setSpacing(14)
-        cards: list[QWidget] = [Card(each) for each in actions if each.menu == _EXAMPLES]
-        self._grids = [(QGridLayout(), cards), (QGridLayout(), _chapters(actions))]
-        for title, (grid, _) in zip(("Examples", "Lessons"), self._grids, strict=True):
-            grid.setSpacing(8)
-            layout.addLayout(column(label(title, role="heading"), grid))
+
+        featured = [example for example in registry.every(Example) if example.card]
+        explorations = [
+            Card(actions[f"example.{example.name}"], large=True)
+            for example in featured[:_MAX_FEATURED]
+        ]
+        activities = [Card(actions["example.live"]), Card(actions["course.resume"])]
+        self._recent = menu_button("Recent projects", "history", "Open a project again", recent)
+        further = row(
+            menu_button("Examples", "flask-outline", "More data and trained models", examples),
+            menu_button("Lessons", "school-outline", "Go straight to one lesson", lessons),
+            self._recent,
+            None,
+        )
+        further.setSpacing(16)
+
+        explore = column(label("Explore speech", role="heading"), _side_by_side(explorations))
+        layout = column(None, header, explore, _side_by_side(activities), further)
         layout.addStretch(2)
+        layout.setSpacing(18)
         layout.setContentsMargins(28, 12, 28, 12)
-        page = given(boxed(layout), maximumWidth=_MAX_PAGE_WIDTH)
-        self._arrange(_MAX_PAGE_WIDTH)
-        self.setWidget(page)
+        self.setWidget(given(boxed(layout), maximumWidth=_MAX_PAGE_WIDTH))
         self.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._arrange(self.width() - 64)
-        super().resizeEvent(event)
-
     def showEvent(self, event: QShowEvent) -> None:
-        clear(self._recent)
-        paths = [path for path in recent_projects() if path.exists()][:_MAX_RECENT]
-        for path in paths:
-            self._recent.addWidget(self._link(path))
-        self._recent.addStretch(1)
-        self._recent_box.setVisible(bool(paths))
-
-    def _link(self, path: Path) -> QWidget:
-        name = self.fontMetrics().elidedText(path.stem, Qt.TextElideMode.ElideMiddle, 200)
-        link = button(name, partial(self._open, [str(path)]), str(path))
-        return given(link, icon=icon("history", "accent"), accessibleName=path.name)
-
-    def _arrange(self, width: int) -> None:
-        chapters = [each.sizeHint().width() + 8 for each in self._grids[1][1]]
-        fitting = _MAX_CHAPTERS_ACROSS if sum(chapters) <= width else width // max(chapters)
-        columns = [min(_MAX_COLUMNS, width // _MIN_CARD_WIDTH), min(_MAX_CHAPTERS_ACROSS, fitting)]
-        if columns != self._columns:
-            self._columns = columns
-            for (grid, parts), across in zip(self._grids, columns, strict=True):
-                for index, part in enumerate(parts):
-                    grid.addWidget(part, *divmod(index, max(1, across)))
-                for index in range(_MAX_CHAPTERS_ACROSS):
-                    grid.setColumnStretch(index, int(index < across))
+        self._recent.setVisible(bool(recent_projects()))

@@ -6,26 +6,12 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from phonotope.jobs.job import Job
 from phonotope_app.state.actions import Action
+from phonotope_app.state.job_text import describe
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import ElidedLabel, given, label, tip
 
 _STEPS, _MAX_LISTED = 1000, 3
-_COMPILING = "compiling for this processor, which is done only once"
-
-
-def describe(job: Job, *, compiling: bool) -> str:
-    """A job's line in the status bar. `compiling` is true if any worker is compiling kernels."""
-    if job.compiling or (job.state == "waiting" and compiling):
-        return f"{job.title}: {_COMPILING}"
-    if job.state == "waiting":
-        return f"{job.title}: waiting"
-    if job.command.stop or job.command.paused:
-        return f"{job.title}: {'stopping' if job.command.stop else 'paused'}"
-    text, left = job.text or "starting", job.seconds_left
-    if left is not None:
-        text += f", {left:.0f} s left" if left < 100 else f", {left / 60:.0f} min left"
-    return f"{job.title}: {text}" if job.title else text
 
 
 class JobsBar(QStatusBar):

@@ -13,7 +13,6 @@ from phonotope.base.arrays import Ints
 from phonotope.store.run import Run
 from phonotope_app.charts.views.chart import ChartView
 from phonotope_app.charts.views.summary import Summary
-from phonotope_app.main_window.commands import section
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import boxed, column, given, row, tip
 
@@ -89,7 +88,7 @@ class Tabs(QWidget):
         layout.setStretch(1, 1)
         self._last_switch: tuple[Run | None, str] = None, ""
         self._new_run: Run | None = None
-        add = section(workspace, "View", "pages")
+        add = workspace.actions.section("View/Tabs", "pages")
         for number, title in enumerate(PAGES, 1):
             if PAGES[title].listed is Page.listed:
                 add(

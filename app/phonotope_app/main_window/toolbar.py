@@ -1,15 +1,14 @@
 """The toolbar, and the scrubber in it."""
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtWidgets import QMenu, QSizePolicy, QSlider, QToolBar, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QSlider, QToolBar, QWidget
 
 from phonotope.model.snapshot import Snapshot
 from phonotope_app.main_window.search import CommandSearch
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.training.views.settings_panel import MethodBox
-from phonotope_app.widgets.actions import ActionButton
+from phonotope_app.widgets.actions import ActionButton, menu_button
 from phonotope_app.widgets.basic import ElidedLabel, combo, given, row, tip
-from phonotope_app.widgets.theme import icon
 
 _PACES = {"Full speed": None, "Slow": 3.0, "Very slow": 0.8}
 """In snapshots a second."""
@@ -80,7 +79,7 @@ class Toolbar(QToolBar):
         )
         groups: list[list[QWidget]] = [
             [
-                _menu_button(
+                menu_button(
                     "Open", "folder-open-outline", "Add data, or open a project", open_menu
                 ),
                 ActionButton(actions["sound.record"], "Record"),
@@ -88,7 +87,7 @@ class Toolbar(QToolBar):
             [self.method, ActionButton(actions["run.train"], True, primary=True)],
             [self.back, self.play, self.step, self.stop, self.scrubber],
             [
-                _menu_button(
+                menu_button(
                     "Export", "export-variant", "A model, a table or a figure", export_menu
                 ),
                 self.search,
@@ -99,13 +98,3 @@ class Toolbar(QToolBar):
                 self.addSeparator()
             for widget in group:
                 self.addWidget(widget)
-
-
-def _menu_button(text: str, icon_name: str, help: str, menu: QMenu) -> QToolButton:
-    made = given(QToolButton(), text=f"{text} ▾", accessibleName=text, toolTip=tip(help))
-    given(made, icon=icon(icon_name), iconSize=QSize(18, 18))
-    made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-    made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    made.setMenu(menu)
-    return made

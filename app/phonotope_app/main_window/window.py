@@ -148,10 +148,8 @@ class Window(QMainWindow):
         self.tabs, self.strip, self.side = Tabs(workspace), Strip(workspace), SidePanel(workspace)
         self.labels = self.tabs.subjects["Label"] = LabelCommands(workspace, self.strip, self)
         self.side.inspector.add_under_title(self.labels.name_panel)
-        self.start = StartPage(workspace.actions, self.files.open)
         self._centre = QStackedWidget()
-        for page in (self.start, self.tabs):
-            self._centre.addWidget(page)
+        self._centre.addWidget(self.tabs)
         self.banner = Banner(workspace.messages, self._centre)
         self.toast = Toast(workspace.messages, self._centre)
         down, across = Qt.Orientation.Vertical, Qt.Orientation.Horizontal
@@ -164,8 +162,8 @@ class Window(QMainWindow):
 
     def _add_window_actions(self) -> None:
         workspace, layout = self.workspace, self.workspace.layout
-        add = commands.section(
-            workspace, "File", "export", enabled=lambda: not layout.on_start_page
+        add = workspace.actions.section(
+            "File/Export", "figure", enabled=lambda: not layout.on_start_page
         )
         add(
             "export.figure",
@@ -183,10 +181,10 @@ class Window(QMainWindow):
             "Ctrl+Shift+C",
             "content-copy",
         )
-        commands.section(workspace, "File", "quit")(
+        workspace.actions.section("File", "quit")(
             "file.quit", "Quit", self.close, "Close the window", "Ctrl+Q"
         )
-        add = commands.section(workspace, "Run", "edit", enabled=self.runs.list.selectedItems)
+        add = workspace.actions.section("Run", "edit", enabled=self.runs.list.selectedItems)
         add(
             "run.rename",
             "Rename the run",
@@ -195,7 +193,7 @@ class Window(QMainWindow):
             "F2",
             "pencil-outline",
         )
-        add = commands.section(workspace, "View", "focus")
+        add = workspace.actions.section("View/Panels", "focus")
         add(
             "view.next_panel",
             "Go to the next panel",
@@ -203,7 +201,7 @@ class Window(QMainWindow):
             "Move the keyboard's focus from panel to panel",
             "F6",
         )
-        add = commands.section(workspace, "Help", "help")
+        add = workspace.actions.section("Help", "help")
         add(
             "help.manual",
             "Manual",
@@ -245,27 +243,19 @@ class Window(QMainWindow):
 
     def _build_bars(self) -> None:
         menus = self.menus = Menus(self, self.workspace.actions)
-        opening = menus.popup(("file.open_folder", "file.open", "view.start"))
-        for menu in (
-            menus.recent(self.files.open),
-            menus["File/Examples"],
-            menus[lesson_commands.MENU],
-        ):
-            opening.addMenu(menu)
-        exports = (
-            "export.figure",
-            "export.copy",
-            "export.model",
-            "export.answers",
-            "export.features",
-            "export.textgrids",
-            "export.elan",
+        examples, lessons = menus["File/Examples"], menus[lesson_commands.CHOICE_MENU]
+        recent = menus.recent(self.files.open)
+        self.start = StartPage(
+            self.workspace.actions, examples=examples, lessons=lessons, recent=recent
         )
-        exporting = menus.popup((*exports, "run.python", "run.command"))
-        self.addToolBar(toolbar := Toolbar(self.workspace, opening, exporting))
+        self._centre.addWidget(self.start)
+        opening = menus.popup(("file.open_folder", "file.open", "view.start"))
+        for menu in (recent, examples, lessons):
+            opening.addMenu(menu)
+        self.addToolBar(toolbar := Toolbar(self.workspace, opening, menus["File/Export"]))
         self.toolbar = toolbar
         self.setStatusBar(JobsBar(self.workspace, self._microphone_is_on))
-        of_data = "options", "read_again", "extend", "rename", "remove"
+        of_data = "options", "read_again", "extend", "confirm_speakers", "rename", "remove"
         self.data.list.addActions([menus.items[f"data.{name}"] for name in of_data])
         of_run = "rename", "clone", "score", "python", "command", "delete"
         self.runs.list.addActions([menus.items[f"run.{name}"] for name in of_run])
@@ -280,7 +270,7 @@ class Window(QMainWindow):
         """Each panel is shown only where it is wanted and has something to show."""
         workspace, layout = self.workspace, self.workspace.layout
         recording = workspace.recorder.capture is not None
-        if layout.on_start_page and self._centre.currentWidget() is self.start and recording:
+        if layout.on_start_page and self.start.isVisible() and recording:
             layout.show_tab("Map")
         theme.apply(layout.preferences.theme)
         teaching = self.course.lesson is not None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from psygnal import Signal
 
@@ -69,6 +69,19 @@ class Action:
             self.changed.emit(state)
 
 
+class Register(Protocol):
+    def __call__(
+        self,
+        name: str,
+        title: str | Callable[[], str],
+        run: Callable[[], object],
+        tooltip: str,
+        shortcut: str = "",
+        icon: str | Callable[[], str] = "",
+        **more: Any,
+    ) -> None: ...
+
+
 class Actions:
     added = Signal(Action)
 
@@ -90,6 +103,24 @@ class Actions:
         self._by_name[action.name] = action
         self.added.emit(action)
         return action
+
+    def section(self, menu: str, part: str, /, **shared: Any) -> Register:
+        """A function that registers actions in one section of a menu, with the `shared` fields."""
+
+        def register(
+            name: str,
+            title: str | Callable[[], str],
+            run: Callable[[], object],
+            tooltip: str,
+            shortcut: str = "",
+            icon: str | Callable[[], str] = "",
+            **more: Any,
+        ) -> None:
+            place: dict[str, Any] = {"menu": menu, "section": part}
+            fields = place | {"shortcut": shortcut, "icon": icon} | shared | more
+            self.add(Action(name, title, run, tooltip, **fields))
+
+        return register
 
     def refresh(self) -> None:
         for action in self:

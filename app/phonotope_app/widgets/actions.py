@@ -2,10 +2,10 @@
 
 from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QAction, QIcon, QKeySequence
-from PySide6.QtWidgets import QToolButton
+from PySide6.QtWidgets import QMenu, QToolButton
 
 from phonotope_app.state.actions import Action, ActionState
-from phonotope_app.widgets.basic import emphasised, tip
+from phonotope_app.widgets.basic import emphasised, given, tip
 from phonotope_app.widgets.theme import Ink, icon
 
 
@@ -62,3 +62,14 @@ class ActionButton(QToolButton):
         self.setIcon(icon(state.icon, self._ink) if state.icon else QIcon())
         self.setEnabled(state.enabled)
         self.setChecked(bool(state.checked))
+
+
+def menu_button(text: str, icon_name: str, help: str, menu: QMenu) -> QToolButton:
+    """A button that opens a menu."""
+    button = given(QToolButton(), text=f"{text} ▾", accessibleName=text, toolTip=tip(help))
+    given(button, icon=icon(icon_name), iconSize=QSize(18, 18))
+    button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    button.setMenu(menu)
+    return button

@@ -10,7 +10,6 @@ from phonotope.results import METRICS, Scores, first_names, metric
 from phonotope_app.charts.abx import lacks_abx, measure_abx
 from phonotope_app.charts.views.curves import Curves
 from phonotope_app.charts.views.label_mapping import LabelMappingDialog
-from phonotope_app.main_window.commands import section
 from phonotope_app.state.opening import score_run
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import ActionButton
@@ -80,7 +79,7 @@ class Summary(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._brief, self._at_end = workspace, True, True
-        add = section(workspace, "Run", "score")
+        add = workspace.actions.section("Run", "score")
         add(
             "run.score",
             "Score on…",
@@ -97,6 +96,7 @@ class Summary(QWidget):
             "See and change which class each label of this dataset counts as",
             icon="swap-horizontal",
             enabled=self._has_mapping,
+            menu="",
         )
         add(
             "run.abx",
@@ -105,6 +105,7 @@ class Summary(QWidget):
             "How well the units tell phones apart, within and across speakers",
             icon="ab-testing",
             enabled=lambda: lacks_abx(workspace),
+            menu="",
         )
         self.abx = ActionButton(workspace.actions["run.abx"], True)
         self.curves, self.table = Curves(workspace, self._room_for_curves), ScoreTable()

@@ -13,7 +13,6 @@ from phonotope.store.records import ProjectDataset
 from phonotope_app.datasets.views.reader_options import ReaderOptionsDialog
 from phonotope_app.datasets.views.speakers import SpeakersDialog
 from phonotope_app.datasets.vowels import measure_vowels
-from phonotope_app.main_window.commands import section
 from phonotope_app.state.data import FILTERS, Filter
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import ActionButton
@@ -181,7 +180,7 @@ class DataPanel(QWidget):
             self._renamed,
         )
         self.list.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        add = section(workspace, "Data", "read", enabled=lambda: data.current)
+        add = workspace.actions.section("Data", "read", enabled=lambda: data.current)
         add(
             "data.options",
             "Reading options…",
@@ -211,6 +210,7 @@ class DataPanel(QWidget):
             self.list.rename,
             "Give it another name in this project",
             icon="pencil-outline",
+            menu="",
         )
         self.tree, self.guess = Contents(workspace), label(wrap=True, role="muted")
         actions = workspace.actions

@@ -14,7 +14,6 @@ from phonotope_app.labelling.finding import Doubts, Similar
 from phonotope_app.labelling.labelling import Labelling
 from phonotope_app.labelling.naming import Naming
 from phonotope_app.labelling.views.name_panel import NamePanel
-from phonotope_app.main_window.commands import section
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.views.strip import Strip
 from phonotope_app.widgets.dialogs import Button, ask, ask_open_path
@@ -40,7 +39,7 @@ class LabelCommands:
         def has_tiers() -> bool:
             return data.corpus is not None and any(each.tiers for each in data.corpus.recordings)
 
-        add = section(workspace, "Label", "by ear", enabled=lambda: data.corpus)
+        add = workspace.actions.section("Label", "by ear", enabled=lambda: data.corpus)
         add(
             "label.ask",
             "Ask me",
@@ -66,7 +65,7 @@ class LabelCommands:
             "magnify",
             enabled=lambda: data.corpus and strip.state.has_selection,
         )
-        add = section(workspace, "Label", "names")
+        add = workspace.actions.section("Label", "names")
         add(
             "label.name",
             "Name the selected units",
@@ -84,7 +83,9 @@ class LabelCommands:
             icon="tag-multiple-outline",
             enabled=lambda: naming.labels_speech and naming.names,
         )
-        add = section(workspace, "File", "export", enabled=has_tiers, icon="label-outline")
+        add = workspace.actions.section(
+            "File/Export", "labels", enabled=has_tiers, icon="label-outline"
+        )
         for name, title, suffix, reader in (
             ("textgrids", "TextGrids", ".TextGrid", "Praat"),
             ("elan", "ELAN files", ".eaf", "ELAN"),

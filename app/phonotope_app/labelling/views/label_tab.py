@@ -7,7 +7,7 @@ from phonotope_app.labelling.labelling import ANSWERS, FRONT_ENDS, tier_names
 from phonotope_app.labelling.views.ask_page import AskPage
 from phonotope_app.labelling.views.label_commands import LabelCommands
 from phonotope_app.labelling.views.ranked_spans import DoubtsPage, SimilarPage
-from phonotope_app.main_window.status_bar import describe
+from phonotope_app.state.job_text import describe
 from phonotope_app.widgets.basic import (
     ElidedLabel,
     boxed,

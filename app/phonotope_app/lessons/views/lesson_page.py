@@ -20,7 +20,6 @@ from phonotope_app.lessons.course import Course
 from phonotope_app.lessons.lesson_commands import add_step_actions, substitute
 from phonotope_app.lessons.lessons import LessonFrame
 from phonotope_app.lessons.views.lesson_panel import LessonPanel
-from phonotope_app.main_window.commands import section
 from phonotope_app.scenes.catalogue import Drawn
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.views.strip import Strip
@@ -143,7 +142,7 @@ class LessonPage(QWidget):
             each.setSpacing(0)
 
     def _add_substitute_actions(self) -> None:
-        runs, add = self._course.scratch.runs, section(self._course.scratch, "", "")
+        runs, add = self._course.scratch.runs, self._course.scratch.actions.section("", "")
 
         def escape() -> None:
             if runs.selection:

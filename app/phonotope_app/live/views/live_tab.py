@@ -19,7 +19,6 @@ from phonotope_app.live.teaching import Teaching
 from phonotope_app.live.views.live_answer import AnswerPanel
 from phonotope_app.live.views.live_chart import LiveChart
 from phonotope_app.live.views.teach_dialog import TeachDialog
-from phonotope_app.main_window.commands import section
 from phonotope_app.scenes.speech import UNITS, Lanes, Sound, TierRow, answers_of, speech_scene
 from phonotope_app.state.sound import KEPT_SECONDS
 from phonotope_app.state.workspace import Workspace
@@ -137,7 +136,7 @@ class LiveView(QWidget):
 
     def _add_actions(self) -> None:
         listening = self.listening
-        add = section(self._workspace, "Sound", "live", enabled=self.isVisible)
+        add = self._workspace.actions.section("Sound", "live", enabled=self.isVisible)
         add(
             "live.listen",
             lambda: "Stop listening" if listening.on else "Listen",

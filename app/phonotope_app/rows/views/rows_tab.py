@@ -23,7 +23,6 @@ from phonotope.data.rows.keys import Interval
 from phonotope.jobs.job import Job
 from phonotope.results import counted
 from phonotope_app.labelling.labelling import relabel
-from phonotope_app.main_window.commands import section
 from phonotope_app.rows import rows
 from phonotope_app.rows.row_table import Edits, Query
 from phonotope_app.rows.rows import Page
@@ -136,7 +135,7 @@ class RowsView(QWidget):
         self.show_all = button("Show all", self._clear_selection, "Clear the selection")
         self.export = button("Export…", self._export, "Save the table as it is shown, as CSV")
         self.table = self._make_table()
-        section(workspace, "Label", "rows")(
+        workspace.actions.section("Label", "rows")(
             "label.rows",
             "Relabel the selected rows…",
             self._ask_label,

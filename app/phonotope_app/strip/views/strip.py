@@ -19,7 +19,6 @@ from PySide6.QtWidgets import (
 )
 
 from phonotope.charts.scene import Scene
-from phonotope_app.main_window.commands import section
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.state import StripState
 from phonotope_app.strip.tiers import Tiers
@@ -112,7 +111,7 @@ class Strip(QWidget):
         def has_recording() -> bool:
             return self.isVisible() and state.recording is not None and state.take_sound is None
 
-        add = section(self._workspace, "Sound", "view", enabled=has_recording)
+        add = self._workspace.actions.section("Sound", "view", enabled=has_recording)
         add(
             "sound.play",
             lambda: "Stop playing" if output.playback else "Play",
@@ -132,6 +131,7 @@ class Strip(QWidget):
             icon="microphone",
             enabled=self.isVisible,
             checked=lambda: not self.recorder.isHidden(),
+            menu="",
         )
         add(
             "sound.zoom_in",
@@ -140,6 +140,7 @@ class Strip(QWidget):
             "Show half as much of the recording",
             shortcut="Ctrl++; Ctrl+=",
             icon="magnify-plus-outline",
+            menu="Sound/Zoom",
         )
         add(
             "sound.zoom_out",
@@ -148,6 +149,7 @@ class Strip(QWidget):
             "Show twice as much of the recording",
             shortcut="Ctrl+-",
             icon="magnify-minus-outline",
+            menu="Sound/Zoom",
         )
         add(
             "sound.zoom_selection",
@@ -157,6 +159,7 @@ class Strip(QWidget):
             shortcut="Ctrl+9",
             icon="magnify-scan",
             enabled=lambda: has_recording() and state.has_selection,
+            menu="Sound/Zoom",
         )
         add(
             "sound.zoom_all",
@@ -165,6 +168,7 @@ class Strip(QWidget):
             "Zoom all the way out",
             shortcut="Ctrl+0",
             icon="arrow-expand-horizontal",
+            menu="Sound/Zoom",
         )
         add(
             "sound.tracks",
@@ -190,11 +194,12 @@ class Strip(QWidget):
             "Choose the tiers to show, add a tier, or edit the active one",
             section="settings",
             icon="label-multiple-outline",
+            menu="",
         )
 
     def _add_tier_actions(self) -> None:
         tiers = self.tiers
-        add = section(self._workspace, "Sound/Tiers", "edit")
+        add = self._workspace.actions.section("Sound/Tiers", "edit")
         for name, title, run, key in (
             ("next_interval", "Next interval", partial(tiers.step_interval, 1), "Right"),
             ("previous_interval", "Previous interval", partial(tiers.step_interval, -1), "Left"),
