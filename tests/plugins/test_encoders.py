@@ -13,6 +13,7 @@ from safetensors.numpy import load_file, save_file
 import phonotope
 from phonotope.audio.files import read_audio
 from phonotope.data.frontend import Features
+from phonotope.model.header import parse_header
 from phonotope_plugins.features.encoders import hub
 from phonotope_plugins.features.encoders.layers import EncoderGraph, quantise
 from phonotope_plugins.features.encoders.windows import WindowStream
@@ -40,7 +41,10 @@ def relative_error(found, wanted):
 def test_published_encoders_agree_with_transformers(name, block):
     need_whisper(name)
     for precision, tolerance in (("float32", 1e-4), ("int8", 0.15)):
-        found = Features(name, {"block": block, "precision": precision}).build().frames(CLIP)
+        settings = {"block": block, "precision": precision}
+        if name.startswith("whisper"):
+            settings["replace_outliers"] = False
+        found = Features(name, settings).build().frames(CLIP)
         assert relative_error(found[ROWS], REFERENCE[name]) < tolerance
 
 
@@ -76,6 +80,51 @@ def test_frames_depend_on_neither_the_level_nor_sound_beyond_the_reach(variant):
     clicked[16_000] = 1
     changed = (front_end.frames(clicked) != whole).any(axis=1)
     assert 0.3 < np.abs(front_end.times(len(whole))[changed] - 1).max() <= front_end.reach
+
+
+@pytest.mark.parametrize("name", ["whisper", "whisper-base"])
+def test_whisper_s_oversized_frames_are_replaced_and_no_others(name):
+    need_whisper(name)
+    speech = np.pad(CLIP, 8000) + np.random.default_rng(0).normal(0, 1e-3, 48_000).astype("f4")
+    raw = Features(name, {"replace_outliers": False}).build().frames(speech)
+    frames = Features(name).build().frames(speech)
+    raw_norms, norms = np.linalg.norm(raw, axis=1), np.linalg.norm(frames, axis=1)
+    assert raw_norms.max() > 3 * np.median(raw_norms)
+    assert norms.max() < 2 * np.median(norms)
+    assert (frames != raw).any(axis=1).mean() < 0.05
+
+
+def test_a_model_saved_before_that_setting_keeps_its_oversized_frames():
+    features = small("whisper-128-bands")
+    model = phonotope.train(
+        "kmeans", *SPEECH[:2], features=features.name, feature_settings=features.settings
+    )
+    values = model.header()
+    assert parse_header(values).features.settings["replace_outliers"] is True
+    del values["features"]["settings"]["replace_outliers"]
+    header = parse_header(values)
+    assert header.features.settings["replace_outliers"] is False
+    assert header.provenance.spec["feature_settings"]["replace_outliers"] is False
+
+
+@pytest.mark.parametrize("variant", ["wavlm", "whisper-128-bands"])
+@pytest.mark.parametrize("block_size", [160, 1111, 32_000])
+def test_the_live_stream_is_at_most_a_fifth_of_a_second_late(variant, block_size):
+    front_end = small(variant, window=0.5).build()
+    stream, count = front_end.live_stream(), 0
+    for start in range(0, len(CLIP), block_size):
+        count += len(stream.push(CLIP[start : start + block_size]))
+        heard = min(len(CLIP), start + block_size) / 16_000
+        assert heard - 0.21 <= count * front_end.hop <= heard
+
+
+def test_live_frames_resemble_those_of_a_file_at_the_same_times():
+    need_whisper("whisper-base")
+    front_end = Features("whisper-base").build()
+    stream, whole = front_end.live_stream(), front_end.frames(CLIP)
+    live = np.concatenate([stream.push(block) for block in np.split(CLIP, 10)])
+    errors = [relative_error(live[1:], whole[shift : shift + len(live) - 1]) for shift in (0, 1, 2)]
+    assert errors[1] < min(errors[0], errors[2], 0.7)
 
 
 def test_int8_products_cannot_saturate_sixteen_bits():

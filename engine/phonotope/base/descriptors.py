@@ -90,8 +90,11 @@ class FrontEndKind(Configurable):
     """Target of a Weights class, for a front end that needs a download."""
     measuring_settings: Mapping[str, Any] = field(default_factory=dict)
     """Defaults that differ where rows are only measured and written out, not given to a method."""
-    version_1_settings: Mapping[str, Any] = field(default_factory=dict)
-    """Settings that format version 1 did not store, with the values that give its features."""
+    earlier_settings: Mapping[str, Any] = field(default_factory=dict)
+    """Settings that were added after a release, with the values that give that release's features.
+
+    A saved model lists all the settings that existed then, so it gets these for the ones it lacks.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)

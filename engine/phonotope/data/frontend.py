@@ -64,7 +64,13 @@ class FrontEnd(ABC):
 
     @abstractmethod
     def stream(self) -> FrameStream:
-        """A new stream, for one recording or one session at the microphone."""
+        """A new stream, for one recording."""
+
+    def live_stream(self) -> FrameStream:
+        """A new stream for the microphone. A front end with a long `latency` can offer a quicker
+        one here, whose frames have the same times and are close to those of `stream`.
+        """
+        return self.stream()
 
     def unstacked(self) -> "tuple[Features, int] | None":
         """For a front end that only stacks the frames of another: that one, and the context n.

@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Struct
 
+from phonotope.base import registry
+from phonotope.base.descriptors import FrontEndKind
 from phonotope.data.rows.preparation import RowSettings
 from phonotope.model.stage import Answer
 from phonotope.model.version_1 import upgrade_header
@@ -43,9 +45,32 @@ def parse_header(values: Mapping[str, Any]) -> Header:
     if values["version"] == 1:
         values = upgrade_header(values)
     try:
-        return msgspec.convert(values, Header)
+        return _with_earlier_settings(msgspec.convert(values, Header))
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from error
+
+
+def settings_added_since(features: NamedSettings | None) -> dict[str, Any]:
+    """The settings that a saved front end lacks, with the values that keep its features."""
+    if features is None:
+        return {}
+    kind = registry.get(FrontEndKind, features.name)
+    if kind is None:
+        return {}
+    earlier = kind.earlier_settings
+    return {name: value for name, value in earlier.items() if name not in features.settings}
+
+
+def _with_earlier_settings(header: Header) -> Header:
+    added = settings_added_since(header.features)
+    if header.features is None or not added:
+        return header
+    features = NamedSettings(header.features.name, added | header.features.settings)
+    spec = dict(header.provenance.spec)
+    if spec:
+        spec["feature_settings"] = added | spec["feature_settings"]
+    provenance = msgspec.structs.replace(header.provenance, spec=spec)
+    return msgspec.structs.replace(header, features=features, provenance=provenance)
 
 
 def without_folders(origin: Provenance) -> Provenance:

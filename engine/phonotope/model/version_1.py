@@ -6,8 +6,6 @@ from typing import Any, Literal
 
 import msgspec
 
-from phonotope.base import registry
-from phonotope.base.descriptors import FrontEndKind
 from phonotope.results import Scores, Split, SplitKind, TrainingData, VoiceEvidence
 
 _ROWS_REMEMBERED_IN_VERSION_1 = 4096
@@ -17,10 +15,6 @@ def upgrade_header(header: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of a version 1 header, rearranged as the current `Header` expects them."""
     features, old = header["features"], dict(header["provenance"])
     spec = dict(old.get("spec") or {})
-    if features and (kind := registry.get(FrontEndKind, features["name"])):
-        features = features | {"settings": {**kind.version_1_settings, **features["settings"]}}
-        if spec:
-            spec["feature_settings"] = {**kind.version_1_settings, **spec["feature_settings"]}
     data, scores = old.pop("data", None), old.pop("scores", None)
     split = _split_of_version_1(old.pop("split", ""), spec, scores or {}, speech=bool(features))
     if data:
@@ -31,7 +25,7 @@ def upgrade_header(header: Mapping[str, Any]) -> dict[str, Any]:
         old |= {"data": known, "split": split}
     if scores:
         old["scores"] = _scores_of_version_1(scores, split, spec, header)
-    return {**header, "features": features, "provenance": msgspec.to_builtins(old | {"spec": spec})}
+    return {**header, "provenance": msgspec.to_builtins(old | {"spec": spec})}
 
 
 def _split_of_version_1(

@@ -8,6 +8,7 @@ from phonotope.base import container, registry
 from phonotope.base.descriptors import FrontEndKind, Method
 from phonotope.base.params import plain
 from phonotope.errors import InputError
+from phonotope.model.header import NamedSettings, settings_added_since
 from phonotope.spec import RunSpec
 from phonotope.store import schema
 from phonotope.store.records import new_id, unique_dataset_name
@@ -42,7 +43,20 @@ def read_manifest(values: Any, name: object) -> schema.Manifest:
     container.require_format(values, name, "project", schema.VERSION)
     if values["version"] == 1:
         return _from_version_1(msgspec.convert(values, _Manifest1))
-    return msgspec.convert(values, schema.Manifest)
+    manifest = msgspec.convert(values, schema.Manifest)
+    for run in manifest.runs:
+        _keep_earlier_features(run)
+    return manifest
+
+
+def _keep_earlier_features(run: schema.RunEntry) -> None:
+    """Add to a run's spec the front-end settings that are newer than its model."""
+    if run.model is None:
+        return
+    features = msgspec.convert(run.model.header["features"], NamedSettings | None)
+    added = settings_added_since(features)
+    if added:
+        run.spec.settings["feature_settings"] = added | run.spec.settings["feature_settings"]
 
 
 def _from_version_1(old: _Manifest1) -> schema.Manifest:
@@ -100,7 +114,7 @@ def _front_end(run: _Run1) -> dict[str, Any]:
         chosen = RunSpec.from_json(run.spec).chosen_features()
     except InputError:  # A plugin is missing, so nothing is known of its defaults.
         return {}
-    wanted = plain({**kind.version_1_settings, **used["settings"]})
+    wanted = plain({**kind.earlier_settings, **used["settings"]})
     if chosen.name != kind.name:
         return {"features": kind.name, "feature_settings": wanted}
     today = plain({**{each.name: each.default for each in kind.params}, **chosen.settings})

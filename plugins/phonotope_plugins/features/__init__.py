@@ -148,7 +148,17 @@ class EncoderParams:
 
 
 @parameters
-class WhisperParams(EncoderParams):
+class WhisperFamilyParams(EncoderParams):
+    replace_outliers: bool = param(
+        True,
+        "Replace the few frames that Whisper makes many times too large by their neighbours' mean.",
+        title="Replace oversized frames",
+        advanced=True,
+    )
+
+
+@parameters
+class WhisperParams(WhisperFamilyParams):
     block: int = _block(3)
     model: str = _model("openai/whisper-tiny")
     precision: Precision = _precision("float32")
@@ -156,13 +166,13 @@ class WhisperParams(EncoderParams):
 
 
 @parameters
-class WhisperBaseParams(EncoderParams):
+class WhisperBaseParams(WhisperFamilyParams):
     block: int = _block(4)
     model: str = _model("openai/whisper-base")
 
 
 @parameters
-class WhisperSmallParams(EncoderParams):
+class WhisperSmallParams(WhisperFamilyParams):
     block: int = _block(8)
     model: str = _model("openai/whisper-small")
 
@@ -176,6 +186,7 @@ class Wav2Vec2Params(EncoderParams):
 _HERE = "phonotope_plugins.features"
 _WHISPER_WEIGHTS = f"{_HERE}.encoders.checkpoints:WhisperCheckpoint"
 _AS_RECORDED = {"normalise_level": False}
+_WITH_OUTLIERS = {"replace_outliers": False}
 
 PLUGINS = (
     FrontEndKind(
@@ -184,7 +195,7 @@ PLUGINS = (
         summary="13 mel cepstral coefficients with Δ and ΔΔ, every 10 ms.",
         target=f"{_HERE}.mel:MFCC",
         declaration=MFCCParams,
-        version_1_settings=_AS_RECORDED,
+        earlier_settings=_AS_RECORDED,
     ),
     FrontEndKind(
         name="mfcc-context",
@@ -192,7 +203,7 @@ PLUGINS = (
         summary="Nine MFCC frames side by side: 351 values.",
         target=f"{_HERE}.mel:MFCCContext",
         declaration=ContextParams,
-        version_1_settings=_AS_RECORDED,
+        earlier_settings=_AS_RECORDED,
     ),
     FrontEndKind(
         name="logmel",
@@ -200,7 +211,7 @@ PLUGINS = (
         summary="The logarithm of the power in 40 mel bands.",
         target=f"{_HERE}.mel:LogMel",
         declaration=LogMelParams,
-        version_1_settings=_AS_RECORDED,
+        earlier_settings=_AS_RECORDED,
     ),
     FrontEndKind(
         name="lpc",
@@ -208,7 +219,7 @@ PLUGINS = (
         summary="Linear predictor coefficients, without the leading 1 or the gain.",
         target=f"{_HERE}.lpc:LPC",
         declaration=LPCParams,
-        version_1_settings=_AS_RECORDED,
+        earlier_settings=_AS_RECORDED,
     ),
     FrontEndKind(
         name="lpcc",
@@ -216,7 +227,7 @@ PLUGINS = (
         summary="The cepstrum of the linear predictor's filter, without the gain.",
         target=f"{_HERE}.lpc:LPCC",
         declaration=LPCCParams,
-        version_1_settings=_AS_RECORDED,
+        earlier_settings=_AS_RECORDED,
     ),
     FrontEndKind(
         name="formants",
@@ -233,7 +244,7 @@ PLUGINS = (
         target=f"{_HERE}.encoders.frontend:Whisper",
         declaration=WhisperParams,
         weights=_WHISPER_WEIGHTS,
-        version_1_settings={"model": "openai/whisper-tiny", "precision": "float32"},
+        earlier_settings={"model": "openai/whisper-tiny", "precision": "float32"} | _WITH_OUTLIERS,
     ),
     FrontEndKind(
         name="whisper-base",
@@ -242,6 +253,7 @@ PLUGINS = (
         target=f"{_HERE}.encoders.frontend:WhisperBase",
         declaration=WhisperBaseParams,
         weights=_WHISPER_WEIGHTS,
+        earlier_settings=_WITH_OUTLIERS,
     ),
     FrontEndKind(
         name="whisper-small",
@@ -250,6 +262,7 @@ PLUGINS = (
         target=f"{_HERE}.encoders.frontend:WhisperSmall",
         declaration=WhisperSmallParams,
         weights=_WHISPER_WEIGHTS,
+        earlier_settings=_WITH_OUTLIERS,
     ),
     FrontEndKind(
         name="wav2vec2",

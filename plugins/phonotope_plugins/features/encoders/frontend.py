@@ -13,6 +13,7 @@ from phonotope_plugins.features import (
     EncoderParams,
     Wav2Vec2Params,
     WhisperBaseParams,
+    WhisperFamilyParams,
     WhisperParams,
     WhisperSmallParams,
 )
@@ -22,11 +23,13 @@ from phonotope_plugins.features.encoders.checkpoints import (
     Wav2Vec2Checkpoint,
     WhisperCheckpoint,
 )
-from phonotope_plugins.features.encoders.windows import Layout, WindowStream
+from phonotope_plugins.features.encoders.windows import Layout, SlidingStream, WindowStream
 from phonotope_plugins.features.framing import RATE
 
 logger = logging.getLogger(__name__)
 
+_MAX_NORM_RATIO = 1.7
+"""Relative to the median frame of a window. Whisper's ordinary frames stay below it."""
 _MAX_LOADED = 2
 _loaded: dict[tuple[object, ...], Callable[[Floats], Floats]] = {}
 """The encoders used last, oldest first. Building one takes longer than encoding a sentence."""
@@ -70,10 +73,17 @@ class Encoder(EncoderParams, FrontEnd):
         return Layout(config.step, config.length, size, margin, min_span)
 
     def stream(self) -> FrameStream:
-        return WindowStream(self._layout, self.checkpoint.config.hidden_size, self._encode)
+        return WindowStream(self._layout, self.checkpoint.config.hidden_size, self._encoder())
+
+    def live_stream(self) -> FrameStream:
+        return SlidingStream(self._layout, self.checkpoint.config.hidden_size, self._encoder())
+
+    def _encoder(self) -> Callable[[Floats], Floats]:
+        """A function from the samples of one window to its (frames, columns)."""
+        return self._network
 
     @cached_property
-    def _encode(self) -> Callable[[Floats], Floats]:
+    def _network(self) -> Callable[[Floats], Floats]:
         config = self.checkpoint.config
         if self.block > config.num_hidden_layers:
             raise InputError(
@@ -113,15 +123,43 @@ class Encoder(EncoderParams, FrontEnd):
         return encode
 
 
-class Whisper(WhisperParams, Encoder):
+def without_outliers(frames: Floats) -> Floats:
+    """A window's (frames, columns), with each oversized frame replaced by its neighbours' mean.
+
+    From its middle blocks on, Whisper turns a few frames into attention sinks (Sun and others 2024,
+    "Massive activations in large language models"). They are up to 30 times as large as the rest,
+    and say nothing of the sound. In a window padded to 30 s, they would lie in the padding.
+    """
+    norms = np.linalg.norm(frames, axis=1)
+    oversized = norms > _MAX_NORM_RATIO * np.median(norms)
+    if not oversized.any():
+        return frames
+    ordinary = np.flatnonzero(~oversized)
+    positions = np.searchsorted(ordinary, np.flatnonzero(oversized))
+    before = ordinary.take(positions - 1, mode="clip")
+    after = ordinary.take(positions, mode="clip")
+    frames = frames.copy()
+    frames[oversized] = (frames[before] + frames[after]) / 2
+    return frames
+
+
+class WhisperFamily(WhisperFamilyParams, Encoder):
+    def _encoder(self) -> Callable[[Floats], Floats]:
+        network = self._network
+        if not self.replace_outliers:
+            return network
+        return lambda samples: without_outliers(network(samples))
+
+
+class Whisper(WhisperParams, WhisperFamily):
     min_window = float("inf")  # Whole windows only, as the models saved with it were trained.
 
 
-class WhisperBase(WhisperBaseParams, Encoder):
+class WhisperBase(WhisperBaseParams, WhisperFamily):
     pass
 
 
-class WhisperSmall(WhisperSmallParams, Encoder):
+class WhisperSmall(WhisperSmallParams, WhisperFamily):
     pass
 
 

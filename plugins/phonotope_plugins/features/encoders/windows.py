@@ -7,6 +7,9 @@ import numpy as np
 
 from phonotope.plugin import Floats, in_parallel, single_blas
 
+LIVE_HISTORY, LIVE_STEP, LIVE_LOOK_AHEAD = 65, 5, 5
+"""In frames of 20 ms. A live window has this much context, then new frames, then more context."""
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -82,3 +85,38 @@ class WindowStream:
                 for frames, window in zip(kept, windows, strict=True)
             ]
         )
+
+
+class SlidingStream:
+    """A FrameStream for the microphone, whose frames are at most 0.2 s late.
+
+    It encodes the last 1.5 s whenever 0.1 s of frames have their look-ahead. If more sound has
+    arrived, one longer window takes it all. A slow processor therefore answers less often, and does
+    not fall behind.
+    """
+
+    def __init__(self, layout: Layout, columns: int, encode: Callable[[Floats], Floats]) -> None:
+        self._layout, self._encode = layout, encode
+        self._no_frames = np.empty((0, columns), dtype=np.float32)
+        self._samples: Floats = np.empty(0, dtype=np.float32)
+        self._answered = 0
+        """How many frames at the start of `_samples` were returned, and are now only context."""
+
+    def push(self, samples: Floats) -> Floats:
+        step, length = self._layout.step, self._layout.length
+        self._samples = np.concatenate([self._samples, samples], dtype=np.float32)
+        blocks = [self._no_frames]
+        while True:
+            available = (len(self._samples) - length) // step + 1
+            stop = min(available - LIVE_LOOK_AHEAD, self._answered + self._layout.size)
+            if stop - self._answered < LIVE_STEP:
+                return np.concatenate(blocks)
+            window = self._samples[: (stop + LIVE_LOOK_AHEAD - 1) * step + length]
+            with single_blas():
+                blocks.append(self._encode(window)[self._answered : stop])
+            self._answered = min(stop, LIVE_HISTORY)
+            self._samples = self._samples[(stop - self._answered) * step :]
+
+    def finish(self) -> Floats:
+        """Nothing: a frame without its look-ahead would be a poor guess, and a costly one."""
+        return self._no_frames

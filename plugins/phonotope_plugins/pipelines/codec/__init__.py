@@ -125,7 +125,7 @@ PLUGINS = (
         summary="Energy, spectral envelope, voicing and pitch at 8 kHz: enough to resynthesise.",
         target=f"{_HERE}.vocoder:Vocoder",
         declaration=VocoderParams,
-        version_1_settings={"normalise_level": False},
+        earlier_settings={"normalise_level": False},
     ),
     StageKind(
         name="codec",
