@@ -131,6 +131,7 @@ from phonotope.data.rows.row_context import RowContext as RowContext
 from phonotope.data.sources import open_source as open_source
 from phonotope.data.tables.roles import is_file_name as is_file_name
 from phonotope.data.tables.roles import is_speaker_name as is_speaker_name
+from phonotope.data.tables.roles import listed as listed
 from phonotope.data.tables.roles import plain_name as plain_name
 from phonotope.data.tables.speaker_attributes import speaker_attributes as speaker_attributes
 from phonotope.data.tables.table import MAX_CELLS as MAX_CELLS
@@ -299,10 +300,11 @@ from phonotope.numerics.starts import completed as completed
 from phonotope.numerics.starts import given_start as given_start
 from phonotope.numerics.starts import random_start as random_start
 from phonotope.numerics.starts import require_rows as require_rows
+from phonotope.phonetics.inventory import PhoneInventory as PhoneInventory
+from phonotope.phonetics.inventory import parse_meanings as parse_meanings
+from phonotope.phonetics.label_mapping import FOLDED_TO_39 as FOLDED_TO_39
 from phonotope.phonetics.languages import LANGUAGE_NAMES as LANGUAGE_NAMES
 from phonotope.phonetics.languages import language_name as language_name
-from phonotope.phonetics.phones import FOLDED_TO_39 as FOLDED_TO_39
-from phonotope.phonetics.phones import are_phones as are_phones
 from phonotope.phonetics.phones import is_silence as is_silence
 from phonotope.phonetics.trigraphs import escape_trigraphs as escape_trigraphs
 from phonotope.phonetics.trigraphs import from_trigraphs as from_trigraphs

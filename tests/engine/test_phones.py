@@ -1,6 +1,17 @@
 import pytest
 
-from phonotope.phonetics.phones import FOLDED_TO_39, broad_class, in_ipa, map_labels
+from phonotope import InputError
+from phonotope.data.sources import open_source
+from phonotope.phonetics.inventory import PhoneInventory
+from phonotope.phonetics.label_mapping import FOLDED_TO_39, map_labels
+from phonotope.phonetics.phones import broad_class
+from tests.helpers import cli
+from tests.plugins.readers.samples import textgrid, write
+
+
+def in_ipa(labels):
+    inventory = PhoneInventory(labels)
+    return [inventory.ipa(label) for label in labels] if inventory.are_phones else None
 
 
 @pytest.mark.parametrize(
@@ -14,6 +25,13 @@ from phonotope.phonetics.phones import FOLDED_TO_39, broad_class, in_ipa, map_la
         ("A E I S #", None),
         ("en es fr it ru", None),
         ("zero one two", None),
+        ("0 1 2 3 4 5 6 7 8 9", None),
+        ("a1 a2 i3 S1", None),
+        ("H L HL", None),
+        ("<p:> i: { @U tS r\\ t_h n= V", "<p:> iː æ əʊ tʃ ɹ tʰ n̩ ʌ"),
+        ("a e E O o S", "a e ɛ ɔ o ʃ"),
+        ("Q a:6 C Y pf 2: aI", "ʔ aːɐ ç ʏ pf øː aɪ"),
+        ("iy y ih sh aa ʔ r", "i j ɪ ʃ ɑ ʔ ɹ"),
     ],
 )
 def test_the_whole_set_decides_how_labels_are_read(labels, expected):
@@ -70,8 +88,73 @@ def test_nothing_is_folded_that_the_model_tells_apart(spelling):
         ("en el de sil", "n l sp fr", "- - - -"),
         ("one1 sp", "one two sil", "- -"),
         ("s1 s2", "s sh z", "- -"),
+        ("D { i: d <p:>", "DH AE IY D SIL", "DH AE IY D SIL"),
+        ("S @ a: s", "ʃ ə aː s", "ʃ ə aː s"),
     ],
 )
 def test_labels_map_only_where_they_mean_the_same(labels, classes, expected):
     mapping = map_labels(labels.split(), classes.split())
     assert [mapping.get(label, "-") for label in labels.split()] == expected.split()
+
+
+PHONE_SETS = {
+    "MFA's English": ("aj aw ej ow ɔj əw iː ɪ ʉː ɝ", "cʰ ɟ ɲ ʎ tʲ ç m̩ ɫ w j spn"),
+    "MFA's, without a letter of IPA": ("aj aw ej ow i", "p t s"),
+    "MFA's Mandarin": ("a˥˩ aj˧˥ ow˨˩˦ y˥", "ʈʂʰ tɕ ɥ z̩˥"),
+    "tones as digits": ("a55 ɛ21 i³³", "ŋ mb ndʒ kp ss"),
+    "MAUS": ("i: I E { A: O: U u: @ aI 3: Q V", "p T D S tS N h r <p:> <usb>"),
+    "X-SAMPA": ("a~ 2 9 y M @` }:", "r\\ s` J\\ b_< k_h t_s 4"),
+    "Kaldi": ("AA1_B IY0_E AH0_S", "Y_I NG_E SIL"),
+    "Buckeye": ("aen iy ihn", "tq y VOCNOISE {B_TRANS}"),
+    "plain letters": ("a i u y", "p t k ng"),
+}
+
+
+@pytest.mark.parametrize("name", PHONE_SETS)
+def test_every_vowel_of_a_phone_set_is_found(name):
+    vowels, others = (text.split() for text in PHONE_SETS[name])
+    inventory = PhoneInventory([*vowels, *others], known_phones=True)
+    assert (inventory.vowels, inventory.unplaced) == (tuple(vowels), ())
+
+
+def corpus_of(folder, labels):
+    write(folder / "a.wav")
+    step = 2 / len(labels)
+    spans = [(at * step, (at + 1) * step, label) for at, label in enumerate(labels)]
+    write(folder / "a.TextGrid", textgrid({"phones": spans}))
+    return folder
+
+
+@pytest.mark.parametrize("name", ["MFA's English", "MAUS"])
+def test_a_filter_on_vowels_keeps_them_all(tmp_path, name):
+    vowels, others = (text.split() for text in PHONE_SETS[name])
+    corpus = corpus_of(tmp_path / "corpus", [*vowels, *others])
+    filters = "--per", "segment", "--where", "broad_class=vowel"
+    assert cli("features", corpus, *filters, "-o", tmp_path / "t.csv")["rows"] == len(vowels)
+
+
+def test_what_cannot_be_placed_is_listed_and_the_user_can_say(tmp_path):
+    corpus_of(tmp_path, ["ɪ", "y", "s", "VV", "kya"])
+    (note,) = open_source([tmp_path], {}).notes
+    assert "IPA" in note and "'VV', 'kya'" in note
+    corpus = open_source([tmp_path], {"alphabet": "arpabet", "phone_symbols": "VV=vowel, kya=cʰ"})
+    assert corpus.notes == () and corpus.phone_inventory().vowels == ("VV", "ɪ")
+    with pytest.raises(InputError, match="LABEL=IPA"):
+        open_source([tmp_path], {"phone_symbols": "VV=vowl"})
+
+
+@pytest.mark.parametrize(
+    ("labels", "typed", "stored"),
+    [
+        ("sil s n ch", "j i ʃ", "j i ʃ"),
+        ("sil s n ch y", "j tʃ", "j ch"),
+        ("sil s iy ih ae", "j i æ ʃ e r", "y iy ae sh e r"),
+        ("S AH0 IY1", "ʃ ə", "SH AH0"),
+        ("s i: { @", "æ ʃ i y", "{ S i y"),
+        ("s ɪ ʃ", "iy j", "iy j"),
+        ("yes no", "i æ", "i æ"),
+    ],
+)
+def test_typed_text_is_respelled_only_where_the_alphabet_is_sure(labels, typed, stored):
+    inventory = PhoneInventory(labels.split())
+    assert [inventory.spelling_of(text) for text in typed.split()] == stored.split()

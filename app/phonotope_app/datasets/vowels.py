@@ -2,7 +2,7 @@
 
 from phonotope.base import registry
 from phonotope.base.descriptors import FrontEndKind, Method
-from phonotope.data.rows.columns import BROAD_CLASS, vowels_among
+from phonotope.data.rows.columns import BROAD_CLASS
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.state import FORMANTS
 
@@ -30,8 +30,9 @@ def measure_vowels(workspace: Workspace) -> None:
             where={BROAD_CLASS: ("vowel",)},
         )
         if BROAD_CLASS not in data.opened.groups:  # The phones are in a tier of another name.
-            classes = data.opened.classes
-            data.leave_out("classes", frozenset(classes) - vowels_among(classes))
+            assert data.corpus is not None and tier is not None
+            vowels = data.corpus.phone_inventory(tier).vowels
+            data.leave_out("classes", frozenset(data.opened.classes) - set(vowels))
         workspace.layout.show_side_page("Settings")
         workspace.layout.show_chart("Codebook", VOWEL_CHART)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from phonotope.charts import palette
 from phonotope.charts.scene import Colours
 from phonotope.data.corpus.recordings import Corpus
-from phonotope.phonetics import phones
+from phonotope.phonetics.inventory import PhoneInventory
 
 _TINT_OPACITY = 0.35
 
@@ -28,7 +28,8 @@ class LabelStyle:
     ) -> None:
         self.labels = tuple(sorted(set(labels) - {""}))
         self._codes = {name: index for index, name in enumerate(self.labels)} | {"": -1}
-        are_phones = phones.are_phones(self.labels)
+        self._inventory = PhoneInventory(self.labels)
+        are_phones = self._inventory.are_phones
         second_class = (palette.SILENCE,) if are_phones and beside_consonants else ()
         self._style = style = palette.class_style((*self.labels, *second_class))
         self.by_broad_class = bool(style.broad_classes)
@@ -54,7 +55,6 @@ class LabelStyle:
 
     def label_for(self, typed: str) -> str:
         """The label that is shown as `typed`, so that `æ` does not start a class beside `ae`."""
-        if typed in self._codes or phones.is_silence(typed):
-            return typed
-        known = (each for each in self.labels if self.text_of(each) == typed)
-        return next(known, None) or phones.in_notation_of(typed, self.labels)
+        if self._inventory.are_phones or typed in self._codes:
+            return self._inventory.spelling_of(typed)
+        return next((label for label in self.labels if self.text_of(label) == typed), typed)

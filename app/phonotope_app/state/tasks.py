@@ -17,11 +17,8 @@ from phonotope.data.frontend import Features
 from phonotope.data.rows.columns import (
     BROAD_CLASS,
     SPEAKER,
-    broad_classes,
     column_names,
-    vowels_among,
 )
-from phonotope.data.rows.dataset import Column
 from phonotope.data.sources import EXAMPLE
 from phonotope.data.tables.table import TablePreview
 from phonotope.errors import InputError
@@ -123,7 +120,7 @@ def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> Opened:
     vowels = {name: [*each.values()].count("vowel") for name, each in phone_tiers.items()}
     vowel_tier = max(vowels, key=vowels.__getitem__) if vowels.get("phones") else None
     if not vowels and any(label in each.tiers for each in data.recordings):
-        vowel_tier = label if vowels_among(classes) else None
+        vowel_tier = label if data.phone_inventory(label).vowels else None
     groups = _few(values) | ({BROAD_CLASS: _by_broad_class(values[BROAD_CLASS])} if vowels else {})
     return Opened(
         corpus=data,
@@ -149,15 +146,11 @@ def _by_broad_class(present: Collection[str]) -> list[str]:
 
 def _phone_tiers(corpus: Corpus) -> dict[str, dict[str, str]]:
     """For "phones" and its variants, such as TIMIT's "phones-61": each label's broad class."""
-    labels: dict[str, set[str]] = {}
-    for recording in corpus.recordings:
-        for name, tier in recording.tiers.items():
-            if name.partition("-")[0] == "phones":
-                labels.setdefault(name, set()).update(tier.labels)
-    columns = {name: Column.of(labels[name] - {""}) for name in sorted(labels)}
+    names = {name for recording in corpus.recordings for name in recording.tiers}
     return {
-        name: dict(zip(each.texts(), broad_classes(each).texts(), strict=True))
-        for name, each in columns.items()
+        name: corpus.phone_inventory(name).broad_classes
+        for name in sorted(names)
+        if name.partition("-")[0] == "phones"
     }
 
 

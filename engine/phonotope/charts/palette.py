@@ -9,6 +9,7 @@ import numpy as np
 from phonotope.base.arrays import Floats, Ints
 from phonotope.charts.scene import Colours, Scale
 from phonotope.phonetics import phones
+from phonotope.phonetics.inventory import PhoneInventory
 from phonotope.phonetics.languages import language_names
 
 # The first six have the hues of Okabe and Ito's set for colour-blind readers. All are of middle
@@ -155,7 +156,9 @@ def class_style(classes: Sequence[str]) -> ClassStyle:
     every = (*SERIES, *_EXTRA_COLOURS)
     colours = [every[index % len(every)] for index in range(len(classes))]
     broad: list[str] = []
-    if phonetic := phones.in_ipa(classes):
+    inventory = PhoneInventory(classes)
+    if inventory.are_phones:
+        phonetic = [inventory.ipa(name) for name in classes]
         texts = [_phone_text(name) for name in phonetic]
         broad = [phones.broad_class(name) for name in phonetic]
     if set(broad) == {"vowel"}:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from phonotope.data.corpus.recordings import Corpus, Recording
 from phonotope.data.rows.columns import labels_of
 from phonotope.errors import InputError
-from phonotope.phonetics.phones import map_labels
+from phonotope.phonetics.label_mapping import map_labels
 from phonotope.results import first_names
 
 _MAX_LABELS_NAMED = 8

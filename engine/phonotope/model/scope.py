@@ -7,7 +7,7 @@ import numpy as np
 from phonotope.base.arrays import Floats
 from phonotope.data.rows.columns import BROAD_CLASS
 from phonotope.data.rows.dataset import Column
-from phonotope.phonetics import phones
+from phonotope.phonetics.inventory import PhoneInventory
 
 
 def within_scope(
@@ -31,6 +31,6 @@ def within_scope(
 
 def _spellings(wanted: Sequence[str], labels: Sequence[str]) -> list[str]:
     """The wanted labels, and those of `labels` that are the same phones in the other notation."""
-    sounds = set(phones.in_ipa(wanted) or wanted)
-    written = zip(labels, phones.in_ipa(labels) or labels, strict=True)
-    return [*wanted, *(label for label, sound in written if sound in sounds)]
+    sounds = set(map(PhoneInventory(wanted).ipa, wanted))
+    inventory = PhoneInventory(labels)
+    return [*wanted, *(label for label in labels if inventory.ipa(label) in sounds)]

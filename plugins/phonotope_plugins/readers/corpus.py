@@ -14,6 +14,8 @@ from phonotope.plugin import (
     Report,
     corrections,
     held_out_speakers,
+    listed,
+    parse_meanings,
     parse_options,
     speaker_attributes,
     suffixes,
@@ -66,7 +68,7 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
     attributes = {who: identities.attributes.get(who, {}) | added.get(who, {}) for who in speakers}
     tagged = any(tag in recording.tags for recording in recordings)
     sources = dict.fromkeys(each.source for each in identities.of.values() if each.source)
-    return Corpus(
+    corpus = Corpus(
         root=walk.root,
         recordings=tuple(with_copies_marked(recordings, walk.root, report)),
         label=tag if tagged and (tier is None or settings.class_from != "auto") else tier,
@@ -80,7 +82,21 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
         speaker_source=" and ".join(sources),
         speakers_guessed=any(each.guessed for each in identities.of.values()),
         speaker_attributes={who: values for who, values in attributes.items() if values},
+        phone_alphabet=None if settings.alphabet == "auto" else settings.alphabet,
+        phone_meanings=parse_meanings(settings.phone_symbols),
     )
+    return replace(corpus, notes=(*corpus.notes, *_unplaced_phone_notes(corpus)))
+
+
+def _unplaced_phone_notes(corpus: Corpus) -> list[str]:
+    inventory = corpus.phone_inventory()
+    if not inventory.unplaced:
+        return []
+    alphabet = {"arpabet": "ARPAbet", "sampa": "SAMPA"}.get(inventory.alphabet or "", "IPA")
+    return [
+        f"The phones were read as {alphabet}, which has no place for {listed(inventory.unplaced)}. "
+        "Their broad class is 'other' unless the option alphabet or phone_symbols says otherwise."
+    ]
 
 
 def _recording(

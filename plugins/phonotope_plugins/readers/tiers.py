@@ -13,9 +13,9 @@ from phonotope.plugin import SUFFIX as TAKE_SUFFIX
 from phonotope.plugin import (
     FileTier,
     InputError,
+    PhoneInventory,
     Problem,
     Tier,
-    are_phones,
     readers,
     reading,
     unique_names,
@@ -223,7 +223,9 @@ def name_across_corpus(all_labels: Sequence[Labels], tags: Iterable[str]) -> Non
         for each in all_labels
         if _is_user_tier(each, "labels") and not _is_user_tier(each, "phones")
     ]
-    holds_phones = are_phones({label for each in unnamed for label in each.tiers["labels"].labels})
+    holds_phones = PhoneInventory(
+        label for labels in unnamed for label in labels.tiers["labels"].labels
+    ).are_phones
     user_names = {name for each in all_labels for name in each.tiers if _is_user_tier(each, name)}
     user_names |= {*tags, *(["phones"] if holds_phones else [])}
     for each in all_labels:

@@ -9,7 +9,7 @@ from phonotope.charts import palette
 from phonotope.charts.plots import probability_bars
 from phonotope.model.model import Model
 from phonotope.model.stage import UNSURE, Analysis
-from phonotope.phonetics import phones
+from phonotope.phonetics.inventory import PhoneInventory
 from phonotope.phonetics.languages import language_name
 from phonotope_app.live.listening import Listening
 from phonotope_app.widgets.actions import ActionButton
@@ -69,7 +69,7 @@ class AnswerPanel(QWidget):
             heading = "Your vowel"
         elif model.classes and model.row_settings.per == "recording":
             heading = "Word"
-        elif phones.are_phones(model.classes):
+        elif PhoneInventory(model.classes).are_phones:
             heading = "Phone"
         self.heading.setText(heading)
         self.probabilities.setVisible(judges)

@@ -72,6 +72,14 @@ class CorpusOptions(SpeakerOptions):
         low=0,
         high=1024,
     )
+    alphabet: Literal["auto", "arpabet", "ipa", "sampa"] = param(
+        "auto", "The alphabet in which the phones are written.", title="Phone alphabet"
+    )
+    phone_symbols: str = param(
+        "",
+        "The IPA or broad class of labels that the alphabet lacks, as in oo=uː, V=vowel.",
+        title="Other phone symbols",
+    )
 
 
 @parameters

@@ -11,6 +11,7 @@ import numpy as np
 from phonotope.base.arrays import Floats, Ints
 from phonotope.base.readers import reading
 from phonotope.errors import InputError
+from phonotope.phonetics.inventory import Alphabet, PhoneInventory
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +140,10 @@ class Corpus:
     """Neither a list, a known naming scheme nor the user says so; it is no evidence of voices."""
     speaker_attributes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For each speaker, values by attribute, such as {"sex": "female", "dialect": "DR1"}."""
+    phone_alphabet: Alphabet | None = None
+    """The alphabet of the phones, if the user has named it."""
+    phone_meanings: Mapping[str, str] = field(default_factory=dict)
+    """The IPA or the broad class that the user has given to labels."""
 
     @property
     def seconds(self) -> float:
@@ -159,6 +164,23 @@ class Corpus:
         """The tiers that a model made, which are the truth only when asked for by name."""
         tiers = (item for each in self.recordings for item in each.tiers.items())
         return {name for name, tier in tiers if tier.origin == "model"}
+
+    def phone_inventory(self, tier: str = "phones") -> PhoneInventory:
+        """What the labels of a tier are, over all recordings, with what the user said of them."""
+        labels: set[str] = set()
+        for recording in self.recordings:
+            if tier in recording.tiers:
+                labels.update(recording.tiers[tier].labels)
+            labels.add(recording.tags.get(tier, ""))
+        named_phones = tier.partition("-")[0] == "phones"
+        if not named_phones and any("phones" in recording.tiers for recording in self.recordings):
+            return PhoneInventory(sorted(labels - {""}))  # The user spoke of the other tier.
+        return PhoneInventory(
+            sorted(labels - {""}),
+            known_phones=named_phones,
+            alphabet=self.phone_alphabet,
+            meanings=self.phone_meanings,
+        )
 
     def only(self, recordings: Iterable[Recording]) -> "Corpus":
         return replace(self, recordings=tuple(recordings))

@@ -8,7 +8,6 @@ import numpy as np
 from phonotope.base.arrays import Floats, Ints
 from phonotope.data.corpus.recordings import Corpus, Tier
 from phonotope.data.rows.dataset import Column, LazyColumns
-from phonotope.phonetics import phones
 
 SPEAKER, BROAD_CLASS = "speaker", "broad_class"
 
@@ -49,27 +48,18 @@ def speech_columns(corpus: Corpus, first_rows: Ints, times: Floats) -> LazyColum
         speaker, known = columns[SPEAKER], corpus.speaker_attributes
         return speaker.renamed({who: known.get(who, {}).get(name, "") for who in speaker.names})
 
+    def broad_classes() -> Column:
+        return columns["phones"].renamed(corpus.phone_inventory("phones").broad_classes)
+
     label_names = corpus.label_choices
     makers: dict[str, Callable[[], Column]] = {
         name: partial(labels if name in label_names else attribute, name)
         for name in column_names(corpus)
     }
     if "phones" in makers:
-        makers.setdefault(BROAD_CLASS, lambda: broad_classes(columns["phones"]))
+        makers.setdefault(BROAD_CLASS, broad_classes)
     columns = LazyColumns(makers)
     return columns
-
-
-def vowels_among(labels: Sequence[str]) -> set[str]:
-    """None of them, unless the labels are phones."""
-    pairs = zip(labels, phones.in_ipa(labels) or (), strict=False)
-    return {label for label, ipa in pairs if phones.broad_class(ipa) == "vowel"}
-
-
-def broad_classes(labels: Column) -> Column:
-    """Vowel, nasal, stop and so on, for a column of phones."""
-    ipa = phones.in_ipa(labels.names) or labels.names
-    return labels.renamed(dict(zip(labels.names, map(phones.broad_class, ipa), strict=True)))
 
 
 def _column(

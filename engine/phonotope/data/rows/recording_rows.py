@@ -20,9 +20,7 @@ from phonotope.data.frontend import Features
 from phonotope.data.rows.columns import (
     BROAD_CLASS,
     SPEAKER,
-    broad_classes,
     column_names,
-    labels_of,
     speech_columns,
 )
 from phonotope.data.rows.dataset import Column
@@ -148,10 +146,7 @@ class CorpusRows:
         self.column_names = column_names(corpus)
         self._broad_classes: dict[str, str] = {}
         if "phones" in self.column_names and BROAD_CLASS not in self.column_names:
-            phones = Column.of(labels_of(corpus, "phones"))
-            self._broad_classes = dict(
-                zip(phones.names, broad_classes(phones).texts(), strict=True)
-            )
+            self._broad_classes = corpus.phone_inventory("phones").broad_classes
             self.column_names.append(BROAD_CLASS)
         if settings.per == "segment":
             tier = segment_tier(corpus, settings.tier, None)
