@@ -1,4 +1,4 @@
-"""The layout of `project.json` in format version 2, and of a working folder's `state.json`.
+"""The layout of `project.json` in format version 3, and of a working folder's `state.json`.
 
 A path is absolute, `example:NAME`, or `project:NAME` for a file inside the project.
 """
@@ -9,7 +9,7 @@ from msgspec import Meta, Struct, field
 
 from phonotope.store.records import Comparison, Evaluation, SweepResult
 
-VERSION = 2
+VERSION = 3
 
 PartName = Annotated[str, Meta(pattern=r"^parts/\w+\.npz\Z")]
 Count = Annotated[int, Meta(ge=0)]
