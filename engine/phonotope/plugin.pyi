@@ -33,7 +33,6 @@ from phonotope.base.arrays import sample_evenly as sample_evenly
 from phonotope.base.arrays import unreported as unreported
 from phonotope.base.atomic import replacing as replacing
 from phonotope.base.atomic import writing as writing
-from phonotope.base.column_csv import write_blocks as write_blocks
 from phonotope.base.container import require_unpacked_size as require_unpacked_size
 from phonotope.base.descriptors import Example as Example
 from phonotope.base.descriptors import Exporter as Exporter
@@ -51,6 +50,9 @@ from phonotope.base.params import parameters as parameters
 from phonotope.base.readers import readers as readers
 from phonotope.base.readers import reading as reading
 from phonotope.base.readers import suffixes as suffixes
+from phonotope.base.spreadsheet import as_written as as_written
+from phonotope.base.spreadsheet import unique_names as unique_names
+from phonotope.base.spreadsheet import write_blocks as write_blocks
 from phonotope.base.spreadsheet import write_sheet as write_sheet
 from phonotope.charts import formants as formants
 from phonotope.charts import geometry as geometry
@@ -144,7 +146,6 @@ from phonotope.data.tables.table import cell_text as cell_text
 from phonotope.data.tables.table import narrowed as narrowed
 from phonotope.data.tables.table import numbered_names as numbered_names
 from phonotope.data.tables.table import require_table_size as require_table_size
-from phonotope.data.tables.table import unique_names as unique_names
 from phonotope.errors import InputError as InputError
 from phonotope.evaluation.answer_table import answer_blocks as answer_blocks
 from phonotope.evaluation.answer_table import answer_lines as answer_lines

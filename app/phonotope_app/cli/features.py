@@ -35,8 +35,8 @@ def features(
 
     The front end is mfcc unless --features names another.
     """
-    from phonotope.base.column_csv import write_blocks
     from phonotope.base.outputs import FEATURES, check_output, writing_output
+    from phonotope.base.spreadsheet import write_blocks
     from phonotope.data.sources import source_notes
     from phonotope.data.tables.feature_table import feature_blocks
     from phonotope.experiments.cluster import on_cluster

@@ -175,6 +175,5 @@ def _write(output: Path, rows: Sequence[Sequence[Any]], given: dict[str, Any]) -
     from phonotope.base.outputs import SPANS, writing_output
     from phonotope.base.spreadsheet import write_sheet
 
-    texts = (cell for row in rows for cell in row if isinstance(cell, str))
     with writing_output(output, SPANS, overwrite=given["overwrite"]) as temporary:
-        write_sheet(temporary, rows, texts=texts)
+        write_sheet(temporary, rows)

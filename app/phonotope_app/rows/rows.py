@@ -236,7 +236,6 @@ def export(
             block = lines[start : start + _EXPORT_BLOCK]
             yield from zip(*(each.cells(block) for each in table.fields), strict=True)
 
-    texts = [*titles, *(name for each in table.fields for name in each.names or ())]
     inputs = [each for each in context.spec.paths if not each.startswith("example:")]
     with writing_output(path, ROWS, inputs=inputs, overwrite=True) as temporary:
-        write_sheet(temporary, cells(), texts=texts)
+        write_sheet(temporary, cells())

@@ -66,7 +66,7 @@ def export_answers(
 def export_features(
     control: Control, spec: RunSpec, path: Path, inputs: Sequence[Path]
 ) -> list[str]:
-    from phonotope.base.column_csv import write_blocks
+    from phonotope.base.spreadsheet import write_blocks
     from phonotope.data.tables.feature_table import feature_blocks
     from phonotope.training.partition import open_selected
 

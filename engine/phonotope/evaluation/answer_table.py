@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from phonotope.base.arrays import Array
-from phonotope.base.column_csv import Block, as_frame
-from phonotope.data.tables.table import unique_names
+from phonotope.base.spreadsheet import Block, as_frame, unique_names
 from phonotope.model.model import Model
 from phonotope.model.stage import UNSURE, Analysis
 

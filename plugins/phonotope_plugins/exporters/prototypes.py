@@ -39,8 +39,7 @@ def write_csv(model: Model, path: Path) -> None:
         if any(labels := label_names(model, len(values))):
             columns["label"] = labels
     rows = ((*lead, *row) for *lead, row in zip(*columns.values(), values, strict=True))
-    texts = [*model.classes, *model.feature_names]
-    write_sheet(path, [(*columns, *model.feature_names), *rows], texts=texts)
+    write_sheet(path, [(*columns, *model.feature_names), *rows])
 
 
 def required_prototypes(model: Model) -> Floats:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from phonotope.base.arrays import Array, Ints
-from phonotope.base.column_csv import Block
+from phonotope.base.spreadsheet import Block, unique_names
 from phonotope.data.rows.columns import SPEAKER
 from phonotope.data.rows.dataset import Column, Dataset
-from phonotope.data.tables.table import unique_names
 
 _TIME_DECIMALS = 6
 

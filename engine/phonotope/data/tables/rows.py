@@ -11,6 +11,7 @@ import numpy as np
 
 from phonotope.base.arrays import LARGEST_VALUE, Floats, Ints
 from phonotope.base.memory import require_memory
+from phonotope.base.spreadsheet import unique_names
 from phonotope.data.corpus.options import TableOptions, held_out_speakers, parse_options
 from phonotope.data.rows.dataset import Column, Dataset, LazyColumns
 from phonotope.data.rows.table_audio import TableAudio
@@ -22,7 +23,7 @@ from phonotope.data.tables.roles import (
     plain_name,
 )
 from phonotope.data.tables.speaker_attributes import speaker_attributes
-from phonotope.data.tables.table import Field, Role, Table, TablePreview, cell_text, unique_names
+from phonotope.data.tables.table import Field, Role, Table, TablePreview, cell_text
 from phonotope.errors import InputError
 
 PREVIEW_ROWS = 50

@@ -1,6 +1,6 @@
 """A table as a reader finds it, before its columns have roles."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -79,18 +79,6 @@ class TablePreview:
 def numbered_names(count: int) -> tuple[str, ...]:
     """x1, x2 and so on, for columns that have no names."""
     return tuple(f"x{index + 1}" for index in range(count))
-
-
-def unique_names(names: Iterable[str]) -> list[str]:
-    """The names, with _2, _3 and so on added to repeated ones."""
-    taken: dict[str, int] = {}
-    for name in names:
-        free = name
-        while free in taken:
-            taken[name] += 1
-            free = f"{name}_{taken[name]}"
-        taken[free] = 1
-    return list(taken)
 
 
 def cell_text(value: object) -> str:
