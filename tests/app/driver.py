@@ -167,12 +167,18 @@ class Driver:
 
     def fill(self, method, **values):
         """Choose a method with its defaults, and set fields of the form by their code names."""
-        box, panel = self.window.toolbar.method, self.window.side.settings
+        box = self.window.toolbar.method
         self.choose(box, box.itemText(box.findData(method)))
         self.workspace.settings.choose_preset(None)
         for name, value in values.items():
-            forms = panel.params, panel.more_params, panel.run, panel.more_run
-            self.set(next(form.fields[name] for form in forms if name in form.fields), value)
+            self.set(self.field(name), value)
+
+    def field(self, name):
+        """The control of a setting, by its code name, whether or not it is folded away."""
+        panel = self.window.side.settings
+        forms = panel.params, panel.more_params, panel.run, panel.more_run
+        forms += panel.main_front_end, panel.front_end
+        return next(form.fields[name] for form in forms if name in form.fields)
 
     def set(self, field, value):
         if isinstance(field, QComboBox):

@@ -53,7 +53,6 @@ def test_every_form_is_legible_and_changes_nothing_by_itself(user):
             assert panel.params.texts() | panel.more_params.texts() == {}, (method.name, preset)
     for kind in registry.every(FrontEndKind):
         settings.choose_front_end(kind.name)
-        panel.front_end_settings.button.setChecked(True)
         laid_out()
         assert faults(user.window) == [] and panel.front_end.texts() == {}, kind.name
 

@@ -24,6 +24,7 @@ def measure_vowels(workspace: Workspace) -> None:
         chosen = settings.feature_settings if settings.features == FORMANTS else {}
         settings.edit(
             "measuring of the vowels",
+            measuring=True,
             features=FORMANTS,
             feature_settings={**as_recorded, **chosen},
             run_fields={**settings.run_fields, "per": "segment"},

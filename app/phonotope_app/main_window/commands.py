@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import partial
 
 from phonotope.base import registry
-from phonotope.base.descriptors import Example, Method
+from phonotope.base.descriptors import Example
 from phonotope.charts.chart_input import Selection
 from phonotope.experiments import reproduce
 from phonotope.store.run import Run
 from phonotope_app.main_window.files import Files
 from phonotope_app.state.layout import Panel, ThemeMode
 from phonotope_app.state.opening import clone, open_example
+from phonotope_app.state.wording import MAIN_GROUPS, methods_by_group
 from phonotope_app.state.workspace import Workspace
 
 
@@ -270,15 +271,17 @@ def add_run_actions(workspace: Workspace, files: Files) -> None:
         "stop",
         enabled=lambda: runs.job or timeline.playing,
     )
-    for method in registry.every(Method):
-        choose = partial(workspace.choose_method, method.name)
-        workspace.actions.section(f"Run/Method/{method.group}", "train")(
-            f"method.{method.name}",
-            method.title or method.name,
-            choose,
-            method.summary,
-            checked=partial(lambda name: workspace.settings.method_name == name, method.name),
-        )
+    for group, methods in methods_by_group().items():
+        part = "train" if group in MAIN_GROUPS else "apart"
+        add = workspace.actions.section(f"Run/Method/{group}", part)
+        for method in methods:
+            add(
+                f"method.{method.name}",
+                method.title or method.name,
+                partial(workspace.choose_method, method.name),
+                method.summary,
+                checked=partial(lambda name: workspace.settings.method_name == name, method.name),
+            )
     add = workspace.actions.section("Run", "edit", enabled=lambda: runs.current)
     add(
         "run.clone",

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QSlider, QToolBar, QWidget
 from phonotope.model.snapshot import Snapshot
 from phonotope_app.main_window.search import CommandSearch
 from phonotope_app.state.workspace import Workspace
-from phonotope_app.training.views.settings_panel import MethodBox
+from phonotope_app.training.views.method_box import MethodBox
 from phonotope_app.widgets.actions import ActionButton, menu_button
 from phonotope_app.widgets.basic import ElidedLabel, combo, given, row, tip
 

@@ -116,8 +116,8 @@ class Actions:
             icon: str | Callable[[], str] = "",
             **more: Any,
         ) -> None:
-            place: dict[str, Any] = {"menu": menu, "section": part}
-            fields = place | {"shortcut": shortcut, "icon": icon} | shared | more
+            fields: dict[str, Any] = {"menu": menu, "section": part}
+            fields.update({"shortcut": shortcut, "icon": icon, **shared, **more})
             self.add(Action(name, title, run, tooltip, **fields))
 
         return register

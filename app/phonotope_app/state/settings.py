@@ -1,6 +1,7 @@
 """The settings of the next run, as the user has typed them."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from phonotope.base.params import Param, declared, param, parameters
 from phonotope.errors import InputError
 from phonotope.spec import RunSpec, find_preset
 from phonotope_app.state.messages import Messages
+from phonotope_app.state.tasks import Opened
 from phonotope_app.state.undo import UndoStack
 
 _MAX_SEED = 2**32 - 1
@@ -97,6 +99,8 @@ class Settings:
         """Train on the selected rows only."""
         self.continues = False
         """Start from the current run's prototypes."""
+        self.measuring = False
+        """The rows were set up in order to be measured, and no method has been chosen since."""
 
     @property
     def method(self) -> Method:
@@ -113,19 +117,34 @@ class Settings:
         usual = RunSpec.from_json({"paths": (), **names}).chosen_features()
         return registry.find(FrontEndKind, usual.name), usual.settings
 
-    def run_params(self, *, speech: bool) -> tuple[Param, ...]:
+    def run_params(self, opened: Opened) -> tuple[Param, ...]:
         """Those of RunFields that apply to the data and the method."""
         by_frame = self.run_fields.get("per", "frame") == "frame" and not self.method.pool
         unused = {"pool"} if by_frame else set()
         if self.method.pipeline:  # It makes and scales its own rows.
             unused = {"per", "pool", "normalise", "scaling", "components", "max_rows"}
-        elif not speech:
-            unused = {"per", "pool"}
+        elif opened.table is not None:
+            unused = {"per", "pool"} if opened.speakers else {"per", "pool", "normalise"}
         params = {each.name: each for each in declared(RunFields) if each.name not in unused}
         if self.method.pool and "per" in params:  # A method of whole words has no use for frames.
             choices = "recording", "segment"
             params["per"] = replace(params["per"], default="recording", choices=choices)
         return tuple(params.values())
+
+    def idle_params(self) -> set[str]:
+        """The method's parameters that have no effect with the present values of the others."""
+        params = self.method.params
+        values = {setting.name: setting.default for setting in params} | dict(self.preset.params)
+        for setting in params:
+            if setting.name in self.params:
+                with suppress(InputError):  # It is half typed.
+                    values[setting.name] = setting.check(self.params[setting.name])
+        return {
+            setting.name
+            for setting in params
+            for other, needed in (setting.only_if or {}).items()
+            if values[other] not in needed
+        }
 
     def as_fields(self) -> dict[str, Any]:
         """Fields of a RunSpec, unchecked."""
@@ -139,20 +158,20 @@ class Settings:
             **self.run_fields,
         }
 
-    def checked(self, *, speech: bool) -> dict[str, Any]:
+    def checked(self, opened: Opened) -> dict[str, Any]:
         """Fields of a RunSpec in their declared types; or an InputError."""
         fields = {
             name: value for name, value in self.as_fields().items() if name not in _RUN_FIELDS
         }
         params = _checked(self.method.params, self.params)
-        return fields | {"params": params} | self.checked_rows(speech=speech)
+        return fields | {"params": params} | self.checked_rows(opened)
 
-    def checked_rows(self, *, speech: bool) -> dict[str, Any]:
+    def checked_rows(self, opened: Opened) -> dict[str, Any]:
         """As `checked`, but only the fields that say how rows are made and divided."""
-        params = self.run_params(speech=speech)
+        params = self.run_params(opened)
         fields = {each.name: each.default for each in params if each.name == "per"}
         fields |= _checked(params, self.run_fields)
-        if speech:
+        if opened.table is None:
             settings = _checked(self.front_end[0].params, self.feature_settings)
             return fields | {"features": self.features, "feature_settings": settings}
         return fields | {"features": None, "feature_settings": {}}
@@ -171,12 +190,14 @@ class Settings:
             name: fields[name] for name in _RUN_FIELDS if fields.get(name) not in (None, "frame")
         }
         self.where = {name: tuple(each) for name, each in (fields.get("where") or {}).items()}
-        self.on_selection = self.continues = False
+        self.on_selection = self.continues = self.measuring = False
         self.changed.emit()
 
     def choose_method(self, name: str) -> None:
         if name != self.method_name:
-            self._restart("choice of method", name, None, continues=False)
+            self._restart("choice of method", name, None, continues=False, measuring=False)
+        elif self.measuring:
+            self.edit("choice of method", measuring=False)
 
     def choose_preset(self, name: str | None) -> None:
         self._restart("choice of preset", self.method_name, name)
@@ -226,7 +247,7 @@ class Settings:
 
 _ATTRIBUTES = (
     *("method_name", "preset_name", "params", "features", "feature_settings", "run_fields"),
-    *("where", "on_selection", "continues"),
+    *("where", "on_selection", "continues", "measuring"),
 )
 
 

@@ -12,11 +12,23 @@ from phonotope.spec import RunSpec, find_preset
 from phonotope.store.run import Run
 from phonotope_app.state.settings import RunFields
 
+MAIN_GROUPS = ("Maps", "Clusters and codebooks", "Classifiers", "Other methods")
+
 _MAX_NAME_PARTS = 3
 _RUN_FIELD_PHRASES = {
     "per": {"segment": "segments", "recording": "recordings"},
     "normalise": {"speaker": "normalised", "nearey": "Nearey"},
 }
+
+
+def methods_by_group() -> dict[str, list[Method]]:
+    """The installed methods under their headings. The main groups come first."""
+    groups: dict[str, list[Method]] = {
+        group: [] for group in (*MAIN_GROUPS, "Speech systems", "Baselines")
+    }
+    for method in registry.every(Method):
+        groups["Baselines" if method.baseline else method.group].append(method)
+    return {group: methods for group, methods in groups.items() if methods}
 
 
 def field_title(param: Param) -> str:

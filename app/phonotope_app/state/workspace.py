@@ -235,7 +235,7 @@ class Workspace:
         """The settings with the current data, as one run on all rows from the beginning."""
         data = self.data
         source = {"paths": data.paths, "options": data.options, "label": data.label}
-        fields = self.settings.checked(speech=data.opened.table is None)
+        fields = self.settings.checked(data.opened)
         return RunSpec.from_json(fields | source | data.filters() | {"where": self.where()})
 
     def train(self, spec: RunSpec | None = None, *, paused: bool = False) -> None:
@@ -287,11 +287,9 @@ class Workspace:
             return None
         source = {"method": "", "paths": data.paths, "options": data.options, "label": data.label}
         try:
-            fields = self.settings.checked_rows(speech=speech)
+            fields = self.settings.checked_rows(data.opened)
             names = "features", "feature_settings", "per", "pool", "normalise"
             rows = {name: fields[name] for name in names if name in fields}
-            if not (speech or data.opened.speakers):  # It is left over from other data.
-                rows.pop("normalise", None)
             rows |= data.filters() | {"where": self.where()}
             spec = RunSpec.from_json(source | rows)
         except InputError:  # A setting is half typed.

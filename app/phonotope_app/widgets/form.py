@@ -87,6 +87,14 @@ class Fields(QWidget):
         control.setVisible(shown)
         self._labels[control].setVisible(shown)
 
+    def set_enabled(self, control: QWidget, enabled: bool) -> None:
+        control.setEnabled(enabled)
+        self._labels[control].setEnabled(enabled)
+
+    @property
+    def titles(self) -> list[str]:
+        return [control.accessibleName() for control in self._labels]
+
     def remove_all(self) -> None:
         clear(self._grid)
         self._labels = {}
@@ -139,6 +147,15 @@ class Form(Fields):
             if value != "" and value_text(each, value) != value_text(each, default):
                 found[each.name] = value
         return found | self._arrays if GIVEN in found.values() else found
+
+    def changes(self) -> list[str]:
+        """`texts` as lines for the user, such as "Start: Random"."""
+        changed = self.texts()
+        return [
+            f"{field_title(param)}: {value_text(param, changed[param.name])}"
+            for param in self._params
+            if param.name in changed
+        ]
 
     def values(self) -> dict[str, Any]:
         """As `texts`, but an InputError if any is not valid."""

@@ -41,6 +41,7 @@ def param(
     max_product: int | None = None,
     length_of: str = "",
     names: Names = "",
+    only_if: Mapping[str, tuple[Any, ...]] | None = None,
 ) -> T:
     """Declare one parameter.
 
@@ -48,9 +49,18 @@ def param(
     bounds are inclusive. Forms fold `advanced` parameters away. `max_product` limits the
     product of a shape's sizes. `length_of` names an array parameter with this many rows.
     `names` says that a text is the name of such a plugin, so that a form lists those installed.
+    `only_if` gives the values that other parameters must have for this one to take effect, as in
+    `{"mode": ("online",)}`. A form turns it off otherwise.
     """
-    details = {"help": help, "low": low, "high": high, "advanced": advanced, "names": names}
+    details: dict[str, Any] = {
+        "help": help,
+        "low": low,
+        "high": high,
+        "advanced": advanced,
+        "names": names,
+    }
     details |= {"title": title, "unit": unit, "max_product": max_product, "length_of": length_of}
+    details["only_if"] = only_if
     return dataclasses.field(default=default, metadata=details)
 
 
@@ -79,6 +89,7 @@ class Param:
     max_product: int | None = None
     length_of: str = ""
     names: Names = ""
+    only_if: Mapping[str, tuple[Any, ...]] | None = dataclasses.field(default=None, hash=False)
 
     @property
     def label(self) -> str:

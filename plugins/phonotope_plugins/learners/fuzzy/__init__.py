@@ -18,9 +18,11 @@ class FuzzyParams:
         high=6,
     )
     init: Literal["k-means++", "random"] | Floats = param(
-        "k-means++", "Start on rows drawn far apart, or at random.", title="Start"
+        "k-means++", "Start on rows drawn far apart, or at random.", title="Start", advanced=True
     )
-    max_iter: int = param(300, "The most iterations.", title="Iteration limit", low=1)
+    max_iter: int = param(
+        300, "The most iterations.", title="Iteration limit", low=1, advanced=True
+    )
     tol: float = param(
         1e-5,
         "Stop when the centres' squared moves add up to this fraction of a column's variance.",

@@ -14,7 +14,10 @@ class GMMParams:
         "full", "Tilted ellipses, upright ones, or circles.", title="Covariance"
     )
     init: Literal["kmeans", "random"] | Floats = param(
-        "kmeans", "Start on the cells of k-means, or on those of random rows.", title="Start"
+        "kmeans",
+        "Start on the cells of k-means, or on those of random rows.",
+        title="Start",
+        advanced=True,
     )
     n_init: int | None = param(
         1,
@@ -22,8 +25,11 @@ class GMMParams:
         title="Number of starts",
         low=1,
         high=1000,
+        advanced=True,
     )
-    max_iter: int = param(100, "The most iterations of one start.", title="Iteration limit", low=1)
+    max_iter: int = param(
+        100, "The most iterations of one start.", title="Iteration limit", low=1, advanced=True
+    )
     tol: float = param(
         1e-3,
         "Stop when the mean log-likelihood gains less than this.",

@@ -21,7 +21,7 @@ class KMeansParams:
         title="Distance",
     )
     init: Literal["k-means++", "random"] | Floats = param(
-        "k-means++", "Start on rows drawn far apart, or at random.", title="Start"
+        "k-means++", "Start on rows drawn far apart, or at random.", title="Start", advanced=True
     )
     n_init: int | None = param(
         1,
@@ -29,8 +29,11 @@ class KMeansParams:
         title="Number of starts",
         low=1,
         high=1000,
+        advanced=True,
     )
-    max_iter: int = param(300, "The most iterations of one start.", title="Iteration limit", low=1)
+    max_iter: int = param(
+        300, "The most iterations of one start.", title="Iteration limit", low=1, advanced=True
+    )
     tol: float = param(
         1e-4,
         "Stop when the centres' squared moves add up to this fraction of a column's variance.",
@@ -39,10 +42,18 @@ class KMeansParams:
         advanced=True,
     )
     criterion: Literal["davies-bouldin", "schwarz"] = param(
-        "davies-bouldin", "What chooses K when n_clusters is auto.", title="Criterion for K"
+        "davies-bouldin",
+        "What chooses K when the number of clusters is Auto.",
+        title="Criterion for K",
+        only_if={"n_clusters": (None,)},
     )
     max_clusters: int = param(
-        12, "The largest K tried when n_clusters is auto.", title="Largest K", low=2, high=1024
+        12,
+        "The largest K tried when the number of clusters is Auto.",
+        title="Largest K",
+        low=2,
+        high=1024,
+        only_if={"n_clusters": (None,)},
     )
     penalty: float = param(
         1.0,
@@ -50,6 +61,7 @@ class KMeansParams:
         title="Schwarz penalty",
         low=0,
         advanced=True,
+        only_if={"n_clusters": (None,), "criterion": ("schwarz",)},
     )
     random_state: int | None = param(
         None, "The seed of all random choices.", title="Seed", low=0, advanced=True

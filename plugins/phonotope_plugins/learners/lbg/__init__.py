@@ -23,7 +23,7 @@ class LBGParams:
         "mean", "Start from the centroid of all rows.", title="Start", advanced=True
     )
     max_iter: int = param(
-        30, "The most iterations after each split.", title="Iteration limit", low=1
+        30, "The most iterations after each split.", title="Iteration limit", low=1, advanced=True
     )
     tol: float = param(
         1e-3,

@@ -24,6 +24,7 @@ class LVQParams:
         title="Prototypes for each class",
         low=1,
         high=65_536,
+        advanced=True,
     )
     rule: Rule = param("glvq", "How a training sample moves the prototypes.", title="Update rule")
     metric: Literal["euclidean", "relevance", "matrix"] | None = param(
@@ -38,6 +39,7 @@ class LVQParams:
         title="Rank of the matrix",
         low=1,
         high=4096,
+        advanced=True,
     )
     n_steps: int | None = param(
         None,
@@ -46,6 +48,7 @@ class LVQParams:
         unit="samples",
         low=0,
         high=10**10,
+        advanced=True,
     )
     learning_rate: float | None = param(
         None,
@@ -53,6 +56,7 @@ class LVQParams:
         title="Learning rate",
         low=0,
         high=1,
+        advanced=True,
     )
     warm_up: int | None = param(
         None,
@@ -85,6 +89,7 @@ class LVQParams:
         low=0,
         high=1,
         advanced=True,
+        only_if={"rule": ("lvq2", "lvq2.1", "lvq3")},
     )
     epsilon: float = param(
         0.1,
@@ -102,6 +107,7 @@ class LVQParams:
         low=0,
         high=100,
         advanced=True,
+        only_if={"rule": ("glvq",)},
     )
     noise: float | None = param(
         None,

@@ -16,6 +16,7 @@ class MLPParams(DescentParams):
         title="Dropout",
         low=0,
         high=0.9,
+        advanced=True,
     )
 
 

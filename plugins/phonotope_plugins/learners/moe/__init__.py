@@ -28,7 +28,13 @@ class MoEParams(DescentParams):
         low=1,
     )
     epochs: int = param(
-        8, "Passes of the batch map.", title="Map training", unit="epochs", low=0, high=100_000
+        8,
+        "Passes of the batch map.",
+        title="Map training",
+        unit="epochs",
+        low=0,
+        high=100_000,
+        advanced=True,
     )
     n_experts: int | None = param(
         None,
@@ -41,12 +47,14 @@ class MoEParams(DescentParams):
         "glm",
         "A linear gate, one with a hidden layer, or the clusters' borders as they are.",
         title="Gate",
+        advanced=True,
     )
     basis: Literal["units", "clusters", "rows"] = param(
         "units",
         "For each expert the units near its cluster, fitted by ridge regression; the cluster "
         "means, shared and fitted by gradients; or random rows instead of the units.",
         title="Centres",
+        advanced=True,
     )
     fine_tune: int = param(
         0,

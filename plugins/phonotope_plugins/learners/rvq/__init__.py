@@ -16,7 +16,11 @@ class ResidualVQParams:
         256, "The size of each codebook.", title="Codewords in each", low=1, high=65_536
     )
     max_iter: int = param(
-        25, "The most k-means iterations for each codebook.", title="Iteration limit", low=1
+        25,
+        "The most k-means iterations for each codebook.",
+        title="Iteration limit",
+        low=1,
+        advanced=True,
     )
     random_state: int | None = param(
         None, "The seed of all random choices.", title="Seed", low=0, advanced=True

@@ -17,21 +17,25 @@ class SOMParams:
     lattice: Literal["hex", "rect"] = param(
         "hex", "How the units of a sheet are packed.", title="Lattice"
     )
-    toroid: bool = param(False, "Join opposite edges.", title="Toroid")
+    toroid: bool = param(False, "Join opposite edges.", title="Toroid", advanced=True)
     metric: Literal["euclidean", "cosine"] = param(
-        "euclidean", "Cosine compares only the rows' directions.", title="Distance"
+        "euclidean", "Cosine compares only the rows' directions.", title="Distance", advanced=True
     )
     mode: Literal["batch", "online"] = param(
-        "batch", "Update once an epoch, or after each row.", title="Training"
+        "batch", "Update once an epoch, or after each row.", title="Training", advanced=True
     )
     epochs: int = param(20, "Passes over the data.", title="Epochs", low=0, high=1_000_000)
     neighbourhood: Literal["gaussian", "bubble"] = param(
         "gaussian",
         "How the pull on a unit falls with its distance from the winner.",
         title="Neighbourhood",
+        advanced=True,
     )
     init: Literal["pca", "random"] | Floats = param(
-        "pca", "Start on the plane of the largest components, or on random rows.", title="Start"
+        "pca",
+        "Start on the plane of the largest components, or on random rows.",
+        title="Start",
+        advanced=True,
     )
     radius: float | None = param(
         None,
@@ -58,6 +62,7 @@ class SOMParams:
         low=0,
         high=1,
         advanced=True,
+        only_if={"mode": ("online",)},
     )
     n_steps: int | None = param(
         None,
@@ -66,12 +71,14 @@ class SOMParams:
         unit="samples",
         low=0,
         advanced=True,
+        only_if={"mode": ("online",)},
     )
     subsample: bool = param(
         True,
         "Batch: use only as many rows as an epoch's radius needs.",
         title="Sample early epochs",
         advanced=True,
+        only_if={"mode": ("batch",)},
     )
     max_clusters: int = param(
         0,
@@ -79,6 +86,7 @@ class SOMParams:
         title="Clusters of units",
         low=0,
         high=256,
+        advanced=True,
     )
     report_every: int | None = param(
         None,

@@ -26,6 +26,7 @@ class CodecParams:
         unit="bits",
         low=1,
         high=12,
+        advanced=True,
     )
     packet: int = param(
         4,
@@ -34,6 +35,7 @@ class CodecParams:
         unit="frames",
         low=1,
         high=8,
+        advanced=True,
     )
     pitch_bits: int = param(
         10,
@@ -42,6 +44,7 @@ class CodecParams:
         unit="bits",
         low=1,
         high=12,
+        advanced=True,
     )
     energy_bits: int = param(
         0,
@@ -50,11 +53,13 @@ class CodecParams:
         unit="bits",
         low=0,
         high=12,
+        advanced=True,
     )
     predictive: bool = param(
         True,
         "Predict each packet from earlier ones, and code the residual.",
         title="Predictive coding",
+        advanced=True,
     )
     minutes: float = param(
         20.0,
@@ -63,11 +68,13 @@ class CodecParams:
         unit="min",
         low=0.1,
         high=240,
+        advanced=True,
     )
     perturb: bool = param(
         True,
         "Vary the speed, pitch, level, channel and noise of that speech, to suit new voices.",
         title="Augment the speech",
+        advanced=True,
     )
     max_iter: int = param(
         12,

@@ -17,9 +17,10 @@ class LanguageParams:
         unit="s",
         low=0.5,
         high=120,
+        advanced=True,
     )
     n_components: int = param(
-        50, "Dimensions of the concept space.", title="Concepts", low=2, high=500
+        50, "Dimensions of the concept space.", title="Concepts", low=2, high=500, advanced=True
     )
     classifier: Literal["mean", "knn", "ann"] = param(
         "mean",
@@ -33,9 +34,13 @@ class LanguageParams:
         unit="min",
         low=0.1,
         high=120,
+        advanced=True,
     )
     perturb: bool = param(
-        True, "Vary the voice, microphone, room and noise of that speech.", title="Vary the speech"
+        True,
+        "Vary the voice, microphone, room and noise of that speech.",
+        title="Vary the speech",
+        advanced=True,
     )
     discriminant: bool = param(
         True,

@@ -16,15 +16,19 @@ class TranscriberParams:
         names="classifier",
     )
     classifier_params: str = param(
-        "", "Its parameters, as NAME=VALUE with spaces between them.", title="Classifier settings"
+        "",
+        "Its parameters, as NAME=VALUE with spaces between them.",
+        title="Classifier settings",
+        advanced=True,
     )
     focusing: Switch = param(
         "auto",
         "Correct frame labels by Dynamically Focusing Context. Auto: if it helps.",
         title="DFC",
+        advanced=True,
     )
     merging: Literal["auto", "hmm", "voting"] = param(
-        "auto", "What merges frames into phones. Auto: the better.", title="Merging"
+        "auto", "What merges frames into phones. Auto: the better.", title="Merging", advanced=True
     )
     correction: Switch = param(
         "auto", "Correct phones by Dynamically Expanding Context. Auto: if it helps.", title="DEC"
@@ -33,6 +37,7 @@ class TranscriberParams:
         "auto",
         "Spell phones as in the tier `words`. Auto: if there is one, and it helps.",
         title="Spelling",
+        advanced=True,
     )
     folds: int = param(
         3,
