@@ -12,7 +12,7 @@ from phonotope.base import registry
 from phonotope.charts import geometry, palette, picking
 from phonotope.charts.chart_input import ChartInput, Selection
 from phonotope.charts.run_context import RunContext, run_of_model
-from phonotope.charts.scene import Cells, Dots, Lines, Texts, legend_entries
+from phonotope.charts.scene import Cells, Dots, Lines, Texts
 from phonotope.evaluation.evaluate import evaluate
 from phonotope.plugin import Method
 from phonotope_app.scenes import catalogue, inspection
@@ -157,19 +157,29 @@ def test_borders_that_are_not_the_model_s_are_off():
     assert not layers(trained("kmeans", "example:vowels").scene("cells"), Lines)
 
 
-def test_marks_are_lines_in_no_class_s_colour():
-    params = {
-        "rule": "lvq2.1",
-        "report_every": 1,
-        "n_prototypes": 6,
-        "n_steps": 20,
-        "metric": "euclidean",
-    }
-    scene = trained("lvq", "example:gaussians", params).scene("cells", 5)
-    entries = legend_entries(scene)
-    assert [entry.name for entry in entries if entry.sample is None] == ["A", "B", "C"]
-    marks = [entry for entry in entries if isinstance(entry.sample, Lines)]
-    assert len(marks) == 5 and not {entry.colour for entry in marks} & set(palette.SERIES)
+@pytest.mark.parametrize("rule", ["lvq2", "lvq2.1"])
+def test_a_step_of_lvq_is_drawn_to_scale_in_its_shaded_window(rule):
+    params = {"rule": rule, "report_every": 1, "only_updates": True, "n_steps": 300}
+    params |= {"n_prototypes": 6, "warm_up": 0, "early_stopping": False}
+    shown = trained("lvq", "example:gaussians", params, scaling="none")
+    snapshot, scene = shown.run.history[3], shown.scene("cells", 3)
+    arrows = [line.points[0] for line in layers(scene, Lines) if line.points.shape == (1, 5, 2)]
+    order = np.argsort(-snapshot.arrays["signs"])
+    starts, ends = np.array(arrows)[:, 0], np.array(arrows)[:, 1]
+    assert starts == pytest.approx(snapshot.arrays["moved_from"][order])
+    assert ends == pytest.approx(snapshot.prototypes[snapshot.arrays["moved"][order]])
+
+    def in_window(point):
+        window = scene.layers[2]
+        low, high = np.reshape(window.bounds, (2, 2))
+        column, row = ((point - low) / (high - low) * len(window.pixels)).astype(int)
+        return window.pixels[row, column, 3] > 0
+
+    # Just off the old border, towards the wrong prototype and towards the right one.
+    right, wrong = starts
+    assert in_window(snapshot.arrays["sample"]) and in_window(0.45 * right + 0.55 * wrong)
+    assert in_window(0.55 * right + 0.45 * wrong) == (rule == "lvq2.1")
+    assert not in_window(wrong)
 
 
 def test_one_sample_of_a_map_is_shown_on_the_lattice_and_in_the_data():

@@ -84,13 +84,6 @@ def arrows(starts: Floats, ends: Floats, head: float = np.inf) -> Floats:
     return np.stack([starts, ends, ends + back + side, ends, ends + back - side], axis=1)
 
 
-def window_edges(first: Floats, second: Floats, ratio: float) -> Floats:
-    """The two circles on which the distances to two points are in that ratio."""
-    ratio, pair = min(ratio, 0.999), np.stack([first, second])
-    radius = ratio * np.linalg.norm(first - second) / (1 - ratio**2)
-    return np.asarray(((pair - ratio**2 * pair[::-1]) / (1 - ratio**2))[:, None] + radius * CIRCLE)
-
-
 def bayes_border(gaussians: Mapping[str, Array], rows: Floats, points: Floats) -> Floats:
     """Lines where the likeliest class changes, from a square grid of rows and their `points`."""
     from contourpy import contour_generator

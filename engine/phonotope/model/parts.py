@@ -126,11 +126,13 @@ class SampleUpdate(Part):
 
 @dataclass(frozen=True)
 class Window(Part):
-    """The window of LVQ2.1 and LVQ3 between a sample's two nearest prototypes."""
+    """The window of LVQ2, LVQ2.1 and LVQ3 between a sample's two nearest prototypes."""
 
     pair: Ints
     window: Floats
     """The ratio of distances at the window's edge, then the sample's own ratio."""
+    wrong_side_only: bool = False
+    """As in LVQ2, a sample counts only if its nearest prototype has another class."""
 
 
 @dataclass(frozen=True)

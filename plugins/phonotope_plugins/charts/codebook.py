@@ -28,9 +28,9 @@ from phonotope.plugin import (
     stages,
 )
 from phonotope_plugins.charts.plane import Plane, chosen_plane, density, extent
-from phonotope_plugins.charts.updates import add_update
+from phonotope_plugins.charts.updates import add_class_regions, add_update
 
-_WINNER = "winner"
+_WINNER, _CLASS_BORDERS = "winner", "class borders"
 _MAX_CELLS, _MAX_BOLD_CELLS, _MAX_SHADED, _MAX_LABELLED = 4096, 150, 64, 40
 _MAX_RINGED = 2048
 _GRID = 160
@@ -162,11 +162,20 @@ def _add_borders(scene: Scene, chart: ChartInput, plane: Plane) -> None:
         options.remove("cells")
     if lattice is not None:
         options.insert(0, "map")
+    elif true_borders and chart.has("prototype_labels") and "cells" in options:
+        options.insert(0, _CLASS_BORDERS)
     help = "Borders between the cells, or links between the map's neighbours"
     chosen = options[chart.choose("Lines", options, help=help, advanced=True)]
     if chosen == "map" and lattice is not None:
         colour = INK if len(centres) <= _MAX_BOLD_CELLS and not chart.has("sample") else FAINT
         scene.layers.append(Lines(plane.in_axis_units(centres)[lattice.edges], colour))
+    elif chosen == _CLASS_BORDERS:
+        lines, pairs = geometry.voronoi(centres)
+        between = plane.in_axis_units(lines[chart.labels[pairs[:, 0]] != chart.labels[pairs[:, 1]]])
+        scene.layers.append(
+            Lines(geometry.clipped(between, geometry.widened(scene.bounds, 6)), FAINT, 1.2)
+        )
+        add_class_regions(scene, chart, plane)
     elif chosen == "cells":
         lines, pairs = geometry.voronoi(centres)
         lines, labels = plane.in_axis_units(lines), chart.arrays.get("prototype_labels")

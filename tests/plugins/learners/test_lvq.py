@@ -109,7 +109,7 @@ def test_the_numbers_shown_reproduce_each_move_and_nothing_else_moves(rule):
     for done, (before, after) in enumerate(steps):
         arrays, expected = after.arrays, before.prototypes.copy()
         rate, factors = arrays["learning_rate"], arrays["factors"]
-        written = re.findall(r"w(\d+) ([+−]) (\S+) ·", str(arrays["formula"]))
+        written = re.findall(r"m(\d+) ([+−]) (\S+) ·", str(arrays["formula"]))
         for unit, sign, size in written:
             factor = float(size) if sign == "+" else -float(size)
             expected[int(unit)] += factor * (arrays["sample"] - expected[int(unit)])

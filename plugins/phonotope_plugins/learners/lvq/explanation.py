@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.plugin import Array, Floats, Ints, Part, SampleUpdate
+from phonotope.plugin import Array, Floats, Ints, Part, SampleUpdate, Window
 from phonotope_plugins.learners.lvq.rules import NO_PROTOTYPE, OnlineTrainer, Update
 
 _WINDOW_RULES = ("lvq2", "lvq2.1", "lvq3")
@@ -21,7 +21,7 @@ class RuleNumbers(Part):
     learning_rate: float
     """α(t), or in OLVQ1 the winner's own rate."""
     factors: Floats
-    """(m,): each moved unit went from w to w + factor · (sample − w)."""
+    """(m,): each moved unit went from m to m + factor · (sample − m)."""
     compared_distances: Floats
     """(2,) plain distances to the units of `rules.Update`, before the move."""
     formula: str
@@ -62,7 +62,8 @@ def explained_step(
     step = SampleUpdate(sample[0].copy(), moved, old_prototypes[moved], signs, int(label[0]))
     arrays = step.arrays() | numbers.arrays()
     if rule in _WINDOW_RULES and len(old_prototypes) > 1:
-        arrays |= {"pair": pair, "window": np.array([trainer.options.threshold, ratio])}
+        ratios = np.array([trainer.options.threshold, ratio])
+        arrays |= Window(pair, ratios, wrong_side_only=rule == "lvq2").arrays()
     return arrays
 
 
@@ -70,7 +71,7 @@ def _formula(rule: str, rate: float, moved: Ints, factors: Floats) -> str:
     lines = [f"The winner's own rate α = {rate:.4g}" if rule == "olvq1" else f"α(t) = {rate:.4g}"]
     for unit, factor in zip(moved.tolist(), factors.tolist(), strict=True):
         sign = "+" if factor > 0 else "−"
-        lines.append(f"w{unit} ← w{unit} {sign} {abs(factor):.4g} · (x − w{unit})")
+        lines.append(f"m{unit} ← m{unit} {sign} {abs(factor):.4g} · (x − m{unit})")
     return "\n".join(lines)
 
 
