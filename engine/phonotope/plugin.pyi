@@ -234,6 +234,9 @@ from phonotope.numerics.class_distances import class_distances as class_distance
 from phonotope.numerics.class_distances import in_metric as in_metric
 from phonotope.numerics.cluster_count import ClusterCountSearch as ClusterCountSearch
 from phonotope.numerics.cluster_count import cluster_units as cluster_units
+from phonotope.numerics.context_rules import apply_rules as apply_rules
+from phonotope.numerics.context_rules import expanding_contexts as expanding_contexts
+from phonotope.numerics.context_rules import learn_rules as learn_rules
 from phonotope.numerics.descent import Adam as Adam
 from phonotope.numerics.descent import Descent as Descent
 from phonotope.numerics.descent import default_epochs as default_epochs
@@ -244,6 +247,8 @@ from phonotope.numerics.discriminant import discriminant as discriminant
 from phonotope.numerics.discriminant import finished as finished
 from phonotope.numerics.distances import pairwise_distances as pairwise_distances
 from phonotope.numerics.distances import unit_length as unit_length
+from phonotope.numerics.hmm import HMM as HMM
+from phonotope.numerics.hmm import best_path as best_path
 from phonotope.numerics.kernels.blocks import TILE as TILE
 from phonotope.numerics.kernels.blocks import aligned as aligned
 from phonotope.numerics.kernels.blocks import leading_scores as leading_scores
@@ -288,6 +293,7 @@ from phonotope.numerics.network import Network as Network
 from phonotope.numerics.network import random_gate as random_gate
 from phonotope.numerics.network import responsibilities as responsibilities
 from phonotope.numerics.network import softmax as softmax
+from phonotope.numerics.pieces import PieceAligner as PieceAligner
 from phonotope.numerics.principal_axes import PrincipalAxes as PrincipalAxes
 from phonotope.numerics.residual_vq import train_codebooks as train_codebooks
 from phonotope.numerics.search import cell_sums as cell_sums

@@ -1,5 +1,5 @@
 import shutil
-from itertools import combinations, compress, pairwise, product
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -8,16 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import phonotope
-from phonotope.base.arrays import frozen, unreported
+from phonotope.base.arrays import unreported
 from phonotope.data.frontend import Features
 from phonotope.data.sources import open_source
 from phonotope.spec import RunSpec
 from phonotope.training.runner import Runner
-from phonotope_plugins.pipelines.transcriber.correction import expanding
 from phonotope_plugins.pipelines.transcriber.edits import aligned, edit_distance
 from phonotope_plugins.pipelines.transcriber.folds import assign_folds, training_part
-from phonotope_plugins.pipelines.transcriber.hmm import viterbi
-from phonotope_plugins.pipelines.transcriber.rules import apply_rules, learn_rules
 from phonotope_plugins.pipelines.transcriber.utterances import utterances
 from phonotope_plugins.pipelines.transcriber.voting import vote
 from phonotope_plugins.readers.textgrid import read_textgrid
@@ -35,43 +32,6 @@ def test_edits_and_votes_by_hand():
 def test_an_alignment_distributes_all_of_the_reference(truth, heard):
     parts = aligned(truth, heard)
     assert len(parts) == len(heard) and "".join(map("".join, parts)) == truth
-
-
-def test_a_context_grows_only_as_far_as_conflicts_need():
-    heard = np.random.default_rng(0).integers(3, size=400)
-    meant = np.where((heard == 0) & (np.append(heard[1:], -1) == 1), 2, heard)
-    rules = learn_rules(expanding(heard), meant, heard, 1)
-    new = np.array([0, 1, 0, 0, 2])
-    assert (
-        apply_rules(rules, expanding(new), new).tolist() == [2, 1, 0, 0, 2]
-        and len(rules["keys"]) <= 3
-    )
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_viterbi_finds_the_best_of_all_segmentations(seed):
-    random = np.random.default_rng(seed)
-    frames, count, states = int(random.integers(1, 7)), 3, int(random.integers(2, 4))
-    shapes = (frames, count), (count,), (count, count), (count, states), (count, states)
-    arrays = [frozen(random.normal(0, 2, shape)) for shape in shapes]
-    emissions, offsets, bigrams, leave, stay = arrays
-
-    def score(phones, firsts):
-        total = sum(bigrams[pair] for pair in pairwise(phones))
-        for phone, (start, stop) in zip(phones, pairwise([*firsts, frames]), strict=True):
-            ages = np.minimum(np.arange(stop - start), states - 1)
-            total += (emissions[start:stop, phone] - offsets[phone]).sum()
-            total += stay[phone, ages[:-1]].sum() + leave[phone, ages[-1]]
-        return total
-
-    best = max(
-        score(phones, (0, *cuts))
-        for size in range(frames)
-        for cuts in combinations(range(1, frames), size)
-        for phones in product(range(count), repeat=size + 1)
-    )
-    phones, firsts = viterbi(*arrays)
-    assert score(phones[::-1], firsts[::-1]) == pytest.approx(best, abs=1e-4)
 
 
 @pytest.fixture(scope="module")

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.plugin import Analysis, Ints, Stage, Tier
-from phonotope_plugins.pipelines.transcriber.rules import apply_rules, learn_rules, neighbours
+from phonotope.plugin import (
+    Analysis,
+    Stage,
+    Tier,
+    apply_rules,
+    expanding_contexts,
+    learn_rules,
+)
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, class_indices, frame_labels
 
 _MAX_PRODUCTION = 3
-
-
-def expanding(phones: Ints) -> Ints:
-    """(phones, 9): each phone, then its neighbours on the right and on the left in turn."""
-    return neighbours(phones, (0, 1, -1, 2, -2, 3, -3, 4, -4))
 
 
 def correction_stage(
@@ -31,7 +32,9 @@ def correction_stage(
     wanted = [
         numbers.setdefault(one[:_MAX_PRODUCTION], len(numbers)) for each in targets for one in each
     ]
-    contexts = np.concatenate([expanding(class_indices(each, classes)) for each in hypotheses])
+    contexts = np.concatenate(
+        [expanding_contexts(class_indices(each, classes)) for each in hypotheses]
+    )
     rules = learn_rules(contexts, np.array(wanted, dtype=np.int32), contexts[:, 0], margin)
     productions = np.full((len(numbers), _MAX_PRODUCTION), -1, dtype=np.int32)
     for row, phones in zip(productions, numbers, strict=True):
@@ -45,7 +48,9 @@ def run(stage: Stage, analysis: Analysis) -> None:
     merged = analysis.tiers.pop(PHONES)
     analysis.tiers[stage.settings.get("input_tier", "merged")] = merged
     phones = class_indices(merged.labels, analysis.classes)
-    made = stage.arrays["productions"][apply_rules(stage.arrays, expanding(phones), phones)]
+    made = stage.arrays["productions"][
+        apply_rules(stage.arrays, expanding_contexts(phones), phones)
+    ]
     present = made >= 0
     source = present.nonzero()[0]
     # New phones share the time of the old one; that of a deleted one goes to the phone before it.

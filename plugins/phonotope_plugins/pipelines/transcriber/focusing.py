@@ -7,9 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.plugin import Analysis, Ints, Stage
+from phonotope.plugin import Analysis, Ints, Stage, apply_rules, learn_rules
 from phonotope_plugins.pipelines.transcriber.quasi import LOG_POSTERIORS
-from phonotope_plugins.pipelines.transcriber.rules import apply_rules, learn_rules
 from phonotope_plugins.pipelines.transcriber.tiers import DFC, label_frames
 from phonotope_plugins.pipelines.transcriber.voting import majorities
 

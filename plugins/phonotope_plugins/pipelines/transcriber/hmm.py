@@ -1,20 +1,15 @@
-"""Merges frames into phones by the best path through a hidden Markov model.
-
-A phone is a left-to-right chain of states, one for each frame since it began. It may be left from
-any of them, so the exit probabilities model the phone's duration. The last state loops.
-"""
+"""Merges frames into phones by the best path through a hidden Markov model."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.plugin import Analysis, Array, Floats, Ints, Stage, Tier, frozen, kernel
+from phonotope.plugin import HMM, Analysis, Array, Floats, Stage, Tier, best_path, frozen
 from phonotope_plugins.pipelines.transcriber.quasi import LOG_POSTERIORS
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, class_indices, frame_labels
 
 _CHAIN_SECONDS = 0.16
 _SMOOTHING = 10.0  # Examples' worth of weight for what all phones do.
-_NEVER = -1e30
 
 
 def count_phones(tiers: Sequence[Tier], classes: Sequence[str], hop: float) -> dict[str, Array]:
@@ -48,54 +43,6 @@ def _normalised(counts: Floats) -> Floats:
     return probabilities
 
 
-@kernel
-def viterbi(
-    emissions: Floats, offsets: Floats, bigrams: Floats, leave: Floats, stay: Floats
-) -> tuple[Ints, Ints]:
-    """The best string of phones and the first frame of each, last phone first (Viterbi, 1967).
-
-    All scores are logarithms. A frame scores (frames, phones) `emissions` minus (phones,)
-    `offsets`. `bigrams` is [from, to], and `leave` and `stay` are (phones, states).
-    """
-    frames, (count, states) = len(emissions), leave.shape
-    scores, starts = np.full((count, states), _NEVER), np.zeros((count, states), np.int32)
-    exits, entries = np.zeros(count), np.zeros(count)
-    first_frames, previous = (
-        np.zeros((frames, count), np.int32),
-        np.zeros((frames + 1, count), np.int16),
-    )
-    for frame in range(frames):
-        for phone in range(count):
-            chain, since = scores[phone], starts[phone]
-            looped, looped_since = chain[-1] + stay[phone, -1], since[-1]
-            for age in range(states - 1, 0, -1):
-                chain[age], since[age] = chain[age - 1] + stay[phone, age - 1], since[age - 1]
-            if looped > chain[-1]:
-                chain[-1], since[-1] = looped, looped_since
-            chain[0], since[0] = entries[phone], frame
-            exits[phone] = _NEVER
-            for age in range(states):
-                chain[age] += emissions[frame, phone] - offsets[phone]
-                if chain[age] + leave[phone, age] > exits[phone]:
-                    exits[phone], first_frames[frame, phone] = (
-                        chain[age] + leave[phone, age],
-                        since[age],
-                    )
-        entries[:] = _NEVER
-        for source in range(count):
-            for phone in range(count):
-                if exits[source] + bigrams[source, phone] > entries[phone]:
-                    entries[phone] = exits[source] + bigrams[source, phone]
-                    previous[frame + 1, phone] = source
-    phones, firsts = np.empty(frames, np.int32), np.empty(frames, np.int32)
-    found, last, stop = 0, exits.argmax(), frames
-    while stop:
-        stop = first_frames[stop - 1, last]
-        phones[found], firsts[found] = last, stop
-        found, last = found + 1, np.int64(previous[stop, last])
-    return phones[:found], firsts[:found]
-
-
 def hmm_stage(counts: dict[str, Array], weight: float, bonus: float, prior: float) -> Stage:
     """The stage for the tables of `count_phones`.
 
@@ -112,14 +59,13 @@ def run(stage: Stage, analysis: Analysis) -> None:
     emissions = frozen(analysis.extra[LOG_POSTERIORS])
     transitions = arrays["bigrams"] + settings["bonus"], arrays["leave"], arrays["stay"]
     count, states = emissions.shape[1], arrays["leave"].shape[-1]
-    shapes = [each.shape for each in (arrays["priors"], *transitions)]
+    shapes = [table.shape for table in (arrays["priors"], *transitions)]
     if shapes != [(count,), (count, count), (count, states), (count, states)] or not states:
         raise ValueError("its tables are for other classes")
-    offsets = frozen(settings["prior"] * arrays["priors"])
-    weighted = (frozen(settings["weight"] * each) for each in transitions)
-    phones, firsts = viterbi(emissions, offsets, *weighted)
+    hmm = HMM.fully_connected(*(frozen(settings["weight"] * table) for table in transitions))
+    path = best_path(hmm, emissions - frozen(settings["prior"] * arrays["priors"]))
     half = analysis.hop / 2
-    edges = np.append(analysis.times[firsts[::-1]] - half, analysis.times[-1:] + half).clip(0)
-    labels = tuple(analysis.classes[phone] for phone in phones[::-1].tolist())
+    edges = np.append(analysis.times[path.edges[:-1]] - half, analysis.times[-1:] + half).clip(0)
+    labels = tuple(analysis.classes[phone] for phone in path.nodes.tolist())
     tier = analysis.tiers[PHONES] = Tier(edges[:-1], edges[1:], labels)
     analysis.labels = frame_labels(tier, analysis)

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phonotope.plugin import Analysis, Stage, Tier
-from phonotope_plugins.pipelines.transcriber.correction import expanding
-from phonotope_plugins.pipelines.transcriber.rules import apply_rules, learn_rules
+from phonotope.plugin import Analysis, Stage, Tier, apply_rules, expanding_contexts, learn_rules
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, SPELLING, class_indices
 
 
@@ -17,7 +15,7 @@ def spelling_stage(
     numbers = {"": 0}
     wanted = [numbers.setdefault(piece, len(numbers)) for _, each in examples for piece in each]
     contexts = np.concatenate(
-        [expanding(class_indices(each.labels, classes)) for each, _ in examples]
+        [expanding_contexts(class_indices(each.labels, classes)) for each, _ in examples]
     )
     rules = learn_rules(contexts, np.array(wanted, int), np.zeros(len(wanted), int), margin)
     return Stage("spelling", rules | {"productions": np.array(list(numbers))})
@@ -25,7 +23,7 @@ def spelling_stage(
 
 def run(stage: Stage, analysis: Analysis) -> None:
     phones = analysis.tiers.pop(PHONES)
-    contexts = expanding(class_indices(phones.labels, analysis.classes))
+    contexts = expanding_contexts(class_indices(phones.labels, analysis.classes))
     chosen = apply_rules(stage.arrays, contexts, np.zeros(len(phones), int))
     firsts: list[int] = []
     lasts: list[int] = []

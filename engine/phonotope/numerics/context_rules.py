@@ -9,18 +9,23 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from phonotope.plugin import Array, Ints
+from phonotope.base.arrays import Array, Ints
 
 BASE = 1 << 16
 EDGE = -1
 """The symbol beyond either end of a string."""
 
 
-def neighbours(symbols: Ints, offsets: tuple[int, ...]) -> Ints:
+def _neighbours(symbols: Ints, offsets: tuple[int, ...]) -> Ints:
     """(symbols, offsets): the symbol at each offset from each."""
     reach = max(map(abs, offsets))
     padded = np.concatenate([[EDGE] * reach, symbols, [EDGE] * reach]).astype(np.int32)
     return np.asarray(padded[np.arange(len(symbols))[:, None] + reach + np.array(offsets)])
+
+
+def expanding_contexts(symbols: Ints) -> Ints:
+    """(symbols, 9): each symbol, then its neighbours on the right and on the left in turn."""
+    return _neighbours(symbols, (0, 1, -1, 2, -2, 3, -3, 4, -4))
 
 
 def learn_rules(contexts: Ints, wanted: Ints, default: Ints, margin: int) -> dict[str, Array]:
@@ -30,25 +35,21 @@ def learn_rules(contexts: Ints, wanted: Ints, default: Ints, margin: int) -> dic
     examples than the shorter rule before it does, or if it leads to a rule that is kept.
     """
     keys, outputs, useful = [np.empty(0, np.int64)], [np.empty(0, np.int32)], [np.zeros(1, bool)]
-    rows, parents, output, count = (
-        np.arange(len(wanted)),
-        np.zeros(len(wanted), np.int64),
-        default,
-        0,
-    )
+    rows, parents = np.arange(len(wanted)), np.zeros(len(wanted), np.int64)
+    output, count = default, 0
     for column in contexts.T:
         if not len(rows):
             break
-        found, rule = np.unique(parents * BASE + column[rows] + 1, return_inverse=True)
+        new_keys, rule = np.unique(parents * BASE + column[rows] + 1, return_inverse=True)
         majority, votes = _majority(rule, wanted[rows])
         better = votes - np.bincount(rule, wanted[rows] == output) >= margin
         output = np.where(better[rule], majority[rule], output)
-        keys.append(found)
+        keys.append(new_keys)
         outputs.append(np.where(better, majority, -1).astype(np.int32))
         useful.append(better)
         conflicts = (np.bincount(rule, wanted[rows] != output) >= margin)[rule]
         rows, parents, output = rows[conflicts], count + 1 + rule[conflicts], output[conflicts]
-        count += len(found)
+        count += len(new_keys)
     return _pruned(np.concatenate(keys), np.concatenate(outputs), np.concatenate(useful))
 
 
@@ -60,7 +61,8 @@ def apply_rules(rules: Mapping[str, Array], contexts: Ints, default: Ints) -> In
     for column in contexts.T if len(keys) else ():
         sought = parents * BASE + column[rows] + 1
         at = np.minimum(np.searchsorted(keys, sought), len(keys) - 1)
-        rows, at = rows[fits := keys[at] == sought], at[fits]
+        fits = keys[at] == sought
+        rows, at = rows[fits], at[fits]
         output[rows], parents = np.where(outputs[at] >= 0, outputs[at], output[rows]), at + 1
     return output
 
