@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.app import forked_workers
 from tests.app.driver import Driver, wait
+from tests.app.session import Session, ThreadConnection
 
 
 def _workers():
@@ -66,3 +67,28 @@ def faults(user, monkeypatch):
         lambda: found.extend(m.report for m in shown.values() if m.report)
     )
     return found
+
+
+@pytest.fixture
+def sessions(tmp_path, monkeypatch):
+    """Opens workspaces that have no window."""
+    monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("phonotope.jobs.worker._Connection", ThreadConnection)
+    # Both would change the whole process, which later tests share.
+    monkeypatch.setattr("phonotope.jobs.control._divide_cores", lambda jobs: None)
+    monkeypatch.setattr("phonotope.jobs.control.Control.watch_compiler", lambda control: None)
+    opened = []
+
+    def open_session():
+        opened.append(Session())
+        return opened[-1]
+
+    yield open_session
+    for session in opened:
+        session.close()
+
+
+@pytest.fixture
+def session(sessions):
+    return sessions()

@@ -214,6 +214,11 @@ class Driver:
             self.settle()
         return self.tabs.page(tab)
 
+    def sort_rows(self, title):
+        """Click a heading in the Rows tab."""
+        rows = self.tabs.page("Rows")
+        rows.table.horizontalHeader().sectionClicked.emit(rows.model.first.titles.index(title))
+
     def stroke(self, canvas, *points):
         """One point is a click."""
         first, *others = (

@@ -27,7 +27,8 @@ def test_a_cell_s_rows_are_listed_and_played(user, tmp_path, monkeypatch):
     assert played == model.first.excerpts[2:4]
 
     user.press("Show all", view)
-    user.choose(view.order, "Distance ↑")
+    user.sort_rows("Distance")
+    user.sort_rows("Distance")
     user.settle()
     last, column = model.rowCount() - 1, model.first.titles.index("Distance")
     table.setCurrentIndex(model.index(last, column))  # Its page has yet to be fetched.

@@ -59,7 +59,7 @@ def test_vowels_are_measured_normalised_heard_and_exported(user, tmp_path):
     user.press("Save…", user.window.figure)
 
     rows, heard = user.chart("Rows"), []
-    user.choose(rows.order, "Distance from class ↓")
+    user.sort_rows("Distance from class")
     user.settle()
     user.workspace.output.revealed.connect(heard.append)
     click_line(rows.table, 0)

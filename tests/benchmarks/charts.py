@@ -80,7 +80,7 @@ def rows(work):
     with timed(f"List {ROWS:,} rows"):
         view = user.chart("Rows")
     with timed("Sort them by distance"):
-        user.choose(view.order, "Distance ↓")
+        user.sort_rows("Distance")
         user.settle()
     bar = view.table.verticalScrollBar()
     with timed("Jump to 50 places, and wait for each page"):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QFileOpenEvent, QGuiApplication
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 
 from phonotope.base.readers import suffixes
 from phonotope.data.sources import resolve
+from phonotope.errors import InputError
 from phonotope.jobs.job import Job
 from phonotope.spec import RunSpec
 from phonotope.store.export import exporters, find_exporter, holds_units
@@ -24,9 +26,11 @@ from phonotope_app.widgets.dialogs import (
     ask,
     ask_open_path,
     ask_open_paths,
+    ask_path_and_kind,
     ask_save_path,
     may_write,
 )
+from phonotope_app.widgets.table import Table
 
 _DEDUPE = (
     "Write each run of one unit once?\n\nLanguage models are usually trained on such units. "
@@ -34,9 +38,21 @@ _DEDUPE = (
 )
 
 
+class _Table(NamedTuple):
+    """One kind of table that can be exported."""
+
+    title: str
+    suffix: str
+    name: str
+    """The file name that the dialog suggests."""
+    write: Callable[[Path], object]
+
+
 class Files:
-    def __init__(self, workspace: Workspace, parent: QWidget) -> None:
-        self._workspace, self._parent = workspace, parent
+    def __init__(
+        self, workspace: Workspace, parent: QWidget, front_page: Callable[[], Any]
+    ) -> None:
+        self._workspace, self._parent, self._front_page = workspace, parent, front_page
 
     def open(self, paths: Sequence[str]) -> None:
         if projects := [path for path in paths if path.lower().endswith(SUFFIX)]:
@@ -94,16 +110,55 @@ class Files:
             spec = run.spec if with_rows else None
             self._write(path, exports.export_model, run.model, spec, path, self._inputs(run))
 
-    def export_answers(self) -> None:
+    @property
+    def has_answers(self) -> bool:
+        """Whether there is a model, and data to apply it to."""
+        workspace = self._workspace
+        if workspace.model is None:
+            return False
+        return bool(workspace.other_dataset or self._run().spec.paths)
+
+    def export_table(self, preferred: str = "") -> None:
+        """The dialog's file types are the tables on offer. Those named `preferred` come first."""
+        tables = sorted(self._tables(), key=lambda table: not table.title.startswith(preferred))
+        if not tables:
+            raise InputError("Open recordings or a table first.")
+        kinds = {table.title: table.suffix for table in tables}
+        answer = ask_path_and_kind(self._parent, tables[0].name, kinds)
+        if answer is not None:
+            path, title = answer
+            next(table for table in tables if table.title == title).write(path)
+
+    def _tables(self) -> list[_Table]:
+        tables = []
+        page = None if self._workspace.layout.on_start_page else self._front_page()
+        if page is not None and getattr(page, "has_rows", False):
+            tables.append(_Table("Rows as they are listed", ".csv", "rows", page.export_to))
+        for widget in page.findChildren(Table) if page else ():
+            if widget.isVisible() and widget.rowCount():
+                title, write = widget.accessibleName(), partial(self._write_cells, widget)
+                tables.append(_Table(title, ".csv", title.lower().replace(" ", "-"), write))
+        if self.has_answers:
+            run = self._run()
+            kinds = dict(sorted(_kinds("analyses").items(), key=lambda kind: kind[0] != ".csv"))
+            if run.model is not None and run.model.answer == "units":
+                kinds |= _kinds("units")
+            name = f"{_file_name(run)}-answers"
+            for suffix, title in kinds.items():
+                tables.append(_Table(f"Answers: {title}", suffix, name, self._write_answers))
+        if self._workspace.data.current is not None:
+            tables.append(_Table("Features of every row", ".csv", "features", self._write_features))
+        return tables
+
+    def _write_cells(self, table: Table, path: Path) -> None:
+        self._write(path, exports.export_cells, table.values(), path, self._inputs())
+
+    def _write_answers(self, path: Path) -> None:
         """For every row of the data that the views show, read with the same options."""
         run, context = self._run(), self._workspace.context()
         assert context is not None
-        kinds = dict(sorted(_kinds("analyses").items(), key=lambda kind: kind[0] != ".csv"))
-        if run.model is not None and run.model.answer == "units":
-            kinds |= _kinds("units")
-        path = ask_save_path(self._parent, f"{_file_name(run)}-answers", kinds)
-        companion = path and holds_units(path) and find_exporter("units", path).companion
-        if not path or (companion and not may_write(self._parent, path.with_suffix(companion))):
+        companion = holds_units(path) and find_exporter("units", path).companion
+        if companion and not may_write(self._parent, path.with_suffix(companion)):
             return
         answer = Button.No
         if holds_units(path):
@@ -115,15 +170,14 @@ class Files:
             write = partial(exports.export_answers, dedupe=answer == Button.Yes)
             self._write(path, write, *call, self._inputs(run))
 
-    def export_features(self) -> None:
+    def _write_features(self, path: Path) -> None:
         """The rows that the next run would learn from."""
         spec = self._workspace.spec()
         features = spec.chosen_features() if self._workspace.data.corpus else None
         if features is not None:
             spec = replace(spec, features=features.name, feature_settings=features.settings)
-        if path := ask_save_path(self._parent, "features", {".csv": "Table of features"}):
-            call = exports.export_features, replace(spec, preset=None), path, self._inputs()
-            self._workspace.with_weights(features, lambda: self._write(path, *call))
+        call = exports.export_features, replace(spec, preset=None), path, self._inputs()
+        self._workspace.with_weights(features, lambda: self._write(path, *call))
 
     def copy(self, write: Callable[[RunSpec, Project], str]) -> None:
         QGuiApplication.clipboard().setText(write(self._run().spec, self._workspace.project))
@@ -163,7 +217,12 @@ class FileOpener(QObject):
 
 
 def _kinds(writes: str) -> dict[str, str]:
-    return {e.suffixes[0].replace(".textgrid", ".TextGrid"): e.title for e in exporters(writes)}
+    """The exporters' titles by suffix. Of two that write the same pair of files, the first."""
+    kinds: dict[str, str] = {}
+    for exporter in exporters(writes):
+        if exporter.companion not in kinds:
+            kinds[exporter.suffixes[0].replace(".textgrid", ".TextGrid")] = exporter.title
+    return kinds
 
 
 def _file_name(run: Run) -> str:

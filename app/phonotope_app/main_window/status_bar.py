@@ -4,8 +4,6 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
-from phonotope.jobs.job import Job
-from phonotope_app.state.actions import Action
 from phonotope_app.state.job_text import describe
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import ActionButton
@@ -24,18 +22,9 @@ class JobsBar(QStatusBar):
             QProgressBar(), maximum=_STEPS, textVisible=False, accessibleName="Progress"
         )
         self.bar.setFixedWidth(160)
-        help = "Used a second time, it ends the job at once and keeps nothing"
-        stop = Action(
-            "job.stop",
-            "Stop the job",
-            self._stop,
-            help,
-            menu="Run",
-            section="train",
-            icon="close-circle-outline",
-            enabled=self._jobs,
-        )
-        self.stop = ActionButton(workspace.actions.add(stop), "Stop")
+        self.stop = ActionButton(workspace.actions["run.stop"], "Stop")
+        self.offers_stop = False
+        """Whether its Stop is shown, which is only while the toolbar's is hidden."""
         self.stop.setFixedHeight(self.fontMetrics().height() + 5)
         self.setContentsMargins(6, 0, 6, 0)
         self.addWidget(self.stop)
@@ -46,20 +35,13 @@ class JobsBar(QStatusBar):
         workspace.ticked.connect(self._show)
         self._show()
 
-    def _jobs(self) -> list[Job]:
-        """Those that are working come before those that are paused."""
-        jobs, view = self._workspace.queue.jobs, self._workspace.viewer.worker.job
-        if view is not None and (view.text or view.compiling):
-            jobs.append(view)
-        return sorted(jobs, key=lambda job: job.command.paused)
-
     def _show(self) -> None:
-        jobs = self._jobs()
+        jobs = self._workspace.jobs()
         compiling = any(each.job and each.job.compiling for each in self._workspace.queue.workers)
         texts = [describe(job, compiling=compiling) for job in jobs[:_MAX_LISTED]]
         self.text.setText("   |   ".join(texts))
         self.bar.setVisible(bool(jobs))
-        self.stop.setVisible(bool(jobs))
+        self.stop.setVisible(bool(jobs) and self.offers_stop)
         if jobs:
             # An empty bar looks stuck, so it moves to and fro until there is progress to show.
             starting = not (jobs[0].fraction or jobs[0].command.paused)
@@ -70,6 +52,3 @@ class JobsBar(QStatusBar):
             self.microphone.setText("● Microphone on" if role == "error" else "Microphone off")
             self.microphone.setProperty("role", role)
             self.microphone.style().polish(self.microphone)
-
-    def _stop(self) -> None:
-        self._jobs()[0].stop()

@@ -1,80 +1,80 @@
 """The tabs in the middle. A page is built when it is first shown."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker
+from PySide6.QtCore import QSignalBlocker, QSize
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from phonotope.base.arrays import Ints
-from phonotope.store.run import Run
 from phonotope_app.charts.views.chart import ChartView
 from phonotope_app.charts.views.summary import Summary
+from phonotope_app.scenes.catalogue import usual_tab_title
+from phonotope_app.state.tabs import CHART_TABS, TabFollower, listed_tabs
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import boxed, column, given, row, tip
 
 
 @dataclass(frozen=True)
 class Page:
-    target: str
-    """"module:class" below `phonotope_app`, which takes the workspace."""
     help: str
-    listed: Callable[[Workspace], object] = lambda _: True
-    """Whether its tab is there while another is in front."""
+    target: str = ""
+    """"module:class" below `phonotope_app`, which takes the workspace. Charts need none."""
     strip: bool = True
     """Whether the speech strip has a use under it."""
+    in_menu: bool = True
 
 
-_CHART = "charts.views.chart:ChartView"
 PAGES = {
-    "Map": Page(_CHART, "The run's map"),
-    "Codebook": Page(_CHART, "The prototypes among the data"),
-    "Scores": Page(_CHART, "How well the run does, and its mistakes"),
-    "Rows": Page("rows.views.rows_tab:RowsView", "The rows behind the selection, as a table"),
+    "Map": Page("The run's map"),
+    "Codebook": Page("The data, with the run's prototypes or components"),
+    "Scores": Page("How well the run does, and its mistakes"),
+    "Rows": Page("The rows behind the selection, as a table", "rows.views.rows_tab:RowsView"),
     "Compare": Page(
-        "compare.views.compare_tab:CompareView", "Runs side by side, tests and sweeps", strip=False
+        "Runs side by side, tests and sweeps", "compare.views.compare_tab:CompareView", strip=False
     ),
-    "Live": Page("live.views.live_tab:LiveView", "A model listens to the microphone", strip=False),
+    "Live": Page("A model listens to the microphone", "live.views.live_tab:LiveView", strip=False),
     "Label": Page(
-        "labelling.views.label_tab:LabelView", "Label the recordings by ear, or check their labels"
+        "Label the recordings by ear, or check their labels", "labelling.views.label_tab:LabelView"
     ),
     "Columns": Page(
-        "datasets.views.columns_tab:ColumnsView",
         "The role of each column of the table",
-        lambda w: w.data.opened.table,
+        "datasets.views.columns_tab:ColumnsView",
+        in_menu=False,
     ),
     "Paint": Page(
-        "datasets.views.paint_tab:Pad",
-        "Paint points to learn from",
-        lambda w: any("drawings" in path for path in w.data.paths),
-        strip=False,
+        "Paint points to learn from", "datasets.views.paint_tab:Pad", strip=False, in_menu=False
     ),
 }
-_RUN_TABS = ("Map", "Codebook", "Scores", "Rows")
+_RENAMED = "Codebook"
+"""This tab shows charts of several kinds, and takes its title from the one that it shows."""
+_LONGEST_TITLE = "Components"
 
 
-def best_tab(run: Run) -> str:
-    """The tab that shows most of a run."""
-    snapshot = run.history[-1]
-    drawn = snapshot.prototypes is not None or "components" in snapshot.arrays
-    return "Map" if snapshot.lattice else "Codebook" if drawn or run.model is None else "Scores"
+class _Bar(QTabBar):
+    """Each tab's data is its key in PAGES."""
+
+    def tabSizeHint(self, index: int) -> QSize:
+        size = super().tabSizeHint(index)
+        if self.tabData(index) == _RENAMED:  # A new title must not move the tabs beside it.
+            width_of = self.fontMetrics().horizontalAdvance
+            size += QSize(max(0, width_of(_LONGEST_TITLE) - width_of(self.tabText(index))), 0)
+        return size
 
 
 class Tabs(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._layout = workspace, workspace.layout
+        self._follower = TabFollower(workspace)
         self.built: dict[str, Any] = {}
         self.subjects: dict[str, object] = {}
         """By title, what a page takes in place of the workspace."""
-        self.bar = given(
-            QTabBar(), accessibleName="Views", expanding=False, usesScrollButtons=False
-        )
+        self.bar = given(_Bar(), accessibleName="Views", expanding=False, usesScrollButtons=False)
         self.bar.currentChanged.connect(
-            lambda index: self._layout.show_tab(self.bar.tabText(index))
+            lambda index: self._layout.show_tab(self.bar.tabData(index))
         )
         self.summary, self._stack, self._options = Summary(workspace), QStackedWidget(), row(None)
         self._option_holders: dict[str, QWidget] = {}
@@ -86,25 +86,17 @@ class Tabs(QWidget):
         self.setLayout(layout := column(top, self._stack))
         layout.setSpacing(0)
         layout.setStretch(1, 1)
-        self._last_switch: tuple[Run | None, str] = None, ""
-        self._new_run: Run | None = None
         add = workspace.actions.section("View/Tabs", "pages")
-        for number, title in enumerate(PAGES, 1):
-            if PAGES[title].listed is Page.listed:
-                add(
-                    f"view.{title.lower()}",
-                    title,
-                    partial(self._layout.show_tab, title),
-                    PAGES[title].help,
-                    f"Ctrl+{number}",
-                )
+        for number, (title, page) in enumerate(PAGES.items(), 1):
+            if page.in_menu:
+                show = partial(self._layout.show_tab, title)
+                add(f"view.{title.lower()}", title, show, page.help, f"Ctrl+{number}")
         self._layout.changed.connect(self._show)
         self._layout.chart_wanted.connect(lambda tab, title: self.page(tab).show_chart(title))
-        workspace.data.changed.connect(self._show)
-        workspace.runs.added.connect(self._run_added)
-        workspace.runs.timeline.moved.connect(self._switch_to_best_tab)
-        workspace.document.about_to_save.connect(self._store_view)
-        workspace.document.replaced.connect(self._restore_view)
+        for signal in (workspace.data.changed, workspace.runs.chosen):
+            signal.connect(self._show_bar)
+        workspace.document.about_to_save.connect(self._store_charts)
+        workspace.document.replaced.connect(self._restore_charts)
 
     @property
     def front(self) -> Any:
@@ -112,10 +104,13 @@ class Tabs(QWidget):
 
     def page(self, title: str) -> Any:
         if title not in self.built:
-            target = PAGES[title].target
-            kind = resolve_name(f"phonotope_app.{target}")
-            subject = self.subjects.get(title, self._workspace)
-            page = kind(self._workspace, title) if target == _CHART else kind(subject)
+            page: Any
+            if title in CHART_TABS:
+                page = ChartView(self._workspace, title)
+                page.chart_changed.connect(self._show_bar)
+            else:
+                kind = resolve_name(f"phonotope_app.{PAGES[title].target}")
+                page = kind(self.subjects.get(title, self._workspace))
             self.built[title] = page
             self._stack.addWidget(page)
             if options := getattr(page, "options", None):
@@ -131,56 +126,52 @@ class Tabs(QWidget):
             chart.show_trail(units if chart.isVisible() else None)
 
     def _charts(self) -> dict[str, ChartView]:
-        return {title: page for title, page in self.built.items() if PAGES[title].target == _CHART}
+        return {title: page for title, page in self.built.items() if title in CHART_TABS}
 
     def _show(self) -> None:
-        workspace, title = self._workspace, self._layout.tab
+        title = self._layout.tab
         if self._layout.on_start_page:
             return
-        if title == "Columns" and not workspace.data.opened.table and not workspace.data.job:
-            self._layout.show_tab("Map")
-            return
-        titles = [each for each, page in PAGES.items() if each == title or page.listed(workspace)]
-        with QSignalBlocker(self.bar):
-            if titles != [self.bar.tabText(index) for index in range(self.bar.count())]:
-                while self.bar.count():
-                    self.bar.removeTab(0)
-                for each in titles:
-                    self.bar.setTabToolTip(self.bar.addTab(each), tip(PAGES[each].help))
-            self.bar.setCurrentIndex(titles.index(title))
-        page = self.page(title)
-        for each in self.built.values():
+        front = self.page(title)
+        self._show_bar()
+        for page in self.built.values():
             # Only the page in front may claim room.
-            policy = QSizePolicy.Policy.Preferred if each is page else QSizePolicy.Policy.Ignored
-            each.setSizePolicy(policy, policy)
-        self._stack.setCurrentWidget(page)
+            policy = QSizePolicy.Policy.Preferred if page is front else QSizePolicy.Policy.Ignored
+            page.setSizePolicy(policy, policy)
+        self._stack.setCurrentWidget(front)
         for name, holder in self._option_holders.items():
             holder.setVisible(name == title)
-        if title in self._charts() and not page.isAncestorOf(self.summary):
-            page.plot.add_beside(self.summary)
+        if title in CHART_TABS and not front.isAncestorOf(self.summary):
+            front.plot.add_beside(self.summary)
             self.summary.show_for(title)
 
-    def _run_added(self, run: Run) -> None:
-        """A new run is always shown, whichever tab was in front."""
-        self._new_run = run
-        self._layout.show_tab(self._layout.tab if self._layout.tab in _RUN_TABS else "Codebook")
-        self._switch_to_best_tab()
+    def _show_bar(self) -> None:
+        bar, tabs = self.bar, listed_tabs(self._workspace)
+        with QSignalBlocker(bar):
+            if tabs != [bar.tabData(index) for index in range(bar.count())]:
+                while bar.count():
+                    bar.removeTab(0)
+                for index, tab in enumerate(tabs):
+                    bar.addTab(tab)
+                    bar.setTabData(index, tab)
+                    bar.setTabToolTip(index, tip(PAGES[tab].help))
+            bar.setTabText(tabs.index(_RENAMED), self._title_of_renamed_tab())
+            bar.setCurrentIndex(tabs.index(self._layout.tab))
 
-    def _switch_to_best_tab(self) -> None:
-        """Once for each run, leave a tab that cannot show it for one that can."""
-        run, tab = self._workspace.runs.current, self._layout.tab
-        if run is None or not run.history or (run, best_tab(run)) == self._last_switch:
-            return
-        best = best_tab(run)
-        self._last_switch = run, best
-        stays = tab in ("Scores", "Rows") and run is not self._new_run
-        if tab in ("Map", "Codebook", "Columns", "Paint") or (tab in _RUN_TABS and not stays):
-            self._layout.show_tab(best)
+    def _title_of_renamed_tab(self) -> str:
+        chart, run = self._charts().get(_RENAMED), self._workspace.runs.current
+        # Behind another tab, a chart is not drawn again, but one that the user chose will return.
+        if chart is not None and (self._layout.tab == _RENAMED or chart.title):
+            return chart.drawn.tab_title or _RENAMED
+        return usual_tab_title(run.history[-1] if run and run.history else None)
 
-    def _store_view(self) -> None:
+    def _store_charts(self) -> None:
         view = self._workspace.project.view
-        charts = {title: [c.title, dict(c.chart_options)] for title, c in self._charts().items()}
-        view |= {"tab": self._layout.tab, "charts": view.get("charts", {}) | charts}
+        charts = {
+            title: [chart.title, dict(chart.chart_options)]
+            for title, chart in self._charts().items()
+        }
+        view["charts"] = view.get("charts", {}) | charts
 
     def _restore_chart(self, title: str) -> None:
         if (chart := self._charts().get(title)) is not None:
@@ -188,13 +179,6 @@ class Tabs(QWidget):
             chart.title, chart.chart_options = kept[0], dict(kept[1])
             chart.refresh()
 
-    def _restore_view(self) -> None:
-        project, run = self._workspace.project, self._workspace.runs.current
+    def _restore_charts(self) -> None:
         for title in self._charts():
             self._restore_chart(title)
-        if not (project.datasets or project.runs):
-            self._layout.show_start_page()
-        elif project.view.get("tab") in (*_RUN_TABS, "Compare", "Label"):
-            self._layout.show_tab(project.view["tab"])
-        else:
-            self._layout.show_tab(best_tab(run) if run and run.history else "Map")

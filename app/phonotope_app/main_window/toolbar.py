@@ -77,24 +77,31 @@ class Toolbar(QToolBar):
         self.back, self.play, self.step, self.stop = (
             ActionButton(actions[f"run.{name}"]) for name in ("back", "play", "step", "stop")
         )
-        groups: list[list[QWidget]] = [
-            [
-                menu_button(
-                    "Open", "folder-open-outline", "Add data, or open a project", open_menu
-                ),
-                ActionButton(actions["sound.record"], "Record"),
-            ],
-            [self.method, ActionButton(actions["run.train"], True, primary=True)],
-            [self.back, self.play, self.step, self.stop, self.scrubber],
-            [
-                menu_button(
-                    "Export", "export-variant", "A model, a table or a figure", export_menu
-                ),
-                self.search,
-            ],
+        self._open = self.addWidget(
+            menu_button("Open", "folder-open-outline", "Add data, or open a project", open_menu)
+        )
+        self.addWidget(ActionButton(actions["sound.record"], "Record"))
+        train = ActionButton(actions["run.train"], True, primary=True)
+        transport = self.back, self.play, self.step, self.stop, self.scrubber
+        self._training = [
+            self.addSeparator(),
+            *map(self.addWidget, (self.method, train)),
+            self.addSeparator(),
+            *map(self.addWidget, transport),
+            self.addSeparator(),
         ]
-        for group in groups:
-            if group is not groups[0]:
-                self.addSeparator()
-            for widget in group:
-                self.addWidget(widget)
+        gap = QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self._gap = self.addWidget(gap)
+        self._export = self.addWidget(
+            menu_button("Export", "export-variant", "A model, a table or a figure", export_menu)
+        )
+        self.addWidget(self.search)
+
+    def arrange(self, *, training: bool, start_page: bool) -> None:
+        """Show the training controls or not. The start page has its own ways to open things."""
+        for part in self._training:
+            part.setVisible(training)
+        self._gap.setVisible(not training)
+        self._open.setVisible(not start_page)
+        self._export.setVisible(not start_page)

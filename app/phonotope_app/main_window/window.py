@@ -25,7 +25,7 @@ from phonotope_app.datasets.views.data_panel import DataPanel
 from phonotope_app.labelling.views.label_commands import LabelCommands
 from phonotope_app.lessons import lesson_commands
 from phonotope_app.lessons.course import Course
-from phonotope_app.main_window import commands, help
+from phonotope_app.main_window import file_commands, help
 from phonotope_app.main_window.banner import Banner
 from phonotope_app.main_window.files import Files
 from phonotope_app.main_window.menus import Menus
@@ -35,6 +35,7 @@ from phonotope_app.main_window.status_bar import JobsBar
 from phonotope_app.main_window.tabs import PAGES, Tabs
 from phonotope_app.main_window.toast import Toast
 from phonotope_app.main_window.toolbar import Toolbar
+from phonotope_app.state import commands
 from phonotope_app.state.layout import Panel
 from phonotope_app.state.messages import Message
 from phonotope_app.state.workspace import Workspace
@@ -48,6 +49,8 @@ from phonotope_app.widgets.theme import theme
 _TICK_MILLISECONDS = 16
 _PRESENTER_ZOOM = 1.4
 _FIRST_SIZE = QSize(1600, 1000)
+_FRAME = QSize(20, 60)
+"""More than any window manager adds for its title bar and borders."""
 
 _log = logging.getLogger(__name__)
 
@@ -62,12 +65,10 @@ class Window(QMainWindow):
         self._scaled = 1.0, 0
         workspace = self.workspace = Workspace(self._woken.emit, partial(ask_open_path, self))
         theme.apply(workspace.layout.preferences.theme)
-        self.files = Files(workspace, self)
-        commands.add_file_actions(workspace, self.files)
-        commands.add_edit_actions(workspace)
-        commands.add_data_actions(workspace, self.files)
-        commands.add_run_actions(workspace, self.files)
-        commands.add_view_actions(workspace)
+        self.files = Files(workspace, self, lambda: self.tabs.front)
+        file_commands.add_file_actions(workspace, self.files)
+        commands.add_commands(workspace)
+        file_commands.add_dataset_and_run_actions(workspace, self.files)
         self.course = Course(workspace)
         self.lesson_page: Any = None
         """It is built for the first lesson."""
@@ -77,7 +78,7 @@ class Window(QMainWindow):
         self._build_bars()
         self.setAcceptDrops(True)
         if not self.restoreGeometry(workspace.layout.preferences.geometry):
-            self.resize(self.screen().availableSize().boundedTo(_FIRST_SIZE))
+            self._take_first_size()
         self._timer = QTimer(self, interval=_TICK_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(workspace.tick)
         self._woken.connect(self._poll, Qt.ConnectionType.QueuedConnection)
@@ -141,6 +142,13 @@ class Window(QMainWindow):
             self.workspace.close()
             QTimer.singleShot(0, self, self.close)
         self._collector.close()
+
+    def _take_first_size(self) -> None:
+        """On a small screen the window is maximised: only its manager knows the frame's size."""
+        room = self.screen().availableSize() - _FRAME
+        self.resize(room.boundedTo(_FIRST_SIZE))
+        if room.height() < _FIRST_SIZE.height():
+            self.setWindowState(Qt.WindowState.WindowMaximized)
 
     def _build_panels(self) -> None:
         workspace, layout = self.workspace, self.workspace.layout
@@ -254,7 +262,8 @@ class Window(QMainWindow):
             opening.addMenu(menu)
         self.addToolBar(toolbar := Toolbar(self.workspace, opening, menus["File/Export"]))
         self.toolbar = toolbar
-        self.setStatusBar(JobsBar(self.workspace, self._microphone_is_on))
+        self._jobs_bar = JobsBar(self.workspace, self._microphone_is_on)
+        self.setStatusBar(self._jobs_bar)
         of_data = "options", "read_again", "extend", "confirm_speakers", "rename", "remove"
         self.data.list.addActions([menus.items[f"data.{name}"] for name in of_data])
         of_run = "rename", "clone", "score", "python", "command", "delete"
@@ -292,6 +301,9 @@ class Window(QMainWindow):
             wanted &= name == "strip" or not layout.presenting
             panel.setVisible(wanted or (name == "strip" and recording))
         self.menuBar().setVisible(not layout.presenting)
+        training = working and layout.tab != "Live"
+        self.toolbar.arrange(training=training, start_page=layout.on_start_page)
+        self._jobs_bar.offers_stop = not (training or teaching)
         self.toolbar.setVisible(not teaching)
         self.statusBar().setVisible(not layout.presenting or recording)
         self._fill_screen(layout.presenting)

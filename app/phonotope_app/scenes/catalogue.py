@@ -12,6 +12,7 @@ from phonotope.charts.chart_input import ChartInput, Choice, Selection, ViewStat
 from phonotope.charts.picking import inside
 from phonotope.charts.run_data import RunData
 from phonotope.charts.scene import Filter, Scene
+from phonotope.model.snapshot import Snapshot
 
 _TABS_OF_A_RUN = ("Map", "Codebook", "Scores")
 _BLOCK_VALUES = 1 << 21
@@ -31,6 +32,17 @@ class Drawn:
     choices: list[Choice] = field(default_factory=list)
     filters: tuple[Filter, ...] = ()
     """Those by which the user has kept the chart to some of the rows."""
+    tab_title: str = ""
+    """What the Codebook tab is called while it shows this chart."""
+
+
+def usual_tab_title(snapshot: Snapshot | None) -> str:
+    """What the Codebook tab is called, unless its chart has a `subject` of its own."""
+    if snapshot is not None and snapshot.prototypes is not None:
+        return "Codebook"
+    if snapshot is not None and "components" in snapshot.arrays:
+        return "Components"
+    return "Data"
 
 
 def applicable(chart_input: ChartInput, tab: str, name: str | None = None) -> dict[str, Chart]:
@@ -71,7 +83,8 @@ def draw(
     # The scores are those of the training, and it had every recording.
     if tab in ("Map", "Codebook") and run.omission:
         scene.caption = f"{run.omission} {scene.caption}"
-    return Drawn(scene, title, tuple(offered), chart_input.choices, filters)
+    tab_title = offered[title].subject or usual_tab_title(view_state.snapshot)
+    return Drawn(scene, title, tuple(offered), chart_input.choices, filters, tab_title)
 
 
 def lassoed(

@@ -355,6 +355,7 @@ class Data:
         self._abandon()
         arguments = dataset.paths, dataset.options, dataset.label
         job = self.job = Job(f"Opening {dataset.name}", tasks.open_data, *arguments)
+        job.urgent = True
 
         def ended() -> None:
             self.job, waiting, self._waiting = None, self._waiting, []

@@ -6,7 +6,8 @@ Each returns its notes, and imports what it needs in the worker and not in the w
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from phonotope.base.outputs import FEATURES, writing_output
+from phonotope.base.outputs import FEATURES, OutputKind, writing_output
+from phonotope.base.spreadsheet import write_sheet
 from phonotope.errors import InputError
 from phonotope.jobs.control import Control
 from phonotope.model.model import Model
@@ -14,6 +15,7 @@ from phonotope.spec import RunSpec
 from phonotope.store import export
 
 _FORMATS_OF_ONE_RECORDING = (".textgrid", ".eaf")
+_RESULTS = OutputKind("results")
 
 
 def export_model(
@@ -73,4 +75,13 @@ def export_features(
     data, rows = open_selected(spec, control.report)
     with writing_output(path, FEATURES, inputs=inputs, overwrite=True) as temporary:
         write_blocks(temporary, feature_blocks(data, rows))
+    return []
+
+
+def export_cells(
+    control: Control, lines: Sequence[Sequence[str | float]], path: Path, inputs: Sequence[Path]
+) -> list[str]:
+    """A table of results, such as a sweep's ranking. The first line has the headings."""
+    with writing_output(path, _RESULTS, inputs=inputs, overwrite=True) as temporary:
+        write_sheet(temporary, lines)
     return []

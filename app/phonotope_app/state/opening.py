@@ -17,7 +17,8 @@ def open_paths(workspace: Workspace, paths: Sequence[str]) -> None:
     """The data among `paths` becomes one dataset, and each model a run. Nothing is replaced."""
     paths = [path if path.startswith(EXAMPLE) else str(resolve(path)) for path in paths]
     models = [path for path in paths if _is_model(path)]
-    previous = workspace.runs.current
+    previous, layout = workspace.runs.current, workspace.layout
+    page = layout.on_start_page, layout.tab
 
     def add_models() -> None:
         for path in models:
@@ -25,7 +26,8 @@ def open_paths(workspace: Workspace, paths: Sequence[str]) -> None:
 
     def opened() -> None:
         dataset = workspace.other_dataset if workspace.runs.current is previous else None
-        _show_latest_run(workspace)
+        # Someone who has gone to another tab during a long reading stays there.
+        _show_latest_run(workspace, change_tab=page == (layout.on_start_page, layout.tab))
         add_models()
         if dataset is not None and previous is not None and not models:
             score = partial(score_run, workspace, previous, dataset)
@@ -101,12 +103,14 @@ def _is_model(path: str) -> bool:
     return possible and kind_of(path) == "model"
 
 
-def _show_latest_run(workspace: Workspace) -> None:
+def _show_latest_run(workspace: Workspace, *, change_tab: bool = True) -> None:
     """The latest run of the dataset that was just opened, or else the bare data."""
     dataset, layout = workspace.data.current, workspace.layout
     dataset_runs = [run for run in workspace.runs.every if dataset and run.dataset == dataset.id]
     workspace.runs.choose(dataset_runs[-1] if dataset_runs else None)
     layout.show_side_page("Settings")
+    if not change_tab:
+        return
     if not dataset_runs:
         layout.show_tab("Columns" if workspace.data.opened.table else "Map")
     elif layout.on_start_page:

@@ -1,6 +1,7 @@
 """The project's runs: training them, choosing one, and the selection within it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -129,11 +130,25 @@ class Runs:
     def set_note(self, run: Run, note: str) -> None:
         self._undo.assign("note", run, {"note": note}, self.changed.emit, merge_key=(run, "note"))
 
-    def delete(self, run: Run) -> None:
+    def delete(
+        self,
+        run: Run,
+        deleted: Callable[[], object] = lambda: None,
+        restored: Callable[[], object] = lambda: None,
+    ) -> None:
+        """`deleted` is called after the deletion and each redo, and `restored` after an undo."""
         index = self.every.index(run)
         neighbour = next(iter(self.every[index + 1 :] or self.every[:index][-1:]), None)
-        remove = partial(self._remove, run, neighbour)
-        self._undo.do("delete run", remove, partial(self._insert, run, index))
+
+        def remove() -> None:
+            self._remove(run, neighbour)
+            deleted()
+
+        def restore() -> None:
+            self._insert(run, index)
+            restored()
+
+        self._undo.do("delete run", remove, restore)
 
     def train(self, spec: RunSpec, dataset: str | None, speech: bool, *, paused: bool) -> Run:
         """Queue a run. `dataset` is the id of the project's dataset that `spec` reads."""

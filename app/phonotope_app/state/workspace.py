@@ -217,6 +217,32 @@ class Workspace:
         if run.dataset is not None:
             self.data.when_open(partial(self.data.show_filters, run.spec.to_json()))
 
+    def delete_run(self, run: Run) -> None:
+        """The settings become those of the run that is shown instead, or else the defaults."""
+        settings = self.settings
+
+        def show_other_settings() -> None:
+            if self.runs.current is None:
+                settings.show({"method": settings.method_name})
+            else:
+                settings.show(self.runs.current.spec.to_json())
+
+        self.runs.delete(run, show_other_settings, partial(settings.show, settings.as_fields()))
+
+    def jobs(self) -> list[Job]:
+        """Those that the status bar lists. Working ones come before paused ones."""
+        jobs, view = self.queue.jobs, self.viewer.worker.job
+        if view is not None and (view.text or view.compiling):
+            jobs.append(view)
+        return sorted(jobs, key=lambda job: job.command.paused)
+
+    def stop(self) -> None:
+        """Stop the current run or its replay, or else the first of the other jobs."""
+        if self.runs.job is not None or self.runs.timeline.playing:
+            self.transport.stop()
+        elif jobs := self.jobs():
+            jobs[0].stop()
+
     def choose_method(self, name: str) -> None:
         self.settings.choose_method(name)
         self.layout.show_side_page("Settings")

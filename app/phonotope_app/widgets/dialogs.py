@@ -44,24 +44,39 @@ def ask_open_paths(parent: QWidget, *other_suffixes: str) -> list[str]:
 
 
 def ask_save_path(parent: QWidget, name: str, kinds: Mapping[str, str]) -> Path | None:
-    """The path to write, which the user has agreed to replace if it exists; None if cancelled.
+    """As `ask_path_and_kind`, where `kinds` gives the title of each suffix."""
+    answer = ask_path_and_kind(parent, name, {title: suffix for suffix, title in kinds.items()})
+    return None if answer is None else answer[0]
 
-    `kinds` gives the title of each suffix. A typed name that ends in none of them gets the chosen
-    one, and the question about replacing is asked of that final name. Qt's own question would be
-    about "exp.v2", while "exp.v2.phonotope" is written.
+
+def ask_path_and_kind(
+    parent: QWidget, name: str, kinds: Mapping[str, str]
+) -> tuple[Path, str] | None:
+    """The path to write and the title of its kind; None if cancelled.
+
+    `kinds` gives the suffix of each title. A typed name that ends in none of them gets the chosen
+    one, and the user is asked before that final name is replaced. Qt's own question would be about
+    "exp.v2", while "exp.v2.phonotope" is written.
     """
-    filters = {f"{title} (*{suffix})": suffix for suffix, title in kinds.items()}
-    dialog = QFileDialog(parent, "Save", name, ";;".join(filters))
+    titles = {f"{title} (*{suffix})": title for title, suffix in kinds.items()}
+    dialog = QFileDialog(parent, "Save", name, ";;".join(titles))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
     try:
         while dialog.exec():
             path = Path(dialog.selectedFiles()[0])
-            if not path.name.lower().endswith(tuple(suffix.lower() for suffix in kinds)):
-                suffix = filters.get(dialog.selectedNameFilter(), next(iter(kinds)))
-                path = path.with_name(path.name + suffix)
+            chosen = titles.get(dialog.selectedNameFilter(), next(iter(kinds)))
+            fitting = [
+                title
+                for title in (chosen, *kinds)
+                if path.name.lower().endswith(kinds[title].lower())
+            ]
+            if fitting:
+                chosen = fitting[0]
+            else:
+                path = path.with_name(path.name + kinds[chosen])
             if may_write(parent, path):
-                return path
+                return path, chosen
         return None
     finally:
         dialog.deleteLater()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QModelIndex, QSignalBlocker, Qt
 from PySide6.QtWidgets import QAbstractItemView, QTableWidget, QTableWidgetItem
 
 from phonotope.results import metric
@@ -76,9 +76,26 @@ class Table(QTableWidget):
             for position in range(len(names) - 1):
                 self.setColumnWidth(position, min(self.columnWidth(position), _MAX_COLUMN_WIDTH))
 
+    def values(self) -> list[list[str | float]]:
+        """The headings and then the rows as they are sorted, with numbers unrounded."""
+        model, columns = self.model(), range(self.columnCount())
+        headings = [model.headerData(column, Qt.Orientation.Horizontal) for column in columns]
+        lines: list[list[str | float]] = [[heading.replace("\n", " ") for heading in headings]]
+        for line in range(self.rowCount()):
+            cells = [model.index(line, column) for column in columns]
+            lines.append([_value_of(cell) for cell in cells])
+        return lines
+
     def chosen(self) -> list[int]:
         """Indices among the rows as they were given."""
         return sorted(index.data(_INDEX) for index in self.selectionModel().selectedRows())
+
+
+def _value_of(cell: QModelIndex) -> str | float:
+    number: float | None = cell.data(_VALUE)
+    if number is not None:
+        return number
+    return str(cell.data() or "")
 
 
 def _item(cell: Cell, index: int) -> _Item:

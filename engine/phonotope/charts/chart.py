@@ -24,3 +24,5 @@ class Chart(Plugin):
     """A tab opens on the applicable chart with the highest priority."""
     live_priority: int | None = None
     """The same for the Live tab, which offers only the charts that have one."""
+    subject: str = ""
+    """A word such as "Vowels", after which the Codebook tab is named while it shows the chart."""

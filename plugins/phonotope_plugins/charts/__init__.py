@@ -26,9 +26,14 @@ PLUGINS = (
     _chart("Component planes", "maps:component_planes", *_MAP, tab="Map"),
     _chart("Clusters", "maps:clusters", *_MAP, "unit_clusters", tab="Map"),
     _chart(
-        "Concept space", "documents:concept_space", "documents", "document_labels", live_priority=3
+        "Concept space",
+        "documents:concept_space",
+        "documents",
+        "document_labels",
+        live_priority=3,
+        subject="Languages",
     ),
-    _chart("Bigrams", "documents:bigrams", "bigrams"),
+    _chart("Bigrams", "documents:bigrams", "bigrams", subject="Languages"),
     _chart(
         "Principal axes",
         "components:principal_axes",
@@ -40,7 +45,13 @@ PLUGINS = (
     _chart("Projection", "components:projection", *_PCA, "data"),
     _chart("Reconstruction", "components:reconstruction", *_PCA, "data"),
     _chart("Cells", "codebook:cells", applies="codebook:has_points", live_priority=0),
-    _chart("Vowel chart", "vowels:vowel_chart", applies="vowels:has_formants", live_priority=-1),
+    _chart(
+        "Vowel chart",
+        "vowels:vowel_chart",
+        applies="vowels:has_formants",
+        subject="Vowel chart",
+        live_priority=-1,
+    ),
     _chart("Choice of K", "sizes:choice_of_k", applies="sizes:has_choice"),
     _chart("Distortion by bits", "sizes:distortion_by_bits", "bits", "distortions"),
     _chart("Errors by stage", "scores:by_stage", tab="Scores", applies="scores:has_stages"),

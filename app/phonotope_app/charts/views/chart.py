@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from psygnal import Signal
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QWidget
@@ -27,6 +28,9 @@ _ADDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifie
 
 class ChartView(QWidget):
     """`options` holds its controls. They stand above the plot, unless they are put elsewhere."""
+
+    chart_changed = Signal()
+    """Another chart is shown, or the same chart of another run."""
 
     def __init__(self, workspace: Workspace, tab: str, *, compact: bool = False) -> None:
         super().__init__()
@@ -100,12 +104,23 @@ class ChartView(QWidget):
     def _show(self, key: str, drawn: Drawn) -> None:
         scene, self.drawn, self._shown_key = drawn.scene, drawn, key
         panels = len(scene.targets.panels) if scene.targets else 0
-        what = repr((key.partition(" ")[0], drawn.title, scene.x_label, scene.y_label, panels))
+        what = repr(
+            (
+                key.partition(" ")[0],
+                drawn.title,
+                drawn.tab_title,
+                scene.x_label,
+                scene.y_label,
+                panels,
+            )
+        )
         self.plot.show_scene(scene, fresh=what != self._shown_for)
         self.plot.canvas.setAccessibleName(drawn.title or "Plot")
         if what != self._shown_for and self._trail is not None:
             self.show_trail(self._trail)  # The units lie elsewhere in another picture.
-        self._shown_for = what
+        if what != self._shown_for:
+            self._shown_for = what
+            self.chart_changed.emit()
         self.options.show_choices(drawn.offered, drawn.title, drawn.choices)
 
     def _stroked(self, points: Floats, ended: bool) -> None:

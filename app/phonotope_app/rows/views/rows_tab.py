@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import (
@@ -30,8 +31,7 @@ from phonotope_app.rows.views.relabel_dialog import RelabelDialog
 from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import ActionButton
-from phonotope_app.widgets.basic import ElidedLabel, button, column, combo, given, offer, row, tip
-from phonotope_app.widgets.dialogs import ask_save_path
+from phonotope_app.widgets.basic import ElidedLabel, button, column, given, row, tip
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -41,7 +41,6 @@ _TYPING_MILLISECONDS = 200
 _MAX_COLUMN_LETTERS = 24
 _SHORTEST_SOUND = 0.15
 """Seconds. A shorter span is played with its neighbours, since one frame alone is a click."""
-_DATA_ORDER = "Order of the data"
 _FILTER_HELP = (
     "Keep the rows that have a value, such as s, or that meet a condition, such as speaker=f1, "
     "speaker!=f1 or distance>2. Put commas between several."
@@ -111,6 +110,12 @@ class _Table(QTableView):
             return True
         return super().event(event)
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.text().lower() == "s" and self.currentIndex().isValid():
+            self.horizontalHeader().sectionClicked.emit(self.currentIndex().column())
+        else:
+            super().keyPressEvent(event)
+
 
 class RowsView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
@@ -130,10 +135,8 @@ class RowsView(QWidget):
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
         self._typing.timeout.connect(lambda: self._set_query(filter=self.filter.text()))
         self.filter.textChanged.connect(lambda _: self._typing.start())
-        self.order = combo("Sort by", self._order_chosen, help="The column to sort by")
-        self.order.setMinimumContentsLength(16)
         self.show_all = button("Show all", self._clear_selection, "Clear the selection")
-        self.export = button("Export…", self._export, "Save the table as it is shown, as CSV")
+        self.export = ActionButton(workspace.actions["export.table"], "Export…")
         self.table = self._make_table()
         workspace.actions.section("Label", "rows")(
             "label.rows",
@@ -145,7 +148,7 @@ class RowsView(QWidget):
             enabled=lambda: self.isVisible() and workspace.data.corpus and self._ranges(),
         )
         self.relabel = ActionButton(workspace.actions["label.rows"], "Relabel…")
-        tools = row(self.filter, self.order, self.show_all, self.relabel, self.export)
+        tools = row(self.filter, self.show_all, self.relabel, self.export)
         tools.setStretch(0, 1)
         column(tools, self.table, self.summary, into=self).setStretch(1, 1)
         runs = workspace.runs
@@ -157,7 +160,8 @@ class RowsView(QWidget):
         table = given(_Table(), accessibleName="Rows", showGrid=False, wordWrap=False)
         given(table, alternatingRowColors=True, tabKeyNavigation=False)
         table.setAccessibleDescription(
-            "Click a row, or move to it with the arrow keys, to hear it."
+            "Click a row, or move to it with the arrow keys, to hear it. "
+            "Click a heading, or press S in a column, to sort by it."
         )
         table.setModel(self.model)
         table.setTextElideMode(Qt.TextElideMode.ElideLeft)  # Recordings differ at their ends.
@@ -216,12 +220,10 @@ class RowsView(QWidget):
         self.table.doItemsLayout()
         scroller.setValue(position)
         self.summary.setText(first.summary)
-        self.export.setEnabled(first.count > 0)
         self._fit_columns(first, afresh=new_columns)
         sorted_by = first.titles.index(self.query.sort) if self.query.sort in first.titles else -1
         way = Qt.SortOrder.DescendingOrder if self.query.descending else Qt.SortOrder.AscendingOrder
         self.table.horizontalHeader().setSortIndicator(sorted_by, way)
-        offer(self.order, list(self._orders()), self._order_text(self.query))
 
     def _fit_columns(self, page: Page, *, afresh: bool = False) -> None:
         """Columns of numbers widen with each page that needs it, since no digit may be lost."""
@@ -258,25 +260,16 @@ class RowsView(QWidget):
         self.query = replace(self.query, **changes)
         self.refresh()
 
-    def _order_text(self, query: Query) -> str:
-        return f"{query.sort} {'↓' if query.descending else '↑'}" if query.sort else _DATA_ORDER
-
-    def _orders(self) -> dict[str, Query]:
-        """The list is the keyboard's way to sort."""
-        titles = self.model.first.titles
-        queries = [Query(), *(Query("", each, way) for each in titles for way in (False, True))]
-        return {self._order_text(query): query for query in queries}
-
-    def _order_chosen(self) -> None:
-        chosen = self._orders()[self.order.currentText()]
-        self._set_query(sort=chosen.sort, descending=chosen.descending)
-
     def _header_clicked(self, index: int) -> None:
-        """The farthest rows are the ones of interest, so distances start downwards."""
+        """Sort one way, then the other, and then return to the order of the data."""
         title = self.model.first.titles[index]
-        again = title == self.query.sort
-        downwards = not self.query.descending if again else title.startswith("Distance")
-        self._set_query(sort=title, descending=downwards)
+        first_downwards = title.startswith("Distance")  # The farthest rows are those of interest.
+        if title != self.query.sort:
+            self._set_query(sort=title, descending=first_downwards)
+        elif self.query.descending == first_downwards:
+            self._set_query(descending=not first_downwards)
+        else:
+            self._set_query(sort="", descending=False)
 
     def _clear_selection(self) -> None:
         self._workspace.runs.select(Selection())
@@ -323,10 +316,13 @@ class RowsView(QWidget):
         dialog.accepted.connect(accepted)
         dialog.open()
 
-    def _export(self) -> None:
+    @property
+    def has_rows(self) -> bool:
+        return self.model.first.count > 0
+
+    def export_to(self, path: Path) -> None:
+        """Write the table as it is filtered and sorted."""
         workspace, request = self._workspace, self._shown_request
-        if request is not None and (path := ask_save_path(self, "rows", {".csv": "Table"})):
-            job = Job(
-                "Exporting the rows", tasks.reporting, f"{rows.__name__}:export", *request, path
-            )
-            workspace.run_job(job, lambda _: workspace.messages.confirm(f"Saved {path.name}."))
+        assert request is not None
+        job = Job("Exporting the rows", tasks.reporting, f"{rows.__name__}:export", *request, path)
+        workspace.run_job(job, lambda _: workspace.messages.confirm(f"Saved {path.name}."))

@@ -1,4 +1,4 @@
-"""The window's own actions. The strip and other views register theirs themselves."""
+"""The commands that need no dialog. Features and views register their own."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,43 +6,28 @@ from functools import partial
 from phonotope.base import registry
 from phonotope.base.descriptors import Example
 from phonotope.charts.chart_input import Selection
-from phonotope.experiments import reproduce
 from phonotope.store.run import Run
-from phonotope_app.main_window.files import Files
 from phonotope_app.state.layout import Panel, ThemeMode
 from phonotope_app.state.opening import clone, open_example
 from phonotope_app.state.wording import MAIN_GROUPS, methods_by_group
 from phonotope_app.state.workspace import Workspace
 
 
-def add_file_actions(workspace: Workspace, files: Files) -> None:
-    add = workspace.actions.section("File", "open")
-    add(
-        "file.new",
-        "New project",
-        files.new,
-        "Close this project, and begin an empty one",
-        "Ctrl+N",
-        "file-outline",
-    )
-    add(
-        "file.open",
-        "Open files…",
-        files.open_files,
-        "Recordings, a table, a model or a project",
-        "Ctrl+O",
-        "file-document-outline",
-    )
-    add(
-        "file.open_folder",
-        "Open a folder…",
-        files.open_folder,
-        "Add a folder of recordings, with their labels and speakers",
-        "Ctrl+Shift+O",
-        "folder-open-outline",
-    )
+def add_commands(workspace: Workspace) -> None:
+    """Those of the menus Edit, Data, Run and View."""
+    _add_edit_actions(workspace)
+    _add_data_actions(workspace)
+    _add_run_actions(workspace)
+    _add_view_actions(workspace)
+
+
+def add_example_actions(workspace: Workspace) -> None:
     for example in registry.every(Example):
-        submenu = "/Data of the lessons" if example.demo else "" if example.card else "/More"
+        submenu = ""
+        if example.demo:
+            submenu = "/Data of the lessons"
+        elif not example.card:
+            submenu = "/More"
         add = workspace.actions.section(f"File/Examples{submenu}", "more" if submenu else "open")
         run = partial(open_example, workspace, example)
         add(
@@ -68,55 +53,18 @@ def add_file_actions(workspace: Workspace, files: Files) -> None:
         "Draw data, then watch a method learn it.",
         icon="brush",
     )
-    add = workspace.actions.section("File", "save")
-    add(
-        "file.save",
-        "Save",
-        files.save,
-        "Save the project with its runs and results",
-        "Ctrl+S",
-        "content-save-outline",
-    )
-    add(
-        "file.save_as",
-        "Save as…",
-        partial(files.save, elsewhere=True),
-        "Save the project under another name",
-        "Ctrl+Shift+S",
-    )
-    add = workspace.actions.section("File/Export", "save", enabled=lambda: workspace.model)
-    add(
-        "export.model",
-        "Export the model…",
-        files.export_model,
-        "For Python, MATLAB, ONNX, SOM_PAK or a spreadsheet",
-        "Ctrl+E",
-        "export-variant",
-    )
-    add(
-        "export.answers",
-        "Export the answers…",
-        files.export_answers,
-        "Every row with its label and unit, as a table, or units as JSON Lines or for fairseq",
-        icon="table-arrow-right",
-        enabled=lambda: workspace.model and (workspace.other_dataset or _run(workspace).spec.paths),
-    )
-    add(
-        "export.features",
-        "Export the features…",
-        files.export_features,
-        "The dataset's rows with their labels and features, as a tidy CSV",
-        icon="table-arrow-right",
-        enabled=lambda: workspace.data.current,
-    )
 
 
-def add_edit_actions(workspace: Workspace) -> None:
+def _add_edit_actions(workspace: Workspace) -> None:
     undo, runs = workspace.undo, workspace.runs
 
     def step(verb: str, title: str, move: Callable[[], object]) -> None:
         move()
         workspace.messages.confirm(f"{verb}: {title}.")
+
+    def stop_and_deselect() -> None:
+        workspace.output.stop()
+        runs.select(Selection())
 
     add = workspace.actions.section("Edit", "undo")
     add(
@@ -141,11 +89,11 @@ def add_edit_actions(workspace: Workspace) -> None:
     add(
         "edit.deselect",
         "Clear the selection",
-        lambda: runs.select(Selection()),
-        "Select no cells or rows",
+        stop_and_deselect,
+        "Stop the sound that is playing, and select no cells or rows",
         "Esc",
         "selection-off",
-        enabled=lambda: runs.selection,
+        enabled=lambda: runs.selection or workspace.output.playback,
     )
     add(
         "edit.defaults",
@@ -156,7 +104,7 @@ def add_edit_actions(workspace: Workspace) -> None:
     )
 
 
-def add_data_actions(workspace: Workspace, files: Files) -> None:
+def _add_data_actions(workspace: Workspace) -> None:
     data = workspace.data
 
     def remove() -> None:
@@ -180,14 +128,6 @@ def add_data_actions(workspace: Workspace, files: Files) -> None:
         "refresh",
     )
     add(
-        "data.extend",
-        "Add a folder to the dataset…",
-        files.extend_dataset,
-        "Treat the recordings of another folder as part of this dataset",
-        icon="folder-plus-outline",
-        enabled=lambda: data.corpus,
-    )
-    add(
         "data.confirm_speakers",
         "Confirm the speakers",
         confirm_speakers,
@@ -206,7 +146,7 @@ def add_data_actions(workspace: Workspace, files: Files) -> None:
     )
 
 
-def add_run_actions(workspace: Workspace, files: Files) -> None:
+def _add_run_actions(workspace: Workspace) -> None:
     runs, transport, timeline = workspace.runs, workspace.transport, workspace.runs.timeline
 
     def play_title() -> str:
@@ -216,7 +156,8 @@ def add_run_actions(workspace: Workspace, files: Files) -> None:
         return f"Step: {transport.next_phase}" if transport.next_phase else "Step"
 
     def delete() -> None:
-        runs.delete(run := _run(workspace))
+        run = _run(workspace)
+        workspace.delete_run(run)
         workspace.messages.confirm(f"Deleted {run.name}.", Undo=workspace.undo.undo_of_latest())
 
     def has_data() -> bool:
@@ -265,11 +206,12 @@ def add_run_actions(workspace: Workspace, files: Files) -> None:
     add(
         "run.stop",
         "Stop",
-        transport.stop,
-        "Stop and keep the model so far, or skip a replay",
+        workspace.stop,
+        "Stop the run and keep its model so far, or else the job in the status bar. "
+        "Used again, it ends the job at once and keeps nothing.",
         "Ctrl+.",
         "stop",
-        enabled=lambda: runs.job or timeline.playing,
+        enabled=lambda: timeline.playing or workspace.jobs(),
     )
     for group, methods in methods_by_group().items():
         part = "train" if group in MAIN_GROUPS else "apart"
@@ -299,26 +241,9 @@ def add_run_actions(workspace: Workspace, files: Files) -> None:
         "Del",
         "delete-outline",
     )
-    add = workspace.actions.section(
-        "Run/Copy as code", "edit", enabled=lambda: runs.current and runs.current.spec.paths
-    )
-    add(
-        "run.python",
-        "Copy as Python",
-        partial(files.copy, reproduce.as_python),
-        "A script that repeats this run exactly",
-        icon="language-python",
-    )
-    add(
-        "run.command",
-        "Copy as command",
-        partial(files.copy, reproduce.as_command),
-        "A shell command that repeats this run exactly",
-        icon="console",
-    )
 
 
-def add_view_actions(workspace: Workspace) -> None:
+def _add_view_actions(workspace: Workspace) -> None:
     layout = workspace.layout
 
     def toggle_start_page() -> None:
