@@ -180,7 +180,7 @@ def _captions(widget):
 
 def map_fraction(canvas, screen):
     """The part of a screen of this size that the map in a canvas covers."""
-    cells = canvas.shown.layers[0]
-    corners = (cells.centres[:, None] + cells.corners).reshape(-1, 2)
+    targets = canvas.shown.targets
+    corners = (targets.points[:, None] + targets.corners).reshape(-1, 2)
     width, height = (corners.max(axis=0) - corners.min(axis=0)) / canvas.box.viewPixelSize()
     return width * height / (screen[0] * screen[1])

@@ -10,9 +10,14 @@ from phonotope.charts import palette
 from phonotope.charts.plots import add_rule, line_plot
 from phonotope.charts.scene import FAINT, INK, Dots, Scene, Texts
 from phonotope.model.snapshot import Snapshot
-from phonotope.results import metric
+from phonotope.results import Scores, metric
+from phonotope.store.run import Run
 
-_SUMS_OF_SQUARES = ("within", "between", "total")
+_IMPLIED = ("between", "total")
+"""The total sum of squares is constant, so these two say no more than the one within clusters."""
+_ESTIMATED = ("quantization_error", "topographic_error")
+"""During training these are measured on a sample of the rows."""
+_TITLES = {"bic": "BIC", "accuracy": "Training accuracy", "within": "Within-cluster sum of squares"}
 _MAX_PHASES = 6
 _HEADROOM = 0.15
 """For the names of phases, as a fraction of the curves' height."""
@@ -20,7 +25,7 @@ _HEADROOM = 0.15
 
 def metric_title(name: str) -> str:
     """The title of a curve. That of accuracy must differ from the test score's beside it."""
-    return {"bic": "BIC", "accuracy": "Training accuracy"}.get(name) or metric(name).title
+    return _TITLES.get(name) or metric(name).title
 
 
 def series_of(points: Sequence[Snapshot]) -> dict[str, tuple[Floats, Floats]]:
@@ -36,7 +41,7 @@ def series_of(points: Sequence[Snapshot]) -> dict[str, tuple[Floats, Floats]]:
 def _group(name: str) -> str:
     if name.startswith("validation_") and name.endswith("_error"):
         return "validation_error"
-    return "sum_of_squares" if name in _SUMS_OF_SQUARES else name.removeprefix("validation_")
+    return name.removeprefix("validation_")
 
 
 def _axis_title(name: str) -> str:
@@ -55,11 +60,16 @@ def _display_factor(name: str) -> int:
     return 100 if metric(_group(name)).unit == "%" else 1
 
 
-def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
-    """One for each kind of measure, with long phases and the kept step marked."""
+def curve_scenes(points: Sequence[Snapshot], scores: Scores | None = None) -> list[Scene]:
+    """One for each kind of measure, with long phases and the kept step marked.
+
+    With the finished model's `scores`, a curve that was measured on a sample leads up to its score.
+    """
     groups: dict[str, dict[str, tuple[Floats, Floats]]] = {}
     for name, (steps, values) in (every := series_of(points)).items():
-        if len(steps) > 1:
+        if scores is not None and scores.split.kind == "none" and name in _ESTIMATED:
+            values[-1] = scores.metrics.get(name, values[-1])
+        if len(steps) > 1 and name not in _IMPLIED:
             line = steps, _display_factor(name) * values
             groups.setdefault(_group(name), {})[_line_title(name, every)] = line
     along = _step_title(points)
@@ -67,8 +77,8 @@ def curve_scenes(points: Sequence[Snapshot]) -> list[Scene]:
     for group, scene in zip(groups, scenes, strict=True):
         if group == "accuracy" and "validation_accuracy" in every:
             scene.y_label = "Accuracy (%)"  # The legend names the two parts.
-        if group == "sum_of_squares":
-            _add_identity(scene, points)
+        if scores is not None and scores.split.held_out and group in _ESTIMATED:
+            _add_test_score(scene, points[-1].step, group, scores)
         if points and "kept_step" in points[-1].arrays:
             add_rule(scene, float(points[-1].arrays["kept_step"]), INK, dashed=False)
             scene.legend.append(("Model kept", INK))
@@ -101,15 +111,21 @@ def _add_phases(scene: Scene, points: Sequence[Snapshot]) -> None:
     scene.layers.append(Texts(centres, phases, room=room, size=0.85, lift=-0.5))
 
 
-def _add_identity(scene: Scene, points: Sequence[Snapshot]) -> None:
-    """Ring W + B at the steps where it equals T, which is when the centres are the means."""
-    measured = [(p.step, *map(p.metrics.get, _SUMS_OF_SQUARES)) for p in points]
-    step, within, between, total = np.array(measured, dtype=float).T
-    holds = np.isclose(within + between, total, rtol=1e-4)
-    if holds.any():
-        sums = np.column_stack([step, within + between])[holds]
-        scene.layers.append(Dots(sums, palette.MARK, 9, hollow=True))
-        scene.legend.append(("W + B = T", palette.MARK))
+def run_curves(run: Run) -> list[Scene]:
+    """`curve_scenes` of a run, as far as it has come."""
+    return curve_scenes(list(run.curves), run.model.scores if run.model else None)
+
+
+def _add_test_score(scene: Scene, step: int, name: str, scores: Scores) -> None:
+    """The curve is of training rows, so the score on other rows is a point of its own."""
+    if name not in scores.metrics:
+        return
+    point = np.array([[step, _display_factor(name) * scores.metrics[name]]])
+    left, bottom, right, top = scene.bounds
+    margin = 0.05 * (top - bottom)
+    scene.bounds = left, min(bottom, point[0, 1] - margin), right, max(top, point[0, 1] + margin)
+    scene.layers.append(Dots(point, palette.MARK, 8))
+    scene.legend = [("Training", palette.SERIES[0]), (scores.split.part, palette.MARK)]
 
 
 def overlaid(runs: Mapping[str, Sequence[Snapshot]], name: str) -> Scene:

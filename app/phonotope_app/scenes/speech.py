@@ -16,6 +16,7 @@ from phonotope.audio.ring_buffer import RingBuffer
 from phonotope.audio.spectrogram import MAX_WINDOW_SECONDS, SpectrogramSettings, shades, spectrogram
 from phonotope.base.arrays import Array, Floats, Ints
 from phonotope.charts import palette
+from phonotope.charts.labels import round_ticks
 from phonotope.charts.scene import (
     FAINT,
     INK,
@@ -44,6 +45,7 @@ PITCH_HERTZ = 50.0, 500.0
 FORMANT_COLOUR, PITCH_COLOUR = "#f0342b", "#1e9bff"
 
 _MIN_SPECTROGRAM_PIXELS, _MIN_WAVE_PIXELS = 90, 16
+_MIN_TICK_PIXELS = 15
 _MAX_INTERVALS = 400
 """With more in view, a tier is drawn as a band of colours."""
 _MAX_PLAIN_BOUNDARIES = 120
@@ -206,7 +208,7 @@ class TierRow:
         return [
             Shapes(outlines, style.tints(labels)),
             Lines(outlines[:, 1:3], FAINT if len(shown) < _MAX_PLAIN_BOUNDARIES else _RULE_COLOUR),
-            Texts(middles, texts, room=room, height=min(0.86 * (top - bottom), 24)),
+            Texts(middles, texts, room=room, height=min(0.86 * (top - bottom), 24), elided=True),
         ]
 
 
@@ -288,13 +290,9 @@ def speech_scene(
 
 
 def _frequency_ticks(top_hertz: float, floor: float, ceiling: float) -> list[tuple[float, str]]:
-    pixels_per_hertz = (ceiling - floor) / top_hertz
-    steps = (100, 200, 500, 1000, 2000, 5000, 10_000)
-    step = next((step for step in steps if step * pixels_per_hertz >= 15), steps[-1])
-    return [
-        (floor + hertz * pixels_per_hertz, f"{hertz / 1000:g} kHz")
-        for hertz in range(step, int(top_hertz) + 1, step)
-    ]
+    pixels_per_hertz = max(1, ceiling - floor) / top_hertz
+    ticks, _ = round_ticks(1, top_hertz, max(100, _MIN_TICK_PIXELS / pixels_per_hertz))
+    return [(floor + hertz * pixels_per_hertz, f"{hertz / 1000:g} kHz") for hertz in ticks.tolist()]
 
 
 def _sound_layers(sound: Sound, lanes: Lanes, dark: bool) -> list[Layer]:

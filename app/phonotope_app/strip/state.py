@@ -215,8 +215,8 @@ class StripState:
     def _run_chosen(self) -> None:
         run = self._workspace.runs.current or self._workspace.context()
         measured = run is not None and run.spec.features == FORMANTS
-        if measured and not self._measured:  # Only once, so that the user can switch them off.
-            self.show_tracks(True)
+        if measured != self._measured:  # Only then, so that the user can switch them on and off.
+            self.show_tracks(measured)
         self._measured = measured
         self._ask_answers()
 

@@ -9,14 +9,13 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontInfo, QFontMetricsF
 
-from phonotope.charts.labels import number_text, thinned
+from phonotope.charts.labels import number_text, round_ticks, thinned
 from phonotope.charts.scene import FAINT, INK
 from phonotope_app.widgets.painting import SMALLEST_TEXT, Theme
 
 Ticks = Sequence[tuple[float, str]]
 
 _MAX_NAME_PIXELS = 130
-_ROUND_STEPS = np.array([1, 2, 5, 10])
 
 
 class Axis(pg.AxisItem):  # type: ignore[misc]
@@ -95,12 +94,9 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         room = max(1.3 * metrics.height(), min(2.6 * metrics.height(), length / 7), length / 16)
         if self._horizontal:
             room = metrics.horizontalAdvance(longest) + metrics.height() * (1 + length / 300)
-        min_step = (high - low) * room / length
-        steps = 10 ** np.floor(np.log10(min_step)) * _ROUND_STEPS
-        step = float(steps[steps >= min_step][0])
-        if np.floor(high / step) - np.ceil(low / step) < 1 and length > 2 * metrics.height():
-            step = float(steps[steps < step].max(initial=step / 2))  # One tick gives no scale.
-        values = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step
+        values, step = round_ticks(low, high, (high - low) * room / length)
+        if len(values) < 2 and length > 2 * metrics.height():  # One tick gives no scale.
+            values, step = round_ticks(low, high, 0.39 * step)
         texts = [number_text(value, step) for value in values]
         sizes = [self._length_of(metrics, text) for text in texts]
         kept = thinned((values * length / (high - low)).tolist(), sizes)

@@ -12,7 +12,8 @@ from phonotope_app.widgets.theme import icon, theme
 
 _DETAIL = Qt.ItemDataRole.AccessibleDescriptionRole
 _ICON, _GAP = 18, 5
-_MAX_NAME_LINES = 2
+_MAX_NAME_LINES = 3
+_BETWEEN_PHRASES = " · "
 
 
 class Entry(NamedTuple):
@@ -23,13 +24,21 @@ class Entry(NamedTuple):
 
 
 class _TwoLines(QStyledItemDelegate):
-    def _name_height(self, option: Any, index: QModelIndex) -> int:
+    def _name(self, option: Any, index: QModelIndex) -> tuple[str, int]:
+        """The name as it is drawn, and its height. A long one loses whole phrases at its end."""
         metrics, width = option.fontMetrics, option.widget.viewport().width() - _ICON - 3 * _GAP
-        needed = metrics.boundingRect(0, 0, width, 0, Qt.TextFlag.TextWordWrap, index.data())
-        return int(min(needed.height(), _MAX_NAME_LINES * metrics.lineSpacing()))
+        phrases = index.data().split(_BETWEEN_PHRASES)
+        for count in range(len(phrases), 0, -1):
+            text = _BETWEEN_PHRASES.join(phrases[:count]) + ("" if count == len(phrases) else " …")
+            needed = metrics.boundingRect(0, 0, width, 0, Qt.TextFlag.TextWordWrap, text)
+            lines = round(needed.height() / metrics.lineSpacing())
+            if lines <= _MAX_NAME_LINES and needed.width() <= width:
+                return text, needed.height()
+        text = metrics.elidedText(index.data(), Qt.TextElideMode.ElideMiddle, width)
+        return text, metrics.height()
 
     def sizeHint(self, option: Any, index: Any) -> QSize:
-        return QSize(0, self._name_height(option, index) + option.fontMetrics.height() + 2 * _GAP)
+        return QSize(0, self._name(option, index)[1] + option.fontMetrics.height() + 2 * _GAP)
 
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
         colours, metrics, area = theme.colours, option.fontMetrics, option.rect
@@ -42,9 +51,10 @@ class _TwoLines(QStyledItemDelegate):
         corner = QRect(area.left() + _GAP, area.top() + _GAP, _ICON, _ICON)
         index.data(Qt.ItemDataRole.DecorationRole).paint(painter, corner)
         name = area.adjusted(_ICON + 2 * _GAP, _GAP, -_GAP, 0)
-        name.setHeight(self._name_height(option, index))
+        name_text, name_height = self._name(option, index)
+        name.setHeight(name_height)
         painter.setPen(QColor(colours.ink))
-        painter.drawText(name, Qt.TextFlag.TextWordWrap, index.data())
+        painter.drawText(name, Qt.TextFlag.TextWordWrap, name_text)
         detail = QRect(name.left(), name.bottom() + 1, name.width(), metrics.height())
         text = metrics.elidedText(index.data(_DETAIL), Qt.TextElideMode.ElideRight, detail.width())
         painter.setPen(QColor(colours.muted))

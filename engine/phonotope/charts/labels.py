@@ -3,6 +3,7 @@
 Lengths are in the renderer's own unit: pixels on screen, points on paper.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from phonotope.charts.scene import Colours, Texts
 
 _MAX_LABELS_TRIED = 3000
 _MAX_LETTERS = 80
+_MAX_WHOLE_LETTERS, _MIN_ELIDED_LETTERS, _MAX_ELIDED_LETTERS = 12, 4, 600
 _OFFSETS = [(0.0, 0.0)] + [
     (distance * across, distance * down)
     for distance in (0.4, 0.8, 1.3, 1.8)
@@ -64,10 +66,16 @@ class LabelPlacer:
         inside = np.flatnonzero(((points >= 0) & (points <= self._extent)).all(axis=1))
         indices = [index for index in inside.tolist() if layer.texts[index]][:_MAX_LABELS_TRIED]
         texts = [layer.texts[index][:_MAX_LETTERS] for index in indices]
-        widths = np.array([self._width_of(text) for text in texts]).clip(0.1)
         rooms = np.broadcast_to(np.inf if layer.room is None else layer.room, len(points))[indices]
         rooms = rooms * abs(scale[0])
         usual = layer.size * self._usual
+        if layer.elided:
+            size = max(self._smallest, min(usual, layer.height * abs(scale[1])))
+            texts = [
+                self._elided(layer.texts[index], room / size)
+                for index, room in zip(indices, rooms.tolist(), strict=True)
+            ]
+        widths = np.array([self._width_of(text) for text in texts]).clip(0.1)
         grown = min(max(usual, layer.grows_to * abs(scale[1])), 2 * usual)
         largest = min(grown, layer.height * abs(scale[1]))
         needed = widths.max(initial=0) if layer.uniform else widths
@@ -91,6 +99,20 @@ class LabelPlacer:
                     placed.append(Label(texts[at], x, y, size, tuple(colours[at]), halo))
                     break
         return placed
+
+    def _elided(self, text: str, room: float) -> str:
+        """The beginning of a text that fits in `room`, which is a width at font size 1.
+
+        A short text stays whole, since part of it could be taken for another label.
+        """
+        text = text[:_MAX_ELIDED_LETTERS]
+        if len(text) <= _MAX_WHOLE_LETTERS or self._width_of(text) <= room:
+            return text
+        fitting = bisect_right(
+            range(1, len(text)), room, key=lambda count: self._width_of(text[:count] + "…")
+        )
+        beginning = text[: max(_MIN_ELIDED_LETTERS, fitting)]
+        return (beginning.rpartition(" ")[0] or beginning) + "…"
 
     def _colours(self, layer: Texts, indices: list[int]) -> tuple[list[list[int]], ...]:
         """The colour of each text, and that of what lies behind it."""
@@ -124,6 +146,16 @@ def thinned(positions: Sequence[float], lengths: Sequence[float]) -> list[int]:
             kept.append(index)
             end = positions[index] + lengths[index] / 2
     return kept
+
+
+def round_ticks(low: float, high: float, min_step: float) -> tuple[Floats, float]:
+    """Ticks from `low` to `high`, and their step: 1, 2 or 5 times a power of ten.
+
+    The step is the smallest of at least `min_step`.
+    """
+    steps = 10 ** np.floor(np.log10(min_step)) * np.array([1, 2, 5, 10])
+    step = float(steps[steps >= min_step][0])
+    return np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step, step
 
 
 def number_text(value: float, step: float | None = None) -> str:

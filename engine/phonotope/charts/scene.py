@@ -100,6 +100,8 @@ class Texts:
     """A text may step up to a line aside, rather than be left out."""
     uniform: bool = False
     """All take the size at which the longest fits. Otherwise only small numbers might be seen."""
+    elided: bool = False
+    """A long text that lacks room loses its last words, and ends in an ellipsis."""
 
 
 Layer = Cells | Shapes | Picture | Lines | Dots | Texts

@@ -11,6 +11,7 @@ from phonotope.plugin import (
     Floats,
     Layer,
     Neighbourhood,
+    Picture,
     Scale,
     Scene,
     Texts,
@@ -19,12 +20,14 @@ from phonotope.plugin import (
     scatter,
     stages,
 )
+from phonotope_plugins.charts import relief
 from phonotope_plugins.charts.page import MapPage
 from phonotope_plugins.charts.pies import pies
 from phonotope_plugins.charts.umatrix import cell_heights, unit_heights
 
 _MAX_PLANES = 12
 _MAX_NAMES_IN_CELL = 8
+_U_MATRIX_RAMP = "YlGnBu"
 _EMPTY = "#8080801c"
 
 
@@ -35,19 +38,37 @@ def _coloured(page: MapPage, colours: Colours, caption: str, scale: Scale | None
 
 
 def u_matrix(chart: ChartInput) -> Scene:
-    """Ultsch's unified distance matrix, with a cell for each unit and one between neighbours."""
+    """Ultsch's unified distance matrix, with a value for each unit and one between neighbours."""
     page = MapPage(chart)
     layout = page.layout
     on_page, centres = layout.u_matrix_cells
     heights = cell_heights(chart.prototypes, layout.lattice)[on_page]
-    limits = float(heights.min()), float(np.quantile(heights, 0.995))
-    colours, scale = palette.shaded(heights, "Distance", "YlGnBu", limits)
-    units = colours[: layout.lattice.size]
-    # Whole cells lie under the small ones, so that labels at the edge stay on their colour.
-    layers = [page.cells(units), Cells(centres, layout.corners / 2, colours), *page.labels(units)]
-    scene = page.scene(layers, "Dark ridges, where neighbours differ most, separate the clusters.")
+    styles = ["smooth", "cells"] if len(layout.lattice.shape) == 2 else ["cells"]
+    help = "A smooth landscape, or the exact value in each cell"
+    if styles[chart.choose("Style", styles, help=help, advanced=True)] == "smooth":
+        layers, scale = _landscape(page, centres, heights)
+    else:
+        limits = float(heights.min()), float(np.quantile(heights, 0.995))
+        colours, scale = palette.shaded(heights, "Distance", _U_MATRIX_RAMP, limits)
+        units = colours[: layout.lattice.size]
+        # Whole cells lie under the small ones, so that labels at the edge stay on their colour.
+        small_cells = Cells(centres, layout.corners / 2, colours)
+        layers = [page.cells(units), small_cells, *page.labels(units)]
+    scene = page.scene(layers, "Pale valleys hold similar prototypes. Dark ridges separate them.")
     scene.scale = scale
     return scene
+
+
+def _landscape(page: MapPage, centres: Floats, heights: Floats) -> tuple[list[Layer], Scale]:
+    """The U-matrix as an image, from its heights at (n, 2) centres, with its colour bar."""
+    left, bottom, right, top = page.bounds
+    image = relief.smoothed(centres, heights, page.bounds)
+    limits = float(image.min()), float(image.max())
+    pixels, scale = palette.shaded(image, "Distance", _U_MATRIX_RAMP, limits)
+    fractions = (page.centres - (left, bottom)) / (right - left, top - bottom)
+    columns, rows = (fractions * image.shape[::-1]).astype(int).T
+    labels = page.labels(pixels[rows, columns], by_region=True)
+    return [Picture(pixels, page.bounds, smooth=True), *labels], scale
 
 
 def hits(chart: ChartInput) -> Scene:

@@ -25,6 +25,7 @@ from phonotope.plugin import (
     around,
     palette,
 )
+from phonotope_plugins.charts import relief
 from phonotope_plugins.charts.layout import layout_of
 
 MAX_PANELS = 16
@@ -42,6 +43,8 @@ class MapPage:
         """The rows of each panel, on a page that was made by `split`."""
         self._note = ""
         self._outline = self.layout.centres[:, None] + self.layout.corners
+        self.bounds = around(self._outline, 0)
+        """Of the first panel."""
         left, bottom, right, top = around(self._outline, 0.03)
         count, self._width, height = max(1, len(titles)), right - left, 1.2 * (top - bottom)
         # The number of columns that gives the largest panels in a slightly wide picture.
@@ -86,8 +89,13 @@ class MapPage:
     def cells(self, colours: Colours) -> Cells:
         return Cells(self.centres, self.layout.corners, colours)
 
-    def labels(self, backgrounds: Colours, classes: Sequence[str] | None = None) -> list[Layer]:
-        """Offers to write each unit's class or number. `classes` replaces the run's own."""
+    def labels(
+        self, backgrounds: Colours, classes: Sequence[str] | None = None, *, by_region: bool = False
+    ) -> list[Layer]:
+        """Offers to write each unit's class or number. `classes` replaces the run's own.
+
+        With `by_region`, neighbouring units of one class share a single, larger label.
+        """
         chart, size = self.chart, self.layout.lattice.size
         if len(self.centres) > _MAX_LABELLED:
             return []
@@ -107,6 +115,19 @@ class MapPage:
             texts = classes or [class_texts[label] for label in chart.labels.tolist()] * len(
                 self.shifts
             )
+        if by_region and chosen == "classes":
+            units = relief.units_to_label(self.layout.lattice, self.centres, texts)
+            names = [texts[unit] for unit in units.tolist()]
+            return [
+                Texts(
+                    self.centres[units],
+                    names,
+                    room=4,
+                    backgrounds=backgrounds[units],
+                    size=1.3,
+                    overflow=True,
+                )
+            ]
         overflow = len(self.shifts) == 1 and max(map(len, texts)) > 4
         written = Texts(self.centres, texts, room=0.92, backgrounds=backgrounds, overflow=overflow)
         return [written if overflow else replace(written, room=0.84, grows_to=0.36)]
@@ -128,7 +149,7 @@ class MapPage:
         marked = self.centres.reshape(-1, size, 2)[panels or slice(None)][:, chart.selected]
         marks = marked.reshape(-1, 1, 2) + closed
         layers += [Lines(marks, PAPER, 4.5), Lines(marks, palette.MARK, 2.5)]
-        corners = np.reshape(around(self._outline, 0), (2, 2)) + self.shifts[:, None]
+        corners = np.reshape(self.bounds, (2, 2)) + self.shifts[:, None]
         if self._titles:
             layers.append(
                 Texts(self._title_points, self._titles, room=self._width, overflow=True, lift=0.6)
@@ -144,7 +165,7 @@ class MapPage:
         units = np.tile(np.arange(size), len(self.shifts))
         return Scene(
             layers=layers,
-            bounds=around(corners, 0.006),
+            bounds=around(corners, 0.002),
             equal=True,
             caption=caption + self._note,
             targets=Targets(

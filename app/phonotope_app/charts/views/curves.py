@@ -9,14 +9,14 @@ from PySide6.QtWidgets import QWidget
 
 from phonotope.charts import palette
 from phonotope.charts.scene import Lines, Scene, curve
-from phonotope_app.scenes.curves import curve_scenes
+from phonotope_app.scenes.curves import run_curves
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import ElidedLabel, boxed, column, tip
 from phonotope_app.widgets.plot import Plot
 
 MAX_CURVES = 3
 
-_ABOUT = "Measured during training, often on a sample of the rows. The scores below may differ."
+_ABOUT = "Measured during training, often on a sample of the training rows."
 _REDRAW_SECONDS = 0.2
 _MIN_LINES, _MAX_LINES = 8, 14
 """The height of one curve with its title, in lines of text."""
@@ -38,7 +38,7 @@ class Curves(QWidget):
         workspace.ticked.connect(self._update)
 
     def scene(self, index: int) -> Scene | None:
-        scenes = curve_scenes(list(self._runs.current.curves)) if self._runs.current else []
+        scenes = run_curves(self._runs.current) if self._runs.current else []
         return scenes[index] if index < len(scenes) else None
 
     def _update(self) -> None:
@@ -65,7 +65,7 @@ class Curves(QWidget):
         run, timeline, line = self._runs.current, self._runs.timeline, self.fontMetrics().height()
         room = max(0, self._room())
         count = min(MAX_CURVES, room // (_MIN_LINES * line))
-        scenes = curve_scenes(list(run.curves))[:count] if run else []
+        scenes = run_curves(run)[:count] if run else []
         while len(self.plots) < len(scenes):
             self._add_plot()
         lines = sum(_MAX_LINES + len(scene.legend) for scene in scenes)

@@ -6,8 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QMenu, QScrollArea, QSizePolicy, QWidget
 
 from phonotope.data.sources import resolve
-from phonotope.results import METRICS, Scores, first_names, metric
+from phonotope.model.model import Model
+from phonotope.results import Scores, first_names, metric
 from phonotope_app.charts.abx import lacks_abx, measure_abx
+from phonotope_app.charts.scores import closure_note, leading_metrics, listed_metrics
 from phonotope_app.charts.views.curves import Curves
 from phonotope_app.charts.views.label_mapping import LabelMappingDialog
 from phonotope_app.state.opening import score_run
@@ -17,24 +19,10 @@ from phonotope_app.widgets.basic import boxed, clear, column, label, row, tip
 from phonotope_app.widgets.dialogs import ask_open_path, ask_open_paths
 
 _GAP = 5
-_MAX_BRIEF_METRICS = 3
-_CHANCE_LEVELS = {"accuracy": "constant_accuracy", "mse": "constant_mse", "pnmi": "pnmi_chance"}
 
 
-def ordered_metrics(scores: Scores) -> list[str]:
-    """The most telling first."""
-    return [name for name in dict.fromkeys((*METRICS, *scores.metrics)) if name in scores.metrics]
-
-
-def _with_chance_levels(names: list[str]) -> list[str]:
-    """The same names, with each chance level right after its metric."""
-    paired = (each for name in names for each in (name, _CHANCE_LEVELS.get(name)))
-    return [name for name in dict.fromkeys(paired) if name in names]
-
-
-def _remarks(scores: Scores) -> list[str]:
-    held_out = [f"Held out: {first_names(scores.split.names)}"] if scores.split.names else []
-    return [*held_out, *scores.notes]
+def _notes(model: Model, scores: Scores) -> list[str]:
+    return [note for note in (*scores.notes, closure_note(model, scores)) if note]
 
 
 class ScoreTable(QWidget):
@@ -50,26 +38,29 @@ class ScoreTable(QWidget):
         self.setLayout(layout := column(self.heading, self._grid, self.about))
         layout.setSpacing(3)
 
-    def show_scores(self, heading: str, scores: Scores | None, about: str, *, brief: bool) -> None:
-        names = ordered_metrics(scores) if scores else []
-        names = names[:_MAX_BRIEF_METRICS] if brief else _with_chance_levels(names)
-        self.values = {
-            metric(n).title: metric(n).format(scores.metrics[n]) for n in names if scores
-        }
+    def show_scores(
+        self, heading: str, model: Model | None, scores: Scores | None, about: str, *, brief: bool
+    ) -> None:
+        self.values, lines = {}, [about]
+        if model is not None and scores is not None:
+            names = leading_metrics(model, scores) if brief else listed_metrics(model, scores)
+            self.values = {
+                metric(name).title: metric(name).format(scores.metrics[name]) for name in names
+            }
+            lines.append(f"Of {scores.counted}: {scores.split.description}.")
+            notes = _notes(model, scores)
+            if brief and notes:
+                lines.append("See the notes under Scores.")
+            if not brief:
+                if scores.split.names:
+                    lines.append(f"Held out: {first_names(scores.split.names)}")
+                lines += notes
         clear(self._grid)
         for index, (title, value) in enumerate(self.values.items()):
             self._grid.addWidget(label(title, wrap=True), index, 0)
             self._grid.addWidget(label(value, bold=True), index, 1, Qt.AlignmentFlag.AlignRight)
-        lines = [f"Of {scores.counted}: {scores.split.description}."] if scores else []
-        remarks = _remarks(scores) if scores else []
-        if brief and scores and scores.notes:
-            remarks = ["See the notes under Scores."]
-        elif brief:
-            remarks = []
         self.heading.setText(heading)
-        self.about.setText(
-            ("\n" if brief else "\n\n").join(filter(None, [about, *lines, *remarks]))
-        )
+        self.about.setText(("\n" if brief else "\n\n").join(filter(None, lines)))
         self.setToolTip(tip(scores.description if scores else ""))
 
 
@@ -159,14 +150,15 @@ class Summary(QWidget):
             alike = model and model.scores and model.scores.dataset == name
             where = "in this project" if alike else "on this data"
             about = f"Not scored {where} yet." if other else "This model has no scores."
-            if model and model.scores and (main := model.scores.main_metric):
+            if model and model.scores and model.scores.metrics:
+                main = metric(leading_metrics(model, model.scores)[0])
                 value = main.format(model.scores.metrics[main.name])
                 about += f"\n\n{main.title} was {value} on {model.scores.description}."
         table = self.table if self._brief else self.full_table
         self._at_end = workspace.runs.timeline.at_end
         heading = "Scores" if self._at_end else "Final scores"
         table.show_scores(
-            f"{heading} on {name}" if name else heading, scores, about, brief=self._brief
+            f"{heading} on {name}" if name else heading, model, scores, about, brief=self._brief
         )
         self.setVisible(run is not None and self.parentWidget() is not None)
         self.curves.setVisible(self._brief)

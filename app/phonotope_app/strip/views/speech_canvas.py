@@ -1,6 +1,5 @@
 """Paints a speech scene with compact axes: names on the left, and a time ruler beneath."""
 
-import math
 from collections.abc import Sequence
 
 from psygnal import Signal
@@ -17,6 +16,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from phonotope.charts.labels import number_text, round_ticks
 from phonotope.charts.scene import Layer, Scene
 from phonotope_app.widgets.painting import LayerPainter, theme_of
 from phonotope_app.widgets.theme import theme
@@ -146,12 +146,10 @@ class SpeechCanvas(QWidget):
     def _paint_ruler(self, painter: QPainter) -> None:
         (start, _, end, _), area = self.shown.bounds, self.area
         wanted = (end - start) * _MIN_TICK_SPACING / max(1, area.width())
-        power = 10 ** math.floor(math.log10(wanted))
-        step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= wanted)
-        decimals = max(0, -math.floor(math.log10(step) + 1e-9))
+        times, step = round_ticks(start, end, wanted)
         painter.setPen(QColor(theme.colours.muted))
-        for number in range(math.ceil(start / step), math.floor(end / step) + 1):
-            x, text = self.position_of(number * step, 0).x(), f"{number * step:.{decimals}f} s"
+        for time in times.tolist():
+            x, text = self.position_of(time, 0).x(), f"{number_text(time, step)} s"
             painter.drawLine(round(x), area.height(), round(x), area.height() + 3)
             box = QRectF(x + 3, area.height(), _MIN_TICK_SPACING, self.line_height)
             if box.left() + painter.fontMetrics().horizontalAdvance(text) < self.width():

@@ -2,8 +2,9 @@
 
 from PySide6.QtWidgets import QWidget
 
-from phonotope.results import Metric, Scores
+from phonotope.results import Metric, Scores, metric
 from phonotope.store.run import Run
+from phonotope_app.charts.scores import leading_metrics
 from phonotope_app.state.runs import STOPPED
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import column, label
@@ -51,8 +52,10 @@ class RunsPanel(QWidget):
                 icon, run.name, f"{dataset.name} · {state}" if dataset else state, run.error
             )
         icon = "hexagon-multiple-outline" if model.lattice else "chart-scatter-plot"
-        if (scores := model.scores) is None or (main := scores.main_metric) is None:
+        scores = model.scores
+        if scores is None or not scores.metrics:
             return Entry(icon, run.name, dataset.name if dataset else "", run.note)
+        main = metric(leading_metrics(model, scores)[0])
         score = _score_text(scores, main)
         detail = " · ".join(filter(None, [score, dataset.name if dataset else scores.dataset]))
         return Entry(
