@@ -34,7 +34,7 @@ def open_window(paths: Sequence[str]) -> int:
     signal.signal(signal.SIGINT, lambda number, frame: QTimer.singleShot(0, window.close))
     if sys.platform == "darwin":
         application.installEventFilter(FileOpener(window.files, window))
-    window.show()
+    window.show_fitted()
     if paths:
         QTimer.singleShot(0, lambda: window.files.open(paths))
     gc.freeze()  # A full collection would walk Qt's classes, and stall a frame.

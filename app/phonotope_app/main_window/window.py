@@ -78,7 +78,7 @@ class Window(QMainWindow):
         self._build_bars()
         self.setAcceptDrops(True)
         if not self.restoreGeometry(workspace.layout.preferences.geometry):
-            self._take_first_size()
+            self.resize((self.screen().availableSize() - _FRAME).boundedTo(_FIRST_SIZE))
         self._timer = QTimer(self, interval=_TICK_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(workspace.tick)
         self._woken.connect(self._poll, Qt.ConnectionType.QueuedConnection)
@@ -112,6 +112,14 @@ class Window(QMainWindow):
         kind = resolve_name("phonotope_app.charts.views.figure_dialog:FigureDialog")
         return kind(self.workspace, lambda: self.tabs.front, others, self)
 
+    def show_fitted(self) -> None:
+        """At a first start on a small screen, it is maximised so as to use all of the room."""
+        is_first_start = not self.workspace.layout.preferences.geometry
+        if is_first_start and self.height() < _FIRST_SIZE.height():
+            self.showMaximized()
+        else:
+            self.show()
+
     def show_error(self, error: BaseException) -> None:
         """For any exception that reaches the event loop."""
         while isinstance(error, EmitLoopError) and error.__cause__ is not None:
@@ -142,13 +150,6 @@ class Window(QMainWindow):
             self.workspace.close()
             QTimer.singleShot(0, self, self.close)
         self._collector.close()
-
-    def _take_first_size(self) -> None:
-        """On a small screen the window is maximised: only its manager knows the frame's size."""
-        room = self.screen().availableSize() - _FRAME
-        self.resize(room.boundedTo(_FIRST_SIZE))
-        if room.height() < _FIRST_SIZE.height():
-            self.setWindowState(Qt.WindowState.WindowMaximized)
 
     def _build_panels(self) -> None:
         workspace, layout = self.workspace, self.workspace.layout
