@@ -3,8 +3,9 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,28 @@ from phonotope.base.arrays import Floats, Ints
 from phonotope.base.readers import reading
 from phonotope.errors import InputError
 from phonotope.phonetics.inventory import Alphabet, PhoneInventory
+from phonotope.phonetics.token_correction import TokenCorrection
+
+Span = tuple[float, float, str]
+"""(start, end, label), in seconds."""
+
+Origin = Literal["file", "edit", "model"]
+Dependence = Literal["association", "symbolic subdivision", "time subdivision", "inclusion"]
+"""The four ways in which ELAN ties the annotations of a tier to those of its parent."""
+
+
+class Change(NamedTuple):
+    """One interval as the label file has it, and as the user wants it.
+
+    `Change((1.0, 1.2, "a"), (1.0, 1.2, "e"))` corrects a label. A moved boundary changes the two
+    intervals that meet there. `old` is None for a new interval, and `new` for a deleted one.
+    """
+
+    old: Span | None
+    new: Span | None
+
+    def reversed(self) -> "Change":
+        return Change(self.new, self.old)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,17 +44,89 @@ class Tier:
     starts: Floats
     ends: Floats
     labels: tuple[str, ...]
-    origin: Literal["file", "edit", "model"] = "file"
+    origin: Origin = "file"
     """Who labelled it. A model's tier is taken for the truth only when it is asked for by name."""
     speaker: str = ""
     """Whose speech it labels, where the file says so."""
     points: bool = False
     """Whether it is a tier of points in time, each of which is a span of no length."""
     derived: bool = False
-    """Whether the reader made it from other tiers, so that it stands in no file."""
+    """Whether it is a view of other tiers, so that it stands in no file; see `views`."""
+    blanks: tuple[tuple[float, float], ...] = ()
+    """The start and end of each span without a label. In a tier of intervals, one of no length is
+    a boundary between two unlabelled intervals, which is all that a TextGrid says of those."""
+    keeps_blanks: bool = False
+    """Whether a span without a label differs from a gap, as it does in ELAN but not in Praat."""
+    parent: str = ""
+    """The name of the tier on which it depends, in an ELAN file."""
+    dependence: Dependence | None = None
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """Of a view: the names of the tiers that it shows, by speaker, or one name under ""."""
+    speakers: tuple[str, ...] = ()
+    """Of a view that joins several speakers' tiers: whose each span is."""
+    changes: tuple[Change, ...] = ()
+    """The user's edits that its label file does not have yet."""
+    conflicts: tuple[Change, ...] = ()
+    """The user's edits to intervals that have also changed in the label file."""
+    placed_boundaries: tuple[float, ...] = ()
+    """In a model's tier, the sorted times of the boundaries that the user has moved or added."""
+    corrections: Mapping[int, TokenCorrection] = field(default_factory=dict)
+    """The user's corrections to the measurements of single spans, by the span's index."""
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def is_symbolic(self) -> bool:
+        """Whether its annotations take their times from those of its parent."""
+        return self.dependence in ("association", "symbolic subdivision")
+
+    @classmethod
+    def of_spans(
+        cls, spans: Iterable[Span], *, origin: Origin = "file", derived: bool = False
+    ) -> "Tier":
+        """Spans that start together keep their order."""
+        ordered = sorted(spans, key=itemgetter(0))
+        starts, ends, labels = zip(*ordered, strict=True) if ordered else ((), (), ())
+        times = np.array(starts, dtype=float), np.array(ends, dtype=float)
+        return cls(*times, labels, origin, derived=derived)
+
+    def spans(self) -> list[Span]:
+        return list(zip(self.starts.tolist(), self.ends.tolist(), self.labels, strict=True))
+
+    def spans_with_blanks(self) -> list[Span]:
+        """Sorted by start, end and label."""
+        return sorted([*self.spans(), *((start, end, "") for start, end in self.blanks)])
+
+    def with_spans(self, spans: Iterable[Span]) -> "Tier":
+        """The same kind of tier with other spans. Those without a label become its `blanks`."""
+        new = Tier.of_spans(spans)
+        tier = replace(self, starts=new.starts, ends=new.ends, labels=new.labels)
+        return replace(tier, blanks=(), speakers=(), corrections={}).with_blanks_apart()
+
+    def with_blanks_apart(self) -> "Tier":
+        """With the spans that have no label moved into `blanks`."""
+        if all(self.labels):
+            return self
+        labelled = np.array([*map(bool, self.labels)])
+        blanks = zip(self.starts[~labelled].tolist(), self.ends[~labelled].tolist(), strict=True)
+        tier = self.take(np.flatnonzero(labelled))
+        return replace(tier, blanks=tuple(sorted([*self.blanks, *blanks])))
+
+    def take(self, indices: Ints) -> "Tier":
+        """Only the spans with these indices."""
+        kept = indices.tolist()
+        corrected = enumerate(kept) if self.corrections else ()
+        return replace(
+            self,
+            starts=self.starts[indices],
+            ends=self.ends[indices],
+            labels=tuple(map(self.labels.__getitem__, kept)),
+            speakers=tuple(map(self.speakers.__getitem__, kept)) if self.speakers else (),
+            corrections={
+                new: self.corrections[old] for new, old in corrected if old in self.corrections
+            },
+        )
 
     def at(self, times: Floats) -> Ints:
         """The span that holds each time, or -1. Of overlapping spans, the last to start."""
@@ -53,13 +148,15 @@ class Tier:
 
 @dataclass(frozen=True, eq=False)
 class FileTier:
-    """A tier exactly as a TextGrid or ELAN file has it, so that an export can leave it intact."""
+    """A tier as a label file has it, so that an export can find it there."""
 
     path: Path
     name: str
     tier: Tier
     key: str
     """Its name in `Recording.tiers`, where usual names such as "phones" replace the file's."""
+    superseded: bool = False
+    """Whether another file holds a later version of the tier, which is used instead."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,6 +183,8 @@ class Recording:
     """Left out of supervised training and scores, as TIMIT's SA sentences are."""
     tiers: Mapping[str, Tier] = field(default_factory=dict)
     file_tiers: tuple[FileTier, ...] = ()
+    tiers_by_speaker: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """The name of each speaker's tier of each kind, such as {"Ann": {"phones": "Ann - phones"}}."""
     tags: Mapping[str, str] = field(default_factory=dict)
     """Labels of the whole recording, such as those from its folder and file name."""
     stamp: tuple[int, ...] = ()
@@ -181,6 +280,12 @@ class Corpus:
             alphabet=self.phone_alphabet,
             meanings=self.phone_meanings,
         )
+
+    def recording(self, name: str) -> Recording:
+        for recording in self.recordings:
+            if recording.name == name:
+                return recording
+        raise InputError(f"The dataset has no recording {name!r}.")
 
     def only(self, recordings: Iterable[Recording]) -> "Corpus":
         return replace(self, recordings=tuple(recordings))
