@@ -5,6 +5,7 @@ A `target` is "module:attribute", imported on first use, so listing plugins load
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
 
@@ -155,3 +156,11 @@ class Example(Plugin):
     """Whether the start page shows it, and not only the File menu."""
     demo: bool = False
     """It serves a lesson, and has no card on the start page. Opening it starts its run."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BundledFile(Plugin):
+    """A file that the engine needs, such as a dictionary. The target returns its path."""
+
+    def path(self) -> Path:
+        return Path(self.load()())

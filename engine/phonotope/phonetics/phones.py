@@ -152,7 +152,7 @@ def broad_class(phone: str) -> str:
     if phone == ARPABET_TO_IPA["nx"]:
         return "nasal"
     toneless = phone.rstrip(_TONE_DIGITS)
-    letters = _base_letters(toneless)
+    letters = base_letters(toneless)
     classes = [_CLASS_OF_LETTER.get(letter, "other") for letter in letters]
     if not 1 <= len(letters) <= _MAX_LETTERS:
         return "other"
@@ -171,7 +171,7 @@ def broad_class(phone: str) -> str:
     return "other"
 
 
-def _base_letters(phone: str) -> str:
+def base_letters(phone: str) -> str:
     """Without accents, length marks, tone letters and modifiers such as ʲ."""
     decomposed = unicodedata.normalize("NFD", phone.replace(":", "ː")).replace("c\u0327", "ç")
     marks = ("Mn", "Lm", "Sk")

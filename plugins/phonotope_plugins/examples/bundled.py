@@ -39,3 +39,15 @@ def codec() -> Path:
 
 def language_id() -> Path:
     return MODELS / "language-id.npz"
+
+
+def aligner() -> Path:
+    return MODELS / "aligner.npz"
+
+
+def english_dictionary() -> Path:
+    return MODELS / "cmudict.txt.xz"
+
+
+def english_spelling_rules() -> Path:
+    return MODELS / "cmudict-rules.npz"
