@@ -10,6 +10,7 @@ from phonotope.audio.files import sound_signature as sound_signature
 from phonotope.audio.linear_prediction import autocorrelation as autocorrelation
 from phonotope.audio.linear_prediction import cepstrum as cepstrum
 from phonotope.audio.linear_prediction import levinson as levinson
+from phonotope.audio.pitch import SEMITONE_STEP as SEMITONE_STEP
 from phonotope.audio.pitch import PitchTracker as PitchTracker
 from phonotope.audio.pitch_settings import HALF_WINDOW as HALF_WINDOW
 from phonotope.audio.pitch_settings import HIGHEST_PITCH as HIGHEST_PITCH

@@ -7,8 +7,10 @@ import soundfile
 import soxr
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import lfilter
+from scipy.signal import butter, lfilter, sosfiltfilt
 
+from phonotope import InputError
+from phonotope.audio.channels import clearest_channel
 from phonotope.audio.files import read_audio
 from phonotope.audio.linear_prediction import autocorrelation, levinson
 from phonotope.data.frontend import Features
@@ -46,6 +48,65 @@ def test_telephone_speech_needs_no_settings_either():
         np.testing.assert_allclose(measure(narrow)[15, 1:4], formants, rtol=0.1)
 
 
+def test_a_line_that_removes_the_low_band_does_not_move_a_womans_f2():
+    samples = np.concatenate([read_audio(path, RATE) for path in SPEECH[:3]])
+    line = butter(6, [300, 3400], "bandpass", fs=RATE, output="sos")
+    narrow = soxr.resample(soxr.resample(sosfiltfilt(line, samples), RATE, 8000), 8000, RATE)
+    whole, filtered = measure(samples), measure(narrow)
+    loud = (whole[:, 4] > 58) & (whole[:, 1] > 400)
+    assert np.mean(np.abs(filtered[loud, 2] / whole[loud, 2] - 1) < 0.2) > 0.9
+    assert np.mean(np.abs(filtered[loud, 0] / whole[loud, 0] - 1) < 0.05) > 0.9
+
+
+@pytest.mark.parametrize("pitch", [55, 70, 100, 120, 300, 550, 650, 800, 940])
+@pytest.mark.parametrize("voice", ["full", "breathy"])
+def test_low_and_high_pitches_are_right(pitch, voice):
+    for formants in VOWELS["child"][1]:
+        assert measure(vowel(pitch, formants, "child", voice))[15, 0] == pytest.approx(pitch, 0.02)
+
+
+def test_alternating_periods_do_not_halve_the_pitch():
+    """Flutter on a tape puts weak components halfway between the harmonics."""
+    times = np.arange(RATE // 2) / RATE
+    voice = sum(np.sin(2 * np.pi * 140 * number * times) / number for number in range(1, 20))
+    frames = measure(0.05 * voice * (1 + 0.4 * np.sin(2 * np.pi * 70 * times)))
+    np.testing.assert_allclose(frames[5:-5, 0], 140, rtol=0.02)
+
+
+def test_the_pitch_stays_in_the_range_that_is_set():
+    samples = vowel(220, (700, 1200, 2600), "woman")
+    assert measure(samples, pitch_ceiling=150)[15, 0] == pytest.approx(110, rel=0.02)
+    with pytest.raises(InputError, match="pitch floor, 300 Hz"):
+        measure(samples, pitch_floor=300, pitch_ceiling=200)
+
+
+@pytest.mark.parametrize("mains", [50, 60, 100, 120])
+def test_hum_around_a_vowel_has_neither_pitch_nor_formants(mains):
+    times = np.arange(round(1.3 * RATE)) / RATE
+    hum = sum(0.006 / n * np.sin(2 * np.pi * mains * n * times) for n in (1, 2, 3, 5))
+    frames = measure(hum + np.pad(vowel(144, (740, 1150, 2450), "man"), RATE // 2))
+    assert np.isnan(frames[:45, :4]).all() and np.isnan(frames[85:, :4]).all()
+    np.testing.assert_allclose(frames[65, :4], [144, 740, 1150, 2450], rtol=0.08)
+
+
+def test_a_long_steady_vowel_is_not_taken_for_hum():
+    frames = measure(vowel(120, (740, 1150, 2450), "man", "five formants", seconds=7))
+    assert np.isfinite(frames[5:-5, :4]).all()
+
+
+def test_one_channel_is_chosen_only_if_it_hears_all_of_the_speech(tmp_path):
+    def chosen(*channels):
+        soundfile.write(tmp_path / "a.wav", np.column_stack(channels), RATE)
+        return clearest_channel(tmp_path / "a.wav")
+
+    assert chosen(0.7 * CLIP, np.roll(CLIP, 10)) == 1
+    assert chosen(CLIP, -CLIP) == 0
+    first, second = np.append(CLIP, 0 * CLIP), np.append(0 * CLIP, CLIP)
+    assert chosen(first, 0.1 * second) is None
+    assert chosen(first + 0.05 * second, second + 0.05 * first) is None
+    assert chosen(CLIP) is None and chosen(0 * CLIP, 0 * CLIP) is None
+
+
 @pytest.mark.parametrize("ceiling", [None, 5500])
 def test_real_speech_agrees_with_praat(ceiling):
     samples = np.concatenate([read_audio(path, RATE) for path in SPEECH[:3]])
@@ -70,8 +131,8 @@ def test_the_poles_are_those_that_numpy_finds():
     frames = np.lib.stride_tricks.sliding_window_view(CLIP, 400)[::160] * np.hamming(400)
     predictors = levinson(autocorrelation(frames, 10))[0]
     hertz, bandwidths = np.full((2, len(frames), 1, 5), np.nan)
-    ceilings, counts = np.array([8000.0]), np.array([5])
-    candidates._find_resonances(predictors[:, None].copy(), ceilings, counts, hertz, bandwidths)
+    ceilings, orders = np.array([8000.0]), np.array([10])
+    candidates._find_resonances(predictors[:, None].copy(), ceilings, orders, hertz, bandwidths)
     for predictor, found, widths in zip(predictors, hertz[:, 0], bandwidths[:, 0], strict=True):
         poles = np.log(np.roots([1, *-predictor]).astype(complex)) * 8000 / np.pi
         poles = sorted((each for each in poles if 120 < each.imag < 7950), key=np.imag)

@@ -110,7 +110,7 @@ def sound_signature(audio: AudioFile) -> str:
     of sound. Those are unchanged by lossless conversion and duplicated channels, and by a change
     of gain unless rounding reorders two peaks. Resampling and lossy coding change them.
     """
-    spans = [(0, audio.frames)] if audio.seconds <= 4 else _spread_spans(audio, 4, 0.5)
+    spans = [(0, audio.frames)] if audio.seconds <= 4 else spread_spans(audio, 4, 0.5)
     magnitudes = np.abs(_joined(block for span in spans for block in audio.blocks(*span)))
     length = len(magnitudes) // _SIGNATURE_PEAKS
     digest = hashlib.sha256(f"{audio.rate} {audio.frames}".encode())
@@ -126,7 +126,7 @@ def sound_signature(audio: AudioFile) -> str:
     return digest.hexdigest()[:32]
 
 
-def _spread_spans(audio: AudioFile, count: int, seconds: float) -> list[tuple[int, int]]:
+def spread_spans(audio: AudioFile, count: int, seconds: float) -> list[tuple[int, int]]:
     """`count` evenly spread (start, stop) positions of that length, or the whole recording."""
     length = round(seconds * audio.rate)
     if count * length >= audio.frames:
@@ -146,7 +146,7 @@ def _file_mixing_weights(path: Path, version: tuple[int, ...]) -> Floats:
     """They are fixed for a file, so the samples do not depend on which part is read."""
     with open_audio(path) as audio:
         covariance = np.zeros((audio.channels, audio.channels))
-        for spans in (_spread_spans(audio, 12, 0.5), [(0, audio.frames)]):
+        for spans in (spread_spans(audio, 12, 0.5), [(0, audio.frames)]):
             for start, stop in spans:
                 for first in range(start, stop, audio.rate):
                     audio.seek(first)

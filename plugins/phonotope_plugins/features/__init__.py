@@ -77,12 +77,16 @@ class LPCCParams(LPCParams):
     )
 
 
+def _pitch_limit(default: float, title: str, text: str) -> float:
+    return param(default, text, title=title, unit="Hz", low=50, high=1000, advanced=True)
+
+
 @parameters
 class FormantParams:
-    columns: Literal["all", "f1-f3", "f1-f2"] = param(
+    columns: Literal["all", "f0", "f1-f3", "f1-f2"] = param(
         "all",
-        "All: pitch, F1 to F3, intensity, and a segment's duration. With F1 and F2 alone, a map "
-        "lies flat on the vowel chart.",
+        "All: pitch, F1 to F3, intensity, and a segment's duration. The pitch (f0) alone suits "
+        "tones and intonation. With F1 and F2 alone, a map lies flat on the vowel chart.",
         title="Columns",
     )
     ceiling: float | None = param(
@@ -93,11 +97,24 @@ class FormantParams:
         low=3000,
         high=8000,
     )
+    pitch_floor: float = _pitch_limit(50.0, "Pitch floor", "The lowest pitch that is looked for.")
+    pitch_ceiling: float = _pitch_limit(
+        1000.0, "Pitch ceiling", "The highest pitch that is looked for."
+    )
     normalise_level: bool = param(
         True,
         "Give intensity relative to the speech so far, whose loudest syllables have 64 dB. "
         "Otherwise, and by default in `phonotope features`, it is as recorded, as in Praat.",
         title="Normalise the level",
+    )
+    revision: int = param(
+        2,
+        "1 is the analysis of Phonotope 0.2, which its saved models keep. It tracks pitch from 50 "
+        "to 500 Hz, whatever range is set.",
+        title="Revision of the analysis",
+        low=1,
+        high=2,
+        advanced=True,
     )
 
 
@@ -236,6 +253,7 @@ PLUGINS = (
         target=f"{_HERE}.formants.frontend:Formants",
         declaration=FormantParams,
         measuring_settings=_AS_RECORDED,
+        earlier_settings={"revision": 1},
     ),
     FrontEndKind(
         name="whisper",

@@ -1,9 +1,11 @@
 """The `formants` front end, which is light enough for the window to build."""
 
-from phonotope.plugin import FrameStream, FrontEnd, pitch_settings
+from phonotope.plugin import FrameStream, FrontEnd, InputError, pitch_settings
 from phonotope_plugins.features import FormantParams
 from phonotope_plugins.features.formants.frame import COLUMNS, CONTEXT, NAMES, STEP
 from phonotope_plugins.features.framing import RATE
+
+_MIN_PITCH_RANGE = 1.2
 
 
 class Formants(FormantParams, FrontEnd):
@@ -25,6 +27,9 @@ class Formants(FormantParams, FrontEnd):
         # Imported late: the window builds front ends and must not load numba.
         from phonotope_plugins.features.formants.analysis import formant_stream
 
-        return formant_stream(
-            self.ceiling, COLUMNS[self.columns], normalise_level=self.normalise_level
-        )
+        if self.pitch_ceiling < _MIN_PITCH_RANGE * self.pitch_floor:
+            raise InputError(
+                f"The pitch ceiling, {self.pitch_ceiling:g} Hz, must be at least "
+                f"{_MIN_PITCH_RANGE} times the pitch floor, {self.pitch_floor:g} Hz."
+            )
+        return formant_stream(self, COLUMNS[self.columns])

@@ -5,15 +5,15 @@ the analysis with the smoothest tracks wins. FastTrack judges a whole vowel; her
 summed over a sliding window, so that no segmentation is needed and the choice can be made live.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from phonotope.plugin import Floats, inlined, kernel
+from phonotope.plugin import Floats, Ints, inlined, kernel
+from phonotope_plugins.features.formants.candidates import MAX_FORMANTS, Candidates
 
-CEILINGS = np.array([3600, 3600, *np.geomspace(4600, 7400, 7)])
-"""In Hz. The first two suit telephone speech; the others suit voices from men's to children's."""
-FORMANT_COUNTS = np.array([3, 4, 5, 5, 5, 5, 5, 5, 5])
-NARROW_CANDIDATES = 2
-
+_NARROW_CANDIDATES = 2
+"""The first candidates of a search have a narrow band, and count only where one of them wins."""
 _AGREEMENT = 0.1
 _MAX_BANDWIDTH = 850.0
 """Wider poles, in Hz, only shape the spectrum's slope. They are skipped if three others remain."""
@@ -27,8 +27,61 @@ _F2_BANDWIDTH = 1.8
 _UNUSUAL_F3 = 10.0
 _NARROW_BAND = 1.0
 _SPACING, _SPACING_BY_PITCH = 8.0, -5.5
+_TELEPHONE_SPACING, _TELEPHONE_BY_PITCH = 4.0, -20.0
 # A typical F3 rises with the fourth root of the pitch.
 _REFERENCE_PITCH, _REFERENCE_F3, _F3_EXPONENT = 130.0, 2200.0, 0.25
+
+
+@dataclass(frozen=True)
+class Search:
+    """Candidate analyses, with how much each is disfavoured before its formants are seen."""
+
+    candidates: Candidates
+    costs: Floats
+    """(candidates,): at the reference pitch."""
+    costs_by_pitch: Floats
+    """(candidates,): what is added for each unit of log pitch above the reference."""
+
+    def scored(self, spectra: Floats, pitch: Floats) -> tuple[Floats, Floats, Floats]:
+        """For n frames: each candidate's cost, log F1 to F3, and their bandwidths in Hz.
+
+        The shapes are (n, candidates), (n, candidates, 3) and (n, candidates, 3).
+        """
+        hertz, bandwidths = self.candidates.resonances(spectra)
+        return _score_candidates(hertz, bandwidths, pitch, self.costs, self.costs_by_pitch)
+
+
+def _wide_band_search() -> Search:
+    """Two ceilings for muffled speech, and seven for voices from men's to children's.
+
+    Low ceilings resolve close formants best, but with a high pitch their poles settle on the
+    harmonics. The cost therefore depends on the spacing of the formants and on the pitch.
+    """
+    ceilings = np.array([3600, 3600, *np.geomspace(4600, 7400, 7)])
+    orders = np.array([6, 8, 10, 10, 10, 10, 10, 10, 10])
+    log_spacings = np.log(ceilings / (orders / 2) / 1000)
+    costs = _SPACING * log_spacings
+    costs[:_NARROW_CANDIDATES] += _NARROW_BAND
+    return Search(Candidates(ceilings, orders), costs, _SPACING_BY_PITCH * log_spacings)
+
+
+def _telephone_search() -> Search:
+    """A man has four formants in the telephone's band, and a woman has three."""
+    ceilings = np.array([3500, 3600, 3700, 3800, 4000, 3600, 3700, 3800, 4000])
+    orders = np.array([8, 8, 8, 8, 8, 7, 7, 7, 7])
+    log_spacings = np.log(ceilings / (orders / 2) / 1000)
+    costs, costs_by_pitch = _TELEPHONE_SPACING * log_spacings, _TELEPHONE_BY_PITCH * log_spacings
+    return Search(Candidates(ceilings, orders), costs, costs_by_pitch)
+
+
+WIDE_BAND, TELEPHONE = _wide_band_search(), _telephone_search()
+"""They have equally many candidates, so that a stream can change between them at any frame."""
+
+
+def fixed_ceiling(hertz: float) -> Search:
+    """Five formants below that ceiling, as in Praat."""
+    candidates = Candidates(np.array([hertz]), np.array([2 * MAX_FORMANTS]))
+    return Search(candidates, np.zeros(1), np.zeros(1))
 
 
 @inlined
@@ -42,21 +95,23 @@ def _distance(first: Floats, second: Floats, limit: float) -> float:
 
 
 @kernel
-def score_candidates(
-    hertz: Floats, bandwidths: Floats, pitch: Floats, spacings: Floats
-) -> tuple[Floats, Floats]:
-    """Each candidate's log F1 to F3, (n, candidates, 3), and its cost in that frame alone.
+def _score_candidates(
+    hertz: Floats, bandwidths: Floats, pitch: Floats, base_costs: Floats, costs_by_pitch: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """What `Search.scored` returns. A cost here is that of one frame alone.
 
-    `hertz` and `bandwidths` are as `Candidates.resonances` gives them. `pitch` is (n,) in Hz, and
-    `spacings` is each candidate's ceiling divided by its number of formants, in kHz.
+    hertz, bandwidths: (n, candidates, poles), from `Candidates.resonances`. pitch: (n,), in Hz.
+    base_costs, costs_by_pitch: (candidates,), those of the `Search`.
     """
     count, candidates, poles = hertz.shape
-    logs, costs = np.full((count, candidates, 3), np.nan), np.full((count, candidates), _MISSING)
+    costs = np.full((count, candidates), _MISSING)
+    logs = np.full((count, candidates, 3), np.nan)
+    widths = np.full((count, candidates, 3), np.nan)
     for frame in range(count):
         log_pitch = np.log(pitch[frame] / _REFERENCE_PITCH)
         typical_f3 = np.log(_REFERENCE_F3) + _F3_EXPONENT * log_pitch
         for candidate in range(candidates):
-            surplus, found, f2_bandwidth = -3, 0, 0.0
+            surplus, formant = -3, 0
             for pole in range(poles):
                 surplus += int(hertz[frame, candidate, pole] > 0)
             if surplus < 0:
@@ -64,18 +119,16 @@ def score_candidates(
             for pole in range(poles):
                 if surplus and bandwidths[frame, candidate, pole] > _MAX_BANDWIDTH:
                     surplus -= 1
-                elif found < 3:
-                    logs[frame, candidate, found] = np.log(hertz[frame, candidate, pole])
-                    if found == 1:
-                        f2_bandwidth = bandwidths[frame, candidate, pole]
-                    found += 1
-            # A broad F2 is often two formants merged, or a pole between two. Low ceilings resolve
-            # close formants best, but with a high pitch their poles settle on the harmonics.
+                elif formant < 3:
+                    logs[frame, candidate, formant] = np.log(hertz[frame, candidate, pole])
+                    widths[frame, candidate, formant] = bandwidths[frame, candidate, pole]
+                    formant += 1
+            # A broad F2 is often two formants merged, or a pole between two.
             costs[frame, candidate] = (
-                _F2_BANDWIDTH * np.log(1 + f2_bandwidth / 100)
+                _F2_BANDWIDTH * np.log(1 + widths[frame, candidate, 1] / 100)
                 + _UNUSUAL_F3 * (logs[frame, candidate, 2] - typical_f3) ** 2
-                + (_SPACING + _SPACING_BY_PITCH * log_pitch) * np.log(spacings[candidate])
-                + (_NARROW_BAND if candidate < NARROW_CANDIDATES else 0.0)
+                + base_costs[candidate]
+                + costs_by_pitch[candidate] * log_pitch
             )
         # True formants stay where they are when the ceiling changes a little.
         for candidate in range(candidates if candidates > 1 else 0):
@@ -84,7 +137,7 @@ def score_candidates(
             for other in (below, above):
                 gap = _distance(logs[frame, candidate], logs[frame, other], _MAX_DISAGREEMENT)
                 costs[frame, candidate] += _DISAGREEMENT * gap / 2
-    return logs, costs
+    return costs, logs, widths
 
 
 @inlined
@@ -104,8 +157,12 @@ def _median_near(values: Floats, centre: float, tolerance: float, scratch: Float
 
 
 @kernel
-def choose_formants(logs: Floats, costs: Floats, weights: Floats, context: int) -> Floats:
-    """F1 to F3 in Hz of all but `context` + 1 frames at either end; NaN where there are none.
+def choose_formants(
+    logs: Floats, costs: Floats, weights: Floats, context: int
+) -> tuple[Floats, Ints]:
+    """F1 to F3 in Hz, and the winning candidate, of all but `context` + 1 frames at either end.
+
+    A frame without formants has NaN and -1. `logs` and `costs` are as `Search.scored` gives them.
 
     Costs are summed under a Hann window of `context` frames on either side, and each frame also
     counts by its own weight, (n,), which is 0 where it was not analysed. Each formant is the
@@ -119,6 +176,7 @@ def choose_formants(logs: Floats, costs: Floats, weights: Floats, context: int) 
             weighted[frame, candidate] = weights[frame] * (costs[frame, candidate] + _JUMP * jump)
     window = np.cos(np.pi / 2 * np.arange(-context, context + 1) / (context + 1)) ** 2
     formants, scratch = np.full((count - 2 * context - 2, 3), np.nan), np.empty(3 * candidates)
+    winners = np.full(len(formants), -1)
     for index in range(len(formants)):
         frame, best, lowest = index + context + 1, -1, np.inf
         for candidate in range(candidates if weights[frame] else 0):
@@ -129,10 +187,11 @@ def choose_formants(logs: Floats, costs: Floats, weights: Floats, context: int) 
                 best, lowest = candidate, total
         if best < 0:
             continue
+        winners[index] = best
         near = logs[frame - 1 : frame + 2]
-        first = min(best, NARROW_CANDIDATES)  # Those of a narrow band count only if one has won.
+        first = min(best, _NARROW_CANDIDATES)
         for k in range(3):
             centre = _median_near(near[:, best : best + 1, k], 0.0, np.inf, scratch)
             agreed = _median_near(near[:, first:, k], centre, _AGREEMENT, scratch)
             formants[index, k] = np.exp(centre if np.isnan(agreed) else agreed)
-    return formants
+    return formants, winners
