@@ -20,6 +20,7 @@ from phonotope_app.state.opening import open_paths
 from phonotope_app.state.tabs import TabFollower
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.state import StripState
+from tests.helpers import blobs
 
 _PATIENCE_SECONDS = 200
 
@@ -176,3 +177,11 @@ class Session:
 
     def _confirmed(self, message):
         self.confirmations.append(message)
+
+
+def write_table(path, names="abc", rows=90):
+    X, y = blobs(rows, 2, spread=8)
+    X += rows / 1000  # So that two tables have no row in common.
+    lines = (f"{a:.4f},{b:.4f},{names[code]}" for (a, b), code in zip(X, y, strict=True))
+    path.write_text("\n".join(["x,y,class", *lines]))
+    return path

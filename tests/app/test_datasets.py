@@ -10,24 +10,15 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
 import phonotope
-from phonotope.charts.chart_input import Selection
 from phonotope.data.corpus.annotations import with_tiers
 from phonotope.data.corpus.recordings import Tier
 from phonotope_app.charts.views.label_mapping import NOT_SCORED, LabelMappingDialog
 from phonotope_app.datasets.views.data_panel import Contents
 from phonotope_app.labelling.labelling import relabel
-from tests.app.driver import wait
+from tests.app.session import write_table
 from tests.helpers import SPEECH, blobs, small_corpus
 
 YES, NO = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No
-
-
-def write_table(path, names="abc", rows=90):
-    X, y = blobs(rows, 2, spread=8)
-    X += rows / 1000  # So that two tables have no row in common.
-    lines = (f"{a:.4f},{b:.4f},{names[code]}" for (a, b), code in zip(X, y, strict=True))
-    path.write_text("\n".join(["x,y,class", *lines]))
-    return path
 
 
 def reopened(windows, user, path):
@@ -193,17 +184,6 @@ def test_a_renamed_recording_stays_held_out_with_its_corrected_speaker(user, tmp
     assert corrected() == [(second.path, "ann")]
 
 
-def test_every_dataset_keeps_what_was_unticked(windows, tmp_path):
-    user = windows()
-    for name, unticked in (("first.csv", "a"), ("second.csv", "b")):
-        user.open(write_table(tmp_path / name))
-        user.workspace.data.leave_out("classes", frozenset(unticked))
-    user = reopened(windows, user, tmp_path / "study.phonotope")
-    assert user.workspace.spec().classes == ("a", "c")
-    user.select(user.window.data.list, "first.csv")
-    assert user.workspace.spec().classes == ("b", "c")
-
-
 def test_what_is_done_during_a_reading_loses_no_correction(user, tmp_path):
     data, undo = user.workspace.data, user.workspace.undo
     user.open(small_corpus(tmp_path / "speech", each=1))
@@ -224,52 +204,6 @@ def test_what_is_done_during_a_reading_loses_no_correction(user, tmp_path):
     user.settle()
     assert "nobody" in user.messages and undo.undo_title == "answer"
     assert data.options["test_speakers"] == "speaker1" and len(data.corpus.recordings) == 3
-
-
-def test_kept_scores_follow_what_the_files_hold_and_not_where_they_lie(windows, tmp_path):
-    user = windows()
-    (folder := tmp_path / "study").mkdir()
-    user.open(write_table(folder / "first.csv"))
-    run = user.train("lvq", rule="lvq1")
-    user.open(write_table(folder / "second.csv", rows=60))
-    user.runs.choose(run)
-    user.workspace.score_on(user.workspace.data.every[1])
-    user.settle()
-    user.workspace.document.save(folder / "study.phonotope")
-    user.settle()
-    user.window.shut()
-
-    folder = shutil.copytree(folder, tmp_path / "moved")
-    (user := windows()).open(folder / "study.phonotope")
-    assert user.workspace.data.paths == (str(folder / "second.csv"),)
-    assert user.workspace.scores().count == 60
-    write_table(folder / "second.csv", "cab", 60)
-    user.command("Read again")
-    user.settle()
-    assert user.workspace.other_dataset and user.workspace.scores() is None
-
-
-def test_a_selection_is_the_same_sound_at_another_frame_rate(user, tmp_path):
-    user.open(small_corpus(tmp_path / "speech", each=2))
-    user.window.data.tree.topLevelItem(0).child(0).setCheckState(0, Qt.CheckState.Unchecked)
-    wait(1)
-    user.fill("som", shape="3x3")
-    user.set(user.window.side.settings.front_end.fields["hop_ms"], 20)
-    user.press("Train")
-    user.settle()
-    coarse = user.runs.current
-    assert coarse.spec.speakers == ("speaker1", "speaker2")
-    user.runs.select(Selection(units=(0, 4)))
-    user.settle()
-    user.window.side.settings.on_selection.click()
-    fine = user.train("kmeans", n_clusters=2)
-    recordings = {each.name: each.path for each in user.workspace.data.corpus.recordings}
-    units = {name: coarse.model.analyse(path) for name, path in recordings.items()}
-    for name, start, end in fine.spec.intervals:
-        inside = (units[name].times > start) & (units[name].times < end)
-        assert set(units[name].units[inside].tolist()) <= {0, 4} and "speaker0" not in name
-    seconds = sum(end - start for _, start, end in fine.spec.intervals)
-    assert fine.model.scores.count == pytest.approx(100 * seconds, rel=0.05)
 
 
 def test_answers_are_exported_for_the_run_s_sheet_and_nothing_is_replaced_unasked(user, tmp_path):

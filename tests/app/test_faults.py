@@ -1,6 +1,5 @@
 """What the window does when things go wrong."""
 
-import shutil
 import threading
 import weakref
 
@@ -15,7 +14,6 @@ from PySide6.QtWidgets import (
 
 from phonotope_app.scenes.figure import Style, figure_bytes
 from tests.app.driver import unwatched_wrappers, wait
-from tests.helpers import small_corpus
 
 pytestmark = pytest.mark.qt_no_exception_capture
 
@@ -41,12 +39,10 @@ def test_a_view_with_no_prototype_in_sight(user, faults):
     assert canvas.paints > before and not faults
 
 
-def test_a_model_without_its_data_cannot_be_copied_as_code(user, faults):
-    user.open("example:codec")
-    assert user.runs.current.model and not user.workspace.actions["run.python"].state.enabled
-
-
 def test_a_bad_setting_is_named_in_place(user, faults):
+    user.open("example:codec")
+    assert not user.workspace.actions["run.python"].state.enabled, "It has no data."
+    user.command("Delete the run")
     user.open("example:vowels")
     user.fill("som", epochs="many")
     user.press("Train")
@@ -68,36 +64,6 @@ def test_killed_workers_are_replaced(user, cold_workers):
     assert "killed" in user.messages
     user.train("som")
     assert user.chart("Map").scene.layers
-
-
-def test_unsaved_runs_are_offered_after_a_crash(windows, monkeypatch):
-    first = windows()
-    first.open("example:vowels")
-    first.train("som")
-    monkeypatch.setattr(first.workspace.project, "close", first.workspace.project.release)
-    first.window.shut()
-    second = windows()
-    second.until(lambda: "1 unsaved run" in second.messages)
-    second.press("Recover")
-    assert second.chart("Map").scene.layers and second.workspace.document.unsaved
-
-
-def test_a_second_window_is_refused_and_moved_audio_is_relinked(windows, tmp_path):
-    first, second = windows(), windows()
-    first.open(small_corpus(tmp_path / "speech"))
-    first.train("som")
-    first.workspace.document.save(path := tmp_path / "a.phonotope")
-    first.settle()
-    second.open(path)
-    assert "another Phonotope window" in second.messages
-    first.window.shut()
-    shutil.move(tmp_path / "speech", tmp_path / "moved")
-    second.open(path)
-    assert "was not found" in second.messages and second.chart("Map").scene.layers
-    second.answer(tmp_path / "moved")
-    second.press("Relink…")
-    second.settle()
-    assert second.window.strip.state.answers is not None and "not found" not in second.messages
 
 
 def test_labels_stay_text(user, tmp_path):

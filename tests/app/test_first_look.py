@@ -33,7 +33,7 @@ def test_a_replay_has_its_steps_named_and_its_scores_called_final_and_exports_it
     user.until(lambda: len(summary.curves.plots) == 2)
     assert [plot.scene.x_label for plot in summary.curves.plots] == ["", "epoch"]
     details = user.window.runs.list.item(0).data(Qt.ItemDataRole.AccessibleDescriptionRole)
-    assert details.startswith("Training acc. ")
+    assert details.startswith("Training QE ")
 
     def saved(name, step):
         user.command("Export a figure…")

@@ -44,26 +44,6 @@ def test_the_progress_bar_moves_before_there_is_progress(user):
     assert user.window.statusBar().bar.maximum() > 0
 
 
-def test_a_speech_system_gives_way_when_a_table_is_opened(user):
-    user.open("example:english")
-    user.fill("transcriber", classifier="lvq")
-    assert user.window.side.settings.params.fields["classifier"].currentText() == "LVQ"
-    assert user.workspace.spec().params == {"classifier": "lvq"}
-    user.open("example:vowels")
-    box = user.window.toolbar.method
-    assert box.currentData() == "som" and user.workspace.spec().params == {}
-    assert not box.model().item(box.findData("transcriber")).isEnabled()
-
-
-def test_auto_names_the_scaling_that_will_be_used(user):
-    user.open("example:english")
-    auto = user.window.side.settings.auto
-    user.fill("lbg")
-    assert auto.text().startswith("Auto: standardised")
-    user.workspace.settings.choose_preset("itakura-saito")
-    assert auto.text().startswith("Auto: scaling left to the method")
-
-
 def test_a_sweep_takes_a_choice_by_its_title_or_its_name(user):
     user.open("example:vowels")
     user.fill("som", epochs=1)

@@ -93,7 +93,7 @@ class StartPage(QScrollArea):
         header = row(logo, words, None, ActionButton(actions["file.open"], True), open_folder)
         header.setSpacing(12)
 
-        featured = [example for example in registry.every(Example) if example.card]
+        featured = [example for example in registry.every(Example) if example.featured]
         explorations = [
             Card(actions[f"example.{example.name}"], large=True)
             for example in featured[:_MAX_FEATURED]

@@ -25,13 +25,13 @@ class JobsBar(QStatusBar):
         self.stop = ActionButton(workspace.actions["run.stop"], "Stop")
         self.offers_stop = False
         """Whether its Stop is shown, which is only while the toolbar's is hidden."""
-        self.stop.setFixedHeight(self.fontMetrics().height() + 5)
+        self.stop.setFixedHeight(self.fontMetrics().height() + 3)
         self.setContentsMargins(6, 0, 6, 0)
         self.addWidget(self.stop)
         self.addWidget(self.bar)
         self.addWidget(self.text, 1)
         self.addPermanentWidget(self.microphone)
-        self.setFixedHeight(self.fontMetrics().height() + 9)
+        self.setFixedHeight(self.fontMetrics().height() + 6)
         workspace.ticked.connect(self._show)
         self._show()
 

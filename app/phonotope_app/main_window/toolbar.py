@@ -71,6 +71,8 @@ class Toolbar(QToolBar):
         super().__init__("Toolbar", movable=False)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.setIconSize(QSize(18, 18))
+        if (layout := self.layout()) is not None:
+            layout.setContentsMargins(6, 1, 6, 2)
         actions = workspace.actions
         self.method, self.scrubber = MethodBox(workspace), Scrubber(workspace)
         self.search = CommandSearch(actions)

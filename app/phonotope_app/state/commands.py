@@ -28,7 +28,10 @@ def add_example_actions(workspace: Workspace) -> None:
             submenu = "/Data of the lessons"
         elif not example.card:
             submenu = "/More"
-        add = workspace.actions.section(f"File/Examples{submenu}", "more" if submenu else "open")
+        part = "more" if submenu else "open"
+        if example.featured:
+            part = "featured"
+        add = workspace.actions.section(f"File/Examples{submenu}", part)
         run = partial(open_example, workspace, example)
         add(
             f"example.{example.name}",

@@ -153,9 +153,11 @@ class Example(Plugin):
     run: Mapping[str, Any] = field(default_factory=dict)
     """Fields of the RunSpec that shows it best."""
     card: bool = True
-    """Whether the start page shows it, and not only the File menu."""
+    """Whether it stands in the Examples menu itself, and not under More."""
     demo: bool = False
-    """It serves a lesson, and has no card on the start page. Opening it starts its run."""
+    """It serves a lesson, and is listed with the lessons' data. Opening it starts its run."""
+    featured: bool = False
+    """It has one of the three pictures on the start page. Opening it starts its run."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,9 +4,51 @@ from phonotope.plugin import Example
 
 _BUNDLED = f"{__name__}.bundled"
 _POOR_START = [[-1.5, 1], [1.5, -1]]  # Across the clusters, so that there is something to watch.
+_ON_ENGLISH = {"paths": ["example:english"]}
 _GENERATED = f"{__name__}.generated"
 
 PLUGINS = (
+    Example(
+        name="speech-map",
+        title="Map the sounds of English",
+        summary="A self-organising map sorts five minutes of speech into valleys and ridges.",
+        target=f"{_BUNDLED}:english",
+        holds="speech",
+        run={**_ON_ENGLISH, "method": "som", "params": {"shape": (18, 22), "init": "random"}},
+        featured=True,
+    ),
+    Example(
+        name="vowel-codebook",
+        title="Divide vowels into cells",
+        summary="k-means finds a codebook for two formants. Click a Voronoi cell to hear it.",
+        target=f"{_BUNDLED}:english",
+        holds="speech",
+        run={
+            **_ON_ENGLISH,
+            "method": "kmeans",
+            "params": {"n_clusters": 12, "init": "random"},
+            # With only two features, the cells in the picture are the model's own.
+            "features": "formants",
+            "feature_settings": {"columns": "f1-f2", "ceiling": 5500},
+            "per": "segment",
+            "classes": ["iy", "ih", "eh", "ae", "aa", "ao", "uw"],
+        },
+        featured=True,
+    ),
+    Example(
+        name="vowel-lvq",
+        title="Learn to tell vowels apart",
+        summary="LVQ draws five vowels apart, while the curve of its accuracy rises.",
+        target=f"{_BUNDLED}:english",
+        holds="speech",
+        run={
+            **_ON_ENGLISH,
+            "method": "lvq",
+            "params": {"n_prototypes": 10, "rank": 2, "early_stopping": True},
+            "classes": ["iy", "ae", "ao", "er", "uw"],
+        },
+        featured=True,
+    ),
     Example(
         name="english",
         title="English speech",

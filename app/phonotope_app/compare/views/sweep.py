@@ -30,7 +30,9 @@ from phonotope.store.records import SweepRecord
 from phonotope_app.compare.views.kept_results import KeptResults
 from phonotope_app.state.wording import field_title
 from phonotope_app.state.workspace import Workspace
+from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import button, column, combo, given, label, offer, row, tip
+from phonotope_app.widgets.disclosure import Disclosure
 from phonotope_app.widgets.plot import Plot
 from phonotope_app.widgets.table import Cell, Number, Table, score_cell
 
@@ -111,11 +113,13 @@ class SweepView(QWidget):
             row(label("Vary"), box, label("over"), line)
             for box, line in zip(self.names, self.values, strict=True)
         )
-        tools = row(label("Seeds"), self.seeds, self.scheduler, self.go)
-        choices = row(self.kept, label("Rank by"), self.rank_by, self.best)
+        tools = row(label("Seeds"), self.seeds, None, self.go)
+        advanced = Disclosure("Advanced", "Run the sweep on a cluster", self.scheduler)
+        export = ActionButton(workspace.actions["export.table"], "Export…")
+        choices = row(self.kept, label("Rank by"), self.rank_by, self.best, export)
         choices.setStretch(0, 1)
-        layout = column(*axes, tools, choices, self.table, self.plot, into=self)
-        layout.insertSpacing(_AXES + 1, 8)
+        layout = column(*axes, tools, advanced, choices, self.table, self.plot, into=self)
+        layout.insertSpacing(_AXES + 2, 4)
         layout.setStretchFactor(self.table, 2)
         layout.setStretchFactor(self.plot, 3)
         workspace.settings.changed.connect(self._offer)

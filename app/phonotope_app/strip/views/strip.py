@@ -27,7 +27,7 @@ from phonotope_app.strip.views.strip_canvas import StripCanvas
 from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import ElidedLabel, column, given, label, row, tip
 
-_BAR_PIXELS, _SCROLL_BAR_PIXELS = 24, 8
+_BAR_PIXELS, _SCROLL_BAR_PIXELS, _SCROLL_BAR_OVERLAP = 24, 8, 4
 _EDITS = ("edit_label", "add_boundary", "remove_boundary", "add", "copy", "check", "discard")
 
 
@@ -97,13 +97,15 @@ class Strip(QWidget):
                 bar.addWidget(each)
         bar.setStretch(2, 1)
         bar.setSpacing(1)
-        bar.setContentsMargins(4, 1, 4, 1)
+        bar.setContentsMargins(4, 0, 4, 0)
         self.title.setIndent(5)
         self.recorder.setMaximumHeight(max(_BAR_PIXELS - 2, self.fontMetrics().height() + 4))
         layout = column(bar, self.canvas, self.scroller, into=self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.setStretch(1, 1)
+        # The scroll bar shares the blank pixels under the time ruler's numbers.
+        layout.insertSpacing(2, -_SCROLL_BAR_OVERLAP)
 
     def _add_sound_actions(self) -> None:
         state, output = self.state, self._workspace.output

@@ -24,7 +24,7 @@ from phonotope_app.widgets.disclosure import Disclosure
 from phonotope_app.widgets.form import Fields, Form
 
 _VOWEL_STUDY = "Each row is one vowel with its formants. To learn from them, choose a method."
-_LIST_CHARACTERS = 21
+_LIST_CHARACTERS = 20
 _NOT_IN_FORMS = ("random_state", "pool")
 """The run's Seed stands for the first, and the second has a control of its own."""
 

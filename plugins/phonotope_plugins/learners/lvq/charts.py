@@ -78,13 +78,14 @@ def learned_plane(chart: ChartInput) -> Scene:
         scene.caption += f" The metric has {rank} dimensions; a matrix of rank 2 shows its cells."
     elif len(points) <= _MAX_CELLS:
         lines, pairs = geometry.voronoi(points)
+        reach = geometry.widened(scene.bounds, 6)
         borders = lines[labels[pairs[:, 0]] != labels[pairs[:, 1]]]
-        scene.layers.append(Lines(geometry.clipped(lines, scene.bounds), FAINT))
-        scene.layers.append(Lines(geometry.clipped(borders, scene.bounds), INK, 2))
+        scene.layers.append(Lines(geometry.clipped(lines, reach), FAINT))
+        scene.layers.append(Lines(geometry.clipped(borders, reach), INK, 2))
         scene.legend.append(("class border", INK))
         scene.caption += " The Voronoi cells are the model's own."
     size, selected = float(np.clip(90 / len(points) ** 0.5, 4, 14)), points[chart.selected]
     scene.layers.append(Dots(selected, palette.same(palette.MARK, len(selected)), size + 10))
     scene.layers.append(Dots(points, style.colours[labels], size, ringed=len(points) <= 600))
-    scene.targets = Targets("units", points, None, chart.tips())
+    scene.targets = Targets("units", points, None, chart.tips(), voronoi=rank <= 2)
     return scene
