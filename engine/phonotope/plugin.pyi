@@ -132,10 +132,10 @@ from phonotope.data.rows.normalisation import Normaliser as Normaliser
 from phonotope.data.rows.normalisation import normalised as normalised
 from phonotope.data.rows.row_context import RowContext as RowContext
 from phonotope.data.sources import open_source as open_source
-from phonotope.data.tables.roles import is_file_name as is_file_name
-from phonotope.data.tables.roles import is_speaker_name as is_speaker_name
+from phonotope.data.tables.column_names import is_file_name as is_file_name
+from phonotope.data.tables.column_names import is_speaker_name as is_speaker_name
+from phonotope.data.tables.column_names import plain_name as plain_name
 from phonotope.data.tables.roles import listed as listed
-from phonotope.data.tables.roles import plain_name as plain_name
 from phonotope.data.tables.speaker_attributes import speaker_attributes as speaker_attributes
 from phonotope.data.tables.table import MAX_CELLS as MAX_CELLS
 from phonotope.data.tables.table import MAX_TEXT_BYTES as MAX_TEXT_BYTES
@@ -311,7 +311,7 @@ from phonotope.numerics.starts import require_rows as require_rows
 from phonotope.phonetics.inventory import PhoneInventory as PhoneInventory
 from phonotope.phonetics.inventory import parse_meanings as parse_meanings
 from phonotope.phonetics.label_mapping import FOLDED_TO_39 as FOLDED_TO_39
-from phonotope.phonetics.languages import LANGUAGE_NAMES as LANGUAGE_NAMES
+from phonotope.phonetics.languages import is_language as is_language
 from phonotope.phonetics.languages import language_name as language_name
 from phonotope.phonetics.phones import is_silence as is_silence
 from phonotope.phonetics.trigraphs import escape_trigraphs as escape_trigraphs

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 # ISO 639-1, then the commonest codes of ISO 639-3.
 _PAIRS = """
+    az Azerbaijani  hy Armenian  mk Macedonian
     af Afrikaans  ar Arabic  bg Bulgarian  bn Bengali  ca Catalan  cs Czech  cy Welsh  da Danish
     de German  el Greek  en English  eo Esperanto  es Spanish  et Estonian  eu Basque  fa Persian
     fi Finnish  fr French  ga Irish  gl Galician  he Hebrew  hi Hindi  hr Croatian  hu Hungarian
@@ -26,6 +27,14 @@ def language_name(code: str) -> str:
         return code
     name = LANGUAGE_NAMES[match[1]]
     return f"{name} ({match[2].upper()})" if match[2] else name
+
+
+def is_language(name: str) -> bool:
+    """Whether it is a language's English name or code, as French, fr and fr_CA_June are."""
+    match = re.fullmatch(r"([^\W\d_]+)([-_][a-z]{2}([-_].*)?)?", name.lower())
+    if match is None:
+        return False
+    return match[1] in LANGUAGE_NAMES or match[1].title() in LANGUAGE_NAMES.values()
 
 
 def language_names(classes: Sequence[str]) -> list[str]:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from phonotope.plugin import Column, Field, narrowed
+from phonotope.plugin import Column, Field, Floats, as_written, narrowed, sample_evenly
 
 MISSING = ["", "-", ".", "?", "--undefined--", "#N/A", "<NA>", "n/a", "N/A", "NA", "na", "NaN"]
 MISSING += ["nan", "NAN", "NULL", "null", "None", "–", "—"]
@@ -16,13 +16,17 @@ _THOUSANDS = r"^[+-]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?$"
 _DATE = r"^\d+\.\d\d?\.\d+$"
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}
 """The decimal mark and the mark of thousands."""
+_MARKED_NUMBER = r"^[+-]?\d+[.,][\d.,]+ ?%?$"
+_SAMPLE_ROWS = 2000
 
 
 def text_column(cells: pl.Series) -> Column:
     cells = cells.fill_null("").str.strip_chars().str.normalize("NFC")
     names = tuple(sorted(set(cells.unique()) - {""}))
     codes = cells.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Int32).fill_null(-1)
-    return Column(codes.to_numpy(), names)
+    column = Column(codes.to_numpy(), names)
+    guarded = {name: as_written(name) for name in names if name.startswith("'")}
+    return column.renamed(guarded) if guarded else column
 
 
 def fields_of(
@@ -37,36 +41,63 @@ def fields_of(
     `usual` is the decimal mark that goes with the file's separator. `where` gives the file and line
     of a row, for messages.
     """
-    plain = [_plain(cells) for cells in columns]
+    samples = [_sample(cells) for cells in columns]
     doubt = ""
     if decimal == "auto":
-        decimal, doubt = _decimal_mark(plain, usual)
+        decimal, doubt = _decimal_mark(samples, usual)
     fields = []
-    for name, cells, cleaned in zip(names, columns, plain, strict=True):
-        numbers = _numbers(cleaned, decimal)
-        wrong, right = (
-            numbers.is_null() & cleaned.is_not_null(),
-            len(numbers) - numbers.null_count(),
-        )
-        fault = ""
-        if wrong.any():
-            row = wrong.arg_true()[0]
-            fault = f"{where(row)}: {cells[row][:40]!r} in the column {name!r} is not a number."
-        elif doubt and (odd := cleaned.str.contains(doubt)).any():
-            row = odd.arg_true()[0]
-            fault = (
-                f"{where(row)}: {cells[row]!r} in the column {name!r} could have a decimal mark "
-                "or a mark of thousands. Set the option decimal to point or comma."
-            )
-        # Numbers with the other mark, or with a unit, must not pass for a column of text.
-        odd_numbers = cleaned.str.contains(r"^[+-]?\d+[.,][\d.,]+ ?%?$") & ~cleaned.str.contains(
-            _DATE
-        )
-        numeric = right >= wrong.sum() or odd_numbers.all()
-        values = narrowed(numbers.to_numpy()) if numeric else None
+    for name, cells, sample in zip(names, columns, samples, strict=True):
         texts = partial(text_column, cells)
-        fields.append(Field(name, texts, values, fault if numeric else ""))
+        if len(cells) > _SAMPLE_ROWS and _is_all_text(sample, decimal):
+            fields.append(Field(name, texts))
+        else:
+            fields.append(Field(name, texts, *_column_numbers(name, cells, decimal, doubt, where)))
     return fields
+
+
+def _sample(cells: pl.Series) -> pl.Series:
+    """Cells from all parts of a long column, as from `_plain`."""
+    if len(cells) > _SAMPLE_ROWS:
+        cells = cells.gather(sample_evenly(len(cells), _SAMPLE_ROWS))
+    return _plain(cells)
+
+
+def _is_all_text(sample: pl.Series, decimal: str) -> bool:
+    present = sample.drop_nulls()
+    has_number = _numbers(present, decimal).is_not_null() | present.str.contains(_MARKED_NUMBER)
+    return len(present) > _SAMPLE_ROWS // 10 and not has_number.any()
+
+
+def _column_numbers(
+    name: str, cells: pl.Series, decimal: str, doubt: str, where: Callable[[int], str]
+) -> tuple[Floats | None, str]:
+    """A column's numbers, or None if it holds text; and why they cannot be trusted, if so."""
+    values = np.full(len(cells), np.nan)
+    if decimal == "point" and doubt != r"\.":
+        values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    # Only the cells that are not plain numbers take the slow way, through regular expressions.
+    rows = np.flatnonzero(np.isnan(values))
+    if not len(rows):
+        return narrowed(values), ""
+    cleaned = _plain(cells.gather(rows))
+    numbers = _numbers(cleaned, decimal)
+    values[rows] = numbers.to_numpy()
+    wrong = numbers.is_null() & cleaned.is_not_null()
+    # Numbers with the other mark, or with a unit, must not pass for a column of text.
+    marked = cleaned.str.contains(_MARKED_NUMBER) & ~cleaned.str.contains(_DATE)
+    if np.count_nonzero(~np.isnan(values)) < wrong.sum() and not marked.all():
+        return None, ""
+    faulty, problem = wrong, "is not a number."
+    if doubt and not wrong.any():
+        faulty = cleaned.str.contains(doubt)
+        problem = (
+            "could have a decimal mark or a mark of thousands. Set the option decimal to point or "
+            "comma."
+        )
+    if not faulty.any():
+        return narrowed(values), ""
+    row = int(rows[faulty.arg_true()[0]])
+    return narrowed(values), f"{where(row)}: {cells[row][:40]!r} in the column {name!r} {problem}"
 
 
 def _plain(cells: pl.Series) -> pl.Series:

@@ -1,23 +1,28 @@
 """Finds the table in rows of cells: below any title, with or without a header."""
 
-import math
 import re
-from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, MutableSequence, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from phonotope.plugin import InputError, Table, numbered_names, require_table_size, unique_names
+from phonotope.plugin import (
+    InputError,
+    Ints,
+    Mask,
+    Table,
+    as_written,
+    numbered_names,
+    require_table_size,
+    unique_names,
+)
 from phonotope_plugins.readers.cells import MISSING, fields_of
-
-HEAD_ROWS = 200
-Row = Sequence[str]
+from phonotope_plugins.readers.separated import HEAD_ROWS, NumberedRow, Row, first_rows
 
 _NUMBER = re.compile(r"[+\-−]?(\d[\d.,'’\s]*|[.,]\d+)([eE][+-]?\d+)?|[+-]?inf", re.IGNORECASE)
 _DAMAGED_NUMBER = re.compile(r"#[A-Z]|[<>~≈]? ?-?\d(?!/)")
@@ -28,33 +33,162 @@ BYTES_PER_CELL = 80
 """The peak memory while cells are held as text and turned into numbers."""
 
 
-@dataclass(frozen=True)
-class Layout:
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    """What the first rows say about the columns, and where the data starts."""
+
     names: list[str]
-    named: bool
-    first: int
-    """The index of the first row of data."""
-    numeric: list[bool]
-    header: Row
+    cells: Row
+    """The header's row as written; empty if the file has none, and the names are numbers."""
+    line: int
+    """The line of that row, or 0."""
+    line_above_data: int
+    """The last line of any title, header and units, or 0."""
+    keeps_empty_rows: bool
+    """With no column of text, a row of empty cells is how a row of missing values is written."""
 
 
-def find_layout(head: Sequence[Row], *, spaced: bool = False) -> Layout:
-    """The header and the start of the data, from the first rows that are not empty.
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The text of the rows below the header. A line with nothing on it is no row."""
+
+    columns: list[pl.Series]
+    lines: Ints
+
+    def only(self, kept: Mask) -> "Cells":
+        if kept.all():
+            return self
+        mask = pl.Series(kept)
+        return Cells([column.filter(mask) for column in self.columns], self.lines[kept])
+
+    def rows_where(self, test: Callable[[int, pl.Series], pl.Series]) -> Mask:
+        """The rows in which every cell passes. `test` takes a column's number and its cells."""
+        rows = np.flatnonzero(test(0, self.columns[0]).to_numpy())
+        for number, column in enumerate(self.columns[1:], 1):
+            if len(rows):
+                rows = rows[test(number, column.gather(rows)).to_numpy()]
+        return np.bincount(rows, minlength=len(self.lines)) > 0
+
+
+def table_of(path: Path, rows: Sequence[NumberedRow], decimal: str) -> Table:
+    """A table from a file that holds its cells apart, as a workbook does."""
+    header = find_header(path, first_rows(rows))
+    return table_of_cells(path, header, cells_of(path, rows, header), decimal, "point")
+
+
+def find_header(path: Path, head: Sequence[NumberedRow], *, spaced: bool = False) -> Header:
+    """From the first rows that are not empty.
 
     If the cells were `spaced`, that is split at spaces, a line of prose looks like a row too.
     """
-    body = head[len(head) // 2 :]
+    if not head:
+        raise InputError(f"{path.name} is empty.")
+    rows = [row for _, row in head]
+    body = rows[len(rows) // 2 :]
     width = max(map(_extent, body))
+    require_table_size(path, 1, width)
     numeric = []
     for column in range(width):
         kinds = Counter(_kind(row, column) for row in body)
         numeric.append(kinds["number"] >= max(1, kinds["text"]))
+    header_row, first_data_row = _header_and_first_row(rows, numeric, spaced=spaced)
+    if header_row is not None and 2 * _filled(rows[header_row]) < width - 1:
+        header_row = None
+    names = list(numbered_names(width))
+    if header_row is not None:
+        names = _column_names(rows[header_row], body, width)
+    line, cells = (0, ()) if header_row is None else head[header_row]
+    return Header(
+        names=names,
+        cells=cells,
+        line=line,
+        line_above_data=head[first_data_row - 1][0] if first_data_row else 0,
+        keeps_empty_rows=all(numeric) and len(names) == width and not spaced,
+    )
+
+
+def cells_of(path: Path, rows: Iterable[NumberedRow], header: Header) -> Cells:
+    """The rows below the header, as columns."""
+    width = len(header.names)
+    data = ((line, row) for line, row in rows if row and line > header.line_above_data)
+    lines, parts, count = [np.empty(0, np.int32)], [[pl.Series(dtype=pl.String)] * width], 0
+    while batch := list(islice(data, _CELLS_AT_ONCE // width)):
+        for line, row in batch:
+            if len(row) > width and _extent(row) > width:
+                raise InputError(
+                    f"{path.name}, line {line}: there are {_extent(row)} cells, but the table has "
+                    f"{width} columns."
+                )
+        count += len(batch)
+        require_table_size(path, count, width, BYTES_PER_CELL)
+        lines.append(np.array([line for line, _ in batch], np.int32))
+        cells = [row if len(row) == width else _padded(row, width) for _, row in batch]
+        parts.append([pl.Series(column, dtype=pl.String) for column in zip(*cells, strict=True)])
+    return Cells([pl.concat(pieces) for pieces in zip(*parts, strict=True)], np.concatenate(lines))
+
+
+def table_of_cells(path: Path, header: Header, cells: Cells, decimal: str, usual: str) -> Table:
+    """The table, without repeated headers, empty rows, footnotes and a last row of totals.
+
+    `usual` is the decimal mark that goes with the file's separator.
+    """
+    if header.cells:
+        titles = _padded(header.cells, len(header.names))
+        is_title = cells.rows_where(
+            lambda at, column: column.str.strip_chars() == titles[at].strip()
+        )
+        cells = cells.only(~is_title)
+    empty = cells.rows_where(lambda _, column: column.str.strip_chars() == "")
+    filled = np.flatnonzero(~empty)
+    if not len(filled):
+        raise InputError(f"{path.name} has no rows of numbers.")
+    kept, notes = ~empty | header.keeps_empty_rows, []
+    count = _count_data_rows(cells, filled)
+    if count < len(filled):
+        kept[filled[count - 1] + 1 :] = False
+        notes.append(f"The text from line {cells.lines[filled[count]]} on was left out.")
+    if header.cells and header.line_above_data != header.line:
+        notes.append(f"Line {header.line_above_data}, below the header, was not read as data.")
+    cells = cells.only(kept)
+    lines = cells.lines.astype(np.int32)
+    fields = fields_of(
+        header.names, cells.columns, decimal, usual, lambda row: f"{path.name}, line {lines[row]}"
+    )
+    return Table(
+        name=path.name,
+        folder=path.parent,
+        fields=tuple(fields),
+        count=len(lines),
+        lines=lines,
+        head=tuple(zip(*(column[:HEAD_ROWS] for column in cells.columns), strict=True)),
+        named=bool(header.cells),
+        notes=tuple(notes),
+    )
+
+
+def _count_data_rows(cells: Cells, filled: Ints) -> int:
+    """How many of the `filled` rows come before any footnotes and totals."""
+    count, first_column = len(filled), cells.columns[0]
+    # If the first row has a phrase in the first column, a phrase there is data.
+    if len(cells.columns) > 1 and " " not in first_column[int(filled[0])].strip():
+        while count > 1 and _is_footnote([cell[int(filled[count - 1])] for cell in cells.columns]):
+            count -= 1
+    if count > 2 and _is_summary(first_column[: int(filled[count - 1]) + 1]):
+        count -= 1
+    return count
+
+
+def _header_and_first_row(
+    head: Sequence[Row], numeric: Sequence[bool], *, spaced: bool
+) -> tuple[int | None, int]:
+    """The indices of the header, if there is one, and of the first row of data."""
+    width, body = len(numeric), head[len(head) // 2 :]
     for index, row in enumerate(head[:-1]):
         # A row that numbers the columns ends a preamble, as in Hillenbrand's vowdata.dat.
         after_prose = spaced and index > 0 and _is_prose(head[index - 1])
         unnamed = index == 0 or _extent(head[index - 1]) != width
         if _numbers_columns(row, width) and (after_prose or (unnamed and not all(numeric))):
-            return Layout(list(numbered_names(width)), False, index + 1, numeric, ())
+            return None, index + 1
     header, first = None, len(head)
     for index, row in enumerate(head):
         if spaced and header is None and _is_prose(row) and not _has_number(row, numeric):
@@ -79,90 +213,16 @@ def find_layout(head: Sequence[Row], *, spaced: bool = False) -> Layout:
     # Below a header, so are rows whose numbers are all missing.
     while header is not None and first > top and _lacks_numbers(head[first - 1], numeric):
         first -= 1
-    if header is None or 2 * _filled(head[header]) < width - 1:
-        return Layout(list(numbered_names(width)), False, first, numeric, ())
-    cells = [" ".join(cell.split()) for cell in head[header]]
+    return header, first
+
+
+def _column_names(header: Row, body: Sequence[Row], width: int) -> list[str]:
+    cells = [as_written(" ".join(cell.split())) for cell in header]
     if len(cells) == width - 1 and all(len(row) == width for row in body):
         cells.insert(0, "")  # R names no column of row names.
     cells[0] = cells[0].removeprefix("# ")
-    width = max(width, _extent(cells))
-    names = [cell or f"Unnamed {at + 1}" for at, cell in enumerate(_padded(cells, width))]
-    return Layout(unique_names(names), True, first, _padded(numeric, width, False), head[header])
-
-
-def table_of(
-    path: Path, rows: Iterable[tuple[int, Row]], decimal: str, usual: str, *, spaced: bool = False
-) -> Table:
-    """A table from rows of cells, each with its line number."""
-    empty_lines = array("i")
-    rest = filled_rows(rows, empty_lines)
-    head = list(islice(rest, HEAD_ROWS))
-    if not head:
-        raise InputError(f"{path.name} is empty.")
-    layout = find_layout([row for _, row in head], spaced=spaced)
-    width, lines, parts = len(layout.names), array("i"), []
-    require_table_size(path, 1, width)
-    rest = (each for each in chain(head[layout.first :], rest) if each[1] != layout.header)
-    while batch := list(islice(rest, _CELLS_AT_ONCE // width)):
-        for line, row in batch:
-            if len(row) > width and _extent(row) > width:
-                raise InputError(
-                    f"{path.name}, line {line}: there are {_extent(row)} cells, but the table has "
-                    f"{width} columns."
-                )
-        lines.extend(line for line, _ in batch)
-        require_table_size(path, len(lines), width, BYTES_PER_CELL)
-        cells = [row if len(row) == width else _padded(row, width) for _, row in batch]
-        parts.append([pl.Series(column, dtype=pl.String) for column in zip(*cells, strict=True)])
-    if not parts:
-        raise InputError(f"{path.name} has no rows of numbers.")
-    columns = [pl.concat(pieces) for pieces in zip(*parts, strict=True)]
-    count = len(lines)
-    phrases = " " in columns[0][0].strip()  # Then a phrase in the first column is data.
-    while width > 1 and count > 1 and not phrases:
-        if not _is_footnote([column[count - 1] for column in columns]):
-            break
-        count -= 1
-    if count > 2 and _is_summary(columns[0][:count]):
-        count -= 1
-    notes = [f"The text from line {lines[count]} on was left out."] if count < len(lines) else []
-    columns = [column[:count] for column in columns]
-    numbers = np.array(lines[:count], dtype=np.int32)
-    if all(layout.numeric) and empty_lines and not spaced:
-        # With no column of text, a row of empty cells is how a row of missing values is written.
-        above = head[layout.first - 1][0] if layout.first else 0
-        below = lines[count - 1] if notes else math.inf
-        blanks = np.array([line for line in empty_lines if above < line < below], np.int32)
-        order = np.argsort(np.append(numbers, blanks))
-        numbers, count = np.append(numbers, blanks)[order], len(order)
-        columns = [column.extend_constant("", len(blanks)).gather(order) for column in columns]
-    fields = fields_of(
-        layout.names, columns, decimal, usual, lambda row: f"{path.name}, line {numbers[row]}"
-    )
-    if layout.named and layout.first and head[layout.first - 1][1] != layout.header:
-        notes.append(f"Line {head[layout.first - 1][0]}, below the header, was not read as data.")
-    shown = tuple(zip(*(column[:HEAD_ROWS] for column in columns), strict=True))
-    return Table(
-        name=path.name,
-        folder=path.parent,
-        fields=tuple(fields),
-        count=count,
-        lines=numbers,
-        head=shown,
-        named=layout.named,
-        notes=tuple(notes),
-    )
-
-
-def filled_rows(
-    rows: Iterable[tuple[int, Row]], empty_lines: MutableSequence[int] | None = None
-) -> Iterator[tuple[int, Row]]:
-    """The rows that hold something. The lines of rows of empty cells go into `empty_lines`."""
-    for line, row in rows:
-        if any(map(str.strip, row)):
-            yield line, row
-        elif empty_lines is not None and (len(row) > 1 or row == [""]):
-            empty_lines.append(line)
+    cells = _padded(cells, max(width, _extent(cells)))
+    return unique_names(cell or f"Unnamed {at + 1}" for at, cell in enumerate(cells))
 
 
 def is_number(cell: str) -> bool:

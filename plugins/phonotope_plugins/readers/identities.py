@@ -8,8 +8,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from phonotope.plugin import CorpusOptions, InputError, Problem, Tier, labels_file, read_take_labels
-from phonotope_plugins.readers import layout, lexicon
+from phonotope.plugin import (
+    CorpusOptions,
+    InputError,
+    Problem,
+    Tier,
+    is_language,
+    labels_file,
+    read_take_labels,
+)
+from phonotope_plugins.readers import layout
 from phonotope_plugins.readers.schemes import is_background_noise, match_scheme
 from phonotope_plugins.readers.spans import tier_of
 from phonotope_plugins.readers.speaker_lists import SpeakerLists
@@ -68,7 +76,7 @@ class Identities:
                 self._from_lists(entry, speaker_tiers[entry], lists)
             for speaker, values in lists.attributes.items():
                 self.attributes.setdefault(speaker, {}).update(values)
-        if lexicon.is_language(walk.root.name):
+        if is_language(walk.root.name):
             for identity in self.of.values():
                 identity.tags["language"] = walk.root.name
             if not any(identity.label for identity in self.of.values()):
@@ -88,7 +96,7 @@ class Identities:
             if take is not None:
                 identity.label = take.label
                 identity.set_speaker(take.speaker, "the takes")
-        if takes and all(lexicon.is_language(self.of[entry].label) for entry in takes):
+        if takes and all(is_language(self.of[entry].label) for entry in takes):
             self.class_tag = "language"
         return takes
 
@@ -151,7 +159,7 @@ class Identities:
         explicit = {self._settings.speaker_from, self._settings.class_from} - {"auto", "none"}
         outside = (path for path in self._walk.paths if path not in self._walk.project_folders)
         folders = [path for path in outside if path.is_dir()]
-        if explicit or len(folders) < 2 or all(map(_is_speaker_or_class, folders)):
+        if explicit or len(folders) < 2 or _are_speakers_or_languages(folders):
             return all_names
         depths = {path: len(path.relative_to(self._walk.root).parts) for path in folders}
         relative = [
@@ -172,11 +180,6 @@ class Identities:
             identity.set_speaker(tier, "the label files")
 
 
-def _is_speaker_or_class(folder: Path) -> bool:
-    tests = (
-        lexicon.is_language,
-        lexicon.is_speaker_id,
-        lexicon.is_given_name,
-        lexicon.is_class_name,
-    )
-    return any(test(folder.name) for test in tests)
+def _are_speakers_or_languages(folders: Sequence[Path]) -> bool:
+    """Whether the folders are a selection of one corpus's speakers or languages."""
+    return all(is_language(folder.name) or layout.is_speaker_id(folder.name) for folder in folders)

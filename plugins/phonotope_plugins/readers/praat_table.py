@@ -32,4 +32,4 @@ def read_praat_table(path: Path, options: Mapping[str, Any]) -> Table:
     rows += ([values.text() for _ in range(values.count())] for _ in range(count))
     # Praat writes "?" in an empty cell. Lines are the table's row numbers.
     cleaned = (["" if cell == "?" else cell for cell in row] for row in rows)
-    return table_of(path, enumerate(cleaned), parse_options(TableOptions, options).decimal, "point")
+    return table_of(path, list(enumerate(cleaned)), parse_options(TableOptions, options).decimal)

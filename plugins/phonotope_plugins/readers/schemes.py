@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from phonotope_plugins.readers import timit
-from phonotope_plugins.readers.lexicon import EMOTIONS
 from phonotope_plugins.readers.walk import Entry
 
 _SEXES = {"m": "male", "f": "female"}
@@ -28,7 +27,11 @@ class Scheme:
     """What the codes in the group `class` stand for, in lower case."""
 
 
-_EMOTION = "|".join(EMOTIONS)
+_EMOTION = (
+    "anger|angry|bored|boredom|calm|disgust|disgusted|excited|fear|fearful|happiness|happy|joy"
+    "|neutral|ps|sad|sadness|surprise|surprised"
+)
+"""The classes in the file names of TESS and of corpora that follow it."""
 SCHEMES = (
     Scheme(
         "the examples",

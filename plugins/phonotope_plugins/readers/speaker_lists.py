@@ -1,10 +1,8 @@
 """Files that list the speaker of each recording: Kaldi's, Common Voice's and tables like it."""
 
 import csv
-import io
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from phonotope.plugin import (
@@ -18,6 +16,7 @@ from phonotope.plugin import (
     reading,
     suffixes,
 )
+from phonotope_plugins.readers.separated import find_separator, split_rows
 from phonotope_plugins.readers.spans import Span, parse_number
 from phonotope_plugins.readers.text import read_utf8
 from phonotope_plugins.readers.walk import Entry, Walk
@@ -25,7 +24,7 @@ from phonotope_plugins.readers.walk import Entry, Walk
 _ATTRIBUTES = ("sex", "gender", "age", "accent", "accents", "dialect", "variant")
 _TIMED_COLUMNS = {"start", "end", "time", "frame", "unit"}
 """A table with these holds tokens or answers, and its speakers may be Phonotope's own guess."""
-_HEADER_BYTES = 4096
+_HEADER_BYTES, _MAX_TITLE_LINES = 4096, 10
 
 
 class SpeakerLists:
@@ -90,20 +89,34 @@ class SpeakerLists:
         return next(filter(None, map(self._index.find, references)), [])
 
     def _read_table(self, path: Path) -> None:
+        # Most tables in a corpus are something else, and may be large, so only the top is read.
         with path.open("rb") as file:
-            head = file.read(_HEADER_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
-        for skipped, line in enumerate(head.splitlines()[:10]):
-            separator = max("\t;|,", key=line.count)
-            names = [plain_name(cell) for cell in line.split(separator)]
-            speaker = next((at for at, name in enumerate(names) if _is_speaker(name)), None)
-            file_column = next((at for at, name in enumerate(names) if is_file_name(name)), None)
-            if speaker is not None and file_column is not None and not _TIMED_COLUMNS & {*names}:
-                attributes = {name: at for at, name in enumerate(names) if name in _ATTRIBUTES}
-                for row in _rows(path, separator, skipped + 1):
-                    row += [""] * (len(names) - len(row))
-                    values = {name: row[at] for name, at in attributes.items() if row[at]}
-                    self._add(path, row[file_column], row[speaker], values)
+            top = file.read(_HEADER_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
+        lines = (line.encode() for line in top.splitlines()[:_MAX_TITLE_LINES])
+        for header_line, header in enumerate(lines, 1):
+            separator = find_separator(header, quoted=False)
+            cells = next(split_rows(header, separator, quoted=False), (0, ()))[1]
+            names = [plain_name(cell) for cell in cells]
+            names_files = any(map(is_file_name, names)) and not _TIMED_COLUMNS.intersection(names)
+            if names_files and any(map(_is_speaker, names)):
+                self._read_rows(path, separator, header_line, names)
                 return
+
+    def _read_rows(self, path: Path, separator: str, header_line: int, names: list[str]) -> None:
+        file_column = next(filter(is_file_name, names))
+        speaker_column = next(filter(_is_speaker, names))
+        # Common Voice's sentences hold quotation marks that do not pair up.
+        rows = split_rows(read_utf8(path, MAX_TEXT_BYTES), separator, quoted=separator != "\t")
+        try:
+            for line, row in rows:
+                cells = dict(zip(names, (cell.strip().strip('"') for cell in row), strict=False))
+                if line > header_line:
+                    values = {name: cells[name] for name in _ATTRIBUTES if cells.get(name)}
+                    self._add(
+                        path, cells.get(file_column, ""), cells.get(speaker_column, ""), values
+                    )
+        except csv.Error as error:
+            raise InputError(f"{path.name} has a quotation mark out of place: {error}.") from error
 
     def _add(self, path: Path, file: str, speaker: str, attributes: dict[str, str]) -> None:
         for entry in self._index.find(f"{path.parent}/{file}") if speaker else ():
@@ -123,14 +136,3 @@ def _lines(path: Path, count: int) -> Iterator[list[str]]:
             if len(words) < count:
                 raise InputError(f"Line {number} of {path.name} has fewer than {count} fields.")
             yield words
-
-
-def _rows(path: Path, separator: str, skipped: int) -> Iterator[list[str]]:
-    lines = islice(io.StringIO(read_utf8(path, MAX_TEXT_BYTES).decode()), skipped, None)
-    # Common Voice's sentences hold quotation marks that do not pair up.
-    quote = None if separator == "\t" else '"'
-    try:
-        for row in csv.reader(lines, delimiter=separator, quotechar=quote):
-            yield [cell.strip().strip('"') for cell in row]
-    except csv.Error as error:
-        raise InputError(f"{path.name} has a quotation mark out of place: {error}.") from error

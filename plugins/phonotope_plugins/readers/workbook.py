@@ -19,7 +19,8 @@ from phonotope.plugin import (
     require_memory,
     require_unpacked_size,
 )
-from phonotope_plugins.readers.grid import Row, table_of
+from phonotope_plugins.readers.grid import table_of
+from phonotope_plugins.readers.separated import NumberedRow
 
 
 def read_workbook(path: Path, options: Mapping[str, Any]) -> Table:
@@ -42,7 +43,7 @@ def read_workbook(path: Path, options: Mapping[str, Any]) -> Table:
     if not sheets:
         raise InputError(f"{path.name} has no sheet {settings.sheet!r}, only {', '.join(names)}.")
     name = max(sheets, key=lambda name: _has_numbers(sheets[name]))
-    table = table_of(path, _rows(sheets[name]), settings.decimal, "point")
+    table = table_of(path, list(_rows(sheets[name])), settings.decimal)
     note = [f"The sheet {name!r} was read, of {len(names)}."] if len(sheets) > 1 else []
     return replace(table, sheet=name, notes=(*table.notes, *note))
 
@@ -52,6 +53,6 @@ def _has_numbers(sheet: Any) -> bool:
     return sum(any(type(cell) in (int, float) for cell in row) for row in rows) > 1
 
 
-def _rows(sheet: Any) -> Iterator[tuple[int, Row]]:
+def _rows(sheet: Any) -> Iterator[NumberedRow]:
     for line, row in enumerate(sheet.to_python(), 1 + (sheet.start or (0,))[0]):
         yield line, [cell_text(cell) for cell in row]

@@ -29,10 +29,15 @@ FACTS = {
 GUESSES = {
     "speaker, word": ("{s}/{c}/take1", "kwame xiu", "yes no", "yes no"),
     "name, word": ("{s}/{c}/take1", "Ann Bob", "kissa koira", "kissa koira"),
-    "word, speaker": ("{c}/{s}/take1", "kwame xiu", "kissa koira", "kissa koira"),
-    "corpus, word, speaker": ("of-{s}/{c}/{s}/take1", "kwame xiu", "yes no", "yes no"),
+    "speaker, session, word": ("{s}/day1/{c}/take1", "wanjiru otieno", "maji moto", "maji moto"),
+    "words as speakers": ("{s}/{c}/take1", "yes no", "anna bob", "anna bob"),
+    "word, numbered speaker": ("{c}/{s}/take1", "spk1 spk2", "kissa koira", "kissa koira"),
+    "digit, speaker": ("{c}/{s}/take1", "kwame xiu", "0 1", "0 1"),
+    "corpus, word, speaker": ("of-{s}/{c}/{s}/take1", "s1 s2", "yes no", "yes no"),
     "language, speaker": ("{c}/{s}/take1", "kwame xiu", "en fi", "en fi"),
     "names": ("{s}_{c}_1", "kwame xiu", "yes no", "yes no"),
+    "other names": ("{s}_{c}_1", "wanjiru otieno", "maji moto", "maji moto"),
+    "word, speaker in the name": ("{c}/{s}_1", "wanjiru otieno", "maji moto", "maji moto"),
 }
 
 
@@ -66,10 +71,23 @@ def test_any_other_layout_is_a_guess_until_it_is_confirmed(tmp_path, name):
     assert not opened(tmp_path, speaker_from="name-last").speakers_guessed
 
 
+@pytest.mark.parametrize("pattern", ["{s}/{c}/{t}", "{c}/{s}/{t}", "{s}/{c}_{t}", "{c}_{s}_{t}"])
+def test_the_voices_show_which_part_of_the_path_is_the_speaker(tmp_path, pattern):
+    rng, expected = np.random.default_rng(0), {}
+    voices = {"maji": (70, 1e-3), "moto": (110, 1e-2), "jua": (160, 3e-3)}
+    for speaker, word, take in product(voices, ["anna", "bob"], range(2)):
+        period, noise = voices[speaker]
+        samples = rng.normal(0, noise, RATE // 2)
+        samples[: RATE // 4 : period + rng.integers(4)] += 0.5
+        path = write(tmp_path / f"{pattern.format(s=speaker, c=word, t=take)}.wav", samples)
+        expected[path] = speaker, word
+    assert reading(opened(tmp_path)) == expected
+
+
 def test_two_corpora_at_once_are_each_read_from_their_own_folder(tmp_path):
     folders = tmp_path / "first", tmp_path / "deep/second"
-    expected = lay_out(folders[0], "{c}/{s}/1", "kwame xiu", "kissa koira", "kissa koira")
-    expected |= lay_out(folders[1], "{c}/{s}/1", "aino eino", "kissa koira", "kissa koira")
+    expected = lay_out(folders[0], "{s}/{c}/1", "kwame xiu", "kissa koira", "kissa koira")
+    expected |= lay_out(folders[1], "{s}/{c}/1", "aino eino", "kissa koira", "kissa koira")
     assert reading(opened(*folders)) == expected
 
 

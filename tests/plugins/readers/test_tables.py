@@ -234,3 +234,29 @@ except InputError as error:
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "GB of memory" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("repeats", [1, 20_000])
+def test_a_repeated_header_and_a_footnote_are_left_out_at_any_size(tmp_path, repeats):
+    part = "token,F1,F2,vowel\n" + lines(((f"t{row[0]}", *row) for row in ROWS), ",")
+    data = opened(write(tmp_path / "a.csv", part * repeats + "Measured by hand,,,\n"))
+    assert data.X.tolist() == [list(row[:2]) for row in ROWS] * repeats
+    assert f"line {10 * repeats + 1} on" in data.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "features"),
+    [
+        (
+            "vowel,stress,F1,F2,B1,t,beg,end,nFormants",
+            "a,1,9{0}0,1500,127,{0}.5,{0},9,5",
+            "F1 F2 B1",
+        ),
+        ("f1,f2,max_formant,time,label,dur", "9{0}0,1485,5488,0.{0},a,0.1", "f1 f2 dur"),
+        ("F1@20%,F2@20%,meanF0,age,vowel", "9{0}0,1485,120,31.5,a", "F1@20% F2@20% meanF0"),
+        ("f1,f2,height,class", "0.{0},1.5,2.5,a", "f1 f2 height"),
+    ],
+)
+def test_beside_formants_only_measurements_are_features(tmp_path, header, row, features):
+    path = write(tmp_path / "a.csv", "\n".join([header, *map(row.format, range(4))]))
+    assert opened(path).feature_names == tuple(features.split())

@@ -2,63 +2,60 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from phonotope.data.tables.column_names import (
+    EVIDENCE_COLUMNS,
+    INTERVAL_NAMES,
+    SPEAKER_SOURCE,
+    TIME_NAME,
+    are_formant_names,
+    is_identifier_name,
+    is_measurement_name,
+    is_recording_name,
+    is_speaker_name,
+    label_rank,
+    plain_name,
+)
 from phonotope.data.tables.table import ROLES, Field, Role, Table, numbered_names
 from phonotope.errors import InputError
 
-_NUMBERED = r"( ?(id|no|nr|num|number|code|name|index))?"
-_SPEAKER = re.compile(r"(speaker|spkr?|talker|subj(ect)?|participant|informant)" + _NUMBERED)
-_FILE = re.compile(r"((audio|wav|sound|file|path|recording|clip) ?){1,3}(name)?")
-_IDENTIFIER = re.compile(
-    r"(file|recording|utterance|utt|rep|repetition|take|trial|token|item|row|frame|session|block"
-    rf"|sex|gender|type|group|dialect|fold|correct|date){_NUMBERED}"
-    r"|(.* )?id|index|idx|no|nr|rownames|unnamed( \d+)*|"
-)
-_LABELS = "label class target vowel phone phoneme language digit species category word"
-_LABEL = re.compile(f"({_LABELS.replace(' ', '|')})s?{_NUMBERED}")
-_TIME = r"((t|time|seg|segment|phone|vowel|token) ?)?({})( ?time)?( (m?s|m?secs?|seconds))?"
-_INTERVALS = [
-    (re.compile(_TIME.format(start)), re.compile(_TIME.format(end)))
-    for start, end in [
-        ("start|begin|beg", "end|stop"),
-        ("onset", "offset"),
-        ("[xt] ?min", "[xt] ?max"),
-    ]
-]
 _MIN_COUNTED_ROWS = 10
+_PARTS = {"train", "training", "dev", "valid", "validation", "test", "testing", "excluded"}
+_ANSWER_FEATURE = re.compile(r"value\d+|distance|confidence")
+_PROTOTYPE_COLUMNS = ("unit", "layer", "row", "column", "label")
+_F1_HERTZ = 150, 1500
 
 
 def assign_roles(table: Table, options: Mapping[str, Any], label: str | None) -> dict[str, Role]:
     """Each column's role: the user's choice, or else a guess. Features come in order of use."""
-    fields = {field.name: field for field in table.fields}
-    given = _given_roles(table, options, label)
-    roles = {name: given.get(name) or _guess(table, field) for name, field in fields.items()}
+    chosen = _given_roles(table, options, label)
+    settled = _roles_in_own_table(table) | chosen
+    roles = {field.name: settled.get(field.name) or _guess(field) for field in table.fields}
     for role in ("label", "speaker"):
-        named = [name for name in given if given[name] == role]
+        named = [name for name in chosen if chosen[name] == role]
         if len(named) > 1:
             raise InputError(f"Only one column can be the {role}, not {listed(named)}.")
-        candidates = named or sorted(
-            (name for name in roles if roles[name] == role), key=_label_rank
-        )
-        roles |= {
-            name: "ignored" for name in roles if roles[name] == role and name != candidates[0]
-        }
-    free = [field for name, field in fields.items() if name not in given]
+        candidates = [name for name in roles if roles[name] == role]
+        best = named or sorted(candidates, key=lambda name: label_rank(name) or 0)[:1]
+        roles |= {name: "ignored" for name in candidates if name not in best}
+    free = [field for field in table.fields if field.name not in settled and field.role is None]
+    has_formants = _has_formants(table)
+    if has_formants and "label" in roles.values() and "speaker" not in roles.values():
+        roles |= dict.fromkeys(_name_column(table, free, roles), "speaker")
     if "label" not in roles.values():
         unused = [field for field in free if roles[field.name] == "ignored"]
         roles |= dict.fromkeys(_class_column(table, unused), "label")
-    guessed = [field for field in free if roles[field.name] == "feature" and field.role is None]
-    times = [field.name for field in interval_fields(table) if field in guessed]
-    if len(times) < list(roles.values()).count("feature"):
-        roles |= dict.fromkeys(times, "ignored")
-    truth = next((fields[name] for name in roles if roles[name] == "label"), None)
-    leaking_columns = [*_row_counter(table, guessed), *(_votes(guessed, truth) if truth else ())]
-    if len(leaking_columns) < list(roles.values()).count("feature"):
-        roles |= dict.fromkeys(leaking_columns, "ignored")
+    guessed = [field for field in free if roles[field.name] == "feature"]
+    truth = next((field for field in table.fields if roles[field.name] == "label"), None)
+    times = [field.name for field in time_fields(table) if field in guessed]
+    leaking = [*_row_counter(table, guessed), *(_votes(guessed, truth) if truth else ())]
+    unmeasured = [field.name for field in guessed if not is_measurement_name(field.name)]
+    for names in (times, leaking, unmeasured if has_formants else []):
+        if any(role == "feature" and name not in names for name, role in roles.items()):
+            roles |= dict.fromkeys(names, "ignored")
     if options.get("columns") is None:
         return roles
     wanted: dict[str, Role] = dict.fromkeys(
@@ -71,21 +68,114 @@ def assign_roles(table: Table, options: Mapping[str, Any], label: str | None) ->
 def interval_fields(table: Table) -> list[Field]:
     """The columns with each row's start and end time, in that order; empty if it lacks either."""
     timed = {plain_name(field.name): field for field in table.fields if field.numbers is not None}
-    for patterns in _INTERVALS:
-        found = [next(filter(pattern.fullmatch, timed), None) for pattern in patterns]
-        if found[0] and found[1]:
-            return [timed[found[0]], timed[found[1]]]
+    for start_pattern, end_pattern in INTERVAL_NAMES:
+        start = next(filter(start_pattern.fullmatch, timed), None)
+        end = next(filter(end_pattern.fullmatch, timed), None)
+        if start and end:
+            return [timed[start], timed[end]]
     return []
 
 
-def is_speaker_name(name: str) -> bool:
-    """Whether a column of this name holds the speaker."""
-    return _SPEAKER.fullmatch(plain_name(name)) is not None
+def time_fields(table: Table) -> list[Field]:
+    """The `interval_fields`, or else the one column that says when each row was spoken.
+
+    A `time` may also be a measurement, such as a reaction time. It counts only in a table of
+    recordings or formants, or if it mostly rises from row to row.
+    """
+    interval = interval_fields(table)
+    if interval:
+        return interval
+    for field in table.fields:
+        if field.numbers is not None and TIME_NAME.fullmatch(plain_name(field.name)):
+            rises = table.count >= _MIN_COUNTED_ROWS and (np.diff(field.numbers) > 0).mean() > 0.9
+            is_speech = recording_field(table) is not None or _has_formants(table)
+            if is_speech or (rises and len(field.name) > 1):
+                return [field]
+    return []
 
 
-def is_file_name(name: str) -> bool:
-    """Whether a column of this name holds the path of a recording."""
-    return _FILE.fullmatch(plain_name(name)) is not None
+def recording_field(table: Table) -> Field | None:
+    """The column that names each row's recording."""
+    if _is_answer_table(table):
+        return table.fields[0] if table.fields[1].name != "row" else table.field("recording")
+    for field in table.fields:
+        if is_recording_name(field.name) and (field.numbers is None or _is_integral(field)):
+            return field
+    return None
+
+
+def part_field(table: Table) -> Field | None:
+    """The column that puts rows in the training or the test part."""
+    for field in table.fields:
+        if plain_name(field.name) in ("part", "split", "set", "subset", "partition"):
+            values = {value.lower() for value in field.texts().names}
+            if values and values <= _PARTS:
+                return field
+    return None
+
+
+def model_labels_column(table: Table) -> str | None:
+    """In a table of a model's answers or prototypes, the column of the labels that it gave."""
+    is_own = _is_answer_table(table) or _is_prototype_table(table)
+    return "label" if is_own and table.field("label") else None
+
+
+def _roles_in_own_table(table: Table) -> dict[str, Role]:
+    """The roles that need no guess, because Phonotope wrote the table.
+
+    A model's own labels and units are no evidence of anything, and are used only if asked for.
+    """
+    names = [field.name for field in table.fields]
+    roles: dict[str, Role] = {name: "ignored" for name in EVIDENCE_COLUMNS if name in names}
+    if _is_answer_table(table):
+        roles |= {name: "ignored" for name in names if not _ANSWER_FEATURE.fullmatch(name)}
+        return roles | {"truth": "label", "speaker": "speaker"}
+    if _is_prototype_table(table):
+        return dict.fromkeys(_PROTOTYPE_COLUMNS, "ignored")
+    if SPEAKER_SOURCE in names[:-1] and table.matrix is None:
+        boundary = names.index(SPEAKER_SOURCE)
+        roles |= dict.fromkeys(names[:boundary], "ignored")
+        for field in table.fields[boundary + 1 :]:
+            if field.numbers is not None and field.name not in EVIDENCE_COLUMNS:
+                roles[field.name] = "feature"
+        roles |= {"label": "label", "speaker": "speaker"}
+    return roles
+
+
+def _is_answer_table(table: Table) -> bool:
+    names = [field.name for field in table.fields]
+    has_answers = not {"unit", "label", "value1", "answer"}.isdisjoint(names)
+    has_own_columns = not {"distance", "confidence", "truth", "value1"}.isdisjoint(names)
+    starts_so = names[:2] in (["source", "time"], ["source", "row"], ["source", "answer"])
+    return starts_so and has_answers and has_own_columns
+
+
+def _is_prototype_table(table: Table) -> bool:
+    first = table.fields[0]
+    if first.name != "unit" or first.numbers is None:
+        return False
+    return np.array_equal(first.numbers, np.arange(table.count))
+
+
+def _has_formants(table: Table) -> bool:
+    """Other tables number their features f1, f2 and so on, but not in capitals or in hertz."""
+    numeric = [field for field in table.fields if field.numbers is not None]
+    if not are_formant_names([field.name for field in numeric]):
+        return False
+    for field in numeric:
+        if "f1" in field.name.lower() and field.numbers is not None:
+            in_hertz = (field.numbers > _F1_HERTZ[0]) & (field.numbers < _F1_HERTZ[1])
+            if "F1" in field.name or 2 * in_hertz.sum() > (~np.isnan(field.numbers)).sum():
+                return True
+    return False
+
+
+def _name_column(table: Table, free: Sequence[Field], roles: Mapping[str, Role]) -> list[str]:
+    """FAVE has the speaker in a column `name`. A name that few rows share is a token's."""
+    for field in free:
+        if field.name.lower() == "name" and roles[field.name] == "ignored":
+            return [field.name] if 2 * len(field.texts().names) <= table.count else []
+    return []
 
 
 def _given_roles(table: Table, options: Mapping[str, Any], label: str | None) -> dict[str, Role]:
@@ -106,24 +196,16 @@ def _given_roles(table: Table, options: Mapping[str, Any], label: str | None) ->
     return dict(given)
 
 
-def _guess(table: Table, field: Field) -> Role:
+def _guess(field: Field) -> Role:
     if field.role is not None:
         return field.role
-    name = plain_name(field.name)
     if is_speaker_name(field.name):
         return "speaker"
-    numbers = field.numbers
-    if _LABEL.fullmatch(name) and (numbers is None or _is_integral(field)):
+    if label_rank(field.name) is not None and (field.numbers is None or _is_integral(field)):
         return "label"
-    if numbers is None or (_IDENTIFIER.fullmatch(name) and _is_integral(field)):
+    if field.numbers is None or (is_identifier_name(field.name) and _is_integral(field)):
         return "ignored"
-    return "feature" if field.fault or not np.isnan(numbers).all() else "ignored"
-
-
-@lru_cache(maxsize=1 << 14)  # Each name of a wide table is asked for several times.
-def plain_name(name: str) -> str:
-    """SpeakerID, speaker_id and Speaker.Id all give "speaker id"."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return "feature" if field.fault or not np.isnan(field.numbers).all() else "ignored"
 
 
 def _is_integral(field: Field) -> bool:
@@ -131,15 +213,11 @@ def _is_integral(field: Field) -> bool:
     return np.array_equal(field.numbers, np.round(field.numbers), equal_nan=True)
 
 
-def _label_rank(name: str) -> int:
-    match = _LABEL.fullmatch(plain_name(name))
-    return _LABELS.split().index(match[1]) if match else -1
-
-
 def _class_column(table: Table, unused: Sequence[Field]) -> list[str]:
     """The last column of text whose values repeat, if there is one."""
+    part = part_field(table)
     for field in reversed(unused):
-        plausible = field.numbers is None and field.role is None
+        plausible = field.numbers is None and field is not part
         if plausible and 2 <= len(field.texts().names) <= max(2, table.count // 2):
             return [field.name]
     return []

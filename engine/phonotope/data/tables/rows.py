@@ -15,12 +15,11 @@ from phonotope.base.spreadsheet import unique_names
 from phonotope.data.corpus.options import TableOptions, held_out_speakers, parse_options
 from phonotope.data.rows.dataset import Column, Dataset, LazyColumns
 from phonotope.data.rows.table_audio import TableAudio
+from phonotope.data.tables.column_names import is_file_name, plain_name
 from phonotope.data.tables.roles import (
     assign_roles,
     interval_fields,
-    is_file_name,
     listed,
-    plain_name,
 )
 from phonotope.data.tables.speaker_attributes import speaker_attributes
 from phonotope.data.tables.table import Field, Role, Table, TablePreview, cell_text

@@ -6,7 +6,9 @@ from typing import Any
 
 from phonotope.base.readers import reader_for, reading
 from phonotope.data.corpus.options import SpeakerOptions, parse_options
-from phonotope.data.tables.roles import is_speaker_name, listed
+from phonotope.data.corpus.speakers import speaker_key
+from phonotope.data.tables.column_names import is_speaker_name
+from phonotope.data.tables.roles import listed
 from phonotope.data.tables.table import Table
 from phonotope.errors import InputError
 
@@ -38,7 +40,7 @@ def speaker_attributes(
         raise InputError("speaker_attributes is written as {'ann': {'sex': 'female'}}.")
     known = _by_key(speakers)
     for given, values in typed.items():
-        speaker = given if given in speakers else known.get(_key(str(given)))
+        speaker = given if given in speakers else known.get(speaker_key(str(given)))
         if speaker is None:
             notes.append(f"speaker_attributes names {given!r}, who is not in the data.")
         else:
@@ -53,7 +55,7 @@ def _from_table(table: Table, speakers: Collection[str]) -> Attributes:
     columns = {field.name: field.texts() for field in table.fields}
 
     def rank(name: str) -> tuple[int, bool]:
-        return len(known.keys() & set(map(_key, columns[name].names))), is_speaker_name(name)
+        return len(known.keys() & set(map(speaker_key, columns[name].names))), is_speaker_name(name)
 
     key = max(columns, key=rank)
     if not rank(key)[0]:
@@ -62,7 +64,7 @@ def _from_table(table: Table, speakers: Collection[str]) -> Attributes:
     cells = {name: column.texts().tolist() for name, column in columns.items()}
     attributes: Attributes = {}
     for row, given in enumerate(cells.pop(key)):
-        if (speaker := given if given in exact else known.get(_key(given))) is None:
+        if (speaker := given if given in exact else known.get(speaker_key(given))) is None:
             continue
         values = {name: texts[row] for name, texts in cells.items() if texts[row]}
         if attributes.setdefault(speaker, values) != values:
@@ -71,10 +73,4 @@ def _from_table(table: Table, speakers: Collection[str]) -> Attributes:
 
 
 def _by_key(speakers: Collection[str]) -> dict[str, str]:
-    return {_key(speaker): speaker for speaker in speakers}
-
-
-def _key(speaker: str) -> str:
-    """Without letter case, and without the leading zeros that a spreadsheet drops."""
-    name = speaker.strip().casefold()
-    return (name.lstrip("0") or "0") if name.isdigit() else name
+    return {speaker_key(speaker): speaker for speaker in speakers}

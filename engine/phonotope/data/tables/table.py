@@ -62,6 +62,9 @@ class Table:
     image_shape: tuple[int, int] | None = None
     gaussians: Mapping[str, Array] | None = None
 
+    def field(self, name: str) -> Field | None:
+        return next((field for field in self.fields if field.name == name), None)
+
 
 @dataclass(frozen=True)
 class TablePreview:

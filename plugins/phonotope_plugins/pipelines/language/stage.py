@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import expit
 
 from phonotope.plugin import (
-    LANGUAGE_NAMES,
     UNSURE,
     Analysis,
     Corpus,
@@ -24,6 +23,7 @@ from phonotope.plugin import (
     entropy,
     first_names,
     in_parallel,
+    is_language,
     language_name,
     single_blas,
     softmax,
@@ -128,10 +128,6 @@ def language_of(recording: Recording, label: str | None) -> str:
     return recording.speaker if label == "speaker" else recording.tags.get(label or "", "")
 
 
-def _is_language(label: str) -> bool:
-    return language_name(label) != label or label.title() in LANGUAGE_NAMES.values()
-
-
 def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> dict[str, Any]:
     """Each file is one trial. Those in other languages count only under `unknown_unsure`."""
     files = [each for each in corpus.recordings if language_of(each, label)]
@@ -149,7 +145,7 @@ def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> di
         # Scoring it as an unknown language would count every right answer as an error.
         if model_name := by_name.get(language_name(name).casefold()):
             raise InputError(f"{expected} Rename {name} to {model_name}.")
-    if not known.any() and not any(map(_is_language, others)):
+    if not known.any() and not any(map(is_language, others)):
         detail = f"These are labelled {first_names(others)}." if files else "These have no labels."
         raise InputError(f"{expected} {detail}")
 
