@@ -80,7 +80,7 @@ def answers(
 ) -> "polars.DataFrame":
     """Return the answer table of `phonotope apply` as a polars data frame, for all the paths."""
     from phonotope.evaluation.answer_table import answer_frame
-    from phonotope.evaluation.answers import DatasetAnswers
+    from phonotope.evaluation.file_analyses import FileAnalyses
 
     named = [fspath(path) for path in paths]
-    return answer_frame(model, DatasetAnswers(model, named, options=options, label=label))
+    return answer_frame(model, FileAnalyses(model, named, options=options, label=label))

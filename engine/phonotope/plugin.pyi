@@ -126,12 +126,11 @@ from phonotope.data.rows.dataset import Dataset as Dataset
 from phonotope.data.rows.dataset import Scaling as Scaling
 from phonotope.data.rows.dataset import blank_rows as blank_rows
 from phonotope.data.rows.extraction import extract as extract
-from phonotope.data.rows.items import Items as Items
-from phonotope.data.rows.items import value_keys as value_keys
+from phonotope.data.rows.hashes import value_keys as value_keys
 from phonotope.data.rows.normalisation import Normaliser as Normaliser
 from phonotope.data.rows.normalisation import normalised as normalised
 from phonotope.data.rows.row_context import RowContext as RowContext
-from phonotope.data.sources import open_source as open_source
+from phonotope.data.sources import open_corpus as open_corpus
 from phonotope.data.tables.column_names import is_file_name as is_file_name
 from phonotope.data.tables.column_names import is_speaker_name as is_speaker_name
 from phonotope.data.tables.column_names import plain_name as plain_name

@@ -11,9 +11,8 @@ from phonotope.data.corpus import annotations
 from phonotope.data.frontend import Features
 from phonotope.data.rows.dataset import Scaling
 from phonotope.data.rows.keys import Interval
-from phonotope.data.rows.normalisation import Normalise
 from phonotope.data.rows.pooling import Pooling
-from phonotope.data.rows.preparation import RowSettings
+from phonotope.data.rows.settings import Normalise, RowSettings
 from phonotope.errors import InputError
 
 _CHOICES = {

@@ -5,7 +5,6 @@ from functools import cache
 import numpy as np
 
 from phonotope.charts.chart_input import Selection, ViewState
-from phonotope.charts.run_context import RunContext
 from phonotope.charts.run_data import RunData
 from phonotope.jobs.control import Control
 from phonotope.jobs.training import train
@@ -17,7 +16,7 @@ class Shown:
     """A run as the view server holds it."""
 
     def __init__(self, run, context=None):
-        self.run, self.data = run, RunData(context or RunContext.of(run))
+        self.run, self.data = run, RunData(context or run.for_views())
 
     def state(self, index=-1, selection=None):
         snapshot = self.run.history[index]

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from phonotope.charts.chart_input import Selection
-from phonotope.charts.run_context import RunContext
 from phonotope.charts.run_data import RunData
 from phonotope.spec import RunSpec
+from phonotope.store.run import Run
 from phonotope_app.rows import rows
 from phonotope_app.rows.row_table import Query
 from tests.app.charting import trained, write_vowels
@@ -33,7 +33,7 @@ def vowels(tmp_path_factory):
 
 def test_a_unit_s_frames_are_merged_into_spans_that_cover_just_them(speech):
     data = speech.data.data
-    analysis = speech.run.model.analyse_rows(data.X[:])
+    analysis = speech.run.model.analyse(data.X[:])
     lines, page = listed(speech, Selection(units=(5,)))
     covered = np.zeros(len(data), int)
     for line, excerpt in zip(lines, page.excerpts, strict=True):
@@ -118,7 +118,7 @@ def test_the_export_is_the_table_as_shown_and_text_stays_text(tmp_path):
 )
 def test_rows_are_shared_only_where_they_are_made_alike(speech, first, second):
     common, opened = {"paths": speech.run.spec.paths, "per": "recording"}, {}
-    before, after = (RunContext(str(each), RunSpec(**common, **each)) for each in (first, second))
+    before, after = (Run(spec=RunSpec(**common, **each), name="") for each in (first, second))
     earlier = RunData(before, opened=opened).data.feature_names
     assert RunData(after, opened=opened).data.feature_names == RunData(after).data.feature_names
     assert RunData(after).data.feature_names != earlier

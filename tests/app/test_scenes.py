@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from phonotope.base import registry
 from phonotope.charts import geometry, palette, picking
 from phonotope.charts.chart_input import ChartInput, Selection
-from phonotope.charts.run_context import RunContext, run_of_model
 from phonotope.charts.scene import Cells, Dots, Lines, Texts
 from phonotope.evaluation.evaluate import evaluate
 from phonotope.plugin import Method
+from phonotope.store.run import run_of_model
 from phonotope_app.scenes import catalogue, inspection
 from phonotope_app.scenes.curves import curve_scenes
 from phonotope_app.scenes.figure import Style, figure_bytes
@@ -316,7 +316,7 @@ def two_corpora(tmp_path_factory):
 def test_the_confusions_are_those_of_the_data_that_is_named_and_they_play(two_corpora):
     own, other = two_corpora
     model = own.run.model
-    elsewhere = Shown(own.run, RunContext.of(own.run).on([str(other)]))
+    elsewhere = Shown(own.run, own.run.for_views().on([str(other)]))
     for shown, scores in ((own, model.scores), (elsewhere, evaluate(model, [str(other)]))):
         scene, counts = shown.scene("confusion"), np.ravel(scores.confusion)
         assert f"{scores.counted} of {scores.dataset}" in scene.x_label

@@ -59,7 +59,7 @@ def main(python, corpus=None):
     model = phonotope.train("kmeans", corpus, params={"n_clusters": 100})
     data = extract(open_source([corpus], {}), model.features)
     speakers = abx.sample_tokens(data, np.arange(len(data)))[: abx.MAX_X_SPEAKERS + 1]
-    analysis = model.analyse_rows(np.asarray(data.X))
+    analysis = model.analyse(np.asarray(data.X))
     coded = [abx.Tokens(analysis.units[s.frames], s.lengths, s.classes) for s in speakers]
     print(f"{sum(len(each.lengths) for each in speakers):,} tokens of {len(speakers)} speakers")
     cases = {"MFCC frames": (analysis.rows, speakers), "100 units": (model.prototypes, coded)}

@@ -22,7 +22,7 @@ def judged(model, sounds):
     front_end = model.features.build()
     with single_blas():
         each = [range(at, at + 1) for at in range(len(sounds))]
-        return in_parallel(lambda at, _: model.analyse_frames(front_end.frames(sounds[at])), each)
+        return in_parallel(lambda at, _: model.analyse(front_end.frames(sounds[at])), each)
 
 
 def report(title, model, languages, sounds):

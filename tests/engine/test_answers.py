@@ -17,7 +17,7 @@ import phonotope
 from phonotope import InputError
 from phonotope.data.frontend import Features
 from phonotope.data.rows.keys import selection_of
-from phonotope.evaluation import model_data
+from phonotope.model import inputs
 from phonotope.spec import RunSpec
 from phonotope.training.partition import open_rows
 from phonotope.training.runner import Runner
@@ -182,10 +182,10 @@ def test_a_run_s_options_apply_to_its_own_corpus_which_is_read_once(tmp_path, mo
     renamed = shutil.copytree(own, tmp_path / "renamed")
     (namesake := tmp_path / "b/speech/speaker1").mkdir(parents=True)
     shutil.copy(SPEECH[-1], namesake)
-    reads, read = [], model_data.open_source
-    monkeypatch.setattr(model_data, "open_source", lambda *a, **k: reads.append(a) or read(*a, **k))
+    reads, read = [], inputs.open_corpus
+    monkeypatch.setattr(inputs, "open_corpus", lambda *a, **k: reads.append(a) or read(*a, **k))
     for folder, held_out in ((namesake.parent, 0), (renamed, 2), (own, 2)):
         reads.clear()
-        corpus, _ = model_data.open_for(model, [str(folder)])
+        corpus = inputs.open_for(model, [str(folder)]).corpus
         assert sum(each.test for each in corpus.recordings) == held_out
     assert len(reads) == 1

@@ -90,7 +90,7 @@ def test_an_interrupted_sweep_goes_on(tmp_path):
 
 def test_another_front_end_gets_the_same_stretches_with_its_own_gap():
     spec = RunSpec(method="knn", paths=(str(max(SPEECH, key=lambda path: path.stat().st_size)),))
-    reference = select(spec, (opened := open_data(spec)).data, opened.label)
+    reference = select(spec, open_data(spec))
     wider = replace(spec, features="mfcc-context")
     shared = with_split_of(reference, wider, open_data(wider))
     assert shared.split.record.kind == "stretch"
@@ -157,9 +157,7 @@ def test_too_many_seeds_are_refused_before_they_are_listed(seeds):
 
 
 def test_a_windows_client_sends_no_windows_path():
-    data = open_data(
-        RunSpec(method="kmeans", paths=(str(SPEECH[0]),), features="mfcc-context")
-    ).data
+    data = open_data(RunSpec(method="kmeans", paths=(str(SPEECH[0]),), features="mfcc-context"))
     path = PureWindowsPath(r"C:\speech\a.flac")
     corpus = data.corpus.only(replace(each, path=path) for each in data.corpus.recordings)
     packed = packed_data(replace(data, corpus=replace(corpus, root=path.parent)))

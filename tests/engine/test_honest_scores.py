@@ -15,8 +15,7 @@ from scipy.stats import binom
 import phonotope
 from phonotope import InputError
 from phonotope.base import registry
-from phonotope.data.rows.dataset import Column
-from phonotope.data.rows.items import Items
+from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.sources import open_source
 from phonotope.evaluation.evaluate import evaluate
 from phonotope.plugin import Method
@@ -182,7 +181,7 @@ def test_all_methods_are_scored_on_the_same_rows(tmp_path, asked):
     for method in ("kmeans", "lvq"):
         spec = RunSpec(method=method, paths=(corpus,), **asked)
         opened = open_data(spec)
-        parts.append(select(spec, opened.data, opened.label).split.test.tolist())
+        parts.append(select(spec, opened).split.test.tolist())
     assert parts[0] == parts[1]
 
 
@@ -284,7 +283,7 @@ def test_a_large_table_is_not_cached_across_normalisations(tmp_path, monkeypatch
     monkeypatch.setattr("phonotope.data.rows.extraction._MAX_IN_MEMORY_BYTES", 0)
     paths = (str(random_table(tmp_path / "a.csv", np.random.default_rng(7), speakers=4)),)
     specs = (RunSpec(method="knn", paths=paths, normalise=each) for each in ("speaker", "none"))
-    assert not np.array_equal(*(open_data(spec).data.X for spec in specs))
+    assert not np.array_equal(*(open_data(spec).X for spec in specs))
 
 
 def test_a_table_of_the_training_features_is_not_called_new(tmp_path):
@@ -313,7 +312,9 @@ def test_the_bundled_map_does_not_call_its_own_speech_new():
 def test_a_split_of_many_words_needs_memory_only_for_those_that_occur():
     count = 8000
     words = Column.of(f"w{index // 2}" for index in range(count))
-    items = Items(count, words, recording=Column.of(map(str, range(count))))
+    items = Dataset.without_features(
+        count, label=words, recording=Column.of(map(str, range(count)))
+    )
     tracemalloc.start()
     parts = split(items, np.arange(count), supervised=True)
     peak = tracemalloc.get_traced_memory()[1]
@@ -339,5 +340,5 @@ def test_a_row_with_a_negative_zero_is_a_copy(tmp_path):
 
     cli("train", "kmeans", table("first.csv", "-0.0"), "-o", model := tmp_path / "model.npz")
     assert evaluate(phonotope.load(model), [table("copy.csv", "0.0")]).split.overlap == "some"
-    both = Items.of(open_source([table("both.csv", "0.0", "-0.0")], {}))
+    both = open_source([table("both.csv", "0.0", "-0.0")], {})
     assert (both.content[:40] == both.content[40:]).all()

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonotope import InputError
-from phonotope.data.rows.dataset import Column
-from phonotope.data.rows.items import Items
+from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.training.split import split
 
 
@@ -14,7 +13,9 @@ def items(labels, speakers=None, recordings=None, **more):
         None if each is None else Column.of(map(str, each))
         for each in (labels, speakers, recordings)
     ]
-    return Items(len(labels), *columns, **more), np.arange(len(labels))
+    return Dataset.without_features(
+        len(labels), **dict(zip(("label", "speaker", "recording"), columns, strict=True)), **more
+    ), np.arange(len(labels))
 
 
 @given(seed=st.integers(0, 999), speakers=st.integers(1, 9), classes=st.integers(1, 12))

@@ -11,14 +11,10 @@ import soundfile
 
 import phonotope
 from phonotope.base.folders import state_folder
-from phonotope.data.corpus.recordings import Tier
-from phonotope.data.frontend import Features
 from phonotope.data.rows import recording_rows
-from phonotope.data.rows.pooling import Pooling
-from phonotope.data.rows.segments import streamed_token_rows, token_rows
-from phonotope.evaluation.answers import DatasetAnswers
-from phonotope.evaluation.model_data import open_for, rows_for
+from phonotope.evaluation.file_analyses import FileAnalyses
 from phonotope.experiments import units as tokenise
+from phonotope.model.inputs import open_for, rows_for
 from phonotope.spec import RunSpec
 from phonotope_app.state.exports import export_answers
 from tests.helpers import SPEECH, cli, refusal, small_corpus
@@ -80,7 +76,7 @@ def test_an_interrupted_job_goes_on_and_notices_a_changed_file(
 
     monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(recording_rows, "_BATCH_RECORDINGS", 1)
-    answers, output = DatasetAnswers(phonotope.load(model), [str(folder)]), tmp_path / "a.jsonl"
+    answers, output = FileAnalyses(phonotope.load(model), [str(folder)]), tmp_path / "a.jsonl"
     with pytest.raises(KeyboardInterrupt):
         tokenise.export_units(answers, output, report=crash)
     assert not output.exists()
@@ -95,7 +91,7 @@ def test_an_interrupted_job_goes_on_and_notices_a_changed_file(
 
 def test_a_residual_quantizer_gives_the_codes_of_every_stage(tmp_path):
     model = phonotope.train("rvq", SPEECH[0])
-    tokenise.export_units(DatasetAnswers(model, [str(SPEECH[1])]), tmp_path / "a.jsonl")
+    tokenise.export_units(FileAnalyses(model, [str(SPEECH[1])]), tmp_path / "a.jsonl")
     (line,) = lines_of(tmp_path / "a.jsonl")
     np.testing.assert_equal(line["codes"], model.analyse(SPEECH[1]).extra["codes"].T)
 
@@ -123,7 +119,7 @@ ROW_SETTINGS = [
 
 def units_of_training_rows(model, folder):
     """By recording, from the whole dataset as a run makes it."""
-    data = rows_for(model, *open_for(model, [str(folder)]))
+    data = rows_for(model, open_for(model, [str(folder)]))
     units = np.split(model.predict(data.X), data.first_rows[1:-1])
     return {
         str(each.path): own.tolist()
@@ -148,49 +144,34 @@ def test_pooled_and_normalised_rows_stream_and_resume(settings, folder, tmp_path
     monkeypatch.setattr(tokenise, "_moments", lambda *all: measured.append(1) or measure(*all))
     for stage in [recording_rows.MEASURING] * ("normalise" in settings) + ["Tokenising"]:  # noqa: B007
         with pytest.raises(KeyboardInterrupt):
-            tokenise.export_units(DatasetAnswers(model, [str(folder)]), output, report=crash)
-    answers = DatasetAnswers(model, [str(folder)])
+            tokenise.export_units(FileAnalyses(model, [str(folder)]), output, report=crash)
+    answers = FileAnalyses(model, [str(folder)])
     assert 0 < tokenise.export_units(answers, output).resumed < 6
     assert len(measured) == 6 * ("normalise" in settings)
     assert {line["name"]: line["units"] for line in lines_of(output)} == expected
-    answers = DatasetAnswers(model, [str(folder)])
+    answers = FileAnalyses(model, [str(folder)])
     assert {name: each.units.tolist() for name, each in answers.items()} == expected
 
 
 def test_a_speaker_s_new_recording_changes_what_was_resumed(folder, tmp_path, monkeypatch):
     model = phonotope.train("kmeans", folder, normalise="speaker")
     monkeypatch.setattr(tokenise.Journal, "discard", lambda _: None)
-    tokenise.export_units(DatasetAnswers(model, [str(folder)]), output := tmp_path / "a.jsonl")
+    tokenise.export_units(FileAnalyses(model, [str(folder)]), output := tmp_path / "a.jsonl")
     shutil.copy(SPEECH[-1], folder / "speaker0")
     soundfile.write(folder / "speaker1/bad.wav", np.full(8000, np.nan), 16000, "FLOAT")
-    answers = DatasetAnswers(model, [str(folder)])
+    answers = FileAnalyses(model, [str(folder)])
     assert tokenise.export_units(answers, output).resumed == 3
     units = {line["name"]: line["units"] for line in lines_of(output)}
     assert units == units_of_training_rows(model, folder) and "bad.wav" in " ".join(answers.notes)
 
 
-@pytest.mark.parametrize("pool", ["midpoint", "mean", "points:3", "parts:3"])
-def test_pooling_block_by_block_equals_pooling_all_frames(pool):
-    random, front_end = np.random.default_rng(0), Features("mfcc").build()
-    for _ in range(30):
-        frames = random.normal(size=(200, 39)).astype(np.float32)
-        starts = np.sort(random.uniform(0, 2.1, 12))
-        tokens = Tier(starts, starts + random.choice([0.002, 0.05, 0.9], 12), ("a",) * 12)
-        blocks = np.split(frames, np.sort(random.integers(0, 200, 25)))
-        how = tokens, Pooling.parse(pool)
-        np.testing.assert_equal(
-            streamed_token_rows(blocks, front_end, *how, with_duration=True),
-            token_rows(frames, front_end.times(200), *how, with_duration=True),
-        )
-
-
 def test_a_relabelled_segment_is_not_resumed_and_its_note_is_kept(folder, tmp_path, monkeypatch):
     model = phonotope.train("kmeans", folder, per="segment", where={"broad_class": ["vowel"]})
     monkeypatch.setattr(tokenise.Journal, "discard", lambda _: None)
-    tokenise.export_units(DatasetAnswers(model, [str(folder)]), output := tmp_path / "a.jsonl")
+    tokenise.export_units(FileAnalyses(model, [str(folder)]), output := tmp_path / "a.jsonl")
     labels = next(each for each in folder.rglob("*.phn") if " s\n" in each.read_text())
     labels.write_text(labels.read_text().replace(" s\n", " iy\n"))
-    answers, direct = DatasetAnswers(model, [str(folder)]), DatasetAnswers(model, [str(folder)])
+    answers, direct = FileAnalyses(model, [str(folder)]), FileAnalyses(model, [str(folder)])
     assert tokenise.export_units(answers, output).resumed == 5
     assert [line["units"] for line in lines_of(output)] == [
         each.units.tolist() for each in direct.values()

@@ -9,7 +9,9 @@ import pytest
 from scipy.io import loadmat
 
 import phonotope
+from phonotope.data.rows.stream import Rows
 from phonotope.data.sources import open_source
+from phonotope.model.inference import analyse
 from phonotope.store.export import export_model
 from tests.helpers import SPEECH, cli, refusal, small_corpus
 
@@ -50,7 +52,7 @@ def test_onnx_gives_the_saved_model_s_answers(tmp_path, method, params):
         assert (found["prediction"] == model.predict(X)).mean() > 0.995
     for name in {"posteriors", "memberships"} & found.keys():
         np.testing.assert_allclose(
-            found[name], getattr(model.analyse_rows(X, memberships=True), name), atol=6e-3
+            found[name], getattr(analyse(model, [Rows(X)], memberships=True), name), atol=6e-3
         )
 
 

@@ -122,7 +122,7 @@ def test_the_bundled_map_reads_speech_and_room_noise_at_any_level(decibels):
     model = phonotope.load("example:phone-map")
 
     def phones(samples):
-        found = model.analyse_frames(model.features.build().frames(np.float32(samples)))
+        found = model.analyse(samples, rate=16_000)
         return np.array(model.classes)[found.labels]
 
     gain = 10 ** (decibels / 20)

@@ -54,7 +54,7 @@ def test_the_datasets_and_the_edited_labels(project):
     ]
     spec = next(run.spec for run in project.runs if run.name == "edited")
     assert spec.inventory and spec.options == project.datasets[1].options
-    assert open_data(spec).data.label.names == ("=1+1", "ə")
+    assert open_data(spec).label.names == ("=1+1", "ə")
 
 
 def test_the_results(project):

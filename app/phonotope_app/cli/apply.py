@@ -10,7 +10,7 @@ from phonotope_app.cli import common
 from phonotope_app.cli.options import inputs_of, map_option, options_of, reader_options
 
 if TYPE_CHECKING:
-    from phonotope.evaluation.answers import DatasetAnswers
+    from phonotope.evaluation.file_analyses import FileAnalyses
     from phonotope.model.model import Model
     from phonotope.model.stage import Analysis
 
@@ -52,7 +52,7 @@ def apply(
     .jsonl or .km is interrupted, the same command goes on where it stopped.
     """
     from phonotope.evaluation.answer_table import answer_lines
-    from phonotope.evaluation.answers import DatasetAnswers
+    from phonotope.evaluation.file_analyses import FileAnalyses
     from phonotope.store.export import export_analyses, holds_units
 
     if each and output is None:
@@ -65,7 +65,7 @@ def apply(
     loaded, inputs = common.model_for_audio(model, given["yes"]), inputs_of(model, *paths)
     result: dict[str, Any] = {}
     with common.progress() as report:
-        answers = DatasetAnswers(
+        answers = FileAnalyses(
             loaded,
             paths,
             options=options_of(given["options"], given["roles"]),
@@ -96,7 +96,7 @@ def apply(
 
 
 def _write_each(
-    answers: "DatasetAnswers", folder: Path, suffix: str, inputs: list[Path], overwrite: bool
+    answers: "FileAnalyses", folder: Path, suffix: str, inputs: list[Path], overwrite: bool
 ) -> list[str]:
     """Nothing is written unless all of the files may be."""
     from phonotope.base.outputs import ANSWERS, check_outputs
@@ -104,7 +104,7 @@ def _write_each(
 
     suffix = "." + suffix.lstrip(".")
     find_exporter("analyses", Path("name" + suffix))
-    targets = {name: folder / (source.stem + suffix) for name, source in answers.sources.items()}
+    targets = {name: folder / (source.stem + suffix) for name, source in answers.files.items()}
     if len({str(target).casefold() for target in targets.values()}) < len(targets):
         raise InputError("Two of the inputs have the same name. Give the folder that holds both.")
     for target in targets.values():

@@ -27,7 +27,7 @@ def export(model: str, paths: tuple[str, ...], output: Path, as_json: bool, **gi
     the model scales it, so that SOM_PAK and LVQ_PAK give the model's answers.
     """
     from phonotope import load
-    from phonotope.evaluation.model_data import open_for, rows_for
+    from phonotope.model.inputs import open_for, rows_for
     from phonotope.store.export import export_model, find_exporter
 
     loaded, data = load(model), None
@@ -37,8 +37,8 @@ def export(model: str, paths: tuple[str, ...], output: Path, as_json: bool, **gi
         common.ensure_weights(loaded.features, given["yes"])
         options = options_of(given["options"], given["roles"])
         with common.progress() as report:
-            source, label = open_for(loaded, paths, options, label=given["label"], report=report)
-            data = rows_for(loaded, source, label, report)
+            opened = open_for(loaded, paths, options, label=given["label"], report=report)
+            data = rows_for(loaded, opened, report)
     inputs = inputs_of(model, *paths)
     written = export_model(loaded, output, data=data, inputs=inputs, overwrite=given["overwrite"])
     names = dict(zip(("output", "data"), map(str, written), strict=False))

@@ -56,7 +56,6 @@ def figure(
     from phonotope.base.outputs import FIGURE, check_output
     from phonotope.base.params import checked, declared
     from phonotope.charts.chart_input import ViewState
-    from phonotope.charts.run_context import RunContext
     from phonotope.charts.run_data import RunData
     from phonotope.evaluation.evaluate import evaluate
     from phonotope_app.scenes import animation, catalogue
@@ -70,7 +69,7 @@ def figure(
     )
     with ExitStack() as stack:
         run, report = _run(stack, source, name), stack.enter_context(common.progress())
-        context, view_state = RunContext.of(run), ViewState(run.history[-1], final=True)
+        context, view_state = run.for_views(), ViewState(run.history[-1], final=True)
         if paths:
             assert run.model is not None
             reading, scores = options_of(options, roles), None
@@ -110,10 +109,10 @@ def figure(
 
 
 def _run(stack: ExitStack, source: str, name: str | None) -> "Run":
-    from phonotope.charts.run_context import run_of_model
     from phonotope.data.sources import kind_of
     from phonotope.model.loading import open_model
     from phonotope.store.project import open_project
+    from phonotope.store.run import run_of_model
 
     if kind_of(source) != "project":
         return run_of_model(open_model(source), source)

@@ -21,9 +21,8 @@ if TYPE_CHECKING:
 def info(paths: tuple[str, ...], label: str | None, as_json: bool, **given: Any) -> None:
     """Describe a recording, corpus, table, model or project."""
     from phonotope.data.frontend import Features
-    from phonotope.data.rows.dataset import Dataset
     from phonotope.data.rows.extraction import extract
-    from phonotope.data.sources import kind_of, open_source
+    from phonotope.data.sources import kind_of, open_dataset
     from phonotope.model.loading import open_model
 
     kind = kind_of(paths[0]) if len(paths) == 1 else None
@@ -33,12 +32,12 @@ def info(paths: tuple[str, ...], label: str | None, as_json: bool, **given: Any)
         return show(_of_project(paths[0], as_json), as_json)
     with progress() as report:
         options = options_of(given["options"], given["roles"])
-        data = open_source(paths, options, label=label, report=report)
-        if isinstance(data, Dataset):
+        data = open_dataset(paths, options, label=label, report=report)
+        if data.corpus is None:
             result = {"kind": "table", **_of_rows(data), "feature_names": data.feature_names}
         else:
-            rows = _of_rows(extract(data, Features("mfcc"), label=label, report=report))
-            result = _of_corpus(data) | {"features": "mfcc"} | rows
+            rows = _of_rows(extract(data.corpus, Features("mfcc"), label=label, report=report))
+            result = _of_corpus(data.corpus) | {"features": "mfcc"} | rows
     return show(result, as_json)
 
 

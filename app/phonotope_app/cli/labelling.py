@@ -76,7 +76,7 @@ def check_labels(paths: tuple[str, ...], output: Path, as_json: bool, **given: A
     _check(output, paths, given)
     with common.progress() as report:
         session = _session(paths, given, report)
-        if session.data.label_name is None:
+        if session.data.label is None or session.data.label_name is None:
             raise InputError("The recordings have no labels to check.")
         found = suspects(session.data, session.space, session.data.label_name, report)
     header = "recording", "start", "end", "label", "proposal", "disagreement"
@@ -115,8 +115,7 @@ def export_labels(
     marked as model-labelled.
     """
     from phonotope.data.corpus import anchors, annotations
-    from phonotope.data.corpus.recordings import Corpus
-    from phonotope.data.sources import open_source
+    from phonotope.data.sources import are_tables, open_corpus
     from phonotope.store.project import open_project
     from phonotope.store.tier_export import export_tiers
 
@@ -126,9 +125,9 @@ def export_labels(
             names = ", ".join(each.name for each in opened.datasets) or "none"
             raise InputError(f"Name one dataset with --dataset. The project's datasets: {names}.")
         options = chosen[0].options
-        files = open_source(chosen[0].paths, annotations.without_layers(options), report=report)
-        if not isinstance(files, Corpus):
+        if are_tables(chosen[0].paths):
             raise InputError(f"{chosen[0].name} is a table, and only recordings have tiers.")
+        files = open_corpus(chosen[0].paths, annotations.without_layers(options), report=report)
         corpus = annotations.annotated(files, options)
         paths = export_tiers(corpus, output, _SUFFIXES[kind], overwrite=overwrite, report=report)
     notes = [f"{each.path.name} was left out: {each.cause}" for each in corpus.problems]

@@ -13,7 +13,7 @@ from phonotope.data.corpus import annotations
 from phonotope.data.corpus.recordings import Corpus, Tier
 from phonotope.data.frontend import Features
 from phonotope.data.rows.keys import Interval
-from phonotope.data.sources import open_source
+from phonotope.data.sources import open_corpus
 from phonotope.jobs.control import Control
 from phonotope.model.model import Model
 
@@ -155,11 +155,10 @@ def named_layer(
     control: Control, model: Model, paths: Sequence[str], options: Mapping[str, Any], name: str
 ) -> dict[str, Any]:
     """The generated layer that labels a dataset with the names of a model's units."""
-    from phonotope.evaluation.model_data import open_for, rows_for
     from phonotope.labelling.naming import named_tiers
+    from phonotope.model.inputs import open_for, rows_for
 
-    source, label = open_for(model, paths, options, report=control.report)
-    data = rows_for(model, source, label, control.report)
+    data = rows_for(model, open_for(model, paths, options, report=control.report), control.report)
     return annotations.generated_layer(name, named_tiers(model, data, control.report))
 
 
@@ -181,6 +180,4 @@ def export(
 
 
 def _corpus(control: Control, paths: Sequence[str], options: Mapping[str, Any]) -> Corpus:
-    corpus = open_source(paths, options, report=control.report)
-    assert isinstance(corpus, Corpus)
-    return corpus
+    return open_corpus(paths, options, report=control.report)

@@ -9,13 +9,12 @@ from psygnal import Signal
 from phonotope.base import registry
 from phonotope.base.descriptors import Example
 from phonotope.charts.formants import formant_columns
-from phonotope.charts.run_context import run_of_model
 from phonotope.data.frontend import Features
 from phonotope.data.sources import EXAMPLE
 from phonotope.model.loading import open_model
 from phonotope.model.model import Model
 from phonotope.spec import RunSpec
-from phonotope.store.run import Run
+from phonotope.store.run import Run, run_of_model
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.state import FORMANTS
 

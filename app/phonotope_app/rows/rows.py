@@ -13,13 +13,13 @@ from phonotope.base.outputs import OutputKind, writing_output
 from phonotope.base.spreadsheet import write_sheet
 from phonotope.charts import formants
 from phonotope.charts.chart_input import ChartInput, ViewState
-from phonotope.charts.run_context import RunContext
 from phonotope.charts.run_data import RunData
 from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.rows.excerpts import Excerpt
 from phonotope.data.rows.keys import Interval, intervals_of
 from phonotope.errors import InputError
 from phonotope.results import counted
+from phonotope.store.run import Run
 from phonotope_app.rows.row_table import Edits, Field, Query, RowTable
 from phonotope_app.scenes.inspection import selected_rows, selection_title
 
@@ -220,9 +220,7 @@ def _summary(run: RunData, view_state: ViewState, table: RowTable, lines: Ints) 
     return f"{selection_title(run, view_state) if view_state.selection else 'All data'}: {text}"
 
 
-def export(
-    context: RunContext, view_state: ViewState, query: Query, path: Path, report: Report
-) -> None:
+def export(context: Run, view_state: ViewState, query: Query, path: Path, report: Report) -> None:
     """Write the table as it is filtered and sorted. The user has agreed to replace `path`."""
     table = table_of(RunData(context, report), view_state, query.edits)
     lines, titles = table.lines(query), [each.title for each in table.fields]

@@ -8,7 +8,6 @@ import numpy as np
 
 from phonotope.base.arrays import Report
 from phonotope.charts.chart_input import ViewState
-from phonotope.charts.run_context import RunContext
 from phonotope.charts.run_data import RunData
 from phonotope.charts.scene import Scene
 from phonotope.store.run import Run
@@ -31,7 +30,7 @@ def animate(
 
     Each frame's caption says which step it shows.
     """
-    run_data, last = RunData(RunContext.of(run), report), len(run.history) - 1
+    run_data, last = RunData(run.for_views(), report), len(run.history) - 1
     indices = np.unique(np.linspace(0, last, _MAX_FRAMES).round().astype(int)).tolist()
 
     def scenes() -> Iterator[Scene]:

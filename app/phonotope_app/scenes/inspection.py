@@ -16,10 +16,10 @@ from phonotope.charts.scene import Scene
 from phonotope.data.corpus.recordings import Recording, Tier
 from phonotope.data.rows import excerpts
 from phonotope.data.rows.excerpts import Excerpt
-from phonotope.data.rows.extraction import recording_frames
 from phonotope.data.rows.keys import selection_of
 from phonotope.errors import InputError
 from phonotope.model import stages
+from phonotope.model.inference import analyse
 from phonotope.results import counted, first_names
 from phonotope_app.scenes.speech import ModelAnswers, answers_of
 
@@ -170,44 +170,12 @@ def read(run: RunData, recording: Recording) -> ModelAnswers | None:
     model = run.context.model
     if model is None or model.features is None or model.features.missing_weights():
         return None
-    settings = model.row_settings
-    if (settings.per, settings.normalise) != ("frame", "none"):
-        if run.data is not None and (
-            recording_rows := excerpts.rows_of_recording(run.data, recording)
-        ):
-            return _answers_of_rows(run, recording_rows)
-        try:
-            return answers_of(model.analyse(recording.path))
-        except InputError:  # Such as a recording without the tier whose intervals are the rows.
-            return None
-    data = run.data if model.answer != "verdict" else None
-    if data is not None and (recording_rows := excerpts.rows_of_recording(data, recording)):
-        frames = np.asarray(data.X[recording_rows.start : recording_rows.stop])
-    else:
-        frames = recording_frames(recording.path, model.features.build())
-    analysis = model.analyse_frames(frames)
-    analysis.notes += model.band_notes(recording.rate / 2)
-    return answers_of(analysis)
-
-
-def _answers_of_rows(run: RunData, recording_rows: range) -> ModelAnswers | None:
-    """The answers for some of the run's rows, which were normalised over the whole speaker.
-
-    A run on the vowels thus says nothing of the consonants.
-    """
-    data, model = run.data, run.context.model
-    assert data is not None and data.time is not None and model is not None
-    rows = (
-        np.array(recording_rows)
-        if data.per == "frame"
-        else np.intersect1d(run.rows, recording_rows)
-    )
-    if not len(rows):
-        return None
-    analysis = model.analyse_rows(data.X[rows])
-    analysis.times, analysis.hop = data.time[rows], data.hop
-    analysis.durations = None if data.duration is None else data.duration[rows]
-    return answers_of(analysis)
+    try:
+        return answers_of(analyse(model, run.rows_of(recording)))
+    except InputError:
+        if model.row_settings.are_frames:
+            raise
+        return None  # Such as a recording without the tier whose intervals are the rows.
 
 
 def marks(run: RunData, view_state: ViewState, recording: Recording) -> Tier | None:

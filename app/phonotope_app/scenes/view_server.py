@@ -6,10 +6,10 @@ from typing import Any
 
 from phonotope.base.arrays import Ints
 from phonotope.charts import palette
-from phonotope.charts.run_context import RunContext
 from phonotope.charts.run_data import RunData
 from phonotope.data.rows.dataset import Dataset
 from phonotope.jobs.control import Control
+from phonotope.store.run import Run, RunKey
 
 _MAX_RUNS = 5
 
@@ -18,11 +18,11 @@ class ViewServer:
     """Keeps one dataset open, with what has been worked out for the last few runs on it."""
 
     def __init__(self) -> None:
-        self._runs: dict[str, RunData] = {}
+        self._runs: dict[RunKey, RunData] = {}
         """By the key of their context, the most recently used last."""
         self._opened: dict[str, tuple[Dataset, Ints]] = {}
 
-    def run_data(self, context: RunContext | None, control: Control) -> RunData:
+    def run_data(self, context: Run | None, control: Control) -> RunData:
         """With no context, that of the last call."""
         if context is None:
             return next(reversed(self._runs.values()))
@@ -36,9 +36,7 @@ class ViewServer:
         self._opened.clear()
 
 
-def serve(
-    control: Control, context: RunContext | None, work: Callable[..., Any], *arguments: Any
-) -> Any:
+def serve(control: Control, context: Run | None, work: Callable[..., Any], *arguments: Any) -> Any:
     """The job that returns `work(run_data, *arguments)`."""
     return work(control.service(ViewServer).run_data(context, control), *arguments)
 

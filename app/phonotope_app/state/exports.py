@@ -41,10 +41,10 @@ def export_answers(
     dedupe: bool = False,
 ) -> list[str]:
     """For all of the spec's data; or for `recording`, in a format that holds only one."""
-    from phonotope.evaluation.answers import DatasetAnswers
+    from phonotope.evaluation.file_analyses import FileAnalyses
     from phonotope.experiments.units import export_units
 
-    answers = DatasetAnswers(
+    answers = FileAnalyses(
         model,
         spec.paths,
         options=spec.options,
@@ -53,8 +53,8 @@ def export_answers(
         report=control.report,
     )
     if recording is not None and path.suffix.lower() in _FORMATS_OF_ONE_RECORDING:
-        answers.sources = {k: each for k, each in answers.sources.items() if each.path == recording}
-        if not answers.sources:
+        answers.files = {k: each for k, each in answers.files.items() if each.path == recording}
+        if not answers.files:
             raise InputError(f"{recording.name} is not among this run's recordings.")
     if export.holds_units(path):
         export_units(

@@ -5,11 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from phonotope.base.descriptors import Example
-from phonotope.charts.run_context import run_of_model
 from phonotope.data.sources import EXAMPLE, kind_of, resolve
 from phonotope.model.loading import open_model
 from phonotope.store.records import ProjectDataset
-from phonotope.store.run import Run
+from phonotope.store.run import Run, run_of_model
 from phonotope_app.state.workspace import Workspace
 
 

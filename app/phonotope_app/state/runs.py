@@ -210,7 +210,7 @@ class Runs:
         job, items = state.job, state.job.items
         job.items = []
         for item in items:
-            if isinstance(item, training.RunSetup):
+            if isinstance(item, Run):
                 run.preprocessing, run.classes = item.preprocessing, item.classes
             else:
                 state.curves.add(item)

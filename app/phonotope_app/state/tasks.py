@@ -73,7 +73,7 @@ def warm_up(control: Control, method: str) -> None:
 def open_data(
     control: Control, paths: Sequence[str], options: Mapping[str, Any], label: str | None
 ) -> Opened:
-    from phonotope.data.sources import checked_label, kind_of, open_source, preview_table, resolve
+    from phonotope.data.sources import checked_label, kind_of, open_dataset, preview_table, resolve
     from phonotope.data.tables.speaker_attributes import speaker_attributes
 
     is_table = Path(paths[0]).suffix.lower() not in (".lab", ".txt", ".phn", ".wrd", ".textgrid")
@@ -81,12 +81,12 @@ def open_data(
     table = preview_table(paths[0], options) if is_table else None
     try:
         of_files = annotations.without_layers(options)
-        data = open_source(paths, of_files, label=label if table else None, report=control.report)
+        data = open_dataset(paths, of_files, label=label if table else None, report=control.report)
     except InputError as error:
         if table is None:
             raise
         return Opened(table=table, fault=str(error))
-    if not isinstance(data, Corpus):
+    if data.corpus is None:
         speakers, classes = (each.present() if each else () for each in (data.speaker, data.label))
         others = (name for name in data.columns if name not in (SPEAKER, data.label_name))
         groups = _few({name: data.columns[name].names for name in others})
@@ -95,8 +95,11 @@ def open_data(
         return Opened(
             None, table, speakers, classes, (), groups, added, notes=data.notes, digest=digest
         )
-    opened = opened_corpus(data, checked_label(annotations.annotated(data, options), label), label)
-    return replace(opened, digest=_digest(inventory.of_corpus(data, label or data.label)))
+    files = data.corpus
+    opened = opened_corpus(
+        files, checked_label(annotations.annotated(files, options), label), label
+    )
+    return replace(opened, digest=_digest(inventory.of_corpus(files, label or files.label)))
 
 
 def _digest(files: inventory.Inventory) -> str:

@@ -4,19 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from phonotope.charts.run_context import RunContext
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
+from phonotope.store.run import Run, RunKey
 from phonotope_app.scenes import view_server
 from phonotope_app.state import tasks
 from phonotope_app.state.messages import Message, Messages
 
-_NO_RUN = ""
-
 
 @dataclass(frozen=True)
 class _Request:
-    context: RunContext | None
+    context: Run | None
     call: tuple[Any, ...]
     then: Callable[[Any], object]
     urgent: bool
@@ -26,11 +24,11 @@ class Viewer:
     def __init__(self, messages: Messages, wake: Callable[[], None]) -> None:
         self.worker, self._messages, self._wake = Worker(wake=wake), messages, wake
         self._waiting: dict[str, _Request] = {}
-        self._wanted: dict[str, str] = {}
+        self._wanted: dict[str, RunKey | None] = {}
         """For each topic, the key of the context that it asked about last."""
-        self._sent: str | None = None
+        self._sent: RunKey | None = None
         """The key of the context that the server has, which need not be sent again."""
-        self._serving = _NO_RUN
+        self._serving: RunKey | None = None
         self._stale = False
 
     @property
@@ -40,7 +38,7 @@ class Viewer:
     def ask(
         self,
         topic: str,
-        context: RunContext | None,
+        context: Run | None,
         then: Callable[[Any], object],
         *call: Any,
         urgent: bool = False,
@@ -51,11 +49,11 @@ class Viewer:
         `urgent` request goes ahead of all that are waiting.
         """
         self._waiting[topic] = _Request(context, call, then, urgent)
-        self._wanted[topic] = context.key if context else _NO_RUN
+        self._wanted[topic] = context.key if context else None
         job = self.worker.job
         if job is None:
             self._wake()
-        elif self._serving != _NO_RUN and self._serving not in self._wanted.values():
+        elif self._serving is not None and self._serving not in self._wanted.values():
             job.command = replace(job.command, stop=True)
 
     def drop(self, topic: str) -> None:
@@ -71,7 +69,7 @@ class Viewer:
         if self.worker.job is not None:
             return
         if self._stale:
-            self._stale, self._sent, self._serving = False, None, _NO_RUN
+            self._stale, self._sent, self._serving = False, None, None
             self.worker.begin(Job("", view_server.forget))
         elif self._waiting:
             topic = max(self._waiting, key=lambda each: self._waiting[each].urgent)
@@ -81,7 +79,7 @@ class Viewer:
         if not self.worker.alive:
             self._sent = None
         if (context := request.context) is None:
-            key, job = _NO_RUN, Job("Drawing", tasks.plain, *request.call)
+            key, job = None, Job("Drawing", tasks.plain, *request.call)
         else:
             key, new = context.key, None if context.key == self._sent else context
             self._sent, job = key, Job("Preparing the view", view_server.serve, new, *request.call)
@@ -92,7 +90,7 @@ class Viewer:
                 self._sent = None
             if job.state == "failed":
                 self._messages.put("view", Message(job.error, error=True, report=job.trace))
-            elif job.state == "done" and self._wanted.get(topic) == key:
+            elif job.state == "done" and (topic, key) in self._wanted.items():
                 request.then(job.result)
 
         job.on_end = ended

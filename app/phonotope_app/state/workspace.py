@@ -12,7 +12,6 @@ from typing import Any
 from psygnal import Signal
 
 from phonotope.base import registry
-from phonotope.charts.run_context import RunContext
 from phonotope.data.frontend import Features
 from phonotope.errors import InputError
 from phonotope.jobs.job import Job
@@ -23,7 +22,7 @@ from phonotope.spec import RunSpec
 from phonotope.store.export import export_model
 from phonotope.store.project import Project
 from phonotope.store.records import ProjectDataset
-from phonotope.store.run import Run
+from phonotope.store.run import Run, RunKey
 from phonotope_app.scenes import inspection
 from phonotope_app.state import tasks
 from phonotope_app.state.actions import Actions
@@ -82,7 +81,7 @@ class Workspace:
         self.output, self.recorder = AudioOutput(messages), Recorder(messages, self.add_take)
         self._shown: tuple[ProjectDataset | None, int] = None, 0
         """The dataset and its revision when it was last read."""
-        self._untrained_key: str | None = None
+        self._untrained_key: RunKey | None = None
         for signal in (self.undo.changed, self.runs.finished, self.results.progressed):
             signal.connect(self.document.edited)
         self.data.changed.connect(self._data_changed)
@@ -186,18 +185,17 @@ class Workspace:
             return None
         return self.results.scores(run, other) if other else run.model.scores
 
-    def context(self) -> RunContext | None:
+    def context(self) -> Run | None:
         """What the views draw: the current run with its data, or else the next run's rows."""
         run, data = self.runs.current, self.data
         if run is None:
             return self._untrained_context()
         if not run.history or run.missing_plugin():
             return None
-        context = RunContext.of(run)
+        context = run.for_views()
         if self.other_dataset is None:
             return context
-        context = context.on(data.paths, data.options, data.label, self.scores())
-        return replace(context, key=f"{context.key} {data.revision}")
+        return context.on(data.paths, data.options, data.label, self.scores(), data.revision)
 
     def where(self) -> dict[str, tuple[str, ...]]:
         """The settings' choice of rows, as far as the current dataset has those values."""
@@ -303,7 +301,7 @@ class Workspace:
         data.open(data.paths if joined else takes, then=opened, name="Takes")
         self.document.edited()
 
-    def _untrained_context(self) -> RunContext | None:
+    def _untrained_context(self) -> Run | None:
         """The rows of a table, or the segments or recordings that the settings describe.
 
         Frames, and the features of a pretrained encoder, cost too much to be made unasked.
@@ -322,8 +320,8 @@ class Workspace:
             return None
         if speech and (spec.per == "frame" or self.settings.front_end[0].weights):
             return None
-        key = f"{data.current.id} {reading_key(data.current)} {data.revision} {rows}"
-        return RunContext(key, spec)
+        version = reading_key(data.current), data.revision, repr(rows)
+        return Run(spec=spec, name="", id=data.current.id, data_version=version)
 
     def _follow_settings(self) -> None:
         """Without a run, the views show what the settings describe."""

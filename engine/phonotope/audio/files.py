@@ -57,8 +57,9 @@ class AudioFile(ABC):
         A channel of opposite polarity is inverted first, so that it does not cancel the others.
         """
         start, stop = self._within(start, stop)
-        mixed = self.channel is None and self.channels > 1
-        weights = _file_mixing_weights(self.path, _version(self.path)) if mixed else None
+        weights = None
+        if self.channel is None and self.channels > 1:
+            weights = self.channel_weights()
         while start < stop:
             self.seek(start)
             block = self.take(min(stop - start, _BLOCK_VALUES // self.channels))
@@ -74,6 +75,10 @@ class AudioFile(ABC):
         start, stop = self._within(start, stop)
         require_memory(8 * (stop - start), f"Reading {self.path.name} at once")
         return _joined(self.blocks(start, stop))
+
+    def channel_weights(self) -> Floats:
+        """The `mixing_weights`. They are fixed, so samples do not depend on which part is read."""
+        return _file_mixing_weights(self.path, _version(self.path))
 
     def _within(self, start: int, stop: int | None) -> tuple[int, int]:
         return max(0, start), self.frames if stop is None else min(stop, self.frames)
@@ -143,19 +148,23 @@ def _version(path: Path) -> tuple[int, ...]:
 
 @lru_cache(maxsize=256)
 def _file_mixing_weights(path: Path, version: tuple[int, ...]) -> Floats:
-    """They are fixed for a file, so the samples do not depend on which part is read."""
     with open_audio(path) as audio:
-        covariance = np.zeros((audio.channels, audio.channels))
-        for spans in (spread_spans(audio, 12, 0.5), [(0, audio.frames)]):
-            for start, stop in spans:
-                for first in range(start, stop, audio.rate):
-                    audio.seek(first)
-                    block = np.nan_to_num(audio.take(min(audio.rate, stop - first))).astype(float)
-                    if len(block):
-                        block -= block.mean(axis=0)
-                        covariance += block.T @ block
-            if covariance.any():
-                break
+        return measure_mixing_weights(audio)
+
+
+def measure_mixing_weights(audio: AudioFile) -> Floats:
+    """The `mixing_weights`, from a few seconds of the sound, or from all if those are silent."""
+    covariance = np.zeros((audio.channels, audio.channels))
+    for spans in (spread_spans(audio, 12, 0.5), [(0, audio.frames)]):
+        for start, stop in spans:
+            for first in range(start, stop, audio.rate):
+                audio.seek(first)
+                block = np.nan_to_num(audio.take(min(audio.rate, stop - first))).astype(float)
+                if len(block):
+                    block -= block.mean(axis=0)
+                    covariance += block.T @ block
+        if covariance.any():
+            break
     return mixing_weights(covariance)
 
 

@@ -10,7 +10,7 @@ from phonotope.charts.chart import Chart
 from phonotope.charts.chart_input import NO_SNAPSHOT, ChartInput
 from phonotope.charts.scene import Scene
 from phonotope.data.corpus.recordings import Corpus, Recording
-from phonotope.data.sources import open_source
+from phonotope.data.sources import open_corpus
 from phonotope.errors import InputError
 from phonotope.model.model import Model
 from phonotope.model.snapshot import Snapshot
@@ -45,10 +45,11 @@ class LessonInput(ChartInput):
     def recording(self) -> Recording:
         """The one that the lesson's setup names."""
         paths = self.run.context.spec.paths
-        corpus = self.run.remembered("corpus", lambda: open_source(paths, {}))
-        if not isinstance(corpus, Corpus) or not (found := named(corpus, self.recording_stem)):
+        corpus = self.run.remembered("corpus", lambda: open_corpus(paths, {}))
+        recording = named(corpus, self.recording_stem)
+        if recording is None:
             raise InputError(f"The lesson's data has no recording {self.recording_stem!r}.")
-        return found
+        return recording
 
 
 def named(corpus: Corpus, stem: str) -> Recording | None:

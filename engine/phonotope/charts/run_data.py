@@ -1,6 +1,6 @@
 """A run together with its data, and what has been worked out from the two."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -12,20 +12,24 @@ from phonotope.base import registry
 from phonotope.base.arrays import Floats, Ints, Mask, Report, sample_evenly, unreported
 from phonotope.base.descriptors import Method
 from phonotope.charts import palette
-from phonotope.charts.run_context import RunContext
 from phonotope.charts.scene import Filter
 from phonotope.data.corpus import annotations
+from phonotope.data.corpus.bandwidth import recording_band
+from phonotope.data.corpus.recordings import Recording
 from phonotope.data.rows.dataset import Column, Dataset
-from phonotope.data.rows.items import Items
+from phonotope.data.rows.excerpts import rows_of_recording
+from phonotope.data.rows.stream import Rows
 from phonotope.errors import InputError
 from phonotope.evaluation.evaluate import evaluate
 from phonotope.evaluation.labels import label_mapping
-from phonotope.evaluation.scoring import Answers, answers
+from phonotope.evaluation.scoring import winners
 from phonotope.evaluation.training_record import scored_rows
+from phonotope.model.inputs import rows_from
 from phonotope.model.model import Model
 from phonotope.model.stage import Analysis, run_stages
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
+from phonotope.store.run import Run
 from phonotope.training.partition import open_rows
 
 T = TypeVar("T")
@@ -65,7 +69,7 @@ class Subset:
 class RunData:
     """Everything here is computed when it is first needed, and then kept."""
 
-    context: RunContext
+    context: Run
     report: Report = unreported
     opened: dict[str, tuple[Dataset, Ints]] = field(default_factory=dict)
     """The data that was opened last, with its selected rows. Runs that use it share it."""
@@ -221,7 +225,7 @@ class RunData:
     def _class_of_label(self) -> Ints:
         """For each label of the data, and last for none: an index into `classes`, or -1."""
         assert self.data is not None and self.data.label is not None
-        names, chosen = self.data.label.names, self.context.scores
+        names, chosen = self.data.label.names, self.context.other_scores
         mapping = label_mapping(names, self.classes, chosen.label_mapping if chosen else None)
         indices = {name: index for index, name in enumerate(self.classes)}
         return np.array([*(indices.get(mapping[name], -1) for name in names), -1], np.int32)
@@ -238,17 +242,43 @@ class RunData:
         return self.truth(self.rows)
 
     @cached_property
-    def answers(self) -> Answers:
+    def answers(self) -> Analysis:
         """The finished model's, for `rows`."""
         assert self.data is not None and self.context.model is not None
-        return answers(self.context.model, self.data, self.rows, self.report)
+        return winners(self.context.model, self.data, self.rows, self.report)
+
+    def rows_of(self, recording: Recording) -> Iterator[Rows]:
+        """The finished model's rows for one recording, which need not be among the run's.
+
+        The run's own rows are used where there are any, since they were normalised over the whole
+        speaker. Of segments, only those that the run's filters let through are given.
+        """
+        model = self.context.model
+        assert model is not None
+        own = range(0)
+        # A verdict needs no other recording, so the run's data is not opened for it.
+        if model.answer != "verdict" and self.data is not None:
+            own = rows_of_recording(self.data, recording)
+        if not own:
+            yield from rows_from(model, recording, None, {})
+            return
+        data, rows = self.data, np.arange(own.start, own.stop)
+        assert data is not None and data.time is not None
+        if data.per != "frame":
+            rows = np.intersect1d(self.rows, rows)
+        if not len(rows):
+            raise InputError(f"The run has no rows in {recording.name}.")
+        band = recording_band(recording)
+        for part, values in data.blocks(rows):
+            durations = None if data.duration is None else data.duration[rows[part]]
+            yield Rows(values, data.time[rows[part]], durations, data.hop, band)
 
     @cached_property
     def scores(self) -> Scores | None:
         """On the data that the run is shown on, or without data, those from its training."""
         spec, model = self.context.spec, self.context.model
-        if model is None or self.context.scores is not None:
-            return self.context.scores
+        if model is None or self.context.other_scores is not None:
+            return self.context.other_scores
         trained = model.origin.spec
         same = list(spec.paths) == trained.get("paths") and spec.label in (None, model.origin.label)
         same &= not spec.options or spec.options == trained.get("options")
@@ -267,9 +297,9 @@ class RunData:
         """The rows behind `scores`, and the cell of the confusion matrix that each falls in."""
         model, data = self.context.model, self.data
         assert data is not None and model is not None
-        rows = scored_rows(model, Items.of(data)).rows
+        rows = scored_rows(model, data).rows
         rows = rows[self.truth(rows) >= 0]
-        predicted = answers(model, data, rows, self.report).labels if len(rows) else None
+        predicted = winners(model, data, rows, self.report).labels if len(rows) else None
         if predicted is None:
             return rows[:0], rows[:0]
         rows, predicted = rows[predicted >= 0], predicted[predicted >= 0]

@@ -9,8 +9,7 @@ from typing import Any
 
 from phonotope.base.arrays import Report, unreported
 from phonotope.data.corpus import annotations, corrections
-from phonotope.data.corpus.recordings import Corpus
-from phonotope.data.sources import open_source
+from phonotope.data.sources import are_tables, open_corpus
 
 _OPTIONS_WITH_NAMES = (annotations.OPTION, corrections.OPTION, "test_speakers")
 
@@ -26,12 +25,12 @@ def joined_options(
     The recordings keep their edited tiers and corrections, their classes, and any speaker who was
     more than a guess. Speakers that are guessed for the added recordings are not yet confirmed.
     """
+    if are_tables(paths):
+        return dict(options)
     kept = {key: value for key, value in options.items() if key != "speakers_confirmed"}
     nameless = {key: value for key, value in kept.items() if key not in _OPTIONS_WITH_NAMES}
-    old = open_source(paths, annotations.without_layers(options), report=report)
-    new = open_source([*paths, *added], nameless, report=report)
-    if not (isinstance(old, Corpus) and isinstance(new, Corpus)):
-        return dict(options)
+    old = open_corpus(paths, annotations.without_layers(options), report=report)
+    new = open_corpus([*paths, *added], nameless, report=report)
     now = {each.path: each for each in new.recordings}
     names = {each.name: now[each.path].name for each in old.recordings if each.path in now}
     prefix = old.root.relative_to(new.root).parts if old.root.is_relative_to(new.root) else ()

@@ -11,7 +11,7 @@ from phonotope.base.descriptors import Example
 from phonotope.base.readers import reader_for, readers, reading, require_file, suffixes
 from phonotope.data.corpus.annotations import annotated
 from phonotope.data.corpus.recordings import Corpus
-from phonotope.data.rows.columns import column_names
+from phonotope.data.rows.columns import column_names, recordings_as_rows
 from phonotope.data.rows.dataset import Dataset
 from phonotope.data.tables.rows import preview, stacked, table_dataset
 from phonotope.data.tables.table import Table, TablePreview
@@ -70,6 +70,37 @@ def are_tables(paths: Sequence[str | Path]) -> bool:
     return any(kind_of(path) == "table" for path in without_label_files(paths)[:1])
 
 
+def open_dataset(
+    paths: Sequence[str | Path],
+    options: Options,
+    *,
+    label: str | None = None,
+    report: Report = unreported,
+) -> Dataset:
+    """Tables with the same columns as one dataset; or recordings, with a row for each."""
+    if not are_tables(paths):
+        return recordings_as_rows(open_corpus(paths, options, label=label, report=report), label)
+    files = _files_of_one_kind(paths)
+    report(0, f"Reading {files[0].name}")
+    return table_dataset(stacked([_read_table(file, options) for file in files]), options, label)
+
+
+def open_corpus(
+    paths: Sequence[str | Path],
+    options: Options,
+    *,
+    label: str | None = None,
+    report: Report = unreported,
+) -> Corpus:
+    """Recordings and folders as one corpus."""
+    files = _files_of_one_kind(paths)
+    if are_tables(paths):
+        raise InputError(f"{files[0].name} is a table, and this needs recordings.")
+    known = readers("corpus")
+    corpus: Corpus = known.get(files[0].suffix.lower(), known[""]).load()(files, options, report)
+    return checked_label(annotated(corpus, options), label)
+
+
 def open_source(
     paths: Sequence[str | Path],
     options: Options,
@@ -77,23 +108,23 @@ def open_source(
     label: str | None = None,
     report: Report = unreported,
 ) -> Corpus | Dataset:
-    """Recordings and folders as one corpus, or tables with the same columns as one dataset."""
+    """For scripts: the corpus or the table that the paths name."""
+    data = open_dataset(paths, options, label=label, report=report)
+    return data.corpus or data
+
+
+def _files_of_one_kind(paths: Sequence[str | Path]) -> list[Path]:
+    """The distinct files and folders, if they are all speech or all tables."""
     paths = without_label_files(paths)
     kinds = {kind_of(path): path for path in paths}
     for kind in ("model", "project"):
         if kind in kinds:
             raise InputError(f"{kinds[kind]} is a {kind}, not recordings or a table.")
-    if len(kinds) != 1:
-        raise InputError("Give recordings or tables" + (", not both." if kinds else "."))
-    files = list(dict.fromkeys(map(resolve, paths)))
-    if "table" in kinds:
-        report(0, f"Reading {files[0].name}")
-        return table_dataset(
-            stacked([_read_table(file, options) for file in files]), options, label
-        )
-    known = readers("corpus")
-    corpus: Corpus = known.get(files[0].suffix.lower(), known[""]).load()(files, options, report)
-    return checked_label(annotated(corpus, options), label)
+    if not kinds:
+        raise InputError("Give recordings or tables.")
+    if len(kinds) > 1:
+        raise InputError("Give recordings or tables, not both.")
+    return list(dict.fromkeys(map(resolve, paths)))
 
 
 def checked_label(corpus: Corpus, label: str | None) -> Corpus:
@@ -124,12 +155,12 @@ def dataset_name(paths: Sequence[str | Path]) -> str:
     return f"{name} and {len(paths) - 1} more" if len(paths) > 1 else name
 
 
-def source_notes(data: Corpus | Dataset) -> list[str]:
+def source_notes(data: Dataset) -> list[str]:
     """What the reader did that the user should know, with each file that was left out."""
-    corpus = data if isinstance(data, Corpus) else data.corpus
-    notes = [*data.notes, *(corpus.notes if corpus else ())]
-    problems = corpus.problems if corpus else ()
-    notes += [f"{each.path.name} was left out: {each.cause}" for each in problems]
+    notes = list(data.notes)
+    if data.corpus is not None:
+        notes += data.corpus.notes
+        notes += [f"{file.path.name} was left out: {file.cause}" for file in data.corpus.problems]
     return list(dict.fromkeys(notes))
 
 

@@ -176,7 +176,7 @@ def _representation(model: Model, data: Dataset, rows: Ints) -> tuple[Floats, In
     prototypes, codebooks = model.prototypes, model.last_array("codebooks")
     parts: list[Array] = []
     for _, block in data.blocks(rows):
-        analysis = model.analyse_rows(block)
+        analysis = model.analyse(block)
         part: Array
         if model.answer == "rows":
             part = analysis.rows

@@ -8,14 +8,12 @@ import numpy as np
 
 from phonotope.base.arrays import Ints, Report, unreported
 from phonotope.base.params import plain
-from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.rows.dataset import Dataset
-from phonotope.data.rows.items import Items
 from phonotope.data.sources import dataset_name
 from phonotope.errors import InputError
-from phonotope.evaluation.model_data import data_notes, open_for, rows_for
 from phonotope.evaluation.scoring import score_recordings, score_rows
 from phonotope.evaluation.training_record import is_own_data, scored_rows
+from phonotope.model.inputs import data_notes, open_for, rows_for
 from phonotope.model.model import Model
 from phonotope.results import Scores, Split, first_names
 
@@ -37,23 +35,15 @@ def evaluate(
     place of the usual mapping. `name` is what the scores call the data. `abx` adds the ABX errors
     of the model's units.
     """
-    data, label = open_for(model, paths, options, label=label, report=report)
+    data = open_for(model, paths, options, label=label, report=report)
     if model.hook("score") is None:
-        data = rows_for(model, data, label, report)
-    elif isinstance(data, Dataset):
+        data = rows_for(model, data, report)
+    elif data.corpus is None:
         raise InputError("The model takes speech, so it cannot be scored on a table.")
-    items = Items.of(data, label)
-    scored = scored_rows(model, items, _test_speaker_rows(model, items, options or {}))
+    scored = scored_rows(model, data, _test_speaker_rows(model, data, options or {}))
     name = name or dataset_name(paths)
     scores = score(
-        model,
-        data,
-        scored.rows,
-        label,
-        report,
-        split=scored.split,
-        name=name,
-        mapping=label_mapping,
+        model, data, scored.rows, report, split=scored.split, name=name, mapping=label_mapping
     )
     if model.answer == "labels" and "accuracy" not in scores.metrics:
         classes, found = first_names(model.classes, 8), first_names([*scores.unknown_labels], 8)
@@ -62,7 +52,7 @@ def evaluate(
             f"No row of {name} is labelled with one of the model's classes ({classes}). {offer}"
         )
     if abx:
-        if not isinstance(data, Dataset):
+        if not data.has_features:
             raise InputError("ABX scores the units of a map or codebook, and this is a pipeline.")
         # It loads numba, and the window imports this module.
         from phonotope.evaluation.abx import abx_metrics
@@ -72,20 +62,19 @@ def evaluate(
     return with_notes(scores, *data_notes(model, data), *scored.notes)
 
 
-def _test_speaker_rows(model: Model, items: Items, options: Mapping[str, Any]) -> Ints | None:
-    """The items of the option `test_speakers`, unless it only repeats that of the model's run."""
+def _test_speaker_rows(model: Model, data: Dataset, options: Mapping[str, Any]) -> Ints | None:
+    """The rows of the option `test_speakers`, unless it only repeats that of the model's run."""
     asked, own = options.get("test_speakers"), model.origin.spec.get("options") or {}
-    if not asked or items.test is None:
+    if not asked or data.test is None:
         return None
-    repeated = plain(asked) == plain(own.get("test_speakers")) and is_own_data(model, items)
-    return None if repeated else np.flatnonzero(items.test)
+    repeated = plain(asked) == plain(own.get("test_speakers")) and is_own_data(model, data)
+    return None if repeated else np.flatnonzero(data.test)
 
 
 def score(
     model: Model,
-    data: Dataset | Corpus,
+    data: Dataset,
     rows: Ints,
-    label: str | None,
     report: Report,
     *,
     split: Split,
@@ -93,9 +82,9 @@ def score(
     mapping: Mapping[str, str] | None = None,
 ) -> Scores:
     """Scores on some rows of a dataset, or for a pipeline on some recordings."""
-    if isinstance(data, Dataset):
+    if data.has_features:
         return score_rows(model, data, rows, report, split=split, dataset=name, mapping=mapping)
-    corpus = data.only(data.recordings[index] for index in rows)
+    corpus, label = data.corpus_of(rows), data.label_name
     return score_recordings(
         model, corpus, label, report, split=split, dataset=name, mapping=mapping
     )

@@ -1,17 +1,18 @@
 """Runs a model over rows of a dataset, in bounded memory, and measures its answers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from phonotope.base.arrays import Array, Floats, Ints, Report, unreported
+from phonotope.base.arrays import Floats, Ints, Report, unreported
 from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.rows.dataset import Dataset
 from phonotope.errors import InputError
 from phonotope.evaluation.labels import label_mapping, relabelled, unknown_labels_note
+from phonotope.model.inference import analyse, keep_winners
 from phonotope.model.model import Model
+from phonotope.model.stage import Analysis
 from phonotope.model.stages import undo
 from phonotope.numerics import metrics
 from phonotope.results import Scores, Split
@@ -21,28 +22,13 @@ UNLABELLED, UNKNOWN_CLASS = -1, -2
 _MAX_CONFUSED_CLASSES = 256
 
 
-@dataclass(frozen=True, eq=False)
-class Answers:
-    """One value for each row asked for, of those that the model gives."""
-
-    truth: Ints
-    """The index of the row's label in the model's classes, or UNLABELLED or UNKNOWN_CLASS."""
-    units: Ints | None = None
-    runner_up: Ints | None = None
-    distances: Floats | None = None
-    labels: Ints | None = None
-    squared_errors: Floats | None = None
-    """Of the posteriors against the one-hot truth."""
-    residuals: Floats | None = None
-    """The mean squared error of the row's reconstruction."""
-    codes: Ints | None = None
-    """(rows, codebooks), from a multi-stage quantizer."""
-
-
 def true_classes(
     model: Model, data: Dataset, rows: Ints, mapping: Mapping[str, str] | None = None
 ) -> Ints:
-    """`Answers.truth` for these rows. `mapping` overrides the usual mapping of labels."""
+    """The index of each row's label in the model's classes, or UNLABELLED or UNKNOWN_CLASS.
+
+    `mapping` overrides the usual mapping of labels.
+    """
     if data.label is None:
         return np.full(len(rows), UNLABELLED, dtype=np.int32)
     classes = label_mapping(data.label.names, model.classes, mapping)
@@ -51,34 +37,26 @@ def true_classes(
     return np.array([*table, UNLABELLED], dtype=np.int32)[data.label.codes[rows]]
 
 
-def answers(
-    model: Model,
-    data: Dataset,
-    rows: Ints,
-    report: Report = unreported,
-    *,
-    runner_up: bool = False,
-    mapping: Mapping[str, str] | None = None,
-) -> Answers:
-    """The model's answers for these rows of `data`. A blank row has the unit and the label -1."""
-    truth = true_classes(model, data, rows, mapping)
-    parts: dict[str, list[Array]] = {}
-    for part, block in data.blocks(rows):
-        report(part.start / len(rows), "Scoring")
-        analysis = model.analyse_rows(block, runner_up=runner_up)
-        names = ("units", "runner_up", "distances", "labels")
-        found = {name: getattr(analysis, name) for name in names} | {
-            "codes": analysis.extra.get("codes")
-        }
+def winners(model: Model, data: Dataset, rows: Ints, report: Report = unreported) -> Analysis:
+    """The model's units, distances and labels for these rows. A blank row has -1."""
+    return analyse(model, data.row_blocks(rows, report), condense=keep_winners)
+
+
+class _ErrorsOfRows:
+    """A `Condense` that keeps each row's errors in `extra`, in place of the wide arrays."""
+
+    def __init__(self, model: Model, truth: Ints) -> None:
+        self._model, self._truth_left = model, truth
+
+    def __call__(self, analysis: Analysis, rows: Floats) -> None:
+        truth, self._truth_left = np.split(self._truth_left, [len(rows)])
         if analysis.posteriors is not None:
-            found["squared_errors"] = metrics.squared_errors(analysis.posteriors, truth[part])
-        if model.answer == "rows":
-            errors = (undo(model.stages, analysis.rows) - block) ** 2
-            found["residuals"] = np.nansum(errors, axis=1) / (errors == errors).sum(axis=1).clip(1)
-        for name, values in found.items():
-            if values is not None:
-                parts.setdefault(name, []).append(values)
-    return Answers(truth, **{name: np.concatenate(values) for name, values in parts.items()})
+            analysis.extra["squared_errors"] = metrics.squared_errors(analysis.posteriors, truth)
+        if self._model.answer == "rows":
+            squares = (undo(self._model.stages, analysis.rows) - rows) ** 2
+            present = (~np.isnan(squares)).sum(axis=1)
+            analysis.extra["residuals"] = np.nansum(squares, axis=1) / present.clip(1)
+        keep_winners(analysis, rows)
 
 
 def score_rows(
@@ -97,13 +75,20 @@ def score_rows(
     if not len(rows):
         raise InputError("There are no rows to score.")
     classes, unknown = _label_fractions(model, data, rows, mapping)
-    if model.answer == "labels" and (known := true_classes(model, data, rows, mapping) >= 0).any():
-        rows = rows[known]
-    found = answers(model, data, rows, report, runner_up=model.lattice is not None, mapping=mapping)
-    values = _unit_metrics(model, data, rows, found)
+    truth = true_classes(model, data, rows, mapping)
+    known = truth >= 0
+    if model.answer == "labels" and known.any():
+        rows, truth = rows[known], truth[known]
+    analysis = analyse(
+        model,
+        data.row_blocks(rows, report),
+        runner_up=model.lattice is not None,
+        condense=_ErrorsOfRows(model, truth),
+    )
+    values = _unit_metrics(model, data, rows, analysis, truth)
     fields: dict[str, Any] = {}
-    if found.labels is not None and (found.truth >= 0).any():
-        class_values, fields = _class_scores(model, data, rows, found)
+    if analysis.labels is not None and known.any():
+        class_values, fields = _class_scores(model, data, rows, analysis, truth)
         values = class_values | values
     return Scores(
         dataset=dataset,
@@ -131,23 +116,23 @@ def score_recordings(
     """A pipeline's scores, from the hook of its stages."""
     corpus, classes = relabelled(corpus, label, model.classes, mapping)
     hook = model.hook("score")
-    found = dict(hook(model, corpus, label, report)) if hook else {}
-    unknown = dict(found.get("unknown_labels", {}))
+    values = dict(hook(model, corpus, label, report)) if hook else {}
+    unknown = dict(values.get("unknown_labels", {}))
     return Scores(
         dataset=dataset,
         per="recording",
         count=len(corpus.recordings),
         split=split,
-        metrics={name: float(value) for name, value in found.items() if isinstance(value, float)},
-        counts={name: value for name, value in found.items() if isinstance(value, int)},
-        confusion=found.get("confusion"),
+        metrics={name: float(value) for name, value in values.items() if isinstance(value, float)},
+        counts={name: value for name, value in values.items() if isinstance(value, int)},
+        confusion=values.get("confusion"),
         by_speaker={
-            name: (tally[0], tally[1]) for name, tally in found.get("by_speaker", {}).items()
+            name: (tally[0], tally[1]) for name, tally in values.get("by_speaker", {}).items()
         },
-        by_stage=found.get("stages", {}),
+        by_stage=values.get("stages", {}),
         label_mapping=classes,
         unknown_labels=unknown,
-        notes=tuple(found.get("notes") or unknown_labels_note(unknown)),
+        notes=tuple(values.get("notes") or unknown_labels_note(unknown)),
     )
 
 
@@ -165,18 +150,20 @@ def _label_fractions(
     return {name: classes[name] for name in present}, by_size
 
 
-def _unit_metrics(model: Model, data: Dataset, rows: Ints, found: Answers) -> dict[str, float]:
+def _unit_metrics(
+    model: Model, data: Dataset, rows: Ints, analysis: Analysis, truth: Ints
+) -> dict[str, float]:
     """The metrics that need no predicted labels, such as quantization error and PNMI."""
-    values, units, lattice = {}, found.units, model.lattice
-    if found.distances is not None:
-        values["quantization_error"] = metrics.quantization_error(found.distances)
-    if found.residuals is not None:
-        values["mse"] = float(found.residuals.mean(dtype=np.float64))
+    values, units, lattice = {}, analysis.units, model.lattice
+    if analysis.distances is not None:
+        values["quantization_error"] = metrics.quantization_error(analysis.distances)
+    if "residuals" in analysis.extra:
+        values["mse"] = float(analysis.extra["residuals"].mean(dtype=np.float64))
     if units is None:
         return values
-    if lattice is not None and found.runner_up is not None:
-        values["topographic_error"] = metrics.topographic_error(lattice, units, found.runner_up)
-    labelled = found.truth != UNLABELLED
+    if lattice is not None and analysis.runner_up is not None:
+        values["topographic_error"] = metrics.topographic_error(lattice, units, analysis.runner_up)
+    labelled = truth != UNLABELLED
     if data.label is not None and labelled.any():
         labels = data.label.codes[rows][labelled]
         values["purity"] = metrics.purity(units[labelled], labels)
@@ -185,26 +172,27 @@ def _unit_metrics(model: Model, data: Dataset, rows: Ints, found: Answers) -> di
             units[labelled], labels, in_time_order=data.per == "frame"
         )
     if data.per == "frame" and model.answer == "units":
-        streams = units[None] if found.codes is None else found.codes.T
-        values["bitrate"] = sum(metrics.bits_per_symbol(each) for each in streams) / data.hop
+        streams = analysis.extra.get("codes", units[:, None]).T
+        values["bitrate"] = sum(metrics.bits_per_symbol(codes) for codes in streams) / data.hop
     return values
 
 
 def _class_scores(
-    model: Model, data: Dataset, rows: Ints, found: Answers
+    model: Model, data: Dataset, rows: Ints, analysis: Analysis, truth: Ints
 ) -> tuple[dict[str, float], dict[str, Any]]:
     """The metrics, and the other fields of Scores."""
-    assert found.labels is not None
-    known = found.truth >= 0
-    truth, predicted, count = found.truth[known], found.labels[known], len(model.classes)
+    assert analysis.labels is not None
+    known = truth >= 0
+    truth, predicted, count = truth[known], analysis.labels[known], len(model.classes)
     right, priors = truth == predicted, model.training_record["class_shares"]
     values = {
         "accuracy": float(right.mean()),
         "constant_accuracy": float((truth == priors.argmax()).mean()),
     }
     fields: dict[str, Any] = {} if known.all() else {"counts": {"labelled": len(truth)}}
-    if found.squared_errors is not None:
-        values["mse"] = float(found.squared_errors[known].mean(dtype=np.float64))
+    if "squared_errors" in analysis.extra:
+        errors = analysis.extra["squared_errors"][known]
+        values["mse"] = float(errors.mean(dtype=np.float64))
         values["constant_mse"] = metrics.constant_mse(priors, truth)
     if count <= _MAX_CONFUSED_CLASSES:
         cells = (truth * count + predicted)[predicted >= 0]

@@ -3,7 +3,7 @@
 `Model.training_record` holds these arrays:
 
     trained       sorted keys of the training rows of a table, or of the files and sounds heard
-    learned       a bit for each item of the run's dataset: it was trained on
+    learned       a bit for each row of the run's dataset: it was trained on
     scored        likewise: it was scored
     class_shares  each class's fraction of the training rows
     columns       (3, features): the lowest, median and highest value in a table's training rows
@@ -15,9 +15,8 @@ import msgspec
 import numpy as np
 
 from phonotope.base.arrays import Array, Ints, Mask, mask_of, sample_evenly
-from phonotope.data.rows.dataset import Dataset
-from phonotope.data.rows.extraction import corpus_fingerprint
-from phonotope.data.rows.items import Items, PriorTraining, as_read, row_keys, rows_among, text_keys
+from phonotope.data.rows.dataset import Dataset, PriorTraining
+from phonotope.data.rows.hashes import text_keys
 from phonotope.model.model import Model
 from phonotope.results import Split, TrainingData
 
@@ -33,30 +32,30 @@ class ScoredRows:
 
 
 def remember(
-    items: Items, train: Ints, scored: Ints, start: Model | None = None
+    data: Dataset, train: Ints, scored: Ints, start: Model | None = None
 ) -> tuple[TrainingData, dict[str, Array]]:
     """The record of a run that trained on `train`, and on the data of its `start` model."""
-    learned = mask_of(train, items.count)
-    speakers, known, complete = set(items.speakers_of(train)), items.speakers_known(train), True
+    learned = mask_of(train, len(data))
+    speakers, known, complete = set(data.speakers_of(train)), data.speakers_known(train), True
     inherited = np.empty(0, dtype=np.uint64)
-    if start is not None and (prior := items.prior) is not None:
+    if start is not None and (prior := data.prior) is not None:
         learned |= prior.learned
         speakers |= set(prior.speakers)
         known &= prior.speakers_known
         # A row's key depends on the order of its columns.
-        same_keys = items.corpus is not None or start.feature_names == _table(items).feature_names
+        same_keys = data.corpus is not None or start.feature_names == data.feature_names
         complete = prior.complete and same_keys
         inherited = start.training_record.get("trained", inherited)
     rows = np.flatnonzero(learned)
-    if items.corpus is None:
+    if data.corpus is None:
         complete &= len(rows) <= MAX_ROWS_REMEMBERED
-        keys = row_keys(_table(items), rows[sample_evenly(len(rows), MAX_ROWS_REMEMBERED)])
+        keys = data.row_keys(rows[sample_evenly(len(rows), MAX_ROWS_REMEMBERED)])
     else:
-        assert items.recording is not None
-        keys = _recording_keys(items)[np.flatnonzero(np.bincount(items.recording.codes[rows]))]
+        assert data.recording is not None
+        keys = _recording_keys(data)[np.flatnonzero(np.bincount(data.recording.codes[rows]))]
     record = TrainingData(
-        fingerprint=_fingerprint(items),
-        items=items.count,
+        fingerprint=data.fingerprint,
+        items=len(data),
         speakers=tuple(sorted(speakers)),
         speakers_known=known,
         complete=complete,
@@ -64,120 +63,119 @@ def remember(
     return record, {
         "trained": np.union1d(keys, inherited),
         "learned": np.packbits(learned),
-        "scored": np.packbits(mask_of(scored, items.count)),
+        "scored": np.packbits(mask_of(scored, len(data))),
     }
 
 
-def is_own_data(model: Model, items: Items) -> bool:
-    """Whether these are the very items that the model's run divided."""
+def is_own_data(model: Model, data: Dataset) -> bool:
+    """Whether these are the very rows that the model's run divided."""
     known = model.origin.data
-    same_size = known is not None and known.items == items.count
-    return same_size and known is not None and known.fingerprint == _fingerprint(items)
+    same_size = known is not None and known.items == len(data)
+    return same_size and known is not None and known.fingerprint == data.fingerprint
 
 
-def prior_training(model: Model, items: Items) -> PriorTraining:
-    """Which of the items a model has learned from, and whose voices it has heard."""
+def prior_training(model: Model, data: Dataset) -> PriorTraining:
+    """Which of the rows a model has learned from, and whose voices it has heard."""
     known, record = model.origin.data, model.training_record
     if known is None:
-        return PriorTraining(np.zeros(items.count, dtype=bool), complete=False)
+        return PriorTraining(np.zeros(len(data), dtype=bool), complete=False)
     complete = known.complete
-    if is_own_data(model, items):
-        learned, complete = _learned_in_own_data(model, items.count), True
-    elif (model.features is None) != (items.corpus is None):
+    if is_own_data(model, data):
+        learned, complete = _learned_in_own_data(model, len(data)), True
+    elif (model.features is None) != (data.corpus is None):
         # A table may hold the features of the very recordings, and their keys would not show it.
-        learned, complete = np.zeros(items.count, dtype=bool), False
-    elif items.corpus is not None and items.recording is not None:
-        learned = np.asarray(np.isin(_recording_keys(items), record["trained"]).any(axis=1))
-        learned = learned[items.recording.codes]
+        learned, complete = np.zeros(len(data), dtype=bool), False
+    elif data.corpus is not None and data.recording is not None:
+        learned = np.asarray(np.isin(_recording_keys(data), record["trained"]).any(axis=1))
+        learned = learned[data.recording.codes]
     else:
-        learned = rows_among(_table(items), record["trained"])
+        learned = data.rows_among(record["trained"])
         if learned.any() and not complete:
             # Only a sample was remembered, so any of the other rows may have been learned too.
             learned[:] = True
     if model.origin.split is not None and model.origin.split.overlap == "unknown":
         complete = False
-    speakers = {*known.speakers, *items.speakers_of(np.flatnonzero(learned))}
+    speakers = {*known.speakers, *data.speakers_of(np.flatnonzero(learned))}
     return PriorTraining(learned, tuple(sorted(speakers)), known.speakers_known, complete)
 
 
-def scored_rows(model: Model, items: Items, usable: Ints | None = None) -> ScoredRows:
-    """The items on which a model is scored, out of `usable` (default: all but the excluded).
+def scored_rows(model: Model, data: Dataset, usable: Ints | None = None) -> ScoredRows:
+    """The rows on which a model is scored, out of `usable` (default: all but the excluded).
 
     On its own data, these are by default the ones that its run held out. Otherwise they are all
     that it has not learned from, or if it has learned from every one, all of them.
     """
-    prior = prior_training(model, items)
-    if usable is None and is_own_data(model, items) and (split := model.origin.split) is not None:
-        held = np.flatnonzero(_bits(model, "scored", items.count))
-        split = _with_voices(split, model, items, held, prior)
+    prior = prior_training(model, data)
+    if usable is None and is_own_data(model, data) and (split := model.origin.split) is not None:
+        held = np.flatnonzero(_bits(model, "scored", len(data)))
+        split = _with_voices(split, model, data, held, prior)
         if split.held_out and "learned" not in model.training_record:
-            return _without_copies(ScoredRows(held, split), items, prior.learned)
+            return _without_copies(ScoredRows(held, split), data, prior.learned)
         return ScoredRows(held, split)
-    rows = np.arange(items.count) if usable is None else usable
-    if items.excluded is not None and not items.excluded[rows].all():
-        rows = rows[~items.excluded[rows]]
+    rows = np.arange(len(data)) if usable is None else usable
+    if data.excluded is not None and not data.excluded[rows].all():
+        rows = rows[~data.excluded[rows]]
     learned, notes = prior.learned[rows], []
     split = Split("other-data", overlap="none" if prior.complete else "unknown")
     if learned.all():
         split = Split("other-data", overlap="some")
     elif learned.any():
-        what = items.described(rows[learned])
+        what = data.described(rows[learned])
         notes.append(f"Not scored, since the model was trained on them: {what}.")
         rows = rows[~learned]
     recognised = np.flatnonzero(prior.learned)
     # A voice that shares a folder or a name with training sound is a training voice.
-    scored_speakers = set(items.speakers_of(rows))
+    scored_speakers = set(data.speakers_of(rows))
     same_sound = bool(len(recognised)) and (
-        not scored_speakers or not scored_speakers.isdisjoint(items.speakers_of(recognised))
+        not scored_speakers or not scored_speakers.isdisjoint(data.speakers_of(recognised))
     )
-    voices = items.voice_evidence(
+    voices = data.voice_evidence(
         rows, prior.speakers, all_named=prior.speakers_known, same_sound=same_sound
     )
     return ScoredRows(rows, msgspec.structs.replace(split, voices=voices), tuple(notes))
 
 
-def with_start(items: Items, start: Model) -> Items:
-    """The items, marked with what a starting model has already learned from."""
-    data = items.source
-    in_its_order = items
-    if isinstance(data, Dataset) and data.corpus is None:
+def with_start(data: Dataset, start: Model) -> Dataset:
+    """The rows, marked with what a starting model has already learned from."""
+    in_its_order = data
+    if data.corpus is None:
         order = [data.feature_names.index(name) for name in start.feature_names]
         if order != sorted(order):
-            data = as_read(data)
-            in_its_order = replace(items, source=replace(data, X=data.X[:, order], fingerprint=""))
-    return replace(items, prior=prior_training(start, in_its_order))
+            table = data.as_read()
+            in_its_order = replace(table, X=table.X[:, order], fingerprint="")
+    return replace(data, prior=prior_training(start, in_its_order))
 
 
-def _without_copies(scored: ScoredRows, items: Items, learned: Mask) -> ScoredRows:
+def _without_copies(scored: ScoredRows, data: Dataset, learned: Mask) -> ScoredRows:
     """The splits of format version 1 let copies of a row or a sound fall on both sides."""
-    assert items.content is not None
-    copies = np.isin(items.content[scored.rows], items.content[learned])
+    assert data.content is not None
+    copies = np.isin(data.content[scored.rows], data.content[learned])
     if not copies.any():
         return scored
     if copies.all():
         return replace(scored, split=msgspec.structs.replace(scored.split, overlap="some"))
-    what = items.described(scored.rows[copies])
+    what = data.described(scored.rows[copies])
     note = f"Not scored, since they are copies of training data: {what}."
     return ScoredRows(scored.rows[~copies], scored.split, (note,))
 
 
 def _with_voices(
-    split: Split, model: Model, items: Items, rows: Ints, prior: PriorTraining
+    split: Split, model: Model, data: Dataset, rows: Ints, prior: PriorTraining
 ) -> Split:
     """The run's own split, judged by the speakers as they are now named or confirmed."""
     from_scratch = not model.origin.spec.get("start")
     trained = np.flatnonzero(prior.learned)
-    all_named = items.speakers_known(trained) and (from_scratch or prior.speakers_known)
-    heard = items.speakers_of(trained) if from_scratch else prior.speakers
+    all_named = data.speakers_known(trained) and (from_scratch or prior.speakers_known)
+    heard = data.speakers_of(trained) if from_scratch else prior.speakers
     same_sound = split.kind in ("none", "stretch")
-    voices = items.voice_evidence(rows, heard, all_named=all_named, same_sound=same_sound)
+    voices = data.voice_evidence(rows, heard, all_named=all_named, same_sound=same_sound)
     return msgspec.structs.replace(split, voices=voices)
 
 
 def _learned_in_own_data(model: Model, count: int) -> Mask:
     if "learned" in model.training_record:
         return _bits(model, "learned", count)
-    # Format version 1 kept only the scored items, so all the others count as learned.
+    # Format version 1 kept only the scored rows, so all the others count as learned.
     split = model.origin.split
     held_out = split is not None and split.held_out
     return ~_bits(model, "scored", count) if held_out else np.ones(count, dtype=bool)
@@ -187,21 +185,12 @@ def _bits(model: Model, name: str, count: int) -> Mask:
     return np.unpackbits(model.training_record[name], count=count).astype(bool)
 
 
-def _table(items: Items) -> Dataset:
-    assert isinstance(items.source, Dataset)
-    return items.source
-
-
-def _fingerprint(items: Items) -> str:
-    return _table(items).fingerprint if items.corpus is None else corpus_fingerprint(items.corpus)
-
-
-def _recording_keys(items: Items) -> Array:
+def _recording_keys(data: Dataset) -> Array:
     """(recordings, 2): the key of each one's file, and of its decoded sound."""
-    assert items.corpus is not None
+    assert data.corpus is not None
     texts = (
         text
-        for each in items.corpus.recordings
+        for each in data.corpus.recordings
         for text in (each.fingerprint, each.sound or each.fingerprint)
     )
     return text_keys(texts).reshape(-1, 2)

@@ -16,7 +16,7 @@ import numpy as np
 
 from phonotope.base.arrays import Array
 from phonotope.base.readers import reading
-from phonotope.data.corpus.recordings import Corpus, file_stamp
+from phonotope.data.corpus.recordings import file_stamp
 from phonotope.data.rows.dataset import Dataset
 from phonotope.data.rows.matrices import StackedFrames
 from phonotope.errors import InputError
@@ -114,11 +114,11 @@ class _PortablePickler(pickle.Pickler):
         return (Path, (value.as_posix(),)) if isinstance(value, PurePath) else NotImplemented
 
 
-def packed_data(data: Dataset | Corpus) -> Array:
+def packed_data(data: Dataset) -> Array:
     """The rows of a dataset or the audio files of a corpus, with all that describes them."""
     sounds = []
-    if isinstance(data, Corpus):
-        for recording in data.recordings:
+    if data.corpus is not None and not data.has_features:
+        for recording in data.corpus.recordings:
             with reading(recording.path):
                 sounds.append(recording.path.read_bytes())
             recording.require_unchanged()
@@ -132,10 +132,11 @@ def packed_data(data: Dataset | Corpus) -> Array:
 
 
 @contextmanager
-def unpacked_data(payload: Array) -> Iterator[Dataset | Corpus]:
+def unpacked_data(payload: Array) -> Iterator[Dataset]:
     """On a worker. The recordings' paths lie in a temporary folder; a dataset's have no file."""
     data, sounds = unpacked(payload)
-    if (corpus := data if isinstance(data, Corpus) else data.corpus) is None:
+    corpus = data.corpus
+    if corpus is None:
         yield data
         return
     with tempfile.TemporaryDirectory(prefix="phonotope-", ignore_cleanup_errors=True) as folder:
@@ -146,5 +147,4 @@ def unpacked_data(payload: Array) -> Iterator[Dataset | Corpus]:
                 path.write_bytes(sounds[index])
                 stamp = file_stamp(path)
             moved.append(replace(recording, path=path, stamp=stamp))
-        corpus = corpus.only(moved)
-        yield corpus if isinstance(data, Corpus) else replace(data, corpus=corpus)
+        yield replace(data, corpus=corpus.only(moved))

@@ -14,7 +14,7 @@ from phonotope.experiments.statistics import baseline_name
 from phonotope.model.model import Model
 from phonotope.spec import RunSpec
 from phonotope.store.records import Trial, new_id
-from phonotope.training.partition import OpenedData, Partition, open_data, select
+from phonotope.training.partition import Partition, open_data, select
 from phonotope.training.runner import Runner
 from phonotope.training.split import DEFAULT_HOLDOUT
 
@@ -38,9 +38,9 @@ def compare(
         if any(getattr(spec, key) != getattr(reference_spec, key) for key in _SHARED_FIELDS):
             raise InputError("Runs can be compared only on the same data, with the same filters.")
     opened = open_data(reference_spec, report)
-    if baselines and _method(reference_spec).supervised and isinstance(opened.data, Dataset):
+    if baselines and _method(reference_spec).supervised and opened.has_features:
         present = {spec.method for spec in specs.values()}
-        specs = {**specs, **_baselines(reference_spec, opened.data, present)}
+        specs = {**specs, **_baselines(reference_spec, opened, present)}
     for fold in range(folds or 1):
         reference, key = (
             _partition(reference_spec, opened, (fold, folds) if folds else None),
@@ -77,25 +77,27 @@ def _baselines(reference_spec: RunSpec, data: Dataset, present: set[str]) -> dic
     }
 
 
-def _partition(spec: RunSpec, opened: OpenedData, fold: tuple[int, int] | None) -> Partition:
+def _partition(spec: RunSpec, opened: Dataset, fold: tuple[int, int] | None) -> Partition:
     """That fold; else the run's own split; else, if it holds nothing out, the usual fraction."""
     if fold is not None:
-        return select(replace(spec, fold=fold), opened.data, opened.label)
+        return select(replace(spec, fold=fold), opened)
     for attempt in (spec, replace(spec, holdout=DEFAULT_HOLDOUT)):
-        if len((partition := select(attempt, opened.data, opened.label)).split.test):
+        if len((partition := select(attempt, opened)).split.test):
             return partition
     raise InputError("There is too little data to hold any out for a comparison.")
 
 
-def _train(spec: RunSpec, opened: OpenedData | None, reference: Partition, report: Report) -> Model:
-    if spec.label not in (None, reference.label) and _method(spec).supervised:
-        raise InputError(f"It learns {spec.label}, but the others learn {reference.label}.")
+def _train(spec: RunSpec, opened: Dataset | None, reference: Partition, report: Report) -> Model:
+    if spec.label not in (None, reference.data.label_name) and _method(spec).supervised:
+        raise InputError(
+            f"It learns {spec.label}, but the others learn {reference.data.label_name}."
+        )
     if opened is None:
-        if spec.label != reference.label:
+        if spec.label != reference.data.label_name:
             # An inventory speaks of one label, and that of the reference run has been checked.
-            spec = replace(spec, label=reference.label, inventory=None)
+            spec = replace(spec, label=reference.data.label_name, inventory=None)
         opened = open_data(spec, report)
-    runner = Runner(spec, report, data=opened, partition=with_split_of(reference, spec, opened))
+    runner = Runner(spec, report, partition=with_split_of(reference, spec, opened))
     for snapshot in runner.steps():
         report(snapshot.progress, snapshot.caption)
     return runner.model()

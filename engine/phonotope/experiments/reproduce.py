@@ -12,9 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.data.corpus.recordings import Corpus
-from phonotope.data.rows.extraction import corpus_fingerprint
-from phonotope.data.sources import dataset_name, open_source
+from phonotope.data.sources import dataset_name, open_dataset
 from phonotope.errors import InputError
 from phonotope.model.model import Model
 from phonotope.spec import RunSpec
@@ -156,8 +154,7 @@ def _require_same_inputs(project: Project, run: Run) -> None:
     model = run.model
     if spec.inventory is not None or model is None or model.origin.data is None:
         return
-    source = open_source(spec.paths, spec.options, label=spec.label)
-    now = corpus_fingerprint(source) if isinstance(source, Corpus) else source.fingerprint
+    now = open_dataset(spec.paths, spec.options, label=spec.label).fingerprint
     if now != model.origin.data.fingerprint:
         raise InputError(
             f"{dataset_name(spec.paths)} has gained, lost or changed files or rows since "

@@ -10,34 +10,33 @@ import numpy as np
 
 from phonotope.base.arrays import Ints, Mask, mask_of
 from phonotope.data.rows.dataset import Dataset
-from phonotope.data.rows.items import Items
 from phonotope.data.rows.keys import intervals_of, rows_in
 from phonotope.errors import InputError
 from phonotope.model.model import Model
 from phonotope.results import Split
 from phonotope.spec import RunSpec
 from phonotope.training.groups import touching
-from phonotope.training.partition import OpenedData, Partition, select
+from phonotope.training.partition import Partition, select
 from phonotope.training.split import SplitRows
 
 
-def with_split_of(reference: Partition, spec: RunSpec, opened: OpenedData) -> Partition:
+def with_split_of(reference: Partition, spec: RunSpec, data: Dataset) -> Partition:
     """The partition of a run's own rows that trains and scores on what `reference` does.
 
     The run's own split could differ, since a split depends on the front end's frames.
     """
-    partition = select(replace(spec, holdout=0, fold=None), opened.data, opened.label)
-    items, usable = partition.items, partition.split.train
-    in_train, in_test = _sides(reference, items)
+    partition = select(replace(spec, holdout=0, fold=None), data)
+    data, usable = partition.data, partition.split.train
+    in_train, in_test = _sides(reference, data)
     train, test = usable[in_train[usable]], usable[in_test[usable]]
-    labels = reference.items.label
-    if items.label and labels and (labels.codes[reference.split.test] >= 0).all():
-        test = test[items.label.codes[test] >= 0]
+    labels = reference.data.label
+    if data.label and labels and (labels.codes[reference.split.test] >= 0).all():
+        test = test[data.label.codes[test] >= 0]
     # This front end may reach further across the border between two stretches.
-    train = train[~touching(items, train, test)]
+    train = train[~touching(data, train, test)]
     if not len(train) or not len(test):
         raise InputError("On the split of the other runs, it has no rows to train on or to score.")
-    record = _with_starting_model(reference.split.record, items, train, test)
+    record = _with_starting_model(reference.split.record, data, train, test)
     return replace(partition, split=SplitRows(train, test, record, reference.split.notes))
 
 
@@ -86,24 +85,25 @@ def space_key(model: Model) -> str:
     return digest.hexdigest()[:16]
 
 
-def _sides(reference: Partition, items: Items) -> tuple[Mask, Mask]:
-    """Which of the items lie on the reference's training side, and which on its scored side."""
-    reference_items, parts = reference.items, (reference.split.train, reference.split.test)
-    if _same_rows(items, reference_items):
-        return mask_of(parts[0], items.count), mask_of(parts[1], items.count)
-    if items.recording is not None and reference_items.recording is not None:
-        train, test = (reference_items.recording.take(rows).present() for rows in parts)
+def _sides(reference: Partition, data: Dataset) -> tuple[Mask, Mask]:
+    """Which of the rows lie on the reference's training side, and which on its scored side."""
+    reference_data, parts = reference.data, (reference.split.train, reference.split.test)
+    if _same_rows(data, reference_data):
+        return mask_of(parts[0], len(data)), mask_of(parts[1], len(data))
+    if data.recording is not None and reference_data.recording is not None:
+        train, test = (reference_data.recording.take(rows).present() for rows in parts)
         if set(train).isdisjoint(test):
-            return items.recording.among(train), items.recording.among(test)
-        if (data := items.timed) is not None and (source := reference_items.timed) is not None:
-            in_train, in_test = (rows_in(data, intervals_of(source, rows)) for rows in parts)
+            return data.recording.among(train), data.recording.among(test)
+        if data.within_recordings and reference_data.within_recordings:
+            in_train, in_test = (
+                rows_in(data, intervals_of(reference_data, rows)) for rows in parts
+            )
             return in_train & ~in_test, in_test & ~in_train
     raise InputError("The split is within recordings or by rows, and this run has other rows.")
 
 
-def _same_rows(first: Items, second: Items) -> bool:
-    one, other = first.source, second.source
-    if not isinstance(one, Dataset) or not isinstance(other, Dataset):
+def _same_rows(one: Dataset, other: Dataset) -> bool:
+    if not (one.has_features and other.has_features):
         return False
     names = [each.recording and each.recording.names for each in (one, other)]
     files = [each.file and each.file.names for each in (one, other)]
@@ -114,19 +114,19 @@ def _same_rows(first: Items, second: Items) -> bool:
     )
 
 
-def _with_starting_model(split: Split, items: Items, train: Ints, test: Ints) -> Split:
+def _with_starting_model(split: Split, data: Dataset, train: Ints, test: Ints) -> Split:
     """A run that continues from a model has seen and heard all that the model has."""
-    if (prior := items.prior) is None:
+    if (prior := data.prior) is None:
         return split
-    if prior.learned[test].any() or touching(items, test, np.flatnonzero(prior.learned)).any():
+    if prior.learned[test].any() or touching(data, test, np.flatnonzero(prior.learned)).any():
         raise InputError(
             "The run starts from a model that was trained on rows that would be held out here, "
             "so its score would be too good. Train it from the beginning."
         )
-    voices = items.voice_evidence(
+    voices = data.voice_evidence(
         test,
-        (*items.speakers_of(train), *prior.speakers),
-        all_named=items.speakers_known(train) and prior.speakers_known,
+        (*data.speakers_of(train), *prior.speakers),
+        all_named=data.speakers_known(train) and prior.speakers_known,
         same_sound=split.kind == "stretch",
     )
     overlap = split.overlap if prior.complete else "unknown"

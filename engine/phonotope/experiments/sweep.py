@@ -16,8 +16,6 @@ from phonotope.base.descriptors import Method
 from phonotope.base.version import __version__
 from phonotope.data.corpus.recordings import file_digest
 from phonotope.data.rows.dataset import Dataset
-from phonotope.data.rows.items import Items
-from phonotope.data.rows.preparation import RowSettings
 from phonotope.data.sources import dataset_name, resolve
 from phonotope.errors import InputError
 from phonotope.evaluation.abx import abx_metrics
@@ -28,7 +26,7 @@ from phonotope.experiments.shared_split import space_key, with_split_of
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
 from phonotope.store.records import SweepResult
-from phonotope.training.partition import OpenedData, Partition, open_data, select
+from phonotope.training.partition import Partition, open_data, select
 from phonotope.training.runner import Runner
 from phonotope.training.split import DEFAULT_HOLDOUT, SplitRows, hold_out
 
@@ -72,8 +70,9 @@ def run_sweep(
                 results = iter([SweepResult(*point, error=str(error)) for point in group])
             else:
                 journals.append(Journal("sweeps", _identity(first, partition)))
-                data = opened, partition
-                results = _results(sweep, group, *data, journals[-1], jobs, scheduler is not None)
+                results = _results(
+                    sweep, group, partition, journals[-1], jobs, scheduler is not None
+                )
             report(*_progress(count, len(points)))
             for result in results:
                 yield result
@@ -86,11 +85,11 @@ def _progress(done: int, total: int) -> tuple[float, str]:
     return done / total, f"{done:,} of {total:,} runs finished"
 
 
-def _validation_partition(spec: RunSpec, opened: OpenedData) -> Partition:
+def _validation_partition(spec: RunSpec, opened: Dataset) -> Partition:
     """A split within the run's training part."""
-    whole = select(spec, opened.data, opened.label)
+    whole = select(spec, opened)
     inner = hold_out(
-        whole.items,
+        whole.data,
         whole.split.train,
         DEFAULT_HOLDOUT,
         seed=spec.split_seed,
@@ -108,21 +107,18 @@ def _validation_partition(spec: RunSpec, opened: OpenedData) -> Partition:
 
 def _identity(spec: RunSpec, partition: Partition) -> str:
     """A digest of all in the data that a result depends on."""
-    data, items, split = partition.data, partition.items, partition.split
-    content: Any = (
-        data.fingerprint
-        if isinstance(data, Dataset)
-        else [(each.fingerprint, each.tiers, each.tags) for each in data.recordings]
-    )
+    data, split = partition.data, partition.split
+    content: Any = data.fingerprint
+    if data.corpus is not None and not data.has_features:
+        content = [(one.fingerprint, one.tiers, one.tags) for one in data.corpus.recordings]
     start = spec.start and file_digest(resolve(spec.start))
-    facts = __version__, spec.method, start, content, items.label, items.speaker
+    facts = __version__, spec.method, start, content, data.label, data.speaker
     return str(joblib.hash((*facts, split.train, split.test), "sha1", coerce_mmap=True))
 
 
 def _results(
     sweep: Sweep,
     points: Sequence[Point],
-    opened: OpenedData,
     partition: Partition,
     journal: Journal,
     jobs: int | None,
@@ -140,9 +136,9 @@ def _results(
             # A worker needs only the data's name, and could not parse another system's path.
             waiting[key] = point, replace(spec, paths=(name,)) if remote else spec
     function: Any = _run_remotely if remote else _run
-    data: tuple[Any, ...] = opened, partition
+    data: tuple[Any, ...] = (partition,)
     if remote and waiting:
-        data = cluster.packed_data(opened.data), opened.label, opened.row_settings, partition.split
+        data = cluster.packed_data(partition.data), partition.split
     tasks = {key: lambda spec=spec: (spec, with_abx, *data) for key, (_, spec) in waiting.items()}
     for key, outcome in cluster.run_tasks(function, tasks, jobs=jobs, remote=remote):
         point = waiting[key][0]
@@ -154,28 +150,20 @@ def _results(
             yield SweepResult(*point, error=outcome or cluster.WORKER_KILLED)
 
 
-def _run_remotely(
-    spec: RunSpec,
-    with_abx: bool,
-    payload: Array,
-    label: str | None,
-    rows: RowSettings,
-    split: SplitRows,
-) -> Outcome:
+def _run_remotely(spec: RunSpec, with_abx: bool, payload: Array, split: SplitRows) -> Outcome:
     with cluster.unpacked_data(payload) as data:
-        partition = Partition(data, label, Items.of(data, label), split)
-        return _run(spec, with_abx, OpenedData(data, label, rows), partition)
+        return _run(spec, with_abx, Partition(data, split))
 
 
-def _run(spec: RunSpec, with_abx: bool, opened: OpenedData, partition: Partition) -> Outcome:
+def _run(spec: RunSpec, with_abx: bool, partition: Partition) -> Outcome:
     """Units of labelled speech always get their ABX error, and other models only `with_abx`."""
     try:
-        model = Runner(spec, data=opened, partition=partition).run()
+        model = Runner(spec, partition=partition).run()
     except (InputError, MemoryError) as error:
         return str(error) or "It ran out of memory."
     assert model.scores is not None
     metrics = dict(model.scores.metrics)
-    if isinstance(partition.data, Dataset) and (with_abx or model.answer == "units"):
+    if partition.data.has_features and (with_abx or model.answer == "units"):
         with suppress(InputError):  # The data has no labelled tokens.
             metrics |= abx_metrics(model, partition.data, partition.split.test)
     return msgspec.structs.replace(model.scores, metrics=metrics, confusion=None), space_key(model)

@@ -25,9 +25,10 @@ from phonotope.data.rows.recording_rows import (
     in_batches,
 )
 from phonotope.errors import InputError
-from phonotope.evaluation.answers import DatasetAnswers, Source
+from phonotope.evaluation.file_analyses import FileAnalyses, SpeechFile
 from phonotope.experiments import cluster
 from phonotope.experiments.journal import Journal
+from phonotope.model.inference import analyse, keep_winners
 from phonotope.model.model import Model
 from phonotope.model.stage import Analysis
 from phonotope.numerics.kernels.threads import in_parallel, single_blas
@@ -47,7 +48,7 @@ class Tokenised:
 
 
 def export_units(
-    answers: DatasetAnswers,
+    answers: FileAnalyses,
     path: Path,
     *,
     dedupe: bool = False,
@@ -64,7 +65,7 @@ def export_units(
     exporter, model, inputs = find_exporter("units", path), answers.model, list(inputs)
     if model.prototypes is None and model.answer != "units":
         raise _no_units()
-    speech = any(each.rows for each in answers.sources.values())
+    speech = any(file.recording for file in answers.files.values())
     if scheduler is not None and not speech:
         raise InputError("A cluster tokenises recordings, not tables. Leave out the scheduler.")
     files = [path, *([path.with_suffix(exporter.companion)] if exporter.companion else [])]
@@ -82,7 +83,7 @@ def export_units(
         else:
             codes = ((name, _codes_of(analysis)) for name, analysis in answers.items())
         sequences = (
-            UnitSequence.of(name, source_codes, answers.sources[name].recording, dedupe=dedupe)
+            UnitSequence.of(name, source_codes, answers.files[name].recording, dedupe=dedupe)
             for name, source_codes in codes
         )
         exporter.load()(sequences, *temporaries)
@@ -94,22 +95,24 @@ class _Job:
     """Tokenises the recordings of `answers`, with each finished part kept in the journal."""
 
     def __init__(
-        self, answers: DatasetAnswers, journal: Journal, scheduler: str | None, report: Report
+        self, answers: FileAnalyses, journal: Journal, scheduler: str | None, report: Report
     ) -> None:
         self._answers, self._journal, self._report = answers, journal, report
         self._scheduler = scheduler
+        self._files = {
+            name: file for name, file in answers.files.items() if isinstance(file, SpeechFile)
+        }
         self._keys: dict[str, str] = {}
         """Each source's key in the journal."""
         self._failures: dict[Path, str] = {}
 
     def fill_journal(self) -> int:
         """Add what the journal lacks. Returns how many recordings it already held."""
-        sources = self._answers.sources
         with cluster.on_cluster(self._scheduler):
-            for rows in dict.fromkeys(each.rows for each in sources.values()):
-                if rows is not None and rows.unmeasured:
+            for rows in dict.fromkeys(file.corpus_rows for file in self._files.values()):
+                if rows.unmeasured:
                     self._measure(rows)
-            self._keys = {name: _key(_rows_of(each)) for name, each in sources.items()}
+            self._keys = {name: _key(_rows_of(file)) for name, file in self._files.items()}
             resumed = sum(key in self._journal for key in self._keys.values())
             self._tokenise()
         if not any(key in self._journal for key in self._keys.values()):
@@ -118,12 +121,12 @@ class _Job:
 
     def codes(self) -> Iterator[tuple[str, Ints]]:
         """Each source's name and (rows, codebooks) codes."""
-        for name, source in self._answers.sources.items():
+        for name, source in self._files.items():
             if source.path in self._failures:
-                self._answers.note(f"{name} was left out: {self._failures[source.path]}")
+                self._answers.add_notes([f"{name} was left out: {self._failures[source.path]}"])
             else:
                 codes, notes = self._journal[self._keys[name]]
-                self._answers.note(*notes)
+                self._answers.add_notes_of(name, notes)
                 yield name, np.array(codes, dtype=np.int32).T
 
     def _measure(self, rows: CorpusRows) -> None:
@@ -151,13 +154,12 @@ class _Job:
         for batch in map(self._journal.__getitem__, keys):
             add_moments(total, {name: np.array(each) for name, each in batch.items()})
         rows.use(total)
-        self._answers.note(*rows.notes)
 
     def _tokenise(self) -> None:
-        named = self._answers.sources
+        named = self._files
         sources = [each for each in named.values() if each.path not in self._failures]
         keys = [self._keys[name] for name, each in named.items() if each.path not in self._failures]
-        recordings = [each.recording for each in sources if each.recording]
+        recordings = [each.recording for each in sources]
         waiting = (index for index, key in enumerate(keys) if key not in self._journal)
         batches = list(in_batches(recordings, waiting))
         total = sum(each.seconds for each in recordings) or 1.0
@@ -184,7 +186,7 @@ class _Job:
         """Each batch's number, and the results of its recordings apart from those that failed."""
         model = self._answers.model
         if self._scheduler is None:
-            cached = self._answers.cached
+            cached = next(iter(self._files.values())).corpus_rows.cached
             results = _on_this_machine(work, model, parts, numbers, cached, cache_frames)
         else:
             results = _on_cluster(work, model, parts, numbers)
@@ -202,16 +204,17 @@ class _Job:
             yield number, found
 
 
-def _rows_of(source: Source) -> RecordingRows:
-    assert source.rows is not None
-    return source.rows[source.index]
+def _rows_of(file: SpeechFile) -> RecordingRows:
+    return file.corpus_rows[file.index]
 
 
 def _key(rows: RecordingRows) -> str:
     """Changes with all in a recording and its corpus that its units depend on."""
     recording = rows.recording
     facts: list[object] = (
-        [] if rows.tokens is None else [recording.tiers, rows.tokens.starts, rows.tokens.ends]
+        []
+        if rows.intervals is None
+        else [recording.tiers, rows.intervals.starts, rows.intervals.ends]
     )
     if rows.normaliser is not None:
         facts += [rows.speaker_keys, recording.speaker_tier, rows.statistics]
@@ -294,7 +297,7 @@ def _codes(
     model: Model, rows: RecordingRows, frames: list[Floats] | None
 ) -> tuple[Ints, list[str]]:
     """The codes, and the analysis's notes."""
-    analysis = model.analyse_recording(rows, frames)
+    analysis = analyse(model, rows.blocks(frames), condense=keep_winners)
     return _codes_of(analysis), analysis.notes
 
 

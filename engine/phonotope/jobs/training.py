@@ -1,7 +1,7 @@
 """Training as a job."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pkgutil import resolve_name
 
 import numpy as np
@@ -12,19 +12,10 @@ from phonotope.base.descriptors import Method
 from phonotope.jobs.control import Control, Stopped
 from phonotope.jobs.history import History, curve_point, is_new
 from phonotope.model.snapshot import Snapshot
-from phonotope.model.stage import Stage
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
 
 MAX_CURVE_POINTS = 2000
-
-
-@dataclass(frozen=True)
-class RunSetup:
-    """Sent before the first snapshot: the preprocessing and classes that its arrays refer to."""
-
-    preprocessing: tuple[Stage, ...]
-    classes: tuple[str, ...]
 
 
 def warm_up(control: Control, method: str) -> None:
@@ -36,18 +27,25 @@ def warm_up(control: Control, method: str) -> None:
 
 
 def train(control: Control, spec: RunSpec) -> Run:
-    """Send a RunSetup, then the points of the curves. If stopped, return the model so far."""
+    """Train, and return the run. If it is stopped, the run has the model so far.
+
+    The run is first sent without snapshots, since their arrays refer to its preprocessing and
+    classes. The points of the curves follow.
+    """
     from phonotope.training.runner import Runner
 
     control.watch_compiler()
-    runner, setup = Runner(spec, control.report), None
+    runner = Runner(spec, control.report)
+    run: Run | None = None
     history, curves = History(), History(MAX_CURVE_POINTS)
     last: Snapshot | None = None
     model = None
     with suppress(Stopped):
         for snapshot in runner.steps():
-            if setup is None or setup.classes != runner.classes:
-                control.send_partial(setup := RunSetup(tuple(runner.preprocessing), runner.classes))
+            if run is None or run.classes != runner.classes:
+                preprocessing = tuple(runner.preprocessing)
+                run = Run(spec=spec, name="", preprocessing=preprocessing, classes=runner.classes)
+                control.send_partial(run)
             if new := is_new(snapshot, last):
                 history.add(last := snapshot)
                 if snapshot.metrics:
@@ -60,8 +58,11 @@ def train(control: Control, spec: RunSpec) -> Run:
         if runner.last is None or not runner.learner.stages():
             raise Stopped
         model = runner.model()
-    run = Run(spec=runner.pinned_spec, name="", model=model, history=history.snapshots)
-    preprocessing = tuple(runner.preprocessing)
+    assert run is not None
     return replace(
-        run, curves=curves.snapshots, preprocessing=preprocessing, classes=runner.classes
+        run,
+        spec=runner.pinned_spec,
+        model=model,
+        history=history.snapshots,
+        curves=curves.snapshots,
     )

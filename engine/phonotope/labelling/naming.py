@@ -10,7 +10,7 @@ from phonotope.base.arrays import Report, unreported
 from phonotope.data.corpus.recordings import Tier
 from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.errors import InputError
-from phonotope.evaluation.scoring import answers
+from phonotope.evaluation.scoring import winners
 from phonotope.labelling.tiers import SHORTEST_SEGMENT_SECONDS, tiers_of
 from phonotope.model import stages
 from phonotope.model.model import Model
@@ -50,7 +50,7 @@ def with_names(model: Model, names: Mapping[int, str]) -> Model:
 
 def named_tiers(model: Model, data: Dataset, report: Report = unreported) -> dict[str, Tier]:
     """The names of each frame's winner, smoothed into segments, by the recording's name."""
-    labels = answers(model, data, np.arange(len(data)), report).labels
+    labels = winners(model, data, np.arange(len(data)), report).labels
     if labels is None:
         raise InputError("The model's units have no names yet.")
     return tiers_of(data, Column(labels, model.classes), SHORTEST_SEGMENT_SECONDS)

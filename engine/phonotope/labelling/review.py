@@ -10,7 +10,7 @@ from phonotope.base.arrays import Floats, Ints, Report, unreported
 from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.rows.keys import Interval
 from phonotope.data.rows.pooling import frames_within
-from phonotope.data.rows.segments import token_tier
+from phonotope.data.rows.segments import segments_of
 from phonotope.errors import InputError
 from phonotope.labelling.space import FrameSpace, mean_directions
 from phonotope.labelling.spreading import shrunk
@@ -77,7 +77,7 @@ def _labelled_intervals(data: Dataset, tier: str) -> tuple[list[Interval], Colum
     bounds = [np.empty((2, 0), dtype=np.intp)]
     for index, recording in enumerate(data.corpus.recordings):
         first, stop = data.first_rows[index : index + 2]
-        if stop > first and (labelled := token_tier(recording, tier)):
+        if stop > first and (labelled := segments_of(recording, tier)):
             times = zip(labelled.starts.tolist(), labelled.ends.tolist(), strict=True)
             intervals += [(recording.name, start, end) for start, end in times]
             labels += labelled.labels

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from phonotope.base import registry
 from phonotope.base.descriptors import FrontEndKind
-from phonotope.data.rows.preparation import RowSettings
+from phonotope.data.rows.settings import RowSettings
 from phonotope.model.stage import Answer
 from phonotope.model.version_1 import upgrade_header
 from phonotope.results import Provenance

@@ -1,6 +1,5 @@
 """Runs a model on sound as it arrives. No listener's memory grows with the time heard."""
 
-import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,21 +8,24 @@ import numpy as np
 
 from phonotope.audio.endpoints import SpeechDetector, WordCutter
 from phonotope.audio.files import Resampler
+from phonotope.audio.ring_buffer import RingBuffer
+from phonotope.audio.samples import SampleArray
 from phonotope.base.arrays import Floats, Ints, Mask
+from phonotope.data.corpus.bandwidth import SECONDS_MEASURED, band_edge
 from phonotope.data.corpus.recordings import Tier
 from phonotope.data.rows.normalisation import moments
-from phonotope.data.rows.segments import token_rows
+from phonotope.data.rows.stream import Rows, RowStream, joined_rows, rows_of_audio
 from phonotope.errors import InputError
-from phonotope.model.inference import analyse_blocks
+from phonotope.model.inference import analyse
 from phonotope.model.model import Model
-from phonotope.model.stage import Analysis, run_stages
+from phonotope.model.stage import Analysis
 from phonotope.phonetics.phones import is_silence
 
 _VERDICT_SECONDS, _VERDICT_INTERVAL_SECONDS = 20.0, 0.8
 _CONTEXT_SECONDS = 2.0
 _SLOW_INTERVAL_SECONDS = 0.25
 """Between answers, for a front end that is too costly to run on every block."""
-_TOKEN_SECONDS = 0.1
+_SEGMENT_SECONDS = 0.1
 """A model of segments is shown the latest sound as one segment, about as long as a vowel."""
 _NORMALISING_SECONDS, _NORMALISING_WORDS = 15.0, 20
 """After this much speech, a speaker is normalised by their own statistics alone."""
@@ -59,7 +61,7 @@ class Listener(ABC):
         if model.features is None:
             raise InputError("This model was trained on a table, so it cannot listen.")
         self._model, self._front_end = model, model.features.build()
-        self._resampler = Resampler(rate, self._front_end.rate)
+        self._rate = rate
 
     @abstractmethod
     def push(self, samples: Floats) -> LiveResult: ...
@@ -80,6 +82,7 @@ class CodecListener(Listener):
         super().__init__(model, rate)
         make: Any = model.hook("transcoder")
         self.transcoder = make(model)
+        self._resampler = Resampler(rate, self._front_end.rate)
 
     def push(self, samples: Floats) -> LiveResult:
         codec = self.transcoder
@@ -94,21 +97,24 @@ class WordListener(Listener):
 
     def __init__(self, model: Model, rate: int) -> None:
         super().__init__(model, rate)
-        self._cutter = WordCutter(self._front_end.rate)
+        self._cutter = WordCutter(rate)
         self._speaker = _RunningNormaliser(model, _NORMALISING_WORDS)
 
     def push(self, samples: Floats) -> LiveResult:
-        if not (words := self._cutter.push(self._resampler.push(samples))):
+        words = self._cutter.push(samples)
+        if not words:
             return LiveResult()
-        front_end, pooling, rows = self._front_end, self._model.row_settings.pooling, []
-        lengths = np.array([len(sound) / front_end.rate for _, sound in words])
-        for (_, sound), length in zip(words, lengths[:, None], strict=True):
-            frames = front_end.frames(sound)
-            rows.append(pooling.pool(frames, front_end.times(len(frames)), 0 * length, length))
-        self._speaker.add(pooled := np.concatenate(rows))
-        centres = np.array([start for start, _ in words]) + lengths / 2
-        normalised = self._speaker.normalised(pooled)
-        return LiveResult(_analysed(self._model, normalised, centres, front_end.hop, lengths))
+        rows = joined_rows([self._row_of_word(start, sound) for start, sound in words])
+        self._speaker.add(rows.values)
+        return LiveResult(_analysed(self._model, self._speaker.normalised(rows)))
+
+    def _row_of_word(self, start: float, sound: Floats) -> Rows:
+        audio = SampleArray(sound[:, None], self._rate)
+        whole = Tier(np.zeros(1), np.array([audio.seconds]), ("",))
+        segments = self._model.row_settings.segments(whole, self._front_end)
+        row = joined_rows(list(rows_of_audio(audio, self._front_end, segments)))
+        centre = np.array([start + audio.seconds / 2])
+        return replace(row, times=centre, band=band_edge(sound, self._rate))
 
 
 class FrameListener(Listener):
@@ -116,73 +122,95 @@ class FrameListener(Listener):
 
     def __init__(self, model: Model, rate: int) -> None:
         super().__init__(model, rate)
-        front_end = self._front_end
-        self._stream, self._detector = front_end.stream(), SpeechDetector(front_end.rate)
+        front_end, segments = self._front_end, None
+        if model.row_settings.per == "segment":
+            segments = model.row_settings.segments(_SEGMENT_SECONDS, front_end)
+        self._stream = RowStream(front_end, rate, segments)
+        self._detector, self._band = SpeechDetector(rate), _RunningBand(rate)
         self._speaker = _RunningNormaliser(model, round(_NORMALISING_SECONDS / front_end.hop))
         seconds = {"verdict": _VERDICT_SECONDS, "segments": _CONTEXT_SECONDS}.get(model.answer, 0)
-        self._context = round(seconds / front_end.hop)
-        self._token = (
-            round(_TOKEN_SECONDS / front_end.hop) if model.row_settings.per == "segment" else 0
-        )
-        self._interval = _SLOW_INTERVAL_SECONDS if front_end.latency > _SLOW_INTERVAL_SECONDS else 0
+        self._context_rows = round(seconds / front_end.hop)
+        self._interval = 0.0
         if model.answer == "verdict":
             self._interval = _VERDICT_INTERVAL_SECONDS
+        elif front_end.latency > _SLOW_INTERVAL_SECONDS:
+            self._interval = _SLOW_INTERVAL_SECONDS
         self._turn_start = -np.inf
         self._skips_pauses = model.answer == "labels" and not any(map(is_silence, model.classes))
         """With no class for silence, the model would give a pause its nearest vowel or speaker."""
-        self._frames: Floats = np.empty((0, len(front_end.names)), np.float32)
-        self._frame_count, self._unanswered, self._waited = 0, 0, 0.0
+        self._context: list[Rows] = []
+        self._unanswered: list[Rows] = []
+        self._waited = 0.0
 
     def push(self, samples: Floats) -> LiveResult:
-        front_end, samples = self._front_end, self._resampler.push(samples)
         self._detector.push(samples)
-        new = self._stream.push(samples)
-        self._frames = np.concatenate([self._frames, new])
-        self._frame_count += len(new)
-        self._unanswered += len(new)
-        self._waited += len(samples) / front_end.rate
+        self._band.push(samples)
+        self._unanswered.append(self._stream.push(samples))
+        self._waited += len(samples) / self._rate
         if self._waited < self._interval:
             return LiveResult()
-        speaking, count = self._detector.pause < _HANGOVER_SECONDS + self._waited, self._unanswered
-        # Frames that wait for later sound are guessed from what there is, and answered again later.
-        early = copy.deepcopy(self._stream).finish()
-        frames, end = np.concatenate([self._frames, early]), self._frame_count + len(early)
-        times = front_end.first_centre + front_end.hop * np.arange(end - len(frames), end)
-        rows, times = self._rows(frames, times)
+        # Rows that wait for later sound are guessed from what there is, and answered again later.
+        return self._answer(self._stream.preview())
+
+    def finish(self) -> LiveResult:
+        """The notes, and the answer for any rows that are left, once the sound has ended."""
+        last = self._stream.finish()
+        self._unanswered.append(last)
+        self._band.finish()
+        return self._answer(last.take(slice(0)), ended=True)
+
+    def _answer(self, guessed: Rows, *, ended: bool = False) -> LiveResult:
+        speaking = self._detector.pause < _HANGOVER_SECONDS + self._waited
+        new = joined_rows(self._unanswered)
         if speaking:
-            final = max(0, len(rows) - len(early))
-            self._speaker.add(rows[max(0, final - count) : final])
-        self._frames = self._frames[max(0, len(self._frames) - max(self._context, self._token)) :]
-        self._unanswered, self._waited = 0, 0.0
+            self._speaker.add(new.values)
+            self._band.measure_if_due()
+        settled = joined_rows([*self._context, new])
+        self._context = [settled.take(slice(max(0, len(settled) - self._context_rows), None))]
+        self._unanswered, self._waited = [], 0.0
+        measured = replace(joined_rows([settled, guessed]), band=self._band.hertz)
+        assert measured.times is not None
         if self._model.answer == "verdict":
             # Or the next speaker's language would be judged together with the last one's.
             self._turn_start = max(self._turn_start, self._detector.turn_start())
-            rows, times = rows[times >= self._turn_start], times[times >= self._turn_start]
-        if not len(rows):
+            measured = measured.take(measured.times >= self._turn_start)
+        if not len(measured) and not ended:
             return LiveResult()
-        measured, rows = rows, self._speaker.normalised(rows)
-        analysis = _analysed(self._model, rows, times, front_end.hop)
+        rows = self._speaker.normalised(measured)
+        analysis = _analysed(self._model, rows)
         if self._skips_pauses:
-            analysis = _blanked(analysis, self._detector.spoken(times))
+            assert rows.times is not None
+            analysis = _blanked(analysis, self._detector.spoken(rows.times))
+        if not speaking:
+            return LiveResult(analysis)
         # The very last guesses are from windows that reach beyond the sound.
-        stop = max(0, len(rows) - min(len(early), _EDGE_FRAMES))
-        newest = slice(max(0, stop - count), stop)
-        return (
-            LiveResult(analysis, True, rows[newest], measured[newest])
-            if speaking
-            else LiveResult(analysis)
-        )
+        stop = max(0, len(rows) - min(len(guessed), _EDGE_FRAMES))
+        newest = slice(max(0, stop - len(new)), stop)
+        return LiveResult(analysis, True, rows.values[newest], measured.values[newest])
 
-    def _rows(self, frames: Floats, times: Floats) -> tuple[Floats, Floats]:
-        """The model's rows with their times: the frames, or a segment that ends at each."""
-        if not self._token:
-            return frames, times
-        assert self._model.features is not None
-        settings, ends = self._model.row_settings, times[self._token :]
-        tokens = Tier(ends - _TOKEN_SECONDS, ends, ("",) * len(ends))
-        timed = settings.has_duration(self._model.features)
-        rows = token_rows(frames, times, tokens, settings.pooling, with_duration=timed)
-        return rows, ends - _TOKEN_SECONDS / 2
+
+class _RunningBand:
+    """How far up the sound reaches, measured on the latest seconds as on the middle of a file."""
+
+    def __init__(self, rate: int) -> None:
+        self._tape = RingBuffer(rate, SECONDS_MEASURED)
+        self._measured_at = 0.0
+        self.hertz = rate / 2
+
+    def push(self, samples: Floats) -> None:
+        self._tape.add(samples)
+
+    def measure_if_due(self) -> None:
+        if self._tape.seconds >= self._measured_at + SECONDS_MEASURED:
+            self._measure()
+
+    def finish(self) -> None:
+        if not self._measured_at:
+            self._measure()
+
+    def _measure(self) -> None:
+        self._measured_at = self._tape.seconds
+        self.hertz = band_edge(self._tape.since(0)[0], self._tape.rate)
 
 
 class _RunningNormaliser:
@@ -201,11 +229,12 @@ class _RunningNormaliser:
         if self._normaliser is not None:
             self._rows = np.concatenate([self._rows, rows])[-self._max_rows :]
 
-    def normalised(self, rows: Floats) -> Floats:
-        if (normaliser := self._normaliser) is None:
+    def normalised(self, rows: Rows) -> Rows:
+        normaliser = self._normaliser
+        if normaliser is None:
             return rows
         statistics = moments(normaliser.kind, normaliser.feature_names, self._rows)
-        return normaliser.normalised(rows, statistics)
+        return replace(rows, values=normaliser.normalised(rows.values, statistics))
 
 
 def _blanked(analysis: Analysis, spoken: Mask) -> Analysis:
@@ -217,14 +246,9 @@ def _blanked(analysis: Analysis, spoken: Mask) -> Analysis:
     return replace(analysis, labels=kept(analysis.labels), units=kept(analysis.units))
 
 
-def _analysed(
-    model: Model, rows: Floats, times: Floats, hop: float, durations: Floats | None = None
-) -> Analysis:
+def _analysed(model: Model, rows: Rows) -> Analysis:
     """Without its large arrays, since it goes to another process."""
-    request = Analysis(rows, model.classes, times, hop)
-    request.durations = durations
-    if model.answer in ("segments", "verdict"):
-        analysis = run_stages(model.stages, request)
-    else:
-        analysis = analyse_blocks(model.stages, request, model.answer)
-    return replace(analysis, rows=rows[:, :0], posteriors=None)
+    analysis = analyse(model, [rows])
+    if model.row_settings.per == "segment":
+        analysis.durations = None  # The segments overlap, and each stands for one hop.
+    return replace(analysis, rows=rows.values[:, :0], posteriors=None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,23 +14,16 @@ from phonotope.base.arrays import Array, Floats, Ints
 from phonotope.base.outputs import writing_output
 from phonotope.base.params import plain
 from phonotope.data.corpus import inventory
-from phonotope.data.corpus.bandwidth import bandwidth
-from phonotope.data.corpus.recordings import Corpus, Tier
-from phonotope.data.features.decoding import frame_blocks
 from phonotope.data.frontend import Features
-from phonotope.data.rows.dataset import Column, Dataset
-from phonotope.data.rows.extraction import CachedFrames
 from phonotope.data.rows.normalisation import Normaliser, min_rows
-from phonotope.data.rows.preparation import RowSettings, rows_of
-from phonotope.data.rows.recording_rows import CorpusRows, RecordingRows
-from phonotope.data.rows.segments import token_rows
-from phonotope.data.sources import open_source, resolve
-from phonotope.errors import InputError
+from phonotope.data.rows.scope import Scope, scope_of
+from phonotope.data.rows.settings import RowSettings
+from phonotope.data.sources import resolve
 from phonotope.model.archive import MODEL, RECORD_GROUP, write_archive
 from phonotope.model.header import Header, NamedSettings, StageEntry, without_folders
-from phonotope.model.inference import analyse_blocks, analyse_stream, feature_rows
-from phonotope.model.scope import within_scope
-from phonotope.model.stage import Analysis, Answer, Stage, run_stages
+from phonotope.model.inference import analyse
+from phonotope.model.inputs import Input, checked_rows, rows_from
+from phonotope.model.stage import Analysis, Answer, Stage
 from phonotope.numerics.lattice import Lattice
 from phonotope.results import Provenance, Scores
 
@@ -62,103 +55,19 @@ class Model:
         A data frame's columns are matched by name. A row with no values gets a blank answer:
         empty text, or the unit -1.
         """
-        return self.answer_of(self.analyse_rows(X))
+        return self.answer_of(analyse(self, [checked_rows(X, self.feature_names)]))
 
-    def apply(self, path: str | PathLike[str], **options: Any) -> Array:
-        """`predict` for each frame of a recording, or each row of a table."""
-        return self.answer_of(self.analyse(path, **options))
+    def apply(self, data: Input, *, rate: float | None = None, **options: Any) -> Array:
+        """`predict` for each frame of a recording, or each row of a table; see `analyse`."""
+        return self.answer_of(self.analyse(data, rate=rate, **options))
 
-    def analyse(self, path: str | PathLike[str], **options: Any) -> Analysis:
-        """All that the model says of one recording or table. `options` are for the reader."""
-        file = resolve(fspath(path))
-        if self.features is None:
-            reader_options = self.table_options([fspath(path)]) | options | self.table_columns
-            table = open_source([file], reader_options)
-            if not isinstance(table, Dataset):
-                raise InputError(f"The model takes tables, which {file.name} is not.")
-            return self.analyse_rows(rows_of(table, None, self.row_settings)[0].X)
-        settings = self.row_settings
-        if settings.per == "frame" and settings.normalise == "none" and not options:
-            frames = frame_blocks(file, self.features.build())
-            analysis = analyse_stream(self.stages, self.classes, self.features, frames, self.answer)
-        else:
-            corpus, cached = open_source([file], options), CachedFrames(self.features)
-            if not isinstance(corpus, Corpus):
-                raise InputError(f"The model takes speech, which {file.name} is not.")
-            if (rows := self.rows_of(corpus)).unmeasured:
-                rows.measure(cached)
-            analysis = self.analyse_recording(rows[0], cached.get(corpus.recordings[0]))
-        analysis.notes += self.band_notes(bandwidth([file]) or np.inf)
-        return analysis
+    def analyse(self, data: Input, *, rate: float | None = None, **options: Any) -> Analysis:
+        """All that the model says of one recording or table.
 
-    def rows_of(self, corpus: Corpus) -> CorpusRows:
-        """What makes each recording's rows, as the training rows were made."""
-        assert self.features is not None
-        return CorpusRows(corpus, self.features, self.row_settings, self.normaliser)
-
-    def analyse_recording(
-        self, rows: RecordingRows, frames: list[Floats] | None = None, *, confidence: bool = False
-    ) -> Analysis:
-        """For one recording, read in blocks. If its `frames` are given, the file is not read."""
-        blocks, tokens = rows.blocks(frames), rows.tokens
-        if tokens is None:
-            return analyse_stream(
-                self.stages, self.classes, rows.features, blocks, self.answer, confidence=confidence
-            )
-        times, hop = (tokens.starts + tokens.ends) / 2, rows.features.build().hop
-        X, notes = self.within_scope(next(blocks), rows.columns(times))
-        request = Analysis(X, self.classes, times, hop)
-        request.durations = tokens.ends - tokens.starts
-        analysis = self._analysed(request)
-        analysis.notes += notes
-        return analysis
-
-    def within_scope(self, X: Floats, columns: Mapping[str, Column]) -> tuple[Floats, list[str]]:
-        """The rows, with segments of a kind that it was not trained on left blank; and notes."""
-        if self.row_settings.per != "segment":
-            return X, []
-        where, tier = self.origin.spec.get("where") or {}, self.row_settings.tier or ""
-        return within_scope(X, columns, where, tier)
-
-    def analyse_frames(self, frames: Floats, tokens: Tier | None = None) -> Analysis:
-        """For the front end's (n, columns) frames of one recording, from its start.
-
-        A model of segments or recordings pools the frames over each of `tokens`, or by default
-        over all of them. A model that normalises by speaker takes them for one speaker's.
+        `data` is the path of a recording or a table, an array of samples with its `rate` in Hz, or
+        rows as `predict` takes them. `options` are for the reader, such as `channel`.
         """
-        assert self.features is not None
-        front_end, settings = self.features.build(), self.row_settings
-        request = Analysis(frames, self.classes, front_end.times(len(frames)), front_end.hop)
-        if settings.per != "frame":
-            if tokens is None:
-                tokens = Tier(np.zeros(1), np.array([len(frames) * front_end.hop]), ("",))
-            timed, centres = settings.has_duration(self.features), front_end.times(len(frames))
-            request.rows = token_rows(
-                frames, centres, tokens, settings.pooling, with_duration=timed
-            )
-            request.times, request.durations = (
-                (tokens.starts + tokens.ends) / 2,
-                tokens.ends - tokens.starts,
-            )
-        if (normaliser := self.normaliser) is not None:
-            request.rows = normaliser.normalised(request.rows)
-        return self._analysed(request)
-
-    def analyse_rows(
-        self,
-        X: ArrayLike,
-        *,
-        runner_up: bool = False,
-        memberships: bool = False,
-        confidence: bool = False,
-    ) -> Analysis:
-        """For (n, features) rows that are already pooled and normalised, but not scaled."""
-        rows = feature_rows(X, self.feature_names)
-        if self.answer in ("segments", "verdict"):
-            return self.analyse_frames(rows)
-        request = Analysis(rows, self.classes)
-        request.wants_runner_up, request.wants_memberships = runner_up, memberships
-        return analyse_blocks(self.stages, request, self.answer, confidence=confidence)
+        return analyse(self, rows_from(self, data, rate, options))
 
     def answer_of(self, analysis: Analysis) -> Array:
         """The part of an analysis that `predict` returns."""
@@ -224,6 +133,13 @@ class Model:
         return Normaliser(settings.normalise, self.feature_names, enough, settings.average)
 
     @property
+    def scope(self) -> Scope:
+        """The kind of segment that it was trained on, such as vowels. Others get no answer."""
+        if self.row_settings.per != "segment":
+            return {}
+        return scope_of(self.origin.spec.get("where") or {}, self.row_settings.tier)
+
+    @property
     def prototypes(self) -> Floats | None:
         """The (units, d) prototypes, after scaling and any projection; see `stages.undo`."""
         return self.last_array("prototypes")
@@ -287,8 +203,3 @@ class Model:
         for index, stage in enumerate(self.stages):
             arrays |= {f"{index}/{name}": array for name, array in stage.arrays.items()}
         return arrays
-
-    def _analysed(self, request: Analysis) -> Analysis:
-        if self.answer in ("segments", "verdict"):
-            return run_stages(self.stages, request)
-        return analyse_blocks(self.stages, request, self.answer)

@@ -6,7 +6,6 @@ import numpy as np
 
 from phonotope.base.arrays import Floats, Ints, Mask
 from phonotope.data.rows.dataset import Dataset
-from phonotope.data.rows.items import Items
 from phonotope.results import SplitKind
 
 MIN_STRETCHES, MAX_STRETCHES = 5, 25
@@ -17,9 +16,9 @@ _SECONDS_APART = 1e6
 """Recordings are laid on one time axis, further apart than any of them is long."""
 
 
-def groupings(items: Items, rows: Ints, labels: Ints) -> Iterator[tuple[SplitKind, Ints]]:
+def groupings(data: Dataset, rows: Ints, labels: Ints) -> Iterator[tuple[SplitKind, Ints]]:
     """The ways to group `rows`, best first, each as a group number from 0 for every row."""
-    for kind, codes in _candidates(items, rows, labels):
+    for kind, codes in _candidates(data, rows, labels):
         if (groups := renumbered(codes)).any():
             yield kind, groups
 
@@ -30,13 +29,13 @@ def renumbered(codes: Ints) -> Ints:
     return dense
 
 
-def touching(items: Items, rows: Ints, others: Ints) -> Mask:
+def touching(data: Dataset, rows: Ints, others: Ints) -> Mask:
     """Which of `rows` are copies of `others`, or share sound with them through the front end."""
-    content = items.content
+    content = data.content
     if content is None or not len(rows) or not len(others):
         return np.zeros(len(rows), dtype=bool)
     shared: Mask = (np.bincount(content[others], minlength=content.max() + 1) > 0)[content[rows]]
-    if (data := items.timed) is None or not shared.any():
+    if not data.within_recordings or not shared.any():
         return shared
     starts, ends = _on_one_axis(data, content, others)
     order = np.argsort(starts)
@@ -62,21 +61,21 @@ def _on_one_axis(data: Dataset, content: Ints, rows: Ints) -> tuple[Floats, Floa
     return starts + offsets, ends + offsets
 
 
-def _candidates(items: Items, rows: Ints, labels: Ints) -> Iterator[tuple[SplitKind, Ints]]:
-    content = None if items.content is None else items.content[rows]
-    if items.speaker is not None:
-        speakers = items.speaker.codes[rows]
-        yield "speaker", speakers if content is None else _without_copies(speakers, content, items)
-    if items.recording is not None:
-        recordings = items.recording.codes[rows] if content is None else content
+def _candidates(data: Dataset, rows: Ints, labels: Ints) -> Iterator[tuple[SplitKind, Ints]]:
+    content = None if data.content is None else data.content[rows]
+    if data.speaker is not None:
+        speakers = data.speaker.codes[rows]
+        yield "speaker", speakers if content is None else _without_copies(speakers, content, data)
+    if data.recording is not None:
+        recordings = data.recording.codes[rows] if content is None else content
         yield "recording", recordings
-        if (data := items.timed) is not None:
+        if data.within_recordings:
             yield from (("stretch", each) for each in _stretches(data, rows, recordings, labels))
 
 
-def _without_copies(speakers: Ints, content: Ints, items: Items) -> Ints:
+def _without_copies(speakers: Ints, content: Ints, data: Dataset) -> Ints:
     """A "speaker" most of whose content is another's, as in a copied folder, is that other."""
-    if items.corpus is not None and any(each.speaker_tier for each in items.corpus.recordings):
+    if data.corpus is not None and any(each.speaker_tier for each in data.corpus.recordings):
         return speakers
     width = int(speakers.max()) + 2
     changes = np.flatnonzero(np.diff(content, prepend=-1) | np.diff(speakers, prepend=-2))

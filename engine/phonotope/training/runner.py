@@ -15,23 +15,22 @@ from phonotope.base.memory import require_memory
 from phonotope.base.params import checked, plain
 from phonotope.base.version import __version__
 from phonotope.data.corpus.bandwidth import corpus_band
-from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.rows.dataset import Dataset
 from phonotope.data.rows.row_context import RowContext
 from phonotope.data.sources import dataset_name, source_notes
 from phonotope.errors import InputError
 from phonotope.evaluation.evaluate import score, with_notes
-from phonotope.evaluation.mismatch import column_summary
-from phonotope.evaluation.scoring import answers
+from phonotope.evaluation.scoring import true_classes, winners
 from phonotope.evaluation.training_record import remember
 from phonotope.model import stages
+from phonotope.model.mismatch import column_summary
 from phonotope.model.model import Model
 from phonotope.model.snapshot import Snapshot
 from phonotope.model.stage import Stage
 from phonotope.numerics import metrics
 from phonotope.results import Provenance, Scores, TrainingData
 from phonotope.spec import RunSpec
-from phonotope.training.partition import OpenedData, Partition, open_data, select
+from phonotope.training.partition import Partition, open_data, select
 from phonotope.training.scaling import fit_scaler, transformed
 from phonotope.training.split import VALIDATION_FRACTION, hold_out
 from phonotope.training.start import starting_prototypes
@@ -56,17 +55,12 @@ class Runner:
         spec: RunSpec,
         report: Report = unreported,
         *,
-        data: OpenedData | Dataset | Corpus | None = None,
+        data: Dataset | None = None,
         partition: Partition | None = None,
     ) -> None:
         """`data` stands in for what `open_data` would read, and `partition` for the split too."""
-        self.spec, self.report, self._given_partition = spec, report, partition
-        if isinstance(data, Dataset | Corpus):
-            label = data.label_name if isinstance(data, Dataset) else spec.label or data.label
-            data = OpenedData(data, label)
-        if data is None and partition is not None:
-            data = OpenedData(partition.data, partition.label)
-        self._opened: OpenedData | None = data
+        self.spec, self.report = spec, report
+        self._data, self._given_partition = data, partition
         self.method = registry.find(Method, spec.method)
         self.params = spec.chosen_params()
         self.learner = self.method.load()(**self.params)
@@ -81,7 +75,7 @@ class Runner:
     @property
     def pinned_spec(self) -> RunSpec:
         """The spec with an inventory of the files used: it gives this model again, or a refusal."""
-        return replace(self.spec, inventory=self._opened.inventory if self._opened else None)
+        return replace(self.spec, inventory=self.partition.data.inventory)
 
     def run(self) -> Model:
         """Train to the end, and return the model."""
@@ -91,11 +85,17 @@ class Runner:
 
     def steps(self) -> Iterator[Snapshot]:
         """Open, split and scale the data, then train, yielding the learner's snapshots."""
-        opened = self._opened = self._opened or open_data(self.spec, self.report)
-        self.partition = self._given_partition or select(self.spec, opened.data, opened.label)
+        if self._given_partition is not None:
+            self.partition = self._given_partition
+        elif self._data is not None:
+            self.partition = select(self.spec, self._data)
+        else:
+            self.partition = select(self.spec, open_data(self.spec, self.report))
         _log.info("Training %s: %s", self.method.name, self.partition.split.description)
-        data = self.partition.data
-        snapshots = self._learn(data) if isinstance(data, Dataset) else self._run_pipeline(data)
+        if self.method.pipeline:
+            snapshots = self._run_pipeline(self.partition.data)
+        else:
+            snapshots = self._learn(self.partition.data)
         resumed = time.perf_counter()
         for self.last in snapshots:
             self._seconds += time.perf_counter() - resumed
@@ -108,26 +108,26 @@ class Runner:
     def model(self) -> Model:
         """The model so far, with its scores. A stopped run is scored on a sample, to be prompt."""
         learned = self.learner.stages() if self.last is not None else []
-        if not learned or self._opened is None:
+        if not learned:
             raise InputError("The run was stopped before it had a model.")
         data, split = self.partition.data, self.partition.split
-        if isinstance(data, Dataset):
+        if data.has_features:
             features, names = data.features, data.feature_names
         else:
             features = self.spec.chosen_features()
             names = features.build().names
         scored = split.test if len(split.test) else split.train
-        known, record = remember(self.partition.items, split.train, scored, self.partition.start)
-        if isinstance(data, Dataset) and data.corpus is None:
+        known, record = remember(data, split.train, scored, self.partition.start)
+        if data.corpus is None:
             record["columns"] = column_summary(data, split.train)
-            files = tuple((self._opened.inventory or {}).values())
+            files = tuple((data.inventory or {}).values())
             known = msgspec.structs.replace(known, files=files)
         model = Model(
             stages=(*self.preprocessing, *learned),
             answer=self.learner.answer,
             feature_names=names,
             features=features and features.complete(),
-            row_settings=self._opened.row_settings,
+            row_settings=data.row_settings,
             classes=self.classes,
             origin=self._provenance(known),
             training_record=record | self._class_priors(),
@@ -136,14 +136,15 @@ class Runner:
         origin = msgspec.structs.replace(model.origin, scores=self._scores(model))
         return replace(model, origin=origin)
 
-    def _run_pipeline(self, corpus: Corpus) -> Iterator[Snapshot]:
-        training = corpus.only(corpus.recordings[index] for index in self.partition.split.train)
-        features, label = self.spec.chosen_features(), self.partition.label
+    def _run_pipeline(self, data: Dataset) -> Iterator[Snapshot]:
+        training = data.corpus_of(self.partition.split.train)
+        features, label = self.spec.chosen_features(), data.label_name
         yield from self.learner.steps(training, features=features, label=label, report=self.report)
 
     def _learn(self, data: Dataset) -> Iterator[Snapshot]:
-        settings = self._opened.row_settings if self._opened else None
-        steps = settings.pooling.count if settings and settings.per != "frame" else 1
+        steps = 1
+        if data.row_settings.per != "frame":
+            steps = data.row_settings.pooling.count
         automatic = self.learner.automatic_params(speech=data.corpus is not None, time_steps=steps)
         self.params |= automatic
         self.learner.set_params(**automatic)
@@ -155,13 +156,12 @@ class Runner:
         self._fit_preprocessing(data, rows)
         if (start := self.partition.start) is not None:
             space = data.feature_names, self.classes, self.preprocessing
-            given = starting_prototypes(start, self.method, *space)
+            initial = starting_prototypes(start, self.method, *space)
             # Only here is it known that a count which equals its default was asked for.
-            checked(self.method.params, self.params | given, self.method.name)
-            self.learner.set_params(**given)
+            checked(self.method.params, self.params | initial, self.method.name)
+            self.learner.set_params(**initial)
         if self.method.validated and self.params.get("early_stopping", True):
-            items, seed = self.partition.items, self.spec.split_seed
-            inner = hold_out(items, rows, VALIDATION_FRACTION, seed=seed)
+            inner = hold_out(data, rows, VALIDATION_FRACTION, seed=self.spec.split_seed)
             if len(inner.test) and self._has_every_class(inner.train):
                 rows, validation = inner.train, self._examples(data, inner.test)
         if self.method.semi_supervised:
@@ -189,7 +189,7 @@ class Runner:
 
     def _has_every_class(self, rows: Ints) -> bool:
         """The learner numbers the classes that it is given, so it must be given them all."""
-        label = self.partition.items.label
+        label = self.partition.data.label
         return label is None or label.take(rows).present() == self.classes
 
     def _examples(self, data: Dataset, rows: Ints) -> tuple[Floats, Ints | None]:
@@ -219,7 +219,7 @@ class Runner:
         return rows[sample_evenly(len(rows), limit)]
 
     def _class_priors(self) -> dict[str, Array]:
-        label = self.partition.items.label
+        label = self.partition.data.label
         if label is None or not self.classes:
             return {}
         codes = label.take(self.partition.split.train).coded_as(self.classes)
@@ -230,11 +230,12 @@ class Runner:
         """Label each unit by majority vote of its training rows; an unused one as its nearest."""
         data, prototypes = self.partition.data, model.prototypes
         wanted = model.answer == "units" and self.classes and model.prototype_labels is None
-        if not wanted or prototypes is None or not isinstance(data, Dataset):
+        if not wanted or prototypes is None or not data.has_features:
             return model
-        found = answers(model, data, self._training_sample(), self.report)
-        assert found.units is not None
-        labels = metrics.majority(found.units, found.truth, len(prototypes))
+        rows = self._training_sample()
+        units = winners(model, data, rows, self.report).units
+        assert units is not None
+        labels = metrics.majority(units, true_classes(model, data, rows), len(prototypes))
         if (named := labels >= 0).any():
             nearest = stages.codebook(prototypes[named], labels=labels[named])
             labels[~named] = np.asarray(nearest.assign(prototypes[~named]).labels)
@@ -243,25 +244,25 @@ class Runner:
     def _scores(self, model: Model) -> Scores | None:
         data, split = self.partition.data, self.partition.split
         rows = whole = split.test if len(split.test) else split.train
-        if isinstance(data, Corpus):
+        if not data.has_features:
             if not self.finished:
                 return None
         elif not len(split.test):
             rows = self._training_sample()
         elif not self.finished:
             rows = rows[sample_evenly(len(rows), _ROWS_SCORED_WHEN_STOPPED)]
-        label, name = self.partition.label, dataset_name(self.spec.paths)
-        scores = score(model, data, rows, label, self.report, split=split.record, name=name)
+        name = dataset_name(self.spec.paths)
+        scores = score(model, data, rows, self.report, split=split.record, name=name)
         scores = msgspec.structs.replace(scores, sampled=len(rows) < len(whole))
         return with_notes(scores, *split.notes)
 
     def _provenance(self, known: TrainingData) -> Provenance:
         assert self.last is not None
-        data, corpus, band = self.partition.data, self.partition.items.corpus, None
-        if corpus is not None:
-            band = min(corpus_band(corpus), self.spec.chosen_features().build().rate / 2)
+        data, band = self.partition.data, None
+        if data.corpus is not None:
+            band = min(corpus_band(data.corpus), self.spec.chosen_features().build().rate / 2)
         notes = [*source_notes(data), *self._notes]
-        if isinstance(data, Dataset) and data.blank is not None:
+        if data.blank is not None:
             notes.append(f"Rows with no feature value were not used: {int(data.blank.sum()):,}.")
         curves = self.last.metrics.items()
         return Provenance(
@@ -269,7 +270,7 @@ class Runner:
             method=self.method.name,
             spec=self.spec.shareable(),
             params=plain(self.params),
-            label=self.partition.label,
+            label=data.label_name,
             band=band,
             data=known,
             split=self.partition.split.record,

@@ -1,4 +1,4 @@
-"""The one split into training and test items.
+"""The one split into training and test rows.
 
 It holds out speakers where every class then stays in training, or else recordings, or else
 stretches of a recording; a table without speakers is split by stratified rows. Identical rows
@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from phonotope.base.arrays import Ints, Mask
-from phonotope.data.rows.items import Items
+from phonotope.data.rows.dataset import Dataset
 from phonotope.errors import InputError
 from phonotope.results import Split, SplitKind
 from phonotope.training.groups import groupings, renumbered, touching
@@ -25,7 +25,7 @@ _MAX_NAMES_KEPT = 1000
 
 @dataclass(frozen=True, eq=False)
 class SplitRows:
-    """Sorted item numbers on either side, and the record of how they were chosen."""
+    """Sorted row numbers on either side, and the record of how they were chosen."""
 
     train: Ints
     test: Ints
@@ -42,7 +42,7 @@ class SplitRows:
 
 
 def split(
-    items: Items,
+    data: Dataset,
     rows: Ints,
     *,
     supervised: bool,
@@ -55,45 +55,45 @@ def split(
     The division is the same whether or not the method learns from labels.
     """
     if fold is not None:
-        return take_fold(items, rows, *fold, seed=seed, supervised=supervised)
-    if holdout is None and items.test is not None:
-        held = items.test[rows]
+        return take_fold(data, rows, *fold, seed=seed, supervised=supervised)
+    if holdout is None and data.test is not None:
+        held = data.test[rows]
         if held.any() and not held.all():
-            return _divided(items, rows, _labels(items, rows, supervised), held, "test-part")
+            return _divided(data, rows, _labels(data, rows, supervised), held, "test-part")
     fraction = (DEFAULT_HOLDOUT if supervised else 0) if holdout is None else holdout
-    return hold_out(items, rows, fraction, seed=seed, supervised=supervised)
+    return hold_out(data, rows, fraction, seed=seed, supervised=supervised)
 
 
 def hold_out(
-    items: Items, rows: Ints, fraction: float, *, seed: int, supervised: bool = True
+    data: Dataset, rows: Ints, fraction: float, *, seed: int, supervised: bool = True
 ) -> SplitRows:
     """About that fraction of the groups is held out; nothing, if every group is needed to train."""
     if not 0 <= fraction < 1:
         raise InputError(f"The held-out fraction must be from 0 to below 1, not {fraction:g}.")
     if fraction == 0:
-        return _undivided(items, rows)
-    labels = _labels(items, rows, supervised)
-    for kind, groups in groupings(items, rows, labels):
-        held = _hold_groups(groups, labels, _must_train(items, rows, kind), fraction, seed)
-        if held is not None and (parts := _divided_if_possible(items, rows, labels, held, kind)):
+        return _undivided(data, rows)
+    labels = _labels(data, rows, supervised)
+    for kind, groups in groupings(data, rows, labels):
+        held = _hold_groups(groups, labels, _must_train(data, rows, kind), fraction, seed)
+        if held is not None and (parts := _divided_if_possible(data, rows, labels, held, kind)):
             return parts
-    if items.recording is None:
-        free = (labels >= 0) & ~_must_train(items, rows, "row")
-        held = _hold_rows(_distinct(items, rows), labels, free, fraction, seed)
-        if parts := _divided_if_possible(items, rows, labels, held, "row"):
+    if data.recording is None:
+        free = (labels >= 0) & ~_must_train(data, rows, "row")
+        held = _hold_rows(_distinct(data, rows), labels, free, fraction, seed)
+        if parts := _divided_if_possible(data, rows, labels, held, "row"):
             return parts
-    return _undivided(items, rows)
+    return _undivided(data, rows)
 
 
 def take_fold(
-    items: Items, rows: Ints, index: int, count: int, *, seed: int, supervised: bool = True
+    data: Dataset, rows: Ints, index: int, count: int, *, seed: int, supervised: bool = True
 ) -> SplitRows:
     """Hold out fold `index`, counted from 0, of `count` folds."""
     if not (0 <= index < count and 2 <= count <= len(rows)):
         raise InputError(f"There is no fold {index + 1} of {count} in {len(rows):,} rows.")
-    labels = _labels(items, rows, supervised)
+    labels = _labels(data, rows, supervised)
     known = labels >= 0
-    for kind, groups in groupings(items, rows, labels):
+    for kind, groups in groupings(data, rows, labels):
         order = _stratified_order(_class_counts(groups, labels), seed, by_class=True)
         fold_of_group = np.full(int(groups.max()) + 1, -1)
         fold_of_group[order] = np.arange(len(order)) % count
@@ -101,19 +101,19 @@ def take_fold(
         # A rare class cannot be in every training part; a common one must be.
         in_one_fold = np.bincount(_class_counts(folds[known], labels[known]).classes) == 1
         if len(order) >= count and in_one_fold[labels[known]].mean() < 0.01:
-            return _divided(items, rows, labels, folds == index, kind, (index, count))
-    if items.timed is not None:
+            return _divided(data, rows, labels, folds == index, kind, (index, count))
+    if data.within_recordings:
         raise InputError(f"The recordings are too few and too short for {count} folds.")
-    firsts, copies = _distinct(items, rows)
+    firsts, copies = _distinct(data, rows)
     order = np.lexsort((_ranks(labels[firsts] + 1, seed)[0], labels[firsts]))
     held = (np.argsort(order) % count == index)[copies]
-    kind = "row" if items.recording is None else "recording"
-    return _divided(items, rows, labels, held, kind, (index, count))
+    kind = "row" if data.recording is None else "recording"
+    return _divided(data, rows, labels, held, kind, (index, count))
 
 
-def _undivided(items: Items, rows: Ints) -> SplitRows:
-    speakers = items.speakers_of(rows)
-    voices = items.voice_evidence(rows, speakers, all_named=False, same_sound=True)
+def _undivided(data: Dataset, rows: Ints) -> SplitRows:
+    speakers = data.speakers_of(rows)
+    voices = data.voice_evidence(rows, speakers, all_named=False, same_sound=True)
     return SplitRows(rows, rows[:0], Split("none", overlap="some", voices=voices))
 
 
@@ -122,16 +122,16 @@ class _EmptySide(InputError):
 
 
 def _divided_if_possible(
-    items: Items, rows: Ints, labels: Ints, held: Mask, kind: SplitKind
+    data: Dataset, rows: Ints, labels: Ints, held: Mask, kind: SplitKind
 ) -> SplitRows | None:
     try:
-        return _divided(items, rows, labels, held, kind)
+        return _divided(data, rows, labels, held, kind)
     except _EmptySide:
         return None
 
 
 def _divided(
-    items: Items,
+    data: Dataset,
     rows: Ints,
     labels: Ints,
     held: Mask,
@@ -139,57 +139,57 @@ def _divided(
     fold: tuple[int, int] | None = None,
 ) -> SplitRows:
     train, test, notes = rows[~held], rows[held & (labels >= 0)], []
-    if items.prior is not None:
-        learned = touching(items, test, np.flatnonzero(items.prior.learned))
-        learned |= items.prior.learned[test]
+    if data.prior is not None:
+        learned = touching(data, test, np.flatnonzero(data.prior.learned))
+        learned |= data.prior.learned[test]
         if learned.any():
-            what = items.described(test[learned])
+            what = data.described(test[learned])
             notes.append(f"Not scored, since the starting model learned from them: {what}.")
             test = test[~learned]
     if kind != "test-part":
-        train = train[~touching(items, train, test)]
-    elif (copies := touching(items, test, train)).any():
+        train = train[~touching(data, train, test)]
+    elif (copies := touching(data, test, train)).any():
         # The training part of a corpus is a standard, so the copies leave the test part.
-        what = items.described(test[copies])
+        what = data.described(test[copies])
         notes.append(f"Not scored, since they are copies of training data: {what} in TEST.")
         test = test[~copies]
     if not len(test) or not len(train):
         side = "train on" if len(test) else "score"
         raise _EmptySide(" ".join([f"This split leaves nothing to {side}.", *notes]))
-    return SplitRows(train, test, _record(items, train, test, kind, fold), tuple(notes))
+    return SplitRows(train, test, _record(data, train, test, kind, fold), tuple(notes))
 
 
 def _record(
-    items: Items, train: Ints, test: Ints, kind: SplitKind, fold: tuple[int, int] | None
+    data: Dataset, train: Ints, test: Ints, kind: SplitKind, fold: tuple[int, int] | None
 ) -> Split:
-    prior, heard, all_named = items.prior, items.speakers_of(train), items.speakers_known(train)
+    prior, heard, all_named = data.prior, data.speakers_of(train), data.speakers_known(train)
     if prior is not None:
         heard, all_named = (*heard, *prior.speakers), all_named and prior.speakers_known
-    voices = items.voice_evidence(test, heard, all_named=all_named, same_sound=kind == "stretch")
-    names = items.speakers_of(test) if kind in ("speaker", "test-part") else ()
-    if not names and kind != "stretch" and items.recording is not None:
-        names = items.recording.take(test).present()
+    voices = data.voice_evidence(test, heard, all_named=all_named, same_sound=kind == "stretch")
+    names = data.speakers_of(test) if kind in ("speaker", "test-part") else ()
+    if not names and kind != "stretch" and data.recording is not None:
+        names = data.recording.take(test).present()
     apart = prior is None or prior.complete
     return Split(kind, names[:_MAX_NAMES_KEPT], fold, False, "none" if apart else "unknown", voices)
 
 
-def _labels(items: Items, rows: Ints, supervised: bool) -> Ints:
+def _labels(data: Dataset, rows: Ints, supervised: bool) -> Ints:
     """Classes numbered from 0, and -1 for an unlabelled row, which is not scored.
 
     A method that needs no labels disregards them where most rows have none.
     """
-    codes = None if items.label is None else items.label.codes[rows]
+    codes = None if data.label is None else data.label.codes[rows]
     if codes is None or not (codes >= 0).any() or (not supervised and (codes < 0).mean() > 0.5):
         return np.zeros(len(rows), dtype=np.int32)
     return renumbered(codes) - int(codes.min() < 0)
 
 
-def _must_train(items: Items, rows: Ints, kind: SplitKind) -> Mask:
+def _must_train(data: Dataset, rows: Ints, kind: SplitKind) -> Mask:
     """The rows whose group cannot be held out."""
-    must = np.zeros(len(rows), dtype=bool) if items.prior is None else items.prior.learned[rows]
-    if kind == "speaker" and items.speaker is not None:
-        heard = items.speaker.take(rows).among(items.prior.speakers if items.prior else ())
-        must = must | heard | (items.speaker.codes[rows] < 0)
+    must = np.zeros(len(rows), dtype=bool) if data.prior is None else data.prior.learned[rows]
+    if kind == "speaker" and data.speaker is not None:
+        heard = data.speaker.take(rows).among(data.prior.speakers if data.prior else ())
+        must = must | heard | (data.speaker.codes[rows] < 0)
     return must
 
 
@@ -214,7 +214,7 @@ def _class_counts(groups: Ints, labels: Ints) -> _ClassCounts:
 
 
 def _ranks(labels: Ints, seed: int) -> tuple[Ints, Ints]:
-    """Each item's random rank within its class, and the size of that class."""
+    """Each row's random rank within its class, and the size of that class."""
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     order = shuffled[np.argsort(labels[shuffled], kind="stable")]
     sizes = np.bincount(labels)
@@ -261,11 +261,11 @@ def _hold_groups(
     return held[groups] if held.any() else None
 
 
-def _distinct(items: Items, rows: Ints) -> tuple[Ints, Ints]:
+def _distinct(data: Dataset, rows: Ints) -> tuple[Ints, Ints]:
     """The position of the first of each set of identical rows, and each row's index into those."""
-    if items.content is None:
+    if data.content is None:
         return np.arange(len(rows)), np.arange(len(rows))
-    content = items.content[rows]
+    content = data.content[rows]
     first_of = np.empty(int(content.max()) + 1, dtype=np.intp)
     first_of[content[::-1]] = np.arange(len(rows))[::-1]
     is_first = first_of[content] == np.arange(len(rows))

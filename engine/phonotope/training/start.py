@@ -8,7 +8,6 @@ import numpy as np
 from phonotope.base import registry
 from phonotope.base.arrays import Array
 from phonotope.base.descriptors import FrontEndKind, Method
-from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.rows.dataset import Dataset
 from phonotope.data.tables.table import numbered_names
 from phonotope.errors import InputError
@@ -21,12 +20,12 @@ from phonotope.results import first_names
 from phonotope.spec import RunSpec
 
 
-def open_start(spec: RunSpec, data: Dataset | Corpus) -> Model | None:
+def open_start(spec: RunSpec, data: Dataset) -> Model | None:
     """The spec's starting model, with the data's names for its features; or a refusal."""
     if spec.start is None:
         return None
     takes = {each.name for each in registry.find(Method, spec.method).params if each.takes_array}
-    if "init" not in takes or isinstance(data, Corpus):
+    if "init" not in takes or not data.has_features:
         raise InputError(f"{spec.method} cannot start from given prototypes.")
     start = open_model(spec.start)
     if start.prototypes is None:

@@ -10,7 +10,7 @@ import numpy as np
 import soundfile
 from scipy.signal import lfilter
 
-from phonotope.plugin import Corpus, Recording, open_source, read_audio
+from phonotope.plugin import Recording, open_corpus, read_audio
 from phonotope_plugins.examples.made_once import made_once
 
 _RATE = 16_000
@@ -24,8 +24,7 @@ def english() -> Path:
 
 
 def _write_copies(folder: Path) -> None:
-    corpus, rng = open_source(["example:english"], {}), np.random.default_rng(0)
-    assert isinstance(corpus, Corpus)
+    corpus, rng = open_corpus(["example:english"], {}), np.random.default_rng(0)
     for recording in corpus.recordings:
         for number, stretch in enumerate(_STRETCHES):
             _write_copy(recording, stretch, folder / f"{recording.path.stem}-{number}.wav", rng)

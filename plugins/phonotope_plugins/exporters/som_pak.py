@@ -16,7 +16,6 @@ from phonotope.plugin import (
     Dataset,
     Floats,
     InputError,
-    Items,
     Model,
     Stage,
     blank_rows,
@@ -78,7 +77,7 @@ def _training_keys(model: Model, transforms: Sequence[Stage], data: Dataset | No
         return nothing
     if data is None or not transforms:
         return keys
-    learned = np.flatnonzero(prior_training(model, Items.of(data)).learned)
+    learned = np.flatnonzero(prior_training(model, data).learned)
     rows = np.asarray(data.X[learned])
     if len(np.unique(value_keys(rows))) < len(keys):  # Some are in another table.
         return nothing

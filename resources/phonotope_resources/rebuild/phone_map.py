@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import phonotope
-from phonotope.data.rows.items import Items
-from phonotope.data.sources import open_source
+from phonotope.data.sources import open_dataset
 from phonotope.evaluation.training_record import remember
 from phonotope.model.model import Model
 from phonotope_resources import MODELS
@@ -21,8 +20,8 @@ def rebuild() -> None:
 
 def with_originals(model: Model) -> Model:
     """It learned from altered copies of example:english, which must not pass for new data."""
-    originals = Items.of(open_source(["example:english"], {}))
-    every = np.arange(originals.count)
+    originals = open_dataset(["example:english"], {})
+    every = np.arange(len(originals))
     keys = remember(originals, every, every)[1]["trained"]
     trained = np.union1d(model.training_record["trained"], keys)
     return replace(model, training_record={**model.training_record, "trained": trained})

@@ -8,7 +8,7 @@ from scipy.linalg import solve_toeplitz
 from phonotope.audio.files import read_audio
 from phonotope.base.arrays import Floats
 from phonotope.data.corpus.recordings import Corpus
-from phonotope.data.sources import open_source
+from phonotope.data.sources import open_corpus
 from phonotope_resources.rebuild.tables import write_table
 
 # Not `ah`, which the aligner also uses for schwa.
@@ -21,8 +21,7 @@ _HIGHEST_F3 = 3600  # Above it, two formants were taken for one and this is the 
 
 
 def rebuild() -> None:
-    corpus = open_source(["example:english"], {})
-    assert isinstance(corpus, Corpus)
+    corpus = open_corpus(["example:english"], {})
     write_table("vowels.csv", ["file", "word", "vowel", "f1", "f2", "f3"], _rows(corpus))
 
 

@@ -81,7 +81,7 @@ def test_silence_other_sounds_and_a_single_word_are_unsure_and_say_why():
     sounds = {"nothing": np.zeros(0), "silence": np.zeros(80_000), "word": word}
     sounds |= {name: 0.1 * sound for name, sound in other_sounds().items()}
     front_end = model.features.build()
-    found = {k: model.analyse_frames(front_end.frames(v.astype("f4"))) for k, v in sounds.items()}
+    found = {k: model.analyse(v, rate=front_end.rate) for k, v in sounds.items()}
     assert {name: each.verdict for name, each in found.items()} == dict.fromkeys(found, "unsure")
     assert all(each.extra["other_probability"] > 0.5 for each in found.values())
     assert "less than a second" in found["word"].notes[0]

@@ -13,8 +13,8 @@ from phonotope.base.arrays import Floats, Ints
 from phonotope.charts import palette
 from phonotope.charts.chart_input import Selection, ViewState
 from phonotope.charts.picking import MAX_LARGE_TARGETS, Hit, inside
-from phonotope.charts.run_context import RunContext
 from phonotope.charts.scene import INK, Dots, Layer, Lines, Scene, Targets
+from phonotope.store.run import Run, RunKey
 from phonotope_app.scenes import catalogue
 from phonotope_app.scenes.catalogue import Drawn
 from phonotope_app.state.workspace import Workspace
@@ -37,7 +37,8 @@ class ChartView(QWidget):
         self.workspace, self.tab = workspace, tab
         self.title, self.chart_options = "", dict[str, Any]()
         """What the user chose. `drawn` has what could be shown."""
-        self.drawn, self._shown_for, self._shown_key = Drawn(Scene()), "", ""
+        self.drawn, self._shown_for = Drawn(Scene()), ""
+        self._shown_key: RunKey | None = None
         self._trail: Ints | None = None
         self.options = ChartOptions(self._chart_chosen, self._option_set)
         self.plot = Plot(compact=compact)
@@ -57,7 +58,7 @@ class ChartView(QWidget):
     def scene(self) -> Scene:
         return self.plot.scene
 
-    def run_and_view_state(self) -> tuple[RunContext | None, ViewState]:
+    def run_and_view_state(self) -> tuple[Run | None, ViewState]:
         """The run and the moment that are drawn."""
         return self.workspace.context(), self.workspace.runs.view_state
 
@@ -67,7 +68,7 @@ class ChartView(QWidget):
         context, view_state = self.run_and_view_state()
         if context is None:
             self.workspace.viewer.drop(self.tab)
-            self._show("", Drawn(Scene(message=self._waiting_message())))
+            self._show(None, Drawn(Scene(message=self._waiting_message())))
         else:
             call = catalogue.draw, view_state, self.tab, self.title, dict(self.chart_options)
             self.workspace.viewer.ask(self.tab, context, partial(self._show, context.key), *call)
@@ -101,19 +102,11 @@ class ChartView(QWidget):
         self.chart_options[name] = value
         self.refresh()
 
-    def _show(self, key: str, drawn: Drawn) -> None:
+    def _show(self, key: RunKey | None, drawn: Drawn) -> None:
         scene, self.drawn, self._shown_key = drawn.scene, drawn, key
         panels = len(scene.targets.panels) if scene.targets else 0
-        what = repr(
-            (
-                key.partition(" ")[0],
-                drawn.title,
-                drawn.tab_title,
-                scene.x_label,
-                scene.y_label,
-                panels,
-            )
-        )
+        titles = drawn.title, drawn.tab_title, scene.x_label, scene.y_label
+        what = repr((key and key.id, titles, panels))
         self.plot.show_scene(scene, fresh=what != self._shown_for)
         self.plot.canvas.setAccessibleName(drawn.title or "Plot")
         if what != self._shown_for and self._trail is not None:
@@ -137,7 +130,7 @@ class ChartView(QWidget):
             return
         canvas.show_overlay([])
         context, view_state = self.run_and_view_state()
-        if context is not None and self._shown_key not in ("", context.key):
+        if context is not None and self._shown_key not in (None, context.key):
             return  # The picture is still of another run, whose units and cells mean nothing here.
         adding = bool(QApplication.keyboardModifiers() & _ADDING)
         if dragged is not None:

@@ -7,7 +7,6 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from phonotope.charts.chart_input import ViewState
-from phonotope.charts.run_context import RunContext
 from phonotope.charts.scene import Scene
 from phonotope.errors import InputError
 from phonotope.experiments import statistics
@@ -159,7 +158,7 @@ class RunsView(QWidget):
         for index, run in enumerate(mapped):
             call = catalogue.draw, ViewState(run.history[-1], True), "Map", "", dict[str, str]()
             show = partial(self._show_map, self.maps[index], run.name)
-            self._workspace.viewer.ask(f"side {index}", RunContext.of(run), show, *call)
+            self._workspace.viewer.ask(f"side {index}", run.for_views(), show, *call)
 
     def _show_map(self, plot: Plot, name: str, drawn: catalogue.Drawn) -> None:
         drawn.scene.caption, drawn.scene.scale, drawn.scene.legend = name, None, []

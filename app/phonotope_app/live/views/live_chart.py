@@ -7,7 +7,6 @@ import numpy as np
 from phonotope.base.arrays import Floats
 from phonotope.charts import formants
 from phonotope.charts.chart_input import ViewState
-from phonotope.charts.run_context import RunContext
 from phonotope.model.listener import LiveResult
 from phonotope.store.run import Run
 from phonotope_app.charts.views.chart import ChartView, trail
@@ -37,12 +36,12 @@ class LiveChart(ChartView):
         """It follows the microphone, and neither the window's run nor its selection."""
         self.plot.canvas.stroked = None
 
-    def run_and_view_state(self) -> tuple[RunContext | None, ViewState]:
+    def run_and_view_state(self) -> tuple[Run | None, ViewState]:
         if (run := self._run) is None:
             return None, ViewState()
         if not run.history:
-            return RunContext("live-vowels", run.spec), ViewState()
-        return RunContext.of(run), ViewState(run.history[-1], final=True)
+            return Run(spec=run.spec, name="", id="live-vowels"), ViewState()
+        return run.for_views(), ViewState(run.history[-1], final=True)
 
     def show_run(self, run: Run) -> None:
         self._run = run

@@ -18,11 +18,11 @@ from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QHeaderView, QLineEdit, QTableView, QWidget
 
 from phonotope.charts.chart_input import Selection, ViewState
-from phonotope.charts.run_context import RunContext
 from phonotope.data.rows.excerpts import Excerpt
 from phonotope.data.rows.keys import Interval
 from phonotope.jobs.job import Job
 from phonotope.results import counted
+from phonotope.store.run import Run
 from phonotope_app.labelling.labelling import relabel
 from phonotope_app.rows import rows
 from phonotope_app.rows.row_table import Edits, Query
@@ -121,7 +121,7 @@ class RowsView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self.query = workspace, Query()
-        self._shown_request: tuple[RunContext, ViewState, Query] | None = None
+        self._shown_request: tuple[Run, ViewState, Query] | None = None
         """What the table shows."""
         self._requested_key: object = None
         self._fetching: int | None = None
@@ -209,7 +209,7 @@ class RowsView(QWidget):
         self._requested_key = None
         self.refresh()
 
-    def _show(self, request: tuple[RunContext, ViewState, Query] | None, first: Page) -> None:
+    def _show(self, request: tuple[Run, ViewState, Query] | None, first: Page) -> None:
         new_columns = first.titles != self.model.first.titles
         old, scroller = self._shown_request, self.table.verticalScrollBar()
         relabelled = old and request and replace(old[2], edits=request[2].edits) == request[2]

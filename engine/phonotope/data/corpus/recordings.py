@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from phonotope.base.arrays import Floats, Ints
+from phonotope.audio.files import AudioFile, open_audio
+from phonotope.audio.samples import ARRAY_PATH, SampleArray, checked_samples
+from phonotope.base.arrays import Array, Floats, Ints
 from phonotope.base.readers import reading
 from phonotope.errors import InputError
 from phonotope.phonetics.inventory import Alphabet, PhoneInventory
@@ -189,6 +192,40 @@ class Recording:
     """Labels of the whole recording, such as those from its folder and file name."""
     stamp: tuple[int, ...] = ()
     """The file's size and times when it had that fingerprint."""
+    samples: Array | None = None
+    """(samples, channels), if the sound is an array in memory and no file."""
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Recording":
+        """From the file's header alone, so it has neither labels nor a fingerprint."""
+        with open_audio(path) as audio:
+            rate, channels, seconds = audio.rate, audio.channels, audio.seconds
+        return cls(
+            path=path, name=path.stem, fingerprint="", rate=rate, channels=channels, seconds=seconds
+        )
+
+    @classmethod
+    def of_samples(cls, samples: ArrayLike, rate: float) -> "Recording":
+        """From mono or multi-channel samples at `rate` Hz; see `checked_samples`."""
+        array = checked_samples(samples, rate)
+        digest = hashlib.sha256(f"{rate} {array.dtype} {array.shape}".encode())
+        for start in range(0, len(array), int(rate)):
+            digest.update(np.ascontiguousarray(array[start : start + int(rate)]).data)
+        return cls(
+            path=ARRAY_PATH,
+            name="array",
+            fingerprint=digest.hexdigest(),
+            rate=int(rate),
+            channels=array.shape[1],
+            seconds=len(array) / rate,
+            samples=array,
+        )
+
+    def open(self) -> AudioFile:
+        """Its sound: the one channel, or the mix of all."""
+        if self.samples is not None:
+            return SampleArray(self.samples, self.rate, self.channel)
+        return open_audio(self.path, self.channel)
 
     @property
     def speakers(self) -> tuple[str, ...]:
@@ -198,6 +235,8 @@ class Recording:
 
     def require_unchanged(self) -> None:
         """Features are cached under the fingerprint, so they must come from that content."""
+        if self.samples is not None:
+            return
         with reading(self.path):
             if file_stamp(self.path) != self.stamp and file_digest(self.path) != self.fingerprint:
                 raise InputError(f"{self.path.name} has changed since it was opened.")
@@ -247,6 +286,16 @@ class Corpus:
     @property
     def seconds(self) -> float:
         return sum(recording.seconds for recording in self.recordings)
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the content of its files, in their order. Saved models hold it."""
+        digest = hashlib.sha256()
+        for recording in self.recordings:
+            digest.update(recording.fingerprint.encode())
+            if recording.channel is not None:
+                digest.update(f"#{recording.channel}".encode())
+        return digest.hexdigest()
 
     @property
     def speakers(self) -> list[str]:

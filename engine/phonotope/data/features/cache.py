@@ -1,6 +1,6 @@
 """Matrices kept on disk, within a size limit.
 
-An entry is one file: float32 rows in named pieces, then a JSON index with each piece's checksum,
+An entry is one file: float32 rows in pieces, then a JSON index with each piece's checksum,
 then the index's length and checksum. It gets a unique name once it is complete and never changes,
 so processes need no lock and no mapped file is ever replaced.
 """
@@ -37,10 +37,28 @@ class Damaged(Exception):
     """An entry is gone, or does not hold what was written."""
 
 
+class Key(NamedTuple):
+    """Two digests that identify an entry."""
+
+    recipe: str
+    """Of what computed the rows, such as a front end's code and settings."""
+    content: str
+    """Of what they were computed from."""
+
+
+class SoundKey(NamedTuple):
+    """The sound that a piece's rows come from."""
+
+    fingerprint: str
+    signature: str = ""
+    """Of the decoded samples, so that a decoder which reads the file differently is noticed."""
+    channel: int | None = None
+
+
 class Piece(NamedTuple):
     """The rows of one recording within an entry, from row `start`, with their CRC-32."""
 
-    name: str
+    sound: SoundKey
     start: int
     rows: int
     checksum: int
@@ -95,9 +113,9 @@ class Entry:
         _remove(self.path)
 
 
-def entries(prefix: str) -> Iterator[Entry]:
-    """The entries whose key starts with `prefix`, most recently used first, with rows unchecked."""
-    for path, _ in _files(f"{prefix}*.rows"):
+def entries(recipe: str, content: str = "*") -> Iterator[Entry]:
+    """The entries with these parts of a `Key`, most recently used first, with rows unchecked."""
+    for path, _ in _files(f"{recipe}.{content}.*.rows"):
         try:
             with path.open("rb") as file:
                 end = file.seek(-_TRAILER.size, os.SEEK_END)
@@ -108,7 +126,7 @@ def entries(prefix: str) -> Iterator[Entry]:
             continue
         if index and zlib.crc32(index) == checksum:
             columns, pieces = json.loads(index)
-            yield Entry(path, columns, [Piece(*piece) for piece in pieces])
+            yield Entry(path, columns, [Piece(SoundKey(*sound), *rest) for sound, *rest in pieces])
         else:
             _remove(path)
 
@@ -116,8 +134,8 @@ def entries(prefix: str) -> Iterator[Entry]:
 class Writer:
     """Makes one entry. Leaving the `with` block before `finish` leaves nothing behind."""
 
-    def __init__(self, key: str, columns: int) -> None:
-        self._path = _folder() / f"{key}-{secrets.token_hex(4)}.part"
+    def __init__(self, key: Key, columns: int) -> None:
+        self._path = _folder() / f"{key.recipe}.{key.content}.{secrets.token_hex(4)}.part"
         self._columns, self._rows = columns, 0
         self._pieces: list[Piece] = []
         self._limit_bytes = _limit_bytes()
@@ -134,7 +152,7 @@ class Writer:
             self._file.close()
         _remove(self._path)
 
-    def add(self, name: str, blocks: Iterable[Floats]) -> None:
+    def add(self, sound: SoundKey, blocks: Iterable[Floats]) -> None:
         """Append a piece. If `blocks` raises, the entry is as it was."""
         rows, checksum = 0, 0
         for block in blocks:
@@ -144,12 +162,12 @@ class Writer:
                     self._file.seek(4 * self._columns * self._rows)
                 self._file.write(values.data)
             rows, checksum = rows + len(values), zlib.crc32(values.data, checksum)
-        self._pieces.append(Piece(name, self._rows, rows, checksum, True))
+        self._pieces.append(Piece(sound, self._rows, rows, checksum, True))
         self._rows += rows
 
-    def skip(self, name: str) -> None:
+    def skip(self, sound: SoundKey) -> None:
         """Note a piece that could not be made."""
-        self._pieces.append(Piece(name, self._rows, 0, 0, False))
+        self._pieces.append(Piece(sound, self._rows, 0, 0, False))
 
     def finish(self) -> Entry:
         index, path = json.dumps([self._columns, self._pieces]).encode(), self._path
@@ -176,11 +194,11 @@ def _limit_bytes() -> float:
 
 
 def _files(pattern: str) -> list[tuple[Path, os.stat_result]]:
-    found = []
+    files = []
     for path in _folder().glob(pattern):
         with suppress(OSError):  # Another process may just have removed it.
-            found.append((path, path.stat()))
-    return sorted(found, key=lambda file: -file[1].st_mtime_ns)
+            files.append((path, path.stat()))
+    return sorted(files, key=lambda file: -file[1].st_mtime_ns)
 
 
 def _trim(limit: float, *, keep: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from phonotope.base.arrays import Floats, Ints
 from phonotope.data.corpus.recordings import Corpus, Tier
-from phonotope.data.rows.dataset import Column, LazyColumns
+from phonotope.data.rows.dataset import Column, Dataset, LazyColumns
 
 SPEAKER, BROAD_CLASS = "speaker", "broad_class"
 
@@ -24,6 +24,32 @@ def labels_of(corpus: Corpus, label: str | None) -> list[str]:
     labels = {each.tags.get(name, "") for each in corpus.recordings}
     labels.update(*(each.tiers[name].labels for each in corpus.recordings if name in each.tiers))
     return sorted(labels - {""})
+
+
+def recordings_as_rows(corpus: Corpus, label: str | None = None) -> Dataset:
+    """A dataset without features, whose rows are the recordings and whose columns their tags."""
+    recordings, label = corpus.recordings, label or corpus.label
+    tags = [
+        {"speaker": one.speaker, **corpus.speaker_attributes.get(one.speaker, {}), **one.tags}
+        for one in recordings
+    ]
+    names = dict.fromkeys(name for values in tags for name, value in values.items() if value)
+    columns = {name: Column.of(values.get(name, "") for values in tags) for name in names}
+    speaker = Column.of(one.speaker for one in recordings)
+    numbers = np.arange(len(recordings), dtype=np.int32)
+    return Dataset.without_features(
+        len(recordings),
+        corpus.fingerprint,
+        per="recording",
+        label=columns.get(label or ""),
+        label_name=label,
+        speaker=speaker if speaker.names else None,
+        columns=columns,
+        test=np.array([one.test for one in recordings]),
+        excluded=np.array([one.excluded for one in recordings]),
+        corpus=corpus,
+        recording=Column(numbers, tuple(one.name for one in recordings)),
+    )
 
 
 def speech_columns(corpus: Corpus, first_rows: Ints, times: Floats) -> LazyColumns:

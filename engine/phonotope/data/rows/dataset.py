@@ -1,18 +1,21 @@
 """Feature rows with their named columns, and the sound or the lines that they come from."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 
-from phonotope.base.arrays import Array, Floats, Ints, Mask, sample_evenly
+from phonotope.base.arrays import Array, Floats, Ints, Mask, Report, sample_evenly, unreported
 from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.frontend import Features
+from phonotope.data.rows.hashes import bit_keys, value_keys
 from phonotope.data.rows.matrices import by_reference, dereferenced, release
+from phonotope.data.rows.settings import RowSettings
+from phonotope.data.rows.stream import Rows
 from phonotope.data.rows.table_audio import TableAudio
-from phonotope.results import Per
+from phonotope.results import Per, VoiceEvidence, counted
 
 Scaling = Literal["standard", "range", "none"]
 
@@ -94,11 +97,23 @@ class LazyColumns(Mapping[str, Column]):
         return dict, (dict(self),)
 
 
+@dataclass(frozen=True, eq=False)
+class PriorTraining:
+    """What a run's starting model has already learned from, which can no longer be held out."""
+
+    learned: Mask
+    speakers: tuple[str, ...] = ()
+    speakers_known: bool = False
+    complete: bool = True
+    """False if the model does not list all that it was trained on."""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset:
-    """Every array and column here has one value for each row of `X`.
+    """Opened data: a table, rows of speech, or recordings that have no features yet.
 
-    A row's key is (recording, start, end) for speech, and (file, line) for a table.
+    Every array and column here has one value for each row of `X`. A row's key is (recording,
+    start, end) for speech, and (file, line) for a table.
     """
 
     X: Floats
@@ -112,6 +127,7 @@ class Dataset:
     per: Per = "row"
     label: Column | None = None
     label_name: str | None = None
+    """It is set without `label` where the rows are recordings and the label is a tier."""
     speaker: Column | None = None
     columns: Mapping[str, Column] = field(default_factory=dict)
     """Every tier, the speaker and the speaker's attributes; or a table's columns of text."""
@@ -122,6 +138,12 @@ class Dataset:
     """The default for this kind of data."""
     notes: tuple[str, ...] = ()
     """What the reader did that the user should know."""
+    row_settings: RowSettings = field(default_factory=RowSettings)
+    """How the rows were pooled and normalised."""
+    inventory: Mapping[str, str] | None = None
+    """The files that a run opened; see `corpus.inventory`."""
+    prior: PriorTraining | None = None
+    """Set if a run on these rows continues from another model."""
 
     # Tables only.
     file: Column | None = None
@@ -149,8 +171,24 @@ class Dataset:
     """The length of each segment or recording in seconds; None for frames, which last one hop."""
     features: Features | None = None
 
+    @classmethod
+    def without_features(cls, count: int, fingerprint: str = "", **fields: Any) -> "Dataset":
+        """Rows with only their labels, speakers and so on, which is all that a split needs."""
+        X = np.empty((count, 0), np.float32)
+        return cls(X=X, feature_names=(), fingerprint=fingerprint, **fields)
+
     def __len__(self) -> int:
         return len(self.X)
+
+    @property
+    def has_features(self) -> bool:
+        """False for recordings as they are opened, and as a pipeline learns from them."""
+        return bool(self.feature_names)
+
+    @property
+    def within_recordings(self) -> bool:
+        """Whether the rows are parts of recordings."""
+        return self.per in ("frame", "segment")
 
     def intervals(self, rows: Ints | slice = slice(None)) -> tuple[Floats, Floats]:
         """The start and the end of these rows of speech, in seconds."""
@@ -172,7 +210,7 @@ class Dataset:
     @cached_property
     def blank(self) -> Mask | None:
         """The rows that have no feature value, and so no answer; None if there are none."""
-        if self.per == "frame" and not self.has_gaps:
+        if not self.has_features or (self.per == "frame" and not self.has_gaps):
             return None
         blank = np.zeros(len(self), dtype=bool)
         for part, block in self.blocks():
@@ -203,6 +241,88 @@ class Dataset:
             part = slice(start, min(count, start + size))
             yield part, np.asarray(self.X[part] if rows is None else self.X.take(rows[part], 0))
             release(self.X)
+
+    def row_blocks(self, rows: Ints, report: Report = unreported) -> Iterator[Rows]:
+        """The chosen rows as a model analyses them, without their times."""
+        if not len(rows):
+            yield Rows(np.empty((0, self.X.shape[1]), np.float32))
+        for part, block in self.blocks(rows):
+            report(part.start / len(rows), "Scoring")
+            yield Rows(block)
+
+    @cached_property
+    def content(self) -> Ints | None:
+        """A code that identical rows of a table share, as do all rows of the same sound."""
+        if self.corpus is not None and self.recording is not None:
+            sounds = Column.of(one.sound or one.fingerprint for one in self.corpus.recordings)
+            return sounds.codes[self.recording.codes]
+        if self.has_features:
+            return np.unique(self.row_keys(), return_inverse=True)[1]
+        return None
+
+    def as_read(self) -> "Dataset":
+        """A table with the values of its file, since normalised ones depend on the other rows."""
+        if self.unnormalised is None:
+            return self
+        return replace(self, X=self.unnormalised, unnormalised=None)
+
+    def row_keys(self, rows: Ints | None = None) -> Array:
+        """A 64-bit hash of each row's feature values in its file. Saved models hold these."""
+        return np.concatenate([value_keys(block) for _, block in self.as_read().blocks(rows)])
+
+    def rows_among(self, keys: Array) -> Mask:
+        """Which rows have one of the keys that a saved model holds."""
+        blocks = (block for _, block in self.as_read().blocks())
+        both = [np.stack([value_keys(block), bit_keys(block)], axis=1) for block in blocks]
+        return np.asarray(np.isin(np.concatenate(both), keys).any(axis=1))
+
+    def described(self, rows: Ints) -> str:
+        """How much data these rows are, such as "12 rows" or "3 recordings"."""
+        if self.recording is None:
+            return counted(len(rows), "row")
+        return counted(len(self.recording.take(rows).present()), "recording")
+
+    def speakers_of(self, rows: Ints) -> tuple[str, ...]:
+        if self.corpus is not None and not self.has_features:
+            # A whole recording may hold several speakers.
+            return tuple(self.corpus_of(rows).speakers)
+        if self.speaker is None:
+            return ()
+        return self.speaker.take(rows).present()
+
+    def corpus_of(self, rows: Ints) -> Corpus:
+        """The recordings of these rows, where each row is a recording."""
+        assert self.corpus is not None and self.recording is not None
+        recordings = self.corpus.recordings
+        return self.corpus.only(recordings[code] for code in self.recording.codes[rows].tolist())
+
+    def speakers_known(self, rows: Ints) -> bool:
+        """Whether every voice in these rows has a name, and the names are not guesses."""
+        if self.corpus is None or self.recording is None:
+            return self.speaker is not None and bool((self.speaker.codes[rows] >= 0).all())
+        used = np.flatnonzero(np.bincount(self.recording.codes[rows]))
+        named = all(self.corpus.recordings[index].speakers for index in used.tolist())
+        return named and not self.corpus.speakers_guessed
+
+    def voice_evidence(
+        self, scored: Ints, heard: Iterable[str], *, all_named: bool, same_sound: bool = False
+    ) -> VoiceEvidence | None:
+        """Whether the voices of `scored` are among those `heard` in training.
+
+        `all_named` says that `heard` names every training voice, without guessing. `same_sound`
+        says that the sound itself shows a voice to be a training voice, whatever it is called.
+        """
+        if self.speaker is None and self.recording is None:
+            return None
+        speakers, known = self.speakers_of(scored), {name.casefold() for name in heard}
+        again = tuple(name for name in speakers if name.casefold() in known)
+        if self.corpus is not None and self.corpus.speakers_guessed and speakers:
+            source = self.corpus.speaker_source or "the names of files and folders"
+            return VoiceEvidence("heard" if same_sound else "unknown", speakers, (), source)
+        if again or same_sound:
+            return VoiceEvidence("heard", speakers, again)
+        certain = all_named and bool(speakers) and self.speakers_known(scored)
+        return VoiceEvidence("new" if certain else "unknown", speakers)
 
 
 def blank_rows(rows: Floats) -> Mask:

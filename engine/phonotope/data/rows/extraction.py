@@ -1,28 +1,22 @@
 """From a corpus to a Dataset, through the cache."""
 
 import hashlib
-import inspect
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import islice
-from pathlib import Path
 from typing import cast
 
 import numpy as np
 
-from phonotope import audio
-from phonotope.audio.files import open_audio
 from phonotope.base.arrays import Floats, Report, unreported
-from phonotope.base.memory import require_memory
-from phonotope.base.version import __version__
 from phonotope.data.corpus.recordings import Corpus, Problem, Recording
-from phonotope.data.features.cache import Damaged, Entry, Piece, Writer, entries
-from phonotope.data.features.decoding import Decoder, Outcome, frame_blocks
-from phonotope.data.frontend import Features, FrontEnd
+from phonotope.data.features.cache import Damaged, Entry, Key, Piece, SoundKey, Writer, entries
+from phonotope.data.features.stamp import code_stamp
+from phonotope.data.frontend import Features
 from phonotope.data.rows.columns import SPEAKER, speech_columns
 from phonotope.data.rows.dataset import Column, Dataset
+from phonotope.data.rows.decoding import Decoder, FramesOrFault
 from phonotope.data.rows.matrices import StackedFrames, is_mapped
 from phonotope.errors import InputError
 
@@ -40,12 +34,14 @@ def extract(
     job = _Extraction(corpus.recordings, cached.complete(), report)
     entry = job.cached() or job.written()
     kept = [
-        each for each, piece in zip(corpus.recordings, entry.pieces, strict=True) if piece.whole
+        recording
+        for recording, piece in zip(corpus.recordings, entry.pieces, strict=True)
+        if piece.whole
     ]
     if not kept:
         causes = "".join(f" {cause}" for cause in islice(job.causes.values(), 1))
         raise InputError(f"No recording could be read.{causes}")
-    problems = (Problem(each.path, cause) for each, cause in job.causes.items())
+    problems = (Problem(recording.path, cause) for recording, cause in job.causes.items())
     corpus = replace(corpus, recordings=tuple(kept), problems=(*corpus.problems, *problems))
     counts = np.array([piece.rows for piece in entry.pieces if piece.whole])
     first_rows, frames = np.append(0, counts.cumsum()), entry.matrix()
@@ -54,43 +50,24 @@ def extract(
     columns = speech_columns(corpus, first_rows, times)
     labels, speakers = (columns.get(name or "") for name in (label, SPEAKER))
     labelled = labels is not None and bool(labels.names)
-    test, excluded = np.array([(each.test, each.excluded) for each in kept]).T
+    test, excluded = np.array([(recording.test, recording.excluded) for recording in kept]).T
     recording = np.arange(len(kept), dtype=np.int32).repeat(counts)
     return Dataset(
         X=cast(Floats, StackedFrames(frames, first_rows, context)) if context else frames,
         feature_names=front_end.names,
-        fingerprint=corpus_fingerprint(corpus),
+        fingerprint=corpus.fingerprint,
         per="frame",
         label=labels if labelled else None,
-        label_name=label if labelled else None,
+        label_name=label,
         speaker=speakers,
         columns=columns,
         test=test.repeat(counts) if test.any() else None,
         excluded=excluded.repeat(counts) if excluded.any() else None,
         corpus=corpus,
-        recording=Column(recording, tuple(each.name for each in kept)),
+        recording=Column(recording, tuple(recording.name for recording in kept)),
         time=times,
         features=features,
     )
-
-
-def corpus_fingerprint(corpus: Corpus) -> str:
-    """Of the content of its files, in their order."""
-    return _digest("".join(map(_piece_name, corpus.recordings)))
-
-
-def recording_frames(path: Path, front_end: FrontEnd) -> Floats:
-    """All frames of one recording, in memory and without the cache."""
-    with open_audio(path) as audio:
-        shape = (int(audio.seconds / front_end.hop) + 2, len(front_end.names))
-    require_memory(4 * shape[0] * shape[1], f"Analysing {path.name}")
-    frames, count = np.empty(shape, dtype=np.float32), 0
-    for block in frame_blocks(path, front_end):
-        if count + len(block) > len(frames):  # A front end may pad its ends.
-            frames = np.concatenate([frames, block])
-        frames[count : count + len(block)] = block
-        count += len(block)
-    return frames[:count]
 
 
 def mapped(dataset: Dataset) -> Dataset:
@@ -103,11 +80,11 @@ def mapped(dataset: Dataset) -> Dataset:
         return dataset
     if dataset.unnormalised is not None:  # The fingerprint is that of the file's own values.
         return dataset
-    key = f"table-{dataset.fingerprint[:32]}"
+    key = Key("table", dataset.fingerprint[:32])
     entry = _valid_entry(key)
     if entry is None:
         with Writer(key, dataset.X.shape[1]) as writer:
-            writer.add("", (block for _, block in dataset.blocks()))
+            writer.add(SoundKey(dataset.fingerprint), (block for _, block in dataset.blocks()))
             entry = writer.finish()
     return replace(dataset, X=entry.matrix())
 
@@ -117,24 +94,28 @@ class CachedFrames:
 
     def __init__(self, features: Features) -> None:
         self._features = features.complete()
-        self._known = _known_pieces(_front_end_key(self._features))
+        self._known = _known_pieces(_recipe(self._features))
 
     def add(self, recordings: Sequence[Recording]) -> None:
         """Extract frames that will be read twice, as far as `get` could return them."""
         front_end = self._features.build()
         front_end.stream()  # A fault of the front end is no recording's problem.
         longest = _MAX_IN_MEMORY_BYTES / (4 * len(front_end.names)) * front_end.hop
-        new = [e for e in recordings if _piece_name(e) not in self._known and e.seconds < longest]
+        new = [
+            recording
+            for recording in recordings
+            if _sound_key(recording) not in self._known and recording.seconds < longest
+        ]
         # Stacked frames are quicker to make again than to store.
         if new and front_end.unstacked() is None:
             entry = _Extraction(new, self._features, unreported).written()
-            self._known |= {piece.name: (entry, piece) for piece in entry.pieces if piece.whole}
+            self._known |= {piece.sound: (entry, piece) for piece in entry.pieces if piece.whole}
 
     def get(self, recording: Recording) -> list[Floats] | None:
         """A recording's frames in blocks; None if they are absent, damaged or too large to hold."""
-        if (found := self._known.get(_piece_name(recording))) is None:
+        if _sound_key(recording) not in self._known:
             return None
-        entry, piece = found
+        entry, piece = self._known[_sound_key(recording)]
         if not 0 < 4 * piece.rows * entry.columns <= _MAX_IN_MEMORY_BYTES:
             return None
         try:
@@ -147,16 +128,14 @@ class _Extraction:
     """Finds or makes the cache entry that has one piece for each recording."""
 
     def __init__(self, recordings: Sequence[Recording], features: Features, report: Report) -> None:
-        total = sum(each.seconds for each in recordings) or 1.0
+        total = sum(recording.seconds for recording in recordings) or 1.0
         text = f"Extracting features ({features.title})"
         self._report_seconds: Callable[[float], None] = lambda seconds: report(
             min(1.0, seconds / total), text
         )
         self.recordings, self.decoder = recordings, Decoder(features, self._report_seconds)
         self.causes: dict[Recording, str] = {}
-        self._front_end_key = _front_end_key(features)
-        content = _digest(" ".join(map(_piece_name, recordings)))[:32]
-        self._key = f"{self._front_end_key}-{content}"
+        self._key = Key(_recipe(features), _digest(list(map(_sound_key, recordings)))[:32])
 
     def cached(self) -> Entry | None:
         """The existing entry for exactly these recordings, if it is intact."""
@@ -165,13 +144,13 @@ class _Extraction:
         if entry is None:
             return None
         # A failure is never taken from the cache: its cause may have passed.
-        for each, piece in zip(self.recordings, entry.pieces, strict=True):
+        for recording, piece in zip(self.recordings, entry.pieces, strict=True):
             if not piece.whole:
                 try:
-                    for _ in self.decoder.blocks(each):
+                    for _ in self.decoder.blocks(recording):
                         pass
                 except InputError as error:
-                    self.causes[each] = str(error)
+                    self.causes[recording] = str(error)
                 else:
                     self.causes.clear()
                     return None
@@ -179,66 +158,72 @@ class _Extraction:
 
     def written(self) -> Entry:
         """Make the entry. Recordings that an earlier entry holds are copied from it."""
-        known = _known_pieces(self._front_end_key)
+        known = _known_pieces(self._key.recipe)
         with Writer(self._key, self.decoder.columns) as writer:
             for batch in self._batches():
-                new = [each for each in batch if _piece_name(each) not in known]
-                short = [each for each in new if each.seconds <= self.decoder.batch_seconds]
-                outcomes = dict(zip(short, self.decoder.outcomes(short), strict=True))
-                for each in batch:
-                    if not self._copied(writer, each, known.get(_piece_name(each))):
-                        self._write(writer, each, outcomes.pop(each, None))
+                new = [recording for recording in batch if _sound_key(recording) not in known]
+                short = [
+                    recording
+                    for recording in new
+                    if recording.seconds <= self.decoder.batch_seconds
+                ]
+                decoded = dict(zip(short, self.decoder.decode_all(short), strict=True))
+                for recording in batch:
+                    if not self._copied(writer, recording, known.get(_sound_key(recording))):
+                        self._write(writer, recording, decoded.pop(recording, None))
             return writer.finish()
 
     def _batches(self) -> Iterator[list[Recording]]:
         batch: list[Recording] = []
         seconds, max_seconds = 0.0, self.decoder.batch_seconds
-        for each in self.recordings:
-            if batch and seconds + each.seconds > max_seconds:
+        for recording in self.recordings:
+            if batch and seconds + recording.seconds > max_seconds:
                 yield batch
                 batch, seconds = [], 0.0
-            batch.append(each)
-            seconds += each.seconds
+            batch.append(recording)
+            seconds += recording.seconds
         yield batch
 
-    def _copied(self, writer: Writer, each: Recording, known: tuple[Entry, Piece] | None) -> bool:
+    def _copied(
+        self, writer: Writer, recording: Recording, known: tuple[Entry, Piece] | None
+    ) -> bool:
         """Copy a recording's frames from an earlier entry; False if none holds them intact."""
         if known is None:
             return False
         entry, piece = known
         try:
-            writer.add(_piece_name(each), entry.blocks(piece))
+            writer.add(_sound_key(recording), entry.blocks(piece))
         except Damaged:
             return False
-        self.decoder.seconds += each.seconds
+        self.decoder.seconds += recording.seconds
         self._report_seconds(self.decoder.seconds)
         return True
 
-    def _write(self, writer: Writer, each: Recording, outcome: Outcome | None) -> None:
+    def _write(self, writer: Writer, recording: Recording, frames: FramesOrFault | None) -> None:
         def streamed() -> Iterator[Floats]:
             try:
-                yield from self.decoder.blocks(each)
+                yield from self.decoder.blocks(recording)
             except InputError as error:
                 raise _Unreadable(error) from None
 
         try:
-            if isinstance(outcome, str):
-                raise _Unreadable(outcome)
-            if outcome is None:
+            if isinstance(frames, str):
+                raise _Unreadable(frames)
+            if frames is None:
                 self.decoder.front_end.stream()
-            writer.add(_piece_name(each), streamed() if outcome is None else outcome)
+            writer.add(_sound_key(recording), streamed() if frames is None else frames)
         except _Unreadable as error:
-            self.causes[each] = str(error)
-            writer.skip(_piece_name(each))
+            self.causes[recording] = str(error)
+            writer.skip(_sound_key(recording))
 
 
 class _Unreadable(Exception):
     """Tells a fault of one recording from one of the cache's disk."""
 
 
-def _valid_entry(key: str) -> Entry | None:
+def _valid_entry(key: Key) -> Entry | None:
     """An entry with that key whose checksums are right. Damaged ones are deleted."""
-    for entry in entries(key):
+    for entry in entries(*key):
         try:
             entry.check()
         except Damaged:
@@ -248,31 +233,25 @@ def _valid_entry(key: str) -> Entry | None:
     return None
 
 
-def _front_end_key(features: Features) -> str:
-    """The prefix of a front end's cache keys. Its settings must be complete."""
-    recipe = [_code_stamp(type(features.build())), features.name, features.settings]
-    return _digest(json.dumps(recipe, sort_keys=True))[:16]
+def _recipe(features: Features) -> str:
+    """A digest of a front end's code and settings, which must be complete."""
+    return _digest([code_stamp(type(features.build())), features.name, features.settings])[:16]
 
 
-def _known_pieces(front_end_key: str) -> dict[str, tuple[Entry, Piece]]:
-    """By the name of each piece, the last used entry that holds it."""
-    earlier = list(islice(entries(front_end_key), _MAX_ENTRIES_SEARCHED))
-    return {p.name: (entry, p) for entry in earlier[::-1] for p in entry.pieces if p.whole}
+def _known_pieces(recipe: str) -> dict[SoundKey, tuple[Entry, Piece]]:
+    """For recording sound, its frames in the most recently used entry that holds them."""
+    earlier = list(islice(entries(recipe), _MAX_ENTRIES_SEARCHED))
+    return {
+        piece.sound: (entry, piece)
+        for entry in reversed(earlier)
+        for piece in entry.pieces
+        if piece.whole
+    }
 
 
-def _piece_name(recording: Recording) -> str:
-    """Names the sound that a recording's frames come from."""
-    channel = "" if recording.channel is None else f"#{recording.channel}"
-    return recording.fingerprint + channel
+def _sound_key(recording: Recording) -> SoundKey:
+    return SoundKey(recording.fingerprint, recording.sound, recording.channel)
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-@cache
-def _code_stamp(front_end: type) -> str:
-    """Changes with the version, the front end's folder of source files and the shared numerics."""
-    folders = Path(inspect.getfile(front_end)).parent, Path(audio.__file__).parent
-    files = [path for folder in folders for path in sorted(folder.glob("*.py"))]
-    return __version__ + hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+def _digest(values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()

@@ -6,16 +6,14 @@ subtracts a speaker's mean log formant from each log formant (Nearey 1978, with 
 
 import re
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from phonotope.base.arrays import Floats, Ints
 from phonotope.base.memory import require_memory
 from phonotope.data.rows.dataset import Dataset
+from phonotope.data.rows.settings import Normalise
 from phonotope.errors import InputError
-
-Normalise = Literal["speaker", "nearey", "none"]
 
 MIN_FRAMES, MIN_TOKENS = 300, 10
 """With fewer rows, a speaker's statistics are filled up with those of the average speaker."""

@@ -1,7 +1,7 @@
-"""The rows that `rows_of` makes of a corpus, but for one recording at a time and in blocks.
+"""A trained model's rows for one recording at a time, so that memory does not grow with a corpus.
 
-A trained model is applied in this way, so that memory does not grow with the corpus. Normalising
-by speaker takes two passes: the first measures the speakers, and the second makes the rows.
+Normalising by speaker takes two passes: the first measures the speakers, and the second makes the
+rows.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,9 +13,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from phonotope.base.arrays import Floats, Ints, Mask, Report, unreported
+from phonotope.base.arrays import Floats, Mask, Report, unreported
+from phonotope.data.corpus.bandwidth import audio_band, recording_band
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
-from phonotope.data.features.decoding import frame_blocks, regrouped
 from phonotope.data.frontend import Features
 from phonotope.data.rows.columns import (
     BROAD_CLASS,
@@ -25,18 +25,21 @@ from phonotope.data.rows.columns import (
 )
 from phonotope.data.rows.dataset import Column
 from phonotope.data.rows.extraction import CachedFrames
-from phonotope.data.rows.normalisation import (
-    Normaliser,
-    merged_moments,
-    moments,
-    short_speaker_notes,
-)
-from phonotope.data.rows.preparation import RowSettings, segment_tier
+from phonotope.data.rows.normalisation import Normaliser, merged_moments, moments
+from phonotope.data.rows.scope import Scope, within_scope
 from phonotope.data.rows.segments import (
-    require_tokens,
-    streamed_token_rows,
-    token_tier,
+    require_segments,
+    segment_tier,
+    segments_of,
     with_neighbours,
+)
+from phonotope.data.rows.settings import RowSettings
+from phonotope.data.rows.stream import (
+    Rows,
+    in_large_blocks,
+    joined_rows,
+    rows_of_audio,
+    rows_of_frames,
 )
 from phonotope.errors import InputError
 
@@ -55,8 +58,9 @@ class RecordingRows:
     recording: Recording
     features: Features
     settings: RowSettings
-    tokens: Tier | None
+    intervals: Tier | None
     """The intervals that are the rows; None if the rows are frames."""
+    scope: Scope
     attributes: Mapping[str, Mapping[str, str]]
     """Those of its speakers."""
     broad_classes: Mapping[str, str]
@@ -65,43 +69,45 @@ class RecordingRows:
     statistics: Mapping[str, Floats] = field(default_factory=dict)
     """The `moments` of its speakers in the whole corpus, once they are measured."""
 
-    def blocks(self, frames: Iterable[Floats] | None = None) -> Iterator[Floats]:
-        """The rows in (n, features) blocks; tokens in one. With `frames`, the file is not read."""
-        for times, rows in self._unnormalised(frames):
+    def blocks(self, frames: Sequence[Floats] | None = None) -> Iterator[Rows]:
+        """The rows as the model takes them. `frames` from the cache save running the front end."""
+        for rows in self._unnormalised(frames, with_band=True):
             if self.normaliser is not None:
-                rows = rows.copy()
-                for speaker, own in self._speakers(self.columns(times), len(times)):
-                    rows[own] = self.normaliser.normalised(rows[own], self.statistics.get(speaker))
+                rows = self._normalised(rows, self.normaliser)
+            if self.scope:
+                values, notes = within_scope(rows.values, self.columns(rows.times), self.scope)
+                rows = replace(rows, values=values, notes=(*rows.notes, *notes))
             yield rows
 
-    def moments(self, frames: Iterable[Floats] | None = None) -> Moments:
+    def moments(self, frames: Sequence[Floats] | None = None) -> Moments:
         """What this recording adds to the statistics of its speakers."""
         assert self.normaliser is not None
         kind, names = self.normaliser.kind, self.normaliser.feature_names
-        found: Moments = {}
-        for times, rows in self._unnormalised(frames):
-            columns = self.columns(times)
+        total: Moments = {}
+        for rows in self._unnormalised(frames, with_band=False):
+            columns = self.columns(rows.times)
             counted = np.ones(len(rows), dtype=bool)
             for name, values in self.settings.normalise_over.items():
-                counted &= columns[name].among(values) if name in columns else False
+                counted &= name in columns and columns[name].among(values)
             for speaker, own in self._speakers(columns, len(rows)):
-                both = [moments(kind, names, rows[kept]) for kept in (own & counted, own)]
-                add_moments(found, {speaker: np.stack(both)})
-        return found
+                both = [moments(kind, names, rows.values[kept]) for kept in (own & counted, own)]
+                add_moments(total, {speaker: np.stack(both)})
+        return total
 
-    def columns(self, times: Floats) -> Mapping[str, Column]:
+    def columns(self, times: Floats | None) -> Mapping[str, Column]:
         """The labels and the speaker of the rows whose centres are `times`."""
+        assert times is not None
         alone = Corpus(
             root=Path(), recordings=(self.recording,), speaker_attributes=self.attributes
         )
-        found = speech_columns(alone, np.array([0, len(times)]), times)
-        if self.broad_classes and "phones" in found:
-            phones = found["phones"]
-            found = found.extended({BROAD_CLASS: lambda: phones.renamed(self.broad_classes)})
+        columns = speech_columns(alone, np.array([0, len(times)]), times)
+        if self.broad_classes and "phones" in columns:
+            phones = columns["phones"]
+            columns = columns.extended({BROAD_CLASS: lambda: phones.renamed(self.broad_classes)})
         if self.settings.per == "segment":
-            assert self.settings.tier is not None and self.tokens is not None
-            found = with_neighbours(found, self.settings.tier, [self.tokens])
-        return found
+            assert self.settings.tier is not None and self.intervals is not None
+            columns = with_neighbours(columns, self.settings.tier, [self.intervals])
+        return columns
 
     @property
     def speaker_keys(self) -> list[str]:
@@ -114,20 +120,37 @@ class RecordingRows:
         for code in np.unique(speakers.codes).tolist():
             yield names[code], speakers.codes == code
 
-    def _unnormalised(self, frames: Iterable[Floats] | None) -> Iterator[tuple[Floats, Floats]]:
-        """Blocks of rows, each after its rows' centres in seconds."""
-        front_end, recording, tokens = self.features.build(), self.recording, self.tokens
-        if frames is None:
-            frames = frame_blocks(recording.path, front_end, recording.channel)
-        blocks, count = regrouped(frames, len(front_end.names)), 0
-        if tokens is not None:
-            pooling, timed = self.settings.pooling, self.settings.has_duration(self.features)
-            rows = streamed_token_rows(blocks, front_end, tokens, pooling, with_duration=timed)
-            yield (tokens.starts + tokens.ends) / 2, rows
+    def _normalised(self, rows: Rows, normaliser: Normaliser) -> Rows:
+        values, notes = rows.values.copy(), list(rows.notes)
+        for speaker, own in self._speakers(self.columns(rows.times), len(rows)):
+            statistics = self.statistics.get(speaker)
+            values[own] = normaliser.normalised(values[own], statistics)
+            if statistics is not None and 0 < statistics[0].max() < normaliser.min_rows:
+                notes.append(
+                    f"A speaker with fewer than {normaliser.min_rows} {self.settings.per}s is "
+                    "normalised partly by the statistics of the average training speaker."
+                )
+        return replace(rows, values=values, notes=tuple(notes))
+
+    def _unnormalised(self, frames: Sequence[Floats] | None, with_band: bool) -> Iterator[Rows]:
+        front_end, segments, band = self.features.build(), None, np.inf
+        if self.intervals is not None:
+            segments = self.settings.segments(self.intervals, front_end)
+        if frames is not None:
+            if with_band:
+                band = recording_band(self.recording)
+            yield from self._regrouped(rows_of_frames(frames, front_end, segments), band)
             return
-        for block in blocks:
-            yield front_end.times(count + len(block))[count:], block
-            count += len(block)
+        with self.recording.open() as audio:
+            if with_band:
+                band = audio_band(audio)
+            yield from self._regrouped(rows_of_audio(audio, front_end, segments), band)
+
+    def _regrouped(self, blocks: Iterable[Rows], band: float) -> Iterator[Rows]:
+        if self.intervals is not None:
+            # Segments come in one block, since their columns include their neighbours' labels.
+            blocks = [joined_rows(list(blocks))]
+        return (replace(rows, band=band) for rows in in_large_blocks(blocks))
 
 
 class CorpusRows:
@@ -139,31 +162,40 @@ class CorpusRows:
         features: Features,
         settings: RowSettings,
         normaliser: Normaliser | None,
+        scope: Scope,
     ) -> None:
         self.corpus, self.features, self.normaliser = corpus, features, normaliser
-        self.notes = list[str]()
+        self._scope = scope
         self._statistics: dict[str, Floats] | None = None
         self.column_names = column_names(corpus)
         self._broad_classes: dict[str, str] = {}
-        if "phones" in self.column_names and BROAD_CLASS not in self.column_names:
+        has_phones = "phones" in self.column_names and BROAD_CLASS not in self.column_names
+        if has_phones and not settings.are_frames:
             self._broad_classes = corpus.phone_inventory("phones").broad_classes
             self.column_names.append(BROAD_CLASS)
         if settings.per == "segment":
             tier = segment_tier(corpus, settings.tier, None)
-            require_tokens((token_tier(each, tier) for each in corpus.recordings), tier)
+            require_segments((segments_of(one, tier) for one in corpus.recordings), tier)
             self.column_names += ["previous", "next"]
-        over = {k: v for k, v in settings.normalise_over.items() if k in self.column_names}
+        over = {
+            name: values
+            for name, values in settings.normalise_over.items()
+            if name in self.column_names
+        }
         self._settings = msgspec.structs.replace(settings, normalise_over=over)
 
     def __getitem__(self, index: int) -> RecordingRows:
         recording, settings = self.corpus.recordings[index], self._settings
-        tier = settings.tier if settings.per == "segment" else None
+        intervals = None
+        if settings.per != "frame":
+            intervals = segments_of(recording, settings.segment_tier)
         known, measured = self.corpus.speaker_attributes, self._statistics or {}
         rows = RecordingRows(
             recording=recording,
             features=self.features,
             settings=settings,
-            tokens=None if settings.per == "frame" else token_tier(recording, tier),
+            intervals=intervals,
+            scope=self._scope,
             attributes={name: known[name] for name in recording.speakers if name in known},
             broad_classes=self._broad_classes,
             normaliser=self.normaliser,
@@ -171,6 +203,16 @@ class CorpusRows:
         return replace(
             rows, statistics={key: measured[key] for key in rows.speaker_keys if key in measured}
         )
+
+    def blocks(self, index: int) -> Iterator[Rows]:
+        """The rows of one recording, from cached frames where there are any."""
+        self.measure()
+        rows = self[index]
+        return rows.blocks(self.cached.get(rows.recording))
+
+    @cached_property
+    def cached(self) -> CachedFrames:
+        return CachedFrames(self.features)
 
     @property
     def unmeasured(self) -> bool:
@@ -182,29 +224,32 @@ class CorpusRows:
         """The indices of all recordings."""
         return list(in_batches(self.corpus.recordings, range(len(self.corpus.recordings))))
 
-    def measure(self, cached: CachedFrames, report: Report = unreported) -> None:
-        """The first pass, on this machine. A recording that cannot be read fails in the second."""
+    def measure(self, report: Report = unreported) -> None:
+        """Make the first pass, if it is due. An unreadable recording fails in the second."""
+        if not self.unmeasured:
+            return
         total: Moments = {}
         for count, batch in enumerate(self.batches):
             report(count / len(self.batches), MEASURING)
-            cached.add([self.corpus.recordings[index] for index in batch])
+            self.cached.add([self.corpus.recordings[index] for index in batch])
             for rows in map(self.__getitem__, batch):
                 with suppress(InputError):
-                    add_moments(total, rows.moments(cached.get(rows.recording)))
+                    add_moments(total, rows.moments(self.cached.get(rows.recording)))
         self.use(total)
 
     def use(self, total: Moments) -> None:
         """Normalise by the moments of the whole corpus. If no row counts, all do."""
-        assert self.normaliser is not None
-        which = 0 if any(each[0, 0].any() for each in total.values()) else 1
-        self._statistics = {speaker: each[which] for speaker, each in total.items()}
-        sizes: Ints = np.array([each[0].max() for each in self._statistics.values()])
-        self.notes = short_speaker_notes(sizes, self._settings.per, self.normaliser)
+        any_counts = any(counted[0].any() for counted, _ in total.values())
+        self._statistics = {}
+        for speaker, (of_counted_rows, of_all_rows) in total.items():
+            self._statistics[speaker] = of_counted_rows if any_counts else of_all_rows
 
 
 def add_moments(total: Moments, more: Moments) -> None:
-    for speaker, each in more.items():
-        total[speaker] = merged_moments(total[speaker], each) if speaker in total else each
+    for speaker, added in more.items():
+        if speaker in total:
+            added = merged_moments(total[speaker], added)
+        total[speaker] = added
 
 
 def in_batches(recordings: Sequence[Recording], indices: Iterable[int]) -> Iterator[list[int]]:

@@ -1,116 +1,99 @@
-"""Rows that are tokens: the labelled intervals of a tier, or whole recordings."""
+"""Rows that are segments: the labelled intervals of a tier, or whole recordings."""
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
-from phonotope.base.arrays import Floats
 from phonotope.base.memory import require_memory
-from phonotope.data.corpus.recordings import Recording, Tier
+from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.data.corpus.take_labels import read_take_labels
-from phonotope.data.frontend import FrontEnd
 from phonotope.data.rows.columns import SPEAKER, speech_columns
 from phonotope.data.rows.dataset import Column, Dataset, LazyColumns
 from phonotope.data.rows.matrices import release
-from phonotope.data.rows.pooling import Pooling
+from phonotope.data.rows.settings import RowSettings
+from phonotope.data.rows.stream import rows_of_frames
 from phonotope.errors import InputError
 
 DURATION = "duration"
 
 
-def token_tier(recording: Recording, tier: str | None) -> Tier:
+def segment_tier(corpus: Corpus, chosen: str | None, label: str | None) -> str:
+    """The tier whose intervals are the rows: the chosen one, or else that of the label."""
+    tiers = list(dict.fromkeys(name for recording in corpus.recordings for name in recording.tiers))
+    offer = ", ".join(tiers) or "none"
+    if chosen:
+        if chosen in tiers:
+            return chosen
+        raise InputError(
+            f"Rows that are segments need the tier {chosen!r}. These recordings have: {offer}."
+        )
+    for name in (label, corpus.label):
+        if name in tiers:
+            return str(name)
+    if tiers:
+        raise InputError(
+            "Rows that are segments need a tier of labelled intervals as the label. "
+            f"Choose one of: {offer}."
+        )
+    raise InputError(
+        "Rows that are segments need a tier of labelled intervals. These recordings have: none."
+    )
+
+
+def segments_of(recording: Recording, tier: str | None) -> Tier:
     """A recording's labelled intervals in `tier`; with None, the recording as one interval."""
     if tier is None:
         # The pauses around the speech in a take are only the time that it took to click.
         take = read_take_labels(recording.path)
         start, end = (take and take.speech) or (0.0, recording.seconds)
         return Tier(np.array([start]), np.array([end]), ("",))
-    found = recording.tiers.get(tier) or Tier(np.empty(0), np.empty(0), ())
-    kept = np.array([*map(bool, found.labels)], dtype=bool)
-    kept &= (found.ends > found.starts) & (found.starts < recording.seconds)
-    labels = tuple(label for label, keep in zip(found.labels, kept, strict=True) if keep)
-    return Tier(found.starts[kept], found.ends[kept], labels)
+    spans = recording.tiers.get(tier) or Tier(np.empty(0), np.empty(0), ())
+    kept = np.array([*map(bool, spans.labels)], dtype=bool)
+    kept &= (spans.ends > spans.starts) & (spans.starts < recording.seconds)
+    labels = tuple(label for label, keep in zip(spans.labels, kept, strict=True) if keep)
+    return Tier(spans.starts[kept], spans.ends[kept], labels)
 
 
-def token_rows(
-    frames: Floats, times: Floats, tokens: Tier, pooling: Pooling, *, with_duration: bool
-) -> Floats:
-    """(tokens, features) for one recording. The duration, in seconds, is the last feature."""
-    rows = pooling.pool(frames, times, tokens.starts, tokens.ends)
-    if not with_duration:
-        return rows
-    return np.column_stack([rows, tokens.ends - tokens.starts]).astype(np.float32)
-
-
-def streamed_token_rows(
-    blocks: Iterable[Floats],
-    front_end: FrontEnd,
-    tokens: Tier,
-    pooling: Pooling,
-    *,
-    with_duration: bool,
-) -> Floats:
-    """`token_rows` from blocks of frames. Only the frames of unfinished tokens are held."""
-    held, times = np.empty((0, len(front_end.names)), np.float32), front_end.times(0)
-    latest_ends = np.maximum.accumulate(tokens.ends)
-    parts, done, count = [], 0, 0
-
-    def rows_until(stop: int) -> Floats:
-        spans = Tier(tokens.starts[done:stop], tokens.ends[done:stop], tokens.labels[done:stop])
-        return token_rows(held, times, spans, pooling, with_duration=with_duration)
-
-    for block in filter(len, blocks):
-        require_memory(2 * (held.nbytes + block.nbytes), "Measuring the intervals")
-        held, count = np.concatenate([held, block]), count + len(block)
-        times = front_end.times(count)[-len(held) :]
-        parts.append(rows_until(ended := int(np.searchsorted(latest_ends, times[-1]))))
-        done = ended
-        # The frame before a token's start may be the nearest to a point in it.
-        next_start = tokens.starts[done] if done < len(tokens) else np.inf
-        first = max(0, int(np.searchsorted(times, next_start)) - 1)
-        held, times = held[first:], times[first:]
-    return np.concatenate([*parts, rows_until(len(tokens))])
-
-
-def require_tokens(tokens: Iterable[Tier], tier: str | None) -> None:
-    if not any(tokens):
+def require_segments(segments: Iterable[Tier], tier: str | None) -> None:
+    if not any(segments):
         raise InputError(f"The tier {tier!r} has no labelled interval to measure.")
 
 
-def pooled(data: Dataset, tier: str | None, pooling: Pooling, *, with_duration: bool) -> Dataset:
-    """From a dataset of frames, one with a row for each interval of `tier`, or each recording."""
-    assert data.corpus is not None and data.recording is not None and data.time is not None
-    recordings = data.corpus.recordings
-    tokens = [token_tier(each, tier) for each in recordings]
-    counts = np.array([len(each) for each in tokens])
-    require_tokens(tokens, tier)
-    names = pooling.names(data.feature_names) + ((DURATION,) if with_duration else ())
+def pooled(data: Dataset, settings: RowSettings) -> Dataset:
+    """From a dataset of frames, one with a row for each segment or each recording."""
+    assert data.corpus is not None and data.recording is not None and data.features is not None
+    recordings, tier = data.corpus.recordings, settings.segment_tier
+    front_end = data.features.build()
+    intervals = [segments_of(recording, tier) for recording in recordings]
+    require_segments(intervals, tier)
+    segments = settings.segments(intervals[0], front_end)
+    names = settings.pooling.names(data.feature_names)
+    if segments.with_duration:
+        names += (DURATION,)
+    counts = np.array([len(spans) for spans in intervals])
     require_memory(4 * int(counts.sum()) * len(names), "Measuring the intervals")
     first_rows = np.append(0, counts.cumsum())
     X = np.empty((first_rows[-1], len(names)), dtype=np.float32)
-    for index, spans in enumerate(tokens):
-        part = slice(*data.first_rows[index : index + 2])
-        X[first_rows[index] : first_rows[index + 1]] = token_rows(
-            np.asarray(data.X[part]), data.time[part], spans, pooling, with_duration=with_duration
-        )
+    for index, spans in enumerate(intervals):
+        frames = data.X[slice(*data.first_rows[index : index + 2])]
+        (rows,) = rows_of_frames([frames], front_end, replace(segments, intervals=spans))
+        X[first_rows[index] : first_rows[index + 1]] = rows.values
         if index % 256 == 0:
             release(data.X)
-    starts = np.concatenate([each.starts for each in tokens])
-    ends = np.concatenate([each.ends for each in tokens])
+    starts = np.concatenate([spans.starts for spans in intervals])
+    ends = np.concatenate([spans.ends for spans in intervals])
     codes = np.arange(len(recordings), dtype=np.int32).repeat(counts)
     columns = speech_columns(data.corpus, first_rows, (starts + ends) / 2)
     if tier is not None:
-        columns = with_neighbours(columns, tier, tokens)
-    test, excluded = np.array([(each.test, each.excluded) for each in recordings]).T
-    per: Literal["segment", "recording"] = "recording" if tier is None else "segment"
+        columns = with_neighbours(columns, tier, intervals)
+    test, excluded = np.array([(one.test, one.excluded) for one in recordings]).T
     return replace(
         data,
         X=X,
         feature_names=names,
-        per=per,
-        label=columns[data.label_name] if data.label_name else None,
+        per=settings.per,
+        label=data.label and columns[str(data.label_name)],
         speaker=columns.get(SPEAKER),
         columns=columns,
         test=test[codes] if test.any() else None,
@@ -121,12 +104,14 @@ def pooled(data: Dataset, tier: str | None, pooling: Pooling, *, with_duration: 
     )
 
 
-def with_neighbours(columns: LazyColumns, tier: str, tokens: list[Tier]) -> LazyColumns:
-    """Adds the labels before and after each token. Overlapping tokens keep their own labels."""
+def with_neighbours(columns: LazyColumns, tier: str, intervals: list[Tier]) -> LazyColumns:
+    """Adds the labels before and after each segment. Overlapping ones keep their own labels."""
 
     def shifted(step: int) -> Column:
-        padded = (("", *each.labels, "") for each in tokens)
-        return Column.of(x for labels in padded for x in labels[1 + step : len(labels) - 1 + step])
+        padded = (("", *spans.labels, "") for spans in intervals)
+        return Column.of(
+            label for labels in padded for label in labels[1 + step : len(labels) - 1 + step]
+        )
 
     added = {tier: lambda: shifted(0), "previous": lambda: shifted(-1), "next": lambda: shifted(1)}
     return columns.extended(added)

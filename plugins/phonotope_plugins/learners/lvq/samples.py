@@ -8,9 +8,9 @@ from phonotope.plugin import (
     VALIDATION_FRACTION,
     Array,
     Column,
+    Dataset,
     Floats,
     Ints,
-    Items,
     Validation,
     frozen,
     hold_out,
@@ -76,8 +76,8 @@ def set_aside(X: Floats, y: Ints, rng: np.random.Generator) -> tuple[Ints, Valid
     """The rows left to train on, and validation rows; none if too few to judge by."""
     every = np.arange(len(X))
     fraction = min(VALIDATION_FRACTION, _VALIDATION_ROWS_CHECKED / len(X))
-    items = Items(len(X), Column(y, ()))
-    parts = hold_out(items, every, fraction, seed=int(rng.integers(2**31)))
+    labels = Dataset.without_features(len(X), label=Column(y, ()))
+    parts = hold_out(labels, every, fraction, seed=int(rng.integers(2**31)))
     if len(parts.test) < _MIN_VALIDATION_ROWS:
         return every, None
     return parts.train, (X[parts.test], y[parts.test])

@@ -8,7 +8,6 @@ from phonotope.plugin import (
     Column,
     Dataset,
     Ints,
-    Items,
     Partition,
     Split,
     SplitRows,
@@ -27,8 +26,10 @@ def assign_folds(data: Dataset, pieces: Sequence[Utterance], count: int) -> list
     assert data.recording is not None
     firsts, indices = np.array([each.rows.start for each in pieces]), np.arange(len(pieces))
     speakers = Column.of(each.speaker for each in pieces)
-    items = Items(len(pieces), None, speakers, data.recording.take(firsts), source=data.corpus)
-    for _, groups in groupings(items, indices, np.zeros_like(indices)):
+    utterances = Dataset.without_features(
+        len(pieces), speaker=speakers, recording=data.recording.take(firsts), corpus=data.corpus
+    )
+    for _, groups in groupings(utterances, indices, np.zeros_like(indices)):
         order = np.random.default_rng(0).permutation(groups.max() + 1)
         return [int(each) for each in order[groups] % count]
     by_time = np.unique([each.times[0] for each in pieces], return_inverse=True)[1]
@@ -48,6 +49,6 @@ def training_part(data: Dataset, pieces: Sequence[Utterance], held: Sequence[boo
         rows = [each.rows for each, flag in zip(pieces, held, strict=True) if flag == wanted]
         return np.concatenate([np.arange(each.start, each.stop) for each in rows])
 
-    items, train, test = Items.of(data), frames(False), frames(True)
-    train = train[(data.label.codes[train] >= 0) & ~touching(items, train, test)]
-    return Partition(data, data.label_name, items, SplitRows(train, train[:0], Split()))
+    train, test = frames(False), frames(True)
+    train = train[(data.label.codes[train] >= 0) & ~touching(data, train, test)]
+    return Partition(data, SplitRows(train, train[:0], Split()))

@@ -97,15 +97,14 @@ def run_systems(given: RunSpec, report: Report) -> Results:
     """`given` names the data and its split; its method and parameters are not used."""
     spec = replace(given, method="moe", preset=None, params={}, start=None, components=None)
     opened = open_data(spec, report)
-    assert isinstance(opened.data, Dataset)
-    whole = select(spec, opened.data, opened.label)
-    inner = hold_out(whole.items, whole.split.train, VALIDATION_FRACTION, seed=spec.split_seed)
+    whole = select(spec, opened)
+    inner = hold_out(whole.data, whole.split.train, VALIDATION_FRACTION, seed=spec.split_seed)
     if not len(whole.split.test) or not len(inner.test):
         raise InputError(
             "The experiment needs enough data to hold out a test and a validation part."
         )
     rows = {"train": inner.train, "validation": inner.test, "test": whole.split.test}
-    results = Results(opened.data, rows, whole.split.description)
+    results = Results(opened, rows, whole.split.description)
     partition = replace(whole, split=replace(whole.split, train=inner.train))
     for index, (key, system) in enumerate(SYSTEMS.items()):
 
@@ -115,7 +114,7 @@ def run_systems(given: RunSpec, report: Report) -> Results:
         system_spec = replace(
             spec, method=system.method, preset=system.preset, params=system.params
         )
-        runner = Runner(system_spec, watch, data=opened, partition=partition)
+        runner = Runner(system_spec, watch, partition=partition)
         try:
             results.outcomes[key] = _outcome(runner, results)
         except InputError as error:

@@ -1,10 +1,14 @@
 """Notes on how a table differs from the one that a model was trained on."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from phonotope.base.arrays import Floats, Ints, sample_evenly
 from phonotope.data.rows.dataset import Dataset
-from phonotope.model.model import Model
+
+if TYPE_CHECKING:
+    from phonotope.model.model import Model
 
 _MAX_ROWS_SAMPLED, _MAX_VALUES = 2000, 500_000
 _MAX_NOTES = 5
@@ -22,23 +26,23 @@ def column_summary(data: Dataset, rows: Ints) -> Floats:
     return np.take_along_axis(sample, ranks, axis=0).astype(np.float64)
 
 
-def table_notes(model: Model, data: Dataset) -> list[str]:
+def table_notes(model: "Model", data: Dataset) -> list[str]:
     """Names the columns that are empty, or lie far from their values in training."""
     now = column_summary(data, np.arange(len(data)))
     in_training = model.training_record.get("columns", now)
     notes = [
         note
-        for name, trained, given in zip(model.feature_names, in_training.T, now.T, strict=True)
-        if (note := _note(name, trained, given))
+        for name, trained, new in zip(model.feature_names, in_training.T, now.T, strict=True)
+        if (note := _note(name, trained, new))
     ]
     if len(notes) > _MAX_NOTES:
         return [*notes[:_MAX_NOTES], f"{len(notes) - _MAX_NOTES:,} more columns differ as well."]
     return notes
 
 
-def _note(name: str, trained: Floats, given: Floats) -> str:
+def _note(name: str, trained: Floats, new: Floats) -> str:
     """A warning about one column, or "". Both arrays are (lowest, median, highest)."""
-    (low, median, high), (new_low, new_median, new_high) = trained, given
+    (low, median, high), (new_low, new_median, new_high) = trained, new
     if np.isnan(new_median):
         return f"The column {name!r} is empty, but the model was trained on it."
     if not high > low:

@@ -9,21 +9,30 @@ from phonotope.data.rows.columns import BROAD_CLASS
 from phonotope.data.rows.dataset import Column
 from phonotope.phonetics.inventory import PhoneInventory
 
+Scope = Mapping[str, Sequence[str]]
+"""For some named columns, the values of the segments that a model answers."""
 
-def within_scope(
-    rows: Floats, columns: Mapping[str, Column], where: Mapping[str, Sequence[str]], tier: str
-) -> tuple[Floats, list[str]]:
-    """(segments, features) rows, blank where the run's `where` would leave them out; and notes.
 
-    Only conditions on what a segment is count: its phone, its broad class, or its label in `tier`.
+def scope_of(where: Mapping[str, Sequence[str]], tier: str | None) -> Scope:
+    """Of a run's `where`, the conditions on what a segment of `tier` is.
+
     A model of women's vowels, or of the vowels in one word, is meant to be tried on the others.
     """
+    return {name: values for name, values in where.items() if name in (BROAD_CLASS, "phones", tier)}
+
+
+def within_scope(
+    rows: Floats, columns: Mapping[str, Column], scope: Scope
+) -> tuple[Floats, list[str]]:
+    """The (segments, features) rows, blank where they lie outside the scope; and notes."""
     notes = []
-    for name in (each for each in where if each in (BROAD_CLASS, "phones", tier)):
-        trained = f"The model was trained only where {name} is {' or '.join(where[name])}"
+    for name, values in scope.items():
+        trained = f"The model was trained only where {name} is {' or '.join(values)}"
         if name not in columns:
             notes.append(f"{trained}. This data has no {name}, so every segment is answered.")
-        elif (outside := ~columns[name].among(_spellings(where[name], columns[name].names))).any():
+            continue
+        outside = ~columns[name].among(_spellings(values, columns[name].names))
+        if outside.any():
             notes.append(f"{trained}, so the other segments have no answer.")
             rows = np.where(outside[:, None], np.float32("nan"), rows)
     return rows, notes

@@ -1,52 +1,29 @@
-"""Turns recordings into frames, on this machine's threads or on a Dask cluster."""
+"""Turns many recordings into frames, on this machine's threads or on a Dask cluster."""
 
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import joblib
 import numpy as np
 
-from phonotope.audio.files import audio_blocks
+from phonotope.audio.files import open_audio
 from phonotope.base.arrays import Floats
 from phonotope.base.readers import reading
 from phonotope.data.corpus.recordings import Recording
-from phonotope.data.frontend import Features, FrontEnd
+from phonotope.data.frontend import Features
+from phonotope.data.rows.stream import rows_of_audio
 from phonotope.errors import InputError
 from phonotope.numerics.kernels.threads import in_parallel, single_blas
 
-Outcome = list[Floats] | str
+FramesOrFault = list[Floats] | str
 """A recording's frames in blocks, or why it has none."""
 
-_BLOCK_VALUES, _MAX_BLOCK_ROWS = 1 << 22, 1 << 17
 _LOCAL_BYTES = 32 << 20
 _CLUSTER_BYTES = 512 << 20
 _FILE_BYTES_PER_SECOND = 200_000
 """At most, for the audio files that are sent to a cluster."""
-
-
-def frame_blocks(path: Path, front_end: FrontEnd, channel: int | None = None) -> Iterator[Floats]:
-    """A recording's frames in (n, columns) blocks; of one channel, or by default of all mixed."""
-    stream = front_end.stream()
-    yield from map(stream.push, audio_blocks(path, front_end.rate, channel))
-    yield stream.finish()
-
-
-def block_rows(columns: int) -> int:
-    """How many rows of that width to work on at once."""
-    return min(_MAX_BLOCK_ROWS, max(1, _BLOCK_VALUES // max(1, columns)))
-
-
-def regrouped(blocks: Iterable[Floats], columns: int) -> Iterator[Floats]:
-    """Blocks of about `block_rows` rows. There is at least one, though it may be empty."""
-    waiting: list[Floats] = []
-    for block in blocks:
-        if sum(map(len, waiting)) >= block_rows(columns):
-            yield np.concatenate(waiting)
-            waiting = []
-        waiting.append(block)
-    yield np.concatenate(waiting)
 
 
 class Decoder:
@@ -62,23 +39,24 @@ class Decoder:
 
     @property
     def batch_seconds(self) -> float:
-        """How much sound `outcomes` may hold at once; a longer recording goes through `blocks`."""
+        """How much sound `decode_all` may hold. A longer recording goes through `blocks`."""
         budget = _CLUSTER_BYTES if self._uses_cluster else _LOCAL_BYTES
         files = _FILE_BYTES_PER_SECOND if self._uses_cluster else 0
         return budget / (4 * self.columns / self.front_end.hop + files)
 
     def blocks(self, recording: Recording) -> Iterator[Floats]:
         """One recording's frames as they come, or an InputError."""
-        for block in frame_blocks(recording.path, self.front_end, recording.channel):
-            self.seconds += len(block) * self.front_end.hop
-            if threading.get_ident() == self._caller:
-                self._report()
-            elif self._stopped:
-                return
-            yield block
+        with recording.open() as audio:
+            for rows in rows_of_audio(audio, self.front_end):
+                self.seconds += len(rows) * rows.hop
+                if threading.get_ident() == self._caller:
+                    self._report()
+                elif self._stopped:
+                    return
+                yield rows.values
         recording.require_unchanged()
 
-    def outcomes(self, recordings: Sequence[Recording]) -> list[Outcome]:
+    def decode_all(self, recordings: Sequence[Recording]) -> list[FramesOrFault]:
         """One for each recording, in order, computed in parallel."""
         if not recordings:
             return []
@@ -86,8 +64,8 @@ class Decoder:
             return self._on_cluster(recordings)
         self.front_end.stream()  # A fault of the front end is no recording's problem.
         with single_blas():
-            each = [range(index, index + 1) for index in range(len(recordings))]
-            return in_parallel(lambda index, _: self._outcome(recordings[index]), each)
+            jobs = [range(index, index + 1) for index in range(len(recordings))]
+            return in_parallel(lambda index, _: self._decode(recordings[index]), jobs)
 
     def _report(self) -> None:
         try:
@@ -96,7 +74,7 @@ class Decoder:
             self._stopped = True
             raise
 
-    def _outcome(self, recording: Recording) -> Outcome:
+    def _decode(self, recording: Recording) -> FramesOrFault:
         try:
             return [] if self._stopped else list(self.blocks(recording))
         except InputError as error:
@@ -104,8 +82,8 @@ class Decoder:
                 raise
             return str(error)
 
-    def _on_cluster(self, recordings: Sequence[Recording]) -> list[Outcome]:
-        found: dict[int, Outcome] = {}
+    def _on_cluster(self, recordings: Sequence[Recording]) -> list[FramesOrFault]:
+        decoded: dict[int, FramesOrFault] = {}
         tasks = {}
         for index, recording in enumerate(recordings):
             try:
@@ -113,20 +91,20 @@ class Decoder:
                     content = recording.path.read_bytes()
                 recording.require_unchanged()
             except InputError as error:
-                found[index] = str(error)
+                decoded[index] = str(error)
             else:
                 tasks[index] = joblib.delayed(_remote)(
                     recording.path.name, content, self.features, recording.channel
                 )
         results = joblib.Parallel(n_jobs=-1, return_as="generator")(tasks.values())
-        for outcome, index in zip(results, tasks, strict=True):
-            found[index] = outcome
+        for frames, index in zip(results, tasks, strict=True):
+            decoded[index] = frames
             self.seconds += recordings[index].seconds
             self._report()
-        return [found[index] for index in range(len(recordings))]
+        return [decoded[index] for index in range(len(recordings))]
 
 
-def _remote(name: str, content: bytes, features: Features, channel: int | None) -> Outcome:
+def _remote(name: str, content: bytes, features: Features, channel: int | None) -> FramesOrFault:
     """Runs on a worker that cannot see the client's files."""
     front_end = features.build()
     front_end.stream()
@@ -134,6 +112,7 @@ def _remote(name: str, content: bytes, features: Features, channel: int | None) 
         path = Path(folder, name)
         path.write_bytes(content)
         try:
-            return [np.concatenate(list(frame_blocks(path, front_end, channel)))]
+            with open_audio(path, channel) as audio:
+                return [np.concatenate([rows.values for rows in rows_of_audio(audio, front_end)])]
         except InputError as error:
             return str(error)

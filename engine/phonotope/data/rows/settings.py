@@ -1,0 +1,58 @@
+"""The choices that turn frames into rows."""
+
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from phonotope.base.arrays import Floats
+from phonotope.data.corpus.recordings import Tier
+from phonotope.data.frontend import FrontEnd
+from phonotope.data.rows.pooling import Pooling
+from phonotope.data.rows.stream import Segments
+
+Normalise = Literal["speaker", "nearey", "none"]
+
+DEFAULT_POOLING = {"segment": "midpoint", "recording": "parts:3"}
+
+
+class RowSettings(msgspec.Struct, frozen=True, kw_only=True):
+    """How frames become rows. A model keeps these, and treats new speech in the same way."""
+
+    per: Literal["frame", "segment", "recording"] = "frame"
+    tier: str | None = None
+    """Whose intervals are the segments."""
+    pool: str | None = None
+    """How an interval is measured; see `Pooling.parse`."""
+    sequence: bool = False
+    """The method reads a row as frames side by side, so no other feature may be added."""
+    normalise: Normalise = "none"
+    normalise_over: dict[str, tuple[str, ...]] = {}
+    """A speaker's statistics come from the rows with these values, such as the vowels."""
+    average_speaker: list[list[float]] | None = None
+    """The means and variances that stand in for a speaker with little speech."""
+
+    @property
+    def pooling(self) -> Pooling:
+        return Pooling.parse(self.pool or DEFAULT_POOLING[self.per])
+
+    @property
+    def average(self) -> Floats | None:
+        return None if self.average_speaker is None else np.array(self.average_speaker)
+
+    @property
+    def are_frames(self) -> bool:
+        """Whether the rows are the front end's frames as they are, and so need no labels."""
+        return self.per == "frame" and self.normalise == "none"
+
+    @property
+    def segment_tier(self) -> str | None:
+        """`tier`, if the rows are segments."""
+        if self.per == "segment":
+            return self.tier
+        return None
+
+    def segments(self, intervals: Tier | float, front_end: FrontEnd) -> Segments:
+        """How to pool over these intervals. Beside pitch and formants, duration is a feature."""
+        with_duration = self.per == "segment" and not self.sequence and "f0" in front_end.names
+        return Segments(intervals, self.pooling, with_duration)
