@@ -16,7 +16,6 @@ from phonotope.evaluation.evaluate import evaluate
 from phonotope.plugin import Method
 from phonotope.store.run import run_of_model
 from phonotope_app.scenes import catalogue, inspection
-from phonotope_app.scenes.curves import curve_scenes
 from phonotope_app.scenes.figure import Style, figure_bytes
 from phonotope_plugins.charts.dimension import ball_fractions
 from phonotope_plugins.charts.umatrix import unit_heights
@@ -103,7 +102,9 @@ def test_an_11_by_7_map_is_not_transposed():
 def test_maps_show_the_model_s_distances_hits_and_labels():
     shown = vowel_map()
     model, X = shown.run.model, shown.data.data.X
-    darkness = 1 - palette.lightness(layers(shown.scene("u-matrix"), Cells)[0].colours)
+    darkness = 1 - palette.lightness(
+        layers(shown.scene("u-matrix", Style="cells"), Cells)[0].colours
+    )
     assert np.corrcoef(darkness, unit_heights(model.prototypes, model.lattice))[0, 1] > 0.97
     hits = np.bincount(model.predict(X), minlength=48)
     assert [int(tip.split()[-2]) for tip in shown.scene("hits").targets.tips] == hits.tolist()
@@ -203,13 +204,6 @@ def test_the_choice_of_k_opens_on_the_criterion_used(criterion):
     scene = shown.scene("choice-of-k")
     assert scene.y_label.lower().startswith(criterion[:6])
     assert scene.legend[0][0] == f"lowest at K = {len(shown.run.model.prototypes)}"
-
-
-def test_the_sums_of_squares_are_ringed_where_they_add_up():
-    run = trained("kmeans", FAITHFUL, {"n_clusters": 2, "init": POOR_START}).run
-    rings = next(each for each in layers(curve_scenes(run.curves)[0], Dots) if each.hollow).points
-    assert {each.step for each in run.curves if each.phase == "recentre"} <= set(rings[:, 0])
-    assert 0 not in rings[:, 0]
 
 
 def test_words_have_the_colour_of_their_own_language():

@@ -4,7 +4,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtTest import QTest
 
-from phonotope_app.main_window.toast import Toast
+from phonotope_app.main_window.notices import Toast
 from tests.app.driver import LEFT, pixels, wait
 from tests.helpers import small_corpus
 

@@ -30,7 +30,7 @@ def opening_times():
         user.until(lambda: user.workspace.viewer.idle and not any(each.job for each in workers))
         frames.clear()
         began = time.perf_counter()
-        user.press(lesson.title)
+        user.workspace.actions[f"lesson.{lesson.name}"].trigger()
         user.until(lambda: frames)
         user.window.repaint()
         times[lesson.title] = time.perf_counter() - began

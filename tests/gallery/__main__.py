@@ -17,18 +17,13 @@ from pathlib import Path
 import click
 from PySide6.QtWidgets import QApplication
 
-from phonotope_app.main_window.start_page import THUMBNAIL_SIZE
+from phonotope.base import registry
+from phonotope.base.descriptors import Example
 from tests.app.driver import Driver, wait
 from tests.gallery.faults import faults, laid_out, map_fraction
 from tests.gallery.manual import PARTS, draw_pictures
 from tests.gallery.thumbnails import save_thumbnail
 from tests.gallery.views import SIZES, THEMES, tour
-
-
-def _scene_in_front(user):
-    """The view's picture, or else the speech strip's."""
-    scene = getattr(user.tabs.front, "scene", None)
-    return scene if scene and scene.layers else user.window.strip.scene
 
 
 @click.command(help=__doc__)
@@ -48,6 +43,8 @@ def main(folder, update, quick, manual):
         return
     user, page = Driver(), ["<!doctype html><meta charset=utf-8><title>Phonotope's views</title>"]
     actions, layout = user.workspace.actions, user.workspace.layout
+    examples = registry.every(Example)
+    featured = [f"example.{example.name}" for example in examples if example.featured]
     modes, sizes = (THEMES[:1], SIZES[:1]) if quick else (THEMES, SIZES[::-1])
     try:
         for name, widget in tour(user):
@@ -69,10 +66,8 @@ def main(folder, update, quick, manual):
                 if name == "example.english" and mode == "light":
                     covered = map_fraction(user.tabs.front.plot.canvas, size)
                     click.echo(f"At {size[0]}×{size[1]} the map covers {covered:.1%}.")
-                if update and name in actions and size == SIZES[0]:
-                    save_thumbnail(
-                        _scene_in_front(user), THUMBNAIL_SIZE, actions[name], mode == "dark"
-                    )
+                if update and name in featured and size == SIZES[0]:
+                    save_thumbnail(user.tabs.front.scene, actions[name], mode == "dark")
     finally:
         user.window.shut()
     (folder / "index.html").write_text("\n".join(page), encoding="utf-8")

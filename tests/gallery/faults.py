@@ -29,8 +29,7 @@ from phonotope.base.titles import titled_choices
 from phonotope.data.rows.columns import BROAD_CLASS
 from phonotope.plugin import FrontEndKind, Method
 from phonotope_app.datasets.views.paint_tab import Pad
-from phonotope_app.main_window.banner import Banner
-from phonotope_app.main_window.toast import Toast
+from phonotope_app.main_window.notices import Banner, Toast
 from phonotope_app.widgets.basic import ElidedLabel
 
 CONTROLS = (

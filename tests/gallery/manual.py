@@ -25,8 +25,7 @@ def _select(user: Driver, unit: int) -> None:
 
 def _explore(user: Driver, folder: Path) -> Iterator[Stop]:
     yield "start-page", user.window
-    _open(user, "English speech")
-    user.train("som")
+    _open(user, "Map the sounds of English")
     yield "window", user.window
     user.chart("Map", "Classes")
     _select(user, 135)
@@ -46,7 +45,7 @@ def _vowels(user: Driver, folder: Path) -> Iterator[Stop]:
     _open(user, "Women and men")
     _open(user, "Measure the vowels")
     user.choose(user.tabs.front.controls["Colour"], "sex")
-    user.set(user.window.side.settings.run.fields["normalise"], "speaker")
+    user.set(user.field("normalise"), "speaker")
     yield "vowels", user.window
 
 

@@ -4,14 +4,13 @@ from dataclasses import replace
 
 from PIL import Image
 
-from phonotope.charts.scene import Dots, Texts
-from phonotope_app.main_window.start_page import thumbnail_path
+from phonotope.charts.scene import Texts
+from phonotope_app.main_window.start_page import THUMBNAIL_SIZE, thumbnail_path
 from phonotope_app.widgets.canvas import Canvas
 from tests.app.driver import wait
 
 _SCALE = 2
 """For screens of high density."""
-_DRAWN_PIXELS = 252
 
 
 def save_small(source, target, size=None):
@@ -21,20 +20,28 @@ def save_small(source, target, size=None):
     picture.quantize(256, dither=Image.Dither.NONE).save(target, optimize=True)
 
 
-def save_thumbnail(scene, size, action, dark, *, words=False):
-    """The scene without its axes and labels. A picture of `words` gets a dot in place of each."""
-    layers = [each for each in scene.layers if not isinstance(each, Texts)]
-    if words:
-        written = (each for each in scene.layers if isinstance(each, Texts))
-        layers += [Dots(each.points, each.colours, 16) for each in written]
-    side, path = _SCALE * size.width(), thumbnail_path(action, dark=dark)
+def save_thumbnail(scene, action, dark):
+    """The middle of a scene, as large as fills the thumbnail, without axes or labels."""
+    left, bottom, right, top = scene.bounds
+    half_height = (
+        (right - left) * scene.aspect * THUMBNAIL_SIZE.height() / THUMBNAIL_SIZE.width() / 2
+    )
+    middle = (bottom + top) / 2
+    plain = replace(
+        scene,
+        layers=[layer for layer in scene.layers if not isinstance(layer, Texts)],
+        bounds=(left, max(bottom, middle - half_height), right, min(top, middle + half_height)),
+        x_label=None,
+        y_label=None,
+    )
+    path = thumbnail_path(action, dark=dark)
     canvas = Canvas(zooms=False)
-    canvas.resize(_DRAWN_PIXELS, _DRAWN_PIXELS)
-    canvas.show_scene(replace(scene, layers=layers, x_label=None, y_label=None), fresh=True)
+    canvas.resize(THUMBNAIL_SIZE * _SCALE)
+    canvas.show_scene(plain, fresh=True)
     canvas.show()
     wait(50)
     path.parent.mkdir(exist_ok=True)
     canvas.grab().save(str(path))
     canvas.deleteLater()
     wait(1)
-    save_small(path, path, (side, side))
+    save_small(path, path)

@@ -21,7 +21,7 @@ Stop = tuple[str, QWidget]
 def tour(user: Driver) -> Iterator[Stop]:
     """Yields each view's name, and the window or dialog that shows it."""
     yield "start", user.window
-    for part in (_speech, _table, _comparisons, _examples, _dialogs):
+    for part in (_featured, _speech, _table, _comparisons, _examples, _dialogs):
         yield from part(user)
 
 
@@ -43,6 +43,16 @@ def dialog(user: Driver, name: str, command: str) -> Iterator[Stop]:
     yield name, dialog
     dialog.close()
     wait(1)
+
+
+def _featured(user: Driver) -> Iterator[Stop]:
+    for example in registry.every(Example):
+        if example.featured:
+            user.press(example.title)
+            user.settle()
+            yield f"example.{example.name}", user.window
+            user.command("Delete the run")
+            user.command("Start page")
 
 
 def _speech(user: Driver) -> Iterator[Stop]:
@@ -117,7 +127,8 @@ def _comparisons(user: Driver) -> Iterator[Stop]:
 
 def _examples(user: Driver) -> Iterator[Stop]:
     for example in registry.every(Example):
-        if example.name not in ("english", "vowels") and example.card and not example.demo:
+        seen = example.featured or example.name in ("english", "vowels")
+        if example.card and not (seen or example.demo):
             user.workspace.layout.show_start_page()
             user.press(example.title)
             user.settle()

@@ -59,7 +59,7 @@ def figure(
     from phonotope.charts.run_data import RunData
     from phonotope.evaluation.evaluate import evaluate
     from phonotope_app.scenes import animation, catalogue
-    from phonotope_app.scenes.curves import curve_scenes
+    from phonotope_app.scenes.curves import run_curves
     from phonotope_app.scenes.figure import ANIMATION, Style, save_figure
 
     given = {key: value for key, value in given.items() if value is not None}
@@ -84,7 +84,7 @@ def figure(
         if paths and shown.data is None:
             raise InputError(shown.problem)
         charts = catalogue.by_name(shown, view_state, view if output else None)
-        curves = {f"curve-{at + 1}": each for at, each in enumerate(curve_scenes(list(run.curves)))}
+        curves = {f"curve-{at + 1}": each for at, each in enumerate(run_curves(run))}
         names = [*charts, *curves]
         if output is None:
             return common.show({"views": names}, as_json)

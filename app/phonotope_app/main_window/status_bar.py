@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
-from phonotope_app.state.job_text import describe
+from phonotope_app.state.wording import job_status
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import ElidedLabel, given, label, tip
@@ -38,7 +38,7 @@ class JobsBar(QStatusBar):
     def _show(self) -> None:
         jobs = self._workspace.jobs()
         compiling = any(each.job and each.job.compiling for each in self._workspace.queue.workers)
-        texts = [describe(job, compiling=compiling) for job in jobs[:_MAX_LISTED]]
+        texts = [job_status(job, compiling=compiling) for job in jobs[:_MAX_LISTED]]
         self.text.setText("   |   ".join(texts))
         self.bar.setVisible(bool(jobs))
         self.stop.setVisible(bool(jobs) and self.offers_stop)

@@ -26,14 +26,13 @@ from phonotope_app.labelling.views.label_commands import LabelCommands
 from phonotope_app.lessons import lesson_commands
 from phonotope_app.lessons.course import Course
 from phonotope_app.main_window import file_commands, help
-from phonotope_app.main_window.banner import Banner
 from phonotope_app.main_window.files import Files
 from phonotope_app.main_window.menus import Menus
+from phonotope_app.main_window.notices import Banner, Toast
 from phonotope_app.main_window.side_panel import SidePanel
 from phonotope_app.main_window.start_page import StartPage
 from phonotope_app.main_window.status_bar import JobsBar
 from phonotope_app.main_window.tabs import PAGES, Tabs
-from phonotope_app.main_window.toast import Toast
 from phonotope_app.main_window.toolbar import Toolbar
 from phonotope_app.state import commands
 from phonotope_app.state.layout import Panel

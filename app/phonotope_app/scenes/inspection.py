@@ -14,6 +14,7 @@ from phonotope.charts.run_data import RunData
 from phonotope.charts.scatter import row_tips
 from phonotope.charts.scene import Scene
 from phonotope.data.corpus.recordings import Recording, Tier
+from phonotope.data.frontend import Features
 from phonotope.data.rows import excerpts
 from phonotope.data.rows.excerpts import Excerpt
 from phonotope.data.rows.keys import selection_of
@@ -89,6 +90,8 @@ def inspect(run: RunData, view_state: ViewState) -> Inspection:
         lines[0] += f" of {chart.counted}"
     if len(rows) == 1:
         lines += row_tips(run, rows)
+    elif data is not None and data.per == "recording" and data.recording is not None:
+        lines.append(first_names(data.recording.take(rows).texts().tolist(), _MAX_NAMES))
     elif data is not None and data.names is not None:
         names = dict.fromkeys(data.names.take(rows[: 10 * _MAX_NAMES]).texts().tolist())
         lines.append(first_names([name for name in names if name], _MAX_NAMES))
@@ -131,22 +134,36 @@ def _spectrum(run: RunData, values: Floats) -> Scene | None:
     """None where the features are few enough to be listed."""
     model = run.context.model
     features = model.features if model else run.data.features if run.data else None
-    spectra = []
-    # Pooled or normalised features no longer describe a spectrum.
+    # Features that were normalised for each speaker no longer describe a spectrum.
     if features and run.normalisation == "none":
-        front_end = features.build()
-        if len(front_end.names) == values.shape[1]:
-            spectra = [found for row in values if (found := front_end.spectrum(row)) is not None]
-    if spectra:
-        scene = line_plot(dict(zip("abcde", spectra, strict=False)), "frequency (Hz)", "level (dB)")
-    elif values.shape[1] > _MAX_LISTED_FEATURES:
-        columns = np.arange(1, values.shape[1] + 1)
-        series = {str(index): (columns, row) for index, row in enumerate(values)}
-        scene = line_plot(series, "feature", "value")
-    else:
+        spectra = _spectra(features, values)
+        if spectra:
+            scene = line_plot(spectra, "frequency (Hz)", "level (dB)")
+            scene.legend = []
+            return scene
+    if values.shape[1] <= _MAX_LISTED_FEATURES:
         return None
+    columns = np.arange(1, values.shape[1] + 1)
+    scene = line_plot({str(index): (columns, row) for index, row in enumerate(values)}, "", "value")
+    scene.x_ticks = list(zip(columns.tolist(), run.feature_names, strict=False)) or None
     scene.legend = []
     return scene
+
+
+def _spectra(features: Features, values: Floats) -> dict[str, tuple[Floats, Floats]]:
+    """Frequencies and levels for each of the (n, features) rows.
+
+    Rows that were measured at several points or in several parts give the mean row's at each.
+    """
+    front_end = features.build()
+    parts, left_over = divmod(values.shape[1], len(front_end.names))
+    if left_over or parts > _MAX_CURVES:
+        return {}
+    frames = values if parts == 1 else values.mean(axis=0).reshape(parts, -1)
+    spectra = {
+        f"part {number}": front_end.spectrum(frame) for number, frame in enumerate(frames, 1)
+    }
+    return {name: spectrum for name, spectrum in spectra.items() if spectrum is not None}
 
 
 def _class_bars(run: RunData, rows: Ints) -> Scene | None:

@@ -57,11 +57,14 @@ class _Training:
     first_snapshot_at: float = 0.0
     following: bool = True
     """Whether the views keep to the latest snapshot."""
+    replay_seconds: float | None = None
+    """How long a replay lasts, where that is not the usual moment."""
 
     @property
     def too_quick(self) -> bool:
         seconds = time.monotonic() - self.first_snapshot_at
-        return not self.job.command.paused and seconds < _MIN_WATCHABLE_SECONDS
+        watchable = _MIN_WATCHABLE_SECONDS if self.replay_seconds is None else REPLAY_SECONDS
+        return not self.job.command.paused and seconds < watchable
 
 
 class Runs:
@@ -175,6 +178,11 @@ class Runs:
         speech = self._training[run].speech if self.job else bool(run.model and run.model.features)
         self.train(replace(spec, params=params, start=None), run.dataset, speech, paused=paused)
 
+    def replay_if_quick(self, seconds: float) -> None:
+        """If the current run ends within a usual replay's time, replay it over `seconds`."""
+        if self.current in self._training:
+            self._training[self.current].replay_seconds = seconds
+
     def go(self, position: float) -> None:
         """Move the timeline. A run in training is followed only from the timeline's end."""
         if self.current in self._training:
@@ -238,7 +246,8 @@ class Runs:
             self.timeline.show(run.history)
             if replay or (self.timeline.pace and not job.command.paused):
                 # The longer the wait for the run has been, the shorter is its replay.
-                self.timeline.play(max(0.4, REPLAY_SECONDS - (time.monotonic() - state.queued_at)))
+                usual = max(0.4, REPLAY_SECONDS - (time.monotonic() - state.queued_at))
+                self.timeline.play(state.replay_seconds or usual)
             self.chosen.emit()
         self.finished.emit(run)
 

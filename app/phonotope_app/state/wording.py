@@ -1,4 +1,4 @@
-"""The words that the window uses for settings, and for the runs that they set apart."""
+"""The words that the window uses for settings, runs and jobs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,12 +8,14 @@ from phonotope.base.descriptors import FrontEndKind, Method
 from phonotope.base.params import Param, declared
 from phonotope.base.titles import GIVEN, choice_title, value_text
 from phonotope.data.rows.columns import BROAD_CLASS
+from phonotope.jobs.job import Job
 from phonotope.spec import RunSpec, find_preset
 from phonotope.store.run import Run
 from phonotope_app.state.settings import RunFields
 
 MAIN_GROUPS = ("Maps", "Clusters and codebooks", "Classifiers", "Other methods")
 
+_COMPILING = "compiling for this processor, which is done only once"
 _MAX_NAME_PARTS = 3
 _RUN_FIELD_PHRASES = {
     "per": {"segment": "segments", "recording": "recordings"},
@@ -148,3 +150,17 @@ def _phrase(param: Param, value: Any) -> str:
 def _lower(text: str) -> str:
     """With a small first letter, unless it begins with an acronym or with names."""
     return text if text[1:] != text[1:].lower() else text.lower()
+
+
+def job_status(job: Job, *, compiling: bool) -> str:
+    """A job's line in the status bar. `compiling` is true if any worker is compiling kernels."""
+    if job.compiling or (job.state == "waiting" and compiling):
+        return f"{job.title}: {_COMPILING}"
+    if job.state == "waiting":
+        return f"{job.title}: waiting"
+    if job.command.stop or job.command.paused:
+        return f"{job.title}: {'stopping' if job.command.stop else 'paused'}"
+    text, left = job.text or "starting", job.seconds_left
+    if left is not None:
+        text += f", {left:.0f} s left" if left < 100 else f", {left / 60:.0f} min left"
+    return f"{job.title}: {text}" if job.title else text

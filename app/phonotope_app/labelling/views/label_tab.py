@@ -7,7 +7,7 @@ from phonotope_app.labelling.labelling import ANSWERS, FRONT_ENDS, tier_names
 from phonotope_app.labelling.views.ask_page import AskPage
 from phonotope_app.labelling.views.label_commands import LabelCommands
 from phonotope_app.labelling.views.ranked_spans import DoubtsPage, SimilarPage
-from phonotope_app.state.job_text import describe
+from phonotope_app.state.wording import job_status
 from phonotope_app.widgets.basic import (
     ElidedLabel,
     boxed,
@@ -107,6 +107,6 @@ class LabelView(QWidget):
         waited_for = job is not None and job.title in ("Preparing", "Checking")
         self._busy.setVisible(waited_for)
         if job is not None and waited_for:
-            self.status.setText(describe(job, compiling=False))
+            self.status.setText(job_status(job, compiling=False))
             self.bar.setMaximum(0 if job.compiling or not job.fraction else _STEPS)
             self.bar.setValue(round(_STEPS * job.fraction))

@@ -1,20 +1,23 @@
-"""Messages that stay until they are dealt with. They float, so that nothing moves under them."""
+"""Shows messages to the user. They float over the views, so that nothing moves under them."""
 
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject
+from PySide6.QtCore import QEvent, QObject, QPropertyAnimation, Qt
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QGraphicsOpacityEffect, QWidget
 
 from phonotope_app.state.messages import Message, Messages
 from phonotope_app.widgets.basic import button, clear, column, given, label, row
 
+_TOAST_MILLISECONDS, _TOAST_TOP = 5000, 40
 _MAX_SHOWN, _MAX_CHARACTERS = 3, 600
 _MAX_WIDTH, _MARGIN = 760, 8
 
 
 class Banner(QWidget):
+    """The messages that stay until they are dealt with."""
+
     def __init__(self, messages: Messages, over: QWidget) -> None:
         super().__init__(over)
         self._messages, self._over, self._layout = messages, over, column(into=self)
@@ -59,3 +62,47 @@ class Banner(QWidget):
         layout.setContentsMargins(10, 6, 6, 6)
         layout.setStretch(0, 1)
         return line
+
+
+class Toast(QFrame):
+    """A confirmation that fades by itself."""
+
+    def __init__(self, messages: Messages, over: QWidget) -> None:
+        super().__init__(over)
+        self.setProperty("role", "notice")
+        self._over, self._layout, self.text = over, row(into=self), ""
+        self._layout.setContentsMargins(12, 6, 8, 6)
+        self.setGraphicsEffect(effect := QGraphicsOpacityEffect(self))
+        self._fade = QPropertyAnimation(effect, b"opacity", self)
+        self._fade.setDuration(_TOAST_MILLISECONDS)
+        self._fade.setKeyValues([(0.0, 1.0), (0.9, 1.0), (1.0, 0.0)])
+        self._fade.finished.connect(self.hide)
+        messages.confirmed.connect(self._show)
+        self.hide()
+        over.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._centre()
+        return False
+
+    def _centre(self) -> None:
+        self.move((self._over.width() - self.width()) // 2, _TOAST_TOP)
+
+    def _show(self, message: Message) -> None:
+        # Widgets added to a visible frame are shown only later, and would not count in its size.
+        self.hide()
+        clear(self._layout)
+        self.text, room = message.text, self._over.width() * 2 // 3
+        shortened = self.fontMetrics().elidedText(message.text, Qt.TextElideMode.ElideMiddle, room)
+        self._layout.addWidget(label(shortened))
+        for name, action in message.actions.items():
+            action_button = button(name, action, name)
+            action_button.clicked.connect(self.hide)
+            self._layout.addWidget(action_button)
+        self.show()
+        self.adjustSize()
+        self._centre()
+        self.raise_()
+        self._fade.stop()
+        self._fade.start()
