@@ -76,7 +76,7 @@ def draw(
         unscored = tab == "Scores" and run.problem and run.context.spec.paths
         return Drawn(Scene(message=run.problem if unscored else _EMPTY.get(tab, run.problem)))
     title = title if title in offered else next(iter(offered))
-    scene = offered[title].load()(chart_input)
+    scene = offered[title].draw(chart_input)
     filters = chart_input.filters or ()
     for name, value in filters:
         scene.caption += f" Only {run.noun}s whose {name} is {value} are counted."
@@ -97,7 +97,7 @@ def lassoed(
 ) -> Selection:
     """All rows of a scatter plot inside an (n, 2) outline, including those that are not drawn."""
     chart_input = ChartInput(run, view_state, chart_options)
-    applicable(chart_input, tab)[title].load()(chart_input)
+    applicable(chart_input, tab)[title].draw(chart_input)
     assert chart_input.locate is not None and run.data is not None
     rows = chart_input.subset.rows
     blocks = np.array_split(rows, 1 + len(rows) * run.data.X.shape[1] // _BLOCK_VALUES)

@@ -1,9 +1,13 @@
 """The descriptor of a chart."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from phonotope.base.descriptors import Plugin
+from phonotope.errors import InputError
+
+if TYPE_CHECKING:
+    from phonotope.charts.scene import Scene
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,3 +30,12 @@ class Chart(Plugin):
     """The same for the Live tab, which offers only the charts that have one."""
     subject: str = ""
     """A word such as "Vowels", after which the Codebook tab is named while it shows the chart."""
+
+    def draw(self, chart_input: object) -> "Scene":
+        """Call the target on a ChartInput, and check the scene that it returns."""
+        from phonotope.charts.scene_checks import SceneError, check_scene
+
+        try:
+            return check_scene(self.load()(chart_input))
+        except SceneError as error:
+            raise InputError(f"The chart {self.name!r} cannot be drawn: {error}.") from error

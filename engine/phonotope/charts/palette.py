@@ -8,6 +8,7 @@ import numpy as np
 
 from phonotope.base.arrays import Floats, Ints
 from phonotope.charts.scene import Colours, Scale
+from phonotope.charts.scene_checks import SceneError, is_hex_colour
 from phonotope.phonetics import phones
 from phonotope.phonetics.inventory import PhoneInventory
 from phonotope.phonetics.languages import language_names
@@ -46,8 +47,14 @@ _CONTRAST_ON_LIGHT, _CONTRAST_ON_DARK = 5.5, 9
 
 
 def rgba(colours: Iterable[str]) -> Colours:
-    """From #rrggbb or #rrggbbaa."""
-    packed = b"".join(bytes.fromhex(colour[1:].ljust(8, "f")) for colour in colours)
+    """The (n, 4) colours of n texts, each #rrggbb or #rrggbbaa."""
+    if isinstance(colours, str):
+        raise SceneError(f"rgba takes a list of colours, not the text {colours!r}")
+    packed = bytearray()
+    for colour in colours:
+        if not is_hex_colour(colour):
+            raise SceneError(f'rgba takes colours written "#rrggbb", not {colour!r}')
+        packed += bytes.fromhex(colour[1:].ljust(8, "f"))
     return np.frombuffer(packed, np.uint8).reshape(-1, 4).copy()
 
 
