@@ -15,6 +15,7 @@ from distributed import Client, LocalCluster
 from scipy.stats import ttest_rel
 
 import phonotope
+from phonotope.data.rows.timeline import timeline_of
 from phonotope.data.sources import open_source
 from phonotope.experiments import compare as comparison
 from phonotope.experiments import statistics
@@ -23,7 +24,6 @@ from phonotope.experiments.grid import Sweep, ranked
 from phonotope.experiments.shared_split import with_split_of
 from phonotope.experiments.sweep import run_sweep
 from phonotope.spec import RunSpec
-from phonotope.training.groups import gap_seconds
 from phonotope.training.partition import open_data, select
 from tests.helpers import SPEECH, blobs, cli, refusal, small_corpus
 
@@ -96,8 +96,8 @@ def test_another_front_end_gets_the_same_stretches_with_its_own_gap():
     assert shared.split.record.kind == "stretch"
     np.testing.assert_equal(shared.split.test, reference.split.test)
     train, test = (shared.data.time[rows] for rows in (shared.split.train, shared.split.test))
-    assert np.abs(train[:, None] - test).min() >= gap_seconds(shared.data)
-    assert gap_seconds(shared.data) > gap_seconds(reference.data)
+    assert np.abs(train[:, None] - test).min() >= timeline_of(shared.data).gap
+    assert timeline_of(shared.data).gap > timeline_of(reference.data).gap
 
 
 def test_a_comparison_refuses_a_start_that_learned_the_held_out_rows(tmp_path):

@@ -15,6 +15,7 @@ from scipy.stats import binom
 import phonotope
 from phonotope import InputError
 from phonotope.base import registry
+from phonotope.data.corpus.copies import sounds_of
 from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.sources import open_source
 from phonotope.evaluation.evaluate import evaluate
@@ -265,7 +266,7 @@ def test_an_altered_copy_stays_with_its_original(tmp_path, change, recordings, t
         copy.with_suffix(".txt").write_text("\n".join(labels))
     random_recording(tmp_path / "take0_again.wav", rng, tokens)
     corpus = open_source([tmp_path], {})
-    assert len({each.sound for each in corpus.recordings}) == recordings + 1
+    assert len(set(sounds_of(corpus).signatures)) == recordings + 1
     for path in tmp_path.glob("take0_again.*"):
         path.unlink()
     model = phonotope.train("knn", tmp_path, params={"n_neighbors": 1}, holdout=0.4)

@@ -1,17 +1,13 @@
 """`phonotope features`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from phonotope import InputError
 from phonotope_app.cli import common
 from phonotope_app.cli.options import data_options, inputs_of, prepare, spec_of
-
-if TYPE_CHECKING:
-    from phonotope.base.arrays import Ints
-    from phonotope.data.rows.dataset import Dataset
 
 
 @click.command()
@@ -38,7 +34,7 @@ def features(
     from phonotope.base.outputs import FEATURES, check_output, writing_output
     from phonotope.base.spreadsheet import write_blocks
     from phonotope.data.sources import source_notes
-    from phonotope.data.tables.feature_table import feature_blocks
+    from phonotope.data.tables.feature_table import feature_blocks, write_feature_arrays
     from phonotope.experiments.cluster import on_cluster
     from phonotope.training.partition import open_selected
 
@@ -53,35 +49,6 @@ def features(
         if suffix == ".csv":
             write_blocks(temporary, feature_blocks(data, rows))
         else:
-            _write_arrays(temporary, data, rows)
+            write_feature_arrays(temporary, data, rows)
     shape = {"rows": len(rows), "columns": data.X.shape[1], "per": data.per}
     common.show({"output": str(output), **shape, "notes": source_notes(data)}, as_json)
-
-
-def _write_arrays(path: Path, data: "Dataset", rows: "Ints") -> None:
-    """X is written block by block, since it may be larger than memory."""
-    import zipfile
-
-    import numpy as np
-    from numpy.lib import format as npy
-
-    from phonotope.base.outputs import FEATURES_MARK
-
-    arrays: dict[str, Any] = {"feature_names": data.feature_names}
-    if data.time is not None:
-        arrays |= dict(zip(("start", "end"), data.intervals(rows), strict=True))
-        arrays["time"] = data.time[rows]
-    for name in ("label", "speaker", "recording"):
-        if (column := getattr(data, name)) is not None:
-            arrays |= {name: column.codes[rows], f"{name}_names": column.names}
-    shape = (len(rows), data.X.shape[1])
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.comment = FEATURES_MARK
-        with archive.open("X.npy", "w", force_zip64=True) as member:
-            header = {"descr": data.X.dtype.str, "fortran_order": False, "shape": shape}
-            npy.write_array_header_1_0(member, header)
-            for _, block in data.blocks(rows):
-                member.write(block.tobytes())
-        for name, values in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                npy.write_array(member, np.asarray(values), allow_pickle=False)

@@ -7,6 +7,8 @@
     scored        likewise: it was scored
     class_shares  each class's fraction of the training rows
     columns       (3, features): the lowest, median and highest value in a table's training rows
+
+`recognition` adds those by which it knows copies of its training recordings.
 """
 
 from dataclasses import dataclass, replace
@@ -16,7 +18,7 @@ import numpy as np
 
 from phonotope.base.arrays import Array, Ints, Mask, mask_of, sample_evenly
 from phonotope.data.rows.dataset import Dataset, PriorTraining
-from phonotope.data.rows.hashes import text_keys
+from phonotope.evaluation import recognition
 from phonotope.model.model import Model
 from phonotope.results import Split, TrainingData
 
@@ -52,7 +54,9 @@ def remember(
         keys = data.row_keys(rows[sample_evenly(len(rows), MAX_ROWS_REMEMBERED)])
     else:
         assert data.recording is not None
-        keys = _recording_keys(data)[np.flatnonzero(np.bincount(data.recording.codes[rows]))]
+        keys = recognition.recording_keys(data.corpus)[
+            np.flatnonzero(np.bincount(data.recording.codes[rows]))
+        ]
     record = TrainingData(
         fingerprint=data.fingerprint,
         items=len(data),
@@ -60,7 +64,12 @@ def remember(
         speakers_known=known,
         complete=complete,
     )
+    recordings = recognition.recordings_record(data, rows)
+    if start is not None and not is_own_data(start, data):
+        for name in recordings.keys() & start.training_record.keys():
+            recordings[name] = np.concatenate([start.training_record[name], recordings[name]])
     return record, {
+        **recordings,
         "trained": np.union1d(keys, inherited),
         "learned": np.packbits(learned),
         "scored": np.packbits(mask_of(scored, len(data))),
@@ -86,13 +95,14 @@ def prior_training(model: Model, data: Dataset) -> PriorTraining:
         # A table may hold the features of the very recordings, and their keys would not show it.
         learned, complete = np.zeros(len(data), dtype=bool), False
     elif data.corpus is not None and data.recording is not None:
-        learned = np.asarray(np.isin(_recording_keys(data), record["trained"]).any(axis=1))
-        learned = learned[data.recording.codes]
+        recordings, certain = recognition.learned_recordings(record, data.corpus)
+        learned, complete = recordings[data.recording.codes], complete and certain
     else:
-        learned = data.rows_among(record["trained"])
+        learned, certain = recognition.learned_table_rows(record, data)
         if learned.any() and not complete:
             # Only a sample was remembered, so any of the other rows may have been learned too.
             learned[:] = True
+        complete &= certain
     if model.origin.split is not None and model.origin.split.overlap == "unknown":
         complete = False
     speakers = {*known.speakers, *data.speakers_of(np.flatnonzero(learned))}
@@ -183,14 +193,3 @@ def _learned_in_own_data(model: Model, count: int) -> Mask:
 
 def _bits(model: Model, name: str, count: int) -> Mask:
     return np.unpackbits(model.training_record[name], count=count).astype(bool)
-
-
-def _recording_keys(data: Dataset) -> Array:
-    """(recordings, 2): the key of each one's file, and of its decoded sound."""
-    assert data.corpus is not None
-    texts = (
-        text
-        for each in data.corpus.recordings
-        for text in (each.fingerprint, each.sound or each.fingerprint)
-    )
-    return text_keys(texts).reshape(-1, 2)

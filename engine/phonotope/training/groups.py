@@ -4,16 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phonotope.base.arrays import Floats, Ints, Mask
+from phonotope.base.arrays import Ints, Mask
 from phonotope.data.rows.dataset import Dataset
+from phonotope.data.rows.timeline import Timeline, timeline_of
 from phonotope.results import SplitKind
 
 MIN_STRETCHES, MAX_STRETCHES = 5, 25
 """Into which one recording is cut."""
 
 _STRETCH_IN_GAPS = 4
-_SECONDS_APART = 1e6
-"""Recordings are laid on one time axis, further apart than any of them is long."""
 
 
 def groupings(data: Dataset, rows: Ints, labels: Ints) -> Iterator[tuple[SplitKind, Ints]]:
@@ -31,52 +30,68 @@ def renumbered(codes: Ints) -> Ints:
 
 def touching(data: Dataset, rows: Ints, others: Ints) -> Mask:
     """Which of `rows` are copies of `others`, or share sound with them through the front end."""
-    content = data.content
-    if content is None or not len(rows) or not len(others):
-        return np.zeros(len(rows), dtype=bool)
-    shared: Mask = (np.bincount(content[others], minlength=content.max() + 1) > 0)[content[rows]]
-    if not data.within_recordings or not shared.any():
+    shared = np.zeros(len(rows), dtype=bool)
+    if not len(rows) or not len(others):
         return shared
-    starts, ends = _on_one_axis(data, content, others)
-    order = np.argsort(starts)
-    latest_end = np.append(-np.inf, np.maximum.accumulate(ends[order]))
-    row_starts, row_ends = _on_one_axis(data, content, rows[shared])
-    gap = gap_seconds(data)
-    earlier_count = np.searchsorted(starts[order], row_ends + gap)
-    shared[shared] = latest_end[earlier_count] > row_starts - gap
+    timeline = timeline_of(data)
+    if timeline is not None:
+        shared = _near_in_time(timeline, rows, others)
+    elif data.sounds is not None and len(_present(data.sounds)) > 1:
+        shared = _share_a_code(data.sounds, rows, others)
+    if data.content is not None and (data.corpus is None or timeline is None):
+        shared |= _share_a_code(data.content, rows, others)
     return shared
 
 
-def gap_seconds(data: Dataset) -> float:
-    """Two frames this far apart have no sample in common."""
-    assert data.features is not None
-    return 2 * data.features.build().reach
+def is_split_by_rows(data: Dataset, rows: Ints) -> bool:
+    """Whether single rows may be held out, since nothing shows that some belong together."""
+    if data.recording is not None or timeline_of(data) is not None:
+        return False
+    return data.sounds is None or len(_present(data.sounds[rows])) == 1
 
 
-def _on_one_axis(data: Dataset, content: Ints, rows: Ints) -> tuple[Floats, Floats]:
-    starts, ends = data.intervals(rows)
-    assert data.corpus is not None and data.recording is not None
-    trimmed = np.array([each.sound_start for each in data.corpus.recordings])
-    offsets = _SECONDS_APART * content[rows] + trimmed[data.recording.codes[rows]]
-    return starts + offsets, ends + offsets
+def _present(codes: Ints) -> Ints:
+    return np.flatnonzero(np.bincount(codes))
+
+
+def _share_a_code(codes: Ints, rows: Ints, others: Ints) -> Mask:
+    shared: Mask = (np.bincount(codes[others], minlength=codes.max() + 1) > 0)[codes[rows]]
+    return shared
+
+
+def _near_in_time(timeline: Timeline, rows: Ints, others: Ints) -> Mask:
+    near = _share_a_code(timeline.sounds, rows, others)
+    if not near.any():
+        return near
+    starts, ends = timeline.on_one_axis(others)
+    order = np.argsort(starts)
+    latest_end = np.append(-np.inf, np.maximum.accumulate(ends[order]))
+    row_starts, row_ends = timeline.on_one_axis(rows[near])
+    earlier_count = np.searchsorted(starts[order], row_ends + timeline.gap)
+    near[near] = latest_end[earlier_count] > row_starts - timeline.gap
+    return near
 
 
 def _candidates(data: Dataset, rows: Ints, labels: Ints) -> Iterator[tuple[SplitKind, Ints]]:
-    content = None if data.content is None else data.content[rows]
     if data.speaker is not None:
-        speakers = data.speaker.codes[rows]
-        yield "speaker", speakers if content is None else _without_copies(speakers, content, data)
-    if data.recording is not None:
-        recordings = data.recording.codes[rows] if content is None else content
-        yield "recording", recordings
-        if data.within_recordings:
-            yield from (("stretch", each) for each in _stretches(data, rows, recordings, labels))
+        yield "speaker", _speakers_without_copies(data, rows)
+    if data.sounds is not None:
+        yield "recording", data.sounds[rows]
+    elif data.recording is not None:
+        yield "recording", data.recording.codes[rows]
+    timeline = timeline_of(data)
+    if timeline is not None:
+        yield from (("stretch", groups) for groups in _stretches(timeline, rows, labels))
 
 
-def _without_copies(speakers: Ints, content: Ints, data: Dataset) -> Ints:
+def _speakers_without_copies(data: Dataset, rows: Ints) -> Ints:
     """A "speaker" most of whose content is another's, as in a copied folder, is that other."""
-    if data.corpus is not None and any(each.speaker_tier for each in data.corpus.recordings):
+    assert data.speaker is not None
+    speakers = data.speaker.codes[rows]
+    content = data.content if data.origins.sound is None else data.sounds
+    if content is None or _has_dialogues(data):
         return speakers
+    content = content[rows]
     width = int(speakers.max()) + 2
     changes = np.flatnonzero(np.diff(content, prepend=-1) | np.diff(speakers, prepend=-2))
     pairs = np.unique(content[changes].astype(np.int64) * width + speakers[changes] + 1)
@@ -91,16 +106,28 @@ def _without_copies(speakers: Ints, content: Ints, data: Dataset) -> Ints:
     return merged[speakers + 1] - 1
 
 
-def _stretches(data: Dataset, rows: Ints, sounds: Ints, labels: Ints) -> Iterator[Ints]:
-    """Two groupings into stretches of time: one that keeps labelled intervals whole, one that does
-    not.
-    """
-    assert data.corpus is not None and data.recording is not None and data.time is not None
-    seconds = np.array([each.seconds for each in data.corpus.recordings])
-    wanted = np.maximum(seconds / MAX_STRETCHES, _STRETCH_IN_GAPS * gap_seconds(data))
-    recordings = data.recording.codes[rows]
+def _has_dialogues(data: Dataset) -> bool:
+    """Whether several people speak in one recording, whose sound they then rightly share."""
+    if data.corpus is not None:
+        return any(recording.speaker_tier for recording in data.corpus.recordings)
+    recording, speaker = data.origins.recording, data.speaker
+    if data.origins.sound is None or recording is None or speaker is None:
+        return False
+    return bool(((np.diff(recording.codes) == 0) & (np.diff(speaker.codes) != 0)).any())
+
+
+def _stretches(timeline: Timeline, rows: Ints, labels: Ints) -> Iterator[Ints]:
+    """Two groupings into stretches of time. Only the first keeps labelled intervals whole."""
+    seconds, recordings = timeline.recording_lengths, timeline.recordings[rows]
+    wanted = np.maximum(seconds / MAX_STRETCHES, _STRETCH_IN_GAPS * timeline.gap)
     lengths = np.minimum(wanted, seconds / MIN_STRETCHES)[recordings]
-    numbers = np.minimum(data.time[rows] // lengths, MAX_STRETCHES - 1).astype(np.int32)
-    begins = (np.diff(labels, prepend=-2) != 0) | (np.diff(recordings, prepend=-1) != 0)
-    yield sounds * MAX_STRETCHES + numbers[begins][np.cumsum(begins) - 1]
-    yield sounds * MAX_STRETCHES + numbers
+    centres = timeline.centres[rows]
+    numbers = np.minimum(centres // lengths, MAX_STRETCHES - 1).astype(np.int32)
+    # The rows of a table may have been sorted or shuffled.
+    order = np.lexsort((centres, recordings))
+    begins = np.diff(labels[order], prepend=-2) != 0
+    begins |= np.diff(recordings[order], prepend=-1) != 0
+    of_interval = np.empty_like(numbers)
+    of_interval[order] = numbers[order][begins][np.cumsum(begins) - 1]
+    yield timeline.sounds[rows] * MAX_STRETCHES + of_interval
+    yield timeline.sounds[rows] * MAX_STRETCHES + numbers

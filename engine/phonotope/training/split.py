@@ -1,8 +1,9 @@
 """The one split into training and test rows.
 
 It holds out speakers where every class then stays in training, or else recordings, or else
-stretches of a recording; a table without speakers is split by stratified rows. Identical rows
-and sounds never lie on both sides, and what a starting model has learned from is never scored.
+stretches of a recording. Only a table that shows none of these is split by stratified rows.
+Identical rows and sounds never lie on both sides, and what a starting model has learned from is
+never scored.
 """
 
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from phonotope.base.arrays import Ints, Mask
 from phonotope.data.rows.dataset import Dataset
 from phonotope.errors import InputError
 from phonotope.results import Split, SplitKind
-from phonotope.training.groups import groupings, renumbered, touching
+from phonotope.training.groups import groupings, is_split_by_rows, renumbered, touching
 
 DEFAULT_HOLDOUT = 0.2
 VALIDATION_FRACTION = 0.15
@@ -77,7 +78,7 @@ def hold_out(
         held = _hold_groups(groups, labels, _must_train(data, rows, kind), fraction, seed)
         if held is not None and (parts := _divided_if_possible(data, rows, labels, held, kind)):
             return parts
-    if data.recording is None:
+    if is_split_by_rows(data, rows):
         free = (labels >= 0) & ~_must_train(data, rows, "row")
         held = _hold_rows(_distinct(data, rows), labels, free, fraction, seed)
         if parts := _divided_if_possible(data, rows, labels, held, "row"):
@@ -102,7 +103,7 @@ def take_fold(
         in_one_fold = np.bincount(_class_counts(folds[known], labels[known]).classes) == 1
         if len(order) >= count and in_one_fold[labels[known]].mean() < 0.01:
             return _divided(data, rows, labels, folds == index, kind, (index, count))
-    if data.within_recordings:
+    if not is_split_by_rows(data, rows) and data.per != "recording":
         raise InputError(f"The recordings are too few and too short for {count} folds.")
     firsts, copies = _distinct(data, rows)
     order = np.lexsort((_ranks(labels[firsts] + 1, seed)[0], labels[firsts]))
@@ -146,6 +147,8 @@ def _divided(
             what = data.described(test[learned])
             notes.append(f"Not scored, since the starting model learned from them: {what}.")
             test = test[~learned]
+    if kind == "stretch" and data.corpus is None and data.origins.starts is None:
+        notes.append("Neighbouring rows are alike, as frames are, so stretches were held out.")
     if kind != "test-part":
         train = train[~touching(data, train, test)]
     elif (copies := touching(data, test, train)).any():
@@ -167,8 +170,8 @@ def _record(
         heard, all_named = (*heard, *prior.speakers), all_named and prior.speakers_known
     voices = data.voice_evidence(test, heard, all_named=all_named, same_sound=kind == "stretch")
     names = data.speakers_of(test) if kind in ("speaker", "test-part") else ()
-    if not names and kind != "stretch" and data.recording is not None:
-        names = data.recording.take(test).present()
+    if not names and kind != "stretch" and data.recording_names is not None:
+        names = data.recording_names.take(test).present()
     apart = prior is None or prior.complete
     return Split(kind, names[:_MAX_NAMES_KEPT], fold, False, "none" if apart else "unknown", voices)
 

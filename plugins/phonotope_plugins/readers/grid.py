@@ -210,6 +210,8 @@ def _header_and_first_row(
     # Rows with a number are data, however sparse; a title or a row of units has none.
     top = 0 if header is None else header + 1
     first = next((at for at in range(top, first) if _has_number(head[at], numeric)), first)
+    if header is not None and first == top < len(head) - 1 and _is_dashes(head[first]):
+        first += 1
     # Below a header, so are rows whose numbers are all missing.
     while header is not None and first > top and _lacks_numbers(head[first - 1], numeric):
         first -= 1
@@ -261,8 +263,12 @@ def _is_data(row: Row, numeric: Sequence[bool], after_full_header: bool) -> bool
 
 def _lacks_numbers(row: Row, numeric: Sequence[bool]) -> bool:
     kinds = {_kind(row, column) for column, wanted in enumerate(numeric) if wanted}
-    only_dashes = not "".join(row).strip("-–— ")  # A row of units, for columns that have none.
-    return kinds == {"missing"} and not only_dashes
+    return kinds == {"missing"} and not _is_dashes(row)
+
+
+def _is_dashes(row: Row) -> bool:
+    """Whether it is a row of units, for columns that have none."""
+    return not "".join(row).strip("-–— ")
 
 
 def _counts_columns(row: Row) -> bool:

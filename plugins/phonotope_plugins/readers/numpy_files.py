@@ -11,8 +11,10 @@ import numpy as np
 from phonotope.plugin import (
     MAX_CELLS,
     Array,
+    Column,
     Field,
     InputError,
+    Role,
     Table,
     array_field,
     container,
@@ -50,17 +52,20 @@ def read_npz(path: Path, options: Mapping[str, Any]) -> Table:
         names = arrays.get("feature_names")
         table = matrix_table(path, arrays.get("X", next(iter(arrays.values()))), names)
         arrays |= {"label": arrays["y"]} if "y" in arrays else {}
-        more = (
-            _column(arrays, role, table.count, role)
-            for role in ("label", "speaker")
-            if role in arrays
-        )
-        named = (
-            _column(arrays, key, table.count, "ignored") for key in arrays if key.startswith(_NAMED)
-        )
+        roles: dict[str, Role] = {"label": "label", "speaker": "speaker"}
+        roles |= dict.fromkeys(("recording", "start", "end"), "ignored")
+        for key in arrays:
+            is_names = key.endswith("_names") and key.removesuffix("_names") in arrays
+            if key.startswith(_NAMED) and not is_names:
+                roles[key] = "ignored"
+        fields = {field.name: field for field in table.fields}
+        for key in filter(arrays.__contains__, roles):
+            field = _column(arrays, key, table.count, roles[key])
+            name = unique_names([*fields, field.name])[-1]
+            fields[name] = replace(field, name=name)
         gaussians = {name: arrays.get(f"gaussians/{name}") for name in _GAUSSIANS}
         known = {name: array for name, array in gaussians.items() if array is not None}
-        return replace(table, fields=(*table.fields, *more, *named), gaussians=known or None)
+        return replace(table, fields=tuple(fields.values()), gaussians=known or None)
 
 
 def matrix_table(path: Path, array: Array, names: Sequence[str] | Array | None) -> Table:
@@ -87,10 +92,18 @@ def matrix_table(path: Path, array: Array, names: Sequence[str] | Array | None) 
     )
 
 
-def _column(arrays: Mapping[str, Array], key: str, count: int, role: Any) -> Field:
+def _column(arrays: Mapping[str, Array], key: str, count: int, role: Role) -> Field:
     values = arrays[key]
     if values.shape != (count,):
         raise ValueError(f"its {key} has the shape {values.shape}, but there are {count} rows")
-    if f"{key}_names" in arrays:
-        values = np.append(arrays[f"{key}_names"], "")[values]
-    return array_field(key.removeprefix(_NAMED), values, role)
+    name = key.removeprefix(_NAMED)
+    if f"{key}_names" not in arrays:
+        return array_field(name, values, role)
+    # The values are indices into the names, with -1 for none.
+    names = [str(text) for text in arrays[f"{key}_names"]]
+    column = Column.of([*names, ""]).take(values)
+    try:
+        numbers = np.array([*map(float, names), np.nan])[values]
+    except ValueError:
+        numbers = None
+    return Field(name, lambda: column, numbers, role=role)

@@ -31,6 +31,11 @@ class SpeakerOptions:
     The option `speaker_attributes`, {speaker: {attribute: value}}, has no field in a form.
     """
 
+    speakers_confirmed: bool = param(
+        False,
+        "The guessed speakers are right, so a score may say whether its voices are new.",
+        title="The speakers are right",
+    )
     test_speakers: str = param(
         "", "Hold out these speakers, separated by commas.", title="Test speakers"
     )
@@ -49,11 +54,6 @@ class CorpusOptions(SpeakerOptions):
         "auto",
         "What names the speaker: a level of folders, or a part of the file's name.",
         title="Speaker from",
-    )
-    speakers_confirmed: bool = param(
-        False,
-        "The guessed speakers are right, so a score may say whether its voices are new.",
-        title="The speakers are right",
     )
     class_from: PathPart = param(
         "auto",

@@ -8,7 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from phonotope.base.arrays import Array, Floats, Ints, Mask, Report, sample_evenly, unreported
+from phonotope.data.corpus.copies import sounds_of
 from phonotope.data.corpus.recordings import Corpus
+from phonotope.data.corpus.speakers import speaker_key
 from phonotope.data.frontend import Features
 from phonotope.data.rows.hashes import bit_keys, value_keys
 from phonotope.data.rows.matrices import by_reference, dereferenced, release
@@ -108,6 +110,20 @@ class PriorTraining:
     """False if the model does not list all that it was trained on."""
 
 
+@dataclass(frozen=True, eq=False)
+class RowOrigins:
+    """What a table's columns say of the speech that its rows were measured in."""
+
+    recording: Column | None = None
+    sound: Column | None = None
+    """Copies of a recording have the same one. Only Phonotope's own tables say it."""
+    starts: Floats | None = None
+    """In seconds."""
+    ends: Floats | None = None
+    speakers_guessed_from: str = ""
+    model_labelled: bool = False
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset:
     """Opened data: a table, rows of speech, or recordings that have no features yet.
@@ -146,6 +162,7 @@ class Dataset:
     """Set if a run on these rows continues from another model."""
 
     # Tables only.
+    origins: RowOrigins = field(default_factory=RowOrigins)
     file: Column | None = None
     """The file, with the sheet of a workbook, that holds each row."""
     line: Ints | None = None
@@ -250,12 +267,38 @@ class Dataset:
             report(part.start / len(rows), "Scoring")
             yield Rows(block)
 
+    @property
+    def recording_names(self) -> Column | None:
+        """Each row's recording, whether the rows are speech or a table names them."""
+        return self.recording or self.origins.recording
+
+    @property
+    def speakers_guessed_from(self) -> str:
+        """Where the speakers' names were guessed from; empty if they are stated."""
+        if self.corpus is not None and self.corpus.speakers_guessed:
+            return self.corpus.speaker_source or "the names of files and folders"
+        return self.origins.speakers_guessed_from
+
+    @property
+    def model_labelled(self) -> bool:
+        """Whether a model made the labels, or the intervals that the rows are."""
+        if self.corpus is None:
+            return self.origins.model_labelled
+        return not self.corpus.model_labels.isdisjoint({self.label_name, self.row_settings.tier})
+
+    @cached_property
+    def sounds(self) -> Ints | None:
+        """A code from 0 that the rows of a recording share with those of its copies."""
+        if self.corpus is not None and self.recording is not None:
+            return Column.of(sounds_of(self.corpus).signatures).codes[self.recording.codes]
+        column = self.origins.sound or self.origins.recording
+        return None if column is None else column.codes + 1
+
     @cached_property
     def content(self) -> Ints | None:
         """A code that identical rows of a table share, as do all rows of the same sound."""
-        if self.corpus is not None and self.recording is not None:
-            sounds = Column.of(one.sound or one.fingerprint for one in self.corpus.recordings)
-            return sounds.codes[self.recording.codes]
+        if self.corpus is not None:
+            return self.sounds
         if self.has_features:
             return np.unique(self.row_keys(), return_inverse=True)[1]
         return None
@@ -299,7 +342,8 @@ class Dataset:
     def speakers_known(self, rows: Ints) -> bool:
         """Whether every voice in these rows has a name, and the names are not guesses."""
         if self.corpus is None or self.recording is None:
-            return self.speaker is not None and bool((self.speaker.codes[rows] >= 0).all())
+            named = self.speaker is not None and bool((self.speaker.codes[rows] >= 0).all())
+            return named and not self.speakers_guessed_from
         used = np.flatnonzero(np.bincount(self.recording.codes[rows]))
         named = all(self.corpus.recordings[index].speakers for index in used.tolist())
         return named and not self.corpus.speakers_guessed
@@ -312,12 +356,12 @@ class Dataset:
         `all_named` says that `heard` names every training voice, without guessing. `same_sound`
         says that the sound itself shows a voice to be a training voice, whatever it is called.
         """
-        if self.speaker is None and self.recording is None:
+        if self.speaker is None and self.recording_names is None:
             return None
-        speakers, known = self.speakers_of(scored), {name.casefold() for name in heard}
-        again = tuple(name for name in speakers if name.casefold() in known)
-        if self.corpus is not None and self.corpus.speakers_guessed and speakers:
-            source = self.corpus.speaker_source or "the names of files and folders"
+        speakers, known = self.speakers_of(scored), set(map(speaker_key, heard))
+        again = tuple(name for name in speakers if speaker_key(name) in known)
+        if self.speakers_guessed_from and speakers:
+            source = self.speakers_guessed_from
             return VoiceEvidence("heard" if same_sound else "unknown", speakers, (), source)
         if again or same_sound:
             return VoiceEvidence("heard", speakers, again)

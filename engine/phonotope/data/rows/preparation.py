@@ -74,6 +74,10 @@ def matching(
             raise InputError(f"The data has no column {name!r} to select by. Its columns: {offer}.")
         if unknown := set(values) - set(columns[name].names):
             offer = first_names(columns[name].names, 20)
+            if not offer:
+                raise InputError(
+                    f"No row of the data has a {name}, so {min(unknown)!r} cannot be selected."
+                )
             raise InputError(f"The data has no {name} {min(unknown)!r}. It has: {offer}.")
         kept &= columns[name].among(values)
     return kept

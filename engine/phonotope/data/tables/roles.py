@@ -132,13 +132,15 @@ def _roles_in_own_table(table: Table) -> dict[str, Role]:
         return roles | {"truth": "label", "speaker": "speaker"}
     if _is_prototype_table(table):
         return dict.fromkeys(_PROTOTYPE_COLUMNS, "ignored")
-    if SPEAKER_SOURCE in names[:-1] and table.matrix is None:
-        boundary = names.index(SPEAKER_SOURCE)
+    boundary = names.index(SPEAKER_SOURCE) if SPEAKER_SOURCE in names else len(names)
+    if table.matrix is None and not set(names[boundary:]) <= set(EVIDENCE_COLUMNS):
         roles |= dict.fromkeys(names[:boundary], "ignored")
         for field in table.fields[boundary + 1 :]:
             if field.numbers is not None and field.name not in EVIDENCE_COLUMNS:
                 roles[field.name] = "feature"
-        roles |= {"label": "label", "speaker": "speaker"}
+        for role in ("label", "speaker"):
+            if role in names[:boundary]:
+                roles[role] = role
     return roles
 
 

@@ -15,14 +15,19 @@ from phonotope.base.spreadsheet import unique_names
 from phonotope.data.corpus.options import TableOptions, held_out_speakers, parse_options
 from phonotope.data.rows.dataset import Column, Dataset, LazyColumns
 from phonotope.data.rows.table_audio import TableAudio
-from phonotope.data.tables.column_names import is_file_name, plain_name
+from phonotope.data.tables.column_names import EVIDENCE_COLUMNS, is_file_name
+from phonotope.data.tables.origins import row_origins, seconds_in, table_parts, table_speakers
 from phonotope.data.tables.roles import (
     assign_roles,
     interval_fields,
     listed,
+    model_labels_column,
+    part_field,
+    recording_field,
+    time_fields,
 )
 from phonotope.data.tables.speaker_attributes import speaker_attributes
-from phonotope.data.tables.table import Field, Role, Table, TablePreview, cell_text
+from phonotope.data.tables.table import Field, Role, Table, TablePreview, array_field, cell_text
 from phonotope.errors import InputError
 
 PREVIEW_ROWS = 50
@@ -50,9 +55,21 @@ def table_dataset(table: Table, options: Mapping[str, Any], label: str | None) -
         notes.append(f"Rows with no feature value get no answer and are not trained on: {empty:,}.")
     name_of = {role: name for name, role in roles.items()}
     makers = {name: cache(each.texts) for name, each in fields.items() if roles[name] != "feature"}
-    speaker = makers[name_of["speaker"]]() if "speaker" in name_of else None
-    speakers = speaker.names if speaker else ()
     settings = parse_options(TableOptions, options)
+    origins, speaker = row_origins(table, roles), None
+    if "speaker" in name_of:
+        chosen = (options.get("roles") or {}).get(name_of["speaker"]) == "speaker"
+        speaker, guessed_from = table_speakers(
+            table, fields[name_of["speaker"]], origins.recording, chosen_by_user=chosen
+        )
+        if guessed_from and not settings.speakers_confirmed:
+            origins = replace(origins, speakers_guessed_from=guessed_from)
+            notes.append(
+                f"The speakers are guessed from {guessed_from}. If they are right, set the option "
+                "speakers_confirmed."
+            )
+    speakers = speaker.names if speaker else ()
+    test, excluded = table_parts(table, roles)
     held_out = held_out_speakers(settings.test_speakers, speakers)
     attributes, attribute_notes = speaker_attributes(options, speakers, table.folder)
     added = _speaker_columns(speaker, attributes) if speaker else {}
@@ -67,8 +84,10 @@ def table_dataset(table: Table, options: Mapping[str, Any], label: str | None) -
         label=makers[name_of["label"]]() if "label" in name_of else None,
         label_name=name_of.get("label"),
         speaker=speaker,
-        columns=LazyColumns(makers | {name: added[name] for name in added if name not in fields}),
-        test=speaker.among(held_out) if speaker and held_out else None,
+        columns=LazyColumns(added | makers | ({"speaker": lambda: speaker} if speaker else {})),
+        test=speaker.among(held_out) if speaker and held_out else test,
+        excluded=excluded,
+        origins=origins,
         file=_files(table),
         line=_lines(table),
         audio=audio,
@@ -102,6 +121,11 @@ def stacked(tables: Sequence[Table]) -> Table:
     if len(tables) == 1:
         return first
     parts = [{field.name: field for field in table.fields} for table in tables]
+    for table, fields in zip(tables, parts, strict=True):
+        # Phonotope writes some of its columns of evidence only where they have something to say.
+        for name in EVIDENCE_COLUMNS:
+            if name not in fields and any(name in other for other in parts):
+                fields[name] = array_field(name, np.full(table.count, np.nan))
     for table, fields in zip(tables, parts, strict=True):
         if odd := sorted(fields.keys() ^ parts[0].keys()):
             raise InputError(f"{first.name} and {table.name} differ in the columns {listed(odd)}.")
@@ -174,8 +198,15 @@ def _row_names(table: Table, roles: Mapping[str, Role]) -> Column | None:
 
 
 def _notes(table: Table, roles: Mapping[str, Role]) -> list[str]:
-    ignored = [name for name, role in roles.items() if role == "ignored"]
-    return [*table.notes, *([f"Columns not used: {listed(ignored)}."] if ignored else [])]
+    notes = list(table.notes)
+    origins = [*time_fields(table), recording_field(table), part_field(table)]
+    used = {*EVIDENCE_COLUMNS, *(field.name for field in origins if field is not None)}
+    unused = [name for name, role in roles.items() if role == "ignored" and name not in used]
+    if unused:
+        notes.append(f"Columns not used: {listed(unused)}.")
+    if model_labels_column(table) in unused:
+        notes.append("The column 'label' is model-labelled, and is used only if you name it.")
+    return notes
 
 
 def _first_cells(field: Field) -> list[str]:
@@ -188,14 +219,14 @@ def _first_cells(field: Field) -> list[str]:
 def _speaker_columns(
     speaker: Column, attributes: Mapping[str, Mapping[str, str]]
 ) -> dict[str, Callable[[], Column]]:
-    """Makers of the column "speaker" and of a column for each attribute."""
+    """A maker of the column of each attribute."""
 
     def column(attribute: str) -> Column:
         values = {name: attributes.get(name, {}).get(attribute, "") for name in speaker.names}
         return speaker.renamed(values)
 
     names = dict.fromkeys(name for values in attributes.values() for name in values)
-    return {"speaker": lambda: speaker} | {name: partial(column, name) for name in names}
+    return {name: partial(column, name) for name in names}
 
 
 def _audio(
@@ -203,7 +234,7 @@ def _audio(
 ) -> tuple[TableAudio | None, list[str]]:
     """The rows' sound, if a column names recordings that exist; or else perhaps a note."""
     candidates = [x for x in table.fields if roles[x.name] != "feature" and is_file_name(x.name)]
-    times = [_seconds(field) for field in interval_fields(table)]
+    times = [seconds_in(field) for field in interval_fields(table)]
     home = Path(folder).expanduser().absolute() if folder else table.folder
     if folder and not home.exists():
         home = table.folder / folder
@@ -219,12 +250,6 @@ def _audio(
             "rows, give their folder as the option audio_folder."
         ]
     return None, []
-
-
-def _seconds(field: Field) -> Floats:
-    assert field.numbers is not None
-    in_milliseconds = plain_name(field.name).endswith((" ms", " msec", " msecs"))
-    return field.numbers / 1000 if in_milliseconds else field.numbers
 
 
 def _lines(table: Table) -> Ints:
