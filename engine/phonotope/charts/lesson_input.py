@@ -1,11 +1,12 @@
-"""What a lesson's formula, pictures and sounds are made from."""
+"""What a lesson's numbers, pictures and sounds are made from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from phonotope.base import registry
+from phonotope.base.arrays import Floats
 from phonotope.charts.chart import Chart
 from phonotope.charts.chart_input import NO_SNAPSHOT, ChartInput
 from phonotope.charts.scene import Scene
@@ -25,6 +26,10 @@ class LessonInput(ChartInput):
     curves: Sequence[Snapshot] = ()
     """The whole run's snapshots that have metrics, without their arrays."""
     recording_stem: str = ""
+    index: int = 0
+    """Of this snapshot among the run's."""
+    tracks: Mapping[str, Floats] = field(default_factory=dict)
+    """(snapshots, ...): each of `Lesson.tracks` over the whole run, with NaN where it is absent."""
 
     @property
     def model(self) -> Model:
@@ -41,12 +46,16 @@ class LessonInput(ChartInput):
         scene: Scene = registry.find(Chart, name).load()(self)
         return scene
 
+    @property
+    def corpus(self) -> Corpus:
+        """The recordings that the lesson's run is shown on."""
+        paths = self.run.context.spec.paths
+        return self.run.remembered("corpus", lambda: open_corpus(paths, {}))
+
     @cached_property
     def recording(self) -> Recording:
         """The one that the lesson's setup names."""
-        paths = self.run.context.spec.paths
-        corpus = self.run.remembered("corpus", lambda: open_corpus(paths, {}))
-        recording = named(corpus, self.recording_stem)
+        recording = named(self.corpus, self.recording_stem)
         if recording is None:
             raise InputError(f"The lesson's data has no recording {self.recording_stem!r}.")
         return recording

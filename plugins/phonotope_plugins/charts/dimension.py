@@ -48,19 +48,19 @@ def distances(chart: ChartInput) -> Scene:
 
 
 def edge_length(chart: ChartInput) -> Scene:
-    """A cube that holds a fraction r of the unit cube in p dimensions has the edge r^(1/p)."""
-    p = _dimensions(chart)
+    """A cube that holds a fraction q of the unit cube in d dimensions has the edge q^(1/d)."""
+    d = _dimensions(chart)
     fractions = np.linspace(0, 1, 400) ** 4
     series = {
-        f"p = {each}": (100 * fractions, fractions ** (1 / each))
-        for each in dict.fromkeys([p, 1, 3, 10])
+        counted(count, "dimension"): (100 * fractions, fractions ** (1 / count))
+        for count in dict.fromkeys([d, 1, 3, 10])
     }
-    scene = line_plot(series, "% of the data in the neighbourhood (r)", "edge length, r^(1/p)")
+    scene = line_plot(series, "% of the data in the neighbourhood", "edge of the neighbourhood")
     add_rule(scene, 10, FAINT)
-    scene.layers.append(Dots(np.array([[10, 0.1 ** (1 / p)]]), palette.MARK, 11))
+    scene.layers.append(Dots(np.array([[10, 0.1 ** (1 / d)]]), palette.MARK, 11))
     scene.caption = (
-        f"In {counted(p, 'dimension')}, a cube that holds 10% of uniform data spans "
-        f"{0.1 ** (1 / p):.0%} of each axis, and one that holds 1% spans {0.01 ** (1 / p):.0%}."
+        f"In {counted(d, 'dimension')}, a cube that holds 10% of uniform data spans "
+        f"{0.1 ** (1 / d):.0%} of each axis, and one that holds 1% spans {0.01 ** (1 / d):.0%}."
     )
     return scene
 

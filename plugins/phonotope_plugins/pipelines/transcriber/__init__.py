@@ -80,9 +80,17 @@ PLUGINS = (
         target=f"{_HERE}.quasi:run",
         hooks={"score": f"{_HERE}.scoring:score"},
     ),
-    StageKind(name="focusing-context", target=f"{_HERE}.focusing:run"),
+    StageKind(
+        name="focusing-context",
+        target=f"{_HERE}.focusing:run",
+        hooks={"explain": f"{_HERE}.focusing:explain"},
+    ),
     StageKind(name="voting", target=f"{_HERE}.voting:run"),
     StageKind(name="hmm", target=f"{_HERE}.hmm:run"),
-    StageKind(name="expanding-context", target=f"{_HERE}.correction:run"),
+    StageKind(
+        name="expanding-context",
+        target=f"{_HERE}.correction:run",
+        hooks={"explain": f"{_HERE}.correction:explain"},
+    ),
     StageKind(name="spelling", target=f"{_HERE}.spelling:run"),
 )

@@ -6,6 +6,7 @@ import numpy as np
 
 from phonotope.plugin import (
     Analysis,
+    Ints,
     Stage,
     Tier,
     apply_rules,
@@ -60,3 +61,17 @@ def run(stage: Stage, analysis: Analysis) -> None:
     labels = tuple(analysis.classes[phone] for phone in made[present].tolist())
     tier = analysis.tiers[PHONES] = Tier(starts, ends, labels)
     analysis.labels = frame_labels(tier, analysis)
+
+
+def explain(stage: Stage, phones: Ints, position: int) -> Ints:
+    """What the rule for one phone reads: the phone, then its neighbours right and left in turn."""
+    return deciding_context(stage, expanding_contexts(phones)[[position]], phones[[position]])
+
+
+def deciding_context(stage: Stage, context: Ints, default: Ints) -> Ints:
+    """The shortest beginning of a (1, length) context that gives the output of the whole."""
+    outputs = [
+        apply_rules(stage.arrays, context[:, :length], default)[0]
+        for length in range(1, context.shape[1] + 1)
+    ]
+    return context[0, : 1 + outputs.index(outputs[-1])]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from phonotope.plugin import Analysis, Ints, Stage, apply_rules, learn_rules
+from phonotope_plugins.pipelines.transcriber.correction import deciding_context
 from phonotope_plugins.pipelines.transcriber.quasi import LOG_POSTERIORS
 from phonotope_plugins.pipelines.transcriber.tiers import DFC, label_frames
 from phonotope_plugins.pipelines.transcriber.voting import majorities
@@ -51,3 +52,9 @@ def run(stage: Stage, analysis: Analysis) -> None:
     scores[rows, labels], scores[rows, corrected] = scores[rows, corrected], scores[rows, labels]
     analysis.extra[LOG_POSTERIORS] = scores
     label_frames(analysis, stage.settings.get("tier", "focused"), corrected)
+
+
+def explain(stage: Stage, labels: Ints, frame: int) -> Ints:
+    """The summaries that the rule which decides one frame reads, from the coarsest on."""
+    context, own = summaries(labels, stage.settings["reach"])[[frame]], labels[[frame]]
+    return deciding_context(stage, context, own)
