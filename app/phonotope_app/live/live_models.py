@@ -79,6 +79,12 @@ class LiveModels:
         if is_new:
             self.chosen.emit()
 
+    def offer(self, run: Run, title: str) -> None:
+        """Add a run that is not in the project, such as a lesson's, and choose it."""
+        self._bundled[title] = lambda: run
+        self._followed = self._runs.current
+        self.choose(title)
+
     def choose_run(self, run: Run | None) -> None:
         """Or the first bundled model, if that run is not on offer."""
         self.choose(

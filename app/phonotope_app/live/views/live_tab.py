@@ -134,6 +134,11 @@ class LiveView(QWidget):
         if (run := self.choices.run) is not None and (model := run.model) is not None:
             self._workspace.with_weights(model.features, lambda: self.listening.start(model, file))
 
+    def listen_with(self, run: Run, title: str) -> None:
+        """Start the microphone with a run that is not in the project, such as a lesson's."""
+        self.choices.offer(run, title)
+        self.start(None)
+
     def _add_actions(self) -> None:
         listening = self.listening
         add = self._workspace.actions.section("Sound", "live", enabled=self.isVisible)
