@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from phonotope.base import registry
 from phonotope.base.descriptors import FrontEndKind, Method, Preset
 from phonotope.base.params import checked, plain
-from phonotope.data.corpus import annotations
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
 from phonotope.data.frontend import Features
 from phonotope.data.rows.dataset import Scaling
 from phonotope.data.rows.keys import Interval
@@ -29,6 +29,8 @@ class RunSpec:
     paths: tuple[str, ...]
     options: Mapping[str, Any] = field(default_factory=dict)
     """For the reader: column roles, corrected speakers and so on."""
+    annotations: Annotations = NO_ANNOTATIONS
+    """The edits to the data's labels, and the tiers that models have added."""
     features: str | None = None
     feature_settings: Mapping[str, Any] = field(default_factory=dict)
     label: str | None = None
@@ -81,19 +83,24 @@ class RunSpec:
             Pooling.parse(str(self.pool))
 
     def to_json(self) -> dict[str, Any]:
-        return {each.name: plain(getattr(self, each.name)) for each in fields(self)}
+        """The annotations are left out if there are none."""
+        names = (setting.name for setting in fields(self) if setting.name != "annotations")
+        values = {name: plain(getattr(self, name)) for name in names}
+        if self.annotations:
+            values["annotations"] = self.annotations.to_json()
+        return values
 
     def shareable(self) -> dict[str, Any]:
         """`to_json` for a model, which others may get: without the user's labels and file list."""
-        options = {key: value for key, value in self.options.items() if key != annotations.OPTION}
-        return replace(self, options=options, inventory=None).to_json()
+        return replace(self, annotations=NO_ANNOTATIONS, inventory=None).to_json()
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "RunSpec":
         unknown = set(values) - {each.name for each in fields(cls)}
         if unknown:
             raise InputError(f"A run has no setting {min(unknown)!r}.")
-        return cls(**{name: _tuples(value) for name, value in values.items()})
+        settings = {name: _tuples(value) for name, value in values.items() if name != "annotations"}
+        return cls(**settings, annotations=Annotations.from_json(values.get("annotations", [])))
 
     def row_settings(self, label: str | None) -> RowSettings:
         """How frames become rows, for data whose label has that name."""

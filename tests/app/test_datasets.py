@@ -10,7 +10,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
 import phonotope
-from phonotope.data.corpus.annotations import with_tiers
+from phonotope.data.corpus.editing import with_edited_tiers
 from phonotope.data.corpus.recordings import Tier
 from phonotope_app.charts.views.label_mapping import NOT_SCORED, LabelMappingDialog
 from phonotope_app.datasets.views.data_panel import Contents
@@ -27,6 +27,10 @@ def reopened(windows, user, path):
     user.window.shut()
     (again := windows()).open(path)
     return again
+
+
+def with_notes(data, recording, tier):
+    return with_edited_tiers(data.annotations, data.opened.files, "notes", {recording: tier})
 
 
 def test_a_run_is_scored_on_another_dataset_and_all_results_are_kept(windows, tmp_path):
@@ -96,13 +100,9 @@ def test_speech_is_added_to_confirmed_annotated_and_read_again(windows, tmp_path
 
     name = data.recording.name
     tier = Tier(np.array([0.1]), np.array([0.4]), ("mine",))
-    data.annotate(
-        "add tier", with_tiers(data.options, "notes", {name: tier}, "edit")["annotations"]
-    )
+    data.annotate("add tier", with_notes(data, name, tier))
     user.settle()
-    assert (
-        data.recording.tiers["notes"].labels == ("mine",) and "annotations" not in run.spec.options
-    )
+    assert data.recording.tiers["notes"].labels == ("mine",) and not run.spec.annotations
     user.command("Undo add tier")
     assert "notes" not in data.recording.tiers
 
@@ -133,7 +133,7 @@ def test_edits_outlast_a_further_folder_and_takes_and_reopening(windows, tmp_pat
     user.press("Confirm")
     user.settle()
     edited, tier = data.recording, Tier(np.array([0.1]), np.array([0.4]), ("mine",))
-    data.annotate("add tier", with_tiers({}, "notes", {edited.name: tier})["annotations"])
+    data.annotate("add tier", with_notes(data, edited.name, tier))
     held_out = data.options | {"recordings": {edited.name: {"test": True}}}
     data.correct("choices", options=held_out, label="notes")
     user.settle()
@@ -147,8 +147,7 @@ def test_edits_outlast_a_further_folder_and_takes_and_reopening(windows, tmp_pat
     shutil.copy(SPEECH[-1], take := user.workspace.project.new_file("takes/take.flac"))
     data.edit("add takes", data.current, paths=(*data.paths, str(take.parent)))
     user.settle()
-    layers = with_tiers(data.options, "notes", {data.find(take).name: tier})["annotations"]
-    data.annotate("add tier", layers)
+    data.annotate("add tier", with_notes(data, data.find(take).name, tier))
 
     data = reopened(windows, user, tmp_path / "study.phonotope").workspace.data
     labelled = [each.name for each in data.corpus.recordings if "notes" in each.tiers]

@@ -13,7 +13,8 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 import phonotope
 from phonotope.charts.chart_input import Selection
 from phonotope.charts.scene import Texts
-from phonotope.data.corpus import annotations
+from phonotope.data.corpus.annotations import Annotations, Layer
+from phonotope.data.corpus.overlay import annotated
 from phonotope.data.frontend import Features
 from phonotope.data.sources import open_source
 from phonotope.labelling.naming import named_tiers
@@ -94,7 +95,7 @@ def test_unlabelled_speech_is_labelled_from_answers_and_exported(
     assert user.window.focusWidget() is field
 
     QTest.keyClick(field, Key.Key_Right)
-    assert asking.question.interval != first and "annotations" not in data.options
+    assert asking.question.interval != first and not data.annotations
     QTest.keyClick(field, Key.Key_Left)
     enter(field, "=1+1")
     enter(field, "<b>&x")
@@ -248,18 +249,21 @@ def test_a_new_ipa_symbol_joins_an_arpabet_tier_under_its_arpabet_name():
 def test_a_project_s_tiers_are_exported_from_the_command_line(labelled, tmp_path):
     files, path, out = read(labelled), tmp_path / "work.phonotope", tmp_path / "out"
     words = {each.name: each.tiers["words"] for each in files.recordings}
-    options = relabelled(files, {}, "phones", [(files.recordings[0].name, 0.1, 0.2)], "=1+1")
-    options = annotations.with_generated(options, annotations.generated_layer("spread", words))
+    edits = relabelled(
+        Annotations(), files, "phones", [(files.recordings[0].name, 0.1, 0.2)], "=1+1"
+    )
+    edits = edits.with_generated(Layer.of_generated("spread", words))
     with closing(Project()) as project:
-        project.datasets.append(project.new_dataset([str(labelled)], options))
+        project.datasets.append(project.new_dataset([str(labelled)], annotations=edits))
         save_project(project, path)
         found = cli("export-labels", path, "-o", out, "--format", "elan")
     assert (found["files"], found["model_labelled"]) == (4, ["spread"])
     shutil.copytree(labelled, out, dirs_exist_ok=True, ignore=NO_LABELS)
-    again, wanted = read(out), annotations.annotated(files, options)
+    again, wanted = read(out), annotated(files, edits)
     assert all(tiers(again, name) == tiers(wanted, name) for name in ("phones", "words", "spread"))
     assert again.model_labels == {"spread"}
-    next(out.rglob("*.eaf")).write_text("the user's own")
+    corrected = next(out.rglob("*.eaf"))
+    corrected.write_text(corrected.read_text("utf-8").replace("VALUE>", "VALUE>x", 1), "utf-8")
     assert "--overwrite" in refusal("export-labels", path, "-o", out, "--format", "elan")
     assert "labelled" in refusal("export-labels", path, "-o", out, "--dataset", "other")
 
@@ -267,9 +271,9 @@ def test_a_project_s_tiers_are_exported_from_the_command_line(labelled, tmp_path
 def test_every_exported_file_has_the_same_tiers_in_one_order(labelled, tmp_path):
     plain = shutil.copytree(labelled, tmp_path / "plain", ignore=NO_LABELS)
     files, names = read(plain), [each.name for each in read(plain).recordings]
-    options = relabelled(files, {}, "tones", [(names[1], 0.1, 0.2)], "H")
-    options = relabelled(files, options, "by-ear", [(names[2], 0.1, 0.2)], "s")
-    for path in export_tiers(annotations.annotated(files, options), tmp_path / "out"):
+    edits = relabelled(Annotations(), files, "tones", [(names[1], 0.1, 0.2)], "H")
+    edits = relabelled(edits, files, "by-ear", [(names[2], 0.1, 0.2)], "s")
+    for path in export_tiers(annotated(files, edits), tmp_path / "out"):
         assert re.findall(r'name = "(.*)"', path.read_text("utf-8")) == ["by-ear", "tones"]
 
 

@@ -84,13 +84,15 @@ def test_select_zoom_and_edit_tiers_without_touching_the_files(user, tmp_path):
     user.workspace.output.stop()
     user.until(lambda: user.workspace.data.job is None)
 
-    tiers = open_source([folder], user.workspace.data.options).recordings[0].tiers
+    tiers = (
+        open_source([folder], {}, annotations=user.workspace.data.annotations).recordings[0].tiers
+    )
     assert tiers["mine"].labels == ("<b>tʃ", "a") and tiers["mine"].origin == "edit"
     assert tiers["mine"].starts == pytest.approx([0.8, 1.0], abs=0.005)
     moved = tiers["words"].labels.index(words.labels[index])
     assert tiers["words"].ends[moved] == pytest.approx(end - 0.1, abs=0.005)
     assert {path: path.read_bytes() for path in folder.iterdir()} == files
-    while user.workspace.data.options:
+    while user.workspace.data.annotations:
         user.workspace.undo.undo()
     user.until(lambda: [row.title for row in strip.tiers.rows] == ["words"])
     assert end in strip.tiers.rows[0].tier.ends

@@ -1,70 +1,53 @@
-"""Edited tiers stay with their sound, whatever becomes of the files' names."""
+"""Edits stay with the decoded sound on which they were made."""
 
-from dataclasses import replace
-from pathlib import Path
+import pytest
+import soundfile
 
-import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
-
-from phonotope.data.corpus import anchors, annotations
-from phonotope.data.corpus.recordings import Corpus, Recording, Tier
-
-
-def corpus(seconds=2.0, **sounds):
-    common = {"rate": 16_000, "channels": 1, "seconds": seconds}
-    recordings = (
-        Recording(path=Path(k), name=k, fingerprint=v, **common) for k, v in sounds.items()
-    )
-    return Corpus(root=Path(), recordings=tuple(recordings))
+from phonotope.data.corpus import anchors
+from phonotope.data.corpus.annotations import Annotations
+from phonotope.data.corpus.editing import with_edited_tiers
+from phonotope.data.corpus.overlay import annotated
+from phonotope.data.corpus.recordings import Tier
+from phonotope.data.corpus.settling import withheld_note
+from tests.plugins.readers.samples import RATE, opened, write
 
 
-def tier(label):
-    return Tier(np.array([0.5]), np.array([1.5]), (label,))
+@pytest.fixture
+def annotations(tmp_path):
+    """The recordings a and b in `tmp_path`, each labelled with its name in capitals."""
+    for name in "ab":
+        write(tmp_path / f"{name}.wav")
+    tiers = {name: Tier.of_spans([(0.5, 1.0, name.upper())]) for name in "ab"}
+    return with_edited_tiers(Annotations(), opened(tmp_path), "mine", tiers)
 
 
-def edited(files):
-    """Each recording is labelled with its own fingerprint."""
-    tiers = {each.name: tier(each.fingerprint) for each in files.recordings}
-    return anchors.anchored(annotations.with_tiers({}, "t", tiers)["annotations"], files)
+def labels(folder, annotations):
+    recordings = annotated(opened(folder), annotations).recordings
+    return {one.name: one.tiers["mine"].labels[0] for one in recordings if "mine" in one.tiers}
 
 
-def labels(files, layers):
-    found = annotations.annotated(files, {"annotations": layers}).recordings
-    return {each.name: each.tiers["t"].labels[0] for each in found if each.tiers}
+def test_labels_follow_a_converted_and_renamed_recording(tmp_path, annotations):
+    soundfile.write(tmp_path / "c.flac", soundfile.read(tmp_path / "a.wav", dtype="int16")[0], RATE)
+    (tmp_path / "b.wav").replace(tmp_path / "a.wav")
+    assert labels(tmp_path, annotations) == {"a": "B", "c": "A"}
+    moved = anchors.anchored(annotations, opened(tmp_path))
+    assert anchors.anchored(moved, opened(tmp_path)).layers[0] is moved.layers[0]
 
 
-@given(st.lists(st.tuples(st.permutations("abcde"), st.sets(st.sampled_from("ABC"))), max_size=4))
-def test_edits_follow_their_sound_through_renaming_and_absence(changes):
-    layers = edited(first := corpus(a="A", b="B", c="C"))
-    for names, present in changes:
-        sounds = dict(zip(names, sorted(present), strict=False))
-        layers = anchors.anchored(layers, files := corpus(**sounds))
-        assert labels(files, layers) == sounds
-        assert len(anchors.orphaned(layers, files)) == 3 - len(sounds)
-        assert anchors.anchored(layers, files)[0] is layers[0]
-    assert labels(first, layers) == {"a": "A", "b": "B", "c": "C"}
-
-
-def test_other_sound_under_the_same_name_keeps_only_labels_that_fit():
-    layers = edited(corpus(a="A"))
-    assert labels(corpus(a="denoised"), layers) == {"a": "A"}
-    assert labels(corpus(a="new", b="A"), layers) == {"b": "A"}
-    waiting = anchors.anchored(layers, shorter := corpus(1.0, a="shorter"))
-    assert not labels(shorter, waiting) and anchors.orphaned(waiting, shorter)
-    assert labels(corpus(a="A"), waiting) == {"a": "A"}
-
-
-def test_a_label_file_that_changes_after_an_edit_is_noticed():
-    def with_file(label):
-        files = corpus(a="A")
-        return files.only([replace(files.recordings[0], tiers={"t": tier(label)})])
-
-    layers = edited(with_file("old"))
-    assert anchors.outdated(layers, with_file("old")) == ([], [])
-    assert anchors.outdated(layers, with_file("A")) == ([], [("t", "a")])
-    newer = with_file("new")
-    assert anchors.outdated(layers, newer) == ([("t", "a")], [])
-    kept = anchors.settled(layers, [("t", "a")], newer)
-    assert anchors.outdated(kept, newer) == ([], []) and labels(newer, kept) == {"a": "A"}
-    assert labels(newer, anchors.discarded(layers, [("t", "a")])) == {"a": "new"}
+@pytest.mark.parametrize(
+    "change",
+    [lambda x: [0] * 800 + x, lambda x: x[800:], lambda x: x[::-1]],
+    ids=["padded", "trimmed", "replaced"],
+)
+def test_labels_wait_for_the_user_when_the_sound_changes(tmp_path, annotations, change):
+    original = (tmp_path / "a.wav").read_bytes()
+    write(tmp_path / "a.wav", change(soundfile.read(tmp_path / "a.wav")[0].tolist()))
+    files = opened(tmp_path)
+    waiting = anchors.anchored(annotations, files)
+    assert labels(tmp_path, waiting) == {"b": "B"}
+    assert "The sound of a has changed" in withheld_note(waiting, files)
+    accepted = anchors.with_changed_sound_accepted(waiting, files)
+    assert labels(tmp_path, accepted) == {"a": "A", "b": "B"}
+    assert not withheld_note(accepted, files)
+    (tmp_path / "a.wav").write_bytes(original)
+    assert labels(tmp_path, waiting) == {"a": "A", "b": "B"}

@@ -8,8 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from phonotope.data.corpus import annotations
-from phonotope.data.corpus.recordings import Tier
+from phonotope.data.corpus.anchors import anchored
+from phonotope.data.corpus.annotations import Annotations, Layer, TierRecord
+from phonotope.data.corpus.editing import with_edited_tiers
+from phonotope.data.corpus.overlay import annotated, reannotated
+from phonotope.data.corpus.recordings import Change, Tier
 from phonotope.data.sources import open_source
 from phonotope.labelling.estimate import RECENT_TRIALS, Estimate
 from phonotope.labelling.relabelling import label_of, relabelled, with_spans
@@ -59,27 +62,28 @@ def test_a_tier_that_is_partly_a_model_s_is_not_the_label(tmp_path):
         path.unlink()
     files = open_source([tmp_path], {})
     first, second = (each.name for each in files.recordings)
-    layer = annotations.generated_layer("spread", dict.fromkeys([first, second], tier((0, 1, "m"))))
-    checked = annotations.with_tiers({}, "spread", {first: tier((0, 1, "mine"))})
-    options = annotations.with_generated(checked, layer)
-    corpus = annotations.annotated(files, options)
+    layer = Layer.of_generated("spread", dict.fromkeys([first, second], tier((0, 1, "m"))))
+    checked = with_edited_tiers(Annotations(), files, "spread", {first: tier((0, 1, "mine"))})
+    earlier = anchored(checked.with_generated(layer), files)
+    corpus = annotated(files, earlier)
     assert [each.tiers["spread"].labels for each in corpus.recordings] == [("mine",), ("m",)]
     assert corpus.label is None and corpus.model_labels == {"spread"}
 
-    edited = relabelled(corpus, options, "spread", [(second, 0.2, 0.4)], "x")
-    quick = annotations.reannotated(files, corpus, options, edited)
+    edited = relabelled(earlier, files, "spread", [(second, 0.2, 0.4)], "x")
+    quick = reannotated(files, corpus, earlier, edited)
     assert quick.recordings[0] is corpus.recordings[0]
-    for found in (quick, annotations.annotated(files, edited)):
+    for found in (quick, annotated(files, edited)):
         own = found.recordings[1].tiers["spread"]
         assert (own.labels, own.origin) == (("m", "x", "m"), "model")
-    assert annotations.digest(edited) != annotations.digest(options)
+    assert edited.digest != earlier.digest
 
 
 def test_recovery_does_not_write_a_generated_layer_for_every_answer(monkeypatch):
     def kept_after(label):
-        answered = annotations.with_tiers({}, "by-ear", {"a": tier((0, 1, f"answer {label}"))})
-        layer = annotations.generated_layer("spread", {"a": tier((0, 9, f"spread {label}"))})
-        dataset.options = annotations.with_generated(answered, layer)
+        record = TierRecord(changes=(Change(None, (0, 1, f"answer {label}")),))
+        answered = Annotations().with_records({("by-ear", "a"): record})
+        layer = Layer.of_generated("spread", {"a": tier((0, 9, f"spread {label}"))})
+        dataset.annotations = answered.with_generated(layer)
         complete = recovery.keep(project)
         text = "".join(path.read_text() for path in (project.folder / SHARED).iterdir())
         assert text.count("answer ") == text.count(f"answer {label}") == 1

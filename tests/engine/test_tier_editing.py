@@ -34,4 +34,4 @@ def test_any_edits_leave_a_tier_without_gaps_or_overlaps(edits):
             tier = edit.with_boundary_moved(tier, times[choice % len(times)], time)
     assert [0, *tier.ends] == [*tier.starts, 4] and (tier.ends > tier.starts).all()
     assert "".join(tier.labels) == "ab"
-    assert intervals(edit.filled(edit.unfilled(tier), 4)) == intervals(tier)
+    assert intervals(edit.filled(tier.with_blanks_apart(), 4)) == intervals(tier)

@@ -5,7 +5,8 @@ import pandas
 import pytest
 
 import phonotope
-from phonotope.data.corpus.annotations import with_tiers
+from phonotope.data.corpus.annotations import Annotations
+from phonotope.data.corpus.editing import with_edited_tiers
 from phonotope.data.corpus.recordings import Tier
 from phonotope.data.rows.normalisation import Normaliser, moments
 from phonotope.data.rows.pooling import Pooling
@@ -87,16 +88,20 @@ def test_nearey_removes_a_speaker_s_scale():
     np.testing.assert_allclose(normaliser.normalised(man), normaliser.normalised(child), atol=1e-6)
 
 
-def test_a_layer_changes_the_labels_but_not_the_files_or_earlier_options(tmp_path):
+def test_an_edit_changes_the_labels_but_not_the_files_or_earlier_annotations(tmp_path):
     corpus = small_corpus(tmp_path, speakers=1, each=2)
-    first, second = open_source([corpus], {}).recordings
-    edit = Tier(np.array([0.0]), np.array([1.0]), ("x",))
-    earlier = with_tiers({}, "phones", {first.name: edit})
-    later = with_tiers(earlier, "phones", {second.name: edit})
-    tiers = [each.tiers["phones"] for each in open_source([corpus], earlier).recordings]
-    assert [each.origin for each in tiers] == ["edit", "file"] and tiers[0].labels == ("x",)
-    assert open_source([corpus], later).recordings[1].tiers["phones"].labels == ("x",)
-    assert open_source([corpus], {}).recordings[0].tiers["phones"].labels != ("x",)
+    files, edit = open_source([corpus], {}), Tier.of_spans([(0.0, 1.0, "x")])
+    first, second = files.recordings
+    earlier = with_edited_tiers(Annotations(), files, "phones", {first.name: edit})
+    later = with_edited_tiers(earlier, files, "phones", {second.name: edit})
+
+    def phones(annotations):
+        recordings = open_source([corpus], {}, annotations=annotations).recordings
+        return [recording.tiers["phones"] for recording in recordings]
+
+    assert [tier.origin for tier in phones(earlier)] == ["edit", "file"]
+    assert phones(earlier)[0].labels == phones(later)[1].labels == ("x",)
+    assert phones(Annotations())[0].labels != ("x",)
 
 
 @pytest.mark.parametrize("kind", ["speaker", "nearey"])

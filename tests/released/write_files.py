@@ -13,8 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.data.corpus.annotations import with_tiers
+from phonotope.data.corpus.annotations import Annotations
+from phonotope.data.corpus.editing import with_edited_tiers
 from phonotope.data.corpus.recordings import Tier
+from phonotope.data.sources import open_corpus
 from phonotope.evaluation.evaluate import evaluate
 from phonotope.experiments.compare import compare
 from phonotope.experiments.grid import Sweep
@@ -56,7 +58,11 @@ SPEECH_RUNS = {
 
 
 def trained(name, dataset, fields):
-    runner = Runner(RunSpec(paths=dataset.paths, options=dataset.options, **fields))
+    runner = Runner(
+        RunSpec(
+            paths=dataset.paths, options=dataset.options, annotations=dataset.annotations, **fields
+        )
+    )
     snapshots = list(runner.steps())
     return Run(
         spec=runner.pinned_spec,
@@ -73,10 +79,11 @@ def trained(name, dataset, fields):
 def fill(project):
     take = shutil.copy(SPEECH[0], project.new_file("takes/take.flac"))
     tier = Tier(np.array([0.0, 0.5]), np.array([0.5, 1.0]), ("ə", "=1+1"))
-    options = with_tiers({}, "halves", {"take": tier})
-    for paths, own in ((["example:vowels"], {}), ([str(project.takes_folder)], options)):
-        project.datasets.append(project.new_dataset(paths, own))
+    for path in ("example:vowels", str(project.takes_folder)):
+        project.datasets.append(project.new_dataset([path]))
     table, speech = project.datasets
+    files = open_corpus(speech.paths, {})
+    speech.annotations = with_edited_tiers(Annotations(), files, "halves", {"take": tier})
     speech.label = "halves"
     for dataset, runs in ((table, TABLE_RUNS), (speech, SPEECH_RUNS)):
         project.runs += [trained(name, dataset, fields) for name, fields in runs.items()]

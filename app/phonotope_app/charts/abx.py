@@ -1,9 +1,7 @@
 """Adds the ABX errors to a run's scores, when asked, since they take longer than the others."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import msgspec
 
@@ -12,6 +10,8 @@ from phonotope.jobs.control import Control
 from phonotope.jobs.job import Job
 from phonotope.model.model import Model
 from phonotope.results import Scores
+from phonotope.spec import RunSpec
+from phonotope.store.records import ProjectDataset
 from phonotope_app.state.workspace import Workspace
 
 _METRICS = ("abx", "abx_within")
@@ -40,22 +40,28 @@ def measure_abx(workspace: Workspace) -> None:
             scored = replace(model, origin=msgspec.structs.replace(model.origin, scores=scores))
             workspace.undo.assign("ABX error", run, {"model": scored}, workspace.runs.changed.emit)
 
-    job = Job("The ABX error", _with_abx, model, data.paths, data.options, data.label, shown)
+    job = Job("The ABX error", _with_abx, model, data, shown)
     workspace.with_weights(model.features, partial(workspace.run_job, job, keep))
 
 
 def _with_abx(
     control: Control,
     model: Model,
-    paths: Sequence[str],
-    options: Mapping[str, Any],
-    label: str | None,
+    dataset: ProjectDataset | RunSpec,
     shown: Scores,
 ) -> Scores:
     from phonotope.evaluation.evaluate import evaluate
 
     control.watch_compiler()
-    found = evaluate(model, paths, label=label, options=options, abx=True, report=control.report)
+    found = evaluate(
+        model,
+        dataset.paths,
+        label=dataset.label,
+        options=dataset.options,
+        annotations=dataset.annotations,
+        abx=True,
+        report=control.report,
+    )
     if (found.split.kind, found.split.names) != (shown.split.kind, shown.split.names) or (
         found.count != shown.count and not shown.sampled
     ):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -104,41 +104,61 @@ def check_labels(paths: tuple[str, ...], output: Path, as_json: bool, **given: A
     default="textgrid",
     help="Praat's TextGrids, or ELAN's .eaf files.",
 )
+@click.option(
+    "--keep",
+    type=click.Choice(["mine", "files"]),
+    help="Which to keep where an interval has changed both in the project and in its label file.",
+)
 @common.overwrite_option
 @common.json_option
 def export_labels(
-    project: Path, output: Path, name: str | None, kind: str, overwrite: bool, as_json: bool
+    project: Path,
+    output: Path,
+    name: str | None,
+    kind: str,
+    keep: Literal["mine", "files"] | None,
+    overwrite: bool,
+    as_json: bool,
 ) -> None:
     """Write a label file for each recording of a project's dataset.
 
-    Each holds the tiers of your own files, your edits, and the tiers that a model made, which are
-    marked as model-labelled.
+    Each is your own label file with your edits, and with the tiers that a model made, which are
+    marked as model-labelled. With --overwrite and the corpus as FOLDER, the edits are made in the
+    corpus's own label files, and all else in them stays as it is.
     """
-    from phonotope.data.corpus import anchors, annotations
+    from phonotope.data.corpus import settling
+    from phonotope.data.corpus.overlay import annotated
     from phonotope.data.sources import are_tables, open_corpus
     from phonotope.store.project import open_project
-    from phonotope.store.tier_export import export_tiers
+    from phonotope.store.tier_export import carry_out, plan_export
 
     with closing(open_project(project, copy=True)) as opened, common.progress() as report:
-        chosen = [each for each in opened.datasets if name in (None, each.name)]
+        chosen = [dataset for dataset in opened.datasets if name in (None, dataset.name)]
         if len(chosen) != 1:
-            names = ", ".join(each.name for each in opened.datasets) or "none"
+            names = ", ".join(dataset.name for dataset in opened.datasets) or "none"
             raise InputError(f"Name one dataset with --dataset. The project's datasets: {names}.")
-        options = chosen[0].options
-        if are_tables(chosen[0].paths):
-            raise InputError(f"{chosen[0].name} is a table, and only recordings have tiers.")
-        files = open_corpus(chosen[0].paths, annotations.without_layers(options), report=report)
-        corpus = annotations.annotated(files, options)
-        paths = export_tiers(corpus, output, _SUFFIXES[kind], overwrite=overwrite, report=report)
-    notes = [f"{each.path.name} was left out: {each.cause}" for each in corpus.problems]
-    layers = anchors.anchored(options.get(annotations.OPTION) or (), files)
-    if edits := anchors.orphaned(layers, files):
-        notes.append(anchors.orphaned_note(edits))
-    if edits := anchors.outdated(layers, files)[0]:
-        notes.append(anchors.outdated_note(edits))
+        (dataset,) = chosen
+        if are_tables(dataset.paths):
+            raise InputError(f"{dataset.name} is a table, and only recordings have tiers.")
+        files = open_corpus(dataset.paths, dataset.options, report=report)
+        annotations = settling.settled(dataset.annotations, files)
+        conflicts = settling.conflicts_in(annotated(files, annotations))
+        if conflicts and keep is None:
+            raise InputError(
+                f"{settling.conflict_note(conflicts)} Nothing was written. Open the project to "
+                "choose for each, or add --keep mine or --keep files."
+            )
+        if keep is not None:
+            annotations = settling.resolved(annotations, files, conflicts, keep)
+        corpus = annotated(files, annotations)
+        plan = plan_export(corpus, output, _SUFFIXES[kind], report)
+        carry_out(plan, overwrite=overwrite, report=report)
+    notes = [f"{problem.path.name} was left out: {problem.cause}" for problem in corpus.problems]
+    notes += filter(None, [plan.note, settling.withheld_note(annotations, files)])
     shown = {
         "output": str(output),
-        "files": len(paths),
+        "files": len(plan.to_write) + len(plan.unchanged),
+        "changed": len(plan.to_write),
         "model_labelled": sorted(corpus.model_labels),
         "notes": notes,
     }

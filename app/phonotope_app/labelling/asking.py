@@ -8,7 +8,7 @@ from typing import Any
 
 from psygnal import Signal
 
-from phonotope.data.corpus import annotations
+from phonotope.data.corpus.annotations import Layer
 from phonotope.data.rows.keys import Interval
 from phonotope.labelling.estimate import Estimate
 from phonotope_app.labelling import labelling_server
@@ -251,9 +251,8 @@ class Asking:
             version = self.answers.version
             return self.answers, self.spread_tier
 
-        def take(layer: dict[str, Any]) -> None:
-            layers = self._data.options.get(annotations.OPTION) or ()
-            if layer["recordings"] or any(each["tier"] == layer["tier"] for each in layers):
+        def take(layer: Layer) -> None:
+            if layer.recordings or layer.tier in self._data.annotations.tier_names:
                 self._data.show_generated(layer)
             self.spread_version = version
             if version == self.answers.version:

@@ -6,7 +6,6 @@ from typing import Any
 
 from psygnal import Signal
 
-from phonotope.data.corpus import annotations
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.data.frontend import Features
 from phonotope.data.rows.columns import BROAD_CLASS, column_names
@@ -36,14 +35,14 @@ def relabel(
     data: Data, title: str, tier: str, intervals: Sequence[Interval], label: str, snap: float = 0.0
 ) -> None:
     """Label spans of the current dataset, as one change that can be undone."""
-    if (corpus := data.corpus) is None:
+    corpus, files = data.corpus, data.opened.files
+    if corpus is None or files is None:
         return
     others = {*column_names(corpus), "speaker", BROAD_CLASS} - set(tier_names(corpus))
     if not tier or tier in others:
         raise InputError(f"A tier needs a name of its own, and {tier!r} is empty or in use.")
     label = LabelStyle(labels_in(corpus, tier)).label_for(label)
-    options = relabelled(corpus, data.options, tier, intervals, label, snap)
-    data.annotate(title, options.get(annotations.OPTION, ()))
+    data.annotate(title, relabelled(data.annotations, files, tier, intervals, label, snap))
 
 
 def tier_names(corpus: Corpus | None) -> list[str]:
@@ -55,8 +54,9 @@ def generated_name(data: Data, wanted: str) -> str:
     """A name for a model's tier that hides none of the user's tiers or columns."""
     assert data.corpus is not None
     taken = set(column_names(data.corpus)) - data.corpus.model_labels
-    layers = data.options.get(annotations.OPTION) or ()
-    taken -= {each["tier"] for each in layers if each["origin"] == "generated"}
+    # Once it has been exported and checked, a generated tier is the user's.
+    as_read = data.opened.files or data.corpus
+    taken -= data.annotations.generated_names - (set(as_read.label_choices) - as_read.model_labels)
     name, count = wanted, 1
     while name in taken:
         count += 1
@@ -95,6 +95,7 @@ class Labelling:
         self._corpus: Corpus | None = None
         self._styles: dict[str, LabelStyle] = {}
         workspace.data.changed.connect(self._follow_data)
+        workspace.data.annotations_changed.connect(self._follow_data)
         workspace.data.generated.connect(workspace.document.edited)
         workspace.polled.connect(self._poll)
         workspace.ticked.connect(self._tick)
@@ -254,8 +255,7 @@ class Labelling:
 
     def _wanted_source(self) -> Source:
         data = self.workspace.data
-        options = annotations.without_layers(data.options)
-        return Source(data.paths, options, data.revision, self.front_end)
+        return Source(data.paths, data.options, data.revision, self.front_end)
 
     def _follow_data(self) -> None:
         data = self.workspace.data

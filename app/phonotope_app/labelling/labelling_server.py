@@ -6,16 +6,16 @@ imported in the worker and not in the window.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from phonotope.data.corpus import annotations
-from phonotope.data.corpus.recordings import Corpus, Tier
+from phonotope.data.corpus.annotations import Layer
+from phonotope.data.corpus.recordings import Tier
 from phonotope.data.frontend import Features
 from phonotope.data.rows.keys import Interval
 from phonotope.data.sources import open_corpus
 from phonotope.jobs.control import Control
 from phonotope.model.model import Model
+from phonotope.store.records import ProjectDataset
 
 if TYPE_CHECKING:
     from phonotope.labelling.session import LabellingSession
@@ -27,7 +27,7 @@ _GUESSED_AHEAD = 12
 
 @dataclass(frozen=True)
 class Source:
-    """The recordings, without their annotation layers, and the front end that hears them."""
+    """The recordings, without their annotations, and the front end that hears them."""
 
     paths: tuple[str, ...]
     options: Mapping[str, Any]
@@ -80,7 +80,7 @@ class LabellingServer:
         if self._session is None or source != self._source:
             self._session = self._learned = None
             control.watch_compiler()
-            corpus = _corpus(control, source.paths, source.options)
+            corpus = open_corpus(source.paths, source.options, report=control.report)
             data = extract(corpus, Features(source.front_end), report=control.report)
             control.report(0, "Comparing the frames")
             self._source, self._session = source, LabellingSession(data)
@@ -121,10 +121,10 @@ def plan(
     return Plan(suggested, drawn, guesses)
 
 
-def spread(control: Control, source: Source, answers: Answers, name: str) -> dict[str, Any]:
+def spread(control: Control, source: Source, answers: Answers, name: str) -> Layer:
     """The generated layer that labels every frame from the answers."""
     session = control.service(LabellingServer).session(control, source, answers)
-    return annotations.generated_layer(name, session.spread_tiers() if session.labels.names else {})
+    return Layer.of_generated(name, session.spread_tiers() if session.labels.names else {})
 
 
 def similar(control: Control, source: Source, interval: Interval, count: int) -> list[Match]:
@@ -151,33 +151,17 @@ def doubtful(
     return [Match(e.interval, e.disagreement, e.label, e.proposal) for e in doubted], len(ranking)
 
 
-def named_layer(
-    control: Control, model: Model, paths: Sequence[str], options: Mapping[str, Any], name: str
-) -> dict[str, Any]:
+def named_layer(control: Control, model: Model, dataset: ProjectDataset, name: str) -> Layer:
     """The generated layer that labels a dataset with the names of a model's units."""
     from phonotope.labelling.naming import named_tiers
     from phonotope.model.inputs import open_for, rows_for
 
-    data = rows_for(model, open_for(model, paths, options, report=control.report), control.report)
-    return annotations.generated_layer(name, named_tiers(model, data, control.report))
-
-
-def export(
-    control: Control,
-    paths: Sequence[str],
-    options: Mapping[str, Any],
-    folder: Path,
-    suffix: str,
-    overwrite: bool,
-) -> tuple[int, list[Path]]:
-    """The number of files written; or none, and the user's files that stand in the way."""
-    from phonotope.store.tier_export import export_tiers, protected_files
-
-    corpus = _corpus(control, paths, options)
-    if not overwrite and (protected := protected_files(corpus, folder, suffix)):
-        return 0, protected
-    return len(export_tiers(corpus, folder, suffix, overwrite=overwrite, report=control.report)), []
-
-
-def _corpus(control: Control, paths: Sequence[str], options: Mapping[str, Any]) -> Corpus:
-    return open_corpus(paths, options, report=control.report)
+    opened = open_for(
+        model,
+        dataset.paths,
+        dataset.options,
+        annotations=dataset.annotations,
+        report=control.report,
+    )
+    data = rows_for(model, opened, control.report)
+    return Layer.of_generated(name, named_tiers(model, data, control.report))

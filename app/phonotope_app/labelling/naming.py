@@ -1,10 +1,10 @@
 """Names for the current run's units, and the tier that they give a dataset."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from phonotope.data.corpus import annotations
+from phonotope.data.corpus.annotations import Layer
 from phonotope.jobs.job import Job
 from phonotope.labelling.naming import with_names
 from phonotope.model.model import Model
@@ -84,7 +84,7 @@ class Naming:
             earlier.on_end = lambda: None
             earlier.stop()
 
-        def take(layer: dict[str, Any]) -> None:
+        def take(layer: Layer) -> None:
             data.show_generated(layer, dataset)
             if dataset is data.current:
                 waiting, self._waiting = self._waiting, []
@@ -92,11 +92,11 @@ class Naming:
                     data.when_open(each)
 
         if model.unit_names:
-            call = labelling_server.named_layer, model, dataset.paths, dataset.options, tier
+            call = labelling_server.named_layer, model, replace(dataset), tier
             job = self._jobs[dataset.id] = Job(f"Labelling {dataset.name} with the names", *call)
             workspace.with_weights(model.features, partial(workspace.run_job, job, take))
         else:
-            take(annotations.generated_layer(tier, {}))
+            take(Layer.of_generated(tier, {}))
 
     def _source(self, dataset: ProjectDataset) -> tuple[str | None, str]:
         """The id of the run whose names label the dataset, and their tier."""
@@ -110,8 +110,7 @@ class Naming:
         """A tier that the user has discarded stays away."""
         named_by, tier = self._source(dataset)
         run = next((each for each in self._workspace.project.runs if each.id == named_by), None)
-        layers = dataset.options.get(annotations.OPTION) or ()
-        has_tier = any((each["tier"], each["origin"]) == (tier, "generated") for each in layers)
+        has_tier = tier in dataset.annotations.generated_names
         if has_tier and run is not None and run.model is not None:
             self._label(dataset, run, tier)
 

@@ -1,7 +1,6 @@
 """A table of a dataset's rows, with the queries that filter and sort it."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +9,8 @@ import numpy as np
 
 from phonotope.base.arrays import Array, Ints, Mask
 from phonotope.charts import palette
-from phonotope.data.corpus import annotations
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
+from phonotope.data.corpus.overlay import annotated, as_read
 from phonotope.data.rows.columns import BROAD_CLASS, speech_columns
 from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.rows.excerpts import Excerpt, table_excerpt
@@ -75,34 +75,36 @@ class Field:
 
 @dataclass(frozen=True)
 class Edits:
-    """A dataset's annotation layers as they are now, which may be newer than the run's."""
+    """The user's edits to a dataset as they are now, which may be newer than the run's."""
 
     digest: str = ""
-    options: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    annotations: Annotations = field(default=NO_ANNOTATIONS, compare=False)
 
     @classmethod
-    def since(cls, run_options: Mapping[str, Any], options: Mapping[str, Any]) -> "Edits":
-        """The user's own layers, unless the run has them already."""
-
-        def user_layers(source: Mapping[str, Any]) -> dict[str, Any]:
-            layers = source.get(annotations.OPTION) or ()
-            return {annotations.OPTION: [each for each in layers if each["origin"] != "generated"]}
-
-        digest = annotations.digest(user_layers(options))
-        if digest == annotations.digest(user_layers(run_options)):
+    def since(cls, of_run: Annotations, present: Annotations) -> "Edits":
+        """None, if the run has them already."""
+        edits = present.without_generated()
+        if edits.digest == of_run.without_generated().digest:
             return cls()
-        return cls(digest, user_layers(options))
+        return cls(edits.digest, edits)
 
     def applied(self, data: Dataset) -> Dataset:
-        """The rows with their edited tiers' columns made again."""
-        layers = self.options.get(annotations.OPTION)
-        if not layers or data.corpus is None or data.time is None:
+        """The rows with the columns of their edited tiers, and of views of those, made again."""
+        if not self.digest or data.corpus is None or data.time is None:
             return data
-        corpus = annotations.annotated(data.corpus, self.options)
-        made = speech_columns(corpus, data.first_rows, data.time)
-        edited = {each["tier"] for each in layers}
-        edited |= {BROAD_CLASS} if "phones" in edited else set()
-        return replace(data, columns={**data.columns, **{k: made[k] for k in made if k in edited}})
+        corpus = annotated(as_read(data.corpus), self.annotations)
+        edited = {
+            name
+            for version in (data.corpus, corpus)
+            for recording in version.recordings
+            for name, tier in recording.tiers.items()
+            if tier.origin == "edit" or name in self.annotations.tier_names
+        }
+        if "phones" in edited:
+            edited.add(BROAD_CLASS)
+        columns = speech_columns(corpus, data.first_rows, data.time)
+        renewed = {name: columns[name] for name in columns if name in edited}
+        return replace(data, columns={**data.columns, **renewed})
 
 
 @dataclass(frozen=True)

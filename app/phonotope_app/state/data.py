@@ -10,8 +10,13 @@ from typing import Any, Literal
 
 from psygnal import Signal
 
-from phonotope.data.corpus import anchors, annotations, corrections
+from phonotope.data.corpus import corrections
+from phonotope.data.corpus.anchors import anchored
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations, Layer
+from phonotope.data.corpus.editing import replayed
+from phonotope.data.corpus.overlay import changed_records, reannotated
 from phonotope.data.corpus.recordings import Corpus, Recording
+from phonotope.data.corpus.settling import settled
 from phonotope.data.rows.columns import column_names
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
@@ -25,33 +30,25 @@ from phonotope_app.state.undo import UndoStack
 Filter = Literal["speakers", "classes"]
 FILTERS: tuple[Filter, ...] = ("speakers", "classes")
 
-Layers = anchors.Layers
-
 _MAX_CACHED = 8
 _LEFT_OUT = "left_out"
 
 
 def reading_key(dataset: ProjectDataset) -> str:
-    """Differs whenever the dataset's paths, options or label do."""
-    text = json.dumps([dataset.paths, annotations.digest(dataset.options), dataset.label])
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def _layers(dataset: ProjectDataset) -> Layers:
-    return list(dataset.options.get(annotations.OPTION) or ())
-
-
-def _split(layers: Layers) -> tuple[Layers, Layers]:
-    """The generated layers, and the others."""
-    generated = [each for each in layers if each["origin"] == "generated"]
-    return generated, [each for each in layers if each["origin"] != "generated"]
+    """Differs whenever the dataset's paths, options, label or annotations do."""
+    parts = [dataset.paths, corrections.options_digest(dataset.options), dataset.label]
+    if dataset.annotations:
+        parts.append(dataset.annotations.digest)
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
 class Data:
     """Files are read in a worker. Every change to a dataset goes through the undo stack."""
 
     changed = Signal()
-    """Another dataset is current, or the current one has been edited or read."""
+    """Another dataset is current, or its files were read, or it has other tiers or classes."""
+    annotations_changed = Signal(ProjectDataset, dict)
+    """Labels were edited. It carries the names of the tiers that changed, by the recording's."""
     list_changed = Signal()
     generated = Signal()
     """A model's tier was brought up to date, which changes the project but is no step to undo."""
@@ -75,6 +72,8 @@ class Data:
         """Counts the times that files were read again, after which no view may reuse its data."""
         self._left_out: dict[tuple[str, Filter], frozenset[str]] = {}
         self._cache: dict[tuple[tuple[str, ...], str], Opened] = {}
+        self._last_read: dict[str, Corpus] = {}
+        """By the dataset's id: its files without annotations, as they were last shown."""
         self._waiting: list[Callable[[], object]] = []
         self._withdraw: Callable[[], None] | None = None
         """Takes back the correction for which the files are being read."""
@@ -96,6 +95,10 @@ class Data:
         return self.current.options if self.current else {}
 
     @property
+    def annotations(self) -> Annotations:
+        return self.current.annotations if self.current else NO_ANNOTATIONS
+
+    @property
     def label(self) -> str | None:
         return self.current.label if self.current else None
 
@@ -111,7 +114,7 @@ class Data:
         return next((each for each in self.every if each.paths == tuple(paths)), None)
 
     def reset(self, project: Project) -> None:
-        self._project, self._cache = project, {}
+        self._project, self._cache, self._last_read = project, {}, {}
         self._left_out = {
             (dataset, kind): frozenset(names)
             for dataset, kind, names in project.view.get(_LEFT_OUT, ())
@@ -140,13 +143,14 @@ class Data:
         then: Callable[[], object] = lambda: None,
         *,
         name: str = "",
+        annotations: Annotations = NO_ANNOTATIONS,
     ) -> None:
         """Add a dataset once its files have been read, and call `then`.
 
         Paths that the project already has are read again, with the choices made for them, unless
         other `options` are given.
         """
-        dataset = self._project.new_dataset(paths, options, label)
+        dataset = self._project.new_dataset(paths, options, label, annotations)
         alike = (each for each in self.every if reading_key(each) == reading_key(dataset))
         known = self.with_paths(paths) if options is None else next(alike, None)
         if known is not None:
@@ -193,8 +197,15 @@ class Data:
         dataset = dataset or self.current
         assert dataset is not None
         before = reading_key(dataset)
-        target = "phonotope.data.joining:joined_options"
-        call = tasks.reporting, target, dataset.paths, dataset.options, [folder]
+        target = "phonotope.data.joining:joined_work"
+        call = (
+            tasks.reporting,
+            target,
+            dataset.paths,
+            dataset.options,
+            dataset.annotations,
+            [folder],
+        )
         job = Job(f"Adding {Path(folder).name}", *call)
 
         def ended() -> None:
@@ -208,7 +219,10 @@ class Data:
                 own_tier = corpus.label if files and corpus and files.label is None else None
                 paths, label = (*dataset.paths, folder), dataset.label or own_tier
                 self.opened = Opened()  # No edit may be stored under a recording's former name.
-                self.correct("add folder", paths=paths, options=job.result, label=label)
+                options, annotations = job.result
+                self.correct(
+                    "add folder", paths=paths, options=options, annotations=annotations, label=label
+                )
                 self.extended.emit(dataset)
             else:  # It was edited meanwhile.
                 self.add_folder(folder, dataset)
@@ -225,39 +239,38 @@ class Data:
 
         self._undo.assign(title, dataset, fields, notify)
 
-    def annotate(self, title: str, layers: Layers) -> None:
-        """Replace the current dataset's annotation layers. Earlier runs keep theirs."""
-        dataset = self.current
+    def annotate(self, title: str, annotations: Annotations) -> None:
+        """Replace the current dataset's annotations, as a step to undo. Runs keep theirs."""
+        dataset, files = self.current, self.opened.files
         assert dataset is not None
-        if self.opened.files is not None:
-            layers = anchors.anchored(layers, self.opened.files)
-        (old_generated, old), (new_generated, new) = _split(_layers(dataset)), _split(layers)
+        before, after = dataset.annotations, anchored(annotations, files) if files else annotations
         # The undo stack must not hold on to a large generated layer with every answer.
-        generated_layers: Sequence[Layers | None] = (
-            (None, None) if old_generated == new_generated else (new_generated, old_generated)
-        )
+        keeps_generated = before.only_generated() == after.only_generated()
+        if keeps_generated:
+            before, after = before.without_generated(), after.without_generated()
 
-        def put(generated: Layers | None, edited: Layers) -> None:
-            under = _split(_layers(dataset))[0] if generated is None else generated
-            self._put_layers(dataset, [*under, *edited])
+        def go(start: Annotations, end: Annotations) -> None:
+            generated = (dataset.annotations if keeps_generated else end).only_generated()
+            files_now = self._last_read.get(dataset.id)
+            if files is not None and files_now is not None and files_now is not files:
+                end = replayed(dataset.annotations, files_now, (start, end), files)
+            layers = generated.layers + end.without_generated().layers
+            self._put_annotations(dataset, Annotations(layers))
 
-        self._undo.do(
-            title, partial(put, generated_layers[0], new), partial(put, generated_layers[1], old)
-        )
+        self._undo.do(title, partial(go, before, after), partial(go, after, before))
 
-    def show_generated(
-        self, layer: Mapping[str, Any], dataset: ProjectDataset | None = None
-    ) -> None:
+    def show_generated(self, layer: Layer, dataset: ProjectDataset | None = None) -> None:
         """Replace a generated layer, by default of the current dataset. An empty one removes it."""
-        if (dataset := dataset or self.current) is None:
+        dataset = dataset or self.current
+        if dataset is None:
             return
 
         def put() -> None:
-            options = annotations.with_generated(dataset.options, layer)
+            annotations = dataset.annotations.with_generated(layer)
             if dataset is self.current:
-                self._put_layers(dataset, options[annotations.OPTION])
+                self._put_annotations(dataset, annotations)
             else:
-                dataset.options = options
+                dataset.annotations = annotations
             self.generated.emit()
 
         if dataset is self.current:
@@ -312,28 +325,30 @@ class Data:
         recordings = self.corpus.recordings if self.corpus else ()
         return next((each for each in recordings if each.path == path), None)
 
-    def _put_layers(self, dataset: ProjectDataset, layers: Layers) -> None:
+    def _put_annotations(self, dataset: ProjectDataset, annotations: Annotations) -> None:
         """The files are not read again, so that an edit is drawn at once."""
-        old, opened = dataset.options, self._cache.pop((dataset.paths, reading_key(dataset)), None)
-        if opened is not None and opened.files is not None:
-            # Layers from the undo stack may be older than a change to the files.
-            layers = anchors.anchored(layers, opened.files)
-        dataset.options = annotations.without_layers(old) | (
-            {annotations.OPTION: list(layers)} if layers else {}
+        old, cached = (
+            dataset.annotations,
+            self._cache.pop((dataset.paths, reading_key(dataset)), None),
         )
-        if opened is not None and opened.files is not None and opened.corpus is not None:
-            corpus = annotations.reannotated(opened.files, opened.corpus, old, dataset.options)
-            if dataset.label is None or dataset.label in column_names(corpus):
-                edited = tasks.opened_corpus(opened.files, corpus, dataset.label)
-                self._cache[dataset.paths, reading_key(dataset)] = replace(
-                    edited, digest=opened.digest
-                )
-        elif dataset is self.current and self.opened.files and self.opened.corpus:
-            # The files are being read, and meanwhile the next edit must build on this one.
-            files, earlier = self.opened.files, self.opened.corpus
-            corpus = annotations.reannotated(files, earlier, old, dataset.options)
-            self.opened = replace(self.opened, corpus=corpus)
-        self.choose(dataset)
+        # While the files are being read, the next edit must build on this one.
+        opened = cached or (self.opened if dataset is self.current else Opened())
+        files, corpus, edited = opened.files, opened.corpus, None
+        dataset.annotations = anchored(annotations, files) if files else annotations
+        if files is not None and corpus is not None:
+            corpus = reannotated(files, corpus, old, dataset.annotations)
+            if cached and (dataset.label is None or dataset.label in column_names(corpus)):
+                edited = tasks.opened_corpus(files, corpus, dataset.label)
+                edited = replace(edited, digest=cached.digest)
+                self._cache[dataset.paths, reading_key(dataset)] = edited
+            elif not cached:
+                self.opened = replace(opened, corpus=corpus)
+        if edited and opened is self.opened and self.job is None and edited.offers_same(opened):
+            self.opened = edited
+            self._show_same_recording()
+        else:
+            self.choose(dataset)
+        self.annotations_changed.emit(dataset, changed_records(old, dataset.annotations))
 
     def _insert(self, dataset: ProjectDataset, index: int) -> None:
         self.every.insert(index, dataset)
@@ -353,8 +368,7 @@ class Data:
         failed: Callable[[str], object],
     ) -> None:
         self._abandon()
-        arguments = dataset.paths, dataset.options, dataset.label
-        job = self.job = Job(f"Opening {dataset.name}", tasks.open_data, *arguments)
+        job = self.job = Job(f"Opening {dataset.name}", tasks.open_data, replace(dataset))
         job.urgent = True
 
         def ended() -> None:
@@ -378,12 +392,9 @@ class Data:
         self._queue.add(job)
 
     def _anchor(self, dataset: ProjectDataset, files: Corpus) -> None:
-        """Store layers and corrections under the names that the reading found for their sound."""
+        """Bring the corrections and annotations up to date with the files that were just read."""
         dataset.options = corrections.anchored(dataset.options, files)
-        layers = anchors.anchored(old := _layers(dataset), files)
-        layers = anchors.settled(layers, anchors.outdated(layers, files)[1], files)
-        if any(before is not after for before, after in zip(old, layers, strict=True)):
-            dataset.options = dataset.options | {annotations.OPTION: layers}
+        dataset.annotations = settled(dataset.annotations, files)
 
     def _abandon(self) -> None:
         if self.job is not None:
@@ -409,6 +420,11 @@ class Data:
 
     def _show(self, opened: Opened) -> None:
         self.opened = opened
+        if self.current is not None and opened.files is not None:
+            self._last_read[self.current.id] = opened.files
         self.changed.emit()
+        self._show_same_recording()
+
+    def _show_same_recording(self) -> None:
         same = self.find(self.recording.path) if self.recording else None
-        self.show(same or (opened.corpus.recordings[0] if opened.corpus else None))
+        self.show(same or (self.corpus.recordings[0] if self.corpus else None))

@@ -40,7 +40,7 @@ class Document:
         if self._edits == self._saved_edits:
             return False
         results = project.runs or project.sweeps or project.comparisons
-        choices = any(each.options for each in project.datasets)
+        choices = any(dataset.options or dataset.annotations for dataset in project.datasets)
         return bool(results or choices or project.path or project.embedded_files())
 
     def new(self) -> None:

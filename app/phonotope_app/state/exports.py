@@ -48,6 +48,7 @@ def export_answers(
         model,
         spec.paths,
         options=spec.options,
+        annotations=spec.annotations,
         label=spec.label,
         label_mapping=label_mapping,
         report=control.report,

@@ -92,7 +92,7 @@ def clone(workspace: Workspace, run: Run) -> None:
         workspace.messages.confirm("These are its settings. Change some, and press Train.")
 
     if spec.paths:
-        data.open(spec.paths, spec.options, spec.label, opened)
+        data.open(spec.paths, spec.options, spec.label, opened, annotations=spec.annotations)
     else:
         opened()
 

@@ -1,50 +1,93 @@
-"""Tells the user of edited tiers that no longer go with the files, and offers the choices."""
+"""Tells the user of edits that no longer go with the files, and offers the choices."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from phonotope.data.corpus import anchors, annotations
+from phonotope.data.corpus import anchors, settling
 from phonotope.data.corpus.recordings import Corpus
-from phonotope_app.state.data import Data, Layers
+from phonotope_app.state.data import Data
 from phonotope_app.state.messages import Messages
 
-_ORPHANED, _OUTDATED = "orphaned edits", "outdated edits"
+_WITHHELD, _CONFLICTS = "withheld edits", "conflicting edits"
 
 
 class StaleEdits:
     def __init__(self, data: Data, messages: Messages) -> None:
         self._data, self._messages = data, messages
         self._files: Corpus | None = None
-        data.changed.connect(self._check)
+        self._had_conflicts = False
+        self._after_conflicts: Callable[[], object] | None = None
+        data.changed.connect(self._files_read)
+        data.annotations_changed.connect(self._edited)
 
-    @property
-    def _layers(self) -> Layers:
-        return list(self._data.options.get(annotations.OPTION) or ())
+    def resolve_conflicts(self, then: Callable[[], object]) -> None:
+        """Read the files again, put their conflicts to the user, and call `then` after the last."""
+        if self._data.current is None:
+            return
 
-    def _check(self) -> None:
-        """Once for each reading of the files."""
+        def ask() -> None:
+            self._after_conflicts = then
+            self._offer_conflicts()
+
+        self._data.read_again(self._data.current)
+        self._data.when_open(ask)
+
+    def _files_read(self) -> None:
+        """Speaks once for each reading of the files."""
         files = self._data.opened.files if self._data.job is None else None
-        if files is self._files:
-            return
-        self._files = files
-        for topic in (_ORPHANED, _OUTDATED):
-            self._messages.clear(topic)
-        if files is None:
-            return
-        if edits := anchors.orphaned(self._layers, files):
-            discard = self._change("discard edits", partial(anchors.discarded, edits=edits))
-            self._messages.say(_ORPHANED, anchors.orphaned_note(edits), **{"Discard them": discard})
-        if edits := anchors.outdated(self._layers, files)[0]:
-            self._offer_the_files(edits, files)
+        if files is not self._files:
+            self._files, self._after_conflicts = files, None
+            self._offer_withheld()
+            self._offer_conflicts()
 
-    def _offer_the_files(self, edits: Sequence[anchors.Edit], files: Corpus) -> None:
-        discard = partial(anchors.discarded, edits=edits)
-        keep = partial(anchors.settled, edits=edits, files=files)
-        actions = {
-            "Use the files' labels": self._change("discard edits", discard),
-            "Keep my edits": self._change("keep edits", keep),
+    def _edited(self) -> None:
+        if self._had_conflicts:
+            self._offer_conflicts()
+
+    def _offer_withheld(self) -> None:
+        data, files = self._data, self._files
+        waiting = anchors.withheld(data.annotations, files) if files else []
+        self._messages.clear(_WITHHELD)
+        if files is None or not waiting:
+            return
+
+        def use() -> None:
+            data.annotate(
+                "use labels", anchors.with_changed_sound_accepted(data.annotations, files)
+            )
+
+        def discard() -> None:
+            data.annotate("discard edits", data.annotations.with_records(dict.fromkeys(waiting)))
+
+        names = {recording.name for recording in files.recordings}
+        actions: dict[str, Callable[[], object]] = {"Discard them": discard}
+        if any(anchors.former_name(name) in names for _, name in waiting):
+            actions = {"Use them at their old times": use, **actions}
+        self._messages.say(_WITHHELD, settling.withheld_note(data.annotations, files), **actions)
+
+    def _offer_conflicts(self) -> None:
+        """One at a time, since the right side may differ from one interval to the next."""
+        corpus = self._data.corpus if self._files else None
+        conflicts = settling.conflicts_in(corpus) if corpus else []
+        self._messages.clear(_CONFLICTS)
+        if not conflicts:
+            then, self._after_conflicts = self._after_conflicts, None
+            self._had_conflicts &= corpus is not None
+            if then is not None:
+                then()
+            return
+        self._had_conflicts = True
+        actions: dict[str, Callable[[], object]] = {
+            "Keep mine": partial(self._resolve, conflicts[:1], "mine"),
+            "Use the file's": partial(self._resolve, conflicts[:1], "files"),
         }
-        self._messages.say(_OUTDATED, anchors.outdated_note(edits), **actions)
+        if len(conflicts) > 1:
+            actions["Keep all mine"] = partial(self._resolve, conflicts, "mine")
+            actions["Use all the files'"] = partial(self._resolve, conflicts, "files")
+        self._messages.say(_CONFLICTS, settling.conflict_note(conflicts), **actions)
 
-    def _change(self, title: str, changed: Callable[[Layers], Layers]) -> Callable[[], None]:
-        return lambda: self._data.annotate(title, changed(self._layers))
+    def _resolve(self, conflicts: Sequence[settling.Conflict], keep: settling.Side) -> None:
+        data = self._data
+        if self._files is not None:
+            resolved = settling.resolved(data.annotations, self._files, conflicts, keep)
+            data.annotate("choice of label", resolved)

@@ -11,8 +11,10 @@ from typing import Any
 
 from phonotope.base import registry
 from phonotope.base.descriptors import Example
-from phonotope.data.corpus import annotations, inventory
+from phonotope.data.corpus import inventory
+from phonotope.data.corpus.overlay import annotated
 from phonotope.data.corpus.recordings import Corpus
+from phonotope.data.corpus.settling import settled
 from phonotope.data.frontend import Features
 from phonotope.data.rows.columns import (
     BROAD_CLASS,
@@ -52,9 +54,19 @@ class Opened:
     fault: str = ""
     """Why the files cannot be used as they are."""
     files: Corpus | None = None
-    """`corpus` without its annotation layers, on which an edit is laid without reading again."""
+    """`corpus` without its annotations, on which an edit is laid without reading again."""
     digest: str = ""
     """Of the sound and labels, or the tables, as the files have them."""
+
+    def offers_same(self, other: "Opened") -> bool:
+        """Whether both give the same choices of labels, speakers and groups."""
+
+        def choices(opened: "Opened") -> tuple[object, ...]:
+            corpus = opened.corpus
+            labels = corpus and (corpus.label, corpus.model_labels), opened.label_choices
+            return labels, opened.classes, opened.speakers, opened.groups, opened.vowel_tier
+
+        return choices(self) == choices(other)
 
 
 def warm_up(control: Control, method: str) -> None:
@@ -70,18 +82,16 @@ def warm_up(control: Control, method: str) -> None:
         runner.model()
 
 
-def open_data(
-    control: Control, paths: Sequence[str], options: Mapping[str, Any], label: str | None
-) -> Opened:
+def open_data(control: Control, dataset: ProjectDataset) -> Opened:
     from phonotope.data.sources import checked_label, kind_of, open_dataset, preview_table, resolve
     from phonotope.data.tables.speaker_attributes import speaker_attributes
 
+    paths, options, label = dataset.paths, dataset.options, dataset.label
     is_table = Path(paths[0]).suffix.lower() not in (".lab", ".txt", ".phn", ".wrd", ".textgrid")
     is_table = (is_table or len(paths) == 1) and kind_of(paths[0]) == "table"
     table = preview_table(paths[0], options) if is_table else None
     try:
-        of_files = annotations.without_layers(options)
-        data = open_dataset(paths, of_files, label=label if table else None, report=control.report)
+        data = open_dataset(paths, options, label=label if table else None, report=control.report)
     except InputError as error:
         if table is None:
             raise
@@ -96,9 +106,8 @@ def open_data(
             None, table, speakers, classes, (), groups, added, notes=data.notes, digest=digest
         )
     files = data.corpus
-    opened = opened_corpus(
-        files, checked_label(annotations.annotated(files, options), label), label
-    )
+    corpus = annotated(files, settled(dataset.annotations, files))
+    opened = opened_corpus(files, checked_label(corpus, label), label)
     return replace(opened, digest=_digest(inventory.of_corpus(files, label or files.label)))
 
 
@@ -107,7 +116,7 @@ def _digest(files: inventory.Inventory) -> str:
 
 
 def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> Opened:
-    """`data` is `files` with its annotation layers. This is quick enough for the window itself."""
+    """`data` is `files` with its annotations. This is quick enough for the window itself."""
     label, names = label or data.label or "", set[str]()
     for each in data.recordings:
         names.update(
@@ -164,12 +173,13 @@ def score(
     from phonotope.evaluation.evaluate import evaluate
 
     control.watch_compiler()
-    digest = open_data(control, dataset.paths, dataset.options, dataset.label).digest
+    digest = open_data(control, dataset).digest
     scores = evaluate(
         model,
         dataset.paths,
         label=dataset.label,
         options=dataset.options,
+        annotations=dataset.annotations,
         label_mapping=mapping,
         name=dataset.name,
         report=control.report,

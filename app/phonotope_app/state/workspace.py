@@ -72,7 +72,7 @@ class Workspace:
         self.document = Document(self.saver, messages)
         self.links = Links(self.saver, messages, choose_path)
         self.data = Data(self.project, self.queue, messages, self.undo)
-        self._stale_edits = StaleEdits(self.data, messages)
+        self.stale_edits = StaleEdits(self.data, messages)
         self.settings = Settings(messages, self.undo)
         self.runs = Runs(self.queue, messages, self.undo)
         self.runs.reset(self.project.runs)
@@ -85,6 +85,7 @@ class Workspace:
         for signal in (self.undo.changed, self.runs.finished, self.results.progressed):
             signal.connect(self.document.edited)
         self.data.changed.connect(self._data_changed)
+        self.data.annotations_changed.connect(self._data_changed)
         for signal in (self.data.changed, self.data.filters_changed, self.settings.changed):
             signal.connect(self._follow_settings)
         self.runs.chosen.connect(self._follow_run)
@@ -195,7 +196,9 @@ class Workspace:
         context = run.for_views()
         if self.other_dataset is None:
             return context
-        return context.on(data.paths, data.options, data.label, self.scores(), data.revision)
+        return context.on(
+            data.paths, data.options, data.label, self.scores(), data.revision, data.annotations
+        )
 
     def where(self) -> dict[str, tuple[str, ...]]:
         """The settings' choice of rows, as far as the current dataset has those values."""
@@ -260,7 +263,8 @@ class Workspace:
         data = self.data
         source = {"paths": data.paths, "options": data.options, "label": data.label}
         fields = self.settings.checked(data.opened)
-        return RunSpec.from_json(fields | source | data.filters() | {"where": self.where()})
+        spec = RunSpec.from_json(fields | source | data.filters() | {"where": self.where()})
+        return replace(spec, annotations=data.annotations)
 
     def train(self, spec: RunSpec | None = None, *, paused: bool = False) -> None:
         """Queue a run: `spec`, or else what the settings say."""

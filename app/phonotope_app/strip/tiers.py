@@ -1,16 +1,15 @@
 """The tiers in the speech strip, and the user's edits to them.
 
-An edit becomes an annotation layer of the current dataset, through the undo stack.
+An edit goes into the current dataset's annotations, through the undo stack.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
 from psygnal import Signal
 
-from phonotope.data.corpus import annotations, tier_editing
+from phonotope.data.corpus import editing, tier_editing
+from phonotope.data.corpus.annotations import Annotations
+from phonotope.data.corpus.changes import moved_times
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.errors import InputError
 from phonotope_app.scenes.label_style import labels_in
@@ -18,14 +17,14 @@ from phonotope_app.scenes.speech import UNITS, TierRow
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.state import StripState
 
-_EMPTY = Tier(np.empty(0), np.empty(0), (), "edit")
+_EMPTY = Tier.of_spans((), origin="edit")
 
 
 class Tiers:
     changed = Signal()
 
     def __init__(self, workspace: Workspace, strip: StripState) -> None:
-        self._data, self._strip = workspace.data, strip
+        self._data, self._messages, self._strip = workspace.data, workspace.messages, strip
         self.rows: list[TierRow] = []
         """The recording's tiers, then the current run's."""
         self.hidden: set[str] = set()
@@ -37,6 +36,7 @@ class Tiers:
         self._labels: dict[str, set[str]] = {}
         strip.content_changed.connect(self._collect)
         workspace.data.changed.connect(self._collect)
+        workspace.data.annotations_changed.connect(self._collect)
 
     @property
     def active(self) -> TierRow | None:
@@ -53,9 +53,13 @@ class Tiers:
 
     @property
     def has_edits(self) -> bool:
-        """Whether the active tier has an annotation layer."""
-        layers = self._data.options.get(annotations.OPTION) or ()
-        return self.editable and any((each["tier"], False) == self._active for each in layers)
+        """Whether the active tier has been edited or added in this project."""
+        edited = self._data.annotations.tier_names
+        if not edited or self.active is None or not self.editable:
+            return False
+        return any(
+            name in edited for name in (self.active.name, *self.active.tier.sources.values())
+        )
 
     @property
     def at_boundary(self) -> bool:
@@ -124,30 +128,25 @@ class Tiers:
         self._strip.play()
         return True
 
-    def add_tier(self, name: str, tier: Tier = _EMPTY) -> None:
-        name, corpus = name.strip(), self._data.corpus
-        taken = [row.name for row in self.rows if not row.of_run]
-        if not name or name in (*taken, *(corpus.label_choices if corpus else ()), "speaker"):
-            raise InputError(f"A tier needs a name of its own, and {name!r} is empty or in use.")
-        self._active = name, False
-        self._store("add tier", name, tier)
+    def add_tier(self, name: str) -> None:
+        self._edit("add tier", _EMPTY, self._new_name(name))
 
     def copy_answers(self, name: str) -> None:
         """Copy the run's active tier into the dataset, where it can be corrected."""
         assert self.active is not None
-        self.add_tier(name, replace(self.active.tier, origin="model"))
+        tiers = {self._recording_name: self.active.tier}
+        annotations = editing.with_model_tiers(*self._work, self._new_name(name), tiers)
+        self._data.annotate("add tier", annotations)
 
     def mark_checked(self) -> None:
         """The user vouches for a model-labelled tier in this recording."""
         assert self.active is not None
-        self._edit("mark as checked", replace(self.active.tier, origin="edit"))
+        annotations = editing.with_tier_checked(*self._work, self._recording_name, self.active.name)
+        self._data.annotate("mark as checked", annotations)
 
     def discard_edits(self) -> None:
-        """Remove the active tier's layers, so that it is as the files have it, or gone."""
-        assert self.active is not None
-        self._annotate(
-            "discard edits", annotations.without_tier(self._data.options, self.active.name)
-        )
+        """The active tier is then as the files have it, or gone."""
+        self._data.annotate("discard edits", self._data.annotations.without_tiers(*self._stored))
 
     def add_boundaries(self) -> bool:
         """At the cursor, or at both ends of the selection. False if they are there already."""
@@ -179,19 +178,53 @@ class Tiers:
         if label != self.active.tier.labels[index]:
             self._edit("change label", tier_editing.with_label(self.active.tier, index, label))
 
-    def _edit(self, title: str, tier: Tier) -> None:
-        assert self.active is not None
-        self._store(title, self.active.name, tier)
-
-    def _store(self, title: str, name: str, tier: Tier) -> None:
+    @property
+    def _recording_name(self) -> str:
         assert self._dataset_recording is not None
-        # One correction does not make the rest of a model's labels the user's.
-        origin: annotations.Origin = "model" if tier.origin == "model" else "edit"
-        tiers = {self._dataset_recording.name: tier_editing.unfilled(tier)}
-        self._annotate(title, annotations.with_tiers(self._data.options, name, tiers, origin))
+        return self._dataset_recording.name
 
-    def _annotate(self, title: str, options: Mapping[str, Any]) -> None:
-        self._data.annotate(title, options[annotations.OPTION])
+    @property
+    def _work(self) -> tuple[Annotations, Corpus]:
+        """The first arguments of every function in `editing`."""
+        assert self._data.opened.files is not None
+        return self._data.annotations, self._data.opened.files
+
+    @property
+    def _stored(self) -> set[str]:
+        """The names under which edits of the active tier are kept, in any recording."""
+        if self.active is None or self._data.corpus is None:
+            return set()
+        names = {self.active.name}
+        for recording in self._data.corpus.recordings:
+            tier = recording.tiers.get(self.active.name)
+            names.update(tier.sources.values() if tier is not None else ())
+            # The times of a dependent tier have followed those of its parent.
+            for name, child in recording.tiers.items():
+                if child.parent in names and any(map(moved_times, child.changes)):
+                    names.add(name)
+        return names
+
+    def _new_name(self, name: str) -> str:
+        """Checks the name of a tier that is about to be added, and makes that tier active."""
+        name, corpus = name.strip(), self._data.corpus
+        taken = [row.name for row in self.rows if not row.of_run]
+        if not name or name in (*taken, *(corpus.label_choices if corpus else ()), "speaker"):
+            raise InputError(f"A tier needs a name of its own, and {name!r} is empty or in use.")
+        self._active = name, False
+        return name
+
+    def _edit(self, title: str, tier: Tier, name: str = "") -> None:
+        """Store the active tier, or the tier `name`, as it is after an edit."""
+        if not name:
+            assert self.active is not None
+            name = self.active.name
+        try:
+            edited = editing.with_edited_tiers(*self._work, name, {self._recording_name: tier})
+        except InputError as refusal:  # ELAN's hierarchy does not allow it.
+            self._messages.confirm(str(refusal))
+            self.changed.emit()
+            return
+        self._data.annotate(title, edited)
 
     def _collect(self) -> None:
         self._dataset_recording = self._strip.in_dataset(self._strip.recording)
@@ -211,15 +244,20 @@ class Tiers:
 
     def _tiers_of(self, recording: Recording) -> dict[str, Tier]:
         """A tier that was added to another recording is empty here."""
-        options, corpus = self._data.options, self._data.corpus
-        if corpus is None or self._dataset_recording is None:
+        files, corpus = self._data.opened.files, self._data.corpus
+        if files is None or corpus is None or self._dataset_recording is None:
             return dict(recording.tiers)
         # In the same order in every recording: the files' tiers, the user's, and then the model's.
-        files = self._data.opened.files or corpus
-        own = next(each for each in files.recordings if each.name == recording.name)
-        layers = options.get(annotations.OPTION) or ()
-        added = sorted((each["origin"] != "edit", each["tier"]) for each in layers)
-        names = [*own.tiers, *(name for _, name in added)]
+        in_files = {tier.key for other in files.recordings for tier in other.file_tiers}
+        added, by_model = set(recording.tiers), corpus.model_labels
+        for layer in self._data.annotations.layers:
+            is_personal = any(record.speaker for record in layer.recordings.values())
+            if layer.tier not in in_files and not is_personal:
+                added.add(layer.tier)
+        names = [
+            *files.recording(recording.name).tiers,
+            *sorted(added, key=lambda name: (name in by_model, name)),
+        ]
         return {name: recording.tiers.get(name, _EMPTY) for name in names}
 
     def _dataset_labels(self, name: str) -> set[str]:

@@ -135,7 +135,7 @@ class Exporter(Plugin):
     - model: (Model, Path)
     - analyses: (Model, {source name: Analysis}, Path)
     - units: (an iterable of UnitSequence, Path)
-    - tiers: (Recording, Path)
+    - tiers: (LabelFile) -> the bytes of the file
     """
 
     writes: Literal["model", "analyses", "units", "tiers"]

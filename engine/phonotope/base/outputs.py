@@ -125,6 +125,12 @@ def writing_output(
         yield temporary
 
 
+def is_unedited_output(path: Path, kind: OutputKind) -> bool:
+    """Whether Phonotope wrote the file as it is now."""
+    with writing(path):
+        return not _reason_to_keep(path, kind)
+
+
 class _Inputs:
     """The files and folders that a command reads, with the recordings and labels they bring."""
 

@@ -13,8 +13,8 @@ from phonotope.base.arrays import Floats, Ints, Mask, Report, sample_evenly, unr
 from phonotope.base.descriptors import Method
 from phonotope.charts import palette
 from phonotope.charts.scene import Filter
-from phonotope.data.corpus import annotations
 from phonotope.data.corpus.bandwidth import recording_band
+from phonotope.data.corpus.corrections import options_digest
 from phonotope.data.corpus.recordings import Recording
 from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.rows.excerpts import rows_of_recording
@@ -282,11 +282,17 @@ class RunData:
         trained = model.origin.spec
         same = list(spec.paths) == trained.get("paths") and spec.label in (None, model.origin.label)
         same &= not spec.options or spec.options == trained.get("options")
+        same &= not spec.annotations
         if not spec.paths or spec.inventory is not None or same:
             return model.scores
         try:
             return evaluate(
-                model, spec.paths, label=spec.label, options=spec.options, report=self.report
+                model,
+                spec.paths,
+                label=spec.label,
+                options=spec.options,
+                annotations=spec.annotations,
+                report=self.report,
             )
         except InputError as error:
             self.problem = str(error)
@@ -312,7 +318,13 @@ def _data_key(spec: RunSpec, model: Model | None) -> str:
     method = None if model else registry.get(Method, spec.method)
     # Until there is a model, a method may choose the label, or make rows of its own.
     chosen = (method.label, method.pool, method.pipeline) if method else (None, None, False)
-    files = spec.paths, annotations.digest(spec.options), spec.label, spec.inventory
+    files = (
+        spec.paths,
+        options_digest(spec.options),
+        spec.annotations.digest,
+        spec.label,
+        spec.inventory,
+    )
     filters = spec.spans, spec.intervals, spec.speakers, spec.classes, spec.where
     rows = spec.per, spec.tier, spec.pool, spec.normalise, chosen
     trained = model and (model.feature_names, model.origin.label, model.row_settings)

@@ -8,39 +8,42 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from phonotope.base.arrays import Report, unreported
-from phonotope.data.corpus import annotations, corrections
+from phonotope.data.corpus import corrections
+from phonotope.data.corpus.annotations import Annotations
 from phonotope.data.sources import are_tables, open_corpus
 
-_OPTIONS_WITH_NAMES = (annotations.OPTION, corrections.OPTION, "test_speakers")
+_OPTIONS_WITH_NAMES = (corrections.OPTION, "test_speakers")
 
 
-def joined_options(
+def joined_work(
     paths: Sequence[str],
     options: Mapping[str, Any],
+    annotations: Annotations,
     added: Sequence[str],
     report: Report = unreported,
-) -> dict[str, Any]:
-    """Reader options for `paths` and `added` together, which mean what `options` did for `paths`.
+) -> tuple[dict[str, Any], Annotations]:
+    """The reader options and the annotations of `paths`, for `paths` and `added` together.
 
     The recordings keep their edited tiers and corrections, their classes, and any speaker who was
     more than a guess. Speakers that are guessed for the added recordings are not yet confirmed.
     """
     if are_tables(paths):
-        return dict(options)
+        return dict(options), annotations
     kept = {key: value for key, value in options.items() if key != "speakers_confirmed"}
     nameless = {key: value for key, value in kept.items() if key not in _OPTIONS_WITH_NAMES}
-    old = open_corpus(paths, annotations.without_layers(options), report=report)
+    old = open_corpus(paths, options, report=report)
     new = open_corpus([*paths, *added], nameless, report=report)
     now = {each.path: each for each in new.recordings}
     names = {each.name: now[each.path].name for each in old.recordings if each.path in now}
     prefix = old.root.relative_to(new.root).parts if old.root.is_relative_to(new.root) else ()
 
-    def renamed(by_name: Mapping[str, Any]) -> dict[str, Any]:
+    def renamed(name: str) -> str:
         # A recording that is missing at present may come back.
-        return {names.get(name, "/".join((*prefix, name))): each for name, each in by_name.items()}
+        return names.get(name, "/".join((*prefix, name)))
 
-    if given := corrections.anchored(options, old).get(corrections.OPTION):
-        kept[corrections.OPTION] = renamed(given)
+    corrected = corrections.anchored(options, old).get(corrections.OPTION)
+    if corrected:
+        kept[corrections.OPTION] = {renamed(name): values for name, values in corrected.items()}
     pins = corrections.Corrections()
     for before in old.recordings:
         if (after := now.get(before.path)) is None:
@@ -53,9 +56,5 @@ def joined_options(
             pinned["class"] = label
         if pinned:
             pins[after.name] = pinned
-    if layers := options.get(annotations.OPTION):
-        kept[annotations.OPTION] = [
-            layer | {key: renamed(layer.get(key, {})) for key in ("recordings", "anchors")}
-            for layer in layers
-        ]
-    return corrections.with_corrections(kept, pins, new)
+    options = corrections.with_corrections(kept, pins, new)
+    return options, annotations.with_recordings_renamed(renamed)

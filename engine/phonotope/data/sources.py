@@ -9,7 +9,8 @@ from phonotope.base import registry
 from phonotope.base.arrays import Report, unreported
 from phonotope.base.descriptors import Example
 from phonotope.base.readers import reader_for, readers, reading, require_file, suffixes
-from phonotope.data.corpus.annotations import annotated
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
+from phonotope.data.corpus.overlay import annotated
 from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.rows.columns import column_names, recordings_as_rows
 from phonotope.data.rows.dataset import Dataset
@@ -75,11 +76,13 @@ def open_dataset(
     options: Options,
     *,
     label: str | None = None,
+    annotations: Annotations = NO_ANNOTATIONS,
     report: Report = unreported,
 ) -> Dataset:
     """Tables with the same columns as one dataset; or recordings, with a row for each."""
     if not are_tables(paths):
-        return recordings_as_rows(open_corpus(paths, options, label=label, report=report), label)
+        corpus = open_corpus(paths, options, label=label, annotations=annotations, report=report)
+        return recordings_as_rows(corpus, label)
     files = _files_of_one_kind(paths)
     report(0, f"Reading {files[0].name}")
     return table_dataset(stacked([_read_table(file, options) for file in files]), options, label)
@@ -90,6 +93,7 @@ def open_corpus(
     options: Options,
     *,
     label: str | None = None,
+    annotations: Annotations = NO_ANNOTATIONS,
     report: Report = unreported,
 ) -> Corpus:
     """Recordings and folders as one corpus."""
@@ -98,7 +102,7 @@ def open_corpus(
         raise InputError(f"{files[0].name} is a table, and this needs recordings.")
     known = readers("corpus")
     corpus: Corpus = known.get(files[0].suffix.lower(), known[""]).load()(files, options, report)
-    return checked_label(annotated(corpus, options), label)
+    return checked_label(annotated(corpus, annotations), label)
 
 
 def open_source(
@@ -106,10 +110,11 @@ def open_source(
     options: Options,
     *,
     label: str | None = None,
+    annotations: Annotations = NO_ANNOTATIONS,
     report: Report = unreported,
 ) -> Corpus | Dataset:
     """For scripts: the corpus or the table that the paths name."""
-    data = open_dataset(paths, options, label=label, report=report)
+    data = open_dataset(paths, options, label=label, annotations=annotations, report=report)
     return data.corpus or data
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from phonotope.base.arrays import Ints, Report, unreported
 from phonotope.base.params import plain
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
 from phonotope.data.rows.dataset import Dataset
 from phonotope.data.sources import dataset_name
 from phonotope.errors import InputError
@@ -24,6 +25,7 @@ def evaluate(
     *,
     label: str | None = None,
     options: Mapping[str, Any] | None = None,
+    annotations: Annotations = NO_ANNOTATIONS,
     label_mapping: Mapping[str, str] | None = None,
     name: str | None = None,
     abx: bool = False,
@@ -35,7 +37,7 @@ def evaluate(
     place of the usual mapping. `name` is what the scores call the data. `abx` adds the ABX errors
     of the model's units.
     """
-    data = open_for(model, paths, options, label=label, report=report)
+    data = open_for(model, paths, options, label=label, annotations=annotations, report=report)
     if model.hook("score") is None:
         data = rows_for(model, data, report)
     elif data.corpus is None:

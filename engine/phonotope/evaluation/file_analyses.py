@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from phonotope.base.arrays import Array, Report, unreported
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
 from phonotope.data.corpus.recordings import Recording
 from phonotope.data.rows.columns import labels_of
 from phonotope.data.rows.dataset import Column, Dataset
@@ -96,6 +97,7 @@ class FileAnalyses(Mapping[str, Analysis]):
         paths: Sequence[str],
         *,
         options: Mapping[str, Any] | None = None,
+        annotations: Annotations = NO_ANNOTATIONS,
         label: str | None = None,
         label_mapping: Mapping[str, str] | None = None,
         report: Report = unreported,
@@ -103,6 +105,7 @@ class FileAnalyses(Mapping[str, Analysis]):
         self.model = model
         self.files: dict[str, InputFile] = {}
         self._options, self._label, self._mapping = options, label, label_mapping
+        self._annotations = annotations
         self._report, self._done = report, 0
         self._column_names: dict[str, None] = {}
         self._labelled = False
@@ -193,7 +196,14 @@ class FileAnalyses(Mapping[str, Analysis]):
             analysis.truth = blank
 
     def _open(self, paths: Sequence[str]) -> Dataset:
-        data = open_for(self.model, paths, self._options, label=self._label, report=self._report)
+        data = open_for(
+            self.model,
+            paths,
+            self._options,
+            label=self._label,
+            annotations=self._annotations,
+            report=self._report,
+        )
         self._labelled |= data.label_name is not None
         return data
 

@@ -154,7 +154,9 @@ def _require_same_inputs(project: Project, run: Run) -> None:
     model = run.model
     if spec.inventory is not None or model is None or model.origin.data is None:
         return
-    now = open_dataset(spec.paths, spec.options, label=spec.label).fingerprint
+    now = open_dataset(
+        spec.paths, spec.options, label=spec.label, annotations=spec.annotations
+    ).fingerprint
     if now != model.origin.data.fingerprint:
         raise InputError(
             f"{dataset_name(spec.paths)} has gained, lost or changed files or rows since "
@@ -180,7 +182,7 @@ def _given(spec: RunSpec) -> dict[str, Any]:
     """The fields that are not at their defaults. Only the project keeps the inventory."""
     spec = replace(spec, inventory=None)
     usual = RunSpec(method="", paths=()).to_json()
-    return {name: value for name, value in spec.to_json().items() if value != usual[name]}
+    return {name: value for name, value in spec.to_json().items() if value != usual.get(name)}
 
 
 def _words(spec: RunSpec) -> list[str]:

@@ -1,47 +1,43 @@
-"""Gives spans of a corpus a label, as annotation layers."""
+"""Gives spans of a corpus a label, in its annotations."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
 from phonotope.base.arrays import Floats
-from phonotope.data.corpus import annotations
+from phonotope.data.corpus.anchors import anchored
+from phonotope.data.corpus.annotations import Annotations
+from phonotope.data.corpus.editing import with_edited_tiers
+from phonotope.data.corpus.overlay import annotated_recording
 from phonotope.data.corpus.recordings import Corpus, Tier
 from phonotope.data.rows.keys import Interval
 
 _SAME_TIME = 1e-5
-_NO_TIER = Tier(np.empty(0), np.empty(0), (), "edit")
 
 
 def relabelled(
-    corpus: Corpus,
-    options: Mapping[str, Any],
+    annotations: Annotations,
+    files: Corpus,
     tier: str,
     intervals: Iterable[Interval],
     label: str,
     snap: float = 0.0,
-) -> dict[str, Any]:
-    """New reader options in which the intervals have `label` in a tier, which may be new.
+) -> Annotations:
+    """New annotations in which the intervals have `label` in a tier, which may be new.
 
-    `corpus` is as `options` give it. A model-labelled tier stays so, since a few corrections do not
-    make the rest the user's. See `with_spans` for `snap`.
+    `files` is the corpus without annotations. See `with_spans` for `snap`.
     """
     spans = defaultdict(list)
     for name, start, end in intervals:
         spans[name].append((start, end))
-    edited: dict[annotations.Origin, dict[str, Tier]] = defaultdict(dict)
-    for recording in corpus.recordings:
+    annotations, edited = anchored(annotations, files), {}
+    for recording in files.recordings:
         if recording.name in spans:
-            old = recording.tiers.get(tier, _NO_TIER)
+            old = annotated_recording(recording, annotations).tiers.get(tier, Tier.of_spans(()))
             times = np.array(spans[recording.name]).clip(0, recording.seconds)
-            origin: annotations.Origin = "model" if old.origin == "model" else "edit"
-            edited[origin][recording.name] = with_spans(old, times, label, snap)
-    for origin, tiers in edited.items():
-        options = annotations.with_tiers(options, tier, tiers, origin)
-    return dict(options)
+            edited[recording.name] = with_spans(old, times, label, snap)
+    return with_edited_tiers(annotations, files, tier, edited)
 
 
 def with_spans(tier: Tier, spans: Floats, label: str, snap: float = 0.0) -> Tier:
@@ -50,27 +46,30 @@ def with_spans(tier: Tier, spans: Floats, label: str, snap: float = 0.0) -> Tier
     An end within `snap` seconds of a boundary moves to it, so that spans made of whole frames leave
     no slivers of the old label. Spans that overlap are joined. An empty label leaves a gap.
     """
-    snapped = _snapped(spans, np.union1d(tier.starts, tier.ends), snap + _SAME_TIME)
+    old = tier.spans_with_blanks()
+    edges = np.array([span[:2] for span in old], dtype=float).reshape(-1, 2)
+    snapped = _snapped(spans, np.unique(edges), snap + _SAME_TIME)
     spans = np.where(snapped[:, 1:] > snapped[:, :1], snapped, spans)
-    old = list(zip(tier.starts.tolist(), tier.ends.tolist(), tier.labels, strict=True))
     wanted = {(start, end) for start, end in spans.tolist() if end > start}
     # An interval that only changes its label cuts nothing, though it may overlap another voice.
-    whole = wanted & {each[:2] for each in old}
+    whole = wanted & {span[:2] for span in old}
     starts, ends = _joined(wanted - whole)
-    found = [(*span, label) for span in zip(starts, ends, strict=True)] if label else []
-    firsts, stops = np.searchsorted(ends, tier.starts, "right"), np.searchsorted(starts, tier.ends)
+    new = [(*times, label) for times in zip(starts, ends, strict=True)] if label else []
+    firsts, stops = (
+        np.searchsorted(ends, edges[:, 0], "right"),
+        np.searchsorted(starts, edges[:, 1]),
+    )
     for (start, end, text), first, stop in zip(old, firsts.tolist(), stops.tolist(), strict=True):
-        if (start, end) in whole and not (text := label):
-            continue
+        if (start, end) in whole:
+            text = label
+            if not label:
+                continue
         if first >= stop or start == end:
-            found.append((start, end, text))
+            new.append((start, end, text))
         else:
             pieces = zip([start, *ends[first:stop]], [*starts[first:stop], end], strict=True)
-            found += [(left, right, text) for left, right in pieces if right > left]
-    found.sort()
-    times = np.array([each[:2] for each in found], dtype=float).reshape(-1, 2)
-    labels = tuple(each[2] for each in found)
-    return replace(tier, starts=times[:, 0], ends=times[:, 1], labels=labels)
+            new += [(left, right, text) for left, right in pieces if right > left]
+    return tier.with_spans(sorted(new))
 
 
 def label_of(tier: Tier | None, start: float, end: float) -> str:

@@ -12,8 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phonotope.base.arrays import LARGEST_VALUE, Report, unreported
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
 from phonotope.data.corpus.bandwidth import corpus_band
 from phonotope.data.corpus.options import CorpusOptions, parse_options
+from phonotope.data.corpus.overlay import annotated
 from phonotope.data.corpus.recordings import Corpus, Recording
 from phonotope.data.rows.columns import column_names, recordings_as_rows
 from phonotope.data.rows.dataset import Dataset
@@ -24,6 +26,7 @@ from phonotope.data.rows.scope import within_scope
 from phonotope.data.rows.stream import Rows
 from phonotope.data.sources import (
     are_tables,
+    checked_label,
     kind_of,
     open_corpus,
     open_dataset,
@@ -102,6 +105,7 @@ def open_for(
     options: Options | None = None,
     *,
     label: str | None = None,
+    annotations: Annotations = NO_ANNOTATIONS,
     report: Report = unreported,
 ) -> Dataset:
     """A table, or recordings that have no features yet.
@@ -115,7 +119,9 @@ def open_for(
         return _open_table(model, paths, options, label, report)
     if model.features is None:
         raise _not_for_speech()
-    corpus = _open_corpus(model, paths, options, label, report)
+    corpus = checked_label(
+        annotated(_open_corpus(model, paths, options, report), annotations), label
+    )
     return recordings_as_rows(corpus, label or _usual_label(model, corpus))
 
 
@@ -206,9 +212,7 @@ def _open_table(
         raise InputError(f"{takes} {error}") from error
 
 
-def _open_corpus(
-    model: "Model", paths: Sequence[str], options: Options, label: str | None, report: Report
-) -> Corpus:
+def _open_corpus(model: "Model", paths: Sequence[str], options: Options, report: Report) -> Corpus:
     """The recordings, read with the run's options if they are the run's own.
 
     Only reading shows whether they are, so their name decides which options are tried first.
@@ -218,8 +222,8 @@ def _open_corpus(
     @cache
     def opened(with_run_options: bool) -> Corpus:
         if with_run_options:
-            return open_corpus(paths, {**run_options, **options}, label=label, report=report)
-        return open_corpus(paths, options, label=label, report=report)
+            return open_corpus(paths, {**run_options, **options}, report=report)
+        return open_corpus(paths, options, report=report)
 
     if run_options.keys() - options.keys():
         names = {Path(path).name for path in model.origin.spec.get("paths", ())}

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from phonotope.base.params import plain
-from phonotope.data.corpus.annotations import OPTION as ANNOTATIONS
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations, Layer
 from phonotope.spec import RunSpec
 from phonotope.store import links, schema
 from phonotope.store.records import ProjectDataset, SweepRecord
@@ -90,18 +90,17 @@ def as_json(value: Any) -> str:
 class _Writer:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.shared: dict[str, dict[str, Any]] = {}
+        self.shared: dict[str, Any] = {}
         self.seen: dict[int, tuple[str, object]] = {}
         """By identity, so that an object that many runs have in common is encoded once."""
 
     def dataset(self, dataset: ProjectDataset) -> schema.DatasetEntry:
-        options, annotations = self._options(links.with_option_paths(dataset.options, self._path))
         return schema.DatasetEntry(
             id=dataset.id,
             name=dataset.name,
             paths=[self._path(path) for path in dataset.paths],
-            options=options,
-            annotations=annotations,
+            options=plain(links.with_option_paths(dataset.options, self._path)),
+            annotations=self._layer_keys(dataset.annotations),
             label=dataset.label,
         )
 
@@ -132,23 +131,21 @@ class _Writer:
 
     def _spec(self, spec: RunSpec) -> schema.SpecEntry:
         spec = links.with_paths(spec, self._path)
-        options, annotations = self._options(spec.options)
         inventory = None if spec.inventory is None else self._share(spec.inventory)
-        light = replace(spec, options=options, inventory=None)
-        return schema.SpecEntry(light.to_json(), inventory, annotations)
+        light = replace(spec, annotations=NO_ANNOTATIONS, inventory=None)
+        return schema.SpecEntry(light.to_json(), inventory, self._layer_keys(spec.annotations))
 
-    def _options(self, options: Mapping[str, Any]) -> tuple[dict[str, Any], list[str] | None]:
-        """The options without their annotation layers, and the keys of those."""
-        layers = (options := dict(options)).pop(ANNOTATIONS, None)
-        return plain(options), None if layers is None else [self._share(each) for each in layers]
+    def _layer_keys(self, annotations: Annotations) -> list[str] | None:
+        return [self._share(layer) for layer in annotations.layers] or None
 
-    def _share(self, value: Mapping[str, Any]) -> str:
+    def _share(self, value: Mapping[str, str] | Layer) -> str:
         """Put a value in `Manifest.shared`, and return its key there."""
         if id(value) not in self.seen:
             key, _ = self._project.shared_keys.get(id(value), ("", None))
-            key = key or hashlib.sha256(as_json(dict(value)).encode()).hexdigest()[:32]
+            stored = value if isinstance(value, Layer) else dict(value)
+            key = key or hashlib.sha256(as_json(stored).encode()).hexdigest()[:32]
             self.seen[id(value)] = key, value
-            self.shared[key] = dict(value)
+            self.shared[key] = stored
         return self.seen[id(value)][0]
 
     def _path(self, path: str) -> str:
@@ -160,14 +157,15 @@ class _Reader:
         self, project: Project, shared: Mapping[str, Any], local_path: Callable[[str], str]
     ) -> None:
         self._blobs, self._shared, self._local_path = project.blobs, shared, local_path
+        self._layers: dict[str, Layer] = {}
 
     def dataset(self, entry: schema.DatasetEntry) -> ProjectDataset:
-        options = self._options(entry.options, entry.annotations)
         return ProjectDataset(
             id=entry.id,
             name=entry.name,
             paths=tuple(map(self._local_path, entry.paths)),
-            options=links.with_option_paths(options, self._local_path),
+            options=links.with_option_paths(entry.options, self._local_path),
+            annotations=self._annotations(entry.annotations),
             label=entry.label,
         )
 
@@ -203,11 +201,13 @@ class _Reader:
         spec = links.with_paths(RunSpec.from_json(entry.settings), self._local_path)
         return replace(
             spec,
-            options=self._options(spec.options, entry.annotations),
+            annotations=self._annotations(entry.annotations),
             inventory=None if entry.inventory is None else self._shared[entry.inventory],
         )
 
-    def _options(self, options: Mapping[str, Any], layers: list[str] | None) -> dict[str, Any]:
-        if layers is None:
-            return dict(options)
-        return {**options, ANNOTATIONS: [self._shared[key] for key in layers]}
+    def _annotations(self, keys: list[str] | None) -> Annotations:
+        """A layer that many runs have in common is decoded once."""
+        for key in keys or ():
+            if key not in self._layers:
+                self._layers[key] = msgspec.convert(self._shared[key], Layer)
+        return Annotations(tuple(self._layers[key] for key in keys or ()))

@@ -1,12 +1,15 @@
 """Reads a project's manifest of any format version as one of the present version."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from phonotope.base import container, registry
 from phonotope.base.descriptors import FrontEndKind, Method
 from phonotope.base.params import plain
+from phonotope.data.corpus.anchors import FILE_PREFIX
+from phonotope.data.corpus.annotations import Layer, TierRecord
+from phonotope.data.corpus.recordings import Span
 from phonotope.errors import InputError
 from phonotope.model.header import NamedSettings, settings_added_since
 from phonotope.spec import RunSpec
@@ -38,15 +41,60 @@ class _Manifest1(msgspec.Struct):
     stamp: str = ""
 
 
+class _Layer2(msgspec.Struct):
+    """Version 2 kept every edited tier whole."""
+
+    tier: str
+    origin: Literal["edit", "model", "generated"]
+    recordings: dict[str, tuple[Span, ...]]
+    anchors: dict[str, tuple[str, str]] = {}
+    """By the recording's name, digests of its file and of this tier in its label files."""
+
+
 def read_manifest(values: Any, name: object) -> schema.Manifest:
     """From parsed JSON. Call it within `container.reading`, which words the schema's errors."""
     container.require_format(values, name, "project", schema.VERSION)
     if values["version"] == 1:
         return _from_version_1(msgspec.convert(values, _Manifest1))
     manifest = msgspec.convert(values, schema.Manifest)
+    if manifest.version == 2:
+        _convert_layers(manifest)
     for run in manifest.runs:
         _keep_earlier_features(run)
     return manifest
+
+
+def _convert_layers(manifest: schema.Manifest) -> None:
+    """Convert the annotations of version 2, in place.
+
+    The edited tiers stay whole here, so a run keeps exactly the labels that it had. Those of a
+    dataset become changes when its label files are read; see `settling.settled`.
+    """
+    specs = [entry.spec for entry in manifest.runs] + [entry.spec for entry in manifest.sweeps]
+    owners: list[schema.DatasetEntry | schema.SpecEntry] = [*manifest.datasets, *specs]
+    converted: dict[str, Any] = {}
+    for key in {key for owner in owners for key in owner.annotations or ()}:
+        old = msgspec.convert(manifest.shared[key], _Layer2)
+        records = {}
+        for name, spans in old.recordings.items():
+            file_digest, tier_digest = old.anchors.get(name, ("", None))
+            records[name] = TierRecord(
+                sound=file_digest and FILE_PREFIX + file_digest,
+                spans=spans,
+                by_model=old.origin != "edit",
+                replaces=None if old.origin == "generated" else tier_digest,
+            )
+        converted[key] = Layer(old.tier, records, generated=old.origin == "generated")
+    for owner in owners:
+        # A tier had one layer for the user's recordings, and another for the model's.
+        keys_by_tier: dict[tuple[str, bool], list[str]] = {}
+        for key in owner.annotations or ():
+            keys_by_tier.setdefault((converted[key].tier, converted[key].generated), []).append(key)
+        for (tier, generated), keys in keys_by_tier.items():
+            records = {name: r for key in keys for name, r in converted[key].recordings.items()}
+            converted["+".join(keys)] = Layer(tier, records, generated)
+        owner.annotations = ["+".join(keys) for keys in keys_by_tier.values()]
+    manifest.shared |= converted
 
 
 def _keep_earlier_features(run: schema.RunEntry) -> None:

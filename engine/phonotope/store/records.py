@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 from typing import Any
 
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
 
@@ -32,12 +33,13 @@ def unique_dataset_name(paths: Sequence[str], taken: Container[str]) -> str:
 
 @dataclass(eq=False, kw_only=True)
 class ProjectDataset:
-    """Files that are opened together, and how to read them."""
+    """Files that are opened together, how to read them, and the edits to their labels."""
 
     name: str
     paths: tuple[str, ...]
     options: dict[str, Any] = field(default_factory=dict)
-    """The reader's options, as JSON values. Annotation layers are in `options["annotations"]`."""
+    """The reader's options, as JSON values."""
+    annotations: Annotations = NO_ANNOTATIONS
     label: str | None = None
     """The tier or column that the user chose as the label; None for the data's default."""
     id: str = field(default_factory=new_id)

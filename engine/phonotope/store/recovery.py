@@ -12,7 +12,8 @@ import msgspec
 from phonotope.base import container
 from phonotope.base.atomic import writing
 from phonotope.base.folders import state_folder
-from phonotope.data.corpus import annotations, take_labels
+from phonotope.data.corpus import take_labels
+from phonotope.data.corpus.annotations import Annotations
 from phonotope.errors import InputError
 from phonotope.store import manifest, schema
 from phonotope.store.migration import read_manifest
@@ -64,19 +65,16 @@ def keep(project: Project) -> bool:
     now, outdated = time.monotonic(), []
 
     def lagging(dataset: ProjectDataset) -> ProjectDataset:
-        options = dataset.options
-        layers = list(options.get(annotations.OPTION) or ())
+        layers = list(dataset.annotations.layers)
         for index, layer in enumerate(layers):
-            if layer["origin"] == "generated":
-                key = dataset.id, layer["tier"]
+            if layer.generated:
+                key = dataset.id, layer.tier
                 when, kept = project.kept_layers.get(key, (now, layer))
                 if now - when >= GENERATED_LAYER_SECONDS:
                     when, kept = now, layer
                 project.kept_layers[key], layers[index] = (when, kept), kept
                 outdated.append(kept is not layer)
-        return replace(
-            dataset, options=options | {annotations.OPTION: layers} if layers else options
-        )
+        return replace(dataset, annotations=Annotations(tuple(layers)))
 
     with project.saving, writing(project.folder):
         datasets = [lagging(each) for each in list(project.datasets)]
@@ -141,10 +139,11 @@ def _read_state(folder: Path) -> tuple[schema.WorkingState, schema.Manifest]:
     state = msgspec.convert(values, schema.WorkingState)
     if state.manifest is None:
         return state, schema.Manifest(datasets=[], runs=[])
-    described = read_manifest(state.manifest, folder)
-    for file in folder.glob(f"{SHARED}/[!.]*"):
-        described.shared[file.name] = json.loads(file.read_text(encoding="ascii"))
-    return state, described
+    shared = {
+        file.name: json.loads(file.read_text(encoding="ascii"))
+        for file in folder.glob(f"{SHARED}/[!.]*")
+    }
+    return state, read_manifest(state.manifest | {"shared": shared}, folder)
 
 
 def _unsaved(project: Project) -> Abandoned | None:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from phonotope.base import registry
 from phonotope.base.descriptors import FrontEndKind, Method, StageKind
-from phonotope.data.corpus import annotations
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
+from phonotope.data.corpus.corrections import options_digest
 from phonotope.errors import MissingPluginError
 from phonotope.model.model import Model
 from phonotope.model.snapshot import Snapshot
@@ -77,14 +78,15 @@ class Run:
         label: str | None = None,
         scores: Scores | None = None,
         revision: int = 0,
+        annotations: Annotations = NO_ANNOTATIONS,
     ) -> "Run":
         """The same run shown on other data, with its scores there if it has been scored.
 
         `revision` changes when the files have been read again.
         """
-        spec = _spec_on(self.spec, paths, options, label)
+        spec = replace(_spec_on(self.spec, paths, options, label), annotations=annotations)
         mapping = scores and tuple(scores.label_mapping.items())
-        version = annotations.digest(spec.options), label, mapping, revision
+        version = options_digest(spec.options), annotations.digest, label, mapping, revision
         return replace(self, spec=spec, data_version=version, other_scores=scores)
 
     def missing_plugin(self) -> str:

@@ -87,7 +87,7 @@ class Manifest(Struct, kw_only=True):
     sweeps: list[SweepEntry] = []
     view: dict[str, Any] = {}
     sources: dict[str, dict[str, str]] = {}
-    shared: dict[str, dict[str, Any]] = {}
+    shared: dict[str, Any] = {}
     """Annotation layers and inventories of files, each once, under a digest of its content."""
 
 

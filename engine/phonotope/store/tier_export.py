@@ -1,16 +1,62 @@
-"""Writes the tiers of a whole corpus as label files, through the overwrite guard."""
+"""Writes the tiers of a whole corpus as label files.
 
-from dataclasses import replace
+Where a recording has a label file in the chosen format, the export is that file with the user's
+changes, and all else in it stays as it is.
+"""
+
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-import numpy as np
 
 from phonotope.base.arrays import Report, unreported
 from phonotope.base.atomic import writing
-from phonotope.base.outputs import ANNOTATIONS, OutputExistsError, check_output, writing_output
-from phonotope.data.corpus.recordings import Corpus, Recording, Tier
+from phonotope.base.outputs import (
+    ANNOTATIONS,
+    OutputExistsError,
+    check_output,
+    is_unedited_output,
+    writing_output,
+)
+from phonotope.base.readers import reader_for, reading
+from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex
+from phonotope.data.corpus.label_file import LabelFile, label_file, own_label_file
+from phonotope.data.corpus.recordings import Corpus, Recording, Span, Tier
+from phonotope.data.corpus.settling import conflict_note, conflicts_in
 from phonotope.errors import InputError
+from phonotope.results import first_names
 from phonotope.store.export import find_exporter
+
+
+@dataclass
+class ExportPlan:
+    """What an export will do to each file."""
+
+    free: list[LabelFile] = field(default_factory=list)
+    """New files, and earlier exports whose replacement loses no label that a person made."""
+    updated: list[LabelFile] = field(default_factory=list)
+    """The dataset's own label files, which get the user's changes."""
+    replaced: list[LabelFile] = field(default_factory=list)
+    """Files that hold labels which would be lost."""
+    unchanged: list[Path] = field(default_factory=list)
+    """Files that already are as they should be."""
+    unreadable: list[Path] = field(default_factory=list)
+    """Label files that could not be read or used. They are always left alone."""
+
+    @property
+    def needs_consent(self) -> bool:
+        return bool(self.updated or self.replaced)
+
+    @property
+    def to_write(self) -> list[LabelFile]:
+        return [*self.free, *self.updated, *self.replaced]
+
+    @property
+    def note(self) -> str:
+        if not self.unreadable:
+            return ""
+        names = first_names([path.name for path in self.unreadable])
+        return f"Label files that could not be read were left alone: {names}."
 
 
 def export_tiers(
@@ -23,55 +69,167 @@ def export_tiers(
 ) -> list[Path]:
     """Write a file for each recording into `folder`, in the corpus's layout, and return the paths.
 
-    `suffix` chooses the format: ".TextGrid" or ".eaf". If any file would replace one of the user's
+    `suffix` chooses the format: ".TextGrid" or ".eaf". If any of the user's files would change
     and `overwrite` is not set, nothing is written.
     """
-    if not any(each.tiers for each in corpus.recordings):
+    plan = plan_export(corpus, folder, suffix, report)
+    carry_out(plan, overwrite=overwrite, report=report)
+    return sorted([*(file.target for file in plan.to_write), *plan.unchanged])
+
+
+def plan_export(
+    corpus: Corpus, folder: Path, suffix: str, report: Report = unreported
+) -> ExportPlan:
+    """Look at the files that stand in an export's way. Conflicts must be resolved first."""
+    if not any(recording.tiers or recording.file_tiers for recording in corpus.recordings):
         raise InputError("The recordings have no tiers to export.")
-    write = find_exporter("tiers", Path(f"labels{suffix}")).load()
-    paths = _paths(corpus, folder, suffix)
-    for path in filter(Path.exists, paths):
-        check_output(path, ANNOTATIONS, overwrite=overwrite)
-    added = _added_tiers(corpus)
-    for done, (recording, path) in enumerate(zip(corpus.recordings, paths, strict=True)):
-        report(done / len(paths), "Writing labels")
-        with writing(path.parent):
-            path.parent.mkdir(parents=True, exist_ok=True)
-        with writing_output(path, ANNOTATIONS, overwrite=overwrite) as temporary:
-            write(_with_every_tier(recording, added), temporary)
-    return paths
+    conflicts = conflicts_in(corpus)
+    if conflicts:
+        raise InputError(f"{conflict_note(conflicts)} Choose which to keep before you export.")
+    plan, content_of = ExportPlan(), _exporter(Path(f"labels{suffix}"))
+    failed = {problem.path.resolve() for problem in corpus.problems}
+    for done, file in enumerate(_label_files(corpus, folder, suffix)):
+        report(done / len(corpus.recordings), "Comparing label files")
+        target = file.target
+        if not target.exists():
+            plan.free.append(file)
+            continue
+        check_output(target, ANNOTATIONS, overwrite=True)
+        with reading(target):
+            content, in_place = target.read_bytes(), _is_in_place(file)
+        if target.resolve() in failed:
+            plan.unreadable.append(target)
+        elif (in_place and not _has_news(file)) or content == content_of(file):
+            plan.unchanged.append(target)
+        else:
+            _classify(plan, file, in_place=in_place)
+    return plan
 
 
-def protected_files(corpus: Corpus, folder: Path, suffix: str) -> list[Path]:
-    """The files that `export_tiers` replaces only with `overwrite`."""
-    found = []
-    for path in filter(Path.exists, _paths(corpus, folder, suffix)):
-        try:
-            check_output(path, ANNOTATIONS)
-        except OutputExistsError:
-            found.append(path)
-    return found
+def carry_out(plan: ExportPlan, *, overwrite: bool = False, report: Report = unreported) -> None:
+    """Write the files of a plan. Unless `overwrite` is set, it must need no consent."""
+    if plan.replaced and not overwrite:
+        raise OutputExistsError(
+            f"{plan.replaced[0].target} holds labels that this export would replace. Nothing was "
+            "written; choose another folder, or add --overwrite."
+        )
+    if plan.updated and not overwrite:
+        raise OutputExistsError(
+            f"{plan.updated[0].target} is the dataset's own label file. Nothing was written; add "
+            "--overwrite to make your changes in it, or choose another folder."
+        )
+    files = plan.to_write
+    for done, file in enumerate(files):
+        report(done / len(files), "Writing labels")
+        with writing(file.target.parent):
+            file.target.parent.mkdir(parents=True, exist_ok=True)
+        with writing_output(file.target, ANNOTATIONS, overwrite=overwrite) as temporary:
+            temporary.write_bytes(_exporter(file.target)(file))
+
+
+def _exporter(path: Path) -> Callable[[LabelFile], bytes]:
+    content_of: Callable[[LabelFile], bytes] = find_exporter("tiers", path).load()
+    return content_of
+
+
+def _label_files(corpus: Corpus, folder: Path, suffix: str) -> Iterator[LabelFile]:
+    placeholders, real_folder = _added_tiers(corpus), folder.resolve()
+    into_corpus = real_folder == corpus.root.resolve()
+    for recording in corpus.recordings:
+        source, target = own_label_file(recording, suffix), folder / f"{recording.name}{suffix}"
+        # The file may have another name than its recording, or lie in a folder of label files.
+        if source is not None:
+            home = source.parent.resolve()
+            if home == real_folder or (into_corpus and home.is_relative_to(real_folder)):
+                target = source
+        file = label_file(recording, target, source, placeholders)
+        turns = recording.speaker_tier
+        only_listed = turns is not None and not turns.derived and source is None
+        if turns and only_listed and not corpus.speakers_guessed and not _lists_turns(recording):
+            file = replace(file, added={**file.added, "speaker": turns})
+        yield file
+
+
+def _lists_turns(recording: Recording) -> bool:
+    return any(tier.key.lower() in ("speaker", "speakers") for tier in recording.file_tiers)
 
 
 def _added_tiers(corpus: Corpus) -> dict[str, Tier]:
-    """An empty tier for each that is in none of the user's files, with the model's last."""
-    in_files = {each.key for recording in corpus.recordings for each in recording.file_tiers}
-    origins = {
-        name: tier.origin
-        for recording in corpus.recordings
-        for name, tier in recording.tiers.items()
-        if tier.origin != "file" and name not in in_files
-    }
+    """An empty tier for each that is in none of the label files, with the model's last.
+
+    Praat's scripts find a tier by its number, so each file gets the same ones in one order.
+    """
+    in_files = {tier.key for recording in corpus.recordings for tier in recording.file_tiers}
+    owners: dict[str, set[str]] = {}
+    origins = {}
+    for recording in corpus.recordings:
+        for name, tier in recording.tiers.items():
+            if not tier.derived and name not in in_files:
+                origins[name] = tier.origin
+                owners.setdefault(name, set()).add(tier.speaker)
     by_model = corpus.model_labels
-    names = sorted(origins, key=lambda name: (name in by_model, name))
-    return {name: Tier(np.empty(0), np.empty(0), (), origins[name]) for name in names}
+    # A speaker's tier belongs only in the recordings of that speaker.
+    shared = (name for name in origins if owners[name] == {""})
+    names = sorted(shared, key=lambda name: (name in by_model, name))
+    return {name: Tier.of_spans((), origin=origins[name]) for name in names}
 
 
-def _with_every_tier(recording: Recording, added: dict[str, Tier]) -> Recording:
-    """Praat's scripts find a tier by its number, so each file has the same ones in one order."""
-    own = {name: tier for name, tier in recording.tiers.items() if name not in added}
-    return replace(recording, tiers=own | {k: recording.tiers.get(k, added[k]) for k in added})
+def _is_in_place(file: LabelFile) -> bool:
+    return file.source is not None and file.target.samefile(file.source)
 
 
-def _paths(corpus: Corpus, folder: Path, suffix: str) -> list[Path]:
-    return [folder / f"{recording.name}{suffix}" for recording in corpus.recordings]
+def _has_news(file: LabelFile) -> bool:
+    """Empty tiers that other recordings have are no reason to touch the user's file."""
+    marks = {
+        tier.name: tier.tier.origin == "model"
+        for tier in file.recording.file_tiers
+        if tier.path == file.source
+    }
+    if any(tier.changes or tier.by_model != marks[tier.name] for tier in file.changed):
+        return True
+    return any(len(tier) or name in file.recording.tiers for name, tier in file.added.items())
+
+
+def _classify(plan: ExportPlan, file: LabelFile, *, in_place: bool) -> None:
+    """Add a file that exists, and that the export would change, to the right list."""
+    try:
+        with reading(file.target):
+            read = reader_for(file.target, "labels", "label file").load()
+            tiers = read(file.target, file.recording.rate) if file.target.stat().st_size else {}
+    except InputError:
+        plan.unreadable.append(file.target)
+        return
+    is_ours = is_unedited_output(file.target, ANNOTATIONS)
+    # A model's tier can be made again, unless someone has corrected it in the file.
+    by_people = [tier for tier in tiers.values() if tier.origin != "model" or not is_ours]
+    if _loses_labels(file, by_people, in_place=in_place):
+        plan.replaced.append(file)
+    elif in_place and by_people:
+        plan.updated.append(file)
+    elif is_ours or not tiers:
+        plan.free.append(file)
+    else:
+        plan.replaced.append(file)
+
+
+def _loses_labels(file: LabelFile, tiers: list[Tier], *, in_place: bool) -> bool:
+    """Whether the tiers hold a label that would then be neither in the export nor anywhere else.
+
+    The labels that the user has knowingly corrected do not count.
+    """
+    recording = file.recording
+    known: list[Span] = [span for tier in recording.tiers.values() for span in tier.spans()]
+    known += [span for tier in file.added.values() for span in tier.spans()]
+    known += [old for tier in recording.tiers.values() for old, _ in tier.changes if old]
+    for version in recording.file_tiers:
+        if not (in_place and version.path == file.source):
+            known += version.tier.spans()
+    index = SpanIndex(sorted(known))
+    for tier in tiers:
+        for start, end, label in tier.spans():
+            text = unicodedata.normalize("NFC", label.strip())
+            # ELAN has a point as an annotation of one millisecond.
+            as_point = end - start < 3 * SAME_SECONDS and index.find((start, start, text))
+            if text and not as_point and not index.find((start, end, text)):
+                return True
+    return False

@@ -14,6 +14,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 
 from phonotope.base.folders import state_folder
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations, Layer
 from phonotope.errors import InputError
 from phonotope.store.blobs import BlobStore
 from phonotope.store.records import (
@@ -69,7 +70,7 @@ class Project:
         self.saving = threading.RLock()
         self.shared_keys: dict[int, tuple[str, object]] = {}
         """The keys of the last manifest's shared values, by identity, with those values."""
-        self.kept_layers: dict[tuple[str, str], tuple[float, object]] = {}
+        self.kept_layers: dict[tuple[str, str], tuple[float, Layer]] = {}
         """By dataset and tier: the generated layer that was last kept for recovery, and when."""
         self._folder_lock = take_lock(self.folder)
         self.files.mkdir(parents=True, exist_ok=True)
@@ -85,11 +86,16 @@ class Project:
         paths: Sequence[str],
         options: Mapping[str, Any] | None = None,
         label: str | None = None,
+        annotations: Annotations = NO_ANNOTATIONS,
     ) -> ProjectDataset:
         """A dataset named after its first path, unlike any other. It is not added yet."""
         name = unique_dataset_name(paths, {each.name for each in self.datasets})
         return ProjectDataset(
-            name=name, paths=tuple(paths), options=dict(options or {}), label=label
+            name=name,
+            paths=tuple(paths),
+            options=dict(options or {}),
+            annotations=annotations,
+            label=label,
         )
 
     @cached_property

@@ -46,7 +46,9 @@ def open_data(spec: RunSpec, report: Report = unreported, *, strict: bool = True
     method = registry.get(Method, spec.method)
     if are_tables(spec.paths):
         return _open_table(spec, method, report)
-    corpus = open_corpus(spec.paths, spec.options, label=spec.label, report=report)
+    corpus = open_corpus(
+        spec.paths, spec.options, label=spec.label, annotations=spec.annotations, report=report
+    )
     label = spec.label or corpus.label
     if not spec.label and method and method.label in _reference_labels(corpus):
         label = method.label
@@ -99,7 +101,14 @@ def open_rows(
     else:
         if are_tables(spec.paths):
             _table_inventory(spec)
-        data = open_for(model, spec.paths, spec.options, label=spec.label, report=report)
+        data = open_for(
+            model,
+            spec.paths,
+            spec.options,
+            label=spec.label,
+            annotations=spec.annotations,
+            report=report,
+        )
         if data.corpus is not None:
             corpus = _as_trained(data.corpus, spec, model.origin.label, strict=False)
             data = recordings_as_rows(corpus, data.label_name)

@@ -6,7 +6,7 @@ from phonotope.plugin import Exporter
 
 
 def _exporter(
-    writes: Literal["model", "analyses", "units", "tiers"],
+    writes: Literal["model", "analyses", "units"],
     suffix: str,
     title: str,
     target: str,
@@ -30,10 +30,7 @@ PLUGINS = (
     _exporter("model", ".csv", "Table of prototypes", "prototypes:write_csv"),
     _exporter("model", ".cod", "SOM_PAK or LVQ_PAK codebook", "som_pak:write", ".dat"),
     _exporter("analyses", ".csv", "Table, a row for each frame", "frames:write_csv"),
-    _exporter("analyses", ".textgrid", "Praat TextGrid", "textgrid:write"),
     _exporter("analyses", ".txt", "Text, a line for each recording", "frames:write_text"),
-    _exporter("tiers", ".textgrid", "Praat TextGrid", "textgrid:write_tiers"),
-    _exporter("tiers", ".eaf", "ELAN", "elan:write_tiers"),
     _exporter("units", ".jsonl", "Units as JSON Lines", "units:write_json_lines"),
     _exporter("units", ".km", "Units for fairseq, with a .tsv", "units:write_km", ".tsv"),
     _exporter("units", ".tsv", "Manifest for fairseq, with a .km", "units:write_manifest", ".km"),

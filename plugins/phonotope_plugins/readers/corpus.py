@@ -20,6 +20,7 @@ from phonotope.plugin import (
     speaker_attributes,
     suffixes,
     unique_names,
+    with_views,
 )
 from phonotope_plugins.readers import layout, timit
 from phonotope_plugins.readers.copies import MAX_PADDING_SECONDS, with_copies_marked
@@ -27,7 +28,8 @@ from phonotope_plugins.readers.identities import Identities, Identity
 from phonotope_plugins.readers.probe import Probe, Probes
 from phonotope_plugins.readers.schemes import is_background_noise
 from phonotope_plugins.readers.speaker_lists import SpeakerLists
-from phonotope_plugins.readers.tiers import Labels, TierReader, default_tier, name_across_corpus
+from phonotope_plugins.readers.tier_names import Labels, default_tier, name_across_corpus
+from phonotope_plugins.readers.tiers import TierReader
 from phonotope_plugins.readers.walk import Entry, Walk
 
 
@@ -104,7 +106,7 @@ def _recording(
 ) -> Recording:
     is_timit = timit.speaker_of(entry.path, entry.stem) is not None
     dialect_sentence = is_timit and timit.is_dialect_sentence(entry.original_stem)
-    return Recording(
+    recording = Recording(
         path=entry.path,
         name=name,
         **probe._asdict(),
@@ -115,8 +117,11 @@ def _recording(
         # A tier called "speaker" has become the speaker or the speaker tier.
         tiers={name: tier for name, tier in labels.tiers.items() if name != "speaker"},
         file_tiers=tuple(labels.file_tiers),
+        transcript=labels.transcript,
+        tiers_by_speaker=labels.tiers_by_speaker,
         tags=identity.tags | ({class_tag: identity.label} if identity.label else {}),
     )
+    return with_views(recording) if labels.has_aligned_speakers else recording
 
 
 def _notes(recordings: Sequence[Recording]) -> list[str]:

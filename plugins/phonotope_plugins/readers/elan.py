@@ -8,11 +8,20 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from phonotope.plugin import ELAN_ANNOTATOR, InputError, Tier, parse_eaf, time_origin, unique_names
+from phonotope.plugin import Dependence, InputError, Tier, unique_names
+from phonotope_plugins.readers.elan_xml import parse_eaf, time_origin
+from phonotope_plugins.readers.model_marks import ELAN_ANNOTATOR
 from phonotope_plugins.readers.spans import label_text, parse_number, tier_of
 
 _Times = dict[str, tuple[float, float]]
 """The start and end of each annotation in milliseconds, by its id."""
+
+_DEPENDENCES: dict[str | None, Dependence] = {
+    "Symbolic_Association": "association",
+    "Symbolic_Subdivision": "symbolic subdivision",
+    "Time_Subdivision": "time subdivision",
+    "Included_In": "inclusion",
+}
 
 
 def read_elan(path: Path, rate: int) -> dict[str, Tier]:
@@ -21,27 +30,63 @@ def read_elan(path: Path, rate: int) -> dict[str, Tier]:
     As in ELAN, annotations without times of their own share their parent's time equally.
     """
     document = parse_eaf(path, label_text(path))
-    elements = document.findall("TIER")
-    try:
-        times = _aligned_times(document, elements)
-        _add_referring_times(elements, times)
-        origin = time_origin(document)
-    except ValueError as error:
-        raise InputError(f"{path.name} has a time that is not a number: {error}.") from error
-    tiers = []
-    for element in elements:
+    times, origin = annotation_times(path, document)
+    tiers = {}
+    for name, element in tier_elements(document).items():
         spans = []
         for annotation in element.findall("ANNOTATION/*"):
-            if (key := annotation.get("ANNOTATION_ID", "")) not in times:
+            key = annotation.get("ANNOTATION_ID", "")
+            if key not in times:
                 raise InputError(f"In {path.name}, the annotation {key!r} has no time.")
             start, end = times[key]
-            spans.append(
-                (origin + start, origin + end, annotation.findtext("ANNOTATION_VALUE", ""))
-            )
-        tier = replace(tier_of(path, spans, 1000), speaker=element.get("PARTICIPANT", "").strip())
-        by_model = element.get("ANNOTATOR") == ELAN_ANNOTATOR
-        tiers.append(replace(tier, origin="model") if by_model else tier)
-    return dict(zip(unique_names(x.get("TIER_ID", "") for x in elements), tiers, strict=True))
+            label = annotation.findtext("ANNOTATION_VALUE", "")
+            spans.append((origin + start, origin + end, label))
+        tiers[name] = replace(
+            tier_of(path, spans, 1000),
+            origin="model" if element.get("ANNOTATOR") == ELAN_ANNOTATOR else "file",
+            speaker=element.get("PARTICIPANT", "").strip(),
+            parent=element.get("PARENT_REF", ""),
+            dependence=dependence_of(document, element),
+        )
+    return tiers
+
+
+def tier_elements(document: Element) -> dict[str, Element]:
+    """By the names under which the tiers are read."""
+    elements = document.findall("TIER")
+    names = unique_names(element.get("TIER_ID", "") for element in elements)
+    return dict(zip(names, elements, strict=True))
+
+
+def annotation_times(path: Path, document: Element) -> tuple[_Times, float]:
+    """The annotations' times, and the position in the recording from which they count."""
+    tiers = document.findall("TIER")
+    try:
+        times = _aligned_times(document, tiers)
+        _add_referring_times(tiers, times)
+        return times, time_origin(document)
+    except ValueError as error:
+        raise InputError(f"{path.name} has a time that is not a number: {error}.") from error
+
+
+def linguistic_type(document: Element, tier: Element) -> Element:
+    """An empty one if the file lacks it."""
+    for element in document.findall("LINGUISTIC_TYPE"):
+        if element.get("LINGUISTIC_TYPE_ID") == tier.get("LINGUISTIC_TYPE_REF"):
+            return element
+    return Element("LINGUISTIC_TYPE")
+
+
+def dependence_of(document: Element, tier: Element) -> Dependence | None:
+    if tier.get("PARENT_REF") is None:
+        return None
+    declared = _DEPENDENCES.get(linguistic_type(document, tier).get("CONSTRAINTS"))
+    if declared is not None:
+        return declared
+    # Scripts often leave the constraint out, but the annotations show it.
+    if tier.find("ANNOTATION/REF_ANNOTATION[@PREVIOUS_ANNOTATION]") is not None:
+        return "symbolic subdivision"
+    return "inclusion" if tier.find("ANNOTATION/REF_ANNOTATION") is None else "association"
 
 
 def _aligned_times(document: Element, tiers: list[Element]) -> _Times:
@@ -56,7 +101,7 @@ def _aligned_times(document: Element, tiers: list[Element]) -> _Times:
             x.get("ANNOTATION_ID", ""): (x.get("TIME_SLOT_REF1", ""), x.get("TIME_SLOT_REF2", ""))
             for x in tier.findall("ANNOTATION/ALIGNABLE_ANNOTATION")
         }
-        for tier in sorted(tiers, key=_depths(tiers).__getitem__)
+        for tier in sorted(tiers, key=tier_depths(tiers).__getitem__)
     ]
     for annotations in waiting:
         following = dict(annotations.values())
@@ -74,7 +119,7 @@ def _aligned_times(document: Element, tiers: list[Element]) -> _Times:
 
 
 def _add_referring_times(tiers: list[Element], times: _Times) -> None:
-    for tier in sorted(tiers, key=_depths(tiers).__getitem__):
+    for tier in sorted(tiers, key=tier_depths(tiers).__getitem__):
         children = defaultdict(list)
         for annotation in tier.findall("ANNOTATION/REF_ANNOTATION"):
             children[annotation.get("ANNOTATION_REF", "")].append(annotation)
@@ -94,7 +139,7 @@ def _in_order(siblings: list[Element]) -> list[str]:
     return ordered[1:] if len(ordered) > len(keys) else keys
 
 
-def _depths(tiers: list[Element]) -> dict[Element, int]:
+def tier_depths(tiers: list[Element]) -> dict[Element, int]:
     """The number of ancestors of each tier, since a parent's times must be known first."""
     parents = {tier.get("TIER_ID"): tier.get("PARENT_REF") for tier in tiers}
     depths = {}

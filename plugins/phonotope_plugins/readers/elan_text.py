@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.plugin import Floats, InputError, Tier
-from phonotope_plugins.readers.spans import Span, parse_number, tier_of
+from phonotope.plugin import Floats, InputError, Span, Tier
+from phonotope_plugins.readers.spans import parse_number, tier_of
 
 _TIME = re.compile(r"(\d{1,9}:){0,2}\d{1,12}([.,]\d+)?")
 _TIME_HEADING = re.compile(r"(begin time|end time|duration)\b.*", re.IGNORECASE)

@@ -12,7 +12,7 @@ from phonotope.plugin import AudioFile, Floats, InputError
 
 _HEADERLESS = {".g722": "g722", ".gsm": "gsm"}
 # Playlists and the like are left out: they would make FFmpeg open other files and addresses.
-_CONTAINERS = "mov,matroska,aac,mp3,ogg,flac,wav,au,aiff,g722,gsm"
+_CONTAINERS = "mov,matroska,aac,mp3,ogg,flac,wav,au,aiff,g722,gsm,avi,asf,mpeg,mpegts"
 _LENIENT_METADATA: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 )

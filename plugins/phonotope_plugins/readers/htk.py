@@ -2,17 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 
-import numpy as np
-
-from phonotope.plugin import InputError, Tier
+from phonotope.plugin import InputError, Span, Tier
 from phonotope_plugins.readers.spans import (
     NUMBER,
     TIMED_LINE,
-    Span,
     label_text,
     line_spans,
     tier_of,
@@ -20,11 +15,8 @@ from phonotope_plugins.readers.spans import (
 
 _TICKS_PER_SECOND = 1e7
 _FIELD = re.compile(r'"((?:[^"\\]|\\.)*)"(?!\S)|(\S+)')
-_OCTAL = re.compile(r"(?:\\[0-3][0-7]{2})+")
+_ESCAPE = re.compile(r"""(?:\\[0-3][0-7]{2})+|\\(?P<character>['"\\])""")
 _STATE = re.compile(r"s\d|\S+(\[\d\]|_s\d)")
-_LATER_STATE = re.compile(r"\[[3-9]\]$")
-_TRIPHONE = re.compile(r"[^-\s]+-([^+\s]+)\+\S+")
-_BIPHONE = re.compile(r"[^-+\s]+-([^-+\s]+)|([^-+\s]+)\+[^-+\s]+")
 _TRANSCRIPTION = re.compile(r"[ \t]*(\"[^\"]*\"|\S+)[ \t]*([-=]>.*)?")
 
 
@@ -83,29 +75,6 @@ def read_mlf(path: Path) -> dict[str, dict[str, Tier]]:
     return found
 
 
-def centre_phones(tier: Tier) -> Tier | None:
-    """The phones of triphones such as `hh-iy+t`, or of HTS's `sil^hh-iy+t=er@...`; else None.
-
-    HTS may have a line for each state of a phone, and those are joined.
-    """
-    if "+" not in "".join(tier.labels):
-        return None
-    triphones = [_TRIPHONE.match(label) for label in tier.labels]
-    matches = [
-        x or _BIPHONE.fullmatch(text) for x, text in zip(triphones, tier.labels, strict=True)
-    ]
-    if 2 * sum(map(bool, matches)) < len(tier):
-        return None
-    phones = [
-        match[match.lastindex or 0] if match else label
-        for match, label in zip(matches, tier.labels, strict=True)
-    ]
-    firsts = np.array([True, *(not _LATER_STATE.search(label) for label in tier.labels[1:])])
-    starts, ends = tier.starts[firsts], tier.ends[np.roll(firsts, -1)]
-    labels = tuple(compress(phones, firsts))
-    return replace(tier, starts=starts, ends=ends, labels=labels, derived=True)
-
-
 def _names(text: str) -> list[str]:
     """The names on one line, without their scores. A number that follows a name is its score."""
     names: list[str] = []
@@ -113,11 +82,17 @@ def _names(text: str) -> list[str]:
     for quoted, word in _FIELD.findall(text):
         after_name = not (after_name and re.fullmatch(NUMBER, word))
         if after_name:
-            names.append(_OCTAL.sub(_decoded, word or quoted.replace('\\"', '"')))
+            names.append(_ESCAPE.sub(_unescaped, word or quoted))
     return names or [""]
 
 
-def _decoded(escapes: re.Match[str]) -> str:
-    """HTK writes each byte outside ASCII as a backslash and three octal digits."""
-    raw = bytes(int(digits, 8) for digits in escapes[0].split("\\")[1:])
+def _unescaped(escape: re.Match[str]) -> str:
+    """HTK writes each byte outside ASCII as a backslash and three octal digits.
+
+    It also puts a backslash before a backslash, and before a quote that would open a string. Any
+    other backslash is kept, since SAMPA and Praat's trigraphs have them.
+    """
+    if escape["character"]:
+        return escape["character"]
+    raw = bytes(int(digits, 8) for digits in escape[0].split("\\")[1:])
     return raw.decode(errors="backslashreplace")

@@ -5,13 +5,12 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from phonotope.plugin import Tier
+from phonotope.plugin import Span, Tier
 from phonotope_plugins.readers.elan_text import elan_text_tiers
 from phonotope_plugins.readers.htk import first_alternative, htk_tiers
 from phonotope_plugins.readers.spans import (
     NUMBER,
     TIMED_LINE,
-    Span,
     label_text,
     line_spans,
     tier_of,

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from phonotope.plugin import InputError, Tier
-from phonotope_plugins.readers.spans import Span, label_text, parse_number, tier_of
+from phonotope.plugin import InputError, Span, Tier
+from phonotope_plugins.readers.spans import label_text, parse_number, tier_of
 
 _RTTM_TIERS = {"SPEAKER": ("speaker", 7), "LEXEME": ("words", 5)}
 """For each type of line that is read, its tier and the index of the field with the label."""

@@ -23,6 +23,9 @@ BINARY_MARK = b"ooBinaryFile"
 class Values(Protocol):
     """Each method takes the next value, or raises an InputError."""
 
+    def place(self) -> tuple[int, int]:
+        """Where in the file the value that was taken last starts and ends."""
+
     def text(self) -> str: ...
 
     def class_name(self) -> str: ...
@@ -40,7 +43,10 @@ class TextValues:
     def __init__(self, path: Path, text: str) -> None:
         self._path, self._text = path, text
         self._matches = (match for match in _TOKEN.finditer(text) if match.lastgroup)
-        self._next = next(self._matches, None)
+        self._next = self._last = next(self._matches, None)
+
+    def place(self) -> tuple[int, int]:
+        return self._last.span() if self._last else (0, 0)
 
     def text(self) -> str:
         return self._take("text").replace('""', '"')
@@ -67,6 +73,7 @@ class TextValues:
         if match.lastgroup != kind:
             line = self._text.count("\n", 0, match.start()) + 1
             raise InputError(f"Line {line} of {self._path.name} should hold a {kind}.")
+        self._last = match
         return match[kind]
 
 
@@ -75,9 +82,14 @@ class BinaryValues:
 
     def __init__(self, path: Path, content: bytes) -> None:
         self._path, self._content, self._position = path, content, len(BINARY_MARK)
+        self._value_start = self._position
+
+    def place(self) -> tuple[int, int]:
+        return self._value_start, self._position
 
     def text(self) -> str:
-        if (length := int.from_bytes(self._take(2))) != 0xFFFF:
+        length = int.from_bytes(self._take_first(2))
+        if length != 0xFFFF:
             return self._take(length).decode("latin-1")
         units = bytearray()
         for _ in range(int.from_bytes(self._take(2))):
@@ -87,19 +99,24 @@ class BinaryValues:
         return units.decode("utf-16-be", errors="replace")
 
     def class_name(self) -> str:
-        return self._take(self._take(1)[0]).decode("latin-1")
+        return self._take(self._take_first(1)[0]).decode("latin-1")
 
     def number(self) -> float:
-        return float(struct.unpack(">d", self._take(8))[0])
+        return float(struct.unpack(">d", self._take_first(8))[0])
 
     def count(self) -> int:
-        return int.from_bytes(self._take(4))
+        return int.from_bytes(self._take_first(4))
 
     def exists(self) -> bool:
-        return self._take(1) != b"\0"
+        return self._take_first(1) != b"\0"
 
     def at_end(self) -> bool:
         return self._position == len(self._content)
+
+    def _take_first(self, count: int) -> bytes:
+        """The first bytes of a value."""
+        self._value_start = self._position
+        return self._take(count)
 
     def _take(self, count: int) -> bytes:
         self._position += count

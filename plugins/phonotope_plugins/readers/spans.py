@@ -2,17 +2,15 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
-from phonotope.plugin import InputError, Tier
+from phonotope.plugin import InputError, Span, Tier
 from phonotope_plugins.readers.text import read_utf8
-
-Span = tuple[float, float, str]
-"""(start, end, label)"""
 
 MAX_LABEL_BYTES = 200_000_000
 
@@ -24,6 +22,11 @@ _BAD_START = re.compile(rf"[^\t]*\t{NUMBER}\t")
 
 def label_text(path: Path) -> str:
     return read_utf8(path, MAX_LABEL_BYTES).decode()
+
+
+def clean_label(text: str) -> str:
+    """A label as Phonotope shows it. The file keeps its own spelling until the label is edited."""
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def parse_number(word: str) -> float:
@@ -42,10 +45,6 @@ def tier_of(path: Path, spans: Iterable[Span], per_second: float = 1) -> Tier:
             raise InputError(f"In {path.name}, {label[:40]!r} runs from {start:g} to {end:g}.")
     starts, ends, labels = zip(*ordered, strict=True) if ordered else ((), (), ())
     return Tier(np.array(starts) / per_second, np.array(ends) / per_second, labels)
-
-
-def spans_in(tier: Tier) -> list[Span]:
-    return list(zip(tier.starts.tolist(), tier.ends.tolist(), tier.labels, strict=True))
 
 
 def line_spans(path: Path, text: str, first_line: int = 1) -> Iterator[Span]:

@@ -10,6 +10,7 @@ from phonotope.plugin import (
     MAX_TEXT_BYTES,
     InputError,
     Problem,
+    Span,
     is_file_name,
     is_speaker_name,
     plain_name,
@@ -17,7 +18,7 @@ from phonotope.plugin import (
     suffixes,
 )
 from phonotope_plugins.readers.separated import find_separator, split_rows
-from phonotope_plugins.readers.spans import Span, parse_number
+from phonotope_plugins.readers.spans import parse_number
 from phonotope_plugins.readers.text import read_utf8
 from phonotope_plugins.readers.walk import Entry, Walk
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.plugin import MARK_TIER, InputError, Tier, from_trigraphs, marked_names, unique_names
+from phonotope.plugin import InputError, Span, Tier, from_trigraphs, unique_names
+from phonotope_plugins.readers.model_marks import MARK_TIER, marked_names
 from phonotope_plugins.readers.praat_file import BINARY_MARK, BinaryValues, TextValues, Values
-from phonotope_plugins.readers.spans import MAX_LABEL_BYTES, Span, label_text, tier_of
+from phonotope_plugins.readers.spans import MAX_LABEL_BYTES, label_text, tier_of
 from phonotope_plugins.readers.text import read_limited
 
 _RawTier = tuple[str, bool, list[Span]]
@@ -19,7 +20,12 @@ _FRAME_SECONDS = 0.01
 
 def read_textgrid(path: Path, rate: int) -> dict[str, Tier]:
     """Every tier, with its empty intervals. A point is a span of no length."""
-    values, chronological = _open(path)
+    values: Values
+    if is_binary(path):
+        values = BinaryValues(path, read_limited(path, MAX_LABEL_BYTES))
+    else:
+        values = TextValues(path, label_text(path))
+    chronological = read_heading(path, values)
     values.number(), values.number()
     raw = _chronological_tiers(path, values) if chronological else _tiers(values)
     if not values.at_end():
@@ -38,21 +44,19 @@ def read_textgrid(path: Path, rate: int) -> dict[str, Tier]:
     }
 
 
-def _open(path: Path) -> tuple[Values, bool]:
-    """The values that follow the file's heading, and whether the file is chronological."""
+def is_binary(path: Path) -> bool:
     with path.open("rb") as file:
-        binary = file.read(len(BINARY_MARK)) == BINARY_MARK
-    values: Values
-    if binary:
-        values, kind = BinaryValues(path, read_limited(path, MAX_LABEL_BYTES)), "ootextfile"
-    else:
-        values = TextValues(path, label_text(path))
-        kind = values.text().lower()
+        return file.read(len(BINARY_MARK)) == BINARY_MARK
+
+
+def read_heading(path: Path, values: Values) -> bool:
+    """Take the values that say what kind of file it is. Returns whether it is chronological."""
+    kind = "ootextfile" if isinstance(values, BinaryValues) else values.text().lower()
     chronological = kind.startswith("praat chronological textgrid")
     if chronological or (
         kind.startswith("ootextfile") and values.class_name().lower() == "textgrid"
     ):
-        return values, chronological
+        return chronological
     raise InputError(f"{path.name} is not a TextGrid. In Praat, save one TextGrid as a text file.")
 
 

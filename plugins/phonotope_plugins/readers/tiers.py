@@ -1,59 +1,50 @@
-"""Reads the label files of a corpus into tiers, and gives those the usual names."""
+"""Reads the label files of a corpus into tiers."""
 
 import re
-import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from phonotope.plugin import SUFFIX as TAKE_SUFFIX
 from phonotope.plugin import (
+    TIMIT_PHONES,
     FileTier,
     InputError,
-    PhoneInventory,
     Problem,
     Tier,
+    counted,
     readers,
     reading,
-    unique_names,
 )
 from phonotope_plugins.readers import timit
-from phonotope_plugins.readers.htk import centre_phones
+from phonotope_plugins.readers.elan_xml import linked_media
 from phonotope_plugins.readers.label_lengths import require_fit, sample_rate_of_labels
 from phonotope_plugins.readers.label_lists import LIST_READERS
 from phonotope_plugins.readers.probe import Probe
-from phonotope_plugins.readers.speaker_tiers import USUAL_NAMES, merge_speakers
+from phonotope_plugins.readers.spans import clean_label, label_text
+from phonotope_plugins.readers.tier_names import Labels
+from phonotope_plugins.readers.tier_versions import latest_versions
 from phonotope_plugins.readers.walk import Entry, Walk
 
 _IN_SAMPLES = (".phn", ".wrd")
-_WITH_NAMED_TIERS = (".textgrid", ".eaf")
+_NOT_ONLY_LABELS = (".txt", ".csv", ".json")
+_FILLING_GAPS = (".textgrid", ".json")
+"""The formats that have a blank interval in every gap."""
 _UNREAD_LABELS = re.compile(
     r"\.(ann|cha|csv|exb|json|lbl|mark|par|pfs|phoneme|phonemes|phone|seg|srt|stm|textgrid|trs|tsv"
     r"|vtt|word|xlsx|xml|xra|txt|lab|eaf|phn|wrd|collection|table|anvil|textgrid~|bak|syl|ort)"
 )
 _NOT_LABELS = re.compile(
     r"\.(npy|npz|pt|mat|mfc|mfcc|htk|fea|png|jpe?g|pdf|svg|pk|pkf|asd|sfk|reapeaks|pfsx|aup3?|md5"
-    r"|f0|pm|pitch|formant|intensity|avi|mov|mkv|mpg|wma|raw|pcm|ptvq|phonotope|onnx|zip|py|sh|md)"
+    r"|f0|pm|pitch|formant|intensity|raw|pcm|ptvq|phonotope|onnx|zip|py|sh|md)"
 )
+_SAMPLE_RANGE = re.compile(r"\A\d+\s+\d+\s+")
 _MAX_FILES_NAMED = 3
 _MAX_ALIGNER_ERROR = 0.05
 """Seconds by which an aligner's TextGrid may differ in length from its recording."""
-
-
-@dataclass
-class Labels:
-    """What the label files say of one recording."""
-
-    tiers: dict[str, Tier] = field(default_factory=dict)
-    file_tiers: list[FileTier] = field(default_factory=list)
-    speaker_tier: Tier | None = None
-
-    def rename(self, old: str, new: str) -> None:
-        self.tiers = {new if name == old else name: tier for name, tier in self.tiers.items()}
-        self.file_tiers = [replace(x, key=new) if x.key == old else x for x in self.file_tiers]
 
 
 class TierReader:
@@ -65,38 +56,28 @@ class TierReader:
         self._read = {suffix: reader.load() for suffix, reader in readers("labels").items()}
         self.problems: list[Problem] = []
         self._used: set[Path] = set()
+        self._unreadable: set[Path] = set()
+        self._ends: dict[Path, float] = {}
+        """The time at which each label file's last interval ends, even a blank one."""
         self._aligner_files: list[Path] = []
         self._rescaled: list[tuple[Path, int, int]] = []
         self._listed: dict[Entry, list[tuple[Path, dict[str, Tier]]]] = defaultdict(list)
         for path in walk.other_files:
             if path.suffix.lower() in LIST_READERS:
                 self._read_list(path, aliases)
+        self._superseded: list[str] = []
+        self._linked = self._linked_elan_files()
 
     def labels(self, entry: Entry, audio: Probe, channel: int | None) -> Labels:
-        found = self._from_files(entry, entry.labels, audio)
-        for path, tiers in self._listed[entry]:
-            found += self._if_fitting(path, tiers, audio)
-        if all(tier.origin == "model" for _, _, tier in found):
-            found += self._from_aligner(entry, audio)
-        # The user's tiers come first, so that they keep their names.
-        found.sort(key=lambda item: item[2].origin == "model")
-        user_names = {name for _, name, tier in found if tier.origin != "model"}
-        keys = unique_names(
-            _model_name(name)
-            if tier.origin == "model" and name in user_names
-            else name.strip() or "tier"
-            for _, name, tier in found
-        )
-        labels = Labels()
-        for key, (path, name, tier) in zip(keys, found, strict=True):
-            labels.tiers[key] = _cleaned(tier)
-            if path.suffix.lower() in _WITH_NAMED_TIERS:
-                labels.file_tiers.append(FileTier(path, name, tier, key))
-        merged, labels.speaker_tier = merge_speakers(labels.tiers, entry.path, audio, channel)
-        for name in merged.keys() & labels.tiers.keys():
-            labels.rename(name, unique_names([*labels.tiers, name])[-1])
-        labels.tiers = merged | labels.tiers
-        _give_usual_names(labels)
+        tiers = self._from_files(entry, [*entry.labels, *self._linked[entry]], audio)
+        for path, listed in self._listed[entry]:
+            tiers += self._if_fitting(path, listed, audio)
+        if all(source.tier.origin == "model" for source in tiers):
+            tiers += self._from_aligner(entry, audio)
+        versions = latest_versions(tiers)
+        self._superseded += filter(None, (version.note for version in versions))
+        labels = Labels.of(versions, entry.path, audio, channel)
+        labels.transcript = self._transcript(entry)
         return labels
 
     def notes(self, entries: Iterable[Entry]) -> list[str]:
@@ -109,6 +90,10 @@ class TierReader:
                 f"audio's {audio_rate:,} Hz. They fit at {label_rate:,} Hz, and were read so: "
                 f"{_list_names([path for path, _, _ in self._rescaled])}."
             )
+        if self._superseded:
+            others = len(self._superseded) - 1
+            more = f" The same holds for {counted(others, 'other tier')}." if others else ""
+            notes.append(self._superseded[0] + more)
         if self._aligner_files:
             notes.append(f"Labels were read from beside the corpus: {self._aligner_files[0]}.")
         if unread := self._unread(entries):
@@ -118,20 +103,17 @@ class TierReader:
             )
         return notes
 
-    def _from_aligner(self, entry: Entry, audio: Probe) -> list[tuple[Path, str, Tier]]:
+    def _from_aligner(self, entry: Entry, audio: Probe) -> list[FileTier]:
         """A folder beside the corpus may be another corpus's, so the lengths must agree too."""
         found = []
         for path in self._walk.aligned_labels(entry):
             tiers = self._from_files(entry, [path], audio) if path not in self._used else []
-            end = max((float(tier.ends.max(initial=0)) for _, _, tier in tiers), default=-1)
-            if abs(end - audio.seconds) <= _MAX_ALIGNER_ERROR:
+            if tiers and abs(self._ends[path] - audio.seconds) <= _MAX_ALIGNER_ERROR:
                 found += tiers
                 self._aligner_files.append(path)
         return found
 
-    def _from_files(
-        self, entry: Entry, paths: Sequence[Path], audio: Probe
-    ) -> list[tuple[Path, str, Tier]]:
+    def _from_files(self, entry: Entry, paths: Sequence[Path], audio: Probe) -> list[FileTier]:
         is_timit = timit.speaker_of(entry.path, entry.stem) is not None
         found, rate = [], audio.rate
         for path in paths:  # The phones come before the words, which share their sample rate.
@@ -151,13 +133,11 @@ class TierReader:
                 self._failed(path, error)
                 continue
             if suffix == ".phn" and (is_timit or "h#" in tiers["phones"].labels):
-                tiers = timit.with_folded_phones(tiers)
+                tiers = {TIMIT_PHONES: tiers["phones"]}
             found += self._if_fitting(path, tiers, audio)
         return found
 
-    def _if_fitting(
-        self, path: Path, tiers: Mapping[str, Tier], audio: Probe
-    ) -> list[tuple[Path, str, Tier]]:
+    def _if_fitting(self, path: Path, tiers: Mapping[str, Tier], audio: Probe) -> list[FileTier]:
         try:
             require_fit(path, tiers.values(), audio.seconds)
         except InputError as error:
@@ -165,7 +145,8 @@ class TierReader:
             return []
         if tiers:
             self._used.add(path)
-        return [(path, name, tier) for name, tier in tiers.items()]
+            self._ends[path] = max(float(tier.ends.max(initial=0)) for tier in tiers.values())
+        return [FileTier(path, name, _cleaned(path, tier), name) for name, tier in tiers.items()]
 
     def _read_list(self, path: Path, aliases: Mapping[str, list[tuple[Entry, float]]]) -> None:
         try:
@@ -190,8 +171,37 @@ class TierReader:
         for entry, pieces in parts.items():
             self._listed[entry].append((path, {key: _joined(pieces[key]) for key in pieces}))
 
+    def _transcript(self, entry: Entry) -> str:
+        """The text of a `.lab` or `.txt` file that holds no timed labels, as aligners take it."""
+        for path in entry.labels:
+            if path.suffix.lower() in (".lab", ".txt") and self._is_untimed(path):
+                try:
+                    with reading(path):
+                        text = clean_label(label_text(path))
+                except InputError:  # TIMIT's are read here first, and are not needed.
+                    continue
+                self._used.add(path)
+                is_timit = timit.speaker_of(entry.path, entry.stem) is not None
+                return _SAMPLE_RANGE.sub("", text) if is_timit else text
+        return ""
+
+    def _is_untimed(self, path: Path) -> bool:
+        return path not in self._ends and path not in self._unreadable
+
+    def _linked_elan_files(self) -> dict[Entry, list[Path]]:
+        """ELAN files that are not named after a recording belong to the one that they link to."""
+        named = {path for entry in self._walk.recordings for path in entry.labels}
+        linked: dict[Entry, list[Path]] = defaultdict(list)
+        for path in self._walk.other_files:
+            if path.suffix.lower() == ".eaf" and path not in named:
+                owners = map(self._walk.index.find, linked_media(path))
+                for entry in next(filter(None, owners), []):
+                    linked[entry].append(path)
+        return linked
+
     def _failed(self, path: Path, error: InputError) -> None:
         self._used.add(path)
+        self._unreadable.add(path)
         self.problems.append(Problem(path, str(error)))
 
     def _unread(self, entries: Iterable[Entry]) -> list[Path]:
@@ -206,69 +216,24 @@ class TierReader:
             cuts = [match.start() for match in re.finditer(r"[-_. ]", name)]
             named = [cut for cut in cuts if name[:cut] in stems]
             exact = any(name[cut] == "." for cut in named)
-            orphan = whole and suffix in self._read and suffix != ".txt"
+            orphan = whole and suffix in self._read and suffix not in _NOT_ONLY_LABELS
             if exact or orphan or (named and _UNREAD_LABELS.fullmatch(suffix)):
                 unread.append(path)
         return unread
 
 
-def name_across_corpus(all_labels: Sequence[Labels], tags: Iterable[str]) -> None:
-    """Give the names that depend on the whole corpus.
-
-    The tier of a format without names is called `phones` if it holds phones. A model's tier gives
-    up a name that the user's labels have in any recording, so the two are never mixed.
-    """
-    unnamed = [
-        each
-        for each in all_labels
-        if _is_user_tier(each, "labels") and not _is_user_tier(each, "phones")
-    ]
-    holds_phones = PhoneInventory(
-        label for labels in unnamed for label in labels.tiers["labels"].labels
-    ).are_phones
-    user_names = {name for each in all_labels for name in each.tiers if _is_user_tier(each, name)}
-    user_names |= {*tags, *(["phones"] if holds_phones else [])}
-    for each in all_labels:
-        for name in [
-            name for name in each.tiers if name in user_names and not _is_user_tier(each, name)
-        ]:
-            each.rename(name, unique_names([*each.tiers, _model_name(name)])[-1])
-    for each in unnamed if holds_phones else ():
-        each.rename("labels", "phones")
-
-
-def default_tier(all_labels: Sequence[Labels]) -> str | None:
-    """Phones, else the tier with the most spans. Points and a model's tiers do not count."""
-    counts: Counter[str] = Counter()
-    derived: Counter[str] = Counter()
-    for each in all_labels:
-        for name, tier in each.tiers.items():
-            if tier.origin != "model" and name != "speaker":
-                (derived if tier.derived else counts)[name] += int((tier.ends > tier.starts).sum())
-    counts = derived + counts  # In a tie, a tier for all speakers goes before one speaker's.
-    if counts["phones"]:
-        return "phones"
-    return max(counts, key=counts.__getitem__) if counts else None
-
-
-def _is_user_tier(labels: Labels, name: str) -> bool:
-    return name in labels.tiers and labels.tiers[name].origin != "model"
-
-
-def _model_name(name: str) -> str:
-    return f"{name} (model)"
-
-
-def _cleaned(tier: Tier) -> Tier:
-    """Without empty labels and stray spaces, and with one spelling of each accented letter."""
+def _cleaned(path: Path, tier: Tier) -> Tier:
+    """With the blanks apart, no stray spaces, and one spelling of each accented letter."""
     labels = tuple(map(str.strip, tier.labels))
     if not "".join(labels).isascii():
-        labels = tuple(unicodedata.normalize("NFC", label) for label in labels)
-    if all(labels):
-        return tier if labels == tier.labels else replace(tier, labels=labels)
-    kept = np.array([bool(label) for label in labels])
-    labels = tuple(filter(None, labels))
-    return replace(tier, starts=tier.starts[kept], ends=tier.ends[kept], labels=labels)
+        labels = tuple(map(clean_label, labels))
+    fills_gaps = path.suffix.lower() in _FILLING_GAPS and not tier.points
+    tier = replace(tier, labels=labels, keeps_blanks=not fills_gaps).with_blanks_apart()
+    if not fills_gaps or not tier.blanks:
+        return tier
+    stretches = [(start, end) for start, end in tier.blanks if end > start]
+    meeting = {start for start, _ in stretches} & {end for _, end in stretches}
+    return replace(tier, blanks=tuple((time, time) for time in sorted(meeting)))
 
 
 def _joined(tiers: Sequence[Tier]) -> Tier:
@@ -278,25 +243,6 @@ def _joined(tiers: Sequence[Tier]) -> Tier:
     return replace(
         tiers[0], starts=starts[order], ends=ends, labels=tuple(labels[i] for i in order)
     )
-
-
-def _give_usual_names(labels: Labels) -> None:
-    """Rename the user's `Phone` or `MAU` to `phones`, and likewise for words."""
-
-    def free(name: str) -> None:
-        if name in labels.tiers:
-            labels.rename(name, unique_names([*labels.tiers, _model_name(name)])[-1])
-
-    for usual, others in USUAL_NAMES.items():
-        lowered = {name.lower(): name for name in labels.tiers if _is_user_tier(labels, name)}
-        name = next((lowered[other] for other in others if other in lowered), None)
-        if name and not _is_user_tier(labels, usual):
-            free(usual)
-            labels.rename(name, usual)
-    unnamed = _is_user_tier(labels, "labels") and not _is_user_tier(labels, "phones")
-    if unnamed and (phones := centre_phones(labels.tiers["labels"])):
-        free("phones")
-        labels.tiers = {"phones": phones} | labels.tiers
 
 
 def _list_names(paths: Sequence[Path]) -> str:

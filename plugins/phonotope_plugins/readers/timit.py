@@ -1,10 +1,7 @@
 """TIMIT's conventions."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
-
-from phonotope.plugin import FOLDED_TO_39, Tier
 
 _CORE = """
     mdab0 mwbt0 felc0  mtas1 mwew0 fpas0  mjmp0 mlnt0 fpkt0  mlll0 mtls0 fjlm0
@@ -13,7 +10,6 @@ _CORE = """
 CORE_SPEAKERS = frozenset(_CORE.upper().split())
 """Two men and a woman from each dialect region."""
 
-_FOLDED = FOLDED_TO_39 | {"q": ""}
 # NLTK's sample puts the region in the speaker's folder name.
 _SPEAKER = re.compile(r"(?:dr\d-)?([mf][a-z]{3}\d+)", re.IGNORECASE)
 _REGION = re.compile(r"dr\d", re.IGNORECASE)
@@ -39,10 +35,3 @@ def is_dialect_sentence(stem: str) -> bool:
 
 def in_test_part(path: Path) -> bool:
     return "test" in (name.lower() for name in path.parts[-4:-2])
-
-
-def with_folded_phones(tiers: Mapping[str, Tier]) -> dict[str, Tier]:
-    """Lee and Hon's 39 classes as `phones`, where the glottal stop has an empty label."""
-    full = tiers["phones"]
-    folded = Tier(full.starts, full.ends, tuple(map(_FOLDED.get, full.labels, full.labels)))
-    return {**tiers, "phones": folded, "phones-61": full}

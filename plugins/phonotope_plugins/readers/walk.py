@@ -126,14 +126,14 @@ class Walk:
         self._aligned: dict[Path, dict[str, list[Path]]] = {}
 
     def aligned_labels(self, entry: Entry) -> list[Path]:
-        """A recording's TextGrids in an aligner's output folder beside the corpus."""
+        """A recording's labels in an aligner's output folder beside the corpus."""
         found = []
         for output in self._aligner_folders:
             folder = output.joinpath(*entry.folders)
             if folder not in self._aligned:
                 self._aligned[folder] = defaultdict(list)
                 for name in sorted(self._names(folder)) if folder.is_dir() else ():
-                    if Path(name).suffix.lower() == ".textgrid":
+                    if Path(name).suffix.lower() in (".textgrid", ".csv", ".json"):
                         self._aligned[folder][Path(name).stem.casefold()].append(folder / name)
             found += self._aligned[folder].get(entry.stem.casefold(), [])
         return found

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.base.params import plain
-from phonotope.data.corpus.annotations import with_tiers
-from phonotope.data.corpus.recordings import Tier
+from phonotope.data.corpus.annotations import Annotations, TierRecord
+from phonotope.data.corpus.recordings import Change
 from phonotope.model import stages
 from phonotope.model.model import Model
 from phonotope.model.snapshot import Snapshot
@@ -17,6 +16,7 @@ from phonotope.numerics.lattice import Lattice
 from phonotope.results import Provenance, Scores, Split, VoiceEvidence
 from phonotope.spec import RunSpec
 from phonotope.store import records
+from phonotope.store.manifest import as_json
 from phonotope.store.project import Project, save_project
 from phonotope.store.run import Run
 
@@ -62,10 +62,14 @@ def small_run(name="run", paths=("example:english",), *, steps=3, shape=(2, 3), 
 
 def results_of(run):
     """A project's fields with two datasets and one result of each kind. The run gets the first."""
-    tier = Tier(np.array([0.0, 0.5]), np.array([0.5, 0.75]), ("ə", "=1+1"))
-    options = with_tiers({"test": "core"}, "phones", {"a/take": tier})
+    changes = Change((0.0, 0.5, "a"), (0.0, 0.5, "ə")), Change(None, (0.5, 0.75, "=1+1"))
+    edits = Annotations().with_records({("phones", "a/take"): TierRecord(changes=changes)})
     speech = records.ProjectDataset(
-        name="english", paths=("example:english",), options=options, label="phones"
+        name="english",
+        paths=("example:english",),
+        options={"test": "core"},
+        annotations=edits,
+        label="phones",
     )
     table = records.ProjectDataset(name="vowels", paths=("example:vowels",))
     scores = Scores(
@@ -94,7 +98,7 @@ def results_of(run):
 
 def assert_same_results(project, wanted):
     def texts(kept):
-        return [repr(plain(vars(each))) for each in kept]
+        return [as_json(vars(each)) for each in kept]
 
     for name in wanted.keys() - {"view"}:
         assert texts(getattr(project, name)) == texts(wanted[name])

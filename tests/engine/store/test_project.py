@@ -278,9 +278,9 @@ def test_takes_and_painted_points_travel_with_the_project(tmp_path, monkeypatch)
 
 
 def test_runs_share_their_annotations_and_inventories_in_the_file(tmp_path):
-    options = results_of(small_run())["datasets"][0].options
+    edits = results_of(small_run())["datasets"][0].annotations
     inventory = {f"recording {index}": "digest" for index in range(50)}
-    spec = RunSpec(method="som", paths=("example:english",), options=options, inventory=inventory)
+    spec = RunSpec(method="som", paths=("example:english",), annotations=edits, inventory=inventory)
     runs = [Run(spec=pickle.loads(pickle.dumps(spec)), name=name) for name in "abc"]
     path = saved(tmp_path / "p.phonotope", *runs)
     text = zipfile.ZipFile(path).read("project.json").decode()

@@ -3,7 +3,9 @@
 import zlib
 
 import numpy as np
+import parselmouth
 import soundfile
+from parselmouth.praat import call
 
 from phonotope.data.sources import open_source
 
@@ -45,12 +47,29 @@ def spans(tier):
     return [(*pair, label) for pair, label in zip(times, tier.labels, strict=True)]
 
 
+def as_praat_reads(path):
+    """The name and the intervals or points of each tier."""
+    grid, tiers = parselmouth.read(str(path)), []
+    for number in range(1, call(grid, "Get number of tiers") + 1):
+        if call(grid, "Is interval tier", number):
+            noun, queries = "interval", ("start time", "end time", "label")
+        else:
+            noun, queries = "point", ("time", "label")
+        items = [
+            tuple(call(grid, f"Get {query} of {noun}", number, item) for query in queries)
+            for item in range(1, call(grid, f"Get number of {noun}s", number) + 1)
+        ]
+        tiers.append((call(grid, "Get tier name", number), items))
+    return tiers
+
+
 def opened(*paths, label=None, **options):
     return open_source(paths, options, label=label)
 
 
 ELAN = """<?xml version="1.0" encoding="UTF-8"?>
-<ANNOTATION_DOCUMENT AUTHOR="" DATE="2020-01-01T00:00:00Z" FORMAT="3.0" VERSION="3.0">
+<ANNOTATION_DOCUMENT AUTHOR="" DATE="2020-01-01T00:00:00Z" FORMAT="3.0" VERSION="3.0"
+ xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:noNamespaceSchemaLocation="EAFv3.0.xsd">
 <HEADER TIME_UNITS="milliseconds"/>
 <TIME_ORDER>
 <TIME_SLOT TIME_SLOT_ID="ts1" TIME_VALUE="0"/><TIME_SLOT TIME_SLOT_ID="ts2"/>

@@ -8,11 +8,22 @@ from parselmouth.praat import call
 
 import phonotope
 from phonotope.base.outputs import OutputExistsError
-from phonotope.data.corpus.annotations import with_tiers
+from phonotope.data.corpus.annotations import Annotations
+from phonotope.data.corpus.editing import with_edited_tiers, with_model_tiers
+from phonotope.data.corpus.overlay import annotated
 from phonotope.data.corpus.recordings import Tier
 from phonotope.store.tier_export import export_tiers
 from tests.helpers import cli, refusal
-from tests.plugins.readers.samples import AIUA, ELAN, lines, opened, spans, textgrid, write
+from tests.plugins.readers.samples import (
+    AIUA,
+    ELAN,
+    as_praat_reads,
+    lines,
+    opened,
+    spans,
+    textgrid,
+    write,
+)
 
 USER_TIERS = {
     "Phone": [(0.0, 0.123456789, " ʃ"), (0.123456789, 1.0, ""), (1.0, 1.5, ""), (1.5, 2.0, "<&>")],
@@ -28,22 +39,9 @@ def tier(marks):
 
 
 def edited(folder):
-    options = with_tiers({}, "notes", {"a": tier([(0.5, 1.0, 'say "=1+1"')])})
-    return opened(folder, **with_tiers(options, "guess", {"a": tier(AIUA)}, "model"))
-
-
-def as_praat_reads(path):
-    grid, tiers = parselmouth.read(str(path)), {}
-    for number in range(1, call(grid, "Get number of tiers") + 1):
-        if call(grid, "Is interval tier", number):
-            noun, queries = "interval", ("start time", "end time", "label")
-        else:
-            noun, queries = "point", ("time", "label")
-        tiers[call(grid, "Get tier name", number)] = [
-            tuple(call(grid, f"Get {query} of {noun}", number, item) for query in queries)
-            for item in range(1, call(grid, f"Get number of {noun}s", number) + 1)
-        ]
-    return tiers
+    files, notes = opened(folder), tier([(0.5, 1.0, 'say "=1+1"')])
+    edits = with_edited_tiers(Annotations(), files, "notes", {"a": notes})
+    return annotated(files, with_model_tiers(edits, files, "guess", {"a": tier(AIUA)}))
 
 
 @pytest.fixture
@@ -54,7 +52,7 @@ def folder(tmp_path):
 
 def test_praat_reads_the_edits_and_the_other_tiers_unchanged(folder, tmp_path):
     (path,) = export_tiers(edited(folder), tmp_path / "out")
-    found = as_praat_reads(path)
+    found = dict(as_praat_reads(path))
     assert "guess" in found.pop("model-labelled")[0][2]
     notes = [(0, 0.5, ""), (0.5, 1, 'say "=1+1"'), (1, 2, "")]
     assert list(found.items()) == list((USER_TIERS | {"notes": notes, "guess": AIUA}).items())
@@ -64,7 +62,7 @@ def test_pympi_reads_the_same_times_and_labels(folder, tmp_path):
     (path,) = export_tiers(edited(folder), tmp_path / "out", ".eaf")
     document = pympi.Elan.Eaf(str(path))
     assert {name: document.get_annotation_data_for_tier(name) for name in document.tiers} == {
-        "Phone": [(0, 123, " ʃ"), (1500, 2000, "<&>")],
+        "Phone": [(0, 123, "ʃ"), (1500, 2000, "<&>")],
         "tones": [(250, 251, "H*"), (1750, 1751, "")],
         "no points yet": [],
         "notes": [(500, 1000, 'say "=1+1"')],
@@ -87,7 +85,7 @@ def test_overlapping_labels_keep_their_times(tmp_path):
     write(tmp_path / "a.wav")
     write(tmp_path / "a.txt", "0\t1.2\tone\n1\t2\ttwo\n1.5\t1.5\tclick\n")
     (path,) = export_tiers(opened(tmp_path), tmp_path / "out")
-    found = [item for items in as_praat_reads(path).values() for item in items if item[-1]]
+    found = [item for items in dict(as_praat_reads(path)).values() for item in items if item[-1]]
     assert found == [(0, 1.2, "one"), (1, 2, "two"), (1.5, "click")]
 
 
@@ -100,8 +98,9 @@ def test_the_user_s_file_is_not_replaced_unasked(folder):
 @pytest.mark.parametrize("form", ["text", "short text", "binary", "chronological text"])
 def test_a_model_s_tier_stays_marked_when_praat_saves_it(tmp_path, form):
     write(tmp_path / "a.wav")
-    options = with_tiers({}, "phones", {"a": tier([(0, 2, "x")])}, "model")
-    (path,) = export_tiers(opened(tmp_path, **options), tmp_path)
+    files = opened(tmp_path)
+    added = with_model_tiers(Annotations(), files, "phones", {"a": tier([(0, 2, "x")])})
+    (path,) = export_tiers(annotated(files, added), tmp_path)
     call(parselmouth.read(str(path)), f"Save as {form} file", str(path))
     corpus = opened(tmp_path)
     assert (corpus.label, corpus.label_choices, corpus.model_labels) == (

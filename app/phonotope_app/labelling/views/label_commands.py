@@ -6,11 +6,9 @@ from pathlib import Path
 from psygnal import Signal
 from PySide6.QtWidgets import QWidget
 
-from phonotope.jobs.job import Job
-from phonotope.results import counted, first_names
-from phonotope_app.labelling import labelling_server
 from phonotope_app.labelling.asking import Asking
 from phonotope_app.labelling.finding import Doubts, Similar
+from phonotope_app.labelling.label_export import export_labels
 from phonotope_app.labelling.labelling import Labelling
 from phonotope_app.labelling.naming import Naming
 from phonotope_app.labelling.views.name_panel import NamePanel
@@ -125,30 +123,10 @@ class LabelCommands:
         self.name_panel.field.selectAll()
 
     def _export(self, suffix: str) -> None:
-        if folder := ask_open_path(self._parent, True):
-            write = partial(self._write, Path(folder), suffix)
+        folder = ask_open_path(self._parent, True)
+        if folder:
+            write = partial(export_labels, self._workspace, Path(folder), suffix, self._agrees)
             self.asking.when_spread(partial(self.naming.when_labelled, write))
 
-    def _write(self, folder: Path, suffix: str) -> None:
-        workspace = self._workspace
-        call = labelling_server.export, workspace.data.paths, workspace.data.options, folder, suffix
-
-        def start(*, overwrite: bool) -> None:
-            workspace.run_job(Job("Exporting the labels", *call, overwrite), done)
-
-        def done(outcome: tuple[int, list[Path]]) -> None:
-            written, protected = outcome
-            if not protected:
-                workspace.messages.confirm(f"Saved {counted(written, 'label file')} in {folder}.")
-            elif self._may_replace(folder, protected):
-                start(overwrite=True)
-
-        start(overwrite=False)
-
-    def _may_replace(self, folder: Path, protected: list[Path]) -> bool:
-        question = (
-            f"{folder} already has {counted(len(protected), 'label file')} that Phonotope did not "
-            f"write, or that you have edited since: {first_names([p.name for p in protected])}. "
-            "Replace them?"
-        )
+    def _agrees(self, question: str) -> bool:
         return ask(self._parent, question, Button.Yes | Button.No, Button.No) == Button.Yes

@@ -155,6 +155,7 @@ class RowsView(QWidget):
         for signal in (runs.timeline.moved, runs.selection_changed, runs.chosen):
             signal.connect(self.refresh)
         workspace.data.changed.connect(self._data_changed)
+        workspace.data.annotations_changed.connect(self._data_changed)
 
     def _make_table(self) -> QTableView:
         table = given(_Table(), accessibleName="Rows", showGrid=False, wordWrap=False)
@@ -197,7 +198,7 @@ class RowsView(QWidget):
                 None, Page(summary="Train a run, or make each row a segment or a recording.")
             )
             return
-        edits = Edits.since(context.spec.options, workspace.data.options)
+        edits = Edits.since(context.spec.annotations, workspace.data.annotations)
         self.query = replace(self.query, edits=edits)
         wanted = context.key, state.selection, state.final, id(state.snapshot), self.query
         if wanted != self._requested_key:

@@ -1,183 +1,188 @@
-"""Labels made in Phonotope, as layers over the user's label files.
+"""What the user and the models have added to a dataset's label files, as a project keeps it.
 
-A dataset's layers are the reader option `annotations`, a list of JSON values, oldest first. An
-edit gives a new list and never changes the old one. A run therefore keeps the labels that it
-used, undoing is going back to the earlier list, and the user's files are not touched.
+The label files stay the document. For a tier that they hold, only the changes to single intervals
+are kept. `editing` makes new annotations, `overlay` lays them over a corpus, and
+`store.tier_export` writes them into the files.
 """
 
 import hashlib
 import json
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
 
 import msgspec
-import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
-from phonotope.data.corpus.anchors import anchored
-from phonotope.data.corpus.corrections import without_sounds
-from phonotope.data.corpus.recordings import Corpus, Recording, Tier
+from phonotope.data.corpus.recordings import Change, Span, Tier
 from phonotope.errors import InputError
-
-OPTION = "annotations"
-
-Origin = Literal["edit", "model", "generated"]
-"""The last two are model-labelled. A generated layer holds none of the user's work: it is replaced
-whole whenever the answers or names that it comes from change."""
+from phonotope.phonetics.token_correction import TokenCorrection
 
 
-class Layer(msgspec.Struct, frozen=True):
-    """One tier of some recordings. In those, it takes the place of any tier of that name."""
+class CorrectedToken(Struct, frozen=True):
+    """A correction to the measurements of the interval that has these times, in seconds."""
+
+    start: float
+    end: float
+    correction: TokenCorrection
+
+
+class TierRecord(Struct, frozen=True, omit_defaults=True):
+    """All that is kept of one tier in one recording."""
+
+    sound: str = ""
+    """Identifies the sound on which the labels were made; see `anchors`."""
+    changes: tuple[Change, ...] = ()
+    """The user's edits to `spans`, or else to the tier in the label file."""
+    spans: tuple[Span, ...] | None = None
+    """The whole tier, if it was made in Phonotope and not read from a file."""
+    by_model: bool = False
+    """Whether a model made `spans`. Only projects of format version 2 keep others whole."""
+    speaker: str = ""
+    """Whose speech `spans` label."""
+    replaces: str | None = None
+    """The `tier_digest` of this tier in the label files at the time when `spans` were made."""
+    checked: bool = False
+    """The user vouches for this tier, although a model made it."""
+    placed_boundaries: tuple[float, ...] = ()
+    """The times at which the user has put a boundary into a model's tier."""
+    corrections: tuple[CorrectedToken, ...] = ()
+
+    @property
+    def holds_work(self) -> bool:
+        """Whether anything would be lost without it."""
+        return bool(self.changes or self.spans or self.checked or self.corrections)
+
+
+class Layer(Struct, frozen=True, dict=True):
+    """The records of one tier, by the recording's name. A project stores each layer once."""
 
     tier: str
-    origin: Origin
-    recordings: dict[str, list[tuple[float, float, str]]]
-    """By the recording's name, its intervals as (start, end, label) in seconds."""
-    version: int = 1
-    """Counts the changes to this layer."""
-    anchors: dict[str, tuple[str, str]] = {}
-    """By the recording's name, digests of its file and of this tier in its label files."""
+    recordings: dict[str, TierRecord]
+    generated: bool = False
+    """A generated layer holds none of the user's work. A model makes it again, whole, whenever
+    the answers or the names that it comes from change."""
 
+    @classmethod
+    def of_generated(cls, name: str, tiers: Mapping[str, Tier]) -> "Layer":
+        """A generated layer from a model's tiers, by the recording's name."""
+        records = {
+            recording: TierRecord(spans=tuple(tier.spans()), by_model=True)
+            for recording, tier in tiers.items()
+        }
+        return cls(name, records, generated=True)
 
-def layers_of(options: Mapping[str, Any]) -> list[Layer]:
-    try:
-        return msgspec.convert(options.get(OPTION) or [], list[Layer])
-    except msgspec.ValidationError as error:
-        raise InputError(f"The annotations are damaged: {error}.") from error
-
-
-def with_tiers(
-    options: Mapping[str, Any], name: str, tiers: Mapping[str, Tier], origin: Origin = "edit"
-) -> dict[str, Any]:
-    """New reader options in which the tier `name` of some recordings is as in `tiers`.
-
-    `tiers` is by the recording's name. The other recordings keep that tier as it was.
-    """
-    intervals, layers, version, anchors = _intervals(tiers), [], 1, {}
-    for layer in options.get(OPTION) or ():
-        if layer["tier"] != name or layer["origin"] == "generated":
-            layers.append(layer)
-        elif layer["origin"] == origin:
-            intervals, version = layer["recordings"] | intervals, layer["version"] + 1
-            anchors = layer.get("anchors", {})
-        elif kept := {key: spans for key, spans in layer["recordings"].items() if key not in tiers}:
-            layers.append(layer | {"recordings": kept})
-    layers.append(msgspec.structs.asdict(Layer(name, origin, intervals, version, anchors)))
-    return {**options, OPTION: layers}
-
-
-def with_generated(options: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
-    """New reader options in which a layer from `generated_layer` replaces that tier's last one.
-
-    It lies under the other layers, so a recording that the user has corrected stays corrected.
-    """
-    others = (
-        each
-        for each in options.get(OPTION) or ()
-        if (each["tier"], each["origin"]) != (layer["tier"], "generated")
-    )
-    return {**options, OPTION: [layer, *others] if layer["recordings"] else list(others)}
-
-
-def generated_layer(name: str, tiers: Mapping[str, Tier]) -> dict[str, Any]:
-    """A model's tiers, by the recording's name, as a layer. With no tiers it removes the last."""
-    return msgspec.structs.asdict(Layer(name, "generated", _intervals(tiers)))
-
-
-def without_tier(options: Mapping[str, Any], name: str) -> dict[str, Any]:
-    """New reader options without the layers of a tier, which is then as the files have it."""
-    return {**options, OPTION: [each for each in options.get(OPTION) or () if each["tier"] != name]}
-
-
-def without_layers(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that say how to read the files."""
-    return {key: value for key, value in options.items() if key != OPTION}
-
-
-def digest(options: Mapping[str, Any]) -> str:
-    """Differs whenever the options do, apart from their anchors. It is quick with large layers."""
-    plain = without_sounds(without_layers(options))
-    found = hashlib.sha256(json.dumps(plain, sort_keys=True).encode())
-    for layer in options.get(OPTION) or ():
+    @cached_property
+    def digest(self) -> str:
+        """Differs whenever the labels do. It does not depend on what ties them to the sound."""
         # A file's name need not be valid Unicode, which only the slower encoder accepts.
-        found.update(json.dumps([layer["tier"], layer["origin"], *layer["recordings"]]).encode())
-        found.update(msgspec.json.encode(list(layer["recordings"].values())))
-    return found.hexdigest()[:16]
+        names = json.dumps([self.tier, self.generated, *self.recordings])
+        records = [replace(record, sound="", replaces=None) for record in self.recordings.values()]
+        return hashlib.sha256(names.encode() + msgspec.json.encode(records)).hexdigest()
 
 
-def annotated(corpus: Corpus, options: Mapping[str, Any]) -> Corpus:
-    """The corpus with its layers on top.
+class Annotations(Struct, frozen=True):
+    """A dataset's edits and model-labelled tiers.
 
-    If the files give no label, it is the first edited tier of which no part is a model's.
+    It is never changed in place. A run therefore keeps the labels that it was trained on, whatever
+    is edited later. For example:
+
+        annotations = with_edited_tiers(Annotations(), files, "phones", {"take": tier})
+        corpus = annotated(files, annotations)
     """
-    if not layers_of(options):  # This also checks them.
-        return corpus
-    layers = [_layer(each) for each in anchored(options[OPTION], corpus)]
-    return _with_label(corpus.only(_annotated(each, layers) for each in corpus.recordings), layers)
+
+    layers: tuple[Layer, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.layers)
+
+    @property
+    def digest(self) -> str:
+        """Differs whenever the labels do."""
+        digests = " ".join(layer.digest for layer in self.layers)
+        return hashlib.sha256(digests.encode()).hexdigest()[:16]
+
+    @property
+    def tier_names(self) -> list[str]:
+        return list(dict.fromkeys(layer.tier for layer in self.layers))
+
+    @property
+    def generated_names(self) -> set[str]:
+        return {layer.tier for layer in self.layers if layer.generated}
+
+    def records(self) -> Iterator[tuple[str, str, TierRecord]]:
+        """(tier, recording, record) for all that is not generated."""
+        for layer in self.without_generated().layers:
+            for recording, record in layer.recordings.items():
+                yield layer.tier, recording, record
+
+    def record(self, tier: str, recording: str) -> TierRecord | None:
+        """The record that is in force. One that the user has edited hides a generated one."""
+        for layer in sorted(self.layers, key=lambda layer: layer.generated):
+            if layer.tier == tier and recording in layer.recordings:
+                return layer.recordings[recording]
+        return None
+
+    def with_records(self, records: Mapping[tuple[str, str], TierRecord | None]) -> "Annotations":
+        """With these records, by (tier, recording). None removes a record."""
+        by_tier: dict[str, dict[str, TierRecord | None]] = {}
+        for (tier, recording), record in records.items():
+            by_tier.setdefault(tier, {})[recording] = record
+        layers = list(self.layers)
+        existing = {layer.tier for layer in layers if not layer.generated}
+        layers += [Layer(tier, {}) for tier in by_tier if tier not in existing]
+        for index, layer in enumerate(layers):
+            if not layer.generated and layer.tier in by_tier:
+                combined = {**layer.recordings, **by_tier[layer.tier]}
+                kept = {name: record for name, record in combined.items() if record is not None}
+                layers[index] = Layer(layer.tier, kept)
+        return Annotations(tuple(layer for layer in layers if layer.recordings))
+
+    def with_generated(self, generated: Layer) -> "Annotations":
+        """With this layer in place of its tier's last generated one. An empty one removes that."""
+        others = [
+            layer for layer in self.layers if not (layer.generated and layer.tier == generated.tier)
+        ]
+        if not generated.recordings:
+            return Annotations(tuple(others))
+        return Annotations((generated, *others))
+
+    def without_generated(self) -> "Annotations":
+        return Annotations(tuple(layer for layer in self.layers if not layer.generated))
+
+    def only_generated(self) -> "Annotations":
+        return Annotations(tuple(layer for layer in self.layers if layer.generated))
+
+    def without_tiers(self, *names: str) -> "Annotations":
+        """These tiers are then as the label files have them, or gone."""
+        return Annotations(tuple(layer for layer in self.layers if layer.tier not in names))
+
+    def with_recordings_renamed(self, new_name: Callable[[str], str]) -> "Annotations":
+        layers = []
+        for layer in self.layers:
+            records = {new_name(name): record for name, record in layer.recordings.items()}
+            layers.append(Layer(layer.tier, records, layer.generated))
+        return Annotations(tuple(layers))
+
+    def to_json(self) -> list[Any]:
+        layers: list[Any] = msgspec.to_builtins(list(self.layers))
+        return layers
+
+    @classmethod
+    def from_json(cls, layers: Any) -> "Annotations":
+        try:
+            return cls(msgspec.convert(layers, tuple[Layer, ...]))
+        except msgspec.ValidationError as error:
+            raise InputError(f"The annotations are damaged: {error}.") from error
 
 
-def reannotated(
-    files: Corpus, earlier: Corpus, old: Mapping[str, Any], new: Mapping[str, Any]
-) -> Corpus:
-    """`annotated(files, new)`, from `earlier`, which is `annotated(files, old)`.
-
-    The layers of both are anchored. A tier whose layers are the same stays the same object.
-    """
-    before, after = (_layer_entries(options) for options in (old, new))
-    changed = defaultdict(set)
-    for name, tier, *_ in before ^ after:
-        changed[name].add(tier)
-    layers, recordings = [_layer(each) for each in new.get(OPTION) or ()], []
-    for spans, kept in zip(files.recordings, earlier.recordings, strict=True):
-        if names := changed.get(spans.name):
-            same = {name: tier for name, tier in kept.tiers.items() if name not in names}
-            base = replace(spans, tiers={**spans.tiers, **same})
-            recordings.append(_annotated(base, [each for each in layers if each.tier in names]))
-        else:
-            recordings.append(kept)
-    return _with_label(files.only(recordings), layers)
+NO_ANNOTATIONS = Annotations()
 
 
-def _layer(checked: Mapping[str, Any]) -> Layer:
-    return Layer(checked["tier"], checked["origin"], checked["recordings"])
-
-
-def _layer_entries(options: Mapping[str, Any]) -> set[tuple[str, str, str, int]]:
-    """A list of intervals is never changed, so its identity stands for its content."""
-    return {
-        (name, layer["tier"], layer["origin"], id(intervals))
-        for layer in options.get(OPTION) or ()
-        for name, intervals in layer["recordings"].items()
-    }
-
-
-def _annotated(recording: Recording, layers: Sequence[Layer]) -> Recording:
-    tiers = {
-        layer.tier: _tier(layer.recordings[recording.name], layer.origin)
-        for layer in layers
-        if recording.name in layer.recordings
-    }
-    return replace(recording, tiers={**recording.tiers, **tiers})
-
-
-def _with_label(corpus: Corpus, layers: Sequence[Layer]) -> Corpus:
-    if corpus.label is not None:
-        return corpus
-    by_model = corpus.model_labels
-    edited = (each.tier for each in layers if each.origin == "edit" and each.tier not in by_model)
-    return replace(corpus, label=next(edited, None))
-
-
-def _intervals(tiers: Mapping[str, Tier]) -> dict[str, list[tuple[float, float, str]]]:
-    return {
-        recording: list(zip(tier.starts.tolist(), tier.ends.tolist(), tier.labels, strict=True))
-        for recording, tier in tiers.items()
-    }
-
-
-def _tier(intervals: list[tuple[float, float, str]], origin: Origin) -> Tier:
-    ordered = sorted(map(tuple, intervals))
-    starts, ends, labels = zip(*ordered, strict=True) if intervals else ((), (), ())
-    times = np.array(starts, dtype=float), np.array(ends, dtype=float)
-    return Tier(*times, labels, "edit" if origin == "edit" else "model")
+def tier_digest(tier: Tier | None) -> str:
+    """Differs whenever a tier's labelled intervals do; empty for no tier."""
+    if tier is None:
+        return ""
+    content = tier.starts.tobytes() + tier.ends.tobytes() + repr(tier.labels).encode()
+    return hashlib.sha256(content).hexdigest()[:12]

@@ -4,6 +4,8 @@ They are the reader option `recordings`, by each recording's name. An entry's `s
 sound had that name, so that a recording which is renamed stays held out.
 """
 
+import hashlib
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -53,7 +55,13 @@ def with_corrections(
     return anchored({**options, OPTION: known} if known else options, corpus)
 
 
-def without_sounds(options: Mapping[str, Any]) -> dict[str, Any]:
+def options_digest(options: Mapping[str, Any]) -> str:
+    """Differs whenever the options that the user gave do."""
+    text = json.dumps(_without_sounds(options), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _without_sounds(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options as the user gave them."""
     if not (given := _checked(options)):
         return dict(options)

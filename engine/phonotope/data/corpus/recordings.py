@@ -186,6 +186,10 @@ class Recording:
     """Left out of supervised training and scores, as TIMIT's SA sentences are."""
     tiers: Mapping[str, Tier] = field(default_factory=dict)
     file_tiers: tuple[FileTier, ...] = ()
+    tiers_as_read: Mapping[str, Tier] | None = None
+    """`tiers` without the dataset's annotations, if any have been laid over them."""
+    transcript: str = ""
+    """What is said in it, from a `.lab` or `.txt` file beside it that has no times."""
     tiers_by_speaker: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """The name of each speaker's tier of each kind, such as {"Ann": {"phones": "Ann - phones"}}."""
     tags: Mapping[str, str] = field(default_factory=dict)

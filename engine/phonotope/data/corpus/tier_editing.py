@@ -4,35 +4,33 @@ The functions take a tier without gaps, from `filled`, so that every time lies i
 """
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from phonotope.base.arrays import Floats
-from phonotope.data.corpus.recordings import Tier
+from phonotope.data.corpus.recordings import Span, Tier
 
 MIN_INTERVAL_SECONDS = 0.001
 _SAME_TIME = 1e-6
 
-Interval = tuple[float, float, str]
-
 
 def filled(tier: Tier, duration: float) -> Tier:
-    """The tier with an unlabelled interval in each gap between 0 and `duration`."""
+    """The tier with its blanks, and an unlabelled interval in each gap between 0 and `duration`."""
+    blanks = [(start, end, "") for start, end in tier.blanks if end > start or tier.points]
+    divisions = np.array([start for start, end in tier.blanks if end == start])
+    if tier.blanks:
+        tier = _replaced(replace(tier, blanks=()), [], blanks)
     reached = np.maximum.accumulate(np.append(0.0, tier.ends))
     following = np.append(tier.starts, duration)
-    gaps = np.flatnonzero(following - reached > _SAME_TIME)
-    if not len(gaps):
-        return tier
-    return _replaced(tier, [], [(reached[gap], following[gap], "") for gap in gaps])
-
-
-def unfilled(tier: Tier) -> Tier:
-    """Without the unlabelled intervals that `filled` gives back, which leaves gaps as files do."""
-    labelled = np.array([*map(bool, tier.labels), True])
-    # Only a boundary between two unlabelled intervals needs one of them to hold it.
-    needed = labelled[:-1] | ~labelled[1:]
-    labels = tuple(label for label, keep in zip(tier.labels, needed, strict=True) if keep)
-    return replace(tier, starts=tier.starts[needed], ends=tier.ends[needed], labels=labels)
+    gaps = []
+    for gap in np.flatnonzero(following - reached > _SAME_TIME):
+        start, end = reached[gap], following[gap]
+        within = slice(np.searchsorted(divisions, start, "right"), np.searchsorted(divisions, end))
+        gaps += [(left, right, "") for left, right in pairwise([start, *divisions[within], end])]
+    # A boundary beyond the recording's end cannot be shown, but an edit must not remove it.
+    unseen = divisions[divisions >= max(duration, reached[-1])].tolist()
+    return replace(_replaced(tier, [], gaps), blanks=tuple((time, time) for time in unseen))
 
 
 def boundaries(tier: Tier) -> Floats:
@@ -67,13 +65,22 @@ def with_boundary(tier: Tier, time: float) -> Tier:
 
 
 def without_boundary(tier: Tier, time: float) -> Tier:
-    """Merge the two intervals that meet at `time`, and join their labels if they differ."""
+    """Merge the two intervals that meet at `time`, and join their labels if they differ.
+
+    In a tier of points, remove the point.
+    """
     left = np.flatnonzero(np.abs(tier.ends - time) <= _SAME_TIME)
     right = np.flatnonzero(np.abs(tier.starts - time) <= _SAME_TIME)
-    if not len(left) or not len(right) or (first := left[0]) == (second := right[-1]):
+    if not len(left) or not len(right):
+        return tier
+    first, second = left[0], right[-1]
+    start, end = tier.starts[first], tier.ends[second]
+    if tier.points:
+        return _replaced(tier, [*left, *right], [(start, end, "")] if end > start else [])
+    if first == second:
         return tier
     label = "".join(dict.fromkeys([tier.labels[first], tier.labels[second]]))
-    return _replaced(tier, [first, second], [(tier.starts[first], tier.ends[second], label)])
+    return _replaced(tier, [first, second], [(start, end, label)])
 
 
 def reachable_time(tier: Tier, boundary: float, wanted: float) -> float:
@@ -93,11 +100,14 @@ def with_boundary_moved(tier: Tier, boundary: float, wanted: float) -> Tier:
     return replace(tier, starts=starts, ends=ends)
 
 
-def _replaced(tier: Tier, removed: list[int], added: list[Interval]) -> Tier:
-    kept = np.delete(np.arange(len(tier)), removed)
-    new_starts, new_ends, new_labels = zip(*added, strict=True)
-    starts, ends = np.append(tier.starts[kept], new_starts), np.append(tier.ends[kept], new_ends)
-    labels = [*(tier.labels[index] for index in kept.tolist()), *new_labels]
-    order = np.lexsort((ends, starts))
-    ordered = tuple(labels[index] for index in order.tolist())
-    return replace(tier, starts=starts[order], ends=ends[order], labels=ordered)
+def _replaced(tier: Tier, removed: list[int], added: list[Span]) -> Tier:
+    """The speakers and corrections of the spans that stay are kept."""
+    kept, new = tier.take(np.delete(np.arange(len(tier)), removed)), Tier.of_spans(added)
+    combined = replace(
+        kept,
+        starts=np.append(kept.starts, new.starts),
+        ends=np.append(kept.ends, new.ends),
+        labels=kept.labels + new.labels,
+        speakers=kept.speakers + ("",) * len(new) if kept.speakers else (),
+    )
+    return combined.take(np.lexsort((combined.ends, combined.starts)))

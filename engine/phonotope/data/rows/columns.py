@@ -1,6 +1,6 @@
 """The named columns of rows of speech: tiers, whole-recording labels, speakers and attributes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -52,10 +52,16 @@ def recordings_as_rows(corpus: Corpus, label: str | None = None) -> Dataset:
     )
 
 
-def speech_columns(corpus: Corpus, first_rows: Ints, times: Floats) -> LazyColumns:
+def speech_columns(
+    corpus: Corpus,
+    first_rows: Ints,
+    times: Floats,
+    own: Mapping[str, Callable[[], Column]] | None = None,
+) -> LazyColumns:
     """A row takes the label of the interval that holds its centre, or else its recording's.
 
     Recording i has the rows from `first_rows[i]` up to the next, and `times` are their centres.
+    `own` makes further columns, or others in place of these.
     """
     recordings = corpus.recordings
 
@@ -84,7 +90,7 @@ def speech_columns(corpus: Corpus, first_rows: Ints, times: Floats) -> LazyColum
     }
     if "phones" in makers:
         makers.setdefault(BROAD_CLASS, broad_classes)
-    columns = LazyColumns(makers)
+    columns = LazyColumns({**makers, **(own or {})})
     return columns
 
 

@@ -27,11 +27,11 @@ from phonotope.data.rows.dataset import Column
 from phonotope.data.rows.extraction import CachedFrames
 from phonotope.data.rows.normalisation import Normaliser, merged_moments, moments
 from phonotope.data.rows.scope import Scope, within_scope
+from phonotope.data.rows.segment_columns import segment_columns
 from phonotope.data.rows.segments import (
     require_segments,
     segment_tier,
     segments_of,
-    with_neighbours,
 )
 from phonotope.data.rows.settings import RowSettings
 from phonotope.data.rows.stream import (
@@ -100,13 +100,14 @@ class RecordingRows:
         alone = Corpus(
             root=Path(), recordings=(self.recording,), speaker_attributes=self.attributes
         )
-        columns = speech_columns(alone, np.array([0, len(times)]), times)
+        if self.settings.per == "segment":
+            assert self.settings.tier is not None and self.intervals is not None
+            columns = segment_columns(alone, self.settings.tier, [self.intervals])
+        else:
+            columns = speech_columns(alone, np.array([0, len(times)]), times)
         if self.broad_classes and "phones" in columns:
             phones = columns["phones"]
             columns = columns.extended({BROAD_CLASS: lambda: phones.renamed(self.broad_classes)})
-        if self.settings.per == "segment":
-            assert self.settings.tier is not None and self.intervals is not None
-            columns = with_neighbours(columns, self.settings.tier, [self.intervals])
         return columns
 
     @property

@@ -9,8 +9,9 @@ from phonotope.base.memory import require_memory
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.data.corpus.take_labels import read_take_labels
 from phonotope.data.rows.columns import SPEAKER, speech_columns
-from phonotope.data.rows.dataset import Column, Dataset, LazyColumns
+from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.rows.matrices import release
+from phonotope.data.rows.segment_columns import segment_columns
 from phonotope.data.rows.settings import RowSettings
 from phonotope.data.rows.stream import rows_of_frames
 from phonotope.errors import InputError
@@ -48,11 +49,9 @@ def segments_of(recording: Recording, tier: str | None) -> Tier:
         take = read_take_labels(recording.path)
         start, end = (take and take.speech) or (0.0, recording.seconds)
         return Tier(np.array([start]), np.array([end]), ("",))
-    spans = recording.tiers.get(tier) or Tier(np.empty(0), np.empty(0), ())
-    kept = np.array([*map(bool, spans.labels)], dtype=bool)
-    kept &= (spans.ends > spans.starts) & (spans.starts < recording.seconds)
-    labels = tuple(label for label, keep in zip(spans.labels, kept, strict=True) if keep)
-    return Tier(spans.starts[kept], spans.ends[kept], labels)
+    spans = recording.tiers.get(tier, Tier.of_spans(())).with_blanks_apart()
+    has_sound = (spans.ends > spans.starts) & (spans.starts < recording.seconds)
+    return spans if has_sound.all() else spans.take(np.flatnonzero(has_sound))
 
 
 def require_segments(segments: Iterable[Tier], tier: str | None) -> None:
@@ -84,9 +83,10 @@ def pooled(data: Dataset, settings: RowSettings) -> Dataset:
     starts = np.concatenate([spans.starts for spans in intervals])
     ends = np.concatenate([spans.ends for spans in intervals])
     codes = np.arange(len(recordings), dtype=np.int32).repeat(counts)
-    columns = speech_columns(data.corpus, first_rows, (starts + ends) / 2)
-    if tier is not None:
-        columns = with_neighbours(columns, tier, intervals)
+    if tier is None:
+        columns = speech_columns(data.corpus, first_rows, (starts + ends) / 2)
+    else:
+        columns = segment_columns(data.corpus, tier, intervals)
     test, excluded = np.array([(one.test, one.excluded) for one in recordings]).T
     return replace(
         data,
@@ -102,16 +102,3 @@ def pooled(data: Dataset, settings: RowSettings) -> Dataset:
         time=(starts + ends) / 2,
         duration=ends - starts,
     )
-
-
-def with_neighbours(columns: LazyColumns, tier: str, intervals: list[Tier]) -> LazyColumns:
-    """Adds the labels before and after each segment. Overlapping ones keep their own labels."""
-
-    def shifted(step: int) -> Column:
-        padded = (("", *spans.labels, "") for spans in intervals)
-        return Column.of(
-            label for labels in padded for label in labels[1 + step : len(labels) - 1 + step]
-        )
-
-    added = {tier: lambda: shifted(0), "previous": lambda: shifted(-1), "next": lambda: shifted(1)}
-    return columns.extended(added)

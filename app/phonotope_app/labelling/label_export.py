@@ -1,0 +1,109 @@
+"""Exports the current dataset's labels, after the questions that the user's files call for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from phonotope.data.corpus.settling import conflicts_in, settled
+from phonotope.jobs.control import Control
+from phonotope.jobs.job import Job
+from phonotope.results import counted, first_names
+from phonotope.store.records import ProjectDataset
+from phonotope_app.state.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class ExportOutcome:
+    """What an export did, or why it wrote nothing."""
+
+    has_conflicts: bool = False
+    question: str = ""
+    """To be answered with yes before the user's files change."""
+    written: int = 0
+    changed_dataset: bool = False
+    """Whether the dataset will read any of the files that were written."""
+    note: str = ""
+
+
+def export_labels(
+    workspace: Workspace, folder: Path, suffix: str, ask: Callable[[str], bool]
+) -> None:
+    """`ask` puts a question to the user, and returns whether the answer is yes."""
+    dataset = workspace.data.current
+    if dataset is None:
+        return
+
+    def start(agreed: str = "") -> None:
+        job = Job("Exporting the labels", _export, dataset, folder, suffix, agreed)
+        workspace.run_job(job, finish)
+
+    def finish(outcome: ExportOutcome) -> None:
+        assert dataset is not None
+        if outcome.has_conflicts:
+            workspace.data.choose(dataset)
+            workspace.stale_edits.resolve_conflicts(start)
+            workspace.messages.confirm("The export goes on when you have chosen.")
+        elif outcome.question:
+            if ask(outcome.question):
+                start(outcome.question)
+        else:
+            _announce(workspace, dataset, folder, outcome)
+
+    start()
+
+
+def _announce(
+    workspace: Workspace, dataset: ProjectDataset, folder: Path, outcome: ExportOutcome
+) -> None:
+    text = f"Saved {counted(outcome.written, 'label file')} in {folder}."
+    if not outcome.written:
+        text = f"The label files in {folder} needed no change."
+    if outcome.changed_dataset and dataset in workspace.data.every:
+        # The files now hold the edits, so the project need not keep them.
+        workspace.data.read_again(dataset)
+        workspace.data.when_open(workspace.document.edited)
+    if outcome.note:
+        workspace.messages.say("label export", f"{text} {outcome.note}")
+    else:
+        workspace.messages.confirm(text)
+
+
+def _export(
+    control: Control, dataset: ProjectDataset, folder: Path, suffix: str, agreed: str
+) -> ExportOutcome:
+    """Runs in a worker, on the label files as they are now. `agreed` is the answered question."""
+    from phonotope.data.corpus.overlay import annotated
+    from phonotope.data.sources import open_corpus
+    from phonotope.store.tier_export import carry_out, plan_export
+
+    files = open_corpus(dataset.paths, dataset.options, report=control.report)
+    corpus = annotated(files, settled(dataset.annotations, files))
+    if conflicts_in(corpus):
+        return ExportOutcome(has_conflicts=True)
+    plan = plan_export(corpus, folder, suffix, control.report)
+    updated, replaced = ([file.target for file in part] for part in (plan.updated, plan.replaced))
+    question = _question(updated, replaced)
+    if question and question != agreed:
+        return ExportOutcome(question=question)
+    carry_out(plan, overwrite=plan.needs_consent, report=control.report)
+    within_corpus = folder.resolve().is_relative_to(corpus.root.resolve())
+    in_place = any(file.target == file.source for file in plan.to_write)
+    changed_dataset = in_place or (within_corpus and bool(plan.to_write))
+    return ExportOutcome(
+        written=len(plan.to_write), changed_dataset=changed_dataset, note=plan.note
+    )
+
+
+def _question(updated: list[Path], replaced: list[Path]) -> str:
+    sentences = []
+    if updated:
+        sentences.append(
+            f"Your changes will be made in {counted(len(updated), 'label file')} of this dataset: "
+            f"{first_names([path.name for path in updated])}. All else stays as it is."
+        )
+    if replaced:
+        sentences.append(
+            f"Other labels will be replaced, and lost, in {counted(len(replaced), 'file')}: "
+            f"{first_names([path.name for path in replaced])}."
+        )
+    return " ".join([*sentences, "Go on?"]) if sentences else ""

@@ -1,0 +1,196 @@
+"""Brings annotations up to date with label files that have changed, and resolves conflicts.
+
+`files` is always the corpus as it was read, without annotations.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from phonotope.data.corpus.anchors import anchored, former_name, withheld
+from phonotope.data.corpus.annotations import Annotations, TierRecord, tier_digest
+from phonotope.data.corpus.changes import (
+    SpanIndex,
+    changes_of_edit,
+    changes_to_match,
+    merged,
+    with_same_boundaries,
+)
+from phonotope.data.corpus.editing import Records, needed, records_with_changes
+from phonotope.data.corpus.overlay import agree, annotated_recording, base_tier
+from phonotope.data.corpus.recordings import Change, Corpus, Recording, Span, Tier
+from phonotope.errors import InputError
+from phonotope.results import counted, first_names
+
+Side = Literal["mine", "files"]
+
+_MAX_NAMED = 3
+
+
+class Conflict(NamedTuple):
+    """An interval that the user has edited here, and that has also changed in its label file."""
+
+    recording: str
+    tier: str
+    change: Change
+    in_file: Span | None
+
+    def __str__(self) -> str:
+        mine = self.change.new
+        start = (mine or self.change.old or (0.0,))[0]
+        return (
+            f"In {self.recording}, the tier {self.tier} has changed at {start:.3f} s both here and "
+            f"in its label file. You have {_described(mine)}, and the file has "
+            f"{_described(self.in_file)}."
+        )
+
+
+def settled(annotations: Annotations, files: Corpus) -> Annotations:
+    """The annotations anchored to the files, and without what the files now hold themselves.
+
+    After an export into the label files, the exported edits are thus forgotten, and those files
+    can be edited elsewhere without a conflict.
+    """
+    annotations = anchored(annotations, files)
+    recordings = {recording.name: recording for recording in files.recordings}
+    records, whole = Records(), []
+    for tier, name, record in annotations.records():
+        if name not in recordings:
+            continue
+        if record.spans is not None and not record.by_model:
+            records[tier, name] = None
+            whole.append((tier, recordings[name], record))
+            continue
+        remainder = _remainder(record, recordings[name].tiers.get(tier))
+        if remainder != record:
+            records[tier, name] = remainder
+    if not records:
+        return annotations
+    order = annotations.tier_names
+    annotations = annotations.with_records(records)
+    for tier, recording, record in whole:
+        annotations = annotations.with_records(_as_changes(annotations, recording, tier, record))
+    # The first of the user's tiers may be the default label, so the order must not change.
+    position = {tier: index for index, tier in enumerate(order)}
+    layers = sorted(annotations.layers, key=lambda layer: position.get(layer.tier, len(order)))
+    return Annotations(tuple(layers))
+
+
+def conflicts_in(corpus: Corpus) -> list[Conflict]:
+    """The conflicts of an annotated corpus. Until they are resolved, it shows the user's edits."""
+    conflicts = []
+    for recording in corpus.recordings:
+        for name, tier in recording.tiers.items():
+            if tier.conflicts and not tier.derived:
+                theirs = SpanIndex(sorted(change.old for change in tier.changes if change.old))
+                for change in tier.conflicts:
+                    start, end, _ = change.old or change.new or (0.0, 0.0, "")
+                    in_file = theirs.best_match(start, end)
+                    conflicts.append(Conflict(recording.name, name, change, in_file))
+    return conflicts
+
+
+def conflict_note(conflicts: Sequence[Conflict]) -> str:
+    if len(conflicts) == 1:
+        return str(conflicts[0])
+    return f"{conflicts[0]} There are {len(conflicts):,} such intervals."
+
+
+def resolved(
+    annotations: Annotations, files: Corpus, conflicts: Iterable[Conflict], keep: Side
+) -> Annotations:
+    """With each of these conflicts decided for the user's edit, or for the label file."""
+    annotations, records = anchored(annotations, files), Records()
+    disputed: dict[tuple[str, str], list[Change]] = {}
+    for conflict in conflicts:
+        disputed.setdefault((conflict.tier, conflict.recording), []).append(conflict.change)
+    for (tier, name), chosen in disputed.items():
+        record, in_file = annotations.record(tier, name), files.recording(name).tiers.get(tier)
+        if record is None:
+            continue
+        base = base_tier(in_file, record)
+        group = with_same_boundaries(set(chosen) & set(record.changes), record.changes)
+        changes = [change for change in record.changes if change not in group]
+        if keep == "mine":
+            others = set(merged(base, changes).pending)
+            changes += [step for step in merged(base, record.changes).pending if step not in others]
+        records[tier, name] = needed(replace(record, changes=tuple(changes)), in_file)
+    return annotations.with_records(records)
+
+
+def withheld_note(annotations: Annotations, files: Corpus) -> str:
+    """Names the recordings whose labels wait for their sound; empty if there are none."""
+    present = {recording.name for recording in files.recordings}
+    names = {former_name(name) for _, name in withheld(annotations, files)}
+    sentences = []
+    if names & present:
+        changed = sorted(names & present)
+        sentences.append(
+            f"The sound of {first_names(changed, _MAX_NAMED)} has changed since you labelled "
+            f"{'it' if len(changed) == 1 else 'them'}, so your labels may be at the wrong times. "
+            "They are kept, but not used."
+        )
+    if names - present:
+        missing = sorted(names - present)
+        sentences.append(
+            f"Your labels for {first_names(missing, _MAX_NAMED)} are kept but not used, since "
+            f"the dataset lacks {counted(len(missing), 'recording')} with that sound."
+        )
+    return " ".join(sentences)
+
+
+def _described(span: Span | None) -> str:
+    if span is None:
+        return "no label there"
+    label = repr(span[2][:40]) if span[2] else "a blank"
+    return f"{label} from {span[0]:.3f} to {span[1]:.3f} s"
+
+
+def _remainder(record: TierRecord, in_file: Tier | None) -> TierRecord | None:
+    """What the label file does not hold yet."""
+    if in_file is None:
+        return record
+    if record.spans is not None and record.replaces != tier_digest(in_file):
+        record = replace(record, spans=None, by_model=False, speaker="", replaces=None)
+    if record.spans is None:
+        done = set(merged(in_file, record.changes).done)
+        changes = tuple(change for change in record.changes if change not in done)
+        checked = record.checked and in_file.origin == "model"
+        record = replace(record, changes=changes, checked=checked)
+    return needed(record, in_file)
+
+
+def _as_changes(
+    annotations: Annotations, as_read: Recording, name: str, record: TierRecord
+) -> Records:
+    """Format version 2 kept an edited tier whole. Its differences from the file are the edits."""
+    in_file = as_read.tiers.get(name)
+    edited = Tier.of_spans(sorted(record.spans or ()))
+    if in_file is None:
+        changes = changes_of_edit(Tier.of_spans(()), edited)
+        return {(name, as_read.name): TierRecord(record.sound, tuple(changes))}
+    changes = changes_to_match(in_file, edited)
+    if record.replaces != tier_digest(in_file) and agree(in_file, edited.with_blanks_apart()):
+        changes = []  # They were exported, perhaps with rounded times.
+    file_has_changed = record.replaces != tier_digest(in_file)
+    if file_has_changed:
+        # A label that only the file has may be newer than the edits.
+        present = SpanIndex(in_file.spans_with_blanks())
+        changes = [Change(old, new) for old, new in changes if new and not present.find(new)]
+    recording = annotated_recording(as_read, annotations)
+    changes = merged(recording.tiers[name], changes).pending
+    try:
+        records = records_with_changes(annotations, as_read, recording, name, changes)
+    except InputError:  # That version let an edit break ELAN's hierarchy.
+        insertions = tuple(changes_of_edit(Tier.of_spans(()), edited))
+        return {(f"{name} (edited)", as_read.name): TierRecord(record.sound, insertions)}
+    for key, changed in records.items():
+        if changed is not None and file_has_changed:
+            # Nothing says which side changed an interval, so each difference becomes a conflict.
+            disputed = tuple(Change(None, new) for _, new in changed.changes if new is not None)
+            records[key] = replace(changed, changes=disputed)
+    if in_file.origin == "model":
+        checked = records.get((name, as_read.name)) or TierRecord(record.sound)
+        records[name, as_read.name] = replace(checked, checked=True)
+    return records

@@ -1,0 +1,173 @@
+"""Decides which version of a tier is used when several of a recording's label files hold it.
+
+That happens whenever labels are exported beside their recordings in another format. A TextGrid or
+an ELAN file goes before any other format, since only those are exported. Between the two, the one
+that was saved last is used.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from phonotope.plugin import (
+    SAME_SECONDS,
+    TIMIT_PHONES,
+    UNNAMED,
+    FileTier,
+    Floats,
+    Tier,
+    agree,
+    name_without_overlap,
+    reading,
+)
+
+_EXPORTED_FORMATS = (".eaf", ".textgrid")
+_NUMBERED = re.compile(r"_\d+$")
+
+
+@dataclass
+class Versions:
+    """One tier of a recording, and the places where the label files have it."""
+
+    name: str
+    tier: Tier
+    path: Path
+    sources: list[FileTier]
+    note: str = ""
+    """Says which file was used, if the versions differ."""
+
+
+def latest_versions(tiers: Sequence[FileTier]) -> list[Versions]:
+    """The distinct tiers, in the order in which the files first have them."""
+    distinct = _with_overlaps_joined(tiers)
+    paths = list(dict.fromkeys(source.path for source in tiers))
+    if len(paths) < 2 or not any(path.suffix.lower() in _EXPORTED_FORMATS for path in paths):
+        return distinct
+    ranks = {path: _rank(path) for path in paths}
+    groups: list[list[Versions]] = []
+    for candidate in sorted(distinct, key=lambda version: ranks[version.path], reverse=True):
+        others = [group for group in groups if all(v.path != candidate.path for v in group)]
+        later = [group for group in others if _supersedes(group[0], candidate)]
+        if later:
+            max(later, key=lambda group: _shared(group[0].tier, candidate.tier)).append(candidate)
+        else:
+            groups.append([candidate])
+    position = {id(version): index for index, version in enumerate(distinct)}
+    groups.sort(key=lambda group: min(position[id(version)] for version in group))
+    latest = [_latest(group) for group in groups]
+    _note_hidden_view(latest)
+    return latest
+
+
+def _rank(path: Path) -> tuple[int, ...]:
+    suffix = path.suffix.lower()
+    if suffix not in _EXPORTED_FORMATS:
+        return (0,)
+    with reading(path):
+        return 1, path.stat().st_mtime_ns, _EXPORTED_FORMATS.index(suffix)
+
+
+def _with_overlaps_joined(tiers: Sequence[FileTier]) -> list[Versions]:
+    """An export puts overlapping intervals into further tiers, which are read as one again."""
+    distinct: dict[tuple[Path, str], Versions] = {}
+    for source in tiers:
+        whole = distinct.get((source.path, name_without_overlap(source.name)))
+        if whole is None:
+            versions = Versions(source.name, source.tier, source.path, [source])
+            distinct[source.path, source.name] = versions
+        else:
+            spans = sorted([*whole.tier.spans_with_blanks(), *source.tier.spans()])
+            whole.tier = whole.tier.with_spans(spans)
+            whole.sources.append(source)
+    return list(distinct.values())
+
+
+def _supersedes(later: Versions, earlier: Versions) -> bool:
+    suffix = later.path.suffix.lower()
+    if suffix not in _EXPORTED_FORMATS or later.tier.origin != earlier.tier.origin:
+        return False
+    same_format = suffix == earlier.path.suffix.lower()
+    if later.name == earlier.name != UNNAMED and not same_format:
+        return True
+    # An export may have had to give the tier another name. Then its times show what it is.
+    names = {earlier.name, "phones"} if earlier.name == UNNAMED else {earlier.name}
+    is_namesake = later.name in names or _NUMBERED.sub("", later.name) in names
+    return is_namesake and _shared(later.tier, earlier.tier) >= 0.5
+
+
+def _shared(later: Tier, earlier: Tier) -> float:
+    """The fraction of the earlier tier's spans of which the later has the start or the end."""
+    if not len(earlier):
+        return 1.0
+    times = np.union1d(later.starts, later.ends)
+    starts, ends = (_nearest(edges, times) for edges in (earlier.starts, earlier.ends))
+    distances = np.minimum(np.abs(starts - earlier.starts), np.abs(ends - earlier.ends))
+    return float((distances <= SAME_SECONDS).mean())
+
+
+def _latest(group: Sequence[Versions]) -> Versions:
+    """The first version, with what only the formats of the others can say of it."""
+    if len(group) == 1:
+        return group[0]
+    precise = [version.tier for version in group if version.path.suffix.lower() != ".eaf"]
+    for version in group:
+        if version.path.suffix.lower() == ".eaf" and precise:
+            version.tier = _unrounded(version.tier, precise)
+            version.sources = [
+                replace(source, tier=_unrounded(source.tier, precise)) for source in version.sources
+            ]
+    first, *others = group
+    tier = first.tier
+    for other in others:
+        tier = replace(tier, speaker=tier.speaker or other.tier.speaker)
+        if other.tier.parent and not tier.parent:
+            tier = replace(tier, parent=other.tier.parent, dependence=other.tier.dependence)
+    sources = [replace(source, superseded=True) for other in others for source in other.sources]
+    differing = [other.path for other in others if not agree(first.tier, other.tier)]
+    note = _note(first, differing[0]) if differing else ""
+    return Versions(first.name, tier, first.path, [*first.sources, *sources], note)
+
+
+def _note(used: Versions, unused: Path) -> str:
+    names = [path.name for path in (used.path, unused)]
+    if names[0] == names[1]:
+        names = [f"{path.parent.name}/{path.name}" for path in (used.path, unused)]
+    return f"The tier {used.name} differs between {names[0]} and {names[1]}; {names[0]} is used."
+
+
+def _note_hidden_view(latest: Sequence[Versions]) -> None:
+    """A file's own `phones` takes the place of the view of TIMIT's phones."""
+    by_name = {version.name: version for version in latest if version.tier.origin != "model"}
+    if TIMIT_PHONES in by_name and "phones" in by_name:
+        timit_file = by_name[TIMIT_PHONES].sources[-1].path
+        if timit_file != by_name["phones"].path:
+            by_name["phones"].note = by_name["phones"].note or _note(by_name["phones"], timit_file)
+
+
+def _unrounded(tier: Tier, precise: Sequence[Tier]) -> Tier:
+    """An ELAN tier with the exact times of its other versions, and with points if they have."""
+    spans = tier.spans_with_blanks()
+    times = np.unique(
+        [time for other in precise for span in other.spans_with_blanks() for time in span[:2]]
+    )
+    edges = np.array([span[:2] for span in spans], dtype=float).reshape(-1, 2)
+    nearest = _nearest(edges, times)
+    exact = np.where(np.abs(nearest - edges) <= SAME_SECONDS, nearest, edges)
+    # A point is exported as an annotation of one millisecond.
+    short = edges[:, 1] - edges[:, 0] < 3 * SAME_SECONDS
+    if any((other.starts == other.ends).any() or other.points for other in precise):
+        exact[short, 1] = exact[short, 0]
+    points = precise[0].points and bool(short.all())
+    unrounded = (
+        (start, end, span[2]) for (start, end), span in zip(exact.tolist(), spans, strict=True)
+    )
+    return replace(tier.with_spans(unrounded), points=points)
+
+
+def _nearest(times: Floats, sorted_times: Floats) -> Floats:
+    if not len(sorted_times):
+        return np.full(times.shape, np.inf)
+    return sorted_times[np.searchsorted((sorted_times[1:] + sorted_times[:-1]) / 2, times)]
