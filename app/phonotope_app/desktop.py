@@ -61,8 +61,8 @@ def add_desktop_entry(data: Path) -> list[Path]:
     ]
     indexers = {"update-mime-database": "mime", "update-desktop-database": "applications"}
     for program, folder in indexers.items():
-        if found := shutil.which(program):
-            subprocess.run([found, data / folder], capture_output=True, check=False)
+        if executable := shutil.which(program):
+            subprocess.run([executable, data / folder], capture_output=True, check=False)
     return written
 
 
@@ -121,7 +121,7 @@ def _add_windows_shortcut() -> list[Path]:
 
 def _desktop_quoted(word: str) -> str:
     """An argument of an Exec key, which is unescaped twice: as a string, then as a command."""
-    escaped = "".join(f"\\{each}" if each in '"`$\\' else each for each in word)
+    escaped = "".join(f"\\{letter}" if letter in '"`$\\' else letter for letter in word)
     return '"' + escaped.replace("\\", "\\\\").replace("%", "%%") + '"'
 
 

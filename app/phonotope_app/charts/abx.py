@@ -53,7 +53,7 @@ def _with_abx(
     from phonotope.evaluation.evaluate import evaluate
 
     control.watch_compiler()
-    found = evaluate(
+    measured = evaluate(
         model,
         dataset.paths,
         label=dataset.label,
@@ -62,9 +62,9 @@ def _with_abx(
         abx=True,
         report=control.report,
     )
-    if (found.split.kind, found.split.names) != (shown.split.kind, shown.split.names) or (
-        found.count != shown.count and not shown.sampled
+    if (measured.split.kind, measured.split.names) != (shown.split.kind, shown.split.names) or (
+        measured.count != shown.count and not shown.sampled
     ):
         raise InputError(f"{shown.dataset} has changed since it was scored. Train or score again.")
-    errors = {name: found.metrics[name] for name in _METRICS if name in found.metrics}
+    errors = {name: measured.metrics[name] for name in _METRICS if name in measured.metrics}
     return msgspec.structs.replace(shown, metrics=shown.metrics | errors)

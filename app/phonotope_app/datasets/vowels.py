@@ -18,7 +18,9 @@ def measure_vowels(workspace: Workspace) -> None:
         workspace.runs.choose(None)
         if settings.method.pipeline or settings.method.pool:  # It would make rows of its own.
             methods = registry.every(Method)
-            settings.choose_method(next(each.name for each in methods if each.group == "Maps"))
+            settings.choose_method(
+                next(method.name for method in methods if method.group == "Maps")
+            )
         # Or training would put the level-normalised intensity in place of the measured one.
         as_recorded = registry.find(FrontEndKind, FORMANTS).measuring_settings
         chosen = settings.feature_settings if settings.features == FORMANTS else {}

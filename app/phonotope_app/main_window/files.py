@@ -226,4 +226,7 @@ def _kinds(writes: str) -> dict[str, str]:
 
 
 def _file_name(run: Run) -> str:
-    return "-".join("".join(each if each.isalnum() else " " for each in run.name).split()) or "run"
+    return (
+        "-".join("".join(letter if letter.isalnum() else " " for letter in run.name).split())
+        or "run"
+    )

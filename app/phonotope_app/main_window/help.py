@@ -66,7 +66,9 @@ def _lasting_title(action: Action) -> str:
 def show_shortcuts(parent: QWidget, actions: Actions) -> QDialog:
     table = Table("Keyboard shortcuts")
     rows = [
-        (keys_of(each), _lasting_title(each), each.tooltip) for each in actions if each.shortcut
+        (keys_of(action), _lasting_title(action), action.tooltip)
+        for action in actions
+        if action.shortcut
     ]
     table.fill(("Keys", "Command", "What it does"), rows)
     return _dialog(parent, "Keyboard shortcuts", table, (900, 620))

@@ -37,7 +37,9 @@ class JobsBar(QStatusBar):
 
     def _show(self) -> None:
         jobs = self._workspace.jobs()
-        compiling = any(each.job and each.job.compiling for each in self._workspace.queue.workers)
+        compiling = any(
+            worker.job and worker.job.compiling for worker in self._workspace.queue.workers
+        )
         texts = [job_status(job, compiling=compiling) for job in jobs[:_MAX_LISTED]]
         self.text.setText("   |   ".join(texts))
         self.bar.setVisible(bool(jobs))

@@ -31,7 +31,7 @@ API = {
 
 def _classes_of(module: ModuleType) -> Iterable[str]:
     members = inspect.getmembers(module, inspect.isclass)
-    return (name for name, each in members if each.__module__ == module.__name__)
+    return (name for name, member in members if member.__module__ == module.__name__)
 
 
 PLUGIN_API = {
@@ -85,7 +85,7 @@ def reference_pages() -> dict[str, str]:
 def _text(text: str) -> str:
     """A declaration's text on one line. Only its `code` is taken as Markdown."""
     return _CODE_OR_PUNCTUATION.sub(
-        lambda found: found[1] or "\\" + found[2], " ".join(text.split())
+        lambda match: match[1] or "\\" + match[2], " ".join(text.split())
     )
 
 
@@ -129,7 +129,9 @@ def _methods() -> Iterable[str]:
                 f"class is `{method.target.replace(':', '.')}`."
             )
             yield _parameters(method)
-            presets = ((f"`{name}`", _text(each.summary)) for name, each in method.presets.items())
+            presets = (
+                (f"`{name}`", _text(preset.summary)) for name, preset in method.presets.items()
+            )
             yield _table(("Preset", "Meaning"), presets)
 
 
@@ -156,7 +158,7 @@ def _command(context: click.Context) -> Iterable[str]:
     yield f"## `{context.command_path}`"
     yield f"```text\n{usage}\n```"
     yield from map(_text, (command.help or "").replace("\b", "").split("\n\n"))
-    options = (each for each in command.params if isinstance(each, click.Option))
+    options = (option for option in command.params if isinstance(option, click.Option))
     records = filter(None, (option.get_help_record(context) for option in options))
     yield _table(("Option", "Meaning"), ((f"`{name}`", _text(help)) for name, help in records))
 
@@ -164,7 +166,7 @@ def _command(context: click.Context) -> Iterable[str]:
 def _charts() -> Iterable[str]:
     yield "# Names of the charts"
     yield "`phonotope figure --view` takes these names. [Charts](../charts.md) describes them."
-    rows = ((f"`{each.name}`", _text(each.title), each.tab) for each in registry.every(Chart))
+    rows = ((f"`{chart.name}`", _text(chart.title), chart.tab) for chart in registry.every(Chart))
     yield _table(("Name", "Title", "Tab"), sorted(rows, key=lambda row: row[2]))
 
 
@@ -172,8 +174,12 @@ def _examples() -> Iterable[str]:
     yield "# Bundled examples"
     yield "Each of these names can stand in place of a path."
     rows = (
-        (f"`example:{each.name}`", each.holds, f"**{_text(each.title)}.** {_text(each.summary)}")
-        for each in registry.every(Example)
+        (
+            f"`example:{example.name}`",
+            example.holds,
+            f"**{_text(example.title)}.** {_text(example.summary)}",
+        )
+        for example in registry.every(Example)
     )
     yield _table(("Name", "Holds", "Description"), rows)
 

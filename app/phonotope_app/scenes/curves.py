@@ -30,12 +30,12 @@ def metric_title(name: str) -> str:
 
 def series_of(points: Sequence[Snapshot]) -> dict[str, tuple[Floats, Floats]]:
     """For each metric, the steps at which it was measured and its values there."""
-    found: dict[str, list[tuple[float, float]]] = {}
+    series: dict[str, list[tuple[float, float]]] = {}
     # The kept model repeats an earlier step's measures, which would end each curve with a jump.
-    for point in (each for each in points if "kept_step" not in each.arrays):
+    for point in (point for point in points if "kept_step" not in point.arrays):
         for name, value in point.metrics.items():
-            found.setdefault(name, []).append((point.step, value))
-    return {name: (np.array(pairs)[:, 0], np.array(pairs)[:, 1]) for name, pairs in found.items()}
+            series.setdefault(name, []).append((point.step, value))
+    return {name: (np.array(pairs)[:, 0], np.array(pairs)[:, 1]) for name, pairs in series.items()}
 
 
 def _group(name: str) -> str:
@@ -51,8 +51,8 @@ def _axis_title(name: str) -> str:
 
 def _step_title(points: Sequence[Snapshot]) -> str:
     """What the steps count, in the toolbar's word."""
-    counted = [each for each in points if each.step and "kept_step" not in each.arrays]
-    return "epoch" if counted and all(each.epoch == each.step for each in counted) else "step"
+    counted = [point for point in points if point.step and "kept_step" not in point.arrays]
+    return "epoch" if counted and all(point.epoch == point.step for point in counted) else "step"
 
 
 def _display_factor(name: str) -> int:

@@ -59,8 +59,8 @@ def save_animation(
 
     if path.suffix.lower() != ANIMATION:
         raise InputError(f"An animation's name ends in {ANIMATION}, and {path.name} does not.")
-    pictures = [Image.open(io.BytesIO(figure_bytes(each, style, ".png"))) for each in scenes]
-    size = pictures[0].width, max(each.height for each in pictures)
+    pictures = [Image.open(io.BytesIO(figure_bytes(scene, style, ".png"))) for scene in scenes]
+    size = pictures[0].width, max(picture.height for picture in pictures)
     frames = [Image.new("RGB", size, "white") for _ in pictures]
     for frame, picture in zip(frames, pictures, strict=True):
         frame.paste(picture)

@@ -12,8 +12,8 @@ _TINT_OPACITY = 0.35
 
 def labels_in(corpus: Corpus | None, tier: str) -> set[str]:
     """The labels that a tier has in any recording."""
-    tiers = (each.tiers.get(tier) for each in (corpus.recordings if corpus else ()))
-    return set[str]().union(*(each.labels for each in tiers if each))
+    tiers = (recording.tiers.get(tier) for recording in (corpus.recordings if corpus else ()))
+    return set[str]().union(*(tier.labels for tier in tiers if tier))
 
 
 class LabelStyle:

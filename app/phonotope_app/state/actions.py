@@ -128,7 +128,7 @@ class Actions:
 
     def search(self, text: str) -> list[Action]:
         """The actions that mention every word: enabled ones first, then matches in the title."""
-        words, found = text.casefold().split(), []
+        words, matches = text.casefold().split(), []
         for action in self:
             state = action.state
             title = state.title.casefold()
@@ -136,5 +136,5 @@ class Actions:
             if all(word in described for word in words):
                 misses = sum(word not in title for word in words)
                 starts = title.startswith(" ".join(words))
-                found.append(((not state.enabled, misses, not starts), action))
-        return [action for _, action in sorted(found, key=lambda pair: pair[0])]
+                matches.append(((not state.enabled, misses, not starts), action))
+        return [action for _, action in sorted(matches, key=lambda pair: pair[0])]

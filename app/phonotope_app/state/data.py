@@ -111,7 +111,7 @@ class Data:
         return self._cache.get((dataset.paths, reading_key(dataset)))
 
     def with_paths(self, paths: Sequence[str]) -> ProjectDataset | None:
-        return next((each for each in self.every if each.paths == tuple(paths)), None)
+        return next((dataset for dataset in self.every if dataset.paths == tuple(paths)), None)
 
     def reset(self, project: Project) -> None:
         self._project, self._cache, self._last_read = project, {}, {}
@@ -151,13 +151,13 @@ class Data:
         other `options` are given.
         """
         dataset = self._project.new_dataset(paths, options, label, annotations)
-        alike = (each for each in self.every if reading_key(each) == reading_key(dataset))
+        alike = (known for known in self.every if reading_key(known) == reading_key(dataset))
         known = self.with_paths(paths) if options is None else next(alike, None)
         if known is not None:
             self.read_again(known)
             self.when_open(then)
             return
-        if name and all(each.name != name for each in self.every):
+        if name and all(dataset.name != name for dataset in self.every):
             dataset.name = name
 
         def add(_: Opened) -> None:
@@ -302,7 +302,7 @@ class Data:
     def filters(self) -> dict[str, Any]:
         """The fields of a RunSpec that leave those out."""
         return {
-            kind: tuple(each for each in getattr(self.opened, kind) if each not in unwanted)
+            kind: tuple(name for name in getattr(self.opened, kind) if name not in unwanted)
             for kind in FILTERS
             if (unwanted := self.left_out(kind))
         }
@@ -323,7 +323,7 @@ class Data:
 
     def find(self, path: Path) -> Recording | None:
         recordings = self.corpus.recordings if self.corpus else ()
-        return next((each for each in recordings if each.path == path), None)
+        return next((recording for recording in recordings if recording.path == path), None)
 
     def _put_annotations(self, dataset: ProjectDataset, annotations: Annotations) -> None:
         """The files are not read again, so that an edit is drawn at once."""
@@ -384,8 +384,8 @@ class Data:
             self._cache = dict([*self._cache.items()][1 - _MAX_CACHED :]) | {key: job.result}
             done(job.result)
             self._report(job.result)
-            for each in waiting:
-                each()
+            for callback in waiting:
+                callback()
 
         job.on_end = ended
         self._messages.clear("data")

@@ -92,7 +92,7 @@ class Document:
         old, self.project = self.project, project
         self._saver.do(old.close)
         self._edits, self._saved_edits, self._next_recovery_write = int(unsaved), 0, math.inf
-        for topic in [each for each in self._messages.shown if not each.startswith("recover")]:
+        for topic in [topic for topic in self._messages.shown if not topic.startswith("recover")]:
             self._messages.clear(topic)
         self.replaced.emit()
         self.changed.emit()
@@ -101,14 +101,14 @@ class Document:
         if project.notes:
             self._messages.say("project", " ".join(project.notes))
 
-    def _offer_recovery(self, found: list[recovery.Abandoned]) -> None:
+    def _offer_recovery(self, abandoned: list[recovery.Abandoned]) -> None:
         def recover(work: recovery.Abandoned) -> None:
             if self.unsaved:
                 self._offer_recovery([work])
                 raise InputError("Save this window's work first, or start a new project.")
             self._saver.do(partial(recovery.recover, work), partial(self._adopt, unsaved=True))
 
-        for work in found[:_MAX_RECOVERIES_OFFERED]:
+        for work in abandoned[:_MAX_RECOVERIES_OFFERED]:
             self._messages.say(
                 f"recover {work.folder}",
                 f"Phonotope ended without saving {work.description}.",

@@ -26,7 +26,10 @@ def export_model(
 
     data = open_rows(spec, model, control.report)[0] if spec else None
     written = export.export_model(model, path, data=data, inputs=inputs, overwrite=True)
-    return [f"The rows, scaled as the model needs them, are in {each}." for each in written[1:]]
+    return [
+        f"The rows, scaled as the model needs them, are in {companion}."
+        for companion in written[1:]
+    ]
 
 
 def export_answers(
@@ -54,7 +57,7 @@ def export_answers(
         report=control.report,
     )
     if recording is not None and path.suffix.lower() in _FORMATS_OF_ONE_RECORDING:
-        answers.files = {k: each for k, each in answers.files.items() if each.path == recording}
+        answers.files = {k: file for k, file in answers.files.items() if file.path == recording}
         if not answers.files:
             raise InputError(f"{recording.name} is not among this run's recordings.")
     if export.holds_units(path):

@@ -11,6 +11,9 @@ from phonotope.store.records import ProjectDataset
 from phonotope.store.run import Run, run_of_model
 from phonotope_app.state.workspace import Workspace
 
+_FEATURED_SECONDS = 5.0
+"""For how long the training of an example on the start page is shown."""
+
 
 def open_paths(workspace: Workspace, paths: Sequence[str]) -> None:
     """The data among `paths` becomes one dataset, and each model a run. Nothing is replaced."""
@@ -65,11 +68,14 @@ def open_example(workspace: Workspace, example: Example) -> None:
     def opened() -> None:
         _show_latest_run(workspace)
         workspace.settings.show(example.run)
-        if example.demo:
+        workspace.data.show_filters(example.run)
+        if example.demo or example.featured:
             workspace.train()
+        if example.featured:
+            workspace.runs.replay_if_quick(_FEATURED_SECONDS)
 
     if example.holds != "model":
-        workspace.data.open([path], then=opened)
+        workspace.data.open(example.run.get("paths", [path]), then=opened)
         return
     run = run_of_model(open_model(path), example.title or example.name)
     workspace.runs.add(run)

@@ -13,7 +13,7 @@ _MAX_PROJECTS = 8
 
 def recent_projects() -> list[Path]:
     with suppress(OSError, ValueError, TypeError):
-        return [Path(each) for each in json.loads(_file().read_text(encoding="ascii"))]
+        return [Path(entry) for entry in json.loads(_file().read_text(encoding="ascii"))]
     return []
 
 
@@ -21,7 +21,7 @@ def remember_project(path: Path) -> None:
     paths = dict.fromkeys([path, *recent_projects()])
     with suppress(InputError), replacing(_file()) as temporary:
         temporary.write_text(
-            json.dumps([str(each) for each in paths][:_MAX_PROJECTS]), encoding="ascii"
+            json.dumps([str(recent) for recent in paths][:_MAX_PROJECTS]), encoding="ascii"
         )
 
 

@@ -49,8 +49,10 @@ class Results:
         self.changed.emit()
 
     def evaluation(self, run: Run, dataset: ProjectDataset) -> Evaluation | None:
-        found = (e for e in self._project.evaluations if (e.run, e.dataset) == (run.id, dataset.id))
-        return next(found, None)
+        evaluations = (
+            e for e in self._project.evaluations if (e.run, e.dataset) == (run.id, dataset.id)
+        )
+        return next(evaluations, None)
 
     def scores(self, run: Run, dataset: ProjectDataset) -> Scores | None:
         """Those that were kept, unless the dataset's files, options or label were changed since."""
@@ -64,8 +66,8 @@ class Results:
         """
         kept = [e for e in self._project.evaluations if e.dataset == dataset.id]
         changed = [e for e in kept if e.files != digest and e.reading == _reading(dataset)]
-        for each in changed:
-            each.reading = ""
+        for evaluation in changed:
+            evaluation.reading = ""
         if changed:
             self.evaluations_changed.emit()
 
@@ -110,7 +112,7 @@ class Results:
         return self._latest(self._project.sweeps)
 
     def choose(self, record: Comparison | SweepRecord) -> None:
-        self._chosen = [*(each for each in self._chosen if each is not record), record]
+        self._chosen = [*(chosen for chosen in self._chosen if chosen is not record), record]
         self.changed.emit()
 
     def compare(self, runs: Sequence[Run], *, folds: int | None, baselines: bool) -> None:
@@ -146,13 +148,13 @@ class Results:
     def _latest(self, records: list[Record]) -> Record | None:
         """The one that was chosen last, or else the newest."""
         for chosen in reversed(self._chosen):
-            if found := [each for each in records if each is chosen]:
-                return found[0]
+            if chosen_records := [record for record in records if record is chosen]:
+                return chosen_records[0]
         return records[-1] if records else None
 
     def _name(self, records: Sequence[object], dataset: str | None, what: str) -> str:
-        found = self._project.dataset(dataset)
-        return f"No. {len(records) + 1} · {what}" + (f" on {found.name}" if found else "")
+        known = self._project.dataset(dataset)
+        return f"No. {len(records) + 1} · {what}" + (f" on {known.name}" if known else "")
 
     def _start(
         self, title: str, records: list[Record], record: Record, items: list[Any], job: Job

@@ -36,7 +36,7 @@ MAX_PAUSED_RUNS = 3
 def given_start(spec: RunSpec, snapshot: Snapshot, prototypes: Floats) -> dict[str, Any]:
     """The parameters that start a run from these prototypes, which replace the snapshot's."""
     method = registry.find(Method, spec.method)
-    takes = {each.name for each in method.params if each.takes_array}
+    takes = {param.name for param in method.params if param.takes_array}
     if "init" not in takes:
         raise InputError(f"{method.title or method.name} cannot start from given prototypes.")
     params: dict[str, Any] = {"init": prototypes}
@@ -253,7 +253,9 @@ class Runs:
 
     def _name_size(self, run: Run, state: _Training) -> None:
         """Put a map's size in its name once it is known, unless the user has renamed the run."""
-        sized = any(each.name == "shape" for each in registry.find(Method, run.spec.method).params)
+        sized = any(
+            param.name == "shape" for param in registry.find(Method, run.spec.method).params
+        )
         if sized and run.model and run.model.lattice and run.name == state.job.title:
             spec = replace(run.spec, params={**run.spec.params, "shape": run.model.lattice.shape})
             run.name = run_name(spec, state.speech, [r for r in self.every if r is not run])

@@ -64,7 +64,7 @@ class AudioOutput:
             self.play(excerpts.example_blocks(chosen), excerpts.EXAMPLE_RATE, chosen)
 
     def play(self, blocks: Iterable[Floats], rate: int, chosen: Sequence[Excerpt] = ()) -> None:
-        lengths = (each.end - each.start + excerpts.GAP_SECONDS for each in chosen)
+        lengths = (excerpt.end - excerpt.start + excerpts.GAP_SECONDS for excerpt in chosen)
         self._excerpts, self._starts = chosen, [0.0, *itertools.accumulate(lengths)]
         self.playback = self.player.play(blocks, rate)
 

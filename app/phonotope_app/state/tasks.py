@@ -75,8 +75,10 @@ def warm_up(control: Control, method: str) -> None:
     from phonotope.training.runner import Runner
 
     training.warm_up(control, method)
-    tables = (each for each in registry.every(Example) if each.holds == "table")
-    if example := next((each for each in tables if each.run.get("method") == method), None):
+    tables = (example for example in registry.every(Example) if example.holds == "table")
+    if example := next(
+        (example for example in tables if example.run.get("method") == method), None
+    ):
         runner = Runner(RunSpec(method=method, paths=(EXAMPLE + example.name,)))
         deque(runner.steps(), maxlen=0)
         runner.model()
@@ -97,7 +99,9 @@ def open_data(control: Control, dataset: ProjectDataset) -> Opened:
             raise
         return Opened(table=table, fault=str(error))
     if data.corpus is None:
-        speakers, classes = (each.present() if each else () for each in (data.speaker, data.label))
+        speakers, classes = (
+            column.present() if column else () for column in (data.speaker, data.label)
+        )
         others = (name for name in data.columns if name not in (SPEAKER, data.label_name))
         groups = _few({name: data.columns[name].names for name in others})
         added = speaker_attributes(options, speakers, resolve(paths[0]).parent)[0]
@@ -118,9 +122,11 @@ def _digest(files: inventory.Inventory) -> str:
 def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> Opened:
     """`data` is `files` with its annotations. This is quick enough for the window itself."""
     label, names = label or data.label or "", set[str]()
-    for each in data.recordings:
+    for recording in data.recordings:
         names.update(
-            each.tiers[label].labels if label in each.tiers else [each.tags.get(label, "")]
+            recording.tiers[label].labels
+            if label in recording.tiers
+            else [recording.tags.get(label, "")]
         )
     names.update(attributes.get(label, "") for attributes in data.speaker_attributes.values())
     classes = tuple(data.speakers if label == "speaker" else sorted(names - {""}))
@@ -129,9 +135,11 @@ def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> Opened:
     for attributes in data.speaker_attributes.values():
         for name, value in attributes.items():
             values.setdefault(name, set()).add(value)
-    vowels = {name: [*each.values()].count("vowel") for name, each in phone_tiers.items()}
+    vowels = {
+        name: [*classes_of.values()].count("vowel") for name, classes_of in phone_tiers.items()
+    }
     vowel_tier = max(vowels, key=vowels.__getitem__) if vowels.get("phones") else None
-    if not vowels and any(label in each.tiers for each in data.recordings):
+    if not vowels and any(label in recording.tiers for recording in data.recordings):
         vowel_tier = label if data.phone_inventory(label).vowels else None
     groups = _few(values) | ({BROAD_CLASS: _by_broad_class(values[BROAD_CLASS])} if vowels else {})
     return Opened(
@@ -148,12 +156,12 @@ def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> Opened:
 
 
 def _few(values: Mapping[str, Collection[str]]) -> dict[str, Sequence[str]]:
-    named = {name: sorted(filter(None, each)) for name, each in values.items()}
-    return {name: each for name, each in named.items() if 1 < len(each) <= _MAX_GROUPS}
+    named = {name: sorted(filter(None, members)) for name, members in values.items()}
+    return {name: members for name, members in named.items() if 1 < len(members) <= _MAX_GROUPS}
 
 
 def _by_broad_class(present: Collection[str]) -> list[str]:
-    return [each for each in BROAD_CLASSES if each in present]
+    return [broad_class for broad_class in BROAD_CLASSES if broad_class in present]
 
 
 def _phone_tiers(corpus: Corpus) -> dict[str, dict[str, str]]:

@@ -89,7 +89,7 @@ class UndoStack:
         def undo() -> None:
             if self._done and self._done[-1] is change:
                 self.undo()
-            elif any(each is change for each in self._done):
+            elif any(step is change for step in self._done):
                 raise InputError("Other changes have followed. Undo them first, in the Edit menu.")
 
         return undo
@@ -102,7 +102,7 @@ class UndoStack:
         change = self._done[-1]
 
         def withdraw() -> None:
-            self._done = [each for each in self._done if each is not change]
+            self._done = [step for step in self._done if step is not change]
             change.revert()
             self.changed.emit()
 

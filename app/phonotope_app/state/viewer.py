@@ -72,7 +72,7 @@ class Viewer:
             self._stale, self._sent, self._serving = False, None, None
             self.worker.begin(Job("", view_server.forget))
         elif self._waiting:
-            topic = max(self._waiting, key=lambda each: self._waiting[each].urgent)
+            topic = max(self._waiting, key=lambda topic: self._waiting[topic].urgent)
             self._begin(topic, self._waiting.pop(topic))
 
     def _begin(self, topic: str, request: _Request) -> None:

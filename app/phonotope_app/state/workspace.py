@@ -108,15 +108,15 @@ class Workspace:
 
     def scratch(self) -> "Workspace":
         """A workspace beside this one, whose project is never saved or offered for recovery."""
-        self._scratches.append(made := Workspace(self.wake, self.choose_path, self))
-        return made
+        self._scratches.append(scratch := Workspace(self.wake, self.choose_path, self))
+        return scratch
 
     def tick(self) -> None:
-        for each in self._scratches:
-            each.runs.timeline.tick()
-            each.output.tick()
-            each.ticked.emit()
-            each.actions.refresh()
+        for scratch in self._scratches:
+            scratch.runs.timeline.tick()
+            scratch.output.tick()
+            scratch.ticked.emit()
+            scratch.actions.refresh()
         self.runs.timeline.tick()
         self.output.tick()
         self.recorder.tick()
@@ -134,10 +134,10 @@ class Workspace:
         self.polled.emit()
 
     def close(self) -> None:
-        for each in self._scratches:
-            each.recorder.close()
-            each.output.player.close()
-            each.project.close()
+        for scratch in self._scratches:
+            scratch.recorder.close()
+            scratch.output.player.close()
+            scratch.project.close()
         self.recorder.close()
         self.output.player.close()
         self.queue.close()
@@ -161,7 +161,7 @@ class Workspace:
 
     @property
     def can_continue(self) -> bool:
-        takes_start = any(each.name == "init" for each in self.settings.method.params)
+        takes_start = any(param.name == "init" for param in self.settings.method.params)
         return takes_start and self.model is not None
 
     @property
@@ -204,7 +204,9 @@ class Workspace:
         """The settings' choice of rows, as far as the current dataset has those values."""
         groups = {} if self.settings.method.pipeline else self.data.opened.groups
         wanted = self.settings.where.items()
-        return {name: tuple(each) for name, each in wanted if {*each} <= {*groups.get(name, ())}}
+        return {
+            name: tuple(values) for name, values in wanted if {*values} <= {*groups.get(name, ())}
+        }
 
     def select_run(self, run: Run) -> None:
         """Show a run with its own data, settings and results."""
@@ -354,7 +356,7 @@ class Workspace:
         self.viewer.ask("selected rows", context, train_on, *call)
 
     def _train_stepwise(self) -> None:
-        stepwise = any(each.name == _STEPWISE for each in self.settings.method.params)
+        stepwise = any(param.name == _STEPWISE for param in self.settings.method.params)
         params = {_STEPWISE: 1} if stepwise else {}
         self.data.when_open(partial(self._train_as_set, paused=True, **params))
 
@@ -396,7 +398,7 @@ class Workspace:
         elif self._fits(run):
             self._context_changed()
         elif data.current is not dataset:
-            runs = [each for each in self.runs.every if each.dataset == data.current.id]
+            runs = [other for other in self.runs.every if other.dataset == data.current.id]
             self.runs.choose(runs[-1] if runs else None)
 
     def _follow_run(self) -> None:
@@ -438,9 +440,9 @@ class Workspace:
         project, data, view = self.project, self.data, dict(self.project.view)
 
         def opened() -> None:
-            for each in data.corpus.recordings if data.corpus else ():
-                if each.name == view.get("recording"):
-                    data.show(each)
+            for recording in data.corpus.recordings if data.corpus else ():
+                if recording.name == view.get("recording"):
+                    data.show(recording)
             if isinstance(view.get("settings"), dict):
                 self.settings.show(view["settings"])
 

@@ -93,7 +93,9 @@ class StripState:
         """The current dataset's copy of a recording, which has the latest labels."""
         corpus = self._workspace.data.corpus
         recordings = corpus.recordings if corpus else ()
-        return next((each for each in recordings if _same_sound(each, recording)), None)
+        return next(
+            (candidate for candidate in recordings if _same_sound(candidate, recording)), None
+        )
 
     def close(self) -> None:
         self._show_recording(None)

@@ -124,14 +124,14 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
                 for _, name in shown
             ]
             sizes = [self._length_of(metrics, text) for text in texts]
-            found = {
+            fitted = {
                 shown[line + lines * index][0]: "\n" * line + texts[line + lines * index]
                 for line in range(lines)
                 for index in thinned(positions[line::lines], sizes[line::lines])
             }
-            if len(found) == len(shown):
+            if len(fitted) == len(shown):
                 break
-        return found
+        return fitted
 
     def tickValues(self, *_: Any) -> list[tuple[float, list[float]]]:
         return [(1.0, list(self._texts))]

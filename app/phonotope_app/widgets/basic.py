@@ -35,12 +35,12 @@ def given(widget: W, **properties: object) -> W:
 
 def label(text: str = "", *, wrap: bool = False, bold: bool = False, role: str = "") -> QLabel:
     """`role` is "muted", "heading" or "error", which the theme styles."""
-    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
-    made.setProperty("role", role)
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    widget.setProperty("role", role)
     if wrap:
-        made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    return emphasised(made) if bold or role == "heading" else made
+        widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return emphasised(widget) if bold or role == "heading" else widget
 
 
 def emphasised(widget: W, *, points: int = 0) -> W:
@@ -82,11 +82,11 @@ def tip(text: str) -> str:
 
 
 def button(text: str, action: Callable[[], object], help: str = "") -> QPushButton:
-    made = QPushButton(text.replace("&", "&&"))
-    made.setToolTip(tip(help or text))
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # After a click, Space still plays sound.
-    made.clicked.connect(lambda: action())
-    return made
+    widget = QPushButton(text.replace("&", "&&"))
+    widget.setToolTip(tip(help or text))
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # After a click, Space still plays sound.
+    widget.clicked.connect(lambda: action())
+    return widget
 
 
 class _NoWheel(QObject):
@@ -103,13 +103,13 @@ def combo(
     name: str, action: Callable[[], object], options: Sequence[str] = (), help: str = ""
 ) -> QComboBox:
     """`action` is called for the user's choices only."""
-    made = given(QComboBox(), accessibleName=name, maxVisibleItems=20, toolTip=tip(help or name))
-    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    made.setMinimumContentsLength(8)
-    made.installEventFilter(_NoWheel(made))
-    made.addItems(list(options))
-    made.activated.connect(lambda _: action())
-    return made
+    widget = given(QComboBox(), accessibleName=name, maxVisibleItems=20, toolTip=tip(help or name))
+    widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    widget.setMinimumContentsLength(8)
+    widget.installEventFilter(_NoWheel(widget))
+    widget.addItems(list(options))
+    widget.activated.connect(lambda _: action())
+    return widget
 
 
 def offer(box: QComboBox, options: Sequence[str], chosen: str | None = None) -> None:
@@ -146,9 +146,9 @@ def _filled(layout: QBoxLayout, parts: Sequence[Part], into: QWidget | None) -> 
 
 
 def boxed(layout: QLayout) -> QWidget:
-    made = QWidget()
-    made.setLayout(layout)
-    return made
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
 
 
 def clear(layout: QLayout) -> None:

@@ -121,32 +121,32 @@ class Form(Fields):
 
         Controls are kept while the parameters are the same, and so are the focus and the cursor.
         """
-        values, shown = values or {}, [each for each in params if each.kind != "array"]
-        self._defaults = {each.name: each.default for each in params} | dict(defaults or {})
-        arrays = (each.name for each in params if each.takes_array)
+        values, shown = values or {}, [param for param in params if param.kind != "array"]
+        self._defaults = {param.name: param.default for param in params} | dict(defaults or {})
+        arrays = (param.name for param in params if param.takes_array)
         self._arrays = {name: values[name] for name in arrays if np.ndim(values.get(name, 0))}
         if rebuilt := shown != list(self._params):
             self.remove_all()
-            self._params, self.fields = shown, {each.name: self._control(each) for each in shown}
+            self._params, self.fields = shown, {param.name: self._control(param) for param in shown}
         typed = self.texts()
-        for each in shown:
-            value = values.get(each.name, self._defaults[each.name])
-            as_typed = typed.get(each.name, self._defaults[each.name])
-            if rebuilt or each.takes_array or str(value) != str(as_typed):
-                self._put(each, value)
+        for param in shown:
+            value = values.get(param.name, self._defaults[param.name])
+            as_typed = typed.get(param.name, self._defaults[param.name])
+            if rebuilt or param.takes_array or str(value) != str(as_typed):
+                self._put(param, value)
         self._mark_invalid()
 
     def texts(self) -> dict[str, Any]:
         """What differs from the defaults. Text that is not valid is returned as it was typed."""
-        found: dict[str, Any] = {}
-        for each in self._params:
-            value = self._get(each)
+        changed: dict[str, Any] = {}
+        for param in self._params:
+            value = self._get(param)
             with suppress(InputError):
-                value = each.check(value)
-            default = self._defaults[each.name]
-            if value != "" and value_text(each, value) != value_text(each, default):
-                found[each.name] = value
-        return found | self._arrays if GIVEN in found.values() else found
+                value = param.check(value)
+            default = self._defaults[param.name]
+            if value != "" and value_text(param, value) != value_text(param, default):
+                changed[param.name] = value
+        return changed | self._arrays if GIVEN in changed.values() else changed
 
     def changes(self) -> list[str]:
         """`texts` as lines for the user, such as "Start: Random"."""
@@ -159,14 +159,14 @@ class Form(Fields):
 
     def values(self) -> dict[str, Any]:
         """As `texts`, but an InputError if any is not valid."""
-        found = self.texts()
-        for each in (each for each in self._params if each.name in found):
+        changed = self.texts()
+        for param in (param for param in self._params if param.name in changed):
             try:
-                each.check(found[each.name])
+                param.check(changed[param.name])
             except InputError as error:
-                self.fields[each.name].setFocus()
-                raise InputError(str(error).replace(each.name, each.label, 1)) from None
-        return found
+                self.fields[param.name].setFocus()
+                raise InputError(str(error).replace(param.name, param.label, 1)) from None
+        return changed
 
     def _control(self, param: Param) -> QWidget:
         control: QWidget
@@ -222,9 +222,9 @@ class Form(Fields):
         self._edited()
 
     def _mark_invalid(self) -> None:
-        for each in self._params:
-            if (line := self._line(each)) is not None:
-                role = "valid" if _is_valid(each, line.text().strip()) else "invalid"
+        for param in self._params:
+            if (line := self._line(param)) is not None:
+                role = "valid" if _is_valid(param, line.text().strip()) else "invalid"
                 if line.property("role") != role:
                     line.setProperty("role", role)
                     line.style().polish(line)

@@ -205,7 +205,7 @@ class LayerPainter:
             return
         area = self._area.toRect()
         offsets = (centres[shown] - (area.left(), area.top())) * self._ratio
-        key = (each.astype(np.float32).tobytes() for each in (offsets, corners * self._ratio))
+        key = (points.astype(np.float32).tobytes() for points in (offsets, corners * self._ratio))
         index = _cell_index(
             *key, round(area.width() * self._ratio), round(area.height() * self._ratio)
         )

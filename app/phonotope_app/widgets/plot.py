@@ -68,8 +68,10 @@ class Plot(QWidget):
         beside &= self.width() > self.height()
         # Not through the layout's `itemAt`: PySide keeps its wrapper of an item that Qt deletes
         # when the widget moves on, and crashes once something else has that address.
-        held = (each for each in self._side.children() if isinstance(each, QWidget))
-        added = any(not each.isHidden() for each in held if each not in (self.legend, self.caption))
+        held = (child for child in self._side.children() if isinstance(child, QWidget))
+        added = any(
+            not child.isHidden() for child in held if child not in (self.legend, self.caption)
+        )
         self.caption.setText(caption := scene.caption if added else scene.full_caption)
         self.caption.setVisible(bool(caption))
         width = max(

@@ -78,11 +78,11 @@ def _palette(colours: Colours) -> QPalette:
         role.PlaceholderText: colours.muted,
         role.Mid: colours.border,
     }
-    for each, colour in roles.items():
-        palette.setColor(each, QColor(colour))
+    for role_name, colour in roles.items():
+        palette.setColor(role_name, QColor(colour))
     palette.setColor(QPalette.ColorGroup.Disabled, role.Base, QColor(colours.panel))
-    for each in texts:
-        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours.disabled))
+    for role_name in texts:
+        palette.setColor(QPalette.ColorGroup.Disabled, role_name, QColor(colours.disabled))
     return palette
 
 
@@ -179,10 +179,10 @@ class Theme:
             self.changed.emit()
 
     def icon(self, name: str, ink: Ink = "ink") -> QIcon:
-        made: QIcon = _icon_font().icon(
+        themed_icon: QIcon = _icon_font().icon(
             f"mdi6.{name}", color=self._inks[ink], color_disabled=self._inks["disabled"]
         )
-        return made
+        return themed_icon
 
 
 @cache

@@ -127,15 +127,17 @@ class FigureDialog(QDialog):
             self._workspace.viewer.drop("figure preview")
             self.preview.clear()
             self.measures.setText(str(error))
-            for each in (self.save, self.copy, self.animate):
-                each.setEnabled(False)
+            for control in (self.save, self.copy, self.animate):
+                control.setEnabled(False)
             return
         self._previewed = scene
         self.save.setEnabled(True)
         self.copy.setEnabled(True)
         self.animate.setEnabled(self._animated_view() is not None)
         size = {"width": style.width, "font": style.font}
-        self.sizes.setCurrentText(next((n for n, each in _SIZES.items() if each == size), _CUSTOM))
+        self.sizes.setCurrentText(
+            next((n for n, measures in _SIZES.items() if measures == size), _CUSTOM)
+        )
         if self.preview.pixmap().isNull():
             self.preview.setText("Drawing…")
         pixels = 2 * _PREVIEW_PIXELS[0]
@@ -167,7 +169,9 @@ class FigureDialog(QDialog):
 
     def _save(self) -> None:
         scene, style = self._previewed, self._style()
-        if path := ask_save_path(self, "figure", {each: each[1:].upper() for each in FORMATS}):
+        if path := ask_save_path(
+            self, "figure", {suffix: suffix[1:].upper() for suffix in FORMATS}
+        ):
             call = tasks.plain, save_figure, scene, style, path, True
             self._write(Job("Saving the figure", *call), path)
 

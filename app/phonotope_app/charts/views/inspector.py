@@ -86,21 +86,21 @@ class Inspector(QWidget):
         workspace = self._workspace
         context, view_state = workspace.context(), workspace.runs.view_state
 
-        def take(found: Inspection) -> None:
+        def take(shown: Inspection) -> None:
             if view_state.selection == workspace.runs.selection:
-                self._show(found)
+                self._show(shown)
 
         if context is None or not view_state.selection:
             self._show(_NOTHING)
         else:
             workspace.viewer.ask("inspection", context, take, inspection.inspect, view_state)
 
-    def _show(self, found: Inspection) -> None:
-        self.shown = found
-        self.title.setText(found.title)
-        self.text.setText(found.text)
-        self.play.setVisible(found.audible)
-        self.rows.setVisible(found is not _NOTHING)
-        for canvas, scene in ((self.spectrum, found.spectrum), (self.classes, found.classes)):
+    def _show(self, shown: Inspection) -> None:
+        self.shown = shown
+        self.title.setText(shown.title)
+        self.text.setText(shown.text)
+        self.play.setVisible(shown.audible)
+        self.rows.setVisible(shown is not _NOTHING)
+        for canvas, scene in ((self.spectrum, shown.spectrum), (self.classes, shown.classes)):
             canvas.setVisible(scene is not None)
             canvas.show_scene(scene or Scene(), fresh=True)

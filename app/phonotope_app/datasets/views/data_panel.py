@@ -60,8 +60,8 @@ class Contents(QTreeWidget):
         unfolded = [name for name, item in self._items.items() if edited and item.isExpanded()]
         position = self.verticalScrollBar().value()
         self._filled, self._groups, self._items = opened, {}, {}
-        for each in corpus.recordings if corpus else ():
-            self._groups.setdefault(each.speaker, []).append(each)
+        for recording in corpus.recordings if corpus else ():
+            self._groups.setdefault(recording.speaker, []).append(recording)
         with QSignalBlocker(self):
             self.clear()
             speakers = self._branch("speakers")
@@ -69,7 +69,7 @@ class Contents(QTreeWidget):
                 item = speakers.get(name) or QTreeWidgetItem(self, [name or "Recordings"])
                 item.setData(0, _KIND_AND_NAME, ("speakers", name))
                 item.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
-                if all(each.test for each in recordings):
+                if all(recording.test for recording in recordings):
                     item.setText(0, f"{item.text(0)} (test)")
                 self._items[name] = item
             self._ticks = {"speakers": speakers, "classes": self._branch("classes")}
@@ -129,10 +129,12 @@ class Contents(QTreeWidget):
         kind, name = self._kind_and_name(item)
         if kind == "speakers" and not item.childCount():
             with QSignalBlocker(self):
-                for index, each in enumerate(self._groups.get(name, ())):
-                    child = QTreeWidgetItem(item, [each.name.rpartition("/")[2]])
+                for index, recording in enumerate(self._groups.get(name, ())):
+                    child = QTreeWidgetItem(item, [recording.name.rpartition("/")[2]])
                     child.setData(0, _KIND_AND_NAME, ("recording", (name, index)))
-                    child.setToolTip(0, tip(f"{each.name}: {each.seconds:.1f} s, {each.rate} Hz"))
+                    child.setToolTip(
+                        0, tip(f"{recording.name}: {recording.seconds:.1f} s, {recording.rate} Hz")
+                    )
 
     def _recordings(self, item: QTreeWidgetItem | None) -> list[Recording]:
         kind, name = self._kind_and_name(item)
@@ -160,8 +162,10 @@ class Contents(QTreeWidget):
         chosen = self._recordings(self.itemAt(point) or self.currentItem())
         if not chosen or (corpus := self._data.corpus) is None:
             return
-        held_out, menu = all(each.test for each in chosen), QMenu(self)
-        marks: corrections.Corrections = {each.name: {"test": not held_out} for each in chosen}
+        held_out, menu = all(recording.test for recording in chosen), QMenu(self)
+        marks: corrections.Corrections = {
+            recording.name: {"test": not held_out} for recording in chosen
+        }
         options = corrections.with_corrections(self._data.options, marks, corpus)
         text = "Use for training" if held_out else "Hold out for the test"
         menu.addAction(text, lambda: self._data.correct("choice of test data", options=options))
@@ -250,7 +254,7 @@ class DataPanel(QWidget):
     def _show(self) -> None:
         data, corpus = self._data, self._data.corpus
         current = data.every.index(data.current) if data.current in data.every else None
-        self.list.show_entries([self._entry(each) for each in data.every], current)
+        self.list.show_entries([self._entry(dataset) for dataset in data.every], current)
         line = 2 * self.fontMetrics().height() + 10
         self.list.setFixedHeight(line * min(len(data.every), _MAX_VISIBLE_DATASETS) + 4)
         self._guess_box.setVisible(corpus is not None and corpus.speakers_guessed)

@@ -33,7 +33,7 @@ class Pad(QWidget):
         self.radius.setValue(round(100 * DEFAULT_RADIUS))
         self.radius.valueChanged.connect(lambda: self._show_brush(np.full(2, 0.5)))
         self.radius.sliderReleased.connect(lambda: self.plot.canvas.show_overlay([]))
-        undo, redo = (ActionButton(workspace.actions[f"edit.{each}"]) for each in ("undo", "redo"))
+        undo, redo = (ActionButton(workspace.actions[f"edit.{verb}"]) for verb in ("undo", "redo"))
         clear = button("Clear", self.painting.clear, "Begin again")
         self.options = boxed(row(self.brush, label("Size"), self.radius, undo, redo, clear))
         self.setLayout(column(self.plot))

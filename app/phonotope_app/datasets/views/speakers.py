@@ -93,7 +93,7 @@ class SpeakersDialog(QDialog):
     def _edited(self, item: QTableWidgetItem) -> None:
         text, position = item.text().strip(), item.column()
         selected = {
-            each.row() for each in self.table.selectedIndexes() if each.column() == position
+            index.row() for index in self.table.selectedIndexes() if index.column() == position
         }
         for line in selected if item.row() in selected else {item.row()}:
             self._typed.setdefault(self._speakers[line], {})[self._names[position]] = text

@@ -82,9 +82,11 @@ class Strip(QWidget):
     def _lay_out(self) -> None:
         def buttons(*names: str) -> list[ActionButton]:
             for name in names:
-                made = self._buttons[name] = ActionButton(self._workspace.actions[f"sound.{name}"])
-                made.setIconSize(QSize(16, 16))
-                made.setFixedSize(_BAR_PIXELS + 2, _BAR_PIXELS - 2)
+                control = self._buttons[name] = ActionButton(
+                    self._workspace.actions[f"sound.{name}"]
+                )
+                control.setIconSize(QSize(16, 16))
+                control.setFixedSize(_BAR_PIXELS + 2, _BAR_PIXELS - 2)
             return [self._buttons[name] for name in names]
 
         bar = row(*buttons("play", "recorder"), self.title, self.recorder, self.readout)
@@ -93,8 +95,8 @@ class Strip(QWidget):
             ("tracks", "settings", "tiers"),
         ):
             bar.addSpacing(8)
-            for each in buttons(*group):
-                bar.addWidget(each)
+            for control in buttons(*group):
+                bar.addWidget(control)
         bar.setStretch(2, 1)
         bar.setSpacing(1)
         bar.setContentsMargins(4, 0, 4, 0)
@@ -301,15 +303,15 @@ class Strip(QWidget):
 
     def _show_tier_menu(self, point: QPoint) -> None:
         menu = self._new_menu()
-        for each in self.tiers.rows:
-            shown = each.title not in self.tiers.hidden
-            lacks_room = shown and each not in self.canvas.rows
-            text = f"{each.title}\tneeds a taller strip" if lacks_room else each.title
+        for tier_row in self.tiers.rows:
+            shown = tier_row.title not in self.tiers.hidden
+            lacks_room = shown and tier_row not in self.canvas.rows
+            text = f"{tier_row.title}\tneeds a taller strip" if lacks_room else tier_row.title
             item = menu.addAction(text.replace("&", "&&"))
             item.setCheckable(True)
             item.setChecked(shown)
             item.toggled.connect(
-                lambda checked, each=each: self.tiers.set_hidden(each, not checked)
+                lambda checked, tier_row=tier_row: self.tiers.set_hidden(tier_row, not checked)
             )
         part = ""
         for action in (self._workspace.actions[f"tier.{name}"] for name in _EDITS):
@@ -366,7 +368,7 @@ class Strip(QWidget):
         elif recording is not None:
             notes = self.state.answers.notes if self.state.answers else ()
             known = [*recording.tags.values(), recording.speaker]
-            extra = [each for each in known if each not in re.split(r"[/_]", recording.name)]
+            extra = [text for text in known if text not in re.split(r"[/_]", recording.name)]
             parts = [*extra, recording.name, f"{recording.seconds:.2f} s", *notes]
             self.title.setText(" · ".join(filter(None, parts)))
         else:
