@@ -37,7 +37,7 @@ FAULTS = {
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:500]),
     "is not a Phonotope model": lambda path: path.write_text("1,2,3"),
     "not a Phonotope model": lambda path: np.savez(path, X=np.eye(2)),
-    "newer Phonotope": lambda path: rewritten(path, version=3),
+    "newer Phonotope": lambda path: rewritten(path, version=4),
     "damaged: .*classes": lambda path: rewritten(path, classes="abc"),
     "damaged: .*allow_pickle": lambda path: rewritten(path, {"1/x": np.array([{}])}),
     "damaged: .*prototypes": lambda path: rewritten(path, {"1/prototypes": np.ones((6, 5))}),

@@ -178,7 +178,7 @@ FAULTS = {
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-100]),
     "not a Phonotope project. ": lambda path: path.write_text("My thesis"),
     "not a Phonotope project": lambda path: rewritten(path, lambda m: m.update(format="other")),
-    "newer Phonotope": lambda path: rewritten(path, lambda m: m.update(version=3)),
+    "newer Phonotope": lambda path: rewritten(path, lambda m: m.update(version=4)),
     "damaged: .*checksum": flip_a_byte,
     "damaged: .*missing required field `runs`": lambda path: rewritten(
         path, lambda m: m.pop("runs")

@@ -122,6 +122,7 @@ _LIKENESSES: tuple[Callable[[Span], Hashable], ...] = (
     lambda span: (span[1], span[2]),
     lambda span: span[0],
     lambda span: span[1],
+    lambda span: span[2] if span[0] == span[1] else span,  # A point that has moved.
 )
 """What two versions of one interval have in common, from the surest sign to the weakest."""
 

@@ -177,8 +177,6 @@ def records_with_changes(
     else:
         by_tier = {}
         for source, steps in views.source_changes(recording, name, changes).items():
-            # The view does not show all of a source, so its hidden intervals may have to give way.
-            steps = merged(recording.tiers[source], steps).pending
             by_tier |= with_dependents(recording.tiers, source, steps)
     records = Records()
     for source, steps in by_tier.items():

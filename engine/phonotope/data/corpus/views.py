@@ -15,6 +15,11 @@ import numpy as np
 from phonotope.data.corpus.changes import (
     SAME_SECONDS,
     SpanIndex,
+    applied,
+    changes_between,
+    composed,
+    is_bare_boundary,
+    merged,
     parts_outside,
     same_times,
     without_needless_boundaries,
@@ -143,28 +148,54 @@ def source_of(recording: Recording, name: str, index: int) -> tuple[str, int]:
 
 
 def source_changes(
-    recording: Recording, view_name: str, changes: Iterable[Change]
+    recording: Recording, view_name: str, changes: Sequence[Change]
 ) -> dict[str, list[Change]]:
     """The changes to a view, as changes to the tiers that it is computed from, by their names."""
     view = recording.tiers[view_name]
-    indices = {
-        name: SpanIndex(recording.tiers[name].spans_with_blanks()) for name in view.sources.values()
-    }
+    sources = {name: recording.tiers[name] for name in view.sources.values()}
+    indices = {name: SpanIndex(tier.spans_with_blanks()) for name, tier in sources.items()}
     speakers = dict(zip(view.spans(), view.speakers, strict=False))
-    relabelled = _with_centre if list(indices) == [UNNAMED] and not view.speakers else _as_typed
+    relabelled = _with_centre if view.sources.get("") == UNNAMED else _as_typed
+    # Boundaries between blanks come and go as intervals change, and each source has its own.
+    of_intervals = [change for change in changes if not _is_of_boundary(change, view)]
     by_source: dict[str, list[Change]] = defaultdict(list)
-    for old, new in changes:
+    for old, new in of_intervals or changes:
         if old is None:
             assert new is not None
             by_source[_source_of_new(view, new)].append(Change(None, new))
             continue
-        names = [view.sources[speakers[old]]] if old in speakers else list(indices)
-        for name in names:
+        for name in [view.sources[speakers[old]]] if old in speakers else sources:
             steps = _in_source(old, new, indices[name], relabelled)
-            by_source[name] += steps
             if steps:
+                by_source[name] += steps
                 break
-    return {name: _with_pauses_fitted(steps, indices[name]) for name, steps in by_source.items()}
+    shown = {new[0] for _, new in changes if new is not None and is_bare_boundary(new, view)}
+    for name, steps in by_source.items():
+        # The view does not show all of a source, so hidden intervals may have to give way.
+        steps = merged(sources[name], _with_pauses_fitted(steps, indices[name])).pending
+        by_source[name] = _with_bare_boundaries(steps, sources[name], shown, recording.seconds)
+    return by_source
+
+
+def _is_of_boundary(change: Change, tier: Tier) -> bool:
+    return all(span is None or is_bare_boundary(span, tier) for span in change)
+
+
+def _with_bare_boundaries(
+    changes: Sequence[Change], tier: Tier, shown: set[float], seconds: float
+) -> list[Change]:
+    """A blanked interval keeps its boundaries, and a labelled one has none within it.
+
+    `shown` are the times at which the edit has left a boundary between blanks in the view.
+    """
+    kept: set[Span] = set()
+    for old, new in changes:
+        if old is not None and old[2]:
+            kept |= {(time, time, "") for time in old[:2] if new is None or time in shown}
+    kept = {span for span in kept if 0 < span[0] < seconds - SAME_SECONDS}
+    after = applied(tier.spans_with_blanks(), changes)
+    wanted = without_needless_boundaries(sorted([*after, *kept.difference(after)]), tier)
+    return composed(changes, changes_between(after, wanted))
 
 
 def _joined(tiers: Mapping[str, Tier], names: Mapping[str, str], anyone: SpanIndex | None) -> Tier:
