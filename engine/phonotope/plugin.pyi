@@ -67,6 +67,7 @@ from phonotope.charts.lesson import Control as Control
 from phonotope.charts.lesson import Lesson as Lesson
 from phonotope.charts.lesson import Setup as Setup
 from phonotope.charts.lesson_input import LessonInput as LessonInput
+from phonotope.charts.notation import Rule as Rule
 from phonotope.charts.palette import rgba as rgba
 from phonotope.charts.palette import shaded as shaded
 from phonotope.charts.plots import add_bar_values as add_bar_values

@@ -1,4 +1,4 @@
-"""Gives the whole lecture in presenter mode, with a picture of each lesson's first steps.
+"""Gives the whole lecture in presenter mode, with pictures of each lesson's steps.
 
 xvfb-run -s '-screen 0 1366x768x24' python -m tests.gallery.lessons FOLDER [LESSON...]
 
@@ -18,6 +18,8 @@ from tests.gallery.faults import faults
 from tests.gallery.thumbnails import save_small
 
 SCREEN = 1366, 768
+LEGIBLE_PIXELS = 26
+"""The least font size of a formula on that screen."""
 MANUAL_PICTURE = Path(__file__).parents[2] / "docs" / "pictures" / "lesson.png"
 
 
@@ -55,26 +57,34 @@ def picture_fraction(user):
 def lesson_faults(user):
     panel = user.window.lesson_page.panel
     scrolls = ["the panel must be scrolled"] if panel.verticalScrollBar().maximum() else []
-    return faults(user.window) + scrolls
+    small = ["the rule is small"] if panel.rule.smallest_formula() < LEGIBLE_PIXELS else []
+    return faults(user.window) + scrolls + small * user.workspace.layout.presenting
 
 
-def _views(user, lesson):
-    """The opening, the next steps, the end, and the last choice of each control."""
-    course, timeline = user.window.course, user.window.course.scratch.runs.timeline
-    yield "open"
-    for step in range(1, 4) if lesson.first_step >= 0 else ():
-        course.move(1)
-        yield f"step{step}"
-    if not timeline.at_end:
-        timeline.go(timeline.last)
-        yield "end"
-    for number, control in enumerate(lesson.controls, 1):
+def _views(user, lesson, controls):
+    """The first, a middle and the last step, and with `controls` another choice of each."""
+    course = user.window.course
+    yield "first"
+    for name, step in (("middle", course.last // 2), ("last", course.last)):
+        if course.last:
+            course.go(step)
+            yield name
+    for number, control in enumerate(lesson.controls if controls else (), 1):
         course.open(lesson)
         settle(user)
-        timeline.go(timeline.last)
-        others = [each for each in control.choices if each != course.values[control.title]]
+        course.go(course.last // 2)
+        others = [choice for choice in control.choices if choice != course.values[control.title]]
         user.set_control(control.title, others[-1])
         yield f"control{number}"
+
+
+def _pictures_alone(user):
+    """Without any of the lesson's texts, for asking someone what the picture shows."""
+    page = user.window.lesson_page
+    area = page.picture.geometry()
+    if page.beside.isVisible():
+        area |= page.beside.geometry()
+    return page.grab(area)
 
 
 def _update(user):
@@ -90,8 +100,9 @@ def _update(user):
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("names", nargs=-1)
 @click.option("--update", is_flag=True, help="Replace the manual's picture.")
-def main(folder, names, update):
-    folder.mkdir(parents=True, exist_ok=True)
+@click.option("--controls", is_flag=True, help="Also try another choice of each control.")
+def main(folder, names, update, controls):
+    (folder / "alone").mkdir(parents=True, exist_ok=True)
     user = Driver()
     try:
         present(user)
@@ -100,11 +111,12 @@ def main(folder, names, update):
                 continue
             user.window.course.open(lesson)
             settle(user)
-            for name in _views(user, lesson):
+            for name in _views(user, lesson, controls):
                 settle(user)
                 wait(60)
                 path = folder / f"{lesson.position:g}-{lesson.name}-{name}.png"
                 user.window.grab().save(str(path))
+                _pictures_alone(user).save(str(folder / "alone" / path.name))
                 covered = picture_fraction(user)
                 click.echo(f"{path.stem}: {covered:.0%} {'; '.join(lesson_faults(user))}")
         if update:

@@ -40,12 +40,12 @@ class Student:
         return lessons.draw(self.data, self.step(index))
 
     @cache  # noqa: B019
-    def formula(self, index=-1):
+    def text(self, index=-1):
         return self.lesson.load()(self.step(index).input(self.data))
 
     def lines(self, start, index=-1):
-        """The numbers after `start`, in each line of the formula that has it."""
-        lines = self.formula(index).splitlines()
+        """The numbers after `start`, in each line of the text that has it."""
+        lines = self.text(index).splitlines()
         return [numbers(line.partition(start)[2]) for line in lines if start in line]
 
     def reads(self, start, index=-1):

@@ -1,7 +1,7 @@
 """The open lesson: its controls, its run, and the step that is shown."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from psygnal import Signal
@@ -35,6 +35,16 @@ def _has_run(setup: Setup) -> bool:
     return bool(setup.model or setup.run)
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where the lecturer was when a lesson was last on the screen."""
+
+    lesson: Lesson
+    values: dict[str, str]
+    setup: Setup
+    step: int
+
+
 class Course:
     """Lessons live in a `scratch` workspace, so the user's project never sees them.
 
@@ -47,6 +57,8 @@ class Course:
     changed = Signal()
     """A control was set, or the run has arrived."""
     drawn = Signal(LessonFrame)
+    listening_wanted = Signal(Run, str)
+    """The lesson's run is to be heard in Live, under that title."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -57,6 +69,9 @@ class Course:
         self.setup = Setup()
         self.ready = False
         """Whether the scratch workspace holds the run of `setup`."""
+        self.place: Place | None = None
+        self.interrupted = False
+        """Whether the lesson was left for Live or for the project, and not closed."""
         self._runs: dict[str, Run] = {}
         self._failures: dict[str, str] = {}
         self._job: Job | None = None
@@ -64,8 +79,8 @@ class Course:
         self._last_drawn: object = None
         # What the user opens or trains is to be seen.
         for signal in (workspace.data.changed, workspace.document.replaced):
-            signal.connect(self.close)
-        workspace.runs.added.connect(lambda _: self.close())
+            signal.connect(self.interrupt)
+        workspace.runs.added.connect(lambda _: self.interrupt())
 
     @cached_property
     def scratch(self) -> Workspace:
@@ -80,8 +95,34 @@ class Course:
 
     @property
     def stepwise(self) -> bool:
-        """Whether there are steps to go through."""
-        return bool(self.lesson and self.lesson.stepwise and self.run and len(self.run.history) > 1)
+        """Whether the steps to go through are those of a training."""
+        if self.lesson is None or self.lesson.steps is not None or self.run is None:
+            return False
+        return self.lesson.stepwise and len(self.run.history) > 1
+
+    @property
+    def position(self) -> int:
+        """The step that is shown, from 0 to `last`."""
+        steps = self.lesson.steps if self.lesson else None
+        if steps is not None:
+            return list(steps.choices).index(self.values[steps.title])
+        return int(self.scratch.runs.timeline.position) if self.stepwise else 0
+
+    @property
+    def last(self) -> int:
+        if self.lesson is not None and self.lesson.steps is not None:
+            return len(self.lesson.steps.choices) - 1
+        return self.scratch.runs.timeline.last if self.stepwise else 0
+
+    @property
+    def step_title(self) -> str:
+        steps = self.lesson.steps if self.lesson else None
+        if steps is not None:
+            return f"{steps.title}: {self.values[steps.title]}"
+        if not self.stepwise:
+            return ""
+        phase = self.scratch.runs.timeline.snapshots[self.position].phase
+        return f"Step {self.position} of {self.last}: {phase}"
 
     @property
     def failure(self) -> str:
@@ -109,24 +150,44 @@ class Course:
         return self.lessons[index] if 0 <= index < len(self.lessons) else None
 
     def open(self, lesson: Lesson) -> None:
+        """At its beginning."""
+        self._enter(Place(lesson, lesson.defaults(), lesson.setup_for({}), lesson.first_step))
+
+    def resume(self) -> None:
+        """Return to the kept place, or begin the course."""
+        if self.lesson is not None:
+            return
+        if self.place is None:
+            self.open(self.lessons[0])
+        else:
+            self._enter(self.place)
+
+    def interrupt(self) -> None:
+        """Show something else, with a way back to the same step."""
+        self.close(interrupted=True)
+
+    def close(self, *, interrupted: bool = False) -> None:
+        if self.lesson is None:
+            return
+        timeline = self.scratch.runs.timeline
+        step = int(timeline.position) if self.ready else self._first_step
+        self.place = Place(self.lesson, self.values, self.setup, step)
+        self.lesson, self.ready, self.interrupted = None, False, interrupted
+        self.scratch.output.stop()
+        timeline.go(0)
+        self.opened.emit()
+        if self._workspace.layout.on_start_page and not interrupted:
+            self._workspace.layout.show_start_page()  # Which ends presenter mode.
+        # The two workspaces share the view server, so a request may have been superseded.
+        self._workspace.runs.chosen.emit()
+
+    def _enter(self, place: Place) -> None:
         self.scratch.output.stop()
         self._workspace.output.stop()
-        self.lesson, self.values = lesson, lesson.defaults()
-        self.ready, self._failures = False, {}
-        self.setup = lesson.setup_for(self.values)
+        self.lesson, self.values, self.setup = place.lesson, dict(place.values), place.setup
+        self.ready, self.interrupted, self._failures = False, False, {}
         self.opened.emit()
-        self._show(self.setup, lesson.first_step)
-
-    def close(self) -> None:
-        if self.lesson is not None:
-            self.lesson, self.ready = None, False
-            self.scratch.output.stop()
-            self.scratch.runs.timeline.go(0)
-            self.opened.emit()
-            if self._workspace.layout.on_start_page:
-                self._workspace.layout.show_start_page()  # Which ends presenter mode.
-            # The two workspaces share the view server, so a request may have been superseded.
-            self._workspace.runs.chosen.emit()
+        self._show(place.setup, place.step)
 
     def choose(self, title: str, choice: str) -> None:
         """Set a control. A new run is shown at its end if the last was, and else from its start."""
@@ -148,11 +209,21 @@ class Course:
             self._show(self.setup.updated(Setup(run={"params": plain(params)})), 0)
 
     def move(self, steps: int) -> None:
-        self.go(int(self.scratch.runs.timeline.position) + steps)
+        self.go(self.position + steps)
 
-    def go(self, step: float) -> None:
-        if self.stepwise:
+    def go(self, step: int) -> None:
+        if self.lesson is not None and self.lesson.steps is not None:
+            steps = self.lesson.steps
+            self.choose(steps.title, list(steps.choices)[max(0, min(step, self.last))])
+        elif self.stepwise:
             self.scratch.runs.timeline.go(step)
+
+    def listen(self) -> None:
+        """Take the lesson's model to the microphone."""
+        lesson, run = self.lesson, self.run
+        if lesson is not None and run is not None:
+            self.interrupt()
+            self.listening_wanted.emit(run, f"{lesson.title or lesson.name} (lesson)")
 
     def play(self, title: str) -> None:
         """One of the lesson's own sounds."""

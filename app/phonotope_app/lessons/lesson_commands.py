@@ -21,7 +21,7 @@ def add_lesson_actions(workspace: Workspace, course: Course) -> None:
     workspace.actions.section(MENU, "lessons")(
         "course.resume",
         "Take the course",
-        lambda: course.open(course.lessons[0]),
+        course.resume,
         "Short lessons on maps, clusters, codebooks and LVQ, each with a picture to step through.",
         icon="school-outline",
         enabled=lambda: course.lessons,
@@ -49,10 +49,10 @@ def add_lesson_actions(workspace: Workspace, course: Course) -> None:
 
     def present() -> None:
         if layout.on_start_page and course.lesson is None and not layout.presenting:
-            course.open(course.lessons[0])
+            course.resume()
         layout.toggle_presenting()
         if layout.presenting and course.lesson is None:
-            workspace.messages.confirm("F5 leaves presenter mode.")
+            workspace.messages.confirm("Esc leaves presenter mode.")
 
     add = workspace.actions.section(MENU, "move", enabled=lambda: course.lesson)
     for name, title, by, key, icon in (
@@ -79,11 +79,21 @@ def add_lesson_actions(workspace: Workspace, course: Course) -> None:
     add(
         "course.close", "Close the lesson", course.close, "Back to your own work", "Ctrl+W", "close"
     )
+    workspace.actions.section("", "")(
+        "course.return",
+        "Back to the lesson",
+        course.resume,
+        "Return to the step at which you left the lesson",
+        "Ctrl+B",
+        "school-outline",
+        enabled=lambda: course.interrupted,
+    )
+    layout.changed.connect(lambda: substitute_actions(workspace, course))
     workspace.actions.section("View", "look")(
         "view.present",
         "Presenter mode",
         present,
-        "Full screen with large text. From the start page, it begins the first lesson.",
+        "Full screen with large text. From the start page, it opens the course.",
         "F5",
         "presentation",
         enabled=lambda: course.lessons or not layout.on_start_page,
@@ -97,7 +107,7 @@ def add_step_actions(course: Course) -> None:
     timeline, add = scratch.runs.timeline, scratch.actions.section("", "")
 
     def step_title() -> str:
-        phase = scratch.transport.next_phase
+        phase = scratch.transport.next_phase if course.stepwise else ""
         return f"Step: {phase}" if phase and len(phase) < 12 else "Step"
 
     add(
@@ -107,7 +117,7 @@ def add_step_actions(course: Course) -> None:
         "One step back",
         "Left",
         "skip-previous",
-        enabled=lambda: course.stepwise and timeline.position > 0,
+        enabled=lambda: course.position > 0,
     )
     add(
         "run.play",
@@ -125,21 +135,36 @@ def add_step_actions(course: Course) -> None:
         "One step on",
         "Right",
         "skip-next",
-        enabled=lambda: course.stepwise and not timeline.at_end,
+        enabled=lambda: course.position < course.last,
     )
 
 
-def substitute(workspace: Workspace, course: Course, action: Action) -> Action | None:
+def substitute_actions(workspace: Workspace, course: Course) -> None:
+    """Give each of the window's actions its meaning for the open lesson and for presenter mode."""
+    layout = workspace.layout
+    for action in workspace.actions:
+        if layout.presenting and action.shortcut == "Esc":
+            leave = layout.toggle_presenting
+            action.substitute = Action(action.name, "Leave presenter mode", leave, "")
+        elif course.lesson is not None:
+            action.substitute = _during_lesson(workspace, course, action)
+        else:
+            action.substitute = None
+        action.refresh()
+
+
+def _during_lesson(workspace: Workspace, course: Course, action: Action) -> Action | None:
     """What one of the window's actions is during a lesson; None if it stays as it is.
 
     No key may change the project while it is out of sight.
     """
 
     def leave() -> None:
-        course.close()
         if action.name == "view.start":
+            course.close()
             workspace.layout.show_start_page()
         else:
+            course.interrupt()
             action.run()
 
     name, recording = action.name, workspace.recorder.capture is not None
@@ -149,20 +174,29 @@ def substitute(workspace: Workspace, course: Course, action: Action) -> Action |
     if name.startswith(_LEAVING) or action.section == "pages":
         return replace(action, run=leave, checked=action.checked and (lambda: False))
     if name == "sound.play":
-        return _play_sound_or_steps(course.scratch)
+        return _play_sound_or_steps(course)
     if name in course.scratch.actions:
         return course.scratch.actions[name]
     return replace(action, enabled=lambda: False)
 
 
-def _play_sound_or_steps(scratch: Workspace) -> Action:
-    """In a lesson without speech, Space plays the steps."""
+def _play_sound_or_steps(course: Course) -> Action:
+    """Space plays the lesson's first sound, or else the strip's recording, or else the steps."""
+    scratch = course.scratch
+    play_sound = scratch.actions["sound.play"]
+    if course.lesson is not None and course.lesson.sounds:
+        first = next(iter(course.lesson.sounds))
+        return replace(
+            play_sound,
+            run=lambda: scratch.output.stop() if scratch.output.playback else course.play(first),
+            enabled=lambda: course.ready,
+        )
 
     def chosen() -> Action:
-        return scratch.actions["run.play" if scratch.data.corpus is None else "sound.play"]
+        return scratch.actions["run.play"] if scratch.data.corpus is None else play_sound
 
     return replace(
-        scratch.actions["sound.play"],
+        play_sound,
         title=lambda: chosen().state.title,
         run=lambda: chosen().run(),
         enabled=lambda: chosen().enabled(),

@@ -1,14 +1,16 @@
-"""Works out a lesson, in the workers: its run, and its pictures and formula at one step."""
+"""Works out a lesson, in the workers: its run, and its pictures, rule and numbers at one step."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from phonotope.base import registry
 from phonotope.base.arrays import Floats
+from phonotope.charts.chart import Chart
 from phonotope.charts.chart_input import NO_SNAPSHOT, Selection, ViewState
 from phonotope.charts.lesson import Lesson, Setup
 from phonotope.charts.lesson_input import LessonInput
-from phonotope.charts.run_context import RunContext, run_of_model
 from phonotope.charts.run_data import RunData
 from phonotope.charts.scene import Scene
 from phonotope.jobs import training
@@ -16,7 +18,8 @@ from phonotope.jobs.control import Control
 from phonotope.model.loading import open_model
 from phonotope.model.snapshot import Snapshot
 from phonotope.spec import RunSpec
-from phonotope.store.run import Run
+from phonotope.store.run import Run, run_of_model
+from phonotope_app.lessons.typesetting import TypesetRule, typeset
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class LessonStep:
     view_state: ViewState
     previous: Snapshot = NO_SNAPSHOT
     curves: Sequence[Snapshot] = ()
+    index: int = 0
+    tracks: Mapping[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -39,7 +44,8 @@ class LessonStep:
         index %= len(run.history)
         view_state = ViewState(run.history[index], index == len(run.history) - 1, selection)
         previous = run.history[index - 1] if index else NO_SNAPSHOT
-        return cls(lesson.name, setup, view_state, previous, run.curves)
+        tracks = {name: _track(run.history, name) for name in lesson.tracks}
+        return cls(lesson.name, setup, view_state, previous, run.curves, index, tracks)
 
     def input(self, run: RunData) -> LessonInput:
         return LessonInput(
@@ -50,25 +56,45 @@ class LessonStep:
             previous=self.previous,
             curves=self.curves,
             recording_stem=self.setup.recording,
+            index=self.index,
+            tracks=self.tracks,
         )
+
+
+def _track(history: Sequence[Snapshot], name: str) -> Floats:
+    """(snapshots, ...): a field, a metric or an array of each, or NaN where it has none."""
+    values: list[Floats] = []
+    for snapshot in history:
+        fields = {"step": snapshot.step, "prototypes": snapshot.prototypes}
+        value = {**snapshot.arrays, **snapshot.metrics, **fields}.get(name)
+        values.append(np.array(value, np.float64))  # None becomes NaN.
+    track = np.full((len(values), *max(value.shape for value in values)), np.nan)
+    for step, value in enumerate(values):
+        # An array may grow during the run, as a codebook does by splitting.
+        track[(step, *map(slice, value.shape))] = value
+    return track
 
 
 @dataclass(frozen=True)
 class LessonFrame:
     picture: Scene
     beside: Scene | None
-    formula: str
+    rule: TypesetRule | None
+    numbers: str
 
 
 def in_order() -> list[Lesson]:
     """The installed lessons. Those of one chapter stand together, where its first one stands."""
-    lessons = sorted(registry.every(Lesson), key=lambda each: each.position)
-    chapters = [*dict.fromkeys(each.chapter for each in lessons)]
-    return sorted(lessons, key=lambda each: chapters.index(each.chapter))
+    lessons = sorted(registry.every(Lesson), key=lambda lesson: lesson.position)
+    chapters = [*dict.fromkeys(lesson.chapter for lesson in lessons)]
+    return sorted(lessons, key=lambda lesson: chapters.index(lesson.chapter))
 
 
-def context_of(run: Run | None) -> RunContext:
-    return RunContext.of(run) if run else RunContext("nothing", RunSpec(method="", paths=()))
+def context_of(run: Run | None) -> Run:
+    """What the view server is sent. A lesson that trains nothing gets an empty run."""
+    if run is None:
+        return Run(spec=RunSpec(method="", paths=()), name="", id="nothing")
+    return run.for_views()
 
 
 def prepare(control: Control, setup: Setup) -> Run:
@@ -79,10 +105,13 @@ def prepare(control: Control, setup: Setup) -> Run:
 
 
 def draw(run: RunData, step: LessonStep) -> LessonFrame:
-    lesson, given = registry.find(Lesson, step.lesson), step.input(run)
+    lesson, lesson_input = registry.find(Lesson, step.lesson), step.input(run)
 
     def scene(name: str) -> Scene:
-        drawn: Scene = lesson.resolve(name)(given) if ":" in name else given.chart(name)
+        if ":" in name:
+            drawn = Chart(name=name, target=name).draw(lesson_input)
+        else:
+            drawn = lesson_input.chart(name)
         targets = drawn.targets
         if targets is not None and not lesson.draggable:
             targets = replace(targets, moves=None)
@@ -90,7 +119,8 @@ def draw(run: RunData, step: LessonStep) -> LessonFrame:
         return replace(drawn, caption="", targets=targets, row_targets=None)
 
     beside = scene(step.setup.beside) if step.setup.beside else None
-    return LessonFrame(scene(step.setup.picture), beside, lesson.load()(given))
+    rule = typeset(step.setup.rule) if step.setup.rule else None
+    return LessonFrame(scene(step.setup.picture), beside, rule, lesson.load()(lesson_input))
 
 
 def sound(run: RunData, step: LessonStep, title: str) -> tuple[Floats, int]:

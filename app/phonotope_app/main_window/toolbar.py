@@ -79,6 +79,7 @@ class Toolbar(QToolBar):
         self.back, self.play, self.step, self.stop = (
             ActionButton(actions[f"run.{name}"]) for name in ("back", "play", "step", "stop")
         )
+        self._lesson = self.addWidget(ActionButton(actions["course.return"], True, primary=True))
         self._open = self.addWidget(
             menu_button("Open", "folder-open-outline", "Add data, or open a project", open_menu)
         )
@@ -100,10 +101,11 @@ class Toolbar(QToolBar):
         )
         self.addWidget(self.search)
 
-    def arrange(self, *, training: bool, start_page: bool) -> None:
+    def arrange(self, *, training: bool, start_page: bool, lesson_waits: bool) -> None:
         """Show the training controls or not. The start page has its own ways to open things."""
         for part in self._training:
             part.setVisible(training)
+        self._lesson.setVisible(lesson_waits)
         self._gap.setVisible(not training)
         self._open.setVisible(not start_page)
         self._export.setVisible(not start_page)

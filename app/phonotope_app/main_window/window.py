@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from phonotope.errors import InputError
+from phonotope.store.run import Run
 from phonotope_app.charts.views.curves import MAX_CURVES
 from phonotope_app.datasets.views.data_panel import DataPanel
 from phonotope_app.labelling.views.label_commands import LabelCommands
@@ -83,6 +84,8 @@ class Window(QMainWindow):
         self._woken.connect(self._poll, Qt.ConnectionType.QueuedConnection)
         self.strip.state.trail_moved.connect(lambda: self.tabs.show_trail(self.strip.state.trail))
         workspace.document.changed.connect(self._show_title)
+        self.course.listening_wanted.connect(self._listen_for_lesson)
+        self.course.opened.connect(self._stop_listening_in_lesson)
         for signal in (
             workspace.layout.changed,
             workspace.data.changed,
@@ -269,6 +272,15 @@ class Window(QMainWindow):
         of_run = "rename", "clone", "score", "python", "command", "delete"
         self.runs.list.addActions([menus.items[f"run.{name}"] for name in of_run])
 
+    def _listen_for_lesson(self, run: Run, title: str) -> None:
+        self.workspace.layout.show_tab("Live")
+        self.tabs.page("Live").listen_with(run, title)
+
+    def _stop_listening_in_lesson(self) -> None:
+        """A lesson hides Live, and with it every sign that the microphone is on."""
+        if self.course.lesson is not None and "Live" in self.tabs.built:
+            self.tabs.built["Live"].listening.stop()
+
     def _microphone_is_on(self) -> bool:
         live = self.tabs.built.get("Live")
         return self.workspace.recorder.capture is not None or bool(
@@ -302,7 +314,9 @@ class Window(QMainWindow):
             panel.setVisible(wanted or (name == "strip" and recording))
         self.menuBar().setVisible(not layout.presenting)
         training = working and layout.tab != "Live"
-        self.toolbar.arrange(training=training, start_page=layout.on_start_page)
+        self.toolbar.arrange(
+            training=training, start_page=layout.on_start_page, lesson_waits=self.course.interrupted
+        )
         self._jobs_bar.offers_stop = not (training or teaching)
         self.toolbar.setVisible(not teaching)
         self.statusBar().setVisible(not layout.presenting or recording)

@@ -1,10 +1,11 @@
-"""The descriptor of a lesson: a demonstration with three short texts and a few controls."""
+"""The descriptor of a lesson: a claim, the rule behind it, and a picture to step through."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from phonotope.base.descriptors import Plugin
+from phonotope.charts.notation import Rule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +19,12 @@ class Setup:
     picture: str = ""
     """The name of a Chart, or the target of a function (LessonInput) -> Scene."""
     beside: str = ""
-    """A second, narrower picture, named in the same way."""
+    """A second picture, named in the same way."""
+    beside_width: float = 0.0
+    """Its part of the width of both; 0 for two fifths."""
+    rule: Rule | None = None
+    see: str = ""
+    """In place of the lesson's own `see`."""
     options: Mapping[str, str | int] = field(default_factory=dict)
     """The values of the charts' own controls."""
     recording: str = ""
@@ -33,6 +39,9 @@ class Setup:
             model=other.model or self.model,
             picture=other.picture or self.picture,
             beside=other.beside or self.beside,
+            beside_width=other.beside_width or self.beside_width,
+            rule=other.rule or self.rule,
+            see=other.see or self.see,
             options={**self.options, **other.options},
             recording=other.recording or self.recording,
         )
@@ -76,14 +85,18 @@ def _named(values: Iterable[Any]) -> Mapping[str, Any]:
 
 @dataclass(frozen=True, kw_only=True)
 class Lesson(Plugin):
-    """The target is a function (LessonInput) -> str: the formula with its current numbers."""
+    """The target is a function (LessonInput) -> str: the numbers of the step that is shown."""
 
-    see: str
-    """What the picture shows, in two or three sentences."""
+    claim: str = ""
+    """The one thing that the lesson shows, in a sentence."""
+    see: str = ""
+    """The picture's caption, in a sentence or two."""
     try_this: str
     """What to do, and what will happen."""
     setup: Setup
     controls: tuple[Control, ...] = ()
+    steps: Control | None = None
+    """Step goes through these choices, in place of the steps of the training."""
     chapter: str = "More lessons"
     position: float = 1000
     """Lessons are given in this order. The built-in ones have 10 to 79."""
@@ -96,20 +109,36 @@ class Lesson(Plugin):
     metrics: tuple[str, ...] = ("accuracy", "quantization_error")
     """Those of the finished model's scores that are shown, as far as it has them."""
     sounds: Mapping[str, str] = field(default_factory=dict)
-    """For each button's title, the target of a function (LessonInput) -> (samples, rate)."""
+    """For each button's title, the target of a function (LessonInput) -> (samples, rate).
+
+    A lesson that has sounds shows no speech strip, and Space plays its first sound."""
+    listens: bool = False
+    """A Listen button takes the lesson's model to the microphone, in the Live tab."""
+    tracks: tuple[str, ...] = ()
+    """What `LessonInput.tracks` holds: "step", "prototypes", or names of metrics and arrays."""
+
+    @property
+    def all_controls(self) -> tuple[Control, ...]:
+        """Its `steps`, if it has any, and then its `controls`."""
+        if self.steps is None:
+            return self.controls
+        return (self.steps, *self.controls)
 
     def __post_init__(self) -> None:
-        for control in self.controls:
+        for control in self.all_controls:
             if not control.choices or control.default not in ("", *control.choices):
                 raise ValueError(f"the control {control.title!r} lacks its default choice")
 
     def defaults(self) -> dict[str, str]:
         """The first choice of each control, by its title."""
-        return {each.title: each.default or next(iter(each.choices)) for each in self.controls}
+        return {
+            control.title: control.default or next(iter(control.choices))
+            for control in self.all_controls
+        }
 
     def setup_for(self, values: Mapping[str, str]) -> Setup:
         """With these choices, by the controls' titles. The other controls have their defaults."""
         setup, values = self.setup, {**self.defaults(), **values}
-        for control in self.controls:
+        for control in self.all_controls:
             setup = setup.updated(control.choices[values[control.title]])
         return setup

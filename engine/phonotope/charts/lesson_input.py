@@ -43,8 +43,7 @@ class LessonInput(ChartInput):
 
     def chart(self, name: str) -> Scene:
         """The installed chart of that name, which a lesson's own picture can add to."""
-        scene: Scene = registry.find(Chart, name).load()(self)
-        return scene
+        return registry.find(Chart, name).draw(self)
 
     @property
     def corpus(self) -> Corpus:
@@ -63,4 +62,4 @@ class LessonInput(ChartInput):
 
 def named(corpus: Corpus, stem: str) -> Recording | None:
     """The first recording whose file has that stem."""
-    return next((each for each in corpus.recordings if each.path.stem == stem), None)
+    return next((item for item in corpus.recordings if item.path.stem == stem), None)

@@ -1,7 +1,7 @@
 """The lessons, in the order of the lecture.
 
-`chapters` has their texts and controls. The module of the same name in this package has their
-formulas and pictures, and is imported only when one of them is shown.
+`chapters` has their texts, rules and controls. The other modules of this package have their numbers
+and pictures, and each is imported only when one of them is shown.
 """
 
 from phonotope_plugins.lessons.chapters import (
@@ -11,6 +11,7 @@ from phonotope_plugins.lessons.chapters import (
     components,
     lvq,
     maps,
+    summary,
 )
 
 PLUGINS = (
@@ -19,5 +20,6 @@ PLUGINS = (
     *clustering.LESSONS,
     *codebooks.LESSONS,
     *lvq.LESSONS,
+    *summary.LESSONS,
     *applications.LESSONS,
 )

@@ -1,10 +1,13 @@
-"""The formulas and pictures of the lessons on clustering."""
+"""The numbers and pictures of the lessons on clustering."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from phonotope.plugin import (
     INK,
     ClusterCountChoice,
+    Dots,
     Floats,
     Ints,
     LessonInput,
@@ -13,24 +16,22 @@ from phonotope.plugin import (
     Scene,
     Shapes,
     Snapshot,
+    Stage,
     Texts,
-    bar_chart,
     boxes,
     palette,
     stages,
 )
-from phonotope_plugins.lessons.notation import (
-    indexed,
-    mark_example,
-    number,
-    numbers,
-    significant,
-    vector,
-)
+from phonotope_plugins.lessons.drawing import mark_example, progress_curve, write
+from phonotope_plugins.lessons.notation import indexed, number, numbers, significant, vector
+from phonotope_plugins.lessons.summary import trained_on_same_data
+
+_CLUSTER_COUNTS = range(1, 6)
+_WITHIN, _BETWEEN = "#8c97a6", "#8a4dff"
 
 
 def _example(lesson: LessonInput) -> Floats:
-    """The row that the formulas work out: the nearest to the mean, which clusters contest."""
+    """The row that the numbers work out: the nearest to the mean, which clusters contest."""
     rows = lesson.run.sample_rows
     return np.asarray(rows[np.square(rows - rows.mean(axis=0)).sum(axis=1).argmin()])
 
@@ -69,78 +70,87 @@ def _squared_distances(lesson: LessonInput) -> Floats:
     return np.asarray(np.square(lesson.prototypes - _example(lesson)).sum(axis=1))
 
 
-def kmeans_formula(lesson: LessonInput) -> str:
+def within_curve(lesson: LessonInput) -> Scene:
+    scene = progress_curve(lesson, "within", "scatter within the clusters, W")
+    scene.bounds = -0.5, 0, *scene.bounds[2:]
+    return scene
+
+
+def kmeans_numbers(lesson: LessonInput) -> str:
     snapshot, rows = lesson.snapshot, lesson.run.sample_rows
-    assign, recentre = "Assign: C(x) = argminₖ ‖x − μₖ‖²", "Recentre: μₖ = Σx / Nₖ"
-    if (clusters := clusters_of(lesson, snapshot)) is None:
-        return f"{assign}\n{recentre}\nNo point has a cluster yet."
+    clusters = clusters_of(lesson, snapshot)
+    if clusters is None:
+        return "No sample has a cluster yet."
     previous = lesson.previous.metrics.get("within")
-    within = "W = Σ‖x − μ‖²: " + ("" if previous is None else f"{previous:.1f} → ")
+    within = "W = " if previous is None else f"W = {previous:.1f} → "
     within += f"{snapshot.metrics['within']:.1f}"
     if snapshot.phase == "recentre":
         means = [
-            mean_line(indexed("μ", k), rows, (clusters == k).astype(float), centre, 0)
+            mean_line(indexed("m", k), rows, (clusters == k).astype(float), centre, 0)
             for k, centre in enumerate(lesson.prototypes)
         ]
-        return "\n".join([recentre, *means, within, "Colours wait for the next assignment."])
+        return "\n".join([*means, within])
     earlier, distances = clusters_of(lesson, lesson.previous), _squared_distances(lesson)
     changed = len(rows) if earlier is None else np.count_nonzero(clusters != earlier)
     return "\n".join(
         [
-            assign,
             f"For x = {vector(_example(lesson))}, k = 0, 1, …:",
-            f"‖x − μₖ‖² = {numbers(distances, 1)}",
-            f"so C(x) = {distances.argmin()}",
-            f"Points that changed colour: {changed}",
+            f"‖x − mₖ‖² = {numbers(distances, 1)}",
+            f"so c = {distances.argmin()}",
+            f"Samples that changed colour: {changed}",
             within,
         ]
     )
 
 
-def scatter_bars(lesson: LessonInput) -> Scene:
-    """B stacked on W, beside T."""
-    if "within" not in (found := lesson.snapshot.metrics):
-        return Scene(message="W and B need clusters. Press Step.")
-    within, between, total = (found[name] for name in ("within", "between", "total"))
-    # The same scale at every K, so that T is seen to stay, unless W + B would leave the picture.
-    top = max(1.2 * total, 1.02 * (within + between))
-    greys = palette.rgba(["#59677a", "#b9c0ca"])
-    scene = bar_chart(["W + B", "T"], np.array([within, total]), greys, "sum of squares", top)
-    upper = boxes(np.array([-0.4]), within, np.array([0.4]), within + between)
-    middles = np.array([[0, within / 2], [0, within + between / 2], [1, total / 2]])
-    fills = palette.rgba(["#59677a", "#8fb4d9", "#b9c0ca"])
-    scene.layers += [
-        Shapes(upper, fills[1:2]),
-        Lines(np.array([[[-0.6, total], [1.6, total]]]), INK, 1.5, dashed=True),
-        Texts(middles, list("WBT"), backgrounds=fills),
-    ]
+def spokes(lesson: LessonInput) -> Scene:
+    """The distances whose squares make W and B, as lines."""
+    scene, rows, prototypes = lesson.chart("cells"), lesson.run.sample_rows, lesson.prototypes
+    mean = rows.mean(axis=0)
+    within = np.stack([rows, prototypes[clusters_of(lesson, lesson.snapshot)]], axis=1)
+    between = np.stack([prototypes, np.broadcast_to(mean, prototypes.shape)], axis=1)
+    dots = [layer for layer in scene.layers if isinstance(layer, Dots)]
+    scene.layers = [Lines(within, _WITHIN, 0.8), Lines(between, _BETWEEN, 3.5), *dots]
+    scene.layers.append(Dots(mean[None], INK, 9))
+    write(scene, mean, "mean", lift=1)
+    scene.legend = [("within", _WITHIN), ("between", _BETWEEN)]
     return scene
 
 
-def scatter_formula(lesson: LessonInput) -> str:
-    definitions = "W = Σ‖x − μₖ‖²", "B = Σ Nₖ‖μₖ − μ‖²", "T = Σ‖x − μ‖²"
-    if "within" not in (found := lesson.snapshot.metrics):
-        return "\n".join(definitions)
-    within, between, total = values = [found[name] for name in ("within", "between", "total")]
-    lines = [f"{text} = {value:.1f}" for text, value in zip(definitions, values, strict=True)]
-    if abs(within + between - total) < 0.05:
-        return "\n".join([*lines, "W + B = T, since each centre is the mean of its points."])
-    lines.append(
-        f"W + B = {within + between:.1f}, not T: the centres are not yet their points' means."
-    )
-    return "\n".join(lines)
+def scatter_bars(lesson: LessonInput) -> Scene:
+    """B stacked on W for each number of clusters. All but the lesson's own are pale."""
+    total, fills = lesson.snapshot.metrics["total"], palette.rgba([_WITHIN, _BETWEEN])
+    left, right = _CLUSTER_COUNTS[0] - 0.6, _CLUSTER_COUNTS[-1] + 0.6
+    scene = Scene(bounds=(left, 0, right, 1.12 * total), x_label="number of clusters, K")
+    scene.y_label, scene.x_ticks = "scatter", [(k, str(k)) for k in _CLUSTER_COUNTS]
+    for k in _CLUSTER_COUNTS:
+        snapshot = trained_on_same_data(lesson, "kmeans", {"n_clusters": k, "tol": 0})
+        heights = np.array([snapshot.metrics["within"], snapshot.metrics["between"]])
+        tops, colours = heights.cumsum(), fills
+        if k != len(lesson.prototypes):
+            colours = palette.faded(fills, 0.35)
+        outlines = boxes(np.full(2, k - 0.42), tops - heights, np.full(2, k + 0.42), tops)
+        middles = np.column_stack([np.full(2, k), tops - heights / 2])
+        names = np.where(heights > 0.02 * total, ["W", "B"], "").tolist()
+        scene.layers += [Shapes(outlines, colours), Texts(middles, names, backgrounds=colours)]
+    scene.layers.append(Lines(np.array([[[left, total], [right, total]]]), INK, 2, dashed=True))
+    write(scene, ((left + right) / 2, total), "total, T", lift=0.8)
+    return scene
 
 
-def choice_formula(lesson: LessonInput) -> str:
+def scatter_numbers(lesson: LessonInput) -> str:
+    within, between, total = (lesson.snapshot.metrics[n] for n in ("within", "between", "total"))
+    return f"W + B = {within:.1f} + {between:.1f} = {within + between:.1f}\nT = {total:.1f}"
+
+
+def choice_numbers(lesson: LessonInput) -> str:
     choice, rows = lesson.snapshot.part(ClusterCountChoice), lesson.run.sample_rows
     assert choice is not None
     schwarz = choice.choice_criterion == "schwarz"
     values = choice.choice_schwarz if schwarz else choice.choice_davies_bouldin
     best = int(np.nan_to_num(values, nan=np.inf).argmin())
     price = lesson.param("penalty") * rows.var(axis=0).sum() * np.log(len(rows))
-    lines = ["Mean of maxⱼ (sᵢ + sⱼ)/‖μᵢ − μⱼ‖,", "where s is a cluster's spread"]
-    if schwarz:
-        lines = ["W + K·λ·d·σ²·ln N", f"Each centre costs λ·d·σ²·ln N = {price:.0f}"]
+    lines = [f"Each prototype adds λ·v·d·ln N = {price:.0f}"] if schwarz else []
     first = max(0, min(best - 1, len(values) - 4))
     for index, value in list(enumerate(values.tolist()))[first : first + 4]:
         k = choice.choice_k[index]
@@ -150,59 +160,80 @@ def choice_formula(lesson: LessonInput) -> str:
     return "\n".join(lines)
 
 
-def fuzzy_formula(lesson: LessonInput) -> str:
-    snapshot, rows, m = lesson.snapshot, lesson.run.sample_rows, lesson.param("m")
-    assign, recentre = "Assign: uₖ = 1 / Σⱼ (dₖ²/dⱼ²)^(1/(m − 1))", "Recentre: μₖ = Σuᵐx / Σuᵐ"
+def shared_example(lesson: LessonInput) -> Scene:
+    """A line from one sample to each prototype, as thick as its membership."""
+    scene, x = lesson.chart("cells"), _example(lesson)
+    if lesson.snapshot.phase == "start":
+        return scene
+    memberships = _memberships(lesson.snapshot, x[None])[0]
+    for k, (prototype, membership) in enumerate(zip(lesson.prototypes, memberships, strict=True)):
+        line = Lines(np.array([[x, prototype]]), palette.SERIES[k], 1 + 14 * membership)
+        scene.layers.insert(1, line)
+        write(scene, 0.4 * x + 0.6 * prototype, f"{membership:.0%}", palette.SERIES[k], lift=0.9)
+    scene.layers = [layer for layer in scene.layers if getattr(layer, "colour", "") != INK]
+    return mark_example(scene, x)
+
+
+def fuzzy_numbers(lesson: LessonInput) -> str:
+    snapshot, rows, fuzziness = lesson.snapshot, lesson.run.sample_rows, lesson.param("m")
     if snapshot.phase == "start":
-        return f"{assign}\n{recentre}\nNo point has a membership yet."
+        return "No sample has a membership yet."
     memberships = _memberships(snapshot, rows)
     if snapshot.phase == "recentre":
-        means = [
-            mean_line(indexed("μ", k), rows, memberships[:, k] ** m, centre, 2)
+        return "\n".join(
+            mean_line(indexed("m", k), rows, memberships[:, k] ** fuzziness, centre, 2)
             for k, centre in enumerate(lesson.prototypes)
-        ]
-        return "\n".join([recentre, *means])
+        )
     return "\n".join(
         [
-            assign,
             f"For x = {vector(_example(lesson))}, k = 0, 1, …:",
-            f"d² = {numbers(_squared_distances(lesson))}",
-            f"u = {numbers(_memberships(snapshot, _example(lesson)[None])[0])}",
-            f"A point's largest u is {memberships.max(axis=1).mean():.2f} on average.",
+            f"‖x − mₖ‖² = {numbers(_squared_distances(lesson))}",
+            f"γ = {numbers(_memberships(snapshot, _example(lesson)[None])[0])}",
+            f"A sample's largest γ is {memberships.max(axis=1).mean():.2f} on average.",
         ]
     )
 
 
-def em_formula(lesson: LessonInput) -> str:
+def _likelihoods(lesson: LessonInput) -> Floats:
+    """(snapshots,): the mean log-likelihood of the samples, as z-scores."""
+    tracks, rows = lesson.tracks, lesson.run.sample_rows
+
+    def measure(step: int) -> float:
+        arrays = {name: values[step].astype(np.float32) for name, values in tracks.items()}
+        return float(Stage("gaussians", arrays).assign(rows).extra["log_likelihood"].mean())
+
+    steps = range(len(tracks["prototypes"]))
+    return lesson.run.remembered("likelihoods", lambda: np.array([measure(at) for at in steps]))
+
+
+def likelihood_curve(lesson: LessonInput) -> Scene:
+    measured = replace(lesson, tracks={"likelihood": _likelihoods(lesson)})
+    return progress_curve(measured, "likelihood", "mean log-likelihood")
+
+
+def em_numbers(lesson: LessonInput) -> str:
     snapshot, rows = lesson.snapshot, lesson.run.sample_rows
-    expect, maximise = "E: rₖ = πₖ·gₖ(x) / Σⱼ πⱼ·gⱼ(x)", "M: μₖ = Σrx / Σr,  πₖ = Σr / N"
     mixture, stage = snapshot.part(Mixture), snapshot.stage()
     assert mixture is not None and stage is not None
-    likelihoods = stage.assign(np.vstack([_example(lesson), rows])).extra["log_likelihood"]
-    overall = f"Mean log-likelihood: {number(likelihoods[1:].mean(), 3)}"
-    overall += "\nThe densities g are of z-scores."
+    overall = f"Mean log-likelihood: {number(_likelihoods(lesson)[lesson.index], 3)}"
     if snapshot.phase == "start":
-        return f"{expect}\n{maximise}\n{overall}"
+        return overall
     if snapshot.phase == "M":
         weights, points = _memberships(snapshot, rows).T, _on_axes(lesson, rows)
-        lines = [maximise]
-        for k, mean in enumerate(_on_axes(lesson, lesson.prototypes)):
-            lines.append(mean_line(indexed("μ", k), points, weights[k], mean))
-        lines += [
-            f"π = {numbers(mixture.weights)}",
-            "The covariances use the same weights r.",
-            overall,
+        means = [
+            mean_line(indexed("m", k), points, weights[k], mean)
+            for k, mean in enumerate(_on_axes(lesson, lesson.prototypes))
         ]
-        return "\n".join(lines)
-    responsibilities = _memberships(snapshot, _example(lesson)[None])[0]
-    densities = responsibilities * np.exp(likelihoods[0]) / mixture.weights
+        return "\n".join([*means, f"π = {numbers(mixture.weights)}", overall])
+    x = _example(lesson)[None]
+    memberships = _memberships(snapshot, x)[0]
+    densities = memberships * np.exp(stage.assign(x).extra["log_likelihood"][0]) / mixture.weights
     return "\n".join(
         [
-            expect,
-            f"For x = {vector(_on_axes(lesson, _example(lesson)[None])[0])}, k = 0, 1:",
+            f"For x = {vector(_on_axes(lesson, x)[0])}, k = 0, 1:",
             f"π = {numbers(mixture.weights, 3)}",
-            f"g = {', '.join(map(significant, densities))}",
-            f"r = {numbers(responsibilities)}",
+            f"G = {', '.join(map(significant, densities))} (of z-scores)",
+            f"γ = {numbers(memberships)}",
             overall,
         ]
     )

@@ -1,81 +1,132 @@
-"""The formulas and pictures of the lessons on codebooks."""
+"""The numbers and pictures of the lessons on codebooks."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from phonotope.plugin import LessonInput, RateDistortion, Scene
+from phonotope.plugin import (
+    Analysis,
+    LessonInput,
+    PrototypeLabels,
+    Scene,
+    Snapshot,
+    add_bar_values,
+    around,
+    bar_chart,
+    palette,
+)
 from phonotope_plugins.lessons.clustering import clusters_of, mean_line
+from phonotope_plugins.lessons.drawing import (
+    BLUE,
+    Panel,
+    add_tier,
+    sentence,
+    spectrogram_of,
+    token_tier,
+)
 from phonotope_plugins.lessons.notation import vector
+from phonotope_plugins.lessons.summary import draw_codebook, fraction_right, trained_on_same_data
 
-_FRAMES_A_SECOND, _TOKENS_SHOWN = 100, 36
+_FRAMES_A_SECOND, _TOKENS_SHOWN = 100, 18
+_START, _END = 0.05, 1.05
+"""The seconds of the sentence that are shown."""
 
 
-def token_formula(lesson: LessonInput) -> str:
-    stage, size = lesson.snapshot.stage(), len(lesson.prototypes)
-    assert stage is not None
-    bits, squared = np.log2(size), stage.kind == "codebook"
-    tokens = lesson.run.remembered("tokens", lambda: lesson.model.apply(lesson.recording.path))
+def _analysis(lesson: LessonInput) -> Analysis:
+    return lesson.run.remembered("analysis", lambda: lesson.model.analyse(lesson.recording.path))
+
+
+def tokens_under_speech(lesson: LessonInput) -> Scene:
+    analysis, words = _analysis(lesson), lesson.recording.tiers["words"]
+    assert analysis.units is not None and analysis.times is not None
+    ticks = [(4.4, "words"), (2.0, "speech"), (-0.6, "tokens")]
+    scene = Scene(bounds=(_START, -1.1, _END, 4.8), x_label="time (s)", y_label="", y_ticks=ticks)
+    scene.layers.append(spectrogram_of(*sentence(lesson), (_START, 0, _END, 4), top_hertz=8000))
+    add_tier(scene, words, palette.same("#80808030", len(words)), 4.1, 4.7)
+    add_tier(scene, *token_tier(analysis.units, analysis.times, analysis.hop), -1, -0.2)
+    return scene
+
+
+def token_cells(lesson: LessonInput) -> Scene:
+    return replace(lesson.chart("cells"), x_label=None, y_label=None, legend=[])
+
+
+def token_numbers(lesson: LessonInput) -> str:
+    size, tokens = len(lesson.prototypes), _analysis(lesson).units
+    assert tokens is not None
+    first, bits = round(_START * _FRAMES_A_SECOND), np.log2(size)
     return "\n".join(
         [
-            "q(x) = the codeword u of least d(x, u)",
-            "d(x, u) = ‖x − u‖²" if squared else "d(x, u) = (x − u)ᵀ R(x) (x − u)",
             f"Bits a frame: log₂ {size} = {bits:.0f}, or {bits * _FRAMES_A_SECOND:.0f} bit/s",
-            f"D = mean d(x, q(x)) = {lesson.snapshot.metrics['distortion']:.2f}",
-            # By name, since a click on a cell brings another recording into the strip.
-            f"“{lesson.recording.path.stem.replace('-', ' ').capitalize()}” begins:",
-            " ".join(map(str, tokens[:_TOKENS_SHOWN].tolist())) + " …",
+            f"D = {lesson.snapshot.metrics['distortion']:.2f}",
+            "The first tokens:",
+            " ".join(map(str, tokens[first : first + _TOKENS_SHOWN].tolist())) + " …",
         ]
     )
 
 
-def distortion_so_far(lesson: LessonInput) -> Scene:
-    if lesson.has("bits"):
-        return lesson.chart("distortion-by-bits")
-    return Scene(message="No codebook is finished yet. Press Step.")
+def distortion_bars(lesson: LessonInput) -> Scene:
+    """A bar for each finished codebook. Those that are still to come are pale."""
+    names = [str(2**bits) for bits in range(1 + round(np.log2(lesson.param("n_clusters"))))]
+    distortions = lesson.tracks["distortions"][-1]
+    finished = np.isfinite(lesson.tracks["distortions"][lesson.index])
+    colours = palette.faded(palette.same(BLUE, len(names)), np.where(finished, 1, 0.3))
+    scene = bar_chart(names, distortions, colours, "distortion, D", 1.1 * distortions[0])
+    add_bar_values(scene, distortions, 1)
+    scene.x_label = "prototypes, K"
+    return scene
 
 
-def lbg_formula(lesson: LessonInput) -> str:
-    snapshot, rows, codewords = lesson.snapshot, lesson.run.sample_rows, lesson.prototypes
+def lbg_numbers(lesson: LessonInput) -> str:
+    snapshot, rows, prototypes = lesson.snapshot, lesson.run.sample_rows, lesson.prototypes
     previous, clusters = lesson.previous.prototypes, clusters_of(lesson, snapshot)
     if previous is None or clusters is None:
-        return "One codeword, the mean of all points:\n" + mean_line(
-            "u", rows, np.ones(len(rows)), codewords[0], 0
-        )
+        mean = mean_line("m", rows, np.ones(len(rows)), prototypes[0], 0)
+        return f"One prototype, the mean of all samples:\n{mean}"
     if snapshot.phase == "split":
-        # The last codeword is new, and its sibling lies opposite it across their parent.
-        mirrored = 2 * previous - codewords[-1]
-        parent = previous[np.abs(mirrored[:, None] - codewords[:-1]).sum(2).min(1).argmin()]
-        shift = codewords[-1] - parent
+        # The last prototype is new, and its sibling lies opposite it across their parent.
+        mirrored = 2 * previous - prototypes[-1]
+        parent = previous[np.abs(mirrored[:, None] - prototypes[:-1]).sum(2).min(1).argmin()]
+        shift = prototypes[-1] - parent
         return (
-            f"Split each u into u ± δ, which makes {len(codewords)}.\n"
-            f"u = {vector(parent)}, δ = {vector(shift)}\n"
-            f"u + δ = {vector(parent + shift)}\nu − δ = {vector(parent - shift)}"
+            f"The split makes {len(prototypes)} prototypes.\n"
+            f"m = {vector(parent)}, Δ = {vector(shift)}\n"
+            f"m + Δ = {vector(parent + shift)}\nm − Δ = {vector(parent - shift)}"
         )
     if snapshot.phase == "recentre":
-        unit = int(np.square(codewords - previous).sum(axis=1).argmax())
-        line = mean_line("u", rows, (clusters == unit).astype(float), codewords[unit], 0)
-        return (
-            f"Recentre: u = Σx / N\nThe one that moved most, from {vector(previous[unit])}:\n{line}"
-        )
+        unit = int(np.square(prototypes - previous).sum(axis=1).argmax())
+        line = mean_line("m", rows, (clusters == unit).astype(float), prototypes[unit], 0)
+        return f"The one that moved most, from {vector(previous[unit])}:\n{line}"
     distortion = snapshot.metrics["distortion"]
-    lines = ["Assign: each x to its nearest u"]
-    lines.append(f"D = Σ‖x − u‖²/N = {distortion * len(rows):.0f} / {len(rows)} = {distortion:.2f}")
-    if (done := snapshot.part(RateDistortion)) is not None:
-        for bits, value in zip(done.bits, done.distortions, strict=True):
-            lines.append(f"Finished with {2**bits:.0f}: D = {value:.2f}")
-    return "\n".join(lines)
+    return f"D = {distortion * len(rows):.0f} / {len(rows)} = {distortion:.2f}"
 
 
-def supervised_formula(lesson: LessonInput) -> str:
-    rows, weight, winners = lesson.run.sample_rows, lesson.param("code_weight"), lesson.winners
-    assert winners is not None
-    spread = float(np.sqrt(rows.var(axis=0).sum()))
-    right = (lesson.labels[winners.units] == winners.truth).mean()
+def _plain_and_supervised(lesson: LessonInput) -> dict[str, Snapshot]:
+    params = {name: lesson.param(name) for name in ("shape", "lattice", "radius", "final_radius")}
+    supervised = lesson.snapshot.with_parts(PrototypeLabels(lesson.labels))
+    return {"Plain map": trained_on_same_data(lesson, "som", params), "Supervised map": supervised}
+
+
+def plain_and_supervised(lesson: LessonInput) -> Scene:
+    left, _, right, _ = around(lesson.run.sample_rows, 0.02)
+    scene = Scene(bounds=(left - 0.1, -6.4, right + 0.1, 2.5), equal=True)
+    for row, (title, snapshot) in enumerate(_plain_and_supervised(lesson).items()):
+        heading = f"{title}: {fraction_right(lesson, snapshot):.0%} right"
+        panel = Panel(scene, (left, -1.8, right, 1.8), (0, -4.5 * row), heading)
+        draw_codebook(lesson, panel, snapshot)
+    scene.legend = list(lesson.class_style.legend)
+    return scene
+
+
+def supervised_numbers(lesson: LessonInput) -> str:
+    weight, (first, second) = lesson.param("code_weight"), lesson.run.classes
+    spread = float(np.sqrt(lesson.run.sample_rows.var(axis=0).sum()))
+    code = f"{weight * spread:.2f}"
     return "\n".join(
         [
-            f"c = weight × spread = {weight} × {spread:.2f} = {weight * spread:.2f}",
-            f"Trained on (x, y, c, 0) for {lesson.run.classes[0]},",
-            f"      and on (x, y, 0, c) for {lesson.run.classes[1]}.",
-            "A unit's class is its larger code.",
-            f"Right, by x and y alone: {right:.0%} of all points",
+            f"a = weight × spread = {weight} × {spread:.2f} = {code}",
+            f"A sample of {first} gains ({code}, 0),",
+            f"and one of {second} gains (0, {code}).",
+            "A unit's class is the larger of those two.",
         ]
     )

@@ -1,4 +1,4 @@
-"""The formulas and pictures of the lessons on principal components."""
+"""The numbers and pictures of the lessons on principal components."""
 
 import math
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from phonotope.plugin import (
     Texts,
     palette,
 )
+from phonotope_plugins.lessons.drawing import BLUE, write
 from phonotope_plugins.lessons.notation import number, numbers, significant, vector
 
 _INK_LIMITS = -0.08, 1.0
@@ -70,14 +71,14 @@ def component_images(lesson: LessonInput) -> Scene:
     return _name_tiles(scene, [f"PC {n}" for n in range(1, 21)], 5)
 
 
-def cause_formula(lesson: LessonInput) -> str:
+def cause_numbers(lesson: LessonInput) -> str:
     """How well the two components on the axes predict the cause that gives the colour."""
     run, pca, options = lesson.run, _components(lesson), lesson.chart_options
     cause, names = str(options["Colour"]), [str(options[axis]) for axis in "xy"]
     chosen = [int(name.removeprefix("PC ")) - 1 for name in names]
     values = run.numbers(cause)
     assert values is not None and pca.total_variance is not None
-    lines = ["y = Uᵀ(x − x̄) takes 10,000 numbers to 2."]
+    lines = ["10,000 numbers become 2."]
     scores = (run.sample_rows - pca.mean) @ pca.components[chosen].T
     for name, index, score in zip(names, chosen, scores.T, strict=True):
         correlation = np.corrcoef(score, values[run.column(cause).codes[run.sample]])[0, 1]
@@ -86,18 +87,16 @@ def cause_formula(lesson: LessonInput) -> str:
     return "\n".join(lines)
 
 
-def dimension_formula(lesson: LessonInput) -> str:
-    p = int(lesson.chart_options["Dimensions"])
-    ball = math.pi ** (p / 2) / 2**p / math.gamma(p / 2 + 1)
-    return "\n".join(
-        [
-            "Edge of a cube with a fraction r of the data:",
-            *(f"r^(1/p) = {r}^(1/{p}) = {r ** (1 / p):.2f}" for r in (0.01, 0.1)),
-            "Sphere over cube:",
-            f"π^(p/2) / (2^p·Γ(p/2 + 1)) = {significant(100 * ball)}%",
-            f"A corner lies √p = {p**0.5:.2f} radii out.",
-        ]
-    )
+def dimension_numbers(lesson: LessonInput) -> str:
+    """Those of the picture that is shown."""
+    d = int(lesson.chart_options["Dimensions"])
+    match lesson.chart_options["curse"]:
+        case "edge":
+            return "\n".join(f"q = {q}, d = {d}: ℓ = {q ** (1 / d):.2f}" for q in (0.01, 0.1))
+        case "sphere":
+            ball = math.pi ** (d / 2) / (d * 2 ** (d - 1) * math.gamma(d / 2))
+            return f"With d = {d}, the sphere fills {significant(100 * ball)}%."
+    return lesson.chart("curse-of-dimensionality").caption
 
 
 def _direction(lesson: LessonInput) -> Floats:
@@ -119,31 +118,41 @@ def projected_on_line(lesson: LessonInput) -> Scene:
     return scene
 
 
-def variance_formula(lesson: LessonInput) -> str:
+def variance_by_angle(lesson: LessonInput) -> Scene:
+    pca, angles = _components(lesson), np.arange(-60, 121)
+    directions = np.column_stack([np.cos(np.radians(angles)), np.sin(np.radians(angles))])
+    curve = np.column_stack([angles, np.square(directions @ pca.components.T) @ pca.variances])
+    bounds = -70, 0, 130, 1.15 * float(pca.variances[0])
+    scene = Scene(bounds=bounds, x_label="angle of u (°)", y_label="variance along u")
+    chosen = curve[angles == int(lesson.chart_options["angle"])]
+    scene.layers += [Lines(curve[None], BLUE, 2.6), Dots(chosen, palette.MARK, 12)]
+    write(scene, curve[curve[:, 1].argmax()], "along PC 1", lift=1)
+    return scene
+
+
+def variance_numbers(lesson: LessonInput) -> str:
     pca, u = _components(lesson), _direction(lesson)
     covariance = pca.components.T * pca.variances @ pca.components
     kept, total = u @ covariance @ u, covariance.trace()
     return "\n".join(
         [
             f"S = [{numbers(covariance[0])}; {numbers(covariance[1])}]",
-            f"Eigenvalues: {numbers(pca.variances)}",
-            f"u = {vector(u)}",
-            f"Kept: σ² = uᵀSu = {kept:.2f}",
-            f"Lost: trace S − σ² = {total:.2f} − {kept:.2f} = {total - kept:.2f}",
-            f"Entropy: ½ ln(2πeσ²) = {0.5 * math.log(2 * math.pi * math.e * kept):.2f} nats",
+            f"λ = {numbers(pca.variances)}",
+            f"Kept along u = {vector(u)}: σ² = {kept:.2f}",
+            f"Lost: {total:.2f} − {kept:.2f} = {total - kept:.2f}",
+            f"H = {0.5 * math.log(2 * math.pi * math.e * kept):.2f} nats",
         ]
     )
 
 
-def reconstruction_formula(lesson: LessonInput) -> str:
+def reconstruction_numbers(lesson: LessonInput) -> str:
     pca, count = _components(lesson), int(lesson.chart_options["Components"])
     assert pca.total_variance is not None
     kept = float(pca.variances[:count].sum())
     return "\n".join(
         [
-            f"x ≈ x̄ + U·Uᵀ(x − x̄), with K = {count}",
-            "Kept: the K largest eigenvalues / trace S",
-            f"      = {kept:.0f} / {pca.total_variance:.0f} = {kept / pca.total_variance:.1%}",
+            f"L = {count} numbers in place of 10,000",
+            f"Kept: {kept:.0f} / {pca.total_variance:.0f} = {kept / pca.total_variance:.1%}",
             f"Mean squared error: {pca.total_variance:.0f} − {kept:.0f}"
             f" = {round(pca.total_variance) - round(kept)}",
         ]

@@ -1,19 +1,37 @@
-"""The formulas and pictures of the lessons on maps."""
+"""The numbers and pictures of the lessons on maps."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from phonotope.plugin import (
+    FAINT,
+    INK,
+    Cells,
+    Dots,
     Floats,
+    Ints,
     Lattice,
     LessonInput,
+    Lines,
+    Method,
     Neighbourhood,
     SampleUpdate,
     Scene,
+    Snapshot,
+    Texts,
     metrics,
+    palette,
+    registry,
+    stages,
 )
-from phonotope_plugins.lessons.notation import move, number, vector
+from phonotope_plugins.lessons.drawing import progress_curve, write
+from phonotope_plugins.lessons.notation import move, vector
+
+_FLATTER_LATTICES = {"Line": ((64,), 12), "Square": ((8, 8), 4)}
+"""The shape and the first radius of each map that the cube is compared with."""
+_WORDS_IN_A_CELL = 3
 
 
 def _lattice_of(lesson: LessonInput) -> Lattice:
@@ -21,22 +39,11 @@ def _lattice_of(lesson: LessonInput) -> Lattice:
     return lesson.snapshot.lattice
 
 
-def _apart(lesson: LessonInput, unit: int) -> Floats:
-    """(units,): each one's distance on the lattice from that unit."""
-    positions = _lattice_of(lesson).positions
-    return np.asarray(np.linalg.norm(positions - positions[unit], axis=1))
-
-
-def _errors(lesson: LessonInput) -> list[str]:
-    stage = lesson.snapshot.stage()
-    assert stage is not None
-    found = stage.assign(lesson.run.sample_rows, runner_up=True)
-    assert found.units is not None and found.runner_up is not None and found.distances is not None
-    folded = metrics.topographic_error(_lattice_of(lesson), found.units, found.runner_up)
-    return [
-        f"Mean distance to the winner: {number(found.distances.mean())}",
-        f"Best two units not neighbours: {folded:.1%}",
-    ]
+def _disorder(lattice: Lattice, prototypes: Floats, rows: Floats) -> float:
+    """The topographic error: the fraction of rows whose two best units are not neighbours."""
+    search = stages.codebook(prototypes.astype(np.float32)).assign(rows, runner_up=True)
+    assert search.units is not None and search.runner_up is not None
+    return metrics.topographic_error(lattice, search.units, search.runner_up)
 
 
 def lattice(lesson: LessonInput) -> Scene:
@@ -46,67 +53,161 @@ def lattice(lesson: LessonInput) -> Scene:
     return Scene(message="No sample has been shown yet.")
 
 
-def sample_formula(lesson: LessonInput) -> str:
-    lines = ["m ← m + α·h·(x − m),  h = exp(−r²/2σ²)"]
+def sample_numbers(lesson: LessonInput) -> str:
     update, pull = lesson.snapshot.part(SampleUpdate), lesson.snapshot.part(Neighbourhood)
     if update is None or pull is None or pull.winner is None or pull.pulls is None:
-        return "\n".join([*lines, "r is a unit's lattice distance from the winner."])
-    assert lesson.previous.prototypes is not None and pull.rate is not None
-    previous, apart = lesson.previous.prototypes, _apart(lesson, pull.winner)
-    lines.append(f"x = {vector(update.sample)}, α = {pull.rate:.3f}, σ = {pull.radius:.2f}")
+        return "No sample has been shown yet."
+    previous, positions = lesson.previous.prototypes, _lattice_of(lesson).positions
+    assert previous is not None and pull.rate is not None
+    apart = np.linalg.norm(positions - positions[pull.winner], axis=1)
+    lines = [f"x = {vector(update.sample)}, α = {pull.rate:.3f}, σ = {pull.radius:.2f}"]
     for name, unit in (("The winner", pull.winner), ("A neighbour", int(apart.argsort()[1]))):
         weight = pull.pulls[unit]
         lines.append(f"{name}: r = {apart[unit]:.0f}, h = {weight:.3f}")
-        lines.append(
-            move("m", previous[unit], f"+ {pull.rate * weight:.3f}", lesson.prototypes[unit])
-        )
+        lines.append(move("m", previous[unit], pull.rate * weight, lesson.prototypes[unit]))
     return "\n".join(lines)
 
 
-def unfolding_formula(lesson: LessonInput) -> str:
-    pull, total = lesson.snapshot.part(Neighbourhood), lesson.param("n_steps")
-    rate, first, last = map(lesson.param, ("learning_rate", "radius", "final_radius"))
-    now = (pull.rate, pull.radius) if pull else (rate, first)
-    return "\n".join(
-        [
-            "m ← m + α(t)·h·(x − m)",
-            f"t = {lesson.snapshot.step:,} of T = {total:,} samples",
-            f"Rate α = {rate}·(1 − t/T) = {now[0]:.3f}",
-            f"Radius σ = {last} + {first - last:g}·(1 − t/T) = {now[1]:.1f}",
-            *_errors(lesson),
-        ]
+def net(lesson: LessonInput) -> Scene:
+    return replace(lesson.chart("cells"), x_label=None, y_label=None)
+
+
+def _disorders(lesson: LessonInput) -> Floats:
+    """(snapshots,), in per cent."""
+
+    def measure() -> Floats:
+        grid, rows = _lattice_of(lesson), lesson.run.sample_rows
+        return 100 * np.array([_disorder(grid, book, rows) for book in lesson.tracks["prototypes"]])
+
+    return lesson.run.remembered("disorders", measure)
+
+
+def disorder_curve(lesson: LessonInput) -> Scene:
+    measured = replace(lesson, tracks={"disorder": _disorders(lesson)})
+    scene = progress_curve(measured, "disorder", "topographic error (%)")
+    scene.bounds = scene.bounds[0], -3, scene.bounds[2], 100
+    return scene
+
+
+def unfolding_numbers(lesson: LessonInput) -> str:
+    pull = lesson.snapshot.part(Neighbourhood)
+    rate, radius = lesson.param("learning_rate"), lesson.param("radius")
+    if pull is not None:
+        rate, radius = pull.rate, pull.radius
+    return (
+        f"t = {lesson.snapshot.step:,} of {lesson.param('n_steps'):,} samples\n"
+        f"α = {rate:.3f}, σ = {radius:.1f}\n"
+        f"Topographic error: {_disorders(lesson)[lesson.index]:.1f}%"
     )
 
 
-def batch_formula(lesson: LessonInput) -> str:
-    """One feature of one unit: the selected unit, or else the one that has most of it."""
-    lines = ["Each epoch: m = Σ h·x / Σ h, over all words", "h = exp(−r²/2σ²), r from x's winner"]
-    pull, previous = lesson.snapshot.part(Neighbourhood), lesson.previous.stage()
-    if pull is None or previous is None:
-        return "\n".join(lines)
-    letter, rows = str(lesson.chart_options["Feature"]), lesson.run.sample_rows
-    column = lesson.run.feature_names.index(letter)
-    values = lesson.prototypes[:, column]
-    unit = int(lesson.selected[0] if len(lesson.selected) else values.argmax())
-    weights = np.exp(-(_apart(lesson, unit)[previous.assign(rows).units] ** 2) / 2 / pull.radius**2)
-    which = "The selected unit" if len(lesson.selected) else f"The unit richest in {letter}"
-    total, dutch = weights.sum(), weights[lesson.run.truth(lesson.run.sample) == 0].sum()
-    lines += [
-        f"{which}, at σ = {pull.radius:.2f}:",
-        f"m = {weights @ rows[:, column]:.2f} / {total:.2f} = {values[unit]:.2f} {letter} a word",
-        f"{dutch / total:.0%} of its weight is {lesson.run.classes[0]} words.",
-    ]
+def _three_maps(lesson: LessonInput) -> dict[str, Snapshot]:
+    """A line, a square and the lesson's own cube, at the same step of their training."""
+    run = lesson.run
+
+    def train() -> dict[str, list[Snapshot]]:
+        histories = {}
+        for name, (shape, radius) in _FLATTER_LATTICES.items():
+            params = run.context.spec.chosen_params() | {"shape": shape, "radius": radius}
+            learner = registry.find(Method, "som").load()(**params)
+            histories[name] = list(learner.steps(run.sample_rows))
+        return histories
+
+    histories = run.remembered("flatter maps", train)
+    others = {name: history[lesson.index] for name, history in histories.items()}
+    return others | {"Cube": lesson.snapshot}
+
+
+def three_lattices(lesson: LessonInput) -> Scene:
+    """The line and the square small on the left, and the cube large on the right."""
+    turn, tilt = np.radians(int(lesson.chart_options["turn"])), np.radians(17)
+    right = np.array([np.cos(turn), -np.sin(turn), 0])
+    up = np.array([np.sin(turn) * np.sin(tilt), np.cos(turn) * np.sin(tilt), np.cos(tilt)])
+    axes, towards_viewer = np.column_stack([right, up]), np.cross(right, up)
+    corners = np.array(list(product((0, 1), repeat=3)))
+    box = np.array([(a, b) for a, b in product(corners, corners) if (b - a).tolist().count(0) == 2])
+    places = {"Line": ((0, 0.85), 1.0), "Square": ((0, -0.85), 1.0), "Cube": ((2.4, 0), 2.0)}
+    scene = Scene(bounds=(-0.85, -1.62, 3.9, 1.8), equal=True)
+    for name, snapshot in _three_maps(lesson).items():
+        assert snapshot.prototypes is not None and snapshot.lattice is not None
+        centre, size = places[name]
+        points = (snapshot.prototypes - 0.5) @ axes * size + centre
+        colours = np.column_stack([255 * snapshot.prototypes.clip(0, 1), np.full(len(points), 255)])
+        far_first = np.argsort(snapshot.prototypes @ towards_viewer)
+        scene.layers += [
+            Lines((box - 0.5) @ axes * size + centre, FAINT, 0.6),
+            Lines(points[snapshot.lattice.edges], INK, 1.2),
+            Dots(points[far_first], colours[far_first].astype(np.uint8), 7 * size, ringed=True),
+        ]
+        error = _disorder(snapshot.lattice, snapshot.prototypes, lesson.run.sample_rows)
+        write(scene, (centre[0], centre[1] + 0.7 * size), f"{name}: {error:.0%} folded", lift=0.4)
+    return scene
+
+
+def cube_numbers(lesson: LessonInput) -> str:
+    lines = ["Samples whose best two units are not neighbours:"]
+    for name, snapshot in _three_maps(lesson).items():
+        assert snapshot.prototypes is not None and snapshot.lattice is not None
+        error = _disorder(snapshot.lattice, snapshot.prototypes, lesson.run.sample_rows)
+        lines.append(f"{name}: {error:.1%}")
     return "\n".join(lines)
 
 
-def speech_formula(lesson: LessonInput) -> str:
-    lines = ["The winner is c = argminᵢ ‖x − mᵢ‖", *_errors(lesson)]
+def _languages(lesson: LessonInput, *, shuffled: bool) -> Ints:
+    """The class of each of `lesson.winners`."""
+    assert lesson.winners is not None
+    if shuffled:
+        return np.random.default_rng(0).permutation(lesson.winners.truth)
+    return lesson.winners.truth
+
+
+def _counts(lesson: LessonInput, languages: Ints) -> Floats:
+    """(units, languages): how many words each unit wins."""
+    assert lesson.winners is not None
+    counts = np.zeros((len(lesson.prototypes), len(lesson.run.classes)))
+    np.add.at(counts, (lesson.winners.units, languages), 1)
+    return counts
+
+
+def word_map(lesson: LessonInput) -> Scene:
+    """Each cell has the colour of its commoner language, and lists its commonest words."""
+    scene, winners, data = lesson.chart("classes"), lesson.winners, lesson.run.data
+    assert scene.targets is not None and scene.targets.corners is not None
+    assert winners is not None and data is not None and data.names is not None
+    languages = _languages(lesson, shuffled=bool(lesson.chart_options["shuffled"]))
+    counts, colours = _counts(lesson, languages), lesson.class_style.colours
+    lead = np.ptp(counts, axis=1) / counts.sum(axis=1).clip(1)
+    fills = palette.faded(colours[counts.argmax(axis=1)], 0.04 + 0.3 * lead)
+    scene.layers = [Cells(scene.targets.points, 0.98 * scene.targets.corners, fills)]
+    words = data.names.take(winners.rows).texts()
+    # Each language's words are listed from the commonest down.
+    ranks = winners.rows % (len(words) // len(lesson.run.classes))
+    for unit, centre in enumerate(scene.targets.points):
+        members = np.flatnonzero(winners.units == unit)
+        members = members[np.argsort(ranks[members])][:_WORDS_IN_A_CELL]
+        points = centre + np.outer((len(members) - 1) / 2 - np.arange(len(members)), (0, 0.22))
+        scene.layers.append(
+            Texts(points, words[members].tolist(), colours[languages[members]], 0.95)
+        )
+    return scene
+
+
+def word_numbers(lesson: LessonInput) -> str:
+    lines = ["Words in a cell of their own language's colour:"]
+    for title, shuffled in (("True languages", False), ("Shuffled", True)):
+        counts = _counts(lesson, _languages(lesson, shuffled=shuffled))
+        lines.append(f"{title}: {counts.max(axis=1).sum() / counts.sum():.0%}")
+    return "\n".join(lines)
+
+
+def speech_numbers(lesson: LessonInput) -> str:
     pairs, labels = _lattice_of(lesson).edges, lesson.labels
     kinds = np.array([*lesson.class_style.broad_classes, ""])[labels]
-    alike, chance = (kinds[pairs[:, 0]] == kinds[pairs[:, 1]]).mean(), kinds[:, None] == kinds
-    lines.append(f"Neighbours of one colour: {alike:.0%}")
-    lines.append(f"Any two units: {chance.mean():.0%}")
+    lines = [
+        f"Neighbours of one colour: {(kinds[pairs[:, 0]] == kinds[pairs[:, 1]]).mean():.0%}",
+        f"Any two units: {(kinds[:, None] == kinds).mean():.0%}",
+    ]
     for unit in lesson.selected[:1].tolist():
-        lines.append(f"Unit {unit} is {lesson.class_style.texts[labels[unit]]}.")
-        lines[-1] += f" It wins {lesson.hits[unit]:,} frames."
+        phone = lesson.class_style.texts[labels[unit]]
+        lines.append(f"Unit {unit} is {phone}. It wins {lesson.hits[unit]:,} frames.")
     return "\n".join(lines)

@@ -1,10 +1,10 @@
-"""How the formulas write numbers, and how a picture marks the point that a formula works out."""
+"""How the lessons write their numbers."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from phonotope.plugin import Dots, Floats, Scene, Texts, palette
+from phonotope.plugin import Floats
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
@@ -33,13 +33,7 @@ def indexed(symbol: str, index: int) -> str:
     return symbol + str(index).translate(_SUBSCRIPTS)
 
 
-def move(name: str, old: Floats, factor: str, new: Floats) -> str:
-    """One prototype's update, in two lines. `factor` has its sign, as in "+ 0.3"."""
-    return f"{name} ← {vector(old)} {factor}·(x − {name})\n      = {vector(new)}"
-
-
-def mark_example(scene: Scene, point: Floats) -> Scene:
-    """Ring a (2,) point, and call it x."""
-    scene.layers.append(Dots(point[None], palette.MARK, 16, hollow=True))
-    scene.layers.append(Texts(point[None], ["x"], palette.rgba([palette.MARK]), size=1.2, lift=1))
-    return scene
+def move(name: str, old: Floats, factor: float, new: Floats) -> str:
+    """One prototype's update, by `factor` times its distance from the sample."""
+    signed = f"{'+' if factor >= 0 else '−'} {abs(factor):.3f}"
+    return f"{name} ← {vector(old)} {signed}·(x − {name}) = {vector(new)}"

@@ -1,10 +1,7 @@
-"""Old Faithful, and Dutch and English words."""
+"""Old Faithful."""
 
 import csv
 import lzma
-import random
-import re
-import string
 import struct
 from collections.abc import Iterable, Sequence
 
@@ -12,14 +9,10 @@ from phonotope_resources import EXAMPLES
 from phonotope_resources.rebuild.debian import unpacked
 
 _ERUPTIONS = 272
-_WORDS_EACH = 150
 
 
 def rebuild() -> None:
     write_table("old-faithful.csv", ["eruptions", "waiting"], zip(*_faithful(), strict=True))
-    letters = string.ascii_lowercase
-    rows = ([word, language, *map(word.count, letters)] for word, language in _words())
-    write_table("words.csv", ["word", "language", *letters], rows)
 
 
 def write_table(name: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -42,18 +35,3 @@ def _faithful() -> list[list[str]]:
             columns = (struct.unpack_from(f">{_ERUPTIONS}d", vector) for vector in vectors)
             return [[f"{value:g}" for value in column] for column in columns]
     raise LookupError("R's datasets no longer hold `faithful` in the expected form.")
-
-
-def _words() -> list[tuple[str, str]]:
-    """Of 7 to 10 plain letters, and each in one language only."""
-    lists = {"Dutch": ("wdutch", "dutch"), "English": ("wamerican", "american-english")}
-    known = {}
-    for language, (package, name) in lists.items():
-        text = (unpacked(package) / "usr/share/dict" / name).read_text(encoding="utf-8")
-        known[language] = set(re.findall(r"^[a-z]{7,10}$", text, re.MULTILINE))
-    shared = known["Dutch"] & known["English"]
-    return [
-        (word, language)
-        for language, words in known.items()
-        for word in sorted(random.Random(0).sample(sorted(words - shared), _WORDS_EACH))
-    ]

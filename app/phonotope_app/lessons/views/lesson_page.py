@@ -1,7 +1,6 @@
 """The page of a lesson: its pictures with the step buttons and the strip, and its panel."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any
@@ -17,23 +16,23 @@ from phonotope.charts.chart_input import Selection
 from phonotope.charts.scene import Scene
 from phonotope_app.charts.views.chart import ChartView
 from phonotope_app.lessons.course import Course
-from phonotope_app.lessons.lesson_commands import add_step_actions, substitute
+from phonotope_app.lessons.lesson_commands import add_step_actions, substitute_actions
 from phonotope_app.lessons.lessons import LessonFrame
 from phonotope_app.lessons.views.lesson_panel import LessonPanel
 from phonotope_app.scenes.catalogue import Drawn
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.views.strip import Strip
 from phonotope_app.widgets.actions import ActionButton
-from phonotope_app.widgets.basic import ElidedLabel, boxed, column, given, row, tip
+from phonotope_app.widgets.basic import ElidedLabel, boxed, column, given, label, row, tip
 
 _PRESENTED_LINES = 46
 """In presenter mode the page's height is this many times the font's size."""
-_PANEL_LINES, _STRIP_FRACTION = 21, 0.17
+_PANEL_LINES, _STRIP_FRACTION = 24, 0.17
 _READING_SCALE = 1.12
 
 
 class LessonPicture(ChartView):
-    """The course draws it, together with the formula. Clicks and drags work as in any chart."""
+    """The course draws it, together with the numbers. Clicks and drags work as in any chart."""
 
     def __init__(self, course: Course) -> None:
         super().__init__(course.scratch, "", compact=True)
@@ -54,9 +53,7 @@ class LessonPicture(ChartView):
             Drawn(scene, chart.title if chart else ""),
         )
         self.chart_options = dict(self._course.setup.options)
-        # The panel has the colour bar, which would take three lines from the picture.
         self.plot.show_scene(scene, fresh=fresh)
-        self.plot.legend.show_scene(replace(scene, scale=None))
 
     def _start_from(self, prototypes: Floats) -> None:
         self._course.start_from(prototypes)
@@ -72,6 +69,8 @@ class LessonPage(QWidget):
         self._add_substitute_actions()
         self.picture, self.beside = LessonPicture(course), LessonPicture(course)
         self.panel, self.strip = LessonPanel(course), self._strip()
+        self.caption = label(wrap=True)
+        self.caption.setContentsMargins(10, 4, 10, 5)
         self.slider = given(QSlider(Qt.Orientation.Horizontal), accessibleName="Step")
         self.slider.setToolTip(tip("Drag to any step (Home, End)"))
         self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -79,8 +78,8 @@ class LessonPage(QWidget):
         self.phase, self.number = ElidedLabel(role="muted"), ElidedLabel(role="muted")
         self.phase.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.step = ActionButton(scratch.actions["run.step"], True, primary=True)
-        back, play = (ActionButton(scratch.actions[f"run.{name}"]) for name in ("back", "play"))
-        steps = row(back, play, self.step, self.slider, self.phase)
+        back, self._play = (ActionButton(scratch.actions[f"run.{n}"]) for n in ("back", "play"))
+        steps = row(back, self._play, self.step, self.slider, self.phase)
         steps.setStretch(3, 1)
         steps.setContentsMargins(6, 2, 6, 2)
         steps.setSpacing(8)
@@ -132,9 +131,7 @@ class LessonPage(QWidget):
         header.setContentsMargins(6, 2, 6, 0)
         self._side = boxed(column(header, self.panel))
         self._pictures = row(self.picture, self.beside)
-        self._pictures.setStretch(0, 3)
-        self._pictures.setStretch(1, 2)
-        left = column(self._steps, self._pictures, self.strip)
+        left = column(self._steps, self._pictures, self.caption, self.strip)
         left.setStretch(1, 1)
         layout = row(left, self._side, into=self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -143,19 +140,12 @@ class LessonPage(QWidget):
 
     def _add_substitute_actions(self) -> None:
         runs, add = self._course.scratch.runs, self._course.scratch.actions.section("", "")
-
-        def escape() -> None:
-            if runs.selection:
-                runs.select(Selection())
-            else:
-                self._workspace.layout.toggle_presenting()
-
         add(
             "edit.deselect",
-            lambda: "Clear the selection" if runs.selection else "Leave presenter mode",
-            escape,
+            "Clear the selection",
+            lambda: runs.select(Selection()),
             "",
-            enabled=lambda: runs.selection or self._workspace.layout.presenting,
+            enabled=lambda: runs.selection,
         )
         add("export.figure", "Export a figure…", lambda: self.figure.show(), "")
         add("export.copy", "Copy the figure", lambda: self.figure.to_clipboard(), "")
@@ -166,7 +156,7 @@ class LessonPage(QWidget):
             "Left": actions["run.back"].trigger,
             "Right": actions["run.step"].trigger,
             "Home": lambda: self._course.go(0),
-            "End": lambda: self._course.go(self._timeline.last),
+            "End": lambda: self._course.go(self._course.last),
         }
         for key, run in keys.items():
             QShortcut(QKeySequence(key), self).activated.connect(run)
@@ -182,19 +172,19 @@ class LessonPage(QWidget):
         metrics = self.fontMetrics()
         self._side.setFixedWidth(min(_PANEL_LINES * metrics.height(), self.width() // 2))
         self.step.setFixedWidth(metrics.horizontalAdvance("Step: recentre") + 90)
-        self.phase.setFixedWidth(metrics.horizontalAdvance("Step 000 of 000: recentre"))
+        self.phase.setFixedWidth(metrics.horizontalAdvance("Step 000 of 000: recentre 000"))
         self.strip.setFixedHeight(max(130, round(_STRIP_FRACTION * self.height())))
 
     def _opened(self) -> None:
         workspace, course = self._workspace, self._course
-        for action in workspace.actions:
-            action.substitute = substitute(workspace, course, action) if course.lesson else None
+        substitute_actions(workspace, course)
         if (lesson := course.lesson) is not None:
             index = course.lessons.index(lesson) + 1
             self.number.setText(f"{index} of {len(course.lessons)} · {lesson.chapter}")
             self._shown_for = None
             self.picture.show_picture("", Scene(message="Preparing the lesson…"), fresh=True)
             self.beside.hide()
+            self.caption.clear()
             self._show_parts()
             self.setFocus()
 
@@ -204,9 +194,11 @@ class LessonPage(QWidget):
             self.picture.show_picture("", Scene(message=course.failure), fresh=True)
         if course.ready or self._shown_for is None:
             speech = course.ready and course.scratch.data.corpus is not None
+            speech &= course.lesson is not None and not course.lesson.sounds
             self.strip.setVisible(speech and self._workspace.layout.shows("strip"))
-            self._steps.setVisible(course.stepwise)
-            self._show_step()
+            self._steps.setVisible(course.last > 0)
+            self._play.setVisible(course.stepwise)
+        self._show_step()
 
     def _show_frame(self, frame: LessonFrame) -> None:
         setup, scene = self._course.setup, frame.picture
@@ -215,14 +207,16 @@ class LessonPage(QWidget):
         self.picture.show_picture(setup.picture, scene, fresh=fresh)
         self.beside.show_picture(setup.beside, frame.beside or Scene(), fresh=fresh)
         self.beside.setVisible(frame.beside is not None)
+        beside_percent = round(100 * setup.beside_width) or 40
+        self._pictures.setStretch(0, 100 - beside_percent)
+        self._pictures.setStretch(1, beside_percent)
+        if self._course.lesson is not None:
+            self.caption.setText(setup.see or self._course.lesson.see)
 
     def _show_step(self) -> None:
-        timeline = self._timeline
-        with QSignalBlocker(self.slider):
-            self.slider.setRange(0, timeline.last)
-            self.slider.setValue(int(timeline.position))
-        if timeline.snapshots:
-            snapshot = timeline.snapshots[int(timeline.position)]
-            self.phase.setText(
-                f"Step {int(timeline.position)} of {timeline.last}: {snapshot.phase}"
-            )
+        course = self._course
+        if course.step_title:  # While another run is trained, the bar stays as it was.
+            with QSignalBlocker(self.slider):
+                self.slider.setRange(0, course.last)
+                self.slider.setValue(course.position)
+            self.phase.setText(course.step_title)

@@ -1,4 +1,4 @@
-"""A lesson's texts and controls."""
+"""A lesson's claim, rule, numbers and controls."""
 
 from functools import partial
 
@@ -7,9 +7,9 @@ from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QGridLayout, QScrollArea, QSlider, QWidget
 
 from phonotope.charts.lesson import Control
-from phonotope.charts.scene import Scene
 from phonotope_app.lessons.course import Course
 from phonotope_app.lessons.lessons import LessonFrame
+from phonotope_app.lessons.views.rule_view import RuleView
 from phonotope_app.widgets.basic import (
     boxed,
     button,
@@ -21,48 +21,40 @@ from phonotope_app.widgets.basic import (
     row,
     tip,
 )
-from phonotope_app.widgets.legend import Legend
+from phonotope_app.widgets.theme import icon
 
 _TITLE_SCALE = 1.3
 
 
 class LessonPanel(QScrollArea):
-    """The formula comes last, so that no control moves when its length changes."""
+    """The controls stand at the bottom, so that none moves when the rule or the numbers change."""
 
     def __init__(self, course: Course) -> None:
         super().__init__(widgetResizable=True)
         self._course = course
-        self.title, self.see, self.try_this = (label(wrap=True) for _ in range(3))
-        self.formula, self.scores = label(wrap=True), label(wrap=True, role="muted")
-        self.notice = label(wrap=True, role="muted")
+        self.title, self.claim, self.try_this = (label(wrap=True) for _ in range(3))
+        self.rule, self.numbers = RuleView(), label(wrap=True)
+        self.scores, self.notice = (label(wrap=True, role="muted") for _ in range(2))
         self.controls: dict[str, QWidget] = {}
         self._grid, self._sounds = QGridLayout(), row()
         self._grid.setColumnStretch(1, 1)
         self._grid.setVerticalSpacing(4)
         self._grid.setContentsMargins(0, 3, 0, 0)
         self._download = button("Download…", course.fetch_weights, "Fetch it, only once")
-        self._formula_box = given(boxed(column(self.formula)), role="formula")
-        self._formula_box.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self.formula.setContentsMargins(8, 5, 4, 5)
-        self._scale = Legend()
-        layout = column(self.title)
-        for heading, *parts in (
-            ("What you see", self.see),
-            ("Try this", self.try_this, self._grid, self._sounds),
-            ("The numbers", self._formula_box, self.scores, self._scale, self.notice),
-        ):
-            layout.addLayout(group := column(label(heading, role="heading"), *parts))
-            group.setSpacing(3)
+        layout = column(self.title, self.claim, self.rule, self.numbers, self.scores, self.notice)
         layout.addWidget(self._download, alignment=Qt.AlignmentFlag.AlignLeft)
         layout.addStretch(1)
-        layout.setSpacing(8)
-        layout.setContentsMargins(12, 4, 12, 4)
+        trying = column(label("Try this", role="heading"), self.try_this, self._grid, self._sounds)
+        trying.setSpacing(3)
+        layout.addLayout(trying)
+        layout.setSpacing(6)
+        layout.setContentsMargins(12, 0, 12, 6)
         self.setWidget(boxed(layout))
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         course.opened.connect(self._show_lesson)
         course.changed.connect(self._show_state)
-        course.drawn.connect(self._show_formula)
+        course.drawn.connect(self._show_frame)
         self._show_lesson()
 
     def changeEvent(self, event: QEvent) -> None:
@@ -81,13 +73,15 @@ class LessonPanel(QScrollArea):
                 widget.setFont(self.font())
 
     def _show_lesson(self) -> None:
-        if (lesson := self._course.lesson) is None:
+        lesson = self._course.lesson
+        if lesson is None:
             return
         self.title.setText(lesson.title or lesson.name)
-        self.see.setText(lesson.see)
+        self.claim.setText(lesson.claim)
+        self.claim.setVisible(bool(lesson.claim))
         self.try_this.setText(lesson.try_this)
-        self.formula.setText("…")
-        self._scale.show_scene(Scene())
+        self.numbers.setText("…")
+        self.rule.show_rule(None)
         clear(self._grid)
         clear(self._sounds)
         self.controls = {}
@@ -98,6 +92,10 @@ class LessonPanel(QScrollArea):
         for title in lesson.sounds:
             play = partial(self._course.play, title)
             self._sounds.addWidget(button(f"▶ {title}", play, "Play this sound"))
+        if lesson.listens:
+            help = "Speak into this lesson's model, in Live. The lesson keeps your place."
+            listen = button("Listen", self._course.listen, help)
+            self._sounds.addWidget(given(listen, icon=icon("microphone")))
         self._set_fonts()
         self._show_state()
 
@@ -141,6 +139,6 @@ class LessonPanel(QScrollArea):
         self.scores.setText(course.scores())
         self.scores.setVisible(bool(self.scores.text()))
 
-    def _show_formula(self, frame: LessonFrame) -> None:
-        self.formula.setText(frame.formula)
-        self._scale.show_scene(Scene(scale=frame.picture.scale))
+    def _show_frame(self, frame: LessonFrame) -> None:
+        self.rule.show_rule(frame.rule)
+        self.numbers.setText(frame.numbers)

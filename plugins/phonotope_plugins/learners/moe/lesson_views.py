@@ -1,4 +1,4 @@
-"""The formulas and pictures of the lessons on the mixture of experts."""
+"""The numbers and pictures of the lessons on the mixture of experts."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from phonotope.plugin import (
     LessonInput,
     Scene,
     Shapes,
+    Texts,
     boxes,
     palette,
     sample_evenly,
@@ -31,13 +32,13 @@ def numbered_clusters(lesson: LessonInput) -> Scene:
     return scene
 
 
-def mixture_formula(lesson: LessonInput) -> str:
+def mixture_numbers(lesson: LessonInput) -> str:
     run, experts = lesson.run, _experts(lesson)
     label = run.classes.index(str(lesson.chart_options["vowel"]))
     x = run.sample_rows[run.truth(run.sample) == label].mean(axis=0, keepdims=True)
     name, gates = lesson.class_style.texts[label], experts.gates(x)[0]
     opinions = np.array([softmax(experts.logits(k, x))[0, label] for k in range(len(gates))])
-    lines = [f"p({name} | x) = Σₖ gₖ(x)·pₖ({name} | x)"]
+    lines = [f"gₖ × Pₖ({name} | x), for the mean {name}:"]
     for k, (gate, opinion) in enumerate(zip(gates, opinions, strict=True), 1):
         lines.append(f"Expert {k}: {gate:.2f} × {opinion:.2f} = {gate * opinion:.2f}")
     return "\n".join([*lines, f"Sum: {experts.posteriors(x)[0, label]:.2f}"])
@@ -63,9 +64,13 @@ def responses(lesson: LessonInput) -> Scene:
     powers, edges = _powers_of_ten(*_nearest_centres(lesson)), np.linspace(-_DECADES, 0, _BINS + 1)
     percentages = 100 * np.histogram(powers.clip(-_DECADES), edges)[0] / len(powers)
     colours = palette.rgba([palette.GREY, palette.SERIES[0]])[(edges[:-1] >= _NEGLIGIBLE) * 1]
+    unseen = f"The experts are blind to {(powers < _NEGLIGIBLE).mean():.0%} of the frames"
     ticks = range(-_DECADES, 1, 20)
     return Scene(
-        layers=[Shapes(boxes(edges[:-1] + 0.1, 0, edges[1:] - 0.1, percentages), colours)],
+        layers=[
+            Shapes(boxes(edges[:-1] + 0.1, 0, edges[1:] - 0.1, percentages), colours),
+            Texts(np.array([[-_DECADES / 2, 0.9 * percentages.max()]]), [unseen], size=1.4),
+        ],
         bounds=(-_DECADES - 3, 0, 2, 1.05 * percentages.max()),
         x_label="strongest response φ of any basis function (the first bar has all below it)",
         y_label="% of the frames",
@@ -74,15 +79,14 @@ def responses(lesson: LessonInput) -> Scene:
     )
 
 
-def width_formula(lesson: LessonInput) -> str:
+def width_numbers(lesson: LessonInput) -> str:
     squares, variance = _nearest_centres(lesson)
     typical, powers = float(np.median(squares)), _powers_of_ten(squares, variance)
     digits, _, power = f"{np.exp(-typical / 2 / variance):.2g}".partition("e")
     response = f"{digits} × {_ten_to(int(power))}" if power else digits
     return "\n".join(
         [
-            "φ = exp(−‖x − μ‖² / 2σ²)",
-            f"The least ‖x − μ‖² is typically {typical:.0f}:",
+            f"The least ‖x − mₖ‖² is typically {typical:.0f}:",
             f"exp(−{typical:.0f} / {2 * variance:.0f}) ≈ {response}",
             f"Frames with no usable response: {(powers < _NEGLIGIBLE).mean():.0%}",
         ]

@@ -2,25 +2,23 @@
 
 from functools import partial
 
-from phonotope.plugin import Control, Lesson, Setup
+from phonotope.plugin import Control, Lesson, Rule, Setup
 
 _CODE = "phonotope_plugins.learners.moe.lesson_views"
-_lesson = partial(Lesson, chapter="Experts", stepwise=False, metrics=("accuracy",))
+_lesson = partial(Lesson, chapter="Experts", stepwise=False, metrics=())
 _PAPER = {"shape": (10, 10), "epochs": 8, "n_experts": 39, "basis": "clusters", "n_components": 0}
 
 LESSONS = (
     _lesson(
         name="experts",
-        position=70,
+        position=80,
         title="Experts and a gate",
+        claim="A gate sends each kind of vowel to the expert for its part of the map.",
         see=(
-            "A map of vowel formants is cut into clusters by k-means (right), and each cluster "
-            "gets a radial-basis expert. Left: how much the gate trusts each expert for each vowel."
+            "Right: a map of vowel formants, cut by k-means into one cluster for each expert. "
+            "Left: how much the gate trusts each expert for each vowel."
         ),
-        try_this=(
-            "Compare i with ɑ: the gate sends these far-apart vowels to different experts. With "
-            "one expert, every weight is 1."
-        ),
+        try_this="Compare i with ɑ: they go to different experts. With one expert, every g is 1.",
         setup=Setup(
             run={
                 "method": "moe",
@@ -29,6 +27,14 @@ LESSONS = (
             },
             picture="gate",
             beside=f"{_CODE}:numbered_clusters",
+            rule=Rule.of(
+                {
+                    r"P(C|x) = \sum_k g_k(x)\,P_k(C|x)": "",
+                    r"E = -\sum_x \ln P(C_x|x)": "training lowers it",
+                },
+                *("x", "C", "g_k", ("P_k", "that expert's answer")),
+                *(("C_x", "the true class"), ("E", "the error")),
+            ),
         ),
         controls=(
             Control.of_param("Experts", "The number of clusters", "n_experts", range(1, 6), 4),
@@ -39,22 +45,18 @@ LESSONS = (
                 {"i": "iy", "ɑ": "aa", "ɛ": "eh", "u": "uw"},
             ),
         ),
-        target=f"{_CODE}:mixture_formula",
+        target=f"{_CODE}:mixture_numbers",
     ),
     _lesson(
         name="basis-width",
-        position=71,
+        position=81,
         title="The paper's widths",
+        claim="With the published unit variance, the experts respond to almost no frame of speech.",
         see=(
-            "The published mixture gives its 39 basis functions unit variance, on 351 inputs. Each "
-            "frame of speech is counted here by the strongest response that any of them gives it. "
-            "The report in the Compare tab measures what this costs against an MLP."
+            "The published mixture has 39 basis functions on 351 inputs. Each frame is counted by "
+            "the strongest response that any of them gives it."
         ),
-        try_this=(
-            "As published, nearly all responses are as good as zero, so the experts see nothing "
-            "and only the gate can learn. Take the variance from the data, and every frame is "
-            "seen."
-        ),
+        try_this="Step until the variance comes from the data. The experts then see every frame.",
         setup=Setup(
             run={
                 "method": "moe",
@@ -64,17 +66,18 @@ LESSONS = (
             },
             picture=f"{_CODE}:responses",
             recording="all-circuits-busy-now",
-        ),
-        controls=(
-            Control.of_param(
-                "Variance",
-                "σ² of the basis functions",
-                "width",
-                {"1, as published": 1, "10": 10, "From the data": None},
+            rule=Rule.of(
+                {r"\varphi_k(x) = \exp(-\Vert x - m_k \Vert^2 \,/\, 2\sigma^2)": ""},
+                *("x", "m_k", r"\sigma", (r"\varphi_k", "response of basis function k")),
             ),
-            Control.of_param("Centres", "The map's clusters", "n_experts", {"39": 39, "10": 10}),
         ),
-        metrics=(),
-        target=f"{_CODE}:width_formula",
+        steps=Control.of_param(
+            "σ²",
+            "The variance of the basis functions",
+            "width",
+            {"1, as published": 1, "10": 10, "from the data": None},
+        ),
+        listens=True,
+        target=f"{_CODE}:width_numbers",
     ),
 )

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+WINNER = r"c = \arg\min_k\, \Vert x - m_k \Vert"
+
 
 def table_run(method: str, example: str, **params: Any) -> dict[str, Any]:
     """On all rows of an example, unscaled, so that a formula's numbers are those on the axes."""

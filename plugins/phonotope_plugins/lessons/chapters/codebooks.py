@@ -2,95 +2,128 @@
 
 from functools import partial
 
-from phonotope.plugin import Control, Lesson, Setup
-from phonotope_plugins.lessons.chapters import speech_run, table_run
+from phonotope.plugin import Control, Lesson, Rule, Setup
+from phonotope_plugins.lessons.chapters import WINNER, speech_run, table_run
 
 _CODE = "phonotope_plugins.lessons.codebooks"
 _lesson = partial(Lesson, chapter="Codebooks", metrics=())
+_DISTORTION = r"D = \frac{1}{N} \sum_x \Vert x - m_c \Vert^2"
+_SQUARED = Rule.of(
+    {WINNER: "the token", _DISTORTION: "", r"\log_2 K": "bits for each frame"},
+    *("x", "m_k", "m_c", "D", "N", "K"),
+)
+_ITAKURA_SAITO = Rule.of(
+    {
+        r"c = \arg\min_k\,(x - m_k)^{\mathsf{T}} R\,(x - m_k)": "",
+        r"\log_2 K": "bits for each frame",
+    },
+    *(("x", "a frame's predictor coefficients"), ("R", "its autocorrelation matrix")),
+    *("m_k", "m_c", "K"),
+)
 
 LESSONS = (
     _lesson(
         name="tokens",
         position=40,
         title="Speech as tokens",
+        claim=(
+            "A codebook turns speech into a string of numbers, and sounds that are alike get the "
+            "same number."
+        ),
         see=(
-            "Each point is 10 ms of speech. A quantizer replaces it by a token, the number of its "
-            "nearest codeword. In a plane, the cells are Voronoi regions."
+            "Left: each 10 ms of speech gets a token, the number of its nearest prototype. Right: "
+            "many such frames as points, in the Voronoi cells of the prototypes."
         ),
-        try_this=(
-            "Click a cell to hear what it stands for. Then double the codebook: each frame costs "
-            "one more bit, and the distortion falls."
-        ),
+        try_this="Click a cell to hear it. Each step doubles the codebook, and costs one more bit.",
         setup=Setup(
             run=speech_run("lbg", tol=0.01),
-            picture="cells",
-            options={"Labels": "numbers"},
+            picture=f"{_CODE}:tokens_under_speech",
+            beside=f"{_CODE}:token_cells",
+            beside_width=0.38,
+            options={"Labels": "numbers", "Colour": "winner"},
             recording="all-circuits-busy-now",
         ),
+        steps=Control.of_param("K", "The codebook's size", "n_clusters", (2, 4, 8, 16, 32, 64), 8),
         controls=(
-            Control.of_param("Codewords", "The number M", "n_clusters", (2, 4, 8, 16, 32, 64), 8),
             Control(
                 "Distortion",
                 "What is compared, and how",
                 {
-                    "Squared, in this plane": Setup(run={"components": 2}),
-                    "Squared, 39 MFCCs": Setup(),
-                    "Itakura–Saito, LPC": Setup(run={"preset": "itakura-saito"}),
+                    "Squared, in this plane": Setup(run={"components": 2}, rule=_SQUARED),
+                    "Squared, 39 MFCCs": Setup(rule=_SQUARED),
+                    "Itakura–Saito, LPC": Setup(
+                        run={"preset": "itakura-saito"}, rule=_ITAKURA_SAITO
+                    ),
                 },
             ),
         ),
-        stepwise=False,
-        target=f"{_CODE}:token_formula",
+        sounds={"Sentence": "phonotope_plugins.lessons.drawing:sentence"},
+        listens=True,
+        target=f"{_CODE}:token_numbers",
     ),
     _lesson(
         name="lbg",
         position=41,
         title="Growing by splits",
+        claim="Splitting every prototype in two, again and again, halves the distortion each time.",
         see=(
-            "The Linde–Buzo–Gray algorithm starts with one codeword, the mean. It splits each "
-            "codeword in two along its cell's spread, refines them by k-means, and splits again."
+            "The Linde–Buzo–Gray algorithm starts from the mean, and refines each split by "
+            "k-means. Right: the distortion of each finished codebook, for data in a plane."
         ),
-        try_this=(
-            "Step through a split and the k-means steps after it. At the end, set Picture to "
-            "Distortion: in two dimensions, each further bit about halves it."
+        try_this="Step through a split and the k-means steps after it, then play.",
+        setup=Setup(
+            run=table_run("lbg", "rectangle", tol=0.02),
+            picture="cells",
+            beside=f"{_CODE}:distortion_bars",
+            beside_width=0.34,
+            rule=Rule.of(
+                {
+                    r"m_1 = \bar{x}": "start",
+                    r"m_k \rightarrow m_k + \Delta,\;\; m_k - \Delta": "split",
+                    _DISTORTION: "k-means lowers it",
+                },
+                *("x", r"\bar{x}", "m_k", "m_c", (r"\Delta", "a step along the cell's spread")),
+                *("D", "N"),
+            ),
         ),
-        setup=Setup(run=table_run("lbg", "rectangle", tol=0.02), picture="cells"),
-        controls=(
-            Control.of_param("Codewords", "The final number", "n_clusters", (4, 8, 16, 32), 16),
-            Control.of_pictures({"Cells": "cells", "Distortion": f"{_CODE}:distortion_so_far"}),
-        ),
+        controls=(Control.of_param("K", "The final size", "n_clusters", (4, 8, 16, 32), 16),),
         first_step=0,
-        target=f"{_CODE}:lbg_formula",
+        tracks=("distortions",),
+        target=f"{_CODE}:lbg_numbers",
     ),
     _lesson(
         name="supervised-map",
         position=42,
         title="Supervised map",
+        claim="With the class as part of its input, a map gives each class units of its own.",
         see=(
-            "Two classes lie in long, close bands. In training, each point gets a code for its "
-            "class as two more coordinates. In recognition, only x and y are compared."
+            "Two classes lie in long, close bands. Each unit, and the region that it wins, has the "
+            "colour of its class."
         ),
-        try_this=(
-            "With almost no weight on the class, the units lie between the bands, and the map "
-            "guesses. Raise the weight to 0.5: each band gets its own units."
-        ),
+        try_this="Lower the weight of the class, and the lower map guesses like the upper one.",
         setup=Setup(
-            run=table_run("supervised-som", "bands", lattice="rect", radius=3, final_radius=0.5)
-            | {"holdout": 0.25},
-            picture="cells",
+            run=table_run(
+                "supervised-som", "bands", shape=(2, 4), lattice="rect", radius=3, final_radius=0.5
+            ),
+            picture=f"{_CODE}:plain_and_supervised",
+            rule=Rule.of(
+                {
+                    r"x = (x_\mathrm{data},\; a\,x_\mathrm{class})": "in training",
+                    r"c = \arg\min_k\,\Vert x_\mathrm{data} - m_{k,\mathrm{data}} \Vert": "in use",
+                },
+                *("x", (r"x_\mathrm{class}", "1 for its class, 0 for others")),
+                *(("a", "its weight"), "m_k", "m_c"),
+            ),
         ),
         controls=(
             Control.of_param(
                 "Class weight",
-                "The code's length, as a fraction of the data's spread",
+                "The weight a, as a fraction of the data's spread",
                 "code_weight",
                 (0.01, 0.2, 0.5, 1),
-            ),
-            Control.of_param(
-                "Map size", "Rows × columns", "shape", {"2 × 4": (2, 4), "2 × 6": (2, 6)}
+                0.5,
             ),
         ),
-        metrics=("accuracy",),
-        target=f"{_CODE}:supervised_formula",
+        target=f"{_CODE}:supervised_numbers",
     ),
 )

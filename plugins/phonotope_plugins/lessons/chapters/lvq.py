@@ -3,30 +3,54 @@
 from functools import partial
 from typing import Any
 
-from phonotope.plugin import Control, Lesson, Setup
-from phonotope_plugins.lessons.chapters import table_run
+import numpy as np
+
+from phonotope.plugin import Control, Lesson, Rule, Setup
+from phonotope_plugins.lessons.chapters import WINNER, table_run
 
 _CODE = "phonotope_plugins.lessons.lvq"
-_lesson = partial(Lesson, chapter="LVQ", metrics=("accuracy",))
+_BORDERS = "phonotope_plugins.lessons.borders"
+_lesson = partial(Lesson, chapter="LVQ", metrics=())
+
+_THREE_PROTOTYPES = {"init": [[-3, 2], [0, -2.6], [3.2, 1.4]], "init_labels": [0, 1, 2]}
+_FOUR_PROTOTYPES = {
+    "init": [[-1.2, 1.6], [-1.2, -1.6], [2.6, 1.6], [2.6, -1.6]],
+    "init_labels": [0, 0, 1, 1],
+}
+_ON_A_LINE = {
+    "init": [[-5.5], [-4.8], [-3.6], [-3.0], [0.4], [1.0]],
+    "init_labels": [0, 0, 1, 1, 2, 2],
+}
+_IN_A_HEAP = {
+    "init": np.random.default_rng(2).normal(0, 0.4, (40, 2)).round(2).tolist(),
+    "init_labels": [0, 1] * 20,
+}
+
+_ATTRACT = r"m_+ \leftarrow m_+ + \alpha\,(x - m_+)"
+_REPEL = r"m_- \leftarrow m_- - \alpha\,(x - m_-)"
+_BOTH_RIGHT = r"m_+ \leftarrow m_+ + \epsilon\alpha\,(x - m_+)"
+_WINDOW = r"\min\left(\dfrac{d_+}{d_-}, \dfrac{d_-}{d_+}\right) > s = \dfrac{1 - w}{1 + w}"
+_WINDOW_SYMBOLS = "x", r"\alpha", "m_+", "m_-", "d_+, d_-", "w", "s"
+_DISCRIMINANT = r"\delta_C(x) = p(x|C)\,P(C)"
+_CLASS_SYMBOLS = "x", "C", "p(x|C)", "P(C)", r"\delta_C"
 
 
-def _run(rule: str, **params: Any) -> dict[str, Any]:
+def _run(rule: str, example: str, **params: Any) -> dict[str, Any]:
     """The chosen rule alone, with no warm-up before it and no early stop."""
-    plain = {"rule": rule, "n_prototypes": 6, "warm_up": 0, "early_stopping": False}
-    return table_run("lvq", "gaussians", **plain | {"balance": False} | params) | {"holdout": 0.25}
+    plain = {"rule": rule, "warm_up": 0, "early_stopping": False, "balance": False}
+    return table_run("lvq", example, **plain | params)
 
 
-def _stepped(rule: str, picture: str = "cells", **params: Any) -> Setup:
-    run = _run(rule, report_every=1, n_steps=300, **params)
-    return Setup(run=run, picture=picture, options={"Labels": "numbers"})
+def _stepped(rule: str, example: str, **params: Any) -> dict[str, Any]:
+    return _run(rule, example, report_every=1, **{"n_steps": 60} | params)
+
+
+def _with_rule(name: str, formulas: dict[str, str], *symbols: str) -> Setup:
+    return Setup(run={"params": {"rule": name}}, rule=Rule.of(formulas, *symbols))
 
 
 def _rate(values: tuple[float, ...], default: float) -> Control:
-    return Control.of_param("First rate", "α(0)", "learning_rate", values, default)
-
-
-def _rules(*names: str) -> Control:
-    return Control.of_param("Rule", "The update rule", "rule", {n.upper(): n for n in names})
+    return Control.of_param("First α", "The rate at step 0", "learning_rate", values, default)
 
 
 LESSONS = (
@@ -34,152 +58,278 @@ LESSONS = (
         name="bayes",
         position=50,
         title="The best border",
+        claim="With more prototypes, LVQ's border comes close to the best one, the Bayes border.",
         see=(
-            "Three known Gaussians overlap. The purple Bayes border makes the fewest mistakes that "
-            "any rule can. LVQ's border is straight pieces between prototypes of different classes."
+            "Three known Gaussians overlap. Each shaded region is where LVQ gives that class. No "
+            "classifier makes fewer mistakes than the purple Bayes border."
         ),
-        try_this=(
-            "Raise the prototypes from 3 to 24. The pieces bend along the curve, and LVQ agrees "
-            "with Bayes on more points. It never needs the densities."
-        ),
+        try_this="Step from 3 prototypes to 24. The shading bends along the purple curve.",
         setup=Setup(
-            run=_run("lvq1", n_steps=20_000, learning_rate=0.02), picture=f"{_CODE}:with_example"
+            run=_run("lvq1", "gaussians", n_steps=20_000, learning_rate=0.02),
+            picture=f"{_BORDERS}:with_example",
+            rule=Rule.of(
+                {_DISCRIMINANT: "Bayes: the largest", WINNER: "LVQ: the nearest"},
+                *_CLASS_SYMBOLS,
+                "m_k",
+                "m_c",
+            ),
         ),
+        steps=Control.of_param("Prototypes", "Of all classes", "n_prototypes", (3, 6, 12, 24)),
         controls=(
-            Control.of_param("Prototypes", "Of all classes", "n_prototypes", (3, 6, 12, 24)),
             Control.of_option("Point x", "Which point is worked out", "example", range(1, 10)),
         ),
-        target=f"{_CODE}:bayes_formula",
+        target=f"{_BORDERS}:bayes_numbers",
+    ),
+    _lesson(
+        name="densities",
+        position=51,
+        title="Why LVQ1 works",
+        claim=(
+            "LVQ1 quantizes f, the lead of the likeliest class. As f is zero at the Bayes borders, "
+            "LVQ's borders settle near them."
+        ),
+        see=(
+            "Above: three classes on a line, with f shaded. Below: the paths of six prototypes "
+            "during training, from the top down, and the regions that they give each class."
+        ),
+        try_this="Play. The prototypes move under the humps of f, and avoid the borders.",
+        setup=Setup(
+            run=_run(
+                "lvq1",
+                "line",
+                n_steps=12_000,
+                report_every=200,
+                learning_rate=0.008,
+                runner_up_only=True,
+                **_ON_A_LINE,
+            ),
+            picture=f"{_BORDERS}:densities",
+            rule=Rule.of(
+                {
+                    _DISCRIMINANT: "",
+                    r"f(x) = \delta_1(x) - \delta_2(x)": "best − runner-up",
+                    r"\nabla_{m_c} D = -2 \int (x - m_c)\,f(x)\,\mathrm{d}x": "",
+                },
+                *_CLASS_SYMBOLS,
+                ("f", "the lead"),
+                "m_c",
+                "D",
+            ),
+        ),
+        controls=(_rate((0.002, 0.008, 0.03), 0.008),),
+        first_step=0,
+        tracks=("prototypes",),
+        target=f"{_BORDERS}:density_numbers",
     ),
     _lesson(
         name="lvq1",
-        position=51,
+        position=52,
         title="LVQ1",
+        claim=(
+            "The nearest prototype moves towards a sample of its own class, and away from a sample "
+            "of another."
+        ),
         see=(
-            "Only the prototype nearest to the sample moves: towards it if their classes agree, "
-            "and away if not. The rate α(t) falls to zero. Arrows show the direction."
+            "Each shaded region belongs to the prototype in it. The hollow ring is where the "
+            "winner was, and the arrow is its move, to scale. The rate α falls to zero."
         ),
-        try_this=(
-            "Step until a prototype is repelled: the sample lay across the black border. If only "
-            "the runner-up class may repel, some wrong winners stay put."
+        try_this="Step until a prototype is repelled: the sample lay in another class's region.",
+        setup=Setup(
+            run=_stepped("lvq1", "three-classes", **_THREE_PROTOTYPES),
+            picture=f"{_CODE}:one_step",
         ),
-        setup=_stepped("lvq1"),
         controls=(
-            _rate((0.03, 0.1, 0.2, 0.5), 0.2),
-            Control.of_param(
+            _rate((0.03, 0.1, 0.4), 0.4),
+            Control(
                 "Repelled by",
                 "Which samples of another class push the winner away",
-                "runner_up_only",
-                {"Any other class": False, "The runner-up class": True},
+                {
+                    title: Setup(
+                        run={"params": {"runner_up_only": runner_up_only}},
+                        rule=Rule.of(
+                            {
+                                WINNER: "",
+                                r"m_c \leftarrow m_c + \alpha\,(x - m_c)": "same class",
+                                r"m_c \leftarrow m_c - \alpha\,(x - m_c)": condition,
+                            },
+                            *("x", "m_k", "m_c", r"\alpha"),
+                        ),
+                    )
+                    for title, runner_up_only, condition in (
+                        ("Any other class", False, "other class"),
+                        ("The runner-up class", True, "runner-up's"),
+                    )
+                },
             ),
         ),
         first_step=1,
-        target=f"{_CODE}:update_formula",
+        target=f"{_CODE}:update_numbers",
     ),
     _lesson(
         name="olvq1",
-        position=52,
+        position=53,
         title="OLVQ1",
-        see=(
-            "Each prototype has a rate of its own, written beside it. The rate is set so that all "
-            "the samples that a prototype has won count alike, however long ago."
+        claim=(
+            "Each prototype has its own rate, which falls when it is right and rises when it is "
+            "wrong. All its samples then count alike."
         ),
-        try_this=(
-            "Step, and watch the winner's rate. It falls when the winner is right, and rises when "
-            "it is wrong, though never above the first rate."
+        see="Left: one step, with the move to scale. Right: the rate of each prototype.",
+        try_this="Step, and watch the winner's rate. It never rises above the first rate.",
+        setup=Setup(
+            run=_stepped("olvq1", "three-classes", **_THREE_PROTOTYPES),
+            picture=f"{_CODE}:one_step",
+            beside=f"{_CODE}:rate_curves",
+            rule=Rule.of(
+                {
+                    r"m_c \leftarrow m_c \pm \alpha_c\,(x - m_c)": "+ same class",
+                    r"\alpha_c(t + 1) = \dfrac{\alpha_c(t)}{1 \pm \alpha_c(t)}": "− other class",
+                    r"\alpha_c(t) \leq \alpha_c(0)": "",
+                },
+                *("x", "m_c", r"\alpha_c", "t"),
+            ),
         ),
-        setup=_stepped("olvq1", f"{_CODE}:with_rates"),
-        controls=(
-            _rate((0.1, 0.3, 0.5), 0.3),
-            Control.of_param("Prototypes", "Of all classes", "n_prototypes", (3, 6, 9), 6),
-        ),
+        controls=(_rate((0.1, 0.3, 0.5), 0.5),),
         first_step=1,
-        target=f"{_CODE}:update_formula",
+        tracks=("prototype_rates",),
+        target=f"{_CODE}:update_numbers",
     ),
     _lesson(
         name="window",
-        position=53,
-        title="LVQ2 and LVQ3",
+        position=54,
+        title="LVQ2 and LVQ2.1",
+        claim=(
+            "A sample in the window along the border moves its two nearest prototypes: its own "
+            "class's closer, and the other away."
+        ),
         see=(
-            "Two nearest prototypes of different classes move if the sample is in the window "
-            "around their border, outside both circles."
+            "The grey window is where a sample of this class moves the border. Hollow rings are "
+            "where the two prototypes were, and the arrows are to scale."
         ),
         try_this=(
-            "Set Step to Every sample: most move nothing, and the text says why. A wider window "
-            "takes in more of them, and so does LVQ3."
+            "Choose LVQ2. Half of the window goes, since LVQ2 acts only on a sample that lies on "
+            "the wrong side."
         ),
-        setup=_stepped("lvq2.1", learning_rate=0.1),
-        controls=(
-            _rules("lvq2.1", "lvq2", "lvq3"),
-            Control.of_param("Window w", "Its relative width", "window", (0.1, 0.2, 0.3, 0.5), 0.3),
-            Control.of_param(
-                "Step to",
-                "Whether Step passes over samples that move nothing",
-                "only_updates",
-                {"The next update": True, "Every sample": False},
+        setup=Setup(
+            run=_stepped(
+                "lvq2.1",
+                "two-classes",
+                n_steps=150,
+                learning_rate=0.25,
+                only_updates=True,
+                **_FOUR_PROTOTYPES,
             ),
+            picture=f"{_CODE}:one_step",
+        ),
+        controls=(
+            Control(
+                "Rule",
+                "The update rule",
+                {
+                    "LVQ2.1": _with_rule(
+                        "lvq2.1",
+                        {_WINDOW: "", _ATTRACT: "either may", _REPEL: "be nearer"},
+                        *_WINDOW_SYMBOLS,
+                    ),
+                    "LVQ2": _with_rule(
+                        "lvq2",
+                        {_WINDOW: "", _ATTRACT: "only if this", _REPEL: "one is nearer"},
+                        *_WINDOW_SYMBOLS,
+                    ),
+                },
+            ),
+            Control.of_param("w", "The window's width", "window", (0.1, 0.2, 0.3, 0.5), 0.2),
         ),
         first_step=1,
-        target=f"{_CODE}:update_formula",
+        target=f"{_CODE}:update_numbers",
     ),
     _lesson(
         name="divergence",
-        position=54,
-        title="When LVQ2 diverges",
-        see=(
-            "LVQ2.1 tunes only the borders. Over a long run, repulsion drives its prototypes out "
-            "of the data: the borders may still be good, but the prototypes describe nothing. So "
-            "it is run briefly, at a low rate."
+        position=55,
+        title="LVQ3",
+        claim=(
+            "Over a long run, LVQ2.1 drives its prototypes out of the data. LVQ3 adds an "
+            "attraction that keeps them inside."
         ),
-        try_this=(
-            "Play, and watch the prototypes drift out of the data. Then choose LVQ3 or LVQ1: "
-            "their attraction keeps the prototypes inside."
-        ),
+        see="Both rules get the same start and samples. Lines are the prototypes' paths.",
+        try_this="Play. Then lower the rate: this is why LVQ2.1 is run briefly and gently.",
         setup=Setup(
-            run=_run("lvq2.1", n_steps=20_000, report_every=250),
-            picture=f"{_CODE}:all_prototypes",
+            run=_run("lvq2.1", "two-classes", n_steps=8000, report_every=100, **_FOUR_PROTOTYPES),
+            picture=f"{_CODE}:paths",
+            beside=f"{_CODE}:paths_of_lvq3",
+            beside_width=0.5,
+            rule=Rule.of(
+                {
+                    _ATTRACT: "in the window,",
+                    _REPEL: "as in LVQ2.1",
+                    _BOTH_RIGHT: "LVQ3 adds this, if both nearest have x's class",
+                },
+                *("x", r"\alpha", "m_+", "m_-", r"\epsilon"),
+            ),
         ),
-        controls=(_rules("lvq2.1", "lvq3", "lvq1"), _rate((0.01, 0.03, 0.1), 0.1)),
+        controls=(_rate((0.003, 0.01, 0.04), 0.04),),
         first_step=0,
-        target=f"{_CODE}:divergence_formula",
+        tracks=("prototypes",),
+        target=f"{_CODE}:divergence_numbers",
+    ),
+    _lesson(
+        name="starting",
+        position=56,
+        title="Starting",
+        claim=(
+            "Prototypes should start on samples that their neighbours agree with. Others are "
+            "stranded among another class."
+        ),
+        see=(
+            "Two starts, before any training. Red rings mark prototypes whose five nearest samples "
+            "are mostly of another class."
+        ),
+        try_this="Step through other draws. The start on the right is nearly always better.",
+        setup=Setup(
+            run=_run("olvq1", "two-classes", n_steps=0),
+            picture=f"{_BORDERS}:start_anywhere",
+            beside=f"{_BORDERS}:start_after_test",
+            beside_width=0.5,
+            rule=Rule.of(
+                {
+                    r"m_k(0) = x": "if k-NN gives x its own class",
+                    r"\mathrm{median}\,\Vert m_k - m_{k'} \Vert < \sigma_C": "enough of them",
+                    r"30K \leq t \leq 50K": "then run OLVQ1 this long",
+                },
+                *("x", "m_k", ("m_{k'}", "its nearest of that class")),
+                *((r"\sigma_C", "spread of the class"), "K", "t"),
+            ),
+        ),
+        steps=Control.of_param("Draw", "Which samples are drawn", "random_state", range(1, 6)),
+        controls=(Control.of_param("K", "Of both classes", "n_prototypes", (8, 16, 32), 16),),
+        target=f"{_BORDERS}:starting_numbers",
     ),
     _lesson(
         name="stopping",
-        position=55,
-        title="Starting, stopping",
+        position=57,
+        title="Stopping",
+        claim=(
+            "Trained too long on few samples, LVQ learns their noise: it gets better on them and "
+            "worse on new ones."
+        ),
         see=(
-            "120 prototypes learn from only 300 of these points, which is too few. Right: accuracy "
-            "in training, and on the few points set aside for validation, where one point is a "
-            "jump of 2%."
+            "A is on the left and B on the right, but a fifth of all labels are wrong. 40 "
+            "prototypes learn from the 40 samples shown, and 2,000 others validate."
         ),
-        try_this=(
-            "Validation peaks early and then falls, so that codebook is kept. Start on points that "
-            "pass k-NN: fewer prototypes are stranded among another class."
-        ),
+        try_this="Play. The border straightens, and then bends around the wrong labels.",
         setup=Setup(
-            run=_run(
-                "lvq2",
-                n_prototypes=120,
-                n_steps=10_000,
-                learning_rate=0.1,
-                early_stopping=True,
-                patience=40,
-            )
-            | {"max_rows": 300},
-            picture="cells",
-            beside=f"{_CODE}:accuracy_curves",
-        ),
-        controls=(
-            Control.of_param(
-                "Start on",
-                "Which training points become the first prototypes",
-                "init",
-                {"Any points": "random", "Points that pass k-NN": "knn"},
-            ),
-            Control.of_param(
-                "Warm-up", "A quick phase before LVQ2", "warm_up", {"None": 0, "OLVQ1": 40}
+            run=_run("lvq1", "noisy-labels", n_steps=4000, report_every=40, **_IN_A_HEAP)
+            | {"where": {"part": ["training"]}},
+            picture=f"{_BORDERS}:few_samples",
+            beside=f"{_BORDERS}:accuracy_curves",
+            beside_width=0.5,
+            rule=Rule.of(
+                {r"t^* = \arg\max_t\, A(t)": "keep that codebook"},
+                *("t", ("A", "accuracy on validation samples, which training never sees")),
             ),
         ),
-        target=f"{_CODE}:stopping_formula",
+        controls=(_rate((0.01, 0.03, 0.1), 0.1),),
+        first_step=0,
+        tracks=("prototypes", "step"),
+        target=f"{_BORDERS}:stopping_numbers",
     ),
 )

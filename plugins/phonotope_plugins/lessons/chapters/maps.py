@@ -2,22 +2,30 @@
 
 from functools import partial
 
-from phonotope.plugin import Control, Lesson, Setup
-from phonotope_plugins.lessons.chapters import speech_run, table_run
+from phonotope.plugin import Control, Lesson, Rule, Setup
+from phonotope_plugins.lessons.chapters import WINNER, speech_run, table_run
 
 _CODE = "phonotope_plugins.lessons.maps"
-_lesson = partial(Lesson, chapter="Maps")
+_lesson = partial(Lesson, chapter="Maps", metrics=())
 _ONLINE = {"mode": "online", "lattice": "rect"}
 _UPRIGHT_NET = [[1 + 2 * column, 10 - 1.8 * row] for row in range(6) for column in range(4)]
 """With its first row on top, as the lattice beside it is drawn."""
+_PULL = r"m_k \leftarrow m_k + \alpha\,h_{ck}\,(x - m_k)"
+_WEIGHT = r"h_{ck} = \exp(-r_{ck}^2 \,/\, 2\sigma^2)"
+_BATCH = r"m_k = \sum_x h_{ck}\,x \;/\; \sum_x h_{ck}"
+_ONLINE_RULE = Rule.of(
+    {WINNER: "", _PULL: "", _WEIGHT: ""},
+    *("x", "m_k", "m_c", r"\alpha", "h_{ck}", "r_{ck}", r"\sigma"),
+)
+_BATCH_RULE = Rule.of(
+    {WINNER: "", _BATCH: "in each epoch", _WEIGHT: ""},
+    *("x", "m_k", "m_c", "h_{ck}", "r_{ck}", r"\sigma"),
+)
 
 
-def _radius(values: dict[str, tuple[float, float]]) -> Control:
-    choices = {
-        text: Setup(run={"params": {"radius": first, "final_radius": last}})
-        for text, (first, last) in values.items()
-    }
-    return Control("Radius", "How far along the lattice the winner's pull reaches", choices)
+def _lattice(radius: float, final_radius: float, *shape: int) -> Setup:
+    params = {"radius": radius, "final_radius": final_radius}
+    return Setup(run={"params": params | ({"shape": shape} if shape else {})})
 
 
 LESSONS = (
@@ -25,75 +33,79 @@ LESSONS = (
         name="map-sample",
         position=10,
         title="One sample's pull",
+        claim="A sample pulls its nearest prototype, and less strongly that one's neighbours.",
         see=(
-            "Left: 24 prototypes among the data, linked as on their lattice. The one nearest to "
-            "the sample wins. Right: the lattice, with the weight h by which each unit follows the "
-            "winner."
+            "Left: 24 prototypes among the data, linked as on their lattice. Right: the lattice, "
+            "with the weight h by which each unit follows the winner."
         ),
-        try_this=(
-            "Step a few times: the winner's neighbours move too. Set Radius to Winner only, and "
-            "just one prototype moves."
-        ),
+        try_this="Step a few times. Set Radius to Winner only, and just one prototype moves.",
         setup=Setup(
             run=table_run(
                 "som",
                 "upright",
                 shape=(6, 4),
                 init=_UPRIGHT_NET,
-                n_steps=300,
+                n_steps=60,
                 report_every=1,
                 **_ONLINE,
             ),
             picture="cells",
             beside=f"{_CODE}:lattice",
             options={"Colour": "none"},
+            rule=_ONLINE_RULE,
         ),
         controls=(
-            _radius({"Wide, shrinking": (1.2, 0.5), "Winner only": (0.1, 0.1)}),
+            Control(
+                "Radius σ",
+                "How far along the lattice the winner's pull reaches",
+                {"Wide, shrinking": _lattice(1.2, 0.7), "Winner only": _lattice(0.1, 0.1)},
+            ),
             Control.of_param(
-                "First rate", "α(0), which falls to zero", "learning_rate", (0.1, 0.3, 0.5, 1), 0.5
+                "First α", "The rate at step 0", "learning_rate", (0.1, 0.3, 0.5, 1), 0.5
             ),
         ),
         first_step=1,
-        metrics=(),
-        target=f"{_CODE}:sample_formula",
+        target=f"{_CODE}:sample_numbers",
     ),
     _lesson(
         name="map-unfolding",
         position=11,
         title="A map unfolds",
+        claim="A neighbourhood that starts wide and shrinks turns a knot into an ordered net.",
         see=(
-            "The prototypes start on random points, so their net is a knot. A wide neighbourhood "
-            "first puts them in order, and as it narrows they spread over the data."
+            "The prototypes start on random samples. The curve counts the samples whose two "
+            "nearest prototypes are not neighbours on the lattice."
         ),
-        try_this=(
-            "Step a few times, and the knot opens; then play. Choose the line: to fill a plane it "
-            "must fold, so more points have their two best units far apart on it."
-        ),
+        try_this="Step a few times, then play. With a narrow start, the knot stays.",
         setup=Setup(
             run=table_run(
                 "som",
                 "rectangle",
+                shape=(10, 10),
                 init="random",
                 learning_rate=0.15,
                 n_steps=7500,
-                report_every=25,
+                report_every=50,
                 **_ONLINE,
             ),
-            picture="cells",
+            picture=f"{_CODE}:net",
+            beside=f"{_CODE}:disorder_curve",
+            beside_width=0.3,
+            options={"Colour": "none"},
+            rule=Rule.of(
+                {
+                    _PULL: "",
+                    _WEIGHT: "",
+                    r"\alpha(t) \rightarrow 0, \quad \sigma(t) \rightarrow 0.5": "linearly",
+                },
+                *("x", "m_k", "m_c", r"\alpha", "h_{ck}", "r_{ck}", r"\sigma", "t"),
+            ),
         ),
         controls=(
             Control(
-                "Lattice",
-                "How the units are linked",
-                {
-                    "Sheet, 10 × 10": Setup(
-                        run={"params": {"shape": (10, 10), "radius": 4, "final_radius": 0.5}}
-                    ),
-                    "Line of 100": Setup(
-                        run={"params": {"shape": (100,), "radius": 12, "final_radius": 0.5}}
-                    ),
-                },
+                "First σ",
+                "The neighbourhood's radius at step 0",
+                {"Wide: 4": _lattice(4, 0.5), "Narrow: 0.5": _lattice(0.5, 0.5)},
             ),
             Control(
                 "Data",
@@ -105,48 +117,80 @@ LESSONS = (
             ),
         ),
         first_step=0,
-        metrics=(),
-        target=f"{_CODE}:unfolding_formula",
+        tracks=("prototypes",),
+        target=f"{_CODE}:unfolding_numbers",
+    ),
+    _lesson(
+        name="map-cube",
+        position=12,
+        title="Line, square or cube",
+        claim=(
+            "A line or a square must fold to fill three dimensions. A cube fills them, and keeps "
+            "all neighbours together."
+        ),
+        see=(
+            "Three maps of 64 units have learned the same colours, which fill a cube of red, "
+            "green and blue. Each prototype is drawn in its colour."
+        ),
+        try_this="Play, and compare how the three lattices come to fill the cube.",
+        setup=Setup(
+            run=table_run(
+                "som",
+                "colours",
+                shape=(4, 4, 4),
+                radius=2,
+                final_radius=0.5,
+                init="random",
+                learning_rate=0.1,
+                n_steps=12_000,
+                report_every=200,
+                **_ONLINE,
+            ),
+            picture=f"{_CODE}:three_lattices",
+            rule=_ONLINE_RULE,
+        ),
+        controls=(Control.of_option("Turn (°)", "The view", "turn", range(5, 90, 10), 25),),
+        target=f"{_CODE}:cube_numbers",
     ),
     _lesson(
         name="map-words",
-        position=12,
+        position=13,
         title="A map of words",
+        claim="From spelling alone, a map gives Dutch words one region and English words another.",
         see=(
-            "Each of 300 words is 26 numbers: how often it uses each letter. The map is never told "
-            "the language, yet a unit's words mostly share one. Zoom in to read more."
+            "300 common words, each as ten numbers that sum up its letter triples. Neither those "
+            "numbers nor the map were told the language, which only colours the picture."
         ),
-        try_this=(
-            "Set Picture to One letter, and compare k with y. The unit richest in k is Dutch, and "
-            "the one richest in y is English."
-        ),
+        try_this="Go to the start, and step. Then shuffle the colours to see what chance gives.",
         setup=Setup(
-            run=table_run("som", "words", shape=(8, 11), subsample=False, final_radius=0.5),
-            picture="names",
+            run=table_run(
+                "som", "words", shape=(6, 7), init="random", subsample=False, final_radius=1
+            ),
+            picture=f"{_CODE}:word_map",
+            rule=_BATCH_RULE,
         ),
         controls=(
-            Control.of_pictures({"Words": "names", "One letter": "component-planes"}),
             Control.of_option(
-                "Letter", "One of the 26 features", "Feature", {each: each for each in "kyejz"}
+                "Colours", "What colours a word", "shuffled", {"Its language": 0, "Shuffled": 1}
             ),
         ),
-        metrics=("accuracy",),
-        target=f"{_CODE}:batch_formula",
+        target=f"{_CODE}:word_numbers",
     ),
     _lesson(
         name="map-speech",
-        position=13,
+        position=14,
         title="A map of speech",
+        claim="With no labels, a map of speech puts sounds of one kind next to each other.",
         see=(
-            "Every 10 ms of speech is 39 numbers. The map learned from those alone; each unit is "
+            "Every 10 ms of speech is 39 numbers. The map learned from those alone. Each unit is "
             "named afterwards, by its commonest phone."
         ),
-        try_this=(
-            "Click a cell to hear it, then its neighbour: they mostly share a kind of sound. Press "
-            "Space, and the sentence draws its path across the map."
-        ),
+        try_this="Click a cell to hear it. Press Space, and the sentence draws its path.",
         setup=Setup(
-            run=speech_run("som", epochs=12), picture="classes", recording="all-circuits-busy-now"
+            run=speech_run("som", epochs=12),
+            picture="classes",
+            recording="all-circuits-busy-now",
+            rule=_BATCH_RULE,
         ),
         controls=(
             Control.of_pictures({"Phones": "classes", "U-matrix": "u-matrix"}),
@@ -154,7 +198,7 @@ LESSONS = (
                 "Map size", "Rows × columns", "shape", {"12 × 18": (12, 18), "6 × 9": (6, 9)}
             ),
         ),
-        metrics=("accuracy",),
-        target=f"{_CODE}:speech_formula",
+        listens=True,
+        target=f"{_CODE}:speech_numbers",
     ),
 )
