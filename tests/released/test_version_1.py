@@ -16,11 +16,10 @@ import pytest
 import phonotope
 from phonotope.base.folders import state_folder
 from phonotope.evaluation.evaluate import evaluate
-from phonotope.experiments.reproduce import require_same_model, saved_run, saved_spec
+from phonotope.experiments.reproduce import saved_spec
 from phonotope.store import recovery
 from phonotope.store.project import open_project, save_project
-from phonotope.training.runner import Runner
-from tests.helpers import SPEECH
+from tests.helpers import SPEECH, cli
 
 HERE = Path(__file__).parent
 EXPECTED = json.loads((HERE / "version-1.json").read_text("utf-8"))
@@ -99,12 +98,10 @@ def test_lvq_keeps_the_metric_that_it_had():
     assert specs and all(spec.params["metric"] == "euclidean" for spec in specs)
 
 
-def test_a_repeated_run_gives_the_same_model_or_is_refused():
-    with saved_run(HERE / "version-1.phonotope", "som") as run:
-        require_same_model(run, Runner(run.spec).run())
-        for change, cause in (({"scaling": "range"}, "trains som"), ({"holdout": 0.5}, "splits")):
-            with pytest.raises(phonotope.InputError, match=cause):
-                require_same_model(run, Runner(replace(run.spec, **change)).run())
+def test_a_repeated_run_gives_the_saved_model_and_says_so(tmp_path):
+    result = cli("rerun", HERE / "version-1.phonotope", "som", "-o", tmp_path / "som.npz")
+    assert "nothing was trained" in result["notes"][-1]
+    assert_answers(phonotope.load(tmp_path / "som.npz"), EXPECTED["runs"]["som"]["answers"], None)
 
 
 def test_other_speech_is_never_called_new():

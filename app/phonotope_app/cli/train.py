@@ -3,7 +3,6 @@
 import signal
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -64,10 +63,10 @@ def train(
 @json_option
 def rerun(project: str, run: str, output: Path, overwrite: bool, yes: bool, as_json: bool) -> None:
     """Train a project's run again, named by its name or id."""
-    from phonotope.experiments.reproduce import require_same_model, saved_run
+    from phonotope.experiments.reproduce import saved_run, unrepeatable_model
 
     with saved_run(project, run) as saved:
-        _train(saved.spec, output, overwrite, yes, as_json, partial(require_same_model, saved))
+        _train(saved.spec, output, overwrite, yes, as_json, unrepeatable_model(saved))
 
 
 def _train(
@@ -76,7 +75,7 @@ def _train(
     overwrite: bool,
     yes: bool,
     as_json: bool,
-    check: Callable[["Model"], None] | None = None,
+    saved_model: "Model | None" = None,
 ) -> None:
     from phonotope.base.outputs import check_output
     from phonotope.model.archive import MODEL
@@ -84,15 +83,21 @@ def _train(
     if output.suffix.lower() != ".npz":
         raise InputError("A model's name ends in .npz; `phonotope export` writes other formats.")
     check_output(output, MODEL, inputs=inputs_of(*spec.paths, spec.start), overwrite=overwrite)
-    prepare(spec, yes)
-    with progress() as report:
-        model = _until_interrupted(spec, report)
-    if check is not None:
-        check(model)
+    model = saved_model
+    if model is None:
+        prepare(spec, yes)
+        with progress() as report:
+            model = _until_interrupted(spec, report)
     model.save(output, overwrite=overwrite)
     origin = model.origin
     scores = origin.scores.as_json() if origin.scores else {"split": model.provenance["split"]}
     notes = [*origin.notes, *scores.get("notes", ())]
+    if saved_model is not None:
+        notes.append(
+            f"Phonotope {origin.version} trained this run, and this version may not train it "
+            "in the same way. Its data is unchanged, so its saved model was written, and "
+            "nothing was trained."
+        )
     if not origin.finished:
         notes.append("Stopped early; the model so far is saved.")
     result = {"model": str(output), "method": spec.method, **scores}

@@ -10,8 +10,6 @@ from pathlib import Path
 from pprint import pformat
 from typing import Any
 
-import numpy as np
-
 from phonotope.data.sources import dataset_name, open_dataset
 from phonotope.errors import InputError
 from phonotope.model.model import Model
@@ -21,8 +19,6 @@ from phonotope.store.project import Project, open_project
 from phonotope.store.run import Run
 
 _MODEL = "model.npz"
-_ROUNDING = 1e-3
-"""As a fraction of the largest value in an array."""
 _MAX_COMMAND_LENGTH = 8000
 """What Windows's Command Prompt takes."""
 _FLAGS = {
@@ -106,42 +102,17 @@ def saved_run(path: str | Path, run: str) -> Iterator[Run]:
         yield found[0]
 
 
-def require_same_model(run: Run, model: Model) -> None:
-    """Refuse a `model` that was trained again from a run of format version 1, and differs.
+def unrepeatable_model(run: Run) -> Model | None:
+    """The finished model of a run from format version 1, which training may not give again.
 
     Splits and some methods have changed since, in ways that no setting undoes.
     """
-    old = run.model
-    if old is None or run.spec.inventory is not None or "scored" not in old.training_record:
-        return
-    if not (old.origin.finished and model.origin.finished) or _same_stages(old, model):
-        return
-    change = f"trains {run.spec.method} differently"
-    if not np.array_equal(old.training_record["scored"], model.training_record["scored"]):
-        change = "splits this data differently"
-    raise InputError(
-        f"{run.name} was trained by an earlier Phonotope, and this one {change}, so the model "
-        "would not be the same. Export the saved model from the window, or train a new run."
-    )
-
-
-def _same_stages(first: Model, second: Model) -> bool:
-    """Whether all of their arrays agree, apart from rounding."""
-    if [each.kind for each in first.stages] != [each.kind for each in second.stages]:
-        return False
-    for one, other in zip(first.stages, second.stages, strict=True):
-        for name in one.arrays.keys() & other.arrays.keys():
-            old, new = one.arrays[name], other.arrays[name]
-            if old.shape != new.shape:
-                return False
-            if old.dtype.kind != "f":
-                if not np.array_equal(old, new):
-                    return False
-                continue
-            largest = np.abs(old).max(where=np.isfinite(old), initial=0)
-            if not np.allclose(old, new, atol=_ROUNDING * float(largest), equal_nan=True):
-                return False
-    return True
+    model = run.model
+    if model is None or run.spec.inventory is not None or not model.origin.finished:
+        return None
+    if "scored" not in model.training_record:  # It was imported from another program.
+        return None
+    return model
 
 
 def _require_same_inputs(project: Project, run: Run) -> None:
