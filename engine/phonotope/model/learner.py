@@ -16,7 +16,7 @@ from phonotope.base.params import checked, declared
 from phonotope.data.rows.dataset import Scaling
 from phonotope.errors import InputError
 from phonotope.model import divergence, stages
-from phonotope.model.centring import centred, large_offset, moved_back
+from phonotope.model.centring import Points, centred, large_offset, with_offset
 from phonotope.model.snapshot import Snapshot
 from phonotope.model.stage import Analysis, Answer, Stage, run_stages
 from phonotope.numerics.distances import pairwise_distances
@@ -56,11 +56,14 @@ class Learner(BaseEstimator, ABC):
     skips_missing: ClassVar[bool] = False
     """It leaves NaN out of distances and updates."""
 
-    prototypes_: Floats
+    prototypes_ = Points()
     n_features_in_: int
     _watched = True
     _has_missing = False
-    _centred: tuple[Any, Floats] | None = None
+    _offset: Floats | None = None
+    """What is subtracted from all rows; see `centring`."""
+    _shown_offset: Floats | None = None
+    """What is added to the fitted `Points`. It is None while the learner's own code runs."""
 
     @abstractmethod
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
@@ -167,19 +170,16 @@ class Learner(BaseEstimator, ABC):
     ) -> Iterator[Snapshot]:
         params = self._checked_params()
         self._watched = watched
-        vars(self).pop("_centred", None)
-        prepared = self._prepared(X, y, validation)
-        offset = large_offset(X, prepared[0]) if self.is_translation_invariant() else None
-        if offset is not None:
-            del prepared
-            yield from self._run_centred(X, y, validation, offset)
-            return
+        self._shown_offset = None
+        snapshots = self.train(*self._prepared(X, y, validation))
+        if self._offset is not None:
+            snapshots = self._centred_steps(snapshots, self._offset)
         last = None
-        for last in self.train(*prepared):
+        for last in snapshots:
             divergence.check_snapshot(last, params)
             yield last
         if last is not None:
-            divergence.check_model(self.stages(), last, params)
+            divergence.check_model(self._without_offset().stages(), last, params)
 
     def _checked_params(self) -> dict[str, Any]:
         params = declared(type(self))
@@ -188,32 +188,36 @@ class Learner(BaseEstimator, ABC):
         unset = {p.name for p in params if p.length_of and values[p.name] == p.default}
         return checked(params, {k: v for k, v in values.items() if k not in unset}, "The learner")
 
-    def _run_centred(
-        self,
-        X: ArrayLike,
-        y: ArrayLike | None,
-        validation: tuple[ArrayLike, ArrayLike] | None,
-        offset: Floats,
-    ) -> Iterator[Snapshot]:
-        """Train a copy on rows minus `offset`, and show its state moved back, in float64."""
-        inner, params = copy.copy(self), self.get_params(deep=False)
-        if np.ndim(start := params.get("init", "")) > 1:
-            inner.set_params(init=centred(np.asarray(start), offset))
-        held = None if validation is None else (centred(validation[0], offset), validation[1])
-        for snapshot in inner._run(centred(X, offset), y, held, watched=self._watched):
-            state = {name: value for name, value in vars(inner).items() if name not in params}
-            vars(self).update(moved_back(state, offset), _centred=(inner, offset))
-            shown = moved_back({"prototypes": snapshot.prototypes}, offset)
-            yield replace(snapshot, arrays=moved_back(snapshot.arrays, offset), **shown)
+    def _centred_steps(self, snapshots: Iterator[Snapshot], offset: Floats) -> Iterator[Snapshot]:
+        """Within a step the learner sees its start and its points centred; between steps, not."""
+        as_given, as_centred = {}, {}
+        start = getattr(self, "init", "")
+        if np.ndim(start) > 1:
+            as_given, as_centred = {"init": start}, {"init": centred(start, offset)}
+        while True:
+            self.set_params(**as_centred)
+            self._shown_offset = None
+            try:
+                snapshot = next(snapshots, None)
+            finally:
+                self.set_params(**as_given)
+                self._shown_offset = offset
+            if snapshot is None:
+                return
+            yield with_offset(snapshot, offset)
+
+    def _without_offset(self) -> Self:
+        """The learner with its points as it learned them, to go with the rows of `_rows`."""
+        if self._shown_offset is None:
+            return self
+        view = copy.copy(self)
+        view._shown_offset = None
+        return view
 
     def _fitted_for(self, X: ArrayLike) -> tuple[Self, Floats]:
-        """The learner that holds the float32 model, and the checked rows in its space."""
+        """The learner and the checked rows, both centred if the training rows were."""
         check_is_fitted(self)
-        rows = self._rows(X, reset=False)
-        if self._centred is None:
-            return self, rows
-        inner, offset = self._centred
-        return inner, centred(X, offset)
+        return self._without_offset(), self._rows(X, reset=False)
 
     def _prepared(
         self, X: ArrayLike, y: ArrayLike | None, validation: tuple[ArrayLike, ArrayLike] | None
@@ -240,6 +244,11 @@ class Learner(BaseEstimator, ABC):
             self._refuse_invalid_values(rows)
         if reset:
             self._has_missing = not finite and bool(np.isnan(rows.min()))
+            self._offset = None
+            if self.is_translation_invariant():
+                self._offset = large_offset(X, len(rows))
+        if self._offset is not None:
+            rows = centred(X, self._offset)
         return frozen(rows)
 
     def _refuse_invalid_values(self, rows: Floats) -> None:

@@ -136,6 +136,15 @@ def test_float64_rows_far_from_zero_give_the_model_of_the_same_rows_near_zero(me
         assert (far.predict(X + 1e10) == near.predict(X)).mean() > 0.98
     if method in ("kmeans", "gmm", "som", "fuzzy-kmeans", "lbg", "rvq"):
         np.testing.assert_allclose(far.prototypes_ - 1e10, near.prototypes_, atol=0.05)
+    if method == "gmm":
+        np.testing.assert_allclose(far.means_ - 1e10, near.means_, atol=0.05)
+    if method == "kmeans":
+        start = X[:2] + 1e10
+        learner = phonotope.create("kmeans", init=start)
+        np.testing.assert_allclose(
+            next(learner.steps(X + 1e10)).prototypes - 1e10, X[:2], atol=1e-3
+        )
+        assert np.array_equal(learner.init, start)
 
 
 def test_a_huge_learning_rate_is_named(method):

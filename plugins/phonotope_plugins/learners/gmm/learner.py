@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phonotope.model.centring import Points
 from phonotope.plugin import (
     Assignment,
     Floats,
@@ -35,7 +36,7 @@ class GMM(GMMParams, Learner):
     """`lower_bound_` is the mean log-likelihood at the last E step."""
 
     weights_: Floats
-    means_: Floats
+    means_ = Points()
     covariances_: Floats
     lower_bound_: float
     n_iter_: int

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phonotope.model.centring import Points
 from phonotope.plugin import (
     Answer,
     ClassNamePrefixFeaturesOutMixin,
@@ -31,7 +32,7 @@ class PCA(PCAParams, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner)
 
     answer: ClassVar[Answer] = "rows"
 
-    mean_: Floats
+    mean_ = Points()
     components_: Floats
     explained_variance_: Floats
     explained_variance_ratio_: Floats
