@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh, solve
+from scipy.linalg import solve
 
 from phonotope.base.arrays import Floats, Ints, Mask, sample_evenly
 from phonotope.labelling.space import FrameSpace, mean_directions
 from phonotope.numerics.blockwise import blockwise
+from phonotope.numerics.discriminant import fisher_directions
 from phonotope.numerics.distances import unit_length
 from phonotope.numerics.kernels.sums import unit_sums
 
@@ -154,7 +155,7 @@ def _discriminant(frames: Floats, classes: Ints, second_moments: Floats) -> Floa
     between = sums.T @ (sums / np.bincount(classes)[:, None]) / len(frames)
     within = shrunk(second_moments - between)
     kept = min(count, _MAX_DIRECTIONS, width)
-    axes = eigh(between, within, subset_by_index=[width - kept, width - 1])[1]
+    _, axes = fisher_directions(between, within, kept)
     return np.ascontiguousarray(axes, np.float32)
 
 

@@ -89,6 +89,31 @@ def finished(work: Generator[None, None, T]) -> T:
             return result
 
 
+def covariances(data: WeightedRows, origin: Floats) -> Generator[None, None, tuple[Floats, Floats]]:
+    """The (d, d) covariance between the classes' means, and that within the classes.
+
+    `origin` is any point near the rows. Sums around it keep their digits in float32.
+    """
+    d = data.X.shape[1]
+    gram = yield from data.gram(lambda rows: rows - origin)
+    sums, sizes = gram[d:, :d], gram.diagonal()[d:].clip(1e-9)
+    mean, weight = sums.sum(axis=0) / sizes.sum(), sizes.sum()
+    total = gram[:d, :d] / weight - np.outer(mean, mean)
+    between = sums.T @ (sums / sizes[:, None]) / weight - np.outer(mean, mean)
+    return between, total - between
+
+
+def fisher_directions(between: Floats, within: Floats, count: int) -> tuple[Floats, Floats]:
+    """The `count` largest ratios of the two covariances, and their (d, count) directions.
+
+    The best is the last. Each direction has unit variance under `within`.
+    """
+    d = len(between)
+    with single_blas():
+        ratios, directions = eigh(between, within, subset_by_index=[max(0, d - count), d - 1])
+    return ratios, directions
+
+
 def discriminant(data: WeightedRows, count: int) -> Generator[None, None, Projection]:
     """The `count` directions that best separate the classes, then those of most variance.
 
@@ -98,20 +123,13 @@ def discriminant(data: WeightedRows, count: int) -> Generator[None, None, Projec
     if not count or d > MAX_COLUMNS:
         return Projection(origin, np.empty((d, 0), np.float32))
     sample = data.subset(sample_evenly(len(data.rows), _MAX_ROWS))
-    gram = yield from sample.gram(lambda rows: rows - origin)
-    sums, sizes = gram[d:, :d], gram.diagonal()[d:].clip(1e-9)
-    mean, weight = sums.sum(axis=0) / sizes.sum(), sizes.sum()
-    total = gram[:d, :d] / weight - np.outer(mean, mean)
-    between = sums.T @ (sums / sizes[:, None]) / weight - np.outer(mean, mean)
+    between, within = yield from covariances(sample, origin)
+    total, weight = between + within, max(1e-9, sample.weights.sum(dtype=np.float64))
     shrinkage = _SHRINKAGE * (d / 351) * min(1, (5000 / weight) ** 0.5)
     # A column that says little about the class by itself is shrunk the most.
     variances = total.diagonal() + 1e-6 * total.trace() / d + 1e-20
     relevance = np.sqrt((between.diagonal() / variances).clip(1e-3))
-    within = total - between + np.diag(shrinkage * variances * relevance.mean() / relevance)
-    with single_blas():
-        values, vectors = eigh(
-            between + _TOTAL_SCATTER_WEIGHT * total,
-            within,
-            subset_by_index=[max(0, d - count), d - 1],
-        )
-    return Projection(origin, np.ascontiguousarray(vectors * values.clip(0) ** 0.25, np.float32))
+    within = within + np.diag(shrinkage * variances * relevance.mean() / relevance)
+    ratios, directions = fisher_directions(between + _TOTAL_SCATTER_WEIGHT * total, within, count)
+    weighted = directions * ratios.clip(0) ** 0.25
+    return Projection(origin, np.ascontiguousarray(weighted, np.float32))

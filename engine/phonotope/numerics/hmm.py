@@ -186,5 +186,5 @@ def _viterbi(
         nodes[visit], edges[visit] = node, start
         if start > 0:
             arc = first_arcs[node] + entered_by[first_cells[start] + node - band_starts[start]]
-            node = np.int64(arc_sources[arc])
+            node = int(arc_sources[arc])
     return nodes[visit:].copy(), edges[visit:].copy(), total

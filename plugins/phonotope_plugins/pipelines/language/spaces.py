@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 from sklearn.linear_model import ridge_regression
 from sklearn.utils.extmath import randomized_svd
 
-from phonotope.plugin import Floats, Ints
+from phonotope.numerics.discriminant import covariances, fisher_directions
+from phonotope.plugin import Floats, Ints, WeightedRows, finished
 from phonotope_plugins.pipelines.language.documents import Concepts, terms_of
 
 _PRINCIPAL, _DISCRIMINANT_WEIGHT = 64, 3.0
@@ -17,12 +18,12 @@ _MIN_DOCUMENTS_OF_A_TERM = 3
 _RIDGE = 3.0
 
 
-def _scatters(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
-    """The covariance between the classes' means, and that within the classes."""
-    present, indices = np.unique(labels, return_inverse=True)
-    means = np.array([points[labels == label].mean(axis=0) for label in present])
-    gaps = points - means[indices]
-    return np.atleast_2d(np.cov(means.T)), (gaps.T @ gaps / len(gaps)).astype(np.float64)
+def _class_covariances(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
+    """Between and within the classes, over the points that have a label."""
+    rows, no_offsets = np.flatnonzero(labels >= 0), np.zeros((1, points.shape[1]), np.float32)
+    weights = np.ones(len(rows), np.float32)
+    data = WeightedRows(points, labels, int(labels.max()) + 1, rows, weights, no_offsets)
+    return finished(covariances(data, points.mean(axis=0)))
 
 
 def frame_projection(frames: Floats, labels: Ints, discriminant: bool) -> tuple[Floats, Floats]:
@@ -34,8 +35,8 @@ def frame_projection(frames: Floats, labels: Ints, discriminant: bool) -> tuple[
     directions = np.eye(len(origin))
     if discriminant:
         rows = (frames - origin) / scale
-        between, within = _scatters(rows[labels >= 0], labels[labels >= 0])
-        discriminants = eigh(between, within + 0.01 * directions)[1][:, -int(labels.max()) :]
+        between, within = _class_covariances(rows, labels)
+        _, discriminants = fisher_directions(between, within + 0.01 * directions, int(labels.max()))
         variances, axes = eigh(rows.T @ rows / len(rows))
         principal = axes[:, -_PRINCIPAL:] / np.sqrt(variances[-_PRINCIPAL:].mean())
         directions = np.hstack([_DISCRIMINANT_WEIGHT * discriminants, principal])
@@ -66,7 +67,7 @@ def concept_space(
     span = randomized_svd(matrix, min(count + 1, *matrix.shape), n_iter=7, random_state=0)[2].T
     loadings = span @ eigh(np.atleast_2d(np.cov((matrix @ span).T)))[1][:, ::-1][:, :count]
     if discriminant:
-        variances, axes = eigh(_scatters(matrix @ loadings, labels)[1])
+        variances, axes = eigh(_class_covariances(matrix @ loadings, labels)[1])
         loadings = loadings @ (axes / np.sqrt(variances + 0.3 * variances.mean() + 1e-6))
     loadings = loadings.astype(np.float16)
     points = matrix @ loadings.astype(np.float64)
