@@ -182,6 +182,7 @@ from phonotope.labelling.spreading import similarities as similarities
 from phonotope.labelling.spreading import spreading_steps as spreading_steps
 from phonotope.labelling.tiers import without_short_runs as without_short_runs
 from phonotope.model import stages as stages
+from phonotope.model.centring import Points as Points
 from phonotope.model.descent_params import DescentParams as DescentParams
 from phonotope.model.hooks import Decode as Decode
 from phonotope.model.hooks import Encode as Encode
@@ -257,8 +258,10 @@ from phonotope.numerics.descent import default_epochs as default_epochs
 from phonotope.numerics.descent import training_metrics as training_metrics
 from phonotope.numerics.discriminant import Projection as Projection
 from phonotope.numerics.discriminant import WeightedRows as WeightedRows
+from phonotope.numerics.discriminant import covariances as covariances
 from phonotope.numerics.discriminant import discriminant as discriminant
 from phonotope.numerics.discriminant import finished as finished
+from phonotope.numerics.discriminant import fisher_directions as fisher_directions
 from phonotope.numerics.distances import pairwise_distances as pairwise_distances
 from phonotope.numerics.distances import unit_length as unit_length
 from phonotope.numerics.hmm import HMM as HMM

@@ -25,8 +25,9 @@ from sklearn.pipeline import make_pipeline
 
 from phonotope.audio.files import read_audio
 from phonotope.data.frontend import Features
-from phonotope.data.rows.preparation import RowSettings, rows_of
-from phonotope.data.sources import open_source
+from phonotope.data.rows.preparation import rows_of
+from phonotope.data.rows.settings import RowSettings
+from phonotope.data.sources import open_corpus, open_dataset
 from tests.benchmarks.front_end_peers import run_peer
 from tests.vowel_synthesis import RATE, VOICES, vowel
 
@@ -122,7 +123,7 @@ def timit(options, work):
 
 def recordings_with_vowels(folder):
     """Each recording's samples, with the (vowels, 2) starts and ends of its vowels."""
-    corpus = open_source([REFERENCE / folder], {})
+    corpus = open_corpus([REFERENCE / folder], {})
     vowels = corpus.phone_inventory("phones").vowels
     for recording in corpus.recordings:
         tier = recording.tiers["phones"]
@@ -209,7 +210,7 @@ def hour(options, work):
         (folder / f"{index:04}.phn").write_bytes(path.with_suffix(".PHN").read_bytes())
         speech += len(samples) / RATE
     began = time.perf_counter()
-    data, _ = rows_of(open_source([folder], {}), FORMANTS, RowSettings(per="segment"))
+    data = rows_of(open_dataset([folder], {}), FORMANTS, RowSettings(per="segment"))
     print(f"{speech / 60:.0f} minutes to {len(data):,} tokens: {time.perf_counter() - began:.1f} s")
 
 

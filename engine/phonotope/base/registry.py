@@ -40,6 +40,14 @@ _ENGINE_STAGES = (
 class _Installed:
     plugins: dict[tuple[type, str], Plugin] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    by_kind: dict[type, dict[str, Any]] = field(default_factory=dict)
+    """Filled as it is asked for, since each file that is read or answered looks plugins up."""
+
+    def of_kind(self, kind: type[P]) -> dict[str, P]:
+        if kind not in self.by_kind:
+            plugins = self.plugins.values()
+            self.by_kind[kind] = {one.name: one for one in plugins if isinstance(one, kind)}
+        return self.by_kind[kind]
 
     def add(self, plugins: tuple[Plugin, ...]) -> None:
         """All of one entry point, or none of it."""
@@ -51,6 +59,7 @@ class _Installed:
             if isinstance(plugin, Configurable):
                 _ = plugin.params  # A faulty declaration fails here, not in a form.
         self.plugins |= {(type(plugin), plugin.name): plugin for plugin in plugins}
+        self.by_kind.clear()
 
 
 @cache
@@ -71,12 +80,12 @@ def _installed() -> _Installed:
 
 def every(kind: type[P]) -> list[P]:
     """The installed plugins of one descriptor class."""
-    return [plugin for plugin in _installed().plugins.values() if isinstance(plugin, kind)]
+    return list(_installed().of_kind(kind).values())
 
 
 def get(kind: type[P], name: str) -> P | None:
     """The plugin of that name, if it is installed."""
-    return next((plugin for plugin in every(kind) if plugin.name == name), None)
+    return _installed().of_kind(kind).get(name)
 
 
 def find(kind: type[P], name: str) -> P:

@@ -67,7 +67,7 @@ def _analysis(rate: int) -> tuple[Floats, Floats, Mask, Mask]:
     edges = np.arange(_LOWEST_EDGE, min(_HIGHEST_EDGE, 0.44 * rate), 250)
     below = (hertz > 0.7 * edges[:, None]) & (hertz < 0.95 * edges[:, None])
     above = (hertz > 1.05 * edges[:, None]) & (hertz < 1.5 * edges[:, None])
-    return np.kaiser(size, 12).astype(np.float32), edges, below, above
+    return np.kaiser(size, 12), edges, below, above
 
 
 def _quantiles(levels: Floats, bins: Mask, fraction: float) -> Floats:

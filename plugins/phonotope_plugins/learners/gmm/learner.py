@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope.model.centring import Points
 from phonotope.plugin import (
     Assignment,
     Floats,
@@ -15,6 +14,7 @@ from phonotope.plugin import (
     Learner,
     Lloyd,
     Mixture,
+    Points,
     Snapshot,
     Stage,
     Validation,

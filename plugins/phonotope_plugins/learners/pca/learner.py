@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope.model.centring import Points
 from phonotope.plugin import (
     Answer,
     ClassNamePrefixFeaturesOutMixin,
@@ -15,6 +14,7 @@ from phonotope.plugin import (
     InputError,
     Ints,
     Learner,
+    Points,
     Snapshot,
     Stage,
     TransformerMixin,

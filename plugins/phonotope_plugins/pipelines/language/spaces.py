@@ -9,8 +9,7 @@ from scipy.sparse import csr_array
 from sklearn.linear_model import ridge_regression
 from sklearn.utils.extmath import randomized_svd
 
-from phonotope.numerics.discriminant import covariances, fisher_directions
-from phonotope.plugin import Floats, Ints, WeightedRows, finished
+from phonotope.plugin import Floats, Ints, WeightedRows, covariances, finished, fisher_directions
 from phonotope_plugins.pipelines.language.documents import Concepts, terms_of
 
 _PRINCIPAL, _DISCRIMINANT_WEIGHT = 64, 3.0
