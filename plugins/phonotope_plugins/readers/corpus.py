@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from phonotope.data.corpus.views import with_speakers_renamed
 from phonotope.plugin import (
     Corpus,
     CorpusOptions,
@@ -50,16 +51,21 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
         labels[entry] = reader.labels(entry, probe, channel)
     name_across_corpus(list(labels.values()), ("class", "language"))
     tier = default_tier(list(labels.values()))
-    speaker_tiers = {entry: each.speaker_tier for entry, each in labels.items()}
-    identities = Identities(walk, speaker_tiers, lists, settings, has_tiers=tier is not None)
+    identities = Identities(walk, labels, lists, settings, has_tiers=tier is not None)
     tag = identities.class_tag
     names = unique_names("/".join((*entry.folders, entry.stem)) for entry in probes)
     fingerprints = dict(zip(names, (each.fingerprint for each in probes.values()), strict=True))
     corrected = corrections.of_recordings(options, fingerprints)
+    name_of = dict(zip(probes, names, strict=True))
+    for entry, identity in identities.of.items():
+        _correct(identity, corrected.get(name_of[entry], {}))
+    new_names = identities.final_names(name_of)
     recordings = []
-    for name, (entry, identity) in zip(names, identities.of.items(), strict=True):
-        _correct(identity, corrected.get(name, {}))
-        recording = _recording(entry, name, probes[entry], labels[entry], identity, tag)
+    for entry, identity in identities.of.items():
+        recording = _recording(entry, name_of[entry], probes[entry], labels[entry], identity, tag)
+        if new_names[entry]:
+            speaker = new_names[entry].get(recording.speaker, recording.speaker)
+            recording = with_speakers_renamed(replace(recording, speaker=speaker), new_names[entry])
         recordings.append(replace(recording, channel=channel))
     recordings = [
         replace(each, test=corrected.get(each.name, {}).get("test", each.test))

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from phonotope.data.corpus.speakers import generic_names, name_within, one_spelling
 from phonotope.plugin import (
     CorpusOptions,
     InputError,
@@ -21,10 +22,12 @@ from phonotope_plugins.readers import layout
 from phonotope_plugins.readers.schemes import is_background_noise, match_scheme
 from phonotope_plugins.readers.spans import tier_of
 from phonotope_plugins.readers.speaker_lists import SpeakerLists
+from phonotope_plugins.readers.tier_names import Labels
 from phonotope_plugins.readers.walk import Entry, Walk
 
 _MIN_UNMATCHED_FRACTION = 0.1
 """Fewer recordings than this outside a known scheme are strays, with no layout to guess."""
+_LABEL_FILES, _TIER_NAMES = "the label files", "the names of the tiers"
 
 
 @dataclass
@@ -39,6 +42,13 @@ class Identity:
     tags: dict[str, str] = field(default_factory=dict)
     """Its other labels."""
 
+    @property
+    def names(self) -> set[str]:
+        """Of all who speak in the recording."""
+        if self.speaker_tier is not None:
+            return set(self.speaker_tier.labels) - {""}
+        return {self.speaker} - {""}
+
     def set_speaker(self, speaker: str | Tier, source: str, *, guessed: bool = False) -> None:
         """A tier in which only one person speaks counts as that person's name."""
         if isinstance(speaker, Tier) and len(set(speaker.labels)) == 1:
@@ -50,30 +60,31 @@ class Identity:
 
 
 class Identities:
-    """`speaker_tiers` has an item for each recording, which is None if its labels name nobody."""
+    """The `Identity` of each recording that `labels` has an item for."""
 
     def __init__(
         self,
         walk: Walk,
-        speaker_tiers: Mapping[Entry, Tier | None],
+        labels: Mapping[Entry, Labels],
         lists: SpeakerLists,
         settings: CorpusOptions,
         *,
         has_tiers: bool,
     ) -> None:
         self._walk, self._settings, self._has_tiers = walk, settings, has_tiers
-        self.of = {entry: Identity() for entry in speaker_tiers}
+        self.of = {entry: Identity() for entry in labels}
         self.class_tag = "class"
         """The name under which the classes are offered: "class" or "language"."""
         self.attributes: dict[str, dict[str, str]] = {}
         self.problems: list[Problem] = []
+        self._list_names = {source for _, source in lists.speakers.values()}
         takes = self._from_takes()
         entries = [entry for entry in self.of if entry not in takes]
         speech = [entry for entry in entries if not is_background_noise(entry)]
         self._from_paths(speech)
         if settings.speaker_from == "auto":
             for entry in entries:
-                self._from_lists(entry, speaker_tiers[entry], lists)
+                self._from_lists(entry, labels[entry], lists)
             for speaker, values in lists.attributes.items():
                 self.attributes.setdefault(speaker, {}).update(values)
         if is_language(walk.root.name):
@@ -81,6 +92,36 @@ class Identities:
                 identity.tags["language"] = walk.root.name
             if not any(identity.label for identity in self.of.values()):
                 self.class_tag = "language"
+
+    def final_names(self, recording_names: Mapping[Entry, str]) -> dict[Entry, dict[str, str]]:
+        """For each recording, the speakers who are to be called otherwise than in its files.
+
+        One name gets one spelling, and a generic name such as `SPEAKER_00` counts within its file.
+        Whether such speakers recur in other files is unknown, so they become guesses.
+        """
+        spellings = one_spelling(name for identity in self.of.values() for name in identity.names)
+        final = {
+            entry: {name: spellings[name] for name in self.of[entry].names} for entry in self.of
+        }
+        for sources, in_labels in (({_LABEL_FILES, _TIER_NAMES}, True), (self._list_names, False)):
+            entries = [entry for entry in self.of if self.of[entry].source in sources]
+            generic = generic_names(
+                [self.of[entry].names for entry in entries], in_labels=in_labels
+            )
+            for entry in entries:
+                identity = self.of[entry]
+                for name in identity.names & generic:
+                    identity.guessed = not self._settings.speakers_confirmed
+                    # The names of a single recording cannot be mistaken for another's.
+                    if len(self.of) > 1:
+                        final[entry][name] = name_within(recording_names[entry], name)
+        attributes, self.attributes = self.attributes, {}
+        for name, values in attributes.items():
+            self.attributes.setdefault(spellings.get(name, name), {}).update(values)
+        return {
+            entry: {old: new for old, new in names.items() if old != new}
+            for entry, names in final.items()
+        }
 
     def _from_takes(self) -> set[Entry]:
         takes = set()
@@ -168,7 +209,7 @@ class Identities:
         ]
         return relative if all(len(names.folders) > 1 for names in relative) else all_names
 
-    def _from_lists(self, entry: Entry, tier: Tier | None, lists: SpeakerLists) -> None:
+    def _from_lists(self, entry: Entry, labels: Labels, lists: SpeakerLists) -> None:
         identity = self.of[entry]
         known = bool(identity.speaker) and not identity.guessed
         if entry in lists.speakers:
@@ -176,8 +217,18 @@ class Identities:
             turns = lists.turns.get(entry)
             identity.set_speaker(tier_of(entry.path, turns) if turns else speaker, source)
             known = True
-        if tier and (len(set(tier.labels)) > 1 or not known):
-            identity.set_speaker(tier, "the label files")
+        tier = labels.speaker_tier
+        if not tier:
+            return
+        names = set(tier.labels)
+        # A lone `SPEAKER_00` says less than the name of the recording's folder does.
+        says_less = bool(identity.speaker and generic_names([names], in_labels=True))
+        if len(names) == 1 and (known or says_less):
+            return
+        if labels.speakers_guessed:
+            identity.set_speaker(tier, _TIER_NAMES, guessed=not self._settings.speakers_confirmed)
+        else:
+            identity.set_speaker(tier, _LABEL_FILES)
 
 
 def _are_speakers_or_languages(folders: Sequence[Path]) -> bool:

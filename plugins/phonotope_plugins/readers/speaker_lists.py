@@ -17,6 +17,7 @@ from phonotope.plugin import (
     reading,
     suffixes,
 )
+from phonotope_plugins.readers.cells import MISSING
 from phonotope_plugins.readers.separated import find_separator, split_rows
 from phonotope_plugins.readers.spans import parse_number
 from phonotope_plugins.readers.text import read_utf8
@@ -73,6 +74,8 @@ class SpeakerLists:
                     f"In segments, the times of {utterance} are not numbers."
                 ) from None
             self.utterances[utterance] = [(entry, start) for entry in entries]
+            if speaker == utterance:
+                continue  # Kaldi's way to say that the speaker is unknown.
             for entry in entries:
                 self.speakers.setdefault(entry, (speaker, path.name))
                 if times:  # An end of -1 stands for the end of the recording.
@@ -120,7 +123,9 @@ class SpeakerLists:
             raise InputError(f"{path.name} has a quotation mark out of place: {error}.") from error
 
     def _add(self, path: Path, file: str, speaker: str, attributes: dict[str, str]) -> None:
-        for entry in self._index.find(f"{path.parent}/{file}") if speaker else ():
+        if speaker in MISSING:
+            return
+        for entry in self._index.find(f"{path.parent}/{file}"):
             self.speakers.setdefault(entry, (speaker, path.name))
             self.attributes[speaker] |= attributes
 

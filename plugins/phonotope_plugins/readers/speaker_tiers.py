@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from phonotope.data.corpus.views import TiersBySpeaker
 from phonotope.plugin import Span, Tier, open_audio, speech_by_speaker, union
-from phonotope_plugins.readers.probe import Probe
+from phonotope_plugins.readers.layout import is_speaker_id
 
 USUAL_NAMES = {
     "phones": ("phones", "phone", "phonemes", "phoneme", "phonetic", "segments", "segment", "mau"),
@@ -35,7 +36,7 @@ _OTHER_CHANNEL_ENERGY = 4.0
 
 
 def speakers_of_tiers(
-    tiers: Mapping[str, Tier], path: Path, audio: Probe, channel: int | None
+    tiers: Mapping[str, Tier], path: Path, channel: int | None
 ) -> tuple[dict[str, dict[str, str]], Tier | None]:
     """The name of each speaker's tier of each kind; and a tier that lists the speakers' turns.
 
@@ -50,22 +51,66 @@ def speakers_of_tiers(
         (candidates[name] for name in candidates if name.lower() in ("speaker", "speakers")), None
     )
     by_speaker = _by_speaker(candidates, _DECLARED)
-    if len(by_speaker) < 2 and len(likely := _by_speaker(candidates, _LIKELY)) > 1:
-        by_speaker = likely
+    if len(by_speaker) < 2:
+        likely = _by_speaker(candidates, _LIKELY)
+        if len(likely) > 1 and (
+            _look_like_names(likely) or _have_own_channels(tiers, likely, path)
+        ):
+            by_speaker = likely
+    if not by_speaker or _are_versions(tiers, by_speaker):
+        return {}, listed
     speech = speech_by_speaker(tiers, by_speaker)
-    if not by_speaker or _overlap(speech) > _MAX_OVERLAP * sum(map(_length, speech.values())) / 2:
-        names = (name for kinds in by_speaker.values() for name in kinds.values())
-        declared = all(tiers[name].speaker for name in names)
-        if not (by_speaker and (declared or audio.channels > 1)):
-            return {}, listed
     if channel is not None and len(speech) > 1:
         on_channel = {
             speaker: kinds
             for speaker, kinds in by_speaker.items()
-            if _is_on_channel(path, speech[speaker], channel)
+            if channel in _channels_of(path, speech[speaker])
         }
         by_speaker = on_channel or by_speaker
     return by_speaker, listed
+
+
+def are_guessed(tiers: Mapping[str, Tier], by_speaker: TiersBySpeaker) -> bool:
+    """Whether some speaker is named neither by a participant field nor by a known convention."""
+
+    def is_stated(name: str) -> bool:
+        return bool(tiers[name].speaker) or any(pattern.fullmatch(name) for pattern in _DECLARED)
+
+    return not all(any(map(is_stated, kinds.values())) for kinds in by_speaker.values())
+
+
+def _look_like_names(by_speaker: TiersBySpeaker) -> bool:
+    """A word in lower case after the kind, as in `phones_target`, only qualifies the tier."""
+    for speaker, kinds in by_speaker.items():
+        comes_first = all(name.startswith(speaker) for name in kinds.values())
+        if speaker.islower() and not comes_first and not is_speaker_id(speaker):
+            return False
+    return True
+
+
+def _have_own_channels(tiers: Mapping[str, Tier], by_speaker: TiersBySpeaker, path: Path) -> bool:
+    channels = [
+        _channels_of(path, spans) for spans in speech_by_speaker(tiers, by_speaker).values()
+    ]
+    return sum(map(len, channels)) == len(set().union(*channels))
+
+
+def _are_versions(tiers: Mapping[str, Tier], by_speaker: TiersBySpeaker) -> bool:
+    """Whether the tiers label the same speech, as an aligner's and a corrected one do."""
+    speech = speech_by_speaker(tiers, by_speaker)
+    if _overlap(speech) <= _MAX_OVERLAP * sum(map(_length, speech.values())) / 2:
+        return False
+    if all(tiers[name].speaker for kinds in by_speaker.values() for name in kinds.values()):
+        return False
+    if are_guessed(tiers, by_speaker):
+        return True
+    # People may well talk at once, but they do not say the same.
+    first, *others = (
+        max((tiers[name] for name in kinds.values()), key=len) for kinds in by_speaker.values()
+    )
+    midpoints = np.sort((first.starts + first.ends) / 2)
+    said = [np.array([*tier.labels, ""])[tier.at(midpoints)] for tier in (first, *others)]
+    return all(np.mean(labels == said[0]) > _MAX_OVERLAP for labels in said[1:])
 
 
 def _by_speaker(
@@ -104,7 +149,8 @@ def _overlap(speech: Mapping[str, Sequence[Span]]) -> float:
     return _length(every) - _length(union(every))
 
 
-def _is_on_channel(path: Path, speech: Sequence[Span], channel: int) -> bool:
+def _channels_of(path: Path, speech: Sequence[Span]) -> set[int]:
+    """The channels, counted from 0, on which this speech is about as loud as on any."""
     with open_audio(path) as audio:
         energy = np.zeros(audio.channels)
         for start, end, _ in speech[:: max(1, len(speech) // _SPANS_MEASURED)]:
@@ -112,4 +158,4 @@ def _is_on_channel(path: Path, speech: Sequence[Span], channel: int) -> bool:
                 audio.seek(int(start * audio.rate))
                 block = audio.take(int(min(end - start, 2) * audio.rate))
                 energy += np.square(block, dtype=float).sum(axis=0)
-    return bool(energy.max() <= _OTHER_CHANNEL_ENERGY * energy[channel])
+    return set(np.flatnonzero(energy.max() <= _OTHER_CHANNEL_ENERGY * energy).tolist())

@@ -17,19 +17,21 @@ from phonotope.plugin import (
     unique_names,
 )
 from phonotope_plugins.readers.probe import Probe
-from phonotope_plugins.readers.speaker_tiers import USUAL_NAMES, speakers_of_tiers
+from phonotope_plugins.readers.speaker_tiers import USUAL_NAMES, are_guessed, speakers_of_tiers
 from phonotope_plugins.readers.tier_versions import Versions
 
 
 @dataclass
 class Labels:
-    """What the label files say of one recording. The fields are those of a `Recording`."""
+    """What the label files say of one recording. Most fields are those of a `Recording`."""
 
     tiers: dict[str, Tier] = field(default_factory=dict)
     file_tiers: list[FileTier] = field(default_factory=list)
     tiers_by_speaker: dict[str, dict[str, str]] = field(default_factory=dict)
     speaker_tier: Tier | None = None
     transcript: str = ""
+    speakers_guessed: bool = False
+    """Whether only the shape of the tiers' names suggests that they are speakers'."""
 
     @classmethod
     def of(
@@ -39,9 +41,11 @@ class Labels:
         labels = cls()
         labels._add(versions)
         labels.tiers_by_speaker, labels.speaker_tier = speakers_of_tiers(
-            labels.tiers, path, audio, channel
+            labels.tiers, path, channel
         )
         if labels.tiers_by_speaker:
+            if labels.speaker_tier is None:
+                labels.speakers_guessed = are_guessed(labels.tiers, labels.tiers_by_speaker)
             labels._join_speakers(audio.seconds)
         labels._give_usual_names()
         return labels

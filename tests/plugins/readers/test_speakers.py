@@ -177,14 +177,17 @@ def conversation(folder, name="{} - phones"):
     noise, pause = np.random.default_rng(0).uniform(-0.3, 0.3, RATE), np.zeros(RATE)
     write(folder / "talk.wav", np.c_[np.r_[noise, pause], np.r_[pause, noise]])
     first, second = [*AIUA[:2], (1, 1.2, ""), (1.2, 2, "sil")], [(0, 1, "sil"), *AIUA[2:]]
-    write(folder / "talk.TextGrid", textgrid({name.format("A"): first, name.format("B"): second}))
+    write(
+        folder / "talk.TextGrid", textgrid({name.format("Ann"): first, name.format("Bo"): second})
+    )
 
 
 @pytest.mark.parametrize("name", ["{} - phones", "phone@{}", "Phones_{}"])
 def test_the_tiers_of_several_speakers_are_joined(tmp_path, name):
     conversation(tmp_path, name)
     corpus = opened(tmp_path)
-    assert (corpus.label, corpus.speakers, corpus.speakers_guessed) == ("phones", ["A", "B"], False)
+    assert (corpus.label, corpus.speakers) == ("phones", ["Ann", "Bo"])
+    assert corpus.speakers_guessed == (name == "Phones_{}")
     assert spans(corpus.recordings[0].tiers["phones"]) == AIUA
     data = extract(corpus, Features("mfcc"))
     assert data.label.codes.min() == 0
@@ -194,16 +197,85 @@ def test_the_tiers_of_several_speakers_are_joined(tmp_path, name):
 def test_a_channel_brings_its_own_speaker_s_labels(tmp_path):
     conversation(tmp_path)
     (recording,) = opened(tmp_path, channel=2).recordings
-    assert (recording.channel, recording.speaker) == (1, "B")
+    assert (recording.channel, recording.speaker) == (1, "Bo")
     assert recording.tiers["phones"].labels == ("sil", "u", "a")
-    with pytest.raises(InputError, match=r"shares talk\.wav with A"):
-        opened(tmp_path, test_speakers="B")
+    with pytest.raises(InputError, match=r"shares talk\.wav with Ann"):
+        opened(tmp_path, test_speakers="Bo")
 
 
-def test_two_versions_of_a_tier_are_not_two_speakers(tmp_path):
-    write(tmp_path / "a.wav")
-    write(tmp_path / "a.TextGrid", textgrid({"phones_auto": AIUA, "phones_checked": AIUA}))
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("name", ["phones-{}", "Phones_{}", "{} - phones"])
+def test_two_versions_of_a_tier_are_not_two_speakers(tmp_path, name, channels):
+    write(tmp_path / "a.wav", np.random.default_rng(0).uniform(-0.3, 0.3, (2 * RATE, channels)))
+    checked = [*AIUA[:3], (1.5, 2, "o")]
+    tiers = {name.format("Auto"): AIUA, name.format("Checked"): checked}
+    write(tmp_path / "a.TextGrid", textgrid(tiers))
     assert opened(tmp_path).speakers == []
+
+
+@pytest.mark.parametrize(
+    ("names", "speakers"),
+    [
+        ("phones_target phones_filler", []),
+        ("phones.slow phones.fast", []),
+        ("phones_Otieno phones_Wanjiru", ["Otieno", "Wanjiru"]),
+        ("otieno_phones wanjiru_phones", ["otieno", "wanjiru"]),
+    ],
+)
+def test_a_tier_s_affix_is_at_most_a_guess_at_its_speaker(tmp_path, names, speakers):
+    write(tmp_path / "a.wav")
+    tiers = dict(zip(names.split(), (AIUA[:2], AIUA[2:]), strict=True))
+    write(tmp_path / "a.TextGrid", textgrid(tiers))
+    corpus = opened(tmp_path)
+    assert (corpus.speakers, corpus.speakers_guessed) == (speakers, bool(speakers))
+    assert not opened(tmp_path, speakers_confirmed=True).speakers_guessed
+
+
+def test_tiers_with_a_channel_each_are_speakers_whatever_their_names(tmp_path):
+    conversation(tmp_path, "phones_{}")
+    path = tmp_path / "talk.TextGrid"
+    path.write_text(path.read_text().replace("_Ann", "_left").replace("_Bo", "_right"))
+    assert opened(tmp_path).speakers == ["left", "right"]
+
+
+@pytest.mark.parametrize("names", ["SPEAKER_00", "SPEAKER_00 SPEAKER_01", "1 2", "A B", "s1 s2"])
+def test_generic_names_count_within_their_file(tmp_path, names):
+    for stem in "ab":
+        write(tmp_path / f"{stem}.wav")
+        turns = enumerate(names.split())
+        rttm = lines((f"SPEAKER {stem} 1", start, "1 <NA> <NA>", name) for start, name in turns)
+        write(tmp_path / f"{stem}.rttm", rttm)
+    corpus = opened(tmp_path)
+    assert corpus.speakers == [f"{stem}/{name}" for stem in "ab" for name in names.split()]
+    assert corpus.speakers_guessed
+
+
+def test_a_list_s_spellings_of_a_name_are_one_speaker_and_its_gaps_are_nobody(tmp_path):
+    names = ["Zoë", "ZOË", "zoe\u0308", "Bo", "N/A"]
+    for number in range(len(names)):
+        write(tmp_path / f"{number}.wav", seconds=0.05)
+    rows = ((f"{number}.wav", name, "f") for number, name in enumerate(names))
+    write(tmp_path / "list.csv", "file,speaker,sex\n" + lines(rows, ","))
+    corpus = opened(tmp_path)
+    assert [recording.speaker for recording in corpus.recordings] == [*["Zoë"] * 3, "Bo", ""]
+    assert list(corpus.speaker_attributes) == ["Bo", "Zoë"]
+
+
+def test_kaldi_s_utterances_that_are_their_own_speakers_have_none(tmp_path):
+    for stem in "ab":
+        write(tmp_path / f"{stem}.wav", seconds=0.05)
+    write(tmp_path / "utt2spk", "a a\nb b\n")
+    assert opened(tmp_path).speakers == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_layout_is_read_the_same_whatever_its_names_mean(tmp_path, seed):
+    words = ["anna", "john", "mary", "yes", "stop", "left", "wanjiru", "maji", "xiu", "kissa"]
+    first, second, third, fourth = np.random.default_rng(seed).permutation(words)[:4]
+    classes = f"{third} {fourth}"
+    for number, pattern in enumerate(["{s}/{c}/1", "{s}_{c}_1", "{c}/{s}_1"]):
+        expected = lay_out(tmp_path / str(number), pattern, f"{first} {second}", classes, classes)
+        assert reading(opened(tmp_path / str(number))) == expected
 
 
 def test_a_misspelt_test_speaker_is_refused(tmp_path):
