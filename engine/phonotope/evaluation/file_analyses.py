@@ -17,6 +17,8 @@ from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.rows.recording_rows import CorpusRows
 from phonotope.data.rows.stream import Rows
 from phonotope.data.sources import are_tables, resolve, source_notes, without_label_files
+from phonotope.data.tables.column_names import LABEL_SOURCE, MODEL_LABELLED, SPEAKER_SOURCE
+from phonotope.data.tables.feature_table import speaker_source
 from phonotope.errors import InputError
 from phonotope.evaluation.labels import label_mapping
 from phonotope.model.inference import analyse, keep_confidence
@@ -56,7 +58,8 @@ class TableFile(InputFile):
         return [self.rows]
 
     def own_columns(self, analysis: Analysis) -> tuple[dict[str, Array], Column | None]:
-        columns = {name: column.texts() for name, column in self.table.columns.items()}
+        named = {**self.table.columns, **_evidence(self.table)}
+        columns = {name: column.texts() for name, column in named.items()}
         if self.table.line is not None:
             columns.setdefault("line", self.table.line)
         return columns, self.table.label
@@ -68,6 +71,8 @@ class SpeechFile(InputFile):
     corpus_rows: CorpusRows
     index: int
     """The recording's, in the corpus of `corpus_rows`."""
+    evidence: Mapping[str, Column]
+    """With a row for each recording of that corpus."""
 
     def prepare(self, report: Report) -> None:
         self.corpus_rows.measure(report)
@@ -82,6 +87,9 @@ class SpeechFile(InputFile):
         columns = self.corpus_rows[self.index].columns(times)
         names = [name for name in self.corpus_rows.column_names if name != self.label]
         texts = {name: columns[name].texts() for name in names if name in columns}
+        assert times is not None
+        for name, column in self.evidence.items():
+            texts[name] = column.take(np.full(len(times), self.index)).texts()
         return texts, columns.get(self.label or "")
 
 
@@ -209,7 +217,7 @@ class FileAnalyses(Mapping[str, Analysis]):
 
     def _add_table(self, path: str) -> None:
         table = rows_for(self.model, self._open([path]))
-        names = [name for name in table.columns if name != table.label_name]
+        names = [name for name in (*table.columns, *_evidence(table)) if name != table.label_name]
         if table.line is not None:
             names.append("line")
         self._column_names |= dict.fromkeys(names)
@@ -230,6 +238,8 @@ class FileAnalyses(Mapping[str, Analysis]):
         self.add_notes(source_notes(opened))
         rows = corpus_rows(self.model, corpus)
         self._column_names |= dict.fromkeys(name for name in rows.column_names if name != label)
+        evidence = _evidence(opened)
+        self._column_names |= dict.fromkeys(evidence)
         classes = self._known_classes(labels_of(corpus, label))
         named = {resolve(path): path for path in paths}
         order = {file: position for position, file in enumerate(named)}
@@ -250,12 +260,24 @@ class FileAnalyses(Mapping[str, Analysis]):
                 recording=recording,
                 corpus_rows=rows,
                 index=index,
+                evidence=evidence,
             )
 
     def _known_classes(self, labels: Iterable[str]) -> dict[str, str]:
         """All labels of a dataset are mapped at once, since a few may not show their notation."""
         mapping = label_mapping(labels, self.model.classes, self._mapping)
         return {label: name for label, name in mapping.items() if name}
+
+
+def _evidence(data: Dataset) -> dict[str, Column]:
+    """The columns that keep a guess a guess when the table of answers is read back in."""
+    columns = {}
+    everywhere = np.zeros(len(data), np.int32)
+    if data.model_labelled:
+        columns[LABEL_SOURCE] = Column(everywhere, (MODEL_LABELLED,))
+    if data.speakers_guessed_from:
+        columns[SPEAKER_SOURCE] = Column(everywhere, (speaker_source(data),))
+    return columns
 
 
 class _Unreadable(InputError):

@@ -4,6 +4,7 @@ Those programs pick winners by plain Euclidean distance and know nothing of scal
 a model that scales or projects its rows only if codebook and data are both written after that step.
 """
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -21,6 +22,7 @@ from phonotope.plugin import (
     blank_rows,
     prior_training,
     run_stages,
+    source_runs,
     value_keys,
 )
 from phonotope_plugins.exporters.prototypes import label_names, required_prototypes
@@ -110,11 +112,16 @@ def _topology(model: Model, count: int) -> str:
 
 
 def _data_lines(transforms: Sequence[Stage], data: Dataset) -> Iterator[str]:
+    """Comments, which the programs skip, say which recording and speaker the rows come from."""
     labels = data.label.texts() if data.label else np.full(len(data), "")
+    runs = source_runs(data)
     for part, block in data.blocks():
         rows = run_stages(transforms, Analysis(block)).rows
         rows = np.where(blank_rows(block)[:, None], np.float32(np.nan), rows)
-        yield from _lines(rows, labels[part].tolist())
+        for row, line in enumerate(_lines(rows, labels[part].tolist()), part.start):
+            if row in runs:
+                yield f"# source {json.dumps(runs[row])}"
+            yield line
 
 
 def _lines(rows: Floats, labels: Sequence[str]) -> Iterator[str]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from phonotope.data.corpus.views import with_speakers_renamed
 from phonotope.plugin import (
     Corpus,
     CorpusOptions,
@@ -21,6 +20,7 @@ from phonotope.plugin import (
     speaker_attributes,
     suffixes,
     unique_names,
+    with_speakers_renamed,
     with_views,
 )
 from phonotope_plugins.readers import layout, timit

@@ -8,14 +8,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from phonotope.data.corpus.speakers import generic_names, name_within, one_spelling
 from phonotope.plugin import (
     CorpusOptions,
     InputError,
     Problem,
     Tier,
+    generic_names,
     is_language,
     labels_file,
+    name_within,
+    one_spelling,
     read_take_labels,
 )
 from phonotope_plugins.readers import layout

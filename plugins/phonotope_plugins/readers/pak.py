@@ -1,5 +1,6 @@
 """The data and codebook files of SOM_PAK and LVQ_PAK."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,6 +15,7 @@ from phonotope.plugin import (
     Field,
     Floats,
     InputError,
+    Ints,
     Lattice,
     Model,
     Provenance,
@@ -31,6 +33,7 @@ from phonotope_plugins.readers.text import read_utf8
 _HEADER = re.compile(
     r"([1-9]\d{0,8})(?: (?:lvq|data)| (hexa|rect) (\d{1,9}) (\d{1,9})(?: (?:bubble|gaussian))?)?"
 )
+_SOURCE = b"# source "
 _NOT_A_LABEL = ("weight=", "fixed=")
 
 
@@ -48,6 +51,7 @@ def read_data(path: Path, options: Mapping[str, Any]) -> Table:
     fields = [array_field(name, values, "feature") for name, values in pairs]
     if labels.names:
         fields.append(Field("label", lambda: labels, role="label"))
+    fields += _source_fields(path, text, np.array(lines))
     return Table(
         name=path.name,
         folder=path.parent,
@@ -97,6 +101,45 @@ def read_codebook(path: Path) -> Model:
             "trained": keys,
         },
     )
+
+
+def _source_fields(path: Path, text: bytes, lines: Ints) -> list[Field]:
+    """The recording, speaker and times of each row, from the comments of our own export."""
+    comments = [
+        (number, line.removeprefix(_SOURCE))
+        for number, line in enumerate(text.split(b"\n") if _SOURCE in text else (), 1)
+        if line.startswith(_SOURCE + b"{")
+    ]
+    if not comments or comments[0][0] > lines[0]:
+        return []
+    run_of_row = np.searchsorted([number for number, _ in comments], lines) - 1
+    try:
+        runs = [json.loads(comment) for _, comment in comments]
+        facts = {name: np.array([run[name] for run in runs]) for name in runs[0]}
+        if "sound_start" in facts:
+            facts["sound_start"] = facts["sound_start"].astype(float)
+        fields = [
+            _run_field(name, values, run_of_row)
+            for name, values in facts.items()
+            if name not in ("start", "end")
+        ]
+        if "start" in facts:
+            counts = np.bincount(run_of_row, minlength=len(runs))
+            steps = ((facts["end"] - facts["start"]) / np.maximum(counts, 1))[run_of_row]
+            positions = np.arange(len(lines)) - (counts.cumsum() - counts)[run_of_row]
+            starts = facts["start"][run_of_row] + positions * steps
+            fields += [array_field("start", starts, "ignored")]
+            fields += [array_field("end", starts + steps, "ignored")]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"A line `# source` of {path.name} is damaged.") from None
+    return fields
+
+
+def _run_field(name: str, values: Array, run_of_row: Ints) -> Field:
+    if values.dtype.kind != "U":
+        return array_field(name, values[run_of_row], "ignored")
+    column = Column.of(values.tolist()).take(run_of_row)
+    return Field(name, lambda: column, role="speaker" if name == "speaker" else "ignored")
 
 
 def _training_keys(text: bytes) -> Array:

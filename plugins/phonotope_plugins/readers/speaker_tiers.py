@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.data.corpus.views import TiersBySpeaker
-from phonotope.plugin import Span, Tier, open_audio, speech_by_speaker, union
+from phonotope.plugin import Span, Tier, TiersBySpeaker, open_audio, speech_by_speaker, union
 from phonotope_plugins.readers.layout import is_speaker_id
 
 USUAL_NAMES = {

@@ -87,6 +87,32 @@ def write_feature_arrays(path: Path, data: Dataset, rows: Ints) -> None:
                 npy.write_array(member, np.asarray(values), allow_pickle=False)
 
 
+def source_runs(data: Dataset) -> dict[int, dict[str, str | float]]:
+    """For a format without named columns: the same facts for each run of rows, by its first row.
+
+    The rows of a run divide the time from its `start` to its `end` equally. There are no runs if
+    nothing is known of the rows.
+    """
+    known = {"recording": data.recording_names, SPEAKER: data.speaker, SOUND_ID: data.origins.sound}
+    columns = {name: column for name, column in known.items() if column is not None}
+    starts, ends = data.origins.starts, data.origins.ends
+    if data.time is not None:
+        starts, ends = data.intervals()
+    if not columns and starts is None:
+        return {}
+    columns |= evidence_columns(data)
+    begins = np.full(len(data), starts is not None and data.per != "frame")
+    for column in columns.values():
+        begins |= np.diff(column.codes, prepend=-2) != 0
+    firsts = np.flatnonzero(begins)
+    facts = {name: _texts(column, firsts).tolist() for name, column in columns.items()}
+    if starts is not None and ends is not None:
+        facts["start"] = starts[firsts].round(_TIME_DECIMALS).tolist()
+        facts["end"] = ends[np.roll(begins, -1)].round(_TIME_DECIMALS).tolist()
+    runs = (dict(zip(facts, values, strict=True)) for values in zip(*facts.values(), strict=True))
+    return dict(zip(firsts.tolist(), runs, strict=True))
+
+
 def evidence_columns(data: Dataset) -> dict[str, Column]:
     """What a split and a score need to know. The last, `speaker_source`, is always among them."""
     columns = {}
