@@ -14,7 +14,7 @@ from phonotope.audio.augmentation import not_speech
 from phonotope.audio.files import read_audio
 from phonotope.numerics.kernels.threads import in_parallel, single_blas
 from phonotope_resources import EXAMPLES
-from phonotope_resources.rebuild.language_speech import RATE, Source, joined_clips
+from phonotope_resources.rebuild.language_speech import RATE, SpeechPackage, joined_clips
 from tests.benchmarks.voices import DEVELOPMENT, TEST, real_voices
 
 
@@ -42,7 +42,7 @@ def taught(language, package, pattern):
     """A model of the bundled examples and a minute of one more language, as in Live."""
     with tempfile.TemporaryDirectory() as name:
         (folder := Path(name, language, "voice")).mkdir(parents=True)
-        for at, clip in enumerate(joined_clips(Source(language, package, pattern, 1), 10)):
+        for at, clip in enumerate(joined_clips(SpeechPackage(language, package, pattern, 1), 10)):
             soundfile.write(folder / f"{at}.wav", clip, RATE)
         start = time.perf_counter()
         paths = [EXAMPLES / "languages", EXAMPLES / "czech-dutch", name]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from psygnal import Signal
 
-from phonotope.audio.capture import MUTED_ADVICE, Capture, Microphone, Source
+from phonotope.audio.capture import MUTED_ADVICE, AudioSource, Capture, Microphone
 from phonotope.audio.device import microphones
 from phonotope.audio.playback import Playback, Player
 from phonotope.audio.ring_buffer import RingBuffer
@@ -139,7 +139,7 @@ class Recorder:
         """Whether a take is being recorded that gets `labels`."""
         return self.input is not None and self._given_labels is None
 
-    def microphone(self) -> Source:
+    def microphone(self) -> AudioSource:
         return Microphone(self.device)
 
     def scan(self) -> None:

@@ -16,7 +16,7 @@ _MAX_NAME_LINES = 3
 _BETWEEN_PHRASES = " · "
 
 
-class Entry(NamedTuple):
+class ListItem(NamedTuple):
     icon: str
     name: str
     detail: str
@@ -87,9 +87,9 @@ class EntryList(QListWidget):
         # A click on the selected entry chooses it again, which brings back its data and settings.
         self.itemClicked.connect(lambda item: chosen(self.row(item)) if self._again else None)
         self.itemChanged.connect(lambda item: renamed(self.row(item), item.text().strip()))
-        self._entries: Sequence[Entry] = ()
+        self._entries: Sequence[ListItem] = ()
 
-    def show_entries(self, entries: Sequence[Entry], current: int | None) -> None:
+    def show_entries(self, entries: Sequence[ListItem], current: int | None) -> None:
         with QSignalBlocker(self):
             while self.count() > len(entries):
                 self.takeItem(self.count() - 1)

@@ -26,7 +26,7 @@ MUTED_ADVICE = (
 )
 
 
-class Source(Protocol):
+class AudioSource(Protocol):
     rate: int
     """Known once the first block has come."""
     lost: int
@@ -98,7 +98,7 @@ class Capture:
     Every sample goes to the sink, which `open_sink` makes from the rate when the first arrives.
     """
 
-    def __init__(self, source: Source, open_sink: Callable[[int], Sink] | None = None) -> None:
+    def __init__(self, source: AudioSource, open_sink: Callable[[int], Sink] | None = None) -> None:
         self.source = source
         self.error = ""
         self._samples = self._samples_at_last_sound = 0

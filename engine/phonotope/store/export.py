@@ -19,7 +19,7 @@ def exporters(writes: str) -> list[Exporter]:
 
 
 def holds_units(path: Path) -> bool:
-    """Whether the suffix names a format that `experiments.tokenise` writes."""
+    """Whether the suffix names a format that `experiments.units` writes."""
     return any(path.suffix.lower() in each.suffixes for each in exporters("units"))
 
 

@@ -16,7 +16,7 @@ _KEPT_SILENCE = 1200
 """Samples on either side of a recording's sound."""
 
 
-class Source(NamedTuple):
+class SpeechPackage(NamedTuple):
     language: str
     package: str
     pattern: str
@@ -26,16 +26,16 @@ class Source(NamedTuple):
 
 SOURCES = (
     *(
-        Source(language, f"asterisk-core-sounds-{language}-g722", "*", 4)
+        SpeechPackage(language, f"asterisk-core-sounds-{language}-g722", "*", 4)
         for language in ("en", "es", "fr", "it", "ru")
     ),
-    *(Source(language, f"fillets-ng-data-{language}", "*", 4) for language in ("cs", "nl")),
+    *(SpeechPackage(language, f"fillets-ng-data-{language}", "*", 4) for language in ("cs", "nl")),
     *(
-        Source(language, "tuxpaint-stamps-default", f"*_desc_{language}.ogg", 2)
+        SpeechPackage(language, "tuxpaint-stamps-default", f"*_desc_{language}.ogg", 2)
         for language in ("be", "bg", "ca", "da", "el", "es", "fr", "lt", "ro", "ru")
     ),
     *(
-        Source(language, "ktuberling-data", f"sounds/{language}/*", 2)
+        SpeechPackage(language, "ktuberling-data", f"sounds/{language}/*", 2)
         for language in ("de", "en", "fi", "ga", "gl", "nn", "pt", "sl", "sr", "sv", "uk")
     ),
 )
@@ -52,7 +52,7 @@ def game_lines() -> dict[tuple[str, str], list[Path]]:
     }
 
 
-def joined_clips(source: Source, seconds: float) -> Iterator[Floats]:
+def joined_clips(source: SpeechPackage, seconds: float) -> Iterator[Floats]:
     """Clips of one length at RATE, cut from recordings that are shuffled, trimmed and joined."""
     files = [path for path in speech_files(source.package) if path.match(source.pattern)]
     random.Random(0).shuffle(files)

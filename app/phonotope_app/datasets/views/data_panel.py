@@ -17,7 +17,7 @@ from phonotope_app.state.data import FILTERS, Filter
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import boxed, column, given, label, row, tip
-from phonotope_app.widgets.entry_list import Entry, EntryList
+from phonotope_app.widgets.entry_list import EntryList, ListItem
 
 _KIND_AND_NAME = Qt.ItemDataRole.UserRole
 _MAX_LISTED, _MAX_UNFOLDED, _MAX_VISIBLE_DATASETS = 2000, 20, 4
@@ -237,19 +237,19 @@ class DataPanel(QWidget):
         data.list_changed.connect(self._show)
         self._show()
 
-    def _entry(self, dataset: ProjectDataset) -> Entry:
+    def _entry(self, dataset: ProjectDataset) -> ListItem:
         opened, paths = self._data.opened_of(dataset), "\n".join(dataset.paths[:10])
         if opened is not None and (corpus := opened.corpus) is not None:
             seconds = corpus.seconds
             length = f"{seconds / 60:,.1f} min" if seconds > 90 else f"{seconds:.0f} s"
             size = f"{counted(len(corpus.recordings), 'recording')}, {length}"
-            return Entry("waveform", dataset.name, size, paths)
+            return ListItem("waveform", dataset.name, size, paths)
         if opened is not None and opened.table is not None:
-            return Entry("table", dataset.name, counted(opened.table.count, "row"), paths)
+            return ListItem("table", dataset.name, counted(opened.table.count, "row"), paths)
         state = "Select it to read it"
         if dataset is self._data.current:
             state = "Reading…" if self._data.job else "It could not be read"
-        return Entry("folder-outline", dataset.name, state, paths)
+        return ListItem("folder-outline", dataset.name, state, paths)
 
     def _show(self) -> None:
         data, corpus = self._data, self._data.corpus

@@ -101,7 +101,7 @@ class _Pages(QAbstractTableModel):
         return self._alignment(index.column()) if role == Role.TextAlignmentRole else None
 
 
-class _Table(QTableView):
+class _RowsView(QTableView):
     def event(self, event: QEvent) -> bool:
         # While the table has the focus, its keys come before the window's shortcuts.
         override = event.type() == QEvent.Type.ShortcutOverride
@@ -158,7 +158,7 @@ class RowsView(QWidget):
         workspace.data.annotations_changed.connect(self._data_changed)
 
     def _make_table(self) -> QTableView:
-        table = given(_Table(), accessibleName="Rows", showGrid=False, wordWrap=False)
+        table = given(_RowsView(), accessibleName="Rows", showGrid=False, wordWrap=False)
         given(table, alternatingRowColors=True, tabKeyNavigation=False)
         table.setAccessibleDescription(
             "Click a row, or move to it with the arrow keys, to hear it. "

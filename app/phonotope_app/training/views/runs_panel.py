@@ -8,7 +8,7 @@ from phonotope_app.charts.scores import leading_metrics
 from phonotope_app.state.runs import STOPPED
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import column, label
-from phonotope_app.widgets.entry_list import Entry, EntryList
+from phonotope_app.widgets.entry_list import EntryList, ListItem
 
 _SHORT_TITLES = {
     "accuracy": "acc.",  # Without it, "Training 38.6%" reads as a run's progress.
@@ -44,21 +44,21 @@ class RunsPanel(QWidget):
         for signal in (self._runs.changed, self._runs.chosen, workspace.data.list_changed):
             signal.connect(self._show)
 
-    def _entry(self, run: Run) -> Entry:
+    def _entry(self, run: Run) -> ListItem:
         dataset, model = self._workspace.project.dataset(run.dataset), run.model
         if model is None:
             icon, state = _STATES.get(run.error, ("alert-circle-outline", "failed"))
-            return Entry(
+            return ListItem(
                 icon, run.name, f"{dataset.name} · {state}" if dataset else state, run.error
             )
         icon = "hexagon-multiple-outline" if model.lattice else "chart-scatter-plot"
         scores = model.scores
         if scores is None or not scores.metrics:
-            return Entry(icon, run.name, dataset.name if dataset else "", run.note)
+            return ListItem(icon, run.name, dataset.name if dataset else "", run.note)
         main = metric(leading_metrics(model, scores)[0])
         score = _score_text(scores, main)
         detail = " · ".join(filter(None, [score, dataset.name if dataset else scores.dataset]))
-        return Entry(
+        return ListItem(
             icon, run.name, detail, f"{main.title} on {scores.description}\n{run.note}".strip()
         )
 

@@ -23,7 +23,7 @@ from phonotope_plugins.features.encoders.checkpoints import (
     Wav2Vec2Checkpoint,
     WhisperCheckpoint,
 )
-from phonotope_plugins.features.encoders.windows import Layout, SlidingStream, WindowStream
+from phonotope_plugins.features.encoders.windows import SlidingStream, WindowLayout, WindowStream
 from phonotope_plugins.features.framing import RATE
 
 logger = logging.getLogger(__name__)
@@ -66,11 +66,11 @@ class Encoder(EncoderParams, FrontEnd):
         return self._layout.span * self.hop + self.first_centre
 
     @property
-    def _layout(self) -> Layout:
+    def _layout(self) -> WindowLayout:
         config = self.checkpoint.config
         size, margin = max(1, round(self.window / self.hop)), round(self.margin / self.hop)
         min_span = round(min(size + 2 * margin, self.min_window / self.hop))
-        return Layout(config.step, config.length, size, margin, min_span)
+        return WindowLayout(config.step, config.length, size, margin, min_span)
 
     def stream(self) -> FrameStream:
         return WindowStream(self._layout, self.checkpoint.config.hidden_size, self._encoder())

@@ -12,7 +12,7 @@ LIVE_HISTORY, LIVE_STEP, LIVE_LOOK_AHEAD = 65, 5, 5
 
 
 @dataclass(frozen=True)
-class Layout:
+class WindowLayout:
     """Where the windows lie. It depends only on positions in the stream, never on block sizes."""
 
     step: int
@@ -42,7 +42,9 @@ class Layout:
 class WindowStream:
     """A FrameStream. `encode` turns a window's samples into (frames, `columns`)."""
 
-    def __init__(self, layout: Layout, columns: int, encode: Callable[[Floats], Floats]) -> None:
+    def __init__(
+        self, layout: WindowLayout, columns: int, encode: Callable[[Floats], Floats]
+    ) -> None:
         self._layout, self._encode = layout, encode
         self._none = np.empty((0, columns), dtype=np.float32)
         self._samples: Floats = np.empty(0, dtype=np.float32)
@@ -95,7 +97,9 @@ class SlidingStream:
     not fall behind.
     """
 
-    def __init__(self, layout: Layout, columns: int, encode: Callable[[Floats], Floats]) -> None:
+    def __init__(
+        self, layout: WindowLayout, columns: int, encode: Callable[[Floats], Floats]
+    ) -> None:
         self._layout, self._encode = layout, encode
         self._no_frames = np.empty((0, columns), dtype=np.float32)
         self._samples: Floats = np.empty(0, dtype=np.float32)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phonotope.plugin import Array, Floats, Method, registry, sample_evenly, softmax, unit_length
-from phonotope_plugins.pipelines.language.context import STEP, ContextTokeniser, context_points
+from phonotope_plugins.pipelines.language.context import STEP, ContextQuantizer, context_points
 from phonotope_plugins.pipelines.language.documents import Concepts
 from phonotope_plugins.pipelines.language.material import Clip
 from phonotope_plugins.pipelines.language.spaces import class_space
@@ -27,7 +27,7 @@ _RECOGNITION_RANGE = 0.2, 0.4
 class ContextStream:
     """All that is learned for the context stream."""
 
-    tokeniser: ContextTokeniser
+    quantizer: ContextQuantizer
     concepts: Concepts
     background: Floats
     """The mean point of the other languages' documents."""
@@ -37,7 +37,7 @@ class ContextStream:
     def to_arrays(self, means: Floats) -> dict[str, Array]:
         """For a Stage, given the (languages, concepts) mean points of the languages."""
         apart = 1 - unit_length(means) @ unit_length(self.background[None])[0]
-        arrays = {**vars(self.tokeniser), **vars(self.concepts), "background": self.background}
+        arrays = {**vars(self.quantizer), **vars(self.concepts), "background": self.background}
         arrays["margins"] = self.recognition * _MARGIN * apart - (1 - self.recognition) * _ALLOWANCE
         return {f"context_{name}": array for name, array in arrays.items()}
 
@@ -73,13 +73,13 @@ def train_context(clips: Sequence[Clip], languages: int, rng: np.random.Generato
         n_clusters=_CODEWORDS + 2 * languages, max_iter=15, random_state=int(rng.integers(2**31))
     )
     means.fit(points[sample_evenly(len(points), _MAX_CODEBOOK_ROWS)])
-    tokeniser = ContextTokeniser(columns, means.prototypes_)
+    quantizer = ContextQuantizer(columns, means.prototypes_)
     edges = np.cumsum([len(each) for each in documents])[:-1]
-    tokens, size = np.split(tokeniser.units(np.concatenate(documents)), edges), means.n_clusters
+    tokens, size = np.split(quantizer.units(np.concatenate(documents)), edges), means.n_clusters
     concepts = class_space(tokens, np.array(labels), size)
     background = np.mean([concepts.point(each, size) for each in tokens[1::2]], axis=0)
     recognition = np.interp(sizes[:, 0], _RECOGNITION_RANGE, (0, 1))
-    return ContextStream(tokeniser, concepts, background, recognition)
+    return ContextStream(quantizer, concepts, background, recognition)
 
 
 def _as_other_language(

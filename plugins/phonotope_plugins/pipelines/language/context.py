@@ -64,7 +64,7 @@ def context_points(logits: Floats, columns: Ints) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class ContextTokeniser:
+class ContextQuantizer:
     """Quantizes the outputs of the projection."""
 
     columns: Ints
@@ -72,7 +72,7 @@ class ContextTokeniser:
     codebook: Floats
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "ContextTokeniser":
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "ContextQuantizer":
         return cls(arrays["context_columns"], arrays["context_codebook"])
 
     def units(self, logits: Floats) -> Ints:

@@ -9,7 +9,7 @@ from phonotope.plugin import Array, Floats, Ints, Mask, nearest, unit_length
 
 
 @dataclass(frozen=True, eq=False)
-class Tokeniser:
+class FrameQuantizer:
     """Projects (frames, d) rows and quantizes them."""
 
     origin: Floats

@@ -33,7 +33,7 @@ from phonotope.plugin import (
 )
 from phonotope_plugins.pipelines.language import LanguageParams, context, material
 from phonotope_plugins.pipelines.language.background import ContextStream, train_context
-from phonotope_plugins.pipelines.language.documents import Tokeniser, joined
+from phonotope_plugins.pipelines.language.documents import FrameQuantizer, joined
 from phonotope_plugins.pipelines.language.material import Clip
 from phonotope_plugins.pipelines.language.spaces import concept_space, frame_projection
 from phonotope_plugins.pipelines.language.stage import language_of
@@ -66,20 +66,20 @@ class LanguageID(LanguageParams, Pipeline):
         rng, front_end = np.random.default_rng(self.random_state), features.build()
         projection = context.projection_for(features) if self.context_weight else None
         clips = self._clips(corpus, label, front_end, projection, rng, report)
-        tokeniser, last = yield from self._codebook(clips, front_end.hop, rng)
+        quantizer, last = yield from self._codebook(clips, front_end.hop, rng)
         stream = None if projection is None else train_context(clips, len(self.classes), rng)
         documents, contexts, labels, bigrams = self._documents(
-            clips, tokeniser, stream, front_end.hop
+            clips, quantizer, stream, front_end.hop
         )
         last = replace(last, step=last.step + 1, metrics={}, arrays={"bigrams": bigrams})
         yield replace(last, progress=0.7, phase="documents", next_phase="concepts")
-        size = len(tokeniser.codebook)
+        size = len(quantizer.codebook)
         concepts = concept_space(documents, labels, size, self.n_components, self.discriminant)
         points = np.array([concepts.point(each, size) for each in documents])
         means = self._means(points, labels)
-        arrays = {"prototypes": last.prototypes, **vars(tokeniser), **vars(concepts)}
+        arrays = {"prototypes": last.prototypes, **vars(quantizer), **vars(concepts)}
         if projection and stream:
-            size = len(stream.tokeniser.codebook)
+            size = len(stream.quantizer.codebook)
             second = np.array([stream.concepts.point(each, size) for each in contexts])
             points = joined(points, second, self.context_weight)
             second_means = self._means(second, labels)
@@ -126,7 +126,7 @@ class LanguageID(LanguageParams, Pipeline):
 
     def _codebook(
         self, clips: list[Clip], hop: float, rng: np.random.Generator
-    ) -> Generator[Snapshot, None, tuple[Tokeniser, Snapshot]]:
+    ) -> Generator[Snapshot, None, tuple[FrameQuantizer, Snapshot]]:
         samples, languages = [], []
         for language in range(-1, len(self.classes)):
             of_language = [each for each in clips if each.language == language]
@@ -151,24 +151,24 @@ class LanguageID(LanguageParams, Pipeline):
         sums, sizes = unit_sums(frames, means.labels_, count)
         speech = np.bincount(means.labels_, labels >= 0, count) > _MIN_SPEECH_FRACTION * sizes[:, 0]
         shown = np.where(sizes > 0, sums / sizes.clip(1), origin).astype(np.float32)
-        return Tokeniser(origin, directions, means.prototypes_, speech), replace(
+        return FrameQuantizer(origin, directions, means.prototypes_, speech), replace(
             last, prototypes=shown
         )
 
     def _documents(
-        self, clips: list[Clip], tokeniser: Tokeniser, stream: ContextStream | None, hop: float
+        self, clips: list[Clip], quantizer: FrameQuantizer, stream: ContextStream | None, hop: float
     ) -> tuple[list[Ints], list[Ints], Ints, Array]:
         """Half-overlapping windows over each language's speech.
 
         Returns their frame tokens, their context tokens (if there is a `stream`), their languages,
         and each language's counts of bigrams.
         """
-        documents, contexts, labels, size = [], [], [], len(tokeniser.codebook)
+        documents, contexts, labels, size = [], [], [], len(quantizer.codebook)
         bigrams = np.zeros((len(self.classes), size, size), np.uint16)
         for language, name in enumerate(self.classes):
             frames = [each for each in clips if each.language == language]
-            units = np.concatenate([tokeniser.units(each.frames) for each in frames])
-            tokens = tokeniser.tokens(units)
+            units = np.concatenate([quantizer.units(each.frames) for each in frames])
+            tokens = quantizer.tokens(units)
             if len(tokens) * hop < 1:
                 raise InputError(f"The recordings of {name!r} sound like noise, not like speech.")
             pairs = np.bincount(size * tokens[:-1] + tokens[1:], minlength=size**2)
@@ -180,11 +180,11 @@ class LanguageID(LanguageParams, Pipeline):
             if stream:
                 second = np.concatenate(
                     [
-                        stream.tokeniser.frame_units(each.logits, len(each.frames))
+                        stream.quantizer.frame_units(each.logits, len(each.frames))
                         for each in frames
                         if each.logits is not None
                     ]
-                )[tokeniser.speech[units]]
+                )[quantizer.speech[units]]
                 contexts += [second[start : start + length : context.STEP] for start in starts]
         return documents, contexts, np.array(labels, np.int32), bigrams
 

@@ -30,7 +30,7 @@ from phonotope.plugin import (
     unit_length,
 )
 from phonotope_plugins.pipelines.language import context
-from phonotope_plugins.pipelines.language.documents import Concepts, Tokeniser, joined
+from phonotope_plugins.pipelines.language.documents import Concepts, FrameQuantizer, joined
 
 _MIN_SECONDS, _MIN_FRACTION, _MIN_VARIETY = 1.0, 0.1, 0.08
 _MIN_PERPLEXITY, _NEIGHBOURS = 0.047, 9
@@ -45,21 +45,21 @@ _FILES_AT_ONCE = 8
 def run(stage: Stage, analysis: Analysis) -> None:
     """Sets the units and the verdict, and in `extra` the (languages,) probabilities and cosines."""
     arrays = stage.arrays
-    tokeniser = Tokeniser(*(arrays[each.name] for each in fields(Tokeniser)))
-    units = analysis.units = tokeniser.units(analysis.rows)
-    tokens = tokeniser.tokens(units)
+    quantizer = FrameQuantizer(*(arrays[each.name] for each in fields(FrameQuantizer)))
+    units = analysis.units = quantizer.units(analysis.rows)
+    tokens = quantizer.tokens(units)
     seconds = len(tokens) * analysis.hop
     speech_like = len(tokens) >= _MIN_FRACTION * len(units)
     enough = speech_like and seconds >= _MIN_SECONDS
     if enough:
-        enough = speech_like = _varied(tokens, seconds, int(tokeniser.speech.sum()))
-    point = Concepts.from_arrays(arrays).point(tokens, len(tokeniser.codebook))
+        enough = speech_like = _varied(tokens, seconds, int(quantizer.speech.sum()))
+    point = Concepts.from_arrays(arrays).point(tokens, len(quantizer.codebook))
     direction = unit_length(point[None])[0]
     needed = np.sqrt((1 + _NOISE_SECONDS / 10) / (1 + _NOISE_SECONDS / np.clip(seconds, 1, 10)))
     # For each language, the similarity at which one that the model lacks is just as likely.
     other = np.full(len(arrays["class_points"]), stage.settings["threshold"] * needed)
     if context_weight := stage.settings.get("context_weight"):
-        second = _context_point(stage, analysis.rows, tokeniser.speech[units])
+        second = _context_point(stage, analysis.rows, quantizer.speech[units])
         direction = joined(point[None], second[None], context_weight)[0]
         background = np.dot(*unit_length(np.array([second, arrays["context_background"]])))
         other += context_weight * (background + arrays["context_margins"] - other)
@@ -91,13 +91,13 @@ def run(stage: Stage, analysis: Analysis) -> None:
 
 def _context_point(stage: Stage, frames: Floats, speech: Mask) -> Floats:
     """The position in the context stream's concept space of the frames that are `speech`."""
-    tokeniser = context.ContextTokeniser.from_arrays(stage.arrays)
+    quantizer = context.ContextQuantizer.from_arrays(stage.arrays)
     tokens: Ints = np.empty(0, np.int32)
     if speech.any():
         projection = PoolingNetwork.from_arrays(stage.arrays, "projection")
-        units = tokeniser.frame_units(context.context_logits(projection, frames), len(frames))
+        units = quantizer.frame_units(context.context_logits(projection, frames), len(frames))
         tokens = units[speech][:: context.STEP]
-    return Concepts.from_arrays(stage.arrays, "context_").point(tokens, len(tokeniser.codebook))
+    return Concepts.from_arrays(stage.arrays, "context_").point(tokens, len(quantizer.codebook))
 
 
 def _varied(tokens: Ints, seconds: float, codewords: int) -> bool:

@@ -32,7 +32,7 @@ from phonotope.plugin import (
 from phonotope_plugins.pipelines.transcriber import TranscriberParams, quasi, tiers
 from phonotope_plugins.pipelines.transcriber.folds import assign_folds, training_part
 from phonotope_plugins.pipelines.transcriber.utterances import WORDS, Utterance, utterances
-from phonotope_plugins.pipelines.transcriber.validation import Outcome, Validation
+from phonotope_plugins.pipelines.transcriber.validation import Candidate, Validation
 from phonotope_plugins.pipelines.transcriber.voting import voting_stage
 
 _MAX_CLASSES = 256
@@ -199,10 +199,10 @@ class Transcriber(TranscriberParams, Pipeline):
                 self._later = [*self._later, spelled.stage]
             yield self._stage_snapshot(4, tiers.SPELLING, spells, "", chain[-1].error)
 
-    def _merge(self, validation: Validation, frames: list[Analysis]) -> Outcome:
+    def _merge(self, validation: Validation, frames: list[Analysis]) -> Candidate:
         ways = {"hmm": validation.hmm, "voting": validation.voting}
         tried = (way(frames) for name, way in ways.items() if self.merging in (name, "auto"))
-        return min(tried, key=lambda outcome: outcome.error)
+        return min(tried, key=lambda candidate: candidate.error)
 
     def _stage_snapshot(
         self, step: int, name: str, used: bool, next_phase: str, error: float

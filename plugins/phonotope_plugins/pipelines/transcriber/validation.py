@@ -43,7 +43,7 @@ Learn = Callable[[int], Stage]
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Candidate:
     """A way to learn a stage, and what it made of each held-out utterance."""
 
     learn: Learn
@@ -77,7 +77,7 @@ class Validation:
         pairs = zip(self.utterances, analyses, strict=True)
         return rate(np.sum([tier_tally(*pair, tier) for pair in pairs], axis=0))
 
-    def focusing(self, inputs: list[Analysis]) -> Outcome:
+    def focusing(self, inputs: list[Analysis]) -> Candidate:
         hypotheses = [np.asarray(each.labels) for each in inputs]
         truth = [frame_labels(u.phones, a) for u, a in zip(self.utterances, inputs, strict=True)]
 
@@ -86,13 +86,13 @@ class Validation:
                 self._without(fold, hypotheses), self._without(fold, truth), self.hop, margin
             )
 
-        def frame_errors(outcome: Outcome) -> int:
-            pairs = zip(outcome.analyses, truth, strict=True)
+        def frame_errors(candidate: Candidate) -> int:
+            pairs = zip(candidate.analyses, truth, strict=True)
             return sum(int(np.count_nonzero(each.labels != wanted)) for each, wanted in pairs)
 
         return min((self._try(learner(each), inputs, DFC) for each in _MARGINS), key=frame_errors)
 
-    def voting(self, inputs: list[Analysis]) -> Outcome:
+    def voting(self, inputs: list[Analysis]) -> Candidate:
         def learner(reach: int, shortest: int) -> Learn:
             return lambda fold: voting_stage(reach, shortest)
 
@@ -100,7 +100,7 @@ class Validation:
             (learner(*each) for each in product(range(5), range(1, 5))), inputs, PHONES
         )
 
-    def hmm(self, inputs: list[Analysis]) -> Outcome:
+    def hmm(self, inputs: list[Analysis]) -> Candidate:
         """Tunes one setting at a time, twice over."""
 
         @cache
@@ -108,7 +108,7 @@ class Validation:
             known = [*self._without(fold, self.utterances), *self.others]
             return count_phones([each.phones for each in known], self.classes, self.hop)
 
-        def attempt(**settings: float) -> Outcome:
+        def attempt(**settings: float) -> Candidate:
             return self._try(lambda fold: hmm_stage(counts(fold), **settings), inputs, PHONES)
 
         error, best = cache(lambda **settings: attempt(**settings).error), _START_HMM
@@ -118,7 +118,7 @@ class Validation:
             best = min([best, *near], key=lambda settings: error(**settings))
         return attempt(**best)
 
-    def correction(self, inputs: list[Analysis], input_tier: str) -> Outcome:
+    def correction(self, inputs: list[Analysis], input_tier: str) -> Candidate:
         hypotheses = [each.tiers[PHONES].labels for each in inputs]
         targets = [
             aligned(u.phones.labels, h) for u, h in zip(self.utterances, hypotheses, strict=True)
@@ -135,7 +135,7 @@ class Validation:
 
         return self._best(map(learner, _MARGINS), inputs, PHONES)
 
-    def spelling(self, inputs: list[Analysis]) -> Outcome:
+    def spelling(self, inputs: list[Analysis]) -> Candidate:
         """Learns from the true phones and from the recognised ones, with their usual mistakes."""
         pairs = zip(inputs, self.utterances, strict=True)
         recognised = [(analysis.tiers[PHONES], each.words) for analysis, each in pairs]
@@ -169,12 +169,12 @@ class Validation:
             one for at, one in enumerate(values) if at >= len(self.folds) or self.folds[at] != fold
         ]
 
-    def _best(self, learners: Iterable[Learn], inputs: list[Analysis], tier: str) -> Outcome:
+    def _best(self, learners: Iterable[Learn], inputs: list[Analysis], tier: str) -> Candidate:
         return min(
             (self._try(learn, inputs, tier) for learn in learners), key=lambda each: each.error
         )
 
-    def _try(self, learn: Learn, inputs: list[Analysis], tier: str) -> Outcome:
+    def _try(self, learn: Learn, inputs: list[Analysis], tier: str) -> Candidate:
         """Run each utterance through the stage that was learned without its fold."""
         stages = {fold: learn(fold) for fold in set(self.folds)}
         outputs = [replace(one, tiers=dict(one.tiers), extra=dict(one.extra)) for one in inputs]
@@ -182,4 +182,4 @@ class Validation:
             if not index % 64:
                 self.report(index / len(outputs), f"Validating the stage {stages[fold].kind}")
             stages[fold].run(analysis)
-        return Outcome(learn, outputs, self.error(outputs, tier))
+        return Candidate(learn, outputs, self.error(outputs, tier))
