@@ -59,9 +59,13 @@ class _Browser(QObject):
 
 class Driver:
     def __init__(self, size=(1366, 768)):
+        """Without a `size`, the window chooses its own, as it does when the program starts."""
         self.window = Window()
-        self.window.resize(*size)
-        self.window.show()
+        if size is None:
+            self.window.show_fitted()
+        else:
+            self.window.resize(*size)
+            self.window.show()
         self.workspace = self.window.workspace
         self.runs, self.tabs = self.workspace.runs, self.window.tabs
 

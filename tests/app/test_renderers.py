@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtTest import QTest
 
 from phonotope.charts import palette
@@ -30,6 +30,7 @@ from tests.helpers import cli, refusal
 WHITE = np.full(4, 255, np.uint8)
 
 
+@pytest.mark.skipif(not hasattr(QFont.Tag, "fromString"), reason="PySide6 6.8.0 has no font tags.")
 @pytest.mark.parametrize("vowel", "ɔɛ")
 def test_a_nasal_vowel_has_its_tilde_above_it(qapp, vowel):
     def top(text):

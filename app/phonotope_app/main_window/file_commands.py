@@ -74,7 +74,8 @@ def add_file_actions(workspace: Workspace, files: Files) -> None:
         "export.answers",
         "Export the answers…",
         partial(files.export_table, "Answers"),
-        "Every row with its label and unit, as a table, or units as JSON Lines or for fairseq",
+        "Every row with its label and unit, as a table; or units as JSON Lines, "
+        "or as .km and .tsv for fairseq",
         enabled=lambda: files.has_answers,
     )
     add(

@@ -1,4 +1,4 @@
-"""The command search, which finds any registered action."""
+"""The command search, which finds any action, setting or chart."""
 
 from PySide6.QtCore import QModelIndex, Qt, QTimer
 from PySide6.QtGui import QFocusEvent, QStandardItem, QStandardItemModel
@@ -17,7 +17,7 @@ class CommandSearch(QLineEdit):
         super().__init__()
         self._actions, self.found = actions, list[Action]()
         given(self, accessibleName="Search commands", placeholderText="Search commands")
-        self.setToolTip(tip("Type a few letters of any command, method or example (Ctrl+K)"))
+        self.setToolTip(tip("Find any command, setting, chart or example (Ctrl+K)"))
         self.addAction(icon("magnify", "muted"), QLineEdit.ActionPosition.LeadingPosition).setText(
             "Search"
         )

@@ -31,11 +31,19 @@ PAGES = {
     "Map": Page("The run's map"),
     "Codebook": Page("The data, with the run's prototypes or components"),
     "Scores": Page("How well the run does, and its mistakes"),
-    "Rows": Page("The rows behind the selection, as a table", "rows.views.rows_tab:RowsView"),
-    "Compare": Page(
-        "Runs side by side, tests and sweeps", "compare.views.compare_tab:CompareView", strip=False
+    "Rows": Page(
+        "Sort, play or relabel the selected rows, in a table", "rows.views.rows_tab:RowsView"
     ),
-    "Live": Page("A model listens to the microphone", "live.views.live_tab:LiveView", strip=False),
+    "Compare": Page(
+        "Runs side by side, cross-validation, parameter sweeps and the replication report",
+        "compare.views.compare_tab:CompareView",
+        strip=False,
+    ),
+    "Live": Page(
+        "Have a model listen to the microphone or to a file, keep a take, or teach a language",
+        "live.views.live_tab:LiveView",
+        strip=False,
+    ),
     "Label": Page(
         "Label the recordings by ear, or check their labels", "labelling.views.label_tab:LabelView"
     ),

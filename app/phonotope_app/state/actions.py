@@ -1,7 +1,8 @@
 """The registry of commands, which feeds the menus, toolbars, shortcuts and command search."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 from psygnal import Signal
@@ -87,6 +88,8 @@ class Actions:
 
     def __init__(self) -> None:
         self._by_name: dict[str, Action] = {}
+        self.search_sources: list[Callable[[], Iterable[Action]]] = []
+        """Each lists further things for the search to find, such as the method's settings."""
 
     def __getitem__(self, name: str) -> Action:
         return self._by_name[name]
@@ -129,7 +132,7 @@ class Actions:
     def search(self, text: str) -> list[Action]:
         """The actions that mention every word: enabled ones first, then matches in the title."""
         words, matches = text.casefold().split(), []
-        for action in self:
+        for action in chain(self, *(source() for source in self.search_sources)):
             state = action.state
             title = state.title.casefold()
             described = f"{title} {action.menu} {action.tooltip}".casefold()

@@ -1,14 +1,18 @@
 """The commands that need no dialog. Features and views register their own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from phonotope.base import registry
 from phonotope.base.descriptors import Example
+from phonotope.charts.chart import Chart
 from phonotope.charts.chart_input import Selection
 from phonotope.store.run import Run
+from phonotope_app.scenes import catalogue
+from phonotope_app.state.actions import Action
 from phonotope_app.state.layout import Panel, ThemeMode
 from phonotope_app.state.opening import clone, open_example
+from phonotope_app.state.tabs import CHART_TABS
 from phonotope_app.state.wording import MAIN_GROUPS, methods_by_group
 from phonotope_app.state.workspace import Workspace
 
@@ -19,6 +23,7 @@ def add_commands(workspace: Workspace) -> None:
     _add_data_actions(workspace)
     _add_run_actions(workspace)
     _add_view_actions(workspace)
+    workspace.actions.search_sources.append(partial(_chart_actions, workspace))
 
 
 def add_example_actions(workspace: Workspace) -> None:
@@ -297,6 +302,33 @@ def _add_view_actions(workspace: Workspace) -> None:
             "The colours of the window and its plots",
             checked=partial(lambda mode: layout.preferences.theme == mode, mode),
         )
+
+
+def _chart_actions(workspace: Workspace) -> Iterator[Action]:
+    for chart in registry.every(Chart):
+        if chart.tab in CHART_TABS:
+            yield Action(
+                f"chart.{chart.name}",
+                f"Chart: {chart.title or chart.name}",
+                partial(_show_chart, workspace, chart),
+                chart.summary,
+                icon="chart-box-outline",
+                enabled=workspace.context,
+            )
+
+
+def _show_chart(workspace: Workspace, chart: Chart) -> None:
+    """Only the view server has the data that says whether a chart applies."""
+
+    def show(applicable: dict[str, tuple[str, str]]) -> None:
+        if chart.name in applicable:
+            workspace.layout.show_chart(*applicable[chart.name])
+        else:
+            title = chart.title or chart.name
+            workspace.messages.confirm(f"The chart “{title}” does not apply to this run or data.")
+
+    call = catalogue.by_name, workspace.runs.view_state, chart.name
+    workspace.viewer.ask("chart from the search", workspace.context(), show, *call, urgent=True)
 
 
 def _run(workspace: Workspace) -> Run:

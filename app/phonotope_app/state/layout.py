@@ -77,6 +77,12 @@ class Layout:
         self.side_page = page
         self.changed.emit()
 
+    def reveal_settings(self) -> None:
+        """Bring the Settings panel into sight, whatever hides it."""
+        self.preferences.hidden -= {"right"}
+        self.on_start_page = False
+        self.show_side_page("Settings")
+
     def toggle(self, panel: Panel) -> None:
         self.preferences.hidden ^= {panel}
         self.changed.emit()

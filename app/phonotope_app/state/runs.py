@@ -54,7 +54,7 @@ class _Training:
     history: History = field(default_factory=History)
     curves: History = field(default_factory=lambda: History(training.MAX_CURVE_POINTS))
     queued_at: float = field(default_factory=time.monotonic)
-    first_snapshot_at: float = 0.0
+    watched_since: float = 0.0
     following: bool = True
     """Whether the views keep to the latest snapshot."""
     replay_seconds: float | None = None
@@ -62,7 +62,7 @@ class _Training:
 
     @property
     def too_quick(self) -> bool:
-        seconds = time.monotonic() - self.first_snapshot_at
+        seconds = time.monotonic() - self.watched_since
         watchable = _MIN_WATCHABLE_SECONDS if self.replay_seconds is None else REPLAY_SECONDS
         return not self.job.command.paused and seconds < watchable
 
@@ -183,6 +183,15 @@ class Runs:
         if self.current in self._training:
             self._training[self.current].replay_seconds = seconds
 
+    def tick(self, *, can_be_drawn: bool) -> None:
+        """Advance a replay. Time in which nothing `can_be_drawn` does not count as watched."""
+        if can_be_drawn:
+            self.timeline.tick()
+            return
+        self.timeline.hold()
+        if self.current in self._training and self._training[self.current].watched_since:
+            self._training[self.current].watched_since = time.monotonic()
+
     def go(self, position: float) -> None:
         """Move the timeline. A run in training is followed only from the timeline's end."""
         if self.current in self._training:
@@ -224,7 +233,7 @@ class Runs:
                 state.curves.add(item)
         if job.snapshot is not None and not (run.history and run.history[-1] is job.snapshot):
             state.history.add(job.snapshot)
-            state.first_snapshot_at = state.first_snapshot_at or time.monotonic()
+            state.watched_since = state.watched_since or time.monotonic()
         run.history, run.curves = state.history.snapshots, state.curves.snapshots
         if run is self.current:
             stays = state.too_quick or not state.following

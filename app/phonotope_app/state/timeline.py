@@ -58,6 +58,10 @@ class Timeline:
         self.playing, self._clock = True, time.monotonic()
         self.moved.emit()
 
+    def hold(self) -> None:
+        """Leave the time since the last tick out of a replay."""
+        self._clock = time.monotonic()
+
     def tick(self) -> None:
         if self.playing:
             previous_tick, self._clock = self._clock, time.monotonic()

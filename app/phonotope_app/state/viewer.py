@@ -30,6 +30,12 @@ class Viewer:
         """The key of the context that the server has, which need not be sent again."""
         self._serving: RunKey | None = None
         self._stale = False
+        self._loading_job: Job | None = None
+
+    @property
+    def loading(self) -> bool:
+        """Whether the server is taking up a run, which may mean seconds without a picture."""
+        return self._loading_job is not None and self._loading_job is self.worker.job
 
     @property
     def idle(self) -> bool:
@@ -70,7 +76,8 @@ class Viewer:
             return
         if self._stale:
             self._stale, self._sent, self._serving = False, None, None
-            self.worker.begin(Job("", view_server.forget))
+            self._loading_job = Job("", view_server.forget)
+            self.worker.begin(self._loading_job)
         elif self._waiting:
             topic = max(self._waiting, key=lambda topic: self._waiting[topic].urgent)
             self._begin(topic, self._waiting.pop(topic))
@@ -83,6 +90,7 @@ class Viewer:
         else:
             key, new = context.key, None if context.key == self._sent else context
             self._sent, job = key, Job("Preparing the view", view_server.serve, new, *request.call)
+            self._loading_job = job if new is not None else None
         self._serving = key
 
         def ended() -> None:

@@ -117,7 +117,7 @@ class Workspace:
             scratch.output.tick()
             scratch.ticked.emit()
             scratch.actions.refresh()
-        self.runs.timeline.tick()
+        self.runs.tick(can_be_drawn=not self.viewer.loading)
         self.output.tick()
         self.recorder.tick()
         self.queue.poll()
@@ -321,7 +321,7 @@ class Workspace:
             names = "features", "feature_settings", "per", "pool", "normalise"
             rows = {name: fields[name] for name in names if name in fields}
             rows |= data.filters() | {"where": self.where()}
-            spec = RunSpec.from_json(source | rows)
+            spec = replace(RunSpec.from_json(source | rows), annotations=data.annotations)
         except InputError:  # A setting is half typed.
             return None
         if speech and (spec.per == "frame" or self.settings.front_end[0].weights):

@@ -8,6 +8,10 @@ from phonotope_app.state.actions import Action, ActionState
 from phonotope_app.widgets.basic import emphasised, given, tip
 from phonotope_app.widgets.theme import Ink, icon
 
+_MAC_ROLES = {"file.quit": QAction.MenuRole.QuitRole, "help.about": QAction.MenuRole.AboutRole}
+"""The actions that macOS moves to the application's menu. Left to itself, Qt guesses from the
+title, and takes any that begins with "Settings" for the Preferences item."""
+
 
 def keys_of(action: Action) -> str:
     """Its first shortcut as this platform writes it, or nothing."""
@@ -21,6 +25,7 @@ class MenuAction(QAction):
     def __init__(self, action: Action, parent: QObject) -> None:
         super().__init__(parent)
         self.action = action
+        self.setMenuRole(_MAC_ROLES.get(action.name, QAction.MenuRole.NoRole))
         self.setShortcuts(QKeySequence.listFromString(action.shortcut))
         self.setToolTip(tip(action.tooltip))
         self.setCheckable(action.checked is not None)

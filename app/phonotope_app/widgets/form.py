@@ -24,7 +24,7 @@ from phonotope.errors import InputError
 from phonotope_app.state.wording import field_title
 from phonotope_app.widgets.basic import clear, combo, given, label, tip
 
-_FIELD_CHARACTERS = 17
+_FIELD_CHARACTERS = 19
 
 
 class NumberField(QAbstractSpinBox):
@@ -62,16 +62,18 @@ class NumberField(QAbstractSpinBox):
 
 
 class Fields(QWidget):
-    """Labelled controls in two columns, in which each control is `characters` wide."""
+    """Labelled controls in two columns, of a width that lines up from one form to the next."""
 
-    def __init__(self, characters: int = _FIELD_CHARACTERS) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._field_width = characters * self.fontMetrics().horizontalAdvance("n")
+        self._field_width = _FIELD_CHARACTERS * self.fontMetrics().horizontalAdvance("n")
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(4)
         self._grid.setColumnStretch(0, 1)
         self._labels: dict[QWidget, QWidget] = {}
+        self.helps: dict[QWidget, str] = {}
+        """The explanation of each control."""
 
     def add(self, title: str, control: QWidget, help: str) -> None:
         name, index = label(title, wrap=True), len(self._labels)
@@ -82,6 +84,7 @@ class Fields(QWidget):
             part.setToolTip(tip(help))
             self._grid.addWidget(part, index, column)
         self._labels[control] = name
+        self.helps[control] = help
 
     def set_shown(self, control: QWidget, shown: bool) -> None:
         control.setVisible(shown)
@@ -98,6 +101,7 @@ class Fields(QWidget):
     def remove_all(self) -> None:
         clear(self._grid)
         self._labels = {}
+        self.helps = {}
 
 
 class Form(Fields):

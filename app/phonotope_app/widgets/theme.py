@@ -1,6 +1,7 @@
 """The window's colours, style sheet and icons, in a light and a dark version."""
 
 import os
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
@@ -135,7 +136,8 @@ def _outline(painter: QPainter, area: QRect, colour: str, radius: int) -> None:
 def _for_ipa(font: QFont) -> QFont:
     """DejaVu Sans, the usual font on Linux, anchors the tilde of ɔ̃ and ɛ̃ far below the letter."""
     if QFontInfo(font).family().startswith("DejaVu Sans"):
-        font.setFeature(QFont.Tag("mark"), 0)
+        with suppress(TypeError):  # PySide6 6.8.0 has no way to make a tag.
+            font.setFeature(QFont.Tag("mark"), 0)
     return font
 
 

@@ -1,14 +1,16 @@
 """The settings of the next run: a few for the job in hand, and the others folded away."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QCheckBox, QScrollArea, QWidget
 
 from phonotope.base import registry
 from phonotope.base.descriptors import FrontEndKind
 from phonotope.base.params import Param
 from phonotope.base.titles import choice_title
+from phonotope_app.state.actions import Action
 from phonotope_app.state.wording import where_text
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.training.main_settings import (
@@ -24,7 +26,8 @@ from phonotope_app.widgets.disclosure import Disclosure
 from phonotope_app.widgets.form import Fields, Form
 
 _VOWEL_STUDY = "Each row is one vowel with its formants. To learn from them, choose a method."
-_LIST_CHARACTERS = 20
+_CONTINUES_HELP = "Start from the current run's prototypes"
+_LAYOUT_MILLISECONDS = 50
 _NOT_IN_FORMS = ("random_state", "pool")
 """The run's Seed stands for the first, and the second has a control of its own."""
 
@@ -39,7 +42,7 @@ def _divided(params: Sequence[Param], main: Collection[str]) -> tuple[list[Param
 
 
 def _labelled(title: str, control: QWidget, help: str) -> Fields:
-    fields = Fields(_LIST_CHARACTERS)
+    fields = Fields()
     fields.add(title, control, help)
     return fields
 
@@ -56,6 +59,7 @@ class SettingsPanel(QScrollArea):
             signal.connect(self._show)
         runs.selection_changed.connect(self._show_flags)
         data.filters_changed.connect(self._show_auto)
+        workspace.actions.search_sources.append(self._setting_actions)
         self._show()
 
     def _make_controls(self) -> None:
@@ -69,14 +73,13 @@ class SettingsPanel(QScrollArea):
         self.labels = combo("", self._labels_chosen)
         self.where = combo("", self._where_chosen)
         self.pool = pooling_field.PoolingField(self._pool_chosen)
+        self.pool.setFocusProxy(self.pool.kind)
         self.on_selection = self._flag(
             "on_selection",
             "Use only the selected rows",
             "Train on the rows of the cells that are selected in a view",
         )
-        self.continues = self._flag(
-            "continues", "Continue from the current run", "Start from the current run's prototypes"
-        )
+        self.continues = self._flag("continues", "Continue from the current run", _CONTINUES_HELP)
         self.params, self.more_params = Form(self._params_edited), Form(self._params_edited)
         self.run, self.more_run = Form(self._run_edited), Form(self._run_edited)
         self.main_front_end = Form(self._front_end_edited)
@@ -118,6 +121,33 @@ class SettingsPanel(QScrollArea):
         self.setWidget(boxed(layout))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def _setting_actions(self) -> Iterator[Action]:
+        """For the command search: one for each setting of this job, whether folded away or not."""
+        for fields in self.findChildren(Fields):
+            for control, help in fields.helps.items():
+                if not (fields.isHidden() or control.isHidden()):
+                    yield self._setting_action(control, control.accessibleName(), help)
+        if not self.continues.isHidden():
+            yield self._setting_action(self.continues, self.continues.text(), _CONTINUES_HELP)
+
+    def _setting_action(self, control: QWidget, title: str, help: str) -> Action:
+        return Action(
+            f"setting.{title}",
+            f"Setting: {title}",
+            partial(self._reveal, control),
+            help,
+            icon="tune",
+            enabled=lambda: self._workspace.data.current and control.isEnabled(),
+        )
+
+    def _reveal(self, control: QWidget) -> None:
+        self._workspace.layout.reveal_settings()
+        if self.advanced.isAncestorOf(control):
+            self.advanced.button.setChecked(True)
+        control.setFocus(Qt.FocusReason.TabFocusReason)
+        # The unfolded controls have no places yet.
+        QTimer.singleShot(_LAYOUT_MILLISECONDS, control, lambda: self.ensureWidgetVisible(control))
 
     def _flag(self, name: str, text: str, help: str) -> QCheckBox:
         box = given(QCheckBox(text), toolTip=tip(help))

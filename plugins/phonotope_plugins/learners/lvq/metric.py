@@ -87,6 +87,8 @@ class MetricTrainer:
         self._metric: Floats = np.ones((1, X.shape[1]), np.float32)
         if directions is not None:
             self._metric = np.ascontiguousarray(directions * self._standardise.scale[:, None], "f4")
+        self._last_axes: Floats = np.linspace(1, 2, X.shape[1])[None]
+        """The (rank, d) axes of the last snapshot. At first, one direction stands for them all."""
 
     def _project(self, standardised: Floats) -> Floats:
         return standardised @ self._metric if self._is_matrix else standardised * self._metric
@@ -146,8 +148,9 @@ class MetricTrainer:
             residual = self._trained - self._prototypes @ metric
             prototypes = self._prototypes + residual @ np.linalg.pinv(metric, rcond=1e-5)
             _, strengths, axes = np.linalg.svd(metric.T / scale, full_matrices=False)
-            # A fixed sign keeps the plane from flipping between snapshots.
-            signs = np.where(axes @ np.linspace(1, 2, len(scale)) < 0, -1, 1)
+            # An axis has either sign, so the plane would flip between snapshots unless told.
+            signs = np.where((axes * self._last_axes).sum(axis=1) < 0, -1, 1)
+            self._last_axes = signs[:, None] * axes
             omega = (signs * strengths / np.linalg.norm(strengths))[:, None] * axes
             arrays = {"omega": omega, "relevances": np.square(omega).sum(axis=0)}
         arrays["relevances"] = arrays["relevances"] / arrays["relevances"].sum()
