@@ -13,7 +13,7 @@ from phonotope.audio.files import read_audio
 from phonotope.model.listener import listener_for
 from phonotope_app.live import teaching
 from phonotope_app.live.listening import joined
-from phonotope_app.live.live_models import VOWEL_CHART
+from phonotope_app.live.live_models import ENCODER_MAP, PHONE_MAP, VOWEL_CHART
 from phonotope_app.live.steady_label import MIN_SHOWN_SECONDS, SteadyLabel
 from phonotope_resources import EXAMPLES
 from tests.helpers import SPEECH, need_whisper
@@ -44,30 +44,41 @@ def test_the_phone_is_readable_and_the_same_at_any_level():
         return np.array(codes)
 
     loud, quiet = shown(1), shown(0.01)
-    changes = np.flatnonzero(np.diff(loud))
-    assert len(changes) > 8 and loud[:100].max() == loud[-1] == -1
+    changes = np.flatnonzero((np.diff(loud) != 0) & (loud[1:] >= 0))
+    assert len(changes) > 6 and loud[:100].max() == loud[-160:].max() == -1
     assert min(b - a for a, b in pairwise(changes)) >= 100 * MIN_SHOWN_SECONDS - 1
     assert np.mean(loud == quiet) > 0.9
 
 
 @with_virtual_mic
 def test_the_trail_follows_speech_until_the_device_fails(user):
-    live = live_tab(user)
+    live = live_tab(user, PHONE_MAP)
+    assert "Try holding" in live.answer.detail.text()
     user.press("Listen")
     user.until(lambda: "Listening to the microphone" in live.status.text())
     with speaking(SPEECH[0]):
         user.until(lambda: live.listening.analysis and len(set(live.listening.analysis.units)) > 30)
         user.until(lambda: live.meter.fraction > 0.5 and live.answer.answer.text().isalpha())
     assert live.chart.plot.canvas.overlay
-    user.choose(live.models, "The lecture's transcriber (bundled)")
+    user.choose(live.models, VOWEL_CHART)
     assert live.listening.on and live.listening.model is live.choices.run.model
+    user.until(lambda: live.listening.capture)
     with speaking(SPEECH[0]):
-        user.until(lambda: len(live.listening.steady.history) > 2)
+        user.until(lambda: live.listening.last.speaking)
     signal_server(signal.SIGKILL)
     user.until(lambda: "microphone is off" in live.status.text())
     assert "cannot be used" in user.messages
     user.press("Keep take")
     assert soundfile.read(user.workspace.project.takes[0])[0].std() > 0.005
+
+
+def test_the_typewriter_types_the_phones_in_ipa(user):
+    need_whisper("whisper-base")
+    assert live_tab(user).choices.title == ENCODER_MAP
+    live = live_tab(user, "Phonetic typewriter (bundled)")
+    live.start(SPEECH[0].with_name("conf-full.flac"))  # "That conference is full."
+    user.until(lambda: live.listening.tape and not live.listening.on)
+    user.until(lambda: "kɑnf" in live.typewriter.toPlainText())
 
 
 def test_a_file_goes_through_the_codec_and_the_slider_codes_it_again(user, tmp_path):
@@ -105,7 +116,7 @@ def test_a_language_is_named_in_full_after_a_reason_for_doubt(user):
     live.start(next((EXAMPLES / "languages/it").rglob("*.opus")))
     user.until(lambda: "Italian" in shown and len(live.listening.path) > 1)
     assert "speech" in shown["Unsure"]
-    assert live.chart.plot.canvas.overlay and panel.probabilities.scene.layers
+    assert live.chart.plot.canvas.overlay and panel.bars.scene.layers
 
 
 def test_the_language_after_a_long_pause_is_judged_on_its_own():
@@ -155,6 +166,9 @@ def test_the_download_is_offered_and_nothing_is_swapped_in(user, monkeypatch):
     checkpoint = "phonotope_plugins.features.encoders.checkpoints.Checkpoint"
     monkeypatch.setattr(f"{checkpoint}.present", lambda _: False)
     live = user.chart("Live")
+    assert live.choices.title == PHONE_MAP
+    user.press("Get a better map…")
+    assert "openai/whisper-base" in user.messages and live.choices.title == PHONE_MAP
     user.choose(live.models, "Language identifier (bundled)")
     user.press("Listen")
     assert "openai/whisper-base" in user.messages and not live.listening.on

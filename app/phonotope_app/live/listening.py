@@ -17,7 +17,7 @@ from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
 from phonotope.model.listener import CodecListener, Listener, LiveResult, listener_for
 from phonotope.model.model import Model
-from phonotope.model.stage import Analysis
+from phonotope.model.stage import UNSURE, Analysis
 from phonotope.store.takes import TakeWriter
 from phonotope_app.live.steady_label import SteadyLabel
 from phonotope_app.state.sound import KEPT_SECONDS, Input
@@ -25,7 +25,7 @@ from phonotope_app.state.workspace import Workspace
 
 REPLAYED_SECONDS = 20
 
-_MAX_ROWS, _MAX_PATH_POINTS = 1500, 30
+_MAX_ROWS, _MAX_PATH_POINTS, _MAX_LANGUAGE_SPANS = 3000, 30, 20
 _WARM_UP_RATE, _WARM_UP_PITCH = 16_000, 125
 
 
@@ -55,6 +55,13 @@ def _push_samples(control: Control, samples: Floats, rate: int, quality: int | N
     return service.listener.push(samples)
 
 
+def _finish(control: Control) -> LiveResult:
+    listener = control.service(LiveService).listener
+    if listener is None:
+        return LiveResult()
+    return listener.finish()
+
+
 def _recode_samples(
     control: Control, model: Model, samples: Floats, rate: int, quality: int
 ) -> LiveResult:
@@ -79,6 +86,8 @@ class Listening:
     steady: SteadyLabel
     path: deque[Floats]
     """Of the speaker's point in a language identifier's concept space."""
+    languages: deque[tuple[float, float, str]]
+    """The start, the end and the verdict of each stretch of sound in one language."""
     _unsent: list[Floats]
 
     def __init__(self, workspace: Workspace, wake: Callable[[], None]) -> None:
@@ -136,8 +145,8 @@ class Listening:
             self.capture = None
             if capture.error:
                 self._workspace.messages.fail("sound", capture.error)
-            elif self.tape and self.model and self.model.row_settings.per == "recording":
-                self._unsent.append(np.zeros(self.tape.rate // 2, np.float32))  # Ends a last word.
+            else:
+                self._unfinished = True
         self.changed.emit()
 
     def reset(self) -> None:
@@ -198,6 +207,9 @@ class Listening:
         if self._unsent:
             samples, self._unsent = np.concatenate(self._unsent), []
             self._send(Job("Listening", _push_samples, samples, tape.rate, self.quality))
+        elif self._unfinished:
+            self._unfinished = False
+            self._send(Job("Listening", _finish))
         elif self._recode and self.decoded is not None:
             samples, first = tape.since(tape.seconds - REPLAYED_SECONDS)
             self._recode, self.decoded.count = False, round(first * self.decoded.rate)
@@ -214,7 +226,7 @@ class Listening:
                 self._store_result(job.result)
             else:
                 self.stop()
-                self._unsent = []
+                self._unsent, self._unfinished = [], False
 
         job.on_end = ended
         self.worker.begin(job)
@@ -226,13 +238,34 @@ class Listening:
             self.decoded.add(heard.sound)
             if self._monitor is not None:
                 self._monitor.put(heard.sound)
-        if (new := heard.analysis) is not None:
+        new = heard.analysis
+        if new is not None and new.times is not None and len(new.times):
             self.last = heard
-            if "document" in new.extra:
-                self.path.append(new.extra["document"])
-            self.analysis = new if new.verdict else joined(self.analysis, new)
-            self.steady.update(self.analysis, speaking=heard.speaking)
+            if new.verdict is None:
+                self.analysis = joined(self.analysis, new)
+                self.steady.update(self.analysis, speaking=heard.speaking)
+            else:
+                self.analysis = new
+                self._note_verdict(new, speaking=heard.speaking)
         self.heard.emit()
+
+    def _note_verdict(self, analysis: Analysis, *, speaking: bool) -> None:
+        assert analysis.times is not None and analysis.verdict is not None
+        if "document" in analysis.extra:
+            self.path.append(analysis.extra["document"])
+        if analysis.verdict == UNSURE or not speaking:
+            return
+        start, end = float(analysis.times[0]), float(analysis.times[-1])
+        # A verdict replaces any earlier one on the same sound.
+        while self.languages and self.languages[-1][0] >= start:
+            self.languages.pop()
+        if self.languages:
+            earlier_start, earlier_end, language = self.languages.pop()
+            if language == analysis.verdict and earlier_end >= start:
+                start = earlier_start
+            else:
+                self.languages.append((earlier_start, min(earlier_end, start), language))
+        self.languages.append((start, end, analysis.verdict))
 
     def _clear_results(self) -> None:
         self.input = self.decoded = self.analysis = None
@@ -241,7 +274,8 @@ class Listening:
             SteadyLabel(),
             deque(maxlen=_MAX_PATH_POINTS),
         )
-        self._unsent, self._recode = [], False
+        self._unsent, self._recode, self._unfinished = [], False, False
+        self.languages = deque(maxlen=_MAX_LANGUAGE_SPANS)
 
 
 def joined(old: Analysis | None, new: Analysis) -> Analysis:

@@ -19,6 +19,7 @@ from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.state import FORMANTS
 
 VOWEL_CHART = "Vowel chart (bundled)"
+PHONE_MAP, ENCODER_MAP = "Phone map (bundled)", "Phone map on Whisper (bundled)"
 
 
 @cache
@@ -54,9 +55,9 @@ class LiveModels:
         """None until the tab is first shown, so that no model is loaded before."""
         self.title = ""
         self._bundled: dict[str, Callable[[], Run]] = {
-            f"{each.title} (bundled)": partial(_bundled_run, each.name)
-            for each in registry.every(Example)
-            if each.holds == "model"
+            f"{example.title} (bundled)": partial(_bundled_run, example.name)
+            for example in registry.every(Example)
+            if example.holds == "model" and not example.demo
         } | {VOWEL_CHART: _vowel_chart_run}
         self._project_runs: dict[str, Run] = {}
         self._followed: Run | None = None
@@ -86,10 +87,23 @@ class LiveModels:
         self.choose(title)
 
     def choose_run(self, run: Run | None) -> None:
-        """Or the first bundled model, if that run is not on offer."""
-        self.choose(
-            next((t for t, each in self._project_runs.items() if each is run), self.titles[0])
-        )
+        """If that run is not on offer, choose the best phone map that needs no download."""
+        for title, offered in self._project_runs.items():
+            if offered is run:
+                self.choose(title)
+                return
+        if self.encoder_to_download() is None:
+            self.choose(ENCODER_MAP)
+        else:
+            self.choose(PHONE_MAP)
+
+    def encoder_to_download(self) -> Features | None:
+        """The front end of the better phone map, if its weights are not on this machine."""
+        model = self._bundled[ENCODER_MAP]().model
+        assert model is not None and model.features is not None
+        if model.features.missing_weights() is None:
+            return None
+        return model.features
 
     def follow_current_run(self, *, keep_choice: bool) -> None:
         """Choose the window's current run, if it can listen and is new since the last call."""

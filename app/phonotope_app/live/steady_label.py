@@ -1,6 +1,8 @@
 """From answers that change a hundred times a second to one that can be read."""
 
 from collections import deque
+from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -10,8 +12,10 @@ from phonotope.phonetics import phones
 MIN_SHOWN_SECONDS = 0.25
 
 _VOTE_SECONDS, _MIN_VOTE_FRACTION = 0.12, 0.5
-_LINGER_SECONDS = 1.0
+_LINGER_SECONDS = 0.2
+"""An encoder's frames are this much behind the detector of speech."""
 _MAX_HISTORY = 8
+_NEW_LINE_SECONDS = 1.0
 
 
 class SteadyLabel:
@@ -19,7 +23,10 @@ class SteadyLabel:
 
     def __init__(self) -> None:
         self.code: int | None = None
-        """An index into the classes, or a unit; None once the speaker has fallen silent."""
+        """An index into the classes, or a unit; None while there is no speech.
+
+        For a word that is none of the classes, it is -1.
+        """
         self.history: deque[int] = deque(maxlen=_MAX_HISTORY)
         """The codes that were shown, with the latest last."""
         self._shown_at = self._spoke_at = -np.inf
@@ -29,19 +36,39 @@ class SteadyLabel:
         if codes is None or analysis.times is None or not len(codes):
             return
         if analysis.durations is not None:  # Words come one at a time, and each stays.
-            self.history = deque(codes[codes >= 0].tolist(), _MAX_HISTORY)
-            self.code = self.history[-1] if self.history else None
+            self.history = deque(codes.tolist(), _MAX_HISTORY)
+            self.code = self.history[-1]
             return
         now = float(analysis.times[-1])
-        if not speaking:
-            self.code = None if now - self._spoke_at > _LINGER_SECONDS else self.code
+        if speaking:
+            self._spoke_at = now
+        elif now - self._spoke_at > _LINGER_SECONDS:
+            self.code = None
             return
-        self._spoke_at, recent = now, codes[analysis.times > now - _VOTE_SECONDS]
+        recent = codes[analysis.times > now - _VOTE_SECONDS]
         votes = np.bincount(recent[recent >= 0], minlength=1)
         best = int(votes.argmax())
         if best == self.code or votes[best] < _MIN_VOTE_FRACTION * len(recent):
             return
-        silence = analysis.labels is not None and phones.is_silence(analysis.classes[best])
-        if not silence and now - self._shown_at >= MIN_SHOWN_SECONDS:
+        if analysis.labels is not None and phones.is_silence(analysis.classes[best]):
+            self.code = None
+        elif now - self._shown_at >= MIN_SHOWN_SECONDS:
             self.code, self._shown_at = best, now
             self.history.append(best)
+
+
+def typed_text(analysis: Analysis, texts: Sequence[str]) -> str:
+    """The phones as running text. A pause becomes a space, and a long pause a new line.
+
+    `texts` holds each class as it is written.
+    """
+    assert analysis.labels is not None
+    pieces = []
+    for code, frames in groupby(analysis.labels.tolist()):
+        if code >= 0 and not phones.is_silence(analysis.classes[code]):
+            pieces.append(texts[code])
+        elif len(list(frames)) * analysis.hop >= _NEW_LINE_SECONDS:
+            pieces.append("\n")
+        else:
+            pieces.append(" ")
+    return "".join(pieces).strip()

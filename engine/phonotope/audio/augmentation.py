@@ -19,9 +19,18 @@ def spoken(samples: Floats, rate: int, times: Floats) -> Mask:
     return np.asarray(power[np.minimum(times * 50, len(power) - 1).astype(int)] > least)
 
 
+def at_speed(samples: Floats, rate: int, speed: float) -> Floats:
+    """The sound played faster or slower, and so as from a smaller or a larger speaker.
+
+    At a `speed` of 1.1, it is a tenth shorter, and its pitch and formants are a tenth higher (Ko
+    and others 2015, "Audio augmentation for speech recognition").
+    """
+    return np.asarray(soxr.resample(samples, rate * speed, rate, "MQ"))
+
+
 def other_voice(samples: Floats, rate: int, rng: np.random.Generator) -> Floats:
-    """Slower or faster, and so from a larger or a smaller speaker."""
-    return np.asarray(soxr.resample(samples, rate, rate * rng.uniform(0.85, 1.3), "MQ"))
+    """At a random speed. Most bundled voices are women's, so it is more often slower."""
+    return at_speed(samples, rate, 1 / rng.uniform(0.85, 1.3))
 
 
 def other_channel(samples: Floats, rate: int, rng: np.random.Generator) -> Floats:

@@ -5,6 +5,7 @@ does not matter.
 """
 
 from collections import deque
+from itertools import islice
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _HISTORY_SECONDS = 10.0
 _MIN_BURST_FRAMES = 5
 """A shorter sound is a click, such as that of the key that stops a recording."""
 _MARGIN_SECONDS = 0.03
+_HELD_SECONDS, _HELD_RANGE_DECIBELS = 0.3, 8.0
 _TURN_PAUSE_SECONDS, _MIN_TURN_SECONDS = 3.0, 0.5
 """A turn begins after a pause this long, once it has more speech than a cough has."""
 _PAUSE_SECONDS, _MIN_WORD_SECONDS, _MAX_WORD_SECONDS = 0.35, 0.15, 4.0
@@ -74,6 +76,13 @@ class SpeechDetector:
     def pause(self) -> float:
         """The seconds since the last speech."""
         return self.seconds - self.last_speech
+
+    @property
+    def held(self) -> bool:
+        """Whether the latest sound has a steady level. That of speech swings with each syllable."""
+        count = round(_HELD_SECONDS / FRAME_SECONDS)
+        latest = list(islice(reversed(self._levels), count))
+        return len(latest) == count and max(latest) - min(latest) < _HELD_RANGE_DECIBELS
 
     def spoken(self, times: Floats) -> Mask:
         """Whether there was speech at each of these times, of the last ten seconds."""

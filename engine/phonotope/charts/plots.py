@@ -78,12 +78,24 @@ def add_bar_values(scene: Scene, values: Floats, decimals: int = 0) -> None:
     scene.layers.append(Texts(tops, texts, room=0.95, size=0.9, lift=0.8, uniform=True))
 
 
-def probability_bars(
-    classes: Sequence[str], probabilities: Floats, other: float | None = None
+def class_bars(
+    classes: Sequence[str], values: Floats, x_label: str, top: float, other: float | None = None
 ) -> Scene:
-    """A bar for each class, in its colour, on a scale from 0 to 1, and a grey one for `other`."""
+    """A bar from 0 to `top` at most for each class, in its colour, and a grey one for `other`.
+
+    The bars are horizontal, so that a narrow panel has room for every name.
+    """
     style = palette.class_style(tuple(classes))
+    names = list(style.texts[:-1])
     if other is not None:
-        texts, values = (*style.texts[:-1], "Other"), np.append(probabilities, other)
-        return bar_chart(texts, values, style.colours, "probability", 1)
-    return bar_chart(style.texts[:-1], probabilities, style.colours[:-1], "probability", 1)
+        names.append("Other")
+        values = np.append(values, other)
+    y = -np.arange(len(names), dtype=float)
+    bars = boxes(np.zeros(len(names)), y - 0.4, np.nan_to_num(values), y + 0.4)
+    return Scene(
+        layers=[Shapes(bars, style.colours[: len(names)])],
+        bounds=(0, 0.4 - len(names), top, 0.6),
+        x_label=x_label,
+        y_label="",
+        y_ticks=list(zip(y.tolist(), names, strict=True)),
+    )

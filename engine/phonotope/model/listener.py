@@ -21,10 +21,9 @@ from phonotope.model.model import Model
 from phonotope.model.stage import Analysis
 from phonotope.phonetics.phones import is_silence
 
-_VERDICT_SECONDS, _VERDICT_INTERVAL_SECONDS = 20.0, 0.8
+_VERDICT_SECONDS, _VERDICT_INTERVAL_SECONDS = 20.0, 0.25
 _CONTEXT_SECONDS = 2.0
-_SLOW_INTERVAL_SECONDS = 0.25
-"""Between answers, for a front end that is too costly to run on every block."""
+"""A transcriber decodes this much again with each new frame, and may revise the later half."""
 _SEGMENT_SECONDS = 0.1
 """A model of segments is shown the latest sound as one segment, about as long as a vowel."""
 _NORMALISING_SECONDS, _NORMALISING_WORDS = 15.0, 20
@@ -65,6 +64,10 @@ class Listener(ABC):
 
     @abstractmethod
     def push(self, samples: Floats) -> LiveResult: ...
+
+    def finish(self) -> LiveResult:
+        """The answer for anything that is left, once the sound has ended."""
+        return LiveResult()
 
 
 def listener_for(model: Model, rate: int) -> Listener:
@@ -108,6 +111,10 @@ class WordListener(Listener):
         self._speaker.add(rows.values)
         return LiveResult(_analysed(self._model, self._speaker.normalised(rows)))
 
+    def finish(self) -> LiveResult:
+        """A pause ends the last word."""
+        return self.push(np.zeros(self._rate // 2, np.float32))
+
     def _row_of_word(self, start: float, sound: Floats) -> Rows:
         audio = SampleArray(sound[:, None], self._rate)
         whole = Tier(np.zeros(1), np.array([audio.seconds]), ("",))
@@ -125,7 +132,8 @@ class FrameListener(Listener):
         front_end, segments = self._front_end, None
         if model.row_settings.per == "segment":
             segments = model.row_settings.segments(_SEGMENT_SECONDS, front_end)
-        self._stream = RowStream(front_end, rate, segments)
+        # A verdict needs the long windows that it was trained on, so it previews the last one.
+        self._stream = RowStream(front_end, rate, segments, live=model.answer != "verdict")
         self._detector, self._band = SpeechDetector(rate), _RunningBand(rate)
         self._speaker = _RunningNormaliser(model, round(_NORMALISING_SECONDS / front_end.hop))
         seconds = {"verdict": _VERDICT_SECONDS, "segments": _CONTEXT_SECONDS}.get(model.answer, 0)
@@ -133,8 +141,6 @@ class FrameListener(Listener):
         self._interval = 0.0
         if model.answer == "verdict":
             self._interval = _VERDICT_INTERVAL_SECONDS
-        elif front_end.latency > _SLOW_INTERVAL_SECONDS:
-            self._interval = _SLOW_INTERVAL_SECONDS
         self._turn_start = -np.inf
         self._skips_pauses = model.answer == "labels" and not any(map(is_silence, model.classes))
         """With no class for silence, the model would give a pause its nearest vowel or speaker."""
@@ -162,8 +168,11 @@ class FrameListener(Listener):
     def _answer(self, guessed: Rows, *, ended: bool = False) -> LiveResult:
         speaking = self._detector.pause < _HANGOVER_SECONDS + self._waited
         new = joined_rows(self._unanswered)
+        if not len(new) and not len(guessed) and not ended:
+            return LiveResult()
         if speaking:
-            self._speaker.add(new.values)
+            if not self._detector.held:
+                self._speaker.add(new.values)
             self._band.measure_if_due()
         settled = joined_rows([*self._context, new])
         self._context = [settled.take(slice(max(0, len(settled) - self._context_rows), None))]
@@ -178,6 +187,12 @@ class FrameListener(Listener):
             return LiveResult()
         rows = self._speaker.normalised(measured)
         analysis = _analysed(self._model, rows)
+        if self._model.answer == "verdict":
+            self._follow_change_of_language(analysis)
+        elif self._model.answer == "segments":
+            analysis = _without_first_rows(
+                analysis, len(settled) - len(new) - self._context_rows // 2
+            )
         if self._skips_pauses:
             assert rows.times is not None
             analysis = _blanked(analysis, self._detector.spoken(rows.times))
@@ -187,6 +202,12 @@ class FrameListener(Listener):
         stop = max(0, len(rows) - min(len(guessed), _EDGE_FRAMES))
         newest = slice(max(0, stop - len(new)), stop)
         return LiveResult(analysis, True, rows.values[newest], measured.values[newest])
+
+    def _follow_change_of_language(self, analysis: Analysis) -> None:
+        """From now on, judge only what was said since the stage last saw the answer change."""
+        for tier in analysis.tiers.values():
+            if len(tier) > 1:
+                self._turn_start = max(self._turn_start, float(tier.starts[-1]))
 
 
 class _RunningBand:
@@ -217,7 +238,7 @@ class _RunningNormaliser:
     """Normalises by the speaker's latest rows, for a model that was trained on normalised speech.
 
     Until there are `min_rows`, the average training speaker fills in. That takes longer than for a
-    file, or one long vowel would be taken for the middle of the speaker's range.
+    file, or a few vowels would be taken for the middle of the speaker's range.
     """
 
     def __init__(self, model: Model, min_rows: int) -> None:
@@ -235,6 +256,16 @@ class _RunningNormaliser:
             return rows
         statistics = moments(normaliser.kind, normaliser.feature_names, self._rows)
         return replace(rows, values=normaliser.normalised(rows.values, statistics))
+
+
+def _without_first_rows(analysis: Analysis, count: int) -> Analysis:
+    """The first rows were only context, and their earlier answers are the better ones."""
+    later: dict[str, Any] = {}
+    for name in ("rows", "times", "units", "labels"):
+        values = getattr(analysis, name)
+        if values is not None:
+            later[name] = values[max(0, count) :]
+    return replace(analysis, extra={}, **later)
 
 
 def _blanked(analysis: Analysis, spoken: Mask) -> Analysis:

@@ -129,7 +129,8 @@ class Model:
         settings = self.row_settings
         if settings.average is None:
             return None
-        enough = min_rows(self.features is not None and settings.per == "frame")
+        are_frames = self.features is not None and settings.per == "frame"
+        enough = settings.adaptation_rows or min_rows(are_frames)
         return Normaliser(settings.normalise, self.feature_names, enough, settings.average)
 
     @property

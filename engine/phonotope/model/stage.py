@@ -19,6 +19,8 @@ Answer = Literal["rows", "units", "labels", "segments", "verdict"]
 
 UNSURE = "unsure"
 """The verdict of a model that names no class."""
+NONE_OF_THESE = "none of these"
+"""How the label -1 is written, where a word recogniser has rejected a sound."""
 
 
 @dataclass

@@ -33,6 +33,14 @@ def phone_map() -> Path:
     return MODELS / "phone-map.npz"
 
 
+def phone_map_whisper() -> Path:
+    return MODELS / "phone-map-whisper.npz"
+
+
+def transcriber() -> Path:
+    return MODELS / "transcriber.npz"
+
+
 def codec() -> Path:
     return MODELS / "codec.npz"
 

@@ -70,20 +70,7 @@ PLUGINS = (
         "Bigrams of 64 symbols from LPC cepstra. It knows only its training voices.",
         "telephone-voices",
     ),
-    Example(
-        name="transcriber",
-        title="The lecture's transcriber",
-        summary="LVQ, DFC, an HMM and DEC, trained on the English speech.",
-        target=f"{__name__}:transcriber",
-        holds="model",
-        run={"paths": ["example:english"]},
-        demo=True,
-    ),
 )
-
-
-def transcriber() -> Path:
-    return MODELS / "transcriber.npz"
 
 
 def lecture_transcriber() -> Path:

@@ -1,4 +1,4 @@
-"""Needs Debian or Ubuntu, for `apt-get download`, and pocketsphinx for the English labels."""
+"""Needs Debian or Ubuntu, for `apt-get download`, and the tools that CREDITS.md lists."""
 
 import argparse
 import importlib
@@ -9,11 +9,12 @@ STEPS = (
     "czech_dutch",
     "vowels",
     "tables",
-    "phone_map",
-    "transcriber",
+    "words",
+    "phone_models",
     "codec",
     "language_projection",
     "language_id",
+    "lecture_models",
 )
 """Modules of this package with a function `rebuild`. Later ones use the results of earlier ones."""
 

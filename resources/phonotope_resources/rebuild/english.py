@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -38,6 +39,14 @@ class Prompt:
         labels = [label for _, _, label in self.phones]
         return set(pairwise(labels))
 
+    def write(self, path: Path) -> None:
+        """The sound in the format that the suffix names, with TIMIT's label files beside it."""
+        level = 1 if path.suffix == ".flac" else None
+        soundfile.write(path, self.samples, RATE, compression_level=level)
+        for suffix, spans in ((".phn", self.phones), (".wrd", self.words)):
+            lines = "".join(f"{start} {end} {label}\n" for start, end, label in spans)
+            path.with_suffix(suffix).write_text(lines, encoding="ascii")
+
 
 def rebuild() -> None:
     folder = EXAMPLES / "english" / "allison"
@@ -45,35 +54,38 @@ def rebuild() -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     for prompt in prompts:
-        soundfile.write(folder / f"{prompt.name}.flac", prompt.samples, RATE, compression_level=1)
-        for suffix, spans in ((".phn", prompt.phones), (".wrd", prompt.words)):
-            lines = "".join(f"{start} {end} {label}\n" for start, end, label in spans)
-            (folder / f"{prompt.name}{suffix}").write_text(lines, encoding="ascii")
+        prompt.write(folder / f"{prompt.name}.flac")
 
 
-def _transcripts() -> dict[str, list[str]]:
+def words_of(text: str) -> list[str]:
+    return re.findall(r"[a-z']+", text.lower())
+
+
+def transcripts() -> dict[str, list[str]]:
     """Only those in plain words: how digits and signs were read is not known."""
     package = "asterisk-core-sounds-en"
     file = unpacked(package) / "usr/share/doc" / package / "core-sounds-en.txt.gz"
     text = gzip.decompress(file.read_bytes()).decode()
-    lines = re.findall(r"^([\w-]+): ([A-Za-z' ,.?!-]+)$", text, re.MULTILINE)
-    return {name: re.findall(r"[a-z']+", words.lower()) for name, words in lines}
+    lines = re.findall(r"^([\w/-]+): ([A-Za-z' ,.?!-]+)$", text, re.MULTILINE)
+    return {name: words_of(words) for name, words in lines}
 
 
 def _aligned_prompts() -> Iterator[Prompt]:
-    transcripts, decoder = _transcripts(), Decoder(samprate=RATE, lm=None, loglevel="FATAL")
+    texts, decoder = transcripts(), Decoder(samprate=RATE, lm=None, loglevel="FATAL")
     for path in speech_files("asterisk-core-sounds-en-g722"):
-        words = transcripts.get(path.stem) if path.parent.name.startswith("en_") else None
+        words = texts.get(path.stem) if path.parent.name.startswith("en_") else None
         if not words or not all(map(decoder.lookup_word, words)):
             continue
         samples = np.round(read_audio(path, RATE) * 32768).astype(np.int16)
         if _SHORTEST <= len(samples) / RATE <= _LONGEST:
-            prompt = _align(decoder, path.stem, samples, words)
-            if prompt is not None and [word for _, _, word in prompt.words] == words:
+            prompt = align(decoder, path.stem, samples, words)
+            if prompt is not None:
                 yield prompt
 
 
-def _align(decoder: Decoder, name: str, samples: Ints, words: list[str]) -> Prompt | None:
+def align(decoder: Decoder, name: str, samples: Ints, words: list[str]) -> Prompt | None:
+    """16-bit samples at RATE with their words and phones, or None if the words do not fit."""
+
     def decode() -> None:
         decoder.start_utt()
         decoder.process_raw(samples.tobytes(), full_utt=True)
@@ -101,6 +113,8 @@ def _align(decoder: Decoder, name: str, samples: Ints, words: list[str]) -> Prom
             if not spoken and prompt.phones and prompt.phones[-1][2] == "sil":
                 start = prompt.phones.pop()[0]
             prompt.phones.append((start, end, label if spoken else "sil"))
+    if [word for _, _, word in prompt.words] != words:
+        return None
     return prompt
 
 

@@ -13,7 +13,7 @@ from phonotope.base.arrays import Floats, Ints
 from phonotope.charts import palette
 from phonotope.charts.chart_input import Selection, ViewState
 from phonotope.charts.picking import MAX_LARGE_TARGETS, Hit, inside
-from phonotope.charts.scene import INK, Dots, Layer, Lines, Scene, Targets
+from phonotope.charts.scene import Dots, Layer, Lines, Scene, Targets
 from phonotope.store.run import Run, RunKey
 from phonotope_app.scenes import catalogue
 from phonotope_app.scenes.catalogue import Drawn
@@ -189,9 +189,10 @@ class ChartView(QWidget):
 
 
 def trail(points: Floats) -> list[Layer]:
-    """A path through (n, 2) points, with a dot on the last."""
-    return [
-        Lines(points[None], INK, 4),
-        Lines(points[None], palette.MARK, 2),
-        Dots(points[-1:], palette.MARK, 14, ringed=True),
+    """A thin path through (n, 2) points that fades with age, and a dot on the last."""
+    opacities = np.linspace(0, 255, len(points))[1:]
+    steps = [
+        Lines(points[None, index : index + 2], f"{palette.MARK}{round(opacity):02x}", 1.5)
+        for index, opacity in enumerate(opacities)
     ]
+    return [*steps, Dots(points[-1:], palette.MARK, 14, ringed=True)]

@@ -2,22 +2,24 @@
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
+from PySide6.QtGui import QPainter, QPaintEvent, QTextCursor, QTextOption
+from PySide6.QtWidgets import QLabel, QPlainTextEdit, QPushButton, QSizePolicy, QWidget
 
 from phonotope.charts import palette
-from phonotope.charts.plots import probability_bars
+from phonotope.charts.plots import class_bars
 from phonotope.model.model import Model
-from phonotope.model.stage import UNSURE, Analysis
+from phonotope.model.stage import NONE_OF_THESE, UNSURE, Analysis
 from phonotope.phonetics.inventory import PhoneInventory
 from phonotope.phonetics.languages import language_name
 from phonotope_app.live.listening import Listening
+from phonotope_app.live.steady_label import typed_text
 from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import column, label
 from phonotope_app.widgets.plot import Plot
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 _NOTHING = "–"
+_SOUNDS_TO_TRY = {"i": "ee", "ɑ": "ah", "u": "oo", "oʊ": "oh", "ʃ": "sh", "s": "ss", "m": "mm"}
 
 
 class _LargeText(QLabel):
@@ -40,40 +42,50 @@ class _LargeText(QLabel):
             painter.drawText(self.rect(), _CENTRE, self.text())
 
 
+class Typewriter(QPlainTextEdit):
+    """The phones that a transcriber has heard, in large type. They can be selected and copied."""
+
+    def __init__(self) -> None:
+        super().__init__(readOnly=True, placeholderText="Press Listen, and say a sentence.")
+        self.setAccessibleName("The phones that were heard")
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self.setStyleSheet("font-size: 28pt")
+
+    def show_phones(self, analysis: Analysis | None) -> None:
+        text = ""
+        if analysis is not None and analysis.labels is not None:
+            text = typed_text(analysis, palette.class_style(analysis.classes).texts)
+        if text != self.toPlainText():
+            self.setPlainText(text)
+            self.moveCursor(QTextCursor.MoveOperation.End)
+
+
 class AnswerPanel(QWidget):
-    def __init__(self, listening: Listening, teach: ActionButton) -> None:
+    def __init__(self, listening: Listening, teach: ActionButton, download: QPushButton) -> None:
         super().__init__()
         self._listening, self._teach = listening, teach
         self._model: Model | None = None
+        self._advice = ""
         self.heading, self.answer = label(role="heading"), _LargeText()
-        self.detail, self.probabilities = (
-            label(wrap=True, role="muted"),
-            Plot(zooms=False, compact=True),
-        )
+        self.detail = label(wrap=True, role="muted")
+        self.bars = Plot(zooms=False, compact=True)
         self.heading.setAlignment(_CENTRE)
         self.detail.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop)
-        self.detail.setFixedHeight(3 * self.fontMetrics().lineSpacing() + 2)
-        layout = column(self.heading, self.answer, self.detail, self.probabilities, into=self)
+        self.detail.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 2)
+        layout = column(self.heading, self.answer, self.detail, self.bars, into=self)
         layout.addWidget(teach, alignment=_CENTRE)
+        layout.addWidget(download, alignment=_CENTRE)
         layout.addStretch(0)
         layout.setContentsMargins(0, 0, 0, 8)
         layout.setStretch(1, 1)
-        layout.setStretch(3, 2)
+        layout.setStretch(3, 4)
 
     def show_model(self, model: Model) -> None:
-        self._model, judges = model, model.answer == "verdict"
-        heading = "Class" if model.classes else "Unit"
-        if judges:
-            heading = "Language"
-        elif model.answer == "rows":
-            heading = "Your vowel"
-        elif model.classes and model.row_settings.per == "recording":
-            heading = "Word"
-        elif PhoneInventory(model.classes).are_phones:
-            heading = "Phone"
+        self._model, gives_verdict = model, model.answer == "verdict"
+        heading, self._advice = _heading_and_advice(model)
         self.heading.setText(heading)
-        self.probabilities.setVisible(judges)
-        self._teach.setVisible(judges)
+        self.bars.setVisible(gives_verdict or model.last_array("templates") is not None)
+        self._teach.setVisible(gives_verdict)
         self.answer.setVisible(model.answer != "rows")
         self.refresh()
 
@@ -83,33 +95,71 @@ class AnswerPanel(QWidget):
         if self._model.answer == "verdict":
             self._show_verdict(self._model, self._listening.analysis)
             return
-        if self._model.answer == "rows":
-            self.detail.setText("Hold a vowel, and glide to another. The pink dot follows you.")
-            return
         steady, analysis = self._listening.steady, self._listening.analysis
-        labelled = analysis is not None and analysis.labels is not None
         texts = palette.class_style(self._model.classes).texts
 
-        def text_of(code: int) -> str:
-            return texts[code] if labelled else str(code)
+        def text_of(code: int | None) -> str:
+            if code is None:
+                return _NOTHING
+            if analysis is None or analysis.labels is None:
+                return str(code)
+            if code < 0:
+                return NONE_OF_THESE.capitalize()
+            return texts[code]
 
-        self.answer.setText(_NOTHING if steady.code is None else text_of(steady.code))
-        words = self._model.row_settings.per == "recording"
-        advice = "Say one word at a time, with a pause after each." if words else "Hold a sound."
-        self.detail.setText("  ".join(map(text_of, steady.history)) or advice)
+        self.answer.setText(text_of(steady.code))
+        history = "  ".join(text_of(code) for code in steady.history if code >= 0)
+        self.detail.setText(f"{history}\n{self._advice}")
+        if not self.bars.isHidden():
+            self._show_distances(self._model, analysis)
+
+    def _show_distances(self, model: Model, analysis: Analysis | None) -> None:
+        """How far the last word was from the nearest template of each class."""
+        distances = np.zeros(len(model.classes))
+        if analysis is not None:
+            distances = analysis.extra["class_distances"][-1]
+        top = max(1.0, float(np.nan_to_num(distances).max()))
+        self.bars.show_scene(class_bars(model.classes, distances, "distance of the word", top))
 
     def _show_verdict(self, model: Model, analysis: Analysis | None) -> None:
-        probabilities, other = np.zeros(len(model.classes)), None
-        if analysis is None or analysis.verdict is None:
-            answer, detail = _NOTHING, "Speak for a few seconds."
-        else:
-            probabilities = analysis.extra.get("probabilities", probabilities)
-            if "other_probability" in analysis.extra:
-                other = float(analysis.extra["other_probability"])
-            answer, seconds = language_name(analysis.verdict), analysis.extra.get("speech_seconds")
-            detail = "" if seconds is None else f"From the last {seconds:.0f} s of speech"
+        probabilities, other = np.zeros(len(model.classes)), 0.0
+        answer, detail = _NOTHING, self._advice
+        if analysis is not None and analysis.verdict is not None:
+            probabilities = analysis.extra["probabilities"]
+            other = float(analysis.extra.get("other_probability", 0))
+            answer = language_name(analysis.verdict)
+            detail = f"From the last {analysis.extra['speech_seconds']:.0f} s of speech"
             if analysis.verdict == UNSURE:
-                answer, detail = "Unsure", next(iter(analysis.notes), "")
+                answer, detail = "Unsure", analysis.notes[0]
+        spans = list(self._listening.languages)
+        if len(spans) > 1:
+            history = (
+                f"{language_name(name)} {end - start:.0f} s" for start, end, name in spans[-3:]
+            )
+            detail += "\n" + " → ".join(history)
         self.answer.setText(answer)
         self.detail.setText(detail)
-        self.probabilities.show_scene(probability_bars(model.classes, probabilities, other))
+        self.bars.show_scene(class_bars(model.classes, probabilities, "probability", 1, other))
+
+
+def _heading_and_advice(model: Model) -> tuple[str, str]:
+    """What kind of thing the answer is, and what a visitor should try."""
+    if model.answer == "verdict":
+        return "Language", "Speak for a few seconds."
+    if model.answer == "rows":
+        return "Your vowel", "Hold a vowel, and glide to another. The pink dot follows you."
+    if not model.classes:
+        return "Unit", "Hold a sound."
+    if model.row_settings.per == "recording":
+        return "Word", "Say one word at a time, with a pause after each."
+    inventory = PhoneInventory(model.classes)
+    if not inventory.are_phones:
+        return "Class", "Hold a sound."
+    answerable = model.classes
+    if model.prototype_labels is not None:
+        answerable = tuple(model.classes[label] for label in set(model.prototype_labels))
+    known = set(map(inventory.ipa, answerable))
+    sounds = [f"“{spelling}”" for phone, spelling in _SOUNDS_TO_TRY.items() if phone in known]
+    if not sounds:
+        return "Phone", "Hold a sound."
+    return "Phone", f"Try holding {', '.join(sounds)}. Then say a word slowly."

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
@@ -11,12 +12,14 @@ from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
 from phonotope.audio.ring_buffer import RingBuffer
 from phonotope.audio.spectrogram import SpectrogramSettings
 from phonotope.charts.scene import Scene
+from phonotope.data.corpus.recordings import Tier
+from phonotope.model.stage import UNSURE
 from phonotope.phonetics.languages import language_name
 from phonotope.store.run import Run
 from phonotope_app.live.listening import REPLAYED_SECONDS, Listening
-from phonotope_app.live.live_models import LiveModels
+from phonotope_app.live.live_models import ENCODER_MAP, PHONE_MAP, LiveModels
 from phonotope_app.live.teaching import Teaching
-from phonotope_app.live.views.live_answer import AnswerPanel
+from phonotope_app.live.views.live_answer import AnswerPanel, Typewriter
 from phonotope_app.live.views.live_chart import LiveChart
 from phonotope_app.live.views.teach_dialog import TeachDialog
 from phonotope_app.scenes.speech import UNITS, Lanes, Sound, TierRow, answers_of, speech_scene
@@ -101,7 +104,13 @@ class LiveView(QWidget):
         )
         self.microphones, self.meter = MicrophoneChooser(workspace.recorder), LevelMeter()
         self.status, self.chart = ElidedLabel(role="muted"), LiveChart(workspace, listening)
-        self.answer = AnswerPanel(listening, ActionButton(workspace.actions["live.teach"], True))
+        self.download = button(
+            "Get a better map…",
+            self._download_encoder,
+            "The map on Whisper's encoder names far more phones rightly. It needs one download.",
+        )
+        teach = ActionButton(workspace.actions["live.teach"], True)
+        self.answer, self.typewriter = AnswerPanel(listening, teach, self.download), Typewriter()
         self.options = self.chart.options
         """The window shows these beside the tabs."""
         self.codec = CodecControls(listening)
@@ -192,7 +201,8 @@ class LiveView(QWidget):
         second.setStretch(2, 1)
         self.chart.plot.side.insertWidget(0, self.answer, 1)
         sounds = self._captions[0], self.original, self._captions[1], self.decoded
-        layout = column(top, second, self.chart, self.codec, *sounds, into=self)
+        layout = column(top, second, self.chart, self.typewriter, self.codec, *sounds, into=self)
+        layout.setStretchFactor(self.typewriter, 2)
         for widget, stretch in ((self.chart, 3), (self.original, 1), (self.decoded, 1)):
             layout.setStretchFactor(widget, stretch)
 
@@ -202,6 +212,13 @@ class LiveView(QWidget):
         self.choices.choose(self.models.currentText())
         if was_on and not listening.on:
             self.start(listening.file)
+
+    def _download_encoder(self) -> None:
+        def choose_encoder_map() -> None:
+            self.models.setCurrentText(ENCODER_MAP)
+            self._choose_model()
+
+        self._workspace.with_weights(self.choices.encoder_to_download(), choose_encoder_map)
 
     def _listen_to_file(self) -> None:
         if path := self._workspace.choose_path(False):
@@ -245,8 +262,14 @@ class LiveView(QWidget):
             self.codec.show_codec(settings["bit_rates"], settings["quality"])
         for widget in (self.codec, self.decoded, *self._captions):
             widget.setVisible(is_codec)
-        self.chart.setVisible(not is_codec)
-        self.options.setVisible(not is_codec)
+        types_phones = run.model.answer == "segments"
+        self.typewriter.setVisible(types_phones)
+        has_chart = not is_codec and not (types_phones and run.model.prototypes is None)
+        self.chart.setVisible(has_chart)
+        self.options.setVisible(has_chart)
+        self.download.setVisible(
+            self.choices.title == PHONE_MAP and self.choices.encoder_to_download() is not None
+        )
         self.answer.show_model(run.model)
         self.chart.show_run(run)
         self._show_answer()
@@ -256,6 +279,8 @@ class LiveView(QWidget):
         if self.chart.isVisible():
             self.chart.follow()
             self.answer.refresh()
+        if self.typewriter.isVisible():
+            self.typewriter.show_phones(self.listening.analysis)
 
     def _tick(self) -> None:
         if not self.isVisible():
@@ -277,19 +302,26 @@ class LiveView(QWidget):
             text = f"● Listening to {listening.file.name if listening.file else 'the microphone'}"
             text += ", which is silent." if capture.muted else "."
             if (run := self.choices.run) and run.model and run.model.normaliser:
-                text += " Normalising starts from the average speaker, and adapts to you."
+                text += " It adapts to your voice and microphone as you speak."
         if listening.input is not None and (lost := listening.input.capture.source.lost):
             text += f" The device dropped sound {'once' if lost == 1 else f'{lost} times'}."
+        analysis = listening.analysis
+        if analysis is not None and analysis.notes and analysis.verdict != UNSURE:
+            text += f" {analysis.notes[-1]}"
         return text
 
     def _show_sound(self) -> None:
-        listening, found, rows = self.listening, self.listening.analysis, []
-        if found is not None and found.verdict is None:
-            tiers = answers_of(found).tiers
+        listening, analysis, rows = self.listening, self.listening.analysis, []
+        if analysis is not None and analysis.verdict is None:
+            tiers = answers_of(analysis).tiers
             rows = [
-                TierRow(name, tier, () if name == UNITS else found.classes, of_run=True)
+                TierRow(name, tier, () if name == UNITS else analysis.classes, of_run=True)
                 for name, tier in tiers.items()
             ]
+        elif listening.languages and analysis is not None:
+            starts, ends, languages = zip(*listening.languages, strict=True)
+            tier = Tier(np.array(starts), np.array(ends), languages)
+            rows = [TierRow("language", tier, analysis.classes, of_run=True)]
         scene = self._sound_scene(self.original, listening.tape, rows, dark=theme.dark)
         self.original.show_scene(scene)
         if self.decoded.isVisible():

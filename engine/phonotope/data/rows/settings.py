@@ -31,6 +31,8 @@ class RowSettings(msgspec.Struct, frozen=True, kw_only=True):
     """A speaker's statistics come from the rows with these values, such as the vowels."""
     average_speaker: list[list[float]] | None = None
     """The means and variances that stand in for a speaker with little speech."""
+    adaptation_rows: int | None = None
+    """How many of a speaker's rows replace the average speaker entirely, if not the usual few."""
 
     @property
     def pooling(self) -> Pooling:

@@ -99,9 +99,20 @@ class RowStream:
     from a first pass for a recording, and from the latest speech for the microphone.
     """
 
-    def __init__(self, front_end: FrontEnd, rate: int, segments: Segments | None = None) -> None:
+    def __init__(
+        self,
+        front_end: FrontEnd,
+        rate: int,
+        segments: Segments | None = None,
+        *,
+        live: bool = False,
+    ) -> None:
+        """With `live`, a slow front end gives its frames sooner, though less exactly."""
         self._resampler = Resampler(rate, front_end.rate)
-        self._frames = front_end.stream()
+        if live:
+            self._frames = front_end.live_stream()
+        else:
+            self._frames = front_end.stream()
         self._pooler = _Pooler(front_end, segments)
 
     def push(self, samples: Floats) -> Rows:

@@ -29,5 +29,11 @@ def run(stage: Stage, analysis: Analysis) -> None:
     """Label each row as its nearest template by DTW distance."""
     require_complete(analysis.rows)
     templates = stage.arrays["templates"].astype(np.float32)
-    found = distances(sequences_of(analysis.rows, templates.shape[1], stage.arrays), templates)
-    analysis.labels = stage.arrays["template_labels"][found.argmin(axis=1)]
+    to_templates = distances(
+        sequences_of(analysis.rows, templates.shape[1], stage.arrays), templates
+    )
+    labels = stage.arrays["template_labels"]
+    analysis.labels = labels[to_templates.argmin(axis=1)]
+    analysis.extra["class_distances"] = np.column_stack(
+        [to_templates[:, labels == label].min(axis=1) for label in np.unique(labels)]
+    )

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from phonotope.plugin import MAX_UNITS, Floats, Method, param, parameters
+from phonotope.plugin import MAX_UNITS, Floats, Method, StageKind, param, parameters
 
 
 @parameters
@@ -131,5 +131,10 @@ PLUGINS = (
         target="phonotope_plugins.learners.som.learner:SupervisedSOM",
         declaration=SupervisedSOMParams,
         supervised=True,
+    ),
+    StageKind(
+        name="posterior-space",
+        target=f"{__name__}.posterior_space:run",
+        hooks={name: f"{__name__}.posterior_space:{name}" for name in ("invert", "check", "onnx")},
     ),
 )

@@ -86,7 +86,7 @@ PLUGINS = (
         hooks={"explain": f"{_HERE}.focusing:explain"},
     ),
     StageKind(name="voting", target=f"{_HERE}.voting:run"),
-    StageKind(name="hmm", target=f"{_HERE}.hmm:run"),
+    StageKind(name="hmm", target=f"{_HERE}.hmm:run", hooks={"count": f"{_HERE}.hmm:count_phones"}),
     StageKind(
         name="expanding-context",
         target=f"{_HERE}.correction:run",
