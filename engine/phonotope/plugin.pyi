@@ -46,6 +46,9 @@ from phonotope.base.descriptors import StageKind as StageKind
 from phonotope.base.folders import cache_folder as cache_folder
 from phonotope.base.folders import state_folder as state_folder
 from phonotope.base.memory import require_memory as require_memory
+from phonotope.base.onnx_graph import OPSET as OPSET
+from phonotope.base.onnx_graph import Graph as Graph
+from phonotope.base.onnx_graph import Node as Node
 from phonotope.base.params import param as param
 from phonotope.base.params import parameters as parameters
 from phonotope.base.readers import readers as readers
@@ -206,9 +209,6 @@ from phonotope.model.learner import ProbabilisticClassifier as ProbabilisticClas
 from phonotope.model.learner import TransformerMixin as TransformerMixin
 from phonotope.model.learner import Validation as Validation
 from phonotope.model.model import Model as Model
-from phonotope.model.onnx_graph import OPSET as OPSET
-from phonotope.model.onnx_graph import Graph as Graph
-from phonotope.model.onnx_graph import Node as Node
 from phonotope.model.onnx_network import add_mixing as add_mixing
 from phonotope.model.onnx_network import add_network as add_network
 from phonotope.model.parts import Assignment as Assignment

@@ -43,7 +43,7 @@ PLUGIN_API = {
         "phonotope.model.stage",
         ("Stage", "Check", "Sizes", "Invert", "ToOnnx"),
     ),
-    "ONNX graphs": ("phonotope.model.onnx_graph", ("Graph",)),
+    "ONNX graphs": ("phonotope.base.onnx_graph", ("Graph",)),
     "Hooks of a whole model": (
         "phonotope.model.hooks",
         ("Score", "Encode", "Decode", "Measure", "MakeTranscoder"),

@@ -1,6 +1,6 @@
 """Perceptrons and their mixtures as ONNX nodes."""
 
-from phonotope.model.onnx_graph import Graph
+from phonotope.base.onnx_graph import Graph
 from phonotope.numerics.network import Network
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from phonotope.base import registry
 from phonotope.base.arrays import Array, Floats, Ints
 from phonotope.base.descriptors import StageKind
+from phonotope.base.onnx_graph import Graph
 from phonotope.data.corpus.recordings import Tier
 from phonotope.errors import InputError
-from phonotope.model.onnx_graph import Graph
 
 Answer = Literal["rows", "units", "labels", "segments", "verdict"]
 """What `predict` returns: a field of the Analysis; for "segments", the last tier's labels."""

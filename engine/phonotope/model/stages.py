@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from phonotope.base.arrays import Floats, Ints
+from phonotope.base.onnx_graph import DOUBLE, FLOAT, Graph
 from phonotope.errors import InputError
-from phonotope.model.onnx_graph import DOUBLE, FLOAT, Graph
 from phonotope.model.stage import Analysis, Sizes, Stage
 from phonotope.numerics.distances import unit_length
 from phonotope.numerics.lattice import Lattice
