@@ -24,7 +24,6 @@ from phonotope.plugin import (
     with_views,
 )
 from phonotope_plugins.readers import layout, timit
-from phonotope_plugins.readers.copies import MAX_PADDING_SECONDS, with_copies_marked
 from phonotope_plugins.readers.identities import Identities, Identity
 from phonotope_plugins.readers.probe import Probe, Probes
 from phonotope_plugins.readers.schemes import is_background_noise
@@ -32,6 +31,9 @@ from phonotope_plugins.readers.speaker_lists import SpeakerLists
 from phonotope_plugins.readers.tier_names import Labels, default_tier, name_across_corpus
 from phonotope_plugins.readers.tiers import TierReader
 from phonotope_plugins.readers.walk import Entry, Walk
+
+_MAX_PADDING_SECONDS = 0.15
+"""A lossy encoder pads the end, so one recording's formats may differ in length by this much."""
 
 
 def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Report) -> Corpus:
@@ -78,7 +80,7 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
     sources = dict.fromkeys(each.source for each in identities.of.values() if each.source)
     corpus = Corpus(
         root=walk.root,
-        recordings=tuple(with_copies_marked(recordings, walk.root, report)),
+        recordings=tuple(recordings),
         label=tag if tagged and (tier is None or settings.class_from != "auto") else tier,
         problems=(*problems, *lists.problems, *reader.problems, *identities.problems),
         notes=(
@@ -176,7 +178,7 @@ def _readable(
 
 def _are_one_recording(entry: Entry, probe: Probe, other: Entry, other_probe: Probe) -> bool:
     """Whether two files of the same name are one recording, perhaps in two formats."""
-    as_long = abs(probe.seconds - other_probe.seconds) <= MAX_PADDING_SECONDS
+    as_long = abs(probe.seconds - other_probe.seconds) <= _MAX_PADDING_SECONDS
     return probe.fingerprint == other_probe.fingerprint or (
         as_long and entry.ending != other.ending
     )

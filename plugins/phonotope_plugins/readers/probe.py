@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -61,13 +60,6 @@ class Probes:
             return probe._replace(stamp=())
         self._known[str(path)], self._changed = probe, True
         return probe
-
-    def remembered(self, key: str, compute: Callable[[], float | None]) -> float | None:
-        """A measurement that is cached with the probes. `key` names the content measured."""
-        if key not in self._known:
-            self._known[key], self._changed = compute(), True
-        value: float | None = self._known[key]
-        return value
 
     def save(self) -> None:
         if self._changed:
