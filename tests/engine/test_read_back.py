@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import polars
 import pytest
 import soundfile
 import soxr
@@ -190,3 +191,51 @@ def test_the_speakers_of_a_table(tmp_path, column, rows, count, voices):
 def test_a_filter_on_speakers_where_there_are_none_is_explained(tmp_path):
     with pytest.raises(InputError, match="No row of the data has a speaker"):
         phonotope.train("knn", lay_out(tmp_path, "one recording"), speakers=["ann"])
+
+
+@pytest.mark.parametrize(
+    ("column", "suffix"), [("Datei", ".wav"), ("fname", ""), ("session", ""), ("stimulus", "")]
+)
+def test_shuffled_frames_are_grouped_by_any_column_of_recordings(tmp_path, column, suffix):
+    frames = polars.read_csv(written(lay_out(tmp_path / "corpus", "recordings"), ".csv"))
+    recordings = (polars.col("recording") + suffix).alias(column)
+    frames = frames.select(recordings, "label", r"^c\d+$").sample(fraction=1, shuffle=True, seed=0)
+    frames.write_csv(tmp_path / "shuffled.csv")
+    scores = phonotope.train("knn", tmp_path / "shuffled.csv", **MEMORISING).scores
+    assert scores.split.kind == "recording"
+    assert_chance(scores, 2 * FRAMES_PER_LABEL)
+
+
+def test_a_column_that_numbers_the_classes_is_no_feature_unless_chosen(tmp_path):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(4, size=60)
+    columns = {"a": rng.random(60), "round": codes % 2, "y": codes, "label": [*"aeiu"]}
+    columns["label"] = np.array(columns["label"])[codes]
+    polars.DataFrame(columns).write_csv(path := tmp_path / "coded.csv")
+    assert open_dataset([path], {}).feature_names == ("a", "round")
+    assert "y" in open_dataset([path], {"roles": {"y": "feature"}}).feature_names
+
+
+@pytest.mark.parametrize("normalise", ["speaker", "nearey"])
+def test_a_normalised_model_refuses_rows_that_it_cannot_normalise(tmp_path, normalise):
+    path = speakers_table(tmp_path / "a.csv", "speaker", [("a", "Ann"), ("b", "Bo"), ("c", "Cy")])
+    model = phonotope.train("knn", path, normalise=normalise)
+    table = polars.read_csv(path)
+    assert model.apply(path).tolist() == table["label"].to_list()
+    table.drop("speaker").write_csv(tmp_path / "nobody.csv")
+    for use in (model.apply, lambda path: phonotope.evaluate(model, path)):
+        with pytest.raises(InputError, match="no column of speakers"):
+            use(tmp_path / "nobody.csv")
+    hertz = table.select("F1", "F2").to_numpy()
+    for use in (model.apply,):
+        with pytest.raises(InputError, match="'F1' holds raw values"):
+            use(hertz)
+    assert model.predict(model.normaliser.of_average_speaker(hertz[:2])).tolist() == ["a", "i"]
+
+
+@pytest.mark.parametrize("column", ["utterance", "session"])
+def test_numbered_speakers_who_read_the_same_items_stay_whole(tmp_path, column):
+    rows = [(item, speaker) for item in range(6) for speaker in (1, 2, 3)]
+    path = speakers_table(tmp_path / "a.csv", "speaker", rows)
+    path.write_text(path.read_text().replace("file_name", column))
+    assert open_dataset([path], {}).speaker.names == ("1", "2", "3")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonotope.base.arrays import LARGEST_VALUE, Report, unreported
+from phonotope.base.arrays import LARGEST_VALUE, Report, sample_evenly, unreported
 from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
 from phonotope.data.corpus.bandwidth import corpus_band
 from phonotope.data.corpus.options import CorpusOptions, parse_options
@@ -44,6 +44,10 @@ if TYPE_CHECKING:
 Input = str | PathLike[str] | Recording | ArrayLike
 Options = Mapping[str, Any]
 
+_ROWS_CHECKED = 200
+_LARGEST_NORMALISED = 6.0
+"""A column's median distance from 0, in standard deviations."""
+
 
 def rows_from(model: "Model", data: Input, rate: float | None, options: Options) -> Iterable[Rows]:
     """The rows of one recording or table, for `Model.analyse`."""
@@ -61,7 +65,28 @@ def rows_from(model: "Model", data: Input, rate: float | None, options: Options)
         )
     if model.features is not None and len(getattr(data, "shape", ())) == 1:
         raise InputError("Samples need their sample rate, as in apply(samples, rate=16000).")
-    return [checked_rows(data, model.feature_names)]
+    return [prepared_rows(model, data)]
+
+
+def prepared_rows(model: "Model", X: ArrayLike) -> Rows:
+    """Rows that the caller has pooled and normalised. Raw measurements are refused."""
+    rows, normaliser = checked_rows(X, model.feature_names), model.normaliser
+    if normaliser is None or not len(rows):
+        return rows
+    sample = rows.values[sample_evenly(len(rows), _ROWS_CHECKED)]
+    # Normalising raw values brings them near 0, and takes normalised ones far from it.
+    before, after = (
+        np.ma.median(np.ma.masked_invalid(np.abs(values)), axis=0)
+        for values in (sample, normaliser.of_average_speaker(sample))
+    )
+    raw = np.ma.filled((before > _LARGEST_NORMALISED) & (before > 2 * after), False)
+    if raw.any():
+        raise InputError(
+            "The model takes rows that are normalised by speaker, but "
+            f"{model.feature_names[raw.argmax()]!r} holds raw values. Give `apply` the path of a "
+            "table with a column of speakers, or of a recording."
+        )
+    return rows
 
 
 def checked_rows(X: ArrayLike, names: tuple[str, ...]) -> Rows:
@@ -127,6 +152,11 @@ def open_for(
 
 def rows_for(model: "Model", opened: Dataset, report: Report = unreported) -> Dataset:
     """All feature rows of what `open_for` returned, as one dataset."""
+    if model.normaliser is not None and opened.corpus is None and opened.speaker is None:
+        raise InputError(
+            "The model normalises each speaker's rows, and the table has no column of speakers. "
+            "Add a column `speaker`, even if there is only one, or give a column that role."
+        )
     data = rows_of(opened, model.features, model.row_settings, report)
     X, notes = within_scope(data.X, data.columns, model.scope)
     if not notes:

@@ -1,6 +1,7 @@
 """Files that list the speaker of each recording: Kaldi's, Common Voice's and tables like it."""
 
 import csv
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,6 +27,8 @@ from phonotope_plugins.readers.walk import Entry, Walk
 _ATTRIBUTES = ("sex", "gender", "age", "accent", "accents", "dialect", "variant")
 _TIMED_COLUMNS = {"start", "end", "time", "frame", "unit"}
 """A table with these holds tokens or answers, and its speakers may be Phonotope's own guess."""
+_PERTURBED = re.compile(r"^(sp\d\.\d+|rev\d+)-")
+"""Kaldi's recipes put this before the speaker of a faster, slower or reverberant copy."""
 _HEADER_BYTES, _MAX_TITLE_LINES = 4096, 10
 
 
@@ -76,6 +79,7 @@ class SpeakerLists:
             self.utterances[utterance] = [(entry, start) for entry in entries]
             if speaker == utterance:
                 continue  # Kaldi's way to say that the speaker is unknown.
+            speaker = _PERTURBED.sub("", speaker)
             for entry in entries:
                 self.speakers.setdefault(entry, (speaker, path.name))
                 if times:  # An end of -1 stands for the end of the recording.

@@ -268,6 +268,14 @@ def test_kaldi_s_utterances_that_are_their_own_speakers_have_none(tmp_path):
     assert opened(tmp_path).speakers == []
 
 
+def test_kaldi_s_perturbed_copies_keep_their_speaker(tmp_path):
+    for stem in ("a", "sp0.9-a"):
+        write(tmp_path / f"{stem}.wav", seconds=0.05)
+    write(tmp_path / "wav.scp", "a a.wav\nsp0.9-a sp0.9-a.wav\n")
+    write(tmp_path / "utt2spk", "a zed\nsp0.9-a sp0.9-zed\n")
+    assert [recording.speaker for recording in opened(tmp_path).recordings] == ["zed", "zed"]
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_layout_is_read_the_same_whatever_its_names_mean(tmp_path, seed):
     words = ["anna", "john", "mary", "yes", "stop", "left", "wanjiru", "maji", "xiu", "kissa"]

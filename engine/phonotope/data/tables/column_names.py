@@ -11,8 +11,9 @@ MODEL_LABELLED, GUESSED_FROM = "model-labelled", "guessed from "
 
 _NUMBERED = r"( ?(id|no|nr|num|number|code|name|index))?"
 _SPEAKER = re.compile(r"(speaker|spkr?|talker|subj(ect)?|participant|informant)" + _NUMBERED)
-_FILE = re.compile(r"((audio|wav|sound|file|path|recording|clip) ?){1,3}(name)?")
+_FILE = re.compile(r"((audio|wav|sound|file|path|recording|clip) ?){1,3}(name)?|fname")
 _RECORDING = re.compile(rf"(file|recording|clip|utterance|utt|textgrid){_NUMBERED}")
+_SESSION = re.compile(rf"(session|interview|conversation|source|stimulus|token){_NUMBERED}")
 _IDENTIFIER = re.compile(
     r"(file|recording|utterance|utt|rep|repetition|take|trial|token|item|row|frame|session|block"
     rf"|sex|gender|type|group|dialect|fold|correct|date){_NUMBERED}"
@@ -57,6 +58,16 @@ def is_file_name(name: str) -> bool:
 def is_recording_name(name: str) -> bool:
     """Whether a column of this name tells recordings apart, by their paths or otherwise."""
     return is_file_name(name) or _RECORDING.fullmatch(plain_name(name)) is not None
+
+
+def may_name_items(name: str) -> bool:
+    """Whether its values may be shared by all speakers, as the numbers of read sentences are."""
+    return is_session_name(name) or plain_name(name).startswith("utt")
+
+
+def is_session_name(name: str) -> bool:
+    """Whether a column of this name holds something that rows of one recording share."""
+    return _SESSION.fullmatch(plain_name(name)) is not None
 
 
 def is_identifier_name(name: str) -> bool:

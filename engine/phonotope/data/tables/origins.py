@@ -15,6 +15,7 @@ from phonotope.data.tables.column_names import (
     SOUND_START,
     SPEAKER_SOURCE,
     is_speaker_name,
+    may_name_items,
     plain_name,
 )
 from phonotope.data.tables.roles import (
@@ -69,6 +70,9 @@ def table_speakers(
     if field.role is None and not is_speaker_name(field.name):
         is_fave = {plain_name(other.name) for other in table.fields} >= _FAVE_COLUMNS
         return speaker, "" if is_fave else f"the column {field.name!r}"
+    recordings = recording_field(table)
+    if recordings is not None and may_name_items(recordings.name):
+        recording = None
     files = recording or table.files or Column(np.zeros(table.count, np.int32), (table.name,))
     # new-fave numbers the speakers of each file from 1.
     renamed = _within_files(speaker, files, all_generic=field.name == "speaker_num")

@@ -15,6 +15,7 @@ from phonotope.data.tables.column_names import (
     is_identifier_name,
     is_measurement_name,
     is_recording_name,
+    is_session_name,
     is_speaker_name,
     label_rank,
     plain_name,
@@ -26,6 +27,8 @@ _MIN_COUNTED_ROWS = 10
 _PARTS = {"train", "training", "dev", "valid", "validation", "test", "testing", "excluded"}
 _ANSWER_FEATURE = re.compile(r"value\d+|distance|confidence")
 _PROTOTYPE_COLUMNS = ("unit", "layer", "row", "column", "label")
+_RECORDING_SUFFIX = re.compile(r"\.(wav|flac|mp3|ogg|m4a|sph|aiff?|textgrid|eaf)$", re.IGNORECASE)
+_MIN_ROWS_IN_GROUP = 5
 _F1_HERTZ = 150, 1500
 
 
@@ -52,6 +55,10 @@ def assign_roles(table: Table, options: Mapping[str, Any], label: str | None) ->
     truth = next((field for field in table.fields if roles[field.name] == "label"), None)
     times = [field.name for field in time_fields(table) if field in guessed]
     leaking = [*_row_counter(table, guessed), *(_votes(guessed, truth) if truth else ())]
+    if truth is not None and options.get("columns") is None:
+        features = [field for field in table.fields if roles[field.name] == "feature"]
+        unchosen = [field for field in features if field.name not in chosen and field.role is None]
+        leaking += _label_codes(unchosen, truth)
     unmeasured = [field.name for field in guessed if not is_measurement_name(field.name)]
     for names in (times, leaking, unmeasured if has_formants else []):
         if any(role == "feature" and name not in names for name, role in roles.items()):
@@ -101,7 +108,20 @@ def recording_field(table: Table) -> Field | None:
     for field in table.fields:
         if is_recording_name(field.name) and (field.numbers is None or _is_integral(field)):
             return field
+    for field in table.fields:
+        if field.numbers is None and _names_files(field):
+            return field
+    for field in table.fields:
+        if is_session_name(field.name) and (field.numbers is None or _is_integral(field)):
+            groups = len(field.texts().names)
+            if _MIN_ROWS_IN_GROUP <= groups <= table.count / _MIN_ROWS_IN_GROUP:
+                return field
     return None
+
+
+def _names_files(field: Field) -> bool:
+    names = field.texts().names
+    return bool(names) and all(map(_RECORDING_SUFFIX.search, names))
 
 
 def part_field(table: Table) -> Field | None:
@@ -244,6 +264,28 @@ def _votes(features: Sequence[Field], label: Field) -> list[str]:
     counts = np.column_stack(list(votes.values()))
     agreement = (counts.argmax(axis=1) == truth.coded_as(votes)).mean()
     return list(votes) if agreement > 0.75 and not (counts < 0).any() else []
+
+
+def _label_codes(features: Sequence[Field], label: Field) -> list[str]:
+    """Columns that only repeat the label, with one number for each class."""
+    truth = label.texts()
+    labelled = np.flatnonzero(truth.codes >= 0)
+    _, firsts, classes = np.unique(truth.codes[labelled], return_index=True, return_inverse=True)
+    if len(firsts) < 2 or len(labelled) < _MIN_ROWS_IN_GROUP * len(firsts):
+        return []
+    names = []
+    for field in features:
+        if field.numbers is None:
+            continue
+        codes = field.numbers[labelled[firsts]]
+        # A few rows rule out nearly every column, so a large table is not read through.
+        for rows in (slice(-_MIN_COUNTED_ROWS, None), slice(None)):
+            if not np.array_equal(field.numbers[labelled[rows]], codes[classes[rows]]):
+                break
+        else:
+            if len(np.unique(codes)) == len(codes) and _is_integral(field):
+                names.append(field.name)
+    return names
 
 
 def _model_columns(table: Table, roles: Mapping[str, Role], columns: Sequence[str]) -> list[str]:
