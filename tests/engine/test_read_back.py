@@ -92,6 +92,18 @@ def test_any_trace_of_recordings_or_times_keeps_neighbours_together(tmp_path, co
     assert_chance(phonotope.train("knn", path, **MEMORISING).scores, FRAMES_PER_LABEL)
 
 
+def test_a_table_of_features_keeps_its_roles_when_its_columns_are_moved(tmp_path):
+    path = written(lay_out(tmp_path / "corpus", "guessed speakers"), ".csv")
+    table, before = polars.read_csv(path), open_dataset([path], {})
+    table.select(table.columns[::-1]).write_csv(path)
+    after = open_dataset([path], {})
+    assert after.feature_names == before.feature_names[::-1]
+    assert (after.label_name, after.speakers_guessed_from) == (
+        "label",
+        before.speakers_guessed_from,
+    )
+
+
 @pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
 def test_exported_labels_score_at_chance_and_keep_a_guess_a_guess(tmp_path, suffix):
     from phonotope.data.sources import open_source
@@ -174,6 +186,7 @@ def speakers_table(path, speaker_column, rows):
     ("column", "rows", "count", "voices"),
     [
         ("speaker_num", "a:1 b:1 c:1", 3, "unknown"),
+        ("Speaker Num", "a:1 b:1 c:1", 3, "unknown"),
         ("speaker", "a:1 a:2 b:1 b:2", 4, "unknown"),
         ("speaker", "a:SPEAKER_00 b:SPEAKER_01 c:SPEAKER_00", 3, "unknown"),
         ("speaker", "a:1 b:1 c:2 d:3", 3, "new"),

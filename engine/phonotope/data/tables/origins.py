@@ -75,7 +75,8 @@ def table_speakers(
         recording = None
     files = recording or table.files or Column(np.zeros(table.count, np.int32), (table.name,))
     # new-fave numbers the speakers of each file from 1.
-    renamed = _within_files(speaker, files, all_generic=field.name == "speaker_num")
+    is_new_fave = plain_name(field.name) == "speaker num"
+    renamed = _within_files(speaker, files, all_generic=is_new_fave)
     if renamed is None:
         return speaker, ""
     return renamed, f"the column {field.name!r}, which counts within each file"

@@ -26,6 +26,7 @@ from phonotope.errors import InputError
 _MIN_COUNTED_ROWS = 10
 _PARTS = {"train", "training", "dev", "valid", "validation", "test", "testing", "excluded"}
 _ANSWER_FEATURE = re.compile(r"value\d+|distance|confidence")
+_LEADING_COLUMNS = ("recording", "speaker", "start", "end", "label")
 _PROTOTYPE_COLUMNS = ("unit", "layer", "row", "column", "label")
 _RECORDING_SUFFIX = re.compile(r"\.(wav|flac|mp3|ogg|m4a|sph|aiff?|textgrid|eaf)$", re.IGNORECASE)
 _MIN_ROWS_IN_GROUP = 5
@@ -153,7 +154,9 @@ def _roles_in_own_table(table: Table) -> dict[str, Role]:
     if _is_prototype_table(table):
         return dict.fromkeys(_PROTOTYPE_COLUMNS, "ignored")
     boundary = names.index(SPEAKER_SOURCE) if SPEAKER_SOURCE in names else len(names)
-    if table.matrix is None and not set(names[boundary:]) <= set(EVIDENCE_COLUMNS):
+    features = set(names[boundary:]) - set(EVIDENCE_COLUMNS)
+    # The features follow `speaker_source`, unless the user has moved the columns.
+    if table.matrix is None and features and features.isdisjoint(_LEADING_COLUMNS):
         roles |= dict.fromkeys(names[:boundary], "ignored")
         for field in table.fields[boundary + 1 :]:
             if field.numbers is not None and field.name not in EVIDENCE_COLUMNS:
