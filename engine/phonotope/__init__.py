@@ -9,9 +9,11 @@ from phonotope.errors import InputError
 if TYPE_CHECKING:
     import polars
 
+    from phonotope.alignment.result import Alignment
+    from phonotope.alignment.transcripts import TranscriptKind
     from phonotope.model.model import Model
 
-__all__ = ["InputError", "__version__", "answers", "create", "evaluate", "load", "train"]
+__all__ = ["InputError", "__version__", "align", "answers", "create", "evaluate", "load", "train"]
 
 # The imports are inside the functions so that `phonotope --help` loads none of them.
 
@@ -84,3 +86,33 @@ def answers(
 
     named = [fspath(path) for path in paths]
     return answer_frame(model, FileAnalyses(model, named, options=options, label=label))
+
+
+def align(
+    *paths: str | PathLike[str],
+    output: str | PathLike[str] | None = None,
+    transcript: "TranscriptKind" = "words",
+    dictionary: str | PathLike[str] | None = None,
+    tier: str | None = None,
+    features: str | None = None,
+    options: dict[str, Any] | None = None,
+    overwrite: bool = False,
+) -> "Alignment":
+    """Find the times of the words and phones in recordings that have transcripts.
+
+    The arguments are those of `phonotope align`. Files are written only if `output` names a folder.
+    """
+    from pathlib import Path
+
+    from phonotope.alignment.corpus import align_corpus
+    from phonotope.alignment.dictionary import Dictionary, read_dictionary
+    from phonotope.data.sources import open_corpus
+    from phonotope.store.alignment_folder import align_into_folder
+
+    corpus = open_corpus([fspath(path) for path in paths], options or {})
+    settings: dict[str, Any] = {"transcript": transcript, "tier": tier, "features": features}
+    file = None if dictionary is None else Path(dictionary)
+    if output is None:
+        entries = read_dictionary(file) if file else {}
+        return align_corpus(corpus, dictionary=Dictionary(entries), **settings)
+    return align_into_folder(corpus, Path(output), dictionary=file, overwrite=overwrite, **settings)

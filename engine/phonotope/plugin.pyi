@@ -35,6 +35,7 @@ from phonotope.base.arrays import unreported as unreported
 from phonotope.base.atomic import replacing as replacing
 from phonotope.base.atomic import writing as writing
 from phonotope.base.container import require_unpacked_size as require_unpacked_size
+from phonotope.base.descriptors import BundledFile as BundledFile
 from phonotope.base.descriptors import Example as Example
 from phonotope.base.descriptors import Exporter as Exporter
 from phonotope.base.descriptors import FrontEndKind as FrontEndKind

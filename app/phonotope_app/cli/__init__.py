@@ -26,6 +26,7 @@ COMMANDS = {
     "experiment": ".experiment",
     "compare": ".compare",
     "sweep": ".sweep",
+    "align": ".align",
     "suggest": ".labelling",
     "check-labels": ".labelling",
     "export-labels": ".labelling",

@@ -95,7 +95,7 @@ def prepare(control: Control, source: Source) -> tuple[int, float]:
     """The number of spans, and the seconds between frames."""
     session = control.service(LabellingServer).session(control, source)
     control.report(0, "Dividing the recordings into spans")
-    return len(session.space.spans), session.data.hop
+    return len(session.spans), session.data.hop
 
 
 def plan(

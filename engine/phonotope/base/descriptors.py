@@ -122,9 +122,10 @@ class Reader(Plugin):
     - corpus: (Paths, options, Report) -> Corpus; the one without suffixes takes folders and audio
     - table: (Path, options) -> Table
     - model: (Path) -> Model
+    - dictionary: (Path) -> [(word, phones)]; the one without suffixes takes any other file
     """
 
-    reads: Literal["audio", "labels", "corpus", "table", "model"]
+    reads: Literal["audio", "labels", "corpus", "table", "model", "dictionary"]
     suffixes: tuple[str, ...] = ()
 
 

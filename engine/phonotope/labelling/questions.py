@@ -1,9 +1,9 @@
-"""Chooses the spans most worth naming. Spans are given by their indices in a FrameSpace."""
+"""Chooses the spans most worth naming. Spans are given by their indices."""
 
 import numpy as np
 
 from phonotope.base.arrays import Floats, Ints, frozen
-from phonotope.labelling.space import FrameSpace
+from phonotope.labelling.spans import Spans
 from phonotope.labelling.spreading import Spreader
 from phonotope.numerics.distances import unit_length
 from phonotope.numerics.kmeans_plusplus import plusplus_start
@@ -14,7 +14,7 @@ _CANDIDATES, _SPANS_COVERED = 600, 4000
 _LEADING_COMPONENTS = 96
 
 
-def typical_spans(space: FrameSpace, free: Ints, count: int, rng: np.random.Generator) -> Ints:
+def typical_spans(spans: Spans, free: Ints, count: int, rng: np.random.Generator) -> Ints:
     """Before any answer: the medoids of `count` k-means clusters of the `free` spans.
 
     Those of the clusters with most speech come first.
@@ -23,7 +23,7 @@ def typical_spans(space: FrameSpace, free: Ints, count: int, rng: np.random.Gene
         return free
     limit = max(_MIN_SPANS_CLUSTERED, _SPANS_PER_CLUSTER * count)
     free = free if len(free) <= limit else np.sort(rng.choice(free, limit, replace=False))
-    points, lengths = frozen(_leading(space.spans[free])), np.diff(space.edges)[free]
+    points, lengths = frozen(_leading(spans.directions[free])), spans.lengths[free]
     start = plusplus_start(points, count, rng)
     clusters = Lloyd(points, start, weights=lengths.astype(np.float32)).run(25)
     units = clusters.units
@@ -38,7 +38,7 @@ def typical_spans(space: FrameSpace, free: Ints, count: int, rng: np.random.Gene
 
 
 def doubtful_spans(
-    space: FrameSpace,
+    spans: Spans,
     spreader: Spreader,
     answered: Floats,
     free: Ints,
@@ -54,15 +54,15 @@ def doubtful_spans(
     if count >= len(free):
         return free
     covered = rng.choice(free, min(len(free), max(_SPANS_COVERED, 8 * count)), replace=False)
-    scores = np.sort(spreader.scores(space.spans[covered]), axis=1)
+    scores = np.sort(spreader.scores(spans.directions[covered]), axis=1)
     margins = scores[:, -1] - (scores[:, -2] if scores.shape[1] > 1 else 0)
     doubt = 1 - margins.argsort().argsort() / len(margins)
-    weights = (np.diff(space.edges)[covered] * doubt).astype(np.float32)
+    weights = (spans.lengths[covered] * doubt).astype(np.float32)
 
-    def joint(spans: Floats) -> Floats:
-        return unit_length(np.hstack([spreader.project(spans), _leading(spans)]))
+    def joint(directions: Floats) -> Floats:
+        return unit_length(np.hstack([spreader.project(directions), _leading(directions)]))
 
-    points = joint(space.spans[covered])
+    points = joint(spans.directions[covered])
     nearest = (points @ joint(answered).T).max(axis=1)
     size = min(len(covered), max(_CANDIDATES, 4 * count))
     candidates = rng.choice(len(covered), size, replace=False, p=weights / weights.sum(dtype="f8"))
@@ -79,7 +79,7 @@ def doubtful_spans(
 
 
 def unlike(
-    space: FrameSpace,
+    spans: Spans,
     free: Ints,
     skipped: Floats,
     answered: Floats,
@@ -92,7 +92,7 @@ def unlike(
     `count` spans, all free spans are returned.
     """
     sample = rng.choice(free, min(len(free), max(2 * _SPANS_COVERED, 16 * count)), replace=False)
-    points = _leading(space.spans[sample])
+    points = _leading(spans.directions[sample])
     near_skipped, near_answered = (
         (points @ _leading(x).T).max(axis=1) for x in (skipped, answered)
     )

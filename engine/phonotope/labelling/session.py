@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from phonotope.data.rows.row_context import RowContext
 from phonotope.errors import InputError
 from phonotope.labelling import questions
 from phonotope.labelling.space import FrameSpace, mean_directions
+from phonotope.labelling.spans import Spans
 from phonotope.labelling.spreading import ITERATIONS, LabelledSpans, Spreader, spreading_steps
 from phonotope.labelling.tiers import frame_labels, tiers_of
 from phonotope.numerics.distances import unit_length
@@ -37,6 +39,10 @@ class LabellingSession:
         self.labels = Column(np.full(len(data), -1, dtype=np.int32), ())
         self._labelled = LabelledSpans.of(self.labels.codes, self.space.context.follows)
         self._spreader: Spreader | None = None
+
+    @cached_property
+    def spans(self) -> Spans:
+        return Spans.of(self.data, self.space.frames)
 
     def learn(self, labels: Column | Mapping[str, Tier], *, quickly: bool = False) -> None:
         """From a label for each frame, or from a tier for each recording by its name.
@@ -66,26 +72,26 @@ class LabellingSession:
         passed = LabelledSpans.of(np.where(rows_in(self.data, skipped), 0, -1), follows)
         if len(passed.firsts):
             unwanted = mean_directions(frames, passed.firsts, passed.stops)
-            free = questions.unlike(self.space, free, unwanted, answered, count, self._rng)
+            free = questions.unlike(self.spans, free, unwanted, answered, count, self._rng)
         chosen = questions.doubtful_spans(
-            self.space, self._spreader, answered, free, count, self._rng
+            self.spans, self._spreader, answered, free, count, self._rng
         )
         return self._intervals(chosen)
 
     def typical(self, count: int, skipped: Iterable[Interval] = ()) -> list[Interval]:
         """Unlabelled spans that together stand for the corpus, whatever has been learned."""
         free = self._free_spans(skipped)
-        return self._intervals(questions.typical_spans(self.space, free, count, self._rng))
+        return self._intervals(questions.typical_spans(self.spans, free, count, self._rng))
 
     def random_span(self, skipped: Iterable[Interval] = ()) -> Interval | None:
         """An unlabelled span drawn in proportion to its duration.
 
-        The guess for it, made before its answer is learned, is a fair trial of the whole tier.
+        The guess for it, made before its answer is learned, is a fair trial of the tier's speech.
         Suggested spans are no such trial, since they are chosen for being typical or doubtful.
         """
         if not len(free := self._free_spans(skipped)):
             return None
-        lengths = np.diff(self.space.edges)[free]
+        lengths = self.spans.lengths[free]
         return self._intervals(self._rng.choice(free, 1, p=lengths / lengths.sum()))[0]
 
     def guesses(self, interval: Interval, count: int = 5) -> list[Guess]:
@@ -141,10 +147,11 @@ class LabellingSession:
 
     def _free_spans(self, skipped: Iterable[Interval]) -> Ints:
         taken = (self.labels.codes >= 0) | rows_in(self.data, skipped)
-        return np.flatnonzero(~np.logical_or.reduceat(taken, self.space.edges[:-1]))
+        taken_before = np.append(0, np.cumsum(taken))
+        return np.flatnonzero(taken_before[self.spans.stops] == taken_before[self.spans.firsts])
 
     def _intervals(self, spans: Ints) -> list[Interval]:
-        return self._between(self.space.edges[spans], self.space.edges[spans + 1])
+        return [self.spans.intervals[span] for span in spans.tolist()]
 
     def _between(self, firsts: Ints, stops: Ints) -> list[Interval]:
         assert self.data.recording is not None

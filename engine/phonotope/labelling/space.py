@@ -1,17 +1,15 @@
-"""The space in which frames are compared for labelling, and their division into spans."""
+"""The space in which frames are compared for labelling."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import eigh
 
-from phonotope.base.arrays import Floats, Ints, Mask, sample_evenly
+from phonotope.base.arrays import Floats, Ints, sample_evenly
 from phonotope.base.memory import require_memory
 from phonotope.data.rows.row_context import RowContext
 from phonotope.numerics.blockwise import blockwise
 from phonotope.numerics.distances import unit_length
-from phonotope.numerics.kernels.compiler import kernel
 from phonotope.numerics.kernels.sums import unit_sums
 
 MAX_COMPONENTS = 256
@@ -19,8 +17,6 @@ MAX_COMPONENTS = 256
 _WHITENING = 0.9
 """1 would give every principal component the same variance."""
 _ROWS_FOR_COMPONENTS = 20_000
-_BOUNDARY_COST, _LONGEST_SPAN_SECONDS = 0.28, 0.3
-_REFERENCE_HOP = 0.02
 _MIN_SPEAKER_ROWS = 100
 """A speaker's mean from fewer rows than this is pulled towards the mean of all."""
 
@@ -54,21 +50,6 @@ class FrameSpace:
         frames = blockwise(lambda rows: unit_length(centred(rows) @ basis), np.arange(len(X)))
         return cls(frames, context)
 
-    @cached_property
-    def edges(self) -> Ints:
-        """(spans + 1,): span i has the rows from `edges[i]` up to the next.
-
-        The spans are stretches of similar frames, most of them shorter than a phone.
-        """
-        hop = self.context.hop or _REFERENCE_HOP
-        cost, longest = _BOUNDARY_COST * _REFERENCE_HOP / hop, round(_LONGEST_SPAN_SECONDS / hop)
-        return _segment(self.frames, self.context.follows, cost, max(1, longest))
-
-    @cached_property
-    def spans(self) -> Floats:
-        """(spans, components): the direction of each span's mean."""
-        return unit_length(np.add.reduceat(self.frames, self.edges[:-1]))
-
 
 def mean_directions(frames: Floats, firsts: Ints, stops: Ints) -> Floats:
     """(intervals, d): the direction of the mean of the rows from each first up to its stop."""
@@ -87,27 +68,3 @@ def _speaker_means(X: Floats, speakers: Ints) -> Floats:
     overall = sums.sum(axis=0) / sizes.sum(axis=0).clip(1)
     missing = (_MIN_SPEAKER_ROWS - sizes).clip(0)
     return np.asarray((sums + missing * overall) / (sizes + missing), np.float32)
-
-
-@kernel
-def _segment(frames: Floats, follows: Mask, cost: float, longest: int) -> Ints:
-    """Dynamic programming: maximise the summed length of the spans' sums, less a cost for each."""
-    count, width = frames.shape
-    best, start_of = np.zeros(count + 1), np.zeros(count + 1, np.int64)
-    total = np.zeros(width, np.float32)
-    for stop in range(1, count + 1):
-        total[:] = 0
-        best[stop] = -np.inf
-        for first in range(stop - 1, max(-1, stop - 1 - longest), -1):
-            square = np.float32(0)
-            for column in range(width):
-                total[column] += frames[first, column]
-                square += total[column] * total[column]
-            if best[first] + np.sqrt(square) - cost > best[stop]:
-                best[stop], start_of[stop] = best[first] + np.sqrt(square) - cost, first
-            if not follows[first]:
-                break
-    edges = [count]
-    while edges[-1] > 0:
-        edges.append(start_of[edges[-1]])
-    return np.array(edges[::-1])

@@ -5,11 +5,11 @@ Of a recording in several formats, the earliest suffix here is read.
 
 from typing import Literal
 
-from phonotope.plugin import Exporter, Reader
+from phonotope.plugin import BundledFile, Exporter, Reader
 
 
 def _reader(
-    reads: Literal["audio", "labels", "corpus", "table", "model"],
+    reads: Literal["audio", "labels", "corpus", "table", "model", "dictionary"],
     title: str,
     target: str,
     suffixes: str = "",
@@ -65,7 +65,16 @@ PLUGINS = (
     _reader("table", "NumPy archive", "numpy_files:read_npz", "npz"),
     _reader("table", "SOM_PAK and LVQ_PAK data", "pak:read_data", "dat"),
     _reader("model", "SOM_PAK and LVQ_PAK codebook", "pak:read_codebook", "cod"),
+    _reader("dictionary", "Pronunciation dictionary", "dictionary:read_dictionary"),
     _writer("analyses", ".textgrid", "Praat TextGrid", "textgrid_answers:write"),
     _writer("tiers", ".textgrid", "Praat TextGrid", "textgrid_export:textgrid_content"),
     _writer("tiers", ".eaf", "ELAN", "elan_export:elan_content"),
+    *(
+        BundledFile(name=name, title=title, target=f"phonotope_plugins.examples.bundled:{function}")
+        for name, title, function in (
+            ("aligner", "The aligner's first model", "aligner"),
+            ("english-dictionary", "CMUdict", "english_dictionary"),
+            ("english-spelling-rules", "English spelling rules", "english_spelling_rules"),
+        )
+    ),
 )

@@ -177,7 +177,7 @@ class TierReader:
             if path.suffix.lower() in (".lab", ".txt") and self._is_untimed(path):
                 try:
                     with reading(path):
-                        text = clean_label(label_text(path))
+                        text = label_text(path).strip()
                 except InputError:  # TIMIT's are read here first, and are not needed.
                     continue
                 self._used.add(path)

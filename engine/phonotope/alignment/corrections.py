@@ -1,0 +1,132 @@
+"""Carries the user's corrections of an earlier alignment into the next."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from phonotope.alignment.result import TIME_DECIMALS
+from phonotope.alignment.transcripts import Word
+from phonotope.base.arrays import Floats, Mask
+from phonotope.data.corpus.changes import SpanIndex
+from phonotope.data.corpus.recordings import Span, Tier
+from phonotope.phonetics.phones import is_silence
+
+_SAME_TIME = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Corrections:
+    """One speaker's aligned tiers in one recording, as the user has left them."""
+
+    words: Tier
+    phones: Tier
+    word_boundaries: Floats
+    """The times that the user placed in the tier of words, in seconds."""
+    phone_boundaries: Floats
+
+    def applied(
+        self, words: Sequence[Word], start: float, end: float, by_phone: bool
+    ) -> list[Word]:
+        """The words of the transcript between two times, with the user's boundaries fixed.
+
+        A word with such a boundary also keeps the phones that it has now. `by_phone` says that
+        the transcript is one of phones, in which each is a word.
+        """
+        spoken = [index for index, label in enumerate(self.phones.labels) if not is_silence(label)]
+        starts, ends = self.phones.starts[spoken], self.phones.ends[spoken]
+        start_is_placed = is_among(starts, self.phone_boundaries)
+        end_is_placed = is_among(ends, self.phone_boundaries)
+        # A phone belongs to the word that holds an edge which the user did not move.
+        anchors = (starts + ends) / 2
+        anchors = np.where(start_is_placed & ~end_is_placed, ends - 2 * _SAME_TIME, anchors)
+        anchors = np.where(end_is_placed & ~start_is_placed, starts + 2 * _SAME_TIME, anchors)
+        earlier = self.phones.take(np.array(spoken, int)) if by_phone else self.words
+        middles = (earlier.starts + earlier.ends) / 2
+        inside = np.flatnonzero((middles >= start) & (middles <= end)).tolist()
+        texts = [earlier.labels[index] for index in inside]
+        words = list(words)
+        for old, new in _matches(_composed(texts), _composed([word.text for word in words])):
+            edges = np.array([earlier.starts[inside[old]], earlier.ends[inside[old]]])
+            members = range(*np.searchsorted(anchors, edges))
+            if not members:
+                continue
+            fixed = {}
+            for number, phone in enumerate(members):
+                if start_is_placed[phone]:
+                    fixed[number] = float(starts[phone])
+                if end_is_placed[phone]:
+                    fixed[number + 1] = float(ends[phone])
+            for number, time in zip((0, len(members)), edges, strict=True):
+                if is_among(time, self.word_boundaries):
+                    fixed[number] = float(time)
+            if fixed:
+                phones = tuple(self.phones.labels[spoken[phone]] for phone in members)
+                words[new] = replace(
+                    words[new], pronunciations=(phones,), fixed_boundaries=tuple(fixed.items())
+                )
+        return words
+
+    def are_kept_in(self, words: Tier, phones: Tier) -> bool:
+        """Whether new tiers have every boundary that the user placed, and the labels between."""
+        placed = np.concatenate([self.word_boundaries, self.phone_boundaries])
+        if not is_among(placed, np.concatenate([phones.starts, phones.ends])).all():
+            return False
+        for old, boundaries, new in (
+            (self.words, self.word_boundaries, words),
+            (self.phones, self.phone_boundaries, phones),
+        ):
+            enclosed = is_among(old.starts, boundaries) & is_among(old.ends, boundaries)
+            index = SpanIndex(new.spans())
+            for start, end, label in old.take(np.flatnonzero(enclosed)).spans():
+                labels = _composed([span[2] for span in index.at(start, end)])
+                if not is_silence(label) and _composed([label])[0] not in labels:
+                    return False
+        return True
+
+
+def placed_boundaries(tier: Tier, as_aligned: Sequence[Span] | None) -> Floats:
+    """The times in an aligned tier that the user has placed, or confirmed by a new label.
+
+    `as_aligned` are the spans that the aligner gave. If they are no longer known, a boundary that
+    was dragged is still recognised, since the aligner's own times have few decimals.
+    """
+    spoken = tier.take(np.flatnonzero([not is_silence(label) for label in tier.labels]))
+    times = np.union1d(spoken.starts, spoken.ends)
+    is_placed = is_among(times, np.array(tier.placed_boundaries))
+    if as_aligned is None:
+        return np.asarray(times[is_placed | ~is_among(times, times.round(TIME_DECIMALS))])
+    aligned = Tier.of_spans(as_aligned)
+    is_placed |= ~is_among(times, np.append(aligned.starts, aligned.ends))
+    index = SpanIndex(aligned.spans())
+    for start, end, label in spoken.spans():
+        labels = [span[2] for span in index.at(start, end)]
+        if labels and _composed([label])[0] not in _composed(labels):
+            is_placed[np.searchsorted(times, [start, end])] = True
+    # The edges of a phone that the user has blanked.
+    is_placed |= is_among(times, np.setxor1d(spoken.starts, spoken.ends)) & ~is_among(
+        times, np.setxor1d(aligned.starts, aligned.ends)
+    )
+    return np.asarray(times[is_placed])
+
+
+def is_among(times: Floats, others: Floats) -> Mask:
+    """Whether each time is one of the others, but for rounding."""
+    ordered = np.sort(others)
+    before, after = np.searchsorted(ordered, [times - _SAME_TIME, times + _SAME_TIME])
+    return np.asarray(after > before)
+
+
+def _matches(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
+    """The pairs of positions at which two versions of a transcript have the same word."""
+    pairs: list[tuple[int, int]] = []
+    for tag, old_start, old_end, new_start, new_end in Levenshtein.opcodes(old, new):
+        if tag == "equal":
+            pairs += zip(range(old_start, old_end), range(new_start, new_end), strict=True)
+    return pairs
+
+
+def _composed(labels: Sequence[str]) -> list[str]:
+    return [unicodedata.normalize("NFC", label) for label in labels]

@@ -1,0 +1,112 @@
+"""Turns a transcript into an HMM, with alternative pronunciations and optional pauses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from phonotope.alignment.acoustics import HOP
+from phonotope.alignment.prototypes import PAUSE, STATES, PhoneSet
+from phonotope.alignment.transcripts import Word
+from phonotope.base.arrays import Ints
+from phonotope.numerics.hmm import HMM, NEVER, Durations
+
+_ONE_FRAME, _STATE, _PAUSE = range(3)
+_MIN_FRAMES = (1, 3, 10)
+_SCORES_PER_MISSING_FRAME = (0, -15.0, -15.0)
+_SKIPPED_PHONE_SCORE = -6.0
+
+
+def _durations() -> Durations:
+    """Nodes may be shorter than their minimum, but at a cost."""
+    lengths = np.array(_MIN_FRAMES)
+    missing = (lengths[:, None] - 1 - np.arange(lengths.max())).clip(0)
+    leave = missing * np.array(_SCORES_PER_MISSING_FRAME)[:, None]
+    return Durations(leave=leave, stay=np.zeros(leave.shape), lengths=lengths)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    hmm: HMM
+    node_phones: Ints
+    """(nodes,): the index into `labels` of the phone or pause to which each node belongs."""
+    labels: tuple[str, ...]
+    """The phones of all pronunciations, with "" for each pause."""
+    words: Ints
+    """For each label, the index of its word. A pause counts with the word that follows it."""
+    fixed: tuple[tuple[int, float], ...]
+    """(node, seconds): the path must be before that node until then, and never afterwards."""
+
+    def band(self, first_frame: int, frames: int) -> tuple[Ints, Ints]:
+        """The nodes that the fixed boundaries allow at each frame of the utterance."""
+        starts, stops = np.zeros(frames, np.int32), np.full(frames, len(self.node_phones))
+        for node, seconds in self.fixed:
+            frame = max(0, round(seconds / HOP) - first_frame)
+            np.maximum(starts[frame:], node, out=starts[frame:])
+            np.minimum(stops[:frame], node, out=stops[:frame])
+        return starts, stops
+
+
+def build_network(words: Sequence[Word], phones: PhoneSet, *, coarse: bool = False) -> Network:
+    """The emissions must have a column for each state of each phone, and one for any sound.
+
+    A `coarse` network serves to find the way through a long recording. It has one node and one
+    column for each phone, may skip words, and may end anywhere.
+    """
+    states = 1 if coarse else STATES
+    columns: list[int] = []
+    duration_models: list[int] = []
+    node_phones: list[int] = []
+    arcs: list[list[tuple[int, float]]] = []
+    labels: list[str] = []
+    word_indices: list[int] = []
+    fixed: list[tuple[int, float]] = []
+
+    def add_phone(label: str, word: int, incoming: list[tuple[int, float]], duration: int) -> int:
+        """Add the nodes of a phone or pause, and return the last."""
+        number = phones.numbers[label] if label else PAUSE
+        for state in range(1 if number in (PAUSE, phones.any_sound) else states):
+            columns.append(number * states + state)
+            duration_models.append(_ONE_FRAME if coarse else duration)
+            node_phones.append(len(labels))
+            arcs.append(incoming)
+            incoming = [(len(columns) - 1, 0.0)]
+        labels.append(label)
+        word_indices.append(word)
+        return len(columns) - 1
+
+    word_ends: list[int] = []
+    skips: list[tuple[int, float]] = []
+    for index, word in enumerate(words):
+        into_pause = [(node, word.pause_score) for node in word_ends] + skips
+        is_expected = index == 0 or word.pause_score == 0
+        pause = add_phone("", index, into_pause, _ONE_FRAME if is_expected else _PAUSE)
+        into_word = [(node, 0.0) for node in (*word_ends, pause)]
+        word_ends = []
+        for pronunciation in word.pronunciations:
+            boundaries, incoming = [len(columns)], into_word
+            for label in pronunciation:
+                duration = _ONE_FRAME if label in phones.brief else _STATE
+                incoming = [(add_phone(label, index, incoming, duration), 0.0)]
+                boundaries.append(len(columns))
+            word_ends.append(len(columns) - 1)
+            fixed += [(boundaries[number], time) for number, time in word.fixed_boundaries]
+        if coarse:
+            skips = [(pause, _SKIPPED_PHONE_SCORE * len(word.pronunciations[0]))]
+    last_pause = add_phone("", len(words), [(node, 0.0) for node in word_ends] + skips, _ONE_FRAME)
+
+    start_scores, end_scores = np.full((2, len(columns)), NEVER)
+    start_scores[[0, *(node for node, into in enumerate(arcs) if (0, 0.0) in into)]] = 0
+    end_scores[slice(None) if coarse else [*word_ends, last_pause]] = 0
+    hmm = HMM(
+        columns=np.array(columns),
+        duration_models=np.array(duration_models),
+        durations=_durations(),
+        first_arcs=np.cumsum([0, *map(len, arcs)]),
+        arc_sources=np.array([source for into in arcs for source, _ in into]),
+        arc_scores=np.array([score for into in arcs for _, score in into]),
+        start_scores=start_scores,
+        end_scores=end_scores,
+        bonus_weights=np.diff(node_phones, prepend=-1).astype(np.float32),
+    )
+    return Network(hmm, np.array(node_phones), tuple(labels), np.array(word_indices), tuple(fixed))

@@ -1,0 +1,148 @@
+"""What an alignment gives. The window imports this, so it must stay light."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from phonotope.alignment.transcripts import PHONES, WORDS, tier_name
+from phonotope.base.spreadsheet import Block, as_frame
+from phonotope.data.corpus.recordings import Span, Tier
+from phonotope.results import first_names
+
+if TYPE_CHECKING:
+    import polars
+
+TIME_DECIMALS = 4
+"""Of the aligner's own times, in seconds."""
+
+_SHOWN_CHARACTERS = 40
+
+
+@dataclass(frozen=True)
+class AlignedPhone:
+    start: float
+    """Seconds from the start of the recording."""
+    end: float
+    label: str
+    word: int
+    """The index of its word in the utterance."""
+    score: float
+    """From 0 to 1: how much more the sound is like this phone than like the others."""
+    rival: str
+    """The other phone that the sound is most like, or "" for a pause."""
+
+
+@dataclass(frozen=True)
+class AlignedUtterance:
+    recording: str
+    owner: str
+    """The speaker, in a recording that has tiers for each speaker."""
+    start: float
+    end: float
+    text: str
+    score: float = 0.0
+    """How well the text fits the sound: usually over 0.5, and about 0.15 for a wrong text."""
+    words: tuple[Span, ...] = ()
+    phones: tuple[AlignedPhone, ...] = ()
+    problem: str = ""
+    """Why it was not aligned, as the end of a sentence about its transcript."""
+    is_whole_recording: bool = False
+
+    @property
+    def place(self) -> str:
+        """Where it is, for a message."""
+        if self.is_whole_recording:
+            return self.recording
+        text = self.text[:_SHOWN_CHARACTERS] + "…" * (len(self.text) > _SHOWN_CHARACTERS)
+        return f"{self.recording} at {self.start:.1f} s ({text!r})"
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The words and phones of a corpus, with what the user should look at."""
+
+    utterances: tuple[AlignedUtterance, ...]
+    guesses: Mapping[str, tuple[str, ...]]
+    """The phones that were guessed for each word that no dictionary has."""
+    notes: tuple[str, ...]
+    front_end: str
+    placed_boundaries: Mapping[tuple[str, str], tuple[float, ...]] = field(default_factory=dict)
+    """The times that the user had placed and that were kept, by recording and name of tier."""
+
+    @property
+    def misfits(self) -> list[AlignedUtterance]:
+        """The utterances that were left unaligned."""
+        return [utterance for utterance in self.utterances if utterance.problem]
+
+    @cached_property
+    def tiers(self) -> dict[str, dict[str, Tier]]:
+        """The model-labelled tiers by the name of the recording, and then by their own name."""
+        spans: dict[tuple[str, str, str], list[Span]] = {}
+        for utterance in self.utterances:
+            key = utterance.recording, utterance.owner
+            spans.setdefault((*key, WORDS), []).extend(utterance.words)
+            phones = spans.setdefault((*key, PHONES), [])
+            phones += [(phone.start, phone.end, phone.label) for phone in utterance.phones]
+        tiers: dict[str, dict[str, Tier]] = {}
+        for (recording, owner, kind), own in spans.items():
+            name = tier_name(owner, kind)
+            tiers.setdefault(recording, {})[name] = replace(
+                Tier.of_spans(own, origin="model"),
+                speaker=owner,
+                placed_boundaries=self.placed_boundaries.get((recording, name), ()),
+            )
+        return tiers
+
+    @property
+    def summary(self) -> str:
+        """A few sentences on the result."""
+        misfits, total = self.misfits, len(self.utterances)
+        text = f"Aligned {total - len(misfits):,} of {total:,} utterance{'s' * (total != 1)}."
+        if misfits:
+            names = list(dict.fromkeys(utterance.recording for utterance in misfits))
+            text += f" The transcript does not fit the sound in {first_names(names)}."
+        if self.guesses:
+            text += f" Pronunciations were guessed for {first_names(list(self.guesses))}."
+        return text
+
+    def scores(self) -> "polars.DataFrame":
+        """A row for each utterance, word and phone. The utterances come first, worst first.
+
+        A word's score is that of its worst phone.
+        """
+        return as_frame(self.score_columns())
+
+    def score_columns(self) -> Block:
+        """`scores` as arrays."""
+        rows = []
+        for utterance in self.utterances:
+            place = utterance.recording, utterance.owner
+            span = utterance.start, utterance.end, utterance.text
+            rows.append((*place, "utterance", *span, utterance.score, utterance.problem))
+            phones = iter(utterance.phones)
+            for word in utterance.words:
+                worst = 1.0
+                for phone in phones:
+                    span = phone.start, phone.end, phone.label
+                    rows.append((*place, "phone", *span, phone.score, ""))
+                    worst = min(worst, phone.score)
+                    if phone.end >= word[1]:
+                        break
+                rows.append((*place, "word", *word, worst, ""))
+        order = {"utterance": 0, "word": 1, "phone": 2}
+        rows.sort(key=lambda row: (order[row[2]], not row[7], row[6]))
+        names = ("recording", "speaker", "kind", "start", "end", "label", "score", "problem")
+        cells = np.array(rows, dtype=object).reshape(len(rows), len(names))
+        columns = dict(zip(names, cells.T, strict=True))
+        return columns | {name: columns[name].astype(float) for name in ("start", "end", "score")}
+
+
+def dictionary_text(entries: Mapping[str, Sequence[tuple[str, ...]]]) -> str:
+    """Pronunciations in the Montreal Forced Aligner's format, in alphabetical order."""
+    lines = (
+        f"{word}\t{' '.join(phones)}\n" for word in sorted(entries) for phones in entries[word]
+    )
+    return "".join(lines)

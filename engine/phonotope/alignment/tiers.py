@@ -1,0 +1,85 @@
+"""Puts an alignment into a dataset's annotations, and finds the user's corrections there."""
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
+
+from msgspec import structs
+
+from phonotope.alignment.corrections import Corrections, placed_boundaries
+from phonotope.alignment.result import Alignment
+from phonotope.alignment.transcripts import PHONES, WORDS, owner_of, tier_name
+from phonotope.data.corpus.annotations import Annotations
+from phonotope.data.corpus.editing import Records, model_tier_name, with_model_tiers
+from phonotope.data.corpus.overlay import annotated
+from phonotope.data.corpus.recordings import Corpus, Recording, Tier
+
+
+def corrections_in(corpus: Corpus, annotations: Annotations) -> dict[tuple[str, str], Corrections]:
+    """What the user has changed in the aligned tiers, by recording and speaker.
+
+    `corpus` has `annotations` laid over it.
+    """
+    corrected = {}
+    for recording in corpus.recordings:
+        for owner, names in _aligned_tiers(recording):
+            tiers = [recording.tiers[name] for name in names]
+            boundaries = []
+            for name, tier in zip(names, tiers, strict=True):
+                record = annotations.record(name, recording.name)
+                boundaries.append(placed_boundaries(tier, record.spans if record else None))
+            if any(map(len, boundaries)):
+                corrected[recording.name, owner] = Corrections(tiers[0], tiers[1], *boundaries)
+    return corrected
+
+
+def without_checked(corpus: Corpus, annotations: Annotations) -> Corpus:
+    """Without the recordings for whose aligned tiers the user has vouched."""
+    checked = {
+        recording
+        for tier, recording, record in annotations.records()
+        if record.checked
+        and (owner_of(tier, PHONES) is not None or owner_of(tier, WORDS) is not None)
+    }
+    return corpus.only(
+        recording for recording in corpus.recordings if recording.name not in checked
+    )
+
+
+def with_alignment(annotations: Annotations, files: Corpus, alignment: Alignment) -> Annotations:
+    """With the alignment's tiers in place of earlier ones. They hide none of the user's tiers."""
+    corpus = annotated(files, annotations)
+    by_name: dict[str, dict[str, Tier]] = {}
+    for recording, tiers in alignment.tiers.items():
+        for name, tier in tiers.items():
+            # The readers give each accented letter one spelling, which typed labels share.
+            labels = tuple(unicodedata.normalize("NFC", label) for label in tier.labels)
+            by_name.setdefault(name, {})[recording] = replace(tier, labels=labels)
+    for wanted, tiers in by_name.items():
+        name = model_tier_name(corpus, wanted)
+        annotations = with_model_tiers(annotations, files, name, tiers)
+        records = Records()
+        for recording, tier in tiers.items():
+            record = annotations.record(name, recording)
+            if record is not None:
+                placed = tier.placed_boundaries
+                records[name, recording] = structs.replace(record, placed_boundaries=placed)
+        annotations = annotations.with_records(records)
+    return annotations
+
+
+def _aligned_tiers(recording: Recording) -> Iterator[tuple[str, tuple[str, str]]]:
+    """Each speaker, with the names of the tiers of words and phones that an aligner made."""
+    own = [
+        name
+        for name, tier in recording.tiers.items()
+        if tier.origin == "model" and not tier.derived
+    ]
+    for phones in own:
+        owner = owner_of(phones, PHONES)
+        if owner is not None:
+            wanted = tier_name(owner, WORDS)
+            for words in (wanted, f"{wanted} (model)"):
+                if words in own:
+                    yield owner, (words, phones)
+                    break

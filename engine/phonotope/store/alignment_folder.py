@@ -1,0 +1,199 @@
+"""The folder of an alignment: its TextGrids, its scores and its guessed pronunciations.
+
+A hidden file there records what the aligner wrote. The next alignment into the same folder can
+therefore tell what the user has corrected in the meantime, and keep it.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from phonotope.alignment.corpus import align_corpus
+from phonotope.alignment.corrections import Corrections, placed_boundaries
+from phonotope.alignment.dictionary import Dictionary, Entries, read_dictionary
+from phonotope.alignment.result import Alignment, dictionary_text
+from phonotope.alignment.transcripts import PHONES, WORDS, TranscriptKind, owner_of, tier_name
+from phonotope.base.arrays import Report, unreported
+from phonotope.base.atomic import replacing, writing
+from phonotope.base.outputs import (
+    SPANS,
+    OutputExistsError,
+    check_output,
+    writing_output,
+)
+from phonotope.base.readers import reader_for, reading
+from phonotope.base.spreadsheet import write_blocks
+from phonotope.data.corpus.recordings import Corpus, FileTier, Recording, Span, Tier
+from phonotope.errors import InputError
+from phonotope.store.tier_export import carry_out, plan_export
+
+SCORES, GUESSES = "scores.csv", "guessed-words.dict"
+
+_RECORD, _SUFFIX = ".alignment.json", ".TextGrid"
+
+
+class _WrittenTier(msgspec.Struct):
+    spans: list[Span]
+    placed_boundaries: tuple[float, ...]
+
+
+class _Record(msgspec.Struct):
+    tiers: dict[str, dict[str, _WrittenTier]] = {}
+    """By the name of the recording, and then by the tier's name in its TextGrid."""
+    guesses: dict[str, tuple[str, ...]] = {}
+
+
+def align_into_folder(
+    corpus: Corpus,
+    folder: Path,
+    *,
+    transcript: TranscriptKind = "words",
+    dictionary: Path | None = None,
+    tier: str | None = None,
+    features: str | None = None,
+    overwrite: bool = False,
+    report: Report = unreported,
+) -> Alignment:
+    """Align a corpus, and write a TextGrid for each recording that has a transcript.
+
+    Whatever stands in the way is refused before the work begins.
+    """
+    output = _Folder(corpus, folder, overwrite)
+    entries = read_dictionary(dictionary) if dictionary else {}
+    alignment = align_corpus(
+        corpus,
+        transcript=transcript,
+        dictionary=Dictionary(entries | output.corrected_words),
+        tier=tier,
+        features=features,
+        corrected=output.corrections(),
+        report=report,
+    )
+    output.write(alignment, report)
+    return alignment
+
+
+class _Folder:
+    def __init__(self, corpus: Corpus, path: Path, overwrite: bool) -> None:
+        self._corpus, self._path, self._overwrite = corpus, path, overwrite
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path} is a file. Name a folder for the TextGrids.")
+        if path.exists():
+            check_output(path / SCORES, SPANS, overwrite=overwrite)
+        self._record = self._read_record()
+        self._existing = {
+            recording.name: self._read_textgrid(recording) for recording in corpus.recordings
+        }
+        self._listed: Entries = {}
+        if (path / GUESSES).exists():
+            self._listed = read_dictionary(path / GUESSES, may_be_empty=True)
+        self.corrected_words = {
+            word: pronunciations
+            for word, pronunciations in self._listed.items()
+            if pronunciations != [self._record.guesses.get(word)]
+        }
+
+    def corrections(self) -> dict[tuple[str, str], Corrections]:
+        corrected = {}
+        for recording, tiers in self._existing.items():
+            written = self._record.tiers.get(recording, {})
+            for name in written.keys() & tiers.keys():
+                owner = owner_of(name, PHONES)
+                if owner is None or tiers[name].origin != "model":
+                    continue
+                names = _free_name(tier_name(owner, WORDS), tiers), name
+                pair = [tiers.get(own, Tier.of_spans(())) for own in names]
+                boundaries = [np.empty(0), np.empty(0)]
+                for index, own in enumerate(names):
+                    if own in written and own in tiers:
+                        tier = replace(tiers[own], placed_boundaries=written[own].placed_boundaries)
+                        boundaries[index] = placed_boundaries(tier, written[own].spans)
+                if any(map(len, boundaries)):
+                    corrected[recording, owner] = Corrections(pair[0], pair[1], *boundaries)
+        return corrected
+
+    def write(self, alignment: Alignment, report: Report) -> None:
+        aligned, recordings = alignment.tiers, []
+        for recording in self._corpus.recordings:
+            if recording.name in aligned:
+                recordings.append(self._with_tiers(recording, aligned[recording.name]))
+        if recordings:
+            plan = plan_export(self._corpus.only(recordings), self._path, _SUFFIX, report)
+            carry_out(plan, overwrite=True, report=report)
+        with writing(self._path):
+            self._path.mkdir(parents=True, exist_ok=True)
+        self._write_guesses(alignment)
+        with replacing(self._path / _RECORD) as temporary:
+            # Unlike msgspec's encoder, this one takes file names that are not valid Unicode.
+            temporary.write_text(json.dumps(msgspec.to_builtins(self._record)), encoding="ascii")
+        with writing_output(self._path / SCORES, SPANS, overwrite=True) as temporary:
+            write_blocks(temporary, [alignment.score_columns()])
+
+    def _target(self, recording: Recording) -> Path:
+        return self._path / f"{recording.name}{_SUFFIX}"
+
+    def _read_record(self) -> _Record:
+        """Without one, no TextGrid in the folder counts as the aligner's, which loses nothing."""
+        try:
+            return msgspec.convert(json.loads((self._path / _RECORD).read_bytes()), _Record)
+        except (OSError, ValueError, msgspec.ValidationError):
+            return _Record()
+
+    def _read_textgrid(self, recording: Recording) -> dict[str, Tier]:
+        """The tiers that the folder already has for a recording, if they may be built on."""
+        target = self._target(recording)
+        if not target.exists() or not target.stat().st_size:
+            return {}
+        if recording.name not in self._record.tiers and not self._overwrite:
+            raise OutputExistsError(
+                f"{target} exists, and is no earlier alignment in this folder. Nothing was "
+                "written; choose another folder, or add --overwrite to add the tiers to it."
+            )
+        with reading(target):
+            tiers = reader_for(target, "labels", "label file").load()(target, recording.rate)
+        return {name: tier.with_blanks_apart() for name, tier in tiers.items()}
+
+    def _with_tiers(self, recording: Recording, aligned: dict[str, Tier]) -> Recording:
+        """The recording as the export needs it: with the folder's TextGrid as its label file."""
+        existing, target = self._existing[recording.name], self._target(recording)
+        if not _are_same(existing, self._read_textgrid(recording)):
+            raise InputError(f"{target} was changed during the alignment. Align again.")
+        existing = {name: replace(tier, blanks=()) for name, tier in existing.items()}
+        new = {_free_name(name, existing): tier for name, tier in aligned.items()}
+        self._record.tiers[recording.name] = {
+            name: _WrittenTier(tier.spans(), tier.placed_boundaries) for name, tier in new.items()
+        }
+        return replace(
+            recording,
+            tiers=existing | new,
+            file_tiers=tuple(FileTier(target, name, tier, name) for name, tier in existing.items()),
+            speaker_tier=None,
+        )
+
+    def _write_guesses(self, alignment: Alignment) -> None:
+        """List the guesses for the user to correct, and keep the corrections made so far."""
+        path = self._path / GUESSES
+        guesses = {word: [phones] for word, phones in alignment.guesses.items()}
+        entries = self._listed | guesses | self.corrected_words
+        self._record.guesses |= alignment.guesses
+        if entries != self._listed:
+            with replacing(path) as temporary:
+                temporary.write_text(dictionary_text(entries), encoding="utf-8")
+
+
+def _free_name(name: str, existing: dict[str, Tier]) -> str:
+    """A tier that a person made keeps its name."""
+    while name in existing and existing[name].origin != "model":
+        name = f"{name} (model)"
+    return name
+
+
+def _are_same(first: dict[str, Tier], second: dict[str, Tier]) -> bool:
+    def spans(tiers: dict[str, Tier]) -> dict[str, Sequence[Span]]:
+        return {name: tier.spans() for name, tier in tiers.items()}
+
+    return spans(first) == spans(second)
