@@ -94,7 +94,7 @@ def test_any_trace_of_recordings_or_times_keeps_neighbours_together(tmp_path, co
 
 def test_a_table_of_features_keeps_its_roles_when_its_columns_are_moved(tmp_path):
     path = written(lay_out(tmp_path / "corpus", "guessed speakers"), ".csv")
-    table, before = polars.read_csv(path), open_dataset([path], {})
+    table, before = polars.read_csv(path, infer_schema=False), open_dataset([path], {})
     table.select(table.columns[::-1]).write_csv(path)
     after = open_dataset([path], {})
     assert after.feature_names == before.feature_names[::-1]
