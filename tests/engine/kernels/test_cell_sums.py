@@ -12,6 +12,7 @@ from phonotope.numerics.search.row_bounds import RowBounds
 CASES = [(RowBounds, 3, 9), (RowBounds, 40, 130)]
 if int16.AVAILABLE:
     CASES += [(GroupBounds, 17, 65), (GroupBounds, 40, 130)]
+if int16.FASTER_THAN_FLOATS:
     CASES += [(FullSearch, 1, 1), (FullSearch, 3, 9), (FullSearch, 17, 65), (FullSearch, 40, 128)]
 needs_int16 = pytest.mark.skipif(not int16.AVAILABLE, reason="no 16-bit dot products")
 KINDS = ["plain", "huge columns", "far clusters", "crowded", "ties", "tiny", "vast", "on the rows"]
@@ -61,7 +62,7 @@ def test_huge_columns_need_few_exact_rows_and_small_moves_little_work():
     assert np.sum(cells.search.work, axis=0)[0] < 0.1 * pairs
 
 
-@needs_int16
+@pytest.mark.skipif(not int16.FASTER_THAN_FLOATS, reason="the full search gains nothing here")
 @pytest.mark.parametrize(("kind", "search"), [("plain", FullSearch), ("far clusters", GroupBounds)])
 def test_bounds_take_over_only_where_the_full_search_decides_too_few_rows(kind, search):
     X, prototypes = awkward(kind, 40, 100, np.random.default_rng(0))

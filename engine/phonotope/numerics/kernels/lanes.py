@@ -126,7 +126,7 @@ def squared_gap(builder: Any, a: Any, at_a: Any, b: Any, at_b: Any, count: Any) 
 
     def gap(offset: Any) -> Any:
         pair = (address(builder, data, builder.add(at, offset), REGISTER) for data, at in sides)
-        return builder.fsub(*(builder.load(each, align=4) for each in pair))
+        return builder.fsub(*(builder.load(pointer, align=4) for pointer in pair))
 
     # The last register overlaps the one before it, so the repeated lanes are cleared.
     sides, size, zero = ((a, at_a), (b, at_b)), count.type, ir.Constant(REGISTER, 0.0)
@@ -195,7 +195,7 @@ def transpose_tile(builder: Any, source: Any, starts: Any, column: Any, out: Any
             builder.load(builder.gep(starts, [column.type(first + i)])) for i in range(WIDTH)
         ]
         addresses = [address(builder, source, builder.add(at, column), REGISTER) for at in offsets]
-        rows = [builder.load(each, align=4) for each in addresses]
+        rows = [builder.load(pointer, align=4) for pointer in addresses]
         # Zipping the two halves log2(WIDTH) times is a transposition.
         for _ in range(WIDTH.bit_length() - 1):
             pairs = zip(rows[:half], rows[half:], strict=True)

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
-import joblib
 import threadpoolctl
 
 T = TypeVar("T")
@@ -26,7 +25,11 @@ _thread_state = threading.local()
 @cache
 def _cores() -> int:
     asked = os.environ.get("PHONOTOPE_THREADS") or os.environ.get("OMP_NUM_THREADS") or ""
-    return max(1, int(asked)) if asked.isdecimal() else int(joblib.cpu_count())
+    if asked.isdecimal():
+        return max(1, int(asked))
+    import joblib  # It knows a container's limits, but is slow to import.
+
+    return int(joblib.cpu_count())
 
 
 def thread_count() -> int:
@@ -73,9 +76,9 @@ def slabs(count: int, cost: float) -> list[slice]:
 
 def in_parallel(work: Callable[[int, int], T], pieces: list[range]) -> list[T]:
     """`work(start, stop)` for every piece, with the results in order."""
-    extra_threads = min(thread_count(), len(pieces)) - 1
-    if extra_threads < 1 or getattr(_thread_state, "busy", False):
+    if len(pieces) < 2 or thread_count() < 2 or getattr(_thread_state, "busy", False):
         return [work(piece.start, piece.stop) for piece in pieces]
+    extra_threads = min(thread_count(), len(pieces)) - 1
     results: list[Any] = [None] * len(pieces)
     waiting = iter(list(enumerate(pieces)))
 

@@ -1,9 +1,10 @@
 """The numba type behind `lanes`, and the pieces from which its operations are written in LLVM."""
 
+import platform
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
@@ -11,6 +12,11 @@ from numba.extending import intrinsic, models, register_model
 
 # numba's own list, since it masks AVX when told to and on some virtual machines.
 FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_CPU_NAME = config.CPU_NAME or binding.get_host_cpu_name()
+
+IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
+# On macOS, LLVM names the processor but may not list its features.
+HAS_ARM_DOT_PRODUCT = IS_ARM and ("+dotprod" in FEATURES or _CPU_NAME.startswith("apple-m"))
 
 WIDTH = 16 if "+avx512f" in FEATURES else 8 if "+avx" in FEATURES else 4
 """float32 values in one SIMD register."""
@@ -57,8 +63,8 @@ def operation(
                     return context.cast(builder, value, kind, wanted)
                 return value
 
-            made = emit(builder, *map(lowered, values, signature.args))
-            return context.get_dummy_value() if made is None else made
+            emitted = emit(builder, *map(lowered, values, signature.args))
+            return context.get_dummy_value() if emitted is None else emitted
 
         # numba reads the number of arguments from the typing function's own signature.
         typer: Any = (
@@ -124,10 +130,10 @@ def fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
     return builder.extract_element(vector, INT(0))
 
 
-def call_x86(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    """The x86 intrinsic of that name, which returns the type `result`."""
+def call_native(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    """One processor's intrinsic, such as "x86.avx2.pmadd.wd", which returns the type `result`."""
     shape = ir.FunctionType(result, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.x86.{name}")
+    function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}")
     return builder.call(function, values)
 
 
@@ -136,7 +142,7 @@ def by_register(builder: Any, operate: Callable[..., Any], *vectors: Any) -> Any
     wholes = [builder.bitcast(vector, INTS) for vector in vectors]
     parts = []
     for at in range(0, LANES, WIDTH):
-        registers = (shuffle(builder, each, each, [*range(at, at + WIDTH)]) for each in wholes)
+        registers = (shuffle(builder, whole, whole, [*range(at, at + WIDTH)]) for whole in wholes)
         parts.append(builder.bitcast(operate(*registers), WORDS))
     while len(parts) > 1:
         both = list(range(2 * parts[0].type.count))

@@ -15,6 +15,7 @@ from phonotope.numerics.search import full_search, group_bounds
 from phonotope.numerics.search.full_search import FullSearch
 from phonotope.numerics.search.group_bounds import GroupBounds
 from phonotope.numerics.search.group_search import BLOCK
+from phonotope.numerics.search.repeated import MAX_BYTES, RepeatedSearch
 from phonotope.numerics.search.row_bounds import RowBounds
 
 _UNWEIGHTED = frozen(np.empty(0), np.float64)
@@ -34,7 +35,14 @@ def _transfer(
     first: int,
     stop: int,
 ) -> None:
-    """Move rows from their `old` to their `new` cells, touching only cells first to stop - 1."""
+    """Move rows from their `old` to their `new` cells, touching only cells first to stop - 1.
+
+    X:        (n, d) IN, the rows.
+    weights:  (n,) IN, or empty if every row weighs 1.
+    old, new: (n,) IN, each row's cell.
+    sums:     (k, d) IN/OUT, the weighted sum of each cell's rows.
+    counts:   (k,) IN/OUT, the sum of their weights.
+    """
     d, count, rows = X.shape[1], np.uintp(0), np.empty(len(X) + 1, np.int32)
     # The rows are listed first, without a branch, so that they can be prefetched.
     low, span = np.uint32(first), np.uint32(stop - first)
@@ -55,7 +63,7 @@ def _transfer(
 
 def working_bytes(rows: int, columns: int) -> int:
     """Roughly the most memory that CellSums needs beside the rows."""
-    return 40 * rows + min(rows * (2 * columns + 256), group_bounds.MAX_BYTES)
+    return 40 * rows + min(rows * (2 * columns + 256), MAX_BYTES)
 
 
 class CellSums:
@@ -81,10 +89,13 @@ class CellSums:
         self.changed = len(X)
         """How many rows the last assignment put in another cell."""
         self._positions = positions
-        full = full_search.suits(len(X), X.shape[1], count)
-        self.search = FullSearch(self.X, count) if full else self._bounds()
+        self.search: RepeatedSearch
+        if full_search.suits(len(X), X.shape[1], count):
+            self.search = FullSearch(self.X, count)
+        else:
+            self.search = self._bounds()
 
-    def _bounds(self) -> GroupBounds | RowBounds:
+    def _bounds(self) -> RepeatedSearch:
         count = len(self.sums)
         if group_bounds.suits(len(self.X), self.X.shape[1], count):
             return GroupBounds(self.X, count, self._positions)
@@ -122,13 +133,11 @@ class CellSums:
         rows, cost = len(self.X), self.search.cost
         edges = [*(slab.start // BLOCK * BLOCK for slab in slabs(rows, cost)), rows]
         most = 8 if self.sums.size <= _MAX_SUMS_FOR_EACH_PIECE else 16
-        return [
-            [
-                range(a + p.start, a + p.stop)
-                for p in chunks(b - a, cost, multiple=BLOCK, max_chunks=most)
-            ]
-            for a, b in pairwise(edges)
-        ]
+        pieces_by_slab = []
+        for start, stop in pairwise(edges):
+            pieces = chunks(stop - start, cost, multiple=BLOCK, max_chunks=most)
+            pieces_by_slab.append([range(start + p.start, start + p.stop) for p in pieces])
+        return pieces_by_slab
 
     def _search_and_sum(self, start: int, stop: int) -> tuple[Floats, Floats, int]:
         """For one piece: the changes to `sums` and `counts`, and the number of rows that moved."""

@@ -6,11 +6,10 @@ within the quantisation error is measured exactly, so winners are true.
 
 import numpy as np
 
-from phonotope.base.arrays import Floats, sample_evenly
+from phonotope.base.arrays import Floats
 from phonotope.numerics.kernels.blocks import from_cache_line
 from phonotope.numerics.kernels.lanes import LANES
-from phonotope.numerics.search.group_bounds import MAX_BYTES
-from phonotope.numerics.search.int16 import AVAILABLE, MIN_NORM
+from phonotope.numerics.search.int16 import FASTER_THAN_FLOATS, MIN_NORM
 from phonotope.numerics.search.int16_blocks import (
     quantise_blocks,
     quantise_codebook,
@@ -18,6 +17,7 @@ from phonotope.numerics.search.int16_blocks import (
     word_count,
 )
 from phonotope.numerics.search.nearest import Nearest, Search
+from phonotope.numerics.search.repeated import MAX_BYTES, centre_and_spread
 
 _MIN_ROWS = 2048
 _MAX_VALUES = 20_000
@@ -31,11 +31,12 @@ _MIN_COST_FOR_BOUNDS, _SETTLED_FRACTION = 3000, 0.04
 def suits(rows: int, columns: int, count: int) -> bool:
     """Whether FullSearch is available, likely to pay, and within the memory limit."""
     fits = 4 * rows * (word_count(columns) + 4) <= MAX_BYTES
-    return AVAILABLE and rows >= _MIN_ROWS and count * columns <= _MAX_VALUES and fits
+    pays = FASTER_THAN_FLOATS and rows >= _MIN_ROWS and count * columns <= _MAX_VALUES
+    return pays and fits
 
 
 class FullSearch:
-    """As `RowBounds`, for complete rows."""
+    """A `RepeatedSearch` for few prototypes or columns. See `suits`."""
 
     def __init__(self, X: Floats, count: int) -> None:
         self._X = X
@@ -43,19 +44,15 @@ class FullSearch:
         shape = -(-rows // LANES), 1 + word_count(columns), LANES
         # Not zeroed, so that the threads which fill it share the page faults.
         self._blocks = from_cache_line(np.empty(np.prod(shape) + 16, np.float32)).reshape(shape)
-        self._found = Nearest.empty(shape[0] * LANES)
-        self.units = self._found.units[:rows]
-        """(n,) winners; `count` before a row's first search."""
+        self._nearest = Nearest.empty(shape[0] * LANES)
+        self.units = self._nearest.units[:rows]
         self.units[:] = count
         self.cost = count * (columns + 8) / 2
-        """Roughly, the multiply-adds for one row."""
         self.exact_rows: list[int] = []
         """From each `update` of this pass: how many rows went to the exact search."""
-        sample = X[sample_evenly(rows, 256)]
-        self._centre = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
+        self._centre, typical_norm = centre_and_spread(X)
         # At half a typical row's norm, the constant takes little precision from rows or prototypes.
-        norm = np.median(np.linalg.norm(sample - self._centre, axis=1))
-        self._constant = float(np.float32(max(norm / 2, MIN_NORM)))
+        self._constant = float(np.float32(max(typical_norm / 2, MIN_NORM)))
         self._passes = 0
 
     def prefers_bounds(self, changed: int) -> bool:
@@ -65,13 +62,11 @@ class FullSearch:
         return settled or sum(self.exact_rows) > _MAX_EXACT_FRACTION * rows
 
     def prepare(self, prototypes: Floats) -> None:
-        """Take the read-only float32 prototypes of the next pass, which must cover every row."""
         self._codebook = quantise_codebook(prototypes, self._centre, self._constant)
         self._prototypes, self._exact = prototypes, Search(prototypes, 0)
         self._passes, self.exact_rows = self._passes + 1, []
 
     def update(self, start: int, stop: int) -> None:
-        """Bring `units[start:stop]` up to date, for whole blocks of LANES or up to the end."""
         if self._passes == 1:
             quantise_blocks(self._X, start, stop, self._centre, self._constant, self._blocks)
         rows = np.empty(stop - start, np.intp)
@@ -82,8 +77,8 @@ class FullSearch:
             stop,
             self._prototypes,
             *self._codebook,
-            self._found.units,
+            self._nearest.units,
             rows,
         )
-        self._exact.fill(self._X, rows[:count], self._found)
+        self._exact.fill(self._X, rows[:count], self._nearest)
         self.exact_rows.append(count)

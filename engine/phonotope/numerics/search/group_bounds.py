@@ -7,14 +7,13 @@ two best distances lie within the quantisation error is measured exactly, so win
 
 import numpy as np
 
-from phonotope.base.arrays import Floats, Ints, frozen, sample_evenly
+from phonotope.base.arrays import Floats, Ints, frozen
 from phonotope.numerics.kernels.threads import single_blas
 from phonotope.numerics.search import int16
 from phonotope.numerics.search.group_search import BLOCK, quantise_rows, search_groups
 from phonotope.numerics.search.int16 import GROUP, MIN_NORM
+from phonotope.numerics.search.repeated import MAX_BYTES, centre_and_spread
 
-MAX_BYTES = 512 << 20
-"""The most memory that the quantised rows and their bounds may take."""
 _MIN_ROWS, _MIN_PROTOTYPES = 2048, 48
 
 
@@ -39,33 +38,26 @@ def _group_order(points: Floats) -> Ints:
 
 
 class GroupBounds:
-    """As `RowBounds`, for complete rows and many prototypes. See `suits`."""
+    """A `RepeatedSearch` for many prototypes. See `suits`."""
 
     def __init__(self, X: Floats, count: int, positions: Floats | None = None) -> None:
         """Prototypes are grouped by their (count, m) `positions`, or else by their first values."""
         self._X, self._positions = X, positions
         rows, columns = X.shape
         self.units = np.full(rows, count, np.int32)
-        """(n,) winners; `count` before a row's first search."""
         self.cost = count * (columns + 30) / 4
-        """Roughly, the multiply-adds for one row."""
         self.work: list[tuple[int, int]] = []
         """From each `update` of this pass: (row, group) pairs measured, and exact rows."""
-        sample = X[sample_evenly(rows, 256)]
-        self._centre = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self._typical_norm = float(np.median(np.linalg.norm(sample - self._centre, axis=1)))
+        self._centre, self._typical_norm = centre_and_spread(X)
         self._records = np.zeros((rows, int16.record_size(columns)), np.float32)
         self._norms, self._errors, self._upper_bounds = np.zeros((3, rows), np.float32)
         self._bounds = np.zeros((-(-rows // BLOCK), -(-count // GROUP), BLOCK), np.float32)
         # One longer, for the rows that have no winner yet.
-        self._shifts, self._group_of = (
-            np.zeros(count + 1, np.float32),
-            np.zeros(count + 1, np.uintp),
-        )
+        self._shifts = np.zeros(count + 1, np.float32)
+        self._group_of = np.zeros(count + 1, np.uintp)
         self._passes = 0
 
     def prepare(self, prototypes: Floats) -> None:
-        """Take the read-only float32 prototypes of the next pass, which must cover every row."""
         if self._passes:
             moves = prototypes - self._prototypes
             self._shifts[:-1] = np.sqrt(np.einsum("ij,ij->i", moves, moves)) * 1.0001 + MIN_NORM
@@ -88,7 +80,6 @@ class GroupBounds:
         self._passes, self.work = self._passes + 1, []
 
     def update(self, start: int, stop: int) -> None:
-        """Bring `units[start:stop]` up to date, for a range of whole BLOCKs or up to the end."""
         X, records, squared_norms, errors = self._X, self._records, self._norms, self._errors
         if self._passes == 1:
             quantise_rows(

@@ -54,7 +54,13 @@ def quantise_rows(
     squared_norms: Floats,
     errors: Floats,
 ) -> None:
-    """Fill the rows' `records`, of which `codes` is the int16 view, and the last two arrays."""
+    """Quantise the rows of X (n, d) from `start` to `stop`, less the (d,) `centre`.
+
+    records:       (n, record size) OUT, each row's step, squared norm and 16-bit values.
+    codes:         OUT, the same array viewed as int16.
+    squared_norms: (n,) OUT, of the quantised rows.
+    errors:        (n,) OUT, the distance by which rounding moved each row.
+    """
     for row in range(start, stop):
         step, squared_norms[row], errors[row] = quantise(X, row, centre, codes, row)
         # A little short, so that cancellation cannot make a distance too long.
@@ -78,12 +84,14 @@ def _measure(
     shrink: Any,
     bounds: Floats,
     work: Floats,
-    found: Floats,
+    results: Floats,
     prefetched: int,
 ) -> int:
-    """Measure the first `count` of a block's `rows` against a group; renew `bounds` and `work`.
+    """Measure the first `count` of a block's `rows` against one group.
 
-    Meanwhile the next block is prefetched from the offset `prefetched`. The new one is returned.
+    That tightens their `bounds` (OUT) and their best distances in `work` (IN/OUT). `results` is
+    scratch space. Meanwhile the next block's records are prefetched from the offset `prefetched`,
+    and the offset that was reached is returned.
     """
     size = records.shape[1]
     block = np.intp(rows[0]) // BLOCK
@@ -94,15 +102,15 @@ def _measure(
         for offset in range(prefetched, ahead, 16):
             prefetch(records, offset)
         prefetched = ahead
-        nearest_in_group(records, rows[first:], groups, group, size, found)
+        nearest_in_group(records, rows[first:], groups, group, size, results)
         for at in range(min(ROWS, count - first)):
-            i, distance = rows[np.uintp(first + at)] % np.uintp(BLOCK), found[at]
+            i, distance = rows[np.uintp(first + at)] % np.uintp(BLOCK), results[at]
             bounds[np.uintp(block), np.uintp(group), i] = distance * shrink - work[_ERROR, i]
             best = work[_BEST, i]
             work[_OTHER_GROUPS, i] = min(work[_OTHER_GROUPS, i], max(best, distance))
             if distance < best:
-                work[_BEST, i], work[_SECOND, i] = distance, found[WIDTH + at]
-                work[_SLOT, i] = np.float32(group * GROUP) + found[2 * WIDTH + at]
+                work[_BEST, i], work[_SECOND, i] = distance, results[WIDTH + at]
+                work[_SLOT, i] = np.float32(group * GROUP) + results[2 * WIDTH + at]
     return prefetched
 
 
@@ -133,12 +141,13 @@ def _resolve_near_ties(
     shrink: Any,
     bounds: Floats,
     work: Floats,
-    found: Floats,
+    results: Floats,
     units: Ints,
 ) -> None:
     """Find the winners of a block's `close` rows among the prototypes within their `_LIMIT`.
 
-    The groups are measured in 16 bits again, which leaves only a few prototypes for float32.
+    The groups are measured in 16 bits again, which leaves only a few prototypes for float32. Only
+    `units` is written, and `results` is scratch space. `search_groups` gives the shapes.
     """
     d, block, rows = X.shape[1], np.intp(close[0]) // BLOCK, np.empty(len(close) + ROWS, np.uintp)
     best, second = np.full((2, BLOCK), np.inf, np.float32)
@@ -149,12 +158,12 @@ def _resolve_near_ties(
             count += bounds[block, group, i] <= work[_LIMIT, i]
         rows[count : count + ROWS] = close[0]
         for first in range(0, count, ROWS):
-            nearest_in_group(records, rows[first:], groups, group, records.shape[1], found)
+            nearest_in_group(records, rows[first:], groups, group, records.shape[1], results)
             for at in range(min(ROWS, count - first)):
                 row = np.intp(rows[first + at])
                 i = row % BLOCK
                 reach = ((work[_LIMIT, i] + work[_ERROR, i]) / shrink) ** 2 * np.float32(1.00001)
-                mask = mask_less(load(found, SQUARES + at * GROUP), splat(reach)) & _GROUP_MASK
+                mask = mask_less(load(results, SQUARES + at * GROUP), splat(reach)) & _GROUP_MASK
                 while mask:
                     slot = group * GROUP + np.intp(trailing_zeros(mask))
                     mask &= mask - np.uint64(1)
@@ -189,16 +198,28 @@ def search_groups(
     upper_bounds: Floats,
     units: Ints,
 ) -> tuple[int, int]:
-    """Renew the last three arrays for the rows from `start`, a multiple of BLOCK, to `stop`.
+    """Find the winners of the rows from `start`, a multiple of BLOCK, to `stop`.
 
-    `members` lists the prototypes group by group, and `shifts` says how far each has moved since
-    the last pass. `bounds` is (blocks, groups, BLOCK): lower bounds on each row's distance to a
-    group, without its winner. `upper_bounds` bounds its distance to the winner in `units`.
+    X:              (n, d) IN, the rows.
+    records, squared_norms, errors: IN, the same rows from `quantise_rows`.
+    prototypes:     (k, d) IN.
+    members:        (k,) IN, the prototypes' indices, listed group by group.
+    group_of:       (k + 1,) IN, each prototype's group. The last is for rows without a winner.
+    groups:         (groups, record size, GROUP) IN, the quantised prototypes.
+    absolute_error, relative_error: rounding moved no prototype further than the first plus the
+                    second times its norm.
+    shifts:         (k + 1,) IN, how far each prototype has moved since the last pass.
+    group_shifts:   (groups,) IN, the largest shift in each group.
+    bounds:         (blocks, groups, BLOCK) IN/OUT, a lower bound on each row's distance to the
+                    members of a group, apart from the row's winner.
+    upper_bounds:   (n,) IN/OUT, an upper bound on each row's distance to its winner.
+    units:          (n,) IN/OUT, the winners.
+
     Returns how many (row, group) pairs were measured, and how many rows were measured exactly.
     """
     count, relative = len(groups), np.float32(relative_error + _TAG_ERROR)
     shrink, measured, exact = np.float32(1) - relative, 0, 0
-    work, found = aligned(7 * BLOCK).reshape(7, BLOCK), aligned(SQUARES + ROWS * GROUP + LANES)
+    work, results = aligned(7 * BLOCK).reshape(7, BLOCK), aligned(SQUARES + ROWS * GROUP + LANES)
     lists, lengths = np.empty((count, BLOCK + ROWS), np.uintp), np.empty(count, np.uintp)
     rows, winner_groups = np.empty(BLOCK + ROWS, np.uintp), np.empty(BLOCK, np.uintp)
     for block in range(start // BLOCK, -(-stop // BLOCK)):
@@ -237,7 +258,7 @@ def search_groups(
                     shrink,
                     bounds,
                     work,
-                    found,
+                    results,
                     prefetched,
                 )
                 measured += listed
@@ -249,7 +270,7 @@ def search_groups(
             listed = _list_rows(bounds, block, group, work, winner_groups, rows)
             if listed:
                 prefetched = _measure(
-                    records, rows, listed, groups, group, shrink, bounds, work, found, prefetched
+                    records, rows, listed, groups, group, shrink, bounds, work, results, prefetched
                 )
                 measured += listed
 
@@ -279,7 +300,7 @@ def search_groups(
                 shrink,
                 bounds,
                 work,
-                found,
+                results,
                 units,
             )
             exact += listed

@@ -1,8 +1,9 @@
 """Rows and prototypes quantised to 16 bits, and their distances by integer dot products.
 
-One instruction multiplies twice as many 16-bit values as float32 ones. Every vector is scaled to
-the same norm, so that no dot product overflows 32 bits and its error is about 0.01% of its norm,
-however unequal the columns are. A 32-bit word holds two columns; arrays are float32 for storage.
+On x86, one instruction multiplies twice as many 16-bit values as float32 ones. On ARM it multiplies
+as many, and only half of the memory is read. Every vector is scaled to the same norm, so that no
+dot product overflows 32 bits and its error is about 0.01% of its norm, however unequal the columns
+are. A 32-bit word holds two columns; arrays are float32 for storage.
 """
 
 from typing import Any
@@ -18,12 +19,14 @@ from phonotope.numerics.kernels.compiler import inlined, kernel
 from phonotope.numerics.kernels.vector_ir import (
     FEATURES,
     HALVES,
+    INT,
+    IS_ARM,
     REGISTER,
     WIDTH,
     WORDS,
     address,
     call,
-    call_x86,
+    call_native,
     greater_integer,
     lesser_integer,
     operation,
@@ -31,13 +34,14 @@ from phonotope.numerics.kernels.vector_ir import (
     shuffle,
 )
 
-AVAILABLE = ("+avx512bw" if WIDTH == 16 else "+avx2") in FEATURES
+FASTER_THAN_FLOATS = ("+avx512bw" if WIDTH == 16 else "+avx2") in FEATURES
+AVAILABLE = FASTER_THAN_FLOATS or IS_ARM
 GROUP = 2 * WIDTH
 """Prototypes that are scored together: one in each lane of two registers."""
-ROWS = WIDTH // 2
+ROWS = 4 if IS_ARM else WIDTH // 2
 """Rows scored against a group at once. Their accumulators take half of the registers."""
 SQUARES = 3 * WIDTH
-"""Where the squared distances start in what `nearest_in_group` finds."""
+"""Where the squared distances start in the `results` of `nearest_in_group`."""
 HEADER = 2
 """Values before a vector's words: its quantisation step and its squared norm."""
 CANCELLATION = 1e-6
@@ -48,6 +52,8 @@ MIN_NORM = 1e-15
 NORMS = 46_000.0, 32_000.0
 """A vector's norm in steps: just under the root of 2³¹, or less if a value would pass 2¹⁵."""
 _PADDING_NORM = 1e38  # The squared norm of the padding in the last group.
+_SUMS = ir.VectorType(INT, 2 * WIDTH) if IS_ARM else WORDS
+"""The accumulator of `add_products`. ARM keeps the two columns of a word apart until the end."""
 
 
 @inlined
@@ -82,6 +88,7 @@ def quantise(
 def _pack_groups(
     prototypes: Floats, members: Ints, centre: Floats, groups: Array
 ) -> tuple[float, float]:
+    """Write `groups` (OUT, as int32) and return the errors, as `quantise_groups` describes."""
     record = np.zeros((1, groups.shape[1]), np.int32)
     codes, header = record.view(np.int16), record.view(np.float32)
     absolute, relative = 0.0, 0.0
@@ -117,12 +124,22 @@ def quantise_groups(
 
 
 def add_products(builder: Any, sums: Any, a: Any, b: Any) -> Any:
-    """To each 32-bit lane, add the products of its two pairs of 16-bit values."""
+    """To the accumulator `sums`, add the products of the 16-bit values in two registers."""
     if "+avx512vnni" in FEATURES:
-        return call_x86(builder, "avx512.vpdpwssd.512", WORDS, sums, a, b)
-    name = "avx512.pmaddw.d.512" if WIDTH == 16 else "avx2.pmadd.wd"
-    halves = (builder.bitcast(each, HALVES) for each in (a, b))
-    return builder.add(sums, call_x86(builder, name, WORDS, *halves))
+        return call_native(builder, "x86.avx512.vpdpwssd.512", WORDS, sums, a, b)
+    halves = [builder.bitcast(words, HALVES) for words in (a, b)]
+    if IS_ARM:  # LLVM compiles this to `smlal` and `smlal2`.
+        return builder.add(sums, builder.mul(*(builder.sext(half, _SUMS) for half in halves)))
+    name = "x86.avx512.pmaddw.d.512" if WIDTH == 16 else "x86.avx2.pmadd.wd"
+    return builder.add(sums, call_native(builder, name, WORDS, *halves))
+
+
+def _dot_products(builder: Any, sums: Any) -> Any:
+    """The accumulator of `add_products` as one register, with a prototype in each lane."""
+    if not IS_ARM:
+        return sums
+    even, odd = (shuffle(builder, sums, sums, [*range(first, 2 * WIDTH, 2)]) for first in (0, 1))
+    return builder.add(even, odd)
 
 
 def _two_lowest(builder: Any, pairs: list[tuple[Any, Any]]) -> tuple[Any, Any]:
@@ -148,29 +165,29 @@ def _two_lowest(builder: Any, pairs: list[tuple[Any, Any]]) -> tuple[Any, Any]:
 
 @operation(types.none, 6)
 def nearest_in_group(
-    builder: Any, records: Any, rows: Any, groups: Any, group: Any, size: Any, found: Any
+    builder: Any, records: Any, rows: Any, groups: Any, group: Any, size: Any, results: Any
 ) -> None:
     """Measure the ROWS quantised rows `records[rows[i]]` against one of the `groups`.
 
-    `size` is the `record_size`. For row i, found[i] is the least distance, found[WIDTH + i] the
-    second least, and found[2 * WIDTH + i] the nearest prototype's index within the group. Its GROUP
-    squared distances follow from SQUARES + i * GROUP.
+    `size` is the `record_size`. For row i, `results` (OUT) gets the least distance at i, the second
+    least at WIDTH + i, and the nearest prototype's index within the group at 2 * WIDTH + i. The
+    row's GROUP squared distances follow from SQUARES + i * GROUP.
     """
     index = size.type
     starts = [builder.mul(builder.load(builder.gep(rows, [index(i)])), size) for i in range(ROWS)]
     first = builder.mul(group, size)
 
     def of_group(word: Any, kind: Any) -> list[Any]:
-        at = builder.mul(builder.add(first, word), index(GROUP))
-        offsets = (at, builder.add(at, index(WIDTH)))
-        return [builder.load(address(builder, groups, each, kind), align=4) for each in offsets]
+        offset = builder.mul(builder.add(first, word), index(GROUP))
+        offsets = (offset, builder.add(offset, index(WIDTH)))
+        return [builder.load(address(builder, groups, at, kind), align=4) for at in offsets]
 
     def of_row(start: Any, word: Any, kind: Any) -> Any:
         value = builder.load(address(builder, records, builder.add(start, word), kind.element))
         return repeat(builder, value, kind)
 
-    zero = ir.Constant(WORDS, 0)
-    sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(2)] for _ in starts]
+    nothing = ir.Constant(_SUMS, 0)
+    sums = [[cgutils.alloca_once_value(builder, nothing) for _ in range(2)] for _ in starts]
     with cgutils.for_range_slice(builder, index(HEADER), size, index(1)) as (word, _):
         weights = of_group(word, WORDS)
         for start, row_sums in zip(starts, sums, strict=True):
@@ -184,10 +201,11 @@ def nearest_in_group(
         step, norm = (of_row(start, index(word), REGISTER) for word in range(HEADER))
         tagged = []
         for half in range(2):
-            dots = builder.fmul(builder.sitofp(builder.load(row_sums[half]), REGISTER), steps[half])
+            products = _dot_products(builder, builder.load(row_sums[half]))
+            dots = builder.fmul(builder.sitofp(products, REGISTER), steps[half])
             squares = call(builder, "fmuladd", dots, step, builder.fadd(norms[half], norm))
             offset = index(SQUARES + i * GROUP + half * WIDTH)
-            builder.store(squares, address(builder, found, offset, REGISTER), align=4)
+            builder.store(squares, address(builder, results, offset, REGISTER), align=4)
             # The index rides in the mantissa's lowest bits, so that one minimum finds both.
             # Positive floats rank as their bits do, and negative ones all stand for zero.
             bits = builder.and_(builder.bitcast(squares, WORDS), ir.Constant(WORDS, -GROUP))
@@ -196,9 +214,7 @@ def nearest_in_group(
         pairs.append((lesser_integer(builder, *tagged), greater_integer(builder, *tagged)))
     best, second = _two_lowest(builder, pairs)
     tags = builder.and_(best, ir.Constant(WORDS, GROUP - 1))
-    clipped = (
-        builder.bitcast(greater_integer(builder, each, zero), REGISTER) for each in (best, second)
-    )
-    roots = [call(builder, "sqrt", each) for each in clipped]
+    clipped = (greater_integer(builder, bits, ir.Constant(WORDS, 0)) for bits in (best, second))
+    roots = [call(builder, "sqrt", builder.bitcast(bits, REGISTER)) for bits in clipped]
     for at, values in enumerate([*roots, builder.sitofp(tags, REGISTER)]):
-        builder.store(values, address(builder, found, index(at * WIDTH), REGISTER), align=4)
+        builder.store(values, address(builder, results, index(at * WIDTH), REGISTER), align=4)

@@ -198,10 +198,16 @@ def search_blocks(
     units: Ints,
     undecided: Ints,
 ) -> int:
-    """Fill `units` (int32, in whole blocks) for the rows from `start` to `stop`.
+    """Find the winners of the rows from `start`, a multiple of LANES, to `stop`.
 
     Where two scores lie within the rounding errors, both prototypes are measured exactly. Rows
-    with three such scores are listed in `undecided`, and their count is returned.
+    with three such scores are left undecided, and their count is returned.
+
+    X:          (n, d) IN, the rows.
+    blocks:     IN, the same rows from `quantise_blocks`.
+    prototypes: (k, d) IN. `tiles`, `index_mask`, `diameter` and `error` are their `Codebook`.
+    units:      (n, rounded up to whole blocks,) int32 OUT, the winners.
+    undecided:  (stop - start,) OUT, the rows that are left undecided.
     """
     masks = np.array([index_mask, ~index_mask], np.int32).view(np.float32)
     runners_up, count = np.empty(stop - start + LANES, np.int32), 0

@@ -1,8 +1,9 @@
 """Rows and prototypes quantised to 8 bits, and their scores by integer dot products.
 
-A 32-bit word holds four columns. VNNI adds their four products to one 32-bit accumulator in each
-lane. AVX2 adds them in pairs to two 16-bit accumulators, which may wrap on the way: the values are
-scaled so that, by Cauchy–Schwarz, the true sum over a run of words fits in 16 bits.
+A 32-bit word holds four columns. VNNI's `vpdpbusd` and ARM's `sdot` add their four products to one
+32-bit accumulator in each lane. AVX2 adds them in pairs to two 16-bit accumulators, which may wrap
+on the way. Its values are therefore scaled so that, by Cauchy–Schwarz, the true sum over a run of
+words fits in 16 bits.
 """
 
 from typing import Any
@@ -30,29 +31,32 @@ from phonotope.numerics.kernels.vector_ir import (
     BYTES,
     FEATURES,
     HALVES,
+    HAS_ARM_DOT_PRODUCT,
     INTS,
     VECTOR,
     WORDS,
     by_register,
-    call_x86,
+    call_native,
     lanes,
     operation,
 )
 
 _VNNI = "+avx512vnni" in FEATURES
-AVAILABLE = _VNNI or (WIDTH == 8 and "+avx2" in FEATURES)
-MAX_COLUMNS = 60_000 if _VNNI else 4096
+_SUMS_IN_32_BITS = _VNNI or HAS_ARM_DOT_PRODUCT
+AVAILABLE = _SUMS_IN_32_BITS or (WIDTH == 8 and "+avx2" in FEATURES)
+MAX_COLUMNS = 60_000 if _SUMS_IN_32_BITS else 4096
 ROWS = 4
 """Rows scored against LANES prototypes at once."""
 
-_MAX_CODE = 127 if _VNNI else 90
-"""The largest quantised magnitude. It is also added to the rows, which the instructions take as
-unsigned. On AVX2, the sum of two products must not saturate 16 bits."""
-_ACCUMULATORS = 1 if _VNNI else 2
+_MAX_CODE = 127 if _SUMS_IN_32_BITS else 90
+"""The largest quantised magnitude. On AVX2, the sum of two products must not saturate 16 bits."""
+_ROW_OFFSET = 0 if HAS_ARM_DOT_PRODUCT else _MAX_CODE
+"""Added to the rows' codes, because x86 multiplies unsigned bytes by signed ones."""
+_ACCUMULATORS = 1 if _SUMS_IN_32_BITS else 2
 """Integer accumulators in each 32-bit lane."""
-_RUN_WORDS = MAX_COLUMNS if _VNNI else 16
+_RUN_WORDS = MAX_COLUMNS if _SUMS_IN_32_BITS else 16
 """Words that are accumulated in integers before the sums are converted to float32."""
-_MAX_NORM = np.inf if _VNNI else 178.0
+_MAX_NORM = np.inf if _SUMS_IN_32_BITS else 178.0
 """The largest Euclidean norm, in steps, of the columns that feed one accumulator in one run.
 Rounding adds up to 2.9, and 181² is below 2¹⁵."""
 _CLIP_FACTOR, _CLIP_QUANTILE = 2.5, 0.75
@@ -64,6 +68,11 @@ of an encoder's frames are a hundred times as large as the rest, and would take 
 def _quantise_prototypes(
     prototypes: Floats, initial_sums: Array, bytes_: Array, half_lengths: Floats
 ) -> tuple[float, float]:
+    """Write the centred (k, d) prototypes in the layout of `quantise_codebook`.
+
+    The other arguments (OUT) are views of one zeroed array as accumulators, bytes and floats.
+    Returns the quantisation step, and the largest distance by which rounding moved a prototype.
+    """
     count, d = prototypes.shape
     step, largest_error = np.float32(1e-17), np.float32(0)
     for unit in range(count):
@@ -83,7 +92,7 @@ def _quantise_prototypes(
             rounded = int(np.rint(value / step))
             bytes_[group, 2 + run + j // 4, 4 * lane + j % 4] = rounded
             accumulator = _ACCUMULATORS * lane + j % 4 * _ACCUMULATORS // 4
-            initial_sums[group, 1 + run * (1 + _RUN_WORDS), accumulator] -= _MAX_CODE * rounded
+            initial_sums[group, 1 + run * (1 + _RUN_WORDS), accumulator] -= _ROW_OFFSET * rounded
             squares += rounded * rounded
             residual += (value - np.float32(rounded) * step) ** 2
         half_lengths[group, 0, lane] = (
@@ -120,34 +129,36 @@ def quantise_codebook(prototypes: Floats, centre: Floats) -> tuple[Floats, float
 
 @operation(lanes, 2)
 def _push_byte(builder: Any, words: Any, whole: Any) -> Any:
-    """Shift the words down a byte, and put a whole number plus _MAX_CODE on top."""
-    top = builder.add(builder.fptosi(whole, INTS), ir.Constant(INTS, _MAX_CODE))
+    """Shift the words down a byte, and put a whole number plus _ROW_OFFSET on top."""
+    top = builder.add(builder.fptosi(whole, INTS), ir.Constant(INTS, _ROW_OFFSET))
     top = builder.shl(top, ir.Constant(INTS, 24))
     rest = builder.lshr(builder.bitcast(words, INTS), ir.Constant(INTS, 8))
     return builder.bitcast(builder.or_(top, rest), VECTOR)
 
 
 @operation(lanes, 3)
-def _add_products(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+def _add_products(builder: Any, sums: Any, row_words: Any, prototype_words: Any) -> Any:
     """To each lane's sums, add the products of its four pairs of bytes."""
 
     def add(total: Any, a: Any, b: Any) -> Any:
         if _VNNI:
-            return call_x86(builder, "avx512.vpdpbusd.512", WORDS, total, a, b)
-        bytes_ = (builder.bitcast(each, BYTES) for each in (a, b))
-        pairs = call_x86(builder, "avx2.pmadd.ub.sw", HALVES, *bytes_)
+            return call_native(builder, "x86.avx512.vpdpbusd.512", WORDS, total, a, b)
+        bytes_ = (builder.bitcast(words, BYTES) for words in (a, b))
+        if HAS_ARM_DOT_PRODUCT:
+            return call_native(builder, "aarch64.neon.sdot.v4i32.v16i8", WORDS, total, *bytes_)
+        pairs = call_native(builder, "x86.avx2.pmadd.ub.sw", HALVES, *bytes_)
         return builder.add(builder.bitcast(total, HALVES), pairs)
 
-    return by_register(builder, add, sums, unsigned, signed)
+    return by_register(builder, add, sums, row_words, prototype_words)
 
 
 @operation(lanes, 1)
 def _as_floats(builder: Any, sums: Any) -> Any:
     def add_halves(total: Any) -> Any:
-        ones = ir.Constant(HALVES, 1)
-        return call_x86(builder, "avx2.pmadd.wd", WORDS, builder.bitcast(total, HALVES), ones)
+        halves = builder.bitcast(total, HALVES)
+        return call_native(builder, "x86.avx2.pmadd.wd", WORDS, halves, ir.Constant(HALVES, 1))
 
-    words = sums if _VNNI else by_register(builder, add_halves, sums)
+    words = sums if _SUMS_IN_32_BITS else by_register(builder, add_halves, sums)
     return builder.sitofp(builder.bitcast(words, INTS), VECTOR)
 
 
@@ -155,7 +166,14 @@ def _as_floats(builder: Any, sums: Any) -> Any:
 def quantise_rows(
     block: Floats, words: Floats, steps: Floats, lengths: Floats, residual: Floats
 ) -> None:
-    """Each row of a block in 8 bits, with its own step, squared length and error norm."""
+    """Quantise the LANES rows of a transposed block, each with a step of its own.
+
+    block:    (4 * words * LANES,) IN, the centred rows.
+    words:    (words * LANES,) OUT, their bytes.
+    steps:    (LANES,) OUT, each row's quantisation step.
+    lengths:  (LANES,) OUT, the squared length of each quantised row.
+    residual: (LANES,) OUT, the distance by which rounding moved each row.
+    """
     zero = splat(0.0)
     top, longest = splat(1e-30), zero
     for first in range(0, len(words), _RUN_WORDS * LANES):
@@ -188,7 +206,11 @@ def quantise_rows(
 def score(
     words: Floats, lane: int, steps: Floats, codes: Floats, step: float, scores: Floats
 ) -> None:
-    """|w|²/2 - x·w between four rounded rows, from `lane` on, and every rounded prototype."""
+    """|w|²/2 - x·w between four rounded rows, from `lane` on, and every rounded prototype.
+
+    `words` and `steps` come from `quantise_rows`, and `codes` and `step` from `quantise_codebook`.
+    `scores` (OUT) is flat, (ROWS, groups * LANES).
+    """
     groups, depth = codes.shape[:2]
     size, scale, count = groups * LANES, splat(-step), len(words) // LANES
     for group in range(groups):

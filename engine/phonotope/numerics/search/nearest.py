@@ -64,8 +64,11 @@ def _keep_best(score: Any, unit: int, best: Any, second: Any, winner: Any) -> An
 
 
 @kernel
-def _scan(block: Floats, tiles: Floats, found: Floats) -> None:
-    """Put each row's lowest score, its second lowest and the winner in `found`."""
+def _scan(block: Floats, tiles: Floats, lowest_scores: Floats) -> None:
+    """Score a transposed block of rows against the `tiled` prototypes.
+
+    `lowest_scores` (OUT) gets LANES values each of the lowest score, the second, and the winner.
+    """
     best, second, winner = splat(np.inf), splat(np.inf), splat(0.0)
     for tile in range(len(tiles)):
         a, b, c, d, e, f = tile_scores(block, tiles, tile)
@@ -76,14 +79,14 @@ def _scan(block: Floats, tiles: Floats, found: Floats) -> None:
         best, second, winner = _keep_best(d, unit + 3, best, second, winner)
         best, second, winner = _keep_best(e, unit + 4, best, second, winner)
         best, second, winner = _keep_best(f, unit + 5, best, second, winner)
-    store(found, 0, best)
-    store(found, LANES, second)
-    store(found, 2 * LANES, winner)
+    store(lowest_scores, 0, best)
+    store(lowest_scores, LANES, second)
+    store(lowest_scores, 2 * LANES, winner)
 
 
 @kernel
-def _scan_two(block: Floats, tiles: Floats, found: Floats, scores: Floats) -> None:
-    """As `_scan`, then the runner-up and the third lowest score."""
+def _scan_two(block: Floats, tiles: Floats, lowest_scores: Floats, scores: Floats) -> None:
+    """As `_scan`, followed by the runner-up and the third score. `scores` is scratch space."""
     best, second, third = splat(np.inf), splat(np.inf), splat(np.inf)
     winner, runner_up = splat(0.0), splat(0.0)
     for tile in range(len(tiles)):
@@ -100,11 +103,11 @@ def _scan_two(block: Floats, tiles: Floats, found: Floats, scores: Floats) -> No
             runner_up = where_less(score, second, loser, runner_up)
             third = minimum(maximum(score, second), third)
             best, second, winner = _keep_best(score, unit, best, second, winner)
-    store(found, 0, best)
-    store(found, LANES, second)
-    store(found, 2 * LANES, winner)
-    store(found, 3 * LANES, runner_up)
-    store(found, 4 * LANES, third)
+    store(lowest_scores, 0, best)
+    store(lowest_scores, LANES, second)
+    store(lowest_scores, 2 * LANES, winner)
+    store(lowest_scores, 3 * LANES, runner_up)
+    store(lowest_scores, 4 * LANES, third)
 
 
 @inlined
@@ -144,26 +147,33 @@ def _search(
     margins: Floats,
     runners_up: Ints,
 ) -> None:
-    """The float32 search for `selected` rows, LANES at a time, into the last four arrays.
+    """The float32 search of the `selected` rows, LANES at a time.
 
-    With no `prototypes`, the lowest raw scores are taken as they are.
+    X:          (n, d) IN.
+    rows:       (m,) IN, the rows of X that the indices stand for; empty if they are all n.
+    selected:   IN, the indices to search.
+    prototypes: (k, d) IN. If it is empty, the lowest raw scores are taken as they are.
+    centre, tiles, lengths: IN, the prototypes from `_pack`.
+    units, distances, margins, runners_up: (m,) OUT, the fields of `Nearest` at the selected
+                indices. `runners_up` is empty if they are not wanted.
     """
     d, top_two = X.shape[1], len(runners_up) > 0
     block, norms = aligned(d * LANES), aligned(LANES)
-    found, scores = aligned(5 * LANES), aligned(TILE * LANES)
+    lowest_scores, scores = aligned(5 * LANES), aligned(TILE * LANES)
     starts = np.empty(LANES, np.intp)
     rounding = np.float32(6e-8 * (4 + 2 * np.sqrt(d)))
     for first in range(0, len(selected), LANES):
         load_selected(X, rows, selected, first, starts, centre, block, norms)
         if top_two:
-            _scan_two(block, tiles, found, scores)
+            _scan_two(block, tiles, lowest_scores, scores)
         else:
-            _scan(block, tiles, found)
+            _scan(block, tiles, lowest_scores)
         for lane in range(min(LANES, len(selected) - first)):
             prefetch_selected(X, rows, selected, first + LANES + lane)
             index = selected[first + lane]
-            best, second = found[lane], found[LANES + lane]
-            unit, runner_up = int(found[2 * LANES + lane]), int(found[3 * LANES + lane])
+            best, second = lowest_scores[lane], lowest_scores[LANES + lane]
+            unit = int(lowest_scores[2 * LANES + lane])
+            runner_up = int(lowest_scores[3 * LANES + lane])
             distance, margin = best, second
             if len(prototypes):
                 row = rows[index] if len(rows) else index
@@ -172,7 +182,7 @@ def _search(
                 gap = second - best
                 if top_two:
                     error += rounding * 2 * lengths[runner_up]
-                    gap = min(gap, found[4 * LANES + lane] - second)
+                    gap = min(gap, lowest_scores[4 * LANES + lane] - second)
                 if gap > error:
                     if d >= WIDTH:
                         distance = squared_gap(X, row * d, prototypes, unit * d, d)
@@ -191,7 +201,10 @@ def _search(
 
 @kernel
 def _robust_mean(prototypes: Floats, centre: Floats) -> None:
-    """Into zeros: the mean of the prototypes that lie within twice their RMS distance of it."""
+    """The mean of the (k, d) prototypes, without those beyond twice their RMS distance from it.
+
+    `centre` (d,) OUT must hold zeros.
+    """
     count, d = prototypes.shape
     mean, squares = np.zeros(d, np.float32), np.zeros(count, np.float32)
     for unit in range(count):
@@ -214,7 +227,12 @@ def _robust_mean(prototypes: Floats, centre: Floats) -> None:
 
 @kernel
 def _pack(prototypes: Floats, centre: Floats, tiles: Floats, lengths: Floats) -> None:
-    """Into zeroed arrays: the prototypes' centre, `tiled` weights around it, squared lengths."""
+    """Lay out the (k, d) prototypes for `_search`. The other arrays must hold zeros.
+
+    centre:  (d,) OUT, the prototypes' robust mean.
+    tiles:   (tiles, 1 + d, TILE) OUT, the `tiled` weights of the centred prototypes.
+    lengths: (k,) OUT, their squared lengths.
+    """
     count, d = prototypes.shape
     _robust_mean(prototypes, centre)
     for unit in range(len(tiles) * TILE):
@@ -249,19 +267,19 @@ class Search:
             raise InputError(f"The rows need {wanted} columns, but their shape is {X.shape}.")
         chosen = _EVERY_ROW if rows is None else frozen(rows, np.intp)
         count = len(X) if rows is None else len(rows)
-        found = Nearest.empty(count, runner_up)
+        result = Nearest.empty(count, runner_up)
         in_parallel(
-            lambda a, b: self.fill(X, np.arange(a, b), found, chosen), chunks(count, self.cost)
+            lambda a, b: self.fill(X, np.arange(a, b), result, chosen), chunks(count, self.cost)
         )
-        return found
+        return result
 
-    def fill(self, X: Floats, selected: Ints, found: Nearest, rows: Ints = _EVERY_ROW) -> None:
-        """Fill `found` at the indices `selected` (intp, overwritten), on this thread.
+    def fill(self, X: Floats, selected: Ints, result: Nearest, rows: Ints = _EVERY_ROW) -> None:
+        """Fill `result` at the indices `selected` (intp, overwritten), on this thread.
 
         `X` is read-only. An index stands for `rows[index]`, or with no `rows` for that row.
         """
         prototypes, centre = self._prototypes, self._centre
-        units, distances, margins, second = found
+        units, distances, margins, second = result
         if self._int8 is not None and second is None:
             left = screen(
                 X, rows, selected, prototypes, centre, *self._int8, units, distances, margins

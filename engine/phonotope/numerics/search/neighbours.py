@@ -1,6 +1,6 @@
 """The k nearest of many stored rows.
 
-The scores of `kernels.search` rule out most rows; the plain formula ranks the rest.
+The float32 scores of `nearest` rule out most rows; the plain formula ranks the rest.
 """
 
 import numpy as np
@@ -14,18 +14,18 @@ from phonotope.numerics.kernels.threads import chunks, in_parallel
 
 @inlined
 def _insert_if_nearer(
-    X: Floats, row: int, stored: Floats, other: int, found: Ints, distances: Floats
+    X: Floats, row: int, stored: Floats, other: int, neighbours: Ints, distances: Floats
 ) -> None:
     distance = np.float32(0)
     for j in range(X.shape[1]):
         distance += (X[row, j] - stored[other, j]) ** 2
-    index = found.shape[1] - 1
+    index = neighbours.shape[1] - 1
     if distance < distances[row, index]:
         while index and distance < distances[row, index - 1]:
             distances[row, index] = distances[row, index - 1]
-            found[row, index] = found[row, index - 1]
+            neighbours[row, index] = neighbours[row, index - 1]
             index -= 1
-        distances[row, index], found[row, index] = distance, other
+        distances[row, index], neighbours[row, index] = distance, other
 
 
 @kernel
@@ -35,9 +35,15 @@ def _collect(
     centre: Floats,
     tiles: Floats,
     rounding: float,
-    found: Ints,
+    neighbours: Ints,
     distances: Floats,
 ) -> None:
+    """Keep the nearest `stored` rows (m, d) of each row of X (n, d), in order.
+
+    centre, tiles: IN, the stored rows' mean, and their `tiled` weights around it.
+    neighbours:    (n, k) OUT, indices of stored rows.
+    distances:     (n, k) IN/OUT, their squared distances, which start at infinity.
+    """
     d = X.shape[1]
     block, norms = aligned(d * LANES), aligned(LANES)
     scores, thresholds, starts = aligned(TILE * LANES), aligned(LANES), np.empty(LANES, np.intp)
@@ -58,7 +64,7 @@ def _collect(
                 for lane in range(count):
                     if scores[index * LANES + lane] <= thresholds[lane]:
                         _insert_if_nearer(
-                            X, first + lane, stored, tile * TILE + index, found, distances
+                            X, first + lane, stored, tile * TILE + index, neighbours, distances
                         )
                         threshold = (distances[first + lane, -1] - norms[lane] * (1 - rounding)) / 2
                         thresholds[lane] = min(threshold, 1e38)
@@ -76,11 +82,11 @@ def k_nearest(X: Floats, stored: Floats, k: int) -> tuple[Ints, Floats]:
     # Both lengths are taken a little short, so that rounding never hides a neighbour.
     rounding = 4e-7 * (4 + 2 * float(np.sqrt(X.shape[1])))
     tiles = tiled(-centred, np.einsum("ij,ij->i", centred, centred) * ((1 - rounding) / 2))
-    found = np.zeros((len(X), min(k, len(stored))), dtype=np.int32)
-    distances = np.full(found.shape, np.inf, dtype=np.float32)
+    neighbours = np.zeros((len(X), min(k, len(stored))), dtype=np.int32)
+    distances = np.full(neighbours.shape, np.inf, dtype=np.float32)
 
     def collect(a: int, b: int) -> None:
-        _collect(X[a:b], stored, centre, tiles, rounding, found[a:b], distances[a:b])
+        _collect(X[a:b], stored, centre, tiles, rounding, neighbours[a:b], distances[a:b])
 
     in_parallel(collect, chunks(len(X), tiles.size))
-    return found, distances
+    return neighbours, distances

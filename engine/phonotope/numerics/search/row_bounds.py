@@ -12,7 +12,10 @@ from phonotope.numerics.search.nearest import Nearest, Search
 
 @kernel
 def _slack_losses(old: Floats, new: Floats, losses: Floats) -> None:
-    """For the rows of each unit, the most that the prototypes' shifts can take from the slack."""
+    """The most that the move from the `old` (k, d) prototypes to the `new` can take from a slack.
+
+    `losses` (OUT) gets one value for the rows of each unit.
+    """
     largest, second = 0.0, 0.0
     for unit in range(len(old)):
         squares = 0.0
@@ -27,7 +30,10 @@ def _slack_losses(old: Floats, new: Floats, losses: Floats) -> None:
 
 @kernel
 def _select_uncertain(units: Ints, slack: Floats, losses: Floats, start: int, rows: Ints) -> int:
-    """Lower the slack of len(rows) rows from `start` on, and list those that have none left."""
+    """Lower the slack of len(rows) rows from `start` on, and list those that have none left.
+
+    `units` (IN) and `slack` (IN/OUT) are (n,). The list goes into `rows`; its length is returned.
+    """
     count = 0
     for row in range(start, start + len(rows)):
         slack[row] -= losses[units[row]]
@@ -44,30 +50,30 @@ def _renew_slack(rows: Ints, distances: Floats, margins: Floats, slack: Floats) 
 
 
 class RowBounds:
-    """Keeps, for each row, a lower bound on how much nearer its winner is than any other."""
+    """A `RepeatedSearch` for any size and processor.
+
+    It keeps each row's slack: a lower bound on how much nearer its winner is than any other
+    prototype. A row is searched again only when the prototypes' moves have used up its slack.
+    """
 
     cost: float
-    """Multiply-adds for one row."""
 
     def __init__(self, X: Floats, count: int) -> None:
-        self._X, self._found = X, Nearest.empty(len(X))
-        self.units = self._found.units
-        """(n,) winners; `count` before a row's first search."""
+        self._X, self._nearest = X, Nearest.empty(len(X))
+        self.units = self._nearest.units
         self.units[:] = count
         self._slack = np.zeros(len(X), np.float32)
         self._losses = np.zeros(count + 1, np.float32)
         self._prototypes: Floats | None = None
 
     def prepare(self, prototypes: Floats) -> None:
-        """Take the read-only float32 prototypes of the next pass, which must cover every row."""
         if self._prototypes is not None:
             _slack_losses(self._prototypes, prototypes, self._losses)
         self._prototypes, self._search = prototypes, Search(prototypes, len(self._X))
         self.cost = self._search.cost
 
     def update(self, start: int, stop: int) -> None:
-        """Bring `units[start:stop]` up to date. Threads may do so for separate ranges."""
         rows = np.empty(stop - start, np.intp)
         rows = rows[: _select_uncertain(self.units, self._slack, self._losses, start, rows)]
-        self._search.fill(self._X, rows.copy(), self._found)
-        _renew_slack(rows, self._found.distances, self._found.margins, self._slack)
+        self._search.fill(self._X, rows.copy(), self._nearest)
+        _renew_slack(rows, self._nearest.distances, self._nearest.margins, self._slack)

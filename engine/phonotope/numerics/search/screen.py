@@ -94,9 +94,13 @@ def screen(
     distances: Floats,
     margins: Floats,
 ) -> int:
-    """Fill the last three arrays for the `selected` rows whose winner is clear.
+    """Find the winners of those `selected` rows whose winner is clear in 8 bits.
 
-    The other indices move to the front of `selected`, and their count is returned.
+    X, rows, prototypes, centre, units, distances, margins: as in `nearest._search`.
+    selected: (m,) IN/OUT. The indices that are left undecided move to its front.
+    codes, step, codebook_error, clip: IN, the prototypes from `quantise_codebook`.
+
+    Returns how many indices are left undecided.
     """
     d, groups = X.shape[1], len(codes)
     size, depth = groups * LANES, -(-d // 4)
@@ -133,14 +137,14 @@ def screen(
                 limit = splat(
                     ((np.sqrt(best) + error) ** 2 - lengths[lane] + rounding) * np.float32(0.5)
                 )
-                found, rest = _below(
+                candidate_count, rest = _below(
                     limit, scores, k * size, size, minima, 3 * k * LANES, candidates
                 )
                 rest_distance = np.sqrt(
                     max(lengths[lane] + np.float32(2) * rest - rounding, np.float32(0))
                 )
                 second = np.float32(np.inf)
-                for at in range(found):
+                for at in range(candidate_count):
                     unit = candidates[at]
                     if unit != winners[k]:
                         distance = squared_gap(X, starts[lane], prototypes, unit * d, d)
