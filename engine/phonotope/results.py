@@ -52,11 +52,14 @@ _METRICS = (
     Metric("bit_rate", "Bit rate", "bit/s", False),
     Metric("constant_accuracy", "Accuracy of the commonest class", "%"),
     Metric("constant_mse", "Mean squared error of a constant answer"),
+    Metric("purity_chance", "Purity by chance", "%"),
     Metric("pnmi_chance", "PNMI by chance"),
     Metric("seconds", "Speech scored", "s"),
 )
 METRICS = {each.name: each for each in _METRICS}
 """By name. Of the metrics that a model has, the first here says most about it."""
+CHANCE_LEVELS = {"pnmi": "pnmi_chance", "purity": "purity_chance"}
+"""The metrics that more units raise even on random labels, with their levels by chance."""
 
 
 def metric(name: str) -> Metric:

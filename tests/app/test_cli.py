@@ -1,3 +1,4 @@
+import html
 import os
 import shlex
 import shutil
@@ -78,19 +79,18 @@ def test_the_experiment_writes_one_page(tmp_path):
     shutil.copy(
         ROOT / "resources/phonotope_resources/examples/vowels.csv", table := tmp_path / "<b>.csv"
     )
-    found = cli("experiment", table, "-o", tmp_path / "a.html")["systems"]
-    page = (tmp_path / "a.html").read_text("utf-8")
-    assert (
-        found["default"]["Test accuracy"] > found["constant"]["Test accuracy"] and len(found) == 17
-    )
-    assert (
-        page.count("data:image/svg") == 5
-        and page.index("does not replicate") < page.index("improved mixture")
-        and page.index("Table 4") < page.index("Quoted from the paper") < page.index("611,250")
-        and "Meenakshisundaram" in page
-        and "<b>" not in page
-        and "http" not in page
-    )
+    printed = cli("experiment", table, "--seeds", 2, "--jobs", 1, "-o", tmp_path / "a.html")
+    systems, page = printed["systems"], (tmp_path / "a.html").read_text("utf-8")
+    assert systems["default"]["Test MSE"] < systems["constant"]["Test MSE"]
+    low, high = systems["paper 39"]["Test MSE interval"]
+    assert low < systems["paper 39"]["Test MSE"] < high
+    assert page.count("data:image/svg") == 5
+    assert page.index("mixture&#x27;s MSE is") < page.index("accuracies are")
+    assert page.index("four times worse") < page.index("Table 4") < page.index("611,250")
+    assert "Meenakshisundaram" in page and phonotope.__version__ in page
+    assert "<b>" not in page and "http" not in page and str(tmp_path) not in page
+    words = shlex.split(html.unescape(page.split("<pre>")[1].split("</pre>")[0]))
+    assert words == ["phonotope", "experiment", "<b>.csv", "--seeds", "2", "-o", "a.html"]
 
 
 def test_an_installed_plugin_works_everywhere_and_a_broken_one_harms_nothing(tmp_path):

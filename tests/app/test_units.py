@@ -30,8 +30,13 @@ def test_units_are_swept_scored_and_exported(user, tmp_path, monkeypatch):
     user.settle()
     table = sweep.table
     headings = [table.horizontalHeaderItem(at).text() for at in range(table.columnCount())]
-    assert table.rowCount() == 3 and headings[3:7] == ["Purity", "PNMI", "Chance PNMI", "Bit rate"]
-    assert (table.item(2, 2).text(), headings[-1]) == ("failed", "Why it failed")
+    assert table.rowCount() == 3 and headings[4:8] == [
+        "Purity",
+        "Chance purity",
+        "PNMI",
+        "Chance PNMI",
+    ]
+    assert (table.item(2, 3).text(), headings[-1]) == ("failed", "Why it failed")
 
     user.press("Train the best")
     user.settle()

@@ -18,11 +18,12 @@ import phonotope
 from phonotope.data.rows.timeline import timeline_of
 from phonotope.data.sources import open_source
 from phonotope.experiments import compare as comparison
-from phonotope.experiments import statistics
+from phonotope.experiments import ranking
 from phonotope.experiments.cluster import packed_data, unpacked_data
-from phonotope.experiments.grid import Sweep, ranked
+from phonotope.experiments.grid import Sweep
 from phonotope.experiments.shared_split import with_split_of
 from phonotope.experiments.sweep import run_sweep
+from phonotope.experiments.sweep_ranking import ranked
 from phonotope.spec import RunSpec
 from phonotope.training.partition import open_data, select
 from tests.helpers import SPEECH, blobs, cli, refusal, small_corpus
@@ -61,9 +62,9 @@ def test_test_speakers_reach_neither_the_model_nor_a_sweep(tmp_path):
 
 def test_the_paired_test_is_over_speakers_and_agrees_with_scipy(tmp_path):
     specs = {"lvq": RunSpec(method="lvq", paths=(write_table(tmp_path / "a.csv"),))}
-    best, *_, worst = summaries = statistics.summarise(comparison.compare(specs, folds=4))
+    best, *_, worst = summaries = ranking.summarise(comparison.compare(specs, folds=4))
     theirs = ttest_rel(*([each.parts[name] for name in best.parts] for each in (best, worst)))
-    found = statistics.paired(best, worst)
+    found = ranking.paired(best, worst)
     assert len(summaries) == 3 and "commonest" in worst.name and found.count == 8
     assert [found.p_value, *found.interval] == pytest.approx(
         [theirs.pvalue, *theirs.confidence_interval()]
@@ -73,10 +74,10 @@ def test_the_paired_test_is_over_speakers_and_agrees_with_scipy(tmp_path):
 def test_runs_on_other_splits_are_not_paired(tmp_path):
     path = write_table(tmp_path / "a.csv")
     pair = [
-        statistics.summary_of("a", phonotope.train("lvq", path, split_seed=seed)) for seed in (0, 3)
+        ranking.summary_of("a", phonotope.train("lvq", path, split_seed=seed)) for seed in (0, 3)
     ]
     with pytest.raises(phonotope.InputError, match="same split"):
-        statistics.paired(*pair)
+        ranking.paired(*pair)
 
 
 def test_an_interrupted_sweep_goes_on(tmp_path):
@@ -116,15 +117,15 @@ def test_errors_from_different_spaces_are_neither_ranked_nor_paired(tmp_path):
         "shrunk": replace(spec, scaling="range"),
         "many": replace(spec, params={"n_clusters": 9}),
     }
-    summaries = statistics.summarise(comparison.compare(specs, folds=3))
+    summaries = ranking.summarise(comparison.compare(specs, folds=3))
     assert [each.name for each in summaries] == ["many", "few", "shrunk"]
     assert summaries[2].value < summaries[0].value
-    assert [each.second for each in statistics.against_best(summaries)] == ["few"]
-    assert "different feature spaces" in statistics.incomparable(summaries)[0]
+    assert [each.second for each in ranking.against_best(summaries)] == ["few"]
+    assert "different feature spaces" in ranking.incomparable(summaries)[0]
 
 
 def test_a_sweep_over_front_ends_gives_one_table_and_plot_by_a_comparable_metric(tmp_path):
-    words = ["sweep", "kmeans", small_corpus(tmp_path / "speech", 8, 2), "--jobs", 1]
+    words = ["sweep", "kmeans", small_corpus(tmp_path / "speech", 8, 2), "--jobs", 1, "--seeds", 1]
     words += ["--grid", "features=mfcc,mfcc-context", "--grid", "n_clusters=2,32"]
     found = cli(*words, "-o", tmp_path / "a.csv", "--plot", tmp_path / "a.svg")
     rows = list(csv.DictReader((tmp_path / "a.csv").open()))

@@ -7,8 +7,10 @@ from contextlib import closing
 import pytest
 
 import phonotope
-from phonotope.experiments.grid import Sweep, ranked
-from phonotope.experiments.statistics import summarise
+from phonotope.data.sources import open_corpus
+from phonotope.experiments.grid import Sweep
+from phonotope.experiments.ranking import summarise
+from phonotope.experiments.sweep_ranking import ranked
 from phonotope.store.project import open_project, save_project
 from phonotope.training.partition import open_data
 from tests.released.test_version_1 import HERE, assert_answers
@@ -44,7 +46,9 @@ def test_the_runs(project):
         if run.spec.per == "frame":
             assert_answers(run.model, expected["answers"], take)
         else:
-            assert run.model.apply(take, **run.spec.options).tolist() == expected["answers"]
+            spec = run.spec
+            corpus = open_corpus(spec.paths, spec.options, annotations=spec.annotations)
+            assert run.model.apply(corpus.recordings[0]).tolist() == expected["answers"]
 
 
 def test_the_datasets_and_the_edited_labels(project):

@@ -4,14 +4,14 @@ import numpy as np
 
 from phonotope.charts.palette import class_style
 from phonotope.model.model import Model
-from phonotope.results import METRICS, Scores
+from phonotope.results import CHANCE_LEVELS, METRICS, Scores
 
 _MAX_LEADING = 3
-_OF_UNITS = ("pnmi", "pnmi_chance", "purity")
+_OF_UNITS = ("pnmi", "pnmi_chance", "purity", "purity_chance")
 """How well unlabelled units agree with the labels. For a classifier, accuracy says it all."""
 _LEADING_FOR_A_MAP = ("quantization_error", "topographic_error")
 _LEADING_FOR_A_CODEBOOK = ("spectral_distortion", "quantization_error", "pnmi", "bitrate")
-_CHANCE_LEVELS = {"accuracy": "constant_accuracy", "mse": "constant_mse", "pnmi": "pnmi_chance"}
+_BASELINES = {"accuracy": "constant_accuracy", "mse": "constant_mse", **CHANCE_LEVELS}
 _NOTABLE_RISE = 0.02
 """As a fraction of all scored frames."""
 
@@ -33,7 +33,7 @@ def listed_metrics(model: Model, scores: Scores) -> list[str]:
     meaningful = _meaningful(model, scores)
     names: list[str] = []
     for name in (*leading_metrics(model, scores), *meaningful):
-        names += [name, _CHANCE_LEVELS.get(name, name)]
+        names += [name, _BASELINES.get(name, name)]
     return [name for name in dict.fromkeys(names) if name in meaningful]
 
 

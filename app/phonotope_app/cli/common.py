@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 OUTPUT = click.Path(path_type=Path, readable=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 yes_option = click.option("--yes", is_flag=True, help="Download a front end's weights if needed.")
+jobs_option = click.option(
+    "--jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Runs at once; by default one for each core.",
+)
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace a file that is not an earlier output of this kind."
 )

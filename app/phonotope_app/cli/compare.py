@@ -26,6 +26,7 @@ _KEYS = ("name", "metric", "value", "interval", "over", "parts", "split", "datas
 @click.option("--folds", type=click.IntRange(2), metavar="K", help="Cross-validate in K folds.")
 @click.option("--no-baselines", is_flag=True, help="Leave out k-NN and the commonest class.")
 @click.option("--metric", metavar="NAME", help="The score to compare, such as pnmi.")
+@common.jobs_option
 @run_options
 @common.yes_option
 @common.json_option
@@ -35,13 +36,17 @@ def compare(
     folds: int | None,
     no_baselines: bool,
     metric: str | None,
+    jobs: int | None,
     yes: bool,
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Train methods on the same split or folds, and test their differences."""
+    """Train methods on the same split or folds, and test their differences.
+
+    If it is interrupted, the same command goes on where it stopped.
+    """
     from phonotope.experiments import compare as comparison
-    from phonotope.experiments import statistics
+    from phonotope.experiments import ranking
 
     specs = {}
     for entry in entries:
@@ -53,16 +58,18 @@ def compare(
         prepare(specs[entry], yes)
     with common.progress() as report:
         done = list(
-            comparison.compare(specs, folds=folds, baselines=not no_baselines, report=report)
+            comparison.compare(
+                specs, folds=folds, baselines=not no_baselines, jobs=jobs, report=report
+            )
         )
     notes = [f"{trial.name} failed: {trial.error}" for trial in done if trial.error]
-    if not (summaries := statistics.summarise(done, metric)):
+    if not (summaries := ranking.summarise(done, metric)):
         raise InputError(notes[0] if notes else "These methods give no score to compare.")
     if metric is not None and all(each.metric != metric for each in summaries):
         offer = dict.fromkeys(name for each in done if each.scores for name in each.scores.metrics)
         notes.append(f"No run has a score {metric!r}. They have: {', '.join(offer)}.")
-    notes += statistics.incomparable(summaries)
-    differences = statistics.against_best(summaries)
+    notes += ranking.incomparable(summaries)
+    differences = ranking.against_best(summaries)
     if as_json:
         rows = [{key: getattr(each, key) for key in _KEYS} for each in summaries]
         found = {"results": rows, "differences": list(map(asdict, differences)), "notes": notes}

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from phonotope_app.cli import common
-from phonotope_app.cli.options import options_of, prepare, reader_options
+from phonotope_app.cli.options import prepare, spec_of, training_options
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.argument("paths", nargs=-1, metavar="PATH...")
 @click.option(
     "-o",
     "--output",
@@ -19,27 +19,36 @@ from phonotope_app.cli.options import options_of, prepare, reader_options
     metavar="REPORT.html",
     help="The page to write.",
 )
-@click.option("--features", metavar="NAME", help="The front end; mfcc-context by default.")
 @click.option(
-    "--seed", type=click.IntRange(0), default=0, metavar="N", help="The random seed; 0 by default."
+    "--seeds", type=click.IntRange(1, 100), default=5, metavar="N", help="Seeds; 5 by default."
 )
-@reader_options
+@common.jobs_option
+@training_options
 @common.overwrite_option
 @common.yes_option
 @common.json_option
 def experiment(
-    paths: tuple[str, ...], output: Path, overwrite: bool, yes: bool, as_json: bool, **given: Any
+    paths: tuple[str, ...],
+    output: Path,
+    seeds: int,
+    jobs: int | None,
+    overwrite: bool,
+    yes: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
-    """Rebuild the paper's tables and figures on labelled data."""
-    from phonotope.spec import RunSpec
+    """Repeat the paper's experiment on labelled data, and say whether its claim holds.
+
+    The front end is mfcc-context by default. If it is interrupted, the same command goes on where
+    it stopped.
+    """
     from phonotope_app.experiment.report import write_report
 
-    options = options_of(given.pop("options"), given.pop("roles"))
-    spec = RunSpec(method="moe", paths=paths, options=options, **given)
+    spec = spec_of("moe", paths, options)
     prepare(spec, yes)
     with common.progress() as report:
-        found = write_report(spec, spec.features, output, overwrite, report)
+        result = write_report(spec, output, overwrite, report, seed_count=seeds, jobs=jobs)
     if as_json:
-        return common.show({"output": str(output), **found.values}, as_json)
-    common.show_table([found.summary.columns, *found.summary.rows])
-    return common.say(f"\nSplit: {found.values['split']}\nThe report is in {output}.")
+        return common.show({"output": str(output), **result.values}, as_json)
+    common.show_table([result.summary.columns, *result.summary.rows])
+    return common.say(f"\nSplit: {result.values['split']}\nThe report is in {output}.")

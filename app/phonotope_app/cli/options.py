@@ -98,9 +98,25 @@ def data_options(command: F) -> F:
 
 
 def run_options(command: F) -> F:
+    """All that decides a run, apart from its method and its paths."""
     return _together(
         _repeated("--set", "params", "KEY=VALUE", "A parameter; see `phonotope methods METHOD`."),
         click.option("--preset", metavar="NAME", help="Named settings, which --set overrides."),
+        click.option(
+            "--pca",
+            "components",
+            type=click.IntRange(1),
+            metavar="N",
+            help="Reduce the rows to N principal components first.",
+        ),
+        click.option("--start", metavar="MODEL", help="Start from this model's prototypes."),
+        training_options,
+    )(command)
+
+
+def training_options(command: F) -> F:
+    """The options of a run that suit any method: its seed, data, split and scaling."""
+    return _together(
         click.option(
             "--seed", type=_SEED, metavar="N", help="The learner's random seed; 0 by default."
         ),
@@ -120,14 +136,6 @@ def run_options(command: F) -> F:
             type=click.Choice(["standard", "range", "none"]),
             help="Scale each column to z-scores, to the range 0 to 1, or not at all.",
         ),
-        click.option(
-            "--pca",
-            "components",
-            type=click.IntRange(1),
-            metavar="N",
-            help="Reduce the rows to N principal components first.",
-        ),
-        click.option("--start", metavar="MODEL", help="Start from this model's prototypes."),
         click.option(
             "--max-rows", type=click.IntRange(1), metavar="N", help="Learn from a sample of N rows."
         ),

@@ -27,9 +27,14 @@ _PLOT_WIDTH_MM = 170
     help="Values to try for a parameter, for `features` (the front end) or for features.KEY (one "
     "of its settings). Repeatable.",
 )
-@click.option("--seeds", type=click.IntRange(1), default=1, metavar="N", help="Seeds to average.")
+@click.option(
+    "--seeds",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Seeds to average; 5 by default, or 1 for a method that makes no random choices.",
+)
 @click.option("--metric", metavar="NAME", help="The score to rank by, such as pnmi or abx.")
-@click.option("--jobs", type=click.IntRange(1), metavar="N", help="Runs at once; one per core.")
+@common.jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("-o", "--output", type=common.OUTPUT, metavar="OUT.csv", help="Save the ranking.")
 @click.option("--plot", type=common.OUTPUT, metavar="OUT.pdf", help="Draw it; also .svg or .png.")
@@ -41,7 +46,7 @@ def sweep(
     method: str,
     paths: tuple[str, ...],
     grid: tuple[str, ...],
-    seeds: int,
+    seeds: int | None,
     metric: str | None,
     jobs: int | None,
     scheduler: str | None,
@@ -59,13 +64,15 @@ def sweep(
     from phonotope.base.outputs import FIGURE, RANKING, check_output, writing_output
     from phonotope.base.spreadsheet import write_sheet
     from phonotope.data.sources import are_tables
-    from phonotope.experiments.grid import Sweep, ranked, require_run_count
+    from phonotope.experiments.grid import Sweep, default_seed_count, require_run_count
     from phonotope.experiments.reproduce import as_command
+    from phonotope.experiments.sweep_ranking import ranked, verdict
     from phonotope.experiments.sweep_report import ranking_scene, ranking_table
     from phonotope_app.scenes.figure import FORMATS, Style, save_figure
 
-    require_run_count(seeds)
     spec = spec_of(method, paths, given)
+    seeds = seeds or default_seed_count(spec)
+    require_run_count(seeds)
     values = {key: text.split(",") for key, text in common.pairs(grid).items()}
     plan = Sweep(spec, values, range(spec.seed, spec.seed + seeds), metric)
     for path, kind, suffixes in ((output, RANKING, (".csv",)), (plot, FIGURE, FORMATS)):
@@ -93,6 +100,7 @@ def sweep(
         found = {
             "best": ranks[0].values,
             "ranking": list(map(asdict, ranks)),
+            "verdict": verdict(ranks, results),
             "dataset": scores.dataset,
             "split": scores.split.description,
             "voices": scores.voices,
@@ -102,6 +110,7 @@ def sweep(
     common.show_table(table)
     best = as_command(plan.spec_of(ranks[0].values, spec.seed))
     common.say(f"\nData: {scores.dataset}\nSplit: {scores.split.description}")
+    common.say(verdict(ranks, results))
     common.say(f"To train the best and test it:\n  {best}")
     return common.warn(notes)
 
@@ -110,8 +119,8 @@ def _run(plan: "Sweep", jobs: int | None, scheduler: str | None) -> list["SweepR
     """All results, each printed on standard error as it arrives."""
     from tqdm import tqdm
 
-    from phonotope.experiments.grid import ranking_metric
     from phonotope.experiments.sweep import run_sweep
+    from phonotope.experiments.sweep_ranking import ranking_metric
 
     results = []
     with common.progress() as report:

@@ -3,13 +3,20 @@
 import base64
 from html import escape
 
-from phonotope.experiments.replication import ExperimentReport, Heading, ReportFigure, ReportTable
+from phonotope.experiments.replication import (
+    Command,
+    ExperimentReport,
+    Heading,
+    ReportFigure,
+    ReportTable,
+)
 from phonotope_app.scenes.figure import Style, figure_bytes
 
 _CSS = """
 body { font: 15px/1.45 sans-serif; max-width: 64em; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse } td, th { padding: .25em .7em; border-bottom: 1px solid #ccc }
 th { text-align: left } td + td, th + th { text-align: right } img { max-width: 100% }
+pre { white-space: pre-wrap; background: #f3f3f3; padding: .6em }
 h2 { margin-top: 1.8em; border-bottom: 2px solid #ccc }
 """
 
@@ -20,11 +27,13 @@ def html_page(report: ExperimentReport) -> str:
     return f'<!doctype html><html lang="en">{head}<h1>{title}</h1>{body}</html>'
 
 
-def _html(block: str | Heading | ReportTable | ReportFigure) -> str:
+def _html(block: str | Heading | Command | ReportTable | ReportFigure) -> str:
     if isinstance(block, str):
         return f"<p>{escape(block)}</p>"
     if isinstance(block, Heading):
         return f"<h2>{escape(block.text)}</h2>"
+    if isinstance(block, Command):
+        return f"<pre>{escape(block.text)}</pre>"
     title = escape(block.title)
     if isinstance(block, ReportFigure):
         image = base64.b64encode(figure_bytes(block.scene, Style(width=170, font=10), ".svg"))

@@ -168,9 +168,9 @@ def _unit_metrics(
         labels = data.label.codes[rows][labelled]
         values["purity"] = metrics.purity(units[labelled], labels)
         values["pnmi"] = metrics.pnmi(units[labelled], labels)
-        values["pnmi_chance"] = metrics.pnmi_by_chance(
-            units[labelled], labels, in_time_order=data.per == "frame"
-        )
+        unrelated = metrics.unrelated_units(units[labelled], in_time_order=data.per == "frame")
+        values["purity_chance"] = metrics.purity(unrelated, labels)
+        values["pnmi_chance"] = metrics.pnmi(unrelated, labels)
     if data.per == "frame" and model.answer == "units":
         streams = analysis.extra.get("codes", units[:, None]).T
         values["bitrate"] = sum(metrics.bits_per_symbol(codes) for codes in streams) / data.hop

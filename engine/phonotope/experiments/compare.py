@@ -1,6 +1,5 @@
 """Trains several runs on the same split or folds."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -9,18 +8,14 @@ from phonotope.base.arrays import Report, unreported
 from phonotope.base.descriptors import Method
 from phonotope.data.rows.dataset import Dataset
 from phonotope.errors import InputError
-from phonotope.experiments.shared_split import space_key, with_split_of
-from phonotope.experiments.statistics import baseline_name
-from phonotope.model.model import Model
+from phonotope.experiments.ranking import baseline_name
+from phonotope.experiments.trials import PlannedTrial, SharedSplit, TrialResult, run_trials
 from phonotope.spec import RunSpec
 from phonotope.store.records import Trial, new_id
 from phonotope.training.partition import Partition, open_data, select
-from phonotope.training.runner import Runner
 from phonotope.training.split import DEFAULT_HOLDOUT
 
 _SHARED_FIELDS = ("paths", "speakers", "classes", "spans", "intervals", "where")
-
-_log = logging.getLogger(__name__)
 
 
 def compare(
@@ -28,88 +23,78 @@ def compare(
     *,
     folds: int | None = None,
     baselines: bool = True,
+    jobs: int | None = None,
     report: Report = unreported,
 ) -> Iterator[Trial]:
-    """Train and score the runs fold by fold, all on the split of the first supervised one."""
+    """Train and score the named runs, all on the split or folds of the first supervised one.
+
+    The trials come in the order of the runs, and for each run in the order of the folds.
+    """
     if not specs:
         raise InputError("There are no runs to compare.")
-    reference_spec = max(specs.values(), key=lambda spec: _method(spec).supervised)
+    reference = max(specs.values(), key=_is_supervised)
     for spec in specs.values():
-        if any(getattr(spec, key) != getattr(reference_spec, key) for key in _SHARED_FIELDS):
+        if any(getattr(spec, key) != getattr(reference, key) for key in _SHARED_FIELDS):
             raise InputError("Runs can be compared only on the same data, with the same filters.")
-    opened = open_data(reference_spec, report)
-    if baselines and _method(reference_spec).supervised and opened.has_features:
-        present = {spec.method for spec in specs.values()}
-        specs = {**specs, **_baselines(reference_spec, opened, present)}
-    for fold in range(folds or 1):
-        reference, key = (
-            _partition(reference_spec, opened, (fold, folds) if folds else None),
-            new_id(),
-        )
-        for index, (name, spec) in enumerate(specs.items()):
-            progress = _progress_of_run(
-                report, name, fold * len(specs) + index, (folds or 1) * len(specs)
-            )
-            try:
-                model = _train(
-                    spec, opened if spec is reference_spec else None, reference, progress
-                )
-            except InputError as error:
-                _log.info("%s failed on fold %d: %s", name, fold + 1, error)
-                yield Trial(name, fold, key, error=str(error))
+    data = open_data(reference, report)
+    if baselines and _is_supervised(reference) and data.has_features:
+        methods = {spec.method for spec in specs.values()}
+        specs = {**specs, **_baselines(reference, data, methods)}
+    label = data.label_name
+    splits = [
+        SharedSplit(_with_label(reference, label), partition)
+        for partition in _partitions(reference, data, folds)
+    ]
+    split_keys = [new_id() for _ in splits]
+
+    planned: dict[tuple[str, int], PlannedTrial] = {}
+    results: dict[tuple[str, int], TrialResult] = {}
+    for name, spec in specs.items():
+        for fold, split in enumerate(splits):
+            if _is_supervised(spec) and spec.label not in (None, label):
+                error = f"It learns {spec.label}, but the others learn {label}."
+                results[name, fold] = TrialResult(error=error)
             else:
-                yield Trial(name, fold, key, model.scores, space_key=space_key(model))
+                planned[name, fold] = PlannedTrial(_with_label(spec, label), split)
+
+    order = [(name, fold) for name in specs for fold in range(len(splits))]
+    for key, result in run_trials(planned, jobs=jobs, report=report):
+        results[key] = result
+        while order and order[0] in results:
+            name, fold = order.pop(0)
+            result = results[name, fold]
+            yield Trial(name, fold, split_keys[fold], result.scores, result.error, result.space_key)
 
 
-def _method(spec: RunSpec) -> Method:
-    return registry.find(Method, spec.method)
+def _is_supervised(spec: RunSpec) -> bool:
+    return registry.find(Method, spec.method).supervised
 
 
-def _baselines(reference_spec: RunSpec, data: Dataset, present: set[str]) -> dict[str, RunSpec]:
-    """The baseline runs, with the same features and scaling, and their default parameters."""
-    spec = replace(reference_spec, preset=None, params={}, start=None)
-    if (features := data.features) is not None:
-        spec = replace(spec, features=features.name, feature_settings=features.settings)
+def _with_label(spec: RunSpec, label: str | None) -> RunSpec:
+    if spec.label == label:
+        return spec
+    # An inventory speaks of one label, and that of the reference run has been checked.
+    return replace(spec, label=label, inventory=None)
+
+
+def _baselines(reference: RunSpec, data: Dataset, methods: set[str]) -> dict[str, RunSpec]:
+    """The baselines that `methods` lacks, with the reference's features and their own defaults."""
+    spec = replace(reference, preset=None, params={}, start=None)
+    if data.features is not None:
+        spec = replace(spec, features=data.features.name, feature_settings=data.features.settings)
     return {
         baseline_name(method): replace(spec, method=method.name)
         for method in registry.every(Method)
-        if method.baseline and method.name not in present
+        if method.baseline and method.name not in methods
     }
 
 
-def _partition(spec: RunSpec, opened: Dataset, fold: tuple[int, int] | None) -> Partition:
-    """That fold; else the run's own split; else, if it holds nothing out, the usual fraction."""
-    if fold is not None:
-        return select(replace(spec, fold=fold), opened)
+def _partitions(spec: RunSpec, data: Dataset, folds: int | None) -> list[Partition]:
+    """One for each fold; or else the run's own split, or the usual one if it holds nothing out."""
+    if folds:
+        return [select(replace(spec, fold=(fold, folds)), data) for fold in range(folds)]
     for attempt in (spec, replace(spec, holdout=DEFAULT_HOLDOUT)):
-        if len((partition := select(attempt, opened)).split.test):
-            return partition
+        partition = select(attempt, data)
+        if len(partition.split.test):
+            return [partition]
     raise InputError("There is too little data to hold any out for a comparison.")
-
-
-def _train(spec: RunSpec, opened: Dataset | None, reference: Partition, report: Report) -> Model:
-    if spec.label not in (None, reference.data.label_name) and _method(spec).supervised:
-        raise InputError(
-            f"It learns {spec.label}, but the others learn {reference.data.label_name}."
-        )
-    if opened is None:
-        if spec.label != reference.data.label_name:
-            # An inventory speaks of one label, and that of the reference run has been checked.
-            spec = replace(spec, label=reference.data.label_name, inventory=None)
-        opened = open_data(spec, report)
-    runner = Runner(spec, report, partition=with_split_of(reference, spec, opened))
-    for snapshot in runner.steps():
-        report(snapshot.progress, snapshot.caption)
-    return runner.model()
-
-
-def _progress_of_run(report: Report, name: str, index: int, count: int) -> Report:
-    """The progress of run `index` of `count`. Its phases each start at 0, but the bar goes on."""
-    reached = 0.0
-
-    def progress(fraction: float, text: str) -> None:
-        nonlocal reached
-        reached = max(reached, fraction)
-        report((index + reached) / count, f"{name}: {text}")
-
-    return progress

@@ -1,8 +1,7 @@
-"""The points of a sweep, and their ranking."""
+"""The points of a sweep: which settings are tried, and with which seeds."""
 
 import itertools
 import math
-import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,16 +13,16 @@ from phonotope.base.params import Param, checked, plain
 from phonotope.base.titles import value_text
 from phonotope.data.frontend import Features
 from phonotope.errors import InputError
-from phonotope.experiments.ranking import comparable_metric, sort_key
-from phonotope.results import Metric, Scores
+from phonotope.results import Metric
 from phonotope.spec import RunSpec
-from phonotope.store.records import SweepRecord, SweepResult
+from phonotope.store.records import SweepRecord
 
 FRONT_END = "features"
 """The key of a grid whose values are names of front ends."""
 FEATURES = "features."
 """The prefix of a key that is a setting of the front end."""
 MAX_RUNS = 10_000
+DEFAULT_SEED_COUNT = 5
 
 
 def front_end_param(default: str) -> Param:
@@ -51,7 +50,7 @@ class Sweep:
         for name, value in self.spec.feature_settings.items():
             self._checked(FEATURES + name, value)
         if self.metric in results.METRICS:
-            _require_ranks(results.metric(self.metric), one_space=not self.varies_features)
+            require_ranks(results.metric(self.metric), one_space=not self.varies_features)
 
     @classmethod
     def of(cls, record: SweepRecord) -> "Sweep":
@@ -90,11 +89,16 @@ class Sweep:
         )
         return _distinct(self._applicable(values, values.get(FRONT_END)) for values in every)
 
+    def front_end_points(self) -> list[dict[str, Any]]:
+        """The values that choose each front end that is tried, with its settings."""
+        return _distinct(
+            {key: value for key, value in values.items() if is_front_end_key(key)}
+            for values in self.combinations()
+        )
+
     def front_ends(self) -> list[Features]:
         """Each front end that is tried, once for each choice of its settings."""
-        keys = [name for name in self.grid if is_front_end_key(name)]
-        points = _distinct({k: each[k] for k in keys if k in each} for each in self.combinations())
-        return [self.spec_of(values, 0).chosen_features() for values in points]
+        return [self.spec_of(values, 0).chosen_features() for values in self.front_end_points()]
 
     def points(self) -> list[tuple[dict[str, Any], int]]:
         """Each run's values and seed."""
@@ -143,19 +147,6 @@ class Sweep:
         raise errors[0]
 
 
-@dataclass(frozen=True)
-class Rank:
-    """One point of a sweep, over its seeds."""
-
-    values: dict[str, Any]
-    metric: str
-    mean: float
-    deviation: float | None
-    seeds: int
-    means: dict[str, float]
-    """Of every metric."""
-
-
 def is_front_end_key(name: str) -> bool:
     return name == FRONT_END or name.startswith(FEATURES)
 
@@ -165,75 +156,17 @@ def require_run_count(count: int) -> None:
         raise InputError(f"A sweep has from 1 to {MAX_RUNS:,} runs, not {count:,}.")
 
 
-def ranked(sweep: Sweep, found: Iterable[SweepResult]) -> list[Rank]:
-    """The points that have a score so far, best first; of equals, the first in the grid."""
-    found = sorted(found, key=lambda result: result.seed)
-    if (metric := ranking_metric(sweep, found)) is None:
-        return []
-    by_point: dict[str, dict[str, list[float]]] = {}
-    for result in found:
-        for name, value in result.scores.metrics.items() if result.scores else ():
-            by_point.setdefault(repr(result.values), {}).setdefault(name, []).append(value)
-    ranks = []
-    for values in sweep.combinations():
-        if scores := (metrics := by_point.get(repr(values), {})).get(metric.name):
-            means = {name: statistics.fmean(each) for name, each in metrics.items()}
-            ranks.append(
-                Rank(
-                    values, metric.name, means[metric.name], _deviation(scores), len(scores), means
-                )
-            )
-    return sorted(ranks, key=lambda rank: sort_key(metric, rank.mean))
+def default_seed_count(spec: RunSpec) -> int:
+    """Enough seeds to tell settings from luck, or one if the run's seed changes nothing."""
+    method = registry.find(Method, spec.method)
+    is_random = any(param.name == "random_state" for param in method.params)
+    if is_random and "random_state" not in spec.params:
+        return DEFAULT_SEED_COUNT
+    return 1
 
 
-def ranking_metric(sweep: Sweep, found: Sequence[SweepResult]) -> Metric | None:
-    """The sweep's own metric, or else the usual one; None while there are no scores."""
-    scores = [result.scores for result in found if result.scores and result.scores.metrics]
-    if not scores:
-        return None
-    if sweep.metric is None:
-        return _usual_metric(sweep, scores[0], one_space=_one_space(sweep, found))
-    if not any(sweep.metric in each.metrics for each in scores):
-        offer = ", ".join(each.name for each in metric_choices(sweep, found))
-        raise InputError(f"These runs have no score {sweep.metric!r}. They have: {offer}.")
-    _require_ranks(results.metric(sweep.metric), one_space=_one_space(sweep, found))
-    return results.metric(sweep.metric)
-
-
-def metric_choices(sweep: Sweep, found: Sequence[SweepResult]) -> list[Metric]:
-    """The metrics by which these results can be ranked."""
-    names = {name for result in found if result.scores for name in result.scores.metrics}
-    one_space = _one_space(sweep, found)
-    return [
-        each
-        for name, each in results.METRICS.items()
-        if name in names and each.higher_is_better is not None and (one_space or each.comparable)
-    ]
-
-
-def _one_space(sweep: Sweep, found: Sequence[SweepResult]) -> bool:
-    """A parameter, such as the distance, may change the space too."""
-    return not sweep.varies_features and len({each.space_key for each in found if each.scores}) < 2
-
-
-def _usual_metric(sweep: Sweep, scores: Scores, *, one_space: bool) -> Metric:
-    """Clusters are ranked by their own error, or across spaces by what they say of labels."""
-    if not registry.find(Method, sweep.spec.method).supervised:
-        wanted = "quantization_error" if one_space else "pnmi"
-        if wanted in scores.metrics:
-            return results.metric(wanted)
-    usual = scores.main_metric if one_space else comparable_metric(scores)
-    if usual is None:
-        other = ", or name the metric bitrate" if "bitrate" in scores.metrics else ""
-        raise InputError(
-            "These runs measure their errors in different feature spaces, so those cannot rank "
-            f"them. Use labelled data{other}."
-        )
-    _require_ranks(usual, one_space=one_space)
-    return usual
-
-
-def _require_ranks(metric: Metric, *, one_space: bool) -> None:
+def require_ranks(metric: Metric, *, one_space: bool) -> None:
+    """Refuse a metric that cannot rank runs. `one_space`: they all measure distances alike."""
     if metric.higher_is_better is None:
         raise InputError(f"{metric.name} has no better direction, so it cannot rank runs.")
     if not one_space and not metric.comparable:
@@ -249,7 +182,3 @@ def _takes(kind: FrontEndKind, key: str) -> bool:
 
 def _distinct(values: Iterable[Any]) -> list[Any]:
     return list({repr(value): value for value in values}.values())
-
-
-def _deviation(values: list[float]) -> float | None:
-    return statistics.stdev(values) if len(values) > 1 and math.isfinite(sum(values)) else None

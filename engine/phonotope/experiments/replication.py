@@ -12,14 +12,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment(Plugin):
-    """The target is a function (RunSpec, Report) -> ExperimentReport.
+    """The target is a function (RunSpec, *, seeds, jobs, command, report) -> ExperimentReport.
 
-    The spec names the data, its front end and its split; the experiment chooses the methods.
+    The spec names the data, its front end and its split; the experiment chooses the methods. It
+    trains each with all the `seeds`, `jobs` at a time, and quotes the `command` that repeats it.
     """
 
 
 @dataclass(frozen=True)
 class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Command:
+    """A line to type in a shell."""
+
     text: str
 
 
@@ -39,7 +47,7 @@ class ReportFigure:
 @dataclass(frozen=True)
 class ExperimentReport:
     title: str
-    blocks: Sequence[str | Heading | ReportTable | ReportFigure]
+    blocks: Sequence[str | Heading | Command | ReportTable | ReportFigure]
     """The page, in order. Text is a paragraph."""
     summary: ReportTable
     """What the command prints."""

@@ -70,17 +70,27 @@ def as_command(
     spec: RunSpec, project: Project | None = None, *, windows: bool = os.name == "nt"
 ) -> str:
     """For a POSIX shell; or with `windows`, for Command Prompt and PowerShell alike."""
-
-    def line(*words: str) -> str:
-        words = ("phonotope", *words, "-o", _MODEL)
-        return " ".join(map(_for_windows, words)) if windows else shlex.join(words)
-
-    command = line("train", *_words(spec))
+    command = _command_line(["train", spec.method, *_words(spec)], _MODEL, windows)
     if saved := _saved_run(spec, project, needed=len(command) > _MAX_COMMAND_LENGTH):
         if windows and _ACTIVE_ON_WINDOWS.search("".join(saved)):
             raise InputError("The project's path cannot be quoted for Windows. Copy as Python.")
-        return line("rerun", *saved)
+        return _command_line(["rerun", *saved], _MODEL, windows)
     return command
+
+
+def experiment_command(
+    spec: RunSpec, seed_count: int, output: str, *, windows: bool = os.name == "nt"
+) -> str:
+    """The command that repeats the paper's experiment on the spec's data and split."""
+    words = ["experiment", *_words(spec), "--seeds", str(seed_count)]
+    return _command_line(words, output, windows)
+
+
+def _command_line(arguments: list[str], output: str, windows: bool) -> str:
+    words = ["phonotope", *arguments, "-o", output]
+    if windows:
+        return " ".join(map(_for_windows, words))
+    return shlex.join(words)
 
 
 @contextmanager
@@ -158,7 +168,8 @@ def _given(spec: RunSpec) -> dict[str, Any]:
 
 def _words(spec: RunSpec) -> list[str]:
     """What is not plain text in every shell goes into --settings, where it can be escaped."""
-    settings, words = _given(spec), [spec.method]
+    settings = _given(spec)
+    words: list[str] = []
     del settings["method"]
     for name, value in list(settings.items()):
         texts = _texts(name, value)

@@ -11,16 +11,17 @@ from phonotope.base.params import as_typed
 from phonotope.charts import palette
 from phonotope.charts.plots import line_plot
 from phonotope.charts.scene import FAINT, Dots, Lines, Scene, Texts, curve
-from phonotope.experiments.grid import FRONT_END, Rank, Sweep, is_front_end_key
+from phonotope.experiments.grid import FRONT_END, Sweep, is_front_end_key
+from phonotope.experiments.sweep_ranking import Rank
 
-UNIT_METRICS = ("purity", "pnmi", "pnmi_chance", "bitrate", "abx", "abx_within")
+UNIT_METRICS = ("purity", "purity_chance", "pnmi", "pnmi_chance", "bitrate", "abx", "abx_within")
 """What is reported of discrete speech units, whichever metric ranks them."""
 
-_PANELS = {"pnmi": "pnmi_chance", "purity": None, "abx": "abx_within", "bitrate": None}
+_PANELS = {"pnmi": "pnmi_chance", "purity": "purity_chance", "abx": "abx_within", "bitrate": None}
 """Each panel's metric, and the one that is dashed beside it."""
 _TITLES = {
     "pnmi": "PNMI (dashed: chance)",
-    "purity": "Purity (%)",
+    "purity": "Purity (%; dashed: chance)",
     "abx": "ABX error (%; dashed: within speakers)",
     "bitrate": "Bit rate (bit/s)",
 }
@@ -32,7 +33,10 @@ Series = Mapping[str, Sequence[tuple[int, Rank]]]
 
 
 def ranking_table(sweep: Sweep, ranks: Sequence[Rank]) -> list[list[Any]]:
-    """A header, and a row for each rank. A value that does not apply is None."""
+    """A header, and a row for each rank. A value that does not apply is None.
+
+    The last column says whether the point is the best one, or is tied with it.
+    """
     metric = ranks[0].metric if ranks else sweep.metric or "score"
     others = [name for name in unit_metrics(ranks) if name != metric]
     rows = [
@@ -40,10 +44,11 @@ def ranking_table(sweep: Sweep, ranks: Sequence[Rank]) -> list[list[Any]]:
             *(_cell(rank.values[name]) if name in rank.values else None for name in sweep.grid),
             *(rank.mean, rank.deviation, rank.seeds),
             *map(rank.means.get, others),
+            "yes" if rank.tied else "no",
         ]
         for rank in ranks
     ]
-    return [[*sweep.grid, metric, "deviation", "seeds", *others], *rows]
+    return [[*sweep.grid, metric, "deviation", "seeds", *others, "best"], *rows]
 
 
 def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None) -> Scene:

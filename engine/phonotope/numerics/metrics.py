@@ -65,15 +65,16 @@ def pnmi(units: Ints, labels: Ints) -> float:
     return mutual / of_labels if of_labels > 0 else 0.0
 
 
-def pnmi_by_chance(units: Ints, labels: Ints, *, in_time_order: bool) -> float:
-    """The PNMI of these units with labels that have nothing to do with them.
+def unrelated_units(units: Ints, *, in_time_order: bool) -> Ints:
+    """The same units in an order that has nothing to do with the rows' labels.
 
-    It grows with the number of units. Frames are shifted against their labels and not shuffled,
-    since neighbouring frames are alike, which raises the chance level.
+    Their purity and PNMI are the levels by chance, which grow with the number of units. Frames are
+    shifted against their labels and not shuffled, since neighbouring frames are alike, which raises
+    those levels.
     """
     if in_time_order:
-        return pnmi(np.roll(units, round(0.382 * len(units))), labels)
-    return pnmi(np.random.default_rng(0).permutation(units), labels)
+        return np.roll(units, round(0.382 * len(units)))
+    return np.random.default_rng(0).permutation(units)
 
 
 def bits_per_symbol(units: Ints) -> float:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 from phonotope.charts.chart_input import ViewState
 from phonotope.charts.scene import Scene
 from phonotope.errors import InputError
-from phonotope.experiments import statistics
+from phonotope.experiments import ranking
 from phonotope.results import METRICS, Scores, metric
 from phonotope.store.run import Run
 from phonotope_app.compare.views.experiment import ExperimentView
@@ -26,9 +26,9 @@ from phonotope_app.widgets.table import Cell, Number, Table, score_cell
 _MAX_SIDE_BY_SIDE, _MAX_OVERLAID = 3, 10
 
 
-def _summary(run: Run) -> statistics.Summary | None:
+def _summary(run: Run) -> ranking.Summary | None:
     with suppress(InputError):
-        return statistics.summary_of(run.name, run.model) if run.model else None
+        return ranking.summary_of(run.name, run.model) if run.model else None
     return None
 
 
@@ -78,7 +78,7 @@ class RunsView(QWidget):
         self._workspace.results.runs_to_compare = list(dict.fromkeys(runs))
         self._show()
 
-    def _scored(self, run: Run) -> list[tuple[str, Scores | None, statistics.Summary | None]]:
+    def _scored(self, run: Run) -> list[tuple[str, Scores | None, ranking.Summary | None]]:
         """A row for its own split, and one for each other dataset that it was scored on."""
         workspace, scores = self._workspace, run.model.scores if run.model else None
         trained_on = workspace.project.dataset(run.dataset)
@@ -170,7 +170,7 @@ def _paired(runs: list[Run]) -> str:
     if len(summaries) != 2:
         return "Select two runs for a paired test."
     try:
-        return difference_text(statistics.paired(*summaries))
+        return difference_text(ranking.paired(*summaries))
     except InputError as error:
         return str(error)
 

@@ -1,5 +1,6 @@
 """Rebuilds the paper's tables and figures on the open data."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QUrl
@@ -13,9 +14,10 @@ from phonotope_app.widgets.basic import button, column, given, label, row
 from phonotope_app.widgets.dialogs import ask_save_path
 
 _ABOUT = (
-    "Trains the published mixture of experts, the default one and their baselines on the current "
-    "dataset, and writes the paper's Tables 1–3 and Figures 2–5 as one HTML page, beside the "
-    "published figures. It needs labelled speech, and takes about a minute for five minutes of it."
+    "Trains the published mixture of experts and its baselines on the current dataset, each with "
+    "five seeds. The report is one HTML page, which says whether the paper's claim holds, with the "
+    "paper's tables and figures. It needs labelled speech, and takes a few minutes for five "
+    "minutes of it. If it is stopped, it goes on from there the next time."
 )
 
 
@@ -39,15 +41,9 @@ class ExperimentView(QWidget):
         workspace = self._workspace
         if path := ask_save_path(self, "experiment", {".html": "Web page"}):
             target = "phonotope_app.experiment.report:write_report"
-            job = Job(
-                "The experiment",
-                tasks.reporting,
-                target,
-                workspace.spec(),
-                None,
-                path,
-                path.exists(),
-            )
+            # The experiment has its own front end, whatever the next run's is.
+            spec = replace(workspace.spec(), features=None, feature_settings={})
+            job = Job("The experiment", tasks.reporting, target, spec, path, path.exists())
             workspace.run_job(job, lambda _: self._done(path))
 
     def _done(self, path: Path) -> None:

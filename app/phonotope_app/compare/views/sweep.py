@@ -16,14 +16,14 @@ from phonotope.charts.scene import Scene
 from phonotope.data.frontend import Features
 from phonotope.errors import InputError
 from phonotope.experiments.grid import (
+    DEFAULT_SEED_COUNT,
     FEATURES,
     FRONT_END,
-    Rank,
     Sweep,
+    default_seed_count,
     front_end_param,
-    metric_choices,
-    ranked,
 )
+from phonotope.experiments.sweep_ranking import Rank, metric_choices, ranked, verdict
 from phonotope.experiments.sweep_report import ranking_scene, unit_metrics
 from phonotope.results import METRICS, metric
 from phonotope.store.records import SweepRecord
@@ -38,6 +38,7 @@ from phonotope_app.widgets.table import Cell, Number, Table, score_cell
 
 _AXES, _UNUSED = 3, "(nothing)"
 _HEADINGS = {
+    "purity_chance": "Chance purity",
     "pnmi_chance": "Chance PNMI",
     "bitrate": "Bit rate",
     "abx": "ABX across",
@@ -68,6 +69,13 @@ def _cell(param: Param | None, value: Any) -> Cell:
     return Number(text, value) if type(value) in (int, float) else text
 
 
+def _place(index: int, ranks: list[Rank]) -> str:
+    """The place of the rank at that index, such as "1 (tied)" or "4"."""
+    if ranks[index].tied and sum(rank.tied for rank in ranks) > 1:
+        return "1 (tied)"
+    return str(index + 1)
+
+
 def _usual_values(param: Param) -> str:
     """What an empty field tries: every choice, or else the default."""
     every = (True, False) if param.kind == "bool" else param.choices or (param.default,)
@@ -94,8 +102,13 @@ class SweepView(QWidget):
         self.values = [given(QLineEdit(), accessibleName=f"Values {n + 1}") for n in range(_AXES)]
         for box in self.names:
             box.setMinimumContentsLength(24)
-        self.seeds = given(QSpinBox(), minimum=1, maximum=100, accessibleName="Seeds")
-        self.seeds.setToolTip(tip("How many times each setting is trained"))
+        self.seeds = given(QSpinBox(), maximum=100, specialValueText="Auto", accessibleName="Seeds")
+        self.seeds.setToolTip(
+            tip(
+                f"How many times each setting is trained. Auto: {DEFAULT_SEED_COUNT} times, or "
+                "once if the method makes no random choices"
+            )
+        )
         self.scheduler = given(
             QLineEdit(), placeholderText="Dask scheduler (optional)", accessibleName="Scheduler"
         )
@@ -145,7 +158,8 @@ class SweepView(QWidget):
         if not grid:
             raise InputError("Choose a parameter to vary first.")
         spec, method = workspace.spec(), workspace.settings.method
-        sweep = Sweep(spec, grid, tuple(range(spec.seed, spec.seed + self.seeds.value())))
+        seed_count = self.seeds.value() or default_seed_count(spec)
+        sweep = Sweep(spec, grid, tuple(range(spec.seed, spec.seed + seed_count)))
         title = f"{method.short_title or method.title}: {', '.join(titles)}"
         dataset = workspace.data.current.id if workspace.data.current else None
         begin = partial(
@@ -191,6 +205,7 @@ class SweepView(QWidget):
             self._fill(record)
             if self._ranks:
                 scene = ranking_scene(sweep, self._ranks, record.metric)
+                scene.caption = f"{verdict(self._ranks, record.results)} {scene.caption}".strip()
         offer(self.rank_by, metrics, metric(self._ranks[0].metric).title if self._ranks else "")
         for control in (self.rank_by, self.best):
             control.setEnabled(bool(self._ranks))
@@ -211,6 +226,7 @@ class SweepView(QWidget):
         rows = [
             [
                 *cells(rank.values),
+                Number(_place(index, self._ranks), index),
                 score_cell(main, rank.mean),
                 *(
                     [score_cell(main, rank.deviation), Number(str(rank.seeds), rank.seeds)]
@@ -219,16 +235,24 @@ class SweepView(QWidget):
                 ),
                 *(score_cell(name, rank.means.get(name)) for name in others),
             ]
-            for rank in self._ranks
+            for index, rank in enumerate(self._ranks)
         ]
         titles = [Sweep.of(record).title_of(key) for key in record.grid]
         first, *rest = (_HEADINGS.get(name, metric(name).title) for name in (main, *others))
         spread = ["Deviation", "Seeds"] if repeated else []
-        headings = [*titles, first, *spread, *rest]
-        if failed := [each for each in record.results if each.error]:
+        headings = [*titles, "Place", first, *spread, *rest]
+        # A setting that cannot be trained fails alike with every seed.
+        failed = {
+            (repr(result.values), result.error): (result.values, result.error)
+            for result in record.results
+            if result.error
+        }
+        if failed:
             # In a column of scores, a long cause would push the others out of view.
             gap = [None] * len([*spread, *rest])
-            rows += [[*cells(each.values), "failed", *gap, each.error] for each in failed]
+            rows += [
+                [*cells(values), None, "failed", *gap, error] for values, error in failed.values()
+            ]
             headings.append("Why it failed")
         self.table.fill(headings, rows, self.table.chosen())
 

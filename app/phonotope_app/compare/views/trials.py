@@ -10,8 +10,8 @@ from phonotope.base.descriptors import Method
 from phonotope.charts import palette
 from phonotope.charts.plots import bar_chart
 from phonotope.charts.scene import INK, Lines, Scene
-from phonotope.experiments import statistics
-from phonotope.experiments.statistics import Difference, Summary
+from phonotope.experiments import ranking
+from phonotope.experiments.ranking import Difference, Summary
 from phonotope.results import metric
 from phonotope.store.run import Run
 from phonotope_app.compare.views.kept_results import KeptResults
@@ -30,7 +30,7 @@ def interval_text(summary: Summary) -> str:
 def _title(name: str) -> str:
     """A run's name, with a baseline's method written by its title and not its code name."""
     for method in registry.every(Method):
-        if method.baseline and name == statistics.baseline_name(method):
+        if method.baseline and name == ranking.baseline_name(method):
             return f"{method.short_title or method.title} (baseline)"
     return name
 
@@ -77,7 +77,7 @@ def _bars(summaries: list[Summary]) -> Scene:
     ]
     lines = f"Lines are 95% intervals over {first.over}. " if spans else ""
     scene.caption = f"{lines}Scored on {first.dataset}: {first.split}."
-    scene.caption = " ".join([scene.caption, *statistics.incomparable(summaries)])
+    scene.caption = " ".join([scene.caption, *ranking.incomparable(summaries)])
     return scene
 
 
@@ -121,8 +121,8 @@ class TrialsView(QWidget):
 
     def _show(self) -> None:
         trials = self._results.comparison.trials if self._results.comparison else []
-        summaries = statistics.summarise(trials)
-        gaps = {each.second: each for each in statistics.against_best(summaries)}
+        summaries = ranking.summarise(trials)
+        gaps = {each.second: each for each in ranking.against_best(summaries)}
         rows: list[list[Cell]] = []
         for each in summaries:
             gap, score = gaps.get(each.name), score_cell(each.metric, each.value)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from phonotope.plugin import DescentParams, Method, StageKind, param, parameters
+from phonotope.plugin import DescentParams, Method, Preset, StageKind, param, parameters
 
 
 @parameters
@@ -33,6 +33,9 @@ class MixtureParams(MLPParams):
     )
 
 
+_PLAIN = {"dropout": 0, "weight_decay": 0, "noise": 0, "drift": 0}
+_PLAIN_SUMMARY = "As the paper's baseline: no dropout, weight decay or augmentation."
+
 PLUGINS = (
     Method(
         name="mlp",
@@ -42,6 +45,7 @@ PLUGINS = (
         summary="The paper's baseline: one hidden layer.",
         target=f"{__name__}.learner:MLP",
         declaration=MLPParams,
+        presets={"paper": Preset(_PLAIN_SUMMARY, _PLAIN)},
         supervised=True,
         features="mfcc-context",
     ),
@@ -53,6 +57,7 @@ PLUGINS = (
         summary="The paper's baseline: small perceptrons under a gate.",
         target=f"{__name__}.learner:MLPMixture",
         declaration=MixtureParams,
+        presets={"paper": Preset(_PLAIN_SUMMARY, _PLAIN | {"gate": "mlp"})},
         supervised=True,
         features="mfcc-context",
     ),

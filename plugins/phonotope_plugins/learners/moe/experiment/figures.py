@@ -1,24 +1,34 @@
 """The paper's five figures."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from phonotope.plugin import (
     INK,
+    Floats,
     Lines,
     ReportFigure,
     Scene,
     Shapes,
     Texts,
+    around,
     boxes,
-    line_plot,
     palette,
 )
-from phonotope_plugins.learners.moe.experiment.systems import EXPERT_COUNTS, SYSTEMS, Results
+from phonotope_plugins.learners.moe.experiment.systems import COLOURS, EXPERT_COUNTS, SYSTEMS
+from phonotope_plugins.learners.moe.experiment.training import Replication
 
 _HALF_HEIGHT, _ARROW_HEAD = 0.42, 0.16
 _GREY, _BLUE, _ORANGE, _GREEN = "#e8e8e8", "#cfe5f5", "#fbe3b3", "#c9ecdf"
+
+
+class _Line(NamedTuple):
+    system: str
+    points: Floats
+    """(n, 2)."""
+    dashed: bool = False
 
 
 def architecture(inputs: int) -> ReportFigure:
@@ -70,47 +80,80 @@ def architecture(inputs: int) -> ReportFigure:
     return ReportFigure("Figure 1. The mixture of experts", scene)
 
 
-def _by_epoch(results: Results, lines: Mapping[str, tuple[str, int]]) -> Scene:
-    """`lines` gives each legend's system, and 0 for its training or 1 for its test curve."""
-    curves = {
-        text: [pair[part] for pair in results.outcomes[key].curves]
-        for text, (key, part) in lines.items()
-    }
-    series = {text: (np.arange(1, len(each) + 1), np.array(each)) for text, each in curves.items()}
-    ends = np.array([1, max(2, *map(len, curves.values()))])
-    for key in ("default", "constant"):
-        level = np.full(2, results.outcomes[key].score("test"), dtype=float)
-        series[f"{SYSTEMS[key].name} (test)"] = ends, level
-    return line_plot(series, "epoch", "MSE")
+def measured_figures(replication: Replication) -> list[ReportFigure]:
+    """Figures 2 to 5, as far as their systems could be trained."""
+    trained = {system for system in SYSTEMS if not replication.error(system)}
+    if not trained >= {"paper 39", "constant"}:
+        return []
 
+    def by_epoch(*systems: str, with_training: bool) -> Scene:
+        return _by_epoch(replication, [key for key in systems if key in trained], with_training)
 
-def measured_figures(results: Results) -> list[ReportFigure]:
-    """Figures 2 to 5."""
-    by_epoch = {
-        f"{SYSTEMS[key].name} ({part})": (key, index)
-        for key in ("mlp", "paper 39", "repaired")
-        for index, part in enumerate(("training", "test"))
-    }
-    gates = ("paper 39", "paper mlp gate", "repaired", "repaired mlp gate")
-    by_gate = {f"{SYSTEMS[key].name} (test)": (key, 1) for key in gates}
-    by_count = {
-        SYSTEMS[key].name: (
-            np.array(EXPERT_COUNTS),
-            np.array([results.outcomes[f"{kind} {k}"].score("test") for k in EXPERT_COUNTS], float),
-        )
-        for key, kind in (("paper 39", "paper"), ("default", "default"))
-    }
-    counts, index = (
-        results.clusters.get(name, np.empty(0)) for name in ("choice_k", "choice_davies_bouldin")
-    )
+    counts = [count for count in EXPERT_COUNTS if f"paper {count}" in trained]
     return [
-        ReportFigure("Figure 2. Training and test MSE by epoch", _by_epoch(results, by_epoch)),
         ReportFigure(
-            "Figure 3. Test MSE by the number of experts", line_plot(by_count, "experts", "MSE")
+            "Figure 2. Test MSE (solid) and training MSE (dashed) by epoch, for the first seed",
+            by_epoch("plain mlp", "paper 39", "repaired", with_training=True),
         ),
-        ReportFigure("Figure 4. Test MSE by gate", _by_epoch(results, by_gate)),
         ReportFigure(
-            "Figure 5. Davies–Bouldin index of the 10×10 map's clusters",
-            line_plot({"": (counts, index)}, "clusters", "Davies–Bouldin index"),
+            "Figure 3. Test MSE by the number of experts, with 95% intervals over the seeds",
+            _by_expert_count(replication, counts),
+        ),
+        ReportFigure(
+            "Figure 4. Test MSE by epoch with each gate, for the first seed",
+            by_epoch("paper 39", "paper mlp gate", with_training=False),
+        ),
+        ReportFigure(
+            "Figure 5. Davies–Bouldin index of the 10×10 map's clusters, for the first seed",
+            _davies_bouldin(replication),
         ),
     ]
+
+
+def _by_epoch(replication: Replication, systems: Sequence[str], with_training: bool) -> Scene:
+    lines = []
+    for system in systems:
+        for detail in ("test_curve", "training_curve") if with_training else ("test_curve",):
+            errors = np.array(replication.details(system, detail)[0])
+            points = np.column_stack([np.arange(1, len(errors) + 1), errors])
+            lines.append(_Line(system, points, dashed=detail == "training_curve"))
+    return _plot([*lines, _constant_line(replication, lines)], "epoch", "MSE")
+
+
+def _by_expert_count(replication: Replication, counts: Sequence[int]) -> Scene:
+    summaries = {count: replication.summary(f"paper {count}", "mse") for count in counts}
+    means = np.array([(count, summary.value) for count, summary in summaries.items()])
+    lines = [_Line("paper 39", means)]
+    for count, summary in summaries.items():
+        if summary.interval is not None:
+            lines.append(_Line("paper 39", np.array([(count, end) for end in summary.interval])))
+    scene = _plot([*lines, _constant_line(replication, lines)], "experts", "MSE")
+    scene.x_ticks = [(count, str(count)) for count in counts]
+    return scene
+
+
+def _davies_bouldin(replication: Replication) -> Scene:
+    counts = replication.details("paper 39", "cluster_counts")[0]
+    index = replication.details("paper 39", "davies_bouldin")[0]
+    points = np.column_stack([counts, index]).astype(float)
+    line = _Line("paper 39", points[np.isfinite(points[:, 1])])
+    return _plot([line], "clusters", "Davies–Bouldin index")
+
+
+def _constant_line(replication: Replication, others: Sequence[_Line]) -> _Line:
+    """The constant answer's test MSE, across the width of the other lines."""
+    x = np.concatenate([line.points[:, 0] for line in others])
+    level = replication.summary("constant", "mse").value
+    return _Line("constant", np.array([(x.min(), level), (x.max(), level)]))
+
+
+def _plot(lines: Sequence[_Line], x_label: str, y_label: str) -> Scene:
+    """Each line in its system's colour, which is the same in every figure."""
+    scene = Scene(x_label=x_label, y_label=y_label)
+    scene.bounds = around(np.vstack([line.points for line in lines]))
+    scene.layers = [
+        Lines(line.points[None], COLOURS[line.system], 1.8, line.dashed) for line in lines
+    ]
+    systems = dict.fromkeys(line.system for line in lines)
+    scene.legend = [(SYSTEMS[system].name, COLOURS[system]) for system in systems]
+    return scene

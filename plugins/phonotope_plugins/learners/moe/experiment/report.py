@@ -1,18 +1,25 @@
 """The experiment's report: the result, then the measurements, then the paper's own figures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-from phonotope.plugin import ExperimentReport, Heading, Report, ReportFigure, ReportTable, RunSpec
-from phonotope_plugins.learners.moe.experiment.figures import architecture, measured_figures
-from phonotope_plugins.learners.moe.experiment.systems import (
-    EXPERT_COUNTS,
-    SYSTEMS,
-    Outcome,
-    Results,
-    run_systems,
+from phonotope.plugin import (
+    Command,
+    ExperimentReport,
+    Heading,
+    Report,
+    ReportFigure,
+    ReportTable,
+    RunSpec,
+    __version__,
+    first_names,
 )
+from phonotope_plugins.learners.moe.experiment.figures import architecture, measured_figures
+from phonotope_plugins.learners.moe.experiment.systems import EXPERT_COUNTS, SYSTEMS
+from phonotope_plugins.learners.moe.experiment.training import Replication, replicate
+from phonotope_plugins.learners.moe.experiment.verdict import accuracy_text, mse_text, verdict
 
 _CITATION = (
     "S. Meenakshisundaram, S. S. Dlay and W. L. Woo, “Embedded classification kernel using SOM "
@@ -26,9 +33,20 @@ _SYSTEMS_EXPLAINED = (
     "The improved mixture is Phonotope's default. Each expert has its own discriminant projection "
     "and several hundred centres from a larger map, and is fitted by ridge regression, so it has "
     "no epochs.",
-    "The MLP has one hidden layer, and the MLP mixture has 39 small ones under an MLP gate. The "
-    "constant answer is the class frequencies. MSE is per output, and the constant answer comes "
-    "close to any system's, so read it beside the accuracy.",
+    "The plain MLP is the paper's baseline, with one hidden layer of 200 units. The MLP mixture "
+    "has 39 small MLPs under an MLP gate. The paper does not say how either was trained, so both "
+    "are trained by Adam, with no dropout, weight decay or augmentation.",
+    "The regularised MLP is Phonotope's default MLP. It adds dropout of a fifth of its hidden "
+    "units, weight decay, and the augmentation that imitates new voices. The improved mixture has "
+    "that augmentation too, and the replicated mixtures have none.",
+    "The constant answer gives the class frequencies of the training data for every row. The MSE "
+    "is the mean over rows and classes, so with many classes even the constant answer has a low "
+    "one. Read it beside the accuracy.",
+)
+_CORRECTIONS = (
+    "Three statements in the paper cannot be meant as printed, and are corrected here. The basis "
+    "functions take the input x, and not the target t. Momentum multiplies the previous update, "
+    "and not the previous weights. A batch SOM has no learning rate, so the one given is not used."
 )
 _QUOTED = (
     ReportTable(
@@ -58,118 +76,113 @@ _QUOTED = (
         ],
     ),
 )
-_FORMATS = {
-    "Parameters": ",",
-    "Epochs": ",",
-    "Seconds": ".1f",
-    "Training MSE": ".4f",
-    "Validation MSE": ".4f",
-    "Test MSE": ".4f",
-    "Test accuracy": ".1%",
+_MAX_SPEAKERS_NAMED = 30
+_COLUMNS = {
+    "Parameters": ("parameters", ",.0f"),
+    "Epochs": ("epochs", ".0f"),
+    "Seconds": ("seconds", ".1f"),
+    "Training MSE": ("training_mse", ".4f"),
+    "Validation MSE": ("validation_mse", ".4f"),
 }
+"""The columns before the test scores, each with the detail that it averages and its format."""
 
 
-def run(spec: RunSpec, report: Report) -> ExperimentReport:
+def run(
+    spec: RunSpec, *, seeds: Sequence[int], jobs: int | None, command: str, report: Report
+) -> ExperimentReport:
     """Train all systems on the spec's data, and describe the results."""
-    results = run_systems(spec, report)
-    trained = [key for key, outcome in results.outcomes.items() if not outcome.error]
-    first = ("constant", "mlp", "paper 39", "default")
-    gates = ("paper 39", "paper mlp gate", "repaired", "repaired mlp gate", "default")
-    counts = (f"{kind} {count}" for kind in ("paper", "default") for count in EXPERT_COUNTS)
-    ablations = ("default", "untrained gate", "random centres", "one expert")
-    blocks: list[str | Heading | ReportTable | ReportFigure] = [
+    replication = replicate(spec, seeds, jobs, report)
+    failed = [system for system in SYSTEMS if replication.error(system)]
+    against_mlp = ("constant", "plain mlp", "paper 39", "paper unstopped", "repaired")
+    blocks: list[str | Heading | Command | ReportTable | ReportFigure] = [
         Heading("Result"),
-        *_verdict(results),
-        _data(results, spec),
+        *verdict(replication),
         Heading("The paper and the systems"),
         f"This repeats the experiment of {_CITATION}",
-        architecture(results.data.X.shape[1]),
+        architecture(len(replication.data.feature_names)),
         *_SYSTEMS_EXPLAINED,
+        _CORRECTIONS,
         Heading("Measured on this data"),
-        *(
-            f"{SYSTEMS[key].name} was not trained. {outcome.error}"
-            for key, outcome in results.outcomes.items()
-            if outcome.error
-        ),
-        _table("Table 1. Against a single MLP", results, first),
+        _data(replication, spec),
+        *(f"{SYSTEMS[key].name} was not trained. {replication.error(key)}" for key in failed),
+        _table("Table 1. Against a single MLP", replication, against_mlp),
         _table(
             "Table 2. Against a mixture of MLPs",
-            results,
-            ("mlp-mixture", *gates, "default mlp gate"),
+            replication,
+            ("mlp-mixture", "paper mlp gate", "paper 39"),
         ),
-        _table("Table 3. By the number of experts", results, counts),
-        _table("Table 4. What the gate and the map contribute", results, ablations),
-        *measured_figures(results),
+        _table(
+            "Table 3. By the number of experts",
+            replication,
+            (f"paper {count}" for count in EXPERT_COUNTS),
+        ),
+        _table("Table 4. Phonotope's own systems", replication, ("mlp", "default")),
+        *measured_figures(replication),
+        Heading("Repeating this report"),
+        f"It was written by Phonotope {__version__}, with the seeds {_listed(seeds)}. The seeds "
+        "change how each system starts and the order of its rows, but not the split. The intervals "
+        "therefore say nothing about other test speakers. This command gives the same scores:",
+        Command(command),
         Heading("Quoted from the paper"),
         "These figures were not measured here. They are for the whole of TIMIT, so they cannot be "
         "compared directly with those above. The paper gives no accuracies, and its Table 3 "
         "repeats Table 2's training error as a test error.",
         *_QUOTED,
     ]
-    systems = {
-        key: {"Name": SYSTEMS[key].name, **_measures(results.outcomes[key])} for key in trained
+    values = {
+        "split": replication.split.description,
+        "seeds": list(seeds),
+        "systems": {key: _values(replication, key) for key in SYSTEMS if key not in failed},
     }
     return ExperimentReport(
         "A replication of the SOM and RBF mixture of experts",
         blocks,
-        _table("All systems", results, trained),
-        {"split": results.split, "systems": systems},
+        _table("All systems", replication, SYSTEMS),
+        values,
     )
 
 
-def _measures(outcome: Outcome) -> dict[str, Any]:
-    counts = outcome.parameters, len(outcome.curves) or None, outcome.seconds
-    errors = (outcome.score(part) for part in ("train", "validation", "test"))
-    return dict(zip(_FORMATS, [*counts, *errors, outcome.score("test", "accuracy")], strict=True))
+def _values(replication: Replication, system: str) -> dict[str, Any]:
+    """The system's means over the seeds, by the tables' headings, and the test intervals."""
+    values: dict[str, Any] = {"Name": SYSTEMS[system].name}
+    for heading, (detail, _) in _COLUMNS.items():
+        by_seed = replication.details(system, detail)
+        values[heading] = fmean(by_seed) if by_seed else None
+    for heading, metric in (("Test MSE", "mse"), ("Test accuracy", "accuracy")):
+        summary = replication.summary(system, metric)
+        values[heading], values[f"{heading} interval"] = summary.value, summary.interval
+    return values
 
 
-def _table(title: str, results: Results, keys: Iterable[str]) -> ReportTable:
-    def row(key: str) -> list[str]:
-        measures = _measures(results.outcomes[key]).items()
-        cells = ("" if value is None else format(value, _FORMATS[name]) for name, value in measures)
-        return [SYSTEMS[key].name, *cells]
+def _table(title: str, replication: Replication, systems: Iterable[str]) -> ReportTable:
+    rows = []
+    for system in systems:
+        if replication.error(system):
+            continue
+        values, row = _values(replication, system), [SYSTEMS[system].name]
+        for heading, (_, number_format) in _COLUMNS.items():
+            row.append("" if values[heading] is None else format(values[heading], number_format))
+        row.append(mse_text(replication.summary(system, "mse")))
+        row.append(accuracy_text(replication.summary(system, "accuracy")))
+        rows.append(row)
+    return ReportTable(title, ["System", *_COLUMNS, "Test MSE", "Test accuracy"], rows)
 
-    return ReportTable(title, ["System", *_FORMATS], [row(key) for key in keys])
 
-
-def _verdict(results: Results) -> list[str]:
-    """The replication's result, then the improved mixture's with its size."""
-    replicated, improved, mlp, constant = (
-        results.outcomes[key] for key in ("paper 39", "default", "mlp", "constant")
-    )
-    replicated_accuracy, improved_accuracy, baseline, chance = (
-        each.score("test", "accuracy") for each in (replicated, improved, mlp, constant)
-    )
-    claim = "The paper claims that its mixture of experts does better than a single MLP."
-    if replicated_accuracy is None or baseline is None or chance is None:
-        return [f"{claim} That could not be tested here. {replicated.error or mlp.error}"]
-    finding = "does not replicate: the replicated mixture loses to"
-    if replicated_accuracy == baseline:
-        finding = "does not replicate: the replicated mixture only equals"
-    elif replicated_accuracy > baseline:
-        finding = "replicates: the replicated mixture beats"
-    lines = [
-        f"{claim} On this data the claim {finding} the MLP, with a test accuracy of "
-        f"{replicated_accuracy:.1%} against {baseline:.1%}. The constant answer scores "
-        f"{chance:.1%}."
+def _data(replication: Replication, spec: RunSpec) -> str:
+    data, names = replication.data, _listed(Path(path).name for path in spec.paths)
+    source = f" from the front end {data.features.name}" if data.features else ""
+    train, validation, test = map(len, replication.rows.values())
+    sentences = [
+        f"The data is {names}, with {len(data.feature_names)} values in each row{source}. There "
+        f"are {train:,} training, {validation:,} validation and {test:,} test rows "
+        f"({replication.split.description})."
     ]
-    if improved_accuracy is not None and improved.parameters and mlp.parameters:
-        ratio = improved.parameters / mlp.parameters
-        lines.append(
-            f"The improved mixture, which is not the paper's model, scores {improved_accuracy:.1%} "
-            f"({100 * (improved_accuracy - baseline):+.1f} points against the MLP). It has "
-            f"{improved.parameters:,} trained parameters, {ratio:.1f} "
-            f"times the MLP's {mlp.parameters:,}."
-        )
-    return lines
+    for part, title in (("train", "Training"), ("validation", "Validation"), ("test", "Test")):
+        speakers = data.speakers_of(replication.rows[part])
+        if speakers:
+            sentences.append(f"{title} speakers: {first_names(speakers, _MAX_SPEAKERS_NAMED)}.")
+    return " ".join(sentences)
 
 
-def _data(results: Results, spec: RunSpec) -> str:
-    names, features = ", ".join(Path(path).name for path in spec.paths), results.data.features
-    train, validation, test = map(len, results.rows.values())
-    source = f" from the front end {features.name}" if features else ""
-    return (
-        f"The data is {names}, with {results.data.X.shape[1]} values in each row{source}. There "
-        f"are {train:,} training, {validation:,} validation and {test:,} test rows ({results.split}"
-        "). With one split and one seed, a difference of a point or two may be chance."
-    )
+def _listed(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items))
