@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 
+from phonotope.data.corpus.editing import with_edited_tiers
 from phonotope.jobs.control import Control
 from phonotope.jobs.process import Outcome, pickled
 from phonotope_app.scenes import catalogue
@@ -177,6 +178,10 @@ class Session:
 
     def _confirmed(self, message):
         self.confirmations.append(message)
+
+
+def with_notes(data, recording, tier):
+    return with_edited_tiers(data.annotations, data.opened.files, "notes", {recording: tier})
 
 
 def write_table(path, names="abc", rows=90):

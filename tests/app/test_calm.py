@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -171,7 +172,10 @@ def test_any_table_is_exported_by_one_command(user, tmp_path):
 
 
 def first_start():
-    """Runs in a process of its own, on a screen with a window manager."""
+    """Runs in a process of its own, on a screen of its own."""
+    # Openbox runs its start-up command once it manages the screen.
+    manager = subprocess.Popen(["openbox", "--startup", "echo ready"], stdout=subprocess.PIPE)
+    assert b"ready\n" in manager.stdout
     application = QApplication([])
     user = Driver(size=None)
     user.press("Map the sounds of English")
@@ -190,9 +194,10 @@ def first_start():
         assert frame.height() > user.window.height(), "There is no window manager."
         assert application.primaryScreen().geometry().contains(frame)
         assert user.window.strip.isVisible() and faults(user.window) == []
-        print(map_fraction(user.tabs.front.plot.canvas, (1366, 768)))
+        assert map_fraction(user.tabs.front.plot.canvas, (1366, 768)) >= 0.25
     finally:
         user.window.shut()
+        manager.terminate()
 
 
 @pytest.mark.skipif(
@@ -200,12 +205,7 @@ def first_start():
 )
 def test_one_click_gives_a_large_live_map_that_fits_under_a_window_manager(tmp_path):
     script = "from tests.app.test_calm import first_start; first_start()"
-    # Openbox runs this once it manages the screen, and is then told to end.
-    startup = tmp_path / "startup.sh"
-    startup.write_text(f"'{sys.executable}' -c '{script}'; openbox --exit\n")
     screen = "xvfb-run", "--auto-servernum", "--server-args=-screen 0 1366x768x24"
     environment = os.environ | {"QT_QPA_PLATFORM": "xcb", "PHONOTOPE_HOME": str(tmp_path)}
-    command = [*screen, "openbox", "--startup", f"sh '{startup}'"]
-    result = subprocess.run(command, env=environment, text=True, capture_output=True, check=True)
-    assert result.stdout.strip(), result.stderr
-    assert float(result.stdout.split()[-1]) >= 0.25
+    command = [*screen, sys.executable, "-c", script]
+    subprocess.run(command, env=environment, cwd=Path(__file__).parents[2], check=True)

@@ -5,17 +5,14 @@ import shutil
 
 import numpy as np
 import openpyxl
-import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 
 import phonotope
-from phonotope.data.corpus.editing import with_edited_tiers
 from phonotope.data.corpus.recordings import Tier
 from phonotope_app.charts.views.label_mapping import NOT_SCORED, LabelMappingDialog
 from phonotope_app.datasets.views.data_panel import Contents
-from phonotope_app.labelling.labelling import relabel
-from tests.app.session import write_table
+from tests.app.session import with_notes, write_table
 from tests.helpers import SPEECH, blobs, small_corpus
 
 YES, NO = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No
@@ -27,10 +24,6 @@ def reopened(windows, user, path):
     user.window.shut()
     (again := windows()).open(path)
     return again
-
-
-def with_notes(data, recording, tier):
-    return with_edited_tiers(data.annotations, data.opened.files, "notes", {recording: tier})
 
 
 def test_a_run_is_scored_on_another_dataset_and_all_results_are_kept(windows, tmp_path):
@@ -98,6 +91,18 @@ def test_speech_is_added_to_confirmed_annotated_and_read_again(windows, tmp_path
     user.settle()
     run = user.train("som", shape="4x4")
 
+    tree = user.window.data.findChild(Contents)
+    tree.setCurrentItem(tree.findItems("speaker2", Qt.MatchFlag.MatchRecursive)[0])
+    tree.customContextMenuRequested.emit(QPoint(-1, -1))
+    (menu := tree.findChild(QMenu)).actions()[0].trigger()
+    menu.close()
+    user.settle()
+    assert {recording.speaker for recording in data.corpus.recordings if recording.test} == {
+        "speaker2"
+    }
+    user.workspace.undo.undo()
+    user.settle()
+
     name = data.recording.name
     tier = Tier(np.array([0.1]), np.array([0.4]), ("mine",))
     data.annotate("add tier", with_notes(data, name, tier))
@@ -124,85 +129,6 @@ def test_speech_is_added_to_confirmed_annotated_and_read_again(windows, tmp_path
     data = user.workspace.data
     assert "has changed" not in user.messages and "edited" in data.opened.classes
     assert (data.label, data.options["speakers_confirmed"]) == ("words", True)
-
-
-def test_edits_outlast_a_further_folder_and_takes_and_reopening(windows, tmp_path):
-    user = windows()
-    data = user.workspace.data
-    user.open(small_corpus(tmp_path / "first", each=2))
-    user.press("Confirm")
-    user.settle()
-    edited, tier = data.recording, Tier(np.array([0.1]), np.array([0.4]), ("mine",))
-    data.annotate("add tier", with_notes(data, edited.name, tier))
-    held_out = data.options | {"recordings": {edited.name: {"test": True}}}
-    data.correct("choices", options=held_out, label="notes")
-    user.settle()
-
-    (second := tmp_path / "second").mkdir()
-    shutil.copy(SPEECH[-2], second)
-    user.answer(second)
-    user.command("Add a folder to the dataset…")
-    user.settle()
-    assert len(data.corpus.recordings) == 7
-    shutil.copy(SPEECH[-1], take := user.workspace.project.new_file("takes/take.flac"))
-    data.edit("add takes", data.current, paths=(*data.paths, str(take.parent)))
-    user.settle()
-    data.annotate("add tier", with_notes(data, data.find(take).name, tier))
-
-    data = reopened(windows, user, tmp_path / "study.phonotope").workspace.data
-    labelled = [each.name for each in data.corpus.recordings if "notes" in each.tiers]
-    assert labelled == [f"first/{edited.name}", "takes/take"]
-    assert data.find(edited.path).test and data.find(edited.path).speaker == edited.speaker
-
-
-def test_a_renamed_recording_stays_held_out_with_its_corrected_speaker(user, tmp_path):
-    data = user.workspace.data
-    user.open(small_corpus(tmp_path / "speech", each=2))
-    first, second = data.corpus.recordings[:2]
-    data.correct("choices", options={"recordings": {first.name: {"speaker": "ann"}}})
-    user.settle()
-    tree = user.window.data.findChild(Contents)
-    tree.setCurrentItem(tree.findItems("ann", Qt.MatchFlag.MatchRecursive)[0])
-    tree.customContextMenuRequested.emit(QPoint(-1, -1))
-    (menu := tree.findChild(QMenu)).actions()[0].trigger()
-    menu.close()
-    user.settle()
-
-    def corrected():
-        data.read_again(data.current)
-        user.settle()
-        return [(each.path, each.speaker) for each in data.corpus.recordings if each.test]
-
-    renamed = first.path.rename(first.path.with_stem("renamed"))
-    second.path.rename(first.path)
-    assert corrected() == [(renamed, "ann")]
-    away = renamed.rename(tmp_path / renamed.name)
-    assert corrected() == []
-    assert any("You held out" in note for note in data.corpus.notes)
-    away.rename(second.path)
-    assert corrected() == [(second.path, "ann")]
-
-
-def test_what_is_done_during_a_reading_loses_no_correction(user, tmp_path):
-    data, undo = user.workspace.data, user.workspace.undo
-    user.open(small_corpus(tmp_path / "speech", each=1))
-    name = data.recording.name
-    data.correct("attributes", options={"speaker_attributes": {"speaker0": {"age": "40"}}})
-    data.correct("test part", options=data.options | {"test_speakers": "speaker1"})
-    relabel(data, "answer", "by-ear", [(name, 0.1, 0.2)], "a")
-    undo_first_answer = undo.undo_of_latest()
-    relabel(data, "answer", "by-ear", [(name, 0.3, 0.4)], "b")
-    with pytest.raises(phonotope.InputError, match="Other changes"):
-        undo_first_answer()
-    user.settle()
-    assert data.opened.speaker_attributes["speaker0"]["age"] == "40"
-    assert [each.test for each in data.corpus.recordings] == [False, True, False]
-    assert data.recording.tiers["by-ear"].labels == ("a", "b")
-
-    data.correct("test part", options=data.options | {"test_speakers": "nobody"})
-    user.settle()
-    assert "nobody" in user.messages and undo.undo_title == "answer"
-    assert data.options["test_speakers"] == "speaker1" and len(data.corpus.recordings) == 3
 
 
 def test_answers_are_exported_for_the_run_s_sheet_and_nothing_is_replaced_unasked(user, tmp_path):

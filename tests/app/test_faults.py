@@ -13,40 +13,35 @@ from PySide6.QtWidgets import (
 )
 
 from phonotope_app.scenes.figure import Style, figure_bytes
-from tests.app.driver import unwatched_wrappers, wait
+from tests.app.driver import wait
 
 pytestmark = pytest.mark.qt_no_exception_capture
 
 
-def test_an_unexpected_exception_gives_a_report_and_work_goes_on(user, faults):
+def test_only_an_unexpected_exception_gives_a_report_and_work_goes_on(user, faults):
     user.open("example:vowels")
+    user.fill("som", epochs="many")
+    user.press("Train")
+    assert "Epochs must be a whole number" in user.messages and not faults and not user.runs.every
+    user.press("Close", user.window.banner)
+
     QTimer.singleShot(0, lambda: {}["surprise"])
     user.until(lambda: faults)
     user.press("Copy report")
     assert "KeyError" in QApplication.clipboard().text()
     user.press("Close", user.window.banner)
-    assert user.train("som").model
+    assert user.train("kmeans").model
 
-
-def test_a_view_with_no_prototype_in_sight(user, faults):
-    user.open("example:vowels")
-    user.train("kmeans")
+    faults.clear()
     canvas = user.chart("Codebook").plot.canvas
     canvas.box.setRange(xRange=(900, 901), yRange=(900, 901))
     before = canvas.paints
     canvas.grab()
     wait(10)
-    assert canvas.paints > before and not faults
+    assert canvas.paints > before and not faults, "A view with no prototype in sight is no fault."
 
-
-def test_a_bad_setting_is_named_in_place(user, faults):
     user.open("example:codec")
     assert not user.workspace.actions["run.python"].state.enabled, "It has no data."
-    user.command("Delete the run")
-    user.open("example:vowels")
-    user.fill("som", epochs="many")
-    user.press("Train")
-    assert "Epochs must be a whole number" in user.messages and not faults and not user.runs.every
 
 
 def test_killed_workers_are_replaced(user, cold_workers):
@@ -109,12 +104,3 @@ def test_discarded_widgets_are_destroyed_on_the_window_s_thread(user):
     other.join()
     user.until(lambda: threads)
     assert threads == [threading.main_thread()]
-
-
-def test_no_wrapper_outlives_an_item_that_qt_deletes(user):
-    """One that did would crash the program when a table's cell came to have the same address."""
-    user.open("example:vowels")
-    user.train("som", shape="2x2")
-    for tab in ("Map", "Codebook", "Scores", "Rows", "Compare", "Columns"):
-        user.chart(tab)
-    assert not unwatched_wrappers()

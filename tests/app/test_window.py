@@ -5,7 +5,7 @@ from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtTest import QTest
 
 from phonotope_app.main_window.notices import Toast
-from tests.app.driver import LEFT, pixels, wait
+from tests.app.driver import LEFT, pixels, unwatched_wrappers, wait
 from tests.helpers import small_corpus
 
 
@@ -113,3 +113,8 @@ def test_the_panels_edit_the_project_and_show_what_a_run_scored(user):
     user.train("som", epochs=2)
     entries = [user.window.runs.list.item(index).data(details) for index in (0, 2)]
     assert entries[0].startswith("Test acc. ") and entries[1].startswith("Training QE ")
+
+    # A wrapper that outlived its item would crash the program when its address was used again.
+    for tab in ("Map", "Codebook", "Scores", "Rows", "Compare", "Columns"):
+        user.chart(tab)
+    assert not unwatched_wrappers()
