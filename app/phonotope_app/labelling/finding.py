@@ -21,6 +21,8 @@ class Doubts:
         self._labelling = labelling
         self.tier = ""
         self.matches: list[Match] = []
+        self.are_aligned = False
+        """Whether the matches are the aligner's worst scores."""
         self.doubted = self.checked = 0
         """How many intervals the model doubts, apart from accepted ones, and of how many."""
         labelling.closed.connect(self._clear)
@@ -28,10 +30,10 @@ class Doubts:
     def find(self, tier: str) -> None:
         labelling = self._labelling
 
-        def take(found: tuple[list[Match], int]) -> None:
-            self.tier, self.checked = tier, found[1]
+        def take(ranking: tuple[list[Match], int]) -> None:
+            self.tier, self.checked = tier, ranking[1]
             accepted = self.accepted
-            matches = [each for each in found[0] if (*each.interval, each.label) not in accepted]
+            matches = [one for one in ranking[0] if (*one.interval, one.label) not in accepted]
             self.matches, self.doubted = matches[:MAX_DOUBTS_LISTED], len(matches)
             self.listed.emit()
 
@@ -41,7 +43,46 @@ class Doubts:
                 "check", "Checking", work, lambda: (tier, labelling.tiers(tier)), take
             )
 
-        labelling.when_ready(ask)
+        corpus = labelling.workspace.data.corpus
+        self.are_aligned = bool(
+            corpus and tier == self.aligned_tier and tier in corpus.model_labels
+        )
+        if self.are_aligned:
+            take((self._aligned_matches(tier), labelling.kept["aligned_count"]))
+        else:
+            labelling.when_ready(ask)
+
+    @property
+    def aligned_tier(self) -> str:
+        """The tier for which the aligner has left its own doubts, if any."""
+        return str(self._labelling.kept.get("aligned_tier", ""))
+
+    def keep_aligned(self, tier: str, matches: Sequence[Match], count: int) -> None:
+        """Keep the worst of the `count` utterances and phones that the aligner has scored."""
+        lines = [
+            (*match.interval, match.score, match.label, match.proposal, match.problem)
+            for match in matches
+        ]
+        self._labelling.keep({"aligned_tier": tier, "aligned_count": count})
+        self._labelling.keep_spans("aligned", lines)
+        if self.tier == tier:
+            self._clear()
+
+    def _aligned_matches(self, tier: str) -> list[Match]:
+        """Without the phones whose boundaries have been moved since."""
+        labelling = self._labelling
+        present = {
+            (name, start, end)
+            for name, own in labelling.tiers(tier).items()
+            for start, end, _ in own.spans()
+        }
+        matches = [Match(line[:3], *line[3:]) for line in labelling.kept_spans("aligned")]
+        return [
+            match
+            for match in matches
+            if match.interval in present
+            or (match.problem and match.interval[0] in labelling.recordings)
+        ]
 
     @property
     def accepted(self) -> set[tuple[str, float, float, str]]:

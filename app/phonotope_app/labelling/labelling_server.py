@@ -62,6 +62,8 @@ class Match:
     score: float
     label: str = ""
     proposal: str = ""
+    problem: str = ""
+    """Why the aligner could not use the transcript in `label`, if the span is an utterance."""
 
 
 class LabellingServer:

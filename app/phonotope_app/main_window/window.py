@@ -159,6 +159,7 @@ class Window(QMainWindow):
         self.tabs, self.strip, self.side = Tabs(workspace), Strip(workspace), SidePanel(workspace)
         self.labels = self.tabs.subjects["Label"] = LabelCommands(workspace, self.strip, self)
         self.side.inspector.add_under_title(self.labels.name_panel)
+        self.data.add_next_step(self.labels.align_button)
         self._centre = QStackedWidget()
         self._centre.addWidget(self.tabs)
         self.banner = Banner(workspace.messages, self._centre)

@@ -36,6 +36,7 @@ CorrectedTiers = Mapping[tuple[str, str], Corrections]
 _BATCH_SECONDS = 4000
 """How much sound is held in memory and adapted to at once, unless one recording is longer."""
 _MAX_PHONES_PER_SECOND = 40
+_FEW_WORDS = 5
 _MISFIT = "does not fit the sound"
 _TOO_LONG = "is too long for the sound"
 _NOT_FOUND = "was not found in the sound"
@@ -87,7 +88,7 @@ def align_corpus(
     if transcript not in ("words", "phones", None):
         raise InputError(f"A transcript is of `words` or of `phones`, not of {transcript!r}.")
     dictionary, corrected = dictionary or Dictionary(), corrected or {}
-    encoder, notes = _encoder(features)
+    encoder, notes = _encoder(features), list[str]()
     report(0, "Reading the transcripts")
     all_passages = _passages(corpus, tier)
     transcript = _kind_of(all_passages, transcript, dictionary)
@@ -107,6 +108,12 @@ def align_corpus(
         for label in phones
     )
     _require_known_phones(phones, transcript, notes)
+    spellings = {word.text for item in texts for word in item.words}
+    if dictionary.is_english and 2 * len(dictionary.guesses) > max(len(spellings), _FEW_WORDS):
+        notes.append(
+            "Most words are not English, and were read by English spelling rules. A dictionary of "
+            "their language, or a transcript of phones, gives the right phones."
+        )
 
     model = FirstModel.bundled()
     analyser = acoustics.SoundAnalyser(encoder, model.project)
@@ -132,14 +139,12 @@ def align_corpus(
     return _with_corrections(alignment, corrected)
 
 
-def _encoder(features: str | None) -> tuple[Features | None, list[str]]:
+def _encoder(features: str | None) -> Features | None:
     if features not in (None, "mfcc", ENCODER):
         raise InputError(f"The aligner listens with `mfcc` or `{ENCODER}`, not with {features!r}.")
-    if features == "mfcc":
-        return None, []
-    if features is None and Features(ENCODER).missing_weights():
-        return None, [f"The alignment is a little more exact after `phonotope fetch {ENCODER}`."]
-    return Features(ENCODER), []
+    if features == "mfcc" or (features is None and Features(ENCODER).missing_weights()):
+        return None
+    return Features(ENCODER)
 
 
 def _read_texts(

@@ -2,7 +2,7 @@
 
 import lzma
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -104,9 +104,12 @@ def _numbered(letters: Iterable[str], alphabet: Array) -> Ints:
 class Dictionary:
     """The bundled English dictionary, the user's, or the user's additions to the English one."""
 
-    def __init__(self, entries: Mapping[str, Sequence[Pronunciation]] | None = None) -> None:
-        """Entries in ARPAbet add to the English dictionary, or correct it."""
-        self._entries = dict(entries or {})
+    def __init__(self, entries: Entries | None = None, corrections: Entries | None = None) -> None:
+        """Entries in ARPAbet add to the English dictionary, or correct it.
+
+        `corrections` are the user's for guessed words. They have no say in which language it is.
+        """
+        self._entries = entries or {}
         phones = {
             phone
             for pronunciations in self._entries.values()
@@ -120,6 +123,7 @@ class Dictionary:
         )
         self._is_lower_case = any(map(str.islower, phones)) and not any(map(str.isupper, phones))
         self._has_stress = any(phone[-1].isdigit() for phone in phones)
+        self._entries = self._entries | (corrections or {})
         self.guesses: dict[str, Pronunciation] = {}
         """The words that have been guessed so far."""
 

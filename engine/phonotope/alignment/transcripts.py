@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Literal
 
 import numpy as np
@@ -51,7 +52,7 @@ class Word:
 
 def passages(recording: Recording, tier: str | None = None) -> list[Passage]:
     """The intervals of the named tier, or else the text file, or else a tier of utterances."""
-    sources = _named_tiers(recording, tier or TYPED_TIER)
+    sources = _named_tiers(recording, tier or TYPED_TIER) or _named_tiers(recording, TYPED_TIER)
     if not sources and recording.transcript.strip():
         return [Passage(0.0, recording.seconds, recording.transcript)]
     if not sources and tier is None:
@@ -68,12 +69,14 @@ def passages(recording: Recording, tier: str | None = None) -> list[Passage]:
 
 
 def awaits_alignment(corpus: Corpus) -> bool:
-    """Whether some recording has a transcript, and none has phones."""
-    if any(name.endswith(PHONES) for name in corpus.label_choices):
+    """Whether some recording has a transcript but no phones, and people have labelled no phones."""
+    phones = {name for name in corpus.label_choices if owner_of(name, PHONES) is not None}
+    if phones - corpus.model_labels:
         return False
     return any(
-        recording.transcript.strip() or any(map(_holds_sentences, recording.tiers.values()))
+        recording.transcript or any(starmap(_holds_utterances, recording.tiers.items()))
         for recording in corpus.recordings
+        if phones.isdisjoint(recording.tiers)
     )
 
 
@@ -90,8 +93,11 @@ def owner_of(name: str, kind: str) -> str | None:
     return match[1] or ""
 
 
-def _holds_sentences(tier: Tier) -> bool:
-    return tier.origin != "model" and 2 * sum(" " in label for label in tier.labels) > len(tier)
+def _holds_utterances(name: str, tier: Tier) -> bool:
+    if tier.origin == "model" or not len(tier):
+        return False
+    has_sentences = 2 * sum(" " in label for label in tier.labels) > len(tier)
+    return has_sentences or name.lower() in (*_USUAL_NAMES, WORDS)
 
 
 def _named_tiers(recording: Recording, name: str) -> dict[str, Tier]:
@@ -144,7 +150,8 @@ def _the_one(tiers: dict[str, Tier], recording: Recording) -> str:
     if len(names) > 1:
         raise InputError(
             f"{recording.name} has several tiers that may hold its transcript: "
-            f"{', '.join(names)}. Name the tier of utterances, with --tier on the command line."
+            f"{', '.join(names)}. Name the tier of utterances with --tier, or in the window "
+            "under Label → Pronunciations."
         )
     return names[0]
 

@@ -67,7 +67,7 @@ def align_into_folder(
     alignment = align_corpus(
         corpus,
         transcript=transcript,
-        dictionary=Dictionary(entries | output.corrected_words),
+        dictionary=Dictionary(entries, output.corrected_words),
         tier=tier,
         features=features,
         corrected=output.corrections(),

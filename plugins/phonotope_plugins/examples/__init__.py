@@ -1,6 +1,6 @@
 """The bundled examples, and the lecture's demonstrations."""
 
-from phonotope.plugin import Example
+from phonotope.plugin import BundledFile, Example
 
 _BUNDLED = f"{__name__}.bundled"
 _POOR_START = [[-1.5, 1], [1.5, -1]]  # Across the clusters, so that there is something to watch.
@@ -185,5 +185,14 @@ PLUGINS = (
         holds="table",
         run={"method": "lvq", "scaling": "none"},
         demo=True,
+    ),
+    BundledFile(name="aligner", title="The aligner's first model", target=f"{_BUNDLED}:aligner"),
+    BundledFile(
+        name="english-dictionary", title="CMUdict", target=f"{_BUNDLED}:english_dictionary"
+    ),
+    BundledFile(
+        name="english-spelling-rules",
+        title="English spelling rules",
+        target=f"{_BUNDLED}:english_spelling_rules",
     ),
 )

@@ -5,7 +5,7 @@ Of a recording in several formats, the earliest suffix here is read.
 
 from typing import Literal
 
-from phonotope.plugin import BundledFile, Exporter, Reader
+from phonotope.plugin import Exporter, Reader
 
 
 def _reader(
@@ -69,12 +69,4 @@ PLUGINS = (
     _writer("analyses", ".textgrid", "Praat TextGrid", "textgrid_answers:write"),
     _writer("tiers", ".textgrid", "Praat TextGrid", "textgrid_export:textgrid_content"),
     _writer("tiers", ".eaf", "ELAN", "elan_export:elan_content"),
-    *(
-        BundledFile(name=name, title=title, target=f"phonotope_plugins.examples.bundled:{function}")
-        for name, title, function in (
-            ("aligner", "The aligner's first model", "aligner"),
-            ("english-dictionary", "CMUdict", "english_dictionary"),
-            ("english-spelling-rules", "English spelling rules", "english_spelling_rules"),
-        )
-    ),
 )

@@ -231,11 +231,16 @@ class DataPanel(QWidget):
         heading.setSpacing(0)
         self._vowels = ActionButton(actions["data.vowels"], True)
         layout = column(heading, self.list, self._guess_box, self.tree, self._vowels, into=self)
+        self._layout = layout
         layout.setContentsMargins(8, 2, 4, 4)
         layout.setSpacing(2)
         data.changed.connect(self._show)
         data.list_changed.connect(self._show)
         self._show()
+
+    def add_next_step(self, step: QWidget) -> None:
+        """Put a button under the contents, for what the dataset needs next."""
+        self._layout.insertWidget(self._layout.indexOf(self._vowels), step)
 
     def _entry(self, dataset: ProjectDataset) -> ListItem:
         opened, paths = self._data.opened_of(dataset), "\n".join(dataset.paths[:10])

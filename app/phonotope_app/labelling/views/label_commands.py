@@ -6,14 +6,17 @@ from pathlib import Path
 from psygnal import Signal
 from PySide6.QtWidgets import QWidget
 
+from phonotope_app.labelling.aligning import Aligning
 from phonotope_app.labelling.asking import Asking
 from phonotope_app.labelling.finding import Doubts, Similar
 from phonotope_app.labelling.label_export import export_labels
 from phonotope_app.labelling.labelling import Labelling
 from phonotope_app.labelling.naming import Naming
+from phonotope_app.labelling.views.alignment_dialogs import PronunciationsDialog, TranscriptDialog
 from phonotope_app.labelling.views.name_panel import NamePanel
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.views.strip import Strip
+from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.dialogs import Button, ask, ask_open_path
 
 _ASK, _DOUBTS, _SIMILAR = range(3)
@@ -29,7 +32,60 @@ class LabelCommands:
         self.asking, self.naming = Asking(labelling), Naming(workspace)
         self.doubts, self.similar = Doubts(labelling), Similar(labelling)
         self.name_panel = NamePanel(workspace, self.naming)
+        self.aligning = Aligning(labelling, self.doubts)
+        self._add_alignment_actions(strip)
         self._add_actions(strip)
+        self.align_button = ActionButton(workspace.actions["label.align"], True, primary=True)
+        """It is shown with the dataset while that has transcripts without phones."""
+        self.align_button.hide()
+        self.aligning.changed.connect(self._offer_alignment)
+        self.aligning.doubts_wanted.connect(self._show_aligned_doubts)
+        self.aligning.pronunciations_wanted.connect(self._edit_pronunciations)
+
+    def _add_alignment_actions(self, strip: Strip) -> None:
+        data, aligning = self._workspace.data, self.aligning
+
+        def type_transcript() -> None:
+            recording = strip.state.in_dataset(strip.state.recording)
+            if recording is not None:
+                TranscriptDialog(aligning, recording, self._parent).open()
+
+        add = self._workspace.actions.section(
+            "Label", "alignment", enabled=lambda: data.corpus and not aligning.is_running
+        )
+        add(
+            "label.align",
+            "Align the transcripts",
+            aligning.align,
+            "Find the times of the words and phones. Boundaries that you have moved stay put.",
+            icon="format-text-variant-outline",
+        )
+        add(
+            "label.transcript",
+            "Type the transcript…",
+            type_transcript,
+            "Say what is said in the recording that the speech strip shows, in words or phones",
+            icon="form-textbox",
+        )
+        add(
+            "label.pronunciations",
+            "Pronunciations…",
+            self._edit_pronunciations,
+            "Choose the aligner's dictionary and tier of utterances, and correct guessed words",
+            icon="book-alphabet",
+        )
+
+    def _offer_alignment(self) -> None:
+        self.align_button.setVisible(self.aligning.is_offered)
+
+    def _show_aligned_doubts(self) -> None:
+        self._show_page(_DOUBTS)
+        self.doubts.find(self.doubts.aligned_tier)
+
+    def _edit_pronunciations(self) -> None:
+        corpus = self._workspace.data.corpus
+        if corpus is not None:
+            PronunciationsDialog(self.aligning, corpus, self._parent).open()
 
     def _add_actions(self, strip: Strip) -> None:
         workspace, data, naming = self._workspace, self._workspace.data, self.naming

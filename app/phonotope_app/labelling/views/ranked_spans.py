@@ -1,6 +1,7 @@
 """The pages that list spans to hear and label: doubtful labels, and similar spans."""
 
 from collections.abc import Callable, Sequence
+from textwrap import shorten
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
@@ -28,6 +29,7 @@ from phonotope_app.widgets.table import Cell, Number, Table
 _WHERE = ("Recording", "Start (s)", "End (s)")
 _MANY_DOUBTS = 0.15
 """Of all labels. Beyond this, most of the doubts are the model's own errors."""
+_MEND_TRANSCRIPT = "Correct the text with Label → Type the transcript, or in its tier"
 _SIDEWAYS = Qt.Key.Key_Left, Qt.Key.Key_Right
 
 
@@ -135,14 +137,16 @@ class DoubtsPage(QWidget):
     def _list(self) -> None:
         doubts, style = self._doubts, self._labelling.style(self._doubts.tier)
         titles = "Label", "Suggestion", "Doubt", "Your decision"
-        self.table.show_matches(
-            doubts.matches,
-            titles,
-            lambda m: [
-                *map(style.text_of, (m.label, m.proposal)),
-                Number(f"{m.score:.1f}", m.score),
-            ],
-        )
+
+        def cells(match: Match) -> list[Cell]:
+            doubt = Number(f"{match.score:.{2 if doubts.are_aligned else 1}f}", match.score)
+            if match.problem:
+                return [shorten(match.label, 24, placeholder="…"), "another text", doubt]
+            return [style.text_of(match.label), style.text_of(match.proposal) or "a pause", doubt]
+
+        if doubts.checked:
+            self.tier.setCurrentText(doubts.tier)
+        self.table.show_matches(doubts.matches, titles, cells)
         self.bar.setEnabled(bool(doubts.matches))
         self.bar.offer((), style)
         self._show_outcomes()
@@ -155,6 +159,8 @@ class DoubtsPage(QWidget):
         style = self._labelling.style(doubts.tier)
 
         def outcome(match: Match) -> str:
+            if match.problem:
+                return "not aligned"
             now = self._labelling.label_of(match.interval, doubts.tier)
             if now != match.label:
                 return f"changed to {style.text_of(now)}" if now else "removed"
@@ -164,6 +170,8 @@ class DoubtsPage(QWidget):
         text = "Lists the intervals whose label a model doubts, with the most doubtful first."
         if not self.tier.count():
             text = "The dataset has no tier to check."
+        elif doubts.checked and doubts.are_aligned:
+            text = "The aligner's worst scores, with the transcripts that do not fit first."
         elif doubts.checked:
             text = f"{doubts.doubted:,} of {counted(doubts.checked, 'label')} are doubted"
             many = doubts.doubted > _MANY_DOUBTS * doubts.checked
@@ -176,7 +184,10 @@ class DoubtsPage(QWidget):
         if 0 <= line < len(self._doubts.matches):
             match = self._doubts.matches[line]
             style = self._labelling.style(self._doubts.tier)
-            self.bar.offer([match.label, match.proposal], style, ["Keep", "Change to"])
+            labels = [] if match.problem else [*filter(None, [match.label, match.proposal])]
+            self.bar.offer(labels, style, ["Keep", "Change to"])
+            self.bar.field.setReadOnly(bool(match.problem))
+            self.bar.field.setPlaceholderText(_MEND_TRANSCRIPT if match.problem else "Type a label")
             self.bar.back.setEnabled(line > 0)
             self._labelling.present(match.interval, self._doubts.tier)
 
