@@ -62,11 +62,14 @@ from phonotope.base.spreadsheet import write_sheet as write_sheet
 from phonotope.charts import formants as formants
 from phonotope.charts import geometry as geometry
 from phonotope.charts import palette as palette
+from phonotope.charts import plots as plots
 from phonotope.charts import scatter as scatter
 from phonotope.charts.chart import Chart as Chart
 from phonotope.charts.chart_input import NONE as NONE
 from phonotope.charts.chart_input import ChartInput as ChartInput
 from phonotope.charts.chart_input import Winners as Winners
+from phonotope.charts.labels import number_text as number_text
+from phonotope.charts.labels import round_ticks as round_ticks
 from phonotope.charts.lesson import Control as Control
 from phonotope.charts.lesson import Lesson as Lesson
 from phonotope.charts.lesson import Setup as Setup
@@ -152,8 +155,12 @@ from phonotope.data.rows.extraction import extract as extract
 from phonotope.data.rows.hashes import value_keys as value_keys
 from phonotope.data.rows.normalisation import Normaliser as Normaliser
 from phonotope.data.rows.normalisation import normalised as normalised
+from phonotope.data.rows.normalisation import normaliser_of as normaliser_of
 from phonotope.data.rows.row_context import RowContext as RowContext
+from phonotope.data.rows.settings import Normalise as Normalise
 from phonotope.data.sources import open_corpus as open_corpus
+from phonotope.data.tables.column_names import LABEL_SOURCE as LABEL_SOURCE
+from phonotope.data.tables.column_names import MODEL_LABELLED as MODEL_LABELLED
 from phonotope.data.tables.column_names import is_file_name as is_file_name
 from phonotope.data.tables.column_names import is_speaker_name as is_speaker_name
 from phonotope.data.tables.column_names import plain_name as plain_name
@@ -345,6 +352,8 @@ from phonotope.phonetics.inventory import parse_meanings as parse_meanings
 from phonotope.phonetics.label_mapping import FOLDED_TO_39 as FOLDED_TO_39
 from phonotope.phonetics.languages import is_language as is_language
 from phonotope.phonetics.languages import language_name as language_name
+from phonotope.phonetics.measures import contour_columns as contour_columns
+from phonotope.phonetics.measures import measure_of as measure_of
 from phonotope.phonetics.phones import is_silence as is_silence
 from phonotope.phonetics.trigraphs import escape_trigraphs as escape_trigraphs
 from phonotope.phonetics.trigraphs import from_trigraphs as from_trigraphs

@@ -9,6 +9,7 @@ from phonotope.base.descriptors import FrontEndKind, Method, Preset
 from phonotope.base.params import checked, plain
 from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
 from phonotope.data.frontend import Features
+from phonotope.data.rows.columns import BROAD_CLASS
 from phonotope.data.rows.dataset import Scaling
 from phonotope.data.rows.keys import Interval
 from phonotope.data.rows.pooling import Pooling
@@ -62,9 +63,9 @@ class RunSpec:
     tier: str | None = None
     """Whose intervals are the segments; by default the label's."""
     pool: str | None = None
-    """How a segment or recording is measured: "midpoint", "mean", "points:N" or "parts:N"."""
+    """How a segment or recording is measured, such as "mean" or "points:5"; see `Pooling`."""
     normalise: Normalise | None = None
-    """Within each speaker, over the rows that `classes` and `where` let through."""
+    """Within each speaker, over all rows, or over those of the broad class that `where` names."""
     max_rows: int | None = None
     """Learn from an even sample of this many rows."""
     inventory: Mapping[str, str] | None = None
@@ -102,18 +103,23 @@ class RunSpec:
         settings = {name: _tuples(value) for name, value in values.items() if name != "annotations"}
         return cls(**settings, annotations=Annotations.from_json(values.get("annotations", [])))
 
-    def row_settings(self, label: str | None) -> RowSettings:
-        """How frames become rows, for data whose label has that name."""
-        over = {name: tuple(values) for name, values in self.where.items()}
-        if self.classes is not None and label is not None:
-            over[label] = self.classes
+    def row_settings(self) -> RowSettings:
+        """How frames become rows.
+
+        A speaker is normalised over their vowels if `where` asks for that broad class. Any other
+        filter only hides rows, or a study of two vowels would rescale each speaker on those two.
+        """
         normalise = self.normalise or "none"
+        over = {}
+        if normalise != "none" and BROAD_CLASS in self.where:
+            over[BROAD_CLASS] = tuple(self.where[BROAD_CLASS])
         return RowSettings(
             per=self.per,
             tier=self.tier,
             pool=None if self.pool is None else str(self.pool),
             normalise=normalise,
-            normalise_over={} if normalise == "none" else over,
+            normalise_over=over,
+            normalise_points_together=normalise != "none",
         )
 
     def chosen_features(self) -> Features:

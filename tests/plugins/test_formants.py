@@ -11,7 +11,7 @@ from scipy.signal import butter, lfilter, sosfiltfilt
 
 from phonotope import InputError
 from phonotope.audio.channels import clearest_channel
-from phonotope.audio.files import read_audio
+from phonotope.audio.files import open_audio, read_audio
 from phonotope.audio.linear_prediction import autocorrelation, levinson
 from phonotope.data.frontend import Features
 from phonotope_plugins.features.formants import candidates
@@ -73,6 +73,21 @@ def test_alternating_periods_do_not_halve_the_pitch():
     np.testing.assert_allclose(frames[5:-5, 0], 140, rtol=0.02)
 
 
+def test_creak_has_no_pitch_but_a_glide_through_an_octave_has():
+    def voice(pitch, subharmonics):
+        phase = 2 * np.pi * np.cumsum(pitch) / RATE
+        partials = (
+            np.sin(n / 2 * phase) / n * (subharmonics if n % 2 else 1) for n in range(2, 30)
+        )
+        return measure(0.05 * sum(partials))[:, 0]
+
+    times = np.arange(round(0.6 * RATE)) / RATE
+    creaky = voice(np.full(len(times), 140), (times > 0.25) & (times < 0.37))
+    assert np.nanmin(creaky) > 130 and np.isfinite(creaky[5:20]).all()
+    falling = voice(np.interp(times, [0.25, 0.37], [280, 140]), 0)
+    assert np.isfinite(falling[5:-5]).all() and falling[45] == pytest.approx(140, rel=0.02)
+
+
 def test_the_pitch_stays_in_the_range_that_is_set():
     samples = vowel(220, (700, 1200, 2600), "woman")
     assert measure(samples, pitch_ceiling=150)[15, 0] == pytest.approx(110, rel=0.02)
@@ -97,7 +112,8 @@ def test_a_long_steady_vowel_is_not_taken_for_hum():
 def test_one_channel_is_chosen_only_if_it_hears_all_of_the_speech(tmp_path):
     def chosen(*channels):
         soundfile.write(tmp_path / "a.wav", np.column_stack(channels), RATE)
-        return clearest_channel(tmp_path / "a.wav")
+        with open_audio(tmp_path / "a.wav") as audio:
+            return clearest_channel(audio)
 
     assert chosen(0.7 * CLIP, np.roll(CLIP, 10)) == 1
     assert chosen(CLIP, -CLIP) == 0

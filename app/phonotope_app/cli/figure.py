@@ -12,13 +12,16 @@ from phonotope_app.cli import common
 from phonotope_app.cli.options import inputs_of, map_option, options_of, reader_options
 
 if TYPE_CHECKING:
+    from phonotope.charts.scene import Scene
     from phonotope.store.run import Run
 
 
 @click.command()
 @click.argument("source", metavar="MODEL_OR_PROJECT")
 @click.argument("paths", nargs=-1, metavar="[DATA...]")
-@click.option("-o", "--output", type=common.OUTPUT, metavar="OUT", help=".pdf, .svg, .png or .gif.")
+@click.option(
+    "-o", "--output", type=common.OUTPUT, metavar="OUT", help=".pdf, .svg, .png, .gif or .csv."
+)
 @click.option(
     "--view", metavar="NAME", help="The chart, such as u-matrix. With no OUT, the names are listed."
 )
@@ -51,7 +54,7 @@ def figure(
     """Draw a view of a model, or of a project's run.
 
     Views of rows need the DATA, and views of scores are then of that data. A .gif shows the
-    training, which only a project keeps.
+    training, which only a project keeps. A .csv has the numbers of a chart of vowels or contours.
     """
     from phonotope.base.outputs import FIGURE, check_output
     from phonotope.base.params import checked, declared
@@ -103,9 +106,21 @@ def figure(
                 animation.animate(
                     run, (*charts[view], chart_options), style, output, overwrite, report
                 )
+            elif output.suffix.lower() == ".csv":
+                _save_table(drawn.scene, output, overwrite)
             else:
                 save_figure(drawn.scene, style, output, overwrite)
     return common.show({"output": str(output), "view": view}, as_json)
+
+
+def _save_table(scene: "Scene", path: Path, overwrite: bool) -> None:
+    from phonotope.base.outputs import FIGURE, writing_output
+    from phonotope.base.spreadsheet import write_sheet
+
+    if not scene.table:
+        raise InputError(f"This view has no table. {scene.message}".strip())
+    with writing_output(path, FIGURE, overwrite=overwrite) as temporary:
+        write_sheet(temporary, scene.table)
 
 
 def _run(stack: ExitStack, source: str, name: str | None) -> "Run":
@@ -133,5 +148,7 @@ def _require_valid(chart_options: dict[str, str], choices: Sequence[Any]) -> Non
                 f"The view has no control {key!r}. It has: {', '.join(controls) or 'none'}."
             )
         if str(controls[key].value) != value:
+            if controls[key].kind == "limits":
+                raise InputError(f"{key} must be two different numbers, as in 200,900.")
             offer = common.value_text(list(controls[key].options))
             raise InputError(f"{key} must be one of {offer}, not {value!r}.")

@@ -81,13 +81,14 @@ def data_options(command: F) -> F:
         click.option(
             "--pool",
             metavar="HOW",
-            help="Measure a segment or recording at its midpoint, as a mean, at points:N or in "
-            "parts:N.",
+            help="Measure a segment or recording at its midpoint, as a mean or a summary, at "
+            "points:N or in parts:N.",
         ),
         click.option(
             "--normalise",
-            type=click.Choice(["speaker", "nearey", "none"]),
-            help="Within each speaker: z-scores (Lobanov, CMVN), or Nearey's log-mean.",
+            type=click.Choice(["speaker", "nearey", "semitones", "none"]),
+            help="Within each speaker: z-scores (Lobanov, CMVN), Nearey's log-mean, or the pitch "
+            "in semitones from the median.",
         ),
         reader_options,
         _repeated("--speaker", "speakers", "NAME", "Use only this speaker."),

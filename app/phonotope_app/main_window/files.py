@@ -18,6 +18,7 @@ from phonotope.spec import RunSpec
 from phonotope.store.export import exporters, find_exporter, holds_units
 from phonotope.store.project import SUFFIX, Project
 from phonotope.store.run import Run
+from phonotope_app.charts.views.chart import ChartView
 from phonotope_app.state import exports
 from phonotope_app.state.opening import open_paths
 from phonotope_app.state.workspace import Workspace
@@ -136,8 +137,13 @@ class Files:
             tables.append(_Table("Rows as they are listed", ".csv", "rows", page.export_to))
         for widget in page.findChildren(Table) if page else ():
             if widget.isVisible() and widget.rowCount():
-                title, write = widget.accessibleName(), partial(self._write_cells, widget)
+                title, write = widget.accessibleName(), partial(self._write_cells, widget.values)
                 tables.append(_Table(title, ".csv", title.lower().replace(" ", "-"), write))
+        if isinstance(page, ChartView) and page.scene.table:
+            title, lines = page.drawn.title, page.scene.table
+            write = partial(self._write_cells, lambda: lines)
+            name = title.lower().replace(" ", "-")
+            tables.append(_Table(f"{title}: its numbers", ".csv", name, write))
         if self.has_answers:
             run = self._run()
             kinds = dict(sorted(_kinds("analyses").items(), key=lambda kind: kind[0] != ".csv"))
@@ -150,8 +156,8 @@ class Files:
             tables.append(_Table("Features of every row", ".csv", "features", self._write_features))
         return tables
 
-    def _write_cells(self, table: Table, path: Path) -> None:
-        self._write(path, exports.export_cells, table.values(), path, self._inputs())
+    def _write_cells(self, lines: Callable[[], Sequence[Sequence[Any]]], path: Path) -> None:
+        self._write(path, exports.export_cells, lines(), path, self._inputs())
 
     def _write_answers(self, path: Path) -> None:
         """For every row of the data that the views show, read with the same options."""

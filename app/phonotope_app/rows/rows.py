@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.base.arrays import Array, Ints, Report
+from phonotope.base.arrays import Array, Floats, Ints, Report
 from phonotope.base.outputs import OutputKind, writing_output
 from phonotope.base.spreadsheet import write_sheet
 from phonotope.charts import formants
@@ -17,7 +17,10 @@ from phonotope.charts.run_data import RunData
 from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.rows.excerpts import Excerpt
 from phonotope.data.rows.keys import Interval, intervals_of
+from phonotope.data.rows.measurement_columns import measurement_columns
+from phonotope.data.tables.feature_table import evidence_columns
 from phonotope.errors import InputError
+from phonotope.phonetics.measures import has_measures
 from phonotope.results import counted
 from phonotope.store.run import Run
 from phonotope_app.rows.row_table import Edits, Field, Query, RowTable
@@ -48,7 +51,10 @@ def table_of(run: RunData, view_state: ViewState, edits: Edits) -> RowTable:
     data = run.data
     if data is None:
         raise InputError(run.problem)
-    rows = np.sort(selected_rows(run, view_state)) if view_state.selection else run.rows
+    if view_state.selection:
+        rows = np.sort(selected_rows(run, view_state))
+    else:
+        rows = np.union1d(run.rows, run.rejected) if len(run.rejected) else run.rows
     named = _named_columns(edits.applied(data))
     labels = [Field(_title(name), each.codes[rows], each.names) for name, each in named.items()]
     answers, measures = _answers(run, view_state, rows)
@@ -128,7 +134,7 @@ def _answers(run: RunData, view_state: ViewState, rows: Ints) -> tuple[list[Fiel
 
 
 def _features(run: RunData, rows: Ints) -> list[Field]:
-    """How far a row's formants lie from its class; and few features, as measured and normalised."""
+    """How far a row's formants lie from its class; and its features, if few or of a token."""
     data, fields = run.data, []
     assert data is not None
     if (columns := formants.formant_columns(data.feature_names)) and run.classes:
@@ -136,18 +142,24 @@ def _features(run: RunData, rows: Ints) -> list[Field]:
         distances = np.full(len(data), np.nan)
         distances[run.rows] = formants.distances_from_class(points, run.row_classes)
         fields.append(Field(DISTANCE_FROM_CLASS, distances[rows], decimals=2))
-    if len(data.feature_names) <= _MAX_FEATURES_SHOWN:
-        measured = run.measured
-        assert measured is not None
-        raw_columns, normalised_columns = (np.asarray(each.X[rows]).T for each in (measured, data))
-        features = list(zip(data.feature_names, raw_columns, strict=True))
-        for name, raw, values in zip(
-            data.feature_names, raw_columns, normalised_columns, strict=True
-        ):
-            if not np.array_equal(raw, values, equal_nan=True):
-                features.append((f"{name} normalised", values))
-        fields += [Field(_title(name), each, decimals=_decimals(each)) for name, each in features]
+    is_token = data.per != "frame" and has_measures(data.feature_names)
+    if is_token or len(data.feature_names) <= _MAX_FEATURES_SHOWN:
+        fields += [
+            Field(_title(name), values, decimals=_decimals(values))
+            for name, values in _measurements(run, rows).items()
+        ]
     return fields
+
+
+def _measurements(run: RunData, rows: Ints) -> dict[str, Floats]:
+    """The values as they were measured, then the normalised ones, and then the details."""
+    data = run.data
+    assert data is not None and run.measured is not None
+    as_measured = dict(zip(data.feature_names, np.asarray(run.measured.X[rows]).T, strict=True))
+    others, features = measurement_columns(data, rows, np.asarray(data.X[rows]))
+    if run.normalisation != "none" and not has_measures(data.feature_names):
+        features = {f"{name}_normalised": values for name, values in features.items()}
+    return as_measured | features | others
 
 
 def _decimals(values: Array) -> int:
@@ -215,24 +227,45 @@ def _summary(run: RunData, view_state: ViewState, table: RowTable, lines: Ints) 
         text = f"{sizes[lines].sum():,} of {text}"
     if run.noun == "frame":
         text += f" in {counted(len(lines), 'span')}"
+    if len(run.rejected) and not view_state.selection:
+        text += f", {len(run.rejected):,} rejected"
     if run.omission:
         text += f". {run.omission}"
     return f"{selection_title(run, view_state) if view_state.selection else 'All data'}: {text}"
 
 
+def _exported_columns(table: RowTable) -> list[tuple[str, Field]]:
+    """Each with its heading. Tokens end as a table of features does, and so read back as one."""
+    data, rows = table.data, table.firsts
+    columns = [
+        (re.sub(r"\W+", "_", column.title.removesuffix(" (s)").lower()).strip("_"), column)
+        for column in table.fields
+    ]
+    if data.corpus is None or data.per == "frame" or not has_measures(data.feature_names):
+        return columns
+    features = measurement_columns(data, rows[:0], data.X[:0])[1]
+    evidence = [
+        (name, Field(name, column.codes[rows], column.names))
+        for name, column in evidence_columns(data).items()
+    ]
+    if "label" not in dict(columns):
+        label_title = _title(data.label_name or "")
+        columns += [("label", column) for column in table.fields if column.title == label_title]
+    leading = [pair for pair in columns if pair[0] not in features]
+    return [*leading, *evidence, *(pair for pair in columns if pair[0] in features)]
+
+
 def export(context: Run, view_state: ViewState, query: Query, path: Path, report: Report) -> None:
     """Write the table as it is filtered and sorted. The user has agreed to replace `path`."""
     table = table_of(RunData(context, report), view_state, query.edits)
-    lines, titles = table.lines(query), [each.title for each in table.fields]
+    lines, columns = table.lines(query), _exported_columns(table)
 
     def cells() -> Iterator[Any]:
-        yield [
-            re.sub(r"\W+", "_", title.removesuffix(" (s)").lower()).strip("_") for title in titles
-        ]
+        yield [heading for heading, _ in columns]
         for start in range(0, len(lines), _EXPORT_BLOCK):
             report(start / len(lines), "Writing rows")
             block = lines[start : start + _EXPORT_BLOCK]
-            yield from zip(*(each.cells(block) for each in table.fields), strict=True)
+            yield from zip(*(column.cells(block) for _, column in columns), strict=True)
 
     inputs = [each for each in context.spec.paths if not each.startswith("example:")]
     with writing_output(path, ROWS, inputs=inputs, overwrite=True) as temporary:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -20,6 +21,7 @@ from phonotope.charts.labels import LabelPlacer, thinned
 from phonotope.charts.scene import (
     FAINT,
     INK,
+    MODEL_LABELLED_NOTE,
     PAPER,
     Cells,
     Colours,
@@ -40,7 +42,9 @@ _POINTS_PER_INCH, _MILLIMETRES_PER_INCH = 72, 25.4
 _POINTS_PER_PIXEL = 0.55
 """At the usual font size of 8 points; lines and dots grow with larger text."""
 _SMALLEST_TEXT = 4.0
-_DASHES = ("-", "--", ":", "-.")
+_DASHES: tuple[Any, ...] = ("-", (0, (4, 2.5)), (0, (0.6, 2)), (0, (6, 2, 0.6, 2)), (0, (9, 3)))
+_MARKERS = tuple(zip("o^so^sDD", (True, False) * 4, strict=True))
+"""For greyscale: shapes, and whether each is filled."""
 
 
 @lru_cache(maxsize=16384)
@@ -48,6 +52,21 @@ def _text_width(text: str) -> float:
     """At font size 1."""
     font = FontProperties(size=100)
     return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]) / 100
+
+
+def _groups_told_by_colour(scene: Scene) -> dict[bytes, int]:
+    """The number of each legend entry, by its RGB bytes, if only colour tells a few groups apart.
+
+    In greyscale these get shapes and dashes of their own, since their greys are nearly equal.
+    """
+    colours = [bytes.fromhex(colour[1:7]) for _, colour in scene.legend if colour not in _THEME]
+    has_coloured_dots = any(
+        isinstance(layer, Dots) and not isinstance(layer.colours, str) for layer in scene.layers
+    )
+    has_areas = any(isinstance(layer, Cells | Shapes | Picture) for layer in scene.layers)
+    if has_areas or not has_coloured_dots or len(colours) > len(_MARKERS):
+        return {}
+    return {colour: number for number, colour in enumerate(colours)}
 
 
 class FigureRenderer:
@@ -59,18 +78,23 @@ class FigureRenderer:
         if scene.message:
             raise InputError(f"There is nothing to draw. {scene.message}")
         self._scene, self._font, self._greyscale = scene, font, greyscale
+        self._groups = _groups_told_by_colour(scene) if greyscale else {}
         self._pixel = _POINTS_PER_PIXEL * max(1, font / 8)
         width *= _POINTS_PER_INCH / _MILLIMETRES_PER_INCH
         lines = scene.full_caption.splitlines() if caption else []
+        if scene.model_labelled and not caption:
+            lines = [MODEL_LABELLED_NOTE]
         letters = max(10, int(width / (0.56 * font)))
         self._caption = [part for line in lines for part in textwrap.wrap(line, letters)]
         longest = max((_text_width(name) for name, _ in scene.legend), default=0)
-        self._legend_columns = max(1, int(width / ((longest + 3.1) * font)))
+        self._handle_length = 3.2 if self._groups else 1.5
+        self._legend_columns = max(1, int(width / ((longest + self._handle_length + 1.6) * font)))
         legend_lines = -(-len(scene.legend) // self._legend_columns)
         beside = font * (5 * (scene.scale is not None) + 4 * (scene.y_label is not None))
         under = font * (1.25 * len(self._caption) + 1.5 * legend_lines + 3.5 * bool(scene.x_label))
         shape = 1.0 if scene.x_ticks and scene.y_ticks else 0.72
         shape = shape if scene.shape is None else float(np.clip(scene.shape, 0.15, 1.5))
+        shape = scene.tiled_shape or shape
         height = max(width - beside, width / 3) * shape + under + font
         size = width / _POINTS_PER_INCH, height / _POINTS_PER_INCH
         self._figure: Any = Figure(size, dpi, layout="constrained")
@@ -87,8 +111,8 @@ class FigureRenderer:
         for axis, title in ((axes.xaxis, scene.x_label), (axes.yaxis, scene.y_label)):
             axis.set_visible(title is not None)
             axis.set_label_text(title or "")
-        axes.tick_params(width=0.5, length=2)
-        axes.set_frame_on(scene.x_label is not None)
+        axes.tick_params(width=0.5, length=0 if scene.tiled_shape else 2)
+        axes.set_frame_on(scene.x_label is not None and scene.tiled_shape is None)
         self._add_legend()
         # Ticks and texts are fitted to the size that the axes have once all else is laid out.
         for _ in range(2 if scene.x_ticks or scene.y_ticks else 1):
@@ -145,14 +169,39 @@ class FigureRenderer:
     def _colour(self, colour: str) -> Any:
         return self._colours(palette.rgba([_THEME.get(colour, colour)]))[0]
 
+    def _group_of(self, colour: str) -> int | None:
+        if colour in _THEME:
+            return None
+        return self._groups.get(bytes.fromhex(colour[1:7]))
+
+    def _line_colour(self, colour: str) -> Any:
+        grey = self._colour(colour)
+        if self._group_of(colour) is not None:
+            grey[:3] = 0
+        return grey
+
     def _dashes(self, lines: Lines) -> Any:
         """Without colour, series differ in their dashes."""
+        group = self._group_of(lines.colour)
+        if lines.solid:
+            return "-"
+        if group is not None:
+            return _DASHES[group % len(_DASHES)]
         if self._greyscale and lines.colour in palette.SERIES:
             return _DASHES[palette.SERIES.index(lines.colour) % len(_DASHES)]
         return "--" if lines.dashed else "-"
 
     def _legend_handle(self, entry: LegendEntry) -> Line2D:
         colour, sample = self._colour(entry.colour), entry.sample
+        group = self._group_of(entry.colour)
+        if group is not None:
+            lines = (layer for layer in self._scene.layers if isinstance(layer, Lines))
+            has_lines = any(self._group_of(layer.colour) == group for layer in lines)
+            shape, filled = _MARKERS[group]
+            handle = Line2D([], [], color="black", marker=shape, markersize=0.5 * self._font)
+            handle.set(markeredgewidth=0.6, markerfacecolor="black" if filled else "white")
+            handle.set(linewidth=0.8, linestyle=_DASHES[group % len(_DASHES)] if has_lines else "")
+            return handle
         if isinstance(sample, Lines):
             width = max(1.5, sample.width) * self._pixel
             return Line2D([], [], color=colour, linestyle=self._dashes(sample), linewidth=width)
@@ -178,7 +227,7 @@ class FigureRenderer:
                 loc="outside upper center",
                 ncols=self._legend_columns,
                 frameon=False,
-                handlelength=1.5,
+                handlelength=self._handle_length,
                 handletextpad=0.4,
                 columnspacing=1.0,
                 borderpad=0,
@@ -216,7 +265,7 @@ class FigureRenderer:
                     "linewidths": layer.width * self._pixel,
                     "linestyles": self._dashes(layer),
                 }
-                properties |= {"colors": [self._colour(layer.colour)], "capstyle": "round"}
+                properties |= {"colors": [self._line_colour(layer.colour)], "capstyle": "round"}
                 axes.add_collection(
                     LineCollection(list(layer.points), zorder=order, **properties), False
                 )
@@ -227,6 +276,13 @@ class FigureRenderer:
 
     def _add_dots(self, layer: Dots, order: float) -> None:
         one = layer.colours
+        if self._groups and not isinstance(one, str) and not layer.hollow:
+            ungrouped = np.ones(len(one), dtype=bool)
+            for colour, group in self._groups.items():
+                own = (one[:, :3] == tuple(colour)).all(axis=1)
+                ungrouped &= ~own
+                self._add_markers(replace(layer, points=layer.points[own]), one[own], group, order)
+            layer, one = replace(layer, points=layer.points[ungrouped]), one[ungrouped]
         colours = [self._colour(one)] if isinstance(one, str) else self._colours(one)
         ring = 1.2 * self._pixel if layer.ringed else 0
         properties = {"facecolors": colours, "edgecolors": "black", "linewidths": ring}
@@ -239,6 +295,18 @@ class FigureRenderer:
         self._axes.scatter(
             *layer.points.T, s=(layer.size * self._pixel) ** 2, zorder=order, **properties
         )
+
+    def _add_markers(self, layer: Dots, colours: Colours, group: int, order: float) -> None:
+        """One group's dots in greyscale. They keep their opacity."""
+        shape, filled = _MARKERS[group]
+        black = colours * (0, 0, 0, 1 / 255)
+        size = (1.25 if layer.ringed else 0.9) * layer.size * self._pixel
+        properties: dict[str, Any] = {"facecolors": black, "linewidths": 0}
+        if not filled:
+            fill = "white" if layer.ringed else "none"
+            width = (1.3 if layer.ringed else 0.7) * self._pixel
+            properties = {"facecolors": fill, "edgecolors": black, "linewidths": width}
+        self._axes.scatter(*layer.points.T, s=size**2, marker=shape, zorder=order, **properties)
 
     def _add_texts(self, layer: Texts, order: float) -> None:
         axes, (width, height) = self._axes, self._extent()

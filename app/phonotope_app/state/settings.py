@@ -33,12 +33,13 @@ class RunFields:
     )
     pool: str | None = param(
         None,
-        "How a segment or recording is measured: midpoint, mean, points:N or parts:N.",
+        "How a segment or recording is measured: midpoint, mean, summary, points:N or parts:N.",
         title="Measured at",
     )
-    normalise: Literal["none", "speaker", "nearey"] = param(
+    normalise: Literal["none", "speaker", "nearey", "semitones"] = param(
         "none",
-        "Speaker: z-scores within each speaker (Lobanov; CMVN). Nearey: log-mean scaling.",
+        "Speaker: z-scores within each speaker (Lobanov; CMVN). Nearey: log-mean scaling. "
+        "Semitones: the pitch, from each speaker's median.",
         title="Speaker normalisation",
     )
     scaling: Literal["standard", "range", "none"] | None = param(

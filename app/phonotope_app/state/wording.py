@@ -19,7 +19,7 @@ _COMPILING = "compiling for this processor, which is done only once"
 _MAX_NAME_PARTS = 3
 _RUN_FIELD_PHRASES = {
     "per": {"segment": "segments", "recording": "recordings"},
-    "normalise": {"speaker": "normalised", "nearey": "Nearey"},
+    "normalise": {"speaker": "normalised", "nearey": "Nearey", "semitones": "semitones"},
 }
 
 

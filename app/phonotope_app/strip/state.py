@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from psygnal import Signal
 
-from phonotope.audio.files import read_audio
 from phonotope.audio.overview import Overview
 from phonotope.audio.spectrogram import SpectrogramSettings
 from phonotope.base.arrays import Ints
@@ -16,11 +15,12 @@ from phonotope.data.corpus.recordings import Recording, Tier
 from phonotope.data.frontend import Features
 from phonotope.data.rows.excerpts import Excerpt
 from phonotope.errors import InputError
-from phonotope.jobs.control import Control
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
 from phonotope_app.scenes import inspection
 from phonotope_app.scenes.speech import MAX_SPECTROGRAM_SECONDS, ModelAnswers, Sound, Span, Tracks
+from phonotope_app.scenes.token_tracks import measure_tracks
+from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
 
 FORMANTS = "formants"
@@ -33,13 +33,6 @@ _TOKEN_CONTEXT_SECONDS = 0.5
 _FORMANT_RANGE_HERTZ = 5000.0
 _SCROLL_SECONDS = 0.04
 """Between two pictures of a take in progress."""
-
-
-def measure_tracks(control: Control, recording: Recording, span: Span) -> Tracks:
-    front_end = Features(FORMANTS).build()
-    frames = front_end.frames(read_audio(recording.path, front_end.rate, *span, recording.channel))
-    columns = [front_end.names.index(name) for name in ("f0", "f1", "f2", "f3")]
-    return Tracks(span, span[0] + front_end.times(len(frames)), frames[:, columns])
 
 
 class StripState:
@@ -66,6 +59,8 @@ class StripState:
         self.take_sound: Sound | None = None
         """The end of the take that is being recorded."""
         self.tracks: Tracks | None = None
+        self._tracks_version = self._tracks_drawn = ""
+        """All that the tracks depend on, as it is now and as it was when they were measured."""
         self.answers: ModelAnswers | None = None
         self.marks: Tier | None = None
         """Where the rows that are selected in a chart lie in this recording."""
@@ -180,6 +175,25 @@ class StripState:
         self.shows_tracks, self._stale = wanted, True
         self.changed.emit()
 
+    def track_features(self) -> Features:
+        """The front end of the tracks, with the settings of the rows on show if they have any."""
+        context, settings = self._workspace.context(), dict[str, Any]()
+        if context is not None and context.spec.features == FORMANTS:
+            features = context.model and context.model.features
+            settings = dict(features.settings if features else context.spec.feature_settings)
+        return Features(FORMANTS, settings | {"columns": "all"})
+
+    def _renew_tracks(self) -> None:
+        """Measure them again if a correction, a speaker's settings or the rows' have changed."""
+        recording, corpus = self.in_dataset(self.recording), self._workspace.data.corpus
+        tokens, attributes = [], []
+        if recording is not None and corpus is not None:
+            attributes = [corpus.speaker_attributes.get(name) for name in recording.speakers]
+            for tier in recording.tiers.values():
+                for index, correction in tier.corrections.items():
+                    tokens.append((tier.starts[index], tier.ends[index], correction))
+        self._tracks_version = repr((self.track_features(), attributes, tokens))
+
     def _inspect(self, start: float, end: float) -> None:
         """Show a span at a scale at which its formants and its label can be read."""
         close = start - _TOKEN_CONTEXT_SECONDS, end + _TOKEN_CONTEXT_SECONDS
@@ -196,6 +210,7 @@ class StripState:
 
     def _show_recording(self, recording: Recording | None) -> None:
         same, self.recording = _same_sound(recording, self.recording), recording
+        self._renew_tracks()
         if same:  # Only its labels can have changed, so the view stays where it is.
             self.content_changed.emit()
             return
@@ -220,6 +235,7 @@ class StripState:
         if measured != self._measured:  # Only then, so that the user can switch them on and off.
             self.show_tracks(measured)
         self._measured = measured
+        self._renew_tracks()
         self._ask_answers()
 
     def _ask_answers(self) -> None:
@@ -309,17 +325,22 @@ class StripState:
         if (recording := self.recording) is None:
             return
         start, end = self.span
-        if self.tracks and self.tracks.span[0] <= start and end <= self.tracks.span[1]:
+        covered = self.tracks and self.tracks.span[0] <= start and end <= self.tracks.span[1]
+        if covered and self._tracks_drawn == self._tracks_version:
             return
         # Well beyond the view: scrolling needs no new job, and the tracker has more of the voice.
         span = max(0.0, start - _FIRST_SPAN_SECONDS), end + _FIRST_SPAN_SECONDS
-        job = Job("Measuring formants and pitch", measure_tracks, recording, span)
+        corpus = self._workspace.data.corpus
+        attributes = corpus.speaker_attributes if corpus else {}
+        measuring = self.in_dataset(recording) or recording, self.track_features(), attributes
+        job = Job("Measuring formants and pitch", tasks.plain, measure_tracks, *measuring, span)
+        version = self._tracks_version
 
         def ended() -> None:
             self._workspace.messages.job_failed("sound", job)
             self.shows_tracks &= job.state == "done"
             if _same_sound(recording, self.recording):
-                self.tracks = job.result
+                self.tracks, self._tracks_drawn = job.result, version
             self.changed.emit()
 
         job.on_end = ended

@@ -9,9 +9,11 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QLabel, QSlider, Q
 
 from phonotope.charts.chart_input import Choice
 from phonotope_app.widgets.basic import button, combo, given, label, offer, row, tip
+from phonotope_app.widgets.chart_controls import AxisLimits, TickBoxes
 
-Control = QComboBox | QSlider
+Control = QComboBox | QSlider | TickBoxes | AxisLimits
 
+_CONTROLS = {"list": QComboBox, "slider": QSlider, "ticks": TickBoxes, "limits": AxisLimits}
 _MAX_IN_LINE = 1
 _SLIDER_PIXELS = 120
 
@@ -45,8 +47,7 @@ class ChartOptions(QWidget):
         self.charts.setVisible(len(offered) > 1)
         named = {choice.name: choice for choice in choices}
         for name, control in list(self.controls.items()):
-            slides = name in named and isinstance(named[name].options, range)
-            if name not in named or slides != isinstance(control, QSlider):
+            if name not in named or not isinstance(control, _CONTROLS[named[name].kind]):
                 self._arrangement = [], []
                 for widget in (self.controls.pop(name), self._labels.pop(name)):
                     widget.hide()
@@ -71,6 +72,10 @@ class ChartOptions(QWidget):
             control.setRange(choice.options[0], choice.options[-1])
             control.setValue(int(choice.value))
             control.valueChanged.connect(lambda value: self._changed(name, value))
+        elif choice.kind == "ticks":
+            control = TickBoxes(name, lambda value: self._changed(name, value))
+        elif choice.kind == "limits":
+            control = AxisLimits(name, lambda value: self._changed(name, value))
         else:
             control = box = combo(name, lambda: self._changed(name, box.currentText()))
         self.controls[name], self._labels[name] = control, label(name)
@@ -79,6 +84,9 @@ class ChartOptions(QWidget):
     def _update(self, choice: Choice) -> None:
         control, text = self.controls[choice.name], self._labels[choice.name]
         control.setToolTip(tip(choice.help or choice.name))
+        if isinstance(control, TickBoxes | AxisLimits):
+            control.show_choice(choice)
+            return
         if isinstance(control, QComboBox):
             if not control.view().isVisible():  # During training, a new frame must not close it.
                 offer(control, [str(each) for each in choice.options], str(choice.value))
@@ -109,13 +117,21 @@ class ChartOptions(QWidget):
         for earlier, later in pairwise(chain):
             self.setTabOrder(earlier, later)
         self.popup.adjustSize()
+        if self.popup.isVisible():
+            self._place_popup()
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.popup.close()
 
     def _open(self) -> None:
         self.popup.adjustSize()
-        corner = QPoint(self.more.width() - self.popup.width(), self.more.height())
-        self.popup.move(self.more.mapToGlobal(corner))
+        self._place_popup()
         self.popup.show()
         self.controls[self._arrangement[1][0]].setFocus()
+
+    def _place_popup(self) -> None:
+        """Under its button, or as much higher as it must be to stay on the screen."""
+        corner = QPoint(self.more.width() - self.popup.width(), self.more.height())
+        corner = self.more.mapToGlobal(corner)
+        lowest = self.screen().availableGeometry().bottom() - self.popup.height()
+        self.popup.move(corner.x(), max(0, min(corner.y(), lowest)))

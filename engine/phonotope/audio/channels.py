@@ -5,11 +5,9 @@ times. Their sum has notches in its spectrum, 1,667 Hz apart for a delay of 0.6 
 formants. One channel alone has no notches.
 """
 
-from pathlib import Path
-
 import numpy as np
 
-from phonotope.audio.files import AudioFile, open_audio, spread_spans
+from phonotope.audio.files import AudioFile, spread_spans
 from phonotope.base.arrays import Floats
 
 _SPANS, _SPAN_SECONDS = 60, 0.5
@@ -20,15 +18,15 @@ _MAX_SHORTFALL = 10**-1.0
 """The chosen channel may hear another's speech at most 10 dB more weakly than that channel does."""
 
 
-def clearest_channel(path: Path) -> int | None:
+def clearest_channel(audio: AudioFile) -> int | None:
     """The strongest channel, counted from 0, if it hears all the speech that the others hear.
 
-    It is None where the channels must be mixed, as when each has its own speaker.
+    It is None where the channels must be mixed, as when each has its own speaker. A channel that
+    has been chosen already stays.
     """
-    with open_audio(path) as audio:
-        if audio.channels == 1:
-            return None
-        powers = _block_powers(audio)
+    if audio.channel is not None or audio.channels == 1:
+        return audio.channel
+    powers = _block_powers(audio)
     if not powers.any():
         return None
     strongest = int(powers.sum(axis=0).argmax())

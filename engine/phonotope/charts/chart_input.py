@@ -1,14 +1,17 @@
 """All that a chart is drawn from: a run's snapshot, the selection and the user's options."""
 
-from collections.abc import Callable, Mapping, Sequence
+import csv
+import io
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from phonotope.base.arrays import Array, Floats, Ints
 from phonotope.charts import palette
+from phonotope.charts.labels import number_text
 from phonotope.charts.run_data import RunData, Subset
 from phonotope.charts.scene import Filter
 from phonotope.model.snapshot import Snapshot
@@ -70,7 +73,7 @@ class ViewState:
 
 @dataclass(frozen=True)
 class Choice:
-    """A control that a chart asks for: a list, or with a range a slider."""
+    """A control that a chart asks for: a list, a slider, tick boxes, or the ends of an axis."""
 
     name: str
     options: tuple[str, ...] | range
@@ -78,6 +81,23 @@ class Choice:
     help: str = ""
     advanced: bool = False
     """It is kept under Options, and not beside the chart's name."""
+    kind: Literal["list", "slider", "ticks", "limits"] = "list"
+    """The `options` of limits are the two ends that the chart would choose by itself."""
+    ticked: tuple[str, ...] = ()
+
+
+def listed(items: Iterable[object]) -> str:
+    """The value of tick boxes or of limits: the items, with commas between them."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="").writerow(items)
+    return text.getvalue()
+
+
+def items_of(value: object) -> list[str]:
+    """The inverse of `listed`. A script may give a list instead."""
+    if isinstance(value, list | tuple):
+        return ["" if item is None else str(item) for item in value]
+    return [item.strip() for item in next(csv.reader(str(value).splitlines()), [])]
 
 
 class Winners(NamedTuple):
@@ -159,8 +179,53 @@ class ChartInput:
         """Offer a slider, and return its value."""
         chosen = str(self.chart_options.get(name, default))
         value = min(max(int(chosen) if chosen.isdecimal() else default, options[0]), options[-1])
-        self.choices.append(Choice(name, options, value, help))
+        self.choices.append(Choice(name, options, value, help, kind="slider"))
         return value
+
+    def tick(
+        self,
+        name: str,
+        options: Sequence[str],
+        default: Sequence[str] | None = None,
+        *,
+        other_names: Mapping[str, str] | None = None,
+        help: str = "",
+    ) -> list[int]:
+        """Offer tick boxes, all ticked unless there is a `default`. Returns the ticked indices.
+
+        `other_names` gives options by other spellings, such as a phone's in ARPAbet.
+        """
+        ticked = set(options if default is None else default)
+        value: str | int = listed(option for option in options if option in ticked)
+        if name in self.chart_options:
+            wanted = {
+                item if item in options else (other_names or {}).get(item, item)
+                for item in items_of(self.chart_options[name])
+            }
+            if not wanted or wanted & set(options):  # Or else they were ticked for other data.
+                ticked = wanted
+            if wanted <= set(options):
+                value = self.chart_options[name]
+        shown = tuple(option for option in options if option in ticked)
+        self.choices.append(Choice(name, tuple(options), value, help, True, "ticks", shown))
+        return [index for index, option in enumerate(options) if option in ticked]
+
+    def limits(self, name: str, low: float, high: float) -> tuple[float, float]:
+        """Offer to set the ends of an axis, in either order. A blank end stays as it is given."""
+        usual = tuple(number_text(end, (high - low) / 20) for end in (low, high))
+        value = self.chart_options.get(name, "")
+        try:
+            first, second = (item.replace("−", "-") for item in items_of(value))
+            ends = sorted([float(first or low), float(second or high)])
+        except ValueError:
+            ends = [np.nan, np.nan]
+        if 1e-6 < ends[1] - ends[0] < 1e9:
+            low, high = ends
+        else:
+            value = ""
+        help = "The two ends of this axis. Leave one empty to fit it to the data."
+        self.choices.append(Choice(name, usual, value, help, True, "limits"))
+        return low, high
 
     def choose_column(self, name: str, help: str, *, advanced: bool = False) -> str | None:
         """Offer the data's named columns, if it has any, and return the one that is chosen."""

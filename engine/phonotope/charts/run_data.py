@@ -19,6 +19,7 @@ from phonotope.data.corpus.recordings import Recording
 from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.rows.excerpts import rows_of_recording
 from phonotope.data.rows.stream import Rows
+from phonotope.data.rows.token_measurements import rejected_rows
 from phonotope.errors import InputError
 from phonotope.evaluation.evaluate import evaluate
 from phonotope.evaluation.labels import label_mapping
@@ -30,7 +31,7 @@ from phonotope.model.stage import Analysis, run_stages
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
-from phonotope.training.partition import open_rows
+from phonotope.training.partition import open_rows, selected
 
 T = TypeVar("T")
 
@@ -120,6 +121,15 @@ class RunData:
         assert self._data_and_rows is not None
         return self._data_and_rows[1]
 
+    @cached_property
+    def rejected(self) -> Ints:
+        """The sorted indices of the tokens that would be among `rows`, were they not rejected."""
+        assert self.data is not None
+        rejected = rejected_rows(self.data)
+        if rejected.any():
+            rejected &= selected(self.context.spec, self.data, lenient=True, with_rejected=True)
+        return np.flatnonzero(rejected)
+
     @property
     def omission(self) -> str:
         """Which of the run's recordings its views lack, and why; empty if they lack none."""
@@ -146,6 +156,8 @@ class RunData:
         """`data` as it was before it was normalised by speaker."""
         if self.data is None or self.normalisation == "none":
             return self.data
+        if self.data.unnormalised is not None:
+            return self.data.as_read()
         spec, model = replace(self.context.spec, normalise=None), self.context.model
         if model is not None:
             plain = msgspec.structs.replace(model.row_settings, normalise="none")

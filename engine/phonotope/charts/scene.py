@@ -20,6 +20,7 @@ Filter = tuple[str, str]
 
 INK, FAINT, PAPER = "ink", "faint", "paper"
 """Colours that follow the theme. Any other is written #rrggbb or #rrggbbaa."""
+MODEL_LABELLED_NOTE = "The labels are model-labelled."
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,8 @@ class Lines:
     colour: str = INK
     width: float = 1.0
     dashed: bool = False
+    solid: bool = False
+    """It stays unbroken in greyscale, where dashes stand for colours, as an arrow's head must."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +170,16 @@ class Scene:
     targets: Targets | None = None
     row_targets: Targets | None = None
     """The rows of a scatter plot, which lie under `targets`."""
+    tiled_shape: float | None = None
+    """For panels that draw their own frames: the whole picture's height over its width on paper."""
+    model_labelled: bool = False
+    """Whether a model made the labels. A figure says so even if it has no caption."""
+    table: Sequence[Sequence[object]] = ()
+    """The numbers that the picture shows, for export. The first line has the headings."""
+
+    def mark_model_labelled(self) -> None:
+        self.model_labelled = True
+        self.caption = f"{self.caption} {MODEL_LABELLED_NOTE}".strip()
 
     @property
     def full_caption(self) -> str:

@@ -62,6 +62,24 @@ class FrontEnd(ABC):
         """
         return self.latency
 
+    @property
+    def prefers_one_channel(self) -> bool:
+        """Whether it takes a recording's clearest channel in place of the mix of all."""
+        return False
+
+    @property
+    def speaker_settings(self) -> Mapping[str, str]:
+        """The settings that a speaker's attribute overrides, by the name of that attribute."""
+        return {}
+
+    @property
+    def detail_settings(self) -> Mapping[str, Any]:
+        """The settings that add columns on how its features were measured, such as bandwidths.
+
+        A front end that has any measures formants, and its tokens can be corrected.
+        """
+        return {}
+
     @abstractmethod
     def stream(self) -> FrameStream:
         """A new stream, for one recording."""
@@ -132,6 +150,9 @@ class Features:
     def build(self) -> FrontEnd:
         front_end: FrontEnd = self._kind().load()(**self._all_settings())
         return front_end
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Features":
+        return Features(self.name, {**self.settings, **settings})
 
     def complete(self) -> "Features":
         """With every default written out, and the identity of any pretrained weights.

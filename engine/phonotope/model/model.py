@@ -15,7 +15,7 @@ from phonotope.base.outputs import writing_output
 from phonotope.base.params import plain
 from phonotope.data.corpus import inventory
 from phonotope.data.frontend import Features
-from phonotope.data.rows.normalisation import Normaliser, min_rows
+from phonotope.data.rows.normalisation import Normaliser, normaliser_of
 from phonotope.data.rows.scope import Scope, scope_of
 from phonotope.data.rows.settings import RowSettings
 from phonotope.data.sources import resolve
@@ -126,12 +126,8 @@ class Model:
     @property
     def normaliser(self) -> Normaliser | None:
         """What normalises a new speaker's rows, if the training speakers' rows were."""
-        settings = self.row_settings
-        if settings.average is None:
-            return None
-        are_frames = self.features is not None and settings.per == "frame"
-        enough = settings.adaptation_rows or min_rows(are_frames)
-        return Normaliser(settings.normalise, self.feature_names, enough, settings.average)
+        of_speech = self.features is not None
+        return normaliser_of(self.row_settings, self.feature_names, of_speech=of_speech)
 
     @property
     def scope(self) -> Scope:

@@ -17,6 +17,7 @@ from phonotope.data.rows.extraction import mapped
 from phonotope.data.rows.keys import rows_in
 from phonotope.data.rows.preparation import matching, rows_of
 from phonotope.data.rows.settings import RowSettings
+from phonotope.data.rows.token_measurements import rejected_rows
 from phonotope.data.sources import are_tables, open_corpus, open_dataset, resolve
 from phonotope.errors import InputError
 from phonotope.evaluation.training_record import with_start
@@ -53,7 +54,7 @@ def open_data(spec: RunSpec, report: Report = unreported, *, strict: bool = True
     if not spec.label and method and method.label in _reference_labels(corpus):
         label = method.label
     corpus = _as_trained(corpus, spec, label, strict=strict)
-    data, settings = recordings_as_rows(corpus, label), spec.row_settings(label)
+    data, settings = recordings_as_rows(corpus, label), _row_settings(spec, corpus, label)
     if method and method.pipeline:
         if not settings.are_frames:
             raise InputError(f"{method.name} makes its own rows from whole recordings.")
@@ -66,6 +67,20 @@ def open_data(spec: RunSpec, report: Report = unreported, *, strict: bool = True
     return replace(data, inventory=inventory.of_corpus(corpus, label))
 
 
+def _row_settings(spec: RunSpec, corpus: Corpus, label: str | None) -> RowSettings:
+    """Phones in a tier of another name have no broad class, so their vowels are chosen as classes.
+
+    A speaker is then normalised over all vowels of that tier, whichever of them are chosen.
+    """
+    settings = spec.row_settings()
+    if settings.normalise == "none" or not spec.classes or label is None:
+        return settings
+    vowels = corpus.phone_inventory(label).vowels
+    if "phones" in corpus.label_choices or not set(spec.classes) <= set(vowels):
+        return settings
+    return msgspec.structs.replace(settings, normalise_over={label: tuple(sorted(vowels))})
+
+
 def _open_table(spec: RunSpec, method: Method | None, report: Report) -> Dataset:
     table = open_dataset(spec.paths, spec.options, label=spec.label, report=report)
     if spec.features:
@@ -74,14 +89,14 @@ def _open_table(spec: RunSpec, method: Method | None, report: Report) -> Dataset
         raise InputError(f"{spec.method} needs recordings, but this is a table.")
     if spec.per != "frame":
         raise InputError(f"A table has its own rows, so they cannot be a {spec.per} each.")
-    data = rows_of(table, None, spec.row_settings(table.label_name))
+    data = rows_of(table, None, spec.row_settings())
     return replace(mapped(data), inventory=_table_inventory(spec))
 
 
 def open_selected(spec: RunSpec, report: Report = unreported) -> tuple[Dataset, Ints]:
     """For exporting features: the rows of a spec that needs no method, and those it selects."""
     data = open_data(replace(spec, method=""), report)
-    kept = selected(spec, data)
+    kept = selected(spec, data, with_rejected=True)
     filters = spec.spans, spec.intervals, spec.speakers, spec.classes, spec.where
     if not any(filters):
         kept[:] = True  # Blank rows are exported too.
@@ -119,12 +134,17 @@ def open_rows(
     return data, np.flatnonzero(kept)
 
 
-def selected(spec: RunSpec, data: Dataset, *, lenient: bool = False) -> Mask:
+def selected(
+    spec: RunSpec, data: Dataset, *, lenient: bool = False, with_rejected: bool = False
+) -> Mask:
     """The rows that pass the spec's filters, without blank rows.
 
-    If `lenient`, a filter may name values or recordings that this data lacks.
+    If `lenient`, a filter may name values or recordings that this data lacks. Rejected tokens are
+    blank, but tables list them.
     """
     kept = _not_blank(data)
+    if with_rejected:
+        kept |= rejected_rows(data)
     if not data.has_features and (spec.spans is not None or spec.intervals is not None):
         raise InputError(f"{spec.method} learns from whole recordings, not from selected rows.")
     if spec.spans is not None:

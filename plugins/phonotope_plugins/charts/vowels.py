@@ -1,5 +1,9 @@
 """The vowel chart: F1 against F2, with both axes reversed as phoneticians draw them."""
 
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
 from phonotope.plugin import (
@@ -8,38 +12,49 @@ from phonotope.plugin import (
     NONE,
     SPEAKER,
     ChartInput,
-    Column,
-    Dataset,
     Dots,
     Floats,
     Ints,
+    Layer,
     Lines,
-    Normaliser,
-    RunData,
     Scene,
     Targets,
     Texts,
     around,
+    contour_columns,
     counted,
     formants,
     geometry,
-    normalised,
     palette,
     sample_evenly,
     scatter,
-    stages,
 )
+from phonotope_plugins.charts import measurements
+from phonotope_plugins.charts.measurements import Groups, Measurements
+from phonotope_plugins.charts.panels import MAX_PANELS, Panels
 from phonotope_plugins.charts.plane import extent
 
-_HERTZ, _BARK, _NORMALISED = "Hz", "Bark", "normalised"
+_POINTS_AND_ELLIPSES, _POINTS, _ELLIPSES, _MEANS = _DRAWINGS = (
+    "points and ellipses",
+    "points",
+    "ellipses",
+    "means",
+)
+_DIPHTHONGS, _ALL_VOWELS = "diphthongs", "all vowels"
 _MAX_ELLIPSES, _MAX_GROUP_MEANS, _MAX_OUTLINES = 120, 4, 100
-_ELLIPSE_OPACITY = "a0"
+_FEW_VOWELS = 12
+"""More vowels overlap so much that only their means can be read."""
+_MAX_VOWELS_IN_LEGEND = 6
+_ELLIPSE_OPACITY = "c0"
+_ARROW_HEAD = 0.022
+"""As a share of the chart's size."""
 
 
 def has_formants(chart: ChartInput) -> bool:
     """Tables often call any features f1, f2 and so on, so the values must be plausible too."""
     run = chart.run
-    if run.data is None or (columns := formants.formant_columns(run.feature_names)) is None:
+    columns = formants.formant_columns(run.feature_names)
+    if run.data is None or columns is None:
         return False
     if run.data.features is not None:
         return True
@@ -51,212 +66,281 @@ def has_formants(chart: ChartInput) -> bool:
 
 
 def vowel_chart(chart: ChartInput) -> Scene:
-    run = chart.run
-    scale, unit = _chosen_scale(chart)
-    every = run.remembered(("formants", scale), lambda: _points(run, scale))
-    options = scatter.colour_options(run)
-    colouring = options[chart.choose("Colour", options, help="What the points' colours show")]
-    rows = chart.subset.rows[np.isfinite(every[chart.subset.rows]).all(axis=1)]
-    scene = Scene(
-        bounds=extent(every[run.sample][np.isfinite(every[run.sample]).all(axis=1)]),
-        reversed_axes=True,
-        x_label=f"F2 ({unit})",
-        y_label=f"F1 ({unit})",
-    )
-    vowels, groups = _vowels(run, rows), _column(run, colouring, rows)
-    style = palette.class_style(groups.names)
-    drawn = sample_evenly(len(rows), scatter.MAX_DOTS)
-    colours = palette.faded(style.colours[groups.codes[drawn]], 0.4)
-    scatter.add_points(scene, chart, rows[drawn], every[rows[drawn]], colours, every.__getitem__)
-    scene.legend = [] if colouring == scatter.CLASS else list(style.legend)
-    scene.caption = f"{scatter.rows_text(run, len(drawn), len(rows))}."
-    unmeasured = len(np.intersect1d(_shown_rows(run), chart.subset.rows)) - len(rows)
-    if unmeasured and run.noun != "frame":
-        scene.caption += f" In {unmeasured:,} more, F1 or F2 could not be measured."
-    _add_ellipses(scene, chart, every[rows], rows, colouring)
-    if chart.has("prototypes"):
-        _add_model(scene, chart, scale)
-    _add_means(scene, every[rows], vowels, groups)
-    return scene
+    return _VowelChart(chart).scene()
 
 
-def _chosen_scale(chart: ChartInput) -> tuple[str, str]:
-    """The scale's name, and the unit of its axes. A normalised run opens on its own scale."""
-    run = chart.run
-    assert run.data is not None
-    if run.normalisation != "none":
-        options = [_NORMALISED, _HERTZ, _BARK]
-    else:
-        options = [_HERTZ, _BARK] if run.data.speaker is None else [_HERTZ, _BARK, _NORMALISED]
-    help = "Normalised formants are z-scores among each speaker's vowels (Lobanov's method)"
-    scale = options[chart.choose("Scale", options, help=help, advanced=True)]
-    if scale != _NORMALISED:
-        return scale, scale
-    return scale, "Nearey" if run.normalisation == "nearey" else "z-score"
+@dataclass(frozen=True)
+class _Spread:
+    """The rows of each vowel in each colour: k of these, by their codes and their Gaussians."""
+
+    vowels: Ints
+    colours: Ints
+    counts: Ints
+    means: Floats
+    """(k, 2)."""
+    covariances: Floats
+    """(k, 2, 2); NaN where there are too few rows."""
+
+    @classmethod
+    def of(cls, points: Floats, vowels: Ints, colours: Ints) -> "_Spread":
+        divisor = colours.max(initial=0) + 2
+        pairs = np.where(vowels < 0, -1, vowels * divisor + colours + 1)
+        present, means, covariances = formants.group_gaussians(points, pairs)
+        counts = np.unique(pairs[pairs >= 0], return_counts=True)[1]
+        return cls(present // divisor, present % divisor - 1, counts, means, covariances)
 
 
-def _shown_rows(run: RunData) -> Ints:
-    """The run's rows; only the vowels if there are consonants too."""
-    if "vowel" in (broad := palette.class_style(run.classes).broad_classes):
-        return np.asarray(run.rows[np.array([*broad, ""])[run.row_classes] == "vowel"])
-    return run.rows
+class _VowelChart:
+    """Asks for the chart's controls, in the order in which they are listed, and then draws it."""
+
+    def __init__(self, chart: ChartInput) -> None:
+        self._chart, run = chart, chart.run
+        columns = formants.formant_columns(run.feature_names)
+        assert columns is not None
+        every_vowel, options = measurements.vowel_rows(run), scatter.colour_options(run)
+        self._colouring = options[chart.choose("Colour", options, help="What the colours show")]
+        self._colours = Groups.of(run, self._colouring, every_vowel)
+        self._vowels, self._ticked = measurements.ticked_classes(chart, "Vowels", every_vowel)
+        self._by_vowel = self._colours.names == self._vowels.names
+        self._vowel_count = len(np.unique(self._vowels.codes[self._ticked]))
+        default = _POINTS_AND_ELLIPSES if self._vowel_count <= _FEW_VOWELS else _POINTS
+        help = "What is drawn besides each vowel's mean"
+        chosen = chart.choose("Draw", _DRAWINGS, _DRAWINGS.index(default), help=help, advanced=True)
+        self._drawing = _DRAWINGS[chosen]
+        self._tracks = [contour_columns(run.feature_names, name) for name in ("f2", "f1")]
+        self._arrows = NONE
+        if self._tracks[0] and len(self._tracks[0]) == len(self._tracks[1]):
+            arrows, help = [_DIPHTHONGS, _ALL_VOWELS, NONE], "Draw these vowels' mean trajectories"
+            self._arrows = arrows[chart.choose("Arrows", arrows, help=help, advanced=True)]
+        self._split_by, self._panels = measurements.chosen_panels(chart, self._ticked)
+        self._measurements = Measurements.chosen(chart, columns[::-1])
+        self._points = self._measurements.values
+        self._notes: dict[str, None] = {}
+        """Sentences for the caption. Each stands once, however many panels add it."""
+
+    def scene(self) -> Scene:
+        chart, unit = self._chart, self._measurements.unit
+        scene = Scene(reversed_axes=True, x_label=f"F2 ({unit})", y_label=f"F1 ({unit})")
+        self._ellipse_groups, self._radius = self._chosen_ellipses()
+        wanted = np.intersect1d(self._ticked, chart.subset.rows, assume_unique=True)
+        rows = self._measured(wanted)
+        parts = [rows]
+        if self._panels.names:
+            rows = rows[self._panels.codes[rows] >= 0]
+            parts = [rows[self._panels.codes[rows] == n] for n in range(len(self._panels.names))]
+        spreads = [self._ellipses(part) for part in parts]
+        scene.bounds = self._bounds(parts, spreads)
+        measurements.set_limits(chart, scene)
+        self._size = np.ptp(np.reshape(scene.bounds, (2, 2)), axis=0)
+        if self._panels.names:
+            panels = Panels(scene, self._panels.names)
+            scene = panels.scene()
+            self._add_points(scene, rows, panels.placed(self._points, self._panels.codes))
+            for number, (part, spread) in enumerate(zip(parts, spreads, strict=True)):
+                scene.layers += panels.moved([*spread, *self._means(part)], number)
+            limit = f", up to the {MAX_PANELS} commonest" if len(parts) == MAX_PANELS else ""
+            self._notes[f"One panel for each {self._split_by}{limit}."] = None
+        else:
+            self._add_points(scene, rows, self._points)
+            scene.layers += spreads[0]
+            if chart.has("prototypes"):
+                self._add_model(scene)
+            scene.layers += self._means(rows)
+        if not self._by_vowel or self._vowel_count <= _MAX_VOWELS_IN_LEGEND:
+            scene.legend[:0] = self._colours.legend(rows)
+        unmeasured = len(wanted) - len(self._measured(wanted))
+        if unmeasured and chart.run.noun != "frame":
+            scene.caption += f" In {unmeasured:,} more, F1 or F2 could not be measured."
+        scene.caption = " ".join([scene.caption, *self._notes])
+        return measurements.finished(scene, chart.run, self._table(parts))
+
+    def _measured(self, rows: Ints) -> Ints:
+        return np.asarray(rows[np.isfinite(self._points[rows]).all(axis=1)])
+
+    def _chosen_ellipses(self) -> tuple[str, int]:
+        if self._drawing not in (_POINTS_AND_ELLIPSES, _ELLIPSES):
+            return scatter.CLASS, 0
+        chart, options = self._chart, scatter.colour_options(self._chart.run)
+        help = "Draw an ellipse for each value of this column, in each colour"
+        grouping = options[chart.choose("Ellipses", options, help=help, advanced=True)]
+        help = "The radius of the ellipses, in standard deviations"
+        return grouping, 1 + chart.choose("Radius", ["1 SD", "2 SD"], help=help, advanced=True)
+
+    def _bounds(
+        self, parts: list[Ints], spreads: list[list[Lines]]
+    ) -> tuple[float, float, float, float]:
+        """Around all that is drawn. A filter leaves them as they are, so that views compare."""
+        outlines = [layer.points.reshape(-1, 2) for spread in spreads for layer in spread]
+        if self._drawing in (_POINTS_AND_ELLIPSES, _POINTS):
+            rows = self._measured(self._ticked)
+            bounds = extent(self._points[rows[sample_evenly(len(rows), 12_000)]])
+            limits = np.reshape(geometry.widened(bounds, 1.3), (2, 2))
+            outlines = [outline.clip(*limits) for outline in outlines]
+            return around(np.vstack([np.reshape(bounds, (2, 2)), *outlines]), 0.01)
+        for part in parts:
+            outlines.append(self._spread(part).means)
+            outlines += [path for _, _, path in self._trajectories(part)]
+        return around(np.vstack(outlines), 0.1)
+
+    def _add_points(self, scene: Scene, rows: Ints, points: Floats) -> None:
+        """`points` has one for every row of the dataset."""
+        chart = self._chart
+        if self._drawing not in (_POINTS_AND_ELLIPSES, _POINTS):
+            scene.caption = f"The means of {counted(len(rows), chart.run.noun)}."
+            return
+        visible = np.full(points.shape, np.nan, np.float32)
+        visible[rows] = points[rows]
+        drawn = rows[sample_evenly(len(rows), scatter.MAX_DOTS)]
+        scene.caption = f"{scatter.rows_text(chart.run, len(drawn), len(rows))}."
+        drawn = drawn[np.isfinite(visible[drawn, 0])]
+        opacity = 0.45 if len(drawn) > 300 else 0.7
+        colours = palette.faded(self._colours.colours[self._colours.codes[drawn]], opacity)
+        scatter.add_points(scene, chart, drawn, visible[drawn], colours, visible.__getitem__)
+
+    def _ellipses(self, rows: Ints) -> list[Lines]:
+        """One for each value of the chosen column within each colour."""
+        many_colours = _MAX_GROUP_MEANS < len(self._colours.names) <= _MAX_OUTLINES
+        by_speaker = (self._colouring, self._ellipse_groups) == (SPEAKER, scatter.CLASS)
+        outlined = by_speaker and many_colours and self._vowel_count > 2
+        if not self._radius and not (outlined and self._drawing == _POINTS):
+            return []
+        owners = Groups.of(self._chart.run, self._ellipse_groups, rows).codes[rows]
+        spread = _Spread.of(self._points[rows], owners, self._colours.codes[rows])
+        if outlined:  # Ellipses would be a tangle.
+            return self._outlines(spread)
+        usable = np.isfinite(spread.covariances).all(axis=(1, 2))
+        if usable.sum() > _MAX_ELLIPSES:
+            self._notes[f"There would be over {_MAX_ELLIPSES} ellipses, so none is drawn."] = None
+            return []
+        if not usable.any():
+            return []
+        self._notes[f"Ellipses lie at {counted(self._radius, 'standard deviation')}."] = None
+        means, covariances = spread.means[usable], spread.covariances[usable]
+        outlines = geometry.ellipses(means, covariances, np.eye(2), self._radius)
+        colours = spread.colours[usable]
+        return [
+            Lines(outlines[colours == code], self._colours.colour(code) + _ELLIPSE_OPACITY, 1.3)
+            for code in np.unique(colours)
+        ]
+
+    def _outlines(self, spread: _Spread) -> list[Lines]:
+        """Each speaker's vowel space: the convex hull of their means."""
+        self._notes["Each outline encloses one speaker's vowel means."] = None
+        speakers = np.flatnonzero(np.bincount(spread.colours[spread.colours >= 0]) >= 3)
+        hulls = (geometry.hull(spread.means[spread.colours == code]) for code in speakers)
+        return [
+            Lines(hull[None], self._colours.colour(code), 1.4)
+            for code, hull in zip(speakers, hulls, strict=True)
+        ]
+
+    @property
+    def _compares_groups(self) -> bool:
+        """Whether each vowel has a mean for each colour."""
+        return not self._by_vowel and 1 < len(self._colours.names) <= _MAX_GROUP_MEANS
+
+    def _spread(self, rows: Ints) -> _Spread:
+        colours = np.full(len(rows), -1)
+        if self._by_vowel or self._compares_groups:
+            colours = self._colours.codes[rows]
+        return _Spread.of(self._points[rows], self._vowels.codes[rows], colours)
+
+    def _means(self, rows: Ints) -> list[Layer]:
+        """A dot at each mean, or an arrow along each trajectory, and each vowel's symbol.
+
+        A vowel has one symbol, which is joined to the mean of each colour. A symbol for each colour
+        would have to give way to the others, and so show a false difference.
+        """
+        spread, layers = self._spread(rows), list[Layer]()
+        means = spread.means.copy()
+        for index, colour, path in self._trajectories(rows):
+            layers += self._arrow(path, INK if colour < 0 else self._colours.colour(colour))
+            means[index] = path[0]
+            self._notes["Arrows follow the mean formants from the first point to the last."] = None
+        vowels, owners = np.unique(spread.vowels, return_inverse=True)
+        centres = np.array([means[owners == owner].mean(axis=0) for owner in range(len(vowels))])
+        centres = centres.reshape(-1, 2)
+        if self._compares_groups:
+            layers.append(Lines(np.stack([centres[owners], means], axis=1), FAINT))
+            self._notes["Ringed dots are each group's means."] = None
+        crowded = len(self._panels.names) > 3
+        fills = self._colours.colours[spread.colours]
+        layers.append(Dots(means, fills, 5 if crowded else 6.5, ringed=True))
+        # Large symbols would push one another away from their means.
+        size = 1.1 if crowded or len(vowels) > _FEW_VOWELS else 1.4
+        inks = self._vowels.colours[vowels] if self._by_vowel else None
+        symbols = self._vowels.texts(vowels)
+        return [*layers, Texts(centres, symbols, inks, size=size, lift=0.85, movable=True)]
+
+    def _trajectories(self, rows: Ints) -> list[tuple[int, int, Floats]]:
+        """For each mean that gets an arrow: its index in `_spread`, its colour, and its path."""
+        if self._arrows == NONE:
+            return []
+        columns = tuple(np.column_stack(self._tracks).ravel().tolist())
+        tracks = Measurements(self._chart.run, columns, self._measurements.scale).values
+        spread, trajectories = self._spread(rows), []
+        for index, (vowel, colour) in enumerate(zip(spread.vowels, spread.colours, strict=True)):
+            if self._arrows == _DIPHTHONGS and not _is_diphthong(self._vowels.names[vowel]):
+                continue
+            own = self._vowels.codes[rows] == vowel
+            if colour >= 0:
+                own &= self._colours.codes[rows] == colour
+            path = formants.mean_of_present(tracks[rows[own]]).reshape(-1, 2)
+            path = path[np.isfinite(path).all(axis=1)]
+            if len(path) > 1:
+                trajectories.append((index, int(colour), path))
+        return trajectories
+
+    def _arrow(self, path: Floats, colour: str) -> list[Layer]:
+        """The head is shaped where both axes have the length 1, since their units differ."""
+        scaled = path / self._size
+        # Points of a slow vowel lie close together, so the head follows the last clear movement.
+        distances = np.linalg.norm(scaled - scaled[-1], axis=1)
+        start = np.flatnonzero(distances >= min(_ARROW_HEAD, distances.max()))[-1]
+        back = (scaled[start] - scaled[-1]) * _ARROW_HEAD / max(distances[start], 1e-9)
+        side = back[::-1] * (-0.45, 0.45)
+        head = (scaled[-1] + np.array([back + side, (0, 0), back - side])) * self._size
+        return [Lines(path[None], colour, 2), Lines(head[None], colour, 2, solid=True)]
+
+    def _add_model(self, scene: Scene) -> None:
+        """Offers to draw the prototypes, with a map's links between them."""
+        chart, lattice = self._chart, self._chart.snapshot.lattice
+        name, help = "codebook" if lattice is None else "map", "Draw the model over the vowels"
+        if not chart.choose("Model", [NONE, name], help=help, advanced=True):
+            return
+        points = self._measurements.of_prototypes(chart.prototypes)
+        if not self._measurements.is_run_scale:
+            self._notes[f"The {name} is drawn for the average speaker."] = None
+        if lattice is not None:
+            scene.layers.append(Lines(points[lattice.edges], FAINT))
+        size = float(np.clip(40 / len(points) ** 0.5, 4, 11))
+        scene.layers.append(Dots(points, FAINT, size, ringed=True))
+        scene.layers.append(Dots(points[chart.selected], palette.MARK, size + 9, hollow=True))
+        scene.legend.append((name, FAINT))
+        scene.targets = Targets("units", points, tips=chart.tips())
+
+    def _table(self, parts: list[Ints]) -> list[dict[str, Any]]:
+        """The count, mean and standard deviation of each vowel in each colour and panel."""
+        lines: list[dict[str, Any]] = []
+        unit = self._measurements.unit.lower().replace("-", "_")
+        for panel, rows in enumerate(parts):
+            colours = self._colours.codes[rows]
+            spread = _Spread.of(self._points[rows], self._vowels.codes[rows], colours)
+            deviations = np.sqrt(spread.covariances.diagonal(axis1=1, axis2=2))
+            for index, vowel in enumerate(self._vowels.texts(spread.vowels)):
+                line: dict[str, Any] = {"vowel": vowel}
+                if self._panels.names:
+                    line[self._split_by] = self._panels.names[panel]
+                if self._colours.names and not self._by_vowel:
+                    line[self._colouring] = (*self._colours.names, "")[spread.colours[index]]
+                line["count"] = int(spread.counts[index])
+                for axis, name in ((1, "f1"), (0, "f2")):
+                    line[f"{name}_mean_{unit}"] = float(spread.means[index, axis])
+                    line[f"{name}_sd_{unit}"] = float(deviations[index, axis])
+                lines.append(line)
+        return lines
 
 
-def _gathered(run: RunData, data: Dataset | None) -> Floats:
-    """(rows of the dataset, 2): F2 and F1, or NaN for a row that is not shown."""
-    columns, shown = formants.formant_columns(run.feature_names), _shown_rows(run)
-    assert data is not None and columns is not None
-    points = np.full((len(data), 2), np.nan, np.float32)
-    for part, block in data.blocks(shown):
-        points[shown[part]] = block[:, columns[::-1]]
-    return points
-
-
-def _lobanov(run: RunData) -> tuple[Dataset, Normaliser]:
-    """For a run that is not normalised itself: z-scores of F2 and F1 among the rows shown."""
-    assert run.data is not None
-    speaker = run.data.speaker
-
-    def make() -> tuple[Dataset, Normaliser]:
-        points = _gathered(run, run.data)
-        table = Dataset(X=points, feature_names=("f2", "f1"), fingerprint="", speaker=speaker)
-        return normalised(table, "speaker", _shown_rows(run))
-
-    return run.remembered("Lobanov", make)
-
-
-def _points(run: RunData, scale: str) -> Floats:
-    """As `_gathered`, on that scale."""
-    if scale == _NORMALISED:
-        return _lobanov(run)[0].X if run.normalisation == "none" else _gathered(run, run.data)
-    hertz = _gathered(run, run.measured)
-    return formants.bark(hertz) if scale == _BARK else hertz
-
-
-def _prototype_points(chart: ChartInput, scale: str) -> Floats:
-    """(units, 2) on that scale. The average speaker links hertz and normalised values."""
-    run, columns = chart.run, formants.formant_columns(chart.run.feature_names)
-    assert columns is not None
-    values = stages.undo(run.context.preprocessing, chart.prototypes)
-    kind = run.context.spec.normalise or "none"
-    if kind != "none" and scale != _NORMALISED:
-        measured = run.measured
-        assert measured is not None
-        average = run.context.model.row_settings.average if run.context.model else None
-        normaliser = run.remembered(
-            "average speaker", lambda: normalised(measured, kind, run.rows, average)[1]
-        )
-        values = normaliser.undone(values)
-    points = values[:, columns[::-1]]
-    if kind == "none" and scale == _NORMALISED:
-        return _lobanov(run)[1].of_average_speaker(points)
-    return formants.bark(points) if scale == _BARK else points
-
-
-def _vowels(run: RunData, rows: Ints) -> Column:
-    """The classes of these rows, as they are written, without those that do not occur."""
-    texts = palette.class_style(run.classes).texts
-    return _compact(Column(run.truth(rows), texts[:-1]))
-
-
-def _column(run: RunData, option: str, rows: Ints) -> Column:
-    if option == NONE:
-        return Column(np.full(len(rows), -1), ())
-    if option == scatter.CLASS or (run.data is not None and option == run.data.label_name):
-        return _vowels(run, rows)
-    column = run.column(option).take(rows)
-    # Without the consonants that a second tier of phones names, its vowels get their own colours.
-    return _compact(column) if palette.class_style(column.names).broad_classes else column
-
-
-def _compact(column: Column) -> Column:
-    names = tuple(dict.fromkeys(column.present()))
-    return Column(column.coded_as(names), names)
-
-
-def _crossed(first: Column, second: Column) -> tuple[Ints, int]:
-    """A code for each pair of values, and the divisor that gives (first, second + 1) back."""
-    divisor = len(second.names) + 1
-    return np.where(first.codes < 0, -1, first.codes * divisor + second.codes + 1), divisor
-
-
-def _add_ellipses(
-    scene: Scene, chart: ChartInput, points: Floats, rows: Ints, colouring: str
-) -> None:
-    """One for each value of the chosen column within each colour."""
-    options = scatter.colour_options(chart.run)
-    help = "Draw an ellipse for each value of this column, in each colour"
-    grouping = options[chart.choose("Ellipses", options, help=help, advanced=True)]
-    help = "The radius of the ellipses, in standard deviations"
-    radius = 1 + chart.choose("Radius", ["1 SD", "2 SD"], help=help, advanced=True)
-    colour_groups = _column(chart.run, colouring, rows)
-    codes, divisor = _crossed(_column(chart.run, grouping, rows), colour_groups)
-    present, means, covariances = formants.group_gaussians(points, codes)
-    usable = np.isfinite(covariances).all(axis=(1, 2))
-    many = _MAX_GROUP_MEANS < len(colour_groups.names) <= _MAX_OUTLINES
-    if many and (colouring, grouping) == (SPEAKER, scatter.CLASS):  # Ellipses would be a tangle.
-        _add_outlines(scene, means, present % divisor - 1, colour_groups)
-    elif usable.sum() > _MAX_ELLIPSES:
-        scene.caption += f" There would be {usable.sum():,} ellipses, so none is drawn."
-    elif usable.any():
-        outlines = geometry.ellipses(means[usable], covariances[usable], np.eye(2), radius)
-        owners = present[usable] % divisor - 1
-        colours = palette.class_style(colour_groups.names).colours
-        for owner in np.unique(owners):
-            colour = f"#{colours[owner, :3].tobytes().hex()}{_ELLIPSE_OPACITY}"
-            scene.layers.append(Lines(outlines[owners == owner], colour, 1.2))
-        corners = np.reshape(scene.bounds, (2, 2))
-        limits = np.reshape(geometry.widened(scene.bounds, 1.3), (2, 2))
-        scene.bounds = around(np.vstack([corners, outlines.reshape(-1, 2).clip(*limits)]), 0.01)
-        scene.caption += f" Ellipses lie at {counted(radius, 'standard deviation')}."
-
-
-def _add_outlines(scene: Scene, means: Floats, owners: Ints, groups: Column) -> None:
-    """Each speaker's vowel space: the convex hull of those (k, 2) means that are theirs."""
-    colours = palette.class_style(groups.names).colours
-    for owner in np.flatnonzero(np.bincount(owners[owners >= 0]) >= 3):
-        outline = geometry.hull(means[owners == owner])
-        scene.layers.append(Lines(outline[None], f"#{colours[owner, :3].tobytes().hex()}", 1.4))
-    scene.caption += " Each outline encloses one speaker's vowel means."
-
-
-def _add_means(scene: Scene, points: Floats, vowels: Column, groups: Column) -> None:
-    """Each vowel's symbol at its mean, joined to the mean of each colour if those are few.
-
-    A symbol for each colour would have to give way to the others, and so show a false difference.
-    """
-    present, means, _ = formants.group_gaussians(points, vowels.codes)
-    by_vowel, lift = groups.names == vowels.names, 0.0
-    if not by_vowel and 1 < len(groups.names) <= _MAX_GROUP_MEANS:
-        codes, divisor = _crossed(vowels, groups)
-        pairs, own_means, _ = formants.group_gaussians(
-            points, np.where(groups.codes < 0, -1, codes)
-        )
-        vowel, group = np.divmod(pairs, divisor)
-        centres, lift = means[np.searchsorted(present, vowel)], 0.9
-        colours = palette.class_style(groups.names).colours[group - 1]
-        scene.layers.append(Lines(np.stack([centres, own_means], axis=1), INK))
-        scene.layers.append(Dots(own_means, colours, 6, ringed=True))
-        scene.caption += " Ringed dots are each group's means."
-    inks = palette.class_style(vowels.names).colours[present] if by_vowel else None
-    # Large symbols would push one another away from their means.
-    size, symbols = 1.6 if len(means) <= 12 else 1.25, [vowels.names[at] for at in present]
-    scene.layers.append(Texts(means, symbols, inks, size=size, lift=lift, movable=True))
-
-
-def _add_model(scene: Scene, chart: ChartInput, scale: str) -> None:
-    """Offers to draw the prototypes, with a map's links between them."""
-    lattice = chart.snapshot.lattice
-    name, help = "codebook" if lattice is None else "map", "Draw the model over the vowels"
-    if not chart.choose("Model", [NONE, name], help=help, advanced=True):
-        return
-    points = _prototype_points(chart, scale)
-    if (scale == _NORMALISED) != (chart.run.normalisation != "none"):
-        scene.caption += f" The {name} is drawn for the average speaker."
-    if lattice is not None:
-        scene.layers.append(Lines(points[lattice.edges], FAINT))
-    size = float(np.clip(40 / len(points) ** 0.5, 4, 11))
-    scene.layers.append(Dots(points, FAINT, size, ringed=True))
-    scene.layers.append(Dots(points[chart.selected], palette.MARK, size + 9, hollow=True))
-    scene.legend.append((name, FAINT))
-    scene.targets = Targets("units", points, tips=chart.tips())
+def _is_diphthong(ipa: str) -> bool:
+    """Whether it is written with two different letters, not counting marks such as length."""
+    letters = unicodedata.normalize("NFD", ipa)
+    return len({letter for letter in letters if unicodedata.category(letter) == "Ll"}) > 1

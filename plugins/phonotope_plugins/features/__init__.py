@@ -83,10 +83,11 @@ def _pitch_limit(default: float, title: str, text: str) -> float:
 
 @parameters
 class FormantParams:
-    columns: Literal["all", "f0", "f1-f3", "f1-f2"] = param(
+    columns: Literal["all", "f0", "f1-f3", "f1-f2", "with-bandwidths"] = param(
         "all",
         "All: pitch, F1 to F3, intensity, and a segment's duration. The pitch (f0) alone suits "
-        "tones and intonation. With F1 and F2 alone, a map lies flat on the vowel chart.",
+        "tones and intonation. With F1 and F2 alone, a map lies flat on the vowel chart. "
+        "With bandwidths, those and the ceiling are features too.",
         title="Columns",
     )
     ceiling: float | None = param(

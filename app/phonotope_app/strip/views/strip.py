@@ -20,8 +20,10 @@ from PySide6.QtWidgets import (
 
 from phonotope.charts.scene import Scene
 from phonotope_app.state.workspace import Workspace
+from phonotope_app.strip.correction import Corrector, selected_token
 from phonotope_app.strip.state import StripState
 from phonotope_app.strip.tiers import Tiers
+from phonotope_app.strip.views.correction_dialog import CorrectionDialog
 from phonotope_app.strip.views.recorder import RecorderPanel
 from phonotope_app.strip.views.strip_canvas import StripCanvas
 from phonotope_app.widgets.actions import ActionButton
@@ -92,7 +94,7 @@ class Strip(QWidget):
         bar = row(*buttons("play", "recorder"), self.title, self.recorder, self.readout)
         for group in (
             ("zoom_in", "zoom_out", "zoom_selection", "zoom_all"),
-            ("tracks", "settings", "tiers"),
+            ("tracks", "correct", "settings", "tiers"),
         ):
             bar.addSpacing(8)
             for control in buttons(*group):
@@ -182,6 +184,16 @@ class Strip(QWidget):
             section="settings",
             icon="chart-bell-curve",
             checked=lambda: state.shows_tracks,
+        )
+        add(
+            "sound.correct",
+            "Correct the token…",
+            lambda: CorrectionDialog(Corrector(self._workspace, state), self).open(),
+            "Choose another formant track for the selected interval, type a value, or reject it",
+            section="settings",
+            shortcut="Ctrl+T",
+            icon="vector-polyline-edit",
+            enabled=lambda: has_recording() and selected_token(self._workspace, state),
         )
         add(
             "sound.settings",

@@ -10,12 +10,14 @@ from phonotope_app.widgets.basic import combo, given, row, tip
 
 HELP = (
     "A segment or recording is measured at its midpoint, by its mean, at several evenly spaced "
-    "points, or by the means of several equal parts. In code: pool"
+    "points, or by the means of several equal parts. A summary suits long clips: it is the mean, "
+    "with the size of the deltas. In code: pool"
 )
 _KINDS = {
     "Auto": None,
     "Midpoint": "midpoint",
     "Mean": "mean",
+    "Summary": "summary",
     "Points": "points",
     "Parts": "parts",
 }
@@ -42,7 +44,7 @@ class PoolingField(QWidget):
         kind = None
         if pool is not None:
             pooling = Pooling.parse(pool)
-            kind = _SINGLE[pooling.kind]
+            kind = _SINGLE.get(pooling.kind, pooling.kind)
             if pooling.count > 1:
                 kind = pooling.kind
                 with QSignalBlocker(self.count):

@@ -160,6 +160,10 @@ class Dataset:
     """The files that a run opened; see `corpus.inventory`."""
     prior: PriorTraining | None = None
     """Set if a run on these rows continues from another model."""
+    unnormalised: Floats | None = None
+    """`X` before it was normalised by speaker. Of speech, only pitch and formants are kept so."""
+    details: Mapping[str, Floats] = field(default_factory=dict)
+    """Measurements that are exported, but are no features: bandwidths, the formant ceiling."""
 
     # Tables only.
     origins: RowOrigins = field(default_factory=RowOrigins)
@@ -169,8 +173,6 @@ class Dataset:
     """Each row's line in that file, counted from 1."""
     audio: TableAudio | None = None
     """The sound of each row, if a column names recordings."""
-    unnormalised: Floats | None = None
-    """`X` as the file has it, if it was normalised by speaker. A row is recognised by this."""
     names: Column | None = None
     """A name for each row, such as the word that it stands for."""
     image_shape: tuple[int, int] | None = None
@@ -304,7 +306,7 @@ class Dataset:
         return None
 
     def as_read(self) -> "Dataset":
-        """A table with the values of its file, since normalised ones depend on the other rows."""
+        """With the values as read or measured, since normalised ones depend on the other rows."""
         if self.unnormalised is None:
             return self
         return replace(self, X=self.unnormalised, unnormalised=None)

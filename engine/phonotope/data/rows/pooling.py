@@ -10,26 +10,48 @@ from phonotope.base.arrays import Floats, Ints
 from phonotope.errors import InputError
 
 MAX_POINTS = 50
+_MIN_SILENT_FRAMES = 10
 
 
 @dataclass(frozen=True)
 class Pooling:
-    """An interval is measured at `count` evenly spaced points, or by the means of equal parts."""
+    """An interval is measured at `count` evenly spaced points, or by the means of equal parts.
 
-    kind: Literal["points", "parts"]
+    A summary suits clips of many syllables. It is the mean, but for deltas their root mean square.
+    A delta's mean is only the difference between the clip's two ends over its length, and so it
+    would make outliers of short clips.
+    """
+
+    kind: Literal["points", "parts", "summary"]
     count: int
+    deltas: tuple[int, ...] = ()
+    """The columns of a frame that are rates of change."""
 
     @classmethod
     def parse(cls, text: str) -> "Pooling":
-        """From "midpoint", "mean", "points:N" or "parts:N". A bare N means points."""
+        """From "midpoint", "mean", "summary", "points:N" or "parts:N". A bare N means points."""
+        if text.lower() == "summary":
+            return cls("summary", 1)
         named = {"midpoint": "points:1", "mean": "parts:1"}.get(text.lower(), text.lower())
         match = re.fullmatch(r"(?:(points|parts):)?(\d{1,4})", named)
         if match is None or not 1 <= int(match[2]) <= MAX_POINTS:
             raise InputError(
-                f"An interval is measured at its midpoint, as a mean, at points:N or in parts:N, "
-                f"with N up to {MAX_POINTS}; not {text!r}."
+                f"An interval is measured at its midpoint, as a mean or a summary, at points:N or "
+                f"in parts:N, with N up to {MAX_POINTS}; not {text!r}."
             )
         return cls(cast(Literal["points", "parts"], match[1] or "points"), int(match[2]))
+
+    @property
+    def positions(self) -> Floats:
+        """(count,): each point, or the middle of each part, as a share of the interval's length."""
+        if self.kind == "points":
+            return np.arange(1, self.count + 1) / (self.count + 1)
+        return (np.arange(self.count) + 0.5) / self.count
+
+    def point_at(self, position: float) -> int | None:
+        """The index of that one of the `positions`, if it is one."""
+        points = np.flatnonzero(np.isclose(self.positions, position))
+        return int(points[0]) if len(points) else None
 
     def names(self, frame_names: tuple[str, ...]) -> tuple[str, ...]:
         """With several points or parts, "f1" becomes "f1_1", "f1_2" and so on."""
@@ -58,7 +80,22 @@ class Pooling:
                 part = frames[first:stop]
                 present = part == part
                 means[row] = part.sum(axis=0, where=present) / present.sum(axis=0)
+                if self.kind == "summary":
+                    means[row, self.deltas] = np.sqrt(np.square(part[:, self.deltas]).mean(axis=0))
+                    if is_silent(part):
+                        means[row] = np.nan
         return means.reshape(-1, width)
+
+
+def is_silent(frames: Floats) -> bool:
+    """Whether several (frames, columns) never change, as only those of digital silence do."""
+    if len(frames) < _MIN_SILENT_FRAMES:
+        return False
+    # Most sound differs at once, which saves reading all of it.
+    return all(
+        np.array_equal(part, np.broadcast_to(frames[0], part.shape), equal_nan=True)
+        for part in (frames[:: 1 + len(frames) // _MIN_SILENT_FRAMES], frames)
+    )
 
 
 def frames_within(times: Floats, starts: Floats, ends: Floats) -> Ints:

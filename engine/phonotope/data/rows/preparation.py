@@ -9,14 +9,18 @@ import numpy as np
 from phonotope.base import registry
 from phonotope.base.arrays import Mask, Report, unreported
 from phonotope.base.descriptors import FrontEndKind
+from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.frontend import Features
 from phonotope.data.rows.dataset import Column, Dataset
-from phonotope.data.rows.extraction import extract
 from phonotope.data.rows.normalisation import normalised
 from phonotope.data.rows.segments import pooled, segment_tier
 from phonotope.data.rows.settings import DEFAULT_POOLING, RowSettings
+from phonotope.data.rows.token_measurements import extract_by_speaker
 from phonotope.errors import InputError
+from phonotope.phonetics.measures import has_measures
 from phonotope.results import first_names
+
+_MAX_WORD_SECONDS = 2.5
 
 
 def rows_of(
@@ -31,11 +35,14 @@ def rows_of(
         if settings.per == "segment":
             tier = segment_tier(data.corpus, settings.tier, data.label_name)
             settings = msgspec.structs.replace(settings, tier=tier)
-        data = extract(data.corpus, features, label=data.label_name, report=report)
-        if settings.per != "frame":
-            pool = settings.pool or _default_pooling(settings.per, features)
+        if settings.per == "frame":
+            data = extract_by_speaker(data.corpus, features, data.label_name, report)
+        else:
+            pool = settings.pool or _default_pooling(settings.per, features, data.corpus)
             settings = msgspec.structs.replace(settings, pool=pool)
-            data = pooled(data, settings)
+            detailed = features.with_settings(features.build().detail_settings)
+            frames = extract_by_speaker(data.corpus, detailed, data.label_name, report)
+            data = pooled(frames, features, settings)
     if settings.normalise != "none":
         data, settings = _normalised(data, settings)
     return replace(data, row_settings=settings)
@@ -50,17 +57,26 @@ def _normalised(data: Dataset, settings: RowSettings) -> tuple[Dataset, RowSetti
         counted[:] = True
     measured = data
     data, normaliser = normalised(
-        data, settings.normalise, np.flatnonzero(counted), settings.average
+        data,
+        settings.normalise,
+        np.flatnonzero(counted),
+        settings.average,
+        points_together=settings.normalise_points_together,
     )
-    if data.corpus is None:
+    if data.corpus is None or has_measures(data.feature_names):
         data = replace(data, unnormalised=measured.X)
     return data, msgspec.structs.replace(settings, average_speaker=normaliser.average.tolist())
 
 
-def _default_pooling(per: str, features: Features) -> str:
-    """A pretrained encoder's frames already hold their order, so their mean does best for words."""
-    pretrained = registry.find(FrontEndKind, features.name).weights is not None
-    return "mean" if per == "recording" and pretrained else DEFAULT_POOLING[per]
+def _default_pooling(per: str, features: Features, corpus: Corpus) -> str:
+    """The order of the sounds matters in a word, but the thirds of a longer clip are arbitrary."""
+    if per != "recording":
+        return DEFAULT_POOLING[per]
+    if registry.find(FrontEndKind, features.name).weights is not None:
+        return "mean"  # A pretrained encoder's frames already hold their order.
+    if np.median([recording.seconds for recording in corpus.recordings]) > _MAX_WORD_SECONDS:
+        return "summary"
+    return DEFAULT_POOLING[per]
 
 
 def matching(

@@ -7,7 +7,7 @@ rows.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
@@ -41,10 +41,16 @@ from phonotope.data.rows.stream import (
     rows_of_audio,
     rows_of_frames,
 )
+from phonotope.data.rows.token_measurements import (
+    corrected_rows,
+    frames_by_speaker,
+    speaker_features,
+    whole_frames,
+)
 from phonotope.errors import InputError
 
-Moments = dict[str, Floats]
-"""For each speaker, (2, 3, features): the `moments` of the rows that count, and of all rows."""
+Moments = dict[str, tuple[Floats, Floats]]
+"""For each speaker, the `moments` of the rows that count, and of all rows."""
 
 MEASURING = "Measuring the speakers"
 
@@ -63,6 +69,8 @@ class RecordingRows:
     scope: Scope
     attributes: Mapping[str, Mapping[str, str]]
     """Those of its speakers."""
+    speaker_features: Mapping[str, Features]
+    """The front ends of those of its speakers who have settings of their own."""
     broad_classes: Mapping[str, str]
     """Of each phone, by the notation of the whole corpus."""
     normaliser: Normaliser | None
@@ -90,8 +98,9 @@ class RecordingRows:
             for name, values in self.settings.normalise_over.items():
                 counted &= name in columns and columns[name].among(values)
             for speaker, own in self._speakers(columns, len(rows)):
-                both = [moments(kind, names, rows.values[kept]) for kept in (own & counted, own)]
-                add_moments(total, {speaker: np.stack(both)})
+                of_counted_rows = moments(kind, names, rows.values[own & counted])
+                of_all_rows = moments(kind, names, rows.values[own])
+                add_moments(total, {speaker: (of_counted_rows, of_all_rows)})
         return total
 
     def columns(self, times: Floats | None) -> Mapping[str, Column]:
@@ -137,6 +146,10 @@ class RecordingRows:
         front_end, segments, band = self.features.build(), None, np.inf
         if self.intervals is not None:
             segments = self.settings.segments(self.intervals, front_end)
+        if self.speaker_features:
+            frames_of = partial(whole_frames, self.recording)
+            own = frames_by_speaker(self.recording, self.features, self.speaker_features, frames_of)
+            frames = [own[1]]
         if frames is not None:
             if with_band:
                 band = recording_band(self.recording)
@@ -150,7 +163,10 @@ class RecordingRows:
     def _regrouped(self, blocks: Iterable[Rows], band: float) -> Iterator[Rows]:
         if self.intervals is not None:
             # Segments come in one block, since their columns include their neighbours' labels.
-            blocks = [joined_rows(list(blocks))]
+            rows = joined_rows(list(blocks))
+            measuring = self.features, self.settings.pooling, self.speaker_features
+            values = corrected_rows(rows.values, self.recording, self.intervals, *measuring)
+            blocks = [replace(rows, values=values)]
         return (replace(rows, band=band) for rows in in_large_blocks(blocks))
 
 
@@ -167,6 +183,7 @@ class CorpusRows:
     ) -> None:
         self.corpus, self.features, self.normaliser = corpus, features, normaliser
         self._scope = scope
+        self._speaker_features = speaker_features(features, corpus.speaker_attributes)
         self._statistics: dict[str, Floats] | None = None
         self.column_names = column_names(corpus)
         self._broad_classes: dict[str, str] = {}
@@ -191,6 +208,7 @@ class CorpusRows:
         if settings.per != "frame":
             intervals = segments_of(recording, settings.segment_tier)
         known, measured = self.corpus.speaker_attributes, self._statistics or {}
+        own = self._speaker_features
         rows = RecordingRows(
             recording=recording,
             features=self.features,
@@ -198,6 +216,7 @@ class CorpusRows:
             intervals=intervals,
             scope=self._scope,
             attributes={name: known[name] for name in recording.speakers if name in known},
+            speaker_features={name: own[name] for name in recording.speakers if name in own},
             broad_classes=self._broad_classes,
             normaliser=self.normaliser,
         )
@@ -247,10 +266,11 @@ class CorpusRows:
 
 
 def add_moments(total: Moments, more: Moments) -> None:
-    for speaker, added in more.items():
+    for speaker, (of_counted_rows, of_all_rows) in more.items():
         if speaker in total:
-            added = merged_moments(total[speaker], added)
-        total[speaker] = added
+            of_counted_rows = merged_moments(total[speaker][0], of_counted_rows)
+            of_all_rows = merged_moments(total[speaker][1], of_all_rows)
+        total[speaker] = of_counted_rows, of_all_rows
 
 
 def in_batches(recordings: Sequence[Recording], indices: Iterable[int]) -> Iterator[list[int]]:

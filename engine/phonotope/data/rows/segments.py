@@ -2,21 +2,31 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from phonotope.base.memory import require_memory
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.data.corpus.take_labels import read_take_labels
+from phonotope.data.frontend import Features
 from phonotope.data.rows.columns import SPEAKER, speech_columns
 from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.rows.matrices import release
+from phonotope.data.rows.pooling import Pooling, is_silent
 from phonotope.data.rows.segment_columns import segment_columns
 from phonotope.data.rows.settings import RowSettings
 from phonotope.data.rows.stream import rows_of_frames
+from phonotope.data.rows.token_measurements import (
+    corrected_rows,
+    correction_columns,
+    speaker_features,
+)
 from phonotope.errors import InputError
+from phonotope.results import first_names
 
 DURATION = "duration"
+_MAX_NAMED = 8
 
 
 def segment_tier(corpus: Corpus, chosen: str | None, label: str | None) -> str:
@@ -59,27 +69,43 @@ def require_segments(segments: Iterable[Tier], tier: str | None) -> None:
         raise InputError(f"The tier {tier!r} has no labelled interval to measure.")
 
 
-def pooled(data: Dataset, settings: RowSettings) -> Dataset:
-    """From a dataset of frames, one with a row for each segment or each recording."""
+def pooled(data: Dataset, features: Features, settings: RowSettings) -> Dataset:
+    """From a dataset of frames, one with a row for each segment or each recording.
+
+    The frames may have more columns than `features` gives. Those become the rows' `details`.
+    """
     assert data.corpus is not None and data.recording is not None and data.features is not None
     recordings, tier = data.corpus.recordings, settings.segment_tier
-    front_end = data.features.build()
+    front_end, pooling = data.features.build(), settings.pooling
     intervals = [segments_of(recording, tier) for recording in recordings]
     require_segments(intervals, tier)
-    segments = settings.segments(intervals[0], front_end)
-    names = settings.pooling.names(data.feature_names)
+    segments = settings.segments(intervals[0], features.build())
+    names, feature_names = pooling.names(data.feature_names), pooling.names(features.build().names)
     if segments.with_duration:
         names += (DURATION,)
+        feature_names += (DURATION,)
     counts = np.array([len(spans) for spans in intervals])
     require_memory(4 * int(counts.sum()) * len(names), "Measuring the intervals")
     first_rows = np.append(0, counts.cumsum())
     X = np.empty((first_rows[-1], len(names)), dtype=np.float32)
-    for index, spans in enumerate(intervals):
+    by_speaker = speaker_features(data.features, data.corpus.speaker_attributes)
+    silent = []
+    for index, (recording, spans) in enumerate(zip(recordings, intervals, strict=True)):
         frames = data.X[slice(*data.first_rows[index : index + 2])]
         (rows,) = rows_of_frames([frames], front_end, replace(segments, intervals=spans))
-        X[first_rows[index] : first_rows[index + 1]] = rows.values
+        X[first_rows[index] : first_rows[index + 1]] = corrected_rows(
+            rows.values, recording, spans, data.features, pooling, by_speaker
+        )
+        if tier is None and is_silent(frames):
+            silent.append(recording.name)
         if index % 256 == 0:
             release(data.X)
+    details = {}
+    if names != feature_names:
+        details = {
+            name: X[:, names.index(name)].copy() for name in names if name not in feature_names
+        }
+        X = X.take([names.index(name) for name in feature_names], axis=1)
     starts = np.concatenate([spans.starts for spans in intervals])
     ends = np.concatenate([spans.ends for spans in intervals])
     codes = np.arange(len(recordings), dtype=np.int32).repeat(counts)
@@ -87,11 +113,17 @@ def pooled(data: Dataset, settings: RowSettings) -> Dataset:
         columns = speech_columns(data.corpus, first_rows, (starts + ends) / 2)
     else:
         columns = segment_columns(data.corpus, tier, intervals)
+    if front_end.detail_settings:
+        marks = correction_columns(intervals, pooling)
+        columns = columns.extended({name: partial(marks.__getitem__, name) for name in marks})
     test, excluded = np.array([(one.test, one.excluded) for one in recordings]).T
     return replace(
         data,
         X=X,
-        feature_names=names,
+        feature_names=feature_names,
+        features=features.complete(),
+        details=details,
+        notes=(*data.notes, *_silence_notes(silent, pooling)),
         per=settings.per,
         label=data.label and columns[str(data.label_name)],
         speaker=columns.get(SPEAKER),
@@ -102,3 +134,10 @@ def pooled(data: Dataset, settings: RowSettings) -> Dataset:
         time=(starts + ends) / 2,
         duration=ends - starts,
     )
+
+
+def _silence_notes(names: list[str], pooling: Pooling) -> list[str]:
+    if not names:
+        return []
+    outcome = " and left out" if pooling.kind == "summary" else ""
+    return [f"These recordings are silent{outcome}: {first_names(names, _MAX_NAMED)}."]

@@ -1,5 +1,6 @@
 """The choices that turn frames into rows."""
 
+from dataclasses import replace
 from typing import Literal
 
 import msgspec
@@ -11,7 +12,7 @@ from phonotope.data.frontend import FrontEnd
 from phonotope.data.rows.pooling import Pooling
 from phonotope.data.rows.stream import Segments
 
-Normalise = Literal["speaker", "nearey", "none"]
+Normalise = Literal["speaker", "nearey", "semitones", "none"]
 
 DEFAULT_POOLING = {"segment": "midpoint", "recording": "parts:3"}
 
@@ -29,6 +30,8 @@ class RowSettings(msgspec.Struct, frozen=True, kw_only=True):
     normalise: Normalise = "none"
     normalise_over: dict[str, tuple[str, ...]] = {}
     """A speaker's statistics come from the rows with these values, such as the vowels."""
+    normalise_points_together: bool = False
+    """Whether all points of a formant share a speaker's statistics. Earlier models' did not."""
     average_speaker: list[list[float]] | None = None
     """The means and variances that stand in for a speaker with little speech."""
     adaptation_rows: int | None = None
@@ -56,5 +59,8 @@ class RowSettings(msgspec.Struct, frozen=True, kw_only=True):
 
     def segments(self, intervals: Tier | float, front_end: FrontEnd) -> Segments:
         """How to pool over these intervals. Beside pitch and formants, duration is a feature."""
-        with_duration = self.per == "segment" and not self.sequence and "f0" in front_end.names
-        return Segments(intervals, self.pooling, with_duration)
+        names = front_end.names
+        with_duration = self.per == "segment" and not self.sequence and "f0" in names
+        deltas = tuple(column for column, name in enumerate(names) if name.startswith("Δ"))
+        pooling = replace(self.pooling, deltas=deltas)
+        return Segments(intervals, pooling, with_duration and len(names) > 1)

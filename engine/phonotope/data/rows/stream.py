@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from phonotope.audio.channels import clearest_channel
 from phonotope.audio.files import AudioFile, Resampler
 from phonotope.base.arrays import Floats, Mask
 from phonotope.base.memory import require_memory
@@ -137,6 +138,8 @@ def rows_of_audio(
     audio: AudioFile, front_end: FrontEnd, segments: Segments | None = None
 ) -> Iterator[Rows]:
     """The rows of a whole file or array, in blocks. There is at least one, which may be empty."""
+    if front_end.prefers_one_channel:
+        audio.channel = clearest_channel(audio)
     stream = RowStream(front_end, audio.rate, segments)
     for samples in audio.blocks():
         yield stream.push(samples)

@@ -18,6 +18,7 @@ from phonotope.base.spreadsheet import Block, unique_names
 from phonotope.data.corpus.copies import sounds_of
 from phonotope.data.rows.columns import SPEAKER
 from phonotope.data.rows.dataset import Column, Dataset
+from phonotope.data.rows.measurement_columns import measurement_columns
 from phonotope.data.tables.column_names import (
     GUESSED_FROM,
     LABEL_SOURCE,
@@ -33,7 +34,7 @@ _SOUND_ID_DIGITS = 12
 
 
 def feature_blocks(data: Dataset, rows: Ints | None = None) -> Iterator[Block]:
-    """recording, speaker, start, end, label, the other named columns, and then the features.
+    """recording, speaker, start, end, label, other columns and measurements, and the features.
 
     Times are in seconds. The rows of a table have no recording, start or end.
     """
@@ -48,16 +49,17 @@ def feature_blocks(data: Dataset, rows: Ints | None = None) -> Iterator[Block]:
             leading = {"recording": _texts(data.recording, indices), **leading}
             leading |= {"start": starts, "end": ends}
         leading["label"] = _texts(data.label, indices)
+        measured, features = measurement_columns(data, indices, values)
         # Of two columns with one name, it is the feature that keeps it.
-        taken = [*data.feature_names, *leading, *evidence]
-        block = dict(
-            zip(unique_names(taken)[len(data.feature_names) :], leading.values(), strict=False)
-        )
+        numbers = [*features, *measured]
+        taken = [*numbers, *leading, *evidence]
+        block = dict(zip(unique_names(taken)[len(numbers) :], leading.values(), strict=False))
         other_names = unique_names([*taken, *others])[len(taken) :]
         for name, column in zip(other_names, others.values(), strict=True):
             block[name] = _texts(column, indices)
+        block |= measured
         block |= {name: _texts(column, indices) for name, column in evidence.items()}
-        yield block | dict(zip(data.feature_names, values.T, strict=True))
+        yield block | features
 
 
 def write_feature_arrays(path: Path, data: Dataset, rows: Ints) -> None:

@@ -19,7 +19,7 @@ from phonotope_plugins.features import FormantParams
 from phonotope_plugins.features.formants import candidates, selection
 from phonotope_plugins.features.formants.candidates import FFT, WINDOW
 from phonotope_plugins.features.formants.frame import CONTEXT, NAMES, STEP
-from phonotope_plugins.features.formants.harmonics import HarmonicPitchTracker
+from phonotope_plugins.features.formants.harmonics import HarmonicPitchTracker, PeriodDoubling
 from phonotope_plugins.features.formants.hum import HumDetector
 from phonotope_plugins.features.framing import RATE, ContextStream
 
@@ -64,6 +64,7 @@ class _CandidateStream:
         if settings.revision > 1:
             self._pitch = HarmonicPitchTracker(settings.pitch_floor, settings.pitch_ceiling)
         self._level, self._hum = LevelTracker(STEP / RATE), HumDetector()
+        self._doubling = PeriodDoubling()
         self._columns = _COSTS + _VALUES_OF_A_CANDIDATE * len(self._search.costs)
         self._samples: Floats = np.zeros((FFT - STEP) // 2)
         self._frames_in_tracker = 0
@@ -107,6 +108,9 @@ class _CandidateStream:
             audible &= ~self._hum.push(powers, pitch)
         rows = np.full((len(frames), self._columns), np.nan)
         rows[:, _PITCH], rows[:, _PERIODICITY] = pitch, periodicity * audible
+        if self._settings.revision > 1:
+            doubled = self._doubling.push(pitch, rows[:, _PERIODICITY] > _CLEARLY_PERIODIC)
+            rows[doubled, _PITCH] = np.nan
         reported = normalised if self._settings.normalise_level else powers
         rows[:, _INTENSITY] = 10 * np.log10(np.maximum(reported / _REFERENCE_POWER, 1))
         maybe_voiced = rows[:, _PERIODICITY] > _WEAKLY_PERIODIC

@@ -18,7 +18,7 @@ _MIN_HERTZ = 120.0
 """Poles nearer than this to 0 Hz model the slope of the spectrum, not a formant."""
 _EDGE_HERTZ = 50.0
 _MAX_ITERATIONS = 30
-_TELEPHONE_DROP = 1e-3
+_TELEPHONE_DROP = 1e-4
 _TELEPHONE_LOW_EDGE = 300.0
 
 WINDOW = np.exp(-48 * np.linspace(-0.5, 0.5, FFT) ** 2) - np.exp(-12)

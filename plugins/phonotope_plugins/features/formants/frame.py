@@ -7,6 +7,7 @@ COLUMNS: dict[str, slice] = {
     "f0": slice(0, 1),
     "f1-f3": slice(1, 4),
     "f1-f2": slice(1, 3),
+    "with-bandwidths": slice(0, 9),
 }
 """Those of `NAMES` that each value of the setting `columns` makes the features."""
 STEP = 160

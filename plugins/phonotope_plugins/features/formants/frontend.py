@@ -23,6 +23,24 @@ class Formants(FormantParams, FrontEnd):
     def names(self) -> tuple[str, ...]:
         return NAMES[COLUMNS[self.columns]]
 
+    @property
+    def prefers_one_channel(self) -> bool:
+        return self.revision > 1
+
+    @property
+    def speaker_settings(self) -> dict[str, str]:
+        if self.revision == 1:
+            return {}
+        return {
+            "pitch_floor": "pitch_floor",
+            "pitch_ceiling": "pitch_ceiling",
+            "formant_ceiling": "ceiling",
+        }
+
+    @property
+    def detail_settings(self) -> dict[str, str]:
+        return {"columns": "with-bandwidths"}
+
     def stream(self) -> FrameStream:
         # Imported late: the window builds front ends and must not load numba.
         from phonotope_plugins.features.formants.analysis import formant_stream

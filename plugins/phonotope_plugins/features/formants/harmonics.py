@@ -9,8 +9,9 @@ finds only one of its harmonics.
 from functools import lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from phonotope.plugin import SEMITONE_STEP, Floats, PitchTracker
+from phonotope.plugin import SEMITONE_STEP, Floats, Mask, PitchTracker
 
 _HARMONICS = (1, 2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31)
 _HARMONIC_DECAY = 0.25
@@ -26,6 +27,12 @@ _HARMONIC_DISTANCES = [round(12 * np.log2(number) / SEMITONE_STEP) for number in
 """In states, from a pitch to each of its prime harmonics."""
 _MARGIN = 2 ** (2 * SEMITONE_STEP / 12)
 """The search reaches a little past its limits, so that a pitch at a limit is still a peak."""
+
+_DOUBLING_FRAMES, _MIN_FRAMES_ABOVE = 20, 3
+"""Of this many earlier frames, at least this many must lie an octave higher."""
+_VOICE_FRAMES = 200
+"""The frames that show the usual range."""
+_SAME_PITCH, _OCTAVE = 1.25, (1.7, 2.4)
 
 
 class HarmonicPitchTracker(PitchTracker):
@@ -51,6 +58,31 @@ class HarmonicPitchTracker(PitchTracker):
             _CONTRAST * (contrasts - _MULTIPLES * multiples**2) + _CORRELATION * correlations
         )
         return saliences.astype(np.float64), correlations.astype(np.float64), spectra @ self._band
+
+
+class PeriodDoubling:
+    """Finds the frames in which a creaky voice's periods alternate, so that they repeat in pairs.
+
+    Such a frame has weak harmonics of half the pitch, and neither value describes it. It shows as
+    a drop of one octave without a glide, which no larynx can make.
+    """
+
+    def __init__(self) -> None:
+        self._earlier: Floats = np.full(_VOICE_FRAMES, np.nan)
+
+    def push(self, pitch: Floats, clear: Mask) -> Mask:
+        """From each frame's pitch in Hz and whether it is clearly periodic, all (frames,)."""
+        history = np.append(self._earlier, np.where(clear, pitch, np.nan))
+        self._earlier = history[-_VOICE_FRAMES:]
+        windows = sliding_window_view(history, _VOICE_FRAMES)[:-1]
+        ratios = windows[:, -_DOUBLING_FRAMES:] / pitch[:, None]
+        octave_above = (ratios > _OCTAVE[0]) & (ratios < _OCTAVE[1])
+        gliding = (ratios > _SAME_PITCH) & (ratios <= _OCTAVE[0])
+        dropped: Mask = (octave_above.sum(axis=1) >= _MIN_FRAMES_ABOVE) & ~gliding.any(axis=1)
+        # A drop into the voice's usual range is the end of an error, and not the start of one.
+        ratios = windows[dropped] / pitch[dropped, None]
+        dropped[dropped] = (ratios > _OCTAVE[0]).sum(axis=1) > (ratios < _OCTAVE[0]).sum(axis=1)
+        return dropped
 
 
 def _ratios(sums: Floats) -> Floats:
