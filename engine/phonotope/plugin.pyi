@@ -107,10 +107,13 @@ from phonotope.data.corpus import corrections as corrections
 from phonotope.data.corpus.changes import SAME_SECONDS as SAME_SECONDS
 from phonotope.data.corpus.changes import SpanIndex as SpanIndex
 from phonotope.data.corpus.changes import parts_outside as parts_outside
+from phonotope.data.corpus.label_file import EXPORTED_FORMATS as EXPORTED_FORMATS
 from phonotope.data.corpus.label_file import ChangedTier as ChangedTier
 from phonotope.data.corpus.label_file import LabelFile as LabelFile
 from phonotope.data.corpus.label_file import name_without_overlap as name_without_overlap
 from phonotope.data.corpus.label_file import without_overlaps as without_overlaps
+from phonotope.data.corpus.label_text import are_sentences as are_sentences
+from phonotope.data.corpus.label_text import clean_label as clean_label
 from phonotope.data.corpus.options import CorpusOptions as CorpusOptions
 from phonotope.data.corpus.options import PathPart as PathPart
 from phonotope.data.corpus.options import TableOptions as TableOptions

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from phonotope.data.corpus.settling import conflicts_in, settled
+from phonotope.data.corpus.settling import conflicts_in, settled, withheld_note
 from phonotope.jobs.control import Control
 from phonotope.jobs.job import Job
 from phonotope.results import counted, first_names
@@ -77,7 +77,8 @@ def _export(
     from phonotope.store.tier_export import carry_out, plan_export
 
     files = open_corpus(dataset.paths, dataset.options, report=control.report)
-    corpus = annotated(files, settled(dataset.annotations, files))
+    annotations = settled(dataset.annotations, files)
+    corpus = annotated(files, annotations)
     if conflicts_in(corpus):
         return ExportOutcome(has_conflicts=True)
     plan = plan_export(corpus, folder, suffix, control.report)
@@ -89,9 +90,8 @@ def _export(
     within_corpus = folder.resolve().is_relative_to(corpus.root.resolve())
     in_place = any(file.target == file.source for file in plan.to_write)
     changed_dataset = in_place or (within_corpus and bool(plan.to_write))
-    return ExportOutcome(
-        written=len(plan.to_write), changed_dataset=changed_dataset, note=plan.note
-    )
+    note = f"{plan.note} {withheld_note(annotations, files)}".strip()
+    return ExportOutcome(written=len(plan.to_write), changed_dataset=changed_dataset, note=note)
 
 
 def _question(updated: list[Path], replaced: list[Path]) -> str:

@@ -16,7 +16,7 @@ from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations, Layer
 from phonotope.data.corpus.editing import replayed
 from phonotope.data.corpus.overlay import changed_records, reannotated
 from phonotope.data.corpus.recordings import Corpus, Recording
-from phonotope.data.corpus.settling import settled
+from phonotope.data.corpus.settling import name_as_read, settled
 from phonotope.data.rows.columns import column_names
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
@@ -380,6 +380,7 @@ class Data:
                 return
             if job.result.files is not None:
                 self._anchor(dataset, job.result.files)
+                self._follow_label(dataset, job.result.files, job.result.label_choices)
             key = dataset.paths, reading_key(dataset)
             self._cache = dict([*self._cache.items()][1 - _MAX_CACHED :]) | {key: job.result}
             done(job.result)
@@ -395,6 +396,15 @@ class Data:
         """Bring the corrections and annotations up to date with the files that were just read."""
         dataset.options = corrections.anchored(dataset.options, files)
         dataset.annotations = settled(dataset.annotations, files)
+
+    def _follow_label(self, dataset: ProjectDataset, files: Corpus, choices: Sequence[str]) -> None:
+        """Give up a chosen label that the files no longer have under that name."""
+        chosen = dataset.label
+        if chosen is not None and chosen not in choices:
+            dataset.label = name_as_read(files, chosen)
+            if dataset.label is None:
+                text = f"{dataset.name} no longer has the label “{chosen}”. Choose another."
+                self._messages.say("label", text)
 
     def _abandon(self) -> None:
         if self.job is not None:

@@ -14,7 +14,7 @@ from phonotope.base.descriptors import Example
 from phonotope.data.corpus import inventory
 from phonotope.data.corpus.overlay import annotated
 from phonotope.data.corpus.recordings import Corpus
-from phonotope.data.corpus.settling import settled
+from phonotope.data.corpus.settling import name_as_read, settled
 from phonotope.data.frontend import Features
 from phonotope.data.rows.columns import (
     BROAD_CLASS,
@@ -85,7 +85,7 @@ def warm_up(control: Control, method: str) -> None:
 
 
 def open_data(control: Control, dataset: ProjectDataset) -> Opened:
-    from phonotope.data.sources import checked_label, kind_of, open_dataset, preview_table, resolve
+    from phonotope.data.sources import kind_of, open_dataset, preview_table, resolve
     from phonotope.data.tables.speaker_attributes import speaker_attributes
 
     paths, options, label = dataset.paths, dataset.options, dataset.label
@@ -111,7 +111,10 @@ def open_data(control: Control, dataset: ProjectDataset) -> Opened:
         )
     files = data.corpus
     corpus = annotated(files, settled(dataset.annotations, files))
-    opened = opened_corpus(files, checked_label(corpus, label), label)
+    if label is not None and label not in column_names(corpus):
+        # Its tier may have been renamed in Praat, which must not keep the dataset from opening.
+        label = name_as_read(files, label)
+    opened = opened_corpus(files, corpus, label)
     return replace(opened, digest=_digest(inventory.of_corpus(files, label or files.label)))
 
 

@@ -3,7 +3,7 @@
 The parts do not know the workspace. It connects them, and holds the rules that involve several.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -423,7 +423,10 @@ class Workspace:
     def _links_mended(self) -> None:
         self.document.edited()
         if self.data.current is not None:
+            was_missing = self.data.recording is None
             self.data.read_again(self.data.current)
+            if was_missing:
+                self.data.when_open(partial(self._show_saved, dict(self.project.view)))
         self._context_changed()
 
     def _store_view(self) -> None:
@@ -432,20 +435,24 @@ class Workspace:
             "run": run and run.id,
             "dataset": dataset and dataset.id,
             "settings": self.settings.as_fields(),
+            "measuring": self.settings.measuring,
             **self.data.stored_view(),
-            "recording": recording and recording.name,
         }
+        if recording is not None:  # Else its data may only be waiting to be relinked.
+            self.project.view["recording"] = recording.name
+
+    def _show_saved(self, view: Mapping[str, Any]) -> None:
+        """Bring back the recording and the settings of a project's view."""
+        for recording in self.data.corpus.recordings if self.data.corpus else ():
+            if recording.name == view.get("recording"):
+                self.data.show(recording)
+        if isinstance(view.get("settings"), dict):
+            self.settings.show(view["settings"])
+            self.settings.measuring = view.get("measuring") is True
+            self.settings.changed.emit()
 
     def _project_replaced(self) -> None:
         project, data, view = self.project, self.data, dict(self.project.view)
-
-        def opened() -> None:
-            for recording in data.corpus.recordings if data.corpus else ():
-                if recording.name == view.get("recording"):
-                    data.show(recording)
-            if isinstance(view.get("settings"), dict):
-                self.settings.show(view["settings"])
-
         self.output.stop()
         self.undo.clear()
         self.runs.reset(project.runs)
@@ -457,5 +464,7 @@ class Workspace:
         )
         data.choose(dataset or next(reversed(project.datasets), None))
         self.runs.choose(run)
-        data.when_open(opened)
+        if data.job is not None:  # The reading fails if the data has moved.
+            self._show_saved(view)
+        data.when_open(partial(self._show_saved, view))
         self.links.check(project)

@@ -54,6 +54,9 @@ def _verify_stream(path: Path) -> None:
 
 
 ANNOTATIONS = OutputKind("annotations")
+"""Label files whose model-labelled tiers are as the model made them."""
+CORRECTED_ANNOTATIONS = OutputKind("corrected annotations")
+"""Label files in which any tier may hold a person's work."""
 ANSWERS = OutputKind("answers")
 EXPORTED_MODEL = OutputKind("an exported model")
 EXPORTED_ROWS = OutputKind("exported rows")
@@ -159,8 +162,10 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 def _was_output(path: Path) -> bool:
-    query = "SELECT 1 FROM outputs WHERE path = ? OR digest = ?"
-    return bool(_ledger(query, _key(path), _digest(path)))
+    """Exported labels are not counted: among the recordings, they are the user's label files."""
+    query = "SELECT kind FROM outputs WHERE path = ? OR digest = ?"
+    kinds = {name for (name,) in _ledger(query, _key(path), _digest(path))}
+    return bool(kinds) and kinds.isdisjoint([ANNOTATIONS.name, CORRECTED_ANNOTATIONS.name])
 
 
 def _reason_to_keep(path: Path, kind: OutputKind) -> str:

@@ -1,7 +1,7 @@
 """Gives spans of a corpus a label, in its annotations."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from phonotope.data.corpus.editing import with_edited_tiers
 from phonotope.data.corpus.overlay import annotated_recording
 from phonotope.data.corpus.recordings import Corpus, Tier
 from phonotope.data.rows.keys import Interval
+from phonotope.errors import InputError
 
 _SAME_TIME = 1e-5
 
@@ -31,13 +32,47 @@ def relabelled(
     spans = defaultdict(list)
     for name, start, end in intervals:
         spans[name].append((start, end))
-    annotations, edited = anchored(annotations, files), {}
-    for recording in files.recordings:
-        if recording.name in spans:
-            old = annotated_recording(recording, annotations).tiers.get(tier, Tier.of_spans(()))
-            times = np.array(spans[recording.name]).clip(0, recording.seconds)
-            edited[recording.name] = with_spans(old, times, label, snap)
-    return with_edited_tiers(annotations, files, tier, edited)
+    annotations = anchored(annotations, files)
+    edited: dict[str, dict[str, Tier]] = defaultdict(dict)
+    for as_read in files.recordings:
+        if as_read.name in spans:
+            tiers = annotated_recording(as_read, annotations).tiers
+            for name, own in _by_speaker_tier(tiers, tier, spans[as_read.name]).items():
+                times = np.array(own).clip(0, as_read.seconds)
+                old = tiers.get(name, Tier.of_spans(()))
+                edited[name][as_read.name] = with_spans(old, times, label, snap)
+    for name, by_recording in edited.items():
+        annotations = with_edited_tiers(annotations, files, name, by_recording)
+    return annotations
+
+
+def _by_speaker_tier(
+    tiers: Mapping[str, Tier], name: str, spans: list[tuple[float, float]]
+) -> dict[str, list[tuple[float, float]]]:
+    """The spans by the tier that is to get them, so that another speaker's labels are not cut.
+
+    A span of a joined tier goes to the speaker whose interval fits it best. If several fit alike,
+    the span must be listed once for each, as it is when all their rows were selected.
+    """
+    view = tiers.get(name)
+    if view is None or len(set(view.speakers)) < 2:
+        return {name: spans}
+    by_tier = defaultdict(list)
+    for (start, end), times_listed in Counter(spans).items():
+        shared = np.minimum(view.ends, end) - np.maximum(view.starts, start)
+        fit = shared / (np.maximum(view.ends, end) - np.minimum(view.starts, start))
+        if fit.max() <= 0:
+            by_tier[name].append((start, end))
+            continue
+        speakers = sorted({view.speakers[index] for index in np.flatnonzero(fit == fit.max())})
+        if len(speakers) > times_listed:
+            raise InputError(
+                f"{' and '.join(speakers)} both speak from {start:.3f} to {end:.3f} s. Change the "
+                f"label in the speaker's own tier, such as {view.sources[speakers[0]]}."
+            )
+        for speaker in speakers:
+            by_tier[view.sources[speaker]].append((start, end))
+    return by_tier
 
 
 def with_spans(tier: Tier, spans: Floats, label: str, snap: float = 0.0) -> Tier:

@@ -82,6 +82,7 @@ def _convert_layers(manifest: schema.Manifest) -> None:
                 sound=file_digest and FILE_PREFIX + file_digest,
                 spans=spans,
                 by_model=old.origin != "edit",
+                corrected=old.origin == "model",
                 replaces=None if old.origin == "generated" else tier_digest,
             )
         converted[key] = Layer(old.tier, records, generated=old.origin == "generated")

@@ -4,7 +4,6 @@ Where a recording has a label file in the chosen format, the export is that file
 changes, and all else in it stays as it is.
 """
 
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +12,9 @@ from phonotope.base.arrays import Report, unreported
 from phonotope.base.atomic import writing
 from phonotope.base.outputs import (
     ANNOTATIONS,
+    CORRECTED_ANNOTATIONS,
     OutputExistsError,
+    OutputKind,
     check_output,
     is_unedited_output,
     writing_output,
@@ -21,8 +22,9 @@ from phonotope.base.outputs import (
 from phonotope.base.readers import reader_for, reading
 from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex
 from phonotope.data.corpus.label_file import LabelFile, label_file, own_label_file
+from phonotope.data.corpus.label_text import clean_label
 from phonotope.data.corpus.recordings import Corpus, Recording, Span, Tier
-from phonotope.data.corpus.settling import conflict_note, conflicts_in
+from phonotope.data.corpus.settling import awaited_files, conflict_note, conflicts_in
 from phonotope.errors import InputError
 from phonotope.results import first_names
 from phonotope.store.export import find_exporter
@@ -67,7 +69,7 @@ def export_tiers(
     overwrite: bool = False,
     report: Report = unreported,
 ) -> list[Path]:
-    """Write a file for each recording into `folder`, in the corpus's layout, and return the paths.
+    """Write the tiers of each recording into `folder`, in the corpus's layout; return the paths.
 
     `suffix` chooses the format: ".TextGrid" or ".eaf". If any of the user's files would change
     and `overwrite` is not set, nothing is written.
@@ -90,7 +92,12 @@ def plan_export(
     failed = {problem.path.resolve() for problem in corpus.problems}
     for done, file in enumerate(_label_files(corpus, folder, suffix)):
         report(done / len(corpus.recordings), "Comparing label files")
-        target = file.target
+        target, awaited = file.target, awaited_files(corpus, file.recording)
+        if awaited:
+            plan.unreadable += awaited
+            continue
+        if file.source is None and not file.added:
+            continue  # The recording has no tiers, and Praat cannot open a TextGrid without one.
         if not target.exists():
             plan.free.append(file)
             continue
@@ -123,8 +130,22 @@ def carry_out(plan: ExportPlan, *, overwrite: bool = False, report: Report = unr
         report(done / len(files), "Writing labels")
         with writing(file.target.parent):
             file.target.parent.mkdir(parents=True, exist_ok=True)
-        with writing_output(file.target, ANNOTATIONS, overwrite=overwrite) as temporary:
+        may_replace = overwrite or (file.target.exists() and _is_unedited_export(file.target))
+        with writing_output(file.target, _kind(file), overwrite=may_replace) as temporary:
             temporary.write_bytes(_exporter(file.target)(file))
+
+
+def _kind(file: LabelFile) -> OutputKind:
+    """Under which kind the ledger of outputs is to know the file."""
+    if any(tier.corrected for tier in file.recording.tiers.values()):
+        return CORRECTED_ANNOTATIONS
+    if file.source is not None and not is_unedited_output(file.source, ANNOTATIONS):
+        return CORRECTED_ANNOTATIONS
+    return ANNOTATIONS
+
+
+def _is_unedited_export(path: Path) -> bool:
+    return any(is_unedited_output(path, kind) for kind in (ANNOTATIONS, CORRECTED_ANNOTATIONS))
 
 
 def _exporter(path: Path) -> Callable[[LabelFile], bytes]:
@@ -199,20 +220,20 @@ def _classify(plan: ExportPlan, file: LabelFile, *, in_place: bool) -> None:
     except InputError:
         plan.unreadable.append(file.target)
         return
-    is_ours = is_unedited_output(file.target, ANNOTATIONS)
-    # A model's tier can be made again, unless someone has corrected it in the file.
-    by_people = [tier for tier in tiers.values() if tier.origin != "model" or not is_ours]
-    if _loses_labels(file, by_people, in_place=in_place):
+    # A model's tier can be made again, unless someone has corrected it.
+    is_uncorrected = is_unedited_output(file.target, ANNOTATIONS)
+    by_people = [tier for tier in tiers.values() if tier.origin != "model" or not is_uncorrected]
+    if _loses_labels(file, by_people):
         plan.replaced.append(file)
     elif in_place and by_people:
         plan.updated.append(file)
-    elif is_ours or not tiers:
+    elif not tiers or _is_unedited_export(file.target):
         plan.free.append(file)
     else:
         plan.replaced.append(file)
 
 
-def _loses_labels(file: LabelFile, tiers: list[Tier], *, in_place: bool) -> bool:
+def _loses_labels(file: LabelFile, tiers: list[Tier]) -> bool:
     """Whether the tiers hold a label that would then be neither in the export nor anywhere else.
 
     The labels that the user has knowingly corrected do not count.
@@ -222,12 +243,12 @@ def _loses_labels(file: LabelFile, tiers: list[Tier], *, in_place: bool) -> bool
     known += [span for tier in file.added.values() for span in tier.spans()]
     known += [old for tier in recording.tiers.values() for old, _ in tier.changes if old]
     for version in recording.file_tiers:
-        if not (in_place and version.path == file.source):
+        if version.path.resolve() != file.target.resolve():
             known += version.tier.spans()
     index = SpanIndex(sorted(known))
     for tier in tiers:
         for start, end, label in tier.spans():
-            text = unicodedata.normalize("NFC", label.strip())
+            text = clean_label(label)
             # ELAN has a point as an annotation of one millisecond.
             as_point = end - start < 3 * SAME_SECONDS and index.find((start, start, text))
             if text and not as_point and not index.find((start, end, text)):

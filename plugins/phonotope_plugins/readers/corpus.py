@@ -12,6 +12,7 @@ from phonotope.plugin import (
     Problem,
     Recording,
     Report,
+    are_sentences,
     corrections,
     held_out_speakers,
     listed,
@@ -86,6 +87,7 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
         notes=(
             *reader.notes(walk.recordings),
             *_notes(recordings),
+            *(_transcript_notes(recordings) if tier is None else ()),
             *attribute_notes,
             *corrections.lost_notes(corrected, fingerprints),
         ),
@@ -146,6 +148,17 @@ def _notes(recordings: Sequence[Recording]) -> list[str]:
             "only when asked for by name."
         )
     return notes
+
+
+def _transcript_notes(recordings: Sequence[Recording]) -> list[str]:
+    for recording in recordings:
+        for name, tier in recording.tiers.items():
+            if tier.origin != "model" and are_sentences(tier.labels):
+                return [
+                    f"The tier {name!r} holds sentences, so it is a transcript. Its labels are "
+                    "classes only when asked for by name."
+                ]
+    return []
 
 
 def _readable(

@@ -6,14 +6,14 @@ from itertools import count
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
-from phonotope.plugin import Change, InputError, Span, SpanIndex
+from phonotope.plugin import Change, InputError, Span, SpanIndex, clean_label
 from phonotope_plugins.readers.elan import (
     annotation_times,
     dependence_of,
     linguistic_type,
     tier_depths,
 )
-from phonotope_plugins.readers.spans import clean_label, parse_number
+from phonotope_plugins.readers.spans import parse_number
 
 _SLOT_REFS = "TIME_SLOT_REF1", "TIME_SLOT_REF2"
 _ID = "ANNOTATION_ID"

@@ -12,13 +12,19 @@ MARK_TIER = "model-labelled"
 ELAN_ANNOTATOR = "Phonotope (model-labelled)"
 """The ANNOTATOR attribute of a model's tier in an ELAN file."""
 
+_OPENING = "A Phonotope model made the tiers"
 _QUOTED = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u[0-9a-fA-F]{4})*"')
 
 
 def mark_text(names: Iterable[str]) -> str:
     """The text of the one interval of `MARK_TIER`."""
     quoted = (json.dumps(name, ensure_ascii=False) for name in names)
-    return f"A Phonotope model made the tiers {', '.join(quoted)}"
+    return f"{_OPENING} {', '.join(quoted)}"
+
+
+def is_mark(name: str, labels: Iterable[str]) -> bool:
+    """Whether a tier is the list of the model's tiers, and not the user's with a similar name."""
+    return name.startswith(MARK_TIER) and any(label.startswith(_OPENING) for label in labels)
 
 
 def marked_names(text: str) -> set[str]:

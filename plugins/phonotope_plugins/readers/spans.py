@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from pathlib import Path
@@ -22,11 +21,6 @@ _BAD_START = re.compile(rf"[^\t]*\t{NUMBER}\t")
 
 def label_text(path: Path) -> str:
     return read_utf8(path, MAX_LABEL_BYTES).decode()
-
-
-def clean_label(text: str) -> str:
-    """A label as Phonotope shows it. The file keeps its own spelling until the label is edited."""
-    return unicodedata.normalize("NFC", text.strip())
 
 
 def parse_number(word: str) -> float:

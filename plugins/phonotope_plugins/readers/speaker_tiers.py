@@ -7,7 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from phonotope.plugin import Span, Tier, TiersBySpeaker, open_audio, speech_by_speaker, union
+from phonotope.plugin import (
+    Span,
+    Tier,
+    TiersBySpeaker,
+    are_sentences,
+    open_audio,
+    speech_by_speaker,
+    union,
+)
 from phonotope_plugins.readers.layout import is_speaker_id
 
 USUAL_NAMES = {
@@ -27,6 +35,9 @@ _LIKELY = (
     re.compile(rf"(?P<speaker>.+?)[-_ .:]+(?P<kind>{_KINDS})", re.IGNORECASE),
     re.compile(rf"(?P<kind>{_KINDS})[-_ .:(]+(?P<speaker>.+?)\)?", re.IGNORECASE),
 )
+_SEPARATOR = re.compile(r"[-_ .:]+")
+_UTTERANCES = "utterances"
+"""The kind of a tier that is named after its speaker alone."""
 _MAX_OVERLAP = 0.6
 """Tiers that overlap by a larger fraction are versions of one speaker's labels."""
 _SPANS_MEASURED = 20
@@ -56,6 +67,8 @@ def speakers_of_tiers(
             _look_like_names(likely) or _have_own_channels(tiers, likely, path)
         ):
             by_speaker = likely
+    if not by_speaker and listed is None:
+        by_speaker = _taking_turns(candidates)
     if not by_speaker or _are_versions(tiers, by_speaker):
         return {}, listed
     speech = speech_by_speaker(tiers, by_speaker)
@@ -76,6 +89,42 @@ def are_guessed(tiers: Mapping[str, Tier], by_speaker: TiersBySpeaker) -> bool:
         return bool(tiers[name].speaker) or any(pattern.fullmatch(name) for pattern in _DECLARED)
 
     return not all(any(map(is_stated, kinds.values())) for kinds in by_speaker.values())
+
+
+def _taking_turns(tiers: Mapping[str, Tier]) -> dict[str, dict[str, str]]:
+    """Speakers from tiers such as `Ann` and `Bob`, or `Ann - utt` and `Bob - utt`.
+
+    Such tiers seldom overlap, and the words in which their names differ are the speakers.
+    """
+    chosen: list[str] = []
+    taken: list[Span] = []
+    for name, tier in tiers.items():
+        if tier.parent or name.lower() in _USUAL_NAME_OF:
+            continue
+        speech = speech_by_speaker(tiers, {name: {"": name}})[name]
+        shared = _overlap({"earlier": taken, name: speech})
+        if not chosen or 2 * shared < _MAX_OVERLAP * min(_length(taken), _length(speech)):
+            chosen.append(name)
+            taken = union([*taken, *speech])
+    if len(chosen) < 2:
+        return {}
+    words = {name: _SEPARATOR.split(name) for name in tiers}
+    common = set.intersection(*(set(words[name]) for name in chosen))
+    # Tiers of vowels and of consonants take turns too, but do not hold utterances.
+    is_conventional = bool(common) and all(" - " in name for name in chosen)
+    utterances = (label for name in chosen for label in tiers[name].labels)
+    if not is_conventional and not are_sentences(utterances):
+        return {}
+    by_speaker: dict[str, dict[str, str]] = defaultdict(dict)
+    for first in chosen:
+        own = [word for word in words[first] if word not in common]
+        if not own:
+            return {}
+        for name in (first, *(name for name in tiers if name not in chosen)):
+            if set(own) <= set(words[name]):
+                kind = " ".join(word for word in words[name] if word not in own) or _UTTERANCES
+                by_speaker[" ".join(own)].setdefault(_USUAL_NAME_OF.get(kind.lower(), kind), name)
+    return by_speaker
 
 
 def _look_like_names(by_speaker: TiersBySpeaker) -> bool:
@@ -134,7 +183,7 @@ def _kind(name: str, speaker: str) -> str:
     matches = filter(None, (pattern.fullmatch(name) for pattern in (*_DECLARED, *_LIKELY)))
     match = next(matches, None) if name.lower() not in _USUAL_NAME_OF else None
     affix = rf"^{re.escape(speaker)}([-_ .:]+|$)|[-_ .:]+{re.escape(speaker)}$"
-    kind = match["kind"] if match else re.sub(affix, "", name) or "utterances"
+    kind = match["kind"] if match else re.sub(affix, "", name) or _UTTERANCES
     return _USUAL_NAME_OF.get(kind.lower(), kind)
 
 

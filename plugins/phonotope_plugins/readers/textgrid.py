@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from phonotope.plugin import InputError, Span, Tier, from_trigraphs, unique_names
-from phonotope_plugins.readers.model_marks import MARK_TIER, marked_names
+from phonotope_plugins.readers.model_marks import is_mark, marked_names
 from phonotope_plugins.readers.praat_file import BINARY_MARK, BinaryValues, TextValues, Values
 from phonotope_plugins.readers.spans import MAX_LABEL_BYTES, label_text, tier_of
 from phonotope_plugins.readers.text import read_limited
@@ -35,7 +35,7 @@ def read_textgrid(path: Path, rate: int) -> dict[str, Tier]:
         name: replace(tier_of(path, spans), points=points)
         for name, (_, points, spans) in zip(names, raw, strict=True)
     }
-    marks = [tiers.pop(name) for name in names if name.startswith(MARK_TIER)]
+    marks = [tiers.pop(name) for name in names if is_mark(name, tiers[name].labels)]
     texts = " ".join(text for tier in marks for text in tier.labels)
     by_model = marked_names(texts) if marks else _unmarked_model_tiers(tiers)
     return {

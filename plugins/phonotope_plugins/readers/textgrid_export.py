@@ -13,14 +13,14 @@ from phonotope.plugin import (
     Span,
     SpanIndex,
     Tier,
+    clean_label,
     from_trigraphs,
     parts_outside,
     reading,
     union,
     unique_names,
 )
-from phonotope_plugins.readers.model_marks import MARK_TIER, mark_text, marked_names
-from phonotope_plugins.readers.spans import clean_label
+from phonotope_plugins.readers.model_marks import MARK_TIER, is_mark, mark_text, marked_names
 from phonotope_plugins.readers.textgrid_source import Grid, GridTier, Item
 
 _MAX_ROUNDING = 1e-9
@@ -29,8 +29,7 @@ _MAX_ROUNDING = 1e-9
 def textgrid_content(file: LabelFile) -> bytes:
     """The exporter of tiers."""
     if file.source is None:
-        # Praat cannot open a TextGrid without a tier.
-        return new_textgrid(file.added or {"labels": Tier.of_spans(())}, file.recording.seconds)
+        return new_textgrid(file.added, file.recording.seconds)
     with reading(file.source):
         grid = Grid.read(file.source)
     names = unique_names(from_trigraphs(tier.name) for tier in grid.tiers)
@@ -53,7 +52,7 @@ def new_textgrid(tiers: Mapping[str, Tier], seconds: float) -> bytes:
 
 def _add_tiers(grid: Grid, tiers: Mapping[str, Tier], by_model: Sequence[str]) -> None:
     """Add tiers, and keep a last one that lists the model's. `by_model` are those in the grid."""
-    marks = [tier for tier in grid.tiers if tier.name.startswith(MARK_TIER)]
+    marks = [tier for tier in grid.tiers if is_mark(tier.name, (item.text for item in tier.items))]
     listed = marked_names(
         " ".join(from_trigraphs(item.text) for tier in marks for item in tier.items)
     )

@@ -11,6 +11,7 @@ from phonotope.plugin import (
     FileTier,
     PhoneInventory,
     Tier,
+    are_sentences,
     joined_tiers,
     phone_view,
     turns,
@@ -167,7 +168,7 @@ def name_across_corpus(all_labels: Sequence[Labels], tags: Iterable[str]) -> Non
 
 
 def default_tier(all_labels: Sequence[Labels]) -> str | None:
-    """Phones, else the tier with the most spans. Points and a model's tiers do not count."""
+    """Phones, else the tier with the most spans. Points, sentences and a model's do not count."""
     counts: Counter[str] = Counter()
     derived: Counter[str] = Counter()
     for labels in all_labels:
@@ -177,7 +178,19 @@ def default_tier(all_labels: Sequence[Labels]) -> str | None:
     counts = derived + counts  # In a tie, a tier for all speakers goes before one speaker's.
     if counts["phones"]:
         return "phones"
-    return max(counts, key=counts.__getitem__) if counts else None
+    for name, _ in counts.most_common():
+        tiers = (labels.tiers[name] for labels in all_labels if name in labels.tiers)
+        is_transcript = are_sentences(label for tier in tiers for label in tier.labels)
+        if not is_transcript and not _is_part_of_transcript(all_labels, name):
+            return name
+    return None
+
+
+def _is_part_of_transcript(all_labels: Sequence[Labels], name: str) -> bool:
+    """A listener's tier may hold only `yes` and `mhm`, and still be a transcript."""
+    views = (tier for labels in all_labels for tier in labels.tiers.values() if tier.speakers)
+    joined = (view for view in views if name in view.sources.values())
+    return are_sentences(label for view in joined for label in view.labels)
 
 
 def _model_name(name: str) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from phonotope.plugin import (
+    EXPORTED_FORMATS,
     SAME_SECONDS,
     TIMIT_PHONES,
     UNNAMED,
@@ -24,7 +25,6 @@ from phonotope.plugin import (
     reading,
 )
 
-_EXPORTED_FORMATS = (".eaf", ".textgrid")
 _NUMBERED = re.compile(r"_\d+$")
 
 
@@ -44,11 +44,16 @@ def latest_versions(tiers: Sequence[FileTier]) -> list[Versions]:
     """The distinct tiers, in the order in which the files first have them."""
     distinct = _with_overlaps_joined(tiers)
     paths = list(dict.fromkeys(source.path for source in tiers))
-    if len(paths) < 2 or not any(path.suffix.lower() in _EXPORTED_FORMATS for path in paths):
+    if len(paths) < 2 or not any(path.suffix.lower() in EXPORTED_FORMATS for path in paths):
         return distinct
     ranks = {path: _rank(path) for path in paths}
     groups: list[list[Versions]] = []
-    for candidate in sorted(distinct, key=lambda version: ranks[version.path], reverse=True):
+
+    def rank(version: Versions) -> tuple[int, ...]:
+        # An export gives every file each added tier, and an empty one must hide no labels.
+        return len(version.tier) > 0, *ranks[version.path]
+
+    for candidate in sorted(distinct, key=rank, reverse=True):
         others = [group for group in groups if all(v.path != candidate.path for v in group)]
         later = [group for group in others if _supersedes(group[0], candidate)]
         if later:
@@ -64,10 +69,10 @@ def latest_versions(tiers: Sequence[FileTier]) -> list[Versions]:
 
 def _rank(path: Path) -> tuple[int, ...]:
     suffix = path.suffix.lower()
-    if suffix not in _EXPORTED_FORMATS:
+    if suffix not in EXPORTED_FORMATS:
         return (0,)
     with reading(path):
-        return 1, path.stat().st_mtime_ns, _EXPORTED_FORMATS.index(suffix)
+        return 1, path.stat().st_mtime_ns, EXPORTED_FORMATS.index(suffix)
 
 
 def _with_overlaps_joined(tiers: Sequence[FileTier]) -> list[Versions]:
@@ -87,7 +92,9 @@ def _with_overlaps_joined(tiers: Sequence[FileTier]) -> list[Versions]:
 
 def _supersedes(later: Versions, earlier: Versions) -> bool:
     suffix = later.path.suffix.lower()
-    if suffix not in _EXPORTED_FORMATS or later.tier.origin != earlier.tier.origin:
+    if later.name == earlier.name and not len(earlier.tier):
+        return True
+    if suffix not in EXPORTED_FORMATS or later.tier.origin != earlier.tier.origin:
         return False
     same_format = suffix == earlier.path.suffix.lower()
     if later.name == earlier.name != UNNAMED and not same_format:
@@ -126,7 +133,9 @@ def _latest(group: Sequence[Versions]) -> Versions:
         if other.tier.parent and not tier.parent:
             tier = replace(tier, parent=other.tier.parent, dependence=other.tier.dependence)
     sources = [replace(source, superseded=True) for other in others for source in other.sources]
-    differing = [other.path for other in others if not agree(first.tier, other.tier)]
+    differing = [
+        other.path for other in others if len(other.tier) and not agree(first.tier, other.tier)
+    ]
     note = _note(first, differing[0]) if differing else ""
     return Versions(first.name, tier, first.path, [*first.sources, *sources], note)
 

@@ -15,6 +15,7 @@ from phonotope.plugin import (
     InputError,
     Problem,
     Tier,
+    clean_label,
     counted,
     readers,
     reading,
@@ -24,7 +25,7 @@ from phonotope_plugins.readers.elan_xml import linked_media
 from phonotope_plugins.readers.label_lengths import require_fit, sample_rate_of_labels
 from phonotope_plugins.readers.label_lists import LIST_READERS
 from phonotope_plugins.readers.probe import Probe
-from phonotope_plugins.readers.spans import clean_label, label_text
+from phonotope_plugins.readers.spans import label_text
 from phonotope_plugins.readers.tier_names import Labels
 from phonotope_plugins.readers.tier_versions import latest_versions
 from phonotope_plugins.readers.walk import Entry, Walk

@@ -2,6 +2,8 @@
 
 import re
 
+import av
+import numpy as np
 import parselmouth
 import pytest
 from parselmouth.praat import call
@@ -9,7 +11,7 @@ from parselmouth.praat import call
 from phonotope import InputError
 from phonotope_plugins.readers.labels import read_text_labels
 from phonotope_plugins.readers.textgrid import read_textgrid
-from tests.plugins.readers.samples import AIUA, LABEL_FILES, opened, spans, textgrid, write
+from tests.plugins.readers.samples import AIUA, ELAN, LABEL_FILES, opened, spans, textgrid, write
 
 
 @pytest.mark.parametrize(
@@ -114,3 +116,24 @@ def test_labels_that_fit_at_no_rate_are_not_used(tmp_path, end):
     write(tmp_path / "a.phn", f"0 8000 iy\n8000 {end} h#\n")
     corpus = opened(tmp_path)
     assert corpus.label is None and "differ in length" in corpus.problems[0].cause
+
+
+def test_htk_s_escaped_quote_is_a_quote(tmp_path):
+    write(tmp_path / "take.wav")
+    write(tmp_path / "take.lab", "0 10000000 \\'EM\n10000000 20000000 r\\\n")
+    assert opened(tmp_path).recordings[0].tiers["labels"].labels == ("'EM", "r\\")
+
+
+def test_an_elan_file_of_another_name_labels_the_video_that_it_links_to(tmp_path):
+    with av.open(str(tmp_path / "MVI 0007.mov"), "w") as video:
+        stream = video.add_stream("pcm_s16le", rate=16_000, layout="mono")
+        samples = np.random.default_rng(0).integers(-999, 999, (1, 32_000), dtype=np.int16)
+        frame = av.AudioFrame.from_ndarray(samples, format="s16", layout="mono")
+        frame.sample_rate = 16_000
+        video.mux([*stream.encode(frame), *stream.encode()])
+    link = '<MEDIA_DESCRIPTOR MEDIA_URL="file:///D:/field/MVI 0007.mov" MIME_TYPE="video/*"/>'
+    write(tmp_path / "story.eaf", ELAN.replace('seconds"/>', f'seconds">{link}</HEADER>'))
+    write(tmp_path / "other.wav")
+    corpus = opened(tmp_path)
+    assert spans(corpus.recording("MVI 0007").tiers["phones"]) == AIUA
+    assert not corpus.recording("other").tiers and not corpus.notes

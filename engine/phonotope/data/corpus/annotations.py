@@ -45,6 +45,9 @@ class TierRecord(Struct, frozen=True, omit_defaults=True):
     """The `tier_digest` of this tier in the label files at the time when `spans` were made."""
     checked: bool = False
     """The user vouches for this tier, although a model made it."""
+    corrected: bool = False
+    """The user has edited this tier of a model's. It stays set when the label file has the edits,
+    so that a generated tier never takes the place of that file's."""
     placed_boundaries: tuple[float, ...] = ()
     """The times at which the user has put a boundary into a model's tier."""
     corrections: tuple[CorrectedToken, ...] = ()

@@ -279,7 +279,8 @@ def _against_counterpart(
     if counterpart is None or _is_accounted_for(counterpart, changes):
         return Change(None, new)
     if new is None:
-        return Change(counterpart, None)
+        is_blanked = old[2] and not counterpart[2]
+        return Change(None if is_blanked else counterpart, None)
     start = counterpart[0] if new[0] == old[0] else new[0]
     end = counterpart[1] if new[1] == old[1] else new[1]
     label = counterpart[2] if new[2] == old[2] else new[2]

@@ -4,6 +4,7 @@ In every function, `files` is the corpus as it was read, without annotations, an
 new `Annotations`. An edit of a view is stored for the tier that the view is computed from.
 """
 
+import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -17,6 +18,8 @@ from phonotope.data.corpus.annotations import (
     tier_digest,
 )
 from phonotope.data.corpus.changes import (
+    SAME_SECONDS,
+    SpanIndex,
     applied,
     changes_of_edit,
     composed,
@@ -25,6 +28,7 @@ from phonotope.data.corpus.changes import (
     without_needless_boundaries,
 )
 from phonotope.data.corpus.hierarchy import with_dependents
+from phonotope.data.corpus.label_text import storable_label
 from phonotope.data.corpus.overlay import (
     annotated_recording,
     annotated_tier,
@@ -50,7 +54,7 @@ def with_edited_tiers(
         if as_read.name in tiers:
             recording = annotated_recording(as_read, annotations)
             before = recording.tiers.get(name, Tier.of_spans(()))
-            changes = changes_of_edit(before, tiers[as_read.name])
+            changes = changes_of_edit(before, _storable(tiers[as_read.name], before))
             records |= records_with_changes(annotations, as_read, recording, name, changes)
     return annotations.with_records(records)
 
@@ -190,7 +194,13 @@ def needed(record: TierRecord, in_file: Tier | None) -> TierRecord | None:
     """The record, or None if the tier is the same without it."""
     if in_file is None or record.spans is not None or record.holds_work:
         return record
-    return record if record.placed_boundaries else None
+    return record if record.corrected or record.placed_boundaries else None
+
+
+def _storable(tier: Tier, before: Tier) -> Tier:
+    """With its new labels in the form in which a label file will give them back."""
+    typed = {label: storable_label(label) for label in set(tier.labels) - set(before.labels)}
+    return dataclasses.replace(tier, labels=tuple(typed.get(label, label) for label in tier.labels))
 
 
 def _own_record(annotations: Annotations, as_read: Recording, name: str) -> TierRecord:
@@ -211,7 +221,10 @@ def _with_changes(
     base = base_tier(in_file, record)
     before = merged(base, record.changes)
     wanted = without_needless_boundaries(applied(before.spans, changes), base)
-    combined = composed([change for change in record.changes if change not in before.done], changes)
+    # An exported change is kept while another label file lacks it, unless it is edited again.
+    edited = SpanIndex(sorted(span for change in changes for span in change if span is not None))
+    outdated = {change for change in before.done if _touches(change, edited)}
+    combined = composed([change for change in record.changes if change not in outdated], changes)
     if before.conflicts and merged(base, combined).spans != wanted:
         # The user has edited a disputed interval as it is shown, which decides the dispute.
         combined = composed(before.pending, changes)
@@ -222,9 +235,15 @@ def _with_changes(
     return replace(
         record,
         changes=tuple(combined),
+        corrected=base.origin == "model" and (record.corrected or bool(changes)),
         placed_boundaries=tuple(sorted(placed)),
         corrections=tuple(_following(record, in_file, changes)),
     )
+
+
+def _touches(change: Change, spans: SpanIndex) -> bool:
+    versions = (span[:2] for span in change if span is not None)
+    return any(spans.at(*times) or spans.overlapping(*times, SAME_SECONDS) for times in versions)
 
 
 def _following(
@@ -270,6 +289,7 @@ def _replayed(
     record = replace(
         record,
         checked=last.checked,
+        corrected=last.corrected,
         placed_boundaries=last.placed_boundaries,
         corrections=last.corrections,
     )

@@ -12,6 +12,9 @@ from phonotope.data.corpus.changes import changes_to_match
 from phonotope.data.corpus.recordings import Change, FileTier, Recording, Tier
 from phonotope.data.corpus.views import UNNAMED
 
+EXPORTED_FORMATS = (".eaf", ".textgrid")
+"""The suffixes, in lower case. Of two such files that hold one tier, the later is used."""
+
 _MAX_ROUNDING = 1e-6
 """Seconds by which two spans may overlap through rounding alone."""
 _OVERLAP_ENDING = re.compile(r" \(overlap \d+\)$")

@@ -13,6 +13,7 @@ from phonotope.data.corpus.annotations import (
     tier_digest,
 )
 from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex, merged, overlap
+from phonotope.data.corpus.label_text import are_sentences
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.data.corpus.views import with_views
 from phonotope.phonetics.token_correction import TokenCorrection
@@ -21,7 +22,7 @@ from phonotope.phonetics.token_correction import TokenCorrection
 def annotated(files: Corpus, annotations: Annotations) -> Corpus:
     """The corpus with the user's edits and the models' tiers.
 
-    If the files give no label, it is the first of the user's own tiers.
+    If the files give no label, it is the first of the user's own tiers that is no transcript.
     """
     if not annotations:
         return files
@@ -112,6 +113,8 @@ def annotated_tier(in_file: Tier | None, record: TierRecord) -> Tier:
         )
     if record.checked:
         tier = replace(tier, origin="edit")
+    if record.corrected:
+        tier = replace(tier, corrected=True)
     if record.placed_boundaries:
         tier = replace(tier, placed_boundaries=_still_there(record.placed_boundaries, tier))
     if record.corrections:
@@ -172,5 +175,10 @@ def _with_label(corpus: Corpus, annotations: Annotations) -> Corpus:
     if corpus.label is not None:
         return corpus
     usable = set(corpus.label_choices) - corpus.model_labels
-    edited = (name for name in annotations.without_generated().tier_names if name in usable)
-    return replace(corpus, label=next(edited, None))
+    for name in annotations.without_generated().tier_names:
+        tiers = (
+            recording.tiers[name] for recording in corpus.recordings if name in recording.tiers
+        )
+        if name in usable and not are_sentences(label for tier in tiers for label in tier.labels):
+            return replace(corpus, label=name)
+    return corpus

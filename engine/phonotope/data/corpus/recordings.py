@@ -71,6 +71,8 @@ class Tier:
     """The user's edits that its label file does not have yet."""
     conflicts: tuple[Change, ...] = ()
     """The user's edits to intervals that have also changed in the label file."""
+    corrected: bool = False
+    """Whether a model made it and the user has edited it, so that it cannot be made again."""
     placed_boundaries: tuple[float, ...] = ()
     """In a model's tier, the sorted times of the boundaries that the user has moved or added."""
     corrections: Mapping[int, TokenCorrection] = field(default_factory=dict)

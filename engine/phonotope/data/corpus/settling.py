@@ -3,7 +3,9 @@
 `files` is always the corpus as it was read, without annotations.
 """
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -18,6 +20,7 @@ from phonotope.data.corpus.changes import (
     with_same_boundaries,
 )
 from phonotope.data.corpus.editing import Records, needed, records_with_changes
+from phonotope.data.corpus.label_file import EXPORTED_FORMATS
 from phonotope.data.corpus.overlay import agree, annotated_recording, base_tier
 from phonotope.data.corpus.recordings import Change, Corpus, Recording, Span, Tier
 from phonotope.errors import InputError
@@ -26,6 +29,7 @@ from phonotope.results import counted, first_names
 Side = Literal["mine", "files"]
 
 _MAX_NAMED = 3
+_NUMBER = re.compile(r"_\d+$")
 
 
 class Conflict(NamedTuple):
@@ -54,6 +58,7 @@ def settled(annotations: Annotations, files: Corpus) -> Annotations:
     """
     annotations = anchored(annotations, files)
     recordings = {recording.name: recording for recording in files.recordings}
+    annotations = _following_renamed_tiers(annotations, recordings)
     records, whole = Records(), []
     for tier, name, record in annotations.records():
         if name not in recordings:
@@ -62,7 +67,7 @@ def settled(annotations: Annotations, files: Corpus) -> Annotations:
             records[tier, name] = None
             whole.append((tier, recordings[name], record))
             continue
-        remainder = _remainder(record, recordings[name].tiers.get(tier))
+        remainder = _remainder(record, recordings[name], tier)
         if remainder != record:
             records[tier, name] = remainder
     if not records:
@@ -81,6 +86,8 @@ def conflicts_in(corpus: Corpus) -> list[Conflict]:
     """The conflicts of an annotated corpus. Until they are resolved, it shows the user's edits."""
     conflicts = []
     for recording in corpus.recordings:
+        if awaited_files(corpus, recording):
+            continue
         for name, tier in recording.tiers.items():
             if tier.conflicts and not tier.derived:
                 theirs = SpanIndex(sorted(change.old for change in tier.changes if change.old))
@@ -89,6 +96,19 @@ def conflicts_in(corpus: Corpus) -> list[Conflict]:
                     in_file = theirs.best_match(start, end)
                     conflicts.append(Conflict(recording.name, name, change, in_file))
     return conflicts
+
+
+def awaited_files(corpus: Corpus, recording: Recording) -> list[Path]:
+    """The label files that could not be read, if the recording has edits that were made to one.
+
+    Such edits are no conflict. They wait until the file is mended.
+    """
+    in_files = {version.key for version in recording.file_tiers}
+    if not any(tier.conflicts for name, tier in recording.tiers.items() if name not in in_files):
+        return []
+    opening = f"{recording.path.stem.casefold()}."
+    paths = (problem.path for problem in corpus.problems)
+    return [path for path in paths if path.name.casefold().startswith(opening)]
 
 
 def conflict_note(conflicts: Sequence[Conflict]) -> str:
@@ -147,17 +167,77 @@ def _described(span: Span | None) -> str:
     return f"{label} from {span[0]:.3f} to {span[1]:.3f} s"
 
 
-def _remainder(record: TierRecord, in_file: Tier | None) -> TierRecord | None:
-    """What the label file does not hold yet."""
+def _following_renamed_tiers(
+    annotations: Annotations, recordings: Mapping[str, Recording]
+) -> Annotations:
+    """With the edits of each tier under the name that the tier has now."""
+    removed, moved = Records(), Records()
+    for tier, name, record in annotations.records():
+        if name in recordings and record.spans is None:
+            present = _present_name(recordings[name], tier, record.changes)
+            if present != tier and (present, name) not in moved:
+                removed[tier, name], moved[present, name] = None, record
+    for tier, name in moved:
+        if (tier, name) not in removed and annotations.without_generated().record(tier, name):
+            return annotations  # That tier has edits of its own, which must not be displaced.
+    return annotations.with_records(removed | moved) if moved else annotations
+
+
+def name_as_read(files: Corpus, name: str) -> str | None:
+    """What the reader calls the tier that has this name in the label files."""
+    versions = (version for recording in files.recordings for version in recording.file_tiers)
+    return next((version.key for version in versions if version.name == name), None)
+
+
+def _present_name(recording: Recording, name: str, changes: Sequence[Change]) -> str:
+    """The name of the tier to which these changes were made.
+
+    The reader may have given an exported tier its usual name, such as `words` for `Word`. A tier
+    that was renamed in Praat or ELAN is known by the intervals that were edited.
+    """
+    stored = {key: tier for key, tier in recording.tiers.items() if not tier.derived}
+    if name not in stored:
+        for version in recording.file_tiers:
+            if version.name == name and version.key in stored:
+                return version.key
+    edits = [change for change in changes if change.old is not None and change.old[2]]
+
+    def fitting(key: str) -> int:
+        index = SpanIndex(stored[key].spans())
+        return sum(any(span and index.find(span) for span in change) for change in edits)
+
+    if not edits or (name in stored and not _has_namesake(recording, name)):
+        return name
+    if name in stored and fitting(name):
+        return name
+    holders = [key for key in stored if fitting(key) == len(edits)]
+    return holders[0] if len(holders) == 1 else name
+
+
+def _has_namesake(recording: Recording, name: str) -> bool:
+    """Tiers of one name are numbered in their order, which the user may have changed."""
+    stem = _NUMBER.sub("", name)
+    return any(key != name and _NUMBER.sub("", key) == stem for key in recording.tiers)
+
+
+def _remainder(record: TierRecord, recording: Recording, name: str) -> TierRecord | None:
+    """What the label files do not hold yet."""
+    in_file = recording.tiers.get(name)
     if in_file is None:
         return record
     if record.spans is not None and record.replaces != tier_digest(in_file):
         record = replace(record, spans=None, by_model=False, speaker="", replaces=None)
     if record.spans is None:
         done = set(merged(in_file, record.changes).done)
+        for version in recording.file_tiers:
+            # Saving that file in Praat or ELAN would bring its version of the tier back into use.
+            may_return = version.superseded and version.path.suffix.lower() in EXPORTED_FORMATS
+            if version.key == name and may_return and len(version.tier):
+                done &= set(merged(version.tier, record.changes).done)
         changes = tuple(change for change in record.changes if change not in done)
         checked = record.checked and in_file.origin == "model"
-        record = replace(record, changes=changes, checked=checked)
+        corrected = record.corrected and in_file.origin == "model"
+        record = replace(record, changes=changes, checked=checked, corrected=corrected)
     return needed(record, in_file)
 
 

@@ -171,10 +171,18 @@ def source_changes(
                 break
     shown = {new[0] for _, new in changes if new is not None and is_bare_boundary(new, view)}
     for name, steps in by_source.items():
+        if not sources[name].keeps_blanks:
+            steps = [Change(old, _unless_gap(new)) for old, new in steps]
         # The view does not show all of a source, so hidden intervals may have to give way.
         steps = merged(sources[name], _with_pauses_fitted(steps, indices[name])).pending
         by_source[name] = _with_bare_boundaries(steps, sources[name], shown, recording.seconds)
     return by_source
+
+
+def _unless_gap(span: Span | None) -> Span | None:
+    if span is not None and span[1] > span[0] and not span[2]:
+        return None
+    return span
 
 
 def _is_of_boundary(change: Change, tier: Tier) -> bool:
@@ -228,7 +236,7 @@ def _joined(tiers: Mapping[str, Tier], names: Mapping[str, str], anyone: SpanInd
         speakers=tuple(speakers[index] for index in order),
         corrections={at: value for at, value in enumerate(in_order) if value is not None},
         blanks=tuple((start, end) for start, end, label in blanks if not label),
-        keeps_blanks=all(tiers[name].keeps_blanks for name in names.values()),
+        keeps_blanks=any(tiers[name].keeps_blanks for name in names.values()),
         placed_boundaries=tuple(sorted(boundaries)),
     )
 
@@ -247,7 +255,8 @@ def _aligned_by_speaker(recording: Recording) -> TiersBySpeaker:
 def _folded(tier: Tier) -> Tier:
     """Lee and Hon's 39 classes. They leave the glottal stop without a label."""
     labels = tuple(map(_FOLDED.get, tier.labels, tier.labels))
-    view = replace(tier, labels=labels, derived=True, sources={"": TIMIT_PHONES})
+    # The blank of a glottal stop is no gap. If it were, any edit would delete the stop.
+    view = replace(tier, labels=labels, derived=True, sources={"": TIMIT_PHONES}, keeps_blanks=True)
     return view.with_blanks_apart()
 
 
