@@ -36,9 +36,9 @@ def test_work_outlasts_renamed_edited_and_moved_files(sessions, tmp_path):
     assert f"{first.name} has gone" in session.view(rows.page, Query(), 0, 1).summary
     assert f"{first.name} has gone" in session.chart("Codebook").scene.caption
     assert "mine" in data.find(second.path).tiers["words"].labels
-    session.press("Use the files' labels")
+    session.press("Use the file's")
     assert data.find(second.path).tiers["words"].labels == ("praat",)
-    for title in ("discard edits", "answer", "answer"):
+    for title in ("choice of label", "answer", "answer"):
         session.command(f"Undo {title}")
     assert data.find(renamed).tiers["by-ear"].labels == ("one",)
 

@@ -121,7 +121,8 @@ def test_labels_that_fit_at_no_rate_are_not_used(tmp_path, end):
 def test_htk_s_escaped_quote_is_a_quote(tmp_path):
     write(tmp_path / "take.wav")
     write(tmp_path / "take.lab", "0 10000000 \\'EM\n10000000 20000000 r\\\n")
-    assert opened(tmp_path).recordings[0].tiers["labels"].labels == ("'EM", "r\\")
+    (tier,) = opened(tmp_path).recordings[0].tiers.values()
+    assert tier.labels == ("'EM", "r\\")
 
 
 def test_an_elan_file_of_another_name_labels_the_video_that_it_links_to(tmp_path):
