@@ -64,9 +64,10 @@ def lesson_faults(user):
 def _views(user, lesson, controls):
     """The first, a middle and the last step, and with `controls` another choice of each."""
     course = user.window.course
+    course.go(max(0, lesson.first_step))
     yield "first"
-    for name, step in (("middle", course.last // 2), ("last", course.last)):
-        if course.last:
+    if course.last:
+        for name, step in (("middle", course.last // 2), ("last", course.last)):
             course.go(step)
             yield name
     for number, control in enumerate(lesson.controls if controls else (), 1):
@@ -89,7 +90,7 @@ def _pictures_alone(user):
 
 def _update(user):
     course = user.window.course
-    course.open(next(each for each in course.lessons if each.name == "window"))
+    course.open(next(lesson for lesson in course.lessons if lesson.name == "window"))
     settle(user)
     wait(100)
     user.window.grab().save(str(MANUAL_PICTURE))

@@ -1,13 +1,19 @@
 """The numbers that a lesson displays, worked through by hand, give the move that it draws."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from phonotope.charts.scene import Texts
+from phonotope.charts.notation import SYMBOLS, Rule
+from phonotope.charts.scene import Lines, Scene
+from phonotope.errors import InputError
 from phonotope.model import stages
 from phonotope_app import precompile
 from phonotope_app.lessons import lessons
 from phonotope_app.lessons.lessons import in_order
+from phonotope_app.lessons.typesetting import typeset
+from phonotope_plugins.lessons import errata
 from tests.lessons.student import Student, numbers
 
 ROUNDING = 0.016
@@ -16,14 +22,16 @@ ROUNDING = 0.016
 
 def replayed_moves(student, index):
     """The (before, after) of each update in the formula, as its own numbers give them."""
-    lines, sample = student.formula(index).splitlines(), student.lines("x = ", index)[0][:2]
-    for at, line in enumerate(lines):
+    sample = student.lines("x = ", index)[0][:2]
+    for line in student.text(index).splitlines():
         if "← (" in line:
-            *before, factor = numbers(line.partition("←")[2])
-            factor *= -1 if ") − " in line else 1
+            values = numbers(line.partition("←")[2])
+            before, factor, shown = values[:2], values[2], values[3:]
+            if ") − " in line:
+                factor = -factor
             after = before + factor * (sample - before)
-            assert after == pytest.approx(numbers(lines[at + 1]), abs=ROUNDING)
-            yield np.array(before), after
+            assert after == pytest.approx(shown, abs=ROUNDING)
+            yield before, after
 
 
 def changed_units(student, index):
@@ -31,57 +39,65 @@ def changed_units(student, index):
     return before, after, np.flatnonzero((before != after).any(axis=1))
 
 
-def quotients(student, name, index):
+def quotients(student, index):
     """The centres that the lines "name = (sums) / count = (centre)" work out."""
-    lines = [each for each in student.formula(index).splitlines() if ") / " in each]
-    values = np.array([numbers(each.partition("=")[2]) for each in lines if each.startswith(name)])
+    lines = [line for line in student.text(index).splitlines() if ") / " in line]
+    values = np.array([numbers(line.partition("=")[2]) for line in lines])
     assert values[:, :2] / values[:, 2:3] == pytest.approx(values[:, 3:], rel=2e-3, abs=0.01)
     return values[:, 3:]
 
 
-@pytest.mark.parametrize("lesson", in_order(), ids=lambda each: each.name)
-def test_every_choice_and_step_can_be_shown(lesson):
-    assert 2 <= len(lesson.controls) <= 3 and lesson.see and lesson.try_this
-    for control in lesson.controls:
-        first, *_, last = control.choices
-        shown = set()
-        for choice in (first, last):
-            student = Student(lesson.name, {control.title: choice})
-            count = len(student.history)
-            assert count <= 400, "a longer history is thinned, and would skip steps"
-            for index in {0, 1, 2, 3, count // 2, -2, -1} if lesson.stepwise else {-1}:
-                frame = student.frame(index % count)
-                assert frame.picture.layers or frame.picture.message
-                assert frame.formula and "nan" not in frame.formula
-            shown.add(repr(student.setup))
-        assert len(shown) == 2, control.title
+def choices_to_try(lesson):
+    """The defaults, every step that has its own rule or picture, and each control's extremes."""
+    yield {}
+    for control in lesson.all_controls:
+        names = list(control.choices)
+        for name, setup in control.choices.items():
+            if setup.rule or setup.picture or name in (names[0], names[-1]):
+                yield {control.title: name}
+
+
+@pytest.mark.parametrize("lesson", in_order(), ids=lambda lesson: lesson.name)
+def test_every_choice_and_step_can_be_shown_offline(lesson):
+    assert lesson.claim and lesson.try_this
+    for choices in choices_to_try(lesson):
+        student = Student(lesson.name, choices)
+        count, model = len(student.history), student.run and student.run.model
+        assert count <= 400, "a longer history is thinned, and would skip steps"
+        assert not (model and model.features and "whisper" in model.features.name)
+        assert lesson.listens == bool(model and model.features)
+        assert student.setup.see or lesson.see
+        stepped = lesson.stepwise and lesson.steps is None
+        for index in {0, 1, 2, count - 1} if stepped else {-1}:
+            frame = student.frame(index)
+            assert frame.picture.layers and frame.rule.formulas and frame.rule.symbols
+            assert frame.numbers and "nan" not in frame.numbers
+
+
+def test_the_manual_defines_the_lessons_symbols():
+    manual = (Path(__file__).parents[2] / "docs" / "teaching.md").read_text(encoding="utf-8")
+    in_a_table = [symbol.replace("|", r" \vert ") for symbol in SYMBOLS]
+    assert [symbol for symbol in in_a_table if f"${symbol}$" not in manual] == []
+
+
+def test_a_faulty_formula_or_picture_is_named(monkeypatch):
+    with pytest.raises(InputError, match="cannot be typeset"):
+        typeset(Rule({r"\frac{1": ""}))
+    monkeypatch.setattr(errata, "weighted_scatter", lambda lesson: Scene(layers=[Lines([1, 2])]))
+    with pytest.raises(InputError, match=r"weighted_scatter.*Lines\.points"):
+        Student("errata").frame()
 
 
 def test_the_set_up_draws_lessons_with_a_run_with_a_model_and_with_neither(monkeypatch):
-    setups = ((each, each.setup_for({})) for each in reversed(in_order()))
-    kinds = {(bool(setup.model), bool(setup.run)): each for each, setup in setups}
+    chosen = [Student(name).lesson for name in ("kmeans", "new-voice", "errata")]
     drawn, draw = {}, lessons.draw
-    monkeypatch.setattr(lessons, "in_order", kinds.values)
+    monkeypatch.setattr(lessons, "in_order", lambda: chosen)
     monkeypatch.setattr(
         lessons, "draw", lambda run, step: drawn.update({step.lesson: draw(run, step)})
     )
     precompile.main()
-    assert len(kinds) >= 3 and [*drawn] == [each.name for each in kinds.values()]
-    assert all(frame.formula for frame in drawn.values())
-
-
-def test_olvq1_writes_the_sample_and_the_winner_s_rate_on_opposite_sides():
-    student, sides = Student("olvq1"), set()
-    for index in range(1, 8):  # In each of them, the winner is attracted.
-        (winner,) = student.history[index].arrays["moved"]
-        prototype = student.history[index].prototypes[winner]
-        texts = [each for each in student.frame(index).picture.layers if isinstance(each, Texts)]
-        sample = next(each for each in texts if [*each.texts] == ["sample"])
-        rate = next(each for each in texts[-2:] if (each.points == prototype).all(axis=1).any())
-        side = np.sign(sample.points[0, 1] - prototype[1])
-        assert np.sign(sample.lift) == side == -np.sign(rate.lift)
-        sides.add(side)
-    assert sides == {-1, 1}
+    assert [*drawn] == [lesson.name for lesson in chosen]
+    assert all(frame.numbers for frame in drawn.values())
 
 
 @pytest.mark.parametrize(
@@ -90,8 +106,8 @@ def test_olvq1_writes_the_sample_and_the_winner_s_rate_on_opposite_sides():
         ("lvq1", {}),
         ("lvq1", {"Repelled by": "The runner-up class"}),
         ("olvq1", {}),
-        *(("window", {"Rule": rule, "Step to": "Every sample"}) for rule in ("LVQ2", "LVQ2.1")),
-        ("window", {"Rule": "LVQ3"}),
+        ("window", {"Rule": "LVQ2"}),
+        ("window", {"Rule": "LVQ2.1"}),
     ],
 )
 def test_an_lvq_formula_gives_exactly_the_moves_made(name, choices):
@@ -99,9 +115,9 @@ def test_an_lvq_formula_gives_exactly_the_moves_made(name, choices):
     for index in range(1, len(student.history)):
         before, after, units = changed_units(student, index)
         moves = sorted(map(np.concatenate, replayed_moves(student, index)), key=tuple)
-        made = sorted(np.hstack([before, after])[units], key=lambda each: tuple(each.round(2)))
-        assert np.ravel(moves) == pytest.approx(np.ravel(made), abs=ROUNDING)
-        assert ("Nothing moved" in student.formula(index)) == (not len(units))
+        drawn = sorted(np.hstack([before, after])[units], key=lambda move: tuple(move.round(2)))
+        assert np.ravel(moves) == pytest.approx(np.ravel(drawn), abs=ROUNDING)
+        assert ("Nothing moved" in student.text(index)) == (not len(units))
         signs.update(student.history[index].arrays["signs"].tolist())
     assert signs == {-1, 1}
 
@@ -110,7 +126,7 @@ def test_olvq1_s_next_rate_is_the_displayed_one():
     student = Student("olvq1")
     for index in range(1, len(student.history)):
         arrays, (rate, _, _, result) = student.history[index].arrays, *student.lines("α ←", index)
-        sign = 1 if "(1 + " in student.formula(index) else -1
+        sign = 1 if "(1 + " in student.text(index) else -1
         assert result == pytest.approx(rate / (1 + sign * rate), abs=0.002)
         assert arrays["prototype_rates"][arrays["moved"][0]] == pytest.approx(
             min(result, 0.3), abs=0.001
@@ -119,7 +135,7 @@ def test_olvq1_s_next_rate_is_the_displayed_one():
 
 def test_the_online_map_s_formula_gives_the_pulls():
     student = Student("map-sample")
-    for index in range(1, len(student.history), 7):
+    for index in range(1, len(student.history)):
         before, after, _ = changed_units(student, index)
         (*_, rate, radius), winner = *student.lines("x = ", index), student.history[index].arrays
         pulls = student.lines(": r =", index)
@@ -134,14 +150,6 @@ def test_the_online_map_s_formula_gives_the_pulls():
             assert end == pytest.approx(after[unit], abs=ROUNDING)
 
 
-def test_the_batch_map_s_formula_gives_the_prototype():
-    student = Student("map-words", {"Letter": "e"})
-    for index in range(1, len(student.history)):
-        total, weight, result = student.lines("m = ", index)[-1]
-        assert total / weight == pytest.approx(result, abs=0.02)
-        assert result == pytest.approx(student.history[index].prototypes[:, 4].max(), abs=0.006)
-
-
 @pytest.mark.parametrize(
     ("name", "phase"), [("kmeans", "recentre"), ("fuzzy-kmeans", "recentre"), ("em", "M")]
 )
@@ -150,27 +158,27 @@ def test_the_displayed_sums_give_the_new_centres(name, phase):
     assert len(student.steps(phase)) >= 3
     for index in student.steps(phase):
         centres = stages.undo(student.run.preprocessing, student.history[index].prototypes)
-        assert quotients(student, "μ", index) == pytest.approx(centres, abs=0.006)
+        assert quotients(student, index) == pytest.approx(centres, abs=0.006)
 
 
 def test_the_displayed_distances_give_the_assignment():
     hard, soft = Student("kmeans"), Student("fuzzy-kmeans")
     for index in hard.steps("assign"):
         x, centres = hard.lines("For x =", index)[0][:2], hard.history[index].prototypes
-        distances = hard.lines("‖x − μₖ‖² =", index)[0]
+        distances = hard.lines("‖x − mₖ‖² =", index)[0]
         assert distances == pytest.approx(np.square(centres - x).sum(axis=1), abs=0.06)
-        assert hard.reads("so C(x)", index) == distances.argmin()
+        assert hard.reads("so c", index) == distances.argmin()
     for index in soft.steps("assign"):
-        squares = soft.lines("d² =", index)[0]
+        squares = soft.lines("‖x − mₖ‖² =", index)[0]
         memberships = 1 / (squares[:, None] / squares).sum(axis=1)
-        assert soft.lines("u =", index)[0] == pytest.approx(memberships, abs=0.01)
+        assert soft.lines("γ =", index)[0] == pytest.approx(memberships, abs=0.01)
 
 
 def test_the_displayed_densities_give_the_responsibilities():
     student = Student("em")
     for index in student.steps("E"):
         snapshot, x = student.history[index], student.lines("For x =", index)[0][:2]
-        weights, densities, shown = (student.lines(s, index)[0] for s in ("π =", "g =", "r ="))
+        weights, densities, shown = (student.lines(s, index)[0] for s in ("π =", "G =", "γ ="))
         assert shown == pytest.approx(weights * densities / (weights @ densities), abs=0.01)
         covariances = snapshot.arrays["covariances"]
         gaps = student.data.scaled(x[None]) - snapshot.prototypes
@@ -187,11 +195,11 @@ def test_lbg_s_splits_and_means_are_the_displayed_ones():
 
     assert len(student.steps("split")) == 4
     for index in student.steps("split"):
-        parent, shift = student.lines("u =", index)[0].reshape(2, 2)
+        parent, shift = student.lines("m =", index)[0].reshape(2, 2)
         assert among(parent, index - 1) and among(parent + shift, index)
         assert among(parent - shift, index)
     for index in student.steps("recentre"):
-        assert among(quotients(student, "u", index)[0], index)
+        assert among(quotients(student, index)[0], index)
 
 
 def test_the_mixture_s_terms_add_up_to_its_answer():

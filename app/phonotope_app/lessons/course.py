@@ -28,7 +28,7 @@ _PLAY_SECONDS, _MIN_PACE = 12.0, 1.5
 
 def _key(setup: Setup) -> str:
     """Equal for setups that have the same run."""
-    return repr((setup.model, setup.run))
+    return repr((setup.model, setup.run, setup.last_step))
 
 
 def _has_run(setup: Setup) -> bool:

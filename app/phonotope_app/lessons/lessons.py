@@ -42,7 +42,8 @@ class LessonStep:
         if run is None:
             return cls(lesson.name, setup, ViewState())
         index %= len(run.history)
-        view_state = ViewState(run.history[index], index == len(run.history) - 1, selection)
+        trained = index == len(run.history) - 1 and setup.last_step is None
+        view_state = ViewState(run.history[index], trained, selection)
         previous = run.history[index - 1] if index else NO_SNAPSHOT
         tracks = {name: _track(run.history, name) for name in lesson.tracks}
         return cls(lesson.name, setup, view_state, previous, run.curves, index, tracks)
@@ -101,7 +102,10 @@ def prepare(control: Control, setup: Setup) -> Run:
     """The job that trains a lesson's run to its end, or loads its model."""
     if setup.model:
         return run_of_model(open_model(setup.model), "", setup.run.get("paths", ()))
-    return training.train(control, RunSpec.from_json(setup.run))
+    run = training.train(control, RunSpec.from_json(setup.run))
+    if setup.last_step is not None:
+        run.history = run.history[: setup.last_step + 1]
+    return run
 
 
 def draw(run: RunData, step: LessonStep) -> LessonFrame:

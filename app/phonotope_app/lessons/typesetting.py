@@ -1,5 +1,6 @@
 """Turns a rule's LaTeX into outlines, in the view server, so that the window can scale them."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -11,6 +12,8 @@ from phonotope.errors import InputError
 
 MOVE, LINE, QUADRATIC, CUBIC = 1, 2, 3, 4
 """matplotlib's codes of a path's vertices. Any other code closes an outline."""
+_SUM = re.compile(r"\\sum_(\w|\{[^{}]*\})")
+_SIGN_AS_SUBSCRIPT = re.compile(r"_([+-])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,9 @@ def _formula(latex: str, words: str) -> Formula:
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import TextPath
 
+    # mathtext sets a sum's term hard against its sign, and a sign in a subscript as an operator.
+    latex = _SUM.sub(r"\g<0>\\,", latex)
+    latex = _SIGN_AS_SUBSCRIPT.sub(r"_{\\!\1\\!}", latex)
     try:
         path = TextPath((0, 0), f"${latex}$", size=1, prop=FontProperties(math_fontfamily="stix"))
     except ValueError as error:

@@ -16,6 +16,8 @@ class Setup:
     """Fields of a RunSpec. Its "params" are merged, and any other field is replaced."""
     model: str = ""
     """A model to show on the run's paths in place of training, such as "example:codec"."""
+    last_step: int | None = None
+    """Only the snapshots up to this index are shown, as while a falling rate is still large."""
     picture: str = ""
     """The name of a Chart, or the target of a function (LessonInput) -> Scene."""
     beside: str = ""
@@ -37,6 +39,7 @@ class Setup:
         return Setup(
             run=run,
             model=other.model or self.model,
+            last_step=other.last_step or self.last_step,
             picture=other.picture or self.picture,
             beside=other.beside or self.beside,
             beside_width=other.beside_width or self.beside_width,
@@ -99,7 +102,7 @@ class Lesson(Plugin):
     """Step goes through these choices, in place of the steps of the training."""
     chapter: str = "More lessons"
     position: float = 1000
-    """Lessons are given in this order. The built-in ones have 10 to 79."""
+    """Lessons are given in this order. The built-in ones have 10 to 89."""
     first_step: int = -1
     """The index of the snapshot on which it opens; -1 for the finished model."""
     stepwise: bool = True

@@ -9,8 +9,10 @@ from phonotope.plugin import (
     ChartInput,
     Dots,
     Floats,
+    Lines,
     Scene,
     Shapes,
+    Texts,
     add_rule,
     boxes,
     counted,
@@ -31,8 +33,8 @@ def distances(chart: ChartInput) -> Scene:
     """In many dimensions, all points lie about equally far away."""
     d = _dimensions(chart)
     rng = np.random.default_rng(0)
-    found = np.linalg.norm(rng.random((_POINTS, d)) - rng.random(d), axis=1)
-    percentages = 100 * np.histogram(found / found.mean(), _EDGES)[0] / _POINTS
+    lengths = np.linalg.norm(rng.random((_POINTS, d)) - rng.random(d), axis=1)
+    percentages = 100 * np.histogram(lengths / lengths.mean(), _EDGES)[0] / _POINTS
     bars = boxes(_EDGES[:-1], 0, _EDGES[1:], percentages)
     return Scene(
         layers=[Shapes(bars, palette.same(palette.SERIES[0], len(percentages)))],
@@ -41,8 +43,8 @@ def distances(chart: ChartInput) -> Scene:
         y_label="% of the points",
         caption=(
             f"{_POINTS:,} random points in a cube of {counted(d, 'dimension')}. The nearest is "
-            f"{found.min() / found.max():.0%} as far as the farthest, and {1 - 0.9**d:.1%} of the "
-            "cube lies within 5% of a wall."
+            f"{lengths.min() / lengths.max():.0%} as far as the farthest, and "
+            f"{1 - 0.9**d:.1%} of the cube lies within 5% of a wall."
         ),
     )
 
@@ -51,13 +53,21 @@ def edge_length(chart: ChartInput) -> Scene:
     """A cube that holds a fraction q of the unit cube in d dimensions has the edge q^(1/d)."""
     d = _dimensions(chart)
     fractions = np.linspace(0, 1, 400) ** 4
-    series = {
-        counted(count, "dimension"): (100 * fractions, fractions ** (1 / count))
-        for count in dict.fromkeys([d, 1, 3, 10])
-    }
-    scene = line_plot(series, "% of the data in the neighbourhood", "edge of the neighbourhood")
+    scene = Scene(bounds=(-3, 0, 103, 1.05), x_label="% of the data in the neighbourhood")
+    scene.y_label = "edge of the neighbourhood, as a fraction of each axis"
+    for count in dict.fromkeys([d, 1, 3, 10]):
+        points = np.column_stack([100 * fractions, fractions ** (1 / count)])
+        if count == d:
+            scene.layers.append(Lines(points[None], palette.SERIES[0], 3.5))
+        else:
+            scene.layers.append(Lines(points[None], FAINT, 1.2))
+        name_at = np.array([[40, 0.4 ** (1 / count)]])
+        scene.layers.append(Texts(name_at, [counted(count, "dimension")], size=1.1, movable=True))
     add_rule(scene, 10, FAINT)
-    scene.layers.append(Dots(np.array([[10, 0.1 ** (1 / d)]]), palette.MARK, 11))
+    edge = 0.1 ** (1 / d)
+    scene.layers.append(Dots(np.array([[10, edge]]), palette.MARK, 11))
+    note, red = f"10% of the data spans {edge:.0%}", palette.rgba([palette.MARK])
+    scene.layers.append(Texts(np.array([[27, edge]]), [note], red, size=1.1, movable=True))
     scene.caption = (
         f"In {counted(d, 'dimension')}, a cube that holds 10% of uniform data spans "
         f"{0.1 ** (1 / d):.0%} of each axis, and one that holds 1% spans {0.01 ** (1 / d):.0%}."

@@ -4,22 +4,12 @@
 and pictures, and each is imported only when one of them is shown.
 """
 
-from phonotope_plugins.lessons.chapters import (
-    applications,
-    clustering,
-    codebooks,
-    components,
-    lvq,
-    maps,
-    summary,
-)
+from phonotope_plugins.lessons.chapters.applications import LESSONS as APPLICATIONS
+from phonotope_plugins.lessons.chapters.clustering import LESSONS as CLUSTERING
+from phonotope_plugins.lessons.chapters.codebooks import LESSONS as CODEBOOKS
+from phonotope_plugins.lessons.chapters.components import LESSONS as COMPONENTS
+from phonotope_plugins.lessons.chapters.lvq import LESSONS as LVQ
+from phonotope_plugins.lessons.chapters.maps import LESSONS as MAPS
+from phonotope_plugins.lessons.chapters.summary import LESSONS as SUMMARY
 
-PLUGINS = (
-    *maps.LESSONS,
-    *components.LESSONS,
-    *clustering.LESSONS,
-    *codebooks.LESSONS,
-    *lvq.LESSONS,
-    *summary.LESSONS,
-    *applications.LESSONS,
-)
+PLUGINS = (*MAPS, *COMPONENTS, *CLUSTERING, *CODEBOOKS, *LVQ, *SUMMARY, *APPLICATIONS)

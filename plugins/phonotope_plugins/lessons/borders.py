@@ -16,16 +16,25 @@ from phonotope.plugin import (
     Scene,
     Shapes,
     Snapshot,
-    around,
+    geometry,
     palette,
 )
-from phonotope_plugins.lessons.drawing import GREEN, accuracy, add_path, mark_example, write
-from phonotope_plugins.lessons.lvq import class_regions, trained_again
+from phonotope_plugins.lessons.drawing import (
+    GREEN,
+    WRONG,
+    accuracy,
+    add_path,
+    add_title,
+    cells_of,
+    mark_example,
+    trained_again,
+    write,
+)
 from phonotope_plugins.lessons.notation import numbers
 
 _BAYES = "#8a4dff"
 _LINE = np.linspace(-6.5, 6.5, 651)
-_NEIGHBOURS = 5
+_GRID = 400
 _TRAINING = "#7a8594"
 
 
@@ -54,6 +63,13 @@ def _example(lesson: LessonInput) -> Floats:
 def with_example(lesson: LessonInput) -> Scene:
     """Close to the middle of the data, since a border matters only where there are samples."""
     scene = replace(lesson.chart("cells"), bounds=(-3.6, -2.9, 3.6, 2.6))
+    wide = geometry.widened(scene.bounds, 1.3)
+    x, y = np.linspace(wide[:2], wide[2:], _GRID).T
+    grid = np.stack(np.meshgrid(x, y), axis=2).reshape(-1, 2)
+    differs = _discriminants(lesson, grid).argmax(axis=1) != _answers(lesson, grid)
+    pixels = palette.faded(palette.same(WRONG, len(grid)), 0.8 * differs)
+    scene.layers.insert(1, Picture(pixels.reshape(_GRID, _GRID, 4), wide, smooth=True))
+    scene.legend.append(("LVQ differs from Bayes", WRONG))
     return mark_example(scene, _example(lesson))
 
 
@@ -132,53 +148,64 @@ def _start(lesson: LessonInput, init: str) -> Snapshot:
 
 
 def _stranded(lesson: LessonInput, start: Snapshot) -> Mask:
-    """(units,): whether most of each prototype's neighbours are of another class."""
+    """(units,): whether each prototype lies on the other class's side of the true border."""
     assert start.prototypes is not None
-    run = lesson.run
-    # The nearest sample is the one on which the prototype stands.
-    order = np.linalg.norm(start.prototypes[:, None] - run.sample_rows, axis=2).argsort(axis=1)
-    neighbours = run.truth(run.sample)[order[:, 1 : 1 + _NEIGHBOURS]]
-    return np.asarray((neighbours == start.arrays["prototype_labels"][:, None]).mean(axis=1) < 0.5)
+    return np.asarray(start.arrays["prototype_labels"] != (start.prototypes[:, 0] > 0))
 
 
-def _start_picture(lesson: LessonInput, init: str, title: str) -> Scene:
-    start = _start(lesson, init)
+def _start_accuracy(lesson: LessonInput, start: Snapshot) -> float:
     assert start.prototypes is not None
-    scene = class_regions(lesson, start, title)
-    stranded = start.prototypes[_stranded(lesson, start)]
-    scene.layers.append(Dots(stranded, palette.MARK, 26, hollow=True))
-    for point in stranded:
-        write(scene, point, "stranded", palette.MARK, lift=1.4)
+    run, labels = lesson.run, start.arrays["prototype_labels"]
+    return accuracy(start.prototypes, labels, run.sample_rows, run.truth(run.sample))
+
+
+def _regions(lesson: LessonInput, snapshot: Snapshot) -> Scene:
+    """The shading and the borders alone, for drawing the points in another way."""
+    scene = cells_of(lesson, snapshot)
+    scene.layers = [layer for layer in scene.layers if not isinstance(layer, Dots)]
     return scene
 
 
+def _start_picture(lesson: LessonInput, init: str, title: str) -> Scene:
+    run, start, colours = lesson.run, _start(lesson, init), lesson.class_style.colours
+    assert start.prototypes is not None
+    scene = _regions(lesson, start)
+    scene.layers += [
+        Dots(run.sample_rows, palette.faded(colours[run.truth(run.sample)], 0.4), 3),
+        Dots(start.prototypes, colours[start.arrays["prototype_labels"]], 13, ringed=True),
+        Dots(start.prototypes[_stranded(lesson, start)], palette.MARK, 24, hollow=True),
+    ]
+    scene.legend.append(("stranded prototype", palette.MARK))
+    return add_title(scene, f"{title}: {_start_accuracy(lesson, start):.0%} right")
+
+
 def start_anywhere(lesson: LessonInput) -> Scene:
-    return _start_picture(lesson, "random", "Started on any samples")
+    return _start_picture(lesson, "random", "Start on any samples")
 
 
 def start_after_test(lesson: LessonInput) -> Scene:
-    return _start_picture(lesson, "knn", "On samples that pass k-NN")
+    return _start_picture(lesson, "knn", "On those that pass k-NN")
 
 
 def starting_numbers(lesson: LessonInput) -> str:
-    run, lines = lesson.run, []
+    lines = []
     for init, title in (("random", "Any samples"), ("knn", "After k-NN")):
         start = _start(lesson, init)
-        assert start.prototypes is not None
-        labels = start.arrays["prototype_labels"]
-        right = accuracy(start.prototypes, labels, run.sample_rows, run.truth(run.sample))
+        right = _start_accuracy(lesson, start)
         lines.append(f"{title}: {_stranded(lesson, start).sum()} stranded, {right:.0%} right")
     return "\n".join(lines)
 
 
 def few_samples(lesson: LessonInput) -> Scene:
-    """The samples are drawn large and the prototypes small, since each sample matters here."""
-    run, scene = lesson.run, class_regions(lesson, lesson.snapshot)
-    scene.layers = [layer for layer in scene.layers if not isinstance(layer, Dots)]
-    colours = lesson.class_style.colours
-    scene.layers.append(Dots(lesson.prototypes, colours[lesson.labels], 5, ringed=True))
-    scene.layers.append(Dots(run.sample_rows, colours[run.truth(run.sample)], 12))
-    scene.bounds = around(run.sample_rows, 0.06)
+    """The prototypes are left out, since the samples and the border matter here."""
+    run, scene = lesson.run, _regions(lesson, lesson.snapshot)
+    rows, truth = run.sample_rows, run.truth(run.sample)
+    scene.layers += [
+        Lines(np.array([[[0, -20], [0, 20]]]), _BAYES, 2),
+        Dots(rows, lesson.class_style.colours[truth], 11),
+        Dots(rows[truth != (rows[:, 0] > 0)], palette.MARK, 19, hollow=True),
+    ]
+    scene.legend = [("true border", _BAYES), ("sample with a wrong label", palette.MARK)]
     return scene
 
 
@@ -199,19 +226,22 @@ def _accuracies(lesson: LessonInput) -> Floats:
 
 
 def accuracy_curves(lesson: LessonInput) -> Scene:
-    steps, (training, validation) = lesson.tracks["step"], _accuracies(lesson)
-    bounds = -0.03 * steps[-1], 40, 1.08 * steps[-1], 100
-    scene = Scene(bounds=bounds, x_label="samples shown in training", y_label="% right")
+    """Time is on a logarithmic scale, since learning is much quicker than overlearning."""
+    training, validation = _accuracies(lesson)
+    times = np.log10(lesson.tracks["step"] + 10)
+    scene = Scene(bounds=(0.9, 40, times[-1] + 0.15, 100), x_label="samples shown in training")
+    scene.y_label = "% right"
+    scene.x_ticks = [(np.log10(step + 10), f"{step:,}") for step in (0, 30, 100, 300, 1000)]
     for name, values, colour, lift in (
-        ("training samples", training, _TRAINING, 1.8),
-        ("new samples", validation, GREEN, -1.4),
+        ("training samples", training, _TRAINING, 4.5),
+        ("new samples", validation, GREEN, -2.5),
     ):
-        points = np.column_stack([steps, values])
+        points = np.column_stack([times, values])
         add_path(scene, points, lesson.index, colour)
-        write(scene, points[3 * len(points) // 4], name, colour, lift)
-    best = validation.argmax()
-    scene.layers.append(Lines(np.array([[[steps[best], 40], [steps[best], 94]]]), INK, 1.5, True))
-    write(scene, (steps[best], 94), "stop here", lift=0.7)
+        write(scene, points[len(points) // 4], name, colour, lift)
+    best = times[validation.argmax()]
+    scene.layers.append(Lines(np.array([[[best, 40], [best, 94]]]), INK, 1.5, dashed=True))
+    write(scene, (best, 94), "stop here", lift=0.7)
     return scene
 
 

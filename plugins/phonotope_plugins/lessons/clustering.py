@@ -27,7 +27,7 @@ from phonotope_plugins.lessons.notation import indexed, number, numbers, signifi
 from phonotope_plugins.lessons.summary import trained_on_same_data
 
 _CLUSTER_COUNTS = range(1, 6)
-_WITHIN, _BETWEEN = "#8c97a6", "#8a4dff"
+_WITHIN, _BETWEEN, _PENALTY = "#8c97a6", "#8a4dff", "#e9c9a0"
 
 
 def _example(lesson: LessonInput) -> Floats:
@@ -73,6 +73,11 @@ def _squared_distances(lesson: LessonInput) -> Floats:
 def within_curve(lesson: LessonInput) -> Scene:
     scene = progress_curve(lesson, "within", "scatter within the clusters, W")
     scene.bounds = -0.5, 0, *scene.bounds[2:]
+    within = lesson.tracks["within"]
+    for first, name, colour in ((1, "assign", INK), (2, "recentre", palette.MARK)):
+        steps = np.arange(first, lesson.index + 1, 2)
+        scene.layers.append(Dots(np.column_stack([steps, within[steps]]), colour, 9))
+        scene.legend.append((name, colour))
     return scene
 
 
@@ -143,20 +148,48 @@ def scatter_numbers(lesson: LessonInput) -> str:
     return f"W + B = {within:.1f} + {between:.1f} = {within + between:.1f}\nT = {total:.1f}"
 
 
+def _price(lesson: LessonInput) -> float:
+    """What the Schwarz criterion adds for each prototype."""
+    rows = lesson.run.sample_rows
+    return float(lesson.param("penalty") * rows.var(axis=0).sum() * np.log(len(rows)))
+
+
+def schwarz_bars(lesson: LessonInput) -> Scene:
+    """The penalty stacked on W. One cluster is left out, since its W dwarfs all the others."""
+    choice = lesson.snapshot.part(ClusterCountChoice)
+    assert choice is not None
+    several = choice.choice_k > 1
+    counts, totals = choice.choice_k[several], choice.choice_schwarz[several]
+    within = totals - _price(lesson) * counts
+    scene = Scene(bounds=(1.4, 0, counts[-1] + 0.6, 1.1 * totals.max()), y_label="W + penalty")
+    scene.x_label, scene.x_ticks = "number of clusters, K", [(k, str(k)) for k in counts.tolist()]
+    for name, bottoms, tops, colour in (
+        ("scatter W", 0 * within, within, _WITHIN),
+        ("penalty", within, totals, _PENALTY),
+    ):
+        outlines = boxes(counts - 0.4, bottoms, counts + 0.4, tops)
+        scene.layers.append(Shapes(outlines, palette.same(colour, len(counts))))
+        scene.legend.append((name, colour))
+    lowest = np.array([counts[totals.argmin()], totals.min()])
+    scene.layers.append(Dots(lowest[None], palette.MARK, 12))
+    write(scene, lowest, "lowest", palette.MARK, lift=1.2)
+    return scene
+
+
 def choice_numbers(lesson: LessonInput) -> str:
-    choice, rows = lesson.snapshot.part(ClusterCountChoice), lesson.run.sample_rows
+    choice, price = lesson.snapshot.part(ClusterCountChoice), _price(lesson)
     assert choice is not None
     schwarz = choice.choice_criterion == "schwarz"
     values = choice.choice_schwarz if schwarz else choice.choice_davies_bouldin
     best = int(np.nan_to_num(values, nan=np.inf).argmin())
-    price = lesson.param("penalty") * rows.var(axis=0).sum() * np.log(len(rows))
     lines = [f"Each prototype adds λ·v·d·ln N = {price:.0f}"] if schwarz else []
-    first = max(0, min(best - 1, len(values) - 4))
-    for index, value in list(enumerate(values.tolist()))[first : first + 4]:
-        k = choice.choice_k[index]
-        worked = f"{value - price * k:.0f} + {price * k:.0f} = {value:.0f}"
-        text = worked if schwarz else f"{value:.2f}" if np.isfinite(value) else "undefined"
-        lines.append(f"K = {k}: {text}" + ("  ← lowest" if index == best else ""))
+    for k, value in zip(choice.choice_k[1:].tolist(), values[1:].tolist(), strict=True):
+        line = f"K = {k}: {value:.2f}"
+        if schwarz:
+            line = f"K = {k}: {value - price * k:.0f} + {price * k:.0f} = {value:.0f}"
+        if k == choice.choice_k[best]:
+            line += "  ← lowest"
+        lines.append(line)
     return "\n".join(lines)
 
 

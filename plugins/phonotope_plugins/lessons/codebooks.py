@@ -10,6 +10,7 @@ from phonotope.plugin import (
     PrototypeLabels,
     Scene,
     Snapshot,
+    Tier,
     add_bar_values,
     around,
     bar_chart,
@@ -20,6 +21,7 @@ from phonotope_plugins.lessons.drawing import (
     BLUE,
     Panel,
     add_tier,
+    add_title,
     sentence,
     spectrogram_of,
     token_tier,
@@ -28,7 +30,7 @@ from phonotope_plugins.lessons.notation import vector
 from phonotope_plugins.lessons.summary import draw_codebook, fraction_right, trained_on_same_data
 
 _FRAMES_A_SECOND, _TOKENS_SHOWN = 100, 18
-_START, _END = 0.05, 1.05
+_START, _END = 0.05, 0.9
 """The seconds of the sentence that are shown."""
 
 
@@ -37,18 +39,21 @@ def _analysis(lesson: LessonInput) -> Analysis:
 
 
 def tokens_under_speech(lesson: LessonInput) -> Scene:
-    analysis, words = _analysis(lesson), lesson.recording.tiers["words"]
+    analysis, phones = _analysis(lesson), lesson.recording.tiers["phones"]
     assert analysis.units is not None and analysis.times is not None
-    ticks = [(4.4, "words"), (2.0, "speech"), (-0.6, "tokens")]
+    ticks = [(4.4, "phones"), (2.0, "speech"), (-0.6, "tokens")]
     scene = Scene(bounds=(_START, -1.1, _END, 4.8), x_label="time (s)", y_label="", y_ticks=ticks)
     scene.layers.append(spectrogram_of(*sentence(lesson), (_START, 0, _END, 4), top_hertz=8000))
-    add_tier(scene, words, palette.same("#80808030", len(words)), 4.1, 4.7)
+    texts = dict(zip(lesson.run.classes, lesson.class_style.texts, strict=False))
+    written = Tier(phones.starts, phones.ends, tuple(texts.get(name, "") for name in phones.labels))
+    add_tier(scene, written, palette.same("#80808030", len(phones)), 4.1, 4.7)
     add_tier(scene, *token_tier(analysis.units, analysis.times, analysis.hop), -1, -0.2)
     return scene
 
 
 def token_cells(lesson: LessonInput) -> Scene:
-    return replace(lesson.chart("cells"), x_label=None, y_label=None, legend=[])
+    scene = replace(lesson.chart("cells"), x_label=None, y_label=None, legend=[])
+    return add_title(scene, "Frames, and the codebook")
 
 
 def token_numbers(lesson: LessonInput) -> str:

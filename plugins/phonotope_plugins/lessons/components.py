@@ -14,9 +14,10 @@ from phonotope.plugin import (
     Picture,
     Scene,
     Texts,
+    counted,
     palette,
 )
-from phonotope_plugins.lessons.drawing import BLUE, write
+from phonotope_plugins.lessons.drawing import BLUE, add_title, write
 from phonotope_plugins.lessons.notation import number, numbers, significant, vector
 
 _INK_LIMITS = -0.08, 1.0
@@ -25,9 +26,9 @@ _DROPPED_LINES = 60
 
 
 def _components(lesson: LessonInput) -> Components:
-    found = lesson.snapshot.part(Components)
-    assert found is not None
-    return found
+    components = lesson.snapshot.part(Components)
+    assert components is not None
+    return components
 
 
 def _tiles(lesson: LessonInput, rows: Floats, ramp: str, limits: tuple[float, float]) -> Scene:
@@ -43,16 +44,15 @@ def _tiles(lesson: LessonInput, rows: Floats, ramp: str, limits: tuple[float, fl
 
 def _name_tiles(scene: Scene, names: Sequence[str], across: int) -> Scene:
     down, along = np.divmod(np.arange(len(names)), across)
-    points, white = (
-        np.column_stack([along + 0.5, -down - 0.09]),
-        palette.same("#ffffff", len(names)),
-    )
+    points = np.column_stack([along + 0.5, -down - 0.09])
+    white = palette.same("#ffffff", len(names))
     scene.layers.append(Texts(points, names, backgrounds=white))
     return scene
 
 
 def some_images(lesson: LessonInput) -> Scene:
-    return _tiles(lesson, lesson.run.sample_rows[:6].reshape(3, 2, -1), "gray_r", _INK_LIMITS)
+    scene = _tiles(lesson, lesson.run.sample_rows[:6].reshape(3, 2, -1), "gray_r", _INK_LIMITS)
+    return add_title(scene, "Each dot is an image")
 
 
 def rebuilt_images(lesson: LessonInput) -> Scene:
@@ -60,7 +60,8 @@ def rebuilt_images(lesson: LessonInput) -> Scene:
     used = pca.components[: int(lesson.chart_options["Components"])]
     rebuilt = pca.mean + (rows - pca.mean) @ used.T @ used
     scene = _tiles(lesson, np.stack([rows, rebuilt, abs(rows - rebuilt)]), "gray_r", _INK_LIMITS)
-    return _name_tiles(scene, np.repeat(["original", "rebuilt", "lost"], 4).tolist(), 4)
+    names = ["original", f"from {counted(len(used), 'number')}", "lost"]
+    return _name_tiles(scene, np.repeat(names, 4).tolist(), 4)
 
 
 def component_images(lesson: LessonInput) -> Scene:
@@ -114,7 +115,8 @@ def projected_on_line(lesson: LessonInput) -> Scene:
         Lines((mean + np.outer((-20, 20), u))[None], palette.MARK, 1.5),
         Dots(feet, palette.MARK, 5),
     ]
-    scene.legend.append(("the direction u", palette.MARK))
+    scene.legend.append(("samples projected on the direction u", palette.MARK))
+    scene.bounds = -5.5, -5.5, 6.5, 5.5
     return scene
 
 

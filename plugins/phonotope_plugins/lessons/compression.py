@@ -6,7 +6,7 @@ from phonotope.plugin import Floats, LessonInput, Scene, Tier, palette, read_aud
 from phonotope_plugins.lessons.drawing import RIGHT, add_tier, spectrogram_of
 
 _CODEC_RATE, _SAMPLE_BITS = 8000, 16
-_NUMBERS_SHOWN = 14
+_NUMBERS_SHOWN = 10
 
 
 def original(lesson: LessonInput) -> tuple[Floats, int]:
@@ -39,7 +39,7 @@ def spectrograms(lesson: LessonInput) -> Scene:
     """The original, then an even sample of the codewords that are sent, then the decoded speech."""
     seconds = lesson.recording.seconds
     sent = f"{round(_measured(lesson)['bit_rate'], -1):,.0f} bit/s"
-    ticks = [(7.4, "original"), (4.7, sent), (2.0, "rebuilt")]
+    ticks = [(7.4, "original"), (4.9, "codewords"), (4.5, sent), (2.0, "rebuilt")]
     scene = Scene(bounds=(0, 0, seconds, 9.4), x_label="time (s)", y_label="", y_ticks=ticks)
     scene.layers.append(spectrogram_of(*original(lesson), (0, 5.4, seconds, 9.4)))
     scene.layers.append(spectrogram_of(*coded(lesson), (0, 0, seconds, 4)))
@@ -47,7 +47,7 @@ def spectrograms(lesson: LessonInput) -> Scene:
     assert units is not None
     edges = np.linspace(0, seconds, _NUMBERS_SHOWN + 1)
     middles = ((np.arange(_NUMBERS_SHOWN) + 0.5) * len(units) / _NUMBERS_SHOWN).astype(int)
-    tier = Tier(edges[:-1], edges[1:], tuple(f"{unit}…" for unit in units[middles]))
+    tier = Tier(edges[:-1], edges[1:], tuple(f"{unit}, …" for unit in units[middles]))
     add_tier(scene, tier, palette.same(RIGHT, len(tier)), 4.3, 5.1)
     return scene
 

@@ -15,9 +15,11 @@ from phonotope.plugin import (
     Ints,
     LessonInput,
     Lines,
+    Method,
     Picture,
     Scene,
     Shapes,
+    Snapshot,
     SpectrogramSettings,
     Stage,
     Texts,
@@ -26,6 +28,7 @@ from phonotope.plugin import (
     boxes,
     palette,
     read_audio,
+    registry,
     spectrogram,
     stages,
 )
@@ -45,6 +48,34 @@ def write(
     scene.layers.append(
         Texts(np.array([point], float), [text], ink, size=1.2, lift=lift, movable=True)
     )
+
+
+def add_title(scene: Scene, title: str) -> Scene:
+    """Make room above the scene, and write there."""
+    left, bottom, right, top = scene.bounds
+    scene.bounds = left, bottom, right, top + 0.08 * (top - bottom)
+    write(scene, ((left + right) / 2, top), title, lift=0.7)
+    return scene
+
+
+def trained_again(lesson: LessonInput, **changes: object) -> list[Snapshot]:
+    """The snapshots of the lesson's run with some other parameters, to compare it with."""
+    run = lesson.run
+
+    def train() -> list[Snapshot]:
+        method = registry.find(Method, run.context.spec.method)
+        learner = method.load()(**run.context.spec.chosen_params() | changes)
+        labels = run.truth(run.sample) if method.supervised else None
+        return list(learner.steps(run.sample_rows, labels))
+
+    return run.remembered(("trained again", repr(changes)), train)
+
+
+def cells_of(lesson: LessonInput, snapshot: Snapshot) -> Scene:
+    """The chart `cells` of any snapshot on the lesson's data, without axes."""
+    shown = replace(lesson, view_state=replace(lesson.view_state, snapshot=snapshot, final=False))
+    scene = replace(shown.chart("cells"), x_label=None, y_label=None)
+    return replace(scene, bounds=around(lesson.run.sample_rows, 0.03))
 
 
 def mark_example(scene: Scene, point: Floats) -> Scene:

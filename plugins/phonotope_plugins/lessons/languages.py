@@ -39,6 +39,11 @@ from phonotope_resources import EXAMPLES
 
 _START, _END = 0.3, 1.0
 """The seconds of a clip whose symbols are shown."""
+_SHORT_NAMES = {
+    "LPC cepstra": "LPC cepstra",
+    "Whisper's frames": "Whisper",
+    "Whisper's detector": "+ its detector",
+}
 _VOICES = {"known": BLUE, "new": ORANGE}
 
 
@@ -133,7 +138,10 @@ def concept_space(lesson: LessonInput) -> Scene:
     ]
     for label, name in enumerate(style.texts[:-1]):
         write(scene, documents[labels == label].mean(axis=0), name, palette.SERIES[label], lift=2)
-    scene.legend = [("the chosen clip", palette.MARK)]
+    # Empty layers give the legend its samples.
+    scene.layers += [Dots(np.empty((0, 2)), FAINT, 5), Dots(np.empty((0, 2)), INK, 11)]
+    scene.legend = [("training clip", FAINT), ("new clip of the same voice", INK)]
+    scene.legend.append(("chosen clip", palette.MARK))
     return scene
 
 
@@ -176,7 +184,9 @@ def accuracy_bars(lesson: LessonInput) -> Scene:
     """Two bars for each system. All but the chosen one are pale."""
     systems = list(dict.fromkeys(row["system"] for row in _trials()))
     right_edge, chance = len(systems) - 0.45, 100 / len(lesson.run.classes)
-    scene = Scene(bounds=(-0.55, 0, right_edge, 110), x_label="", x_ticks=list(enumerate(systems)))
+    scene = Scene(bounds=(-0.55, 0, right_edge, 110), x_label="")
+    scene.x_ticks = [(at, _SHORT_NAMES[system]) for at, system in enumerate(systems)]
+    scene.y_ticks = [(percent, str(percent)) for percent in range(0, 101, 20)]
     scene.y_label = "% of clips whose language is right"
     for at, system in enumerate(systems):
         opacity = 1.0 if system == lesson.chart_options["system"] else 0.35
@@ -207,7 +217,7 @@ def new_voice_answers(lesson: LessonInput) -> Scene:
             Texts(centres, [language_name(answer) for answer in answers], backgrounds=fills),
         ]
         write(scene, (column, -0.15), language_name(language), INK)
-    write(scene, ((len(languages) - 1) / 2, 0.5), "Answers for new voices in")
+    write(scene, ((len(languages) - 1) / 2, 0.5), "New voices, speaking")
     return scene
 
 

@@ -5,51 +5,32 @@ from dataclasses import replace
 import numpy as np
 
 from phonotope.plugin import (
+    FAINT,
+    INK,
     Dots,
-    Floats,
     LessonInput,
-    Method,
+    Lines,
     SampleUpdate,
     Scene,
     Snapshot,
     Window,
     around,
     palette,
-    registry,
 )
-from phonotope_plugins.lessons.drawing import add_path, write
+from phonotope_plugins.lessons.drawing import add_path, trained_again, write
 from phonotope_plugins.lessons.notation import move, vector
 
 _MARGIN = 0.04
 
 
-def trained_again(lesson: LessonInput, **changes: object) -> list[Snapshot]:
-    """The snapshots of the lesson's run with some other parameters, to compare it with."""
-    run = lesson.run
-
-    def train() -> list[Snapshot]:
-        params = run.context.spec.chosen_params() | changes
-        labels = run.truth(run.sample)
-        return list(registry.find(Method, "lvq").load()(**params).steps(run.sample_rows, labels))
-
-    return run.remembered(("trained again", repr(changes)), train)
-
-
-def class_regions(lesson: LessonInput, snapshot: Snapshot, title: str = "") -> Scene:
-    """The chart of that snapshot, without the numbers on its axes."""
-    shown = replace(lesson, view_state=replace(lesson.view_state, snapshot=snapshot, final=False))
-    scene = replace(shown.chart("cells"), x_label=None, y_label=None)
-    if title:
-        left, bottom, right, top = scene.bounds
-        scene.bounds = left, bottom, right, top + 0.1 * (top - bottom)
-        write(scene, ((left + right) / 2, top), title, lift=0.5)
-    return scene
-
-
 def one_step(lesson: LessonInput) -> Scene:
     """Close to the data, and with axes against which the numbers can be checked."""
     points = np.vstack([lesson.run.sample_rows, lesson.prototypes])
-    return replace(lesson.chart("cells"), bounds=around(points, _MARGIN))
+    scene = replace(lesson.chart("cells"), bounds=around(points, _MARGIN))
+    # An empty layer gives the legend its sample.
+    scene.layers.append(Dots(np.empty((0, 2)), palette.GREY, 13, hollow=True))
+    scene.legend.append(("before the move", palette.GREY))
+    return scene
 
 
 def update_numbers(lesson: LessonInput) -> str:
@@ -81,18 +62,26 @@ def update_numbers(lesson: LessonInput) -> str:
 
 
 def rate_curves(lesson: LessonInput) -> Scene:
-    """OLVQ1's rate of each prototype, with a ring wherever one was wrong."""
-    first, rates = lesson.param("learning_rate"), lesson.tracks["prototype_rates"]
-    rates = np.nan_to_num(rates, nan=first)
-    steps = np.arange(len(rates))
-    bounds = -1, 0, steps[-1] + 1, 1.08 * first
-    scene = Scene(bounds=bounds, x_label="step", y_label="each prototype's own rate α")
+    """OLVQ1's rate of each prototype, one above the other, with a dot at each of its samples."""
+    first, signs = lesson.param("learning_rate"), lesson.tracks["signs"][:, 0]
+    rates = np.nan_to_num(lesson.tracks["prototype_rates"], nan=first)
+    steps, spacing = np.arange(len(rates)), 1.4 * first
+    bounds = -1, 0, steps[-1] + 1, spacing * rates.shape[1]
+    scene = Scene(bounds=bounds, x_label="step", y_label="learning rate α")
+    ticks = []
     for unit, label in enumerate(lesson.labels.tolist()):
-        points = np.column_stack([steps, rates[:, unit]])
-        add_path(scene, points, lesson.index, palette.SERIES[label])
-        rises = np.flatnonzero(np.diff(rates[:, unit]) > 0) + 1
-        scene.layers.append(Dots(points[rises], palette.MARK, 11, hollow=True))
-    scene.legend = [("wrong, so the rate rises", palette.MARK)]
+        base, colour = unit * spacing, palette.SERIES[label]
+        points = np.column_stack([steps, base + rates[:, unit]])
+        ticks += [(base, "0"), (base + first, f"{first:g}")]
+        scene.layers.append(Lines(np.array([[[-1, base], [bounds[2], base]]]), FAINT))
+        add_path(scene, points, lesson.index, colour)
+        won = (lesson.tracks["moved"][:, 0] == unit) & (steps <= lesson.index)
+        scene.layers.append(Dots(points[won & (signs > 0)], INK, 7))
+        scene.layers.append(Dots(points[won & (signs < 0)], palette.MARK, 9))
+        name = f"prototype of {lesson.run.classes[label]}"
+        write(scene, (steps[-1] / 2, base + first), name, colour, lift=1)
+    scene.y_ticks = ticks
+    scene.legend = [("right: falls", INK), ("wrong: rises", palette.MARK)]
     return scene
 
 
@@ -100,29 +89,23 @@ def _lvq3(lesson: LessonInput) -> list[Snapshot]:
     return trained_again(lesson, rule="lvq3")
 
 
-def _with_paths(lesson: LessonInput, snapshot: Snapshot, positions: Floats, title: str) -> Scene:
-    """`positions` is (steps, units, 2). Both rules get the bounds of LVQ2.1's paths."""
-    points = np.vstack([lesson.run.sample_rows, *lesson.tracks["prototypes"]])
-    scene = replace(class_regions(lesson, snapshot), bounds=around(points, 0.08))
-    prototypes = Dots(positions[lesson.index], lesson.class_style.colours[lesson.labels], 14, True)
-    # The regions say nothing of where the prototypes are, and would hide the paths.
-    scene.layers = [layer for layer in scene.layers if isinstance(layer, Dots)]
-    for unit, label in enumerate(lesson.labels.tolist()):
-        add_path(scene, positions[:, unit], lesson.index, palette.SERIES[label])
-    scene.layers.append(prototypes)
-    left, _, right, top = scene.bounds
-    write(scene, ((left + right) / 2, top), title, lift=0.5)
-    return scene
-
-
 def paths(lesson: LessonInput) -> Scene:
-    return _with_paths(lesson, lesson.snapshot, lesson.tracks["prototypes"], "LVQ2.1")
-
-
-def paths_of_lvq3(lesson: LessonInput) -> Scene:
-    snapshots = _lvq3(lesson)
-    positions = np.array([snapshot.prototypes for snapshot in snapshots])
-    return _with_paths(lesson, snapshots[lesson.index], positions, "LVQ3")
+    """The paths of both rules' prototypes over the same samples, up to the present step."""
+    run, colours = lesson.run, lesson.class_style.colours
+    of_lvq2 = lesson.tracks["prototypes"]
+    of_lvq3 = np.array([snapshot.prototypes for snapshot in _lvq3(lesson)])
+    scene = Scene(bounds=around(np.vstack([run.sample_rows, *of_lvq2]), 0.06), equal=True)
+    faint = palette.faded(colours[run.truth(run.sample)], 0.4)
+    scene.layers += [Dots(run.sample_rows, faint, 6), Dots(of_lvq2[0], FAINT, 22, hollow=True)]
+    for name, positions, colour in (("LVQ2.1", of_lvq2, palette.MARK), ("LVQ3", of_lvq3, INK)):
+        now = positions[lesson.index]
+        scene.layers.append(Lines(positions[: lesson.index + 1].transpose(1, 0, 2), colour, 2))
+        scene.layers.append(Dots(now, colours[lesson.labels], 14, ringed=True))
+        scene.legend.append((f"path under {name}", colour))
+        for point in now[::2] if lesson.index else ():
+            write(scene, point, name, colour, lift=1.2)
+    scene.legend.append(("start", FAINT))
+    return scene
 
 
 def divergence_numbers(lesson: LessonInput) -> str:

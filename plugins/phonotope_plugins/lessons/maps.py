@@ -15,7 +15,6 @@ from phonotope.plugin import (
     Lattice,
     LessonInput,
     Lines,
-    Method,
     Neighbourhood,
     SampleUpdate,
     Scene,
@@ -23,15 +22,15 @@ from phonotope.plugin import (
     Texts,
     metrics,
     palette,
-    registry,
-    stages,
 )
-from phonotope_plugins.lessons.drawing import progress_curve, write
+from phonotope_plugins.lessons.drawing import add_title, cells_of, trained_again, write
 from phonotope_plugins.lessons.notation import move, vector
 
-_FLATTER_LATTICES = {"Line": ((64,), 12), "Square": ((8, 8), 4)}
+_FLATTER_LATTICES = {"Line": ((64,), 3), "Square": ((8, 8), 2)}
 """The shape and the first radius of each map that the cube is compared with."""
 _WORDS_IN_A_CELL = 3
+_NARROW = 0.5
+_TOPOGRAPHIC_ERROR = "Samples whose best two units are not neighbours:"
 
 
 def _lattice_of(lesson: LessonInput) -> Lattice:
@@ -39,17 +38,20 @@ def _lattice_of(lesson: LessonInput) -> Lattice:
     return lesson.snapshot.lattice
 
 
-def _disorder(lattice: Lattice, prototypes: Floats, rows: Floats) -> float:
+def _disorder(lesson: LessonInput, snapshot: Snapshot) -> float:
     """The topographic error: the fraction of rows whose two best units are not neighbours."""
-    search = stages.codebook(prototypes.astype(np.float32)).assign(rows, runner_up=True)
+    stage = snapshot.stage()
+    assert stage is not None and snapshot.lattice is not None
+    search = stage.assign(lesson.run.sample_rows, runner_up=True)
     assert search.units is not None and search.runner_up is not None
-    return metrics.topographic_error(lattice, search.units, search.runner_up)
+    return metrics.topographic_error(snapshot.lattice, search.units, search.runner_up)
 
 
 def lattice(lesson: LessonInput) -> Scene:
     """The neighbourhood weights, which are all zero before the first sample."""
     if lesson.has("pulls"):
-        return replace(lesson.chart("neighbourhood"), scale=None)
+        scene = replace(lesson.chart("neighbourhood"), scale=None)
+        return add_title(scene, "Weight h on the lattice")
     return Scene(message="No sample has been shown yet.")
 
 
@@ -68,53 +70,41 @@ def sample_numbers(lesson: LessonInput) -> str:
     return "\n".join(lines)
 
 
-def net(lesson: LessonInput) -> Scene:
-    return replace(lesson.chart("cells"), x_label=None, y_label=None)
+def _narrow_map(lesson: LessonInput) -> Snapshot:
+    return trained_again(lesson, radius=_NARROW)[lesson.index]
 
 
-def _disorders(lesson: LessonInput) -> Floats:
-    """(snapshots,), in per cent."""
-
-    def measure() -> Floats:
-        grid, rows = _lattice_of(lesson), lesson.run.sample_rows
-        return 100 * np.array([_disorder(grid, book, rows) for book in lesson.tracks["prototypes"]])
-
-    return lesson.run.remembered("disorders", measure)
+def _radius(lesson: LessonInput) -> float:
+    pull = lesson.snapshot.part(Neighbourhood)
+    return float(lesson.param("radius") if pull is None else pull.radius)
 
 
-def disorder_curve(lesson: LessonInput) -> Scene:
-    measured = replace(lesson, tracks={"disorder": _disorders(lesson)})
-    scene = progress_curve(measured, "disorder", "topographic error (%)")
-    scene.bounds = scene.bounds[0], -3, scene.bounds[2], 100
-    return scene
+def wide_net(lesson: LessonInput) -> Scene:
+    title = f"Radius shrinks from {lesson.param('radius')}: now {_radius(lesson):.1f}"
+    return add_title(cells_of(lesson, lesson.snapshot), title)
+
+
+def narrow_net(lesson: LessonInput) -> Scene:
+    return add_title(cells_of(lesson, _narrow_map(lesson)), f"Radius stays at {_NARROW}")
 
 
 def unfolding_numbers(lesson: LessonInput) -> str:
-    pull = lesson.snapshot.part(Neighbourhood)
-    rate, radius = lesson.param("learning_rate"), lesson.param("radius")
-    if pull is not None:
-        rate, radius = pull.rate, pull.radius
-    return (
-        f"t = {lesson.snapshot.step:,} of {lesson.param('n_steps'):,} samples\n"
-        f"α = {rate:.3f}, σ = {radius:.1f}\n"
-        f"Topographic error: {_disorders(lesson)[lesson.index]:.1f}%"
+    return "\n".join(
+        [
+            f"t = {lesson.snapshot.step:,} of {lesson.param('n_steps'):,} samples",
+            _TOPOGRAPHIC_ERROR,
+            f"Wide: {_disorder(lesson, lesson.snapshot):.1%}",
+            f"Narrow: {_disorder(lesson, _narrow_map(lesson)):.1%}",
+        ]
     )
 
 
 def _three_maps(lesson: LessonInput) -> dict[str, Snapshot]:
     """A line, a square and the lesson's own cube, at the same step of their training."""
-    run = lesson.run
-
-    def train() -> dict[str, list[Snapshot]]:
-        histories = {}
-        for name, (shape, radius) in _FLATTER_LATTICES.items():
-            params = run.context.spec.chosen_params() | {"shape": shape, "radius": radius}
-            learner = registry.find(Method, "som").load()(**params)
-            histories[name] = list(learner.steps(run.sample_rows))
-        return histories
-
-    histories = run.remembered("flatter maps", train)
-    others = {name: history[lesson.index] for name, history in histories.items()}
+    others = {
+        name: trained_again(lesson, shape=shape, radius=radius)[lesson.index]
+        for name, (shape, radius) in _FLATTER_LATTICES.items()
+    }
     return others | {"Cube": lesson.snapshot}
 
 
@@ -139,17 +129,15 @@ def three_lattices(lesson: LessonInput) -> Scene:
             Lines(points[snapshot.lattice.edges], INK, 1.2),
             Dots(points[far_first], colours[far_first].astype(np.uint8), 7 * size, ringed=True),
         ]
-        error = _disorder(snapshot.lattice, snapshot.prototypes, lesson.run.sample_rows)
-        write(scene, (centre[0], centre[1] + 0.7 * size), f"{name}: {error:.0%} folded", lift=0.4)
+        title = f"{name} of {' × '.join(map(str, snapshot.lattice.shape))} units"
+        write(scene, (centre[0], centre[1] + 0.7 * size), title, lift=0.4)
     return scene
 
 
 def cube_numbers(lesson: LessonInput) -> str:
-    lines = ["Samples whose best two units are not neighbours:"]
+    lines = [_TOPOGRAPHIC_ERROR]
     for name, snapshot in _three_maps(lesson).items():
-        assert snapshot.prototypes is not None and snapshot.lattice is not None
-        error = _disorder(snapshot.lattice, snapshot.prototypes, lesson.run.sample_rows)
-        lines.append(f"{name}: {error:.1%}")
+        lines.append(f"{name}: {_disorder(lesson, snapshot):.1%}")
     return "\n".join(lines)
 
 

@@ -25,7 +25,7 @@ _METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     "Gaussians": ("gmm", {"n_components": 10, "covariance_type": "spherical"}),
     "Map": ("som", _MAP),
     "Supervised map": ("supervised-som", _MAP | {"code_weight": 0.5}),
-    "LVQ": ("lvq", {"n_prototypes": 10, "rule": "lvq3"}),
+    "LVQ": ("lvq", {"n_prototypes": 10, "rule": "olvq1"}),
 }
 
 
@@ -72,7 +72,7 @@ def draw_codebook(lesson: LessonInput, panel: Panel, snapshot: Snapshot) -> None
     panel.prototypes(prototypes, unit_colours)
 
 
-def _snapshots(lesson: LessonInput) -> dict[str, Snapshot]:
+def last_snapshots(lesson: LessonInput) -> dict[str, Snapshot]:
     return {title: trained_on_same_data(lesson, *method) for title, method in _METHODS.items()}
 
 
@@ -82,14 +82,18 @@ def six_methods(lesson: LessonInput) -> Scene:
     across, down = 1.04 * (right - left), top - bottom + 0.12 * (right - left)
     scene = Scene(bounds=(left, bottom - 2 * down, right + across, bottom + down), equal=True)
     scene.bounds = geometry.widened(scene.bounds, 1.02)
-    pca, first = lesson.snapshot.part(Components), Panel(scene, bounds, (0, 0), "PCA: two axes")
+    pca, first = (
+        lesson.snapshot.part(Components),
+        Panel(scene, bounds, (0, 0), "PCA (no labels): two axes"),
+    )
     assert pca is not None
     first.rows(run.sample_rows, lesson.class_style.colours[run.truth(run.sample)])
     ends = pca.mean + 1.5 * np.sqrt(pca.variances)[:, None] * pca.components
     first.lines(geometry.arrows(np.broadcast_to(pca.mean, ends.shape), ends, 0.5), 2.5)
-    for at, (title, snapshot) in enumerate(_snapshots(lesson).items(), 1):
+    for at, (title, snapshot) in enumerate(last_snapshots(lesson).items(), 1):
         row, column = divmod(at, 2)
-        heading = f"{title}: {fraction_right(lesson, snapshot):.0%} right"
+        told = "with labels" if row == 2 else "no labels"
+        heading = f"{title} ({told}): {fraction_right(lesson, snapshot):.0%} right"
         draw_codebook(
             lesson, Panel(scene, bounds, (column * across, -row * down), heading), snapshot
         )

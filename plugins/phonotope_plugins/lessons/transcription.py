@@ -105,8 +105,8 @@ def _worked_frame(lesson: LessonInput, stage: str) -> Worked | None:
             explain = model_stage.hook("explain")
             assert explain is not None
             summaries = explain(model_stage, before, frame)
-            lines.append(f"The rule reads {len(summaries)} of its summaries:")
-            lines.append(f"majority {', then '.join(_written(lesson, summaries).split())}")
+            majorities = ", then ".join(_written(lesson, summaries).split())
+            lines.append(f"The rule that fires: majority {majorities} → {result}")
         else:
             lines.append(f"{result} has {votes} of the {len(context)} votes.")
         margin = (reach + 0.5) * analysis.hop

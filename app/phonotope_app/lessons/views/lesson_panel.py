@@ -39,6 +39,7 @@ class LessonPanel(QScrollArea):
         self._grid, self._sounds = QGridLayout(), row()
         self._grid.setColumnStretch(1, 1)
         self._grid.setVerticalSpacing(4)
+        self._grid.setHorizontalSpacing(10)
         self._grid.setContentsMargins(0, 3, 0, 0)
         self._download = button("Download…", course.fetch_weights, "Fetch it, only once")
         layout = column(self.title, self.claim, self.rule, self.numbers, self.scores, self.notice)

@@ -32,6 +32,22 @@ def numbered_clusters(lesson: LessonInput) -> Scene:
     return scene
 
 
+def gate_bars(lesson: LessonInput) -> Scene:
+    """For each vowel, the gate's mean weights, stacked in the colours of the map's clusters."""
+    run, texts = lesson.run, lesson.class_style.texts
+    gates, truth = _experts(lesson).gates(run.sample_rows), run.truth(run.sample)
+    means = np.array([gates[truth == label].mean(axis=0) for label in range(len(run.classes))])
+    order = np.lexsort([-means.max(axis=1), means.argmax(axis=1)])
+    x, tops = np.arange(len(order), dtype=float), 100 * means[order].cumsum(axis=1)
+    scene = Scene(bounds=(-0.6, 0, len(order) - 0.4, 102), x_label="vowel")
+    scene.y_label = "% of the gate's weight that each expert gets"
+    scene.x_ticks = [(at, texts[label]) for at, label in enumerate(order.tolist())]
+    for expert, top in enumerate(tops.T):
+        outlines = boxes(x - 0.42, top - 100 * means[order, expert], x + 0.42, top)
+        scene.layers.append(Shapes(outlines, palette.same(palette.SERIES[expert], len(x))))
+    return scene
+
+
 def mixture_numbers(lesson: LessonInput) -> str:
     run, experts = lesson.run, _experts(lesson)
     label = run.classes.index(str(lesson.chart_options["vowel"]))
@@ -61,10 +77,13 @@ def _ten_to(power: int) -> str:
 
 
 def responses(lesson: LessonInput) -> Scene:
-    powers, edges = _powers_of_ten(*_nearest_centres(lesson)), np.linspace(-_DECADES, 0, _BINS + 1)
+    squares, variance = _nearest_centres(lesson)
+    powers, edges = _powers_of_ten(squares, variance), np.linspace(-_DECADES, 0, _BINS + 1)
     percentages = 100 * np.histogram(powers.clip(-_DECADES), edges)[0] / len(powers)
     colours = palette.rgba([palette.GREY, palette.SERIES[0]])[(edges[:-1] >= _NEGLIGIBLE) * 1]
-    unseen = f"The experts are blind to {(powers < _NEGLIGIBLE).mean():.0%} of the frames"
+    unseen = (
+        f"Variance {variance:.0f}: no response to {(powers < _NEGLIGIBLE).mean():.0%} of frames"
+    )
     ticks = range(-_DECADES, 1, 20)
     return Scene(
         layers=[

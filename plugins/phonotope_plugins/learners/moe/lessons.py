@@ -25,7 +25,7 @@ LESSONS = (
                 "paths": ["example:vowels"],
                 "params": {"shape": (10, 7), "n_centres": 12},
             },
-            picture="gate",
+            picture=f"{_CODE}:gate_bars",
             beside=f"{_CODE}:numbered_clusters",
             rule=Rule.of(
                 {

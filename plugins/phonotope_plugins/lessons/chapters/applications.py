@@ -50,28 +50,32 @@ _TRANSCRIPTION_STAGES = {
     "DFC": Setup(
         rule=Rule.of(
             {
-                r"(q_{t-4}, \ldots, q_t, \ldots, q_{t+4}) \rightarrow q_t'": "a learned rule",
-                r"\mathrm{majorities\ of}\ 9,\ 4,\ 2,\ 1": "finer only on conflict",
+                r"(q_{t-4}, \ldots, q_t, \ldots, q_{t+4}) \rightarrow \hat{q}_t": "a learned rule",
+                r"9 \rightarrow 4 \rightarrow 2 \rightarrow 1": "frames in a vote, on conflict",
             },
-            *(_LABEL, ("q_t'", "corrected")),
+            *(_LABEL, (r"\hat{q}_t", "corrected")),
         ),
         see=f"Dynamically Focusing Context corrects a label by its neighbours. {_ERRORS}",
     ),
     "Voting": Setup(
         rule=Rule.of(
-            {r"q_t' = \mathrm{majority}\,(q_{t-2}, \ldots, q_{t+2})": "a phone needs 3 frames"},
-            *(_LABEL, ("q_t'", "after the vote")),
+            {r"\hat{q}_t = \mathrm{majority}\,(q_{t-2}, \ldots, q_{t+2})": "in runs of 3 or more"},
+            *(_LABEL, (r"\hat{q}_t", "after the vote")),
         ),
         see=f"Voting merges frames into phones. An HMM can do this too. {_ERRORS}",
     ),
     "DEC": Setup(
         rule=Rule.of(
             {
-                r"(a) \rightarrow a'": "if all examples agree; or else",
-                r"(a)\,a_{+1} \rightarrow a'": "or else",
-                r"a_{-1}\,(a)\,a_{+1} \rightarrow a'": "and so on",
+                r"(a) \rightarrow \hat{a}": "if all examples agree; or else",
+                r"(a)\,a_{+1} \rightarrow \hat{a}": "or else",
+                r"a_{-1}\,(a)\,a_{+1} \rightarrow \hat{a}": "and so on",
             },
-            *(("a", "a phone"), (r"a_{\pm 1}", "its neighbours"), ("a'", "none, one or more")),
+            *(
+                ("a", "a phone"),
+                (r"a_{\pm 1}", "its neighbours"),
+                (r"\hat{a}", "none, one or more"),
+            ),
         ),
         see=f"Dynamically Expanding Context rewrites mistakes that it knows. {_ERRORS}",
     ),
@@ -138,15 +142,15 @@ _LANGUAGE_STAGES = {
         picture=f"{_PACKAGE}.languages:concept_space",
         rule=Rule.of(
             {
-                r"y = U^{\mathsf{T}} (x - \bar{x})": "the concept space",
+                r"y = U^{\mathrm{T}} (x - \bar{x})": "the concept space",
                 r"\arg\max_C\, \cos(y, \bar{y}_C)": "the answer",
             },
             *(("x", "the document"), r"\bar{x}", "U", "L", "y"),
             (r"\bar{y}_C", "mean of language C"),
         ),
         see=(
-            "Small dots are training documents, and large ones are new clips of the same voices. "
-            "English and Spanish lie close, since one person speaks both."
+            "Each document is a point. Of the concept space's 20 dimensions, the picture shows the "
+            "two in which the languages differ most."
         ),
     ),
 }
@@ -158,12 +162,12 @@ _FRAMES = {
         "languages. So a new voice gets the language of the voice that it is most like.",
     ),
     "Whisper's frames": (
-        r"x = \mathrm{Whisper's\ encoder}(o)",
+        r"x = \mathrm{Whisper\ encoder}(o)",
         "The same 64 symbols, bigrams and PCA, on other frames. Whisper was trained to tell "
         "languages apart on a great many voices, so the credit is Whisper's.",
     ),
     "Whisper's detector": (
-        r"x = \mathrm{Whisper's\ language\ scores}(o)",
+        r"x = \mathrm{Whisper\ language\ scores}(o)",
         "The bundled identifier also counts tokens of Whisper's own language detector. In real "
         "rooms, and with more languages, that does most of the work.",
     ),
@@ -248,7 +252,7 @@ LESSONS = (
             model="example:lecture-language-id",
             picture=f"{_PACKAGE}.languages:accuracy_bars",
             beside=f"{_PACKAGE}.languages:new_voice_answers",
-            beside_width=0.32,
+            beside_width=0.28,
         ),
         steps=Control(
             "Input",

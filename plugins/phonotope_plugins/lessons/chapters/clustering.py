@@ -16,8 +16,9 @@ _WITHIN = r"W = \sum_x \Vert x - m_c \Vert^2"
 _CRITERIA = {
     "Schwarz": Setup(
         run={"params": {"criterion": "schwarz"}},
+        beside=f"{_CODE}:schwarz_bars",
         rule=Rule.of(
-            {r"W + \lambda\,v\,d\,K \ln N": "the lowest wins"},
+            {r"W + \lambda\,v\,d\,K\,\ln N": "the lowest wins"},
             *("W", r"\lambda", "v", "d", "K", "N"),
         ),
     ),
@@ -100,6 +101,7 @@ LESSONS = (
             run=table_run("kmeans", "clusters", n_clusters=None, max_clusters=8),
             picture="cells",
             beside="choice-of-k",
+            beside_width=0.42,
         ),
         controls=(
             Control("Criterion", "What chooses K", _CRITERIA),
@@ -157,7 +159,7 @@ LESSONS = (
                 {
                     r"\gamma_k \propto \pi_k\,\mathcal{G}(x;\, m_k, S_k)": "E step",
                     r"m_k = \frac{1}{N_k} \Sigma\,\gamma_k\,x, \quad \pi_k = N_k / N": "M step",
-                    r"S_k = \frac{1}{N_k} \Sigma\,\gamma_k (x - m_k)(x - m_k)^{\mathsf{T}}": "",
+                    r"S_k = \frac{1}{N_k} \Sigma\,\gamma_k (x - m_k)(x - m_k)^{\mathrm{T}}": "",
                 },
                 *("x", r"\gamma_k", r"\pi_k", (r"\mathcal{G}", "Gaussian density"), "m_k", "S"),
                 *("N", ("N_k", "sum of the memberships")),

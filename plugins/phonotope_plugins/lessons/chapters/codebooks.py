@@ -8,13 +8,14 @@ from phonotope_plugins.lessons.chapters import WINNER, speech_run, table_run
 _CODE = "phonotope_plugins.lessons.codebooks"
 _lesson = partial(Lesson, chapter="Codebooks", metrics=())
 _DISTORTION = r"D = \frac{1}{N} \sum_x \Vert x - m_c \Vert^2"
+_IN_A_PLANE = {"components": 2, "scaling": "none", "feature_settings": {"deltas": 0}}
 _SQUARED = Rule.of(
     {WINNER: "the token", _DISTORTION: "", r"\log_2 K": "bits for each frame"},
     *("x", "m_k", "m_c", "D", "N", "K"),
 )
 _ITAKURA_SAITO = Rule.of(
     {
-        r"c = \arg\min_k\,(x - m_k)^{\mathsf{T}} R\,(x - m_k)": "",
+        r"c = \arg\min_k\,(x - m_k)^{\mathrm{T}} R\,(x - m_k)": "",
         r"\log_2 K": "bits for each frame",
     },
     *(("x", "a frame's predictor coefficients"), ("R", "its autocorrelation matrix")),
@@ -43,13 +44,13 @@ LESSONS = (
             options={"Labels": "numbers", "Colour": "winner"},
             recording="all-circuits-busy-now",
         ),
-        steps=Control.of_param("K", "The codebook's size", "n_clusters", (2, 4, 8, 16, 32, 64), 8),
+        steps=Control.of_param("K", "The codebook's size", "n_clusters", (2, 4, 8, 16), 8),
         controls=(
             Control(
                 "Distortion",
                 "What is compared, and how",
                 {
-                    "Squared, in this plane": Setup(run={"components": 2}, rule=_SQUARED),
+                    "Squared, in this plane": Setup(run=_IN_A_PLANE, rule=_SQUARED),
                     "Squared, 39 MFCCs": Setup(rule=_SQUARED),
                     "Itakura–Saito, LPC": Setup(
                         run={"preset": "itakura-saito"}, rule=_ITAKURA_SAITO
@@ -65,14 +66,14 @@ LESSONS = (
         name="lbg",
         position=41,
         title="Growing by splits",
-        claim="Splitting every prototype in two, again and again, halves the distortion each time.",
+        claim="For data in a plane, each split of all prototypes in two halves the distortion.",
         see=(
             "The Linde–Buzo–Gray algorithm starts from the mean, and refines each split by "
-            "k-means. Right: the distortion of each finished codebook, for data in a plane."
+            "k-means. Right: the distortion of each finished codebook."
         ),
         try_this="Step through a split and the k-means steps after it, then play.",
         setup=Setup(
-            run=table_run("lbg", "rectangle", tol=0.02),
+            run=table_run("lbg", "upright", tol=0.02),
             picture="cells",
             beside=f"{_CODE}:distortion_bars",
             beside_width=0.34,

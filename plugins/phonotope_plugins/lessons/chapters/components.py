@@ -9,8 +9,8 @@ _CODE = "phonotope_plugins.lessons.components"
 _lesson = partial(Lesson, chapter="PCA", metrics=())
 _IMAGES = table_run("pca", "images", n_components=20)
 _FIRST_AXIS_OF_A_CAUSE = {"shift right": 1, "shift down": 1, "scale": 3, "rotation": 3}
-_PROJECTION = r"y = U^{\mathsf{T}} (x - \bar{x})"
-_COVARIANCE = r"S = \frac{1}{N} \sum_x (x - \bar{x})(x - \bar{x})^{\mathsf{T}}"
+_PROJECTION = r"y = U^{\mathrm{T}} (x - \bar{x})"
+_COVARIANCE = r"S = \frac{1}{N} \sum_x (x - \bar{x})(x - \bar{x})^{\mathrm{T}}"
 
 _CURSES = {
     "Edge length": Setup(
@@ -65,7 +65,7 @@ LESSONS = (
             beside=f"{_CODE}:some_images",
             beside_width=0.3,
             rule=Rule.of(
-                {_PROJECTION: "", r"U^{\mathsf{T}} U = I": "unit axes at right angles"},
+                {_PROJECTION: "", r"U^{\mathrm{T}} U = I": "unit axes at right angles"},
                 *("x", r"\bar{x}", "U", "L", "y", ("I", "identity matrix")),
             ),
         ),
@@ -110,11 +110,12 @@ LESSONS = (
             rule=Rule.of(
                 {
                     _COVARIANCE: "",
-                    r"\sigma^2 = u^{\mathsf{T}} S\,u": "the variance along u",
+                    r"\sigma^2 = u^{\mathrm{T}} S\,u": "the variance along u",
                     r"S\,u_i = \lambda_i\,u_i": "largest at the first",
-                    r"H = \frac{1}{2} \ln (2 \pi e\,\sigma^2)": "if Gaussian",
+                    r"H = -\int p\,\ln p = \frac{1}{2} \ln (2 \pi e\,\sigma^2)": "if Gaussian",
                 },
                 *("x", r"\bar{x}", "N", "S", "u", r"\sigma", r"\lambda_i", ("H", "entropy")),
+                ("p", "density along u"),
             ),
         ),
         steps=Control.of_option("Angle of u", "In degrees", "angle", range(-60, 121, 15)),
@@ -138,9 +139,9 @@ LESSONS = (
             run=_IMAGES,
             rule=Rule.of(
                 {
-                    r"\hat{x} = \bar{x} + U U^{\mathsf{T}} (x - \bar{x})": "",
+                    r"\hat{x} = \bar{x} + U U^{\mathrm{T}} (x - \bar{x})": "",
                     r"\frac{1}{N} \sum_x \Vert x - \hat{x} \Vert^2 = \sum_{i > L} \lambda_i": "",
-                    r"\mathrm{tr}(U^{\mathsf{T}} S\,U) = \sum_{i \leq L} \lambda_i": "is kept",
+                    r"\mathrm{tr}(U^{\mathrm{T}} S\,U) = \sum_{i \leq L} \lambda_i": "is kept",
                 },
                 *("x", (r"\hat{x}", "rebuilt"), r"\bar{x}", "U", "L", "N", "S", r"\lambda_i"),
             ),

@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from phonotope.plugin import Control, Lesson, Rule, Setup
 from phonotope_plugins.lessons.chapters import WINNER, table_run
 
@@ -18,13 +16,14 @@ _FOUR_PROTOTYPES = {
     "init_labels": [0, 0, 1, 1],
 }
 _ON_A_LINE = {
-    "init": [[-5.5], [-4.8], [-3.6], [-3.0], [0.4], [1.0]],
+    "init": [[-6.0], [-5.2], [-1.8], [-1.0], [0.4], [1.0]],
     "init_labels": [0, 0, 1, 1, 2, 2],
 }
-_IN_A_HEAP = {
-    "init": np.random.default_rng(2).normal(0, 0.4, (40, 2)).round(2).tolist(),
+_IN_A_ROW = {
+    "init": [[0, y / 6.5 - 3] for y in range(40)],
     "init_labels": [0, 1] * 20,
 }
+"""The classes take turns, so this start is right on half of the samples."""
 
 _ATTRACT = r"m_+ \leftarrow m_+ + \alpha\,(x - m_+)"
 _REPEL = r"m_- \leftarrow m_- - \alpha\,(x - m_-)"
@@ -42,7 +41,7 @@ def _run(rule: str, example: str, **params: Any) -> dict[str, Any]:
 
 
 def _stepped(rule: str, example: str, **params: Any) -> dict[str, Any]:
-    return _run(rule, example, report_every=1, **{"n_steps": 60} | params)
+    return _run(rule, example, report_every=1, **{"n_steps": 200} | params)
 
 
 def _with_rule(name: str, formulas: dict[str, str], *symbols: str) -> Setup:
@@ -63,18 +62,18 @@ LESSONS = (
             "Three known Gaussians overlap. Each shaded region is where LVQ gives that class. No "
             "classifier makes fewer mistakes than the purple Bayes border."
         ),
-        try_this="Step from 3 prototypes to 24. The shading bends along the purple curve.",
+        try_this="Step from 3 prototypes to 12, and the red area shrinks.",
         setup=Setup(
-            run=_run("lvq1", "gaussians", n_steps=20_000, learning_rate=0.02),
+            run=_run("lvq1", "gaussians", n_steps=100_000, learning_rate=0.02),
             picture=f"{_BORDERS}:with_example",
             rule=Rule.of(
-                {_DISCRIMINANT: "Bayes: the largest", WINNER: "LVQ: the nearest"},
+                {_DISCRIMINANT: "", r"\arg\max_C\, \delta_C(x)": "Bayes", WINNER: "LVQ"},
                 *_CLASS_SYMBOLS,
                 "m_k",
                 "m_c",
             ),
         ),
-        steps=Control.of_param("Prototypes", "Of all classes", "n_prototypes", (3, 6, 12, 24)),
+        steps=Control.of_param("Prototypes", "Of all classes", "n_prototypes", (3, 6, 12)),
         controls=(
             Control.of_option("Point x", "Which point is worked out", "example", range(1, 10)),
         ),
@@ -99,7 +98,7 @@ LESSONS = (
                 "line",
                 n_steps=12_000,
                 report_every=200,
-                learning_rate=0.008,
+                learning_rate=0.02,
                 runner_up_only=True,
                 **_ON_A_LINE,
             ),
@@ -116,7 +115,7 @@ LESSONS = (
                 "D",
             ),
         ),
-        controls=(_rate((0.002, 0.008, 0.03), 0.008),),
+        controls=(_rate((0.008, 0.02, 0.05), 0.02),),
         first_step=0,
         tracks=("prototypes",),
         target=f"{_BORDERS}:density_numbers",
@@ -131,15 +130,16 @@ LESSONS = (
         ),
         see=(
             "Each shaded region belongs to the prototype in it. The hollow ring is where the "
-            "winner was, and the arrow is its move, to scale. The rate α falls to zero."
+            "winner was, and the arrow is its move, to scale."
         ),
         try_this="Step until a prototype is repelled: the sample lay in another class's region.",
         setup=Setup(
             run=_stepped("lvq1", "three-classes", **_THREE_PROTOTYPES),
+            last_step=24,
             picture=f"{_CODE}:one_step",
         ),
         controls=(
-            _rate((0.03, 0.1, 0.4), 0.4),
+            _rate((0.03, 0.1, 0.3), 0.3),
             Control(
                 "Repelled by",
                 "Which samples of another class push the winner away",
@@ -177,20 +177,21 @@ LESSONS = (
         try_this="Step, and watch the winner's rate. It never rises above the first rate.",
         setup=Setup(
             run=_stepped("olvq1", "three-classes", **_THREE_PROTOTYPES),
+            last_step=24,
             picture=f"{_CODE}:one_step",
             beside=f"{_CODE}:rate_curves",
             rule=Rule.of(
                 {
-                    r"m_c \leftarrow m_c \pm \alpha_c\,(x - m_c)": "+ same class",
-                    r"\alpha_c(t + 1) = \dfrac{\alpha_c(t)}{1 \pm \alpha_c(t)}": "− other class",
+                    r"m_c \leftarrow m_c \pm \alpha_c\,(x - m_c)": "+ if right, − if wrong",
+                    r"\alpha_c(t + 1) = \dfrac{\alpha_c(t)}{1 \pm \alpha_c(t)}": "the same sign",
                     r"\alpha_c(t) \leq \alpha_c(0)": "",
                 },
                 *("x", "m_c", r"\alpha_c", "t"),
             ),
         ),
-        controls=(_rate((0.1, 0.3, 0.5), 0.5),),
+        controls=(_rate((0.1, 0.3, 0.5), 0.3),),
         first_step=1,
-        tracks=("prototype_rates",),
+        tracks=("prototype_rates", "moved", "signs"),
         target=f"{_CODE}:update_numbers",
     ),
     _lesson(
@@ -213,11 +214,12 @@ LESSONS = (
             run=_stepped(
                 "lvq2.1",
                 "two-classes",
-                n_steps=150,
-                learning_rate=0.25,
+                n_steps=1500,
+                learning_rate=0.2,
                 only_updates=True,
                 **_FOUR_PROTOTYPES,
             ),
+            last_step=12,
             picture=f"{_CODE}:one_step",
         ),
         controls=(
@@ -227,12 +229,17 @@ LESSONS = (
                 {
                     "LVQ2.1": _with_rule(
                         "lvq2.1",
-                        {_WINDOW: "", _ATTRACT: "either may", _REPEL: "be nearer"},
+                        {_WINDOW: "", _ATTRACT: "attracted", _REPEL: "repelled"},
                         *_WINDOW_SYMBOLS,
                     ),
                     "LVQ2": _with_rule(
                         "lvq2",
-                        {_WINDOW: "", _ATTRACT: "only if this", _REPEL: "one is nearer"},
+                        {
+                            _WINDOW: "",
+                            "d_- < d_+": "LVQ2 also needs this",
+                            _ATTRACT: "attracted",
+                            _REPEL: "repelled",
+                        },
                         *_WINDOW_SYMBOLS,
                     ),
                 },
@@ -253,13 +260,11 @@ LESSONS = (
         see="Both rules get the same start and samples. Lines are the prototypes' paths.",
         try_this="Play. Then lower the rate: this is why LVQ2.1 is run briefly and gently.",
         setup=Setup(
-            run=_run("lvq2.1", "two-classes", n_steps=8000, report_every=100, **_FOUR_PROTOTYPES),
+            run=_run("lvq2.1", "two-classes", n_steps=14_000, report_every=200, **_FOUR_PROTOTYPES),
             picture=f"{_CODE}:paths",
-            beside=f"{_CODE}:paths_of_lvq3",
-            beside_width=0.5,
             rule=Rule.of(
                 {
-                    _ATTRACT: "in the window,",
+                    _ATTRACT: "as in LVQ2.1",
                     _REPEL: "as in LVQ2.1",
                     _BOTH_RIGHT: "LVQ3 adds this, if both nearest have x's class",
                 },
@@ -280,22 +285,22 @@ LESSONS = (
             "stranded among another class."
         ),
         see=(
-            "Two starts, before any training. Red rings mark prototypes whose five nearest samples "
-            "are mostly of another class."
+            "Two starts, before any training. A is on the left and B on the right, but a fifth of "
+            "the labels are wrong. Red rings mark prototypes that lie among the other class."
         ),
         try_this="Step through other draws. The start on the right is nearly always better.",
         setup=Setup(
-            run=_run("olvq1", "two-classes", n_steps=0),
+            run=_run("olvq1", "noisy-labels", n_steps=0),
             picture=f"{_BORDERS}:start_anywhere",
             beside=f"{_BORDERS}:start_after_test",
             beside_width=0.5,
             rule=Rule.of(
                 {
                     r"m_k(0) = x": "if k-NN gives x its own class",
-                    r"\mathrm{median}\,\Vert m_k - m_{k'} \Vert < \sigma_C": "enough of them",
+                    r"\mathrm{median}\,\Vert m_k - m_j \Vert < \sigma_C": "enough of them",
                     r"30K \leq t \leq 50K": "then run OLVQ1 this long",
                 },
-                *("x", "m_k", ("m_{k'}", "its nearest of that class")),
+                *("x", "m_k", ("m_j", "its nearest of that class")),
                 *((r"\sigma_C", "spread of the class"), "K", "t"),
             ),
         ),
@@ -315,16 +320,16 @@ LESSONS = (
             "A is on the left and B on the right, but a fifth of all labels are wrong. 40 "
             "prototypes learn from the 40 samples shown, and 2,000 others validate."
         ),
-        try_this="Play. The border straightens, and then bends around the wrong labels.",
+        try_this="Step, and the border straightens. Play, and it bends around the wrong labels.",
         setup=Setup(
-            run=_run("lvq1", "noisy-labels", n_steps=4000, report_every=40, **_IN_A_HEAP)
+            run=_run("lvq1", "noisy-labels", n_steps=3000, report_every=20, **_IN_A_ROW)
             | {"where": {"part": ["training"]}},
             picture=f"{_BORDERS}:few_samples",
             beside=f"{_BORDERS}:accuracy_curves",
             beside_width=0.5,
             rule=Rule.of(
-                {r"t^* = \arg\max_t\, A(t)": "keep that codebook"},
-                *("t", ("A", "accuracy on validation samples, which training never sees")),
+                {r"t_\mathrm{stop} = \arg\max_t\, A(t)": "keep that codebook"},
+                *("t", ("A", "accuracy on validation samples")),
             ),
         ),
         controls=(_rate((0.01, 0.03, 0.1), 0.1),),

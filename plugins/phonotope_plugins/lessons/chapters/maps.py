@@ -23,9 +23,8 @@ _BATCH_RULE = Rule.of(
 )
 
 
-def _lattice(radius: float, final_radius: float, *shape: int) -> Setup:
-    params = {"radius": radius, "final_radius": final_radius}
-    return Setup(run={"params": params | ({"shape": shape} if shape else {})})
+def _radius(radius: float) -> Setup:
+    return Setup(run={"params": {"radius": radius, "final_radius": radius}})
 
 
 LESSONS = (
@@ -45,10 +44,12 @@ LESSONS = (
                 "upright",
                 shape=(6, 4),
                 init=_UPRIGHT_NET,
-                n_steps=60,
+                n_steps=200,
+                random_state=5,
                 report_every=1,
                 **_ONLINE,
             ),
+            last_step=12,
             picture="cells",
             beside=f"{_CODE}:lattice",
             options={"Colour": "none"},
@@ -58,7 +59,7 @@ LESSONS = (
             Control(
                 "Radius σ",
                 "How far along the lattice the winner's pull reaches",
-                {"Wide, shrinking": _lattice(1.2, 0.7), "Winner only": _lattice(0.1, 0.1)},
+                {"Wide": _radius(1), "Winner only": _radius(0.1)},
             ),
             Control.of_param(
                 "First α", "The rate at step 0", "learning_rate", (0.1, 0.3, 0.5, 1), 0.5
@@ -73,24 +74,26 @@ LESSONS = (
         title="A map unfolds",
         claim="A neighbourhood that starts wide and shrinks turns a knot into an ordered net.",
         see=(
-            "The prototypes start on random samples. The curve counts the samples whose two "
-            "nearest prototypes are not neighbours on the lattice."
+            "Two maps start from the same random samples, and see the same data. Lines join the "
+            "prototypes that are neighbours on the lattice."
         ),
-        try_this="Step a few times, then play. With a narrow start, the knot stays.",
+        try_this="Step a few times, then play. Try other starts: the narrow map stays knotted.",
         setup=Setup(
             run=table_run(
                 "som",
-                "rectangle",
-                shape=(10, 10),
+                "upright",
+                shape=(11, 8),
+                radius=6,
+                final_radius=0.5,
                 init="random",
                 learning_rate=0.15,
                 n_steps=7500,
                 report_every=50,
                 **_ONLINE,
             ),
-            picture=f"{_CODE}:net",
-            beside=f"{_CODE}:disorder_curve",
-            beside_width=0.3,
+            picture=f"{_CODE}:wide_net",
+            beside=f"{_CODE}:narrow_net",
+            beside_width=0.5,
             options={"Colour": "none"},
             rule=Rule.of(
                 {
@@ -101,23 +104,8 @@ LESSONS = (
                 *("x", "m_k", "m_c", r"\alpha", "h_{ck}", "r_{ck}", r"\sigma", "t"),
             ),
         ),
-        controls=(
-            Control(
-                "First σ",
-                "The neighbourhood's radius at step 0",
-                {"Wide: 4": _lattice(4, 0.5), "Narrow: 0.5": _lattice(0.5, 0.5)},
-            ),
-            Control(
-                "Data",
-                "The points that the map learns",
-                {
-                    "A rectangle": Setup(),
-                    "Four clusters": Setup(run={"paths": ["example:clusters"]}),
-                },
-            ),
-        ),
+        controls=(Control.of_param("Start", "Which samples are drawn", "random_state", range(5)),),
         first_step=0,
-        tracks=("prototypes",),
         target=f"{_CODE}:unfolding_numbers",
     ),
     _lesson(
@@ -138,12 +126,12 @@ LESSONS = (
                 "som",
                 "colours",
                 shape=(4, 4, 4),
-                radius=2,
-                final_radius=0.5,
+                radius=1.6,
+                final_radius=0.4,
                 init="random",
                 learning_rate=0.1,
-                n_steps=12_000,
-                report_every=200,
+                n_steps=30_000,
+                report_every=500,
                 **_ONLINE,
             ),
             picture=f"{_CODE}:three_lattices",

@@ -84,7 +84,7 @@ LESSONS = (
             picture="phonotope_plugins.lessons.summary:six_methods",
             rule=Rule.of(
                 {
-                    r"y = U^{\mathsf{T}} (x - \bar{x})": "PCA",
+                    r"y = U^{\mathrm{T}} (x - \bar{x})": "PCA",
                     r"m_k = \Sigma\,\gamma_k\,x \;/\; \Sigma\,\gamma_k": "k-means, VQ, EM",
                     r"m_k \leftarrow m_k + \alpha\,h_{ck}\,(x - m_k)": "maps",
                     r"m_c \leftarrow m_c \pm \alpha\,(x - m_c)": "LVQ",
