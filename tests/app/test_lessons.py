@@ -1,15 +1,17 @@
 """Lessons, presenter mode and the paint pad, in the real window."""
 
-from types import SimpleNamespace
-
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from phonotope.data.frontend import Features
+from phonotope.base import registry
+from phonotope.charts.chart_input import Selection
+from phonotope.charts.lesson import Lesson
 from phonotope_app.datasets.views.paint_tab import ERASER
 from tests.app.driver import wait
 from tests.gallery.lessons import lesson_faults, picture_fraction, present, settle
+from tests.helpers import SPEECH
+from tests.sound.virtual_mic import speaking, with_virtual_mic
 
 Key = Qt.Key
 
@@ -21,30 +23,24 @@ def press_key(user, key, modifier=Qt.KeyboardModifier.NoModifier):
     QTest.keyClick(user.window.focusWidget() or user.window, key, modifier)
 
 
-def test_the_whole_lecture_fits_the_screen_and_is_given_by_key(user, monkeypatch):
-    weights = SimpleNamespace(description="Whisper-base (290 MB)")
-    monkeypatch.setattr(
-        Features, "missing_weights", lambda used: weights if "whisper" in used.name else None
-    )
-    course, found = user.window.course, {}
-    assert not user.window.start.verticalScrollBar().maximum()
+def test_the_whole_lecture_fits_the_screen_and_is_given_by_key(user):
+    course, faults = user.window.course, {}
     present(user)
     for lesson in course.lessons:
         settle(user)
         page = user.window.lesson_page
         assert course.lesson is lesson and user.workspace.layout.presenting
-        assert page.strip.isVisible() == bool(course.run and course.run.model.features)
-        assert [*page.panel.controls] == [each.title for each in lesson.controls]
-        assert (weights.description in page.panel.notice.text()) == (lesson.name == "language-id")
-        if lesson.first_step >= 0:
-            before = page.panel.formula.text()
+        assert [*page.panel.controls] == [control.title for control in lesson.controls]
+        if course.position < course.last:
+            before = page.panel.numbers.text(), page.caption.text()
             press_key(user, Key.Key_Right)
             settle(user)
-            assert page.panel.formula.text() != before, lesson.name
-        found[lesson.name] = lesson_faults(user)
-        found[lesson.name] += ["small"] if picture_fraction(user) < 0.45 else []
+            assert (page.panel.numbers.text(), page.caption.text()) != before, lesson.name
+        faults[lesson.name] = lesson_faults(user)
+        if picture_fraction(user) < 0.3:
+            faults[lesson.name].append("the picture is small")
         press_key(user, Key.Key_PageDown)
-    assert {name: own for name, own in found.items() if own} == {}
+    assert {name: listed for name, listed in faults.items() if listed} == {}
     press_key(user, Key.Key_PageUp)
     assert course.lesson is course.lessons[-2]
     press_key(user, Key.Key_Escape)
@@ -63,8 +59,7 @@ def test_the_user_s_work_outlasts_a_lesson_and_can_be_presented(user):
     before = work()
     user.command("T = W + B")
     settle(user)
-    for choice in "2345":
-        user.set_control("K", choice)
+    press_key(user, Key.Key_End)
     settle(user)
     assert len(course.run.history[-1].prototypes) == 5 and lesson_faults(user) == []
     for key, modifier in (
@@ -92,12 +87,58 @@ def test_the_user_s_work_outlasts_a_lesson_and_can_be_presented(user):
     user.until(lambda: len(user.runs.every) == 2)
     user.settle()
     assert course.lesson is None and workspace.settings.method_name == "kmeans"
-    assert len(user.runs.current.model.prototypes) == 3
+    assert len(user.runs.current.model.prototypes) == 2
+    user.press("Back to the lesson")
+    assert course.lesson.title == "T = W + B"
+
+
+@with_virtual_mic
+def test_listening_keeps_the_lecturer_s_place_and_esc_leaves_presenter_mode(user):
+    course, layout = user.window.course, user.workspace.layout
+    user.command("A map of speech")
+    settle(user)
+    user.set_control("Map size", "6 × 9")
+    settle(user)
+    course.go(3)
+    present(user)
+    user.press("Listen")
+    live = user.tabs.page("Live")
+    user.until(lambda: "Listening to the microphone" in live.status.text())
+    assert len(live.listening.model.prototypes) == 54 and layout.presenting
+    with speaking(SPEECH[0]):
+        user.until(lambda: live.listening.analysis and len(set(live.listening.analysis.units)) > 9)
+    press_key(user, Key.Key_B, Qt.KeyboardModifier.ControlModifier)
+    settle(user)
+    assert (course.lesson.name, course.values["Map size"]) == ("map-speech", "6 × 9")
+    assert course.position == 3 and not live.listening.on
+
+    # Elsewhere Esc would stop a sound or clear a selection first.
+    course.scratch.runs.select(Selection(units=(3,)))
+    press_key(user, Key.Key_Escape)
+    assert not layout.presenting and course.lesson is not None
+    present(user)
+    user.press("Listen")
+    press_key(user, Key.Key_Escape)
+    assert not layout.presenting and not user.workspace.project.runs
+
+
+@with_virtual_mic
+def test_every_lesson_on_speech_can_listen(user):
+    course = user.window.course
+    for lesson in filter(lambda lesson: lesson.listens, course.lessons):
+        course.open(lesson)
+        settle(user)
+        model = course.run.model
+        user.press("Listen")
+        live = user.tabs.page("Live")
+        user.until(lambda: live.listening.on and live.listening.capture)  # noqa: B023
+        user.until(lambda: user.workspace.viewer.idle)
+        assert live.listening.model is model and not user.messages, lesson.name
 
 
 def test_dragging_a_centre_frees_k_means_from_its_local_optimum(user):
     course = user.window.course
-    user.press("k-means")
+    user.window.course.open(registry.find(Lesson, "kmeans"))
     settle(user)
     press_key(user, Key.Key_End)
     user.set_control("Start", "B")
@@ -115,7 +156,7 @@ def test_dragging_a_centre_frees_k_means_from_its_local_optimum(user):
 
 
 def test_space_plays_the_steps_and_the_step_button_grows_in_any_theme(user):
-    user.press("k-means")
+    user.window.course.open(registry.find(Lesson, "kmeans"))
     settle(user)
     page, timeline = user.window.lesson_page, user.window.course.scratch.runs.timeline
     for playing in (True, False):

@@ -56,9 +56,12 @@ def picture_fraction(user):
 
 def lesson_faults(user):
     panel = user.window.lesson_page.panel
-    scrolls = ["the panel must be scrolled"] if panel.verticalScrollBar().maximum() else []
-    small = ["the rule is small"] if panel.rule.smallest_formula() < LEGIBLE_PIXELS else []
-    return faults(user.window) + scrolls + small * user.workspace.layout.presenting
+    listed = faults(user.window)
+    if panel.verticalScrollBar().maximum():
+        listed.append("the panel must be scrolled")
+    if user.workspace.layout.presenting and panel.rule.smallest_formula() < LEGIBLE_PIXELS:
+        listed.append("the rule is small")
+    return listed
 
 
 def _views(user, lesson, controls):

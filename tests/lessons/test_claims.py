@@ -255,6 +255,6 @@ def test_experts():
     student = Student("experts")
     last = student.history[-1]
     chosen = Experts.from_arrays(student.run.model.stages[-1].arrays).gates(student.rows).argmax(1)
-    parts = last.part(UnitClusters).clusters[winners(last.prototypes, student.rows)]
+    parts = last.part(UnitClusters).unit_clusters[winners(last.prototypes, student.rows)]
     chance = shuffled_scores(lambda parts: (chosen == parts).mean(), parts)
     assert (chosen == parts).mean() > max(0.7, 2 * chance.max())

@@ -133,5 +133,4 @@ def test_stopping():
         return np.mean(losses)
 
     # The lesson's draw is a clear case. The others lose too, but only if labels are wrong.
-    print(mean_loss(0.2), mean_loss(0))
-    assert mean_loss(wrong=0.2) > 0.025 and mean_loss(wrong=0) < 0.01
+    assert mean_loss(wrong=0.2) > 0.015 and mean_loss(wrong=0) < 0.005

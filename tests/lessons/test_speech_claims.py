@@ -66,7 +66,6 @@ def test_compression():
     def likeness(frames):
         return np.corrcoef(original.ravel(), frames.ravel())[0, 1]
 
-    print(likeness(coded), shuffled_scores(likeness, coded, 20).max())
     assert likeness(coded) > 0.55 and shuffled_scores(likeness, coded, 20).max() < 0.15
     low, high = (Student("compression", {"Codec": f"residual, n = {n}"}) for n in (1, 12))
     assert high.reads("distortion") < student.reads("distortion") < low.reads("distortion")

@@ -52,6 +52,7 @@ PLUGIN_API = {
     "Charts": ("phonotope.charts.chart", ("Chart",)),
     "What a chart is given": ("phonotope.charts.chart_input", ("ChartInput",)),
     "Lessons": ("phonotope.charts.lesson", ("Lesson", "Setup", "Control")),
+    "The rule of a lesson": ("phonotope.charts.notation", ("Rule",)),
     "What a lesson is given": ("phonotope.charts.lesson_input", ("LessonInput",)),
 }
 """The same for the reference of plugins."""

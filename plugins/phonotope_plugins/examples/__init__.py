@@ -162,7 +162,7 @@ PLUGINS = (
     Example(
         name="words",
         title="Dutch and English words",
-        summary="A map orders 300 words by how often they use each letter.",
+        summary="A map orders 300 common words by their spelling.",
         target=f"{_BUNDLED}:words",
         holds="table",
         run={"method": "som", "scaling": "none", "params": {"shape": (10, 12)}},
