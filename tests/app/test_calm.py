@@ -59,6 +59,7 @@ def test_the_start_page_and_the_menus_are_short_and_the_search_finds_the_rest(us
     for tab in ("Rows", "Live", "Label", "Compare"):  # Their pages bring commands of their own.
         user.chart(tab)
         assert user.window.toolbar.method.isVisible() == (tab != "Live")
+        assert user.window.side.settings.isVisible() == (tab != "Live")
     user.command("Start page")
     user.settle()
     choices = [choice.accessibleName() for choice in visible(user.window, QAbstractButton | FIELDS)]

@@ -204,6 +204,7 @@ class Window(QMainWindow):
             "Give this run a name of your own",
             "F2",
             "pencil-outline",
+            menu="",
         )
         add = workspace.actions.section("View/Panels", "focus")
         add(
@@ -308,7 +309,8 @@ class Window(QMainWindow):
         filled = bool(workspace.data.every or workspace.runs.every)
         # A table's row may have a recording too.
         speech = bool(workspace.data.corpus or workspace.data.recording) and PAGES[layout.tab].strip
-        useful = {"left": filled, "right": filled or layout.tab == "Paint", "strip": speech}
+        can_train = (filled or layout.tab == "Paint") and layout.tab != "Live"
+        useful = {"left": filled, "right": can_train, "strip": speech}
         for name, panel in self._panels.items():
             wanted = working and useful[name] and layout.shows(name)
             wanted &= name == "strip" or not layout.presenting

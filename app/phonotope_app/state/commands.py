@@ -109,6 +109,7 @@ def _add_edit_actions(workspace: Workspace) -> None:
         workspace.settings.restore_defaults,
         "Put the method's settings back to their defaults",
         icon="restore",
+        menu="Run/Method",
     )
 
 

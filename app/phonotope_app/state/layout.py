@@ -17,7 +17,7 @@ Panel = Literal["left", "right", "strip", "data"]
 SidePage = Literal["Settings", "Selection", "Notes"]
 ThemeMode = Literal["system", "light", "dark"]
 
-DEFAULT_SIZES: dict[Panel, int] = {"left": 220, "right": 280, "strip": 184, "data": 330}
+DEFAULT_SIZES: dict[Panel, int] = {"left": 220, "right": 288, "strip": 184, "data": 330}
 """In pixels: the widths of the side panels, and the heights of the others."""
 _DATA_PART = 0.48
 """Of a tall window, the datasets take this part of the left panel."""
@@ -81,6 +81,8 @@ class Layout:
         """Bring the Settings panel into sight, whatever hides it."""
         self.preferences.hidden -= {"right"}
         self.on_start_page = False
+        if self.tab == "Live":
+            self.tab = "Codebook"
         self.show_side_page("Settings")
 
     def toggle(self, panel: Panel) -> None:

@@ -27,6 +27,12 @@ _GRID_STEP = 0.25
 """The side of a square in the record of what is covered, in units of the smallest font size."""
 
 
+def _shortened(text: str) -> str:
+    if len(text) <= _MAX_LETTERS:
+        return text
+    return text[:_MAX_LETTERS].rsplit(" ", 1)[0] + "…"
+
+
 class Label(NamedTuple):
     text: str
     x: float
@@ -65,7 +71,7 @@ class LabelPlacer:
             return []
         inside = np.flatnonzero(((points >= 0) & (points <= self._extent)).all(axis=1))
         indices = [index for index in inside.tolist() if layer.texts[index]][:_MAX_LABELS_TRIED]
-        texts = [layer.texts[index][:_MAX_LETTERS] for index in indices]
+        texts = [_shortened(layer.texts[index]) for index in indices]
         rooms = np.broadcast_to(np.inf if layer.room is None else layer.room, len(points))[indices]
         rooms = rooms * abs(scale[0])
         usual = layer.size * self._usual
