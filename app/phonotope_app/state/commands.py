@@ -103,14 +103,6 @@ def _add_edit_actions(workspace: Workspace) -> None:
         "selection-off",
         enabled=lambda: runs.selection or workspace.output.playback,
     )
-    add(
-        "edit.defaults",
-        "Restore default settings",
-        workspace.settings.restore_defaults,
-        "Put the method's settings back to their defaults",
-        icon="restore",
-        menu="Run/Method",
-    )
 
 
 def _add_data_actions(workspace: Workspace) -> None:
@@ -233,6 +225,14 @@ def _add_run_actions(workspace: Workspace) -> None:
                 method.summary,
                 checked=partial(lambda name: workspace.settings.method_name == name, method.name),
             )
+    add = workspace.actions.section("Run/Method", "defaults")
+    add(
+        "edit.defaults",
+        "Restore default settings",
+        workspace.settings.restore_defaults,
+        "Put the method's settings back to their defaults",
+        icon="restore",
+    )
     add = workspace.actions.section("Run", "edit", enabled=lambda: runs.current)
     add(
         "run.clone",

@@ -24,7 +24,7 @@ from phonotope.errors import InputError
 from phonotope_app.state.wording import field_title
 from phonotope_app.widgets.basic import clear, combo, given, label, tip
 
-_FIELD_CHARACTERS = 20
+_FIELD_CHARACTERS = 21
 
 
 class NumberField(QAbstractSpinBox):

@@ -14,7 +14,7 @@ PLUGINS = (
         summary="A self-organising map sorts five minutes of speech into valleys and ridges.",
         target=f"{_BUNDLED}:english",
         holds="speech",
-        run={**_ON_ENGLISH, "method": "som", "params": {"shape": (18, 22), "init": "random"}},
+        run={**_ON_ENGLISH, "method": "som", "params": {"shape": (18, 22)}},
         featured=True,
     ),
     Example(

@@ -150,7 +150,7 @@ class LiveView(QWidget):
 
     def _add_actions(self) -> None:
         listening = self.listening
-        add = self._workspace.actions.section("Sound", "live", enabled=self.isVisible)
+        add = self._workspace.actions.section("Sound/Live", "live", enabled=self.isVisible)
         add(
             "live.listen",
             lambda: "Stop listening" if listening.on else "Listen",
