@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
+from phonotope.charts import catalogue
 from phonotope.charts.chart_input import Selection, ViewState
 from phonotope.charts.run_data import RunData
 from phonotope.jobs.control import Control
 from phonotope.jobs.training import train
 from phonotope.spec import RunSpec
-from phonotope_app.scenes import catalogue
 
 
 class Shown:

@@ -12,10 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 
+from phonotope.charts import catalogue
 from phonotope.data.corpus.editing import with_edited_tiers
 from phonotope.jobs.control import Control
 from phonotope.jobs.process import Outcome, pickled
-from phonotope_app.scenes import catalogue
 from phonotope_app.state import commands
 from phonotope_app.state.opening import open_paths
 from phonotope_app.state.tabs import TabFollower

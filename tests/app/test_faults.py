@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
     QLabel,
 )
 
-from phonotope_app.scenes.figure import Style, figure_bytes
+from phonotope.charts.figure import Style, figure_bytes
 from tests.app.driver import wait
 
 pytestmark = pytest.mark.qt_no_exception_capture

@@ -5,10 +5,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontMetrics
 from PySide6.QtTest import QTest
 
+from phonotope.charts.curves import curve_scenes
 from phonotope.charts.scene import Scene
 from phonotope.model.snapshot import Snapshot
 from phonotope_app.main_window.search import CommandSearch
-from phonotope_app.scenes.curves import curve_scenes
 from phonotope_app.strip.views.speech_canvas import shortened_name
 from phonotope_app.widgets.plot import Plot
 from tests.app.driver import wait

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from phonotope.charts.curves import run_curves
 from phonotope.charts.scene import Lines
-from phonotope_app.scenes.curves import run_curves
 from phonotope_app.state.viewer import Viewer
 
 

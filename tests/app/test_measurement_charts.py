@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from phonotope.charts import formants
+from phonotope.charts.figure import Style, figure_bytes
 from phonotope.charts.scene import Lines
-from phonotope_app.scenes.figure import Style, figure_bytes
 from tests.app.charting import layers, trained, write_vowels
 from tests.helpers import cli, refusal
 

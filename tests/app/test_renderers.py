@@ -14,12 +14,12 @@ from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtTest import QTest
 
 from phonotope.charts import palette
+from phonotope.charts.figure import Style, figure_bytes, save_figure
+from phonotope.charts.figure_renderer import FigureRenderer
 from phonotope.charts.labels import LabelPlacer
 from phonotope.charts.plots import line_plot
 from phonotope.charts.scene import Cells, Dots, Lines, Picture, Scene, Shapes, Texts, boxes
 from phonotope_app.scenes.animation import animate
-from phonotope_app.scenes.figure import Style, figure_bytes, save_figure
-from phonotope_app.scenes.figure_renderer import FigureRenderer
 from phonotope_app.widgets import painting
 from phonotope_app.widgets.canvas import Canvas
 from phonotope_app.widgets.theme import theme

@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from phonotope.charts import palette
 from phonotope.charts.chart_input import Selection
+from phonotope.charts.curves import run_curves
 from phonotope.charts.scene import Dots, Lines, Picture, Texts
 from phonotope_app.charts.scores import closure_note, leading_metrics, listed_metrics
 from phonotope_app.scenes import inspection
-from phonotope_app.scenes.curves import run_curves
 from phonotope_plugins.charts.umatrix import unit_heights
 from tests.helpers import small_corpus
 

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phonotope.base import registry
-from phonotope.charts import geometry, palette, picking
+from phonotope.charts import catalogue, geometry, palette, picking
 from phonotope.charts.chart_input import ChartInput, Selection
+from phonotope.charts.figure import Style, figure_bytes
 from phonotope.charts.scene import Cells, Dots, Lines, Texts
 from phonotope.evaluation.evaluate import evaluate
 from phonotope.plugin import Method
 from phonotope.store.run import run_of_model
-from phonotope_app.scenes import catalogue, inspection
-from phonotope_app.scenes.figure import Style, figure_bytes
+from phonotope_app.scenes import inspection
 from phonotope_plugins.charts.dimension import ball_fractions
 from phonotope_plugins.charts.umatrix import unit_heights
 from tests.app.charting import Shown, layers, trained, vowel_map, write_vowels

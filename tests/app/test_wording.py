@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from phonotope.base import registry
+from phonotope.charts.curves import curve_scenes, overlaid
 from phonotope.charts.scene import Texts
 from phonotope.experiments.grid import Sweep
 from phonotope.jobs.job import Job
 from phonotope.plugin import Method, Snapshot
 from phonotope_app.main_window.toolbar import moment
-from phonotope_app.scenes.curves import curve_scenes, overlaid
 
 
 @pytest.mark.parametrize(

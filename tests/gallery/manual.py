@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from phonotope.charts.chart_input import Selection
+from phonotope.charts.figure import Style
 from phonotope_app.scenes.animation import animate
-from phonotope_app.scenes.figure import Style
 from tests.app.driver import Driver, wait
 from tests.gallery.labelling import labelling
 from tests.gallery.thumbnails import save_small

@@ -4,17 +4,16 @@ import io
 import json
 import math
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from phonotope import InputError
+from phonotope.base.progress import progress as progress
 
 if TYPE_CHECKING:
-    from phonotope.base.arrays import Report
     from phonotope.data.frontend import Features
     from phonotope.model.model import Model
 
@@ -33,24 +32,6 @@ overwrite_option = click.option(
 
 _MAX_ITEMS_SHOWN = 12
 _MAX_CELL_WIDTH = 40
-
-
-@contextmanager
-def progress() -> Iterator["Report"]:
-    """A bar on standard error, if that is a terminal. It starts again with each phase."""
-    from tqdm import tqdm
-
-    layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
-    with tqdm(total=1, bar_format=layout, disable=None, leave=False, miniters=0) as bar:
-
-        def report(fraction: float, text: str) -> None:
-            fraction = min(1.0, max(0.0, fraction))
-            if fraction < bar.n:
-                bar.reset()
-            bar.set_description_str(text, refresh=False)
-            bar.update(fraction - bar.n)
-
-        yield report
 
 
 def pairs(texts: Iterable[str]) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """`phonotope figure`."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -58,12 +57,13 @@ def figure(
     """
     from phonotope.base.outputs import FIGURE, check_output
     from phonotope.base.params import checked, declared
+    from phonotope.charts import catalogue
     from phonotope.charts.chart_input import ViewState
+    from phonotope.charts.curves import run_curves
+    from phonotope.charts.figure import ANIMATION, Style, save_figure
     from phonotope.charts.run_data import RunData
     from phonotope.evaluation.evaluate import evaluate
-    from phonotope_app.scenes import animation, catalogue
-    from phonotope_app.scenes.curves import run_curves
-    from phonotope_app.scenes.figure import ANIMATION, Style, save_figure
+    from phonotope_app.scenes import animation
 
     given = {key: value for key, value in given.items() if value is not None}
     style, chart_options = (
@@ -86,30 +86,25 @@ def figure(
         shown = RunData(context, report)
         if paths and shown.data is None:
             raise InputError(shown.problem)
-        charts = catalogue.by_name(shown, view_state, view if output else None)
-        curves = {f"curve-{at + 1}": each for at, each in enumerate(run_curves(run))}
-        names = [*charts, *curves]
+        curves = {f"curve-{number}": scene for number, scene in enumerate(run_curves(run), 1)}
         if output is None:
-            return common.show({"views": names}, as_json)
-        if (view := view or next(iter(names), "")) not in names:
-            names = [*catalogue.by_name(shown, view_state), *curves]
-            offer = f"There are: {', '.join(names) or 'none'}. {shown.problem}".strip()
-            raise InputError(f"There is no view {view!r} here. {offer}")
+            return common.show({"views": [*catalogue.by_name(shown, view_state), *curves]}, as_json)
         check_output(output, FIGURE, inputs=inputs_of(source, *paths), overwrite=overwrite)
+        if view is None and not catalogue.by_name(shown, view_state):
+            view = next(iter(curves), None)
         if view in curves:
             save_figure(curves[view], style, output, overwrite)
         else:
-            drawn = catalogue.draw(shown, view_state, *charts[view], chart_options)
-            _require_valid(chart_options, drawn.choices)
+            chart = catalogue.NamedChart.find(shown, view_state, view, chart_options, list(curves))
+            view = chart.name
             if output.suffix.lower() == ANIMATION:
                 run.spec = context.spec
-                animation.animate(
-                    run, (*charts[view], chart_options), style, output, overwrite, report
-                )
+                chosen = chart.tab, chart.title, chart.choices
+                animation.animate(run, chosen, style, output, overwrite, report)
             elif output.suffix.lower() == ".csv":
-                _save_table(drawn.scene, output, overwrite)
+                _save_table(chart.scene, output, overwrite)
             else:
-                save_figure(drawn.scene, style, output, overwrite)
+                save_figure(chart.scene, style, output, overwrite)
     return common.show({"output": str(output), "view": view}, as_json)
 
 
@@ -137,18 +132,3 @@ def _run(stack: ExitStack, source: str, name: str | None) -> "Run":
         offer = ", ".join(repr(run.name) for run in finished) or "none"
         raise InputError(f"{source} has no such finished run. Its runs: {offer}.")
     return runs[-1]
-
-
-def _require_valid(chart_options: dict[str, str], choices: Sequence[Any]) -> None:
-    """A chart falls back on its defaults, but on the command line a wrong choice is an error."""
-    controls = {choice.name: choice for choice in choices}
-    for key, value in chart_options.items():
-        if key not in controls:
-            raise InputError(
-                f"The view has no control {key!r}. It has: {', '.join(controls) or 'none'}."
-            )
-        if str(controls[key].value) != value:
-            if controls[key].kind == "limits":
-                raise InputError(f"{key} must be two different numbers, as in 200,900.")
-            offer = common.value_text(list(controls[key].options))
-            raise InputError(f"{key} must be one of {offer}, not {value!r}.")

@@ -63,12 +63,12 @@ def sweep(
     """
     from phonotope.base.outputs import FIGURE, RANKING, check_output, writing_output
     from phonotope.base.spreadsheet import write_sheet
+    from phonotope.charts.figure import FORMATS, Style, save_figure
     from phonotope.data.sources import are_tables
     from phonotope.experiments.grid import Sweep, default_seed_count, require_run_count
     from phonotope.experiments.reproduce import as_command
     from phonotope.experiments.sweep_ranking import ranked, verdict
     from phonotope.experiments.sweep_report import ranking_scene, ranking_table
-    from phonotope_app.scenes.figure import FORMATS, Style, save_figure
 
     spec = spec_of(method, paths, given)
     seeds = seeds or default_seed_count(spec)

@@ -3,6 +3,7 @@
 import base64
 from html import escape
 
+from phonotope.charts.figure import Style, figure_bytes
 from phonotope.experiments.replication import (
     Command,
     ExperimentReport,
@@ -10,7 +11,6 @@ from phonotope.experiments.replication import (
     ReportFigure,
     ReportTable,
 )
-from phonotope_app.scenes.figure import Style, figure_bytes
 
 _CSS = """
 body { font: 15px/1.45 sans-serif; max-width: 64em; margin: 2em auto; padding: 0 1em }

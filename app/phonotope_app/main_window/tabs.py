@@ -9,9 +9,9 @@ from PySide6.QtCore import QSignalBlocker, QSize
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from phonotope.base.arrays import Ints
+from phonotope.charts.catalogue import usual_tab_title
 from phonotope_app.charts.views.chart import ChartView
 from phonotope_app.charts.views.summary import Summary
-from phonotope_app.scenes.catalogue import usual_tab_title
 from phonotope_app.state.tabs import CHART_TABS, TabFollower, listed_tabs
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import boxed, column, given, row, tip

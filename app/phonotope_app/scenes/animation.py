@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from phonotope.base.arrays import Report
+from phonotope.charts.catalogue import draw
 from phonotope.charts.chart_input import ViewState
+from phonotope.charts.figure import MILLIMETRES_PER_INCH, Style, save_animation
 from phonotope.charts.run_data import RunData
 from phonotope.charts.scene import Scene
 from phonotope.store.run import Run
-from phonotope_app.scenes.catalogue import draw
-from phonotope_app.scenes.figure import MILLIMETRES_PER_INCH, Style, save_animation
 
 _MAX_FRAMES = 40
 _MAX_PIXELS_WIDE = 1200

@@ -50,10 +50,7 @@ def selected_rows(run: RunData, view_state: ViewState) -> Ints:
         chart = ChartInput(run, view_state, filters=selection.filters)
         if not selection.units or (winners := chart.winners) is None:
             return selection.rows
-        winners = winners.take(np.isin(winners.units, selection.units))
-        if len(selection.units) == 1 and winners.distances is not None:
-            return winners.rows[np.argsort(winners.distances, kind="stable")]
-        return winners.rows
+        return winners.rows_of_units(selection.units)
 
     if run.data is None:
         return np.empty(0, int)

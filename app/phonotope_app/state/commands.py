@@ -5,10 +5,10 @@ from functools import partial
 
 from phonotope.base import registry
 from phonotope.base.descriptors import Example
+from phonotope.charts import catalogue
 from phonotope.charts.chart import Chart
 from phonotope.charts.chart_input import Selection
 from phonotope.store.run import Run
-from phonotope_app.scenes import catalogue
 from phonotope_app.state.actions import Action
 from phonotope_app.state.layout import Panel, ThemeMode
 from phonotope_app.state.opening import clone, open_example

@@ -112,6 +112,13 @@ class Winners(NamedTuple):
         distances = None if self.distances is None else self.distances[index]
         return Winners(self.rows[index], self.units[index], distances, self.truth[index])
 
+    def rows_of_units(self, units: Sequence[int]) -> Ints:
+        """The rows that these units win: in order, or for a single unit, the nearest first."""
+        won = self.take(np.isin(self.units, units))
+        if len(units) == 1 and won.distances is not None:
+            return won.rows[np.argsort(won.distances, kind="stable")]
+        return won.rows
+
 
 @dataclass(eq=False)
 class ChartInput:

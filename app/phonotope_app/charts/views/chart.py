@@ -10,13 +10,12 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 from phonotope.base.arrays import Floats, Ints
-from phonotope.charts import palette
+from phonotope.charts import catalogue, palette
+from phonotope.charts.catalogue import Drawn
 from phonotope.charts.chart_input import Selection, ViewState
 from phonotope.charts.picking import MAX_LARGE_TARGETS, Hit, inside
 from phonotope.charts.scene import Dots, Layer, Lines, Scene, Targets
 from phonotope.store.run import Run, RunKey
-from phonotope_app.scenes import catalogue
-from phonotope_app.scenes.catalogue import Drawn
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import column
 from phonotope_app.widgets.chart_options import ChartOptions

@@ -8,8 +8,8 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from phonotope.charts import palette
+from phonotope.charts.curves import run_curves
 from phonotope.charts.scene import Lines, Scene, curve
-from phonotope_app.scenes.curves import run_curves
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import ElidedLabel, boxed, column, tip
 from phonotope_app.widgets.plot import Plot

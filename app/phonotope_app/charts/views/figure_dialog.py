@@ -10,11 +10,7 @@ from PySide6.QtGui import QGuiApplication, QImage, QPixmap, QShowEvent
 from PySide6.QtWidgets import QDialog, QFrame, QWidget
 
 from phonotope.base.params import declared
-from phonotope.charts.scene import Scene
-from phonotope.errors import InputError
-from phonotope.jobs.job import Job
-from phonotope_app.charts.views.chart import ChartView
-from phonotope_app.scenes.figure import (
+from phonotope.charts.figure import (
     ANIMATION,
     FORMATS,
     MILLIMETRES_PER_INCH,
@@ -22,6 +18,10 @@ from phonotope_app.scenes.figure import (
     figure_bytes,
     save_figure,
 )
+from phonotope.charts.scene import Scene
+from phonotope.errors import InputError
+from phonotope.jobs.job import Job
+from phonotope_app.charts.views.chart import ChartView
 from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import boxed, button, column, combo, given, label, offer, row

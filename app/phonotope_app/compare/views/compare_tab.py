@@ -6,7 +6,9 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QTabWidget, QWidget
 
+from phonotope.charts import catalogue
 from phonotope.charts.chart_input import ViewState
+from phonotope.charts.curves import metric_title, overlaid, series_of
 from phonotope.charts.scene import Scene
 from phonotope.errors import InputError
 from phonotope.experiments import ranking
@@ -15,8 +17,6 @@ from phonotope.store.run import Run
 from phonotope_app.compare.views.experiment import ExperimentView
 from phonotope_app.compare.views.sweep import SweepView
 from phonotope_app.compare.views.trials import TrialsView, difference_text, interval_text
-from phonotope_app.scenes import catalogue
-from phonotope_app.scenes.curves import metric_title, overlaid, series_of
 from phonotope_app.state.wording import settings_of
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import column, combo, label, offer, row, tip

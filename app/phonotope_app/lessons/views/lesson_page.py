@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QSizePolicy, QSlider, QWidget
 
 from phonotope.base import registry
 from phonotope.base.arrays import Floats
+from phonotope.charts.catalogue import Drawn
 from phonotope.charts.chart import Chart
 from phonotope.charts.chart_input import Selection
 from phonotope.charts.scene import Scene
@@ -19,7 +20,6 @@ from phonotope_app.lessons.course import Course
 from phonotope_app.lessons.lesson_commands import add_step_actions, substitute_actions
 from phonotope_app.lessons.lessons import LessonFrame
 from phonotope_app.lessons.views.lesson_panel import LessonPanel
-from phonotope_app.scenes.catalogue import Drawn
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.views.strip import Strip
 from phonotope_app.widgets.actions import ActionButton

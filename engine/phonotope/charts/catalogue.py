@@ -1,6 +1,6 @@
 """Finds the installed charts that apply to a run, and draws one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +12,7 @@ from phonotope.charts.chart_input import ChartInput, Choice, Selection, ViewStat
 from phonotope.charts.picking import inside
 from phonotope.charts.run_data import RunData
 from phonotope.charts.scene import Filter, Scene
+from phonotope.errors import InputError
 from phonotope.model.snapshot import Snapshot
 
 _TABS_OF_A_RUN = ("Map", "Codebook", "Scores")
@@ -118,3 +119,76 @@ def by_name(
         for tab in _TABS_OF_A_RUN
         for title, chart in applicable(chart_input, tab, name).items()
     }
+
+
+class TypedChoices(Mapping[str, str]):
+    """Values of a chart's controls as a user types them: `colour_by` stands for "Colour by"."""
+
+    def __init__(self, values: Mapping[str, object]) -> None:
+        self._texts = {}
+        for name, value in values.items():
+            parts = value if isinstance(value, list | tuple) else [value]
+            self._texts[self.key(name)] = ",".join(map(str, parts))
+
+    @staticmethod
+    def key(name: str) -> str:
+        return name.casefold().replace(" ", "_")
+
+    def __getitem__(self, name: str) -> str:
+        return self._texts[self.key(name)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._texts)
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+
+@dataclass(frozen=True)
+class NamedChart:
+    """A chart that a command or a script has asked for by name."""
+
+    name: str
+    tab: str
+    title: str
+    choices: TypedChoices
+    scene: Scene
+
+    @classmethod
+    def find(
+        cls,
+        run: RunData,
+        view_state: ViewState,
+        name: str | None,
+        choices: Mapping[str, object],
+        other_views: Sequence[str] = (),
+    ) -> "NamedChart":
+        """Draw the chart of that name, or with no name the first that applies.
+
+        The window falls back on defaults, but here a wrong name or choice is an error.
+        `other_views` are further names for that error to offer.
+        """
+        charts = by_name(run, view_state, name)
+        if not charts:
+            names = ", ".join([*by_name(run, view_state), *other_views]) or "none"
+            offer = f"There are: {names}. {run.problem}".strip()
+            raise InputError(f"There is no view {name or ''!r} here. {offer}")
+        name, (tab, title) = next(iter(charts.items()))
+        typed = TypedChoices(choices)
+        drawn = draw(run, view_state, tab, title, typed)
+        controls = {typed.key(control.name): control for control in drawn.choices}
+        for key in choices:
+            if typed.key(key) not in controls:
+                offer = ", ".join(control.name for control in drawn.choices) or "none"
+                raise InputError(f"The view has no control {key!r}. It has: {offer}.")
+            _require_taken(controls[typed.key(key)], typed[key])
+        return cls(name, tab, title, typed, drawn.scene)
+
+
+def _require_taken(control: Choice, value: str) -> None:
+    if str(control.value) == value:
+        return
+    if control.kind == "limits":
+        raise InputError(f"{control.name} must be two different numbers, as in 200,900.")
+    offer = ", ".join(map(str, control.options))
+    raise InputError(f"{control.name} must be one of {offer}, not {value!r}.")

@@ -30,17 +30,27 @@ class Style:
     caption: bool = param(False, "Write the view's caption beneath.", title="Caption")
 
 
-def figure_bytes(scene: Scene, style: Style, suffix: str) -> bytes:
-    """The content of a file with one of the suffixes in FORMATS."""
+def drawn_figure(scene: Scene, style: Style, axes: Any = None) -> Any:
+    """The scene as a matplotlib figure: a new one, or the one to which these `axes` belong."""
     # Imported late: matplotlib is slow to load, and the window needs only Style.
     import matplotlib
 
-    from phonotope_app.scenes.figure_renderer import FigureRenderer
+    from phonotope.charts.figure_renderer import FigureRenderer
 
-    settings: Any = {"font.size": style.font, "text.parse_math": False, "pdf.fonttype": 42}
-    with matplotlib.rc_context(settings | {"axes.linewidth": 0.5, "svg.hashsalt": "phonotope"}):
-        figure = FigureRenderer(scene, **vars(style)).render()
-        figure.savefig(file := io.BytesIO(), format=suffix[1:].lower())
+    # Users' labels stay text, even between dollar signs.
+    settings: Any = {"font.size": style.font, "text.parse_math": False, "axes.linewidth": 0.5}
+    with matplotlib.rc_context(settings):
+        return FigureRenderer(scene, axes, **vars(style)).render()
+
+
+def figure_bytes(scene: Scene, style: Style, suffix: str) -> bytes:
+    """The content of a file with one of the suffixes in FORMATS."""
+    import matplotlib
+
+    figure = drawn_figure(scene, style)
+    file = io.BytesIO()
+    with matplotlib.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "phonotope"}):
+        figure.savefig(file, format=suffix[1:].lower())
     return file.getvalue()
 
 

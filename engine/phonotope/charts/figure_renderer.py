@@ -1,5 +1,6 @@
 """Draws a scene with matplotlib. Lengths are in points unless they are said to be in inches."""
 
+import io
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
@@ -69,18 +70,42 @@ def _groups_told_by_colour(scene: Scene) -> dict[bytes, int]:
     return {colour: number for number, colour in enumerate(colours)}
 
 
+class _NotebookFigure(Figure):
+    """A figure that a notebook shows even if pyplot has not been imported."""
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.savefig(file, format="png")
+        return file.getvalue()
+
+
 class FigureRenderer:
-    """The arguments after the scene are the fields of `figure.Style`."""
+    """Draws on the caller's `axes`, or with None on a new figure that is sized to the scene.
+
+    The other arguments are the fields of `figure.Style`.
+    """
 
     def __init__(
-        self, scene: Scene, *, width: float, font: float, dpi: int, greyscale: bool, caption: bool
+        self,
+        scene: Scene,
+        axes: Any = None,
+        *,
+        width: float,
+        font: float,
+        dpi: int,
+        greyscale: bool,
+        caption: bool,
     ) -> None:
         if scene.message:
             raise InputError(f"There is nothing to draw. {scene.message}")
         self._scene, self._font, self._greyscale = scene, font, greyscale
         self._groups = _groups_told_by_colour(scene) if greyscale else {}
         self._pixel = _POINTS_PER_PIXEL * max(1, font / 8)
-        width *= _POINTS_PER_INCH / _MILLIMETRES_PER_INCH
+        self._owns_figure = axes is None
+        if self._owns_figure:
+            width *= _POINTS_PER_INCH / _MILLIMETRES_PER_INCH
+        else:
+            width = axes.bbox.width * _POINTS_PER_INCH / axes.figure.dpi
         lines = scene.full_caption.splitlines() if caption else []
         if scene.model_labelled and not caption:
             lines = [MODEL_LABELLED_NOTE]
@@ -97,10 +122,12 @@ class FigureRenderer:
         shape = scene.tiled_shape or shape
         height = max(width - beside, width / 3) * shape + under + font
         size = width / _POINTS_PER_INCH, height / _POINTS_PER_INCH
-        self._figure: Any = Figure(size, dpi, layout="constrained")
+        if self._owns_figure:
+            axes = _NotebookFigure(size, dpi, layout="constrained").add_subplot()
+        self._axes: Any = axes
+        self._figure: Any = axes.figure.figure  # The whole figure, if they lie in a subfigure.
         direction = -1 if scene.reversed_axes else 1
-        limits = {"xlim": scene.bounds[::2][::direction], "ylim": scene.bounds[1::2][::direction]}
-        self._axes: Any = self._figure.add_subplot(**limits)
+        axes.set(xlim=scene.bounds[::2][::direction], ylim=scene.bounds[1::2][::direction])
         self._axes.set_autoscale_on(False)
 
     def render(self) -> Any:
@@ -111,7 +138,7 @@ class FigureRenderer:
         for axis, title in ((axes.xaxis, scene.x_label), (axes.yaxis, scene.y_label)):
             axis.set_visible(title is not None)
             axis.set_label_text(title or "")
-        axes.tick_params(width=0.5, length=0 if scene.tiled_shape else 2)
+        axes.tick_params(width=0.5, length=0 if scene.tiled_shape else 2, labelsize=self._font)
         axes.set_frame_on(scene.x_label is not None and scene.tiled_shape is None)
         self._add_legend()
         # Ticks and texts are fitted to the size that the axes have once all else is laid out.
@@ -221,10 +248,15 @@ class FigureRenderer:
             )
             bar.ax.tick_params(width=0.5, length=2)
         if entries := legend_entries(self._scene):
-            self._figure.legend(
+            holder = self._figure
+            place: dict[str, Any] = {"loc": "outside upper center"}
+            if not self._owns_figure:
+                holder = self._axes
+                place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1)}
+            holder.legend(
                 [self._legend_handle(entry) for entry in entries],
                 [entry.name for entry in entries],
-                loc="outside upper center",
+                **place,
                 ncols=self._legend_columns,
                 frameon=False,
                 handlelength=self._handle_length,
@@ -232,8 +264,13 @@ class FigureRenderer:
                 columnspacing=1.0,
                 borderpad=0,
             )
-        if self._caption:
-            self._figure.supxlabel("\n".join(self._caption), fontsize=self._font)
+        caption = "\n".join(self._caption)
+        if caption and self._owns_figure:
+            self._figure.supxlabel(caption, fontsize=self._font)
+        elif caption:
+            beneath = 0, -(3.5 if self._scene.x_label else 0.5) * self._font
+            place = {"xycoords": "axes fraction", "textcoords": "offset points"}
+            self._axes.annotate(caption, (0.5, 0), beneath, ha="center", va="top", **place)
 
     def _add(self, layer: Layer, order: float) -> None:
         axes = self._axes
