@@ -47,9 +47,14 @@ from phonotope.base.descriptors import StageKind as StageKind
 from phonotope.base.folders import cache_folder as cache_folder
 from phonotope.base.folders import state_folder as state_folder
 from phonotope.base.memory import require_memory as require_memory
+from phonotope.base.onnx_graph import DOUBLE as DOUBLE
+from phonotope.base.onnx_graph import FLOAT as FLOAT
+from phonotope.base.onnx_graph import INT64 as INT64
 from phonotope.base.onnx_graph import OPSET as OPSET
 from phonotope.base.onnx_graph import Graph as Graph
 from phonotope.base.onnx_graph import Node as Node
+from phonotope.base.onnx_proto import model_proto as model_proto
+from phonotope.base.onnx_proto import with_loop_bodies as with_loop_bodies
 from phonotope.base.params import param as param
 from phonotope.base.params import parameters as parameters
 from phonotope.base.readers import readers as readers
@@ -159,6 +164,7 @@ from phonotope.data.rows.hashes import value_keys as value_keys
 from phonotope.data.rows.normalisation import Normaliser as Normaliser
 from phonotope.data.rows.normalisation import normalised as normalised
 from phonotope.data.rows.normalisation import normaliser_of as normaliser_of
+from phonotope.data.rows.pooling import Pooling as Pooling
 from phonotope.data.rows.row_context import RowContext as RowContext
 from phonotope.data.rows.settings import Normalise as Normalise
 from phonotope.data.sources import open_corpus as open_corpus

@@ -91,7 +91,7 @@ def test_whisper_s_oversized_frames_are_replaced_and_no_others(name):
     raw_norms, norms = np.linalg.norm(raw, axis=1), np.linalg.norm(frames, axis=1)
     assert raw_norms.max() > 3 * np.median(raw_norms)
     assert norms.max() < 2 * np.median(norms)
-    assert (frames != raw).any(axis=1).mean() < 0.05
+    assert (np.linalg.norm(frames - raw, axis=1) > 0.2 * norms).mean() < 0.05
 
 
 def test_a_model_saved_before_that_setting_keeps_its_oversized_frames():
@@ -138,7 +138,7 @@ def test_int8_products_cannot_saturate_sixteen_bits():
 def test_the_largest_int8_products_are_summed_rightly_on_this_processor(grouped):
     signs = np.repeat(np.float32([[1], [-1]]), 16, axis=0) * np.ones(256, np.float32)
     graph = EncoderGraph({"layer.weight": signs}, int8=True, grouped=grouped)
-    found = graph.compile(graph.linear(graph.rows, "layer"))(signs)
+    found = graph.compile("X", ["rows", "columns"], graph.linear("X", "layer"))(signs)
     np.testing.assert_allclose(found, signs @ signs.T, rtol=0.01)
 
 

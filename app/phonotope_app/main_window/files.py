@@ -30,6 +30,7 @@ from phonotope_app.widgets.dialogs import (
     ask_path_and_kind,
     ask_save_path,
     may_write,
+    show_code,
 )
 from phonotope_app.widgets.table import Table
 
@@ -103,13 +104,37 @@ class Files:
 
     def export_model(self) -> None:
         run = self._run()
-        if (path := ask_save_path(self._parent, _file_name(run), _kinds("model"))) is None:
+        assert run.model is not None
+        kinds = {title: suffix for suffix, title in _kinds("model").items()}
+        of_audio = {}
+        if run.model.features is not None and run.model.row_settings.per != "segment":
+            of_audio = {title: suffix for suffix, title in _kinds("model_of_audio").items()}
+        # Phonotope's own format stays first. A typed ".onnx" gets the first kind that fits it.
+        kinds = dict([next(iter(kinds.items())), *of_audio.items()]) | kinds
+        answer = ask_path_and_kind(self._parent, _file_name(run), kinds)
+        if answer is None:
+            return
+        path, title = answer
+        if title in of_audio:
+            self._export_model_of_audio(run, path)
             return
         companion = find_exporter("model", path).companion
         with_rows = bool(companion and run.spec.paths)
         if not with_rows or may_write(self._parent, path.with_suffix(companion)):
             spec = run.spec if with_rows else None
             self._write(path, exports.export_model, run.model, spec, path, self._inputs(run))
+
+    def _export_model_of_audio(self, run: Run, path: Path) -> None:
+        assert run.model is not None and run.model.features is not None
+        features = run.model.features
+
+        def done(_: None) -> None:
+            text = f"Saved {path.name}. These lines use it, without Phonotope:"
+            show_code(self._parent, text, exports.onnx_script(path, features.build().rate))
+
+        call = exports.export_model_of_audio, run.model, path, self._inputs(run)
+        job = Job(f"Saving {path.name}", *call)
+        self._workspace.with_weights(features, lambda: self._workspace.run_job(job, done))
 
     @property
     def has_answers(self) -> bool:

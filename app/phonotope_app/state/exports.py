@@ -32,6 +32,24 @@ def export_model(
     ]
 
 
+def export_model_of_audio(
+    control: Control, model: Model, path: Path, inputs: Sequence[Path]
+) -> None:
+    """With its front end, so that the file takes a waveform."""
+    export.export_model(model, path, from_audio=True, inputs=inputs, overwrite=True)
+
+
+def onnx_script(path: Path, rate: int) -> str:
+    """The Python that answers a recording with the file from `export_model_of_audio`."""
+    return (
+        "import onnxruntime, soundfile\n"
+        'samples, rate = soundfile.read("speech.wav", dtype="float32")\n'
+        f'assert rate == {rate} and samples.ndim == 1, "It takes mono sound at {rate} Hz."\n'
+        f"session = onnxruntime.InferenceSession({str(path)!r})\n"
+        'print(session.run(["prediction"], {"waveform": samples})[0])\n'
+    )
+
+
 def export_answers(
     control: Control,
     model: Model,

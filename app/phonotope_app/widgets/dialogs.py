@@ -1,10 +1,20 @@
-"""The dialogs that ask for a path or a decision."""
+"""The dialogs that ask for a path or a decision, or show code to copy."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtGui import QFontDatabase, QGuiApplication
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QLabel,
+    QMessageBox,
+    QPlainTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
 
 from phonotope.base.readers import suffixes
 
@@ -17,6 +27,31 @@ def ask(parent: QWidget, question: str, buttons: Button, default: Button) -> But
     box.setDefaultButton(default)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return Button(box.exec())
+
+
+def show_code(parent: QWidget, text: str, code: str) -> None:
+    """Show a few lines of code under `text`. The window stays usable meanwhile."""
+    dialog = QDialog(parent)
+    dialog.setWindowTitle("Phonotope")
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    label = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+    view = QPlainTextEdit(
+        code.rstrip(), readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap
+    )
+    view.setAccessibleName("Code")
+    view.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+    letter = view.fontMetrics().size(0, "m")
+    view.setMinimumSize(84 * letter.width(), (code.count("\n") + 3) * letter.height())
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+    buttons.addButton("Copy", QDialogButtonBox.ButtonRole.AcceptRole)
+    buttons.accepted.connect(lambda: QGuiApplication.clipboard().setText(code))
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    layout = QVBoxLayout(dialog)
+    for widget in (label, view, buttons):
+        layout.addWidget(widget)
+    dialog.resize(dialog.minimumSizeHint())
+    dialog.show()
 
 
 def may_write(parent: QWidget, path: Path) -> bool:

@@ -9,6 +9,7 @@ no gain above 1 may bring it within 30 dB of the target.
 import numpy as np
 
 from phonotope.base.arrays import Floats, frozen
+from phonotope.base.onnx_graph import INT64, Graph
 from phonotope.numerics.kernels.compiler import kernel
 
 TARGET_POWER = 1e-3
@@ -26,6 +27,8 @@ _SMOOTHING_SECONDS = 0.03
 _DECAY_DB_PER_SECOND = 4.0
 _BACKGROUND_SECONDS = 3.0
 """The background is the lowest power in the current period of this length and the one before."""
+_NEGLIGIBLE_WEIGHT = 1e-20
+"""A frame's power that has decayed by this factor is below any that counts."""
 
 # Indices into a tracker's state.
 _SMOOTHED, _PEAK, _MINIMUM, _EARLIER_MINIMUM, _FRAMES_IN_PERIOD = range(5)
@@ -81,3 +84,49 @@ class LevelTracker:
         """For the next frames' variances, the float32 factors by which to multiply their power."""
         powers = frozen(powers, np.float64)
         return _gains(powers, self._smoothing, self._decay, self._period, self._state)
+
+    def to_onnx(self, graph: Graph, powers: str) -> str:
+        """Add the `gains` of a whole recording, from its (frames,) variances.
+
+        A loop over frames is slow in ONNX, so each recurrence of `_gains` is a scan over all.
+        """
+        audible = graph.op("Greater", powers, _DIGITAL_SILENCE)
+        # The smoothing and the background skip digital silence. Their position 0 is the state
+        # before any sound, and position n is that after n audible frames.
+        positions = graph.op("CumSum", graph.op("Cast", audible, to=INT64), 0)
+        heard = graph.op("Compress", powers, audible, axis=0)
+        first, later = graph.slice(heard, 0, 1), graph.slice(heard, 1, graph.length(heard))
+        terms = graph.op("Concat", [0.0], first, graph.op("Mul", later, self._smoothing), axis=0)
+        smoothed = _decaying_scan(graph, "Add", terms, 1 - self._smoothing)
+        background = graph.op("Gather", self._background(graph, smoothed), positions)
+        peak = _decaying_scan(graph, "Max", graph.op("Gather", smoothed, positions), self._decay)
+        wanted = graph.op("Div", TARGET_POWER, graph.op("Max", peak, TARGET_POWER / _MAX_GAIN))
+        limit = graph.op("Max", graph.op("Div", _MAX_BACKGROUND, background), 1.0)
+        return graph.op("Min", wanted, limit)
+
+    def _background(self, graph: Graph, smoothed: str) -> str:
+        """At each position, the lowest power in its period so far and in the period before."""
+        count, period = graph.length(smoothed), self._period
+        powers = graph.op("Concat", [np.inf], graph.slice(smoothed, 1, count), axis=0)
+        whole_periods = graph.op("Mul", graph.op("Add", graph.op("Div", count, period), 1), period)
+        lowest = graph.op("Reshape", graph.padded(powers, whole_periods), [-1, period])
+        for doubling in range((period - 1).bit_length()):
+            shift = 1 << doubling
+            earlier = graph.op("Pad", lowest, [0, shift, 0, -shift], np.inf)
+            lowest = graph.op("Min", lowest, earlier)
+        of_periods = graph.op("Pad", graph.slice(lowest, -1, period, axis=1), [1, 0, 0, 0], np.inf)
+        lowest = graph.op("Min", lowest, graph.slice(of_periods, 0, -1))
+        return graph.op("Reshape", lowest, [-1])
+
+
+def _decaying_scan(graph: Graph, operator: str, values: str, decay: float) -> str:
+    """y[t] = operator(x[t], decay · y[t − 1]) for values x ≥ 0, where the operator is Add or Max.
+
+    Each step doubles the number of earlier values that are included (Hillis and Steele, 1986).
+    """
+    shift = 1
+    while decay**shift > _NEGLIGIBLE_WEIGHT:
+        earlier = graph.slice(graph.op("Pad", values, [shift, 0]), 0, -shift)
+        values = graph.op(operator, values, graph.op("Mul", earlier, decay**shift))
+        shift *= 2
+    return values

@@ -134,12 +134,13 @@ class Exporter(Plugin):
     """The target's arguments follow from what it `writes`.
 
     - model: (Model, Path)
+    - model_of_audio: (Model, Path), in a form that includes the front end and takes samples
     - analyses: (Model, {source name: Analysis}, Path)
     - units: (an iterable of UnitSequence, Path)
     - tiers: (LabelFile) -> the bytes of the file
     """
 
-    writes: Literal["model", "analyses", "units", "tiers"]
+    writes: Literal["model", "model_of_audio", "analyses", "units", "tiers"]
     suffixes: tuple[str, ...]
     companion: str = ""
     """The suffix of a second file beside the first, whose path is then the last argument. A

@@ -11,7 +11,9 @@ import numpy as np
 from phonotope.base import registry
 from phonotope.base.arrays import Floats, Report
 from phonotope.base.descriptors import FrontEndKind
+from phonotope.base.onnx_graph import Graph
 from phonotope.base.params import checked, plain
+from phonotope.errors import InputError
 
 
 class FrameStream(Protocol):
@@ -97,6 +99,17 @@ class FrontEnd(ABC):
         first and last frames of a recording repeated. A cache can keep the narrow frames alone.
         """
         return None
+
+    def to_onnx(self, graph: Graph, samples: str) -> tuple[str, str]:
+        """Add the nodes that do what `frames` does with the float32 vector `samples`.
+
+        Returns the names of the (frames, columns) matrix and of the number of frames. If that
+        number is 0, the matrix must still have a row, of any finite values.
+        """
+        raise InputError(
+            "This model's front end has no form in ONNX. Export the model with feature rows as its "
+            "input, or train it on MFCCs, a log mel spectrum or an encoder."
+        )
 
     def spectrum(self, row: Floats) -> tuple[Floats, Floats] | None:
         """An unscaled frame as (hertz, decibels), where it can be read as a spectrum."""

@@ -40,12 +40,17 @@ def export_model(
     model: Model,
     path: Path,
     *,
+    from_audio: bool = False,
     data: Dataset | None = None,
     inputs: Iterable[str | Path] = (),
     overwrite: bool = False,
 ) -> list[Path]:
-    """The files written. `data` goes into a second file, for a format that has one."""
-    exporter, inputs = find_exporter("model", path), list(inputs)
+    """The files written. `data` goes into a second file, for a format that has one.
+
+    With `from_audio`, the exported model includes its front end, and takes samples.
+    """
+    exporter = find_exporter("model_of_audio" if from_audio else "model", path)
+    inputs = list(inputs)
     kind = model_archive.MODEL if path.suffix.lower() == ".npz" else EXPORTED_MODEL
     with writing_output(path, kind, inputs=inputs, overwrite=overwrite) as temporary:
         if data is None or not exporter.companion:

@@ -6,7 +6,7 @@ from phonotope.plugin import Exporter
 
 
 def _exporter(
-    writes: Literal["model", "analyses", "units"],
+    writes: Literal["model", "model_of_audio", "analyses", "units"],
     suffix: str,
     title: str,
     target: str,
@@ -25,7 +25,8 @@ def _exporter(
 
 PLUGINS = (
     _exporter("model", ".npz", "Phonotope model, for Python", "native:write"),
-    _exporter("model", ".onnx", "ONNX", "onnx_model:write"),
+    _exporter("model", ".onnx", "ONNX, from feature rows", "onnx_model:write"),
+    _exporter("model_of_audio", ".onnx", "ONNX, from audio", "onnx_model:write_with_front_end"),
     _exporter("model", ".mat", "MATLAB", "matlab:write"),
     _exporter("model", ".csv", "Table of prototypes", "prototypes:write_csv"),
     _exporter("model", ".cod", "SOM_PAK or LVQ_PAK codebook", "som_pak:write", ".dat"),

@@ -1,45 +1,112 @@
-"""A model's stages as an ONNX graph over unscaled feature rows."""
+"""A model as an ONNX file, which takes unscaled feature rows or the waveform itself."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
-from phonotope.plugin import OPSET, Graph, InputError, Model, Node, __version__
+from phonotope.plugin import (
+    Graph,
+    InputError,
+    Model,
+    Node,
+    __version__,
+    model_proto,
+    with_loop_bodies,
+)
+from phonotope_plugins.exporters.onnx_rows import normalised, pooled
 
-_IR_VERSION = 8
-"""The oldest that has the opset, so that older runtimes open the file."""
 _MAX_BYTES = 2**31 - 2**20
+_BLOCK_ROWS = 512
+"""The stages take this many frames at a time, since they hold a distance to every prototype."""
+_INTEGER_OUTPUTS = ("units", "labels", "codes")
 
 
 def write(model: Model, path: Path) -> None:
+    """The file's input is `X`, the (rows, features) matrix."""
+    _require_answers_by_row(model)
     graph = Graph()
     for stage in model.stages:
         stage.to_onnx(graph)
-    if sum(array.nbytes for array in graph.constants.values()) > _MAX_BYTES:
+    rows = helper.make_tensor_value_info("X", graph.input_type, ["rows", len(model.feature_names)])
+    _write(model, graph, rows, {}, path)
+
+
+def write_with_front_end(model: Model, path: Path) -> None:
+    """The file's input is `waveform`, the mono samples of one recording at the front end's rate."""
+    settings = model.row_settings
+    if model.features is None:
+        raise InputError(
+            "The model was trained on a table, so it takes no audio. Export it with rows as input."
+        )
+    _require_answers_by_row(model)
+    if settings.per == "segment":
+        raise InputError(
+            f"The model answers the intervals of the tier {settings.tier!r}, and a waveform has no "
+            "labels. Export it with rows as input, or train it on frames or whole recordings."
+        )
+    front_end, graph = model.features.build(), Graph()
+    rows, frame_count = front_end.to_onnx(graph, "waveform")
+    metadata = {"sample_rate": str(front_end.rate), "per": settings.per}
+    if settings.per == "recording":
+        rows = pooled(graph, rows, "waveform", front_end, settings.pooling)
+    else:
+        metadata["first_frame_seconds"] = str(front_end.first_centre)
+        metadata["hop_seconds"] = str(front_end.hop)
+    if model.normaliser is not None:
+        rows = normalised(graph, rows, model.normaliser)
+    answers = _answers_in_blocks(model, graph, rows)
+    # Sound that is shorter than a frame was padded to one. As in `apply`, it gets no real answer.
+    for name, values in answers.items():
+        if settings.per == "frame":
+            answers[name] = graph.slice(values, 0, frame_count)
+        else:
+            blank = -1 if name in _INTEGER_OUTPUTS else np.nan
+            answers[name] = graph.op("Where", graph.op("Greater", frame_count, 0), values, blank)
+    graph.rows, graph.outputs = answers.pop("rows", rows), answers
+    waveform = helper.make_tensor_value_info("waveform", TensorProto.FLOAT, ["samples"])
+    _write(model, graph, waveform, metadata, path)
+
+
+def _require_answers_by_row(model: Model) -> None:
+    if model.answer in ("segments", "verdict"):
+        raise InputError(
+            "ONNX takes models that answer row by row, and this one reads a whole sequence. "
+            "Export it to .npz, and use it with `phonotope apply` or `phonotope.load`."
+        )
+
+
+def _answers_in_blocks(model: Model, graph: Graph, rows: str) -> dict[str, str]:
+    """Add the stages, and return their outputs for all of the `rows`, by name."""
+    count = graph.length(rows)
+    size = graph.block_size(count, _BLOCK_ROWS)
+    body = Graph(scope="stages/", complete=True)
+    body.rows = body.rows_at(rows, body.op("Add", body.first_row, graph.op("Range", 0, size, 1)))
+    for stage in model.stages:
+        stage.to_onnx(body)
+    outputs = dict(body.outputs)
+    if model.answer == "rows":
+        outputs["rows"] = body.rows
+    joined = graph.in_blocks(body, list(outputs.values()), count, size)
+    return dict(zip(outputs, joined, strict=True))
+
+
+def _write(
+    model: Model, graph: Graph, input: onnx.ValueInfoProto, metadata: Mapping[str, str], path: Path
+) -> None:
+    constants = [array for part in with_loop_bodies(graph) for array in part.constants.values()]
+    if sum(array.nbytes for array in constants) > _MAX_BYTES:
         raise InputError("An ONNX file holds 2 GB at most. Export this model to .npz.")
     outputs = {"prediction": _prediction(model, graph), **graph.outputs}
-    nodes = [
-        *graph.nodes,
-        *(Node("Identity", [source], [name], {}) for name, source in outputs.items()),
-    ]
-    body = helper.make_graph(
-        [helper.make_node(n.operator, n.inputs, n.outputs, **n.attributes) for n in nodes],
-        str(model.provenance.get("method") or "model"),
-        [helper.make_tensor_value_info("X", graph.input_type, ["rows", len(model.feature_names)])],
-        [_declared(name, model) for name in outputs],
-        [numpy_helper.from_array(array, name) for name, array in graph.constants.items()],
-    )
-    proto = helper.make_model(
-        body,
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=_IR_VERSION,
-        producer_name="phonotope",
-        producer_version=__version__,
-    )
-    helper.set_model_props(proto, {"header": json.dumps(model.header())})
+    graph.nodes += [Node("Identity", [source], [name], {}) for name, source in outputs.items()]
+    title = str(model.provenance.get("method") or "model")
+    proto = model_proto(graph, title, [input], [_declared(name, model) for name in outputs])
+    proto.producer_name, proto.producer_version = "phonotope", __version__
+    descriptions = {"classes": json.dumps(model.classes), "header": json.dumps(model.header())}
+    helper.set_model_props(proto, {**metadata, **descriptions})
     onnx.checker.check_model(proto)
     path.write_bytes(proto.SerializeToString())
 
@@ -50,16 +117,14 @@ def _prediction(model: Model, graph: Graph) -> str:
         return graph.rows
     if model.answer == "units":
         return graph.outputs["units"]
-    if model.answer == "labels":
-        names = np.array([*model.classes, ""], dtype=object)
-        return graph.op("Gather", names, graph.outputs["labels"])
-    raise InputError("ONNX takes models that answer row by row. Export this one to .npz.")
+    names = np.array([*model.classes, ""], dtype=object)
+    return graph.op("Gather", names, graph.outputs["labels"])
 
 
 def _declared(name: str, model: Model) -> onnx.ValueInfoProto:
     if name == "prediction" and model.answer == "labels":
         return helper.make_tensor_value_info(name, TensorProto.STRING, ["rows"])
     holds = model.answer if name == "prediction" else name
-    kind = TensorProto.INT64 if holds in ("units", "labels", "codes") else TensorProto.FLOAT
+    kind = TensorProto.INT64 if holds in _INTEGER_OUTPUTS else TensorProto.FLOAT
     one_each = holds in ("units", "labels", "distances")
     return helper.make_tensor_value_info(name, kind, ["rows"] if one_each else ["rows", None])

@@ -29,10 +29,13 @@ from phonotope.plugin import (
     transpose_tile,
 )
 from phonotope_plugins.features.framing import RATE
-from phonotope_plugins.features.mel_scale import band_edges, dct_rows, triangles
-
-FLOOR = 1e-9
-"""Added to each band's power; a little under the rounding noise of 16-bit audio."""
+from phonotope_plugins.features.mel_scale import (
+    band_edges,
+    band_floors,
+    dct_rows,
+    transform_size,
+    triangles,
+)
 
 _FRAME_COST = 20_000  # Multiply-adds, for dividing the work among threads.
 _GAIN_PADDING = np.ones(LANES, dtype=np.float32)  # The last vector load may run past the frames.
@@ -149,15 +152,14 @@ def filter_bank(
     The columns are the natural log of each band's power or, unless `cepstra` is 0, that many
     cepstral coefficients. After the gain, noise with the autocorrelation `noise_lags` is added.
     """
-    bits = (length - 1).bit_length() - 1
-    half = 1 << bits
+    half = transform_size(length) // 2
+    bits = half.bit_length() - 1
     edges = band_edges(bands, high)
     bins = np.ceil(edges * 2 * half / RATE).clip(1, half)
     angles = np.pi * np.arange(half) / half
     transform = dct_rows(cepstra, bands) if cepstra else np.eye(bands)
     filters = triangles(edges, 2 * half)
-    noise = noise_lags[0] + 2 * noise_lags[1] * np.cos(np.pi * np.arange(half + 1) / half)
-    floors = frozen(filters @ noise + FLOOR)
+    floors = frozen(band_floors(filters, noise_lags))
     tables = (
         frozen(np.hamming(length)),
         frozen(np.stack([np.cos(angles), np.sin(angles)], axis=1)),

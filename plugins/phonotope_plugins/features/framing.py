@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from phonotope.plugin import Floats, FrameStream, FrontEnd, frozen
+from phonotope.plugin import Floats, FrameStream, FrontEnd, Graph, frozen
 from phonotope_plugins.features import FrameParams
 
 RATE = 16_000
@@ -54,6 +54,14 @@ class ShortTime(FrameParams, FrontEnd):
             return analyse(samples, tracker.gains(frame_powers(samples, count, length, step)))
 
         return Framer(length, step, columns, rows)
+
+    def onnx_gains(self, graph: Graph, variances: str) -> str:
+        """The (frames, 1) gains of `framer`, from the frames' (frames,) variances."""
+        from phonotope.plugin import LevelTracker
+
+        if not self.normalise_level:
+            return graph.constant(1.0)
+        return graph.op("Unsqueeze", LevelTracker(self.hop).to_onnx(graph, variances), [1])
 
     def masking_lags(self) -> tuple[float, float]:
         """The autocorrelation, at lags 0 and 1, of the noise that level normalisation adds.
@@ -133,3 +141,14 @@ class ContextStream:
         rows = np.concatenate(parts)
         self._buffer = rows[-2 * self._context :]
         return self._combine(rows) if len(rows) > 2 * self._context else self._empty
+
+
+def onnx_context(graph: Graph, rows: str, context: int) -> str:
+    """Each row side by side with `context` rows on either side, as `ContextStream` sees them."""
+    count = graph.length(rows)
+    extended = graph.op("Pad", rows, [context, 0, context, 0], mode="edge")
+    shifted = [
+        graph.slice(extended, offset, graph.op("Add", count, offset))
+        for offset in range(2 * context + 1)
+    ]
+    return graph.op("Concat", *shifted, axis=1)

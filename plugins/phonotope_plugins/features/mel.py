@@ -7,10 +7,17 @@ from dataclasses import fields
 
 import numpy as np
 
-from phonotope.plugin import Features, Floats, FrameStream, InputError
+from phonotope.plugin import Features, Floats, FrameStream, Graph, InputError
 from phonotope_plugins.features import ContextParams, LogMelParams, MFCCParams
-from phonotope_plugins.features.framing import ContextStream, ShortTime
-from phonotope_plugins.features.mel_scale import band_edges, dct_rows
+from phonotope_plugins.features.framing import ContextStream, ShortTime, onnx_context
+from phonotope_plugins.features.mel_scale import (
+    band_edges,
+    band_floors,
+    dct_rows,
+    transform_size,
+    triangles,
+)
+from phonotope_plugins.features.onnx_bands import band_powers
 
 _DELTA_CONTEXT = 2
 
@@ -22,6 +29,20 @@ class LogMel(LogMelParams, ShortTime):
 
     def stream(self) -> FrameStream:
         return self._filter_bank(0)
+
+    def to_onnx(self, graph: Graph, samples: str) -> tuple[str, str]:
+        filters = triangles(band_edges(self.bands, self.high_hz), transform_size(self.length))
+        powers, variances = band_powers(
+            graph,
+            samples,
+            self.step,
+            np.hamming(self.length),
+            self.preemphasis,
+            filters,
+        )
+        powers = graph.op("Mul", powers, self.onnx_gains(graph, variances))
+        logs = graph.op("Log", graph.op("Add", powers, band_floors(filters, self.masking_lags())))
+        return logs, graph.frame_count(samples, self.length, self.step)
 
     def spectrum(self, row: Floats) -> tuple[Floats, Floats]:
         edges = band_edges(self.bands, self.high_hz)
@@ -74,6 +95,20 @@ class MFCC(MFCCParams, LogMel):
             cepstra, orders * _DELTA_CONTEXT, self._width, lambda rows: with_deltas(rows, orders)
         )
 
+    def to_onnx(self, graph: Graph, samples: str) -> tuple[str, str]:
+        from phonotope_plugins.features.filterbank import with_deltas
+
+        logs, count = super().to_onnx(graph, samples)
+        cepstra = graph.op("MatMul", logs, dct_rows(self.coefficients, self.bands).T)
+        if not self.deltas:
+            return cepstra, count
+        # The deltas are linear in the neighbouring frames, so unit impulses give their weights.
+        context = self.deltas * _DELTA_CONTEXT
+        impulses = np.eye(2 * context + 1, dtype=np.float32)
+        weights = with_deltas(impulses, self.deltas).reshape(self.deltas + 1, -1)
+        matrix = np.kron(weights.T, np.eye(self.coefficients))
+        return graph.op("MatMul", onnx_context(graph, cepstra, context), matrix), count
+
     def _log_bands(self, row: Floats) -> Floats:
         return row[: self.coefficients] @ dct_rows(self.coefficients, self.bands)
 
@@ -100,6 +135,10 @@ class MFCCContext(ContextParams, MFCC):
             return np.ndarray(shape, rows.dtype, rows, strides=rows.strides).copy()
 
         return ContextStream(super().stream(), self.context, columns, stacked)
+
+    def to_onnx(self, graph: Graph, samples: str) -> tuple[str, str]:
+        frames, count = super().to_onnx(graph, samples)
+        return onnx_context(graph, frames, self.context), count
 
     def _log_bands(self, row: Floats) -> Floats:
         return super()._log_bands(row[self.context * self._width :])

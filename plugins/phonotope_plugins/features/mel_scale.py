@@ -8,6 +8,8 @@ from phonotope.plugin import Floats
 from phonotope_plugins.features.framing import RATE
 
 _LOW_HZ = 20.0
+_FLOOR = 1e-9
+"""Added to each band's power; a little under the rounding noise of 16-bit audio."""
 
 
 def band_edges(bands: int, high: float) -> Floats:
@@ -17,12 +19,24 @@ def band_edges(bands: int, high: float) -> Floats:
     return edges
 
 
+def transform_size(length: int) -> int:
+    """The power of two to which a frame of `length` samples is padded."""
+    return 1 << (length - 1).bit_length()
+
+
 def triangles(edges: Floats, size: int) -> Floats:
     """(bands, bins) filters of height 1 over the spectrum of `size` samples."""
     hertz = np.fft.rfftfreq(size, 1 / RATE)
     return np.array(
         [np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(len(edges) - 2)]
     )
+
+
+def band_floors(filters: Floats, noise_lags: tuple[float, float]) -> Floats:
+    """(bands,): the power added to each band, from noise with this autocorrelation at lags 0, 1."""
+    half = filters.shape[1] - 1
+    noise = noise_lags[0] + 2 * noise_lags[1] * np.cos(np.pi * np.arange(half + 1) / half)
+    return np.asarray(filters @ noise + _FLOOR)
 
 
 @cache

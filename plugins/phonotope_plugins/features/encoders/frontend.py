@@ -3,12 +3,13 @@
 import logging
 import threading
 from collections.abc import Callable
-from functools import cached_property
-from typing import ClassVar
+from functools import cached_property, partial
+from types import ModuleType
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from phonotope.plugin import Floats, FrameStream, FrontEnd, InputError
+from phonotope.plugin import INT64, Floats, FrameStream, FrontEnd, Graph, InputError
 from phonotope_plugins.features import (
     EncoderParams,
     Wav2Vec2Params,
@@ -25,6 +26,9 @@ from phonotope_plugins.features.encoders.checkpoints import (
 )
 from phonotope_plugins.features.encoders.windows import SlidingStream, WindowLayout, WindowStream
 from phonotope_plugins.features.framing import RATE
+
+if TYPE_CHECKING:
+    from phonotope_plugins.features.encoders.layers import EncoderGraph
 
 logger = logging.getLogger(__name__)
 
@@ -73,17 +77,37 @@ class Encoder(EncoderParams, FrontEnd):
         return WindowLayout(config.step, config.length, size, margin, min_span)
 
     def stream(self) -> FrameStream:
-        return WindowStream(self._layout, self.checkpoint.config.hidden_size, self._encoder())
+        return WindowStream(self._layout, self.checkpoint.config.hidden_size, self._encoder)
 
     def live_stream(self) -> FrameStream:
-        return SlidingStream(self._layout, self.checkpoint.config.hidden_size, self._encoder())
+        return SlidingStream(self._layout, self.checkpoint.config.hidden_size, self._encoder)
 
-    def _encoder(self) -> Callable[[Floats], Floats]:
-        """A function from the samples of one window to its (frames, columns)."""
-        return self._network
+    def to_onnx(self, graph: Graph, samples: str) -> tuple[str, str]:
+        _ = self._encoder  # This refuses weights that are not the model's, or are damaged.
+        layout, body = self._layout, self._new_graph()
+        padded = graph.padded(samples, layout.length)
+        frames = layout.to_onnx(graph, body, padded, partial(self._onnx_encoder, body))
+        return frames, graph.frame_count(samples, layout.length, layout.step)
+
+    @property
+    def _input_in_graph(self) -> bool:
+        """Whether the network's input is made by the same nodes as in an exported file.
+
+        8-bit rounding magnifies a difference in the input's last digit until about one frame in a
+        hundred changes its unit. The features of saved models therefore keep their NumPy code.
+        """
+        return False
+
+    def _onnx_encoder(self, graph: "EncoderGraph", samples: str) -> str:
+        """Add the nodes from the samples of one window to its (frames, columns)."""
+        config = self.checkpoint.config
+        graph.rows = self._family.onnx_network_input(graph, samples, config)
+        frames: str = self._family.add_layers(graph, config, self.block)
+        return frames
 
     @cached_property
-    def _network(self) -> Callable[[Floats], Floats]:
+    def _encoder(self) -> Callable[[Floats], Floats]:
+        """A function from the samples of one window to its (frames, columns)."""
         config = self.checkpoint.config
         if self.block > config.num_hidden_layers:
             raise InputError(
@@ -91,28 +115,37 @@ class Encoder(EncoderParams, FrontEnd):
                 f"{self.block}."
             )
         with _loading:
-            key = (self.checkpoint.verified_digest(), config, self.block, self.precision)
+            digest = self.checkpoint.verified_digest()
+            key = (digest, config, self.block, self.precision, self._input_in_graph)
             _loaded[key] = _loaded.pop(key) if key in _loaded else self._build()
             if len(_loaded) > _MAX_LOADED:
                 del _loaded[next(iter(_loaded))]
             return _loaded[key]
 
-    def _build(self) -> Callable[[Floats], Floats]:
+    @property
+    def _family(self) -> ModuleType:
+        """The module with the functions `network_input`, `onnx_network_input` and `add_layers`."""
         # Imported late: the window builds front ends, and has no use for onnxruntime.
-        from phonotope_plugins.features.encoders import layers, wav2vec2, whisper
+        from phonotope_plugins.features.encoders import wav2vec2, whisper
 
-        logger.info("Loading %s up to block %d in %s", self.model, self.block, self.precision)
-        config = self.checkpoint.config
-        graph = layers.EncoderGraph(
+        if isinstance(self.checkpoint.config, WhisperConfig):
+            return whisper
+        return wav2vec2
+
+    def _new_graph(self) -> "EncoderGraph":
+        from phonotope_plugins.features.encoders.layers import EncoderGraph
+
+        return EncoderGraph(
             self.checkpoint.tensors(),
             int8=self.precision == "int8",
-            grouped=not isinstance(config, WhisperConfig),
+            grouped=not isinstance(self.checkpoint.config, WhisperConfig),
         )
+
+    def _build(self) -> Callable[[Floats], Floats]:
+        logger.info("Loading %s up to block %d in %s", self.model, self.block, self.precision)
+        config, graph = self.checkpoint.config, self._new_graph()
         try:
-            if isinstance(config, WhisperConfig):
-                encode = whisper.build(graph, config, self.block)
-            else:
-                encode = wav2vec2.build(graph, config, self.block)
+            encode = self._compiled(graph)
             trial = encode(np.zeros(config.length + config.step, dtype=np.float32))
         except KeyError as error:
             raise InputError(f"The weights of {self.model} have no tensor {error}.") from error
@@ -122,33 +155,44 @@ class Encoder(EncoderParams, FrontEnd):
             raise InputError(f"The weights of {self.model} are damaged or do not fit config.json.")
         return encode
 
+    def _compiled(self, graph: "EncoderGraph") -> Callable[[Floats], Floats]:
+        config, family, source = self.checkpoint.config, self._family, graph.rows
+        if self._input_in_graph:
+            return graph.compile(source, ["samples"], self._onnx_encoder(graph, source))
+        frames = family.add_layers(graph, config, self.block)
+        run = graph.compile(source, ["frames", "channels"], frames)
+        return lambda samples: run(family.network_input(samples, config))
 
-def without_outliers(frames: Floats) -> Floats:
+
+def without_outliers(graph: Graph, frames: str) -> str:
     """A window's (frames, columns), with each oversized frame replaced by its neighbours' mean.
 
     From its middle blocks on, Whisper turns a few frames into attention sinks (Sun and others 2024,
     "Massive activations in large language models"). They are up to 30 times as large as the rest,
     and say nothing of the sound. In a window padded to 30 s, they would lie in the padding.
     """
-    norms = np.linalg.norm(frames, axis=1)
-    oversized = norms > _MAX_NORM_RATIO * np.median(norms)
-    if not oversized.any():
-        return frames
-    ordinary = np.flatnonzero(~oversized)
-    positions = np.searchsorted(ordinary, np.flatnonzero(oversized))
-    before = ordinary.take(positions - 1, mode="clip")
-    after = ordinary.take(positions, mode="clip")
-    frames = frames.copy()
-    frames[oversized] = (frames[before] + frames[after]) / 2
-    return frames
+    norms, count = graph.op("ReduceL2", frames, [1], keepdims=0), graph.length(frames)
+    in_order = graph.ops("TopK", 2, norms, graph.op("Shape", norms))[0]
+    middle = graph.op("Div", graph.op("Sub", count, [1, 0]), 2)
+    median = graph.op("ReduceMean", graph.op("Gather", in_order, middle))
+    is_ordinary = graph.op("LessOrEqual", norms, graph.op("Mul", median, _MAX_NORM_RATIO))
+    ordinary = graph.op("Compress", frames, is_ordinary, axis=0)
+    positions = graph.op("CumSum", graph.op("Cast", is_ordinary, to=INT64), 0)
+    before = graph.rows_at(ordinary, graph.op("Sub", positions, 1))
+    means = graph.op("Div", graph.op("Add", before, graph.rows_at(ordinary, positions)), 2.0)
+    return graph.op("Where", graph.op("Unsqueeze", is_ordinary, [1]), frames, means)
 
 
 class WhisperFamily(WhisperFamilyParams, Encoder):
-    def _encoder(self) -> Callable[[Floats], Floats]:
-        network = self._network
+    @property
+    def _input_in_graph(self) -> bool:
+        return self.replace_outliers  # Without it, the frames are those of Phonotope 0.2.
+
+    def _onnx_encoder(self, graph: "EncoderGraph", samples: str) -> str:
+        frames = super()._onnx_encoder(graph, samples)
         if not self.replace_outliers:
-            return network
-        return lambda samples: without_outliers(network(samples))
+            return frames
+        return without_outliers(graph, frames)
 
 
 class Whisper(WhisperParams, WhisperFamily):

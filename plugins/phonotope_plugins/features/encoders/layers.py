@@ -9,15 +9,16 @@ import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from phonotope.plugin import Array, Floats, Graph
+from phonotope.plugin import Array, Floats, Graph, model_proto
 
 # Without VNNI, x86 adds each pair of uint8 × int8 products in 16 bits, with saturation. With
 # weights within ±64 a pair is at most 2 · 255 · 64 = 32,640, so every processor sums exactly.
 MAX_INT8_WEIGHT = 64
 GROUP_SIZE = 64
 _CONTRIB = "com.microsoft"
-_OPSET, _IR_VERSION = 18, 9
 _MAX_INLINE_VALUES = 1024
+MIN_RMS = 1e-4
+"""A quieter window is not amplified to the encoder's full level."""
 
 
 def quantise(matrix: Floats) -> tuple[Array, Floats]:
@@ -47,7 +48,7 @@ class EncoderGraph(Graph):
     """
 
     def __init__(self, tensors: Mapping[str, Floats], *, int8: bool, grouped: bool) -> None:
-        super().__init__()
+        super().__init__(scope="encoder/")
         self.tensors, self.int8, self.grouped = tensors, int8, grouped
 
     def bias(self, name: str) -> Floats:
@@ -77,12 +78,19 @@ class EncoderGraph(Graph):
 
     def patches(self, x: str, kernel: int, stride: int) -> str:
         """(frames, channels) to (patches, kernel × channels), oldest frame first."""
-        starts = self.op("Range", 0, self.op("Sub", self.frame_count(x), kernel - 1), stride)
+        starts = self.op("Range", 0, self.op("Sub", self.length(x), kernel - 1), stride)
         indices = self.op("Add", self.op("Unsqueeze", starts, [1]), np.arange(kernel))
         return self.op("Flatten", self.op("Gather", x, indices), axis=1)
 
-    def frame_count(self, x: str) -> str:
-        return self.op("Gather", self.op("Shape", x), 0)
+    def standardised(self, samples: str, rms: float) -> str:
+        """The vector `samples` without its mean, and scaled to the level `rms`."""
+        # In double precision, since onnxruntime adds a long vector up in one running sum.
+        exact = self.op("Cast", samples, to=TensorProto.DOUBLE)
+        exact = self.op("Sub", exact, self.op("ReduceMean", exact))
+        level = self.op("Sqrt", self.op("ReduceMean", self.op("Mul", exact, exact)))
+        level = self.op("Max", self.op("Cast", level, to=TensorProto.FLOAT), MIN_RMS)
+        centred = self.op("Cast", exact, to=TensorProto.FLOAT)
+        return self.op("Mul", centred, self.op("Div", rms, level))
 
     def layer_norm(self, x: str, name: str, epsilon: float = 1e-5) -> str:
         scale, shift = self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"]
@@ -135,37 +143,24 @@ class EncoderGraph(Graph):
         inputs = arrange(rows), self.constant(values, np.int8), scale, scales, zero, "", bias
         return self.op(f"{_CONTRIB}.MatMulIntegerToFloat", *inputs)
 
-    def compile(self, output: str) -> Callable[[Floats], Floats]:
-        """A thread-safe function from the float32 matrix `self.rows` to `output`.
+    def compile(self, source: str, axes: list[str], output: str) -> Callable[[Floats], Floats]:
+        """A thread-safe function from the float32 tensor `source`, with these axes, to `output`.
 
         Each call uses one thread; callers encode several windows at once, which scales better.
         """
-        nodes = []
-        for node in self.nodes:
-            domain, _, operator = node.operator.rpartition(".")
-            nodes.append(
-                helper.make_node(
-                    operator, node.inputs, node.outputs, domain=domain, **node.attributes
-                )
-            )
         # Large tensors are handed over in memory: a serialised model is limited to 2 GB.
         large = {
             name: np.ascontiguousarray(array)
             for name, array in self.constants.items()
             if array.size > _MAX_INLINE_VALUES
         }
-        graph = helper.make_graph(
-            nodes,
+        model = model_proto(
+            self,
             "encoder",
-            [helper.make_tensor_value_info(self.rows, TensorProto.FLOAT, ["frames", "channels"])],
+            [helper.make_tensor_value_info(source, TensorProto.FLOAT, axes)],
             [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
-            [
-                _placeholder(name, array) if name in large else numpy_helper.from_array(array, name)
-                for name, array in self.constants.items()
-            ],
+            _inline_or_placeholder,
         )
-        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_CONTRIB, 1)]
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # It would keep a plan for every length of window.
@@ -177,16 +172,17 @@ class EncoderGraph(Graph):
         session = onnxruntime.InferenceSession(
             model.SerializeToString(), options, providers=["CPUExecutionProvider"]
         )
-        name = self.rows
 
         def run(rows: Floats) -> Floats:
-            frames: Floats = session.run(None, {name: np.ascontiguousarray(rows, np.float32)})[0]
+            frames: Floats = session.run(None, {source: np.ascontiguousarray(rows, np.float32)})[0]
             return frames
 
         return run
 
 
-def _placeholder(name: str, array: Array) -> TensorProto:
+def _inline_or_placeholder(array: Array, name: str) -> TensorProto:
+    if array.size <= _MAX_INLINE_VALUES:
+        return numpy_helper.from_array(array, name)
     tensor = TensorProto(
         name=name,
         dims=array.shape,

@@ -4,22 +4,31 @@ Baevski et al. (2020), "wav2vec 2.0"; Hsu et al. (2021), "HuBERT"; Chen et al. (
 Baevski et al. (2022), "data2vec".
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from onnx import TensorProto
 
 from phonotope.plugin import Floats
 from phonotope_plugins.features.encoders.architecture import Wav2Vec2Config
-from phonotope_plugins.features.encoders.layers import EncoderGraph
+from phonotope_plugins.features.encoders.layers import MIN_RMS, EncoderGraph
 
-_MIN_RMS = 1e-4
 _NORM_EPSILON = 1e-5
 """PyTorch's default, which the layers before the transformer use whatever the configuration."""
 
 
-def build(graph: EncoderGraph, config: Wav2Vec2Config, blocks: int) -> Callable[[Floats], Floats]:
-    """A function from 16 kHz samples to the (frames, width) output of block number `blocks`."""
+def network_input(samples: Floats, config: Wav2Vec2Config) -> Floats:
+    """A window's (samples, 1), with a mean of 0 and a variance of 1."""
+    samples = samples - samples.mean()
+    samples /= max(float(samples.std()), MIN_RMS)
+    return samples[:, None]
+
+
+def onnx_network_input(graph: EncoderGraph, samples: str, config: Wav2Vec2Config) -> str:
+    """`network_input` as nodes."""
+    return graph.op("Unsqueeze", graph.standardised(samples, 1.0), [1])
+
+
+def add_layers(graph: EncoderGraph, config: Wav2Vec2Config, blocks: int) -> str:
+    """From `network_input` in `graph.rows` to the (frames, width) output of that block number."""
     x = _convolutions(graph, config)
     if config.feat_proj_layer_norm:
         x = graph.layer_norm(x, "feature_projection.layer_norm", config.layer_norm_eps)
@@ -31,14 +40,7 @@ def build(graph: EncoderGraph, config: Wav2Vec2Config, blocks: int) -> Callable[
     position_bias = _position_bias(graph, config, x) if is_wavlm else None
     for block in range(blocks):
         x = _block(graph, config, x, f"encoder.layers.{block}", position_bias)
-    run = graph.compile(x)
-
-    def encode(samples: Floats) -> Floats:
-        samples = samples - samples.mean()
-        samples /= max(float(samples.std()), _MIN_RMS)
-        return run(samples[:, None])
-
-    return encode
+    return x
 
 
 def _convolutions(graph: EncoderGraph, config: Wav2Vec2Config) -> str:
@@ -70,8 +72,8 @@ def _standardised_convolution(graph: EncoderGraph, x: str, layer: str, stride: i
     patches = graph.op("Sub", patches, graph.op("ReduceMean", patches, [0]))
     # In double precision, because the terms of a high-pass filter's variance nearly cancel.
     double = graph.op("Cast", patches, to=TensorProto.DOUBLE)
-    count = graph.op("Cast", graph.frame_count(patches), to=TensorProto.DOUBLE)
-    covariance = graph.op("Div", graph.op("MatMul", graph.op("Transpose", double), double), count)
+    count = graph.op("Cast", graph.length(patches), to=TensorProto.DOUBLE)
+    covariance = graph.op("Div", graph.op("Gemm", double, double, transA=1), count)
     weights = graph.constant(filters, np.float64)
     terms = graph.op("Mul", weights, graph.op("MatMul", covariance, weights))
     variances = graph.op("Cast", graph.op("ReduceSum", terms, [0]), to=TensorProto.FLOAT)
@@ -152,7 +154,7 @@ def _position_bias(graph: EncoderGraph, config: Wav2Vec2Config, x: str) -> str:
     far = np.minimum(exact + far * (per_side - exact), per_side - 1).astype(int)
     buckets = np.where(np.abs(offsets) < exact, np.abs(offsets), far) + per_side * (offsets > 0)
     table = graph.tensors["encoder.layers.0.attention.rel_attn_embed.weight"][buckets].T
-    times = graph.op("Range", 0, graph.frame_count(x), 1)
+    times = graph.op("Range", 0, graph.length(x), 1)
     distances = graph.op("Sub", times, graph.op("Unsqueeze", times, [1]))
     indices = graph.op("Add", graph.op("Clip", distances, -limit, limit), limit)
     return graph.op("Gather", table, indices, axis=1)

@@ -3,7 +3,7 @@
 Radford et al. (2023), "Robust speech recognition via large-scale weak supervision".
 """
 
-from collections.abc import Callable
+import math
 from functools import cache
 
 import numpy as np
@@ -11,12 +11,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from phonotope.plugin import Floats
 from phonotope_plugins.features.encoders.architecture import WhisperConfig
-from phonotope_plugins.features.encoders.layers import EncoderGraph
+from phonotope_plugins.features.encoders.layers import MIN_RMS, EncoderGraph
 from phonotope_plugins.features.mel_scale import triangles
 
 _FFT, _MEL_HOP = 400, 160
 _HANN = np.hanning(_FFT + 1)[:-1].astype(np.float32)
-_TARGET_RMS, _MIN_RMS = 0.05, 1e-4
+_TARGET_RMS = 0.05
+_MIN_POWER, _DECADES_KEPT, _DECADES_IN_UNIT = 1e-10, 8, 4
 
 
 @cache
@@ -29,20 +30,46 @@ def _filters(bands: int) -> Floats:
     return filters.astype(np.float32)
 
 
-def log_mel(samples: Floats, bands: int) -> Floats:
-    """(frames, bands): one frame for each 10 ms, the first centred on the first sample."""
-    frames = sliding_window_view(np.pad(samples, _FFT // 2, "reflect"), _FFT)[::_MEL_HOP][:-1]
-    spectra = np.fft.rfft(frames * _HANN)
-    logs = np.log10(np.maximum((spectra.real**2 + spectra.imag**2) @ _filters(bands), 1e-10))
-    scaled: Floats = (np.maximum(logs, logs.max() - 8) + 4) / 4
-    return scaled
+def network_input(samples: Floats, config: WhisperConfig) -> Floats:
+    """A window's (frames, bands) log mel spectrum at a fixed level, with a frame for each 10 ms."""
+    samples = samples[: len(samples) // config.step * config.step]
+    samples = samples - samples.mean()
+    samples *= _TARGET_RMS / max(float(samples.std()), MIN_RMS)
+    # Advanced by half of the encoder's frame, so that each of those is centred on its own 20 ms.
+    half = config.step // 2
+    samples = np.pad(np.pad(samples[half:], (0, half)), _FFT // 2, "reflect")
+    spectra = np.fft.rfft(sliding_window_view(samples, _FFT)[::_MEL_HOP][:-1] * _HANN)
+    powers = (spectra.real**2 + spectra.imag**2) @ _filters(config.num_mel_bins)
+    logs = np.log10(np.maximum(powers, _MIN_POWER))
+    logs = np.maximum(logs, logs.max() - _DECADES_KEPT)
+    return np.asarray((logs + _DECADES_IN_UNIT) / _DECADES_IN_UNIT)
 
 
-def build(graph: EncoderGraph, config: WhisperConfig, blocks: int) -> Callable[[Floats], Floats]:
-    """A function from 16 kHz samples to the (frames, width) output of block number `blocks`."""
+def onnx_network_input(graph: EncoderGraph, samples: str, config: WhisperConfig) -> str:
+    """`network_input` as nodes."""
+    stop = graph.op("Mul", graph.op("Div", graph.length(samples), config.step), config.step)
+    samples = graph.standardised(graph.slice(samples, 0, stop), _TARGET_RMS)
+    samples = graph.padded(graph.slice(samples, config.step // 2, stop), stop)
+    samples = graph.op("Pad", samples, [_FFT // 2, _FFT // 2], mode="reflect")
+    # Frames are gathered in pieces, which is much faster than sample by sample.
+    piece = math.gcd(_FFT, _MEL_HOP)
+    pieces = graph.op("Reshape", samples, [-1, piece])
+    frames = graph.slice(graph.patches(pieces, _FFT // piece, _MEL_HOP // piece), 0, -1)
+    transform = np.fft.rfft(np.diag(_HANN.astype(np.float64)))
+    spectra = graph.op("MatMul", frames, np.hstack([transform.real, transform.imag]))
+    filters = np.tile(_filters(config.num_mel_bins), (2, 1))
+    powers = graph.op("MatMul", graph.op("Mul", spectra, spectra), filters)
+    logs = graph.op("Div", graph.op("Log", graph.op("Max", powers, _MIN_POWER)), np.log(10))
+    lowest = graph.op("Sub", graph.op("ReduceMax", logs), float(_DECADES_KEPT))
+    logs = graph.op("Add", graph.op("Max", logs, lowest), float(_DECADES_IN_UNIT))
+    return graph.op("Div", logs, float(_DECADES_IN_UNIT))
+
+
+def add_layers(graph: EncoderGraph, config: WhisperConfig, blocks: int) -> str:
+    """From `network_input` in `graph.rows` to the (frames, width) output of that block number."""
     x = graph.gelu(graph.convolve(graph.rows, "conv1", stride=1, pad=1, exact=True))
     x = graph.gelu(graph.convolve(x, "conv2", stride=2, pad=1))
-    indices = graph.op("Range", 0, graph.frame_count(x), 1)
+    indices = graph.op("Range", 0, graph.length(x), 1)
     x = graph.op("Add", x, graph.op("Gather", graph.tensors["embed_positions.weight"], indices))
     for block in range(blocks):
         layer = f"layers.{block}"
@@ -54,14 +81,4 @@ def build(graph: EncoderGraph, config: WhisperConfig, blocks: int) -> Callable[[
         has_outliers = block >= config.num_hidden_layers // 2
         added = graph.feed_forward(normalised, f"{layer}.fc1", f"{layer}.fc2", grouped=has_outliers)
         x = graph.op("Add", x, added)
-    run = graph.compile(x)
-
-    def encode(samples: Floats) -> Floats:
-        samples = samples[: len(samples) // config.step * config.step]
-        samples = samples - samples.mean()
-        samples *= _TARGET_RMS / max(float(samples.std()), _MIN_RMS)
-        # Advanced by half a frame, so that each frame is centred on its own 20 ms.
-        half = config.step // 2
-        return run(log_mel(np.pad(samples[half:], (0, half)), config.num_mel_bins))
-
-    return encode
+    return x

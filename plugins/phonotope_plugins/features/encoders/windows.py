@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phonotope.plugin import Floats, in_parallel, single_blas
+from phonotope.plugin import Floats, Graph, in_parallel, single_blas
 
 LIVE_HISTORY, LIVE_STEP, LIVE_LOOK_AHEAD = 65, 5, 5
 """In frames of 20 ms. A live window has this much context, then new frames, then more context."""
@@ -37,6 +37,24 @@ class WindowLayout:
             return range(total)
         start = max(0, min(first - self.margin, total - self.min_span))
         return range(start, min(total, start + self.span))
+
+    def to_onnx(self, graph: Graph, body: Graph, samples: str, encode: Callable[[str], str]) -> str:
+        """The frames that a `WindowStream` gives for `samples`, which must hold at least one.
+
+        `encode` adds to `body` the nodes from a window's samples to its frames.
+        """
+        total = graph.frame_count(samples, self.length, self.step)
+        size = graph.op("Where", graph.op("Greater", total, self.span), self.size, total)
+        latest_start = graph.op("Sub", total, self.min_span)
+        start = body.op("Min", body.op("Sub", body.first_row, self.margin), latest_start)
+        start = body.op("Max", start, 0)
+        stop = body.op("Add", start, self.span)
+        # The last window also takes the samples after its last frame.
+        end_of_frames = body.op("Add", body.op("Mul", stop, self.step), self.length - self.step)
+        end = body.op("Where", body.op("Less", stop, total), end_of_frames, graph.length(samples))
+        frames = encode(body.slice(samples, body.op("Mul", start, self.step), end))
+        kept = body.op("Add", body.op("Sub", body.first_row, start), graph.op("Range", 0, size, 1))
+        return graph.in_blocks(body, [body.rows_at(frames, kept)], total, size)[0]
 
 
 class WindowStream:

@@ -54,5 +54,7 @@ PLUGINS = (
         supervised=True,
         pool="parts:32",
     ),
-    StageKind(name="templates", target=f"{__name__}.stage:run"),
+    StageKind(
+        name="templates", target=f"{__name__}.stage:run", hooks={"onnx": f"{__name__}.stage:onnx"}
+    ),
 )

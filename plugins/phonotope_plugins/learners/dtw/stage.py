@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from phonotope.plugin import Analysis, Array, Floats, Stage, require_complete, unit_length
-from phonotope_plugins.learners.dtw.warping import distances
+from phonotope.plugin import Analysis, Array, Floats, Graph, Stage, require_complete, unit_length
+from phonotope_plugins.learners.dtw.warping import distances, onnx_totals
 
 
 def unit_frames(sequences: Floats) -> Floats:
@@ -37,3 +37,14 @@ def run(stage: Stage, analysis: Analysis) -> None:
     analysis.extra["class_distances"] = np.column_stack(
         [to_templates[:, labels == label].min(axis=1) for label in np.unique(labels)]
     )
+
+
+def onnx(stage: Stage, graph: Graph) -> None:
+    arrays, templates = stage.arrays, stage.arrays["templates"]
+    frames = graph.op("Reshape", graph.rows, [-1, *templates.shape[1:]])
+    removed = graph.op("Mul", graph.op("ReduceMean", frames, [1]), float(arrays["mean_removal"]))
+    frames = graph.op("Sub", graph.op("Sub", frames, removed), arrays["frame_mean"])
+    frames = graph.op("Div", frames, arrays["frame_scale"])
+    frames = graph.op("Div", frames, graph.op("Max", graph.op("ReduceL2", frames, [2]), 1e-30))
+    nearest = graph.op("ArgMin", onnx_totals(graph, frames, templates), axis=1, keepdims=0)
+    graph.outputs["labels"] = graph.op("Gather", arrays["template_labels"], nearest)

@@ -5,7 +5,7 @@ Sequences are (count, steps, d) float32 arrays whose frames have unit length.
 
 import numpy as np
 
-from phonotope.plugin import Floats, inlined, kernel
+from phonotope.plugin import Floats, Graph, inlined, kernel
 
 _FAR = 1e30
 _MAX_COSTS = 1 << 21
@@ -60,6 +60,35 @@ def distances(sequences: Floats, templates: Floats) -> Floats:
         costs = 1 - sequences[start : start + size].reshape(-1, d) @ frames.T
         found[start : start + size] = _distances(costs.reshape(-1, steps, count, steps))
     return found.clip(0)
+
+
+def onnx_totals(graph: Graph, sequences: str, templates: Floats) -> str:
+    """(sequences, templates): the total cost of each best path, as ONNX nodes.
+
+    The cells of one antidiagonal depend only on the two before it, so they are filled at once.
+    An antidiagonal is (steps, pairs), indexed by the sequence's frame.
+    """
+    count, steps, d = templates.shape
+    cosines = graph.op("MatMul", sequences, templates.reshape(-1, d).T)
+    costs = graph.op("Reshape", graph.op("Sub", 1.0, cosines), [-1, steps, count, steps])
+    costs = graph.op("Reshape", graph.op("Transpose", costs, perm=[1, 3, 0, 2]), [steps**2, -1])
+    outside = steps**2
+    costs = graph.op("Pad", costs, [0, 0, 1, 0], _FAR)
+
+    def antidiagonal(number: int) -> str:
+        i = np.arange(steps)
+        j = number - i
+        return graph.op("Gather", costs, np.where((j >= 0) & (j < steps), i * steps + j, outside))
+
+    def one_frame_later(totals: str) -> str:
+        return graph.op("Pad", totals, [1, 0, -1, 0], _FAR)
+
+    diagonal, totals = antidiagonal(-1), graph.op("Mul", antidiagonal(0), 2.0)
+    for number in range(1, 2 * steps - 1):
+        cost, above = antidiagonal(number), one_frame_later(totals)
+        best = graph.op("Min", graph.op("Add", diagonal, cost), above, totals)
+        diagonal, totals = above, graph.op("Add", cost, best)
+    return graph.op("Reshape", graph.op("Gather", totals, steps - 1), [-1, count])
 
 
 def aligned_sums(sequence: Floats, template: Floats) -> Floats:

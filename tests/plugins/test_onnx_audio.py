@@ -1,0 +1,183 @@
+"""An ONNX file that takes the waveform gives the answers of `apply`."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from onnx import TensorProto, helper
+
+import phonotope
+from phonotope.audio.files import read_audio
+from phonotope.audio.speech_level import LevelTracker
+from phonotope.base.onnx_graph import Graph
+from phonotope.base.onnx_proto import model_proto
+from phonotope.data.frontend import Features
+from phonotope.store.export import export_model
+from tests.helpers import SPEECH, cli, need_whisper, refusal, small_corpus
+
+ENCODERS = Path(__file__).with_name("encoders")
+SOUND = np.concatenate([read_audio(path, 16_000) for path in SPEECH[12:22]])[:160_000]
+
+
+def as_function(build):
+    """`build(graph, input)` gives the names of a float32 tensor and of any others."""
+    graph = Graph()
+    outputs = [helper.make_empty_tensor_value_info(name) for name in build(graph, "input")]
+    inputs = [helper.make_tensor_value_info("input", TensorProto.FLOAT, ["length"])]
+    proto = model_proto(graph, "test", inputs, outputs)
+    session = onnxruntime.InferenceSession(proto.SerializeToString())
+    return lambda values: session.run(None, {"input": values})
+
+
+def exported(model, folder):
+    export_model(model, folder / "model.onnx", from_audio=True)
+    return onnxruntime.InferenceSession(folder / "model.onnx")
+
+
+def assert_agreement(model, session, lengths=(1, 1600, 16_001, 160_000), least=0.995):
+    for length in lengths:
+        for level in (1, 0.003):
+            samples = np.float32(level) * SOUND[-length:]
+            (prediction,) = session.run(["prediction"], {"waveform": samples})
+            expected = model.apply(samples, rate=16_000)
+            assert prediction.shape == expected.shape
+            if model.answer == "rows":
+                np.testing.assert_allclose(prediction, expected, atol=2e-3)
+            else:
+                assert (prediction == expected).sum() >= least * len(expected)
+
+
+@settings(max_examples=15)
+@given(
+    name=st.sampled_from(["logmel", "mfcc", "mfcc-context"]),
+    choices=st.fixed_dictionaries(
+        {},
+        optional={
+            "frame_ms": st.floats(5, 128),
+            "hop_ms": st.floats(2, 128),
+            "preemphasis": st.floats(0, 1),
+            "normalise_level": st.booleans(),
+            "bands": st.integers(13, 128),
+            "high_hz": st.floats(1000, 8000),
+        },
+    ),
+    deltas=st.integers(0, 2),
+    length=st.integers(0, 3000) | st.integers(0, 100_000),
+    level=st.sampled_from([0, 1e-3, 1, 32_768]),
+)
+def test_mel_front_ends_give_their_own_frames(name, choices, deltas, length, level):
+    if name != "logmel":
+        choices = choices | {"deltas": deltas}
+    front_end, samples = Features(name, choices).build(), np.float32(level) * SOUND[:length]
+    frames, count = as_function(front_end.to_onnx)(samples)
+    assert len(frames) == max(1, count)
+    np.testing.assert_allclose(frames[:count], front_end.frames(samples), atol=0.05)
+
+
+@given(
+    hop=st.sampled_from([0.002, 0.01, 0.128]),
+    stretches=st.lists(st.tuples(st.integers(1, 900), st.integers(-15, 2)), min_size=1, max_size=8),
+)
+def test_the_level_is_followed_through_loud_quiet_and_silent_stretches(hop, stretches):
+    random = np.random.default_rng(0)
+    powers = [10.0**decade * random.lognormal(size=count) for count, decade in stretches]
+    powers = np.concatenate(powers).astype(np.float32)
+    np.testing.assert_allclose(onnx_gains(hop)(powers)[0], LevelTracker(hop).gains(powers), 1e-4)
+
+
+@cache
+def onnx_gains(hop):
+    return as_function(lambda graph, powers: [LevelTracker(hop).to_onnx(graph, powers)])
+
+
+@cache
+def small_encoder(variant, margin):
+    name = "whisper-base" if variant.startswith("whisper") else "wav2vec2"
+    choices = {"model": str(ENCODERS / variant), "block": 2, "precision": "float32"}
+    front_end = Features(name, choices | {"window": 1.5, "margin": margin}).build()
+    return front_end, as_function(front_end.to_onnx)
+
+
+@given(
+    variant=st.sampled_from(["wavlm", "data2vec", "whisper-128-bands"]),
+    margin=st.sampled_from([0, 0.1, 1]),
+    length=st.integers(0, 1000) | st.integers(0, 100_000),
+)
+def test_encoders_use_the_same_windows(variant, margin, length):
+    front_end, encode = small_encoder(variant, margin)
+    frames, count = encode(SOUND[:length])
+    np.testing.assert_allclose(frames[:count], front_end.frames(SOUND[:length]), atol=5e-3)
+
+
+@pytest.mark.parametrize(
+    ("method", "choices"),
+    [
+        ("som", {"params": {"shape": (5, 6), "epochs": 2}, "features": "mfcc-context"}),
+        ("lvq", {}),
+        ("moe", {}),
+        ("gmm", {"features": "logmel", "components": 10}),
+        ("rvq", {}),
+        ("pca", {"params": {"n_components": 3}}),
+        ("kmeans", {"params": {"metric": "cosine"}, "normalise": "speaker"}),
+    ],
+)
+def test_frame_models_agree_with_apply(tmp_path, method, choices):
+    model = phonotope.train(method, *SPEECH[:4], **choices)
+    assert_agreement(model, exported(model, tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("method", "choices"),
+    [
+        ("dtw", {"label": "speaker"}),
+        ("lvq", {"label": "speaker", "normalise": "speaker"}),
+        ("pca", {"pool": "parts:20", "params": {"n_components": 3}}),
+        ("pca", {"pool": "points:3", "params": {"n_components": 3}}),
+    ],
+)
+def test_models_of_whole_recordings_agree_with_apply(tmp_path, method, choices):
+    corpus = small_corpus(tmp_path / "speech")
+    model = phonotope.train(method, corpus, per="recording", holdout=0, **choices)
+    lengths = (1, 320, 1600, 4800, *range(9001, 100_000, 13_000))
+    assert_agreement(model, exported(model, tmp_path), lengths)
+
+
+def test_an_eight_bit_whisper_model_gives_exactly_its_own_units(tmp_path):
+    need_whisper("whisper-base")
+    model = phonotope.train(
+        "kmeans", *SPEECH[:2], features="whisper-base", params={"n_clusters": 60}
+    )
+    assert_agreement(model, exported(model, tmp_path), (1600, 80_000), least=1)
+
+
+def test_the_command_writes_the_rate_the_times_and_the_classes(tmp_path):
+    cli("export", "example:phone-map", "--input", "audio", "-o", tmp_path / "map.onnx")
+    model = phonotope.load("example:phone-map")
+    session = onnxruntime.InferenceSession(tmp_path / "map.onnx")
+    assert_agreement(model, session)
+    metadata = session.get_modelmeta().custom_metadata_map
+    times = model.analyse(SOUND, rate=int(metadata["sample_rate"])).times
+    first, hop = float(metadata["first_frame_seconds"]), float(metadata["hop_seconds"])
+    np.testing.assert_allclose(times, first + hop * np.arange(len(times)))
+    assert tuple(json.loads(metadata["classes"])) == model.classes
+
+
+def test_what_cannot_be_exported_is_refused_with_what_to_do(tmp_path):
+    def refused(model, name="model.onnx"):
+        if not isinstance(model, str):
+            model.save(tmp_path / "model.npz")
+            model = tmp_path / "model.npz"
+        message = refusal("export", model, "--input", "audio", "-o", tmp_path / name, "--yes")
+        assert not (tmp_path / name).exists()
+        return message
+
+    assert "trained on a table" in refused(phonotope.train("kmeans", "example:vowels"))
+    assert "train it on MFCCs" in refused(phonotope.train("kmeans", *SPEECH[:2], features="lpcc"))
+    assert "has no labels" in refused(phonotope.train("kmeans", *SPEECH[:2], per="segment"))
+    assert "Export it to .npz" in refused("example:lecture-transcriber")
+    assert "needs one of: .onnx" in refused("example:phone-map", "model.mat")
