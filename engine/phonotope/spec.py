@@ -113,6 +113,7 @@ class RunSpec:
         over = {}
         if normalise != "none" and BROAD_CLASS in self.where:
             over[BROAD_CLASS] = tuple(self.where[BROAD_CLASS])
+        classifies = bool(self.method) and registry.find(Method, self.method).supervised
         return RowSettings(
             per=self.per,
             tier=self.tier,
@@ -120,6 +121,7 @@ class RunSpec:
             normalise=normalise,
             normalise_over=over,
             normalise_points_together=normalise != "none",
+            expects_all_classes=normalise != "none" and classifies,
         )
 
     def chosen_features(self) -> Features:

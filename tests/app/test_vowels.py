@@ -98,13 +98,13 @@ def test_the_vowels_of_the_user_s_own_tier_are_measured(user, tmp_path):
     user.open(shutil.copy(resolve("example:speakers") / "f1-1.wav", tmp_path))
     data, strip = user.workspace.data, user.window.strip.state
     for at, phone in enumerate(["iy", "sh", "ae"]):
-        relabel(data, "answer", "by-ear", [("f1-1", 0.15 + at / 4, 0.3 + at / 4)], phone)
+        relabel(data, "answer", "mine", [("f1-1", 0.15 + at / 4, 0.3 + at / 4)], phone)
     user.press("Measure the vowels")
     user.settle()
     rows = user.chart("Rows").model.first
-    assert [line[rows.titles.index("By-ear")] for line in rows.lines] == ["i", "æ"]
+    assert [line[rows.titles.index("Mine")] for line in rows.lines] == ["i", "æ"]
     user.press("Formants and pitch", user.window.strip)
-    relabel(data, "answer", "by-ear", [("f1-1", 0.9, 1.05)], "iy")
+    relabel(data, "answer", "mine", [("f1-1", 0.9, 1.05)], "iy")
     user.settle()
     assert user.chart("Rows").model.first.count == 3 and not strip.shows_tracks
 

@@ -11,8 +11,10 @@ import soxr
 import phonotope
 from phonotope import InputError
 from phonotope.data.sources import open_dataset
+from phonotope_plugins.readers.model_marks import MARK_TIER, mark_text
 from tests.engine.test_honest_scores import RATE, assert_chance, random_recording
 from tests.helpers import cli, refusal
+from tests.plugins.readers.samples import AIUA, textgrid
 
 FRAMES_PER_LABEL = 15
 MEMORISING = {"params": {"n_neighbors": 1}}
@@ -240,7 +242,7 @@ def test_a_normalised_model_refuses_rows_that_it_cannot_normalise(tmp_path, norm
         with pytest.raises(InputError, match="no column of speakers"):
             use(tmp_path / "nobody.csv")
     hertz = table.select("F1", "F2").to_numpy()
-    for use in (model.apply,):
+    for use in (model.predict, model.apply):
         with pytest.raises(InputError, match="'F1' holds raw values"):
             use(hertz)
     assert model.predict(model.normaliser.of_average_speaker(hertz[:2])).tolist() == ["a", "i"]
@@ -252,3 +254,17 @@ def test_numbered_speakers_who_read_the_same_items_stay_whole(tmp_path, column):
     path = speakers_table(tmp_path / "a.csv", "speaker", rows)
     path.write_text(path.read_text().replace("file_name", column))
     assert open_dataset([path], {}).speaker.names == ("1", "2", "3")
+
+
+def test_a_model_s_tier_is_measured_as_model_labelled_and_fragments_are_not_measured(tmp_path):
+    random_recording(tmp_path / "take.wav", np.random.default_rng(0), 14)
+    (tmp_path / "take.txt").unlink()
+    mark = mark_text(["spread"]).replace('"', '""')
+    tiers = {"by-ear": AIUA, "spread": AIUA, MARK_TIER: [(0, 2, mark)]}
+    (tmp_path / "take.TextGrid").write_text(textgrid(tiers))
+    table = tmp_path / "tokens.csv"
+    measuring = "features", tmp_path / "take.wav", "--features", "formants", "--per", "segment"
+    assert "fragments" in refusal(*measuring, "-o", table)
+    cli(*measuring, "--label", "spread", "-o", table)
+    assert set(polars.read_csv(table)["label_source"]) == {"model-labelled"}
+    assert open_dataset([table], {}).model_labelled

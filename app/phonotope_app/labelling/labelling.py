@@ -11,6 +11,7 @@ from phonotope.data.frontend import Features
 from phonotope.data.rows.columns import BROAD_CLASS, column_names
 from phonotope.data.rows.excerpts import Excerpt
 from phonotope.data.rows.keys import Interval
+from phonotope.data.rows.segments import BY_EAR
 from phonotope.errors import InputError
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
@@ -23,7 +24,7 @@ from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.state import StripState
 from phonotope_app.strip.tiers import Tiers
 
-ANSWERS = "by-ear"
+ANSWERS = BY_EAR
 """The tier that takes the user's labels, unless another is chosen."""
 FRONT_ENDS = {"whisper-base": "Whisper base (best)", "mfcc": "MFCC (no download)"}
 

@@ -22,7 +22,7 @@ from phonotope.data.sources import resolve
 from phonotope.model.archive import MODEL, RECORD_GROUP, write_archive
 from phonotope.model.header import Header, NamedSettings, StageEntry, without_folders
 from phonotope.model.inference import analyse
-from phonotope.model.inputs import Input, checked_rows, rows_from
+from phonotope.model.inputs import Input, prepared_rows, rows_from
 from phonotope.model.stage import Analysis, Answer, Stage
 from phonotope.numerics.lattice import Lattice
 from phonotope.results import Provenance, Scores
@@ -55,7 +55,7 @@ class Model:
         A data frame's columns are matched by name. A row with no values gets a blank answer:
         empty text, or the unit -1.
         """
-        return self.answer_of(analyse(self, [checked_rows(X, self.feature_names)]))
+        return self.answer_of(analyse(self, [prepared_rows(self, X)]))
 
     def apply(self, data: Input, *, rate: float | None = None, **options: Any) -> Array:
         """`predict` for each frame of a recording, or each row of a table; see `analyse`."""

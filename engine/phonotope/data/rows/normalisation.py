@@ -17,9 +17,19 @@ from phonotope.data.rows.dataset import Dataset
 from phonotope.data.rows.settings import Normalise, RowSettings
 from phonotope.errors import InputError
 from phonotope.phonetics.measures import PITCH, contour_columns, measure_of
+from phonotope.results import counted
 
 MIN_FRAMES, MIN_TOKENS = 300, 10
 """With fewer rows, a speaker's statistics are filled up with those of the average speaker."""
+
+FEW_CLASSES = (
+    "varies too little to hold the usual mix of classes, and is normalised by the statistics of the "
+    "average training speaker"
+)
+
+_MIN_VARIANCE_RATIO, _MIN_LOWEST_VARIANCE_RATIO = 0.45, 0.25
+"""Of a speaker's variance to the average speaker's: over all features, and their lowest quarter."""
+_MANY_FEATURES = 16
 
 _FORMANT = re.compile(r"f[1-5]([._ ].*)?", re.IGNORECASE)
 _MOMENTS = 3
@@ -35,17 +45,48 @@ class Normaliser:
     """(2, features): the mean and the variance within the average training speaker."""
     points_together: bool = False
     """Whether all points of a measure share their statistics, which keeps a trajectory's shape."""
+    expects_all_classes: bool = False
+    """Whether the average speaker stands in for one who `has_few_classes`."""
 
     def normalised(self, rows: Floats, statistics: Floats | None = None) -> Floats:
         """One speaker's (n, features) rows, by their own `moments` or by those given."""
         if statistics is None:
             statistics = moments(self.kind, self.feature_names, rows)
+        if self.has_few_classes(statistics):
+            return self.of_average_speaker(rows)
         statistics = _summary(self.kind, self.feature_names, statistics, self.points_together)
         count, measured = statistics[0], np.nan_to_num(statistics[1:])
         weight = np.minimum(count / self.min_rows, 1)
         offset, divisor = self._offset_and_divisor(weight * measured + (1 - weight) * self.average)
         rows = _logs(self.kind, self.feature_names, rows)
         return np.asarray((rows - offset) / divisor, np.float32)
+
+    def has_few_classes(self, statistics: Floats) -> bool:
+        """Whether a speaker's `moments` show far less variety than the training speakers had.
+
+        If all of a speaker's words are "seven", their own mean is that of the word, and subtracting
+        it would remove what a classifier needs. No label is consulted, so scores stay honest.
+        """
+        if not self.expects_all_classes or self.kind == "semitones":
+            return False
+        summary = _summary(self.kind, self.feature_names, statistics, self.points_together)
+        usable = (summary[0] > 1) & (self.average[1] > 0)
+        usable &= normalised_columns(self.kind, self.feature_names)
+        if not usable.any():
+            return False
+        mean, variance = summary[1:, usable]
+        usual_mean, usual_variance = self.average[:, usable]
+        log_ratios = np.log(np.maximum(variance / usual_variance, 1e-3))
+        if self.kind == "speaker" and (mean > 0).all() and (usual_mean > 0).all():
+            # A longer vocal tract has lower formants, which vary less in proportion.
+            log_ratios -= 2 * np.log(mean / usual_mean).mean()
+        if np.exp(log_ratios.mean()) < _MIN_VARIANCE_RATIO:
+            return True
+        if len(log_ratios) < _MANY_FEATURES:
+            return False
+        # Among many features, only some tell the classes apart, and only those lose their variance.
+        lowest = np.sort(log_ratios)[: len(log_ratios) // 4]
+        return bool(np.exp(lowest.mean()) < _MIN_LOWEST_VARIANCE_RATIO)
 
     def of_average_speaker(self, rows: Floats) -> Floats:
         """(n, features) rows, normalised as if the average speaker had said them."""
@@ -129,6 +170,7 @@ def normalised(
     average: Floats | None = None,
     *,
     points_together: bool = True,
+    expects_all_classes: bool = False,
 ) -> tuple[Dataset, Normaliser]:
     """The dataset normalised by each speaker's statistics over `rows`, such as the vowels.
 
@@ -143,18 +185,23 @@ def normalised(
     require_memory(4 * len(data) * data.X.shape[1], "Normalising by speaker")
     order = np.argsort(speakers, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(speakers[order])) + 1)
-    counted = np.bincount(rows, minlength=len(data)) > 0
+    is_counted = np.bincount(rows, minlength=len(data)) > 0
     names = data.feature_names
-    statistics = [moments(kind, names, data.X[group[counted[group]]]) for group in groups]
+    statistics = [moments(kind, names, data.X[group[is_counted[group]]]) for group in groups]
     if average is None:
         summaries = [_summary(kind, names, own, points_together) for own in statistics]
         average = _average(np.stack(summaries))
     normaliser = Normaliser(kind, names, min_rows(data.per == "frame"), average, points_together)
+    if expects_all_classes and data.per != "frame":
+        normaliser = replace(normaliser, expects_all_classes=True)
     X = np.empty(data.X.shape, dtype=np.float32)
     for group, own in zip(groups, statistics, strict=True):
         X[group] = normaliser.normalised(data.X[group], own)
-    sizes = np.array([counted[group].sum() for group in groups])
+    sizes = np.array([is_counted[group].sum() for group in groups])
     notes = short_speaker_notes(sizes, data.per, normaliser)
+    narrow_speakers = sum(map(normaliser.has_few_classes, statistics))
+    if narrow_speakers:
+        notes.append(f"The speech of {counted(narrow_speakers, 'speaker')} {FEW_CLASSES}.")
     return replace(data, X=X, notes=(*data.notes, *notes)), normaliser
 
 
@@ -175,9 +222,12 @@ def normaliser_of(
     """The one that made rows with these settings; None if they are not normalised."""
     if settings.normalise == "none" or settings.average is None:
         return None
-    enough = min_rows(of_speech and settings.per == "frame")
+    enough = settings.adaptation_rows or min_rows(of_speech and settings.per == "frame")
     together = settings.normalise_points_together
-    return Normaliser(settings.normalise, feature_names, enough, settings.average, together)
+    all_classes = settings.expects_all_classes
+    return Normaliser(
+        settings.normalise, feature_names, enough, settings.average, together, all_classes
+    )
 
 
 def min_rows(frames: bool) -> int:

@@ -13,7 +13,7 @@ from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.frontend import Features
 from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.rows.normalisation import normalised
-from phonotope.data.rows.segments import pooled, segment_tier
+from phonotope.data.rows.segments import BY_EAR, pooled, segment_tier
 from phonotope.data.rows.settings import DEFAULT_POOLING, RowSettings
 from phonotope.data.rows.token_measurements import extract_by_speaker
 from phonotope.errors import InputError
@@ -35,6 +35,12 @@ def rows_of(
         if settings.per == "segment":
             tier = segment_tier(data.corpus, settings.tier, data.label_name)
             settings = msgspec.structs.replace(settings, tier=tier)
+            if tier == BY_EAR and has_measures(features.build().names):
+                raise InputError(
+                    f"The tier {BY_EAR!r} holds the fragments that you were asked about, which are "
+                    "not whole tokens, so their formants and durations would mislead. Measure a "
+                    "tier of whole phones, such as 'spread' or an alignment."
+                )
         if settings.per == "frame":
             data = extract_by_speaker(data.corpus, features, data.label_name, report)
         else:
@@ -62,10 +68,15 @@ def _normalised(data: Dataset, settings: RowSettings) -> tuple[Dataset, RowSetti
         np.flatnonzero(counted),
         settings.average,
         points_together=settings.normalise_points_together,
+        expects_all_classes=settings.expects_all_classes,
     )
     if data.corpus is None or has_measures(data.feature_names):
         data = replace(data, unnormalised=measured.X)
-    return data, msgspec.structs.replace(settings, average_speaker=normaliser.average.tolist())
+    return data, msgspec.structs.replace(
+        settings,
+        average_speaker=normaliser.average.tolist(),
+        expects_all_classes=normaliser.expects_all_classes,
+    )
 
 
 def _default_pooling(per: str, features: Features, corpus: Corpus) -> str:

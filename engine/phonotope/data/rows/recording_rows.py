@@ -25,7 +25,7 @@ from phonotope.data.rows.columns import (
 )
 from phonotope.data.rows.dataset import Column
 from phonotope.data.rows.extraction import CachedFrames
-from phonotope.data.rows.normalisation import Normaliser, merged_moments, moments
+from phonotope.data.rows.normalisation import FEW_CLASSES, Normaliser, merged_moments, moments
 from phonotope.data.rows.scope import Scope, within_scope
 from phonotope.data.rows.segment_columns import segment_columns
 from phonotope.data.rows.segments import (
@@ -135,7 +135,9 @@ class RecordingRows:
         for speaker, own in self._speakers(self.columns(rows.times), len(rows)):
             statistics = self.statistics.get(speaker)
             values[own] = normaliser.normalised(values[own], statistics)
-            if statistics is not None and 0 < statistics[0].max() < normaliser.min_rows:
+            if statistics is not None and normaliser.has_few_classes(statistics):
+                notes.append(f"The speech of a speaker {FEW_CLASSES}.")
+            elif statistics is not None and 0 < statistics[0].max() < normaliser.min_rows:
                 notes.append(
                     f"A speaker with fewer than {normaliser.min_rows} {self.settings.per}s is "
                     "normalised partly by the statistics of the average training speaker."

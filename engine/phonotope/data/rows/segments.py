@@ -28,6 +28,9 @@ from phonotope.results import first_names
 DURATION = "duration"
 _MAX_NAMED = 8
 
+BY_EAR = "by-ear"
+"""The usual tier for answers to questions. Its spans are chosen by a model, and may be fragments."""
+
 
 def segment_tier(corpus: Corpus, chosen: str | None, label: str | None) -> str:
     """The tier whose intervals are the rows: the chosen one, or else that of the label."""

@@ -32,6 +32,8 @@ class RowSettings(msgspec.Struct, frozen=True, kw_only=True):
     """A speaker's statistics come from the rows with these values, such as the vowels."""
     normalise_points_together: bool = False
     """Whether all points of a formant share a speaker's statistics. Earlier models' did not."""
+    expects_all_classes: bool = False
+    """Whether a speaker with only a few of a classifier's classes counts as the average speaker."""
     average_speaker: list[list[float]] | None = None
     """The means and variances that stand in for a speaker with little speech."""
     adaptation_rows: int | None = None

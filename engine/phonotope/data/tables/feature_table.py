@@ -120,7 +120,8 @@ def evidence_columns(data: Dataset) -> dict[str, Column]:
     columns = {}
     if data.corpus is not None and data.recording is not None:
         sounds, codes = sounds_of(data.corpus), data.recording.codes
-        identifiers = (signature[:_SOUND_ID_DIGITS] for signature in sounds.signatures)
+        # Without the letter, a spreadsheet would take an identifier such as 12e345 for a number.
+        identifiers = (f"s{signature[:_SOUND_ID_DIGITS]}" for signature in sounds.signatures)
         columns[SOUND_ID] = Column.of(identifiers).take(codes)
         if sounds.starts.any():
             columns[SOUND_START] = Column.of(f"{start:.3f}" for start in sounds.starts).take(codes)

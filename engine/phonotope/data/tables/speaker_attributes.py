@@ -35,6 +35,7 @@ def speaker_attributes(
         attributes = _from_table(table, speakers)
         if missing := [speaker for speaker in speakers if speaker not in attributes]:
             notes.append(f"{path.name} has no row for the speakers {listed(missing)}.")
+            notes += table.notes
     typed = options.get("speaker_attributes") or {}
     if not isinstance(typed, Mapping) or not all(isinstance(x, Mapping) for x in typed.values()):
         raise InputError("speaker_attributes is written as {'ann': {'sex': 'female'}}.")
