@@ -21,6 +21,7 @@ from phonotope.data.rows.columns import (
     SPEAKER,
     column_names,
 )
+from phonotope.data.rows.segments import BY_EAR
 from phonotope.data.sources import EXAMPLE
 from phonotope.data.tables.table import TablePreview
 from phonotope.errors import InputError
@@ -142,7 +143,8 @@ def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> Opened:
         name: [*classes_of.values()].count("vowel") for name, classes_of in phone_tiers.items()
     }
     vowel_tier = max(vowels, key=vowels.__getitem__) if vowels.get("phones") else None
-    if not vowels and any(label in recording.tiers for recording in data.recordings):
+    is_tier = any(label in recording.tiers for recording in data.recordings)
+    if not vowels and is_tier and label != BY_EAR:
         vowel_tier = label if data.phone_inventory(label).vowels else None
     groups = _few(values) | ({BROAD_CLASS: _by_broad_class(values[BROAD_CLASS])} if vowels else {})
     return Opened(

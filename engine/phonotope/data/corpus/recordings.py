@@ -173,8 +173,6 @@ class Recording:
     """Of the file's content, so it survives a move and notices a change."""
     sound: str = ""
     """A signature of the decoded samples, which copies share whatever their name or format."""
-    sound_start: float = 0.0
-    """Seconds into that sound at which a trimmed copy of it starts."""
     rate: int
     channels: int
     seconds: float

@@ -23,8 +23,8 @@ MIN_FRAMES, MIN_TOKENS = 300, 10
 """With fewer rows, a speaker's statistics are filled up with those of the average speaker."""
 
 FEW_CLASSES = (
-    "varies too little to hold the usual mix of classes, and is normalised by the statistics of the "
-    "average training speaker"
+    "varies too little to hold the usual mix of classes, and is normalised by the statistics of "
+    "the average training speaker"
 )
 
 _MIN_VARIANCE_RATIO, _MIN_LOWEST_VARIANCE_RATIO = 0.45, 0.25

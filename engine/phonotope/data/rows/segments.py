@@ -29,7 +29,7 @@ DURATION = "duration"
 _MAX_NAMED = 8
 
 BY_EAR = "by-ear"
-"""The usual tier for answers to questions. Its spans are chosen by a model, and may be fragments."""
+"""The usual tier for answers to questions. A model chose its spans, which may be fragments."""
 
 
 def segment_tier(corpus: Corpus, chosen: str | None, label: str | None) -> str:
