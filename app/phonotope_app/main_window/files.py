@@ -32,7 +32,7 @@ from phonotope_app.widgets.dialogs import (
     may_write,
     show_code,
 )
-from phonotope_app.widgets.table import Table
+from phonotope_app.widgets.table import SortableTable
 
 _DEDUPE = (
     "Write each run of one unit once?\n\nLanguage models are usually trained on such units. "
@@ -40,7 +40,7 @@ _DEDUPE = (
 )
 
 
-class _Table(NamedTuple):
+class _TableExport(NamedTuple):
     """One kind of table that can be exported."""
 
     title: str
@@ -155,20 +155,20 @@ class Files:
             path, title = answer
             next(table for table in tables if table.title == title).write(path)
 
-    def _tables(self) -> list[_Table]:
+    def _tables(self) -> list[_TableExport]:
         tables = []
         page = None if self._workspace.layout.on_start_page else self._front_page()
         if page is not None and getattr(page, "has_rows", False):
-            tables.append(_Table("Rows as they are listed", ".csv", "rows", page.export_to))
-        for widget in page.findChildren(Table) if page else ():
+            tables.append(_TableExport("Rows as they are listed", ".csv", "rows", page.export_to))
+        for widget in page.findChildren(SortableTable) if page else ():
             if widget.isVisible() and widget.rowCount():
                 title, write = widget.accessibleName(), partial(self._write_cells, widget.values)
-                tables.append(_Table(title, ".csv", title.lower().replace(" ", "-"), write))
+                tables.append(_TableExport(title, ".csv", title.lower().replace(" ", "-"), write))
         if isinstance(page, ChartView) and page.scene.table:
             title, lines = page.drawn.title, page.scene.table
             write = partial(self._write_cells, lambda: lines)
             name = title.lower().replace(" ", "-")
-            tables.append(_Table(f"{title}: its numbers", ".csv", name, write))
+            tables.append(_TableExport(f"{title}: its numbers", ".csv", name, write))
         if self.has_answers:
             run = self._run()
             kinds = dict(sorted(_kinds("analyses").items(), key=lambda kind: kind[0] != ".csv"))
@@ -176,9 +176,11 @@ class Files:
                 kinds |= _kinds("units")
             name = f"{_file_name(run)}-answers"
             for suffix, title in kinds.items():
-                tables.append(_Table(f"Answers: {title}", suffix, name, self._write_answers))
+                tables.append(_TableExport(f"Answers: {title}", suffix, name, self._write_answers))
         if self._workspace.data.current is not None:
-            tables.append(_Table("Features of every row", ".csv", "features", self._write_features))
+            tables.append(
+                _TableExport("Features of every row", ".csv", "features", self._write_features)
+            )
         return tables
 
     def _write_cells(self, lines: Callable[[], Sequence[Sequence[Any]]], path: Path) -> None:

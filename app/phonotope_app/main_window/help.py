@@ -25,7 +25,7 @@ from phonotope_app.widgets.basic import (
     label,
     row,
 )
-from phonotope_app.widgets.table import Table
+from phonotope_app.widgets.table import SortableTable
 
 _MAX_LOG_LINES = 2000
 
@@ -64,7 +64,7 @@ def _lasting_title(action: Action) -> str:
 
 
 def show_shortcuts(parent: QWidget, actions: Actions) -> QDialog:
-    table = Table("Keyboard shortcuts")
+    table = SortableTable("Keyboard shortcuts")
     rows = [
         (keys_of(action), _lasting_title(action), action.tooltip)
         for action in actions

@@ -36,7 +36,7 @@ class _Item(QTableWidgetItem):
         return bool(value < other_value) if numbers else self.text() < other.text()
 
 
-class Table(QTableWidget):
+class SortableTable(QTableWidget):
     def __init__(self, name: str, help: str = "Click a heading to sort by it") -> None:
         super().__init__()
         given(self, accessibleName=name, toolTip=tip(help), wordWrap=False, tabKeyNavigation=False)

@@ -21,7 +21,7 @@ from phonotope_app.state.wording import settings_of
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import column, combo, label, offer, row, tip
 from phonotope_app.widgets.plot import Plot
-from phonotope_app.widgets.table import Cell, Number, Table, score_cell
+from phonotope_app.widgets.table import Cell, Number, SortableTable, score_cell
 
 _MAX_SIDE_BY_SIDE, _MAX_OVERLAID = 3, 10
 
@@ -44,7 +44,7 @@ class RunsView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._listed = workspace, list[Run]()
-        self.table = Table("Finished runs", "Select runs to compare them; a heading sorts")
+        self.table = SortableTable("Finished runs", "Select runs to compare them; a heading sorts")
         self.test = label(wrap=True, role="muted")
         self.measure = combo("Curve", self._show, help="The learning curve that is compared")
         self.measure.setMinimumContentsLength(20)

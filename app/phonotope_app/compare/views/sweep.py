@@ -34,7 +34,7 @@ from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import button, column, combo, given, label, offer, row, tip
 from phonotope_app.widgets.disclosure import Disclosure
 from phonotope_app.widgets.plot import Plot
-from phonotope_app.widgets.table import Cell, Number, Table, score_cell
+from phonotope_app.widgets.table import Cell, Number, SortableTable, score_cell
 
 _AXES, _UNUSED = 3, "(nothing)"
 _HEADINGS = {
@@ -121,7 +121,7 @@ class SweepView(QWidget):
         )
         self.rank_by.setMinimumContentsLength(16)
         self.kept = KeptResults(results, lambda: workspace.project.sweeps, lambda: results.sweep)
-        self.table, self.plot = Table("Ranking"), Plot(compact=True)
+        self.table, self.plot = SortableTable("Ranking"), Plot(compact=True)
         axes = (
             row(label("Vary"), box, label("over"), line)
             for box, line in zip(self.names, self.values, strict=True)

@@ -18,7 +18,7 @@ from phonotope_app.compare.views.kept_results import KeptResults
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import button, column, given, label, row, tip
 from phonotope_app.widgets.plot import Plot
-from phonotope_app.widgets.table import Cell, Number, Table, score_cell
+from phonotope_app.widgets.table import Cell, Number, SortableTable, score_cell
 
 _ABOUT = "Trains the runs again on the same folds, and tests their differences."
 
@@ -97,7 +97,7 @@ class TrialsView(QWidget):
         self.kept = KeptResults(
             results, lambda: workspace.project.comparisons, lambda: results.comparison
         )
-        self.table, self.plot = Table("Comparison"), Plot(compact=True)
+        self.table, self.plot = SortableTable("Comparison"), Plot(compact=True)
         tools = row(label("Folds"), self.folds, self.baselines, self.go, None, self.kept)
         tools.setStretch(5, 20)
         layout = column(tools, self.table, self.plot, into=self)

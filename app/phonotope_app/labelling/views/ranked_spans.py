@@ -24,7 +24,7 @@ from phonotope_app.widgets.basic import (
     row,
     tip,
 )
-from phonotope_app.widgets.table import Cell, Number, Table
+from phonotope_app.widgets.table import Cell, Number, SortableTable
 
 _WHERE = ("Recording", "Start (s)", "End (s)")
 _MANY_DOUBTS = 0.15
@@ -33,7 +33,7 @@ _MEND_TRANSCRIPT = "Correct the text with Label → Type the transcript, or in i
 _SIDEWAYS = Qt.Key.Key_Left, Qt.Key.Key_Right
 
 
-class _SpanTable(Table):
+class _SpanTable(SortableTable):
     """Its lines stay in the order of their rank. What is typed in it goes to the page's field."""
 
     def __init__(self, name: str, field: QLineEdit, hear: Callable[[int], object]) -> None:
@@ -104,7 +104,7 @@ class DoubtsPage(QWidget):
         self.summary = label(wrap=True, role="muted")
         self.bar = AnswerBar(2, "Next", "The next span of the list", large=False)
         self.table = _SpanTable("Doubtful labels", self.bar.field, self._hear)
-        self.table.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.table.setSelectionMode(SortableTable.SelectionMode.SingleSelection)
         top = row(label("Tier"), self.tier, given(self.check, role="primary"), self.summary)
         top.setStretch(3, 1)
         layout = column(top, self.table, self.bar, into=self)
