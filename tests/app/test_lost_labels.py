@@ -300,6 +300,21 @@ def test_relabelling_a_span_spares_the_other_speaker(annotator):
         relabel(user.data, "correct label", "phones", [("story", 0.5, 1.0)], "y")
 
 
+def test_each_of_a_recording_s_elan_files_gets_only_its_own_changes(annotator, tmp_path):
+    link = '<MEDIA_DESCRIPTOR MEDIA_URL="file:///C:/story.wav" MIME_TYPE="audio/x-wav"/>'
+    gestures = ELAN.replace('seconds"/>', f'seconds">{link}</HEADER>')
+    for old, new in {"Word": "hands", "gloss": "meaning", "phones": "phase"}.items():
+        gestures = gestures.replace(f'"{old}"', f'"{new}"')
+    path = write(tmp_path / "corpus/gestures.eaf", gestures)
+    user = annotator({"eaf": ELAN})
+    user.type("meaning", 0.2, "dog")
+    user.export(tmp_path / "out", ".eaf")
+    assert ">dog<" in (tmp_path / "out/gestures.eaf").read_text("utf-8")
+    user.export(user.folder, ".eaf")
+    assert path.read_text("utf-8") == gestures.replace(">cat<", ">dog<")
+    assert (user.folder / "story.eaf").read_text("utf-8") == ELAN
+
+
 def test_elan_finds_the_media_of_an_export(annotator, tmp_path):
     user = annotator({"lab": lines(AIUA)}, "Field work/séance 1")
     user.export(user.folder, ".eaf")
@@ -322,7 +337,8 @@ def test_plain_letters_are_stored_as_typed(annotator):
 def test_settings_and_edits_outlast_relinking(annotator, sessions, tmp_path):
     user = annotator({"TextGrid": textgrid(INTERVIEW)})
     user.type("phones", 0.2, "ɑ")
-    user.session.train("kmeans", n_clusters=2, per="segment", normalise="speaker")
+    user.session.fill("kmeans", per="segment", normalise="speaker")
+    user.session.settings.edit("measuring", measuring=True)
     saved = dict(user.session.settings.run_fields)
     user.session.save(project := tmp_path / "work.phonotope")
     user.session.close()
@@ -332,4 +348,4 @@ def test_settings_and_edits_outlast_relinking(annotator, sessions, tmp_path):
     user.session.paths_to_choose.append(tmp_path / "moved")
     user.session.press("Relink…")
     assert not user.session.messages and user.labels("Ann - phones") == "ɑ e"
-    assert dict(user.session.settings.run_fields) == saved
+    assert dict(user.session.settings.run_fields) == saved and user.session.settings.measuring

@@ -21,7 +21,7 @@ from phonotope.base.outputs import (
 )
 from phonotope.base.readers import reader_for, reading
 from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex
-from phonotope.data.corpus.label_file import LabelFile, label_file, own_label_file
+from phonotope.data.corpus.label_file import LabelFile, divided, label_file, own_label_files
 from phonotope.data.corpus.label_text import clean_label
 from phonotope.data.corpus.recordings import Corpus, Recording, Span, Tier
 from phonotope.data.corpus.settling import awaited_files, conflict_note, conflicts_in
@@ -156,13 +156,22 @@ def _exporter(path: Path) -> Callable[[LabelFile], bytes]:
 def _label_files(corpus: Corpus, folder: Path, suffix: str) -> Iterator[LabelFile]:
     placeholders, real_folder = _added_tiers(corpus), folder.resolve()
     into_corpus = real_folder == corpus.root.resolve()
+
+    def is_home(source: Path) -> bool:
+        """The file may have another name than its recording, or lie in a folder of label files."""
+        home = source.parent.resolve()
+        return home == real_folder or (into_corpus and home.is_relative_to(real_folder))
+
     for recording in corpus.recordings:
-        source, target = own_label_file(recording, suffix), folder / f"{recording.name}{suffix}"
-        # The file may have another name than its recording, or lie in a folder of label files.
-        if source is not None:
-            home = source.parent.resolve()
-            if home == real_folder or (into_corpus and home.is_relative_to(real_folder)):
-                target = source
+        sources = own_label_files(recording, suffix)
+        source = sources[0] if sources else None
+        usual = folder / f"{recording.name}{suffix}"
+        target = source if source is not None and is_home(source) else usual
+        for path in sources[1:]:
+            own_target = path if is_home(path) else usual.with_name(path.name)
+            if own_target != target:
+                part, recording = divided(recording, path)
+                yield label_file(part, own_target, path, {})
         file = label_file(recording, target, source, placeholders)
         turns = recording.speaker_tier
         only_listed = turns is not None and not turns.derived and source is None

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from phonotope.plugin import InputError, Span, Tier, unique_names
+from phonotope.plugin import InputError, Span, Tier, clean_label, unique_names
 from phonotope_plugins.readers.spans import label_text, parse_number, tier_of
 
 _COLUMNS = "begin", "end", "label", "type", "speaker"
@@ -28,6 +28,7 @@ def read_mfa_csv(path: Path, rate: int) -> dict[str, Tier]:
         text[header.start() :].split("\n"), delimiter=max(",;\t|", key=header[0].count)
     )
     spans: dict[tuple[str, str], list[Span]] = defaultdict(list)
+    spellings: dict[str, tuple[str, str]] = {}  # A spreadsheet may have changed a letter's case.
     try:
         names = [name.strip().lower() for name in next(rows)]
         if not set(_COLUMNS[:4]) <= set(names):
@@ -36,7 +37,9 @@ def read_mfa_csv(path: Path, rate: int) -> dict[str, Tier]:
             cells = dict(zip(names, map(str.strip, row), strict=False))
             begin, end, label, kind, speaker = (cells.get(name, "") for name in _COLUMNS)
             if end or kind:  # Else it is an empty line or a footnote.
-                spans[speaker, kind].append((parse_number(begin), parse_number(end), label))
+                folded = clean_label(f"{speaker} - {kind}").casefold()
+                owner = spellings.setdefault(folded, (speaker, kind))
+                spans[owner].append((parse_number(begin), parse_number(end), label))
     except (ValueError, csv.Error):
         line = text.count("\n", 0, header.start()) + rows.line_num
         raise InputError(f"Line {line} of {path.name} lacks a begin time or an end time.") from None

@@ -31,7 +31,7 @@ def in_samples(labels):
 
 
 XLABEL = "separator ;\nnfields 1\n#\n" + lines((end, 125, label) for _, end, label in AIUA)
-TWO_SPEAKERS = [("Ann", *span) for span in AIUA[:2]] + [("Bo", *span) for span in AIUA[2:]]
+TWO_SPEAKERS = [("Ann", *span) for span in AIUA[:2]] + [("Bo", *AIUA[2]), ("BO", *AIUA[3])]
 FORMATS = {name: dict([file]) for name, file in LABEL_FILES.items()} | {
     "timit": {
         "take.phn": in_samples(["h#", "ix", "q", "ao"]),
@@ -91,6 +91,12 @@ def test_each_round_gives_the_same_tiers_with_its_correction(tmp_path, name, suf
         assert not files.problems and not conflicts_in(annotated(files, annotations))
     if not FORMATS[name].keys() & {"take.TextGrid", "take.eaf"}:
         assert f"take{suffixes[-1]} is used" in " ".join(files.notes)
+    assert name != "mfa csv" or set(files.label_choices) == {
+        "phones",
+        "Ann - phones",
+        "Bo - phones",
+        "speaker",
+    }
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     export_tiers(files, tmp_path, suffixes[-1])
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -78,11 +78,23 @@ def label_file(
     return LabelFile(recording, target, source, tuple(changed), new_tiers)
 
 
-def own_label_file(recording: Recording, suffix: str) -> Path | None:
-    """The recording's label file in this format. Of several, the one whose tiers are used."""
+def own_label_files(recording: Recording, suffix: str) -> list[Path]:
+    """The recording's label files in this format whose tiers are used, or else the first other."""
     versions = [tier for tier in recording.file_tiers if tier.path.suffix.lower() == suffix.lower()]
-    first = min(versions, key=lambda tier: tier.superseded, default=None)
-    return first.path if first else None
+    in_use = [version for version in versions if not version.superseded] or versions[:1]
+    return list(dict.fromkeys(version.path for version in in_use))
+
+
+def divided(recording: Recording, path: Path) -> tuple[Recording, Recording]:
+    """The recording with only the tiers that are read from one file, and with only the others."""
+    keys = {tier.key for tier in recording.file_tiers if tier.path == path and not tier.superseded}
+
+    def part(*, from_file: bool) -> Recording:
+        tiers = {key: tier for key, tier in recording.tiers.items() if (key in keys) == from_file}
+        versions = (tier for tier in recording.file_tiers if (tier.key in keys) == from_file)
+        return replace(recording, tiers=tiers, file_tiers=tuple(versions))
+
+    return part(from_file=True), part(from_file=False)
 
 
 def without_overlaps(name: str, tier: Tier) -> dict[str, Tier]:

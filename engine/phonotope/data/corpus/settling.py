@@ -17,6 +17,7 @@ from phonotope.data.corpus.changes import (
     changes_of_edit,
     changes_to_match,
     merged,
+    same_times,
     with_same_boundaries,
 )
 from phonotope.data.corpus.editing import Records, needed, records_with_changes
@@ -43,10 +44,11 @@ class Conflict(NamedTuple):
     def __str__(self) -> str:
         mine = self.change.new
         start = (mine or self.change.old or (0.0,))[0]
+        timed = mine is None or self.in_file is None or not same_times(mine, self.in_file)
         return (
             f"In {self.recording}, the tier {self.tier} has changed at {start:.3f} s both here and "
-            f"in its label file. You have {_described(mine)}, and the file has "
-            f"{_described(self.in_file)}."
+            f"in its label file. You have {_described(mine, timed=timed)}, and the file has "
+            f"{_described(self.in_file, timed=timed)}."
         )
 
 
@@ -160,10 +162,12 @@ def withheld_note(annotations: Annotations, files: Corpus) -> str:
     return " ".join(sentences)
 
 
-def _described(span: Span | None) -> str:
+def _described(span: Span | None, *, timed: bool) -> str:
     if span is None:
         return "no label there"
     label = repr(span[2][:40]) if span[2] else "a blank"
+    if not timed:
+        return label
     return f"{label} from {span[0]:.3f} to {span[1]:.3f} s"
 
 
