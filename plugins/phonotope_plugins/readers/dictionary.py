@@ -4,8 +4,8 @@ import csv
 import re
 from pathlib import Path
 
-from phonotope.plugin import InputError
-from phonotope_plugins.readers.spans import clean_label, label_text
+from phonotope.plugin import InputError, clean_label
+from phonotope_plugins.readers.spans import label_text
 
 _PROBABILITY = re.compile(r"\d+[.,]\d*([eE]-?\d+)?|[01]")
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
