@@ -75,11 +75,10 @@ def prepared_rows(model: "Model", X: ArrayLike) -> Rows:
         return rows
     sample = rows.values[sample_evenly(len(rows), _ROWS_CHECKED)]
     # Normalising raw values brings them near 0, and takes normalised ones far from it.
-    before, after = (
-        np.ma.median(np.ma.masked_invalid(np.abs(values)), axis=0)
-        for values in (sample, normaliser.of_average_speaker(sample))
-    )
-    raw = np.ma.filled((before > _LARGEST_NORMALISED) & (before > 2 * after), False)
+    before = np.median(np.nan_to_num(np.abs(sample)), axis=0)
+    renormalised = np.abs(normaliser.of_average_speaker(sample))
+    after = np.median(np.nan_to_num(renormalised, nan=LARGEST_VALUE), axis=0)
+    raw = (before > _LARGEST_NORMALISED) & (before > 2 * after)
     if raw.any():
         raise InputError(
             "The model takes rows that are normalised by speaker, but "
