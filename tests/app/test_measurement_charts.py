@@ -60,7 +60,7 @@ def test_the_vowel_chart_hides_vowels_without_moving_the_others():
     every, two = tones().scene("vowel-chart"), tones().scene("vowel-chart", Vowels="aa,ɔ")
     means = frame_of(every).set_index("vowel")
     pandas.testing.assert_frame_equal(frame_of(two).set_index("vowel"), means.loc[["ɑ", "ɔ"]])
-    assert len(two.row_targets.points) == 72
+    assert len(two.row_targets.points) == 72 and [name for name, _ in two.legend] == ["ɑ", "ɔ"]
 
 
 def test_a_figure_has_panels_set_axes_and_arrows_and_is_drawn_in_greyscale():
@@ -68,7 +68,7 @@ def test_a_figure_has_panels_set_axes_and_arrows_and_is_drawn_in_greyscale():
     plain = tones().scene("vowel-chart", **options)
     assert plain.bounds[1::2] == (200, 1000) and plain.row_targets is None
     arrows = tones().scene("vowel-chart", Arrows="all vowels", **options)
-    assert sum(layer.solid for layer in layers(arrows, Lines)) == 10
+    assert sum(layer.solid for layer in layers(arrows, Lines)) == 2 * 10, "Shafts and heads"
     split = tones().scene("vowel-chart", Split_by="sex", **options)
     assert frame_of(split).groupby("sex")["count"].sum().to_dict() == {"female": 180, "male": 180}
     assert figure_bytes(split, Style(greyscale=True, dpi=50), ".png").startswith(b"\x89PNG")

@@ -43,6 +43,8 @@ _POINTS_PER_INCH, _MILLIMETRES_PER_INCH = 72, 25.4
 _POINTS_PER_PIXEL = 0.55
 """At the usual font size of 8 points; lines and dots grow with larger text."""
 _SMALLEST_TEXT = 4.0
+_DARKENING = 0.5
+"""The grey of a light colour is too faint for a thin line."""
 _DASHES: tuple[Any, ...] = ("-", (0, (4, 2.5)), (0, (0.6, 2)), (0, (6, 2, 0.6, 2)), (0, (9, 3)))
 _MARKERS = tuple(zip("o^so^sDD", (True, False) * 4, strict=True))
 """For greyscale: shapes, and whether each is filled."""
@@ -205,6 +207,8 @@ class FigureRenderer:
         grey = self._colour(colour)
         if self._group_of(colour) is not None:
             grey[:3] = 0
+        elif self._greyscale and colour not in _THEME:
+            grey[:3] *= _DARKENING
         return grey
 
     def _dashes(self, lines: Lines) -> Any:
@@ -231,6 +235,7 @@ class FigureRenderer:
             return handle
         if isinstance(sample, Lines):
             width = max(1.5, sample.width) * self._pixel
+            colour = self._line_colour(entry.colour)
             return Line2D([], [], color=colour, linestyle=self._dashes(sample), linewidth=width)
         fill: Any = "none" if sample and sample.hollow else "full"
         marker, size = "o" if sample else "s", 0.7 * self._font

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 PITCH = "f0"
 CEILING = "ceiling"
-OF_FORMANT_ANALYSIS = ("f1", "f2", "f3", "b1", "b2", "b3", CEILING)
-"""The columns that depend on the formant ceiling: formants, bandwidths and the ceiling itself."""
+FORMANT_DETAILS = ("b1", "b2", "b3", CEILING)
+"""The columns that say how the formants were found: their bandwidths, and the ceiling."""
+OF_FORMANT_ANALYSIS = ("f1", "f2", "f3", *FORMANT_DETAILS)
+"""The columns that depend on the formant ceiling."""
 
 _MEASURE = re.compile(r"(?P<measure>f[0-5]|intensity)(?P<suffix>[._ (@].*)?", re.IGNORECASE)
 _POINT = re.compile(r"[._ (@]+(?P<number>\d+(\.\d+)?)[% )]*")

@@ -37,6 +37,7 @@ _MEASURES = {
     "F3": ("f3",),
 }
 _MAX_TOKENS_DRAWN = 600
+_SHARE_OF_A_CELL = 0.6
 _TOKEN_COLOUR = "#8f8f8f60"
 
 
@@ -161,9 +162,7 @@ def mean_contours(chart: ChartInput) -> Scene:
         scene = tiles.scene()
         layers = [tiles.moved(own, panel) for panel, own in enumerate(layers)]
     scene.layers += [layer for own in layers for layer in own]
-    scene.legend = colours.legend(rows) or [
-        (name, colours.colour(code)) for code, name in enumerate(colours.names[:MAX_PANELS])
-    ]
+    scene.legend = colours.legend(rows)
     scene.caption = f"The means of {counted(len(rows), run.noun)}, without missing values."
     return measurements.finished(scene, run, lines)
 
@@ -197,7 +196,7 @@ def contour_map(chart: ChartInput) -> Scene:
     prototypes = contours.measurements.of_prototypes(chart.prototypes)
     lines = contours.lines(prototypes)
     low, high = lines.min(axis=(0, 1)), lines.max(axis=(0, 1))
-    within_cell = 0.68 * (lines - (low + high) / 2) / np.maximum(high - low, 1e-9)
+    within_cell = _SHARE_OF_A_CELL * (lines - (low + high) / 2) / np.maximum(high - low, 1e-9)
     centres = page.centres.repeat(len(lines) // len(prototypes), axis=0)
     shades = palette.faded(
         palette.same(palette.SERIES[4], len(hits)), 0.6 * hits / (hits.max() or 1)

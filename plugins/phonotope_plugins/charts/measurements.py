@@ -31,6 +31,7 @@ from phonotope.plugin import (
 from phonotope_plugins.charts.panels import MAX_PANELS
 
 HERTZ, BARK, NORMALISED, SEMITONES = "Hz", "Bark", "normalised", "semitones"
+_MAX_LEGEND_ENTRIES = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,10 +193,10 @@ class Groups:
 
     def legend(self, rows: Ints) -> list[tuple[str, str]]:
         """Of the groups that these rows have."""
-        entries = list(palette.class_style(self.names).legend)
-        if len(entries) != len(self.names):
-            return entries
-        return [entries[code] for code in np.unique(self.codes[rows]).tolist() if code >= 0]
+        codes = [code for code in np.unique(self.codes[rows]).tolist() if code >= 0]
+        if len(codes) > _MAX_LEGEND_ENTRIES:
+            return list(palette.class_style(self.names).legend)
+        return [(self.names[code], self.colour(code)) for code in codes]
 
     def texts(self, codes: Ints) -> list[str]:
         return list(Column(codes, self.names).texts())

@@ -84,12 +84,18 @@ class Panels:
             Lines((np.array(marks) + self.shifts[:, None, None]).reshape(-1, 2, 2), FAINT),
             Texts(title_points, self._titles, room=self.size[0], overflow=True, uniform=True),
         ]
+        # A column that ends early has its numbers under its own last panel.
+        last_line = self.shifts[(self._down - 1) * self._across :]
+        for shift in self.shifts[-self._across : len(self.shifts) - len(last_line)]:
+            y = near_corner[1] - 0.45 * title_height
+            points = np.array([(x, y) for x, _ in x_ticks]).reshape(-1, 2) + shift
+            layers.append(Texts(points, [text for _, text in x_ticks], overflow=True, uniform=True))
         corners = np.vstack([self.shifts + self._low, self.shifts + self._high])
         corners = np.vstack([corners, far_corner + (0, title_height)])
         margin = 0.004 * self.size
         left, bottom = corners.min(axis=0) - margin
         right, top = corners.max(axis=0) + margin
-        columns, lines = self.shifts[: self._across, 0], self.shifts[:: self._across, 1]
+        columns, lines = last_line[:, 0], self.shifts[:: self._across, 1]
         return replace(
             model,
             layers=layers,

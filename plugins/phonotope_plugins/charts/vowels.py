@@ -103,6 +103,7 @@ class _VowelChart:
         self._vowels, self._ticked = measurements.ticked_classes(chart, "Vowels", every_vowel)
         self._by_vowel = self._colours.names == self._vowels.names
         self._vowel_count = len(np.unique(self._vowels.codes[self._ticked]))
+        self._has_legend = not self._by_vowel or self._vowel_count <= _MAX_VOWELS_IN_LEGEND
         default = _POINTS_AND_ELLIPSES if self._vowel_count <= _FEW_VOWELS else _POINTS
         help = "What is drawn besides each vowel's mean"
         chosen = chart.choose("Draw", _DRAWINGS, _DRAWINGS.index(default), help=help, advanced=True)
@@ -146,7 +147,7 @@ class _VowelChart:
             if chart.has("prototypes"):
                 self._add_model(scene)
             scene.layers += self._means(rows)
-        if not self._by_vowel or self._vowel_count <= _MAX_VOWELS_IN_LEGEND:
+        if self._has_legend:
             scene.legend[:0] = self._colours.legend(rows)
         unmeasured = len(wanted) - len(self._measured(wanted))
         if unmeasured and chart.run.noun != "frame":
@@ -180,7 +181,7 @@ class _VowelChart:
         for part in parts:
             outlines.append(self._spread(part).means)
             outlines += [path for _, _, path in self._trajectories(part)]
-        return around(np.vstack(outlines), 0.1)
+        return around(np.vstack(outlines), 0.08 if self._radius else 0.16)
 
     def _add_points(self, scene: Scene, rows: Ints, points: Floats) -> None:
         """`points` has one for every row of the dataset."""
@@ -218,10 +219,11 @@ class _VowelChart:
         means, covariances = spread.means[usable], spread.covariances[usable]
         outlines = geometry.ellipses(means, covariances, np.eye(2), self._radius)
         colours = spread.colours[usable]
-        return [
-            Lines(outlines[colours == code], self._colours.colour(code) + _ELLIPSE_OPACITY, 1.3)
-            for code in np.unique(colours)
-        ]
+        layers = []
+        for code in np.unique(colours):
+            colour = self._colours.colour(code) + _ELLIPSE_OPACITY
+            layers.append(Lines(outlines[colours == code], colour, 1.3, solid=not self._has_legend))
+        return layers
 
     def _outlines(self, spread: _Spread) -> list[Lines]:
         """Each speaker's vowel space: the convex hull of their means."""
@@ -299,7 +301,8 @@ class _VowelChart:
         back = (scaled[start] - scaled[-1]) * _ARROW_HEAD / max(distances[start], 1e-9)
         side = back[::-1] * (-0.45, 0.45)
         head = (scaled[-1] + np.array([back + side, (0, 0), back - side])) * self._size
-        return [Lines(path[None], colour, 2), Lines(head[None], colour, 2, solid=True)]
+        shaft = Lines(path[None], colour, 2, solid=not self._compares_groups)
+        return [shaft, Lines(head[None], colour, 2, solid=True)]
 
     def _add_model(self, scene: Scene) -> None:
         """Offers to draw the prototypes, with a map's links between them."""

@@ -23,6 +23,7 @@ from phonotope.data.rows.token_measurements import (
     speaker_features,
 )
 from phonotope.errors import InputError
+from phonotope.phonetics.measures import FORMANT_DETAILS
 from phonotope.results import first_names
 
 DURATION = "duration"
@@ -75,7 +76,7 @@ def require_segments(segments: Iterable[Tier], tier: str | None) -> None:
 def pooled(data: Dataset, features: Features, settings: RowSettings) -> Dataset:
     """From a dataset of frames, one with a row for each segment or each recording.
 
-    The frames may have more columns than `features` gives. Those become the rows' `details`.
+    The frames may have more columns than `features` gives, for the rows' `details`.
     """
     assert data.corpus is not None and data.recording is not None and data.features is not None
     recordings, tier = data.corpus.recordings, settings.segment_tier
@@ -105,9 +106,9 @@ def pooled(data: Dataset, features: Features, settings: RowSettings) -> Dataset:
             release(data.X)
     details = {}
     if names != feature_names:
-        details = {
-            name: X[:, names.index(name)].copy() for name in names if name not in feature_names
-        }
+        if "f1" in features.build().names:
+            wanted = set(pooling.names(FORMANT_DETAILS))
+            details = {name: X[:, at].copy() for at, name in enumerate(names) if name in wanted}
         X = X.take([names.index(name) for name in feature_names], axis=1)
     starts = np.concatenate([spans.starts for spans in intervals])
     ends = np.concatenate([spans.ends for spans in intervals])
