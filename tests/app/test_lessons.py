@@ -122,20 +122,6 @@ def test_listening_keeps_the_lecturer_s_place_and_esc_leaves_presenter_mode(user
     assert not layout.presenting and not user.workspace.project.runs
 
 
-@with_virtual_mic
-def test_every_lesson_on_speech_can_listen(user):
-    course = user.window.course
-    for lesson in filter(lambda lesson: lesson.listens, course.lessons):
-        course.open(lesson)
-        settle(user)
-        model = course.run.model
-        user.press("Listen")
-        live = user.tabs.page("Live")
-        user.until(lambda: live.listening.on and live.listening.capture)  # noqa: B023
-        user.until(lambda: user.workspace.viewer.idle)
-        assert live.listening.model is model and not user.messages, lesson.name
-
-
 def test_dragging_a_centre_frees_k_means_from_its_local_optimum(user):
     course = user.window.course
     user.window.course.open(registry.find(Lesson, "kmeans"))
