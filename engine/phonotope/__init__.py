@@ -1,5 +1,6 @@
 """Prototype-based learning on speech: `create` a learner, `train` on files, `load` a model."""
 
+from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +9,25 @@ from phonotope.errors import InputError
 
 if TYPE_CHECKING:
     import polars
+    from numpy.typing import ArrayLike
 
     from phonotope.alignment.result import Alignment
     from phonotope.alignment.transcripts import TranscriptKind
     from phonotope.model.model import Model
 
-__all__ = ["InputError", "__version__", "align", "answers", "create", "evaluate", "load", "train"]
+__all__ = [
+    "InputError",
+    "__version__",
+    "align",
+    "answers",
+    "create",
+    "evaluate",
+    "export",
+    "extract",
+    "from_prototypes",
+    "load",
+    "train",
+]
 
 # The imports are inside the functions so that `phonotope --help` loads none of them.
 
@@ -37,55 +51,185 @@ def load(path: str | PathLike[str]) -> "Model":
     """Return the Model in a file, or a bundled one such as "example:phone-map"."""
     from phonotope.model.loading import open_model
 
+    if not isinstance(path, str | PathLike):
+        raise InputError("`load` takes a path. For an array of centroids, use `from_prototypes`.")
     return open_model(fspath(path))
 
 
-def train(method: str, *paths: str | PathLike[str], **settings: Any) -> "Model":
+def train(
+    method: str,
+    data: Any = None,
+    *more: Any,
+    rate: float | None = None,
+    label: Any = None,
+    **settings: Any,
+) -> "Model":
     """Read, split, scale and train as the window does, and return the Model.
 
-    `paths` are recordings, folders or a table. `settings` are fields of RunSpec.
+    `data` and `more` are paths of recordings, folders or tables; arrays of samples with their
+    `rate` in Hz; a (rows, features) array; or a pandas or polars data frame. `label` names the tier
+    or column to learn, or is one label for each row. `settings` are fields of RunSpec, or
+    parameters of the method.
     """
-    from phonotope.spec import RunSpec
+    from dataclasses import replace
+
+    from phonotope.base.progress import progress
+    from phonotope.model.header import without_folders
+    from phonotope.scripting.in_memory import as_paths
+    from phonotope.scripting.settings import run_spec
     from phonotope.training.runner import Runner
 
-    named = {"method": method, "paths": [fspath(path) for path in paths]}
-    return Runner(RunSpec.from_json(settings | named)).run()
+    with as_paths([data, *more], rate, label) as files, progress() as report:
+        runner = Runner(run_spec(method, files, settings), report)
+        for snapshot in runner.steps():
+            report(snapshot.progress, snapshot.phase)
+        model = runner.model()
+    if files.are_temporary:
+        return replace(model, origin=without_folders(model.origin))
+    return model
+
+
+def extract(
+    data: Any,
+    rate: float | None = None,
+    features: str | None = None,
+    per: str = "frame",
+    *,
+    label: Any = None,
+    **settings: Any,
+) -> "polars.DataFrame":
+    """Return the table of `phonotope features` as a polars data frame.
+
+    `data` is a path, samples at `rate` Hz, or a list of either. `features` names the front end,
+    "mfcc" by default. `per` says whether a row is a "frame", a "segment" or a "recording".
+    `settings` are further fields of RunSpec, such as `feature_settings`, `where` and `normalise`.
+    """
+    import polars
+
+    from phonotope.base.progress import progress
+    from phonotope.base.spreadsheet import as_frame
+    from phonotope.data.tables.feature_table import feature_blocks
+    from phonotope.scripting.in_memory import as_paths
+    from phonotope.scripting.settings import run_spec
+    from phonotope.training.partition import open_selected
+
+    with as_paths([data], rate, label) as files, progress() as report:
+        spec = run_spec("", files, settings | {"features": features, "per": per})
+        blocks = feature_blocks(*open_selected(spec, report))
+        return polars.concat(map(as_frame, blocks), how="vertical_relaxed")
+
+
+def from_prototypes(
+    array: "ArrayLike",
+    features: str | None = None,
+    *,
+    feature_settings: Mapping[str, Any] | None = None,
+    labels: Sequence[Any] | None = None,
+    metric: str = "euclidean",
+    lattice: str = "rect",
+) -> "Model":
+    """Return a Model that applies centroids from elsewhere unchanged, with no scaling.
+
+    `array` is (units, features), or (rows, columns, features) for a map whose `lattice` is "rect"
+    or "hex". With the name of a front end as `features`, the model takes speech. With a label for
+    each unit, it is a classifier. `metric` is "euclidean" or "cosine".
+    """
+    from phonotope.model import importing
+
+    return importing.from_prototypes(
+        array,
+        features,
+        feature_settings=feature_settings,
+        labels=labels,
+        metric=metric,
+        lattice=lattice,
+    )
 
 
 def evaluate(
     model: "Model",
-    *paths: str | PathLike[str],
-    label: str | None = None,
+    data: Any = None,
+    *more: Any,
+    rate: float | None = None,
+    label: Any = None,
     options: dict[str, Any] | None = None,
     label_mapping: dict[str, str] | None = None,
     abx: bool = False,
 ) -> dict[str, Any]:
     """Score the held-out part of the model's own data, or what is new in other data.
 
-    Returns the dictionary that `phonotope evaluate --json` prints. `label` names the tier or
-    column with the truth, and `options` are for the reader. `label_mapping` maps labels of the
+    Returns the dictionary that `phonotope evaluate --json` prints. The data and its true `label`
+    are given as to `train`, and `options` are for the reader. `label_mapping` maps labels of the
     data to the model's classes. `abx` adds the ABX error.
     """
+    from phonotope.base.progress import progress
     from phonotope.evaluation import evaluate as evaluation
+    from phonotope.scripting.in_memory import as_paths
 
-    named = [fspath(path) for path in paths]
-    return evaluation.evaluate(
-        model, named, label=label, options=options, label_mapping=label_mapping, abx=abx
-    ).as_json()
+    with as_paths([data, *more], rate, label) as files, progress() as report:
+        scores = evaluation.evaluate(
+            _checked_model(model),
+            files.paths,
+            label=files.label,
+            options=options,
+            label_mapping=label_mapping,
+            abx=abx,
+            report=report,
+        )
+    return scores.as_json()
 
 
 def answers(
     model: "Model",
-    *paths: str | PathLike[str],
-    label: str | None = None,
+    data: Any = None,
+    *more: Any,
+    rate: float | None = None,
+    label: Any = None,
     options: dict[str, Any] | None = None,
 ) -> "polars.DataFrame":
-    """Return the answer table of `phonotope apply` as a polars data frame, for all the paths."""
+    """Return the answer table of `phonotope apply` as a polars data frame.
+
+    The data and its true `label` are given as to `train`, and `options` are for the reader.
+    """
+    from phonotope.base.progress import progress
     from phonotope.evaluation.answer_table import answer_frame
     from phonotope.evaluation.file_analyses import FileAnalyses
+    from phonotope.scripting.in_memory import as_paths
 
-    named = [fspath(path) for path in paths]
-    return answer_frame(model, FileAnalyses(model, named, options=options, label=label))
+    with as_paths([data, *more], rate, label) as files, progress() as report:
+        analyses = FileAnalyses(
+            _checked_model(model), files.paths, options=options, label=files.label, report=report
+        )
+        return answer_frame(model, analyses)
+
+
+def export(
+    model: "Model", path: str | PathLike[str], *, input: str = "rows", overwrite: bool = False
+) -> None:
+    """Write the model for other programs, as `phonotope export` does. The suffix names the format.
+
+    With `input="audio"`, an .onnx file includes the front end and takes a waveform.
+    """
+    from pathlib import Path
+
+    from phonotope.store.export import export_model
+
+    if input not in ("rows", "audio"):
+        raise InputError(f"input must be rows or audio, not {input!r}.")
+    export_model(
+        _checked_model(model), Path(path), from_audio=input == "audio", overwrite=overwrite
+    )
+
+
+def _checked_model(model: object) -> "Model":
+    from phonotope.model.model import Model
+
+    if not isinstance(model, Model):
+        raise InputError(
+            f"The first argument must be a model from `train` or `load`, not a "
+            f"{type(model).__name__}."
+        )
+    return model
 
 
 def align(

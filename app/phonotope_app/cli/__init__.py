@@ -22,6 +22,7 @@ COMMANDS = {
     "encode": ".codec",
     "decode": ".codec",
     "export": ".export",
+    "import": ".importing:import_centroids",
     "figure": ".figure",
     "experiment": ".experiment",
     "compare": ".compare",
@@ -35,7 +36,7 @@ COMMANDS = {
     "manual": "..manual.command",
     "launcher": ".launcher",
 }
-"""The module that defines each command under its own name, relative to this package."""
+"""Each command's module, relative to this package, and its function if that has another name."""
 
 _log = logging.getLogger(__name__)
 
@@ -61,9 +62,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        function = cmd_name.replace("-", "_")
-        module = import_module(COMMANDS[cmd_name], __name__)
-        command: click.Command = getattr(module, function)
+        module_name, _, function = COMMANDS[cmd_name].partition(":")
+        module = import_module(module_name, __name__)
+        command: click.Command = getattr(module, function or cmd_name.replace("-", "_"))
         if _VERBOSE not in command.params:
             command.params.append(_VERBOSE)
         return command

@@ -17,7 +17,10 @@ from phonotope.model import parts
 from phonotope_app.cli import main
 
 API = {
-    "Functions": ("phonotope", ("create", "train", "load", "evaluate", "answers")),
+    "Functions": (
+        "phonotope",
+        ("create", "train", "load", "from_prototypes", "extract", "evaluate", "answers", "export"),
+    ),
     "Models": ("phonotope.model.model", ("Model",)),
     "What a model computes": ("phonotope.model.stage", ("Analysis",)),
     "The settings of a run": ("phonotope.spec", ("RunSpec",)),

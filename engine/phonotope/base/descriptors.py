@@ -91,6 +91,8 @@ class FrontEndKind(Configurable):
     """Target of a Weights class, for a front end that needs a download."""
     measuring_settings: Mapping[str, Any] = field(default_factory=dict)
     """Defaults that differ where rows are only measured and written out, not given to a method."""
+    published_settings: Mapping[str, Any] = field(default_factory=dict)
+    """Defaults for imported centroids: those that give the features of the usual implementation."""
     earlier_settings: Mapping[str, Any] = field(default_factory=dict)
     """Settings that were added after a release, with the values that give that release's features.
 
@@ -109,6 +111,14 @@ class StageKind(Plugin):
     """A row's winner is its nearest prototype by Euclidean distance, so borders are bisectors."""
     keeps_columns: bool = False
     """It transforms each column on its own, as a scaler does."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Presenter(Plugin):
+    """The function behind `Model.plot` or `Model.hear`.
+
+    Charts are built on models, so a model finds these by name, as it finds its stages.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ from phonotope.base.descriptors import (
     FrontEndKind,
     Method,
     Plugin,
+    Presenter,
     StageKind,
 )
 from phonotope.errors import MissingPluginError
@@ -33,6 +34,10 @@ _ENGINE_STAGES = (
     _engine_stage("codebook", euclidean=True),
     _engine_stage("cosine-codebook"),
     _engine_stage("calibration"),
+)
+_PRESENTERS = (
+    Presenter(name="plot", target="phonotope.scripting.presenting:plot"),
+    Presenter(name="hear", target="phonotope.scripting.presenting:hear"),
 )
 
 
@@ -65,7 +70,7 @@ class _Installed:
 @cache
 def _installed() -> _Installed:
     found = _Installed()
-    found.add(_ENGINE_STAGES)
+    found.add((*_ENGINE_STAGES, *_PRESENTERS))
     # The product's own come first, so that an outsider cannot take their names.
     points = entry_points(group="phonotope.plugins")
     for point in sorted(

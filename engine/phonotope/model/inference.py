@@ -30,6 +30,7 @@ def analyse(
     *,
     runner_up: bool = False,
     memberships: bool = False,
+    all_distances: bool = False,
     condense: Condense | None = None,
 ) -> Analysis:
     """All that the model says of the rows, which are pooled and normalised but not scaled.
@@ -43,6 +44,7 @@ def analyse(
     for block in _of_bounded_size(blocks):
         part = Analysis(block.values, model.classes, hop=block.hop, notes=list(block.notes))
         part.wants_runner_up, part.wants_memberships = runner_up, memberships
+        part.wants_all_distances = all_distances
         _run_skipping_blanks(row_stages, part)
         part.times, part.durations = block.times, block.durations
         if condense is not None and not sequence_stages:

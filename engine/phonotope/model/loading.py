@@ -10,6 +10,7 @@ from phonotope.data.frontend import Features
 from phonotope.data.sources import resolve
 from phonotope.model.archive import RECORD_GROUP, read_archive
 from phonotope.model.header import parse_header
+from phonotope.model.importing import refuse_pickle
 from phonotope.model.model import Model
 from phonotope.model.stage import Stage
 
@@ -18,6 +19,7 @@ def open_model(path: str | Path) -> Model:
     """By the reader plugin for the file's suffix, or else as Phonotope's own format."""
     file = resolve(path)
     require_file(file)
+    refuse_pickle(file)
     reader = readers("model").get(file.suffix.lower())
     with reading(file):
         model: Model = (reader.load() if reader else read_model)(file)

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, Self
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
+from phonotope.base import registry
 from phonotope.base.arrays import Array, Floats, Ints
+from phonotope.base.descriptors import Presenter
 from phonotope.base.outputs import writing_output
 from phonotope.base.params import plain
 from phonotope.data.corpus import inventory
@@ -19,22 +21,30 @@ from phonotope.data.rows.normalisation import Normaliser, normaliser_of
 from phonotope.data.rows.scope import Scope, scope_of
 from phonotope.data.rows.settings import RowSettings
 from phonotope.data.sources import resolve
+from phonotope.model import soft_answers
 from phonotope.model.archive import MODEL, RECORD_GROUP, write_archive
 from phonotope.model.header import Header, NamedSettings, StageEntry, without_folders
 from phonotope.model.inference import analyse
 from phonotope.model.inputs import Input, prepared_rows, rows_from
 from phonotope.model.stage import Analysis, Answer, Stage
+from phonotope.model.summary import summary
 from phonotope.numerics.lattice import Lattice
 from phonotope.results import Provenance, Scores
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _BAND_TOLERANCE = 0.8
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+# It is never changed, but cannot be frozen: a Pipeline sets private attributes on its steps.
+@dataclass(eq=False, kw_only=True, repr=False)
 class Model:
     """A trained model: a front end, if it is for speech, and the stages that follow it.
 
-    `phonotope.train` and `phonotope.load` return one.
+    `phonotope.train` and `phonotope.load` return one. In a scikit-learn Pipeline it is a step that
+    is already fitted.
     """
 
     stages: tuple[Stage, ...]
@@ -57,6 +67,21 @@ class Model:
         """
         return self.answer_of(analyse(self, [prepared_rows(self, X)]))
 
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """(n, classes) probabilities of rows as `predict` takes them, in the order of `classes`.
+
+        LVQ's are a softmax of its margins, and are not calibrated. A Gaussian mixture or a fuzzy
+        codebook gives (n, units) memberships.
+        """
+        return soft_answers.probabilities(self, prepared_rows(self, X))
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """For rows as `predict` takes them: the (n, units) distances to every prototype.
+
+        PCA gives its scores, and a model without such distances gives `predict_proba`.
+        """
+        return soft_answers.transformed(self, prepared_rows(self, X))
+
     def apply(self, data: Input, *, rate: float | None = None, **options: Any) -> Array:
         """`predict` for each frame of a recording, or each row of a table; see `analyse`."""
         return self.answer_of(self.analyse(data, rate=rate, **options))
@@ -68,6 +93,60 @@ class Model:
         rows as `predict` takes them. `options` are for the reader, such as `channel`.
         """
         return analyse(self, rows_from(self, data, rate, options))
+
+    def plot(
+        self,
+        view: str | None = None,
+        data: Any = None,
+        *,
+        ax: "Axes | None" = None,
+        rate: float | None = None,
+        label: Any = None,
+        **choices: Any,
+    ) -> "Figure":
+        """Draw the chart that `phonotope figure` calls `view`, on `ax` or on a new figure.
+
+        Charts of rows need `data`, which is given as to `phonotope.train`. `choices` set the
+        chart's controls, as in `colour_by="speaker"`, or the figure's `width` in millimetres,
+        `font`, `dpi`, `greyscale` and `caption`.
+        """
+        plot = registry.find(Presenter, "plot").load()
+        figure: Figure = plot(self, view, data, ax=ax, rate=rate, label=label, choices=choices)
+        return figure
+
+    def hear(self, unit: int, data: Any = None, *, rate: float | None = None) -> Any:
+        """The few stretches of `data` that lie nearest to a unit's prototype, one after another.
+
+        The result has `samples` and their `rate` in Hz, and plays in a notebook.
+        """
+        return registry.find(Presenter, "hear").load()(self, unit, data, rate=rate)
+
+    def __repr__(self) -> str:
+        return summary(self)
+
+    def fit(self, X: object = None, y: object = None) -> Self:
+        """Changes nothing. A Pipeline calls it, and then fits only its other steps."""
+        return self
+
+    @property
+    def classes_(self) -> Array:
+        """`classes`, under scikit-learn's name."""
+        return np.array(self.classes)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, Tags, TargetTags, TransformerTags
+
+        tags = Tags(None, TargetTags(required=False), TransformerTags())
+        if self.answer == "labels":
+            tags.estimator_type = "classifier"
+            tags.classifier_tags = ClassifierTags()
+        return tags
 
     def answer_of(self, analysis: Analysis) -> Array:
         """The part of an analysis that `predict` returns."""

@@ -21,6 +21,8 @@ UNSURE = "unsure"
 """The verdict of a model that names no class."""
 NONE_OF_THESE = "none of these"
 """How the label -1 is written, where a word recogniser has rejected a sound."""
+ALL_DISTANCES = "all distances"
+"""The key in `Analysis.extra` of the (rows, units) distances to every prototype, where wanted."""
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Analysis:
     """From each row to its unit, by the stage's own measure; plain, not squared."""
     runner_up: Ints | None = None
     wants_runner_up: bool = False
+    wants_all_distances: bool = False
     labels: Ints | None = None
     """Indices into `classes`; -1 for none."""
     posteriors: Floats | None = None

@@ -11,8 +11,8 @@ import numpy as np
 from phonotope.base.arrays import Floats, Ints
 from phonotope.base.onnx_graph import DOUBLE, FLOAT, Graph
 from phonotope.errors import InputError
-from phonotope.model.stage import Analysis, Sizes, Stage
-from phonotope.numerics.distances import unit_length
+from phonotope.model.stage import ALL_DISTANCES, Analysis, Sizes, Stage
+from phonotope.numerics.distances import pairwise_distances, unit_length
 from phonotope.numerics.lattice import Lattice
 
 LARGE_OFFSET = 1e4
@@ -121,6 +121,7 @@ def run_codebook(stage: Stage, analysis: Analysis) -> None:
     analysis.distances = np.sqrt(
         _search(stage, analysis, analysis.rows, stage.arrays["prototypes"])
     )
+    _add_all_distances(stage, analysis, "euclidean")
 
 
 def run_cosine_codebook(stage: Stage, analysis: Analysis) -> None:
@@ -129,6 +130,13 @@ def run_cosine_codebook(stage: Stage, analysis: Analysis) -> None:
     analysis.distances = _search(stage, analysis, rows, prototypes) / 2
     # A row of zeros has no direction, so its cosine with every prototype counts as 0.
     analysis.distances[~rows.any(axis=1)] = 1
+    _add_all_distances(stage, analysis, "cosine")
+
+
+def _add_all_distances(stage: Stage, analysis: Analysis, metric: str) -> None:
+    if analysis.wants_all_distances:
+        prototypes = stage.arrays["prototypes"]
+        analysis.extra[ALL_DISTANCES] = pairwise_distances(analysis.rows, prototypes, metric)
 
 
 def _search(stage: Stage, analysis: Analysis, rows: Floats, prototypes: Floats) -> Floats:

@@ -1,8 +1,9 @@
-"""Euclidean and cosine distance. On the unit sphere, both pick the same winners."""
+"""Euclidean and cosine distances, and the margins between classes that they give."""
 
 import numpy as np
 
 from phonotope.base.arrays import Floats
+from phonotope.numerics.network import softmax
 
 
 def unit_length(rows: Floats) -> Floats:
@@ -37,3 +38,22 @@ def pairwise_distances(rows: Floats, prototypes: Floats, metric: str) -> Floats:
         squares[~rows.any(axis=1)] = 2
         return np.divide(squares, 2, out=squares)
     return np.sqrt(squares, out=squares)
+
+
+def class_margins(squared_distances: Floats) -> Floats:
+    """(n, classes) margins from -1 to 1, of which only the nearest class's is positive.
+
+    The argument holds each row's squared distance to the nearest prototype of each class. A class's
+    margin is (d⁻ − d⁺)/(d⁻ + d⁺), where d⁺ is its own and d⁻ the least of any other class.
+    """
+    distances = squared_distances.astype(np.float64).clip(1e-300, 1e300)
+    padded = np.pad(distances, ((0, 0), (0, 1)), constant_values=1e300)
+    best, second = np.partition(padded, 1, axis=1)[:, :2].T[:, :, None]
+    other = np.where(distances == best, second, best)
+    margins: Floats = (other - distances) / (other + distances)
+    return margins
+
+
+def margin_probabilities(margins: Floats, steepness: float) -> Floats:
+    """A softmax of (n, classes) margins, which for two classes is GLVQ's own sigmoid."""
+    return softmax(max(1.0, steepness) / 2 * margins)

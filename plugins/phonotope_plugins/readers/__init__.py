@@ -61,6 +61,7 @@ PLUGINS = (
     _reader("table", "Weka ARFF", "arff:read_arff", "arff"),
     _reader("table", "MATLAB", "matlab:read_mat", "mat"),
     _reader("table", "Workbook", "workbook:read_workbook", "xlsx xlsm xls ods"),
+    _reader("table", "Parquet and Arrow", "arrow:read_arrow", "parquet arrow feather"),
     _reader("table", "NumPy array", "numpy_files:read_npy", "npy"),
     _reader("table", "NumPy archive", "numpy_files:read_npz", "npz"),
     _reader("table", "SOM_PAK and LVQ_PAK data", "pak:read_data", "dat"),
