@@ -7,11 +7,13 @@ import numpy as np
 from phonotope.base.arrays import Floats
 from phonotope.charts import formants
 from phonotope.charts.chart_input import ViewState
+from phonotope.charts.scene import Scene
 from phonotope.model.listener import LiveResult
 from phonotope.store.run import Run
 from phonotope_app.charts.views.chart import ChartView, trail
 from phonotope_app.datasets.vowels import VOWEL_CHART
 from phonotope_app.live.listening import Listening
+from phonotope_app.scenes.catalogue import Drawn
 from phonotope_app.state.workspace import Workspace
 
 _TRAIL_ROWS = 20
@@ -47,6 +49,11 @@ class LiveChart(ChartView):
         self._run = run
         self._voice.clear()
         self.title = VOWEL_CHART if self._formant_columns() else ""
+        self.refresh()
+
+    def clear(self) -> None:
+        """Take away the last model's picture while the present one's is drawn."""
+        self._show(None, Drawn(Scene(message="Preparing the picture…")))
         self.refresh()
 
     def follow(self) -> None:

@@ -146,6 +146,7 @@ class LiveView(QWidget):
     def listen_with(self, run: Run, title: str) -> None:
         """Start the microphone with a run that is not in the project, such as a lesson's."""
         self.choices.offer(run, title)
+        self.chart.clear()
         self.start(None)
 
     def _add_actions(self) -> None:
