@@ -6,6 +6,7 @@ import numpy as np
 
 from phonotope.base.arrays import Floats
 from phonotope.charts import formants
+from phonotope.charts.catalogue import Drawn
 from phonotope.charts.chart_input import ViewState
 from phonotope.charts.scene import Scene
 from phonotope.model.listener import LiveResult
@@ -13,7 +14,6 @@ from phonotope.store.run import Run
 from phonotope_app.charts.views.chart import ChartView, trail
 from phonotope_app.datasets.vowels import VOWEL_CHART
 from phonotope_app.live.listening import Listening
-from phonotope_app.scenes.catalogue import Drawn
 from phonotope_app.state.workspace import Workspace
 
 _TRAIL_ROWS = 20
