@@ -1,5 +1,4 @@
 import signal
-from dataclasses import replace
 from itertools import pairwise
 from unittest.mock import Mock
 
@@ -130,10 +129,10 @@ def test_the_language_after_a_long_pause_is_judged_on_its_own():
 
 @with_virtual_mic
 def test_teaching_adds_a_language_to_those_already_known(user, tmp_path, monkeypatch):
-    """A made-up language on a cheap front end. tests/benchmarks/sound.py teaches a real one."""
-    monkeypatch.setattr(teaching, "BUNDLED", replace(teaching.BUNDLED, features="mfcc"))
+    """A made-up language. tests/benchmarks/sound.py teaches a real one."""
+    need_whisper("whisper-base")
     monkeypatch.setattr(teaching, "MIN_SECONDS", 4)
-    monkeypatch.setattr(teaching, "MAX_MINUTES", 0.5)
+    monkeypatch.setattr(teaching, "MAX_MINUTES", 0.2)
     backwards = np.concatenate([read_audio(path, 12_000) for path in SPEECH[:3]])[::-1]
     soundfile.write(tmp_path / "new.wav", backwards[: 6 * RATE], RATE)
     live = live_tab(user, "Language identifier (bundled)")
@@ -155,8 +154,9 @@ def test_teaching_adds_a_language_to_those_already_known(user, tmp_path, monkeyp
     )
     assert live.choices.run is dialog.teaching.training, user.messages
     assert live.models.currentText() == "Identifier with Backwards?"
+    assert user.workspace.layout.tab == "Live"
     model = live.choices.run.model
-    assert set(model.classes) == {"Backwards?", "cs", "en", "es", "fr", "it", "nl", "ru"}
+    assert model.classes == ("cs", "en", "es", "fr", "it", "nl", "ru", "Backwards?")
     files = {"Backwards?": tmp_path / "new.wav", "ru": next(EXAMPLES.glob("languages/ru/*/*.opus"))}
     for language, path in files.items():
         assert model.classes[model.analyse(path).extra["probabilities"].argmax()] == language

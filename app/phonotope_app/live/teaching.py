@@ -1,30 +1,31 @@
 """Teaching a language identifier one more language, from takes recorded in the window.
 
-The identifier is trained again on its own recordings together with the takes, so that it keeps the
-languages that it knew.
+Only the new takes are analysed. The identifier keeps all that it knew.
 """
 
 import wave
-from dataclasses import replace
 from pathlib import Path
 
 from phonotope.audio.capture import Capture
 from phonotope.data.corpus.take_labels import TakeLabels, read_take_labels
-from phonotope.data.sources import EXAMPLE
 from phonotope.model.stage import UNSURE
 from phonotope.phonetics.languages import language_name
 from phonotope.spec import RunSpec
+from phonotope.store.export import export_model
 from phonotope.store.run import Run
 from phonotope_app.state.workspace import Workspace
 
 FOLDER = "languages"
 """In the project. It is apart from the other takes, whose classes need not be languages."""
 MIN_SECONDS, GOOD_SECONDS = 20, 60
-MAX_MINUTES = 5.0
-"""Of varied speech for each language. A minute of takes gives little more than that."""
+MAX_MINUTES = 2.0
+"""Of the takes, repeated as other voices and rooms might give them."""
 
-BUNDLED = RunSpec(method="language-id", paths=(EXAMPLE + "languages", EXAMPLE + "czech-dutch"))
-_BUNDLED_LANGUAGES = "cs", "en", "es", "fr", "it", "nl", "ru"
+_STAGES = {
+    "Analysing speech": ("Learning from the takes…", 0.1, 0.8),
+    "Scoring": ("Checking what it has learned…", 0.8, 1.0),
+}
+"""For each phase of the job: its name for the user, and its part of the progress bar."""
 
 
 class Teaching:
@@ -34,10 +35,8 @@ class Teaching:
         self._workspace = workspace
         self.name, self.speaker = "", ""
         self.training: Run | None = None
-        self._base, self.known = BUNDLED, tuple[str, ...](_BUNDLED_LANGUAGES)
-        """The languages that the new identifier will know besides the new one."""
-        if identifier.spec.paths and identifier.model and identifier.spec.inventory is not None:
-            self._base, self.known = identifier.spec, identifier.model.classes
+        assert identifier.model is not None
+        self._identifier, self.known = identifier.model, identifier.model.classes
         self._recorded: dict[str, float] = {}
         self._take: Capture | None = None
         self._count_takes()
@@ -71,6 +70,23 @@ class Teaching:
     def can_train(self) -> bool:
         return bool(self.language) and self.seconds >= MIN_SECONDS and not self.busy
 
+    def progress(self) -> tuple[str, float]:
+        """What is happening, and the fraction that is done: of recording, and then of learning."""
+        job = self._workspace.runs.job_of(self.training)
+        if job is not None and job.text in _STAGES:
+            text, first, last = _STAGES[job.text]
+            return text, first + job.fraction * (last - first)
+        if job is not None and job.snapshot is not None:
+            return _STAGES["Scoring"][:2]
+        if self.busy:
+            return "Reading the takes…", 0.0
+        recorded = min(1.0, self.seconds / GOOD_SECONDS)
+        if self.training is not None and self.training.error:
+            return self.training.error, recorded
+        if self.can_train:
+            return "", recorded
+        return f"It needs at least {MIN_SECONDS} s of speech.", recorded
+
     def toggle_recording(self) -> None:
         workspace = self._workspace
         if self.recording:
@@ -83,31 +99,28 @@ class Teaching:
         self._take = workspace.recorder.capture
 
     def train(self) -> None:
-        """Add a dataset of the old recordings and the takes, and train on it."""
-        workspace, base = self._workspace, self._base
+        """Add a dataset of the takes, and continue the identifier on those of this language."""
+        workspace = self._workspace
         workspace.recorder.finish()
-        minutes = min(MAX_MINUTES, base.params.get("minutes", MAX_MINUTES))
-        spec = replace(
-            base,
-            paths=tuple(dict.fromkeys([*base.paths, str(workspace.project.embedded_path(FOLDER))])),
-            params={**base.params, "minutes": minutes},
-            classes=tuple(dict.fromkeys([*self.known, self.language])),
-            speakers=None,
-            holdout=0,  # Or the only speaker of a language could be held out.
-            fold=None,
-            inventory=None,
+        start_file = workspace.project.new_file("starts/start.npz")
+        export_model(self._identifier, start_file)
+        spec = RunSpec(
+            method=self._identifier.origin.method,
+            paths=(str(workspace.project.embedded_path(FOLDER)),),
+            params={"minutes": MAX_MINUTES},
+            classes=(self.language,),
+            holdout=0,  # Or the only speaker of the language could be held out.
+            start=str(start_file),
         )
 
         def start() -> None:
             workspace.runs.added.connect(self._run_added, unique=True)
             workspace.train(spec)
 
-        workspace.data.open(
-            spec.paths, base.options or None, base.label, start, name="Taught languages"
-        )
+        workspace.data.open(spec.paths, None, None, start, name="Taught languages")
 
     def _run_added(self, run: Run) -> None:
-        if run.spec.method == self._base.method:
+        if run.spec.method == self._identifier.origin.method:
             self._workspace.runs.added.disconnect(self._run_added)
             self.training = run
             self._workspace.runs.rename(run, f"Identifier with {language_name(self.language)}")

@@ -78,8 +78,9 @@ def answers_of(analysis: Analysis) -> ModelAnswers:
     if analysis.verdict is not None and len(times):
         # By its name, since the code "en" alone would be taken for a phone.
         names = dict(zip(analysis.classes, language_names(analysis.classes), strict=True))
-        verdict = names.get(analysis.verdict, analysis.verdict)
-        tiers["verdict"] = Tier(times[:1], times[-1:], (verdict,))
+        tier = tiers.pop("language", Tier(times[:1], times[-1:], (analysis.verdict,)))
+        verdicts = tuple(names.get(verdict, verdict) for verdict in tier.labels)
+        tiers["verdict"] = Tier(tier.starts, tier.ends, verdicts)
     if analysis.units is not None:
         numbers = [str(unit) for unit in range(analysis.units.max(initial=0) + 1)]
         tiers[UNITS] = analysis.as_tier(analysis.units, numbers)

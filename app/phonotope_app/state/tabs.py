@@ -53,7 +53,9 @@ class TabFollower:
         workspace.document.replaced.connect(self._restore)
 
     def _run_added(self, run: Run) -> None:
-        """A new run is always shown, whichever tab was in front."""
+        """A new run is always shown, whichever tab was in front, unless Live has taught it."""
+        if self._layout.tab == "Live" and run.spec.start:
+            return
         self._new_run = run
         self._layout.show_tab(self._layout.tab if self._layout.tab in RUN_TABS else "Codebook")
         self._switch_to_best_tab()

@@ -14,6 +14,9 @@ from phonotope.base.arrays import Floats, Mask
 
 FRAME_SECONDS = 0.01
 
+Word = tuple[float, Floats]
+"""Its start in seconds, and its samples."""
+
 _ABOVE_NOISE_DECIBELS, _BELOW_PEAK_DECIBELS = 10.0, 35.0
 _NOISE_QUANTILE = 0.05
 _HISTORY_SECONDS = 10.0
@@ -114,10 +117,10 @@ class WordCutter:
         self._tape = RingBuffer(rate, _MAX_WORD_SECONDS + 1)
         self._began: float | None = None
 
-    def push(self, samples: Floats) -> list[tuple[float, Floats]]:
-        """The words that these samples complete, each as its start in seconds and its samples."""
-        detector, rate, words = self._detector, self._tape.rate, []
-        size = round(5 * FRAME_SECONDS * rate)
+    def push(self, samples: Floats) -> list[Word]:
+        """The words that these samples complete."""
+        detector, words = self._detector, []
+        size = round(5 * FRAME_SECONDS * self._tape.rate)
         for first in range(0, len(samples), size):
             block_start = detector.seconds
             detector.push(block := samples[first : first + size])
@@ -125,9 +128,17 @@ class WordCutter:
             if self._began is None:
                 self._began = block_start if detector.last_speech > block_start else None
             elif detector.pause > _PAUSE_SECONDS or block_start - self._began > _MAX_WORD_SECONDS:
-                sound, offset = self._tape.since(self._began - _PAUSE_SECONDS / 2)
-                start, end = speech_span(frame_levels(sound, rate)) or (0, 0)
-                if end - start >= _MIN_WORD_SECONDS:
-                    words.append((offset + start, sound[round(start * rate) : round(end * rate)]))
-                self._began = None
+                words += self.finish()
         return words
+
+    def finish(self) -> list[Word]:
+        """The word in progress, if there is one."""
+        if self._began is None:
+            return []
+        rate = self._tape.rate
+        sound, offset = self._tape.since(self._began - _PAUSE_SECONDS / 2)
+        self._began = None
+        start, end = speech_span(frame_levels(sound, rate)) or (0, 0)
+        if end - start < _MIN_WORD_SECONDS:
+            return []
+        return [(offset + start, sound[round(start * rate) : round(end * rate)])]

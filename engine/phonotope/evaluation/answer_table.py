@@ -27,9 +27,12 @@ def answer_blocks(model: Model, analyses: Mapping[str, Analysis]) -> Iterator[Bl
         else:
             columns = _verdict(model, analysis)
         count = len(next(iter(columns.values())))
+        own = analysis.columns
+        if analysis.verdict is not None:
+            own = {key: values.repeat(count) for key, values in own.items()}
         columns = {"source": np.full(count, name, dtype=object), **columns}
-        names = unique_names([*columns, *analysis.columns])
-        yield dict(zip(names, [*columns.values(), *analysis.columns.values()], strict=True))
+        names = unique_names([*columns, *own])
+        yield dict(zip(names, [*columns.values(), *own.values()], strict=True))
 
 
 def answer_frame(model: Model, analyses: Mapping[str, Analysis]) -> "polars.DataFrame":
@@ -43,6 +46,13 @@ def answer_lines(model: Model, analyses: Mapping[str, Analysis]) -> Iterator[str
     several = len(analyses) > 1
     for name, analysis in analyses.items():
         answer, lead = model.answer_of(analysis), _joined([name], "\t") + "\t"
+        if analysis.verdict is not None and analysis.tiers:
+            (tier,) = analysis.tiers.values()
+            spans = (
+                f"{_joined([text])} {start:.1f}-{end:.1f}" for start, end, text in tier.spans()
+            )
+            yield lead + ", ".join(spans)
+            continue
         if answer.dtype.kind == "i" and (answer < 0).any():
             answer = np.where(answer < 0, "", answer.astype(str))
         if answer.ndim == 1 and (several or analysis.times is not None):
@@ -73,13 +83,21 @@ def _joined(items: Iterable[Any], separator: str = " ") -> str:
 
 
 def _verdict(model: Model, analysis: Analysis) -> dict[str, Array]:
-    found = probabilities(analysis)
-    columns: dict[str, Array] = {"answer": np.array([analysis.verdict], dtype=object)}
-    columns |= {f"p({name})": np.array([found.get(name, np.nan)]) for name in model.classes}
+    """One row; or, if the verdict changes within the recording, one for each stretch."""
+    by_name = probabilities(analysis)
+    names = *model.classes, UNSURE
+    answers: Iterable[str | None] = [analysis.verdict]
+    values = np.array([[by_name.get(name, np.nan) for name in names]])
+    starts = ends = np.full(1, np.nan)
+    for tier in analysis.tiers.values():
+        answers, starts, ends = tier.labels, tier.starts, tier.ends
+        values = analysis.extra["stretch_probabilities"].astype(float)
+    columns: dict[str, Array] = {"answer": np.array(answers, dtype=object)}
+    columns |= {f"p({name})": values[:, index] for index, name in enumerate(model.classes)}
     if analysis.truth is not None:
-        columns["truth"] = analysis.truth
-    columns["confidence"] = np.array([max(found.values(), default=np.nan)])
-    return columns | {f"p({UNSURE})": np.array([found.get(UNSURE, np.nan)])}
+        columns["truth"] = analysis.truth.repeat(len(values))
+    columns["confidence"] = np.fmax.reduce(values, axis=1)
+    return columns | {f"p({UNSURE})": values[:, -1], "start": starts, "end": ends}
 
 
 def _answers(model: Model, analysis: Analysis) -> dict[str, Array]:

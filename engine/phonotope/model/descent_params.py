@@ -64,6 +64,15 @@ class DescentParams:
         high=10,
         advanced=True,
     )
+    speed_copies: int | None = param(
+        None,
+        "Copies of the training speech, played slower and faster as if by other speakers. "
+        "Auto: 2 with few speakers.",
+        title="Copies at other speeds",
+        low=0,
+        high=8,
+        advanced=True,
+    )
     random_state: int | None = param(
         None, "Seeds the random choices.", title="Seed", low=0, advanced=True
     )

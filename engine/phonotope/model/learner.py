@@ -56,6 +56,12 @@ class Learner(BaseEstimator, ABC):
     skips_missing: ClassVar[bool] = False
     """It leaves NaN out of distances and updates."""
 
+    originals: Ints | None = None
+    """If the runner has added copies to the training rows: for each row, that of its original.
+
+    A learner that sets rows aside must keep a row and its copies together.
+    """
+
     prototypes_ = Points()
     n_features_in_: int
     _watched = True

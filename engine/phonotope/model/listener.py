@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from phonotope.audio.endpoints import SpeechDetector, WordCutter
+from phonotope.audio.endpoints import SpeechDetector, Word, WordCutter
 from phonotope.audio.files import Resampler
 from phonotope.audio.ring_buffer import RingBuffer
-from phonotope.audio.samples import SampleArray
 from phonotope.base.arrays import Floats, Ints, Mask
 from phonotope.data.corpus.bandwidth import SECONDS_MEASURED, band_edge
-from phonotope.data.corpus.recordings import Tier
 from phonotope.data.rows.normalisation import moments
-from phonotope.data.rows.stream import Rows, RowStream, joined_rows, rows_of_audio
+from phonotope.data.rows.stream import Rows, RowStream, joined_rows
+from phonotope.data.rows.words import rows_of_words
 from phonotope.errors import InputError
 from phonotope.model.inference import analyse
 from phonotope.model.model import Model
@@ -104,24 +103,18 @@ class WordListener(Listener):
         self._speaker = _RunningNormaliser(model, _NORMALISING_WORDS)
 
     def push(self, samples: Floats) -> LiveResult:
-        words = self._cutter.push(samples)
-        if not words:
-            return LiveResult()
-        rows = joined_rows([self._row_of_word(start, sound) for start, sound in words])
-        self._speaker.add(rows.values)
-        return LiveResult(_analysed(self._model, self._speaker.normalised(rows)))
+        return self._answer(self._cutter.push(samples))
 
     def finish(self) -> LiveResult:
-        """A pause ends the last word."""
-        return self.push(np.zeros(self._rate // 2, np.float32))
+        return self._answer(self._cutter.finish())
 
-    def _row_of_word(self, start: float, sound: Floats) -> Rows:
-        audio = SampleArray(sound[:, None], self._rate)
-        whole = Tier(np.zeros(1), np.array([audio.seconds]), ("",))
-        segments = self._model.row_settings.segments(whole, self._front_end)
-        row = joined_rows(list(rows_of_audio(audio, self._front_end, segments)))
-        centre = np.array([start + audio.seconds / 2])
-        return replace(row, times=centre, band=band_edge(sound, self._rate))
+    def _answer(self, words: list[Word]) -> LiveResult:
+        if not words:
+            return LiveResult()
+        blocks = rows_of_words(words, self._rate, self._front_end, self._model.row_settings)
+        rows = replace(joined_rows(blocks), band=band_edge(words[-1][1], self._rate))
+        self._speaker.add(rows.values)
+        return LiveResult(_analysed(self._model, self._speaker.normalised(rows)))
 
 
 class FrameListener(Listener):

@@ -153,7 +153,7 @@ class Model:
         match self.answer:
             case "labels":
                 return analysis.label_names()
-            case "segments":
+            case "segments" | "verdict" if analysis.tiers:
                 return np.array([*analysis.tiers.values()][-1].labels, dtype=str)
             case "verdict":
                 return np.array([analysis.verdict])

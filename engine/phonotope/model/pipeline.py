@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from phonotope.base.arrays import Report
 from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.frontend import Features
 from phonotope.model.snapshot import Snapshot
 from phonotope.model.stage import Answer, Stage
+
+if TYPE_CHECKING:
+    from phonotope.model.model import Model
 
 
 class Pipeline(ABC):
@@ -17,6 +20,8 @@ class Pipeline(ABC):
     answer: ClassVar[Answer]
 
     classes: tuple[str, ...] = ()
+    start: "Model | None" = None
+    """For a pipeline that gives a verdict: its earlier model, to add the data's classes to."""
 
     @abstractmethod
     def steps(

@@ -74,9 +74,11 @@ class Analysis:
         return Tier(centres - halves, centres + halves, labels, "model")
 
     def label_names(self) -> Array:
-        """`labels` as text; empty where there is none."""
+        """`labels` as text; empty where there is none, unless the row was rejected."""
         assert self.labels is not None
         names: Array = np.array([*self.classes, ""])[self.labels]
+        if "rejected" in self.extra:
+            return np.where(self.extra["rejected"] > 0, NONE_OF_THESE, names)
         return names
 
 

@@ -202,7 +202,9 @@ def select(spec: RunSpec, data: Dataset) -> Partition:
     if labelled is not None and data.label is not None:
         if not method.semi_supervised:
             parts = replace(parts, train=parts.train[labelled[parts.train]])
-        if len(classes := data.label.take(parts.train).present()) < 2:
+        classes = data.label.take(parts.train).present()
+        adds_classes = method.pipeline and start is not None
+        if len(classes) < 2 and not (classes and adds_classes):
             found = f"only the class {classes[0]!r}" if classes else "no labels"
             raise InputError(
                 f"{method.name} needs two classes or more, but the training data has {found} "

@@ -15,8 +15,10 @@ from phonotope.base.memory import require_memory
 from phonotope.base.params import checked, plain
 from phonotope.base.version import __version__
 from phonotope.data.corpus.bandwidth import corpus_band
+from phonotope.data.frontend import Features
 from phonotope.data.rows.dataset import Dataset
 from phonotope.data.rows.row_context import RowContext
+from phonotope.data.rows.words import word_seconds
 from phonotope.data.sources import dataset_name, source_notes
 from phonotope.errors import InputError
 from phonotope.evaluation.evaluate import score, with_notes
@@ -26,10 +28,11 @@ from phonotope.model import stages
 from phonotope.model.mismatch import column_summary
 from phonotope.model.model import Model
 from phonotope.model.snapshot import Snapshot
-from phonotope.model.stage import Stage
+from phonotope.model.stage import Analysis, Stage, run_stages
 from phonotope.numerics import metrics
 from phonotope.results import Provenance, Scores, TrainingData
 from phonotope.spec import RunSpec
+from phonotope.training import speed_copies
 from phonotope.training.partition import Partition, open_data, select
 from phonotope.training.scaling import fit_scaler, transformed
 from phonotope.training.split import VALIDATION_FRACTION, hold_out
@@ -114,7 +117,7 @@ class Runner:
         if data.has_features:
             features, names = data.features, data.feature_names
         else:
-            features = self.spec.chosen_features()
+            features = self._pipeline_features()
             names = features.build().names
         scored = split.test if len(split.test) else split.train
         known, record = remember(data, split.train, scored, self.partition.start)
@@ -122,12 +125,15 @@ class Runner:
             record["columns"] = column_summary(data, split.train)
             files = tuple((data.inventory or {}).values())
             known = msgspec.structs.replace(known, files=files)
+        row_settings = data.row_settings
+        if self.learner.answer == "labels":
+            row_settings = msgspec.structs.replace(row_settings, word_seconds=word_seconds(data))
         model = Model(
             stages=(*self.preprocessing, *learned),
             answer=self.learner.answer,
             feature_names=names,
             features=features and features.complete(),
-            row_settings=data.row_settings,
+            row_settings=row_settings,
             classes=self.classes,
             origin=self._provenance(known),
             training_record=record | self._class_priors(),
@@ -138,8 +144,16 @@ class Runner:
 
     def _run_pipeline(self, data: Dataset) -> Iterator[Snapshot]:
         training = data.corpus_of(self.partition.split.train)
-        features, label = self.spec.chosen_features(), data.label_name
+        features, label = self._pipeline_features(), data.label_name
+        self.learner.start = self.partition.start
         yield from self.learner.steps(training, features=features, label=label, report=self.report)
+
+    def _pipeline_features(self) -> Features:
+        """A model that is added to keeps its front end."""
+        start = self.partition.start
+        if start is not None and start.features is not None:
+            return start.features
+        return self.spec.chosen_features()
 
     def _learn(self, data: Dataset) -> Iterator[Snapshot]:
         steps = 1
@@ -167,8 +181,36 @@ class Runner:
         if self.method.semi_supervised:
             self.learner.row_context = RowContext.of(data, rows)
         X, y = self._examples(data, rows)
+        if y is not None and hasattr(self.learner, "speed_copies"):
+            X, y = self._with_speed_copies(data, rows, X, y, validation is not None)
         snapshots: Iterator[Snapshot] = self.learner.steps(X, y, validation=validation)
         return snapshots
+
+    def _with_speed_copies(
+        self, data: Dataset, rows: Ints, X: Floats, y: Ints, has_validation: bool
+    ) -> tuple[Floats, Ints]:
+        """The examples of these training rows, followed by their copies at other speeds."""
+        count = self.learner.setting("speed_copies")
+        # Without validation rows, such a learner would set some aside itself, copies among them.
+        sets_rows_aside = self.params.get("early_stopping") and not has_validation
+        if data.corpus is None or sets_rows_aside:
+            return X, y
+        # Batch descent is the published method, and its step grows with the number of rows.
+        if count is None and self.params.get("optimiser") != "batch":
+            count = speed_copies.automatic_count(data, rows)
+        if not count:
+            return X, y
+        total, columns = (count + 1) * len(rows), data.X.shape[1]
+        require_memory(8 * total * columns + self.learner.working_bytes(total, columns), "This run")
+        rng, parts = np.random.default_rng(self.spec.seed), [X]
+        for number in range(count):
+            copy = speed_copies.speed_copy(
+                data, rows, faster=number % 2 == 1, rng=rng, report=self.report
+            )
+            parts.append(run_stages(self.preprocessing, Analysis(copy)).rows)
+        self.learner.originals = np.tile(np.arange(len(rows)), count + 1)
+        self.params["speed_copies"] = count
+        return np.concatenate(parts, dtype=np.float32), np.tile(y, count + 1)
 
     def _training_rows(self, data: Dataset) -> Ints:
         """All of the training part, or a stated sample of it."""

@@ -24,6 +24,11 @@ def open_start(spec: RunSpec, data: Dataset) -> Model | None:
     """The spec's starting model, with the data's names for its features; or a refusal."""
     if spec.start is None:
         return None
+    if registry.find(Method, spec.method).pipeline:
+        start = open_model(spec.start)
+        if start.answer != "verdict" or start.origin.method != spec.method:
+            raise InputError(f"{spec.method} cannot continue from {spec.start}.")
+        return start
     takes = {each.name for each in registry.find(Method, spec.method).params if each.takes_array}
     if "init" not in takes or not data.has_features:
         raise InputError(f"{spec.method} cannot start from given prototypes.")

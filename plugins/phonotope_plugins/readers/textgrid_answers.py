@@ -32,7 +32,7 @@ def write(model: Model, analyses: Mapping[str, Analysis], path: Path) -> None:
     if analysis.labels is not None:
         tiers["label"] = analysis.as_tier(analysis.labels, analysis.classes)
     tiers |= analysis.tiers
-    if analysis.verdict is not None:
+    if analysis.verdict is not None and not analysis.tiers:
         tiers["answer"] = Tier(np.zeros(1), np.array([end]), (analysis.verdict,))
     if not tiers:
         raise InputError("This model gives numbers, not units or labels. Write them as .csv.")

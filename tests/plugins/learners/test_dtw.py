@@ -5,6 +5,7 @@ import pytest
 import soundfile
 
 import phonotope
+from phonotope.model.listener import listener_for
 from phonotope_plugins.learners.dtw.stage import unit_frames
 from phonotope_plugins.learners.dtw.warping import aligned_sums, distances
 
@@ -47,3 +48,18 @@ def test_words_that_differ_only_in_order_are_told_apart_at_any_pace(tmp_path):
     assert (model.scores.per, model.scores.metrics["accuracy"]) == ("recording", 1)
     heard = [model.apply(say(tmp_path / "new.wav", tones)).item() for tones in words.values()]
     assert heard == list(words)
+
+    other = model.analyse(say(tmp_path / "new.wav", (900, 300, 900)))
+    assert model.answer_of(other).tolist() == ["none of these"] and other.distances > 0
+    assert model.apply(np.zeros(16_000), rate=16_000).tolist() == ["none of these"]
+
+    # A file of several words gets Live's answers, also for the last one, which no pause follows.
+    pause = random.normal(0, 0.01, 8000)
+    sounds = [soundfile.read(say(tmp_path / "new.wav", tones))[0] for tones in words.values()]
+    samples = np.concatenate([part for sound in sounds for part in (pause, sound)], dtype="f4")
+    analysis, listener = model.analyse(samples, rate=16_000), listener_for(model, 16_000)
+    assert model.answer_of(analysis).tolist() == list(words)
+    live = [listener.push(samples).analysis, listener.finish().analysis]
+    for name in ("labels", "times", "distances"):
+        values = np.concatenate([getattr(part, name) for part in live])
+        np.testing.assert_allclose(values, getattr(analysis, name), atol=1e-5)

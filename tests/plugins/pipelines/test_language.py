@@ -136,6 +136,36 @@ def test_languages_that_were_not_taught_are_unsure_and_invented_ones_are_learned
     assert model.analyse(files["es"][0]).verdict == "unsure"
 
 
+def test_a_change_of_language_is_given_with_its_time(tmp_path):
+    need_whisper("whisper-base")
+    paths = [min((EXAMPLES / "languages" / code).rglob("*.opus")) for code in ("en", "fr")]
+    english, french = (read_audio(path, 16_000, 0, 9) for path in paths)
+    soundfile.write(tmp_path / "a.wav", np.concatenate([english, french]), 16_000)
+    model = phonotope.load("example:language-id")
+    assert model.apply(tmp_path / "a.wav").tolist() == ["en", "fr"]
+    table = phonotope.answers(model, tmp_path / "a.wav")
+    assert table["answer"].to_list() == ["en", "fr"] and table["p(fr)"][1] > 0.5
+    assert table["end"].to_list() == pytest.approx([9, 18], abs=1)
+
+
+def test_a_taught_language_leaves_the_others_as_they_were(tmp_path):
+    need_whisper("whisper-base")
+    paths = sorted((EXAMPLES / "languages/it").rglob("*.opus"))
+    backwards = [read_audio(path, 16_000)[::-1] for path in paths[:3]]
+    folder = tmp_path / "takes" / "Backwards"
+    folder.mkdir(parents=True)
+    for number, samples in enumerate(backwards[:2]):
+        soundfile.write(folder / f"{number}.wav", samples, 16_000)
+    before = phonotope.load("example:language-id")
+    settings = {"start": "example:language-id", "params": {"minutes": 0.4}, "holdout": 0}
+    after = phonotope.train("language-id", folder.parent, **settings)
+    assert after.classes == (*before.classes, "Backwards")
+    assert after.apply(backwards[2], rate=16_000).tolist() == ["Backwards"]
+    old, new = (model.analyse(paths[3]) for model in (before, after))
+    assert new.verdict == old.verdict == "it"
+    assert new.extra["document"] == pytest.approx(old.extra["document"], abs=0.05)
+
+
 def test_a_context_depends_only_on_the_frames_around_it():
     projection = context.projection_for(Features("whisper-base", {"block": 6}))
     frames = np.random.default_rng(0).standard_normal((2010, 512), np.float32)

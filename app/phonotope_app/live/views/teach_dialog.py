@@ -5,7 +5,7 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QDialog, QLineEdit, QProgressBar, QWidget
 
 from phonotope.phonetics.languages import language_name
-from phonotope_app.live.teaching import GOOD_SECONDS, MIN_SECONDS, Teaching
+from phonotope_app.live.teaching import GOOD_SECONDS, Teaching
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import button, column, given, label, row, tip
 from phonotope_app.widgets.microphone import LevelMeter, MicrophoneChooser
@@ -22,10 +22,10 @@ class TeachDialog(QDialog):
         self.speaker = self._field("Speaker (optional)", "Change it when someone else speaks")
         self.devices, self.meter = MicrophoneChooser(workspace.recorder), LevelMeter()
         self.record = button("Record", teaching.toggle_recording, "Start or end a take")
-        self.train = button("Train", teaching.train, "Train a new identifier, as a run")
+        self.train = button("Train", teaching.train, "Add the language to a copy of the identifier")
         self.train.setProperty("role", "primary")
-        self.progress = given(QProgressBar(), maximum=GOOD_SECONDS, textVisible=False)
-        self.progress.setAccessibleName("Speech recorded")
+        self.progress = given(QProgressBar(), maximum=100, textVisible=False)
+        self.progress.setAccessibleName("Progress of recording, and then of learning")
         self.amount, self.status = label(role="muted"), label(wrap=True, role="muted")
         close = button("Close", self.reject, "The takes stay in the project")
         known = QLocale("en_GB").createSeparatedList(
@@ -41,14 +41,14 @@ class TeachDialog(QDialog):
                 wrap=True,
             ),
             row(self.record, self.devices, self.meter, None, self.amount),
-            self.progress,
             label("3. Train", bold=True),
             label(f"The new identifier will also know {known}.", wrap=True),
+            self.progress,
             self.status,
             row(None, close, self.train),
             into=self,
         )
-        for index in (6, 2):
+        for index in (5, 2):
             layout.insertSpacing(index, 10)
         layout.setContentsMargins(14, 12, 14, 12)
         for each in (self.record, self.train, close):
@@ -81,15 +81,9 @@ class TeachDialog(QDialog):
         self.record.setEnabled(bool(teaching.language) and not teaching.busy)
         self.train.setEnabled(teaching.can_train)
         self.meter.show_level(microphone.level if microphone else 0.0)
-        self.progress.setValue(min(GOOD_SECONDS, int(teaching.seconds)))
         self.amount.setText(f"{int(teaching.seconds)} of {GOOD_SECONDS} s")
-        status = "" if teaching.can_train else f"It needs at least {MIN_SECONDS} s of speech."
-        if (job := self._workspace.runs.job_of(teaching.training)) is not None:
-            status = f"{job.text or 'Starting'} ({job.fraction:.0%}). You can close this."
-        elif teaching.busy:
-            status = "Reading the recordings…"
-        elif teaching.training is not None and teaching.training.error:
-            status = teaching.training.error
+        status, fraction = teaching.progress()
+        self.progress.setValue(round(100 * fraction))
         self.status.setText(status)
         # Qt does not make a window taller for text that wraps, as the cause of a failure may.
         self.setMinimumHeight(self.heightForWidth(self.width()))

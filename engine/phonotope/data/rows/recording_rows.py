@@ -47,6 +47,7 @@ from phonotope.data.rows.token_measurements import (
     speaker_features,
     whole_frames,
 )
+from phonotope.data.rows.words import may_hold_several_words, rows_of_spoken_words
 from phonotope.errors import InputError
 
 Moments = dict[str, tuple[Floats, Floats]]
@@ -146,6 +147,12 @@ class RecordingRows:
 
     def _unnormalised(self, frames: Sequence[Floats] | None, with_band: bool) -> Iterator[Rows]:
         front_end, segments, band = self.features.build(), None, np.inf
+        if may_hold_several_words(self.recording.seconds, self.settings):
+            with self.recording.open() as audio:
+                words = rows_of_spoken_words(audio, front_end, self.settings)
+                if words is not None:
+                    yield replace(words, band=audio_band(audio))
+                    return
         if self.intervals is not None:
             segments = self.settings.segments(self.intervals, front_end)
         if self.speaker_features:

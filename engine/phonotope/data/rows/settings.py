@@ -38,6 +38,8 @@ class RowSettings(msgspec.Struct, frozen=True, kw_only=True):
     """The means and variances that stand in for a speaker with little speech."""
     adaptation_rows: int | None = None
     """How many of a speaker's rows replace the average speaker entirely, if not the usual few."""
+    word_seconds: float | None = None
+    """Of the usual training recording, if those were words. A longer file is cut into words."""
 
     @property
     def pooling(self) -> Pooling:

@@ -1,6 +1,6 @@
 """Whole words, recognised by dynamic time warping against learned templates."""
 
-from phonotope.plugin import Method, Scaling, StageKind, param, parameters
+from phonotope.plugin import Chart, Method, Scaling, StageKind, param, parameters
 
 
 @parameters
@@ -23,6 +23,15 @@ class DTWParams:
         title="Mean removal",
         low=0,
         high=1,
+        advanced=True,
+    )
+    rejection: float | None = param(
+        None,
+        "A sound is “none of these” if its DTW distance exceeds by more than this the distance of "
+        "its frames in any order. Lower rejects more, and 2 nothing. Auto: 0.03 for speech.",
+        title="Rejection threshold",
+        low=-1,
+        high=2,
         advanced=True,
     )
     time_steps: int | None = param(
@@ -56,5 +65,15 @@ PLUGINS = (
     ),
     StageKind(
         name="templates", target=f"{__name__}.stage:run", hooks={"onnx": f"{__name__}.stage:onnx"}
+    ),
+    Chart(
+        name="templates",
+        title="Templates",
+        summary="The learned templates of each word.",
+        target=f"{__name__}.chart:templates",
+        needs=("templates", "template_labels", "frame_mean", "frame_scale"),
+        priority=50,
+        live_priority=50,
+        subject="Words",
     ),
 )

@@ -8,8 +8,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from phonotope.plugin import (
+    Array,
     Classifier,
     Floats,
     InputError,
@@ -27,6 +29,7 @@ from phonotope_plugins.learners.dtw.warping import aligned_sums, distances
 _AVERAGING_ROUNDS, _ROWS_AVERAGED = 4, 200
 _ROWS_PER_EPOCH, _BATCH, _ROWS_MEASURED = 5000, 96, 300
 _RATE, _STEEPNESS = 0.5, 25.0
+_USUAL_REJECTION = 0.03
 _NOISE = 0.7
 """The length of the random vectors added to unit frames: one for each frame, one for each word."""
 
@@ -37,14 +40,25 @@ class DTW(DTWParams, Classifier):
     templates_: Floats
 
     def automatic_params(self, *, speech: bool, time_steps: int) -> Mapping[str, Any]:
-        return {"time_steps": self.time_steps or time_steps}
+        params: dict[str, Any] = {"time_steps": self.time_steps or time_steps}
+        if speech and time_steps > 1 and self.rejection is None:
+            params["rejection"] = _USUAL_REJECTION
+        return params
 
     def working_bytes(self, rows: int, columns: int) -> int:
         return 16 * rows * columns
 
     def stages(self) -> list[Stage]:
         arrays = {"templates": self.templates_, "template_labels": self._labels}
-        return [Stage("templates", arrays | self._scaling)]
+        settings = {}
+        if self.rejection is not None:
+            settings["rejection"] = self.rejection
+        return [Stage("templates", arrays | self._scaling, settings)]
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The nearest class of each row. Only `analyse` rejects, since no class stands for none."""
+        nearest = self.analyse(X).extra["class_distances"].argmin(axis=1)
+        return np.asarray(self.classes_[nearest])
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
@@ -78,6 +92,7 @@ class DTW(DTWParams, Classifier):
                 phase="GLVQ" if epoch else "average",
                 next_phase="GLVQ" if epoch < self.epochs else "",
                 metrics={"accuracy": float((self._labels[winners] == y[measured]).mean())},
+                arrays=self.stages()[0].arrays,
             )
 
     def _averaged(self, sequences: Floats) -> Floats:

@@ -7,6 +7,8 @@ import numpy as np
 from phonotope.plugin import Analysis, Array, Floats, Graph, Stage, require_complete, unit_length
 from phonotope_plugins.learners.dtw.warping import distances, onnx_totals
 
+_FILLER_FRACTION = 0.05
+
 
 def unit_frames(sequences: Floats) -> Floats:
     """(n, steps, d) sequences with every frame scaled to unit length."""
@@ -26,17 +28,42 @@ def sequences_of(rows: Floats, steps: int, arrays: Mapping[str, Array]) -> Float
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
-    """Label each row as its nearest template by DTW distance."""
+    """Label each row as its nearest template by DTW distance, unless it is none of the words.
+
+    `extra["class_distances"]` is (rows, classes): the distance to each word's nearest template.
+    """
     require_complete(analysis.rows)
     templates = stage.arrays["templates"].astype(np.float32)
-    to_templates = distances(
-        sequences_of(analysis.rows, templates.shape[1], stage.arrays), templates
-    )
-    labels = stage.arrays["template_labels"]
+    sequences = sequences_of(analysis.rows, templates.shape[1], stage.arrays)
+    to_templates, labels = distances(sequences, templates), stage.arrays["template_labels"]
     analysis.labels = labels[to_templates.argmin(axis=1)]
     analysis.extra["class_distances"] = np.column_stack(
         [to_templates[:, labels == label].min(axis=1) for label in np.unique(labels)]
     )
+    if "rejection" in stage.settings:
+        analysis.distances = to_templates.min(axis=1)
+        excess = analysis.distances - filler_distances(sequences, templates)
+        analysis.extra["rejected"] = excess > stage.settings["rejection"]
+        analysis.labels = np.where(analysis.extra["rejected"], -1, analysis.labels)
+
+
+def filler_distances(sequences: Floats, templates: Floats) -> Floats:
+    """(n,): the mean distance of a sequence's frames to their nearest frames in any template.
+
+    A new voice or microphone raises this as much as it raises the DTW distance. Another word
+    raises only the DTW distance, since its sounds are there, but in another order. It is the
+    "online garbage model" of Bourlard, D'hoore and Boite (1994).
+    """
+    frames, count = templates.reshape(-1, templates.shape[2]), _filler_count(templates)
+    means = np.empty(len(sequences), np.float32)
+    for index, sequence in enumerate(sequences):
+        means[index] = np.partition(sequence @ frames.T, -count, axis=1)[:, -count:].mean()
+    return 1 - means
+
+
+def _filler_count(templates: Floats) -> int:
+    count, steps, _ = templates.shape
+    return max(1, round(_FILLER_FRACTION * count * steps))
 
 
 def onnx(stage: Stage, graph: Graph) -> None:
@@ -46,5 +73,16 @@ def onnx(stage: Stage, graph: Graph) -> None:
     frames = graph.op("Sub", graph.op("Sub", frames, removed), arrays["frame_mean"])
     frames = graph.op("Div", frames, arrays["frame_scale"])
     frames = graph.op("Div", frames, graph.op("Max", graph.op("ReduceL2", frames, [2]), 1e-30))
-    nearest = graph.op("ArgMin", onnx_totals(graph, frames, templates), axis=1, keepdims=0)
-    graph.outputs["labels"] = graph.op("Gather", arrays["template_labels"], nearest)
+    totals = onnx_totals(graph, frames, templates)
+    nearest = graph.op("ArgMin", totals, axis=1, keepdims=0)
+    labels = graph.op("Gather", arrays["template_labels"], nearest)
+    if "rejection" in stage.settings:
+        _, steps, d = templates.shape
+        distance = graph.op("Div", graph.op("ReduceMin", totals, [1], keepdims=0), 2.0 * steps)
+        cosines = graph.op("MatMul", frames, templates.reshape(-1, d).T)
+        largest = graph.ops("TopK", 2, cosines, [_filler_count(templates)])[0]
+        filler = graph.op("Sub", 1.0, graph.op("ReduceMean", largest, [1, 2], keepdims=0))
+        excess = graph.op("Sub", distance, filler)
+        rejected = graph.op("Greater", excess, float(stage.settings["rejection"]))
+        labels = graph.op("Where", rejected, -1, labels)
+    graph.outputs["labels"] = labels

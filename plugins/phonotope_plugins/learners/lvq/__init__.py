@@ -127,6 +127,15 @@ class LVQParams:
         high=10,
         advanced=True,
     )
+    speed_copies: int | None = param(
+        None,
+        "Copies of the training speech, played slower and faster as if by other speakers. "
+        "Auto: 2 with few speakers, if a metric is learned.",
+        title="Copies at other speeds",
+        low=0,
+        high=8,
+        advanced=True,
+    )
     runner_up_only: bool = param(
         False,
         "LVQ1 and OLVQ1 repel the winner only for a sample of the runner-up class.",

@@ -62,7 +62,10 @@ class LVQ(LVQParams, Classifier):
         online = self.rule != "glvq" or self.report_every == 1 or self.warm_up
         metric = self.metric or ("matrix" if self.rank or (speech and not online) else "euclidean")
         stops = metric == "euclidean" if self.early_stopping is None else self.early_stopping
-        return {"metric": metric, "early_stopping": stops}
+        params: dict[str, Any] = {"metric": metric, "early_stopping": stops}
+        if metric == "euclidean":
+            params["speed_copies"] = self.speed_copies or 0
+        return params
 
     def stages(self) -> list[Stage]:
         if "relevances" in self._codebook:

@@ -109,7 +109,7 @@ PLUGINS = (
                 "As published: a 10x10 map, 39 experts, unit variance, batch gradient descent.",
                 {"optimiser": "batch", "learning_rate": 0.001, "max_iter": 250}
                 | {"shape": (10, 10), "epochs": 250, "n_experts": 39}
-                | {"basis": "clusters", "width": 1, "n_components": 0},
+                | {"basis": "clusters", "width": 1, "n_components": 0, "speed_copies": 0},
             )
         },
     ),

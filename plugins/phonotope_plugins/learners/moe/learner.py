@@ -201,7 +201,8 @@ class MoE(MoEParams, ProbabilisticClassifier):
         X, y, count = data.X, data.y, gate.arrays[-1].shape[2]
         end = 0.4 if self.fine_tune else 1.0
         gates = blockwise(lambda rows: gate.probabilities(projection(rows))[0], X, 4096)
-        block = data.rows // max(1, min(200, len(X) // 100))
+        originals = data.rows if self.originals is None else self.originals
+        block = originals // max(1, min(200, int(originals.max() + 1) // 100))
         held = block % max(8, len(X) // _ROWS_FOR_GATE) == 1
         held[0] |= not held.any()
         candidates = self.prototypes_

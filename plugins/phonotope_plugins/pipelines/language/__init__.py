@@ -50,9 +50,9 @@ class LanguageParams:
     )
     context_weight: float = param(
         0.75,
-        "The part of the evidence that comes from context tokens. They use a projection learned "
-        "from Whisper's language detection, and need block 6 of whisper-base. 0 leaves them out.",
-        title="Weight of context tokens",
+        "The part of the evidence that comes from a projection learned from Whisper's language "
+        "detection. It needs block 6 of whisper-base. 0 leaves it out.",
+        title="Weight of the context",
         low=0,
         high=1,
         advanced=True,

@@ -1,14 +1,15 @@
-"""The second stream of tokens, which describe the seconds around a frame and not the frame itself.
+"""The second stream of evidence, from the seconds around a frame and not from the frame itself.
 
 A fixed projection, distilled from Whisper's language detection, turns those seconds into scores
-for 99 languages. A codebook of the identifier's own quantizes them.
+for 99 languages. An identifier learns which of these outputs respond to its own languages.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy.special import logsumexp
 
 from phonotope.plugin import (
     Array,
@@ -16,7 +17,7 @@ from phonotope.plugin import (
     Floats,
     Ints,
     PoolingNetwork,
-    nearest,
+    language_name,
     softmax,
     standardised,
 )
@@ -25,6 +26,10 @@ from phonotope_resources import MODELS
 STEP, SPAN = 25, 300
 """Frames of 20 ms from one context to the next, and in one context."""
 _CONTEXTS_AT_ONCE = 64
+_RECOGNISED_PROBABILITY, _NAMED_PROBABILITY = 0.5, 0.02
+"""The mean probability at which a language gets an output: any, or the one that bears its name."""
+_RESPONSE_FRACTION = 0.1
+"""An output responds fully to a language if it gets this fraction of the strongest response."""
 
 
 @cache
@@ -54,31 +59,57 @@ def context_logits(projection: PoolingNetwork, frames: Floats) -> Floats:
     return np.concatenate(found)[indices]
 
 
-def context_points(logits: Floats, columns: Ints) -> Floats:
-    """The square roots of the probabilities of the languages in `columns`, and of all the rest.
-
-    The Euclidean distance between two such points is the Hellinger distance.
-    """
-    kept = softmax(logits)[:, columns]
-    return np.sqrt(np.column_stack([kept, (1 - kept.sum(axis=1)).clip(0)]), dtype=np.float32)
-
-
 @dataclass(frozen=True, eq=False)
-class ContextQuantizer:
-    """Quantizes the outputs of the projection."""
+class LanguageOutputs:
+    """Which outputs of the projection respond to each language of an identifier."""
 
-    columns: Ints
-    """The outputs that respond to the identifier's languages."""
-    codebook: Floats
+    own: Ints
+    """(languages,): the output that stands for this language alone, or -1."""
+    shared: Floats
+    """(languages, 99), from 0 to 1: all that respond to it. Zero if its own output is enough."""
+
+    @staticmethod
+    def are_in(arrays: Mapping[str, Array]) -> bool:
+        return "own_outputs" in arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "ContextQuantizer":
-        return cls(arrays["context_columns"], arrays["context_codebook"])
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "LanguageOutputs":
+        return cls(arrays["own_outputs"], arrays["shared_outputs"])
 
-    def units(self, logits: Floats) -> Ints:
-        """One for each context."""
-        return nearest(context_points(logits, self.columns), self.codebook).units
+    @classmethod
+    def of_no_language(cls) -> "LanguageOutputs":
+        return cls(np.empty(0, int), np.empty((0, len(_bundled()["languages"])), np.float32))
 
-    def frame_units(self, logits: Floats, frames: int) -> Ints:
-        """One for each frame."""
-        return self.units(logits).repeat(STEP)[:frames]
+    def to_arrays(self) -> dict[str, Array]:
+        return {"own_outputs": self.own, "shared_outputs": self.shared}
+
+    def extended(self, names: Sequence[str], logits: Sequence[Floats]) -> "LanguageOutputs":
+        """With more languages, from the (contexts, 99) logits of the training speech of each."""
+        responses = [softmax(contexts).mean(axis=0) for contexts in logits]
+        whisper_names = [language_name(code).casefold() for code in _bundled()["languages"]]
+        claims = []
+        for language, (name, response) in enumerate(zip(names, responses, strict=True)):
+            output, is_named = int(response.argmax()), False
+            name = language_name(name).casefold()
+            if name in whisper_names and response[whisper_names.index(name)] > _NAMED_PROBABILITY:
+                output, is_named = whisper_names.index(name), True
+            if is_named or response[output] > _RECOGNISED_PROBABILITY:
+                claims.append((is_named, response[output], language, output))
+        own = np.full(len(names), -1)
+        shared = np.array([part / (_RESPONSE_FRACTION * part.max()) for part in responses])
+        # Of two dialects with one output, the first in this order gets it.
+        for _, probability, language, output in sorted(claims, reverse=True):
+            if output not in own and output not in self.own:
+                own[language] = output
+                if probability > _RECOGNISED_PROBABILITY:
+                    shared[language] = 0
+        return LanguageOutputs(
+            np.append(self.own, own), np.vstack([self.shared, shared.clip(0, 1)], dtype=np.float32)
+        )
+
+    def log_probabilities(self, of_outputs: Floats) -> tuple[Floats, Floats, float]:
+        """From those of the 99 outputs: of each language's own, of its shared, and of the rest."""
+        own = np.where(self.own >= 0, of_outputs[self.own], -np.inf)
+        with np.errstate(divide="ignore"):
+            shared = np.log(self.shared @ np.exp(of_outputs, dtype=np.float64))
+        return own, shared, float(logsumexp(np.delete(of_outputs, self.own[self.own >= 0])))

@@ -12,10 +12,8 @@ from phonotope.plugin import (
     Array,
     Corpus,
     Features,
-    Floats,
     FrontEnd,
     InputError,
-    Ints,
     Method,
     Pipeline,
     PoolingNetwork,
@@ -28,12 +26,13 @@ from phonotope.plugin import (
     sample_evenly,
     single_blas,
     thread_count,
-    unit_length,
     unit_sums,
 )
-from phonotope_plugins.pipelines.language import LanguageParams, context, material
-from phonotope_plugins.pipelines.language.background import ContextStream, train_context
-from phonotope_plugins.pipelines.language.documents import FrameQuantizer, joined
+from phonotope_plugins.pipelines.language import LanguageParams, context, material, version_2
+from phonotope_plugins.pipelines.language.classes import Documents, documents_of, with_languages
+from phonotope_plugins.pipelines.language.context import LanguageOutputs
+from phonotope_plugins.pipelines.language.documents import FrameQuantizer
+from phonotope_plugins.pipelines.language.judgement import frame_quantizer
 from phonotope_plugins.pipelines.language.material import Clip
 from phonotope_plugins.pipelines.language.spaces import concept_space, frame_projection
 from phonotope_plugins.pipelines.language.stage import language_of
@@ -43,6 +42,7 @@ _CODEBOOK_SECONDS = 300
 _OTHER_SOUNDS = 120
 _MIN_SPEECH_FRACTION = 0.4
 _MAX_LANGUAGES = 100
+_SHOWN_ARRAYS = "bigrams", "class_points", "document_plane", "document_labels", "documents"
 
 
 class LanguageID(LanguageParams, Pipeline):
@@ -55,44 +55,77 @@ class LanguageID(LanguageParams, Pipeline):
     def steps(
         self, corpus: Corpus, *, features: Features, label: str | None, report: Report
     ) -> Iterator[Snapshot]:
-        self.classes = tuple(
-            sorted({language_of(each, label) for each in corpus.recordings} - {""})
-        )
-        if not 2 <= len(self.classes) <= _MAX_LANGUAGES or UNSURE in self.classes:
+        names = sorted({language_of(recording, label) for recording in corpus.recordings} - {""})
+        known = self.start.classes if self.start else ()
+        # New languages come last, so that the known ones keep their colours.
+        self.classes = tuple(dict.fromkeys([*known, *names]))
+        if not names or not 2 <= len(self.classes) <= _MAX_LANGUAGES or UNSURE in self.classes:
             raise InputError(
                 f"Language identification needs 2 to {_MAX_LANGUAGES} languages, none called "
-                f"{UNSURE!r}, and has {len(self.classes)}. Use folders: language/[speaker/]."
+                f"{UNSURE!r}, and has {len(names)}. Use folders: language/[speaker/]."
             )
+        if self.start is None:
+            yield from self._learn_all(corpus, features, label, report)
+        else:
+            yield self._teach(self.start.stages[-1], corpus, features, label, report)
+
+    def _learn_all(
+        self, corpus: Corpus, features: Features, label: str | None, report: Report
+    ) -> Iterator[Snapshot]:
         rng, front_end = np.random.default_rng(self.random_state), features.build()
         projection = context.projection_for(features) if self.context_weight else None
         clips = self._clips(corpus, label, front_end, projection, rng, report)
         quantizer, last = yield from self._codebook(clips, front_end.hop, rng)
-        stream = None if projection is None else train_context(clips, len(self.classes), rng)
-        documents, contexts, labels, bigrams = self._documents(
-            clips, quantizer, stream, front_end.hop
-        )
-        last = replace(last, step=last.step + 1, metrics={}, arrays={"bigrams": bigrams})
+        documents = documents_of(clips, self.classes, quantizer, self.clip, front_end.hop)
+        last = replace(last, step=last.step + 1, metrics={}, arrays={"bigrams": documents.bigrams})
         yield replace(last, progress=0.7, phase="documents", next_phase="concepts")
         size = len(quantizer.codebook)
-        concepts = concept_space(documents, labels, size, self.n_components, self.discriminant)
-        points = np.array([concepts.point(each, size) for each in documents])
-        means = self._means(points, labels)
+        concepts = concept_space(
+            documents.tokens, documents.labels, size, self.n_components, self.discriminant
+        )
         arrays = {"prototypes": last.prototypes, **vars(quantizer), **vars(concepts)}
-        if projection and stream:
-            size = len(stream.quantizer.codebook)
-            second = np.array([stream.concepts.point(each, size) for each in contexts])
-            points = joined(points, second, self.context_weight)
-            second_means = self._means(second, labels)
-            means = joined(means, second_means, self.context_weight)
-            arrays |= stream.to_arrays(second_means) | projection.to_arrays("projection")
-        shown = {"bigrams": bigrams, **self._classifier(points, labels, means)}
-        settings = {
-            "classifier": self.classifier,
-            "threshold": self.threshold,
-            "context_weight": self.context_weight if stream else 0.0,
-        }
-        self._stage = Stage("language", arrays | shown, settings)
+        settings = {"classifier": self.classifier, "threshold": self.threshold, "context_weight": 0}
+        if projection is not None:
+            settings["context_weight"] = self.context_weight
+            arrays |= projection.to_arrays("projection")
+            arrays |= LanguageOutputs.of_no_language().to_arrays()
+        shown = self._add_languages(Stage("language", arrays, settings), documents)
         yield replace(last, progress=1, phase="concepts", next_phase="", arrays=shown)
+
+    def _teach(
+        self, stage: Stage, corpus: Corpus, features: Features, label: str | None, report: Report
+    ) -> Snapshot:
+        """Add the corpus's languages to a trained stage, whose codebook and concepts stay."""
+        if stage.settings["classifier"] == "ann" or "context_weight" not in stage.settings:
+            raise InputError(
+                "An identifier with a perceptron, or of format version 1, cannot be taught. "
+                "Train a new one on all of the languages."
+            )
+        if version_2.has_context_tokens(stage):
+            stage = version_2.without_context_tokens(stage)
+        projection = None
+        if stage.settings["context_weight"]:
+            projection = PoolingNetwork.from_arrays(stage.arrays, "projection")
+        rng, front_end = np.random.default_rng(self.random_state), features.build()
+        clips = self._clips(corpus, label, front_end, projection, rng, report)
+        quantizer = frame_quantizer(stage)
+        documents = documents_of(clips, self.classes, quantizer, self.clip, front_end.hop)
+        shown = self._add_languages(stage, documents)
+        prototypes = stage.arrays["prototypes"]
+        return Snapshot(step=0, progress=1, phase="concepts", prototypes=prototypes, arrays=shown)
+
+    def _add_languages(self, stage: Stage, documents: Documents) -> dict[str, Array]:
+        """Completes the model, and returns the arrays that charts show."""
+        stage, directions = with_languages(stage, self.classes, documents)
+        if stage.settings["classifier"] == "ann":
+            network = registry.find(Method, "mlp").load()(
+                hidden=32, noise=0.5, random_state=self.random_state
+            )
+            network.fit(directions, documents.labels)
+            weights = network.mixture_.experts.to_arrays("network")
+            stage = replace(stage, arrays={**stage.arrays, **weights})
+        self._stage = stage
+        return {name: stage.arrays[name] for name in _SHOWN_ARRAYS}
 
     def _clips(
         self,
@@ -103,7 +136,9 @@ class LanguageID(LanguageParams, Pipeline):
         rng: np.random.Generator,
         report: Report,
     ) -> list[Clip]:
-        wanted: list[tuple[int, list[material.Piece]]] = [(-1, [])] * _OTHER_SOUNDS
+        wanted: list[tuple[int, list[material.Piece]]] = []
+        if self.start is None:  # The codebook learns from these what is not speech.
+            wanted += [(-1, [])] * _OTHER_SOUNDS
         for index, name in enumerate(self.classes):
             recordings = [each for each in corpus.recordings if language_of(each, label) == name]
             wanted += [
@@ -154,55 +189,3 @@ class LanguageID(LanguageParams, Pipeline):
         return FrameQuantizer(origin, directions, means.prototypes_, speech), replace(
             last, prototypes=shown
         )
-
-    def _documents(
-        self, clips: list[Clip], quantizer: FrameQuantizer, stream: ContextStream | None, hop: float
-    ) -> tuple[list[Ints], list[Ints], Ints, Array]:
-        """Half-overlapping windows over each language's speech.
-
-        Returns their frame tokens, their context tokens (if there is a `stream`), their languages,
-        and each language's counts of bigrams.
-        """
-        documents, contexts, labels, size = [], [], [], len(quantizer.codebook)
-        bigrams = np.zeros((len(self.classes), size, size), np.uint16)
-        for language, name in enumerate(self.classes):
-            frames = [each for each in clips if each.language == language]
-            units = np.concatenate([quantizer.units(each.frames) for each in frames])
-            tokens = quantizer.tokens(units)
-            if len(tokens) * hop < 1:
-                raise InputError(f"The recordings of {name!r} sound like noise, not like speech.")
-            pairs = np.bincount(size * tokens[:-1] + tokens[1:], minlength=size**2)
-            bigrams[language] = pairs.clip(0, 65_535).reshape(size, size)
-            length = max(2, min(round(self.clip / hop), len(tokens) // 3))
-            starts = range(0, len(tokens) - length + 1, length // 2)
-            documents += [tokens[start : start + length] for start in starts]
-            labels += [language] * len(starts)
-            if stream:
-                second = np.concatenate(
-                    [
-                        stream.quantizer.frame_units(each.logits, len(each.frames))
-                        for each in frames
-                        if each.logits is not None
-                    ]
-                )[quantizer.speech[units]]
-                contexts += [second[start : start + length : context.STEP] for start in starts]
-        return documents, contexts, np.array(labels, np.int32), bigrams
-
-    def _means(self, points: Floats, labels: Ints) -> Floats:
-        return np.array([points[labels == at].mean(axis=0) for at in range(len(self.classes))])
-
-    def _classifier(self, points: Floats, labels: Ints, means: Floats) -> dict[str, Array]:
-        directions = unit_length(points)
-        # The plane separates the languages. With two, its second axis is that of most variance.
-        spread = np.cov(unit_length(means).T) + 0.01 * np.cov(directions.T)
-        plane = np.linalg.eigh(np.atleast_2d(spread))[1][:, [-1, -2 % len(means[0])]]
-        arrays = {"class_points": means, "document_plane": plane, "document_labels": labels}
-        arrays["documents"] = (directions @ plane).astype(np.float32)
-        if self.classifier == "knn":
-            arrays["neighbours"] = directions
-        elif self.classifier == "ann":
-            network = registry.find(Method, "mlp").load()(
-                hidden=32, noise=0.5, random_state=self.random_state
-            )
-            arrays |= network.fit(directions, labels).mixture_.experts.to_arrays("network")
-        return arrays

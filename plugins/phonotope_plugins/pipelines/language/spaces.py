@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse import csr_array
-from sklearn.linear_model import ridge_regression
 from sklearn.utils.extmath import randomized_svd
 
 from phonotope.plugin import Floats, Ints, WeightedRows, covariances, finished, fisher_directions
@@ -14,7 +13,6 @@ from phonotope_plugins.pipelines.language.documents import Concepts, terms_of
 
 _PRINCIPAL, _DISCRIMINANT_WEIGHT = 64, 3.0
 _MIN_DOCUMENTS_OF_A_TERM = 3
-_RIDGE = 3.0
 
 
 def _class_covariances(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
@@ -72,13 +70,3 @@ def concept_space(
     points = matrix @ loadings.astype(np.float64)
     centre = np.mean([points[labels == label].mean(axis=0) for label in np.unique(labels)], axis=0)
     return replace(concepts, loadings=loadings, centre=centre)
-
-
-def class_space(documents: Sequence[Ints], labels: Ints, size: int) -> Concepts:
-    """One concept for each class: the ridge regression of its indicator on weighted documents."""
-    concepts, matrix = _term_matrix(documents, size)
-    indicators = np.eye(labels.max() + 1)[labels]
-    loadings = ridge_regression(matrix.astype(np.float64), indicators, _RIDGE, solver="sparse_cg").T
-    return replace(
-        concepts, loadings=loadings.astype(np.float16), centre=np.zeros(len(indicators.T))
-    )

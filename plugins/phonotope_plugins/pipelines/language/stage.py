@@ -1,127 +1,76 @@
 """A trained identifier: its verdict on one recording, and its scores on many."""
 
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from phonotope.plugin import (
     UNSURE,
     Analysis,
     Corpus,
-    Floats,
     InputError,
-    Ints,
-    Mask,
     Model,
-    Network,
-    PoolingNetwork,
     Recording,
     Report,
     Stage,
-    entropy,
+    Tier,
     first_names,
     in_parallel,
     is_language,
     language_name,
     single_blas,
-    softmax,
-    unit_length,
 )
-from phonotope_plugins.pipelines.language import context
-from phonotope_plugins.pipelines.language.documents import Concepts, FrameQuantizer, joined
+from phonotope_plugins.pipelines.language.context import LanguageOutputs
+from phonotope_plugins.pipelines.language.judgement import Judgement, Speech, judge
+from phonotope_plugins.pipelines.language.stretches import Stretch, stretches
 
-_MIN_SECONDS, _MIN_FRACTION, _MIN_VARIETY = 1.0, 0.1, 0.08
-_MIN_PERPLEXITY, _NEIGHBOURS = 0.047, 9
-_NOISE_SECONDS = 2.0
-"""With this much speech, chance moves a document as far as its language does."""
-_SHARPNESS, _OTHER_SHARPNESS = 2.5, 4.0
-"""Log-odds for a unit of cosine at one second of speech: between languages, and against none."""
-_VERSION_1_MIN_PROBABILITY = 0.6
 _FILES_AT_ONCE = 8
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
-    """Sets the units and the verdict, and in `extra` the (languages,) probabilities and cosines."""
-    arrays = stage.arrays
-    quantizer = FrameQuantizer(*(arrays[each.name] for each in fields(FrameQuantizer)))
-    units = analysis.units = quantizer.units(analysis.rows)
-    tokens = quantizer.tokens(units)
-    seconds = len(tokens) * analysis.hop
-    speech_like = len(tokens) >= _MIN_FRACTION * len(units)
-    enough = speech_like and seconds >= _MIN_SECONDS
-    if enough:
-        enough = speech_like = _varied(tokens, seconds, int(quantizer.speech.sum()))
-    point = Concepts.from_arrays(arrays).point(tokens, len(quantizer.codebook))
-    direction = unit_length(point[None])[0]
-    needed = np.sqrt((1 + _NOISE_SECONDS / 10) / (1 + _NOISE_SECONDS / np.clip(seconds, 1, 10)))
-    # For each language, the similarity at which one that the model lacks is just as likely.
-    other = np.full(len(arrays["class_points"]), stage.settings["threshold"] * needed)
-    if context_weight := stage.settings.get("context_weight"):
-        second = _context_point(stage, analysis.rows, quantizer.speech[units])
-        direction = joined(point[None], second[None], context_weight)[0]
-        background = np.dot(*unit_length(np.array([second, arrays["context_background"]])))
-        other += context_weight * (background + arrays["context_margins"] - other)
-    cosines = unit_length(arrays["class_points"]) @ direction
-    # Little speech is weak evidence, so the probabilities start out equal and then sharpen.
-    weight = np.sqrt(min(seconds, 20)) if enough else 1e-3
-    probabilities = softmax(weight * _evidence(stage, direction, cosines))
-    best, doubt, least = int(probabilities.argmax()), "", _VERSION_1_MIN_PROBABILITY
-    if "context_weight" in stage.settings:  # Version-1 models leave no probability for others.
-        known = expit(_OTHER_SHARPNESS * weight * (cosines - other)[best]) if enough else 1e-6
-        probabilities, least = probabilities * np.float32(known), 0.5
-        analysis.extra["other_probability"] = np.array(1 - known, np.float32)
-    if not speech_like:
-        doubt = "This does not sound like speech."
-    elif not enough:
-        doubt = "There is less than a second of speech."
-    elif cosines[best] < other[best]:
-        doubt = "It is not close to any language that the model knows."
-    elif probabilities[best] <= least:
-        doubt = "No language is clearly likelier than the others."
-    analysis.verdict = UNSURE if doubt else analysis.classes[best]
-    if doubt:
-        analysis.notes.insert(0, doubt)
-    analysis.extra |= {"probabilities": probabilities, "similarities": cosines}
-    analysis.extra["speech_seconds"] = np.array(seconds)
-    if enough:
-        analysis.extra["document"] = direction @ arrays["document_plane"]
+    """Sets the units and the verdict, and in `extra` the (languages,) probabilities and cosines.
+
+    If the language changes, the tier "language" says when, and the verdict is on the longest
+    stretch in a known language.
+    """
+    speech = Speech.of_frames(stage, analysis.rows, analysis.hop)
+    analysis.units = speech.units
+    if LanguageOutputs.are_in(stage.arrays):
+        parts = stretches(stage, speech)
+    else:
+        parts = [(slice(None), judge(stage, speech))]
+    judgement = max((part for _, part in parts), key=lambda part: (not part.doubt, part.seconds))
+    analysis.verdict = _verdict(judgement, analysis.classes)
+    if len(parts) > 1:
+        _add_stretches(analysis, parts)
+    if judgement.doubt:
+        analysis.notes.insert(0, judgement.doubt)
+    if judgement.other is not None:
+        analysis.extra["other_probability"] = np.array(judgement.other, np.float32)
+    analysis.extra["probabilities"] = judgement.probabilities
+    analysis.extra["similarities"] = judgement.similarities
+    analysis.extra["speech_seconds"] = np.array(judgement.seconds)
+    if judgement.direction is not None:
+        analysis.extra["document"] = judgement.direction @ stage.arrays["document_plane"]
 
 
-def _context_point(stage: Stage, frames: Floats, speech: Mask) -> Floats:
-    """The position in the context stream's concept space of the frames that are `speech`."""
-    quantizer = context.ContextQuantizer.from_arrays(stage.arrays)
-    tokens: Ints = np.empty(0, np.int32)
-    if speech.any():
-        projection = PoolingNetwork.from_arrays(stage.arrays, "projection")
-        units = quantizer.frame_units(context.context_logits(projection, frames), len(frames))
-        tokens = units[speech][:: context.STEP]
-    return Concepts.from_arrays(stage.arrays, "context_").point(tokens, len(quantizer.codebook))
+def _verdict(judgement: Judgement, classes: tuple[str, ...]) -> str:
+    if judgement.doubt:
+        return UNSURE
+    return classes[judgement.probabilities.argmax()]
 
 
-def _varied(tokens: Ints, seconds: float, codewords: int) -> bool:
-    """Speech keeps changing; a hum that passes the gate stays on a few codewords."""
-    counts = np.unique(tokens, return_counts=True)[1]
-    perplexity = np.exp(entropy(counts))
-    spread = perplexity >= _MIN_PERPLEXITY * codewords * min(1, seconds / 8) ** 0.5
-    return bool(spread and len(counts) >= _MIN_VARIETY * codewords)
-
-
-def _evidence(stage: Stage, direction: Floats, cosines: Floats) -> Floats:
-    """For each language, what a second of speech adds to the log-odds."""
-    arrays = stage.arrays
-    match stage.settings["classifier"]:
-        case "knn":
-            near = np.argsort(-arrays["neighbours"] @ direction)[:_NEIGHBOURS]
-            votes = np.bincount(arrays["document_labels"][near], minlength=len(cosines))
-            return 2 * votes / len(near) + 0.01 * cosines
-        case "ann":
-            return np.asarray(
-                np.log(Network.from_arrays(arrays, "network").probabilities(direction[None])[0, 0])
-                / 3
-            )
-    return _SHARPNESS * cosines
+def _add_stretches(analysis: Analysis, parts: list[Stretch]) -> None:
+    """The tier, and the (stretches, languages + 1) probabilities, with any other language last."""
+    assert analysis.times is not None
+    firsts = [frames.start for frames, _ in parts]
+    starts = (analysis.times[firsts] - analysis.hop / 2).round(2).clip(0)
+    ends = np.append(starts[1:], (analysis.times[-1] + analysis.hop / 2).round(2))
+    verdicts = tuple(_verdict(part, analysis.classes) for _, part in parts)
+    analysis.tiers["language"] = Tier(starts, ends, verdicts, "model")
+    analysis.extra["stretch_probabilities"] = np.array(
+        [np.append(part.probabilities, part.other or 0) for _, part in parts]
+    )
 
 
 def language_of(recording: Recording, label: str | None) -> str:
