@@ -72,7 +72,7 @@ def _track(history: Sequence[Snapshot], name: str) -> Floats:
     track = np.full((len(values), *max(value.shape for value in values)), np.nan)
     for step, value in enumerate(values):
         # An array may grow during the run, as a codebook does by splitting.
-        track[(step, *map(slice, value.shape))] = value
+        track[step, ...][tuple(slice(size) for size in value.shape)] = value
     return track
 
 

@@ -27,6 +27,7 @@ from phonotope_plugins.lessons.drawing import (
     add_title,
     cells_of,
     mark_example,
+    square_grid,
     trained_again,
     write,
 )
@@ -64,8 +65,7 @@ def with_example(lesson: LessonInput) -> Scene:
     """Close to the middle of the data, since a border matters only where there are samples."""
     scene = replace(lesson.chart("cells"), bounds=(-3.6, -2.9, 3.6, 2.6))
     wide = geometry.widened(scene.bounds, 1.3)
-    x, y = np.linspace(wide[:2], wide[2:], _GRID).T
-    grid = np.stack(np.meshgrid(x, y), axis=2).reshape(-1, 2)
+    grid = square_grid(np.reshape(wide, (2, 2)), _GRID)
     differs = _discriminants(lesson, grid).argmax(axis=1) != _answers(lesson, grid)
     pixels = palette.faded(palette.same(WRONG, len(grid)), 0.8 * differs)
     scene.layers.insert(1, Picture(pixels.reshape(_GRID, _GRID, 4), wide, smooth=True))
@@ -220,7 +220,7 @@ def _accuracies(lesson: LessonInput) -> Floats:
             rows, truth = np.asarray(data.X[part]), run.truth(part)
             codebooks = lesson.tracks["prototypes"]
             curves.append([accuracy(book, lesson.labels, rows, truth) for book in codebooks])
-        return 100 * np.array(curves)
+        return np.asarray(100 * np.array(curves))
 
     return run.remembered("accuracies", measure)
 

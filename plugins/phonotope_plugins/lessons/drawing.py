@@ -87,7 +87,7 @@ def mark_example(scene: Scene, point: Floats) -> Scene:
 
 def add_path(scene: Scene, points: Floats, now: int, colour: str, width: float = 2.6) -> None:
     """A line through (steps, 2) points: bold up to the step `now`, and pale from there on."""
-    known = np.isfinite(points).all(axis=1)
+    known = np.asarray(np.isfinite(points).all(axis=1))
     past = points[: now + 1][known[: now + 1]]
     scene.layers.append(Lines(points[known][None], colour + "50", width))
     if len(past):
@@ -140,6 +140,12 @@ def accuracy(prototypes: Floats, labels: Ints, rows: Floats, truth: Ints) -> flo
     return float((labels[winners] == truth).mean())
 
 
+def square_grid(corners: Floats, side: int) -> Floats:
+    """(side², 2) points between the (2, 2) lowest and highest corner, in the order of pixels."""
+    x, y = np.linspace(corners[0], corners[1], side).T
+    return np.stack(np.meshgrid(x, y), axis=2).reshape(-1, 2).astype(np.float32)
+
+
 class Panel:
     """One of several small pictures of the same data in a scene, with a title above it."""
 
@@ -171,8 +177,7 @@ class Panel:
 
     def regions(self, codebook: Stage, colours: Colours) -> None:
         """Shade each place in the colour of its winner."""
-        x, y = np.linspace(*self._corners, _REGION_GRID).T
-        grid = np.stack(np.meshgrid(x, y), axis=2).reshape(-1, 2).astype(np.float32)
+        grid = square_grid(self._corners, _REGION_GRID)
         pixels = palette.faded(colours, 0.2)[codebook.assign(grid).units]
         left, bottom, right, top = (self._corners + self._shift).ravel().tolist()
         image = pixels.reshape(_REGION_GRID, _REGION_GRID, 4)
