@@ -50,14 +50,13 @@ def latest_versions(tiers: Sequence[FileTier]) -> list[Versions]:
     groups: list[list[Versions]] = []
 
     def rank(version: Versions) -> tuple[int, ...]:
-        # An export gives every file each added tier, and an empty one must hide no labels.
-        return len(version.tier) > 0, *ranks[version.path]
+        return not _is_placeholder(version, distinct), *ranks[version.path]
 
     for candidate in sorted(distinct, key=rank, reverse=True):
         others = [group for group in groups if all(v.path != candidate.path for v in group)]
         later = [group for group in others if _supersedes(group[0], candidate)]
         if later:
-            max(later, key=lambda group: _shared(group[0].tier, candidate.tier)).append(candidate)
+            max(later, key=lambda group: _likeness(group[0], candidate)).append(candidate)
         else:
             groups.append([candidate])
     position = {id(version): index for index, version in enumerate(distinct)}
@@ -71,8 +70,20 @@ def _rank(path: Path) -> tuple[int, ...]:
     suffix = path.suffix.lower()
     if suffix not in EXPORTED_FORMATS:
         return (0,)
+    return 1, _saved_at(path), EXPORTED_FORMATS.index(suffix)
+
+
+def _saved_at(path: Path) -> int:
     with reading(path):
-        return 1, path.stat().st_mtime_ns, EXPORTED_FORMATS.index(suffix)
+        return path.stat().st_mtime_ns
+
+
+def _is_placeholder(version: Versions, others: Sequence[Versions]) -> bool:
+    """An export gives every file each added tier. An empty one must not hide later labels."""
+    if len(version.tier):
+        return False
+    namesakes = (other for other in others if other.name == version.name and len(other.tier))
+    return any(_saved_at(other.path) > _saved_at(version.path) for other in namesakes)
 
 
 def _with_overlaps_joined(tiers: Sequence[FileTier]) -> list[Versions]:
@@ -97,12 +108,18 @@ def _supersedes(later: Versions, earlier: Versions) -> bool:
     if suffix not in EXPORTED_FORMATS or later.tier.origin != earlier.tier.origin:
         return False
     same_format = suffix == earlier.path.suffix.lower()
-    if later.name == earlier.name != UNNAMED and not same_format:
+    # A file without names for its tiers that came after the export may hold anything.
+    is_new = earlier.name == UNNAMED and _saved_at(earlier.path) > _saved_at(later.path)
+    if later.name == earlier.name and not same_format and not is_new:
         return True
     # An export may have had to give the tier another name. Then its times show what it is.
     names = {earlier.name, "phones"} if earlier.name == UNNAMED else {earlier.name}
     is_namesake = later.name in names or _NUMBERED.sub("", later.name) in names
     return is_namesake and _shared(later.tier, earlier.tier) >= 0.5
+
+
+def _likeness(later: Versions, earlier: Versions) -> tuple[bool, float]:
+    return later.name == earlier.name != UNNAMED, _shared(later.tier, earlier.tier)
 
 
 def _shared(later: Tier, earlier: Tier) -> float:

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -100,3 +101,34 @@ def test_each_round_gives_the_same_tiers_with_its_correction(tmp_path, name, suf
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     export_tiers(files, tmp_path, suffixes[-1])
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
+@pytest.mark.parametrize("name", ["timit", "spaces", "elan", "audacity"])
+def test_cleared_labels_stay_cleared(tmp_path, name, suffix):
+    write(tmp_path / "take.wav")
+    for file_name, content in FORMATS[name].items():
+        os.utime(write(tmp_path / file_name, content), (0, 0))
+    files = opened(tmp_path)
+    tier = files.recordings[0].tiers[files.label]
+    cleared = replace(tier, labels=("",) * len(tier))
+    annotations = with_edited_tiers(Annotations(), files, files.label, {"take": cleared})
+    expected = summary(annotated(files, annotations))[-1]
+    export_tiers(annotated(files, annotations), tmp_path, suffix, overwrite=True)
+    files = opened(tmp_path)
+    assert summary(files)[-1] == expected
+    assert not conflicts_in(annotated(files, settled(annotations, files)))
+
+
+def test_an_empty_exported_tier_does_not_hide_labels_that_come_later(tmp_path):
+    write(tmp_path / "take.wav")
+    os.utime(write(tmp_path / "take.TextGrid", textgrid({"phones": [(0, 2, "")]})), (0, 0))
+    write(tmp_path / "take.phn", in_samples("aiua"))
+    assert summary(opened(tmp_path))[-1] == {("take", "phones"): AIUA}
+
+
+def test_a_blank_interval_does_not_push_aside_a_label_that_it_overlaps(tmp_path):
+    write(tmp_path / "take.wav")
+    write(tmp_path / "take.txt", "0\t1.2\t\n1\t2\ttwo\n")
+    export_tiers(opened(tmp_path), tmp_path, ".eaf")
+    assert summary(opened(tmp_path))[-1] == {("take", "labels"): [(1, 2, "two")]}

@@ -82,6 +82,11 @@ def is_bare_boundary(span: Span, tier: Tier) -> bool:
     return span[0] == span[1] and not span[2] and not tier.points
 
 
+def is_of_boundary(change: Change, tier: Tier) -> bool:
+    """Whether a change only adds, moves or removes such a boundary."""
+    return all(span is None or is_bare_boundary(span, tier) for span in change)
+
+
 def changes_between(old: Iterable[Span], new: Iterable[Span]) -> list[Change]:
     """The changes that turn one list of spans into another.
 
@@ -238,7 +243,7 @@ def merged(tier: Tier, changes: Sequence[Change]) -> Merged:
     pending, conflicts, done, rounded = [], [], [], []
     origins = {}
     for change in changes:
-        old, new = change
+        old, new = (_unless_gap(span, tier) for span in change)
         in_tier = with_boundaries.find(old) if old else None
         result_in_tier = with_boundaries.find(new) if new else None
         if in_tier is not None and (in_tier == old or result_in_tier is None):
@@ -248,9 +253,7 @@ def merged(tier: Tier, changes: Sequence[Change]) -> Merged:
             rounded.append(Change(result_in_tier, new))
             done.append(change)
             continue
-        elif old is None:
-            step = change
-        elif is_bare_boundary(old, tier) and (new is None or is_bare_boundary(new, tier)):
+        elif old is None or is_of_boundary(Change(old, new), tier):
             step = Change(None, new)
         else:
             step = _against_counterpart(old, new, index, changes)
@@ -261,11 +264,21 @@ def merged(tier: Tier, changes: Sequence[Change]) -> Merged:
         else:
             pending.append(step)
             origins[step] = change
+    for step in _needless_blanks(pending, index):
+        pending.remove(step)
+        done.append(origins[step])
     cuts, cutting = _room_for(pending, index)
     conflicts += [origins[step] for step in cutting if origins[step] not in conflicts]
     pending += cuts
     result = without_needless_boundaries(applied(spans, [*pending, *rounded]), tier)
     return Merged(result, in_time_order(pending), conflicts, done)
+
+
+def _unless_gap(span: Span | None, tier: Tier) -> Span | None:
+    """A blank interval from another format is only a gap in a TextGrid."""
+    if span is not None and span[1] > span[0] and not span[2] and not tier.keeps_blanks:
+        return None
+    return span
 
 
 def _against_counterpart(
@@ -276,17 +289,29 @@ def _against_counterpart(
     Whichever of the label and the two times the change left alone stays as the tier now has it.
     """
     counterpart = index.best_match(*old[:2])
+    if old[0] == old[1]:
+        # An interval that holds a point is not that point, unless it is ELAN's millisecond for it.
+        counterpart = next(iter(index.at(*old[:2]) or index.at(old[0], old[0] + 0.001)), None)
+    if (new is None or not new[2]) and _has_gone(old, counterpart):
+        return Change(None, None)
     if counterpart is None or _is_accounted_for(counterpart, changes):
         return Change(None, new)
     if new is None:
-        is_blanked = old[2] and not counterpart[2]
-        return Change(None if is_blanked else counterpart, None)
+        return Change(counterpart, None)
     start = counterpart[0] if new[0] == old[0] else new[0]
     end = counterpart[1] if new[1] == old[1] else new[1]
     label = counterpart[2] if new[2] == old[2] else new[2]
     if end <= start:
         start, end = new[:2]
     return Change(counterpart, (start, end, label))
+
+
+def _has_gone(old: Span, counterpart: Span | None) -> bool:
+    """Whether a label is cleared already, so that `counterpart` is at most one that overlapped."""
+    if counterpart is None or (old[2] and not counterpart[2]):
+        return True
+    distances = abs(old[0] - counterpart[0]), abs(old[1] - counterpart[1])
+    return old[2] != counterpart[2] and min(distances) > SAME_SECONDS
 
 
 def _is_accounted_for(span: Span, changes: Sequence[Change]) -> bool:
@@ -304,6 +329,18 @@ def _is_independent(change: Change, step: Change, tier: Tier) -> bool:
     if same_times(change.old, change.new):
         return step.old[2] == change.old[2]
     return change.old[2] == change.new[2] and same_times(step.old, change.old)
+
+
+def _needless_blanks(steps: Sequence[Change], index: SpanIndex) -> list[Change]:
+    """The steps that would only put a blank interval over a label that no step changes."""
+    replaced = {step.old for step in steps}
+    needless = []
+    for step in steps:
+        if step.old is None and step.new is not None and not step.new[2]:
+            covered = index.overlapping(*step.new[:2], SAME_SECONDS)
+            if any(span[2] and span not in replaced for span in covered):
+                needless.append(step)
+    return needless
 
 
 def _room_for(steps: Sequence[Change], index: SpanIndex) -> tuple[list[Change], list[Change]]:

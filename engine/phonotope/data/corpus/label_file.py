@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from phonotope.base.spreadsheet import unique_names
-from phonotope.data.corpus.changes import changes_to_match
+from phonotope.data.corpus.changes import SpanIndex, changes_to_match
 from phonotope.data.corpus.recordings import Change, FileTier, Recording, Tier
 from phonotope.data.corpus.views import UNNAMED
 
@@ -118,7 +118,7 @@ def without_overlaps(name: str, tier: Tier) -> dict[str, Tier]:
     for number, (points, members) in enumerate(layers):
         part = replace(tier.take(np.array(members, dtype=int)), points=points)
         if number == 0:
-            tiers[name] = part
+            tiers[name] = replace(part, blanks=_free_blanks(part))
         else:
             tiers[f"{name} (overlap {number})"] = replace(part, blanks=())
     return tiers
@@ -127,6 +127,16 @@ def without_overlaps(name: str, tier: Tier) -> dict[str, Tier]:
 def name_without_overlap(name: str) -> str:
     """The name of the tier from which `without_overlaps` made this one."""
     return _OVERLAP_ENDING.sub("", name)
+
+
+def _free_blanks(tier: Tier) -> tuple[tuple[float, float], ...]:
+    """The blanks that overlap neither a label nor an earlier blank."""
+    labelled, blanks, reached = SpanIndex(tier.spans()), [], -np.inf
+    for start, end in tier.blanks:
+        if start >= reached - _MAX_ROUNDING and not labelled.overlapping(start, end):
+            blanks.append((start, end))
+            reached = end
+    return tuple(blanks)
 
 
 def _updates(

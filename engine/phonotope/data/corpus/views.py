@@ -19,6 +19,7 @@ from phonotope.data.corpus.changes import (
     changes_between,
     composed,
     is_bare_boundary,
+    is_of_boundary,
     merged,
     parts_outside,
     same_times,
@@ -48,7 +49,8 @@ def with_views(recording: Recording) -> Recording:
     views = joined_tiers(sources, recording.tiers_by_speaker)
     phones = recording.tiers.get("phones")
     if phones is not None and phones.derived and "phones" not in views:
-        views["phones"] = phone_view(sources) or phones
+        view = phone_view(sources)
+        views["phones"] = phones if view is None else view
     aligned = _aligned_by_speaker(recording)
     for kind, tier in joined_tiers(sources, aligned).items():
         views[f"{kind} (model)" if kind in sources or kind in views else kind] = tier
@@ -157,7 +159,7 @@ def source_changes(
     speakers = dict(zip(view.spans(), view.speakers, strict=False))
     relabelled = _with_centre if view.sources.get("") == UNNAMED else _as_typed
     # Boundaries between blanks come and go as intervals change, and each source has its own.
-    of_intervals = [change for change in changes if not _is_of_boundary(change, view)]
+    of_intervals = [change for change in changes if not is_of_boundary(change, view)]
     by_source: dict[str, list[Change]] = defaultdict(list)
     for old, new in of_intervals or changes:
         if old is None:
@@ -171,22 +173,10 @@ def source_changes(
                 break
     shown = {new[0] for _, new in changes if new is not None and is_bare_boundary(new, view)}
     for name, steps in by_source.items():
-        if not sources[name].keeps_blanks:
-            steps = [Change(old, _unless_gap(new)) for old, new in steps]
         # The view does not show all of a source, so hidden intervals may have to give way.
         steps = merged(sources[name], _with_pauses_fitted(steps, indices[name])).pending
         by_source[name] = _with_bare_boundaries(steps, sources[name], shown, recording.seconds)
     return by_source
-
-
-def _unless_gap(span: Span | None) -> Span | None:
-    if span is not None and span[1] > span[0] and not span[2]:
-        return None
-    return span
-
-
-def _is_of_boundary(change: Change, tier: Tier) -> bool:
-    return all(span is None or is_bare_boundary(span, tier) for span in change)
 
 
 def _with_bare_boundaries(
