@@ -138,7 +138,7 @@ def test_pooled_and_normalised_rows_stream_and_resume(settings, folder, tmp_path
     expected, output = units_of_training_rows(model, folder), tmp_path / "a.jsonl"
     monkeypatch.setattr(recording_rows, "_BATCH_RECORDINGS", 1)
     monkeypatch.setattr(
-        "phonotope.data.rows.preparation.extract", None
+        "phonotope.data.rows.preparation.extract_by_speaker", None
     )  # That makes a whole dataset.
     measured, measure = [], tokenise._moments
     monkeypatch.setattr(tokenise, "_moments", lambda *all: measured.append(1) or measure(*all))

@@ -148,11 +148,14 @@ class _Job:
                 add_moments(moments, each)
             # A batch that lost a recording gets another key, so the next attempt repeats it.
             keys[number] = key(part for part, _ in found)
-            self._journal[keys[number]] = {name: each.tolist() for name, each in moments.items()}
+            self._journal[keys[number]] = {
+                name: [part.tolist() for part in pair] for name, pair in moments.items()
+            }
             self._report(count / len(keys), MEASURING)
         total: Moments = {}
         for batch in map(self._journal.__getitem__, keys):
-            add_moments(total, {name: np.array(each) for name, each in batch.items()})
+            for name, (of_counted_rows, of_all_rows) in batch.items():
+                add_moments(total, {name: (np.array(of_counted_rows), np.array(of_all_rows))})
         rows.use(total)
 
     def _tokenise(self) -> None:
