@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     "--each", metavar="SUFFIX", help="Write one such file for each recording, in the folder OUT."
 )
 @click.option("--dedupe", is_flag=True, help="In .jsonl or .km, write a run of one unit once.")
+@click.option(
+    "--phone-sized", is_flag=True, help="Give one unit to each phone-sized span, not to each frame."
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Make .jsonl or .km on this Dask cluster.")
 @reader_options
 @map_option
@@ -41,6 +44,7 @@ def apply(
     output: Path | None,
     each: str | None,
     dedupe: bool,
+    phone_sized: bool,
     scheduler: str | None,
     overwrite: bool,
     as_json: bool,
@@ -60,6 +64,8 @@ def apply(
     as_units = output is not None and not each and holds_units(output)
     if (dedupe or scheduler) and not as_units:
         raise InputError("--dedupe and --scheduler apply to units: add -o OUT.jsonl or -o OUT.km.")
+    if phone_sized and as_units:
+        raise InputError("--phone-sized applies to .TextGrid, .csv and text, not to .jsonl or .km.")
     if each and holds_units(Path("name." + each.lstrip("."))):
         raise InputError(f"One {each} file holds all recordings, so leave out --each.")
     loaded, inputs = common.model_for_audio(model, given["yes"]), inputs_of(model, *paths)
@@ -71,6 +77,7 @@ def apply(
             options=options_of(given["options"], given["roles"]),
             label=given["label"],
             label_mapping=given["label_mapping"],
+            phone_sized=phone_sized,
             report=report,
         )
         if output is None and as_json:

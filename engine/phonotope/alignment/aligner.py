@@ -10,7 +10,14 @@ import numpy as np
 from phonotope.alignment import acoustics, boundaries, fit
 from phonotope.alignment.acoustics import HOP, Sound
 from phonotope.alignment.network import Network, build_network
-from phonotope.alignment.prototypes import PAUSE, STATES, FirstModel, PhoneSet, Prototypes
+from phonotope.alignment.prototypes import (
+    PAUSE,
+    STATES,
+    FirstModel,
+    PhoneSet,
+    Prototypes,
+    best_states,
+)
 from phonotope.alignment.result import TIME_DECIMALS, AlignedPhone
 from phonotope.alignment.transcripts import Word
 from phonotope.base.arrays import Floats, Ints, Mask, Report, sample_evenly, unreported
@@ -32,6 +39,8 @@ _ANY_SOUND_SCORE = -4.0
 """For each frame of a noise or an unknown symbol, relative to the best prototype."""
 _NOISE_IN_PAUSE_SCORE = -20.0
 _PAUSE_START_FRAMES, _PAUSE_END_FRAMES = 10, 5
+_BAND_REACH = round(0.6 / HOP)
+"""How far a word may lie from where the test of the transcript's fit found it."""
 _PRIOR_DURATIONS = 3
 _TEMPERATURE = 2.0
 _ITEMS_PER_REPORT = 64
@@ -87,7 +96,7 @@ class Aligner:
     def __init__(self, utterances: Sequence[Utterance], scorer: Scorer) -> None:
         self.utterances, self.scorer = utterances, scorer
         self.networks = [build_network(utterance.words, scorer.phones) for utterance in utterances]
-        self._bonuses = [_change_bonus(utterance.features) for utterance in utterances]
+        self._rough_paths: dict[int, BestPath] = {}
         self._log_durations: dict[str, float] = defaultdict(float)
 
     def run(self, report: Report = unreported) -> list[tuple[float, tuple[AlignedPhone, ...]]]:
@@ -117,8 +126,14 @@ class Aligner:
         """One utterance's emissions under the present prototypes, and its best path."""
         utterance, network = self.utterances[index], self.networks[index]
         emissions = self.scorer.emissions(utterance.sound, utterance.features)
-        band = network.band(utterance.sound.first_frame, len(emissions))
-        return emissions, best_path(network.hmm, emissions, bonus=self._bonuses[index], band=band)
+        rough = self._rough_paths.get(index)
+        if rough is None or network.fixed:
+            band = network.band(utterance.sound.first_frame, len(emissions))
+        else:
+            nodes = rough.nodes.repeat(fit.STEP * np.diff(rough.edges))
+            band = network.band_around(np.append(nodes, nodes[-1])[: len(emissions)], _BAND_REACH)
+        bonus = _change_bonus(utterance.features)
+        return emissions, best_path(network.hmm, emissions, bonus=bonus, band=band)
 
     def winners(self, index: int, path: BestPath) -> Ints:
         """The prototype that each frame of a path was aligned to."""
@@ -131,12 +146,14 @@ class Aligner:
         return self.scorer.emissions(utterance.sound, utterance.features, fit.STEP)
 
     def _fit(self, index: int) -> float:
-        return fit.fit_of(self.networks[index].hmm, self._sparse_emissions(index))
+        hmm, emissions = self.networks[index].hmm, self._sparse_emissions(index)
+        path = self._rough_paths[index] = best_path(hmm, emissions)
+        return fit.fit_of(path, hmm, emissions)
 
     def _are_exchanged(self, fits: Floats, open_to_doubt: Ints) -> Mask:
         frames = np.array([len(utterance.features) for utterance in self.utterances])
-        nodes = np.array([len(network.node_phones) for network in self.networks])
-        sizes = frames[open_to_doubt], nodes[open_to_doubt]
+        phones = np.array([utterance.phone_count for utterance in self.utterances])
+        sizes = phones[open_to_doubt], frames[open_to_doubt]
         candidates = open_to_doubt[fit.exchange_candidates(fits[open_to_doubt], *sizes)].tolist()
         hmms = [self.networks[index].hmm for index in candidates]
 
@@ -283,7 +300,7 @@ def _phone_scores(
 ) -> tuple[Floats, Ints]:
     """The posterior probability of each aligned phone, and the number of its strongest rival."""
     by_node = np.add.reduceat(emissions[:, :-1], path.edges[:-1])
-    by_node = by_node.reshape(len(by_node), -1, STATES).max(axis=2)
+    by_node = best_states(by_node)
     by_phone = np.add.reduceat(by_node, np.searchsorted(path.edges, edges[:-1]))
     likelihoods = np.exp(by_phone.astype(np.float64) / np.diff(edges)[:, None] / _TEMPERATURE)
     posteriors = likelihoods / likelihoods.sum(axis=1, keepdims=True)

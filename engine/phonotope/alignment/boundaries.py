@@ -25,7 +25,7 @@ WEIGHTS = {
     "other vocalic": (0.4, 0.0, 0.4, 1.9, 1.2, 0.6, 1.2, 0.3),
     "other": (0.4, 0.7, 1.7, 1.2, 1.4, 1.7, 0.5, 0.2),
 }
-"""For each kind of boundary, the weight of each cue. `tests.benchmarks.alignment` chooses them."""
+"""For each kind of boundary, the weight of each cue."""
 
 _MARGIN = 2
 """Frames that must be left of each neighbouring phone."""

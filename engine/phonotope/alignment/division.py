@@ -1,27 +1,27 @@
 """Divides a long recording with one transcript into utterances.
 
 Aligning it whole would take time and memory in proportion to the square of its length. A coarse
-alignment in overlapping windows finds each word roughly, and the recording is cut at the pauses.
+alignment from anchor to anchor finds each word roughly, and the recording is cut at the pauses.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from phonotope.alignment.acoustics import HOP
-from phonotope.alignment.aligner import Scorer, Utterance
-from phonotope.alignment.network import build_network
-from phonotope.alignment.prototypes import PAUSE, STATES
+from phonotope.alignment.aligner import Scorer, Utterance, map_with_progress
+from phonotope.alignment.anchors import MAX_CELLS, find_anchors, recognised_phones
+from phonotope.alignment.network import COARSE_STEP, build_network
+from phonotope.alignment.prototypes import PAUSE, best_states
 from phonotope.base.arrays import Floats, Ints
 from phonotope.numerics.hmm import best_path
 
 LONGEST_UTTERANCE = round(15 / HOP)
 """In frames, like the other lengths here."""
 
-_STEP = 4
-_WINDOW, _KEPT_OF_WINDOW = round(30 / HOP), round(22 / HOP)
-_PHONES_IN_WINDOW = 750
-_UNTRANSCRIBED_RANK = 0.2
+_WINDOW = round(60 / HOP)
+_UNTRANSCRIBED_RANK = 0.15
 """Speech that the transcript lacks scores as the phone this far down the frame's ranking."""
 _SHORTEST_UTTERANCE = round(3 / HOP)
 _SHORT_PAUSE, _LONG_PAUSE = round(0.15 / HOP), round(1 / HOP)
@@ -88,41 +88,52 @@ def _groups(starts: Ints, ends: Ints, must_cut: Ints) -> list[tuple[int, int]]:
 def _word_spans(utterance: Utterance, scorer: Scorer) -> Ints:
     """(words, 2): the frames at which each word starts and ends, or -1 if it was not found."""
     words, total_frames = utterance.words, len(utterance.features)
-    phones_before = np.cumsum([0, *(len(word.pronunciations[0]) for word in words)])
+
+    def listen(first_frame: int) -> tuple[Floats, Ints, Ints]:
+        frames = slice(first_frame, first_frame + _WINDOW)
+        sound = utterance.sound.part(frames.start, frames.stop)
+        scores = best_states(
+            scorer.emissions(sound, utterance.features[frames], COARSE_STEP)[:, :-1]
+        )
+        phones, steps = recognised_phones(scores)
+        return _with_untranscribed(scores), phones, steps + first_frame // COARSE_STEP
+
+    windows = map_with_progress(listen, range(0, total_frames - COARSE_STEP, _WINDOW))
+    emissions, heard, heard_steps = map(np.concatenate, zip(*windows, strict=True))
+    numbers = [[scorer.phones.numbers[label] for label in word.pronunciations[0]] for word in words]
+    fixed = [
+        (index, (seconds / HOP - utterance.sound.first_frame) / COARSE_STEP)
+        for index, word in enumerate(words)
+        for _, seconds in word.fixed_boundaries
+    ]
     spans = np.full((len(words), 2), -1)
-    first_frame = first_word = 0
-    while total_frames - first_frame >= _STEP and first_word < len(words):
-        stop_word = np.searchsorted(phones_before, phones_before[first_word] + _PHONES_IN_WINDOW)
+
+    def place_words(block: tuple[tuple[int, int], tuple[int, int]]) -> None:
+        (start, first_word), (end, stop_word) = block
+        if (end - start) * sum(map(len, numbers[first_word:stop_word])) > 2 * MAX_CELLS:
+            return
         network = build_network(words[first_word:stop_word], scorer.phones, coarse=True)
-        emissions = _coarse_emissions(utterance, scorer, first_frame)
-        band = network.band(utterance.sound.first_frame + first_frame, _STEP * len(emissions))
-        path = best_path(network.hmm, emissions, band=(band[0][::_STEP], band[1][::_STEP]))
-        is_last_window = first_frame + _WINDOW >= total_frames
-        edges = np.minimum(first_frame + _STEP * path.edges, total_frames).tolist()
-        found: dict[int, list[int]] = {}
+        band = network.band(
+            utterance.sound.first_frame + COARSE_STEP * start, COARSE_STEP * (end - start)
+        )
+        path = best_path(
+            network.hmm, emissions[start:end], band=(band[0][::COARSE_STEP], band[1][::COARSE_STEP])
+        )
+        edges = np.minimum(COARSE_STEP * (start + path.edges), total_frames).tolist()
         for visit, phone in enumerate(network.node_phones[path.nodes].tolist()):
             if network.labels[phone]:
-                span = found.setdefault(first_word + int(network.words[phone]), [edges[visit]] * 2)
-                span[1] = edges[visit + 1]
-        # Near its end a window's path is uncertain, so the next window decides there.
-        limit = total_frames if is_last_window else first_frame + _KEPT_OF_WINDOW
-        kept = [word for word, (_, end) in found.items() if end <= limit]
-        for word in kept:
-            spans[word] = found[word]
-        if kept:
-            first_word, first_frame = kept[-1] + 1, found[kept[-1]][1]
-        else:
-            first_frame += _WINDOW // 2
+                word = first_word + network.words[phone]
+                if spans[word, 0] < 0:
+                    spans[word, 0] = edges[visit]
+                spans[word, 1] = edges[visit + 1]
+
+    anchors = find_anchors(heard, heard_steps, len(emissions), numbers, fixed)
+    map_with_progress(place_words, list(pairwise(anchors)))
     return spans
 
 
-def _coarse_emissions(utterance: Utterance, scorer: Scorer, first_frame: int) -> Floats:
-    """(steps, phones + 1) for one window. A phone scores as the best of its states."""
-    stop = first_frame + _WINDOW
-    sound, features = utterance.sound.part(first_frame, stop), utterance.features[first_frame:stop]
-    by_state = scorer.emissions(sound, features, _STEP)[:, :-1]
-    by_phone = np.maximum.reduce([by_state[:, state::STATES] for state in range(STATES)])
-    rank = round((1 - _UNTRANSCRIBED_RANK) * (by_phone.shape[1] - 1))
-    untranscribed = np.partition(by_phone, rank, axis=1)[:, rank]
-    by_phone[:, PAUSE] = np.maximum(by_phone[:, PAUSE], untranscribed)
-    return np.column_stack([by_phone, untranscribed])
+def _with_untranscribed(scores: Floats) -> Floats:
+    """(steps, phones + 1), whose last column scores pauses and speech that the transcript lacks."""
+    rank = round((1 - _UNTRANSCRIBED_RANK) * (scores.shape[1] - 1))
+    untranscribed = np.partition(scores, rank, axis=1)[:, rank]
+    return np.column_stack([scores, np.maximum(scores[:, PAUSE], untranscribed)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -14,9 +15,12 @@ from phonotope.numerics.hmm import HMM, NEVER, Durations
 _ONE_FRAME, _STATE, _PAUSE = range(3)
 _MIN_FRAMES = (1, 3, 10)
 _SCORES_PER_MISSING_FRAME = (0, -15.0, -15.0)
-_SKIPPED_PHONE_SCORE = -6.0
+COARSE_STEP = 4
+"""The frames in one step of a coarse network."""
+_MISMATCH_SCORE, _SKIPPED_PHONE_SCORE = -45.0, -3.0
 
 
+@cache
 def _durations() -> Durations:
     """Nodes may be shorter than their minimum, but at a cost."""
     lengths = np.array(_MIN_FRAMES)
@@ -46,12 +50,25 @@ class Network:
             np.minimum(stops[:frame], node, out=stops[:frame])
         return starts, stops
 
+    def band_around(self, nodes: Ints, reach: int) -> tuple[Ints, Ints]:
+        """The nodes of the words that a rough path visits within `reach` frames of each frame.
+
+        `nodes` is that path's node at each frame.
+        """
+        node_words = self.words[self.node_phones]
+        words, frames = node_words[nodes], np.arange(len(nodes))
+        earliest = words[np.maximum(frames - reach, 0)]
+        latest = words[np.minimum(frames + reach, len(nodes) - 1)]
+        # The pause after the latest word counts with the next, and is its first node.
+        stops = np.minimum(np.searchsorted(node_words, latest, "right") + 1, len(node_words))
+        return np.searchsorted(node_words, earliest), stops
+
 
 def build_network(words: Sequence[Word], phones: PhoneSet, *, coarse: bool = False) -> Network:
     """The emissions must have a column for each state of each phone, and one for any sound.
 
     A `coarse` network serves to find the way through a long recording. It has one node and one
-    column for each phone, may skip words, and may end anywhere.
+    column for each phone, and may pass over words and over speech that the words lack.
     """
     states = 1 if coarse else STATES
     columns: list[int] = []
@@ -75,13 +92,27 @@ def build_network(words: Sequence[Word], phones: PhoneSet, *, coarse: bool = Fal
         word_indices.append(word)
         return len(columns) - 1
 
+    def add_mismatch(word: int, sources: list[int], skips: list[tuple[int, float]]) -> int:
+        node = add_phone(
+            "", word, [(node, _MISMATCH_SCORE) for node in sources] + skips, _ONE_FRAME
+        )
+        columns[node] = phones.any_sound
+        return node
+
     word_ends: list[int] = []
     skips: list[tuple[int, float]] = []
     for index, word in enumerate(words):
-        into_pause = [(node, word.pause_score) for node in word_ends] + skips
+        pause_score = word.pause_score / (COARSE_STEP if coarse else 1)
         is_expected = index == 0 or word.pause_score == 0
-        pause = add_phone("", index, into_pause, _ONE_FRAME if is_expected else _PAUSE)
-        into_word = [(node, 0.0) for node in (*word_ends, pause)]
+        into_pause = [(node, pause_score) for node in word_ends]
+        sources = [
+            *word_ends,
+            add_phone("", index, into_pause, _ONE_FRAME if is_expected else _PAUSE),
+        ]
+        if coarse:
+            sources.append(add_mismatch(index, sources, skips))
+            skips = [(sources[-1], _SKIPPED_PHONE_SCORE * len(word.pronunciations[0]))]
+        into_word = [(node, 0.0) for node in sources]
         word_ends = []
         for pronunciation in word.pronunciations:
             boundaries, incoming = [len(columns)], into_word
@@ -91,13 +122,13 @@ def build_network(words: Sequence[Word], phones: PhoneSet, *, coarse: bool = Fal
                 boundaries.append(len(columns))
             word_ends.append(len(columns) - 1)
             fixed += [(boundaries[number], time) for number, time in word.fixed_boundaries]
-        if coarse:
-            skips = [(pause, _SKIPPED_PHONE_SCORE * len(word.pronunciations[0]))]
-    last_pause = add_phone("", len(words), [(node, 0.0) for node in word_ends] + skips, _ONE_FRAME)
+    ends = [*word_ends, add_phone("", len(words), [(node, 0.0) for node in word_ends], _ONE_FRAME)]
+    if coarse:
+        ends.append(add_mismatch(len(words), ends, skips))
 
     start_scores, end_scores = np.full((2, len(columns)), NEVER)
     start_scores[[0, *(node for node, into in enumerate(arcs) if (0, 0.0) in into)]] = 0
-    end_scores[slice(None) if coarse else [*word_ends, last_pause]] = 0
+    end_scores[ends] = 0
     hmm = HMM(
         columns=np.array(columns),
         duration_models=np.array(duration_models),

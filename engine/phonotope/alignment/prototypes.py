@@ -119,6 +119,11 @@ class FirstModel:
         return np.asarray(layer_normalised(encoder_frames) @ self.encoder_projection)
 
 
+def best_states(scores: Floats) -> Floats:
+    """(frames, phones) from (frames, phones * STATES): each phone scores as its best state."""
+    return np.asarray(np.maximum.reduce([scores[:, state::STATES] for state in range(STATES)]))
+
+
 def layer_normalised(frames: Floats) -> Floats:
     centred = frames - frames.mean(axis=1, keepdims=True)
     return np.asarray(centred / np.sqrt(np.square(centred).mean(axis=1, keepdims=True) + 1e-9))

@@ -16,7 +16,7 @@ from scipy.signal import find_peaks
 from phonotope.alignment import acoustics
 from phonotope.alignment.acoustics import HOP, Sound
 from phonotope.alignment.aligner import Scorer, map_with_progress
-from phonotope.alignment.prototypes import ENGLISH_PHONES, PAUSE, STATES, FirstModel, PhoneSet
+from phonotope.alignment.prototypes import ENGLISH_PHONES, PAUSE, FirstModel, PhoneSet, best_states
 from phonotope.audio.files import audio_blocks
 from phonotope.base.arrays import Floats, Ints, Mask, Report, unreported
 from phonotope.data.corpus.recordings import Recording, Tier
@@ -55,7 +55,7 @@ def segment(sound: Sound) -> Tier:
         features, spectrum = acoustics.mfcc(window), window.relative_spectrum()
         acoustics.standardise([features])
         by_state = scorer.emissions(window, features)[:, :-1]
-        by_phone = np.maximum.reduce([by_state[:, state::STATES] for state in range(STATES)])
+        by_phone = best_states(by_state)
         path = best_path(hmm, by_phone, bonus=_boundary_bonus(spectrum))
         silent = _are_silent(spectrum, path.edges, path.nodes == PAUSE)
         # The end of a window is no boundary, so its last span is left to the next window.

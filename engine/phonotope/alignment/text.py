@@ -55,10 +55,13 @@ def are_phones(texts: Iterable[str]) -> bool:
 
 
 def phone_transcript(text: str) -> list[Word]:
-    """Each symbol as a word of one phone. A symbol for silence marks a pause that is expected."""
+    """Each symbol as a word of one phone.
+
+    A symbol for silence marks a pause that is expected. A line break or a `#` makes one likelier.
+    """
     words = []
     pause_score = _PAUSE_WITHIN_PHONES_SCORE
-    for symbol in text.split():
+    for symbol in text.replace("\n", " # ").split():
         if symbol in _WORD_SEPARATORS:
             pause_score = max(pause_score, PAUSE_SCORE)
         elif is_silence(symbol):

@@ -108,12 +108,13 @@ class FileAnalyses(Mapping[str, Analysis]):
         annotations: Annotations = NO_ANNOTATIONS,
         label: str | None = None,
         label_mapping: Mapping[str, str] | None = None,
+        phone_sized: bool = False,
         report: Report = unreported,
     ) -> None:
         self.model = model
         self.files: dict[str, InputFile] = {}
         self._options, self._label, self._mapping = options, label, label_mapping
-        self._annotations = annotations
+        self._annotations, self._phone_sized = annotations, phone_sized
         self._report, self._done = report, 0
         self._column_names: dict[str, None] = {}
         self._labelled = False
@@ -151,6 +152,11 @@ class FileAnalyses(Mapping[str, Analysis]):
             if file.recording is None:
                 raise
             raise _Unreadable(error) from None
+        if self._phone_sized:
+            # Imported late, because the segmenter loads parts of SciPy that nothing else needs.
+            from phonotope.evaluation.phone_sized import phone_sized_units
+
+            analysis.tiers = {"unit": phone_sized_units(analysis, file.recording), **analysis.tiers}
         self.add_notes_of(name, analysis.notes)
         self._add_own_columns(file, analysis)
         return analysis

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from phonotope.alignment.aligner import map_with_progress
 from phonotope.alignment.corpus import align_corpus
 from phonotope.alignment.corrections import Corrections, placed_boundaries
 from phonotope.alignment.dictionary import Dictionary, Entries, read_dictionary
@@ -121,9 +122,13 @@ class _Folder:
         for recording in self._corpus.recordings:
             if recording.name in aligned:
                 recordings.append(self._with_tiers(recording, aligned[recording.name]))
-        if recordings:
-            plan = plan_export(self._corpus.only(recordings), self._path, _SUFFIX, report)
-            carry_out(plan, overwrite=True, report=report)
+
+        def export(recording: Recording) -> None:
+            plan = plan_export(self._corpus.only([recording]), self._path, _SUFFIX)
+            carry_out(plan, overwrite=True)
+
+        # One file is composed while another waits for the disk.
+        map_with_progress(export, recordings, report, task="Writing labels")
         with writing(self._path):
             self._path.mkdir(parents=True, exist_ok=True)
         self._write_guesses(alignment)

@@ -200,7 +200,8 @@ def _added_tiers(corpus: Corpus) -> dict[str, Tier]:
     by_model = corpus.model_labels
     # A speaker's tier belongs only in the recordings of that speaker.
     shared = (name for name in origins if owners[name] == {""})
-    names = sorted(shared, key=lambda name: (name in by_model, name))
+    # Aligners put words above phones, and scripts for their files rely on that.
+    names = sorted(shared, key=lambda name: (name in by_model, name != "words", name))
     return {name: Tier.of_spans((), origin=origins[name]) for name in names}
 
 

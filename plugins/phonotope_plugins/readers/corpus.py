@@ -54,7 +54,8 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
         labels[entry] = reader.labels(entry, probe, channel)
     name_across_corpus(list(labels.values()), ("class", "language"))
     tier = default_tier(list(labels.values()))
-    identities = Identities(walk, labels, lists, settings, has_tiers=tier is not None)
+    has_tiers = tier is not None or _hold_sentences(labels)
+    identities = Identities(walk, labels, lists, settings, has_tiers=has_tiers)
     tag = identities.class_tag
     names = unique_names("/".join((*entry.folders, entry.stem)) for entry in probes)
     fingerprints = dict(zip(names, (each.fingerprint for each in probes.values()), strict=True))
@@ -98,6 +99,15 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
         phone_meanings=parse_meanings(settings.phone_symbols),
     )
     return replace(corpus, notes=(*corpus.notes, *_unplaced_phone_notes(corpus)))
+
+
+def _hold_sentences(labels: Mapping[Entry, Labels]) -> bool:
+    """Whether the folders hold transcribed speech for an aligner, and so stand for speakers.
+
+    Where the recordings of a folder share one transcript, the folder is more likely a class.
+    """
+    texts = {(entry.folders, own.transcript) for entry, own in labels.items() if own.transcript}
+    return len(texts) >= 2 * len({folders for folders, _ in texts}) > 0
 
 
 def _unplaced_phone_notes(corpus: Corpus) -> list[str]:

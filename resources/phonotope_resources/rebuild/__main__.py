@@ -11,6 +11,8 @@ STEPS = (
     "tables",
     "words",
     "phone_models",
+    "dictionary",
+    "aligner",
     "codec",
     "language_projection",
     "language_id",

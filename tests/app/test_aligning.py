@@ -1,0 +1,88 @@
+"""Alignment in the window, from the offer to corrections that stay put."""
+
+import pytest
+from PySide6.QtWidgets import QApplication
+
+from phonotope.data.frontend import Features
+from phonotope_app.labelling.aligning import Aligning
+from phonotope_app.labelling.finding import Doubts
+from phonotope_app.labelling.labelling import Labelling
+from phonotope_app.strip.tiers import Tiers
+from tests.transcribed import sentences, text_of, transcribed_corpus
+
+
+@pytest.fixture
+def parts(session, monkeypatch):
+    """The state of the Label menu, on a machine without the encoder."""
+    monkeypatch.setattr(Features, "missing_weights", lambda self: self.name != "mfcc" or None)
+    tiers = Tiers(session.workspace, session.strip)
+    doubts = Doubts(labelling := Labelling(session.workspace, session.strip, tiers))
+    yield Aligning(labelling, doubts), doubts, tiers
+    labelling.worker.close()
+
+
+def test_corrections_stay_when_the_project_is_aligned_again(session, parts, tmp_path):
+    aligning, doubts, tiers = parts
+    corpus = transcribed_corpus(tmp_path / "corpus")
+    (corpus / "take1.txt").write_text("These words were never spoken by anybody.")
+    session.open(corpus)
+    assert aligning.is_offered
+    aligning.align()
+    session.settle()
+    assert not aligning.is_offered and "does not fit the sound in take1" in session.messages
+    assert session.data.label == "phones" and session.data.corpus.model_labels == {
+        "phones",
+        "words",
+    }
+
+    session.save(tmp_path / "study.phonotope")
+    session.open_project(tmp_path / "study.phonotope")
+    doubts.find("phones")
+    worst, *others = doubts.matches
+    assert worst.problem and worst.interval[0] == "take1"
+    assert [one.score for one in others] == sorted((one.score for one in others), reverse=True)
+
+    tiers.activate_named("phones")
+    phones = session.data.recording.tiers["phones"]
+    longest = int((phones.ends - phones.starts)[1:].argmax()) + 1
+    placed = round(float(phones.starts[longest]) + 0.04, 2)
+    tiers.move_boundary(float(phones.starts[longest]), placed)
+    aligning.set_transcript(session.data.corpus.recording("take1"), text_of(sentences()[1]))
+    for _ in range(2):
+        aligning.align()
+        session.settle()
+        assert session.data.corpus.recording("take0").tiers["phones"].starts[longest] == placed
+    assert "Aligned 6 of 6" in session.confirmations[-1].text
+    assert (corpus / "take1.txt").read_text().startswith("These")
+
+
+def test_typed_phones_need_no_dictionary(session, parts, tmp_path):
+    corpus = transcribed_corpus(tmp_path / "corpus", 1)
+    (corpus / "take0.txt").unlink()
+    session.open(corpus)
+    aligning, text = parts[0], text_of(sentences()[0], "phones")
+    assert not aligning.is_offered
+    aligning.set_transcript(session.data.recording, text)
+    assert aligning.is_offered
+    aligning.align()
+    session.settle()
+    assert " ".join(session.data.recording.tiers["phones"].labels) == text
+
+
+def test_a_folder_with_text_files_leads_to_vowels_and_to_corrected_words(user, tmp_path):
+    corpus = transcribed_corpus(tmp_path / "corpus", 3)
+    first, *others = text_of(sentences()[0]).split()
+    (corpus / "take0.txt").write_text(" ".join([f"{first}q", *others]))
+    user.open(corpus)
+    user.press("Align the transcripts")
+    user.settle()
+    assert user.workspace.data.opened.vowel_tier == "phones"
+    assert not user.window.labels.align_button.isVisible()
+    user.press("Pronunciations…")
+    dialog = QApplication.activeModalWidget()
+    assert dialog.table.item(0, 0).text() == f"{first}q"
+    phones = text_of(sentences()[0], "phones").upper().split()[:2]
+    dialog.table.item(0, 1).setText(" ".join(phones))
+    user.press("Align", dialog)
+    user.settle()
+    assert list(user.workspace.data.recording.tiers["phones"].labels[:2]) == phones
