@@ -83,7 +83,7 @@ def distances_from_class(points: Floats, classes: Ints) -> Floats:
             if len(typical) > 2:
                 offsets[index] = points[rows] - typical.mean(axis=0)
                 covariances[index] = np.cov(typical.T) / _TRIMMED_VARIANCE
-    return np.sqrt(squares.clip(0))
+    return np.asarray(np.sqrt(squares.clip(0)))
 
 
 def pillai_trace(first: Floats, second: Floats) -> tuple[float, float]:

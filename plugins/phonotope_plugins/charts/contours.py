@@ -57,7 +57,7 @@ def has_contour_prototypes(chart: ChartInput) -> bool:
     if not has_contours(chart):
         return False
     width = chart.run.sample_rows.shape[1]
-    return chart.prototypes.shape[1] == width
+    return bool(chart.prototypes.shape[1] == width)
 
 
 def has_few_contour_prototypes(chart: ChartInput) -> bool:
@@ -202,7 +202,7 @@ def contour_map(chart: ChartInput) -> Scene:
         palette.same(palette.SERIES[4], len(hits)), 0.6 * hits / (hits.max() or 1)
     )
     outlines = page.centres[:, None] + np.vstack([page.layout.corners, page.layout.corners[:1]])
-    layers = [page.cells(shades), Lines(outlines, FAINT, 0.6)]
+    layers: list[Layer] = [page.cells(shades), Lines(outlines, FAINT, 0.6)]
     layers.append(Lines(centres[:, None] + within_cell, INK, 1.8))
     step = (high[1] - low[1]) / 20
     caption = (
@@ -210,7 +210,7 @@ def contour_map(chart: ChartInput) -> Scene:
         f"{number_text(high[1], step)} {contours.measurements.unit}. Darker units win more of "
         f"{chart.counted}.{_average_speaker_note(contours)}"
     )
-    scene = page.scene(list(layers), caption)
+    scene = page.scene(layers, caption)
     return measurements.finished(scene, chart.run, _table_lines(contours, prototypes, hits))
 
 

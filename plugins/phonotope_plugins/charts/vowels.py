@@ -220,7 +220,7 @@ class _VowelChart:
         outlines = geometry.ellipses(means, covariances, np.eye(2), self._radius)
         colours = spread.colours[usable]
         layers = []
-        for code in np.unique(colours):
+        for code in np.unique(colours).tolist():
             colour = self._colours.colour(code) + _ELLIPSE_OPACITY
             layers.append(Lines(outlines[colours == code], colour, 1.3, solid=not self._has_legend))
         return layers

@@ -30,10 +30,11 @@ def rows_of(
 
     Their `row_settings` are `settings`, with all that was left open filled in from the data.
     """
-    if data.corpus is not None:
+    corpus = data.corpus
+    if corpus is not None:
         assert features is not None
         if settings.per == "segment":
-            tier = segment_tier(data.corpus, settings.tier, data.label_name)
+            tier = segment_tier(corpus, settings.tier, data.label_name)
             settings = msgspec.structs.replace(settings, tier=tier)
             if tier == BY_EAR and has_measures(features.build().names):
                 raise InputError(
@@ -42,12 +43,12 @@ def rows_of(
                     "tier of whole phones, such as 'spread' or an alignment."
                 )
         if settings.per == "frame":
-            data = extract_by_speaker(data.corpus, features, data.label_name, report)
+            data = extract_by_speaker(corpus, features, data.label_name, report)
         else:
-            pool = settings.pool or _default_pooling(settings.per, features, data.corpus)
+            pool = settings.pool or _default_pooling(settings.per, features, corpus)
             settings = msgspec.structs.replace(settings, pool=pool)
             detailed = features.with_settings(features.build().detail_settings)
-            frames = extract_by_speaker(data.corpus, detailed, data.label_name, report)
+            frames = extract_by_speaker(corpus, detailed, data.label_name, report)
             data = pooled(frames, features, settings)
     if settings.normalise != "none":
         data, settings = _normalised(data, settings)

@@ -192,7 +192,7 @@ def speaker_at(recording: Recording, token: Tier) -> str:
     turns = recording.speaker_tier
     if token.speaker or turns is None:
         return token.speaker or recording.speaker
-    return (*turns.labels, "")[turns.at((token.starts + token.ends) / 2)[0]]
+    return (*turns.labels, "")[int(turns.at((token.starts + token.ends) / 2)[0])]
 
 
 def _put_typed_values(
