@@ -40,11 +40,15 @@ def create(method: str, *, preset: str | None = None, **params: Any) -> Any:
     from phonotope.base import registry
     from phonotope.base.descriptors import Method
     from phonotope.base.params import checked
+    from phonotope.model.estimators import estimator_class
     from phonotope.spec import find_preset
 
-    found = registry.find(Method, method)
-    values = {**find_preset(found, preset).params, **params}
-    return found.load()(**checked(found.params, values, method))
+    descriptor = registry.find(Method, method)
+    values = {**find_preset(descriptor, preset).params, **params}
+    learner_class = descriptor.load()
+    if not descriptor.pipeline:
+        learner_class = estimator_class(learner_class)
+    return learner_class(**checked(descriptor.params, values, method))
 
 
 def load(path: str | PathLike[str]) -> "Model":

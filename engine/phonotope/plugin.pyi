@@ -226,13 +226,10 @@ from phonotope.model.hooks import Measure as Measure
 from phonotope.model.hooks import Score as Score
 from phonotope.model.hooks import Transcoder as Transcoder
 from phonotope.model.learner import Classifier as Classifier
-from phonotope.model.learner import (
-    ClassNamePrefixFeaturesOutMixin as ClassNamePrefixFeaturesOutMixin,
-)
 from phonotope.model.learner import CodebookLearner as CodebookLearner
 from phonotope.model.learner import Learner as Learner
 from phonotope.model.learner import ProbabilisticClassifier as ProbabilisticClassifier
-from phonotope.model.learner import TransformerMixin as TransformerMixin
+from phonotope.model.learner import Transformer as Transformer
 from phonotope.model.learner import Validation as Validation
 from phonotope.model.model import Model as Model
 from phonotope.model.onnx_network import add_mixing as add_mixing
@@ -294,6 +291,8 @@ from phonotope.numerics.discriminant import covariances as covariances
 from phonotope.numerics.discriminant import discriminant as discriminant
 from phonotope.numerics.discriminant import finished as finished
 from phonotope.numerics.discriminant import fisher_directions as fisher_directions
+from phonotope.numerics.distances import class_margins as class_margins
+from phonotope.numerics.distances import margin_probabilities as margin_probabilities
 from phonotope.numerics.distances import pairwise_distances as pairwise_distances
 from phonotope.numerics.distances import unit_length as unit_length
 from phonotope.numerics.hmm import HMM as HMM

@@ -1,6 +1,8 @@
 """The command line. A command's module imports only click until the command runs."""
 
+import atexit
 import errno
+import gc
 import logging
 import shlex
 from importlib import import_module
@@ -74,6 +76,8 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         _log.info("Phonotope %s: %s", __version__, shlex.join(args))
         if args[0] in COMMANDS:
+            # Python's last collection of garbage would add a tenth of a second to every command.
+            atexit.register(gc.freeze)
             return super().resolve_command(ctx, args)
         return "", _window, args
 

@@ -1,8 +1,8 @@
 """Makes other voices, channels and rooms out of few, and sounds that are not speech."""
 
 import numpy as np
+import scipy  # It loads `fft` on first use, which copies at other speeds never make.
 import soxr
-from scipy.fft import irfft, next_fast_len, rfft
 
 from phonotope.base.arrays import Floats, Mask
 
@@ -55,8 +55,9 @@ def in_room(
     response = rng.standard_normal(size) * 10 ** (-3 * np.arange(size) / size)
     response *= 10 ** (-direct / 20) / np.linalg.norm(response)
     response[0] = 1
-    length = next_fast_len(len(samples) + size, True)
-    heard = irfft(rfft(samples, length) * rfft(response.astype(np.float32), length), length)
+    length = scipy.fft.next_fast_len(len(samples) + size, True)
+    spectrum = scipy.fft.rfft(samples, length) * scipy.fft.rfft(response.astype(np.float32), length)
+    heard = scipy.fft.irfft(spectrum, length)
     return np.asarray(heard[: len(samples)])
 
 
@@ -89,6 +90,7 @@ def _coloured(count: int, rate: int, rng: np.random.Generator) -> Floats:
 
 
 def _shaped(samples: Floats, rate: int, hertz: Floats, decibels: Floats) -> Floats:
-    length = next_fast_len(len(samples) + 256, True)
+    length = scipy.fft.next_fast_len(len(samples) + 256, True)
     gains = 10 ** (np.interp(np.fft.rfftfreq(length, 1 / rate), hertz, decibels) / 20)
-    return np.asarray(irfft(rfft(samples, length) * gains.astype("f4"), length)[: len(samples)])
+    spectrum = scipy.fft.rfft(samples, length) * gains.astype(np.float32)
+    return np.asarray(scipy.fft.irfft(spectrum, length)[: len(samples)])

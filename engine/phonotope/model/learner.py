@@ -1,15 +1,18 @@
-"""The learner contract: a scikit-learn estimator whose training can be watched."""
+"""The learner contract: a scikit-learn estimator whose training can be watched.
+
+Importing scikit-learn takes longer than most training does. A learner therefore follows its
+conventions without inheriting from it, and imports it only to check unusual input. `estimators`
+adds scikit-learn's base classes for the learners that scripts create.
+"""
 
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from dataclasses import fields
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from phonotope.base.arrays import LARGEST_VALUE, Array, Floats, Ints, frozen
 from phonotope.base.params import checked, declared
@@ -22,34 +25,10 @@ from phonotope.model.stage import Analysis, Answer, Stage, run_stages
 from phonotope.numerics.distances import pairwise_distances
 from phonotope.numerics.kernels.threads import chunks, in_parallel
 
-if TYPE_CHECKING:
-
-    class BaseEstimator:
-        """scikit-learn ships no types."""
-
-        def __sklearn_tags__(self) -> Any: ...
-        def get_params(self, deep: bool = True) -> dict[str, Any]: ...
-        def set_params(self, **params: Any) -> Self: ...
-
-    class ClassifierMixin:
-        def score(self, X: ArrayLike, y: ArrayLike) -> float: ...
-
-    class TransformerMixin: ...
-
-    class ClassNamePrefixFeaturesOutMixin: ...
-
-else:
-    from sklearn.base import (
-        BaseEstimator,
-        ClassifierMixin,
-        ClassNamePrefixFeaturesOutMixin,
-        TransformerMixin,
-    )
-
 Validation = tuple[Floats, Ints]
 
 
-class Learner(BaseEstimator, ABC):
+class Learner(ABC):
     """Inherit a `@parameters` class and this one, and write `train`. `X` is never rescaled."""
 
     answer: ClassVar[Answer] = "units"
@@ -145,6 +124,20 @@ class Learner(BaseEstimator, ABC):
         assert distances is not None
         return -float(distances.mean(dtype=np.float64))
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters, as they were given."""
+        declaration: Any = self
+        return {field.name: getattr(self, field.name) for field in fields(declaration)}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters. They are checked when training starts."""
+        unknown = params.keys() - self.get_params().keys()
+        if unknown:
+            raise InputError(f"Invalid parameter {min(unknown)!r} for {type(self).__name__}.")
+        for name, value in params.items():
+            setattr(self, name, value)
+        return self
+
     @property
     def watched(self) -> bool:
         """False within `fit`, where measures that serve only the curves can be left out."""
@@ -222,7 +215,10 @@ class Learner(BaseEstimator, ABC):
 
     def _fitted_for(self, X: ArrayLike) -> tuple[Self, Floats]:
         """The learner and the checked rows, both centred if the training rows were."""
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():
+            from sklearn.utils.validation import check_is_fitted
+
+            check_is_fitted(self)
         return self._without_offset(), self._rows(X, reset=False)
 
     def _prepared(
@@ -238,9 +234,9 @@ class Learner(BaseEstimator, ABC):
                 vars(self).pop("feature_names_in_", None)
                 self.n_features_in_ = X.shape[1]
             elif X.shape[1] != self.n_features_in_:
-                validate_data(self, X, reset=False, skip_check_array=True)
+                self._validated(X=X, reset=False, skip_check_array=True)
         else:
-            rows = validate_data(self, X, reset=reset, dtype=np.float32, ensure_all_finite=False)
+            rows = self._validated(X=X, reset=reset, dtype=np.float32, ensure_all_finite=False)
 
         def sum_of_squares(start: int, stop: int) -> float:
             return float(np.einsum("ij,ij->", rows[start:stop], rows[start:stop]))
@@ -257,6 +253,12 @@ class Learner(BaseEstimator, ABC):
             rows = centred(X, self._offset)
         return frozen(rows)
 
+    def _validated(self, **arguments: Any) -> Any:
+        """scikit-learn's general check of `X` or `y`."""
+        from sklearn.utils.validation import validate_data
+
+        return validate_data(self, **arguments)
+
     def _refuse_invalid_values(self, rows: Floats) -> None:
         if not self.skips_missing:
             stages.require_complete(rows)
@@ -266,16 +268,41 @@ class Learner(BaseEstimator, ABC):
                 f"Row {row + 1} has a value that is infinite (inf) or beyond {LARGEST_VALUE:g}."
             )
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return "n_features_in_" in vars(self)
+
     def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="clusterer" if self.answer == "units" else None,
+            target_tags=TargetTags(required=False),
+            input_tags=InputTags(allow_nan=self.skips_missing),
+        )
+
+
+class Transformer(Learner):
+    """A learner that also maps rows to other rows."""
+
+    @abstractmethod
+    def transform(self, X: ArrayLike) -> Floats:
+        """(n, d) rows as (n, `_n_features_out`) float32 rows."""
+
+    @property
+    @abstractmethod
+    def _n_features_out(self) -> int:
+        """The number of columns that `transform` gives, under scikit-learn's name."""
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import TransformerTags
+
         tags = super().__sklearn_tags__()
-        tags.input_tags = replace(tags.input_tags, allow_nan=self.skips_missing)
-        if self.answer == "units":
-            tags.estimator_type = "clusterer"
+        tags.transformer_tags = TransformerTags(preserves_dtype=["float32"])
         return tags
 
 
-class CodebookLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
-    """A learner that is also a transformer, from rows to their distances to all prototypes."""
+class CodebookLearner(Transformer):
+    """A learner that transforms rows to their distances to all prototypes."""
 
     def transform(self, X: ArrayLike) -> Floats:
         """(n, units) plain distances."""
@@ -290,13 +317,8 @@ class CodebookLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner
     def _n_features_out(self) -> int:
         return len(self.prototypes_)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
-
-class Classifier(ClassifierMixin, Learner):
+class Classifier(Learner):
     """A learner whose stages set `Analysis.labels`."""
 
     answer: ClassVar[Answer] = "labels"
@@ -311,14 +333,32 @@ class Classifier(ClassifierMixin, Learner):
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
         """The fraction of rows classified as `y`."""
-        assert y is not None
-        return ClassifierMixin.score(self, X, y)
+        from sklearn.metrics import accuracy_score
+
+        return float(accuracy_score(y, self.predict(X)))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "classifier"
+        tags.classifier_tags = ClassifierTags()
+        tags.target_tags.required = True
+        return tags
+
+    def _checked_labels(self, y: ArrayLike | None) -> Array:
+        if isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype.kind == "i":
+            return y
+        from sklearn.utils.multiclass import check_classification_targets
+
+        labels: Array = self._validated(y=y)
+        check_classification_targets(labels)
+        return labels
 
     def _prepared(
         self, X: ArrayLike, y: ArrayLike | None, validation: tuple[ArrayLike, ArrayLike] | None
     ) -> tuple[Floats, Ints | None, Validation | None]:
-        labels = validate_data(self, y=y)
-        check_classification_targets(labels)
+        labels = self._checked_labels(y)
         rows = self._rows(X, reset=True)
         if len(labels) != len(rows):
             raise InputError(f"There are {len(rows):,} rows but {len(labels):,} labels.")

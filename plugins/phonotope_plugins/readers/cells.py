@@ -7,10 +7,7 @@ import numpy as np
 import polars as pl
 
 from phonotope.plugin import Column, Field, Floats, as_written, narrowed, sample_evenly
-
-MISSING = ["", "-", ".", "?", "--undefined--", "#N/A", "<NA>", "n/a", "N/A", "NA", "na", "NaN"]
-MISSING += ["nan", "NAN", "NULL", "null", "None", "–", "—"]
-"""What stands for a missing value in a column of numbers. Among labels, NA is a label."""
+from phonotope_plugins.readers.separated import MISSING
 
 _THOUSANDS = r"^[+-]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d*)?$"
 _DATE = r"^\d+\.\d\d?\.\d+$"

@@ -21,8 +21,8 @@ from phonotope.plugin import (
     require_table_size,
     unique_names,
 )
-from phonotope_plugins.readers.cells import MISSING, fields_of
-from phonotope_plugins.readers.separated import HEAD_ROWS, NumberedRow, Row, first_rows
+from phonotope_plugins.readers.cells import fields_of
+from phonotope_plugins.readers.separated import HEAD_ROWS, MISSING, NumberedRow, Row, first_rows
 
 _NUMBER = re.compile(r"[+\-−]?(\d[\d.,'’\s]*|[.,]\d+)([eE][+-]?\d+)?|[+-]?inf", re.IGNORECASE)
 _DAMAGED_NUMBER = re.compile(r"#[A-Z]|[<>~≈]? ?-?\d(?!/)")

@@ -15,6 +15,10 @@ NumberedRow = tuple[int, Row]
 HEAD_ROWS = 200
 """The rows from which the separator, the header and the kinds of columns are decided."""
 
+MISSING = ["", "-", ".", "?", "--undefined--", "#N/A", "<NA>", "n/a", "N/A", "NA", "na", "NaN"]
+MISSING += ["nan", "NAN", "NULL", "null", "None", "–", "—"]
+"""What stands for a missing value in a column of numbers. Among labels, NA is a label."""
+
 _SEPARATORS = "\t;|, "
 """In order of preference, since a comma or a space may also lie within cells."""
 _MAX_LINES_IN_ROW = 50

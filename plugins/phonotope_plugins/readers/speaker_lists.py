@@ -18,8 +18,7 @@ from phonotope.plugin import (
     reading,
     suffixes,
 )
-from phonotope_plugins.readers.cells import MISSING
-from phonotope_plugins.readers.separated import find_separator, split_rows
+from phonotope_plugins.readers.separated import MISSING, find_separator, split_rows
 from phonotope_plugins.readers.spans import parse_number
 from phonotope_plugins.readers.text import read_utf8
 from phonotope_plugins.readers.walk import Entry, Walk

@@ -1,11 +1,11 @@
 """Turns many recordings into frames, on this machine's threads or on a Dask cluster."""
 
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import joblib
 import numpy as np
 
 from phonotope.audio.files import open_audio
@@ -33,8 +33,7 @@ class Decoder:
         self.features, self.front_end, self._on_progress = features, features.build(), on_progress
         self.columns = len(self.front_end.names)
         self.seconds = 0.0
-        backend = joblib.parallel.get_active_backend()[0]
-        self._uses_cluster = type(backend).__name__ == "DaskDistributedBackend"
+        self._uses_cluster = _is_on_cluster()
         self._caller, self._stopped = threading.get_ident(), False
 
     @property
@@ -83,6 +82,8 @@ class Decoder:
             return str(error)
 
     def _on_cluster(self, recordings: Sequence[Recording]) -> list[FramesOrFault]:
+        import joblib
+
         decoded: dict[int, FramesOrFault] = {}
         tasks = {}
         for index, recording in enumerate(recordings):
@@ -102,6 +103,14 @@ class Decoder:
             self.seconds += recordings[index].seconds
             self._report()
         return [decoded[index] for index in range(len(recordings))]
+
+
+def _is_on_cluster() -> bool:
+    """Whether joblib sends work to Dask. It is slow to import, and cannot do so until it is."""
+    joblib = sys.modules.get("joblib")
+    if joblib is None:
+        return False
+    return type(joblib.parallel.get_active_backend()[0]).__name__ == "DaskDistributedBackend"
 
 
 def _remote(name: str, content: bytes, features: Features, channel: int | None) -> FramesOrFault:

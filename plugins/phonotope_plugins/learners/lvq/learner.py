@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from phonotope.plugin import (
     CODEBOOK_ARRAYS,
@@ -20,7 +19,8 @@ from phonotope.plugin import (
     Stage,
     Validation,
     class_distances,
-    softmax,
+    class_margins,
+    margin_probabilities,
     stages,
 )
 from phonotope_plugins.learners.lvq import LVQParams
@@ -69,8 +69,11 @@ class LVQ(LVQParams, Classifier):
 
     def stages(self) -> list[Stage]:
         if "relevances" in self._codebook:
-            return [Stage("metric-codebook", self._codebook)]
-        return [stages.codebook(self.prototypes_, labels=self._codebook["labels"])]
+            stage = Stage("metric-codebook", self._codebook)
+        else:
+            stage = stages.codebook(self.prototypes_, labels=self._codebook["labels"])
+        # With the steepness, a saved model gives the same probabilities as the learner.
+        return [replace(stage, settings={**stage.settings, "steepness": float(self.steepness)})]
 
     def working_bytes(self, rows: int, columns: int) -> int:
         matrices = 64 * min(columns, 3000) ** 2 if self._learns_metric else 0
@@ -91,17 +94,11 @@ class LVQ(LVQParams, Classifier):
 
         They rank the classes and the rows by confidence, but are not calibrated.
         """
-        return softmax(max(1.0, self.steepness) / 2 * self._margins(X))
+        return margin_probabilities(self._margins(X), self.steepness)
 
     def _margins(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
-        distances = class_distances(self._rows(X, reset=False), self._codebook, len(self.classes_))
-        distances = distances.astype(np.float64).clip(1e-300, 1e300)
-        padded = np.pad(distances, ((0, 0), (0, 1)), constant_values=1e300)
-        best, second = np.partition(padded, 1, axis=1)[:, :2].T[:, :, None]
-        other = np.where(distances == best, second, best)
-        margins: Floats = (other - distances) / (other + distances)
-        return margins
+        _, rows = self._fitted_for(X)
+        return class_margins(class_distances(rows, self._codebook, len(self.classes_)))
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None

@@ -1,23 +1,21 @@
 """Principal components as an estimator."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from phonotope.plugin import (
     Answer,
-    ClassNamePrefixFeaturesOutMixin,
     Components,
     Floats,
     InputError,
     Ints,
-    Learner,
     Points,
     Snapshot,
     Stage,
-    TransformerMixin,
+    Transformer,
     Validation,
     stages,
 )
@@ -27,7 +25,7 @@ _MIN_ITERATIVE_SIZE = 1000
 _ITERATIVE_COMPONENTS = 50
 
 
-class PCA(PCAParams, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
+class PCA(PCAParams, Transformer):
     """Each component's largest loading is positive, and variances divide by rows - 1."""
 
     answer: ClassVar[Answer] = "rows"
@@ -118,8 +116,3 @@ class PCA(PCAParams, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner)
         return self.n_components or (
             min(rank, _ITERATIVE_COMPONENTS) if iterates else rank
         ), iterates
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
