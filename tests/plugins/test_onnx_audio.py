@@ -14,6 +14,8 @@ from onnx import TensorProto, helper
 import phonotope
 from phonotope.audio.files import read_audio
 from phonotope.audio.speech_level import LevelTracker
+from phonotope.base import registry
+from phonotope.base.descriptors import FrontEndKind
 from phonotope.base.onnx_graph import Graph
 from phonotope.base.onnx_proto import model_proto
 from phonotope.data.frontend import Features
@@ -39,7 +41,7 @@ def exported(model, folder):
     return onnxruntime.InferenceSession(folder / "model.onnx")
 
 
-def assert_agreement(model, session, lengths=(1, 1600, 16_001, 160_000), least=0.995):
+def assert_agreement(model, session, lengths=(1, 1600, 16_001, 160_000)):
     for length in lengths:
         for level in (1, 0.003):
             samples = np.float32(level) * SOUND[-length:]
@@ -49,7 +51,7 @@ def assert_agreement(model, session, lengths=(1, 1600, 16_001, 160_000), least=0
             if model.answer == "rows":
                 np.testing.assert_allclose(prediction, expected, atol=2e-3)
             else:
-                assert (prediction == expected).sum() >= least * len(expected)
+                assert (prediction == expected).sum() >= 0.995 * len(expected)
 
 
 @settings(max_examples=15)
@@ -99,6 +101,8 @@ def onnx_gains(hop):
 def small_encoder(variant, margin):
     name = "whisper-base" if variant.startswith("whisper") else "wav2vec2"
     choices = {"model": str(ENCODERS / variant), "block": 2, "precision": "float32"}
+    # As in a model of version 0.2, whose frames come from NumPy and not from the same nodes.
+    choices |= registry.find(FrontEndKind, name).earlier_settings
     front_end = Features(name, choices | {"window": 1.5, "margin": margin}).build()
     return front_end, as_function(front_end.to_onnx)
 
@@ -147,12 +151,12 @@ def test_models_of_whole_recordings_agree_with_apply(tmp_path, method, choices):
     assert_agreement(model, exported(model, tmp_path), lengths)
 
 
-def test_an_eight_bit_whisper_model_gives_exactly_its_own_units(tmp_path):
-    need_whisper("whisper-base")
-    model = phonotope.train(
-        "kmeans", *SPEECH[:2], features="whisper-base", params={"n_clusters": 60}
-    )
-    assert_agreement(model, exported(model, tmp_path), (1600, 80_000), least=1)
+@pytest.mark.parametrize("name", ["whisper-base", "wav2vec2"])
+def test_an_eight_bit_encoder_gives_exactly_its_own_frames(name):
+    need_whisper(name)
+    front_end = Features(name, {"block": 1, "window": 1}).build()
+    frames, _ = as_function(front_end.to_onnx)(SOUND[:30_000])
+    np.testing.assert_array_equal(frames, front_end.frames(SOUND[:30_000]))
 
 
 def test_the_command_writes_the_rate_the_times_and_the_classes(tmp_path):

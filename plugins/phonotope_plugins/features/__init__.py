@@ -199,6 +199,15 @@ class WhisperSmallParams(WhisperFamilyParams):
 class Wav2Vec2Params(EncoderParams):
     block: int = _block(4)
     model: str = _model("facebook/wav2vec2-base-960h")
+    revision: int = param(
+        2,
+        "1 rounds a window's level as Phonotope 0.2 did, and its saved models keep that. With 2, "
+        "an exported 8-bit model gives exactly the same frames.",
+        title="Revision of the analysis",
+        low=1,
+        high=2,
+        advanced=True,
+    )
 
 
 _HERE = "phonotope_plugins.features"
@@ -290,5 +299,6 @@ PLUGINS = (
         target=f"{_HERE}.encoders.frontend:Wav2Vec2",
         declaration=Wav2Vec2Params,
         weights=f"{_HERE}.encoders.checkpoints:Wav2Vec2Checkpoint",
+        earlier_settings={"revision": 1},
     ),
 )

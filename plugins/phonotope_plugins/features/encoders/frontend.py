@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property, partial
 from types import ModuleType
@@ -90,13 +91,13 @@ class Encoder(EncoderParams, FrontEnd):
         return frames, graph.frame_count(samples, layout.length, layout.step)
 
     @property
+    @abstractmethod
     def _input_in_graph(self) -> bool:
         """Whether the network's input is made by the same nodes as in an exported file.
 
-        8-bit rounding magnifies a difference in the input's last digit until about one frame in a
-        hundred changes its unit. The features of saved models therefore keep their NumPy code.
+        8-bit rounding magnifies a difference in the input's last digit until a few frames in a
+        hundred change their unit. Models from Phonotope 0.2 therefore keep its NumPy code.
         """
-        return False
 
     def _onnx_encoder(self, graph: "EncoderGraph", samples: str) -> str:
         """Add the nodes from the samples of one window to its (frames, columns)."""
@@ -209,3 +210,7 @@ class WhisperSmall(WhisperSmallParams, WhisperFamily):
 
 class Wav2Vec2(Wav2Vec2Params, Encoder):
     checkpoint_class = Wav2Vec2Checkpoint
+
+    @property
+    def _input_in_graph(self) -> bool:
+        return self.revision > 1
