@@ -1,6 +1,6 @@
 """Runs an exported file with onnxruntime and NumPy alone, for the `exported` benchmark.
 
-    python onnx_peer.py MODEL.onnx SOUNDS.npz PREDICTIONS.npz
+python onnx_peer.py MODEL.onnx SOUNDS.npz PREDICTIONS.npz
 """
 
 import sys

@@ -17,7 +17,7 @@ from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
 from phonotope.labelling.relabelling import label_of, relabelled
 from phonotope_app.labelling import labelling_server
-from phonotope_app.labelling.labelling_server import Source
+from phonotope_app.labelling.labelling_server import LabellingData
 from phonotope_app.scenes.label_style import LabelStyle, labels_in
 from phonotope_app.state.data import Data
 from phonotope_app.state.workspace import Workspace
@@ -87,7 +87,7 @@ class Labelling:
         self.tier = ANSWERS
         self.recordings: dict[str, Recording] = {}
         """Those of the current dataset, by name, with the latest labels."""
-        self.source: Source | None = None
+        self.source: LabellingData | None = None
         """What the worker has been asked to prepare."""
         self.span_count, self.hop = 0, 0.0
         """Both are 0 until the worker is ready."""
@@ -254,9 +254,9 @@ class Labelling:
         self.strip.show_span(shown.start, shown.end)
         self._tiers.activate_named(tier)
 
-    def _wanted_source(self) -> Source:
+    def _wanted_source(self) -> LabellingData:
         data = self.workspace.data
-        return Source(data.paths, data.options, data.revision, self.front_end)
+        return LabellingData(data.paths, data.options, data.revision, self.front_end)
 
     def _follow_data(self) -> None:
         data = self.workspace.data

@@ -26,7 +26,7 @@ _GUESSED_AHEAD = 12
 
 
 @dataclass(frozen=True)
-class Source:
+class LabellingData:
     """The recordings, without their annotations, and the front end that hears them."""
 
     paths: tuple[str, ...]
@@ -68,12 +68,12 @@ class Match:
 
 class LabellingServer:
     def __init__(self) -> None:
-        self._source: Source | None = None
+        self._source: LabellingData | None = None
         self._session: LabellingSession | None = None
         self._learned: Answers | None = None
 
     def session(
-        self, control: Control, source: Source, answers: Answers | None = None
+        self, control: Control, source: LabellingData, answers: Answers | None = None
     ) -> "LabellingSession":
         """Prepared for `source`, and if `answers` are given, having learned them."""
         from phonotope.data.rows.extraction import extract
@@ -93,7 +93,7 @@ class LabellingServer:
         return self._session
 
 
-def prepare(control: Control, source: Source) -> tuple[int, float]:
+def prepare(control: Control, source: LabellingData) -> tuple[int, float]:
     """The number of spans, and the seconds between frames."""
     session = control.service(LabellingServer).session(control, source)
     control.report(0, "Dividing the recordings into spans")
@@ -102,7 +102,7 @@ def prepare(control: Control, source: Source) -> tuple[int, float]:
 
 def plan(
     control: Control,
-    source: Source,
+    source: LabellingData,
     answers: Answers,
     waiting: Sequence[Interval],
     skipped: Sequence[Interval],
@@ -123,19 +123,19 @@ def plan(
     return Plan(suggested, drawn, guesses)
 
 
-def spread(control: Control, source: Source, answers: Answers, name: str) -> Layer:
+def spread(control: Control, source: LabellingData, answers: Answers, name: str) -> Layer:
     """The generated layer that labels every frame from the answers."""
     session = control.service(LabellingServer).session(control, source, answers)
     return Layer.of_generated(name, session.spread_tiers() if session.labels.names else {})
 
 
-def similar(control: Control, source: Source, interval: Interval, count: int) -> list[Match]:
+def similar(control: Control, source: LabellingData, interval: Interval, count: int) -> list[Match]:
     session = control.service(LabellingServer).session(control, source)
     return [Match(span, score) for span, score in session.similar(interval, count)]
 
 
 def doubtful(
-    control: Control, source: Source, name: str, tiers: Mapping[str, Tier]
+    control: Control, source: LabellingData, name: str, tiers: Mapping[str, Tier]
 ) -> tuple[list[Match], int]:
     """The intervals whose label a model that never saw them doubts, and how many were checked."""
     from phonotope.labelling.review import suspects

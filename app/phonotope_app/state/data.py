@@ -24,7 +24,7 @@ from phonotope.store.project import Project
 from phonotope.store.records import ProjectDataset
 from phonotope_app.state import tasks
 from phonotope_app.state.messages import Messages
-from phonotope_app.state.tasks import Opened
+from phonotope_app.state.tasks import DataSummary
 from phonotope_app.state.undo import UndoStack
 
 Filter = Literal["speakers", "classes"]
@@ -62,7 +62,7 @@ class Data:
     def __init__(self, project: Project, queue: Queue, messages: Messages, undo: UndoStack) -> None:
         self._project, self._queue, self._messages, self._undo = project, queue, messages, undo
         self.current: ProjectDataset | None = None
-        self.opened = Opened()
+        self.opened = DataSummary()
         """What was found in the current dataset's files; empty until they have been read."""
         self.recording: Recording | None = None
         """The one in the strip."""
@@ -71,7 +71,7 @@ class Data:
         self.revision = 0
         """Counts the times that files were read again, after which no view may reuse its data."""
         self._left_out: dict[tuple[str, Filter], frozenset[str]] = {}
-        self._cache: dict[tuple[tuple[str, ...], str], Opened] = {}
+        self._cache: dict[tuple[tuple[str, ...], str], DataSummary] = {}
         self._last_read: dict[str, Corpus] = {}
         """By the dataset's id: its files without annotations, as they were last shown."""
         self._waiting: list[Callable[[], object]] = []
@@ -106,7 +106,7 @@ class Data:
     def corpus(self) -> Corpus | None:
         return self.opened.corpus
 
-    def opened_of(self, dataset: ProjectDataset) -> Opened | None:
+    def opened_of(self, dataset: ProjectDataset) -> DataSummary | None:
         """What its files hold, if they have been read lately."""
         return self._cache.get((dataset.paths, reading_key(dataset)))
 
@@ -128,9 +128,9 @@ class Data:
         self._abandon()
         if dataset is not self.current:
             self._messages.clear("data")
-            self.current, self.opened = dataset, Opened()
+            self.current, self.opened = dataset, DataSummary()
         if dataset is None or (opened := self.opened_of(dataset)):
-            self._show(opened if dataset and opened else Opened())
+            self._show(opened if dataset and opened else DataSummary())
         else:
             self._read(dataset, self._show, self._reading_failed)
             self.changed.emit()
@@ -160,7 +160,7 @@ class Data:
         if name and all(dataset.name != name for dataset in self.every):
             dataset.name = name
 
-        def add(_: Opened) -> None:
+        def add(_: DataSummary) -> None:
             insert = partial(self._insert, dataset, len(self.every))
             self._undo.do("add dataset", insert, partial(self._remove, dataset, self.current))
             then()
@@ -218,7 +218,9 @@ class Data:
                 files, corpus = self.opened.files, self.corpus
                 own_tier = corpus.label if files and corpus and files.label is None else None
                 paths, label = (*dataset.paths, folder), dataset.label or own_tier
-                self.opened = Opened()  # No edit may be stored under a recording's former name.
+                self.opened = (
+                    DataSummary()
+                )  # No edit may be stored under a recording's former name.
                 options, annotations = job.result
                 self.correct(
                     "add folder", paths=paths, options=options, annotations=annotations, label=label
@@ -332,7 +334,7 @@ class Data:
             self._cache.pop((dataset.paths, reading_key(dataset)), None),
         )
         # While the files are being read, the next edit must build on this one.
-        opened = cached or (self.opened if dataset is self.current else Opened())
+        opened = cached or (self.opened if dataset is self.current else DataSummary())
         files, corpus, edited = opened.files, opened.corpus, None
         dataset.annotations = anchored(annotations, files) if files else annotations
         if files is not None and corpus is not None:
@@ -364,7 +366,7 @@ class Data:
     def _read(
         self,
         dataset: ProjectDataset,
-        done: Callable[[Opened], object],
+        done: Callable[[DataSummary], object],
         failed: Callable[[str], object],
     ) -> None:
         self._abandon()
@@ -416,9 +418,9 @@ class Data:
         if self._withdraw is not None:
             self._withdraw()
         else:
-            self._show(Opened(fault=cause))
+            self._show(DataSummary(fault=cause))
 
-    def _report(self, opened: Opened) -> None:
+    def _report(self, opened: DataSummary) -> None:
         problems = opened.corpus.problems if opened.corpus else ()
         if opened.fault:
             self._messages.fail("data", opened.fault)
@@ -428,7 +430,7 @@ class Data:
             text = f"{len(problems):,} files were left out, and are listed on the left."
             self._messages.say("data", f"{text} {problems[0].cause}")
 
-    def _show(self, opened: Opened) -> None:
+    def _show(self, opened: DataSummary) -> None:
         self.opened = opened
         if self.current is not None and opened.files is not None:
             self._last_read[self.current.id] = opened.files

@@ -14,7 +14,7 @@ from phonotope.base.params import Param, declared, param, parameters
 from phonotope.errors import InputError
 from phonotope.spec import RunSpec, find_preset
 from phonotope_app.state.messages import Messages
-from phonotope_app.state.tasks import Opened
+from phonotope_app.state.tasks import DataSummary
 from phonotope_app.state.undo import UndoStack
 
 _MAX_SEED = 2**32 - 1
@@ -118,7 +118,7 @@ class Settings:
         usual = RunSpec.from_json({"paths": (), **names}).chosen_features()
         return registry.find(FrontEndKind, usual.name), usual.settings
 
-    def run_params(self, opened: Opened) -> tuple[Param, ...]:
+    def run_params(self, opened: DataSummary) -> tuple[Param, ...]:
         """Those of RunFields that apply to the data and the method."""
         by_frame = self.run_fields.get("per", "frame") == "frame" and not self.method.pool
         unused = {"pool"} if by_frame else set()
@@ -159,7 +159,7 @@ class Settings:
             **self.run_fields,
         }
 
-    def checked(self, opened: Opened) -> dict[str, Any]:
+    def checked(self, opened: DataSummary) -> dict[str, Any]:
         """Fields of a RunSpec in their declared types; or an InputError."""
         fields = {
             name: value for name, value in self.as_fields().items() if name not in _RUN_FIELDS
@@ -167,7 +167,7 @@ class Settings:
         params = _checked(self.method.params, self.params)
         return fields | {"params": params} | self.checked_rows(opened)
 
-    def checked_rows(self, opened: Opened) -> dict[str, Any]:
+    def checked_rows(self, opened: DataSummary) -> dict[str, Any]:
         """As `checked`, but only the fields that say how rows are made and divided."""
         params = self.run_params(opened)
         fields = {each.name: each.default for each in params if each.name == "per"}

@@ -36,7 +36,7 @@ _MAX_GROUPS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Opened:
+class DataSummary:
     """What the window needs to know of the data."""
 
     corpus: Corpus | None = None
@@ -59,10 +59,10 @@ class Opened:
     digest: str = ""
     """Of the sound and labels, or the tables, as the files have them."""
 
-    def offers_same(self, other: "Opened") -> bool:
+    def offers_same(self, other: "DataSummary") -> bool:
         """Whether both give the same choices of labels, speakers and groups."""
 
-        def choices(opened: "Opened") -> tuple[object, ...]:
+        def choices(opened: "DataSummary") -> tuple[object, ...]:
             corpus = opened.corpus
             labels = corpus and (corpus.label, corpus.model_labels), opened.label_choices
             return labels, opened.classes, opened.speakers, opened.groups, opened.vowel_tier
@@ -85,7 +85,7 @@ def warm_up(control: Control, method: str) -> None:
         runner.model()
 
 
-def open_data(control: Control, dataset: ProjectDataset) -> Opened:
+def open_data(control: Control, dataset: ProjectDataset) -> DataSummary:
     from phonotope.data.sources import kind_of, open_dataset, preview_table, resolve
     from phonotope.data.tables.speaker_attributes import speaker_attributes
 
@@ -98,7 +98,7 @@ def open_data(control: Control, dataset: ProjectDataset) -> Opened:
     except InputError as error:
         if table is None:
             raise
-        return Opened(table=table, fault=str(error))
+        return DataSummary(table=table, fault=str(error))
     if data.corpus is None:
         speakers, classes = (
             column.present() if column else () for column in (data.speaker, data.label)
@@ -107,7 +107,7 @@ def open_data(control: Control, dataset: ProjectDataset) -> Opened:
         groups = _few({name: data.columns[name].names for name in others})
         added = speaker_attributes(options, speakers, resolve(paths[0]).parent)[0]
         digest = _digest(inventory.of_tables([resolve(path) for path in paths]))
-        return Opened(
+        return DataSummary(
             None, table, speakers, classes, (), groups, added, notes=data.notes, digest=digest
         )
     files = data.corpus
@@ -123,7 +123,7 @@ def _digest(files: inventory.Inventory) -> str:
     return hashlib.sha256(" ".join(files.values()).encode()).hexdigest()[:16]
 
 
-def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> Opened:
+def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> DataSummary:
     """`data` is `files` with its annotations. This is quick enough for the window itself."""
     label, names = label or data.label or "", set[str]()
     for recording in data.recordings:
@@ -147,7 +147,7 @@ def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> Opened:
     if not vowels and is_tier and label != BY_EAR:
         vowel_tier = label if data.phone_inventory(label).vowels else None
     groups = _few(values) | ({BROAD_CLASS: _by_broad_class(values[BROAD_CLASS])} if vowels else {})
-    return Opened(
+    return DataSummary(
         corpus=data,
         speakers=data.speakers,
         classes=classes,

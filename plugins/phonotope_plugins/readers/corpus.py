@@ -31,7 +31,7 @@ from phonotope_plugins.readers.schemes import is_background_noise
 from phonotope_plugins.readers.speaker_lists import SpeakerLists
 from phonotope_plugins.readers.tier_names import Labels, default_tier, name_across_corpus
 from phonotope_plugins.readers.tiers import TierReader
-from phonotope_plugins.readers.walk import Entry, Walk
+from phonotope_plugins.readers.walk import CorpusFile, Walk
 
 _MAX_PADDING_SECONDS = 0.15
 """A lossy encoder pads the end, so one recording's formats may differ in length by this much."""
@@ -48,7 +48,7 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
         raise _nothing_readable(paths, problems)
     lists = SpeakerLists(walk)
     reader = TierReader(walk, lists.utterances)
-    labels: dict[Entry, Labels] = {}
+    labels: dict[CorpusFile, Labels] = {}
     for entry, probe in probes.items():
         report(0.7 + 0.3 * len(labels) / len(probes), "Reading labels")
         labels[entry] = reader.labels(entry, probe, channel)
@@ -101,7 +101,7 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
     return replace(corpus, notes=(*corpus.notes, *_unplaced_phone_notes(corpus)))
 
 
-def _hold_sentences(labels: Mapping[Entry, Labels]) -> bool:
+def _hold_sentences(labels: Mapping[CorpusFile, Labels]) -> bool:
     """Whether the folders hold transcribed speech for an aligner, and so stand for speakers.
 
     Where the recordings of a folder share one transcript, the folder is more likely a class.
@@ -122,7 +122,7 @@ def _unplaced_phone_notes(corpus: Corpus) -> list[str]:
 
 
 def _recording(
-    entry: Entry, name: str, probe: Probe, labels: Labels, identity: Identity, class_tag: str
+    entry: CorpusFile, name: str, probe: Probe, labels: Labels, identity: Identity, class_tag: str
 ) -> Recording:
     is_timit = timit.speaker_of(entry.path, entry.stem) is not None
     dialect_sentence = is_timit and timit.is_dialect_sentence(entry.original_stem)
@@ -173,12 +173,12 @@ def _transcript_notes(recordings: Sequence[Recording]) -> list[str]:
 
 def _readable(
     walk: Walk, channels: int, report: Report
-) -> tuple[dict[Entry, Probe], list[Problem]]:
+) -> tuple[dict[CorpusFile, Probe], list[Problem]]:
     """The recordings that open and have at least `channels`, each in one of its formats."""
     index = Probes(walk.root)
-    kept: dict[Entry, Probe] = {}
-    by_key: dict[tuple[str, ...], list[Entry]] = {}
-    failed: list[tuple[Entry, str]] = []
+    kept: dict[CorpusFile, Probe] = {}
+    by_key: dict[tuple[str, ...], list[CorpusFile]] = {}
+    failed: list[tuple[CorpusFile, str]] = []
     try:
         for done, entry in enumerate(walk.recordings):
             report(0.7 * done / len(walk.recordings), "Opening recordings")
@@ -199,7 +199,9 @@ def _readable(
     return kept, [*walk.problems, *(Problem(entry.path, cause) for entry, cause in failed)]
 
 
-def _are_one_recording(entry: Entry, probe: Probe, other: Entry, other_probe: Probe) -> bool:
+def _are_one_recording(
+    entry: CorpusFile, probe: Probe, other: CorpusFile, other_probe: Probe
+) -> bool:
     """Whether two files of the same name are one recording, perhaps in two formats."""
     as_long = abs(probe.seconds - other_probe.seconds) <= _MAX_PADDING_SECONDS
     return probe.fingerprint == other_probe.fingerprint or (

@@ -25,7 +25,7 @@ from phonotope_plugins.readers.schemes import is_background_noise, match_scheme
 from phonotope_plugins.readers.spans import tier_of
 from phonotope_plugins.readers.speaker_lists import SpeakerLists
 from phonotope_plugins.readers.tier_names import Labels
-from phonotope_plugins.readers.walk import Entry, Walk
+from phonotope_plugins.readers.walk import CorpusFile, Walk
 
 _MIN_UNMATCHED_FRACTION = 0.1
 """Fewer recordings than this outside a known scheme are strays, with no layout to guess."""
@@ -67,7 +67,7 @@ class Identities:
     def __init__(
         self,
         walk: Walk,
-        labels: Mapping[Entry, Labels],
+        labels: Mapping[CorpusFile, Labels],
         lists: SpeakerLists,
         settings: CorpusOptions,
         *,
@@ -95,7 +95,9 @@ class Identities:
             if not any(identity.label for identity in self.of.values()):
                 self.class_tag = "language"
 
-    def final_names(self, recording_names: Mapping[Entry, str]) -> dict[Entry, dict[str, str]]:
+    def final_names(
+        self, recording_names: Mapping[CorpusFile, str]
+    ) -> dict[CorpusFile, dict[str, str]]:
         """For each recording, the speakers who are to be called otherwise than in its files.
 
         One name gets one spelling, and a generic name such as `SPEAKER_00` counts within its file.
@@ -125,7 +127,7 @@ class Identities:
             for entry, names in final.items()
         }
 
-    def _from_takes(self) -> set[Entry]:
+    def _from_takes(self) -> set[CorpusFile]:
         takes = set()
         for entry, identity in self.of.items():
             if labels_file(entry.path) not in self._walk.other_files:
@@ -143,7 +145,7 @@ class Identities:
             self.class_tag = "language"
         return takes
 
-    def _from_paths(self, entries: Sequence[Entry]) -> None:
+    def _from_paths(self, entries: Sequence[CorpusFile]) -> None:
         settings = self._settings
         matches = {entry: match for entry in entries if (match := match_scheme(entry))}
         if 2 * len(matches) < len(entries):
@@ -172,7 +174,7 @@ class Identities:
             if settings.class_from != "auto":
                 self.of[entry].label = names.at(settings.class_from)
 
-    def _from_layout(self, entries: Sequence[Entry], *, languages_only: bool = False) -> None:
+    def _from_layout(self, entries: Sequence[CorpusFile], *, languages_only: bool = False) -> None:
         if not entries:
             return
         settings, all_names = self._settings, self._names(entries)
@@ -196,7 +198,7 @@ class Identities:
             self.of[entry].label = names.at(label)
             self.of[entry].set_speaker(name, source, guessed=not settings.speakers_confirmed)
 
-    def _names(self, entries: Sequence[Entry]) -> list[layout.Names]:
+    def _names(self, entries: Sequence[CorpusFile]) -> list[layout.Names]:
         """Corpora that are opened together are each read from their own folder down."""
         all_names = [layout.Names.of(entry) for entry in entries]
         explicit = {self._settings.speaker_from, self._settings.class_from} - {"auto", "none"}
@@ -211,7 +213,7 @@ class Identities:
         ]
         return relative if all(len(names.folders) > 1 for names in relative) else all_names
 
-    def _from_lists(self, entry: Entry, labels: Labels, lists: SpeakerLists) -> None:
+    def _from_lists(self, entry: CorpusFile, labels: Labels, lists: SpeakerLists) -> None:
         identity = self.of[entry]
         known = bool(identity.speaker) and not identity.guessed
         if entry in lists.speakers:

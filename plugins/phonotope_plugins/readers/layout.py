@@ -11,7 +11,7 @@ from pathlib import Path
 
 from phonotope.plugin import is_language
 from phonotope_plugins.readers.voices import second_is_speaker
-from phonotope_plugins.readers.walk import CONTENT_FOLDERS, Entry
+from phonotope_plugins.readers.walk import CONTENT_FOLDERS, CorpusFile
 
 _SPEAKER_ID = re.compile(
     r"(speaker|spkr?|talker|subj|subject|participant|actor|voice|id|sp|[spfm])[-_ ]?\d+"
@@ -41,7 +41,7 @@ class Names:
     """The stem, split at `_` or else at `-`."""
 
     @classmethod
-    def of(cls, entry: Entry, skipped: int = 0) -> "Names":
+    def of(cls, entry: CorpusFile, skipped: int = 0) -> "Names":
         """`skipped` is the number of leading folders to leave out."""
         folders = (
             name
@@ -67,7 +67,7 @@ def describe(part: str) -> str:
     return f"the {ordinal} " + ("level of folders" if kind == "folder" else "part of file names")
 
 
-def is_test(entry: Entry) -> bool:
+def is_test(entry: CorpusFile) -> bool:
     return any(name.lower() in ("test", "testing") for name in entry.folders)
 
 

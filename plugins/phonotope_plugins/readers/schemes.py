@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from phonotope_plugins.readers import timit
-from phonotope_plugins.readers.walk import Entry
+from phonotope_plugins.readers.walk import CorpusFile
 
 _SEXES = {"m": "male", "f": "female"}
 
@@ -93,7 +93,7 @@ class Match:
     """Those of the speaker."""
 
 
-def match_scheme(entry: Entry) -> Match | None:
+def match_scheme(entry: CorpusFile) -> Match | None:
     if speaker := timit.speaker_of(entry.path, entry.stem):
         attributes = {"sex": _SEXES[speaker[0].lower()]} | timit.dialect_of(entry.path)
         return Match("TIMIT", speaker, attributes=attributes)
@@ -108,6 +108,6 @@ def match_scheme(entry: Entry) -> Match | None:
     return None
 
 
-def is_background_noise(entry: Entry) -> bool:
+def is_background_noise(entry: CorpusFile) -> bool:
     """Speech Commands keeps noise for augmentation among its words."""
     return entry.path.parent.name == "_background_noise_"

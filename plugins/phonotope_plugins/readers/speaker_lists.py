@@ -21,7 +21,7 @@ from phonotope.plugin import (
 from phonotope_plugins.readers.separated import MISSING, find_separator, split_rows
 from phonotope_plugins.readers.spans import parse_number
 from phonotope_plugins.readers.text import read_utf8
-from phonotope_plugins.readers.walk import Entry, Walk
+from phonotope_plugins.readers.walk import CorpusFile, Walk
 
 _ATTRIBUTES = ("sex", "gender", "age", "accent", "accents", "dialect", "variant")
 _TIMED_COLUMNS = {"start", "end", "time", "frame", "unit"}
@@ -37,11 +37,11 @@ class SpeakerLists:
     def __init__(self, walk: Walk) -> None:
         self._index = walk.index
         self._audio = tuple(suffixes("audio"))
-        self.speakers: dict[Entry, tuple[str, str]] = {}
+        self.speakers: dict[CorpusFile, tuple[str, str]] = {}
         """The speaker of a whole recording, and the name of the list that says so."""
-        self.turns: dict[Entry, list[Span]] = defaultdict(list)
+        self.turns: dict[CorpusFile, list[Span]] = defaultdict(list)
         """Who speaks when, from Kaldi's `segments`."""
-        self.utterances: dict[str, list[tuple[Entry, float]]] = {}
+        self.utterances: dict[str, list[tuple[CorpusFile, float]]] = {}
         """For each of Kaldi's ids, its recording in every format, and its start in seconds."""
         self.attributes: dict[str, dict[str, str]] = defaultdict(dict)
         self.problems: list[Problem] = []
@@ -88,7 +88,7 @@ class SpeakerLists:
         for speaker, sex, *_ in _lines(folder / "spk2gender", 2):
             self.attributes[speaker]["sex"] = {"m": "male", "f": "female"}.get(sex.lower(), sex)
 
-    def _recording(self, folder: Path, words: list[str]) -> list[Entry]:
+    def _recording(self, folder: Path, words: list[str]) -> list[CorpusFile]:
         """The recording on a line of `wav.scp`, which holds an id and then a path or a command."""
         paths = [word.strip("\"'") for word in words[1:]]
         paths = [word for word in paths if word.lower().endswith(self._audio)]

@@ -28,7 +28,7 @@ from phonotope_plugins.readers.probe import Probe
 from phonotope_plugins.readers.spans import label_text
 from phonotope_plugins.readers.tier_names import Labels
 from phonotope_plugins.readers.tier_versions import latest_versions
-from phonotope_plugins.readers.walk import Entry, Walk
+from phonotope_plugins.readers.walk import CorpusFile, Walk
 
 _IN_SAMPLES = (".phn", ".wrd")
 _NOT_ONLY_LABELS = (".txt", ".csv", ".json")
@@ -51,7 +51,7 @@ _MAX_ALIGNER_ERROR = 0.05
 class TierReader:
     """A label file that cannot be read goes into `problems`, and its recording does without it."""
 
-    def __init__(self, walk: Walk, aliases: Mapping[str, list[tuple[Entry, float]]]) -> None:
+    def __init__(self, walk: Walk, aliases: Mapping[str, list[tuple[CorpusFile, float]]]) -> None:
         """`aliases` gives the recording and the start time of each of Kaldi's utterance ids."""
         self._walk = walk
         self._read = {suffix: reader.load() for suffix, reader in readers("labels").items()}
@@ -62,14 +62,14 @@ class TierReader:
         """The time at which each label file's last interval ends, even a blank one."""
         self._aligner_files: list[Path] = []
         self._rescaled: list[tuple[Path, int, int]] = []
-        self._listed: dict[Entry, list[tuple[Path, dict[str, Tier]]]] = defaultdict(list)
+        self._listed: dict[CorpusFile, list[tuple[Path, dict[str, Tier]]]] = defaultdict(list)
         for path in walk.other_files:
             if path.suffix.lower() in LIST_READERS:
                 self._read_list(path, aliases)
         self._superseded: list[str] = []
         self._linked = self._linked_elan_files()
 
-    def labels(self, entry: Entry, audio: Probe, channel: int | None) -> Labels:
+    def labels(self, entry: CorpusFile, audio: Probe, channel: int | None) -> Labels:
         tiers = self._from_files(entry, [*entry.labels, *self._linked[entry]], audio)
         for path, listed in self._listed[entry]:
             tiers += self._if_fitting(path, listed, audio)
@@ -81,7 +81,7 @@ class TierReader:
         labels.transcript = self._transcript(entry)
         return labels
 
-    def notes(self, entries: Iterable[Entry]) -> list[str]:
+    def notes(self, entries: Iterable[CorpusFile]) -> list[str]:
         """Call it once all labels are read."""
         notes = []
         if self._rescaled:
@@ -104,7 +104,7 @@ class TierReader:
             )
         return notes
 
-    def _from_aligner(self, entry: Entry, audio: Probe) -> list[FileTier]:
+    def _from_aligner(self, entry: CorpusFile, audio: Probe) -> list[FileTier]:
         """A folder beside the corpus may be another corpus's, so the lengths must agree too."""
         found = []
         for path in self._walk.aligned_labels(entry):
@@ -114,7 +114,7 @@ class TierReader:
                 self._aligner_files.append(path)
         return found
 
-    def _from_files(self, entry: Entry, paths: Sequence[Path], audio: Probe) -> list[FileTier]:
+    def _from_files(self, entry: CorpusFile, paths: Sequence[Path], audio: Probe) -> list[FileTier]:
         is_timit = timit.speaker_of(entry.path, entry.stem) is not None
         found, rate = [], audio.rate
         for path in paths:  # The phones come before the words, which share their sample rate.
@@ -149,14 +149,14 @@ class TierReader:
             self._ends[path] = max(float(tier.ends.max(initial=0)) for tier in tiers.values())
         return [FileTier(path, name, _cleaned(path, tier), name) for name, tier in tiers.items()]
 
-    def _read_list(self, path: Path, aliases: Mapping[str, list[tuple[Entry, float]]]) -> None:
+    def _read_list(self, path: Path, aliases: Mapping[str, list[tuple[CorpusFile, float]]]) -> None:
         try:
             with reading(path):
                 recordings = LIST_READERS[path.suffix.lower()](path)
         except InputError as error:
             self._failed(path, error)
             return
-        parts: dict[Entry, dict[str, list[Tier]]] = defaultdict(lambda: defaultdict(list))
+        parts: dict[CorpusFile, dict[str, list[Tier]]] = defaultdict(lambda: defaultdict(list))
         for name, tiers in recordings.items():
             # Recordings of the same name are told apart by the folder in which the list lies.
             owners = aliases.get(name) or [
@@ -172,7 +172,7 @@ class TierReader:
         for entry, pieces in parts.items():
             self._listed[entry].append((path, {key: _joined(pieces[key]) for key in pieces}))
 
-    def _transcript(self, entry: Entry) -> str:
+    def _transcript(self, entry: CorpusFile) -> str:
         """The text of a `.lab` or `.txt` file that holds no timed labels, as aligners take it."""
         for path in entry.labels:
             if path.suffix.lower() in (".lab", ".txt") and self._is_untimed(path):
@@ -189,10 +189,10 @@ class TierReader:
     def _is_untimed(self, path: Path) -> bool:
         return path not in self._ends and path not in self._unreadable
 
-    def _linked_elan_files(self) -> dict[Entry, list[Path]]:
+    def _linked_elan_files(self) -> dict[CorpusFile, list[Path]]:
         """ELAN files that are not named after a recording belong to the one that they link to."""
         named = {path for entry in self._walk.recordings for path in entry.labels}
-        linked: dict[Entry, list[Path]] = defaultdict(list)
+        linked: dict[CorpusFile, list[Path]] = defaultdict(list)
         for path in self._walk.other_files:
             if path.suffix.lower() == ".eaf" and path not in named:
                 owners = map(self._walk.index.find, linked_media(path))
@@ -205,7 +205,7 @@ class TierReader:
         self._unreadable.add(path)
         self.problems.append(Problem(path, str(error)))
 
-    def _unread(self, entries: Iterable[Entry]) -> list[Path]:
+    def _unread(self, entries: Iterable[CorpusFile]) -> list[Path]:
         """Files that are named after a recording or are label files by their suffix."""
         stems = {entry.stem.casefold() for entry in entries}
         whole = all(path.is_dir() for path in self._walk.paths)

@@ -28,7 +28,7 @@ _COPY_ENDING = re.compile(r"( - Copy( \(\d+\))?| copy( \d+)?| \(\d+\)| \(copy\))
 
 
 @dataclass(eq=False)
-class Entry:
+class CorpusFile:
     """A recording or a label file."""
 
     path: Path
@@ -56,13 +56,13 @@ class Entry:
 class RecordingIndex:
     """Finds the recordings that a name or a path in a list refers to."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        self._by_stem: dict[str, list[Entry]] = defaultdict(list)
+    def __init__(self, entries: Iterable[CorpusFile]) -> None:
+        self._by_stem: dict[str, list[CorpusFile]] = defaultdict(list)
         for entry in entries:
             self._by_stem[entry.stem.casefold()].append(entry)
-        self._by_tail: dict[str, dict[tuple[str, ...], list[Entry]]] = {}
+        self._by_tail: dict[str, dict[tuple[str, ...], list[CorpusFile]]] = {}
 
-    def find(self, reference: str) -> list[Entry]:
+    def find(self, reference: str) -> list[CorpusFile]:
         """The one recording, in all its formats, whose path ends most like `reference`.
 
         Lists are often written on another machine, so the start of the path and the suffix may
@@ -72,7 +72,7 @@ class RecordingIndex:
         stem = name if name in self._by_stem else name.rpartition(".")[0]
         return self.closest(folders, stem)
 
-    def closest(self, folders: Sequence[str], stem: str) -> list[Entry]:
+    def closest(self, folders: Sequence[str], stem: str) -> list[CorpusFile]:
         """As `find`, from folder names and a stem in lower case."""
         found = self._by_stem.get(stem, [])
         if len(found) > 1:
@@ -81,7 +81,7 @@ class RecordingIndex:
             found = next(tails[named[i:]] for i in range(len(named) + 1) if named[i:] in tails)
         return found if found and all(each.key == found[0].key for each in found) else []
 
-    def _tails(self, stem: str) -> dict[tuple[str, ...], list[Entry]]:
+    def _tails(self, stem: str) -> dict[tuple[str, ...], list[CorpusFile]]:
         """The recordings with this stem, under every ending of their chain of folders."""
         if stem not in self._by_tail:
             tails = self._by_tail[stem] = defaultdict(list)
@@ -125,7 +125,7 @@ class Walk:
         self._aligner_folders = list(self._find_aligner_folders())
         self._aligned: dict[Path, dict[str, list[Path]]] = {}
 
-    def aligned_labels(self, entry: Entry) -> list[Path]:
+    def aligned_labels(self, entry: CorpusFile) -> list[Path]:
         """A recording's labels in an aligner's output folder beside the corpus."""
         found = []
         for output in self._aligner_folders:
@@ -148,7 +148,7 @@ class Walk:
                 if for_corpus and folder.is_dir():
                     yield folder
 
-    def _below(self, folder: Path) -> Iterator[Entry]:
+    def _below(self, folder: Path) -> Iterator[CorpusFile]:
         """Follows links, but visits each folder once."""
         for parent, folders, names in os.walk(folder, onerror=self._refused, followlinks=True):
             real = Path(parent).resolve()
@@ -162,7 +162,7 @@ class Walk:
                 raise InputError(f"{folder} holds more than {MAX_FILES:,} files.")
             yield from self._entries(Path(parent), [name for name in names if name[0] != "."])
 
-    def _beside(self, home: Path) -> Iterator[Entry]:
+    def _beside(self, home: Path) -> Iterator[CorpusFile]:
         """The files next to one that was named. For `wav`, also those above it and in `lab`."""
         if home.resolve() not in self._visited:
             yield from self._entries(home, self._names(home))
@@ -180,7 +180,9 @@ class Walk:
             self._refused(error)
             return []
 
-    def _entries(self, folder: Path, names: list[str], home: Path | None = None) -> Iterator[Entry]:
+    def _entries(
+        self, folder: Path, names: list[str], home: Path | None = None
+    ) -> Iterator[CorpusFile]:
         """The recordings and label files among `names`, as if they lay in `home`."""
         home = home or folder
         bases = (base for base in self.project_folders.values() if home.is_relative_to(base))
@@ -192,9 +194,9 @@ class Walk:
             while (dot := stem.rfind(".")) > 0 and stem[dot:].lower() in self._endings:
                 stem = stem[:dot]
             if stem != name:
-                yield Entry(folder / name, folders, stem, name[len(stem) :])
+                yield CorpusFile(folder / name, folders, stem, name[len(stem) :])
 
-    def _among(self, entries: list[Entry], wanted: list[str]) -> list[Entry]:
+    def _among(self, entries: list[CorpusFile], wanted: list[str]) -> list[CorpusFile]:
         """The entries with one of the `wanted` suffixes, sorted."""
         ranks = {suffix: rank for rank, suffix in enumerate(wanted)}
         keyed = {
@@ -204,7 +206,7 @@ class Walk:
         }
         return [keyed[key] for key in sorted(keyed)]
 
-    def _attach(self, labels: list[Entry]) -> None:
+    def _attach(self, labels: list[CorpusFile]) -> None:
         """Give each label file to its recording.
 
         That is the one with the same folders and name. Failing that, it is the one whose path ends
