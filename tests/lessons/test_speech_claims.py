@@ -89,4 +89,4 @@ def test_new_voice():
     ("variance", "least", "most"), [("1, as published", 90, 100), ("from the data", 0, 0)]
 )
 def test_basis_width(variance, least, most):
-    assert least <= Student("basis-width", {"σ²": variance}).reads("no usable") <= most
+    assert least <= Student("basis-width", {"σ²": variance}).reads("a response under") <= most

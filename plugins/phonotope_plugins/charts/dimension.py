@@ -61,13 +61,14 @@ def edge_length(chart: ChartInput) -> Scene:
             scene.layers.append(Lines(points[None], palette.SERIES[0], 3.5))
         else:
             scene.layers.append(Lines(points[None], FAINT, 1.2))
-        name_at = np.array([[40, 0.4 ** (1 / count)]])
-        scene.layers.append(Texts(name_at, [counted(count, "dimension")], size=1.1, movable=True))
+        name_at = np.array([[70, 0.7 ** (1 / count)]])
+        name, lift = counted(count, "dimension"), 0.8 if count > 10 else -1
+        scene.layers.append(Texts(name_at, [name], size=1.1, lift=lift, movable=True))
     add_rule(scene, 10, FAINT)
     edge = 0.1 ** (1 / d)
     scene.layers.append(Dots(np.array([[10, edge]]), palette.MARK, 11))
-    note, red = f"10% of the data spans {edge:.0%}", palette.rgba([palette.MARK])
-    scene.layers.append(Texts(np.array([[27, edge]]), [note], red, size=1.1, movable=True))
+    note, red = f"10% of the data spans {edge:.0%} of each axis", palette.rgba([palette.MARK])
+    scene.layers.append(Texts(np.array([[37, edge]]), [note], red, size=1.1, movable=True))
     scene.caption = (
         f"In {counted(d, 'dimension')}, a cube that holds 10% of uniform data spans "
         f"{0.1 ** (1 / d):.0%} of each axis, and one that holds 1% spans {0.01 ** (1 / d):.0%}."

@@ -22,9 +22,9 @@ from phonotope.plugin import (
 from phonotope_plugins.lessons.drawing import (
     GREEN,
     WRONG,
+    Panel,
     accuracy,
     add_path,
-    add_title,
     cells_of,
     mark_example,
     square_grid,
@@ -35,7 +35,8 @@ from phonotope_plugins.lessons.notation import numbers
 
 _BAYES = "#8a4dff"
 _LINE = np.linspace(-6.5, 6.5, 651)
-_GRID = 400
+_GRID, _ROWS_SHOWN = 400, 500
+_STARTS = {"random": "Any sample", "knn": "Only if neighbours agree"}
 _TRAINING = "#7a8594"
 
 
@@ -101,15 +102,16 @@ def densities(lesson: LessonInput) -> Scene:
     lead, top = ranked[:, -1] - ranked[:, -2], 1.2 * values.max()
     depth, colours = 0.8 * top, lesson.class_style.colours
     scene = Scene(bounds=(_LINE[0], -1.12 * depth, _LINE[-1], top), x_label="x", y_label="")
-    scene.y_ticks = [(0.5 * top, "density"), (-0.1 * depth, "start"), (-depth, "end")]
+    scene.y_ticks = [(0.5 * top, "density"), (-0.55 * depth, "training")]
+    scene.y_ticks += [(-0.1 * depth, "start"), (-depth, "end")]
     for label, name in enumerate(lesson.run.classes):
         hump = np.column_stack([_LINE, np.where(best == label, lead, 0)])
         outline = np.vstack([[_LINE[0], 0], hump, [_LINE[-1], 0]])
         curve = np.column_stack([_LINE, values[:, label]])
         scene.layers.append(Shapes(outline[None], palette.faded(colours[[label]], 0.45)))
         scene.layers.append(Lines(curve[None], palette.SERIES[label], 2.4))
-        write(scene, curve[curve[:, 1].argmax()], f"δ of {name}", palette.SERIES[label], lift=0.8)
-        write(scene, hump[hump[:, 1].argmax()] * (1, 0.4), "f")
+        write(scene, curve[curve[:, 1].argmax()], f"class {name}", palette.SERIES[label], lift=0.8)
+        write(scene, hump[hump[:, 1].argmax()] * (1, 0.3), "its lead, f")
     positions = lesson.tracks["prototypes"][:, :, 0]
     regions = lesson.labels[np.abs(positions[:, None] - _LINE[:, None]).argmin(axis=2)]
     opacity = np.where(np.arange(len(positions)) <= lesson.index, 0.3, 0.1)[:, None]
@@ -123,6 +125,13 @@ def densities(lesson: LessonInput) -> Scene:
         [positions[lesson.index], np.full(positions.shape[1], heights[lesson.index])]
     )
     scene.layers.append(Dots(now, colours[lesson.labels], 14, ringed=True))
+    for first in (0, 1):
+        # The classes lie in order, so a border is where the regions up to one class end.
+        edge = _LINE[(regions[: lesson.index + 1] <= first).sum(axis=1) - 1]
+        scene.layers.append(Lines(np.column_stack([edge, heights[: len(edge)]])[None], INK, 2.5))
+    for point in now[[0, -1]]:
+        write(scene, point, "prototype", lift=-1.1)
+    scene.legend = [("LVQ's border", INK), ("Bayes border, where the lead is zero", _BAYES)]
     for border in _changes(best):
         line = np.array([[[border, -1.12 * depth], [border, 0.9 * top]]])
         scene.layers.append(Lines(line, _BAYES, 2))
@@ -159,37 +168,29 @@ def _start_accuracy(lesson: LessonInput, start: Snapshot) -> float:
     return accuracy(start.prototypes, labels, run.sample_rows, run.truth(run.sample))
 
 
-def _regions(lesson: LessonInput, snapshot: Snapshot) -> Scene:
-    """The shading and the borders alone, for drawing the points in another way."""
-    scene = cells_of(lesson, snapshot)
-    scene.layers = [layer for layer in scene.layers if not isinstance(layer, Dots)]
+def two_starts(lesson: LessonInput) -> Scene:
+    run, colours = lesson.run, lesson.class_style.colours
+    scene = Scene(bounds=(-4.3, -4.3, 12.9, 6.2), equal=True)
+    for column, (init, title) in enumerate(_STARTS.items()):
+        start = _start(lesson, init)
+        stage, classes = start.stage(), colours[start.arrays["prototype_labels"]]
+        assert start.prototypes is not None and stage is not None
+        heading = f"{title}: {_start_accuracy(lesson, start):.0%} right"
+        panel = Panel(scene, (-4.1, -4.1, 4.1, 4.1), (8.6 * column, 0), heading)
+        panel.regions(stage, classes)
+        panel.rows(run.sample_rows[:_ROWS_SHOWN], colours[run.truth(run.sample)[:_ROWS_SHOWN]])
+        panel.lines(np.array([[[0, -4.1], [0, 4.1]]]))
+        panel.prototypes(start.prototypes, classes)
+        panel.add(Dots(start.prototypes[_stranded(lesson, start)], palette.MARK, 24, hollow=True))
+    draw = lesson.param("random_state")
+    write(scene, (4.3, 5.6), f"Prototypes placed on random samples, before training (draw {draw})")
+    scene.legend = [("true border", INK), ("prototype stranded in the other class", palette.MARK)]
     return scene
-
-
-def _start_picture(lesson: LessonInput, init: str, title: str) -> Scene:
-    run, start, colours = lesson.run, _start(lesson, init), lesson.class_style.colours
-    assert start.prototypes is not None
-    scene = _regions(lesson, start)
-    scene.layers += [
-        Dots(run.sample_rows, palette.faded(colours[run.truth(run.sample)], 0.4), 3),
-        Dots(start.prototypes, colours[start.arrays["prototype_labels"]], 13, ringed=True),
-        Dots(start.prototypes[_stranded(lesson, start)], palette.MARK, 24, hollow=True),
-    ]
-    scene.legend.append(("stranded prototype", palette.MARK))
-    return add_title(scene, f"{title}: {_start_accuracy(lesson, start):.0%} right")
-
-
-def start_anywhere(lesson: LessonInput) -> Scene:
-    return _start_picture(lesson, "random", "Start on any samples")
-
-
-def start_after_test(lesson: LessonInput) -> Scene:
-    return _start_picture(lesson, "knn", "On those that pass k-NN")
 
 
 def starting_numbers(lesson: LessonInput) -> str:
     lines = []
-    for init, title in (("random", "Any samples"), ("knn", "After k-NN")):
+    for init, title in _STARTS.items():
         start = _start(lesson, init)
         right = _start_accuracy(lesson, start)
         lines.append(f"{title}: {_stranded(lesson, start).sum()} stranded, {right:.0%} right")
@@ -197,15 +198,17 @@ def starting_numbers(lesson: LessonInput) -> str:
 
 
 def few_samples(lesson: LessonInput) -> Scene:
-    """The prototypes are left out, since the samples and the border matter here."""
-    run, scene = lesson.run, _regions(lesson, lesson.snapshot)
+    """The samples are large and the prototypes small, since each sample matters here."""
+    run, scene = lesson.run, cells_of(lesson, lesson.snapshot)
+    scene.layers = [layer for layer in scene.layers if not isinstance(layer, Dots)]
     rows, truth = run.sample_rows, run.truth(run.sample)
     scene.layers += [
         Lines(np.array([[[0, -20], [0, 20]]]), _BAYES, 2),
+        Dots(lesson.prototypes, INK, 4),
         Dots(rows, lesson.class_style.colours[truth], 11),
         Dots(rows[truth != (rows[:, 0] > 0)], palette.MARK, 19, hollow=True),
     ]
-    scene.legend = [("true border", _BAYES), ("sample with a wrong label", palette.MARK)]
+    scene.legend = [("true border", _BAYES), ("wrong label", palette.MARK), ("prototype", INK)]
     return scene
 
 
@@ -229,7 +232,7 @@ def accuracy_curves(lesson: LessonInput) -> Scene:
     """Time is on a logarithmic scale, since learning is much quicker than overlearning."""
     training, validation = _accuracies(lesson)
     times = np.log10(lesson.tracks["step"] + 10)
-    scene = Scene(bounds=(0.9, 40, times[-1] + 0.15, 100), x_label="samples shown in training")
+    scene = Scene(bounds=(0.9, 40, times[-1] + 0.15, 100), x_label="steps of training (log scale)")
     scene.y_label = "% right"
     scene.x_ticks = [(np.log10(step + 10), f"{step:,}") for step in (0, 30, 100, 300, 1000)]
     for name, values, colour, lift in (

@@ -6,7 +6,9 @@ import numpy as np
 
 from phonotope.plugin import (
     Analysis,
+    Dots,
     LessonInput,
+    Lines,
     PrototypeLabels,
     Scene,
     Snapshot,
@@ -21,7 +23,6 @@ from phonotope_plugins.lessons.drawing import (
     BLUE,
     Panel,
     add_tier,
-    add_title,
     sentence,
     spectrogram_of,
     token_tier,
@@ -52,8 +53,7 @@ def tokens_under_speech(lesson: LessonInput) -> Scene:
 
 
 def token_cells(lesson: LessonInput) -> Scene:
-    scene = replace(lesson.chart("cells"), x_label=None, y_label=None, legend=[])
-    return add_title(scene, "Frames, and the codebook")
+    return replace(lesson.chart("cells"), x_label=None, y_label=None, legend=[])
 
 
 def token_numbers(lesson: LessonInput) -> str:
@@ -70,12 +70,33 @@ def token_numbers(lesson: LessonInput) -> str:
     )
 
 
+def split_cells(lesson: LessonInput) -> Scene:
+    """The cells, with a line from each prototype to the one that it was split from."""
+    scene, history, count = (
+        lesson.chart("cells"),
+        lesson.tracks["prototypes"],
+        len(lesson.prototypes),
+    )
+    if count == 1:
+        return scene
+    split = int(np.isfinite(history[:, count - 1, 0]).argmax())
+    parents = history[split - 1, : count // 2]
+    gaps = np.linalg.norm(history[split, :count, None] - parents, axis=2)
+    own_parents = parents[gaps.argmin(axis=1)]
+    scene.layers += [
+        Lines(np.stack([own_parents, lesson.prototypes], axis=1), palette.MARK, 2.5),
+        Dots(parents, palette.MARK, 9),
+    ]
+    scene.legend = [("split from one prototype", palette.MARK)]
+    return scene
+
+
 def distortion_bars(lesson: LessonInput) -> Scene:
     """A bar for each finished codebook. Those that are still to come are pale."""
     names = [str(2**bits) for bits in range(1 + round(np.log2(lesson.param("n_clusters"))))]
     distortions = lesson.tracks["distortions"][-1]
-    finished = np.isfinite(lesson.tracks["distortions"][lesson.index])
-    colours = palette.faded(palette.same(BLUE, len(names)), np.where(finished, 1, 0.3))
+    reached = np.array(names, int) <= len(lesson.prototypes)
+    colours = palette.faded(palette.same(BLUE, len(names)), np.where(reached, 1, 0.3))
     scene = bar_chart(names, distortions, colours, "distortion, D", 1.1 * distortions[0])
     add_bar_values(scene, distortions, 1)
     scene.x_label = "prototypes, K"
@@ -109,7 +130,10 @@ def lbg_numbers(lesson: LessonInput) -> str:
 def _plain_and_supervised(lesson: LessonInput) -> dict[str, Snapshot]:
     params = {name: lesson.param(name) for name in ("shape", "lattice", "radius", "final_radius")}
     supervised = lesson.snapshot.with_parts(PrototypeLabels(lesson.labels))
-    return {"Plain map": trained_on_same_data(lesson, "som", params), "Supervised map": supervised}
+    return {
+        "Map of position alone": trained_on_same_data(lesson, "som", params),
+        f"Map of position and class, weighted {lesson.param('code_weight')}": supervised,
+    }
 
 
 def plain_and_supervised(lesson: LessonInput) -> Scene:

@@ -111,10 +111,8 @@ def projected_on_line(lesson: LessonInput) -> Scene:
     feet = mean + np.outer((rows - mean) @ u, u)
     drops = np.stack([rows, feet], axis=1)[:_DROPPED_LINES]
     scene.layers[:0] = [Lines(drops, palette.MARK + "55")]
-    scene.layers[2:2] = [
-        Lines((mean + np.outer((-20, 20), u))[None], palette.MARK, 1.5),
-        Dots(feet, palette.MARK, 5),
-    ]
+    scene.layers.insert(2, Lines((mean + np.outer((-20, 20), u))[None], palette.MARK, 1.5))
+    scene.layers.append(Dots(feet, palette.MARK, 5))
     scene.legend.append(("samples projected on the direction u", palette.MARK))
     scene.bounds = -5.5, -5.5, 6.5, 5.5
     return scene
@@ -126,9 +124,10 @@ def variance_by_angle(lesson: LessonInput) -> Scene:
     curve = np.column_stack([angles, np.square(directions @ pca.components.T) @ pca.variances])
     bounds = -70, 0, 130, 1.15 * float(pca.variances[0])
     scene = Scene(bounds=bounds, x_label="angle of u (°)", y_label="variance along u")
+    scene.x_ticks = [(angle, number(angle, 0)) for angle in (-60, 30, 120)]
     chosen = curve[angles == int(lesson.chart_options["angle"])]
     scene.layers += [Lines(curve[None], BLUE, 2.6), Dots(chosen, palette.MARK, 12)]
-    write(scene, curve[curve[:, 1].argmax()], "along PC 1", lift=1)
+    write(scene, curve[curve[:, 1].argmax()], "peak: PC 1", lift=1)
     return scene
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from phonotope.plugin import Floats, LessonInput, Scene, Tier, palette, read_audio
-from phonotope_plugins.lessons.drawing import RIGHT, add_tier, spectrogram_of
+from phonotope_plugins.lessons.drawing import RIGHT, add_tier, add_title, spectrogram_of
 
 _CODEC_RATE, _SAMPLE_BITS = 8000, 16
-_NUMBERS_SHOWN = 10
+_NUMBERS_SHOWN = 5
 
 
 def original(lesson: LessonInput) -> tuple[Floats, int]:
@@ -38,8 +38,9 @@ def _measured(lesson: LessonInput) -> dict[str, float]:
 def spectrograms(lesson: LessonInput) -> Scene:
     """The original, then an even sample of the codewords that are sent, then the decoded speech."""
     seconds = lesson.recording.seconds
-    sent = f"{round(_measured(lesson)['bit_rate'], -1):,.0f} bit/s"
-    ticks = [(7.4, "original"), (4.9, "codewords"), (4.5, sent), (2.0, "rebuilt")]
+    measured, stage = _measured(lesson), lesson.model.stages[-1]
+    count, size = int(lesson.chart_options["quality"]), stage.arrays["spectrum_codebooks"].shape[1]
+    ticks = [(7.4, "original"), (4.7, "sent"), (2.0, "rebuilt")]
     scene = Scene(bounds=(0, 0, seconds, 9.4), x_label="time (s)", y_label="", y_ticks=ticks)
     scene.layers.append(spectrogram_of(*original(lesson), (0, 5.4, seconds, 9.4)))
     scene.layers.append(spectrogram_of(*coded(lesson), (0, 0, seconds, 4)))
@@ -47,9 +48,15 @@ def spectrograms(lesson: LessonInput) -> Scene:
     assert units is not None
     edges = np.linspace(0, seconds, _NUMBERS_SHOWN + 1)
     middles = ((np.arange(_NUMBERS_SHOWN) + 0.5) * len(units) / _NUMBERS_SHOWN).astype(int)
-    tier = Tier(edges[:-1], edges[1:], tuple(f"{unit}, …" for unit in units[middles]))
+    further = f", {count - 1} more" if count > 1 else ""
+    tier = Tier(edges[:-1], edges[1:], tuple(f"#{unit}{further}" for unit in units[middles]))
     add_tier(scene, tier, palette.same(RIGHT, len(tier)), 4.3, 5.1)
-    return scene
+    title = (
+        f"{count} of {size:,} codewords every {10 * stage.settings['packet']} ms: "
+        f"{round(measured['bit_rate'], -1):,.0f} bit/s in all, "
+        f"error {measured['spectral_distortion']:.1f} dB"
+    )
+    return add_title(scene, title)
 
 
 def codec_numbers(lesson: LessonInput) -> str:

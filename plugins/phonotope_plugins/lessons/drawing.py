@@ -81,7 +81,7 @@ def cells_of(lesson: LessonInput, snapshot: Snapshot) -> Scene:
 def mark_example(scene: Scene, point: Floats) -> Scene:
     """Ring a (2,) point, and call it x."""
     scene.layers.append(Dots(point[None], palette.MARK, 16, hollow=True))
-    write(scene, point, "x", palette.MARK, lift=1)
+    write(scene, point, "sample x", palette.MARK, lift=1)
     return scene
 
 

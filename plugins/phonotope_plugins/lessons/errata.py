@@ -18,7 +18,7 @@ from phonotope.plugin import (
     registry,
     stages,
 )
-from phonotope_plugins.lessons.drawing import BLUE, ORANGE, Panel, write
+from phonotope_plugins.lessons.drawing import BLUE, ORANGE, Panel, add_title, write
 from phonotope_plugins.lessons.notation import numbers, vector
 
 _SLIDE, _CORRECT = "as on the slide", "correct"
@@ -64,7 +64,8 @@ def scatters() -> Floats:
 def weighted_scatter(lesson: LessonInput) -> Scene:
     slide, correct = scatters()
     steps = np.arange(1.0, len(slide) + 1)
-    return _two_curves(steps, slide, correct, "iteration of k-means", "W, in % of its first value")
+    scene = _two_curves(steps, slide, correct, "iteration", "scatter W, in % of its first value")
+    return add_title(scene, "Error 1: the scatter of k-means should never rise")
 
 
 def memberships(x: Floats, exponent: float) -> Floats:
@@ -75,7 +76,8 @@ def memberships(x: Floats, exponent: float) -> Floats:
 def fuzzy_exponent(lesson: LessonInput) -> Scene:
     x = np.linspace(0, 0.999, 200)
     labels = "place between two prototypes", "membership of the left one, with b = 2"
-    return _two_curves(x, memberships(x, 2), memberships(x, 1), *labels)
+    scene = _two_curves(x, memberships(x, 2), memberships(x, 1), *labels)
+    return add_title(scene, "Error 2: the memberships of fuzzy k-means are too sharp")
 
 
 def splits() -> tuple[Floats, Floats, Floats]:
@@ -91,12 +93,12 @@ def split_at_zero(lesson: LessonInput) -> Scene:
     rows, *pairs = splits()
     scene, panels = _two_panels(-4.4, -1.8)
     for panel, pair, note in zip(
-        panels, pairs, ("both still at zero", "two prototypes"), strict=True
+        panels, pairs, ("both on one spot", "they move apart"), strict=True
     ):
         panel.rows(rows, palette.same(palette.GREY, len(rows)))
         panel.prototypes(pair, palette.rgba([BLUE, ORANGE]))
         panel.write((0, 0.6), note)
-    return scene
+    return add_title(scene, "Error 3: multiplying cannot split a prototype at zero")
 
 
 def rates(cap: float) -> Floats:
@@ -112,7 +114,7 @@ def uncapped_rate(lesson: LessonInput) -> Scene:
     labels = "mistakes in a row", "OLVQ1's learning rate α"
     scene = _two_curves(mistakes, rates(np.inf), rates(_FIRST_RATE), *labels)
     scene.x_ticks = [(count, f"{count:.0f}") for count in mistakes]
-    return scene
+    return add_title(scene, "Error 4: without a cap, OLVQ1's rate explodes")
 
 
 def moved_pair(sign: int) -> Floats:
@@ -131,7 +133,7 @@ def swapped_roles(lesson: LessonInput) -> Scene:
         panel.lines(geometry.arrows(pair, moved, 0.2), 2.5)
         panel.add(Dots(_SAMPLE[None], INK, 17), Dots(_SAMPLE[None], BLUE, 11))
         panel.write(_SAMPLE + (0, 0.33), f"blue sample: {note}")
-    return scene
+    return add_title(scene, "Error 5: LVQ2.1 pushes the wrong prototype away")
 
 
 def error_numbers(lesson: LessonInput) -> str:

@@ -30,6 +30,7 @@ from phonotope_plugins.lessons.drawing import (
     RIGHT,
     WRONG,
     add_tier,
+    add_title,
     sentence,
     spectrogram_of,
     token_tier,
@@ -90,7 +91,7 @@ def symbols(lesson: LessonInput) -> Scene:
     scene = Scene(bounds=(_START, -1.1, _END, 4), x_label="time (s)", y_label="", y_ticks=ticks)
     scene.layers.append(spectrogram_of(*sentence(lesson), (_START, 0, _END, 4)))
     add_tier(scene, *token_tier(analysis.units, analysis.times, analysis.hop), -1, -0.2)
-    return scene
+    return add_title(scene, "1. A clip becomes a string of symbols")
 
 
 def _matrix(values: Floats, title: str) -> Scene:
@@ -102,16 +103,19 @@ def _matrix(values: Floats, title: str) -> Scene:
         bounds=bounds,
         x_label="next symbol, j",
         y_label="symbol, i",
+        y_ticks=[(symbol, str(symbol)) for symbol in range(0, len(values), 10)],
         scale=scale,
     )
 
 
 def bigram_counts(lesson: LessonInput) -> Scene:
-    return _matrix(np.log1p(_counts(lesson)), "ln(1 + count)")
+    scene = _matrix(np.log1p(_counts(lesson)), "ln(1 + count)")
+    return add_title(scene, "2. Pairs of symbols are counted: 4,096 numbers for the clip")
 
 
 def bigram_weights(lesson: LessonInput) -> Scene:
-    return _matrix(np.log1p(_counts(lesson)) * _term_weights(lesson), "weighted count")
+    scene = _matrix(np.log1p(_counts(lesson)) * _term_weights(lesson), "weighted count")
+    return add_title(scene, "3. Pairs that all clips share get little weight")
 
 
 def _known_clips(lesson: LessonInput) -> list[tuple[Analysis, int]]:
@@ -124,25 +128,34 @@ def _known_clips(lesson: LessonInput) -> list[tuple[Analysis, int]]:
     ]
 
 
+def _clips_right(clips: list[tuple[Analysis, int]]) -> int:
+    return sum(int(analysis.extra["similarities"].argmax() == truth) for analysis, truth in clips)
+
+
 def concept_space(lesson: LessonInput) -> Scene:
     arrays, style = lesson.model.stages[-1].arrays, lesson.class_style
     documents, labels, clips = arrays["documents"], arrays["document_labels"], _known_clips(lesson)
     points = np.array([analysis.extra["document"] for analysis, _ in clips])
+    truth = np.array([language for _, language in clips])
     chosen = _analysis(lesson, lesson.recording).extra["document"]
     scene = Scene(bounds=around(np.vstack([documents, points]), 0.12), equal=True)
     scene.x_label, scene.y_label = "first direction in concept space", "second direction"
     scene.layers += [
         Dots(documents, palette.faded(style.colours[labels], 0.6), 5),
-        Dots(points, style.colours[[language for _, language in clips]], 11, ringed=True),
+        Dots(points, style.colours[truth], 11, ringed=True),
         Dots(chosen[None], palette.MARK, 22, hollow=True),
     ]
     for label, name in enumerate(style.texts[:-1]):
-        write(scene, documents[labels == label].mean(axis=0), name, palette.SERIES[label], lift=2)
-    # Empty layers give the legend its samples.
-    scene.layers += [Dots(np.empty((0, 2)), FAINT, 5), Dots(np.empty((0, 2)), INK, 11)]
-    scene.legend = [("training clip", FAINT), ("new clip of the same voice", INK)]
-    scene.legend.append(("chosen clip", palette.MARK))
-    return scene
+        own = np.vstack([documents[labels == label], points[truth == label]])
+        write(scene, (own[:, 0].mean(), own[:, 1].max()), name, palette.SERIES[label], lift=1)
+    scene.legend = [("the clip of the earlier steps", palette.MARK)]
+    left, bottom, right, _ = scene.bounds
+    note = "Small dots: training clips. Large dots: new clips of the same voices."
+    write(scene, ((left + right) / 2, bottom), note, lift=1)
+    title = (
+        f"4. PCA makes each clip a point: {_clips_right(clips)} of {len(clips)} new ones are right"
+    )
+    return add_title(scene, title)
 
 
 def pipeline_numbers(lesson: LessonInput) -> str:
@@ -164,11 +177,10 @@ def pipeline_numbers(lesson: LessonInput) -> str:
         f"{lesson.class_style.texts[at]} {cosines[at]:.2f}" for at in np.argsort(-cosines)[:3]
     ]
     clips = _known_clips(lesson)
-    right = sum(analysis.extra["similarities"].argmax() == truth for analysis, truth in clips)
     return (
         f"L = {lesson.model.stages[-1].arrays['loadings'].shape[1]}. This clip's highest cosines:\n"
         f"{', '.join(ranked).replace('-', '−')}\n"
-        f"Test clips that are right: {right} of {len(clips)}"
+        f"Test clips that are right: {_clips_right(clips)} of {len(clips)}"
     )
 
 
@@ -199,7 +211,7 @@ def accuracy_bars(lesson: LessonInput) -> Scene:
     scene.layers.append(
         Lines(np.array([[[-0.55, chance], [right_edge, chance]]]), FAINT, 1.5, True)
     )
-    scene.legend = [("training voices", BLUE), ("new voices", ORANGE), ("chance", FAINT)]
+    scene.legend = [("training voices", BLUE), ("new voices", ORANGE), ("chance among five", FAINT)]
     return scene
 
 
@@ -217,7 +229,7 @@ def new_voice_answers(lesson: LessonInput) -> Scene:
             Texts(centres, [language_name(answer) for answer in answers], backgrounds=fills),
         ]
         write(scene, (column, -0.15), language_name(language), INK)
-    write(scene, ((len(languages) - 1) / 2, 0.5), "New voices, speaking")
+    write(scene, ((len(languages) - 1) / 2, 0.5), "Guesses for voices in")
     return scene
 
 

@@ -72,8 +72,10 @@ def rate_curves(lesson: LessonInput) -> Scene:
     for unit, label in enumerate(lesson.labels.tolist()):
         base, colour = unit * spacing, palette.SERIES[label]
         points = np.column_stack([steps, base + rates[:, unit]])
-        ticks += [(base, "0"), (base + first, f"{first:g}")]
+        ticks += [(base, "0"), (base + first, f"cap {first:g}")]
         scene.layers.append(Lines(np.array([[[-1, base], [bounds[2], base]]]), FAINT))
+        cap = np.array([[[-1, base + first], [bounds[2], base + first]]])
+        scene.layers.append(Lines(cap, palette.GREY, dashed=True))
         add_path(scene, points, lesson.index, colour)
         won = (lesson.tracks["moved"][:, 0] == unit) & (steps <= lesson.index)
         scene.layers.append(Dots(points[won & (signs > 0)], INK, 7))

@@ -20,6 +20,7 @@ from phonotope.plugin import (
     Scene,
     Snapshot,
     Texts,
+    counted,
     metrics,
     palette,
 )
@@ -186,6 +187,13 @@ def word_numbers(lesson: LessonInput) -> str:
         counts = _counts(lesson, _languages(lesson, shuffled=shuffled))
         lines.append(f"{title}: {counts.max(axis=1).sum() / counts.sum():.0%}")
     return "\n".join(lines)
+
+
+def speech_map(lesson: LessonInput) -> Scene:
+    title = "Before training"
+    if lesson.index:
+        title = f"After {counted(lesson.index, 'epoch')} of training without labels"
+    return add_title(lesson.chart("classes"), title)
 
 
 def speech_numbers(lesson: LessonInput) -> str:

@@ -25,6 +25,7 @@ from phonotope_plugins.lessons.drawing import (
     RIGHT,
     WRONG,
     add_tier,
+    add_title,
     sentence,
     spectrogram_of,
     write,
@@ -32,6 +33,8 @@ from phonotope_plugins.lessons.drawing import (
 
 _STAGES = "LVQ", "DFC", "Voting", "DEC"
 """The model's last four stages, and its four tiers."""
+_ROW_NAMES = "phones said", "LVQ guesses", "then context", "then voting", "then rewriting"
+_GREY = "#e3e3e3"
 _FRAME_SECONDS, _KEPT_COEFFICIENTS, _FFT, _TOP_HERTZ = 0.032, 20, 2048, 4000
 
 
@@ -148,22 +151,28 @@ def stage_tiers(lesson: LessonInput) -> Scene:
     """The spectrogram and the reference, and under them a row for each stage so far."""
     stage, seconds = str(lesson.chart_options["stage"]), lesson.recording.seconds
     shown = list(_tiers(lesson).items())[: _STAGES.index(stage) + 1]
-    scene = Scene(bounds=(0, -len(_STAGES) - 0.5, 1.14 * seconds, 2.6), x_label="time (s)")
-    scene.y_label, scene.y_ticks = "", [(-at, name) for at, name in enumerate(("Said", *_STAGES))]
-    scene.legend = [("right", RIGHT), ("wrong", WRONG)]
-    scene.layers.append(spectrogram_of(*sentence(lesson), (0, 0.55, seconds, 2.6)))
+    scene = Scene(bounds=(0, -len(_STAGES) - 0.5, 1.22 * seconds, 3), x_label="time (s)")
+    scene.y_label, scene.y_ticks = "", [(-at, name) for at, name in enumerate(_ROW_NAMES)]
+    scene.y_ticks.append((1, "words said"))
+    scene.legend = [("right", RIGHT), ("wrong", WRONG), ("silence", _GREY)]
+    words = lesson.recording.tiers["words"]
+    add_tier(scene, words, palette.same(_GREY, len(words)), 0.6, 1.4)
+    scene.layers.append(spectrogram_of(*sentence(lesson), (0, 1.5, seconds, 3)))
     for row, (_, tier) in enumerate([("", lesson.recording.tiers["phones"]), *shown]):
         wrong, edits, _ = _errors(lesson, tier)
         texts = tuple(lesson.class_style.texts[at] for at in _classes(lesson, tier))
         colours = palette.rgba([RIGHT, WRONG])[wrong.astype(int)]
+        colours[[is_silence(label) for label in tier.labels]] = palette.rgba([_GREY])
         add_tier(scene, Tier(tier.starts, tier.ends, texts), colours, -row - 0.4, -row + 0.4)
         if row:
-            write(scene, (1.07 * seconds, -row), f"{edits} errors")
+            write(scene, (1.11 * seconds, -row), f"{wrong.sum()} wrong", lift=0.55)
+            write(scene, (1.11 * seconds, -row), f"{edits - wrong.sum()} missed", lift=-0.65)
     worked = _worked(lesson, stage)
     if worked is not None:
         bottom = -len(shown) - 0.46
         frame = boxes(np.array([worked.start]), bottom, np.array([worked.end]), bottom + 1.92)
         scene.layers.append(Lines(frame[:, [0, 1, 2, 3, 0]], INK, 2.2))
+        scene.legend.append(("a correction by the last stage", INK))
     return scene
 
 
@@ -192,7 +201,7 @@ def cepstrum(lesson: LessonInput) -> Scene:
     scene.layers.append(Lines(np.column_stack([hertz, envelope])[None], BLUE, 3.5))
     scene.legend = [(f"spectrum of {vowel}, with its harmonics", FAINT)]
     scene.legend.append((f"from {_KEPT_COEFFICIENTS} values of the cepstrum", BLUE))
-    return scene
+    return add_title(scene, "The recogniser's input: a smooth spectrum every 10 ms")
 
 
 def stage_numbers(lesson: LessonInput) -> str:

@@ -5,6 +5,7 @@ import numpy as np
 from phonotope.plugin import (
     Floats,
     LessonInput,
+    Lines,
     Scene,
     Shapes,
     Texts,
@@ -16,10 +17,9 @@ from phonotope.plugin import (
 from phonotope_plugins.learners.moe.experts import Experts
 
 _ROWS = 2000
-_DECADES, _BINS = 100, 50
+_FARTHEST, _BINS = 35, 70
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_NEGLIGIBLE = -12
-"""The power of ten below which a response is lost beside any bias."""
+_NEGLIGIBLE = 0.01
 
 
 def _experts(lesson: LessonInput) -> Experts:
@@ -68,8 +68,9 @@ def _nearest_centres(lesson: LessonInput) -> tuple[Floats, float]:
     return (squares.min(axis=1) + np.vecdot(rows, rows)).clip(0), 0.5 / float(basis.gamma)
 
 
-def _powers_of_ten(squares: Floats, variance: float) -> Floats:
-    return np.asarray(-squares / (2 * variance) / np.log(10))
+def _unseen(squares: Floats, variance: float) -> float:
+    """The fraction of the rows at these squared distances that get a negligible response."""
+    return float((np.exp(-squares / (2 * variance)) < _NEGLIGIBLE).mean())
 
 
 def _ten_to(power: int) -> str:
@@ -77,36 +78,39 @@ def _ten_to(power: int) -> str:
 
 
 def responses(lesson: LessonInput) -> Scene:
+    """One basis function's bell, over a histogram of how far the frames lie from the nearest."""
     squares, variance = _nearest_centres(lesson)
-    powers, edges = _powers_of_ten(squares, variance), np.linspace(-_DECADES, 0, _BINS + 1)
-    percentages = 100 * np.histogram(powers.clip(-_DECADES), edges)[0] / len(powers)
-    colours = palette.rgba([palette.GREY, palette.SERIES[0]])[(edges[:-1] >= _NEGLIGIBLE) * 1]
-    unseen = (
-        f"Variance {variance:.0f}: no response to {(powers < _NEGLIGIBLE).mean():.0%} of frames"
+    counts, edges = np.histogram(np.sqrt(squares), _BINS, (0, _FARTHEST))
+    bars = boxes(edges[:-1] + 0.04, 0, edges[1:] - 0.04, 0.6 * counts / counts.max())
+    distances = np.linspace(0, _FARTHEST, 400)
+    bell = np.column_stack([distances, np.exp(-(distances**2) / (2 * variance))])
+    area, blue = np.vstack([[0, 0], bell, [_FARTHEST, 0]]), palette.SERIES[0]
+    title = (
+        f"Variance {variance:.0f}: the bell reaches {1 - _unseen(squares, variance):.0%} of speech"
     )
-    ticks = range(-_DECADES, 1, 20)
     return Scene(
         layers=[
-            Shapes(boxes(edges[:-1] + 0.1, 0, edges[1:] - 0.1, percentages), colours),
-            Texts(np.array([[-_DECADES / 2, 0.9 * percentages.max()]]), [unseen], size=1.4),
+            Shapes(bars, palette.same(palette.GREY, _BINS)),
+            Shapes(area[None], palette.same(blue + "40", 1)),
+            Lines(bell[None], blue, 3),
+            Texts(np.array([[_FARTHEST / 2, 1.06]]), [title], size=1.3),
         ],
-        bounds=(-_DECADES - 3, 0, 2, 1.05 * percentages.max()),
-        x_label="strongest response φ of any basis function (the first bar has all below it)",
-        y_label="% of the frames",
-        x_ticks=[(at, _ten_to(at)) for at in ticks],
-        legend=[("as good as zero", palette.GREY), ("usable", palette.SERIES[0])],
+        bounds=(0, 0, _FARTHEST, 1.13),
+        x_label="distance from the nearest basis function's centre",
+        y_label="response",
+        legend=[("an expert's basis function", blue), ("where frames of speech lie", palette.GREY)],
     )
 
 
 def width_numbers(lesson: LessonInput) -> str:
     squares, variance = _nearest_centres(lesson)
-    typical, powers = float(np.median(squares)), _powers_of_ten(squares, variance)
+    typical = float(np.median(squares))
     digits, _, power = f"{np.exp(-typical / 2 / variance):.2g}".partition("e")
     response = f"{digits} × {_ten_to(int(power))}" if power else digits
     return "\n".join(
         [
             f"The least ‖x − mₖ‖² is typically {typical:.0f}:",
             f"exp(−{typical:.0f} / {2 * variance:.0f}) ≈ {response}",
-            f"Frames with no usable response: {(powers < _NEGLIGIBLE).mean():.0%}",
+            f"Frames with a response under {_NEGLIGIBLE}: {_unseen(squares, variance):.0%}",
         ]
     )

@@ -53,8 +53,8 @@ LESSONS = (
         title="The paper's widths",
         claim="With the published unit variance, the experts respond to almost no frame of speech.",
         see=(
-            "The published mixture has 39 basis functions on 351 inputs. Each frame is counted by "
-            "the strongest response that any of them gives it."
+            "The published mixture has 39 basis functions on 351 inputs. In so many dimensions, "
+            "a frame lies far from even the nearest of their centres."
         ),
         try_this="Step until the variance comes from the data. The experts then see every frame.",
         setup=Setup(
@@ -75,7 +75,7 @@ LESSONS = (
             "σ²",
             "The variance of the basis functions",
             "width",
-            {"1, as published": 1, "10": 10, "from the data": None},
+            {"1, as published": 1, "16": 16, "from the data": None},
         ),
         listens=True,
         target=f"{_CODE}:width_numbers",

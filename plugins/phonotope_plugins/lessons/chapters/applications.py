@@ -22,7 +22,7 @@ _SENTENCE = Control(
 )
 _LANGUAGES = {"en": "English", "es": "Spanish", "fr": "French", "it": "Italian", "ru": "Russian"}
 _LABEL = "q_t", "the label of frame t"
-_ERRORS = "Red segments are errors. The frame marks the place that the numbers work out."
+_ERRORS = "The black box marks the place that the numbers work out."
 
 _TRANSCRIPTION_STAGES = {
     "Cepstrum": Setup(
@@ -202,7 +202,7 @@ LESSONS = (
         position=71,
         title="Compression",
         claim="One codeword's number for every 10 ms is enough to rebuild the spectrum of speech.",
-        see="Only the numbers between the two spectrograms are sent, with pitch and energy.",
+        see="Only codewords' numbers are sent, with pitch and energy. A few of them are shown.",
         try_this="Compare the two sounds. Then step on to residual VQ, at three bit rates.",
         setup=Setup(run=_ENGLISH, picture=f"{_PACKAGE}.compression:spectrograms"),
         steps=Control("Codec", "How the spectrum is coded", _CODECS),

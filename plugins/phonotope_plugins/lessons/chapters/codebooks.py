@@ -74,7 +74,7 @@ LESSONS = (
         try_this="Step through a split and the k-means steps after it, then play.",
         setup=Setup(
             run=table_run("lbg", "upright", tol=0.02),
-            picture="cells",
+            picture=f"{_CODE}:split_cells",
             beside=f"{_CODE}:distortion_bars",
             beside_width=0.34,
             rule=Rule.of(
@@ -89,7 +89,7 @@ LESSONS = (
         ),
         controls=(Control.of_param("K", "The final size", "n_clusters", (4, 8, 16, 32), 16),),
         first_step=0,
-        tracks=("distortions",),
+        tracks=("distortions", "prototypes"),
         target=f"{_CODE}:lbg_numbers",
     ),
     _lesson(
@@ -101,7 +101,7 @@ LESSONS = (
             "Two classes lie in long, close bands. Each unit, and the region that it wins, has the "
             "colour of its class."
         ),
-        try_this="Lower the weight of the class, and the lower map guesses like the upper one.",
+        try_this="Step to a higher weight of the class, until the lower map's two rows part.",
         setup=Setup(
             run=table_run(
                 "supervised-som", "bands", shape=(2, 4), lattice="rect", radius=3, final_radius=0.5
@@ -116,14 +116,11 @@ LESSONS = (
                 *(("a", "its weight"), "m_k", "m_c"),
             ),
         ),
-        controls=(
-            Control.of_param(
-                "Class weight",
-                "The weight a, as a fraction of the data's spread",
-                "code_weight",
-                (0.01, 0.2, 0.5, 1),
-                0.5,
-            ),
+        steps=Control.of_param(
+            "Class weight",
+            "The weight a, as a fraction of the data's spread",
+            "code_weight",
+            (0.01, 0.2, 0.5),
         ),
         target=f"{_CODE}:supervised_numbers",
     ),

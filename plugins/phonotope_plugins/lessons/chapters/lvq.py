@@ -285,15 +285,13 @@ LESSONS = (
             "stranded among another class."
         ),
         see=(
-            "Two starts, before any training. A is on the left and B on the right, but a fifth of "
-            "the labels are wrong. Red rings mark prototypes that lie among the other class."
+            "A fifth of the labels are wrong. On the right, a sample is used only if most of its "
+            "five nearest neighbours have its class: the k-NN test."
         ),
         try_this="Step through other draws. The start on the right is nearly always better.",
         setup=Setup(
             run=_run("olvq1", "noisy-labels", n_steps=0),
-            picture=f"{_BORDERS}:start_anywhere",
-            beside=f"{_BORDERS}:start_after_test",
-            beside_width=0.5,
+            picture=f"{_BORDERS}:two_starts",
             rule=Rule.of(
                 {
                     r"m_k(0) = x": "if k-NN gives x its own class",

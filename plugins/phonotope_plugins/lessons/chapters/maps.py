@@ -175,13 +175,12 @@ LESSONS = (
         ),
         try_this="Click a cell to hear it. Press Space, and the sentence draws its path.",
         setup=Setup(
-            run=speech_run("som", epochs=12),
-            picture="classes",
+            run=speech_run("som", epochs=12, init="random"),
             recording="all-circuits-busy-now",
             rule=_BATCH_RULE,
         ),
         controls=(
-            Control.of_pictures({"Phones": "classes", "U-matrix": "u-matrix"}),
+            Control.of_pictures({"Phones": f"{_CODE}:speech_map", "U-matrix": "u-matrix"}),
             Control.of_param(
                 "Map size", "Rows × columns", "shape", {"12 × 18": (12, 18), "6 × 9": (6, 9)}
             ),
