@@ -104,6 +104,12 @@ def test_hum_around_a_vowel_has_neither_pitch_nor_formants(mains):
     np.testing.assert_allclose(frames[65, :4], [144, 740, 1150, 2450], rtol=0.08)
 
 
+def test_the_whine_of_a_fan_before_the_speech_has_no_pitch():
+    whine = 0.002 * np.sin(2 * np.pi * 890 * np.arange(RATE // 2) / RATE)
+    frames = measure(np.append(whine, vowel(144, (740, 1150, 2450), "man")))
+    assert np.isnan(frames[:40, :4]).all() and frames[65, 0] == pytest.approx(144, rel=0.02)
+
+
 def test_a_long_steady_vowel_is_not_taken_for_hum():
     frames = measure(vowel(120, (740, 1150, 2450), "man", "five formants", seconds=7))
     assert np.isfinite(frames[5:-5, :4]).all()

@@ -20,6 +20,8 @@ _DIGITAL_SILENCE = 1e-12
 _MAINS_HERTZ, _MAINS_TOLERANCE = np.array([50.0, 60.0, 100.0, 120.0, 150.0, 180.0]), 0.03
 _RUMBLE_HERTZ, _RUMBLE_ABOVE_BACKGROUND = 66.0, 10**1.5
 """So low a sound is seldom a voice, and its power swings widely from one frame to the next."""
+_WHINE_HERTZ, _WHINE_POWER = 500.0, 1e-5
+"""So high a sound that is 50 dB below full scale is a fan or a resonance of the room."""
 
 # Indices into a detector's state.
 _FRAMES, _PEAK, _MINIMUM, _EARLIER_MINIMUM = range(4)
@@ -60,6 +62,8 @@ def _find_hum(powers: Floats, pitches: Floats, recent: Floats, state: Floats) ->
         if pitches[frame] < _RUMBLE_HERTZ:
             near_background = power < _RUMBLE_ABOVE_BACKGROUND * background
             is_hum[frame] = near_background and (below_speech or quiet or of_mains)
+        elif pitches[frame] > _WHINE_HERTZ and power < _WHINE_POWER:
+            is_hum[frame] = power < _RUMBLE_ABOVE_BACKGROUND * background
         elif of_mains:
             is_hum[frame] = at_background and (below_speech or quiet)
         else:
