@@ -24,7 +24,7 @@ def test_capitals_and_punctuation_are_read_as_people_write_them():
         *("don't", "said", "dr", "smith", "twice", "it's", "well-known", "really"),
         *("[laughs]", "yes"),
     ]
-    assert words_of("Ann: yes\nBob: no\nAnn: well") == ["yes", "no", "well"]
+    assert words_of("[0:01] Ann: yes\nBob: no\n00:00:09 Ann: well") == ["yes", "no", "well"]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_capitals_and_punctuation_are_read_as_people_write_them():
 def test_numbers_are_read_aloud(written, said):
     assert said in number_readings(written)
     (word,) = word_transcript(f"({written}),", ENGLISH)
-    assert len(word.pronunciations[0]) >= len(said.split())
+    assert word.text == written and len(word.pronunciations[0]) >= len(said.split())
 
 
 def test_a_missing_word_is_guessed_and_listed():
@@ -70,6 +70,7 @@ def test_entries_in_arpabet_add_to_english_in_their_own_form():
     [
         "casa\tk a s a\nniño\tn i ɲ o\nniño\tn i n o\n",
         "casa 1.0 0.1 1.2 0.9 k a s a\r\n\r\nNIÑO\t0.99\tn i ɲ o\r\nniño\t1\tn i n o",
+        "Spanish words\n\ncasa\tk a s a\ta house\nniño\tn i ɲ o\nniño\tn i n o\t\n",
         ";;; CMUdict\ncasa  k a s a # a house\nniño  n i ɲ o\nniño(2)  n i n o\n",
         '\ufeffword;phones\n"casa";"k a s a"\n;\nniño;n i ɲ o\nniño;n i n o\n',
     ],

@@ -25,11 +25,12 @@ from phonotope.numerics.hmm import HMM, NEVER, best_path
 SPEECH, SILENCE = "speech", "sil"
 """The labels of the spans."""
 
-_BOUNDARY_SCORE, _PEAK_WEIGHT, _CHANGE_WEIGHT = -45.0, 170.0, 40.0
+_BOUNDARY_SCORE, _PEAK_WEIGHT, _CHANGE_WEIGHT = -35.0, 170.0, 40.0
 _MIN_FRAMES, _SCORE_PER_MISSING_FRAME = 4, -5.0
 _SMOOTHING_FRAMES, _PEAK_REACH = 2.5, 20
 _QUIET_DECIBELS = -28
 """Relative to the loudest syllables."""
+_ABOVE_BACKGROUND_DECIBELS = 4
 _HISS_BANDS, _ECHO_DECIBELS = slice(16, None), 4
 _WINDOW = round(60 / HOP)
 
@@ -92,10 +93,12 @@ def _boundary_bonus(spectrum: Floats) -> Floats:
 
 
 def _are_silent(spectrum: Floats, edges: Ints, pauses: Mask) -> Mask:
-    """Whether each span is a pause, is very quiet, or is the echo that dies away before those."""
+    """Whether each span is a pause, is background noise, or is the echo before those."""
     levels = [acoustics.decibels(spectrum), acoustics.decibels(spectrum[:, _HISS_BANDS])]
     means = np.add.reduceat(levels, edges[:-1], axis=1) / np.diff(edges)
-    silent = pauses | (means[0] < _QUIET_DECIBELS)
+    backgrounds = np.percentile(levels, 10, axis=1, keepdims=True)
+    is_background = (means < backgrounds + _ABOVE_BACKGROUND_DECIBELS).all(axis=0)
+    silent = pauses | is_background | (means[0] < _QUIET_DECIBELS)
     # A fricative is weaker than its vowel too, but has more hiss.
     is_weaker = (np.diff(means, axis=1) < -_ECHO_DECIBELS).all(axis=0)
     falls = levels[0][edges[:-1]] - levels[0][edges[1:] - 1] > 2 * _ECHO_DECIBELS

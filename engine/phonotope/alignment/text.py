@@ -22,6 +22,7 @@ _TOKEN = re.compile(
     r"\[[^\[\]\n]{1,60}\]|<[^<>\n]{1,60}>|\{[^{}\n]{1,60}\}|\(\([^()\n]{0,60}\)\)|\S+"
 )
 _BREAKS = re.compile(r"--+|[—–…]|\.\.+|(?<=[^\W\d])[,;:!?](?=\w)")
+_TIME_STAMP = re.compile(r"\[\d+(:\d\d)+([.,]\d+)?\]|\b\d\d:\d\d:\d\d([.,]\d+)?")
 _HYPHENS = re.compile(r"[-‐‑_/]")
 _SPEAKER_LABEL = re.compile(r"^[ \t]*(\w[\w .]{0,24}):[ \t]", re.MULTILINE)
 _ENGLISH_SIGNS = {"&": "and", "+": "plus", "=": "equals", "%": "percent", "@": "at"}
@@ -77,8 +78,9 @@ def word_transcript(text: str, dictionary: Dictionary) -> list[Word]:
 
     A remark in brackets, such as `[laughs]`, stands for a noise.
     """
-    words, text = [], unicodedata.normalize("NFC", text)
-    for token in _TOKEN.findall(_BREAKS.sub(" ", _without_speaker_labels(text))):
+    text = _without_speaker_labels(_TIME_STAMP.sub("", unicodedata.normalize("NFC", text)))
+    words = []
+    for token in _TOKEN.findall(_BREAKS.sub(" ", text)):
         if token.startswith(("[", "<", "{", "((")) and token.endswith(("]", ">", "}", "))")):
             spoken = tuple(filter(_is_spoken, dictionary.look_up(token) or [(NOISE,)]))
             if spoken and not is_silence(token):
@@ -109,7 +111,7 @@ def _words_of(token: str, dictionary: Dictionary) -> Iterator[Word]:
     if not any(map(str.isalnum, bare)):
         return
     # An apostrophe may be a quotation mark, or part of a word such as "'em".
-    for spelling in (_stripped(token, keep="'’"), bare):
+    for spelling in (_stripped(token, keep="'’$£€%"), bare):
         pronunciations = _known_pronunciations(spelling, dictionary)
         if pronunciations:
             if any(map(_is_spoken, pronunciations)):

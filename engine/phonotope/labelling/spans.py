@@ -13,7 +13,8 @@ from phonotope.labelling.space import mean_directions
 
 _SHORTEST, _LONGEST = 0.045, 0.4
 """Seconds. A shorter span is hard to name, and of a longer one the middle is enough."""
-_SILENT_SHARE, _SHORT_SHARE = 0.025, 0.08
+_LONGEST_CLOSURE = 0.12
+_PAUSE_SHARE, _CLOSURE_SHARE, _SHORT_SHARE = 0.04, 0.15, 0.12
 """A few silent and short spans are kept, or silence and brief sounds would never be learned."""
 
 
@@ -47,8 +48,8 @@ class Spans:
             ]
             rows.append(bounds[:, has_frames])
             silent.append(np.array(tier.labels, str)[has_frames] == SILENCE)
-        short = np.array([round(end - start, 3) <= _SHORTEST for _, start, end in intervals], bool)
-        kept = _worth_asking(np.concatenate(silent), short)
+        seconds = np.array([end - start for _, start, end in intervals]).round(3)
+        kept = _worth_asking(np.concatenate(silent), seconds)
         firsts, stops = np.concatenate(rows, axis=1)[:, kept]
         directions = mean_directions(frames, firsts, stops)
         return cls([intervals[index] for index in kept.tolist()], firsts, stops, directions)
@@ -62,9 +63,16 @@ class Spans:
         return self.stops - self.firsts
 
 
-def _worth_asking(silent: Mask, short: Mask) -> Ints:
-    kept = [np.flatnonzero(~silent & ~short)]
-    for group, share in ((silent & ~short, _SILENT_SHARE), (short & ~silent, _SHORT_SHARE)):
+def _worth_asking(silent: Mask, seconds: Floats) -> Ints:
+    is_short = seconds <= _SHORTEST
+    # A brief silence within speech is mostly the closure of a stop.
+    is_closure = silent & ~np.roll(silent, 1) & ~np.roll(silent, -1) & (seconds <= _LONGEST_CLOSURE)
+    kept = [np.flatnonzero(~silent & ~is_short)]
+    for group, share in (
+        (silent & ~is_closure & ~is_short, _PAUSE_SHARE),
+        (is_closure & ~is_short, _CLOSURE_SHARE),
+        (~silent & is_short, _SHORT_SHARE),
+    ):
         members = np.flatnonzero(group)
         kept.append(members[sample_evenly(len(members), max(1, round(share * len(kept[0]))))])
     return np.sort(np.concatenate(kept))

@@ -11,7 +11,8 @@ _PROBABILITY = re.compile(r"\d+[.,]\d*([eE]-?\d+)?|[01]")
 _VARIANT_NUMBER = re.compile(r"(?<=.)\(\d+\)$")
 _COMMENT = re.compile(r"^(;;;|# ).*|\s# .*")
 _FIRST_CELL = re.compile(r'("[^"]+"|[^\s",;]+)([\t,;])')
-_HEADING = re.compile(r"(phone|pronunciation|transcription)s?", re.IGNORECASE)
+_LONG_WORD = re.compile(r"[A-Za-z]{5,}[:.]?|IPA")
+"""No phone is written so. Before the first entry, it marks a title or the headings of columns."""
 
 
 def read_dictionary(path: Path) -> list[tuple[str, tuple[str, ...]]]:
@@ -22,16 +23,20 @@ def read_dictionary(path: Path) -> list[tuple[str, tuple[str, ...]]]:
     """
     lines = [_COMMENT.sub("", line.strip()) for line in label_text(path).split("\n")]
     separator = _separator(lines)
-    entries = []
-    for number, line in enumerate(lines, 1):
-        if separator in ",;" or (line.startswith('"') and line.endswith('"')):
-            line = " ".join(next(csv.reader([line], delimiter=separator), []))
-        fields = [clean_label(field) for field in line.split()]
-        if not fields or (len(fields) == 2 and _HEADING.fullmatch(fields[1])):
+    rows = [_cells(line, separator) for line in lines]
+    # Where spaces divide the phones, any later cell is a remark.
+    has_phone_column = any(" " in cells[1] for cells in rows if len(cells) > 1)
+    entries: list[tuple[str, tuple[str, ...]]] = []
+    for number, cells in enumerate(rows, 1):
+        fields = clean_label(" ".join(cells[:2] if has_phone_column else cells)).split()
+        if not fields:
             continue
         word, *phones = fields
         while len(phones) > 1 and _PROBABILITY.fullmatch(phones[0]):
             del phones[0]
+        is_title = not entries and any(map(_LONG_WORD.fullmatch, phones or [word]))
+        if is_title and any(rows[number:]) and (phones or has_phone_column):
+            continue
         if not phones:
             raise InputError(
                 f"Line {number} of {path.name} has the word {word[:40]!r} but no phones. Write a "
@@ -39,6 +44,18 @@ def read_dictionary(path: Path) -> list[tuple[str, tuple[str, ...]]]:
             )
         entries.append((_VARIANT_NUMBER.sub("", word), tuple(phones)))
     return entries
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """The cells of a line that are neither empty nor probabilities."""
+    cells = line.split(separator)
+    # In SAMPA a quotation mark stands for stress, so it quotes only where it ends a cell too.
+    if any(len(cell) > 1 and cell.endswith('"') for cell in cells):
+        cells = next(csv.reader([line], delimiter=separator))
+    cells = [cell.strip() for cell in cells if cell.strip()]
+    while len(cells) > 2 and _PROBABILITY.fullmatch(cells[1]):
+        del cells[1]
+    return cells
 
 
 def _separator(lines: list[str]) -> str:
