@@ -52,7 +52,7 @@ def test_the_phone_is_readable_and_the_same_at_any_level():
 @with_virtual_mic
 def test_the_trail_follows_speech_until_the_device_fails(user):
     live = live_tab(user, PHONE_MAP)
-    assert "Try holding" in live.answer.detail.text()
+    assert "“oo”, “oh”, “sh”" in live.answer.detail.text()
     user.press("Listen")
     user.until(lambda: "Listening to the microphone" in live.status.text())
     with speaking(SPEECH[0]):

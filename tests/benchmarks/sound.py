@@ -3,8 +3,8 @@
     tests/with-virtual-mic xvfb-run -a python -m tests.benchmarks.sound [PART...]
 
 The parts are click, strip, live and teach. `live` lasts for the minutes in PHONOTOPE_LIVE_MINUTES
-(default 0.5). `teach` needs the Whisper weights and PHONOTOPE_REFERENCE_DATA, takes some minutes,
-and runs only if it is named.
+(default 0.5), with the map that Live prefers and beside a training job. `teach` needs the Whisper
+weights and PHONOTOPE_REFERENCE_DATA, takes a minute, and runs only if it is named.
 """
 
 import os
@@ -102,6 +102,8 @@ def live(work):
     user.until(lambda: user.runs.job.snapshot)
     user.workspace.layout.show_tab("Live")
     view = user.tabs.page("Live")
+    view.choices.choose_run(None)
+    print(view.choices.title)
     listening, canvas = view.listening, view.chart.plot.canvas
     user.press("Listen")
     user.until(lambda: listening.analysis)

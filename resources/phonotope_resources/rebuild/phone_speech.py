@@ -23,22 +23,26 @@ _VOICED = ("iy", "ih", "eh", "ae", "aa", "ao", "uh", "uw", "ah", "ow", "er", "m"
 _VOICELESS = ("s", "sh", "f")
 _SHORTEST_TOKEN = 0.08
 _FORMANTS = {
-    "iy": (270, 2290, 3010),
-    "ih": (390, 1990, 2550),
-    "ey": (440, 2089, 2691),
-    "eh": (530, 1840, 2480),
-    "ae": (660, 1720, 2410),
-    "aa": (730, 1090, 2440),
-    "ao": (570, 840, 2410),
-    "ow": (460, 880, 2459),
-    "uh": (440, 1020, 2240),
-    "uw": (300, 870, 2240),
-    "ah": (640, 1190, 2390),
-    "er": (490, 1350, 1690),
+    "iy": ((270, 2290, 3010), (370, 2322, 3000)),
+    "ih": ((390, 1990, 2550), (427, 2034, 2684)),
+    "ey": ((440, 2089, 2691), (476, 2089, 2691)),
+    "eh": ((530, 1840, 2480), (580, 1799, 2605)),
+    "ae": ((660, 1720, 2410), (730, 1740, 2410)),
+    "aa": ((730, 1090, 2440), (790, 1333, 2522)),
+    "ao": ((570, 840, 2410), (652, 997, 2538)),
+    "ow": ((440, 820, 2459), (497, 910, 2459)),
+    "uh": ((440, 1020, 2240), (469, 1122, 2434)),
+    "uw": ((300, 870, 2240), (385, 997, 2343)),
+    "ah": ((640, 1190, 2390), (623, 1200, 2550)),
+    "er": ((490, 1350, 1690), (474, 1379, 1710)),
 }
-"""Men's F1 to F3 in Hz, from Peterson and Barney (1952). They lack [e] and [o], which are those of
-Hillenbrand and others (1995) made a little closer, as these diphthongs are when they are held.
+"""The ends of the range of each vowel's F1 to F3, in Hz for a man.
+
+They are close to the means of Peterson and Barney (1952), and of Hillenbrand and others (1995).
+The latter's raised [æ] is left out, since other speakers' [ɛ] lies there.
 """
+_LAX, _LAX_WEIGHT = ("ih", "uh", "ah"), 0.3
+"""These vowels are short by nature, so a held sound near one is more often its tense neighbour."""
 
 
 class Sound(NamedTuple):
@@ -67,19 +71,25 @@ def held_session(sentences: list[Sound], rng: np.random.Generator) -> Sound:
     sounds = []
     for _ in range(rng.integers(1, 7)):
         count = round(rng.uniform(0.3, 1.8) * RATE)
-        if rng.random() < 0.6:
-            phone = str(rng.choice(_VOICED + _VOICELESS))
+        if rng.random() < 0.5:
+            phone = _held_phone(_VOICED + _VOICELESS, rng)
             middle = augmentation.at_speed(_middle_of_token(sentences, phone, rng), RATE, speed)
             samples = _prolonged(middle, count, phone in _VOICED, rng)
         else:
-            phone = str(rng.choice(list(_FORMANTS)))
-            poles = _formant_filter(np.array(_FORMANTS[phone]), scale, rng)
+            phone = _held_phone(tuple(_FORMANTS), rng)
+            first, second = np.array(_FORMANTS[phone])
+            poles = _formant_filter(first + rng.random() * (second - first), scale, rng)
             samples = lfilter([1], poles, _glottal_source(count, pitch, rng))
         samples *= np.minimum(1, np.bartlett(count) * count / RATE / rng.uniform(0.02, 0.2))
         samples *= rng.uniform(0.03, 0.06) / samples.std() / (3 if phone in _VOICELESS else 1)
         tier = Tier(np.zeros(1), np.array([count / RATE]), (phone,))
         sounds.append(Sound(samples.astype(np.float32), tier))
     return _joined(sounds, rng)
+
+
+def _held_phone(phones: tuple[str, ...], rng: np.random.Generator) -> str:
+    weights = np.where(np.isin(phones, _LAX), _LAX_WEIGHT, 1)
+    return str(rng.choice(phones, p=weights / weights.sum()))
 
 
 def noise_session(rng: np.random.Generator) -> Sound:
