@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from phonotope.plugin import Control, Lesson, Rule, Setup
+from phonotope.plugin import Control, Lesson, Rule, Setup, language_name
 from phonotope_plugins.lessons.chapters import WINNER
 
 _PACKAGE = "phonotope_plugins.lessons"
@@ -20,7 +20,7 @@ _SENTENCE = Control(
         "Please hold while I try…": Setup(recording="pls-hold-while-try"),
     },
 )
-_LANGUAGES = {"en": "English", "es": "Spanish", "fr": "French", "it": "Italian", "ru": "Russian"}
+_LANGUAGES = "en", "es", "fr", "it", "ru"
 _LABEL = "q_t", "the label of frame t"
 _ERRORS = "The black box marks the place that the numbers work out."
 
@@ -232,7 +232,7 @@ LESSONS = (
             Control(
                 "Clip",
                 "A clip that the model was not trained on",
-                {name: Setup(recording=f"{code}12") for code, name in _LANGUAGES.items()},
+                {language_name(code): Setup(recording=f"{code}12") for code in _LANGUAGES},
             ),
         ),
         sounds={"Clip": _SENTENCE_SOUND},
