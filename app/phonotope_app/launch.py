@@ -27,9 +27,9 @@ def open_window(paths: Sequence[str]) -> int:
     application = QApplication(["Phonotope"])
     application.setDesktopFileName("phonotope")
     from phonotope_app.main_window.files import FileOpener
-    from phonotope_app.main_window.window import Window
+    from phonotope_app.main_window.window import MainWindow
 
-    window = Window()
+    window = MainWindow()
     sys.excepthook = lambda kind, error, trace: window.show_error(error)
     signal.signal(signal.SIGINT, lambda number, frame: QTimer.singleShot(0, window.close))
     if sys.platform == "darwin":

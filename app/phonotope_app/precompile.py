@@ -3,7 +3,7 @@
 import phonotope
 from phonotope.charts.chart_input import Selection
 from phonotope.charts.run_data import RunData
-from phonotope.jobs.control import Control
+from phonotope.jobs.control import JobControl
 from phonotope_app.lessons import lessons
 
 
@@ -11,7 +11,7 @@ def main() -> None:
     phonotope.train("som", "example:english")
     for lesson in lessons.in_order():
         setup = lesson.setup_for({})
-        run = lessons.prepare(Control(), setup) if setup.model or setup.run else None
+        run = lessons.prepare(JobControl(), setup) if setup.model or setup.run else None
         last_step = lessons.LessonStep.of(lesson, setup, run, -1, Selection())
         lessons.draw(RunData(lessons.context_of(run)), last_step)
 

@@ -7,7 +7,7 @@ import numpy as np
 from phonotope.charts import catalogue
 from phonotope.charts.chart_input import Selection, ViewState
 from phonotope.charts.run_data import RunData
-from phonotope.jobs.control import Control
+from phonotope.jobs.control import JobControl
 from phonotope.jobs.training import train
 from phonotope.spec import RunSpec
 
@@ -33,7 +33,7 @@ class Shown:
 
 def trained(method, path, params=None, **fields):
     spec = RunSpec(method=method, paths=(str(path),), params=params or {}, **fields)
-    return Shown(train(Control(), spec))
+    return Shown(train(JobControl(), spec))
 
 
 @cache

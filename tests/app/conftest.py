@@ -77,7 +77,7 @@ def sessions(tmp_path, monkeypatch):
     monkeypatch.setattr("phonotope.jobs.worker._Connection", ThreadConnection)
     # Both would change the whole process, which later tests share.
     monkeypatch.setattr("phonotope.jobs.control._divide_cores", lambda jobs: None)
-    monkeypatch.setattr("phonotope.jobs.control.Control.watch_compiler", lambda control: None)
+    monkeypatch.setattr("phonotope.jobs.control.JobControl.watch_compiler", lambda control: None)
     opened = []
 
     def open_session():

@@ -27,7 +27,7 @@ from PySide6.QtWidgets import (
 )
 from shiboken6 import Shiboken
 
-from phonotope_app.main_window.window import Window
+from phonotope_app.main_window.window import MainWindow
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -60,7 +60,7 @@ class _Browser(QObject):
 class Driver:
     def __init__(self, size=(1366, 768)):
         """Without a `size`, the window chooses its own, as it does when the program starts."""
-        self.window = Window()
+        self.window = MainWindow()
         if size is None:
             self.window.show_fitted()
         else:

@@ -14,8 +14,8 @@ from functools import cached_property
 
 from phonotope.charts import catalogue
 from phonotope.data.corpus.editing import with_edited_tiers
-from phonotope.jobs.control import Control
-from phonotope.jobs.process import Outcome, pickled
+from phonotope.jobs.control import JobControl
+from phonotope.jobs.process import JobOutcome, pickled
 from phonotope_app.state import commands
 from phonotope_app.state.opening import open_paths
 from phonotope_app.state.tabs import TabFollower
@@ -31,7 +31,7 @@ class ThreadConnection:
 
     def __init__(self, low_priority, wake):
         self.replies, self.ended = deque(), False
-        self._wake, self._control, self._command = wake, Control(), None
+        self._wake, self._control, self._command = wake, JobControl(), None
         self._thread, self._replying = ThreadPoolExecutor(1), threading.Lock()
 
     @property
@@ -56,9 +56,9 @@ class ThreadConnection:
     def _run(self, call):
         try:
             work, *arguments = pickle.loads(call)
-            outcome = Outcome("done", pickle.loads(pickled(work(self._control, *arguments))))
+            outcome = JobOutcome("done", pickle.loads(pickled(work(self._control, *arguments))))
         except BaseException as error:
-            outcome = Outcome.of_error(error)
+            outcome = JobOutcome.of_error(error)
         with self._replying:
             self.replies.append((self._control.take_status(), outcome))
         self._wake()

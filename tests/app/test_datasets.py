@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QMessageBox
 import phonotope
 from phonotope.data.corpus.recordings import Tier
 from phonotope_app.charts.views.label_mapping import NOT_SCORED, LabelMappingDialog
-from phonotope_app.datasets.views.data_panel import Contents
+from phonotope_app.datasets.views.data_panel import ContentsTree
 from tests.app.session import with_notes, write_table
 from tests.helpers import SPEECH, blobs, small_corpus
 
@@ -91,7 +91,7 @@ def test_speech_is_added_to_confirmed_annotated_and_read_again(windows, tmp_path
     user.settle()
     run = user.train("som", shape="4x4")
 
-    tree = user.window.data.findChild(Contents)
+    tree = user.window.data.findChild(ContentsTree)
     tree.setCurrentItem(tree.findItems("speaker2", Qt.MatchFlag.MatchRecursive)[0])
     tree.customContextMenuRequested.emit(QPoint(-1, -1))
     (menu := tree.findChild(QMenu)).actions()[0].trigger()

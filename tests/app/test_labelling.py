@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 import phonotope
 from phonotope.charts.chart_input import Selection
 from phonotope.charts.scene import Texts
-from phonotope.data.corpus.annotations import Annotations, Layer
+from phonotope.data.corpus.annotations import AnnotationLayer, Annotations
 from phonotope.data.corpus.overlay import annotated
 from phonotope.data.frontend import Features
 from phonotope.data.sources import open_source
@@ -252,7 +252,7 @@ def test_a_project_s_tiers_are_exported_from_the_command_line(labelled, tmp_path
     edits = relabelled(
         Annotations(), files, "phones", [(files.recordings[0].name, 0.1, 0.2)], "=1+1"
     )
-    edits = edits.with_generated(Layer.of_generated("spread", words))
+    edits = edits.with_generated(AnnotationLayer.of_generated("spread", words))
     with closing(Project()) as project:
         project.datasets.append(project.new_dataset([str(labelled)], annotations=edits))
         save_project(project, path)

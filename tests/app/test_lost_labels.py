@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from phonotope.data.corpus import tier_editing
-from phonotope.data.corpus.annotations import Layer
+from phonotope.data.corpus.annotations import AnnotationLayer
 from phonotope.data.corpus.recordings import Tier
 from phonotope.errors import InputError
 from phonotope_app.labelling.label_export import export_labels
@@ -184,7 +184,7 @@ def test_a_model_s_answers_never_replace_exported_corrections(annotator, tmp_pat
 def test_a_corrected_model_s_tier_is_not_generated_again(annotator):
     def generate(user, label):
         tier = Tier.of_spans([(0, 1, label), (1, 2, "x")])
-        user.data.show_generated(Layer.of_generated("spread", {"story": tier}))
+        user.data.show_generated(AnnotationLayer.of_generated("spread", {"story": tier}))
         user.session.settle()
 
     user = annotator({})

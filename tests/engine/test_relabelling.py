@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from phonotope.data.corpus.anchors import anchored
-from phonotope.data.corpus.annotations import Annotations, Layer, TierRecord
+from phonotope.data.corpus.annotations import AnnotationLayer, Annotations, TierRecord
 from phonotope.data.corpus.editing import with_edited_tiers
 from phonotope.data.corpus.overlay import annotated, reannotated
 from phonotope.data.corpus.recordings import Change, Tier
@@ -62,7 +62,9 @@ def test_a_tier_that_is_partly_a_model_s_is_not_the_label(tmp_path):
         path.unlink()
     files = open_source([tmp_path], {})
     first, second = (each.name for each in files.recordings)
-    layer = Layer.of_generated("spread", dict.fromkeys([first, second], tier((0, 1, "m"))))
+    layer = AnnotationLayer.of_generated(
+        "spread", dict.fromkeys([first, second], tier((0, 1, "m")))
+    )
     checked = with_edited_tiers(Annotations(), files, "spread", {first: tier((0, 1, "mine"))})
     earlier = anchored(checked.with_generated(layer), files)
     corpus = annotated(files, earlier)
@@ -82,7 +84,7 @@ def test_recovery_does_not_write_a_generated_layer_for_every_answer(monkeypatch)
     def kept_after(label):
         record = TierRecord(changes=(Change(None, (0, 1, f"answer {label}")),))
         answered = Annotations().with_records({("by-ear", "a"): record})
-        layer = Layer.of_generated("spread", {"a": tier((0, 9, f"spread {label}"))})
+        layer = AnnotationLayer.of_generated("spread", {"a": tier((0, 9, f"spread {label}"))})
         dataset.annotations = answered.with_generated(layer)
         complete = recovery.keep(project)
         text = "".join(path.read_text() for path in (project.folder / SHARED).iterdir())

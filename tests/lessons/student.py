@@ -10,7 +10,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from phonotope.base import registry
 from phonotope.charts.chart_input import Selection
 from phonotope.charts.run_data import RunData
-from phonotope.jobs.control import Control
+from phonotope.jobs.control import JobControl
 from phonotope.plugin import Lesson, Method
 from phonotope_app.lessons import lessons
 from phonotope_app.lessons.lessons import LessonStep
@@ -51,7 +51,7 @@ class Student:
         self.setup = self.lesson.setup_for(dict(choices))
         key = repr((self.setup.model, self.setup.run, self.setup.last_step))
         if key not in _runs:
-            run = lessons.prepare(Control(), self.setup) if self.setup.run else None
+            run = lessons.prepare(JobControl(), self.setup) if self.setup.run else None
             _runs[key] = run, RunData(lessons.context_of(run))
         self.run, self.data = _runs[key]
         self.history = self.run.history if self.run else [None]

@@ -6,7 +6,7 @@ from functools import partial
 import msgspec
 
 from phonotope.errors import InputError
-from phonotope.jobs.control import Control
+from phonotope.jobs.control import JobControl
 from phonotope.jobs.job import Job
 from phonotope.model.model import Model
 from phonotope.results import Scores
@@ -45,7 +45,7 @@ def measure_abx(workspace: Workspace) -> None:
 
 
 def _with_abx(
-    control: Control,
+    control: JobControl,
     model: Model,
     dataset: ProjectDataset | RunSpec,
     shown: Scores,

@@ -22,12 +22,12 @@ from phonotope.data.corpus.editing import model_tier_name, with_edited_tiers
 from phonotope.data.corpus.overlay import changed_records
 from phonotope.data.corpus.recordings import Recording, Tier
 from phonotope.errors import InputError
-from phonotope.jobs.control import Control
+from phonotope.jobs.control import JobControl
 from phonotope.jobs.job import Job
 from phonotope.store.records import ProjectDataset
 from phonotope_app.labelling.finding import MAX_DOUBTS_LISTED, Doubts
 from phonotope_app.labelling.labelling import Labelling
-from phonotope_app.labelling.labelling_server import Match
+from phonotope_app.labelling.labelling_server import RankedSpan
 
 _TOPIC = "alignment"
 
@@ -157,23 +157,25 @@ class Aligning:
         self.changed.emit()
 
 
-def _worst(alignment: Alignment) -> list[Match]:
+def _worst(alignment: Alignment) -> list[RankedSpan]:
     """The transcripts that do not fit, and then the phones with the lowest scores."""
     misfits = [
-        Match((one.recording, one.start, one.end), 1 - one.score, one.text, problem=one.problem)
+        RankedSpan(
+            (one.recording, one.start, one.end), 1 - one.score, one.text, problem=one.problem
+        )
         for one in sorted(alignment.misfits, key=lambda utterance: utterance.score)
     ]
     phones = [(one.recording, phone) for one in alignment.utterances for phone in one.phones]
     lowest = heapq.nsmallest(MAX_DOUBTS_LISTED, phones, key=lambda pair: pair[1].score)
     return misfits + [
-        Match((recording, phone.start, phone.end), 1 - phone.score, phone.label, phone.rival)
+        RankedSpan((recording, phone.start, phone.end), 1 - phone.score, phone.label, phone.rival)
         for recording, phone in lowest
         if phone.score < 0.5
     ]
 
 
 def _align(
-    control: Control,
+    control: JobControl,
     dataset: ProjectDataset,
     dictionary: str,
     tier: str,

@@ -8,7 +8,7 @@ from typing import Any
 
 from psygnal import Signal
 
-from phonotope.data.corpus.annotations import Layer
+from phonotope.data.corpus.annotations import AnnotationLayer
 from phonotope.data.rows.keys import Interval
 from phonotope.labelling.estimate import Estimate
 from phonotope_app.labelling import labelling_server
@@ -251,7 +251,7 @@ class Asking:
             version = self.answers.version
             return self.answers, self.spread_tier
 
-        def take(layer: Layer) -> None:
+        def take(layer: AnnotationLayer) -> None:
             if layer.recordings or layer.tier in self._data.annotations.tier_names:
                 self._data.show_generated(layer)
             self.spread_version = version

@@ -8,7 +8,7 @@ from phonotope.data.rows.keys import Interval
 from phonotope.errors import InputError
 from phonotope_app.labelling import labelling_server
 from phonotope_app.labelling.labelling import Labelling, relabel
-from phonotope_app.labelling.labelling_server import Match
+from phonotope_app.labelling.labelling_server import RankedSpan
 
 MAX_DOUBTS_LISTED, SIMILAR_LISTED = 300, 30
 
@@ -20,7 +20,7 @@ class Doubts:
     def __init__(self, labelling: Labelling) -> None:
         self._labelling = labelling
         self.tier = ""
-        self.matches: list[Match] = []
+        self.matches: list[RankedSpan] = []
         self.are_aligned = False
         """Whether the matches are the aligner's worst scores."""
         self.doubted = self.checked = 0
@@ -30,7 +30,7 @@ class Doubts:
     def find(self, tier: str) -> None:
         labelling = self._labelling
 
-        def take(ranking: tuple[list[Match], int]) -> None:
+        def take(ranking: tuple[list[RankedSpan], int]) -> None:
             self.tier, self.checked = tier, ranking[1]
             accepted = self.accepted
             matches = [one for one in ranking[0] if (*one.interval, one.label) not in accepted]
@@ -57,7 +57,7 @@ class Doubts:
         """The tier for which the aligner has left its own doubts, if any."""
         return str(self._labelling.kept.get("aligned_tier", ""))
 
-    def keep_aligned(self, tier: str, matches: Sequence[Match], count: int) -> None:
+    def keep_aligned(self, tier: str, matches: Sequence[RankedSpan], count: int) -> None:
         """Keep the worst of the `count` utterances and phones that the aligner has scored."""
         lines = [
             (*match.interval, match.score, match.label, match.proposal, match.problem)
@@ -68,7 +68,7 @@ class Doubts:
         if self.tier == tier:
             self._clear()
 
-    def _aligned_matches(self, tier: str) -> list[Match]:
+    def _aligned_matches(self, tier: str) -> list[RankedSpan]:
         """Without the phones whose boundaries have been moved since."""
         labelling = self._labelling
         present = {
@@ -76,7 +76,7 @@ class Doubts:
             for name, own in labelling.tiers(tier).items()
             for start, end, _ in own.spans()
         }
-        matches = [Match(line[:3], *line[3:]) for line in labelling.kept_spans("aligned")]
+        matches = [RankedSpan(line[:3], *line[3:]) for line in labelling.kept_spans("aligned")]
         return [
             match
             for match in matches
@@ -89,7 +89,7 @@ class Doubts:
         """The intervals, with their labels, that the user has heard and found right."""
         return set(self._labelling.kept_spans(f"accepted {self.tier}"))
 
-    def decide(self, match: Match, label: str) -> None:
+    def decide(self, match: RankedSpan, label: str) -> None:
         """Give the span a label. If it has that already, it is accepted, and not listed again."""
         labelling = self._labelling
         label = labelling.style(self.tier).label_for(label)
@@ -109,7 +109,7 @@ class Similar:
 
     def __init__(self, labelling: Labelling) -> None:
         self._labelling = labelling
-        self.matches: list[Match] = []
+        self.matches: list[RankedSpan] = []
         """The chosen span, and then the most similar first."""
         labelling.closed.connect(self._clear)
 
@@ -121,8 +121,8 @@ class Similar:
             raise InputError("Select a span in the speech strip first.")
         span: Interval = (recording.name, *strip.selection)
 
-        def take(found: list[Match]) -> None:
-            self.matches = [Match(span, 1.0), *found]
+        def take(found: list[RankedSpan]) -> None:
+            self.matches = [RankedSpan(span, 1.0), *found]
             self.listed.emit()
 
         def ask() -> None:

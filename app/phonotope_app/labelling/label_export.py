@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from phonotope.data.corpus.settling import conflicts_in, settled, withheld_note
-from phonotope.jobs.control import Control
+from phonotope.jobs.control import JobControl
 from phonotope.jobs.job import Job
 from phonotope.results import counted, first_names
 from phonotope.store.records import ProjectDataset
@@ -69,7 +69,7 @@ def _announce(
 
 
 def _export(
-    control: Control, dataset: ProjectDataset, folder: Path, suffix: str, agreed: str
+    control: JobControl, dataset: ProjectDataset, folder: Path, suffix: str, agreed: str
 ) -> ExportOutcome:
     """Runs in a worker, on the label files as they are now. `agreed` is the answered question."""
     from phonotope.data.corpus.overlay import annotated

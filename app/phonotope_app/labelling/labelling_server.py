@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from phonotope.data.corpus.annotations import Layer
+from phonotope.data.corpus.annotations import AnnotationLayer
 from phonotope.data.corpus.recordings import Tier
 from phonotope.data.frontend import Features
 from phonotope.data.rows.keys import Interval
 from phonotope.data.sources import open_corpus
-from phonotope.jobs.control import Control
+from phonotope.jobs.control import JobControl
 from phonotope.model.model import Model
 from phonotope.store.records import ProjectDataset
 
@@ -55,7 +55,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Match:
+class RankedSpan:
     """A line of a ranked list of spans."""
 
     interval: Interval
@@ -73,7 +73,7 @@ class LabellingServer:
         self._learned: Answers | None = None
 
     def session(
-        self, control: Control, source: LabellingData, answers: Answers | None = None
+        self, control: JobControl, source: LabellingData, answers: Answers | None = None
     ) -> "LabellingSession":
         """Prepared for `source`, and if `answers` are given, having learned them."""
         from phonotope.data.rows.extraction import extract
@@ -93,7 +93,7 @@ class LabellingServer:
         return self._session
 
 
-def prepare(control: Control, source: LabellingData) -> tuple[int, float]:
+def prepare(control: JobControl, source: LabellingData) -> tuple[int, float]:
     """The number of spans, and the seconds between frames."""
     session = control.service(LabellingServer).session(control, source)
     control.report(0, "Dividing the recordings into spans")
@@ -101,7 +101,7 @@ def prepare(control: Control, source: LabellingData) -> tuple[int, float]:
 
 
 def plan(
-    control: Control,
+    control: JobControl,
     source: LabellingData,
     answers: Answers,
     waiting: Sequence[Interval],
@@ -123,20 +123,26 @@ def plan(
     return Plan(suggested, drawn, guesses)
 
 
-def spread(control: Control, source: LabellingData, answers: Answers, name: str) -> Layer:
+def spread(
+    control: JobControl, source: LabellingData, answers: Answers, name: str
+) -> AnnotationLayer:
     """The generated layer that labels every frame from the answers."""
     session = control.service(LabellingServer).session(control, source, answers)
-    return Layer.of_generated(name, session.spread_tiers() if session.labels.names else {})
+    return AnnotationLayer.of_generated(
+        name, session.spread_tiers() if session.labels.names else {}
+    )
 
 
-def similar(control: Control, source: LabellingData, interval: Interval, count: int) -> list[Match]:
+def similar(
+    control: JobControl, source: LabellingData, interval: Interval, count: int
+) -> list[RankedSpan]:
     session = control.service(LabellingServer).session(control, source)
-    return [Match(span, score) for span, score in session.similar(interval, count)]
+    return [RankedSpan(span, score) for span, score in session.similar(interval, count)]
 
 
 def doubtful(
-    control: Control, source: LabellingData, name: str, tiers: Mapping[str, Tier]
-) -> tuple[list[Match], int]:
+    control: JobControl, source: LabellingData, name: str, tiers: Mapping[str, Tier]
+) -> tuple[list[RankedSpan], int]:
     """The intervals whose label a model that never saw them doubts, and how many were checked."""
     from phonotope.labelling.review import suspects
 
@@ -150,10 +156,14 @@ def doubtful(
     data = replace(session.data, corpus=corpus.only(recordings))
     ranking = suspects(data, session.space, name, control.report)
     doubted = (each for each in ranking if each.disagreement > 0)
-    return [Match(e.interval, e.disagreement, e.label, e.proposal) for e in doubted], len(ranking)
+    return [RankedSpan(e.interval, e.disagreement, e.label, e.proposal) for e in doubted], len(
+        ranking
+    )
 
 
-def named_layer(control: Control, model: Model, dataset: ProjectDataset, name: str) -> Layer:
+def named_layer(
+    control: JobControl, model: Model, dataset: ProjectDataset, name: str
+) -> AnnotationLayer:
     """The generated layer that labels a dataset with the names of a model's units."""
     from phonotope.labelling.naming import named_tiers
     from phonotope.model.inputs import open_for, rows_for
@@ -166,4 +176,4 @@ def named_layer(control: Control, model: Model, dataset: ProjectDataset, name: s
         report=control.report,
     )
     data = rows_for(model, opened, control.report)
-    return Layer.of_generated(name, named_tiers(model, data, control.report))
+    return AnnotationLayer.of_generated(name, named_tiers(model, data, control.report))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from phonotope.data.corpus.annotations import Layer
+from phonotope.data.corpus.annotations import AnnotationLayer
 from phonotope.jobs.job import Job
 from phonotope.labelling.naming import with_names
 from phonotope.model.model import Model
@@ -84,7 +84,7 @@ class Naming:
             earlier.on_end = lambda: None
             earlier.stop()
 
-        def take(layer: Layer) -> None:
+        def take(layer: AnnotationLayer) -> None:
             data.show_generated(layer, dataset)
             if dataset is data.current:
                 waiting, self._waiting = self._waiting, []
@@ -96,7 +96,7 @@ class Naming:
             job = self._jobs[dataset.id] = Job(f"Labelling {dataset.name} with the names", *call)
             workspace.with_weights(model.features, partial(workspace.run_job, job, take))
         else:
-            take(Layer.of_generated(tier, {}))
+            take(AnnotationLayer.of_generated(tier, {}))
 
     def _source(self, dataset: ProjectDataset) -> tuple[str | None, str]:
         """The id of the run whose names label the dataset, and their tier."""

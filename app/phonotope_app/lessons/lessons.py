@@ -14,7 +14,7 @@ from phonotope.charts.lesson_input import LessonInput
 from phonotope.charts.run_data import RunData
 from phonotope.charts.scene import Scene
 from phonotope.jobs import training
-from phonotope.jobs.control import Control
+from phonotope.jobs.control import JobControl
 from phonotope.model.loading import open_model
 from phonotope.model.snapshot import Snapshot
 from phonotope.spec import RunSpec
@@ -98,7 +98,7 @@ def context_of(run: Run | None) -> Run:
     return run.for_views()
 
 
-def prepare(control: Control, setup: Setup) -> Run:
+def prepare(control: JobControl, setup: Setup) -> Run:
     """The job that trains a lesson's run to its end, or loads its model."""
     if setup.model:
         return run_of_model(open_model(setup.model), "", setup.run.get("paths", ()))

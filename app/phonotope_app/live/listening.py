@@ -12,7 +12,7 @@ from phonotope.audio.capture import MUTED_ADVICE, Capture, PacedFile
 from phonotope.audio.ring_buffer import RingBuffer
 from phonotope.base.arrays import Floats
 from phonotope.errors import InputError
-from phonotope.jobs.control import Control
+from phonotope.jobs.control import JobControl
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
 from phonotope.model.listener import CodecListener, Listener, LiveResult, listener_for
@@ -36,7 +36,7 @@ class LiveService:
     listener: Listener | None = None
 
 
-def _prepare(control: Control, model: Model) -> None:
+def _prepare(control: JobControl, model: Model) -> None:
     """Load and compile before any sound is taken, so that none has to wait."""
     sound = np.random.default_rng(0).normal(0, 0.01, _WARM_UP_RATE // 2).astype(np.float32)
     sound[:: _WARM_UP_RATE // _WARM_UP_PITCH] += 0.5  # Only a voiced frame has its formants sought.
@@ -47,7 +47,9 @@ def _prepare(control: Control, model: Model) -> None:
     service.model, service.listener = model, None
 
 
-def _push_samples(control: Control, samples: Floats, rate: int, quality: int | None) -> LiveResult:
+def _push_samples(
+    control: JobControl, samples: Floats, rate: int, quality: int | None
+) -> LiveResult:
     service = control.service(LiveService)
     service.listener = service.listener or listener_for(service.model, rate)
     if isinstance(service.listener, CodecListener) and quality:
@@ -55,7 +57,7 @@ def _push_samples(control: Control, samples: Floats, rate: int, quality: int | N
     return service.listener.push(samples)
 
 
-def _finish(control: Control) -> LiveResult:
+def _finish(control: JobControl) -> LiveResult:
     listener = control.service(LiveService).listener
     if listener is None:
         return LiveResult()
@@ -63,7 +65,7 @@ def _finish(control: Control) -> LiveResult:
 
 
 def _recode_samples(
-    control: Control, model: Model, samples: Floats, rate: int, quality: int
+    control: JobControl, model: Model, samples: Floats, rate: int, quality: int
 ) -> LiveResult:
     listener = CodecListener(model, rate)
     listener.transcoder.quality = quality

@@ -11,14 +11,16 @@ from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 from phonotope.base.arrays import Ints
 from phonotope.charts.catalogue import usual_tab_title
 from phonotope_app.charts.views.chart import ChartView
-from phonotope_app.charts.views.summary import Summary
+from phonotope_app.charts.views.summary import SummaryPanel
 from phonotope_app.state.tabs import CHART_TABS, TabFollower, listed_tabs
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import boxed, column, given, row, tip
 
 
 @dataclass(frozen=True)
-class Page:
+class TabPage:
+    """Declares one of the window's tabs."""
+
     help: str
     target: str = ""
     """"module:class" below `phonotope_app`, which takes the workspace. Charts need none."""
@@ -28,31 +30,31 @@ class Page:
 
 
 PAGES = {
-    "Map": Page("The run's map"),
-    "Codebook": Page("The data, with the run's prototypes or components"),
-    "Scores": Page("How well the run does, and its mistakes"),
-    "Rows": Page(
+    "Map": TabPage("The run's map"),
+    "Codebook": TabPage("The data, with the run's prototypes or components"),
+    "Scores": TabPage("How well the run does, and its mistakes"),
+    "Rows": TabPage(
         "Sort, play or relabel the selected rows, in a table", "rows.views.rows_tab:RowsView"
     ),
-    "Compare": Page(
+    "Compare": TabPage(
         "Runs side by side, cross-validation, parameter sweeps and the replication report",
         "compare.views.compare_tab:CompareView",
         strip=False,
     ),
-    "Live": Page(
+    "Live": TabPage(
         "Have a model listen to the microphone or to a file, keep a take, or teach a language",
         "live.views.live_tab:LiveView",
         strip=False,
     ),
-    "Label": Page(
+    "Label": TabPage(
         "Label the recordings by ear, or check their labels", "labelling.views.label_tab:LabelView"
     ),
-    "Columns": Page(
+    "Columns": TabPage(
         "The role of each column of the table",
         "datasets.views.columns_tab:ColumnsView",
         in_menu=False,
     ),
-    "Paint": Page(
+    "Paint": TabPage(
         "Paint points to learn from", "datasets.views.paint_tab:Pad", strip=False, in_menu=False
     ),
 }
@@ -84,7 +86,11 @@ class Tabs(QWidget):
         self.bar.currentChanged.connect(
             lambda index: self._layout.show_tab(self.bar.tabData(index))
         )
-        self.summary, self._stack, self._options = Summary(workspace), QStackedWidget(), row(None)
+        self.summary, self._stack, self._options = (
+            SummaryPanel(workspace),
+            QStackedWidget(),
+            row(None),
+        )
         self._option_holders: dict[str, QWidget] = {}
         corner = boxed(self._options)
         corner.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)

@@ -55,7 +55,9 @@ _FRAME = QSize(20, 60)
 _log = logging.getLogger(__name__)
 
 
-class Window(QMainWindow):
+class MainWindow(QMainWindow):
+    """The window around a workspace. Its timer makes the workspace collect the workers' results."""
+
     _woken = Signal()
 
     def __init__(self) -> None:

@@ -22,7 +22,7 @@ _SEVERAL = re.compile(r"(?P<first>\S+?)(\s*&+\s*|\s+and\s+|\s+)(?P<rest>[^<>=]+[
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class RowTableColumn:
     """One column of the table: numbers, or with `names`, indices into those (-1 for none)."""
 
     title: str
@@ -125,7 +125,7 @@ class RowTable:
     firsts: Ints
     lasts: Ints
     """The first and the last row of each line."""
-    fields: list[Field]
+    fields: list[RowTableColumn]
 
     def lines(self, query: Query) -> Ints:
         """The indices of the lines that pass the filter, in the order asked for."""
@@ -160,7 +160,7 @@ class RowTable:
         compare = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
         return np.asarray(compare[sign](values, number))
 
-    def _field(self, name: str) -> Field:
+    def _field(self, name: str) -> RowTableColumn:
         """The column of that title, or else the first whose title starts so."""
         wanted = name.replace("_", " ").casefold()
         starting = [each for each in self.fields if each.title.casefold().startswith(wanted)]
@@ -168,7 +168,7 @@ class RowTable:
             raise InputError(f"There is no column “{name}”.")
         return next((each for each in starting if each.title.casefold() == wanted), starting[0])
 
-    def _holding(self, text: str, fields: list[Field]) -> Mask:
+    def _holding(self, text: str, fields: list[RowTableColumn]) -> Mask:
         """Whole values if there are any, or else "s" would find every name with an s in it."""
         for whole in (True, False):
             found = [(each, each.holding(text, whole=whole)) for each in fields]

@@ -23,7 +23,7 @@ from phonotope.errors import InputError
 from phonotope.phonetics.measures import has_measures
 from phonotope.results import counted
 from phonotope.store.run import Run
-from phonotope_app.rows.row_table import Edits, Field, Query, RowTable
+from phonotope_app.rows.row_table import Edits, Query, RowTable, RowTableColumn
 from phonotope_app.scenes.inspection import selected_rows, selection_title
 
 ROWS = OutputKind("rows")
@@ -33,7 +33,7 @@ _EXPORT_BLOCK = 20_000
 
 
 @dataclass(frozen=True)
-class Page:
+class RowPage:
     """Some lines of the table, with what is known of the whole."""
 
     titles: tuple[str, ...] = ()
@@ -56,7 +56,9 @@ def table_of(run: RunData, view_state: ViewState, edits: Edits) -> RowTable:
     else:
         rows = np.union1d(run.rows, run.rejected) if len(run.rejected) else run.rows
     named = _named_columns(edits.applied(data))
-    labels = [Field(_title(name), each.codes[rows], each.names) for name, each in named.items()]
+    labels = [
+        RowTableColumn(_title(name), each.codes[rows], each.names) for name, each in named.items()
+    ]
     answers, measures = _answers(run, view_state, rows)
     begins = np.ones(len(rows), dtype=bool)
     if data.per == "frame" and data.recording is not None:
@@ -68,7 +70,7 @@ def table_of(run: RunData, view_state: ViewState, edits: Edits) -> RowTable:
     firsts, lasts = rows[starts], rows[starts + sizes - 1]
     fields = _key_fields(data, firsts, lasts)
 
-    def of_spans(each: Field) -> Field:
+    def of_spans(each: RowTableColumn) -> RowTableColumn:
         if each in measures and len(starts) < len(rows):
             return replace(each, values=np.add.reduceat(each.values, starts) / sizes)
         return replace(each, values=each.values[starts])
@@ -78,7 +80,7 @@ def table_of(run: RunData, view_state: ViewState, edits: Edits) -> RowTable:
     measures += _features(run, rows)
     fields += map(of_spans, [*labels[:main], *answers, *measures, *labels[main:]])
     if data.per == "frame":
-        fields.append(Field("Frames", sizes))
+        fields.append(RowTableColumn("Frames", sizes))
     titles = [each.title for each in fields]
     for index, each in enumerate(fields):  # A user's column may have the title of one of ours.
         if repeats := titles[:index].count(each.title):
@@ -102,20 +104,26 @@ def _named_columns(data: Dataset) -> dict[str, Column]:
     return {name: columns[name] for name in order if name in columns and columns[name].names}
 
 
-def _key_fields(data: Dataset, firsts: Ints, lasts: Ints) -> list[Field]:
+def _key_fields(data: Dataset, firsts: Ints, lasts: Ints) -> list[RowTableColumn]:
     if data.recording is not None and data.time is not None:
         return [
-            Field("Recording", data.recording.codes[firsts], data.recording.names),
-            Field("Start (s)", data.intervals(firsts)[0], decimals=3),
-            Field("End (s)", data.intervals(lasts)[1], decimals=3),
+            RowTableColumn("Recording", data.recording.codes[firsts], data.recording.names),
+            RowTableColumn("Start (s)", data.intervals(firsts)[0], decimals=3),
+            RowTableColumn("End (s)", data.intervals(lasts)[1], decimals=3),
         ]
-    fields = [Field("Row", firsts + 1) if data.line is None else Field("Line", data.line[firsts])]
+    fields = [
+        RowTableColumn("Row", firsts + 1)
+        if data.line is None
+        else RowTableColumn("Line", data.line[firsts])
+    ]
     if data.file is not None and len(data.file.names) > 1:
-        fields.insert(0, Field("File", data.file.codes[firsts], data.file.names))
+        fields.insert(0, RowTableColumn("File", data.file.codes[firsts], data.file.names))
     return fields
 
 
-def _answers(run: RunData, view_state: ViewState, rows: Ints) -> tuple[list[Field], list[Field]]:
+def _answers(
+    run: RunData, view_state: ViewState, rows: Ints
+) -> tuple[list[RowTableColumn], list[RowTableColumn]]:
     """The model's answer and unit for each row, and apart from those, its distance."""
     model, answers, measures = run.context.model, [], []
 
@@ -124,16 +132,18 @@ def _answers(run: RunData, view_state: ViewState, rows: Ints) -> tuple[list[Fiel
         return np.where(known[index] == rows, values[index], missing)
 
     if view_state.final and model is not None and run.answers.labels is not None:
-        answers.append(Field("Answer", of_rows(run.rows, run.answers.labels, -1), model.classes))
+        answers.append(
+            RowTableColumn("Answer", of_rows(run.rows, run.answers.labels, -1), model.classes)
+        )
     if (winners := ChartInput(run, view_state, filters=()).winners) is not None:
-        answers.append(Field("Unit", of_rows(winners.rows, winners.units, np.nan)))
+        answers.append(RowTableColumn("Unit", of_rows(winners.rows, winners.units, np.nan)))
         if winners.distances is not None:
             distances = of_rows(winners.rows, winners.distances, np.nan)
-            measures.append(Field("Distance", distances, decimals=_decimals(distances)))
+            measures.append(RowTableColumn("Distance", distances, decimals=_decimals(distances)))
     return answers, measures
 
 
-def _features(run: RunData, rows: Ints) -> list[Field]:
+def _features(run: RunData, rows: Ints) -> list[RowTableColumn]:
     """How far a row's formants lie from its class; and its features, if few or of a token."""
     data, fields = run.data, []
     assert data is not None
@@ -141,11 +151,11 @@ def _features(run: RunData, rows: Ints) -> list[Field]:
         points = np.concatenate([block[:, columns] for _, block in data.blocks(run.rows)])
         distances = np.full(len(data), np.nan)
         distances[run.rows] = formants.distances_from_class(points, run.row_classes)
-        fields.append(Field(DISTANCE_FROM_CLASS, distances[rows], decimals=2))
+        fields.append(RowTableColumn(DISTANCE_FROM_CLASS, distances[rows], decimals=2))
     is_token = data.per != "frame" and has_measures(data.feature_names)
     if is_token or len(data.feature_names) <= _MAX_FEATURES_SHOWN:
         fields += [
-            Field(_title(name), values, decimals=_decimals(values))
+            RowTableColumn(_title(name), values, decimals=_decimals(values))
             for name, values in _measurements(run, rows).items()
         ]
     return fields
@@ -203,13 +213,13 @@ def intervals(
     return intervals_of(table.data, np.flatnonzero(depth.cumsum())), precision
 
 
-def page(run: RunData, view_state: ViewState, query: Query, start: int, count: int) -> Page:
+def page(run: RunData, view_state: ViewState, query: Query, start: int, count: int) -> RowPage:
     """`count` lines from `start`."""
     if run.data is None:
-        return Page(summary=run.problem)
+        return RowPage(summary=run.problem)
     table, lines, summary = _listed(run, view_state, query)
     shown = lines[start : start + count]
-    return Page(
+    return RowPage(
         titles=tuple(each.title for each in table.fields),
         numeric=tuple(each.names is None for each in table.fields),
         count=len(lines),
@@ -234,7 +244,7 @@ def _summary(run: RunData, view_state: ViewState, table: RowTable, lines: Ints) 
     return f"{selection_title(run, view_state) if view_state.selection else 'All data'}: {text}"
 
 
-def _exported_columns(table: RowTable) -> list[tuple[str, Field]]:
+def _exported_columns(table: RowTable) -> list[tuple[str, RowTableColumn]]:
     """Each with its heading. Tokens end as a table of features does, and so read back as one."""
     data, rows = table.data, table.firsts
     columns = [
@@ -245,7 +255,7 @@ def _exported_columns(table: RowTable) -> list[tuple[str, Field]]:
         return columns
     features = measurement_columns(data, rows[:0], data.X[:0])[1]
     evidence = [
-        (name, Field(name, column.codes[rows], column.names))
+        (name, RowTableColumn(name, column.codes[rows], column.names))
         for name, column in evidence_columns(data).items()
     ]
     if "label" not in dict(columns):

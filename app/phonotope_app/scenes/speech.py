@@ -94,7 +94,7 @@ def answers_of(analysis: Analysis) -> ModelAnswers:
 
 
 @dataclass(frozen=True, eq=False)
-class Sound:
+class SoundPicture:
     """A span of sound, ready to draw."""
 
     span: Span
@@ -113,7 +113,7 @@ class Sound:
         span: Span,
         columns: int,
         settings: SpectrogramSettings,
-    ) -> "Sound":
+    ) -> "SoundPicture":
         """`first` is the time of the first sample."""
         (start, end), hop = span, (span[1] - span[0]) / columns
         wave = outline(samples, samples, (start - first) * rate, (end - first) * rate, columns)
@@ -127,7 +127,7 @@ class Sound:
     @classmethod
     def of_file(
         cls, overview: Overview, span: Span, columns: int, settings: SpectrogramSettings
-    ) -> "Sound":
+    ) -> "SoundPicture":
         if span[1] - span[0] > MAX_SPECTROGRAM_SECONDS:
             wave = overview.outline(*span, columns) / max(overview.peak, _MIN_PEAK)
             return cls(span, wave, None, settings.top_hertz(overview.rate))
@@ -145,7 +145,7 @@ class Sound:
         seconds: float,
         columns: int,
         settings: SpectrogramSettings,
-    ) -> "Sound":
+    ) -> "SoundPicture":
         """The `seconds` up to `end`, for a picture that fills and then scrolls."""
         # In whole columns, or the picture would shimmer as it scrolls.
         end = max(seconds, end - end % (seconds / columns))
@@ -254,7 +254,7 @@ class Lanes:
 def speech_scene(
     span: Span,
     lanes: Lanes,
-    sound: Sound | None,
+    sound: SoundPicture | None,
     rows: Sequence[TierRow] = (),
     *,
     answers: ModelAnswers | None = None,
@@ -296,7 +296,7 @@ def _frequency_ticks(top_hertz: float, floor: float, ceiling: float) -> list[tup
     return [(floor + hertz * pixels_per_hertz, f"{hertz / 1000:g} kHz") for hertz in ticks.tolist()]
 
 
-def _sound_layers(sound: Sound, lanes: Lanes, dark: bool) -> list[Layer]:
+def _sound_layers(sound: SoundPicture, lanes: Lanes, dark: bool) -> list[Layer]:
     (start, end), (floor, ceiling) = sound.span, lanes.spectrogram
     # A zigzag between the extremes, which looks solid only with a stroke for every pixel.
     extremes = sound.outline.repeat(-(-_BAND_COLUMNS // sound.outline.shape[1]), axis=1)

@@ -15,7 +15,7 @@ from phonotope.data.rows import token_measurements
 from phonotope.data.rows.pooling import Pooling
 from phonotope.data.rows.token_measurements import Attributes
 from phonotope.phonetics.measures import CEILING
-from phonotope_app.scenes.speech import FORMANT_COLOUR, Sound, Span, Tracks
+from phonotope_app.scenes.speech import FORMANT_COLOUR, SoundPicture, Span, Tracks
 
 MEASURES = ("f0", "f1", "f2", "f3")
 """The first columns of the front end, when it gives all of them."""
@@ -64,7 +64,7 @@ def measure_tracks(
 class TokenAnalyses:
     """One token, measured as usual and then with each of some fixed ceilings."""
 
-    sound: Sound
+    sound: SoundPicture
     token: Span
     ceilings: tuple[float | None, ...]
     """None stands for the usual analysis."""
@@ -139,11 +139,11 @@ def analyse_token(
     )
 
 
-def _sound(recording: Recording, span: Span) -> Sound:
+def _sound(recording: Recording, span: Span) -> SoundPicture:
     """From the channel that is measured."""
     with recording.open() as audio:
         audio.channel = clearest_channel(audio)
         first = max(0, int((span[0] - MAX_WINDOW_SECONDS) * audio.rate))
         samples = audio.read(first, int((span[1] + MAX_WINDOW_SECONDS) * audio.rate))
     settings, rate = SpectrogramSettings(max_hertz=_TOP_HERTZ), audio.rate
-    return Sound.of_samples(samples, rate, first / rate, span, _COLUMNS_OF_A_PANEL, settings)
+    return SoundPicture.of_samples(samples, rate, first / rate, span, _COLUMNS_OF_A_PANEL, settings)

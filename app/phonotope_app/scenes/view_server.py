@@ -8,7 +8,7 @@ from phonotope.base.arrays import Ints
 from phonotope.charts import palette
 from phonotope.charts.run_data import RunData
 from phonotope.data.rows.dataset import Dataset
-from phonotope.jobs.control import Control
+from phonotope.jobs.control import JobControl
 from phonotope.store.run import Run, RunKey
 
 _MAX_RUNS = 5
@@ -22,7 +22,7 @@ class ViewServer:
         """By the key of their context, the most recently used last."""
         self._opened: dict[str, tuple[Dataset, Ints]] = {}
 
-    def run_data(self, context: Run | None, control: Control) -> RunData:
+    def run_data(self, context: Run | None, control: JobControl) -> RunData:
         """With no context, that of the last call."""
         if context is None:
             return next(reversed(self._runs.values()))
@@ -36,12 +36,14 @@ class ViewServer:
         self._opened.clear()
 
 
-def serve(control: Control, context: Run | None, work: Callable[..., Any], *arguments: Any) -> Any:
+def serve(
+    control: JobControl, context: Run | None, work: Callable[..., Any], *arguments: Any
+) -> Any:
     """The job that returns `work(run_data, *arguments)`."""
     return work(control.service(ViewServer).run_data(context, control), *arguments)
 
 
-def forget(control: Control) -> None:
+def forget(control: JobControl) -> None:
     """The job for when files may have changed. It also loads what the first view would wait for."""
     control.service(ViewServer).clear()
     import_module("phonotope.numerics.search.nearest")

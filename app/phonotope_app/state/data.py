@@ -12,7 +12,7 @@ from psygnal import Signal
 
 from phonotope.data.corpus import corrections
 from phonotope.data.corpus.anchors import anchored
-from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations, Layer
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, AnnotationLayer, Annotations
 from phonotope.data.corpus.editing import replayed
 from phonotope.data.corpus.overlay import changed_records, reannotated
 from phonotope.data.corpus.recordings import Corpus, Recording
@@ -261,7 +261,7 @@ class Data:
 
         self._undo.do(title, partial(go, before, after), partial(go, after, before))
 
-    def show_generated(self, layer: Layer, dataset: ProjectDataset | None = None) -> None:
+    def show_generated(self, layer: AnnotationLayer, dataset: ProjectDataset | None = None) -> None:
         """Replace a generated layer, by default of the current dataset. An empty one removes it."""
         dataset = dataset or self.current
         if dataset is None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from phonotope.base.outputs import FEATURES, OutputKind, writing_output
 from phonotope.base.spreadsheet import write_sheet
 from phonotope.errors import InputError
-from phonotope.jobs.control import Control
+from phonotope.jobs.control import JobControl
 from phonotope.model.model import Model
 from phonotope.spec import RunSpec
 from phonotope.store import export
@@ -19,7 +19,7 @@ _RESULTS = OutputKind("results")
 
 
 def export_model(
-    control: Control, model: Model, spec: RunSpec | None, path: Path, inputs: Sequence[Path]
+    control: JobControl, model: Model, spec: RunSpec | None, path: Path, inputs: Sequence[Path]
 ) -> list[str]:
     """With `spec`, its scaled rows are written too, for a format that has a file for them."""
     from phonotope.training.partition import open_rows
@@ -33,7 +33,7 @@ def export_model(
 
 
 def export_model_of_audio(
-    control: Control, model: Model, path: Path, inputs: Sequence[Path]
+    control: JobControl, model: Model, path: Path, inputs: Sequence[Path]
 ) -> None:
     """With its front end, so that the file takes a waveform."""
     export.export_model(model, path, from_audio=True, inputs=inputs, overwrite=True)
@@ -51,7 +51,7 @@ def onnx_script(path: Path, rate: int) -> str:
 
 
 def export_answers(
-    control: Control,
+    control: JobControl,
     model: Model,
     spec: RunSpec,
     label_mapping: Mapping[str, str],
@@ -88,7 +88,7 @@ def export_answers(
 
 
 def export_features(
-    control: Control, spec: RunSpec, path: Path, inputs: Sequence[Path]
+    control: JobControl, spec: RunSpec, path: Path, inputs: Sequence[Path]
 ) -> list[str]:
     from phonotope.base.spreadsheet import write_blocks
     from phonotope.data.tables.feature_table import feature_blocks
@@ -101,7 +101,7 @@ def export_features(
 
 
 def export_cells(
-    control: Control, lines: Sequence[Sequence[str | float]], path: Path, inputs: Sequence[Path]
+    control: JobControl, lines: Sequence[Sequence[str | float]], path: Path, inputs: Sequence[Path]
 ) -> list[str]:
     """A table of results, such as a sweep's ranking. The first line has the headings."""
     with writing_output(path, _RESULTS, inputs=inputs, overwrite=True) as temporary:

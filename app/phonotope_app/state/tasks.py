@@ -25,7 +25,7 @@ from phonotope.data.rows.segments import BY_EAR
 from phonotope.data.sources import EXAMPLE
 from phonotope.data.tables.table import TablePreview
 from phonotope.errors import InputError
-from phonotope.jobs.control import Control
+from phonotope.jobs.control import JobControl
 from phonotope.model.model import Model
 from phonotope.phonetics.phones import BROAD_CLASSES
 from phonotope.results import Scores
@@ -70,7 +70,7 @@ class DataSummary:
         return choices(self) == choices(other)
 
 
-def warm_up(control: Control, method: str) -> None:
+def warm_up(control: JobControl, method: str) -> None:
     """Import the method, and compile its kernels by training it on a small bundled table."""
     from phonotope.jobs import training
     from phonotope.training.runner import Runner
@@ -85,7 +85,7 @@ def warm_up(control: Control, method: str) -> None:
         runner.model()
 
 
-def open_data(control: Control, dataset: ProjectDataset) -> DataSummary:
+def open_data(control: JobControl, dataset: ProjectDataset) -> DataSummary:
     from phonotope.data.sources import kind_of, open_dataset, preview_table, resolve
     from phonotope.data.tables.speaker_attributes import speaker_attributes
 
@@ -180,7 +180,7 @@ def _phone_tiers(corpus: Corpus) -> dict[str, dict[str, str]]:
 
 
 def score(
-    control: Control, model: Model, dataset: ProjectDataset, mapping: Mapping[str, str]
+    control: JobControl, model: Model, dataset: ProjectDataset, mapping: Mapping[str, str]
 ) -> tuple[Scores, str]:
     """The scores, and the `Opened.digest` of the files that they are about."""
     from phonotope.evaluation.evaluate import evaluate
@@ -200,21 +200,21 @@ def score(
     return scores, digest
 
 
-def fetch_weights(control: Control, features: Features, folder: Path | None) -> None:
+def fetch_weights(control: JobControl, features: Features, folder: Path | None) -> None:
     if weights := features.missing_weights():
         weights.fetch(control.report, folder)
 
 
-def reporting(control: Control, target: str, *arguments: Any) -> Any:
+def reporting(control: JobControl, target: str, *arguments: Any) -> Any:
     """Call the function that `target` names, with a Report as its last argument."""
     return resolve_name(target)(*arguments, control.report)
 
 
-def plain(control: Control, work: Callable[..., Any], *arguments: Any) -> Any:
+def plain(control: JobControl, work: Callable[..., Any], *arguments: Any) -> Any:
     return work(*arguments)
 
 
-def streaming(control: Control, target: str, first: Any, settings: Mapping[str, Any]) -> None:
+def streaming(control: JobControl, target: str, first: Any, settings: Mapping[str, Any]) -> None:
     """Give out each item of the generator that `target` names."""
     from joblib.externals.loky import get_reusable_executor
 

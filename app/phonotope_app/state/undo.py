@@ -13,7 +13,9 @@ MAX_CHANGES = 500
 
 
 @dataclass(frozen=True)
-class Change:
+class UndoStep:
+    """One entry of the undo stack: how to make a change to the project, and how to revert it."""
+
     title: str
     """Follows "Undo" in the menu, as in "Undo rename"."""
     apply: Callable[[], object]
@@ -27,8 +29,8 @@ class UndoStack:
     """A change was made, undone or redone, so the project differs from what it was."""
 
     def __init__(self) -> None:
-        self._done: list[Change] = []
-        self._undone: list[Change] = []
+        self._done: list[UndoStep] = []
+        self._undone: list[UndoStep] = []
 
     @property
     def undo_title(self) -> str:
@@ -49,7 +51,7 @@ class UndoStack:
     ) -> None:
         """Call `apply` now, and remember both functions. If it raises, nothing is remembered."""
         apply()
-        change = Change(title, apply, revert, merge_key)
+        change = UndoStep(title, apply, revert, merge_key)
         merges = merge_key is not None and not self._undone
         if merges and self._done and self._done[-1].merge_key == merge_key:
             change = replace(change, revert=self._done.pop().revert)

@@ -18,7 +18,13 @@ from phonotope.errors import InputError
 from phonotope.jobs.job import Job
 from phonotope.jobs.worker import Worker
 from phonotope_app.scenes import inspection
-from phonotope_app.scenes.speech import MAX_SPECTROGRAM_SECONDS, ModelAnswers, Sound, Span, Tracks
+from phonotope_app.scenes.speech import (
+    MAX_SPECTROGRAM_SECONDS,
+    ModelAnswers,
+    SoundPicture,
+    Span,
+    Tracks,
+)
 from phonotope_app.scenes.token_tracks import measure_tracks
 from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
@@ -55,8 +61,8 @@ class StripState:
         self.shows_tracks = self._measured = False
         self.columns = 800
         """The picture's width in pixels."""
-        self.sound: Sound | None = None
-        self.take_sound: Sound | None = None
+        self.sound: SoundPicture | None = None
+        self.take_sound: SoundPicture | None = None
         """The end of the take that is being recorded."""
         self.tracks: Tracks | None = None
         self._tracks_version = self._tracks_drawn = ""
@@ -70,7 +76,7 @@ class StripState:
         self._overview: Overview | None = None
         self._pool, self._worker = ThreadPoolExecutor(2), Worker(wake=workspace.wake)
         self._building: Future[None] | None = None
-        self._drawing: Future[Sound] | None = None
+        self._drawing: Future[SoundPicture] | None = None
         self._stale, self._take_drawn_at, self._range_chosen = False, 0.0, False
         workspace.data.recording_changed.connect(self._follow_dataset)
         workspace.runs.chosen.connect(self._run_chosen)
@@ -299,7 +305,7 @@ class StripState:
         self._take_drawn_at, self.take_sound = now, None
         if heard is not None and (tape := heard.tape) is not None:
             shape = _RECORDING_SPAN_SECONDS, min(self.columns, 600), self.settings
-            self.take_sound = Sound.of_ring_buffer(tape, tape.seconds, *shape)
+            self.take_sound = SoundPicture.of_ring_buffer(tape, tape.seconds, *shape)
         self.changed.emit()
 
     def _tick(self) -> None:
@@ -316,7 +322,7 @@ class StripState:
             self.changed.emit()
         if self._stale and self._drawing is None and self._overview is not None:
             arguments = self._overview, self.span, self.columns, self.settings
-            self._stale, self._drawing = False, self._pool.submit(Sound.of_file, *arguments)
+            self._stale, self._drawing = False, self._pool.submit(SoundPicture.of_file, *arguments)
         self._worker.poll(ask=False)
         if self.shows_tracks and not too_long and self._worker.job is None:
             self._ask_tracks()

@@ -9,7 +9,7 @@ import numpy as np
 
 from phonotope.alignment import acoustics, boundaries, fit
 from phonotope.alignment.acoustics import HOP, Sound
-from phonotope.alignment.network import Network, build_network
+from phonotope.alignment.network import AlignmentGraph, build_network
 from phonotope.alignment.prototypes import (
     PAUSE,
     STATES,
@@ -267,7 +267,7 @@ def map_with_progress(
     return results
 
 
-def phone_edges(network: Network, path: BestPath) -> tuple[list[int], Ints]:
+def phone_edges(network: AlignmentGraph, path: BestPath) -> tuple[list[int], Ints]:
     """The phones and pauses on a path, as indices into the network's labels, and their edges."""
     phones = network.node_phones[path.nodes]
     firsts = np.flatnonzero(np.diff(phones, prepend=-1))

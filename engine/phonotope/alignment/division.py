@@ -31,19 +31,21 @@ _MIN_MISSING_WORDS = 4
 
 
 @dataclass(frozen=True)
-class Piece:
+class TranscriptPiece:
+    """A run of a long transcript's words, and the frames in which they are spoken."""
+
     words: range
     frames: range
     """It is empty for words that were not found in the recording."""
 
 
-def divide(utterance: Utterance, scorer: Scorer) -> list[Piece]:
+def divide(utterance: Utterance, scorer: Scorer) -> list[TranscriptPiece]:
     """Pieces that hold all the words in order. Long pauses lie between the pieces."""
     spans = _word_spans(utterance, scorer)
     placed = np.flatnonzero(spans[:, 0] >= 0)
     total_words, total_frames = len(spans), len(utterance.features)
     if not len(placed):
-        return [Piece(range(total_words), range(0))]
+        return [TranscriptPiece(range(total_words), range(0))]
     starts, ends = spans[placed].T
     gaps, missing = starts[1:] - ends[:-1], np.diff(placed) - 1
     pieces = []
@@ -57,15 +59,19 @@ def divide(utterance: Utterance, scorer: Scorer) -> list[Piece]:
             starts[first] - min(room_before, _MARGIN), ends[last] + min(room_after, _MARGIN)
         )
         if placed[first] - next_word >= _MIN_MISSING_WORDS:
-            pieces.append(Piece(range(next_word, placed[first]), range(frames.start, frames.start)))
+            pieces.append(
+                TranscriptPiece(range(next_word, placed[first]), range(frames.start, frames.start))
+            )
             next_word = placed[first]
         stop_word = placed[last] + 1
         if last == len(gaps) and total_words - stop_word < _MIN_MISSING_WORDS:
             stop_word = total_words
-        pieces.append(Piece(range(next_word, stop_word), frames))
+        pieces.append(TranscriptPiece(range(next_word, stop_word), frames))
         next_word = stop_word
     if next_word < total_words:
-        pieces.append(Piece(range(next_word, total_words), range(total_frames, total_frames)))
+        pieces.append(
+            TranscriptPiece(range(next_word, total_words), range(total_frames, total_frames))
+        )
     return pieces
 
 

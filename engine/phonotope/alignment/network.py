@@ -30,7 +30,9 @@ def _durations() -> Durations:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class AlignmentGraph:
+    """The HMM of one utterance: every pronunciation of its words, with optional pauses."""
+
     hmm: HMM
     node_phones: Ints
     """(nodes,): the index into `labels` of the phone or pause to which each node belongs."""
@@ -64,7 +66,9 @@ class Network:
         return np.searchsorted(node_words, earliest), stops
 
 
-def build_network(words: Sequence[Word], phones: PhoneSet, *, coarse: bool = False) -> Network:
+def build_network(
+    words: Sequence[Word], phones: PhoneSet, *, coarse: bool = False
+) -> AlignmentGraph:
     """The emissions must have a column for each state of each phone, and one for any sound.
 
     A `coarse` network serves to find the way through a long recording. It has one node and one
@@ -140,4 +144,6 @@ def build_network(words: Sequence[Word], phones: PhoneSet, *, coarse: bool = Fal
         end_scores=end_scores,
         bonus_weights=np.diff(node_phones, prepend=-1).astype(np.float32),
     )
-    return Network(hmm, np.array(node_phones), tuple(labels), np.array(word_indices), tuple(fixed))
+    return AlignmentGraph(
+        hmm, np.array(node_phones), tuple(labels), np.array(word_indices), tuple(fixed)
+    )

@@ -43,7 +43,7 @@ class Status:
     compiling: bool = False
 
 
-class Control:
+class JobControl:
     """The first argument of every job's function. A worker process has one, for all its jobs."""
 
     def __init__(self) -> None:

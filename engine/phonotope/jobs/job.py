@@ -27,7 +27,7 @@ class Job:
         """How much of the current phase is done (0 to 1), and that phase's name."""
         self.snapshot: Snapshot | None = None
         self.items: list[Any] = []
-        """Partial results, from `Control.send_partial`."""
+        """Partial results, from `JobControl.send_partial`."""
         self.result: Any = None
         self.error = ""
         """The cause, in words for the user."""

@@ -19,11 +19,11 @@ import psutil
 
 from phonotope.base import logs
 from phonotope.errors import InputError
-from phonotope.jobs.control import Control, Status, Stopped
+from phonotope.jobs.control import JobControl, Status, Stopped
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobOutcome:
     """How a job ended. The fields are those of `Job`."""
 
     state: Literal["done", "stopped", "failed"]
@@ -32,7 +32,7 @@ class Outcome:
     trace: str = ""
 
     @classmethod
-    def of_error(cls, error: BaseException) -> "Outcome":
+    def of_error(cls, error: BaseException) -> "JobOutcome":
         if isinstance(error, Stopped):
             return cls("stopped")
         if isinstance(error, MemoryError):
@@ -54,8 +54,8 @@ def serve(pipe: Connection, low_priority: bool) -> NoReturn:
     """Run jobs until the parent closes the pipe or dies.
 
     The parent sends (JobCommand, call). `call` is a pickled (function, *arguments) that starts a
-    job, or None to ask for its status. The replies are (Status, Outcome), with None for the
-    outcome while the job runs.
+    job, or None to ask for its status. The replies are (Status, JobOutcome), with None for
+    the outcome while the job runs.
     """
     logs.start_in_worker()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
@@ -67,7 +67,7 @@ def serve(pipe: Connection, low_priority: bool) -> NoReturn:
 
 class _Server:
     def __init__(self, pipe: Connection) -> None:
-        self._pipe, self._control = pipe, Control()
+        self._pipe, self._control = pipe, JobControl()
         self._calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._sending = threading.Lock()
         self._send_error: Exception | None = None
@@ -82,22 +82,22 @@ class _Server:
 
         try:
             work, *arguments = loads(call)
-            outcome = Outcome("done", work(self._control, *arguments))
+            outcome = JobOutcome("done", work(self._control, *arguments))
         except BaseException as error:  # Even a plugin's sys.exit() fails only its own job.
-            outcome = Outcome.of_error(error)
+            outcome = JobOutcome.of_error(error)
         with self._sending, suppress(OSError):
             if self._send_error is not None:
-                outcome = Outcome.of_error(self._send_error)
+                outcome = JobOutcome.of_error(self._send_error)
             self._send(self._control.take_status(), outcome)
             self._send_error = None
 
-    def _send(self, status: Status, outcome: Outcome | None) -> None:
+    def _send(self, status: Status, outcome: JobOutcome | None) -> None:
         try:
             message = pickled((status, outcome))
         except Exception as error:
             # A job whose partial results cannot be sent fails when it ends.
             self._send_error = error
-            message = pickled((Status(status.job), outcome and Outcome.of_error(error)))
+            message = pickled((Status(status.job), outcome and JobOutcome.of_error(error)))
         self._pipe.send_bytes(message)
 
     def _answer_commands(self) -> NoReturn:

@@ -9,7 +9,7 @@ import numpy as np
 from phonotope.base import registry
 from phonotope.base.arrays import unreported
 from phonotope.base.descriptors import Method
-from phonotope.jobs.control import Control, Stopped
+from phonotope.jobs.control import JobControl, Stopped
 from phonotope.jobs.history import History, curve_point, is_new
 from phonotope.model.snapshot import Snapshot
 from phonotope.spec import RunSpec
@@ -18,7 +18,7 @@ from phonotope.store.run import Run
 MAX_CURVE_POINTS = 2000
 
 
-def warm_up(control: Control, method: str) -> None:
+def warm_up(control: JobControl, method: str) -> None:
     """Import and compile what the first run would otherwise wait for."""
     control.watch_compiler()
     resolve_name("phonotope.training.runner")
@@ -26,7 +26,7 @@ def warm_up(control: Control, method: str) -> None:
     resolve_name("phonotope.numerics.search.nearest:nearest")(np.zeros((1, 1)), np.zeros((1, 1)))
 
 
-def train(control: Control, spec: RunSpec) -> Run:
+def train(control: JobControl, spec: RunSpec) -> Run:
     """Train, and return the run. If it is stopped, the run has the model so far.
 
     The run is first sent without snapshots, since their arrays refer to its preprocessing and

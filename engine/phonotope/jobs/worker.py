@@ -15,7 +15,7 @@ import psutil
 from phonotope.jobs import process
 from phonotope.jobs.control import JobCommand, Status
 from phonotope.jobs.job import Job
-from phonotope.jobs.process import Outcome
+from phonotope.jobs.process import JobOutcome
 
 logger = logging.getLogger(__name__)
 
@@ -73,8 +73,8 @@ class Worker:
             return
         if job.kill_requested or ended:
             self.close()
-            killed = Outcome("failed", error=_KILLED)
-            self._end(job, Outcome("stopped") if job.kill_requested else killed)
+            killed = JobOutcome("failed", error=_KILLED)
+            self._end(job, JobOutcome("stopped") if job.kill_requested else killed)
         elif ask and self._unanswered != job.command:
             # A status is requested only once the last has come, unless the command has changed.
             self._unanswered = job.command
@@ -86,7 +86,7 @@ class Worker:
             self._connection.close()
         self.job = self._connection = None
 
-    def _end(self, job: Job, outcome: Outcome) -> None:
+    def _end(self, job: Job, outcome: JobOutcome) -> None:
         self.job = None
         job.state, job.result = outcome.state, outcome.result
         job.error, job.trace = outcome.error, outcome.trace
@@ -116,7 +116,7 @@ class _Connection:
         # Unlike multiprocessing's processes, loky's do not run the user's main script again.
         from joblib.externals.loky.backend import get_context
 
-        self.replies: deque[tuple[Status, Outcome | None]] = deque()
+        self.replies: deque[tuple[Status, JobOutcome | None]] = deque()
         self.ended = self._closed = False
         self._wake = wake
         self._outbox: queue.SimpleQueue[tuple[JobCommand, Any] | None] = queue.SimpleQueue()
@@ -154,7 +154,7 @@ class _Connection:
             try:
                 payload = call and process.pickled(call)
             except Exception as error:
-                self._deliver(Status(command.job), Outcome.of_error(error))
+                self._deliver(Status(command.job), JobOutcome.of_error(error))
                 continue
             with suppress(OSError):
                 self._pipe.send((command, payload))
@@ -176,7 +176,7 @@ class _Connection:
         self._pipe.close()
         self._process.join()
 
-    def _deliver(self, status: Status, outcome: Outcome | None) -> None:
+    def _deliver(self, status: Status, outcome: JobOutcome | None) -> None:
         self.replies.append((status, outcome))
         if outcome is not None:
             self._wake()

@@ -19,7 +19,7 @@ MAX_TRAINING_ROWS = 200_000
 """Each codebook is trained on an even sample of at most this many rows, or 40 per codeword."""
 
 
-class Progress(NamedTuple):
+class ResidualProgress(NamedTuple):
     fraction: float
     codebook: Floats | None = None
     """(codewords, d), once a stage is finished."""
@@ -35,7 +35,7 @@ def train_codebooks(
     rng: np.random.Generator,
     *,
     stored_as: type[np.floating] = np.float32,
-) -> Iterator[Progress]:
+) -> Iterator[ResidualProgress]:
     """Train `stages` codebooks in turn by k-means, subtracting each from `residuals` in place.
 
     `residuals` are writable float32 (n, d) rows. Each codebook is rounded to `stored_as` before
@@ -47,9 +47,11 @@ def train_codebooks(
         rows = frozen(residuals if len(chosen) == len(residuals) else residuals[chosen])
         lloyd = Lloyd(rows, plusplus_start(rows, codewords, rng))
         for iteration, _, _ in lloyd.half_steps(max_iter, 1e-4):
-            yield Progress((stage + iteration / (max_iter + 1)) / stages)
+            yield ResidualProgress((stage + iteration / (max_iter + 1)) / stages)
         codebook = lloyd.centres.astype(stored_as).astype(np.float32)
-        yield Progress((stage + 1) / stages, codebook, _subtract_nearest(residuals, codebook))
+        yield ResidualProgress(
+            (stage + 1) / stages, codebook, _subtract_nearest(residuals, codebook)
+        )
 
 
 def encode(rows: Floats, codebooks: Floats) -> tuple[Ints, Floats]:

@@ -30,7 +30,7 @@ _MAX_LOADED_BYTES = 128 << 20
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class StoredPart:
     """One `.npz` file of a project, and the function that reads it."""
 
     blobs: "BlobStore"
@@ -44,7 +44,7 @@ class Part:
 class StoredSnapshots(Sequence[Snapshot]):
     """Snapshots that are read from their part when one is first looked at."""
 
-    def __init__(self, part: Part, count: int) -> None:
+    def __init__(self, part: StoredPart, count: int) -> None:
         self.part, self._count = part, count
 
     def __len__(self) -> int:
@@ -63,7 +63,7 @@ class StoredSnapshots(Sequence[Snapshot]):
 class StoredArrays(Mapping[str, Array]):
     """The arrays of one stage of a stored model, or of its training record, read on first use."""
 
-    def __init__(self, part: Part, group: str) -> None:
+    def __init__(self, part: StoredPart, group: str) -> None:
         self.part, self._group = part, group
 
     def _arrays(self) -> Mapping[str, Array]:
@@ -95,8 +95,8 @@ class BlobStore:
         self.archive: zipfile.ZipFile | None = None
         """Held open, so that the parts outlive a move of the file."""
         self._lock = threading.RLock()
-        self._live_parts: weakref.WeakSet[Part] = weakref.WeakSet()
-        self._models: weakref.WeakKeyDictionary[Model, Part] = weakref.WeakKeyDictionary()
+        self._live_parts: weakref.WeakSet[StoredPart] = weakref.WeakSet()
+        self._models: weakref.WeakKeyDictionary[Model, StoredPart] = weakref.WeakKeyDictionary()
         self._loaded: OrderedDict[str, tuple[Any, int]] = OrderedDict()
 
     def model(self, name: str, header: Mapping[str, Any]) -> Model:
@@ -142,7 +142,7 @@ class BlobStore:
             return (self.folder / name).open("rb")
         return self.archive.open(name)
 
-    def load(self, part: Part) -> Any:
+    def load(self, part: StoredPart) -> Any:
         """The part's content, from a cache of those read most recently."""
         with self._lock:
             if part.name in self._loaded:
@@ -189,9 +189,9 @@ class BlobStore:
             if self.archive is not None:
                 self.archive.close()
 
-    def _part(self, name: str, read: Callable[[IO[bytes], str], Any]) -> Part:
+    def _part(self, name: str, read: Callable[[IO[bytes], str], Any]) -> StoredPart:
         with self._lock:
-            self._live_parts.add(part := Part(self, name, read))
+            self._live_parts.add(part := StoredPart(self, name, read))
         return part
 
     def _part_path(self, name: str) -> Path:

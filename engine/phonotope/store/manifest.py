@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from phonotope.base.params import plain
-from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations, Layer
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, AnnotationLayer, Annotations
 from phonotope.spec import RunSpec
 from phonotope.store import links, schema
 from phonotope.store.records import ProjectDataset, SweepRecord
@@ -138,11 +138,11 @@ class _Writer:
     def _layer_keys(self, annotations: Annotations) -> list[str] | None:
         return [self._share(layer) for layer in annotations.layers] or None
 
-    def _share(self, value: Mapping[str, str] | Layer) -> str:
+    def _share(self, value: Mapping[str, str] | AnnotationLayer) -> str:
         """Put a value in `Manifest.shared`, and return its key there."""
         if id(value) not in self.seen:
             key, _ = self._project.shared_keys.get(id(value), ("", None))
-            stored = value if isinstance(value, Layer) else dict(value)
+            stored = value if isinstance(value, AnnotationLayer) else dict(value)
             key = key or hashlib.sha256(as_json(stored).encode()).hexdigest()[:32]
             self.seen[id(value)] = key, value
             self.shared[key] = stored
@@ -157,7 +157,7 @@ class _Reader:
         self, project: Project, shared: Mapping[str, Any], local_path: Callable[[str], str]
     ) -> None:
         self._blobs, self._shared, self._local_path = project.blobs, shared, local_path
-        self._layers: dict[str, Layer] = {}
+        self._layers: dict[str, AnnotationLayer] = {}
 
     def dataset(self, entry: schema.DatasetEntry) -> ProjectDataset:
         return ProjectDataset(
@@ -209,5 +209,5 @@ class _Reader:
         """A layer that many runs have in common is decoded once."""
         for key in keys or ():
             if key not in self._layers:
-                self._layers[key] = msgspec.convert(self._shared[key], Layer)
+                self._layers[key] = msgspec.convert(self._shared[key], AnnotationLayer)
         return Annotations(tuple(self._layers[key] for key in keys or ()))

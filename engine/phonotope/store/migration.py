@@ -8,7 +8,7 @@ from phonotope.base import container, registry
 from phonotope.base.descriptors import FrontEndKind, Method
 from phonotope.base.params import plain
 from phonotope.data.corpus.anchors import FILE_PREFIX
-from phonotope.data.corpus.annotations import Layer, TierRecord
+from phonotope.data.corpus.annotations import AnnotationLayer, TierRecord
 from phonotope.data.corpus.recordings import Span
 from phonotope.errors import InputError
 from phonotope.model.header import NamedSettings, settings_added_since
@@ -85,7 +85,7 @@ def _convert_layers(manifest: schema.Manifest) -> None:
                 corrected=old.origin == "model",
                 replaces=None if old.origin == "generated" else tier_digest,
             )
-        converted[key] = Layer(old.tier, records, generated=old.origin == "generated")
+        converted[key] = AnnotationLayer(old.tier, records, generated=old.origin == "generated")
     for owner in owners:
         # A tier had one layer for the user's recordings, and another for the model's.
         keys_by_tier: dict[tuple[str, bool], list[str]] = {}
@@ -93,7 +93,7 @@ def _convert_layers(manifest: schema.Manifest) -> None:
             keys_by_tier.setdefault((converted[key].tier, converted[key].generated), []).append(key)
         for (tier, generated), keys in keys_by_tier.items():
             records = {name: r for key in keys for name, r in converted[key].recordings.items()}
-            converted["+".join(keys)] = Layer(tier, records, generated)
+            converted["+".join(keys)] = AnnotationLayer(tier, records, generated)
         owner.annotations = ["+".join(keys) for keys in keys_by_tier.values()]
     manifest.shared |= converted
 

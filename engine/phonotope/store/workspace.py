@@ -14,7 +14,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 
 from phonotope.base.folders import state_folder
-from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations, Layer
+from phonotope.data.corpus.annotations import NO_ANNOTATIONS, AnnotationLayer, Annotations
 from phonotope.errors import InputError
 from phonotope.store.blobs import BlobStore
 from phonotope.store.records import (
@@ -70,7 +70,7 @@ class Project:
         self.saving = threading.RLock()
         self.shared_keys: dict[int, tuple[str, object]] = {}
         """The keys of the last manifest's shared values, by identity, with those values."""
-        self.kept_layers: dict[tuple[str, str], tuple[float, Layer]] = {}
+        self.kept_layers: dict[tuple[str, str], tuple[float, AnnotationLayer]] = {}
         """By dataset and tier: the generated layer that was last kept for recovery, and when."""
         self._folder_lock = take_lock(self.folder)
         self.files.mkdir(parents=True, exist_ok=True)

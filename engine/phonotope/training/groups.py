@@ -6,7 +6,7 @@ import numpy as np
 
 from phonotope.base.arrays import Ints, Mask
 from phonotope.data.rows.dataset import Dataset
-from phonotope.data.rows.timeline import Timeline, timeline_of
+from phonotope.data.rows.timeline import RowTimes, timeline_of
 from phonotope.results import SplitKind
 
 MIN_STRETCHES, MAX_STRETCHES = 5, 25
@@ -59,7 +59,7 @@ def _share_a_code(codes: Ints, rows: Ints, others: Ints) -> Mask:
     return shared
 
 
-def _near_in_time(timeline: Timeline, rows: Ints, others: Ints) -> Mask:
+def _near_in_time(timeline: RowTimes, rows: Ints, others: Ints) -> Mask:
     near = _share_a_code(timeline.sounds, rows, others)
     if not near.any():
         return near
@@ -116,7 +116,7 @@ def _has_dialogues(data: Dataset) -> bool:
     return bool(((np.diff(recording.codes) == 0) & (np.diff(speaker.codes) != 0)).any())
 
 
-def _stretches(timeline: Timeline, rows: Ints, labels: Ints) -> Iterator[Ints]:
+def _stretches(timeline: RowTimes, rows: Ints, labels: Ints) -> Iterator[Ints]:
     """Two groupings into stretches of time. Only the first keeps labelled intervals whole."""
     seconds, recordings = timeline.recording_lengths, timeline.recordings[rows]
     wanted = np.maximum(seconds / MAX_STRETCHES, _STRETCH_IN_GAPS * timeline.gap)

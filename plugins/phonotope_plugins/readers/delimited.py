@@ -18,7 +18,7 @@ from phonotope.plugin import (
     require_memory,
     require_table_size,
 )
-from phonotope_plugins.readers.grid import Cells, cells_of, find_header, table_of_cells
+from phonotope_plugins.readers.grid import BodyCells, cells_of, find_header, table_of_cells
 from phonotope_plugins.readers.separated import find_separator, first_rows, split_rows
 from phonotope_plugins.readers.text import read_utf8
 
@@ -48,7 +48,7 @@ def read_delimited(path: Path, options: Mapping[str, Any]) -> Table:
     return table_of_cells(path, header, cells, decimal, "comma" if separator == ";" else "point")
 
 
-def _split_by_polars(text: bytes, separator: str, skipped: int, width: int) -> Cells | None:
+def _split_by_polars(text: bytes, separator: str, skipped: int, width: int) -> BodyCells | None:
     """The cells of the lines after the first `skipped`, several times as fast as `split_rows`.
 
     None unless each line is one row, with quotation marks only around whole cells.
@@ -69,7 +69,7 @@ def _split_by_polars(text: bytes, separator: str, skipped: int, width: int) -> C
         return None
     if frame.height != body.count(b"\n") + 1:
         return None
-    cells = Cells(frame.fill_null("").get_columns(), skipped + 1 + np.arange(frame.height))
+    cells = BodyCells(frame.fill_null("").get_columns(), skipped + 1 + np.arange(frame.height))
     if b"\n\n" not in body:
         return cells
     line_lengths = np.diff(np.flatnonzero(np.frombuffer(body, np.uint8) == ord("\n")), prepend=-1)

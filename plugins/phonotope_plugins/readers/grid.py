@@ -34,7 +34,7 @@ BYTES_PER_CELL = 80
 
 
 @dataclass(frozen=True, kw_only=True)
-class Header:
+class TableHeader:
     """What the first rows say about the columns, and where the data starts."""
 
     names: list[str]
@@ -49,17 +49,17 @@ class Header:
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class BodyCells:
     """The text of the rows below the header. A line with nothing on it is no row."""
 
     columns: list[pl.Series]
     lines: Ints
 
-    def only(self, kept: Mask) -> "Cells":
+    def only(self, kept: Mask) -> "BodyCells":
         if kept.all():
             return self
         mask = pl.Series(kept)
-        return Cells([column.filter(mask) for column in self.columns], self.lines[kept])
+        return BodyCells([column.filter(mask) for column in self.columns], self.lines[kept])
 
     def rows_where(self, test: Callable[[int, pl.Series], pl.Series]) -> Mask:
         """The rows in which every cell passes. `test` takes a column's number and its cells."""
@@ -76,7 +76,7 @@ def table_of(path: Path, rows: Sequence[NumberedRow], decimal: str) -> Table:
     return table_of_cells(path, header, cells_of(path, rows, header), decimal, "point")
 
 
-def find_header(path: Path, head: Sequence[NumberedRow], *, spaced: bool = False) -> Header:
+def find_header(path: Path, head: Sequence[NumberedRow], *, spaced: bool = False) -> TableHeader:
     """From the first rows that are not empty.
 
     If the cells were `spaced`, that is split at spaces, a line of prose looks like a row too.
@@ -98,7 +98,7 @@ def find_header(path: Path, head: Sequence[NumberedRow], *, spaced: bool = False
     if header_row is not None:
         names = _column_names(rows[header_row], body, width)
     line, cells = (0, ()) if header_row is None else head[header_row]
-    return Header(
+    return TableHeader(
         names=names,
         cells=cells,
         line=line,
@@ -107,7 +107,7 @@ def find_header(path: Path, head: Sequence[NumberedRow], *, spaced: bool = False
     )
 
 
-def cells_of(path: Path, rows: Iterable[NumberedRow], header: Header) -> Cells:
+def cells_of(path: Path, rows: Iterable[NumberedRow], header: TableHeader) -> BodyCells:
     """The rows below the header, as columns."""
     width = len(header.names)
     data = ((line, row) for line, row in rows if row and line > header.line_above_data)
@@ -124,10 +124,14 @@ def cells_of(path: Path, rows: Iterable[NumberedRow], header: Header) -> Cells:
         lines.append(np.array([line for line, _ in batch], np.int32))
         cells = [row if len(row) == width else _padded(row, width) for _, row in batch]
         parts.append([pl.Series(column, dtype=pl.String) for column in zip(*cells, strict=True)])
-    return Cells([pl.concat(pieces) for pieces in zip(*parts, strict=True)], np.concatenate(lines))
+    return BodyCells(
+        [pl.concat(pieces) for pieces in zip(*parts, strict=True)], np.concatenate(lines)
+    )
 
 
-def table_of_cells(path: Path, header: Header, cells: Cells, decimal: str, usual: str) -> Table:
+def table_of_cells(
+    path: Path, header: TableHeader, cells: BodyCells, decimal: str, usual: str
+) -> Table:
     """The table, without repeated headers, empty rows, footnotes and a last row of totals.
 
     `usual` is the decimal mark that goes with the file's separator.
@@ -166,7 +170,7 @@ def table_of_cells(path: Path, header: Header, cells: Cells, decimal: str, usual
     )
 
 
-def _count_data_rows(cells: Cells, filled: Ints) -> int:
+def _count_data_rows(cells: BodyCells, filled: Ints) -> int:
     """How many of the `filled` rows come before any footnotes and totals."""
     count, first_column = len(filled), cells.columns[0]
     # If the first row has a phrase in the first column, a phrase there is data.

@@ -15,7 +15,7 @@ def _codes(text: str) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Scheme:
+class NamingScheme:
     corpus: str
     pattern: str
     """Matches the end of a recording's absolute path, without its suffix and in any letter case.
@@ -33,56 +33,58 @@ _EMOTION = (
 )
 """The classes in the file names of TESS and of corpora that follow it."""
 SCHEMES = (
-    Scheme(
+    NamingScheme(
         "the examples",
         r"phonotope_resources/examples/(english|languages/\w+)/(?P<speaker>\w+)/[^/]+",
     ),
-    Scheme("AISHELL", r"BAC\d{3}(?P<speaker>S\d{4})W\d{4}"),
-    Scheme("ARCTIC", r"(?P<speaker>cmu_us_\w+)/([^/]+/)?arctic_[ab]\d{4}"),
-    Scheme("ARCTIC", r"(?P<speaker>[^/]+)/wav/arctic_[ab]\d{4}"),
-    Scheme("AudioMNIST", r"(?P<speaker>\d\d)/(?P<class>\d)_(?P=speaker)_\d{1,2}"),
-    Scheme("Buckeye", r"(?P<speaker>s[0-4]\d)/(\w+/)?(?P=speaker)0\d[ab]"),
-    Scheme(
+    NamingScheme("AISHELL", r"BAC\d{3}(?P<speaker>S\d{4})W\d{4}"),
+    NamingScheme("ARCTIC", r"(?P<speaker>cmu_us_\w+)/([^/]+/)?arctic_[ab]\d{4}"),
+    NamingScheme("ARCTIC", r"(?P<speaker>[^/]+)/wav/arctic_[ab]\d{4}"),
+    NamingScheme("AudioMNIST", r"(?P<speaker>\d\d)/(?P<class>\d)_(?P=speaker)_\d{1,2}"),
+    NamingScheme("Buckeye", r"(?P<speaker>s[0-4]\d)/(\w+/)?(?P=speaker)0\d[ab]"),
+    NamingScheme(
         "CREMA-D",
         r"(?P<speaker>\d{4})_(?P<sentence>[A-Z]{3})_(?P<class>ANG|DIS|FEA|HAP|NEU|SAD)_[A-Z]{1,2}",
     ),
-    Scheme(
+    NamingScheme(
         "EmoDB",
         r"(?P<speaker>\d\d)(?P<sentence>[ab]\d\d)(?P<class>[WLEAFTN])[a-f]",
         _codes("w=anger l=boredom e=disgust a=fear f=happiness t=sadness n=neutral"),
     ),
-    Scheme("FSDD", rf"(?P<class>\d)_(?!(?:{_EMOTION})_)(?P<speaker>[a-z]{{2,}})_\d{{1,3}}"),
-    Scheme("LibriSpeech", r"(?P<speaker>\d+)/(\d+)/(?P=speaker)-\2-\d+"),
-    Scheme("LibriSpeech", r"(?P<speaker>\d{2,4})-\d{3,6}-0\d{3}"),
-    Scheme("LibriTTS", r"(?P<speaker>\d+)_\d+_0\d{5}_0\d{5}"),
-    Scheme("Multilingual LibriSpeech", r"(?P<speaker>\d+)/(\d+)/(?P=speaker)_\2_\d{6}"),
-    Scheme(
+    NamingScheme("FSDD", rf"(?P<class>\d)_(?!(?:{_EMOTION})_)(?P<speaker>[a-z]{{2,}})_\d{{1,3}}"),
+    NamingScheme("LibriSpeech", r"(?P<speaker>\d+)/(\d+)/(?P=speaker)-\2-\d+"),
+    NamingScheme("LibriSpeech", r"(?P<speaker>\d{2,4})-\d{3,6}-0\d{3}"),
+    NamingScheme("LibriTTS", r"(?P<speaker>\d+)_\d+_0\d{5}_0\d{5}"),
+    NamingScheme("Multilingual LibriSpeech", r"(?P<speaker>\d+)/(\d+)/(?P=speaker)_\2_\d{6}"),
+    NamingScheme(
         "RAVDESS",
         r"0[123]-0[12]-(?P<class>0[1-8])-0[12]-(?P<sentence>0[12])-0[12]-(?P<speaker>\d\d)",
         _codes("01=neutral 02=calm 03=happy 04=sad 05=angry 06=fearful 07=disgust 08=surprised"),
     ),
-    Scheme(
+    NamingScheme(
         "SAVEE",
         r"(?P<speaker>DC|JE|JK|KL)[_/](?P<class>[adfhn]|s[au])\d\d",
         _codes("a=anger d=disgust f=fear h=happiness n=neutral sa=sadness su=surprise"),
     ),
-    Scheme("Speech Commands", r"(?P<class>[^/]+)/(?P<speaker>[^/_]+)_nohash_\d+"),
-    Scheme("TESS", rf"(?P<speaker>[OY]AF?)_(?P<word>[a-z]+)_(?P<class>{_EMOTION})"),
-    Scheme(
+    NamingScheme("Speech Commands", r"(?P<class>[^/]+)/(?P<speaker>[^/_]+)_nohash_\d+"),
+    NamingScheme("TESS", rf"(?P<speaker>[OY]AF?)_(?P<word>[a-z]+)_(?P<class>{_EMOTION})"),
+    NamingScheme(
         "TESS",
         rf"(?P<speaker>[^/_]+)_\w+/(?P=speaker)_(?P<word>[a-z]+)_(?P<class>{_EMOTION})",
     ),
-    Scheme("the UCLA Phonetics Lab Archive", r"(?P<speaker>[a-z]{3})/(?P=speaker)-\d{3}-\d{3}"),
-    Scheme("VCTK", r"(?P<speaker>p[23]\d\d)_\d{3}(_mic[12])?"),
-    Scheme("VCTK", r"(?P<speaker>p\d{3}|s5)/(?P=speaker)_\d{3}(_mic[12])?"),
-    Scheme("VoxCeleb", r"(?P<speaker>id\d{5})/[^/]+/\d{5}"),
+    NamingScheme(
+        "the UCLA Phonetics Lab Archive", r"(?P<speaker>[a-z]{3})/(?P=speaker)-\d{3}-\d{3}"
+    ),
+    NamingScheme("VCTK", r"(?P<speaker>p[23]\d\d)_\d{3}(_mic[12])?"),
+    NamingScheme("VCTK", r"(?P<speaker>p\d{3}|s5)/(?P=speaker)_\d{3}(_mic[12])?"),
+    NamingScheme("VoxCeleb", r"(?P<speaker>id\d{5})/[^/]+/\d{5}"),
 )
 _PATTERNS = [re.compile(rf"/(?:{each.pattern})$", re.IGNORECASE) for each in SCHEMES]
 _FOLDERS_MATCHED = 5
 
 
 @dataclass(frozen=True)
-class Match:
+class SchemeMatch:
     """What a recording's path says under a known scheme."""
 
     corpus: str
@@ -93,10 +95,10 @@ class Match:
     """Those of the speaker."""
 
 
-def match_scheme(entry: CorpusFile) -> Match | None:
+def match_scheme(entry: CorpusFile) -> SchemeMatch | None:
     if speaker := timit.speaker_of(entry.path, entry.stem):
         attributes = {"sex": _SEXES[speaker[0].lower()]} | timit.dialect_of(entry.path)
-        return Match("TIMIT", speaker, attributes=attributes)
+        return SchemeMatch("TIMIT", speaker, attributes=attributes)
     path = "/" + "/".join((*entry.path.parts[-_FOLDERS_MATCHED - 1 : -1], entry.original_stem))
     for scheme, pattern in zip(SCHEMES, _PATTERNS, strict=True):
         if found := pattern.search(path):
@@ -104,7 +106,9 @@ def match_scheme(entry: CorpusFile) -> Match | None:
             speaker, code = groups.pop("speaker"), groups.pop("class", "")
             if scheme.corpus == "TESS" and speaker.upper() == "OA":
                 speaker = "OAF"  # One file of the corpus is misnamed.
-            return Match(scheme.corpus, speaker, scheme.classes.get(code.lower(), code), groups)
+            return SchemeMatch(
+                scheme.corpus, speaker, scheme.classes.get(code.lower(), code), groups
+            )
     return None
 
 

@@ -64,7 +64,7 @@ class ScoreTable(QWidget):
         self.setToolTip(tip(scores.description if scores else ""))
 
 
-class Summary(QWidget):
+class SummaryPanel(QWidget):
     """Beside the Scores tab it has every score and no curves; elsewhere the main scores."""
 
     def __init__(self, workspace: Workspace) -> None:

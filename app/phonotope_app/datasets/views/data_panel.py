@@ -24,7 +24,7 @@ _MAX_LISTED, _MAX_UNFOLDED, _MAX_VISIBLE_DATASETS = 2000, 20, 4
 _CHECKED = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
 
 
-class Contents(QTreeWidget):
+class ContentsTree(QTreeWidget):
     """Unticking a speaker or a class leaves it out of the next run."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -216,7 +216,7 @@ class DataPanel(QWidget):
             icon="pencil-outline",
             menu="",
         )
-        self.tree, self.guess = Contents(workspace), label(wrap=True, role="muted")
+        self.tree, self.guess = ContentsTree(workspace), label(wrap=True, role="muted")
         actions = workspace.actions
         answers = (
             ActionButton(actions["data.confirm_speakers"], "Confirm"),

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 from phonotope.results import counted
 from phonotope_app.labelling.finding import Doubts, Similar
 from phonotope_app.labelling.labelling import Labelling, tier_names
-from phonotope_app.labelling.labelling_server import Match
+from phonotope_app.labelling.labelling_server import RankedSpan
 from phonotope_app.labelling.views.answer_bar import AnswerBar, LabelField
 from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import (
@@ -44,7 +44,10 @@ class _SpanTable(SortableTable):
         self.clicked.connect(lambda index: hear(index.row()))
 
     def show_matches(
-        self, matches: Sequence[Match], titles: Sequence[str], cells: Callable[[Match], list[Cell]]
+        self,
+        matches: Sequence[RankedSpan],
+        titles: Sequence[str],
+        cells: Callable[[RankedSpan], list[Cell]],
     ) -> None:
         lines: list[list[Cell]] = []
         for each in matches:
@@ -138,7 +141,7 @@ class DoubtsPage(QWidget):
         doubts, style = self._doubts, self._labelling.style(self._doubts.tier)
         titles = "Label", "Suggestion", "Doubt", "Your decision"
 
-        def cells(match: Match) -> list[Cell]:
+        def cells(match: RankedSpan) -> list[Cell]:
             doubt = Number(f"{match.score:.{2 if doubts.are_aligned else 1}f}", match.score)
             if match.problem:
                 return [shorten(match.label, 24, placeholder="…"), "another text", doubt]
@@ -158,7 +161,7 @@ class DoubtsPage(QWidget):
         doubts, accepted = self._doubts, self._doubts.accepted
         style = self._labelling.style(doubts.tier)
 
-        def outcome(match: Match) -> str:
+        def outcome(match: RankedSpan) -> str:
             if match.problem:
                 return "not aligned"
             now = self._labelling.label_of(match.interval, doubts.tier)
@@ -239,7 +242,7 @@ class SimilarPage(QWidget):
     def _list(self) -> None:
         matches = self._similar.matches
 
-        def cells(match: Match) -> list[Cell]:
+        def cells(match: RankedSpan) -> list[Cell]:
             return [
                 Number("your span" if match is matches[0] else f"{match.score:.2f}", match.score)
             ]

@@ -22,7 +22,14 @@ from phonotope_app.live.teaching import Teaching
 from phonotope_app.live.views.live_answer import AnswerPanel, Typewriter
 from phonotope_app.live.views.live_chart import LiveChart
 from phonotope_app.live.views.teach_dialog import TeachDialog
-from phonotope_app.scenes.speech import UNITS, Lanes, Sound, TierRow, answers_of, speech_scene
+from phonotope_app.scenes.speech import (
+    UNITS,
+    Lanes,
+    SoundPicture,
+    TierRow,
+    answers_of,
+    speech_scene,
+)
 from phonotope_app.state.sound import KEPT_SECONDS
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.views.speech_canvas import SpeechCanvas
@@ -340,7 +347,7 @@ class LiveView(QWidget):
             )
         if (decoded := self.listening.decoded) is not None:  # The two are compared on one scale.
             settings = replace(settings, max_hertz=decoded.rate / 2)
-        sound = Sound.of_ring_buffer(
+        sound = SoundPicture.of_ring_buffer(
             buffer, input_buffer.seconds, _SECONDS_SHOWN, _COLUMNS, settings
         )
         lanes = Lanes.fit(canvas.area.height(), len(rows), canvas.line_height)

@@ -26,7 +26,7 @@ from phonotope.store.run import Run
 from phonotope_app.labelling.labelling import relabel
 from phonotope_app.rows import rows
 from phonotope_app.rows.row_table import Edits, Query
-from phonotope_app.rows.rows import Page
+from phonotope_app.rows.rows import RowPage
 from phonotope_app.rows.views.relabel_dialog import RelabelDialog
 from phonotope_app.state import tasks
 from phonotope_app.state.workspace import Workspace
@@ -53,20 +53,20 @@ class _Pages(QAbstractTableModel):
 
     def __init__(self, fetch: Callable[[int], object]) -> None:
         super().__init__()
-        self._fetch, self.first = fetch, Page()
-        self._pages: dict[int, Page] = {}
+        self._fetch, self.first = fetch, RowPage()
+        self._pages: dict[int, RowPage] = {}
 
-    def reset(self, first: Page) -> None:
+    def reset(self, first: RowPage) -> None:
         self.beginResetModel()
         self.first, self._pages = first, {0: first}
         self.endResetModel()
 
-    def add(self, page: Page) -> None:
+    def add(self, page: RowPage) -> None:
         self._pages[page.start] = page
         if len(self._pages) > _MAX_PAGES:
             del self._pages[next(iter(self._pages))]
 
-    def page_of(self, line: int) -> Page | None:
+    def page_of(self, line: int) -> RowPage | None:
         start = line - line % _PAGE_LINES
         if start not in self._pages:
             self._fetch(start)
@@ -195,7 +195,7 @@ class RowsView(QWidget):
             workspace.viewer.drop("rows")
             self._requested_key = None
             self._show(
-                None, Page(summary="Train a run, or make each row a segment or a recording.")
+                None, RowPage(summary="Train a run, or make each row a segment or a recording.")
             )
             return
         edits = Edits.since(context.spec.annotations, workspace.data.annotations)
@@ -210,7 +210,7 @@ class RowsView(QWidget):
         self._requested_key = None
         self.refresh()
 
-    def _show(self, request: tuple[Run, ViewState, Query] | None, first: Page) -> None:
+    def _show(self, request: tuple[Run, ViewState, Query] | None, first: RowPage) -> None:
         new_columns = first.titles != self.model.first.titles
         old, scroller = self._shown_request, self.table.verticalScrollBar()
         relabelled = old and request and replace(old[2], edits=request[2].edits) == request[2]
@@ -226,7 +226,7 @@ class RowsView(QWidget):
         way = Qt.SortOrder.DescendingOrder if self.query.descending else Qt.SortOrder.AscendingOrder
         self.table.horizontalHeader().setSortIndicator(sorted_by, way)
 
-    def _fit_columns(self, page: Page, *, afresh: bool = False) -> None:
+    def _fit_columns(self, page: RowPage, *, afresh: bool = False) -> None:
         """Columns of numbers widen with each page that needs it, since no digit may be lost."""
         metrics = self.fontMetrics()
         max_width = max(_MAX_COLUMN_LETTERS * metrics.averageCharWidth(), self.width() // 5)
@@ -248,7 +248,7 @@ class RowsView(QWidget):
         call = rows.page, *request[1:], start, _PAGE_LINES
         self._workspace.viewer.ask("row page", request[0], partial(self._fetched, request), *call)
 
-    def _fetched(self, request: object, page: Page) -> None:
+    def _fetched(self, request: object, page: RowPage) -> None:
         if request is self._shown_request:
             self.model.add(page)
             self._fit_columns(page)

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from phonotope.data.corpus.annotations import Annotations, Layer, TierRecord, tier_digest
+from phonotope.data.corpus.annotations import AnnotationLayer, Annotations, TierRecord, tier_digest
 from phonotope.data.corpus.recordings import Corpus, Recording
 
 FILE_PREFIX = "file:"
@@ -96,8 +96,8 @@ def former_name(name: str) -> str:
 
 
 def _anchored(
-    layer: Layer, recordings: Mapping[str, Recording], sounds: Mapping[str, str]
-) -> Layer:
+    layer: AnnotationLayer, recordings: Mapping[str, Recording], sounds: Mapping[str, str]
+) -> AnnotationLayer:
     earlier = {name: record.sound or None for name, record in layer.recordings.items()}
     if any(sound and sound.startswith(FILE_PREFIX) for sound in earlier.values()):
         sound_of_file: dict[str | None, str] = {
@@ -117,10 +117,12 @@ def _anchored(
             records[name] = record
     if all(records.get(name) is record for name, record in layer.recordings.items()):
         return layer
-    return Layer(layer.tier, records, layer.generated)
+    return AnnotationLayer(layer.tier, records, layer.generated)
 
 
-def _tied(record: TierRecord, sound: str, recording: Recording, layer: Layer) -> TierRecord:
+def _tied(
+    record: TierRecord, sound: str, recording: Recording, layer: AnnotationLayer
+) -> TierRecord:
     if record.sound != sound:
         record = replace(record, sound=sound)
     if record.spans is not None and record.replaces is None and not layer.generated:

@@ -58,7 +58,7 @@ class TierRecord(Struct, frozen=True, omit_defaults=True):
         return bool(self.changes or self.spans or self.checked or self.corrections)
 
 
-class Layer(Struct, frozen=True, dict=True):
+class AnnotationLayer(Struct, frozen=True, dict=True):
     """The records of one tier, by the recording's name. A project stores each layer once."""
 
     tier: str
@@ -68,7 +68,7 @@ class Layer(Struct, frozen=True, dict=True):
     the answers or the names that it comes from change."""
 
     @classmethod
-    def of_generated(cls, name: str, tiers: Mapping[str, Tier]) -> "Layer":
+    def of_generated(cls, name: str, tiers: Mapping[str, Tier]) -> "AnnotationLayer":
         """A generated layer from a model's tiers, by the recording's name."""
         records = {
             recording: TierRecord(spans=tuple(tier.spans()), by_model=True)
@@ -95,7 +95,7 @@ class Annotations(Struct, frozen=True):
         corpus = annotated(files, annotations)
     """
 
-    layers: tuple[Layer, ...] = ()
+    layers: tuple[AnnotationLayer, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.layers)
@@ -134,15 +134,15 @@ class Annotations(Struct, frozen=True):
             by_tier.setdefault(tier, {})[recording] = record
         layers = list(self.layers)
         existing = {layer.tier for layer in layers if not layer.generated}
-        layers += [Layer(tier, {}) for tier in by_tier if tier not in existing]
+        layers += [AnnotationLayer(tier, {}) for tier in by_tier if tier not in existing]
         for index, layer in enumerate(layers):
             if not layer.generated and layer.tier in by_tier:
                 combined = {**layer.recordings, **by_tier[layer.tier]}
                 kept = {name: record for name, record in combined.items() if record is not None}
-                layers[index] = Layer(layer.tier, kept)
+                layers[index] = AnnotationLayer(layer.tier, kept)
         return Annotations(tuple(layer for layer in layers if layer.recordings))
 
-    def with_generated(self, generated: Layer) -> "Annotations":
+    def with_generated(self, generated: AnnotationLayer) -> "Annotations":
         """With this layer in place of its tier's last generated one. An empty one removes that."""
         others = [
             layer for layer in self.layers if not (layer.generated and layer.tier == generated.tier)
@@ -165,7 +165,7 @@ class Annotations(Struct, frozen=True):
         layers = []
         for layer in self.layers:
             records = {new_name(name): record for name, record in layer.recordings.items()}
-            layers.append(Layer(layer.tier, records, layer.generated))
+            layers.append(AnnotationLayer(layer.tier, records, layer.generated))
         return Annotations(tuple(layers))
 
     def to_json(self) -> list[Any]:
@@ -175,7 +175,7 @@ class Annotations(Struct, frozen=True):
     @classmethod
     def from_json(cls, layers: Any) -> "Annotations":
         try:
-            return cls(msgspec.convert(layers, tuple[Layer, ...]))
+            return cls(msgspec.convert(layers, tuple[AnnotationLayer, ...]))
         except msgspec.ValidationError as error:
             raise InputError(f"The annotations are damaged: {error}.") from error
 

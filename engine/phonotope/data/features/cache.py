@@ -67,7 +67,7 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class CacheEntry:
     """One file of the cache: a (rows, columns) float32 matrix, divided into pieces."""
 
     path: Path
@@ -113,7 +113,7 @@ class Entry:
         _remove(self.path)
 
 
-def entries(recipe: str, content: str = "*") -> Iterator[Entry]:
+def entries(recipe: str, content: str = "*") -> Iterator[CacheEntry]:
     """The entries with these parts of a `Key`, most recently used first, with rows unchecked."""
     for path, _ in _files(f"{recipe}.{content}.*.rows"):
         try:
@@ -126,7 +126,9 @@ def entries(recipe: str, content: str = "*") -> Iterator[Entry]:
             continue
         if index and zlib.crc32(index) == checksum:
             columns, pieces = json.loads(index)
-            yield Entry(path, columns, [Piece(SoundKey(*sound), *rest) for sound, *rest in pieces])
+            yield CacheEntry(
+                path, columns, [Piece(SoundKey(*sound), *rest) for sound, *rest in pieces]
+            )
         else:
             _remove(path)
 
@@ -169,7 +171,7 @@ class Writer:
         """Note a piece that could not be made."""
         self._pieces.append(Piece(sound, self._rows, 0, 0, False))
 
-    def finish(self) -> Entry:
+    def finish(self) -> CacheEntry:
         index, path = json.dumps([self._columns, self._pieces]).encode(), self._path
         with writing(path.parent):
             self._file.seek(4 * self._columns * self._rows)
@@ -178,7 +180,7 @@ class Writer:
             self._file.close()
             path = path.rename(path.with_suffix(".rows"))
         _trim(self._limit_bytes, keep=path)
-        return Entry(path, self._columns, self._pieces)
+        return CacheEntry(path, self._columns, self._pieces)
 
 
 def _folder() -> Path:

@@ -11,7 +11,7 @@ import numpy as np
 
 from phonotope.base.arrays import Floats, Report, unreported
 from phonotope.data.corpus.recordings import Corpus, Problem, Recording
-from phonotope.data.features.cache import Damaged, Entry, Key, Piece, SoundKey, Writer, entries
+from phonotope.data.features.cache import CacheEntry, Damaged, Key, Piece, SoundKey, Writer, entries
 from phonotope.data.features.stamp import code_stamp
 from phonotope.data.frontend import Features
 from phonotope.data.rows.columns import SPEAKER, speech_columns
@@ -137,7 +137,7 @@ class _Extraction:
         self.causes: dict[Recording, str] = {}
         self._key = Key(_recipe(features), _digest(list(map(_sound_key, recordings)))[:32])
 
-    def cached(self) -> Entry | None:
+    def cached(self) -> CacheEntry | None:
         """The existing entry for exactly these recordings, if it is intact."""
         self._report_seconds(0)
         entry = _valid_entry(self._key)
@@ -156,7 +156,7 @@ class _Extraction:
                     return None
         return entry
 
-    def written(self) -> Entry:
+    def written(self) -> CacheEntry:
         """Make the entry. Recordings that an earlier entry holds are copied from it."""
         known = _known_pieces(self._key.recipe)
         with Writer(self._key, self.decoder.columns) as writer:
@@ -185,7 +185,7 @@ class _Extraction:
         yield batch
 
     def _copied(
-        self, writer: Writer, recording: Recording, known: tuple[Entry, Piece] | None
+        self, writer: Writer, recording: Recording, known: tuple[CacheEntry, Piece] | None
     ) -> bool:
         """Copy a recording's frames from an earlier entry; False if none holds them intact."""
         if known is None:
@@ -204,24 +204,24 @@ class _Extraction:
             try:
                 yield from self.decoder.blocks(recording)
             except InputError as error:
-                raise _Unreadable(error) from None
+                raise _RecordingFault(error) from None
 
         try:
             if isinstance(frames, str):
-                raise _Unreadable(frames)
+                raise _RecordingFault(frames)
             if frames is None:
                 self.decoder.front_end.stream()
             writer.add(_sound_key(recording), streamed() if frames is None else frames)
-        except _Unreadable as error:
+        except _RecordingFault as error:
             self.causes[recording] = str(error)
             writer.skip(_sound_key(recording))
 
 
-class _Unreadable(Exception):
+class _RecordingFault(Exception):
     """Tells a fault of one recording from one of the cache's disk."""
 
 
-def _valid_entry(key: Key) -> Entry | None:
+def _valid_entry(key: Key) -> CacheEntry | None:
     """An entry with that key whose checksums are right. Damaged ones are deleted."""
     for entry in entries(*key):
         try:
@@ -238,7 +238,7 @@ def _recipe(features: Features) -> str:
     return _digest([code_stamp(type(features.build())), features.name, features.settings])[:16]
 
 
-def _known_pieces(recipe: str) -> dict[SoundKey, tuple[Entry, Piece]]:
+def _known_pieces(recipe: str) -> dict[SoundKey, tuple[CacheEntry, Piece]]:
     """For recording sound, its frames in the most recently used entry that holds them."""
     earlier = list(islice(entries(recipe), _MAX_ENTRIES_SEARCHED))
     return {

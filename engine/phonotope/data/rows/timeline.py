@@ -19,8 +19,8 @@ _MAX_DISTANCE_RATIO = 0.6
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Timeline:
-    """The first four arrays have a value for each row."""
+class RowTimes:
+    """Where each row of a dataset lies in time. The first four arrays have shape (rows,)."""
 
     sounds: Ints
     """Rows with the same code lie on one time axis. Copies of a recording share theirs."""
@@ -46,18 +46,18 @@ class Timeline:
         return np.maximum(centres - halves, 0) + offsets, centres + halves + offsets
 
 
-def timeline_of(data: Dataset) -> Timeline | None:
+def timeline_of(data: Dataset) -> RowTimes | None:
     """None if the rows are whole recordings, or rows of a table that do not lie in time."""
     if data.corpus is None:
         return _table_timeline(data) if data.has_features else None
     return _speech_timeline(data) if data.within_recordings else None
 
 
-def _speech_timeline(data: Dataset) -> Timeline:
+def _speech_timeline(data: Dataset) -> RowTimes:
     assert data.corpus is not None and data.features is not None
     assert data.recording is not None and data.time is not None and data.sounds is not None
     hops = np.broadcast_to(data.hop, len(data))
-    return Timeline(
+    return RowTimes(
         sounds=data.sounds,
         recordings=data.recording.codes,
         centres=data.time,
@@ -68,7 +68,7 @@ def _speech_timeline(data: Dataset) -> Timeline:
     )
 
 
-def _table_timeline(data: Dataset) -> Timeline | None:
+def _table_timeline(data: Dataset) -> RowTimes | None:
     """None if the table has no times, and its rows do not depend on their neighbours.
 
     Where no column names the recordings, each speaker in each file has a time axis.
@@ -92,7 +92,7 @@ def _table_timeline(data: Dataset) -> Timeline | None:
     firsts, lasts = np.full(sounds.max() + 1, np.inf), np.full(sounds.max() + 1, -np.inf)
     np.minimum.at(firsts, sounds, centres - durations / 2)
     np.maximum.at(lasts, sounds, centres + durations / 2)
-    return Timeline(
+    return RowTimes(
         sounds=sounds,
         recordings=sounds,
         centres=centres - firsts[sounds],

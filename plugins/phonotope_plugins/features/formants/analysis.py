@@ -144,7 +144,7 @@ class _CandidateStream:
         return columns
 
 
-def _candidate_columns(search: selection.Search, spectra: Floats, pitch: Floats) -> Floats:
+def _candidate_columns(search: selection.CandidateSearch, spectra: Floats, pitch: Floats) -> Floats:
     costs, logs, bandwidths = search.scored(spectra, pitch)
     ceilings = np.broadcast_to(search.candidates.ceilings, costs.shape)
     count = len(spectra)

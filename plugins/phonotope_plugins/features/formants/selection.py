@@ -33,7 +33,7 @@ _REFERENCE_PITCH, _REFERENCE_F3, _F3_EXPONENT = 130.0, 2200.0, 0.25
 
 
 @dataclass(frozen=True)
-class Search:
+class CandidateSearch:
     """Candidate analyses, with how much each is disfavoured before its formants are seen."""
 
     candidates: Candidates
@@ -51,7 +51,7 @@ class Search:
         return _score_candidates(hertz, bandwidths, pitch, self.costs, self.costs_by_pitch)
 
 
-def _wide_band_search() -> Search:
+def _wide_band_search() -> CandidateSearch:
     """Two ceilings for muffled speech, and seven for voices from men's to children's.
 
     Low ceilings resolve close formants best, but with a high pitch their poles settle on the
@@ -62,26 +62,26 @@ def _wide_band_search() -> Search:
     log_spacings = np.log(ceilings / (orders / 2) / 1000)
     costs = _SPACING * log_spacings
     costs[:_NARROW_CANDIDATES] += _NARROW_BAND
-    return Search(Candidates(ceilings, orders), costs, _SPACING_BY_PITCH * log_spacings)
+    return CandidateSearch(Candidates(ceilings, orders), costs, _SPACING_BY_PITCH * log_spacings)
 
 
-def _telephone_search() -> Search:
+def _telephone_search() -> CandidateSearch:
     """A man has four formants in the telephone's band, and a woman has three."""
     ceilings = np.array([3500, 3600, 3700, 3800, 4000, 3600, 3700, 3800, 4000])
     orders = np.array([8, 8, 8, 8, 8, 7, 7, 7, 7])
     log_spacings = np.log(ceilings / (orders / 2) / 1000)
     costs, costs_by_pitch = _TELEPHONE_SPACING * log_spacings, _TELEPHONE_BY_PITCH * log_spacings
-    return Search(Candidates(ceilings, orders), costs, costs_by_pitch)
+    return CandidateSearch(Candidates(ceilings, orders), costs, costs_by_pitch)
 
 
 WIDE_BAND, TELEPHONE = _wide_band_search(), _telephone_search()
 """They have equally many candidates, so that a stream can change between them at any frame."""
 
 
-def fixed_ceiling(hertz: float) -> Search:
+def fixed_ceiling(hertz: float) -> CandidateSearch:
     """Five formants below that ceiling, as in Praat."""
     candidates = Candidates(np.array([hertz]), np.array([2 * MAX_FORMANTS]))
-    return Search(candidates, np.zeros(1), np.zeros(1))
+    return CandidateSearch(candidates, np.zeros(1), np.zeros(1))
 
 
 @inlined
@@ -98,10 +98,10 @@ def _distance(first: Floats, second: Floats, limit: float) -> float:
 def _score_candidates(
     hertz: Floats, bandwidths: Floats, pitch: Floats, base_costs: Floats, costs_by_pitch: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """What `Search.scored` returns. A cost here is that of one frame alone.
+    """What `CandidateSearch.scored` returns. A cost here is that of one frame alone.
 
     hertz, bandwidths: (n, candidates, poles), from `Candidates.resonances`. pitch: (n,), in Hz.
-    base_costs, costs_by_pitch: (candidates,), those of the `Search`.
+    base_costs, costs_by_pitch: (candidates,), those of the `CandidateSearch`.
     """
     count, candidates, poles = hertz.shape
     costs = np.full((count, candidates), _MISSING)
@@ -162,7 +162,8 @@ def choose_formants(
 ) -> tuple[Floats, Ints]:
     """F1 to F3 in Hz, and the winning candidate, of all but `context` + 1 frames at either end.
 
-    A frame without formants has NaN and -1. `logs` and `costs` are as `Search.scored` gives them.
+    A frame without formants has NaN and -1. `logs` and `costs` are the results of
+    `CandidateSearch.scored`.
 
     Costs are summed under a Hann window of `context` frames on either side, and each frame also
     counts by its own weight, (n,), which is 0 where it was not analysed. Each formant is the

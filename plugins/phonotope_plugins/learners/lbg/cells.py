@@ -30,7 +30,7 @@ class SquaredCells:
         return np.where(counts > 0, sums / np.maximum(counts, 1), centres).astype(np.float32)
 
 
-Cells = SquaredCells | itakura.Cells
+Cells = SquaredCells | itakura.ItakuraCells
 
 
 def split(X: Floats, cells: Cells, centres: Floats, size: int, rng: np.random.Generator) -> Floats:

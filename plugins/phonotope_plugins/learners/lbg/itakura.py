@@ -73,8 +73,8 @@ def run(stage: Stage, analysis: Analysis) -> None:
     np.sqrt(analysis.distances, out=analysis.distances)
 
 
-class Cells:
-    """As `SquaredCells`, under this distortion."""
+class ItakuraCells:
+    """As `SquaredCells`, but rows go to their nearest codeword by this module's distortion."""
 
     def __init__(self, X: Floats) -> None:
         starts = range(0, len(X), _ROWS_AT_ONCE)

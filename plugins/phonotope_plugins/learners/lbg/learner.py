@@ -48,7 +48,7 @@ class LBG(LBGParams, CodebookLearner):
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         require_rows(X, self.n_clusters, "codewords")
-        cells: Cells = SquaredCells(X) if self.distortion == "squared" else itakura.Cells(X)
+        cells: Cells = SquaredCells(X) if self.distortion == "squared" else itakura.ItakuraCells(X)
         if isinstance(self.init, str):
             self.prototypes_ = cells.centroids(np.zeros((1, X.shape[1]), np.float32))
         else:

@@ -30,7 +30,9 @@ _IMBALANCE = 1.25  # Classes trade prototypes while their medians differ by this
 _BALANCING_ROUNDS = 4
 
 
-class Codebook(NamedTuple):
+class LabelledCodebook(NamedTuple):
+    """Prototypes, each with the class that it stands for."""
+
     prototypes: Floats
     """(units, d)."""
     labels: Ints
@@ -45,18 +47,18 @@ def starting_codebooks(
     classes: Array,
     learns_metric: bool,
     rng: np.random.Generator,
-) -> dict[str, Codebook]:
+) -> dict[str, LabelledCodebook]:
     """The codebook after the phase "start", and after "balance" where that applies."""
     if not isinstance(params.init, str):
         prototypes = given_start(params.init, X.shape[1])
         if params.init_labels is None:
-            return {"start": Codebook(prototypes, labels_for(prototypes, X, y, rows))}
+            return {"start": LabelledCodebook(prototypes, labels_for(prototypes, X, y, rows))}
         labels = _given_labels(params.init_labels, len(prototypes), classes)
-        return {"start": Codebook(prototypes, labels)}
+        return {"start": LabelledCodebook(prototypes, labels)}
     counts = _counts(params, np.bincount(y[rows]), learns_metric)
     # The k-NN test and the balancing measure Euclidean distances, which a learned metric replaces.
     neighbours = params.n_neighbors if params.init == "knn" and not learns_metric else None
-    candidates = Candidates(X, y, rows, counts, neighbours, rng)
+    candidates = StartingRows(X, y, rows, counts, neighbours, rng)
     starts = {"start": candidates.codebook()}
     if params.balance and params.prototypes_per_class is None and not learns_metric:
         candidates.balance()
@@ -105,7 +107,7 @@ def _given_labels(labels: Array, count: int, classes: Array) -> Ints:
     return np.array([indices[label] for label in given.tolist()], dtype=np.int32)
 
 
-class Candidates:
+class StartingRows:
     """For each class, rows in the order in which they become prototypes."""
 
     def __init__(
@@ -128,10 +130,10 @@ class Candidates:
             rows = rows[np.lexsort((~_passes_knn_test(X, y, usable, rows, neighbours), y[rows]))]
         self.pools = np.split(completed(X[rows]), np.cumsum(tried)[:-1])
 
-    def codebook(self) -> Codebook:
+    def codebook(self) -> LabelledCodebook:
         chosen = [pool[:count] for pool, count in zip(self.pools, self.counts, strict=True)]
         labels = np.repeat(np.arange(len(chosen), dtype=np.int32), self.counts)
-        return Codebook(np.vstack(chosen), labels)
+        return LabelledCodebook(np.vstack(chosen), labels)
 
     def balance(self) -> None:
         """Move prototypes from classes in which they crowd to classes in which they are sparse."""

@@ -24,7 +24,7 @@ from phonotope_plugins.learners.lvq.explanation import explained_step
 from phonotope_plugins.learners.lvq.metric import MetricTrainer
 from phonotope_plugins.learners.lvq.rules import OnlineTrainer, Options, Schedule
 from phonotope_plugins.learners.lvq.samples import VALIDATION_ACCURACY, Accuracy, SampleOrder
-from phonotope_plugins.learners.lvq.start import Codebook
+from phonotope_plugins.learners.lvq.start import LabelledCodebook
 
 WARM_UP_PHASE = "OLVQ1 warm-up"
 # Each rule's first rate, and its samples per prototype. LVQ2 and LVQ2.1 diverge if left to run.
@@ -58,7 +58,7 @@ class Training:
     def _order(self) -> SampleOrder:
         return SampleOrder(self.rows, self.rng if self.params.shuffle else None)
 
-    def online(self, starts: dict[str, Codebook]) -> Iterator[Snapshot]:
+    def online(self, starts: dict[str, LabelledCodebook]) -> Iterator[Snapshot]:
         """Snapshots of the `starts`, of any warm-up, and of the chosen rule."""
         params, (prototypes, labels) = self.params, [*starts.values()][-1]
         plan = self._plan(len(prototypes))
@@ -148,7 +148,7 @@ class Training:
                 validated = trainer.done == due and self.accuracy.validates
                 yield trainer.done == due, validated or not skipped, step
 
-    def with_metric(self, start: Codebook, watched: bool) -> Iterator[Snapshot]:
+    def with_metric(self, start: LabelledCodebook, watched: bool) -> Iterator[Snapshot]:
         """Snapshots of GRLVQ or GMLVQ. Unless `watched`, only those that the result depends on."""
         X, y, params, count = self.X, self.y, self.params, len(self.rows)
         offsets = VoiceVariation(X, y, params.drift).offsets(self.rng)

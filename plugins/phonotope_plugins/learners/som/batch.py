@@ -20,7 +20,7 @@ from phonotope.plugin import (
     unit_sums,
 )
 from phonotope_plugins.learners.som.smoothing import Smoother
-from phonotope_plugins.learners.som.update import Update
+from phonotope_plugins.learners.som.update import MapUpdate
 
 _ROWS_PER_NEIGHBOURHOOD = 200
 _MIN_ROWS = 2048
@@ -47,7 +47,7 @@ def batch_epochs(
     cells: CellSums | None,
     unit_columns: int,
     rng: np.random.Generator,
-) -> Iterator[Update]:
+) -> Iterator[MapUpdate]:
     """One epoch for each radius, on `sizes` rows. `cells`, if given, serves those on all rows.
 
     The first `unit_columns` of each prototype keep unit length.
@@ -59,7 +59,7 @@ def batch_epochs(
     for epoch, (radius, size) in enumerate(zip(radii.tolist(), sizes.tolist(), strict=True)):
         if cells is not None and size == len(X):
             passing, sums, counts = cells.assigning(prototypes), cells.sums, cells.counts[:, None]
-            yield from (Update(prototypes, epoch, (done + f * size) / work) for f in passing)
+            yield from (MapUpdate(prototypes, epoch, (done + f * size) / work) for f in passing)
         else:
             rows = np.arange(size)
             if size < len(X):
@@ -67,7 +67,7 @@ def batch_epochs(
             search, sums, counts = Search(prototypes, size), np.zeros(1), np.zeros(1)
             for slab in slabs(size, search.cost):
                 if slab.start:
-                    yield Update(prototypes, epoch, (done + slab.start) / work)
+                    yield MapUpdate(prototypes, epoch, (done + slab.start) / work)
                 units = search(X, rows=rows[slab]).units
                 more_sums, more_counts = unit_sums(X, units, count, rows[slab])
                 sums, counts = sums + more_sums, counts + more_counts
@@ -82,4 +82,4 @@ def batch_epochs(
         if unit_columns:
             prototypes[:, :unit_columns] = unit_length(prototypes[:, :unit_columns])
         done += size
-        yield Update(prototypes, epoch + 1, done / work, Neighbourhood(radius))
+        yield MapUpdate(prototypes, epoch + 1, done / work, Neighbourhood(radius))

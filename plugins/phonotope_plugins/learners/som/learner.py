@@ -41,7 +41,7 @@ from phonotope_plugins.learners.som.batch import batch_epochs, epoch_sizes
 from phonotope_plugins.learners.som.online import online_steps
 from phonotope_plugins.learners.som.pca_start import pca_start
 from phonotope_plugins.learners.som.smoothing import Smoother
-from phonotope_plugins.learners.som.update import Update
+from phonotope_plugins.learners.som.update import MapUpdate
 
 _ROWS_FOR_CURVES = 1024
 """The curves' errors are those of a fixed sample of this many rows."""
@@ -119,7 +119,7 @@ class SOM(SOMParams, CodebookLearner):
             yield replace(last, progress=1, phase="clusters", next_phase="", arrays=arrays)
 
     def _snapshots(
-        self, start: Floats, updates: Iterator[Update], curve_rows: Floats, ending: str
+        self, start: Floats, updates: Iterator[MapUpdate], curve_rows: Floats, ending: str
     ) -> Iterator[Snapshot]:
         """Errors are measured on `curve_rows`. `ending` is the phase that follows training."""
         columns, single = curve_rows.shape[1], self.setting("report_every") == 1
@@ -178,7 +178,7 @@ class SOM(SOMParams, CodebookLearner):
         radii: tuple[float, float],
         columns: int,
         rng: np.random.Generator,
-    ) -> Iterator[Update]:
+    ) -> Iterator[MapUpdate]:
         lattice, unit_columns = self.lattice_, columns if self.metric == "cosine" else 0
         if self.mode == "online":
             steps = self.setting("n_steps")
@@ -246,7 +246,7 @@ class SOM(SOMParams, CodebookLearner):
         }
 
 
-def _sample_update(update: Update, old_prototypes: Floats) -> SampleUpdate:
+def _sample_update(update: MapUpdate, old_prototypes: Floats) -> SampleUpdate:
     """What one sample did to `old_prototypes`. Any further columns are its class code."""
     assert update.sample is not None and update.neighbourhood is not None
     sample, code = np.split(update.sample, [old_prototypes.shape[1]])

@@ -34,7 +34,7 @@ from phonotope.plugin import (
     to_lanes,
     where_less,
 )
-from phonotope_plugins.learners.som.update import Update
+from phonotope_plugins.learners.som.update import MapUpdate
 
 _GAUSSIAN_REACH = 4.5  # Radii; beyond, the pull is under 0.00005 of the winner's.
 _SNAPSHOTS = 100
@@ -116,7 +116,7 @@ def online_steps(
     unit_columns: int,
     report_every: int | None,
     rng: np.random.Generator,
-) -> Iterator[Update]:
+) -> Iterator[MapUpdate]:
     """Present `steps` rows, as the rate falls linearly to 0 and the radius from first to last.
 
     The first `unit_columns` of each prototype keep unit length.
@@ -141,4 +141,4 @@ def online_steps(
         if report_every == 1:
             numbers = replace(numbers, winner=winner, pulls=pulls[: len(prototypes)])
             sample = X[rows[0]].copy()
-        yield Update(from_lanes(codebook, len(prototypes)), stop, stop / steps, numbers, sample)
+        yield MapUpdate(from_lanes(codebook, len(prototypes)), stop, stop / steps, numbers, sample)

@@ -5,7 +5,9 @@ from typing import NamedTuple
 from phonotope.plugin import Floats, Neighbourhood
 
 
-class Update(NamedTuple):
+class MapUpdate(NamedTuple):
+    """A map's prototypes after a step of training, or part of the way through one."""
+
     prototypes: Floats
     """(units, d)."""
     step: int

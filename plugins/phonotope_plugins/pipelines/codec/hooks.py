@@ -24,7 +24,7 @@ from phonotope_plugins.pipelines.codec.distortion import (
 )
 from phonotope_plugins.pipelines.codec.frame import HOP, RATE
 from phonotope_plugins.pipelines.codec.scheme import Quantiser, Scheme
-from phonotope_plugins.pipelines.codec.streams import Encoder, Transcoder
+from phonotope_plugins.pipelines.codec.streams import StreamEncoder, StreamTranscoder
 from phonotope_plugins.pipelines.codec.synthesis import Synthesiser
 from phonotope_plugins.pipelines.codec.vocoder import codec_frames
 
@@ -43,7 +43,7 @@ def run(stage: Stage, analysis: Analysis) -> None:
 def encode(model: Model, samples: Floats, quality: int | None = None) -> bytes:
     """The bitstream of the samples, with `quality` spectral codebooks; by default the model's."""
     scheme = _scheme(model)
-    quality, encoder = scheme.valid_quality(quality), Encoder(scheme)
+    quality, encoder = scheme.valid_quality(quality), StreamEncoder(scheme)
     codes = np.concatenate([encoder.push(samples, quality)[0], encoder.finish(quality)[0]])
     return bitstream.pack(scheme, codes, len(samples), quality)
 
@@ -70,9 +70,9 @@ def measure(model: Model, samples: Floats, data: bytes) -> dict[str, float]:
     }
 
 
-def transcoder(model: Model, quality: int | None = None) -> Transcoder:
+def transcoder(model: Model, quality: int | None = None) -> StreamTranscoder:
     """An encoder and a decoder in a row, for live sound."""
-    return Transcoder(_scheme(model), quality)
+    return StreamTranscoder(_scheme(model), quality)
 
 
 def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> dict[str, Any]:
@@ -80,7 +80,7 @@ def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> di
     scheme, size, count, distortions = _scheme(model), 0, 0, list[Floats]()
     for index, recording in enumerate(corpus.recordings):
         report(index / len(corpus.recordings), "Scoring")
-        encoder, quality = Encoder(scheme), scheme.quality
+        encoder, quality = StreamEncoder(scheme), scheme.quality
         parts = [encoder.push(block, quality) for block in audio_blocks(recording.path, RATE)]
         codes, frames = map(np.concatenate, zip(*parts, encoder.finish(quality), strict=True))
         data = bitstream.pack(scheme, codes, encoder.samples, quality)

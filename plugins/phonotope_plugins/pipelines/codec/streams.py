@@ -13,7 +13,7 @@ from phonotope_plugins.pipelines.codec.vocoder import Vocoder
 _RECENT_FRAMES = 300
 
 
-class Encoder:
+class StreamEncoder:
     """`push` and `finish` return the codes of whole packets, and the frames that were coded."""
 
     def __init__(self, scheme: Scheme) -> None:
@@ -39,13 +39,13 @@ class Encoder:
         return self._quantiser.encode(frames, sent), frames
 
 
-class Transcoder:
+class StreamTranscoder:
     """Speech in, and the same speech out as a decoder would give it. `quality` may be changed."""
 
     def __init__(self, scheme: Scheme, quality: int | None = None) -> None:
         self.quality = scheme.valid_quality(quality)
         self.latency = Vocoder.latency + (scheme.packet + 1) * HOP / RATE
-        self._scheme, self._encoder = scheme, Encoder(scheme)
+        self._scheme, self._encoder = scheme, StreamEncoder(scheme)
         self._quantiser, self._synthesiser = Quantiser(scheme), Synthesiser()
         self._recent = np.empty((2, 0, COLUMNS), dtype=np.float32)
         self._samples_out = 0

@@ -16,7 +16,7 @@ _PLACES_ON_AN_AXIS = 15
 
 
 @dataclass(frozen=True, eq=False)
-class Documents:
+class TrainingDocuments:
     """Half-overlapping windows over the speech of each language."""
 
     tokens: list[Ints]
@@ -34,7 +34,7 @@ def documents_of(
     quantizer: FrameQuantizer,
     seconds: float,
     hop: float,
-) -> Documents:
+) -> TrainingDocuments:
     """Documents of that many seconds of speech, for each language that has clips."""
     documents: list[Ints] = []
     logits: list[Floats] = []
@@ -61,11 +61,11 @@ def documents_of(
         if of_frames:
             of_tokens = np.concatenate(of_frames)[quantizer.speech[units]]
             logits += [of_tokens[start : start + length : STEP].copy() for start in starts]
-    return Documents(documents, logits, np.array(labels, np.int32), bigrams, hop)
+    return TrainingDocuments(documents, logits, np.array(labels, np.int32), bigrams, hop)
 
 
 def with_languages(
-    stage: Stage, classes: Sequence[str], documents: Documents
+    stage: Stage, classes: Sequence[str], documents: TrainingDocuments
 ) -> tuple[Stage, Floats]:
     """The stage that has learned from these documents too, and their (n, d) directions.
 
@@ -125,7 +125,7 @@ def _updated_means(old_means: Floats, points: Floats, labels: Ints) -> Floats:
     return np.array(means, np.float32)
 
 
-def _probabilities(stage: Stage, points: Floats, documents: Documents) -> Floats:
+def _probabilities(stage: Stage, points: Floats, documents: TrainingDocuments) -> Floats:
     """(documents, languages + 1): the second part of each document's point."""
     parts = zip(points, documents.logits, documents.tokens, strict=True)
     log_odds = [

@@ -29,7 +29,11 @@ from phonotope.plugin import (
     unit_sums,
 )
 from phonotope_plugins.pipelines.language import LanguageParams, context, material, version_2
-from phonotope_plugins.pipelines.language.classes import Documents, documents_of, with_languages
+from phonotope_plugins.pipelines.language.classes import (
+    TrainingDocuments,
+    documents_of,
+    with_languages,
+)
 from phonotope_plugins.pipelines.language.context import LanguageOutputs
 from phonotope_plugins.pipelines.language.documents import FrameQuantizer
 from phonotope_plugins.pipelines.language.judgement import frame_quantizer
@@ -114,7 +118,7 @@ class LanguageID(LanguageParams, Pipeline):
         prototypes = stage.arrays["prototypes"]
         return Snapshot(step=0, progress=1, phase="concepts", prototypes=prototypes, arrays=shown)
 
-    def _add_languages(self, stage: Stage, documents: Documents) -> dict[str, Array]:
+    def _add_languages(self, stage: Stage, documents: TrainingDocuments) -> dict[str, Array]:
         """Completes the model, and returns the arrays that charts show."""
         stage, directions = with_languages(stage, self.classes, documents)
         if stage.settings["classifier"] == "ann":

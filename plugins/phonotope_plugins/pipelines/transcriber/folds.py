@@ -14,10 +14,10 @@ from phonotope.plugin import (
     groupings,
     touching,
 )
-from phonotope_plugins.pipelines.transcriber.utterances import Utterance
+from phonotope_plugins.pipelines.transcriber.utterances import LabelledUtterance
 
 
-def assign_folds(data: Dataset, pieces: Sequence[Utterance], count: int) -> list[int]:
+def assign_folds(data: Dataset, pieces: Sequence[LabelledUtterance], count: int) -> list[int]:
     """The fold of each utterance, of at most `count` folds.
 
     A speaker stays in one fold. With one speaker each sound does, along with its copies; and a
@@ -37,7 +37,9 @@ def assign_folds(data: Dataset, pieces: Sequence[Utterance], count: int) -> list
     return [int(each) for each in by_time * min(count, parts) // parts]
 
 
-def training_part(data: Dataset, pieces: Sequence[Utterance], held: Sequence[bool]) -> Partition:
+def training_part(
+    data: Dataset, pieces: Sequence[LabelledUtterance], held: Sequence[bool]
+) -> Partition:
     """The labelled frames of the utterances that are not `held`.
 
     Frames that share sound with a held one, as a copy or through the front end's context, are

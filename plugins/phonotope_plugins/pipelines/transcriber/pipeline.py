@@ -31,7 +31,7 @@ from phonotope.plugin import (
 )
 from phonotope_plugins.pipelines.transcriber import TranscriberParams, quasi, tiers
 from phonotope_plugins.pipelines.transcriber.folds import assign_folds, training_part
-from phonotope_plugins.pipelines.transcriber.utterances import WORDS, Utterance, utterances
+from phonotope_plugins.pipelines.transcriber.utterances import WORDS, LabelledUtterance, utterances
 from phonotope_plugins.pipelines.transcriber.validation import Candidate, Validation
 from phonotope_plugins.pipelines.transcriber.voting import voting_stage
 
@@ -96,7 +96,7 @@ class Transcriber(TranscriberParams, Pipeline):
         spec.chosen_params()  # A wrong one is refused before the long work.
         return spec
 
-    def _check(self, data: Dataset, pieces: list[Utterance]) -> None:
+    def _check(self, data: Dataset, pieces: list[LabelledUtterance]) -> None:
         count = len(data.label.present()) if data.label else 0
         if not 2 <= count <= _MAX_CLASSES:
             raise InputError(
@@ -109,8 +109,8 @@ class Transcriber(TranscriberParams, Pipeline):
             )
 
     def _for_validation(
-        self, pieces: list[Utterance], hop: float
-    ) -> tuple[list[Utterance], list[Utterance]]:
+        self, pieces: list[LabelledUtterance], hop: float
+    ) -> tuple[list[LabelledUtterance], list[LabelledUtterance]]:
         """An even sample of at most half an hour, and the rest."""
         seconds = hop * sum(len(each.times) for each in pieces)
         limit = max(self.folds, int(len(pieces) * _MAX_VALIDATION_SECONDS / seconds))

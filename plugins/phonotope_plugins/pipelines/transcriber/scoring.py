@@ -22,7 +22,7 @@ from phonotope_plugins.pipelines.transcriber import tiers
 from phonotope_plugins.pipelines.transcriber.edits import edit_distance
 from phonotope_plugins.pipelines.transcriber.letters import written
 from phonotope_plugins.pipelines.transcriber.tiers import PHONES, SPELLING
-from phonotope_plugins.pipelines.transcriber.utterances import PAUSE, Utterance, utterances
+from phonotope_plugins.pipelines.transcriber.utterances import PAUSE, LabelledUtterance, utterances
 
 _STAGE_NAMES = {
     "quasi-phonemes": tiers.QUASI,
@@ -87,7 +87,7 @@ def _is_spilled_neighbour(
     return any(reference[at] == label and (label, at) not in found for at in neighbours)
 
 
-def tier_tally(utterance: Utterance, analysis: Analysis, name: str) -> Ints:
+def tier_tally(utterance: LabelledUtterance, analysis: Analysis, name: str) -> Ints:
     """In letters for the spelling, and otherwise in phones without silence."""
     tier = analysis.tiers[name]
     if name != SPELLING:

@@ -25,7 +25,9 @@ _LONGEST_SECONDS = 30.0
 
 
 @dataclass(frozen=True, eq=False)
-class Utterance:
+class LabelledUtterance:
+    """A stretch of one speaker's speech: its rows in the dataset, and its reference tiers."""
+
     speaker: str
     rows: slice
     times: Floats
@@ -35,7 +37,7 @@ class Utterance:
 
 def utterances(
     corpus: Corpus, features: Features, label: str | None, report: Report, pause: str = PAUSE
-) -> tuple[Dataset, list[Utterance]]:
+) -> tuple[Dataset, list[LabelledUtterance]]:
     """The frames of the recordings that have the tier `label`, and their labelled parts.
 
     In a corpus that labels no silence, the gaps between labels are called `pause`.
@@ -57,7 +59,9 @@ def utterances(
             if rows.start < rows.stop:
                 spoken = _between(words, start, end) if words and words.origin != "model" else None
                 part = _between(phones, start, end)
-                found.append(Utterance(recording.speaker, rows, data.time[rows], part, spoken))
+                found.append(
+                    LabelledUtterance(recording.speaker, rows, data.time[rows], part, spoken)
+                )
     if not found:
         raise InputError(f"No frame lies within the labels of the tier {label!r}.")
     return data, found

@@ -22,7 +22,7 @@ from phonotope_plugins.pipelines.transcriber.tiers import (
     SPELLING,
     frame_labels,
 )
-from phonotope_plugins.pipelines.transcriber.utterances import Utterance
+from phonotope_plugins.pipelines.transcriber.utterances import LabelledUtterance
 from phonotope_plugins.pipelines.transcriber.voting import voting_stage
 
 T = TypeVar("T")
@@ -63,10 +63,10 @@ class Validation:
     previous stage, one for each utterance, and return the Outcome of their best settings.
     """
 
-    utterances: Sequence[Utterance]
+    utterances: Sequence[LabelledUtterance]
     folds: Sequence[int]
     """Of each utterance."""
-    others: Sequence[Utterance]
+    others: Sequence[LabelledUtterance]
     """In no fold: only their labels are learned from."""
     classes: tuple[str, ...]
     hop: float
