@@ -89,11 +89,15 @@ def test_a_bad_filter_says_why(vowels, text, cause):
 def test_the_worst_outlier_comes_first(vowels):
     worst = listed(vowels, sort=rows.DISTANCE_FROM_CLASS, descending=True)[0][0]
     own = vowels.data.data.X[vowels.data.data.label.texts() == "i"].astype(float)
-    gap = own[0] - own[1:].mean(axis=0)
-    mahalanobis = np.sqrt(gap @ np.linalg.inv(np.cov(own[1:].T)) @ gap)
+
+    def distance_from(members):
+        gap = own[0] - members.mean(axis=0)
+        return np.sqrt(gap @ np.linalg.inv(np.cov(members.T)) @ gap)
+
     assert worst["Line"] == "2"
-    # The outlier has no part in its class's covariance, which borrows a little from the other's.
-    assert float(worst[rows.DISTANCE_FROM_CLASS]) == pytest.approx(mahalanobis, rel=0.25)
+    # The outlier has no part in its class's covariance, which borrows from the other, wider class.
+    distance = float(worst[rows.DISTANCE_FROM_CLASS])
+    assert 1.5 * distance_from(own) < distance < distance_from(own[1:])
 
 
 def test_the_export_is_the_table_as_shown_and_text_stays_text(tmp_path):

@@ -220,8 +220,8 @@ class _VowelChart:
         outlines = geometry.ellipses(means, covariances, np.eye(2), self._radius)
         colours = spread.colours[usable]
         layers = []
-        for code in np.unique(colours).tolist():
-            colour = self._colours.colour(code) + _ELLIPSE_OPACITY
+        for code in np.unique(colours):
+            colour = self._colours.colour(int(code)) + _ELLIPSE_OPACITY
             layers.append(Lines(outlines[colours == code], colour, 1.3, solid=not self._has_legend))
         return layers
 
@@ -231,7 +231,7 @@ class _VowelChart:
         speakers = np.flatnonzero(np.bincount(spread.colours[spread.colours >= 0]) >= 3)
         hulls = (geometry.hull(spread.means[spread.colours == code]) for code in speakers)
         return [
-            Lines(hull[None], self._colours.colour(code), 1.4)
+            Lines(hull[None], self._colours.colour(int(code)), 1.4)
             for code, hull in zip(speakers, hulls, strict=True)
         ]
 
