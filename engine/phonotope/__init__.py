@@ -244,6 +244,7 @@ def align(
     tier: str | None = None,
     features: str | None = None,
     options: dict[str, Any] | None = None,
+    force: bool = False,
     overwrite: bool = False,
 ) -> "Alignment":
     """Find the times of the words and phones in recordings that have transcripts.
@@ -259,6 +260,7 @@ def align(
 
     corpus = open_corpus([fspath(path) for path in paths], options or {})
     settings: dict[str, Any] = {"transcript": transcript, "tier": tier, "features": features}
+    settings["force"] = force
     file = None if dictionary is None else Path(dictionary)
     if output is None:
         entries = read_dictionary(file) if file else {}

@@ -42,6 +42,11 @@ def test_corrections_stay_when_the_project_is_aligned_again(session, parts, tmp_
     assert worst.problem and worst.interval[0] == "take1"
     assert [one.score for one in others] == sorted((one.score for one in others), reverse=True)
 
+    doubts.decide(worst, worst.label)
+    aligning.align()
+    session.settle()
+    assert session.data.corpus.recording("take1").tiers["words"].labels[0] == "these"
+
     tiers.activate_named("phones")
     phones = session.data.recording.tiers["phones"]
     longest = int((phones.ends - phones.starts)[1:].argmax()) + 1
@@ -86,3 +91,13 @@ def test_a_folder_with_text_files_leads_to_vowels_and_to_corrected_words(user, t
     user.press("Align", dialog)
     user.settle()
     assert list(user.workspace.data.recording.tiers["phones"].labels[:2]) == phones
+
+
+def test_a_runs_units_can_be_phone_sized(session, tmp_path):
+    strip = session.strip
+    session.open(transcribed_corpus(tmp_path / "corpus", 2))
+    session.train("kmeans", n_clusters=40)
+    by_frame = strip.answers.tiers["units"]
+    strip.toggle_phone_sized()
+    session.settle()
+    assert 10 < len(strip.answers.tiers["units"]) < 0.7 * len(by_frame)

@@ -87,6 +87,7 @@ def test_transcripts_that_do_not_fit_are_named_and_not_forced(tmp_path):
     assert result["misfits"] == ["click", "silence", "take1", "take2", "take3"]
     assert "take4" in result["notes"][0]
     assert not len(tiers_in(tmp_path / "out" / "take1.TextGrid")["phones"])
+    assert align(corpus, tmp_path / "out", "--force")["misfits"] == ["click", "take3"]
 
 
 def test_corrections_in_the_folder_outlast_every_later_alignment(tmp_path):

@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     metavar="KEY=VALUE",
     help="A reading option, such as channel=1. Repeatable.",
 )
+@click.option("--force", is_flag=True, help="Align even the transcripts that do not seem to fit.")
 @click.option("--overwrite", is_flag=True, help="Add the tiers to TextGrids that FOLDER has.")
 @common.yes_option
 @common.json_option
@@ -58,6 +59,7 @@ def align(
     tier: str | None,
     features: str | None,
     options: tuple[str, ...],
+    force: bool,
     overwrite: bool,
     yes: bool,
     as_json: bool,
@@ -81,6 +83,7 @@ def align(
             dictionary=dictionary,
             tier=tier,
             features=features,
+            force=force,
             overwrite=overwrite,
             report=report,
         )

@@ -108,7 +108,7 @@ class Aligning:
             return
         self._workspace.messages.clear(_TOPIC)
         at_start = replace(dataset)
-        choices = self.dictionary, self.utterance_tier, self.corrected_words
+        choices = self.dictionary, self.utterance_tier, self.corrected_words, self._doubts.forced
         job = Job("Aligning the transcripts", _align, at_start, *choices)
 
         def finished(alignment: Alignment) -> None:
@@ -180,6 +180,7 @@ def _align(
     dictionary: str,
     tier: str,
     corrected_words: Mapping[str, str],
+    forced: set[tuple[str, str]],
 ) -> Alignment:
     """Runs in a worker."""
     from phonotope.alignment.corpus import align_corpus
@@ -200,5 +201,6 @@ def _align(
         dictionary=Dictionary(entries, corrections),
         tier=tier or None,
         corrected=tiers.corrections_in(corpus, annotations),
+        force=forced,
         report=control.report,
     )

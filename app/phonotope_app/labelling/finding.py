@@ -89,9 +89,18 @@ class Doubts:
         """The intervals, with their labels, that the user has heard and found right."""
         return set(self._labelling.kept_spans(f"accepted {self.tier}"))
 
+    @property
+    def forced(self) -> set[tuple[str, str]]:
+        """The recording and text of each utterance that did not fit, but that the user kept."""
+        return set(self._labelling.kept_spans("forced"))
+
     def decide(self, match: RankedSpan, label: str) -> None:
         """Give the span a label. If it has that already, it is accepted, and not listed again."""
         labelling = self._labelling
+        if match.problem:
+            labelling.keep_spans("forced", {*self.forced, (match.interval[0], match.label)})
+            self.changed.emit()
+            return
         label = labelling.style(self.tier).label_for(label)
         if label != labelling.label_of(match.interval, self.tier):
             relabel(labelling.workspace.data, "correct label", self.tier, [match.interval], label)

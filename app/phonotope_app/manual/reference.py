@@ -21,6 +21,11 @@ API = {
         "phonotope",
         ("create", "train", "load", "from_prototypes", "extract", "evaluate", "answers", "export"),
     ),
+    "Alignment": ("phonotope", ("align",)),
+    "The result of an alignment": (
+        "phonotope.alignment.result",
+        ("Alignment", "AlignedUtterance", "AlignedPhone"),
+    ),
     "Models": ("phonotope.model.model", ("Model",)),
     "What a model computes": ("phonotope.model.stage", ("Analysis",)),
     "The settings of a run": ("phonotope.spec", ("RunSpec",)),

@@ -22,7 +22,7 @@ from phonotope.errors import InputError
 from phonotope.model import stages
 from phonotope.model.inference import analyse
 from phonotope.results import counted, first_names
-from phonotope_app.scenes.speech import ModelAnswers, answers_of
+from phonotope_app.scenes.speech import UNITS, ModelAnswers, answers_of
 
 _MAX_CLASSES, _MAX_NAMES, _MAX_CURVES, _MAX_LISTED_FEATURES = 8, 12, 5, 8
 _ROWS_AVERAGED = 2000
@@ -179,13 +179,20 @@ def _class_bars(run: RunData, rows: Ints) -> Scene | None:
     return scene
 
 
-def read(run: RunData, recording: Recording) -> ModelAnswers | None:
+def read(run: RunData, recording: Recording, phone_sized: bool = False) -> ModelAnswers | None:
     """What the finished model says of a recording, which need not be among the run's."""
     model = run.context.model
     if model is None or model.features is None or model.features.missing_weights():
         return None
     try:
-        return answers_of(analyse(model, run.rows_of(recording)))
+        analysis = analyse(model, run.rows_of(recording))
+        answers = answers_of(analysis)
+        if phone_sized and analysis.units is not None and analysis.durations is None:
+            # Imported late, because the window loads this module and must not load numba.
+            from phonotope.evaluation.phone_sized import phone_sized_units
+
+            answers.tiers[UNITS] = phone_sized_units(analysis, recording)
+        return answers
     except InputError:
         if model.row_settings.are_frames:
             raise

@@ -59,6 +59,8 @@ class StripState:
         self.selection: Span = (0.0, 0.0)
         """With no length, it is the cursor."""
         self.shows_tracks = self._measured = False
+        self.phone_sized = False
+        """Whether the run's tier of units has one for each phone-sized span."""
         self.columns = 800
         """The picture's width in pixels."""
         self.sound: SoundPicture | None = None
@@ -200,6 +202,10 @@ class StripState:
                     tokens.append((tier.starts[index], tier.ends[index], correction))
         self._tracks_version = repr((self.track_features(), attributes, tokens))
 
+    def toggle_phone_sized(self) -> None:
+        self.phone_sized = not self.phone_sized
+        self._ask_answers()
+
     def _inspect(self, start: float, end: float) -> None:
         """Show a span at a scale at which its formants and its label can be read."""
         close = start - _TOKEN_CONTEXT_SECONDS, end + _TOKEN_CONTEXT_SECONDS
@@ -257,7 +263,9 @@ class StripState:
         take(None)
         context, run = workspace.context(), workspace.runs.current
         if context is not None and run and run.model and recording:
-            workspace.viewer.ask("answers", context, take, inspection.read, recording)
+            workspace.viewer.ask(
+                "answers", context, take, inspection.read, recording, self.phone_sized
+            )
         self._ask_marks()
 
     def _ask_marks(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -52,6 +52,8 @@ class Utterance:
     features: Floats
     """(frames, 3 * CEPSTRA): MFCCs, standardised for the speaker."""
     words: tuple[Word, ...]
+    is_forced: bool = False
+    """The user says that the transcript is right, however badly it fits."""
 
     @property
     def phone_count(self) -> int:
@@ -107,12 +109,14 @@ class Aligner:
         fits = np.array(map_with_progress(self._fit, everything, report, (0, 0.2), "Checking"))
         needed = fit.needed_fits(fits, np.array([one.phone_count for one in self.utterances]))
         # An utterance in which the user has placed boundaries is taken to fit.
-        is_corrected = np.array([bool(network.fixed) for network in self.networks])
-        is_exchanged = self._are_exchanged(fits, np.flatnonzero(~is_corrected))
-        is_fitting = is_corrected | ((fits >= needed) & ~is_exchanged)
+        is_sure = np.array([bool(network.fixed) for network in self.networks])
+        is_sure |= np.array([one.is_forced for one in self.utterances]) & np.isfinite(fits)
+        is_exchanged = self._are_exchanged(fits, np.flatnonzero(~is_sure))
+        is_fitting = is_sure | ((fits >= needed) & ~is_exchanged)
         # A wrong transcript would teach the prototypes wrong sounds.
         self.adapt(self._sample(np.flatnonzero(is_fitting)), report)
         # An unusual voice or sound may fit only now.
+        is_exchanged = self._are_exchanged(fits, np.flatnonzero(is_exchanged), adapted=True)
         doubtful = np.flatnonzero(~is_fitting & ~is_exchanged).tolist()
         fits[doubtful] = map_with_progress(self._fit, doubtful)
         is_fitting[doubtful] = fits[doubtful] >= needed[doubtful]
@@ -141,16 +145,14 @@ class Aligner:
             self.networks[index].hmm.columns[path.nodes].repeat(np.diff(path.edges))
         )
 
-    def _sparse_emissions(self, index: int) -> Floats:
-        utterance = self.utterances[index]
-        return self.scorer.emissions(utterance.sound, utterance.features, fit.STEP)
-
     def _fit(self, index: int) -> float:
-        hmm, emissions = self.networks[index].hmm, self._sparse_emissions(index)
+        utterance, hmm = self.utterances[index], self.networks[index].hmm
+        emissions = self.scorer.emissions(utterance.sound, utterance.features, fit.STEP)
         path = self._rough_paths[index] = best_path(hmm, emissions)
         return fit.fit_of(path, hmm, emissions)
 
-    def _are_exchanged(self, fits: Floats, open_to_doubt: Ints) -> Mask:
+    def _are_exchanged(self, fits: Floats, open_to_doubt: Ints, adapted: bool = False) -> Mask:
+        """Once the MFCCs are `adapted`, they alone give a second opinion on the first verdict."""
         frames = np.array([len(utterance.features) for utterance in self.utterances])
         phones = np.array([utterance.phone_count for utterance in self.utterances])
         sizes = phones[open_to_doubt], frames[open_to_doubt]
@@ -158,7 +160,9 @@ class Aligner:
         hmms = [self.networks[index].hmm for index in candidates]
 
         def shortfalls(index: int) -> Floats:
-            return fit.shortfalls(hmms, self._sparse_emissions(index))
+            utterance = self.utterances[index]
+            sound = replace(utterance.sound, encoded=None) if adapted else utterance.sound
+            return fit.shortfalls(hmms, self.scorer.emissions(sound, utterance.features, fit.STEP))
 
         is_exchanged = np.zeros(len(fits), bool)
         if len(candidates) > 1:

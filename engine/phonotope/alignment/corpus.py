@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -32,6 +32,8 @@ from phonotope.results import first_names
 
 CorrectedTiers = Mapping[tuple[str, str], Corrections]
 """By the name of the recording and the owner of the tiers."""
+Forced = bool | Collection[tuple[str, str]]
+"""All transcripts or none, or some by the name of the recording and the utterance's text."""
 
 _BATCH_SECONDS = 4000
 """How much sound is held in memory and adapted to at once, unless one recording is longer."""
@@ -56,6 +58,10 @@ class _Text:
         speaker = self.passage.owner or self.recording.speaker
         return speaker, "" if self.recording.speaker else str(self.recording.path.parent)
 
+    @property
+    def text(self) -> str:
+        return " ".join(self.passage.text.split())
+
     def unaligned(self, problem: str) -> AlignedUtterance:
         passage, recording = self.passage, self.recording
         return AlignedUtterance(
@@ -63,7 +69,7 @@ class _Text:
             passage.owner,
             passage.start,
             passage.end,
-            " ".join(passage.text.split()),
+            self.text,
             problem=problem,
             is_whole_recording=passage.start == 0 and passage.end >= recording.seconds,
         )
@@ -77,6 +83,7 @@ def align_corpus(
     tier: str | None = None,
     features: str | None = None,
     corrected: CorrectedTiers | None = None,
+    force: Forced = False,
     report: Report = unreported,
 ) -> Alignment:
     """Align every recording that has a transcript.
@@ -84,6 +91,7 @@ def align_corpus(
     With `transcript=None`, the text decides whether it is words or phones. `tier` names the tier
     of utterances. `features` is "mfcc" or "whisper-base", and by default
     the latter if its weights are on this machine. The boundaries in `corrected` stay put.
+    Transcripts that do not fit are left unaligned, but for those in `force`.
     """
     if transcript not in ("words", "phones", None):
         raise InputError(f"A transcript is of `words` or of `phones`, not of {transcript!r}.")
@@ -129,7 +137,7 @@ def align_corpus(
         listening = 0.7 if encoder else 0.3
         sounds = _listen(batch, analyser, notes, report_part(0, listening))
         scorer = Scorer(model, phones)
-        results += _align_batch(batch, sounds, scorer, transcript, report_part(listening, 1))
+        results += _align_batch(batch, sounds, scorer, transcript, force, report_part(listening, 1))
     order = {recording.name: index for index, recording in enumerate(corpus.recordings)}
     results.sort(key=lambda result: order[result.recording])
     guesses = {word: phones or (text.NOISE,) for word, phones in dictionary.guesses.items()}
@@ -280,6 +288,7 @@ def _align_batch(
     sounds: Mapping[Recording, Sound],
     scorer: Scorer,
     transcript: TranscriptKind,
+    force: Forced,
     report: Report,
 ) -> list[AlignedUtterance]:
     results, parts = [], {}
@@ -307,7 +316,9 @@ def _align_batch(
             if utterance is None:
                 results.append(item.unaligned(_NOT_FOUND))
             else:
-                utterances[item] = utterance
+                key = item.recording.name, item.text
+                is_forced = force if isinstance(force, bool) else key in force
+                utterances[item] = replace(utterance, is_forced=is_forced)
     aligned = Aligner(list(utterances.values()), scorer).run(report)
     for item, (fit, aligned_phones) in zip(utterances, aligned, strict=True):
         kept = _within(aligned_phones, item.passage)

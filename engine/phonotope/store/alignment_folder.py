@@ -56,6 +56,7 @@ def align_into_folder(
     dictionary: Path | None = None,
     tier: str | None = None,
     features: str | None = None,
+    force: bool = False,
     overwrite: bool = False,
     report: Report = unreported,
 ) -> Alignment:
@@ -72,6 +73,7 @@ def align_into_folder(
         tier=tier,
         features=features,
         corrected=output.corrections(),
+        force=force,
         report=report,
     )
     output.write(alignment, report)

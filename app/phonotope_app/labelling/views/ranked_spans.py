@@ -163,7 +163,8 @@ class DoubtsPage(QWidget):
 
         def outcome(match: RankedSpan) -> str:
             if match.problem:
-                return "not aligned"
+                is_forced = (match.interval[0], match.label) in doubts.forced
+                return "kept; align again" if is_forced else "not aligned"
             now = self._labelling.label_of(match.interval, doubts.tier)
             if now != match.label:
                 return f"changed to {style.text_of(now)}" if now else "removed"
@@ -187,7 +188,7 @@ class DoubtsPage(QWidget):
         if 0 <= line < len(self._doubts.matches):
             match = self._doubts.matches[line]
             style = self._labelling.style(self._doubts.tier)
-            labels = [] if match.problem else [*filter(None, [match.label, match.proposal])]
+            labels = [*filter(None, [match.label, match.proposal])]
             self.bar.offer(labels, style, ["Keep", "Change to"])
             self.bar.field.setReadOnly(bool(match.problem))
             self.bar.field.setPlaceholderText(_MEND_TRANSCRIPT if match.problem else "Type a label")

@@ -261,6 +261,14 @@ class Strip(QWidget):
             enabled=lambda: tiers.can_add,
         )
         add(
+            "tier.phone_sized",
+            "Phone-sized units",
+            self.state.toggle_phone_sized,
+            "Give the run's tier one unit for each span of about a phone, and not for each frame",
+            section="tier",
+            checked=lambda: self.state.phone_sized,
+        )
+        add(
             "tier.copy",
             "Copy the run's tier to correct it…",
             partial(self._ask_name, tiers.copy_answers),
