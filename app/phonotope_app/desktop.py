@@ -61,7 +61,8 @@ def add_desktop_entry(data: Path) -> list[Path]:
     ]
     indexers = {"update-mime-database": "mime", "update-desktop-database": "applications"}
     for program, folder in indexers.items():
-        if executable := shutil.which(program):
+        executable = shutil.which(program)
+        if executable:
             subprocess.run([executable, data / folder], capture_output=True, check=False)
     return written
 

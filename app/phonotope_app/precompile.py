@@ -11,7 +11,9 @@ def main() -> None:
     phonotope.train("som", "example:english")
     for lesson in lessons.in_order():
         setup = lesson.setup_for({})
-        run = lessons.prepare(JobControl(), setup) if setup.model or setup.run else None
+        run = None
+        if setup.model or setup.run:
+            run = lessons.prepare(JobControl(), setup)
         last_step = lessons.LessonStep.of(lesson, setup, run, -1, Selection())
         lessons.draw(RunData(lessons.context_of(run)), last_step)
 

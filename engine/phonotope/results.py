@@ -56,7 +56,7 @@ _METRICS = (
     Metric("pnmi_chance", "PNMI by chance"),
     Metric("seconds", "Speech scored", "s"),
 )
-METRICS = {each.name: each for each in _METRICS}
+METRICS = {metric.name: metric for metric in _METRICS}
 """By name. Of the metrics that a model has, the first here says most about it."""
 CHANCE_LEVELS = {"pnmi": "pnmi_chance", "purity": "purity_chance"}
 """The metrics that more units raise even on random labels, with their levels by chance."""
@@ -89,7 +89,10 @@ class VoiceEvidence(Struct, frozen=True):
         elif not self.heard:
             text = "voices heard in training"
         else:
-            some = "" if len(self.heard) == len(self.speakers) else f", {len(self.heard)} of them"
+            if len(self.heard) == len(self.speakers):
+                some = ""
+            else:
+                some = f", {len(self.heard)} of them"
             text = f"{voices}{some} heard in training"
         if self.guessed_from:
             text += f" (speakers guessed from {self.guessed_from}: {first_names(self.speakers)})"
@@ -121,7 +124,9 @@ class Split(Struct, frozen=True):
         """One word for the scored rows. They are "Mixed" if training rows may be among them."""
         if self.held_out:
             return "Validation" if self.validation else "Test"
-        return "Training" if self.kind == "none" else "Mixed"
+        if self.kind == "none":
+            return "Training"
+        return "Mixed"
 
     @property
     def description(self) -> str:
@@ -136,7 +141,9 @@ class Split(Struct, frozen=True):
             }[self.overlap]
         else:
             group = {"row": "stratified rows", "stretch": "stretches of the same recordings"}
-            how = f"fold {self.fold[0] + 1} of {self.fold[1]}" if self.fold else "held out"
+            how = "held out"
+            if self.fold:
+                how = f"fold {self.fold[0] + 1} of {self.fold[1]}"
             text = f"{how} by {group.get(self.kind, self.kind)}"
             if self.kind == "test-part":
                 text = "the corpus's TEST part"
@@ -147,7 +154,9 @@ class Split(Struct, frozen=True):
             }[self.overlap]
         if self.validation:
             text = f"validation data, {text}"
-        return f"{text}; {self.voices.description}" if self.voices else text
+        if self.voices:
+            return f"{text}; {self.voices.description}"
+        return text
 
 
 class Scores(Struct, frozen=True, kw_only=True):
@@ -178,7 +187,9 @@ class Scores(Struct, frozen=True, kw_only=True):
 
     @property
     def voices(self) -> Literal["new", "heard", "unknown"]:
-        return self.split.voices.verdict if self.split.voices else "unknown"
+        if self.split.voices:
+            return self.split.voices.verdict
+        return "unknown"
 
     @property
     def main_metric(self) -> Metric | None:
@@ -190,8 +201,13 @@ class Scores(Struct, frozen=True, kw_only=True):
     def counted(self) -> str:
         """Such as "6,929 frames"."""
         # Format version 1 did not count the recordings on which a pipeline was scored.
-        text = counted(self.count, self.per) if self.count else f"{self.per}s"
-        return f"a sample of {text}" if self.sampled else text
+        if self.count:
+            text = counted(self.count, self.per)
+        else:
+            text = f"{self.per}s"
+        if self.sampled:
+            return f"a sample of {text}"
+        return text
 
     @property
     def description(self) -> str:
@@ -264,7 +280,9 @@ class Provenance(Struct, frozen=True, kw_only=True):
 
 def counted(count: int, noun: str) -> str:
     """Such as "1 frame" or "6,929 frames"."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
 
 
 def first_names(names: tuple[str, ...] | list[str], limit: int = _MAX_NAMES_SHOWN) -> str:

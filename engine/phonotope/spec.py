@@ -73,7 +73,8 @@ class RunSpec:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
+            value = getattr(self, name)
+            if value not in choices:
                 offer = ", ".join(filter(None, choices))
                 raise InputError(f"{name} must be one of {offer}, not {value!r}.")
         if self.max_rows is not None and self.max_rows < 1:
@@ -97,7 +98,7 @@ class RunSpec:
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "RunSpec":
-        unknown = set(values) - {each.name for each in fields(cls)}
+        unknown = set(values) - {field.name for field in fields(cls)}
         if unknown:
             raise InputError(f"A run has no setting {min(unknown)!r}.")
         settings = {name: _tuples(value) for name, value in values.items() if name != "annotations"}
@@ -132,14 +133,17 @@ class RunSpec:
         method = registry.find(Method, self.method)
         preset = find_preset(method, self.preset)
         usual = preset.features or method.features
-        settings = preset.feature_settings if preset.features else method.feature_settings
+        if preset.features:
+            settings = preset.feature_settings
+        else:
+            settings = method.feature_settings
         name = self.features or usual
         return Features(name, {**(settings if name == usual else {}), **self.feature_settings})
 
     def chosen_params(self) -> dict[str, Any]:
         """The preset's parameters under the user's, with the seed, all checked."""
         method = registry.find(Method, self.method)
-        seeded = any(each.name == "random_state" for each in method.params)
+        seeded = any(param.name == "random_state" for param in method.params)
         seed = {"random_state": self.seed} if seeded else {}
         values = {**seed, **find_preset(method, self.preset).params, **self.params}
         return checked(method.params, values, method.name)
@@ -155,4 +159,6 @@ def find_preset(method: Method, name: str | None) -> Preset:
 
 
 def _tuples(value: Any) -> Any:
-    return tuple(_tuples(item) for item in value) if isinstance(value, list) else value
+    if isinstance(value, list):
+        return tuple(_tuples(item) for item in value)
+    return value

@@ -19,7 +19,8 @@ _METRICS = ("abx", "abx_within")
 
 def lacks_abx(workspace: Workspace) -> bool:
     """Whether the scores shown are of units of labelled frames, and have no ABX error yet."""
-    scores, run = workspace.scores(), workspace.runs.current
+    scores = workspace.scores()
+    run = workspace.runs.current
     metrics = scores.metrics.keys() if scores else set[str]()
     has_data = run is not None and bool(workspace.other_dataset or run.dataset)
     return has_data and metrics >= {"bitrate", "pnmi"} and metrics.isdisjoint(_METRICS)
@@ -29,7 +30,8 @@ def measure_abx(workspace: Workspace) -> None:
     """On the frames that the shown scores are of."""
     run, other, shown = workspace.runs.current, workspace.other_dataset, workspace.scores()
     assert run is not None and run.model is not None and shown is not None
-    model, data = run.model, other or run.spec
+    model = run.model
+    data = other or run.spec
     evaluation = other and workspace.results.evaluation(run, other)
 
     def keep(scores: Scores) -> None:

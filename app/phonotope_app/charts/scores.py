@@ -66,7 +66,8 @@ def _meaningful(model: Model, scores: Scores) -> list[str]:
 
 def _stop_silence_confusions(model: Model, confusion: list[list[int]]) -> float:
     """Their fraction of all the rows in a confusion matrix of the model's classes."""
-    counts, broad = np.array(confusion), np.array(class_style(model.classes).broad_classes)
+    counts = np.array(confusion)
+    broad = np.array(class_style(model.classes).broad_classes)
     if len(broad) != len(counts):
         return 0.0
     stop, silence = broad == "stop", broad == "silence"

@@ -37,7 +37,10 @@ def encode(
     samples = read_audio(resolve(audio), rate)
     data = hook(codec, samples, quality)
     measure = codec.hook("measure")
-    measured = measure(codec, samples, data) if measure and len(samples) else {}
+    if measure and len(samples):
+        measured = measure(codec, samples, data)
+    else:
+        measured = {}
     with writing_output(output, STREAM, overwrite=overwrite) as temporary:
         temporary.write_bytes(data)
     sizes = {"seconds": len(samples) / rate, "bytes": len(data)}
@@ -77,6 +80,7 @@ def _codec(path: str, ability: str) -> tuple["Model", Any]:
     from phonotope import load
 
     model = load(path)
-    if (hook := model.hook(ability)) is None:
+    hook = model.hook(ability)
+    if hook is None:
         raise InputError(f"{path} is not a codec, so it cannot {ability}. Try example:codec.")
     return model, hook

@@ -36,13 +36,13 @@ _MAX_CELL_WIDTH = 40
 
 def pairs(texts: Iterable[str]) -> dict[str, str]:
     """From KEY=VALUE texts."""
-    found = {}
+    by_key = {}
     for text in texts:
         key, equals, value = text.partition("=")
         if not equals or not key.strip():
             raise InputError(f"A setting is written KEY=VALUE, not {text!r}.")
-        found[key.strip()] = value
-    return found
+        by_key[key.strip()] = value
+    return by_key
 
 
 def ensure_weights(features: "Features | None", yes: bool) -> None:
@@ -100,14 +100,20 @@ def value_text(value: Any) -> str:
         case None:
             return ""
         case float():
-            return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+            if abs(value) < 1000:
+                return f"{value:.4g}"
+            return f"{value:.0f}"
         case dict():
             return ", ".join(f"{key}={value_text(item)}" for key, item in value.items())
         case list() | tuple():
-            more = f", … ({len(value)} in all)" if len(value) > _MAX_ITEMS_SHOWN else ""
+            more = ""
+            if len(value) > _MAX_ITEMS_SHOWN:
+                more = f", … ({len(value)} in all)"
             return ", ".join(map(value_text, value[:_MAX_ITEMS_SHOWN])) + more
     # A label from a file must not steer the terminal.
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(value))
+    return "".join(
+        character if character.isprintable() else ascii(character)[1:-1] for character in str(value)
+    )
 
 
 def _finite(value: Any) -> Any:
@@ -116,4 +122,6 @@ def _finite(value: Any) -> Any:
         return {key: _finite(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value

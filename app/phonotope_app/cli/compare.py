@@ -39,7 +39,7 @@ def compare(
     jobs: int | None,
     yes: bool,
     as_json: bool,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Train methods on the same split or folds, and test their differences.
 
@@ -52,9 +52,9 @@ def compare(
     for entry in entries:
         method, *settings = entry.split() or [""]
         overrides = common.pairs(settings)
-        features = overrides.pop("features", given["features"])
-        params = [*given["params"], *(f"{key}={value}" for key, value in overrides.items())]
-        specs[entry] = spec_of(method, paths, given | {"features": features, "params": params})
+        features = overrides.pop("features", flags["features"])
+        params = [*flags["params"], *(f"{key}={value}" for key, value in overrides.items())]
+        specs[entry] = spec_of(method, paths, flags | {"features": features, "params": params})
         prepare(specs[entry], yes)
     with common.progress() as report:
         done = list(
@@ -63,25 +63,32 @@ def compare(
             )
         )
     notes = [f"{trial.name} failed: {trial.error}" for trial in done if trial.error]
-    if not (summaries := ranking.summarise(done, metric)):
+    summaries = ranking.summarise(done, metric)
+    if not summaries:
         raise InputError(notes[0] if notes else "These methods give no score to compare.")
-    if metric is not None and all(each.metric != metric for each in summaries):
-        offer = dict.fromkeys(name for each in done if each.scores for name in each.scores.metrics)
+    if metric is not None and all(summary.metric != metric for summary in summaries):
+        offer = dict.fromkeys(
+            name for trial in done if trial.scores for name in trial.scores.metrics
+        )
         notes.append(f"No run has a score {metric!r}. They have: {', '.join(offer)}.")
     notes += ranking.incomparable(summaries)
     differences = ranking.against_best(summaries)
     if as_json:
-        rows = [{key: getattr(each, key) for key in _KEYS} for each in summaries]
-        found = {"results": rows, "differences": list(map(asdict, differences)), "notes": notes}
-        return common.show(found, as_json)
+        rows = [{key: getattr(summary, key) for key in _KEYS} for summary in summaries]
+        summary_fields = {
+            "results": rows,
+            "differences": list(map(asdict, differences)),
+            "notes": notes,
+        }
+        return common.show(summary_fields, as_json)
     cells = [
         (
-            each.name,
-            each.metric,
-            each.value,
-            " to ".join(map(common.value_text, each.interval or ())),
+            summary.name,
+            summary.metric,
+            summary.value,
+            " to ".join(map(common.value_text, summary.interval or ())),
         )
-        for each in summaries
+        for summary in summaries
     ]
     common.show_table([("run", "measure", "value", "95% interval"), *cells])
     common.say(f"\nData: {summaries[0].dataset}\nSplit: {summaries[0].split}")

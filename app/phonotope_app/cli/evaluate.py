@@ -16,7 +16,7 @@ from phonotope_app.cli.options import map_option, options_of, reader_options
 @click.option("--abx", is_flag=True, help="Add the ABX errors of the units, on labelled speech.")
 @yes_option
 @json_option
-def evaluate(model: str, paths: tuple[str, ...], yes: bool, as_json: bool, **given: Any) -> None:
+def evaluate(model: str, paths: tuple[str, ...], yes: bool, as_json: bool, **flags: Any) -> None:
     """Score a model.
 
     On the data that it was trained on, only the held-out part is scored. On other data, all is
@@ -24,8 +24,9 @@ def evaluate(model: str, paths: tuple[str, ...], yes: bool, as_json: bool, **giv
     """
     from phonotope.evaluation import evaluate as evaluation
 
-    loaded, options = model_for_audio(model, yes), options_of(given["options"], given["roles"])
-    chosen = {key: given[key] for key in ("label", "label_mapping", "abx")}
+    loaded = model_for_audio(model, yes)
+    options = options_of(flags["options"], flags["roles"])
+    chosen = {key: flags[key] for key in ("label", "label_mapping", "abx")}
     with progress() as report:
         scores = evaluation.evaluate(loaded, paths, options=options, report=report, **chosen)
     show(scores.as_json(), as_json)

@@ -25,7 +25,7 @@ def features(
     overwrite: bool,
     yes: bool,
     as_json: bool,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Write unscaled feature rows: as the array X of an .npz, or as a tidy .csv.
 
@@ -38,10 +38,11 @@ def features(
     from phonotope.experiments.cluster import on_cluster
     from phonotope.training.partition import open_selected
 
-    if (suffix := output.suffix.lower()) not in (".npz", ".csv"):
+    suffix = output.suffix.lower()
+    if suffix not in (".npz", ".csv"):
         raise InputError(f"Features are written as .npz or .csv, which {output.name} is not.")
     check_output(output, FEATURES, inputs=inputs_of(*paths), overwrite=overwrite)
-    spec = spec_of("", paths, given)
+    spec = spec_of("", paths, flags)
     prepare(spec, yes)
     with common.progress() as report, on_cluster(scheduler):
         data, rows = open_selected(spec, report)

@@ -48,7 +48,7 @@ def figure(
     options: Any,
     roles: Any,
     label_mapping: dict[str, str] | None,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Draw a view of a model, or of a project's run.
 
@@ -65,17 +65,18 @@ def figure(
     from phonotope.evaluation.evaluate import evaluate
     from phonotope_app.scenes import animation
 
-    given = {key: value for key, value in given.items() if value is not None}
-    style, chart_options = (
-        Style(**checked(declared(Style), given, "A figure")),
-        common.pairs(choose),
-    )
+    flags = {key: value for key, value in flags.items() if value is not None}
+    style = Style(**checked(declared(Style), flags, "A figure"))
+    chart_options = common.pairs(choose)
     with ExitStack() as stack:
-        run, report = _run(stack, source, name), stack.enter_context(common.progress())
-        context, view_state = run.for_views(), ViewState(run.history[-1], final=True)
+        run = _run(stack, source, name)
+        report = stack.enter_context(common.progress())
+        context = run.for_views()
+        view_state = ViewState(run.history[-1], final=True)
         if paths:
             assert run.model is not None
-            reading, scores = options_of(options, roles), None
+            reading = options_of(options, roles)
+            scores = None
             if label_mapping:
                 scores = evaluate(
                     run.model, paths, label=label, options=reading, label_mapping=label_mapping
@@ -128,7 +129,8 @@ def _run(stack: ExitStack, source: str, name: str | None) -> "Run":
         return run_of_model(open_model(source), source)
     project = stack.enter_context(closing(open_project(source, copy=True)))
     finished = [run for run in project.runs if run.model is not None]
-    if not (runs := [run for run in finished if name in (None, run.name, run.id)]):
+    runs = [run for run in finished if name in (None, run.name, run.id)]
+    if not runs:
         offer = ", ".join(repr(run.name) for run in finished) or "none"
         raise InputError(f"{source} has no such finished run. Its runs: {offer}.")
     return runs[-1]

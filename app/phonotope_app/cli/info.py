@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @reader_options
 @json_option
-def info(paths: tuple[str, ...], label: str | None, as_json: bool, **given: Any) -> None:
+def info(paths: tuple[str, ...], label: str | None, as_json: bool, **flags: Any) -> None:
     """Describe a recording, corpus, table, model or project."""
     from phonotope.data.frontend import Features
     from phonotope.data.rows.extraction import extract
@@ -31,7 +31,7 @@ def info(paths: tuple[str, ...], label: str | None, as_json: bool, **given: Any)
     if kind == "project":
         return show(_of_project(paths[0], as_json), as_json)
     with progress() as report:
-        options = options_of(given["options"], given["roles"])
+        options = options_of(flags["options"], flags["roles"])
         data = open_dataset(paths, options, label=label, report=report)
         if data.corpus is None:
             result = {"kind": "table", **_of_rows(data), "feature_names": data.feature_names}
@@ -67,10 +67,10 @@ def _of_corpus(corpus: "Corpus") -> dict[str, Any]:
     return {
         "kind": "speech",
         "recordings": len(corpus.recordings),
-        "test_recordings": sum(each.test for each in corpus.recordings),
+        "test_recordings": sum(recording.test for recording in corpus.recordings),
         "seconds": corpus.seconds,
-        "rates": sorted({each.rate for each in corpus.recordings}),
-        "channels": sorted({each.channels for each in corpus.recordings}),
+        "rates": sorted({recording.rate for recording in corpus.recordings}),
+        "channels": sorted({recording.channels for recording in corpus.recordings}),
         "label_choices": column_names(corpus),
         "speakers_from": corpus.speaker_source or None,
         "speakers_guessed": corpus.speakers_guessed,
@@ -78,7 +78,9 @@ def _of_corpus(corpus: "Corpus") -> dict[str, Any]:
 
 
 def _of_model(model: "Model") -> dict[str, Any]:
-    known, prototypes, lattice = model.provenance, model.prototypes, model.lattice
+    known = model.provenance
+    prototypes = model.prototypes
+    lattice = model.lattice
     return {
         "kind": "model",
         "method": known.get("method"),
@@ -110,7 +112,7 @@ def _of_project(path: str, as_json: bool) -> dict[str, Any]:
         return {
             "kind": "project",
             "data": [
-                stored_path(project, each) for data in project.datasets for each in data.paths
+                stored_path(project, path) for data in project.datasets for path in data.paths
             ],
             "takes": len(project.takes),
             "runs": runs if as_json else [run["name"] for run in runs],

@@ -42,22 +42,22 @@ _output = click.option(
 @common.overwrite_option
 @common.yes_option
 @common.json_option
-def suggest(paths: tuple[str, ...], output: Path, count: int, as_json: bool, **given: Any) -> None:
+def suggest(paths: tuple[str, ...], output: Path, count: int, as_json: bool, **flags: Any) -> None:
     """List the spans most worth naming, for `train spread` to learn from.
 
     Spans that already have a label are not listed, and what they teach guides the choice. In a
     corpus that is mostly labelled, the labels are disregarded unless --label names them.
     """
-    _check(output, paths, given)
+    _check(output, paths, flags)
     with common.progress() as report:
-        session = _session(paths, given, report)
+        session = _session(paths, flags, report)
         labels = session.data.label
-        if labels is not None and (given["label"] or (labels.codes >= 0).mean() < 0.5):
+        if labels is not None and (flags["label"] or (labels.codes >= 0).mean() < 0.5):
             session.learn(labels)
         spans = session.suggest(count)
     if not spans:
         raise InputError("Every frame already has a label.")
-    _write(output, [("recording", "start", "end"), *spans], given)
+    _write(output, [("recording", "start", "end"), *spans], flags)
     common.show({"output": str(output), "spans": len(spans)}, as_json)
 
 
@@ -69,21 +69,24 @@ def suggest(paths: tuple[str, ...], output: Path, count: int, as_json: bool, **g
 @common.overwrite_option
 @common.yes_option
 @common.json_option
-def check_labels(paths: tuple[str, ...], output: Path, as_json: bool, **given: Any) -> None:
+def check_labels(paths: tuple[str, ...], output: Path, as_json: bool, **flags: Any) -> None:
     """Rank labelled spans by how firmly a model that never saw them disagrees."""
     from phonotope.labelling.review import suspects
 
-    _check(output, paths, given)
+    _check(output, paths, flags)
     with common.progress() as report:
-        session = _session(paths, given, report)
+        session = _session(paths, flags, report)
         if session.data.label is None or session.data.label_name is None:
             raise InputError("The recordings have no labels to check.")
-        found = suspects(session.data, session.space, session.data.label_name, report)
+        doubtful = suspects(session.data, session.space, session.data.label_name, report)
     header = "recording", "start", "end", "label", "proposal", "disagreement"
-    rows = [(*each.interval, each.label, each.proposal, each.disagreement) for each in found]
-    _write(output, [header, *rows], given)
-    doubted = sum(each.disagreement > 0 for each in found)
-    common.show({"output": str(output), "spans": len(found), "doubted": doubted}, as_json)
+    rows = [
+        (*suspect.interval, suspect.label, suspect.proposal, suspect.disagreement)
+        for suspect in doubtful
+    ]
+    _write(output, [header, *rows], flags)
+    doubted = sum(suspect.disagreement > 0 for suspect in doubtful)
+    common.show({"output": str(output), "spans": len(doubtful), "doubted": doubted}, as_json)
 
 
 @click.command("export-labels")
@@ -165,15 +168,15 @@ def export_labels(
     common.show(shown, as_json)
 
 
-def _check(output: Path, paths: Sequence[str], given: dict[str, Any]) -> None:
+def _check(output: Path, paths: Sequence[str], flags: dict[str, Any]) -> None:
     from phonotope.base.outputs import SPANS, check_output
 
     if output.suffix.lower() != ".csv":
         raise InputError(f"The spans are written as .csv, which {output.name} is not.")
-    check_output(output, SPANS, inputs=inputs_of(*paths), overwrite=given["overwrite"])
+    check_output(output, SPANS, inputs=inputs_of(*paths), overwrite=flags["overwrite"])
 
 
-def _session(paths: tuple[str, ...], given: dict[str, Any], report: "Report") -> "LabellingSession":
+def _session(paths: tuple[str, ...], flags: dict[str, Any], report: "Report") -> "LabellingSession":
     from phonotope.labelling.session import LabellingSession
     from phonotope.spec import RunSpec
     from phonotope.training.partition import open_selected
@@ -181,18 +184,18 @@ def _session(paths: tuple[str, ...], given: dict[str, Any], report: "Report") ->
     spec = RunSpec(
         method="",
         paths=paths,
-        options=options_of(given["options"], given["roles"]),
-        label=given["label"],
-        features=given["features"],
-        feature_settings=common.pairs(given["feature_settings"]),
+        options=options_of(flags["options"], flags["roles"]),
+        label=flags["label"],
+        features=flags["features"],
+        feature_settings=common.pairs(flags["feature_settings"]),
     )
-    prepare(spec, given["yes"])
-    return LabellingSession(open_selected(spec, report)[0], given.get("seed", 0))
+    prepare(spec, flags["yes"])
+    return LabellingSession(open_selected(spec, report)[0], flags.get("seed", 0))
 
 
-def _write(output: Path, rows: Sequence[Sequence[Any]], given: dict[str, Any]) -> None:
+def _write(output: Path, rows: Sequence[Sequence[Any]], flags: dict[str, Any]) -> None:
     from phonotope.base.outputs import SPANS, writing_output
     from phonotope.base.spreadsheet import write_sheet
 
-    with writing_output(output, SPANS, overwrite=given["overwrite"]) as temporary:
+    with writing_output(output, SPANS, overwrite=flags["overwrite"]) as temporary:
         write_sheet(temporary, rows)

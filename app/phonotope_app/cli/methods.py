@@ -21,7 +21,9 @@ def methods(name: str | None, as_json: bool) -> None:
     from phonotope.base.descriptors import Example, FrontEndKind, Method, Plugin
 
     if name is not None:
-        front_ends = [each for each in registry.every(FrontEndKind) if each.name == name]
+        front_ends = [
+            front_end for front_end in registry.every(FrontEndKind) if front_end.name == name
+        ]
         return _reference(front_ends[0] if front_ends else registry.find(Method, name), as_json)
     kinds: dict[str, type[Plugin]] = {
         "methods": Method,
@@ -29,7 +31,7 @@ def methods(name: str | None, as_json: bool) -> None:
         "examples": Example,
     }
     listed = {
-        heading: {each.name: each.summary or each.title for each in registry.every(kind)}
+        heading: {plugin.name: plugin.summary or plugin.title for plugin in registry.every(kind)}
         for heading, kind in kinds.items()
     }
     if as_json:
@@ -45,13 +47,13 @@ def methods(name: str | None, as_json: bool) -> None:
 def _reference(plugin: "Configurable", as_json: bool) -> None:
     from phonotope.base.params import as_typed
 
-    presets = {name: each.summary for name, each in getattr(plugin, "presets", {}).items()}
+    presets = {name: preset.summary for name, preset in getattr(plugin, "presets", {}).items()}
     if as_json:
         described = {"name": plugin.name, "summary": plugin.summary, "presets": presets}
-        return show(described | {"parameters": [vars(each) for each in plugin.params]}, as_json)
+        return show(described | {"parameters": [vars(param) for param in plugin.params]}, as_json)
     say(f"{plugin.name}: {plugin.summary or plugin.title}")
-    for each in plugin.params:
-        say(f"\n  {each.name}={as_typed(each.default)}  ({each.allowed()})\n      {each.help}")
+    for param in plugin.params:
+        say(f"\n  {param.name}={as_typed(param.default)}  ({param.allowed()})\n      {param.help}")
     for name, summary in presets.items():
         say(f"\n  --preset {name}\n      {summary}")
     return None

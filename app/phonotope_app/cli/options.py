@@ -46,7 +46,8 @@ def reader_options(command: F) -> F:
 
 def map_option(command: F) -> F:
     def parsed(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> Any:
-        if bad := [text for text in texts if "=" not in text[1:]]:
+        bad = [text for text in texts if "=" not in text[1:]]
+        if bad:
             raise InputError(f"--map is written LABEL=CLASS, not {bad[0]!r}.")
         # A label may itself begin with "=".
         return {text[0] + text[1:].split("=")[0]: text[1:].split("=", 1)[1] for text in texts}
@@ -149,40 +150,40 @@ def options_of(options: Iterable[str], roles: Iterable[str]) -> dict[str, Any]:
     from phonotope.base.params import checked, declared
     from phonotope.data.corpus.options import CorpusOptions, TableOptions
 
-    given = pairs(options)
-    found = {key: _literal(given.pop(key)) for key in _STRUCTURED_OPTIONS if key in given}
-    found |= checked((*declared(CorpusOptions), *declared(TableOptions)), given, "The reader")
+    typed = pairs(options)
+    structured = {key: _literal(typed.pop(key)) for key in _STRUCTURED_OPTIONS if key in typed}
+    structured |= checked((*declared(CorpusOptions), *declared(TableOptions)), typed, "The reader")
     # A column's name may itself hold "=".
     named = {text.rpartition("=")[0]: text.rpartition("=")[2] for text in roles}
     if "" in named:
         raise InputError(f"A role is written COLUMN=ROLE, not {named['']!r}.")
-    return found | ({"roles": named} if named else {})
+    return structured | ({"roles": named} if named else {})
 
 
-def spec_of(method: str, paths: Sequence[str], given: dict[str, Any]) -> "RunSpec":
+def spec_of(method: str, paths: Sequence[str], flags: dict[str, Any]) -> "RunSpec":
     """From the values of `run_options`, or with no method from those of `data_options`."""
     from phonotope.spec import RunSpec
 
-    given = dict(given)
-    settings = _literal(given.pop("settings", None) or "{}")
+    flags = dict(flags)
+    settings = _literal(flags.pop("settings", None) or "{}")
     if not isinstance(settings, dict):
         raise InputError("--settings takes a dictionary, such as {'holdout': 0.3}.")
-    params = pairs(given.get("params", ()))
-    given |= {
+    params = pairs(flags.get("params", ()))
+    flags |= {
         "paths": tuple(paths),
-        "preset": params.pop("preset", given.get("preset")),
+        "preset": params.pop("preset", flags.get("preset")),
         "params": params,
-        "options": options_of(given["options"], given.pop("roles")),
-        "feature_settings": pairs(given["feature_settings"]),
-        "where": _values_by_column(given["where"]),
-        "spans": tuple(_two_numbers(text, ":", "--rows") for text in given["spans"]),
+        "options": options_of(flags["options"], flags.pop("roles")),
+        "feature_settings": pairs(flags["feature_settings"]),
+        "where": _values_by_column(flags["where"]),
+        "spans": tuple(_two_numbers(text, ":", "--rows") for text in flags["spans"]),
     }
-    if given.get("fold") is not None:
-        if given["holdout"] is not None:
+    if flags.get("fold") is not None:
+        if flags["holdout"] is not None:
             raise InputError("Give --fold or --holdout, not both.")
-        which, count = _two_numbers(given["fold"], "/", "--fold")
-        given["fold"] = which - 1, count
-    for name, value in given.items():
+        which, count = _two_numbers(flags["fold"], "/", "--fold")
+        flags["fold"] = which - 1, count
+    for name, value in flags.items():
         if isinstance(value, dict) and isinstance(settings.get(name), dict):
             settings[name] |= value
         elif value not in (None, (), {}):

@@ -55,7 +55,7 @@ def sweep(
     overwrite: bool,
     yes: bool,
     as_json: bool,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Try a grid of parameters and front ends, and rank them on validation data.
 
@@ -70,7 +70,7 @@ def sweep(
     from phonotope.experiments.sweep_ranking import ranked, verdict
     from phonotope.experiments.sweep_report import ranking_scene, ranking_table
 
-    spec = spec_of(method, paths, given)
+    spec = spec_of(method, paths, flags)
     seeds = seeds or default_seed_count(spec)
     require_run_count(seeds)
     values = {key: text.split(",") for key, text in common.pairs(grid).items()}
@@ -87,7 +87,8 @@ def sweep(
         common.ensure_weights(features, yes)
     results = _run(plan, jobs, scheduler)
     notes = [f"{_name(result)} failed: {result.error}" for result in results if result.error]
-    if not (ranks := ranked(plan, results)):
+    ranks = ranked(plan, results)
+    if not ranks:
         raise InputError(notes[0] if notes else f"{method} gives no score to rank by.")
     table = ranking_table(plan, ranks)
     if output is not None:
@@ -97,7 +98,7 @@ def sweep(
         save_figure(ranking_scene(plan, ranks), Style(width=_PLOT_WIDTH_MM), plot, overwrite)
     scores = next(result.scores for result in results if result.scores)
     if as_json:
-        found = {
+        outcome = {
             "best": ranks[0].values,
             "ranking": list(map(asdict, ranks)),
             "verdict": verdict(ranks, results),
@@ -106,7 +107,7 @@ def sweep(
             "voices": scores.voices,
             "resumed": sum(result.resumed for result in results),
         }
-        return common.show(found | {"notes": notes}, as_json)
+        return common.show(outcome | {"notes": notes}, as_json)
     common.show_table(table)
     best = as_command(plan.spec_of(ranks[0].values, spec.seed))
     common.say(f"\nData: {scores.dataset}\nSplit: {scores.split.description}")

@@ -44,14 +44,14 @@ def train(
     overwrite: bool,
     yes: bool,
     as_json: bool,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Train a model on speech or a table.
 
     A corpus's TEST part is held out, or else a fifth for a method that learns from labels.
     Ctrl-C stops, and saves the model so far.
     """
-    _train(spec_of(method, paths, given), output, overwrite, yes, as_json)
+    _train(spec_of(method, paths, flags), output, overwrite, yes, as_json)
 
 
 @click.command()
@@ -90,7 +90,10 @@ def _train(
             model = _until_interrupted(spec, report)
     model.save(output, overwrite=overwrite)
     origin = model.origin
-    scores = origin.scores.as_json() if origin.scores else {"split": model.provenance["split"]}
+    if origin.scores:
+        scores = origin.scores.as_json()
+    else:
+        scores = {"split": model.provenance["split"]}
     notes = [*origin.notes, *scores.get("notes", ())]
     if saved_model is not None:
         notes.append(

@@ -24,7 +24,8 @@ class Painting:
     changed = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._random = workspace, np.random.default_rng()
+        self._workspace = workspace
+        self._random = np.random.default_rng()
         self.points: Floats = np.empty((0, 3))
         self._before_stroke: Floats = self.points
         workspace.document.replaced.connect(self._forget)
@@ -48,7 +49,8 @@ class Painting:
     def end_stroke(self) -> None:
         if len(self.points) == len(self._before_stroke):
             return  # The eraser met nothing.
-        workspace, path = self._workspace, self._unused_file()
+        workspace = self._workspace
+        path = self._unused_file()
         apply, revert = (
             partial(self._set_points, p, path) for p in (self.points, self._before_stroke)
         )
@@ -80,5 +82,6 @@ class Painting:
             rows = ([f"{x:.4f}", f"{y:.4f}", CLASSES[int(code)]] for x, y, code in points.tolist())
             with replacing(path) as temporary:
                 write_sheet(temporary, [["x", "y", "class"], *rows])
-            if (dataset := self._workspace.data.with_paths([str(path)])) is not None:
+            dataset = self._workspace.data.with_paths([str(path)])
+            if dataset is not None:
                 self._workspace.data.read_again(dataset)

@@ -23,7 +23,10 @@ def measure_vowels(workspace: Workspace) -> None:
             )
         # Or training would put the level-normalised intensity in place of the measured one.
         as_recorded = registry.find(FrontEndKind, FORMANTS).measuring_settings
-        chosen = settings.feature_settings if settings.features == FORMANTS else {}
+        if settings.features == FORMANTS:
+            chosen = settings.feature_settings
+        else:
+            chosen = {}
         settings.edit(
             "measuring of the vowels",
             measuring=True,

@@ -22,7 +22,8 @@ h2 { margin-top: 1.8em; border-bottom: 2px solid #ccc }
 
 
 def html_page(report: ExperimentReport) -> str:
-    title, body = escape(report.title), "".join(map(_html, report.blocks))
+    title = escape(report.title)
+    body = "".join(map(_html, report.blocks))
     head = f'<meta charset="utf-8"><title>{title}</title><style>{_CSS}</style>'
     return f'<!doctype html><html lang="en">{head}<h1>{title}</h1>{body}</html>'
 

@@ -22,7 +22,9 @@ TRIAL_EVERY = 5
 
 _SPANS_PER_TYPICAL_ANSWER = 8
 """A small corpus has fewer typical questions."""
-_BATCH, _LOW_WATER, _RANDOM_AHEAD = 12, 6, 2
+_BATCH = 12
+_LOW_WATER = 6
+_RANDOM_AHEAD = 2
 
 
 @dataclass(eq=False)
@@ -45,7 +47,8 @@ class Asking:
     changed = Signal()
 
     def __init__(self, labelling: Labelling) -> None:
-        self._labelling, self._data = labelling, labelling.workspace.data
+        self._labelling = labelling
+        self._data = labelling.workspace.data
         self.answers = Answers(0, "", {})
         self.label_counts = Counter[str]()
         self.active = False
@@ -56,7 +59,9 @@ class Asking:
 
     @property
     def question(self) -> Question | None:
-        return self._questions[self.position] if self.position < len(self._questions) else None
+        if self.position < len(self._questions):
+            return self._questions[self.position]
+        return None
 
     @property
     def answer_count(self) -> int:
@@ -92,20 +97,22 @@ class Asking:
         self._labelling.when_ready(ready)
 
     def answer(self, label: str) -> None:
-        if (question := self.question) is None:
+        question = self.question
+        if question is None:
             return
         if label != self.answer_of(question.interval):
             relabel(self._data, "answer", self._labelling.tier, [question.interval], label)
         question.answered = True
         trials = self._labelling.kept_spans(self._trials_key)
-        if question.is_trial and all(each[:3] != question.interval for each in trials):
+        if question.is_trial and all(trial[:3] != question.interval for trial in trials):
             trial = [*question.interval, question.first_guess]
             self._labelling.keep_spans(self._trials_key, [*trials, trial])
         self._go(self.position + 1)
 
     def skip(self) -> None:
         """Move on. Spans like an unanswered one are asked about less."""
-        if (question := self.question) is None:
+        question = self.question
+        if question is None:
             return
         if not self.answer_of(question.interval) and question.interval not in self._skipped:
             self._labelling.keep_spans(self._skipped_key, [*self._skipped, question.interval])
@@ -165,7 +172,7 @@ class Asking:
         if name == old.tier and tiers == old.tiers:  # Tiers compare by identity.
             return
         self.answers = Answers(old.version + 1, name, tiers)
-        self.label_counts = Counter(chain.from_iterable(each.labels for each in tiers.values()))
+        self.label_counts = Counter(chain.from_iterable(tier.labels for tier in tiers.values()))
         del self.label_counts[""]
         if name != old.tier:
             self._reset()
@@ -199,14 +206,15 @@ class Asking:
                 span = spans.pop(0)
                 if span not in skipped and not self.answer_of(span):
                     known = set(self.labels)
-                    guesses = [each for each in self._guesses.get(span, ()) if each in known]
+                    guesses = [guess for guess in self._guesses.get(span, ()) if guess in known]
                     is_trial = spans is self._random and bool(guesses)
                     return Question(span, is_trial, guesses, guesses[0] if guesses else "")
         return None
 
     def _add_fallback_guesses(self) -> None:
         """While there are few labels, offer also those that the worker has yet to learn."""
-        if (question := self.question) is not None:
+        question = self.question
+        if question is not None:
             offered = dict.fromkeys([*question.guesses, *self.labels])
             if len(offered) <= MAX_GUESSES:
                 question.guesses = list(offered)
@@ -230,7 +238,7 @@ class Asking:
             if not self.active:
                 return
             shown = self.question.interval if self.question else None
-            new = [each for each in plan.suggested if each != shown]
+            new = [span for span in plan.suggested if span != shown]
             self._suggested = list(dict.fromkeys([*self._suggested, *new]))
             self._random += plan.random
             self._guesses = self._guesses | plan.guesses
@@ -256,9 +264,10 @@ class Asking:
                 self._data.show_generated(layer)
             self.spread_version = version
             if version == self.answers.version:
-                waiting, self._after_spread = self._after_spread, []
-                for each in waiting:
-                    self._data.when_open(each)
+                waiting = self._after_spread
+                self._after_spread = []
+                for callback in waiting:
+                    self._data.when_open(callback)
             self.changed.emit()
 
         self._labelling.request("spread", "Spreading", labelling_server.spread, arguments, take)

@@ -106,4 +106,6 @@ def _question(updated: list[Path], replaced: list[Path]) -> str:
             f"Other labels will be replaced, and lost, in {counted(len(replaced), 'file')}: "
             f"{first_names([path.name for path in replaced])}."
         )
-    return " ".join([*sentences, "Go on?"]) if sentences else ""
+    if sentences:
+        return " ".join([*sentences, "Go on?"])
+    return ""

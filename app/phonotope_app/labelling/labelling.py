@@ -28,8 +28,10 @@ ANSWERS = BY_EAR
 """The tier that takes the user's labels, unless another is chosen."""
 FRONT_ENDS = {"whisper-base": "Whisper base (best)", "mfcc": "MFCC (no download)"}
 
-_PLAYED_CONTEXT_SECONDS, _SHOWN_CONTEXT_SECONDS = 0.3, 0.7
-_FADE_ALLOWANCE_SECONDS, _MIN_PLAYED_SECONDS = 0.015, 0.09
+_PLAYED_CONTEXT_SECONDS = 0.3
+_SHOWN_CONTEXT_SECONDS = 0.7
+_FADE_ALLOWANCE_SECONDS = 0.015
+_MIN_PLAYED_SECONDS = 0.09
 
 
 def relabel(
@@ -48,7 +50,7 @@ def relabel(
 
 def tier_names(corpus: Corpus | None) -> list[str]:
     recordings = corpus.recordings if corpus else ()
-    return list(dict.fromkeys(name for each in recordings for name in each.tiers))
+    return list(dict.fromkeys(name for recording in recordings for name in recording.tiers))
 
 
 def generated_name(data: Data, wanted: str) -> str:
@@ -81,7 +83,9 @@ class Labelling:
     labels_changed = Signal()
 
     def __init__(self, workspace: Workspace, strip: StripState, tiers: Tiers) -> None:
-        self.workspace, self.strip, self._tiers = workspace, strip, tiers
+        self.workspace = workspace
+        self.strip = strip
+        self._tiers = tiers
         self.worker = Worker(wake=workspace.wake)
         self.front_end = next(iter(FRONT_ENDS))
         self.tier = ANSWERS
@@ -133,13 +137,13 @@ class Labelling:
             if name not in self.recordings or _sound_key(self.recordings[name]) != sound
         }
         if moved:
-            by_sound = {_sound_key(each): name for name, each in self.recordings.items()}
+            by_sound = {_sound_key(recording): name for name, recording in self.recordings.items()}
             names = {name: by_sound.get(sound, name) for name, sound in moved.items()}
         return [(names.get(name, name), *rest) for name, *rest in kept.get(key, ())]
 
     def keep_spans(self, key: str, spans: Iterable[Sequence[Any]]) -> None:
-        lists = [list(each) for each in spans]
-        present = self.recordings.keys() & {each[0] for each in lists}
+        lists = [list(span) for span in spans]
+        present = self.recordings.keys() & {suggestions[0] for suggestions in lists}
         sounds = {name: _sound_key(self.recordings[name]) for name in present}
         self.keep({key: lists, "sounds": self.kept.get("sounds", {}) | sounds})
 
@@ -169,8 +173,8 @@ class Labelling:
             return
         wanted = self._wanted_source()
 
-        def ready(found: tuple[int, float]) -> None:
-            self.span_count, self.hop = found
+        def ready(estimate: tuple[int, float]) -> None:
+            self.span_count, self.hop = estimate
             then()
 
         def prepare() -> None:
@@ -182,7 +186,8 @@ class Labelling:
             self.choose_front_end("mfcc")
             self.when_ready(then)
 
-        features, messages = Features(self.front_end), self.workspace.messages
+        features = Features(self.front_end)
+        messages = self.workspace.messages
         self.workspace.with_weights(features, prepare)
         if features.missing_weights():
             offer = messages.shown["weights"]
@@ -221,7 +226,10 @@ class Labelling:
     def close(self) -> None:
         """End the worker, which frees its memory. The labels are in the project."""
         self.worker.close()
-        self.source, self._waiting, self.span_count, self.hop = None, {}, 0, 0.0
+        self.source = None
+        self._waiting = {}
+        self.span_count = 0
+        self.hop = 0.0
         self.closed.emit()
         self.changed.emit()
 
@@ -235,7 +243,9 @@ class Labelling:
 
     def label_of(self, interval: Interval, tier: str) -> str:
         recording = self.recordings.get(interval[0])
-        return label_of(recording.tiers.get(tier), *interval[1:]) if recording else ""
+        if recording:
+            return label_of(recording.tiers.get(tier), *interval[1:])
+        return ""
 
     def excerpt(self, interval: Interval, margin: float | None = None) -> Excerpt:
         """With `margin` seconds on each side; by default, just enough for more than a click."""
@@ -246,7 +256,8 @@ class Labelling:
 
     def present(self, interval: Interval, tier: str) -> None:
         """Show a span in the strip, and play it in its context and then alone."""
-        output, shown = self.workspace.output, self.excerpt(interval, _SHOWN_CONTEXT_SECONDS)
+        output = self.workspace.output
+        shown = self.excerpt(interval, _SHOWN_CONTEXT_SECONDS)
         output.play_examples(
             [self.excerpt(interval, _PLAYED_CONTEXT_SECONDS), self.excerpt(interval)]
         )
@@ -265,7 +276,10 @@ class Labelling:
         if data.corpus is self._corpus and not other:
             return
         self._corpus, self._styles, same_dataset = data.corpus, {}, dataset == self._dataset
-        self.recordings = {e.name: e for e in data.corpus.recordings} if data.corpus else {}
+        if data.corpus:
+            self.recordings = {e.name: e for e in data.corpus.recordings}
+        else:
+            self.recordings = {}
         if other:
             self._dataset = dataset
             self.tier = self.kept.get("tier", ANSWERS)

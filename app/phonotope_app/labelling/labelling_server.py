@@ -85,7 +85,8 @@ class LabellingServer:
             corpus = open_corpus(source.paths, source.options, report=control.report)
             data = extract(corpus, Features(source.front_end), report=control.report)
             control.report(0, "Comparing the frames")
-            self._source, self._session = source, LabellingSession(data)
+            self._source = source
+            self._session = LabellingSession(data)
         if answers is not None and answers != self._learned:
             same_tier = self._learned is not None and self._learned.tier == answers.tier
             self._session.learn(answers.tiers, quickly=same_tier)
@@ -111,13 +112,14 @@ def plan(
     """`counts` are the numbers of typical, doubtful and random spans to add to `waiting`."""
     session = control.service(LabellingServer).session(control, source, answers)
     assert session.data.recording is not None
-    known, (typical, doubtful, random) = set(session.data.recording.names), counts
-    skipped = [each for each in skipped if each[0] in known]
+    known = set(session.data.recording.names)
+    (typical, doubtful, random) = counts
+    skipped = [skipped_span for skipped_span in skipped if skipped_span[0] in known]
     suggested = session.typical(typical, skipped) if typical else []
     suggested += session.suggest(doubtful, skipped) if doubtful else []
     drawn = [span for _ in range(random) if (span := session.random_span(skipped))]
     guesses = {
-        span: [each.label for each in session.guesses(span, MAX_GUESSES)]
+        span: [guess.label for guess in session.guesses(span, MAX_GUESSES)]
         for span in (*waiting, *suggested[:_GUESSED_AHEAD], *drawn)
     }
     return Plan(suggested, drawn, guesses)
@@ -150,12 +152,12 @@ def doubtful(
     corpus = session.data.corpus
     assert corpus is not None
     recordings = (
-        replace(each, tiers={name: tiers[each.name]} if each.name in tiers else {})
-        for each in corpus.recordings
+        replace(recording, tiers={name: tiers[recording.name]} if recording.name in tiers else {})
+        for recording in corpus.recordings
     )
     data = replace(session.data, corpus=corpus.only(recordings))
     ranking = suspects(data, session.space, name, control.report)
-    doubted = (each for each in ranking if each.disagreement > 0)
+    doubted = (suspect for suspect in ranking if suspect.disagreement > 0)
     return [RankedSpan(e.interval, e.disagreement, e.label, e.proposal) for e in doubted], len(
         ranking
     )

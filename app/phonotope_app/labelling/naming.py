@@ -48,13 +48,18 @@ class Naming:
 
     def name(self, text: str) -> None:
         """Name the selected units, or with empty text, take their names away."""
-        workspace, run, old = self._workspace, self._workspace.runs.current, self.names
+        workspace = self._workspace
+        run = self._workspace.runs.current
+        old = self.names
         names = old | dict.fromkeys(self.units, text.strip())
-        if (names := {unit: name for unit, name in names.items() if name}) == old:
+        names = {unit: name for unit, name in names.items() if name}
+        if names == old:
             return
         assert run is not None and run.model is not None
         model = with_names(run.model, names)
-        scored = [each for each in workspace.project.evaluations if each.run == run.id]
+        scored = [
+            evaluation for evaluation in workspace.project.evaluations if evaluation.run == run.id
+        ]
         # Its scores on other datasets were those of the earlier names.
         apply = partial(self._put, run, model, model.classes, [])
         revert = partial(self._put, run, run.model, run.classes, scored)
@@ -62,9 +67,11 @@ class Naming:
 
     def label_dataset(self) -> None:
         """Bring the current dataset's tier of names up to date, in the background."""
-        run, data = self._workspace.runs.current, self._workspace.data
+        run = self._workspace.runs.current
+        data = self._workspace.data
         if run is not None and data.current is not None and self.labels_speech:
-            tier, view = generated_name(data, NAMES), self._workspace.project.view
+            tier = generated_name(data, NAMES)
+            view = self._workspace.project.view
             view[_SOURCES] = view.get(_SOURCES, {}) | {data.current.id: [run.id, tier]}
             self._label(data.current, run, tier)
 
@@ -78,18 +85,22 @@ class Naming:
             then()
 
     def _label(self, dataset: ProjectDataset, run: Run, tier: str) -> None:
-        workspace, data, model = self._workspace, self._workspace.data, run.model
+        workspace = self._workspace
+        data = self._workspace.data
+        model = run.model
         assert model is not None
-        if (earlier := self._jobs.pop(dataset.id, None)) is not None:
+        earlier = self._jobs.pop(dataset.id, None)
+        if earlier is not None:
             earlier.on_end = lambda: None
             earlier.stop()
 
         def take(layer: AnnotationLayer) -> None:
             data.show_generated(layer, dataset)
             if dataset is data.current:
-                waiting, self._waiting = self._waiting, []
-                for each in waiting:
-                    data.when_open(each)
+                waiting = self._waiting
+                self._waiting = []
+                for callback in waiting:
+                    data.when_open(callback)
 
         if model.unit_names:
             call = labelling_server.named_layer, model, replace(dataset), tier
@@ -109,7 +120,7 @@ class Naming:
     def _label_again(self, dataset: ProjectDataset) -> None:
         """A tier that the user has discarded stays away."""
         named_by, tier = self._source(dataset)
-        run = next((each for each in self._workspace.project.runs if each.id == named_by), None)
+        run = next((run for run in self._workspace.project.runs if run.id == named_by), None)
         has_tier = tier in dataset.annotations.generated_names
         if has_tier and run is not None and run.model is not None:
             self._label(dataset, run, tier)
@@ -125,7 +136,8 @@ class Naming:
     def _put(
         self, run: Run, model: Model, classes: tuple[str, ...], scored: list[Evaluation]
     ) -> None:
-        workspace, project = self._workspace, self._workspace.project
+        workspace = self._workspace
+        project = self._workspace.project
         run.model, run.classes = model, classes
         project.evaluations = [*(e for e in project.evaluations if e.run != run.id), *scored]
         workspace.runs.changed.emit()

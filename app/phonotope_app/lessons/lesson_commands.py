@@ -38,7 +38,8 @@ def add_lesson_actions(workspace: Workspace, course: Course) -> None:
         )
 
     def turn(by: int) -> None:
-        if (lesson := course.neighbour(by)) is not None:
+        lesson = course.neighbour(by)
+        if lesson is not None:
             course.open(lesson)
 
     def copy_to_project() -> None:
@@ -108,7 +109,9 @@ def add_step_actions(course: Course) -> None:
 
     def step_title() -> str:
         phase = scratch.transport.next_phase if course.stepwise else ""
-        return f"Step: {phase}" if phase and len(phase) < 12 else "Step"
+        if phase and len(phase) < 12:
+            return f"Step: {phase}"
+        return "Step"
 
     add(
         "run.back",
@@ -167,7 +170,8 @@ def _during_lesson(workspace: Workspace, course: Course, action: Action) -> Acti
             course.interrupt()
             action.run()
 
-    name, recording = action.name, workspace.recorder.capture is not None
+    name = action.name
+    recording = workspace.recorder.capture is not None
     unaffected = name.startswith(_UNAFFECTED) and name != "help.search"  # That is in the toolbar.
     if unaffected or (name == "sound.record" and recording):
         return None
@@ -193,7 +197,9 @@ def _play_sound_or_steps(course: Course) -> Action:
         )
 
     def chosen() -> Action:
-        return scratch.actions["run.play"] if scratch.data.corpus is None else play_sound
+        if scratch.data.corpus is None:
+            return scratch.actions["run.play"]
+        return play_sound
 
     return replace(
         play_sound,

@@ -25,8 +25,11 @@ from phonotope_app.state.workspace import Workspace
 
 REPLAYED_SECONDS = 20
 
-_MAX_ROWS, _MAX_PATH_POINTS, _MAX_LANGUAGE_SPANS = 3000, 30, 20
-_WARM_UP_RATE, _WARM_UP_PITCH = 16_000, 125
+_MAX_ROWS = 3000
+_MAX_PATH_POINTS = 30
+_MAX_LANGUAGE_SPANS = 20
+_WARM_UP_RATE = 16_000
+_WARM_UP_PITCH = 125
 
 
 class LiveService:
@@ -44,7 +47,8 @@ def _prepare(control: JobControl, model: Model) -> None:
     for block in np.split(np.pad(sound, len(sound)), 2):
         listener.push(block)
     service = control.service(LiveService)
-    service.model, service.listener = model, None
+    service.model = model
+    service.listener = None
 
 
 def _push_samples(
@@ -93,7 +97,8 @@ class Listening:
     _unsent: list[Floats]
 
     def __init__(self, workspace: Workspace, wake: Callable[[], None]) -> None:
-        self._workspace, self.worker = workspace, Worker(wake=wake)
+        self._workspace = workspace
+        self.worker = Worker(wake=wake)
         self.model: Model | None = None
         self.capture: Capture | None = None
         self.preparing = False
@@ -135,14 +140,18 @@ class Listening:
             self.changed.emit()
 
         messages.clear("sound")
-        self.model, self.file, self.preparing, job.on_end = model, file, True, ready
+        self.model = model
+        self.file = file
+        self.preparing = True
+        job.on_end = ready
         self.worker.begin(job)
         self.changed.emit()
 
     def stop(self) -> None:
         self.preparing = False
         self.monitor(False)
-        if (capture := self.capture) is not None:
+        capture = self.capture
+        if capture is not None:
             capture.stop()
             self.capture = None
             if capture.error:
@@ -188,7 +197,8 @@ class Listening:
 
     def keep(self) -> None:
         """Add the sound on the tape to the project's takes."""
-        if (tape := self.tape) is not None:
+        tape = self.tape
+        if tape is not None:
             take = TakeWriter(self._workspace.project, tape.rate, self._workspace.recorder.labels)
             take.append(tape.since(0)[0])
             take.close()
@@ -207,7 +217,8 @@ class Listening:
         if self.worker.job is not None or (tape := self.tape) is None:
             return
         if self._unsent:
-            samples, self._unsent = np.concatenate(self._unsent), []
+            samples = np.concatenate(self._unsent)
+            self._unsent = []
             self._send(Job("Listening", _push_samples, samples, tape.rate, self.quality))
         elif self._unfinished:
             self._unfinished = False
@@ -228,7 +239,8 @@ class Listening:
                 self._store_result(job.result)
             else:
                 self.stop()
-                self._unsent, self._unfinished = [], False
+                self._unsent = []
+                self._unfinished = False
 
         job.on_end = ended
         self.worker.begin(job)
@@ -257,7 +269,8 @@ class Listening:
             self.path.append(analysis.extra["document"])
         if analysis.verdict == UNSURE or not speaking:
             return
-        start, end = float(analysis.times[0]), float(analysis.times[-1])
+        start = float(analysis.times[0])
+        end = float(analysis.times[-1])
         # A verdict replaces any earlier one on the same sound.
         while self.languages and self.languages[-1][0] >= start:
             self.languages.pop()
@@ -271,12 +284,12 @@ class Listening:
 
     def _clear_results(self) -> None:
         self.input = self.decoded = self.analysis = None
-        self.last, self.steady, self.path = (
-            LiveResult(),
-            SteadyLabel(),
-            deque(maxlen=_MAX_PATH_POINTS),
-        )
-        self._unsent, self._recode, self._unfinished = [], False, False
+        self.last = LiveResult()
+        self.steady = SteadyLabel()
+        self.path = deque(maxlen=_MAX_PATH_POINTS)
+        self._unsent = []
+        self._recode = False
+        self._unfinished = False
         self.languages = deque(maxlen=_MAX_LANGUAGE_SPANS)
 
 

@@ -19,7 +19,8 @@ from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.state import FORMANTS
 
 VOWEL_CHART = "Vowel chart (bundled)"
-PHONE_MAP, ENCODER_MAP = "Phone map (bundled)", "Phone map on Whisper (bundled)"
+PHONE_MAP = "Phone map (bundled)"
+ENCODER_MAP = "Phone map on Whisper (bundled)"
 
 
 @cache
@@ -71,10 +72,15 @@ class LiveModels:
     @property
     def answer(self) -> str:
         """The kind of answer that the chosen model gives."""
-        return self.run.model.answer if self.run and self.run.model else ""
+        if self.run and self.run.model:
+            return self.run.model.answer
+        return ""
 
     def choose(self, title: str) -> None:
-        run = self._project_runs[title] if title in self._project_runs else self._bundled[title]()
+        if title in self._project_runs:
+            run = self._project_runs[title]
+        else:
+            run = self._bundled[title]()
         self.title, is_new, self.run = title, run is not self.run, run
         self.changed.emit()
         if is_new:
@@ -107,13 +113,16 @@ class LiveModels:
 
     def follow_current_run(self, *, keep_choice: bool) -> None:
         """Choose the window's current run, if it can listen and is new since the last call."""
-        current = self._runs.current if self._runs.current in self._project_runs.values() else None
+        current = None
+        if self._runs.current in self._project_runs.values():
+            current = self._runs.current
         if self.run is None or (current not in (None, self._followed) and not keep_choice):
             self._followed = current
             self.choose_run(current)
 
     def _list_runs(self) -> None:
-        was_project_run, self._project_runs = self.title in self._project_runs, {}
+        was_project_run = self.title in self._project_runs
+        self._project_runs = {}
         for number, run in enumerate(self._runs.every, 1):
             if _can_listen(run):
                 taken = run.name in self._project_runs or run.name in self._bundled

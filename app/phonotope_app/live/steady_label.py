@@ -11,7 +11,8 @@ from phonotope.phonetics import phones
 
 MIN_SHOWN_SECONDS = 0.25
 
-_VOTE_SECONDS, _MIN_VOTE_FRACTION = 0.12, 0.5
+_VOTE_SECONDS = 0.12
+_MIN_VOTE_FRACTION = 0.5
 _LINGER_SECONDS = 0.2
 """An encoder's frames are this much behind the detector of speech."""
 _MAX_HISTORY = 8
@@ -32,7 +33,10 @@ class SteadyLabel:
         self._shown_at = self._spoke_at = -np.inf
 
     def update(self, analysis: Analysis, *, speaking: bool) -> None:
-        codes = analysis.units if analysis.labels is None else analysis.labels
+        if analysis.labels is None:
+            codes = analysis.units
+        else:
+            codes = analysis.labels
         if codes is None or analysis.times is None or not len(codes):
             return
         if analysis.durations is not None:  # Words come one at a time, and each stays.

@@ -17,7 +17,8 @@ from phonotope_app.state.workspace import Workspace
 
 FOLDER = "languages"
 """In the project. It is apart from the other takes, whose classes need not be languages."""
-MIN_SECONDS, GOOD_SECONDS = 20, 60
+MIN_SECONDS = 20
+GOOD_SECONDS = 60
 MAX_MINUTES = 2.0
 """Of the takes, repeated as other voices and rooms might give them."""
 
@@ -36,7 +37,8 @@ class Teaching:
         self.name, self.speaker = "", ""
         self.training: Run | None = None
         assert identifier.model is not None
-        self._identifier, self.known = identifier.model, identifier.model.classes
+        self._identifier = identifier.model
+        self.known = identifier.model.classes
         self._recorded: dict[str, float] = {}
         self._take: Capture | None = None
         self._count_takes()
@@ -45,9 +47,9 @@ class Teaching:
     def language(self) -> str:
         """The class of the takes. A known language keeps its class, however its name is typed."""
         typed = self.name.strip()
-        for each in (*self.known, *self._recorded):
-            if typed.casefold() in (each.casefold(), language_name(each).casefold()):
-                return each
+        for known_name in (*self.known, *self._recorded):
+            if typed.casefold() in (known_name.casefold(), language_name(known_name).casefold()):
+                return known_name
         return "" if typed == UNSURE else typed
 
     @property
@@ -58,7 +60,9 @@ class Teaching:
     def seconds(self) -> float:
         """Recorded of this language so far, with the take in progress."""
         take = self._take if self.recording else None
-        growing = take.seconds if take is not None and take.has_sound else 0.0
+        growing = 0.0
+        if take is not None and take.has_sound:
+            growing = take.seconds
         return self._recorded.get(self.language, 0.0) + growing
 
     @property
@@ -132,7 +136,8 @@ class Teaching:
     def _count_takes(self) -> None:
         self._recorded = {}
         for path in self._workspace.project.embedded_path(FOLDER).glob("*.wav"):
-            if (labels := read_take_labels(path)) is not None:
+            labels = read_take_labels(path)
+            if labels is not None:
                 with wave.open(str(path)) as take:
                     seconds = take.getnframes() / take.getframerate()
                 self._recorded[labels.label] = self._recorded.get(labels.label, 0.0) + seconds

@@ -60,7 +60,9 @@ def open_manual(workspace: Workspace) -> None:
 def _lasting_title(action: Action) -> str:
     """Undo and Redo are listed without the change that they would make now."""
     title = action.state.title.removesuffix("…")
-    return title.split()[0] if action.name in ("edit.undo", "edit.redo") else title
+    if action.name in ("edit.undo", "edit.redo"):
+        return title.split()[0]
+    return title
 
 
 def show_shortcuts(parent: QWidget, actions: Actions) -> QDialog:
@@ -78,7 +80,10 @@ def show_log(parent: QWidget) -> QDialog:
     path = logs.log_file()
     text = given(QPlainTextEdit(), accessibleName="Log", readOnly=True)
     text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-    lines = path.read_text("utf-8", "replace").splitlines() if path.exists() else []
+    if path.exists():
+        lines = path.read_text("utf-8", "replace").splitlines()
+    else:
+        lines = []
     text.setPlainText("\n".join(lines[-_MAX_LOG_LINES:]) or "Nothing has been logged yet.")
     text.moveCursor(QTextCursor.MoveOperation.End)
     return _dialog(

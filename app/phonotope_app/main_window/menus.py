@@ -67,7 +67,8 @@ class Menus:
         return self._menus[path]
 
     def _enter(self, path: str, section: str, entry: MenuAction | QMenu) -> None:
-        menu, sections = self._menus[path], self._entries.setdefault(path, {})
+        menu = self._menus[path]
+        sections = self._entries.setdefault(path, {})
         sections.setdefault(section, []).append(entry)
         menu.clear()
         for entries in sections.values():

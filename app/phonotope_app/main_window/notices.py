@@ -10,9 +10,12 @@ from PySide6.QtWidgets import QFrame, QGraphicsOpacityEffect, QWidget
 from phonotope_app.state.messages import Message, Messages
 from phonotope_app.widgets.basic import button, clear, column, given, label, row
 
-_TOAST_MILLISECONDS, _TOAST_TOP = 5000, 40
-_MAX_SHOWN, _MAX_CHARACTERS = 3, 600
-_MAX_WIDTH, _MARGIN = 760, 8
+_TOAST_MILLISECONDS = 5000
+_TOAST_TOP = 40
+_MAX_SHOWN = 3
+_MAX_CHARACTERS = 600
+_MAX_WIDTH = 760
+_MARGIN = 8
 
 
 class Banner(QWidget):
@@ -20,7 +23,9 @@ class Banner(QWidget):
 
     def __init__(self, messages: Messages, over: QWidget) -> None:
         super().__init__(over)
-        self._messages, self._over, self._layout = messages, over, column(into=self)
+        self._messages = messages
+        self._over = over
+        self._layout = column(into=self)
         over.installEventFilter(self)
         messages.changed.connect(self._show)
         self.hide()
@@ -33,7 +38,8 @@ class Banner(QWidget):
     def _position(self) -> None:
         width = min(_MAX_WIDTH, self._over.width() - 2 * _MARGIN)
         height = max(self._layout.totalHeightForWidth(width), 0)
-        left, top = (self._over.width() - width) // 2, self._over.height() - height - _MARGIN
+        left = (self._over.width() - width) // 2
+        top = self._over.height() - height - _MARGIN
         self.setGeometry(left, top, width, height)
 
     def _show(self) -> None:
@@ -70,7 +76,9 @@ class Toast(QFrame):
     def __init__(self, messages: Messages, over: QWidget) -> None:
         super().__init__(over)
         self.setProperty("role", "notice")
-        self._over, self._layout, self.text = over, row(into=self), ""
+        self._over = over
+        self._layout = row(into=self)
+        self.text = ""
         self._layout.setContentsMargins(12, 6, 8, 6)
         self.setGraphicsEffect(effect := QGraphicsOpacityEffect(self))
         self._fade = QPropertyAnimation(effect, b"opacity", self)

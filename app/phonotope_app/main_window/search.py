@@ -9,13 +9,15 @@ from phonotope_app.widgets.actions import keys_of
 from phonotope_app.widgets.basic import given, tip
 from phonotope_app.widgets.theme import icon
 
-_MAX_FOUND, _POPUP_WIDTH = 12, 380
+_MAX_FOUND = 12
+_POPUP_WIDTH = 380
 
 
 class CommandSearch(QLineEdit):
     def __init__(self, actions: Actions) -> None:
         super().__init__()
-        self._actions, self.found = actions, list[Action]()
+        self._actions = actions
+        self.found = list[Action]()
         given(self, accessibleName="Search commands", placeholderText="Search commands")
         self.setToolTip(tip("Find any command, setting, chart or example (Ctrl+K)"))
         self.addAction(icon("magnify", "muted"), QLineEdit.ActionPosition.LeadingPosition).setText(
@@ -36,11 +38,15 @@ class CommandSearch(QLineEdit):
             self.clear()
 
     def _search(self, text: str) -> None:
-        self.found = self._actions.search(text)[:_MAX_FOUND] if text.strip() else []
+        if text.strip():
+            self.found = self._actions.search(text)[:_MAX_FOUND]
+        else:
+            self.found = []
         self._model.clear()
         titles = [action.state.title for action in self.found]
         for action, title in zip(self.found, titles, strict=True):
-            state, keys = action.state, keys_of(action)
+            state = action.state
+            keys = keys_of(action)
             if titles.count(title) > 1 and action.menu:  # Such as a method and its lesson.
                 title += f" ({' → '.join(action.menu.split('/')[:2])})"
             item = QStandardItem(icon(state.icon or "chevron-right"), f"{title}   {keys}".strip())
@@ -50,7 +56,8 @@ class CommandSearch(QLineEdit):
         area = self.rect()
         area.setLeft(area.right() - _POPUP_WIDTH)
         self._completer.complete(area)
-        if (popup := self._completer.popup()) is not None:
+        popup = self._completer.popup()
+        if popup is not None:
             popup.setCurrentIndex(self._completer.completionModel().index(0, 0))
 
     def _run(self, index: QModelIndex) -> None:

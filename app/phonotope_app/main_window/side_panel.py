@@ -18,8 +18,10 @@ _PAGES: tuple[SidePage, ...] = get_args(SidePage)
 class SidePanel(QTabWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, layout = workspace, workspace.layout
-        self.settings, self.inspector = SettingsPanel(workspace), Inspector(workspace)
+        self._workspace = workspace
+        layout = workspace.layout
+        self.settings = SettingsPanel(workspace)
+        self.inspector = Inspector(workspace)
         self.notes = NotesPanel(workspace)
         self.tabBar().setAccessibleName("Side panel")
         pages = {

@@ -33,7 +33,8 @@ class Card(QPushButton):
 
     def __init__(self, action: Action, *, large: bool = False) -> None:
         super().__init__()
-        self.action, self._picture = action, label()
+        self.action = action
+        self._picture = label()
         given(self, role="card", accessibleName=action.state.title, toolTip=tip(action.tooltip))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAutoDefault(True)

@@ -9,14 +9,17 @@ from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import ElidedLabel, given, label, tip
 
-_STEPS, _MAX_LISTED = 1000, 3
+_STEPS = 1000
+_MAX_LISTED = 3
 
 
 class JobsBar(QStatusBar):
     def __init__(self, workspace: Workspace, microphone_is_on: Callable[[], bool]) -> None:
         super().__init__(sizeGripEnabled=False)
-        self._workspace, self._microphone_is_on = workspace, microphone_is_on
-        self.text, self.microphone = ElidedLabel(role="muted"), label(role="muted")
+        self._workspace = workspace
+        self._microphone_is_on = microphone_is_on
+        self.text = ElidedLabel(role="muted")
+        self.microphone = label(role="muted")
         self.microphone.setToolTip(tip("Sound never leaves this computer"))
         self.bar = given(
             QProgressBar(), maximum=_STEPS, textVisible=False, accessibleName="Progress"

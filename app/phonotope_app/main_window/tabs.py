@@ -77,7 +77,8 @@ class _Bar(QTabBar):
 class Tabs(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._layout = workspace, workspace.layout
+        self._workspace = workspace
+        self._layout = workspace.layout
         self._follower = TabFollower(workspace)
         self.built: dict[str, Any] = {}
         self.subjects: dict[str, object] = {}
@@ -86,11 +87,9 @@ class Tabs(QWidget):
         self.bar.currentChanged.connect(
             lambda index: self._layout.show_tab(self.bar.tabData(index))
         )
-        self.summary, self._stack, self._options = (
-            SummaryPanel(workspace),
-            QStackedWidget(),
-            row(None),
-        )
+        self.summary = SummaryPanel(workspace)
+        self._stack = QStackedWidget()
+        self._options = row(None)
         self._option_holders: dict[str, QWidget] = {}
         corner = boxed(self._options)
         corner.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -127,7 +126,8 @@ class Tabs(QWidget):
                 page = kind(self.subjects.get(title, self._workspace))
             self.built[title] = page
             self._stack.addWidget(page)
-            if options := getattr(page, "options", None):
+            options = getattr(page, "options", None)
+            if options:
                 # In a holder, since the page shows and hides the widget itself.
                 self._options.addWidget(holder := boxed(row(options)))
                 self._option_holders[title] = holder
@@ -150,7 +150,10 @@ class Tabs(QWidget):
         self._show_bar()
         for page in self.built.values():
             # Only the page in front may claim room.
-            policy = QSizePolicy.Policy.Preferred if page is front else QSizePolicy.Policy.Ignored
+            if page is front:
+                policy = QSizePolicy.Policy.Preferred
+            else:
+                policy = QSizePolicy.Policy.Ignored
             page.setSizePolicy(policy, policy)
         self._stack.setCurrentWidget(front)
         for name, holder in self._option_holders.items():
@@ -160,7 +163,8 @@ class Tabs(QWidget):
             self.summary.show_for(title)
 
     def _show_bar(self) -> None:
-        bar, tabs = self.bar, listed_tabs(self._workspace)
+        bar = self.bar
+        tabs = listed_tabs(self._workspace)
         with QSignalBlocker(bar):
             if tabs != [bar.tabData(index) for index in range(bar.count())]:
                 while bar.count():
@@ -173,7 +177,8 @@ class Tabs(QWidget):
             bar.setCurrentIndex(tabs.index(self._layout.tab))
 
     def _title_of_renamed_tab(self) -> str:
-        chart, run = self._charts().get(_RENAMED), self._workspace.runs.current
+        chart = self._charts().get(_RENAMED)
+        run = self._workspace.runs.current
         # Behind another tab, a chart is not drawn again, but one that the user chose will return.
         if chart is not None and (self._layout.tab == _RENAMED or chart.title):
             return chart.drawn.tab_title or _RENAMED
@@ -188,9 +193,11 @@ class Tabs(QWidget):
         view["charts"] = view.get("charts", {}) | charts
 
     def _restore_chart(self, title: str) -> None:
-        if (chart := self._charts().get(title)) is not None:
+        chart = self._charts().get(title)
+        if chart is not None:
             kept = self._workspace.project.view.get("charts", {}).get(title, ("", {}))
-            chart.title, chart.chart_options = kept[0], dict(kept[1])
+            chart.title = kept[0]
+            chart.chart_options = dict(kept[1])
             chart.refresh()
 
     def _restore_charts(self) -> None:

@@ -30,7 +30,8 @@ class Scrubber(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._runs = workspace.runs
-        self._timeline, self._transport = workspace.runs.timeline, workspace.transport
+        self._timeline = workspace.runs.timeline
+        self._transport = workspace.transport
         self.slider = given(QSlider(Qt.Orientation.Horizontal), accessibleName="Training step")
         self.slider.setToolTip(tip("Drag to any moment of the training"))
         self.slider.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -62,7 +63,9 @@ class Scrubber(QWidget):
             text = moment(timeline.snapshots[int(timeline.position)], self._transport.next_phase)
         elif timeline.snapshots and timeline.last:
             run = self._runs.current
-            text = "Ended without a model" if run and run.error else "End of training"
+            text = "End of training"
+            if run and run.error:
+                text = "Ended without a model"
         self.phase.setText(text)
 
 
@@ -71,10 +74,12 @@ class Toolbar(QToolBar):
         super().__init__("Toolbar", movable=False)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.setIconSize(QSize(18, 18))
-        if (layout := self.layout()) is not None:
+        layout = self.layout()
+        if layout is not None:
             layout.setContentsMargins(6, 1, 6, 2)
         actions = workspace.actions
-        self.method, self.scrubber = MethodBox(workspace), Scrubber(workspace)
+        self.method = MethodBox(workspace)
+        self.scrubber = Scrubber(workspace)
         self.search = CommandSearch(actions)
         self.back, self.play, self.step, self.stop = (
             ActionButton(actions[f"run.{name}"]) for name in ("back", "play", "step", "stop")

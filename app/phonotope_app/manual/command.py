@@ -22,7 +22,10 @@ def manual(output: Path | None, as_json: bool) -> None:
     from phonotope_app.manual.site import cached_site, write_site
 
     with progress() as report:
-        page = cached_site(report) if output is None else write_site(output, report)
+        if output is None:
+            page = cached_site(report)
+        else:
+            page = write_site(output, report)
     show({"manual": str(page)}, as_json)
     if output is None:
         webbrowser.open(page.resolve().as_uri())

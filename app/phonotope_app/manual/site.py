@@ -59,7 +59,9 @@ _SETTINGS: dict[str, Any] = {
 def cached_site(report: Report) -> Path:
     """The front page of the site in the cache, which is built if its sources have changed."""
     sources, cache = _sources(), cache_folder("manual")
-    site, stamp, digest = cache / "site", cache / "site.sha256", _digest(sources)
+    site = cache / "site"
+    stamp = cache / "site.sha256"
+    digest = _digest(sources)
     with FileLock(cache / "lock"):
         if not ((site / _FRONT_PAGE).exists() and stamp.exists() and stamp.read_text() == digest):
             stamp.unlink(missing_ok=True)
@@ -119,7 +121,9 @@ def _without_outside_links(page: str, files: dict[str, bytes]) -> str:
             return link[0].replace("README.md", "index.md")
         if target in files or target.startswith("docs/"):
             return link[0]
-        return link[1] if target in link[1] else f"{link[1]} (`{target}` in the repository)"
+        if target in link[1]:
+            return link[1]
+        return f"{link[1]} (`{target}` in the repository)"
 
     return _LINK.sub(rewritten, files[page].decode())
 

@@ -66,11 +66,12 @@ class RowTableColumn:
     def holding(self, text: str, *, whole: bool) -> Mask:
         """For each name and last for none, whether it is or holds the text, in either spelling."""
         pairs = list(zip(self.names or (), self.written_names, strict=False))
-        found = [text in pair for pair in pairs]
-        if not (whole and any(found)):  # Where it matches, case tells SAMPA's s from its S.
-            test, text = str.__eq__ if whole else str.__contains__, text.casefold()
-            found = [any(test(name.casefold(), text) for name in pair) for pair in pairs]
-        return np.array([*found, False])
+        is_held = [text in pair for pair in pairs]
+        if not (whole and any(is_held)):  # Where it matches, case tells SAMPA's s from its S.
+            test = str.__eq__ if whole else str.__contains__
+            text = text.casefold()
+            is_held = [any(test(name.casefold(), text) for name in pair) for pair in pairs]
+        return np.array([*is_held, False])
 
 
 @dataclass(frozen=True)
@@ -133,14 +134,19 @@ class RowTable:
         for term in filter(None, map(str.strip, query.filter.split(","))):
             kept &= self._passing(term)
         lines = np.flatnonzero(kept)
-        for each in self.fields:
-            if each.title == query.sort:
-                return lines[np.argsort(each.sort_key(query.descending)[lines], kind="stable")]
+        for table_field in self.fields:
+            if table_field.title == query.sort:
+                return lines[
+                    np.argsort(table_field.sort_key(query.descending)[lines], kind="stable")
+                ]
         return lines
 
     def _passing(self, term: str) -> Mask:
-        if (match := _COMPARISON.fullmatch(term)) is None:
-            return self._holding(term, [each for each in self.fields if each.names is not None])
+        match = _COMPARISON.fullmatch(term)
+        if match is None:
+            return self._holding(
+                term, [table_field for table_field in self.fields if table_field.names is not None]
+            )
         name, sign, value = (part.strip() for part in match.groups())
         column = self._field(name)
         if value not in (column.names or ()) and (several := _SEVERAL.fullmatch(value)):
@@ -150,7 +156,8 @@ class RowTable:
         if column.names is not None and sign in ("=", "=="):
             return self._holding(value, [column])
         try:
-            number, values = float(value), column.values
+            number = float(value)
+            values = column.values
             if column.names is not None:
                 values = np.array([*column.names, "nan"], dtype=float)[values]
         except ValueError:
@@ -163,16 +170,26 @@ class RowTable:
     def _field(self, name: str) -> RowTableColumn:
         """The column of that title, or else the first whose title starts so."""
         wanted = name.replace("_", " ").casefold()
-        starting = [each for each in self.fields if each.title.casefold().startswith(wanted)]
+        starting = [
+            table_field
+            for table_field in self.fields
+            if table_field.title.casefold().startswith(wanted)
+        ]
         if not starting:
             raise InputError(f"There is no column “{name}”.")
-        return next((each for each in starting if each.title.casefold() == wanted), starting[0])
+        return next(
+            (table_field for table_field in starting if table_field.title.casefold() == wanted),
+            starting[0],
+        )
 
     def _holding(self, text: str, fields: list[RowTableColumn]) -> Mask:
         """Whole values if there are any, or else "s" would find every name with an s in it."""
         for whole in (True, False):
-            found = [(each, each.holding(text, whole=whole)) for each in fields]
-            if masks := [names[each.values] for each, names in found if names.any()]:
+            held_names = [
+                (table_field, table_field.holding(text, whole=whole)) for table_field in fields
+            ]
+            masks = [names[table_field.values] for table_field, names in held_names if names.any()]
+            if masks:
                 return np.asarray(np.logical_or.reduce(masks))
         return np.zeros(len(self.firsts), dtype=bool)
 
@@ -182,8 +199,10 @@ class RowTable:
             return [table_excerpt(data.audio, row) for row in self.firsts[lines].tolist()]
         if data.corpus is None or data.recording is None or data.time is None:
             return [None] * len(lines)
-        starts, ends = data.intervals(self.firsts[lines])[0], data.intervals(self.lasts[lines])[1]
-        codes, recordings = data.recording.codes[self.firsts[lines]], data.corpus.recordings
+        starts = data.intervals(self.firsts[lines])[0]
+        ends = data.intervals(self.lasts[lines])[1]
+        codes = data.recording.codes[self.firsts[lines]]
+        recordings = data.corpus.recordings
         spans = zip(codes, starts.tolist(), ends.tolist(), strict=True)
         return [
             Excerpt(recordings[code], max(0.0, start), min(end, recordings[code].seconds))

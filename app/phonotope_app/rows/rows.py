@@ -54,16 +54,23 @@ def table_of(run: RunData, view_state: ViewState, edits: Edits) -> RowTable:
     if view_state.selection:
         rows = np.sort(selected_rows(run, view_state))
     else:
-        rows = np.union1d(run.rows, run.rejected) if len(run.rejected) else run.rows
+        if len(run.rejected):
+            rows = np.union1d(run.rows, run.rejected)
+        else:
+            rows = run.rows
     named = _named_columns(edits.applied(data))
     labels = [
-        RowTableColumn(_title(name), each.codes[rows], each.names) for name, each in named.items()
+        RowTableColumn(_title(name), named_column.codes[rows], named_column.names)
+        for name, named_column in named.items()
     ]
     answers, measures = _answers(run, view_state, rows)
     begins = np.ones(len(rows), dtype=bool)
     if data.per == "frame" and data.recording is not None:
         begins[1:] = np.diff(rows) > 1
-        for values in (data.recording.codes[rows], *(each.values for each in labels + answers)):
+        for values in (
+            data.recording.codes[rows],
+            *(table_field.values for table_field in labels + answers),
+        ):
             begins[1:] |= np.diff(np.nan_to_num(values, nan=-1)) != 0
     starts = np.flatnonzero(begins)
     sizes = np.diff(starts, append=len(rows))
@@ -81,10 +88,13 @@ def table_of(run: RunData, view_state: ViewState, edits: Edits) -> RowTable:
     fields += map(of_spans, [*labels[:main], *answers, *measures, *labels[main:]])
     if data.per == "frame":
         fields.append(RowTableColumn("Frames", sizes))
-    titles = [each.title for each in fields]
-    for index, each in enumerate(fields):  # A user's column may have the title of one of ours.
-        if repeats := titles[:index].count(each.title):
-            fields[index] = replace(each, title=f"{each.title} ({repeats + 1})")
+    titles = [table_field.title for table_field in fields]
+    for index, table_field in enumerate(
+        fields
+    ):  # A user's column may have the title of one of ours.
+        repeats = titles[:index].count(table_field.title)
+        if repeats:
+            fields[index] = replace(table_field, title=f"{table_field.title} ({repeats + 1})")
     return RowTable(data, firsts, lasts, fields)
 
 
@@ -97,7 +107,7 @@ def _named_columns(data: Dataset) -> dict[str, Column]:
     columns = dict(data.columns)
     if data.label is not None and data.label_name not in columns:
         columns[data.label_name or "class"] = data.label
-    known = (each.names for each in columns.values())
+    known = (named_column.names for named_column in columns.values())
     if data.names is not None and data.names.names not in known:
         columns["name"] = data.names
     order = dict.fromkeys(["name", "speaker", data.label_name or "class", *columns])
@@ -125,7 +135,9 @@ def _answers(
     run: RunData, view_state: ViewState, rows: Ints
 ) -> tuple[list[RowTableColumn], list[RowTableColumn]]:
     """The model's answer and unit for each row, and apart from those, its distance."""
-    model, answers, measures = run.context.model, [], []
+    model = run.context.model
+    answers = []
+    measures = []
 
     def of_rows(known: Ints, values: Array, missing: float) -> Array:
         index = np.searchsorted(known, rows).clip(0, len(known) - 1)
@@ -135,7 +147,8 @@ def _answers(
         answers.append(
             RowTableColumn("Answer", of_rows(run.rows, run.answers.labels, -1), model.classes)
         )
-    if (winners := ChartInput(run, view_state, filters=()).winners) is not None:
+    winners = ChartInput(run, view_state, filters=()).winners
+    if winners is not None:
         answers.append(RowTableColumn("Unit", of_rows(winners.rows, winners.units, np.nan)))
         if winners.distances is not None:
             distances = of_rows(winners.rows, winners.distances, np.nan)
@@ -147,7 +160,8 @@ def _features(run: RunData, rows: Ints) -> list[RowTableColumn]:
     """How far a row's formants lie from its class; and its features, if few or of a token."""
     data, fields = run.data, []
     assert data is not None
-    if (columns := formants.formant_columns(data.feature_names)) and run.classes:
+    columns = formants.formant_columns(data.feature_names)
+    if columns and run.classes:
         points = np.concatenate([block[:, columns] for _, block in data.blocks(run.rows)])
         distances = np.full(len(data), np.nan)
         distances[run.rows] = formants.distances_from_class(points, run.row_classes)
@@ -176,7 +190,9 @@ def _decimals(values: Array) -> int:
     """Enough for three digits of a typical value."""
     sizes = np.abs(values[:1000])
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    return int(np.clip(2 - np.floor(np.log10(np.median(sizes))), 0, 8)) if len(sizes) else 0
+    if len(sizes):
+        return int(np.clip(2 - np.floor(np.log10(np.median(sizes))), 0, 8))
+    return 0
 
 
 def _listed(run: RunData, view_state: ViewState, query: Query) -> tuple[RowTable, Ints, str]:
@@ -220,12 +236,12 @@ def page(run: RunData, view_state: ViewState, query: Query, start: int, count: i
     table, lines, summary = _listed(run, view_state, query)
     shown = lines[start : start + count]
     return RowPage(
-        titles=tuple(each.title for each in table.fields),
-        numeric=tuple(each.names is None for each in table.fields),
+        titles=tuple(table_field.title for table_field in table.fields),
+        numeric=tuple(table_field.names is None for table_field in table.fields),
         count=len(lines),
         summary=summary,
         start=start,
-        lines=list(zip(*(each.texts(shown) for each in table.fields), strict=True)),
+        lines=list(zip(*(table_field.texts(shown) for table_field in table.fields), strict=True)),
         excerpts=table.excerpts(shown),
     )
 
@@ -277,6 +293,6 @@ def export(context: Run, view_state: ViewState, query: Query, path: Path, report
             block = lines[start : start + _EXPORT_BLOCK]
             yield from zip(*(column.cells(block) for _, column in columns), strict=True)
 
-    inputs = [each for each in context.spec.paths if not each.startswith("example:")]
+    inputs = [path for path in context.spec.paths if not path.startswith("example:")]
     with writing_output(path, ROWS, inputs=inputs, overwrite=True) as temporary:
         write_sheet(temporary, cells())

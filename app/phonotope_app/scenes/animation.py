@@ -40,7 +40,10 @@ def animate(
             drawn = draw(run_data, ViewState(snapshot, index == last), *view)
             if drawn.title == view[1] or index == last:
                 step = f"Step {snapshot.step:,}: {snapshot.phase}"
-                caption = f"{step}\n{drawn.scene.caption}" if style.caption else step
+                if style.caption:
+                    caption = f"{step}\n{drawn.scene.caption}"
+                else:
+                    caption = step
                 yield replace(drawn.scene, caption=caption)
 
     dpi = min(style.dpi, int(_MAX_PIXELS_WIDE * MILLIMETRES_PER_INCH / style.width))

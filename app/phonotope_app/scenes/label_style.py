@@ -46,7 +46,10 @@ class LabelStyle:
 
     def text_of(self, label: str) -> str:
         """The label as it is shown: a phone in IPA, and anything on one line."""
-        text = self._style.texts[self._codes[label]] if label in self._codes else label
+        if label in self._codes:
+            text = self._style.texts[self._codes[label]]
+        else:
+            text = label
         return " ".join(text.split())
 
     def tints(self, labels: Iterable[str]) -> Colours:

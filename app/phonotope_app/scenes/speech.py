@@ -44,7 +44,8 @@ PITCH_HERTZ = 50.0, 500.0
 """The range of the pitch track's own, logarithmic scale."""
 FORMANT_COLOUR, PITCH_COLOUR = "#f0342b", "#1e9bff"
 
-_MIN_SPECTROGRAM_PIXELS, _MIN_WAVE_PIXELS = 90, 16
+_MIN_SPECTROGRAM_PIXELS = 90
+_MIN_WAVE_PIXELS = 16
 _MIN_TICK_PIXELS = 15
 _MAX_INTERVALS = 400
 """With more in view, a tier is drawn as a band of colours."""
@@ -87,7 +88,10 @@ def answers_of(analysis: Analysis) -> ModelAnswers:
     posteriors = analysis.posteriors
     if posteriors is not None:
         by_frame = analysis.durations is None
-        posteriors = (255 * np.nan_to_num(posteriors)).astype(np.uint8) if by_frame else None
+        if by_frame:
+            posteriors = (255 * np.nan_to_num(posteriors)).astype(np.uint8)
+        else:
+            posteriors = None
     return ModelAnswers(
         times, analysis.hop, analysis.units, tiers, analysis.classes, posteriors, analysis.notes
     )
@@ -115,12 +119,14 @@ class SoundPicture:
         settings: SpectrogramSettings,
     ) -> "SoundPicture":
         """`first` is the time of the first sample."""
-        (start, end), hop = span, (span[1] - span[0]) / columns
+        (start, end) = span
+        hop = (span[1] - span[0]) / columns
         wave = outline(samples, samples, (start - first) * rate, (end - first) * rate, columns)
         wave /= max(float(np.abs(wave).max()), _MIN_PEAK)
         top = settings.top_hertz(rate)
         if rate > 3 * top:  # The transforms are then several times shorter.
-            samples, rate = soxr.resample(samples, rate, round(2.2 * top), "MQ"), round(2.2 * top)
+            samples = soxr.resample(samples, rate, round(2.2 * top), "MQ")
+            rate = round(2.2 * top)
         decibels = spectrogram(samples, rate, start - first + hop / 2, hop, columns, settings)
         return cls(span, wave, shades(decibels, settings.range_decibels), top)
 
@@ -182,18 +188,23 @@ class TierRow:
 
     @property
     def title(self) -> str:
-        return f"{self.name} (model)" if self.model_labelled else self.name
+        if self.model_labelled:
+            return f"{self.name} (model)"
+        return self.name
 
     @cached_property
     def style(self) -> LabelStyle:
-        labels, numbered = (*self.labels, *self.tier.labels), self.name == UNITS
+        labels = (*self.labels, *self.tier.labels)
+        numbered = self.name == UNITS
         return LabelStyle(labels, numbered=numbered, beside_consonants=self.beside_consonants)
 
     def text_of(self, label: str) -> str:
         return self.style.text_of(label)
 
     def layers(self, span: Span, bottom: float, top: float) -> list[Layer]:
-        (start, end), tier, style = span, self.tier, self.style
+        (start, end) = span
+        tier = self.tier
+        style = self.style
         shown = np.flatnonzero((tier.ends > start) & (tier.starts < end))
         if len(shown) > _MAX_INTERVALS:
             times = np.linspace(start, end, _BAND_COLUMNS)
@@ -202,10 +213,12 @@ class TierRow:
             band[(times < tier.starts[indices]) | (times > tier.ends[indices]), 3] = 0
             return [Picture(band[None], (start, bottom, end, top))]
         labels = [tier.labels[index] for index in shown.tolist()]
-        left, right = tier.starts[shown].clip(start), tier.ends[shown].clip(None, end)
+        left = tier.starts[shown].clip(start)
+        right = tier.ends[shown].clip(None, end)
         outlines = boxes(left, bottom, right, top)
         middles = np.column_stack([(left + right) / 2, np.full(len(shown), (bottom + top) / 2)])
-        texts, room = list(map(self.text_of, labels)), 0.95 * (right - left)
+        texts = list(map(self.text_of, labels))
+        room = 0.95 * (right - left)
         return [
             Shapes(outlines, style.tints(labels)),
             Lines(outlines[:, 1:3], FAINT if len(shown) < _MAX_PLAIN_BOUNDARIES else _RULE_COLOUR),
@@ -227,7 +240,8 @@ class Lanes:
     @classmethod
     def fit(cls, height: int, tiers: int, line: int, *, posteriors: bool = False) -> "Lanes":
         """With as many `tiers` as leave the spectrogram its room. `line` is the text's height."""
-        min_tier, free_pixels = line - 1, height - _MIN_SPECTROGRAM_PIXELS - _MIN_WAVE_PIXELS
+        min_tier = line - 1
+        free_pixels = height - _MIN_SPECTROGRAM_PIXELS - _MIN_WAVE_PIXELS
         count = min(tiers, max(1, free_pixels // min_tier))
         free_pixels = max(0, free_pixels - count * min_tier)
         growth = min(line // 2, free_pixels // (2 * count + 1))
@@ -248,7 +262,9 @@ class Lanes:
 
     def tier_at(self, y: float) -> int | None:
         index = self.tier_count - 1 - int(y // self.tier)
-        return index if 0 <= index < self.tier_count else None
+        if 0 <= index < self.tier_count:
+            return index
+        return None
 
 
 def speech_scene(
@@ -263,8 +279,11 @@ def speech_scene(
     dark: bool = False,
 ) -> Scene:
     """`marks` are spans to highlight. On a `dark` background, loud sound is drawn light."""
-    (start, end), (floor, ceiling) = span, lanes.spectrogram
-    layers, ticks, rules = list[Layer](), list[tuple[float, str]](), [floor, ceiling]
+    (start, end) = span
+    (floor, ceiling) = lanes.spectrogram
+    layers = list[Layer]()
+    ticks = list[tuple[float, str]]()
+    rules = [floor, ceiling]
     if sound is not None:
         layers += _sound_layers(sound, lanes, dark)
     if sound is not None and sound.shades is not None:
@@ -297,7 +316,8 @@ def _frequency_ticks(top_hertz: float, floor: float, ceiling: float) -> list[tup
 
 
 def _sound_layers(sound: SoundPicture, lanes: Lanes, dark: bool) -> list[Layer]:
-    (start, end), (floor, ceiling) = sound.span, lanes.spectrogram
+    (start, end) = sound.span
+    (floor, ceiling) = lanes.spectrogram
     # A zigzag between the extremes, which looks solid only with a stroke for every pixel.
     extremes = sound.outline.repeat(-(-_BAND_COLUMNS // sound.outline.shape[1]), axis=1)
     times = np.linspace(start, end, extremes.shape[1]).repeat(2)
@@ -316,7 +336,9 @@ def _track_layers(
 ) -> list[Layer]:
     first, last = np.searchsorted(tracks.times, span)
     shown = slice(first, last, 1 + (last - first) // 500)
-    times, hertz, (low, high) = tracks.times[shown], tracks.hertz[shown], PITCH_HERTZ
+    times = tracks.times[shown]
+    hertz = tracks.hertz[shown]
+    (low, high) = PITCH_HERTZ
     fractions = hertz / top_hertz
     fractions[:, 0] = np.log(hertz[:, 0] / low) / np.log(high / low)
     heights = floor + (ceiling - floor) * np.where(abs(fractions - 0.5) < 0.5, fractions, np.nan)

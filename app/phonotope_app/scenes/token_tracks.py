@@ -79,10 +79,12 @@ class TokenAnalyses:
         assert self.sound.shades is not None
         pixels = np.full((*self.sound.shades.shape, 4), 255 if dark else 0, np.uint8)
         pixels[..., 3] = self.sound.shades
-        top, layers = self.sound.top_hertz, list[Layer]()
+        top = self.sound.top_hertz
+        layers = list[Layer]()
         point_times = self.token[0] + self.positions * (self.token[1] - self.token[0])
         for panel, tracks in enumerate(self.tracks):
-            left, right = panel - _PANEL_WIDTH / 2, panel + _PANEL_WIDTH / 2
+            left = panel - _PANEL_WIDTH / 2
+            right = panel + _PANEL_WIDTH / 2
             layers.append(Picture(pixels, (left, 0, right, top), smooth=True))
             x = np.interp(point_times, self.sound.span, (left, right))
             rules = np.array([[(position, 0), (position, top)] for position in x])
@@ -128,7 +130,10 @@ def analyse_token(
     usual = token_measurements.speaker_features(features, attributes).get(speaker, features)
     tracks, values = [], []
     for ceiling in ceilings:
-        own = usual if ceiling is None else usual.with_settings({CEILING: ceiling})
+        if ceiling is None:
+            own = usual
+        else:
+            own = usual.with_settings({CEILING: ceiling})
         times, frames = token_measurements.frames_around(recording, own, start, end)
         tracks.append(Tracks((start, end), times, frames[:, : len(MEASURES)]))
         pooled = pooling.pool(tracks[-1].hertz, times, token.starts, token.ends)
@@ -145,5 +150,6 @@ def _sound(recording: Recording, span: Span) -> SoundPicture:
         audio.channel = clearest_channel(audio)
         first = max(0, int((span[0] - MAX_WINDOW_SECONDS) * audio.rate))
         samples = audio.read(first, int((span[1] + MAX_WINDOW_SECONDS) * audio.rate))
-    settings, rate = SpectrogramSettings(max_hertz=_TOP_HERTZ), audio.rate
+    settings = SpectrogramSettings(max_hertz=_TOP_HERTZ)
+    rate = audio.rate
     return SoundPicture.of_samples(samples, rate, first / rate, span, _COLUMNS_OF_A_PANEL, settings)

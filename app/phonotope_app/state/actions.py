@@ -65,7 +65,8 @@ class Action:
 
     def refresh(self) -> None:
         """Emit `changed` if the state is not the one that was last announced."""
-        if (state := self.state) != self._shown:
+        state = self.state
+        if state != self._shown:
             self._shown = state
             self.changed.emit(state)
 
@@ -131,7 +132,8 @@ class Actions:
 
     def search(self, text: str) -> list[Action]:
         """The actions that mention every word: enabled ones first, then matches in the title."""
-        words, matches = text.casefold().split(), []
+        words = text.casefold().split()
+        matches = []
         for action in chain(self, *(source() for source in self.search_sources)):
             state = action.state
             title = state.title.casefold()

@@ -17,7 +17,9 @@ ChoosePath = Callable[[bool], str]
 
 class Background:
     def __init__(self, queue: Queue, messages: Messages, choose_path: ChoosePath) -> None:
-        self._queue, self._messages, self._choose_path = queue, messages, choose_path
+        self._queue = queue
+        self._messages = messages
+        self._choose_path = choose_path
 
     def run(self, job: Job, then: Callable[[Any], object] = lambda _: None) -> Job:
         """`then` gets the result, if the job succeeds."""

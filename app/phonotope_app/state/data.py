@@ -60,7 +60,10 @@ class Data:
     recording_changed = Signal()
 
     def __init__(self, project: Project, queue: Queue, messages: Messages, undo: UndoStack) -> None:
-        self._project, self._queue, self._messages, self._undo = project, queue, messages, undo
+        self._project = project
+        self._queue = queue
+        self._messages = messages
+        self._undo = undo
         self.current: ProjectDataset | None = None
         self.opened = DataSummary()
         """What was found in the current dataset's files; empty until they have been read."""
@@ -96,7 +99,9 @@ class Data:
 
     @property
     def annotations(self) -> Annotations:
-        return self.current.annotations if self.current else NO_ANNOTATIONS
+        if self.current:
+            return self.current.annotations
+        return NO_ANNOTATIONS
 
     @property
     def label(self) -> str | None:
@@ -114,7 +119,9 @@ class Data:
         return next((dataset for dataset in self.every if dataset.paths == tuple(paths)), None)
 
     def reset(self, project: Project) -> None:
-        self._project, self._cache, self._last_read = project, {}, {}
+        self._project = project
+        self._cache = {}
+        self._last_read = {}
         self._left_out = {
             (dataset, kind): frozenset(names)
             for dataset, kind, names in project.view.get(_LEFT_OUT, ())
@@ -128,7 +135,8 @@ class Data:
         self._abandon()
         if dataset is not self.current:
             self._messages.clear("data")
-            self.current, self.opened = dataset, DataSummary()
+            self.current = dataset
+            self.opened = DataSummary()
         if dataset is None or (opened := self.opened_of(dataset)):
             self._show(opened if dataset and opened else DataSummary())
         else:
@@ -152,7 +160,10 @@ class Data:
         """
         dataset = self._project.new_dataset(paths, options, label, annotations)
         alike = (known for known in self.every if reading_key(known) == reading_key(dataset))
-        known = self.with_paths(paths) if options is None else next(alike, None)
+        if options is None:
+            known = self.with_paths(paths)
+        else:
+            known = next(alike, None)
         if known is not None:
             self.read_again(known)
             self.when_open(then)
@@ -188,9 +199,13 @@ class Data:
         The change is made at once and withdrawn if the reading fails, so that nothing that the
         user does during a long reading can lose it.
         """
-        if (dataset := self.current) is not None:
+        dataset = self.current
+        if dataset is not None:
             self.edit(title, dataset, **fields)
-            self._withdraw = self._undo.withdrawal_of_latest() if self.job else None
+            if self.job:
+                self._withdraw = self._undo.withdrawal_of_latest()
+            else:
+                self._withdraw = None
 
     def add_folder(self, folder: str, dataset: ProjectDataset | None = None) -> None:
         """Join a folder to a dataset, by default the current one, keeping the user's work on it."""
@@ -216,8 +231,11 @@ class Data:
             if reading_key(dataset) == before:
                 # The folders' names may become classes, which must not displace the user's tier.
                 files, corpus = self.opened.files, self.corpus
-                own_tier = corpus.label if files and corpus and files.label is None else None
-                paths, label = (*dataset.paths, folder), dataset.label or own_tier
+                own_tier = None
+                if files and corpus and files.label is None:
+                    own_tier = corpus.label
+                paths = (*dataset.paths, folder)
+                label = dataset.label or own_tier
                 self.opened = (
                     DataSummary()
                 )  # No edit may be stored under a recording's former name.
@@ -245,11 +263,13 @@ class Data:
         """Replace the current dataset's annotations, as a step to undo. Runs keep theirs."""
         dataset, files = self.current, self.opened.files
         assert dataset is not None
-        before, after = dataset.annotations, anchored(annotations, files) if files else annotations
+        before = dataset.annotations
+        after = anchored(annotations, files) if files else annotations
         # The undo stack must not hold on to a large generated layer with every answer.
         keeps_generated = before.only_generated() == after.only_generated()
         if keeps_generated:
-            before, after = before.without_generated(), after.without_generated()
+            before = before.without_generated()
+            after = after.without_generated()
 
         def go(start: Annotations, end: Annotations) -> None:
             generated = (dataset.annotations if keeps_generated else end).only_generated()
@@ -287,7 +307,9 @@ class Data:
 
     def left_out(self, kind: Filter) -> frozenset[str]:
         """The speakers or classes that the next run is not to use."""
-        names = self._left_out.get((self.current.id, kind)) if self.current else None
+        names = None
+        if self.current:
+            names = self._left_out.get((self.current.id, kind))
         return (names or frozenset()).intersection(getattr(self.opened, kind))
 
     def leave_out(self, kind: Filter, names: frozenset[str]) -> None:
@@ -329,14 +351,17 @@ class Data:
 
     def _put_annotations(self, dataset: ProjectDataset, annotations: Annotations) -> None:
         """The files are not read again, so that an edit is drawn at once."""
-        old, cached = (
-            dataset.annotations,
-            self._cache.pop((dataset.paths, reading_key(dataset)), None),
-        )
+        old = dataset.annotations
+        cached = self._cache.pop((dataset.paths, reading_key(dataset)), None)
         # While the files are being read, the next edit must build on this one.
         opened = cached or (self.opened if dataset is self.current else DataSummary())
-        files, corpus, edited = opened.files, opened.corpus, None
-        dataset.annotations = anchored(annotations, files) if files else annotations
+        files = opened.files
+        corpus = opened.corpus
+        edited = None
+        if files:
+            dataset.annotations = anchored(annotations, files)
+        else:
+            dataset.annotations = annotations
         if files is not None and corpus is not None:
             corpus = reannotated(files, corpus, old, dataset.annotations)
             if cached and (dataset.label is None or dataset.label in column_names(corpus)):
@@ -412,7 +437,9 @@ class Data:
         if self.job is not None:
             self.job.on_end = lambda: None
             self.job.stop()
-        self.job, self._waiting, self._withdraw = None, [], None
+        self.job = None
+        self._waiting = []
+        self._withdraw = None
 
     def _reading_failed(self, cause: str) -> None:
         if self._withdraw is not None:

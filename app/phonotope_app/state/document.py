@@ -89,9 +89,12 @@ class Document:
 
     def _adopt(self, project: Project, *, unsaved: bool = False) -> None:
         self.about_to_replace.emit()
-        old, self.project = self.project, project
+        old = self.project
+        self.project = project
         self._saver.do(old.close)
-        self._edits, self._saved_edits, self._next_recovery_write = int(unsaved), 0, math.inf
+        self._edits = int(unsaved)
+        self._saved_edits = 0
+        self._next_recovery_write = math.inf
         for topic in [topic for topic in self._messages.shown if not topic.startswith("recover")]:
             self._messages.clear(topic)
         self.replaced.emit()

@@ -56,7 +56,10 @@ class Layout:
     def size(self, panel: Panel, room: int) -> int:
         """In pixels, of the `room` that it shares with its neighbours."""
         labelling = (panel, self.tab) == ("strip", "Label")
-        usual = _LABELLING_STRIP_HEIGHT if labelling else DEFAULT_SIZES[panel]
+        if labelling:
+            usual = _LABELLING_STRIP_HEIGHT
+        else:
+            usual = DEFAULT_SIZES[panel]
         if panel == "data":
             usual = max(usual, round(_DATA_PART * room))
         return self.preferences.sizes.get(panel, usual)
@@ -66,7 +69,8 @@ class Layout:
         self.changed.emit()
 
     def show_tab(self, title: str) -> None:
-        self.tab, self.on_start_page = title, False
+        self.tab = title
+        self.on_start_page = False
         self.changed.emit()
 
     def show_chart(self, tab: str, title: str) -> None:
@@ -98,7 +102,8 @@ class Layout:
         self.changed.emit()
 
     def restore_defaults(self) -> None:
-        self.preferences.hidden, self.preferences.sizes = set(), {}
+        self.preferences.hidden = set()
+        self.preferences.sizes = {}
         self.changed.emit()
 
     def save(self) -> None:

@@ -18,7 +18,9 @@ class Links:
     """A path was relinked, or changed files were accepted."""
 
     def __init__(self, saver: ProjectSaver, messages: Messages, choose_path: ChoosePath) -> None:
-        self._saver, self._messages, self._choose_path = saver, messages, choose_path
+        self._saver = saver
+        self._messages = messages
+        self._choose_path = choose_path
         self._project: Project | None = None
 
     def check(self, project: Project) -> None:
@@ -55,7 +57,8 @@ class Links:
                 self._messages.say("project", "That data differs from what the runs learned from.")
             self._done(project)
 
-        if new := self._choose_path(not Path(old).suffix):
+        new = self._choose_path(not Path(old).suffix)
+        if new:
             self._saver.do(partial(links.relink, project, old, new), linked)
         else:
             self.check(project)

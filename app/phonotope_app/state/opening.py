@@ -27,7 +27,9 @@ def open_paths(workspace: Workspace, paths: Sequence[str]) -> None:
             add_model(workspace, path)
 
     def opened() -> None:
-        dataset = workspace.other_dataset if workspace.runs.current is previous else None
+        dataset = None
+        if workspace.runs.current is previous:
+            dataset = workspace.other_dataset
         # Someone who has gone to another tab during a long reading stays there.
         _show_latest_run(workspace, change_tab=page == (layout.on_start_page, layout.tab))
         add_models()
@@ -37,7 +39,8 @@ def open_paths(workspace: Workspace, paths: Sequence[str]) -> None:
                 f"Added {dataset.name}.", **{"Score the last run on it": score}
             )
 
-    if data := [path for path in paths if path not in models]:
+    data = [path for path in paths if path not in models]
+    if data:
         workspace.data.open(data, then=opened)
     else:
         add_models()

@@ -14,7 +14,9 @@ class ProjectSaver:
     """Work is done in the order in which it was given."""
 
     def __init__(self, messages: Messages, wake: Callable[[], None]) -> None:
-        self._messages, self._wake, self._pool = messages, wake, ThreadPoolExecutor(1)
+        self._messages = messages
+        self._wake = wake
+        self._pool = ThreadPoolExecutor(1)
         self._pending: list[tuple[Future[Any], Callable[[Any], object]]] = []
 
     @property

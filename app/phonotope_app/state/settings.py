@@ -78,7 +78,7 @@ class RunFields:
     )
 
 
-_RUN_FIELDS = tuple(each.name for each in declared(RunFields))
+_RUN_FIELDS = tuple(setting.name for setting in declared(RunFields))
 
 
 class Settings:
@@ -125,8 +125,13 @@ class Settings:
         if self.method.pipeline:  # It makes and scales its own rows.
             unused = {"per", "pool", "normalise", "scaling", "components", "max_rows"}
         elif opened.table is not None:
-            unused = {"per", "pool"} if opened.speakers else {"per", "pool", "normalise"}
-        params = {each.name: each for each in declared(RunFields) if each.name not in unused}
+            if opened.speakers:
+                unused = {"per", "pool"}
+            else:
+                unused = {"per", "pool", "normalise"}
+        params = {
+            setting.name: setting for setting in declared(RunFields) if setting.name not in unused
+        }
         if self.method.pool and "per" in params:  # A method of whole words has no use for frames.
             choices = "recording", "segment"
             params["per"] = replace(params["per"], default="recording", choices=choices)
@@ -170,7 +175,7 @@ class Settings:
     def checked_rows(self, opened: DataSummary) -> dict[str, Any]:
         """As `checked`, but only the fields that say how rows are made and divided."""
         params = self.run_params(opened)
-        fields = {each.name: each.default for each in params if each.name == "per"}
+        fields = {setting.name: setting.default for setting in params if setting.name == "per"}
         fields |= _checked(params, self.run_fields)
         if opened.table is None:
             settings = _checked(self.front_end[0].params, self.feature_settings)
@@ -180,17 +185,21 @@ class Settings:
     def show(self, fields: Mapping[str, Any]) -> None:
         """Take the settings of a run or an example, unless its plugins are missing."""
         method = next((m for m in registry.every(Method) if m.name == fields.get("method")), None)
-        front_ends = {None, *(each.name for each in registry.every(FrontEndKind))}
+        front_ends = {None, *(front_end.name for front_end in registry.every(FrontEndKind))}
         if method is None or fields.get("features") not in front_ends:
             return
-        self.method_name, self.features = method.name, fields.get("features")
-        self.preset_name = fields["preset"] if fields.get("preset") in method.presets else None
+        self.method_name = method.name
+        self.features = fields.get("features")
+        if fields.get("preset") in method.presets:
+            self.preset_name = fields["preset"]
+        else:
+            self.preset_name = None
         self.params = dict(fields.get("params") or {})
         self.feature_settings = dict(fields.get("feature_settings") or {})
         self.run_fields = {
             name: fields[name] for name in _RUN_FIELDS if fields.get(name) not in (None, "frame")
         }
-        self.where = {name: tuple(each) for name, each in (fields.get("where") or {}).items()}
+        self.where = {name: tuple(allowed) for name, allowed in (fields.get("where") or {}).items()}
         self.on_selection = self.continues = self.measuring = False
         self.changed.emit()
 
@@ -212,7 +221,11 @@ class Settings:
 
     def set_params(self, params: Mapping[str, Any]) -> None:
         """A new size gives up the given prototypes, whose number would otherwise override it."""
-        sizes = [each.name for each in self.method.params if each.length_of or each.name in _SIZES]
+        sizes = [
+            setting.name
+            for setting in self.method.params
+            if setting.length_of or setting.name in _SIZES
+        ]
         resized = any(str(params.get(name)) != str(self.params.get(name)) for name in sizes)
         if resized and np.ndim(params.get("init", 0)):
             params = _without_given_start(params)
@@ -253,7 +266,9 @@ _ATTRIBUTES = (
 
 
 def _first_method() -> str:
-    suggested = (each.run["method"] for each in registry.every(Example) if "method" in each.run)
+    suggested = (
+        example.run["method"] for example in registry.every(Example) if "method" in example.run
+    )
     return next(suggested, registry.every(Method)[0].name)
 
 
@@ -262,10 +277,10 @@ def _without_given_start(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _checked(params: tuple[Param, ...], values: Mapping[str, Any]) -> dict[str, Any]:
-    found = {}
-    for each in (each for each in params if each.name in values):
+    valid = {}
+    for setting in (setting for setting in params if setting.name in values):
         try:
-            found[each.name] = each.check(values[each.name])
+            valid[setting.name] = setting.check(values[setting.name])
         except InputError as error:
-            raise InputError(str(error).replace(each.name, each.label, 1)) from None
-    return found
+            raise InputError(str(error).replace(setting.name, setting.label, 1)) from None
+    return valid

@@ -34,7 +34,8 @@ class AudioOutput:
     revealed = Signal(Excerpt)
 
     def __init__(self, messages: Messages) -> None:
-        self._messages, self.player = messages, Player()
+        self._messages = messages
+        self.player = Player()
         self.playback: Playback | None = None
         self._excerpts: Sequence[Excerpt] = ()
         self._starts: list[float] = []
@@ -65,14 +66,16 @@ class AudioOutput:
 
     def play(self, blocks: Iterable[Floats], rate: int, chosen: Sequence[Excerpt] = ()) -> None:
         lengths = (excerpt.end - excerpt.start + excerpts.GAP_SECONDS for excerpt in chosen)
-        self._excerpts, self._starts = chosen, [0.0, *itertools.accumulate(lengths)]
+        self._excerpts = chosen
+        self._starts = [0.0, *itertools.accumulate(lengths)]
         self.playback = self.player.play(blocks, rate)
 
     def stop(self) -> None:
         self.player.stop()
 
     def tick(self) -> None:
-        if (playback := self.playback) is None:
+        playback = self.playback
+        if playback is None:
             return
         if not playback.running:
             self.playback = None
@@ -100,7 +103,8 @@ class Input:
             self.tape = self.tape or RingBuffer(self.capture.source.rate, KEPT_SECONDS)
             self.tape.add(samples)
         # Only before the first sound: a headset's noise gate gives silence in every pause.
-        if (muted := self.capture.muted and not self.capture.has_sound) != self._warned:
+        muted = self.capture.muted and not self.capture.has_sound
+        if muted != self._warned:
             self._warned = muted
             if muted:
                 self._messages.fail("muted", MUTED_ADVICE)
@@ -176,7 +180,8 @@ class Recorder:
 
     def finish(self) -> None:
         """Stop, and return once the take is kept."""
-        if (capture := self.capture) is not None:
+        capture = self.capture
+        if capture is not None:
             capture.stop()
             capture.wait()
             self.tick()
@@ -188,12 +193,16 @@ class Recorder:
     def tick(self) -> None:
         if self._scan is not None and self._scan.done():
             scan, self._scan = self._scan, None
-            self.devices = [] if isinstance(scan.exception(), InputError) else scan.result()
+            if isinstance(scan.exception(), InputError):
+                self.devices = []
+            else:
+                self.devices = scan.result()
             self.devices_changed.emit()
         if self.input is None:
             return
         self.input.read()
-        if not (capture := self.input.capture).running:
+        capture = self.input.capture
+        if not capture.running:
             self.input = None
             self._end(capture)
         self.changed.emit()

@@ -8,7 +8,8 @@ from phonotope.data.corpus.recordings import Corpus
 from phonotope_app.state.data import Data
 from phonotope_app.state.messages import Messages
 
-_WITHHELD, _CONFLICTS = "withheld edits", "conflicting edits"
+_WITHHELD = "withheld edits"
+_CONFLICTS = "conflicting edits"
 
 
 class StaleEdits:
@@ -36,7 +37,8 @@ class StaleEdits:
         """Speaks once for each reading of the files."""
         files = self._data.opened.files if self._data.job is None else None
         if files is not self._files:
-            self._files, self._after_conflicts = files, None
+            self._files = files
+            self._after_conflicts = None
             self._offer_withheld()
             self._offer_conflicts()
 
@@ -71,7 +73,8 @@ class StaleEdits:
         conflicts = settling.conflicts_in(corpus) if corpus else []
         self._messages.clear(_CONFLICTS)
         if not conflicts:
-            then, self._after_conflicts = self._after_conflicts, None
+            then = self._after_conflicts
+            self._after_conflicts = None
             self._had_conflicts &= corpus is not None
             if then is not None:
                 then()

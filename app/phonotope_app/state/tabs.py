@@ -43,7 +43,8 @@ class TabFollower:
     """Changes the tab in front when a run is added, data is opened or a project is loaded."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._layout = workspace, workspace.layout
+        self._workspace = workspace
+        self._layout = workspace.layout
         self._last_switch: tuple[Run | None, str] = None, ""
         self._new_run: Run | None = None
         workspace.runs.added.connect(self._run_added)
@@ -84,7 +85,8 @@ class TabFollower:
         self._workspace.project.view["tab"] = self._layout.tab
 
     def _restore(self) -> None:
-        project, run = self._workspace.project, self._workspace.runs.current
+        project = self._workspace.project
+        run = self._workspace.runs.current
         if not (project.datasets or project.runs):
             self._layout.show_start_page()
         elif project.view.get("tab") in (*RUN_TABS, "Compare", "Label"):

@@ -89,7 +89,9 @@ def open_data(control: JobControl, dataset: ProjectDataset) -> DataSummary:
     from phonotope.data.sources import kind_of, open_dataset, preview_table, resolve
     from phonotope.data.tables.speaker_attributes import speaker_attributes
 
-    paths, options, label = dataset.paths, dataset.options, dataset.label
+    paths = dataset.paths
+    options = dataset.options
+    label = dataset.label
     is_table = Path(paths[0]).suffix.lower() not in (".lab", ".txt", ".phn", ".wrd", ".textgrid")
     is_table = (is_table or len(paths) == 1) and kind_of(paths[0]) == "table"
     table = preview_table(paths[0], options) if is_table else None
@@ -125,7 +127,8 @@ def _digest(files: inventory.Inventory) -> str:
 
 def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> DataSummary:
     """`data` is `files` with its annotations. This is quick enough for the window itself."""
-    label, names = label or data.label or "", set[str]()
+    label = label or data.label or ""
+    names = set[str]()
     for recording in data.recordings:
         names.update(
             recording.tiers[label].labels
@@ -142,7 +145,9 @@ def opened_corpus(files: Corpus, data: Corpus, label: str | None) -> DataSummary
     vowels = {
         name: [*classes_of.values()].count("vowel") for name, classes_of in phone_tiers.items()
     }
-    vowel_tier = max(vowels, key=vowels.__getitem__) if vowels.get("phones") else None
+    vowel_tier = None
+    if vowels.get("phones"):
+        vowel_tier = max(vowels, key=vowels.__getitem__)
     is_tier = any(label in recording.tiers for recording in data.recordings)
     if not vowels and is_tier and label != BY_EAR:
         vowel_tier = label if data.phone_inventory(label).vowels else None
@@ -201,7 +206,8 @@ def score(
 
 
 def fetch_weights(control: JobControl, features: Features, folder: Path | None) -> None:
-    if weights := features.missing_weights():
+    weights = features.missing_weights()
+    if weights:
         weights.fetch(control.report, folder)
 
 

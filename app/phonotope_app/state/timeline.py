@@ -22,7 +22,8 @@ class Timeline:
         self.playing = False
         self.pace: float | None = None
         """Snapshots a second, for slow motion; None plays all in a moment."""
-        self._clock, self._seconds = 0.0, REPLAY_SECONDS
+        self._clock = 0.0
+        self._seconds = REPLAY_SECONDS
 
     @property
     def last(self) -> int:
@@ -49,13 +50,15 @@ class Timeline:
         self.go(position)
 
     def go(self, position: float) -> None:
-        self.position, self.playing = max(0, min(position, self.last)), False
+        self.position = max(0, min(position, self.last))
+        self.playing = False
         self.moved.emit()
 
     def play(self, seconds: float = REPLAY_SECONDS) -> None:
         self._seconds = seconds
         self.position = 0 if self.at_end else self.position
-        self.playing, self._clock = True, time.monotonic()
+        self.playing = True
+        self._clock = time.monotonic()
         self.moved.emit()
 
     def hold(self) -> None:
@@ -64,7 +67,8 @@ class Timeline:
 
     def tick(self) -> None:
         if self.playing:
-            previous_tick, self._clock = self._clock, time.monotonic()
+            previous_tick = self._clock
+            self._clock = time.monotonic()
             pace = self.pace or max(self.last / self._seconds, 4)
             self.position = min(self.last, self.position + pace * (self._clock - previous_tick))
             self.playing = not self.at_end

@@ -9,12 +9,16 @@ class Transport:
     """`start_paused` begins a new run that waits for its first step."""
 
     def __init__(self, runs: Runs, start_paused: Callable[[], object]) -> None:
-        self._runs, self._timeline, self._start_paused = runs, runs.timeline, start_paused
+        self._runs = runs
+        self._timeline = runs.timeline
+        self._start_paused = start_paused
 
     @property
     def moving(self) -> bool:
         job = self._runs.job
-        return not job.command.paused if job else self._timeline.playing
+        if job:
+            return not job.command.paused
+        return self._timeline.playing
 
     @property
     def ended(self) -> bool:
@@ -24,7 +28,9 @@ class Transport:
     def next_phase(self) -> str:
         """What a step would do, such as "assign"; empty unless the run is held midway."""
         held = self._timeline.snapshots and not (self.moving or self.ended)
-        return self._timeline.snapshot.next_phase if held else ""
+        if held:
+            return self._timeline.snapshot.next_phase
+        return ""
 
     def toggle(self) -> None:
         job, timeline = self._runs.job, self._timeline

@@ -39,7 +39,9 @@ class UndoStack:
 
     @property
     def redo_title(self) -> str:
-        return self._undone[-1].title if self._undone else ""
+        if self._undone:
+            return self._undone[-1].title
+        return ""
 
     def do(
         self,

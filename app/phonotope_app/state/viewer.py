@@ -22,7 +22,9 @@ class _Request:
 
 class Viewer:
     def __init__(self, messages: Messages, wake: Callable[[], None]) -> None:
-        self.worker, self._messages, self._wake = Worker(wake=wake), messages, wake
+        self.worker = Worker(wake=wake)
+        self._messages = messages
+        self._wake = wake
         self._waiting: dict[str, _Request] = {}
         self._wanted: dict[str, RunKey | None] = {}
         """For each topic, the key of the context that it asked about last."""
@@ -75,7 +77,9 @@ class Viewer:
         if self.worker.job is not None:
             return
         if self._stale:
-            self._stale, self._sent, self._serving = False, None, None
+            self._stale = False
+            self._sent = None
+            self._serving = None
             self._loading_job = Job("", view_server.forget)
             self.worker.begin(self._loading_job)
         elif self._waiting:
@@ -85,11 +89,14 @@ class Viewer:
     def _begin(self, topic: str, request: _Request) -> None:
         if not self.worker.alive:
             self._sent = None
-        if (context := request.context) is None:
+        context = request.context
+        if context is None:
             key, job = None, Job("Drawing", tasks.plain, *request.call)
         else:
-            key, new = context.key, None if context.key == self._sent else context
-            self._sent, job = key, Job("Preparing the view", view_server.serve, new, *request.call)
+            key = context.key
+            new = None if context.key == self._sent else context
+            self._sent = key
+            job = Job("Preparing the view", view_server.serve, new, *request.call)
             self._loading_job = job if new is not None else None
         self._serving = key
 

@@ -36,13 +36,15 @@ def methods_by_group() -> dict[str, list[Method]]:
 def field_title(param: Param) -> str:
     """A form's label, such as "Frame length (ms)"."""
     repeats = param.unit.casefold() in param.label.casefold()
-    return param.label if repeats else f"{param.label} ({param.unit})"
+    if repeats:
+        return param.label
+    return f"{param.label} ({param.unit})"
 
 
 def where_text(where: Mapping[str, Sequence[str]]) -> str:
     """Such as "vowels" or "sex: female"; empty if all rows are used."""
     return ", ".join(
-        " and ".join(f"{each}s" for each in values)
+        " and ".join(f"{value}s" for value in values)
         if name == BROAD_CLASS
         else f"{name}: {' or '.join(values)}"
         for name, values in where.items()
@@ -51,25 +53,25 @@ def where_text(where: Mapping[str, Sequence[str]]) -> str:
 
 def settings_of(run: Run) -> dict[str, str]:
     """Everything that determines a run, defaults included, as values by title."""
-    spec, found = run.spec, dict[str, str]()
+    spec, shown = run.spec, dict[str, str]()
     if run.missing_plugin():
         return {"Method": spec.method}
     method = registry.find(Method, spec.method)
-    found["Method"] = method.title or method.name
+    shown["Method"] = method.title or method.name
     values = {**find_preset(method, spec.preset).params, **spec.params}
     fields = {p.name: v for p in declared(RunFields) if (v := getattr(spec, p.name)) is not None}
     groups = [(method.params, values), (declared(RunFields), fields)]
     if run.model is not None and (features := run.model.features) is not None:
         kind = registry.find(FrontEndKind, features.name)
-        found["Front end"] = kind.title or kind.name
+        shown["Front end"] = kind.title or kind.name
         groups.append((kind.params, dict(features.settings)))
-    for params, given in groups:
-        for each in (each for each in params if each.name != "random_state"):
-            title = field_title(each)
-            title = f"{title}, front end" if title in found else title
-            found[title] = value_text(each, given.get(each.name, each.default))
+    for params, chosen_values in groups:
+        for param in (param for param in params if param.name != "random_state"):
+            title = field_title(param)
+            title = f"{title}, front end" if title in shown else title
+            shown[title] = value_text(param, chosen_values.get(param.name, param.default))
     options = ", ".join(f"{k}: {v}" for k, v in spec.options.items() if isinstance(v, str))
-    return found | {
+    return shown | {
         "Label": spec.label or "Default",
         "Speakers": ", ".join(spec.speakers or ["All"]),
         "Classes": ", ".join(spec.classes or ["All"]),
@@ -86,31 +88,33 @@ def run_name(spec: RunSpec, speech: bool, others: Sequence[Run]) -> str:
     the ones that differ from the method's previous run come first.
     """
     method = registry.find(Method, spec.method)
-    head, values = method.short_title or method.title or method.name, spec.chosen_params()
+    head = method.short_title or method.title or method.name
+    values = spec.chosen_params()
     previous = next((r.spec for r in reversed(others) if r.spec.method == spec.method), spec)
     parts: dict[str, bool] = {}
-    for index, each in enumerate(method.params):
-        value = values.get(each.name, each.default)
-        if value is None or each.name in ("random_state", "report_every"):
+    for index, param in enumerate(method.params):
+        value = values.get(param.name, param.default)
+        if value is None or param.name in ("random_state", "report_every"):
             continue
-        text = value_text(each, value)
-        if each.kind == "shape":
+        text = value_text(param, value)
+        if param.kind == "shape":
             head += " " + text.replace(" ", "")
-        elif each.choices and all(head in choice_title(choice) for choice in each.choices):
+        elif param.choices and all(head in choice_title(choice) for choice in param.choices):
             head = text
-        elif text != choice_title(GIVEN) and each.kind != "array":
-            is_size = index == 0 and each.kind == "int"
-            if is_size or each.name in spec.params:
-                same = str(previous.params.get(each.name)) == str(spec.params.get(each.name))
-                parts[_phrase(each, value)] = same
-    for each in declared(RunFields):
-        if (value := getattr(spec, each.name)) not in (None, each.default):
-            parts[_phrase(each, value)] = value == getattr(previous, each.name)
+        elif text != choice_title(GIVEN) and param.kind != "array":
+            is_size = index == 0 and param.kind == "int"
+            if is_size or param.name in spec.params:
+                same = str(previous.params.get(param.name)) == str(spec.params.get(param.name))
+                parts[_phrase(param, value)] = same
+    for param in declared(RunFields):
+        value = getattr(spec, param.name)
+        if value not in (None, param.default):
+            parts[_phrase(param, value)] = value == getattr(previous, param.name)
     if speech:
         kind = registry.find(FrontEndKind, spec.chosen_features().name)
-        for each in (each for each in kind.params if each.name in spec.feature_settings):
-            value = spec.feature_settings[each.name]
-            parts[_phrase(each, value)] = value == previous.feature_settings.get(each.name)
+        for param in (param for param in kind.params if param.name in spec.feature_settings):
+            value = spec.feature_settings[param.name]
+            parts[_phrase(param, value)] = value == previous.feature_settings.get(param.name)
     kept = sorted(parts, key=parts.__getitem__)[:_MAX_NAME_PARTS]
     flags = {
         f"{spec.preset} preset": spec.preset,
@@ -124,7 +128,7 @@ def run_name(spec: RunSpec, speech: bool, others: Sequence[Run]) -> str:
     name = " · ".join([*words, kind.title or kind.name] if speech else words)
     taken = {run.name for run in others}
     names = (name, *(f"{name} ({number})" for number in range(2, len(taken) + 2)))
-    return next(each for each in names if each not in taken)
+    return next(name for name in names if name not in taken)
 
 
 def _on_selection(spec: RunSpec) -> bool:
@@ -139,17 +143,23 @@ def _phrase(param: Param, value: Any) -> str:
     if param.kind == "bool":
         return title if value else f"no {title}"
     if param.kind == "choice":
-        return _lower(text) if len(text) > 6 or text == "Online" else f"{title} {_lower(text)}"
+        if len(text) > 6 or text == "Online":
+            return _lower(text)
+        return f"{title} {_lower(text)}"
     if title.lower().startswith("number of "):
         return f"{text} {title[len('number of ') :]}"
     if param.kind == "int" and title.split()[0].endswith("s") and not param.unit:
         return f"{text} {title}"
-    return f"{title} {text}" if param.unit in title else f"{title} {text} {param.unit}"
+    if param.unit in title:
+        return f"{title} {text}"
+    return f"{title} {text} {param.unit}"
 
 
 def _lower(text: str) -> str:
     """With a small first letter, unless it begins with an acronym or with names."""
-    return text if text[1:] != text[1:].lower() else text.lower()
+    if text[1:] != text[1:].lower():
+        return text
+    return text.lower()
 
 
 def job_status(job: Job, *, compiling: bool) -> str:
@@ -160,7 +170,8 @@ def job_status(job: Job, *, compiling: bool) -> str:
         return f"{job.title}: waiting"
     if job.command.stop or job.command.paused:
         return f"{job.title}: {'stopping' if job.command.stop else 'paused'}"
-    text, left = job.text or "starting", job.seconds_left
+    text = job.text or "starting"
+    left = job.seconds_left
     if left is not None:
         text += f", {left:.0f} s left" if left < 100 else f", {left / 60:.0f} min left"
     return f"{job.title}: {text}" if job.title else text

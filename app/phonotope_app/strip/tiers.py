@@ -24,7 +24,9 @@ class Tiers:
     changed = Signal()
 
     def __init__(self, workspace: Workspace, strip: StripState) -> None:
-        self._data, self._messages, self._strip = workspace.data, workspace.messages, strip
+        self._data = workspace.data
+        self._messages = workspace.messages
+        self._strip = strip
         self.rows: list[TierRow] = []
         """The recording's tiers, then the current run's."""
         self.hidden: set[str] = set()
@@ -64,7 +66,8 @@ class Tiers:
     @property
     def at_boundary(self) -> bool:
         """Whether the cursor, or the selection's start, is on a boundary that can be edited."""
-        row, time = self.active, self._strip.selection[0]
+        row = self.active
+        time = self._strip.selection[0]
         return row is not None and self.can_edit(row) and tier_editing.has_boundary(row.tier, time)
 
     def can_edit(self, row: TierRow) -> bool:
@@ -84,7 +87,10 @@ class Tiers:
         return [row for row in rows if row in kept]
 
     def set_hidden(self, row: TierRow, hidden: bool) -> None:
-        self.hidden = self.hidden | {row.title} if hidden else self.hidden - {row.title}
+        if hidden:
+            self.hidden = self.hidden | {row.title}
+        else:
+            self.hidden = self.hidden - {row.title}
         self.activate(None if hidden and row is self.active else self.active)
 
     def activate(self, row: TierRow | None) -> None:
@@ -98,8 +104,12 @@ class Tiers:
 
     def step_tier(self, step: int) -> None:
         """Make the row below (1) or above (-1) active."""
-        if rows := self.shown():
-            index = rows.index(self.active) + step if self.active in rows else min(step, 0)
+        rows = self.shown()
+        if rows:
+            if self.active in rows:
+                index = rows.index(self.active) + step
+            else:
+                index = min(step, 0)
             self.activate(rows[index % len(rows)])
 
     def selected_interval(self) -> int:
@@ -206,7 +216,8 @@ class Tiers:
 
     def _new_name(self, name: str) -> str:
         """Checks the name of a tier that is about to be added, and makes that tier active."""
-        name, corpus = name.strip(), self._data.corpus
+        name = name.strip()
+        corpus = self._data.corpus
         taken = [row.name for row in self.rows if not row.of_run]
         if not name or name in (*taken, *(corpus.label_choices if corpus else ()), "speaker"):
             raise InputError(f"A tier needs a name of its own, and {name!r} is empty or in use.")
@@ -228,7 +239,8 @@ class Tiers:
 
     def _collect(self) -> None:
         self._dataset_recording = self._strip.in_dataset(self._strip.recording)
-        recording, answers = self._dataset_recording or self._strip.recording, self._strip.answers
+        recording = self._dataset_recording or self._strip.recording
+        answers = self._strip.answers
         self.rows = []
         if recording is not None:
             for name, tier in self._tiers_of(recording).items():
@@ -236,7 +248,10 @@ class Tiers:
                 self.rows.append(TierRow(name, tier, self._dataset_labels(name)))
             for name, tier in answers.tiers.items() if answers else ():
                 tier = tier_editing.filled(tier, recording.seconds)
-                classes = answers.classes if answers and name in ("answer", "verdict") else ()
+                if answers and name in ("answer", "verdict"):
+                    classes = answers.classes
+                else:
+                    classes = ()
                 self.rows.append(TierRow(name, tier, classes, of_run=True))
         if any(row.style.by_broad_class for row in self.rows):
             self.rows = [replace(row, beside_consonants=True) for row in self.rows]
@@ -249,7 +264,8 @@ class Tiers:
             return dict(recording.tiers)
         # In the same order in every recording: the files' tiers, the user's, and then the model's.
         in_files = {tier.key for other in files.recordings for tier in other.file_tiers}
-        added, by_model = set(recording.tiers), corpus.model_labels
+        added = set(recording.tiers)
+        by_model = corpus.model_labels
         for layer in self._data.annotations.layers:
             is_personal = any(record.speaker for record in layer.recordings.values())
             if layer.tier not in in_files and not is_personal:
@@ -261,8 +277,10 @@ class Tiers:
         return {name: recording.tiers.get(name, _EMPTY) for name in names}
 
     def _dataset_labels(self, name: str) -> set[str]:
-        if (corpus := self._data.corpus) is not self._labels_of:
-            self._labels_of, self._labels = corpus, {}
+        corpus = self._data.corpus
+        if corpus is not self._labels_of:
+            self._labels_of = corpus
+            self._labels = {}
         if name not in self._labels:
             self._labels[name] = labels_in(corpus, name)
         return self._labels[name]

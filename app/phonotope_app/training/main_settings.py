@@ -21,7 +21,9 @@ def main_params(workspace: Workspace) -> set[str]:
 
 def main_front_end_params(workspace: Workspace) -> set[str]:
     """The same for the front end's settings."""
-    return {"columns"} if is_vowel_study(workspace) else set()
+    if is_vowel_study(workspace):
+        return {"columns"}
+    return set()
 
 
 def main_data_settings(workspace: Workspace) -> set[str]:
@@ -56,16 +58,23 @@ def _scaling(settings: Settings, data: Data) -> str:
     declared = method.declaration(**{p.name: values.get(p.name, p.default) for p in method.params})
     if getattr(declared, "default_scaling", lambda: None)() == "none":
         return "scaling left to the method"
-    return "no scaling" if table and table.scaling == "none" else "standardised"
+    if table and table.scaling == "none":
+        return "no scaling"
+    return "standardised"
 
 
 def _holdout(method: Method, data: Data) -> str:
-    left_out, recordings = data.left_out("speakers"), data.corpus.recordings if data.corpus else ()
+    left_out = data.left_out("speakers")
+    recordings = data.corpus.recordings if data.corpus else ()
     has_test_part = (
         len({recording.test for recording in recordings if recording.speaker not in left_out}) == 2
     )
     if has_test_part or (data.opened.table and data.options.get("test_speakers")):
-        return "test speakers held out" if data.opened.table else "TEST held out"
+        if data.opened.table:
+            return "test speakers held out"
+        return "TEST held out"
     if method.semi_supervised:
         return "a fifth held out if most rows have labels"
-    return "a fifth held out" if method.supervised else "none held out"
+    if method.supervised:
+        return "a fifth held out"
+    return "none held out"

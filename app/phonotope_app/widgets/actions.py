@@ -59,7 +59,10 @@ class ActionButton(QToolButton):
         self._show(action.state)
 
     def _show(self, state: ActionState) -> None:
-        caption = self._caption if isinstance(self._caption, str) else state.title
+        if isinstance(self._caption, str):
+            caption = self._caption
+        else:
+            caption = state.title
         keys = f" ({keys_of(self.action)})" if self.action.shortcut else ""
         self.setText(caption.replace("&", "&&"))
         self.setAccessibleName(state.title)

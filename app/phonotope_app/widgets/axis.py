@@ -28,7 +28,9 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         self._horizontal = side == "bottom"
         self._title: str | None = None
         self._names: Ticks | None = None
-        self._font, self._texts, self._lines = QFont(), dict[float, str](), 1
+        self._font = QFont()
+        self._texts = dict[float, str]()
+        self._lines = 1
         super().__init__(side)
         self.enableAutoSIPrefix(False)
         self.setStyle(hideOverlappingLabels=False, textFillLimits=[(0, np.inf)], tickAlpha=255)
@@ -62,7 +64,10 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
             (self.setHeight if self._horizontal else self.setWidth)(0)
             return
         low, high = sorted(self.range)
-        length = self.geometry().width() if self._horizontal else self.geometry().height()
+        if self._horizontal:
+            length = self.geometry().width()
+        else:
+            length = self.geometry().height()
         if not (length > 0 and high > low):
             return
         font, self._lines = QFont(self._font), 1
@@ -104,7 +109,9 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
 
     def _length_of(self, metrics: QFontMetricsF, text: str) -> float:
         """Along the axis, in pixels."""
-        return metrics.horizontalAdvance(text) + 3 if self._horizontal else 0.8 * metrics.height()
+        if self._horizontal:
+            return metrics.horizontalAdvance(text) + 3
+        return 0.8 * metrics.height()
 
     def _fitted_names(
         self, font: QFont, low: float, high: float, length: float
@@ -118,7 +125,8 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
             tries = [*tries[:3], *((size, 2) for size, _ in tries)]
         for size, lines in tries:
             font.setPixelSize(size)
-            metrics, self._lines = QFontMetricsF(font), lines
+            metrics = QFontMetricsF(font)
+            self._lines = lines
             texts = [
                 metrics.elidedText(name, Qt.TextElideMode.ElideRight, _MAX_NAME_PIXELS)
                 for _, name in shown

@@ -40,7 +40,9 @@ def label(text: str = "", *, wrap: bool = False, bold: bool = False, role: str =
     if wrap:
         widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    return emphasised(widget) if bold or role == "heading" else widget
+    if bold or role == "heading":
+        return emphasised(widget)
+    return widget
 
 
 def emphasised(widget: W, *, points: int = 0) -> W:
@@ -78,7 +80,9 @@ class ElidedLabel(QLabel):
 
 def tip(text: str) -> str:
     """For a tooltip, which Qt would read as markup."""
-    return "<qt>" + html.escape(text).replace("\n", "<br>") + "</qt>" if text else ""
+    if text:
+        return "<qt>" + html.escape(text).replace("\n", "<br>") + "</qt>"
+    return ""
 
 
 def button(text: str, action: Callable[[], object], help: str = "") -> QPushButton:
@@ -153,6 +157,7 @@ def boxed(layout: QLayout) -> QWidget:
 
 def clear(layout: QLayout) -> None:
     while (item := layout.takeAt(0)) is not None:
-        if (widget := item.widget()) is not None:
+        widget = item.widget()
+        if widget is not None:
             widget.hide()
             widget.deleteLater()

@@ -23,7 +23,8 @@ from phonotope_app.widgets.painting import LayerPainter, theme_of
 _CLICK_PIXELS = 4
 _ZOOM_LIMITS = 0.1, 2000
 """Relative to the whole scene."""
-_KEY_ZOOM, _KEY_PAN = 1.4, 0.15
+_KEY_ZOOM = 1.4
+_KEY_PAN = 0.15
 _Key = Qt.Key
 _ARROWS = {
     _Key.Key_Left: (-1, 0),
@@ -77,7 +78,9 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         self.describe: Callable[[float, float], str] | None = None
         self.readout = ""
         self.paints = 0
-        self._zooms, self._zoomed, self._tabbed_to = zooms, False, False
+        self._zooms = zooms
+        self._zoomed = False
+        self._tabbed_to = False
         self._stroke: list[tuple[float, float]] = []
         self._panned_from: QPointF | None = None
         self._pointer: Floats | None = None
@@ -109,7 +112,9 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         self._axes[0].show_labels(scene.x_label, scene.x_ticks)
         self._axes[1].show_labels(scene.y_label, scene.y_ticks)
         # The outermost numbers of an axis reach past its ends.
-        top = 7 if scene.y_label is not None and scene.y_ticks is None else 1
+        top = 1
+        if scene.y_label is not None and scene.y_ticks is None:
+            top = 7
         right = 12 if scene.x_label is not None else 1
         self.plotItem.layout.setContentsMargins(1, top, right, 1)
         moved = (old.bounds, old.shape) != (scene.bounds, scene.shape)
@@ -193,7 +198,8 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
             return hit.tip
         if scene.message or not self._zooms:
             return ""
-        point, pixel = point if hit is None else hit.point, self.pixel_size()
+        point = point if hit is None else hit.point
+        pixel = self.pixel_size()
         axes = (scene.x_label, scene.x_ticks, "x"), (scene.y_label, scene.y_ticks, "y")
         return ",  ".join(
             f"{title or letter} {number_text(point[axis], pixel[axis])}"
@@ -242,9 +248,11 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         return self._cached[1]
 
     def _highlight(self) -> list[Layer]:
-        if (hit := self._hit) is None or self._stroke[1:]:
+        hit = self._hit
+        if hit is None or self._stroke[1:]:
             return []
-        if (corners := hit.targets.corners) is None:
+        corners = hit.targets.corners
+        if corners is None:
             size = 20 if hit.targets.kind == "units" else 10
             return [Dots(hit.point[None], INK, size, hollow=True)]
         outline = (hit.point + np.vstack([corners, corners[:1]]))[None]
@@ -275,13 +283,15 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self.stroked is not None:
-            self._stroke, self._pressed_at = [self.point_of(event)], event.position()
+            self._stroke = [self.point_of(event)]
+            self._pressed_at = event.position()
         elif self._zooms:
             self._panned_from = event.position()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._panned_from is not None:
-            shift, self._panned_from = self._panned_from - event.position(), event.position()
+            shift = self._panned_from - event.position()
+            self._panned_from = event.position()
             self._pan(np.array([shift.x(), -shift.y()]))
         elif self._stroke and self.stroked is not None:
             away = (event.position() - self._pressed_at).manhattanLength()
@@ -296,7 +306,8 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._panned_from = None
         if event.button() == Qt.MouseButton.LeftButton and self._stroke and self.stroked:
-            stroke, self._stroke = np.array(self._stroke), []
+            stroke = np.array(self._stroke)
+            self._stroke = []
             self.stroked(stroke, True)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -338,7 +349,8 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         if not self._handles(event):
             event.ignore()
             return
-        key, shifted = _Key(event.key()), event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        key = _Key(event.key())
+        shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if key in _ZOOMS:
             centre = None if self._pointer is None else QPointF(*self._pointer)
             self.box.scaleBy((_ZOOMS[key],) * 2, center=centre)
@@ -354,7 +366,9 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
 
     def _data_per_pixel(self) -> Floats:
         """For a step to the right and upwards on the screen."""
-        return -self.pixel_size() if self.shown.reversed_axes else self.pixel_size()
+        if self.shown.reversed_axes:
+            return -self.pixel_size()
+        return self.pixel_size()
 
     def _pan(self, pixels: Floats) -> None:
         self.box.translateBy((pixels * self._data_per_pixel()).tolist())
@@ -365,8 +379,12 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         targets = self.shown.targets or self.shown.row_targets
         if targets is None or not len(targets.points):
             return False
-        view, pixel = np.array(self.box.viewRange()), self._data_per_pixel()
-        start = view.mean(axis=1) if self._pointer is None else self._pointer
+        view = np.array(self.box.viewRange())
+        pixel = self._data_per_pixel()
+        if self._pointer is None:
+            start = view.mean(axis=1)
+        else:
+            start = self._pointer
         distances = np.hypot(*((targets.points - start) / pixel).T)
         index = int(np.nan_to_num(distances, nan=np.inf).argmin())
         if self._pointer is not None:

@@ -8,8 +8,10 @@ from PySide6.QtWidgets import QLineEdit, QListView, QListWidget, QListWidgetItem
 from phonotope.charts.chart_input import Choice, items_of, listed
 from phonotope_app.widgets.basic import button, column, label, row
 
-_CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
-_ITEMS_IN_A_LINE, _MAX_LINES = 5, 5
+_CHECKED = Qt.CheckState.Checked
+_UNCHECKED = Qt.CheckState.Unchecked
+_ITEMS_IN_A_LINE = 5
+_MAX_LINES = 5
 
 
 class TickBoxes(QWidget):
@@ -54,7 +56,8 @@ class TickBoxes(QWidget):
             self._show_ticks(choice.ticked)
 
     def _fill(self, options: tuple[str, ...]) -> None:
-        self._options, self._awaited = options, None
+        self._options = options
+        self._awaited = None
         with QSignalBlocker(self.list):
             self.list.clear()
             for option in options:

@@ -56,7 +56,7 @@ class ChartOptions(QWidget):
             if choice.name not in self.controls:
                 self._add(choice)
             self._update(choice)
-        in_line = [each.name for each in choices if not each.advanced][:_MAX_IN_LINE]
+        in_line = [choice.name for choice in choices if not choice.advanced][:_MAX_IN_LINE]
         arrangement = in_line, [name for name in named if name not in in_line]
         if arrangement != self._arrangement:
             self._arrangement = arrangement
@@ -82,14 +82,15 @@ class ChartOptions(QWidget):
         self._labels[name].setBuddy(control)
 
     def _update(self, choice: Choice) -> None:
-        control, text = self.controls[choice.name], self._labels[choice.name]
+        control = self.controls[choice.name]
+        text = self._labels[choice.name]
         control.setToolTip(tip(choice.help or choice.name))
         if isinstance(control, TickBoxes | AxisLimits):
             control.show_choice(choice)
             return
         if isinstance(control, QComboBox):
             if not control.view().isVisible():  # During training, a new frame must not close it.
-                offer(control, [str(each) for each in choice.options], str(choice.value))
+                offer(control, [str(option) for option in choice.options], str(choice.value))
             return
         with QSignalBlocker(control):
             control.setRange(int(choice.options[0]), int(choice.options[-1]))

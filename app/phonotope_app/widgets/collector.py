@@ -25,5 +25,6 @@ class Collector(QTimer):
     def _collect(self) -> None:
         gc.disable()  # Another window may have closed.
         counts = zip(gc.get_count(), gc.get_threshold(), strict=True)
-        if due := [age for age, (count, limit) in enumerate(counts) if count > limit]:
+        due = [age for age, (count, limit) in enumerate(counts) if count > limit]
+        if due:
             gc.collect(due[-1])

@@ -73,8 +73,11 @@ def ask_open_paths(parent: QWidget, *other_suffixes: str) -> list[str]:
     """Existing recordings or tables, or files with the other suffixes; empty if cancelled."""
     known = [*other_suffixes, *suffixes("audio", "corpus", "table")]
     patterns = " ".join(f"*{form}" for suffix in known for form in (suffix, suffix.upper()))
-    what = "Recordings, tables, models and projects" if other_suffixes else "Recordings and tables"
-    kinds, hidden = f"{what} ({patterns});;All files (*)", QFileDialog.Option.HideNameFilterDetails
+    what = "Recordings and tables"
+    if other_suffixes:
+        what = "Recordings, tables, models and projects"
+    kinds = f"{what} ({patterns});;All files (*)"
+    hidden = QFileDialog.Option.HideNameFilterDetails
     return QFileDialog.getOpenFileNames(parent, "Open", "", kinds, options=hidden)[0]
 
 

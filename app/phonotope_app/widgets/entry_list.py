@@ -11,7 +11,8 @@ from phonotope_app.widgets.basic import given, tip
 from phonotope_app.widgets.theme import icon, theme
 
 _DETAIL = Qt.ItemDataRole.AccessibleDescriptionRole
-_ICON, _GAP = 18, 5
+_ICON = 18
+_GAP = 5
 _MAX_NAME_LINES = 3
 _BETWEEN_PHRASES = " · "
 
@@ -26,7 +27,8 @@ class ListItem(NamedTuple):
 class _TwoLines(QStyledItemDelegate):
     def _name(self, option: Any, index: QModelIndex) -> tuple[str, int]:
         """The name as it is drawn, and its height. A long one loses whole phrases at its end."""
-        metrics, width = option.fontMetrics, option.widget.viewport().width() - _ICON - 3 * _GAP
+        metrics = option.fontMetrics
+        width = option.widget.viewport().width() - _ICON - 3 * _GAP
         phrases = index.data().split(_BETWEEN_PHRASES)
         for count in range(len(phrases), 0, -1):
             text = _BETWEEN_PHRASES.join(phrases[:count]) + ("" if count == len(phrases) else " …")
@@ -41,7 +43,9 @@ class _TwoLines(QStyledItemDelegate):
         return QSize(0, self._name(option, index)[1] + option.fontMetrics.height() + 2 * _GAP)
 
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
-        colours, metrics, area = theme.colours, option.fontMetrics, option.rect
+        colours = theme.colours
+        metrics = option.fontMetrics
+        area = option.rect
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if option.state & QStyle.StateFlag.State_Selected:

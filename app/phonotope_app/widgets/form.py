@@ -125,11 +125,13 @@ class Form(Fields):
 
         Controls are kept while the parameters are the same, and so are the focus and the cursor.
         """
-        values, shown = values or {}, [param for param in params if param.kind != "array"]
+        values = values or {}
+        shown = [param for param in params if param.kind != "array"]
         self._defaults = {param.name: param.default for param in params} | dict(defaults or {})
         arrays = (param.name for param in params if param.takes_array)
         self._arrays = {name: values[name] for name in arrays if np.ndim(values.get(name, 0))}
-        if rebuilt := shown != list(self._params):
+        rebuilt = shown != list(self._params)
+        if rebuilt:
             self.remove_all()
             self._params, self.fields = shown, {param.name: self._control(param) for param in shown}
         typed = self.texts()
@@ -150,7 +152,9 @@ class Form(Fields):
             default = self._defaults[param.name]
             if value != "" and value_text(param, value) != value_text(param, default):
                 changed[param.name] = value
-        return changed | self._arrays if GIVEN in changed.values() else changed
+        if GIVEN in changed.values():
+            return changed | self._arrays
+        return changed
 
     def changes(self) -> list[str]:
         """`texts` as lines for the user, such as "Start: Random"."""
@@ -195,7 +199,8 @@ class Form(Fields):
         return line if isinstance(line, QLineEdit) else None
 
     def _get(self, param: Param) -> Any:
-        if (line := self._line(param)) is not None:
+        line = self._line(param)
+        if line is not None:
             return line.text().strip()
         control = self.fields[param.name]
         if isinstance(control, QComboBox):
@@ -204,11 +209,15 @@ class Form(Fields):
 
     def _put(self, param: Param, value: Any) -> None:
         control = self.fields[param.name]
-        if (line := self._line(param)) is not None:
+        line = self._line(param)
+        if line is not None:
             line.setText(value_text(param, value))
             line.setPlaceholderText(value_text(param, self._defaults[param.name]))
         elif isinstance(control, QComboBox):
-            value = GIVEN if param.name in self._arrays else "auto" if value is None else value
+            if param.name in self._arrays:
+                value = GIVEN
+            else:
+                value = "auto" if value is None else value
             titles = titled_choices(param)
             choices = ("yes", "no") if param.kind == "bool" else tuple(titles)
             choices = ("auto", *choices) if param.optional else choices
@@ -227,8 +236,11 @@ class Form(Fields):
 
     def _mark_invalid(self) -> None:
         for param in self._params:
-            if (line := self._line(param)) is not None:
-                role = "valid" if _is_valid(param, line.text().strip()) else "invalid"
+            line = self._line(param)
+            if line is not None:
+                role = "invalid"
+                if _is_valid(param, line.text().strip()):
+                    role = "valid"
                 if line.property("role") != role:
                     line.setProperty("role", role)
                     line.style().polish(line)

@@ -48,7 +48,8 @@ class IpaField(QLineEdit):
 
     def open_palette(self) -> None:
         popup = self.palette_popup = self.palette_popup or IpaPalette(self)
-        corner, screen = self.mapToGlobal(QPoint(0, 0)), self.screen().availableGeometry()
+        corner = self.mapToGlobal(QPoint(0, 0))
+        screen = self.screen().availableGeometry()
         x = max(screen.left(), min(corner.x(), screen.right() - popup.width()))
         above = corner.y() - popup.height()
         popup.move(x, above if above >= screen.top() else corner.y() + self.height())
@@ -79,7 +80,8 @@ class IpaPalette(QTableWidget):
                 item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
                 item.setToolTip(tip(unicodedata.name(symbol).capitalize()))
                 self.setItem(row, column, item)
-        across, down = self.horizontalHeader(), self.verticalHeader()
+        across = self.horizontalHeader()
+        down = self.verticalHeader()
         across.hide()
         for header in (across, down):
             header.setDefaultSectionSize(round(1.8 * self.fontMetrics().height()))

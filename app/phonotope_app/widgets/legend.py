@@ -28,7 +28,8 @@ class Legend(QWidget):
 
     def show_scene(self, scene: Scene) -> None:
         previous = [entry.name for entry in self._entries], self._scale is None
-        self._entries, self._scale = legend_entries(scene), scene.scale
+        self._entries = legend_entries(scene)
+        self._scale = scene.scale
         if previous != ([entry.name for entry in self._entries], self._scale is None):
             self.setAccessibleDescription(", ".join(entry.name for entry in self._entries))
             self.updateGeometry()
@@ -58,11 +59,14 @@ class Legend(QWidget):
         return boxes
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, boxes = theme_of(self.palette()), self._boxes(self.width())
+        theme = theme_of(self.palette())
+        boxes = self._boxes(self.width())
         with QPainter(self) as painter:
             layers = LayerPainter(painter, QTransform(), QRectF(self.rect()), theme, self.font())
             for entry, box in zip(self._entries, boxes, strict=True):
-                sample, line, y = entry.sample, box.height(), box.center().y()
+                sample = entry.sample
+                line = box.height()
+                y = box.center().y()
                 if isinstance(sample, Lines):
                     ends = np.array([[[box.left() + 1, y], [box.left() + 1.2 * line, y]]])
                     layers.paint(Lines(ends, sample.colour, max(1.5, sample.width), sample.dashed))
@@ -79,13 +83,15 @@ class Legend(QWidget):
                 self._paint_scale(painter, self._scale, boxes[-1].bottom() if boxes else 0)
 
     def _paint_scale(self, painter: QPainter, scale: Scale, top: float) -> None:
-        line, theme = self.fontMetrics().height(), theme_of(self.palette())
+        line = self.fontMetrics().height()
+        theme = theme_of(self.palette())
         width = min(self.width(), _MAX_BAR_LINES * line)
         painter.setPen(theme[INK])
         self._write(painter, QRectF(0, top, self.width(), line), scale.label, _Align.AlignLeft)
         bar = QRectF(0, top + 1.15 * line, width, 0.7 * line)
         painter.drawImage(bar, image_of(scale.colours[None]))
-        ends, step = QRectF(0, top + 2 * line, width, line), (scale.high - scale.low) / 20
+        ends = QRectF(0, top + 2 * line, width, line)
+        step = (scale.high - scale.low) / 20
         self._write(painter, ends, number_text(scale.low, step), _Align.AlignLeft)
         self._write(painter, ends, number_text(scale.high, step), _Align.AlignRight)
 

@@ -57,7 +57,8 @@ class LevelMeter(QWidget):
         decibels = 20 * math.log10(max(amplitude, 1e-9))
         fraction = min(1.0, max(0.0, 1 + decibels / _RANGE_DECIBELS))
         if fraction != self.fraction:
-            self.fraction, self._clipping = fraction, amplitude >= _CLIPPING
+            self.fraction = fraction
+            self._clipping = amplitude >= _CLIPPING
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:

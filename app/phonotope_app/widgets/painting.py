@@ -54,7 +54,9 @@ def theme_of(colours: QPalette) -> Theme:
 
 
 def colour_of(name: str, theme: Theme) -> QColor:
-    return theme[name] if name in theme else QColor(*palette.rgba([name])[0].tolist())
+    if name in theme:
+        return theme[name]
+    return QColor(*palette.rgba([name])[0].tolist())
 
 
 def _polygon(points: Floats) -> QPolygonF:
@@ -167,8 +169,11 @@ class LayerPainter:
     ) -> None:
         self._scale = np.array([transform.m11(), transform.m22()])
         self._shift = np.array([transform.dx(), transform.dy()])
-        self._painter, self._area, self._theme = painter, area, theme
-        self._family, self._text_size = font.family(), QFontInfo(font).pixelSize()
+        self._painter = painter
+        self._area = area
+        self._theme = theme
+        self._family = font.family()
+        self._text_size = QFontInfo(font).pixelSize()
         self._zoom = max(1, self._text_size / _USUAL_TEXT)
         self._ratio = painter.device().devicePixelRatioF()
 
@@ -198,7 +203,8 @@ class LayerPainter:
         return np.flatnonzero((np.abs(pixels - (middle.x(), middle.y())) <= reach).all(axis=1))
 
     def _cells(self, layer: Cells) -> None:
-        centres, corners = self._pixels(layer.centres), layer.corners * self._scale
+        centres = self._pixels(layer.centres)
+        corners = layer.corners * self._scale
         shown = self._in_sight(centres, float(np.abs(corners).max()))
         if len(shown) <= _MAX_POLYGONS or np.abs(corners).max() > _MAX_RASTER_RADIUS:
             self._shapes(centres[shown, None] + corners, layer.colours[shown], seamless=True)
@@ -237,7 +243,8 @@ class LayerPainter:
         self._painter.drawImage(area, image_of(pixels))
 
     def _lines(self, layer: Lines) -> None:
-        points, width = self._pixels(layer.points), layer.width * self._zoom
+        points = self._pixels(layer.points)
+        width = layer.width * self._zoom
         many = points.size > 2 * _MAX_SMOOTHED_POINTS
         pen = QPen(colour_of(layer.colour, self._theme), 1 if many and width < 2 else width)
         pen.setCapStyle(Qt.PenCapStyle.SquareCap if many else Qt.PenCapStyle.RoundCap)
@@ -251,7 +258,8 @@ class LayerPainter:
         self._painter.drawPath(pg.arrayToQPath(*points.reshape(-1, 2).T, connect=joined.ravel()))
 
     def _dots(self, layer: Dots) -> None:
-        points, size = self._pixels(layer.points), round(layer.size * self._zoom, 1)
+        points = self._pixels(layer.points)
+        size = round(layer.size * self._zoom, 1)
         shown = self._in_sight(points, size)
         if isinstance(layer.colours, str):
             keys = np.full(len(shown), colour_of(layer.colours, self._theme).rgba())
@@ -279,5 +287,6 @@ class LayerPainter:
         points = self._pixels(layer.points) - (left, top)
         for text, x, y, size, colour, halo in self._placer.place(layer, points, self._scale):
             image = _text_image(text, self._family, int(size), colour, halo, self._ratio)
-            x, y = x - image.width() / (2 * self._ratio), y - image.height() / (2 * self._ratio)
+            x = x - image.width() / (2 * self._ratio)
+            y = y - image.height() / (2 * self._ratio)
             self._painter.drawImage(round(left + x), round(top + y), image)

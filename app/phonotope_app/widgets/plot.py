@@ -26,7 +26,9 @@ class Plot(QWidget):
     def __init__(self, *, zooms: bool = True, compact: bool = False) -> None:
         super().__init__()
         self._compact = compact
-        self.canvas, self.legend, self.caption = Canvas(zooms=zooms), Legend(), label(wrap=True)
+        self.canvas = Canvas(zooms=zooms)
+        self.legend = Legend()
+        self.caption = label(wrap=True)
         self.side = column(self.legend, self.caption, None)
         self.side.setStretch(2, 0)  # It gives way to anything that is added with a stretch.
         self._side = boxed(self.side)
@@ -63,7 +65,8 @@ class Plot(QWidget):
         self._arrange()
 
     def _arrange(self) -> None:
-        scene, line = self.scene, self.fontMetrics().height()
+        scene = self.scene
+        line = self.fontMetrics().height()
         beside = not self._compact and self.width() >= _MIN_WIDE_LINES * line
         beside &= self.width() > self.height()
         # Not through the layout's `itemAt`: PySide keeps its wrapper of an item that Qt deletes
@@ -90,7 +93,10 @@ class Plot(QWidget):
         self._side.setMinimumWidth(round(width) if beside else 0)
         self._side.setMaximumWidth(round(width) if beside else 1 << 20)
         # Beside the picture, a long caption must not make the window taller.
-        vertical = QSizePolicy.Policy.Ignored if beside else QSizePolicy.Policy.Maximum
+        if beside:
+            vertical = QSizePolicy.Policy.Ignored
+        else:
+            vertical = QSizePolicy.Policy.Maximum
         self._side.setSizePolicy(QSizePolicy.Policy.Preferred, vertical)
         self.side.setContentsMargins(*((10, 6, 6, 2) if beside else (6, 0, 4, 2)))
         self.side.setSpacing(8 if beside else 2)

@@ -34,7 +34,10 @@ class Splitter(QSplitter):
         self._apply()
 
     def _apply(self) -> None:
-        room = self.width() if self.orientation() == Qt.Orientation.Horizontal else self.height()
+        if self.orientation() == Qt.Orientation.Horizontal:
+            room = self.width()
+        else:
+            room = self.height()
         sizes = [
             0 if name is None or part.isHidden() else self._state.size(name, room)
             for name, part in self._parts.items()

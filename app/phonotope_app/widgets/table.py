@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QAbstractItemView, QTableWidget, QTableWidgetItem
 from phonotope.results import metric
 from phonotope_app.widgets.basic import given, tip
 
-_INDEX, _VALUE = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
+_INDEX = Qt.ItemDataRole.UserRole
+_VALUE = Qt.ItemDataRole.UserRole + 1
 _MAX_COLUMN_WIDTH = 420
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -26,14 +27,18 @@ Cell = str | Number | None
 
 def score_cell(name: str, value: float | None) -> Cell:
     """A value of the named metric, in that metric's format."""
-    return None if value is None else Number(metric(name).format(value), value)
+    if value is None:
+        return None
+    return Number(metric(name).format(value), value)
 
 
 class _Item(QTableWidgetItem):
     def __lt__(self, other: QTableWidgetItem) -> bool:
         value, other_value = self.data(_VALUE), other.data(_VALUE)
         numbers = value is not None and other_value is not None
-        return bool(value < other_value) if numbers else self.text() < other.text()
+        if numbers:
+            return bool(value < other_value)
+        return self.text() < other.text()
 
 
 class SortableTable(QTableWidget):
@@ -67,7 +72,8 @@ class SortableTable(QTableWidget):
                 at for row in rows for at, cell in enumerate(row) if isinstance(cell, Number)
             }
             for position in numeric:
-                if heading := self.horizontalHeaderItem(position):
+                heading = self.horizontalHeaderItem(position)
+                if heading:
                     heading.setTextAlignment(_RIGHT)
             # A stretched column of numbers would carry them far from the rest of their row.
             self.horizontalHeader().setStretchLastSection(len(names) - 1 not in numeric)

@@ -68,7 +68,8 @@ DARK = Colours(
 
 
 def _palette(colours: Colours) -> QPalette:
-    role, palette = QPalette.ColorRole, QPalette(QColor(colours.panel), QColor(colours.panel))
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(colours.panel), QColor(colours.panel))
     texts = role.WindowText, role.Text, role.ButtonText, role.ToolTipText
     roles = {
         **dict.fromkeys(texts, colours.ink),
@@ -100,7 +101,10 @@ class _Style(QProxyStyle):
             # Qt calls an ascending sort "SortDown", and on Linux Fusion draws it so.
             ascending = option.sortIndicator == QStyleOptionHeader.SortIndicator.SortDown
             arrows = QStyle.PrimitiveElement
-            element = arrows.PE_IndicatorArrowUp if ascending else arrows.PE_IndicatorArrowDown
+            if ascending:
+                element = arrows.PE_IndicatorArrowUp
+            else:
+                element = arrows.PE_IndicatorArrowDown
         super().drawPrimitive(element, option, painter, widget)
         if element == QStyle.PrimitiveElement.PE_IndicatorCheckBox:
             enabled = option.state & QStyle.StateFlag.State_Enabled
@@ -158,9 +162,12 @@ class Theme:
         return self.colours is DARK
 
     def apply(self, mode: Mode) -> None:
-        application, hints = QApplication.instance(), QGuiApplication.styleHints()
+        application = QApplication.instance()
+        hints = QGuiApplication.styleHints()
         assert isinstance(application, QApplication)
-        first, self._started, self.mode = not self._started, True, mode
+        first = not self._started
+        self._started = True
+        self.mode = mode
         if first:
             application.setAttribute(
                 Qt.ApplicationAttribute.AA_UseStyleSheetPropagationInWidgetStyles
@@ -170,7 +177,10 @@ class Theme:
             application.setWindowIcon(QIcon(str(APPLICATION_ICON)))
             hints.colorSchemeChanged.connect(lambda _: self.apply(self.mode))
         system_is_dark = hints.colorScheme() == Qt.ColorScheme.Dark
-        colours = DARK if mode == "dark" or (mode == "system" and system_is_dark) else LIGHT
+        if mode == "dark" or (mode == "system" and system_is_dark):
+            colours = DARK
+        else:
+            colours = LIGHT
         if first or colours is not self.colours:
             self.colours = colours
             for name, colour in asdict(colours).items():

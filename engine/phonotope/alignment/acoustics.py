@@ -71,7 +71,8 @@ class SoundAnalyser:
     """Turns samples into a Sound. `project` reduces a block of the encoder's frames."""
 
     def __init__(self, encoder: Features | None, project: Callable[[Floats], Floats]) -> None:
-        self._spectrum, self._project = _SPECTRUM.build(), project
+        self._spectrum = _SPECTRUM.build()
+        self._project = project
         self._encoder = None
         if encoder is not None:
             self._encoder = encoder.build()
@@ -125,7 +126,8 @@ def standardise(utterances: Sequence[Floats]) -> None:
     sample = np.concatenate([frames[::ENCODER_FRAMES] for frames in utterances])
     quietest, loudest = np.percentile(sample[:, 0], [5, 95])
     speech = sample[sample[:, 0] >= quietest + _SPEECH_THRESHOLD * (loudest - quietest)]
-    mean, deviation = speech.mean(axis=0), np.maximum(speech.std(axis=0), 0.1)
+    mean = speech.mean(axis=0)
+    deviation = np.maximum(speech.std(axis=0), 0.1)
     for frames in utterances:
         frames -= mean
         frames /= deviation
@@ -139,9 +141,11 @@ def change(frames: Floats, reach: int) -> Floats:
 
 
 def _slopes(frames: Floats) -> Floats:
-    padded, slopes = _padded(frames, _DELTA_REACH), np.zeros_like(frames)
+    padded = _padded(frames, _DELTA_REACH)
+    slopes = np.zeros_like(frames)
     for offset in range(1, _DELTA_REACH + 1):
-        later, earlier = padded[_DELTA_REACH + offset :], padded[_DELTA_REACH - offset :]
+        later = padded[_DELTA_REACH + offset :]
+        earlier = padded[_DELTA_REACH - offset :]
         slopes += offset * (later[: len(frames)] - earlier[: len(frames)])
     return slopes
 

@@ -19,8 +19,11 @@ from phonotope.numerics.hmm import HMM, best_path
 MAX_CELLS = 2e7
 """Steps times phones between two anchors. Beyond this, even a doubtful anchor is used."""
 
-_BOUNDARY_SCORE, _ONE_STEP_SCORE = -3.0, -3.0
-_COMPARED_PHONES, _MIN_AGREEMENT, _PAUSE_BONUS = 41, 0.42, 0.1
+_BOUNDARY_SCORE = -3.0
+_ONE_STEP_SCORE = -3.0
+_COMPARED_PHONES = 41
+_MIN_AGREEMENT = 0.42
+_PAUSE_BONUS = 0.1
 _MIN_STEPS_APART = 250
 
 
@@ -52,8 +55,10 @@ def find_anchors(
     first_phones = np.cumsum([0, *map(len, words)])
     pairs, agreements = _matching_phones(heard[spoken].tolist(), written)
     starts_word = np.isin(pairs[:, 1], first_phones[1:-1])
-    in_sound, agreements = spoken[pairs[starts_word, 0]], agreements[starts_word]
-    steps, indices = heard_steps[in_sound], np.searchsorted(first_phones, pairs[starts_word, 1])
+    in_sound = spoken[pairs[starts_word, 0]]
+    agreements = agreements[starts_word]
+    steps = heard_steps[in_sound]
+    indices = np.searchsorted(first_phones, pairs[starts_word, 1])
     fixed_words, fixed_steps = np.sort(np.reshape(fixed, (-1, 2)), axis=0).T
     is_allowed = np.searchsorted(fixed_words, indices) == np.searchsorted(fixed_steps, steps)
     # A cut in a pause is the safest. It is made a little before the word.

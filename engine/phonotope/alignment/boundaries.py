@@ -35,7 +35,9 @@ _VOCALIC = ("vowel", "approximant")
 def kind_of_boundary(before: str, after: str) -> str:
     """The key in `WEIGHTS`, from the broad classes of the two phones."""
     if before == "silence":
-        return "stop after a pause" if after == "stop" else "after a pause"
+        if after == "stop":
+            return "stop after a pause"
+        return "after a pause"
     if after == "silence":
         return "before a pause"
     if (before, after) == ("approximant", "vowel"):
@@ -87,7 +89,9 @@ def boundary_cues(
     `log_durations` the logarithm of the usual frames in each.
     """
     spectrum = sound.relative_spectrum()
-    starts, boundaries, ends = edges[:-2, None], edges[1:-1, None], edges[2:, None]
+    starts = edges[:-2, None]
+    boundaries = edges[1:-1, None]
+    ends = edges[2:, None]
     frames = np.clip(boundaries + OFFSETS, 0, len(spectrum) - 1)
     before, after = phones[:-1, None], phones[1:, None]
 

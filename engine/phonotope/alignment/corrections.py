@@ -36,14 +36,18 @@ class Corrections:
         the transcript is one of phones, in which each is a word.
         """
         spoken = [index for index, label in enumerate(self.phones.labels) if not is_silence(label)]
-        starts, ends = self.phones.starts[spoken], self.phones.ends[spoken]
+        starts = self.phones.starts[spoken]
+        ends = self.phones.ends[spoken]
         start_is_placed = is_among(starts, self.phone_boundaries)
         end_is_placed = is_among(ends, self.phone_boundaries)
         # A phone belongs to the word that holds an edge which the user did not move.
         anchors = (starts + ends) / 2
         anchors = np.where(start_is_placed & ~end_is_placed, ends - 2 * _SAME_TIME, anchors)
         anchors = np.where(end_is_placed & ~start_is_placed, starts + 2 * _SAME_TIME, anchors)
-        earlier = self.phones.take(np.array(spoken, int)) if by_phone else self.words
+        if by_phone:
+            earlier = self.phones.take(np.array(spoken, int))
+        else:
+            earlier = self.words
         middles = (earlier.starts + earlier.ends) / 2
         inside = np.flatnonzero((middles >= start) & (middles <= end)).tolist()
         texts = [earlier.labels[index] for index in inside]

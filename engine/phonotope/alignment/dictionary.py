@@ -25,7 +25,8 @@ Entries = dict[str, list[Pronunciation]]
 _MAX_PRONUNCIATIONS = 16
 _MAX_PHONES_PER_LETTER = 2
 _MAX_LETTERS = 40
-_WORDS_FOR_PIECES, _WORDS_FOR_RULES = 3000, 20_000
+_WORDS_FOR_PIECES = 3000
+_WORDS_FOR_RULES = 20_000
 _APOSTROPHES = str.maketrans("’‘`´", "''''")
 
 
@@ -152,7 +153,10 @@ class Dictionary:
         return tuple(phone.lower().rstrip("" if self._has_stress else "012") for phone in phones)
 
     def _possessive(self, key: str) -> Pronunciation:
-        stems = self.look_up(key[:-2]) if self.is_english and key.endswith("'s") else ()
+        if self.is_english and key.endswith("'s"):
+            stems = self.look_up(key[:-2])
+        else:
+            stems = ()
         if not stems:
             return ()
         if stems[0][-1].upper() in ("S", "Z", "SH", "ZH", "CH", "JH"):

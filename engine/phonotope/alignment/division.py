@@ -24,7 +24,8 @@ _WINDOW = round(60 / HOP)
 _UNTRANSCRIBED_RANK = 0.15
 """Speech that the transcript lacks scores as the phone this far down the frame's ranking."""
 _SHORTEST_UTTERANCE = round(3 / HOP)
-_SHORT_PAUSE, _LONG_PAUSE = round(0.15 / HOP), round(1 / HOP)
+_SHORT_PAUSE = round(0.15 / HOP)
+_LONG_PAUSE = round(1 / HOP)
 _MARGIN = round(0.3 / HOP)
 _MIN_MISSING_WORDS = 4
 """Fewer words than this that were not found are left to the fine alignment."""
@@ -43,7 +44,8 @@ def divide(utterance: Utterance, scorer: Scorer) -> list[TranscriptPiece]:
     """Pieces that hold all the words in order. Long pauses lie between the pieces."""
     spans = _word_spans(utterance, scorer)
     placed = np.flatnonzero(spans[:, 0] >= 0)
-    total_words, total_frames = len(spans), len(utterance.features)
+    total_words = len(spans)
+    total_frames = len(utterance.features)
     if not len(placed):
         return [TranscriptPiece(range(total_words), range(0))]
     starts, ends = spans[placed].T
@@ -54,7 +56,10 @@ def divide(utterance: Utterance, scorer: Scorer) -> list[TranscriptPiece]:
         starts, ends, (gaps >= _LONG_PAUSE) | (missing >= _MIN_MISSING_WORDS)
     ):
         room_before = gaps[first - 1] // 2 if first else starts[0]
-        room_after = (gaps[last] + 1) // 2 if last < len(gaps) else total_frames - ends[-1]
+        if last < len(gaps):
+            room_after = (gaps[last] + 1) // 2
+        else:
+            room_after = total_frames - ends[-1]
         frames = range(
             starts[first] - min(room_before, _MARGIN), ends[last] + min(room_after, _MARGIN)
         )

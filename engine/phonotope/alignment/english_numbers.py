@@ -42,11 +42,15 @@ def number_readings(text: str) -> list[str]:
     time = re.fullmatch(r"(\d{1,2}):(\d\d)", text, re.ASCII)
     if time:
         hour, minutes = _cardinal(int(time[1])), int(time[2])
-        return [f"{hour} {_last_two_digits(minutes)}"] if minutes else [f"{hour} o'clock", hour]
+        if minutes:
+            return [f"{hour} {_last_two_digits(minutes)}"]
+        return [f"{hour} o'clock", hour]
     match = _NUMBER.fullmatch(text)
     if match is None:
         return []
-    digits, decimals, suffix = match["whole"].replace(",", ""), match["decimals"], match["suffix"]
+    digits = match["whole"].replace(",", "")
+    decimals = match["decimals"]
+    suffix = match["suffix"]
     if suffix in ("st", "nd", "rd", "th"):
         return [_ordinal(reading) for reading in _quantities(digits)]
     readings = _quantities(digits)
@@ -54,7 +58,8 @@ def number_readings(text: str) -> list[str]:
         unit, hundredths = _CURRENCIES[match["currency"]]
         unit += "" if digits == "1" else "s"
         if decimals is not None and len(decimals) == 2 and int(decimals):
-            whole, change = readings[0], _cardinal(int(decimals))
+            whole = readings[0]
+            change = _cardinal(int(decimals))
             with_unit = f"{whole} {unit} and {change} {hundredths}"
             return [with_unit, f"{whole} {unit} {change}", f"{whole} {change}"]
         if decimals is not None and int(decimals):
@@ -74,7 +79,8 @@ def number_readings(text: str) -> list[str]:
 def _quantities(digits: str) -> list[str]:
     if len(digits) > _MAX_DIGITS:
         return [_digits(digits)]
-    plain, with_and = _cardinal(int(digits)), _cardinal(int(digits), "and ")
+    plain = _cardinal(int(digits))
+    with_and = _cardinal(int(digits), "and ")
     with_article = re.sub(r"^one (?=hundred|thousand|million)", "a ", with_and)
     return list(dict.fromkeys([plain, with_and, with_article]))
 
@@ -85,7 +91,9 @@ def _codes(digits: str, quantities: list[str]) -> list[str]:
     if digits.startswith("0"):
         readings = one_by_one
     elif len(digits) in (3, 4) and not digits.endswith("000"):
-        last = _last_two_digits(int(digits[-2:])) if int(digits[-2:]) else "hundred"
+        last = "hundred"
+        if int(digits[-2:]):
+            last = _last_two_digits(int(digits[-2:]))
         readings = [f"{_cardinal(int(digits[:-2]))} {last}", *quantities, *one_by_one]
     elif len(digits) > 2:
         readings = [*quantities, *one_by_one]
@@ -99,7 +107,9 @@ def _cardinal(number: int, conjunction: str = "") -> str:
         return _SMALL[number]
     if number < 100:
         tens, units = divmod(number, 10)
-        return f"{_TENS[tens - 2]} {_SMALL[units]}" if units else _TENS[tens - 2]
+        if units:
+            return f"{_TENS[tens - 2]} {_SMALL[units]}"
+        return _TENS[tens - 2]
     size, name = next(scale for scale in (*_SCALES, (100, "hundred")) if number >= scale[0])
     count, rest = divmod(number, size)
     reading = f"{_cardinal(count, conjunction)} {name}"
@@ -118,4 +128,6 @@ def _digits(digits: str) -> str:
 
 
 def _last_two_digits(number: int) -> str:
-    return f"oh {_SMALL[number]}" if number < 10 else _cardinal(number)
+    if number < 10:
+        return f"oh {_SMALL[number]}"
+    return _cardinal(number)

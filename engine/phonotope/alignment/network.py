@@ -17,7 +17,8 @@ _MIN_FRAMES = (1, 3, 10)
 _SCORES_PER_MISSING_FRAME = (0, -15.0, -15.0)
 COARSE_STEP = 4
 """The frames in one step of a coarse network."""
-_MISMATCH_SCORE, _SKIPPED_PHONE_SCORE = -45.0, -3.0
+_MISMATCH_SCORE = -45.0
+_SKIPPED_PHONE_SCORE = -3.0
 
 
 @cache
@@ -45,7 +46,8 @@ class AlignmentGraph:
 
     def band(self, first_frame: int, frames: int) -> tuple[Ints, Ints]:
         """The nodes that the fixed boundaries allow at each frame of the utterance."""
-        starts, stops = np.zeros(frames, np.int32), np.full(frames, len(self.node_phones))
+        starts = np.zeros(frames, np.int32)
+        stops = np.full(frames, len(self.node_phones))
         for node, seconds in self.fixed:
             frame = max(0, round(seconds / HOP) - first_frame)
             np.maximum(starts[frame:], node, out=starts[frame:])
@@ -58,7 +60,8 @@ class AlignmentGraph:
         `nodes` is that path's node at each frame.
         """
         node_words = self.words[self.node_phones]
-        words, frames = node_words[nodes], np.arange(len(nodes))
+        words = node_words[nodes]
+        frames = np.arange(len(nodes))
         earliest = words[np.maximum(frames - reach, 0)]
         latest = words[np.minimum(frames + reach, len(nodes) - 1)]
         # The pause after the latest word counts with the next, and is its first node.
@@ -119,7 +122,8 @@ def build_network(
         into_word = [(node, 0.0) for node in sources]
         word_ends = []
         for pronunciation in word.pronunciations:
-            boundaries, incoming = [len(columns)], into_word
+            boundaries = [len(columns)]
+            incoming = into_word
             for label in pronunciation:
                 duration = _ONE_FRAME if label in phones.brief else _STATE
                 incoming = [(add_phone(label, index, incoming, duration), 0.0)]

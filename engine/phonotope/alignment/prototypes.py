@@ -54,12 +54,14 @@ _ENGLISH_PAIRS = {
     "dʒ": "jh",
 }
 _ENGLISH_PAIRS |= {"ej": "ey", "aj": "ay", "aw": "aw", "ɔj": "oy", "ow": "ow"}
-_UNRELEASED, _RELEASE = "\u031a", "+release"
+_UNRELEASED = "\u031a"
+_RELEASE = "+release"
 
 _PRIOR_FRAMES = 20
 """A prototype's own frames outweigh its prior once there are this many."""
 _COVARIANCE_PRIOR_FRAMES = 500
-_TRANSFORM_PENALTY, _MAX_FRAMES_IN_TRANSFORM = 300, 200
+_TRANSFORM_PENALTY = 300
+_MAX_FRAMES_IN_TRANSFORM = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,5 +183,6 @@ def _first_states(sound: str, english: Floats) -> Floats:
         return _first_states(sound.removesuffix(_RELEASE), english)[[2, 2, 2]]
     if sound in _ENGLISH_PAIRS:
         return mean_of([_ENGLISH_PAIRS[sound]])
-    first, last = mean_of(_NEAREST_PHONES[sound[0]]), mean_of(_NEAREST_PHONES[sound[-1]])
+    first = mean_of(_NEAREST_PHONES[sound[0]])
+    last = mean_of(_NEAREST_PHONES[sound[-1]])
     return np.stack([first[0], (first[1] + last[1]) / 2, last[2]])

@@ -99,7 +99,8 @@ class Alignment:
     @property
     def summary(self) -> str:
         """A few sentences on the result."""
-        misfits, total = self.misfits, len(self.utterances)
+        misfits = self.misfits
+        total = len(self.utterances)
         text = f"Aligned {total - len(misfits):,} of {total:,} utterance{'s' * (total != 1)}."
         if misfits:
             names = list(dict.fromkeys(utterance.recording for utterance in misfits))

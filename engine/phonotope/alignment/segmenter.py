@@ -25,13 +25,18 @@ from phonotope.numerics.hmm import HMM, NEVER, best_path
 SPEECH, SILENCE = "speech", "sil"
 """The labels of the spans."""
 
-_BOUNDARY_SCORE, _PEAK_WEIGHT, _CHANGE_WEIGHT = -35.0, 170.0, 40.0
-_MIN_FRAMES, _SCORE_PER_MISSING_FRAME = 4, -5.0
-_SMOOTHING_FRAMES, _PEAK_REACH = 2.5, 20
+_BOUNDARY_SCORE = -35.0
+_PEAK_WEIGHT = 170.0
+_CHANGE_WEIGHT = 40.0
+_MIN_FRAMES = 4
+_SCORE_PER_MISSING_FRAME = -5.0
+_SMOOTHING_FRAMES = 2.5
+_PEAK_REACH = 20
 _QUIET_DECIBELS = -28
 """Relative to the loudest syllables."""
 _ABOVE_BACKGROUND_DECIBELS = 4
-_HISS_BANDS, _ECHO_DECIBELS = slice(16, None), 4
+_HISS_BANDS = slice(16, None)
+_ECHO_DECIBELS = 4
 _WINDOW = round(60 / HOP)
 
 
@@ -53,7 +58,8 @@ def segment(sound: Sound) -> Tier:
         first = edges[-1]
         is_last = len(sound) - first < 1.5 * _WINDOW
         window = sound.part(first, len(sound) if is_last else first + _WINDOW)
-        features, spectrum = acoustics.mfcc(window), window.relative_spectrum()
+        features = acoustics.mfcc(window)
+        spectrum = window.relative_spectrum()
         acoustics.standardise([features])
         by_state = scorer.emissions(window, features)[:, :-1]
         by_phone = best_states(by_state)

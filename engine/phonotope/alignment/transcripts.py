@@ -16,7 +16,8 @@ TranscriptKind = Literal["words", "phones"]
 
 TYPED_TIER = "transcript"
 """Where the window keeps text that the user types. It goes before a text file."""
-WORDS, PHONES = "words", "phones"
+WORDS = "words"
+PHONES = "phones"
 PAUSE_SCORE = -30.0
 """For a pause between two words."""
 
@@ -61,7 +62,8 @@ def passages(recording: Recording, tier: str | None = None) -> list[Passage]:
     for owner, source in sources.items():
         reached = 0.0
         for start, end, text in source.spans():
-            start, end = max(start, reached), min(end, recording.seconds)
+            start = max(start, reached)
+            end = min(end, recording.seconds)
             if not is_silence(text):
                 result.append(Passage(start, max(start, end), text, owner))
                 reached = max(start, end)
@@ -132,7 +134,9 @@ def _utterance_tiers(recording: Recording) -> dict[str, Tier]:
     names = _text_tiers(candidates)
     if len(names) > 1 and _take_turns([candidates[name] for name in names]):
         return {name: candidates[name] for name in names}
-    return {"": candidates[_the_one(candidates, recording)]} if names else {}
+    if names:
+        return {"": candidates[_the_one(candidates, recording)]}
+    return {}
 
 
 def _text_tiers(tiers: dict[str, Tier]) -> list[str]:

@@ -69,7 +69,8 @@ def with_noise(samples: Floats, rate: int, ratio: float, rng: np.random.Generato
 
 def not_speech(count: int, rate: int, rng: np.random.Generator) -> Floats:
     """Silence, noise, hum, tones or knocks."""
-    times, noise = np.arange(count) / rate, _coloured(count, rate, rng)
+    times = np.arange(count) / rate
+    noise = _coloured(count, rate, rng)
     pitch = np.exp(rng.uniform(np.log(45), np.log(2500)))
     sounds = (
         noise * (rng.random() < 0.7) * 10 ** rng.uniform(-4, 0),

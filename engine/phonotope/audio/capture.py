@@ -49,7 +49,9 @@ class Microphone:
     """An input device by name, or the system's default. An inverted channel is put right."""
 
     def __init__(self, name: str | None = None) -> None:
-        self.name, self.rate, self.lost = name, 0, 0
+        self.name = name
+        self.rate = 0
+        self.lost = 0
         self._device = Device("microphone")
 
     def blocks(self) -> Generator[Floats, None, None]:
@@ -73,13 +75,16 @@ class PacedFile:
     """A recording that stands in for a microphone: its blocks come in real time."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.rate, self.lost = path, 0, 0
+        self.path = path
+        self.rate = 0
+        self.lost = 0
         self._interrupted = threading.Event()
 
     def blocks(self) -> Generator[Floats, None, None]:
         with open_audio(self.path) as audio:
             self.rate = audio.rate
-            size, due = max(1, round(audio.rate * _FILE_BLOCK_SECONDS)), time.monotonic()
+            size = max(1, round(audio.rate * _FILE_BLOCK_SECONDS))
+            due = time.monotonic()
             for file_block in audio.blocks():
                 for start in range(0, len(file_block), size):
                     block = file_block[start : start + size]

@@ -10,7 +10,8 @@ import numpy as np
 from phonotope.audio.files import AudioFile, spread_spans
 from phonotope.base.arrays import Floats
 
-_SPANS, _SPAN_SECONDS = 60, 0.5
+_SPANS = 60
+_SPAN_SECONDS = 0.5
 _BLOCK_SECONDS = 0.05
 _SPEECH_RANGE = 10**-1.5
 """A block within 15 dB of its channel's loudest holds speech."""

@@ -35,7 +35,8 @@ class Device:
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         assert self._process.stdin and self._process.stdout
-        self._in, self._out = self._process.stdin, self._process.stdout
+        self._in = self._process.stdin
+        self._out = self._process.stdout
         self._sending = threading.Lock()
         self._failed = False
 
@@ -63,7 +64,8 @@ class Device:
         cause = "its driver ended unexpectedly"
         for kind, content in host.read_messages(self._out):
             if kind == host.FAILED:
-                cause, self._failed = content.decode(), True
+                cause = content.decode()
+                self._failed = True
                 logger.warning("The %s failed: %s", self._noun, cause)
             else:
                 yield kind, content

@@ -17,16 +17,20 @@ FRAME_SECONDS = 0.01
 Word = tuple[float, Floats]
 """Its start in seconds, and its samples."""
 
-_ABOVE_NOISE_DECIBELS, _BELOW_PEAK_DECIBELS = 10.0, 35.0
+_ABOVE_NOISE_DECIBELS = 10.0
+_BELOW_PEAK_DECIBELS = 35.0
 _NOISE_QUANTILE = 0.05
 _HISTORY_SECONDS = 10.0
 _MIN_BURST_FRAMES = 5
 """A shorter sound is a click, such as that of the key that stops a recording."""
 _MARGIN_SECONDS = 0.03
-_HELD_SECONDS, _HELD_RANGE_DECIBELS = 0.3, 8.0
+_HELD_SECONDS = 0.3
+_HELD_RANGE_DECIBELS = 8.0
 _TURN_PAUSE_SECONDS, _MIN_TURN_SECONDS = 3.0, 0.5
 """A turn begins after a pause this long, once it has more speech than a cough has."""
-_PAUSE_SECONDS, _MIN_WORD_SECONDS, _MAX_WORD_SECONDS = 0.35, 0.15, 4.0
+_PAUSE_SECONDS = 0.35
+_MIN_WORD_SECONDS = 0.15
+_MAX_WORD_SECONDS = 4.0
 
 
 def frame_levels(samples: Floats, rate: int) -> Floats:
@@ -57,7 +61,8 @@ class SpeechDetector:
     """Follows a stream of samples at `rate` Hz. Times count from its start."""
 
     def __init__(self, rate: int) -> None:
-        self._rate, self._size = rate, round(rate * FRAME_SECONDS)
+        self._rate = rate
+        self._size = round(rate * FRAME_SECONDS)
         self._rest: Floats = np.empty(0, np.float32)
         self._levels: deque[float] = deque(maxlen=round(_HISTORY_SECONDS / FRAME_SECONDS))
         self.seconds = 0.0
@@ -126,7 +131,10 @@ class WordCutter:
             detector.push(block := samples[first : first + size])
             self._tape.add(block)
             if self._began is None:
-                self._began = block_start if detector.last_speech > block_start else None
+                if detector.last_speech > block_start:
+                    self._began = block_start
+                else:
+                    self._began = None
             elif detector.pause > _PAUSE_SECONDS or block_start - self._began > _MAX_WORD_SECONDS:
                 words += self.finish()
         return words

@@ -16,7 +16,8 @@ from phonotope.base.readers import reader_for, reading
 from phonotope.errors import InputError
 
 MAX_HOURS = 24
-MIN_RATE, MAX_RATE = 1_000, 768_000
+MIN_RATE = 1_000
+MAX_RATE = 768_000
 
 _BLOCK_VALUES = 1 << 17
 _MAX_AMPLITUDE = 1e10
@@ -115,7 +116,10 @@ def sound_signature(audio: AudioFile) -> str:
     of sound. Those are unchanged by lossless conversion and duplicated channels, and by a change
     of gain unless rounding reorders two peaks. Resampling and lossy coding change them.
     """
-    spans = [(0, audio.frames)] if audio.seconds <= 4 else spread_spans(audio, 4, 0.5)
+    if audio.seconds <= 4:
+        spans = [(0, audio.frames)]
+    else:
+        spans = spread_spans(audio, 4, 0.5)
     magnitudes = np.abs(_joined(block for span in spans for block in audio.blocks(*span)))
     length = len(magnitudes) // _SIGNATURE_PEAKS
     digest = hashlib.sha256(f"{audio.rate} {audio.frames}".encode())
@@ -181,7 +185,10 @@ class Resampler:
 
     def __init__(self, from_rate: float, to_rate: float) -> None:
         same = from_rate == to_rate
-        self._stream = None if same else soxr.ResampleStream(from_rate, to_rate, 1)
+        if same:
+            self._stream = None
+        else:
+            self._stream = soxr.ResampleStream(from_rate, to_rate, 1)
 
     def push(self, samples: Floats) -> Floats:
         samples = np.ascontiguousarray(samples, dtype=np.float32)

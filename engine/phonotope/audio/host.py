@@ -25,7 +25,8 @@ ANSWER, LOST, PLAYED, FAILED, ALIVE = b"A", b"L", b"P", b"F", b"."
 """From the process: JSON; input was dropped; frames written so far; a fatal cause; a heartbeat."""
 
 _BLOCK_SECONDS = 0.01
-_OUTPUT_BUFFER_SECONDS, _INPUT_BUFFER_SECONDS = 0.05, 0.02
+_OUTPUT_BUFFER_SECONDS = 0.05
+_INPUT_BUFFER_SECONDS = 0.02
 _MAX_STALL_SECONDS = 1.25
 _MAX_OPENING_SECONDS = 10.0
 _FRESH_LIST_SECONDS = 0.5
@@ -46,7 +47,8 @@ class _Host:
         os.dup2(2, 1)
         self._sending = threading.Lock()
         self._inbox: queue.SimpleQueue[tuple[bytes, bytes]] = queue.SimpleQueue()
-        self._busy, self._stopping = threading.Event(), threading.Event()
+        self._busy = threading.Event()
+        self._stopping = threading.Event()
         self._deadline: float | None = None
         self._listed_at = 0.0
         self._sounddevice: Any = None
@@ -65,7 +67,10 @@ class _Host:
 
     def expect_within(self, seconds: float | None) -> None:
         """Fail unless this is called again in time. None lifts the deadline."""
-        self._deadline = None if seconds is None else time.monotonic() + seconds
+        if seconds is None:
+            self._deadline = None
+        else:
+            self._deadline = time.monotonic() + seconds
 
     def watch(self) -> NoReturn:
         """A dead device ends its stream without an error, and a frozen one leaves it active."""
@@ -74,7 +79,8 @@ class _Host:
             self._busy.wait()
             time.sleep(0.15)
             # It must be late twice in a row, or waking from a suspend would count.
-            was_late, deadline = late, self._deadline
+            was_late = late
+            deadline = self._deadline
             late = deadline is not None and time.monotonic() > deadline
             if late and was_late:
                 self.fail("it stopped answering, and may have been unplugged")
@@ -125,13 +131,13 @@ class _Host:
 
     def _microphones(self) -> dict[str, int]:
         """Device numbers by name, since numbers change as devices come and go."""
-        found: dict[str, int] = {}
+        devices: dict[str, int] = {}
         host_api = self._sounddevice.default.hostapi  # Windows lists each device once per API.
         for device in self._sounddevice.query_devices():
             if device["max_input_channels"] and device["hostapi"] == host_api:
                 name, number = device["name"], device["index"]
-                found[f"{name} ({number})" if name in found else name] = number
-        return found
+                devices[f"{name} ({number})" if name in devices else name] = number
+        return devices
 
     def _open(self, kind: str, device: int | None, channels: int, **settings: Any) -> Any:
         """Start a stream at the device's own rate; with all its channels if it refuses fewer."""
@@ -139,10 +145,14 @@ class _Host:
         if device is None and sounddevice.default.device[kind] < 0:
             self.fail("none was found")
         about = sounddevice.query_devices(device, kind)
-        rate, max_channels = round(about["default_samplerate"]), about[f"max_{kind}_channels"]
+        rate = round(about["default_samplerate"])
+        max_channels = about[f"max_{kind}_channels"]
         settings |= {"device": device, "samplerate": rate, "dtype": "float32"}
         settings |= {"blocksize": round(rate * _BLOCK_SECONDS)}
-        create = sounddevice.RawInputStream if kind == "input" else sounddevice.RawOutputStream
+        if kind == "input":
+            create = sounddevice.RawInputStream
+        else:
+            create = sounddevice.RawOutputStream
         try:
             stream = create(channels=min(channels, max_channels), **settings)
         except sounddevice.PortAudioError:
@@ -152,8 +162,8 @@ class _Host:
         return stream
 
     def _capture(self, name: str | None) -> None:
-        found = self._microphones()
-        if name is not None and name not in found:
+        microphones = self._microphones()
+        if name is not None and name not in microphones:
             self.fail(f"{name} is not connected")
         blocks: queue.SimpleQueue[tuple[bytes, bool]] = queue.SimpleQueue()
 
@@ -162,7 +172,7 @@ class _Host:
             blocks.put((bytes(samples), status.input_overflow))
 
         # In stereo, since the system's own mix to mono would cancel an inverted channel.
-        device = None if name is None else found[name]
+        device = None if name is None else microphones[name]
         with self._open("input", device, 2, callback=callback, latency=_INPUT_BUFFER_SECONDS):
             while True:
                 samples, overflowed = blocks.get()
@@ -172,7 +182,8 @@ class _Host:
 
     def _play(self) -> None:
         stream = self._open("output", None, 1, latency=_OUTPUT_BUFFER_SECONDS)
-        frame_bytes, written = 4 * stream.channels, 0
+        frame_bytes = 4 * stream.channels
+        written = 0
         for block in self._blocks_to_play(frame_bytes * stream.blocksize):
             self.expect_within(_MAX_STALL_SECONDS + stream.latency)
             stream.write(block)

@@ -32,7 +32,8 @@ _FIRST_BIN, _BINS_IN_BAND, _BITS = 32, 3, 64
 """Bands of 23 Hz from 250 to 1,770 Hz."""
 
 _MAX_WRONG_BITS = 12
-_ROTATIONS, _NEIGHBOURS = 16, 3
+_ROTATIONS = 16
+_NEIGHBOURS = 3
 _OFFSET_TOLERANCE = 0.012
 _MIN_EVIDENCE, _MIN_EVIDENCE_OF_NAMESAKES = 20, 6
 """A match counts 1, and 1 more for each bit by which it is better than `_MAX_WRONG_BITS`."""
@@ -102,7 +103,9 @@ def find_copies(landmarks: Landmarks, families: Array) -> list[Copy]:
     recordings, times = landmarks.recordings, landmarks.times
     offsets = times[first].astype(np.float64) - times[second]
     order = np.lexsort((offsets, recordings[second], recordings[first]))
-    first, second, offsets = first[order], second[order], offsets[order]
+    first = first[order]
+    second = second[order]
+    offsets = offsets[order]
     ones, others = recordings[first], recordings[second]
     # A run holds the matches between two recordings that agree on the offset.
     breaks = (np.diff(ones) != 0) | (np.diff(others) != 0) | (np.diff(offsets) > _OFFSET_TOLERANCE)
@@ -148,7 +151,8 @@ def _similar_pairs(landmarks: Landmarks) -> tuple[Ints, Ints]:
     Codes that share their leading bits are neighbours once they are sorted. Sorting under several
     rotations of the bits therefore finds most such pairs (Charikar 2002).
     """
-    codes, count = landmarks.codes, len(landmarks.codes)
+    codes = landmarks.codes
+    count = len(landmarks.codes)
     pairs = []
     for shift in range(1, _BITS, _BITS // _ROTATIONS):
         order = np.argsort(codes << np.uint64(shift) | codes >> np.uint64(_BITS - shift))

@@ -25,7 +25,8 @@ def levinson(lags: Floats) -> tuple[Floats, Floats]:
     Returns the (n, p) coefficients of a stable predictor, and its (n,) squared error.
     """
     r = np.ascontiguousarray(lags.T, dtype=np.float64)
-    a, error = np.zeros((len(r) - 1, len(lags))), r[0] * (1 + _NOISE_FRACTION) + _SILENCE
+    a = np.zeros((len(r) - 1, len(lags)))
+    error = r[0] * (1 + _NOISE_FRACTION) + _SILENCE
     for i in range(len(a)):
         a[i] = (r[i + 1] - sum(a[j] * r[i - j] for j in range(i))) / error
         a[:i] -= a[i] * a[:i][::-1]

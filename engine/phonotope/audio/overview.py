@@ -20,21 +20,23 @@ def outline(lows: Floats, highs: Floats, first: float, last: float, columns: int
     """
     edges = np.linspace(first, last, columns + 1)
     inside = (edges[1:] > 0) & (edges[:-1] < len(lows))
-    found = np.zeros((2, columns), np.float32)
+    extremes = np.zeros((2, columns), np.float32)
     if inside.any() and len(lows):
         starts = np.floor(edges[:-1][inside]).clip(0).astype(np.intp)
         ends = (np.ceil(edges[1:][inside]).astype(np.intp) - 1).clip(starts, len(lows) - 1)
         for row, (values, extreme) in enumerate([(lows, np.minimum), (highs, np.maximum)]):
             parts = extreme.reduceat(values[: ends[-1] + 1], starts)
-            found[row, inside] = extreme(parts, values[ends])
-    return found
+            extremes[row, inside] = extreme(parts, values[ends])
+    return extremes
 
 
 class Overview:
     """The outline of one recording. It can be drawn while `build` fills it in on another thread."""
 
     def __init__(self, path: Path, rate: int, seconds: float, channel: int | None = None) -> None:
-        self.path, self.rate, self.channel = path, rate, channel
+        self.path = path
+        self.rate = rate
+        self.channel = channel
         count = -(-round(seconds * rate) // (BIN * _COARSE))
         self._coarse = np.zeros((2, count), np.float32)
         self._fine = np.zeros((2, count * _COARSE), np.float32)
@@ -43,20 +45,24 @@ class Overview:
         """Set it to end `build` early."""
 
     def build(self) -> None:
-        bins_done, rest = 0, np.empty(0, np.float32)
+        bins_done = 0
+        rest = np.empty(0, np.float32)
         with open_audio(self.path, self.channel) as audio:
             for block in audio.blocks():
                 if self.abandoned:
                     return
                 rest = np.concatenate([rest, block])
                 whole = len(rest) - len(rest) % (BIN * _COARSE)
-                bins_done, rest = self._add(bins_done, rest[:whole]), rest[whole:]
+                bins_done = self._add(bins_done, rest[:whole])
+                rest = rest[whole:]
         self._add(bins_done, np.pad(rest, (0, -len(rest) % (BIN * _COARSE))))
 
     def _add(self, bins_done: int, samples: Floats) -> int:
         # A compressed file can hold a little more than its header says.
         bins = samples.reshape(-1, _COARSE, BIN)[: self._coarse.shape[1] - bins_done]
-        lows, highs, until = bins.min(axis=2), bins.max(axis=2), bins_done + len(bins)
+        lows = bins.min(axis=2)
+        highs = bins.max(axis=2)
+        until = bins_done + len(bins)
         self._fine[:, bins_done * _COARSE : until * _COARSE] = lows.ravel(), highs.ravel()
         self._coarse[:, bins_done:until] = lows.min(axis=1), highs.max(axis=1)
         self.peak = float(np.abs(self._coarse[:, bins_done:until]).max(initial=self.peak))
@@ -65,6 +71,10 @@ class Overview:
     def outline(self, start: float, end: float, columns: int) -> Floats:
         """(2, columns) between two times in seconds."""
         coarse = (end - start) * self.rate / columns >= 2 * BIN * _COARSE
-        values, size = (self._coarse, BIN * _COARSE) if coarse else (self._fine, BIN)
+        if coarse:
+            values = self._coarse
+            size = BIN * _COARSE
+        else:
+            values, size = (self._fine, BIN)
         scale = self.rate / size
         return outline(values[0], values[1], start * scale, end * scale, columns)

@@ -57,7 +57,8 @@ def _advance(
     back: (frames, states). It receives the back pointers.
     """
     best_states = np.empty(len(correlations), np.int32)
-    states, step = len(scores), _JUMP_COST * SEMITONE_STEP
+    states = len(scores)
+    step = _JUMP_COST * SEMITONE_STEP
     for frame in range(len(correlations)):
         # A jump costs in proportion to its size, so two sweeps find each state's best source.
         sources = back[frame]

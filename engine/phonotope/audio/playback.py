@@ -23,7 +23,8 @@ class Playback:
     def __init__(self, blocks: Iterable[Floats], rate: int) -> None:
         self.error = ""
         self._blocks, self._rate = blocks, rate
-        self._stopped, self._ended = False, threading.Event()
+        self._stopped = False
+        self._ended = threading.Event()
         self._progress = threading.Condition()
         self._began: float | None = None
         self._written = 0.0
@@ -36,7 +37,9 @@ class Playback:
     def seconds(self) -> float:
         """How much has been heard."""
         began = self._began
-        return 0.0 if began is None else max(0.0, min(time.monotonic() - began, self._written))
+        if began is None:
+            return 0.0
+        return max(0.0, min(time.monotonic() - began, self._written))
 
     def stop(self) -> None:
         self._stopped = True
@@ -67,7 +70,8 @@ class Playback:
                 device.send(host.STOP)
             elif kind == host.PLAYED:
                 with self._progress:
-                    self._written, now = int(content) / rate, time.monotonic()
+                    self._written = int(content) / rate
+                    now = time.monotonic()
                     self._progress.notify_all()
                 # Nothing is heard before it is written, so a stall moves the start on.
                 self._began = max(self._began or now, now - self._written)
@@ -108,7 +112,8 @@ class Player:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="playback")
         self._device: Device | None = None
         self._playback: Playback | None = None
-        self._closing, self._closed = threading.Lock(), False
+        self._closing = threading.Lock()
+        self._closed = False
 
     def prepare(self) -> None:
         """Start the sound process and list the devices now, for a playback that will follow."""
@@ -149,6 +154,7 @@ class Player:
             return self._device
 
     def _drop_device(self) -> None:
-        device, self._device = self._device, None
+        device = self._device
+        self._device = None
         if device is not None:
             device.close()

@@ -59,9 +59,12 @@ class SampleArray(AudioFile):
     """`samples` are (samples, channels), as `checked_samples` returns them."""
 
     def __init__(self, samples: Array, rate: int, channel: int | None = None) -> None:
-        self.path, self.rate, self.channel = ARRAY_PATH, rate, channel
+        self.path = ARRAY_PATH
+        self.rate = rate
+        self.channel = channel
         self.frames, self.channels = samples.shape
-        self._samples, self._position = samples, 0
+        self._samples = samples
+        self._position = 0
         if channel is not None and not 0 <= channel < self.channels:
             raise InputError(f"The array has no channel {channel + 1}, only {self.channels}.")
 

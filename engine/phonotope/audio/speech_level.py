@@ -54,19 +54,24 @@ def frame_powers(samples: Floats, count: int, length: int, step: int) -> Floats:
 def _gains(powers: Floats, smoothing: float, decay: float, period: int, state: Floats) -> Floats:
     gains = np.empty(len(powers), np.float32)
     smoothed, peak = state[_SMOOTHED], state[_PEAK]
-    minimum, earlier, frames = state[_MINIMUM], state[_EARLIER_MINIMUM], state[_FRAMES_IN_PERIOD]
+    minimum = state[_MINIMUM]
+    earlier = state[_EARLIER_MINIMUM]
+    frames = state[_FRAMES_IN_PERIOD]
     for index in range(len(powers)):
         # Exact zeros, as from a microphone that is starting, say nothing of speech or background.
         if powers[index] > _DIGITAL_SILENCE:
             smoothed += (smoothing if smoothed else 1.0) * (powers[index] - smoothed)
-            minimum, frames = min(minimum, smoothed), frames + 1
+            minimum = min(minimum, smoothed)
+            frames = frames + 1
             if frames >= period:
                 minimum, earlier, frames = smoothed, minimum, 0
         peak = max(peak * decay, smoothed, TARGET_POWER / _MAX_GAIN)
         limit = max(1.0, _MAX_BACKGROUND / min(minimum, earlier))
         gains[index] = min(TARGET_POWER / peak, limit)
     state[_SMOOTHED], state[_PEAK] = smoothed, peak
-    state[_MINIMUM], state[_EARLIER_MINIMUM], state[_FRAMES_IN_PERIOD] = minimum, earlier, frames
+    state[_MINIMUM] = minimum
+    state[_EARLIER_MINIMUM] = earlier
+    state[_FRAMES_IN_PERIOD] = frames
     return gains
 
 
@@ -95,7 +100,8 @@ class LevelTracker:
         # before any sound, and position n is that after n audible frames.
         positions = graph.op("CumSum", graph.op("Cast", audible, to=INT64), 0)
         heard = graph.op("Compress", powers, audible, axis=0)
-        first, later = graph.slice(heard, 0, 1), graph.slice(heard, 1, graph.length(heard))
+        first = graph.slice(heard, 0, 1)
+        later = graph.slice(heard, 1, graph.length(heard))
         terms = graph.op("Concat", [0.0], first, graph.op("Mul", later, self._smoothing), axis=0)
         smoothed = _decaying_scan(graph, "Add", terms, 1 - self._smoothing)
         background = graph.op("Gather", self._background(graph, smoothed), positions)
@@ -106,7 +112,8 @@ class LevelTracker:
 
     def _background(self, graph: Graph, smoothed: str) -> str:
         """At each position, the lowest power in its period so far and in the period before."""
-        count, period = graph.length(smoothed), self._period
+        count = graph.length(smoothed)
+        period = self._period
         powers = graph.op("Concat", [np.inf], graph.slice(smoothed, 1, count), axis=0)
         whole_periods = graph.op("Mul", graph.op("Add", graph.op("Div", count, period), 1), period)
         lowest = graph.op("Reshape", graph.padded(powers, whole_periods), [-1, period])

@@ -81,7 +81,8 @@ def remove_leftovers(folder: Path) -> None:
         return
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            if (named := _TEMPORARY.fullmatch(entry.name)) is None:
+            named = _TEMPORARY.fullmatch(entry.name)
+            if named is None:
                 continue
             with suppress(OSError):
                 machine, process, _ = named.groups()
@@ -90,7 +91,8 @@ def remove_leftovers(folder: Path) -> None:
                 if dead or time.time() - entry.stat().st_mtime > _MAX_IDLE_SECONDS:
                     Path(entry).unlink()
     # Listing a large folder for each of its many outputs would take quadratic time.
-    if (took := time.monotonic() - started) > 0.001:
+    took = time.monotonic() - started
+    if took > 0.001:
         _next_scan[folder] = started + 50 * took
 
 

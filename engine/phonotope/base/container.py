@@ -30,7 +30,10 @@ def reading(name: object) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Could not read {name}: {error.strerror or error}.") from error
     except _DAMAGE + _MALFORMED as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        if isinstance(error, KeyError):
+            cause = f"it lacks {error}"
+        else:
+            cause = str(error).rstrip(".")
         raise InputError(f"{name} is damaged: {cause[:200]}.") from error
 
 
@@ -88,9 +91,10 @@ def write_arrays(file: IO[bytes], header: Mapping[str, Any], arrays: Mapping[str
         for name, values in members.items():
             array = np.asarray(values)
             # Learned floats barely compress; text, masks and counts do.
-            archive.compression = (
-                zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
-            )
+            if array.dtype.kind == "f":
+                archive.compression = zipfile.ZIP_STORED
+            else:
+                archive.compression = zipfile.ZIP_DEFLATED
             with archive.open(f"{name}.npy", "w", force_zip64=array.nbytes > 1 << 30) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 

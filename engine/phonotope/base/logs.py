@@ -54,7 +54,7 @@ def _start(*, rotate: bool) -> None:
         handler.name = __name__
         handler.setFormatter(logging.Formatter(_FORMAT))
     for logger in map(logging.getLogger, _PACKAGES):
-        for earlier in [each for each in logger.handlers if each.name == __name__]:
+        for earlier in [handler for handler in logger.handlers if handler.name == __name__]:
             logger.removeHandler(earlier)
             earlier.close()
         logger.setLevel(logging.DEBUG if verbose else logging.INFO)

@@ -46,7 +46,9 @@ class Graph:
         self, operator: str, count: int, *inputs: str | ArrayLike, **attributes: Any
     ) -> list[str]:
         """Add a node with `count` outputs."""
-        names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
+        names = [
+            operand if isinstance(operand, str) else self.constant(operand) for operand in inputs
+        ]
         outputs = [f"{self.scope}{operator}_{len(self.nodes)}_{index}" for index in range(count)]
         self.nodes.append(Node(operator, names, outputs, attributes))
         return outputs

@@ -57,7 +57,8 @@ def _node_proto(node: Node) -> onnx.NodeProto:
 
 def _body_proto(body: LoopBody) -> onnx.GraphProto:
     """The types of the outputs are left to the runtime, which infers them."""
-    scope, sources = body.graph.scope, [body.condition, *body.outputs]
+    scope = body.graph.scope
+    sources = [body.condition, *body.outputs]
     copies = [
         helper.make_node("Identity", [source], [f"{scope}output_{index}"])
         for index, source in enumerate(sources)

@@ -138,10 +138,10 @@ class _Inputs:
     """The files and folders that a command reads, with the recordings and labels they bring."""
 
     def __init__(self, paths: Iterable[str | Path]) -> None:
-        sources = [Path(each).resolve() for each in paths if Path(each).exists()]
+        sources = [Path(path).resolve() for path in paths if Path(path).exists()]
         self._speech = set(suffixes("audio", "labels") if sources else ())
         self._identities = set(map(_identity, sources))
-        self._stems = {each.with_suffix("") for each in sources if self._is_speech(each)}
+        self._stems = {source.with_suffix("") for source in sources if self._is_speech(source)}
 
     def include(self, path: Path) -> bool:
         if _identity(target := path.resolve()) in self._identities:
@@ -219,4 +219,6 @@ def _digest(path: Path) -> bytes:
 
 
 def _state(path: Path) -> tuple[int, int] | None:
-    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+    if path.exists():
+        return (path.stat().st_size, path.stat().st_mtime_ns)
+    return None

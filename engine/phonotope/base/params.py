@@ -107,7 +107,10 @@ class Param:
         try:
             converted = self._convert(value)
         except (TypeError, ValueError, KeyError, OverflowError):
-            shown = "an array" if isinstance(value, np.ndarray | list) else repr(value)
+            if isinstance(value, np.ndarray | list):
+                shown = "an array"
+            else:
+                shown = repr(value)
             raise InputError(f"{self.name} must be {self.allowed()}, not {shown}.") from None
         if self.max_product is not None and (size := math.prod(converted)) > self.max_product:
             raise InputError(
@@ -144,9 +147,10 @@ class Param:
             case "int" | "float":
                 return self._number(value)
             case "shape":
-                sizes = (
-                    re.split(r"[x×X,\s]+", value.strip("()[], ")) if type(value) is str else value
-                )
+                if type(value) is str:
+                    sizes = re.split(r"[x×X,\s]+", value.strip("()[], "))
+                else:
+                    sizes = value
                 return tuple(self._number(size) for size in np.atleast_1d(sizes).tolist())
             case "bool":
                 return _BOOLEAN_WORDS[str(value).lower()]
@@ -206,7 +210,7 @@ def _is_array(hint: Any) -> bool:
 
 def checked(params: Iterable[Param], values: Mapping[str, Any], owner: str) -> dict[str, Any]:
     """`values` in their declared types. `owner` names the method in an error."""
-    known = {each.name: each for each in params}
+    known = {param.name: param for param in params}
     for name in values:
         if name not in known:
             offer = ", ".join(known) or "none"

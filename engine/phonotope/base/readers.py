@@ -11,16 +11,16 @@ from phonotope.errors import InputError
 
 def readers(reads: str) -> dict[str, Reader]:
     """By suffix, in the order of registration. Of two with one suffix, the first keeps it."""
-    found: dict[str, Reader] = {}
+    by_suffix: dict[str, Reader] = {}
     for reader in registry.every(Reader):
         for suffix in (reader.suffixes or ("",)) if reader.reads == reads else ():
-            found.setdefault(suffix, reader)
-    return found
+            by_suffix.setdefault(suffix, reader)
+    return by_suffix
 
 
 def suffixes(*reads: str) -> list[str]:
     """The suffixes of the files that hold any of these things."""
-    return [suffix for each in reads for suffix in readers(each) if suffix]
+    return [suffix for read in reads for suffix in readers(read) if suffix]
 
 
 def reader_for(path: Path, reads: str, noun: str) -> Reader:
@@ -41,8 +41,8 @@ def require_file(path: Path) -> None:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         if not path.is_file():
-            found = "a folder, not a file" if path.is_dir() else "not a file"
-            raise InputError(f"{path} is {found}.")
+            problem = "a folder, not a file" if path.is_dir() else "not a file"
+            raise InputError(f"{path} is {problem}.")
 
 
 @contextmanager

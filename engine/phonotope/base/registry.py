@@ -23,7 +23,8 @@ _NOUNS = {Method: "method", FrontEndKind: "front end", StageKind: "stage", Examp
 
 def _engine_stage(name: str, *hooks: str, **facts: Any) -> StageKind:
     """Its functions in `model.stages` are named as in `run_scaler` and `invert_scaler`."""
-    module, suffix = "phonotope.model.stages", name.replace("-", "_")
+    module = "phonotope.model.stages"
+    suffix = name.replace("-", "_")
     targets = {hook: f"{module}:{hook}_{suffix}" for hook in ("check", "onnx", *hooks)}
     return StageKind(name=name, target=f"{module}:run_{suffix}", hooks=targets, **facts)
 
@@ -69,18 +70,18 @@ class _Installed:
 
 @cache
 def _installed() -> _Installed:
-    found = _Installed()
-    found.add((*_ENGINE_STAGES, *_PRESENTERS))
+    installed = _Installed()
+    installed.add((*_ENGINE_STAGES, *_PRESENTERS))
     # The product's own come first, so that an outsider cannot take their names.
     points = entry_points(group="phonotope.plugins")
     for point in sorted(
         points, key=lambda point: not point.module.startswith("phonotope_plugins.")
     ):
         try:
-            found.add(tuple(point.load()))
+            installed.add(tuple(point.load()))
         except (Exception, SystemExit) as error:
-            found.failures[f"{point.name} ({point.value})"] = f"{type(error).__name__}: {error}"
-    return found
+            installed.failures[f"{point.name} ({point.value})"] = f"{type(error).__name__}: {error}"
+    return installed
 
 
 def every(kind: type[P]) -> list[P]:
@@ -95,8 +96,9 @@ def get(kind: type[P], name: str) -> P | None:
 
 def find(kind: type[P], name: str) -> P:
     """The plugin of that name, or a MissingPluginError that lists the others."""
-    if (found := get(kind, name)) is not None:
-        return found
+    descriptor = get(kind, name)
+    if descriptor is not None:
+        return descriptor
     noun = _NOUNS.get(kind, "plugin")
     names = ", ".join(sorted(plugin.name for plugin in every(kind)))
     broken = "".join(f" The plugin {key} failed to load: {why}" for key, why in failures().items())

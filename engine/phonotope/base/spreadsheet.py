@@ -31,7 +31,9 @@ def as_text(cell: str) -> str:
 
 def as_written(cell: str) -> str:
     """The inverse of `as_text`, so that SAMPA's `@U` is read back without an apostrophe."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    if cell.startswith("'") and _FORMULA.match(cell):
+        return cell[1:]
+    return cell
 
 
 def as_frame(block: Block) -> "pl.DataFrame":
@@ -100,7 +102,9 @@ def _blocks_of(rows: Iterator[Iterable[Any]]) -> Iterator[Block]:
 
 def _cell_text(cell: object) -> str:
     """A file's name may hold bytes that are not text."""
-    return "" if cell is None else str(cell).encode(errors="backslashreplace").decode()
+    if cell is None:
+        return ""
+    return str(cell).encode(errors="backslashreplace").decode()
 
 
 def _prepend_byte_order_mark(path: Path) -> None:

@@ -42,10 +42,17 @@ def choice_title(choice: str) -> str:
 def titled_choices(param: Param) -> dict[str, str]:
     """The title of each value that a list can offer; empty where values are typed."""
     if param.names == "classifier":
-        methods = (each for each in registry.every(Method) if each.supervised and not each.pipeline)
-        return {each.name: each.short_title or each.title or each.name for each in methods}
+        methods = (
+            method for method in registry.every(Method) if method.supervised and not method.pipeline
+        )
+        return {
+            method.name: method.short_title or method.title or method.name for method in methods
+        }
     if param.names == "front end":
-        return {each.name: each.title or each.name for each in registry.every(FrontEndKind)}
+        return {
+            front_end.name: front_end.title or front_end.name
+            for front_end in registry.every(FrontEndKind)
+        }
     return {choice: choice_title(choice) for choice in param.choices}
 
 
@@ -61,4 +68,6 @@ def value_text(param: Param, value: Any) -> str:
         return " × ".join(map(str, value))
     if isinstance(value, float):
         return f"{value:.12g}"
-    return titled_choices(param).get(value, str(value)) if isinstance(value, str) else str(value)
+    if isinstance(value, str):
+        return titled_choices(param).get(value, str(value))
+    return str(value)

@@ -109,7 +109,10 @@ class Winners(NamedTuple):
     truth: Ints
 
     def take(self, index: Array) -> "Winners":
-        distances = None if self.distances is None else self.distances[index]
+        if self.distances is None:
+            distances = None
+        else:
+            distances = self.distances[index]
         return Winners(self.rows[index], self.units[index], distances, self.truth[index])
 
     def rows_of_units(self, units: Sequence[int]) -> Ints:
@@ -165,7 +168,9 @@ class ChartInput:
             return getattr(self.snapshot, name) is not None
         if name == "data":
             return self.run.data is not None
-        return bool(self.run.classes) if name == "classes" else name in self.arrays
+        if name == "classes":
+            return bool(self.run.classes)
+        return name in self.arrays
 
     def choose(
         self,
@@ -178,7 +183,10 @@ class ChartInput:
     ) -> int:
         """Offer a list, and return the index of the user's choice."""
         chosen = str(self.chart_options.get(name))
-        index = options.index(chosen) if chosen in options else min(default, len(options) - 1)
+        if chosen in options:
+            index = options.index(chosen)
+        else:
+            index = min(default, len(options) - 1)
         self.choices.append(Choice(name, tuple(options), options[index], help, advanced))
         return index
 
@@ -236,7 +244,8 @@ class ChartInput:
 
     def choose_column(self, name: str, help: str, *, advanced: bool = False) -> str | None:
         """Offer the data's named columns, if it has any, and return the one that is chosen."""
-        if not (columns := list(self.run.columns)):
+        columns = list(self.run.columns)
+        if not columns:
             return None
         index = self.choose(name, [NONE, *columns], help=help, advanced=advanced)
         return columns[index - 1] if index else None
@@ -262,17 +271,23 @@ class ChartInput:
         subset = self.subset
         if self.view_state.final and run.context.model and run.answers.units is not None:
             every = Winners(run.rows, run.answers.units, run.answers.distances, run.row_classes)
-            return every if subset.mask is None else every.take(subset.mask)
-        found = stage.assign(subset.sample_rows)
-        assert found.units is not None
-        return Winners(subset.sample, found.units, found.distances, run.truth(subset.sample))
+            if subset.mask is None:
+                return every
+            return every.take(subset.mask)
+        assignment = stage.assign(subset.sample_rows)
+        assert assignment.units is not None
+        return Winners(
+            subset.sample, assignment.units, assignment.distances, run.truth(subset.sample)
+        )
 
     @property
     def counted(self) -> str:
         """Names the rows behind `winners`, such as "a sample of 12,000 frames"."""
         count = len(self.winners.rows) if self.winners else 0
         text = counted(count, self.run.noun)
-        return f"a sample of {text}" if self.winners and count < len(self.subset.rows) else text
+        if self.winners and count < len(self.subset.rows):
+            return f"a sample of {text}"
+        return text
 
     @cached_property
     def hits(self) -> Ints:
@@ -286,15 +301,20 @@ class ChartInput:
         if "prototype_labels" in self.arrays:
             return self.arrays["prototype_labels"]
         model = self.run.context.model
-        saved = model.prototype_labels if model and self.view_state.final else None
-        return saved if saved is not None and len(saved) == len(self.prototypes) else None
+        saved = None
+        if model and self.view_state.final:
+            saved = model.prototype_labels
+        if saved is not None and len(saved) == len(self.prototypes):
+            return saved
+        return None
 
     @cached_property
     def labels(self) -> Ints:
         """`model_labels`, or until there are any, the commonest class among each unit's rows."""
         if self.model_labels is not None:
             return self.model_labels
-        if (winners := self.winners) is not None and winners.truth.max(initial=-1) >= 0:
+        winners = self.winners
+        if winners is not None and winners.truth.max(initial=-1) >= 0:
             return metrics.majority(winners.units, winners.truth, len(self.prototypes))
         return np.full(len(self.prototypes), -1)
 

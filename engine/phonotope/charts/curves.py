@@ -46,18 +46,24 @@ def _group(name: str) -> str:
 
 def _axis_title(name: str) -> str:
     unit = metric(_group(name)).unit
-    return f"{metric_title(name)} ({unit})" if unit else metric_title(name)
+    if unit:
+        return f"{metric_title(name)} ({unit})"
+    return metric_title(name)
 
 
 def _step_title(points: Sequence[Snapshot]) -> str:
     """What the steps count, in the toolbar's word."""
     counted = [point for point in points if point.step and "kept_step" not in point.arrays]
-    return "epoch" if counted and all(point.epoch == point.step for point in counted) else "step"
+    if counted and all(point.epoch == point.step for point in counted):
+        return "epoch"
+    return "step"
 
 
 def _display_factor(name: str) -> int:
     """Fractions are drawn as percentages."""
-    return 100 if metric(_group(name)).unit == "%" else 1
+    if metric(_group(name)).unit == "%":
+        return 100
+    return 1
 
 
 def curve_scenes(points: Sequence[Snapshot], scores: Scores | None = None) -> list[Scene]:
@@ -91,7 +97,9 @@ def _line_title(name: str, names: Collection[str]) -> str:
     if f"validation_{name}" in names:
         return "Training"
     paired = name.startswith("validation_") and name.removeprefix("validation_") in names
-    return "Validation" if paired else metric_title(name)
+    if paired:
+        return "Validation"
+    return metric_title(name)
 
 
 def _add_phases(scene: Scene, points: Sequence[Snapshot]) -> None:

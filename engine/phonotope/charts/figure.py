@@ -16,7 +16,8 @@ MILLIMETRES_PER_INCH = 25.4
 _ANIMATION_MILLISECONDS = 10_000
 _FRAME_MILLISECONDS = 250, 1500
 """The shortest and the longest time that a frame is shown."""
-_FIRST_FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS = 1500, 3000
+_FIRST_FRAME_MILLISECONDS = 1500
+_LAST_FRAME_MILLISECONDS = 3000
 
 
 @parameters
@@ -76,7 +77,8 @@ def save_animation(
         frame.paste(picture)
     shortest, longest = _FRAME_MILLISECONDS
     durations = [max(shortest, min(longest, _ANIMATION_MILLISECONDS // len(frames)))] * len(frames)
-    durations[0], durations[-1] = _FIRST_FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS
+    durations[0] = _FIRST_FRAME_MILLISECONDS
+    durations[-1] = _LAST_FRAME_MILLISECONDS
     with writing_output(path, FIGURE, overwrite=overwrite) as temporary:
         frames[0].save(
             temporary, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0

@@ -39,7 +39,8 @@ from phonotope.charts.scene import (
 from phonotope.errors import InputError
 
 _THEME = {INK: "#000000", FAINT: "#878787", PAPER: "#ffffff"}
-_POINTS_PER_INCH, _MILLIMETRES_PER_INCH = 72, 25.4
+_POINTS_PER_INCH = 72
+_MILLIMETRES_PER_INCH = 25.4
 _POINTS_PER_PIXEL = 0.55
 """At the usual font size of 8 points; lines and dots grow with larger text."""
 _SMALLEST_TEXT = 4.0
@@ -100,7 +101,9 @@ class FigureRenderer:
     ) -> None:
         if scene.message:
             raise InputError(f"There is nothing to draw. {scene.message}")
-        self._scene, self._font, self._greyscale = scene, font, greyscale
+        self._scene = scene
+        self._font = font
+        self._greyscale = greyscale
         self._groups = _groups_told_by_colour(scene) if greyscale else {}
         self._pixel = _POINTS_PER_PIXEL * max(1, font / 8)
         self._owns_figure = axes is None
@@ -157,11 +160,13 @@ class FigureRenderer:
 
     def _extent(self) -> tuple[float, float]:
         """The width and height of the axes."""
-        box, points = self._axes.bbox, _POINTS_PER_INCH / self._figure.dpi
+        box = self._axes.bbox
+        points = _POINTS_PER_INCH / self._figure.dpi
         return box.width * points, box.height * points
 
     def _fit_ticks(self) -> None:
-        scene, (width, height) = self._scene, self._extent()
+        scene = self._scene
+        (width, height) = self._extent()
         left, bottom, right, top = scene.bounds
         if scene.x_ticks is not None:
             self._set_ticks(self._axes.xaxis, scene.x_ticks, width / (right - left), True)
@@ -182,7 +187,10 @@ class FigureRenderer:
         crowded = horizontal and gap / length < 0.7 * self._font
         two_lines = crowded and 2 * gap / length >= max(_SMALLEST_TEXT, 0.55 * self._font)
         turned = crowded and not two_lines
-        length = length / 2 if two_lines else length if horizontal and not turned else 1.05
+        if two_lines:
+            length = length / 2
+        else:
+            length = length if horizontal and not turned else 1.05
         size = min(self._font, max(_SMALLEST_TEXT, gap / length))
         kept = [ticks[index] for index in thinned(positions, [0.99 * size * length] * len(ticks))]
         names = [f"\n{name}" if two_lines and at % 2 else name for at, (_, name) in enumerate(kept)]
@@ -223,7 +231,8 @@ class FigureRenderer:
         return "--" if lines.dashed else "-"
 
     def _legend_handle(self, entry: LegendEntry) -> Line2D:
-        colour, sample = self._colour(entry.colour), entry.sample
+        colour = self._colour(entry.colour)
+        sample = entry.sample
         group = self._group_of(entry.colour)
         if group is not None:
             lines = (layer for layer in self._scene.layers if isinstance(layer, Lines))
@@ -238,12 +247,14 @@ class FigureRenderer:
             colour = self._line_colour(entry.colour)
             return Line2D([], [], color=colour, linestyle=self._dashes(sample), linewidth=width)
         fill: Any = "none" if sample and sample.hollow else "full"
-        marker, size = "o" if sample else "s", 0.7 * self._font
+        marker = "o" if sample else "s"
+        size = 0.7 * self._font
         return Line2D([], [], color=colour, ls="", marker=marker, markersize=size, fillstyle=fill)
 
     def _add_legend(self) -> None:
         """With the colour bar and the caption."""
-        if scale := self._scene.scale:
+        scale = self._scene.scale
+        if scale:
             ramp = ListedColormap(
                 self._colours(palette.blended(scale.colours, np.array([255] * 4)))
             )
@@ -252,7 +263,8 @@ class FigureRenderer:
                 shades, ax=self._axes, label=scale.label, shrink=0.8, aspect=25, pad=0.03
             )
             bar.ax.tick_params(width=0.5, length=2)
-        if entries := legend_entries(self._scene):
+        entries = legend_entries(self._scene)
+        if entries:
             holder = self._figure
             place: dict[str, Any] = {"loc": "outside upper center"}
             if not self._owns_figure:
@@ -324,8 +336,12 @@ class FigureRenderer:
                 own = (one[:, :3] == tuple(colour)).all(axis=1)
                 ungrouped &= ~own
                 self._add_markers(replace(layer, points=layer.points[own]), one[own], group, order)
-            layer, one = replace(layer, points=layer.points[ungrouped]), one[ungrouped]
-        colours = [self._colour(one)] if isinstance(one, str) else self._colours(one)
+            layer = replace(layer, points=layer.points[ungrouped])
+            one = one[ungrouped]
+        if isinstance(one, str):
+            colours = [self._colour(one)]
+        else:
+            colours = self._colours(one)
         ring = 1.2 * self._pixel if layer.ringed else 0
         properties = {"facecolors": colours, "edgecolors": "black", "linewidths": ring}
         if layer.hollow:
@@ -351,7 +367,8 @@ class FigureRenderer:
         self._axes.scatter(*layer.points.T, s=size**2, marker=shape, zorder=order, **properties)
 
     def _add_texts(self, layer: Texts, order: float) -> None:
-        axes, (width, height) = self._axes, self._extent()
+        axes = self._axes
+        (width, height) = self._extent()
         fractions = axes.transLimits.transform(layer.points)
         points = np.column_stack([fractions[:, 0] * width, (1 - fractions[:, 1]) * height])
         scale = np.array([width, height]) / np.ptp(np.reshape(self._scene.bounds, (2, 2)), axis=0)

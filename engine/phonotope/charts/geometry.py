@@ -32,14 +32,13 @@ def voronoi(points: Floats) -> tuple[Floats, Ints]:
 
 def clipped(lines: Floats, bounds: Bounds) -> Floats:
     """The parts of (n, 2, 2) lines that lie within the bounds."""
-    start, direction = lines[:, 0], lines[:, 1] - lines[:, 0]
+    start = lines[:, 0]
+    direction = lines[:, 1] - lines[:, 0]
     crossings = (np.reshape(bounds, (2, 1, 2)) - start) / np.where(
         direction == 0, 1e-200, direction
     )
-    enter, leave = (
-        crossings.min(axis=0).max(axis=1).clip(0),
-        crossings.max(axis=0).min(axis=1).clip(None, 1),
-    )
+    enter = crossings.min(axis=0).max(axis=1).clip(0)
+    leave = crossings.max(axis=0).min(axis=1).clip(None, 1)
     inside = enter < leave
     fractions = np.column_stack([enter, leave])[inside, :, None]
     return np.asarray(start[inside, None] + fractions * direction[inside, None])
@@ -88,13 +87,15 @@ def bayes_border(gaussians: Mapping[str, Array], rows: Floats, points: Floats) -
     """Lines where the likeliest class changes, from a square grid of rows and their `points`."""
     from contourpy import contour_generator
 
-    gaps, size = rows - gaussians["means"][:, None], round(len(rows) ** 0.5)
+    gaps = rows - gaussians["means"][:, None]
+    size = round(len(rows) ** 0.5)
     squares = np.vecdot(gaps @ np.linalg.inv(gaussians["covariances"]), gaps)
     peaks = np.log(gaussians["weights"]) - np.linalg.slogdet(gaussians["covariances"])[1] / 2
-    scores, lines = peaks[:, None] - squares / 2, [np.empty((0, 2, 2))]
+    scores = peaks[:, None] - squares / 2
+    lines = [np.empty((0, 2, 2))]
     for label in range(len(scores)):
         lead = scores[label] - np.delete(scores, label, axis=0).max(axis=0, initial=-1e30)
-        grids = (each.reshape(size, size) for each in (*points.T, lead))
+        grids = (part.reshape(size, size) for part in (*points.T, lead))
         for line in map(np.asarray, contour_generator(*grids).lines(0)):
             lines.append(np.stack([line[:-1], line[1:]], axis=1))
     return np.concatenate(lines)

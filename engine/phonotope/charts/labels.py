@@ -16,7 +16,9 @@ from phonotope.charts.scene import Colours, Texts
 
 _MAX_LABELS_TRIED = 3000
 _MAX_LETTERS = 80
-_MAX_WHOLE_LETTERS, _MIN_ELIDED_LETTERS, _MAX_ELIDED_LETTERS = 12, 4, 600
+_MAX_WHOLE_LETTERS = 12
+_MIN_ELIDED_LETTERS = 4
+_MAX_ELIDED_LETTERS = 600
 _OFFSETS = [(0.0, 0.0)] + [
     (distance * across, distance * down)
     for distance in (0.4, 0.8, 1.3, 1.8)
@@ -58,7 +60,10 @@ class LabelPlacer:
         ink: Colours,
         paper: Colours,
     ) -> None:
-        self._extent, self._width_of, self._ink, self._paper = extent, width_of, ink, paper
+        self._extent = extent
+        self._width_of = width_of
+        self._ink = ink
+        self._paper = paper
         self._smallest, self._usual = sizes
         self._step = _GRID_STEP * self._smallest
         # One integer for each row of the grid, with a bit for each covered square.
@@ -66,7 +71,10 @@ class LabelPlacer:
 
     def place(self, layer: Texts, points: Floats, scale: Floats) -> list[Label]:
         """The layer's labels that fit. `points` is (n, 2); `scale` is lengths per data unit."""
-        widest_room = np.inf if layer.room is None else np.max(layer.room) * abs(scale[0])
+        if layer.room is None:
+            widest_room = np.inf
+        else:
+            widest_room = np.max(layer.room) * abs(scale[0])
         if widest_room < self._smallest and not layer.overflow:
             return []
         inside = np.flatnonzero(((points >= 0) & (points <= self._extent)).all(axis=1))
@@ -92,11 +100,14 @@ class LabelPlacer:
         outlined = (fitting < self._smallest) | (layer.room is None)
         placed = []
         for at in np.flatnonzero(wanted).tolist():
-            size, (home_x, home_y) = float(sizes[at]), points[indices[at]].tolist()
-            half_width, half_height = float(widths[at]) * size / 2, 0.5 * size
+            size = float(sizes[at])
+            (home_x, home_y) = points[indices[at]].tolist()
+            half_width = float(widths[at]) * size / 2
+            half_height = 0.5 * size
             margin = 0.2 * size if outlined[at] else -self._step
             for across, down in _OFFSETS if layer.movable else _OFFSETS[:1]:
-                x, y = home_x + across * size, home_y + (down - layer.lift) * size
+                x = home_x + across * size
+                y = home_y + (down - layer.lift) * size
                 # Near an edge a label moves inwards, rather than being cut off.
                 x = max(half_width, min(x, self._extent[0] - half_width))
                 y = max(half_height, min(y, self._extent[1] - half_height))
@@ -133,7 +144,8 @@ class LabelPlacer:
 
     def _claim(self, x: float, y: float, half_width: float, half_height: float) -> bool:
         """Mark a box as covered, unless part of it already is."""
-        left, right = max(0, int((x - half_width) / self._step)), int((x + half_width) / self._step)
+        left = max(0, int((x - half_width) / self._step))
+        right = int((x + half_width) / self._step)
         top = max(0, int((y - half_height) / self._step))
         bottom = int((y + half_height) / self._step) + 1
         bits = ((1 << max(1, right - left + 1)) - 1) << left

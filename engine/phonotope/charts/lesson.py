@@ -83,7 +83,9 @@ class Control:
 
 
 def _named(values: Iterable[Any]) -> Mapping[str, Any]:
-    return values if isinstance(values, Mapping) else {str(value): value for value in values}
+    if isinstance(values, Mapping):
+        return values
+    return {str(value): value for value in values}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,7 +143,8 @@ class Lesson(Plugin):
 
     def setup_for(self, values: Mapping[str, str]) -> Setup:
         """With these choices, by the controls' titles. The other controls have their defaults."""
-        setup, values = self.setup, {**self.defaults(), **values}
+        setup = self.setup
+        values = {**self.defaults(), **values}
         for control in self.all_controls:
             setup = setup.updated(control.choices[values[control.title]])
         return setup

@@ -113,7 +113,10 @@ def legible(colours: Colours, paper: Colours) -> Colours:
     """Each colour, moved towards black or white until text in it can be read on that paper."""
     fractions = np.linspace(0, 1, 11)[:, None, None]
     mixes = np.rint(colours * (1 - fractions) + ink_on(paper) * fractions).astype(np.uint8)
-    wanted = _CONTRAST_ON_LIGHT if lightness(paper) > 0.5 else _CONTRAST_ON_DARK
+    if lightness(paper) > 0.5:
+        wanted = _CONTRAST_ON_LIGHT
+    else:
+        wanted = _CONTRAST_ON_DARK
     enough = contrast(mixes, paper) >= wanted
     first = np.where(enough.any(axis=0), enough.argmax(axis=0), -1)
     return faded(mixes[first, np.arange(len(colours))], 1.0)
@@ -126,7 +129,10 @@ def ramp(name: str) -> Colours:
         return faded(same(name, 256), np.linspace(0.08, 1, 256))
     import matplotlib
 
-    name, low, high = ("viridis", 0.25, 0.93) if name == DOT_RAMP else (name, 0, 1)
+    if name == DOT_RAMP:
+        name, low, high = ("viridis", 0.25, 0.93)
+    else:
+        name, low, high = (name, 0, 1)
     return np.asarray(matplotlib.colormaps[name](np.linspace(low, high, 256), bytes=True))
 
 
@@ -159,7 +165,8 @@ def class_style(classes: Sequence[str]) -> ClassStyle:
 
     A phone's colour does not depend on which other phones of those broad classes are present.
     """
-    texts, order = list(language_names(classes)), np.arange(len(classes))
+    texts = list(language_names(classes))
+    order = np.arange(len(classes))
     every = (*SERIES, *_EXTRA_COLOURS)
     colours = [every[index % len(every)] for index in range(len(classes))]
     broad: list[str] = []
@@ -174,11 +181,16 @@ def class_style(classes: Sequence[str]) -> ClassStyle:
         others = [text for text in texts if text not in _VOWEL_COLOURS]
         table = _VOWEL_COLOURS | {text: unused[at % len(unused)] for at, text in enumerate(others)}
         colours = [table[text] for text in texts]
-    legend = list(zip(texts, colours, strict=True)) if len(texts) < _MAX_IN_LEGEND else []
+    if len(texts) < _MAX_IN_LEGEND:
+        legend = list(zip(texts, colours, strict=True))
+    else:
+        legend = []
     if len(set(broad)) > 1:
-        colours = [_BROAD_COLOURS[each] for each in broad]
+        colours = [_BROAD_COLOURS[broad_class] for broad_class in broad]
         legend = [(name, colour) for name, colour in _BROAD_COLOURS.items() if name in broad]
-        order = np.argsort([phones.BROAD_CLASSES.index(each) for each in broad], kind="stable")
+        order = np.argsort(
+            [phones.BROAD_CLASSES.index(broad_class) for broad_class in broad], kind="stable"
+        )
     else:
         broad = []
     return ClassStyle((*texts, ""), rgba([*colours, GREY]), tuple(legend), order, tuple(broad))
@@ -187,4 +199,6 @@ def class_style(classes: Sequence[str]) -> ClassStyle:
 def _phone_text(phone: str) -> str:
     if not phones.is_silence(phone):
         return phone
-    return phone.lower() if phone.lower() in _NAMED_PAUSES else SILENCE
+    if phone.lower() in _NAMED_PAUSES:
+        return phone.lower()
+    return SILENCE

@@ -26,9 +26,11 @@ _MAX_WHOLE_TICKS = 5
 
 def line_plot(series: Mapping[str, tuple[Array, Array]], x_label: str, y_label: str) -> Scene:
     """A line for each named pair of x and y values. Points that are not finite are skipped."""
-    scene, every = Scene(x_label=x_label, y_label=y_label), [np.empty((0, 2))]
+    scene = Scene(x_label=x_label, y_label=y_label)
+    every = [np.empty((0, 2))]
     for index, (name, (x, y)) in enumerate(series.items()):
-        points, colour = curve(x, y), palette.SERIES[index % len(palette.SERIES)]
+        points = curve(x, y)
+        colour = palette.SERIES[index % len(palette.SERIES)]
         points = points[:, np.isfinite(points[0]).all(axis=1)]
         scene.layers.append(Lines(points, colour, 1.8 if len(x) < 300 else 1))
         if len(x) <= _MAX_DOTTED:
@@ -57,7 +59,8 @@ def bar_chart(
 ) -> Scene:
     """A bar for each name, at x = 0, 1, 2 and so on. The y axis ends at `top`, if it is given."""
     x = np.arange(len(names), dtype=float)
-    low, high = min(0, 1.05 * values.min(initial=0)), top or 1.05 * values.max(initial=0) or 1
+    low = min(0, 1.05 * values.min(initial=0))
+    high = top or 1.05 * values.max(initial=0) or 1
     column = boxes(np.array([-0.5]), low, np.array([0.5]), high)[0]
     unit = f" {y_label}" if y_label.startswith("%") else ""
     tips = [f"{name}: {number_text(v)}{unit}" for name, v in zip(names, values, strict=True)]

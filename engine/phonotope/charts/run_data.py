@@ -35,7 +35,8 @@ from phonotope.training.partition import open_rows, selected
 
 T = TypeVar("T")
 
-_SAMPLE_ROWS, _SAMPLE_VALUES = 12_000, 3_000_000
+_SAMPLE_ROWS = 12_000
+_SAMPLE_VALUES = 3_000_000
 _MAX_CACHED = 24
 
 
@@ -50,7 +51,9 @@ class Subset:
     @cached_property
     def rows(self) -> Ints:
         """Sorted indices into the dataset."""
-        return self.run.rows if self.mask is None else self.run.rows[self.mask]
+        if self.mask is None:
+            return self.run.rows
+        return self.run.rows[self.mask]
 
     @cached_property
     def sample(self) -> Ints:
@@ -103,9 +106,9 @@ class RunData:
         try:
             key = _data_key(spec, model)
             if key not in self.opened:
-                found = open_rows(spec, model, self.report)
+                opened_rows = open_rows(spec, model, self.report)
                 self.opened.clear()
-                self.opened[key] = found
+                self.opened[key] = opened_rows
         except InputError as error:
             self.problem = str(error)
             return None
@@ -113,7 +116,9 @@ class RunData:
 
     @property
     def data(self) -> Dataset | None:
-        return self._data_and_rows[0] if self._data_and_rows else None
+        if self._data_and_rows:
+            return self._data_and_rows[0]
+        return None
 
     @property
     def rows(self) -> Ints:
@@ -133,13 +138,17 @@ class RunData:
     @property
     def omission(self) -> str:
         """Which of the run's recordings its views lack, and why; empty if they lack none."""
-        return self.data.corpus.omission if self.data and self.data.corpus else ""
+        if self.data and self.data.corpus:
+            return self.data.corpus.omission
+        return ""
 
     @property
     def holds_other_data(self) -> bool:
         """Whether it keeps a dataset in memory that is no longer the one opened last."""
         held = vars(self).get("_data_and_rows")
-        return held is not None and all(held is not each for each in self.opened.values())
+        return held is not None and all(
+            held is not still_open for still_open in self.opened.values()
+        )
 
     @property
     def noun(self) -> str:
@@ -158,7 +167,8 @@ class RunData:
             return self.data
         if self.data.unnormalised is not None:
             return self.data.as_read()
-        spec, model = replace(self.context.spec, normalise=None), self.context.model
+        spec = replace(self.context.spec, normalise=None)
+        model = self.context.model
         if model is not None:
             plain = msgspec.structs.replace(model.row_settings, normalise="none")
             model = replace(model, row_settings=plain)
@@ -167,13 +177,20 @@ class RunData:
     @property
     def feature_names(self) -> tuple[str, ...]:
         model = self.context.model
-        return model.feature_names if model else self.data.feature_names if self.data else ()
+        if model:
+            return model.feature_names
+        return self.data.feature_names if self.data else ()
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
         """Those of the run, or if it has none, those that its rows have."""
-        label = None if self.context.classes or self.data is None else self.data.label
-        return label.take(self.rows).present() if label else self.context.classes
+        if self.context.classes or self.data is None:
+            label = None
+        else:
+            label = self.data.label
+        if label:
+            return label.take(self.rows).present()
+        return self.context.classes
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -237,7 +254,8 @@ class RunData:
     def _class_of_label(self) -> Ints:
         """For each label of the data, and last for none: an index into `classes`, or -1."""
         assert self.data is not None and self.data.label is not None
-        names, chosen = self.data.label.names, self.context.other_scores
+        names = self.data.label.names
+        chosen = self.context.other_scores
         mapping = label_mapping(names, self.classes, chosen.label_mapping if chosen else None)
         indices = {name: index for index, name in enumerate(self.classes)}
         return np.array([*(indices.get(mapping[name], -1) for name in names), -1], np.int32)
@@ -274,7 +292,8 @@ class RunData:
         if not own:
             yield from rows_from(model, recording, None, {})
             return
-        data, rows = self.data, np.arange(own.start, own.stop)
+        data = self.data
+        rows = np.arange(own.start, own.stop)
         assert data is not None and data.time is not None
         if data.per != "frame":
             rows = np.intersect1d(self.rows, rows)
@@ -282,7 +301,10 @@ class RunData:
             raise InputError(f"The run has no rows in {recording.name}.")
         band = recording_band(recording)
         for part, values in data.blocks(rows):
-            durations = None if data.duration is None else data.duration[rows[part]]
+            if data.duration is None:
+                durations = None
+            else:
+                durations = data.duration[rows[part]]
             yield Rows(values, data.time[rows[part]], durations, data.hop, band)
 
     @cached_property
@@ -317,10 +339,13 @@ class RunData:
         assert data is not None and model is not None
         rows = scored_rows(model, data).rows
         rows = rows[self.truth(rows) >= 0]
-        predicted = winners(model, data, rows, self.report).labels if len(rows) else None
+        predicted = None
+        if len(rows):
+            predicted = winners(model, data, rows, self.report).labels
         if predicted is None:
             return rows[:0], rows[:0]
-        rows, predicted = rows[predicted >= 0], predicted[predicted >= 0]
+        rows = rows[predicted >= 0]
+        predicted = predicted[predicted >= 0]
         return rows, self.truth(rows) * len(self.classes) + predicted
 
 
@@ -329,7 +354,10 @@ def _data_key(spec: RunSpec, model: Model | None) -> str:
     features = model.features if model else spec.chosen_features()
     method = None if model else registry.get(Method, spec.method)
     # Until there is a model, a method may choose the label, or make rows of its own.
-    chosen = (method.label, method.pool, method.pipeline) if method else (None, None, False)
+    if method:
+        chosen = (method.label, method.pool, method.pipeline)
+    else:
+        chosen = (None, None, False)
     files = (
         spec.paths,
         options_digest(spec.options),

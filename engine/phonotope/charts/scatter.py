@@ -24,7 +24,9 @@ def colour_options(run: RunData) -> list[str]:
     """The classes, if there are any, then the other named columns, then none."""
     label = run.data.label_name if run.data and run.classes else None
     others = [name for name in run.columns if name not in (label, CLASS, NONE)]
-    return [CLASS, *others, NONE] if run.classes else [*others, NONE]
+    if run.classes:
+        return [CLASS, *others, NONE]
+    return [*others, NONE]
 
 
 def row_colours(scene: Scene, run: RunData, option: str, rows: Ints) -> Colours:
@@ -32,10 +34,12 @@ def row_colours(scene: Scene, run: RunData, option: str, rows: Ints) -> Colours:
     if option == NONE:
         return palette.same(palette.GREY, len(rows))
     if option == CLASS:
-        style, codes = palette.class_style(run.classes), run.truth(rows)
+        style = palette.class_style(run.classes)
+        codes = run.truth(rows)
     else:
         column = run.column(option)
-        style, codes = palette.class_style(column.names), column.codes[rows]
+        style = palette.class_style(column.names)
+        codes = column.codes[rows]
         numbers = run.numbers(option)
         if numbers is not None and len(numbers) >= _MIN_SHADED_VALUES:
             colours, scene.scale = palette.shaded(numbers, option, palette.DOT_RAMP)
@@ -77,7 +81,9 @@ def add_points(
 def rows_text(run: RunData, drawn: int, total: int) -> str:
     """The start of a caption, such as "A sample of 2,500 of the 30,000 frames"."""
     every = counted(total, run.noun)
-    return f"A sample of {drawn:,} of the {every}" if drawn < total else every
+    if drawn < total:
+        return f"A sample of {drawn:,} of the {every}"
+    return every
 
 
 def row_tips(run: RunData, rows: Ints) -> Sequence[str]:
@@ -85,13 +91,15 @@ def row_tips(run: RunData, rows: Ints) -> Sequence[str]:
     data = run.data
     assert data is not None
     parts = [np.array(palette.class_style(run.classes).texts)[run.truth(rows)].tolist()]
-    word = data.columns.get("words") if data.corpus and data.label_name != "words" else None
+    word = None
+    if data.corpus and data.label_name != "words":
+        word = data.columns.get("words")
     named = word, data.names, data.recording
-    parts += [each.take(rows).texts().tolist() for each in named if each]
+    parts += [column.take(rows).texts().tolist() for column in named if column]
     if data.time is not None:
         parts.append([f"{time:.2f} s" for time in data.time[rows].tolist()])
     elif data.line is not None:
         parts.append([f"line {line:,}" for line in data.line[rows].tolist()])
     else:
         parts.append([f"row {row + 1:,}" for row in rows.tolist()])
-    return [" · ".join(filter(None, each)) for each in zip(*parts, strict=True)]
+    return [" · ".join(filter(None, layer_parts)) for layer_parts in zip(*parts, strict=True)]

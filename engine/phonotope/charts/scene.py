@@ -190,7 +190,9 @@ class Scene:
     def shape(self) -> float | None:
         """Height over width, for a scene with equal scales."""
         left, bottom, right, top = self.bounds
-        return float((top - bottom) / (right - left) / self.aspect) if self.equal else None
+        if self.equal:
+            return float((top - bottom) / (right - left) / self.aspect)
+        return None
 
 
 class LegendEntry(NamedTuple):
@@ -215,7 +217,8 @@ def around(points: Floats, margin: float = 0.05) -> Bounds:
     finite = points.reshape(-1, 2)[np.isfinite(points).reshape(-1, 2).all(axis=1)]
     if not len(finite):
         return 0, 0, 1, 1
-    low, high = finite.min(axis=0).astype(float), finite.max(axis=0).astype(float)
+    low = finite.min(axis=0).astype(float)
+    high = finite.max(axis=0).astype(float)
     pad = np.where(high > low, (high - low) * margin, np.maximum(np.abs(high) * 0.05, 0.05))
     return low[0] - pad[0], low[1] - pad[1], high[0] + pad[0], high[1] + pad[1]
 

@@ -184,12 +184,14 @@ class Features:
     def missing_weights(self) -> Weights | None:
         """The download to offer before this front end can run, if any."""
         weights = self.weights()
-        return None if weights is None or weights.present() else weights
+        if weights is None or weights.present():
+            return None
+        return weights
 
     def _kind(self) -> FrontEndKind:
         return registry.find(FrontEndKind, self.name)
 
     def _all_settings(self) -> dict[str, Any]:
         params = self._kind().params
-        defaults = {each.name: each.default for each in params}
+        defaults = {param.name: param.default for param in params}
         return defaults | checked(params, self.settings, self.name)

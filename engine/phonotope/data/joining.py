@@ -33,9 +33,16 @@ def joined_work(
     nameless = {key: value for key, value in kept.items() if key not in _OPTIONS_WITH_NAMES}
     old = open_corpus(paths, options, report=report)
     new = open_corpus([*paths, *added], nameless, report=report)
-    now = {each.path: each for each in new.recordings}
-    names = {each.name: now[each.path].name for each in old.recordings if each.path in now}
-    prefix = old.root.relative_to(new.root).parts if old.root.is_relative_to(new.root) else ()
+    now = {recording.path: recording for recording in new.recordings}
+    names = {
+        recording.name: now[recording.path].name
+        for recording in old.recordings
+        if recording.path in now
+    }
+    if old.root.is_relative_to(new.root):
+        prefix = old.root.relative_to(new.root).parts
+    else:
+        prefix = ()
 
     def renamed(name: str) -> str:
         # A recording that is missing at present may come back.
@@ -46,13 +53,15 @@ def joined_work(
         kept[corrections.OPTION] = {renamed(name): values for name, values in corrected.items()}
     pins = corrections.Corrections()
     for before in old.recordings:
-        if (after := now.get(before.path)) is None:
+        after = now.get(before.path)
+        if after is None:
             continue
         pinned = {}
         uncertain = before.speaker != after.speaker or new.speakers_guessed
         if before.speaker and not old.speakers_guessed and uncertain:
             pinned["speaker"] = before.speaker
-        if (label := before.tags.get("class")) and label != after.tags.get("class"):
+        label = before.tags.get("class")
+        if label and label != after.tags.get("class"):
             pinned["class"] = label
         if pinned:
             pins[after.name] = pinned

@@ -27,7 +27,8 @@ EXAMPLE = "example:"
 
 def resolve(path: str | Path) -> Path:
     """The absolute path of a file or folder, or of `example:NAME`."""
-    if (example := _example(path)) is not None:
+    example = _example(path)
+    if example is not None:
         return Path(example.load()())
     if not str(path):
         raise InputError("The path is empty.")
@@ -35,7 +36,8 @@ def resolve(path: str | Path) -> Path:
 
 
 def kind_of(path: str | Path) -> Kind:
-    if (example := _example(path)) is not None:
+    example = _example(path)
+    if example is not None:
         return example.holds
     file = resolve(path)
     suffix = file.suffix.lower()
@@ -154,10 +156,13 @@ def dataset_name(paths: Sequence[str | Path]) -> str:
     if not paths:
         return ""
     first = str(paths[0])
-    name = (
-        first.removeprefix(EXAMPLE) if first.startswith(EXAMPLE) else resolve(first).resolve().name
-    )
-    return f"{name} and {len(paths) - 1} more" if len(paths) > 1 else name
+    if first.startswith(EXAMPLE):
+        name = first.removeprefix(EXAMPLE)
+    else:
+        name = resolve(first).resolve().name
+    if len(paths) > 1:
+        return f"{name} and {len(paths) - 1} more"
+    return name
 
 
 def source_notes(data: Dataset) -> list[str]:
@@ -171,7 +176,9 @@ def source_notes(data: Dataset) -> list[str]:
 
 def _example(path: str | Path) -> Example | None:
     text = str(path)
-    return registry.find(Example, text.removeprefix(EXAMPLE)) if text.startswith(EXAMPLE) else None
+    if text.startswith(EXAMPLE):
+        return registry.find(Example, text.removeprefix(EXAMPLE))
+    return None
 
 
 def _holds_rows(file: Path) -> bool:

@@ -61,13 +61,16 @@ def abx_metrics(
     output. Raises InputError if the data allows neither error.
     """
     speakers = sample_tokens(data, np.arange(len(data)) if rows is None else np.sort(rows))
-    used = np.unique(np.concatenate([each.frames for each in speakers]))
+    used = np.unique(np.concatenate([speaker.frames for speaker in speakers]))
     vectors, vector_of_frame = _representation(model, data, used)
     speakers = [
-        Tokens(vector_of_frame[np.searchsorted(used, each.frames)], each.lengths, each.classes)
-        for each in speakers
+        Tokens(
+            vector_of_frame[np.searchsorted(used, speaker.frames)], speaker.lengths, speaker.classes
+        )
+        for speaker in speakers
     ]
-    if not (errors := abx_errors(vectors, speakers, report)):
+    errors = abx_errors(vectors, speakers, report)
+    if not errors:
         raise InputError("ABX needs a speaker with two classes, and a second token of one of them.")
     return errors
 
@@ -79,12 +82,17 @@ def sample_tokens(data: Dataset, rows: Ints) -> list[Tokens]:
     if data.label is None:
         raise InputError("ABX needs labelled phones or words, and this speech has no labels.")
     labels = data.label.codes[rows]
-    speakers = data.speaker.codes[rows] if data.speaker else np.zeros(len(rows), np.int32)
+    if data.speaker:
+        speakers = data.speaker.codes[rows]
+    else:
+        speakers = np.zeros(len(rows), np.int32)
     begins = np.diff(rows, prepend=-2) != 1
     for codes in (labels, speakers, data.recording.codes[rows]):
         begins |= np.diff(codes, prepend=-2) != 0
     first = np.flatnonzero(begins)
-    lengths, labels, speakers = np.diff(first, append=len(rows)), labels[first], speakers[first]
+    lengths = np.diff(first, append=len(rows))
+    labels = labels[first]
+    speakers = speakers[first]
     spoken = np.array([*(not is_silence(name) for name in data.label.names), False])
     usable = spoken[labels] & (lengths * data.hop <= MAX_TOKEN_SECONDS)
     if (speakers >= 0).any():
@@ -110,7 +118,7 @@ def abx_errors(
 ) -> dict[str, float]:
     """The errors "abx" and "abx_within" of tokens whose frames index the (n, d) `vectors`."""
     vectors = unit_length(np.nan_to_num(vectors).astype(np.float32, copy=False))
-    classes = max(int(each.classes.max()) for each in speakers) + 1
+    classes = max(int(speaker.classes.max()) for speaker in speakers) + 1
     sums = {name: np.zeros((2, classes, classes)) for name in ("abx", "abx_within")}
     order = np.random.default_rng(0).permutation(len(speakers)).tolist()
     with single_blas():
@@ -149,7 +157,8 @@ class _PackedTokens:
 
     def tally(self, x: Tokens, classes: int) -> tuple[Floats, Floats]:
         """The errors and the number of triplets, each as (class of A and X, class of B)."""
-        tokens, count = self._tokens, len(x.lengths)
+        tokens = self._tokens
+        count = len(x.lengths)
         starts = np.append(0, x.lengths.cumsum())
         distances = np.empty((count, len(tokens.lengths)), np.float32)
 
@@ -173,7 +182,8 @@ class _PackedTokens:
 
 def _representation(model: Model, data: Dataset, rows: Ints) -> tuple[Floats, Ints]:
     """A matrix of vectors, and the index in it of what the model makes of each of these rows."""
-    prototypes, codebooks = model.prototypes, model.last_array("codebooks")
+    prototypes = model.prototypes
+    codebooks = model.last_array("codebooks")
     parts: list[Array] = []
     for _, block in data.blocks(rows):
         analysis = model.analyse(block)
@@ -192,8 +202,8 @@ def _representation(model: Model, data: Dataset, rows: Ints) -> tuple[Floats, In
             # The parts, their concatenation, and two copies made in scaling to unit length.
             require_memory(4 * len(rows) * part[0].nbytes, "Measuring ABX error")
         parts.append(part)
-    found = np.concatenate(parts)
-    if found.ndim == 2:
-        return found, np.arange(len(found))
+    joined = np.concatenate(parts)
+    if joined.ndim == 2:
+        return joined, np.arange(len(joined))
     assert prototypes is not None
-    return prototypes, found
+    return prototypes, joined

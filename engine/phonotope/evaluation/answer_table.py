@@ -45,7 +45,8 @@ def answer_lines(model: Model, analyses: Mapping[str, Analysis]) -> Iterator[str
     """A source's name, a tab and its answers. A single table has a bare line for each row."""
     several = len(analyses) > 1
     for name, analysis in analyses.items():
-        answer, lead = model.answer_of(analysis), _joined([name], "\t") + "\t"
+        answer = model.answer_of(analysis)
+        lead = _joined([name], "\t") + "\t"
         if analysis.verdict is not None and analysis.tiers:
             (tier,) = analysis.tiers.values()
             spans = (
@@ -66,9 +67,15 @@ def answer_lines(model: Model, analyses: Mapping[str, Analysis]) -> Iterator[str
 
 def probabilities(analysis: Analysis) -> dict[str, float]:
     """Of each class, behind a verdict; under UNSURE, of none of them, if the model gives that."""
-    values, other = analysis.extra.get("probabilities"), analysis.extra.get("other_probability")
-    found = {} if values is None else dict(zip(analysis.classes, values.tolist(), strict=True))
-    return found if other is None else found | {UNSURE: float(other)}
+    values = analysis.extra.get("probabilities")
+    other = analysis.extra.get("other_probability")
+    if values is None:
+        by_class = {}
+    else:
+        by_class = dict(zip(analysis.classes, values.tolist(), strict=True))
+    if other is None:
+        return by_class
+    return by_class | {UNSURE: float(other)}
 
 
 def _joined(items: Iterable[Any], separator: str = " ") -> str:
@@ -90,7 +97,9 @@ def _verdict(model: Model, analysis: Analysis) -> dict[str, Array]:
     values = np.array([[by_name.get(name, np.nan) for name in names]])
     starts = ends = np.full(1, np.nan)
     for tier in analysis.tiers.values():
-        answers, starts, ends = tier.labels, tier.starts, tier.ends
+        answers = tier.labels
+        starts = tier.starts
+        ends = tier.ends
         values = analysis.extra["stretch_probabilities"].astype(float)
     columns: dict[str, Array] = {"answer": np.array(answers, dtype=object)}
     columns |= {f"p({name})": values[:, index] for index, name in enumerate(model.classes)}
@@ -122,18 +131,28 @@ def _answers(model: Model, analysis: Analysis) -> dict[str, Array]:
 
 def _details(model: Model, analysis: Analysis) -> dict[str, Array]:
     posteriors = analysis.posteriors
-    confidence = analysis.extra.get("confidence") if posteriors is None else posteriors.max(axis=1)
+    if posteriors is None:
+        confidence = analysis.extra.get("confidence")
+    else:
+        confidence = posteriors.max(axis=1)
     optional = {"truth": analysis.truth, "distance": analysis.distances, "confidence": confidence}
     columns = {name: values for name, values in optional.items() if values is not None}
-    if (units := analysis.units) is None:
+    units = analysis.units
+    if units is None:
         return columns
-    if (clusters := model.last_array("unit_clusters")) is not None:
+    clusters = model.last_array("unit_clusters")
+    if clusters is not None:
         columns["cluster"] = np.append(clusters, -1)[units]
-    if (lattice := model.lattice) is not None:
-        shape = lattice.shape if len(lattice.shape) > 1 else (1, *lattice.shape)
+    lattice = model.lattice
+    if lattice is not None:
+        if len(lattice.shape) > 1:
+            shape = lattice.shape
+        else:
+            shape = (1, *lattice.shape)
         positions = np.indices(shape).reshape(len(shape), -1)
         for name, values in zip(_MAP_AXES[-len(shape) :], positions, strict=True):
             columns[name] = np.append(values, -1)[units]
-    if (codes := analysis.extra.get("codes")) is not None:
+    codes = analysis.extra.get("codes")
+    if codes is not None:
         columns |= {f"code{index + 1}": values for index, values in enumerate(codes.T)}
     return columns

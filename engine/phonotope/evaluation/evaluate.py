@@ -48,8 +48,11 @@ def evaluate(
         model, data, scored.rows, report, split=scored.split, name=name, mapping=label_mapping
     )
     if model.answer == "labels" and "accuracy" not in scores.metrics:
-        classes, found = first_names(model.classes, 8), first_names([*scores.unknown_labels], 8)
-        offer = f"Its labels are {found}." if found else "It has no labels."
+        classes = first_names(model.classes, 8)
+        labels_here = first_names([*scores.unknown_labels], 8)
+        offer = "It has no labels."
+        if labels_here:
+            offer = f"Its labels are {labels_here}."
         raise InputError(
             f"No row of {name} is labelled with one of the model's classes ({classes}). {offer}"
         )
@@ -66,11 +69,14 @@ def evaluate(
 
 def _test_speaker_rows(model: Model, data: Dataset, options: Mapping[str, Any]) -> Ints | None:
     """The rows of the option `test_speakers`, unless it only repeats that of the model's run."""
-    asked, own = options.get("test_speakers"), model.origin.spec.get("options") or {}
+    asked = options.get("test_speakers")
+    own = model.origin.spec.get("options") or {}
     if not asked or data.test is None:
         return None
     repeated = plain(asked) == plain(own.get("test_speakers")) and is_own_data(model, data)
-    return None if repeated else np.flatnonzero(data.test)
+    if repeated:
+        return None
+    return np.flatnonzero(data.test)
 
 
 def score(
@@ -86,7 +92,8 @@ def score(
     """Scores on some rows of a dataset, or for a pipeline on some recordings."""
     if data.has_features:
         return score_rows(model, data, rows, report, split=split, dataset=name, mapping=mapping)
-    corpus, label = data.corpus_of(rows), data.label_name
+    corpus = data.corpus_of(rows)
+    label = data.label_name
     return score_recordings(
         model, corpus, label, report, split=split, dataset=name, mapping=mapping
     )

@@ -113,8 +113,11 @@ class FileAnalyses(Mapping[str, Analysis]):
     ) -> None:
         self.model = model
         self.files: dict[str, InputFile] = {}
-        self._options, self._label, self._mapping = options, label, label_mapping
-        self._annotations, self._phone_sized = annotations, phone_sized
+        self._options = options
+        self._label = label
+        self._mapping = label_mapping
+        self._annotations = annotations
+        self._phone_sized = phone_sized
         self._report, self._done = report, 0
         self._column_names: dict[str, None] = {}
         self._labelled = False
@@ -252,12 +255,15 @@ class FileAnalyses(Mapping[str, Analysis]):
         numbered = sorted(enumerate(corpus.recordings), key=lambda pair: order.get(pair[1].path, 0))
         for index, recording in numbered:
             if recording.path in named:
-                name, stem = named[recording.path], recording.path.stem
+                name = named[recording.path]
+                stem = recording.path.stem
             elif recording.path.is_relative_to(corpus.root):
                 within = recording.path.relative_to(corpus.root)
-                name, stem = str(Path(paths[0], within)), recording.name
+                name = str(Path(paths[0], within))
+                stem = recording.name
             else:
-                name, stem = str(recording.path), recording.name
+                name = str(recording.path)
+                stem = recording.name
             self.files[name] = SpeechFile(
                 path=recording.path,
                 stem=stem,

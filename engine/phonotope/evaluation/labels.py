@@ -16,12 +16,17 @@ def label_mapping(
     labels: Iterable[str], classes: Sequence[str], chosen: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """The class for each label, or empty text for none. `chosen` overrides the usual mapping."""
-    labels, chosen = list(labels), chosen or {}
-    if unknown := set(chosen.values()) - {*classes, ""}:
+    labels = list(labels)
+    chosen = chosen or {}
+    unknown = set(chosen.values()) - {*classes, ""}
+    if unknown:
         offer = first_names(list(classes), 40)
         raise InputError(f"The model has no class {min(unknown)!r}. Its classes: {offer}.")
     same = set(labels) <= set(classes)
-    usual = {label: label for label in labels} if same else map_labels(labels, classes)
+    if same:
+        usual = {label: label for label in labels}
+    else:
+        usual = map_labels(labels, classes)
     return {label: chosen.get(label, usual.get(label, "")) for label in labels}
 
 
@@ -34,10 +39,12 @@ def relabelled(
     mapping = label_mapping(labels_of(corpus, label), classes, chosen)
 
     def respelled(recording: Recording) -> Recording:
-        if tier := recording.tiers.get(label):
-            tier = replace(tier, labels=tuple(mapping.get(each) or each for each in tier.labels))
+        tier = recording.tiers.get(label)
+        if tier:
+            tier = replace(tier, labels=tuple(mapping.get(label) or label for label in tier.labels))
             return replace(recording, tiers={**recording.tiers, label: tier})
-        if tag := mapping.get(recording.tags.get(label, "")):
+        tag = mapping.get(recording.tags.get(label, ""))
+        if tag:
             return replace(recording, tags={**recording.tags, label: tag})
         return recording
 

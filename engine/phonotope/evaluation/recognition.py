@@ -19,7 +19,8 @@ from phonotope.data.rows.dataset import Column, Dataset
 
 Record = Mapping[str, Array]
 
-_LANDMARKS_KEPT, _MIN_KEPT_PER_RECORDING = 10_000, 16
+_LANDMARKS_KEPT = 10_000
+_MIN_KEPT_PER_RECORDING = 16
 _ENOUGH_LANDMARKS = 12
 """A copy with fewer, such as that of one short word, is sometimes missed."""
 
@@ -29,7 +30,9 @@ def recordings_record(data: Dataset, rows: Ints) -> dict[str, Array]:
     if data.corpus is None or data.recording is None:
         columns = filter(None, (data.origins.recording, data.origins.sound))
         names = [name for column in columns for name in column.take(rows).present()]
-        return {"table_recordings": text_keys(names)} if names else {}
+        if names:
+            return {"table_recordings": text_keys(names)}
+        return {}
     recordings = data.corpus.recordings
     used = np.flatnonzero(np.bincount(data.recording.codes[rows]))
     parts = sounds_of(data.corpus).landmarks.by_recording(len(recordings))
@@ -73,12 +76,14 @@ def learned_table_rows(record: Record, table: Dataset) -> tuple[Mask, bool]:
     A recording that only has the name of a training recording may be a copy of it, or another.
     """
     learned = table.rows_among(record["trained"])
-    known, origins = record.get("table_recordings", ()), table.origins
+    known = record.get("table_recordings", ())
+    origins = table.origins
     if origins.sound is not None:
         learned |= _named_in(origins.sound, known)
     if origins.recording is None:
         return learned, True
-    codes, same_name = origins.recording.codes, _named_in(origins.recording, known)
+    codes = origins.recording.codes
+    same_name = _named_in(origins.recording, known)
     learned |= np.isin(codes, codes[learned & same_name])
     return learned, not (same_name & ~learned).any()
 

@@ -17,7 +17,8 @@ from phonotope.model.stages import undo
 from phonotope.numerics import metrics
 from phonotope.results import Scores, Split
 
-UNLABELLED, UNKNOWN_CLASS = -1, -2
+UNLABELLED = -1
+UNKNOWN_CLASS = -2
 
 _MAX_CONFUSED_CLASSES = 256
 
@@ -154,7 +155,9 @@ def _unit_metrics(
     model: Model, data: Dataset, rows: Ints, analysis: Analysis, truth: Ints
 ) -> dict[str, float]:
     """The metrics that need no predicted labels, such as quantization error and PNMI."""
-    values, units, lattice = {}, analysis.units, model.lattice
+    values = {}
+    units = analysis.units
+    lattice = model.lattice
     if analysis.distances is not None:
         values["quantization_error"] = metrics.quantization_error(analysis.distances)
     if "residuals" in analysis.extra:
@@ -183,8 +186,11 @@ def _class_scores(
     """The metrics, and the other fields of Scores."""
     assert analysis.labels is not None
     known = truth >= 0
-    truth, predicted, count = truth[known], analysis.labels[known], len(model.classes)
-    right, priors = truth == predicted, model.training_record["class_shares"]
+    truth = truth[known]
+    predicted = analysis.labels[known]
+    count = len(model.classes)
+    right = truth == predicted
+    priors = model.training_record["class_shares"]
     values = {
         "accuracy": float(right.mean()),
         "constant_accuracy": float((truth == priors.argmax()).mean()),

@@ -38,7 +38,9 @@ def remember(
 ) -> tuple[TrainingData, dict[str, Array]]:
     """The record of a run that trained on `train`, and on the data of its `start` model."""
     learned = mask_of(train, len(data))
-    speakers, known, complete = set(data.speakers_of(train)), data.speakers_known(train), True
+    speakers = set(data.speakers_of(train))
+    known = data.speakers_known(train)
+    complete = True
     inherited = np.empty(0, dtype=np.uint64)
     if start is not None and (prior := data.prior) is not None:
         learned |= prior.learned
@@ -90,13 +92,16 @@ def prior_training(model: Model, data: Dataset) -> PriorTraining:
         return PriorTraining(np.zeros(len(data), dtype=bool), complete=False)
     complete = known.complete
     if is_own_data(model, data):
-        learned, complete = _learned_in_own_data(model, len(data)), True
+        learned = _learned_in_own_data(model, len(data))
+        complete = True
     elif (model.features is None) != (data.corpus is None):
         # A table may hold the features of the very recordings, and their keys would not show it.
-        learned, complete = np.zeros(len(data), dtype=bool), False
+        learned = np.zeros(len(data), dtype=bool)
+        complete = False
     elif data.corpus is not None and data.recording is not None:
         recordings, certain = recognition.learned_recordings(record, data.corpus)
-        learned, complete = recordings[data.recording.codes], complete and certain
+        learned = recordings[data.recording.codes]
+        complete = complete and certain
     else:
         learned, certain = recognition.learned_table_rows(record, data)
         if learned.any() and not complete:
@@ -176,7 +181,10 @@ def _with_voices(
     from_scratch = not model.origin.spec.get("start")
     trained = np.flatnonzero(prior.learned)
     all_named = data.speakers_known(trained) and (from_scratch or prior.speakers_known)
-    heard = data.speakers_of(trained) if from_scratch else prior.speakers
+    if from_scratch:
+        heard = data.speakers_of(trained)
+    else:
+        heard = prior.speakers
     same_sound = split.kind in ("none", "stretch")
     voices = data.voice_evidence(rows, heard, all_named=all_named, same_sound=same_sound)
     return msgspec.structs.replace(split, voices=voices)
@@ -188,7 +196,9 @@ def _learned_in_own_data(model: Model, count: int) -> Mask:
     # Format version 1 kept only the scored rows, so all the others count as learned.
     split = model.origin.split
     held_out = split is not None and split.held_out
-    return ~_bits(model, "scored", count) if held_out else np.ones(count, dtype=bool)
+    if held_out:
+        return ~_bits(model, "scored", count)
+    return np.ones(count, dtype=bool)
 
 
 def _bits(model: Model, name: str, count: int) -> Mask:

@@ -75,7 +75,10 @@ def run_tasks(
     # With one job, joblib would stay in this process and leave a cluster idle.
     count = max(2, jobs) if remote and jobs else -1 if remote else jobs
     count = count or min(len(waiting), joblib.cpu_count())
-    local = {} if remote else {"initializer": exit_with_parent, "initargs": (os.getpid(),)}
+    if remote:
+        local = {}
+    else:
+        local = {"initializer": exit_with_parent, "initargs": (os.getpid(),)}
     alone = False
     while batch := list(waiting)[: 1 if alone else None]:
         parallel = joblib.Parallel(count, return_as="generator_unordered", batch_size=1, **local)
@@ -111,7 +114,9 @@ def unpacked(payload: Array) -> Any:
 class _PortablePickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         # Linux cannot make a WindowsPath, nor Windows a PosixPath.
-        return (Path, (value.as_posix(),)) if isinstance(value, PurePath) else NotImplemented
+        if isinstance(value, PurePath):
+            return (Path, (value.as_posix(),))
+        return NotImplemented
 
 
 def packed_data(data: Dataset) -> Array:
@@ -142,7 +147,8 @@ def unpacked_data(payload: Array) -> Iterator[Dataset]:
     with tempfile.TemporaryDirectory(prefix="phonotope-", ignore_cleanup_errors=True) as folder:
         moved = []
         for index, recording in enumerate(corpus.recordings):
-            path, stamp = Path(folder, f"{index}{recording.path.suffix}"), recording.stamp
+            path = Path(folder, f"{index}{recording.path.suffix}")
+            stamp = recording.stamp
             if sounds:
                 path.write_bytes(sounds[index])
                 stamp = file_stamp(path)

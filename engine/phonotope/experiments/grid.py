@@ -78,8 +78,8 @@ class Sweep:
     def _param(self, key: str) -> Param:
         if key == FRONT_END:
             return front_end_param(self.spec.chosen_features().name)
-        params = (each for owner in self._owners(key) for each in owner.params)
-        return next(each for each in params if each.name == key.removeprefix(FEATURES))
+        params = (param for owner in self._owners(key) for param in owner.params)
+        return next(param for param in params if param.name == key.removeprefix(FEATURES))
 
     def combinations(self) -> list[dict[str, Any]]:
         """The values at each point. A setting that a point's front end lacks is left out there."""
@@ -107,9 +107,11 @@ class Sweep:
     def spec_of(self, values: Mapping[str, Any], seed: int) -> RunSpec:
         """The ordinary run at one point: on all the training data, and scored on the test part."""
         fixed = {FEATURES + name: value for name, value in self.spec.feature_settings.items()}
-        given = self._applicable({**fixed, **values}, values.get(FRONT_END))
-        settings = {k.removeprefix(FEATURES): v for k, v in given.items() if k.startswith(FEATURES)}
-        params = {name: value for name, value in given.items() if not is_front_end_key(name)}
+        applicable = self._applicable({**fixed, **values}, values.get(FRONT_END))
+        settings = {
+            k.removeprefix(FEATURES): v for k, v in applicable.items() if k.startswith(FEATURES)
+        }
+        params = {name: value for name, value in applicable.items() if not is_front_end_key(name)}
         return replace(
             self.spec,
             params={**self.spec.params, **params},
@@ -129,7 +131,7 @@ class Sweep:
         if not key.startswith(FEATURES):
             return [registry.find(Method, self.spec.method)]
         names = self.grid.get(FRONT_END) or [self.spec.chosen_features().name]
-        kinds = [registry.find(FrontEndKind, str(each).strip()) for each in names]
+        kinds = [registry.find(FrontEndKind, str(name).strip()) for name in names]
         return [kind for kind in kinds if _takes(kind, key)] or kinds
 
     def _checked(self, name: str, value: Any) -> Any:
@@ -177,7 +179,7 @@ def require_ranks(metric: Metric, *, one_space: bool) -> None:
 
 
 def _takes(kind: FrontEndKind, key: str) -> bool:
-    return any(FEATURES + each.name == key for each in kind.params)
+    return any(FEATURES + param.name == key for param in kind.params)
 
 
 def _distinct(values: Iterable[Any]) -> list[Any]:

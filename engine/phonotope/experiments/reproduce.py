@@ -49,7 +49,8 @@ _NOT_FOR_A_FLAG = re.compile(_ACTIVE_ON_WINDOWS.pattern + r"|\[|^[-~]|\\$|^$")
 
 
 def as_python(spec: RunSpec, project: Project | None = None) -> str:
-    if saved := _saved_run(spec, project, needed=False):
+    saved = _saved_run(spec, project, needed=False)
+    if saved:
         return (
             "from phonotope.experiments.reproduce import saved_spec\n"
             "from phonotope.training.runner import Runner\n\n"
@@ -58,11 +59,11 @@ def as_python(spec: RunSpec, project: Project | None = None) -> str:
             f"model.save({_MODEL!r})\n"
         )
     settings = _given(spec)
-    arguments = [repr(each) for each in (settings.pop("method"), *settings.pop("paths"))]
+    arguments = [repr(argument) for argument in (settings.pop("method"), *settings.pop("paths"))]
     for name, value in settings.items():
         text = pformat(value, width=90 - len(name), compact=True, sort_dicts=False)
         arguments.append(f"{name}=" + text.replace("\n", "\n" + " " * (5 + len(name))))
-    listed = "".join(f"    {each},\n" for each in arguments)
+    listed = "".join(f"    {argument},\n" for argument in arguments)
     return f"import phonotope\n\nmodel = phonotope.train(\n{listed})\nmodel.save({_MODEL!r})\n"
 
 
@@ -71,7 +72,8 @@ def as_command(
 ) -> str:
     """For a POSIX shell; or with `windows`, for Command Prompt and PowerShell alike."""
     command = _command_line(["train", spec.method, *_words(spec)], _MODEL, windows)
-    if saved := _saved_run(spec, project, needed=len(command) > _MAX_COMMAND_LENGTH):
+    saved = _saved_run(spec, project, needed=len(command) > _MAX_COMMAND_LENGTH)
+    if saved:
         if windows and _ACTIVE_ON_WINDOWS.search("".join(saved)):
             raise InputError("The project's path cannot be quoted for Windows. Copy as Python.")
         return _command_line(["rerun", *saved], _MODEL, windows)
@@ -96,20 +98,20 @@ def _command_line(arguments: list[str], output: str, windows: bool) -> str:
 @contextmanager
 def saved_spec(path: str | Path, run: str) -> Iterator[RunSpec]:
     """That of a project's run, by id or name. The project's own data is there until the end."""
-    with saved_run(path, run) as found:
-        yield found.spec
+    with saved_run(path, run) as saved:
+        yield saved.spec
 
 
 @contextmanager
 def saved_run(path: str | Path, run: str) -> Iterator[Run]:
     """A project's run, by id or name, if its data is as it was."""
     with closing(open_project(path, copy=True)) as project:
-        found = [each for each in project.runs if run in (each.id, each.name)]
-        if len(found) != 1:
-            offer = ", ".join(f"{each.name!r} ({each.id})" for each in project.runs[:12]) or "none"
-            raise InputError(f"{path} has {len(found)} runs called {run!r}. Its runs: {offer}.")
-        _require_same_inputs(project, found[0])
-        yield found[0]
+        matches = [candidate for candidate in project.runs if run in (candidate.id, candidate.name)]
+        if len(matches) != 1:
+            offer = ", ".join(f"{run.name!r} ({run.id})" for run in project.runs[:12]) or "none"
+            raise InputError(f"{path} has {len(matches)} runs called {run!r}. Its runs: {offer}.")
+        _require_same_inputs(project, matches[0])
+        yield matches[0]
 
 
 def unrepeatable_model(run: Run) -> Model | None:
@@ -127,7 +129,8 @@ def unrepeatable_model(run: Run) -> Model | None:
 
 def _require_same_inputs(project: Project, run: Run) -> None:
     """Check what no inventory covers: a starting model, and the data of a version 1 run."""
-    spec, advice = run.spec, "Train a new run to use it as it is now."
+    spec = run.spec
+    advice = "Train a new run to use it as it is now."
     unlisted = [spec.start, *(spec.paths if spec.inventory is None else ())]
     for path in filter(None, unlisted):
         if links.has_changed(project, path):
@@ -191,7 +194,9 @@ def _texts(name: str, value: Any) -> list[str]:
     if name == "where":
         pairs = [(column, item) for column, items in value.items() for item in items]
         plain = all(value.values()) and not any("=" in a or "," in b for a, b in pairs)
-        return [f"{column}={item}" for column, item in pairs] if plain else []
+        if plain:
+            return [f"{column}={item}" for column, item in pairs]
+        return []
     if isinstance(value, dict):
         # A list is a shape or an array; only the former is written with x.
         shown = {
@@ -211,8 +216,10 @@ def _literal(value: Any) -> str:
     if not isinstance(value, str):
         return repr(value)
     escaped = value.encode("unicode_escape").decode().replace("'", r"\x27")
-    return "'" + _ACTIVE_ON_WINDOWS.sub(lambda found: rf"\x{ord(found[0]):02x}", escaped) + "'"
+    return "'" + _ACTIVE_ON_WINDOWS.sub(lambda match: rf"\x{ord(match[0]):02x}", escaped) + "'"
 
 
 def _for_windows(word: str) -> str:
-    return word if re.fullmatch(r"[\w\-./\\:=]+", word, re.ASCII) else f'"{word}"'
+    if re.fullmatch(r"[\w\-./\\:=]+", word, re.ASCII):
+        return word
+    return f'"{word}"'

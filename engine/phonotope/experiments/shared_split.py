@@ -28,7 +28,8 @@ def with_split_of(reference: Partition, spec: RunSpec, data: Dataset) -> Partiti
     partition = select(replace(spec, holdout=0, fold=None), data)
     data, usable = partition.data, partition.split.train
     in_train, in_test = _sides(reference, data)
-    train, test = usable[in_train[usable]], usable[in_test[usable]]
+    train = usable[in_train[usable]]
+    test = usable[in_test[usable]]
     labels = reference.data.label
     if data.label and labels and (labels.codes[reference.split.test] >= 0).all():
         test = test[data.label.codes[test] >= 0]
@@ -43,7 +44,8 @@ def with_split_of(reference: Partition, spec: RunSpec, data: Dataset) -> Partiti
 def split_key(model: Model) -> str:
     """Equal for models that were trained on the same data and scored on the same other data."""
     origin, record = model.origin, model.training_record
-    split, scores = origin.split or Split(), origin.scores
+    split = origin.split or Split()
+    scores = origin.scores
     tallies = scores.by_speaker if scores else {}
     filters = [origin.spec.get(key) or None for key in ("classes", "spans", "intervals", "where")]
     facts: list[object] = [
@@ -87,7 +89,8 @@ def space_key(model: Model) -> str:
 
 def _sides(reference: Partition, data: Dataset) -> tuple[Mask, Mask]:
     """Which of the rows lie on the reference's training side, and which on its scored side."""
-    reference_data, parts = reference.data, (reference.split.train, reference.split.test)
+    reference_data = reference.data
+    parts = (reference.split.train, reference.split.test)
     if _same_rows(data, reference_data):
         return mask_of(parts[0], len(data)), mask_of(parts[1], len(data))
     if data.recording is not None and reference_data.recording is not None:
@@ -105,8 +108,8 @@ def _sides(reference: Partition, data: Dataset) -> tuple[Mask, Mask]:
 def _same_rows(one: Dataset, other: Dataset) -> bool:
     if not (one.has_features and other.has_features):
         return False
-    names = [each.recording and each.recording.names for each in (one, other)]
-    files = [each.file and each.file.names for each in (one, other)]
+    names = [keys.recording and keys.recording.names for keys in (one, other)]
+    files = [keys.file and keys.file.names for keys in (one, other)]
     return (
         (len(one), names[0], files[0]) == (len(other), names[1], files[1])
         and (one.time is None or other.time is None or np.array_equal(one.time, other.time))
@@ -116,7 +119,8 @@ def _same_rows(one: Dataset, other: Dataset) -> bool:
 
 def _with_starting_model(split: Split, data: Dataset, train: Ints, test: Ints) -> Split:
     """A run that continues from a model has seen and heard all that the model has."""
-    if (prior := data.prior) is None:
+    prior = data.prior
+    if prior is None:
         return split
     if prior.learned[test].any() or touching(data, test, np.flatnonzero(prior.learned)).any():
         raise InputError(

@@ -85,7 +85,8 @@ def _score_point(runner: Runner, *, with_abx: bool) -> TrialResult:
     """Units of labelled speech always get their ABX error, and other models only `with_abx`."""
     model = runner.run()
     assert model.scores is not None
-    data, metrics = runner.partition.data, dict(model.scores.metrics)
+    data = runner.partition.data
+    metrics = dict(model.scores.metrics)
     if data.has_features and (with_abx or model.answer == "units"):
         with suppress(InputError):  # The data has no labelled segments.
             metrics |= abx_metrics(model, data, runner.partition.split.test)

@@ -138,9 +138,14 @@ def _usual_metric(sweep: Sweep, scores: Scores, *, one_space: bool) -> Metric:
         wanted = "quantization_error" if one_space else "pnmi"
         if wanted in scores.metrics:
             return results.metric(wanted)
-    usual = scores.main_metric if one_space else comparable_metric(scores)
+    if one_space:
+        usual = scores.main_metric
+    else:
+        usual = comparable_metric(scores)
     if usual is None:
-        other = ", or name the metric bitrate" if "bitrate" in scores.metrics else ""
+        other = ""
+        if "bitrate" in scores.metrics:
+            other = ", or name the metric bitrate"
         raise InputError(
             "These runs measure their errors in different feature spaces, so those cannot rank "
             f"them. Use labelled data{other}."

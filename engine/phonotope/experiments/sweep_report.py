@@ -25,7 +25,10 @@ _TITLES = {
     "abx": "ABX error (%; dashed: within speakers)",
     "bitrate": "Bit rate (bit/s)",
 }
-_PANEL_LEFT, _PANEL_BOTTOM, _PANEL_WIDTH, _PANEL_HEIGHT = 0.14, 0.2, 0.8, 0.64
+_PANEL_LEFT = 0.14
+_PANEL_BOTTOM = 0.2
+_PANEL_WIDTH = 0.8
+_PANEL_HEIGHT = 0.64
 _MAX_TICKS = 8
 
 Series = Mapping[str, Sequence[tuple[int, Rank]]]
@@ -60,13 +63,20 @@ def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None
         return Scene(message="A plot needs a parameter that varies, and a score.")
     # Every point has a value for these keys, which is not so for a front end's settings.
     keys = [name for name in sweep.grid if not is_front_end_key(name)]
-    x_key = keys[0] if keys else FRONT_END if FRONT_END in sweep.grid else next(iter(sweep.grid))
+    if keys:
+        x_key = keys[0]
+    else:
+        if FRONT_END in sweep.grid:
+            x_key = FRONT_END
+        else:
+            x_key = next(iter(sweep.grid))
     along = [as_typed(value) for value in sweep.grid[x_key]]
     ticks = [sweep.text_of(x_key, value) for value in sweep.grid[x_key]]
     by_values = {repr(rank.values): rank for rank in ranks}
     series: dict[str, list[tuple[int, Rank]]] = {}
     for values in sweep.combinations():
-        if (rank := by_values.get(repr(values))) is not None:
+        rank = by_values.get(repr(values))
+        if rank is not None:
             name = ", ".join(
                 _setting(sweep, key, value) for key, value in values.items() if key != x_key
             )
@@ -75,7 +85,8 @@ def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None
         return _panels(series, ticks, sweep.title_of(x_key))
     metric = metric or ranks[0].metric
     about = results.metric(metric)
-    factor, unit = 100 if about.unit == "%" else 1, f" ({about.unit})" if about.unit else ""
+    factor = 100 if about.unit == "%" else 1
+    unit = f" ({about.unit})" if about.unit else ""
     lines = {name: tuple((_points(line, metric) * (1, factor)).T) for name, line in series.items()}
     scene = line_plot(lines, sweep.title_of(x_key), f"{about.title} on validation data{unit}")
     scene.x_ticks = list(enumerate(ticks))
@@ -86,22 +97,28 @@ def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None
 def unit_metrics(ranks: Sequence[Rank]) -> list[str]:
     """Those of `UNIT_METRICS` that the ranks have, if they are of units of speech."""
     present = {name for rank in ranks for name in rank.means}
-    return [name for name in UNIT_METRICS if name in present] if "bitrate" in present else []
+    if "bitrate" in present:
+        return [name for name in UNIT_METRICS if name in present]
+    return []
 
 
 def _cell(value: Any) -> Any:
-    return as_typed(value) if value is None or isinstance(value, list) else value
+    if value is None or isinstance(value, list):
+        return as_typed(value)
+    return value
 
 
 def _setting(sweep: Sweep, key: str, value: Any) -> str:
     text = sweep.text_of(key, value)
-    return text if key == FRONT_END else f"{sweep.title_of(key)} {text}"
+    if key == FRONT_END:
+        return text
+    return f"{sweep.title_of(key)} {text}"
 
 
 def _points(line: Sequence[tuple[int, Rank]], metric: str | None) -> Floats:
     """(n, 2): the x index and the mean of each rank that has the metric."""
-    found = [(x, rank.means[metric]) for x, rank in line if metric in rank.means]
-    return np.array(found, dtype=float).reshape(-1, 2)
+    points = [(x, rank.means[metric]) for x, rank in line if metric in rank.means]
+    return np.array(points, dtype=float).reshape(-1, 2)
 
 
 def _panels(series: Series, ticks: Sequence[str], x_label: str) -> Scene:
@@ -136,7 +153,9 @@ def _add_panel(
     """`lines` are (points, colour, dashed). The y axis starts at zero."""
     highest = max(float(points[:, 1].max()) for points, _, _ in lines) or 1.0
     magnitude = 10 ** np.floor(np.log10(highest / 4))
-    step = next(each * magnitude for each in (1, 2, 5, 10) if 4 * each * magnitude >= highest)
+    step = next(
+        multiple * magnitude for multiple in (1, 2, 5, 10) if 4 * multiple * magnitude >= highest
+    )
     levels = step * np.arange(np.ceil(highest / step) + 1)
     scale = np.array([_PANEL_WIDTH / len(ticks), _PANEL_HEIGHT / levels[-1]])
 
@@ -144,7 +163,8 @@ def _add_panel(
         points: Floats = corner + (curve(*np.broadcast_arrays(x, y))[0] + [0.5, 0]) * scale
         return points
 
-    left, right = placed(-0.5, levels), placed(len(ticks) - 0.5, levels)
+    left = placed(-0.5, levels)
+    right = placed(len(ticks) - 0.5, levels)
     shown = np.arange(0, len(ticks), -(-len(ticks) // _MAX_TICKS))
     above = corner + np.array([[_PANEL_WIDTH / 2, _PANEL_HEIGHT + 0.08]])
     scene.layers += [

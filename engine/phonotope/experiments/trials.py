@@ -127,7 +127,9 @@ class _BatchTrainer:
     """Trains trials that learn from the same rows, and keeps their results in journals."""
 
     def __init__(self, measurement: Measurement, jobs: int | None, remote: bool) -> None:
-        self._measurement, self._jobs, self._remote = measurement, jobs, remote
+        self._measurement = measurement
+        self._jobs = jobs
+        self._remote = remote
         self.journals: list[Journal] = []
 
     def train(

@@ -62,7 +62,9 @@ def export_units(
     With `dedupe`, a run of one unit is written once. A recording that cannot be read is left out,
     and named in `answers.notes`.
     """
-    exporter, model, inputs = find_exporter("units", path), answers.model, list(inputs)
+    exporter = find_exporter("units", path)
+    model = answers.model
+    inputs = list(inputs)
     if model.prototypes is None and model.answer != "units":
         raise _no_units()
     speech = any(file.recording for file in answers.files.values())
@@ -70,11 +72,12 @@ def export_units(
         raise InputError("A cluster tokenises recordings, not tables. Leave out the scheduler.")
     files = [path, *([path.with_suffix(exporter.companion)] if exporter.companion else [])]
     facts = __version__, os.path.realpath(path), model.header(), model.arrays()
-    journal, resumed = Journal("units", str(joblib.hash(facts, "sha1"))), 0
+    journal = Journal("units", str(joblib.hash(facts, "sha1")))
+    resumed = 0
     with ExitStack() as stack:
         temporaries = [
-            stack.enter_context(writing_output(each, UNITS, inputs=inputs, overwrite=overwrite))
-            for each in files
+            stack.enter_context(writing_output(file, UNITS, inputs=inputs, overwrite=overwrite))
+            for file in files
         ]
         codes: Iterator[tuple[str, Ints]]
         if speech:
@@ -97,7 +100,9 @@ class _Job:
     def __init__(
         self, answers: FileAnalyses, journal: Journal, scheduler: str | None, report: Report
     ) -> None:
-        self._answers, self._journal, self._report = answers, journal, report
+        self._answers = answers
+        self._journal = journal
+        self._report = report
         self._scheduler = scheduler
         self._files = {
             name: file for name, file in answers.files.items() if isinstance(file, SpeechFile)
@@ -133,21 +138,21 @@ class _Job:
         """The speakers' moments are kept for each batch, since they are larger than the units."""
 
         def key(batch: Iterable[RecordingRows]) -> str:
-            return f"speakers {joblib.hash([_key(each) for each in batch], 'sha1')}"
+            return f"speakers {joblib.hash([_key(part) for part in batch], 'sha1')}"
 
         def parts(number: int) -> list[RecordingRows]:
             return [rows[index] for index in rows.batches[number]]
 
         keys = [key(parts(number)) for number in range(len(rows.batches))]
-        waiting = [number for number, each in enumerate(keys) if each not in self._journal]
+        waiting = [number for number, key in enumerate(keys) if key not in self._journal]
         self._report(1 - len(waiting) / len(keys), MEASURING)
         results = self._run(_moments, parts, waiting, cache_frames=True)
-        for count, (number, found) in enumerate(results, len(keys) - len(waiting) + 1):
+        for count, (number, batch_moments) in enumerate(results, len(keys) - len(waiting) + 1):
             moments: Moments = {}
-            for _, each in found:
-                add_moments(moments, each)
+            for _, part_moments in batch_moments:
+                add_moments(moments, part_moments)
             # A batch that lost a recording gets another key, so the next attempt repeats it.
-            keys[number] = key(part for part, _ in found)
+            keys[number] = key(part for part, _ in batch_moments)
             self._journal[keys[number]] = {
                 name: [part.tolist() for part in pair] for name, pair in moments.items()
             }
@@ -160,20 +165,26 @@ class _Job:
 
     def _tokenise(self) -> None:
         named = self._files
-        sources = [each for each in named.values() if each.path not in self._failures]
-        keys = [self._keys[name] for name, each in named.items() if each.path not in self._failures]
-        recordings = [each.recording for each in sources]
+        sources = [
+            recording for recording in named.values() if recording.path not in self._failures
+        ]
+        keys = [
+            self._keys[name]
+            for name, recording in named.items()
+            if recording.path not in self._failures
+        ]
+        recordings = [source.recording for source in sources]
         waiting = (index for index, key in enumerate(keys) if key not in self._journal)
         batches = list(in_batches(recordings, waiting))
-        total = sum(each.seconds for each in recordings) or 1.0
+        total = sum(recording.seconds for recording in recordings) or 1.0
         left = sum(recordings[index].seconds for batch in batches for index in batch)
 
         def parts(number: int) -> list[RecordingRows]:
             return [_rows_of(sources[index]) for index in batches[number]]
 
         self._report(1 - left / total, "Tokenising")
-        for number, found in self._run(_codes, parts, range(len(batches))):
-            for part, (codes, notes) in found:
+        for number, batch_codes in self._run(_codes, parts, range(len(batches))):
+            for part, (codes, notes) in batch_codes:
                 self._journal[_key(part)] = codes.T.tolist(), notes
             left -= sum(recordings[index].seconds for index in batches[number])
             self._report(1 - left / total, "Tokenising")
@@ -194,7 +205,7 @@ class _Job:
         else:
             results = _on_cluster(work, model, parts, numbers)
         for number, outcomes in results:
-            found = []
+            batch_results = []
             for part, outcome in zip(parts(number), outcomes, strict=True):
                 try:
                     if isinstance(outcome, str):
@@ -203,8 +214,8 @@ class _Job:
                 except InputError as error:
                     self._failures[part.recording.path] = str(error)
                 else:
-                    found.append((part, outcome))
-            yield number, found
+                    batch_results.append((part, outcome))
+            yield number, batch_results
 
 
 def _rows_of(file: SpeechFile) -> RecordingRows:
@@ -239,7 +250,7 @@ def _on_this_machine(
     for number in numbers:
         batch = parts(number)
         if cache_frames:
-            cached.add([each.recording for each in batch])
+            cached.add([part.recording for part in batch])
         yield number, _outcomes(work, model, batch, cached)
 
 
@@ -249,7 +260,7 @@ def _on_cluster(
     payload = cluster.packed(model)
 
     def arguments(number: int) -> tuple[Work[T], Array, Array]:
-        files = [(each, _content(each.recording.path)) for each in parts(number)]
+        files = [(part, _content(part.recording.path)) for part in parts(number)]
         return work, payload, cluster.packed(files)
 
     tasks = {number: partial(arguments, number) for number in numbers}

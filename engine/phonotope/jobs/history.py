@@ -13,7 +13,9 @@ class History:
 
     def __init__(self, limit: int = _MAX_SNAPSHOTS) -> None:
         self.snapshots: list[Snapshot] = []
-        self._limit, self._every, self._count = limit, 1, 0
+        self._limit = limit
+        self._every = 1
+        self._count = 0
 
     def add(self, snapshot: Snapshot) -> None:
         if (self._count - 1) % self._every and self.snapshots:

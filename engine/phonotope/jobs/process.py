@@ -67,7 +67,8 @@ def serve(pipe: Connection, low_priority: bool) -> NoReturn:
 
 class _Server:
     def __init__(self, pipe: Connection) -> None:
-        self._pipe, self._control = pipe, JobControl()
+        self._pipe = pipe
+        self._control = JobControl()
         self._calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._sending = threading.Lock()
         self._send_error: Exception | None = None

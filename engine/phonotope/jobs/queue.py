@@ -50,15 +50,17 @@ class Queue:
         return Worker(low_priority=True, wake=self._wake)
 
     def _unpaused_jobs(self) -> list[Job]:
-        return [each.job for each in self.workers if each.job and not each.job.command.paused]
+        return [
+            worker.job for worker in self.workers if worker.job and not worker.job.command.paused
+        ]
 
     def _schedule(self) -> None:
         while self._waiting:
             running = self._unpaused_jobs()
             if len(running) >= self.slots and not self._waiting[0].urgent:
                 break
-            idle = [each for each in self.workers if each.job is None]
-            warm = [each for each in idle if each.alive]
+            idle = [worker for worker in self.workers if worker.job is None]
+            warm = [worker for worker in idle if worker.alive]
             warming_up = any(not job.title for job in running)
             if self._waiting[0].waits_for_warm and warming_up and not warm:
                 break
@@ -68,7 +70,9 @@ class Queue:
             (warm or idle)[0].begin(self._waiting.pop(0))
         # Workers that were added beside paused jobs give their memory back.
         free_slots = self.slots - len(running := self._unpaused_jobs())
-        for worker in [each for each in self.workers if each.job is None][max(0, free_slots) :]:
+        for worker in [worker for worker in self.workers if worker.job is None][
+            max(0, free_slots) :
+        ]:
             worker.close()
             self.workers.remove(worker)
         running = [job for job in running if job.title]

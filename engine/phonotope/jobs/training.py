@@ -46,7 +46,8 @@ def train(control: JobControl, spec: RunSpec) -> Run:
                 preprocessing = tuple(runner.preprocessing)
                 run = Run(spec=spec, name="", preprocessing=preprocessing, classes=runner.classes)
                 control.send_partial(run)
-            if new := is_new(snapshot, last):
+            new = is_new(snapshot, last)
+            if new:
                 history.add(last := snapshot)
                 if snapshot.metrics:
                     curves.add(point := curve_point(snapshot))

@@ -46,14 +46,18 @@ class Worker:
     @property
     def processes(self) -> list[int]:
         """The id of its process, if it has one."""
-        return [self._connection.pid] if self._connection is not None and self.alive else []
+        if self._connection is not None and self.alive:
+            return [self._connection.pid]
+        return []
 
     def begin(self, job: Job) -> None:
         """Start a job. The worker must be idle."""
         if self._connection is None or not self.alive:
             self.close()
             self._connection = _Connection(self._low_priority, self._wake)
-        self.job, job.state, self._unanswered = job, "running", None
+        self.job = job
+        job.state = "running"
+        self._unanswered = None
         self._connection.send(job.command, job.call)
 
     def poll(self, *, ask: bool = True) -> None:

@@ -27,5 +27,6 @@ class Estimate:
         if not self.count:
             return 0.0, 1.0
         spread = _Z * math.sqrt(self.right * (self.count - self.right) / self.count + _Z**2 / 4)
-        centre, total = self.right + _Z**2 / 2, self.count + _Z**2
+        centre = self.right + _Z**2 / 2
+        total = self.count + _Z**2
         return max(0.0, (centre - spread) / total), min(1.0, (centre + spread) / total)

@@ -25,13 +25,19 @@ def with_names(model: Model, names: Mapping[int, str]) -> Model:
     if model.answer != "units" or model.prototypes is None:
         raise InputError("Only the units of a map or codebook can be named.")
     count = len(model.prototypes)
-    if outside := [unit for unit in names if not 0 <= unit < count]:
+    outside = [unit for unit in names if not 0 <= unit < count]
+    if outside:
         raise InputError(f"The model has units 0 to {count - 1}, and no unit {outside[0]}.")
     labels = Column.of(names.get(unit, "").strip() for unit in range(count))
-    learned = model.stages[:-1] if _is_calibration(model) else model.stages
+    if _is_calibration(model):
+        learned = model.stages[:-1]
+    else:
+        learned = model.stages
     calibration = replace(stages.calibration(labels.codes), settings={"named": True})
-    origin, priors = model.origin, np.bincount(labels.codes + 1)[1:] / count
-    if (scores := origin.scores) is not None:
+    origin = model.origin
+    priors = np.bincount(labels.codes + 1)[1:] / count
+    scores = origin.scores
+    if scores is not None:
         kept = {name: value for name, value in scores.metrics.items() if "accuracy" not in name}
         unlabelled: dict[str, dict[str, str]] = {
             "by_speaker": {},

@@ -9,8 +9,10 @@ from phonotope.numerics.distances import unit_length
 from phonotope.numerics.kmeans_plusplus import plusplus_start
 from phonotope.numerics.lloyd import Lloyd
 
-_SPANS_PER_CLUSTER, _MIN_SPANS_CLUSTERED = 30, 20_000
-_CANDIDATES, _SPANS_COVERED = 600, 4000
+_SPANS_PER_CLUSTER = 30
+_MIN_SPANS_CLUSTERED = 20_000
+_CANDIDATES = 600
+_SPANS_COVERED = 4000
 _LEADING_COMPONENTS = 96
 
 
@@ -23,7 +25,8 @@ def typical_spans(spans: Spans, free: Ints, count: int, rng: np.random.Generator
         return free
     limit = max(_MIN_SPANS_CLUSTERED, _SPANS_PER_CLUSTER * count)
     free = free if len(free) <= limit else np.sort(rng.choice(free, limit, replace=False))
-    points, lengths = frozen(_leading(spans.directions[free])), spans.lengths[free]
+    points = frozen(_leading(spans.directions[free]))
+    lengths = spans.lengths[free]
     start = plusplus_start(points, count, rng)
     clusters = Lloyd(points, start, weights=lengths.astype(np.float32)).run(25)
     units = clusters.units
@@ -67,14 +70,16 @@ def doubtful_spans(
     size = min(len(covered), max(_CANDIDATES, 4 * count))
     candidates = rng.choice(len(covered), size, replace=False, p=weights / weights.sum(dtype="f8"))
     cosines = points[candidates] @ points.T
-    gains, chosen = np.maximum(cosines - nearest, 0) @ weights, list[int]()
+    gains = np.maximum(cosines - nearest, 0) @ weights
+    chosen = list[int]()
     while len(chosen) < count:
         # Gains only fall, so one that is still the largest when brought up to date is the best.
         best = int(gains.argmax())
         gains[best] = np.maximum(cosines[best] - nearest, 0) @ weights
         if gains[best] >= gains.max():
             chosen.append(best)
-            nearest, gains[best] = np.maximum(nearest, cosines[best]), -1
+            nearest = np.maximum(nearest, cosines[best])
+            gains[best] = -1
     return np.asarray(covered[candidates[chosen]])
 
 

@@ -89,11 +89,12 @@ def with_spans(tier: Tier, spans: Floats, label: str, snap: float = 0.0) -> Tier
     # An interval that only changes its label cuts nothing, though it may overlap another voice.
     whole = wanted & {span[:2] for span in old}
     starts, ends = _joined(wanted - whole)
-    new = [(*times, label) for times in zip(starts, ends, strict=True)] if label else []
-    firsts, stops = (
-        np.searchsorted(ends, edges[:, 0], "right"),
-        np.searchsorted(starts, edges[:, 1]),
-    )
+    if label:
+        new = [(*times, label) for times in zip(starts, ends, strict=True)]
+    else:
+        new = []
+    firsts = np.searchsorted(ends, edges[:, 0], "right")
+    stops = np.searchsorted(starts, edges[:, 1])
     for (start, end, text), first, stop in zip(old, firsts.tolist(), stops.tolist(), strict=True):
         if (start, end) in whole:
             text = label

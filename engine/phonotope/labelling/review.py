@@ -57,9 +57,10 @@ def suspects(
         )
         scores[folds == fold] = log_softmax((held_out @ weights + biases) / _TEMPERATURE, axis=1)
     label_cells = np.arange(len(points)), labels.codes
-    given = scores[label_cells]
+    own_label_scores = scores[label_cells]
     scores[label_cells] = -np.inf
-    proposals, disagreement = scores.argmax(axis=1), scores.max(axis=1) - given
+    proposals = scores.argmax(axis=1)
+    disagreement = scores.max(axis=1) - own_label_scores
     names = labels.names
     return [
         Suspect(
@@ -92,7 +93,8 @@ def _discriminant(
     points: Floats, classes: Ints, count: int, second_moments: Floats
 ) -> tuple[Floats, Floats]:
     """The (d, classes) weights and the biases of the classes' log-likelihoods."""
-    sums, sizes = unit_sums(points, classes, count)[0], np.bincount(classes, minlength=count)
+    sums = unit_sums(points, classes, count)[0]
+    sizes = np.bincount(classes, minlength=count)
     # A class of few examples is pulled towards the centre, where it claims little.
     means = sums / (sizes[:, None] + 1)
     within = (second_moments - sums.T @ (sums / sizes[:, None].clip(1))) / len(points)

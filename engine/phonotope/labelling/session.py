@@ -34,7 +34,8 @@ class LabellingSession:
     def __init__(self, data: Dataset, seed: int = 0) -> None:
         if data.per != "frame" or data.recording is None or not len(data):
             raise InputError("Labelling by ear needs recordings, with a row for each frame.")
-        self.data, self._rng = data, np.random.default_rng(seed)
+        self.data = data
+        self._rng = np.random.default_rng(seed)
         self.space = FrameSpace.of(data.X, RowContext.of(data, np.arange(len(data))))
         self.labels = Column(np.full(len(data), -1, dtype=np.int32), ())
         self._labelled = LabelledSpans.of(self.labels.codes, self.space.context.follows)
@@ -49,9 +50,13 @@ class LabellingSession:
 
         `quickly` goes on from the last model by one iteration, which suits one more answer.
         """
-        self.labels = labels if isinstance(labels, Column) else frame_labels(self.data, labels)
+        if isinstance(labels, Column):
+            self.labels = labels
+        else:
+            self.labels = frame_labels(self.data, labels)
         self._labelled = LabelledSpans.of(self.labels.codes, self.space.context.follows)
-        start, self._spreader = self._spreader if quickly else None, None
+        start = self._spreader if quickly else None
+        self._spreader = None
         if len(self._labelled.classes):
             known = self.space, self._labelled, len(self.labels.names)
             steps = spreading_steps(*known, iterations=1 if start else ITERATIONS, start=start)
@@ -67,7 +72,8 @@ class LabellingSession:
             return self.typical(count, skipped)
         skipped = list(skipped)
         free = self._free_spans(skipped)
-        frames, follows = self.space.frames, self.space.context.follows
+        frames = self.space.frames
+        follows = self.space.context.follows
         answered = mean_directions(frames, self._labelled.firsts, self._labelled.stops)
         passed = LabelledSpans.of(np.where(rows_in(self.data, skipped), 0, -1), follows)
         if len(passed.firsts):
@@ -120,8 +126,10 @@ class LabellingSession:
 
         Up to three parts of the span are matched in order, so a diphthong or a word finds its like.
         """
-        rows, frames = self._rows(interval), self.space.frames
-        length, starts = len(rows), len(frames) - len(rows) + 1
+        rows = self._rows(interval)
+        frames = self.space.frames
+        length = len(rows)
+        starts = len(frames) - len(rows) + 1
         parts = np.array_split(np.arange(length), min(3, length))
         query = unit_length(np.stack([frames[rows[part]].mean(axis=0) for part in parts]))
         sums = np.cumsum(np.pad(query @ frames.T, ((0, 0), (1, 0))), axis=1, dtype=np.float64)
@@ -133,8 +141,8 @@ class LabellingSession:
         assert self.data.recording is not None
         recordings = self.data.recording.codes
         scores[recordings[:starts] != recordings[length - 1 :]] = -np.inf
-        found = _peaks(scores, int(rows[0]), length, count)
-        return list(zip(self._between(found, found + length), scores[found].tolist(), strict=True))
+        peaks = _peaks(scores, int(rows[0]), length, count)
+        return list(zip(self._between(peaks, peaks + length), scores[peaks].tolist(), strict=True))
 
     def _rows(self, interval: Interval) -> Ints:
         """Those in a span; of a span shorter than a frame, the nearest."""
@@ -156,18 +164,19 @@ class LabellingSession:
     def _between(self, firsts: Ints, stops: Ints) -> list[Interval]:
         assert self.data.recording is not None
         names = self.data.recording.take(firsts).texts().tolist()
-        starts, ends = self.data.intervals(firsts)[0], self.data.intervals(stops - 1)[1]
+        starts = self.data.intervals(firsts)[0]
+        ends = self.data.intervals(stops - 1)[1]
         return list(zip(names, starts.round(6).tolist(), ends.round(6).tolist(), strict=True))
 
 
 def _peaks(scores: Floats, query_start: int, length: int, count: int) -> Ints:
     """The `count` best start rows of stretches that overlap neither one another nor the query."""
-    found: list[int] = []
+    peaks: list[int] = []
     scores = scores.copy()
     position = query_start
     for _ in range(count):
         scores[max(0, position - length) : position + length + 1] = -np.inf
         if scores[position := int(scores.argmax())] == -np.inf:
             break
-        found.append(position)
-    return np.array(found, dtype=np.intp)
+        peaks.append(position)
+    return np.array(peaks, dtype=np.intp)

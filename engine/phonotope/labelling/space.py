@@ -64,7 +64,8 @@ def _speaker_means(X: Floats, speakers: Ints) -> Floats:
     for start in range(0, len(X), 8192):
         part = slice(start, start + 8192)
         block_sums, block_sizes = unit_sums(np.asarray(X[part], np.float32), speakers[part], count)
-        sums, sizes = sums + block_sums, sizes + block_sizes.reshape(count, -1)
+        sums = sums + block_sums
+        sizes = sizes + block_sizes.reshape(count, -1)
     overall = sums.sum(axis=0) / sizes.sum(axis=0).clip(1)
     missing = (_MIN_SPEAKER_ROWS - sizes).clip(0)
     return np.asarray((sums + missing * overall) / (sizes + missing), np.float32)

@@ -28,7 +28,8 @@ _SHRINKAGE = 0.1
 _MAX_DIRECTIONS = 64
 MIN_CLASSES_FOR_DISCRIMINANT = 8
 """With fewer, the space would keep too few directions to tell apart sounds not yet named."""
-_ROWS_FOR_DISCRIMINANT, _RUN_LENGTH = 24_000, 200
+_ROWS_FOR_DISCRIMINANT = 24_000
+_RUN_LENGTH = 200
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class LabelledSpans:
     def of(cls, labels: Ints, follows: Mask) -> "LabelledSpans":
         """The runs of frames with one label, where -1 is unlabelled."""
         firsts = np.flatnonzero((np.diff(labels, prepend=-2) != 0) | ~follows)
-        stops, known = np.append(firsts[1:], len(labels)), labels[firsts] >= 0
+        stops = np.append(firsts[1:], len(labels))
+        known = labels[firsts] >= 0
         return cls(firsts[known], stops[known], labels[firsts][known])
 
     def limited(self, count: int) -> "LabelledSpans":
@@ -66,7 +68,9 @@ class Spreader:
     sharpness: float
 
     def project(self, frames: Floats) -> Floats:
-        return frames if self.directions is None else unit_length(frames @ self.directions)
+        if self.directions is None:
+            return frames
+        return unit_length(frames @ self.directions)
 
     def scores(self, frames: Floats, follows: Mask | None = None) -> Floats:
         """(n, classes), each near 1 for the frame's class and near 0 for the others.
@@ -78,7 +82,9 @@ class Spreader:
             return similarities(self.project(block), self.exemplars, self.sharpness) @ self.weights
 
         scores = blockwise(block_scores, frames, 512)
-        return scores if follows is None else smoothed(scores, follows)
+        if follows is None:
+            return scores
+        return smoothed(scores, follows)
 
 
 def similarities(rows: Floats, exemplars: Floats, sharpness: float) -> Floats:
@@ -91,7 +97,8 @@ def similarities(rows: Floats, exemplars: Floats, sharpness: float) -> Floats:
 def smoothed(scores: Floats, follows: Mask) -> Floats:
     """A weighted mean of each frame's (n, classes) scores and those of its two neighbours."""
     link = (_NEIGHBOUR_WEIGHT * follows[1:, None]).astype(np.float32)
-    total, weight = scores.copy(), np.ones((len(scores), 1), np.float32)
+    total = scores.copy()
+    weight = np.ones((len(scores), 1), np.float32)
     total[1:] += link * scores[:-1]
     total[:-1] += link * scores[1:]
     weight[1:] += link
@@ -136,7 +143,10 @@ def spreading_steps(
 def _regression(
     space: FrameSpace, labelled: LabelledSpans, class_count: int, directions: Floats | None
 ) -> Spreader:
-    sharpness, penalty = _FIRST_KERNEL if directions is None else _LATER_KERNEL
+    if directions is None:
+        sharpness, penalty = _FIRST_KERNEL
+    else:
+        sharpness, penalty = _LATER_KERNEL
     exemplars = mean_directions(space.frames, labelled.firsts, labelled.stops)
     if directions is not None:
         exemplars = unit_length(exemplars @ directions)
@@ -148,7 +158,8 @@ def _regression(
 def _discriminant(frames: Floats, classes: Ints, second_moments: Floats) -> Floats | None:
     """(components, k): the directions that best separate the classes; None if there are too few."""
     classes = np.unique(classes, return_inverse=True)[1]
-    count, width = int(classes.max()) + 1, frames.shape[1]
+    count = int(classes.max()) + 1
+    width = frames.shape[1]
     if count < MIN_CLASSES_FOR_DISCRIMINANT:
         return None
     sums = unit_sums(frames, classes, count)[0]

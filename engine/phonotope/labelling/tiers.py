@@ -18,7 +18,8 @@ def frame_labels(data: Dataset, tiers: Mapping[str, Tier]) -> Column:
     names = tuple(sorted({label for tier in tiers.values() for label in tier.labels} - {""}))
     codes = np.full(len(data), -1, dtype=np.int32)
     for index, name in enumerate(data.recording.names):
-        if tier := tiers.get(name):
+        tier = tiers.get(name)
+        if tier:
             rows = slice(*data.first_rows[index : index + 2])
             of_interval = np.append(Column.of(tier.labels).coded_as(names), -1)
             codes[rows] = of_interval[tier.at(data.time[rows])]

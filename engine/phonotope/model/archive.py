@@ -32,7 +32,8 @@ def read_archive(
     with container.reading(name), container.open_zip(source, name, "model", MAX_BYTES) as archive:
         values = container.read_header(archive)
         container.require_format(values, name, "model", VERSION)
-        header, groups = parse_header(values), dict[str, dict[str, Array]]()
+        header = parse_header(values)
+        groups = dict[str, dict[str, Array]]()
         for key, array in container.read_arrays(archive).items():
             group, _, field = key.partition("/")
             groups.setdefault(group, {})[field] = array

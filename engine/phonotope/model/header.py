@@ -75,7 +75,8 @@ def _with_earlier_settings(header: Header) -> Header:
 
 def without_folders(origin: Provenance) -> Provenance:
     """A model is passed on to others, who need the names of its data but not where it was kept."""
-    if not (spec := dict(origin.spec)):
+    spec = dict(origin.spec)
+    if not spec:
         return origin
     options = dict(spec.get("options") or {})
     files = {key: options[key] for key in ("speaker_table",) if options.get(key)}
@@ -83,7 +84,9 @@ def without_folders(origin: Provenance) -> Provenance:
     # A Windows path splits at both kinds of slash.
     names = {path: PureWindowsPath(path).name or "." for path in paths}
     folders = [str(Path(path).absolute().parent) for path in paths] + [str(Path.home())]
-    longest_first = sorted({each for each in folders if Path(each).name}, key=len, reverse=True)
+    longest_first = sorted(
+        {folder for folder in folders if Path(folder).name}, key=len, reverse=True
+    )
     prefix = re.compile("(?:" + ("|".join(map(re.escape, longest_first)) or "(?!)") + r")[/\\]")
     spec["paths"] = [names[path] for path in spec["paths"]]
     spec["start"] = names.get(spec.get("start"))

@@ -43,7 +43,8 @@ def analyse(
     parts, band = [], np.inf
     for block in _of_bounded_size(blocks):
         part = Analysis(block.values, model.classes, hop=block.hop, notes=list(block.notes))
-        part.wants_runner_up, part.wants_memberships = runner_up, memberships
+        part.wants_runner_up = runner_up
+        part.wants_memberships = memberships
         part.wants_all_distances = all_distances
         _run_skipping_blanks(row_stages, part)
         part.times, part.durations = block.times, block.durations
@@ -59,7 +60,8 @@ def analyse(
         # Bare rows are taken for the frames of one recording, from its start.
         assert model.features is not None
         front_end = model.features.build()
-        analysis.times, analysis.hop = front_end.times(len(analysis.rows)), front_end.hop
+        analysis.times = front_end.times(len(analysis.rows))
+        analysis.hop = front_end.hop
     run_stages(sequence_stages, analysis)
     analysis.notes = list(dict.fromkeys([*analysis.notes, *model.band_notes(band)]))
     return analysis

@@ -70,7 +70,8 @@ def rows_from(model: "Model", data: Input, rate: float | None, options: Options)
 
 def prepared_rows(model: "Model", X: ArrayLike) -> Rows:
     """Rows that the caller has pooled and normalised. Raw measurements are refused."""
-    rows, normaliser = checked_rows(X, model.feature_names), model.normaliser
+    rows = checked_rows(X, model.feature_names)
+    normaliser = model.normaliser
     if normaliser is None or not len(rows):
         return rows
     sample = rows.values[sample_evenly(len(rows), _ROWS_CHECKED)]
@@ -268,7 +269,9 @@ def _usual_label(model: "Model", corpus: Corpus) -> str | None:
     """The label that the model learned, unless a model wrote it; or else the corpus's own."""
     learned = model.origin.label or ""
     origins = {one.tiers[learned].origin for one in corpus.recordings if learned in one.tiers}
-    return learned if learned in column_names(corpus) and "model" not in origins else corpus.label
+    if learned in column_names(corpus) and "model" not in origins:
+        return learned
+    return corpus.label
 
 
 def _holds_training_files(model: "Model", corpus: Corpus) -> bool:

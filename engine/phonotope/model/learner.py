@@ -182,7 +182,7 @@ class Learner(ABC):
 
     def _checked_params(self) -> dict[str, Any]:
         params = declared(type(self))
-        values = {each.name: getattr(self, each.name) for each in params}
+        values = {param.name: getattr(self, param.name) for param in params}
         # A count that was left at its default gives way to the length of a given start.
         unset = {p.name for p in params if p.length_of and values[p.name] == p.default}
         return checked(params, {k: v for k, v in values.items() if k not in unset}, "The learner")
@@ -192,7 +192,8 @@ class Learner(ABC):
         as_given, as_centred = {}, {}
         start = getattr(self, "init", "")
         if np.ndim(start) > 1:
-            as_given, as_centred = {"init": start}, {"init": centred(start, offset)}
+            as_given = {"init": start}
+            as_centred = {"init": centred(start, offset)}
         while True:
             self.set_params(**as_centred)
             self._shown_offset = None

@@ -20,7 +20,8 @@ from phonotope.model.model import Model
 from phonotope.model.stage import Analysis
 from phonotope.phonetics.phones import is_silence
 
-_VERDICT_SECONDS, _VERDICT_INTERVAL_SECONDS = 20.0, 0.25
+_VERDICT_SECONDS = 20.0
+_VERDICT_INTERVAL_SECONDS = 0.25
 _CONTEXT_SECONDS = 2.0
 """A transcriber decodes this much again with each new frame, and may revise the later half."""
 _SEGMENT_SECONDS = 0.1
@@ -58,7 +59,8 @@ class Listener(ABC):
     def __init__(self, model: Model, rate: int) -> None:
         if model.features is None:
             raise InputError("This model was trained on a table, so it cannot listen.")
-        self._model, self._front_end = model, model.features.build()
+        self._model = model
+        self._front_end = model.features.build()
         self._rate = rate
 
     @abstractmethod
@@ -122,12 +124,14 @@ class FrameListener(Listener):
 
     def __init__(self, model: Model, rate: int) -> None:
         super().__init__(model, rate)
-        front_end, segments = self._front_end, None
+        front_end = self._front_end
+        segments = None
         if model.row_settings.per == "segment":
             segments = model.row_settings.segments(_SEGMENT_SECONDS, front_end)
         # A verdict needs the long windows that it was trained on, so it previews the last one.
         self._stream = RowStream(front_end, rate, segments, live=model.answer != "verdict")
-        self._detector, self._band = SpeechDetector(rate), _RunningBand(rate)
+        self._detector = SpeechDetector(rate)
+        self._band = _RunningBand(rate)
         self._speaker = _RunningNormaliser(model, round(_NORMALISING_SECONDS / front_end.hop))
         seconds = {"verdict": _VERDICT_SECONDS, "segments": _CONTEXT_SECONDS}.get(model.answer, 0)
         self._context_rows = round(seconds / front_end.hop)
@@ -265,7 +269,9 @@ def _blanked(analysis: Analysis, spoken: Mask) -> Analysis:
     """With answers only for the rows that are `spoken`."""
 
     def kept(codes: Ints | None) -> Ints | None:
-        return None if codes is None else np.where(spoken, codes, -1)
+        if codes is None:
+            return None
+        return np.where(spoken, codes, -1)
 
     return replace(analysis, labels=kept(analysis.labels), units=kept(analysis.units))
 

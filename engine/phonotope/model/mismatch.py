@@ -10,7 +10,8 @@ from phonotope.data.rows.dataset import Dataset
 if TYPE_CHECKING:
     from phonotope.model.model import Model
 
-_MAX_ROWS_SAMPLED, _MAX_VALUES = 2000, 500_000
+_MAX_ROWS_SAMPLED = 2000
+_MAX_VALUES = 500_000
 _MAX_NOTES = 5
 _UNIT_RATIO = 8.0
 """Values this many times larger or smaller than in training are probably in another unit."""
@@ -42,14 +43,16 @@ def table_notes(model: "Model", data: Dataset) -> list[str]:
 
 def _note(name: str, trained: Floats, new: Floats) -> str:
     """A warning about one column, or "". Both arrays are (lowest, median, highest)."""
-    (low, median, high), (new_low, new_median, new_high) = trained, new
+    (low, median, high) = trained
+    (new_low, new_median, new_high) = new
     if np.isnan(new_median):
         return f"The column {name!r} is empty, but the model was trained on it."
     if not high > low:
         return ""
     outside = new_high < low or new_low > high
     far = not 2 * low - high <= new_median <= 2 * high - low
-    size, new_size = max(abs(low), abs(high)), max(abs(new_low), abs(new_high))
+    size = max(abs(low), abs(high))
+    new_size = max(abs(new_low), abs(new_high))
     other_unit = outside and not size / _UNIT_RATIO < new_size < size * _UNIT_RATIO
     if not (far or other_unit):
         return ""

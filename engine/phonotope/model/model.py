@@ -176,13 +176,19 @@ class Model:
         A sheet or a decimal mark belongs to its own table, which is known by its name, since it
         may have been edited, or by its content, since it may have been renamed.
         """
-        run_options, known = dict(self.origin.spec.get("options") or {}), self.origin.data
-        general = {"roles": run_options["roles"]} if "roles" in run_options else {}
+        run_options = dict(self.origin.spec.get("options") or {})
+        known = self.origin.data
+        if "roles" in run_options:
+            general = {"roles": run_options["roles"]}
+        else:
+            general = {}
         names = {Path(path).name for path in self.origin.spec.get("paths", ())}
         if run_options == general or all(Path(path).name in names for path in paths):
             return run_options
         digests = inventory.of_tables([resolve(path) for path in paths]).values()
-        return run_options if known is not None and set(digests) <= set(known.files) else general
+        if known is not None and set(digests) <= set(known.files):
+            return run_options
+        return general
 
     @property
     def table_columns(self) -> dict[str, Any]:
@@ -236,8 +242,12 @@ class Model:
     @property
     def lattice(self) -> Lattice | None:
         """The grid of a map's units, or None for any other model."""
-        found = [each.settings["lattice"] for each in self.stages if each.settings.get("lattice")]
-        return Lattice.from_json(found[-1]) if found else None
+        lattices = [
+            stage.settings["lattice"] for stage in self.stages if stage.settings.get("lattice")
+        ]
+        if lattices:
+            return Lattice.from_json(lattices[-1])
+        return None
 
     def hook(self, name: str) -> Any | None:
         """The function of that name from the last stage whose kind offers one."""
@@ -245,7 +255,9 @@ class Model:
 
     def last_array(self, name: str) -> Array | None:
         """The array of that name in the last stage that has one."""
-        return next((each.arrays[name] for each in self.stages[::-1] if name in each.arrays), None)
+        return next(
+            (stage.arrays[name] for stage in self.stages[::-1] if name in stage.arrays), None
+        )
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model file. Only with `overwrite` does it replace a file that is no model."""
@@ -267,7 +279,7 @@ class Model:
             features=NamedSettings(features.name, plain(features.settings)) if features else None,
             rows=self.row_settings,
             classes=self.classes,
-            stages=[StageEntry(each.kind, plain(each.settings)) for each in self.stages],
+            stages=[StageEntry(stage.kind, plain(stage.settings)) for stage in self.stages],
             provenance=without_folders(self.origin),
         )
         values: dict[str, Any] = plain(msgspec.to_builtins(header, enc_hook=plain))
@@ -275,7 +287,7 @@ class Model:
 
     def arrays(self) -> dict[str, Array]:
         """The arrays of its file, by their names there."""
-        arrays = {f"{RECORD_GROUP}/{name}": each for name, each in self.training_record.items()}
+        arrays = {f"{RECORD_GROUP}/{name}": array for name, array in self.training_record.items()}
         for index, stage in enumerate(self.stages):
             arrays |= {f"{index}/{name}": array for name, array in stage.arrays.items()}
         return arrays

@@ -20,10 +20,10 @@ class Part:
     @classmethod
     def read(cls, arrays: Mapping[str, Array]) -> Self | None:
         """The part, or None if a field without a default is missing from `arrays`."""
-        if any(each.default is MISSING and each.name not in arrays for each in fields(cls)):
+        if any(field.default is MISSING and field.name not in arrays for field in fields(cls)):
             return None
-        found = {each.name: arrays[each.name] for each in fields(cls) if each.name in arrays}
-        return cls(**{k: v if np.ndim(v) else np.asarray(v).item() for k, v in found.items()})
+        present = {field.name: arrays[field.name] for field in fields(cls) if field.name in arrays}
+        return cls(**{k: v if np.ndim(v) else np.asarray(v).item() for k, v in present.items()})
 
 
 @dataclass(frozen=True)

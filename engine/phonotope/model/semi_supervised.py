@@ -23,7 +23,8 @@ class SemiSupervisedClassifier(ProbabilisticClassifier):
             return super()._prepared(X, y, validation)
         if len(set(labels.tolist())) == 2:  # The common coding of two classes as -1 and 1.
             return super()._prepared(X, y, validation)
-        rows, known = self._rows(X, reset=True), labels != -1
+        rows = self._rows(X, reset=True)
+        known = labels != -1
         if len(labels) != len(rows):
             raise InputError(f"There are {len(rows):,} rows but {len(labels):,} labels.")
         self.classes_, indices = np.unique(labels[known], return_inverse=True)

@@ -45,7 +45,9 @@ class Snapshot:
         """The phase for a line of progress, such as "epoch 9 of 20" or "assign"."""
         if self.epochs and self.phase.endswith("epoch"):
             return f"{self.phase} {max(1, self.epoch):,} of {self.epochs:,}"
-        return f"sample {self.step:,}" if self.phase in ("sample", "samples") else self.phase
+        if self.phase in ("sample", "samples"):
+            return f"sample {self.step:,}"
+        return self.phase
 
     def part(self, kind: type[P]) -> P | None:
         """That part, if the snapshot holds it."""
@@ -63,7 +65,8 @@ class Snapshot:
         arrays = {**self.arrays, "prototypes": self.prototypes}
         if self.stage_kind:
             return Stage(self.stage_kind, arrays, self.stage_settings)
-        if (fuzzy := self.part(Fuzziness)) is not None:
+        fuzzy = self.part(Fuzziness)
+        if fuzzy is not None:
             return Stage("fuzzy-codebook", arrays, {"m": fuzzy.fuzziness})
         if self.part(Mixture) is not None:
             return Stage("gaussians", arrays)

@@ -62,14 +62,16 @@ class Analysis:
 
     def set_posteriors(self, posteriors: Floats) -> None:
         """Set the (rows, classes) posteriors, and the labels to the likeliest classes."""
-        self.posteriors, self.labels = posteriors, posteriors.argmax(axis=1).astype(np.int32)
+        self.posteriors = posteriors
+        self.labels = posteriors.argmax(axis=1).astype(np.int32)
 
     def as_tier(self, codes: Ints, names: Sequence[str]) -> Tier:
         """A model-labelled tier from each row's index into `names`; -1 leaves a gap."""
         assert self.times is not None
         if self.durations is None:
             return replace(Tier.of_frames(codes, names, self.times, self.hop), origin="model")
-        centres, halves = self.times[codes >= 0], self.durations[codes >= 0] / 2
+        centres = self.times[codes >= 0]
+        halves = self.durations[codes >= 0] / 2
         labels = tuple(names[code] for code in codes[codes >= 0].tolist())
         return Tier(centres - halves, centres + halves, labels, "model")
 
@@ -141,12 +143,16 @@ class Stage:
     def invert(self, rows: Floats) -> Floats:
         """Rows that a transform put out, in the space of its input; others' rows as they are."""
         invert: Invert | None = self.hook("invert")
-        return rows if invert is None else invert(self, rows)
+        if invert is None:
+            return rows
+        return invert(self, rows)
 
     def check(self, sizes: Sizes) -> Sizes:
         """The sizes after this stage. Raises ValueError or KeyError if its arrays do not fit."""
         check: Check | None = self.hook("check") if self._installed else None
-        return Sizes(None, None, sizes.classes) if check is None else check(self, sizes)
+        if check is None:
+            return Sizes(None, None, sizes.classes)
+        return check(self, sizes)
 
     def to_onnx(self, graph: Graph) -> None:
         """Add the nodes that do what `run` does."""
@@ -160,7 +166,9 @@ class Stage:
     def hook(self, name: str) -> Any | None:
         """The function that its kind lists under that name."""
         kind = registry.find(StageKind, self.kind)
-        return kind.resolve(kind.hooks[name]) if name in kind.hooks else None
+        if name in kind.hooks:
+            return kind.resolve(kind.hooks[name])
+        return None
 
     def require_floats(self, name: str, *shape: int | None) -> tuple[int, ...]:
         """For a `check` hook: the shape of a finite float array. None allows any size."""

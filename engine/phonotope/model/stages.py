@@ -31,7 +31,8 @@ def _has_large_offset(stage: Stage) -> bool:
 
 
 def run_scaler(stage: Stage, analysis: Analysis) -> None:
-    rows, mean = analysis.rows, stage.arrays["mean"]
+    rows = analysis.rows
+    mean = stage.arrays["mean"]
     double = rows.dtype == mean.dtype == np.float64 or _has_large_offset(stage)
     precision = np.float64 if double else np.float32
     if "fill" in stage.arrays and rows.size and np.isnan(rows.min()):
@@ -57,7 +58,8 @@ def check_scaler(stage: Stage, sizes: Sizes) -> Sizes:
 
 
 def onnx_scaler(stage: Stage, graph: Graph) -> None:
-    rows, double = graph.rows, graph.rows == "X" and _has_large_offset(stage)
+    rows = graph.rows
+    double = graph.rows == "X" and _has_large_offset(stage)
     precision = np.float64 if double else np.float32
     if "fill" in stage.arrays:
         fill = graph.constant(stage.arrays["fill"], precision)
@@ -108,7 +110,10 @@ def codebook(
     `labels` are class indices. With the `metric` "cosine", the distance is 1 - cos.
     """
     arrays = {"prototypes": np.asarray(prototypes, dtype=np.float32)}
-    labelled = {} if labels is None else {"labels": np.asarray(labels, dtype=np.int32)}
+    if labels is None:
+        labelled = {}
+    else:
+        labelled = {"labels": np.asarray(labels, dtype=np.int32)}
     return Stage(
         CODEBOOK_KINDS[metric], arrays | labelled, {"lattice": lattice and lattice.to_json()}
     )
@@ -125,7 +130,8 @@ def run_codebook(stage: Stage, analysis: Analysis) -> None:
 
 
 def run_cosine_codebook(stage: Stage, analysis: Analysis) -> None:
-    rows, prototypes = unit_length(analysis.rows), unit_length(stage.arrays["prototypes"])
+    rows = unit_length(analysis.rows)
+    prototypes = unit_length(stage.arrays["prototypes"])
     # Between vectors of unit length, the squared distance is 2 - 2 cos.
     analysis.distances = _search(stage, analysis, rows, prototypes) / 2
     # A row of zeros has no direction, so its cosine with every prototype counts as 0.
@@ -144,11 +150,12 @@ def _search(stage: Stage, analysis: Analysis, rows: Floats, prototypes: Floats) 
     # Imported late: the window uses this module and must not load numba.
     from phonotope.numerics.search.nearest import nearest
 
-    found = nearest(rows, prototypes, runner_up=analysis.wants_runner_up)
-    analysis.units, analysis.runner_up = found.units, found.runner_up
+    winners = nearest(rows, prototypes, runner_up=analysis.wants_runner_up)
+    analysis.units = winners.units
+    analysis.runner_up = winners.runner_up
     if "labels" in stage.arrays:
         run_calibration(stage, analysis)
-    return found.distances
+    return winners.distances
 
 
 def check_codebook(stage: Stage, sizes: Sizes) -> Sizes:
@@ -183,7 +190,8 @@ def onnx_cosine_codebook(stage: Stage, graph: Graph) -> None:
     chord = graph.outputs["distances"]
     distances = graph.op("Mul", graph.op("Mul", chord, chord), 0.5)
     directed = graph.op("Greater", graph.op("Squeeze", lengths, [1]), 0.0)
-    graph.outputs["distances"], graph.rows = graph.op("Where", directed, distances, 1.0), rows
+    graph.outputs["distances"] = graph.op("Where", directed, distances, 1.0)
+    graph.rows = rows
 
 
 def calibration(labels: Ints) -> Stage:

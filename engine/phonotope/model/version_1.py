@@ -13,9 +13,11 @@ _ROWS_REMEMBERED_IN_VERSION_1 = 4096
 
 def upgrade_header(header: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of a version 1 header, rearranged as the current `Header` expects them."""
-    features, old = header["features"], dict(header["provenance"])
+    features = header["features"]
+    old = dict(header["provenance"])
     spec = dict(old.get("spec") or {})
-    data, scores = old.pop("data", None), old.pop("scores", None)
+    data = old.pop("data", None)
+    scores = old.pop("scores", None)
     split = _split_of_version_1(old.pop("split", ""), spec, scores or {}, speech=bool(features))
     if data:
         # Speakers may have been guessed, and only a sample of a large table was remembered. Sound
@@ -38,8 +40,8 @@ def _split_of_version_1(
         "by recording": "recording",
         "by stratified rows": "row",
     }
-    found = [kind for words, kind in kinds.items() if words in sentence]
-    kind: SplitKind = found[0] if found else "none"
+    matching_kinds = [kind for words, kind in kinds.items() if words in sentence]
+    kind: SplitKind = matching_kinds[0] if matching_kinds else "none"
     speakers = tuple(scores.get("by_speaker", ()))
     heard = kind == "none" or re.search(r"(voices?|them) heard in training$", sentence)
     voices = VoiceEvidence("heard" if heard else "unknown", speakers)

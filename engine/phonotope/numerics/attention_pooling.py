@@ -41,13 +41,13 @@ class PoolingNetwork:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], prefix: str) -> "PoolingNetwork":
-        names = (f"{prefix}_{each.name}" for each in fields(cls))
+        names = (f"{prefix}_{field.name}" for field in fields(cls))
         return cls(*(arrays[name] * arrays.get(f"{name}_scales", np.float32(1)) for name in names))
 
     def to_arrays(self, prefix: str) -> dict[str, Array]:
         """The large matrices become int8, with a scale for each column."""
         arrays = {f"{prefix}_{name}": array for name, array in vars(self).items()}
-        for name in (f"{prefix}_{each}" for each in ("values", "hidden", "linear")):
+        for name in (f"{prefix}_{part_name}" for part_name in ("values", "hidden", "linear")):
             scales = np.abs(arrays[name]).max(axis=-2, keepdims=True).clip(1e-20) / 127
             arrays[name] = np.rint(arrays[name] / scales).astype(np.int8)
             arrays[f"{name}_scales"] = scales

@@ -25,7 +25,9 @@ class VoiceVariation:
     def __init__(self, X: Floats, y: Ints, strength: float | None) -> None:
         count = min(_MAX_SENTENCES, len(X) // _SENTENCE_ROWS)
         default = 1.4 * min(1.0, (20_000 / len(X)) ** 0.5)
-        self._X, self._y, self._strength = X, y, default if strength is None else strength
+        self._X = X
+        self._y = y
+        self._strength = default if strength is None else strength
         self._sentences: list[slice] = []
         if count >= 2 and self._strength:
             starts = np.linspace(0, len(X) - _SENTENCE_ROWS, count).astype(int)
@@ -41,8 +43,9 @@ class VoiceVariation:
         vowels: a voice does not shift all of its sounds alike.
         """
         X, y = self._X, self._y
-        weights = np.ones(len(X), np.float32) if weights is None else weights
-        totals = np.array([weights[each].sum() for each in self._sentences])
+        if weights is None:
+            weights = np.ones(len(X), np.float32)
+        totals = np.array([weights[sentence].sum() for sentence in self._sentences])
         if not totals.sum():
             return np.zeros((1, X.shape[1]), np.float32)
         with single_blas():
@@ -64,7 +67,8 @@ class RandomPool:
     """Random slices of one long draw, because drawing afresh costs more than a training step."""
 
     def __init__(self, values: Floats, rng: np.random.Generator) -> None:
-        self._values, self._rng = values.astype(np.float32), rng
+        self._values = values.astype(np.float32)
+        self._rng = rng
 
     @staticmethod
     def size_for(X: Floats) -> int:
@@ -85,7 +89,9 @@ class NoisyRows:
 
     def __init__(self, X: Floats, offsets: Floats, noise: float, rng: np.random.Generator) -> None:
         """`noise` is in standard deviations of each column."""
-        self._X, self._offsets, self._rng = X, offsets, rng
+        self._X = X
+        self._offsets = offsets
+        self._rng = rng
         self._pool = RandomPool(rng.standard_normal(RandomPool.size_for(X)), rng)
         self._deviations = noise * X[sample_evenly(len(X), 4000)].std(axis=0)
 

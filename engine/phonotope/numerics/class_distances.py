@@ -25,8 +25,10 @@ def in_metric(rows: Floats, codebook: Mapping[str, Array]) -> Floats:
 
 def class_distances(rows: Floats, codebook: Mapping[str, Array], classes: int) -> Floats:
     """(n, classes) squared distances to each class's nearest prototype; inf where it has none."""
-    rows, prototypes = in_metric(rows, codebook), in_metric(codebook["prototypes"], codebook)
-    distances, labels = np.full((len(rows), classes), np.inf, np.float32), codebook["labels"]
+    rows = in_metric(rows, codebook)
+    prototypes = in_metric(codebook["prototypes"], codebook)
+    distances = np.full((len(rows), classes), np.inf, np.float32)
+    labels = codebook["labels"]
     for label in np.unique(labels[labels >= 0]):
         distances[:, label] = nearest(rows, prototypes[labels == label]).distances
     return distances

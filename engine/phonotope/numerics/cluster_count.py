@@ -37,8 +37,8 @@ class ClusterCountSearch:
             for _ in range(starts)
         )
         best = min(runs, key=lambda run: run.scatters()[0])
-        found = nearest(self.X, best.centres)
-        index = metrics.davies_bouldin(best.centres, found.units, found.distances)
+        winners = nearest(self.X, best.centres)
+        index = metrics.davies_bouldin(best.centres, winners.units, winners.distances)
         # λ·d is the penalty times the variance summed over the columns.
         cost = self.penalty * best.total / len(self.X) * count * np.log(len(self.X))
         self.centres.append(best.centres)
@@ -53,7 +53,7 @@ class ClusterCountSearch:
     def arrays(self) -> dict[str, Array]:
         """The fields of the snapshot part ClusterCountChoice."""
         return {
-            "choice_k": np.array([len(each) for each in self.centres]),
+            "choice_k": np.array([len(centre) for centre in self.centres]),
             "choice_davies_bouldin": np.array(self.criteria["davies-bouldin"]),
             "choice_schwarz": np.array(self.criteria["schwarz"]),
             "choice_criterion": np.array(self.criterion),
@@ -67,12 +67,13 @@ def cluster_units(
 
     `cluster_centres`, and each K's criteria under `choice_...`, come with it.
     """
-    search, rng = ClusterCountSearch(prototypes), rng or np.random.default_rng(0)
+    search = ClusterCountSearch(prototypes)
+    rng = rng or np.random.default_rng(0)
     for count in ks:
         if count < max(len(prototypes), 2):
             search.attempt(count, 3, rng)
     if not search.centres:
         raise InputError(f"A map of {len(prototypes)} units is too small for that many clusters.")
     centres = search.best()
-    found = {"unit_clusters": nearest(prototypes, centres).units, "cluster_centres": centres}
-    return found | search.arrays()
+    arrays = {"unit_clusters": nearest(prototypes, centres).units, "cluster_centres": centres}
+    return arrays | search.arrays()

@@ -34,8 +34,11 @@ def learn_rules(contexts: Ints, wanted: Ints, default: Ints, margin: int) -> dic
     A rule gives the majority of its examples. It is kept if that corrects at least `margin` more
     examples than the shorter rule before it does, or if it leads to a rule that is kept.
     """
-    keys, outputs, useful = [np.empty(0, np.int64)], [np.empty(0, np.int32)], [np.zeros(1, bool)]
-    rows, parents = np.arange(len(wanted)), np.zeros(len(wanted), np.int64)
+    keys = [np.empty(0, np.int64)]
+    outputs = [np.empty(0, np.int32)]
+    useful = [np.zeros(1, bool)]
+    rows = np.arange(len(wanted))
+    parents = np.zeros(len(wanted), np.int64)
     output, count = default, 0
     for column in contexts.T:
         if not len(rows):
@@ -48,7 +51,9 @@ def learn_rules(contexts: Ints, wanted: Ints, default: Ints, margin: int) -> dic
         outputs.append(np.where(better, majority, -1).astype(np.int32))
         useful.append(better)
         conflicts = (np.bincount(rule, wanted[rows] != output) >= margin)[rule]
-        rows, parents, output = rows[conflicts], count + 1 + rule[conflicts], output[conflicts]
+        rows = rows[conflicts]
+        parents = count + 1 + rule[conflicts]
+        output = output[conflicts]
         count += len(new_keys)
     return _pruned(np.concatenate(keys), np.concatenate(outputs), np.concatenate(useful))
 
@@ -57,7 +62,8 @@ def apply_rules(rules: Mapping[str, Array], contexts: Ints, default: Ints) -> In
     """The output of the longest rule that fits and has one (-1 is none), else `default`."""
     keys, outputs = rules["keys"], rules["outputs"]
     output = default.astype(np.int32)
-    rows, parents = np.arange(len(output)), np.zeros(len(output), np.int64)
+    rows = np.arange(len(output))
+    parents = np.zeros(len(output), np.int64)
     for column in contexts.T if len(keys) else ():
         sought = parents * BASE + column[rows] + 1
         at = np.minimum(np.searchsorted(keys, sought), len(keys) - 1)

@@ -71,7 +71,10 @@ class Adam:
         decay: float = 0.0,
         scales: Sequence[float] | None = None,
     ) -> None:
-        self._arrays, self._steps, self._rate, self._decay = arrays, steps, rate, decay
+        self._arrays = arrays
+        self._steps = steps
+        self._rate = rate
+        self._decay = decay
         self._scales = [1.0] * len(arrays) if scales is None else scales
         self._moments = [np.zeros((2, array.size), np.float32) for array in arrays]
         self.steps_done = 0
@@ -125,8 +128,12 @@ class Descent:
     """Multiplies Adam's rate for each array."""
 
     def __iter__(self) -> Iterator[Progress]:
-        epochs, limit = self.epochs, self._largest_weight() + _MAX_CHANGE
-        steps = self._adam(epochs) if self.settings.optimiser == "adam" else self._batch(epochs)
+        epochs = self.epochs
+        limit = self._largest_weight() + _MAX_CHANGE
+        if self.settings.optimiser == "adam":
+            steps = self._adam(epochs)
+        else:
+            steps = self._batch(epochs)
         while True:
             with np.errstate(over="ignore", invalid="ignore"):
                 progress = next(steps, None)
@@ -141,7 +148,7 @@ class Descent:
 
     def _largest_weight(self) -> float:
         """NaN if any weight is."""
-        return float(np.max([np.abs(each).max(initial=0) for each in self.arrays]))
+        return float(np.max([np.abs(array).max(initial=0) for array in self.arrays]))
 
     def _learned_nothing(self, progress: Progress) -> bool:
         """Adam's steps are bounded, so a high rate can wreck a network without overflowing."""
@@ -153,10 +160,11 @@ class Descent:
 
     @property
     def _rows_between_yields(self) -> int:
-        return max(_BATCH, int(_WORK_BETWEEN_YIELDS / sum(each.size for each in self.arrays)))
+        return max(_BATCH, int(_WORK_BETWEEN_YIELDS / sum(array.size for array in self.arrays)))
 
     def _adam(self, epochs: int) -> Iterator[Progress]:
-        rows, settings = len(self.y), self.settings
+        rows = len(self.y)
+        settings = self.settings
         size = min(_BATCH, max(8, rows // 16))
         steps = epochs * -(-rows // size)
         adam = Adam(self.arrays, steps, settings.learning_rate, settings.weight_decay, self.scales)
@@ -172,8 +180,11 @@ class Descent:
             yield Progress(epoch + 1, adam.steps_done / steps, self.measure())
 
     def _batch(self, epochs: int) -> Iterator[Progress]:
-        rows, settings, size = len(self.y), self.settings, min(4096, self._rows_between_yields)
-        updates, previous_mse = [np.zeros_like(each) for each in self.arrays], np.inf
+        rows = len(self.y)
+        settings = self.settings
+        size = min(4096, self._rows_between_yields)
+        updates = [np.zeros_like(array) for array in self.arrays]
+        previous_mse = np.inf
         for epoch in range(epochs):
             for update in updates:
                 update *= settings.momentum

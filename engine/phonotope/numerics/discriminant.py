@@ -15,7 +15,8 @@ from phonotope.numerics.kernels.threads import in_parallel, single_blas
 
 T = TypeVar("T")
 
-_BLOCK, _ROWS_BETWEEN_YIELDS = 1024, 16_384
+_BLOCK = 1024
+_ROWS_BETWEEN_YIELDS = 16_384
 _MAX_ROWS = 60_000
 MAX_COLUMNS = 3000
 _SHRINKAGE = 1.5
@@ -35,7 +36,9 @@ class Projection:
 
     def __call__(self, rows: Floats) -> Floats:
         centred = rows - self.origin
-        return centred @ self.directions if self.directions.size else centred
+        if self.directions.size:
+            return centred @ self.directions
+        return centred
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +99,10 @@ def covariances(data: WeightedRows, origin: Floats) -> Generator[None, None, tup
     """
     d = data.X.shape[1]
     gram = yield from data.gram(lambda rows: rows - origin)
-    sums, sizes = gram[d:, :d], gram.diagonal()[d:].clip(1e-9)
-    mean, weight = sums.sum(axis=0) / sizes.sum(), sizes.sum()
+    sums = gram[d:, :d]
+    sizes = gram.diagonal()[d:].clip(1e-9)
+    mean = sums.sum(axis=0) / sizes.sum()
+    weight = sizes.sum()
     total = gram[:d, :d] / weight - np.outer(mean, mean)
     between = sums.T @ (sums / sizes[:, None]) / weight - np.outer(mean, mean)
     return between, total - between
@@ -119,12 +124,14 @@ def discriminant(data: WeightedRows, count: int) -> Generator[None, None, Projec
 
     The best is the last column. There are none if `count` is 0 or d exceeds MAX_COLUMNS.
     """
-    origin, d = data.sample(2000).mean(axis=0), data.X.shape[1]
+    origin = data.sample(2000).mean(axis=0)
+    d = data.X.shape[1]
     if not count or d > MAX_COLUMNS:
         return Projection(origin, np.empty((d, 0), np.float32))
     sample = data.subset(sample_evenly(len(data.rows), _MAX_ROWS))
     between, within = yield from covariances(sample, origin)
-    total, weight = between + within, max(1e-9, sample.weights.sum(dtype=np.float64))
+    total = between + within
+    weight = max(1e-9, sample.weights.sum(dtype=np.float64))
     shrinkage = _SHRINKAGE * (d / 351) * min(1, (5000 / weight) ** 0.5)
     # A column that says little about the class by itself is shrunk the most.
     variances = total.diagonal() + 1e-6 * total.trace() / d + 1e-20

@@ -22,7 +22,8 @@ def unit_length(rows: Floats) -> Floats:
 def pairwise_distances(rows: Floats, prototypes: Floats, metric: str) -> Floats:
     """(n, units) float32 distances, "euclidean" or "cosine" (1 - cos), without missing values."""
     if metric == "cosine":
-        rows, prototypes = unit_length(rows), unit_length(prototypes)
+        rows = unit_length(rows)
+        prototypes = unit_length(prototypes)
     # Centred and in float64, since the expanded square cancels.
     origin = prototypes.mean(axis=0, dtype=np.float64)
     columns = (prototypes - origin).T
@@ -31,7 +32,10 @@ def pairwise_distances(rows: Floats, prototypes: Floats, metric: str) -> Floats:
         block = rows[start : start + 1024] - origin
         present = ~np.isnan(block)
         block[~present] = 0
-        lengths = (columns**2).sum(axis=0) if present.all() else present @ columns**2
+        if present.all():
+            lengths = (columns**2).sum(axis=0)
+        else:
+            lengths = present @ columns**2
         row_norms = np.vecdot(block, block)[:, None]
         squares[start : start + 1024] = np.maximum(row_norms - 2 * block @ columns + lengths, 0)
     if metric == "cosine":

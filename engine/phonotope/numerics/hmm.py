@@ -138,7 +138,8 @@ def _viterbi(
     entered_by = np.empty(first_cells[frames], np.uint16)  # Its arc, if it is entered at the frame.
     scores = np.full((count, leave.shape[1]), NEVER)
     looping_since = np.zeros(count, np.int32)
-    exits, previous_exits = np.full(count, NEVER), np.full(count, NEVER)
+    exits = np.full(count, NEVER)
+    previous_exits = np.full(count, NEVER)
 
     for frame in range(frames):
         exits, previous_exits = previous_exits, exits
@@ -152,10 +153,12 @@ def _viterbi(
             for arc in range(first_arcs[node], first_arcs[node + 1]):
                 score = previous_exits[arc_sources[arc]] + arc_scores[arc]
                 if score > entry:
-                    entry, best_arc = score, arc - first_arcs[node]
+                    entry = score
+                    best_arc = arc - first_arcs[node]
             entered_by[cell] = best_arc
 
-            model, emission = duration_models[node], emissions[frame, columns[node]]
+            model = duration_models[node]
+            emission = emissions[frame, columns[node]]
             last = lengths[model] - 1
             arriving = entry + bonus_weights[node] * bonus[frame]
             best_exit, best_start = NEVER, frame
@@ -164,18 +167,23 @@ def _viterbi(
                 arriving = scores[node, age] + stay[model, age]
                 scores[node, age] = here
                 if here + leave[model, age] > best_exit:
-                    best_exit, best_start = here + leave[model, age], frame - age
+                    best_exit = here + leave[model, age]
+                    best_start = frame - age
             looped = scores[node, last] + stay[model, last]
             if arriving >= looped:
-                looped, looping_since[node] = arriving, frame - last
+                looped = arriving
+                looping_since[node] = frame - last
             scores[node, last] = looped + emission
             if scores[node, last] + leave[model, last] > best_exit:
-                best_exit, best_start = scores[node, last] + leave[model, last], looping_since[node]
+                best_exit = scores[node, last] + leave[model, last]
+                best_start = looping_since[node]
             exits[node], entered_at[cell] = best_exit, best_start
 
-    nodes, edges = np.empty(frames, np.int32), np.full(frames + 1, frames, np.int32)
+    nodes = np.empty(frames, np.int32)
+    edges = np.full(frames + 1, frames, np.int32)
     final_scores = exits + end_scores
-    node, visit = final_scores.argmax(), frames
+    node = final_scores.argmax()
+    visit = frames
     total = final_scores[node]
     if total < NEVER / 2:
         return nodes[:0], edges[frames:], NEVER

@@ -27,9 +27,11 @@ def _trial_potential(score: Any, norms: Any, nearest: Any, trials: Floats, index
 @kernel
 def _draw(X: Floats, rows: Ints, centre: Floats, draws: Floats, chosen: Ints) -> None:
     """Fill `chosen` from `rows`, using the (centres, TILE) uniform random numbers `draws`."""
-    d, count = X.shape[1], -(-len(rows) // LANES)
+    d = X.shape[1]
+    count = -(-len(rows) // LANES)
     size = count * LANES
-    blocks, norms = aligned(size * d).reshape(count, -1), aligned(size).reshape(count, -1)
+    blocks = aligned(size * d).reshape(count, -1)
+    norms = aligned(size).reshape(count, -1)
     starts = np.empty(LANES, np.intp)
     for block in range(count):
         for lane in range(LANES):
@@ -38,13 +40,17 @@ def _draw(X: Floats, rows: Ints, centre: Floats, draws: Floats, chosen: Ints) ->
     nearest, trials = aligned(size), aligned(TILE * size)
     for index in range(len(rows)):
         nearest[index] = 1e37
-    potentials, tile = np.zeros((TILE, count)), np.zeros((1, d + 1, TILE), np.float32)
-    picks, best, potential = np.zeros(TILE, np.intp), 0, 0.0
+    potentials = np.zeros((TILE, count))
+    tile = np.zeros((1, d + 1, TILE), np.float32)
+    picks = np.zeros(TILE, np.intp)
+    best = 0
+    potential = 0.0
     for draw in range(len(chosen)):
         for trial in range(TILE):
             index = int(draws[draw, trial if draw else 0] * len(rows))
             if potential > 0:
-                wanted, block = draws[draw, trial] * potential, 0
+                wanted = draws[draw, trial] * potential
+                block = 0
                 while block < count - 1 and wanted >= potentials[best, block]:
                     wanted, block = wanted - potentials[best, block], block + 1
                 index = block * LANES
@@ -55,11 +61,9 @@ def _draw(X: Floats, rows: Ints, centre: Floats, draws: Floats, chosen: Ints) ->
                 tile[0, 1 + j, trial] = -2 * (X[rows[index], j] - centre[j])
         for block in range(count):
             at = block * LANES
-            scores, lengths, old = (
-                tile_scores(blocks[block], tile, 0),
-                load(norms, at),
-                load(nearest, at),
-            )
+            scores = tile_scores(blocks[block], tile, 0)
+            lengths = load(norms, at)
+            old = load(nearest, at)
             for trial in range(TILE):
                 potentials[trial, block] = _trial_potential(
                     scores[trial], lengths, old, trials, trial * size + at

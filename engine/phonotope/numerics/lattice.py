@@ -83,12 +83,14 @@ class Lattice:
         """Each pair of adjacent units once, as (pairs, 2) with the lower number first."""
         cells = np.indices(self.shape).reshape(len(self.shape), -1)
         units = np.arange(self.size)
-        found = []
+        adjacent = []
         for step in itertools.product((-1, 0, 1), repeat=len(self.shape)):
             moved = cells + np.array(step)[:, None]
             other = np.ravel_multi_index(tuple(moved), self.shape, mode="wrap")
-            found.append((units * self.size + other)[(units < other) & self.adjacent(units, other)])
-        return np.column_stack(np.divmod(np.unique(np.concatenate(found)), self.size))
+            adjacent.append(
+                (units * self.size + other)[(units < other) & self.adjacent(units, other)]
+            )
+        return np.column_stack(np.divmod(np.unique(np.concatenate(adjacent)), self.size))
 
     @cached_property
     def edges(self) -> Ints:

@@ -70,7 +70,8 @@ class Lloyd:
 
         With `spherical`, the rows have unit length and the centres are kept so.
         """
-        self.X, self.centres = frozen(X), np.array(centres, dtype=np.float32)
+        self.X = frozen(X)
+        self.centres = np.array(centres, dtype=np.float32)
         self._cells = CellSums(self.X, len(centres), weights=weights)
         self._weights = frozen(np.empty(0) if weights is None else weights, np.float64)
         self._spherical = spherical
@@ -113,7 +114,8 @@ class Lloyd:
         cells = self._cells
         if not cells.counts.all():
             self._relocate_empty()
-        old, self.centres = self.centres, np.empty_like(self.centres)
+        old = self.centres
+        self.centres = np.empty_like(self.centres)
         self.centre_shift = _recentre(cells.sums, cells.counts, self._spherical, old, self.centres)
 
     def scatters(self) -> tuple[float, float]:

@@ -91,7 +91,10 @@ class Network:
 
 def random_gate(kind: str, inputs: int, experts: int, rng: np.random.Generator) -> Network:
     """A linear gate, or for the kind "mlp" one with a hidden layer."""
-    sizes = [inputs, GATE_HIDDEN, experts] if kind == "mlp" else [inputs, experts]
+    if kind == "mlp":
+        sizes = [inputs, GATE_HIDDEN, experts]
+    else:
+        sizes = [inputs, experts]
     return Network.random(1, sizes, rng)
 
 
@@ -135,9 +138,14 @@ class GatedMixture:
         self, gate_inputs: Floats, inputs: Floats, y: Ints, dropout: Floats | None = None
     ) -> tuple[float, list[Floats]]:
         """The negative log-likelihood and its gradient for each of `arrays`, summed over rows."""
-        rows, values = np.arange(len(y)), self.experts.forward(inputs, dropout)
-        errors, gate_values = softmax(values[-1]), self.gate.forward(gate_inputs)
-        gates = softmax(gate_values[-1])[0] if self.gate.arrays else self.gates(gate_inputs)
+        rows = np.arange(len(y))
+        values = self.experts.forward(inputs, dropout)
+        errors = softmax(values[-1])
+        gate_values = self.gate.forward(gate_inputs)
+        if self.gate.arrays:
+            gates = softmax(gate_values[-1])[0]
+        else:
+            gates = self.gates(gate_inputs)
         posterior, loss = responsibilities(gates, errors[:, rows, y].T)
         errors[:, rows, y] -= 1
         errors *= np.where(posterior > 1e-9, posterior, 0).T[:, :, None]

@@ -38,6 +38,6 @@ class PrincipalAxes:
 
     def explained_fraction(self, axes: int) -> float:
         """The fraction of the variance that a map with this many axes can lie along."""
-        return (
-            float(self.variances[:axes].sum() / self.total_variance) if self.total_variance else 1.0
-        )
+        if self.total_variance:
+            return float(self.variances[:axes].sum() / self.total_variance)
+        return 1.0

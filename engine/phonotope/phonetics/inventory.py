@@ -73,7 +73,9 @@ class PhoneInventory:
         """The label in IPA. Silence, noise and a label that cannot be placed stay as they are."""
         if label in self._meanings:
             meaning = self._meanings[label]
-            return label if meaning in BROAD_CLASSES else meaning
+            if meaning in BROAD_CLASSES:
+                return label
+            return meaning
         if self.alphabet is None or is_silence(label) or is_noise(label):
             return label
         if self.alphabet == "sampa":
@@ -167,7 +169,9 @@ def _evident_alphabet(labels: list[str]) -> Alphabet | None:
         # One IPA symbol typed into a large ARPAbet tier does not make `y` a vowel.
         if len(arpabet) > len(ipa) and len(arpabet) >= needed:
             return "arpabet"
-        return "sampa" if len(sampa) > len(ipa) and _looks_like_sampa(sampa) else "ipa"
+        if len(sampa) > len(ipa) and _looks_like_sampa(sampa):
+            return "sampa"
+        return "ipa"
     if len(sampa) >= needed and len(sampa) > len(arpabet) and _looks_like_sampa(sampa):
         return "sampa"
     # LVQ_PAK's classes use ARPAbet's single letters for other sounds. Vowel studies reuse its

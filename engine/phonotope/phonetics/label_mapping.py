@@ -115,7 +115,8 @@ def _case_matters(inventory: PhoneInventory) -> bool:
 
 def _by_sound(source: PhoneInventory, target: PhoneInventory) -> dict[str, str]:
     """Matches between two sets of phones: by their IPA, and then by their ARPAbet symbols."""
-    classes, class_symbols = target.labels, _arpabet_symbols(target)
+    classes = target.labels
+    class_symbols = _arpabet_symbols(target)
     mapping = {}
     if "arpabet" not in (source.alphabet, target.alphabet):
         class_of_ipa = {plain_ipa(target.ipa(name)): name for name in reversed(classes)}

@@ -26,7 +26,9 @@ def language_name(code: str) -> str:
     if match is None or match[1] not in LANGUAGE_NAMES:
         return code
     name = LANGUAGE_NAMES[match[1]]
-    return f"{name} ({match[2].upper()})" if match[2] else name
+    if match[2]:
+        return f"{name} ({match[2].upper()})"
+    return name
 
 
 def is_language(name: str) -> bool:
@@ -39,6 +41,8 @@ def is_language(name: str) -> bool:
 
 def language_names(classes: Sequence[str]) -> list[str]:
     """The classes by their names if most are language codes; among words, "it" is a word."""
-    names = [language_name(each) for each in classes]
-    codes = sum(name != each for name, each in zip(names, classes, strict=True))
-    return names if 2 * codes > len(classes) and len(set(names)) == len(names) else list(classes)
+    names = [language_name(code) for code in classes]
+    codes = sum(name != code for name, code in zip(names, classes, strict=True))
+    if 2 * codes > len(classes) and len(set(names)) == len(names):
+        return names
+    return list(classes)

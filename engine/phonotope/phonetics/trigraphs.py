@@ -31,9 +31,13 @@ _TRIGRAPH = re.compile("|".join(re.escape("\\" + pair) for pair in _CHARACTERS))
 
 def from_trigraphs(text: str) -> str:
     """The text as Praat shows it. A backslash that starts no trigraph stays, as in X-SAMPA."""
-    return _TRIGRAPH.sub(lambda match: _CHARACTERS[match[0][1:]], text) if "\\" in text else text
+    if "\\" in text:
+        return _TRIGRAPH.sub(lambda match: _CHARACTERS[match[0][1:]], text)
+    return text
 
 
 def escape_trigraphs(text: str) -> str:
     """The inverse of `from_trigraphs`, for text that only happens to hold a trigraph."""
-    return _TRIGRAPH.sub(lambda match: "\\bs" + match[0][1:], text) if "\\" in text else text
+    if "\\" in text:
+        return _TRIGRAPH.sub(lambda match: "\\bs" + match[0][1:], text)
+    return text

@@ -68,11 +68,9 @@ class StoredArrays(Mapping[str, Array]):
 
     def _arrays(self) -> Mapping[str, Array]:
         model: Model = self.part.load()
-        return (
-            model.training_record
-            if self._group == RECORD_GROUP
-            else model.stages[int(self._group)].arrays
-        )
+        if self._group == RECORD_GROUP:
+            return model.training_record
+        return model.stages[int(self._group)].arrays
 
     def __len__(self) -> int:
         return len(self._arrays())

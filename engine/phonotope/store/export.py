@@ -15,12 +15,12 @@ from phonotope.model.stage import Analysis
 
 def exporters(writes: str) -> list[Exporter]:
     """The installed exporters of one kind; see `Exporter.writes`."""
-    return [each for each in registry.every(Exporter) if each.writes == writes]
+    return [exporter for exporter in registry.every(Exporter) if exporter.writes == writes]
 
 
 def holds_units(path: Path) -> bool:
     """Whether the suffix names a format that `experiments.units` writes."""
-    return any(path.suffix.lower() in each.suffixes for each in exporters("units"))
+    return any(path.suffix.lower() in exporter.suffixes for exporter in exporters("units"))
 
 
 def find_exporter(writes: str, path: Path) -> Exporter:
@@ -30,7 +30,7 @@ def find_exporter(writes: str, path: Path) -> Exporter:
             return exporter
     # A user who asks for answers may mean units, which the same commands write.
     offered = [*exporters(writes), *(exporters("units") if writes == "analyses" else ())]
-    offer = ", ".join(suffix for each in offered for suffix in each.suffixes)
+    offer = ", ".join(suffix for exporter in offered for suffix in exporter.suffixes)
     raise InputError(
         f"The format follows the end of the name, so {path.name} needs one of: {offer}."
     )
@@ -51,7 +51,10 @@ def export_model(
     """
     exporter = find_exporter("model_of_audio" if from_audio else "model", path)
     inputs = list(inputs)
-    kind = model_archive.MODEL if path.suffix.lower() == ".npz" else EXPORTED_MODEL
+    if path.suffix.lower() == ".npz":
+        kind = model_archive.MODEL
+    else:
+        kind = EXPORTED_MODEL
     with writing_output(path, kind, inputs=inputs, overwrite=overwrite) as temporary:
         if data is None or not exporter.companion:
             exporter.load()(model, temporary)

@@ -34,7 +34,9 @@ class BrokenLink:
 
     @property
     def message(self) -> str:
-        fault = "has changed since the project was saved" if self.changed else "was not found"
+        fault = "was not found"
+        if self.changed:
+            fault = "has changed since the project was saved"
         return f"{self.path} {fault}."
 
 
@@ -43,7 +45,11 @@ def broken_links(project: Project) -> list[BrokenLink]:
         BrokenLink(
             path,
             Path(path).exists(),
-            tuple(each.id for each in project.datasets if path in _stored(project, paths_of(each))),
+            tuple(
+                dataset.id
+                for dataset in project.datasets
+                if path in _stored(project, paths_of(dataset))
+            ),
         )
         for path in outside_paths(project)
         if not Path(path).exists() or has_changed(project, path)
@@ -69,16 +75,16 @@ def forget_content(project: Project, dataset: ProjectDataset) -> None:
 
 def relink(project: Project, old: str, new: str | Path) -> bool:
     """Use `new` wherever `old` was used, and return False if its content is known to differ."""
-    found = str(resolve(new))
-    if not (record := _record(found))["fingerprint"]:
+    new_path = str(resolve(new))
+    if not (record := _record(new_path))["fingerprint"]:
         raise InputError(f"{new} does not exist or cannot be read.")
     same = project.sources.pop(old, {}).get("fingerprint") in (None, record["fingerprint"])
-    project.sources[found] = record
-    moves = {old: found}
+    project.sources[new_path] = record
+    moves = {old: new_path}
     # Files that were moved together need be shown only once.
     for other in outside_paths(project):
         if other != old and Path(other).parent == Path(old).parent and not Path(other).exists():
-            beside = str(Path(found).with_name(Path(other).name))
+            beside = str(Path(new_path).with_name(Path(other).name))
             if other in project.sources and _matches(beside, project.sources[other]):
                 moves[other], project.sources[beside] = beside, project.sources.pop(other)
 
@@ -164,12 +170,17 @@ def record_sources(project: Project, folder: Path) -> None:
 
 def locate(path: str, record: dict[str, str], folder: Path) -> str:
     """Where a source is now: at the same place relative to the project, or else where it was."""
-    beside = os.path.normpath(folder / record["relative"]) if "relative" in record else path
-    candidates = [each for each in dict.fromkeys([beside, path]) if Path(each).exists()]
+    if "relative" in record:
+        beside = os.path.normpath(folder / record["relative"])
+    else:
+        beside = path
+    candidates = [
+        candidate for candidate in dict.fromkeys([beside, path]) if Path(candidate).exists()
+    ]
     if len(candidates) == 2:
         if Path(beside).samefile(path):
             return path
-        candidates.sort(key=lambda each: not _matches(each, record))
+        candidates.sort(key=lambda candidate: not _matches(candidate, record))
     return candidates[0] if candidates else path
 
 
@@ -195,13 +206,15 @@ def _matches(path: str, record: dict[str, str]) -> bool:
 
 
 def _digest(path: str, describe: Callable[[Path], bytes]) -> str:
-    root, digest, speech = Path(path), hashlib.sha256(), suffixes("audio", "labels")
+    root = Path(path)
+    digest = hashlib.sha256()
+    speech = suffixes("audio", "labels")
     with suppress(OSError):
         if root.is_file():
             return hashlib.sha256(describe(root)).hexdigest()
         if root.is_dir():
-            found = {file.relative_to(root).as_posix(): file for file in root.rglob("*")}
-            for name, file in sorted(found.items()):
+            files = {file.relative_to(root).as_posix(): file for file in root.rglob("*")}
+            for name, file in sorted(files.items()):
                 if file.suffix.lower() in speech and file.name[0] != "." and file.is_file():
                     digest.update(describe(file) + os.fsencode(name))
             return digest.hexdigest()

@@ -26,11 +26,14 @@ def describe(project: Project, datasets: Sequence[ProjectDataset] = ()) -> schem
     """
     writer = _Writer(project)
     described = schema.Manifest(
-        datasets=[writer.dataset(each) for each in datasets or list(project.datasets)],
-        runs=[writer.run(each) for each in list(project.runs)],
+        datasets=[writer.dataset(dataset) for dataset in datasets or list(project.datasets)],
+        runs=[writer.run(run) for run in list(project.runs)],
         evaluations=list(project.evaluations),
-        comparisons=[replace(each, trials=list(each.trials)) for each in list(project.comparisons)],
-        sweeps=[writer.sweep(each) for each in list(project.sweeps)],
+        comparisons=[
+            replace(comparison, trials=list(comparison.trials))
+            for comparison in list(project.comparisons)
+        ],
+        sweeps=[writer.sweep(sweep) for sweep in list(project.sweeps)],
         view=plain(project.view),
         sources={path: project.sources.get(path, {}) for path in links.outside_paths(project)},
         shared=writer.shared,
@@ -41,21 +44,25 @@ def describe(project: Project, datasets: Sequence[ProjectDataset] = ()) -> schem
 
 def fill(project: Project, manifest: schema.Manifest, folder: Path | None) -> None:
     """The reverse of `describe`. Outside data is looked for from `folder`, if one is given."""
-    found = {}
+    by_id = {}
     for path, record in manifest.sources.items():
-        found[path] = path if folder is None else links.locate(path, record, folder)
-        project.sources[found[path]] = record
+        if folder is None:
+            by_id[path] = path
+        else:
+            by_id[path] = links.locate(path, record, folder)
+        project.sources[by_id[path]] = record
 
     def local_path(path: str) -> str:
         if path.startswith(links.EMBEDDED_PREFIX):
             return str(project.embedded_path(path.removeprefix(links.EMBEDDED_PREFIX)))
-        return found.get(path, path)
+        return by_id.get(path, path)
 
     reader = _Reader(project, manifest.shared, local_path)
-    project.datasets = [reader.dataset(each) for each in manifest.datasets]
-    project.runs = [reader.run(each) for each in manifest.runs]
-    project.sweeps = [reader.sweep(each) for each in manifest.sweeps]
-    project.evaluations, project.comparisons = manifest.evaluations, manifest.comparisons
+    project.datasets = [reader.dataset(dataset) for dataset in manifest.datasets]
+    project.runs = [reader.run(run) for run in manifest.runs]
+    project.sweeps = [reader.sweep(sweep) for sweep in manifest.sweeps]
+    project.evaluations = manifest.evaluations
+    project.comparisons = manifest.comparisons
     project.view = manifest.view
 
 
@@ -67,17 +74,23 @@ def contents(project: Project, manifest: schema.Manifest) -> schema.Contents:
         runs=[(run.model.part, run.name, run.note) for run in manifest.runs if run.model],
         files={name: path.stat().st_size for name, path in project.embedded_files().items()},
         annotations=[
-            f"{each.id} {key}" for each in manifest.datasets for key in each.annotations or ()
+            f"{dataset.id} {key}"
+            for dataset in manifest.datasets
+            for key in dataset.annotations or ()
         ],
         results=[
-            *(each.id for each in manifest.evaluations),
-            *(f"{each.id} {len(each.trials)}" for each in manifest.comparisons if each.trials),
-            *(f"{each.id} {len(each.results)}" for each in manifest.sweeps if each.results),
+            *(evaluation.id for evaluation in manifest.evaluations),
+            *(
+                f"{comparison.id} {len(comparison.trials)}"
+                for comparison in manifest.comparisons
+                if comparison.trials
+            ),
+            *(f"{sweep.id} {len(sweep.results)}" for sweep in manifest.sweeps if sweep.results),
         ],
         choices=[
-            f"{each.id} {hashlib.sha256(as_json(each.options).encode()).hexdigest()[:16]}"
-            for each in manifest.datasets
-            if each.options
+            f"{dataset.id} {hashlib.sha256(as_json(dataset.options).encode()).hexdigest()[:16]}"
+            for dataset in manifest.datasets
+            if dataset.options
         ],
     )
 
@@ -115,7 +128,8 @@ class _Writer:
             classes=run.classes,
             error=run.error,
         )
-        if (model := run.model) is not None:
+        model = run.model
+        if model is not None:
             run.history = history = blobs.put_snapshots(run.history)
             entry.history = schema.SnapshotsEntry(history.part.name, len(history))
             entry.preprocessing = len(run.preprocessing)
@@ -131,7 +145,10 @@ class _Writer:
 
     def _spec(self, spec: RunSpec) -> schema.SpecEntry:
         spec = links.with_paths(spec, self._path)
-        inventory = None if spec.inventory is None else self._share(spec.inventory)
+        if spec.inventory is None:
+            inventory = None
+        else:
+            inventory = self._share(spec.inventory)
         light = replace(spec, annotations=NO_ANNOTATIONS, inventory=None)
         return schema.SpecEntry(light.to_json(), inventory, self._layer_keys(spec.annotations))
 
@@ -142,7 +159,10 @@ class _Writer:
         """Put a value in `Manifest.shared`, and return its key there."""
         if id(value) not in self.seen:
             key, _ = self._project.shared_keys.get(id(value), ("", None))
-            stored = value if isinstance(value, AnnotationLayer) else dict(value)
+            if isinstance(value, AnnotationLayer):
+                stored = value
+            else:
+                stored = dict(value)
             key = key or hashlib.sha256(as_json(stored).encode()).hexdigest()[:32]
             self.seen[id(value)] = key, value
             self.shared[key] = stored
@@ -156,7 +176,9 @@ class _Reader:
     def __init__(
         self, project: Project, shared: Mapping[str, Any], local_path: Callable[[str], str]
     ) -> None:
-        self._blobs, self._shared, self._local_path = project.blobs, shared, local_path
+        self._blobs = project.blobs
+        self._shared = shared
+        self._local_path = local_path
         self._layers: dict[str, AnnotationLayer] = {}
 
     def dataset(self, entry: schema.DatasetEntry) -> ProjectDataset:

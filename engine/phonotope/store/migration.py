@@ -118,7 +118,7 @@ def _from_version_1(old: _Manifest1) -> schema.Manifest:
         for known in datasets:
             if (known.paths, known.options) == (paths, options):
                 return known.id
-        name = unique_dataset_name(paths, {each.name for each in datasets})
+        name = unique_dataset_name(paths, {dataset.name for dataset in datasets})
         values = {"id": new_id(), "name": name, "paths": paths, "options": options, "label": label}
         datasets.append(msgspec.convert(values, schema.DatasetEntry))
         return datasets[-1].id
@@ -166,6 +166,6 @@ def _front_end(run: _Run1) -> dict[str, Any]:
     wanted = plain({**kind.earlier_settings, **used["settings"]})
     if chosen.name != kind.name:
         return {"features": kind.name, "feature_settings": wanted}
-    today = plain({**{each.name: each.default for each in kind.params}, **chosen.settings})
+    today = plain({**{param.name: param.default for param in kind.params}, **chosen.settings})
     changed = {name: value for name, value in wanted.items() if today.get(name) != value}
     return {"feature_settings": run.spec["feature_settings"] | changed}

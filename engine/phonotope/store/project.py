@@ -25,7 +25,8 @@ __all__ = ["SUFFIX", "Project", "ProjectInUseError", "open_project", "save_proje
 SUFFIX = PROJECT_SUFFIX
 MAX_BYTES = 20 * 10**9
 MANIFEST = "project.json"
-STATE, SHARED = "state.json", "shared"
+STATE = "state.json"
+SHARED = "shared"
 
 _COPY_BYTES = 1 << 20
 _log = logging.getLogger(__name__)
@@ -91,7 +92,9 @@ def save_project(project: Project, path: str | Path) -> None:
         undo.pop_all()
         if project.file_lock not in (None, lock):
             project.file_lock.release()
-        project.path, project.file_lock, project.saved = path, lock, saved
+        project.path = path
+        project.file_lock = lock
+        project.saved = saved
         project.kept_layers = {}
         _log.info("Saved %s with %d runs", path, len(described.runs))
         # The project is safe by now, even if cleaning up fails.
@@ -124,7 +127,8 @@ def write_state(project: Project, described: schema.Manifest) -> None:
 
 
 def _write(project: Project, described: schema.Manifest, parts: list[str], path: Path) -> None:
-    text, names = manifest.as_json(described), [*parts, *project.embedded_files()]
+    text = manifest.as_json(described)
+    names = [*parts, *project.embedded_files()]
     # A manifest that could not be read back must not take the place of one that can.
     with container.reading("The project in memory"):
         read_manifest(json.loads(text), path)

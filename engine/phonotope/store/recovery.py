@@ -72,31 +72,33 @@ def keep(project: Project) -> bool:
                 when, kept = project.kept_layers.get(key, (now, layer))
                 if now - when >= GENERATED_LAYER_SECONDS:
                     when, kept = now, layer
-                project.kept_layers[key], layers[index] = (when, kept), kept
+                project.kept_layers[key] = (when, kept)
+                layers[index] = kept
                 outdated.append(kept is not layer)
         return replace(dataset, annotations=Annotations(tuple(layers)))
 
     with project.saving, writing(project.folder):
-        datasets = [lagging(each) for each in list(project.datasets)]
+        datasets = [lagging(dataset) for dataset in list(project.datasets)]
         write_state(project, manifest.describe(project, datasets))
     return not any(outdated)
 
 
 def abandoned() -> list[Abandoned]:
     """Newest first. A working folder with nothing unsaved in it is deleted."""
-    found = []
+    sessions = []
     for folder in state_folder("work").resolve().iterdir():
         # In use by a living window, or unreadable: either way not ours to delete.
         with suppress(InputError), container.reading(folder):
             project = Project(folder=folder)
             try:
-                if work := _unsaved(project):
-                    found.append(work)
+                work = _unsaved(project)
+                if work:
+                    sessions.append(work)
                 else:
                     project.close()
             finally:
                 project.release()
-    return sorted(found, key=lambda work: work.when, reverse=True)
+    return sorted(sessions, key=lambda work: work.when, reverse=True)
 
 
 def recover(work: Abandoned) -> Project:
@@ -108,7 +110,8 @@ def recover(work: Abandoned) -> Project:
             project.saved = state.saved
             _attach_saved(project, state.path)
             whole = [run for run in described.runs if all(map(project.blobs.has, run.parts))]
-            if lost := len(described.runs) - len(whole):
+            lost = len(described.runs) - len(whole)
+            if lost:
                 project.notes.append(f"{lost} of the runs are only in the saved project file.")
             described.runs = whole
             manifest.fill(project, described, None)
@@ -116,7 +119,7 @@ def recover(work: Abandoned) -> Project:
         project.release()
         raise
     # The crash may have come during the first take, before its dataset was added.
-    used = [Path(path) for each in project.datasets for path in each.paths]
+    used = [Path(path) for dataset in project.datasets for path in dataset.paths]
     if not all(any(map(take.is_relative_to, used)) for take in project.takes):
         project.datasets.append(project.new_dataset([str(project.takes_folder)]))
     return project
@@ -135,7 +138,10 @@ def _claim(work: Abandoned) -> Project:
 
 def _read_state(folder: Path) -> tuple[schema.WorkingState, schema.Manifest]:
     path = folder / STATE
-    values = json.loads(path.read_text(encoding="ascii")) if path.exists() else {}
+    if path.exists():
+        values = json.loads(path.read_text(encoding="ascii"))
+    else:
+        values = {}
     state = msgspec.convert(values, schema.WorkingState)
     if state.manifest is None:
         return state, schema.Manifest(datasets=[], runs=[])
@@ -148,7 +154,8 @@ def _read_state(folder: Path) -> tuple[schema.WorkingState, schema.Manifest]:
 
 def _unsaved(project: Project) -> Abandoned | None:
     state, described = _read_state(project.folder)
-    now, saved = manifest.contents(project, described), state.saved
+    now = manifest.contents(project, described)
+    saved = state.saved
     # A take is two files, its sound and its labels.
     files = now.files.items() - saved.files.items()
     counts = {

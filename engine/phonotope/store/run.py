@@ -122,9 +122,10 @@ def run_of_model(model: Model, name: str, paths: Sequence[str] = ()) -> Run:
         arrays["prototype_labels"] = model.prototype_labels
     # A pipeline's stages work on whole recordings, and cannot assign single rows.
     assigning = [stage for stage in later if "prototypes" in stage.arrays]
-    assigning_stage = (
-        assigning[-1] if assigning and model.answer in ("units", "labels") else Stage("")
-    )
+    if assigning and model.answer in ("units", "labels"):
+        assigning_stage = assigning[-1]
+    else:
+        assigning_stage = Stage("")
     snapshot = Snapshot(
         step=0,
         progress=1,

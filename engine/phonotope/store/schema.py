@@ -60,7 +60,7 @@ class RunEntry(Struct, kw_only=True):
 
     @property
     def parts(self) -> list[str]:
-        return [each.part for each in (self.model, self.history, self.curves) if each]
+        return [stored.part for stored in (self.model, self.history, self.curves) if stored]
 
 
 class SweepEntry(Struct, kw_only=True):

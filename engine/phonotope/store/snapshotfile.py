@@ -18,20 +18,21 @@ def write_snapshots(snapshots: Sequence[Snapshot], file: IO[bytes]) -> None:
         return arrays.setdefault(id(array), (str(len(arrays)), array))[0]
 
     entries = [
-        vars(each)
+        vars(snapshot)
         | {
-            "prototypes": None if each.prototypes is None else key(each.prototypes),
-            "lattice": each.lattice and each.lattice.to_json(),
-            "arrays": {name: key(array) for name, array in each.arrays.items()},
+            "prototypes": None if snapshot.prototypes is None else key(snapshot.prototypes),
+            "lattice": snapshot.lattice and snapshot.lattice.to_json(),
+            "arrays": {name: key(array) for name, array in snapshot.arrays.items()},
         }
-        for each in snapshots
+        for snapshot in snapshots
     ]
     container.write_arrays(file, {"snapshots": entries}, dict(arrays.values()))
 
 
 def read_snapshots(file: IO[bytes], name: str) -> list[Snapshot]:
     with container.open_zip(file, name, "history", model_archive.MAX_BYTES) as archive:
-        entries, arrays = container.read_header(archive), container.read_arrays(archive)
+        entries = container.read_header(archive)
+        arrays = container.read_arrays(archive)
     lattices: dict[str, Lattice | None] = {}
 
     def snapshot(entry: dict[str, Any]) -> Snapshot:

@@ -49,7 +49,8 @@ class TakeWriter:
             self._wave.writeframes(scaled.astype(np.int16).tobytes())
             self._file.flush()
         self.has_sound |= bool(scaled.any())
-        rate, samples = self._wave.getframerate(), np.append(self._unmeasured, scaled / 32768)
+        rate = self._wave.getframerate()
+        samples = np.append(self._unmeasured, scaled / 32768)
         self._levels += (levels := frame_levels(samples, rate)).tolist()
         self._unmeasured = samples[len(levels) * round(rate * FRAME_SECONDS) :]
 

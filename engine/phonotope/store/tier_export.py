@@ -88,11 +88,13 @@ def plan_export(
     conflicts = conflicts_in(corpus)
     if conflicts:
         raise InputError(f"{conflict_note(conflicts)} Choose which to keep before you export.")
-    plan, content_of = ExportPlan(), _exporter(Path(f"labels{suffix}"))
+    plan = ExportPlan()
+    content_of = _exporter(Path(f"labels{suffix}"))
     failed = {problem.path.resolve() for problem in corpus.problems}
     for done, file in enumerate(_label_files(corpus, folder, suffix)):
         report(done / len(corpus.recordings), "Comparing label files")
-        target, awaited = file.target, awaited_files(corpus, file.recording)
+        target = file.target
+        awaited = awaited_files(corpus, file.recording)
         if awaited:
             plan.unreadable += awaited
             continue
@@ -154,7 +156,8 @@ def _exporter(path: Path) -> Callable[[LabelFile], bytes]:
 
 
 def _label_files(corpus: Corpus, folder: Path, suffix: str) -> Iterator[LabelFile]:
-    placeholders, real_folder = _added_tiers(corpus), folder.resolve()
+    placeholders = _added_tiers(corpus)
+    real_folder = folder.resolve()
     into_corpus = real_folder == corpus.root.resolve()
 
     def is_home(source: Path) -> bool:
@@ -226,7 +229,10 @@ def _classify(plan: ExportPlan, file: LabelFile, *, in_place: bool) -> None:
     try:
         with reading(file.target):
             read = reader_for(file.target, "labels", "label file").load()
-            tiers = read(file.target, file.recording.rate) if file.target.stat().st_size else {}
+            if file.target.stat().st_size:
+                tiers = read(file.target, file.recording.rate)
+            else:
+                tiers = {}
     except InputError:
         plan.unreadable.append(file.target)
         return

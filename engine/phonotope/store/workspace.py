@@ -76,10 +76,10 @@ class Project:
         self.files.mkdir(parents=True, exist_ok=True)
 
     def dataset(self, id: str | None) -> ProjectDataset | None:
-        return next((each for each in self.datasets if each.id == id), None)
+        return next((dataset for dataset in self.datasets if dataset.id == id), None)
 
     def run(self, id: str | None) -> Run | None:
-        return next((each for each in self.runs if each.id == id), None)
+        return next((run for run in self.runs if run.id == id), None)
 
     def new_dataset(
         self,
@@ -89,7 +89,7 @@ class Project:
         annotations: Annotations = NO_ANNOTATIONS,
     ) -> ProjectDataset:
         """A dataset named after its first path, unlike any other. It is not added yet."""
-        name = unique_dataset_name(paths, {each.name for each in self.datasets})
+        name = unique_dataset_name(paths, {dataset.name for dataset in self.datasets})
         return ProjectDataset(
             name=name,
             paths=tuple(paths),
@@ -118,8 +118,8 @@ class Project:
     def embedded_files(self) -> dict[str, Path]:
         """The data that exists only in the project, by its names in the project file."""
         # A hidden file is one that is still being written, or that a killed writer left.
-        found = sorted(path for path in self.files.rglob("[!.]*") if path.is_file())
-        return {path.relative_to(self.folder).as_posix(): path for path in found}
+        paths = sorted(path for path in self.files.rglob("[!.]*") if path.is_file())
+        return {path.relative_to(self.folder).as_posix(): path for path in paths}
 
     def embedded_path(self, name: str) -> Path:
         """The path below `files` for a name with forward slashes, which may not lead out of it."""

@@ -88,7 +88,10 @@ def _speakers_without_copies(data: Dataset, rows: Ints) -> Ints:
     """A "speaker" most of whose content is another's, as in a copied folder, is that other."""
     assert data.speaker is not None
     speakers = data.speaker.codes[rows]
-    content = data.content if data.origins.sound is None else data.sounds
+    if data.origins.sound is None:
+        content = data.content
+    else:
+        content = data.sounds
     if content is None or _has_dialogues(data):
         return speakers
     content = content[rows]
@@ -98,7 +101,8 @@ def _speakers_without_copies(data: Dataset, rows: Ints) -> Ints:
     contents, owners = np.divmod(pairs, width)
     first_owners = owners[np.searchsorted(contents, contents)]
     copied = owners != first_owners
-    sizes, merged = np.bincount(owners, minlength=width), np.arange(width, dtype=np.int32)
+    sizes = np.bincount(owners, minlength=width)
+    merged = np.arange(width, dtype=np.int32)
     links, counts = np.unique(first_owners[copied] * width + owners[copied], return_counts=True)
     for first, second, count in zip(*np.divmod(links, width), counts, strict=True):
         if first and 2 * count > min(sizes[first], sizes[second]):
@@ -118,7 +122,8 @@ def _has_dialogues(data: Dataset) -> bool:
 
 def _stretches(timeline: RowTimes, rows: Ints, labels: Ints) -> Iterator[Ints]:
     """Two groupings into stretches of time. Only the first keeps labelled intervals whole."""
-    seconds, recordings = timeline.recording_lengths, timeline.recordings[rows]
+    seconds = timeline.recording_lengths
+    recordings = timeline.recordings[rows]
     wanted = np.maximum(seconds / MAX_STRETCHES, _STRETCH_IN_GAPS * timeline.gap)
     lengths = np.minimum(wanted, seconds / MIN_STRETCHES)[recordings]
     centres = timeline.centres[rows]

@@ -54,7 +54,8 @@ def open_data(spec: RunSpec, report: Report = unreported, *, strict: bool = True
     if not spec.label and method and method.label in _reference_labels(corpus):
         label = method.label
     corpus = _as_trained(corpus, spec, label, strict=strict)
-    data, settings = recordings_as_rows(corpus, label), _row_settings(spec, corpus, label)
+    data = recordings_as_rows(corpus, label)
+    settings = _row_settings(spec, corpus, label)
     if method and method.pipeline:
         if not settings.are_frames:
             raise InputError(f"{method.name} makes its own rows from whole recordings.")
@@ -188,7 +189,10 @@ def select(spec: RunSpec, data: Dataset) -> Partition:
         kept &= ~data.excluded
     if method.supervised and data.label is None and not method.pipeline:
         raise InputError(f"{method.name} learns from labels, and this data has none.")
-    labelled = None if data.label is None or not method.supervised else data.label.codes >= 0
+    if data.label is None or not method.supervised:
+        labelled = None
+    else:
+        labelled = data.label.codes >= 0
     if not (kept if labelled is None else kept & labelled).any():
         raise InputError("No rows are left to train on: the data or the selection is empty.")
     parts = split(
@@ -205,9 +209,11 @@ def select(spec: RunSpec, data: Dataset) -> Partition:
         classes = data.label.take(parts.train).present()
         adds_classes = method.pipeline and start is not None
         if len(classes) < 2 and not (classes and adds_classes):
-            found = f"only the class {classes[0]!r}" if classes else "no labels"
+            labels_here = "no labels"
+            if classes:
+                labels_here = f"only the class {classes[0]!r}"
             raise InputError(
-                f"{method.name} needs two classes or more, but the training data has {found} "
+                f"{method.name} needs two classes or more, but the training data has {labels_here} "
                 f"under {data.label_name!r}. Choose another label."
             )
     return Partition(data, parts, start)

@@ -144,7 +144,8 @@ class Runner:
 
     def _run_pipeline(self, data: Dataset) -> Iterator[Snapshot]:
         training = data.corpus_of(self.partition.split.train)
-        features, label = self._pipeline_features(), data.label_name
+        features = self._pipeline_features()
+        label = data.label_name
         self.learner.start = self.partition.start
         yield from self.learner.steps(training, features=features, label=label, report=self.report)
 
@@ -162,13 +163,15 @@ class Runner:
         automatic = self.learner.automatic_params(speech=data.corpus is not None, time_steps=steps)
         self.params |= automatic
         self.learner.set_params(**automatic)
-        rows, validation = self._training_rows(data), None
+        rows = self._training_rows(data)
+        validation = None
         shape = len(rows), data.X.shape[1]
         require_memory(4 * shape[0] * shape[1] + self.learner.working_bytes(*shape), "This run")
         if data.label is not None:
             self.classes = data.label.take(rows).present()
         self._fit_preprocessing(data, rows)
-        if (start := self.partition.start) is not None:
+        start = self.partition.start
+        if start is not None:
             space = data.feature_names, self.classes, self.preprocessing
             initial = starting_prototypes(start, self.method, *space)
             # Only here is it known that a count which equals its default was asked for.
@@ -177,7 +180,8 @@ class Runner:
         if self.method.validated and self.params.get("early_stopping", True):
             inner = hold_out(data, rows, VALIDATION_FRACTION, seed=self.spec.split_seed)
             if len(inner.test) and self._has_every_class(inner.train):
-                rows, validation = inner.train, self._examples(data, inner.test)
+                rows = inner.train
+                validation = self._examples(data, inner.test)
         if self.method.semi_supervised:
             self.learner.row_context = RowContext.of(data, rows)
         X, y = self._examples(data, rows)
@@ -200,9 +204,11 @@ class Runner:
             count = speed_copies.automatic_count(data, rows)
         if not count:
             return X, y
-        total, columns = (count + 1) * len(rows), data.X.shape[1]
+        total = (count + 1) * len(rows)
+        columns = data.X.shape[1]
         require_memory(8 * total * columns + self.learner.working_bytes(total, columns), "This run")
-        rng, parts = np.random.default_rng(self.spec.seed), [X]
+        rng = np.random.default_rng(self.spec.seed)
+        parts = [X]
         for number in range(count):
             copy = speed_copies.speed_copy(
                 data, rows, faster=number % 2 == 1, rng=rng, report=self.report
@@ -226,7 +232,9 @@ class Runner:
         sample = rows[sample_evenly(len(rows), limit)]
         if self.method.semi_supervised and data.label is not None:
             labelled = rows[data.label.codes[rows] >= 0]
-            return np.union1d(sample, labelled) if len(labelled) < limit else sample
+            if len(labelled) < limit:
+                return np.union1d(sample, labelled)
+            return sample
         return sample
 
     def _has_every_class(self, rows: Ints) -> bool:
@@ -236,7 +244,9 @@ class Runner:
 
     def _examples(self, data: Dataset, rows: Ints) -> tuple[Floats, Ints | None]:
         """The preprocessed (n, d) rows, and for a supervised method their class indices."""
-        labelled = data.label.take(rows) if data.label and self.method.supervised else None
+        labelled = None
+        if data.label and self.method.supervised:
+            labelled = data.label.take(rows)
         X = transformed(data, rows, self.preprocessing, self.report)
         return X, labelled.coded_as(self.classes) if labelled else None
 
@@ -246,8 +256,11 @@ class Runner:
         fill = may_have_gaps and bool(self.spec.components or not self.learner.skips_missing)
         self.preprocessing = fit_scaler(data, rows, scaling, fill=fill, report=self.report)
         blocks = data.blocks(rows) if may_have_gaps else ()
-        if gaps := sum(int(np.isnan(block).sum()) for _, block in blocks):
-            treated = "replaced by their column's mean" if fill else "left out of all distances"
+        gaps = sum(int(np.isnan(block).sum()) for _, block in blocks)
+        if gaps:
+            treated = "left out of all distances"
+            if fill:
+                treated = "replaced by their column's mean"
             self._notes.append(f"{gaps:,} missing values in the training rows were {treated}.")
         if self.spec.components:
             reducer = next(method for method in registry.every(Method) if method.reduces)
@@ -257,7 +270,10 @@ class Runner:
 
     def _training_sample(self) -> Ints:
         rows = self.partition.split.train
-        limit = _MAX_TRAINING_ROWS_SCORED if self.finished else _ROWS_SCORED_WHEN_STOPPED
+        if self.finished:
+            limit = _MAX_TRAINING_ROWS_SCORED
+        else:
+            limit = _ROWS_SCORED_WHEN_STOPPED
         return rows[sample_evenly(len(rows), limit)]
 
     def _class_priors(self) -> dict[str, Array]:

@@ -22,7 +22,8 @@ def fit_scaler(
         return []
     columns = data.X.shape[1]
     count, total, squares = np.zeros((3, columns))
-    low, high = np.full(columns, np.inf), np.full(columns, -np.inf)
+    low = np.full(columns, np.inf)
+    high = np.full(columns, -np.inf)
     origin = np.zeros(columns, np.float32)
     for part, block in data.blocks(rows):
         report(part.start / len(rows), "Scaling")
@@ -30,7 +31,8 @@ def fit_scaler(
             # Sums around a value of the data do not cancel, however far it lies from zero.
             origin = np.nan_to_num(np.fmax.reduce(block[:256], axis=0))
         if scaling == "range":
-            low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
+            low = np.fmin(low, np.fmin.reduce(block))
+            high = np.fmax(high, np.fmax.reduce(block))
         moved = block - origin
         count += len(block)
         if np.isnan(moved.min()):
@@ -56,7 +58,9 @@ def transformed(
 ) -> Floats:
     """Sorted `rows` after the stages; the dataset's own matrix where nothing changes."""
     if not preprocessing and len(rows) == len(data):
-        return np.asarray(data.X) if isinstance(data.X, StackedFrames) else data.X
+        if isinstance(data.X, StackedFrames):
+            return np.asarray(data.X)
+        return data.X
     columns = run_stages(preprocessing, Analysis(np.asarray(data.X[:0]))).rows.shape[1]
     out = np.empty((len(rows), columns), dtype=np.float32)
     for part, block in data.blocks(rows):

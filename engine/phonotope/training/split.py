@@ -61,7 +61,10 @@ def split(
         held = data.test[rows]
         if held.any() and not held.all():
             return _divided(data, rows, _labels(data, rows, supervised), held, "test-part")
-    fraction = (DEFAULT_HOLDOUT if supervised else 0) if holdout is None else holdout
+    if holdout is None:
+        fraction = DEFAULT_HOLDOUT if supervised else 0
+    else:
+        fraction = holdout
     return hold_out(data, rows, fraction, seed=seed, supervised=supervised)
 
 
@@ -81,7 +84,8 @@ def hold_out(
     if is_split_by_rows(data, rows):
         free = (labels >= 0) & ~_must_train(data, rows, "row")
         held = _hold_rows(_distinct(data, rows), labels, free, fraction, seed)
-        if parts := _divided_if_possible(data, rows, labels, held, "row"):
+        parts = _divided_if_possible(data, rows, labels, held, "row")
+        if parts:
             return parts
     return _undivided(data, rows)
 
@@ -139,7 +143,9 @@ def _divided(
     kind: SplitKind,
     fold: tuple[int, int] | None = None,
 ) -> SplitRows:
-    train, test, notes = rows[~held], rows[held & (labels >= 0)], []
+    train = rows[~held]
+    test = rows[held & (labels >= 0)]
+    notes = []
     if data.prior is not None:
         learned = touching(data, test, np.flatnonzero(data.prior.learned))
         learned |= data.prior.learned[test]
@@ -165,11 +171,17 @@ def _divided(
 def _record(
     data: Dataset, train: Ints, test: Ints, kind: SplitKind, fold: tuple[int, int] | None
 ) -> Split:
-    prior, heard, all_named = data.prior, data.speakers_of(train), data.speakers_known(train)
+    prior = data.prior
+    heard = data.speakers_of(train)
+    all_named = data.speakers_known(train)
     if prior is not None:
-        heard, all_named = (*heard, *prior.speakers), all_named and prior.speakers_known
+        heard = (*heard, *prior.speakers)
+        all_named = all_named and prior.speakers_known
     voices = data.voice_evidence(test, heard, all_named=all_named, same_sound=kind == "stretch")
-    names = data.speakers_of(test) if kind in ("speaker", "test-part") else ()
+    if kind in ("speaker", "test-part"):
+        names = data.speakers_of(test)
+    else:
+        names = ()
     if not names and kind != "stretch" and data.recording_names is not None:
         names = data.recording_names.take(test).present()
     apart = prior is None or prior.complete
@@ -189,7 +201,10 @@ def _labels(data: Dataset, rows: Ints, supervised: bool) -> Ints:
 
 def _must_train(data: Dataset, rows: Ints, kind: SplitKind) -> Mask:
     """The rows whose group cannot be held out."""
-    must = np.zeros(len(rows), dtype=bool) if data.prior is None else data.prior.learned[rows]
+    if data.prior is None:
+        must = np.zeros(len(rows), dtype=bool)
+    else:
+        must = data.prior.learned[rows]
     if kind == "speaker" and data.speaker is not None:
         heard = data.speaker.take(rows).among(data.prior.speakers if data.prior else ())
         must = must | heard | (data.speaker.codes[rows] < 0)
@@ -253,7 +268,8 @@ def _hold_groups(
     held = np.zeros(int(groups.max()) + 1, dtype=bool)
     barred = np.bincount(groups[must_train], minlength=len(held)) > 0
     firsts = np.searchsorted(counts.groups, np.arange(len(held) + 1))
-    wanted, left = max(1, round(fraction * len(order))), totals.copy()
+    wanted = max(1, round(fraction * len(order)))
+    left = totals.copy()
     for group in order[~barred[order]]:
         own = slice(firsts[group], firsts[group + 1])
         if (left[counts.classes[own]] > counts.rows[own]).all():
@@ -280,7 +296,8 @@ def _hold_rows(
 ) -> Mask:
     """That fraction of each class, taken from the `free` rows, and leaving one to train on."""
     firsts, copies = distinct
-    classes, candidates = labels[firsts] + 1, np.flatnonzero(free[firsts])
+    classes = labels[firsts] + 1
+    candidates = np.flatnonzero(free[firsts])
     size = np.bincount(classes)[classes[candidates]]
     rank = _ranks(classes[candidates], seed)[0]
     held = np.zeros(len(firsts), dtype=bool)

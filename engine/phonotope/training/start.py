@@ -29,14 +29,15 @@ def open_start(spec: RunSpec, data: Dataset) -> Model | None:
         if start.answer != "verdict" or start.origin.method != spec.method:
             raise InputError(f"{spec.method} cannot continue from {spec.start}.")
         return start
-    takes = {each.name for each in registry.find(Method, spec.method).params if each.takes_array}
+    takes = {param.name for param in registry.find(Method, spec.method).params if param.takes_array}
     if "init" not in takes or not data.has_features:
         raise InputError(f"{spec.method} cannot start from given prototypes.")
     start = open_model(spec.start)
     if start.prototypes is None:
         raise InputError(f"{spec.start} has no prototypes to start from.")
     _require_same_features(start, data, spec)
-    start_names, data_names = start.feature_names, data.feature_names
+    start_names = start.feature_names
+    data_names = data.feature_names
     if len(start_names) == len(data_names) and numbered_names(len(data_names)) in (
         start_names,
         data_names,
@@ -66,7 +67,7 @@ def starting_prototypes(
         raise InputError("The starting model's prototypes are not points among its features.")
     unscaled = unscaled[:, [start.feature_names.index(name) for name in feature_names]]
     prototypes = run_stages(preprocessing, Analysis(unscaled)).rows
-    takes_labels = any(each.name == "init_labels" for each in method.params)
+    takes_labels = any(param.name == "init_labels" for param in method.params)
     if not takes_labels or start.prototype_labels is None:
         return {"init": prototypes}
     indices = {name: index for index, name in enumerate(classes)}
@@ -87,12 +88,13 @@ def _require_same_features(start: Model, data: Dataset, spec: RunSpec) -> None:
         )
     if start.features is None or data.features is None:
         return
-    start_features, data_features = start.features.complete(), data.features.complete()
+    start_features = start.features.complete()
+    data_features = data.features.complete()
     if start_features.name != data_features.name:
         raise InputError(
             f"{spec.start} has prototypes of {start_features.name}, not of {data_features.name}."
         )
-    declared = (each.name for each in registry.find(FrontEndKind, data_features.name).params)
+    declared = (param.name for param in registry.find(FrontEndKind, data_features.name).params)
     if differ := [
         key for key in declared if start_features.settings[key] != data_features.settings[key]
     ]:

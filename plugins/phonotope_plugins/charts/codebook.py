@@ -30,8 +30,12 @@ from phonotope.plugin import (
 from phonotope_plugins.charts.plane import Plane, chosen_plane, density, extent
 from phonotope_plugins.charts.updates import add_class_regions, add_update
 
-_WINNER, _CLASS_BORDERS = "winner", "class borders"
-_MAX_CELLS, _MAX_BOLD_CELLS, _MAX_SHADED, _MAX_LABELLED = 4096, 150, 64, 40
+_WINNER = "winner"
+_CLASS_BORDERS = "class borders"
+_MAX_CELLS = 4096
+_MAX_BOLD_CELLS = 150
+_MAX_SHADED = 64
+_MAX_LABELLED = 40
 _MAX_RINGED = 2048
 _GRID = 160
 _BAYES = "#8a4dff"  # No class has this colour.
@@ -44,7 +48,8 @@ def has_points(chart: ChartInput) -> bool:
 
 def cells(chart: ChartInput) -> Scene:
     """The rows in a plane, with the prototypes and the borders of their cells."""
-    run, plane = chart.run, chosen_plane(chart)
+    run = chart.run
+    plane = chosen_plane(chart)
     if run.data is None:
         scene = plane.scene(around(plane(chart.prototypes), 0.1))
         scene.caption = f"The model's {counted(len(chart.prototypes), 'prototype')}. {run.problem}"
@@ -60,7 +65,9 @@ def cells(chart: ChartInput) -> Scene:
     if chart.has("prototypes"):
         add_prototypes(scene, chart, plane(chart.prototypes), by_class=colouring != _WINNER)
         if run.data is not None and len(chart.prototypes) > _MAX_LABELLED:
-            dots = "Ringed" if len(chart.prototypes) <= _MAX_RINGED else "Strong"
+            dots = "Strong"
+            if len(chart.prototypes) <= _MAX_RINGED:
+                dots = "Ringed"
             scene.caption += f" {dots} dots are the {counted(len(chart.prototypes), 'prototype')}."
         assert scene.targets is not None
         moves = np.linalg.pinv(plane.axes).T / plane.scale[:, None]
@@ -75,14 +82,17 @@ def rows_in_plane(chart: ChartInput, plane: Plane) -> tuple[Scene, str]:
     run, data = chart.run, chart.run.data
     assert data is not None
     bounds = run.remembered(("extent", plane.names), lambda: extent(plane(run.sample_rows)))
-    scene, options = plane.scene(bounds), scatter.colour_options(run)
+    scene = plane.scene(bounds)
+    options = scatter.colour_options(run)
     if chart.has("prototypes"):
         options.insert(int(chart.has("prototype_labels") and bool(run.classes)), _WINNER)
     colouring = options[chart.choose("Colour", options, help="What the points' colours show")]
     subset, drawn = chart.subset, scatter.drawn_indices(chart)
-    rows, values = subset.sample[drawn], subset.sample_rows[drawn]
+    rows = subset.sample[drawn]
+    values = subset.sample_rows[drawn]
     scene.caption = scatter.rows_text(run, len(rows), len(subset.rows))
-    if sampled := len(rows) < len(subset.rows):
+    sampled = len(rows) < len(subset.rows)
+    if sampled:
         key = "density", plane.names, chart.filters
         scene.layers.append(run.remembered(key, lambda: density(run, subset.rows, plane, bounds)))
     if colouring == _WINNER:
@@ -96,7 +106,9 @@ def rows_in_plane(chart: ChartInput, plane: Plane) -> tuple[Scene, str]:
     elif chart.has("prototypes") and len(chart.prototypes) > _MAX_BOLD_CELLS:
         colours = palette.faded(colours, 0.45)  # So many prototypes are as small as the rows.
     if colouring == NONE and sampled:
-        rows, values, colours = rows[:0], values[:0], colours[:0]
+        rows = rows[:0]
+        values = values[:0]
+        colours = colours[:0]
     scatter.add_points(
         scene, chart, rows, plane(values), colours, lambda some: plane(run.scaled(data.X[some]))
     )
@@ -119,15 +131,18 @@ def unit_colours(chart: ChartInput) -> Colours:
 def _winner_colours(scene: Scene, chart: ChartInput, plane: Plane, rows: Floats) -> Colours:
     """By the last assignment, so that a step which only moves prototypes changes no colour."""
     snapshot = chart.snapshot
-    stage = snapshot.stage() if chart.view_state.final else snapshot.assigning_stage()
+    if chart.view_state.final:
+        stage = snapshot.stage()
+    else:
+        stage = snapshot.assigning_stage()
     if stage is None:
         scene.caption += ", not yet assigned"
         return palette.same(palette.GREY, len(rows))
     scene.caption += ", each in its prototype's colour"
     colours = unit_colours(chart)
-    found = stage.assign(rows if stage.is_euclidean else completed(rows), memberships=True)
-    assert found.units is not None
-    soft = found.memberships is not None
+    assignment = stage.assign(rows if stage.is_euclidean else completed(rows), memberships=True)
+    assert assignment.units is not None
+    soft = assignment.memberships is not None
     if plane.is_whole_space and len(colours) <= _MAX_SHADED and (soft or not stage.is_euclidean):
         bounds = geometry.widened(scene.bounds, 2)
         field = stage.assign(plane.grid(bounds, _GRID), memberships=True)
@@ -139,18 +154,20 @@ def _winner_colours(scene: Scene, chart: ChartInput, plane: Plane, rows: Floats)
             )
         pixels = palette.faded(colours[field.units], strength)
         scene.layers.append(Picture(pixels.reshape(_GRID, _GRID, 4), bounds, smooth=True))
-    if found.memberships is None:
-        return np.asarray(colours[found.units])
+    if assignment.memberships is None:
+        return np.asarray(colours[assignment.units])
     scene.caption += ", mixed by membership"
     # In eighths, since the screen keeps an image for each colour.
-    weights = np.round(8 * found.memberships) + 1e-6 * found.memberships
+    weights = np.round(8 * assignment.memberships) + 1e-6 * assignment.memberships
     weights /= weights.sum(axis=1, keepdims=True)
     return palette.mixed(colours, weights)
 
 
 def _add_borders(scene: Scene, chart: ChartInput, plane: Plane) -> None:
-    centres, lattice = plane.project(chart.prototypes), chart.snapshot.lattice
-    if (mixture := chart.snapshot.part(Mixture)) is not None:
+    centres = plane.project(chart.prototypes)
+    lattice = chart.snapshot.lattice
+    mixture = chart.snapshot.part(Mixture)
+    if mixture is not None:
         outlines = geometry.ellipses(centres, mixture.covariances, plane.axes)
         scene.layers.append(Lines(plane.in_axis_units(outlines), INK, 1.5))
         scene.caption += " Ellipses lie at two standard deviations."
@@ -167,7 +184,10 @@ def _add_borders(scene: Scene, chart: ChartInput, plane: Plane) -> None:
     help = "Borders between the cells, or links between the map's neighbours"
     chosen = options[chart.choose("Lines", options, help=help, advanced=True)]
     if chosen == "map" and lattice is not None:
-        colour = INK if len(centres) <= _MAX_BOLD_CELLS and not chart.has("sample") else FAINT
+        if len(centres) <= _MAX_BOLD_CELLS and not chart.has("sample"):
+            colour = INK
+        else:
+            colour = FAINT
         scene.layers.append(Lines(plane.in_axis_units(centres)[lattice.edges], colour))
     elif chosen == _CLASS_BORDERS:
         lines, pairs = geometry.voronoi(centres)
@@ -178,7 +198,8 @@ def _add_borders(scene: Scene, chart: ChartInput, plane: Plane) -> None:
         add_class_regions(scene, chart, plane)
     elif chosen == "cells":
         lines, pairs = geometry.voronoi(centres)
-        lines, labels = plane.in_axis_units(lines), chart.arrays.get("prototype_labels")
+        lines = plane.in_axis_units(lines)
+        labels = chart.arrays.get("prototype_labels")
         bounds = geometry.widened(scene.bounds, 6)
         bold = true_borders and labels is None and len(centres) <= _MAX_BOLD_CELLS
         scene.layers.append(Lines(geometry.clipped(lines, bounds), INK if bold else FAINT))
@@ -192,19 +213,28 @@ def _add_borders(scene: Scene, chart: ChartInput, plane: Plane) -> None:
 
 def add_prototypes(scene: Scene, chart: ChartInput, points: Floats, *, by_class: bool) -> None:
     """Draw the prototypes at (units, 2) points, with their labels, and make them selectable."""
-    style, count = chart.class_style, len(points)
-    colours = style.colours[chart.labels] if by_class and chart.run.classes else unit_colours(chart)
+    style = chart.class_style
+    count = len(points)
+    if by_class and chart.run.classes:
+        colours = style.colours[chart.labels]
+    else:
+        colours = unit_colours(chart)
     size = float(np.clip(90 / count**0.5, 4.5, 14))
     scene.layers.append(Dots(points, colours, size, ringed=count <= _MAX_RINGED))
     scene.layers.append(Dots(points[chart.selected], palette.MARK, size + 9, hollow=True))
-    options = [NONE, "numbers", "classes"] if chart.run.classes else [NONE, "numbers"]
+    if chart.run.classes:
+        options = [NONE, "numbers", "classes"]
+    else:
+        options = [NONE, "numbers"]
     # Where colours stand for broad classes or for units, only a label tells the class.
     needed = count <= _MAX_LABELLED and (not by_class or bool(style.broad_classes))
     default = 2 if needed and chart.model_labels is not None else 0
     help = "What is written above each prototype"
     chosen = options[chart.choose("Labels", options, default, help=help, advanced=True)]
     if chosen != NONE:
-        texts = [style.texts[at] for at in chart.labels] if chosen == "classes" else None
+        texts = None
+        if chosen == "classes":
+            texts = [style.texts[at] for at in chart.labels]
         lift = 0.6 + size / 24
         scene.layers.append(
             Texts(points, texts or [*map(str, range(count))], lift=lift, movable=True)

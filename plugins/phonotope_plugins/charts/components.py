@@ -43,14 +43,17 @@ def _percentages(chart: ChartInput) -> Floats:
 
 def _image_shape(chart: ChartInput) -> tuple[int, int] | None:
     shape = chart.run.data.image_shape if chart.run.data else None
-    return shape if shape and shape[0] * shape[1] == len(chart.arrays["mean"]) else None
+    if shape and shape[0] * shape[1] == len(chart.arrays["mean"]):
+        return shape
+    return None
 
 
 def _gallery(
     images: Floats, titles: Sequence[str], ramp: str, limits: tuple[float, float]
 ) -> Scene:
     """(n, height, width) images in a grid, shaded by the colour map `ramp` within `limits`."""
-    scene, height = Scene(equal=True), images.shape[1] / images.shape[2]
+    scene = Scene(equal=True)
+    height = images.shape[1] / images.shape[2]
     cells = np.column_stack(np.divmod(np.arange(len(images)), _IMAGES_ACROSS)[::-1])
     corners = cells * (1.05, -height - 0.3)
     for image, (x, y) in zip(images, corners, strict=True):
@@ -69,7 +72,8 @@ def principal_axes(chart: ChartInput) -> Scene:
     """The components as arrows from the mean, over points in a plane."""
     plane = chosen_plane(chart)
     scene = rows_in_plane(chart, plane)[0]
-    mean, deviations = chart.arrays["mean"], np.sqrt(chart.arrays["variances"].clip(0))
+    mean = chart.arrays["mean"]
+    deviations = np.sqrt(chart.arrays["variances"].clip(0))
     ends = plane.project(mean + 2 * deviations[:, None] * chart.arrays["components"])
     starts = np.broadcast_to(plane.project(mean), ends.shape)
     arrows = plane.in_axis_units(geometry.arrows(starts, ends, 0.15 * float(deviations[0])))
@@ -105,7 +109,8 @@ def projection(chart: ChartInput) -> Scene:
 
     options = scatter.colour_options(run)
     colouring = options[chart.choose("Colour", options, help="What the points' colours show")]
-    subset, drawn = chart.subset, scatter.drawn_indices(chart)
+    subset = chart.subset
+    drawn = scatter.drawn_indices(chart)
     rows, points = subset.sample[drawn], project(subset.sample_rows[drawn])
     scene = Scene(
         bounds=around(points), equal=True, x_label=names[chosen[0]], y_label=names[chosen[1]]
@@ -121,9 +126,12 @@ def projection(chart: ChartInput) -> Scene:
 
 def loadings(chart: ChartInput) -> Scene:
     """Each feature's weight in a component; for images, the components as pictures."""
-    components, names = chart.arrays["components"], _names(chart)
-    if shape := _image_shape(chart):
-        shown, limit = components[: 3 * _IMAGES_ACROSS], float(np.abs(components[:3]).max())
+    components = chart.arrays["components"]
+    names = _names(chart)
+    shape = _image_shape(chart)
+    if shape:
+        shown = components[: 3 * _IMAGES_ACROSS]
+        limit = float(np.abs(components[:3]).max())
         scene = _gallery(shown.reshape(-1, *shape), names[: len(shown)], "RdBu_r", (-limit, limit))
         scene.caption = "Each component as an image: red adds, and blue takes away."
         return scene
@@ -135,14 +143,17 @@ def loadings(chart: ChartInput) -> Scene:
 
 def reconstruction(chart: ChartInput) -> Scene:
     """Rows beside their reconstruction from the first few components."""
-    run, mean, components = chart.run, chart.arrays["mean"], chart.arrays["components"]
+    run = chart.run
+    mean = chart.arrays["mean"]
+    components = chart.arrays["components"]
     help = "How many components rebuild the rows"
     used = components[: chart.slide("Components", range(len(components) + 1), 3, help=help)]
     rows = run.sample_rows[sample_evenly(len(run.sample), 500)]
     rebuilt = mean + (rows - mean) @ used.T @ used
     lost = np.square(rows - rebuilt).sum() / (np.square(rows - mean).sum() or 1)
-    rows, rebuilt = (stages.undo(run.context.preprocessing, each) for each in (rows, rebuilt))
-    if (shape := _image_shape(chart)) and len(rows) >= _IMAGES_ACROSS:
+    rows, rebuilt = (stages.undo(run.context.preprocessing, scaled) for scaled in (rows, rebuilt))
+    shape = _image_shape(chart)
+    if shape and len(rows) >= _IMAGES_ACROSS:
         images = np.vstack([rows[:_IMAGES_ACROSS], rebuilt[:_IMAGES_ACROSS]]).reshape(-1, *shape)
         titles = ["original"] * _IMAGES_ACROSS + ["rebuilt"] * _IMAGES_ACROSS
         scene = _gallery(images, titles, "gray_r", (float(rows.min()), float(rows.max())))

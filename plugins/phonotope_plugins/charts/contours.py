@@ -78,7 +78,8 @@ class _Contours:
     """Offers the measure and its scale, and turns rows of values into lines."""
 
     def __init__(self, chart: ChartInput) -> None:
-        self._chart, offered = chart, _measures_on_offer(chart)
+        self._chart = chart
+        offered = _measures_on_offer(chart)
         names = list(offered)
         self.name = names[0]
         if len(names) > 1:
@@ -118,18 +119,21 @@ class _Contours:
 
     def cells(self, values: Floats) -> dict[str, float]:
         """One contour as the cells of a table."""
-        names, unit = self._chart.run.feature_names, self.measurements.unit
+        names = self._chart.run.feature_names
+        unit = self.measurements.unit
         unit = unit.lower().replace("-", "_")
         titles = (f"{names[column]}_{unit}" for column in self.measurements.columns)
         return dict(zip(titles, values.tolist(), strict=True))
 
 
 def mean_contours(chart: ChartInput) -> Scene:
-    run, options = chart.run, scatter.colour_options(chart.run)
+    run = chart.run
+    options = scatter.colour_options(chart.run)
     colouring = options[chart.choose("Colour", options, help="Draw a mean for each of its values")]
     colours = Groups.of(run, colouring, run.rows)
     _, ticked = measurements.ticked_classes(chart, "Classes", run.rows)
-    drawings, help = ["means", "means and tokens"], "Whether each token is drawn too"
+    drawings = ["means", "means and tokens"]
+    help = "Whether each token is drawn too"
     with_tokens = chart.choose("Contours", drawings, help=help, advanced=True) == 1
     split_by, panels = measurements.chosen_panels(chart, ticked)
     contours = _Contours(chart)
@@ -142,10 +146,13 @@ def mean_contours(chart: ChartInput) -> Scene:
     layers: list[list[Layer]] = []
     shown, lines = [values[drawn]], []
     for panel in range(len(panels.names)) or [-1]:
-        in_panel, tokens, means = rows[panels.codes[rows] == panel], [], list[Layer]()
+        in_panel = rows[panels.codes[rows] == panel]
+        tokens = []
+        means = list[Layer]()
         for code in np.unique(colours.codes[in_panel]).tolist():
             own = in_panel[colours.codes[in_panel] == code]
-            mean, colour = formants.mean_of_present(values[own]), colours.colour(code)
+            mean = formants.mean_of_present(values[own])
+            colour = colours.colour(code)
             tokens += contours.layers(values[np.intersect1d(own, drawn)], colour + "48", 0.8)
             means += contours.layers(mean, colour, 2.2)
             points = contours.lines(mean).reshape(-1, 2)
@@ -169,7 +176,9 @@ def mean_contours(chart: ChartInput) -> Scene:
 
 def prototype_contours(chart: ChartInput) -> Scene:
     """A panel for each prototype, with the contours of the rows that it wins."""
-    contours, winners, hits = _Contours(chart), chart.winners, chart.hits
+    contours = _Contours(chart)
+    winners = chart.winners
+    hits = chart.hits
     assert winners is not None
     prototypes = contours.measurements.of_prototypes(chart.prototypes)
     drawn = winners.take(sample_evenly(len(winners.rows), _MAX_TOKENS_DRAWN))
@@ -192,7 +201,9 @@ def prototype_contours(chart: ChartInput) -> Scene:
 
 def contour_map(chart: ChartInput) -> Scene:
     """Each unit of a map, with its prototype's contour drawn inside it."""
-    contours, page, hits = _Contours(chart), MapPage(chart), chart.hits
+    contours = _Contours(chart)
+    page = MapPage(chart)
+    hits = chart.hits
     prototypes = contours.measurements.of_prototypes(chart.prototypes)
     lines = contours.lines(prototypes)
     low, high = lines.min(axis=(0, 1)), lines.max(axis=(0, 1))

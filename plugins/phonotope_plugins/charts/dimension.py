@@ -62,12 +62,14 @@ def edge_length(chart: ChartInput) -> Scene:
         else:
             scene.layers.append(Lines(points[None], FAINT, 1.2))
         name_at = np.array([[70, 0.7 ** (1 / count)]])
-        name, lift = counted(count, "dimension"), 0.8 if count > 10 else -1
+        name = counted(count, "dimension")
+        lift = 0.8 if count > 10 else -1
         scene.layers.append(Texts(name_at, [name], size=1.1, lift=lift, movable=True))
     add_rule(scene, 10, FAINT)
     edge = 0.1 ** (1 / d)
     scene.layers.append(Dots(np.array([[10, edge]]), palette.MARK, 11))
-    note, red = f"10% of the data spans {edge:.0%} of each axis", palette.rgba([palette.MARK])
+    note = f"10% of the data spans {edge:.0%} of each axis"
+    red = palette.rgba([palette.MARK])
     scene.layers.append(Texts(np.array([[37, edge]]), [note], red, size=1.1, movable=True))
     scene.caption = (
         f"In {counted(d, 'dimension')}, a cube that holds 10% of uniform data spans "
@@ -83,7 +85,8 @@ def ball_fractions(dimensions: Floats) -> Floats:
 
 
 def sphere_and_cube(chart: ChartInput) -> Scene:
-    d, every = _dimensions(chart, _MAX_BALL_DIMENSIONS), np.arange(1.0, _MAX_BALL_DIMENSIONS + 1)
+    d = _dimensions(chart, _MAX_BALL_DIMENSIONS)
+    every = np.arange(1.0, _MAX_BALL_DIMENSIONS + 1)
     percentages = 100 * ball_fractions(every)
     scene = line_plot({"": (every, percentages)}, "dimensions", "% of the cube inside the sphere")
     scene.layers.append(Dots(np.array([[d, percentages[d - 1]]]), palette.MARK, 11))

@@ -9,10 +9,13 @@ _MAX_WITHOUT_LEGEND = 10
 
 
 def concept_space(chart: ChartInput) -> Scene:
-    points, labels = chart.arrays["documents"], chart.arrays["document_labels"]
-    present, style = np.unique(labels), chart.class_style
+    points = chart.arrays["documents"]
+    labels = chart.arrays["document_labels"]
+    present = np.unique(labels)
+    style = chart.class_style
     means = np.array([points[labels == label].mean(axis=0) for label in present])
-    names, colours = [style.texts[label] for label in present], style.colours[present]
+    names = [style.texts[label] for label in present]
+    colours = style.colours[present]
     return Scene(
         layers=[
             # A class's documents may all but coincide, so the disc is what shows from afar.

@@ -36,7 +36,10 @@ class MapLayout:
 
     @cached_property
     def corners(self) -> Floats:
-        sides, turn = (6, np.pi / 6) if self.lattice.kind == "hex" else (4, np.pi / 4)
+        if self.lattice.kind == "hex":
+            sides, turn = (6, np.pi / 6)
+        else:
+            sides, turn = (4, np.pi / 4)
         angles = turn + 2 * np.pi * np.arange(sides) / sides
         return np.asarray(
             np.column_stack([np.cos(angles), np.sin(angles)]) * 0.5 / np.cos(np.pi / sides)
@@ -58,7 +61,8 @@ class MapLayout:
     def borders(self, groups: Ints) -> Floats:
         """The sides between units of different groups, as (n, 2, 2) lines."""
         pairs = self._sides[groups[self._sides[:, 0]] != groups[self._sides[:, 1]]]
-        first, second = self.centres[pairs[:, 0]], self.centres[pairs[:, 1]]
+        first = self.centres[pairs[:, 0]]
+        second = self.centres[pairs[:, 1]]
         half = (second - first)[:, ::-1] * (-1, 1) * np.tan(np.pi / len(self.corners)) / 2
         return np.stack([(first + second) / 2 - half, (first + second) / 2 + half], axis=1)
 

@@ -43,7 +43,10 @@ def u_matrix(chart: ChartInput) -> Scene:
     layout = page.layout
     on_page, centres = layout.u_matrix_cells
     heights = cell_heights(chart.prototypes, layout.lattice)[on_page]
-    styles = ["smooth", "cells"] if len(layout.lattice.shape) == 2 else ["cells"]
+    if len(layout.lattice.shape) == 2:
+        styles = ["smooth", "cells"]
+    else:
+        styles = ["cells"]
     help = "A smooth landscape, or the exact value in each cell"
     if styles[chart.choose("Style", styles, help=help, advanced=True)] == "smooth":
         layers, scale = _landscape(page, centres, heights)
@@ -73,7 +76,8 @@ def _landscape(page: MapPage, centres: Floats, heights: Floats) -> tuple[list[La
 
 def hits(chart: ChartInput) -> Scene:
     page = MapPage.split(chart)
-    counts, title = page.hits, f"{chart.run.noun.capitalize()}s"
+    counts = page.hits
+    title = f"{chart.run.noun.capitalize()}s"
     if page.filters:  # Groups differ in size, so only their fractions can be compared.
         counts = 100 * counts / counts.sum(axis=1, keepdims=True).clip(1)
         title = f"% of the group's {chart.run.noun}s"
@@ -83,7 +87,7 @@ def hits(chart: ChartInput) -> Scene:
 
 
 def _colour_column(chart: ChartInput) -> str:
-    options = [each for each in scatter.colour_options(chart.run) if each != NONE]
+    options = [option for option in scatter.colour_options(chart.run) if option != NONE]
     if len(options) == 1:
         return options[0]
     return options[chart.choose("Colour", options, help="The column whose values are shown")]
@@ -96,16 +100,19 @@ def classes(chart: ChartInput) -> Scene:
     style, size = chart.class_style, page.layout.lattice.size
     use_model_labels = chart.model_labels is not None and not (page.filters or chart.filters)
     if name == scatter.CLASS and (use_model_labels or not page.groups):
-        labels, caption = chart.labels, "The class that the model gives each unit."
+        labels = chart.labels
+        caption = "The class that the model gives each unit."
     else:
         column = None if name == scatter.CLASS else chart.run.column(name)
         style = style if column is None else palette.class_style(column.names)
-        found = []
+        labels_by_group = []
         for group in page.groups:
             codes = group.truth if column is None else column.codes[group.rows]
             known = codes.max(initial=-1) >= 0
-            found.append(metrics.majority(group.units, codes, size) if known else np.full(size, -1))
-        labels = np.where(page.hits.ravel() > 0, np.concatenate(found), -1)
+            labels_by_group.append(
+                metrics.majority(group.units, codes, size) if known else np.full(size, -1)
+            )
+        labels = np.where(page.hits.ravel() > 0, np.concatenate(labels_by_group), -1)
         caption = f"The commonest {name} in each unit, among {chart.counted}."
     colours = style.colours[labels]
     colours[labels < 0] = palette.rgba([_EMPTY])
@@ -123,9 +130,12 @@ def class_fractions(chart: ChartInput) -> Scene:
         # The user's names need not cover the labels, and fractions of a part would mislead.
         name = data.label_name if data.label_name in data.columns else name
     column = None if name == scatter.CLASS else chart.run.column(name)
-    style = chart.class_style if column is None else palette.class_style(column.names)
+    if column is None:
+        style = chart.class_style
+    else:
+        style = palette.class_style(column.names)
     size = page.layout.lattice.size
-    cells = np.concatenate([at * size + each.units for at, each in enumerate(page.groups)])
+    cells = np.concatenate([at * size + group.units for at, group in enumerate(page.groups)])
     codes = np.concatenate(
         [g.truth if column is None else column.codes[g.rows] for g in page.groups]
     )
@@ -145,7 +155,8 @@ def component_planes(chart: ChartInput) -> Scene:
     names = chart.run.feature_names or [f"x{at + 1}" for at in range(values.shape[1])]
     shown = min(_MAX_PLANES, len(names))
     together = "all" if shown == len(names) else f"first {shown}"
-    if column := chart.choose("Feature", [together, *names], help="The feature that is shown"):
+    column = chart.choose("Feature", [together, *names], help="The feature that is shown")
+    if column:
         colours, scale = palette.shaded(values[:, column - 1], names[column - 1])
         caption = f"The value of {names[column - 1]} in each prototype."
         return _coloured(MapPage(chart), colours, caption, scale)
@@ -157,25 +168,28 @@ def component_planes(chart: ChartInput) -> Scene:
 
 def clusters(chart: ChartInput) -> Scene:
     groups = chart.arrays["unit_clusters"]
-    experts = "; each has its own expert" if "parameters" in chart.arrays else ""
+    experts = ""
+    if "parameters" in chart.arrays:
+        experts = "; each has its own expert"
     caption = f"{len(np.unique(groups))} clusters of units, by k-means{experts}."
     return _coloured(MapPage(chart), palette.faded(palette.series(groups), 0.7), caption)
 
 
 def neighbourhood(chart: ChartInput) -> Scene:
     """The winner of one sample, and how strongly each unit was pulled."""
-    found = chart.snapshot.part(Neighbourhood)
-    assert found is not None and found.pulls is not None
-    colours, scale = palette.shaded(found.pulls, "Neighbourhood weight h", palette.MARK, (0, 1))
+    reach = chart.snapshot.part(Neighbourhood)
+    assert reach is not None and reach.pulls is not None
+    colours, scale = palette.shaded(reach.pulls, "Neighbourhood weight h", palette.MARK, (0, 1))
     caption = (
-        f"Unit {found.winner} won the sample. Each unit moved towards the sample by the rate "
-        f"({found.rate:.3g}) times its weight, which falls off over a radius of {found.radius:.3g}."
+        f"Unit {reach.winner} won the sample. Each unit moved towards the sample by the rate "
+        f"({reach.rate:.3g}) times its weight, which falls off over a radius of {reach.radius:.3g}."
     )
     page = MapPage(chart)
-    texts = [f"{pull:.2f}".lstrip("0") if pull >= 0.005 else "" for pull in found.pulls.tolist()]
+    texts = [f"{pull:.2f}".lstrip("0") if pull >= 0.005 else "" for pull in reach.pulls.tolist()]
     weights = Texts(page.centres, texts, room=0.8, backgrounds=colours)
     scene = page.scene([page.cells(colours), weights], caption)
-    scene.scale, scene.legend = scale, [("winner", INK)]
+    scene.scale = scale
+    scene.legend = [("winner", INK)]
     return scene
 
 
@@ -187,13 +201,16 @@ def has_names(chart: ChartInput) -> bool:
 
 def row_names(chart: ChartInput) -> Scene:
     """Each row's name in its unit's cell, in the colour of its own class."""
-    page, winners, data = MapPage(chart), chart.winners, chart.run.data
+    page = MapPage(chart)
+    winners = chart.winners
+    data = chart.run.data
     assert winners is not None and data is not None and data.names is not None
     distances = np.zeros(len(winners.rows)) if winners.distances is None else winners.distances
     winners = winners.take(np.lexsort((distances, winners.units)))
     rank = np.arange(len(winners.units)) - np.searchsorted(winners.units, winners.units)
     order = np.argsort(rank, kind="stable")[: np.count_nonzero(rank < _MAX_NAMES_IN_CELL)]
-    winners, rank = winners.take(order), rank[order]
+    winners = winners.take(order)
+    rank = rank[order]
     # The nearest name stands in the middle, and the others in turn above and below it.
     lines = chart.hits.clip(1, _MAX_NAMES_IN_CELL)[winners.units] // 2 * 2 + 1
     heights = (rank + 1) // 2 * np.where(rank % 2, 1, -1)
@@ -203,7 +220,9 @@ def row_names(chart: ChartInput) -> Scene:
     borders = unit_heights(chart.prototypes, page.layout.lattice)
     shades = 0.02 + 0.2 * (borders - borders.min()) / (np.ptp(borders) or 1)
     style = chart.class_style
-    colours = style.colours[winners.truth] if chart.run.classes else None
+    colours = None
+    if chart.run.classes:
+        colours = style.colours[winners.truth]
     names = data.names.take(winners.rows).texts().tolist()
     layers: list[Layer] = [
         page.cells(palette.faded(palette.same("#808080", len(shades)), shades)),

@@ -30,7 +30,10 @@ from phonotope.plugin import (
 )
 from phonotope_plugins.charts.panels import MAX_PANELS
 
-HERTZ, BARK, NORMALISED, SEMITONES = "Hz", "Bark", "normalised", "semitones"
+HERTZ = "Hz"
+BARK = "Bark"
+NORMALISED = "normalised"
+SEMITONES = "semitones"
 _MAX_LEGEND_ENTRIES = 24
 
 
@@ -53,7 +56,10 @@ class Measurements:
             help = "Semitones are counted from each speaker's median pitch"
         else:
             scales = [HERTZ, BARK, NORMALISED]
-            own = NORMALISED if run.normalisation in ("speaker", "nearey") else HERTZ
+            if run.normalisation in ("speaker", "nearey"):
+                own = NORMALISED
+            else:
+                own = HERTZ
             help = "Normalised formants are z-scores among each speaker's vowels (Lobanov's method)"
         if run.data.speaker is None and run.data.recording is None:
             scales.pop()
@@ -73,14 +79,16 @@ class Measurements:
     @property
     def is_run_scale(self) -> bool:
         """Whether the run's own rows are normalised as these values are."""
-        kind, measure = self.run.normalisation, measure_of(self.run.feature_names[self.columns[0]])
+        kind = self.run.normalisation
+        measure = measure_of(self.run.feature_names[self.columns[0]])
         if kind == ("nearey" if measure == "f0" else "semitones"):
             kind = "none"
         return kind == self._normalisation
 
     def of_prototypes(self, prototypes: Floats) -> Floats:
         """(units, columns). The average speaker links hertz and normalised values."""
-        run, columns = self.run, list(self.columns)
+        run = self.run
+        columns = list(self.columns)
         values = stages.undo(run.context.preprocessing, prototypes)
         assert run.data is not None
         normaliser = normaliser_of(
@@ -99,8 +107,12 @@ class Measurements:
     @property
     def _normalisation(self) -> Normalise:
         if self.scale == NORMALISED:
-            return "nearey" if self.run.normalisation == "nearey" else "speaker"
-        return "semitones" if self.scale == SEMITONES else "none"
+            if self.run.normalisation == "nearey":
+                return "nearey"
+            return "speaker"
+        if self.scale == SEMITONES:
+            return "semitones"
+        return "none"
 
     @property
     def _related_columns(self) -> list[int]:
@@ -112,7 +124,9 @@ class Measurements:
     def _values(self) -> Floats:
         if self._normalisation == "none":
             hertz = _gathered(self.run.measured, self.columns)
-            return formants.bark(hertz) if self.scale == BARK else hertz
+            if self.scale == BARK:
+                return formants.bark(hertz)
+            return hertz
         if self.is_run_scale:
             return _gathered(self.run.data, self.columns)
         places = [self._related_columns.index(column) for column in self.columns]

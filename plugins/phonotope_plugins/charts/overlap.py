@@ -32,7 +32,8 @@ def has_vowel_tokens(chart: ChartInput) -> bool:
 
 
 def vowel_overlap(chart: ChartInput) -> Scene:
-    run, every_vowel = chart.run, measurements.vowel_rows(chart.run)
+    run = chart.run
+    every_vowel = measurements.vowel_rows(chart.run)
     columns = formants.formant_columns(run.feature_names)
     assert columns is not None
     names = Groups.of(run, scatter.CLASS, every_vowel).names

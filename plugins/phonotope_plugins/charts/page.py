@@ -37,7 +37,9 @@ class MapPage:
 
     def __init__(self, chart: ChartInput, titles: Sequence[str] = ()) -> None:
         assert chart.snapshot.lattice is not None
-        self.chart, self.layout, self._titles = chart, layout_of(chart.snapshot.lattice), titles
+        self.chart = chart
+        self.layout = layout_of(chart.snapshot.lattice)
+        self._titles = titles
         self.filters: list[Filter] = []
         self.groups: list[Winners] = []
         """The rows of each panel, on a page that was made by `split`."""
@@ -46,7 +48,9 @@ class MapPage:
         self.bounds = around(self._outline, 0)
         """Of the first panel."""
         left, bottom, right, top = around(self._outline, 0.03)
-        count, self._width, height = max(1, len(titles)), right - left, 1.2 * (top - bottom)
+        count = max(1, len(titles))
+        self._width = right - left
+        height = 1.2 * (top - bottom)
         # The number of columns that gives the largest panels in a slightly wide picture.
         across = min(
             range(1, count + 1), key=lambda n: max(n * self._width, 1.3 * -(-count // n) * height)
@@ -61,7 +65,8 @@ class MapPage:
     def split(cls, chart: ChartInput) -> "MapPage":
         """Offers to split the rows by any column, with a panel for each value."""
         help = "Draw one map for each value of this column"
-        name, winners = chart.choose_column("Split by", help), chart.winners
+        name = chart.choose_column("Split by", help)
+        winners = chart.winners
         assert winners is not None
         if name is None or not chart.run.values(name):
             page = cls(chart)
@@ -84,7 +89,7 @@ class MapPage:
     def hits(self) -> Floats:
         """(panels, units): the rows of each group that each unit wins."""
         size = self.layout.lattice.size
-        return np.array([np.bincount(each.units, minlength=size) for each in self.groups])
+        return np.array([np.bincount(group.units, minlength=size) for group in self.groups])
 
     def cells(self, colours: Colours) -> Cells:
         return Cells(self.centres, self.layout.corners, colours)
@@ -99,12 +104,15 @@ class MapPage:
         chart, size = self.chart, self.layout.lattice.size
         if len(self.centres) > _MAX_LABELLED:
             return []
-        options = (
-            ["classes", "numbers", NONE] if classes or chart.run.classes else [NONE, "numbers"]
-        )
+        if classes or chart.run.classes:
+            options = ["classes", "numbers", NONE]
+        else:
+            options = [NONE, "numbers"]
         help = "What is written in each cell. Zoom in to see those that lack room."
         # On small multiples, labels would hide the colours that are being compared.
-        default = options.index(NONE) if len(self.shifts) > 1 and not classes else 0
+        default = 0
+        if len(self.shifts) > 1 and not classes:
+            default = options.index(NONE)
         chosen = options[chart.choose("Labels", options, default, help=help, advanced=True)]
         if chosen == NONE:
             return []
@@ -134,8 +142,11 @@ class MapPage:
 
     def scene(self, layers: list[Layer], caption: str) -> Scene:
         """Adds what all maps share: titles, cluster borders, the selection and its targets."""
-        chart, layout, size = self.chart, self.layout, self.layout.lattice.size
-        if (clusters := chart.snapshot.part(UnitClusters)) is not None:
+        chart = self.chart
+        layout = self.layout
+        size = self.layout.lattice.size
+        clusters = chart.snapshot.part(UnitClusters)
+        if clusters is not None:
             borders = layout.borders(clusters.unit_clusters) + self.shifts[:, None, None]
             layers.append(Lines(borders.reshape(-1, 2, 2), "#1a1a1a", 2))
             caption += " Black lines divide the clusters of units."
@@ -145,7 +156,7 @@ class MapPage:
             winner = self.centres[neighbourhood.winner :: size, None] + closed
             layers += [Lines(winner, PAPER, 5), Lines(winner, INK, 2.5)]
         chosen = set(chart.view_state.selection.filters) & set(self.filters)
-        panels = [at for at, each in enumerate(self.filters) if each in chosen]
+        panels = [at for at, row_filter in enumerate(self.filters) if row_filter in chosen]
         marked = self.centres.reshape(-1, size, 2)[panels or slice(None)][:, chart.selected]
         marks = marked.reshape(-1, 1, 2) + closed
         layers += [Lines(marks, PAPER, 4.5), Lines(marks, palette.MARK, 2.5)]

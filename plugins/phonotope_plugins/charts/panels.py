@@ -58,7 +58,8 @@ class Panels:
 
     def moved(self, layers: Sequence[Layer], panel: int) -> list[Layer]:
         """Lines, dots and texts, cut to the axes and moved into a panel."""
-        shift, moved = self.shifts[panel], list[Layer]()
+        shift = self.shifts[panel]
+        moved = list[Layer]()
         for layer in layers:
             if isinstance(layer, Lines):
                 moved += [replace(layer, points=part + shift) for part in self._cut(layer.points)]
@@ -69,7 +70,9 @@ class Panels:
 
     def scene(self) -> Scene:
         """A copy of the model with the frames, titles and ticks of all panels, and no content."""
-        model, (left, bottom), (right, top) = self._model, self._low, self._high
+        model = self._model
+        (left, bottom) = self._low
+        (right, top) = self._high
         frame = np.array([(left, bottom), (right, bottom), (right, top), (left, top), self._low])
         x_ticks = model.x_ticks or self._numbers(left, right)
         y_ticks = model.y_ticks or self._numbers(bottom, top)
@@ -95,7 +98,8 @@ class Panels:
         margin = 0.004 * self.size
         left, bottom = corners.min(axis=0) - margin
         right, top = corners.max(axis=0) + margin
-        columns, lines = last_line[:, 0], self.shifts[:: self._across, 1]
+        columns = last_line[:, 0]
+        lines = self.shifts[:: self._across, 1]
         return replace(
             model,
             layers=layers,

@@ -6,7 +6,8 @@ from phonotope.plugin import Colours, Floats, Ints, Picture, Shapes
 
 _MAX_POLYGONS = 4000
 """More slices would stall the window, and are drawn as one image."""
-_MAX_IMAGE_PIXELS, _MAX_CELL_PIXELS = 2_000_000, 32
+_MAX_IMAGE_PIXELS = 2_000_000
+_MAX_CELL_PIXELS = 32
 _ARC_POINTS = 17
 
 
@@ -28,7 +29,8 @@ def pies(centres: Floats, cells: Ints, counts: Ints, colours: Colours) -> Shapes
 
 def _as_picture(centres: Floats, radii: Floats, ends: Floats, colours: Colours) -> Picture:
     """`ends` is, for each slice, its cell's index plus the fraction of a turn at which it ends."""
-    low, extent = centres.min(axis=0) - 1, np.ptp(centres, axis=0) + 2
+    low = centres.min(axis=0) - 1
+    extent = np.ptp(centres, axis=0) + 2
     side = int(np.clip((_MAX_IMAGE_PIXELS / extent.prod()) ** 0.5, 4, _MAX_CELL_PIXELS))
     dx, dy = np.indices((side, side)).reshape(2, -1) - side // 2
     turns = np.arctan2(dx + 0.5, dy + 0.5) / (2 * np.pi) % 1

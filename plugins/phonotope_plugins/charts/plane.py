@@ -43,7 +43,10 @@ class Plane:
     def project(self, rows: Floats) -> Floats:
         """(..., d) to (..., 2), in the model's units. A missing value on an axis gives NaN."""
         used = np.flatnonzero(self.axes.any(axis=0))
-        rows = rows[..., used] if len(used) <= 2 else np.nan_to_num(rows[..., used])
+        if len(used) <= 2:
+            rows = rows[..., used]
+        else:
+            rows = np.nan_to_num(rows[..., used])
         return np.asarray(rows @ self.axes[:, used].T, dtype=np.float64)
 
     def in_axis_units(self, projected: Floats) -> Floats:
@@ -74,13 +77,20 @@ class Plane:
 
 def chosen_plane(chart: ChartInput) -> Plane:
     """Offers the controls x and y."""
-    run, preprocessing = chart.run, chart.run.context.preprocessing
+    run = chart.run
+    preprocessing = chart.run.context.preprocessing
     rows = run.sample_rows if run.data is not None else chart.prototypes
-    d, projected = rows.shape[1], not all(stage.keeps_columns for stage in preprocessing)
-    names = [f"component {at + 1}" for at in range(d)] if projected else [*run.feature_names]
+    d = rows.shape[1]
+    projected = not all(stage.keeps_columns for stage in preprocessing)
+    if projected:
+        names = [f"component {at + 1}" for at in range(d)]
+    else:
+        names = [*run.feature_names]
     count = 0 if d <= 2 or projected else min(d, _COMPONENTS, len(rows))
     options = [f"PC {at + 1}" for at in range(count)] + names[:_MAX_FEATURES_OFFERED]
-    axes, scale, offset = np.zeros((2, d), np.float32), np.ones(2), np.zeros(2)
+    axes = np.zeros((2, d), np.float32)
+    scale = np.ones(2)
+    offset = np.zeros(2)
     chosen = [
         chart.choose(name, options, default, help=f"What the {name} axis shows", advanced=True)
         for default, name in enumerate("xy"[:d])
@@ -113,7 +123,9 @@ def density(run: RunData, rows: Ints, plane: Plane, bounds: Bounds) -> Picture:
     """A two-dimensional histogram of these rows, on a logarithmic scale."""
     assert run.data is not None
     bins = int(np.clip(len(rows) ** 0.5 / 2, 64, _BINS))
-    low, high, counts = np.array(bounds[:2]), np.array(bounds[2:]), np.zeros(bins**2)
+    low = np.array(bounds[:2])
+    high = np.array(bounds[2:])
+    counts = np.zeros(bins**2)
     for part, block in run.data.blocks(rows):
         run.report(part.start / len(rows), "Counting rows")
         x, y = ((plane(run.scaled(block)) - low) * (bins / (high - low))).T

@@ -11,7 +11,8 @@ from phonotope.plugin import Bounds, Floats, Ints, Lattice
 _SMOOTHING = 0.55
 """The Gaussian's standard deviation, in units. A wider one would level a ridge one unit wide."""
 _PIXELS_PER_UNIT = 6
-_MIN_PIXELS, _MAX_PIXELS = 96, 320
+_MIN_PIXELS = 96
+_MAX_PIXELS = 320
 
 
 def smoothed(points: Floats, heights: Floats, bounds: Bounds) -> Floats:

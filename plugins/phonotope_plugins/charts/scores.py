@@ -56,11 +56,14 @@ def _scored(scores: Scores) -> str:
 
 def confusion(chart: ChartInput) -> Scene:
     """The confusion matrix, with phones grouped by broad class and absent classes left out."""
-    scores, style = _scores(chart), chart.class_style
+    scores = _scores(chart)
+    style = chart.class_style
     counts = np.array(scores.confusion)
     shown = style.order[(counts.sum(axis=0) + counts.sum(axis=1))[style.order] > 0]
-    size, ids = len(shown), (shown[:, None] * len(counts) + shown).ravel()
-    counts, texts = counts[np.ix_(shown, shown)], [style.texts[label] for label in shown]
+    size = len(shown)
+    ids = (shown[:, None] * len(counts) + shown).ravel()
+    counts = counts[np.ix_(shown, shown)]
+    texts = [style.texts[label] for label in shown]
     truth, answer = np.divmod(np.arange(size**2), size)
     centres = np.column_stack([answer, -truth]).astype(float)
     percentages = 100 * (counts / counts.sum(axis=1, keepdims=True).clip(1)).ravel()
@@ -76,7 +79,9 @@ def confusion(chart: ChartInput) -> Scene:
     if chart.choose(
         "Numbers", ["counts", "percentages"], int(size > _MAX_COUNTED_CLASSES), help=help
     ):
-        numbers = [f"{each:.0f}" if each >= 0.5 else "" for each in percentages[filled]]
+        numbers = [
+            f"{percentage:.0f}" if percentage >= 0.5 else "" for percentage in percentages[filled]
+        ]
     else:
         numbers = [str(count) for count in counts[filled]]
     written = Texts(
@@ -90,10 +95,14 @@ def confusion(chart: ChartInput) -> Scene:
     # Side by side, numbers need a gap between them, or 20 and 16 read as 2016.
     errors = replace(written, texts=np.where(right, "", others).tolist(), room=_ERROR_ROOM)
     marked = centres[np.isin(ids, chart.view_state.selection.confusions)]
-    caption, mistakes = "", np.where(truth == answer, 0, counts)
+    caption = ""
+    mistakes = np.where(truth == answer, 0, counts)
     if mistakes.any():
         caption = f"Commonest mistake: {tips[int(mistakes.argmax())]}."
-    broad = [style.broad_classes[label] for label in shown] if style.broad_classes else []
+    if style.broad_classes:
+        broad = [style.broad_classes[label] for label in shown]
+    else:
+        broad = []
     edges = [at - 0.5 for at in range(1, len(broad)) if broad[at] != broad[at - 1]]
     across = np.array([[[-0.5, -edge], [size - 0.5, -edge]] for edge in edges]).reshape(-1, 2, 2)
     return Scene(
@@ -122,12 +131,14 @@ def _accuracy_bars(
 ) -> Scene:
     scene = bar_chart(names, percentages, colours, "% right", 106)
     add_bar_values(scene, percentages)
-    scene.x_label, scene.scored = _axis_title(title, scores), _scored(scores)
+    scene.x_label = _axis_title(title, scores)
+    scene.scored = _scored(scores)
     return scene
 
 
 def by_class(chart: ChartInput) -> Scene:
-    scores, style = _scores(chart), chart.class_style
+    scores = _scores(chart)
+    style = chart.class_style
     counts = np.array(scores.confusion)
     shown = style.order[counts.sum(axis=1)[style.order] > 0]
     percentages = 100 * counts.diagonal()[shown] / counts.sum(axis=1)[shown]

@@ -41,7 +41,8 @@ def cell_heights(prototypes: Floats, lattice: Lattice) -> Floats:
 
     The cell at the corner of four units holds the mean of the two diagonals, over root 2.
     """
-    lengths, pairs = edge_lengths(prototypes, lattice), _diagonals(lattice)
+    lengths = edge_lengths(prototypes, lattice)
+    pairs = _diagonals(lattice)
     across = np.linalg.norm(prototypes[pairs[..., 0]] - prototypes[pairs[..., 1]], axis=-1)
     return np.concatenate([_means(lengths, lattice), lengths, across.mean(axis=1) / np.sqrt(2)])
 
@@ -51,7 +52,8 @@ def _diagonals(lattice: Lattice) -> np.typing.NDArray[np.intp]:
     if lattice.kind == "hex" or len(lattice.shape) < 2:
         return np.empty((0, 2, 2), dtype=np.intp)
     here = np.arange(lattice.size).reshape(lattice.shape)
-    right, below = np.roll(here, -1, axis=-1), np.roll(here, -1, axis=-2)
+    right = np.roll(here, -1, axis=-1)
+    below = np.roll(here, -1, axis=-2)
     squares = np.stack([here, np.roll(right, -1, axis=-2), right, below], axis=-1)
     rows, columns = (size - (not lattice.toroid or size < 3) for size in lattice.shape[-2:])
     return squares[..., :rows, :columns, :].reshape(-1, 2, 2)

@@ -96,7 +96,8 @@ def _add_window(
 def _add_pulls(
     scene: Scene, chart: ChartInput, plane: Plane, update: SampleUpdate, winner: int
 ) -> None:
-    starts, ends = plane.project(update.moved_from), plane.project(chart.prototypes[update.moved])
+    starts = plane.project(update.moved_from)
+    ends = plane.project(chart.prototypes[update.moved])
     longest = np.argsort(-np.linalg.norm(ends - starts, axis=1))[:_MAX_ARROWS]
     point = plane(chart.prototypes[[winner]])
     scene.layers += [
@@ -110,8 +111,10 @@ def _add_pulls(
 def _add_moves(scene: Scene, chart: ChartInput, plane: Plane, update: SampleUpdate) -> None:
     """A ghost where each moved prototype was, and an arrow from there to where it is."""
     sample = plane.project(update.sample)
-    starts, ends = plane.project(update.moved_from), plane.project(chart.prototypes[update.moved])
-    ghosts, colours = plane.in_axis_units(starts), chart.class_style.colours[chart.labels]
+    starts = plane.project(update.moved_from)
+    ends = plane.project(chart.prototypes[update.moved])
+    ghosts = plane.in_axis_units(starts)
+    colours = chart.class_style.colours[chart.labels]
     guides = np.stack([starts, np.broadcast_to(sample, starts.shape)], axis=1)
     scene.layers.insert(1, Lines(plane.in_axis_units(guides), FAINT, 1, dashed=True))
     scene.layers.append(Dots(ghosts, colours[update.moved], 15, hollow=True))
@@ -131,7 +134,8 @@ def _add_moves(scene: Scene, chart: ChartInput, plane: Plane, update: SampleUpda
 
 def _add_sample(scene: Scene, chart: ChartInput, plane: Plane, update: SampleUpdate) -> None:
     """A dot in a ring, which no row and no prototype looks like."""
-    point, starts = plane(update.sample[None]), plane(update.moved_from)
+    point = plane(update.sample[None])
+    starts = plane(update.moved_from)
     label = -1 if update.sample_label is None else update.sample_label
     # Its name goes on the side away from the prototype, whose arrow and labels need the room.
     nearest = np.argsort(np.linalg.norm(starts - point, axis=1))[:1]

@@ -40,8 +40,11 @@ _POINTS_AND_ELLIPSES, _POINTS, _ELLIPSES, _MEANS = _DRAWINGS = (
     "ellipses",
     "means",
 )
-_DIPHTHONGS, _ALL_VOWELS = "diphthongs", "all vowels"
-_MAX_ELLIPSES, _MAX_GROUP_MEANS, _MAX_OUTLINES = 120, 4, 100
+_DIPHTHONGS = "diphthongs"
+_ALL_VOWELS = "all vowels"
+_MAX_ELLIPSES = 120
+_MAX_GROUP_MEANS = 4
+_MAX_OUTLINES = 100
 _FEW_VOWELS = 12
 """More vowels overlap so much that only their means can be read."""
 _MAX_VOWELS_IN_LEGEND = 6
@@ -97,21 +100,26 @@ class _VowelChart:
         self._chart, run = chart, chart.run
         columns = formants.formant_columns(run.feature_names)
         assert columns is not None
-        every_vowel, options = measurements.vowel_rows(run), scatter.colour_options(run)
+        every_vowel = measurements.vowel_rows(run)
+        options = scatter.colour_options(run)
         self._colouring = options[chart.choose("Colour", options, help="What the colours show")]
         self._colours = Groups.of(run, self._colouring, every_vowel)
         self._vowels, self._ticked = measurements.ticked_classes(chart, "Vowels", every_vowel)
         self._by_vowel = self._colours.names == self._vowels.names
         self._vowel_count = len(np.unique(self._vowels.codes[self._ticked]))
         self._has_legend = not self._by_vowel or self._vowel_count <= _MAX_VOWELS_IN_LEGEND
-        default = _POINTS_AND_ELLIPSES if self._vowel_count <= _FEW_VOWELS else _POINTS
+        if self._vowel_count <= _FEW_VOWELS:
+            default = _POINTS_AND_ELLIPSES
+        else:
+            default = _POINTS
         help = "What is drawn besides each vowel's mean"
         chosen = chart.choose("Draw", _DRAWINGS, _DRAWINGS.index(default), help=help, advanced=True)
         self._drawing = _DRAWINGS[chosen]
         self._tracks = [contour_columns(run.feature_names, name) for name in ("f2", "f1")]
         self._arrows = NONE
         if self._tracks[0] and len(self._tracks[0]) == len(self._tracks[1]):
-            arrows, help = [_DIPHTHONGS, _ALL_VOWELS, NONE], "Draw these vowels' mean trajectories"
+            arrows = [_DIPHTHONGS, _ALL_VOWELS, NONE]
+            help = "Draw these vowels' mean trajectories"
             self._arrows = arrows[chart.choose("Arrows", arrows, help=help, advanced=True)]
         self._split_by, self._panels = measurements.chosen_panels(chart, self._ticked)
         self._measurements = Measurements.chosen(chart, columns[::-1])
@@ -139,7 +147,9 @@ class _VowelChart:
             self._add_points(scene, rows, panels.placed(self._points, self._panels.codes))
             for number, (part, spread) in enumerate(zip(parts, spreads, strict=True)):
                 scene.layers += panels.moved([*spread, *self._means(part)], number)
-            limit = f", up to the {MAX_PANELS} commonest" if len(parts) == MAX_PANELS else ""
+            limit = ""
+            if len(parts) == MAX_PANELS:
+                limit = f", up to the {MAX_PANELS} commonest"
             self._notes[f"One panel for each {self._split_by}{limit}."] = None
         else:
             self._add_points(scene, rows, self._points)
@@ -161,7 +171,8 @@ class _VowelChart:
     def _chosen_ellipses(self) -> tuple[str, int]:
         if self._drawing not in (_POINTS_AND_ELLIPSES, _ELLIPSES):
             return scatter.CLASS, 0
-        chart, options = self._chart, scatter.colour_options(self._chart.run)
+        chart = self._chart
+        options = scatter.colour_options(self._chart.run)
         help = "Draw an ellipse for each value of this column, in each colour"
         grouping = options[chart.choose("Ellipses", options, help=help, advanced=True)]
         help = "The radius of the ellipses, in standard deviations"
@@ -216,7 +227,8 @@ class _VowelChart:
         if not usable.any():
             return []
         self._notes[f"Ellipses lie at {counted(self._radius, 'standard deviation')}."] = None
-        means, covariances = spread.means[usable], spread.covariances[usable]
+        means = spread.means[usable]
+        covariances = spread.covariances[usable]
         outlines = geometry.ellipses(means, covariances, np.eye(2), self._radius)
         colours = spread.colours[usable]
         layers = []
@@ -279,7 +291,8 @@ class _VowelChart:
             return []
         columns = tuple(np.column_stack(self._tracks).ravel().tolist())
         tracks = Measurements(self._chart.run, columns, self._measurements.scale).values
-        spread, trajectories = self._spread(rows), []
+        spread = self._spread(rows)
+        trajectories = []
         for index, (vowel, colour) in enumerate(zip(spread.vowels, spread.colours, strict=True)):
             if self._arrows == _DIPHTHONGS and not _is_diphthong(self._vowels.names[vowel]):
                 continue
@@ -307,7 +320,8 @@ class _VowelChart:
     def _add_model(self, scene: Scene) -> None:
         """Offers to draw the prototypes, with a map's links between them."""
         chart, lattice = self._chart, self._chart.snapshot.lattice
-        name, help = "codebook" if lattice is None else "map", "Draw the model over the vowels"
+        name = "codebook" if lattice is None else "map"
+        help = "Draw the model over the vowels"
         if not chart.choose("Model", [NONE, name], help=help, advanced=True):
             return
         points = self._measurements.of_prototypes(chart.prototypes)

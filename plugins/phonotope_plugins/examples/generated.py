@@ -8,7 +8,8 @@ import numpy as np
 
 from phonotope.plugin import Floats, __version__, cache_folder, replacing
 
-_IMAGES, _SIDE = 500, 100
+_IMAGES = 500
+_SIDE = 100
 _ROWS_PER_GAUSSIAN = 600
 
 

@@ -180,7 +180,8 @@ def three_classes() -> Path:
 def noisy_labels() -> Path:
     def arrays() -> dict[str, Any]:
         # Most draws of so few samples overlearn by a few points. This one shows it plainly.
-        rng, parts = np.random.default_rng(93), np.repeat(["training", "validation"], [40, 2000])
+        rng = np.random.default_rng(93)
+        parts = np.repeat(["training", "validation"], [40, 2000])
         points = rng.uniform(-4, 4, (len(parts), 2)).round(2)
         labels = np.where((points[:, 0] > 0) ^ (rng.random(len(parts)) < 0.2), "B", "A")
         names = np.array(["x", "y"])

@@ -42,8 +42,11 @@ _FORMANTS = {  # F1 to F3 in Hz: of women, and of men.
 }
 _SEXES = (("f", 210.0, 1170.0), ("m", 120.0, 1000.0))
 """Kaldi's letter, the mean pitch, and the spacing of the higher formants in Hz."""
-_RATE, _SPEAKERS_OF_A_SEX, _REPETITIONS = 16_000, 6, 3
-_PAUSE, _ASPIRATION = round(0.1 * _RATE), round(0.05 * _RATE)
+_RATE = 16_000
+_SPEAKERS_OF_A_SEX = 6
+_REPETITIONS = 3
+_PAUSE = round(0.1 * _RATE)
+_ASPIRATION = round(0.05 * _RATE)
 
 
 def speakers() -> Path:
@@ -52,14 +55,14 @@ def speakers() -> Path:
 
 
 def _write(folder: Path) -> None:
-    rng, recordings, sexes = np.random.default_rng(0), [], []
+    rng = np.random.default_rng(0)
+    recordings = []
+    sexes = []
     for sex, (letter, pitch, _) in enumerate(_SEXES):
         for number in range(1, _SPEAKERS_OF_A_SEX + 1):
-            speaker, scale, pitch_factor = (
-                f"{letter}{number}",
-                rng.normal(1, 0.04),
-                rng.normal(1, 0.1),
-            )
+            speaker = f"{letter}{number}"
+            scale = rng.normal(1, 0.04)
+            pitch_factor = rng.normal(1, 0.1)
             sexes.append(f"{speaker} {letter}\n")
             for repetition in range(1, _REPETITIONS + 1):
                 name = f"{speaker}-{repetition}"

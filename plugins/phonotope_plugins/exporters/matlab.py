@@ -14,7 +14,8 @@ from phonotope_plugins.exporters.prototypes import unscaled_prototypes
 
 # The codes of MathWorks's "MAT-File Format": types of data element, and classes of array.
 _INT8, _INT32, _UINT32, _MATRIX, _UTF16, _UTF32 = 1, 5, 6, 14, 17, 18
-_CELL, _CHAR = 1, 4
+_CELL = 1
+_CHAR = 4
 
 
 def write(model: Model, path: Path) -> None:
@@ -42,7 +43,10 @@ def _text_cells(name: str, texts: Sequence[str]) -> bytes:
     cells = []
     for text in texts:
         # Readers disagree on whether a surrogate pair counts as one character or two.
-        kind, bits = (_UTF32, 32) if max(map(ord, text), default=0) > 0xFFFF else (_UTF16, 16)
+        if max(map(ord, text), default=0) > 0xFFFF:
+            kind, bits = (_UTF32, 32)
+        else:
+            kind, bits = (_UTF16, 16)
         content = _element(kind, text.encode(f"utf-{bits}-{sys.byteorder[0]}e", "replace"))
         cells.append(_row_array(_CHAR, "", len(text), content))
     return _row_array(_CELL, name, len(cells), b"".join(cells))

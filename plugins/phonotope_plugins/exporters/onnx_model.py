@@ -66,7 +66,8 @@ def write_with_front_end(model: Model, path: Path) -> None:
         else:
             blank = -1 if name in _INTEGER_OUTPUTS else np.nan
             answers[name] = graph.op("Where", graph.op("Greater", frame_count, 0), values, blank)
-    graph.rows, graph.outputs = answers.pop("rows", rows), answers
+    graph.rows = answers.pop("rows", rows)
+    graph.outputs = answers
     waveform = helper.make_tensor_value_info("waveform", TensorProto.FLOAT, ["samples"])
     _write(model, graph, waveform, metadata, path)
 
@@ -104,7 +105,8 @@ def _write(
     graph.nodes += [Node("Identity", [source], [name], {}) for name, source in outputs.items()]
     title = str(model.provenance.get("method") or "model")
     proto = model_proto(graph, title, [input], [_declared(name, model) for name in outputs])
-    proto.producer_name, proto.producer_version = "phonotope", __version__
+    proto.producer_name = "phonotope"
+    proto.producer_version = __version__
     descriptions = {"classes": json.dumps(model.classes), "header": json.dumps(model.header())}
     helper.set_model_props(proto, {**metadata, **descriptions})
     onnx.checker.check_model(proto)
@@ -125,6 +127,9 @@ def _declared(name: str, model: Model) -> onnx.ValueInfoProto:
     if name == "prediction" and model.answer == "labels":
         return helper.make_tensor_value_info(name, TensorProto.STRING, ["rows"])
     holds = model.answer if name == "prediction" else name
-    kind = TensorProto.INT64 if holds in _INTEGER_OUTPUTS else TensorProto.FLOAT
+    if holds in _INTEGER_OUTPUTS:
+        kind = TensorProto.INT64
+    else:
+        kind = TensorProto.FLOAT
     one_each = holds in ("units", "labels", "distances")
     return helper.make_tensor_value_info(name, kind, ["rows"] if one_each else ["rows", None])

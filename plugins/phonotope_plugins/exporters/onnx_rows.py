@@ -35,7 +35,8 @@ def pooled(graph: Graph, frames: str, samples: str, front_end: FrontEnd, pooling
     if pooling.kind == "points":
         values = nearest_frames(at_fractions(parts + 1, pooling.count + 1))
         return graph.op("Reshape", values, [1, -1])
-    starts, ends = at_fractions(parts, pooling.count), at_fractions(parts + 1, pooling.count)
+    starts = at_fractions(parts, pooling.count)
+    ends = at_fractions(parts + 1, pooling.count)
     within = graph.op("And", graph.op("LessOrEqual", starts, times), graph.op("Less", times, ends))
     within = graph.op("Cast", within, to=FLOAT)
     sizes = graph.op("ReduceSum", within, [1])

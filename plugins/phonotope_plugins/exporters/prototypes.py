@@ -17,8 +17,10 @@ def unscaled_prototypes(model: Model) -> Floats | None:
     preprocessing = model.stages[: indices[-1]]
     if not all(stage.is_transform for stage in preprocessing):
         return None
-    found = undo(preprocessing, prototypes)
-    return found if found.shape[1] == len(model.feature_names) else None
+    restored = undo(preprocessing, prototypes)
+    if restored.shape[1] == len(model.feature_names):
+        return restored
+    return None
 
 
 def write_csv(model: Model, path: Path) -> None:
@@ -32,7 +34,8 @@ def write_csv(model: Model, path: Path) -> None:
     else:
         values = required_prototypes(model)
         columns = {"unit": range(len(values))}
-        if (lattice := model.lattice) is not None and lattice.size == len(values):
+        lattice = model.lattice
+        if lattice is not None and lattice.size == len(values):
             axes = ("layer", "row", "column")[-len(lattice.shape) :]
             positions = np.indices(lattice.shape).reshape(len(axes), -1).tolist()
             columns |= dict(zip(axes, positions, strict=True))
@@ -44,12 +47,16 @@ def write_csv(model: Model, path: Path) -> None:
 
 def required_prototypes(model: Model) -> Floats:
     """`unscaled_prototypes`, or an InputError if there are none."""
-    if (found := unscaled_prototypes(model)) is None:
+    prototypes = unscaled_prototypes(model)
+    if prototypes is None:
         raise InputError("This model has no prototypes to list. Export it to .npz or .mat.")
-    return found
+    return prototypes
 
 
 def label_names(model: Model, count: int) -> list[str]:
     """The class of each of `count` prototypes; empty text for none."""
-    labels, names = model.prototype_labels, [*model.classes, ""]
-    return [""] * count if labels is None or len(labels) != count else [names[at] for at in labels]
+    labels = model.prototype_labels
+    names = [*model.classes, ""]
+    if labels is None or len(labels) != count:
+        return [""] * count
+    return [names[at] for at in labels]

@@ -71,7 +71,8 @@ def _training_keys(model: Model, transforms: Sequence[Stage], data: Dataset | No
 
     They let a run that starts from the file, or a score of it, leave those rows out.
     """
-    known, nothing = model.origin.data, np.empty(0, dtype=np.uint64)
+    known = model.origin.data
+    nothing = np.empty(0, dtype=np.uint64)
     if known is None or not known.complete or model.features is not None:
         return nothing
     keys = model.training_record["trained"]
@@ -101,7 +102,8 @@ def _keeps_winners(transform: Stage) -> bool:
 
 
 def _topology(model: Model, count: int) -> str:
-    if (lattice := model.lattice) is None or lattice.size != count:
+    lattice = model.lattice
+    if lattice is None or lattice.size != count:
         return "lvq" if model.answer == "labels" else ""
     if len(lattice.shape) == 3:
         raise InputError("A .cod file holds a line or a sheet, not a cube. Export it to .csv.")
@@ -113,7 +115,10 @@ def _topology(model: Model, count: int) -> str:
 
 def _data_lines(transforms: Sequence[Stage], data: Dataset) -> Iterator[str]:
     """Comments, which the programs skip, say which recording and speaker the rows come from."""
-    labels = data.label.texts() if data.label else np.full(len(data), "")
+    if data.label:
+        labels = data.label.texts()
+    else:
+        labels = np.full(len(data), "")
     runs = source_runs(data)
     for part, block in data.blocks():
         rows = run_stages(transforms, Analysis(block)).rows

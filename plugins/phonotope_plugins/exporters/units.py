@@ -11,11 +11,11 @@ from phonotope.plugin import InputError, UnitSequence
 def write_json_lines(sequences: Iterable[UnitSequence], path: Path) -> None:
     """One JSON object for each recording: its name, units, durations and any further codes."""
     with path.open("w", encoding="ascii", newline="\n") as file:
-        for each in sequences:
-            line = {"name": each.name, "units": each.codes[:, 0].tolist()}
-            line["durations"] = each.durations.tolist()
-            if each.codes.shape[1] > 1:
-                line["codes"] = each.codes.T.tolist()
+        for sequence in sequences:
+            line = {"name": sequence.name, "units": sequence.codes[:, 0].tolist()}
+            line["durations"] = sequence.durations.tolist()
+            if sequence.codes.shape[1] > 1:
+                line["codes"] = sequence.codes.T.tolist()
             file.write(json.dumps(line) + "\n")
 
 
@@ -26,15 +26,18 @@ def write_km(sequences: Iterable[UnitSequence], labels: Path, manifest: Path) ->
     """
     files = []
     with labels.open("w", encoding="ascii", newline="\n") as file:
-        for each in sequences:
-            if (recording := each.recording) is None:
+        for sequence in sequences:
+            recording = sequence.recording
+            if recording is None:
                 raise InputError(
                     "fairseq's files list recordings. Write a table's units as .jsonl."
                 )
             if {*str(recording.path)} & {*"\t\r\n"}:
-                raise InputError(f"fairseq cannot list {each.name!r}, with its tab or line break.")
+                raise InputError(
+                    f"fairseq cannot list {sequence.name!r}, with its tab or line break."
+                )
             files.append((recording.path, round(recording.seconds * recording.rate)))
-            file.write(" ".join(map(str, each.codes[:, 0].tolist())) + "\n")
+            file.write(" ".join(map(str, sequence.codes[:, 0].tolist())) + "\n")
     try:
         root = os.path.commonpath([path.parent for path, _ in files])
     except ValueError:

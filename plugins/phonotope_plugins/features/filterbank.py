@@ -75,9 +75,13 @@ def _bands(
     Each frame has its mean removed, and is pre-emphasised, windowed and transformed. Its power
     spectrum is summed by the mel `filters`, and the logarithms are multiplied by `transform`.
     """
-    length, half, bands = len(window), len(bit_reversed), len(filters)
+    length = len(window)
+    half = len(bit_reversed)
+    bands = len(filters)
     # Even and odd samples serve as the real and imaginary parts of an FFT of half the size.
-    z, power, logs = aligned(2 * half * LANES), aligned(half * LANES), aligned((bands + 1) * LANES)
+    z = aligned(2 * half * LANES)
+    power = aligned(half * LANES)
+    logs = aligned((bands + 1) * LANES)
     starts = np.empty(LANES, np.intp)
     for first in range(start, stop, LANES):
         count = min(LANES, stop - first)
@@ -97,24 +101,36 @@ def _bands(
             store(z, j * LANES, splat(0.0))
 
         for butterfly in range(len(butterflies)):
-            a, b, at = (
-                butterflies[butterfly, 0],
-                butterflies[butterfly, 1],
-                butterflies[butterfly, 2],
-            )
-            ar, br, ai, bi = load(z, a), load(z, b), load(z, a + LANES), load(z, b + LANES)
+            a = butterflies[butterfly, 0]
+            b = butterflies[butterfly, 1]
+            at = butterflies[butterfly, 2]
+            ar = load(z, a)
+            br = load(z, b)
+            ai = load(z, a + LANES)
+            bi = load(z, b + LANES)
             store(z, a, ar + br)
             store(z, a + LANES, ai + bi)
-            re, im, cos, sin = ar - br, ai - bi, splat_at(twiddles, at), splat_at(twiddles, at + 1)
+            re = ar - br
+            im = ai - bi
+            cos = splat_at(twiddles, at)
+            sin = splat_at(twiddles, at + 1)
             store(z, b, fma(re, cos, im * sin))
             store(z, b + LANES, im * cos - re * sin)
         # Twice the real signal's bin k, from the FFT's k and half - k. No filter reaches 0 or half.
         for k in range(1, half // 2 + 1):
             a, b = bit_reversed[k], bit_reversed[half - k]
-            ar, br, ai, bi = load(z, a), load(z, b), load(z, a + LANES), load(z, b + LANES)
-            cos, sin = splat_at(twiddles, 2 * k), splat_at(twiddles, 2 * k + 1)
-            even_re, even_im, re, im = ar + br, ai - bi, ai + bi, br - ar
-            odd_re, odd_im = fma(re, cos, im * sin), im * cos - re * sin
+            ar = load(z, a)
+            br = load(z, b)
+            ai = load(z, a + LANES)
+            bi = load(z, b + LANES)
+            cos = splat_at(twiddles, 2 * k)
+            sin = splat_at(twiddles, 2 * k + 1)
+            even_re = ar + br
+            even_im = ai - bi
+            re = ai + bi
+            im = br - ar
+            odd_re = fma(re, cos, im * sin)
+            odd_im = im * cos - re * sin
             re, im = even_re + odd_re, even_im + odd_im
             store(power, k * LANES, fma(re, re, im * im))
             re, im = even_re - odd_re, even_im - odd_im

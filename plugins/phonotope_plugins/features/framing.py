@@ -93,7 +93,9 @@ class Framer:
     def __init__(
         self, length: int, step: int, columns: int, analyse: Callable[[Floats, int], Floats]
     ) -> None:
-        self._length, self._step, self._analyse = length, step, analyse
+        self._length = length
+        self._step = step
+        self._analyse = analyse
         self._empty = np.empty((0, columns), dtype=np.float32)
         self._buffer: Floats = np.empty(0, dtype=np.float32)
         self._skip = 0  # A hop longer than a frame jumps over samples that are yet to come.
@@ -105,7 +107,9 @@ class Framer:
         count = max(0, (len(samples) - self._length) // self._step + 1)
         self._buffer = samples[count * self._step :].astype(np.float32)
         self._skip += max(0, count * self._step - len(samples))
-        return self._analyse(samples, count) if count else self._empty
+        if count:
+            return self._analyse(samples, count)
+        return self._empty
 
     def finish(self) -> Floats:
         return self._empty
@@ -120,7 +124,9 @@ class ContextStream:
     def __init__(
         self, source: FrameStream, context: int, columns: int, combine: Callable[[Floats], Floats]
     ) -> None:
-        self._source, self._context, self._combine = source, context, combine
+        self._source = source
+        self._context = context
+        self._combine = combine
         self._empty = np.empty((0, columns), dtype=np.float32)
         self._buffer: Floats | None = None
 
@@ -140,7 +146,9 @@ class ContextStream:
             parts.append((rows if len(rows) else self._buffer)[-1:].repeat(repeats, axis=0))
         rows = np.concatenate(parts)
         self._buffer = rows[-2 * self._context :]
-        return self._combine(rows) if len(rows) > 2 * self._context else self._empty
+        if len(rows) > 2 * self._context:
+            return self._combine(rows)
+        return self._empty
 
 
 def onnx_context(graph: Graph, rows: str, context: int) -> str:

@@ -32,7 +32,8 @@ class LPC(LPCParams, ShortTime):
 
     def _analyse(self, samples: Floats, gains: Floats) -> Floats:
         frames = sliding_window_view(np.asarray(samples, np.float32), self.length)[:: self.step]
-        window, lags = np.hamming(self.length), []
+        window = np.hamming(self.length)
+        lags = []
         for start in range(0, len(gains), _FRAMES_AT_ONCE):
             block = frames[start : start + _FRAMES_AT_ONCE].astype(np.float64)
             block -= block.mean(axis=1, keepdims=True)

@@ -46,7 +46,8 @@ class LogMel(LogMelParams, ShortTime):
 
     def spectrum(self, row: Floats) -> tuple[Floats, Floats]:
         edges = band_edges(self.bands, self.high_hz)
-        hertz, widths = edges[1:-1], (edges[2:] - edges[:-2]) / 2
+        hertz = edges[1:-1]
+        widths = (edges[2:] - edges[:-2]) / 2
         density = 10 / np.log(10) * self._log_bands(row) - 10 * np.log10(widths)
         return hertz, density - self.emphasis_db(hertz)
 
@@ -88,7 +89,8 @@ class MFCC(MFCCParams, LogMel):
 
         if self.coefficients > self.bands:
             raise InputError(f"{self.bands} bands cannot give {self.coefficients} coefficients.")
-        cepstra, orders = self._filter_bank(self.coefficients), self.deltas
+        cepstra = self._filter_bank(self.coefficients)
+        orders = self.deltas
         if not orders:
             return cepstra
         return ContextStream(
@@ -116,7 +118,8 @@ class MFCC(MFCCParams, LogMel):
 class MFCCContext(ContextParams, MFCC):
     @property
     def names(self) -> tuple[str, ...]:
-        names, offsets = super().names, range(-self.context, self.context + 1)
+        names = super().names
+        offsets = range(-self.context, self.context + 1)
         return tuple(f"{name}[{offset:+d}]" for offset in offsets for name in names)
 
     @property

@@ -35,7 +35,8 @@ from phonotope_plugins.lessons.notation import numbers
 
 _BAYES = "#8a4dff"
 _LINE = np.linspace(-6.5, 6.5, 651)
-_GRID, _ROWS_SHOWN = 400, 500
+_GRID = 400
+_ROWS_SHOWN = 500
 _STARTS = {"random": "Any sample", "knn": "Only if neighbours agree"}
 _TRAINING = "#7a8594"
 
@@ -75,8 +76,10 @@ def with_example(lesson: LessonInput) -> Scene:
 
 
 def bayes_numbers(lesson: LessonInput) -> str:
-    run, x = lesson.run, _example(lesson)[None]
-    values, classes = _discriminants(lesson, x)[0], run.classes
+    run = lesson.run
+    x = _example(lesson)[None]
+    values = _discriminants(lesson, x)[0]
+    classes = run.classes
     best = _discriminants(lesson, run.sample_rows).argmax(axis=1)
     agreement = (best == _answers(lesson, run.sample_rows)).mean()
     at_x = ", ".join(f"{name} {value:.4f}" for name, value in zip(classes, values, strict=True))
@@ -98,9 +101,12 @@ def _changes(answers: Ints) -> Floats:
 def densities(lesson: LessonInput) -> Scene:
     """The discriminants and f above zero, and below it the training, with time running down."""
     values = _discriminants(lesson, _LINE[:, None])
-    best, ranked = values.argmax(axis=1), np.sort(values, axis=1)
-    lead, top = ranked[:, -1] - ranked[:, -2], 1.2 * values.max()
-    depth, colours = 0.8 * top, lesson.class_style.colours
+    best = values.argmax(axis=1)
+    ranked = np.sort(values, axis=1)
+    lead = ranked[:, -1] - ranked[:, -2]
+    top = 1.2 * values.max()
+    depth = 0.8 * top
+    colours = lesson.class_style.colours
     scene = Scene(bounds=(_LINE[0], -1.12 * depth, _LINE[-1], top), x_label="x", y_label="")
     scene.y_ticks = [(0.5 * top, "density"), (-0.55 * depth, "training")]
     scene.y_ticks += [(-0.1 * depth, "start"), (-depth, "end")]
@@ -164,7 +170,8 @@ def _stranded(lesson: LessonInput, start: Snapshot) -> Mask:
 
 def _start_accuracy(lesson: LessonInput, start: Snapshot) -> float:
     assert start.prototypes is not None
-    run, labels = lesson.run, start.arrays["prototype_labels"]
+    run = lesson.run
+    labels = start.arrays["prototype_labels"]
     return accuracy(start.prototypes, labels, run.sample_rows, run.truth(run.sample))
 
 
@@ -173,7 +180,8 @@ def two_starts(lesson: LessonInput) -> Scene:
     scene = Scene(bounds=(-4.3, -4.3, 12.9, 6.2), equal=True)
     for column, (init, title) in enumerate(_STARTS.items()):
         start = _start(lesson, init)
-        stage, classes = start.stage(), colours[start.arrays["prototype_labels"]]
+        stage = start.stage()
+        classes = colours[start.arrays["prototype_labels"]]
         assert start.prototypes is not None and stage is not None
         heading = f"{title}: {_start_accuracy(lesson, start):.0%} right"
         panel = Panel(scene, (-4.1, -4.1, 4.1, 4.1), (8.6 * column, 0), heading)
@@ -199,9 +207,11 @@ def starting_numbers(lesson: LessonInput) -> str:
 
 def few_samples(lesson: LessonInput) -> Scene:
     """The samples are large and the prototypes small, since each sample matters here."""
-    run, scene = lesson.run, cells_of(lesson, lesson.snapshot)
+    run = lesson.run
+    scene = cells_of(lesson, lesson.snapshot)
     scene.layers = [layer for layer in scene.layers if not isinstance(layer, Dots)]
-    rows, truth = run.sample_rows, run.truth(run.sample)
+    rows = run.sample_rows
+    truth = run.truth(run.sample)
     scene.layers += [
         Lines(np.array([[[0, -20], [0, 20]]]), _BAYES, 2),
         Dots(lesson.prototypes, INK, 4),
@@ -249,7 +259,8 @@ def accuracy_curves(lesson: LessonInput) -> Scene:
 
 
 def stopping_numbers(lesson: LessonInput) -> str:
-    steps, (training, validation) = lesson.tracks["step"], _accuracies(lesson)
+    steps = lesson.tracks["step"]
+    (training, validation) = _accuracies(lesson)
     moments = {"Start": 0, "Best": int(validation.argmax()), "End": -1, "Now": lesson.index}
     lines = ["Right in training, and in validation:"]
     for name, at in moments.items():

@@ -43,13 +43,17 @@ def _on_axes(lesson: LessonInput, rows: Floats) -> Floats:
 def cells_with_example(lesson: LessonInput) -> Scene:
     scene = lesson.chart("cells")
     assigning = lesson.snapshot.phase in ("assign", "E")
-    return mark_example(scene, _on_axes(lesson, _example(lesson)[None])[0]) if assigning else scene
+    if assigning:
+        return mark_example(scene, _on_axes(lesson, _example(lesson)[None])[0])
+    return scene
 
 
 def clusters_of(lesson: LessonInput, snapshot: Snapshot) -> Ints | None:
     """(n,): the cluster to which each row stands assigned; None before the first assignment."""
     stage = snapshot.assigning_stage()
-    return stage.assign(lesson.run.sample_rows).units if stage else None
+    if stage:
+        return stage.assign(lesson.run.sample_rows).units
+    return None
 
 
 def _memberships(snapshot: Snapshot, rows: Floats) -> Floats:
@@ -60,7 +64,8 @@ def _memberships(snapshot: Snapshot, rows: Floats) -> Floats:
 
 def mean_line(name: str, rows: Floats, weights: Floats, result: Floats, decimals: int = 1) -> str:
     """A centre as the quotient of its weighted sums."""
-    if not (total := weights.sum()):
+    total = weights.sum()
+    if not total:
         return f"{name} has no points."
     sums = vector(weights @ rows, 1 if decimals < 2 else decimals)
     return f"{name} = {sums} / {total:.{decimals}f} = {vector(result)}"
@@ -95,7 +100,8 @@ def kmeans_numbers(lesson: LessonInput) -> str:
             for k, centre in enumerate(lesson.prototypes)
         ]
         return "\n".join([*means, within])
-    earlier, distances = clusters_of(lesson, lesson.previous), _squared_distances(lesson)
+    earlier = clusters_of(lesson, lesson.previous)
+    distances = _squared_distances(lesson)
     changed = len(rows) if earlier is None else np.count_nonzero(clusters != earlier)
     return "\n".join(
         [
@@ -110,7 +116,9 @@ def kmeans_numbers(lesson: LessonInput) -> str:
 
 def spokes(lesson: LessonInput) -> Scene:
     """The distances whose squares make W and B, as lines."""
-    scene, rows, prototypes = lesson.chart("cells"), lesson.run.sample_rows, lesson.prototypes
+    scene = lesson.chart("cells")
+    rows = lesson.run.sample_rows
+    prototypes = lesson.prototypes
     mean = rows.mean(axis=0)
     within = np.stack([rows, prototypes[clusters_of(lesson, lesson.snapshot)]], axis=1)
     between = np.stack([prototypes, np.broadcast_to(mean, prototypes.shape)], axis=1)
@@ -124,10 +132,13 @@ def spokes(lesson: LessonInput) -> Scene:
 
 def scatter_bars(lesson: LessonInput) -> Scene:
     """B stacked on W for each number of clusters. All but the lesson's own are pale."""
-    total, fills = lesson.snapshot.metrics["total"], palette.rgba([_WITHIN, _BETWEEN])
-    left, right = _CLUSTER_COUNTS[0] - 0.6, _CLUSTER_COUNTS[-1] + 0.6
+    total = lesson.snapshot.metrics["total"]
+    fills = palette.rgba([_WITHIN, _BETWEEN])
+    left = _CLUSTER_COUNTS[0] - 0.6
+    right = _CLUSTER_COUNTS[-1] + 0.6
     scene = Scene(bounds=(left, 0, right, 1.12 * total), x_label="number of clusters, K")
-    scene.y_label, scene.x_ticks = "scatter", [(k, str(k)) for k in _CLUSTER_COUNTS]
+    scene.y_label = "scatter"
+    scene.x_ticks = [(k, str(k)) for k in _CLUSTER_COUNTS]
     for k in _CLUSTER_COUNTS:
         snapshot = trained_on_same_data(lesson, "kmeans", {"n_clusters": k, "tol": 0})
         heights = np.array([snapshot.metrics["within"], snapshot.metrics["between"]])
@@ -159,10 +170,12 @@ def schwarz_bars(lesson: LessonInput) -> Scene:
     choice = lesson.snapshot.part(ClusterCountChoice)
     assert choice is not None
     several = choice.choice_k > 1
-    counts, totals = choice.choice_k[several], choice.choice_schwarz[several]
+    counts = choice.choice_k[several]
+    totals = choice.choice_schwarz[several]
     within = totals - _price(lesson) * counts
     scene = Scene(bounds=(1.4, 0, counts[-1] + 0.6, 1.1 * totals.max()), y_label="W + penalty")
-    scene.x_label, scene.x_ticks = "number of clusters, K", [(k, str(k)) for k in counts.tolist()]
+    scene.x_label = "number of clusters, K"
+    scene.x_ticks = [(k, str(k)) for k in counts.tolist()]
     for name, bottoms, tops, colour in (
         ("scatter W", 0 * within, within, _WITHIN),
         ("penalty", within, totals, _PENALTY),
@@ -177,12 +190,19 @@ def schwarz_bars(lesson: LessonInput) -> Scene:
 
 
 def choice_numbers(lesson: LessonInput) -> str:
-    choice, price = lesson.snapshot.part(ClusterCountChoice), _price(lesson)
+    choice = lesson.snapshot.part(ClusterCountChoice)
+    price = _price(lesson)
     assert choice is not None
     schwarz = choice.choice_criterion == "schwarz"
-    values = choice.choice_schwarz if schwarz else choice.choice_davies_bouldin
+    if schwarz:
+        values = choice.choice_schwarz
+    else:
+        values = choice.choice_davies_bouldin
     best = int(np.nan_to_num(values, nan=np.inf).argmin())
-    lines = [f"Each prototype adds λ·v·d·ln N = {price:.0f}"] if schwarz else []
+    if schwarz:
+        lines = [f"Each prototype adds λ·v·d·ln N = {price:.0f}"]
+    else:
+        lines = []
     for k, value in zip(choice.choice_k[1:].tolist(), values[1:].tolist(), strict=True):
         line = f"K = {k}: {value:.2f}"
         if schwarz:
@@ -208,7 +228,9 @@ def shared_example(lesson: LessonInput) -> Scene:
 
 
 def fuzzy_numbers(lesson: LessonInput) -> str:
-    snapshot, rows, fuzziness = lesson.snapshot, lesson.run.sample_rows, lesson.param("m")
+    snapshot = lesson.snapshot
+    rows = lesson.run.sample_rows
+    fuzziness = lesson.param("m")
     if snapshot.phase == "start":
         return "No sample has a membership yet."
     memberships = _memberships(snapshot, rows)
@@ -252,7 +274,8 @@ def em_numbers(lesson: LessonInput) -> str:
     if snapshot.phase == "start":
         return overall
     if snapshot.phase == "M":
-        weights, points = _memberships(snapshot, rows).T, _on_axes(lesson, rows)
+        weights = _memberships(snapshot, rows).T
+        points = _on_axes(lesson, rows)
         means = [
             mean_line(indexed("m", k), points, weights[k], mean)
             for k, mean in enumerate(_on_axes(lesson, lesson.prototypes))

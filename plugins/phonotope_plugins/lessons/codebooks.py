@@ -30,7 +30,8 @@ from phonotope_plugins.lessons.drawing import (
 from phonotope_plugins.lessons.notation import vector
 from phonotope_plugins.lessons.summary import draw_codebook, fraction_right, trained_on_same_data
 
-_FRAMES_A_SECOND, _TOKENS_SHOWN = 100, 18
+_FRAMES_A_SECOND = 100
+_TOKENS_SHOWN = 18
 _START, _END = 0.05, 0.9
 """The seconds of the sentence that are shown."""
 
@@ -40,7 +41,8 @@ def _analysis(lesson: LessonInput) -> Analysis:
 
 
 def tokens_under_speech(lesson: LessonInput) -> Scene:
-    analysis, phones = _analysis(lesson), lesson.recording.tiers["phones"]
+    analysis = _analysis(lesson)
+    phones = lesson.recording.tiers["phones"]
     assert analysis.units is not None and analysis.times is not None
     ticks = [(4.4, "phones"), (2.0, "speech"), (-0.6, "tokens")]
     scene = Scene(bounds=(_START, -1.1, _END, 4.8), x_label="time (s)", y_label="", y_ticks=ticks)
@@ -57,9 +59,11 @@ def token_cells(lesson: LessonInput) -> Scene:
 
 
 def token_numbers(lesson: LessonInput) -> str:
-    size, tokens = len(lesson.prototypes), _analysis(lesson).units
+    size = len(lesson.prototypes)
+    tokens = _analysis(lesson).units
     assert tokens is not None
-    first, bits = round(_START * _FRAMES_A_SECOND), np.log2(size)
+    first = round(_START * _FRAMES_A_SECOND)
+    bits = np.log2(size)
     return "\n".join(
         [
             f"Bits a frame: log₂ {size} = {bits:.0f}, or {bits * _FRAMES_A_SECOND:.0f} bit/s",
@@ -72,11 +76,9 @@ def token_numbers(lesson: LessonInput) -> str:
 
 def split_cells(lesson: LessonInput) -> Scene:
     """The cells, with a line from each prototype to the one that it was split from."""
-    scene, history, count = (
-        lesson.chart("cells"),
-        lesson.tracks["prototypes"],
-        len(lesson.prototypes),
-    )
+    scene = lesson.chart("cells")
+    history = lesson.tracks["prototypes"]
+    count = len(lesson.prototypes)
     if count == 1:
         return scene
     split = int(np.isfinite(history[:, count - 1, 0]).argmax())
@@ -104,8 +106,11 @@ def distortion_bars(lesson: LessonInput) -> Scene:
 
 
 def lbg_numbers(lesson: LessonInput) -> str:
-    snapshot, rows, prototypes = lesson.snapshot, lesson.run.sample_rows, lesson.prototypes
-    previous, clusters = lesson.previous.prototypes, clusters_of(lesson, snapshot)
+    snapshot = lesson.snapshot
+    rows = lesson.run.sample_rows
+    prototypes = lesson.prototypes
+    previous = lesson.previous.prototypes
+    clusters = clusters_of(lesson, snapshot)
     if previous is None or clusters is None:
         mean = mean_line("m", rows, np.ones(len(rows)), prototypes[0], 0)
         return f"One prototype, the mean of all samples:\n{mean}"
@@ -148,7 +153,8 @@ def plain_and_supervised(lesson: LessonInput) -> Scene:
 
 
 def supervised_numbers(lesson: LessonInput) -> str:
-    weight, (first, second) = lesson.param("code_weight"), lesson.run.classes
+    weight = lesson.param("code_weight")
+    (first, second) = lesson.run.classes
     spread = float(np.sqrt(lesson.run.sample_rows.var(axis=0).sum()))
     code = f"{weight * spread:.2f}"
     return "\n".join(

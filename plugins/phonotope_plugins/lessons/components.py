@@ -33,7 +33,8 @@ def _components(lesson: LessonInput) -> Components:
 
 def _tiles(lesson: LessonInput, rows: Floats, ramp: str, limits: tuple[float, float]) -> Scene:
     """(down, across, pixels) images, each in a unit square, with the first at the top left."""
-    data, (down, across) = lesson.run.data, rows.shape[:2]
+    data = lesson.run.data
+    (down, across) = rows.shape[:2]
     assert data is not None and data.image_shape is not None
     scene = Scene(equal=True, bounds=(0, -down, across, 0))
     for y, x in np.ndindex(down, across):
@@ -56,7 +57,8 @@ def some_images(lesson: LessonInput) -> Scene:
 
 
 def rebuilt_images(lesson: LessonInput) -> Scene:
-    pca, rows = _components(lesson), lesson.run.sample_rows[:4]
+    pca = _components(lesson)
+    rows = lesson.run.sample_rows[:4]
     used = pca.components[: int(lesson.chart_options["Components"])]
     rebuilt = pca.mean + (rows - pca.mean) @ used.T @ used
     scene = _tiles(lesson, np.stack([rows, rebuilt, abs(rows - rebuilt)]), "gray_r", _INK_LIMITS)
@@ -74,8 +76,11 @@ def component_images(lesson: LessonInput) -> Scene:
 
 def cause_numbers(lesson: LessonInput) -> str:
     """How well the two components on the axes predict the cause that gives the colour."""
-    run, pca, options = lesson.run, _components(lesson), lesson.chart_options
-    cause, names = str(options["Colour"]), [str(options[axis]) for axis in "xy"]
+    run = lesson.run
+    pca = _components(lesson)
+    options = lesson.chart_options
+    cause = str(options["Colour"])
+    names = [str(options[axis]) for axis in "xy"]
     chosen = [int(name.removeprefix("PC ")) - 1 for name in names]
     values = run.numbers(cause)
     assert values is not None and pca.total_variance is not None
@@ -106,7 +111,9 @@ def _direction(lesson: LessonInput) -> Floats:
 
 
 def projected_on_line(lesson: LessonInput) -> Scene:
-    scene, u, mean = lesson.chart("principal-axes"), _direction(lesson), _components(lesson).mean
+    scene = lesson.chart("principal-axes")
+    u = _direction(lesson)
+    mean = _components(lesson).mean
     rows = lesson.run.sample_rows
     feet = mean + np.outer((rows - mean) @ u, u)
     drops = np.stack([rows, feet], axis=1)[:_DROPPED_LINES]
@@ -134,7 +141,8 @@ def variance_by_angle(lesson: LessonInput) -> Scene:
 def variance_numbers(lesson: LessonInput) -> str:
     pca, u = _components(lesson), _direction(lesson)
     covariance = pca.components.T * pca.variances @ pca.components
-    kept, total = u @ covariance @ u, covariance.trace()
+    kept = u @ covariance @ u
+    total = covariance.trace()
     return "\n".join(
         [
             f"S = [{numbers(covariance[0])}; {numbers(covariance[1])}]",
@@ -147,7 +155,8 @@ def variance_numbers(lesson: LessonInput) -> str:
 
 
 def reconstruction_numbers(lesson: LessonInput) -> str:
-    pca, count = _components(lesson), int(lesson.chart_options["Components"])
+    pca = _components(lesson)
+    count = int(lesson.chart_options["Components"])
     assert pca.total_variance is not None
     kept = float(pca.variances[:count].sum())
     return "\n".join(

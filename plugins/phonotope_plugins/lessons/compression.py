@@ -5,7 +5,8 @@ import numpy as np
 from phonotope.plugin import Floats, LessonInput, Scene, Tier, palette, read_audio
 from phonotope_plugins.lessons.drawing import RIGHT, add_tier, add_title, spectrogram_of
 
-_CODEC_RATE, _SAMPLE_BITS = 8000, 16
+_CODEC_RATE = 8000
+_SAMPLE_BITS = 16
 _NUMBERS_SHOWN = 5
 
 
@@ -38,8 +39,10 @@ def _measured(lesson: LessonInput) -> dict[str, float]:
 def spectrograms(lesson: LessonInput) -> Scene:
     """The original, then an even sample of the codewords that are sent, then the decoded speech."""
     seconds = lesson.recording.seconds
-    measured, stage = _measured(lesson), lesson.model.stages[-1]
-    count, size = int(lesson.chart_options["quality"]), stage.arrays["spectrum_codebooks"].shape[1]
+    measured = _measured(lesson)
+    stage = lesson.model.stages[-1]
+    count = int(lesson.chart_options["quality"])
+    size = stage.arrays["spectrum_codebooks"].shape[1]
     ticks = [(7.4, "original"), (4.7, "sent"), (2.0, "rebuilt")]
     scene = Scene(bounds=(0, 0, seconds, 9.4), x_label="time (s)", y_label="", y_ticks=ticks)
     scene.layers.append(spectrogram_of(*original(lesson), (0, 5.4, seconds, 9.4)))
@@ -60,10 +63,12 @@ def spectrograms(lesson: LessonInput) -> Scene:
 
 
 def codec_numbers(lesson: LessonInput) -> str:
-    stage, quality = lesson.model.stages[-1], int(lesson.chart_options["quality"])
+    stage = lesson.model.stages[-1]
+    quality = int(lesson.chart_options["quality"])
     packets = 100 // stage.settings["packet"]
     bits = round(np.log2(stage.arrays["spectrum_codebooks"].shape[1]))
-    spectrum, total = quality * bits * packets, stage.settings["bit_rates"][quality - 1]
+    spectrum = quality * bits * packets
+    total = stage.settings["bit_rates"][quality - 1]
     return "\n".join(
         [
             f"Spectrum: {quality} × {bits} bits × {packets}/s = {spectrum:,} bit/s",

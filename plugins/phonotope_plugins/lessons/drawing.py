@@ -36,7 +36,8 @@ from phonotope.plugin import (
 BLUE, ORANGE, GREEN = palette.SERIES[:3]
 WRONG, RIGHT = "#f58aa6", "#cfe3f7"
 """Fills behind a wrong answer and a right one."""
-_RATE, _SPECTROGRAM_COLUMNS = 16_000, 600
+_RATE = 16_000
+_SPECTROGRAM_COLUMNS = 600
 _REGION_GRID = 240
 
 
@@ -111,7 +112,8 @@ def sentence(lesson: LessonInput) -> tuple[Floats, int]:
 def spectrogram_of(samples: Floats, rate: int, bounds: Bounds, top_hertz: float = 4000) -> Picture:
     """The sound between the left and the right of `bounds`, which are in seconds."""
     start, _, end, _ = bounds
-    settings, hop = SpectrogramSettings(max_hertz=top_hertz), (end - start) / _SPECTROGRAM_COLUMNS
+    settings = SpectrogramSettings(max_hertz=top_hertz)
+    hop = (end - start) / _SPECTROGRAM_COLUMNS
     decibels = spectrogram(samples, rate, start + hop / 2, hop, _SPECTROGRAM_COLUMNS, settings)
     limits = float(decibels.max()) - settings.range_decibels, float(decibels.max())
     return Picture(palette.shaded(decibels.T, "", "gray_r", limits)[0], bounds, smooth=True)
@@ -119,7 +121,8 @@ def spectrogram_of(samples: Floats, rate: int, bounds: Bounds, top_hertz: float 
 
 def add_tier(scene: Scene, tier: Tier, colours: Colours, bottom: float, top: float) -> None:
     """A row of labelled boxes. A gap between them parts neighbours of one colour."""
-    gap, widths = (scene.bounds[2] - scene.bounds[0]) / 1500, tier.ends - tier.starts
+    gap = (scene.bounds[2] - scene.bounds[0]) / 1500
+    widths = tier.ends - tier.starts
     middles = np.column_stack([tier.starts + widths / 2, np.full(len(tier), (bottom + top) / 2)])
     scene.layers += [
         Shapes(boxes(tier.starts + gap, bottom, tier.ends - gap, top), colours),
@@ -152,7 +155,8 @@ class Panel:
     def __init__(
         self, scene: Scene, bounds: Bounds, shift: tuple[float, float], title: str
     ) -> None:
-        self._scene, self._shift = scene, np.array(shift)
+        self._scene = scene
+        self._shift = np.array(shift)
         self._corners = np.reshape(bounds, (2, 2))
         (left, bottom), (right, top) = self._corners + self._shift
         frame = [[left, bottom], [right, bottom], [right, top], [left, top], [left, bottom]]

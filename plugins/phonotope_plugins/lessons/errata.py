@@ -21,10 +21,15 @@ from phonotope.plugin import (
 from phonotope_plugins.lessons.drawing import BLUE, ORANGE, Panel, add_title, write
 from phonotope_plugins.lessons.notation import numbers, vector
 
-_SLIDE, _CORRECT = "as on the slide", "correct"
-_FIRST_RATE, _MISTAKES = 0.3, 3
+_SLIDE = "as on the slide"
+_CORRECT = "correct"
+_FIRST_RATE = 0.3
+_MISTAKES = 3
 _EPSILON = 0.1
-_OWN, _OTHER, _SAMPLE, _RATE = np.array([-1.6, 0]), np.array([1.6, 0]), np.array([0.2, 0.9]), 0.35
+_OWN = np.array([-1.6, 0])
+_OTHER = np.array([1.6, 0])
+_SAMPLE = np.array([0.2, 0.9])
+_RATE = 0.35
 
 
 def _two_curves(x: Floats, slide: Floats, correct: Floats, x_label: str, y_label: str) -> Scene:
@@ -125,7 +130,8 @@ def moved_pair(sign: int) -> Floats:
 
 def swapped_roles(lesson: LessonInput) -> Scene:
     scene, panels = _two_panels(-3.4, -1.5)
-    colours, pair = palette.rgba([BLUE, ORANGE]), np.array([_OWN, _OTHER])
+    colours = palette.rgba([BLUE, ORANGE])
+    pair = np.array([_OWN, _OTHER])
     for panel, sign, note in zip(panels, (-1, 1), ("still wrong", "now right"), strict=True):
         moved = moved_pair(sign)
         panel.regions(stages.codebook(moved.astype(np.float32)), colours)

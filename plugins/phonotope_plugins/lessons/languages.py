@@ -71,7 +71,8 @@ def _tokens(lesson: LessonInput) -> Ints:
 
 def _counts(lesson: LessonInput) -> Floats:
     """(symbols, symbols): how often each follows each."""
-    tokens, size = _tokens(lesson), len(lesson.model.stages[-1].arrays["codebook"])
+    tokens = _tokens(lesson)
+    size = len(lesson.model.stages[-1].arrays["codebook"])
     return np.bincount(size * tokens[:-1] + tokens[1:], minlength=size**2).reshape(size, size) * 1.0
 
 
@@ -133,13 +134,17 @@ def _clips_right(clips: list[tuple[Analysis, int]]) -> int:
 
 
 def concept_space(lesson: LessonInput) -> Scene:
-    arrays, style = lesson.model.stages[-1].arrays, lesson.class_style
-    documents, labels, clips = arrays["documents"], arrays["document_labels"], _known_clips(lesson)
+    arrays = lesson.model.stages[-1].arrays
+    style = lesson.class_style
+    documents = arrays["documents"]
+    labels = arrays["document_labels"]
+    clips = _known_clips(lesson)
     points = np.array([analysis.extra["document"] for analysis, _ in clips])
     truth = np.array([language for _, language in clips])
     chosen = _analysis(lesson, lesson.recording).extra["document"]
     scene = Scene(bounds=around(np.vstack([documents, points]), 0.12), equal=True)
-    scene.x_label, scene.y_label = "first direction in concept space", "second direction"
+    scene.x_label = "first direction in concept space"
+    scene.y_label = "second direction"
     scene.layers += [
         Dots(documents, palette.faded(style.colours[labels], 0.6), 5),
         Dots(points, style.colours[truth], 11, ringed=True),
@@ -159,7 +164,9 @@ def concept_space(lesson: LessonInput) -> Scene:
 
 
 def pipeline_numbers(lesson: LessonInput) -> str:
-    stage, counts, tokens = lesson.chart_options["stage"], _counts(lesson), _tokens(lesson)
+    stage = lesson.chart_options["stage"]
+    counts = _counts(lesson)
+    tokens = _tokens(lesson)
     if stage == "Symbols":
         return f"{lesson.recording.seconds:.0f} s of speech become {len(tokens):,} symbols."
     first, second = np.unravel_index(counts.argmax(), counts.shape)
@@ -195,7 +202,8 @@ def _right(results: list[dict[str, str]]) -> int:
 def accuracy_bars(lesson: LessonInput) -> Scene:
     """Two bars for each system. All but the chosen one are pale."""
     systems = list(dict.fromkeys(row["system"] for row in _trials()))
-    right_edge, chance = len(systems) - 0.45, 100 / len(lesson.run.classes)
+    right_edge = len(systems) - 0.45
+    chance = 100 / len(lesson.run.classes)
     scene = Scene(bounds=(-0.55, 0, right_edge, 110), x_label="")
     scene.x_ticks = [(at, _SHORT_NAMES[system]) for at, system in enumerate(systems)]
     scene.y_ticks = [(percent, str(percent)) for percent in range(0, 101, 20)]

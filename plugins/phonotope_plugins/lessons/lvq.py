@@ -35,26 +35,34 @@ def one_step(lesson: LessonInput) -> Scene:
 
 def update_numbers(lesson: LessonInput) -> str:
     """What the last sample did, under any of the rules."""
-    update, arrays = lesson.snapshot.part(SampleUpdate), lesson.arrays
+    update = lesson.snapshot.part(SampleUpdate)
+    arrays = lesson.arrays
     if update is None or update.sample_label is None:
         return "No sample has been shown yet."
-    rate, sample_class = float(arrays["learning_rate"]), lesson.run.classes[update.sample_label]
+    rate = float(arrays["learning_rate"])
+    sample_class = lesson.run.classes[update.sample_label]
     lines = [f"x = {vector(update.sample)}, of class {sample_class}; α = {rate:.3f}"]
     window = lesson.snapshot.part(Window)
     if window is None or not len(update.moved):
         lines.append(str(arrays["explanation"]))
     else:
-        (near, far), width = arrays["compared_distances"], lesson.param("window")
+        (near, far) = arrays["compared_distances"]
+        width = lesson.param("window")
         edge = f"s = {1 - width:g}/{1 + width:g} = {window.window[0]:.2f}"
         lines.append(f"{near:.2f}/{far:.2f} = {near / far:.2f} > {edge}")
     for unit, previous, factor in zip(
         update.moved, update.moved_from, arrays["factors"], strict=True
     ):
-        name = "m" if window is None else "m₊" if factor > 0 else "m₋"
+        if window is None:
+            name = "m"
+        else:
+            name = "m₊" if factor > 0 else "m₋"
         lines.append(move(name, previous, factor, lesson.prototypes[unit]))
     if "prototype_rates" in arrays and len(update.moved):
-        sign, first = int(update.signs[0]), lesson.param("learning_rate")
-        wanted, plus = rate / (1 + sign * rate), "+" if sign > 0 else "−"
+        sign = int(update.signs[0])
+        first = lesson.param("learning_rate")
+        wanted = rate / (1 + sign * rate)
+        plus = "+" if sign > 0 else "−"
         lines.append(f"α ← {rate:.3f} / (1 {plus} {rate:.3f}) = {wanted:.3f}")
         if wanted > first:
             lines.append(f"It is capped at {first}.")
@@ -63,14 +71,17 @@ def update_numbers(lesson: LessonInput) -> str:
 
 def rate_curves(lesson: LessonInput) -> Scene:
     """OLVQ1's rate of each prototype, one above the other, with a dot at each of its samples."""
-    first, signs = lesson.param("learning_rate"), lesson.tracks["signs"][:, 0]
+    first = lesson.param("learning_rate")
+    signs = lesson.tracks["signs"][:, 0]
     rates = np.nan_to_num(lesson.tracks["prototype_rates"], nan=first)
-    steps, spacing = np.arange(len(rates)), 1.4 * first
+    steps = np.arange(len(rates))
+    spacing = 1.4 * first
     bounds = -1, 0, steps[-1] + 1, spacing * rates.shape[1]
     scene = Scene(bounds=bounds, x_label="step", y_label="learning rate α")
     ticks = []
     for unit, label in enumerate(lesson.labels.tolist()):
-        base, colour = unit * spacing, palette.SERIES[label]
+        base = unit * spacing
+        colour = palette.SERIES[label]
         points = np.column_stack([steps, base + rates[:, unit]])
         ticks += [(base, "0"), (base + first, f"cap {first:g}")]
         scene.layers.append(Lines(np.array([[[-1, base], [bounds[2], base]]]), FAINT))

@@ -57,10 +57,12 @@ def lattice(lesson: LessonInput) -> Scene:
 
 
 def sample_numbers(lesson: LessonInput) -> str:
-    update, pull = lesson.snapshot.part(SampleUpdate), lesson.snapshot.part(Neighbourhood)
+    update = lesson.snapshot.part(SampleUpdate)
+    pull = lesson.snapshot.part(Neighbourhood)
     if update is None or pull is None or pull.winner is None or pull.pulls is None:
         return "No sample has been shown yet."
-    previous, positions = lesson.previous.prototypes, _lattice_of(lesson).positions
+    previous = lesson.previous.prototypes
+    positions = _lattice_of(lesson).positions
     assert previous is not None and pull.rate is not None
     apart = np.linalg.norm(positions - positions[pull.winner], axis=1)
     lines = [f"x = {vector(update.sample)}, α = {pull.rate:.3f}, σ = {pull.radius:.2f}"]
@@ -111,10 +113,12 @@ def _three_maps(lesson: LessonInput) -> dict[str, Snapshot]:
 
 def three_lattices(lesson: LessonInput) -> Scene:
     """The line and the square small on the left, and the cube large on the right."""
-    turn, tilt = np.radians(int(lesson.chart_options["turn"])), np.radians(17)
+    turn = np.radians(int(lesson.chart_options["turn"]))
+    tilt = np.radians(17)
     right = np.array([np.cos(turn), -np.sin(turn), 0])
     up = np.array([np.sin(turn) * np.sin(tilt), np.cos(turn) * np.sin(tilt), np.cos(tilt)])
-    axes, towards_viewer = np.column_stack([right, up]), np.cross(right, up)
+    axes = np.column_stack([right, up])
+    towards_viewer = np.cross(right, up)
     corners = np.array(list(product((0, 1), repeat=3)))
     box = np.array([(a, b) for a, b in product(corners, corners) if (b - a).tolist().count(0) == 2])
     places = {"Line": ((0, 0.85), 1.0), "Square": ((0, -0.85), 1.0), "Cube": ((2.4, 0), 2.0)}
@@ -160,11 +164,14 @@ def _counts(lesson: LessonInput, languages: Ints) -> Floats:
 
 def word_map(lesson: LessonInput) -> Scene:
     """Each cell has the colour of its commoner language, and lists its commonest words."""
-    scene, winners, data = lesson.chart("classes"), lesson.winners, lesson.run.data
+    scene = lesson.chart("classes")
+    winners = lesson.winners
+    data = lesson.run.data
     assert scene.targets is not None and scene.targets.corners is not None
     assert winners is not None and data is not None and data.names is not None
     languages = _languages(lesson, shuffled=bool(lesson.chart_options["shuffled"]))
-    counts, colours = _counts(lesson, languages), lesson.class_style.colours
+    counts = _counts(lesson, languages)
+    colours = lesson.class_style.colours
     lead = np.ptp(counts, axis=1) / counts.sum(axis=1).clip(1)
     fills = palette.faded(colours[counts.argmax(axis=1)], 0.04 + 0.3 * lead)
     scene.layers = [Cells(scene.targets.points, 0.98 * scene.targets.corners, fills)]

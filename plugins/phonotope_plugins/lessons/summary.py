@@ -34,7 +34,9 @@ def trained_on_same_data(lesson: LessonInput, name: str, params: dict[str, Any])
     run = lesson.run
 
     def train() -> Snapshot:
-        method, rows, truth = registry.find(Method, name), run.sample_rows, run.truth(run.sample)
+        method = registry.find(Method, name)
+        rows = run.sample_rows
+        truth = run.truth(run.sample)
         learner = method.load()(**params, random_state=0)
         last: Snapshot = [*learner.steps(rows, truth if method.supervised else None)][-1]
         if "prototype_labels" in last.arrays or not run.classes:
@@ -51,7 +53,8 @@ def trained_on_same_data(lesson: LessonInput, name: str, params: dict[str, Any])
 
 
 def fraction_right(lesson: LessonInput, snapshot: Snapshot) -> float:
-    stage, run = snapshot.stage(), lesson.run
+    stage = snapshot.stage()
+    run = lesson.run
     assert stage is not None
     answers = snapshot.arrays["prototype_labels"][stage.assign(run.sample_rows).units]
     return float((answers == run.truth(run.sample)).mean())
@@ -59,8 +62,11 @@ def fraction_right(lesson: LessonInput, snapshot: Snapshot) -> float:
 
 def draw_codebook(lesson: LessonInput, panel: Panel, snapshot: Snapshot) -> None:
     """The samples, and over them the prototypes with their regions and any links or ellipses."""
-    run, colours, prototypes = lesson.run, lesson.class_style.colours, snapshot.prototypes
-    stage, unit_colours = snapshot.stage(), colours[snapshot.arrays["prototype_labels"]]
+    run = lesson.run
+    colours = lesson.class_style.colours
+    prototypes = snapshot.prototypes
+    stage = snapshot.stage()
+    unit_colours = colours[snapshot.arrays["prototype_labels"]]
     assert prototypes is not None and stage is not None
     panel.regions(stage, unit_colours)
     panel.rows(run.sample_rows, colours[run.truth(run.sample)])
@@ -77,15 +83,15 @@ def last_snapshots(lesson: LessonInput) -> dict[str, Snapshot]:
 
 
 def six_methods(lesson: LessonInput) -> Scene:
-    run, bounds = lesson.run, around(lesson.run.sample_rows, 0.03)
+    run = lesson.run
+    bounds = around(lesson.run.sample_rows, 0.03)
     left, bottom, right, top = bounds
-    across, down = 1.04 * (right - left), top - bottom + 0.12 * (right - left)
+    across = 1.04 * (right - left)
+    down = top - bottom + 0.12 * (right - left)
     scene = Scene(bounds=(left, bottom - 2 * down, right + across, bottom + down), equal=True)
     scene.bounds = geometry.widened(scene.bounds, 1.02)
-    pca, first = (
-        lesson.snapshot.part(Components),
-        Panel(scene, bounds, (0, 0), "PCA (no labels): two axes"),
-    )
+    pca = lesson.snapshot.part(Components)
+    first = Panel(scene, bounds, (0, 0), "PCA (no labels): two axes")
     assert pca is not None
     first.rows(run.sample_rows, lesson.class_style.colours[run.truth(run.sample)])
     ends = pca.mean + 1.5 * np.sqrt(pca.variances)[:, None] * pca.components

@@ -35,7 +35,10 @@ _STAGES = "LVQ", "DFC", "Voting", "DEC"
 """The model's last four stages, and its four tiers."""
 _ROW_NAMES = "phones said", "LVQ guesses", "then context", "then voting", "then rewriting"
 _GREY = "#e3e3e3"
-_FRAME_SECONDS, _KEPT_COEFFICIENTS, _FFT, _TOP_HERTZ = 0.032, 20, 2048, 4000
+_FRAME_SECONDS = 0.032
+_KEPT_COEFFICIENTS = 20
+_FFT = 2048
+_TOP_HERTZ = 4000
 
 
 class Worked(NamedTuple):
@@ -97,7 +100,8 @@ def _worked_frame(lesson: LessonInput, stage: str) -> Worked | None:
     reach = model_stage.settings["reach"]
     for frame in np.flatnonzero((before != after) & (after == truth)).tolist():
         context = before[max(0, frame - reach) : frame + reach + 1]
-        votes, result = np.count_nonzero(context == after[frame]), _written(lesson, after[[frame]])
+        votes = np.count_nonzero(context == after[frame])
+        result = _written(lesson, after[[frame]])
         if frame < reach or votes <= reach or is_silence(lesson.run.classes[after[frame]]):
             continue
         left, own, right = (
@@ -119,10 +123,14 @@ def _worked_frame(lesson: LessonInput, stage: str) -> Worked | None:
 
 def _worked_rewrite(lesson: LessonInput) -> Worked | None:
     """The first phone that DEC has rewritten."""
-    tiers, model_stage = _tiers(lesson), lesson.model.stages[-1]
-    before, after, explain = tiers["Voting"], tiers["DEC"], model_stage.hook("explain")
+    tiers = _tiers(lesson)
+    model_stage = lesson.model.stages[-1]
+    before = tiers["Voting"]
+    after = tiers["DEC"]
+    explain = model_stage.hook("explain")
     assert explain is not None
-    phones, corrected = _classes(lesson, before), _classes(lesson, after)
+    phones = _classes(lesson, before)
+    corrected = _classes(lesson, after)
     for at, (start, end) in enumerate(zip(before.starts, before.ends, strict=True)):
         production = corrected[(after.starts >= start) & (after.starts < end)]
         if production.tolist() == [phones[at]]:
@@ -149,10 +157,12 @@ def _worked(lesson: LessonInput, stage: str) -> Worked | None:
 
 def stage_tiers(lesson: LessonInput) -> Scene:
     """The spectrogram and the reference, and under them a row for each stage so far."""
-    stage, seconds = str(lesson.chart_options["stage"]), lesson.recording.seconds
+    stage = str(lesson.chart_options["stage"])
+    seconds = lesson.recording.seconds
     shown = list(_tiers(lesson).items())[: _STAGES.index(stage) + 1]
     scene = Scene(bounds=(0, -len(_STAGES) - 0.5, 1.22 * seconds, 3), x_label="time (s)")
-    scene.y_label, scene.y_ticks = "", [(-at, name) for at, name in enumerate(_ROW_NAMES)]
+    scene.y_label = ""
+    scene.y_ticks = [(-at, name) for at, name in enumerate(_ROW_NAMES)]
     scene.y_ticks.append((1, "words said"))
     scene.legend = [("right", RIGHT), ("wrong", WRONG), ("silence", _GREY)]
     words = lesson.recording.tiers["words"]
@@ -178,7 +188,8 @@ def stage_tiers(lesson: LessonInput) -> Scene:
 
 def _vowel_spectrum(lesson: LessonInput) -> tuple[str, Floats, Floats, Floats]:
     """The longest vowel's name; then hertz, and the decibels of its spectrum and its envelope."""
-    (samples, rate), reference = sentence(lesson), lesson.recording.tiers["phones"]
+    (samples, rate) = sentence(lesson)
+    reference = lesson.recording.tiers["phones"]
     classes = _classes(lesson, reference)
     vowels = np.array([*lesson.class_style.broad_classes, ""])[classes] == "vowel"
     longest = int(((reference.ends - reference.starts) * vowels).argmax())
@@ -188,7 +199,8 @@ def _vowel_spectrum(lesson: LessonInput) -> tuple[str, Floats, Floats, Floats]:
     spectrum = 20 * np.log10(np.abs(np.fft.rfft(frame, _FFT)) + 1e-6)
     coefficients = np.fft.irfft(spectrum)
     coefficients[_KEPT_COEFFICIENTS : 1 - _KEPT_COEFFICIENTS] = 0
-    hertz, envelope = np.fft.rfftfreq(_FFT, 1 / rate), np.fft.rfft(coefficients).real
+    hertz = np.fft.rfftfreq(_FFT, 1 / rate)
+    envelope = np.fft.rfft(coefficients).real
     shown = hertz <= _TOP_HERTZ
     return _written(lesson, classes[[longest]]), hertz[shown], spectrum[shown], envelope[shown]
 
@@ -205,7 +217,8 @@ def cepstrum(lesson: LessonInput) -> Scene:
 
 
 def stage_numbers(lesson: LessonInput) -> str:
-    stage, scores = str(lesson.chart_options["stage"]), lesson.model.scores
+    stage = str(lesson.chart_options["stage"])
+    scores = lesson.model.scores
     if stage not in _STAGES:
         length = round(_FRAME_SECONDS * sentence(lesson)[1])
         return f"{length} values of sound become {_KEPT_COEFFICIENTS}."

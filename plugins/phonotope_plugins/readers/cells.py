@@ -23,7 +23,9 @@ def text_column(cells: pl.Series) -> Column:
     codes = cells.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Int32).fill_null(-1)
     column = Column(codes.to_numpy(), names)
     guarded = {name: as_written(name) for name in names if name.startswith("'")}
-    return column.renamed(guarded) if guarded else column
+    if guarded:
+        return column.renamed(guarded)
+    return column
 
 
 def fields_of(
@@ -84,7 +86,8 @@ def _column_numbers(
     marked = cleaned.str.contains(_MARKED_NUMBER) & ~cleaned.str.contains(_DATE)
     if np.count_nonzero(~np.isnan(values)) < wrong.sum() and not marked.all():
         return None, ""
-    faulty, problem = wrong, "is not a number."
+    faulty = wrong
+    problem = "is not a number."
     if doubt and not wrong.any():
         faulty = cleaned.str.contains(doubt)
         problem = (

@@ -58,7 +58,7 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
     identities = Identities(walk, labels, lists, settings, has_tiers=has_tiers)
     tag = identities.class_tag
     names = unique_names("/".join((*entry.folders, entry.stem)) for entry in probes)
-    fingerprints = dict(zip(names, (each.fingerprint for each in probes.values()), strict=True))
+    fingerprints = dict(zip(names, (probe.fingerprint for probe in probes.values()), strict=True))
     corrected = corrections.of_recordings(options, fingerprints)
     name_of = dict(zip(probes, names, strict=True))
     for entry, identity in identities.of.items():
@@ -72,14 +72,16 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
             recording = with_speakers_renamed(replace(recording, speaker=speaker), new_names[entry])
         recordings.append(replace(recording, channel=channel))
     recordings = [
-        replace(each, test=corrected.get(each.name, {}).get("test", each.test))
-        for each in _with_test_part(recordings, settings)
+        replace(recording, test=corrected.get(recording.name, {}).get("test", recording.test))
+        for recording in _with_test_part(recordings, settings)
     ]
-    speakers = sorted({name for each in recordings for name in each.speakers})
+    speakers = sorted({name for recording in recordings for name in recording.speakers})
     added, attribute_notes = speaker_attributes(options, speakers, walk.root)
     attributes = {who: identities.attributes.get(who, {}) | added.get(who, {}) for who in speakers}
     tagged = any(tag in recording.tags for recording in recordings)
-    sources = dict.fromkeys(each.source for each in identities.of.values() if each.source)
+    sources = dict.fromkeys(
+        identity.source for identity in identities.of.values() if identity.source
+    )
     corpus = Corpus(
         root=walk.root,
         recordings=tuple(recordings),
@@ -93,7 +95,7 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
             *corrections.lost_notes(corrected, fingerprints),
         ),
         speaker_source=" and ".join(sources),
-        speakers_guessed=any(each.guessed for each in identities.of.values()),
+        speakers_guessed=any(identity.guessed for identity in identities.of.values()),
         speaker_attributes={who: values for who, values in attributes.items() if values},
         phone_alphabet=None if settings.alphabet == "auto" else settings.alphabet,
         phone_meanings=parse_meanings(settings.phone_symbols),
@@ -141,18 +143,24 @@ def _recording(
         tiers_by_speaker=labels.tiers_by_speaker,
         tags=identity.tags | ({class_tag: identity.label} if identity.label else {}),
     )
-    return with_views(recording) if labels.has_aligned_speakers else recording
+    if labels.has_aligned_speakers:
+        return with_views(recording)
+    return recording
 
 
 def _notes(recordings: Sequence[Recording]) -> list[str]:
     notes = []
-    if any(each.speaker_tier and each.channels > 1 and each.channel is None for each in recordings):
+    if any(
+        recording.speaker_tier and recording.channels > 1 and recording.channel is None
+        for recording in recordings
+    ):
         notes.append(
             "The channels were mixed. If each speaker has a channel, the option channel=1 or "
             "channel=2 reads one alone, with that speaker's labels."
         )
-    tiers = (item for each in recordings for item in each.tiers.items())
-    if by_model := sorted({name for name, tier in tiers if tier.origin == "model"}):
+    tiers = (item for recording in recordings for item in recording.tiers.items())
+    by_model = sorted({name for name, tier in tiers if tier.origin == "model"})
+    if by_model:
         notes.append(
             f"A model made the tiers {', '.join(map(repr, by_model))}. They are used as labels "
             "only when asked for by name."
@@ -217,28 +225,35 @@ def _nothing_readable(paths: Sequence[Path], problems: Sequence[Problem]) -> Inp
     return InputError(f"No recording in {paths[0]} can be read. {problems[0].cause}")
 
 
-def _correct(identity: Identity, given: Mapping[str, Any]) -> None:
-    if "speaker" in given:
-        identity.set_speaker(given["speaker"], "your corrections")
-    identity.label = given.get("class", identity.label)
+def _correct(identity: Identity, reader_options: Mapping[str, Any]) -> None:
+    if "speaker" in reader_options:
+        identity.set_speaker(reader_options["speaker"], "your corrections")
+    identity.label = reader_options.get("class", identity.label)
 
 
 def _with_test_part(recordings: list[Recording], settings: CorpusOptions) -> list[Recording]:
-    speakers = {name for each in recordings for name in each.speakers}
+    speakers = {name for recording in recordings for name in recording.speakers}
     held = held_out_speakers(settings.test_speakers, speakers)
-    for each in recordings:
+    for recording in recordings:
         # Recordings are held out whole, and a test speaker must not be heard in training.
-        if held & set(each.speakers) and (others := sorted(set(each.speakers) - held)):
+        if held & set(recording.speakers) and (others := sorted(set(recording.speakers) - held)):
             raise InputError(
-                f"A test speaker shares {each.path.name} with {', '.join(others)}. Add them to "
-                "test_speakers, or read one speaker's channel with the option channel."
+                f"A test speaker shares {recording.path.name} with {', '.join(others)}. Add them "
+                "to test_speakers, or read one speaker's channel with the option channel."
             )
     if held or settings.test == "none":
-        return [replace(each, test=bool(held & set(each.speakers))) for each in recordings]
-    tested = [each for each in recordings if each.test]
+        return [
+            replace(recording, test=bool(held & set(recording.speakers)))
+            for recording in recordings
+        ]
+    tested = [recording for recording in recordings if recording.test]
     if settings.test != "core" or not any(timit.speaker_of(e.path, e.path.name) for e in tested):
         return recordings
-    if not any(each.speaker in timit.CORE_SPEAKERS for each in tested):
+    if not any(recording.speaker in timit.CORE_SPEAKERS for recording in tested):
         raise InputError("None of the 24 speakers of TIMIT's core test set is in the TEST part.")
     # The other test speakers read the same sentences, so they cannot join the training part.
-    return [each for each in recordings if not each.test or each.speaker in timit.CORE_SPEAKERS]
+    return [
+        recording
+        for recording in recordings
+        if not recording.test or recording.speaker in timit.CORE_SPEAKERS
+    ]

@@ -29,7 +29,8 @@ _POLARS_BYTES = 400 << 20
 
 
 def read_delimited(path: Path, options: Mapping[str, Any]) -> Table:
-    text, decimal = read_utf8(path, MAX_TEXT_BYTES), parse_options(TableOptions, options).decimal
+    text = read_utf8(path, MAX_TEXT_BYTES)
+    decimal = parse_options(TableOptions, options).decimal
     try:
         separator = find_separator(text)
         header = find_header(path, first_rows(split_rows(text, separator)), spaced=separator == " ")

@@ -86,7 +86,9 @@ def dependence_of(document: Element, tier: Element) -> Dependence | None:
     # Scripts often leave the constraint out, but the annotations show it.
     if tier.find("ANNOTATION/REF_ANNOTATION[@PREVIOUS_ANNOTATION]") is not None:
         return "symbolic subdivision"
-    return "inclusion" if tier.find("ANNOTATION/REF_ANNOTATION") is None else "association"
+    if tier.find("ANNOTATION/REF_ANNOTATION") is None:
+        return "inclusion"
+    return "association"
 
 
 def _aligned_times(document: Element, tiers: list[Element]) -> _Times:
@@ -131,12 +133,14 @@ def _add_referring_times(tiers: list[Element], times: _Times) -> None:
 
 def _in_order(siblings: list[Element]) -> list[str]:
     """The ids of one parent's annotations, each of which may name the one before it."""
-    keys = [each.get("ANNOTATION_ID", "") for each in siblings]
+    keys = [sibling.get("ANNOTATION_ID", "") for sibling in siblings]
     following = dict(zip((x.get("PREVIOUS_ANNOTATION", "") for x in siblings), keys, strict=True))
     ordered = [""]
     while ordered[-1] in following:
         ordered.append(following.pop(ordered[-1]))
-    return ordered[1:] if len(ordered) > len(keys) else keys
+    if len(ordered) > len(keys):
+        return ordered[1:]
+    return keys
 
 
 def tier_depths(tiers: list[Element]) -> dict[Element, int]:
@@ -144,8 +148,10 @@ def tier_depths(tiers: list[Element]) -> dict[Element, int]:
     parents = {tier.get("TIER_ID"): tier.get("PARENT_REF") for tier in tiers}
     depths = {}
     for tier in tiers:
-        depth, parent = 0, tier.get("PARENT_REF")
+        depth = 0
+        parent = tier.get("PARENT_REF")
         while parent is not None and depth < len(tiers):
-            depth, parent = depth + 1, parents.get(parent)
+            depth = depth + 1
+            parent = parents.get(parent)
         depths[tier] = depth
     return depths

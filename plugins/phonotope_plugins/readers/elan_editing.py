@@ -23,7 +23,9 @@ class AnnotationEditor:
     """`points` names the tiers in which an annotation of one millisecond stands for a point."""
 
     def __init__(self, path: Path, document: Element, points: Collection[str]) -> None:
-        self._path, self._document, self._points = path, document, points
+        self._path = path
+        self._document = document
+        self._points = points
         order = document.find("TIME_ORDER")
         if order is None:
             raise InputError(f"{path.name} has no TIME_ORDER, so it is not a whole ELAN file.")
@@ -64,7 +66,9 @@ class AnnotationEditor:
         for existing in wrappers:
             label = clean_label(existing.findtext("ANNOTATION_VALUE", ""))
             by_span[*self._seconds(existing), label].append(existing)
-        index, added, reached = SpanIndex(sorted(by_span)), list[Element](), 0
+        index = SpanIndex(sorted(by_span))
+        added = list[Element]()
+        reached = 0
         vocabulary = self._vocabulary(tier)
         holds_points = tier.get("TIER_ID") in self._points
         for change in changes:
@@ -245,7 +249,9 @@ class AnnotationEditor:
 
 
 def _unless_boundary(span: Span | None) -> Span | None:
-    return None if span is not None and span[0] == span[1] and not span[2] else span
+    if span is not None and span[0] == span[1] and not span[2]:
+        return None
+    return span
 
 
 def _set_label(annotation: Element, label: str, vocabulary: Mapping[str, str]) -> None:
@@ -274,7 +280,8 @@ def _merged(
     kept: Sequence[Element], added: Iterable[Element], times: Mapping[Element, float]
 ) -> list[Element]:
     """`kept` in their own order, with each of `added` before the first that is later than it."""
-    waiting, merged = sorted(added, key=times.__getitem__)[::-1], []
+    waiting = sorted(added, key=times.__getitem__)[::-1]
+    merged = []
     for element in kept:
         while waiting and times[waiting[-1]] < times[element]:
             merged.append(waiting.pop())

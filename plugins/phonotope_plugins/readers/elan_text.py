@@ -37,8 +37,9 @@ def elan_text_tiers(path: Path, text: str) -> dict[str, Tier]:
         first = 0  # That is a damaged annotation, not a title.
     rows = rows[first:]
     for column in (2, 1):
-        if (found := _find_times(rows, column)) is not None:
-            starts, ends, label = found
+        time_columns = _find_times(rows, column)
+        if time_columns is not None:
+            starts, ends, label = time_columns
             spans: dict[tuple[str, str], list[Span]] = defaultdict(list)
             for row, start, end in zip(rows, starts.tolist(), ends.tolist(), strict=True):
                 speaker = row[1] if column == 2 else ""
@@ -57,7 +58,9 @@ def _cells(text: str) -> _Rows:
     lines = [line for line in text.split("\n") if line.strip("\t;, ")]
     if "\t" in text:
         return [[_unquoted(x.strip()) for x in line.split("\t")] for line in lines if "\t" in line]
-    separator = ";" if 2 * sum(";" in line for line in lines) > len(lines) else ","
+    separator = ","
+    if 2 * sum(";" in line for line in lines) > len(lines):
+        separator = ";"
     try:
         rows = [next(csv.reader([line], delimiter=separator)) for line in lines]
     except csv.Error:
@@ -104,7 +107,9 @@ def _seconds(rows: _Rows, *columns: int) -> Floats | None:
     cells = [[_cell(row, column) for row in rows] for column in columns]
     if not all(_TIME.fullmatch(cell) for column in cells for cell in column):
         return None
-    per_second = 1000 if all(cell.isdigit() for column in cells for cell in column) else 1
+    per_second = 1
+    if all(cell.isdigit() for column in cells for cell in column):
+        per_second = 1000
     return np.array([[_clock(cell) / per_second for cell in column] for column in cells])
 
 
@@ -133,4 +138,6 @@ def _cell(row: list[str], column: int) -> str:
 
 def _unquoted(cell: str) -> str:
     quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
-    return cell[1:-1].replace('""', '"') if quoted else cell
+    if quoted:
+        return cell[1:-1].replace('""', '"')
+    return cell

@@ -32,7 +32,9 @@ def media_descriptors(document: ElementTree.Element) -> list[ElementTree.Element
 def time_origin(document: ElementTree.Element) -> float:
     """The position in the recording, in milliseconds, from which the annotations' times count."""
     media = media_descriptors(document)
-    return float(media[0].get("TIME_ORIGIN", "0")) if media else 0.0
+    if media:
+        return float(media[0].get("TIME_ORIGIN", "0"))
+    return 0.0
 
 
 def linked_media(path: Path) -> list[str]:

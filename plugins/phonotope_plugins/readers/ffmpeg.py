@@ -45,7 +45,8 @@ class MediaFile(AudioFile):
             pass
 
     def take(self, count: int) -> Floats:
-        pieces, held = [self._pending], len(self._pending)
+        pieces = [self._pending]
+        held = len(self._pending)
         with self._explained():
             while held < count and (frame := next(self._decoded, None)) is not None:
                 pieces.append(self._samples(frame))
@@ -76,7 +77,8 @@ class MediaFile(AudioFile):
         if first is None:
             self._container.close()
             raise InputError(f"{self.path.name} holds no sound.")
-        self.rate, self.channels = first.sample_rate, first.layout.nb_channels
+        self.rate = first.sample_rate
+        self.channels = first.layout.nb_channels
         self._origin, self._position, self._pending = first.pts or 0, 0, self._samples(first)
 
     def _rewind(self) -> None:

@@ -111,7 +111,9 @@ def cells_of(path: Path, rows: Iterable[NumberedRow], header: TableHeader) -> Bo
     """The rows below the header, as columns."""
     width = len(header.names)
     data = ((line, row) for line, row in rows if row and line > header.line_above_data)
-    lines, parts, count = [np.empty(0, np.int32)], [[pl.Series(dtype=pl.String)] * width], 0
+    lines = [np.empty(0, np.int32)]
+    parts = [[pl.Series(dtype=pl.String)] * width]
+    count = 0
     while batch := list(islice(data, _CELLS_AT_ONCE // width)):
         for line, row in batch:
             if len(row) > width and _extent(row) > width:
@@ -146,7 +148,8 @@ def table_of_cells(
     filled = np.flatnonzero(~empty)
     if not len(filled):
         raise InputError(f"{path.name} has no rows of numbers.")
-    kept, notes = ~empty | header.keeps_empty_rows, []
+    kept = ~empty | header.keeps_empty_rows
+    notes = []
     count = _count_data_rows(cells, filled)
     if count < len(filled):
         kept[filled[count - 1] + 1 :] = False
@@ -172,7 +175,8 @@ def table_of_cells(
 
 def _count_data_rows(cells: BodyCells, filled: Ints) -> int:
     """How many of the `filled` rows come before any footnotes and totals."""
-    count, first_column = len(filled), cells.columns[0]
+    count = len(filled)
+    first_column = cells.columns[0]
     # If the first row has a phrase in the first column, a phrase there is data.
     if len(cells.columns) > 1 and " " not in first_column[int(filled[0])].strip():
         while count > 1 and _is_footnote([cell[int(filled[count - 1])] for cell in cells.columns]):
@@ -186,7 +190,8 @@ def _header_and_first_row(
     head: Sequence[Row], numeric: Sequence[bool], *, spaced: bool
 ) -> tuple[int | None, int]:
     """The indices of the header, if there is one, and of the first row of data."""
-    width, body = len(numeric), head[len(head) // 2 :]
+    width = len(numeric)
+    body = head[len(head) // 2 :]
     for index, row in enumerate(head[:-1]):
         # A row that numbers the columns ends a preamble, as in Hillenbrand's vowdata.dat.
         after_prose = spaced and index > 0 and _is_prose(head[index - 1])
@@ -237,7 +242,9 @@ def is_number(cell: str) -> bool:
 
 def _kind(row: Row, column: int) -> str:
     cell = row[column].strip() if column < len(row) else ""
-    return "missing" if cell in MISSING else "number" if is_number(cell) else "text"
+    if cell in MISSING:
+        return "missing"
+    return "number" if is_number(cell) else "text"
 
 
 def _extent(row: Row) -> int:

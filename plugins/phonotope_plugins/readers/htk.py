@@ -22,7 +22,9 @@ _TRANSCRIPTION = re.compile(r"[ \t]*(\"[^\"]*\"|\S+)[ \t]*([-=]>.*)?")
 
 def first_alternative(text: str) -> str:
     """The best of several transcriptions, which `///` separates."""
-    return re.split(r"(?m)^[ \t]*///", text, maxsplit=1)[0] if "///" in text else text
+    if "///" in text:
+        return re.split(r"(?m)^[ \t]*///", text, maxsplit=1)[0]
+    return text
 
 
 def htk_tiers(path: Path, spans: Sequence[Span]) -> dict[str, Tier]:
@@ -54,25 +56,27 @@ def read_mlf(path: Path) -> dict[str, dict[str, Tier]]:
     header = next((index for index, line in enumerate(lines) if "#!MLF!#" in line.upper()), None)
     if header is None:
         raise InputError(f"{path.name} does not start with #!MLF!#.")
-    found: dict[str, dict[str, Tier]] = {}
+    by_recording: dict[str, dict[str, Tier]] = {}
     name, first = "", 0
 
     def close(stop: int) -> None:
         text = first_alternative("\n".join(lines[first:stop]))
         if name and TIMED_LINE.search(text):
-            found.setdefault(name, htk_tiers(path, list(line_spans(path, text, first + 1))))
+            by_recording.setdefault(name, htk_tiers(path, list(line_spans(path, text, first + 1))))
 
     for index, line in enumerate(lines[header + 1 :], header + 1):
         if name and line.strip() == ".":
             close(index)
             name = ""
         elif not name and line.strip() and not line.lstrip().startswith("#"):
-            if (match := _TRANSCRIPTION.fullmatch(line)) is None:
+            match = _TRANSCRIPTION.fullmatch(line)
+            if match is None:
                 raise InputError(f"Line {index + 1} of {path.name} should name a label file.")
             # With an arrow, the line sends HTK to another folder and no labels follow.
-            name, first = "" if match[2] else match[1].strip('"'), index + 1
+            name = "" if match[2] else match[1].strip('"')
+            first = index + 1
     close(len(lines))
-    return found
+    return by_recording
 
 
 def _names(text: str) -> list[str]:

@@ -29,7 +29,8 @@ from phonotope_plugins.readers.walk import CorpusFile, Walk
 
 _MIN_UNMATCHED_FRACTION = 0.1
 """Fewer recordings than this outside a known scheme are strays, with no layout to guess."""
-_LABEL_FILES, _TIER_NAMES = "the label files", "the names of the tiers"
+_LABEL_FILES = "the label files"
+_TIER_NAMES = "the names of the tiers"
 
 
 @dataclass
@@ -55,10 +56,16 @@ class Identity:
         """A tier in which only one person speaks counts as that person's name."""
         if isinstance(speaker, Tier) and len(set(speaker.labels)) == 1:
             speaker = speaker.labels[0]
-        self.speaker, self.speaker_tier = (
-            (speaker, None) if isinstance(speaker, str) else ("", speaker)
-        )
-        self.source, self.guessed = (source, guessed) if speaker else ("", False)
+        if isinstance(speaker, str):
+            self.speaker = speaker
+            self.speaker_tier = None
+        else:
+            self.speaker = ""
+            self.speaker_tier = speaker
+        if speaker:
+            self.source, self.guessed = (source, guessed)
+        else:
+            self.source, self.guessed = ("", False)
 
 
 class Identities:
@@ -73,7 +80,9 @@ class Identities:
         *,
         has_tiers: bool,
     ) -> None:
-        self._walk, self._settings, self._has_tiers = walk, settings, has_tiers
+        self._walk = walk
+        self._settings = settings
+        self._has_tiers = has_tiers
         self.of = {entry: Identity() for entry in labels}
         self.class_tag = "class"
         """The name under which the classes are offered: "class" or "language"."""
@@ -119,7 +128,8 @@ class Identities:
                     # The names of a single recording cannot be mistaken for another's.
                     if len(self.of) > 1:
                         final[entry][name] = name_within(recording_names[entry], name)
-        attributes, self.attributes = self.attributes, {}
+        attributes = self.attributes
+        self.attributes = {}
         for name, values in attributes.items():
             self.attributes.setdefault(spellings.get(name, name), {}).update(values)
         return {
@@ -177,7 +187,8 @@ class Identities:
     def _from_layout(self, entries: Sequence[CorpusFile], *, languages_only: bool = False) -> None:
         if not entries:
             return
-        settings, all_names = self._settings, self._names(entries)
+        settings = self._settings
+        all_names = self._names(entries)
         speaker, label = layout.choose_parts(
             all_names, settings.speaker_from, settings.class_from, has_tiers=self._has_tiers
         )
@@ -187,13 +198,15 @@ class Identities:
             return
         else:
             self.class_tag = "class"
-        speakers, source = layout.guessed_speakers(all_names, speaker), layout.describe(speaker)
+        speakers = layout.guessed_speakers(all_names, speaker)
+        source = layout.describe(speaker)
         parents = {entry.path.parent for entry in entries}
         if self._has_tiers and not any(speakers) and len(parents) == 1:
             # A Festival voice has NAME/wav and NAME/lab.
             parent = parents.pop()
             if parent.name == "wav" and (parent.parent / "lab").is_dir():
-                speakers, source = [parent.parent.name] * len(entries), "the corpus's folder"
+                speakers = [parent.parent.name] * len(entries)
+                source = "the corpus's folder"
         for entry, names, name in zip(entries, all_names, speakers, strict=True):
             self.of[entry].label = names.at(label)
             self.of[entry].set_speaker(name, source, guessed=not settings.speakers_confirmed)
@@ -211,7 +224,9 @@ class Identities:
             layout.Names.of(entry, next((depths[x] for x in entry.path.parents if x in depths), 0))
             for entry in entries
         ]
-        return relative if all(len(names.folders) > 1 for names in relative) else all_names
+        if all(len(names.folders) > 1 for names in relative):
+            return relative
+        return all_names
 
     def _from_lists(self, entry: CorpusFile, labels: Labels, lists: SpeakerLists) -> None:
         identity = self.of[entry]

@@ -30,7 +30,8 @@ def read_timit(path: Path, rate: int) -> dict[str, Tier]:
     name = "words" if path.suffix.lower() == ".wrd" else "phones"
     text = label_text(path)
     # Festival and EMU write xlabel files under these suffixes too.
-    if (spans := _xlabel_spans(path, text)) is not None:
+    spans = _xlabel_spans(path, text)
+    if spans is not None:
         return {name: tier_of(path, spans)}
     return {name: tier_of(path, line_spans(path, text), rate)}
 
@@ -38,7 +39,8 @@ def read_timit(path: Path, rate: int) -> dict[str, Tier]:
 def read_lab(path: Path, rate: int) -> dict[str, Tier]:
     """xlabel's `end colour label` under a header, or `start end label` in seconds or as in HTK."""
     text = label_text(path)
-    if (spans := _xlabel_spans(path, text)) is None:
+    spans = _xlabel_spans(path, text)
+    if spans is None:
         if not TIMED_LINE.search(text):
             return {}  # A transcript, as aligners take.
         spans = list(line_spans(path, first_alternative(text)))
@@ -52,7 +54,8 @@ def read_lab(path: Path, rate: int) -> dict[str, Tier]:
 def read_buckeye(path: Path, rate: int) -> dict[str, Tier]:
     """xlabel files in which a semicolon follows the label, before pronunciations and remarks."""
     name = path.suffix.lower().removeprefix(".")
-    if (spans := _xlabel_spans(path, label_text(path))) is None:
+    spans = _xlabel_spans(path, label_text(path))
+    if spans is None:
         tiers = read_lab(path, rate)
         return {name: tiers["labels"]} if tiers else {}
     return {name: tier_of(path, ((a, b, text.partition(";")[0].strip()) for a, b, text in spans))}
@@ -64,14 +67,17 @@ def read_text_labels(path: Path, rate: int) -> dict[str, Tier]:
     Any other text is taken for a transcript, and gives no tiers.
     """
     text = label_text(path)
-    if tiers := elan_text_tiers(path, text):
+    tiers = elan_text_tiers(path, text)
+    if tiers:
         return tiers
-    if found := _FROM_A_SHEET.search(text):
+    sheet_mark = _FROM_A_SHEET.search(text)
+    if sheet_mark:
         rows = (
-            csv.reader([line], delimiter=found[found.lastindex or 0]) for line in text.split("\n")
+            csv.reader([line], delimiter=sheet_mark[sheet_mark.lastindex or 0])
+            for line in text.split("\n")
         )
         with suppress(csv.Error):
-            text = "\n".join("\t".join(row) for each in rows for row in each)
+            text = "\n".join("\t".join(row) for split_rows in rows for row in split_rows)
     if _TABBED.search(text) or _is_spaced(text):
         return {"labels": tier_of(path, line_spans(path, text))}
     return {}

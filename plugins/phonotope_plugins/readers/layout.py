@@ -57,13 +57,17 @@ class Names:
         names = self.folders if kind == "folder" else self.fields
         if number == "last":
             return names[-1]
-        return names[int(number) - 1] if number and int(number) <= len(names) else ""
+        if number and int(number) <= len(names):
+            return names[int(number) - 1]
+        return ""
 
 
 def describe(part: str) -> str:
     """A `PathPart` in words, such as "the first level of folders"."""
     kind, _, number = part.partition("-")
-    ordinal = _ORDINALS[int(number) - 1] if number in tuple("1234567") else "last"
+    ordinal = "last"
+    if number in tuple("1234567"):
+        ordinal = _ORDINALS[int(number) - 1]
     return f"the {ordinal} " + ("level of folders" if kind == "folder" else "part of file names")
 
 
@@ -90,7 +94,8 @@ def choose_parts(
     """The parts of the path that give the speaker and the class. "auto" is guessed."""
     speaker, label = _guess(all_names, has_tiers)
     if class_from != "auto":
-        speaker, label = "none" if speaker == class_from else speaker, class_from
+        speaker = "none" if speaker == class_from else speaker
+        label = class_from
     elif speaker_from == label:
         others = (speaker, _guess_from_names(all_names)[1])
         label = next((part for part in others if part not in (label, "none")), "none")
@@ -103,7 +108,9 @@ def guessed_speakers(all_names: Sequence[Names], part: str) -> list[str]:
     Such a folder lies beside loose recordings, or is counted, as `session2` is.
     """
     speakers = [names.at(part) for names in all_names]
-    above = int(part.partition("-")[2]) - 1 if part.startswith("folder") else 0
+    above = 0
+    if part.startswith("folder"):
+        above = int(part.partition("-")[2]) - 1
     if not above or _are_speaker_ids(all_names, part):
         return speakers
     if _are_counted(all_names, part):

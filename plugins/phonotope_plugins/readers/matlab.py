@@ -53,7 +53,11 @@ def read_mat(path: Path, options: Mapping[str, Any]) -> Table:
 
 
 def _role(name: str) -> Role:
-    return "label" if name.lower() in _LABELS else "speaker" if is_speaker_name(name) else "ignored"
+    if name.lower() in _LABELS:
+        return "label"
+    if is_speaker_name(name):
+        return "speaker"
+    return "ignored"
 
 
 def _variables(path: Path) -> dict[str, Array]:

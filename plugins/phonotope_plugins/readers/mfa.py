@@ -59,7 +59,10 @@ def read_mfa_json(path: Path, rate: int) -> dict[str, Tier]:
         return {}
     try:
         tiers = json.loads(text)["tiers"]
-        named = list(tiers.items()) if isinstance(tiers, dict) else [(x["name"], x) for x in tiers]
+        if isinstance(tiers, dict):
+            named = list(tiers.items())
+        else:
+            named = [(x["name"], x) for x in tiers]
         names = unique_names(str(name) for name, _ in named)
         return {name: _tier(path, tier) for name, (_, tier) in zip(names, named, strict=True)}
     except InputError:

@@ -35,7 +35,8 @@ def read_rttm(path: Path) -> dict[str, dict[str, Tier]]:
     for number, words in _lines(path):
         if words[0].upper() in _RTTM_TIERS:
             tier, field = _RTTM_TIERS[words[0].upper()]
-            if times := _times(path, number, words, 3, field + 1, titles=False):
+            times = _times(path, number, words, 3, field + 1, titles=False)
+            if times:
                 spans[words[1]][tier].append((*times, words[field]))
     return {
         name: {tier: tier_of(path, tier_spans) for tier, tier_spans in tiers.items()}

@@ -88,7 +88,8 @@ def read_codebook(path: Path) -> Model:
             raise InputError(f"The line `# scale` of {path.name} does not fit its prototypes.")
         preprocessing = [stages.scaler(mean := prototypes.mean(axis=0), scale)]
         prototypes = (prototypes - mean) / scale
-    codes, keys = labels.codes if labels.names else None, _training_keys(text)
+    codes = labels.codes if labels.names else None
+    keys = _training_keys(text)
     known = TrainingData(fingerprint="", items=0) if len(keys) else None
     return Model(
         stages=(*preprocessing, stages.codebook(prototypes, labels=codes, lattice=lattice)),
@@ -147,7 +148,9 @@ def _training_keys(text: bytes) -> Array:
     count = re.search(rb"^# training rows (\d{1,9})\s*$", text, re.MULTILINE)
     lines = re.findall(rb"^# keys((?: [0-9a-f]{16})+)\s*$", text, re.MULTILINE)
     keys = np.array([int(word, 16) for line in lines for word in line.split()], dtype=np.uint64)
-    return keys if count and int(count[1]) == len(keys) else keys[:0]
+    if count and int(count[1]) == len(keys):
+        return keys
+    return keys[:0]
 
 
 def _lines(text: bytes) -> Iterator[tuple[int, list[str]]]:
@@ -163,11 +166,15 @@ def _header(lines: Iterator[tuple[int, list[str]]]) -> re.Match[str] | None:
 def _parse(path: Path, text: bytes) -> tuple[re.Match[str], Floats, Column, list[int]]:
     """The header, the (rows, columns) values, their labels and their line numbers."""
     lines = _lines(text)
-    if (header := _header(lines)) is None:
+    header = _header(lines)
+    if header is None:
         raise InputError(
             f"{path.name} must start with `dim [hexa|rect xdim ydim bubble|gaussian]`."
         )
-    columns, rows, labels, numbers = int(header[1]), [], [], []
+    columns = int(header[1])
+    rows = []
+    labels = []
+    numbers = []
     require_table_size(path, min(text.count(b"\n"), len(text) // (2 * columns)), columns)
     for number, words in lines:
         if len(words) < columns:

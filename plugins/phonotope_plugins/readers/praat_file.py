@@ -67,7 +67,8 @@ class TextValues:
         return self._next is None
 
     def _take(self, kind: str) -> str:
-        match, self._next = self._next, next(self._matches, None)
+        match = self._next
+        self._next = next(self._matches, None)
         if match is None:
             raise InputError(f"{self._path.name} is not a whole Praat file: it ends too early.")
         if match.lastgroup != kind:
@@ -81,7 +82,9 @@ class BinaryValues:
     """Big-endian. A text is its length and ASCII, or 0xFFFF, its length and UTF-16."""
 
     def __init__(self, path: Path, content: bytes) -> None:
-        self._path, self._content, self._position = path, content, len(BINARY_MARK)
+        self._path = path
+        self._content = content
+        self._position = len(BINARY_MARK)
         self._value_start = self._position
 
     def place(self) -> tuple[int, int]:

@@ -24,7 +24,8 @@ def read_praat_table(path: Path, options: Mapping[str, Any]) -> Table:
         return read_delimited(path, options)
     values = TextValues(path, text.decode())
     values.text()
-    if (kind := values.class_name()) != "Table":
+    kind = values.class_name()
+    if kind != "Table":
         raise InputError(f"{path.name} holds a {kind}, not a Table.")
     rows = [[values.text() for _ in range(values.count())]]
     count = values.count()

@@ -58,7 +58,8 @@ class Probes:
             probe = Probe(digest, sound, audio.rate, audio.channels, audio.seconds, stamp)
         if not settled:
             return probe._replace(stamp=())
-        self._known[str(path)], self._changed = probe, True
+        self._known[str(path)] = probe
+        self._changed = True
         return probe
 
     def save(self) -> None:

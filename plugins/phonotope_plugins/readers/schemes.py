@@ -79,7 +79,7 @@ SCHEMES = (
     NamingScheme("VCTK", r"(?P<speaker>p\d{3}|s5)/(?P=speaker)_\d{3}(_mic[12])?"),
     NamingScheme("VoxCeleb", r"(?P<speaker>id\d{5})/[^/]+/\d{5}"),
 )
-_PATTERNS = [re.compile(rf"/(?:{each.pattern})$", re.IGNORECASE) for each in SCHEMES]
+_PATTERNS = [re.compile(rf"/(?:{scheme.pattern})$", re.IGNORECASE) for scheme in SCHEMES]
 _FOLDERS_MATCHED = 5
 
 
@@ -96,14 +96,17 @@ class SchemeMatch:
 
 
 def match_scheme(entry: CorpusFile) -> SchemeMatch | None:
-    if speaker := timit.speaker_of(entry.path, entry.stem):
+    speaker = timit.speaker_of(entry.path, entry.stem)
+    if speaker:
         attributes = {"sex": _SEXES[speaker[0].lower()]} | timit.dialect_of(entry.path)
         return SchemeMatch("TIMIT", speaker, attributes=attributes)
     path = "/" + "/".join((*entry.path.parts[-_FOLDERS_MATCHED - 1 : -1], entry.original_stem))
     for scheme, pattern in zip(SCHEMES, _PATTERNS, strict=True):
-        if found := pattern.search(path):
+        found = pattern.search(path)
+        if found:
             groups = found.groupdict()
-            speaker, code = groups.pop("speaker"), groups.pop("class", "")
+            speaker = groups.pop("speaker")
+            code = groups.pop("class", "")
             if scheme.corpus == "TESS" and speaker.upper() == "OA":
                 speaker = "OAF"  # One file of the corpus is misnamed.
             return SchemeMatch(

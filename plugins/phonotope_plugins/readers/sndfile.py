@@ -27,14 +27,21 @@ class SoundFile(AudioFile):
     def __init__(self, path: Path, file: soundfile.SoundFile, raw: io.FileIO | None = None) -> None:
         """`raw` is the open file from which `file` reads, if it does not read from `path`."""
         self._raw = raw
-        self.path, self._file, self._position = path, file, 0
-        self.rate, self.channels, self.frames = file.samplerate, file.channels, file.frames
+        self.path = path
+        self._file = file
+        self._position = 0
+        self.rate = file.samplerate
+        self.channels = file.channels
+        self.frames = file.frames
 
     def seek(self, frame: int) -> None:
         if frame == self._position:
             return
         lossy = self._file.format in ("MP3", "OGG")
-        start = max(0, frame - round(_LOSSY_PREROLL * self.rate)) if lossy else frame
+        if lossy:
+            start = max(0, frame - round(_LOSSY_PREROLL * self.rate))
+        else:
+            start = frame
         try:
             self._position = self._file.seek(start)
         except soundfile.LibsndfileError as error:
@@ -66,7 +73,8 @@ def open_sound_file(path: Path) -> AudioFile:
     # Browsers and phones write these under any name.
     if head.startswith(b"\x1a\x45\xdf\xa3") or head[4:8] == b"ftyp":
         return _through_ffmpeg(path)
-    if raw := _open_unfinished(path, head):
+    raw = _open_unfinished(path, head)
+    if raw:
         return raw
     try:
         sound = _Sequential(path)
@@ -124,7 +132,8 @@ class _WithLength(io.FileIO):
 
     def __init__(self, path: Path, offset: int, length: int) -> None:
         super().__init__(path)
-        self._offset, self._field = offset, length.to_bytes(4, "little")
+        self._offset = offset
+        self._field = length.to_bytes(4, "little")
 
     def readinto(self, buffer: Any) -> int:
         start = self.tell()

@@ -37,7 +37,10 @@ def tier_of(path: Path, spans: Iterable[Span], per_second: float = 1) -> Tier:
     for start, end, label in ordered:
         if not -math.inf < start <= end < math.inf:
             raise InputError(f"In {path.name}, {label[:40]!r} runs from {start:g} to {end:g}.")
-    starts, ends, labels = zip(*ordered, strict=True) if ordered else ((), (), ())
+    if ordered:
+        starts, ends, labels = zip(*ordered, strict=True)
+    else:
+        starts, ends, labels = ((), (), ())
     return Tier(np.array(starts) / per_second, np.array(ends) / per_second, labels)
 
 

@@ -28,7 +28,8 @@ _TIMED_COLUMNS = {"start", "end", "time", "frame", "unit"}
 """A table with these holds tokens or answers, and its speakers may be Phonotope's own guess."""
 _PERTURBED = re.compile(r"^(sp\d\.\d+|rev\d+)-")
 """Kaldi's recipes put this before the speaker of a faster, slower or reverberant copy."""
-_HEADER_BYTES, _MAX_TITLE_LINES = 4096, 10
+_HEADER_BYTES = 4096
+_MAX_TITLE_LINES = 10
 
 
 class SpeakerLists:
@@ -65,7 +66,10 @@ class SpeakerLists:
             speakers = {name: words[0] for words in _lines(path, 2) for name in words[1:]}
         recordings = {x[0]: self._recording(folder, x) for x in _lines(folder / "wav.scp", 2)}
         segments = {words[0]: words[1:4] for words in _lines(folder / "segments", 4)}
-        self.utterances |= {name: [(x, 0.0) for x in found] for name, found in recordings.items()}
+        self.utterances |= {
+            name: [(x, 0.0) for x in listed_recordings]
+            for name, listed_recordings in recordings.items()
+        }
         for utterance, speaker in speakers.items():
             name, *times = segments.get(utterance, [utterance])
             entries = recordings.get(name) or self._index.find(f"{folder}/{name}")
@@ -92,7 +96,7 @@ class SpeakerLists:
         """The recording on a line of `wav.scp`, which holds an id and then a path or a command."""
         paths = [word.strip("\"'") for word in words[1:]]
         paths = [word for word in paths if word.lower().endswith(self._audio)]
-        references = [f"{folder}/{each}" for each in (" ".join(words[1:]), *paths)]
+        references = [f"{folder}/{candidate}" for candidate in (" ".join(words[1:]), *paths)]
         return next(filter(None, map(self._index.find, references)), [])
 
     def _read_table(self, path: Path) -> None:
@@ -139,7 +143,9 @@ def _is_speaker(column: str) -> bool:
 
 def _lines(path: Path, count: int) -> Iterator[list[str]]:
     """The words of each line of a Kaldi file, if it exists. A line must have `count` of them."""
-    text = read_utf8(path, MAX_TEXT_BYTES).decode() if path.is_file() else ""
+    text = ""
+    if path.is_file():
+        text = read_utf8(path, MAX_TEXT_BYTES).decode()
     for number, line in enumerate(text.split("\n"), 1):
         if (words := line.split()) and not line.startswith("#"):
             if len(words) < count:

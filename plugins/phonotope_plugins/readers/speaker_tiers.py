@@ -170,20 +170,26 @@ def _by_speaker(
         match = next(filter(None, (pattern.fullmatch(name) for pattern in patterns)), None)
         if tier.speaker or (match and name.lower() not in _USUAL_NAME_OF):
             speakers[name] = tier.speaker or (match["speaker"].strip() if match else "")
-    found: dict[str, dict[str, str]] = defaultdict(dict)
+    tiers_by_speaker: dict[str, dict[str, str]] = defaultdict(dict)
     for name in tiers:
         prefix = name.partition(" - ")[0]
-        if speaker := speakers.get(name) or (prefix if prefix in speakers.values() else ""):
-            found[speaker].setdefault(_kind(name, speaker), name)
-    return found
+        speaker = speakers.get(name) or (prefix if prefix in speakers.values() else "")
+        if speaker:
+            tiers_by_speaker[speaker].setdefault(_kind(name, speaker), name)
+    return tiers_by_speaker
 
 
 def _kind(name: str, speaker: str) -> str:
     """What a speaker's tier holds: "phones" for `Ann - phones`, `phone@A` or `A_phones`."""
     matches = filter(None, (pattern.fullmatch(name) for pattern in (*_DECLARED, *_LIKELY)))
-    match = next(matches, None) if name.lower() not in _USUAL_NAME_OF else None
+    match = None
+    if name.lower() not in _USUAL_NAME_OF:
+        match = next(matches, None)
     affix = rf"^{re.escape(speaker)}([-_ .:]+|$)|[-_ .:]+{re.escape(speaker)}$"
-    kind = match["kind"] if match else re.sub(affix, "", name) or _UTTERANCES
+    if match:
+        kind = match["kind"]
+    else:
+        kind = re.sub(affix, "", name) or _UTTERANCES
     return _USUAL_NAME_OF.get(kind.lower(), kind)
 
 

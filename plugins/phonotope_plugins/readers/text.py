@@ -27,7 +27,9 @@ def read_utf8(path: Path, max_bytes: int) -> bytes:
     raw = read_limited(path, max_bytes)
     if not raw.isascii() or b"\0" in raw:
         raw = _decoded(path, raw)[0].encode()
-    return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in raw else raw
+    if b"\r" in raw:
+        return raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return raw
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ class TextFile:
         raw = read_limited(path, max_bytes)
         text, encoding = _decoded(path, raw)
         if encoding == "utf_16":
-            encoding = "utf_16_be" if raw.startswith(codecs.BOM_UTF16_BE) else "utf_16_le"
+            encoding = "utf_16_le"
+            if raw.startswith(codecs.BOM_UTF16_BE):
+                encoding = "utf_16_be"
         marks = codecs.BOM_UTF8, codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE
         line_end = "\n"
         if text.count("\r\n") == text.count("\n") and "\r" in text:
@@ -72,7 +76,11 @@ def _decoded(path: Path, raw: bytes) -> tuple[str, str]:
 
         matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf, steps=1)
         best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        text, encoding = ("\0", "") if best is None else (str(best).lstrip("\ufeff"), best.encoding)
+        if best is None:
+            text, encoding = ("\0", "")
+        else:
+            text = str(best).lstrip("\ufeff")
+            encoding = best.encoding
     if "\0" in text:
         raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252.")
     return text, encoding

@@ -27,7 +27,10 @@ def read_textgrid(path: Path, rate: int) -> dict[str, Tier]:
         values = TextValues(path, label_text(path))
     chronological = read_heading(path, values)
     values.number(), values.number()
-    raw = _chronological_tiers(path, values) if chronological else _tiers(values)
+    if chronological:
+        raw = _chronological_tiers(path, values)
+    else:
+        raw = _tiers(values)
     if not values.at_end():
         raise InputError(f"{path.name} holds more entries than its sizes say.")
     names = unique_names(from_trigraphs(name) for name, _, _ in raw)
@@ -37,7 +40,10 @@ def read_textgrid(path: Path, rate: int) -> dict[str, Tier]:
     }
     marks = [tiers.pop(name) for name in names if is_mark(name, tiers[name].labels)]
     texts = " ".join(text for tier in marks for text in tier.labels)
-    by_model = marked_names(texts) if marks else _unmarked_model_tiers(tiers)
+    if marks:
+        by_model = marked_names(texts)
+    else:
+        by_model = _unmarked_model_tiers(tiers)
     return {
         name: replace(tier, origin="model") if name in by_model else tier
         for name, tier in tiers.items()
@@ -51,7 +57,10 @@ def is_binary(path: Path) -> bool:
 
 def read_heading(path: Path, values: Values) -> bool:
     """Take the values that say what kind of file it is. Returns whether it is chronological."""
-    kind = "ootextfile" if isinstance(values, BinaryValues) else values.text().lower()
+    if isinstance(values, BinaryValues):
+        kind = "ootextfile"
+    else:
+        kind = values.text().lower()
     chronological = kind.startswith("praat chronological textgrid")
     if chronological or (
         kind.startswith("ootextfile") and values.class_name().lower() == "textgrid"
@@ -81,7 +90,8 @@ def _chronological_tiers(path: Path, values: Values) -> list[_RawTier]:
 
 
 def _tier_heading(values: Values) -> _RawTier:
-    points, name = values.class_name().lower() != "intervaltier", values.text()
+    points = values.class_name().lower() != "intervaltier"
+    name = values.text()
     values.number(), values.number()
     return name, points, []
 
@@ -93,15 +103,18 @@ def _span(values: Values, point: bool) -> Span:
 
 def _unmarked_model_tiers(tiers: dict[str, Tier]) -> set[str]:
     """The tiers that Phonotope 0.1 wrote, known by their names and their frame-based boundaries."""
-    found = set(_TRANSCRIBER_TIERS) if "quasi-phonemes" in tiers else set()
+    if "quasi-phonemes" in tiers:
+        model_tiers = set(_TRANSCRIBER_TIERS)
+    else:
+        model_tiers = set()
     unit, label, answer = (tiers.get(name) for name in ("unit", "label", "answer"))
     if unit and all(map(str.isdigit, filter(None, unit.labels))) and _follows_frames(unit):
-        found.add("unit")
-    if label and _follows_frames(label, certain=bool(found)):
-        found.add("label")
-    if answer and len(answer) == 1 and (found or len(tiers) == 1):
-        found.add("answer")
-    return found
+        model_tiers.add("unit")
+    if label and _follows_frames(label, certain=bool(model_tiers)):
+        model_tiers.add("label")
+    if answer and len(answer) == 1 and (model_tiers or len(tiers) == 1):
+        model_tiers.add("answer")
+    return model_tiers
 
 
 def _follows_frames(tier: Tier, *, certain: bool = False) -> bool:

@@ -18,13 +18,17 @@ def write(model: Model, analyses: Mapping[str, Analysis], path: Path) -> None:
             "For one each, use -o FOLDER --each TextGrid."
         )
     (analysis,) = analyses.values()
-    if (times := analysis.times) is None:
+    times = analysis.times
+    if times is None:
         raise InputError("A TextGrid needs a recording; a table's rows have no times.")
     if analysis.durations is not None:
         end = float((times + analysis.durations / 2).max(initial=analysis.hop))
     else:
         # The last frame ends as far after its centre as the first begins before its own.
-        end = float(times[-1] + max(times[0], analysis.hop / 2)) if len(times) else analysis.hop
+        if len(times):
+            end = float(times[-1] + max(times[0], analysis.hop / 2))
+        else:
+            end = analysis.hop
     tiers = {}
     if analysis.units is not None:
         names = [str(unit) for unit in range(analysis.units.max(initial=-1) + 1)]

@@ -106,12 +106,14 @@ class Grid:
         else:
             file = TextFile.read(path, MAX_LABEL_BYTES)
             text, values = file.text, TextValues(path, file.text)
-        chronological, reached = read_heading(path, values), 0
+        chronological = read_heading(path, values)
+        reached = 0
 
         def take(read: Callable[[], Any]) -> Value:
             nonlocal reached
             value, (first, stop) = read(), values.place()
-            before, reached = text[reached:first], stop
+            before = text[reached:first]
+            reached = stop
             return Value(before, text[first:stop], value)
 
         def take_item(tier: GridTier, tier_number: Value | None) -> None:
@@ -139,15 +141,26 @@ class Grid:
         return grid
 
     def content(self) -> bytes:
-        values = self._chronological() if self.form == "chronological" else self._tier_by_tier()
+        if self.form == "chronological":
+            values = self._chronological()
+        else:
+            values = self._tier_by_tier()
         head = self.start, self.end, self._with_count(self.size, len(self.tiers))
         text = "".join(value.before + value.spelling for part in (head, values) for value in part)
         return self.file.encoded(text + self.ending)
 
     def new_tier(self, name: str, *, points: bool) -> GridTier:
-        kind, noun = ("TextTier", "points") if points else ("IntervalTier", "intervals")
-        spelling = chr(len(kind)) + kind if self.form == "binary" else f'"{kind}"'
-        opening = "    item [1]:\n" if self.tiers else "item []:\n    item [1]:\n"
+        if points:
+            kind, noun = ("TextTier", "points")
+        else:
+            kind, noun = ("IntervalTier", "intervals")
+        if self.form == "binary":
+            spelling = chr(len(kind)) + kind
+        else:
+            spelling = f'"{kind}"'
+        opening = "item []:\n    item [1]:\n"
+        if self.tiers:
+            opening = "    item [1]:\n"
         size = Value(self._before(f"        {noun}: size = "), self._count(0), 0)
         return GridTier(
             Value(self._before(f"{opening}        class = ", "\n"), spelling, kind),
@@ -223,13 +236,19 @@ class Grid:
         return value._replace(before=_NUMBERING.sub(f"[{number}]", value.before))
 
     def _with_count(self, value: Value, count: int) -> Value:
-        return value if value.value == count else Value(value.before, self._count(count), count)
+        if value.value == count:
+            return value
+        return Value(value.before, self._count(count), count)
 
     def _with_time(self, value: Value, seconds: float) -> Value:
-        return value if value.value == seconds else self._number(value.before, seconds)
+        if value.value == seconds:
+            return value
+        return self._number(value.before, seconds)
 
     def _count(self, count: int) -> str:
-        return count.to_bytes(4).decode("latin-1") if self.form == "binary" else str(count)
+        if self.form == "binary":
+            return count.to_bytes(4).decode("latin-1")
+        return str(count)
 
     def _number(self, before: str, seconds: float) -> Value:
         if self.form == "binary":
@@ -241,9 +260,10 @@ class Grid:
         if self.form != "binary":
             return Value(before, '"' + text.replace('"', '""') + '"', text)
         raw = len(text).to_bytes(2)
-        raw = (
-            raw + text.encode() if text.isascii() else b"\xff\xff" + raw + text.encode("utf-16-be")
-        )
+        if text.isascii():
+            raw = raw + text.encode()
+        else:
+            raw = b"\xff\xff" + raw + text.encode("utf-16-be")
         return Value(before, raw.decode("latin-1"), text)
 
 

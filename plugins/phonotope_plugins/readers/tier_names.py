@@ -135,7 +135,10 @@ class Labels:
             self._add_phone_view()
 
     def _add_phone_view(self) -> None:
-        view = None if self.is_user_tier("phones") else phone_view(self.tiers)
+        if self.is_user_tier("phones"):
+            view = None
+        else:
+            view = phone_view(self.tiers)
         if view is not None:
             self.make_way_for_user("phones")
             self.tiers = {"phones": view} | self.tiers

@@ -113,7 +113,10 @@ def _supersedes(later: Versions, earlier: Versions) -> bool:
     if later.name == earlier.name and not same_format and not is_new:
         return True
     # An export may have had to give the tier another name. Then its times show what it is.
-    names = {earlier.name, "phones"} if earlier.name == UNNAMED else {earlier.name}
+    if earlier.name == UNNAMED:
+        names = {earlier.name, "phones"}
+    else:
+        names = {earlier.name}
     is_namesake = later.name in names or _NUMBERED.sub("", later.name) in names
     return is_namesake and _shared(later.tier, earlier.tier) >= 0.5
 

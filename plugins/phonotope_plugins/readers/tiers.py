@@ -93,11 +93,14 @@ class TierReader:
             )
         if self._superseded:
             others = len(self._superseded) - 1
-            more = f" The same holds for {counted(others, 'other tier')}." if others else ""
+            more = ""
+            if others:
+                more = f" The same holds for {counted(others, 'other tier')}."
             notes.append(self._superseded[0] + more)
         if self._aligner_files:
             notes.append(f"Labels were read from beside the corpus: {self._aligner_files[0]}.")
-        if unread := self._unread(entries):
+        unread = self._unread(entries)
+        if unread:
             notes.append(
                 f"These files may hold labels, but were left unread, since they are not timed "
                 f"labels in a known format under a recording's name: {_list_names(unread)}."
@@ -106,17 +109,20 @@ class TierReader:
 
     def _from_aligner(self, entry: CorpusFile, audio: Probe) -> list[FileTier]:
         """A folder beside the corpus may be another corpus's, so the lengths must agree too."""
-        found = []
+        aligned_tiers = []
         for path in self._walk.aligned_labels(entry):
-            tiers = self._from_files(entry, [path], audio) if path not in self._used else []
+            if path not in self._used:
+                tiers = self._from_files(entry, [path], audio)
+            else:
+                tiers = []
             if tiers and abs(self._ends[path] - audio.seconds) <= _MAX_ALIGNER_ERROR:
-                found += tiers
+                aligned_tiers += tiers
                 self._aligner_files.append(path)
-        return found
+        return aligned_tiers
 
     def _from_files(self, entry: CorpusFile, paths: Sequence[Path], audio: Probe) -> list[FileTier]:
         is_timit = timit.speaker_of(entry.path, entry.stem) is not None
-        found, rate = [], audio.rate
+        file_tiers, rate = [], audio.rate
         for path in paths:  # The phones come before the words, which share their sample rate.
             suffix = path.suffix.lower()
             if is_timit and suffix == ".txt":
@@ -135,8 +141,8 @@ class TierReader:
                 continue
             if suffix == ".phn" and (is_timit or "h#" in tiers["phones"].labels):
                 tiers = {TIMIT_PHONES: tiers["phones"]}
-            found += self._if_fitting(path, tiers, audio)
-        return found
+            file_tiers += self._if_fitting(path, tiers, audio)
+        return file_tiers
 
     def _if_fitting(self, path: Path, tiers: Mapping[str, Tier], audio: Probe) -> list[FileTier]:
         try:
@@ -183,7 +189,9 @@ class TierReader:
                     continue
                 self._used.add(path)
                 is_timit = timit.speaker_of(entry.path, entry.stem) is not None
-                return _SAMPLE_RANGE.sub("", text) if is_timit else text
+                if is_timit:
+                    return _SAMPLE_RANGE.sub("", text)
+                return text
         return ""
 
     def _is_untimed(self, path: Path) -> bool:
@@ -239,7 +247,8 @@ def _cleaned(path: Path, tier: Tier) -> Tier:
 
 def _joined(tiers: Sequence[Tier]) -> Tier:
     starts = np.concatenate([tier.starts for tier in tiers])
-    order, labels = np.argsort(starts, kind="stable"), [x for tier in tiers for x in tier.labels]
+    order = np.argsort(starts, kind="stable")
+    labels = [x for tier in tiers for x in tier.labels]
     ends = np.concatenate([tier.ends for tier in tiers])[order]
     return replace(
         tiers[0], starts=starts[order], ends=ends, labels=tuple(labels[i] for i in order)
@@ -250,5 +259,7 @@ def _list_names(paths: Sequence[Path]) -> str:
     """The first few names, and among them every suffix."""
     firsts = {path.suffix.lower(): path for path in reversed(paths)}
     shown = list(dict.fromkeys([*paths[:_MAX_FILES_NAMED], *firsts.values()]))
-    more = f" and {len(paths) - len(shown):,} more" if len(paths) > len(shown) else ""
+    more = ""
+    if len(paths) > len(shown):
+        more = f" and {len(paths) - len(shown):,} more"
     return ", ".join(path.name for path in shown) + more

@@ -25,7 +25,9 @@ def speaker_of(path: Path, stem: str) -> str | None:
 def dialect_of(path: Path) -> dict[str, str]:
     """{"dialect": "DR1"} and so on, if the path gives the speaker's dialect region."""
     match = _REGION.match(path.parent.name) or _REGION.fullmatch(path.parent.parent.name)
-    return {"dialect": match[0].upper()} if match else {}
+    if match:
+        return {"dialect": match[0].upper()}
+    return {}
 
 
 def is_dialect_sentence(stem: str) -> bool:

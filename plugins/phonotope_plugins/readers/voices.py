@@ -12,13 +12,17 @@ import numpy as np
 
 from phonotope.plugin import Floats, InputError, read_audio
 
-_RATE, _WINDOW, _HOP, _FFT = 8000, 320, 160, 512
+_RATE = 8000
+_WINDOW = 320
+_HOP = 160
+_FFT = 512
 _LAGS = slice(20, 115)
 """Periods in samples, for 400 down to 70 Hz."""
 _BANDS = 16
 _SECONDS = 2.0
 _MAX_NAMES = 6
-_MIN_RECORDINGS, _MAX_SAMPLED = 12, 72
+_MIN_RECORDINGS = 12
+_MAX_SAMPLED = 72
 _MIN_RATIO = 2.0
 
 

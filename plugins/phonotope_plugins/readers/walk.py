@@ -79,7 +79,9 @@ class RecordingIndex:
             tails = self._tails(stem)
             named = tuple(name for name in folders if name not in CONTENT_FOLDERS)
             found = next(tails[named[i:]] for i in range(len(named) + 1) if named[i:] in tails)
-        return found if found and all(each.key == found[0].key for each in found) else []
+        if found and all(entry.key == found[0].key for entry in found):
+            return found
+        return []
 
     def _tails(self, stem: str) -> dict[tuple[str, ...], list[CorpusFile]]:
         """The recordings with this stem, under every ending of their chain of folders."""
@@ -99,7 +101,11 @@ class Walk:
         start_folders = [path if path.is_dir() else path.parent for path in paths]
         self.project_folders = _project_folders(start_folders)
         """The folders among them that lie in an open project, with the folder of its files."""
-        outside = [each for each in start_folders if each not in self.project_folders]
+        outside = [
+            start_folder
+            for start_folder in start_folders
+            if start_folder not in self.project_folders
+        ]
         try:
             self.root = Path(os.path.commonpath(outside))
         except ValueError:
@@ -107,27 +113,28 @@ class Walk:
         self.problems: list[Problem] = []
         self.other_files: dict[Path, None] = {}
         """Every file that is not a recording, in the order found."""
-        self._audio, self._labels = suffixes("audio"), suffixes("labels")
+        self._audio = suffixes("audio")
+        self._labels = suffixes("labels")
         self._endings = {*self._audio, *self._labels, ".audacity", ".labels"}
         self._visited: set[Path] = set()
         self._count = 0
-        found = [
+        all_entries = [
             entry
             for path, home in zip(paths, start_folders, strict=True)
             for entry in (self._below(path) if path == home else self._entries(home, [path.name]))
         ]
         nearby = [entry for home in dict.fromkeys(start_folders) for entry in self._beside(home)]
-        self.recordings = self._among(found, self._audio)
+        self.recordings = self._among(all_entries, self._audio)
         """In an order that depends on neither the system nor the case of the names."""
         self.index = RecordingIndex(self.recordings)
         single = [suffix for suffix in self._labels if suffix not in LIST_READERS]
-        self._attach(self._among(found + nearby, single))
+        self._attach(self._among(all_entries + nearby, single))
         self._aligner_folders = list(self._find_aligner_folders())
         self._aligned: dict[Path, dict[str, list[Path]]] = {}
 
     def aligned_labels(self, entry: CorpusFile) -> list[Path]:
         """A recording's labels in an aligner's output folder beside the corpus."""
-        found = []
+        label_paths = []
         for output in self._aligner_folders:
             folder = output.joinpath(*entry.folders)
             if folder not in self._aligned:
@@ -135,13 +142,16 @@ class Walk:
                 for name in sorted(self._names(folder)) if folder.is_dir() else ():
                     if Path(name).suffix.lower() in (".textgrid", ".csv", ".json"):
                         self._aligned[folder][Path(name).stem.casefold()].append(folder / name)
-            found += self._aligned[folder].get(entry.stem.casefold(), [])
-        return found
+            label_paths += self._aligned[folder].get(entry.stem.casefold(), [])
+        return label_paths
 
     def _find_aligner_folders(self) -> Iterator[Path]:
         """For the root `corpus`, a sibling `aligned`; for `corpus/s1`, `aligned/s1`."""
         for corpus in (self.root, self.root.parent):
-            names = self._names(corpus.parent) if os.access(corpus.parent, os.R_OK) else []
+            if os.access(corpus.parent, os.R_OK):
+                names = self._names(corpus.parent)
+            else:
+                names = []
             for match in filter(None, map(_ALIGNER_OUTPUT.fullmatch, sorted(names))):
                 folder = corpus.parent / match[0] / self.root.relative_to(corpus)
                 for_corpus = match["corpus"] in (None, corpus.name) and match[0] != corpus.name
@@ -228,7 +238,8 @@ class Walk:
         for label in sorted(labels, key=lambda label: label.key in distant):
             owners = by_key.get(label.key) or distant[label.key]
             if owners and label.key in distant:
-                common, counts = _common_tail(label.key, owners[0].key), rivals[owners[0].key]
+                common = _common_tail(label.key, owners[0].key)
+                counts = rivals[owners[0].key]
                 aligned = any(map(_ALIGNER_OUTPUT.fullmatch, label.folders))
                 by_name_only = common == 1 and owners[0].key in beside and not aligned
                 if common < max(counts) or by_name_only or (counts[common] > 1 and not aligned):
@@ -253,12 +264,14 @@ def _project_folders(homes: Sequence[Path]) -> dict[Path, Path]:
     if len(distinct := set(homes)) < 2:
         return {}
     work = state_folder("work").resolve()
-    found = {
+    by_start_folder = {
         home: work.joinpath(*home.relative_to(work).parts[:2])
         for home in distinct
         if home.is_relative_to(work)
     }
-    return found if len(found) < len(distinct) else {}
+    if len(by_start_folder) < len(distinct):
+        return by_start_folder
+    return {}
 
 
 def _common_tail(first: Sequence[str], second: Sequence[str]) -> int:

@@ -44,7 +44,10 @@ def read_workbook(path: Path, options: Mapping[str, Any]) -> Table:
         raise InputError(f"{path.name} has no sheet {settings.sheet!r}, only {', '.join(names)}.")
     name = max(sheets, key=lambda name: _has_numbers(sheets[name]))
     table = table_of(path, list(_rows(sheets[name])), settings.decimal)
-    note = [f"The sheet {name!r} was read, of {len(names)}."] if len(sheets) > 1 else []
+    if len(sheets) > 1:
+        note = [f"The sheet {name!r} was read, of {len(names)}."]
+    else:
+        note = []
     return replace(table, sheet=name, notes=(*table.notes, *note))
 
 

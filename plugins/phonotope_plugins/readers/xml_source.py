@@ -40,8 +40,11 @@ class XmlSource:
     """
 
     def __init__(self, text: str, root: Element) -> None:
-        self._root, self._spellings = root, dict[Element, _Spelling]()
-        elements, open_elements, reached = root.iter(), [], 0
+        self._root = root
+        self._spellings = dict[Element, _Spelling]()
+        elements = root.iter()
+        open_elements = []
+        reached = 0
         for match in _MARKUP.finditer(text):
             if match["start"]:
                 element = next(elements)
@@ -52,7 +55,8 @@ class XmlSource:
                     open_elements.append(spelling)
             elif match["end"]:
                 spelling = open_elements.pop()
-                spelling.before_end, spelling.end_tag = text[reached : match.start()], match[0]
+                spelling.before_end = text[reached : match.start()]
+                spelling.end_tag = match[0]
             else:
                 continue
             reached = match.end()
@@ -102,7 +106,9 @@ def _with_attributes(tag: str, old: dict[str, str], new: dict[str, str]) -> str:
         space, name, equals, _ = match.groups()
         if old.get(name) == new.get(name):
             return match[0]
-        return f"{space}{name}{equals}{_quoted(new[name])}" if name in new else ""
+        if name in new:
+            return f"{space}{name}{equals}{_quoted(new[name])}"
+        return ""
 
     tag = _ATTRIBUTE.sub(rewritten, tag)
     added = "".join(f" {name}={_quoted(value)}" for name, value in new.items() if name not in old)

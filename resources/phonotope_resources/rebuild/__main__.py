@@ -25,7 +25,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("steps", nargs="*", help=f"any of {', '.join(STEPS)}; default: all")
     chosen = parser.parse_args().steps or STEPS
-    if unknown := set(chosen) - set(STEPS):
+    unknown = set(chosen) - set(STEPS)
+    if unknown:
         parser.error(f"there is no step {min(unknown)!r}")
     for step in (step for step in STEPS if step in chosen):
         print(f"Rebuilding {step}", flush=True)

@@ -28,7 +28,8 @@ _RECORDINGS_PER_VOICE = {"allison": 150, "john": 90, "ljspeech": 70, "rms": 40, 
 _RECORDINGS_PER_SPEAKER = 10
 """Each such group is changed into a speaker of its own, with one speed and one channel."""
 _SPEEDS = (0.8, 1.1)
-_SHRINKAGE, _ENCODER_DIMENSIONS = 0.4, 64
+_SHRINKAGE = 0.4
+_ENCODER_DIMENSIONS = 64
 _PROTOTYPES = len(ENGLISH_PHONES) * STATES
 
 
@@ -42,7 +43,10 @@ def rebuild() -> None:
 def first_model(voices: Path) -> FirstModel:
     rng = np.random.default_rng(0)
     analyser = acoustics.SoundAnalyser(Features("whisper-base"), layer_normalised)
-    mfcc_frames, encoder_frames, mfcc_winners, encoder_winners = [], [], [], []
+    mfcc_frames = []
+    encoder_frames = []
+    mfcc_winners = []
+    encoder_winners = []
     for voice, count in _RECORDINGS_PER_VOICE.items():
         paths = sorted((voices / voice).glob("*.wav"))
         paths = [paths[index] for index in sample_evenly(len(paths), count)]
@@ -103,7 +107,8 @@ def _realigned(paths: list[Path], recordings: list[Floats]) -> list[Ints]:
     acoustics.standardise(features)
     utterances, thirds = [], []
     for path, sound, frames in zip(paths, sounds, features, strict=True):
-        words, winners = [], np.zeros(len(frames), int)
+        words = []
+        winners = np.zeros(len(frames), int)
         for start, end, label in map(str.split, path.with_suffix(".phn").read_text().splitlines()):
             if label != "sil":
                 seconds = np.array([int(start), int(end)]) / acoustics.RATE

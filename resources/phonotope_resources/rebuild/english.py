@@ -20,7 +20,8 @@ from phonotope_resources.rebuild.debian import speech_files, unpacked
 
 RATE = 16_000
 SECONDS = 330
-_SHORTEST, _LONGEST = 1.5, 12
+_SHORTEST = 1.5
+_LONGEST = 12
 _FRAME = RATE // 100
 
 Span = tuple[int, int, str]
@@ -71,9 +72,12 @@ def transcripts() -> dict[str, list[str]]:
 
 
 def _aligned_prompts() -> Iterator[Prompt]:
-    texts, decoder = transcripts(), Decoder(samprate=RATE, lm=None, loglevel="FATAL")
+    texts = transcripts()
+    decoder = Decoder(samprate=RATE, lm=None, loglevel="FATAL")
     for path in speech_files("asterisk-core-sounds-en-g722"):
-        words = texts.get(path.stem) if path.parent.name.startswith("en_") else None
+        words = None
+        if path.parent.name.startswith("en_"):
+            words = texts.get(path.stem)
         if not words or not all(map(decoder.lookup_word, words)):
             continue
         samples = np.round(read_audio(path, RATE) * 32768).astype(np.int16)

@@ -13,7 +13,8 @@ from phonotope_resources.rebuild.debian import speech_files
 from phonotope_resources.rebuild.language_speech import game_lines
 from phonotope_resources.rebuild.languages import SPEAKERS, write_clips
 
-_CLIPS_OF_A_LANGUAGE, _MINUTES = 30, 8
+_CLIPS_OF_A_LANGUAGE = 30
+_MINUTES = 8
 _NEW_VOICES = {"es": "es-co", "fr": "fr-armelle", "it": "it-menardi-wav"}
 _CLIPS_OF_A_NEW_VOICE = 12
 _OPTIONS = {"speakers_confirmed": True}
@@ -22,7 +23,8 @@ _OPTIONS = {"speakers_confirmed": True}
 
 def rebuild() -> None:
     with tempfile.TemporaryDirectory() as name:
-        training, new = Path(name, "seven-languages"), Path(name, "three-telephone-voices")
+        training = Path(name, "seven-languages")
+        new = Path(name, "three-telephone-voices")
         for language, speaker in SPEAKERS.items():
             files = speech_files(f"asterisk-core-sounds-{language}-g722")
             write_clips(files, training / language / speaker, _CLIPS_OF_A_LANGUAGE)

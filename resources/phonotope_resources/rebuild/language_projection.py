@@ -23,11 +23,16 @@ from phonotope_resources import MODELS
 from phonotope_resources.rebuild.language_speech import RATE, SOURCES, joined_clips
 from phonotope_resources.rebuild.language_teacher import HEAD_SIZE, LANGUAGES, Teacher
 
-MODEL, BLOCK = "openai/whisper-base", 6
+MODEL = "openai/whisper-base"
+BLOCK = 6
 _CLIP_SECONDS, _MAX_SAMPLES = 5.5, 89_000
 """A clip fits in one window of the encoder, with its margins."""
-_HEADS, _HIDDEN_UNITS = 24, 384
-_PROBES, _EXAMPLES, _STEPS, _BATCH = 6000, 20_000, 2000, 256
+_HEADS = 24
+_HIDDEN_UNITS = 384
+_PROBES = 6000
+_EXAMPLES = 20_000
+_STEPS = 2000
+_BATCH = 256
 
 
 def rebuild() -> None:
@@ -55,7 +60,8 @@ def _clips() -> Iterator[Floats]:
 
 def distil(clips: list[Floats]) -> PoolingNetwork:
     """Each clip is (frames, width), standardised."""
-    rng, teacher = np.random.default_rng(0), Teacher(MODEL, clips[::4])
+    rng = np.random.default_rng(0)
+    teacher = Teacher(MODEL, clips[::4])
     whole = pooled_values(clips, teacher.queries, teacher.values)
     mean, deviation = whole.mean(axis=0), whole.std(axis=0)
     real = (whole - mean) / deviation
@@ -115,8 +121,8 @@ def _examples(
         rows += weight * rng.choice(variations, _EXAMPLES)
     # The likeliest change of the readings, under their covariance, for a given change of logits.
     spread = sum(
-        weight * each.T @ (each @ slopes) / len(each)
-        for weight, each in ((0.7, variations), (0.3, real))
+        weight * samples.T @ (samples @ slopes) / len(samples)
+        for weight, samples in ((0.7, variations), (0.3, real))
     )
     gram = slopes.T @ spread
     inverse = solve(gram + 0.02 * np.diag(gram).mean() * np.eye(len(gram)), np.transpose(spread))
@@ -144,7 +150,8 @@ def _train(rows: Floats, targets: Floats, rng: np.random.Generator) -> list[Floa
     hidden = 0.01 * rng.standard_normal((len(linear), _HIDDEN_UNITS), np.float32)
     hidden += 0.05 * linear @ rng.standard_normal((len(bias), _HIDDEN_UNITS), np.float32)
     output = np.zeros((_HIDDEN_UNITS, len(bias)), np.float32)
-    hidden_bias, output_bias = np.zeros((_HIDDEN_UNITS, 1), np.float32), bias[:, None]
+    hidden_bias = np.zeros((_HIDDEN_UNITS, 1), np.float32)
+    output_bias = bias[:, None]
     arrays = [hidden, hidden_bias, output, linear, output_bias]
     adam = Adam(arrays, _STEPS, rate=1e-3, decay=0.1)
     for batch in rng.integers(len(rows), size=(_STEPS, _BATCH)):

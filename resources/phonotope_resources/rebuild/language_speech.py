@@ -56,7 +56,8 @@ def joined_clips(source: SpeechPackage, seconds: float) -> Iterator[Floats]:
     """Clips of one length at RATE, cut from recordings that are shuffled, trimmed and joined."""
     files = [path for path in speech_files(source.package) if path.match(source.pattern)]
     random.Random(0).shuffle(files)
-    size, wanted = round(seconds * RATE), int(60 * source.minutes / seconds)
+    size = round(seconds * RATE)
+    wanted = int(60 * source.minutes / seconds)
     pending = np.empty(0, np.float32)
     for path in files:
         samples = read_audio(path, RATE)
@@ -66,6 +67,7 @@ def joined_clips(source: SpeechPackage, seconds: float) -> Iterator[Floats]:
             pending = np.concatenate([pending, samples * (0.05 / samples.std())])
         while len(pending) >= size:
             yield pending[:size]
-            pending, wanted = pending[size:], wanted - 1
+            pending = pending[size:]
+            wanted = wanted - 1
             if not wanted:
                 return

@@ -44,11 +44,15 @@ class Teacher:
         self._start = tokens[0] + self._tensors["embed_positions.weight"][0]
         self.embeddings: Floats = tokens[1 : 1 + len(LANGUAGES)].copy()
         count = sum(name.endswith("fc1.bias") for name in self._tensors)
-        self._layers, width = [f"layers.{index}" for index in range(count)], len(scale)
-        queries, values, self._biases = [], [], []
+        self._layers = [f"layers.{index}" for index in range(count)]
+        width = len(scale)
+        queries = []
+        values = []
+        self._biases = []
         state = np.tile(self._start, (len(clips), 1))
         for layer in self._layers:
-            name, state = f"{layer}.encoder_attn", self._self_attention(state, layer)
+            name = f"{layer}.encoder_attn"
+            state = self._self_attention(state, layer)
             query = self._linear(self._norm(state, f"{name}_layer_norm"), f"{name}.q_proj")
             keys = (self._tensors[f"{name}.k_proj.weight"] * scale).reshape(-1, HEAD_SIZE, width)
             query = query.mean(axis=0).reshape(-1, 1, HEAD_SIZE) / HEAD_SIZE**0.5
@@ -65,14 +69,14 @@ class Teacher:
 
     def logits(self, readings: Floats) -> Floats:
         """(n, languages), centred, from the (n, heads × HEAD_SIZE) `pooled_values`."""
-        found = []
+        by_window = []
         for start in range(0, len(readings), _BATCH):
             parts = np.split(readings[start : start + _BATCH], len(self._layers), axis=1)
             state = self._start[None]
             for layer, part, bias in zip(self._layers, parts, self._biases, strict=True):
                 state = self._finish(self._self_attention(state, layer), layer, part + bias)
-            found.append(self._norm(state, "layer_norm") @ self.embeddings.T)
-        logits = np.concatenate(found)
+            by_window.append(self._norm(state, "layer_norm") @ self.embeddings.T)
+        logits = np.concatenate(by_window)
         return np.asarray(logits - logits.mean(axis=1, keepdims=True))
 
     def _self_attention(self, state: Floats, layer: str) -> Floats:
@@ -91,5 +95,6 @@ class Teacher:
         return np.asarray(rows @ self._tensors[f"{name}.weight"].T + self._tensors[f"{name}.bias"])
 
     def _norm(self, rows: Floats, name: str) -> Floats:
-        scale, shift = self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]
+        scale = self._tensors[f"{name}.weight"]
+        shift = self._tensors[f"{name}.bias"]
         return np.asarray(standardised(rows) * scale + shift)

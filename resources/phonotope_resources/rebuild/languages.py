@@ -15,7 +15,8 @@ from phonotope_resources.rebuild.debian import speech_files
 
 SPEAKERS = {"en": "allison", "es": "allison", "fr": "june", "it": "carlo", "ru": "ivrvoice"}
 RATE = 16_000
-CLIPS, MIN_CLIP_SECONDS = 15, 10
+CLIPS = 15
+MIN_CLIP_SECONDS = 10
 _OPUS_AT_26_KILOBITS = 0.92
 
 

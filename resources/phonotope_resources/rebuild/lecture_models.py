@@ -19,7 +19,8 @@ from phonotope_resources.rebuild.tables import write_table
 
 _VOICES = EXAMPLES / "telephone-voices"
 _NEW_VOICES = {"fr": ("armelle", "fr-armelle"), "it": ("paola", "it-menardi-wav")}
-_TEST_CLIPS, _CLIPS_OF_A_NEW_VOICE = 4, 8
+_TEST_CLIPS = 4
+_CLIPS_OF_A_NEW_VOICE = 8
 _TELEPHONE_RATE = 8000
 _OPUS_AT_16_KILOBITS = 0.96
 _OPTIONS = {"speakers_confirmed": True}

@@ -42,7 +42,8 @@ _FOREIGN_MINUTES = {"es": 2, "fr": 4, "it": 7, "ru": 4}
 _ADAPTATION_ROWS = 1000
 """The map on MFCCs trusts a speaker's own statistics fully after ten seconds."""
 _HMM_SETTINGS = {"weight": 0.5, "bonus": 2.0, "prior": 0.0}
-_BATCH, _POINTS_OF_A_PHONE = 512, 1500
+_BATCH = 512
+_POINTS_OF_A_PHONE = 1500
 
 Voices = dict[str, list[Sound]]
 
@@ -208,7 +209,8 @@ def _trained(
     noises = noise * rng.standard_normal((16 * _BATCH, rows.shape[1]), np.float32)
     masks = (rng.random((16 * _BATCH, hidden[0])) >= dropout) / np.float32(1 - dropout)
     for _ in range(steps):
-        batch, first = rng.integers(len(rows), size=_BATCH), rng.integers(15 * _BATCH)
+        batch = rng.integers(len(rows), size=_BATCH)
+        first = rng.integers(15 * _BATCH)
         mask = masks[first : first + _BATCH]
         values = network.forward(rows[batch] + noises[first : first + _BATCH], mask)
         errors = softmax(values[-1])
@@ -240,7 +242,8 @@ def _map_stages(perceptron: Perceptron) -> tuple[Stage, ...]:
 
 def _model(method: str, answer: Answer, features: Features, chain: Sequence[Stage]) -> Model:
     # It learned from altered copies of example:english, which must not pass for new data.
-    english, front_end = open_dataset(["example:english"], {}), features.build()
+    english = open_dataset(["example:english"], {})
+    front_end = features.build()
     all_recordings = np.arange(len(english))
     known, record = remember(english, all_recordings, all_recordings)
     phones = np.concatenate(

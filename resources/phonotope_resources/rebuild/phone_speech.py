@@ -66,7 +66,8 @@ def held_session(sentences: list[Sound], rng: np.random.Generator) -> Sound:
     No sentence has them. Some prolong a phone from the `sentences`, and the others are
     vowels with textbook formants, since running speech seldom reaches the corners of the chart.
     """
-    scale, speed = rng.uniform(0.92, 1.3), rng.uniform(0.9, 1.12)
+    scale = rng.uniform(0.92, 1.3)
+    speed = rng.uniform(0.9, 1.12)
     pitch = 120 * scale**3 * rng.uniform(0.75, 1.25)
     sounds = []
     for _ in range(rng.integers(1, 7)):
@@ -116,7 +117,10 @@ def _at_speed(sound: Sound, speed: float) -> Sound:
 
 def _joined(sounds: list[Sound], rng: np.random.Generator) -> Sound:
     """One after another, with a pause of a random length before each."""
-    pieces, starts, labels, offset = [], [], [], 0.0
+    pieces = []
+    starts = []
+    labels = []
+    offset = 0.0
     for sound in sounds:
         pause = np.zeros(round(rng.exponential(0.25) * RATE), np.float32)
         pieces += [pause, sound.samples]

@@ -26,9 +26,11 @@ def _faithful() -> list[list[str]]:
     while rest:
         stream = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[{"id": lzma.FILTER_LZMA2}])
         if rest[4:5] == b"Z":
-            item, rest = stream.decompress(rest[5:]), stream.unused_data
+            item = stream.decompress(rest[5:])
+            rest = stream.unused_data
         else:
-            item, rest = b"", rest[5 + int.from_bytes(rest[:4]) :]
+            item = b""
+            rest = rest[5 + int.from_bytes(rest[:4]) :]
         if b"eruptions" in item:
             # A vector of doubles is the type 14, the length, then the values, all big-endian.
             vectors = item.split(struct.pack(">ii", 14, _ERUPTIONS))[1:]

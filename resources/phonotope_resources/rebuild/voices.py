@@ -26,7 +26,8 @@ from phonotope.data.corpus.recordings import Tier
 from phonotope_resources.rebuild.debian import speech_files, unpacked
 from phonotope_resources.rebuild.english import RATE, Span, align, transcripts, words_of
 
-RECORDED_VOICE, BRITISH_VOICE = "allison", "cori"
+RECORDED_VOICE = "allison"
+BRITISH_VOICE = "cori"
 SYNTHETIC_MINUTES = {"john": 12, "ljspeech": 10, "rms": 5, "kal16": 4, "awb": 2, BRITISH_VOICE: 2}
 
 _PIPER_FILES = {
@@ -41,7 +42,8 @@ _TOPICS = """
 """Files of Debian's `fortunes`, from which the sentences come."""
 _RARE_PHONES = {"ZH": 4, "OY": 3, "UH": 1, "CH": 1, "JH": 1, "TH": 1, "AW": 1}
 _RARE_PHONES_BY_HALF = ("SH", "G", "Y")
-_PADDING, _MAX_PROMPT_SECONDS = round(0.15 * RATE), 15
+_PADDING = round(0.15 * RATE)
+_MAX_PROMPT_SECONDS = 15
 
 _LONGEST_FLAP = round(0.06 * RATE)
 _BEFORE_HIGH_SCHWA = ("n", "s", "z", "t", "d", "k", "g", "sh", "jh", "ch", "ng")

@@ -13,7 +13,9 @@ from phonotope_resources.rebuild.tables import write_table
 
 _LANGUAGES = {"Dutch": ("nl", "en"), "English": ("en", "nl")}
 """The code of each language, then that of the other."""
-_WORDS_EACH, _VOCABULARY_EACH, _FEATURES = 150, 20_000, 10
+_WORDS_EACH = 150
+_VOCABULARY_EACH = 20_000
+_FEATURES = 10
 _UNFIT = re.compile(
     "fuck|shit|kill|sex|murder|attack|oorlog|overleden|"
     "america|british|engl|europ|amsterdam|belg|duits|frankrijk|nederland|rotterdam|utrecht"

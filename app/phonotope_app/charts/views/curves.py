@@ -27,7 +27,8 @@ class Curves(QWidget):
 
     def __init__(self, workspace: Workspace, room: Callable[[], int]) -> None:
         super().__init__()
-        self._runs, self._room = workspace.runs, room
+        self._runs = workspace.runs
+        self._room = room
         self.plots: list[Plot] = []
         self._titles: list[ElidedLabel] = []
         self._boxes: list[QWidget] = []
@@ -38,8 +39,13 @@ class Curves(QWidget):
         workspace.ticked.connect(self._update)
 
     def scene(self, index: int) -> Scene | None:
-        scenes = run_curves(self._runs.current) if self._runs.current else []
-        return scenes[index] if index < len(scenes) else None
+        if self._runs.current:
+            scenes = run_curves(self._runs.current)
+        else:
+            scenes = []
+        if index < len(scenes):
+            return scenes[index]
+        return None
 
     def _update(self) -> None:
         run, timeline = self._runs.current, self._runs.timeline
@@ -50,8 +56,10 @@ class Curves(QWidget):
                 int(timeline.position),
                 timeline.last,
             )
-            if (state := (run, progress, self.font(), self._room())) != self._drawn:
-                self._drawn, self._drawn_at = state, time.monotonic()
+            state = (run, progress, self.font(), self._room())
+            if state != self._drawn:
+                self._drawn = state
+                self._drawn_at = time.monotonic()
                 self._draw()
 
     def _add_plot(self) -> None:
@@ -62,7 +70,9 @@ class Curves(QWidget):
         self._layout.addWidget(box, 1)
 
     def _draw(self) -> None:
-        run, timeline, line = self._runs.current, self._runs.timeline, self.fontMetrics().height()
+        run = self._runs.current
+        timeline = self._runs.timeline
+        line = self.fontMetrics().height()
         room = max(0, self._room())
         count = min(MAX_CURVES, room // (_MIN_LINES * line))
         scenes = run_curves(run)[:count] if run else []

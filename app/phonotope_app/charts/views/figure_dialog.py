@@ -28,7 +28,8 @@ from phonotope_app.widgets.basic import boxed, button, column, combo, given, lab
 from phonotope_app.widgets.dialogs import ask_save_path
 from phonotope_app.widgets.form import Form
 
-_IN_FRONT, _CUSTOM = "The view in front", "Custom"
+_IN_FRONT = "The view in front"
+_CUSTOM = "Custom"
 _SIZES = {
     "One column (85 mm)": {"width": 85.0, "font": 8.0},
     "Two columns (170 mm)": {"width": 170.0, "font": 8.0},
@@ -51,7 +52,9 @@ class FigureDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Export a figure")
         self.setModal(True)
-        self._workspace, self._front, self._others = workspace, front, others
+        self._workspace = workspace
+        self._front = front
+        self._others = others
         self._previewed = Scene()
         """What is saved or copied, although a run in training goes on changing the view."""
         self._timer = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
@@ -87,7 +90,10 @@ class FigureDialog(QDialog):
         self._ask_preview()
 
     def to_clipboard(self) -> None:
-        scene = self._previewed if self.isVisible() else self._scene(_IN_FRONT)
+        if self.isVisible():
+            scene = self._previewed
+        else:
+            scene = self._scene(_IN_FRONT)
         call = figure_bytes, scene, self._style(), ".png"
 
         def copy(png: bytes) -> None:
@@ -102,21 +108,26 @@ class FigureDialog(QDialog):
     def _scene_named(self, name: str) -> Scene | None:
         other = self._others.get(name)
         scene: Scene | None = other() if other else getattr(self._front(), "scene", None)
-        return scene if scene is not None and scene.layers and not scene.message else None
+        if scene is not None and scene.layers and not scene.message:
+            return scene
+        return None
 
     def _scene(self, name: str | None = None) -> Scene:
-        if (scene := self._scene_named(name or self.view.currentText())) is None:
+        scene = self._scene_named(name or self.view.currentText())
+        if scene is None:
             raise InputError("That view has nothing to draw yet.")
         return scene
 
     def _animated_view(self) -> ChartView | None:
-        run, view = self._workspace.runs.current, self._front()
+        run = self._workspace.runs.current
+        view = self._front()
         trained = run is not None and run.model is not None and len(run.history) > 1
         chosen = self.view.currentText() == _IN_FRONT and isinstance(view, ChartView)
         return view if trained and chosen and view.tab in ("Map", "Codebook") else None
 
     def _size_chosen(self) -> None:
-        if size := _SIZES.get(self.sizes.currentText()):
+        size = _SIZES.get(self.sizes.currentText())
+        if size:
             self.form.fill(declared(Style), self.form.texts() | size)
             self._ask_preview()
 
@@ -150,7 +161,8 @@ class FigureDialog(QDialog):
         )
 
     def _show_preview(self, png: bytes, style: Style) -> None:
-        image, ratio = QImage.fromData(png), self.devicePixelRatioF()
+        image = QImage.fromData(png)
+        ratio = self.devicePixelRatioF()
         height = style.width * image.height() / image.width()
         across, down = (
             round(mm / MILLIMETRES_PER_INCH * style.dpi) for mm in (style.width, height)
@@ -168,7 +180,8 @@ class FigureDialog(QDialog):
         self.preview.setPixmap(QPixmap.fromImage(fitted))
 
     def _save(self) -> None:
-        scene, style = self._previewed, self._style()
+        scene = self._previewed
+        style = self._style()
         if path := ask_save_path(
             self, "figure", {suffix: suffix[1:].upper() for suffix in FORMATS}
         ):
@@ -176,7 +189,9 @@ class FigureDialog(QDialog):
             self._write(Job("Saving the figure", *call), path)
 
     def _animate(self) -> None:
-        run, view, style = self._workspace.runs.current, self._animated_view(), self._style()
+        run = self._workspace.runs.current
+        view = self._animated_view()
+        style = self._style()
         if view is not None and (path := ask_save_path(self, "training", {ANIMATION: "Animation"})):
             chart = view.tab, view.drawn.title, dict(view.chart_options)
             call = "phonotope_app.scenes.animation:animate", run, chart, style, path, True

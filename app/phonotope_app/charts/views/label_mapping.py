@@ -44,14 +44,21 @@ class _ClassChooser(QStyledItemDelegate):
 class LabelMappingDialog(QDialog):
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         super().__init__(parent)
-        run, dataset, scores = workspace.runs.current, workspace.other_dataset, workspace.scores()
+        run = workspace.runs.current
+        dataset = workspace.other_dataset
+        scores = workspace.scores()
         assert run is not None and dataset is not None
-        self._workspace, self._run, self._dataset = workspace, run, dataset
+        self._workspace = workspace
+        self._run = run
+        self._dataset = dataset
         self.setWindowTitle("Label mapping")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         # Without scores, as when no label was known, the mapping is that of equal names.
         same = {name: name if name in run.classes else "" for name in workspace.data.opened.classes}
-        self._shown = scores.label_mapping if scores and scores.label_mapping else same
+        if scores and scores.label_mapping:
+            self._shown = scores.label_mapping
+        else:
+            self._shown = same
         self._unknown = scores.unknown_labels if scores else {}
         self._classes = _texts(run.classes)
         self.table = given(
@@ -102,10 +109,12 @@ class LabelMappingDialog(QDialog):
 
     def _apply(self) -> None:
         kept = self._workspace.results.evaluation(self._run, self._dataset)
-        edits, model = dict(kept.label_mapping if kept else {}), self.table.model()
+        edits = dict(kept.label_mapping if kept else {})
+        model = self.table.model()
         classes = {text: name for name, text in self._classes.items()}
         for index, name in enumerate(self._labels):
-            if (mapped := classes.get(model.index(index, 1).data(), "")) != self._shown[name]:
+            mapped = classes.get(model.index(index, 1).data(), "")
+            if mapped != self._shown[name]:
                 edits[name] = mapped
         self._workspace.results.score(self._run, self._dataset, edits)
         self.accept()

@@ -30,7 +30,8 @@ class ScoreTable(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.heading, self.about = label(role="heading", wrap=True), label(wrap=True, role="muted")
+        self.heading = label(role="heading", wrap=True)
+        self.about = label(wrap=True, role="muted")
         self.values: dict[str, str] = {}
         self._grid = QGridLayout()
         self._grid.setVerticalSpacing(2)
@@ -43,7 +44,10 @@ class ScoreTable(QWidget):
     ) -> None:
         self.values, lines = {}, [about]
         if model is not None and scores is not None:
-            names = leading_metrics(model, scores) if brief else listed_metrics(model, scores)
+            if brief:
+                names = leading_metrics(model, scores)
+            else:
+                names = listed_metrics(model, scores)
             self.values = {
                 metric(name).title: metric(name).format(scores.metrics[name]) for name in names
             }
@@ -69,7 +73,9 @@ class SummaryPanel(QWidget):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._brief, self._at_end = workspace, True, True
+        self._workspace = workspace
+        self._brief = True
+        self._at_end = True
         add = workspace.actions.section("Run", "score")
         add(
             "run.score",
@@ -99,7 +105,8 @@ class SummaryPanel(QWidget):
             menu="",
         )
         self.abx = ActionButton(workspace.actions["run.abx"], True)
-        self.curves, self.table = Curves(workspace, self._room_for_curves), ScoreTable()
+        self.curves = Curves(workspace, self._room_for_curves)
+        self.table = ScoreTable()
         self.score = ActionButton(workspace.actions["run.score"], True)
         self.mapping = ActionButton(workspace.actions["run.mapping"], "Labels…")
         self._buttons = boxed(row(self.score, self.mapping, None))
@@ -128,8 +135,12 @@ class SummaryPanel(QWidget):
         self._show()
 
     def _room_for_curves(self) -> int:
-        table = self.table.heightForWidth(self.width()) if self.table.isVisible() else 0
-        buttons = self._buttons.sizeHint().height() + _GAP if self._buttons.isVisible() else 0
+        table = 0
+        if self.table.isVisible():
+            table = self.table.heightForWidth(self.width())
+        buttons = 0
+        if self._buttons.isVisible():
+            buttons = self._buttons.sizeHint().height() + _GAP
         return self.height() - table - buttons - 2 * _GAP
 
     def _moved(self) -> None:
@@ -137,19 +148,25 @@ class SummaryPanel(QWidget):
             self._show()
 
     def _show(self) -> None:
-        workspace, run = self._workspace, self._workspace.runs.current
-        scores, other, model = (
-            workspace.scores(),
-            workspace.other_dataset,
-            run.model if run else None,
-        )
-        name = other.name if other else scores.dataset if scores else ""
-        about = "Stopped early." if model and not model.origin.finished else ""
+        workspace = self._workspace
+        run = self._workspace.runs.current
+        scores = workspace.scores()
+        other = workspace.other_dataset
+        model = run.model if run else None
+        if other:
+            name = other.name
+        else:
+            name = scores.dataset if scores else ""
+        about = ""
+        if model and not model.origin.finished:
+            about = "Stopped early."
         if scores is None:
             # A model from a file may bring scores on data of the same name.
             alike = model and model.scores and model.scores.dataset == name
             where = "in this project" if alike else "on this data"
-            about = f"Not scored {where} yet." if other else "This model has no scores."
+            about = "This model has no scores."
+            if other:
+                about = f"Not scored {where} yet."
             if model and model.scores and model.scores.metrics:
                 main = metric(leading_metrics(model, model.scores)[0])
                 value = main.format(model.scores.metrics[main.name])
@@ -174,7 +191,8 @@ class SummaryPanel(QWidget):
         assert run is not None
 
         def score(dataset_id: str) -> None:
-            if (dataset := workspace.project.dataset(dataset_id)) and workspace.model:
+            dataset = workspace.project.dataset(dataset_id)
+            if dataset and workspace.model:
                 score_run(workspace, run, dataset)
 
         def open_and_score(paths: list[str]) -> None:
@@ -185,17 +203,23 @@ class SummaryPanel(QWidget):
                 )
 
         for dataset in workspace.data.every:
-            remark = " (the run's own data)" if dataset.id == run.dataset else ""
+            remark = ""
+            if dataset.id == run.dataset:
+                remark = " (the run's own data)"
             menu.addAction(dataset.name.replace("&", "&&") + remark, partial(score, dataset.id))
         menu.addSeparator()
         menu.addAction("Open a folder…", lambda: open_and_score([ask_open_path(self, True)]))
         menu.addAction("Open files…", lambda: open_and_score(ask_open_paths(self)))
         anchor = self.score if self.score.isVisible() else self.window()
-        corner = anchor.rect().bottomLeft() if anchor is self.score else anchor.rect().center()
+        if anchor is self.score:
+            corner = anchor.rect().bottomLeft()
+        else:
+            corner = anchor.rect().center()
         menu.popup(anchor.mapToGlobal(corner))
 
     def _has_mapping(self) -> bool:
-        run, other = self._workspace.runs.current, self._workspace.other_dataset
+        run = self._workspace.runs.current
+        other = self._workspace.other_dataset
         return bool(run and other and run.classes and self._workspace.data.opened.classes)
 
     def _edit_mapping(self) -> None:

@@ -23,12 +23,15 @@ from phonotope_app.widgets.basic import column, combo, label, offer, row, tip
 from phonotope_app.widgets.plot import Plot
 from phonotope_app.widgets.table import Cell, Number, SortableTable, score_cell
 
-_MAX_SIDE_BY_SIDE, _MAX_OVERLAID = 3, 10
+_MAX_SIDE_BY_SIDE = 3
+_MAX_OVERLAID = 10
 
 
 def _summary(run: Run) -> ranking.Summary | None:
     with suppress(InputError):
-        return ranking.summary_of(run.name, run.model) if run.model else None
+        if run.model:
+            return ranking.summary_of(run.name, run.model)
+        return None
     return None
 
 
@@ -43,7 +46,8 @@ def differing_settings(runs: list[Run]) -> dict[str, list[str | None]]:
 class RunsView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._listed = workspace, list[Run]()
+        self._workspace = workspace
+        self._listed = list[Run]()
         self.table = SortableTable("Finished runs", "Select runs to compare them; a heading sorts")
         self.test = label(wrap=True, role="muted")
         self.measure = combo("Curve", self._show, help="The learning curve that is compared")
@@ -80,7 +84,8 @@ class RunsView(QWidget):
 
     def _scored(self, run: Run) -> list[tuple[str, Scores | None, ranking.Summary | None]]:
         """A row for its own split, and one for each other dataset that it was scored on."""
-        workspace, scores = self._workspace, run.model.scores if run.model else None
+        workspace = self._workspace
+        scores = run.model.scores if run.model else None
         trained_on = workspace.project.dataset(run.dataset)
         rows = [
             (
@@ -90,7 +95,8 @@ class RunsView(QWidget):
             )
         ]
         for dataset in workspace.data.every:
-            if (other := workspace.results.scores(run, dataset)) is not None:
+            other = workspace.results.scores(run, dataset)
+            if other is not None:
                 rows.append((dataset.name, other, None))
         return rows
 
@@ -98,11 +104,13 @@ class RunsView(QWidget):
         if not self.isVisible():
             return
         runs = [run for run in self._workspace.runs.every if run.model is not None]
-        entries = [(index, *each) for index, run in enumerate(runs) for each in self._scored(run)]
+        entries = [(index, *score) for index, run in enumerate(runs) for score in self._scored(run)]
         present = {name for _, _, scores, _ in entries if scores for name in scores.metrics}
         names = [n for n in METRICS if n in present and metric(n).higher_is_better is not None]
         with_interval = {s.metric for *_, s in entries if s and s.interval and s.over == "speakers"}
-        settings, headings, rows = differing_settings(runs), list[str](), list[list[Cell]]()
+        settings = differing_settings(runs)
+        headings = list[str]()
+        rows = list[list[Cell]]()
         for name in names:
             headings.append(metric(name).title)
             if name in with_interval:
@@ -122,7 +130,14 @@ class RunsView(QWidget):
                 run.note,
             )
             head = run.name, dataset, scores.split.part if scores else ""
-            rows.append([*head, *cells, *(each[index] for each in settings.values()), *details])
+            rows.append(
+                [
+                    *head,
+                    *cells,
+                    *(run_settings[index] for run_settings in settings.values()),
+                    *details,
+                ]
+            )
         self._listed = [runs[index] for index, *_ in entries]
         selected = self._workspace.results.runs_to_compare
         last = "Training time", "What was scored", "Note"
@@ -161,12 +176,14 @@ class RunsView(QWidget):
             self._workspace.viewer.ask(f"side {index}", run.for_views(), show, *call)
 
     def _show_map(self, plot: Plot, name: str, drawn: catalogue.Drawn) -> None:
-        drawn.scene.caption, drawn.scene.scale, drawn.scene.legend = name, None, []
+        drawn.scene.caption = name
+        drawn.scene.scale = None
+        drawn.scene.legend = []
         plot.show_scene(drawn.scene, fresh=True)
 
 
 def _paired(runs: list[Run]) -> str:
-    summaries = [each for each in map(_summary, runs) if each]
+    summaries = [summary for summary in map(_summary, runs) if summary]
     if len(summaries) != 2:
         return "Select two runs for a paired test."
     try:
@@ -181,7 +198,8 @@ class CompareView(QTabWidget):
         self.tabBar().setAccessibleName("Kinds of comparison")
         self.runs = RunsView(workspace)
         self.trials = TrialsView(workspace, self.runs.chosen)
-        self.sweep, self.experiment = SweepView(workspace), ExperimentView(workspace)
+        self.sweep = SweepView(workspace)
+        self.experiment = ExperimentView(workspace)
         pages = {
             "Side by side": (self.runs, "The finished runs' scores, settings, curves and maps"),
             "Cross-validation": (self.trials, "Train runs again on the same folds, and test them"),

@@ -39,7 +39,8 @@ class ExperimentView(QWidget):
 
     def _start(self) -> None:
         workspace = self._workspace
-        if path := ask_save_path(self, "experiment", {".html": "Web page"}):
+        path = ask_save_path(self, "experiment", {".html": "Web page"})
+        if path:
             target = "phonotope_app.experiment.report:write_report"
             # The experiment has its own front end, whatever the next run's is.
             spec = replace(workspace.spec(), features=None, feature_settings={})

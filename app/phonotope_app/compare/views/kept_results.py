@@ -34,7 +34,7 @@ class KeptResults(QWidget):
 
     def _show(self) -> None:
         records = self._records()
-        offer(self.box, [each.name or "Unnamed" for each in records] or ["None yet"])
+        offer(self.box, [record.name or "Unnamed" for record in records] or ["None yet"])
         if records:
             self.box.setCurrentIndex(records.index(self._current()))
         self.setEnabled(bool(records))

@@ -36,7 +36,8 @@ from phonotope_app.widgets.disclosure import Disclosure
 from phonotope_app.widgets.plot import Plot
 from phonotope_app.widgets.table import Cell, Number, SortableTable, score_cell
 
-_AXES, _UNUSED = 3, "(nothing)"
+_AXES = 3
+_UNUSED = "(nothing)"
 _HEADINGS = {
     "purity_chance": "Chance purity",
     "pnmi_chance": "Chance PNMI",
@@ -50,23 +51,27 @@ _ABOUT = "Ranks settings on validation data. The test part is not used."
 
 def variables(method: Method, front_end: FrontEndKind | None) -> dict[str, Param]:
     """What a sweep can vary, by its key in the grid."""
-    found = {p.name: p for p in method.params if p.kind != "array" and p.name != "random_state"}
+    by_key = {p.name: p for p in method.params if p.kind != "array" and p.name != "random_state"}
     if front_end is not None:
-        found[FRONT_END] = front_end_param(front_end.name)
+        by_key[FRONT_END] = front_end_param(front_end.name)
         # An advanced text, such as the digest of the weights, has no range of values to try.
         settings = (p for p in front_end.params if not (p.advanced and p.kind == "text"))
-        found |= {FEATURES + each.name: each for each in settings}
-    return found
+        by_key |= {FEATURES + setting.name: setting for setting in settings}
+    return by_key
 
 
 def _title(key: str, param: Param | None) -> str:
     title = field_title(param) if param else key.removeprefix(FEATURES)
-    return f"Front end: {title}" if key.startswith(FEATURES) else title
+    if key.startswith(FEATURES):
+        return f"Front end: {title}"
+    return title
 
 
 def _cell(param: Param | None, value: Any) -> Cell:
     text = value_text(param, value) if param else as_typed(value)
-    return Number(text, value) if type(value) in (int, float) else text
+    if type(value) in (int, float):
+        return Number(text, value)
+    return text
 
 
 def _place(index: int, ranks: list[Rank]) -> str:
@@ -79,7 +84,7 @@ def _place(index: int, ranks: list[Rank]) -> str:
 def _usual_values(param: Param) -> str:
     """What an empty field tries: every choice, or else the default."""
     every = (True, False) if param.kind == "bool" else param.choices or (param.default,)
-    return ", ".join(value_text(param, each) for each in every)
+    return ", ".join(value_text(param, choice) for choice in every)
 
 
 def _typed_values(param: Param, text: str) -> list[str]:
@@ -87,14 +92,16 @@ def _typed_values(param: Param, text: str) -> list[str]:
     names = {title.casefold(): name for name, title in titled_choices(param).items()}
     numbers = param.kind in ("int", "float")
     values = re.split(r"[,;\s]+" if numbers else "[,;]", text.strip(" ,;"))
-    return [names.get(each.casefold(), each) for each in map(str.strip, values)]
+    return [names.get(typed.casefold(), typed) for typed in map(str.strip, values)]
 
 
 class SweepView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, results = workspace, workspace.results
-        self._results, self._ranks = results, list[Rank]()
+        self._workspace = workspace
+        results = workspace.results
+        self._results = results
+        self._ranks = list[Rank]()
         self._keys: dict[str, tuple[str, Param]] = {}
         self.names = [
             combo(f"Parameter {n + 1}", self._hint, help="What to vary") for n in range(_AXES)
@@ -121,7 +128,8 @@ class SweepView(QWidget):
         )
         self.rank_by.setMinimumContentsLength(16)
         self.kept = KeptResults(results, lambda: workspace.project.sweeps, lambda: results.sweep)
-        self.table, self.plot = SortableTable("Ranking"), Plot(compact=True)
+        self.table = SortableTable("Ranking")
+        self.plot = Plot(compact=True)
         axes = (
             row(label("Vary"), box, label("over"), line)
             for box, line in zip(self.names, self.values, strict=True)
@@ -149,7 +157,9 @@ class SweepView(QWidget):
         self._offer()
 
     def start(self) -> None:
-        workspace, grid, titles = self._workspace, dict[str, list[str]](), list[str]()
+        workspace = self._workspace
+        grid = dict[str, list[str]]()
+        titles = list[str]()
         for box, line in zip(self.names, self.values, strict=True):
             if box.currentText() in self._keys:
                 key, param = self._keys[box.currentText()]
@@ -157,11 +167,14 @@ class SweepView(QWidget):
                 titles.append(box.currentText())
         if not grid:
             raise InputError("Choose a parameter to vary first.")
-        spec, method = workspace.spec(), workspace.settings.method
+        spec = workspace.spec()
+        method = workspace.settings.method
         seed_count = self.seeds.value() or default_seed_count(spec)
         sweep = Sweep(spec, grid, tuple(range(spec.seed, spec.seed + seed_count)))
         title = f"{method.short_title or method.title}: {', '.join(titles)}"
-        dataset = workspace.data.current.id if workspace.data.current else None
+        dataset = None
+        if workspace.data.current:
+            dataset = workspace.data.current.id
         begin = partial(
             self._results.start_sweep, sweep, dataset, title, self.scheduler.text().strip()
         )
@@ -169,16 +182,18 @@ class SweepView(QWidget):
 
     def _with_weights(self, front_ends: list[Features], then: Callable[[], object]) -> None:
         """Call `then` once each download that they need is agreed to and done."""
-        if missing := [each for each in front_ends if each.missing_weights()]:
+        missing = [front_end for front_end in front_ends if front_end.missing_weights()]
+        if missing:
             self._workspace.with_weights(missing[0], partial(self._with_weights, missing[1:], then))
         else:
             then()
 
     def _offer(self) -> None:
         if self.isVisible():
-            settings, data = self._workspace.settings, self._workspace.data
+            settings = self._workspace.settings
+            data = self._workspace.data
             params = variables(settings.method, settings.front_end[0] if data.corpus else None)
-            self._keys = {_title(key, each): (key, each) for key, each in params.items()}
+            self._keys = {_title(key, param): (key, param) for key, param in params.items()}
             for box in self.names:
                 offer(box, [_UNUSED, *self._keys])
             self.go.setEnabled(data.current is not None)
@@ -194,14 +209,16 @@ class SweepView(QWidget):
             line.setToolTip(tip(f"{about}: {choices}" if choices else about))
 
     def _show(self) -> None:
-        record, self._ranks = self._results.sweep, []
-        metrics, scene = [], Scene(message=_ABOUT)
+        record = self._results.sweep
+        self._ranks = []
+        metrics = []
+        scene = Scene(message=_ABOUT)
         if record is None:
             self.table.fill([], [])
         else:
             sweep = Sweep.of(record)
             self._ranks = ranked(sweep, record.results)
-            metrics = [each.title for each in metric_choices(sweep, record.results)]
+            metrics = [metric.title for metric in metric_choices(sweep, record.results)]
             self._fill(record)
             if self._ranks:
                 scene = ranking_scene(sweep, self._ranks, record.metric)
@@ -257,14 +274,15 @@ class SweepView(QWidget):
         self.table.fill(headings, rows, self.table.chosen())
 
     def _metric_chosen(self) -> None:
-        if (record := self._results.sweep) is not None:
+        record = self._results.sweep
+        if record is not None:
             choices = metric_choices(Sweep.of(record), record.results)
             self._results.rank_by(record, choices[self.rank_by.currentIndex()].name)
 
     def _train_best(self) -> None:
         record = self._results.sweep
         assert record is not None
-        index = next((each for each in self.table.chosen() if each < len(self._ranks)), 0)
+        index = next((row for row in self.table.chosen() if row < len(self._ranks)), 0)
         spec = Sweep.of(record).spec_of(self._ranks[index].values, record.seeds[0])
         self._workspace.settings.show(spec.to_json())
         self._workspace.train(spec)

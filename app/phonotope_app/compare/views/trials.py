@@ -36,12 +36,17 @@ def _title(name: str) -> str:
 
 
 def _gap_text(name: str, value: float) -> str:
-    text = f"{100 * value:+.1f} points" if metric(name).unit == "%" else f"{value:+.3g}"
+    if metric(name).unit == "%":
+        text = f"{100 * value:+.1f} points"
+    else:
+        text = f"{value:+.3g}"
     return text.replace("-", "−")
 
 
 def _p_text(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+    if p_value < 0.001:
+        return "p < 0.001"
+    return f"p = {p_value:.2g}"
 
 
 def difference_text(gap: Difference) -> str:
@@ -57,25 +62,29 @@ def difference_text(gap: Difference) -> str:
 
 def _bars(summaries: list[Summary]) -> Scene:
     """The bars are numbered, since the runs' names are long."""
-    first, measure = summaries[0], metric(summaries[0].metric)
-    alike = [each for each in summaries if each.metric == first.metric]
-    factor, unit = 100 if measure.unit == "%" else 1, f" ({measure.unit})" if measure.unit else ""
-    values = factor * np.array([each.value for each in alike])
+    first = summaries[0]
+    measure = metric(summaries[0].metric)
+    alike = [summary for summary in summaries if summary.metric == first.metric]
+    factor = 100 if measure.unit == "%" else 1
+    unit = f" ({measure.unit})" if measure.unit else ""
+    values = factor * np.array([summary.value for summary in alike])
     spans = [
-        [(x, factor * y) for y in each.interval] for x, each in enumerate(alike) if each.interval
+        [(x, factor * y) for y in summary.interval]
+        for x, summary in enumerate(alike)
+        if summary.interval
     ]
     top = 1.05 * max([*values, *(span[1][1] for span in spans)])
-    numbers, colours = (
-        [str(x + 1) for x in range(len(alike))],
-        palette.series(np.arange(len(alike))),
-    )
+    numbers = [str(x + 1) for x in range(len(alike))]
+    colours = palette.series(np.arange(len(alike)))
     scene = bar_chart(numbers, values, colours, measure.title + unit, top)
     scene.layers.append(Lines(np.array(spans).reshape(-1, 2, 2), INK, 2))
     scene.legend = [
-        (f"{x + 1}. {_title(each.name)}", palette.SERIES[x % len(palette.SERIES)])
-        for x, each in enumerate(alike)
+        (f"{x + 1}. {_title(summary.name)}", palette.SERIES[x % len(palette.SERIES)])
+        for x, summary in enumerate(alike)
     ]
-    lines = f"Lines are 95% intervals over {first.over}. " if spans else ""
+    lines = ""
+    if spans:
+        lines = f"Lines are 95% intervals over {first.over}. "
     scene.caption = f"{lines}Scored on {first.dataset}: {first.split}."
     scene.caption = " ".join([scene.caption, *ranking.incomparable(summaries)])
     return scene
@@ -97,7 +106,8 @@ class TrialsView(QWidget):
         self.kept = KeptResults(
             results, lambda: workspace.project.comparisons, lambda: results.comparison
         )
-        self.table, self.plot = SortableTable("Comparison"), Plot(compact=True)
+        self.table = SortableTable("Comparison")
+        self.plot = Plot(compact=True)
         tools = row(label("Folds"), self.folds, self.baselines, self.go, None, self.kept)
         tools.setStretch(5, 20)
         layout = column(tools, self.table, self.plot, into=self)
@@ -120,27 +130,31 @@ class TrialsView(QWidget):
         self.go.setEnabled(bool(self._chosen()))
 
     def _show(self) -> None:
-        trials = self._results.comparison.trials if self._results.comparison else []
+        if self._results.comparison:
+            trials = self._results.comparison.trials
+        else:
+            trials = []
         summaries = ranking.summarise(trials)
-        gaps = {each.second: each for each in ranking.against_best(summaries)}
+        gaps = {difference.second: difference for difference in ranking.against_best(summaries)}
         rows: list[list[Cell]] = []
-        for each in summaries:
-            gap, score = gaps.get(each.name), score_cell(each.metric, each.value)
-            behind = Number(_gap_text(gap.metric, -gap.mean), -gap.mean) if gap else None
-            p = (
-                Number(_p_text(gap.p_value).removeprefix("p ").removeprefix("= "), gap.p_value)
-                if gap and gap.p_value is not None
-                else None
-            )
+        for summary in summaries:
+            gap = gaps.get(summary.name)
+            score = score_cell(summary.metric, summary.value)
+            behind = None
+            if gap:
+                behind = Number(_gap_text(gap.metric, -gap.mean), -gap.mean)
+            p = None
+            if gap and gap.p_value is not None:
+                p = Number(_p_text(gap.p_value).removeprefix("p ").removeprefix("= "), gap.p_value)
             rows.append(
                 [
-                    _title(each.name),
-                    metric(each.metric).title,
+                    _title(summary.name),
+                    metric(summary.metric).title,
                     score,
-                    interval_text(each),
+                    interval_text(summary),
                     behind,
                     p,
-                    each.over,
+                    summary.over,
                 ]
             )
         rows += [[_title(trial.name), trial.error] for trial in trials if trial.error]

@@ -10,13 +10,16 @@ from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.basic import column, combo, given, label, tip
 
 _MAX_COLUMNS = 80
-_MIN_WIDTH, _MAX_WIDTH = 100, 240
+_MIN_WIDTH = 100
+_MAX_WIDTH = 240
 
 
 class ColumnsView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._data, self._summary, self.table = workspace.data, label(wrap=True), QTableWidget()
+        self._data = workspace.data
+        self._summary = label(wrap=True)
+        self.table = QTableWidget()
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         given(self.table, wordWrap=False, tabKeyNavigation=False, accessibleName="Columns")
         self.table.setToolTip(tip("The first rows of the table, under each column's role"))
@@ -33,7 +36,9 @@ class ColumnsView(QWidget):
             return
         names = preview.names[:_MAX_COLUMNS]
         cut = len(names) < len(preview.names)
-        more = f" Only the first {len(names)} columns are shown." if cut else ""
+        more = ""
+        if cut:
+            more = f" Only the first {len(names)} columns are shown."
         sizes = f"{preview.count:,} rows; {preview.roles.count('feature'):,} columns are features."
         self._summary.setText(" ".join([sizes + more, *preview.notes]))
         self.table.setColumnCount(len(names))
@@ -54,7 +59,8 @@ class ColumnsView(QWidget):
             self.table.setColumnWidth(index, min(max(width + 16, _MIN_WIDTH), _MAX_WIDTH))
 
     def _chosen(self, name: str) -> None:
-        role, roles = self.roles[name].currentText(), dict(self._data.options.get("roles", {}))
+        role = self.roles[name].currentText()
+        roles = dict(self._data.options.get("roles", {}))
         if role in ("label", "speaker"):
             roles = {other: "ignored" if old == role else old for other, old in roles.items()}
         options = self._data.options | {"roles": roles | {name: role}}

@@ -20,7 +20,9 @@ from phonotope_app.widgets.basic import boxed, column, given, label, row, tip
 from phonotope_app.widgets.entry_list import EntryList, ListItem
 
 _KIND_AND_NAME = Qt.ItemDataRole.UserRole
-_MAX_LISTED, _MAX_UNFOLDED, _MAX_VISIBLE_DATASETS = 2000, 20, 4
+_MAX_LISTED = 2000
+_MAX_UNFOLDED = 20
+_MAX_VISIBLE_DATASETS = 4
 _CHECKED = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
 
 
@@ -59,7 +61,9 @@ class ContentsTree(QTreeWidget):
         edited = opened.files is not None and opened.files is getattr(self._filled, "files", None)
         unfolded = [name for name, item in self._items.items() if edited and item.isExpanded()]
         position = self.verticalScrollBar().value()
-        self._filled, self._groups, self._items = opened, {}, {}
+        self._filled = opened
+        self._groups = {}
+        self._items = {}
         for recording in corpus.recordings if corpus else ():
             self._groups.setdefault(recording.speaker, []).append(recording)
         with QSignalBlocker(self):
@@ -88,11 +92,15 @@ class ContentsTree(QTreeWidget):
         self._show_recording()
 
     def _branch(self, kind: Filter) -> dict[str, QTreeWidgetItem]:
-        names, items = getattr(self._data.opened, kind), {}
+        names = getattr(self._data.opened, kind)
+        items = {}
         if 0 < len(names) <= _MAX_LISTED:
             branch = QTreeWidgetItem(self, [f"{kind.capitalize()} ({len(names):,})"])
             branch.setFlags(branch.flags() | Qt.ItemFlag.ItemIsAutoTristate)
-            texts = class_style(tuple(names)).texts if kind == "classes" else names
+            if kind == "classes":
+                texts = class_style(tuple(names)).texts
+            else:
+                texts = names
             for name, text in zip(names, texts, strict=False):
                 items[name] = QTreeWidgetItem(branch, [text])
                 items[name].setToolTip(
@@ -140,7 +148,9 @@ class ContentsTree(QTreeWidget):
         kind, name = self._kind_and_name(item)
         if kind == "recording":
             return [self._groups[name[0]][name[1]]]
-        return self._groups.get(name, []) if kind == "speakers" else []
+        if kind == "speakers":
+            return self._groups.get(name, [])
+        return []
 
     def _chosen(self, item: QTreeWidgetItem | None) -> None:
         if self._kind_and_name(item)[0] == "recording":
@@ -155,14 +165,16 @@ class ContentsTree(QTreeWidget):
         speaker = self._items[recording.speaker]
         if speaker.isExpanded():
             with QSignalBlocker(self):
-                if item := speaker.child(recordings.index(recording)):
+                item = speaker.child(recordings.index(recording))
+                if item:
                     self.setCurrentItem(item)
 
     def _menu(self, point: QPoint) -> None:
         chosen = self._recordings(self.itemAt(point) or self.currentItem())
         if not chosen or (corpus := self._data.corpus) is None:
             return
-        held_out, menu = all(recording.test for recording in chosen), QMenu(self)
+        held_out = all(recording.test for recording in chosen)
+        menu = QMenu(self)
         marks: corrections.Corrections = {
             recording.name: {"test": not held_out} for recording in chosen
         }
@@ -216,7 +228,8 @@ class DataPanel(QWidget):
             icon="pencil-outline",
             menu="",
         )
-        self.tree, self.guess = ContentsTree(workspace), label(wrap=True, role="muted")
+        self.tree = ContentsTree(workspace)
+        self.guess = label(wrap=True, role="muted")
         actions = workspace.actions
         answers = (
             ActionButton(actions["data.confirm_speakers"], "Confirm"),
@@ -243,10 +256,14 @@ class DataPanel(QWidget):
         self._layout.insertWidget(self._layout.indexOf(self._vowels), step)
 
     def _entry(self, dataset: ProjectDataset) -> ListItem:
-        opened, paths = self._data.opened_of(dataset), "\n".join(dataset.paths[:10])
+        opened = self._data.opened_of(dataset)
+        paths = "\n".join(dataset.paths[:10])
         if opened is not None and (corpus := opened.corpus) is not None:
             seconds = corpus.seconds
-            length = f"{seconds / 60:,.1f} min" if seconds > 90 else f"{seconds:.0f} s"
+            if seconds > 90:
+                length = f"{seconds / 60:,.1f} min"
+            else:
+                length = f"{seconds:.0f} s"
             size = f"{counted(len(corpus.recordings), 'recording')}, {length}"
             return ListItem("waveform", dataset.name, size, paths)
         if opened is not None and opened.table is not None:
@@ -258,7 +275,9 @@ class DataPanel(QWidget):
 
     def _show(self) -> None:
         data, corpus = self._data, self._data.corpus
-        current = data.every.index(data.current) if data.current in data.every else None
+        current = None
+        if data.current in data.every:
+            current = data.every.index(data.current)
         self.list.show_entries([self._entry(dataset) for dataset in data.every], current)
         line = 2 * self.fontMetrics().height() + 10
         self.list.setFixedHeight(line * min(len(data.every), _MAX_VISIBLE_DATASETS) + 4)

@@ -23,7 +23,8 @@ _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 class Pad(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self.painting, self.plot = Painting(workspace), Plot(zooms=False)
+        self.painting = Painting(workspace)
+        self.plot = Plot(zooms=False)
         help = "The class of the next points, or the eraser"
         self.brush = combo("Brush", lambda: None, [*CLASSES, ERASER], help)
         self.radius = given(QSlider(Qt.Orientation.Horizontal), minimum=1, maximum=20)

@@ -14,7 +14,9 @@ from phonotope_app.widgets.form import Form
 class ReaderOptionsDialog(QDialog):
     def __init__(self, data: Data, parent: QWidget) -> None:
         super().__init__(parent)
-        self._data, self.form, self._fault = data, Form(), label(wrap=True, role="error")
+        self._data = data
+        self.form = Form()
+        self._fault = label(wrap=True, role="error")
         self.setWindowTitle("Reading options")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.form.fill(declared(TableOptions if data.opened.table else CorpusOptions), data.options)

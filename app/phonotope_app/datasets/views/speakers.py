@@ -10,7 +10,8 @@ from phonotope_app.state.data import Data
 from phonotope_app.widgets.basic import button, column, given, label, row, tip
 from phonotope_app.widgets.dialogs import ask_open_path
 
-_TYPED, _TABLE = "speaker_attributes", "speaker_table"
+_TYPED = "speaker_attributes"
+_TABLE = "speaker_table"
 
 
 class SpeakersDialog(QDialog):
@@ -18,7 +19,8 @@ class SpeakersDialog(QDialog):
 
     def __init__(self, data: Data, parent: QWidget) -> None:
         super().__init__(parent)
-        self._data, self._speakers = data, list(data.opened.speakers)
+        self._data = data
+        self._speakers = list(data.opened.speakers)
         self._names: list[str] = []
         self._typed = {
             speaker: dict(attributes)
@@ -69,7 +71,8 @@ class SpeakersDialog(QDialog):
             self._show_names()
             for line, speaker in enumerate(self._speakers):
                 for position, name in enumerate(self._names):
-                    if text := known.get(speaker, {}).get(name):
+                    text = known.get(speaker, {}).get(name)
+                    if text:
                         self.table.setItem(line, position, QTableWidgetItem(text))
 
     def _show_names(self) -> None:
@@ -77,10 +80,13 @@ class SpeakersDialog(QDialog):
         self.table.setHorizontalHeaderLabels(self._names)
 
     def _add_column(self) -> None:
-        name, opened = self.name.text().strip(), self._data.opened
+        name = self.name.text().strip()
+        opened = self._data.opened
         taken = {*self._names, *opened.label_choices, *(opened.table.names if opened.table else ())}
         if not name or name in taken:
-            cause = f"The data has a column {name!r} already." if name else "Type its name first."
+            cause = "Type its name first."
+            if name:
+                cause = f"The data has a column {name!r} already."
             self._fault.setText(cause)
             self.name.setFocus()
             return
@@ -103,7 +109,8 @@ class SpeakersDialog(QDialog):
                     self.table.setItem(line, position, QTableWidgetItem(text))
 
     def _add_table(self) -> None:
-        if path := ask_open_path(self, False):
+        path = ask_open_path(self, False)
+        if path:
             self._apply(**{_TABLE: path})
 
     def _apply(self, **options: Any) -> None:

@@ -61,14 +61,14 @@ class AnswerBar(QWidget):
         super().__init__()
         self.labels: Sequence[str] = ()
         self.choices = [button("", partial(self._choose, index)) for index in range(size)]
-        for each in self.choices:
-            each.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-            policy = each.sizePolicy()
+        for choice_button in self.choices:
+            choice_button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            policy = choice_button.sizePolicy()
             policy.setRetainSizeWhenHidden(True)  # So that nothing moves under the pointer.
-            each.setSizePolicy(policy)
+            choice_button.setSizePolicy(policy)
             if large:
-                emphasised(each, points=round(1.7 * self.font().pointSizeF()))
-                each.setMinimumHeight(3 * self.fontMetrics().height())
+                emphasised(choice_button, points=round(1.7 * self.font().pointSizeF()))
+                choice_button.setMinimumHeight(3 * self.fontMetrics().height())
         self.field = given(_Field(self), placeholderText="Type a label", toolTip=tip(_FIELD_HELP))
         self.field.returnPressed.connect(self._typed)
         self.setFocusProxy(self.field)
@@ -78,7 +78,8 @@ class AnswerBar(QWidget):
             self.back,
             button(f"{forward} →", partial(self._move, 1), f"{forward_help} (Right)"),
         )
-        choices, below = row(*self.choices), row(self.field, *others)
+        choices = row(*self.choices)
+        below = row(self.field, *others)
         below.setStretch(0, 1)
         layout = column(choices, below, into=self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -87,16 +88,17 @@ class AnswerBar(QWidget):
     def offer(self, labels: Sequence[str], style: LabelStyle, verbs: Sequence[str] = ()) -> None:
         """`verbs` say what each choice does, such as "Keep"."""
         self.labels = labels
-        for index, each in enumerate(self.choices):
-            each.setVisible(index < len(labels))
+        for index, choice_button in enumerate(self.choices):
+            choice_button.setVisible(index < len(labels))
             if index < len(labels):
-                verb, text = f"{verbs[index]} " if verbs else "", style.text_of(labels[index])
+                verb = f"{verbs[index]} " if verbs else ""
+                text = style.text_of(labels[index])
                 elide = Qt.TextElideMode.ElideRight
-                short = each.fontMetrics().elidedText(text, elide, _MAX_LABEL_PIXELS)
-                each.setText(f"{index + 1}:  {verb}{short}".replace("&", "&&"))
-                each.setAccessibleName(f"{verb or 'Answer '}{text}")
-                each.setToolTip(tip(f"{verb or 'Answer '}{labels[index]} ({index + 1})"))
-                each.setIcon(_swatch(QColor(*style.tints(labels)[index].tolist())))
+                short = choice_button.fontMetrics().elidedText(text, elide, _MAX_LABEL_PIXELS)
+                choice_button.setText(f"{index + 1}:  {verb}{short}".replace("&", "&&"))
+                choice_button.setAccessibleName(f"{verb or 'Answer '}{text}")
+                choice_button.setToolTip(tip(f"{verb or 'Answer '}{labels[index]} ({index + 1})"))
+                choice_button.setIcon(_swatch(QColor(*style.tints(labels)[index].tolist())))
 
     def take_key(self, event: QKeyEvent) -> bool:
         """Whether the key is one of the bar's, which has then been acted on."""
@@ -120,7 +122,8 @@ class AnswerBar(QWidget):
             self._answer(self.labels[index])
 
     def _typed(self) -> None:
-        if text := self.field.text().strip():
+        text = self.field.text().strip()
+        if text:
             self._answer(text)
 
     def _answer(self, label: str) -> None:

@@ -67,7 +67,8 @@ class AskPage(QWidget):
         self.where = ElidedLabel(role="muted")
         self.start = given(button("Start", asking.start, "Ask the first question"), role="primary")
         self.bar = AnswerBar(MAX_GUESSES, "Skip", "Leave this span without an answer", large=True)
-        self.progress, self.estimate = label(wrap=True), label(wrap=True)
+        self.progress = label(wrap=True)
+        self.estimate = label(wrap=True)
         self.used = given(QListWidget(), accessibleName="Your labels", role="flat", spacing=2)
         given(self.used, toolTip=tip("Click a label, or press Enter on it, to answer with it"))
         self.used.setFlow(QListWidget.Flow.LeftToRight)
@@ -121,12 +122,17 @@ class AskPage(QWidget):
         self.bar.offer(question.guesses if question else (), style)
         self.bar.back.setEnabled(asking.position > 0)
         if question is not None:
-            (name, start, end), given = question.interval, asking.answer_of(question.interval)
+            (name, start, end) = question.interval
+            answer = asking.answer_of(question.interval)
             self.heading.setText("What is this sound?")
-            answered = f" · you answered {style.text_of(given)}" if given else ""
+            answered = ""
+            if answer:
+                answered = f" · you answered {style.text_of(answer)}"
             self.where.setText(f"{name} · {start:.2f} to {end:.2f} s{answered}")
         else:
-            waiting = "Nothing is left to ask" if asking.finished else "Choosing a question…"
+            waiting = "Choosing a question…"
+            if asking.finished:
+                waiting = "Nothing is left to ask"
             self.heading.setText(waiting if asking.active else "Label by ear")
             self.where.setText("")
         self._results.setVisible(bool(asking.active or asking.answer_count))
@@ -135,7 +141,8 @@ class AskPage(QWidget):
 
     def _show_results(self) -> None:
         asking = self._asking
-        spans, labels = counted(asking.answer_count, "span"), counted(len(asking.labels), "label")
+        spans = counted(asking.answer_count, "span")
+        labels = counted(len(asking.labels), "label")
         text = f"Your tier “{self._labelling.tier}” has {spans} with {labels}."
         if asking.active and asking.answer_count:
             text += f" The rest is model-labelled, in the tier “{asking.spread_tier}”."
@@ -149,7 +156,8 @@ class AskPage(QWidget):
             self._used_counts, metrics = counts, self.used.fontMetrics()
             self.used.clear()
             for name, count in counts:
-                item, line = QListWidgetItem(style.text_of(name), self.used), metrics.height()
+                item = QListWidgetItem(style.text_of(name), self.used)
+                line = metrics.height()
                 item.setData(Qt.ItemDataRole.UserRole, name)
                 item.setToolTip(tip(f"{name}: {counted(count, 'span')}"))
                 item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -158,7 +166,8 @@ class AskPage(QWidget):
                 item.setSizeHint(QSize(width + line, line + 10))
 
     def _answer_with(self) -> None:
-        if (item := self.used.currentItem()) is not None:
+        item = self.used.currentItem()
+        if item is not None:
             self.used.clearSelection()
             self.bar.setFocus()
             self._asking.answer(item.data(Qt.ItemDataRole.UserRole))

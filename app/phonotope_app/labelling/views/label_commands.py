@@ -29,8 +29,10 @@ class LabelCommands:
     def __init__(self, workspace: Workspace, strip: Strip, parent: QWidget) -> None:
         self._workspace, self._parent = workspace, parent
         labelling = self.labelling = Labelling(workspace, strip.state, strip.tiers)
-        self.asking, self.naming = Asking(labelling), Naming(workspace)
-        self.doubts, self.similar = Doubts(labelling), Similar(labelling)
+        self.asking = Asking(labelling)
+        self.naming = Naming(workspace)
+        self.doubts = Doubts(labelling)
+        self.similar = Similar(labelling)
         self.name_panel = NamePanel(workspace, self.naming)
         self.aligning = Aligning(labelling, self.doubts)
         self._add_alignment_actions(strip)
@@ -88,10 +90,14 @@ class LabelCommands:
             PronunciationsDialog(self.aligning, corpus, self._parent).open()
 
     def _add_actions(self, strip: Strip) -> None:
-        workspace, data, naming = self._workspace, self._workspace.data, self.naming
+        workspace = self._workspace
+        data = self._workspace.data
+        naming = self.naming
 
         def has_tiers() -> bool:
-            return data.corpus is not None and any(each.tiers for each in data.corpus.recordings)
+            return data.corpus is not None and any(
+                recording.tiers for recording in data.corpus.recordings
+            )
 
         add = workspace.actions.section("Label", "by ear", enabled=lambda: data.corpus)
         add(

@@ -68,7 +68,8 @@ class LabelView(QWidget):
         line.setContentsMargins(8, 0, 8, 4)
         self._busy = boxed(line)
         self.options = boxed(row(label("Your tier"), self.tier, self.front_end))
-        self._no_speech, self._stack = label(_NO_SPEECH, wrap=True, role="muted"), QStackedWidget()
+        self._no_speech = label(_NO_SPEECH, wrap=True, role="muted")
+        self._stack = QStackedWidget()
         self._no_speech.setMargin(16)
         self._stack.addWidget(self._no_speech)
         self._stack.addWidget(self.pages)
@@ -90,7 +91,8 @@ class LabelView(QWidget):
         self._parts[index].take_focus()
 
     def _show(self) -> None:
-        labelling, corpus = self._labelling, self._labelling.workspace.data.corpus
+        labelling = self._labelling
+        corpus = self._labelling.workspace.data.corpus
         self._stack.setCurrentWidget(self.pages if corpus else self._no_speech)
         self.options.setEnabled(corpus is not None)
         by_model = corpus.model_labels if corpus else set()

@@ -27,7 +27,8 @@ from phonotope_app.widgets.basic import ElidedLabel, boxed, column, given, label
 
 _PRESENTED_LINES = 46
 """In presenter mode the page's height is this many times the font's size."""
-_PANEL_LINES, _STRIP_FRACTION = 24, 0.17
+_PANEL_LINES = 24
+_STRIP_FRACTION = 0.17
 _READING_SCALE = 1.12
 
 
@@ -48,10 +49,8 @@ class LessonPicture(ChartView):
     def show_picture(self, name: str, scene: Scene, *, fresh: bool) -> None:
         chart = registry.get(Chart, name)
         # With these, the figure dialog can animate the picture.
-        self.tab, self.drawn = (
-            chart.tab if chart else "",
-            Drawn(scene, chart.title if chart else ""),
-        )
+        self.tab = chart.tab if chart else ""
+        self.drawn = Drawn(scene, chart.title if chart else "")
         self.chart_options = dict(self._course.setup.options)
         self.plot.show_scene(scene, fresh=fresh)
 
@@ -62,12 +61,15 @@ class LessonPicture(ChartView):
 class LessonPage(QWidget):
     def __init__(self, workspace: Workspace, course: Course) -> None:
         super().__init__()
-        self._workspace, self._course, scratch = workspace, course, course.scratch
+        self._workspace = workspace
+        self._course = course
+        scratch = course.scratch
         self._timeline = scratch.runs.timeline
         self._shown_for: object = None
         add_step_actions(course)
         self._add_substitute_actions()
-        self.picture, self.beside = LessonPicture(course), LessonPicture(course)
+        self.picture = LessonPicture(course)
+        self.beside = LessonPicture(course)
         self.panel, self.strip = LessonPanel(course), self._strip()
         self.caption = label(wrap=True)
         self.caption.setContentsMargins(10, 4, 10, 5)
@@ -75,7 +77,8 @@ class LessonPage(QWidget):
         self.slider.setToolTip(tip("Drag to any step (Home, End)"))
         self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.slider.valueChanged.connect(course.go)
-        self.phase, self.number = ElidedLabel(role="muted"), ElidedLabel(role="muted")
+        self.phase = ElidedLabel(role="muted")
+        self.number = ElidedLabel(role="muted")
         self.phase.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.step = ActionButton(scratch.actions["run.step"], True, primary=True)
         back, self._play = (ActionButton(scratch.actions[f"run.{n}"]) for n in ("back", "play"))
@@ -135,8 +138,8 @@ class LessonPage(QWidget):
         left.setStretch(1, 1)
         layout = row(left, self._side, into=self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for each in (layout, left, self._pictures):
-            each.setSpacing(0)
+        for box in (layout, left, self._pictures):
+            box.setSpacing(0)
 
     def _add_substitute_actions(self) -> None:
         runs, add = self._course.scratch.runs, self._course.scratch.actions.section("", "")
@@ -178,7 +181,8 @@ class LessonPage(QWidget):
     def _opened(self) -> None:
         workspace, course = self._workspace, self._course
         substitute_actions(workspace, course)
-        if (lesson := course.lesson) is not None:
+        lesson = course.lesson
+        if lesson is not None:
             index = course.lessons.index(lesson) + 1
             self.number.setText(f"{index} of {len(course.lessons)} · {lesson.chapter}")
             self._shown_for = None
@@ -203,7 +207,8 @@ class LessonPage(QWidget):
     def _show_frame(self, frame: LessonFrame) -> None:
         setup, scene = self._course.setup, frame.picture
         what = setup.picture, setup.run.get("paths"), scene.x_label, scene.y_label
-        fresh, self._shown_for = what != self._shown_for, what
+        fresh = what != self._shown_for
+        self._shown_for = what
         self.picture.show_picture(setup.picture, scene, fresh=fresh)
         self.beside.show_picture(setup.beside, frame.beside or Scene(), fresh=fresh)
         self.beside.setVisible(frame.beside is not None)

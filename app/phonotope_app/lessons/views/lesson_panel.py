@@ -111,7 +111,8 @@ class LessonPanel(QScrollArea):
         return box
 
     def _add_slider(self, control: Control, line: int) -> QWidget:
-        texts, chosen = list(control.choices), self._course.values[control.title]
+        texts = list(control.choices)
+        chosen = self._course.values[control.title]
         slider = given(QSlider(Qt.Orientation.Horizontal), maximum=len(texts) - 1, pageStep=1)
         given(slider, accessibleName=control.title, toolTip=tip(control.help))
         slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -133,7 +134,9 @@ class LessonPanel(QScrollArea):
         course = self._course
         features = course.missing_front_end
         weights = features.missing_weights() if features else None
-        notice = f"To hear speech, the model needs {weights.description}." if weights else ""
+        notice = ""
+        if weights:
+            notice = f"To hear speech, the model needs {weights.description}."
         self.notice.setText(course.failure or notice)
         self.notice.setVisible(bool(self.notice.text()))
         self._download.setVisible(weights is not None)

@@ -97,14 +97,17 @@ class RuleView(QWidget):
 
     def _place_formulas(self, width: int) -> tuple[list[_Placed], float]:
         """One under the other, and the y at which they end. Words that lack room go underneath."""
-        metrics, room = self.fontMetrics(), max(1, width - 2 * _MARGIN)
+        metrics = self.fontMetrics()
+        room = max(1, width - 2 * _MARGIN)
         full_size = _FORMULA_SCALE * QFontInfo(self.font()).pixelSize()
         placed, y = [], _MARGIN / 2
         for outline, words in self._formulas:
-            box, words_width = outline.boundingRect(), metrics.horizontalAdvance(words)
+            box = outline.boundingRect()
+            words_width = metrics.horizontalAdvance(words)
             em = min(full_size, room / max(box.right(), 1))
             baseline = y + em * (0.1 + max(0.7, -box.top()))
-            y, words_baseline = baseline + em * (0.1 + max(0.22, box.bottom())), baseline
+            y = baseline + em * (0.1 + max(0.22, box.bottom()))
+            words_baseline = baseline
             if words and em * box.right() + metrics.height() / 2 + words_width > room:
                 words_baseline = y + 0.8 * metrics.ascent()
                 y = words_baseline + metrics.descent()
@@ -115,14 +118,18 @@ class RuleView(QWidget):
     def _place_symbols(self, width: int, top: float) -> tuple[list[_Placed], float]:
         """Flowing into lines from `top` down, and the y at which they end."""
         metrics = self.fontMetrics()
-        em, line = _SYMBOL_SCALE * QFontInfo(self.font()).pixelSize(), 1.05 * metrics.height()
-        placed, x, baseline = [], float(_MARGIN), top + line
+        em = _SYMBOL_SCALE * QFontInfo(self.font()).pixelSize()
+        line = 1.05 * metrics.height()
+        placed = []
+        x = float(_MARGIN)
+        baseline = top + line
         for outline, meaning in self._symbols:
             indent = em * (outline.boundingRect().right() + 0.25)
             length = indent + metrics.horizontalAdvance(meaning)
             if x > _MARGIN and x + length > width - _MARGIN:
                 x, baseline = _MARGIN, baseline + line
-            origin, words_origin = QPointF(x, baseline), QPointF(x + indent, baseline)
+            origin = QPointF(x, baseline)
+            words_origin = QPointF(x + indent, baseline)
             placed.append(_Placed(outline, em, origin, meaning, words_origin))
             x += length + 0.8 * line
         if not placed:

@@ -32,7 +32,8 @@ class _LargeText(QLabel):
         self.setMinimumHeight(50)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        font, width = self.font(), self.fontMetrics().horizontalAdvance(self.text())
+        font = self.font()
+        width = self.fontMetrics().horizontalAdvance(self.text())
         widest = 0.9 * self.width() / max(1, width) * self.fontInfo().pixelSize()
         font.setPixelSize(max(12, round(min(0.7 * self.height(), 0.6 * self.width(), widest))))
         with QPainter(self) as painter:
@@ -66,7 +67,8 @@ class AnswerPanel(QWidget):
         self._listening, self._teach = listening, teach
         self._model: Model | None = None
         self._advice = ""
-        self.heading, self.answer = label(role="heading"), _LargeText()
+        self.heading = label(role="heading")
+        self.answer = _LargeText()
         self.detail = label(wrap=True, role="muted")
         self.bars = Plot(zooms=False, compact=True)
         self.heading.setAlignment(_CENTRE)
@@ -81,7 +83,8 @@ class AnswerPanel(QWidget):
         layout.setStretch(3, 4)
 
     def show_model(self, model: Model) -> None:
-        self._model, gives_verdict = model, model.answer == "verdict"
+        self._model = model
+        gives_verdict = model.answer == "verdict"
         heading, self._advice = _heading_and_advice(model)
         self.heading.setText(heading)
         self.bars.setVisible(gives_verdict or model.last_array("templates") is not None)
@@ -95,7 +98,8 @@ class AnswerPanel(QWidget):
         if self._model.answer == "verdict":
             self._show_verdict(self._model, self._listening.analysis)
             return
-        steady, analysis = self._listening.steady, self._listening.analysis
+        steady = self._listening.steady
+        analysis = self._listening.analysis
         texts = palette.class_style(self._model.classes).texts
 
         def text_of(code: int | None) -> str:
@@ -122,7 +126,8 @@ class AnswerPanel(QWidget):
         self.bars.show_scene(class_bars(model.classes, distances, "distance of the word", top))
 
     def _show_verdict(self, model: Model, analysis: Analysis | None) -> None:
-        probabilities, other = np.zeros(len(model.classes)), 0.0
+        probabilities = np.zeros(len(model.classes))
+        other = 0.0
         answer, detail = _NOTHING, self._advice
         if analysis is not None and analysis.verdict is not None:
             probabilities = analysis.extra["probabilities"]
@@ -130,7 +135,8 @@ class AnswerPanel(QWidget):
             answer = language_name(analysis.verdict)
             detail = f"From the last {analysis.extra['speech_seconds']:.0f} s of speech"
             if analysis.verdict == UNSURE:
-                answer, detail = "Unsure", analysis.notes[0]
+                answer = "Unsure"
+                detail = analysis.notes[0]
         spans = list(self._listening.languages)
         if len(spans) > 1:
             history = (

@@ -48,7 +48,8 @@ from phonotope_app.widgets.basic import (
 from phonotope_app.widgets.microphone import LevelMeter, MicrophoneChooser
 from phonotope_app.widgets.theme import theme
 
-_SECONDS_SHOWN, _COLUMNS = 4.0, 400
+_SECONDS_SHOWN = 4.0
+_COLUMNS = 400
 _SCROLL_SECONDS = 0.06
 """Between two pictures of the sound, which must leave the time for the trail."""
 
@@ -56,7 +57,8 @@ _SCROLL_SECONDS = 0.06
 class CodecControls(QWidget):
     def __init__(self, listening: Listening) -> None:
         super().__init__()
-        self._listening, self._bit_rates = listening, list[float]()
+        self._listening = listening
+        self._bit_rates = list[float]()
         self.quality = given(
             QSlider(Qt.Orientation.Horizontal),
             accessibleName="Quality",
@@ -92,8 +94,8 @@ class CodecControls(QWidget):
         self.rate.setText(text)
         self.monitor.setChecked(listening.monitoring)
         self.monitor.setEnabled(listening.capture is not None)
-        for each in self._replays:
-            each.setEnabled(listening.decoded is not None)
+        for replay in self._replays:
+            replay.setEnabled(listening.decoded is not None)
 
 
 class LiveView(QWidget):
@@ -101,7 +103,8 @@ class LiveView(QWidget):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self.choices = workspace, LiveModels(workspace)
+        self._workspace = workspace
+        self.choices = LiveModels(workspace)
         listening = self.listening = Listening(workspace, self._answered.emit)
         self.teach_dialog: TeachDialog | None = None
         self._drawn_at, self._stale = 0.0, False
@@ -109,19 +112,23 @@ class LiveView(QWidget):
         self.models = combo(
             "Live model", self._choose_model, help="A bundled model, or any of your runs on speech"
         )
-        self.microphones, self.meter = MicrophoneChooser(workspace.recorder), LevelMeter()
-        self.status, self.chart = ElidedLabel(role="muted"), LiveChart(workspace, listening)
+        self.microphones = MicrophoneChooser(workspace.recorder)
+        self.meter = LevelMeter()
+        self.status = ElidedLabel(role="muted")
+        self.chart = LiveChart(workspace, listening)
         self.download = button(
             "Get a better map…",
             self._download_encoder,
             "The map on Whisper's encoder names far more phones rightly. It needs one download.",
         )
         teach = ActionButton(workspace.actions["live.teach"], True)
-        self.answer, self.typewriter = AnswerPanel(listening, teach, self.download), Typewriter()
+        self.answer = AnswerPanel(listening, teach, self.download)
+        self.typewriter = Typewriter()
         self.options = self.chart.options
         """The window shows these beside the tabs."""
         self.codec = CodecControls(listening)
-        self.original, self.decoded = SpeechCanvas("What is heard"), SpeechCanvas("Decoded sound")
+        self.original = SpeechCanvas("What is heard")
+        self.decoded = SpeechCanvas("Decoded sound")
         self._captions = label("Original", role="heading"), label("Decoded", role="heading")
         self._lay_out()
         # The worker's answer is shown at once, and not at the window's next tick.
@@ -147,7 +154,8 @@ class LiveView(QWidget):
         self.choices.follow_current_run(keep_choice=self.listening.on)
 
     def start(self, file: Path | None) -> None:
-        if (run := self.choices.run) is not None and (model := run.model) is not None:
+        run = self.choices.run
+        if run is not None and (model := run.model) is not None:
             self._workspace.with_weights(model.features, lambda: self.listening.start(model, file))
 
     def listen_with(self, run: Run, title: str) -> None:
@@ -197,14 +205,10 @@ class LiveView(QWidget):
         listen = ActionButton(actions["live.listen"], True, primary=True)
         listen.setMinimumWidth(listen.fontMetrics().horizontalAdvance("Stop listening") + 72)
         self.models.setMinimumContentsLength(18)
-        file, keep = (
-            ActionButton(actions["live.file"], "From a file…"),
-            ActionButton(actions["live.keep"], True),
-        )
-        top, second = (
-            row(listen, self.models, file, keep),
-            row(self.microphones, self.meter, self.status),
-        )
+        file = ActionButton(actions["live.file"], "From a file…")
+        keep = ActionButton(actions["live.keep"], True)
+        top = row(listen, self.models, file, keep)
+        second = row(self.microphones, self.meter, self.status)
         top.setStretch(1, 1)
         second.setStretch(2, 1)
         self.chart.plot.side.insertWidget(0, self.answer, 1)
@@ -229,7 +233,8 @@ class LiveView(QWidget):
         self._workspace.with_weights(self.choices.encoder_to_download(), choose_encoder_map)
 
     def _listen_to_file(self) -> None:
-        if path := self._workspace.choose_path(False):
+        path = self._workspace.choose_path(False)
+        if path:
             self.start(Path(path))
 
     def _teach(self) -> None:
@@ -266,7 +271,8 @@ class LiveView(QWidget):
         assert run is not None and run.model is not None
         self.listening.reset()
         settings = run.model.stages[-1].settings if run.model.stages else {}
-        if is_codec := "bit_rates" in settings:
+        is_codec = "bit_rates" in settings
+        if is_codec:
             self.codec.show_codec(settings["bit_rates"], settings["quality"])
         for widget in (self.codec, self.decoded, *self._captions):
             widget.setVisible(is_codec)
@@ -300,16 +306,20 @@ class LiveView(QWidget):
         if self.codec.isVisible():
             self.codec.refresh()
         if self._stale and time.monotonic() - self._drawn_at > _SCROLL_SECONDS:
-            self._stale, self._drawn_at = False, time.monotonic()
+            self._stale = False
+            self._drawn_at = time.monotonic()
             self._show_sound()
 
     def _status(self) -> str:
         listening, capture = self.listening, self.listening.capture
-        text = "Getting ready…" if listening.preparing else "The microphone is off."
+        text = "The microphone is off."
+        if listening.preparing:
+            text = "Getting ready…"
         if capture is not None:
             text = f"● Listening to {listening.file.name if listening.file else 'the microphone'}"
             text += ", which is silent." if capture.muted else "."
-            if (run := self.choices.run) and run.model and run.model.normaliser:
+            run = self.choices.run
+            if run and run.model and run.model.normaliser:
                 text += " It adapts to your voice and microphone as you speak."
         if listening.input is not None and (lost := listening.input.capture.source.lost):
             text += f" The device dropped sound {'once' if lost == 1 else f'{lost} times'}."
@@ -319,7 +329,9 @@ class LiveView(QWidget):
         return text
 
     def _show_sound(self) -> None:
-        listening, analysis, rows = self.listening, self.listening.analysis, []
+        listening = self.listening
+        analysis = self.listening.analysis
+        rows = []
         if analysis is not None and analysis.verdict is None:
             tiers = answers_of(analysis).tiers
             rows = [
@@ -339,7 +351,8 @@ class LiveView(QWidget):
     def _sound_scene(
         self, canvas: SpeechCanvas, buffer: RingBuffer | None, rows: list[TierRow], *, dark: bool
     ) -> Scene:
-        input_buffer, settings = self.listening.tape, SpectrogramSettings()
+        input_buffer = self.listening.tape
+        settings = SpectrogramSettings()
         if buffer is None or input_buffer is None:
             is_input = canvas is self.original
             return Scene(

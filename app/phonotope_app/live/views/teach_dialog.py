@@ -20,16 +20,18 @@ class TeachDialog(QDialog):
         self.setWindowTitle("Teach a language")
         self.name = self._field("Language", "Such as German, or a language that it knows")
         self.speaker = self._field("Speaker (optional)", "Change it when someone else speaks")
-        self.devices, self.meter = MicrophoneChooser(workspace.recorder), LevelMeter()
+        self.devices = MicrophoneChooser(workspace.recorder)
+        self.meter = LevelMeter()
         self.record = button("Record", teaching.toggle_recording, "Start or end a take")
         self.train = button("Train", teaching.train, "Add the language to a copy of the identifier")
         self.train.setProperty("role", "primary")
         self.progress = given(QProgressBar(), maximum=100, textVisible=False)
         self.progress.setAccessibleName("Progress of recording, and then of learning")
-        self.amount, self.status = label(role="muted"), label(wrap=True, role="muted")
+        self.amount = label(role="muted")
+        self.status = label(wrap=True, role="muted")
         close = button("Close", self.reject, "The takes stay in the project")
         known = QLocale("en_GB").createSeparatedList(
-            [language_name(each) for each in teaching.known]
+            [language_name(code) for code in teaching.known]
         )
         layout = column(
             label("1. Name the language", bold=True),
@@ -51,8 +53,8 @@ class TeachDialog(QDialog):
         for index in (5, 2):
             layout.insertSpacing(index, 10)
         layout.setContentsMargins(14, 12, 14, 12)
-        for each in (self.record, self.train, close):
-            each.setAutoDefault(False)
+        for dialog_button in (self.record, self.train, close):
+            dialog_button.setAutoDefault(False)
         self.record.setMinimumWidth(3 * self.record.sizeHint().width() // 2)
         self.setMinimumWidth(72 * self.fontMetrics().averageCharWidth())
         workspace.ticked.connect(self._refresh)
@@ -74,9 +76,10 @@ class TeachDialog(QDialog):
         self._refresh()
 
     def _refresh(self) -> None:
-        teaching, microphone = self.teaching, self._workspace.recorder.input
-        for each in (self.name, self.speaker, self.devices):
-            each.setEnabled(not teaching.recording and not teaching.busy)
+        teaching = self.teaching
+        microphone = self._workspace.recorder.input
+        for control in (self.name, self.speaker, self.devices):
+            control.setEnabled(not teaching.recording and not teaching.busy)
         self.record.setText("Stop" if teaching.recording else "Record")
         self.record.setEnabled(bool(teaching.language) and not teaching.busy)
         self.train.setEnabled(teaching.can_train)

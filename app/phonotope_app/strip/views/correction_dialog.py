@@ -22,7 +22,8 @@ class CorrectionDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Correct the token")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._corrector, correction = corrector, corrector.correction
+        self._corrector = corrector
+        correction = corrector.correction
         self.analyses: TokenAnalyses | None = None
         self._closed = False
         self.canvas = Canvas(zooms=False)
@@ -67,7 +68,8 @@ class CorrectionDialog(QDialog):
 
     def _value_grid(self) -> QWidget:
         """A line for each point. An empty field shows the measured value."""
-        grid, typed = QGridLayout(), self._corrector.typed
+        grid = QGridLayout()
+        typed = self._corrector.typed
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setVerticalSpacing(2)
         for place, name in enumerate(MEASURES, 1):

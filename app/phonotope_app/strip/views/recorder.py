@@ -12,8 +12,10 @@ from phonotope_app.widgets.microphone import LevelMeter, MicrophoneChooser
 class RecorderPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, recorder = workspace, workspace.recorder
-        self.devices, self.meter = MicrophoneChooser(recorder), LevelMeter()
+        self._workspace = workspace
+        recorder = workspace.recorder
+        self.devices = MicrophoneChooser(recorder)
+        self.meter = LevelMeter()
         self.label = self._field("Class", "A label for the whole take, such as its word")
         self.speaker = self._field("Speaker", "Who speaks in the take")
         layout = row(self.meter, self.devices, self.label, self.speaker, into=self)

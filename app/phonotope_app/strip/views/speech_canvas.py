@@ -105,8 +105,10 @@ class SpeechCanvas(QWidget):
         return font
 
     def _transform(self) -> QTransform:
-        (start, bottom, end, top), area = map(float, self.shown.bounds), self.area
-        x_scale, y_scale = area.width() / (end - start), area.height() / (top - bottom)
+        (start, bottom, end, top) = map(float, self.shown.bounds)
+        area = self.area
+        x_scale = area.width() / (end - start)
+        y_scale = area.height() / (top - bottom)
         return QTransform(x_scale, 0, 0, -y_scale, area.left() - start * x_scale, top * y_scale)
 
     def _paint_layers(self, painter: QPainter, layers: Sequence[Layer]) -> None:
@@ -133,9 +135,11 @@ class SpeechCanvas(QWidget):
         self._paint_ruler(painter)
 
     def _paint_names(self, painter: QPainter) -> None:
-        width, line = self.area.left() - _MARGIN, self.line_height
+        width = self.area.left() - _MARGIN
+        line = self.line_height
         for height, name in self.shown.y_ticks or ():
-            chosen, y = name == self.highlighted_tick, self.position_of(0, height).y()
+            chosen = name == self.highlighted_tick
+            y = self.position_of(0, height).y()
             box = QRectF(2, max(0, y - line / 2), width - 2, line)
             if chosen:
                 painter.fillRect(box.adjusted(0, 0, 4, 0), QColor(theme.colours.selected))
@@ -149,7 +153,8 @@ class SpeechCanvas(QWidget):
         times, step = round_ticks(start, end, wanted)
         painter.setPen(QColor(theme.colours.muted))
         for time in times.tolist():
-            x, text = self.position_of(time, 0).x(), f"{number_text(time, step)} s"
+            x = self.position_of(time, 0).x()
+            text = f"{number_text(time, step)} s"
             painter.drawLine(round(x), area.height(), round(x), area.height() + 3)
             box = QRectF(x + 3, area.height(), _MIN_TICK_SPACING, self.line_height)
             if box.left() + painter.fontMetrics().horizontalAdvance(text) < self.width():

@@ -17,8 +17,11 @@ from phonotope_app.strip.views.speech_canvas import SpeechCanvas
 from phonotope_app.widgets.ipa_palette import IpaField
 from phonotope_app.widgets.theme import theme
 
-_Key, _Modifier = Qt.Key, Qt.KeyboardModifier
-_REACH_PIXELS, _STEP_PIXELS, _MAX_COLUMNS = 4, 4, 2000
+_Key = Qt.Key
+_Modifier = Qt.KeyboardModifier
+_REACH_PIXELS = 4
+_STEP_PIXELS = 4
+_MAX_COLUMNS = 2000
 
 KEYS = (
     "Arrows move the cursor, with Shift the selection, and with Ctrl a boundary. Alt and an arrow "
@@ -35,7 +38,8 @@ class LabelEditor(IpaField):
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
             steps = {_Key.Key_Tab: 1, _Key.Key_Backtab: -1, _Key.Key_Return: 0, _Key.Key_Enter: 0}
-            if (key := event.key()) in steps or key == _Key.Key_Escape:
+            key = event.key()
+            if key in steps or key == _Key.Key_Escape:
                 self.finished.emit(key != _Key.Key_Escape, steps.get(_Key(key), 0))
                 return True
         return super().event(event)
@@ -58,7 +62,9 @@ class StripCanvas(SpeechCanvas):
         self._state, self._tiers = state, tiers
         self.lanes, self.rows = Lanes.fit(1, 0, 2), list[TierRow]()
         self._drag: Literal["selection", "boundary"] | None = None
-        self._anchor, self._pressed_at, self._moved = 0.0, QPointF(), False
+        self._anchor = 0.0
+        self._pressed_at = QPointF()
+        self._moved = False
         self._pressed_in_tier = False
         self._edited: tuple[object, int] | None = None
         self.editor = LabelEditor("Label", self)
@@ -73,8 +79,10 @@ class StripCanvas(SpeechCanvas):
         self._draw()
 
     def scene(self, *, dark: bool = False) -> Scene:
-        state, height = self._state, self.area.height()
-        if (take := state.take_sound) is not None:
+        state = self._state
+        height = self.area.height()
+        take = state.take_sound
+        if take is not None:
             return speech_scene(take.span, Lanes.fit(height, 0, 2), take, dark=dark)
         if state.recording is None:
             return Scene(message="Open recordings, or press Record.")
@@ -92,7 +100,8 @@ class StripCanvas(SpeechCanvas):
 
     def edit_label(self, text: str | None = None) -> None:
         """Open the editor on the selected interval, with its label or else with `text`."""
-        if (row := self._tiers.active) is None or not self._tiers.editable:
+        row = self._tiers.active
+        if row is None or not self._tiers.editable:
             return
         index = self._tiers.selected_interval()
         self._tiers.select_interval(index)
@@ -130,7 +139,8 @@ class StripCanvas(SpeechCanvas):
         if event.button() == Qt.MouseButton.LeftButton:
             self._drag = "selection" if boundary is None else "boundary"
             self._anchor = time if boundary is None else boundary
-            self._pressed_at, self._moved = event.position(), False
+            self._pressed_at = event.position()
+            self._moved = False
             self._pressed_in_tier = row is not None
             if boundary is None and event.modifiers() & _Modifier.ShiftModifier:
                 self._anchor = max(state.selection, key=lambda edge: abs(edge - time))
@@ -184,7 +194,9 @@ class StripCanvas(SpeechCanvas):
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        state, tiers, key = self._state, self._tiers, event.key()
+        state = self._state
+        tiers = self._tiers
+        key = event.key()
         if state.recording is None:
             event.ignore()
         elif key in (_Key.Key_Left, _Key.Key_Right):
@@ -209,7 +221,8 @@ class StripCanvas(SpeechCanvas):
 
     def _step(self, direction: int, modifiers: Qt.KeyboardModifier) -> None:
         state = self._state
-        (start, end), pixel = state.selection, (state.span[1] - state.span[0]) / self.area.width()
+        (start, end) = state.selection
+        pixel = (state.span[1] - state.span[0]) / self.area.width()
         if modifiers & _Modifier.ControlModifier:
             if self._tiers.at_boundary:
                 self._tiers.move_boundary(start, start + direction * pixel)
@@ -228,29 +241,41 @@ class StripCanvas(SpeechCanvas):
 
     def _boundary_at(self, position: QPointF) -> float | None:
         """The editable boundary under the pointer. The middle of a short interval still plays."""
-        row, time = self._row_at(position), self.point_at(position)[0]
+        row = self._row_at(position)
+        time = self.point_at(position)[0]
         if row is None or not self._tiers.can_edit(row):
             return None
         index = tier_editing.interval_at(row.tier, time)
-        start, end = float(row.tier.starts[index]), float(row.tier.ends[index])
+        start = float(row.tier.starts[index])
+        end = float(row.tier.ends[index])
         reach = self.point_at(position + QPointF(_REACH_PIXELS, 0))[0] - time
         nearest = start if time - start < end - time else end
         if abs(nearest - time) > min(reach, (end - start) / 4):
             return None
-        return nearest if tier_editing.has_boundary(row.tier, nearest) else None
+        if tier_editing.has_boundary(row.tier, nearest):
+            return nearest
+        return None
 
     def _describe(self, position: QPointF) -> str:
-        state, (time, height) = self._state, self.point_at(position)
-        row, (floor, ceiling) = self._row_at(position), self.lanes.spectrogram
+        state = self._state
+        (time, height) = self.point_at(position)
+        row = self._row_at(position)
+        (floor, ceiling) = self.lanes.spectrogram
         if state.recording is None or state.take_sound is not None:
             return ""
-        origin = ["model-labelled"] if row is not None and row.model_labelled else []
+        if row is not None and row.model_labelled:
+            origin = ["model-labelled"]
+        else:
+            origin = []
         if position.x() < self.area.left():
-            return " · ".join([row.name, *origin]) if row else ""
+            if row:
+                return " · ".join([row.name, *origin])
+            return ""
         parts = [f"{time:.3f} s"]
         if row is not None:
             index = tier_editing.interval_at(row.tier, time)
-            label, length = row.tier.labels[index], row.tier.ends[index] - row.tier.starts[index]
+            label = row.tier.labels[index]
+            length = row.tier.ends[index] - row.tier.starts[index]
             parts += [row.text_of(label) or "no label", f"{1000 * length:,.0f} ms", *origin]
         elif state.sound is not None and floor <= height <= ceiling:
             parts.append(f"{state.sound.top_hertz * (height - floor) / (ceiling - floor):,.0f} Hz")
@@ -269,7 +294,8 @@ class StripCanvas(SpeechCanvas):
     def _finish_label(self, keep: bool, step: int) -> None:
         if self._edited is None:
             return
-        (target, index), self._edited = self._edited, None
+        (target, index) = self._edited
+        self._edited = None
         if self.editor.hasFocus():
             self.setFocus()
         self.editor.hide()
@@ -283,13 +309,16 @@ class StripCanvas(SpeechCanvas):
             return
         middle = sum(self.lanes.of_tier(self.rows.index(self._tiers.active))) / 2
         left, right = (self.position_of(time, middle) for time in self._state.selection)
-        area, height = self.area, self.editor.sizeHint().height()
+        area = self.area
+        height = self.editor.sizeHint().height()
         width = int(np.clip(right.x() - left.x(), 5 * height, area.width()))
         x = np.clip((left.x() + right.x() - width) / 2, area.left(), area.right() + 1 - width)
         self.editor.setGeometry(QRect(int(x), round(left.y() - height / 2), width, height))
 
     def _draw(self) -> None:
-        state, area, active = self._state, self.area, self._tiers.active
+        state = self._state
+        area = self.area
+        active = self._tiers.active
         state.set_columns(int(np.clip(area.width() * self.devicePixelRatioF(), 200, _MAX_COLUMNS)))
         posteriors = state.answers is not None and state.answers.posteriors is not None
         wanted = len(self._tiers.shown())

@@ -14,7 +14,8 @@ class MethodBox(QComboBox):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._settings, self._data = workspace.settings, workspace.data
+        self._settings = workspace.settings
+        self._data = workspace.data
         self._for_speech: list[QStandardItem] = []
         given(self, accessibleName="Method", toolTip=tip("The method that Train uses"))
         model = QStandardItemModel(self)

@@ -28,7 +28,8 @@ class NotesPanel(QWidget):
         self._show()
 
     def _show(self) -> None:
-        run, lines = self._runs.current, list[str]()
+        run = self._runs.current
+        lines = list[str]()
         self.note.setEnabled(run is not None)
         if self.note.toPlainText() != (note := run.note if run else ""):
             with QSignalBlocker(self.note):

@@ -30,7 +30,8 @@ def _score_text(scores: Scores, main: Metric) -> str:
 class RunsPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._runs = workspace, workspace.runs
+        self._workspace = workspace
+        self._runs = workspace.runs
         self.list = EntryList(
             "Runs",
             "Select a run to see its settings, data and results",
@@ -45,13 +46,16 @@ class RunsPanel(QWidget):
             signal.connect(self._show)
 
     def _entry(self, run: Run) -> ListItem:
-        dataset, model = self._workspace.project.dataset(run.dataset), run.model
+        dataset = self._workspace.project.dataset(run.dataset)
+        model = run.model
         if model is None:
             icon, state = _STATES.get(run.error, ("alert-circle-outline", "failed"))
             return ListItem(
                 icon, run.name, f"{dataset.name} · {state}" if dataset else state, run.error
             )
-        icon = "hexagon-multiple-outline" if model.lattice else "chart-scatter-plot"
+        icon = "chart-scatter-plot"
+        if model.lattice:
+            icon = "hexagon-multiple-outline"
         scores = model.scores
         if scores is None or not scores.metrics:
             return ListItem(icon, run.name, dataset.name if dataset else "", run.note)

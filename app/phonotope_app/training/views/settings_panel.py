@@ -50,7 +50,8 @@ def _labelled(title: str, control: QWidget, help: str) -> Fields:
 class SettingsPanel(QScrollArea):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(widgetResizable=True)
-        self._workspace, self._settings = workspace, workspace.settings
+        self._workspace = workspace
+        self._settings = workspace.settings
         self._wheres: list[dict[str, tuple[str, ...]]] = []
         self._make_controls()
         self._lay_out()
@@ -64,7 +65,8 @@ class SettingsPanel(QScrollArea):
 
     def _make_controls(self) -> None:
         settings = self._settings
-        self.title, self.summary = label(bold=True, wrap=True), label(wrap=True, role="muted")
+        self.title = label(bold=True, wrap=True)
+        self.summary = label(wrap=True, role="muted")
         self.preset = combo("Preset", lambda: settings.choose_preset(self.preset.currentData()))
         self.features = combo("", lambda: settings.choose_front_end(self.features.currentData()))
         for index, kind in enumerate(registry.every(FrontEndKind)):

@@ -49,7 +49,8 @@ def with_changed_sound_accepted(annotations: Annotations, files: Corpus) -> Anno
     names = {recording.name for recording in files.recordings}
     records: dict[tuple[str, str], TierRecord | None] = {}
     for tier, name in withheld(annotations, files):
-        record, former = annotations.record(tier, name), former_name(name)
+        record = annotations.record(tier, name)
+        former = former_name(name)
         if record is None or former not in names or (tier, former) in records:
             continue
         # Labels that were made on the new sound are newer work, and they stay.

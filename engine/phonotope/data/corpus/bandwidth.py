@@ -14,14 +14,16 @@ SECONDS_MEASURED = 3.0
 
 _RECORDINGS_SAMPLED = 5
 _FRAME_SECONDS = 0.032
-_LOWEST_EDGE, _HIGHEST_EDGE = 2500.0, 8000.0
+_LOWEST_EDGE = 2500.0
+_HIGHEST_EDGE = 8000.0
 _MIN_DROP_DECIBELS = 25.0
 """Speech falls by about 12 dB an octave, so only a filter drops so far within half an octave."""
 
 
 def corpus_band(corpus: Corpus) -> float:
     """How far up the recordings reach, in Hz: the median of a few, or half the lowest rate."""
-    recordings, edges = corpus.recordings, []
+    recordings = corpus.recordings
+    edges = []
     for index in sample_evenly(len(recordings), _RECORDINGS_SAMPLED):
         edge = recording_band(recordings[index])
         if np.isfinite(edge):

@@ -240,7 +240,10 @@ def merged(tier: Tier, changes: Sequence[Change]) -> Merged:
         return Merged(spans, [], [], [])
     index = SpanIndex([span for span in spans if not is_bare_boundary(span, tier)])
     with_boundaries = SpanIndex(spans)
-    pending, conflicts, done, rounded = [], [], [], []
+    pending = []
+    conflicts = []
+    done = []
+    rounded = []
     origins = {}
     for change in changes:
         old, new = (_unless_gap(span, tier) for span in change)

@@ -138,7 +138,8 @@ def _load(path: Path) -> tuple[list[int], list[tuple[Array, Floats]], list[Copy]
     """The keys, each one's codes and times, and the copies. A damaged cache holds nothing."""
     try:
         with path.open("rb") as stream, np.load(stream) as file:
-            keys, copies = file["keys"].tolist(), file["copies"].tolist()
+            keys = file["keys"].tolist()
+            copies = file["copies"].tolist()
             landmarks = Landmarks(file["codes"], file["times"], file["recordings"])
     except (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile):
         return [], [], []

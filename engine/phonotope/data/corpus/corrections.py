@@ -29,21 +29,33 @@ def of_recordings(options: Mapping[str, Any], fingerprints: Mapping[str, str]) -
     One whose sound is gone stays with its name, since that file may have been trimmed or encoded
     again. If another sound has brought its own correction to that name, it waits for its sound.
     """
-    given = _checked(options)
-    now = {name: anchors.sound_of(each) for name, each in fingerprints.items()}
-    renamed = anchors.current_names({name: each.get(_SOUND) for name, each in given.items()}, now)
-    taken, found = set(renamed.values()), Corrections()
-    for name, each in given.items():
+    stored = _checked(options)
+    now = {name: anchors.sound_of(fingerprint) for name, fingerprint in fingerprints.items()}
+    renamed = anchors.current_names(
+        {name: entry.get(_SOUND) for name, entry in stored.items()}, now
+    )
+    taken, corrections = set(renamed.values()), Corrections()
+    for name, entry in stored.items():
         displaced = name not in renamed and name in taken
-        current = anchors.waiting_name(name, each[_SOUND]) if displaced else renamed.get(name, name)
-        found[current] = {**each, _SOUND: now[current]} if current in now else each
-    return found
+        if displaced:
+            current = anchors.waiting_name(name, entry[_SOUND])
+        else:
+            current = renamed.get(name, name)
+        if current in now:
+            corrections[current] = {**entry, _SOUND: now[current]}
+        else:
+            corrections[current] = entry
+    return corrections
 
 
 def anchored(options: Mapping[str, Any], corpus: Corpus) -> dict[str, Any]:
     """New reader options in which each correction has its recording's present name and sound."""
-    found = of_recordings(options, {each.name: each.fingerprint for each in corpus.recordings})
-    return {**options, OPTION: found} if found else dict(options)
+    corrections = of_recordings(
+        options, {recording.name: recording.fingerprint for recording in corpus.recordings}
+    )
+    if corrections:
+        return {**options, OPTION: corrections}
+    return dict(options)
 
 
 def with_corrections(
@@ -51,7 +63,7 @@ def with_corrections(
 ) -> dict[str, Any]:
     """New reader options with `added`, which is by the names of recordings in `corpus`."""
     known = anchored(options, corpus).get(OPTION) or {}
-    known |= {name: {**known.get(name, {}), **each} for name, each in added.items()}
+    known |= {name: {**known.get(name, {}), **new_tokens} for name, new_tokens in added.items()}
     return anchored({**options, OPTION: known} if known else options, corpus)
 
 
@@ -63,28 +75,37 @@ def options_digest(options: Mapping[str, Any]) -> str:
 
 def _without_sounds(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options as the user gave them."""
-    if not (given := _checked(options)):
+    stored = _checked(options)
+    if not stored:
         return dict(options)
-    plain = {name: {k: v for k, v in each.items() if k != _SOUND} for name, each in given.items()}
+    plain = {
+        name: {k: v for k, v in entry.items() if k != _SOUND} for name, entry in stored.items()
+    }
     return {**options, OPTION: plain}
 
 
-def lost_notes(found: Corrections, fingerprints: Mapping[str, str]) -> list[str]:
+def lost_notes(corrections: Corrections, fingerprints: Mapping[str, str]) -> list[str]:
     """Names the held-out recordings that are missing, as one may be there in another form."""
-    lost = [name for name, each in found.items() if each.get("test") and name not in fingerprints]
+    lost = [
+        name
+        for name, entry in corrections.items()
+        if entry.get("test") and name not in fingerprints
+    ]
     names = first_names(lost, _MAX_NAMED)
-    return [f"You held out {names}, but that sound is not in the dataset."] if lost else []
+    if lost:
+        return [f"You held out {names}, but that sound is not in the dataset."]
+    return []
 
 
 def _checked(options: Mapping[str, Any]) -> Corrections:
-    given = options.get(OPTION) or {}
-    valid = isinstance(given, Mapping) and all(
-        isinstance(each, Mapping)
-        and all(type(value) is _TYPES.get(key) for key, value in each.items())
-        for each in given.values()
+    stored = options.get(OPTION) or {}
+    valid = isinstance(stored, Mapping) and all(
+        isinstance(entry, Mapping)
+        and all(type(value) is _TYPES.get(key) for key, value in entry.items())
+        for entry in stored.values()
     )
     if not valid:
         raise InputError(
             "recordings must give names a speaker (text), test (true or false) or class."
         )
-    return dict(given)
+    return dict(stored)

@@ -49,7 +49,8 @@ def with_edited_tiers(
 
     A model-labelled tier stays so, since a few corrections do not make the rest the user's.
     """
-    annotations, records = anchored(annotations, files), Records()
+    annotations = anchored(annotations, files)
+    records = Records()
     for as_read in files.recordings:
         if as_read.name in tiers:
             recording = annotated_recording(as_read, annotations)
@@ -66,7 +67,8 @@ def with_model_tiers(
 
     Where the new tier has the boundaries that the user placed, they still count as the user's.
     """
-    annotations, records = anchored(annotations, files), Records()
+    annotations = anchored(annotations, files)
+    records = Records()
     for recording in files.recordings:
         if recording.name in tiers:
             tier = tiers[recording.name]
@@ -146,10 +148,12 @@ def replayed(
         {name: earlier[name].sound for name in changed if name in earlier},
         {name: recording.sound for name, recording in present.items()},
     )
-    annotations, records = anchored(annotations, files), Records()
+    annotations = anchored(annotations, files)
+    records = Records()
     for name, tier_names in changed.items():
         for tier in tier_names:
-            first, last = start.record(tier, name), end.record(tier, name)
+            first = start.record(tier, name)
+            last = end.record(tier, name)
             if name not in names:
                 records[tier, name] = last
                 continue
@@ -194,7 +198,9 @@ def needed(record: TierRecord, in_file: Tier | None) -> TierRecord | None:
     """The record, or None if the tier is the same without it."""
     if in_file is None or record.spans is not None or record.holds_work:
         return record
-    return record if record.corrected or record.placed_boundaries else None
+    if record.corrected or record.placed_boundaries:
+        return record
+    return None
 
 
 def _storable(tier: Tier, before: Tier) -> Tier:

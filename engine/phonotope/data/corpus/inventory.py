@@ -19,8 +19,10 @@ _DIGITS = 12
 def of_corpus(corpus: Corpus, label: str | None) -> dict[str, str]:
     """Each digest has two parts: of the sound, and of the labels, speaker and TEST mark."""
     return {
-        each.name: f"{each.fingerprint[:_DIGITS]} {_labels_digest(each, corpus, label)}"
-        for each in corpus.recordings
+        recording.name: " ".join(
+            [recording.fingerprint[:_DIGITS], _labels_digest(recording, corpus, label)]
+        )
+        for recording in corpus.recordings
     }
 
 
@@ -38,7 +40,7 @@ def restricted(corpus: Corpus, label: str | None, used: Inventory, *, strict: bo
 
     One that has changed or gone is refused by name if `strict`, and otherwise left out with a note.
     """
-    corpus = corpus.only(each for each in corpus.recordings if each.name in used)
+    corpus = corpus.only(recording for recording in corpus.recordings if recording.name in used)
     now = of_corpus(corpus, label)
     changes = {
         name: _change(name, digest, now.get(name))
@@ -51,7 +53,7 @@ def restricted(corpus: Corpus, label: str | None, used: Inventory, *, strict: bo
     if strict or len(changes) == len(used):
         raise InputError(f"{text} Train a new run to use the data as it is now.")
     note = f"{text} Its views leave out {counted(len(changes), 'recording')}."
-    kept = tuple(each for each in corpus.recordings if each.name not in changes)
+    kept = tuple(recording for recording in corpus.recordings if recording.name not in changes)
     return replace(corpus, recordings=kept, notes=(*corpus.notes, note), omission=note)
 
 

@@ -106,7 +106,10 @@ def without_overlaps(name: str, tier: Tier) -> dict[str, Tier]:
     layers: list[tuple[bool, list[int]]] = []
     for index, (start, end) in enumerate(zip(starts, ends, strict=True)):
         is_point = end - start <= _MAX_ROUNDING
-        latest_end = start - _MAX_ROUNDING if is_point else start + _MAX_ROUNDING
+        if is_point:
+            latest_end = start - _MAX_ROUNDING
+        else:
+            latest_end = start + _MAX_ROUNDING
         for points, members in layers:
             if points == is_point and ends[members[-1]] < latest_end:
                 members.append(index)
@@ -131,7 +134,9 @@ def name_without_overlap(name: str) -> str:
 
 def _free_blanks(tier: Tier) -> tuple[tuple[float, float], ...]:
     """The blanks that overlap neither a label nor an earlier blank."""
-    labelled, blanks, reached = SpanIndex(tier.spans()), [], -np.inf
+    labelled = SpanIndex(tier.spans())
+    blanks = []
+    reached = -np.inf
     for start, end in tier.blanks:
         if start >= reached - _MAX_ROUNDING and not labelled.overlapping(start, end):
             blanks.append((start, end))
@@ -143,7 +148,8 @@ def _updates(
     tier: Tier, parts: Sequence[FileTier]
 ) -> tuple[list[ChangedTier], list[tuple[str, Tier]]]:
     """How the file's version of a tier becomes `tier`, and any further tiers that this needs."""
-    by_model, first = tier.origin == "model", parts[0]
+    by_model = tier.origin == "model"
+    first = parts[0]
     is_read_from_here = len(parts) == 1 and not first.superseded
     if is_read_from_here and (
         tier.changes or tier.spans_with_blanks() == first.tier.spans_with_blanks()
@@ -165,4 +171,6 @@ def _updates(
 
 
 def _written_name(version: FileTier) -> str:
-    return version.key if version.name == UNNAMED else version.name
+    if version.name == UNNAMED:
+        return version.key
+    return version.name

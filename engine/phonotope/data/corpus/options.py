@@ -102,19 +102,21 @@ class TableOptions(SpeakerOptions):
 def parse_options(declaration: type[T], options: Mapping[str, Any]) -> T:
     """The declared options, checked. Any others are for other kinds of source, and are ignored."""
     params = declared(cast(type, declaration))
-    given = (each for each in params if options.get(each.name) is not None)
-    return declaration(**{each.name: each.check(options[each.name]) for each in given})
+    chosen_params = (param for param in params if options.get(param.name) is not None)
+    return declaration(**{param.name: param.check(options[param.name]) for param in chosen_params})
 
 
 def held_out_speakers(test_speakers: str, speakers: Collection[str]) -> set[str]:
     """Those of `speakers` that the option names, in any letter case. An unknown name is refused."""
     held: set[str] = set()
     for name in filter(None, map(str.strip, test_speakers.split(","))):
-        found = {name} & set(speakers) or {s for s in speakers if s.casefold() == name.casefold()}
-        if not found:
+        matches = {name} & set(speakers) or {s for s in speakers if s.casefold() == name.casefold()}
+        if not matches:
             known = ", ".join(sorted(speakers)[:_MAX_SPEAKERS_LISTED])
             known += ", …" if len(speakers) > _MAX_SPEAKERS_LISTED else ""
-            offer = f"The speakers are: {known}." if speakers else "No speakers are known."
+            offer = "No speakers are known."
+            if speakers:
+                offer = f"The speakers are: {known}."
             raise InputError(f"test_speakers names {name!r}, who is not in the data. {offer}")
-        held |= found
+        held |= matches
     return held

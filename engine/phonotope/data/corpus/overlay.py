@@ -94,7 +94,10 @@ def annotated_recording(
             tiers[name] = annotated_tier(recording.tiers.get(name), record)
     if not tiers and only is None:
         return recording
-    in_files = recording.tiers if recording.tiers_as_read is None else recording.tiers_as_read
+    if recording.tiers_as_read is None:
+        in_files = recording.tiers
+    else:
+        in_files = recording.tiers_as_read
     tiers = {**recording.tiers, **tiers}
     return with_views(replace(recording, tiers=tiers, tiers_as_read=in_files))
 
@@ -125,7 +128,9 @@ def annotated_tier(in_file: Tier | None, record: TierRecord) -> Tier:
 def base_tier(in_file: Tier | None, record: TierRecord) -> Tier:
     """The tier to which a record's changes apply."""
     if record.spans is None:
-        return Tier.of_spans((), origin="edit") if in_file is None else in_file
+        if in_file is None:
+            return Tier.of_spans((), origin="edit")
+        return in_file
     if not record.by_model:
         return Tier.of_spans(sorted(record.spans), origin="edit")
     own = replace(Tier.of_spans(sorted(record.spans), origin="model"), speaker=record.speaker)
@@ -135,7 +140,9 @@ def base_tier(in_file: Tier | None, record: TierRecord) -> Tier:
     if record.replaces is None:  # It is generated, and must not hide a tier that a person made.
         return own if in_file.origin == "model" else in_file
     # The tier has been exported. The file is now the document, and may have been edited since.
-    return own if agree(in_file, own.with_spans(merged(own, record.changes).spans)) else in_file
+    if agree(in_file, own.with_spans(merged(own, record.changes).spans)):
+        return own
+    return in_file
 
 
 def agree(first: Tier, second: Tier) -> bool:
@@ -151,7 +158,8 @@ def corrections_by_index(
 ) -> dict[int, TokenCorrection]:
     """Finds each corrected token in a tier, in which Praat may have moved its boundaries."""
     spans = tier.spans()
-    index, positions = SpanIndex(spans), {span: at for at, span in enumerate(spans)}
+    index = SpanIndex(spans)
+    positions = {span: at for at, span in enumerate(spans)}
     corrections = {}
     for token in tokens:
         span = index.best_match(token.start, token.end)

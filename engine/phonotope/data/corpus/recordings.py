@@ -92,7 +92,10 @@ class Tier:
     ) -> "Tier":
         """Spans that start together keep their order."""
         ordered = sorted(spans, key=itemgetter(0))
-        starts, ends, labels = zip(*ordered, strict=True) if ordered else ((), (), ())
+        if ordered:
+            starts, ends, labels = zip(*ordered, strict=True)
+        else:
+            starts, ends, labels = ((), (), ())
         times = np.array(starts, dtype=float), np.array(ends, dtype=float)
         return cls(*times, labels, origin, derived=derived)
 
@@ -136,7 +139,8 @@ class Tier:
     def at(self, times: Floats) -> Ints:
         """The span that holds each time, or -1. Of overlapping spans, the last to start."""
         spans = np.full(len(times), -1, dtype=np.int32)
-        firsts, lasts = np.searchsorted(times, self.starts), np.searchsorted(times, self.ends)
+        firsts = np.searchsorted(times, self.starts)
+        lasts = np.searchsorted(times, self.ends)
         for span, (first, last) in enumerate(zip(firsts.tolist(), lasts.tolist(), strict=True)):
             spans[first:last] = span
         return spans
@@ -203,7 +207,9 @@ class Recording:
     def of_file(cls, path: Path) -> "Recording":
         """From the file's header alone, so it has neither labels nor a fingerprint."""
         with open_audio(path) as audio:
-            rate, channels, seconds = audio.rate, audio.channels, audio.seconds
+            rate = audio.rate
+            channels = audio.channels
+            seconds = audio.seconds
         return cls(
             path=path, name=path.stem, fingerprint="", rate=rate, channels=channels, seconds=seconds
         )
@@ -234,7 +240,10 @@ class Recording:
     @property
     def speakers(self) -> tuple[str, ...]:
         """The names of all who speak in it, as far as they are known."""
-        names = self.speaker_tier.labels if self.speaker_tier else (self.speaker,)
+        if self.speaker_tier:
+            names = self.speaker_tier.labels
+        else:
+            names = (self.speaker,)
         return tuple(sorted(set(names) - {""}))
 
     def require_unchanged(self) -> None:
@@ -308,13 +317,15 @@ class Corpus:
     @property
     def label_choices(self) -> list[str]:
         """The names of all tiers and tags, and "speaker" where speakers are known."""
-        names = (name for each in self.recordings for name in (*each.tiers, *each.tags))
+        names = (
+            name for recording in self.recordings for name in (*recording.tiers, *recording.tags)
+        )
         return list(dict.fromkeys([*names, *(["speaker"] if self.speakers else [])]))
 
     @property
     def model_labels(self) -> set[str]:
         """The tiers that a model made, which are the truth only when asked for by name."""
-        tiers = (item for each in self.recordings for item in each.tiers.items())
+        tiers = (item for recording in self.recordings for item in recording.tiers.items())
         return {name for name, tier in tiers if tier.origin == "model"}
 
     def phone_inventory(self, tier: str = "phones") -> PhoneInventory:

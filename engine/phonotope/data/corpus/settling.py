@@ -123,12 +123,14 @@ def resolved(
     annotations: Annotations, files: Corpus, conflicts: Iterable[Conflict], keep: Side
 ) -> Annotations:
     """With each of these conflicts decided for the user's edit, or for the label file."""
-    annotations, records = anchored(annotations, files), Records()
+    annotations = anchored(annotations, files)
+    records = Records()
     disputed: dict[tuple[str, str], list[Change]] = {}
     for conflict in conflicts:
         disputed.setdefault((conflict.tier, conflict.recording), []).append(conflict.change)
     for (tier, name), chosen in disputed.items():
-        record, in_file = annotations.record(tier, name), files.recording(name).tiers.get(tier)
+        record = annotations.record(tier, name)
+        in_file = files.recording(name).tiers.get(tier)
         if record is None:
             continue
         base = base_tier(in_file, record)
@@ -180,11 +182,14 @@ def _following_renamed_tiers(
         if name in recordings and record.spans is None:
             present = _present_name(recordings[name], tier, record.changes)
             if present != tier and (present, name) not in moved:
-                removed[tier, name], moved[present, name] = None, record
+                removed[tier, name] = None
+                moved[present, name] = record
     for tier, name in moved:
         if (tier, name) not in removed and annotations.without_generated().record(tier, name):
             return annotations  # That tier has edits of its own, which must not be displaced.
-    return annotations.with_records(removed | moved) if moved else annotations
+    if moved:
+        return annotations.with_records(removed | moved)
+    return annotations
 
 
 def name_as_read(files: Corpus, name: str) -> str | None:

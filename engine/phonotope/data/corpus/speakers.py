@@ -57,4 +57,6 @@ def name_within(recording: str, name: str) -> str:
 def _is_first(name: str) -> bool:
     match = _NUMBERED.fullmatch(name)
     assert match is not None
-    return name in "aA" if match["letter"] else int(match["number"]) <= 1
+    if match["letter"]:
+        return name in "aA"
+    return int(match["number"]) <= 1

@@ -48,7 +48,9 @@ def interval_at(tier: Tier, time: float) -> int:
     """The index of the interval that holds `time`; at a boundary, the one that starts there."""
     started = tier.starts <= time + _SAME_TIME
     holding = np.flatnonzero(started & (tier.ends > time + _SAME_TIME))
-    return int(holding[-1]) if len(holding) else max(0, int(started.sum()) - 1)
+    if len(holding):
+        return int(holding[-1])
+    return max(0, int(started.sum()) - 1)
 
 
 def with_label(tier: Tier, index: int, label: str) -> Tier:
@@ -102,7 +104,8 @@ def with_boundary_moved(tier: Tier, boundary: float, wanted: float) -> Tier:
 
 def _replaced(tier: Tier, removed: list[int], added: list[Span]) -> Tier:
     """The speakers and corrections of the spans that stay are kept."""
-    kept, new = tier.take(np.delete(np.arange(len(tier)), removed)), Tier.of_spans(added)
+    kept = tier.take(np.delete(np.arange(len(tier)), removed))
+    new = Tier.of_spans(added)
     combined = replace(
         kept,
         starts=np.append(kept.starts, new.starts),

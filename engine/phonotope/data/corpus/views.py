@@ -144,7 +144,8 @@ def source_of(recording: Recording, name: str, index: int) -> tuple[str, int]:
         return name, index
     source = view.sources[view.speakers[index] if view.speakers else ""]
     spans = recording.tiers[source].spans()
-    start, end = float(view.starts[index]), float(view.ends[index])
+    start = float(view.starts[index])
+    end = float(view.ends[index])
     candidates = SpanIndex(spans).at(start, end) or SpanIndex(spans).overlapping(start, end)
     return source, spans.index(candidates[0])
 
@@ -218,7 +219,10 @@ def _joined(tiers: Mapping[str, Tier], names: Mapping[str, str], anyone: SpanInd
     view = Tier.of_spans([spans[index] for index in order], derived=True)
     labelled = SpanIndex(view.spans())
     blanks = [blank for blank in blanks if not labelled.overlapping(*blank[:2])]
-    blanks = without_needless_boundaries(sorted([*labelled.spans, *blanks]), view) if blanks else []
+    if blanks:
+        blanks = without_needless_boundaries(sorted([*labelled.spans, *blanks]), view)
+    else:
+        blanks = []
     return replace(
         view,
         origin="model" if "model" in origins else "edit" if "edit" in origins else "file",

@@ -76,7 +76,8 @@ class CacheEntry:
 
     def blocks(self, piece: Piece) -> Iterator[Floats]:
         """The rows of one piece. Damage may be raised only after the last of them."""
-        checksum, size = 0, max(1, _READ_BYTES // (4 * self.columns))
+        checksum = 0
+        size = max(1, _READ_BYTES // (4 * self.columns))
         try:
             with self.path.open("rb") as file:
                 file.seek(4 * self.columns * piece.start)
@@ -163,7 +164,8 @@ class Writer:
                 if not rows and self._file.tell() != 4 * self._columns * self._rows:
                     self._file.seek(4 * self._columns * self._rows)
                 self._file.write(values.data)
-            rows, checksum = rows + len(values), zlib.crc32(values.data, checksum)
+            rows = rows + len(values)
+            checksum = zlib.crc32(values.data, checksum)
         self._pieces.append(Piece(sound, self._rows, rows, checksum, True))
         self._rows += rows
 
@@ -172,7 +174,8 @@ class Writer:
         self._pieces.append(Piece(sound, self._rows, 0, 0, False))
 
     def finish(self) -> CacheEntry:
-        index, path = json.dumps([self._columns, self._pieces]).encode(), self._path
+        index = json.dumps([self._columns, self._pieces]).encode()
+        path = self._path
         with writing(path.parent):
             self._file.seek(4 * self._columns * self._rows)
             self._file.write(index + _TRAILER.pack(len(index), zlib.crc32(index)))

@@ -9,7 +9,8 @@ from phonotope.base.arrays import Floats, Ints
 from phonotope.data.corpus.recordings import Corpus, Tier
 from phonotope.data.rows.dataset import Column, Dataset, LazyColumns
 
-SPEAKER, BROAD_CLASS = "speaker", "broad_class"
+SPEAKER = "speaker"
+BROAD_CLASS = "broad_class"
 
 
 def column_names(corpus: Corpus) -> list[str]:
@@ -21,14 +22,21 @@ def column_names(corpus: Corpus) -> list[str]:
 def labels_of(corpus: Corpus, label: str | None) -> list[str]:
     """All that occur in one tier or tag, sorted."""
     name = label or ""
-    labels = {each.tags.get(name, "") for each in corpus.recordings}
-    labels.update(*(each.tiers[name].labels for each in corpus.recordings if name in each.tiers))
+    labels = {recording.tags.get(name, "") for recording in corpus.recordings}
+    labels.update(
+        *(
+            recording.tiers[name].labels
+            for recording in corpus.recordings
+            if name in recording.tiers
+        )
+    )
     return sorted(labels - {""})
 
 
 def recordings_as_rows(corpus: Corpus, label: str | None = None) -> Dataset:
     """A dataset without features, whose rows are the recordings and whose columns their tags."""
-    recordings, label = corpus.recordings, label or corpus.label
+    recordings = corpus.recordings
+    label = label or corpus.label
     tags = [
         {"speaker": one.speaker, **corpus.speaker_attributes.get(one.speaker, {}), **one.tags}
         for one in recordings
@@ -66,18 +74,25 @@ def speech_columns(
     recordings = corpus.recordings
 
     def labels(name: str) -> Column:
-        if name == SPEAKER and not any(name in each.tiers for each in recordings):
-            recording_labels = [each.speaker for each in recordings]
+        if name == SPEAKER and not any(name in recording.tiers for recording in recordings):
+            recording_labels = [recording.speaker for recording in recordings]
             return _column(
-                recording_labels, [each.speaker_tier for each in recordings], first_rows, times
+                recording_labels,
+                [recording.speaker_tier for recording in recordings],
+                first_rows,
+                times,
             )
-        recording_labels = [each.tags.get(name, "") for each in recordings]
+        recording_labels = [recording.tags.get(name, "") for recording in recordings]
         return _column(
-            recording_labels, [each.tiers.get(name) for each in recordings], first_rows, times
+            recording_labels,
+            [recording.tiers.get(name) for recording in recordings],
+            first_rows,
+            times,
         )
 
     def attribute(name: str) -> Column:
-        speaker, known = columns[SPEAKER], corpus.speaker_attributes
+        speaker = columns[SPEAKER]
+        known = corpus.speaker_attributes
         return speaker.renamed({who: known.get(who, {}).get(name, "") for who in speaker.names})
 
     def broad_classes() -> Column:

@@ -22,7 +22,8 @@ from phonotope.results import Per, VoiceEvidence, counted
 Scaling = Literal["standard", "range", "none"]
 
 _BLOCK_VALUES = 1 << 21
-_RUNS_CHECKED, _RUN_LENGTH = 16, 256
+_RUNS_CHECKED = 16
+_RUN_LENGTH = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,7 +219,9 @@ class Dataset:
     @cached_property
     def hop(self) -> float:
         """Seconds between the front end's frames; 0 for a table."""
-        return self.features.build().hop if self.features else 0.0
+        if self.features:
+            return self.features.build().hop
+        return 0.0
 
     @cached_property
     def first_rows(self) -> Ints:
@@ -360,7 +363,8 @@ class Dataset:
         """
         if self.speaker is None and self.recording_names is None:
             return None
-        speakers, known = self.speakers_of(scored), set(map(speaker_key, heard))
+        speakers = self.speakers_of(scored)
+        known = set(map(speaker_key, heard))
         again = tuple(name for name in speakers if speaker_key(name) in known)
         if self.speakers_guessed_from and speakers:
             source = self.speakers_guessed_from

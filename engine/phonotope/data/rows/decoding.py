@@ -30,11 +30,14 @@ class Decoder:
     """Extracts frames. `on_progress` gets the seconds done on the calling thread. It may raise."""
 
     def __init__(self, features: Features, on_progress: Callable[[float], None]) -> None:
-        self.features, self.front_end, self._on_progress = features, features.build(), on_progress
+        self.features = features
+        self.front_end = features.build()
+        self._on_progress = on_progress
         self.columns = len(self.front_end.names)
         self.seconds = 0.0
         self._uses_cluster = _is_on_cluster()
-        self._caller, self._stopped = threading.get_ident(), False
+        self._caller = threading.get_ident()
+        self._stopped = False
 
     @property
     def batch_seconds(self) -> float:
@@ -75,7 +78,9 @@ class Decoder:
 
     def _decode(self, recording: Recording) -> FramesOrFault:
         try:
-            return [] if self._stopped else list(self.blocks(recording))
+            if self._stopped:
+                return []
+            return list(self.blocks(recording))
         except InputError as error:
             if self._stopped:
                 raise

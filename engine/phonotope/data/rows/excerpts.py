@@ -20,7 +20,8 @@ _MAX_EXAMPLES = 6
 _MAX_ROWS_TRIED = 2000
 _CONTEXT_SECONDS = {"frame": 0.07, "segment": 0.025, "recording": 0.0}
 """Added on each side: a few frames alone cannot be recognised, and a fade must not eat a token."""
-_MAX_FRAME_RUN_SECONDS, _MAX_TOKEN_SECONDS = 1.0, 4.0
+_MAX_FRAME_RUN_SECONDS = 1.0
+_MAX_TOKEN_SECONDS = 4.0
 _FADE_SECONDS = 0.025
 
 
@@ -41,8 +42,8 @@ class Excerpt:
 def rows_of_recording(data: Dataset, recording: Recording) -> range:
     """The rows of one recording; none if the dataset lacks it."""
     recordings = data.corpus.recordings if data.corpus else ()
-    for index, each in enumerate(recordings):
-        if (each.path, each.channel) == (recording.path, recording.channel):
+    for index, candidate in enumerate(recordings):
+        if (candidate.path, candidate.channel) == (recording.path, recording.channel):
             return range(*data.first_rows[index : index + 2].tolist())
     return range(0)
 
@@ -62,15 +63,17 @@ def examples(data: Dataset, rows: Ints) -> list[Excerpt]:
     `rows`. If the frames are sorted, so that none is marked as best, the longest runs come first.
     """
     if data.audio is not None:
-        found = (table_excerpt(data.audio, row) for row in rows[: 4 * _MAX_EXAMPLES].tolist())
-        return list(islice(filter(None, found), _MAX_EXAMPLES))
+        candidates = (table_excerpt(data.audio, row) for row in rows[: 4 * _MAX_EXAMPLES].tolist())
+        return list(islice(filter(None, candidates), _MAX_EXAMPLES))
     if data.corpus is None or data.recording is None or not len(rows):
         return []
     rows, starts, ends = (_frame_spans if data.per == "frame" else _token_spans)(data, rows)
-    context, chosen = _CONTEXT_SECONDS[data.per], list[Excerpt]()
+    context = _CONTEXT_SECONDS[data.per]
+    chosen = list[Excerpt]()
     for code, start, end in zip(data.recording.codes[rows], starts, ends, strict=True):
         recording = data.corpus.recordings[code]
-        start, end = max(0.0, start - context), min(recording.seconds, end + context)
+        start = max(0.0, start - context)
+        end = min(recording.seconds, end + context)
         repeats = (e.recording is recording and e.start < end and start < e.end for e in chosen)
         if data.per != "frame" or not any(repeats):
             chosen.append(Excerpt(recording, float(start), float(end)))
@@ -87,10 +90,12 @@ def _token_spans(data: Dataset, rows: Ints) -> tuple[Ints, Floats, Floats]:
 
 def table_excerpt(audio: TableAudio, row: int) -> Excerpt | None:
     """The sound of a table's row; None if it has none that opens."""
-    if (span := audio.span(row)) is None:
+    span = audio.span(row)
+    if span is None:
         return None
     recording, start, end = span
-    context, end = _CONTEXT_SECONDS["segment"], min(end, start + _MAX_TOKEN_SECONDS)
+    context = _CONTEXT_SECONDS["segment"]
+    end = min(end, start + _MAX_TOKEN_SECONDS)
     return Excerpt(recording, max(0.0, start - context), min(recording.seconds, end + context))
 
 
@@ -105,16 +110,19 @@ def _frame_spans(data: Dataset, rows: Ints) -> tuple[Ints, Floats, Floats]:
     else:
         anchors = rows[:_MAX_ROWS_TRIED]
         runs = np.searchsorted(firsts, anchors, side="right") - 1
-    centres, reach = data.time[anchors], _MAX_FRAME_RUN_SECONDS / 2
+    centres = data.time[anchors]
+    reach = _MAX_FRAME_RUN_SECONDS / 2
     starts = np.maximum(data.time[firsts[runs]], centres - reach)
     return anchors, starts, np.minimum(data.time[lasts[runs]], centres + reach)
 
 
 def example_blocks(excerpts: Iterable[Excerpt]) -> Iterator[Floats]:
     """Each excerpt at EXAMPLE_RATE, faded in and out, with a gap after it."""
-    for each in excerpts:
-        recording = each.recording
-        samples = read_audio(recording.path, EXAMPLE_RATE, each.start, each.end, recording.channel)
+    for excerpt in excerpts:
+        recording = excerpt.recording
+        samples = read_audio(
+            recording.path, EXAMPLE_RATE, excerpt.start, excerpt.end, recording.channel
+        )
         to_edge = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1])
         fade = np.sin(np.pi / 2 * np.minimum(to_edge / (_FADE_SECONDS * EXAMPLE_RATE), 1)) ** 2
         yield (samples * fade).astype(np.float32)

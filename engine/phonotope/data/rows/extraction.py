@@ -28,7 +28,8 @@ def extract(
     corpus: Corpus, features: Features, *, label: str | None = None, report: Report = unreported
 ) -> Dataset:
     """The frames of all recordings. One that fails to decode moves to the corpus's problems."""
-    label, features = label or corpus.label, features.complete()
+    label = label or corpus.label
+    features = features.complete()
     front_end = features.build()
     cached, context = front_end.unstacked() or (features, 0)
     job = _Extraction(corpus.recordings, cached.complete(), report)
@@ -44,7 +45,8 @@ def extract(
     problems = (Problem(recording.path, cause) for recording, cause in job.causes.items())
     corpus = replace(corpus, recordings=tuple(kept), problems=(*corpus.problems, *problems))
     counts = np.array([piece.rows for piece in entry.pieces if piece.whole])
-    first_rows, frames = np.append(0, counts.cumsum()), entry.matrix()
+    first_rows = np.append(0, counts.cumsum())
+    frames = entry.matrix()
     centres = front_end.times(int(counts.max()))
     times = np.concatenate([centres[:count] for count in counts.tolist()])
     columns = speech_columns(corpus, first_rows, times)
@@ -133,7 +135,8 @@ class _Extraction:
         self._report_seconds: Callable[[float], None] = lambda seconds: report(
             min(1.0, seconds / total), text
         )
-        self.recordings, self.decoder = recordings, Decoder(features, self._report_seconds)
+        self.recordings = recordings
+        self.decoder = Decoder(features, self._report_seconds)
         self.causes: dict[Recording, str] = {}
         self._key = Key(_recipe(features), _digest(list(map(_sound_key, recordings)))[:32])
 
@@ -175,7 +178,8 @@ class _Extraction:
 
     def _batches(self) -> Iterator[list[Recording]]:
         batch: list[Recording] = []
-        seconds, max_seconds = 0.0, self.decoder.batch_seconds
+        seconds = 0.0
+        max_seconds = self.decoder.batch_seconds
         for recording in self.recordings:
             if batch and seconds + recording.seconds > max_seconds:
                 yield batch

@@ -33,8 +33,9 @@ def intervals_of(data: Dataset, rows: Ints) -> tuple[Interval, ...]:
     if data.per == "frame":
         firsts, lasts = runs_of(rows, data.recording.codes[rows])
     names = data.recording.take(firsts).texts().tolist()
-    starts, ends = data.intervals(firsts)[0], data.intervals(lasts)[1]
-    times = (each.round(_DECIMALS).tolist() for each in (starts, ends))
+    starts = data.intervals(firsts)[0]
+    ends = data.intervals(lasts)[1]
+    times = (times.round(_DECIMALS).tolist() for times in (starts, ends))
     return tuple(zip(names, *times, strict=True))
 
 
@@ -45,7 +46,8 @@ def rows_in(data: Dataset, intervals: Iterable[Interval]) -> Mask:
     by_recording = defaultdict(list)
     for name, start, end in intervals:
         by_recording[name].append((start, end))
-    if unknown := by_recording.keys() - set(data.recording.names):
+    unknown = by_recording.keys() - set(data.recording.names)
+    if unknown:
         raise InputError(f"The selection is in a recording that the data lacks: {min(unknown)}.")
     depth = np.zeros(len(data) + 1, dtype=np.int32)
     for index, name in enumerate(data.recording.names):

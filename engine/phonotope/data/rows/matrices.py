@@ -16,11 +16,14 @@ class StackedFrames:
     recording, the first or the last frame is repeated.
     """
 
-    ndim, dtype = 2, np.dtype(np.float32)
+    ndim = 2
+    dtype = np.dtype(np.float32)
 
     def __init__(self, frames: Floats, first_rows: Ints, context: int) -> None:
         """`first_rows` has each recording's first row in `frames`, and then their number."""
-        self.frames, self.first_rows, self.context = frames, first_rows, context
+        self.frames = frames
+        self.first_rows = first_rows
+        self.context = context
         self.shape = (len(frames), (2 * context + 1) * frames.shape[1])
         self.size = self.shape[0] * self.shape[1]
         self.nbytes = 4 * self.size
@@ -40,12 +43,15 @@ class StackedFrames:
 
     def __getitem__(self, key: Any) -> Floats:
         rows, *columns = key if isinstance(key, tuple) else (key,)
-        rows = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else np.asarray(rows)
+        if isinstance(rows, slice):
+            rows = np.arange(*rows.indices(len(self)))
+        else:
+            rows = np.asarray(rows)
         if rows.dtype == bool:
             rows = np.flatnonzero(rows)
         taken = self.take(rows.ravel().astype(np.intp) % max(1, len(self)))
-        found: Floats = taken.reshape(*rows.shape, self.shape[1])[(..., *columns)]
-        return found
+        values: Floats = taken.reshape(*rows.shape, self.shape[1])[(..., *columns)]
+        return values
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.asarray(self[:], dtype=dtype)

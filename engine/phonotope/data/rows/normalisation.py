@@ -55,7 +55,8 @@ class Normaliser:
         if self.has_few_classes(statistics):
             return self.of_average_speaker(rows)
         statistics = _summary(self.kind, self.feature_names, statistics, self.points_together)
-        count, measured = statistics[0], np.nan_to_num(statistics[1:])
+        count = statistics[0]
+        measured = np.nan_to_num(statistics[1:])
         weight = np.minimum(count / self.min_rows, 1)
         offset, divisor = self._offset_and_divisor(weight * measured + (1 - weight) * self.average)
         rows = _logs(self.kind, self.feature_names, rows)
@@ -177,7 +178,10 @@ def normalised(
     A recording without a speaker counts as a speaker of its own. `average` is a trained model's
     average speaker; by default it is found here.
     """
-    speakers = np.full(len(data), -1) if data.speaker is None else data.speaker.codes
+    if data.speaker is None:
+        speakers = np.full(len(data), -1)
+    else:
+        speakers = data.speaker.codes
     if data.recording is not None:
         speakers = np.where(speakers >= 0, speakers, speakers.max() + 1 + data.recording.codes)
     elif data.speaker is None and average is None:
@@ -267,7 +271,9 @@ def _logarithmic_columns(kind: Normalise, feature_names: tuple[str, ...]) -> Mas
 
 def _log_scale(kind: Normalise) -> float:
     """What a natural logarithm is multiplied by."""
-    return float(12 / np.log(2)) if kind == "semitones" else 1.0
+    if kind == "semitones":
+        return float(12 / np.log(2))
+    return 1.0
 
 
 def _logs(kind: Normalise, feature_names: tuple[str, ...], rows: Floats) -> Floats:

@@ -100,7 +100,8 @@ def matching(
         if name not in columns:
             offer = first_names(list(columns), 20) or "none"
             raise InputError(f"The data has no column {name!r} to select by. Its columns: {offer}.")
-        if unknown := set(values) - set(columns[name].names):
+        unknown = set(values) - set(columns[name].names)
+        if unknown:
             offer = first_names(columns[name].names, 20)
             if not offer:
                 raise InputError(

@@ -55,7 +55,8 @@ Moments = dict[str, tuple[Floats, Floats]]
 
 MEASURING = "Measuring the speakers"
 
-_BATCH_SECONDS, _BATCH_RECORDINGS = 300, 64
+_BATCH_SECONDS = 300
+_BATCH_RECORDINGS = 64
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,7 +92,8 @@ class RecordingRows:
     def moments(self, frames: Sequence[Floats] | None = None) -> Moments:
         """What this recording adds to the statistics of its speakers."""
         assert self.normaliser is not None
-        kind, names = self.normaliser.kind, self.normaliser.feature_names
+        kind = self.normaliser.kind
+        names = self.normaliser.feature_names
         total: Moments = {}
         for rows in self._unnormalised(frames, with_band=False):
             columns = self.columns(rows.times)
@@ -146,7 +148,9 @@ class RecordingRows:
         return replace(rows, values=values, notes=tuple(notes))
 
     def _unnormalised(self, frames: Sequence[Floats] | None, with_band: bool) -> Iterator[Rows]:
-        front_end, segments, band = self.features.build(), None, np.inf
+        front_end = self.features.build()
+        segments = None
+        band = np.inf
         if may_hold_several_words(self.recording.seconds, self.settings):
             with self.recording.open() as audio:
                 words = rows_of_spoken_words(audio, front_end, self.settings)
@@ -190,7 +194,9 @@ class CorpusRows:
         normaliser: Normaliser | None,
         scope: Scope,
     ) -> None:
-        self.corpus, self.features, self.normaliser = corpus, features, normaliser
+        self.corpus = corpus
+        self.features = features
+        self.normaliser = normaliser
         self._scope = scope
         self._speaker_features = speaker_features(features, corpus.speaker_attributes)
         self._statistics: dict[str, Floats] | None = None
@@ -212,11 +218,13 @@ class CorpusRows:
         self._settings = msgspec.structs.replace(settings, normalise_over=over)
 
     def __getitem__(self, index: int) -> RecordingRows:
-        recording, settings = self.corpus.recordings[index], self._settings
+        recording = self.corpus.recordings[index]
+        settings = self._settings
         intervals = None
         if settings.per != "frame":
             intervals = segments_of(recording, settings.segment_tier)
-        known, measured = self.corpus.speaker_attributes, self._statistics or {}
+        known = self.corpus.speaker_attributes
+        measured = self._statistics or {}
         own = self._speaker_features
         rows = RecordingRows(
             recording=recording,
@@ -271,7 +279,10 @@ class CorpusRows:
         any_counts = any(counted[0].any() for counted, _ in total.values())
         self._statistics = {}
         for speaker, (of_counted_rows, of_all_rows) in total.items():
-            self._statistics[speaker] = of_counted_rows if any_counts else of_all_rows
+            if any_counts:
+                self._statistics[speaker] = of_counted_rows
+            else:
+                self._statistics[speaker] = of_all_rows
 
 
 def add_moments(total: Moments, more: Moments) -> None:

@@ -24,9 +24,10 @@ class RowContext:
         follows = np.zeros(len(rows), dtype=bool)
         if data.per == "frame" and data.recording is not None:
             follows[1:] = (np.diff(rows) == 1) & (np.diff(data.recording.codes[rows]) == 0)
-        speakers = (
-            np.zeros(len(rows), int) if data.speaker is None else data.speaker.codes[rows] + 1
-        )
+        if data.speaker is None:
+            speakers = np.zeros(len(rows), int)
+        else:
+            speakers = data.speaker.codes[rows] + 1
         return cls(follows, speakers, data.hop)
 
     @classmethod

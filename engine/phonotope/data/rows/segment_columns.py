@@ -78,7 +78,8 @@ def _midpoints(segments: Tier) -> Floats:
 def _labels_at(tier: Tier | None, times: Floats) -> list[str]:
     if tier is None:
         return [""] * len(times)
-    order, spans = np.argsort(times, kind="stable"), np.empty(len(times), dtype=int)
+    order = np.argsort(times, kind="stable")
+    spans = np.empty(len(times), dtype=int)
     spans[order] = tier.at(times[order])
     labels = [*tier.labels, ""]
     return [labels[span] for span in spans.tolist()]
@@ -87,10 +88,8 @@ def _labels_at(tier: Tier | None, times: Floats) -> list[str]:
 def _speakers(recording: Recording, segments: Tier, owners: Sequence[str]) -> list[str]:
     if recording.speaker_tier is None:
         return [recording.speaker] * len(segments)
-    known, by_time = (
-        set(recording.speakers),
-        _labels_at(recording.speaker_tier, _midpoints(segments)),
-    )
+    known = set(recording.speakers)
+    by_time = _labels_at(recording.speaker_tier, _midpoints(segments))
     return [
         owner if owner in known else other for owner, other in zip(owners, by_time, strict=True)
     ]
@@ -100,7 +99,8 @@ def _own_labels(
     name: str, recording: Recording, segments: Tier, owners: Sequence[str]
 ) -> list[str]:
     """The label at each segment's midpoint, in its own speaker's part of the joined tier `name`."""
-    view, times = recording.tiers.get(name), _midpoints(segments)
+    view = recording.tiers.get(name)
+    times = _midpoints(segments)
     labels = _labels_at(view, times)
     if view is None or not view.speakers:
         return labels
@@ -118,7 +118,8 @@ def _neighbours(
     """The label before (`step` -1) or after (1) each segment, in its own speaker's tier."""
     if not len(segments):
         return []
-    view, labels = recording.tiers[name], [""] * len(segments)
+    view = recording.tiers[name]
+    labels = [""] * len(segments)
     # TIMIT's glottal stop has no label among the 39 phones, but it is no pause.
     unfolded = recording.tiers.get(view.sources.get("", ""))
     filled = SpanIndex(unfolded.spans() if unfolded else [])
@@ -142,7 +143,10 @@ def _overlapped(recording: Recording, segments: Tier, owners: Sequence[str]) -> 
     def others_than(speaker: str) -> SpanIndex:
         return SpanIndex(union(span for span in speech if span[2] != speaker))
 
-    speakers = owners if all(owners) else _speakers(recording, segments, owners)
+    if all(owners):
+        speakers = owners
+    else:
+        speakers = _speakers(recording, segments, owners)
     return [
         "yes" if others_than(speaker).overlapping(start, end, _MIN_OVERLAP_SECONDS) else "no"
         for (start, end, _), speaker in zip(segments.spans(), speakers, strict=True)
@@ -157,7 +161,9 @@ def _speech(recording: Recording) -> list[Span]:
             if speaker and len(recording.tiers[name]) > len(finest.get(speaker, ())):
                 finest[speaker] = recording.tiers[name]
     if not finest:
-        return recording.speaker_tier.spans() if recording.speaker_tier else []
+        if recording.speaker_tier:
+            return recording.speaker_tier.spans()
+        return []
     return [
         (start, end, speaker)
         for speaker, tier in finest.items()

@@ -65,7 +65,9 @@ def segments_of(recording: Recording, tier: str | None) -> Tier:
         return Tier(np.array([start]), np.array([end]), ("",))
     spans = recording.tiers.get(tier, Tier.of_spans(())).with_blanks_apart()
     has_sound = (spans.ends > spans.starts) & (spans.starts < recording.seconds)
-    return spans if has_sound.all() else spans.take(np.flatnonzero(has_sound))
+    if has_sound.all():
+        return spans
+    return spans.take(np.flatnonzero(has_sound))
 
 
 def require_segments(segments: Iterable[Tier], tier: str | None) -> None:
@@ -79,12 +81,15 @@ def pooled(data: Dataset, features: Features, settings: RowSettings) -> Dataset:
     The frames may have more columns than `features` gives, for the rows' `details`.
     """
     assert data.corpus is not None and data.recording is not None and data.features is not None
-    recordings, tier = data.corpus.recordings, settings.segment_tier
-    front_end, pooling = data.features.build(), settings.pooling
+    recordings = data.corpus.recordings
+    tier = settings.segment_tier
+    front_end = data.features.build()
+    pooling = settings.pooling
     intervals = [segments_of(recording, tier) for recording in recordings]
     require_segments(intervals, tier)
     segments = settings.segments(intervals[0], features.build())
-    names, feature_names = pooling.names(data.feature_names), pooling.names(features.build().names)
+    names = pooling.names(data.feature_names)
+    feature_names = pooling.names(features.build().names)
     if segments.with_duration:
         names += (DURATION,)
         feature_names += (DURATION,)

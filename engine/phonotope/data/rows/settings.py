@@ -47,7 +47,9 @@ class RowSettings(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def average(self) -> Floats | None:
-        return None if self.average_speaker is None else np.array(self.average_speaker)
+        if self.average_speaker is None:
+            return None
+        return np.array(self.average_speaker)
 
     @property
     def are_frames(self) -> bool:

@@ -19,7 +19,8 @@ from phonotope.data.corpus.recordings import Tier
 from phonotope.data.frontend import FrontEnd
 from phonotope.data.rows.pooling import Pooling
 
-_BLOCK_VALUES, _MAX_BLOCK_ROWS = 1 << 22, 1 << 17
+_BLOCK_VALUES = 1 << 22
+_MAX_BLOCK_ROWS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +163,8 @@ class _Pooler:
     """
 
     def __init__(self, front_end: FrontEnd, segments: Segments | None) -> None:
-        self._first_centre, self._hop = front_end.first_centre, front_end.hop
+        self._first_centre = front_end.first_centre
+        self._hop = front_end.hop
         self._segments = segments
         self._frame_count, self._row_count = 0, 0
         self._held: tuple[Floats, ...] = ()
@@ -208,7 +210,9 @@ class _Pooler:
 
     def _pooled(self, segments: Segments, starts: Floats, ends: Floats, next_start: float) -> Rows:
         """Pool these intervals, and then drop the frames that no later interval needs."""
-        count, frames, times = sum(map(len, self._held)), self._held[-1], self._latest_times(0)
+        count = sum(map(len, self._held))
+        frames = self._held[-1]
+        times = self._latest_times(0)
         if len(self._held) > 1:
             require_memory(2 * 4 * count * frames.shape[1], "Measuring the intervals")
         first_time = self._first_centre + self._hop * (self._frame_count - count)

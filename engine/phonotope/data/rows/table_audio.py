@@ -36,19 +36,26 @@ class TableAudio:
         code = int(self.codes[row])
         if code >= 0 and code not in self._recordings:
             self._recordings[code] = self._opened(self.names[code])
-        if (recording := self._recordings.get(code)) is None:
+        recording = self._recordings.get(code)
+        if recording is None:
             return None
         seconds = recording.seconds
         start = 0.0 if self.starts is None else float(self.starts[row])
-        end = seconds if self.ends is None else float(np.minimum(self.ends[row], seconds))
+        if self.ends is None:
+            end = seconds
+        else:
+            end = float(np.minimum(self.ends[row], seconds))
         return (recording, start, end) if 0 <= start < end else None  # NaN fails this too.
 
     def _opened(self, name: str) -> Recording | None:
-        if (path := self.find(name)) is None:
+        path = self.find(name)
+        if path is None:
             return None
         try:
             with open_audio(path) as audio:
-                rate, channels, seconds = audio.rate, audio.channels, audio.seconds
+                rate = audio.rate
+                channels = audio.channels
+                seconds = audio.seconds
         except InputError:
             return None
         return Recording(

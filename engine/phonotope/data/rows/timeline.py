@@ -13,7 +13,9 @@ TABLE_GAP_SECONDS = 0.25
 
 _MIN_SPACING = 1e6
 _MAX_GAP_ROWS = 25
-_MIN_FEATURES, _MIN_PAIRS, _MAX_VALUES = 5, 30, 500_000
+_MIN_FEATURES = 5
+_MIN_PAIRS = 30
+_MAX_VALUES = 500_000
 _MAX_DISTANCE_RATIO = 0.6
 """Of squared distances: between neighbouring rows, and between any two rows of one class."""
 
@@ -42,15 +44,20 @@ class RowTimes:
         longest = self.recording_lengths.max() + 2 * np.abs(self.recording_starts).max()
         spacing = max(_MIN_SPACING, 2 * (float(longest + self.durations.max()) + self.gap))
         offsets = spacing * self.sounds[rows] + self.recording_starts[self.recordings[rows]]
-        centres, halves = self.centres[rows], self.durations[rows] / 2
+        centres = self.centres[rows]
+        halves = self.durations[rows] / 2
         return np.maximum(centres - halves, 0) + offsets, centres + halves + offsets
 
 
 def timeline_of(data: Dataset) -> RowTimes | None:
     """None if the rows are whole recordings, or rows of a table that do not lie in time."""
     if data.corpus is None:
-        return _table_timeline(data) if data.has_features else None
-    return _speech_timeline(data) if data.within_recordings else None
+        if data.has_features:
+            return _table_timeline(data)
+        return None
+    if data.within_recordings:
+        return _speech_timeline(data)
+    return None
 
 
 def _speech_timeline(data: Dataset) -> RowTimes:
@@ -75,21 +82,29 @@ def _table_timeline(data: Dataset) -> RowTimes | None:
     """
     origins, sounds = data.origins, data.sounds
     if sounds is None:
-        sounds = np.zeros(len(data), np.int64) if data.file is None else data.file.codes
+        if data.file is None:
+            sounds = np.zeros(len(data), np.int64)
+        else:
+            sounds = data.file.codes
         if data.speaker is not None:
             sounds = sounds * (len(data.speaker.names) + 1) + data.speaker.codes + 1
     centres: Floats
     durations: Floats
     if origins.starts is not None and origins.ends is not None:
-        centres, durations = (origins.starts + origins.ends) / 2, origins.ends - origins.starts
-        gap, by_row_order = TABLE_GAP_SECONDS, False
+        centres = (origins.starts + origins.ends) / 2
+        durations = origins.ends - origins.starts
+        gap = TABLE_GAP_SECONDS
+        by_row_order = False
     elif _rows_follow_one_another(data):
-        centres, durations = np.arange(len(data)) + 0.5, np.ones(len(data))
-        gap, by_row_order = min(_MAX_GAP_ROWS, len(data) // 100), True
+        centres = np.arange(len(data)) + 0.5
+        durations = np.ones(len(data))
+        gap = min(_MAX_GAP_ROWS, len(data) // 100)
+        by_row_order = True
     else:
         return None
     sounds = np.unique(sounds, return_inverse=True)[1]
-    firsts, lasts = np.full(sounds.max() + 1, np.inf), np.full(sounds.max() + 1, -np.inf)
+    firsts = np.full(sounds.max() + 1, np.inf)
+    lasts = np.full(sounds.max() + 1, -np.inf)
     np.minimum.at(firsts, sounds, centres - durations / 2)
     np.maximum.at(lasts, sounds, centres + durations / 2)
     return RowTimes(

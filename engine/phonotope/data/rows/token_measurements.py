@@ -135,7 +135,8 @@ def corrected_rows(
     """
     if not tokens.corrections or not features.build().detail_settings:
         return rows
-    rows, names = np.array(rows), features.build().names
+    rows = np.array(rows)
+    names = features.build().names
     for index, correction in tokens.corrections.items():
         if correction.rejected:
             rows[index] = np.nan

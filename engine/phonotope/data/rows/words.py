@@ -37,7 +37,8 @@ def rows_of_spoken_words(
     audio: AudioFile, front_end: FrontEnd, settings: RowSettings
 ) -> Rows | None:
     """A row for each word between pauses; None if nothing stands out from the background."""
-    cutter, blocks = WordCutter(audio.rate), []
+    cutter = WordCutter(audio.rate)
+    blocks = []
     for samples in audio.blocks():
         blocks += rows_of_words(cutter.push(samples), audio.rate, front_end, settings)
     blocks += rows_of_words(cutter.finish(), audio.rate, front_end, settings)

@@ -5,9 +5,11 @@ from functools import lru_cache
 
 # Phonotope's own tables say in these columns what the data knew of its rows.
 SOUND_ID, SOUND_START, PART = "sound_id", "sound_start", "part"
-LABEL_SOURCE, SPEAKER_SOURCE = "label_source", "speaker_source"
+LABEL_SOURCE = "label_source"
+SPEAKER_SOURCE = "speaker_source"
 EVIDENCE_COLUMNS = (SOUND_ID, SOUND_START, PART, LABEL_SOURCE, SPEAKER_SOURCE)
-MODEL_LABELLED, GUESSED_FROM = "model-labelled", "guessed from "
+MODEL_LABELLED = "model-labelled"
+GUESSED_FROM = "guessed from "
 
 _NUMBERED = r"( ?(id|no|nr|num|number|code|name|index))?"
 _SPEAKER = re.compile(r"(speaker|spkr?|talker|subj(ect)?|participant|informant)" + _NUMBERED)
@@ -78,7 +80,9 @@ def is_identifier_name(name: str) -> bool:
 def label_rank(name: str) -> int | None:
     """How well the name suits the label, from 0 for the best. None if it does not."""
     match = _LABEL.fullmatch(plain_name(name))
-    return _LABELS_IN_ORDER.index(match[1]) if match else None
+    if match:
+        return _LABELS_IN_ORDER.index(match[1])
+    return None
 
 
 def are_formant_names(names: list[str]) -> bool:

@@ -119,7 +119,8 @@ def evidence_columns(data: Dataset) -> dict[str, Column]:
     """What a split and a score need to know. The last, `speaker_source`, is always among them."""
     columns = {}
     if data.corpus is not None and data.recording is not None:
-        sounds, codes = sounds_of(data.corpus), data.recording.codes
+        sounds = sounds_of(data.corpus)
+        codes = data.recording.codes
         # Without the letter, a spreadsheet would take an identifier such as 12e345 for a number.
         identifiers = (f"s{signature[:_SOUND_ID_DIGITS]}" for signature in sounds.signatures)
         columns[SOUND_ID] = Column.of(identifiers).take(codes)
@@ -153,4 +154,6 @@ def _other_columns(data: Dataset, evidence: dict[str, Column]) -> dict[str, Colu
 
 
 def _texts(column: Column | None, rows: Ints) -> Array:
-    return np.full(len(rows), "", dtype=object) if column is None else column.take(rows).texts()
+    if column is None:
+        return np.full(len(rows), "", dtype=object)
+    return column.take(rows).texts()

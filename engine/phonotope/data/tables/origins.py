@@ -89,7 +89,8 @@ def table_parts(table: Table, roles: Mapping[str, Role]) -> tuple[Mask | None, M
         return None, None
     part = field.texts()
     part = part.renamed({name: name.lower() for name in part.names})
-    test, excluded = part.among(["test", "testing"]), part.among(["excluded"])
+    test = part.among(["test", "testing"])
+    excluded = part.among(["excluded"])
     return test if test.any() else None, excluded if excluded.any() else None
 
 
@@ -97,7 +98,9 @@ def seconds_in(field: Field) -> Floats:
     assert field.numbers is not None
     numbers = field.numbers.astype(np.float64)
     in_milliseconds = plain_name(field.name).endswith((" ms", " msec", " msecs"))
-    return numbers / 1000 if in_milliseconds else numbers
+    if in_milliseconds:
+        return numbers / 1000
+    return numbers
 
 
 def _within_files(speaker: Column, files: Column, *, all_generic: bool) -> Column | None:
@@ -105,7 +108,8 @@ def _within_files(speaker: Column, files: Column, *, all_generic: bool) -> Colum
     width = len(speaker.names) + 1
     cells = (files.codes.astype(np.int64) + 1) * width + speaker.codes + 1
     cells, cell_of_row = np.unique(cells, return_inverse=True)
-    file_names, speaker_names = ("", *files.names), ("", *speaker.names)
+    file_names = ("", *files.names)
+    speaker_names = ("", *speaker.names)
     pairs = [(file_names[cell // width], speaker_names[cell % width]) for cell in cells.tolist()]
     names_by_file: dict[str, set[str]] = {}
     for file, name in pairs:
@@ -122,7 +126,9 @@ def _within_files(speaker: Column, files: Column, *, all_generic: bool) -> Colum
 
 def _texts(table: Table, name: str) -> Column | None:
     field = table.field(name)
-    return None if field is None else _if_named(field.texts())
+    if field is None:
+        return None
+    return _if_named(field.texts())
 
 
 def _if_named(column: Column) -> Column | None:

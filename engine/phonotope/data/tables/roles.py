@@ -105,7 +105,9 @@ def time_fields(table: Table) -> list[Field]:
 def recording_field(table: Table) -> Field | None:
     """The column that names each row's recording."""
     if _is_answer_table(table):
-        return table.fields[0] if table.fields[1].name != "row" else table.field("recording")
+        if table.fields[1].name != "row":
+            return table.fields[0]
+        return table.field("recording")
     for field in table.fields:
         if is_recording_name(field.name) and (field.numbers is None or _is_integral(field)):
             return field
@@ -138,7 +140,9 @@ def part_field(table: Table) -> Field | None:
 def model_labels_column(table: Table) -> str | None:
     """In a table of a model's answers or prototypes, the column of the labels that it gave."""
     is_own = _is_answer_table(table) or _is_prototype_table(table)
-    return "label" if is_own and table.field("label") else None
+    if is_own and table.field("label"):
+        return "label"
+    return None
 
 
 def _roles_in_own_table(table: Table) -> dict[str, Role]:
@@ -153,7 +157,10 @@ def _roles_in_own_table(table: Table) -> dict[str, Role]:
         return roles | {"truth": "label", "speaker": "speaker"}
     if _is_prototype_table(table):
         return dict.fromkeys(_PROTOTYPE_COLUMNS, "ignored")
-    boundary = names.index(SPEAKER_SOURCE) if SPEAKER_SOURCE in names else len(names)
+    if SPEAKER_SOURCE in names:
+        boundary = names.index(SPEAKER_SOURCE)
+    else:
+        boundary = len(names)
     features = set(names[boundary:]) - set(EVIDENCE_COLUMNS)
     # The features follow `speaker_source`, unless the user has moved the columns.
     if table.matrix is None and features and features.isdisjoint(_LEADING_COLUMNS):
@@ -199,26 +206,33 @@ def _name_column(table: Table, free: Sequence[Field], roles: Mapping[str, Role])
     """FAVE has the speaker in a column `name`. A name that few rows share is a token's."""
     for field in free:
         if field.name.lower() == "name" and roles[field.name] == "ignored":
-            return [field.name] if 2 * len(field.texts().names) <= table.count else []
+            if 2 * len(field.texts().names) <= table.count:
+                return [field.name]
+            return []
     return []
 
 
 def _given_roles(table: Table, options: Mapping[str, Any], label: str | None) -> dict[str, Role]:
     names = dict.fromkeys(field.name for field in table.fields)
-    given = options.get("roles") or {}
-    if not isinstance(given, Mapping) or any(role not in ROLES for role in given.values()):
+    stated_roles = options.get("roles") or {}
+    if not isinstance(stated_roles, Mapping) or any(
+        role not in ROLES for role in stated_roles.values()
+    ):
         raise InputError(f"roles must give each column one of: {', '.join(ROLES)}.")
     if options.get("columns") is not None:
         # These roles were chosen for the table that a model was trained on.
-        given = {name: role for name, role in given.items() if name in names}
+        stated_roles = {name: role for name, role in stated_roles.items() if name in names}
     if label is None and options.get("usual_label") in names:
         label = options["usual_label"]
     if label is not None:
-        given = {name: "ignored" if role == "label" else role for name, role in given.items()}
-        given[label] = "label"
-    if unknown := [name for name in given if name not in names]:
+        stated_roles = {
+            name: "ignored" if role == "label" else role for name, role in stated_roles.items()
+        }
+        stated_roles[label] = "label"
+    unknown = [name for name in stated_roles if name not in names]
+    if unknown:
         raise _no_column(table, unknown)
-    return dict(given)
+    return dict(stated_roles)
 
 
 def _guess(field: Field) -> Role:
@@ -230,7 +244,9 @@ def _guess(field: Field) -> Role:
         return "label"
     if field.numbers is None or (is_identifier_name(field.name) and _is_integral(field)):
         return "ignored"
-    return "feature" if field.fault or not np.isnan(field.numbers).all() else "ignored"
+    if field.fault or not np.isnan(field.numbers).all():
+        return "feature"
+    return "ignored"
 
 
 def _is_integral(field: Field) -> bool:
@@ -254,7 +270,9 @@ def _row_counter(table: Table, features: Sequence[Field]) -> list[str]:
     if first not in features or first.numbers is None or table.count < _MIN_COUNTED_ROWS:
         return []
     counts = first.numbers[0] in (0, 1) and (np.diff(first.numbers) == 1).all()
-    return [first.name] if counts and plain_name(first.name) not in ("x", "x1", "t") else []
+    if counts and plain_name(first.name) not in ("x", "x1", "t"):
+        return [first.name]
+    return []
 
 
 def _votes(features: Sequence[Field], label: Field) -> list[str]:
@@ -266,7 +284,9 @@ def _votes(features: Sequence[Field], label: Field) -> list[str]:
         return []
     counts = np.column_stack(list(votes.values()))
     agreement = (counts.argmax(axis=1) == truth.coded_as(votes)).mean()
-    return list(votes) if agreement > 0.75 and not (counts < 0).any() else []
+    if agreement > 0.75 and not (counts < 0).any():
+        return list(votes)
+    return []
 
 
 def _label_codes(features: Sequence[Field], label: Field) -> list[str]:

@@ -48,15 +48,23 @@ def table_dataset(table: Table, options: Mapping[str, Any], label: str | None) -
     fields = {field.name: field for field in table.fields}
     features = [fields[name] for name, role in roles.items() if role == "feature"]
     X = _matrix(table, features)
-    notes = _notes(table, roles) if options.get("columns") is None else [*table.notes]
+    if options.get("columns") is None:
+        notes = _notes(table, roles)
+    else:
+        notes = [*table.notes]
     if np.isnan(X.min()) and (empty := int(np.isnan(X).all(axis=1).sum())):
         if empty == len(X):
             raise InputError(f"The feature columns of {table.name} are empty.")
         notes.append(f"Rows with no feature value get no answer and are not trained on: {empty:,}.")
     name_of = {role: name for name, role in roles.items()}
-    makers = {name: cache(each.texts) for name, each in fields.items() if roles[name] != "feature"}
+    makers = {
+        name: cache(field_column.texts)
+        for name, field_column in fields.items()
+        if roles[name] != "feature"
+    }
     settings = parse_options(TableOptions, options)
-    origins, speaker = row_origins(table, roles), None
+    origins = row_origins(table, roles)
+    speaker = None
     if "speaker" in name_of:
         chosen = (options.get("roles") or {}).get(name_of["speaker"]) == "speaker"
         speaker, guessed_from = table_speakers(
@@ -127,7 +135,8 @@ def stacked(tables: Sequence[Table]) -> Table:
             if name not in fields and any(name in other for other in parts):
                 fields[name] = array_field(name, np.full(table.count, np.nan))
     for table, fields in zip(tables, parts, strict=True):
-        if odd := sorted(fields.keys() ^ parts[0].keys()):
+        odd = sorted(fields.keys() ^ parts[0].keys())
+        if odd:
             raise InputError(f"{first.name} and {table.name} differ in the columns {listed(odd)}.")
     return replace(
         first,
@@ -235,7 +244,10 @@ def _audio(
     """The rows' sound, if a column names recordings that exist; or else perhaps a note."""
     candidates = [x for x in table.fields if roles[x.name] != "feature" and is_file_name(x.name)]
     times = [seconds_in(field) for field in interval_fields(table)]
-    home = Path(folder).expanduser().absolute() if folder else table.folder
+    if folder:
+        home = Path(folder).expanduser().absolute()
+    else:
+        home = table.folder
     if folder and not home.exists():
         home = table.folder / folder
     starts, ends = times or (None, None)
@@ -253,7 +265,9 @@ def _audio(
 
 
 def _lines(table: Table) -> Ints:
-    return np.arange(1, table.count + 1, dtype=np.int32) if table.lines is None else table.lines
+    if table.lines is None:
+        return np.arange(1, table.count + 1, dtype=np.int32)
+    return table.lines
 
 
 def _files(table: Table) -> Column:

@@ -26,24 +26,29 @@ def speaker_attributes(
     """
     attributes: Attributes = {}
     notes = []
-    if name := parse_options(SpeakerOptions, options).speaker_table:
+    name = parse_options(SpeakerOptions, options).speaker_table
+    if name:
         path = Path(name).expanduser()
         if not path.exists() and (folder / path).exists():
             path = folder / path
         with reading(path):
             table = reader_for(path, "table", "table").load()(path, {})
         attributes = _from_table(table, speakers)
-        if missing := [speaker for speaker in speakers if speaker not in attributes]:
+        missing = [speaker for speaker in speakers if speaker not in attributes]
+        if missing:
             notes.append(f"{path.name} has no row for the speakers {listed(missing)}.")
             notes += table.notes
     typed = options.get("speaker_attributes") or {}
     if not isinstance(typed, Mapping) or not all(isinstance(x, Mapping) for x in typed.values()):
         raise InputError("speaker_attributes is written as {'ann': {'sex': 'female'}}.")
     known = _by_key(speakers)
-    for given, values in typed.items():
-        speaker = given if given in speakers else known.get(speaker_key(str(given)))
+    for typed_name, values in typed.items():
+        if typed_name in speakers:
+            speaker = typed_name
+        else:
+            speaker = known.get(speaker_key(str(typed_name)))
         if speaker is None:
-            notes.append(f"speaker_attributes names {given!r}, who is not in the data.")
+            notes.append(f"speaker_attributes names {typed_name!r}, who is not in the data.")
         else:
             texts = {str(key): str(value) for key, value in values.items() if value is not None}
             attributes.setdefault(speaker, {}).update(texts)
@@ -60,16 +65,24 @@ def _from_table(table: Table, speakers: Collection[str]) -> Attributes:
 
     key = max(columns, key=rank)
     if not rank(key)[0]:
-        offer = f"They are {listed(list(speakers))}." if speakers else "No speakers are known."
+        offer = "No speakers are known."
+        if speakers:
+            offer = f"They are {listed(list(speakers))}."
         raise InputError(f"No column of {table.name} names the speakers. {offer}")
     cells = {name: column.texts().tolist() for name, column in columns.items()}
     attributes: Attributes = {}
-    for row, given in enumerate(cells.pop(key)):
-        if (speaker := given if given in exact else known.get(speaker_key(given))) is None:
+    for row, listed_name in enumerate(cells.pop(key)):
+        if listed_name in exact:
+            speaker = listed_name
+        else:
+            speaker = known.get(speaker_key(listed_name))
+        if speaker is None:
             continue
         values = {name: texts[row] for name, texts in cells.items() if texts[row]}
         if attributes.setdefault(speaker, values) != values:
-            raise InputError(f"{table.name} has two different rows for the speaker {given!r}.")
+            raise InputError(
+                f"{table.name} has two different rows for the speaker {listed_name!r}."
+            )
     return attributes
 
 

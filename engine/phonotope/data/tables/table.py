@@ -87,8 +87,12 @@ def numbered_names(count: int) -> tuple[str, ...]:
 def cell_text(value: object) -> str:
     """A whole number has no decimals, so that the class 1.0 of an array is the 1 of a CSV file."""
     if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else str(value).removesuffix(".0")
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+        if np.isnan(value):
+            return ""
+        return str(value).removesuffix(".0")
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return str(value)
 
 
 def narrowed(values: Array) -> Floats:
@@ -107,7 +111,9 @@ def narrowed(values: Array) -> Floats:
         tolerance = _MAX_ROUNDING * np.where(spread > 0, spread, 1)
         if not (np.spacing(largest) > tolerance).any():
             return single
-        return double if (np.abs(double - single) > tolerance).any() else single
+        if (np.abs(double - single) > tolerance).any():
+            return double
+        return single
 
 
 def array_field(name: str, values: Array, role: Role | None = None) -> Field:

@@ -36,7 +36,8 @@ from phonotope_plugins.features.encoders.hub import HubModel
 
 logger = logging.getLogger(__name__)
 
-WEIGHTS_FILE, CONFIG_FILE = "model.safetensors", "config.json"
+WEIGHTS_FILE = "model.safetensors"
+CONFIG_FILE = "config.json"
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,9 @@ class Checkpoint:
     def description(self) -> str:
         if self._hub is None:
             return f"the weights of {self.model!r}, which is neither a folder nor a hub name"
-        details = f" ({self._published.megabytes} MB, Apache 2.0)" if self._published else ""
+        details = ""
+        if self._published:
+            details = f" ({self._published.megabytes} MB, Apache 2.0)"
         return f"{self.model}{details} from the Hugging Face hub"
 
     def present(self) -> bool:
@@ -116,8 +119,11 @@ class Checkpoint:
 
     def fetch_command(self, front_end: str) -> str:
         params = registry.find(FrontEndKind, front_end).params
-        is_default = any(each.name == "model" and each.default == self.model for each in params)
-        setting = "" if is_default else f" --feature-set {shlex.quote(f'model={self.model}')}"
+        is_default = any(param.name == "model" and param.default == self.model for param in params)
+        if is_default:
+            setting = ""
+        else:
+            setting = f" --feature-set {shlex.quote(f'model={self.model}')}"
         return f"phonotope fetch {front_end}{setting}{'' if self._hub else ' --from FOLDER'}"
 
     def fetch(self, report: Report, folder: Path | None = None) -> None:
@@ -144,15 +150,20 @@ class Checkpoint:
 
     @cached_property
     def config(self) -> Config:
-        return self._published.config if self._published else self._config_of(self.path)
+        if self._published:
+            return self._published.config
+        return self._config_of(self.path)
 
     @cached_property
     def path(self) -> Path:
         """The safetensors file."""
-        if (path := self._locate()) is None:
+        path = self._locate()
+        if path is None:
             command = self.fetch_command(self._front_end_name())
             raise InputError(f"The front end needs {self.description}. Run `{command}`.")
-        return _weights_in(path.parent) if path.name == WEIGHTS_FILE else path
+        if path.name == WEIGHTS_FILE:
+            return _weights_in(path.parent)
+        return path
 
     def verified_digest(self) -> str:
         """The weights' SHA-256; an InputError if it is not the one recorded or published."""
@@ -167,7 +178,9 @@ class Checkpoint:
 
     def _front_end_name(self) -> str:
         """The built-in front end that is most natural for these weights."""
-        return self._published.front_end if self._published else self.family().model_type
+        if self._published:
+            return self._published.front_end
+        return self.family().model_type
 
     def _locate(self) -> Path | None:
         """The user's folder, our own copy, or one that another program has downloaded."""
@@ -178,7 +191,9 @@ class Checkpoint:
         if self._hub is None:
             return None
         complete = self._published or self._hub.cached(CONFIG_FILE)
-        return self._hub.cached(WEIGHTS_FILE) if complete else None
+        if complete:
+            return self._hub.cached(WEIGHTS_FILE)
+        return None
 
     def _own_copy(self) -> Path:
         if self._published:

@@ -73,7 +73,8 @@ class Encoder(EncoderParams, FrontEnd):
     @property
     def _layout(self) -> WindowLayout:
         config = self.checkpoint.config
-        size, margin = max(1, round(self.window / self.hop)), round(self.margin / self.hop)
+        size = max(1, round(self.window / self.hop))
+        margin = round(self.margin / self.hop)
         min_span = round(min(size + 2 * margin, self.min_window / self.hop))
         return WindowLayout(config.step, config.length, size, margin, min_span)
 
@@ -85,7 +86,8 @@ class Encoder(EncoderParams, FrontEnd):
 
     def to_onnx(self, graph: Graph, samples: str) -> tuple[str, str]:
         _ = self._encoder  # This refuses weights that are not the model's, or are damaged.
-        layout, body = self._layout, self._new_graph()
+        layout = self._layout
+        body = self._new_graph()
         padded = graph.padded(samples, layout.length)
         frames = layout.to_onnx(graph, body, padded, partial(self._onnx_encoder, body))
         return frames, graph.frame_count(samples, layout.length, layout.step)
@@ -144,7 +146,8 @@ class Encoder(EncoderParams, FrontEnd):
 
     def _build(self) -> Callable[[Floats], Floats]:
         logger.info("Loading %s up to block %d in %s", self.model, self.block, self.precision)
-        config, graph = self.checkpoint.config, self._new_graph()
+        config = self.checkpoint.config
+        graph = self._new_graph()
         try:
             encode = self._compiled(graph)
             trial = encode(np.zeros(config.length + config.step, dtype=np.float32))
@@ -157,7 +160,9 @@ class Encoder(EncoderParams, FrontEnd):
         return encode
 
     def _compiled(self, graph: "EncoderGraph") -> Callable[[Floats], Floats]:
-        config, family, source = self.checkpoint.config, self._family, graph.rows
+        config = self.checkpoint.config
+        family = self._family
+        source = graph.rows
         if self._input_in_graph:
             return graph.compile(source, ["samples"], self._onnx_encoder(graph, source))
         frames = family.add_layers(graph, config, self.block)
@@ -172,7 +177,8 @@ def without_outliers(graph: Graph, frames: str) -> str:
     "Massive activations in large language models"). They are up to 30 times as large as the rest,
     and say nothing of the sound. In a window padded to 30 s, they would lie in the padding.
     """
-    norms, count = graph.op("ReduceL2", frames, [1], keepdims=0), graph.length(frames)
+    norms = graph.op("ReduceL2", frames, [1], keepdims=0)
+    count = graph.length(frames)
     in_order = graph.ops("TopK", 2, norms, graph.op("Shape", norms))[0]
     middle = graph.op("Div", graph.op("Sub", count, [1, 0]), 2)
     median = graph.op("ReduceMean", graph.op("Gather", in_order, middle))

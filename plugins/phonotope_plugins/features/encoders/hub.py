@@ -25,8 +25,10 @@ class HubModel:
         """The file in the hub's local cache. The network is not used."""
         from huggingface_hub import try_to_load_from_cache
 
-        found = try_to_load_from_cache(self.repository, file, revision=self.revision)
-        return Path(found) if isinstance(found, str) else None
+        cached_path = try_to_load_from_cache(self.repository, file, revision=self.revision)
+        if isinstance(cached_path, str):
+            return Path(cached_path)
+        return None
 
     def download(self, file: str, report: Report = unreported) -> Path:
         from huggingface_hub import hf_hub_download
@@ -66,7 +68,8 @@ def progress_bar_class(report: Report, text: str) -> Any:
     class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **settings: Any) -> None:
             super().__init__(disable=True)
-            self.total, self.n = settings.get("total") or 0, settings.get("initial") or 0
+            self.total = settings.get("total") or 0
+            self.n = settings.get("initial") or 0
             # The client stretches the total of the bar for bytes received; the file's size stays.
             self._size = self.total
 

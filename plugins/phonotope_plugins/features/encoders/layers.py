@@ -49,7 +49,9 @@ class EncoderGraph(Graph):
 
     def __init__(self, tensors: Mapping[str, Floats], *, int8: bool, grouped: bool) -> None:
         super().__init__(scope="encoder/")
-        self.tensors, self.int8, self.grouped = tensors, int8, grouped
+        self.tensors = tensors
+        self.int8 = int8
+        self.grouped = grouped
 
     def bias(self, name: str) -> Floats:
         """The bias of a linear or convolutional layer; zeros if it has none."""
@@ -93,7 +95,8 @@ class EncoderGraph(Graph):
         return self.op("Mul", centred, self.op("Div", rms, level))
 
     def layer_norm(self, x: str, name: str, epsilon: float = 1e-5) -> str:
-        scale, shift = self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"]
+        scale = self.tensors[f"{name}.weight"]
+        shift = self.tensors[f"{name}.bias"]
         return self.op("LayerNormalization", x, scale, shift, epsilon=epsilon)
 
     def gelu(self, x: str) -> str:

@@ -14,10 +14,13 @@ from phonotope_plugins.features.encoders.architecture import WhisperConfig
 from phonotope_plugins.features.encoders.layers import MIN_RMS, EncoderGraph
 from phonotope_plugins.features.mel_scale import triangles
 
-_FFT, _MEL_HOP = 400, 160
+_FFT = 400
+_MEL_HOP = 160
 _HANN = np.hanning(_FFT + 1)[:-1].astype(np.float32)
 _TARGET_RMS = 0.05
-_MIN_POWER, _DECADES_KEPT, _DECADES_IN_UNIT = 1e-10, 8, 4
+_MIN_POWER = 1e-10
+_DECADES_KEPT = 8
+_DECADES_IN_UNIT = 4
 
 
 @cache

@@ -34,7 +34,8 @@ _MIN_POWER = TARGET_POWER * 10**-2.9
 """After level normalisation. It is just above the level that the background is given."""
 _REFERENCE_POWER = 2e-5**2
 """Of 0 dB. As in Praat, a sample is taken for a pressure in pascals."""
-_FRAMES_AT_ONCE, _MAX_SAMPLES = 128, 1024 * STEP
+_FRAMES_AT_ONCE = 128
+_MAX_SAMPLES = 1024 * STEP
 _POWER_WEIGHTS = WINDOW / WINDOW.sum()
 
 # The columns of the rows that pass from the first step to the second. After these come the
@@ -63,7 +64,8 @@ class _CandidateStream:
         self._pitch = PitchTracker()
         if settings.revision > 1:
             self._pitch = HarmonicPitchTracker(settings.pitch_floor, settings.pitch_ceiling)
-        self._level, self._hum = LevelTracker(STEP / RATE), HumDetector()
+        self._level = LevelTracker(STEP / RATE)
+        self._hum = HumDetector()
         self._doubling = PeriodDoubling()
         self._columns = _COSTS + _VALUES_OF_A_CANDIDATE * len(self._search.costs)
         self._samples: Floats = np.zeros((FFT - STEP) // 2)

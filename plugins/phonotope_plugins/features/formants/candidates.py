@@ -30,7 +30,8 @@ class Candidates:
     """Analyses with `orders[k]` poles below `ceilings[k]` Hz. A formant takes two poles."""
 
     def __init__(self, ceilings: Floats, orders: Array) -> None:
-        self.ceilings, self.orders = frozen(ceilings, np.float64), frozen(orders, np.intp)
+        self.ceilings = frozen(ceilings, np.float64)
+        self.orders = frozen(orders, np.intp)
         angles = np.pi * _HERTZ[:, None] / self.ceilings
         # The trapezium rule over each band; the bin that holds the ceiling counts in part.
         weights = np.clip((self.ceilings - _HERTZ[:, None]) / _HERTZ[1] + 0.5, 0, 1)
@@ -64,7 +65,8 @@ def power_spectra(frames: Floats) -> Floats:
 
 def in_telephone_band(spectra: Floats) -> Mask:
     """Which `power_spectra` fall so steeply above 4 kHz that a filter must have cut them off."""
-    above, below = _mean_power(spectra, 4400, 6000), _mean_power(spectra, 2000, 3400)
+    above = _mean_power(spectra, 4400, 6000)
+    below = _mean_power(spectra, 2000, 3400)
     return np.asarray(above < _TELEPHONE_DROP * below)
 
 
@@ -87,7 +89,9 @@ def _mean_power(spectra: Floats, low_hertz: float, high_hertz: float) -> Floats:
 def _laguerre(polynomial: Floats, degree: int, z: complex) -> complex:
     """A root near `z` of a real polynomial (highest power first), by Laguerre's method."""
     for iteration in range(_MAX_ITERATIONS):
-        value, slope, half_curvature = complex(polynomial[0]), 0j, 0j
+        value = complex(polynomial[0])
+        slope = 0j
+        half_curvature = 0j
         for k in range(1, degree + 1):
             half_curvature = half_curvature * z + slope
             slope = slope * z + value
@@ -97,7 +101,10 @@ def _laguerre(polynomial: Floats, degree: int, z: complex) -> complex:
         size = np.sqrt(square.real**2 + square.imag**2)
         real = np.sqrt(max(0.0, size + square.real) / 2)
         imaginary = np.copysign(np.sqrt(max(0.0, size - square.real) / 2), square.imag)
-        sign = 1.0 if real * slope.real + imaginary * slope.imag > 0 else -1.0
+        if real * slope.real + imaginary * slope.imag > 0:
+            sign = 1.0
+        else:
+            sign = -1.0
         divisor = slope + sign * complex(real, imaginary)
         scale = degree / (divisor.real**2 + divisor.imag**2 + 1e-200)
         step = value * divisor.conjugate() * scale
@@ -123,7 +130,8 @@ def _find_resonances(
             polynomial[0] = 1.0
             for k in range(degree):
                 polynomial[k + 1] = -predictors[frame, candidate, k]
-            pole_hertz, pole_bandwidths = hertz[frame, candidate], bandwidths[frame, candidate]
+            pole_hertz = hertz[frame, candidate]
+            pole_bandwidths = bandwidths[frame, candidate]
             resonances, start = 0, 0.93 + 0.3j
             while degree >= 2:
                 z = _laguerre(polynomial, degree, start)
@@ -132,7 +140,8 @@ def _find_resonances(
                     for k in range(1, degree + 1):
                         polynomial[k] += z.real * polynomial[k - 1]
                     continue
-                degree, radius_squared = degree - 2, z.real**2 + z.imag**2
+                degree = degree - 2
+                radius_squared = z.real**2 + z.imag**2
                 polynomial[1] += 2 * z.real
                 for k in range(2, degree + 1):
                     polynomial[k] += 2 * z.real * polynomial[k - 1]

@@ -32,7 +32,8 @@ _DOUBLING_FRAMES, _MIN_FRAMES_ABOVE = 20, 3
 """Of this many earlier frames, at least this many must lie an octave higher."""
 _VOICE_FRAMES = 200
 """The frames that show the usual range."""
-_SAME_PITCH, _OCTAVE = 1.25, (1.7, 2.4)
+_SAME_PITCH = 1.25
+_OCTAVE = (1.7, 2.4)
 
 
 class HarmonicPitchTracker(PitchTracker):
@@ -97,7 +98,8 @@ def _filters(states: tuple[float, ...]) -> tuple[Floats, Floats, Floats]:
 
     The second half of the columns sums the energy that the first half saw.
     """
-    semitones, hertz = np.array(states), HarmonicPitchTracker.bin_hertz()
+    semitones = np.array(states)
+    hertz = HarmonicPitchTracker.bin_hertz()
     pitches = 100 * 2 ** (semitones / 12)
     tops = np.clip(_HARMONICS_IN_BAND * pitches, _MIN_BAND, _MAX_BAND)
     bands = np.column_stack(

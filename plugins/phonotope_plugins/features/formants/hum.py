@@ -17,7 +17,8 @@ _PEAK_DECAY = 10**-0.001  # 1 dB a second.
 _QUIET_POWER = 10**-3.5
 """35 dB below full scale. A steady sound that is louder may be a vowel at 100 or 120 Hz."""
 _DIGITAL_SILENCE = 1e-12
-_MAINS_HERTZ, _MAINS_TOLERANCE = np.array([50.0, 60.0, 100.0, 120.0, 150.0, 180.0]), 0.03
+_MAINS_HERTZ = np.array([50.0, 60.0, 100.0, 120.0, 150.0, 180.0])
+_MAINS_TOLERANCE = 0.03
 _RUMBLE_HERTZ, _RUMBLE_ABOVE_BACKGROUND = 66.0, 10**1.5
 """So low a sound is seldom a voice, and its power swings widely from one frame to the next."""
 _WHINE_HERTZ, _WHINE_POWER = 500.0, 1e-5
@@ -57,7 +58,8 @@ def _find_hum(powers: Floats, pitches: Floats, recent: Floats, state: Floats) ->
         state[_PEAK] = max(power, state[_PEAK] * _PEAK_DECAY)
         background = min(state[_MINIMUM], state[_EARLIER_MINIMUM])
         at_background = power < _ABOVE_BACKGROUND * background
-        below_speech, quiet = power < _BELOW_SPEECH * state[_PEAK], power < _QUIET_POWER
+        below_speech = power < _BELOW_SPEECH * state[_PEAK]
+        quiet = power < _QUIET_POWER
         of_mains = (np.abs(pitches[frame] / _MAINS_HERTZ - 1) < _MAINS_TOLERANCE).any()
         if pitches[frame] < _RUMBLE_HERTZ:
             near_background = power < _RUMBLE_ABOVE_BACKGROUND * background

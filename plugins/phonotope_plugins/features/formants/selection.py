@@ -21,13 +21,17 @@ _MAX_BANDWIDTH = 850.0
 # Weights of the costs, set on synthetic vowels and on TIMIT's training speakers. Distances between
 # formants are differences of natural logarithms, summed over F1 to F3.
 _MISSING = 15.0
-_JUMP, _MAX_JUMP = 9.5, 0.2
-_DISAGREEMENT, _MAX_DISAGREEMENT = 4.5, 0.15
+_JUMP = 9.5
+_MAX_JUMP = 0.2
+_DISAGREEMENT = 4.5
+_MAX_DISAGREEMENT = 0.15
 _F2_BANDWIDTH = 1.8
 _UNUSUAL_F3 = 10.0
 _NARROW_BAND = 1.0
-_SPACING, _SPACING_BY_PITCH = 8.0, -5.5
-_TELEPHONE_SPACING, _TELEPHONE_BY_PITCH = 4.0, -20.0
+_SPACING = 8.0
+_SPACING_BY_PITCH = -5.5
+_TELEPHONE_SPACING = 4.0
+_TELEPHONE_BY_PITCH = -20.0
 # A typical F3 rises with the fourth root of the pitch.
 _REFERENCE_PITCH, _REFERENCE_F3, _F3_EXPONENT = 130.0, 2200.0, 0.25
 
@@ -70,7 +74,8 @@ def _telephone_search() -> CandidateSearch:
     ceilings = np.array([3500, 3600, 3700, 3800, 4000, 3600, 3700, 3800, 4000])
     orders = np.array([8, 8, 8, 8, 8, 7, 7, 7, 7])
     log_spacings = np.log(ceilings / (orders / 2) / 1000)
-    costs, costs_by_pitch = _TELEPHONE_SPACING * log_spacings, _TELEPHONE_BY_PITCH * log_spacings
+    costs = _TELEPHONE_SPACING * log_spacings
+    costs_by_pitch = _TELEPHONE_BY_PITCH * log_spacings
     return CandidateSearch(Candidates(ceilings, orders), costs, costs_by_pitch)
 
 
@@ -133,7 +138,10 @@ def _score_candidates(
         # True formants stay where they are when the ceiling changes a little.
         for candidate in range(candidates if candidates > 1 else 0):
             below = candidate - 1 if candidate else 1
-            above = candidate + 1 if candidate + 1 < candidates else candidate - 1
+            if candidate + 1 < candidates:
+                above = candidate + 1
+            else:
+                above = candidate - 1
             for other in (below, above):
                 gap = _distance(logs[frame, candidate], logs[frame, other], _MAX_DISAGREEMENT)
                 costs[frame, candidate] += _DISAGREEMENT * gap / 2
@@ -153,7 +161,9 @@ def _median_near(values: Floats, centre: float, tolerance: float, scratch: Float
                     scratch[slot] = scratch[slot - 1]
                     slot -= 1
                 scratch[slot] = value
-    return float(scratch[(count - 1) // 2] + scratch[count // 2]) / 2 if count else np.nan
+    if count:
+        return float(scratch[(count - 1) // 2] + scratch[count // 2]) / 2
+    return np.nan
 
 
 @kernel
@@ -176,10 +186,13 @@ def choose_formants(
             jump = _distance(logs[frame, candidate], logs[frame - 1, candidate], _MAX_JUMP)
             weighted[frame, candidate] = weights[frame] * (costs[frame, candidate] + _JUMP * jump)
     window = np.cos(np.pi / 2 * np.arange(-context, context + 1) / (context + 1)) ** 2
-    formants, scratch = np.full((count - 2 * context - 2, 3), np.nan), np.empty(3 * candidates)
+    formants = np.full((count - 2 * context - 2, 3), np.nan)
+    scratch = np.empty(3 * candidates)
     winners = np.full(len(formants), -1)
     for index in range(len(formants)):
-        frame, best, lowest = index + context + 1, -1, np.inf
+        frame = index + context + 1
+        best = -1
+        lowest = np.inf
         for candidate in range(candidates if weights[frame] else 0):
             total = 0.0
             for offset in range(len(window)):

@@ -6,7 +6,8 @@ from phonotope.plugin import Analysis, Stage, k_nearest, require_complete
 
 
 def run_neighbours(stage: Stage, analysis: Analysis) -> None:
-    rows, stored = analysis.rows, stage.arrays["rows"]
+    rows = analysis.rows
+    stored = stage.arrays["rows"]
     require_complete(rows)
     if rows.shape[1] != stored.shape[1]:
         raise ValueError("its rows have other columns")

@@ -4,13 +4,17 @@ import numpy as np
 
 from phonotope.plugin import ChartInput, Floats, Picture, Scene, Targets, Texts, palette
 
-_MAX_WORDS, _MAX_TEMPLATES_OF_A_WORD = 48, 3
-_TILE_WIDTH, _TILE_HEIGHT, _GAP = 0.9, 0.72, 0.02
+_MAX_WORDS = 48
+_MAX_TEMPLATES_OF_A_WORD = 3
+_TILE_WIDTH = 0.9
+_TILE_HEIGHT = 0.72
+_GAP = 0.02
 
 
 def templates(chart: ChartInput) -> Scene:
     """A tile for each word, with its templates side by side."""
-    labels, names = chart.arrays["template_labels"], chart.class_style.texts
+    labels = chart.arrays["template_labels"]
+    names = chart.class_style.texts
     count = min(int(labels.max()) + 1, _MAX_WORDS)
     columns = int(np.ceil(np.sqrt(1.5 * count)))
     corners = np.column_stack([np.arange(count) % columns, -(np.arange(count) // columns)])
@@ -45,7 +49,8 @@ def _spectrogram(chart: ChartInput, template: Floats) -> Floats | None:
     model = chart.run.context.model
     if model is None or model.features is None or model.row_settings.normalise != "none":
         return None
-    front_end, width = model.features.build(), template.shape[1]
+    front_end = model.features.build()
+    width = template.shape[1]
     if width != len(front_end.names):
         return None
     frames = template * np.sqrt(width) * chart.arrays["frame_scale"] + chart.arrays["frame_mean"]

@@ -26,9 +26,13 @@ from phonotope_plugins.learners.dtw import DTWParams
 from phonotope_plugins.learners.dtw.stage import sequences_of, unit_frames, without_means
 from phonotope_plugins.learners.dtw.warping import aligned_sums, distances
 
-_AVERAGING_ROUNDS, _ROWS_AVERAGED = 4, 200
-_ROWS_PER_EPOCH, _BATCH, _ROWS_MEASURED = 5000, 96, 300
-_RATE, _STEEPNESS = 0.5, 25.0
+_AVERAGING_ROUNDS = 4
+_ROWS_AVERAGED = 200
+_ROWS_PER_EPOCH = 5000
+_BATCH = 96
+_ROWS_MEASURED = 300
+_RATE = 0.5
+_STEEPNESS = 25.0
 _USUAL_REJECTION = 0.03
 _NOISE = 0.7
 """The length of the random vectors added to unit frames: one for each frame, one for each word."""
@@ -62,7 +66,8 @@ class DTW(DTWParams, Classifier):
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
-        steps, rng = self.time_steps or 1, np.random.default_rng(self.random_state)
+        steps = self.time_steps or 1
+        rng = np.random.default_rng(self.random_state)
         if X.shape[1] % steps:
             raise InputError(f"{steps} time steps need a multiple of {steps} columns.")
         removal = self.mean_removal if steps > 1 else 0.0
@@ -83,7 +88,8 @@ class DTW(DTWParams, Classifier):
             with single_blas():
                 order = rng.permutation(len(X))[: _ROWS_PER_EPOCH if epoch else 0]
                 for start in range(0, len(order), _BATCH):
-                    rows, rate = order[start : start + _BATCH], 1 - (epoch - 1) / self.epochs
+                    rows = order[start : start + _BATCH]
+                    rate = 1 - (epoch - 1) / self.epochs
                     self._refine(_noisy(sequences[rows], rng), y[rows], _RATE * rate)
                 winners = distances(sequences[measured], self.templates_).argmin(axis=1)
             yield Snapshot(
@@ -101,7 +107,8 @@ class DTW(DTWParams, Classifier):
         count = min(self.prototypes_per_class, len(sequences))
         templates: Floats = sequences[np.linspace(0, len(sequences) - 1, count).astype(int)]
         for _ in range(_AVERAGING_ROUNDS):
-            sums, winners = np.zeros_like(templates), distances(sequences, templates).argmin(axis=1)
+            sums = np.zeros_like(templates)
+            winners = distances(sequences, templates).argmin(axis=1)
             for sequence, winner in zip(sequences, winners, strict=True):
                 sums[winner] += aligned_sums(sequence, templates[winner])
             templates = np.where(sums.any(axis=(1, 2), keepdims=True), unit_frames(sums), templates)
@@ -109,12 +116,17 @@ class DTW(DTWParams, Classifier):
 
     def _refine(self, sequences: Floats, y: Ints, rate: float) -> None:
         """Attract each word's nearest right template, and repel its nearest wrong one."""
-        templates, same_class = self.templates_, self._labels == y[:, None]
-        found, change = distances(sequences, templates), np.zeros_like(templates)
+        templates = self.templates_
+        same_class = self._labels == y[:, None]
+        template_distances = distances(sequences, templates)
+        change = np.zeros_like(templates)
         rights, wrongs = (
-            np.where(mask, found, np.inf).argmin(axis=1) for mask in (same_class, ~same_class)
+            np.where(mask, template_distances, np.inf).argmin(axis=1)
+            for mask in (same_class, ~same_class)
         )
-        for sequence, row, right, wrong in zip(sequences, found, rights, wrongs, strict=True):
+        for sequence, row, right, wrong in zip(
+            sequences, template_distances, rights, wrongs, strict=True
+        ):
             mu = (row[right] - row[wrong]) / (row[right] + row[wrong] + 1e-9)
             slope = 1 / np.cosh(_STEEPNESS * mu / 2) ** 2
             if slope > 1e-3:

@@ -27,20 +27,22 @@ def _accumulate(costs: Floats, totals: Floats) -> None:
 @kernel
 def _distances(costs: Floats) -> Floats:
     count, steps, templates, _ = costs.shape
-    found = np.empty((count, templates), np.float32)
+    by_template = np.empty((count, templates), np.float32)
     totals = np.empty((steps + 1, steps + 1), np.float32)
     for sequence in range(count):
         for template in range(templates):
             _accumulate(costs[sequence, :, template], totals)
-            found[sequence, template] = totals[steps, steps] / (2 * steps)
-    return found
+            by_template[sequence, template] = totals[steps, steps] / (2 * steps)
+    return by_template
 
 
 @kernel
 def _path(costs: Floats) -> Floats:
     totals = np.empty((len(costs) + 1, len(costs) + 1), np.float32)
     _accumulate(costs, totals)
-    weights, i, j = np.zeros_like(costs), len(costs) - 1, len(costs) - 1
+    weights = np.zeros_like(costs)
+    i = len(costs) - 1
+    j = len(costs) - 1
     while i >= 0 and j >= 0:
         if totals[i, j] + costs[i, j] <= min(totals[i, j + 1], totals[i + 1, j]):
             weights[i, j], i, j = 2, i - 1, j - 1
@@ -54,12 +56,13 @@ def _path(costs: Floats) -> Floats:
 def distances(sequences: Floats, templates: Floats) -> Floats:
     """(sequences, templates): the mean of 1 - cos along the best path."""
     count, steps, d = templates.shape
-    found, frames = np.empty((len(sequences), count), np.float32), templates.reshape(-1, d)
+    totals = np.empty((len(sequences), count), np.float32)
+    frames = templates.reshape(-1, d)
     size = max(1, _MAX_COSTS // (count * steps**2))
     for start in range(0, len(sequences), size):
         costs = 1 - sequences[start : start + size].reshape(-1, d) @ frames.T
-        found[start : start + size] = _distances(costs.reshape(-1, steps, count, steps))
-    return found.clip(0)
+        totals[start : start + size] = _distances(costs.reshape(-1, steps, count, steps))
+    return totals.clip(0)
 
 
 def onnx_totals(graph: Graph, sequences: str, templates: Floats) -> str:
@@ -83,11 +86,13 @@ def onnx_totals(graph: Graph, sequences: str, templates: Floats) -> str:
     def one_frame_later(totals: str) -> str:
         return graph.op("Pad", totals, [1, 0, -1, 0], _FAR)
 
-    diagonal, totals = antidiagonal(-1), graph.op("Mul", antidiagonal(0), 2.0)
+    diagonal = antidiagonal(-1)
+    totals = graph.op("Mul", antidiagonal(0), 2.0)
     for number in range(1, 2 * steps - 1):
         cost, above = antidiagonal(number), one_frame_later(totals)
         best = graph.op("Min", graph.op("Add", diagonal, cost), above, totals)
-        diagonal, totals = above, graph.op("Add", cost, best)
+        diagonal = above
+        totals = graph.op("Add", cost, best)
     return graph.op("Reshape", graph.op("Gather", totals, steps - 1), [-1, count])
 
 

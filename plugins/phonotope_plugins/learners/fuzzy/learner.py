@@ -70,12 +70,16 @@ class FuzzyKMeans(FuzzyParams, CodebookLearner):
         yield last
         for iteration in range(1, self.max_iter + 1):
             self.n_iter_ = iteration
-            old, origin, parts = self.prototypes_, self.prototypes_.mean(axis=0), []
+            old = self.prototypes_
+            origin = self.prototypes_.mean(axis=0)
+            parts = []
             for slab in slabs(len(X), 4 * old.size):
                 if slab.start:
                     yield last
                 parts.append(weighted_sums(X[slab], origin, old, self.m_))
-            sums, weights, self.objective_ = (sum(each) for each in zip(*parts, strict=True))
+            sums, weights, self.objective_ = (
+                sum(by_piece) for by_piece in zip(*parts, strict=True)
+            )
             metrics = {"objective": self.objective_}
             yield replace(
                 last, phase="assign", next_phase="recentre", metrics=metrics, arrays=fuzziness

@@ -34,8 +34,11 @@ def _fill_powers(
 ) -> None:
     """out[k, row] = membership ** power, and costs[row] = Σ membership ** m · distance²."""
     count, d = centres.shape
-    block, norms, logs = aligned(d * LANES), aligned(LANES), aligned(count * LANES)
-    starts, exponent = np.empty(LANES, np.intp), splat(1 / (m - 1))
+    block = aligned(d * LANES)
+    norms = aligned(LANES)
+    logs = aligned(count * LANES)
+    starts = np.empty(LANES, np.intp)
+    exponent = splat(1 / (m - 1))
     for first in range(0, len(X), LANES):
         load_rows(X, first, starts, origin, block, norms)
         nearest_log, total = splat(np.inf), splat(0.0)
@@ -61,7 +64,8 @@ def _membership_powers(
 ) -> tuple[Floats, float]:
     """(centres, rows) memberships raised to `power`, and the objective Σ uᵐ d²."""
     size = -(-len(X) // LANES) * LANES
-    out, costs = np.empty((len(centres), size), np.float32), np.empty(size, np.float32)
+    out = np.empty((len(centres), size), np.float32)
+    costs = np.empty(size, np.float32)
     _fill_powers(frozen(X), origin, centres - origin, float(m), float(power), out, costs)
     return out[:, : len(X)], float(costs[: len(X)].sum(dtype=np.float64))
 
@@ -78,7 +82,8 @@ def weighted_sums(
     size = max(256, _VALUES_AT_ONCE // max(centres.shape) // 64 * 64)
 
     def add(start: int, stop: int) -> tuple[Floats, float]:
-        sums, cost = np.zeros((len(centres), X.shape[1] + 1)), 0.0
+        sums = np.zeros((len(centres), X.shape[1] + 1))
+        cost = 0.0
         centred = np.ones((min(size, stop - start), X.shape[1] + 1), np.float32)
         for at in range(start, stop, size):
             rows = X[at : min(stop, at + size)]

@@ -80,12 +80,18 @@ def _expect(
 
     Scores are base-2 logarithms of weight times density, with one row in each SIMD lane.
     """
-    (size, d), tiles_each = means.shape, len(tiles) // len(means)
-    block, norms, scores = aligned(d * LANES), aligned(LANES), aligned(size * LANES)
-    found, starts = aligned(2 * LANES), np.empty(LANES, np.intp)
+    (size, d) = means.shape
+    tiles_each = len(tiles) // len(means)
+    block = aligned(d * LANES)
+    norms = aligned(LANES)
+    scores = aligned(size * LANES)
+    best_and_sum = aligned(2 * LANES)
+    starts = np.empty(LANES, np.intp)
     for first in range(0, len(X), LANES):
         count = load_rows(X, first, starts, origin, block, norms)
-        best, winner, total = splat(-np.inf), splat(0.0), splat(0.0)
+        best = splat(-np.inf)
+        winner = splat(0.0)
+        total = splat(0.0)
         for k in range(size):
             squared = splat(0.0)
             for tile in range(tiles_each):
@@ -98,14 +104,18 @@ def _expect(
                 squared = fma(a, a, squared)
             score = splat_at(constants, k) - minimum(squared, splat(1e37))
             store(scores, k * LANES, score)
-            winner, best = where_less(best, score, splat(k), winner), maximum(score, best)
+            winner = where_less(best, score, splat(k), winner)
+            best = maximum(score, best)
         for k in range(size):
             store(scores, k * LANES, exp2(load(scores, k * LANES) - best))
             total += load(scores, k * LANES)
-        store(found, 0, winner)
-        store(found, LANES, (best + log2(total)) * splat(np.log(2)))
+        store(best_and_sum, 0, winner)
+        store(best_and_sum, LANES, (best + log2(total)) * splat(np.log(2)))
         for lane in range(count):
-            units[first + lane], likelihoods[first + lane] = found[lane], found[LANES + lane]
+            units[first + lane], likelihoods[first + lane] = (
+                best_and_sum[lane],
+                best_and_sum[LANES + lane],
+            )
         inverse = splat(1.0) / total
         for k in range(size):
             store(scores, k * LANES, load(scores, k * LANES) * inverse)
@@ -137,7 +147,7 @@ class Gaussians:
         if self.covariances.ndim == 3:
             with single_blas():
                 factors = np.linalg.cholesky(self.covariances)
-                return np.array([dtrtri(each, lower=True)[0] for each in factors])
+                return np.array([dtrtri(factor, lower=True)[0] for factor in factors])
         return np.broadcast_to(
             self.covariances.reshape(len(self.means), -1) ** -0.5, self.means.shape
         )
@@ -145,15 +155,21 @@ class Gaussians:
     @cached_property
     def constants(self) -> Floats:
         """The logarithm of each weight times its Gaussian's peak."""
-        factors = self.whitening if self.whitening.ndim == 2 else self.whitening.diagonal(0, 1, 2)
+        if self.whitening.ndim == 2:
+            factors = self.whitening
+        else:
+            factors = self.whitening.diagonal(0, 1, 2)
         peaks = np.log(factors).sum(axis=1) - self.means.shape[1] / 2 * np.log(2 * np.pi)
         return np.asarray(np.log(self.weights) + peaks)
 
     @cached_property
     def _packed(self) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-        (count, d), origin = self.means.shape, self.means.mean(axis=0).astype(np.float32)
-        factors, centred = self.whitening * np.sqrt(0.5 / np.log(2)), self.means - origin
-        diagonal, tiles = np.empty((count, 0, 2)), np.empty((0, 1 + d, TILE))
+        (count, d) = self.means.shape
+        origin = self.means.mean(axis=0).astype(np.float32)
+        factors = self.whitening * np.sqrt(0.5 / np.log(2))
+        centred = self.means - origin
+        diagonal = np.empty((count, 0, 2))
+        tiles = np.empty((0, 1 + d, TILE))
         if factors.ndim == 2:
             diagonal = np.stack([factors, -factors * centred], axis=2)
         else:
@@ -189,22 +205,30 @@ class Gaussians:
 
     def expect(self, X: Floats, *, full: bool) -> Moments:
         """The E step on (n, d) rows; without `full`, only the diagonal second moments."""
-        X, packed, (count, d) = frozen(X), self._packed, self.means.shape
+        X = frozen(X)
+        packed = self._packed
+        (count, d) = self.means.shape
 
         weights = np.empty((len(X) if full else 0, count), np.float32)
 
         def work(a: int, b: int) -> Moments:
-            counts, sums, squares = np.zeros(count), np.zeros((count, d)), np.zeros((count, d))
-            units, likelihoods = np.empty(b - a, np.int32), np.empty(b - a, np.float32)
+            counts = np.zeros(count)
+            sums = np.zeros((count, d))
+            squares = np.zeros((count, d))
+            units = np.empty(b - a, np.int32)
+            likelihoods = np.empty(b - a, np.float32)
             _expect(X[a:b], *packed, units, likelihoods, weights[a:b], counts, sums, squares)
             return Moments(counts, sums, squares[:, None], float(likelihoods.sum(dtype=np.float64)))
 
         moments = sum_moments(in_parallel(work, chunks(len(X), self.cost, max_chunks=4)))
-        return moments._replace(squares=self._scatters(X, frozen(weights.T))) if full else moments
+        if full:
+            return moments._replace(squares=self._scatters(X, frozen(weights.T)))
+        return moments
 
     def _scatters(self, X: Floats, responsibilities: Floats) -> Floats:
         """(k, d, d) Σ responsibility × (row - mean)(row - mean)ᵀ, for (k, n) responsibilities."""
-        means, (count, d) = self._packed[-1], self.means.shape
+        means = self._packed[-1]
+        (count, d) = self.means.shape
         scatters = np.empty((count, d, d))
 
         def work(first: int, stop: int) -> None:
@@ -219,8 +243,10 @@ class Gaussians:
 
     def maximise(self, moments: Moments, kind: str, floor: float) -> "Gaussians":
         """The M step, for a `kind` of covariance. `floor` is added to every variance."""
-        counts, d = moments.counts + 1e-10, self.means.shape[1]
-        shift, squares = moments.sums / counts[:, None], moments.squares / counts[:, None, None]
+        counts = moments.counts + 1e-10
+        d = self.means.shape[1]
+        shift = moments.sums / counts[:, None]
+        squares = moments.squares / counts[:, None, None]
         raw = squares.diagonal(0, 1, 2) if kind == "full" else squares[:, 0]
         # The relative part outweighs rounding, whatever the data's scale.
         added = max(floor, 1e-20) + 1e-10 * raw
@@ -228,10 +254,11 @@ class Gaussians:
             covariances = squares - shift[:, :, None] * shift[:, None] + added[:, None] * np.eye(d)
         else:
             covariances = raw - shift**2 + added
-        covariances = covariances.mean(axis=1) if kind == "spherical" else covariances
+        if kind == "spherical":
+            covariances = covariances.mean(axis=1)
         return Gaussians(counts / counts.sum(), self.means + shift, covariances)
 
 
 def sum_moments(parts: list[Moments]) -> Moments:
     """The moments of all rows, from those of disjoint parts."""
-    return Moments(*(sum(each[1:], each[0]) for each in zip(*parts, strict=True)))
+    return Moments(*(sum(by_piece[1:], by_piece[0]) for by_piece in zip(*parts, strict=True)))

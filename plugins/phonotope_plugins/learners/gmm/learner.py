@@ -46,8 +46,11 @@ class GMM(GMMParams, Learner):
         return [gaussians_stage(Gaussians(self.weights_, self.means_, self.covariances_))]
 
     def working_bytes(self, rows: int, columns: int) -> int:
-        each = columns**2 if self.covariance_type == "full" else columns
-        return 16 * rows + 128 * self.n_components * each
+        if self.covariance_type == "full":
+            covariance_size = columns**2
+        else:
+            covariance_size = columns
+        return 16 * rows + 128 * self.n_components * covariance_size
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """(n, components) responsibilities."""
@@ -63,11 +66,14 @@ class GMM(GMMParams, Learner):
 
     def bic(self, X: ArrayLike) -> float:
         """The Bayesian information criterion; lower is better."""
-        each = self.score_samples(X)
-        return self._bic(float(each.sum(dtype=np.float64)), len(each))
+        log_likelihoods = self.score_samples(X)
+        return self._bic(float(log_likelihoods.sum(dtype=np.float64)), len(log_likelihoods))
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
-        rng, count, step, ends = self.random_generator(), 1, 0, []
+        rng = self.random_generator()
+        count = 1
+        step = 0
+        ends = []
         if isinstance(self.init, str):
             count = self.setting("n_init") or (10 if self.init == "random" else 1)
         for attempt in range(count):
@@ -93,7 +99,8 @@ class GMM(GMMParams, Learner):
                 means = random_start(X, self.n_components, rng)
             else:
                 means = Lloyd(rows, plusplus_start(rows, self.n_components, rng)).run(30).centres
-        spread, even = float(rows.var(axis=0).mean()) or 1.0, np.ones(len(means))
+        spread = float(rows.var(axis=0).mean()) or 1.0
+        even = np.ones(len(means))
         narrow = Gaussians(even / len(means), means.astype(np.float64), 1e-8 * spread * even)
         moments = narrow.expect(rows, full=self.covariance_type == "full")
         cells = narrow.maximise(moments, self.covariance_type, self.reg_covar)
@@ -104,7 +111,9 @@ class GMM(GMMParams, Learner):
         return Gaussians(weights / weights.sum(), narrow.means, cells.covariances)
 
     def _iterate(self, X: Floats, mixture: Gaussians) -> Iterator[Snapshot]:
-        self.lower_bound_, self.n_iter_, self.converged_ = -np.inf, 0, False
+        self.lower_bound_ = -np.inf
+        self.n_iter_ = 0
+        self.converged_ = False
         current = self._keep(mixture, 0, "start")
         yield (last := current.with_parts(Assignment.none()))
         while not self.converged_ and self.n_iter_ < self.max_iter:
@@ -139,7 +148,8 @@ class GMM(GMMParams, Learner):
 
     def _keep(self, mixture: Gaussians, progress: float, phase: str) -> Snapshot:
         self.weights_, self.means_ = mixture.weights, mixture.means
-        self.covariances_, self.prototypes_ = mixture.covariances, mixture.means.astype(np.float32)
+        self.covariances_ = mixture.covariances
+        self.prototypes_ = mixture.means.astype(np.float32)
         return Snapshot(
             step=self.n_iter_,
             progress=progress,

@@ -12,22 +12,28 @@ def gaussians_stage(mixture: Gaussians) -> Stage:
 
 
 def _mixture(stage: Stage) -> Gaussians:
-    means, covariances = stage.arrays["prototypes"].astype(np.float64), stage.arrays["covariances"]
+    means = stage.arrays["prototypes"].astype(np.float64)
+    covariances = stage.arrays["covariances"]
     if covariances.shape != (*means.shape, means.shape[1])[: covariances.ndim]:
         raise ValueError("its covariances and means differ in size")
     return Gaussians(stage.arrays["weights"], means, covariances)
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
-    rows, means = analysis.rows, stage.arrays["prototypes"]
+    rows = analysis.rows
+    means = stage.arrays["prototypes"]
     require_complete(rows)
     if rows.shape[1] != means.shape[1]:
         raise ValueError("its means and the rows differ in size")
     units, likelihoods, memberships = _mixture(stage).evaluate(
         rows, responsibilities=analysis.wants_memberships
     )
-    analysis.units, analysis.extra["log_likelihood"] = units, likelihoods
-    analysis.memberships = memberships if analysis.wants_memberships else None
+    analysis.units = units
+    analysis.extra["log_likelihood"] = likelihoods
+    if analysis.wants_memberships:
+        analysis.memberships = memberships
+    else:
+        analysis.memberships = None
     analysis.distances = np.empty(len(rows), np.float32)
     for start in range(0, len(rows), 4096):
         part = slice(start, start + 4096)

@@ -100,12 +100,14 @@ class KMeans(KMeansParams, CodebookLearner):
         return self.metric == "cosine"
 
     def _cluster(self, X: Floats, weights: Floats | None) -> Iterator[Snapshot]:
-        rng, clusters = self.random_generator(), self.setting("n_clusters")
+        rng = self.random_generator()
+        clusters = self.setting("n_clusters")
         choice: dict[str, Array] = {}
         starts: Iterator[Floats]
         if not isinstance(self.init, str):
             start = given_start(self.init, X.shape[1])
-            count, starts = 1, iter([unit_length(start) if self._spherical else start])
+            count = 1
+            starts = iter([unit_length(start) if self._spherical else start])
         elif clusters is None:
             start, choice = yield from self._choose_k(unweighted_sample(X, weights), rng)
             count, starts = 1, iter([start])
@@ -172,11 +174,15 @@ class KMeans(KMeansParams, CodebookLearner):
     def _progress(self, lloyd: Lloyd, iteration: int) -> float:
         """The centres' squared moves fall about as the inverse square of the iteration."""
         shift = lloyd.centre_shift
-        estimate = np.sqrt(self.tol * lloyd.variance / shift) if shift > 0 else 1
+        estimate = 1
+        if shift > 0:
+            estimate = np.sqrt(self.tol * lloyd.variance / shift)
         return float(min(0.99, max(iteration / self.max_iter, estimate)))
 
     def _keep(self, lloyd: Lloyd, snapshot: Snapshot) -> None:
-        self.prototypes_, self.labels_, self.n_iter_ = lloyd.centres, lloyd.units, snapshot.step
+        self.prototypes_ = lloyd.centres
+        self.labels_ = lloyd.units
+        self.n_iter_ = snapshot.step
         self.within_, self.between_, self.total_ = (
             snapshot.metrics.get(name, np.nan) for name in ("within", "between", "total")
         )
@@ -191,7 +197,9 @@ class KMeans(KMeansParams, CodebookLearner):
         for count in range(1, largest + 1):
             tried = search.attempt(count, max(3, self.setting("n_init") or 1), rng)
             self.prototypes_ = search.best()
-            following = f"try K = {count + 1}" if count < largest else "take the best K"
+            following = "take the best K"
+            if count < largest:
+                following = f"try K = {count + 1}"
             snapshot = self._snapshot(
                 tried.centres, 0.8 * (count / largest) ** 2, "choose K", following
             )

@@ -32,7 +32,10 @@ def unweighted_sample(X: Floats, weights: Floats | None) -> Floats:
     if weights is not None:
         total = weights.sum()
         whole = total <= _MAX_REPEATED_ROWS and not (weights % 1).any()
-        size = int(total) if whole else max(len(X), min(16 * len(X), _MAX_REPEATED_ROWS))
+        if whole:
+            size = int(total)
+        else:
+            size = max(len(X), min(16 * len(X), _MAX_REPEATED_ROWS))
         # Systematic resampling, which for whole weights repeats each row exactly.
         X = X[np.searchsorted(weights.cumsum(), (np.arange(size) + 0.5) * (total / size))]
     return frozen(X[np.lexsort(X.T)] if len(X) <= _MAX_SORTED_ROWS else X)

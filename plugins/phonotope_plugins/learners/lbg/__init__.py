@@ -37,7 +37,9 @@ class LBGParams:
     )
 
     def default_scaling(self) -> Scaling | None:
-        return None if self.distortion == "squared" else "none"
+        if self.distortion == "squared":
+            return None
+        return "none"
 
 
 PLUGINS = (

@@ -15,7 +15,8 @@ class SquaredCells:
 
     def __init__(self, X: Floats) -> None:
         self._X = X
-        self.units, self.distances = np.zeros(len(X), np.int32), np.zeros(len(X), np.float32)
+        self.units = np.zeros(len(X), np.int32)
+        self.distances = np.zeros(len(X), np.float32)
 
     def assigning(self, centres: Floats) -> Iterator[None]:
         """Fills in `units` and `distances`, with pauses in a long search."""

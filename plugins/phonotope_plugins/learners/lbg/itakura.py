@@ -25,7 +25,8 @@ _ROWS_AT_ONCE = 8192
 
 def lags_of(predictors: Floats, first_row: int = 0) -> Floats:
     """(n, p + 1) gain-normalised autocorrelations, by Levinson's recursion run backwards."""
-    orders, r = [np.array(predictors.T, dtype=np.float64)], [np.ones(len(predictors))]
+    orders = [np.array(predictors.T, dtype=np.float64)]
+    r = [np.ones(len(predictors))]
     while len(a := orders[-1]):
         if (unstable := np.abs(a[-1]) >= 1).any():
             raise InputError(
@@ -60,7 +61,8 @@ def pairwise_distances(rows: Floats, codewords: Floats) -> Floats:
 
 
 def run(stage: Stage, analysis: Analysis) -> None:
-    rows, weights = analysis.rows, _weights(stage.arrays["prototypes"])
+    rows = analysis.rows
+    weights = _weights(stage.arrays["prototypes"])
     require_complete(rows)
     analysis.units = np.empty(len(rows), np.int32)
     analysis.distances = np.empty(len(rows), np.float32)
@@ -79,7 +81,8 @@ class ItakuraCells:
     def __init__(self, X: Floats) -> None:
         starts = range(0, len(X), _ROWS_AT_ONCE)
         self._lags = np.concatenate([lags_of(X[at : at + _ROWS_AT_ONCE], at) for at in starts])
-        self.units, self.distances = np.zeros(len(X), np.int32), np.zeros(len(X))
+        self.units = np.zeros(len(X), np.int32)
+        self.distances = np.zeros(len(X))
 
     def assigning(self, centres: Floats) -> Iterator[None]:
         weights = _weights(centres)
@@ -90,9 +93,11 @@ class ItakuraCells:
 
     def centroids(self, centres: Floats) -> Floats:
         """Each solves (ΣR)c = ΣRa, and Ra is the lags from 1 on."""
-        order, count = centres.shape[1], len(centres)
+        order = centres.shape[1]
+        count = len(centres)
         sums = np.stack([np.bincount(self.units, lag, count) for lag in self._lags.T], axis=1)
-        used, indices = sums[:, 0] > 0, np.arange(order)
+        used = sums[:, 0] > 0
+        indices = np.arange(order)
         matrices = sums[used][:, np.abs(indices[:, None] - indices)]
         moved = centres.copy()
         moved[used] = np.linalg.solve(matrices, sums[used, 1:, None])[..., 0]

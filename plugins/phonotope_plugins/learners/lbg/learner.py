@@ -59,7 +59,9 @@ class LBG(LBGParams, CodebookLearner):
                 f"{len(self.prototypes_):,} codewords, and LBG can only add to them."
             )
         rng = self.random_generator()
-        self.sizes_, self.distortions_, self.n_iter_ = np.empty(0, int), np.empty(0), 0
+        self.sizes_ = np.empty(0, int)
+        self.distortions_ = np.empty(0)
+        self.n_iter_ = 0
         last = Snapshot(
             step=0,
             progress=0,
@@ -79,9 +81,11 @@ class LBG(LBGParams, CodebookLearner):
             last = self._moved(last, "split")
 
     def _refine(self, cells: Cells, last: Snapshot) -> Generator[Snapshot, None, Snapshot]:
-        size, previous = len(self.prototypes_), np.inf
+        size = len(self.prototypes_)
+        previous = np.inf
         # A size takes time in proportion to itself, plus a part that does not grow.
-        floor, ceiling = last.progress, min(1, (size / self.n_clusters) ** 0.6)
+        floor = last.progress
+        ceiling = min(1, (size / self.n_clusters) ** 0.6)
         for iteration in range(self.max_iter + 1):
             for _ in cells.assigning(self.prototypes_):
                 yield last
@@ -97,7 +101,8 @@ class LBG(LBGParams, CodebookLearner):
             if distortion >= (1 - self.tol) * previous or iteration == self.max_iter or size == 1:
                 break
             yield (last := replace(last, next_phase="recentre"))
-            previous, self.prototypes_ = distortion, cells.centroids(self.prototypes_)
+            previous = distortion
+            self.prototypes_ = cells.centroids(self.prototypes_)
             yield (last := self._moved(last, "recentre"))
         self.sizes_ = np.append(self.sizes_, size)
         self.distortions_ = np.append(self.distortions_, distortion)

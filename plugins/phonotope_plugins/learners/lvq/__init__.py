@@ -189,7 +189,10 @@ def _version_1_params(spec: Mapping[str, Any]) -> dict[str, Any]:
     """It knew only the Euclidean distance, and ran the warm-up before every rule."""
     params = spec["params"]
     unset = params.get("warm_up") in (None, "auto") and not spec["start"]
-    warm_up = {"warm_up": 40} if unset and params.get("rule") in ("lvq1", "olvq1") else {}
+    if unset and params.get("rule") in ("lvq1", "olvq1"):
+        warm_up = {"warm_up": 40}
+    else:
+        warm_up = {}
     return {"metric": "euclidean", **warm_up}
 
 

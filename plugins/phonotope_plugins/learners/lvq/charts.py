@@ -18,20 +18,26 @@ from phonotope.plugin import (
     sample_evenly,
 )
 
-_MAX_DOTS, _MAX_CELLS, _MAX_BARS = 2500, 4096, 24
+_MAX_DOTS = 2500
+_MAX_CELLS = 4096
+_MAX_BARS = 24
 
 
 def _feature_names(chart: ChartInput) -> list[str]:
     """Of the columns that the learner saw, which after a projection are components."""
-    names, count = list(chart.run.feature_names), len(chart.arrays["relevances"])
-    if len(names) == count and all(each.keeps_columns for each in chart.run.context.preprocessing):
+    names = list(chart.run.feature_names)
+    count = len(chart.arrays["relevances"])
+    if len(names) == count and all(
+        preprocessor.keeps_columns for preprocessor in chart.run.context.preprocessing
+    ):
         return names
     return [f"component {index + 1}" for index in range(count)]
 
 
 def relevances(chart: ChartInput) -> Scene:
     """The diagonal of Λ = ΩᵀΩ as bars."""
-    values, names = chart.arrays["relevances"], _feature_names(chart)
+    values = chart.arrays["relevances"]
+    names = _feature_names(chart)
     caption = "Each feature's weight in the squared distance. The weights sum to 1."
     shown = np.arange(len(values))
     if chart.choose("Order", ["most relevant first", "as in the data"]) == 0:
@@ -53,7 +59,8 @@ def _axes(chart: ChartInput) -> tuple[Floats, list[str], int]:
         axes[:rank] = chart.arrays["omega"][:2]
         names = ["first learned direction", "second learned direction"][:rank]
     else:
-        rank, strongest = len(weights), np.argsort(-weights, kind="stable")[:2]
+        rank = len(weights)
+        strongest = np.argsort(-weights, kind="stable")[:2]
         axes[np.arange(len(strongest)), strongest] = np.sqrt(weights[strongest])
         names = [_feature_names(chart)[index] for index in strongest]
     labels = [f"{name} ({axis @ axis:.0%})" for name, axis in zip(names, axes, strict=False)]
@@ -62,7 +69,9 @@ def _axes(chart: ChartInput) -> tuple[Floats, list[str], int]:
 
 def learned_plane(chart: ChartInput) -> Scene:
     """Rows and prototypes in the plane, with the Voronoi cells if the plane is the whole metric."""
-    run, style, labels = chart.run, chart.class_style, chart.arrays["prototype_labels"]
+    run = chart.run
+    style = chart.class_style
+    labels = chart.arrays["prototype_labels"]
     axes, names, rank = _axes(chart)
     points = (chart.prototypes @ axes.T).astype(np.float64)
     scene = Scene(x_label=names[0], y_label=names[1], equal=True, legend=list(style.legend))
@@ -84,7 +93,8 @@ def learned_plane(chart: ChartInput) -> Scene:
         scene.layers.append(Lines(geometry.clipped(borders, reach), INK, 2))
         scene.legend.append(("class border", INK))
         scene.caption += " The Voronoi cells are the model's own."
-    size, selected = float(np.clip(90 / len(points) ** 0.5, 4, 14)), points[chart.selected]
+    size = float(np.clip(90 / len(points) ** 0.5, 4, 14))
+    selected = points[chart.selected]
     scene.layers.append(Dots(selected, palette.same(palette.MARK, len(selected)), size + 10))
     scene.layers.append(Dots(points, style.colours[labels], size, ringed=len(points) <= 600))
     scene.targets = Targets("units", points, None, chart.tips(), voronoi=rank <= 2)

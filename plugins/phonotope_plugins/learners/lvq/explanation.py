@@ -39,7 +39,8 @@ def explained_step(
 
     `extent` holds the smallest and the largest value of each column of the data.
     """
-    old_prototypes, rule = trainer.prototypes(), trainer.schedule.rule
+    old_prototypes = trainer.prototypes()
+    rule = trainer.schedule.rule
     update = trainer.learn(sample, label)
     pair = np.array([update.first, update.second])
     factors = np.array([update.first_factor, update.second_factor])

@@ -50,7 +50,9 @@ class LVQ(LVQParams, Classifier):
 
     @property
     def _stops_early(self) -> bool:
-        return not self._learns_metric if self.early_stopping is None else self.early_stopping
+        if self.early_stopping is None:
+            return not self._learns_metric
+        return self.early_stopping
 
     @property
     def prototype_labels_(self) -> Array:
@@ -61,7 +63,10 @@ class LVQ(LVQParams, Classifier):
         # Single samples can be shown, and a warm-up run, only under the Euclidean distance.
         online = self.rule != "glvq" or self.report_every == 1 or self.warm_up
         metric = self.metric or ("matrix" if self.rank or (speech and not online) else "euclidean")
-        stops = metric == "euclidean" if self.early_stopping is None else self.early_stopping
+        if self.early_stopping is None:
+            stops = metric == "euclidean"
+        else:
+            stops = self.early_stopping
         params: dict[str, Any] = {"metric": metric, "early_stopping": stops}
         if metric == "euclidean":
             params["speed_copies"] = self.speed_copies or 0
@@ -76,7 +81,9 @@ class LVQ(LVQParams, Classifier):
         return [replace(stage, settings={**stage.settings, "steepness": float(self.steepness)})]
 
     def working_bytes(self, rows: int, columns: int) -> int:
-        matrices = 64 * min(columns, 3000) ** 2 if self._learns_metric else 0
+        matrices = 0
+        if self._learns_metric:
+            matrices = 64 * min(columns, 3000) ** 2
         return 64 * rows + 64 * columns * (self.n_prototypes or MAX_AUTOMATIC) + matrices
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -87,7 +94,9 @@ class LVQ(LVQParams, Classifier):
         margin of the second.
         """
         margins = self._margins(X)
-        return margins[:, 1] if margins.shape[1] == 2 else margins
+        if margins.shape[1] == 2:
+            return margins[:, 1]
+        return margins
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """(n, classes): a softmax of the margins, which for two classes is GLVQ's own sigmoid.
@@ -150,7 +159,8 @@ class LVQ(LVQParams, Classifier):
     def _adopt(self, snapshot: Snapshot) -> Snapshot:
         """Make the snapshot's codebook the fitted model."""
         assert snapshot.prototypes is not None
-        self.prototypes_, self.kept_step_ = snapshot.prototypes, snapshot.step
+        self.prototypes_ = snapshot.prototypes
+        self.kept_step_ = snapshot.step
         labels = snapshot.arrays["prototype_labels"]
         self._codebook = {"prototypes": self.prototypes_, "labels": labels}
         for name in ("relevances", "omega"):

@@ -12,7 +12,8 @@ import numpy as np
 
 from phonotope.plugin import Adam, Array, Floats, Ints, kernel, nearest, sample_evenly, unit_sums
 
-_CENTRING_ROUNDS, _CENTRING_ROWS = 4, 4000
+_CENTRING_ROUNDS = 4
+_CENTRING_ROWS = 4000
 _START_DISTANCE = 8.0
 """The mean squared distance to the nearest prototype at the start. It gives the rates a scale."""
 
@@ -26,10 +27,14 @@ def glvq_gradient(
     μ = (d⁺ − d⁻)/(d⁺ + d⁻), from the squared distances to the nearest prototype of the row's
     class and of any other. `products` is rows @ prototypes.T. At s = 0 the cost is Σ μ.
     """
-    for_rows, for_prototypes = np.zeros_like(rows), np.zeros_like(prototypes)
+    for_rows = np.zeros_like(rows)
+    for_prototypes = np.zeros_like(prototypes)
     halves = np.float32(0.5) * (prototypes * prototypes).sum(axis=1)
     for row in range(len(rows)):
-        right, wrong, best_right, best_wrong = -1, -1, np.float32(-np.inf), np.float32(-np.inf)
+        right = -1
+        wrong = -1
+        best_right = np.float32(-np.inf)
+        best_wrong = np.float32(-np.inf)
         for unit in range(len(prototypes)):
             score = products[row, unit] - halves[unit]
             if labels[unit] == y[row]:
@@ -83,7 +88,8 @@ class MetricTrainer:
         """`directions` is the (d, rank) start of Ωᵀ; None learns only relevances."""
         self.labels = np.ascontiguousarray(labels, np.int32)
         self._standardise = Standardiser.of(X)
-        self._prototypes, self._is_matrix = self._standardise(prototypes), directions is not None
+        self._prototypes = self._standardise(prototypes)
+        self._is_matrix = directions is not None
         self._metric: Floats = np.ones((1, X.shape[1]), np.float32)
         if directions is not None:
             self._metric = np.ascontiguousarray(directions * self._standardise.scale[:, None], "f4")
@@ -91,12 +97,15 @@ class MetricTrainer:
         """The (rank, d) axes of the last snapshot. At first, one direction stands for them all."""
 
     def _project(self, standardised: Floats) -> Floats:
-        return standardised @ self._metric if self._is_matrix else standardised * self._metric
+        if self._is_matrix:
+            return standardised @ self._metric
+        return standardised * self._metric
 
     def centre(self, X: Floats, y: Ints, rows: Ints) -> None:
         """Move the prototypes by a few k-means iterations within each class."""
         for label in np.unique(self.labels):
-            class_rows, units = rows[y[rows] == label], np.flatnonzero(self.labels == label)
+            class_rows = rows[y[rows] == label]
+            units = np.flatnonzero(self.labels == label)
             sample = self._standardise(
                 X[class_rows[sample_evenly(len(class_rows), _CENTRING_ROWS + len(units))]]
             )
@@ -115,7 +124,10 @@ class MetricTrainer:
         distance = max(distance, 0.01 * float(sample.var(axis=0).sum())) or 1.0
         self._metric *= (_START_DISTANCE / distance) ** 0.5
         size = float(np.sqrt(np.square(self._metric).mean())) or 1.0
-        self._trained = self._project(self._prototypes) if self._is_matrix else self._prototypes
+        if self._is_matrix:
+            self._trained = self._project(self._prototypes)
+        else:
+            self._trained = self._prototypes
         # Each array moves in proportion to its own size.
         scales = [1.0 if self._is_matrix else 1 / size, size]
         self._adam = Adam([self._trained, self._metric], batches, rate, scales=scales)
@@ -124,7 +136,10 @@ class MetricTrainer:
         """One step on a mini-batch."""
         batch = self._standardise(X)
         rows = self._project(batch)
-        prototypes = self._trained if self._is_matrix else self._project(self._trained)
+        if self._is_matrix:
+            prototypes = self._trained
+        else:
+            prototypes = self._project(self._trained)
         for_rows, for_prototypes = glvq_gradient(
             rows, y, prototypes, self.labels, rows @ prototypes.T, steepness
         )
@@ -140,10 +155,14 @@ class MetricTrainer:
         The `relevances` sum to 1. The rows of `omega` are orthogonal, with the strongest first.
         """
         mean, scale = self._standardise
-        metric, prototypes = self._metric.astype(np.float64), self._trained
+        metric = self._metric.astype(np.float64)
+        prototypes = self._trained
         if not metric.any():
             metric = np.ones_like(metric)
-        arrays = {"relevances": np.square(metric[0] / scale)} if not self._is_matrix else {}
+        if not self._is_matrix:
+            arrays = {"relevances": np.square(metric[0] / scale)}
+        else:
+            arrays = {}
         if self._is_matrix:
             residual = self._trained - self._prototypes @ metric
             prototypes = self._prototypes + residual @ np.linalg.pinv(metric, rcond=1e-5)

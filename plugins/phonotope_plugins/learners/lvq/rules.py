@@ -72,9 +72,12 @@ def _split_by_class(
     distances: Floats, classes: Floats, label: float | np.floating, others: Floats
 ) -> None:
     """Keep the distances to one class in `distances` and the rest in `others`; mask with inf."""
-    wanted, half, far = splat(label), splat(0.5), splat(np.inf)
+    wanted = splat(label)
+    half = splat(0.5)
+    far = splat(np.inf)
     for at in range(0, len(distances), LANES):
-        values, gap = load(distances, at), load(classes, at) - wanted
+        values = load(distances, at)
+        gap = load(classes, at) - wanted
         store(distances, at, where_less(gap * gap, half, values, far))
         store(others, at, where_less(gap * gap, half, far, values))
 
@@ -96,20 +99,29 @@ def _learn(
 ) -> tuple[int, int, float, float, float, float, float]:
     """Trains `codebook` on the rows in order, and returns the fields of the last one's Update."""
     threshold, epsilon, steepness, runner_up_only = options
-    one, two, factor_one, factor_two, near, far, rate = 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0
+    one = 0
+    two = 0
+    factor_one = 0.0
+    factor_two = 0.0
+    near = 0.0
+    far = 0.0
+    rate = 0.0
     for row in range(len(X)):
-        rate, label = first_rate * (steps - done - row) / steps, np.float32(y[row])
+        rate = first_rate * (steps - done - row) / steps
+        label = np.float32(y[row])
         factor_one, factor_two = 0.0, 0.0
         measure(codebook, X, row, distances)
         if rule == _GLVQ:
             _split_by_class(distances, classes, label, others)
             one, two = closest(distances), closest(others)
-            near, far = np.float64(distances[one]), np.float64(others[two])
+            near = np.float64(distances[one])
+            far = np.float64(others[two])
             if 0 < near + far < NO_PROTOTYPE:
                 odds = np.exp(steepness * (near - far) / (near + far))
                 gain = rate * 4 * odds / (1 + odds) ** 2 / (near + far)
                 # Without a constant attraction, overlapping classes drive each other away.
-                factor_one, factor_two = gain * far + 0.5 * epsilon * rate, -gain * near
+                factor_one = gain * far + 0.5 * epsilon * rate
+                factor_two = -gain * near
         elif rule <= _OLVQ1:
             one = two = closest(distances)
             near = far = np.float64(distances[one])
@@ -123,12 +135,14 @@ def _learn(
             factor_one = sign * rate
         else:
             one = closest(distances)
-            near, distances[one] = np.float64(distances[one]), np.inf
+            near = np.float64(distances[one])
+            distances[one] = np.inf
             two = closest(distances)
             far = np.float64(distances[two])
             if far < NO_PROTOTYPE:
                 in_window = (np.sqrt(near / far) if far > 0 else 1.0) > threshold
-                first_right, second_right = classes[one] == label, classes[two] == label
+                first_right = classes[one] == label
+                second_right = classes[two] == label
                 if first_right and second_right:
                     factor_one = factor_two = epsilon * rate if rule == _LVQ3 else 0.0
                 elif in_window and second_right:
@@ -136,7 +150,8 @@ def _learn(
                 elif in_window and first_right and rule != _LVQ2:
                     factor_one, factor_two = rate, -rate
         if max(near, far) > _MAX_REPELLED_DISTANCE:
-            factor_one, factor_two = max(factor_one, 0.0), max(factor_two, 0.0)
+            factor_one = max(factor_one, 0.0)
+            factor_two = max(factor_two, 0.0)
         if factor_one != 0:
             move(codebook, one, X, row, factor_one)
         if factor_two != 0:
@@ -150,8 +165,12 @@ class OnlineTrainer:
     def __init__(
         self, prototypes: Floats, labels: Ints, schedule: Schedule, options: Options
     ) -> None:
-        self.labels, self.schedule, self.options, self.done = labels, schedule, options, 0
-        self._codebook, self._rule = to_lanes(prototypes), get_args(Rule).index(schedule.rule)
+        self.labels = labels
+        self.schedule = schedule
+        self.options = options
+        self.done = 0
+        self._codebook = to_lanes(prototypes)
+        self._rule = get_args(Rule).index(schedule.rule)
         size = len(self._codebook) * LANES
         classes = aligned(size)
         classes[:] = -1
@@ -169,7 +188,9 @@ class OnlineTrainer:
 
     def learn(self, X: Floats, y: Ints) -> Update:
         """Train on (n, d) rows in order, and return what the last one did."""
-        rule, done, (_, steps, rate) = self._rule, self.done, self.schedule
+        rule = self._rule
+        done = self.done
+        (_, steps, rate) = self.schedule
         rows, labels = frozen(X), frozen(y, np.int32)
         self.done += len(X)
         threshold, epsilon, steepness, runner_up_only = self.options

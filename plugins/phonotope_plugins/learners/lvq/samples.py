@@ -41,7 +41,10 @@ class SampleOrder:
         """The next `count` row indices."""
         parts = [self._waiting]
         for _ in range(-((len(self._waiting) - count) // self._passes.size)):
-            order = self._rng.permuted(self._passes, axis=1) if self._rng else self._passes
+            if self._rng:
+                order = self._rng.permuted(self._passes, axis=1)
+            else:
+                order = self._passes
             parts.append(order.ravel())
         rows = np.concatenate(parts) if len(parts) > 1 else self._waiting
         self._waiting = rows[count:]

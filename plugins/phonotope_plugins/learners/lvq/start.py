@@ -57,7 +57,9 @@ def starting_codebooks(
         return {"start": LabelledCodebook(prototypes, labels)}
     counts = _counts(params, np.bincount(y[rows]), learns_metric)
     # The k-NN test and the balancing measure Euclidean distances, which a learned metric replaces.
-    neighbours = params.n_neighbors if params.init == "knn" and not learns_metric else None
+    neighbours = None
+    if params.init == "knn" and not learns_metric:
+        neighbours = params.n_neighbors
     candidates = StartingRows(X, y, rows, counts, neighbours, rng)
     starts = {"start": candidates.codebook()}
     if params.balance and params.prototypes_per_class is None and not learns_metric:
@@ -97,14 +99,14 @@ def _counts(params: LVQParams, sizes: Ints, learns_metric: bool) -> Ints:
 
 
 def _given_labels(labels: Array, count: int, classes: Array) -> Ints:
-    given = np.asarray(labels)
-    if given.shape != (count,):
+    stated = np.asarray(labels)
+    if stated.shape != (count,):
         raise InputError(f"init_labels must hold one class for each of {count:,} prototypes.")
     indices = {label: index for index, label in enumerate(classes.tolist())}
-    for label in given.tolist():
+    for label in stated.tolist():
         if label not in indices:
             raise InputError(f"init_labels has the class {label!r}, which no training row has.")
-    return np.array([indices[label] for label in given.tolist()], dtype=np.int32)
+    return np.array([indices[label] for label in stated.tolist()], dtype=np.int32)
 
 
 class StartingRows:
@@ -141,7 +143,9 @@ class StartingRows:
         portion = max(1, int(self.counts.max()) // (2 * _BALANCING_ROUNDS))
         for _ in range(_BALANCING_ROUNDS):
             medians = np.array([*map(_median_gap, self.pools, self.counts)])
-            average = medians[available > 1].mean() if (available > 1).any() else 0
+            average = 0
+            if (available > 1).any():
+                average = medians[available > 1].mean()
             ranked = np.argsort(medians, kind="stable")
             givers = ranked[((medians <= average) & (self.counts > 1))[ranked]]
             takers = ranked[((medians > average) & (self.counts < available))[ranked]][::-1]
@@ -166,7 +170,9 @@ def labels_for(prototypes: Floats, X: Floats, y: Ints, usable: Ints) -> Ints:
 
 def _divided(total: int, sizes: Ints, weights: Floats) -> Ints:
     """Counts in proportion to `weights`, from 1 up to each class's size."""
-    counts, left, weight = np.zeros_like(sizes), total, float(weights.sum())
+    counts = np.zeros_like(sizes)
+    left = total
+    weight = float(weights.sum())
     for done, label in enumerate(np.argsort(sizes, kind="stable"), 1):
         portion = max(1, int(left * weights[label] / weight + 1e-6))
         counts[label] = min(sizes[label], portion, left - (len(sizes) - done))
@@ -178,11 +184,11 @@ def _passes_knn_test(X: Floats, y: Ints, usable: Ints, rows: Ints, neighbours: i
     """Whether the vote of each row's nearest neighbours gives its own class."""
     limit = max(2000, min(_MAX_VOTERS, _MAX_VOTER_VALUES // X.shape[1]))
     voters = usable[sample_evenly(len(usable), limit)]
-    found = voters[k_nearest(completed(X[rows]), completed(X[voters]), neighbours + 1)[0]]
+    nearest_voters = voters[k_nearest(completed(X[rows]), completed(X[voters]), neighbours + 1)[0]]
     # A row has no vote on itself; if it is not among its neighbours, the farthest has none.
-    excluded = found == rows[:, None]
+    excluded = nearest_voters == rows[:, None]
     excluded[:, -1] |= ~excluded.any(axis=1)
-    votes = y[found[~excluded]].reshape(len(rows), -1)
+    votes = y[nearest_voters[~excluded]].reshape(len(rows), -1)
     support = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
     passed: Mask = votes[np.arange(len(rows)), support.argmax(axis=1)] == y[rows]
     return passed

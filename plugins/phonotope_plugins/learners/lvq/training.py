@@ -37,12 +37,16 @@ _DEFAULTS: dict[Rule, tuple[float, int]] = {
     "glvq": (0.1, 200),
 }
 _WARM_UP_PER_PROTOTYPE = 40
-_CHECKS, _WARM_UP_CHECKS, _UNVALIDATED_METRIC_CHECKS = 40, 8, 20
+_CHECKS = 40
+_WARM_UP_CHECKS = 8
+_UNVALIDATED_METRIC_CHECKS = 20
 _SAMPLES_PER_UNVALIDATED_CHECK = 10_000
 _WORK_BETWEEN_YIELDS = 1e9
 _MAX_VALUES_TAKEN = 1 << 19
 _MAX_METRIC_EPOCHS = 40
-_METRIC_RATE, _BATCH, _DEFAULT_RANK = 0.02, 256, 50
+_METRIC_RATE = 0.02
+_BATCH = 256
+_DEFAULT_RANK = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +64,8 @@ class Training:
 
     def online(self, starts: dict[str, LabelledCodebook]) -> Iterator[Snapshot]:
         """Snapshots of the `starts`, of any warm-up, and of the chosen rule."""
-        params, (prototypes, labels) = self.params, [*starts.values()][-1]
+        params = self.params
+        (prototypes, labels) = [*starts.values()][-1]
         plan = self._plan(len(prototypes))
         phases = [*starts, *plan, ""]
         measured = self.accuracy(prototypes, labels)
@@ -77,7 +82,9 @@ class Training:
             )
         threshold = (1 - params.window) / (1 + params.window)
         options = Options(threshold, params.epsilon, params.steepness, params.runner_up_only)
-        order, past, total = self._order(), 0, sum(each.steps for each in plan.values())
+        order = self._order()
+        past = 0
+        total = sum(phase.steps for phase in plan.values())
         for index, (phase, schedule) in enumerate(plan.items(), len(starts)):
             # Where most winners are wrong OLVQ1 diverges, so the next phase starts from its best.
             trainer = OnlineTrainer(best[1], labels, schedule, options)
@@ -123,7 +130,10 @@ class Training:
         self, trainer: OnlineTrainer, order: SampleOrder, warm_up: bool
     ) -> Iterator[tuple[bool, bool, dict[str, Array]]]:
         """Yields whether a check is due, whether to show a snapshot, and what one sample did."""
-        X, y, params, steps = self.X, self.y, self.params, trainer.schedule.steps
+        X = self.X
+        y = self.y
+        params = self.params
+        steps = trainer.schedule.steps
         checks = _WARM_UP_CHECKS if warm_up else _CHECKS
         if not self.accuracy.validates:
             checks = min(checks, 4 + steps // _SAMPLES_PER_UNVALIDATED_CHECK)
@@ -150,7 +160,10 @@ class Training:
 
     def with_metric(self, start: LabelledCodebook, watched: bool) -> Iterator[Snapshot]:
         """Snapshots of GRLVQ or GMLVQ. Unless `watched`, only those that the result depends on."""
-        X, y, params, count = self.X, self.y, self.params, len(self.rows)
+        X = self.X
+        y = self.y
+        params = self.params
+        count = len(self.rows)
         offsets = VoiceVariation(X, y, params.drift).offsets(self.rng)
         phase = "GRLVQ" if params.metric == "relevance" else "GMLVQ"
         with single_blas():
@@ -159,16 +172,25 @@ class Training:
             if isinstance(params.init, str):
                 trainer.centre(X, y, self.rows)
             epochs = min(_MAX_METRIC_EPOCHS, default_epochs(count))
-            samples = epochs * count if params.n_steps is None else params.n_steps
+            if params.n_steps is None:
+                samples = epochs * count
+            else:
+                samples = params.n_steps
             size = min(_BATCH, max(8, count // 4))
             batches = -(-samples // size)
-            rate = _METRIC_RATE if params.learning_rate is None else params.learning_rate
+            if params.learning_rate is None:
+                rate = _METRIC_RATE
+            else:
+                rate = params.learning_rate
             trainer.begin(X, batches, rate)
 
         def snapshot(done: int, measure: bool) -> Snapshot:
             with single_blas():
                 prototypes, metric = trainer.codebook()
-                measured = self.accuracy(prototypes, trainer.labels, metric) if measure else {}
+                if measure:
+                    measured = self.accuracy(prototypes, trainer.labels, metric)
+                else:
+                    measured = {}
             return Snapshot(
                 step=min(samples, done * size),
                 progress=done / batches if batches else 1,
@@ -181,11 +203,16 @@ class Training:
             )
 
         yield snapshot(0, True)
-        noise = default_noise(count, X.shape[1]) if params.noise is None else params.noise
-        noisy, order = NoisyRows(X, offsets, noise, self.rng), self._order()
-        checks = (
-            _CHECKS if self.accuracy.validates else _UNVALIDATED_METRIC_CHECKS if watched else 1
-        )
+        if params.noise is None:
+            noise = default_noise(count, X.shape[1])
+        else:
+            noise = params.noise
+        noisy = NoisyRows(X, offsets, noise, self.rng)
+        order = self._order()
+        if self.accuracy.validates:
+            checks = _CHECKS
+        else:
+            checks = _UNVALIDATED_METRIC_CHECKS if watched else 1
         work = size * (X.shape[1] + len(trainer.labels)) * (params.rank or _DEFAULT_RANK)
         limit = max(1, min(int(5 * _WORK_BETWEEN_YIELDS / work), batches))
         if params.report_every:
@@ -194,7 +221,8 @@ class Training:
         for check in range(1, checks + 1):
             due = check * batches // checks
             while done < due:
-                first, done = done, min(due, done + limit)
+                first = done
+                done = min(due, done + limit)
                 with single_blas():
                     for batch in range(first, done):
                         rows = order.take(min(size, samples - batch * size))
@@ -203,7 +231,8 @@ class Training:
 
     def _directions(self, offsets: Floats) -> Floats:
         """The (d, rank) start of the matrix: discriminants, or random if the data is too wide."""
-        columns, weights = self.X.shape[1], np.ones(len(self.rows), np.float32)
+        columns = self.X.shape[1]
+        weights = np.ones(len(self.rows), np.float32)
         rank = min(columns, self.params.rank or _DEFAULT_RANK)
         data = WeightedRows(self.X, self.y, int(self.y.max()) + 1, self.rows, weights, offsets)
         directions = finished(discriminant(data, rank)).directions

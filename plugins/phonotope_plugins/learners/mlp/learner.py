@@ -39,20 +39,26 @@ class MLP(MLPParams, ProbabilisticClassifier):
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
-        rng, labels = np.random.default_rng(self.random_state), y
+        rng = np.random.default_rng(self.random_state)
+        labels = y
         self.mixture_ = mixture = self._start(X.shape[1], rng)
-        noise = default_noise(*X.shape) if self.noise is None else self.noise
+        if self.noise is None:
+            noise = default_noise(*X.shape)
+        else:
+            noise = self.noise
         noisy = NoisyRows(X, VoiceVariation(X, y, self.drift).offsets(rng), noise, rng)
         active = rng.random(RandomPool.size_for(X)) >= self.dropout
         masks = RandomPool(active / (1 - self.dropout), rng)
 
         def gradient(rows: Ints) -> list[Floats]:
             batch = noisy(rows)
-            dropout = masks.take(len(rows), self.hidden) if self.dropout else None
+            dropout = None
+            if self.dropout:
+                dropout = masks.take(len(rows), self.hidden)
             return mixture.gradient(batch, batch, labels[rows], dropout)[1]
 
         measure = partial(training_metrics, partial(posteriors, mixture), X, y)
-        arrays = {"parameters": np.array(sum(each.size for each in mixture.arrays))}
+        arrays = {"parameters": np.array(sum(array.size for array in mixture.arrays))}
         yield Snapshot(step=0, progress=0, phase="start", next_phase="epoch", arrays=arrays)
         epochs = self.max_iter or default_epochs(len(X))
         descent = Descent(self, mixture.arrays, gradient, measure, y, rng, epochs)

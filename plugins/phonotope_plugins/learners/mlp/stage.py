@@ -24,7 +24,8 @@ def run(stage: Stage, analysis: Analysis) -> None:
 
 
 def onnx(stage: Stage, graph: Graph) -> None:
-    mixture, gates = GatedMixture.from_arrays(stage.arrays), None
+    mixture = GatedMixture.from_arrays(stage.arrays)
+    gates = None
     if mixture.gate.arrays:
         gates = graph.op("Squeeze", add_network(graph, mixture.gate, graph.rows), [0])
     add_mixing(graph, gates, add_network(graph, mixture.experts, graph.rows))

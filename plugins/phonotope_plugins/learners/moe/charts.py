@@ -11,7 +11,8 @@ _MAX_TICKS = 64
 def _gates(chart: ChartInput, rows: Floats) -> Floats:
     """(n, experts)."""
     arrays = chart.arrays
-    centred, directions = rows - arrays["origin"], arrays["directions"]
+    centred = rows - arrays["origin"]
+    directions = arrays["directions"]
     gate = Network.from_arrays(arrays, "gate")
     return np.asarray(gate.probabilities(centred @ directions if directions.size else centred)[0])
 
@@ -19,7 +20,8 @@ def _gates(chart: ChartInput, rows: Floats) -> Floats:
 def gate_weights(chart: ChartInput) -> Scene:
     """The mean weight of each expert over the rows of each class."""
     run, style = chart.run, chart.class_style
-    gates, truth = _gates(chart, run.sample_rows), run.truth(run.sample)
+    gates = _gates(chart, run.sample_rows)
+    truth = run.truth(run.sample)
     classes = [label for label in style.order.tolist() if (truth == label).any()]
     if not classes:
         return Scene(message="No row of this data has one of the model's classes.")

@@ -71,9 +71,12 @@ class Experts:
     @property
     def parameters(self) -> int:
         """How many numbers supervised training sets, apart from the centres."""
-        per_expert = [] if self.shared else [each.projection for each in self.bases]
-        directions = [each.directions for each in (self.projection, *per_expert)]
-        return sum(each.size for each in (*self.mixture.arrays, *directions))
+        if self.shared:
+            per_expert = []
+        else:
+            per_expert = [basis.projection for basis in self.bases]
+        directions = [projection.directions for projection in (self.projection, *per_expert)]
+        return sum(array.size for array in (*self.mixture.arrays, *directions))
 
     def gates(self, rows: Floats) -> Floats:
         """(n, experts) weights for (n, d) rows."""
@@ -101,16 +104,17 @@ class Experts:
 
     def gate_arrays(self) -> dict[str, Array]:
         """Copies of the arrays that `gates` uses."""
-        origin, directions = self.projection.origin, self.projection.directions.copy()
+        origin = self.projection.origin
+        directions = self.projection.directions.copy()
         return {"origin": origin, "directions": directions, **self.mixture.gate.to_arrays("gate")}
 
     def to_arrays(self) -> dict[str, Array]:
         return {
             **self.gate_arrays(),
-            "basis_origins": np.array([each.projection.origin for each in self.bases]),
-            "basis_directions": np.array([each.projection.directions for each in self.bases]),
-            "basis_centres": np.array([each.centres for each in self.bases]),
-            "basis_sharpness": np.array([each.gamma for each in self.bases]),
+            "basis_origins": np.array([basis.projection.origin for basis in self.bases]),
+            "basis_directions": np.array([basis.projection.directions for basis in self.bases]),
+            "basis_centres": np.array([basis.centres for basis in self.bases]),
+            "basis_sharpness": np.array([basis.gamma for basis in self.bases]),
             **self.mixture.experts.to_arrays("experts"),
         }
 

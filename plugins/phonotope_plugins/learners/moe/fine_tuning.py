@@ -8,8 +8,8 @@ from phonotope_plugins.learners.moe.experts import Experts
 
 def trainable(experts: Experts) -> list[Floats]:
     """The arrays that `gradient` is for, of experts that each have their own basis."""
-    directions = [each.projection.directions for each in experts.bases]
-    centres = [each.centres for each in experts.bases]
+    directions = [basis.projection.directions for basis in experts.bases]
+    centres = [basis.centres for basis in experts.bases]
     return [*experts.mixture.arrays, experts.projection.directions, *directions, *centres]
 
 
@@ -21,12 +21,14 @@ def gradient(
     An expert is left out for the rows whose gate is not above `min_gate`, which saves most of the
     work.
     """
-    gate, (weights, biases) = experts.mixture.gate, experts.mixture.experts.arrays
+    gate = experts.mixture.gate
+    (weights, biases) = experts.mixture.experts.arrays
     gate_values = gate.forward(experts.projection(rows))
     gates = softmax(gate_values[-1])[0]
     gates *= gates > min_gate
     gates /= gates.sum(axis=1, keepdims=True)
-    likelihoods, forward = np.zeros_like(gates), []
+    likelihoods = np.zeros_like(gates)
+    forward = []
     for expert, basis in enumerate(experts.bases):
         active = np.flatnonzero(gates[:, expert])
         projected = basis.projection(rows[active])
@@ -35,7 +37,8 @@ def gradient(
         likelihoods[active, expert] = outputs[np.arange(len(active)), y[active]]
         forward.append((active, projected, hidden, outputs))
     posterior, loss = responsibilities(gates, likelihoods)
-    for_weights, for_biases = np.zeros_like(weights), np.zeros_like(biases)
+    for_weights = np.zeros_like(weights)
+    for_biases = np.zeros_like(biases)
     for_directions, for_centres = [], []
     for expert, (active, projected, hidden, errors) in enumerate(forward):
         basis = experts.bases[expert]
@@ -50,7 +53,7 @@ def gradient(
     for_gate = gate.backward(gate_values, gate_errors)
     for_input = gate.input_gradient(gate_values, gate_errors)[0]
     for_projection = (rows - experts.projection.origin).T @ for_input
-    found = [*for_gate, for_weights, for_biases, for_projection, *for_directions, *for_centres]
+    gradients = [*for_gate, for_weights, for_biases, for_projection, *for_directions, *for_centres]
     # Without directions, a projection has nothing to learn.
-    pairs = zip(found, trainable(experts), strict=True)
-    return loss, [each if array.size else array for each, array in pairs]
+    pairs = zip(gradients, trainable(experts), strict=True)
+    return loss, [part_gradient if array.size else array for part_gradient, array in pairs]

@@ -17,7 +17,9 @@ from phonotope.plugin import (
 )
 
 _STEEPNESS = 3.0
-_EPOCHS, _STEPS_PER_EPOCH, _RATE = 4, 10, 0.003
+_EPOCHS = 4
+_STEPS_PER_EPOCH = 10
+_RATE = 0.003
 
 
 def border_gate(rows: Floats, centres: Floats, kind: str, rng: np.random.Generator) -> Network:
@@ -26,7 +28,8 @@ def border_gate(rows: Floats, centres: Floats, kind: str, rng: np.random.Generat
     The (n, components) `rows` set its scale.
     """
     slope = _STEEPNESS / (float(nearest(rows, centres).distances.mean()) or 1.0)
-    weights, biases = 2 * slope * centres.T[None], -slope * np.vecdot(centres, centres)[None, None]
+    weights = 2 * slope * centres.T[None]
+    biases = -slope * np.vecdot(centres, centres)[None, None]
     if kind != "mlp":
         return Network([weights.copy(), biases])
     # Hidden units that stay positive pass the linear gate on; the random ones start with no effect.
@@ -38,7 +41,7 @@ def border_gate(rows: Floats, centres: Floats, kind: str, rng: np.random.Generat
         np.concatenate([np.eye(len(centres), dtype="f4")[None], np.zeros_like(hidden[2])], axis=1),
         hidden[3],
     ]
-    return Network([np.ascontiguousarray(each) for each in layers])
+    return Network([np.ascontiguousarray(layer) for layer in layers])
 
 
 def best_logit_scale(gates: Floats, outputs: Floats, y: Ints) -> float:

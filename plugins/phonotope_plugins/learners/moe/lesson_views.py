@@ -17,7 +17,8 @@ from phonotope.plugin import (
 from phonotope_plugins.learners.moe.experts import Experts
 
 _ROWS = 2000
-_FARTHEST, _BINS = 35, 70
+_FARTHEST = 35
+_BINS = 70
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _NEGLIGIBLE = 0.01
 
@@ -27,7 +28,8 @@ def _experts(lesson: LessonInput) -> Experts:
 
 
 def numbered_clusters(lesson: LessonInput) -> Scene:
-    scene, count = lesson.chart("clusters"), lesson.param("n_experts")
+    scene = lesson.chart("clusters")
+    count = lesson.param("n_experts")
     scene.legend = [(f"expert {k + 1}", palette.SERIES[k]) for k in range(count)]
     return scene
 
@@ -35,10 +37,12 @@ def numbered_clusters(lesson: LessonInput) -> Scene:
 def gate_bars(lesson: LessonInput) -> Scene:
     """For each vowel, the gate's mean weights, stacked in the colours of the map's clusters."""
     run, texts = lesson.run, lesson.class_style.texts
-    gates, truth = _experts(lesson).gates(run.sample_rows), run.truth(run.sample)
+    gates = _experts(lesson).gates(run.sample_rows)
+    truth = run.truth(run.sample)
     means = np.array([gates[truth == label].mean(axis=0) for label in range(len(run.classes))])
     order = np.lexsort([-means.max(axis=1), means.argmax(axis=1)])
-    x, tops = np.arange(len(order), dtype=float), 100 * means[order].cumsum(axis=1)
+    x = np.arange(len(order), dtype=float)
+    tops = 100 * means[order].cumsum(axis=1)
     scene = Scene(bounds=(-0.6, 0, len(order) - 0.4, 102), x_label="vowel")
     scene.y_label = "% of the gate's weight that each expert gets"
     scene.x_ticks = [(at, texts[label]) for at, label in enumerate(order.tolist())]
@@ -49,10 +53,12 @@ def gate_bars(lesson: LessonInput) -> Scene:
 
 
 def mixture_numbers(lesson: LessonInput) -> str:
-    run, experts = lesson.run, _experts(lesson)
+    run = lesson.run
+    experts = _experts(lesson)
     label = run.classes.index(str(lesson.chart_options["vowel"]))
     x = run.sample_rows[run.truth(run.sample) == label].mean(axis=0, keepdims=True)
-    name, gates = lesson.class_style.texts[label], experts.gates(x)[0]
+    name = lesson.class_style.texts[label]
+    gates = experts.gates(x)[0]
     opinions = np.array([softmax(experts.logits(k, x))[0, label] for k in range(len(gates))])
     lines = [f"gₖ × Pₖ({name} | x), for the mean {name}:"]
     for k, (gate, opinion) in enumerate(zip(gates, opinions, strict=True), 1):
@@ -62,7 +68,8 @@ def mixture_numbers(lesson: LessonInput) -> str:
 
 def _nearest_centres(lesson: LessonInput) -> tuple[Floats, float]:
     """The (n,) squared distances from some rows to their nearest centres, and the variance."""
-    basis, rows = _experts(lesson).bases[0], lesson.run.sample_rows
+    basis = _experts(lesson).bases[0]
+    rows = lesson.run.sample_rows
     rows = basis.projection(rows[sample_evenly(len(rows), _ROWS)]).astype(np.float64)
     squares = np.vecdot(basis.centres, basis.centres) - 2 * rows @ basis.centres.T
     return (squares.min(axis=1) + np.vecdot(rows, rows)).clip(0), 0.5 / float(basis.gamma)
@@ -74,7 +81,9 @@ def _unseen(squares: Floats, variance: float) -> float:
 
 
 def _ten_to(power: int) -> str:
-    return f"10{str(power).translate(_RAISED)}" if power else "1"
+    if power:
+        return f"10{str(power).translate(_RAISED)}"
+    return "1"
 
 
 def responses(lesson: LessonInput) -> Scene:
@@ -84,7 +93,8 @@ def responses(lesson: LessonInput) -> Scene:
     bars = boxes(edges[:-1] + 0.04, 0, edges[1:] - 0.04, 0.6 * counts / counts.max())
     distances = np.linspace(0, _FARTHEST, 400)
     bell = np.column_stack([distances, np.exp(-(distances**2) / (2 * variance))])
-    area, blue = np.vstack([[0, 0], bell, [_FARTHEST, 0]]), palette.SERIES[0]
+    area = np.vstack([[0, 0], bell, [_FARTHEST, 0]])
+    blue = palette.SERIES[0]
     title = (
         f"Variance {variance:.0f}: the bell reaches {1 - _unseen(squares, variance):.0%} of speech"
     )

@@ -12,7 +12,9 @@ class Ridge:
     """Weighted ridge regression from basis functions to one-hot classes, fed in several parts."""
 
     def __init__(self, basis: Basis, data: WeightedRows, alpha: float) -> None:
-        self._basis, self._alpha, self._size = basis, alpha, len(basis.centres)
+        self._basis = basis
+        self._alpha = alpha
+        self._size = len(basis.centres)
         # Centring the activations keeps their products from cancelling in float32.
         self._means = basis(data.sample(256)).mean(axis=0)
         self._gram = np.zeros((self._size + data.classes,) * 2)
@@ -25,7 +27,8 @@ class Ridge:
         """The (centres, classes) weights and the (classes,) biases."""
         size, gram = self._size, self._gram
         sizes = gram.diagonal()[size:] + 1e-9
-        mean, priors = gram[:size, size:].sum(axis=1) / sizes.sum(), sizes / sizes.sum()
+        mean = gram[:size, size:].sum(axis=1) / sizes.sum()
+        priors = sizes / sizes.sum()
         scatter = gram[:size, :size] - sizes.sum() * np.outer(mean, mean)
         scatter.flat[:: size + 1] += self._alpha + 1e-8 * scatter.trace()
         with single_blas():

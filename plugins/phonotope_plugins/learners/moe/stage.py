@@ -25,11 +25,15 @@ def run(stage: Stage, analysis: Analysis) -> None:
 
 
 def onnx(stage: Stage, graph: Graph) -> None:
-    experts, rows = Experts.from_arrays(stage.arrays), graph.rows
+    experts = Experts.from_arrays(stage.arrays)
+    rows = graph.rows
 
     def projected(projection: Projection) -> str:
-        centred, directions = graph.op("Sub", rows, projection.origin), projection.directions
-        return graph.op("MatMul", centred, directions) if directions.size else centred
+        centred = graph.op("Sub", rows, projection.origin)
+        directions = projection.directions
+        if directions.size:
+            return graph.op("MatMul", centred, directions)
+        return centred
 
     def activations(basis: Basis) -> str:
         graph.rows = projected(basis.projection)

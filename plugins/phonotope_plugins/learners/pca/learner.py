@@ -50,11 +50,13 @@ class PCA(PCAParams, Transformer):
             estimates = solvers.iterative(X, mean, count, self.max_iter, self.tol, rng)
         else:
             estimates = solvers.full(X, mean, count)
-        phase, freedom = "iterate" if iterates else "decompose", max(1, len(X) - 1)
+        phase = "iterate" if iterates else "decompose"
+        freedom = max(1, len(X) - 1)
         for iteration, axes in enumerate(estimates, 1):
             peaks = axes.components[np.arange(count), np.abs(axes.components).argmax(axis=1)]
             self.components_ = (axes.components * np.sign(peaks)[:, None]).astype(np.float32, "C")
-            self.mean_, self.n_components_ = mean.astype(np.float32), count
+            self.mean_ = mean.astype(np.float32)
+            self.n_components_ = count
             self.explained_variance_ = axes.scatters / freedom
             self.explained_variance_ratio_ = axes.scatters / (axes.total or 1)
             self.n_iter_ = iteration if iterates else 1
@@ -75,7 +77,9 @@ class PCA(PCAParams, Transformer):
     def working_bytes(self, rows: int, columns: int) -> int:
         count, iterates = self._plan(rows, columns)
         vectors = 8 * columns * min(count + 8, columns)
-        return 32 * vectors if iterates else 4 * vectors + 64 * min(rows, columns) ** 2
+        if iterates:
+            return 32 * vectors
+        return 4 * vectors + 64 * min(rows, columns) ** 2
 
     def transform(self, X: ArrayLike) -> Floats:
         """(n, components) coordinates."""

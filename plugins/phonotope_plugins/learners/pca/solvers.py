@@ -32,7 +32,8 @@ def full(X: Floats, mean: Floats, count: int) -> Iterator[Axes]:
     if rows < columns:
         yield _from_gram(X, mean, count)
         return
-    scatter, axes = np.zeros((columns, columns)), None
+    scatter = np.zeros((columns, columns))
+    axes = None
     for slab in slabs(rows, columns**2 / 4):
         scatter += _sum_over_blocks(X[slab], mean, columns, lambda block: block.T @ block, X.size)
         if axes is None or slab.stop == rows:
@@ -58,10 +59,8 @@ def iterative(
     for iteration in range(1, max_iter + 1):
         with single_blas():
             new = _orthonormal_complement(residuals, basis)
-            basis, images = (
-                np.hstack([basis, new]),
-                np.hstack([images, _scatter_times(X, mean, new)]),
-            )
+            basis = np.hstack([basis, new])
+            images = np.hstack([images, _scatter_times(X, mean, new)])
             values, rotation = _top_eigenpairs(basis.T @ images, 2 * width)
             vectors, products = basis @ rotation, images @ rotation
         residuals = (products - vectors * values)[:, :width]
@@ -89,7 +88,10 @@ def _sum_over_blocks(
     X: Floats, mean: Floats, width: int, term: Callable[[Floats], Floats], values: int
 ) -> Floats:
     """The sum of `term` over centred blocks; it costs `width` products for each of `values`."""
-    centre = mean.astype(np.float32) if values * width > _MAX_FLOAT64_WORK else mean
+    if values * width > _MAX_FLOAT64_WORK:
+        centre = mean.astype(np.float32)
+    else:
+        centre = mean
     size = max(width, 256, _BLOCK_VALUES // X.shape[1])
 
     def add(start: int, stop: int) -> Floats:

@@ -45,7 +45,8 @@ class ResidualVQ(ResidualVQParams, Learner):
 
     def decode(self, codes: ArrayLike) -> Floats:
         """(n, d) rows rebuilt from the codes of all stages, or of the first few."""
-        codes, (stages, size, _) = np.asarray(codes), self.codebooks_.shape
+        codes = np.asarray(codes)
+        (stages, size, _) = self.codebooks_.shape
         shaped = codes.ndim == 2 and codes.dtype.kind in "iu" and 1 <= codes.shape[1] <= stages
         if not shaped or ((codes < 0) | (codes >= size)).any():
             raise InputError(f"Each row needs 1 to {stages} codes, each from 0 to {size - 1}.")
@@ -56,7 +57,8 @@ class ResidualVQ(ResidualVQParams, Learner):
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         self.codebooks_ = np.empty((0, self.n_clusters, X.shape[1]), np.float32)
-        self.distortions_, self.n_iter_ = np.empty(0), 0
+        self.distortions_ = np.empty(0)
+        self.n_iter_ = 0
         residuals = np.array(X)
         last = Snapshot(step=0, progress=0, phase="start", next_phase="codebook 1")
         for fraction, codebook, _ in residual_vq.train_codebooks(

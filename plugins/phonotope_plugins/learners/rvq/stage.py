@@ -8,7 +8,8 @@ from phonotope.plugin import Analysis, Graph, Stage, require_complete, residual_
 def run(stage: Stage, analysis: Analysis) -> None:
     require_complete(analysis.rows)
     codes, residuals = residual_vq.encode(analysis.rows, stage.arrays["codebooks"])
-    analysis.units, analysis.extra["codes"] = np.ascontiguousarray(codes[:, 0]), codes
+    analysis.units = np.ascontiguousarray(codes[:, 0])
+    analysis.extra["codes"] = codes
     analysis.distances = np.sqrt(np.vecdot(residuals, residuals))
 
 
@@ -19,5 +20,6 @@ def onnx(stage: Stage, graph: Graph) -> None:
         graph.rows = graph.op("Sub", graph.rows, graph.op("Gather", codebook, codes[-1]))
     graph.outputs["units"] = codes[0]
     graph.outputs["distances"] = graph.op("ReduceL2", graph.rows, [1], keepdims=0)
-    columns = [graph.op("Unsqueeze", each, [1]) for each in codes]
-    graph.outputs["codes"], graph.rows = graph.op("Concat", *columns, axis=1), rows
+    columns = [graph.op("Unsqueeze", code, [1]) for code in codes]
+    graph.outputs["codes"] = graph.op("Concat", *columns, axis=1)
+    graph.rows = rows

@@ -58,13 +58,17 @@ def batch_epochs(
     done, work = 0, int(sizes.sum())
     for epoch, (radius, size) in enumerate(zip(radii.tolist(), sizes.tolist(), strict=True)):
         if cells is not None and size == len(X):
-            passing, sums, counts = cells.assigning(prototypes), cells.sums, cells.counts[:, None]
+            passing = cells.assigning(prototypes)
+            sums = cells.sums
+            counts = cells.counts[:, None]
             yield from (MapUpdate(prototypes, epoch, (done + f * size) / work) for f in passing)
         else:
             rows = np.arange(size)
             if size < len(X):
                 rows = rows * len(X) // size + rng.integers(len(X) // size, size=size)
-            search, sums, counts = Search(prototypes, size), np.zeros(1), np.zeros(1)
+            search = Search(prototypes, size)
+            sums = np.zeros(1)
+            counts = np.zeros(1)
             for slab in slabs(size, search.cost):
                 if slab.start:
                     yield MapUpdate(prototypes, epoch, (done + slab.start) / work)

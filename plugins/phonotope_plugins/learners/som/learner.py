@@ -59,9 +59,12 @@ class SOM(SOMParams, CodebookLearner):
     unit_clusters_: Ints | None
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
-        given = None if isinstance(self.init, str) else given_start(self.init, X.shape[1])
-        self.lattice_ = self._lattice(len(X), given)
-        yield from self._organise(self._in_training_space(X), given, X.shape[1])
+        if isinstance(self.init, str):
+            start_prototypes = None
+        else:
+            start_prototypes = given_start(self.init, X.shape[1])
+        self.lattice_ = self._lattice(len(X), start_prototypes)
+        yield from self._organise(self._in_training_space(X), start_prototypes, X.shape[1])
 
     def stages(self) -> list[Stage]:
         codebook = stages.codebook(
@@ -82,7 +85,9 @@ class SOM(SOMParams, CodebookLearner):
         return unit_rows + cell_sums.working_bytes(rows, columns)
 
     def _in_training_space(self, X: Floats) -> Floats:
-        return frozen(unit_length(X)) if self.metric == "cosine" else X
+        if self.metric == "cosine":
+            return frozen(unit_length(X))
+        return X
 
     def _labels(self) -> Ints | None:
         return None
@@ -92,13 +97,17 @@ class SOM(SOMParams, CodebookLearner):
         self.prototypes_ = prototypes
         return {}
 
-    def _organise(self, X: Floats, given: Floats | None, columns: int) -> Iterator[Snapshot]:
+    def _organise(
+        self, X: Floats, start_prototypes: Floats | None, columns: int
+    ) -> Iterator[Snapshot]:
         """Train on all of `X`; the first `columns` are the data."""
-        lattice, self.unit_clusters_ = self.lattice_, None
+        lattice = self.lattice_
+        self.unit_clusters_ = None
         require_memory(100 * lattice.size * X.shape[1], f"A map of {lattice.size:,} units")
-        rng, principal = self.random_generator(), cache(lambda: PrincipalAxes(X))
-        if given is not None:
-            start = given_start(given, X.shape[1], lattice.size)
+        rng = self.random_generator()
+        principal = cache(lambda: PrincipalAxes(X))
+        if start_prototypes is not None:
+            start = given_start(start_prototypes, X.shape[1], lattice.size)
         elif self.init == "pca":
             start = pca_start(principal(), lattice)
         else:
@@ -112,23 +121,31 @@ class SOM(SOMParams, CodebookLearner):
         for last in self._snapshots(start, updates, curve_rows, ending):
             yield last
         if clustered:
-            found = cluster_units(self.prototypes_, range(2, self.max_clusters + 1), rng)
-            self.unit_clusters_ = found["unit_clusters"]
+            clusters = cluster_units(self.prototypes_, range(2, self.max_clusters + 1), rng)
+            self.unit_clusters_ = clusters["unit_clusters"]
             labels = self._labels()
-            arrays = found if labels is None else found | PrototypeLabels(labels).arrays()
+            if labels is None:
+                arrays = clusters
+            else:
+                arrays = clusters | PrototypeLabels(labels).arrays()
             yield replace(last, progress=1, phase="clusters", next_phase="", arrays=arrays)
 
     def _snapshots(
         self, start: Floats, updates: Iterator[MapUpdate], curve_rows: Floats, ending: str
     ) -> Iterator[Snapshot]:
         """Errors are measured on `curve_rows`. `ending` is the phase that follows training."""
-        columns, single = curve_rows.shape[1], self.setting("report_every") == 1
+        columns = curve_rows.shape[1]
+        single = self.setting("report_every") == 1
         halves = single and self.mode == "batch"
         if self.mode == "batch":
-            opening, phase = ("assign", "update") if halves else ("epoch", "epoch")
+            if halves:
+                opening, phase = ("assign", "update")
+            else:
+                opening, phase = ("epoch", "epoch")
         else:
             opening = phase = "sample" if single else "samples"
-        arrays, epochs = self._keep(start, columns), self.epochs if phase == "epoch" else 0
+        arrays = self._keep(start, columns)
+        epochs = self.epochs if phase == "epoch" else 0
         last = Snapshot(
             step=0,
             progress=0,
@@ -148,7 +165,8 @@ class SOM(SOMParams, CodebookLearner):
                 continue
             if halves:
                 yield replace(last, phase="assign", next_phase=phase, metrics={}, arrays=arrays)
-            old_prototypes, finished = self.prototypes_, update.progress == 1
+            old_prototypes = self.prototypes_
+            finished = update.progress == 1
             arrays = self._keep(update.prototypes, columns)
             late = time.perf_counter() - measured > _SECONDS_BETWEEN_MEASURES
             due = late or finished or update.step <= _EARLY_STEPS
@@ -179,7 +197,8 @@ class SOM(SOMParams, CodebookLearner):
         columns: int,
         rng: np.random.Generator,
     ) -> Iterator[MapUpdate]:
-        lattice, unit_columns = self.lattice_, columns if self.metric == "cosine" else 0
+        lattice = self.lattice_
+        unit_columns = columns if self.metric == "cosine" else 0
         if self.mode == "online":
             steps = self.setting("n_steps")
             return online_steps(
@@ -206,12 +225,15 @@ class SOM(SOMParams, CodebookLearner):
             cells = cell_sums.CellSums(X, lattice.size, positions=lattice.positions)
         return batch_epochs(X, start, smooth, schedule, sizes, cells, unit_columns, rng)
 
-    def _lattice(self, rows: int, given: Floats | None) -> Lattice:
+    def _lattice(self, rows: int, start_prototypes: Floats | None) -> Lattice:
         shape = self.setting("shape")
         if shape is None:
             # About 5 * sqrt(rows) units, with an even side so that a toroid closes.
             side = 2 * int(np.clip(round(np.sqrt(5 * np.sqrt(rows)) / 2), 1, 10))
-            shape = (side, side) if given is None else (max(1, round(len(given) ** 0.5)),) * 2
+            if start_prototypes is None:
+                shape = (side, side)
+            else:
+                shape = (max(1, round(len(start_prototypes) ** 0.5)),) * 2
         return Lattice(shape, self.lattice, self.toroid)
 
     def _bubble_factor(self) -> float:
@@ -221,7 +243,8 @@ class SOM(SOMParams, CodebookLearner):
     def _radii(self, principal: Callable[[], PrincipalAxes]) -> tuple[float, float]:
         """The first and the last radius, in lattice units."""
         shape = self.lattice_.shape
-        first, final = self.setting("radius"), self.setting("final_radius")
+        first = self.setting("radius")
+        final = self.setting("final_radius")
         if final is None:
             # The less of the data lies along a plane, the stiffer a map must be not to fold.
             flatness = principal().explained_fraction(len(shape))
@@ -234,14 +257,16 @@ class SOM(SOMParams, CodebookLearner):
     def _errors(self, rows: Floats) -> dict[str, float]:
         if not self.watched:
             return {}
-        found = self.stages()[0].assign(rows, runner_up=True)
+        assignment = self.stages()[0].assign(rows, runner_up=True)
         assert (
-            found.units is not None and found.distances is not None and found.runner_up is not None
+            assignment.units is not None
+            and assignment.distances is not None
+            and assignment.runner_up is not None
         )
         return {
-            "quantization_error": metrics.quantization_error(found.distances),
+            "quantization_error": metrics.quantization_error(assignment.distances),
             "topographic_error": metrics.topographic_error(
-                self.lattice_, found.units, found.runner_up
+                self.lattice_, assignment.units, assignment.runner_up
             ),
         }
 
@@ -268,9 +293,13 @@ class SupervisedSOM(SupervisedSOMParams, Classifier, SOM):
 
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
-        columns, classes = X.shape[1], len(self.classes_)
-        given = None if isinstance(self.init, str) else given_start(self.init, columns)
-        self.lattice_ = self._lattice(len(X), given)
+        columns = X.shape[1]
+        classes = len(self.classes_)
+        if isinstance(self.init, str):
+            start_prototypes = None
+        else:
+            start_prototypes = given_start(self.init, columns)
+        self.lattice_ = self._lattice(len(X), start_prototypes)
         if classes > self.lattice_.size:
             raise InputError(
                 f"There are {classes:,} classes but the map has only {self.lattice_.size:,} units, "
@@ -280,12 +309,13 @@ class SupervisedSOM(SupervisedSOMParams, Classifier, SOM):
         X = self._in_training_space(X)
         length = self.code_weight * (np.sqrt(PrincipalAxes(X).total_variance) or 1)
         coded = np.zeros((len(X), columns + classes), dtype=np.float32)
-        coded[:, :columns], coded[np.arange(len(X)), columns + y] = X, length
-        if given is not None:
+        coded[:, :columns] = X
+        coded[np.arange(len(X)), columns + y] = length
+        if start_prototypes is not None:
             rows = sample_evenly(len(X), 50_000)
-            closest = rows[nearest(given, np.nan_to_num(X[rows])).units]
-            given = np.hstack([given, coded[closest, columns:]])
-        yield from self._organise(frozen(coded), given, columns)
+            closest = rows[nearest(start_prototypes, np.nan_to_num(X[rows])).units]
+            start_prototypes = np.hstack([start_prototypes, coded[closest, columns:]])
+        yield from self._organise(frozen(coded), start_prototypes, columns)
 
     def _labels(self) -> Ints:
         return self._label_indices

@@ -44,7 +44,8 @@ _MAX_WORK = 1e8  # Multiply-adds between snapshots, so that Stop is prompt.
 @inlined
 def _normalise(codebook: Floats, group: int, columns: int, pull: Any) -> None:
     """Scale the first `columns` of a group's pulled units to unit length."""
-    first, squares = group * codebook.shape[1] * LANES, splat(1e-30)
+    first = group * codebook.shape[1] * LANES
+    squares = splat(1e-30)
     for at in range(first, first + columns * LANES, LANES):
         squares = fma(load(codebook, at), load(codebook, at), squares)
     factor = where_less(splat(0.0), pull, splat(1.0) / sqrt(squares), splat(1.0))
@@ -77,7 +78,10 @@ def _present_rows(
         row, radius = rows[step], radii[step]
         measure(codebook, X, row, distances)
         winner = closest(distances)
-        reach = radius**2 + 1e-3 if bubble else (_GAUSSIAN_REACH * radius) ** 2
+        if bubble:
+            reach = radius**2 + 1e-3
+        else:
+            reach = (_GAUSSIAN_REACH * radius) ** 2
         for group in range(groups):
             squared_apart = splat(0.0)
             for axis in range(axes):
@@ -121,7 +125,8 @@ def online_steps(
 
     The first `unit_columns` of each prototype keep unit length.
     """
-    codebook, positions = to_lanes(prototypes), to_lanes(lattice.positions)
+    codebook = to_lanes(prototypes)
+    positions = to_lanes(lattice.positions)
     periods = np.where(lattice.toroid, lattice.extent, np.inf).astype(np.float32)
     wanted = report_every or max(steps / _SNAPSHOTS, 500)
     interval = max(1, int(min(wanted, _MAX_WORK / prototypes.size)))
@@ -132,12 +137,14 @@ def online_steps(
             queue = np.concatenate([queue, rng.permutation(len(X))])
         rows, queue = queue[: stop - start], queue[stop - start :]
         remaining = 1 - np.arange(start, stop) / steps
-        rates, widths = rate * remaining, radii[1] + (radii[0] - radii[1]) * remaining
+        rates = rate * remaining
+        widths = radii[1] + (radii[0] - radii[1]) * remaining
         pulls = aligned(len(codebook) * LANES)
         winner = _present_rows(
             codebook, X, rows, rates, widths, positions, periods, bubble, unit_columns, pulls
         )
-        numbers, sample = Neighbourhood(float(widths[-1]), float(rates[-1])), None
+        numbers = Neighbourhood(float(widths[-1]), float(rates[-1]))
+        sample = None
         if report_every == 1:
             numbers = replace(numbers, winner=winner, pulls=pulls[: len(prototypes)])
             sample = X[rows[0]].copy()

@@ -9,7 +9,8 @@ class Smoother:
     """Works on the finest rectangular grid that holds every unit: on hex, of half columns."""
 
     def __init__(self, lattice: Lattice, neighbourhood: str) -> None:
-        self._lattice, self._bubble = lattice, neighbourhood == "bubble"
+        self._lattice = lattice
+        self._bubble = neighbourhood == "bubble"
         axes = [np.unique(along, return_inverse=True) for along in lattice.positions.T]
         self._coordinates = [coordinates for coordinates, _ in axes]
         self._cells = tuple(cells for _, cells in axes)
@@ -18,7 +19,10 @@ class Smoother:
         """For each unit, the sum of all units' `values` weighted by the neighbourhood."""
         grid = np.zeros((*map(len, self._coordinates), values.shape[1]))
         grid[self._cells] = values
-        smoothed = self._bubbles(grid, radius) if self._bubble else self._gaussians(grid, radius)
+        if self._bubble:
+            smoothed = self._bubbles(grid, radius)
+        else:
+            smoothed = self._gaussians(grid, radius)
         return smoothed[self._cells]
 
     def _gaussians(self, grid: Floats, radius: float) -> Floats:
@@ -36,7 +40,8 @@ class Smoother:
         return grid
 
     def _bubbles(self, grid: Floats, radius: float) -> Floats:
-        wraps, axes = self._lattice.toroid, tuple(range(grid.ndim - 1))
+        wraps = self._lattice.toroid
+        axes = tuple(range(grid.ndim - 1))
         # A convolution by FFT wraps around, so an open map is padded to twice its size.
         steps = [
             self._lattice.shortest(coordinates, axis)

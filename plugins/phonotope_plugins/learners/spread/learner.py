@@ -44,8 +44,11 @@ class Spread(SpreadParams, SemiSupervisedClassifier):
     def train(self, X: Floats, y: Ints | None, validation: Validation | None) -> Iterator[Snapshot]:
         assert y is not None
         context = self.row_context or RowContext.unknown(len(X))
-        space, labelled = FrameSpace.of(X, context), LabelledSpans.of(y, context.follows)
-        iterations = self.max_iter if len(self.classes_) >= MIN_CLASSES_FOR_DISCRIMINANT else 0
+        space = FrameSpace.of(X, context)
+        labelled = LabelledSpans.of(y, context.follows)
+        iterations = 0
+        if len(self.classes_) >= MIN_CLASSES_FOR_DISCRIMINANT:
+            iterations = self.max_iter
         steps = spreading_steps(space, labelled, len(self.classes_), iterations=iterations)
         previous = y
         for step, spreader in enumerate(steps):
@@ -53,15 +56,20 @@ class Spread(SpreadParams, SemiSupervisedClassifier):
             labels = np.where(y >= 0, y, spread)
             self.transduction_ = self.classes_[labels]
             self._distil = partial(self._distilled_stage, X, space, spreader, labelled, labels)
-            metrics = {"labels_changed": float(np.mean(labels != previous))} if step else {}
-            previous, progress = labels, (step + 1) / (iterations + 1)
+            if step:
+                metrics = {"labels_changed": float(np.mean(labels != previous))}
+            else:
+                metrics = {}
+            previous = labels
+            progress = (step + 1) / (iterations + 1)
             yield Snapshot(step=step, progress=progress, phase="spread", metrics=metrics)
         self.n_iter_ = step + 1
 
     def stages(self) -> list[Stage]:
         # Distilling takes longer than spreading, so it waits until a step's model is wanted.
         if self._distil is not None:
-            self.stage_, self._distil = self._distil(), None
+            self.stage_ = self._distil()
+            self._distil = None
         return [self.stage_]
 
     def working_bytes(self, rows: int, columns: int) -> int:

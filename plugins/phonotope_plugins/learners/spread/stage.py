@@ -31,7 +31,8 @@ def run(stage: Stage, analysis: Analysis) -> None:
 
 
 def onnx(stage: Stage, graph: Graph) -> None:
-    arrays, sharpness = stage.arrays, float(stage.settings["sharpness"])
+    arrays = stage.arrays
+    sharpness = float(stage.settings["sharpness"])
     moved = graph.op("MatMul", graph.op("Sub", graph.rows, arrays["mean"]), arrays["projection"])
     points = graph.op("Div", moved, graph.op("Max", graph.op("ReduceL2", moved, [1]), 1e-6))
     cosines = graph.op("MatMul", points, arrays["exemplars"].T)

@@ -6,7 +6,8 @@ from phonotope.plugin import Control, Lesson, Rule, Setup
 from phonotope_plugins.lessons.chapters import table_run
 
 _lesson = partial(Lesson, chapter="Summary", metrics=(), stepwise=False)
-_SLIDE, _CORRECT = "the slide", "correct"
+_SLIDE = "the slide"
+_CORRECT = "correct"
 
 
 def _error(name: str, formulas: dict[str, str], *symbols: str | tuple[str, str], see: str) -> Setup:

@@ -51,7 +51,8 @@ def _smooth_harmonics(power: Floats, spacings: Floats, voicing: Floats) -> Float
         for k in range(bins):
             # A voice has nothing below its first harmonic, so the envelope is held flat there.
             centre = max(k, voicing[frame] * spacings[frame]) + 0.5
-            low, high = max(0.0, centre - half), min(bins - 1e-6, centre + half)
+            low = max(0.0, centre - half)
+            high = min(bins - 1e-6, centre + half)
             upper = sums[int(high)] + high % 1 * power[frame, int(high)]
             lower = sums[int(low)] + low % 1 * power[frame, int(low)]
             smooth[frame, k] = max(0.0, upper - lower) / (high - low)
@@ -69,8 +70,8 @@ class Analyser:
 
     def push(self, samples: Floats) -> Floats:
         starts = range(0, len(samples), _MAX_SAMPLES)
-        found = [self._frames(samples[start : start + _MAX_SAMPLES]) for start in starts]
-        return np.concatenate([np.empty((0, COLUMNS), dtype=np.float32), *found])
+        blocks = [self._frames(samples[start : start + _MAX_SAMPLES]) for start in starts]
+        return np.concatenate([np.empty((0, COLUMNS), dtype=np.float32), *blocks])
 
     def finish(self) -> Floats:
         return self.push(np.zeros(HALF_WINDOW - HOP // 2 + LOOKAHEAD * HOP))

@@ -9,14 +9,16 @@ from phonotope.plugin import InputError, Ints, Mask
 from phonotope_plugins.pipelines.codec.scheme import Scheme
 from phonotope_plugins.pipelines.codec.track import ABSENT
 
-_MAGIC, _VERSION = b"PTVQ", 1
+_MAGIC = b"PTVQ"
+_VERSION = 1
 _FIELDS = struct.Struct("<4sBB8sQ")  # Magic, version, quality, fingerprint, samples.
 HEADER = _FIELDS.size + 4
 
 
 def pack(scheme: Scheme, codes: Ints, samples: int, quality: int) -> bytes:
     """The stream for (packets, codes) that were encoded from that many samples."""
-    widths, size = scheme.code_bits(quality), scheme.byte_count(samples, quality)
+    widths = scheme.code_bits(quality)
+    size = scheme.byte_count(samples, quality)
     present = np.maximum(codes[:, : len(widths)], 0).astype(">u2", order="C")
     bits = np.unpackbits(present.view(np.uint8), axis=1)[:, _sent_bits(widths)]
     payload = np.packbits(bits).tobytes()[:size].ljust(size, b"\0")
@@ -27,7 +29,8 @@ def pack(scheme: Scheme, codes: Ints, samples: int, quality: int) -> bytes:
 def unpack(scheme: Scheme, data: bytes) -> tuple[Ints, int]:
     """The codes and the number of samples, or an InputError that says what is wrong."""
     samples, quality = _read_header(scheme, data)
-    widths, sent = scheme.code_bits(quality), scheme.codes_per_packet(samples, quality)
+    widths = scheme.code_bits(quality)
+    sent = scheme.codes_per_packet(samples, quality)
     stream = np.unpackbits(
         np.frombuffer(data, np.uint8, offset=HEADER), count=len(sent) * widths.sum()
     )

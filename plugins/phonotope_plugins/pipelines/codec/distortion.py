@@ -23,5 +23,7 @@ def speech_distortions(original: Floats, decoded: Floats) -> Floats:
 
 def spectral_distortion(original: Floats, decoded: Floats) -> float:
     """The mean over the frames of speech, in decibels; NaN if there are none."""
-    each = speech_distortions(original, decoded)
-    return float(each.mean()) if len(each) else np.nan
+    by_frame = speech_distortions(original, decoded)
+    if len(by_frame):
+        return float(by_frame.mean())
+    return np.nan

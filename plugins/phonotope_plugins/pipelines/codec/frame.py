@@ -12,7 +12,9 @@ from phonotope.plugin import HIGHEST_PITCH, LOWEST_PITCH, Floats, pitch_settings
 RATE = pitch_settings.RATE
 HOP = 80
 BANDS = 24
-ENERGY, VOICING, PITCH = 0, BANDS, BANDS + 1
+ENERGY = 0
+VOICING = BANDS
+PITCH = BANDS + 1
 COLUMNS = BANDS + 2
 SILENCE = -100.0
 """Decibels, where white noise of variance 1 has 0."""

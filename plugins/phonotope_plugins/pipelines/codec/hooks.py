@@ -31,7 +31,8 @@ from phonotope_plugins.pipelines.codec.vocoder import codec_frames
 
 def run(stage: Stage, analysis: Analysis) -> None:
     """Gives each frame its packet's first spectral codeword, and its spectral distortion in dB."""
-    scheme, frames = Scheme.of(stage), analysis.rows
+    scheme = Scheme.of(stage)
+    frames = analysis.rows
     require_complete(frames)
     sent = np.full(-(-len(frames) // scheme.packet), len(scheme.code_bits(scheme.quality)))
     codes = Quantiser(scheme).encode(frames, sent)
@@ -43,7 +44,8 @@ def run(stage: Stage, analysis: Analysis) -> None:
 def encode(model: Model, samples: Floats, quality: int | None = None) -> bytes:
     """The bitstream of the samples, with `quality` spectral codebooks; by default the model's."""
     scheme = _scheme(model)
-    quality, encoder = scheme.valid_quality(quality), StreamEncoder(scheme)
+    quality = scheme.valid_quality(quality)
+    encoder = StreamEncoder(scheme)
     codes = np.concatenate([encoder.push(samples, quality)[0], encoder.finish(quality)[0]])
     return bitstream.pack(scheme, codes, len(samples), quality)
 
@@ -77,14 +79,19 @@ def transcoder(model: Model, quality: int | None = None) -> StreamTranscoder:
 
 def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> dict[str, Any]:
     """Over a corpus: the bit rate (bit/s), the spectral distortion (dB) and the seconds coded."""
-    scheme, size, count, distortions = _scheme(model), 0, 0, list[Floats]()
+    scheme = _scheme(model)
+    size = 0
+    count = 0
+    distortions = list[Floats]()
     for index, recording in enumerate(corpus.recordings):
         report(index / len(corpus.recordings), "Scoring")
-        encoder, quality = StreamEncoder(scheme), scheme.quality
+        encoder = StreamEncoder(scheme)
+        quality = scheme.quality
         parts = [encoder.push(block, quality) for block in audio_blocks(recording.path, RATE)]
         codes, frames = map(np.concatenate, zip(*parts, encoder.finish(quality), strict=True))
         data = bitstream.pack(scheme, codes, encoder.samples, quality)
-        size, count = size + len(data) - bitstream.HEADER, count + encoder.samples
+        size = size + len(data) - bitstream.HEADER
+        count = count + encoder.samples
         decoded = _frames(scheme, *bitstream.unpack(scheme, data))
         distortions.append(speech_distortions(frames, decoded))
     values = np.concatenate([np.empty(0), *distortions])

@@ -64,7 +64,8 @@ class Codec(CodecParams, Pipeline):
         tracks: dict[str, Track] = {}
         for name, (columns, bits) in self._layout().items():
             report(0, f"Learning to predict the {name}")
-            sent, stages = (min(self.quality, self.n_stages), self.n_stages)
+            sent = min(self.quality, self.n_stages)
+            stages = self.n_stages
             if name != SPECTRUM:
                 sent = stages = 1
             track, residual = self._fit_predictor(clips, frames, columns, bits, sent, report)
@@ -86,7 +87,9 @@ class Codec(CodecParams, Pipeline):
         }
 
     def _training_clips(self, corpus: Corpus, report: Report) -> list[Floats]:
-        clips, count, wanted = [], 0, 60 * self.minutes
+        clips = []
+        count = 0
+        wanted = 60 * self.minutes
         for frames in excerpts(corpus, wanted, self.perturb, self._rng):
             # Packets may start on any frame, so a second start gives new examples.
             for first in sorted({0, self.packet // 2}):
@@ -95,10 +98,11 @@ class Codec(CodecParams, Pipeline):
             count += len(frames)
             report(min(1, count * HOP / RATE / wanted), "Analysing speech")
         needed = 2 ** max(self.bits, self.pitch_bits, self.energy_bits)
-        if (found := sum(map(len, clips)) // self.packet) < needed:
+        packet_count = sum(map(len, clips)) // self.packet
+        if packet_count < needed:
             raise InputError(
                 f"A codebook of {needed:,} codewords needs as many packets of speech, and there "
-                f"are {found:,}. Give more speech or fewer bits."
+                f"are {packet_count:,}. Give more speech or fewer bits."
             )
         return clips
 
@@ -124,14 +128,14 @@ class Codec(CodecParams, Pipeline):
             return track, track.packets(frames).copy()
         # A decoder predicts from coded packets, so a draft codec is trained to supply them.
         packets = [track.packets(clip) for clip in clips]
-        histories = [unquantised_histories(each, track.initial_history()) for each in packets]
+        histories = [unquantised_histories(packet, track.initial_history()) for packet in packets]
         track, residual = _least_squares(track, packets, histories)
         sample = residual[sample_evenly(len(residual), 40 * 2**bits)]
         *_, (draft, _) = self._add_codebooks(track, sample, bits, sent, report)
-        for index, each in enumerate(packets):
+        for index, packet in enumerate(packets):
             report(index / len(packets), "Coding the training speech")
             histories[index] = draft.encode(
-                each, np.full(len(each), sent), track.initial_history()
+                packet, np.full(len(packet), sent), track.initial_history()
             )[1]
         return _least_squares(track, packets, histories)
 
@@ -184,7 +188,8 @@ def _least_squares(
     track: Track, packets: list[Floats], histories: list[Floats]
 ) -> tuple[Track, Floats]:
     """The track with a ridge predictor of packets from histories, and the prediction residuals."""
-    targets, inputs = np.concatenate(packets), np.concatenate(histories)
+    targets = np.concatenate(packets)
+    inputs = np.concatenate(histories)
     with single_blas():
         # The ridge keeps the loop stable on sound unlike the training speech.
         gram = (inputs.T @ inputs).astype(np.float64) + 0.05 * len(inputs) * np.eye(inputs.shape[1])

@@ -29,18 +29,18 @@ class Scheme:
     @classmethod
     def of(cls, stage: Stage) -> "Scheme":
         def track(name: str) -> Track:
-            arrays = {each.name: stage.arrays[f"{name}_{each.name}"] for each in fields(Track)}
+            arrays = {field.name: stage.arrays[f"{name}_{field.name}"] for field in fields(Track)}
             arrays["codebooks"] = arrays["codebooks"].astype(np.float32)
             return Track(**arrays)
 
         tracks = {name: track(name) for name in stage.settings["tracks"]}
         scheme = cls(tracks, stage.settings["packet"], stage.settings["quality"])
-        for each in tracks.values():
+        for parameter_track in tracks.values():
             # The kernels do not check their indices.
-            size = scheme.packet * len(each.columns)
+            size = scheme.packet * len(parameter_track.columns)
             if (
-                each.predictor.shape != (size, len(each.initial_history()))
-                or each.codebooks.shape[2] != size
+                parameter_track.predictor.shape != (size, len(parameter_track.initial_history()))
+                or parameter_track.codebooks.shape[2] != size
             ):
                 raise InputError("The codec is damaged: its arrays do not fit each other.")
         return scheme

@@ -18,7 +18,9 @@ class StreamEncoder:
 
     def __init__(self, scheme: Scheme) -> None:
         self.samples = 0
-        self._scheme, self._analyser, self._quantiser = scheme, Analyser(), Quantiser(scheme)
+        self._scheme = scheme
+        self._analyser = Analyser()
+        self._quantiser = Quantiser(scheme)
         self._waiting = np.empty((0, COLUMNS), dtype=np.float32)
         self._packets = 0
 
@@ -45,8 +47,10 @@ class StreamTranscoder:
     def __init__(self, scheme: Scheme, quality: int | None = None) -> None:
         self.quality = scheme.valid_quality(quality)
         self.latency = Vocoder.latency + (scheme.packet + 1) * HOP / RATE
-        self._scheme, self._encoder = scheme, StreamEncoder(scheme)
-        self._quantiser, self._synthesiser = Quantiser(scheme), Synthesiser()
+        self._scheme = scheme
+        self._encoder = StreamEncoder(scheme)
+        self._quantiser = Quantiser(scheme)
+        self._synthesiser = Synthesiser()
         self._recent = np.empty((2, 0, COLUMNS), dtype=np.float32)
         self._samples_out = 0
 

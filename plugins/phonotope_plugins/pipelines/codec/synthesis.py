@@ -82,7 +82,8 @@ class Synthesiser:
         starts = range(0, len(frames), _MAX_FRAMES)
         pieces = [self._synthesise(frames[start : start + _MAX_FRAMES]) for start in starts]
         samples = np.concatenate([np.empty(0), *pieces])
-        skipped, self._delay_left = self._delay_left, max(0, self._delay_left - len(samples))
+        skipped = self._delay_left
+        self._delay_left = max(0, self._delay_left - len(samples))
         return np.asarray(np.clip(samples[skipped:], -1, 1).astype(np.float32))
 
     def hold(self, count: int) -> Floats:

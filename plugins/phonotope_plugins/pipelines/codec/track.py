@@ -111,7 +111,8 @@ def _encode(
     Each packet thus needs the codes of the one before, and `residual_vq.encode` cannot be used.
     """
     size = packets.shape[1]
-    predicted, residual = np.empty(size, np.float32), np.empty((1, size), np.float32)
+    predicted = np.empty(size, np.float32)
+    residual = np.empty((1, size), np.float32)
     for row in range(len(packets)):
         for index in range(len(history)):
             histories[row, index] = history[index]

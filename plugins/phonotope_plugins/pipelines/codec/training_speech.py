@@ -19,9 +19,9 @@ def excerpts(
     With `perturb`, each is augmented, and a small corpus is used several times over.
     """
     pieces = [
-        (each, start, min(each.seconds, start + _MAX_EXCERPT_SECONDS))
-        for each in corpus.recordings
-        for start in np.arange(0, each.seconds, _MAX_EXCERPT_SECONDS).tolist()
+        (recording, start, min(recording.seconds, start + _MAX_EXCERPT_SECONDS))
+        for recording in corpus.recordings
+        for start in np.arange(0, recording.seconds, _MAX_EXCERPT_SECONDS).tolist()
     ]
     while True:
         for index in rng.permutation(len(pieces)):

@@ -38,7 +38,8 @@ def documents_of(
     """Documents of that many seconds of speech, for each language that has clips."""
     documents: list[Ints] = []
     logits: list[Floats] = []
-    labels, size = [], len(quantizer.codebook)
+    labels = []
+    size = len(quantizer.codebook)
     bigrams = np.zeros((len(classes), size, size), np.uint16)
     for language in sorted({clip.language for clip in clips} - {-1}):
         own = [clip for clip in clips if clip.language == language]
@@ -71,7 +72,8 @@ def with_languages(
 
     `classes` starts with the languages that it knew, which keep their places in the chart.
     """
-    arrays, labels = dict(stage.arrays), documents.labels
+    arrays = dict(stage.arrays)
+    labels = documents.labels
     known = len(arrays.get("class_points", ()))
     concepts = Concepts.from_arrays(arrays)
     points = np.array([concepts.point(part, len(arrays["codebook"])) for part in documents.tokens])

@@ -40,7 +40,8 @@ def _bundled() -> dict[str, Array]:
 
 def projection_for(features: Features) -> PoolingNetwork | None:
     """The bundled projection, if it was learned on the frames of this encoder and block."""
-    settings, arrays = features.complete().settings, _bundled()
+    settings = features.complete().settings
+    arrays = _bundled()
     if any(settings.get(key) != arrays[key].item() for key in ("model", "block")):
         return None
     return PoolingNetwork.from_arrays(arrays, "projection")
@@ -51,12 +52,12 @@ def context_logits(projection: PoolingNetwork, frames: Floats) -> Floats:
     centres = np.arange(0, len(frames), STEP) + STEP // 2
     starts = (centres - SPAN // 2).clip(0, max(0, len(frames) - SPAN))
     starts, indices = np.unique(starts, return_inverse=True)
-    found = [np.empty((0, len(projection.output_bias)), np.float32)]
+    by_window = [np.empty((0, len(projection.output_bias)), np.float32)]
     for first in range(0, len(starts), _CONTEXTS_AT_ONCE):
         own = starts[first : first + _CONTEXTS_AT_ONCE]
         rows = standardised(frames[own[0] : own[-1] + SPAN])
-        found.append(projection.outputs([rows[at : at + SPAN] for at in own - own[0]]))
-    return np.concatenate(found)[indices]
+        by_window.append(projection.outputs([rows[at : at + SPAN] for at in own - own[0]]))
+    return np.concatenate(by_window)[indices]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +90,12 @@ class LanguageOutputs:
         whisper_names = [language_name(code).casefold() for code in _bundled()["languages"]]
         claims = []
         for language, (name, response) in enumerate(zip(names, responses, strict=True)):
-            output, is_named = int(response.argmax()), False
+            output = int(response.argmax())
+            is_named = False
             name = language_name(name).casefold()
             if name in whisper_names and response[whisper_names.index(name)] > _NAMED_PROBABILITY:
-                output, is_named = whisper_names.index(name), True
+                output = whisper_names.index(name)
+                is_named = True
             if is_named or response[output] > _RECOGNISED_PROBABILITY:
                 claims.append((is_named, response[output], language, output))
         own = np.full(len(names), -1)

@@ -46,13 +46,13 @@ class Concepts:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], prefix: str = "") -> "Concepts":
-        return cls(*(arrays[prefix + each.name] for each in fields(cls)))
+        return cls(*(arrays[prefix + field.name] for field in fields(cls)))
 
     def weighted(self, tokens: Ints, size: int) -> tuple[Ints, Floats]:
         """A document's indices into `terms`, and its log-entropy weights, of unit length."""
-        found, counts = terms_of(tokens, size)
-        indices = np.searchsorted(self.terms, found).clip(0, len(self.terms) - 1)
-        known = self.terms[indices] == found
+        present_terms, counts = terms_of(tokens, size)
+        indices = np.searchsorted(self.terms, present_terms).clip(0, len(self.terms) - 1)
+        known = self.terms[indices] == present_terms
         values = np.log1p(counts[known]) * self.term_weights[indices[known]]
         return indices[known], values / (np.linalg.norm(values) or 1)
 

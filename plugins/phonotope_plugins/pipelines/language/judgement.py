@@ -19,8 +19,11 @@ from phonotope_plugins.pipelines.language import context, version_2
 from phonotope_plugins.pipelines.language.context import LanguageOutputs
 from phonotope_plugins.pipelines.language.documents import Concepts, FrameQuantizer, joined
 
-_MIN_SECONDS, _MIN_FRACTION, _MIN_VARIETY = 1.0, 0.1, 0.08
-_MIN_PERPLEXITY, _NEIGHBOURS = 0.047, 9
+_MIN_SECONDS = 1.0
+_MIN_FRACTION = 0.1
+_MIN_VARIETY = 0.08
+_MIN_PERPLEXITY = 0.047
+_NEIGHBOURS = 9
 _NOISE_SECONDS = 2.0
 """With this much speech, chance moves a document as far as its language does."""
 _SHARPNESS, _OTHER_SHARPNESS = 2.5, 4.0
@@ -76,7 +79,8 @@ def judge(stage: Stage, speech: Speech, frames: slice = slice(None)) -> Judgemen
     arrays, settings = stage.arrays, stage.settings
     positions = np.arange(*frames.indices(len(speech.units)))
     spoken = positions[arrays["speech"][speech.units[frames]]]
-    tokens, seconds = speech.units[spoken], len(spoken) * speech.hop
+    tokens = speech.units[spoken]
+    seconds = len(spoken) * speech.hop
     doubt = _doubt_of_speech(tokens, len(positions), seconds, int(arrays["speech"].sum()))
     point = Concepts.from_arrays(arrays).point(tokens, len(arrays["codebook"]))
     direction = unit_length(point[None])[0]
@@ -107,7 +111,8 @@ def judge(stage: Stage, speech: Speech, frames: slice = slice(None)) -> Judgemen
         known = float(expit(_OTHER_SHARPNESS * weight * (cosines - needed)[best]))
     else:
         known = float(1 - softmax(log_odds)[-1])
-    other, least = None, _VERSION_1_MIN_PROBABILITY
+    other = None
+    least = _VERSION_1_MIN_PROBABILITY
     if "context_weight" in settings:
         probabilities = probabilities * np.float32(known)
         other, least = 1 - known, 0.5
@@ -126,7 +131,8 @@ def combined_log_odds(stage: Stage, point: Floats, logits: Floats, seconds: floa
     `point` is a document in the concept space of the frame tokens, and `logits` holds the
     projection's (contexts, 99) outputs for the same `seconds` of speech.
     """
-    outputs, weight = LanguageOutputs.from_arrays(stage.arrays), stage.settings["context_weight"]
+    outputs = LanguageOutputs.from_arrays(stage.arrays)
+    weight = stage.settings["context_weight"]
     means = stage.arrays["class_points"][:, : len(point)]
     cosines = unit_length(means) @ unit_length(point[None])[0]
     margins = cosines - _needed_similarity(stage, seconds)

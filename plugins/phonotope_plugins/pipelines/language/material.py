@@ -38,16 +38,19 @@ def plan(
 ) -> Iterator[list[Piece]]:
     """Pieces in random order, with short ones joined to clips of about CLIP_SECONDS."""
     pieces = [
-        (each, float(start), float(end))
-        for each in recordings
-        for edges in [np.linspace(0, each.seconds, 2 + int(each.seconds / (1.5 * CLIP_SECONDS)))]
+        (recording, float(start), float(end))
+        for recording in recordings
+        for edges in [
+            np.linspace(0, recording.seconds, 2 + int(recording.seconds / (1.5 * CLIP_SECONDS)))
+        ]
         for start, end in pairwise(edges)
     ]
     for _ in range(_MAX_REPEATS if repeat else 1):
         clip: list[Piece] = []
         for turn, index in enumerate(rng.permutation(len(pieces)), 1):
             clip.append(pieces[index])
-            if (length := sum(b - a for _, a, b in clip)) >= CLIP_SECONDS or turn == len(pieces):
+            length = sum(b - a for _, a, b in clip)
+            if length >= CLIP_SECONDS or turn == len(pieces):
                 yield clip
                 clip, seconds = [], seconds - length
                 if seconds <= 0:
@@ -66,7 +69,8 @@ def make(
 
     With no pieces, the clip is a few seconds of sound that is not speech.
     """
-    rng, rate = np.random.default_rng(seed), front_end.rate
+    rng = np.random.default_rng(seed)
+    rate = front_end.rate
     if not pieces:
         frames = front_end.frames(
             augmentation.not_speech(int(rng.uniform(1, 5.6) * rate), rate, rng)
@@ -78,5 +82,8 @@ def make(
         noisy = augmentation.other_channel(clean, rate, rng)
     frames = front_end.frames(noisy)
     spoken = augmentation.spoken(clean, rate, front_end.times(len(frames)))
-    logits = None if projection is None else context_logits(projection, frames)
+    if projection is None:
+        logits = None
+    else:
+        logits = context_logits(projection, frames)
     return Clip(language, frames.astype(np.float16), spoken, logits)

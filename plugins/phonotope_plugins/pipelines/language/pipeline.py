@@ -76,8 +76,11 @@ class LanguageID(LanguageParams, Pipeline):
     def _learn_all(
         self, corpus: Corpus, features: Features, label: str | None, report: Report
     ) -> Iterator[Snapshot]:
-        rng, front_end = np.random.default_rng(self.random_state), features.build()
-        projection = context.projection_for(features) if self.context_weight else None
+        rng = np.random.default_rng(self.random_state)
+        front_end = features.build()
+        projection = None
+        if self.context_weight:
+            projection = context.projection_for(features)
         clips = self._clips(corpus, label, front_end, projection, rng, report)
         quantizer, last = yield from self._codebook(clips, front_end.hop, rng)
         documents = documents_of(clips, self.classes, quantizer, self.clip, front_end.hop)
@@ -110,7 +113,8 @@ class LanguageID(LanguageParams, Pipeline):
         projection = None
         if stage.settings["context_weight"]:
             projection = PoolingNetwork.from_arrays(stage.arrays, "projection")
-        rng, front_end = np.random.default_rng(self.random_state), features.build()
+        rng = np.random.default_rng(self.random_state)
+        front_end = features.build()
         clips = self._clips(corpus, label, front_end, projection, rng, report)
         quantizer = frame_quantizer(stage)
         documents = documents_of(clips, self.classes, quantizer, self.clip, front_end.hop)
@@ -144,7 +148,11 @@ class LanguageID(LanguageParams, Pipeline):
         if self.start is None:  # The codebook learns from these what is not speech.
             wanted += [(-1, [])] * _OTHER_SOUNDS
         for index, name in enumerate(self.classes):
-            recordings = [each for each in corpus.recordings if language_of(each, label) == name]
+            recordings = [
+                recording
+                for recording in corpus.recordings
+                if language_of(recording, label) == name
+            ]
             wanted += [
                 (index, c) for c in material.plan(recordings, 60 * self.minutes, self.perturb, rng)
             ]
@@ -168,17 +176,22 @@ class LanguageID(LanguageParams, Pipeline):
     ) -> Generator[Snapshot, None, tuple[FrameQuantizer, Snapshot]]:
         samples, languages = [], []
         for language in range(-1, len(self.classes)):
-            of_language = [each for each in clips if each.language == language]
-            spoken = np.concatenate([each.spoken for each in of_language] or [np.empty(0, bool)])
+            of_language = [clip for clip in clips if clip.language == language]
+            spoken = np.concatenate(
+                [document.spoken for document in of_language] or [np.empty(0, bool)]
+            )
             if language >= 0 and spoken.sum() * hop < 2:
                 raise InputError(f"{self.classes[language]!r} has under two seconds of speech.")
             limit = int(_CODEBOOK_SECONDS / hop / (3 if language < 0 else 1))
             rows = sample_evenly(len(spoken), limit)
             samples.append(
-                np.concatenate([each.frames for each in of_language])[rows].astype(np.float32)
+                np.concatenate([document.frames for document in of_language])[rows].astype(
+                    np.float32
+                )
             )
             languages.append(np.where(spoken[rows], language, -1))
-        frames, labels = np.concatenate(samples), np.concatenate(languages)
+        frames = np.concatenate(samples)
+        labels = np.concatenate(languages)
         origin, directions = frame_projection(frames, labels, self.discriminant)
         count = min(self.n_clusters, len(frames) // 8)
         means = registry.find(Method, "kmeans").load()(

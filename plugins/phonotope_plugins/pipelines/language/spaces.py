@@ -11,13 +11,15 @@ from sklearn.utils.extmath import randomized_svd
 from phonotope.plugin import Floats, Ints, WeightedRows, covariances, finished, fisher_directions
 from phonotope_plugins.pipelines.language.documents import Concepts, terms_of
 
-_PRINCIPAL, _DISCRIMINANT_WEIGHT = 64, 3.0
+_PRINCIPAL = 64
+_DISCRIMINANT_WEIGHT = 3.0
 _MIN_DOCUMENTS_OF_A_TERM = 3
 
 
 def _class_covariances(points: Floats, labels: Ints) -> tuple[Floats, Floats]:
     """Between and within the classes, over the points that have a label."""
-    rows, no_offsets = np.flatnonzero(labels >= 0), np.zeros((1, points.shape[1]), np.float32)
+    rows = np.flatnonzero(labels >= 0)
+    no_offsets = np.zeros((1, points.shape[1]), np.float32)
     weights = np.ones(len(rows), np.float32)
     data = WeightedRows(points, labels, int(labels.max()) + 1, rows, weights, no_offsets)
     return finished(covariances(data, points.mean(axis=0)))
@@ -28,7 +30,8 @@ def frame_projection(frames: Floats, labels: Ints, discriminant: bool) -> tuple[
 
     Voices differ more than languages do, so without LDA a codebook spends its codewords on them.
     """
-    origin, scale = frames.mean(axis=0), frames.std(axis=0).clip(1e-6)
+    origin = frames.mean(axis=0)
+    scale = frames.std(axis=0).clip(1e-6)
     directions = np.eye(len(origin))
     if discriminant:
         rows = (frames - origin) / scale
@@ -42,13 +45,17 @@ def frame_projection(frames: Floats, labels: Ints, discriminant: bool) -> tuple[
 
 def _term_matrix(documents: Sequence[Ints], size: int) -> tuple[Concepts, csr_array]:
     """The terms with their log-entropy weights, and a row of unit length for each document."""
-    found, counts = map(np.concatenate, zip(*(terms_of(d, size) for d in documents), strict=True))
-    terms, indices, frequency = np.unique(found, return_inverse=True, return_counts=True)
+    present_terms, counts = map(
+        np.concatenate, zip(*(terms_of(d, size) for d in documents), strict=True)
+    )
+    terms, indices, frequency = np.unique(present_terms, return_inverse=True, return_counts=True)
     fractions = counts / np.bincount(indices, counts)[indices]
     weights = 1 + np.bincount(indices, fractions * np.log(fractions)) / np.log(len(documents))
     kept = frequency >= min(_MIN_DOCUMENTS_OF_A_TERM, frequency.max())
     concepts = Concepts(terms[kept], weights[kept].astype(np.float32), np.empty(0), np.empty(0))
-    columns, values = zip(*(concepts.weighted(each, size) for each in documents), strict=True)
+    columns, values = zip(
+        *(concepts.weighted(document, size) for document in documents), strict=True
+    )
     starts = np.cumsum([0, *map(len, columns)])
     shape = len(documents), len(concepts.terms)
     matrix = csr_array((np.concatenate(values), np.concatenate(columns), starts), shape=shape)

@@ -74,13 +74,15 @@ def _add_stretches(analysis: Analysis, parts: list[Stretch]) -> None:
 
 
 def language_of(recording: Recording, label: str | None) -> str:
-    return recording.speaker if label == "speaker" else recording.tags.get(label or "", "")
+    if label == "speaker":
+        return recording.speaker
+    return recording.tags.get(label or "", "")
 
 
 def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> dict[str, Any]:
     """Each file is one trial. Those in other languages count only under `unknown_unsure`."""
-    files = [each for each in corpus.recordings if language_of(each, label)]
-    labels = [language_of(each, label) for each in files]
+    files = [recording for recording in corpus.recordings if language_of(recording, label)]
+    labels = [language_of(file, label) for file in files]
     indices = {name: index for index, name in enumerate(model.classes)}
     truth = np.array([indices.get(name, -1) for name in labels], dtype=int)
     known, count = truth >= 0, len(indices)
@@ -92,23 +94,26 @@ def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> di
     by_name = {language_name(name).casefold(): name for name in model.classes}
     for name in others:
         # Scoring it as an unknown language would count every right answer as an error.
-        if model_name := by_name.get(language_name(name).casefold()):
+        model_name = by_name.get(language_name(name).casefold())
+        if model_name:
             raise InputError(f"{expected} Rename {name} to {model_name}.")
     if not known.any() and not any(map(is_language, others)):
-        detail = f"These are labelled {first_names(others)}." if files else "These have no labels."
+        detail = "These have no labels."
+        if files:
+            detail = f"These are labelled {first_names(others)}."
         raise InputError(f"{expected} {detail}")
 
     def identify(index: int, _: int) -> tuple[int, bool]:
         analysis = model.analyse(files[index].path)
         return int(analysis.extra["probabilities"].argmax()), analysis.verdict != UNSURE
 
-    found = []
+    by_clip = []
     for start in range(0, len(files), _FILES_AT_ONCE):
         report(start / len(files), "Scoring")
         batch = range(start, min(len(files), start + _FILES_AT_ONCE))
         with single_blas():
-            found += in_parallel(identify, [range(at, at + 1) for at in batch])
-    predicted, sure = map(np.array, zip(*found, strict=True))
+            by_clip += in_parallel(identify, [range(at, at + 1) for at in batch])
+    predicted, sure = map(np.array, zip(*by_clip, strict=True))
     scores: dict[str, Any] = {"files": len(files)}
     if known.any():
         cells = np.bincount((truth * count + predicted)[known], minlength=count**2)

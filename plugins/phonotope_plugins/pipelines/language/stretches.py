@@ -17,7 +17,8 @@ _CHANGE_COST = 15.0
 """In log-probability. With the floor above, a change needs at least five contexts on its side."""
 _MIN_UNKNOWN_SECONDS = 10.0
 """Less speech than this in no known language is more often a lapse than another language."""
-_PAUSE_FRAMES, _PAUSE_REACH = 21, 75
+_PAUSE_FRAMES = 21
+_PAUSE_REACH = 75
 
 
 def stretches(stage: Stage, speech: Speech) -> list[Stretch]:

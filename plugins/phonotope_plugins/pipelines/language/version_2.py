@@ -8,7 +8,8 @@ from phonotope.plugin import Array, Floats, Ints, Stage, nearest, softmax, unit_
 from phonotope_plugins.pipelines.language.context import LanguageOutputs
 from phonotope_plugins.pipelines.language.documents import Concepts
 
-_CLEAR_LOGIT, _PROBE_CONTEXTS = 10.0, 10
+_CLEAR_LOGIT = 10.0
+_PROBE_CONTEXTS = 10
 
 
 def has_context_tokens(stage: Stage) -> bool:
@@ -38,7 +39,8 @@ def without_context_tokens(stage: Stage) -> Stage:
     Each language gets the output of the projection that, alone, leads most clearly to it.
     """
     arrays = stage.arrays
-    count, width = len(arrays["class_points"]), len(arrays["projection_output_bias"])
+    count = len(arrays["class_points"])
+    width = len(arrays["projection_output_bias"])
     votes = np.zeros((count, width), np.float32)
     for column in arrays["context_columns"]:
         logits = np.zeros((_PROBE_CONTEXTS, width), np.float32)

@@ -31,10 +31,12 @@ def correction_stage(
     """
     numbers: dict[tuple[str, ...], int] = {(name,): at for at, name in enumerate(classes)}
     wanted = [
-        numbers.setdefault(one[:_MAX_PRODUCTION], len(numbers)) for each in targets for one in each
+        numbers.setdefault(one[:_MAX_PRODUCTION], len(numbers))
+        for target in targets
+        for one in target
     ]
     contexts = np.concatenate(
-        [expanding_contexts(class_indices(each, classes)) for each in hypotheses]
+        [expanding_contexts(class_indices(hypothese, classes)) for hypothese in hypotheses]
     )
     rules = learn_rules(contexts, np.array(wanted, dtype=np.int32), contexts[:, 0], margin)
     productions = np.full((len(numbers), _MAX_PRODUCTION), -1, dtype=np.int32)
@@ -49,16 +51,16 @@ def run(stage: Stage, analysis: Analysis) -> None:
     merged = analysis.tiers.pop(PHONES)
     analysis.tiers[stage.settings.get("input_tier", "merged")] = merged
     phones = class_indices(merged.labels, analysis.classes)
-    made = stage.arrays["productions"][
+    produced = stage.arrays["productions"][
         apply_rules(stage.arrays, expanding_contexts(phones), phones)
     ]
-    present = made >= 0
+    present = produced >= 0
     source = present.nonzero()[0]
     # New phones share the time of the old one; that of a deleted one goes to the phone before it.
     fraction = (present.cumsum(axis=1) - 1)[present] / present.sum(axis=1)[source]
     starts = merged.starts[source] + fraction * (merged.ends - merged.starts)[source]
     ends = np.append(starts[1:], merged.ends[-1:])[: len(starts)]
-    labels = tuple(analysis.classes[phone] for phone in made[present].tolist())
+    labels = tuple(analysis.classes[phone] for phone in produced[present].tolist())
     tier = analysis.tiers[PHONES] = Tier(starts, ends, labels)
     analysis.labels = frame_labels(tier, analysis)
 

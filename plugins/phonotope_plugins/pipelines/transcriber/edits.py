@@ -9,8 +9,8 @@ def _coded(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[list[in
     """As integers, because rapidfuzz compares other symbols by hashes that vary between runs."""
     codes: dict[str, int] = {}
     first, second = (
-        [codes.setdefault(symbol, len(codes)) for symbol in each]
-        for each in (reference, hypothesis)
+        [codes.setdefault(symbol, len(codes)) for symbol in sequence]
+        for sequence in (reference, hypothesis)
     )
     return first, second
 
@@ -28,6 +28,9 @@ def aligned(reference: Sequence[str], hypothesis: Sequence[str]) -> list[tuple[s
     parts: list[tuple[str, ...]] = [()] * len(hypothesis)
     for edit in Levenshtein.opcodes(*_coded(reference, hypothesis)) if hypothesis else ():
         for offset, symbol in enumerate(reference[edit.src_start : edit.src_end]):
-            index = edit.dest_start - 1 if edit.tag == "delete" else edit.dest_start + offset
+            if edit.tag == "delete":
+                index = edit.dest_start - 1
+            else:
+                index = edit.dest_start + offset
             parts[max(0, index)] += (symbol,)
     return parts

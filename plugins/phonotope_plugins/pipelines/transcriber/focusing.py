@@ -36,7 +36,7 @@ def focusing_stage(
 ) -> Stage:
     """From the frame labels of some utterances and the true ones, which are -1 where unknown."""
     reach = min(8, max(1, round(_REACH_SECONDS / hop)))
-    contexts = np.concatenate([summaries(each, reach) for each in hypotheses])
+    contexts = np.concatenate([summaries(hypothese, reach) for hypothese in hypotheses])
     wanted = np.concatenate(truth)
     known = wanted >= 0
     rules = learn_rules(contexts[known], wanted[known], np.concatenate(hypotheses)[known], margin)
@@ -48,7 +48,8 @@ def run(stage: Stage, analysis: Analysis) -> None:
     assert labels is not None
     corrected = apply_rules(stage.arrays, summaries(labels, stage.settings["reach"]), labels)
     # The new label takes the old one's probability, so that an HMM follows the correction too.
-    scores, rows = analysis.extra[LOG_POSTERIORS].copy(), np.arange(len(labels))
+    scores = analysis.extra[LOG_POSTERIORS].copy()
+    rows = np.arange(len(labels))
     scores[rows, labels], scores[rows, corrected] = scores[rows, corrected], scores[rows, labels]
     analysis.extra[LOG_POSTERIORS] = scores
     label_frames(analysis, stage.settings.get("tier", "focused"), corrected)
@@ -56,5 +57,6 @@ def run(stage: Stage, analysis: Analysis) -> None:
 
 def explain(stage: Stage, labels: Ints, frame: int) -> Ints:
     """The summaries that the rule which decides one frame reads, from the coarsest on."""
-    context, own = summaries(labels, stage.settings["reach"])[[frame]], labels[[frame]]
+    context = summaries(labels, stage.settings["reach"])[[frame]]
+    own = labels[[frame]]
     return deciding_context(stage, context, own)

@@ -24,17 +24,18 @@ def assign_folds(data: Dataset, pieces: Sequence[LabelledUtterance], count: int)
     single recording is cut into consecutive parts.
     """
     assert data.recording is not None
-    firsts, indices = np.array([each.rows.start for each in pieces]), np.arange(len(pieces))
-    speakers = Column.of(each.speaker for each in pieces)
+    firsts = np.array([piece.rows.start for piece in pieces])
+    indices = np.arange(len(pieces))
+    speakers = Column.of(piece.speaker for piece in pieces)
     utterances = Dataset.without_features(
         len(pieces), speaker=speakers, recording=data.recording.take(firsts), corpus=data.corpus
     )
     for _, groups in groupings(utterances, indices, np.zeros_like(indices)):
         order = np.random.default_rng(0).permutation(groups.max() + 1)
-        return [int(each) for each in order[groups] % count]
-    by_time = np.unique([each.times[0] for each in pieces], return_inverse=True)[1]
+        return [int(fold) for fold in order[groups] % count]
+    by_time = np.unique([piece.times[0] for piece in pieces], return_inverse=True)[1]
     parts = int(by_time.max()) + 1
-    return [int(each) for each in by_time * min(count, parts) // parts]
+    return [int(fold) for fold in by_time * min(count, parts) // parts]
 
 
 def training_part(
@@ -48,8 +49,8 @@ def training_part(
     assert data.label is not None
 
     def frames(wanted: bool) -> Ints:
-        rows = [each.rows for each, flag in zip(pieces, held, strict=True) if flag == wanted]
-        return np.concatenate([np.arange(each.start, each.stop) for each in rows])
+        rows = [piece.rows for piece, flag in zip(pieces, held, strict=True) if flag == wanted]
+        return np.concatenate([np.arange(row.start, row.stop) for row in rows])
 
     train, test = frames(False), frames(True)
     train = train[(data.label.codes[train] >= 0) & ~touching(data, train, test)]

@@ -18,11 +18,13 @@ def count_phones(tiers: Sequence[Tier], classes: Sequence[str], hop: float) -> d
     They are the (classes,) `priors`, the (from, to) `bigrams`, and the (classes, states)
     probabilities to `leave` a phone from each state and to `stay` in it.
     """
-    count, states = len(classes), min(32, max(2, round(_CHAIN_SECONDS / hop)))
+    count = len(classes)
+    states = min(32, max(2, round(_CHAIN_SECONDS / hop)))
     pairs, ended, lasted = np.zeros((count, count)), *np.zeros((2, count, states))
     for tier in tiers:
         known = (codes := class_indices(tier.labels, classes)) >= 0
-        codes, frames = codes[known], np.rint((tier.ends - tier.starts)[known] / hop).clip(1)
+        codes = codes[known]
+        frames = np.rint((tier.ends - tier.starts)[known] / hop).clip(1)
         np.add.at(pairs, (codes[:-1], codes[1:]), 1)
         np.add.at(ended, (codes, np.minimum(frames, states).astype(int) - 1), 1)
         spent = np.clip(frames[:, None] - np.arange(states), 0, [*[1] * (states - 1), np.inf])
@@ -58,7 +60,8 @@ def run(stage: Stage, analysis: Analysis) -> None:
     arrays, settings = stage.arrays, stage.settings
     emissions = frozen(analysis.extra[LOG_POSTERIORS])
     transitions = arrays["bigrams"] + settings["bonus"], arrays["leave"], arrays["stay"]
-    count, states = emissions.shape[1], arrays["leave"].shape[-1]
+    count = emissions.shape[1]
+    states = arrays["leave"].shape[-1]
     shapes = [table.shape for table in (arrays["priors"], *transitions)]
     if shapes != [(count,), (count, count), (count, states), (count, states)] or not states:
         raise ValueError("its tables are for other classes")

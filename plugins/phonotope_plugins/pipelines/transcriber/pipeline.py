@@ -75,7 +75,8 @@ class Transcriber(TranscriberParams, Pipeline):
             )
         runner = Runner(spec, report, data=data)
         for snapshot in runner.steps():
-            self._runner, self.classes = runner, runner.classes
+            self._runner = runner
+            self.classes = runner.classes
             progress = _PROGRESS_AFTER_FOLDS / self.folds * snapshot.progress
             self._last = _classifier_snapshot(snapshot, runner.preprocessing, progress)
             yield self._last
@@ -88,7 +89,7 @@ class Transcriber(TranscriberParams, Pipeline):
         if self.classifier not in usable:
             names = ", ".join(sorted(usable))
             raise InputError(f"classifier must be one of {names}, not {self.classifier!r}.")
-        pairs = [each.partition("=") for each in self.classifier_params.split()]
+        pairs = [setting.partition("=") for setting in self.classifier_params.split()]
         params = {name: value for name, _, value in pairs}
         spec = RunSpec(
             method=self.classifier, paths=(), params=params, seed=self.random_state or 0, holdout=0
@@ -103,7 +104,7 @@ class Transcriber(TranscriberParams, Pipeline):
                 f"Transcription needs 2 to {_MAX_CLASSES} kinds of phone, and the tier "
                 f"{data.label_name!r} has {count:,}."
             )
-        if self.spelling == "on" and not any(each.words for each in pieces):
+        if self.spelling == "on" and not any(piece.words for piece in pieces):
             raise InputError(
                 f"Spelling is learned from a tier {WORDS!r}, and no recording has one."
             )
@@ -112,11 +113,11 @@ class Transcriber(TranscriberParams, Pipeline):
         self, pieces: list[LabelledUtterance], hop: float
     ) -> tuple[list[LabelledUtterance], list[LabelledUtterance]]:
         """An even sample of at most half an hour, and the rest."""
-        seconds = hop * sum(len(each.times) for each in pieces)
+        seconds = hop * sum(len(piece.times) for piece in pieces)
         limit = max(self.folds, int(len(pieces) * _MAX_VALIDATION_SECONDS / seconds))
         taken = set(sample_evenly(len(pieces), limit).tolist())
-        used = [each for index, each in enumerate(pieces) if index in taken]
-        return used, [each for index, each in enumerate(pieces) if index not in taken]
+        used = [piece for index, piece in enumerate(pieces) if index in taken]
+        return used, [piece for index, piece in enumerate(pieces) if index not in taken]
 
     def _held_out_scores(
         self, spec: RunSpec, data: Dataset, validation: Validation
@@ -126,10 +127,11 @@ class Transcriber(TranscriberParams, Pipeline):
         Rules must learn the mistakes made on new voices, which training frames do not show.
         """
         assert data.label is not None
-        pieces, count = validation.utterances, max(validation.folds) + 1
+        pieces = validation.utterances
+        count = max(validation.folds) + 1
         scores = [np.full((len(u.times), len(self.classes)), -np.inf, np.float32) for u in pieces]
         for fold in range(count):
-            held = [each == fold for each in validation.folds]
+            held = [piece_fold == fold for piece_fold in validation.folds]
             part = training_part(data, pieces, held)
             if len(data.label.take(part.split.train).present()) < 2:
                 raise InputError(
@@ -154,8 +156,8 @@ class Transcriber(TranscriberParams, Pipeline):
     def _quasi_phonemes(self, validation: Validation, scores: list[Floats]) -> list[Analysis]:
         pieces = validation.utterances
         analyses = [
-            Analysis(class_scores, self.classes, each.times, validation.hop)
-            for class_scores, each in zip(scores, pieces, strict=True)
+            Analysis(class_scores, self.classes, piece.times, validation.hop)
+            for class_scores, piece in zip(scores, pieces, strict=True)
         ]
         truth = np.concatenate([*map(tiers.frame_labels, (u.phones for u in pieces), analyses)])
         known = np.flatnonzero(truth >= 0)
@@ -170,14 +172,21 @@ class Transcriber(TranscriberParams, Pipeline):
         error = validation.error(frames, tiers.QUASI)
         yield self._stage_snapshot(1, tiers.QUASI, True, tiers.DFC, error)
         # Whether DFC helps shows only once the frames are merged.
-        chain = [] if self.focusing == "on" else [self._merge(validation, frames)]
+        if self.focusing == "on":
+            chain = []
+        else:
+            chain = [self._merge(validation, frames)]
         if self.focusing != "off":
             focused = validation.focusing(frames)
             merged = self._merge(validation, focused.analyses)
             if not chain or merged.error < _MAX_ERROR_RATIO * chain[-1].error:
-                chain, error = [focused, merged], focused.error
-        merging = tiers.HMM if chain[-1].stage.kind == "hmm" else tiers.VOTING
-        self._later = [each.stage for each in chain]
+                chain = [focused, merged]
+                error = focused.error
+        if chain[-1].stage.kind == "hmm":
+            merging = tiers.HMM
+        else:
+            merging = tiers.VOTING
+        self._later = [step.stage for step in chain]
         yield self._stage_snapshot(2, tiers.DFC, len(chain) > 1, merging, error)
         yield self._stage_snapshot(3, merging, True, tiers.DEC, chain[-1].error)
         corrects = False
@@ -189,13 +198,16 @@ class Transcriber(TranscriberParams, Pipeline):
             ):
                 chain.append(corrected)
                 self._later = [*self._later, corrected.stage]
-        may_spell = self.spelling != "off" and any(each.words for each in validation.utterances)
+        may_spell = self.spelling != "off" and any(
+            utterance.words for utterance in validation.utterances
+        )
         next_phase = tiers.SPELLING if may_spell else ""
         yield self._stage_snapshot(4, tiers.DEC, corrects, next_phase, chain[-1].error)
         if may_spell:
             spelled = validation.spelling(chain[-1].analyses)
             unspelled = validation.unspelled_error(chain[-1].analyses)
-            if spells := self.spelling == "on" or spelled.error < _MAX_ERROR_RATIO * unspelled:
+            spells = self.spelling == "on" or spelled.error < _MAX_ERROR_RATIO * unspelled
+            if spells:
                 self._later = [*self._later, spelled.stage]
             yield self._stage_snapshot(4, tiers.SPELLING, spells, "", chain[-1].error)
 

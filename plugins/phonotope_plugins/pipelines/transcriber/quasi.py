@@ -47,7 +47,7 @@ def best_temperature(scores: Floats, truth: Ints) -> float:
     """The softmax temperature under which (n, classes) scores make the true classes likeliest."""
     rows = np.arange(len(truth))
     tried = (2 ** np.arange(-8, 10, 0.5)).tolist()
-    return float(max(tried, key=lambda each: log_posteriors(scores, each)[rows, truth].sum()))
+    return float(max(tried, key=lambda scale: log_posteriors(scores, scale)[rows, truth].sum()))
 
 
 def label(analysis: Analysis, scores: Floats, temperature: float) -> None:
@@ -56,7 +56,8 @@ def label(analysis: Analysis, scores: Floats, temperature: float) -> None:
     for start in range(0, len(scores), _BLOCK):
         block = scores[start : start + _BLOCK]
         block[:] = log_posteriors(block, temperature)
-    analysis.extra[LOG_POSTERIORS], analysis.posteriors = scores, None
+    analysis.extra[LOG_POSTERIORS] = scores
+    analysis.posteriors = None
     analysis.posteriors = np.exp(scores)
     analysis.posteriors /= analysis.posteriors.sum(axis=1, keepdims=True)
 

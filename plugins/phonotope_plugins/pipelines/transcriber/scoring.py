@@ -83,8 +83,8 @@ def _is_spilled_neighbour(
 ) -> bool:
     """Whether `label` is next to the reference's `span`, and missing from its own span."""
     neighbours = [at for at in (span - 1, span + 1) if 0 <= at < len(reference)]
-    found = set(zip(recognised, spans, strict=True))
-    return any(reference[at] == label and (label, at) not in found for at in neighbours)
+    recognised_spans = set(zip(recognised, spans, strict=True))
+    return any(reference[at] == label and (label, at) not in recognised_spans for at in neighbours)
 
 
 def tier_tally(utterance: LabelledUtterance, analysis: Analysis, name: str) -> Ints:
@@ -92,7 +92,9 @@ def tier_tally(utterance: LabelledUtterance, analysis: Analysis, name: str) -> I
     tier = analysis.tiers[name]
     if name != SPELLING:
         return tally(*map(spoken, _comparable(utterance.phones, tier, set(analysis.classes))))
-    return tally(written(utterance.words), written(tier)) if utterance.words else tally("", "")
+    if utterance.words:
+        return tally(written(utterance.words), written(tier))
+    return tally("", "")
 
 
 def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> dict[str, Any]:
@@ -101,7 +103,8 @@ def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> di
     pause = next(filter(_silent, model.classes), PAUSE)
     data, pieces = utterances(corpus, model.features, label, report, pause)
     assert data.label is not None
-    truth, classes = data.label.coded_as(model.classes), set(model.classes)
+    truth = data.label.coded_as(model.classes)
+    classes = set(model.classes)
     stages: dict[str, Ints] = defaultdict(lambda: np.zeros(2, int))
     speakers: dict[str, Ints] = defaultdict(lambda: np.zeros(2, int))
     phones, paused = np.zeros((2, 2), int)
@@ -110,7 +113,8 @@ def score(model: Model, corpus: Corpus, label: str | None, report: Report) -> di
         analysis = Analysis(np.asarray(data.X[piece.rows]), model.classes, piece.times, data.hop)
         for stage in model.stages:
             stage.run(analysis)
-            if name := _STAGE_NAMES.get(stage.kind):
+            name = _STAGE_NAMES.get(stage.kind)
+            if name:
                 tier = SPELLING if name == SPELLING else [*analysis.tiers][-1]
                 stages[name] += tier_tally(piece, analysis, tier)
         compared = _comparable(piece.phones, analysis.tiers[PHONES], classes)

@@ -13,9 +13,11 @@ def spelling_stage(
 ) -> Stage:
     """From phones and the letters of each, which end in a space where a word does."""
     numbers = {"": 0}
-    wanted = [numbers.setdefault(piece, len(numbers)) for _, each in examples for piece in each]
+    wanted = [
+        numbers.setdefault(piece, len(numbers)) for _, spelled in examples for piece in spelled
+    ]
     contexts = np.concatenate(
-        [expanding_contexts(class_indices(each.labels, classes)) for each, _ in examples]
+        [expanding_contexts(class_indices(utterance.labels, classes)) for utterance, _ in examples]
     )
     rules = learn_rules(contexts, np.array(wanted, int), np.zeros(len(wanted), int), margin)
     return Stage("spelling", rules | {"productions": np.array(list(numbers))})

@@ -7,7 +7,10 @@ import numpy as np
 from phonotope.plugin import Analysis, Ints, Tier
 
 QUASI = "quasi-phonemes"
-DFC, HMM, VOTING, DEC = "DFC", "HMM", "voting", "DEC"
+DFC = "DFC"
+HMM = "HMM"
+VOTING = "voting"
+DEC = "DEC"
 SPELLING = "spelling"
 PHONES = "phones"
 """The model's answer: the output of DEC where that is used, and otherwise of the merging."""

@@ -42,22 +42,29 @@ def utterances(
 
     In a corpus that labels no silence, the gaps between labels are called `pause`.
     """
-    labelled = [each for each in corpus.recordings if len(each.tiers.get(label or "", ()))]
+    labelled = [
+        recording for recording in corpus.recordings if len(recording.tiers.get(label or "", ()))
+    ]
     if label is None or not labelled:
         named = f"a tier {label!r}" if label else "a tier"
         raise InputError(f"Transcription needs phones with times, and no recording has {named}.")
-    if not any(map(is_silence, {name for each in labelled for name in each.tiers[label].labels})):
-        labelled = [_with_pauses(each, label, pause) for each in labelled]
+    if not any(
+        map(is_silence, {name for recording in labelled for name in recording.tiers[label].labels})
+    ):
+        labelled = [_with_pauses(recording, label, pause) for recording in labelled]
     data = extract(corpus.only(labelled), features, label=label, report=report)
     assert data.corpus is not None and data.recording is not None and data.time is not None
     edges = data.first_rows
     found = []
     for recording, (first, stop) in zip(data.corpus.recordings, pairwise(edges), strict=True):
-        phones, words = recording.tiers[label], recording.tiers.get(WORDS)
+        phones = recording.tiers[label]
+        words = recording.tiers.get(WORDS)
         for start, end in pairwise(_cuts(phones)):
             rows = slice(*(first + np.searchsorted(data.time[first:stop], [start, end])).tolist())
             if rows.start < rows.stop:
-                spoken = _between(words, start, end) if words and words.origin != "model" else None
+                spoken = None
+                if words and words.origin != "model":
+                    spoken = _between(words, start, end)
                 part = _between(phones, start, end)
                 found.append(
                     LabelledUtterance(recording.speaker, rows, data.time[rows], part, spoken)
@@ -72,19 +79,26 @@ def _with_pauses(recording: Recording, label: str, pause: str) -> Recording:
     starts = np.append(0, np.maximum.accumulate(tier.ends))
     ends = np.append(tier.starts, recording.seconds)
     gaps = ends - starts >= _SHORTEST_PAUSE
-    starts, ends = np.append(tier.starts, starts[gaps]), np.append(tier.ends, ends[gaps])
-    labels, order = tier.labels + (pause,) * int(gaps.sum()), np.argsort(starts, kind="stable")
+    starts = np.append(tier.starts, starts[gaps])
+    ends = np.append(tier.ends, ends[gaps])
+    labels = tier.labels + (pause,) * int(gaps.sum())
+    order = np.argsort(starts, kind="stable")
     filled = Tier(starts[order], ends[order], tuple(labels[index] for index in order))
     return replace(recording, tiers={**recording.tiers, label: filled})
 
 
 def _cuts(phones: Tier) -> list[float]:
     """A long tier is cut after the longest span in reach, which is most often a pause."""
-    cuts, last, lengths = [float(phones.starts[0])], phones.ends.max(), phones.ends - phones.starts
+    cuts = [float(phones.starts[0])]
+    last = phones.ends.max()
+    lengths = phones.ends - phones.starts
     while last - cuts[-1] > _LONGEST_SECONDS:
         reach = cuts[-1] + _LONGEST_SECONDS * np.array([0.5, 1])
         first, stop = np.searchsorted(phones.starts, reach)
-        cut = phones.ends[first + lengths[first:stop].argmax()] if first < stop else reach[1]
+        if first < stop:
+            cut = phones.ends[first + lengths[first:stop].argmax()]
+        else:
+            cut = reach[1]
         cuts.append(float(max(cut, reach[0])))
     return [*cuts, float(last)]
 

@@ -78,7 +78,7 @@ class Validation:
         return rate(np.sum([tier_tally(*pair, tier) for pair in pairs], axis=0))
 
     def focusing(self, inputs: list[Analysis]) -> Candidate:
-        hypotheses = [np.asarray(each.labels) for each in inputs]
+        hypotheses = [np.asarray(analysis.labels) for analysis in inputs]
         truth = [frame_labels(u.phones, a) for u, a in zip(self.utterances, inputs, strict=True)]
 
         def learner(margin: int) -> Learn:
@@ -88,16 +88,20 @@ class Validation:
 
         def frame_errors(candidate: Candidate) -> int:
             pairs = zip(candidate.analyses, truth, strict=True)
-            return sum(int(np.count_nonzero(each.labels != wanted)) for each, wanted in pairs)
+            return sum(
+                int(np.count_nonzero(analysis.labels != wanted)) for analysis, wanted in pairs
+            )
 
-        return min((self._try(learner(each), inputs, DFC) for each in _MARGINS), key=frame_errors)
+        return min(
+            (self._try(learner(margin), inputs, DFC) for margin in _MARGINS), key=frame_errors
+        )
 
     def voting(self, inputs: list[Analysis]) -> Candidate:
         def learner(reach: int, shortest: int) -> Learn:
             return lambda fold: voting_stage(reach, shortest)
 
         return self._best(
-            (learner(*each) for each in product(range(5), range(1, 5))), inputs, PHONES
+            (learner(*widths) for widths in product(range(5), range(1, 5))), inputs, PHONES
         )
 
     def hmm(self, inputs: list[Analysis]) -> Candidate:
@@ -106,12 +110,13 @@ class Validation:
         @cache
         def counts(fold: int) -> dict[str, Array]:
             known = [*self._without(fold, self.utterances), *self.others]
-            return count_phones([each.phones for each in known], self.classes, self.hop)
+            return count_phones([utterance.phones for utterance in known], self.classes, self.hop)
 
         def attempt(**settings: float) -> Candidate:
             return self._try(lambda fold: hmm_stage(counts(fold), **settings), inputs, PHONES)
 
-        error, best = cache(lambda **settings: attempt(**settings).error), _START_HMM
+        error = cache(lambda **settings: attempt(**settings).error)
+        best = _START_HMM
         for name, values in 2 * list(_HMM_GRIDS.items()):
             at = values.index(best[name])
             near = [best | {name: value} for value in values[max(0, at - 2) : at + 3]]
@@ -119,7 +124,7 @@ class Validation:
         return attempt(**best)
 
     def correction(self, inputs: list[Analysis], input_tier: str) -> Candidate:
-        hypotheses = [each.tiers[PHONES].labels for each in inputs]
+        hypotheses = [analysis.tiers[PHONES].labels for analysis in inputs]
         targets = [
             aligned(u.phones.labels, h) for u, h in zip(self.utterances, hypotheses, strict=True)
         ]
@@ -138,8 +143,10 @@ class Validation:
     def spelling(self, inputs: list[Analysis]) -> Candidate:
         """Learns from the true phones and from the recognised ones, with their usual mistakes."""
         pairs = zip(inputs, self.utterances, strict=True)
-        recognised = [(analysis.tiers[PHONES], each.words) for analysis, each in pairs]
-        true = [(each.phones, each.words) for each in (*self.utterances, *self.others)]
+        recognised = [(analysis.tiers[PHONES], utterance.words) for analysis, utterance in pairs]
+        true = [
+            (utterance.phones, utterance.words) for utterance in (*self.utterances, *self.others)
+        ]
 
         @cache
         def examples(fold: int) -> list[tuple[Tier, list[str]]]:
@@ -157,9 +164,9 @@ class Validation:
     def unspelled_error(self, analyses: Sequence[Analysis]) -> float:
         """The letter error rate of writing the phones' own names, which spelling has to beat."""
         tallies = [
-            tally(written(each.words), "".join(spoken(analysis.tiers[PHONES].labels)).lower())
-            for each, analysis in zip(self.utterances, analyses, strict=True)
-            if each.words
+            tally(written(utterance.words), "".join(spoken(analysis.tiers[PHONES].labels)).lower())
+            for utterance, analysis in zip(self.utterances, analyses, strict=True)
+            if utterance.words
         ]
         return rate(np.sum([np.zeros(2, int), *tallies], axis=0))
 
@@ -171,7 +178,8 @@ class Validation:
 
     def _best(self, learners: Iterable[Learn], inputs: list[Analysis], tier: str) -> Candidate:
         return min(
-            (self._try(learn, inputs, tier) for learn in learners), key=lambda each: each.error
+            (self._try(learn, inputs, tier) for learn in learners),
+            key=lambda attempt: attempt.error,
         )
 
     def _try(self, learn: Learn, inputs: list[Analysis], tier: str) -> Candidate:

@@ -8,17 +8,19 @@ from phonotope_plugins.pipelines.transcriber.tiers import PHONES, label_frames
 
 @kernel
 def _majorities(labels: Ints, first: int, last: int) -> Ints:
-    found = np.full(len(labels), -1, np.int32)
+    majorities = np.full(len(labels), -1, np.int32)
     for frame in range(len(labels)):
-        start, stop = max(0, frame + first), min(len(labels), frame + last + 1)
+        start = max(0, frame + first)
+        stop = min(len(labels), frame + last + 1)
         best = 0.0
         for candidate in range(start, stop):
             votes = 1 / (2 + abs(candidate - frame))
             for other in range(start, stop):
                 votes += labels[other] == labels[candidate]
             if votes > best:
-                best, found[frame] = votes, labels[candidate]
-    return found
+                best = votes
+                majorities[frame] = labels[candidate]
+    return majorities
 
 
 def majorities(labels: Ints, first: int, last: int) -> Ints:

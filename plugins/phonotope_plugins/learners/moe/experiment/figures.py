@@ -20,7 +20,8 @@ from phonotope.plugin import (
 from phonotope_plugins.learners.moe.experiment.systems import COLOURS, EXPERT_COUNTS, SYSTEMS
 from phonotope_plugins.learners.moe.experiment.training import Replication
 
-_HALF_HEIGHT, _ARROW_HEAD = 0.42, 0.16
+_HALF_HEIGHT = 0.42
+_ARROW_HEAD = 0.16
 _GREY, _BLUE, _ORANGE, _GREEN = "#e8e8e8", "#cfe5f5", "#fbe3b3", "#c9ecdf"
 
 
@@ -44,7 +45,8 @@ def architecture(inputs: int) -> ReportFigure:
         "sum": ("P(class | x) =\nΣ gₖ(x) pₖ(class | x)", (10.0, 2.5), 1.6, _GREY),
     }
     texts, centres, widths, colours = zip(*nodes.values(), strict=True)
-    (x, y), half = np.array(centres).T, np.array(widths)
+    (x, y) = np.array(centres).T
+    half = np.array(widths)
     outlines = boxes(x - half, y - _HALF_HEIGHT, x + half, y + _HALF_HEIGHT)
     arrows = np.array(
         [
@@ -61,7 +63,8 @@ def architecture(inputs: int) -> ReportFigure:
     )
     along = arrows[:, 1] - arrows[:, 0]
     along *= _ARROW_HEAD / np.linalg.norm(along, axis=1, keepdims=True)
-    tips, across = arrows[:, 1], 0.5 * along[:, ::-1] * (1, -1)
+    tips = arrows[:, 1]
+    across = 0.5 * along[:, ::-1] * (1, -1)
     heads = np.stack([tips - along + across, tips, tips - along - across], axis=1)
     notes = {"the experts' centres": (7.5, 4.15), "…": (6.0, 2.55), "weights": (9.3, 1.0)}
     labels = dict(notes)

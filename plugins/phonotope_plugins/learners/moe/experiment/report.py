@@ -159,7 +159,8 @@ def _table(title: str, replication: Replication, systems: Iterable[str]) -> Repo
     for system in systems:
         if replication.error(system):
             continue
-        values, row = _values(replication, system), [SYSTEMS[system].name]
+        values = _values(replication, system)
+        row = [SYSTEMS[system].name]
         for heading, (_, number_format) in _COLUMNS.items():
             row.append("" if values[heading] is None else format(values[heading], number_format))
         row.append(mse_text(replication.summary(system, "mse")))
@@ -169,8 +170,11 @@ def _table(title: str, replication: Replication, systems: Iterable[str]) -> Repo
 
 
 def _data(replication: Replication, spec: RunSpec) -> str:
-    data, names = replication.data, _listed(Path(path).name for path in spec.paths)
-    source = f" from the front end {data.features.name}" if data.features else ""
+    data = replication.data
+    names = _listed(Path(path).name for path in spec.paths)
+    source = ""
+    if data.features:
+        source = f" from the front end {data.features.name}"
     train, validation, test = map(len, replication.rows.values())
     sentences = [
         f"The data is {names}, with {len(data.feature_names)} values in each row{source}. There "

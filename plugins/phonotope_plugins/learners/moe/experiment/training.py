@@ -133,7 +133,8 @@ def _measure(runner: Runner, *, validation_rows: Ints) -> TrialResult:
         details["parameters"] = int(snapshot.arrays["parameters"])
     if test_curve:
         details["epochs"] = len(test_curve)
-        details["training_curve"], details["test_curve"] = training_curve, test_curve
+        details["training_curve"] = training_curve
+        details["test_curve"] = test_curve
     if runner.spec.method == "moe" and runner.spec.preset == "paper" and not runner.spec.params:
         details |= _published_model_details(runner)
     return TrialResult(msgspec.structs.replace(model.scores, confusion=None), details=details)

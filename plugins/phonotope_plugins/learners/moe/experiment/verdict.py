@@ -96,7 +96,10 @@ def _cause(replication: Replication) -> str:
         sentences.append(f"With widths from the data and Adam as optimiser, the MSE is {repaired}.")
     if not replication.error("paper unstopped"):
         epochs = replication.details("paper 39", "epochs")
-        stopped = f"{min(epochs)} to {max(epochs)}" if min(epochs) < max(epochs) else epochs[0]
+        if min(epochs) < max(epochs):
+            stopped = f"{min(epochs)} to {max(epochs)}"
+        else:
+            stopped = epochs[0]
         unstopped = mse_text(replication.summary("paper unstopped", "mse"))
         sentences.append(
             f"The paper's stopping rule ends training after {stopped} epochs. Without that rule, "
