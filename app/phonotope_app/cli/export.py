@@ -63,4 +63,6 @@ def export(
         overwrite=choices["overwrite"],
     )
     names = dict(zip(("output", "data"), map(str, written), strict=False))
+    if output.suffix.lower() == ".onnx" and loaded.features is not None and not from_audio:
+        common.warn(["The file takes feature rows. For one that takes sound, add --input audio."])
     common.show(names, as_json)

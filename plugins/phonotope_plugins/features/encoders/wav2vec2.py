@@ -17,9 +17,9 @@ _NORM_EPSILON = 1e-5
 
 def network_input(samples: Floats, config: Wav2Vec2Config) -> Floats:
     """A window's (samples, 1), with a mean of 0 and a variance of 1."""
-    samples = samples - samples.mean()
-    samples /= max(float(samples.std()), MIN_RMS)
-    return samples[:, None]
+    centred: Floats = samples - samples.mean()
+    centred /= max(float(centred.std()), MIN_RMS)
+    return centred[:, None]
 
 
 def onnx_network_input(graph: EncoderGraph, samples: str, config: Wav2Vec2Config) -> str:
