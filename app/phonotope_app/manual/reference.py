@@ -69,8 +69,8 @@ _PUBLIC_MEMBERS = {
     "Stage": "kind, arrays, settings, assign, require_floats, require_labels",
     "ChartInput": "run, snapshot, arrays, prototypes, subset, winners, hits, labels, class_style, "
     "selected, choose, slide",
-    "Model": "predict, apply, analyse, save, prototypes, prototype_labels, lattice, classes, "
-    "feature_names, features, stages, scores, provenance",
+    "Model": "predict, predict_proba, transform, apply, analyse, plot, hear, save, prototypes, "
+    "prototype_labels, lattice, classes, feature_names, features, stages, scores, provenance",
     "Learner": "fit, steps, predict, fit_predict, analyse, score, train, stages, random_generator",
 }
 """For the classes whose other members serve only Phonotope itself."""
@@ -214,5 +214,7 @@ def _api(sections: Mapping[str, tuple[str, tuple[str, ...]]]) -> Iterable[str]:
                 # The empty signature leaves out the constructor, which repeats the fields.
                 directive = f".. autoclass:: {module}.{name}()\n   :undoc-members:"
                 directive += "\n   :special-members: __call__"  # A hook's signature.
+                if name in _PUBLIC_MEMBERS:
+                    directive += "\n   :inherited-members:"
                 directive += f"\n   :members: {_PUBLIC_MEMBERS.get(name, '')}"
             yield f"```{{eval-rst}}\n{directive}\n```"

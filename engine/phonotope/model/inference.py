@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from phonotope.base.arrays import Array, Floats, Mask
 from phonotope.data.rows.dataset import blank_rows
 from phonotope.data.rows.stream import Rows, block_rows
+from phonotope.model.contents import ModelContents
 from phonotope.model.stage import Analysis, Stage, run_stages
-
-if TYPE_CHECKING:
-    from phonotope.model.model import Model
 
 Condense = Callable[[Analysis, Floats], None]
 """Is given each block's analysis and its (n, features) rows, and may change the analysis.
@@ -25,7 +22,7 @@ _ANSWERS_OF_A_ROW = ("units", "distances", "runner_up", "labels", "posteriors", 
 
 
 def analyse(
-    model: "Model",
+    model: ModelContents,
     blocks: Iterable[Rows],
     *,
     runner_up: bool = False,
@@ -80,7 +77,7 @@ def keep_confidence(analysis: Analysis, rows: Floats) -> None:
         analysis.memberships = None
 
 
-def _divided_stages(model: "Model") -> tuple[Sequence[Stage], Sequence[Stage]]:
+def _divided_stages(model: ModelContents) -> tuple[Sequence[Stage], Sequence[Stage]]:
     """The stages that answer each row on its own, and the later ones that need all rows."""
     if model.answer not in ("segments", "verdict"):
         return model.stages, ()

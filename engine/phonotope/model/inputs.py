@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,11 +35,9 @@ from phonotope.data.sources import (
 )
 from phonotope.data.tables.table import numbered_names
 from phonotope.errors import InputError
+from phonotope.model.contents import ModelContents
 from phonotope.model.mismatch import table_notes
 from phonotope.results import first_names
-
-if TYPE_CHECKING:
-    from phonotope.model.model import Model
 
 Input = str | PathLike[str] | Recording | ArrayLike
 Options = Mapping[str, Any]
@@ -49,7 +47,9 @@ _LARGEST_NORMALISED = 6.0
 """A column's median distance from 0, in standard deviations."""
 
 
-def rows_from(model: "Model", data: Input, rate: float | None, options: Options) -> Iterable[Rows]:
+def rows_from(
+    model: ModelContents, data: Input, rate: float | None, options: Options
+) -> Iterable[Rows]:
     """The rows of one recording or table, for `Model.analyse`."""
     if isinstance(data, str | PathLike | Recording):
         if rate is not None:
@@ -68,7 +68,7 @@ def rows_from(model: "Model", data: Input, rate: float | None, options: Options)
     return [prepared_rows(model, data)]
 
 
-def prepared_rows(model: "Model", X: ArrayLike) -> Rows:
+def prepared_rows(model: ModelContents, X: ArrayLike) -> Rows:
     """Rows that the caller has pooled and normalised. Raw measurements are refused."""
     rows = checked_rows(X, model.feature_names)
     normaliser = model.normaliser
@@ -117,7 +117,7 @@ def checked_rows(X: ArrayLike, names: tuple[str, ...]) -> Rows:
     return Rows(rows)
 
 
-def corpus_rows(model: "Model", corpus: Corpus) -> CorpusRows:
+def corpus_rows(model: ModelContents, corpus: Corpus) -> CorpusRows:
     """What makes the model's rows of each recording in turn."""
     if model.features is None:
         raise _not_for_speech()
@@ -125,7 +125,7 @@ def corpus_rows(model: "Model", corpus: Corpus) -> CorpusRows:
 
 
 def open_for(
-    model: "Model",
+    model: ModelContents,
     paths: Sequence[str],
     options: Options | None = None,
     *,
@@ -150,7 +150,7 @@ def open_for(
     return recordings_as_rows(corpus, label or _usual_label(model, corpus))
 
 
-def rows_for(model: "Model", opened: Dataset, report: Report = unreported) -> Dataset:
+def rows_for(model: ModelContents, opened: Dataset, report: Report = unreported) -> Dataset:
     """All feature rows of what `open_for` returned, as one dataset."""
     if model.normaliser is not None and opened.corpus is None and opened.speaker is None:
         raise InputError(
@@ -164,19 +164,19 @@ def rows_for(model: "Model", opened: Dataset, report: Report = unreported) -> Da
     return replace(data, X=X, notes=(*data.notes, *notes))
 
 
-def data_notes(model: "Model", data: Dataset) -> list[str]:
+def data_notes(model: ModelContents, data: Dataset) -> list[str]:
     """What the reader did, and how the data differs from the model's training data."""
     if data.corpus is None:
         return [*source_notes(data), *table_notes(model, data)]
     return [*source_notes(data), *model.band_notes(corpus_band(data.corpus))]
 
 
-def table_rows(model: "Model", table: Dataset) -> Rows:
+def table_rows(model: ModelContents, table: Dataset) -> Rows:
     """The rows of a table from `rows_for`, with its notes."""
     return Rows(table.X, notes=tuple(data_notes(model, table.as_read())))
 
 
-def _rows_of_file(model: "Model", path: str, options: Options) -> Iterable[Rows]:
+def _rows_of_file(model: ModelContents, path: str, options: Options) -> Iterable[Rows]:
     file = resolve(path)
     if file.is_dir():
         raise InputError(f"{file.name} is a folder. For several files, use phonotope.answers.")
@@ -192,7 +192,7 @@ def _rows_of_file(model: "Model", path: str, options: Options) -> Iterable[Rows]
 
 
 def _rows_of_samples(
-    model: "Model", samples: ArrayLike, rate: float, options: Options
+    model: ModelContents, samples: ArrayLike, rate: float, options: Options
 ) -> Iterable[Rows]:
     unusable = options.keys() - {"channel"}
     if unusable:
@@ -211,7 +211,7 @@ def _rows_of_samples(
     return _rows_of_recording(model, recording)
 
 
-def _rows_of_recording(model: "Model", recording: Recording) -> Iterable[Rows]:
+def _rows_of_recording(model: ModelContents, recording: Recording) -> Iterable[Rows]:
     rows = corpus_rows(model, _alone(recording))
     if recording.samples is not None and not rows.unmeasured:
         return rows[0].blocks()  # An array is in the cache only if it has to be read twice.
@@ -226,12 +226,12 @@ def _not_for_speech() -> InputError:
     return InputError("The model was trained on a table, so it cannot be used on speech.")
 
 
-def _run_options(model: "Model") -> Options:
+def _run_options(model: ModelContents) -> Options:
     return model.origin.spec.get("options") or {}
 
 
 def _open_table(
-    model: "Model", paths: Sequence[str], options: Options, label: str | None, report: Report
+    model: ModelContents, paths: Sequence[str], options: Options, label: str | None, report: Report
 ) -> Dataset:
     try:
         return open_dataset(paths, options, label=label, report=report)
@@ -242,7 +242,9 @@ def _open_table(
         raise InputError(f"{takes} {error}") from error
 
 
-def _open_corpus(model: "Model", paths: Sequence[str], options: Options, report: Report) -> Corpus:
+def _open_corpus(
+    model: ModelContents, paths: Sequence[str], options: Options, report: Report
+) -> Corpus:
     """The recordings, read with the run's options if they are the run's own.
 
     Only reading shows whether they are, so their name decides which options are tried first.
@@ -265,7 +267,7 @@ def _open_corpus(model: "Model", paths: Sequence[str], options: Options, report:
     return opened(False)
 
 
-def _usual_label(model: "Model", corpus: Corpus) -> str | None:
+def _usual_label(model: ModelContents, corpus: Corpus) -> str | None:
     """The label that the model learned, unless a model wrote it; or else the corpus's own."""
     learned = model.origin.label or ""
     origins = {one.tiers[learned].origin for one in corpus.recordings if learned in one.tiers}
@@ -274,6 +276,6 @@ def _usual_label(model: "Model", corpus: Corpus) -> str | None:
     return corpus.label
 
 
-def _holds_training_files(model: "Model", corpus: Corpus) -> bool:
+def _holds_training_files(model: ModelContents, corpus: Corpus) -> bool:
     keys = text_keys(one.fingerprint for one in corpus.recordings)
     return bool(np.isin(keys, model.training_record.get("trained", ())).any())

@@ -1,14 +1,10 @@
 """Notes on how a table differs from the one that a model was trained on."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from phonotope.base.arrays import Floats, Ints, sample_evenly
 from phonotope.data.rows.dataset import Dataset
-
-if TYPE_CHECKING:
-    from phonotope.model.model import Model
+from phonotope.model.contents import ModelContents
 
 _MAX_ROWS_SAMPLED = 2000
 _MAX_VALUES = 500_000
@@ -27,7 +23,7 @@ def column_summary(data: Dataset, rows: Ints) -> Floats:
     return np.take_along_axis(sample, ranks, axis=0).astype(np.float64)
 
 
-def table_notes(model: "Model", data: Dataset) -> list[str]:
+def table_notes(model: ModelContents, data: Dataset) -> list[str]:
     """Names the columns that are empty, or lie far from their values in training."""
     now = column_summary(data, np.arange(len(data)))
     in_training = model.training_record.get("columns", now)

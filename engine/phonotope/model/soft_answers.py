@@ -1,21 +1,17 @@
 """A model's answers as numbers for every unit or class, as scikit-learn's later steps want them."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from phonotope.base.arrays import Floats
 from phonotope.data.rows.stream import Rows
 from phonotope.errors import InputError
+from phonotope.model.contents import ModelContents
 from phonotope.model.inference import analyse
 from phonotope.model.stage import ALL_DISTANCES, Analysis
 from phonotope.numerics.distances import class_margins, margin_probabilities
 
-if TYPE_CHECKING:
-    from phonotope.model.model import Model
 
-
-def probabilities(model: "Model", rows: Rows) -> Floats:
+def probabilities(model: ModelContents, rows: Rows) -> Floats:
     """See `Model.predict_proba`."""
     is_labelled_codebook = model.answer == "labels" and model.prototype_labels is not None
     analysis = analyse(model, [rows], memberships=True, all_distances=is_labelled_codebook)
@@ -35,7 +31,7 @@ def probabilities(model: "Model", rows: Rows) -> Floats:
     return margin_probabilities(class_margins(by_class), steepness)
 
 
-def transformed(model: "Model", rows: Rows) -> Floats:
+def transformed(model: ModelContents, rows: Rows) -> Floats:
     """See `Model.transform`."""
     analysis = analyse(model, [rows], memberships=True, all_distances=True)
     if model.answer == "rows":
@@ -48,7 +44,7 @@ def transformed(model: "Model", rows: Rows) -> Floats:
     return soft_answers
 
 
-def _posteriors_or_memberships(model: "Model", analysis: Analysis) -> Floats | None:
+def _posteriors_or_memberships(model: ModelContents, analysis: Analysis) -> Floats | None:
     if model.answer == "units":
         return analysis.memberships
     return analysis.posteriors

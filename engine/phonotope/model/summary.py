@@ -1,16 +1,12 @@
 """A model in a few lines, which is what Python and notebooks print for it."""
 
-from typing import TYPE_CHECKING
-
+from phonotope.model.contents import ModelContents
 from phonotope.results import counted, first_names
-
-if TYPE_CHECKING:
-    from phonotope.model.model import Model
 
 _NAMES_SHOWN = 8
 
 
-def summary(model: "Model") -> str:
+def summary(model: ModelContents) -> str:
     """Its method, what it takes and gives, and its main score."""
     facts = {"takes": _input(model)}
     if model.lattice is not None:
@@ -29,7 +25,7 @@ def summary(model: "Model") -> str:
     return "\n".join([f"Phonotope model: {model.origin.method or 'imported codebook'}", *lines])
 
 
-def _input(model: "Model") -> str:
+def _input(model: ModelContents) -> str:
     count = counted(len(model.feature_names), "feature")
     if model.features is None:
         return f"rows of {count}: {first_names(model.feature_names, _NAMES_SHOWN)}"

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import soundfile
 from msgspec import structs
@@ -62,7 +63,7 @@ def rebuild_identifier() -> None:
     with tempfile.TemporaryDirectory() as name:
         training = Path(name, "five-languages")
         _write_telephone_speech(training, Path(name, "new-voices"))
-        settings = {"options": _OPTIONS, "holdout": 0}
+        settings: dict[str, Any] = {"options": _OPTIONS, "holdout": 0}
         lecture = phonotope.train(
             "language-id", training, preset="lecture", params=_DOCUMENTS, **settings
         )
