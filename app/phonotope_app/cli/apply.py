@@ -128,11 +128,13 @@ def _as_json(model: "Model", name: str, analysis: "Analysis") -> dict[str, Any]:
     from phonotope.evaluation.answer_table import probabilities
 
     result: dict[str, Any] = {"source": name, "answer": model.answer_of(analysis)}
-    if analysis.verdict is not None:
-        return result | {"answer": analysis.verdict, "probabilities": probabilities(analysis)}
     for tier_name, tier in analysis.tiers.items():
         spans = zip(tier.starts, tier.ends, tier.labels, strict=True)
         result.setdefault("tiers", {})[tier_name] = list(spans)
+    if analysis.verdict is not None:
+        return result | {"answer": analysis.verdict, "probabilities": probabilities(analysis)}
     labels = None if analysis.labels is None else analysis.label_names()
     per_row = {"times": analysis.times, "units": analysis.units, "labels": labels}
+    if "rejected" in analysis.extra:
+        per_row["distances"] = analysis.distances
     return result | {key: values for key, values in per_row.items() if values is not None}

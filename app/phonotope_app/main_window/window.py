@@ -156,6 +156,7 @@ class MainWindow(QMainWindow):
         self._collector.close()
 
     def _build_panels(self) -> None:
+        self._has_lists = False
         workspace, layout = self.workspace, self.workspace.layout
         self.data, self.runs = DataPanel(workspace), RunsPanel(workspace)
         self.tabs, self.strip, self.side = Tabs(workspace), Strip(workspace), SidePanel(workspace)
@@ -312,7 +313,9 @@ class MainWindow(QMainWindow):
         # A table's row may have a recording too.
         speech = bool(workspace.data.corpus or workspace.data.recording) and PAGES[layout.tab].strip
         can_train = (filled or layout.tab == "Paint") and layout.tab != "Live"
-        useful = {"left": filled, "right": can_train, "strip": speech}
+        if layout.tab != "Live":  # Or teaching a language would open a panel in mid-demonstration.
+            self._has_lists = filled
+        useful = {"left": self._has_lists, "right": can_train, "strip": speech}
         for name, panel in self._panels.items():
             wanted = working and useful[name] and layout.shows(name)
             wanted &= name == "strip" or not layout.presenting

@@ -21,7 +21,7 @@ from phonotope.data.rows.stream import rows_of_frames
 _USUAL_COPIES = 2
 _MAX_SPEAKERS, _MAX_ROWS = 50, 200_000
 """With more than these, the real voices are varied enough, or the copies take too long."""
-_SPEED_CHANGES = 0.04, 0.16
+_SPEED_CHANGES = 0.05, 0.2
 _PIECE_SECONDS, _CONTEXT_SECONDS = 10.0, 0.5
 """Each piece of a recording gets speeds of its own, and is read with this much on either side."""
 

@@ -58,15 +58,24 @@ class LiveChart(ChartView):
 
     def follow(self) -> None:
         """Move the trail to the latest answer."""
-        listening, found = self._listening, self._listening.analysis
+        listening, analysis = self._listening, self._listening.analysis
         if self.drawn.title == VOWEL_CHART:
             self._show_points(self._vowel_trail(listening.last))
-        elif found is not None and found.verdict is not None:
+        elif analysis is not None and analysis.verdict is not None:
             self._show_points(np.array(listening.path))
-        elif found is not None and found.units is not None:
-            self.show_trail(found.units[-1 if found.durations is not None else -_TRAIL_ROWS :])
+        elif analysis is not None and analysis.labels is not None and "class_distances" in analysis.extra:
+            self._mark_word(int(analysis.labels[-1]))
+        elif analysis is not None and analysis.units is not None:
+            self.show_trail(analysis.units[-1 if analysis.durations is not None else -_TRAIL_ROWS :])
         else:
             self.show_trail(None)
+
+    def _mark_word(self, label: int) -> None:
+        """A dot on the word's templates; none for a sound that was rejected."""
+        points: Floats = np.empty((0, 2))
+        if self.scene.targets is not None and self.scene.targets.kind is None and label >= 0:
+            points = self.scene.targets.points[label : label + 1]
+        self._show_points(points)
 
     def _show_points(self, points: Floats) -> None:
         self.plot.canvas.show_overlay(trail(points) if len(points) else [])

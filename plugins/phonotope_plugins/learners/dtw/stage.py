@@ -51,8 +51,8 @@ def filler_distances(sequences: Floats, templates: Floats) -> Floats:
     """(n,): the mean distance of a sequence's frames to their nearest frames in any template.
 
     A new voice or microphone raises this as much as it raises the DTW distance. Another word
-    raises only the DTW distance, since its sounds are there, but in another order. It is the
-    "online garbage model" of Bourlard, D'hoore and Boite (1994).
+    raises only the DTW distance, since its sounds are there, but in another order. Keyword
+    spotting calls this an online garbage model.
     """
     frames, count = templates.reshape(-1, templates.shape[2]), _filler_count(templates)
     means = np.empty(len(sequences), np.float32)

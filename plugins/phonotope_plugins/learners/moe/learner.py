@@ -117,6 +117,8 @@ class MoE(MoEParams, ProbabilisticClassifier):
 
     def _expert_counts(self, rows: int) -> list[int]:
         """Those among which the Davies–Bouldin index chooses."""
+        if self.originals is not None:  # Copies give each expert more rows, and need no new ones.
+            rows = int(self.originals.max()) + 1
         fewest = int(np.clip(round(rows**0.5 / 9), 2, 16))
         return [self.n_experts] if self.n_experts else [*range(fewest, 3 * fewest // 2 + 2)]
 
