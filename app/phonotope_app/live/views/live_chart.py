@@ -63,10 +63,16 @@ class LiveChart(ChartView):
             self._show_points(self._vowel_trail(listening.last))
         elif analysis is not None and analysis.verdict is not None:
             self._show_points(np.array(listening.path))
-        elif analysis is not None and analysis.labels is not None and "class_distances" in analysis.extra:
+        elif (
+            analysis is not None
+            and analysis.labels is not None
+            and "class_distances" in analysis.extra
+        ):
             self._mark_word(int(analysis.labels[-1]))
         elif analysis is not None and analysis.units is not None:
-            self.show_trail(analysis.units[-1 if analysis.durations is not None else -_TRAIL_ROWS :])
+            self.show_trail(
+                analysis.units[-1 if analysis.durations is not None else -_TRAIL_ROWS :]
+            )
         else:
             self.show_trail(None)
 
