@@ -15,7 +15,7 @@ def main() -> None:
         if setup.model or setup.run:
             run = lessons.prepare(JobControl(), setup)
         last_step = lessons.LessonStep.of(lesson, setup, run, -1, Selection())
-        lessons.draw(RunData(lessons.context_of(run)), last_step)
+        lessons.draw(RunData(lessons.shown_run_of(run)), last_step)
 
 
 if __name__ == "__main__":

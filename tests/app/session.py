@@ -165,7 +165,7 @@ class Session:
 
     def view(self, work, *arguments):
         """What the view server's `work(run_data, view_state, *arguments)` gives for this moment."""
-        results, context = [], self.workspace.context()
+        results, context = [], self.workspace.shown_run()
         call = work, self.runs.view_state, *arguments
         self.workspace.viewer.ask("test", context, results.append, *call)
         self.settle()

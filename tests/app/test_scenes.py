@@ -310,7 +310,7 @@ def two_corpora(tmp_path_factory):
 def test_the_confusions_are_those_of_the_data_that_is_named_and_they_play(two_corpora):
     own, other = two_corpora
     model = own.run.model
-    elsewhere = Shown(own.run, own.run.for_views().on([str(other)]))
+    elsewhere = Shown(own.run, own.run.for_views().on_other_data([str(other)]))
     for shown, scores in ((own, model.scores), (elsewhere, evaluate(model, [str(other)]))):
         scene, counts = shown.scene("confusion"), np.ravel(scores.confusion)
         assert f"{scores.counted} of {scores.dataset}" in scene.x_label

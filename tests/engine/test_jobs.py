@@ -67,7 +67,7 @@ def finished(queue, work):
 
 def test_nothing_waits_for_paused_jobs(queue):
     def wait_while_paused(control):
-        control.show(Snapshot(step=0, progress=0, phase=""), new=True)
+        control.publish(Snapshot(step=0, progress=0, phase=""), new=True)
 
     paused = [Job("paused", wait_while_paused) for _ in range(queue.slots)]
     for job in paused:
@@ -140,7 +140,7 @@ def test_no_worker_outlives_a_killed_parent():
         "import time; from phonotope.jobs.queue import Job, Queue\n"
         "queue = Queue()\n"
         "job = queue.add(Job('a', lambda c: (c.send_partial(1), time.sleep(600))))\n"
-        "while job.active and not job.items: queue.poll(); time.sleep(0.01)\n"
+        "while job.active and not job.partial_results: queue.poll(); time.sleep(0.01)\n"
         "print(job.state, flush=True); time.sleep(600)"
     )
     with subprocess.Popen(

@@ -52,7 +52,7 @@ class Student:
         key = repr((self.setup.model, self.setup.run, self.setup.last_step))
         if key not in _runs:
             run = lessons.prepare(JobControl(), self.setup) if self.setup.run else None
-            _runs[key] = run, RunData(lessons.context_of(run))
+            _runs[key] = run, RunData(lessons.shown_run_of(run))
         self.run, self.data = _runs[key]
         self.history = self.run.history if self.run else [None]
 

@@ -71,7 +71,7 @@ def figure(
     with ExitStack() as stack:
         run = _run(stack, source, name)
         report = stack.enter_context(common.progress())
-        context = run.for_views()
+        shown_run = run.for_views()
         view_state = ViewState(run.history[-1], final=True)
         if paths:
             assert run.model is not None
@@ -81,10 +81,10 @@ def figure(
                 scores = evaluate(
                     run.model, paths, label=label, options=reading, label_mapping=label_mapping
                 )
-            context = context.on(paths, reading, label, scores)
+            shown_run = shown_run.on_other_data(paths, reading, label, scores)
         elif label or options or roles or label_mapping:
             raise InputError("Options for reading data need the DATA.")
-        shown = RunData(context, report)
+        shown = RunData(shown_run, report)
         if paths and shown.data is None:
             raise InputError(shown.problem)
         curves = {f"curve-{number}": scene for number, scene in enumerate(run_curves(run), 1)}
@@ -99,7 +99,7 @@ def figure(
             chart = catalogue.NamedChart.find(shown, view_state, view, chart_options, list(curves))
             view = chart.name
             if output.suffix.lower() == ANIMATION:
-                run.spec = context.spec
+                run.spec = shown_run.spec
                 chosen = chart.tab, chart.title, chart.choices
                 animation.animate(run, chosen, style, output, overwrite, report)
             elif output.suffix.lower() == ".csv":

@@ -133,7 +133,7 @@ def export_labels(
     from phonotope.data.corpus.overlay import annotated
     from phonotope.data.sources import are_tables, open_corpus
     from phonotope.store.project import open_project
-    from phonotope.store.tier_export import carry_out, plan_export
+    from phonotope.store.tier_export import plan_export, write_export
 
     with closing(open_project(project, copy=True)) as opened, common.progress() as report:
         chosen = [dataset for dataset in opened.datasets if name in (None, dataset.name)]
@@ -155,7 +155,7 @@ def export_labels(
             annotations = settling.resolved(annotations, files, conflicts, keep)
         corpus = annotated(files, annotations)
         plan = plan_export(corpus, output, _SUFFIXES[kind], report)
-        carry_out(plan, overwrite=overwrite, report=report)
+        write_export(plan, overwrite=overwrite, report=report)
     notes = [f"{problem.path.name} was left out: {problem.cause}" for problem in corpus.problems]
     notes += filter(None, [plan.note, settling.withheld_note(annotations, files)])
     shown = {

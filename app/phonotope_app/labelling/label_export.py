@@ -1,4 +1,4 @@
-"""Exports the current dataset's labels, after the questions that the user's files call for."""
+"""Exports the current dataset's labels, and asks before any of the user's files change."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,7 +28,10 @@ class ExportOutcome:
 def export_labels(
     workspace: Workspace, folder: Path, suffix: str, ask: Callable[[str], bool]
 ) -> None:
-    """`ask` puts a question to the user, and returns whether the answer is yes."""
+    """Write a label file for each recording into `folder`, in the format of `suffix`.
+
+    `ask` puts a question to the user, and returns whether the answer is yes.
+    """
     dataset = workspace.data.current
     if dataset is None:
         return
@@ -71,10 +74,14 @@ def _announce(
 def _export(
     control: JobControl, dataset: ProjectDataset, folder: Path, suffix: str, agreed: str
 ) -> ExportOutcome:
-    """Runs in a worker, on the label files as they are now. `agreed` is the answered question."""
+    """The job that exports, or returns what the user must settle first.
+
+    It reads the label files again, since another program may have changed them. `agreed` is the
+    question to which the user has said yes; if the files now call for another, that is asked.
+    """
     from phonotope.data.corpus.overlay import annotated
     from phonotope.data.sources import open_corpus
-    from phonotope.store.tier_export import carry_out, plan_export
+    from phonotope.store.tier_export import plan_export, write_export
 
     files = open_corpus(dataset.paths, dataset.options, report=control.report)
     annotations = settled(dataset.annotations, files)
@@ -86,7 +93,7 @@ def _export(
     question = _question(updated, replaced)
     if question and question != agreed:
         return ExportOutcome(question=question)
-    carry_out(plan, overwrite=plan.needs_consent, report=control.report)
+    write_export(plan, overwrite=plan.needs_consent, report=control.report)
     within_corpus = folder.resolve().is_relative_to(corpus.root.resolve())
     in_place = any(file.target == file.source for file in plan.to_write)
     changed_dataset = in_place or (within_corpus and bool(plan.to_write))

@@ -233,7 +233,7 @@ class Course:
 
     def fetch_weights(self) -> None:
         def fetched() -> None:
-            self.scratch.runs.announce()
+            self.scratch.runs.redraw_on_other_data()
             self.changed.emit()
 
         self._workspace.with_weights(self.missing_front_end, fetched)
@@ -313,8 +313,10 @@ class Course:
 
     def _ask(self, topic: str, then: Callable[..., object], work: object, *more: object) -> None:
         if self.ready:
-            context = lessons.context_of(self.run)
-            self._workspace.viewer.ask(topic, context, then, work, self._step(), *more, urgent=True)
+            shown_run = lessons.shown_run_of(self.run)
+            self._workspace.viewer.ask(
+                topic, shown_run, then, work, self._step(), *more, urgent=True
+            )
 
     def _draw(self) -> None:
         runs = self.scratch.runs
@@ -339,5 +341,5 @@ class Course:
         if scratch.runs.selection and scratch.data.corpus and not self.missing_front_end:
             scratch.output.player.prepare()
             call = inspection.examples, scratch.runs.view_state
-            scratch.viewer.ask("examples", scratch.context(), hear, *call, urgent=True)
+            scratch.viewer.ask("examples", scratch.shown_run(), hear, *call, urgent=True)
         self._draw()

@@ -91,7 +91,7 @@ def in_order() -> list[Lesson]:
     return sorted(lessons, key=lambda lesson: chapters.index(lesson.chapter))
 
 
-def context_of(run: Run | None) -> Run:
+def shown_run_of(run: Run | None) -> Run:
     """What the view server is sent. A lesson that trains nothing gets an empty run."""
     if run is None:
         return Run(spec=RunSpec(method="", paths=()), name="", id="nothing")

@@ -188,8 +188,8 @@ class Files:
 
     def _write_answers(self, path: Path) -> None:
         """For every row of the data that the views show, read with the same options."""
-        run, context = self._run(), self._workspace.context()
-        assert context is not None
+        run, shown_run = self._run(), self._workspace.shown_run()
+        assert shown_run is not None
         companion = holds_units(path) and find_exporter("units", path).companion
         if companion and not may_write(self._parent, path.with_suffix(companion)):
             return
@@ -199,7 +199,7 @@ class Files:
         if answer != Button.Cancel:
             recording, scores = self._workspace.data.recording, self._workspace.scores()
             mapping = scores.label_mapping if scores else {}
-            call = run.model, context.spec, mapping, recording and recording.path, path
+            call = run.model, shown_run.spec, mapping, recording and recording.path, path
             write = partial(exports.export_answers, dedupe=answer == Button.Yes)
             self._write(path, write, *call, self._inputs(run))
 

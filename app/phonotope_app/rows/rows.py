@@ -281,9 +281,9 @@ def _exported_columns(table: RowTable) -> list[tuple[str, RowTableColumn]]:
     return [*leading, *evidence, *(pair for pair in columns if pair[0] in features)]
 
 
-def export(context: Run, view_state: ViewState, query: Query, path: Path, report: Report) -> None:
+def export(shown_run: Run, view_state: ViewState, query: Query, path: Path, report: Report) -> None:
     """Write the table as it is filtered and sorted. The user has agreed to replace `path`."""
-    table = table_of(RunData(context, report), view_state, query.edits)
+    table = table_of(RunData(shown_run, report), view_state, query.edits)
     lines, columns = table.lines(query), _exported_columns(table)
 
     def cells() -> Iterator[Any]:
@@ -293,6 +293,6 @@ def export(context: Run, view_state: ViewState, query: Query, path: Path, report
             block = lines[start : start + _EXPORT_BLOCK]
             yield from zip(*(column.cells(block) for _, column in columns), strict=True)
 
-    inputs = [path for path in context.spec.paths if not path.startswith("example:")]
+    inputs = [path for path in shown_run.spec.paths if not path.startswith("example:")]
     with writing_output(path, ROWS, inputs=inputs, overwrite=True) as temporary:
         write_sheet(temporary, cells())

@@ -19,16 +19,18 @@ class ViewServer:
 
     def __init__(self) -> None:
         self._runs: dict[RunKey, RunData] = {}
-        """By the key of their context, the most recently used last."""
+        """The most recently used comes last."""
         self._opened: dict[str, tuple[Dataset, Ints]] = {}
 
-    def run_data(self, context: Run | None, control: JobControl) -> RunData:
-        """With no context, that of the last call."""
-        if context is None:
+    def run_data(self, shown_run: Run | None, control: JobControl) -> RunData:
+        """The data of a run. None means the run of the last call, which saves sending it again."""
+        if shown_run is None:
             return next(reversed(self._runs.values()))
-        run = self._runs.pop(context.key, None) or RunData(context, control.report, self._opened)
+        run = self._runs.pop(shown_run.key, None) or RunData(
+            shown_run, control.report, self._opened
+        )
         others = [item for item in self._runs.items() if not item[1].holds_other_data]
-        self._runs = dict(others[1 - _MAX_RUNS :]) | {context.key: run}
+        self._runs = dict(others[1 - _MAX_RUNS :]) | {shown_run.key: run}
         return run
 
     def clear(self) -> None:
@@ -37,14 +39,17 @@ class ViewServer:
 
 
 def serve(
-    control: JobControl, context: Run | None, work: Callable[..., Any], *arguments: Any
+    control: JobControl, shown_run: Run | None, work: Callable[..., Any], *arguments: Any
 ) -> Any:
     """The job that returns `work(run_data, *arguments)`."""
-    return work(control.service(ViewServer).run_data(context, control), *arguments)
+    return work(control.service(ViewServer).run_data(shown_run, control), *arguments)
 
 
-def forget(control: JobControl) -> None:
-    """The job for when files may have changed. It also loads what the first view would wait for."""
+def reload(control: JobControl) -> None:
+    """The job that drops all data, since files may have changed.
+
+    It also imports what the first view would otherwise wait for.
+    """
     control.service(ViewServer).clear()
     import_module("phonotope.numerics.search.nearest")
     palette.ramp("viridis")

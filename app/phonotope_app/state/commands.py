@@ -314,7 +314,7 @@ def _chart_actions(workspace: Workspace) -> Iterator[Action]:
                 partial(_show_chart, workspace, chart),
                 chart.summary,
                 icon="chart-box-outline",
-                enabled=workspace.context,
+                enabled=workspace.shown_run,
             )
 
 
@@ -329,7 +329,7 @@ def _show_chart(workspace: Workspace, chart: Chart) -> None:
             workspace.messages.confirm(f"The chart “{title}” does not apply to this run or data.")
 
     call = catalogue.by_name, workspace.runs.view_state, chart.name
-    workspace.viewer.ask("chart from the search", workspace.context(), show, *call, urgent=True)
+    workspace.viewer.ask("chart from the search", workspace.shown_run(), show, *call, urgent=True)
 
 
 def _run(workspace: Workspace) -> Run:

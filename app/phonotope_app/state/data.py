@@ -48,14 +48,14 @@ class Data:
     changed = Signal()
     """Another dataset is current, or its files were read, or it has other tiers or classes."""
     annotations_changed = Signal(ProjectDataset, dict)
-    """Labels were edited. It carries the names of the tiers that changed, by the recording's."""
+    """Labels were edited. It carries the dataset, and the changed tiers of each recording."""
     list_changed = Signal()
     generated = Signal()
     """A model's tier was brought up to date, which changes the project but is no step to undo."""
     reloading = Signal(ProjectDataset)
-    """Its files are being read again, and are from now on wanted as they are."""
+    """A dataset's files are being read again, so any changes to them count as accepted."""
     extended = Signal(ProjectDataset)
-    """It is being read with a further folder."""
+    """A folder has been added to a dataset, which is now being read."""
     filters_changed = Signal()
     recording_changed = Signal()
 
@@ -68,7 +68,7 @@ class Data:
         self.opened = DataSummary()
         """What was found in the current dataset's files; empty until they have been read."""
         self.recording: Recording | None = None
-        """The one in the strip."""
+        """The recording that the speech strip shows."""
         self.job: Job | None = None
         """The reading in progress."""
         self.revision = 0
@@ -132,7 +132,7 @@ class Data:
 
     def choose(self, dataset: ProjectDataset | None) -> None:
         """Make a dataset current at once. Its files are read if they have not been."""
-        self._abandon()
+        self._stop_reading()
         if dataset is not self.current:
             self._messages.clear("data")
             self.current = dataset
@@ -260,26 +260,30 @@ class Data:
         self._undo.assign(title, dataset, fields, notify)
 
     def annotate(self, title: str, annotations: Annotations) -> None:
-        """Replace the current dataset's annotations, as a step to undo. Runs keep theirs."""
+        """Replace the current dataset's annotations, as one step to undo called `title`.
+
+        Runs that were trained earlier keep the annotations that they used.
+        """
         dataset, files = self.current, self.opened.files
         assert dataset is not None
         before = dataset.annotations
         after = anchored(annotations, files) if files else annotations
-        # The undo stack must not hold on to a large generated layer with every answer.
+        # A generated layer is large, so a step that leaves it alone does not keep a copy.
         keeps_generated = before.only_generated() == after.only_generated()
         if keeps_generated:
             before = before.without_generated()
             after = after.without_generated()
 
-        def go(start: Annotations, end: Annotations) -> None:
+        def change(start: Annotations, end: Annotations) -> None:
             generated = (dataset.annotations if keeps_generated else end).only_generated()
             files_now = self._last_read.get(dataset.id)
             if files is not None and files_now is not None and files_now is not files:
+                # The files have been read again, and after an export they hold the edit.
                 end = replayed(dataset.annotations, files_now, (start, end), files)
             layers = generated.layers + end.without_generated().layers
             self._put_annotations(dataset, Annotations(layers))
 
-        self._undo.do(title, partial(go, before, after), partial(go, after, before))
+        self._undo.do(title, partial(change, before, after), partial(change, after, before))
 
     def show_generated(self, layer: AnnotationLayer, dataset: ProjectDataset | None = None) -> None:
         """Replace a generated layer, by default of the current dataset. An empty one removes it."""
@@ -301,7 +305,7 @@ class Data:
             put()
 
     def remove(self, dataset: ProjectDataset) -> None:
-        """Its files, and the runs that used it, stay."""
+        """Take a dataset out of the project. Its files, and the runs that used it, stay."""
         insert = partial(self._insert, dataset, self.every.index(dataset))
         self._undo.do("remove dataset", partial(self._remove, dataset, None), insert)
 
@@ -318,13 +322,13 @@ class Data:
         self._undo.assign(f"choice of {kind}", self, values, self.filters_changed.emit)
 
     def stored_view(self) -> dict[str, Any]:
-        """What `reset` reads from a project's view: the speakers and classes left out of each."""
+        """The speakers and classes left out of each dataset, as `Project.view` keeps them."""
         return {
             _LEFT_OUT: [[*key, sorted(names)] for key, names in self._left_out.items() if names]
         }
 
     def filters(self) -> dict[str, Any]:
-        """The fields of a RunSpec that leave those out."""
+        """The `speakers` and `classes` of a RunSpec, where the user has left some out."""
         return {
             kind: tuple(name for name in getattr(self.opened, kind) if name not in unwanted)
             for kind in FILTERS
@@ -350,7 +354,11 @@ class Data:
         return next((recording for recording in recordings if recording.path == path), None)
 
     def _put_annotations(self, dataset: ProjectDataset, annotations: Annotations) -> None:
-        """The files are not read again, so that an edit is drawn at once."""
+        """Give a dataset new annotations, and tell the views.
+
+        They are laid over the corpus that is in memory, so an edit is drawn without reading any
+        file.
+        """
         old = dataset.annotations
         cached = self._cache.pop((dataset.paths, reading_key(dataset)), None)
         # While the files are being read, the next edit must build on this one.
@@ -394,7 +402,7 @@ class Data:
         done: Callable[[DataSummary], object],
         failed: Callable[[str], object],
     ) -> None:
-        self._abandon()
+        self._stop_reading()
         job = self.job = Job(f"Opening {dataset.name}", tasks.open_data, replace(dataset))
         job.urgent = True
 
@@ -406,7 +414,7 @@ class Data:
                 self._messages.job_failed("data", job)
                 return
             if job.result.files is not None:
-                self._anchor(dataset, job.result.files)
+                self._settle_edits(dataset, job.result.files)
                 self._follow_label(dataset, job.result.files, job.result.label_choices)
             key = dataset.paths, reading_key(dataset)
             self._cache = dict([*self._cache.items()][1 - _MAX_CACHED :]) | {key: job.result}
@@ -419,7 +427,7 @@ class Data:
         self._messages.clear("data")
         self._queue.add(job)
 
-    def _anchor(self, dataset: ProjectDataset, files: Corpus) -> None:
+    def _settle_edits(self, dataset: ProjectDataset, files: Corpus) -> None:
         """Bring the corrections and annotations up to date with the files that were just read."""
         dataset.options = corrections.anchored(dataset.options, files)
         dataset.annotations = settled(dataset.annotations, files)
@@ -433,7 +441,7 @@ class Data:
                 text = f"{dataset.name} no longer has the label “{chosen}”. Choose another."
                 self._messages.say("label", text)
 
-    def _abandon(self) -> None:
+    def _stop_reading(self) -> None:
         if self.job is not None:
             self.job.on_end = lambda: None
             self.job.stop()

@@ -20,7 +20,7 @@ _MAX_RECOVERIES_OFFERED = 3
 
 class Document:
     changed = Signal()
-    """Its path, or whether it is saved."""
+    """The project's path has changed, or whether it has unsaved work."""
     about_to_save = Signal()
     """Listeners put their state into `project.view`."""
     about_to_replace = Signal()
@@ -35,7 +35,7 @@ class Document:
 
     @property
     def unsaved(self) -> bool:
-        """Whether closing would lose work. Data that was merely opened is none."""
+        """Whether closing would lose work. Merely opening data does not count as work."""
         project = self.project
         if self._edits == self._saved_edits:
             return False
@@ -52,6 +52,7 @@ class Document:
         self._saver.do(partial(open_project, path), self._adopt)
 
     def save(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
+        """Write the project on the saver's thread, and call `then` if that succeeds."""
         self.about_to_save.emit()
         project, edits = self.project, self._edits
 
@@ -67,6 +68,7 @@ class Document:
         self._saver.do(partial(save_project, project, path), saved)
 
     def edited(self) -> None:
+        """Note a change to the project, which is then unsaved and due to be kept for recovery."""
         self._edits += 1
         self._next_recovery_write = 0
         self.changed.emit()
@@ -88,6 +90,7 @@ class Document:
         self._saver.do(recovery.abandoned, self._offer_recovery)
 
     def _adopt(self, project: Project, *, unsaved: bool = False) -> None:
+        """Make this project the window's, in place of the current one."""
         self.about_to_replace.emit()
         old = self.project
         self.project = project

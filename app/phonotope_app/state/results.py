@@ -71,9 +71,6 @@ class Results:
         if changed:
             self.evaluations_changed.emit()
 
-    def is_scoring(self, run: Run, dataset: ProjectDataset) -> bool:
-        return (job := self._jobs.get((run, dataset))) is not None and job.active
-
     def score(
         self, run: Run, dataset: ProjectDataset, mapping: Mapping[str, str] | None = None
     ) -> None:
@@ -162,7 +159,7 @@ class Results:
         """The record joins the project with its first result, so a refusal leaves nothing."""
 
         def progressed() -> None:
-            first, items[:] = not items, job.items
+            first, items[:] = not items, job.partial_results
             if first:
                 insert = partial(self._insert, records, record, len(records))
                 self._undo.do(title, insert, partial(self._remove, records, record))

@@ -49,6 +49,8 @@ def given_start(spec: RunSpec, snapshot: Snapshot, prototypes: Floats) -> dict[s
 
 @dataclass(eq=False)
 class _Training:
+    """What is known of a run only while it trains."""
+
     job: Job
     speech: bool
     history: History = field(default_factory=History)
@@ -58,7 +60,7 @@ class _Training:
     following: bool = True
     """Whether the views keep to the latest snapshot."""
     replay_seconds: float | None = None
-    """How long a replay lasts, where that is not the usual moment."""
+    """How long its replay is to last, if not the usual `REPLAY_SECONDS`."""
 
     @property
     def too_quick(self) -> bool:
@@ -69,7 +71,7 @@ class _Training:
 
 class Runs:
     changed = Signal()
-    """The list, a name, a note or a run's state."""
+    """The list of runs has changed, or a run's name, note or state."""
     chosen = Signal()
     """Another run is current, the current one has finished, or it is shown on other data."""
     selection_changed = Signal()
@@ -85,7 +87,7 @@ class Runs:
 
     @property
     def job(self) -> Job | None:
-        """That of the current run, while it trains."""
+        """The job that is training the current run, if there is one."""
         return self.job_of(self.current)
 
     def job_of(self, run: Run | None) -> Job | None:
@@ -112,8 +114,8 @@ class Runs:
         self.timeline.show(run.history if run else [])
         self.chosen.emit()
 
-    def announce(self) -> None:
-        """The current run is now shown on other data, in which the selection has no meaning."""
+    def redraw_on_other_data(self) -> None:
+        """Redraw the views on other data, and clear the selection, which means nothing there."""
         self.selection = Selection()
         self.chosen.emit()
 
@@ -223,9 +225,10 @@ class Runs:
         self.changed.emit()
 
     def _progressed(self, run: Run) -> None:
+        """Take in the latest snapshot and curve points, and move the timeline if it follows."""
         state = self._training[run]
-        job, items = state.job, state.job.items
-        job.items = []
+        job, items = state.job, state.job.partial_results
+        job.partial_results = []
         for item in items:
             if isinstance(item, Run):
                 run.preprocessing, run.classes = item.preprocessing, item.classes

@@ -24,6 +24,7 @@ class ProjectSaver:
         return not self._pending
 
     def do(self, work: Callable[[], T], then: Callable[[T], object] = lambda _: None) -> None:
+        """Run `work` on the thread. A later `poll` passes its result to `then`, if it succeeds."""
         self._pending.append((future := self._pool.submit(work), then))
         future.add_done_callback(lambda _: self._wake())
 

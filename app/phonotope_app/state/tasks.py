@@ -187,7 +187,7 @@ def _phone_tiers(corpus: Corpus) -> dict[str, dict[str, str]]:
 def score(
     control: JobControl, model: Model, dataset: ProjectDataset, mapping: Mapping[str, str]
 ) -> tuple[Scores, str]:
-    """The scores, and the `Opened.digest` of the files that they are about."""
+    """The scores, and the `DataSummary.digest` of the files that they are about."""
     from phonotope.evaluation.evaluate import evaluate
 
     control.watch_compiler()

@@ -34,7 +34,7 @@ class UndoStack:
 
     @property
     def undo_title(self) -> str:
-        """Of the change that `undo` would revert; empty if there is none."""
+        """The title of the change that `undo` would revert; empty if there is none."""
         return self._done[-1].title if self._done else ""
 
     @property
@@ -87,7 +87,10 @@ class UndoStack:
             self.changed.emit()
 
     def undo_of_latest(self) -> Callable[[], None]:
-        """For a button that offers to undo the latest change, and must never undo a later one."""
+        """A function that undoes the latest change, and refuses once other changes have followed.
+
+        It is for the Undo button of a message, which may stay on screen while the user works on.
+        """
         change = self._done[-1]
 
         def undo() -> None:

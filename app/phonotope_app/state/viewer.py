@@ -14,24 +14,31 @@ from phonotope_app.state.messages import Message, Messages
 
 @dataclass(frozen=True)
 class _Request:
-    context: Run | None
+    shown_run: Run | None
     call: tuple[Any, ...]
     then: Callable[[Any], object]
     urgent: bool
 
 
 class Viewer:
+    """The window's end of the view server, which works on one request at a time.
+
+    A topic names who is asking, such as a tab. Its new request replaces one that still waits, so a
+    slow chart skips snapshots and never falls behind.
+    """
+
     def __init__(self, messages: Messages, wake: Callable[[], None]) -> None:
         self.worker = Worker(wake=wake)
         self._messages = messages
         self._wake = wake
         self._waiting: dict[str, _Request] = {}
         self._wanted: dict[str, RunKey | None] = {}
-        """For each topic, the key of the context that it asked about last."""
+        """For each topic, the key of the run that it asked about last."""
         self._sent: RunKey | None = None
-        """The key of the context that the server has, which need not be sent again."""
+        """The key of the run that the server has, which need not be sent again."""
         self._serving: RunKey | None = None
-        self._stale = False
+        """The key of the run that the server's current job is about."""
+        self._must_reload = False
         self._loading_job: Job | None = None
 
     @property
@@ -46,18 +53,19 @@ class Viewer:
     def ask(
         self,
         topic: str,
-        context: Run | None,
+        shown_run: Run | None,
         then: Callable[[Any], object],
         *call: Any,
         urgent: bool = False,
     ) -> None:
-        """`then` gets `function(run_data, *arguments)`, unless the topic has left that run.
+        """Have the server call a function, and pass its result to `then`.
 
-        `call` is the function and its arguments. With no context it gets only the arguments. An
-        `urgent` request goes ahead of all that are waiting.
+        `call` is the function and its arguments. Unless `shown_run` is None, the run's `RunData` is
+        put before those. The result is dropped if the topic has meanwhile asked about another run.
+        An `urgent` request goes ahead of all that are waiting.
         """
-        self._waiting[topic] = _Request(context, call, then, urgent)
-        self._wanted[topic] = context.key if context else None
+        self._waiting[topic] = _Request(shown_run, call, then, urgent)
+        self._wanted[topic] = shown_run.key if shown_run else None
         job = self.worker.job
         if job is None:
             self._wake()
@@ -65,22 +73,24 @@ class Viewer:
             job.command = replace(job.command, stop=True)
 
     def drop(self, topic: str) -> None:
+        """Withdraw a topic's request."""
         self._waiting.pop(topic, None)
         self._wanted.pop(topic, None)
 
-    def forget(self) -> None:
+    def reload(self) -> None:
         """Have the server read the data again."""
-        self._stale = True
+        self._must_reload = True
 
     def poll(self, *, ask: bool = False) -> None:
+        """Collect a result, and send the next request. With `ask`, also ask for progress."""
         self.worker.poll(ask=ask)
         if self.worker.job is not None:
             return
-        if self._stale:
-            self._stale = False
+        if self._must_reload:
+            self._must_reload = False
             self._sent = None
             self._serving = None
-            self._loading_job = Job("", view_server.forget)
+            self._loading_job = Job("", view_server.reload)
             self.worker.begin(self._loading_job)
         elif self._waiting:
             topic = max(self._waiting, key=lambda topic: self._waiting[topic].urgent)
@@ -89,12 +99,12 @@ class Viewer:
     def _begin(self, topic: str, request: _Request) -> None:
         if not self.worker.alive:
             self._sent = None
-        context = request.context
-        if context is None:
+        shown_run = request.shown_run
+        if shown_run is None:
             key, job = None, Job("Drawing", tasks.plain, *request.call)
         else:
-            key = context.key
-            new = None if context.key == self._sent else context
+            key = shown_run.key
+            new = None if shown_run.key == self._sent else shown_run
             self._sent = key
             job = Job("Preparing the view", view_server.serve, new, *request.call)
             self._loading_job = job if new is not None else None

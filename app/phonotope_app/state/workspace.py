@@ -1,9 +1,9 @@
-"""One window's state: its project, and the models that look after each part of it.
+"""One window's state: its project, and the objects that look after each part of it.
 
 The parts do not know the workspace. It connects them, and holds the rules that involve several.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,15 +27,17 @@ from phonotope_app.scenes import inspection
 from phonotope_app.state import tasks
 from phonotope_app.state.actions import Actions
 from phonotope_app.state.background import Background, ChoosePath
-from phonotope_app.state.data import Data, reading_key
+from phonotope_app.state.data import Data
 from phonotope_app.state.document import Document
 from phonotope_app.state.layout import Layout
 from phonotope_app.state.links import Links
 from phonotope_app.state.messages import Messages
 from phonotope_app.state.results import Results
 from phonotope_app.state.runs import Runs
+from phonotope_app.state.saved_view import SavedView
 from phonotope_app.state.saver import ProjectSaver
 from phonotope_app.state.settings import Settings
+from phonotope_app.state.shown_data import can_read, preview_run
 from phonotope_app.state.sound import AudioOutput, Recorder
 from phonotope_app.state.stale_edits import StaleEdits
 from phonotope_app.state.transport import Transport
@@ -59,7 +61,10 @@ class Workspace:
     def __init__(
         self, wake: Callable[[], None], choose_path: ChoosePath, host: "Workspace | None" = None
     ) -> None:
-        """With a `host`, it borrows that one's workers and messages; see `scratch`."""
+        """`wake` is called, from any thread, when a worker has a result for `poll` to collect.
+
+        With a `host`, this workspace borrows that one's workers and messages; see `scratch`.
+        """
         self.wake, self.choose_path = wake, choose_path
         self._scratches: list[Workspace] = []
         self.actions, self.undo, self.layout = Actions(), UndoStack(), Layout()
@@ -79,9 +84,10 @@ class Workspace:
         self.transport = Transport(self.runs, self._train_stepwise)
         self.results = Results(self.project, self._background, self.undo)
         self.output, self.recorder = AudioOutput(messages), Recorder(messages, self.add_take)
+        self._saved_view = SavedView(self.data, self.runs, self.settings)
         self._shown: tuple[ProjectDataset | None, int] = None, 0
         """The dataset and its revision when it was last read."""
-        self._untrained_key: RunKey | None = None
+        self._preview_key: RunKey | None = None
         for signal in (self.undo.changed, self.runs.finished, self.results.progressed):
             signal.connect(self.document.edited)
         self.data.changed.connect(self._data_changed)
@@ -89,17 +95,17 @@ class Workspace:
         for signal in (self.data.changed, self.data.filters_changed, self.settings.changed):
             signal.connect(self._follow_settings)
         self.runs.chosen.connect(self._follow_run)
-        self.results.evaluations_changed.connect(self._context_changed)
+        self.results.evaluations_changed.connect(self._redraw_run)
         self.data.reloading.connect(self._accept_files)
         self.runs.finished.connect(self._look_for_moved_data)
         self.links.mended.connect(self._links_mended)
-        self.document.about_to_save.connect(self._store_view)
+        self.document.about_to_save.connect(lambda: self._saved_view.store(self.project))
         self.document.about_to_replace.connect(self.recorder.finish)
         self.document.replaced.connect(self._project_replaced)
 
     def start(self) -> None:
         """Once the window is on screen: start the workers, and compile what a first run needs."""
-        self.viewer.forget()
+        self.viewer.reload()
         self.queue.add(Job("", tasks.warm_up, self.settings.method_name))
         self.document.look_for_unsaved_work()
         self.recorder.scan()
@@ -112,6 +118,7 @@ class Workspace:
         return scratch
 
     def tick(self) -> None:
+        """Advance replays and sound, ask the workers for progress, and keep unsaved work safe."""
         for scratch in self._scratches:
             scratch.runs.timeline.tick()
             scratch.output.tick()
@@ -128,6 +135,7 @@ class Workspace:
         self.actions.refresh()
 
     def poll(self) -> None:
+        """Collect the results that have arrived from the workers and the saving thread."""
         self.saver.poll()
         self.queue.poll(ask=False)
         self.viewer.poll()
@@ -155,7 +163,7 @@ class Workspace:
 
     @property
     def model(self) -> Model | None:
-        """The current run's, once it has one that this installation can use."""
+        """The current run's model, once it has one that this installation can use."""
         run = self.runs.current
         return run.model if run is not None and run.model and not run.missing_plugin() else None
 
@@ -170,7 +178,7 @@ class Workspace:
         run, dataset = self.runs.current, self.data.current
         if run is None or dataset is None or run.dataset == dataset.id:
             return None
-        return dataset if self._fits(run) else None
+        return dataset if can_read(run.model, self.data.opened) else None
 
     def label(self) -> str | None:
         """The tier or tag that the next run on speech will learn."""
@@ -180,28 +188,32 @@ class Workspace:
         return self.data.label or usual or (corpus.label if corpus else None)
 
     def scores(self) -> Scores | None:
-        """Those of the current run on the data that the views show."""
+        """The current run's scores on the data that the views show."""
         run, other = self.runs.current, self.other_dataset
         if run is None or run.model is None:
             return None
         return self.results.scores(run, other) if other else run.model.scores
 
-    def context(self) -> Run | None:
-        """What the views draw: the current run with its data, or else the next run's rows."""
+    def shown_run(self) -> Run | None:
+        """The run that the views draw, in the light form that is sent to the view server.
+
+        It is the current run on the current dataset, or without a run a preview of the next one's
+        rows.
+        """
         run, data = self.runs.current, self.data
         if run is None:
-            return self._untrained_context()
+            return preview_run(self.data, self.settings, self.where())
         if not run.history or run.missing_plugin():
             return None
-        context = run.for_views()
+        shown_run = run.for_views()
         if self.other_dataset is None:
-            return context
-        return context.on(
+            return shown_run
+        return shown_run.on_other_data(
             data.paths, data.options, data.label, self.scores(), data.revision, data.annotations
         )
 
     def where(self) -> dict[str, tuple[str, ...]]:
-        """The settings' choice of rows, as far as the current dataset has those values."""
+        """The settings' filter of rows by column, without values that the current dataset lacks."""
         groups = {} if self.settings.method.pipeline else self.data.opened.groups
         wanted = self.settings.where.items()
         return {
@@ -233,7 +245,7 @@ class Workspace:
         self.runs.delete(run, show_other_settings, partial(settings.show, settings.as_fields()))
 
     def jobs(self) -> list[Job]:
-        """Those that the status bar lists. Working ones come before paused ones."""
+        """The jobs that the status bar lists, with working ones before paused ones."""
         jobs, view = self.queue.jobs, self.viewer.worker.job
         if view is not None and (view.text or view.compiling):
             jobs.append(view)
@@ -292,7 +304,7 @@ class Workspace:
         return self._background.run(job, then)
 
     def add_take(self, path: Path) -> None:
-        """A take joins the project's dataset of takes. No other dataset changes unasked."""
+        """Put a recording into the dataset of takes, and offer to add it to the previous one."""
         data, takes = self.data, (str(self.project.takes_folder),)
         previous = data.current if data.corpus is not None else None
 
@@ -307,72 +319,41 @@ class Workspace:
         data.open(data.paths if joined else takes, then=opened, name="Takes")
         self.document.edited()
 
-    def _untrained_context(self) -> Run | None:
-        """The rows of a table, or the segments or recordings that the settings describe.
-
-        Frames, and the features of a pretrained encoder, cost too much to be made unasked.
-        """
-        data, speech = self.data, self.data.corpus is not None
-        if data.current is None or data.opened.fault or not (speech or data.opened.table):
-            return None
-        source = {"method": "", "paths": data.paths, "options": data.options, "label": data.label}
-        try:
-            fields = self.settings.checked_rows(data.opened)
-            names = "features", "feature_settings", "per", "pool", "normalise"
-            rows = {name: fields[name] for name in names if name in fields}
-            rows |= data.filters() | {"where": self.where()}
-            spec = replace(RunSpec.from_json(source | rows), annotations=data.annotations)
-        except InputError:  # A setting is half typed.
-            return None
-        if speech and (spec.per == "frame" or self.settings.front_end[0].weights):
-            return None
-        version = reading_key(data.current), data.revision, repr(rows)
-        return Run(spec=spec, name="", id=data.current.id, data_version=version)
-
     def _follow_settings(self) -> None:
         """Without a run, the views show what the settings describe."""
-        context = self._untrained_context()
-        key, self._untrained_key = self._untrained_key, context.key if context else None
-        if self.runs.current is None and key != self._untrained_key:
-            self.runs.announce()
+        preview = preview_run(self.data, self.settings, self.where())
+        previous_key = self._preview_key
+        self._preview_key = preview.key if preview else None
+        if self.runs.current is None and previous_key != self._preview_key:
+            self.runs.redraw_on_other_data()
 
     def _train_as_set(self, *, paused: bool, **more_params: Any) -> None:
-        spec, settings, context = self.spec(), self.settings, self.context()
+        """Train by the settings, which may continue the current model or use only the selection."""
+        spec, settings, shown_run = self.spec(), self.settings, self.shown_run()
         spec = replace(spec, params={**more_params, **spec.params})
         if settings.continues and self.can_continue and self.model is not None:
             export_model(self.model, path := self.project.new_file("starts/start.npz"))
             spec = replace(spec, start=str(path))
-        if not (settings.on_selection and self.runs.selection and context):
+        if not (settings.on_selection and self.runs.selection and shown_run):
             self.train(spec, paused=paused)
             return
-        sheets = spec.options.get("sheet"), context.spec.options.get("sheet")
-        if spec.paths != context.spec.paths or sheets[0] != sheets[1]:
+        sheets = spec.options.get("sheet"), shown_run.spec.options.get("sheet")
+        if spec.paths != shown_run.spec.paths or sheets[0] != sheets[1]:
             raise InputError("The selection was made in other data than the current dataset.")
 
         def train_on(fields: dict[str, Any]) -> None:
             self.train(replace(spec, **fields), paused=paused)
 
         call = inspection.selected_fields, self.runs.view_state
-        self.viewer.ask("selected rows", context, train_on, *call)
+        self.viewer.ask("selected rows", shown_run, train_on, *call)
 
     def _train_stepwise(self) -> None:
         stepwise = any(param.name == _STEPWISE for param in self.settings.method.params)
         params = {_STEPWISE: 1} if stepwise else {}
         self.data.when_open(partial(self._train_as_set, paused=True, **params))
 
-    def _fits(self, run: Run) -> bool:
-        """Whether the run's model can read the current dataset."""
-        opened, model = self.data.opened, run.model
-        if model is None or opened.fault:
-            return False
-        if opened.table is None:
-            return opened.corpus is not None and model.features is not None
-        same_width = opened.table.roles.count("feature") == len(model.feature_names)
-        return set(model.feature_names) <= set(opened.table.names) or (
-            same_width and model.features is not None
-        )
-
     def _data_changed(self) -> None:
+        """Keep the current run if it can be shown on the current dataset, or choose another."""
         data, run = self.data, self.runs.current
         if data.job is not None:
             return
@@ -387,16 +368,16 @@ class Workspace:
         if data.opened.fault:
             self._look_for_moved_data()
         if data.revision != revision:
-            self.viewer.forget()
+            self.viewer.reload()
         if data.current is not dataset:
             self.settings.forget_given_start()
             if data.opened.table is not None:
                 self.settings.leave_speech_system()
         if run is None or data.current is None or run.dataset == data.current.id:
             if data.current is not dataset and run is not None:
-                self._context_changed()
-        elif self._fits(run):
-            self._context_changed()
+                self._redraw_run()
+        elif can_read(run.model, self.data.opened):
+            self._redraw_run()
         elif data.current is not dataset:
             runs = [other for other in self.runs.every if other.dataset == data.current.id]
             self.runs.choose(runs[-1] if runs else None)
@@ -404,14 +385,14 @@ class Workspace:
     def _follow_run(self) -> None:
         """A run that cannot be shown on the current dataset brings its own to the front."""
         run, data = self.runs.current, self.data
-        if run is not None and data.job is None and not self._fits(run):
+        if run is not None and data.job is None and not can_read(run.model, self.data.opened):
             dataset = self.project.dataset(run.dataset)
             if dataset is not None and dataset is not data.current:
                 data.choose(dataset)
 
-    def _context_changed(self) -> None:
+    def _redraw_run(self) -> None:
         if self.runs.current is not None:
-            self.runs.announce()
+            self.runs.redraw_on_other_data()
 
     def _accept_files(self, dataset: ProjectDataset) -> None:
         self.links.accept_as_they_are(self.project, dataset)
@@ -426,45 +407,15 @@ class Workspace:
             was_missing = self.data.recording is None
             self.data.read_again(self.data.current)
             if was_missing:
-                self.data.when_open(partial(self._show_saved, dict(self.project.view)))
-        self._context_changed()
-
-    def _store_view(self) -> None:
-        run, dataset, recording = self.runs.current, self.data.current, self.data.recording
-        self.project.view |= {
-            "run": run and run.id,
-            "dataset": dataset and dataset.id,
-            "settings": self.settings.as_fields(),
-            "measuring": self.settings.measuring,
-            **self.data.stored_view(),
-        }
-        if recording is not None:  # Else its data may only be waiting to be relinked.
-            self.project.view["recording"] = recording.name
-
-    def _show_saved(self, view: Mapping[str, Any]) -> None:
-        """Bring back the recording and the settings of a project's view."""
-        for recording in self.data.corpus.recordings if self.data.corpus else ():
-            if recording.name == view.get("recording"):
-                self.data.show(recording)
-        if isinstance(view.get("settings"), dict):
-            self.settings.show(view["settings"])
-            self.settings.measuring = view.get("measuring") is True
-            self.settings.changed.emit()
+                self._saved_view.restore_when_open(dict(self.project.view))
+        self._redraw_run()
 
     def _project_replaced(self) -> None:
-        project, data, view = self.project, self.data, dict(self.project.view)
+        project = self.project
         self.output.stop()
         self.undo.clear()
         self.runs.reset(project.runs)
         self.results.reset(project)
-        data.reset(project)
-        run = project.run(view.get("run")) or next(reversed(project.runs), None)
-        dataset = project.dataset(view.get("dataset")) or project.dataset(
-            run.dataset if run else None
-        )
-        data.choose(dataset or next(reversed(project.datasets), None))
-        self.runs.choose(run)
-        if data.job is not None:  # The reading fails if the data has moved.
-            self._show_saved(view)
-        data.when_open(partial(self._show_saved, view))
+        self.data.reset(project)
+        self._saved_view.restore(project)
         self.links.check(project)

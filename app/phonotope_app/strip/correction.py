@@ -53,8 +53,10 @@ class Corrector:
         if self.token.ends[0] - self.token.starts[0] > _MAX_TOKEN_SECONDS:
             raise InputError(f"A token to correct can last at most {_MAX_TOKEN_SECONDS:g} s.")
         self.correction = self.token.corrections.get(0, TokenCorrection())
-        context = workspace.context()
-        self.pooling = Pooling.parse((context and context.spec.pool) or DEFAULT_POOLING["segment"])
+        shown_run = workspace.shown_run()
+        self.pooling = Pooling.parse(
+            (shown_run and shown_run.spec.pool) or DEFAULT_POOLING["segment"]
+        )
         own = {self.correction.ceiling or CEILINGS[0]}
         self.ceilings: tuple[float | None, ...] = (None, *sorted({*CEILINGS} | own))
 

@@ -185,10 +185,10 @@ class StripState:
 
     def track_features(self) -> Features:
         """The front end of the tracks, with the settings of the rows on show if they have any."""
-        context, settings = self._workspace.context(), dict[str, Any]()
-        if context is not None and context.spec.features == FORMANTS:
-            features = context.model and context.model.features
-            settings = dict(features.settings if features else context.spec.feature_settings)
+        shown_run, settings = self._workspace.shown_run(), dict[str, Any]()
+        if shown_run is not None and shown_run.spec.features == FORMANTS:
+            features = shown_run.model and shown_run.model.features
+            settings = dict(features.settings if features else shown_run.spec.feature_settings)
         return Features(FORMANTS, settings | {"columns": "all"})
 
     def _renew_tracks(self) -> None:
@@ -242,7 +242,7 @@ class StripState:
         self._ask_answers()
 
     def _run_chosen(self) -> None:
-        run = self._workspace.runs.current or self._workspace.context()
+        run = self._workspace.runs.current or self._workspace.shown_run()
         measured = run is not None and run.spec.features == FORMANTS
         if measured != self._measured:  # Only then, so that the user can switch them on and off.
             self.show_tracks(measured)
@@ -261,16 +261,16 @@ class StripState:
 
         workspace.viewer.drop("answers")
         take(None)
-        context, run = workspace.context(), workspace.runs.current
-        if context is not None and run and run.model and recording:
+        shown_run, run = workspace.shown_run(), workspace.runs.current
+        if shown_run is not None and run and run.model and recording:
             workspace.viewer.ask(
-                "answers", context, take, inspection.read, recording, self.phone_sized
+                "answers", shown_run, take, inspection.read, recording, self.phone_sized
             )
         self._ask_marks()
 
     def _ask_marks(self) -> None:
         workspace, recording = self._workspace, self.recording
-        context, view_state = workspace.context(), workspace.runs.view_state
+        shown_run, view_state = workspace.shown_run(), workspace.runs.view_state
 
         def take(marks: Tier | None) -> None:
             unchanged = view_state.selection == workspace.runs.selection
@@ -281,8 +281,8 @@ class StripState:
                 self.changed.emit()
 
         take(None)
-        if context is not None and recording is not None and view_state.selection:
-            workspace.viewer.ask("marks", context, take, inspection.marks, view_state, recording)
+        if shown_run is not None and recording is not None and view_state.selection:
+            workspace.viewer.ask("marks", shown_run, take, inspection.marks, view_state, recording)
 
     def _follow_playback(self) -> None:
         """Keep what is being played in view, and find the winners that led up to it."""

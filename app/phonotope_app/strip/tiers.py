@@ -32,13 +32,14 @@ class Tiers:
         self.hidden: set[str] = set()
         """The titles of the rows that the user has switched off."""
         self._active: tuple[str, bool] | None = None
+        """The active tier's name, and whether it is the run's and not the dataset's."""
         self._dataset_recording: Recording | None = None
         """The strip's recording, if the current dataset has it."""
         self._labels_of: Corpus | None = None
         self._labels: dict[str, set[str]] = {}
-        strip.content_changed.connect(self._collect)
-        workspace.data.changed.connect(self._collect)
-        workspace.data.annotations_changed.connect(self._collect)
+        strip.content_changed.connect(self._rebuild_rows)
+        workspace.data.changed.connect(self._rebuild_rows)
+        workspace.data.annotations_changed.connect(self._rebuild_rows)
 
     @property
     def active(self) -> TierRow | None:
@@ -74,7 +75,7 @@ class Tiers:
         return self._dataset_recording is not None and not row.of_run
 
     def shown(self, room: int | None = None) -> list[TierRow]:
-        """The rows that are switched on, or the `room` most useful of them, in their order."""
+        """The rows that are switched on, in order. If only `room` fit, the most useful ones."""
         rows = [row for row in self.rows if row.title not in self.hidden]
         label = self._data.label or (self._data.corpus and self._data.corpus.label)
         active = self.active
@@ -145,21 +146,27 @@ class Tiers:
         """Copy the run's active tier into the dataset, where it can be corrected."""
         assert self.active is not None
         tiers = {self._recording_name: self.active.tier}
-        annotations = editing.with_model_tiers(*self._work, self._new_name(name), tiers)
+        annotations = editing.with_model_tiers(
+            *self._annotations_and_files, self._new_name(name), tiers
+        )
         self._data.annotate("add tier", annotations)
 
     def mark_checked(self) -> None:
-        """The user vouches for a model-labelled tier in this recording."""
+        """Record that the user has checked the active model-labelled tier in this recording."""
         assert self.active is not None
-        annotations = editing.with_tier_checked(*self._work, self._recording_name, self.active.name)
+        annotations = editing.with_tier_checked(
+            *self._annotations_and_files, self._recording_name, self.active.name
+        )
         self._data.annotate("mark as checked", annotations)
 
     def discard_edits(self) -> None:
-        """The active tier is then as the files have it, or gone."""
-        self._data.annotate("discard edits", self._data.annotations.without_tiers(*self._stored))
+        """Return the active tier to what the label files hold, or remove it if they lack it."""
+        self._data.annotate(
+            "discard edits", self._data.annotations.without_tiers(*self._stored_tier_names)
+        )
 
     def add_boundaries(self) -> bool:
-        """At the cursor, or at both ends of the selection. False if they are there already."""
+        """Add a boundary at the cursor, or at each end of the selection. False if none is new."""
         assert self.active is not None
         old = tier = self.active.tier
         for time in self._strip.selection:
@@ -183,6 +190,7 @@ class Tiers:
         self._strip.select(time, time)
 
     def set_label(self, index: int, label: str) -> None:
+        """Give an interval of the active tier the label that the user has typed."""
         assert self.active is not None
         label = self.active.style.label_for(label)
         if label != self.active.tier.labels[index]:
@@ -194,13 +202,13 @@ class Tiers:
         return self._dataset_recording.name
 
     @property
-    def _work(self) -> tuple[Annotations, Corpus]:
+    def _annotations_and_files(self) -> tuple[Annotations, Corpus]:
         """The first arguments of every function in `editing`."""
         assert self._data.opened.files is not None
         return self._data.annotations, self._data.opened.files
 
     @property
-    def _stored(self) -> set[str]:
+    def _stored_tier_names(self) -> set[str]:
         """The names under which edits of the active tier are kept, in any recording."""
         if self.active is None or self._data.corpus is None:
             return set()
@@ -225,19 +233,24 @@ class Tiers:
         return name
 
     def _edit(self, title: str, tier: Tier, name: str = "") -> None:
-        """Store the active tier, or the tier `name`, as it is after an edit."""
+        """Store `tier` as the new state of the active tier, or of the tier `name`.
+
+        `title` is what the Edit menu calls this step.
+        """
         if not name:
             assert self.active is not None
             name = self.active.name
         try:
-            edited = editing.with_edited_tiers(*self._work, name, {self._recording_name: tier})
+            edited = editing.with_edited_tiers(
+                *self._annotations_and_files, name, {self._recording_name: tier}
+            )
         except InputError as refusal:  # ELAN's hierarchy does not allow it.
             self._messages.confirm(str(refusal))
             self.changed.emit()
             return
         self._data.annotate(title, edited)
 
-    def _collect(self) -> None:
+    def _rebuild_rows(self) -> None:
         self._dataset_recording = self._strip.in_dataset(self._strip.recording)
         recording = self._dataset_recording or self._strip.recording
         answers = self._strip.answers
@@ -258,7 +271,7 @@ class Tiers:
         self.changed.emit()
 
     def _tiers_of(self, recording: Recording) -> dict[str, Tier]:
-        """A tier that was added to another recording is empty here."""
+        """The recording's tiers, with an empty one for each that was added only to others."""
         files, corpus = self._data.opened.files, self._data.corpus
         if files is None or corpus is None or self._dataset_recording is None:
             return dict(recording.tiers)

@@ -41,6 +41,8 @@ KEYS_HELP = (
 
 
 class _Layers(pg.GraphicsObject):  # type: ignore[misc]
+    """The canvas's only graphics item. It fills the view, and hands the painting to `paint`."""
+
     def __init__(self, paint: Callable[[QPainter, QRectF], None]) -> None:
         super().__init__()
         self._paint = paint
@@ -107,7 +109,7 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         self.show_scene(self.shown)
 
     def show_scene(self, scene: Scene, *, fresh: bool = False) -> None:
-        """The user's zoom stays, unless the scene is `fresh`."""
+        """Replace the picture. The user's zoom stays, unless the scene is `fresh`."""
         old, self.shown = self.shown, scene
         self._axes[0].show_labels(scene.x_label, scene.x_ticks)
         self._axes[1].show_labels(scene.y_label, scene.y_ticks)
@@ -140,7 +142,7 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         self.box.setRange(xRange=(left, right), yRange=(bottom, top), padding=0)
 
     def drag_view(self, stroke: Floats, ended: bool) -> None:
-        """For `stroked` to call where a stroke has no other use: it pans."""
+        """Pan along a stroke of (n, 2) points, for a `stroked` that has no other use for it."""
         if len(stroke) > 1 and not ended:
             self._pan((stroke[0] - stroke[-1]) / self._data_per_pixel())
 
@@ -208,6 +210,7 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         )
 
     def _paint(self, painter: QPainter, view: QRectF) -> None:
+        """Paint the scene, and then the overlay, highlight and readout. `view` is in data units."""
         self.paints += 1
         transform = painter.transform()
         area = transform.mapRect(view)
@@ -231,7 +234,7 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
             self._paint_readout(painter, area, transform.map(QPointF(*self._pointer)))
 
     def _scene_pixmap(self, transform: QTransform, area: QRectF) -> QPixmap:
-        """Kept between repaints, so that a moving trail or highlight costs little."""
+        """The scene's layers as pixels, kept so that a moving trail or highlight costs little."""
         ratio, whole = self.devicePixelRatioF(), area.toRect()
         key = self.shown, len(self.shown.layers), transform, whole, ratio
         if key != self._cached[0]:

@@ -35,8 +35,8 @@ _COSINES = _cosine_basis()
 
 
 @dataclass(frozen=True, eq=False)
-class Sound:
-    """A recording, or a part of one."""
+class SpeechStretch:
+    """The frames of a recording, or of a part of one."""
 
     spectrum: Floats
     """(frames, bands): the natural logarithm of the power in each mel band."""
@@ -48,8 +48,8 @@ class Sound:
     def __len__(self) -> int:
         return len(self.spectrum)
 
-    def part(self, first: int, stop: int) -> "Sound":
-        return Sound(self.spectrum[first:stop], self.encoded, self.first_frame + first)
+    def part(self, first: int, stop: int) -> "SpeechStretch":
+        return SpeechStretch(self.spectrum[first:stop], self.encoded, self.first_frame + first)
 
     def relative_spectrum(self) -> Floats:
         """The spectrum, with the loudest syllables at a level of zero."""
@@ -68,7 +68,7 @@ class Sound:
 
 
 class SoundAnalyser:
-    """Turns samples into a Sound. `project` reduces a block of the encoder's frames."""
+    """Turns samples into a `SpeechStretch`. `project` reduces a block of encoder frames."""
 
     def __init__(self, encoder: Features | None, project: Callable[[Floats], Floats]) -> None:
         self._spectrum = _SPECTRUM.build()
@@ -78,7 +78,7 @@ class SoundAnalyser:
             self._encoder = encoder.build()
             self._encoder.stream()  # A fault of the encoder shows here, and is no recording's.
 
-    def analyse(self, blocks: Iterable[Floats]) -> Sound:
+    def analyse(self, blocks: Iterable[Floats]) -> SpeechStretch:
         """From blocks of mono samples at `RATE`."""
         spectrum_stream = self._spectrum.stream()
         encoder_stream = self._encoder.stream() if self._encoder else None
@@ -92,10 +92,10 @@ class SoundAnalyser:
             encoded.append(self._project(encoder_stream.finish()))
         spectra = [block for block in spectra if len(block)]
         if not spectra or (encoder_stream and not sum(map(len, encoded))):
-            return Sound(np.empty((0, _BANDS), np.float32), None)
+            return SpeechStretch(np.empty((0, _BANDS), np.float32), None)
         # The first window is centred one hop too late, and the last one hop too early.
         spectrum = np.concatenate([spectra[0][:1], *spectra, spectra[-1][-1:]])
-        return Sound(spectrum, np.concatenate(encoded) if encoded else None)
+        return SpeechStretch(spectrum, np.concatenate(encoded) if encoded else None)
 
 
 def cepstra(spectrum: Floats, floor_decibels: float = _FLOOR_DECIBELS) -> Floats:
@@ -114,7 +114,7 @@ def decibels(spectrum: Floats) -> Floats:
     return np.asarray(_DECIBELS_PER_NEPER * np.log(np.exp(spectrum).mean(axis=1) + 1e-6))
 
 
-def mfcc(sound: Sound) -> Floats:
+def mfcc(sound: SpeechStretch) -> Floats:
     """(frames, 3 * CEPSTRA): cepstra with their first and second differences in time."""
     static = cepstra(sound.relative_spectrum())
     slopes = _slopes(static)

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from phonotope.alignment import acoustics, boundaries, fit
-from phonotope.alignment.acoustics import HOP, Sound
+from phonotope.alignment.acoustics import HOP, SpeechStretch
 from phonotope.alignment.network import AlignmentGraph, build_network
 from phonotope.alignment.prototypes import (
     PAUSE,
@@ -48,7 +48,7 @@ _ITEMS_PER_REPORT = 64
 
 @dataclass(frozen=True, eq=False)
 class Utterance:
-    sound: Sound
+    sound: SpeechStretch
     features: Floats
     """(frames, 3 * CEPSTRA): MFCCs, standardised for the speaker."""
     words: tuple[Word, ...]
@@ -73,7 +73,7 @@ class Scorer:
     def adapt(self, frames: Floats, winners: Ints) -> None:
         self._mfcc = self._first.adapted(frames, winners)
 
-    def emissions(self, sound: Sound, features: Floats, step: int = 1) -> Floats:
+    def emissions(self, sound: SpeechStretch, features: Floats, step: int = 1) -> Floats:
         """(frames, phones * STATES + 1) for every `step`-th frame, relative to its best score.
 
         Only a `step` of 1 serves to place boundaries.

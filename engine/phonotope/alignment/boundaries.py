@@ -76,7 +76,7 @@ def allowed_offsets(edges: Ints) -> Mask:
 
 
 def boundary_cues(
-    sound: acoustics.Sound,
+    sound: acoustics.SpeechStretch,
     features: Floats,
     emissions: Floats,
     edges: Ints,

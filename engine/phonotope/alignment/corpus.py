@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from phonotope.alignment import acoustics, text
-from phonotope.alignment.acoustics import HOP, Sound
+from phonotope.alignment.acoustics import HOP, SpeechStretch
 from phonotope.alignment.aligner import Aligner, Scorer, Utterance, map_with_progress
 from phonotope.alignment.corrections import Corrections
 from phonotope.alignment.dictionary import Dictionary
@@ -252,7 +252,7 @@ def _batches(texts: Sequence[_Text]) -> Iterator[list[_Text]]:
 
 def _listen(
     texts: Sequence[_Text], analyser: acoustics.SoundAnalyser, notes: list[str], report: Report
-) -> dict[Recording, Sound]:
+) -> dict[Recording, SpeechStretch]:
     """The sound of each recording that can be read."""
     recordings = list(dict.fromkeys(item.recording for item in texts))
     total, heard = sum(recording.seconds for recording in recordings), 0.0
@@ -285,7 +285,7 @@ def _listen(
 
 def _align_batch(
     texts: Sequence[_Text],
-    sounds: Mapping[Recording, Sound],
+    sounds: Mapping[Recording, SpeechStretch],
     scorer: Scorer,
     transcript: TranscriptKind,
     force: Forced,

@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks
 
 from phonotope.alignment import acoustics
-from phonotope.alignment.acoustics import HOP, Sound
+from phonotope.alignment.acoustics import HOP, SpeechStretch
 from phonotope.alignment.aligner import Scorer, map_with_progress
 from phonotope.alignment.prototypes import ENGLISH_PHONES, PAUSE, FirstModel, PhoneSet, best_states
 from phonotope.audio.files import audio_blocks
@@ -51,7 +51,7 @@ def segment_recordings(recordings: Sequence[Recording], report: Report = unrepor
     return map_with_progress(spans_of, recordings, report, task="Dividing the speech into spans")
 
 
-def segment(sound: Sound) -> Tier:
+def segment(sound: SpeechStretch) -> Tier:
     scorer, hmm = _phone_loop()
     edges, labels = [0], list[str]()
     while edges[-1] < len(sound):

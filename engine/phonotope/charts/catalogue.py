@@ -32,7 +32,7 @@ class Drawn:
     offered: tuple[str, ...] = ()
     choices: list[Choice] = field(default_factory=list)
     filters: tuple[Filter, ...] = ()
-    """Those by which the user has kept the chart to some of the rows."""
+    """The (column, value) pairs to which the user has restricted the chart's rows."""
     tab_title: str = ""
     """What the Codebook tab is called while it shows this chart."""
 
@@ -70,7 +70,7 @@ def draw(
     title: str,
     chart_options: Mapping[str, str | int],
 ) -> Drawn:
-    """The chart of that title, or else the first that applies."""
+    """Draw the tab's chart of that title, or else the first that applies to the run."""
     chart_input = ChartInput(run, view_state, chart_options)
     offered = applicable(chart_input, tab)
     if not offered:
@@ -81,7 +81,7 @@ def draw(
     filters = chart_input.filters or ()
     for name, value in filters:
         scene.caption += f" Only {run.noun}s whose {name} is {value} are counted."
-    # The scores are those of the training, and it had every recording.
+    # The Scores tab needs no such note: it was computed in training, from every recording.
     if tab in ("Map", "Codebook") and run.omission:
         scene.caption = f"{run.omission} {scene.caption}"
     tab_title = offered[title].subject or usual_tab_title(view_state.snapshot)
@@ -186,6 +186,7 @@ class NamedChart:
 
 
 def _require_taken(control: Choice, value: str) -> None:
+    """Refuse a value that the control did not accept, and say which it would."""
     if str(control.value) == value:
         return
     if control.kind == "limits":

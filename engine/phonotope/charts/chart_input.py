@@ -65,6 +65,8 @@ class Selection:
 
 @dataclass(frozen=True)
 class ViewState:
+    """What changes while one run is looked at: the moment in its training, and the selection."""
+
     snapshot: Snapshot = NO_SNAPSHOT
     final: bool = False
     """The snapshot shows the finished model."""

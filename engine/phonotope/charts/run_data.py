@@ -71,9 +71,13 @@ class Subset:
 
 @dataclass(eq=False)
 class RunData:
-    """Everything here is computed when it is first needed, and then kept."""
+    """The rows, answers and scores from which a run's charts are drawn.
+
+    Each is computed when it is first needed, and then kept.
+    """
 
     context: Run
+    """The run without its snapshots. Its spec names the data on which it is shown."""
     report: Report = unreported
     opened: dict[str, tuple[Dataset, Ints]] = field(default_factory=dict)
     """The data that was opened last, with its selected rows. Runs that use it share it."""
@@ -157,7 +161,7 @@ class RunData:
 
     @property
     def normalisation(self) -> str:
-        """Within each speaker, as `RunSpec.normalise`."""
+        """How the rows are normalised within each speaker, as in `RunSpec.normalise`."""
         return self.context.spec.normalise or "none"
 
     @cached_property
@@ -183,7 +187,7 @@ class RunData:
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
-        """Those of the run, or if it has none, those that its rows have."""
+        """The run's class names, or if it has none, the labels that its rows have."""
         if self.context.classes or self.data is None:
             label = None
         else:
@@ -224,6 +228,7 @@ class RunData:
             return None
 
     def subset(self, filters: tuple[Filter, ...]) -> Subset:
+        """The rows that have the wanted value in each filter's column."""
         if not filters:
             return self._whole
 
@@ -268,12 +273,12 @@ class RunData:
 
     @cached_property
     def row_classes(self) -> Ints:
-        """`truth` of `rows`."""
+        """The true class of each of `rows`, as an index into `classes`; -1 for none."""
         return self.truth(self.rows)
 
     @cached_property
     def answers(self) -> Analysis:
-        """The finished model's, for `rows`."""
+        """The finished model's unit, distance and label for each of `rows`."""
         assert self.data is not None and self.context.model is not None
         return winners(self.context.model, self.data, self.rows, self.report)
 
@@ -309,7 +314,7 @@ class RunData:
 
     @cached_property
     def scores(self) -> Scores | None:
-        """On the data that the run is shown on, or without data, those from its training."""
+        """The model's scores on the data that is shown, or without data those of its training."""
         spec, model = self.context.spec, self.context.model
         if model is None or self.context.other_scores is not None:
             return self.context.other_scores

@@ -17,17 +17,21 @@ from phonotope.errors import InputError
 
 
 class FrameStream(Protocol):
-    """Gives the same frames whatever the sizes of the blocks pushed."""
+    """A front end at work on one recording. Its frames do not depend on the blocks' sizes."""
 
     def push(self, samples: Floats) -> Floats:
-        """Take mono float32 samples at the front end's rate; return the frames now complete."""
+        """Take (n,) float32 samples at the front end's rate; return the (m, columns) new frames."""
 
     def finish(self) -> Floats:
-        """The frames that waited for later samples."""
+        """End the sound, and return the (m, columns) frames that were waiting for more of it."""
 
 
 class FrontEnd(ABC):
-    """Inherit a `@parameters` class and this one. Constructing and `spectrum` must stay light."""
+    """Turns samples into frames of features, such as MFCCs.
+
+    A front end inherits its `@parameters` class and this one. The window constructs front ends and
+    calls `spectrum`, so neither may import or load anything slow.
+    """
 
     @property
     @abstractmethod
@@ -87,8 +91,10 @@ class FrontEnd(ABC):
         """A new stream, for one recording."""
 
     def live_stream(self) -> FrameStream:
-        """A new stream for the microphone. A front end with a long `latency` can offer a quicker
-        one here, whose frames have the same times and are close to those of `stream`.
+        """A new stream for the microphone.
+
+        A front end with a long `latency` can offer a quicker one here. Its frames must have the
+        same times as those of `stream`, and nearly the same values.
         """
         return self.stream()
 
@@ -161,6 +167,7 @@ class Features:
         return self._kind().title or self.name
 
     def build(self) -> FrontEnd:
+        """Construct the front end, with defaults for the settings that are not stated."""
         front_end: FrontEnd = self._kind().load()(**self._all_settings())
         return front_end
 
@@ -168,7 +175,7 @@ class Features:
         return Features(self.name, {**self.settings, **settings})
 
     def complete(self) -> "Features":
-        """With every default written out, and the identity of any pretrained weights.
+        """A copy that states every default, and the identity of any pretrained weights.
 
         A saved model then outlives a change of defaults, and notices a change of weights.
         """

@@ -38,7 +38,7 @@ class Status:
     text: str = ""
     snapshot: Snapshot | None = None
     """The latest snapshot, unless an earlier status carried it."""
-    items: list[Any] = field(default_factory=list)
+    partial_results: list[Any] = field(default_factory=list)
     """The partial results given since the last status."""
     compiling: bool = False
 
@@ -76,12 +76,15 @@ class JobControl:
             _divide_cores(self._running_jobs)
 
     def send_partial(self, item: Any) -> None:
-        """Send the parent a partial result, which appears in `Job.items`."""
+        """Send the parent a partial result, which appears in `Job.partial_results`."""
         with self._changed:
-            self._status.items.append(item)
+            self._status.partial_results.append(item)
 
-    def show(self, snapshot: Snapshot, *, new: bool) -> None:
-        """Publish a snapshot, and wait while paused. One step lasts until the next `new` one."""
+    def publish(self, snapshot: Snapshot, *, new: bool) -> None:
+        """Offer a snapshot to the parent process, and wait here while the job is paused.
+
+        A snapshot that is not `new` only reports progress, so the Step button runs on past it.
+        """
         with self._changed:
             self._status.fraction, self._status.text = snapshot.progress, snapshot.caption
             if new:
@@ -120,7 +123,10 @@ class JobControl:
         with self._changed:
             self._command = command or self._command
             self._changed.notify_all()
-            status, self._status = self._status, replace(self._status, snapshot=None, items=[])
+            status, self._status = (
+                self._status,
+                replace(self._status, snapshot=None, partial_results=[]),
+            )
         return replace(status, compiling=self._compilations > 0)
 
     def _may_continue(self) -> bool:

@@ -18,6 +18,7 @@ class History:
         self._count = 0
 
     def add(self, snapshot: Snapshot) -> None:
+        """Keep every n-th snapshot. When the budget is exceeded, drop half of them and double n."""
         if (self._count - 1) % self._every and self.snapshots:
             self.snapshots.pop()  # It was kept only for being the latest.
         self.snapshots.append(snapshot)

@@ -17,7 +17,10 @@ _ESTIMATE_SECONDS = 20.0
 
 
 class Job:
-    """`work(control, *arguments)` runs in a worker; the fields change only when it is polled."""
+    """A call of `work(control, *arguments)` in a worker process, with its progress and result.
+
+    The fields change only when the worker is polled, so reading them needs no lock.
+    """
 
     def __init__(self, title: str, work: Callable[..., Any], *arguments: Any) -> None:
         self.title, self.call = title, (work, *arguments)
@@ -26,8 +29,8 @@ class Job:
         self.fraction, self.text, self.compiling = 0.0, "", False
         """How much of the current phase is done (0 to 1), and that phase's name."""
         self.snapshot: Snapshot | None = None
-        self.items: list[Any] = []
-        """Partial results, from `JobControl.send_partial`."""
+        self.partial_results: list[Any] = []
+        """What the job has sent with `JobControl.send_partial`."""
         self.result: Any = None
         self.error = ""
         """The cause, in words for the user."""
@@ -80,6 +83,6 @@ class Job:
             self._progress.popleft()
         self.fraction, self.text, self.compiling = status.fraction, status.text, status.compiling
         self.snapshot = status.snapshot or self.snapshot
-        self.items += status.items
-        if status.snapshot or status.items:
+        self.partial_results += status.partial_results
+        if status.snapshot or status.partial_results:
             self.on_partial_result()

@@ -29,8 +29,8 @@ def warm_up(control: JobControl, method: str) -> None:
 def train(control: JobControl, spec: RunSpec) -> Run:
     """Train, and return the run. If it is stopped, the run has the model so far.
 
-    The run is first sent without snapshots, since their arrays refer to its preprocessing and
-    classes. The points of the curves follow.
+    The first partial result is a `Run` with only the preprocessing and the classes, which charts
+    need in order to interpret snapshots. The later ones are the points of the learning curves.
     """
     from phonotope.training.runner import Runner
 
@@ -52,7 +52,7 @@ def train(control: JobControl, spec: RunSpec) -> Run:
                 if snapshot.metrics:
                     curves.add(point := curve_point(snapshot))
                     control.send_partial(point)
-            control.show(snapshot, new=new)
+            control.publish(snapshot, new=new)
         model = runner.model()
     if model is None:
         runner.report = unreported

@@ -14,9 +14,11 @@ P = TypeVar("P", bound=Part)
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
-    """Plain arrays and numbers, never changed once yielded and never one value per row of data.
+    """What a learner yields after each step, from which charts are drawn.
 
-    Charts are chosen by the parts that a snapshot holds; `plugin.parts` defines them.
+    It holds plain arrays and numbers, which must not change once they are yielded. It is sent
+    between processes and saved, so it never holds a value for each row of the data. The parts that
+    it holds, which `model.parts` defines, decide which charts apply.
     """
 
     step: int
@@ -26,7 +28,7 @@ class Snapshot:
     phase: str
     """What was just done."""
     next_phase: str = ""
-    """What Step would do."""
+    """What the next step will do."""
     epoch: int = 0
     epochs: int = 0
     """In the phase "epoch": how many are complete, and the most that there will be."""
@@ -73,7 +75,7 @@ class Snapshot:
         return Stage("codebook", {"prototypes": self.prototypes})
 
     def assigning_stage(self) -> Stage | None:
-        """The model by which the rows stand assigned, or None before their first assignment.
+        """The model that made the current assignment of rows, or None before the first.
 
         It lags behind `stage` after a step that only moves prototypes, such as the M step of EM.
         """

@@ -97,7 +97,7 @@ def _shown_on(
             yield RunData(run.for_views(), report), view_state
             return
         with as_paths([data], rate, label) as files:
-            shown = RunData(run.for_views().on(files.paths, label=files.label), report)
+            shown = RunData(run.for_views().on_other_data(files.paths, label=files.label), report)
             if shown.data is None:
                 raise InputError(shown.problem)
             yield shown, view_state

@@ -30,7 +30,7 @@ from phonotope.base.readers import reader_for, reading
 from phonotope.base.spreadsheet import write_blocks
 from phonotope.data.corpus.recordings import Corpus, FileTier, Recording, Span, Tier
 from phonotope.errors import InputError
-from phonotope.store.tier_export import carry_out, plan_export
+from phonotope.store.tier_export import plan_export, write_export
 
 SCORES, GUESSES = "scores.csv", "guessed-words.dict"
 
@@ -127,7 +127,7 @@ class _Folder:
 
         def export(recording: Recording) -> None:
             plan = plan_export(self._corpus.only([recording]), self._path, _SUFFIX)
-            carry_out(plan, overwrite=True)
+            write_export(plan, overwrite=True)
 
         # One file is composed while another waits for the disk.
         map_with_progress(export, recordings, report, task="Writing labels")

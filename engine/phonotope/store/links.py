@@ -15,7 +15,7 @@ from phonotope.errors import InputError
 from phonotope.spec import RunSpec
 from phonotope.store.records import ProjectDataset, SweepRecord
 from phonotope.store.run import Run
-from phonotope.store.workspace import Project
+from phonotope.store.working_copy import Project
 
 EMBEDDED_PREFIX = "project:"
 """Begins the stored path of a file inside the project."""

@@ -15,7 +15,7 @@ from phonotope.spec import RunSpec
 from phonotope.store import links, schema
 from phonotope.store.records import ProjectDataset, SweepRecord
 from phonotope.store.run import Run
-from phonotope.store.workspace import Project
+from phonotope.store.working_copy import Project
 
 
 def describe(project: Project, datasets: Sequence[ProjectDataset] = ()) -> schema.Manifest:

@@ -18,7 +18,7 @@ from phonotope.base.outputs import PROJECT_SUFFIX
 from phonotope.errors import InputError
 from phonotope.store import links, manifest, schema
 from phonotope.store.migration import read_manifest
-from phonotope.store.workspace import Project, ProjectInUseError, take_lock
+from phonotope.store.working_copy import Project, ProjectInUseError, take_lock
 
 __all__ = ["SUFFIX", "Project", "ProjectInUseError", "open_project", "save_project"]
 
@@ -59,11 +59,11 @@ def open_project(path: str | Path, *, copy: bool = False) -> Project:
 def attach(project: Project, path: Path, *, copy: bool) -> schema.Manifest:
     """Have the project read its parts from this file, and return the file's manifest."""
     lock = None if copy else take_lock(path)
-    with ExitStack() as undo:
+    with ExitStack() as on_failure:
         if lock is not None:
-            undo.callback(lock.release)
+            on_failure.callback(lock.release)
         archive, described = _open_verified(path)
-        undo.pop_all()
+        on_failure.pop_all()
     if copy:
         archive.close()
         archive = zipfile.ZipFile(shutil.copyfile(path, project.folder / "copy.zip"))
@@ -75,12 +75,12 @@ def attach(project: Project, path: Path, *, copy: bool) -> schema.Manifest:
 def save_project(project: Project, path: str | Path) -> None:
     """Write the project to `path`. If this fails, the file and the project are as they were."""
     path = Path(path).absolute()
-    with project.saving, writing(path), ExitStack() as undo:
+    with project.saving, writing(path), ExitStack() as on_failure:
         require_writable(path)
         same_file = project.path is not None and _same_file(project.path, path)
         lock = project.file_lock if same_file else None
         if lock is None:
-            undo.callback((lock := take_lock(path)).release)
+            on_failure.callback((lock := take_lock(path)).release)
         _require_replaceable(path, project.saved.stamp if same_file else None)
         links.record_sources(project, path.resolve().parent)
         described = manifest.describe(project)
@@ -89,7 +89,7 @@ def save_project(project: Project, path: str | Path) -> None:
         parts = {name for run in described.runs for name in run.parts}
         with replacing(path, project.blobs.replace_archive) as temporary:
             _write(project, described, sorted(parts), temporary)
-        undo.pop_all()
+        on_failure.pop_all()
         if project.file_lock not in (None, lock):
             project.file_lock.release()
         project.path = path
@@ -117,8 +117,8 @@ def write_state(project: Project, described: schema.Manifest) -> None:
                 with replacing(folder / key) as temporary:
                     temporary.write_text(manifest.as_json(value), encoding="ascii")
         path = str(project.path) if project.path else None
-        light = msgspec.structs.replace(described, shared={})
-        state = {"manifest": light, "path": path, "saved": project.saved}
+        without_shared = msgspec.structs.replace(described, shared={})
+        state = {"manifest": without_shared, "path": path, "saved": project.saved}
         with replacing(project.folder / STATE) as temporary:
             temporary.write_text(manifest.as_json(state), encoding="ascii")
         for file in list(folder.iterdir()):
@@ -127,6 +127,7 @@ def write_state(project: Project, described: schema.Manifest) -> None:
 
 
 def _write(project: Project, described: schema.Manifest, parts: list[str], path: Path) -> None:
+    """Write the zip: the manifest, the runs' `.npz` files named in `parts`, and embedded files."""
     text = manifest.as_json(described)
     names = [*parts, *project.embedded_files()]
     # A manifest that could not be read back must not take the place of one that can.
@@ -152,8 +153,8 @@ def _write(project: Project, described: schema.Manifest, parts: list[str], path:
 
 def _open_verified(path: Path, stamp: str | None = None) -> tuple[zipfile.ZipFile, schema.Manifest]:
     """The archive and its manifest. Unless it has a known `stamp`, every checksum is verified."""
-    with ExitStack() as undo:
-        archive = undo.enter_context(container.open_zip(path, path, "project", MAX_BYTES))
+    with ExitStack() as on_failure:
+        archive = on_failure.enter_context(container.open_zip(path, path, "project", MAX_BYTES))
         values = None
         if MANIFEST in archive.namelist():
             require_memory(12 * archive.getinfo(MANIFEST).file_size, f"Opening {path}")
@@ -161,12 +162,15 @@ def _open_verified(path: Path, stamp: str | None = None) -> tuple[zipfile.ZipFil
         described = read_manifest(values, path)
         if described.stamp != stamp and (name := archive.testzip()):
             raise ValueError(f"{name} fails its checksum")
-        undo.pop_all()
+        on_failure.pop_all()
     return archive, described
 
 
 def _require_replaceable(path: Path, stamp: str | None) -> None:
-    """`stamp` is that of this window's last save there, if there was one."""
+    """Refuse to overwrite a file that is no project, or that another window has saved since.
+
+    `stamp` is the random mark that this window's last save put into that file, if there was one.
+    """
     if not path.is_file() or not path.stat().st_size:
         return
     with _not_overwritten(), container.reading(path):

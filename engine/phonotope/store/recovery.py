@@ -19,7 +19,7 @@ from phonotope.store import manifest, schema
 from phonotope.store.migration import read_manifest
 from phonotope.store.project import SHARED, STATE, attach, write_state
 from phonotope.store.records import ProjectDataset
-from phonotope.store.workspace import Project, ProjectInUseError
+from phonotope.store.working_copy import Project, ProjectInUseError
 
 GENERATED_LAYER_SECONDS = 30.0
 """A generated layer is large, changes with every answer, and can be made again from those. It is

@@ -34,6 +34,8 @@ class RunKey(NamedTuple):
 
 @dataclass(eq=False, kw_only=True)
 class Run:
+    """One training of one method: its settings, its snapshots and, at the end, its model."""
+
     spec: RunSpec
     name: str
     id: str = field(default_factory=new_id)
@@ -71,7 +73,7 @@ class Run:
         """A copy without the snapshots, which is small enough to send to the view server."""
         return replace(self, history=(), curves=())
 
-    def on(
+    def on_other_data(
         self,
         paths: Sequence[str],
         options: Mapping[str, Any] | None = None,
@@ -105,7 +107,7 @@ class Run:
 def _spec_on(
     spec: RunSpec, paths: Sequence[str], options: Mapping[str, Any] | None, label: str | None
 ) -> RunSpec:
-    """Without all that refers to the rows, files or speakers of the training data."""
+    """The spec for other data, without its choices of the training data's rows and speakers."""
     unset: dict[str, Any] = dict.fromkeys(("start", "spans", "intervals", "speakers", "inventory"))
     return replace(spec, paths=tuple(paths), options=options or {}, label=label, **unset)
 

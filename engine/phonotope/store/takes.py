@@ -13,7 +13,7 @@ from phonotope.base.arrays import Floats
 from phonotope.base.atomic import writing
 from phonotope.data.corpus.take_labels import TakeLabels, labels_file
 from phonotope.errors import InputError
-from phonotope.store.workspace import Project
+from phonotope.store.working_copy import Project
 
 _NO_LABELS = TakeLabels()
 

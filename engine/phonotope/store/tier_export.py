@@ -34,7 +34,7 @@ from phonotope.store.export import find_exporter
 class ExportPlan:
     """What an export will do to each file."""
 
-    free: list[LabelFile] = field(default_factory=list)
+    harmless: list[LabelFile] = field(default_factory=list)
     """New files, and earlier exports whose replacement loses no label that a person made."""
     updated: list[LabelFile] = field(default_factory=list)
     """The dataset's own label files, which get the user's changes."""
@@ -51,7 +51,7 @@ class ExportPlan:
 
     @property
     def to_write(self) -> list[LabelFile]:
-        return [*self.free, *self.updated, *self.replaced]
+        return [*self.harmless, *self.updated, *self.replaced]
 
     @property
     def note(self) -> str:
@@ -75,14 +75,17 @@ def export_tiers(
     and `overwrite` is not set, nothing is written.
     """
     plan = plan_export(corpus, folder, suffix, report)
-    carry_out(plan, overwrite=overwrite, report=report)
+    write_export(plan, overwrite=overwrite, report=report)
     return sorted([*(file.target for file in plan.to_write), *plan.unchanged])
 
 
 def plan_export(
     corpus: Corpus, folder: Path, suffix: str, report: Report = unreported
 ) -> ExportPlan:
-    """Look at the files that stand in an export's way. Conflicts must be resolved first."""
+    """Compare each label file that would be written with what is there. Nothing is written.
+
+    Intervals that changed both here and in a label file must have been resolved first.
+    """
     if not any(recording.tiers or recording.file_tiers for recording in corpus.recordings):
         raise InputError("The recordings have no tiers to export.")
     conflicts = conflicts_in(corpus)
@@ -101,22 +104,22 @@ def plan_export(
         if file.source is None and not file.added:
             continue  # The recording has no tiers, and Praat cannot open a TextGrid without one.
         if not target.exists():
-            plan.free.append(file)
+            plan.harmless.append(file)
             continue
         check_output(target, ANNOTATIONS, overwrite=True)
         with reading(target):
             content, in_place = target.read_bytes(), _is_in_place(file)
         if target.resolve() in failed:
             plan.unreadable.append(target)
-        elif (in_place and not _has_news(file)) or content == content_of(file):
+        elif (in_place and not _has_edits(file)) or content == content_of(file):
             plan.unchanged.append(target)
         else:
             _classify(plan, file, in_place=in_place)
     return plan
 
 
-def carry_out(plan: ExportPlan, *, overwrite: bool = False, report: Report = unreported) -> None:
-    """Write the files of a plan. Unless `overwrite` is set, it must need no consent."""
+def write_export(plan: ExportPlan, *, overwrite: bool = False, report: Report = unreported) -> None:
+    """Write the files of a plan. Without `overwrite`, one that changes a user's file is refused."""
     if plan.replaced and not overwrite:
         raise OutputExistsError(
             f"{plan.replaced[0].target} holds labels that this export would replace. Nothing was "
@@ -133,12 +136,12 @@ def carry_out(plan: ExportPlan, *, overwrite: bool = False, report: Report = unr
         with writing(file.target.parent):
             file.target.parent.mkdir(parents=True, exist_ok=True)
         may_replace = overwrite or (file.target.exists() and _is_unedited_export(file.target))
-        with writing_output(file.target, _kind(file), overwrite=may_replace) as temporary:
+        with writing_output(file.target, _output_kind(file), overwrite=may_replace) as temporary:
             temporary.write_bytes(_exporter(file.target)(file))
 
 
-def _kind(file: LabelFile) -> OutputKind:
-    """Under which kind the ledger of outputs is to know the file."""
+def _output_kind(file: LabelFile) -> OutputKind:
+    """How to record the file among Phonotope's outputs: as holding a person's work, or not."""
     if any(tier.corrected for tier in file.recording.tiers.values()):
         return CORRECTED_ANNOTATIONS
     if file.source is not None and not is_unedited_output(file.source, ANNOTATIONS):
@@ -156,12 +159,16 @@ def _exporter(path: Path) -> Callable[[LabelFile], bytes]:
 
 
 def _label_files(corpus: Corpus, folder: Path, suffix: str) -> Iterator[LabelFile]:
-    placeholders = _added_tiers(corpus)
+    """What to write for each recording, and where."""
+    placeholders = _placeholder_tiers(corpus)
     real_folder = folder.resolve()
     into_corpus = real_folder == corpus.root.resolve()
 
-    def is_home(source: Path) -> bool:
-        """The file may have another name than its recording, or lie in a folder of label files."""
+    def is_exported_in_place(source: Path) -> bool:
+        """Whether a label file lies in the export's folder, so that it keeps its own path.
+
+        That path may differ from its recording's in name, or in being in a folder of label files.
+        """
         home = source.parent.resolve()
         return home == real_folder or (into_corpus and home.is_relative_to(real_folder))
 
@@ -169,9 +176,9 @@ def _label_files(corpus: Corpus, folder: Path, suffix: str) -> Iterator[LabelFil
         sources = own_label_files(recording, suffix)
         source = sources[0] if sources else None
         usual = folder / f"{recording.name}{suffix}"
-        target = source if source is not None and is_home(source) else usual
+        target = source if source is not None and is_exported_in_place(source) else usual
         for path in sources[1:]:
-            own_target = path if is_home(path) else usual.with_name(path.name)
+            own_target = path if is_exported_in_place(path) else usual.with_name(path.name)
             if own_target != target:
                 part, recording = divided(recording, path)
                 yield label_file(part, own_target, path, {})
@@ -187,7 +194,7 @@ def _lists_turns(recording: Recording) -> bool:
     return any(tier.key.lower() in ("speaker", "speakers") for tier in recording.file_tiers)
 
 
-def _added_tiers(corpus: Corpus) -> dict[str, Tier]:
+def _placeholder_tiers(corpus: Corpus) -> dict[str, Tier]:
     """An empty tier for each that is in none of the label files, with the model's last.
 
     Praat's scripts find a tier by its number, so each file gets the same ones in one order.
@@ -212,8 +219,8 @@ def _is_in_place(file: LabelFile) -> bool:
     return file.source is not None and file.target.samefile(file.source)
 
 
-def _has_news(file: LabelFile) -> bool:
-    """Empty tiers that other recordings have are no reason to touch the user's file."""
+def _has_edits(file: LabelFile) -> bool:
+    """Whether the user's file must change. Empty placeholder tiers are no reason to touch it."""
     marks = {
         tier.name: tier.tier.origin == "model"
         for tier in file.recording.file_tiers
@@ -244,7 +251,7 @@ def _classify(plan: ExportPlan, file: LabelFile, *, in_place: bool) -> None:
     elif in_place and by_people:
         plan.updated.append(file)
     elif not tiers or _is_unedited_export(file.target):
-        plan.free.append(file)
+        plan.harmless.append(file)
     else:
         plan.replaced.append(file)
 

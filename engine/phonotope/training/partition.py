@@ -13,7 +13,7 @@ from phonotope.data.corpus import inventory
 from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.rows.columns import SPEAKER, column_names, recordings_as_rows
 from phonotope.data.rows.dataset import Column, Dataset
-from phonotope.data.rows.extraction import mapped
+from phonotope.data.rows.extraction import memory_mapped
 from phonotope.data.rows.keys import rows_in
 from phonotope.data.rows.preparation import matching, rows_of
 from phonotope.data.rows.settings import RowSettings
@@ -91,7 +91,7 @@ def _open_table(spec: RunSpec, method: Method | None, report: Report) -> Dataset
     if spec.per != "frame":
         raise InputError(f"A table has its own rows, so they cannot be a {spec.per} each.")
     data = rows_of(table, None, spec.row_settings())
-    return replace(mapped(data), inventory=_table_inventory(spec))
+    return replace(memory_mapped(data), inventory=_table_inventory(spec))
 
 
 def open_selected(spec: RunSpec, report: Report = unreported) -> tuple[Dataset, Ints]:

@@ -48,7 +48,7 @@ _log = logging.getLogger(__name__)
 
 
 class Runner:
-    """Iterate over `steps`, for as long as wanted, then take `model`."""
+    """Trains one run. Iterate over `steps` for as long as wanted, and then call `model`."""
 
     partition: Partition
     """Set before the first snapshot, as are `preprocessing`, `classes` and `pinned_spec`."""
@@ -61,7 +61,7 @@ class Runner:
         data: Dataset | None = None,
         partition: Partition | None = None,
     ) -> None:
-        """`data` stands in for what `open_data` would read, and `partition` for the split too."""
+        """A caller that has opened the `data`, or also split it into a `partition`, may pass it."""
         self.spec, self.report = spec, report
         self._data, self._given_partition = data, partition
         self.method = registry.find(Method, spec.method)
@@ -77,7 +77,10 @@ class Runner:
 
     @property
     def pinned_spec(self) -> RunSpec:
-        """The spec with an inventory of the files used: it gives this model again, or a refusal."""
+        """The spec with an inventory of the files that were used.
+
+        Training it gives this model again, or is refused if those files have changed.
+        """
         return replace(self.spec, inventory=self.partition.data.inventory)
 
     def run(self) -> Model:
@@ -120,11 +123,11 @@ class Runner:
             features = self._pipeline_features()
             names = features.build().names
         scored = split.test if len(split.test) else split.train
-        known, record = remember(data, split.train, scored, self.partition.start)
+        training_data, record = remember(data, split.train, scored, self.partition.start)
         if data.corpus is None:
             record["columns"] = column_summary(data, split.train)
             files = tuple((data.inventory or {}).values())
-            known = msgspec.structs.replace(known, files=files)
+            training_data = msgspec.structs.replace(training_data, files=files)
         row_settings = data.row_settings
         if self.learner.answer == "labels":
             row_settings = msgspec.structs.replace(row_settings, word_seconds=word_seconds(data))
@@ -135,7 +138,7 @@ class Runner:
             features=features and features.complete(),
             row_settings=row_settings,
             classes=self.classes,
-            origin=self._provenance(known),
+            origin=self._provenance(training_data),
             training_record=record | self._class_priors(),
         )
         model = self._calibrated(model)
@@ -157,6 +160,7 @@ class Runner:
         return self.spec.chosen_features()
 
     def _learn(self, data: Dataset) -> Iterator[Snapshot]:
+        """Choose and preprocess the training rows, and return the learner's snapshots on them."""
         steps = 1
         if data.row_settings.per != "frame":
             steps = data.row_settings.pooling.count
@@ -174,7 +178,8 @@ class Runner:
         if start is not None:
             space = data.feature_names, self.classes, self.preprocessing
             initial = starting_prototypes(start, self.method, *space)
-            # Only here is it known that a count which equals its default was asked for.
+            # Refuse a starting model whose size contradicts a parameter that the user has set.
+            # The learner cannot, since it takes a value that equals the default for unset.
             checked(self.method.params, self.params | initial, self.method.name)
             self.learner.set_params(**initial)
         if self.method.validated and self.params.get("early_stopping", True):
@@ -219,7 +224,7 @@ class Runner:
         return np.concatenate(parts, dtype=np.float32), np.tile(y, count + 1)
 
     def _training_rows(self, data: Dataset) -> Ints:
-        """All of the training part, or a stated sample of it."""
+        """The indices of the training rows, or of an even sample if there are too many."""
         rows, limit = self.partition.split.train, self.spec.max_rows
         if limit is None and data.corpus is not None:
             limit = MAX_TRAINING_BYTES // (4 * data.X.shape[1])
@@ -285,7 +290,10 @@ class Runner:
         return {"class_shares": counts / max(1, counts.sum())}
 
     def _calibrated(self, model: Model) -> Model:
-        """Label each unit by majority vote of its training rows; an unused one as its nearest."""
+        """Label each unit by the majority of its training rows.
+
+        A unit that wins no labelled row takes the label of the nearest unit that does.
+        """
         data, prototypes = self.partition.data, model.prototypes
         wanted = model.answer == "units" and self.classes and model.prototype_labels is None
         if not wanted or prototypes is None or not data.has_features:
@@ -300,6 +308,7 @@ class Runner:
         return replace(model, stages=(*model.stages, stages.calibration(labels)))
 
     def _scores(self, model: Model) -> Scores | None:
+        """Score the model on the test rows, or on training rows if none were held out."""
         data, split = self.partition.data, self.partition.split
         rows = whole = split.test if len(split.test) else split.train
         if not data.has_features:
@@ -314,7 +323,7 @@ class Runner:
         scores = msgspec.structs.replace(scores, sampled=len(rows) < len(whole))
         return with_notes(scores, *split.notes)
 
-    def _provenance(self, known: TrainingData) -> Provenance:
+    def _provenance(self, training_data: TrainingData) -> Provenance:
         assert self.last is not None
         data, band = self.partition.data, None
         if data.corpus is not None:
@@ -330,7 +339,7 @@ class Runner:
             params=plain(self.params),
             label=data.label_name,
             band=band,
-            data=known,
+            data=training_data,
             split=self.partition.split.record,
             metrics={name: float(value) for name, value in curves if np.isfinite(value)},
             finished=self.finished,

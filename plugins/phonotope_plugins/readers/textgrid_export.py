@@ -27,7 +27,7 @@ _MAX_ROUNDING = 1e-9
 
 
 def textgrid_content(file: LabelFile) -> bytes:
-    """The exporter of tiers."""
+    """The bytes of a recording's TextGrid: the user's file with its changes, or a new one."""
     if file.source is None:
         return new_textgrid(file.added, file.recording.seconds)
     with reading(file.source):
@@ -36,13 +36,13 @@ def textgrid_content(file: LabelFile) -> bytes:
     tiers = dict(zip(names, grid.tiers, strict=True))
     for changed in file.changed:
         if changed.changes:
-            _change(grid, tiers.get(changed.name), changed, file.source)
+            _apply_changes(grid, tiers.get(changed.name), changed, file.source)
     _add_tiers(grid, file.added, [tier.name for tier in file.changed if tier.by_model])
     return grid.content()
 
 
 def new_textgrid(tiers: Mapping[str, Tier], seconds: float) -> bytes:
-    """Each tier must hold only points, or only intervals that do not overlap."""
+    """A TextGrid of these tiers, each of which holds only points or non-overlapping intervals."""
     start = min(float(tier.starts.min(initial=0)) for tier in tiers.values())
     end = max(float(tier.ends.max(initial=seconds)) for tier in tiers.values())
     grid = Grid.empty(start, end)
@@ -51,7 +51,10 @@ def new_textgrid(tiers: Mapping[str, Tier], seconds: float) -> bytes:
 
 
 def _add_tiers(grid: Grid, tiers: Mapping[str, Tier], by_model: Sequence[str]) -> None:
-    """Add tiers, and keep a last one that lists the model's. `by_model` are those in the grid."""
+    """Append tiers, and update the last tier, which lists those that are model-labelled.
+
+    `by_model` names the model-labelled tiers that the grid already has.
+    """
     marks = [tier for tier in grid.tiers if is_mark(tier.name, (item.text for item in tier.items))]
     listed = marked_names(
         " ".join(from_trigraphs(item.text) for tier in marks for item in tier.items)
@@ -106,7 +109,8 @@ def _blanks(
                     yield left, right, ""
 
 
-def _change(grid: Grid, tier: GridTier | None, changed: ChangedTier, path: Path) -> None:
+def _apply_changes(grid: Grid, tier: GridTier | None, changed: ChangedTier, path: Path) -> None:
+    """Replace the changed intervals of one tier. All others keep their text from the file."""
     if tier is None:
         raise _changed_meanwhile(path)
     by_span: dict[Span, list[Item]] = defaultdict(list)
@@ -114,15 +118,15 @@ def _change(grid: Grid, tier: GridTier | None, changed: ChangedTier, path: Path)
         by_span[_span(item)].append(item)
     index = SpanIndex(sorted(by_span))
     boundaries = _blank_boundaries(by_span)
-    dirty: list[Span] = []
+    touched: list[Span] = []
     for old, new in changed.changes:
         if not tier.points and old is not None and _is_boundary(old):
             boundaries.discard(old[0])
-            dirty.append(old)
+            touched.append(old)
             old = None
         if not tier.points and new is not None and _is_boundary(new):
             boundaries.add(new[0])
-            dirty.append(new)
+            touched.append(new)
             new = None
         replaced = None
         if old is not None:
@@ -130,29 +134,29 @@ def _change(grid: Grid, tier: GridTier | None, changed: ChangedTier, path: Path)
             if in_file is None or not by_span[in_file]:
                 raise _changed_meanwhile(path)
             replaced = by_span[in_file].pop(0)
-            dirty.append(in_file)
+            touched.append(in_file)
         if new is not None:
             by_span[new].append(_item_for(grid, tier, new, replaced))
-            dirty.append(new)
-    first = min([tier.start.value, *(span[0] for span in dirty)])
-    last = max([tier.end.value, *(span[1] for span in dirty)])
-    dirty += [(first, tier.start.value, "")] if first < tier.start.value else []
-    dirty += [(tier.end.value, last, "")] if last > tier.end.value else []
+            touched.append(new)
+    first = min([tier.start.value, *(span[0] for span in touched)])
+    last = max([tier.end.value, *(span[1] for span in touched)])
+    touched += [(first, tier.start.value, "")] if first < tier.start.value else []
+    touched += [(tier.end.value, last, "")] if last > tier.end.value else []
     grid.extend(tier, first, last)
     if not tier.points:
-        _fill_again(grid, tier, by_span, dirty, sorted(boundaries))
+        _refill_blanks(grid, tier, by_span, touched, sorted(boundaries))
     tier.items = [item for span in sorted(by_span) for item in by_span[span]]
 
 
-def _fill_again(
+def _refill_blanks(
     grid: Grid,
     tier: GridTier,
     by_span: dict[Span, list[Item]],
-    dirty: Sequence[Span],
+    touched: Sequence[Span],
     boundaries: Sequence[float],
 ) -> None:
-    """Replace the blank intervals that lie in or beside the `dirty` stretches of time."""
-    near = SpanIndex(union(dirty))
+    """Replace the blank intervals that lie in or beside the `touched` stretches of time."""
+    near = SpanIndex(union(touched))
     blanks = [
         span for span, items in by_span.items() if items and not span[2] and span[1] > span[0]
     ]
@@ -163,7 +167,7 @@ def _fill_again(
     }
     earlier = SpanIndex(sorted(stale))
     labelled = sorted(span for span, items in by_span.items() if items and span[2])
-    for blank in _blanks(union([*dirty, *stale]), labelled, boundaries):
+    for blank in _blanks(union([*touched, *stale]), labelled, boundaries):
         same = earlier.best_match(*blank[:2])
         by_span[blank].append(_item_for(grid, tier, blank, stale[same] if same else None))
 
@@ -182,6 +186,7 @@ def _span(item: Item) -> Span:
 
 
 def _is_boundary(span: Span) -> bool:
+    """Whether it is a blank of no length, which stands for a boundary between two blanks."""
     return span[0] == span[1] and not span[2]
 
 

@@ -26,7 +26,10 @@ _ADDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifie
 
 
 class ChartView(QWidget):
-    """`options` holds its controls. They stand above the plot, unless they are put elsewhere."""
+    """Asks the view server for a chart's scene, shows it, and turns strokes into selections.
+
+    `options` holds the chart's controls, which stand above the plot unless they are moved.
+    """
 
     chart_changed = Signal()
     """Another chart is shown, or the same chart of another run."""
@@ -35,8 +38,8 @@ class ChartView(QWidget):
         super().__init__()
         self.workspace, self.tab = workspace, tab
         self.title, self.chart_options = "", dict[str, Any]()
-        """What the user chose. `drawn` has what could be shown."""
-        self.drawn, self._shown_for = Drawn(Scene()), ""
+        """The chart and options that the user chose. `drawn` has those that could be shown."""
+        self.drawn, self._shown_picture = Drawn(Scene()), ""
         self._shown_key: RunKey | None = None
         self._trail: Ints | None = None
         self.options = ChartOptions(self._chart_chosen, self._option_set)
@@ -59,25 +62,27 @@ class ChartView(QWidget):
 
     def run_and_view_state(self) -> tuple[Run | None, ViewState]:
         """The run and the moment that are drawn."""
-        return self.workspace.context(), self.workspace.runs.view_state
+        return self.workspace.shown_run(), self.workspace.runs.view_state
 
     def refresh(self) -> None:
         if not self.isVisible():
             return
-        context, view_state = self.run_and_view_state()
-        if context is None:
+        shown_run, view_state = self.run_and_view_state()
+        if shown_run is None:
             self.workspace.viewer.drop(self.tab)
             self._show(None, Drawn(Scene(message=self._waiting_message())))
         else:
             call = catalogue.draw, view_state, self.tab, self.title, dict(self.chart_options)
-            self.workspace.viewer.ask(self.tab, context, partial(self._show, context.key), *call)
+            self.workspace.viewer.ask(
+                self.tab, shown_run, partial(self._show, shown_run.key), *call
+            )
 
     def show_chart(self, title: str) -> None:
         self.title = title
         self.refresh()
 
     def show_trail(self, units: Ints | None) -> None:
-        """The winners of the last frames, oldest first."""
+        """Draw a path through the (n,) winning units of the latest frames, oldest first."""
         self._trail, targets, layers = units, self.scene.targets, list[Layer]()
         mapped = targets is not None and targets.kind == "units" and not targets.panels
         if mapped and targets and units is not None:
@@ -102,16 +107,17 @@ class ChartView(QWidget):
         self.refresh()
 
     def _show(self, key: RunKey | None, drawn: Drawn) -> None:
+        """Show a scene. The zoom stays if it is only a later state of the same picture."""
         scene, self.drawn, self._shown_key = drawn.scene, drawn, key
         panels = len(scene.targets.panels) if scene.targets else 0
         titles = drawn.title, drawn.tab_title, scene.x_label, scene.y_label
-        what = repr((key and key.id, titles, panels))
-        self.plot.show_scene(scene, fresh=what != self._shown_for)
+        picture = repr((key and key.id, titles, panels))
+        self.plot.show_scene(scene, fresh=picture != self._shown_picture)
         self.plot.canvas.setAccessibleName(drawn.title or "Plot")
-        if what != self._shown_for and self._trail is not None:
+        if picture != self._shown_picture and self._trail is not None:
             self.show_trail(self._trail)  # The units lie elsewhere in another picture.
-        if what != self._shown_for:
-            self._shown_for = what
+        if picture != self._shown_picture:
+            self._shown_picture = picture
             self.chart_changed.emit()
         self.options.show_choices(drawn.offered, drawn.title, drawn.choices)
 
@@ -128,8 +134,8 @@ class ChartView(QWidget):
             canvas.show_overlay(trail(points[[0, -1]]) if dragged else [lasso])
             return
         canvas.show_overlay([])
-        context, view_state = self.run_and_view_state()
-        if context is not None and self._shown_key not in (None, context.key):
+        shown_run, view_state = self.run_and_view_state()
+        if shown_run is not None and self._shown_key not in (None, shown_run.key):
             return  # The picture is still of another run, whose units and cells mean nothing here.
         adding = bool(QApplication.keyboardModifiers() & _ADDING)
         if dragged is not None:
@@ -140,13 +146,16 @@ class ChartView(QWidget):
             chart = self.tab, self.drawn.title, dict(self.chart_options)
             call = catalogue.lassoed, view_state, *chart, points
             take = partial(self._select, adding)
-            self.workspace.viewer.ask("lasso", context, take, *call, urgent=True)
+            self.workspace.viewer.ask("lasso", shown_run, take, *call, urgent=True)
         elif scene.targets is not None:
             numbers = np.flatnonzero(inside(scene.targets.points, points)).tolist()
             self._select(adding, self._picked(scene.targets, numbers))
 
     def _is_draggable(self, hit: Hit | None, point: Floats) -> bool:
-        """Among many prototypes, only a selected one is, or most lassos would start on one."""
+        """Whether a stroke from `point` drags a prototype.
+
+        Among many prototypes only a selected one can be dragged, or most lassos would start on one.
+        """
         if hit is None or hit.targets.moves is None:
             return False
         crowded = len(hit.targets.points) > MAX_LARGE_TARGETS
@@ -167,7 +176,7 @@ class ChartView(QWidget):
         self.workspace.runs.train_from(prototypes, paused=True)
 
     def _picked(self, targets: Targets, numbers: list[int]) -> Selection:
-        """The selection of these of the targets' points."""
+        """The units, rows or confusions for which the targets with these numbers stand."""
         indices = np.array(numbers, int)
         ids = np.unique(indices if targets.ids is None else targets.ids[indices])
         if not len(ids) or targets.kind is None:

@@ -67,15 +67,15 @@ class Inspector(QWidget):
     def _play(self) -> None:
         """Requests the selection's examples ahead of all drawing, and plays them when they come."""
         workspace = self._workspace
-        context, view_state = workspace.context(), workspace.runs.view_state
-        if context is not None and view_state.selection:
+        shown_run, view_state = workspace.shown_run(), workspace.runs.view_state
+        if shown_run is not None and view_state.selection:
             if workspace.data.corpus is not None:
                 workspace.output.player.prepare()
             take, call = (
                 partial(self._hear, view_state.selection),
                 (inspection.examples, view_state),
             )
-            workspace.viewer.ask("examples", context, take, *call, urgent=True)
+            workspace.viewer.ask("examples", shown_run, take, *call, urgent=True)
 
     def _hear(self, selection: Selection, excerpts: list[Excerpt]) -> None:
         if selection == self._workspace.runs.selection:
@@ -84,16 +84,16 @@ class Inspector(QWidget):
 
     def _inspect(self) -> None:
         workspace = self._workspace
-        context, view_state = workspace.context(), workspace.runs.view_state
+        shown_run, view_state = workspace.shown_run(), workspace.runs.view_state
 
         def take(shown: Inspection) -> None:
             if view_state.selection == workspace.runs.selection:
                 self._show(shown)
 
-        if context is None or not view_state.selection:
+        if shown_run is None or not view_state.selection:
             self._show(_NOTHING)
         else:
-            workspace.viewer.ask("inspection", context, take, inspection.inspect, view_state)
+            workspace.viewer.ask("inspection", shown_run, take, inspection.inspect, view_state)
 
     def _show(self, shown: Inspection) -> None:
         self.shown = shown

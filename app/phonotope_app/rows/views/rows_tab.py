@@ -189,22 +189,22 @@ class RowsView(QWidget):
         workspace = self._workspace
         if not self.isVisible() or workspace.runs.timeline.playing:
             return
-        context, state = workspace.context(), workspace.runs.view_state
+        shown_run, state = workspace.shown_run(), workspace.runs.view_state
         self.show_all.setEnabled(bool(state.selection))
-        if context is None:
+        if shown_run is None:
             workspace.viewer.drop("rows")
             self._requested_key = None
             self._show(
                 None, RowPage(summary="Train a run, or make each row a segment or a recording.")
             )
             return
-        edits = Edits.since(context.spec.annotations, workspace.data.annotations)
+        edits = Edits.since(shown_run.spec.annotations, workspace.data.annotations)
         self.query = replace(self.query, edits=edits)
-        wanted = context.key, state.selection, state.final, id(state.snapshot), self.query
+        wanted = shown_run.key, state.selection, state.final, id(state.snapshot), self.query
         if wanted != self._requested_key:
-            self._requested_key, request = wanted, (context, state, self.query)
+            self._requested_key, request = wanted, (shown_run, state, self.query)
             call = rows.page, state, self.query, 0, _PAGE_LINES
-            workspace.viewer.ask("rows", context, partial(self._show, request), *call)
+            workspace.viewer.ask("rows", shown_run, partial(self._show, request), *call)
 
     def _data_changed(self) -> None:
         self._requested_key = None

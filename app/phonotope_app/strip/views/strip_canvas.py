@@ -30,7 +30,10 @@ KEYS = (
 
 
 class LabelEditor(IpaField):
-    """Enter, or leaving the field, keeps the text. Tab keeps it and moves on; Escape drops it."""
+    """The text field that opens over an interval to edit its label.
+
+    Enter, or leaving the field, keeps the text. Tab keeps it and moves on, and Escape drops it.
+    """
 
     finished = Signal(bool, int)
     """Whether to keep the text, and the step to the interval to edit next, if any."""
@@ -67,6 +70,7 @@ class StripCanvas(SpeechCanvas):
         self._moved = False
         self._pressed_in_tier = False
         self._edited: tuple[object, int] | None = None
+        """While a label is typed: the `_edit_target`, and the index of the interval."""
         self.editor = LabelEditor("Label", self)
         self.editor.hide()
         self.editor.finished.connect(self._finish_label)
@@ -220,6 +224,7 @@ class StripCanvas(SpeechCanvas):
             super().keyPressEvent(event)
 
     def _step(self, direction: int, modifiers: Qt.KeyboardModifier) -> None:
+        """An arrow key: move the cursor, extend the selection (Shift) or move a boundary (Ctrl)."""
         state = self._state
         (start, end) = state.selection
         pixel = (state.span[1] - state.span[0]) / self.area.width()
@@ -240,7 +245,11 @@ class StripCanvas(SpeechCanvas):
         return None if index is None else self.rows[index]
 
     def _boundary_at(self, position: QPointF) -> float | None:
-        """The editable boundary under the pointer. The middle of a short interval still plays."""
+        """The time of the editable boundary under the pointer, if there is one.
+
+        A boundary reaches at most a quarter into an interval, so a click can still play a short
+        one.
+        """
         row = self._row_at(position)
         time = self.point_at(position)[0]
         if row is None or not self._tiers.can_edit(row):
@@ -285,13 +294,21 @@ class StripCanvas(SpeechCanvas):
         return " · ".join(parts)
 
     def _edit_target(self) -> object:
-        """What must stay the same while a label is typed, or its index would mean another one."""
+        """Identifies the tier in which a label is typed.
+
+        If this changes meanwhile, the interval's index would mean another one, so the edit is
+        dropped.
+        """
         recording, row = self._state.recording, self._tiers.active
         if recording is None or row is None or self._state.take_sound is not None:
             return None
         return recording.name, row.title, len(row.tier)
 
     def _finish_label(self, keep: bool, step: int) -> None:
+        """Close the editor, and store its text if `keep`.
+
+        A `step` of 1 or -1 opens it again on the next or the previous interval.
+        """
         if self._edited is None:
             return
         (target, index) = self._edited

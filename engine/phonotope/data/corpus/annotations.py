@@ -29,7 +29,7 @@ class CorrectedToken(Struct, frozen=True):
 
 
 class TierRecord(Struct, frozen=True, omit_defaults=True):
-    """All that is kept of one tier in one recording."""
+    """What a project keeps of one tier in one recording: the user's edits, or the whole tier."""
 
     sound: str = ""
     """Identifies the sound on which the labels were made; see `anchors`."""
@@ -46,8 +46,8 @@ class TierRecord(Struct, frozen=True, omit_defaults=True):
     checked: bool = False
     """The user vouches for this tier, although a model made it."""
     corrected: bool = False
-    """The user has edited this tier of a model's. It stays set when the label file has the edits,
-    so that a generated tier never takes the place of that file's."""
+    """The user has edited this model-labelled tier. It stays set after the edits are exported, so
+    that a newly generated tier never hides the corrected one in the label file."""
     placed_boundaries: tuple[float, ...] = ()
     """The times at which the user has put a boundary into a model's tier."""
     corrections: tuple[CorrectedToken, ...] = ()
@@ -78,7 +78,7 @@ class AnnotationLayer(Struct, frozen=True, dict=True):
 
     @cached_property
     def digest(self) -> str:
-        """Differs whenever the labels do. It does not depend on what ties them to the sound."""
+        """Differs whenever the labels do. The records' `sound` and `replaces` do not count."""
         # A file's name need not be valid Unicode, which only the slower encoder accepts.
         names = json.dumps([self.tier, self.generated, *self.recordings])
         records = [replace(record, sound="", replaces=None) for record in self.recordings.values()]
@@ -143,7 +143,7 @@ class Annotations(Struct, frozen=True):
         return Annotations(tuple(layer for layer in layers if layer.recordings))
 
     def with_generated(self, generated: AnnotationLayer) -> "Annotations":
-        """With this layer in place of its tier's last generated one. An empty one removes that."""
+        """Replace the generated layer of the same tier. An empty layer only removes the old one."""
         others = [
             layer for layer in self.layers if not (layer.generated and layer.tier == generated.tier)
         ]
@@ -158,7 +158,7 @@ class Annotations(Struct, frozen=True):
         return Annotations(tuple(layer for layer in self.layers if layer.generated))
 
     def without_tiers(self, *names: str) -> "Annotations":
-        """These tiers are then as the label files have them, or gone."""
+        """Drop all that is kept of these tiers, which leaves them as the label files have them."""
         return Annotations(tuple(layer for layer in self.layers if layer.tier not in names))
 
     def with_recordings_renamed(self, new_name: Callable[[str], str]) -> "Annotations":

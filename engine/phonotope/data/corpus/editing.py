@@ -1,7 +1,8 @@
 """Turns edits of tiers into annotations.
 
 In every function, `files` is the corpus as it was read, without annotations, and the result is a
-new `Annotations`. An edit of a view is stored for the tier that the view is computed from.
+new `Annotations`. A view is a tier that is computed from others, such as the joined phones of
+several speakers. An edit of a view is stored for the tier from which it is computed.
 """
 
 import dataclasses
@@ -45,9 +46,11 @@ Records = dict[tuple[str, str], TierRecord | None]
 def with_edited_tiers(
     annotations: Annotations, files: Corpus, name: str, tiers: Mapping[str, Tier]
 ) -> Annotations:
-    """After the user has edited or added the tier `name`. `tiers` is by the recording's name.
+    """The annotations after the user has edited or added the tier `name`.
 
-    A model-labelled tier stays so, since a few corrections do not make the rest the user's.
+    `tiers` has its new state in each edited recording, by the recording's name. Only the intervals
+    that differ are stored. A model-labelled tier stays so, since a few corrections do not make the
+    rest the user's.
     """
     annotations = anchored(annotations, files)
     records = Records()
@@ -55,7 +58,7 @@ def with_edited_tiers(
         if as_read.name in tiers:
             recording = annotated_recording(as_read, annotations)
             before = recording.tiers.get(name, Tier.of_spans(()))
-            changes = changes_of_edit(before, _storable(tiers[as_read.name], before))
+            changes = changes_of_edit(before, _with_storable_labels(tiers[as_read.name], before))
             records |= records_with_changes(annotations, as_read, recording, name, changes)
     return annotations.with_records(records)
 
@@ -98,12 +101,12 @@ def model_tier_name(corpus: Corpus, wanted: str) -> str:
 def with_tier_checked(
     annotations: Annotations, files: Corpus, recording_name: str, name: str
 ) -> Annotations:
-    """The user vouches for a model-labelled tier in one recording."""
+    """The annotations after the user has checked a model-labelled tier in one recording."""
     annotations = anchored(annotations, files)
     as_read = files.recording(recording_name)
     records = Records()
     for source in annotated_recording(as_read, annotations).tiers[name].sources.values() or [name]:
-        record = _own_record(annotations, as_read, source)
+        record = _editable_record(annotations, as_read, source)
         records[source, recording_name] = replace(record, checked=True)
     return annotations.with_records(records)
 
@@ -127,22 +130,26 @@ def with_correction(
         for at, value in sorted({**tier.corrections, index: correction}.items())
         if value is not None
     ]
-    record = replace(_own_record(annotations, as_read, source), corrections=tuple(tokens))
-    kept = needed(record, as_read.tiers.get(source))
+    record = replace(_editable_record(annotations, as_read, source), corrections=tuple(tokens))
+    kept = record_if_needed(record, as_read.tiers.get(source))
     return annotations.with_records({(source, recording_name): kept})
 
 
 def replayed(
-    annotations: Annotations, files: Corpus, step: tuple[Annotations, Annotations], then: Corpus
+    annotations: Annotations,
+    files: Corpus,
+    step: tuple[Annotations, Annotations],
+    files_then: Corpus,
 ) -> Annotations:
-    """Repeat a step from one annotations to another, which was taken when the files were `then`.
+    """Make an undo or a redo on label files that have changed since the edit.
 
-    Undo needs this after an export. The files then hold the edit, so going back to the earlier
-    annotations would change nothing; the opposite edit must be made.
+    `step` has the annotations before and after it, and `files_then` the corpus to which those
+    refer. After an export the files hold the edit, so going back to the earlier annotations would
+    change nothing; the opposite edit must be made.
     """
-    start, end = (anchored(state.without_generated(), then) for state in step)
+    start, end = (anchored(state.without_generated(), files_then) for state in step)
     changed = changed_records(start, end)
-    earlier = {recording.name: recording for recording in then.recordings}
+    earlier = {recording.name: recording for recording in files_then.recordings}
     present = {recording.name: recording for recording in files.recordings}
     names = current_names(
         {name: earlier[name].sound for name in changed if name in earlier},
@@ -163,7 +170,7 @@ def replayed(
                 records[tier, recording.name] = last
             else:
                 ends = first or TierRecord(), last or TierRecord()
-                records[tier, recording.name] = _replayed(
+                records[tier, recording.name] = _replayed_record(
                     annotations, recording, tier, ends, in_file
                 )
     return anchored(annotations.with_records(records), files)
@@ -189,12 +196,12 @@ def records_with_changes(
     records = Records()
     for source, steps in by_tier.items():
         in_file = as_read.tiers.get(source)
-        record = _with_changes(_own_record(annotations, as_read, source), in_file, steps)
-        records[source, as_read.name] = needed(record, in_file)
+        record = _with_changes(_editable_record(annotations, as_read, source), in_file, steps)
+        records[source, as_read.name] = record_if_needed(record, in_file)
     return records
 
 
-def needed(record: TierRecord, in_file: Tier | None) -> TierRecord | None:
+def record_if_needed(record: TierRecord, in_file: Tier | None) -> TierRecord | None:
     """The record, or None if the tier is the same without it."""
     if in_file is None or record.spans is not None or record.holds_work:
         return record
@@ -203,14 +210,14 @@ def needed(record: TierRecord, in_file: Tier | None) -> TierRecord | None:
     return None
 
 
-def _storable(tier: Tier, before: Tier) -> Tier:
-    """With its new labels in the form in which a label file will give them back."""
+def _with_storable_labels(tier: Tier, before: Tier) -> Tier:
+    """The tier with its new labels in the form in which a label file will give them back."""
     typed = {label: storable_label(label) for label in set(tier.labels) - set(before.labels)}
     return dataclasses.replace(tier, labels=tuple(typed.get(label, label) for label in tier.labels))
 
 
-def _own_record(annotations: Annotations, as_read: Recording, name: str) -> TierRecord:
-    """The record to build on. Editing a generated tier keeps it from being generated again."""
+def _editable_record(annotations: Annotations, as_read: Recording, name: str) -> TierRecord:
+    """The record to which an edit is added. A generated tier then stops being generated again."""
     record = annotations.record(name, as_read.name) or TierRecord()
     in_file = as_read.tiers.get(name)
     if record.spans is not None and record.replaces is None:
@@ -224,6 +231,7 @@ def _own_record(annotations: Annotations, as_read: Recording, name: str) -> Tier
 def _with_changes(
     record: TierRecord, in_file: Tier | None, changes: Sequence[Change]
 ) -> TierRecord:
+    """The record with further changes, combined with those that it already holds."""
     base = base_tier(in_file, record)
     before = merged(base, record.changes)
     wanted = without_needless_boundaries(applied(before.spans, changes), base)
@@ -243,7 +251,7 @@ def _with_changes(
         changes=tuple(combined),
         corrected=base.origin == "model" and (record.corrected or bool(changes)),
         placed_boundaries=tuple(sorted(placed)),
-        corrections=tuple(_following(record, in_file, changes)),
+        corrections=tuple(_moved_corrections(record, in_file, changes)),
     )
 
 
@@ -252,10 +260,10 @@ def _touches(change: Change, spans: SpanIndex) -> bool:
     return any(spans.at(*times) or spans.overlapping(*times, SAME_SECONDS) for times in versions)
 
 
-def _following(
+def _moved_corrections(
     record: TierRecord, in_file: Tier | None, changes: Iterable[Change]
 ) -> Iterable[CorrectedToken]:
-    """The corrected tokens at their new times. That of a deleted or blanked interval is dropped."""
+    """The corrected tokens at their new times, without those of deleted or blanked intervals."""
     if not record.corrections:
         return
     tier, moves = annotated_tier(in_file, record), dict(changes)
@@ -272,7 +280,7 @@ def _is_same_in_files(earlier: Tier | None, present: Tier | None) -> bool:
     return earlier.spans_with_blanks() == present.spans_with_blanks()
 
 
-def _replayed(
+def _replayed_record(
     annotations: Annotations,
     as_read: Recording,
     name: str,
@@ -289,7 +297,7 @@ def _replayed(
     if first.spans != last.spans:
         back = composed(back, changes_of_edit(start, end))
     changes = composed(back, merged(end, last.changes).pending)
-    record = _own_record(annotations, as_read, name)
+    record = _editable_record(annotations, as_read, name)
     present = annotated_tier(in_file, record)
     record = _with_changes(record, in_file, merged(present, changes).pending)
     record = replace(
@@ -299,4 +307,4 @@ def _replayed(
         placed_boundaries=last.placed_boundaries,
         corrections=last.corrections,
     )
-    return needed(record, in_file)
+    return record_if_needed(record, in_file)

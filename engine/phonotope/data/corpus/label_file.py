@@ -22,10 +22,10 @@ _OVERLAP_ENDING = re.compile(r" \(overlap \d+\)$")
 
 @dataclass(frozen=True)
 class ChangedTier:
-    """A tier that the user's file has, and what is to be done to it. That may be nothing."""
+    """A tier in the user's file, with the changes to make in it, of which there may be none."""
 
     name: str
-    """As the file's reader gives it."""
+    """The tier's name, as the file's reader gives it."""
     changes: tuple[Change, ...]
     by_model: bool
 
@@ -41,15 +41,16 @@ class LabelFile:
     """The recording's label file in this format. All else in it must stay as it is."""
     changed: tuple[ChangedTier, ...]
     added: Mapping[str, Tier]
-    """By a name that is free. Each holds only points, or only intervals that do not overlap."""
+    """New tiers under unused names. Each holds only points, or intervals that do not overlap."""
 
 
 def label_file(
     recording: Recording, target: Path, source: Path | None, placeholders: Mapping[str, Tier]
 ) -> LabelFile:
-    """`placeholders` has an empty tier for each that was added to the corpus, in the files' order.
+    """Work out which tiers of `source` are to be changed, and which are to be added.
 
-    Views are left out, since they are computed again when the file is read.
+    `placeholders` has an empty tier for each that was added anywhere in the corpus, so that all
+    files get the same tiers in one order. Views are left out, since reading computes them again.
     """
     in_files: dict[str, list[FileTier]] = {}
     for file_tier in recording.file_tiers:

@@ -22,7 +22,8 @@ from phonotope.phonetics.token_correction import TokenCorrection
 def annotated(files: Corpus, annotations: Annotations) -> Corpus:
     """The corpus with the user's edits and the models' tiers.
 
-    If the files give no label, it is the first of the user's own tiers that is no transcript.
+    If the files have no tier that serves as the label, the user's first own tier does, unless it
+    holds sentences.
     """
     if not annotations:
         return files
@@ -34,7 +35,8 @@ def annotated(files: Corpus, annotations: Annotations) -> Corpus:
 def reannotated(files: Corpus, earlier: Corpus, old: Annotations, new: Annotations) -> Corpus:
     """`annotated(files, new)`, made quickly from `earlier`, which is `annotated(files, old)`.
 
-    Both annotations must be anchored. A tier whose record is the same stays the same object.
+    Both annotations must have passed through `anchored`, which matches them with the recordings by
+    their sound. A tier whose record is the same stays the same object.
     """
     changed = changed_records(old, new)
     recordings = []

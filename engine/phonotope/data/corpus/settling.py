@@ -20,7 +20,7 @@ from phonotope.data.corpus.changes import (
     same_times,
     with_same_boundaries,
 )
-from phonotope.data.corpus.editing import Records, needed, records_with_changes
+from phonotope.data.corpus.editing import Records, record_if_needed, records_with_changes
 from phonotope.data.corpus.label_file import EXPORTED_FORMATS
 from phonotope.data.corpus.overlay import agree, annotated_recording, base_tier
 from phonotope.data.corpus.recordings import Change, Corpus, Recording, Span, Tier
@@ -139,7 +139,7 @@ def resolved(
         if keep == "mine":
             others = set(merged(base, changes).pending)
             changes += [step for step in merged(base, record.changes).pending if step not in others]
-        records[tier, name] = needed(replace(record, changes=tuple(changes)), in_file)
+        records[tier, name] = record_if_needed(replace(record, changes=tuple(changes)), in_file)
     return annotations.with_records(records)
 
 
@@ -247,7 +247,7 @@ def _remainder(record: TierRecord, recording: Recording, name: str) -> TierRecor
         checked = record.checked and in_file.origin == "model"
         corrected = record.corrected and in_file.origin == "model"
         record = replace(record, changes=changes, checked=checked, corrected=corrected)
-    return needed(record, in_file)
+    return record_if_needed(record, in_file)
 
 
 def _as_changes(

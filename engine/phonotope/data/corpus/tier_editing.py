@@ -103,7 +103,7 @@ def with_boundary_moved(tier: Tier, boundary: float, wanted: float) -> Tier:
 
 
 def _replaced(tier: Tier, removed: list[int], added: list[Span]) -> Tier:
-    """The speakers and corrections of the spans that stay are kept."""
+    """Remove spans by index, and add others. The rest keep their speakers and corrections."""
     kept = tier.take(np.delete(np.arange(len(tier)), removed))
     new = Tier.of_spans(added)
     combined = replace(

@@ -1,8 +1,8 @@
-"""Matrices kept on disk, within a size limit.
+"""The feature cache: frames that a front end has computed, kept on disk within a size limit.
 
-An entry is one file: float32 rows in pieces, then a JSON index with each piece's checksum,
-then the index's length and checksum. It gets a unique name once it is complete and never changes,
-so processes need no lock and no mapped file is ever replaced.
+An entry is one file. It holds float32 rows, with one piece for each recording, then a JSON index
+with each piece's checksum, and last the index's length and checksum. An entry gets a unique name
+once it is complete and never changes, so processes need no lock and no mapped file is replaced.
 """
 
 import json
@@ -41,17 +41,18 @@ class Key(NamedTuple):
     """Two digests that identify an entry."""
 
     recipe: str
-    """Of what computed the rows, such as a front end's code and settings."""
+    """Identifies what computed the rows, such as a front end's code and settings."""
     content: str
-    """Of what they were computed from."""
+    """Identifies the recordings or the table from which they were computed."""
 
 
 class SoundKey(NamedTuple):
     """The sound that a piece's rows come from."""
 
     fingerprint: str
+    """A digest of the file."""
     signature: str = ""
-    """Of the decoded samples, so that a decoder which reads the file differently is noticed."""
+    """A digest of decoded samples, which reveals a decoder that reads the file differently."""
     channel: int | None = None
 
 
@@ -62,8 +63,8 @@ class Piece(NamedTuple):
     start: int
     rows: int
     checksum: int
-    whole: bool
-    """False where making it failed; it then has no rows."""
+    readable: bool
+    """False if the recording could not be decoded. The piece then has no rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,10 @@ class CacheEntry:
     pieces: list[Piece]
 
     def blocks(self, piece: Piece) -> Iterator[Floats]:
-        """The rows of one piece. Damage may be raised only after the last of them."""
+        """The rows of one piece, in (n, columns) blocks.
+
+        The checksum covers the whole piece, so `Damaged` may be raised after the last block.
+        """
         checksum = 0
         size = max(1, _READ_BYTES // (4 * self.columns))
         try:
@@ -115,7 +119,10 @@ class CacheEntry:
 
 
 def entries(recipe: str, content: str = "*") -> Iterator[CacheEntry]:
-    """The entries with these parts of a `Key`, most recently used first, with rows unchecked."""
+    """The entries whose `Key` has these parts, most recently used first.
+
+    Their rows have not been compared with the checksums yet; see `CacheEntry.check`.
+    """
     for path, _ in _files(f"{recipe}.{content}.*.rows"):
         try:
             with path.open("rb") as file:
@@ -174,6 +181,7 @@ class Writer:
         self._pieces.append(Piece(sound, self._rows, 0, 0, False))
 
     def finish(self) -> CacheEntry:
+        """Write the index, make the entry visible to readers, and trim the cache to its limit."""
         index = json.dumps([self._columns, self._pieces]).encode()
         path = self._path
         with writing(path.parent):

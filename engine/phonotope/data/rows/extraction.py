@@ -1,4 +1,4 @@
-"""From a corpus to a Dataset, through the cache."""
+"""Runs a front end over a corpus, through the feature cache, to make a `Dataset` of frames."""
 
 import hashlib
 import json
@@ -27,24 +27,28 @@ _MAX_IN_MEMORY_BYTES = 128 << 20
 def extract(
     corpus: Corpus, features: Features, *, label: str | None = None, report: Report = unreported
 ) -> Dataset:
-    """The frames of all recordings. One that fails to decode moves to the corpus's problems."""
+    """The frames of all recordings, each with its time, labels and speaker.
+
+    A recording that cannot be decoded is left out, and listed in the corpus's `problems`.
+    """
     label = label or corpus.label
     features = features.complete()
     front_end = features.build()
-    cached, context = front_end.unstacked() or (features, 0)
-    job = _Extraction(corpus.recordings, cached.complete(), report)
-    entry = job.cached() or job.written()
+    # Context frames are stacked when rows are read, so the cache holds only the narrow frames.
+    stored_features, context = front_end.unstacked() or (features, 0)
+    extraction = _Extraction(corpus.recordings, stored_features.complete(), report)
+    entry = extraction.find_entry() or extraction.write_entry()
     kept = [
         recording
         for recording, piece in zip(corpus.recordings, entry.pieces, strict=True)
-        if piece.whole
+        if piece.readable
     ]
     if not kept:
-        causes = "".join(f" {cause}" for cause in islice(job.causes.values(), 1))
+        causes = "".join(f" {cause}" for cause in islice(extraction.causes.values(), 1))
         raise InputError(f"No recording could be read.{causes}")
-    problems = (Problem(recording.path, cause) for recording, cause in job.causes.items())
+    problems = (Problem(recording.path, cause) for recording, cause in extraction.causes.items())
     corpus = replace(corpus, recordings=tuple(kept), problems=(*corpus.problems, *problems))
-    counts = np.array([piece.rows for piece in entry.pieces if piece.whole])
+    counts = np.array([piece.rows for piece in entry.pieces if piece.readable])
     first_rows = np.append(0, counts.cumsum())
     frames = entry.matrix()
     centres = front_end.times(int(counts.max()))
@@ -72,8 +76,8 @@ def extract(
     )
 
 
-def mapped(dataset: Dataset) -> Dataset:
-    """With a large table's matrix moved into the cache, to make room for its scaled copy."""
+def memory_mapped(dataset: Dataset) -> Dataset:
+    """Move a large table's matrix into the cache, to leave memory for its scaled copy."""
     if (
         is_mapped(dataset.X)
         or dataset.X.nbytes < _MAX_IN_MEMORY_BYTES
@@ -99,9 +103,9 @@ class CachedFrames:
         self._known = _known_pieces(_recipe(self._features))
 
     def add(self, recordings: Sequence[Recording]) -> None:
-        """Extract frames that will be read twice, as far as `get` could return them."""
+        """Cache the frames of recordings that will be read twice, unless they are too long."""
         front_end = self._features.build()
-        front_end.stream()  # A fault of the front end is no recording's problem.
+        front_end.stream()  # If the front end itself fails, no recording must get the blame.
         longest = _MAX_IN_MEMORY_BYTES / (4 * len(front_end.names)) * front_end.hop
         new = [
             recording
@@ -110,8 +114,8 @@ class CachedFrames:
         ]
         # Stacked frames are quicker to make again than to store.
         if new and front_end.unstacked() is None:
-            entry = _Extraction(new, self._features, unreported).written()
-            self._known |= {piece.sound: (entry, piece) for piece in entry.pieces if piece.whole}
+            entry = _Extraction(new, self._features, unreported).write_entry()
+            self._known |= {piece.sound: (entry, piece) for piece in entry.pieces if piece.readable}
 
     def get(self, recording: Recording) -> list[Floats] | None:
         """A recording's frames in blocks; None if they are absent, damaged or too large to hold."""
@@ -138,9 +142,10 @@ class _Extraction:
         self.recordings = recordings
         self.decoder = Decoder(features, self._report_seconds)
         self.causes: dict[Recording, str] = {}
+        """Why each unreadable recording could not be decoded."""
         self._key = Key(_recipe(features), _digest(list(map(_sound_key, recordings)))[:32])
 
-    def cached(self) -> CacheEntry | None:
+    def find_entry(self) -> CacheEntry | None:
         """The existing entry for exactly these recordings, if it is intact."""
         self._report_seconds(0)
         entry = _valid_entry(self._key)
@@ -148,7 +153,7 @@ class _Extraction:
             return None
         # A failure is never taken from the cache: its cause may have passed.
         for recording, piece in zip(self.recordings, entry.pieces, strict=True):
-            if not piece.whole:
+            if not piece.readable:
                 try:
                     for _ in self.decoder.blocks(recording):
                         pass
@@ -159,7 +164,7 @@ class _Extraction:
                     return None
         return entry
 
-    def written(self) -> CacheEntry:
+    def write_entry(self) -> CacheEntry:
         """Make the entry. Recordings that an earlier entry holds are copied from it."""
         known = _known_pieces(self._key.recipe)
         with Writer(self._key, self.decoder.columns) as writer:
@@ -172,7 +177,7 @@ class _Extraction:
                 ]
                 decoded = dict(zip(short, self.decoder.decode_all(short), strict=True))
                 for recording in batch:
-                    if not self._copied(writer, recording, known.get(_sound_key(recording))):
+                    if not self._copy_cached(writer, recording, known.get(_sound_key(recording))):
                         self._write(writer, recording, decoded.pop(recording, None))
             return writer.finish()
 
@@ -188,7 +193,7 @@ class _Extraction:
             seconds += recording.seconds
         yield batch
 
-    def _copied(
+    def _copy_cached(
         self, writer: Writer, recording: Recording, known: tuple[CacheEntry, Piece] | None
     ) -> bool:
         """Copy a recording's frames from an earlier entry; False if none holds them intact."""
@@ -204,6 +209,11 @@ class _Extraction:
         return True
 
     def _write(self, writer: Writer, recording: Recording, frames: FramesOrFault | None) -> None:
+        """Append a recording's `frames`, or with None decode it block by block.
+
+        Text in place of frames says why the recording could not be decoded.
+        """
+
         def streamed() -> Iterator[Floats]:
             try:
                 yield from self.decoder.blocks(recording)
@@ -214,6 +224,7 @@ class _Extraction:
             if isinstance(frames, str):
                 raise _RecordingFault(frames)
             if frames is None:
+                # If the front end itself fails, the recording must not get the blame.
                 self.decoder.front_end.stream()
             writer.add(_sound_key(recording), streamed() if frames is None else frames)
         except _RecordingFault as error:
@@ -222,7 +233,7 @@ class _Extraction:
 
 
 class _RecordingFault(Exception):
-    """Tells a fault of one recording from one of the cache's disk."""
+    """One recording cannot be decoded. Unlike a failure of the disk, this stops no others."""
 
 
 def _valid_entry(key: Key) -> CacheEntry | None:
@@ -243,13 +254,13 @@ def _recipe(features: Features) -> str:
 
 
 def _known_pieces(recipe: str) -> dict[SoundKey, tuple[CacheEntry, Piece]]:
-    """For recording sound, its frames in the most recently used entry that holds them."""
+    """For each sound, the most recently used entry that holds its frames, and their piece."""
     earlier = list(islice(entries(recipe), _MAX_ENTRIES_SEARCHED))
     return {
         piece.sound: (entry, piece)
         for entry in reversed(earlier)
         for piece in entry.pieces
-        if piece.whole
+        if piece.readable
     }
 
 

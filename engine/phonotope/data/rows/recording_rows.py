@@ -51,7 +51,7 @@ from phonotope.data.rows.words import may_hold_several_words, rows_of_spoken_wor
 from phonotope.errors import InputError
 
 Moments = dict[str, tuple[Floats, Floats]]
-"""For each speaker, the `moments` of the rows that count, and of all rows."""
+"""For each speaker, the `moments` of the rows that `normalise_over` selects, and of all rows."""
 
 MEASURING = "Measuring the speakers"
 
@@ -70,11 +70,11 @@ class RecordingRows:
     """The intervals that are the rows; None if the rows are frames."""
     scope: Scope
     attributes: Mapping[str, Mapping[str, str]]
-    """Those of its speakers."""
+    """For each of its speakers, attributes such as sex or age."""
     speaker_features: Mapping[str, Features]
     """The front ends of those of its speakers who have settings of their own."""
     broad_classes: Mapping[str, str]
-    """Of each phone, by the notation of the whole corpus."""
+    """Each phone's broad class. The whole corpus decides which alphabet the phones are in."""
     normaliser: Normaliser | None
     statistics: Mapping[str, Floats] = field(default_factory=dict)
     """The `moments` of its speakers in the whole corpus, once they are measured."""
@@ -174,6 +174,7 @@ class RecordingRows:
             yield from self._regrouped(rows_of_audio(audio, front_end, segments), band)
 
     def _regrouped(self, blocks: Iterable[Rows], band: float) -> Iterator[Rows]:
+        """Join small blocks, apply the user's corrections to tokens, and note the band in Hz."""
         if self.intervals is not None:
             # Segments come in one block, since their columns include their neighbours' labels.
             rows = joined_rows(list(blocks))
@@ -258,11 +259,14 @@ class CorpusRows:
 
     @cached_property
     def batches(self) -> list[list[int]]:
-        """The indices of all recordings."""
+        """The indices of all recordings, in groups of a few minutes of sound."""
         return list(in_batches(self.corpus.recordings, range(len(self.corpus.recordings))))
 
     def measure(self, report: Report = unreported) -> None:
-        """Make the first pass, if it is due. An unreadable recording fails in the second."""
+        """Make the first pass, which gathers each speaker's statistics, unless it is not needed.
+
+        An unreadable recording is skipped here, and reported when its rows are asked for.
+        """
         if not self.unmeasured:
             return
         total: Moments = {}
@@ -275,7 +279,10 @@ class CorpusRows:
         self.use(total)
 
     def use(self, total: Moments) -> None:
-        """Normalise by the moments of the whole corpus. If no row counts, all do."""
+        """Take the speakers' moments over the whole corpus as the statistics to normalise by.
+
+        If `normalise_over` selected no row at all, those of all rows are used.
+        """
         any_counts = any(counted[0].any() for counted, _ in total.values())
         self._statistics = {}
         for speaker, (of_counted_rows, of_all_rows) in total.items():

@@ -118,11 +118,11 @@ class RowStream:
         self._pooler = _Pooler(front_end, segments)
 
     def push(self, samples: Floats) -> Rows:
-        """The rows that these samples complete."""
+        """Take (n,) samples, and return the rows that they complete."""
         return self._pooler.push(self._frames.push(self._resampler.push(samples)))
 
     def finish(self) -> Rows:
-        """The rows that waited for later samples. The stream then takes no more."""
+        """End the sound, and return the rows that were waiting for more of it."""
         last_samples = self._resampler.finish()
         frames = []
         if len(last_samples):
@@ -173,6 +173,7 @@ class _Pooler:
             self._latest_ends = np.maximum.accumulate(segments.intervals.ends)
 
     def push(self, frames: Floats, *, ended: bool = False) -> Rows:
+        """The rows that these (n, columns) frames complete. `ended` means that no more follow."""
         self._frame_count += len(frames)
         if self._segments is None:
             return Rows(frames, self._latest_times(len(frames)), hop=self._hop)
@@ -203,7 +204,10 @@ class _Pooler:
         return tier.starts[self._row_count : stop], tier.ends[self._row_count : stop], next_start
 
     def _sliding_intervals(self, seconds: float, new_frames: int) -> tuple[Floats, Floats, float]:
-        """The same for segments that end at the new frames, once there is sound enough for one."""
+        """As `_finished_intervals`, for segments of `seconds` that end at each new frame.
+
+        There are none until the sound has lasted that long.
+        """
         count = min(new_frames, max(0, self._frame_count - round(seconds / self._hop)))
         ends = self._latest_times(count)
         return ends - seconds, ends, self._latest_times(1)[0] - seconds
