@@ -165,8 +165,10 @@ from phonotope.data.rows.normalisation import Normaliser as Normaliser
 from phonotope.data.rows.normalisation import normalised as normalised
 from phonotope.data.rows.normalisation import normaliser_of as normaliser_of
 from phonotope.data.rows.pooling import Pooling as Pooling
+from phonotope.data.rows.pooling import onnx_is_silent as onnx_is_silent
 from phonotope.data.rows.row_context import RowContext as RowContext
 from phonotope.data.rows.settings import Normalise as Normalise
+from phonotope.data.rows.words import onnx_spoken_word as onnx_spoken_word
 from phonotope.data.sources import open_corpus as open_corpus
 from phonotope.data.tables.column_names import LABEL_SOURCE as LABEL_SOURCE
 from phonotope.data.tables.column_names import MODEL_LABELLED as MODEL_LABELLED
@@ -252,6 +254,7 @@ from phonotope.model.parts import Window as Window
 from phonotope.model.pipeline import Pipeline as Pipeline
 from phonotope.model.semi_supervised import SemiSupervisedClassifier as SemiSupervisedClassifier
 from phonotope.model.snapshot import Snapshot as Snapshot
+from phonotope.model.stage import NONE_OF_THESE as NONE_OF_THESE
 from phonotope.model.stage import UNSURE as UNSURE
 from phonotope.model.stage import Analysis as Analysis
 from phonotope.model.stage import Answer as Answer

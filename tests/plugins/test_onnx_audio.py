@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
+import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import TensorProto, helper
 
 import phonotope
+from phonotope.audio.endpoints import frame_levels, onnx_word_span, speech_span
 from phonotope.audio.files import read_audio
 from phonotope.audio.speech_level import LevelTracker
 from phonotope.base import registry
@@ -43,7 +45,7 @@ def exported(model, folder):
 
 def assert_agreement(model, session, lengths=(1, 1600, 16_001, 160_000)):
     for length in lengths:
-        for level in (1, 0.003):
+        for level in (1, 0.003, 0):
             samples = np.float32(level) * SOUND[-length:]
             (prediction,) = session.run(["prediction"], {"waveform": samples})
             expected = model.apply(samples, rate=16_000)
@@ -141,6 +143,7 @@ def test_frame_models_agree_with_apply(tmp_path, method, choices):
         ("dtw", {"label": "speaker"}),
         ("lvq", {"label": "speaker", "normalise": "speaker"}),
         ("pca", {"pool": "parts:20", "params": {"n_components": 3}}),
+        ("pca", {"pool": "summary", "params": {"n_components": 3}}),
         ("pca", {"pool": "points:3", "params": {"n_components": 3}}),
     ],
 )
@@ -149,6 +152,34 @@ def test_models_of_whole_recordings_agree_with_apply(tmp_path, method, choices):
     model = phonotope.train(method, corpus, per="recording", holdout=0, **choices)
     lengths = (1, 320, 1600, 4800, *range(9001, 100_000, 13_000))
     assert_agreement(model, exported(model, tmp_path), lengths)
+
+
+@pytest.mark.parametrize("rate", [8000, 16_000])
+def test_the_span_of_a_word_is_found_as_in_a_file(rate):
+    find_span = as_function(lambda graph, samples: onnx_word_span(graph, samples, rate))
+    random = np.random.default_rng(0)
+    for _ in range(30):
+        start, length, before, after = random.integers(0, 12_000, 4)
+        samples = np.pad(SOUND[start : start + length], (before, after))
+        samples += random.normal(0, 10 ** random.uniform(-5, -1), len(samples)).astype("f4")
+        first, stop, is_word = find_span(samples)
+        expected = speech_span(frame_levels(samples, rate)) or (0, 0)
+        assert is_word == (expected[1] - expected[0] > 0.145)
+        assert not is_word or (first / rate, stop / rate) == pytest.approx(expected)
+
+
+def test_a_model_of_words_ignores_the_silence_around_one(tmp_path):
+    words = np.split(SOUND[8000:32_000], 3)
+    for name, word in zip(("one", "two", "three"), words, strict=True):
+        (tmp_path / "words" / name).mkdir(parents=True)
+        for take in range(4):
+            soundfile.write(tmp_path / "words" / name / f"{take}.wav", word[90 * take :], 16_000)
+    model = phonotope.train("dtw", tmp_path / "words", label="class", holdout=0)
+    session = exported(model, tmp_path)
+    for name, word in zip(("one", "two", "three"), words, strict=True):
+        samples = np.pad(word, 20_000)
+        (prediction,) = session.run(["prediction"], {"waveform": samples})
+        assert prediction.tolist() == model.apply(samples, rate=16_000).tolist() == [name]
 
 
 @pytest.mark.parametrize("name", ["whisper-base", "wav2vec2"])

@@ -11,6 +11,7 @@ import numpy as np
 
 from phonotope.audio.ring_buffer import RingBuffer
 from phonotope.base.arrays import Floats, Mask
+from phonotope.base.onnx_graph import FLOAT, INT64, Graph
 
 FRAME_SECONDS = 0.01
 
@@ -55,6 +56,49 @@ def speech_span(levels: Floats) -> tuple[float, float] | None:
     frames = bursts[0], bursts[-1] + _MIN_BURST_FRAMES, len(levels)
     start, end, whole = (FRAME_SECONDS * float(frame) for frame in frames)
     return max(0.0, start - _MARGIN_SECONDS), min(whole, end + _MARGIN_SECONDS)
+
+
+def onnx_word_span(graph: Graph, samples: str, rate: int) -> tuple[str, str, str]:
+    """`speech_span` as ONNX nodes: its start and end in samples, and whether it can be a word."""
+    size = round(rate * FRAME_SECONDS)
+    count = graph.op("Max", graph.frame_count(samples, size, size), _MIN_BURST_FRAMES)
+    covered = graph.op("Mul", count, size)
+    frames = graph.op(
+        "Reshape", graph.slice(graph.padded(samples, covered), 0, covered), [-1, size]
+    )
+    frames = graph.op("Sub", frames, graph.op("ReduceMean", frames, [1]))
+    variances = graph.op("ReduceMean", graph.op("Mul", frames, frames), [1], keepdims=0)
+    levels = graph.op("Mul", graph.op("Log", graph.op("Add", variances, 1e-14)), 10 / np.log(10))
+    loud = graph.op("Cast", graph.op("Greater", levels, _onnx_threshold(graph, levels)), to=FLOAT)
+    burst_count = graph.op("Sub", count, _MIN_BURST_FRAMES - 1)
+    shifted = [
+        graph.slice(loud, offset, graph.op("Add", burst_count, offset))
+        for offset in range(_MIN_BURST_FRAMES)
+    ]
+    bursts = graph.op("Min", *shifted)
+    first = graph.op("ArgMax", bursts, keepdims=0)
+    last = graph.op("ArgMax", bursts, keepdims=0, select_last_index=1)
+    margin = round(_MARGIN_SECONDS / FRAME_SECONDS)
+    start = graph.op("Max", graph.op("Sub", first, margin), 0)
+    end = graph.op("Min", graph.op("Add", last, _MIN_BURST_FRAMES + margin), count)
+    min_frames = round(_MIN_WORD_SECONDS / FRAME_SECONDS)
+    is_long_enough = graph.op("GreaterOrEqual", graph.op("Sub", end, start), min_frames)
+    has_burst = graph.op("Greater", graph.op("Gather", bursts, first), 0.0)
+    is_word = graph.op("And", has_burst, is_long_enough)
+    return graph.op("Mul", start, size), graph.op("Mul", end, size), is_word
+
+
+def _onnx_threshold(graph: Graph, levels: str) -> str:
+    rising = graph.ops("TopK", 2, levels, graph.op("Shape", levels), largest=0)[0]
+    last = graph.op("Sub", graph.length(levels), 1)
+    position = graph.op("Mul", graph.op("Cast", last, to=FLOAT), _NOISE_QUANTILE)
+    index = graph.op("Cast", position, to=INT64)
+    below = graph.op("Gather", rising, index)
+    gap = graph.op("Sub", graph.op("Gather", rising, graph.op("Add", index, 1)), below)
+    fraction = graph.op("Sub", position, graph.op("Floor", position))
+    noise = graph.op("Add", below, graph.op("Mul", fraction, gap))
+    below_peak = graph.op("Sub", graph.op("Gather", rising, last), _BELOW_PEAK_DECIBELS)
+    return graph.op("Max", graph.op("Add", noise, _ABOVE_NOISE_DECIBELS), below_peak)
 
 
 class SpeechDetector:

@@ -9,12 +9,15 @@ import onnx
 from onnx import TensorProto, helper
 
 from phonotope.plugin import (
+    NONE_OF_THESE,
     Graph,
     InputError,
     Model,
     Node,
     __version__,
     model_proto,
+    onnx_is_silent,
+    onnx_spoken_word,
     with_loop_bodies,
 )
 from phonotope_plugins.exporters.onnx_rows import normalised, pooled
@@ -22,7 +25,7 @@ from phonotope_plugins.exporters.onnx_rows import normalised, pooled
 _MAX_BYTES = 2**31 - 2**20
 _BLOCK_ROWS = 512
 """The stages take this many frames at a time, since they hold a distance to every prototype."""
-_INTEGER_OUTPUTS = ("units", "labels", "codes")
+_INTEGER_OUTPUTS = ("units", "labels", "codes", "rejected")
 
 
 def write(model: Model, path: Path) -> None:
@@ -49,23 +52,28 @@ def write_with_front_end(model: Model, path: Path) -> None:
             "labels. Export it with rows as input, or train it on frames or whole recordings."
         )
     front_end, graph = model.features.build(), Graph()
-    rows, frame_count = front_end.to_onnx(graph, "waveform")
+    samples = onnx_spoken_word(graph, "waveform", front_end.rate, settings)
+    rows, frame_count = front_end.to_onnx(graph, samples)
+    # Sound that is shorter than a frame was padded to one. As in `apply`, it gets no real answer.
+    is_blank = graph.op("Equal", frame_count, 0)
     metadata = {"sample_rate": str(front_end.rate), "per": settings.per}
     if settings.per == "recording":
-        rows = pooled(graph, rows, "waveform", front_end, settings.pooling)
+        pooling = settings.segments(0.0, front_end).pooling
+        if pooling.kind == "summary":
+            is_blank = graph.op("Or", is_blank, onnx_is_silent(graph, rows))
+        rows = pooled(graph, rows, samples, front_end, pooling)
     else:
         metadata["first_frame_seconds"] = str(front_end.first_centre)
         metadata["hop_seconds"] = str(front_end.hop)
     if model.normaliser is not None:
         rows = normalised(graph, rows, model.normaliser)
     answers = _answers_in_blocks(model, graph, rows)
-    # Sound that is shorter than a frame was padded to one. As in `apply`, it gets no real answer.
     for name, values in answers.items():
         if settings.per == "frame":
             answers[name] = graph.slice(values, 0, frame_count)
         else:
             blank = -1 if name in _INTEGER_OUTPUTS else np.nan
-            answers[name] = graph.op("Where", graph.op("Greater", frame_count, 0), values, blank)
+            answers[name] = graph.op("Where", is_blank, blank, values)
     graph.rows = answers.pop("rows", rows)
     graph.outputs = answers
     waveform = helper.make_tensor_value_info("waveform", TensorProto.FLOAT, ["samples"])
@@ -119,8 +127,12 @@ def _prediction(model: Model, graph: Graph) -> str:
         return graph.rows
     if model.answer == "units":
         return graph.outputs["units"]
-    names = np.array([*model.classes, ""], dtype=object)
-    return graph.op("Gather", names, graph.outputs["labels"])
+    names = np.array([*model.classes, NONE_OF_THESE, ""], dtype=object)
+    labels = graph.outputs["labels"]
+    if "rejected" in graph.outputs:
+        is_rejected = graph.op("Greater", graph.outputs["rejected"], 0)
+        labels = graph.op("Where", is_rejected, len(model.classes), labels)
+    return graph.op("Gather", names, labels)
 
 
 def _declared(name: str, model: Model) -> onnx.ValueInfoProto:
@@ -131,5 +143,5 @@ def _declared(name: str, model: Model) -> onnx.ValueInfoProto:
         kind = TensorProto.INT64
     else:
         kind = TensorProto.FLOAT
-    one_each = holds in ("units", "labels", "distances")
+    one_each = holds in ("units", "labels", "distances", "rejected")
     return helper.make_tensor_value_info(name, kind, ["rows"] if one_each else ["rows", None])

@@ -43,16 +43,21 @@ def pooled(graph: Graph, frames: str, samples: str, front_end: FrontEnd, pooling
     means = graph.op("Div", graph.op("MatMul", within, frames), sizes)
     nearest = nearest_frames(graph.op("Div", graph.op("Add", starts, ends), double(2)))
     values = graph.op("Where", graph.op("Greater", sizes, 0.0), means, nearest)
+    if pooling.kind == "summary":
+        # A summary has one part, which holds every frame.
+        mean_squares = graph.op("ReduceMean", graph.op("Mul", frames, frames), [0])
+        is_delta = np.isin(np.arange(len(front_end.names)), pooling.deltas)
+        values = graph.op("Where", is_delta, graph.op("Sqrt", mean_squares), values)
     return graph.op("Reshape", values, [1, -1])
 
 
 def normalised(graph: Graph, rows: str, normaliser: Normaliser) -> str:
     """The z-scores of `Normaliser.normalised`, with the recording as all of a speaker's speech."""
 
-    def column_sums(values: str) -> str:
+    def column_means(values: str) -> str:
         # In double precision, since there may be hours of frames.
-        sums = graph.op("ReduceSum", graph.op("Cast", values, to=DOUBLE), [0])
-        return graph.op("Cast", sums, to=FLOAT)
+        means = graph.op("ReduceMean", graph.op("Cast", values, to=DOUBLE), [0])
+        return graph.op("Cast", means, to=FLOAT)
 
     count = graph.op("Cast", graph.length(rows), to=FLOAT)
     weight = graph.op("Min", graph.op("Div", count, float(normaliser.min_rows)), 1.0)
@@ -61,10 +66,11 @@ def normalised(graph: Graph, rows: str, normaliser: Normaliser) -> str:
         filled_up = graph.op("Mul", graph.op("Sub", 1.0, weight), average)
         return graph.op("Add", graph.op("Mul", weight, measured), filled_up)
 
-    mean = graph.op("Div", column_sums(rows), count)
+    mean = column_means(rows)
     gaps = graph.op("Sub", rows, mean)
     degrees = graph.op("Max", graph.op("Sub", count, 1.0), 1.0)
-    variance = graph.op("Div", column_sums(graph.op("Mul", gaps, gaps)), degrees)
+    variance = column_means(graph.op("Mul", gaps, gaps))
+    variance = graph.op("Mul", variance, graph.op("Div", count, degrees))
     average_mean, average_variance = normaliser.average
     variance = blended(variance, average_variance)
     scale = graph.op("Sqrt", graph.op("Where", graph.op("Greater", variance, 0.0), variance, 1.0))

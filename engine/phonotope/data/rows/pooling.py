@@ -7,6 +7,7 @@ from typing import Literal, cast
 import numpy as np
 
 from phonotope.base.arrays import Floats, Ints
+from phonotope.base.onnx_graph import Graph
 from phonotope.errors import InputError
 
 MAX_POINTS = 50
@@ -96,6 +97,14 @@ def is_silent(frames: Floats) -> bool:
         np.array_equal(part, np.broadcast_to(frames[0], part.shape), equal_nan=True)
         for part in (frames[:: 1 + len(frames) // _MIN_SILENT_FRAMES], frames)
     )
+
+
+def onnx_is_silent(graph: Graph, frames: str) -> str:
+    """`is_silent` as ONNX nodes."""
+    changes = graph.op("Abs", graph.op("Sub", frames, graph.op("Gather", frames, 0)))
+    is_constant = graph.op("Equal", graph.op("ReduceMax", changes, keepdims=0), 0.0)
+    is_long = graph.op("GreaterOrEqual", graph.length(frames), _MIN_SILENT_FRAMES)
+    return graph.op("And", is_constant, is_long)
 
 
 def frames_within(times: Floats, starts: Floats, ends: Floats) -> Ints:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from phonotope.audio.endpoints import Word, WordCutter
+from phonotope.audio.endpoints import Word, WordCutter, onnx_word_span
 from phonotope.audio.files import AudioFile
 from phonotope.audio.samples import SampleArray
+from phonotope.base.onnx_graph import Graph
 from phonotope.data.corpus.recordings import Tier
 from phonotope.data.frontend import FrontEnd
 from phonotope.data.rows.dataset import Dataset
@@ -31,6 +32,21 @@ def word_seconds(data: Dataset) -> float | None:
 
 def may_hold_several_words(seconds: float, settings: RowSettings) -> bool:
     return settings.word_seconds is not None and seconds > _LONG_FILE_RATIO * settings.word_seconds
+
+
+def onnx_spoken_word(graph: Graph, samples: str, rate: int, settings: RowSettings) -> str:
+    """The samples that an exported model of words measures.
+
+    Sound that `may_hold_several_words` loses the silence around it, but is taken for one word.
+    """
+    if settings.word_seconds is None:
+        return samples
+    start, end, is_word = onnx_word_span(graph, samples, rate)
+    length = graph.length(samples)
+    is_long = graph.op("Greater", length, int(_LONG_FILE_RATIO * settings.word_seconds * rate))
+    trimmed = graph.op("And", is_long, is_word)
+    start = graph.op("Where", trimmed, start, 0)
+    return graph.slice(samples, start, graph.op("Where", trimmed, end, length))
 
 
 def rows_of_spoken_words(

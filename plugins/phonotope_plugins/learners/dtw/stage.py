@@ -4,7 +4,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from phonotope.plugin import Analysis, Array, Floats, Graph, Stage, require_complete, unit_length
+from phonotope.plugin import (
+    INT64,
+    Analysis,
+    Array,
+    Floats,
+    Graph,
+    Stage,
+    require_complete,
+    unit_length,
+)
 from phonotope_plugins.learners.dtw.warping import distances, onnx_totals
 
 _FILLER_FRACTION = 0.05
@@ -85,4 +94,5 @@ def onnx(stage: Stage, graph: Graph) -> None:
         excess = graph.op("Sub", distance, filler)
         rejected = graph.op("Greater", excess, float(stage.settings["rejection"]))
         labels = graph.op("Where", rejected, -1, labels)
+        graph.outputs["rejected"] = graph.op("Cast", rejected, to=INT64)
     graph.outputs["labels"] = labels
