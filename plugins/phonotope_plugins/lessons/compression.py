@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from phonotope.plugin import Floats, LessonInput, Scene, Tier, palette, read_audio
-from phonotope_plugins.lessons.drawing import RIGHT, add_tier, add_title, spectrogram_of
+from phonotope.plugin import Floats, LessonInput, Scene, Shapes, boxes, counted, palette, read_audio
+from phonotope_plugins.lessons.drawing import BLUE, add_title, spectrogram_of, write
 
 _CODEC_RATE = 8000
 _SAMPLE_BITS = 16
@@ -37,29 +37,28 @@ def _measured(lesson: LessonInput) -> dict[str, float]:
 
 
 def spectrograms(lesson: LessonInput) -> Scene:
-    """The original, then an even sample of the codewords that are sent, then the decoded speech."""
-    seconds = lesson.recording.seconds
-    measured = _measured(lesson)
-    stage = lesson.model.stages[-1]
-    count = int(lesson.chart_options["quality"])
-    size = stage.arrays["spectrum_codebooks"].shape[1]
-    ticks = [(7.4, "original"), (4.7, "sent"), (2.0, "rebuilt")]
-    scene = Scene(bounds=(0, 0, seconds, 9.4), x_label="time (s)", y_label="", y_ticks=ticks)
-    scene.layers.append(spectrogram_of(*original(lesson), (0, 5.4, seconds, 9.4)))
+    """The original, then some of the numbers that are sent, then the decoded speech."""
+    seconds, stage = lesson.recording.seconds, lesson.model.stages[-1]
+    ticks = [(7.9, "original"), (4.95, "sent"), (2.0, "rebuilt")]
+    scene = Scene(bounds=(0, 0, seconds, 10), x_label="time (s)", y_label="", y_ticks=ticks)
+    scene.layers.append(spectrogram_of(*original(lesson), (0, 5.9, seconds, 9.9)))
     scene.layers.append(spectrogram_of(*coded(lesson), (0, 0, seconds, 4)))
     units = lesson.model.analyse(lesson.recording.path).units
     assert units is not None
-    edges = np.linspace(0, seconds, _NUMBERS_SHOWN + 1)
-    middles = ((np.arange(_NUMBERS_SHOWN) + 0.5) * len(units) / _NUMBERS_SHOWN).astype(int)
-    further = f", {count - 1} more" if count > 1 else ""
-    tier = Tier(edges[:-1], edges[1:], tuple(f"#{unit}{further}" for unit in units[middles]))
-    add_tier(scene, tier, palette.same(RIGHT, len(tier)), 4.3, 5.1)
-    title = (
-        f"{count} of {size:,} codewords every {10 * stage.settings['packet']} ms: "
-        f"{round(measured['bit_rate'], -1):,.0f} bit/s in all, "
-        f"error {measured['spectral_distortion']:.1f} dB"
-    )
-    return add_title(scene, title)
+    band = boxes(np.array([0.0]), 4.2, np.array([seconds]), 5.7)
+    scene.layers.append(Shapes(band, palette.same(BLUE + "30", 1)))
+    count, milliseconds = int(lesson.chart_options["quality"]), 10 * stage.settings["packet"]
+    # The frames of one packet repeat its number.
+    later_packets = units[len(units) // 2 :: stage.settings["packet"]]
+    examples = ", ".join(map(str, later_packets[:_NUMBERS_SHOWN].tolist()))
+    sent = f"{counted(count, 'number')} every {milliseconds} ms"
+    if count == 1:
+        sent += f": … {examples}, …"
+    write(scene, (seconds / 2, 5.3), sent)
+    rate = f"with pitch and energy, {round(_measured(lesson)['bit_rate'], -1):,.0f} bit/s"
+    write(scene, (seconds / 2, 4.6), f"{rate} in place of {_CODEC_RATE * _SAMPLE_BITS:,}")
+    size = stage.arrays["spectrum_codebooks"].shape[1]
+    return add_title(scene, f"Speech rebuilt from {counted(count, 'codebook')} of {size:,} spectra")
 
 
 def codec_numbers(lesson: LessonInput) -> str:

@@ -70,7 +70,7 @@ def weighted_scatter(lesson: LessonInput) -> Scene:
     slide, correct = scatters()
     steps = np.arange(1.0, len(slide) + 1)
     scene = _two_curves(steps, slide, correct, "iteration", "scatter W, in % of its first value")
-    return add_title(scene, "Error 1: the scatter of k-means should never rise")
+    return add_title(scene, "Error 1: weighted by cluster size, k-means' scatter rises")
 
 
 def memberships(x: Floats, exponent: float) -> Floats:
@@ -139,7 +139,7 @@ def swapped_roles(lesson: LessonInput) -> Scene:
         panel.lines(geometry.arrows(pair, moved, 0.2), 2.5)
         panel.add(Dots(_SAMPLE[None], INK, 17), Dots(_SAMPLE[None], BLUE, 11))
         panel.write(_SAMPLE + (0, 0.33), f"blue sample: {note}")
-    return add_title(scene, "Error 5: LVQ2.1 pushes the wrong prototype away")
+    return add_title(scene, "Error 5: LVQ2.1 has attraction and repulsion swapped")
 
 
 def error_numbers(lesson: LessonInput) -> str:

@@ -157,9 +157,8 @@ def concept_space(lesson: LessonInput) -> Scene:
     left, bottom, right, _ = scene.bounds
     note = "Small dots: training clips. Large dots: new clips of the same voices."
     write(scene, ((left + right) / 2, bottom), note, lift=1)
-    title = (
-        f"4. PCA makes each clip a point: {_clips_right(clips)} of {len(clips)} new ones are right"
-    )
+    score = f"{_clips_right(clips)} of {len(clips)} are right"
+    title = f"4. Clips as points, in two of their directions: {score}"
     return add_title(scene, title)
 
 

@@ -182,7 +182,7 @@ def stage_tiers(lesson: LessonInput) -> Scene:
         bottom = -len(shown) - 0.46
         frame = boxes(np.array([worked.start]), bottom, np.array([worked.end]), bottom + 1.92)
         scene.layers.append(Lines(frame[:, [0, 1, 2, 3, 0]], INK, 2.2))
-        scene.legend.append(("a correction by the last stage", INK))
+        scene.legend.append(("box: one correction", INK))
     return scene
 
 

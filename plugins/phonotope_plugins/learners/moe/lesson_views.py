@@ -3,6 +3,7 @@
 import numpy as np
 
 from phonotope.plugin import (
+    Dots,
     Floats,
     LessonInput,
     Lines,
@@ -86,37 +87,47 @@ def _ten_to(power: int) -> str:
     return "1"
 
 
+def _response_text(square: float, variance: float) -> str:
+    digits, _, power = f"{np.exp(-square / (2 * variance)):.2g}".partition("e")
+    return f"{digits} × {_ten_to(int(power))}" if power else digits
+
+
 def responses(lesson: LessonInput) -> Scene:
-    """One basis function's bell, over a histogram of how far the frames lie from the nearest."""
+    """A basis function's response by distance, and under it how far away the frames lie."""
     squares, variance = _nearest_centres(lesson)
     counts, edges = np.histogram(np.sqrt(squares), _BINS, (0, _FARTHEST))
-    bars = boxes(edges[:-1] + 0.04, 0, edges[1:] - 0.04, 0.6 * counts / counts.max())
-    distances = np.linspace(0, _FARTHEST, 400)
+    bars = boxes(edges[:-1] + 0.04, -0.6, edges[1:] - 0.04, 0.5 * counts / counts.max() - 0.6)
+    distances, blue = np.linspace(0, _FARTHEST, 400), palette.SERIES[0]
     bell = np.column_stack([distances, np.exp(-(distances**2) / (2 * variance))])
     area = np.vstack([[0, 0], bell, [_FARTHEST, 0]])
-    blue = palette.SERIES[0]
-    title = (
-        f"Variance {variance:.0f}: the bell reaches {1 - _unseen(squares, variance):.0%} of speech"
-    )
+    square = float(np.median(squares))
+    typical = np.array([[np.sqrt(square), np.exp(-square / (2 * variance))]])
+    note = f"a typical frame gets {_response_text(square, variance)}"
+    verdict = "wide enough for speech"
+    if _unseen(squares, variance) > 0.5:
+        verdict = "too narrow, so the experts are deaf"
+    title = f"Basis function of variance {variance:.0f}: {verdict}"
     return Scene(
         layers=[
             Shapes(bars, palette.same(palette.GREY, _BINS)),
             Shapes(area[None], palette.same(blue + "40", 1)),
             Lines(bell[None], blue, 3),
-            Texts(np.array([[_FARTHEST / 2, 1.06]]), [title], size=1.3),
+            Lines(np.array([[typical[0], (typical[0, 0], -0.6)]]), palette.MARK, 1.5, dashed=True),
+            Dots(typical, palette.MARK, 12),
+            Texts(np.array([[_FARTHEST / 2, 1.09]]), [title], size=1.3),
+            Texts(typical + (7, 0.12), [note], palette.rgba([palette.MARK]), size=1.2),
         ],
-        bounds=(0, 0, _FARTHEST, 1.13),
-        x_label="distance from the nearest basis function's centre",
-        y_label="response",
-        legend=[("an expert's basis function", blue), ("where frames of speech lie", palette.GREY)],
+        bounds=(0, -0.6, _FARTHEST, 1.18),
+        x_label="distance from the nearest basis function's centre, in z-scores",
+        y_label="",
+        y_ticks=[(1, "1"), (0.5, "response"), (0, "0"), (-0.35, "frames")],
     )
 
 
 def width_numbers(lesson: LessonInput) -> str:
     squares, variance = _nearest_centres(lesson)
     typical = float(np.median(squares))
-    digits, _, power = f"{np.exp(-typical / 2 / variance):.2g}".partition("e")
-    response = f"{digits} × {_ten_to(int(power))}" if power else digits
+    response = _response_text(typical, variance)
     return "\n".join(
         [
             f"The least ‖x − mₖ‖² is typically {typical:.0f}:",

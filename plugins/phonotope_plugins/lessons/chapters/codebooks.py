@@ -99,7 +99,7 @@ LESSONS = (
         claim="With the class as part of its input, a map gives each class units of its own.",
         see=(
             "Two classes lie in long, close bands. Each unit, and the region that it wins, has the "
-            "colour of its class."
+            "colour of its class. The class is an input in training only."
         ),
         try_this="Step to a higher weight of the class, until the lower map's two rows part.",
         setup=Setup(
