@@ -4,6 +4,9 @@ import numpy as np
 
 from phonotope.plugin import DOUBLE, FLOAT, INT64, FrontEnd, Graph, Normaliser, Pooling
 
+_MIN_VARIANCE_RATIO = 1e-8
+"""A column with less than this fraction of the average speaker's variance is constant."""
+
 
 def pooled(graph: Graph, frames: str, samples: str, front_end: FrontEnd, pooling: Pooling) -> str:
     """The (1, features) row of `Pooling.pool`, for the whole recording as one interval.
@@ -73,5 +76,8 @@ def normalised(graph: Graph, rows: str, normaliser: Normaliser) -> str:
     variance = graph.op("Mul", variance, graph.op("Div", count, degrees))
     average_mean, average_variance = normaliser.average
     variance = blended(variance, average_variance)
-    scale = graph.op("Sqrt", graph.op("Where", graph.op("Greater", variance, 0.0), variance, 1.0))
-    return graph.op("Div", graph.op("Sub", rows, blended(mean, average_mean)), scale)
+    gaps = graph.op("Sub", rows, blended(mean, average_mean))
+    scores = graph.op("Div", gaps, graph.op("Sqrt", variance))
+    # Frames of digital silence differ here by their rounding, which must not be magnified.
+    varies = graph.op("Greater", variance, _MIN_VARIANCE_RATIO * average_variance)
+    return graph.op("Where", varies, scores, 0.0)
