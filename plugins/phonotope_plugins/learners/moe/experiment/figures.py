@@ -70,7 +70,7 @@ def architecture(inputs: int) -> ReportFigure:
     labels = dict(notes)
     for text, (across_page, up) in zip(texts, centres, strict=True):
         first, second = text.split("\n")
-        labels |= {first: (across_page, up + 0.16), second: (across_page, up - 0.16)}
+        labels |= {first: (across_page, up + 0.2), second: (across_page, up - 0.2)}
     points = np.array([*labels.values()])
     ink = palette.same("#1a1a1a", len(points))
     scene = Scene(bounds=(-0.2, -0.2, 11.8, 5.6), equal=True)
@@ -116,7 +116,8 @@ def measured_figures(replication: Replication) -> list[ReportFigure]:
 def _by_epoch(replication: Replication, systems: Sequence[str], with_training: bool) -> Scene:
     lines = []
     for system in systems:
-        for detail in ("test_curve", "training_curve") if with_training else ("test_curve",):
+        # The legend shows the last line of each colour, which must be the solid one.
+        for detail in ("training_curve", "test_curve") if with_training else ("test_curve",):
             errors = np.array(replication.details(system, detail)[0])
             points = np.column_stack([np.arange(1, len(errors) + 1), errors])
             lines.append(_Line(system, points, dashed=detail == "training_curve"))
