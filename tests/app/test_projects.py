@@ -12,7 +12,7 @@ def test_every_dataset_keeps_what_was_unticked(sessions, tmp_path):
     session = sessions()
     for name, unticked in (("first.csv", "a"), ("second.csv", "b")):
         session.open(write_table(tmp_path / name))
-        session.data.leave_out("classes", frozenset(unticked))
+        session.data.filters.leave_out("classes", frozenset(unticked))
     session.save(tmp_path / "study.phonotope")
     session.close()
 

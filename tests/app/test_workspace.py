@@ -129,12 +129,12 @@ def test_every_change_to_the_project_is_undone_and_redone(session):
         session.settle()
         datasets = [(dataset.name, repr(dataset.options)) for dataset in data.every]
         notes = [(run.name, run.note) for run in runs.every]
-        return datasets, notes, repr(session.settings.as_fields()), data.filters()
+        return datasets, notes, repr(session.settings.as_fields()), data.filters.spec_fields()
 
     changes = [
         lambda: session.open("example:vowels"),
         lambda: data.correct("options", options={"decimal": "point"}),
-        lambda: data.leave_out("classes", frozenset(data.opened.classes[:1])),
+        lambda: data.filters.leave_out("classes", frozenset(data.opened.classes[:1])),
         lambda: session.settings.set_params({"shape": "4x5"}),
         workspace.train,
         lambda: runs.rename(runs.current, "tuned"),
@@ -207,7 +207,7 @@ def test_a_bad_setting_is_named_as_the_form_names_it(session):
 
 def test_a_selection_is_the_same_sound_at_another_frame_rate(session, tmp_path):
     session.open(small_corpus(tmp_path / "speech", each=2))
-    session.data.leave_out("speakers", frozenset({"speaker0"}))
+    session.data.filters.leave_out("speakers", frozenset({"speaker0"}))
     session.settings.edit("change of settings", feature_settings={"hop_ms": 20})
     session.settings.set_params({"shape": "3x3"})
     session.command("Train")

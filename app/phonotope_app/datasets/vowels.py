@@ -38,7 +38,7 @@ def measure_vowels(workspace: Workspace) -> None:
         if BROAD_CLASS not in data.opened.groups:  # The phones are in a tier of another name.
             assert data.corpus is not None and tier is not None
             vowels = data.corpus.phone_inventory(tier).vowels
-            data.leave_out("classes", frozenset(data.opened.classes) - set(vowels))
+            data.filters.leave_out("classes", frozenset(data.opened.classes) - set(vowels))
         workspace.layout.show_side_page("Settings")
         workspace.layout.show_chart("Codebook", VOWEL_CHART)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from psygnal import Signal
 
@@ -23,15 +23,12 @@ from phonotope.jobs.queue import Queue
 from phonotope.store.project import Project
 from phonotope.store.records import ProjectDataset
 from phonotope_app.state import tasks
+from phonotope_app.state.filters import Filters
 from phonotope_app.state.messages import Messages
 from phonotope_app.state.tasks import DataSummary
 from phonotope_app.state.undo import UndoStack
 
-Filter = Literal["speakers", "classes"]
-FILTERS: tuple[Filter, ...] = ("speakers", "classes")
-
 _MAX_CACHED = 8
-_LEFT_OUT = "left_out"
 
 
 def reading_key(dataset: ProjectDataset) -> str:
@@ -56,7 +53,6 @@ class Data:
     """A dataset's files are being read again, so any changes to them count as accepted."""
     extended = Signal(ProjectDataset)
     """A folder has been added to a dataset, which is now being read."""
-    filters_changed = Signal()
     recording_changed = Signal()
 
     def __init__(self, project: Project, queue: Queue, messages: Messages, undo: UndoStack) -> None:
@@ -73,7 +69,7 @@ class Data:
         """The reading in progress."""
         self.revision = 0
         """Counts the times that files were read again, after which no view may reuse its data."""
-        self._left_out: dict[tuple[str, Filter], frozenset[str]] = {}
+        self.filters = Filters(undo, lambda: self.current, lambda: self.opened)
         self._cache: dict[tuple[tuple[str, ...], str], DataSummary] = {}
         self._last_read: dict[str, Corpus] = {}
         """By the dataset's id: its files without annotations, as they were last shown."""
@@ -122,10 +118,7 @@ class Data:
         self._project = project
         self._cache = {}
         self._last_read = {}
-        self._left_out = {
-            (dataset, kind): frozenset(names)
-            for dataset, kind, names in project.view.get(_LEFT_OUT, ())
-        }
+        self.filters.reset(project.view)
         self.revision += 1
         self.list_changed.emit()
         self.choose(None)
@@ -308,41 +301,6 @@ class Data:
         """Take a dataset out of the project. Its files, and the runs that used it, stay."""
         insert = partial(self._insert, dataset, self.every.index(dataset))
         self._undo.do("remove dataset", partial(self._remove, dataset, None), insert)
-
-    def left_out(self, kind: Filter) -> frozenset[str]:
-        """The speakers or classes that the next run is not to use."""
-        names = None
-        if self.current:
-            names = self._left_out.get((self.current.id, kind))
-        return (names or frozenset()).intersection(getattr(self.opened, kind))
-
-    def leave_out(self, kind: Filter, names: frozenset[str]) -> None:
-        assert self.current is not None
-        values = {"_left_out": self._left_out | {(self.current.id, kind): names}}
-        self._undo.assign(f"choice of {kind}", self, values, self.filters_changed.emit)
-
-    def stored_view(self) -> dict[str, Any]:
-        """The speakers and classes left out of each dataset, as `Project.view` keeps them."""
-        return {
-            _LEFT_OUT: [[*key, sorted(names)] for key, names in self._left_out.items() if names]
-        }
-
-    def filters(self) -> dict[str, Any]:
-        """The `speakers` and `classes` of a RunSpec, where the user has left some out."""
-        return {
-            kind: tuple(name for name in getattr(self.opened, kind) if name not in unwanted)
-            for kind in FILTERS
-            if (unwanted := self.left_out(kind))
-        }
-
-    def show_filters(self, kept: Mapping[str, Sequence[str] | None]) -> None:
-        """The inverse of `filters`. It shows earlier choices, so it is no change to be undone."""
-        for kind in FILTERS if self.current else ():
-            assert self.current is not None
-            every = frozenset(getattr(self.opened, kind))
-            names = every - set(kept.get(kind) or every)
-            self._left_out = self._left_out | {(self.current.id, kind): names}
-        self.filters_changed.emit()
 
     def show(self, recording: Recording | None) -> None:
         if recording is not self.recording:

@@ -71,7 +71,7 @@ def open_example(workspace: Workspace, example: Example) -> None:
     def opened() -> None:
         _show_latest_run(workspace)
         workspace.settings.show(example.run)
-        workspace.data.show_filters(example.run)
+        workspace.data.filters.show_spec_fields(example.run)
         if example.demo or example.featured:
             workspace.train()
         if example.featured:
@@ -95,7 +95,7 @@ def clone(workspace: Workspace, run: Run) -> None:
     spec, data = run.spec, workspace.data
 
     def opened() -> None:
-        data.show_filters(spec.to_json())
+        data.filters.show_spec_fields(spec.to_json())
         workspace.settings.show(spec.to_json())
         workspace.layout.show_side_page("Settings")
         workspace.messages.confirm("These are its settings. Change some, and press Train.")

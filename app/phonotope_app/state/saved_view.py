@@ -25,7 +25,7 @@ class SavedView:
             "dataset": dataset and dataset.id,
             "settings": self._settings.as_fields(),
             "measuring": self._settings.measuring,
-            **self._data.stored_view(),
+            **self._data.filters.stored_view(),
         }
         if recording is not None:  # Otherwise keep the saved name, as its file may be relinked.
             project.view["recording"] = recording.name

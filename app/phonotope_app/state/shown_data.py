@@ -38,7 +38,7 @@ def preview_run(data: Data, settings: Settings, where: Mapping[str, tuple[str, .
         fields = settings.checked_rows(data.opened)
         names = "features", "feature_settings", "per", "pool", "normalise"
         rows = {name: fields[name] for name in names if name in fields}
-        rows |= data.filters() | {"where": where}
+        rows |= data.filters.spec_fields() | {"where": where}
         spec = replace(RunSpec.from_json(source | rows), annotations=data.annotations)
     except InputError:  # A setting is half typed.
         return None

@@ -92,7 +92,7 @@ class Workspace:
             signal.connect(self.document.edited)
         self.data.changed.connect(self._data_changed)
         self.data.annotations_changed.connect(self._data_changed)
-        for signal in (self.data.changed, self.data.filters_changed, self.settings.changed):
+        for signal in (self.data.changed, self.data.filters.changed, self.settings.changed):
             signal.connect(self._follow_settings)
         self.runs.chosen.connect(self._follow_run)
         self.results.evaluations_changed.connect(self._redraw_run)
@@ -230,7 +230,7 @@ class Workspace:
         split_fields = {} if run.dataset is not None else {"holdout": None}
         self.settings.show(run.spec.to_json() | split_fields)
         if run.dataset is not None:
-            self.data.when_open(partial(self.data.show_filters, run.spec.to_json()))
+            self.data.when_open(partial(self.data.filters.show_spec_fields, run.spec.to_json()))
 
     def delete_run(self, run: Run) -> None:
         """The settings become those of the run that is shown instead, or else the defaults."""
@@ -277,7 +277,9 @@ class Workspace:
         data = self.data
         source = {"paths": data.paths, "options": data.options, "label": data.label}
         fields = self.settings.checked(data.opened)
-        spec = RunSpec.from_json(fields | source | data.filters() | {"where": self.where()})
+        spec = RunSpec.from_json(
+            fields | source | data.filters.spec_fields() | {"where": self.where()}
+        )
         return replace(spec, annotations=data.annotations)
 
     def train(self, spec: RunSpec | None = None, *, paused: bool = False) -> None:

@@ -64,7 +64,7 @@ def _scaling(settings: Settings, data: Data) -> str:
 
 
 def _holdout(method: Method, data: Data) -> str:
-    left_out = data.left_out("speakers")
+    left_out = data.filters.left_out("speakers")
     recordings = data.corpus.recordings if data.corpus else ()
     has_test_part = (
         len({recording.test for recording in recordings if recording.speaker not in left_out}) == 2

@@ -13,7 +13,7 @@ from phonotope.store.records import ProjectDataset
 from phonotope_app.datasets.views.reader_options import ReaderOptionsDialog
 from phonotope_app.datasets.views.speakers import SpeakersDialog
 from phonotope_app.datasets.vowels import measure_vowels
-from phonotope_app.state.data import FILTERS, Filter
+from phonotope_app.state.filters import FILTERS, Filter
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.widgets.actions import ActionButton
 from phonotope_app.widgets.basic import boxed, column, given, label, row, tip
@@ -50,7 +50,7 @@ class ContentsTree(QTreeWidget):
         self.itemChanged.connect(lambda: self._ticked.start())
         self.currentItemChanged.connect(self._chosen)
         self._data.changed.connect(self._fill)
-        self._data.filters_changed.connect(self._show_ticks)
+        self._data.filters.changed.connect(self._show_ticks)
         self._data.recording_changed.connect(self._show_recording)
 
     def _fill(self) -> None:
@@ -117,7 +117,7 @@ class ContentsTree(QTreeWidget):
     def _show_ticks(self) -> None:
         with QSignalBlocker(self):
             for kind, items in self._ticks.items():
-                left_out = self._data.left_out(kind)
+                left_out = self._data.filters.left_out(kind)
                 for name, item in items.items():
                     item.setCheckState(0, _CHECKED[name not in left_out])
 
@@ -125,8 +125,8 @@ class ContentsTree(QTreeWidget):
         for kind in FILTERS if self._data.current else ():
             items = self._ticks[kind].items()
             names = frozenset(name for name, item in items if item.checkState(0) != _CHECKED[True])
-            if names != self._data.left_out(kind):
-                self._data.leave_out(kind, names)
+            if names != self._data.filters.left_out(kind):
+                self._data.filters.leave_out(kind, names)
 
     def _kind_and_name(self, item: QTreeWidgetItem | None) -> tuple[str, Any]:
         kind, name = (item and item.data(0, _KIND_AND_NAME)) or ("", None)

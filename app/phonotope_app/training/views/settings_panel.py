@@ -59,7 +59,7 @@ class SettingsPanel(QScrollArea):
         for signal in (self._settings.changed, data.changed, runs.chosen):
             signal.connect(self._show)
         runs.selection_changed.connect(self._show_flags)
-        data.filters_changed.connect(self._show_auto)
+        data.filters.changed.connect(self._show_auto)
         workspace.actions.search_sources.append(self._setting_actions)
         self._show()
 
