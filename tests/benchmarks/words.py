@@ -16,6 +16,7 @@ from phonotope.audio.endpoints import WordCutter
 from phonotope.audio.files import read_audio
 from phonotope.data.rows.stream import joined_rows
 from phonotope.data.rows.words import rows_of_words
+from phonotope.model.inference import analyse
 
 DATA, RATE = Path(os.environ["PHONOTOPE_REFERENCE_DATA"]), 8000
 SYSTEMS = {
@@ -58,7 +59,7 @@ def other_sounds():
 def rows_of(model, sounds):
     words = [(0.0, sound.astype(np.float32)) for sound in sounds]
     front_end = model.features.build()
-    return joined_rows(rows_of_words(words, RATE, front_end, model.row_settings)).values
+    return joined_rows(rows_of_words(words, RATE, front_end, model.row_settings))
 
 
 def measure(name):
@@ -70,12 +71,13 @@ def measure(name):
         tallies[speaker] = [right, right, count]
         if method == "dtw":
             paths = sorted((DATA / "digits").rglob(f"*_{speaker}_*.wav"))
-            analysis = model.analyse(rows_of(model, [read_audio(path, RATE) for path in paths]))
+            analysis = analyse(model, [rows_of(model, [read_audio(p, RATE) for p in paths])])
             nearest = np.array(model.classes)[analysis.extra["class_distances"].argmin(axis=1)]
-            tallies[speaker][1] = np.sum(nearest == [path.name[0] for path in paths])
+            is_right = nearest == [path.name[0] for path in paths]
+            tallies[speaker][:2] = np.sum(is_right & (analysis.labels >= 0)), np.sum(is_right)
             others = others or {kind: rows_of(model, own) for kind, own in other_sounds().items()}
             for kind, rows in others.items():
-                rejected.setdefault(kind, []).append(model.analyse(rows).labels < 0)
+                rejected.setdefault(kind, []).append(analyse(model, [rows]).labels < 0)
     for title, speakers in (("all six", tallies), ("the two new", NEW_SPEAKERS)):
         right, nearest, count = np.sum([tallies[speaker] for speaker in speakers], axis=0)
         print(f"{name}, {title}: {right / count:.1%}; {nearest / count:.1%} without rejection")

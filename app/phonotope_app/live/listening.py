@@ -261,6 +261,9 @@ class Listening:
             else:
                 self.analysis = new
                 self._note_verdict(new, speaking=heard.speaking)
+        has_ended = not (self.on or self._unsent)
+        if has_ended and self.analysis is not None and self.analysis.durations is None:
+            self.steady.code = None  # A word stays in view, but a phone only while it is heard.
         self.heard.emit()
 
     def _note_verdict(self, analysis: Analysis, *, speaking: bool) -> None:

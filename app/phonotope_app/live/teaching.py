@@ -88,7 +88,7 @@ class Teaching:
         if self.training is not None and self.training.error:
             return self.training.error, recorded
         if self.can_train:
-            return "", recorded
+            return f"That is enough to train on, though {GOOD_SECONDS} s or more is best.", recorded
         return f"It needs at least {MIN_SECONDS} s of speech.", recorded
 
     def toggle_recording(self) -> None:

@@ -45,6 +45,7 @@ def analyse(
         part.wants_all_distances = all_distances
         _run_skipping_blanks(row_stages, part)
         part.times, part.durations = block.times, block.durations
+        _reject_long_sounds(part, model.row_settings.max_word_seconds)
         if condense is not None and not sequence_stages:
             condense(part, block.values)
         later_stages_need_rows = bool(sequence_stages) and part.posteriors is None
@@ -84,6 +85,15 @@ def _divided_stages(model: ModelContents) -> tuple[Sequence[Stage], Sequence[Sta
     # Only a stage that answers each row on its own has a form in ONNX.
     row_stages = list(takewhile(lambda stage: stage.hook("onnx"), model.stages))
     return row_stages, model.stages[len(row_stages) :]
+
+
+def _reject_long_sounds(analysis: Analysis, max_seconds: float | None) -> None:
+    """A row does not show its length, so a whole sentence could pass for a word."""
+    if max_seconds is None or analysis.durations is None or analysis.labels is None:
+        return
+    too_long = analysis.durations > max_seconds
+    analysis.extra["rejected"] = too_long | (analysis.extra.get("rejected", too_long) > 0)
+    analysis.labels = np.where(too_long, -1, analysis.labels)
 
 
 def _of_bounded_size(blocks: Iterable[Rows]) -> Iterator[Rows]:

@@ -18,7 +18,7 @@ from phonotope.data.corpus.bandwidth import corpus_band
 from phonotope.data.frontend import Features
 from phonotope.data.rows.dataset import Dataset
 from phonotope.data.rows.row_context import RowContext
-from phonotope.data.rows.words import word_seconds
+from phonotope.data.rows.words import with_word_lengths
 from phonotope.data.sources import dataset_name, source_notes
 from phonotope.errors import InputError
 from phonotope.evaluation.evaluate import score, with_notes
@@ -130,7 +130,7 @@ class Runner:
             training_data = msgspec.structs.replace(training_data, files=files)
         row_settings = data.row_settings
         if self.learner.answer == "labels":
-            row_settings = msgspec.structs.replace(row_settings, word_seconds=word_seconds(data))
+            row_settings = with_word_lengths(data)
         model = Model(
             stages=(*self.preprocessing, *learned),
             answer=self.learner.answer,

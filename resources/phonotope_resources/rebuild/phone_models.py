@@ -269,6 +269,7 @@ def _model(method: str, answer: Answer, features: Features, chain: Sequence[Stag
         method=method,
         spec=spec.shareable(),
         label="phones",
+        band=RATE / 2,
         data=known,
         notes=(note,),
     )

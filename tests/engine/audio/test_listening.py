@@ -61,7 +61,7 @@ def test_a_tape_holds_the_latest_samples(sizes, time):
 
 
 def test_live_units_are_those_of_the_file():
-    model = phonotope.load("example:phone-map")
+    model = phonotope.train("som", SPEECH[0], holdout=0)
     units = {}
     for each in heard(model, read_audio(SPEECH[0], RATE)):
         units |= zip(each.analysis.times, each.analysis.units, strict=True)

@@ -32,8 +32,8 @@ def test_the_distance_equals_the_recurrence_and_the_cost_along_the_path():
 def test_words_that_differ_only_in_order_are_told_apart_at_any_pace(tmp_path):
     random = np.random.default_rng(0)
 
-    def say(path, tones):
-        hertz = np.repeat(tones, random.integers(800, 4000, 3))
+    def say(path, tones, samples=(800, 4000)):
+        hertz = np.repeat(tones, random.integers(*samples, 3))
         sound = 0.3 * np.sin(2 * np.pi * hertz.cumsum() / 16_000)
         path.parent.mkdir(parents=True, exist_ok=True)
         soundfile.write(path, sound + random.normal(0, 0.01, len(sound)), 16_000)
@@ -52,6 +52,8 @@ def test_words_that_differ_only_in_order_are_told_apart_at_any_pace(tmp_path):
     other = model.analyse(say(tmp_path / "new.wav", (900, 300, 900)))
     assert model.answer_of(other).tolist() == ["none of these"] and other.distances > 0
     assert model.apply(np.zeros(16_000), rate=16_000).tolist() == ["none of these"]
+    drawn_out = say(tmp_path / "new.wav", words["up"], samples=(12_000, 12_001))
+    assert model.apply(drawn_out).tolist() == ["none of these"]
 
     # A file of several words gets Live's answers, also for the last one, which no pause follows.
     pause = random.normal(0, 0.01, 8000)

@@ -40,6 +40,8 @@ class RowSettings(msgspec.Struct, frozen=True, kw_only=True):
     """How many of a speaker's rows replace the average speaker entirely, if not the usual few."""
     word_seconds: float | None = None
     """Of the usual training recording, if those were words. A longer file is cut into words."""
+    max_word_seconds: float | None = None
+    """A longer sound is none of the words."""
 
     @property
     def pooling(self) -> Pooling:

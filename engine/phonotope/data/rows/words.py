@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from phonotope.audio.endpoints import Word, WordCutter, onnx_word_span
@@ -16,18 +17,22 @@ from phonotope.data.rows.settings import RowSettings
 from phonotope.data.rows.stream import Rows, joined_rows, rows_of_audio
 
 _MAX_WORD_SECONDS = 1.5
+_SLOW_SPEAKER_RATIO = 1.5
 _LONG_FILE_RATIO = 2.0
 """A file that is this many times as long as the usual training word is cut at its pauses."""
 
 
-def word_seconds(data: Dataset) -> float | None:
-    """The usual length of the rows, if they are whole recordings as short as words."""
+def with_word_lengths(data: Dataset) -> RowSettings:
+    """The data's settings, with the lengths of its rows if these are recordings of words."""
+    settings = data.row_settings
     if data.per != "recording" or data.duration is None or data.label_name in (None, "speaker"):
-        return None
-    seconds = float(np.median(data.duration))
-    if seconds > _MAX_WORD_SECONDS:
-        return None
-    return seconds
+        return settings
+    usual, long = np.quantile(data.duration, [0.5, 0.99]).tolist()
+    if usual > _MAX_WORD_SECONDS:
+        return settings
+    return msgspec.structs.replace(
+        settings, word_seconds=usual, max_word_seconds=_SLOW_SPEAKER_RATIO * long
+    )
 
 
 def may_hold_several_words(seconds: float, settings: RowSettings) -> bool:

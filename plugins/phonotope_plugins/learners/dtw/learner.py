@@ -33,7 +33,8 @@ _BATCH = 96
 _ROWS_MEASURED = 300
 _RATE = 0.5
 _STEEPNESS = 25.0
-_USUAL_REJECTION = 0.03
+_SPECTRAL_REJECTION, _ENCODER_REJECTION, _ENCODER_WIDTH = 0.03, -0.06, 384
+"""An encoder's frames hold their context, so a word's are far from all but their own template's."""
 _NOISE = 0.7
 """The length of the random vectors added to unit frames: one for each frame, one for each word."""
 
@@ -42,12 +43,11 @@ class DTW(DTWParams, Classifier):
     """`templates_` is (templates, steps, d), in standardised frames of unit length."""
 
     templates_: Floats
+    _hears_words = False
 
     def automatic_params(self, *, speech: bool, time_steps: int) -> Mapping[str, Any]:
-        params: dict[str, Any] = {"time_steps": self.time_steps or time_steps}
-        if speech and time_steps > 1 and self.rejection is None:
-            params["rejection"] = _USUAL_REJECTION
-        return params
+        self._hears_words = speech and time_steps > 1
+        return {"time_steps": self.time_steps or time_steps}
 
     def working_bytes(self, rows: int, columns: int) -> int:
         return 16 * rows * columns
@@ -57,6 +57,10 @@ class DTW(DTWParams, Classifier):
         settings = {}
         if self.rejection is not None:
             settings["rejection"] = self.rejection
+        elif self._hears_words and self.templates_.shape[2] < _ENCODER_WIDTH:
+            settings["rejection"] = _SPECTRAL_REJECTION
+        elif self._hears_words:
+            settings["rejection"] = _ENCODER_REJECTION
         return [Stage("templates", arrays | self._scaling, settings)]
 
     def predict(self, X: ArrayLike) -> Array:
