@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from tests.app import forked_workers
-from tests.app.driver import Driver, wait
+from tests.app.driver import Driver, UnansweredDialogs, wait
 from tests.app.session import Session, ThreadConnection
 
 
@@ -41,7 +41,9 @@ def windows(qapp, qtbot, tmp_path, monkeypatch, request):
         threads = (each for each in threading.enumerate() if not each.name.startswith("kernel"))
         return {*threads, *_workers()} - before
 
+    unanswered = UnansweredDialogs()
     yield lambda: opened.append(Driver()) or opened[-1]
+    unanswered.timer.stop()
     for driver in opened:
         driver.window.shut()
         driver.window.deleteLater()
@@ -50,6 +52,7 @@ def windows(qapp, qtbot, tmp_path, monkeypatch, request):
         if not leaked():
             break
     assert not leaked()
+    assert not unanswered.titles
 
 
 @pytest.fixture

@@ -57,6 +57,22 @@ class _Browser(QObject):
         self.page = Path(url.toLocalFile())
 
 
+class UnansweredDialogs:
+    """Cancels a dialog that a test leaves open. No time limit of pytest's can interrupt one."""
+
+    def __init__(self):
+        self.titles, self._last = [], None
+        self.timer = QTimer(interval=30_000, timeout=self._look)
+        self.timer.start()
+
+    def _look(self):
+        dialog = QApplication.activeModalWidget()
+        if dialog is not None and dialog is self._last:
+            self.titles.append(dialog.windowTitle())
+            dialog.reject()
+        self._last = dialog
+
+
 class Driver:
     def __init__(self, size=(1366, 768)):
         """Without a `size`, the window chooses its own, as it does when the program starts."""

@@ -79,15 +79,18 @@ def find_anchors(
 
 def _matching_phones(heard: list[int], written: list[int]) -> tuple[Ints, Floats]:
     """The (matches, 2) positions in both strings, and the share of matches around each."""
-    pairs, is_match = [], []
-    for tag, start, stop, written_start, written_stop in Levenshtein.opcodes(heard, written):
-        is_match += [tag == "equal"] * max(stop - start, written_stop - written_start)
-        if tag == "equal":
-            pairs += zip(range(start, stop), range(written_start, written_stop), strict=True)
+    pairs: list[tuple[int, int]] = []
+    is_match: list[bool] = []
+    for block in Levenshtein.opcodes(heard, written):
+        in_heard = range(block.src_start, block.src_end)
+        in_written = range(block.dest_start, block.dest_end)
+        is_match += [block.tag == "equal"] * max(len(in_heard), len(in_written))
+        if block.tag == "equal":
+            pairs += zip(in_heard, in_written, strict=True)
     matches = np.array(is_match, bool)
     half = _COMPARED_PHONES // 2
     before, after = (
         uniform_filter1d(matches.astype(float), half + 1, mode="constant", origin=origin)
         for origin in (half // 2, -(half // 2))
     )
-    return np.array(pairs, int).reshape(-1, 2), np.minimum(before, after)[matches]
+    return np.array(pairs, np.int64).reshape(-1, 2), np.minimum(before, after)[matches]

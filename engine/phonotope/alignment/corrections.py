@@ -126,9 +126,10 @@ def is_among(times: Floats, others: Floats) -> Mask:
 def _matches(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
     """The pairs of positions at which two versions of a transcript have the same word."""
     pairs: list[tuple[int, int]] = []
-    for tag, old_start, old_end, new_start, new_end in Levenshtein.opcodes(old, new):
-        if tag == "equal":
-            pairs += zip(range(old_start, old_end), range(new_start, new_end), strict=True)
+    for block in Levenshtein.opcodes(old, new):
+        if block.tag == "equal":
+            in_old = range(block.src_start, block.src_end)
+            pairs += zip(in_old, range(block.dest_start, block.dest_end), strict=True)
     return pairs
 
 

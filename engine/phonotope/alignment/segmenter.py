@@ -106,7 +106,7 @@ def _are_silent(spectrum: Floats, edges: Ints, pauses: Mask) -> Mask:
     is_background = (means < backgrounds + _ABOVE_BACKGROUND_DECIBELS).all(axis=0)
     silent = pauses | is_background | (means[0] < _QUIET_DECIBELS)
     # A fricative is weaker than its vowel too, but has more hiss.
-    is_weaker = (np.diff(means, axis=1) < -_ECHO_DECIBELS).all(axis=0)
+    is_weaker = np.diff(means, axis=1).max(axis=0) < -_ECHO_DECIBELS
     falls = levels[0][edges[:-1]] - levels[0][edges[1:] - 1] > 2 * _ECHO_DECIBELS
     silent[1:-1] |= is_weaker[:-1] & falls[1:-1] & silent[2:]
     return np.asarray(silent)

@@ -18,7 +18,7 @@ from phonotope.alignment.corrections import Corrections, placed_boundaries
 from phonotope.alignment.dictionary import Dictionary, Entries, read_dictionary
 from phonotope.alignment.result import Alignment, dictionary_text
 from phonotope.alignment.transcripts import PHONES, WORDS, TranscriptKind, owner_of, tier_name
-from phonotope.base.arrays import Report, unreported
+from phonotope.base.arrays import Floats, Report, unreported
 from phonotope.base.atomic import replacing, writing
 from phonotope.base.outputs import (
     SPANS,
@@ -110,7 +110,7 @@ class _Folder:
                     continue
                 names = _free_name(tier_name(owner, WORDS), tiers), name
                 pair = [tiers.get(own, Tier.of_spans(())) for own in names]
-                boundaries = [np.empty(0), np.empty(0)]
+                boundaries: list[Floats] = [np.empty(0), np.empty(0)]
                 for index, own in enumerate(names):
                     if own in written and own in tiers:
                         tier = replace(tiers[own], placed_boundaries=written[own].placed_boundaries)

@@ -159,6 +159,7 @@ class _Writer:
         """Put a value in `Manifest.shared`, and return its key there."""
         if id(value) not in self.seen:
             key, _ = self._project.shared_keys.get(id(value), ("", None))
+            stored: AnnotationLayer | dict[str, str]
             if isinstance(value, AnnotationLayer):
                 stored = value
             else:

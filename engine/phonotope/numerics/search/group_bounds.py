@@ -44,7 +44,7 @@ class GroupBounds:
         """Prototypes are grouped by their (count, m) `positions`, or else by their first values."""
         self._X, self._positions = X, positions
         rows, columns = X.shape
-        self.units = np.full(rows, count, np.int32)
+        self.units: Ints = np.full(rows, count, np.int32)
         self.cost = count * (columns + 30) / 4
         self.work: list[tuple[int, int]] = []
         """From each `update` of this pass: (row, group) pairs measured, and exact rows."""

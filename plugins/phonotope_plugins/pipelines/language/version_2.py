@@ -48,7 +48,7 @@ def without_context_tokens(stage: Stage) -> Stage:
         point = context_point(arrays, logits)
         if point.argmax() < count:
             votes[point.argmax(), column] = point.max()
-    has_output = votes.any(axis=1)
+    has_output = np.asarray(votes.any(axis=1))
     outputs = LanguageOutputs(
         own=np.where(has_output, votes.argmax(axis=1), -1),
         shared=np.repeat(~has_output[:, None], width, axis=1).astype(np.float32),
