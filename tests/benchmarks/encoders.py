@@ -3,6 +3,7 @@
 `frames` and `units` time them beside transformers, run by `--peers PYTHON`. `precision` compares
 int8 with float32, `blocks` compares blocks, and `growth` amounts of training speech, all across the
 TRAIN speakers. `pnmi` scores 100 units on the TEST speakers.
+`imported` compares our units with the peer's, for the peer's centroids.
 """
 
 import argparse
@@ -87,6 +88,17 @@ def units(options, work):
     print(f"Inertia on the peer's float32 frames, ours over theirs: {ours / theirs:.3f}")
 
 
+def imported(options, work):
+    folder, _ = wav_folder(work / "speech", options.files or 40)
+    peer = run_peer(
+        options.peers, "published_units", folder, "facebook/wav2vec2-base-960h", 6, CLUSTERS
+    )
+    model = phonotope.from_prototypes(peer["centres"], "wav2vec2", feature_settings={"block": 6})
+    ours = np.concatenate([model.apply(path) for path in sorted(folder.iterdir())])
+    print(f"Imported centroids: the same unit for {np.mean(ours == peer['units']):.3%}", end=" ")
+    print(f"of {len(ours):,} frames")
+
+
 def across_training_speakers(method, metric, features, settings, **fields):
     """A metric over three folds of the TRAIN speakers."""
     fields |= {"paths": (str(TIMIT / "TRAIN"),), "features": features, "feature_settings": settings}
@@ -135,7 +147,9 @@ def pnmi(options, work):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (frames, units, precision, blocks, growth, pnmi)}
+    parts = {
+        job.__name__: job for job in (frames, units, imported, precision, blocks, growth, pnmi)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--peers", default=sys.executable, metavar="PYTHON")

@@ -82,6 +82,24 @@ def wav2vec2_units(paths, model, block, clusters):
     return {"frames": frames, "centres": kmeans.cluster_centers_, "seconds": seconds}
 
 
+def published_units(paths, model, block, clusters):
+    """Centroids from every second file, and the units of all, by the ordinary use of both."""
+    import torch
+    import transformers
+    from sklearn.cluster import MiniBatchKMeans
+
+    extractor = transformers.AutoFeatureExtractor.from_pretrained(model)
+    encoder = transformers.AutoModel.from_pretrained(model).eval()
+    frames = []
+    for path in paths:
+        inputs = extractor(soundfile.read(path)[0], sampling_rate=16_000, return_tensors="pt")
+        with torch.inference_mode():
+            states = encoder(**inputs, output_hidden_states=True).hidden_states
+        frames.append(states[int(block)][0].numpy())
+    kmeans = MiniBatchKMeans(int(clusters), random_state=0).fit(np.concatenate(frames[::2]))
+    return {"centres": kmeans.cluster_centers_, "units": kmeans.predict(np.concatenate(frames))}
+
+
 def fasttrack(paths):
     """F1 to F3 in the middle of each file: the winning analysis, and its smoothed track."""
     from fasttrackpy import process_audio_file
@@ -98,5 +116,5 @@ def fasttrack(paths):
 
 if __name__ == "__main__":
     job, folder, output, *arguments = sys.argv[1:]
-    jobs = {each.__name__: each for each in (whisper, wav2vec2_units, fasttrack)}
+    jobs = {job.__name__: job for job in (whisper, wav2vec2_units, published_units, fasttrack)}
     np.savez(output, **jobs[job](sorted(Path(folder).glob("*.wav")), *arguments))

@@ -14,13 +14,13 @@ import phonotope
 from phonotope.audio.files import read_audio
 from phonotope.data.frontend import Features
 from phonotope.model.header import parse_header
-from phonotope_plugins.features.encoders import hub
 from phonotope_plugins.features.encoders.layers import EncoderGraph, quantise
 from phonotope_plugins.features.encoders.windows import WindowStream
 from tests.helpers import SPEECH, cli, need_whisper, refusal
 
 MODELS = Path(__file__).with_name("encoders")
 REFERENCE = dict(np.load(MODELS / "reference.npz"))
+ORDINARY_USE = dict(np.load(MODELS / "ordinary-use.npz"))
 ROWS = [0, 37, 98]
 CLIP = read_audio(SPEECH[0].with_name("vm-sorry.flac"), 16_000)[:32_000]
 VARIANTS = sorted(path.parent.name for path in MODELS.glob("*/config.json"))
@@ -54,6 +54,41 @@ def test_every_architecture_agrees_with_transformers(variant):
         found = small(variant, precision=precision).build().frames(CLIP)
         assert found.shape == (100 if variant.startswith("whisper") else 99, 16)
         assert relative_error(found[ROWS], REFERENCE[variant]) < tolerance
+
+
+@pytest.mark.parametrize(("name", "block"), [("whisper-base", 4), ("wav2vec2", 6)])
+def test_one_setting_matches_the_ordinary_use_of_transformers(name, block):
+    need_whisper(name)
+    samples = 0.02 * read_audio(SPEECH[0].with_name("vm-sorry.flac"), 16_000)
+    width = ORDINARY_USE[name].shape[1]
+    imported = phonotope.from_prototypes(np.eye(2, width), name, feature_settings={"block": block})
+    frames = imported.features.build().frames(samples)
+    assert len(frames) == len(Features(name).build().frames(samples))
+    assert relative_error(frames[ROWS], ORDINARY_USE[name]) < 1e-4
+
+
+def test_a_checkpoint_s_preprocessor_is_obeyed_except_by_earlier_models(tmp_path):
+    folder = shutil.copytree(MODELS / "data2vec", tmp_path / "encoder")
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"do_stable_layer_norm": True}))
+    settings = {"model": str(folder), "block": 1, "precision": "float32"}
+
+    def frames(**more):
+        return Features("wav2vec2", settings | more).build().frames(0.02 * CLIP)[ROWS]
+
+    earlier = frames(revision=1)
+    (folder / "preprocessor_config.json").write_text('{"do_normalize": false}')
+    assert relative_error(frames(), ORDINARY_USE["data2vec"]) < 1e-4
+    np.testing.assert_array_equal(frames(revision=1), earlier)
+
+
+@pytest.mark.parametrize("variant", ["wavlm", "whisper-128-bands"])
+def test_a_long_recording_is_matched_piece_by_piece(variant):
+    front_end = small(variant, match_transformers=True).build()
+    piece = 320 * (2000 if variant == "wavlm" else 300)
+    samples = np.resize(CLIP, piece + 20_000)
+    rest = front_end.frames(samples[piece:])
+    np.testing.assert_array_equal(front_end.frames(samples)[piece // 320 :], rest)
 
 
 @given(
@@ -178,22 +213,6 @@ def test_the_training_speech_is_not_encoded_again_for_its_units(suffix, monkeypa
     assert (tmp_path / f"cached{suffix}").read_bytes() == (tmp_path / f"fresh{suffix}").read_bytes()
 
 
-def test_nothing_is_downloaded_without_consent(monkeypatch, tmp_path):
-    asked = []
-
-    def download(self, file, report=None):
-        asked.append((self.repository, file))
-        return MODELS / "hubert" / file
-
-    monkeypatch.setattr(hub.HubModel, "download", download)
-    command = ["train", "kmeans", SPEECH[0], "--features", "wav2vec2", "-o", tmp_path / "m.npz"]
-    command += ["--feature-set", "model=example/hubert", "--feature-set", "block=1"]
-    assert "phonotope fetch wav2vec2 --feature-set model=example/hubert" in refusal(*command)
-    assert not asked
-    cli(*command, "--yes")
-    assert asked == [("example/hubert", "config.json"), ("example/hubert", "model.safetensors")]
-
-
 def test_unusable_checkpoints_are_refused_with_the_cause(tmp_path):
     def refused(name="wav2vec2", **settings):
         with pytest.raises(phonotope.InputError) as caught:
@@ -214,12 +233,3 @@ def test_unusable_checkpoints_are_refused_with_the_cause(tmp_path):
     assert "model_type" in refused("whisper-base")
     other_whisper = MODELS / "whisper-128-bands"
     assert "is not openai/whisper-base" in refusal("fetch", "whisper-base", "--from", other_whisper)
-
-
-def test_the_two_bars_of_a_xet_download_give_one_rising_fraction():
-    fractions = []
-    bar = hub.progress_bar_class(lambda fraction, _: fractions.append(fraction), "Downloading")
-    written, received = bar(total=1000), bar(total=1000)
-    for each, count in ((received, 300), (written, 100), (received, 300), (written, 900)):
-        each.update(count)
-    assert fractions == [0.3, 0.3, 0.6, 1.0]

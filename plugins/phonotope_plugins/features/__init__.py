@@ -125,21 +125,31 @@ def _block(default: int) -> int:
 
 
 def _model(default: str) -> str:
-    text = "A name on the Hugging Face hub, or a folder with config.json and model.safetensors."
+    text = "A name on the Hugging Face hub, or a folder with config.json and safetensors weights."
     return param(default, text, title="Checkpoint", advanced=True)
 
 
 Precision = Literal["float32", "int8"]
+_IN_OWN_WINDOWS = {"match_transformers": (False,)}
 
 
 def _precision(default: Precision) -> Precision:
     text = "The arithmetic of the matrix products. int8 is faster, and slightly less exact."
-    return param(default, text, title="Precision", advanced=True)
+    return param(default, text, title="Precision", advanced=True, only_if=_IN_OWN_WINDOWS)
 
 
 def _window(default: float) -> float:
     text = "Seconds of frames from one pass of the encoder."
-    return param(default, text, title="Window", unit="s", low=0.5, high=25, advanced=True)
+    return param(
+        default,
+        text,
+        title="Window",
+        unit="s",
+        low=0.5,
+        high=25,
+        advanced=True,
+        only_if=_IN_OWN_WINDOWS,
+    )
 
 
 @parameters
@@ -155,6 +165,14 @@ class EncoderParams:
         unit="s",
         low=0,
         high=2,
+        advanced=True,
+        only_if=_IN_OWN_WINDOWS,
+    )
+    match_transformers: bool = param(
+        False,
+        "Give the frames of the transformers library: in float32, from a whole recording at once, "
+        "and for Whisper padded to 30 s. It is slower.",
+        title="Match transformers",
         advanced=True,
     )
     digest: str = param(
@@ -172,6 +190,7 @@ class WhisperFamilyParams(EncoderParams):
         "Replace the few frames that Whisper makes many times too large by their neighbours' mean.",
         title="Replace oversized frames",
         advanced=True,
+        only_if=_IN_OWN_WINDOWS,
     )
 
 
@@ -201,8 +220,8 @@ class Wav2Vec2Params(EncoderParams):
     model: str = _model("facebook/wav2vec2-base-960h")
     revision: int = param(
         2,
-        "1 rounds a window's level as Phonotope 0.2 did, and its saved models keep that. With 2, "
-        "an exported 8-bit model gives exactly the same frames.",
+        "1 is the analysis of Phonotope 0.2, which its saved models keep. It rounds a window's "
+        "level differently, and normalises it whatever the checkpoint says.",
         title="Revision of the analysis",
         low=1,
         high=2,
@@ -213,6 +232,7 @@ class Wav2Vec2Params(EncoderParams):
 _HERE = "phonotope_plugins.features"
 _WHISPER_WEIGHTS = f"{_HERE}.encoders.checkpoints:WhisperCheckpoint"
 _AS_RECORDED = {"normalise_level": False}
+_AS_IN_TRANSFORMERS = {"match_transformers": True}
 _WITH_OUTLIERS = {"replace_outliers": False}
 
 PLUGINS = (
@@ -272,6 +292,7 @@ PLUGINS = (
         target=f"{_HERE}.encoders.frontend:Whisper",
         declaration=WhisperParams,
         weights=_WHISPER_WEIGHTS,
+        published_settings=_AS_IN_TRANSFORMERS,
         earlier_settings={"model": "openai/whisper-tiny", "precision": "float32"} | _WITH_OUTLIERS,
     ),
     FrontEndKind(
@@ -281,6 +302,7 @@ PLUGINS = (
         target=f"{_HERE}.encoders.frontend:WhisperBase",
         declaration=WhisperBaseParams,
         weights=_WHISPER_WEIGHTS,
+        published_settings=_AS_IN_TRANSFORMERS,
         earlier_settings=_WITH_OUTLIERS,
     ),
     FrontEndKind(
@@ -290,6 +312,7 @@ PLUGINS = (
         target=f"{_HERE}.encoders.frontend:WhisperSmall",
         declaration=WhisperSmallParams,
         weights=_WHISPER_WEIGHTS,
+        published_settings=_AS_IN_TRANSFORMERS,
         earlier_settings=_WITH_OUTLIERS,
     ),
     FrontEndKind(
@@ -299,6 +322,7 @@ PLUGINS = (
         target=f"{_HERE}.encoders.frontend:Wav2Vec2",
         declaration=Wav2Vec2Params,
         weights=f"{_HERE}.encoders.checkpoints:Wav2Vec2Checkpoint",
+        published_settings=_AS_IN_TRANSFORMERS,
         earlier_settings={"revision": 1},
     ),
 )

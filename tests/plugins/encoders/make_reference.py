@@ -3,6 +3,9 @@
 Run it with a Python that has torch, transformers and soundfile. It does not use Phonotope.
 """
 
+import json
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -91,5 +94,29 @@ def main():
     np.savez_compressed(HERE / "reference.npz", **found)
 
 
+@torch.no_grad()
+def ordinary_use():
+    """Frames as the documentation of transformers gets them, from a quiet sound."""
+    samples = 0.02 * soundfile.read(CLIP, dtype="float32")[0]
+    frames = {}
+    for name in ("whisper-base", "wav2vec2"):
+        repository, block = PUBLISHED[name]
+        extractor = hf.AutoFeatureExtractor.from_pretrained(repository)
+        inputs = extractor(samples, sampling_rate=16_000, return_tensors="pt")
+        model = hf.AutoModel.from_pretrained(repository).eval()
+        encoder = model.encoder if name.startswith("whisper") else model
+        frames[name] = encoder(**inputs, output_hidden_states=True).hidden_states[block][0, ROWS]
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(HERE / "data2vec", folder, dirs_exist_ok=True)
+        config = json.loads(Path(folder, "config.json").read_text())
+        Path(folder, "config.json").write_text(json.dumps(config | {"do_stable_layer_norm": True}))
+        model = hf.AutoModel.from_pretrained(folder).float().eval()
+        extractor = hf.Wav2Vec2FeatureExtractor(do_normalize=False)
+        inputs = extractor(samples[:SAMPLES], sampling_rate=16_000, return_tensors="pt")
+        frames["data2vec"] = model(**inputs, output_hidden_states=True).hidden_states[1][0, ROWS]
+    np.savez_compressed(HERE / "ordinary-use.npz", **frames)
+
+
 if __name__ == "__main__":
     main()
+    ordinary_use()

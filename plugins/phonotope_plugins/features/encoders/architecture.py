@@ -19,6 +19,7 @@ class WhisperConfig(msgspec.Struct, frozen=True):
     num_hidden_layers: Size = msgspec.field(default=4, name="encoder_layers")
     num_attention_heads: Size = msgspec.field(default=6, name="encoder_attention_heads")
     num_mel_bins: Size = 80
+    max_source_positions: Size = 1500
     activation_function: Literal["gelu"] = "gelu"
 
     @property
@@ -53,6 +54,8 @@ class Wav2Vec2Config(msgspec.Struct, frozen=True):
     hidden_act: Literal["gelu"] = "gelu"
     feat_extract_activation: Literal["gelu"] = "gelu"
     adapter_attn_dim: None = None
+    do_normalize: bool = True
+    """Whether the samples are standardised. It comes from preprocessor_config.json."""
 
     def __post_init__(self) -> None:
         if not 0 < len(self.conv_kernel) == len(self.conv_stride):

@@ -1,21 +1,16 @@
-"""Finds, fetches, reads and checks an encoder's weights.
-
-Only config.json and model.safetensors are read, so nothing is unpickled or run as code.
-"""
+"""Finds, fetches and checks an encoder's weights."""
 
 import hashlib
 import logging
 import re
 import shlex
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 import msgspec
-import numpy as np
 
 from phonotope.plugin import (
     Floats,
@@ -32,12 +27,20 @@ from phonotope_plugins.features.encoders.architecture import (
     WhisperConfig,
     parse_config,
 )
-from phonotope_plugins.features.encoders.hub import HubModel
+from phonotope_plugins.features.encoders.hub import DownloadError, HubModel
+from phonotope_plugins.features.encoders.weight_files import (
+    CONFIG_FILE,
+    INDEX_FILE,
+    PREPROCESSOR_FILE,
+    WEIGHTS_FILE,
+    read_config,
+    shard_names,
+    stored_tensors,
+    tensor_digest,
+    weights_in,
+)
 
 logger = logging.getLogger(__name__)
-
-WEIGHTS_FILE = "model.safetensors"
-CONFIG_FILE = "config.json"
 
 
 @dataclass(frozen=True)
@@ -131,22 +134,62 @@ class Checkpoint:
         from safetensors.numpy import save_file
 
         if folder is not None:
-            path = _weights_in(folder)
+            path = weights_in(folder)
         elif self._hub is None:
             raise InputError(
                 f"{self.model!r} is neither a folder nor a name on the Hugging Face hub, such as "
                 "facebook/wav2vec2-base-960h."
             )
         else:
-            if not self._published:  # First, so that a model of another kind is refused at once.
-                config_file = self._hub.download(CONFIG_FILE)
-                parse_config(config_file.read_bytes(), self.family, self.model)
-            path = self._hub.download(WEIGHTS_FILE, report)
+            try:
+                path = self._download(self._hub, report)
+            except DownloadError as error:
+                command = self.fetch_command(self._front_end_name())
+                raise InputError(
+                    f"The download failed: {error}. On a machine that is online, download the "
+                    f".safetensors and .json files of {self._hub.repository}. Here, run "
+                    f"`{command} --from FOLDER`, or choose that folder in the window."
+                ) from error
         self._verify(path)
         metadata = {"config": msgspec.json.encode(self._config_of(path)).decode()}
         with replacing(self._own_copy()) as temporary:
-            save_file(dict(_stored_tensors(path, self.encoder_tensor)), temporary, metadata)
+            save_file(dict(stored_tensors(path, self.encoder_tensor)), temporary, metadata)
         logger.info("Stored the encoder of %s in %s", self.model, self._own_copy())
+
+    def _download(self, hub: HubModel, report: Report) -> Path:
+        """The weights or their index in the hub's cache, with the other files beside them."""
+        if not self._published:
+            # First, so that a model of another kind is refused at once.
+            self._download_config(hub)
+        path = self._download_weights(hub, report)
+        conversion = None if path else hub.safetensors_conversion()
+        if conversion is not None:
+            self._download_config(conversion)
+            path = self._download_weights(conversion, report)
+        if path is None:
+            raise InputError(
+                f"{hub.repository} has no {WEIGHTS_FILE}, and the hub has not converted its "
+                "weights. Pickled weights are never read, because they can run code. Convert them "
+                "with `save_pretrained` in transformers, and name that folder as the model."
+            )
+        return path
+
+    def _download_config(self, hub: HubModel) -> None:
+        path = hub.download(CONFIG_FILE)
+        if path is None:
+            raise InputError(
+                f"{hub.repository} has no {CONFIG_FILE}, so it is not in the format of the "
+                "transformers library."
+            )
+        if isinstance(parse_config(path.read_bytes(), self.family, self.model), Wav2Vec2Config):
+            hub.download(PREPROCESSOR_FILE)
+
+    def _download_weights(self, hub: HubModel, report: Report) -> Path | None:
+        path = hub.download(WEIGHTS_FILE, report) or hub.download(INDEX_FILE)
+        if path is not None and path.name == INDEX_FILE:
+            for name in shard_names(path, self.encoder_tensor):
+                hub.download(name, report)
+        return path
 
     @cached_property
     def config(self) -> Config:
@@ -156,13 +199,13 @@ class Checkpoint:
 
     @cached_property
     def path(self) -> Path:
-        """The safetensors file."""
+        """The safetensors file, or the index of its shards."""
         path = self._locate()
         if path is None:
             command = self.fetch_command(self._front_end_name())
             raise InputError(f"The front end needs {self.description}. Run `{command}`.")
         if path.name == WEIGHTS_FILE:
-            return _weights_in(path.parent)
+            return weights_in(path.parent)
         return path
 
     def verified_digest(self) -> str:
@@ -173,7 +216,7 @@ class Checkpoint:
         """The encoder's float32 tensors, by their names in `transformers` without the prefix."""
         return {
             self.encoder_tensor.sub(r"\1", name): tensor
-            for name, tensor in _stored_tensors(self.path, self.encoder_tensor)
+            for name, tensor in stored_tensors(self.path, self.encoder_tensor)
         }
 
     def _front_end_name(self) -> str:
@@ -205,20 +248,11 @@ class Checkpoint:
     def _config_of(self, path: Path) -> Config:
         if self._published:
             return self._published.config
-        if path.name != WEIGHTS_FILE:
-            with _opened(path) as file:
-                text = (file.metadata() or {}).get("config", "")
-            return parse_config(text, self.family, self.model)
-        try:
-            return parse_config(path.with_name(CONFIG_FILE).read_bytes(), self.family, self.model)
-        except OSError as error:
-            raise InputError(f"{path.parent} has no readable {CONFIG_FILE}.") from error
+        return read_config(path, self.family, self.model)
 
     def _digest(self, path: Path) -> str:
         self._config_of(path)
-        status = path.stat()
-        version = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        return _tensor_digest(path, self.encoder_tensor, version)
+        return tensor_digest(path, self.encoder_tensor)
 
     def _verify(self, path: Path) -> str:
         digest = self._digest(path)
@@ -245,40 +279,3 @@ class Wav2Vec2Checkpoint(Checkpoint):
     encoder_tensor = re.compile(
         r"^(?:\w+\.)?((?:feature_extractor|feature_projection|encoder)\..+)"
     )
-
-
-def _weights_in(folder: Path) -> Path:
-    if not (folder / WEIGHTS_FILE).is_file():
-        raise InputError(
-            f"{folder} has no {WEIGHTS_FILE}. Pickled weights such as pytorch_model.bin are never "
-            "read, because they can run code; `save_pretrained` in transformers converts them."
-        )
-    return folder / WEIGHTS_FILE
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    import ml_dtypes  # noqa: F401 (gives NumPy the bfloat16 type)
-    from safetensors import SafetensorError, safe_open
-
-    try:
-        with safe_open(path, "numpy") as file:
-            yield file
-    except (OSError, SafetensorError, TypeError) as error:
-        raise InputError(f"{path} cannot be read as weights: {error}.") from error
-
-
-def _stored_tensors(path: Path, wanted: re.Pattern[str]) -> Iterator[tuple[str, Floats]]:
-    """The tensors whose names match, as float32, in the order of their names."""
-    with _opened(path) as file:
-        for name in sorted(filter(wanted.match, file.keys())):
-            yield name, np.ascontiguousarray(file.get_tensor(name), dtype="<f4")
-
-
-@lru_cache(maxsize=16)
-def _tensor_digest(path: Path, wanted: re.Pattern[str], version: tuple[int, ...]) -> str:
-    """SHA-256 of the encoder's tensors alone. `version` changes when the file does."""
-    digest = hashlib.sha256()
-    for _, tensor in _stored_tensors(path, wanted):
-        digest.update(tensor.data)
-    return digest.hexdigest()

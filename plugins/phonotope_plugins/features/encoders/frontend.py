@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from types import ModuleType
 from typing import TYPE_CHECKING, ClassVar
 
+import msgspec
 import numpy as np
 
 from phonotope.plugin import INT64, Floats, FrameStream, FrontEnd, Graph, InputError
@@ -19,7 +20,7 @@ from phonotope_plugins.features import (
     WhisperParams,
     WhisperSmallParams,
 )
-from phonotope_plugins.features.encoders.architecture import WhisperConfig
+from phonotope_plugins.features.encoders.architecture import Config, Wav2Vec2Config, WhisperConfig
 from phonotope_plugins.features.encoders.checkpoints import (
     Checkpoint,
     Wav2Vec2Checkpoint,
@@ -35,6 +36,8 @@ logger = logging.getLogger(__name__)
 
 _MAX_NORM_RATIO = 1.7
 """Relative to the median frame of a window. Whisper's ordinary frames stay below it."""
+_MAX_WHOLE_FRAMES = 2000
+"""With `match_transformers`, wav2vec 2.0 takes at most 40 s at once, which needs about 1 GB."""
 _MAX_LOADED = 2
 _loaded: dict[tuple[object, ...], Callable[[Floats], Floats]] = {}
 """The encoders used last, oldest first. Building one takes longer than encoding a sentence."""
@@ -54,16 +57,20 @@ class Encoder(EncoderParams, FrontEnd):
         return self.checkpoint_class({"model": self.model, "digest": self.digest})
 
     @property
+    def _config(self) -> Config:
+        return self.checkpoint.config
+
+    @property
     def hop(self) -> float:
-        return self.checkpoint.config.step / RATE
+        return self._config.step / RATE
 
     @property
     def first_centre(self) -> float:
-        return self.checkpoint.config.length / 2 / RATE
+        return self._config.length / 2 / RATE
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(f"w{column + 1}" for column in range(self.checkpoint.config.hidden_size))
+        return tuple(f"w{column + 1}" for column in range(self._config.hidden_size))
 
     @property
     def latency(self) -> float:
@@ -72,17 +79,22 @@ class Encoder(EncoderParams, FrontEnd):
 
     @property
     def _layout(self) -> WindowLayout:
-        config = self.checkpoint.config
+        config = self._config
+        if self.match_transformers:
+            size = _MAX_WHOLE_FRAMES
+            if isinstance(config, WhisperConfig):
+                size = config.max_source_positions
+            return WindowLayout(config.step, config.length, size, margin=0, min_span=1)
         size = max(1, round(self.window / self.hop))
         margin = round(self.margin / self.hop)
         min_span = round(min(size + 2 * margin, self.min_window / self.hop))
         return WindowLayout(config.step, config.length, size, margin, min_span)
 
     def stream(self) -> FrameStream:
-        return WindowStream(self._layout, self.checkpoint.config.hidden_size, self._encoder)
+        return WindowStream(self._layout, self._config.hidden_size, self._encoder)
 
     def live_stream(self) -> FrameStream:
-        return SlidingStream(self._layout, self.checkpoint.config.hidden_size, self._encoder)
+        return SlidingStream(self._layout, self._config.hidden_size, self._encoder)
 
     def to_onnx(self, graph: Graph, samples: str) -> tuple[str, str]:
         _ = self._encoder  # This refuses weights that are not the model's, or are damaged.
@@ -103,15 +115,21 @@ class Encoder(EncoderParams, FrontEnd):
 
     def _onnx_encoder(self, graph: "EncoderGraph", samples: str) -> str:
         """Add the nodes from the samples of one window to its (frames, columns)."""
-        config = self.checkpoint.config
-        graph.rows = self._family.onnx_network_input(graph, samples, config)
-        frames: str = self._family.add_layers(graph, config, self.block)
+        config = self._config
+        family = self._family
+        if self.match_transformers:
+            graph.rows = family.transformers_input(graph, samples, config)
+        else:
+            graph.rows = family.onnx_network_input(graph, samples, config)
+        frames: str = family.add_layers(graph, config, self.block)
+        if self.match_transformers:  # Whisper's frames go on through the padding.
+            return graph.slice(frames, 0, graph.frame_count(samples, config.length, config.step))
         return frames
 
     @cached_property
     def _encoder(self) -> Callable[[Floats], Floats]:
         """A function from the samples of one window to its (frames, columns)."""
-        config = self.checkpoint.config
+        config = self._config
         if self.block > config.num_hidden_layers:
             raise InputError(
                 f"{self.model} has {config.num_hidden_layers} blocks, so block cannot be "
@@ -119,7 +137,8 @@ class Encoder(EncoderParams, FrontEnd):
             )
         with _loading:
             digest = self.checkpoint.verified_digest()
-            key = (digest, config, self.block, self.precision, self._input_in_graph)
+            analysis = self.precision, self._input_in_graph, self.match_transformers
+            key = (digest, config, self.block, *analysis)
             _loaded[key] = _loaded.pop(key) if key in _loaded else self._build()
             if len(_loaded) > _MAX_LOADED:
                 del _loaded[next(iter(_loaded))]
@@ -127,11 +146,11 @@ class Encoder(EncoderParams, FrontEnd):
 
     @property
     def _family(self) -> ModuleType:
-        """The module with the functions `network_input`, `onnx_network_input` and `add_layers`."""
+        """The module with the functions that make the network's input, and `add_layers`."""
         # Imported late: the window builds front ends, and has no use for onnxruntime.
         from phonotope_plugins.features.encoders import wav2vec2, whisper
 
-        if isinstance(self.checkpoint.config, WhisperConfig):
+        if isinstance(self._config, WhisperConfig):
             return whisper
         return wav2vec2
 
@@ -140,13 +159,13 @@ class Encoder(EncoderParams, FrontEnd):
 
         return EncoderGraph(
             self.checkpoint.tensors(),
-            int8=self.precision == "int8",
-            grouped=not isinstance(self.checkpoint.config, WhisperConfig),
+            int8=self.precision == "int8" and not self.match_transformers,
+            grouped=not isinstance(self._config, WhisperConfig),
         )
 
     def _build(self) -> Callable[[Floats], Floats]:
         logger.info("Loading %s up to block %d in %s", self.model, self.block, self.precision)
-        config = self.checkpoint.config
+        config = self._config
         graph = self._new_graph()
         try:
             encode = self._compiled(graph)
@@ -160,10 +179,10 @@ class Encoder(EncoderParams, FrontEnd):
         return encode
 
     def _compiled(self, graph: "EncoderGraph") -> Callable[[Floats], Floats]:
-        config = self.checkpoint.config
+        config = self._config
         family = self._family
         source = graph.rows
-        if self._input_in_graph:
+        if self._input_in_graph or self.match_transformers:
             return graph.compile(source, ["samples"], self._onnx_encoder(graph, source))
         frames = family.add_layers(graph, config, self.block)
         run = graph.compile(source, ["frames", "channels"], frames)
@@ -197,7 +216,7 @@ class WhisperFamily(WhisperFamilyParams, Encoder):
 
     def _onnx_encoder(self, graph: "EncoderGraph", samples: str) -> str:
         frames = super()._onnx_encoder(graph, samples)
-        if not self.replace_outliers:
+        if self.match_transformers or not self.replace_outliers:
             return frames
         return without_outliers(graph, frames)
 
@@ -216,6 +235,16 @@ class WhisperSmall(WhisperSmallParams, WhisperFamily):
 
 class Wav2Vec2(Wav2Vec2Params, Encoder):
     checkpoint_class = Wav2Vec2Checkpoint
+
+    @property
+    def _config(self) -> Config:
+        config = self.checkpoint.config
+        assert isinstance(config, Wav2Vec2Config)
+        if self.revision == 1:
+            return msgspec.structs.replace(config, do_normalize=True)
+        if config.model_type == "data2vec-audio":  # transformers ignores this key for data2vec.
+            return msgspec.structs.replace(config, do_stable_layer_norm=False)
+        return config
 
     @property
     def _input_in_graph(self) -> bool:

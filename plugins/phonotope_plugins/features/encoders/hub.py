@@ -8,6 +8,8 @@ from typing import Any
 from phonotope.plugin import InputError, Report, unreported
 
 _HUB_NAME = re.compile(r"(\w+(?:[-.]\w+)*/\w+(?:[-.]\w+)*)(?:@(\w+(?:[-./]\w+)*))?", re.ASCII)
+_CONVERSION = "SFconvertbot", "Adding `safetensors` variant of this model"
+"""The author and the title of a pull request."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class HubModel:
             return Path(cached_path)
         return None
 
-    def download(self, file: str, report: Report = unreported) -> Path:
+    def download(self, file: str, report: Report = unreported) -> Path | None:
+        """The file in the hub's local cache; None if the model has no such file."""
         from huggingface_hub import hf_hub_download
         from huggingface_hub.errors import RemoteEntryNotFoundError
 
@@ -41,19 +44,54 @@ class HubModel:
             return Path(
                 hf_hub_download(self.repository, file, revision=self.revision, tqdm_class=bar)
             )
-        except RemoteEntryNotFoundError as error:
-            raise InputError(
-                f"{self.repository} has no {file}, and pickled weights are never read. Name a "
-                f"revision that has one (model={self.repository}@refs/pr/N), or a folder written "
-                "by `save_pretrained` in transformers."
-            ) from error
+        except RemoteEntryNotFoundError:
+            return None
         except Exception as error:  # The client raises those of several HTTP libraries.
-            cause = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
-            raise InputError(
-                f"The download failed: {cause}. On a machine that is online, download "
-                f"model.safetensors and config.json of {self.repository}; here, run `phonotope "
-                "fetch FRONT_END --from FOLDER`, or choose that folder in the window."
-            ) from error
+            raise self._explained(error) from error
+
+    def safetensors_conversion(self) -> "HubModel | None":
+        """The revision in which the hub's own program has converted the latest pickled weights.
+
+        Anyone can open a pull request with that title, so only the program's own account counts.
+        """
+        from huggingface_hub import HfApi
+
+        if self.revision not in (None, "main"):
+            return None
+        api = HfApi()
+        try:
+            latest = api.list_repo_commits(self.repository)[0].commit_id
+            for request in api.get_repo_discussions(self.repository):
+                is_conversion = (request.author, request.title) == _CONVERSION
+                if is_conversion and request.status == "open" and request.is_pull_request:
+                    commits = api.list_repo_commits(self.repository, revision=request.git_reference)
+                    if commits[1].commit_id == latest:
+                        return HubModel(self.repository, request.git_reference)
+        except Exception as error:  # As in `download`.
+            raise self._explained(error) from error
+        return None
+
+    def _explained(self, error: Exception) -> InputError:
+        from huggingface_hub import errors
+
+        # A gated model's error is a kind of RepositoryNotFoundError, so it comes first.
+        if isinstance(error, errors.GatedRepoError):
+            return InputError(
+                f"{self.repository} is gated. Accept its terms on the Hugging Face hub, and log in "
+                "with `hf auth login` or set HF_TOKEN."
+            )
+        if isinstance(error, errors.RepositoryNotFoundError):
+            return InputError(
+                f"The Hugging Face hub has no model {self.repository}. Check the spelling. For a "
+                "private model, log in with `hf auth login` or set HF_TOKEN."
+            )
+        if isinstance(error, errors.RevisionNotFoundError):
+            return InputError(f"{self.repository} has no revision {self.revision}.")
+        return DownloadError(str(error).partition("\n")[0].partition(". ")[0].rstrip("."))
+
+
+class DownloadError(InputError):
+    """The hub could not be reached, or gave no usable answer. The message is just the cause."""
 
 
 def progress_bar_class(report: Report, text: str) -> Any:

@@ -84,15 +84,25 @@ class EncoderGraph(Graph):
         indices = self.op("Add", self.op("Unsqueeze", starts, [1]), np.arange(kernel))
         return self.op("Flatten", self.op("Gather", x, indices), axis=1)
 
+    def centred_with_variance(self, samples: str) -> tuple[str, str]:
+        """The vector `samples` without its mean, and its variance."""
+        centred, variance = self._centred_in_double(samples)
+        return self._single(centred), self._single(variance)
+
     def standardised(self, samples: str, rms: float) -> str:
         """The vector `samples` without its mean, and scaled to the level `rms`."""
-        # In double precision, since onnxruntime adds a long vector up in one running sum.
+        centred, variance = self._centred_in_double(samples)
+        level = self.op("Max", self._single(self.op("Sqrt", variance)), MIN_RMS)
+        return self.op("Mul", self._single(centred), self.op("Div", rms, level))
+
+    def _centred_in_double(self, samples: str) -> tuple[str, str]:
+        """In double precision, since onnxruntime adds a long vector up in one running sum."""
         exact = self.op("Cast", samples, to=TensorProto.DOUBLE)
-        exact = self.op("Sub", exact, self.op("ReduceMean", exact))
-        level = self.op("Sqrt", self.op("ReduceMean", self.op("Mul", exact, exact)))
-        level = self.op("Max", self.op("Cast", level, to=TensorProto.FLOAT), MIN_RMS)
-        centred = self.op("Cast", exact, to=TensorProto.FLOAT)
-        return self.op("Mul", centred, self.op("Div", rms, level))
+        centred = self.op("Sub", exact, self.op("ReduceMean", exact))
+        return centred, self.op("ReduceMean", self.op("Mul", centred, centred))
+
+    def _single(self, x: str) -> str:
+        return self.op("Cast", x, to=TensorProto.FLOAT)
 
     def layer_norm(self, x: str, name: str, epsilon: float = 1e-5) -> str:
         scale = self.tensors[f"{name}.weight"]

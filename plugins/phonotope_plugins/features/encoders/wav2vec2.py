@@ -13,6 +13,7 @@ from phonotope_plugins.features.encoders.layers import MIN_RMS, EncoderGraph
 
 _NORM_EPSILON = 1e-5
 """PyTorch's default, which the layers before the transformer use whatever the configuration."""
+_VARIANCE_FLOOR = 1e-7
 
 
 def network_input(samples: Floats, config: Wav2Vec2Config) -> Floats:
@@ -23,8 +24,20 @@ def network_input(samples: Floats, config: Wav2Vec2Config) -> Floats:
 
 
 def onnx_network_input(graph: EncoderGraph, samples: str, config: Wav2Vec2Config) -> str:
-    """`network_input` as nodes."""
-    return graph.op("Unsqueeze", graph.standardised(samples, 1.0), [1])
+    """`network_input` as nodes. The samples stay as they are if the checkpoint says so."""
+    if config.do_normalize:
+        samples = graph.standardised(samples, 1.0)
+    return graph.op("Unsqueeze", samples, [1])
+
+
+def transformers_input(graph: EncoderGraph, samples: str, config: Wav2Vec2Config) -> str:
+    """The (samples, 1) that `Wav2Vec2FeatureExtractor` gives."""
+    if config.do_normalize:
+        centred, variance = graph.centred_with_variance(samples)
+        samples = graph.op(
+            "Div", centred, graph.op("Sqrt", graph.op("Add", variance, _VARIANCE_FLOOR))
+        )
+    return graph.op("Unsqueeze", samples, [1])
 
 
 def add_layers(graph: EncoderGraph, config: Wav2Vec2Config, blocks: int) -> str:

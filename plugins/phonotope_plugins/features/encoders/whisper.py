@@ -52,7 +52,16 @@ def onnx_network_input(graph: EncoderGraph, samples: str, config: WhisperConfig)
     """`network_input` as nodes."""
     stop = graph.op("Mul", graph.op("Div", graph.length(samples), config.step), config.step)
     samples = graph.standardised(graph.slice(samples, 0, stop), _TARGET_RMS)
-    samples = graph.padded(graph.slice(samples, config.step // 2, stop), stop)
+    return _log_mel(graph, graph.padded(graph.slice(samples, config.step // 2, stop), stop), config)
+
+
+def transformers_input(graph: EncoderGraph, samples: str, config: WhisperConfig) -> str:
+    """The (frames, bands) that `WhisperFeatureExtractor` gives, which are padded to 30 s."""
+    length = config.max_source_positions * config.step
+    return _log_mel(graph, graph.padded(graph.slice(samples, 0, length), length), config)
+
+
+def _log_mel(graph: EncoderGraph, samples: str, config: WhisperConfig) -> str:
     samples = graph.op("Pad", samples, [_FFT // 2, _FFT // 2], mode="reflect")
     # Frames are gathered in pieces, which is much faster than sample by sample.
     piece = math.gcd(_FFT, _MEL_HOP)
