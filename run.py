@@ -27,7 +27,7 @@ APP_PACKAGES = (
     "libegl1 libgl1 libxkbcommon0 libdbus-1-3 libfontconfig1 libglib2.0-0 fonts-dejavu-core "
     "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0 libportaudio2"
 )
-TEST_PACKAGES = "xvfb xauth pulseaudio pulseaudio-utils libasound2-plugins praat"
+TEST_PACKAGES = "xvfb xauth pulseaudio pulseaudio-utils libasound2-plugins praat openbox"
 
 
 def missing_packages(wanted: list[str]) -> list[str]:

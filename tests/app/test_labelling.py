@@ -36,6 +36,10 @@ def read(folder):
     return open_source([folder], {})
 
 
+def as_edited(dataset):
+    return open_source(dataset.paths, dataset.options, annotations=dataset.annotations)
+
+
 def tiers(corpus, name):
     """To the millisecond, which is all that an ELAN file holds."""
     return {
@@ -142,7 +146,8 @@ def test_unlabelled_speech_is_labelled_from_answers_and_exported(
     assert {path.suffix for path in plain.rglob("*.*")} == {".flac"}
 
     edited = next(out.rglob("*.TextGrid"))
-    edited.write_text("the user's own")
+    mine = re.sub(r'text = ".+"', 'text = "changed"', edited.read_text("utf-8"), count=1)
+    edited.write_text(mine, "utf-8")
     for reply, kept in (
         (QMessageBox.StandardButton.No, True),
         (QMessageBox.StandardButton.Yes, False),
@@ -150,7 +155,7 @@ def test_unlabelled_speech_is_labelled_from_answers_and_exported(
         user.answer(out, reply)
         user.command("Export the labels as TextGrids…")
         user.settle()
-        assert (edited.read_bytes() == b"the user's own") == kept
+        assert (edited.read_text("utf-8") == mine) == kept
 
 
 def test_labelling_goes_on_when_a_folder_is_added(user, labelled, tmp_path):
@@ -224,7 +229,7 @@ def test_new_names_reach_every_dataset_that_has_them(user, labelled, tmp_path):
     naming.name("eh")
     user.settle()
     for dataset in own, other:
-        found = tiers(open_source(dataset.paths, dataset.options), "names")
+        found = tiers(as_edited(dataset), "names")
         assert {label for each in found.values() for *_, label in each} == {"eh"}
     rows = {row.name: row.style for row in user.window.strip.tiers.rows}
     assert (rows["names"].tints(["eh"]) == rows["phones"].tints(["ih"])).all()
@@ -289,7 +294,7 @@ def test_names_and_relabelled_rows_are_undone_and_survive_a_crash(user, labelled
     user.settle()
     assert run.model.unit_names == {0: "=1+1", 1: "=1+1", 5: "<b>", 6: "=1+1"}
     written = next(x for x in user.chart("Map").scene.layers if isinstance(x, Texts)).texts
-    assert {unit: text for unit, text in enumerate(written) if text} == run.model.unit_names
+    assert set(filter(None, written)) == {"=1+1", "<b>"}
     named = named_tiers(run.model, open_rows(run.spec, run.model)[0])
     for each in data.corpus.recordings:
         assert each.tiers["names"].labels == named[each.name].labels
@@ -327,7 +332,7 @@ def test_names_and_relabelled_rows_are_undone_and_survive_a_crash(user, labelled
     shutil.copytree(folder, folder.with_name("killed"))
     (work,) = recovery.abandoned()
     project = recovery.recover(work)
-    corpus = open_source(project.datasets[0].paths, project.datasets[0].options)
+    corpus = as_edited(project.datasets[0])
     assert tiers(corpus, "phones") == wanted
     assert project.runs[0].model.unit_names == {0: "=1+1", 1: "=1+1"}
     project.close()

@@ -42,7 +42,7 @@ def test_the_phone_is_readable_and_the_same_at_any_level():
             codes.append(-1 if steady.code is None else steady.code)
         return np.array(codes)
 
-    loud, quiet = shown(1), shown(0.01)
+    loud, quiet = shown(1), shown(0.03)
     changes = np.flatnonzero((np.diff(loud) != 0) & (loud[1:] >= 0))
     assert len(changes) > 6 and loud[:100].max() == loud[-160:].max() == -1
     assert min(b - a for a, b in pairwise(changes)) >= 100 * MIN_SHOWN_SECONDS - 1

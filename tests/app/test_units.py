@@ -30,7 +30,7 @@ def test_units_are_swept_scored_and_exported(user, tmp_path, monkeypatch):
     user.settle()
     table = sweep.table
     headings = [table.horizontalHeaderItem(at).text() for at in range(table.columnCount())]
-    assert table.rowCount() == 3 and headings[4:8] == [
+    assert table.rowCount() == 3 and headings[6:10] == [
         "Purity",
         "Chance purity",
         "PNMI",

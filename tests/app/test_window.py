@@ -94,7 +94,7 @@ def test_the_panels_edit_the_project_and_show_what_a_run_scored(user):
     user.settle()
     classes = user.window.data.tree.findItems("Classes", Qt.MatchFlag.MatchStartsWith)[0]
     classes.child(0).setCheckState(0, Qt.CheckState.Unchecked)
-    user.until(data.filters)
+    user.until(data.filters.spec_fields)
     first = user.train("lvq", rule="lvq1")
     assert first.model.feature_names == ("f1", "f2") and len(first.classes) == 9
     user.window.runs.list.item(0).setText("tuned")

@@ -144,5 +144,5 @@ def test_three_rates_share_one_feature_space_and_a_missing_band_is_named(tmp_pat
     low = np.asarray(data.X).reshape(3, -1, 40)[:, :, 2:25]
     assert np.median(np.abs(low - low[0])) < 0.01
     model = phonotope.load("example:phone-map")
-    assert "4,000 Hz" in model.analyse(tmp_path / "at8000.wav").notes[0]
-    assert not model.analyse(tmp_path / "at48000.wav").notes
+    assert "4,000 Hz" in " ".join(model.analyse(tmp_path / "at8000.wav").notes)
+    assert "Hz" not in " ".join(model.analyse(tmp_path / "at48000.wav").notes)

@@ -119,26 +119,27 @@ class _PortablePickler(pickle.Pickler):
         return NotImplemented
 
 
-def packed_data(data: Dataset) -> Array:
-    """The rows of a dataset or the audio files of a corpus, with all that describes them."""
+def packed_data(data: Dataset, *, with_sound: bool = False) -> Array:
+    """A dataset, with its audio files if they are wanted or if it has no features."""
     sounds = []
-    if data.corpus is not None and not data.has_features:
+    if data.corpus is not None and (with_sound or not data.has_features):
         for recording in data.corpus.recordings:
             with reading(recording.path):
                 sounds.append(recording.path.read_bytes())
             recording.require_unchanged()
     # A memory map would be pickled as the name of a file in our cache.
-    elif isinstance(matrix := data.X, StackedFrames):
+    matrix = data.X
+    if isinstance(matrix, StackedFrames):
         stacked: Any = StackedFrames(np.asarray(matrix.frames), matrix.first_rows, matrix.context)
         data = replace(data, X=stacked)
-    else:
+    elif data.has_features:
         data = replace(data, X=np.asarray(matrix))
     return packed((data, sounds))
 
 
 @contextmanager
 def unpacked_data(payload: Array) -> Iterator[Dataset]:
-    """On a worker. The recordings' paths lie in a temporary folder; a dataset's have no file."""
+    """On a worker. The recordings' paths lie in a temporary folder, with any sound that came."""
     data, sounds = unpacked(payload)
     corpus = data.corpus
     if corpus is None:

@@ -26,6 +26,7 @@ from phonotope.experiments.journal import Journal
 from phonotope.experiments.shared_split import space_key, with_split_of
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
+from phonotope.training import speed_copies
 from phonotope.training.partition import Partition, open_data
 from phonotope.training.runner import Runner
 from phonotope.training.split import SplitRows
@@ -171,7 +172,8 @@ class _BatchTrainer:
         jobs = self._jobs
         function: Callable[..., TrialResult]
         if self._remote:
-            payload = cluster.packed_data(data)
+            with_sound = any(speed_copies.may_be_made(spec, data) for spec, _ in runs.values())
+            payload = cluster.packed_data(data, with_sound=with_sound)
             function = _measure_remotely
             arguments = {
                 key: (_without_paths(spec), payload, partition.split)

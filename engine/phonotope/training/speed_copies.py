@@ -11,12 +11,13 @@ import numpy as np
 from phonotope.audio.augmentation import at_speed
 from phonotope.base import registry
 from phonotope.base.arrays import Floats, Ints, Report
-from phonotope.base.descriptors import FrontEndKind
+from phonotope.base.descriptors import FrontEndKind, Method
 from phonotope.data.corpus.recordings import Tier
 from phonotope.data.frontend import FrontEnd
 from phonotope.data.rows.dataset import Dataset
 from phonotope.data.rows.normalisation import normaliser_of
 from phonotope.data.rows.stream import rows_of_frames
+from phonotope.spec import RunSpec
 
 _USUAL_COPIES = 2
 _MAX_SPEAKERS, _MAX_ROWS = 50, 200_000
@@ -26,12 +27,28 @@ _PIECE_SECONDS, _CONTEXT_SECONDS = 10.0, 0.5
 """Each piece of a recording gets speeds of its own, and is read with this much on either side."""
 
 
+def may_be_made(spec: RunSpec, data: Dataset) -> bool:
+    """Whether this run may need the sound of its rows, and not only their features."""
+    defaults = {param.name: param.default for param in registry.find(Method, spec.method).params}
+    count = (defaults | dict(spec.chosen_params())).get("speed_copies", 0)
+    if data.corpus is None or not data.has_features:
+        return False
+    if count is None:
+        return _features_gain_from_copies(data)
+    return bool(count)
+
+
+def _features_gain_from_copies(data: Dataset) -> bool:
+    """An encoder already ignores most of the voice, and pitch and formants are measurements."""
+    assert data.features is not None
+    is_pretrained = registry.find(FrontEndKind, data.features.name).weights is not None
+    return not (is_pretrained or "f0" in data.features.build().names or data.has_gaps)
+
+
 def automatic_count(data: Dataset, rows: Ints) -> int:
     """How many copies of these training rows of speech are worth making."""
-    assert data.features is not None and data.label is not None
-    is_pretrained = registry.find(FrontEndKind, data.features.name).weights is not None
-    # An encoder already ignores most of the voice, and pitch and formants are measurements.
-    if is_pretrained or "f0" in data.features.build().names or data.has_gaps:
+    assert data.label is not None
+    if not _features_gain_from_copies(data):
         return 0
     if len(rows) > _MAX_ROWS or len(data.speakers_of(rows)) > _MAX_SPEAKERS:
         return 0

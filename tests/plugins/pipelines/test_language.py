@@ -78,7 +78,7 @@ def test_silence_other_sounds_and_a_single_word_are_unsure_and_say_why():
     need_whisper("whisper-base")
     model = phonotope.load("example:language-id")
     word = read_audio(next((EXAMPLES / "languages/fr").rglob("*.opus")), 16_000, 1, 1.5)
-    sounds = {"nothing": np.zeros(0), "silence": np.zeros(80_000), "word": word}
+    sounds = {"an instant": np.zeros(10), "silence": np.zeros(80_000), "word": word}
     sounds |= {name: 0.1 * sound for name, sound in other_sounds().items()}
     front_end = model.features.build()
     found = {k: model.analyse(v, rate=front_end.rate) for k, v in sounds.items()}

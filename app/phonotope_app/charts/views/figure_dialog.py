@@ -77,7 +77,7 @@ class FigureDialog(QDialog):
                 label("View"), self.view, label("Size"), self.sizes, self.form, self.measures, None
             )
         )
-        settings.setMinimumWidth(16 * self.fontMetrics().height())
+        settings.setMinimumWidth(19 * self.fontMetrics().height())
         close = button("Close", self.close, "Close without saving")
         buttons = row(self.animate, None, close, self.copy, self.save)
         layout = column(row(self.preview, settings), buttons, into=self)

@@ -40,8 +40,8 @@ class SpeakersDialog(QDialog):
         about = label(
             f"The data has {counted(len(self._speakers), 'speaker')}. Any attribute can colour, "
             "split or filter a chart, or be the label. To give several speakers one value, select "
-            "their cells and type it. The columns pitch_floor, pitch_ceiling and formant_ceiling "
-            "set how a speaker is measured, in Hz.",
+            "their cells and type it. The columns “pitch floor”, “pitch ceiling” and "
+            "“formant ceiling” set how a speaker is measured, in Hz.",
             wrap=True,
             role="muted",
         )
