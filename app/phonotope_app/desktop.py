@@ -3,6 +3,7 @@
 Everything is written below the user's home, so no administrator is needed.
 """
 
+import platform
 import plistlib
 import shlex
 import shutil
@@ -82,6 +83,8 @@ def add_macos_bundle(applications: Path) -> list[Path]:
         "CFBundleExecutable": "phonotope",
         "CFBundleIconFile": "phonotope.icns",
         "CFBundleDocumentTypes": [project],
+        # Without this, macOS starts a bundle whose program is a script under Rosetta.
+        "LSArchitecturePriority": [platform.machine()],
         "NSMicrophoneUsageDescription": "To record takes, and to let a model listen.",
     }
     script = f'#!/bin/sh\nexec {shlex.join([sys.executable, *_MODULE])} "$@"\n'

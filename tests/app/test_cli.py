@@ -14,6 +14,8 @@ import pytest
 import phonotope
 from phonotope.experiments.reproduce import as_command, as_python
 from phonotope.spec import RunSpec
+from phonotope_app.cli.features import features
+from phonotope_app.cli.patterns import expand_patterns
 from tests.helpers import ROOT, SPEECH, cli, refusal, small_corpus
 
 
@@ -146,3 +148,14 @@ def test_the_workers_of_a_killed_sweep_end_too():
                 time.sleep(0.1)
             continue
         assert not worker.is_running()
+
+
+def test_on_windows_only_arguments_that_name_no_file_are_patterns(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("take1.csv", "take2.csv", "take[1].csv"):
+        (tmp_path / name).touch()
+    words = ["take[1].csv", "--overwrite", "take?.csv", "-o", "take[2].csv", "none*.wav"]
+    assert expand_patterns(features, words) == [
+        *("take[1].csv", "--overwrite", "take1.csv", "take2.csv"),
+        *("-o", "take[2].csv", "none*.wav"),
+    ]

@@ -1,4 +1,5 @@
 import configparser
+import platform
 import plistlib
 import shlex
 import sys
@@ -24,4 +25,5 @@ def test_the_macos_bundle_has_its_program_icon_and_file_type(tmp_path):
     keys = plistlib.loads(info.read_bytes())
     assert (program.name, icon.name) == (keys["CFBundleExecutable"], keys["CFBundleIconFile"])
     assert keys["CFBundleDocumentTypes"][0]["CFBundleTypeExtensions"] == ["phonotope"]
+    assert keys["LSArchitecturePriority"] == [platform.machine()]
     assert len(np.unique(Image.open(icon))) > 10

@@ -5,6 +5,7 @@ import errno
 import gc
 import logging
 import shlex
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import click
 
 from phonotope import InputError, __version__
 from phonotope.base import logs
+from phonotope_app.cli.patterns import expand_patterns
 
 COMMANDS = {
     "info": ".info",
@@ -58,6 +60,10 @@ _VERBOSE = click.Option(
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        # click would take every word for a pattern: `take[1].csv` would name `take1.csv`.
+        return super().main(*args, **options, windows_expand_args=False)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -78,8 +84,12 @@ class _Commands(click.Group):
         if args[0] in COMMANDS:
             # Python's last collection of garbage would add a tenth of a second to every command.
             atexit.register(gc.freeze)
-            return super().resolve_command(ctx, args)
-        return "", _window, args
+            name, command, args = super().resolve_command(ctx, args)
+        else:
+            name, command = "", _window
+        if sys.platform == "win32" and command is not None:
+            args = expand_patterns(command, args)
+        return name, command, args
 
     def invoke(self, ctx: click.Context) -> Any:
         logs.start()

@@ -22,6 +22,7 @@ _TEMPORARY = re.compile(
 )
 """Names the machine and process that write it. Those of version 0.1 had only random digits."""
 _MAX_IDLE_SECONDS = 24 * 3600
+_RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4, 0.8)
 _next_scan: dict[Path, float] = {}
 
 
@@ -41,7 +42,7 @@ def replacing(path: Path, rename: Callable[[Path, Path], object] = os.replace) -
             yield temporary
             with temporary.open("r+b") as file:
                 os.fsync(file.fileno())
-            rename(temporary, target)
+            _retrying(lambda: rename(temporary, target))
         _sync_folder(target.parent)
     finally:
         with suppress(OSError):
@@ -69,9 +70,30 @@ def require_writable(path: Path) -> None:
         cause = "it is a folder or a device, not a file"
     elif target.exists() and not os.access(target, os.W_OK):
         cause = "it is read-only"
+    elif target.exists() and _is_locked(target):
+        cause = "it is open in another program; close it there"
     else:
         return
     raise InputError(f"Could not write {path}: {cause}.")
+
+
+def _is_locked(path: Path) -> bool:
+    """On Windows, a spreadsheet lets no other program write a file that it has open."""
+    try:
+        _retrying(lambda: path.open("r+b").close())
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
+
+
+def _retrying(action: Callable[[], object]) -> None:
+    """On Windows, a virus scanner or an indexer holds a new file for a moment."""
+    for seconds in _RETRY_SECONDS:
+        with suppress(PermissionError):
+            action()
+            return
+        time.sleep(seconds)
+    action()
 
 
 def remove_leftovers(folder: Path) -> None:

@@ -6,7 +6,6 @@ Only the programs start it. Imported as a library, Phonotope leaves logging to i
 import logging
 import os
 from contextlib import suppress
-from logging.handlers import RotatingFileHandler, WatchedFileHandler
 from pathlib import Path
 
 from phonotope.base.folders import state_folder
@@ -44,12 +43,7 @@ def _start(*, rotate: bool) -> None:
         logging.StreamHandler() if verbose else logging.NullHandler()
     ]
     with suppress(OSError):  # A read-only home must not keep a command from running.
-        encoding, errors = "utf-8", "backslashreplace"
-        handlers.append(
-            _RotatingFile(log_file(), "a", MAX_BYTES, OLD_FILES, encoding, errors=errors)
-            if rotate
-            else _AppendedFile(log_file(), "a", encoding, errors=errors)
-        )
+        handlers.append(_SharedFile(log_file(), rotate=rotate))
     for handler in handlers:
         handler.name = __name__
         handler.setFormatter(logging.Formatter(_FORMAT))
@@ -62,16 +56,30 @@ def _start(*, rotate: bool) -> None:
             logger.addHandler(handler)
 
 
-class _QuietHandler(logging.Handler):
-    def handleError(self, record: logging.LogRecord) -> None:
-        """A full disk, or Windows's refusal to rename an open file, costs a line of the log."""
+class _SharedFile(logging.Handler):
+    """Opens the file for each line, since Windows cannot rename a file that a worker holds open."""
 
+    def __init__(self, path: Path, *, rotate: bool) -> None:
+        super().__init__()
+        self._path = path
+        self._rotates = rotate
 
-class _RotatingFile(_QuietHandler, RotatingFileHandler):
-    pass
-
-
-class _AppendedFile(_QuietHandler, WatchedFileHandler):
     def emit(self, record: logging.LogRecord) -> None:
-        with suppress(OSError):  # It opens the file again after a rotation, which may fail.
-            super().emit(record)
+        with suppress(OSError):  # If the file cannot be renamed now, it grows until it can.
+            if self._rotates and self._path.stat().st_size >= MAX_BYTES:
+                self._rotate()
+        with (
+            suppress(OSError),  # A full disk costs a line of the log, and not the command.
+            self._path.open("a", encoding="utf-8", errors="backslashreplace") as file,
+        ):
+            file.write(self.format(record) + "\n")
+
+    def _rotate(self) -> None:
+        def numbered(number: int) -> Path:
+            return self._path.with_name(f"{self._path.name}.{number}")
+
+        # The current file moves first, so that a refusal leaves the older ones as they are.
+        self._path.replace(numbered(0))
+        for number in reversed(range(OLD_FILES)):
+            with suppress(FileNotFoundError):
+                numbered(number).replace(numbered(number + 1))

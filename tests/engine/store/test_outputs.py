@@ -2,14 +2,15 @@
 
 import logging
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import phonotope
-from phonotope.base import logs
+from phonotope.base import atomic, logs
 from phonotope.base.atomic import replacing
-from phonotope.base.outputs import ANSWERS, OutputExistsError, writing_output
+from phonotope.base.outputs import ANSWERS, OutputExistsError, check_output, writing_output
 from tests.engine.store.helpers import python
 from tests.helpers import SPEECH, cli, refusal, small_corpus
 
@@ -134,3 +135,37 @@ def test_the_log_rotates_and_verbose_prints_it(tmp_path, monkeypatch):
         logging.getLogger("phonotope.test").info("Line %d", line)
     assert len(list(logs.log_file().parent.iterdir())) == 1 + logs.OLD_FILES
     assert logs.log_file().read_text("utf-8").endswith("Line 99\n")
+
+
+def _refuse(*args, **options):
+    """As Windows does, for a file that another program has open."""
+    raise PermissionError(13, "Access is denied")
+
+
+def test_a_log_that_cannot_be_renamed_loses_no_line(tmp_path, monkeypatch):
+    monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path))
+    monkeypatch.setattr(logs, "MAX_BYTES", 500)
+    logs.start()
+    for line in range(40):
+        if line == 20:
+            monkeypatch.setattr(Path, "replace", _refuse)
+        logging.getLogger("phonotope.test").info("Line %d", line)
+    written = "".join(path.read_text("utf-8") for path in logs.log_file().parent.iterdir())
+    assert all(f"Line {line}\n" in written for line in range(40))
+
+
+def test_a_file_that_is_open_in_a_spreadsheet_is_refused_before_the_work(tmp_path, monkeypatch):
+    (path := tmp_path / "answers.csv").write_text("old")
+    monkeypatch.setattr(atomic, "_RETRY_SECONDS", (0,))
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", _refuse)
+        with pytest.raises(phonotope.InputError, match="open in another program"):
+            check_output(path, ANSWERS, overwrite=True)
+    assert path.read_text() == "old"
+
+
+def test_a_rename_waits_for_a_virus_scanner(tmp_path):
+    attempts = iter([_refuse, _refuse, Path.replace])
+    with replacing(tmp_path / "a.csv", lambda *paths: next(attempts)(*paths)) as temporary:
+        temporary.write_text("new")
+    assert (tmp_path / "a.csv").read_text() == "new"
