@@ -101,3 +101,17 @@ def test_a_runs_units_can_be_phone_sized(session, tmp_path):
     strip.toggle_phone_sized()
     session.settle()
     assert 10 < len(strip.answers.tiers["units"]) < 0.7 * len(by_frame)
+
+
+def test_three_clicks_after_opening_give_a_vowel_chart_and_a_labelled_map(user, tmp_path):
+    user.open(transcribed_corpus(tmp_path / "corpus", 6))
+    for button in ("Align the transcripts", "Measure the vowels"):
+        user.press(button)
+        user.settle()
+    assert user.tabs.front.scene.x_label == "F2 (Hz)"
+    assert len(user.tabs.front.scene.row_targets.points) > 30
+    user.press("Train")
+    user.settle()
+    run = user.runs.current
+    assert run.spec.method == "som" and len(run.model.classes) > 5, user.messages
+    assert user.tabs.front is user.tabs.page("Map")
