@@ -17,9 +17,10 @@ MAIN_GROUPS = ("Maps", "Clusters and codebooks", "Classifiers", "Other methods")
 
 _COMPILING = "compiling for this processor, which is done only once"
 _MAX_NAME_PARTS = 3
-_RUN_FIELD_PHRASES = {
+_SETTING_PHRASES: dict[str, dict[Any, str]] = {
     "per": {"segment": "segments", "recording": "recordings"},
     "normalise": {"speaker": "normalised", "nearey": "Nearey", "semitones": "semitones"},
+    "normalise_level": {True: "level normalised", False: "level as recorded"},
 }
 
 
@@ -138,8 +139,8 @@ def _on_selection(spec: RunSpec) -> bool:
 def _phrase(param: Param, value: Any) -> str:
     """Such as "6 prototypes", "online" or "learning rate 0.1"."""
     title, text = _lower(param.label), value_text(param, value)
-    if param.name in _RUN_FIELD_PHRASES and value in _RUN_FIELD_PHRASES[param.name]:
-        return _RUN_FIELD_PHRASES[param.name][value]
+    if param.name in _SETTING_PHRASES and value in _SETTING_PHRASES[param.name]:
+        return _SETTING_PHRASES[param.name][value]
     if param.kind == "bool":
         return title if value else f"no {title}"
     if param.kind == "choice":
