@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from phonotope_app.cli.common import OUTPUT, json_option, progress, show
+from phonotope_app.cli.common import OUTPUT, json_option, show
 
 
 @click.command()
@@ -19,13 +19,9 @@ from phonotope_app.cli.common import OUTPUT, json_option, progress, show
 @json_option
 def manual(output: Path | None, as_json: bool) -> None:
     """Open the manual in the web browser. It needs no network."""
-    from phonotope_app.manual.site import cached_site, write_site
+    from phonotope_app.manual.site import site_in_cache, write_site
 
-    with progress() as report:
-        if output is None:
-            page = cached_site(report)
-        else:
-            page = write_site(output, report)
+    page = site_in_cache() if output is None else write_site(output)
     show({"manual": str(page)}, as_json)
     if output is None:
         webbrowser.open(page.resolve().as_uri())

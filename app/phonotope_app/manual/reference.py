@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from importlib import import_module
 from itertools import groupby
 from types import ModuleType
 from typing import get_args, get_type_hints
@@ -15,6 +16,7 @@ from phonotope.base.params import Param, as_typed
 from phonotope.charts.chart import Chart
 from phonotope.model import parts
 from phonotope_app.cli import main
+from phonotope_app.manual.docstrings import describe
 
 API = {
     "Functions": (
@@ -209,12 +211,5 @@ def _api(sections: Mapping[str, tuple[str, tuple[str, ...]]]) -> Iterable[str]:
     for heading, (module, names) in sections.items():
         yield f"## {heading}"
         for name in names:
-            directive = f".. autofunction:: {module}.{name}"
-            if name[0].isupper():
-                # The empty signature leaves out the constructor, which repeats the fields.
-                directive = f".. autoclass:: {module}.{name}()\n   :undoc-members:"
-                directive += "\n   :special-members: __call__"  # A hook's signature.
-                if name in _PUBLIC_MEMBERS:
-                    directive += "\n   :inherited-members:"
-                directive += f"\n   :members: {_PUBLIC_MEMBERS.get(name, '')}"
-            yield f"```{{eval-rst}}\n{directive}\n```"
+            members = _PUBLIC_MEMBERS[name].split(", ") if name in _PUBLIC_MEMBERS else None
+            yield from describe(getattr(import_module(module), name), members)
