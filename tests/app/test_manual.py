@@ -1,6 +1,6 @@
 """The manual: its code runs, its site is whole and offline, and its reference is complete."""
 
-import logging
+import json
 import re
 import shlex
 from urllib.parse import unquote, urlsplit
@@ -8,19 +8,16 @@ from urllib.parse import unquote, urlsplit
 import click
 import pytest
 from bs4 import BeautifulSoup
+from PySide6.QtWidgets import QDialog, QTextBrowser
 
 import phonotope
 from phonotope.base import registry
-from phonotope.base.arrays import unreported
 from phonotope.base.descriptors import Configurable
 from phonotope.plugin import FrontEndKind, Method
 from phonotope_app.cli import main
-from phonotope_app.manual import reference, site
+from phonotope_app.manual import pages, reference, site
 from tests.app.driver import Driver
 from tests.helpers import ROOT, cli, refusal
-
-# Sphinx gives notice to myst-parser, which limits the versions of Sphinx that it accepts.
-pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning:myst_parser")
 
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -67,39 +64,36 @@ def test_the_options_in_the_prose_exist():
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """The site's folder, each of its pages parsed, and the warnings of its build."""
-    warnings, handler = [], logging.Handler(logging.WARNING)
-    handler.emit = lambda record: warnings.append(record.getMessage())
-    logging.getLogger(site.__name__).addHandler(handler)
     folder = tmp_path_factory.mktemp("manual").resolve()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PHONOTOPE_HOME", str(home := tmp_path_factory.mktemp("home")))
-        assert cli("manual", "-o", folder) == {"manual": str(folder / "index.html")}
-    logging.getLogger(site.__name__).removeHandler(handler)
-    parsed = {
-        path: BeautifulSoup(path.read_bytes(), "html.parser") for path in folder.rglob("*.html")
-    }
-    return Site(folder, home, parsed, warnings)
+    assert cli("manual", "-o", folder) == {"manual": str(folder / "index.html")}
+    return Site(folder)
 
 
 class Site:
-    def __init__(self, folder, home, pages, warnings):
-        self.folder, self.home, self.pages, self.warnings = folder, home, pages, warnings
+    def __init__(self, folder):
+        self.folder = folder
+        self.pages = {
+            path: BeautifulSoup(path.read_bytes(), "html.parser") for path in folder.rglob("*.html")
+        }
 
     def sections(self, name):
         """The code in each section of a reference page, by the code in its heading."""
+        page, sections = self.pages[self.folder / "docs" / "reference" / name], {}
+        for code in page.select("article h2 code, article h3 code, article td code"):
+            if code.parent.name in ("h2", "h3"):
+                heading = code.text
+            sections[heading] = f"{sections.get(heading, '')} {code.text}"
+        return sections
+
+    def documented(self, name):
+        """The functions, classes and members on a page of the API."""
         page = self.pages[self.folder / "docs" / "reference" / name]
-        return {
-            heading.code.text: " ".join(each.text for each in heading.parent.select("td code"))
-            for heading in page.select("article h2, article h3")
-            if heading.code
-        }
+        return {code.text.rpartition(".")[2] for code in page.select("h3 code, h4 code")}
 
 
-def test_the_site_builds_without_warnings(built):
-    """Sphinx warns of a page that the README's table lacks, and of a link to a missing heading."""
-    assert not built.warnings
-    assert {f"{page.stem}.html" for page in PAGES[1:]} <= {path.name for path in built.pages}
+def test_every_page_is_in_the_navigation_and_formulas_are_typeset(built):
+    links = built.pages[built.folder / "index.html"].select("nav a")
+    assert {f"docs/{page.stem}.html" for page in PAGES[1:]} <= {link["href"] for link in links}
     assert built.pages[built.folder / "docs" / "methods.html"].select("math mfrac")
 
 
@@ -120,9 +114,14 @@ def test_the_site_is_whole_and_loads_nothing_from_the_network(built):
 
 def test_the_search_index_is_a_script(built):
     """A page that is opened from a file may load scripts, but may not fetch data."""
-    assert built.pages[built.folder / "search.html"].select("script[src='searchindex.js']")
-    index = (built.folder / "searchindex.js").read_text("utf-8")
-    assert all(word in index for word in ('"lobanov"', '"runner_up_on', "Self-organising map"))
+    assert built.pages[built.folder / "index.html"].select("script[src='searchindex.js']")
+    script = (built.folder / "searchindex.js").read_text("utf-8")
+    sections = json.loads(script.removeprefix("const SECTIONS = ").rstrip(";\n"))
+    assert any("Lobanov" in section["text"] for section in sections)
+    assert any("runner_up_on" in section["text"] for section in sections)
+    for section in sections:
+        page, _, anchor = section["url"].partition("#")
+        assert built.pages[built.folder / page].find(id=anchor).text == section["heading"]
 
 
 @pytest.mark.parametrize(
@@ -145,24 +144,22 @@ def test_the_reference_has_every_command_and_option(built):
 
 
 def test_the_reference_has_the_python_api(built):
-    page = built.pages[built.folder / "docs" / "reference" / "python.html"]
-    documented = {tag["id"].rpartition(".")[2] for tag in page.select("dt[id]")}
+    documented = built.documented("python.html")
     assert set(phonotope.__all__) - {"__version__"} | {"predict", "holdout", "steps"} <= documented
 
 
 def test_the_reference_has_the_plugin_api(built):
-    page = built.pages[built.folder / "docs" / "reference" / "plugins.html"]
-    documented = {tag["id"].rpartition(".")[2] for tag in page.select("dt[id]")}
+    documented = built.documented("plugins.html")
     assert {"choice_schwarz", "first_step", "beside", "slide", "__call__"} <= documented
 
 
 def test_a_plugin_s_text_stays_text_in_the_reference():
     plugin = Configurable(name="x", target="", declaration=object, title="<b>a|b</b> *$1* `<c>`")
-    assert reference._heading(plugin, 2) == r"## `x`: \<b\>a\|b\</b\> \*\$1\* `<c>`"
+    page = pages.render("docs/x.md", reference._heading(plugin, 2))
+    assert BeautifulSoup(page.body, "html.parser").h2.text == "x: <b>a|b</b> *$1* <c>"
 
 
-def test_the_help_menu_opens_the_site(built, qapp, monkeypatch):
-    monkeypatch.setenv("PHONOTOPE_HOME", str(built.home))
+def test_the_help_menu_opens_the_site(built, qapp):
     user = Driver()
     try:
         assert user.open_manual().read_bytes() == (built.folder / "index.html").read_bytes()
@@ -170,17 +167,21 @@ def test_the_help_menu_opens_the_site(built, qapp, monkeypatch):
         user.window.shut()
 
 
-def test_the_site_is_built_again_only_when_it_changes(built, monkeypatch):
-    monkeypatch.setenv("PHONOTOPE_HOME", str(built.home))
-    builds = []
-    monkeypatch.setattr(site, "_build", lambda *arguments: builds.append(arguments))
-    assert site.cached_site(unreported).is_file() and not builds
+def test_the_site_follows_the_installed_plugins(tmp_path, monkeypatch):
+    monkeypatch.setenv("PHONOTOPE_HOME", str(tmp_path))
+    folder = site.site_in_cache().parent / "docs" / "reference"
     monkeypatch.setattr(site, "reference_pages", lambda: {"methods.md": "# Another plugin"})
-    site.cached_site(unreported)
-    assert len(builds) == 1
+    site.site_in_cache()
+    assert ["Another plugin" in page.read_text("utf-8") for page in folder.iterdir()] == [True]
 
 
 def test_the_site_is_not_written_over_other_files(tmp_path):
     (tmp_path / "index.html").write_text("mine")
     assert "new or empty folder" in refusal("manual", "-o", tmp_path)
     assert (tmp_path / "index.html").read_text() == "mine"
+
+
+def test_about_credits_the_bundled_speech(user):
+    user.command("About Phonotope")
+    shown = user.window.findChild(QDialog).findChild(QTextBrowser).toPlainText()
+    assert "Allison Smith" in shown and "voip.ammdomus.it" in shown

@@ -1,12 +1,13 @@
 """What the Help menu opens: the manual, the shortcuts, the log and About."""
 
 import platform
+from importlib.resources import files
 from pathlib import Path
 
 from PySide6 import __version__ as qt_version
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QFontDatabase, QTextCursor
-from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QTextBrowser, QWidget
 
 from phonotope import __version__
 from phonotope.base import logs
@@ -44,7 +45,7 @@ def _dialog(parent: QWidget, title: str, body: Part, size: tuple[int, int]) -> Q
 
 
 def open_manual(workspace: Workspace) -> None:
-    """Show the manual in the web browser, once a worker has built it or found it in the cache."""
+    """Show the manual in the web browser, once a worker has built it."""
 
     def show(page: Path) -> None:
         if QDesktopServices.openUrl(QUrl.fromLocalFile(page)):
@@ -52,7 +53,7 @@ def open_manual(workspace: Workspace) -> None:
         else:
             workspace.messages.say("manual", f"No web browser started. The manual is at {page}")
 
-    job = Job("Opening the manual", tasks.reporting, "phonotope_app.manual.site:cached_site")
+    job = Job("Opening the manual", tasks.reporting, "phonotope_app.manual.site:site_in_cache")
     job.urgent = True  # It must not wait for runs that are training.
     workspace.run_job(job, show)
 
@@ -107,10 +108,13 @@ def show_about(parent: QWidget) -> QDialog:
             "A workbench to watch, hear and compare prototype-based models of speech.", wrap=True
         ),
         label(system_summary(), wrap=True, role="muted"),
-        label("MIT licence. Icons: Material Design Icons (Apache 2.0).", wrap=True, role="muted"),
-        None,
+        label("Icons: Material Design Icons (Apache 2.0).", wrap=True, role="muted"),
     )
-    body = row(column(picture, None), boxed(text))
-    body.setSpacing(16)
+    heading = row(picture, boxed(text))
+    heading.setSpacing(16)
+    heading.setStretch(1, 1)
+    credit = given(QTextBrowser(), accessibleName="Credits", openExternalLinks=True)
+    credit.setMarkdown(files("phonotope_resources").joinpath("CREDITS.md").read_text("utf-8"))
+    body = column(heading, credit)
     body.setStretch(1, 1)
-    return _dialog(parent, "About Phonotope", body, (520, 210))
+    return _dialog(parent, "About Phonotope", body, (820, 600))
