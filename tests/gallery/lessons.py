@@ -1,8 +1,6 @@
 """Gives the whole lecture in presenter mode, with pictures of each lesson's steps.
 
 xvfb-run -s '-screen 0 1366x768x24' python -m tests.gallery.lessons FOLDER [LESSON...]
-
-With --update it draws the manual's picture.
 """
 
 import os
@@ -15,12 +13,10 @@ from PySide6.QtWidgets import QApplication
 
 from tests.app.driver import Driver, wait
 from tests.gallery.faults import faults
-from tests.gallery.thumbnails import save_small
 
 SCREEN = 1366, 768
 LEGIBLE_PIXELS = 26
 """The least font size of a formula on that screen."""
-MANUAL_PICTURE = Path(__file__).parents[2] / "docs" / "pictures" / "lesson.png"
 
 
 def settle(user):
@@ -82,7 +78,7 @@ def _views(user, lesson, controls):
         yield f"control{number}"
 
 
-def _pictures_alone(user):
+def pictures_alone(user):
     """Without any of the lesson's texts, for asking someone what the picture shows."""
     page = user.window.lesson_page
     area = page.picture.geometry()
@@ -91,21 +87,11 @@ def _pictures_alone(user):
     return page.grab(area)
 
 
-def _update(user):
-    course = user.window.course
-    course.open(next(lesson for lesson in course.lessons if lesson.name == "window"))
-    settle(user)
-    wait(100)
-    user.window.grab().save(str(MANUAL_PICTURE))
-    save_small(MANUAL_PICTURE, MANUAL_PICTURE)
-
-
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("names", nargs=-1)
-@click.option("--update", is_flag=True, help="Replace the manual's picture.")
 @click.option("--controls", is_flag=True, help="Also try another choice of each control.")
-def main(folder, names, update, controls):
+def main(folder, names, controls):
     (folder / "alone").mkdir(parents=True, exist_ok=True)
     user = Driver()
     try:
@@ -120,11 +106,9 @@ def main(folder, names, update, controls):
                 wait(60)
                 path = folder / f"{lesson.position:g}-{lesson.name}-{name}.png"
                 user.window.grab().save(str(path))
-                _pictures_alone(user).save(str(folder / "alone" / path.name))
+                pictures_alone(user).save(str(folder / "alone" / path.name))
                 covered = picture_fraction(user)
                 click.echo(f"{path.stem}: {covered:.0%} {'; '.join(lesson_faults(user))}")
-        if update:
-            _update(user)
     finally:
         user.window.shut()
 

@@ -3,13 +3,22 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from PySide6.QtCore import Qt
+
 from phonotope.charts.chart_input import Selection
 from phonotope.charts.figure import Style
 from phonotope_app.scenes.animation import animate
 from tests.app.driver import Driver, wait
+from tests.gallery import lessons
 from tests.gallery.labelling import labelling
 from tests.gallery.thumbnails import save_small
 from tests.gallery.views import Stop, dialog
+
+METHOD_LESSONS = (
+    *("map-unfolding", "kmeans", "em", "lbg", "principal-axes"),
+    *("lvq1", "experts", "transcriber", "compression", "language-id"),
+)
+"""Their last pictures illustrate the pages of "How it works"."""
 
 
 def _open(user: Driver, example: str) -> None:
@@ -77,9 +86,27 @@ def _export(user: Driver, folder: Path) -> Iterator[Stop]:
     yield from dialog(user, "figure", "Export a figure…")
 
 
+def _lessons(user: Driver, folder: Path) -> Iterator[Stop]:
+    course = user.window.course
+    by_name = {lesson.name: lesson for lesson in course.lessons}
+    lessons.present(user)
+    for name in METHOD_LESSONS:
+        course.open(by_name[name])
+        lessons.settle(user)
+        course.go(course.last)
+        lessons.settle(user)
+        wait(100)
+        picture = lessons.pictures_alone(user).scaledToHeight(440, Qt.SmoothTransformation)
+        picture.save(str(path := folder / f"method-{name}.png"))
+        save_small(path, path)
+    course.open(by_name["window"])
+    lessons.settle(user)
+    yield "lesson", user.window
+
+
 PARTS = {
     part.__name__.removeprefix("_"): part
-    for part in (_explore, _animation, _vowels, _label, _tokenise, _classify, _export)
+    for part in (_explore, _animation, _vowels, _label, _tokenise, _classify, _export, _lessons)
 }
 
 
