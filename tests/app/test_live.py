@@ -133,7 +133,8 @@ def test_teaching_adds_a_language_to_those_already_known(user, tmp_path, monkeyp
     need_whisper("whisper-base")
     monkeypatch.setattr(teaching, "MIN_SECONDS", 4)
     monkeypatch.setattr(teaching, "MAX_MINUTES", 0.2)
-    backwards = np.concatenate([read_audio(path, 12_000) for path in SPEECH[:3]])[::-1]
+    # Not English: six seconds are too few to tell that from English played backwards.
+    backwards = read_audio(min(EXAMPLES.glob("languages/it/*/*.opus")), RATE)[::-1]
     soundfile.write(tmp_path / "new.wav", backwards[: 6 * RATE], RATE)
     live = live_tab(user, "Language identifier (bundled)")
     user.press("Teach a language…")
