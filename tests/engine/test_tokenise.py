@@ -61,6 +61,21 @@ def test_fairseq_s_two_files_correspond_without_an_unreadable_file(model, folder
         )
 
 
+def test_fairseq_gets_its_dictionary_and_rates(model, folder, tmp_path):
+    for name in ("train.km", "valid.km"):
+        notes = " ".join(cli("apply", model, folder, "-o", tmp_path / name)["notes"])
+    lines = (tmp_path / "dict.km.txt").read_text().splitlines()
+    assert lines == [f"{unit} 1" for unit in range(len(phonotope.load(model).prototypes))]
+    rate = soundfile.info(min(folder.glob("speaker0/*"))).samplerate
+    assert f"task.sample_rate={rate}." in notes and "model.label_rate=100." in notes
+
+    soundfile.write(folder / "speaker0/cd.wav", np.sin(np.arange(44100)) / 10, 44100)
+    (tmp_path / "dict.km.txt").write_text("My dictionary")
+    notes = " ".join(cli("apply", model, folder, "--dedupe", "-o", tmp_path / "train.km")["notes"])
+    assert "needs one sample rate" in notes and "label_rate" not in notes
+    assert (tmp_path / "dict.km.txt").read_text() == "My dictionary"
+
+
 def test_the_user_s_own_manifest_is_not_replaced(model, tmp_path):
     (tmp_path / "train.tsv").write_text("My manifest")
     assert "train.tsv exists" in refusal("apply", model, SPEECH[0], "-o", tmp_path / "train.km")

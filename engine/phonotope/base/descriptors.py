@@ -146,7 +146,7 @@ class Exporter(Plugin):
     - model: (Model, Path)
     - model_of_audio: (Model, Path), in a form that includes the front end and takes samples
     - analyses: (Model, {source name: Analysis}, Path)
-    - units: (an iterable of UnitSequence, Path)
+    - units: (an iterable of UnitSequence, Path) -> any notes for the user
     - tiers: (LabelFile) -> the bytes of the file
     """
 
@@ -155,6 +155,9 @@ class Exporter(Plugin):
     companion: str = ""
     """The suffix of a second file beside the first, whose path is then the last argument. A
     model's exporter is given one, after a Dataset, only if the user names data to export too."""
+    dictionary: str = ""
+    """For units: the name of a file that lists them, and that all exports in a folder share. Its
+    path is the keyword argument `dictionary`, unless the user has their own file of that name."""
 
 
 @dataclass(frozen=True, kw_only=True)

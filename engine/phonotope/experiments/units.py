@@ -13,7 +13,7 @@ import joblib
 import numpy as np
 
 from phonotope.base.arrays import Array, Floats, Ints, Report, unreported
-from phonotope.base.outputs import UNITS, writing_output
+from phonotope.base.outputs import UNITS, is_unedited_output, writing_output
 from phonotope.base.version import __version__
 from phonotope.data.rows.extraction import CachedFrames
 from phonotope.data.rows.recording_rows import (
@@ -79,19 +79,44 @@ def export_units(
             stack.enter_context(writing_output(file, UNITS, inputs=inputs, overwrite=overwrite))
             for file in files
         ]
+        keywords = {}
+        if exporter.dictionary:
+            dictionary = path.with_name(exporter.dictionary)
+            if not dictionary.exists() or is_unedited_output(dictionary, UNITS):
+                keywords["dictionary"] = stack.enter_context(writing_output(dictionary, UNITS))
+                files.append(dictionary)
+            else:
+                answers.add_notes([f"Your own {dictionary.name} was left as it is."])
         codes: Iterator[tuple[str, Ints]]
         if speech:
             job = _Job(answers, journal, scheduler, report)
             resumed, codes = job.fill_journal(), job.codes()
         else:
             codes = ((name, _codes_of(analysis)) for name, analysis in answers.items())
-        sequences = (
-            UnitSequence.of(name, source_codes, answers.files[name].recording, dedupe=dedupe)
-            for name, source_codes in codes
-        )
-        exporter.load()(sequences, *temporaries)
+        sequences = _sequences(answers, codes, dedupe)
+        answers.add_notes(exporter.load()(sequences, *temporaries, **keywords) or ())
     journal.discard()
     return Tokenised(files, resumed)
+
+
+def _sequences(
+    answers: FileAnalyses, codes: Iterable[tuple[str, Ints]], dedupe: bool
+) -> Iterator[UnitSequence]:
+    """From each source's name and (rows, codebooks) codes."""
+    model = answers.model
+    codebook_size = 0 if model.prototypes is None else len(model.prototypes)
+    frame_rate = None
+    if model.features is not None and model.row_settings.per == "frame":
+        frame_rate = 1 / model.features.build().hop
+    for name, source_codes in codes:
+        yield UnitSequence.of(
+            name,
+            source_codes,
+            answers.files[name].recording,
+            codebook_size=codebook_size,
+            frame_rate=frame_rate,
+            dedupe=dedupe,
+        )
 
 
 class _Job:

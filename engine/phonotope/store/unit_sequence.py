@@ -17,14 +17,27 @@ class UnitSequence:
     """(n,): how many frames each row of `codes` lasts."""
     recording: Recording | None
     """None for the rows of a table."""
+    codebook_size: int
+    """How many prototypes the model has; 0 if it gives units without any."""
+    label_rate: float | None
+    """Rows of `codes` for each second; None unless there is one for each frame of speech."""
 
     @classmethod
     def of(
-        cls, name: str, codes: Ints, recording: Recording | None, *, dedupe: bool
+        cls,
+        name: str,
+        codes: Ints,
+        recording: Recording | None,
+        *,
+        codebook_size: int,
+        frame_rate: float | None,
+        dedupe: bool,
     ) -> "UnitSequence":
         """From a row of codes for each frame. With `dedupe`, a run of equal rows becomes one."""
         begins = np.ones(len(codes), dtype=bool)
         if dedupe:
             begins[1:] = (codes[1:] != codes[:-1]).any(axis=1)
         firsts = np.flatnonzero(begins)
-        return cls(name, codes[firsts], np.diff(firsts, append=len(codes)), recording)
+        durations = np.diff(firsts, append=len(codes))
+        label_rate = None if dedupe else frame_rate
+        return cls(name, codes[firsts], durations, recording, codebook_size, label_rate)

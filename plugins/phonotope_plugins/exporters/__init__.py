@@ -4,6 +4,8 @@ from typing import Literal
 
 from phonotope.plugin import Exporter
 
+_FAIRSEQ_DICTIONARY = "dict.km.txt"
+
 
 def _exporter(
     writes: Literal["model", "model_of_audio", "analyses", "units"],
@@ -11,6 +13,7 @@ def _exporter(
     title: str,
     target: str,
     companion: str = "",
+    dictionary: str = "",
 ) -> Exporter:
     name, target = f"{writes}{suffix}", f"{__name__}.{target}"
     return Exporter(
@@ -20,6 +23,7 @@ def _exporter(
         writes=writes,
         suffixes=(suffix,),
         companion=companion,
+        dictionary=dictionary,
     )
 
 
@@ -33,6 +37,20 @@ PLUGINS = (
     _exporter("analyses", ".csv", "Table, a row for each frame", "frames:write_csv"),
     _exporter("analyses", ".txt", "Text, a line for each recording", "frames:write_text"),
     _exporter("units", ".jsonl", "Units as JSON Lines", "units:write_json_lines"),
-    _exporter("units", ".km", "Units for fairseq, with a .tsv", "units:write_km", ".tsv"),
-    _exporter("units", ".tsv", "Manifest for fairseq, with a .km", "units:write_manifest", ".km"),
+    _exporter(
+        "units",
+        ".km",
+        "Units for fairseq, with a .tsv",
+        "units:write_km",
+        ".tsv",
+        _FAIRSEQ_DICTIONARY,
+    ),
+    _exporter(
+        "units",
+        ".tsv",
+        "Manifest for fairseq, with a .km",
+        "units:write_manifest",
+        ".km",
+        _FAIRSEQ_DICTIONARY,
+    ),
 )
