@@ -44,6 +44,7 @@ from phonotope.base.descriptors import Plugin as Plugin
 from phonotope.base.descriptors import Preset as Preset
 from phonotope.base.descriptors import Reader as Reader
 from phonotope.base.descriptors import StageKind as StageKind
+from phonotope.base.file_stamp import file_stamp as file_stamp
 from phonotope.base.folders import cache_folder as cache_folder
 from phonotope.base.folders import state_folder as state_folder
 from phonotope.base.memory import require_memory as require_memory
@@ -134,7 +135,6 @@ from phonotope.data.corpus.recordings import Recording as Recording
 from phonotope.data.corpus.recordings import Span as Span
 from phonotope.data.corpus.recordings import Tier as Tier
 from phonotope.data.corpus.recordings import file_digest as file_digest
-from phonotope.data.corpus.recordings import file_stamp as file_stamp
 from phonotope.data.corpus.speakers import generic_names as generic_names
 from phonotope.data.corpus.speakers import name_within as name_within
 from phonotope.data.corpus.speakers import one_spelling as one_spelling

@@ -15,8 +15,8 @@ import joblib
 import numpy as np
 
 from phonotope.base.arrays import Array
+from phonotope.base.file_stamp import file_stamp
 from phonotope.base.readers import reading
-from phonotope.data.corpus.recordings import file_stamp
 from phonotope.data.rows.dataset import Dataset
 from phonotope.data.rows.matrices import StackedFrames
 from phonotope.errors import InputError

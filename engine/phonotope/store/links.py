@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from phonotope.base.file_stamp import file_stamp
 from phonotope.base.readers import suffixes
-from phonotope.data.corpus.recordings import file_digest, file_stamp
+from phonotope.data.corpus.recordings import file_digest
 from phonotope.data.sources import EXAMPLE, resolve
 from phonotope.errors import InputError
 from phonotope.spec import RunSpec

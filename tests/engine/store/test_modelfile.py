@@ -1,4 +1,5 @@
 import json
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -87,6 +88,7 @@ def test_a_model_does_not_name_the_folders_of_its_data(path, tmp_path):
     assert "patients" not in json.dumps(known)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows lets only administrators make links")
 def test_replacing_keeps_a_link_and_the_permissions(tmp_path):
     (real := tmp_path / "real").touch(mode=0o600)
     (link := tmp_path / "link").symlink_to(real)

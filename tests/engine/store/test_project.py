@@ -1,6 +1,7 @@
 """Saving and opening the project file."""
 
 import json
+import os
 import pickle
 import tracemalloc
 import zipfile
@@ -143,6 +144,8 @@ def test_a_save_from_another_machine_is_not_overwritten(path, tmp_path):
 @pytest.mark.parametrize("mapped_drive", [False, True])
 def test_on_windows_the_open_file_is_closed_before_it_is_replaced(path, monkeypatch, mapped_drive):
     if mapped_drive:
+        if os.name == "nt":
+            pytest.skip("A link stands in for the drive, and only administrators may make one")
         (drive := path.parent / "Z").symlink_to(path.parent)
         path = drive / path.name
 

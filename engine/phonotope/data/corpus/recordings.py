@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from phonotope.audio.files import AudioFile, open_audio
 from phonotope.audio.samples import ARRAY_PATH, SampleArray, checked_samples
 from phonotope.base.arrays import Array, Floats, Ints
+from phonotope.base.file_stamp import file_stamp
 from phonotope.base.readers import reading
 from phonotope.errors import InputError
 from phonotope.phonetics.inventory import Alphabet, PhoneInventory
@@ -253,12 +254,6 @@ class Recording:
         with reading(self.path):
             if file_stamp(self.path) != self.stamp and file_digest(self.path) != self.fingerprint:
                 raise InputError(f"{self.path.name} has changed since it was opened.")
-
-
-def file_stamp(path: Path) -> tuple[int, ...]:
-    # The change time catches an edit whose modification time was put back.
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
 def file_digest(path: Path) -> str:
