@@ -98,7 +98,10 @@ class EntryList(QListWidget):
             while self.count() > len(entries):
                 self.takeItem(self.count() - 1)
             for index, entry in enumerate(entries):
-                item = self.item(index) or QListWidgetItem(self)
+                if index == self.count():
+                    # While a name is being edited, Qt measures a new item as it is added.
+                    self.addItem(QListWidgetItem(entry.name))
+                item = self.item(index)
                 if self._entries[index : index + 1] != [entry] or item.text() != entry.name:
                     item.setText(entry.name)
                     item.setIcon(icon(entry.icon, "accent"))
