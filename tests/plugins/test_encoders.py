@@ -40,12 +40,16 @@ def relative_error(found, wanted):
 )
 def test_published_encoders_agree_with_transformers(name, block):
     need_whisper(name)
-    for precision, tolerance in (("float32", 1e-4), ("int8", 0.15)):
-        settings = {"block": block, "precision": precision}
-        if name.startswith("whisper"):
-            settings["replace_outliers"] = False
-        found = Features(name, settings).build().frames(CLIP)
-        assert relative_error(found[ROWS], REFERENCE[name]) < tolerance
+    settings = {"block": block}
+    if name.startswith("whisper"):
+        settings["replace_outliers"] = False
+    exact = Features(name, settings | {"precision": "float32"}).build().frames(CLIP)
+    assert relative_error(exact[ROWS], REFERENCE[name]) < 1e-4
+
+    # On all frames, and not on ROWS alone. The first is almost digital silence, where one bit of
+    # dither moves wav2vec2's float32 frame by up to 86%, so its rounding depends on the processor.
+    quantised = Features(name, settings | {"precision": "int8"}).build().frames(CLIP)
+    assert relative_error(quantised, exact) < 0.15
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
