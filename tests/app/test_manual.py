@@ -117,6 +117,7 @@ def test_the_search_index_is_a_script(built):
     assert built.pages[built.folder / "index.html"].select("script[src='searchindex.js']")
     script = (built.folder / "searchindex.js").read_text("utf-8")
     sections = json.loads(script.removeprefix("const SECTIONS = ").rstrip(";\n"))
+    assert any("Self-organising map" in section["heading"] for section in sections)
     assert any("Lobanov" in section["text"] for section in sections)
     assert any("runner_up_on" in section["text"] for section in sections)
     for section in sections:

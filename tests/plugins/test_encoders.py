@@ -50,6 +50,7 @@ def test_published_encoders_agree_with_transformers(name, block):
     # dither moves wav2vec2's float32 frame by up to 86%, so its rounding depends on the processor.
     quantised = Features(name, settings | {"precision": "int8"}).build().frames(CLIP)
     assert relative_error(quantised, exact) < 0.15
+    assert relative_error(quantised[ROWS[1:]], REFERENCE[name][1:]) < 0.15
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
