@@ -8,9 +8,9 @@ import click
 
 
 def expand_patterns(command: click.Command, words: list[str]) -> list[str]:
-    """The command's words, with each pattern replaced by the files that match it.
+    """The command's arguments, with each wildcard pattern replaced by the files that match it.
 
-    The name of an existing file is no pattern, and nor is an option's value.
+    An option's value and the name of an existing file are not expanded.
     """
     options_with_values = {
         name

@@ -50,7 +50,9 @@ def _members(definition: ast.FunctionDef | ast.ClassDef) -> dict[str, list[str]]
     members: dict[str, list[str]] = {}
     for node, following in pairwise([*definition.body, None]):
         if isinstance(node, ast.FunctionDef):
-            is_property = any("property" in ast.unparse(mark) for mark in node.decorator_list)
+            is_property = any(
+                "property" in ast.unparse(decorator) for decorator in node.decorator_list
+            )
             signature = "" if is_property else _signature(node)
             members.setdefault(node.name, [signature, ast.get_docstring(node) or ""])
         elif isinstance(node, ast.AnnAssign):

@@ -1,4 +1,4 @@
-"""What stands around each page of the site: the navigation, the search box and the headings."""
+"""The HTML template of each page: the navigation, the search box and the list of headings."""
 
 from html import escape
 

@@ -68,12 +68,51 @@ PLUGIN_API = {
 """The same for the reference of plugins."""
 
 _PUBLIC_MEMBERS = {
-    "Stage": "kind, arrays, settings, assign, require_floats, require_labels",
-    "ChartInput": "run, snapshot, arrays, prototypes, subset, winners, hits, labels, class_style, "
-    "selected, choose, slide",
-    "Model": "predict, predict_proba, transform, apply, analyse, plot, hear, save, prototypes, "
-    "prototype_labels, lattice, classes, feature_names, features, stages, scores, provenance",
-    "Learner": "fit, steps, predict, fit_predict, analyse, score, train, stages, random_generator",
+    "Stage": ("kind", "arrays", "settings", "assign", "require_floats", "require_labels"),
+    "ChartInput": (
+        "run",
+        "snapshot",
+        "arrays",
+        "prototypes",
+        "subset",
+        "winners",
+        "hits",
+        "labels",
+        "class_style",
+        "selected",
+        "choose",
+        "slide",
+    ),
+    "Model": (
+        "predict",
+        "predict_proba",
+        "transform",
+        "apply",
+        "analyse",
+        "plot",
+        "hear",
+        "save",
+        "prototypes",
+        "prototype_labels",
+        "lattice",
+        "classes",
+        "feature_names",
+        "features",
+        "stages",
+        "scores",
+        "provenance",
+    ),
+    "Learner": (
+        "fit",
+        "steps",
+        "predict",
+        "fit_predict",
+        "analyse",
+        "score",
+        "train",
+        "stages",
+        "random_generator",
+    ),
 }
 """For the classes whose other members serve only Phonotope itself."""
 _CODE_OR_PUNCTUATION = re.compile(r"(`[^`]+`)|([\\`*_<>\[\]|$&{}#])")
@@ -211,5 +250,4 @@ def _api(sections: Mapping[str, tuple[str, tuple[str, ...]]]) -> Iterable[str]:
     for heading, (module, names) in sections.items():
         yield f"## {heading}"
         for name in names:
-            members = _PUBLIC_MEMBERS[name].split(", ") if name in _PUBLIC_MEMBERS else None
-            yield from describe(getattr(import_module(module), name), members)
+            yield from describe(getattr(import_module(module), name), _PUBLIC_MEMBERS.get(name))

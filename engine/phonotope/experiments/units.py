@@ -102,19 +102,19 @@ def export_units(
 def _sequences(
     answers: FileAnalyses, codes: Iterable[tuple[str, Ints]], dedupe: bool
 ) -> Iterator[UnitSequence]:
-    """From each source's name and (rows, codebooks) codes."""
+    """What exporters take. `codes` gives each source's name and its (rows, codebooks) codes."""
     model = answers.model
     codebook_size = 0 if model.prototypes is None else len(model.prototypes)
-    frame_rate = None
-    if model.features is not None and model.row_settings.per == "frame":
-        frame_rate = 1 / model.features.build().hop
+    label_rate = None
+    if model.features is not None and model.row_settings.per == "frame" and not dedupe:
+        label_rate = 1 / model.features.build().hop
     for name, source_codes in codes:
         yield UnitSequence.of(
             name,
             source_codes,
             answers.files[name].recording,
             codebook_size=codebook_size,
-            frame_rate=frame_rate,
+            label_rate=label_rate,
             dedupe=dedupe,
         )
 

@@ -20,7 +20,7 @@ class UnitSequence:
     codebook_size: int
     """How many prototypes the model has; 0 if it gives units without any."""
     label_rate: float | None
-    """Rows of `codes` for each second; None unless there is one for each frame of speech."""
+    """Units per second. None unless each frame of speech has its own unit."""
 
     @classmethod
     def of(
@@ -30,7 +30,7 @@ class UnitSequence:
         recording: Recording | None,
         *,
         codebook_size: int,
-        frame_rate: float | None,
+        label_rate: float | None,
         dedupe: bool,
     ) -> "UnitSequence":
         """From a row of codes for each frame. With `dedupe`, a run of equal rows becomes one."""
@@ -39,5 +39,4 @@ class UnitSequence:
             begins[1:] = (codes[1:] != codes[:-1]).any(axis=1)
         firsts = np.flatnonzero(begins)
         durations = np.diff(firsts, append=len(codes))
-        label_rate = None if dedupe else frame_rate
         return cls(name, codes[firsts], durations, recording, codebook_size, label_rate)
