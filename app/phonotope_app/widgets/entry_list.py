@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from PySide6.QtCore import QModelIndex, QRect, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QResizeEvent
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QWidget
 
 from phonotope_app.widgets.basic import given, tip
 from phonotope_app.widgets.theme import icon, theme
@@ -41,6 +41,10 @@ class _TwoLines(QStyledItemDelegate):
 
     def sizeHint(self, option: Any, index: Any) -> QSize:
         return QSize(0, self._name(option, index)[1] + option.fontMetrics.height() + 2 * _GAP)
+
+    def updateEditorGeometry(self, editor: QWidget, option: Any, index: Any) -> None:
+        """The editor covers all the text, which starts further left than Qt's own would."""
+        editor.setGeometry(option.rect.adjusted(_ICON + 2 * _GAP - 1, 0, 0, 0))
 
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
         colours = theme.colours
