@@ -6,6 +6,7 @@ from phonotope.plugin import Floats, LessonInput, Scene, Shapes, boxes, counted,
 from phonotope_plugins.lessons.drawing import BLUE, add_title, spectrogram_of, write
 
 _CODEC_RATE = 8000
+_TOP_KILOHERTZ = 4
 _SAMPLE_BITS = 16
 _NUMBERS_SHOWN = 5
 
@@ -39,10 +40,16 @@ def _measured(lesson: LessonInput) -> dict[str, float]:
 def spectrograms(lesson: LessonInput) -> Scene:
     """The original, then some of the numbers that are sent, then the decoded speech."""
     seconds, stage = lesson.recording.seconds, lesson.model.stages[-1]
-    ticks = [(7.9, "original"), (4.95, "sent"), (2.0, "rebuilt")]
-    scene = Scene(bounds=(0, 0, seconds, 10), x_label="time (s)", y_label="", y_ticks=ticks)
-    scene.layers.append(spectrogram_of(*original(lesson), (0, 5.9, seconds, 9.9)))
-    scene.layers.append(spectrogram_of(*coded(lesson), (0, 0, seconds, 4)))
+    scene = Scene(bounds=(0, 0, 1.16 * seconds, 10), x_label="time (s)", y_label="frequency (kHz)")
+    ticks = []
+    for name, sound, bottom in (("original", original, 5.9), ("rebuilt", coded, 0.0)):
+        # One unit of the y axis is 1 kHz.
+        bounds = 0, bottom, seconds, bottom + _TOP_KILOHERTZ
+        scene.layers.append(spectrogram_of(*sound(lesson), bounds, 1000 * _TOP_KILOHERTZ))
+        ticks += [(bottom + kilohertz, str(kilohertz)) for kilohertz in range(_TOP_KILOHERTZ + 1)]
+        write(scene, (1.08 * seconds, bottom + _TOP_KILOHERTZ / 2), name)
+    scene.y_ticks = sorted(ticks)
+    write(scene, (1.08 * seconds, 4.95), "sent")
     units = lesson.model.analyse(lesson.recording.path).units
     assert units is not None
     band = boxes(np.array([0.0]), 4.2, np.array([seconds]), 5.7)

@@ -103,9 +103,11 @@ def responses(lesson: LessonInput) -> Scene:
     square = float(np.median(squares))
     typical = np.array([[np.sqrt(square), np.exp(-square / (2 * variance))]])
     note = f"a typical frame gets {_response_text(square, variance)}"
-    verdict = "wide enough for speech"
+    verdict = "wide enough to respond to speech"
+    meaning = "Different frames get different responses,", "so an expert can tell them apart."
     if _unseen(squares, variance) > 0.5:
-        verdict = "too narrow, so the experts are deaf"
+        verdict = "too narrow to respond to speech"
+        meaning = "Most frames get a response of almost 0,", "so an expert cannot tell them apart."
     title = f"Basis function of variance {variance:.0f}: {verdict}"
     return Scene(
         layers=[
@@ -115,6 +117,7 @@ def responses(lesson: LessonInput) -> Scene:
             Lines(np.array([[typical[0], (typical[0, 0], -0.6)]]), palette.MARK, 1.5, dashed=True),
             Dots(typical, palette.MARK, 12),
             Texts(np.array([[_FARTHEST / 2, 1.09]]), [title], size=1.3),
+            Texts(np.array([[25, 0.93], [25, 0.84]]), meaning, size=1.1),
             Texts(typical + (7, 0.12), [note], palette.rgba([palette.MARK]), size=1.2),
         ],
         bounds=(0, -0.6, _FARTHEST, 1.18),
