@@ -6,10 +6,11 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 
 from phonotope.charts.chart_input import Selection
-from phonotope.charts.figure import Style
+from phonotope.charts.figure import Style, figure_bytes
 from phonotope_app.scenes.animation import animate
 from tests.app.driver import Driver, wait
 from tests.gallery import lessons
+from tests.gallery.front_end import front_end_steps
 from tests.gallery.labelling import labelling
 from tests.gallery.thumbnails import save_small
 from tests.gallery.views import Stop, dialog
@@ -104,9 +105,19 @@ def _lessons(user: Driver, folder: Path) -> Iterator[Stop]:
     yield "lesson", user.window
 
 
+def _features(user: Driver, folder: Path) -> Iterator[Stop]:
+    path = folder / "method-front-end.png"
+    path.write_bytes(figure_bytes(front_end_steps(), Style(width=190, font=9, dpi=100), ".png"))
+    save_small(path, path)
+    yield from ()
+
+
 PARTS = {
     part.__name__.removeprefix("_"): part
-    for part in (_explore, _animation, _vowels, _label, _tokenise, _classify, _export, _lessons)
+    for part in (
+        *(_explore, _animation, _vowels, _label, _tokenise, _classify, _export),
+        *(_lessons, _features),
+    )
 }
 
 
