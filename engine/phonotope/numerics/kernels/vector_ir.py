@@ -15,8 +15,30 @@ FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CP
 _CPU_NAME = config.CPU_NAME or binding.get_host_cpu_name()
 
 IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
-# On macOS, LLVM names the processor but may not list its features.
-HAS_ARM_DOT_PRODUCT = IS_ARM and ("+dotprod" in FEATURES or _CPU_NAME.startswith("apple-m"))
+
+_DOT_PRODUCT_OF_BYTES = """
+declare i32 @llvm.vector.reduce.add.v16i32(<16 x i32>)
+define i32 @sum(<16 x i8> %bytes) {
+    %words = sext <16 x i8> %bytes to <16 x i32>
+    %squares = mul <16 x i32> %words, %words
+    %sum = call i32 @llvm.vector.reduce.add.v16i32(<16 x i32> %squares)
+    ret i32 %sum
+}
+"""
+
+
+def compiles_to_sdot(cpu_name: str, features: str) -> bool:
+    """Whether LLVM uses `sdot` on that ARM processor. Where it does not, asking for it would abort.
+
+    LLVM leaves `+dotprod` out of the features that it detects, and infers it from the name.
+    """
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    machine = binding.Target.from_default_triple().create_target_machine(cpu_name, features)
+    return "sdot" in machine.emit_assembly(binding.parse_assembly(_DOT_PRODUCT_OF_BYTES))
+
+
+HAS_ARM_DOT_PRODUCT = IS_ARM and compiles_to_sdot(_CPU_NAME, FEATURES)
 
 WIDTH = 16 if "+avx512f" in FEATURES else 8 if "+avx" in FEATURES else 4
 """float32 values in one SIMD register."""

@@ -128,7 +128,7 @@ def add_products(builder: Any, sums: Any, a: Any, b: Any) -> Any:
     if "+avx512vnni" in FEATURES:
         return call_native(builder, "x86.avx512.vpdpwssd.512", WORDS, sums, a, b)
     halves = [builder.bitcast(words, HALVES) for words in (a, b)]
-    if IS_ARM:  # LLVM compiles this to `smlal` and `smlal2`.
+    if IS_ARM:  # LLVM compiles this to `smlal`.
         return builder.add(sums, builder.mul(*(builder.sext(half, _SUMS) for half in halves)))
     name = "x86.avx512.pmaddw.d.512" if WIDTH == 16 else "x86.avx2.pmadd.wd"
     return builder.add(sums, call_native(builder, name, WORDS, *halves))
