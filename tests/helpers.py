@@ -2,9 +2,11 @@
 
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -45,6 +47,16 @@ def refusal(*words):
     result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
     assert result.exit_code != 0 and "Traceback" not in result.output
     return result.stderr
+
+
+def workers_of(process):
+    """The worker processes among a psutil process's descendants."""
+    found = set()
+    for each in process.children(recursive=True):
+        with suppress(psutil.Error, OSError):  # It may be just starting or ending.
+            if any("popen_loky" in word for word in each.cmdline()):
+                found.add(each)
+    return found
 
 
 def need_whisper(name="whisper"):

@@ -9,17 +9,11 @@ from PySide6.QtWidgets import QApplication
 from tests.app import forked_workers
 from tests.app.driver import Driver, UnansweredDialogs, wait
 from tests.app.session import Session, ThreadConnection
+from tests.helpers import workers_of
 
 
 def _workers():
-    found = []
-    for each in psutil.Process().children(recursive=True):
-        try:
-            if any("LokyProcess" in word for word in each.cmdline()):
-                found.append(each)
-        except psutil.Error:
-            continue
-    return set(found) | forked_workers.running()
+    return workers_of(psutil.Process()) | forked_workers.running()
 
 
 @pytest.fixture

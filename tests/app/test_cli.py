@@ -16,7 +16,7 @@ from phonotope.experiments.reproduce import as_command, as_python
 from phonotope.spec import RunSpec
 from phonotope_app.cli.features import features
 from phonotope_app.cli.patterns import expand_patterns
-from tests.helpers import ROOT, SPEECH, cli, refusal, small_corpus
+from tests.helpers import ROOT, SPEECH, cli, refusal, small_corpus, workers_of
 
 
 def test_info_features_train_evaluate_and_apply(tmp_path):
@@ -78,9 +78,9 @@ def test_copied_python_and_commands_give_the_same_model(tmp_path, monkeypatch):
 
 
 def test_the_experiment_writes_one_page(tmp_path):
-    shutil.copy(
-        ROOT / "resources/phonotope_resources/examples/vowels.csv", table := tmp_path / "<b>.csv"
-    )
+    markup = "&lt;" if os.name == "nt" else "<b>"  # Windows allows no < in a file's name.
+    table = tmp_path / f"{markup}.csv"
+    shutil.copy(ROOT / "resources/phonotope_resources/examples/vowels.csv", table)
     printed = cli("experiment", table, "--seeds", 2, "--jobs", 1, "-o", tmp_path / "a.html")
     systems, page = printed["systems"], (tmp_path / "a.html").read_text("utf-8")
     assert systems["default"]["Test MSE"] < systems["constant"]["Test MSE"]
@@ -90,9 +90,10 @@ def test_the_experiment_writes_one_page(tmp_path):
     assert page.index("mixture&#x27;s MSE is") < page.index("accuracies are")
     assert page.index("four times worse") < page.index("Table 4") < page.index("611,250")
     assert "Meenakshisundaram" in page and phonotope.__version__ in page
-    assert "<b>" not in page and "http" not in page and str(tmp_path) not in page
+    assert f"{markup}.csv" not in page and "<b>" not in page
+    assert "http" not in page and str(tmp_path) not in page
     words = shlex.split(html.unescape(page.split("<pre>")[1].split("</pre>")[0]))
-    assert words == ["phonotope", "experiment", "<b>.csv", "--seeds", "2", "-o", "a.html"]
+    assert words == ["phonotope", "experiment", table.name, "--seeds", "2", "-o", "a.html"]
 
 
 def test_an_installed_plugin_works_everywhere_and_a_broken_one_harms_nothing(tmp_path):
@@ -135,12 +136,14 @@ def test_an_installed_plugin_works_everywhere_and_a_broken_one_harms_nothing(tmp
 def test_the_workers_of_a_killed_sweep_end_too():
     words = ["sweep", "som", "example:english", "--grid", "epochs=900000,1000000", "--jobs", "2"]
     sweep = psutil.Popen([sys.executable, "-m", "phonotope_app", *words], stderr=subprocess.DEVNULL)
-    workers = []
-    while len(workers) < 2:
-        assert sweep.poll() is None
-        time.sleep(0.1)
-        workers = [each for each in sweep.children() if "LokyProcess" in " ".join(each.cmdline())]
-    sweep.kill()
+    workers = set()
+    try:
+        while len(workers) < 2:
+            assert sweep.poll() is None
+            time.sleep(0.1)
+            workers = workers_of(sweep)
+    finally:
+        sweep.kill()
     sweep.wait()
     for worker in workers:
         with suppress(psutil.NoSuchProcess):

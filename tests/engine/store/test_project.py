@@ -130,6 +130,7 @@ def test_a_second_window_can_only_open_a_copy(path):
             assert_same_run(second.runs[0], small_run("old"))
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows does not replace a file that is open")
 def test_a_save_from_another_machine_is_not_overwritten(path, tmp_path):
     with closing(open_project(path)) as project:
         theirs = saved(tmp_path / "theirs.phonotope", small_run("theirs")).read_bytes()
@@ -138,6 +139,15 @@ def test_a_save_from_another_machine_is_not_overwritten(path, tmp_path):
             save_project(project, path)
         save_project(project, tmp_path / "mine.phonotope")
         assert_same_run(project.runs[0], small_run("old"))
+    assert path.read_bytes() == theirs
+
+
+def test_a_save_copied_into_the_open_file_is_not_overwritten(path, tmp_path):
+    with closing(open_project(path)) as project:
+        theirs = saved(tmp_path / "theirs.phonotope", small_run("theirs")).read_bytes()
+        path.write_bytes(theirs)
+        with pytest.raises(InputError, match="saved from elsewhere"):
+            save_project(project, path)
     assert path.read_bytes() == theirs
 
 
