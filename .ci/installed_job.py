@@ -1,4 +1,4 @@
-"""The main job in the real window of an installed Phonotope. `check-install` runs it."""
+"""The main job in the real window of an installed Phonotope. `main-job` runs it."""
 
 from driver import Driver
 from PySide6.QtCore import Qt
