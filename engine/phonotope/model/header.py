@@ -15,7 +15,7 @@ from phonotope.model.stage import Answer
 from phonotope.model.version_1 import upgrade_header
 from phonotope.results import Provenance
 
-VERSION = 2
+VERSION = 3
 
 
 class NamedSettings(Struct):
