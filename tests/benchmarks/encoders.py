@@ -11,6 +11,7 @@ import os
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -56,11 +57,13 @@ def compare(name, speech, ours, theirs):
 
 def frames(options, work):
     folder, speech = wav_folder(work / "speech", options.files or 120)
-    features = Features("whisper-base").complete()
-    _, seconds = timed_without_cache(lambda: extract(open_source([folder], {}), features), work)
-    settings = features.settings
-    peer = run_peer(options.peers, "whisper", folder, settings["model"], settings["block"])
-    compare("Folder to whisper-base frames", speech, seconds, peer["seconds"])
+    for name in options.features or ("whisper", *BLOCKS):
+        features = Features(name).complete()
+        job = partial(extract, open_source([folder], {}), features)
+        _, seconds = timed_without_cache(job, work)
+        family, settings = name.partition("-")[0], features.settings
+        peer = run_peer(options.peers, family, folder, settings["model"], settings["block"])
+        compare(f"Folder to {name} frames", speech, seconds, peer["seconds"])
 
 
 def units(options, work):
@@ -154,7 +157,7 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=parts)
     parser.add_argument("--peers", default=sys.executable, metavar="PYTHON")
     parser.add_argument("--files", type=int, help="how many sentences to time")
-    parser.add_argument("--features", nargs="*", help="the front ends for `precision`")
+    parser.add_argument("--features", nargs="*", help="the front ends for `frames` or `precision`")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         parts[arguments.part](arguments, Path(temporary))

@@ -63,10 +63,9 @@ def whisper(paths, model, block):
     return {"frames": frames, "seconds": seconds}
 
 
-def wav2vec2_units(paths, model, block, clusters):
+def wav2vec2(paths, model, block):
     import torch
     import transformers
-    from sklearn.cluster import MiniBatchKMeans
 
     encoder = transformers.Wav2Vec2Model.from_pretrained(model).eval()
     encoder.encoder.layers = encoder.encoder.layers[: int(block)]
@@ -76,6 +75,13 @@ def wav2vec2_units(paths, model, block, clusters):
         return encoder(normalised[None]).last_hidden_state
 
     frames, seconds = fastest_frames(encode, paths)
+    return {"frames": frames, "seconds": seconds}
+
+
+def wav2vec2_units(paths, model, block, clusters):
+    from sklearn.cluster import MiniBatchKMeans
+
+    frames, seconds = wav2vec2(paths, model, block).values()
     began = time.perf_counter()
     kmeans = MiniBatchKMeans(int(clusters), random_state=0).fit(frames)
     seconds += time.perf_counter() - began
@@ -116,5 +122,6 @@ def fasttrack(paths):
 
 if __name__ == "__main__":
     job, folder, output, *arguments = sys.argv[1:]
-    jobs = {job.__name__: job for job in (whisper, wav2vec2_units, published_units, fasttrack)}
+    functions = (whisper, wav2vec2, wav2vec2_units, published_units, fasttrack)
+    jobs = {job.__name__: job for job in functions}
     np.savez(output, **jobs[job](sorted(Path(folder).glob("*.wav")), *arguments))

@@ -14,7 +14,8 @@ import phonotope
 from phonotope.audio.files import read_audio
 from phonotope.data.frontend import Features
 from phonotope.model.header import parse_header
-from phonotope_plugins.features.encoders.layers import EncoderGraph, quantise
+from phonotope_plugins.features.encoders import products
+from phonotope_plugins.features.encoders.layers import EncoderGraph
 from phonotope_plugins.features.encoders.windows import WindowStream
 from tests.helpers import SPEECH, cli, need_whisper, refusal
 
@@ -169,17 +170,33 @@ def test_live_frames_resemble_those_of_a_file_at_the_same_times():
 
 def test_int8_products_cannot_saturate_sixteen_bits():
     matrix = np.random.default_rng(0).standard_cauchy((64, 32)).astype(np.float32)
-    values, scales = quantise(matrix)
+    values, scales = products._rounded(matrix)
     assert 2 * 255 * np.abs(values.astype(int)).max() <= np.iinfo(np.int16).max
     assert (np.abs(values * scales - matrix) <= 0.501 * scales).all()
 
 
-@pytest.mark.parametrize("grouped", [False, True])
-def test_the_largest_int8_products_are_summed_rightly_on_this_processor(grouped):
+def multiplied(product, rows, weight):
+    graph = EncoderGraph({"layer.weight": weight}, product, product)
+    return graph.compile("X", ["rows", "columns"], graph.linear("X", "layer"))(rows)
+
+
+@pytest.mark.parametrize(
+    "product", [products.int8_by_window, products.int8_by_frame, products.int8_by_group]
+)
+def test_the_largest_int8_products_are_summed_rightly_on_this_processor(product):
     signs = np.repeat(np.float32([[1], [-1]]), 16, axis=0) * np.ones(256, np.float32)
-    graph = EncoderGraph({"layer.weight": signs}, int8=True, grouped=grouped)
-    found = graph.compile("X", ["rows", "columns"], graph.linear("X", "layer"))(signs)
-    np.testing.assert_allclose(found, signs @ signs.T, rtol=0.01)
+    np.testing.assert_allclose(multiplied(product, signs, signs), signs @ signs.T, rtol=0.01)
+
+
+@given(channels=st.sampled_from([7, 24, 64, 96]), seed=st.integers(0, 9))
+def test_int8_by_frame_is_as_exact_for_a_quiet_frame_as_for_a_loud_one(channels, seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(9, channels)) * np.logspace(-4, 4, 9)[:, None]
+    rows[4] = 0
+    weight = rng.normal(size=(40, channels)).astype(np.float32)
+    exact = rows @ weight.T
+    errors = np.linalg.norm(multiplied(products.int8_by_frame, rows, weight) - exact, axis=1)
+    assert (errors <= 0.03 * np.linalg.norm(exact, axis=1)).all()
 
 
 def test_a_model_refuses_other_weights_and_takes_its_own_from_a_new_folder(tmp_path):

@@ -220,8 +220,8 @@ class Wav2Vec2Params(EncoderParams):
     model: str = _model("facebook/wav2vec2-base-960h")
     revision: int = param(
         2,
-        "1 is the analysis of Phonotope 0.2, which its saved models keep. It rounds a window's "
-        "level differently, and normalises it whatever the checkpoint says.",
+        "1 is the analysis of Phonotope 0.2, which its saved models keep. It rounds in a slower "
+        "way, and normalises a window's level whatever the checkpoint says.",
         title="Revision of the analysis",
         low=1,
         high=2,

@@ -20,6 +20,7 @@ from phonotope_plugins.features import (
     WhisperParams,
     WhisperSmallParams,
 )
+from phonotope_plugins.features.encoders import products
 from phonotope_plugins.features.encoders.architecture import Config, Wav2Vec2Config, WhisperConfig
 from phonotope_plugins.features.encoders.checkpoints import (
     Checkpoint,
@@ -106,11 +107,12 @@ class Encoder(EncoderParams, FrontEnd):
 
     @property
     @abstractmethod
-    def _input_in_graph(self) -> bool:
-        """Whether the network's input is made by the same nodes as in an exported file.
+    def _is_version_2(self) -> bool:
+        """Whether the frames must be those that models of format version 2 were trained on.
 
-        8-bit rounding magnifies a difference in the input's last digit until a few frames in a
-        hundred change their unit. Models from Phonotope 0.2 therefore keep its NumPy code.
+        8-bit rounding magnifies any difference until a few frames in a hundred change their unit.
+        Those models therefore keep their rounding, and the NumPy code that makes the network's
+        input. Others make it by the same nodes as an exported file.
         """
 
     def _onnx_encoder(self, graph: "EncoderGraph", samples: str) -> str:
@@ -137,7 +139,7 @@ class Encoder(EncoderParams, FrontEnd):
             )
         with _loading:
             digest = self.checkpoint.verified_digest()
-            analysis = self.precision, self._input_in_graph, self.match_transformers
+            analysis = self.precision, self._is_version_2, self.match_transformers
             key = (digest, config, self.block, *analysis)
             _loaded[key] = _loaded.pop(key) if key in _loaded else self._build()
             if len(_loaded) > _MAX_LOADED:
@@ -157,11 +159,15 @@ class Encoder(EncoderParams, FrontEnd):
     def _new_graph(self) -> "EncoderGraph":
         from phonotope_plugins.features.encoders.layers import EncoderGraph
 
-        return EncoderGraph(
-            self.checkpoint.tensors(),
-            int8=self.precision == "int8" and not self.match_transformers,
-            grouped=not isinstance(self._config, WhisperConfig),
-        )
+        tensors = self.checkpoint.tensors()
+        if self.precision == "float32" or self.match_transformers:
+            return EncoderGraph(tensors, products.in_float32, products.in_float32)
+        for_outliers: products.Product = products.int8_by_frame
+        if self._is_version_2:
+            for_outliers = products.int8_by_group
+        if isinstance(self._config, WhisperConfig):
+            return EncoderGraph(tensors, products.int8_by_window, for_outliers)
+        return EncoderGraph(tensors, for_outliers, for_outliers)
 
     def _build(self) -> Callable[[Floats], Floats]:
         logger.info("Loading %s up to block %d in %s", self.model, self.block, self.precision)
@@ -182,7 +188,7 @@ class Encoder(EncoderParams, FrontEnd):
         config = self._config
         family = self._family
         source = graph.rows
-        if self._input_in_graph or self.match_transformers:
+        if not self._is_version_2 or self.match_transformers:
             return graph.compile(source, ["samples"], self._onnx_encoder(graph, source))
         frames = family.add_layers(graph, config, self.block)
         run = graph.compile(source, ["frames", "channels"], frames)
@@ -211,8 +217,8 @@ def without_outliers(graph: Graph, frames: str) -> str:
 
 class WhisperFamily(WhisperFamilyParams, Encoder):
     @property
-    def _input_in_graph(self) -> bool:
-        return self.replace_outliers  # Without it, the frames are those of Phonotope 0.2.
+    def _is_version_2(self) -> bool:
+        return not self.replace_outliers
 
     def _onnx_encoder(self, graph: "EncoderGraph", samples: str) -> str:
         frames = super()._onnx_encoder(graph, samples)
@@ -247,5 +253,5 @@ class Wav2Vec2(Wav2Vec2Params, Encoder):
         return config
 
     @property
-    def _input_in_graph(self) -> bool:
-        return self.revision > 1
+    def _is_version_2(self) -> bool:
+        return self.revision == 1

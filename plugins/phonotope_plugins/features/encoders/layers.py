@@ -10,73 +10,52 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from phonotope.plugin import Array, Floats, Graph, model_proto
+from phonotope_plugins.features.encoders.products import CONTRIB, Affine, Product, in_float32
 
-# Without VNNI, x86 adds each pair of uint8 × int8 products in 16 bits, with saturation. With
-# weights within ±64 a pair is at most 2 · 255 · 64 = 32,640, so every processor sums exactly.
-MAX_INT8_WEIGHT = 64
-GROUP_SIZE = 64
-_CONTRIB = "com.microsoft"
 _MAX_INLINE_VALUES = 1024
 MIN_RMS = 1e-4
 """A quieter window is not amplified to the encoder's full level."""
 
 
-def quantise(matrix: Floats) -> tuple[Array, Floats]:
-    """An (inputs, outputs) matrix as int8 values and one float32 scale for each output."""
-    scales = np.maximum(np.abs(matrix).max(axis=0) / MAX_INT8_WEIGHT, np.float32(1e-30))
-    return np.rint(matrix / scales).astype(np.int8), scales
-
-
-def quantise_groups(matrix: Floats) -> tuple[Array, Floats]:
-    """An (inputs, outputs) matrix with a scale for each group of inputs to each output.
-
-    Returns uint8 values (outputs, groups, GROUP_SIZE) with the zero at 128, and the flat scales.
-    onnxruntime's kernels for this layout sum in 32 bits, so they may use the whole range.
-    """
-    rows = np.pad(matrix.T, ((0, 0), (0, -len(matrix) % GROUP_SIZE)))
-    groups = rows.reshape(len(rows), -1, GROUP_SIZE)
-    scales = np.maximum(np.abs(groups).max(axis=2, keepdims=True) / 127, np.float32(1e-30))
-    return (np.rint(groups / scales) + 128).astype(np.uint8), scales.ravel()
-
-
 class EncoderGraph(Graph):
     """Each method adds a layer that reads the tensor `x`, and returns its output's name.
 
-    With `int8`, the input of each matrix product is quantised as it is computed. It has one scale
-    for the whole window, which is fastest, or with `grouped` one for each group of values in a
-    frame. That is needed where channels differ greatly in size: in a whole model, or in one layer.
+    `product` is the matrix product of ordinary layers, and `outlier_product` that of layers whose
+    input has channels or frames of very different sizes.
     """
 
-    def __init__(self, tensors: Mapping[str, Floats], *, int8: bool, grouped: bool) -> None:
+    def __init__(
+        self, tensors: Mapping[str, Floats], product: Product, outlier_product: Product
+    ) -> None:
         super().__init__(scope="encoder/")
         self.tensors = tensors
-        self.int8 = int8
-        self.grouped = grouped
+        self._product = product
+        self._outlier_product = outlier_product
 
     def bias(self, name: str) -> Floats:
         """The bias of a linear or convolutional layer; zeros if it has none."""
         outputs = len(self.tensors[f"{name}.weight"])
         return self.tensors.get(f"{name}.bias", np.zeros(outputs, np.float32))
 
-    def linear(self, x: str, *names: str, grouped: bool = False) -> str:
+    def linear(self, x: str, *names: str, has_outliers: bool = False) -> str:
         """One or more linear layers on the same input, with their outputs side by side."""
         matrix = np.concatenate([self.tensors[f"{name}.weight"] for name in names]).T
-        return self._affine(
-            x, matrix, np.concatenate([self.bias(name) for name in names]), grouped=grouped
-        )
+        bias = np.concatenate([self.bias(name) for name in names])
+        product = self._outlier_product if has_outliers else self._product
+        return product(self, x, Affine(matrix, bias, channels=len(matrix)))
 
     def convolve(self, x: str, name: str, *, stride: int, pad: int = 0, exact: bool = False) -> str:
         """A convolution over time as a matrix product. `exact` keeps it in float32."""
         weight = self.tensors[f"{name}.weight"]
+        outputs, channels, kernel = weight.shape
         if pad:
             x = self.op("Pad", x, [pad, 0, pad, 0])
-        return self._affine(
-            x,
-            weight.transpose(2, 1, 0).reshape(-1, len(weight)),
-            self.bias(name),
-            arrange=lambda rows: self.patches(rows, weight.shape[2], stride),
-            exact=exact,
+        matrix = weight.transpose(2, 1, 0).reshape(-1, outputs)
+        layer = Affine(
+            matrix, self.bias(name), channels, lambda rows: self.patches(rows, kernel, stride)
         )
+        product = in_float32 if exact else self._product
+        return product(self, x, layer)
 
     def patches(self, x: str, kernel: int, stride: int) -> str:
         """(frames, channels) to (patches, kernel × channels), oldest frame first."""
@@ -110,11 +89,11 @@ class EncoderGraph(Graph):
         return self.op("LayerNormalization", x, scale, shift, epsilon=epsilon)
 
     def gelu(self, x: str) -> str:
-        return self.op(f"{_CONTRIB}.Gelu", x)
+        return self.op(f"{CONTRIB}.Gelu", x)
 
-    def feed_forward(self, x: str, first: str, second: str, *, grouped: bool = False) -> str:
-        """Two linear layers around a GELU. `grouped` applies to the second."""
-        return self.linear(self.gelu(self.linear(x, first)), second, grouped=grouped)
+    def feed_forward(self, x: str, first: str, second: str, *, has_outliers: bool = False) -> str:
+        """Two linear layers around a GELU. `has_outliers` describes the values between them."""
+        return self.linear(self.gelu(self.linear(x, first)), second, has_outliers=has_outliers)
 
     def attention(self, x: str, name: str, heads: int, score_bias: str | None = None) -> str:
         """Multi-head self-attention. `score_bias` is (1, heads, frames, frames)."""
@@ -124,37 +103,8 @@ class EncoderGraph(Graph):
         ]
         if score_bias:
             inputs += ["", "", score_bias]  # The two inputs left out are a bias and a mask.
-        mixed = self.op(f"{_CONTRIB}.MultiHeadAttention", *inputs, num_heads=heads)
+        mixed = self.op(f"{CONTRIB}.MultiHeadAttention", *inputs, num_heads=heads)
         return self.linear(self.op("Squeeze", mixed, [0]), f"{name}.out_proj")
-
-    def _affine(
-        self,
-        x: str,
-        matrix: Floats,
-        bias: Floats,
-        *,
-        arrange: Callable[[str], str] = lambda rows: rows,
-        exact: bool = False,
-        grouped: bool = False,
-    ) -> str:
-        """`arrange(x) @ matrix + bias`."""
-        if exact or not self.int8:
-            return self.op("Gemm", arrange(x), matrix, bias)
-        if grouped or self.grouped:
-            values, scales = quantise_groups(matrix)
-            return self.op(
-                f"{_CONTRIB}.MatMulNBits",
-                *(arrange(x), self.constant(values, np.uint8), scales, "", "", bias),
-                K=matrix.shape[0],
-                N=matrix.shape[1],
-                bits=8,
-                block_size=GROUP_SIZE,
-                accuracy_level=4,  # The input is quantised too.
-            )
-        values, scales = quantise(matrix)
-        rows, scale, zero = self.ops("DynamicQuantizeLinear", 3, x)
-        inputs = arrange(rows), self.constant(values, np.int8), scale, scales, zero, "", bias
-        return self.op(f"{_CONTRIB}.MatMulIntegerToFloat", *inputs)
 
     def compile(self, source: str, axes: list[str], output: str) -> Callable[[Floats], Floats]:
         """A thread-safe function from the float32 tensor `source`, with these axes, to `output`.

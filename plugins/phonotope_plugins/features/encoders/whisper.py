@@ -91,6 +91,8 @@ def add_layers(graph: EncoderGraph, config: WhisperConfig, blocks: int) -> str:
         normalised = graph.layer_norm(x, f"{layer}.final_layer_norm")
         # From the middle of the encoder on, a few hidden units take huge values.
         has_outliers = block >= config.num_hidden_layers // 2
-        added = graph.feed_forward(normalised, f"{layer}.fc1", f"{layer}.fc2", grouped=has_outliers)
+        added = graph.feed_forward(
+            normalised, f"{layer}.fc1", f"{layer}.fc2", has_outliers=has_outliers
+        )
         x = graph.op("Add", x, added)
     return x
