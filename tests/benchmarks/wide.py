@@ -18,7 +18,6 @@ from phonotope.jobs.training import train
 from phonotope.numerics.kmeans_plusplus import plusplus_start
 from phonotope.spec import RunSpec
 from tests.benchmarks.material import RATE, frames, speech
-from tests.helpers import SPEECH
 
 SIZES = (300, 100_000, 200_000, 2_000_000)
 
@@ -32,9 +31,9 @@ def seconds(work, *arguments):
 def command(name, *words):
     """Its time and its peak of memory."""
     began, peak = time.perf_counter(), 0
-    start = [sys.executable] if words[0] == "-c" else [Path(sys.executable).with_name("phonotope")]
+    program = Path(sys.executable).with_name("phonotope")
     process = psutil.Popen(
-        [*start, *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        [program, *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
     while process.poll() is None:
         peak = max(peak, process.memory_info().rss)
@@ -87,10 +86,6 @@ def python(work):
 
 
 def commands(work):
-    script = f"import phonotope; phonotope.load('example:phone-map').apply({str(SPEECH[0])!r})"
-    for _ in range(2):
-        command("--help", "--help")
-        command("A script loads a model and labels a file", "-c", script)
     X, y = frames(SIZES[-1])
     for size in (300, 100_000, 2_000_000):
         np.savez(rows := work / "rows.npz", X=X[:size], label=y[:size])
@@ -109,7 +104,6 @@ def commands(work):
     command("info, a CSV file of 200,000 rows", "info", work / "rows.csv")
     for suffix in ("onnx", "mat"):
         command(f"export .{suffix}", "export", work / "a.npz", "-o", work / f"a.{suffix}")
-    command("figure", "figure", "example:phone-map", "-o", work / "a.pdf")
 
 
 def corpus(work):

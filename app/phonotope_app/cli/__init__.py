@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from phonotope import InputError, __version__
-from phonotope.base import logs
+from phonotope.base import garbage, logs
 from phonotope_app.cli.patterns import expand_patterns
 
 COMMANDS = {
@@ -84,6 +84,7 @@ class _Commands(click.Group):
         if args[0] in COMMANDS:
             # Python's last collection of garbage would add a tenth of a second to every command.
             atexit.register(gc.freeze)
+            garbage.collect_seldom()
             name, command, args = super().resolve_command(ctx, args)
         else:
             name, command = "", _window

@@ -14,6 +14,7 @@ from psygnal import Signal
 from phonotope.base import registry
 from phonotope.data.frontend import Features
 from phonotope.errors import InputError
+from phonotope.jobs import training
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
 from phonotope.model.model import Model
@@ -98,6 +99,7 @@ class Workspace:
         self.results.evaluations_changed.connect(self._redraw_run)
         self.data.reloading.connect(self._accept_files)
         self.runs.finished.connect(self._look_for_moved_data)
+        self.runs.finished.connect(self._after_first_run)
         self.links.mended.connect(self._links_mended)
         self.document.about_to_save.connect(lambda: self._saved_view.store(self.project))
         self.document.about_to_replace.connect(self.recorder.finish)
@@ -111,6 +113,11 @@ class Workspace:
         self.recorder.scan()
         for name, why in registry.failures().items():
             self.messages.fail(name, f"The plugin {name} failed to load: {why}")
+
+    def _after_first_run(self) -> None:
+        """Compile what the first run went without, now that nobody waits for the processor."""
+        self.runs.finished.disconnect(self._after_first_run)
+        self.queue.add(Job("", training.compile_optional_kernels))
 
     def scratch(self) -> "Workspace":
         """A workspace beside this one, whose project is never saved or offered for recovery."""

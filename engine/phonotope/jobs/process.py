@@ -17,9 +17,10 @@ from typing import Any, Literal, NoReturn
 
 import psutil
 
-from phonotope.base import logs
+from phonotope.base import garbage, logs
 from phonotope.errors import InputError
 from phonotope.jobs.control import JobControl, Status, Stopped
+from phonotope.numerics.kernels.optional import defer_compiling
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ def serve(pipe: Connection, low_priority: bool) -> NoReturn:
     the outcome while the job runs.
     """
     logs.start_in_worker()
+    garbage.collect_seldom()
+    defer_compiling(True)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
     if low_priority:
         with suppress(psutil.Error):

@@ -12,6 +12,7 @@ from phonotope.base.descriptors import Method
 from phonotope.jobs.control import JobControl, Stopped
 from phonotope.jobs.history import History, curve_point, is_new
 from phonotope.model.snapshot import Snapshot
+from phonotope.numerics.kernels.optional import defer_compiling
 from phonotope.spec import RunSpec
 from phonotope.store.run import Run
 
@@ -24,6 +25,16 @@ def warm_up(control: JobControl, method: str) -> None:
     resolve_name("phonotope.training.runner")
     registry.find(Method, method).load()
     resolve_name("phonotope.numerics.search.nearest:nearest")(np.zeros((1, 1)), np.zeros((1, 1)))
+
+
+def compile_optional_kernels(control: JobControl) -> None:
+    """Compile the search's first pass in bytes, by a search that is large enough to use it."""
+    rows = np.random.default_rng(0).normal(size=(2048, 64))
+    defer_compiling(False)
+    try:
+        resolve_name("phonotope.numerics.search.nearest:nearest")(rows, rows[:128])
+    finally:
+        defer_compiling(True)
 
 
 def train(control: JobControl, spec: RunSpec) -> Run:

@@ -181,3 +181,36 @@ def run(code, settings):
         [sys.executable, "-c", code], env=os.environ | settings, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_a_kernel_is_read_from_the_cache_without_setting_up_the_compiler(tmp_path):
+    """One that hashes text needs further symbols, which numba must still find."""
+    (tmp_path / "counting.py").write_text(
+        "import numpy as np\n"
+        "from phonotope.numerics.kernels.compiler import kernel\n"
+        "@kernel\ndef ones(count): return np.ones(count)\n"
+        "@kernel\ndef distinct(first, second): return len({first: 1, second: 1})\n"
+    )
+    start = f"import sys; sys.path.append({str(tmp_path)!r}); from counting import *;"
+    run(start + "ones(2); distinct('a', 'b')", {})
+    run(
+        start + "assert ones(2).sum() == 2 and 'scipy.linalg' not in sys.modules;"
+        "assert distinct('a', 'a') == 1 and distinct.stats.cache_hits",
+        {},
+    )
+
+
+def test_a_deferring_process_uses_an_optional_kernel_once_another_has_compiled_it(tmp_path):
+    (tmp_path / "doubling.py").write_text(
+        "from phonotope.numerics.kernels.compiler import kernel\n"
+        "@kernel\ndef double(x): return 2 * x\n"
+    )
+    start = (
+        f"import sys; sys.path.append({str(tmp_path)!r}); from doubling import double;"
+        "from phonotope.numerics.kernels.optional import defer_compiling, is_worth_calling;"
+        "assert is_worth_calling(double, 1); defer_compiling(True);"
+    )
+    run(
+        start + "assert is_worth_calling(double, 1e12) > is_worth_calling(double, 1); double(2)", {}
+    )
+    run(start + "assert is_worth_calling(double, 1)", {})

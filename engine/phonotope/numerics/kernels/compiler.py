@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from phonotope.base.folders import cache_folder
 
@@ -25,6 +27,19 @@ _SHARED_FOLDERS = (Path(__file__).parent, Path(__file__).parents[1] / "search")
 @cache
 def _checksum(folder: Path) -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
+
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache on disk, which here loads a kernel without setting up the whole compiler.
+
+    numba would first import all its implementations, and SciPy's linear algebra with them. That
+    is a third of a short command's time, and compiled code needs only numba's memory manager.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def kernel(function: F) -> F:
@@ -44,12 +59,12 @@ def kernel(function: F) -> F:
 def _enable_caching(compiled: Any) -> None:
     """Where numba can write neither beside the source nor at home, use Phonotope's own cache."""
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _KernelCache(compiled.py_func)
         return
     usual = numba.config.CACHE_DIR
     try:
         numba.config.CACHE_DIR = str(cache_folder("numba"))
-        compiled.enable_caching()
+        compiled._cache = _KernelCache(compiled.py_func)
     except (OSError, RuntimeError):
         _log.info("No folder can hold compiled code, so %s is not cached.", compiled.__name__)
     finally:

@@ -11,7 +11,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import overload
+from numba.extending import lower_builtin, type_callable
 
 from phonotope.numerics.kernels.vector_ir import (
     FLOAT,
@@ -206,17 +206,18 @@ def transpose_tile(builder: Any, source: Any, starts: Any, column: Any, out: Any
             builder.store(row, address(builder, out, offset, REGISTER), align=4)
 
 
-def _arithmetic(name: str, *symbols: Any) -> None:
-    def emit(builder: Any, a: Any, b: Any) -> Any:
-        return getattr(builder, name)(a, b, flags=("contract", "nsz"))
+def _arithmetic(instruction: str, *symbols: Any) -> None:
+    """Give `lanes` an operator. An `overload` would be compiled as a function of its own."""
 
-    compiled = operation(lanes, 2)(emit)
+    def result_type(left: Any, right: Any) -> Any:
+        return lanes if left == right == lanes else None
 
-    def choose(a, b):  # type: ignore[no-untyped-def]  # numba wants both signatures alike.
-        return (lambda a, b: compiled(a, b)) if a == b == lanes else None
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return getattr(builder, instruction)(*values, flags=("contract", "nsz"))
 
     for symbol in symbols:
-        overload(symbol, jit_options={"forceinline": True})(choose)
+        type_callable(symbol)(lambda context: result_type)
+        lower_builtin(symbol, lanes, lanes)(emit)
 
 
 _arithmetic("fadd", operator.add, operator.iadd)

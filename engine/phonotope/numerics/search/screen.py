@@ -27,6 +27,7 @@ from phonotope.numerics.kernels.lanes import (
     where_less,
 )
 from phonotope.numerics.kernels.online import LANE_NUMBERS
+from phonotope.numerics.kernels.optional import is_worth_calling
 from phonotope.numerics.search.int8 import AVAILABLE, MAX_COLUMNS, ROWS, quantise_rows, score
 
 _MIN_VALUES, _MIN_ROWS = 3500, 1024
@@ -36,7 +37,9 @@ def worth_screening(rows: int, prototypes: Floats) -> bool:
     """Whether an 8-bit first pass pays for that many rows and these (k, d) prototypes."""
     count, d = prototypes.shape
     large = count >= 48 and d >= WIDTH and count * d >= _MIN_VALUES and rows >= _MIN_ROWS
-    return AVAILABLE and large and d < MAX_COLUMNS
+    if not (AVAILABLE and large and d < MAX_COLUMNS):
+        return False
+    return is_worth_calling(screen, rows * count * d)
 
 
 @inlined
