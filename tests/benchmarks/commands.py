@@ -63,7 +63,7 @@ def main(peers, work):
     train = (PHONOTOPE, "train", "som", folder, "-o", model, "--overwrite")
     ours = seconds_of("Five minutes of speech to a saved map", work, *train)
     trained = phonotope.load(model)
-    size = (*trained.lattice.shape, trained.provenance["params"]["epochs"])
+    size = (*trained.lattice.shape, phonotope.create("som").epochs)
     peer = (peers, "-c", PEER_SCRIPT, folder, work / "peer.npy", *size)
     theirs = seconds_of(f"librosa and fastersom; rows, columns, epochs {size}", work, *peer)
     print(f"The lead is {theirs / ours:.1f}×")
