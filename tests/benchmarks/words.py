@@ -83,6 +83,8 @@ def measure(name):
         print(f"{name}, {title}: {right / count:.1%}; {nearest / count:.1%} without rejection")
     for kind, masks in rejected.items():
         print(f"    {np.mean(masks):.1%} of {len(masks[0])} {kind} rejected", flush=True)
+    if rejected:
+        print(f"    {np.hstack([*rejected.values()]).mean():.1%} of all these rejected")
 
 
 if __name__ == "__main__":

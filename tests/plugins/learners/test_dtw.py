@@ -1,3 +1,4 @@
+import shutil
 from functools import cache
 
 import numpy as np
@@ -8,6 +9,7 @@ import phonotope
 from phonotope.model.listener import listener_for
 from phonotope_plugins.learners.dtw.stage import unit_frames
 from phonotope_plugins.learners.dtw.warping import aligned_sums, distances
+from tests.helpers import need_whisper
 
 
 def test_the_distance_equals_the_recurrence_and_the_cost_along_the_path():
@@ -65,3 +67,19 @@ def test_words_that_differ_only_in_order_are_told_apart_at_any_pace(tmp_path):
     for name in ("labels", "times", "distances"):
         values = np.concatenate([getattr(part, name) for part in live])
         np.testing.assert_allclose(values, getattr(analysis, name), atol=1e-5)
+
+
+def test_a_few_words_on_an_encoder_are_accepted_from_a_new_voice(tmp_path, reference):
+    need_whisper("whisper-base")
+
+    def takes(digits, speaker):
+        return sorted(reference.glob(f"digits/**/[{digits}]_{speaker}_[0-4].wav"))
+
+    for speaker in ("jackson", "lucas", "nicolas"):
+        for path in takes("358", speaker):
+            (folder := tmp_path / path.name[0] / speaker).mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, folder)
+    model = phonotope.train("dtw", tmp_path, features="whisper-base", holdout=0)
+    right = [model.apply(path).item() == path.name[0] for path in takes("358", "george")]
+    rejected = [model.apply(path).item() == "none of these" for path in takes("0127", "george")]
+    assert np.mean(right) > 0.9 and np.mean(rejected) > 0.7

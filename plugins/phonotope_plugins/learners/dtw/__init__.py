@@ -28,8 +28,8 @@ class DTWParams:
     rejection: float | None = param(
         None,
         "A sound is “none of these” if its DTW distance exceeds by more than this the distance of "
-        "its frames in any order. Lower rejects more, and 2 nothing. Auto: 0.03, or "
-        "−0.06 on a pretrained encoder.",
+        "its frames in any order; on a pretrained encoder, if its DTW distance exceeds this. Lower "
+        "rejects more, and 2 nothing. Auto: 0.03, or 0.62 on an encoder.",
         title="Rejection threshold",
         low=-1,
         high=2,

@@ -33,8 +33,7 @@ _BATCH = 96
 _ROWS_MEASURED = 300
 _RATE = 0.5
 _STEEPNESS = 25.0
-_SPECTRAL_REJECTION, _ENCODER_REJECTION, _ENCODER_WIDTH = 0.03, -0.06, 384
-"""An encoder's frames hold their context, so a word's are far from all but their own template's."""
+_SPECTRAL_REJECTION, _ENCODER_REJECTION, _ENCODER_WIDTH = 0.03, 0.62, 384
 _NOISE = 0.7
 """The length of the random vectors added to unit frames: one for each frame, one for each word."""
 
@@ -55,12 +54,13 @@ class DTW(DTWParams, Classifier):
     def stages(self) -> list[Stage]:
         arrays = {"templates": self.templates_, "template_labels": self._labels}
         settings = {}
+        if self._hears_words and self.templates_.shape[2] >= _ENCODER_WIDTH:
+            # An encoder's frames hold their context, so they fit only their own word, in any order.
+            settings = {"rejection": _ENCODER_REJECTION, "filler": False}
+        elif self._hears_words:
+            settings = {"rejection": _SPECTRAL_REJECTION}
         if self.rejection is not None:
             settings["rejection"] = self.rejection
-        elif self._hears_words and self.templates_.shape[2] < _ENCODER_WIDTH:
-            settings["rejection"] = _SPECTRAL_REJECTION
-        elif self._hears_words:
-            settings["rejection"] = _ENCODER_REJECTION
         return [Stage("templates", arrays | self._scaling, settings)]
 
     def predict(self, X: ArrayLike) -> Array:

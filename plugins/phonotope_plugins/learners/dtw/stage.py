@@ -51,7 +51,9 @@ def run(stage: Stage, analysis: Analysis) -> None:
     )
     if "rejection" in stage.settings:
         analysis.distances = to_templates.min(axis=1)
-        excess = analysis.distances - filler_distances(sequences, templates)
+        excess = analysis.distances
+        if stage.settings.get("filler", True):
+            excess = excess - filler_distances(sequences, templates)
         analysis.extra["rejected"] = excess > stage.settings["rejection"]
         analysis.labels = np.where(analysis.extra["rejected"], -1, analysis.labels)
 
@@ -87,11 +89,12 @@ def onnx(stage: Stage, graph: Graph) -> None:
     labels = graph.op("Gather", arrays["template_labels"], nearest)
     if "rejection" in stage.settings:
         _, steps, d = templates.shape
-        distance = graph.op("Div", graph.op("ReduceMin", totals, [1], keepdims=0), 2.0 * steps)
-        cosines = graph.op("MatMul", frames, templates.reshape(-1, d).T)
-        largest = graph.ops("TopK", 2, cosines, [_filler_count(templates)])[0]
-        filler = graph.op("Sub", 1.0, graph.op("ReduceMean", largest, [1, 2], keepdims=0))
-        excess = graph.op("Sub", distance, filler)
+        excess = graph.op("Div", graph.op("ReduceMin", totals, [1], keepdims=0), 2.0 * steps)
+        if stage.settings.get("filler", True):
+            cosines = graph.op("MatMul", frames, templates.reshape(-1, d).T)
+            largest = graph.ops("TopK", 2, cosines, [_filler_count(templates)])[0]
+            filler = graph.op("Sub", 1.0, graph.op("ReduceMean", largest, [1, 2], keepdims=0))
+            excess = graph.op("Sub", excess, filler)
         rejected = graph.op("Greater", excess, float(stage.settings["rejection"]))
         labels = graph.op("Where", rejected, -1, labels)
         graph.outputs["rejected"] = graph.op("Cast", rejected, to=INT64)
