@@ -176,3 +176,13 @@ def test_a_context_depends_only_on_the_frames_around_it():
     assert context.context_logits(projection, frames[:0]).shape == (0, 99)
     for features in (Features("whisper-base"), Features("whisper"), Features("mfcc")):
         assert context.projection_for(features) is None
+
+
+def test_a_language_with_its_own_output_has_less_claim_on_those_of_its_neighbours():
+    codes = context._bundled()["languages"].tolist()
+    logits = np.full((1, len(codes)), -20, np.float32)
+    logits[0, [codes.index(code) for code in ("da", "no", "sv")]] = 0
+    outputs = context.LanguageOutputs.of_no_language().extended(["da", "Scanian"], [logits] * 2)
+    assert outputs.own.tolist() == [codes.index("da"), -1]
+    danish, scanian = outputs.shared[:, codes.index("sv")]
+    assert 0 < danish < scanian / 2

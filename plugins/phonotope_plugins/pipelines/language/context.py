@@ -30,6 +30,9 @@ _RECOGNISED_PROBABILITY, _NAMED_PROBABILITY = 0.5, 0.02
 """The mean probability at which a language gets an output: any, or the one that bears its name."""
 _RESPONSE_FRACTION = 0.1
 """An output responds fully to a language if it gets this fraction of the strongest response."""
+_STRAY_WEIGHT = 0.37
+"""Of the shared outputs, for a language that has one of its own but whose training speech strayed
+from it, as single words do. At full weight, it would give its name to all of its neighbours."""
 
 
 @cache
@@ -100,14 +103,17 @@ class LanguageOutputs:
                 claims.append((is_named, response[output], language, output))
         own = np.full(len(names), -1)
         shared = np.array([part / (_RESPONSE_FRACTION * part.max()) for part in responses])
+        shared = shared.clip(0, 1)
         # Of two dialects with one output, the first in this order gets it.
         for _, probability, language, output in sorted(claims, reverse=True):
             if output not in own and output not in self.own:
                 own[language] = output
                 if probability > _RECOGNISED_PROBABILITY:
                     shared[language] = 0
+                else:
+                    shared[language] *= _STRAY_WEIGHT
         return LanguageOutputs(
-            np.append(self.own, own), np.vstack([self.shared, shared.clip(0, 1)], dtype=np.float32)
+            np.append(self.own, own), np.vstack([self.shared, shared], dtype=np.float32)
         )
 
     def log_probabilities(self, of_outputs: Floats) -> tuple[Floats, Floats, float]:
