@@ -14,6 +14,7 @@ from phonotope.charts.chart_input import ChartInput, Selection
 from phonotope.charts.figure import Style, figure_bytes
 from phonotope.charts.scene import Cells, Dots, Lines, Texts
 from phonotope.evaluation.evaluate import evaluate
+from phonotope.model.loading import open_model
 from phonotope.plugin import Method
 from phonotope.store.run import run_of_model
 from phonotope_app.scenes import inspection
@@ -112,6 +113,15 @@ def test_maps_show_the_model_s_distances_hits_and_labels():
     assert layers(scene, Texts)[0].texts == [style.texts[at] for at in model.prototype_labels]
     # With the held-out rows, some unit would have another label.
     assert (ChartInput(shown.data, shown.state(-2)).labels != model.prototype_labels).any()
+
+
+def test_lines_divide_the_phones_that_share_a_colour():
+    run = run_of_model(open_model("example:phone-map"), "map")
+    scene, labels = Shown(run).scene("classes"), run.model.prototype_labels
+    middles = layers(scene, Lines)[0].points.mean(axis=1)
+    sides = np.linalg.norm(middles[:, None] - scene.targets.points, axis=2).argsort()[:, :2]
+    assert (labels[sides[:, 0]] != labels[sides[:, 1]]).all()
+    assert set(labels[sides.ravel()]) == set(labels)
 
 
 @given(x=st.floats(-1, 9), y=st.floats(-6, 1))

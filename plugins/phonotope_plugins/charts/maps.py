@@ -27,6 +27,8 @@ from phonotope_plugins.charts.umatrix import cell_heights, unit_heights
 
 _MAX_PLANES = 12
 _MAX_NAMES_IN_CELL = 8
+_MAX_BORDERED = 1000
+"""Among more units than this, lines would hide the colours."""
 _U_MATRIX_RAMP = "YlGnBu"
 _EMPTY = "#8080801c"
 
@@ -117,7 +119,11 @@ def classes(chart: ChartInput) -> Scene:
     colours = style.colours[labels]
     colours[labels < 0] = palette.rgba([_EMPTY])
     texts = [style.texts[label] for label in labels.tolist()]
-    scene = page.scene([page.cells(colours), *page.labels(colours, texts)], caption)
+    layers: list[Layer] = [page.cells(colours)]
+    # Phones of one manner share a colour, so only a line can show where each of them ends.
+    if size <= _MAX_BORDERED and len(np.unique(colours, axis=0)) < len(np.unique(labels)):
+        layers.append(page.borders(labels))
+    scene = page.scene([*layers, *page.labels(colours, texts)], caption)
     scene.legend = list(style.legend)
     return scene
 

@@ -14,6 +14,7 @@ from phonotope.plugin import (
     Colours,
     Filter,
     Floats,
+    Ints,
     Layer,
     Lines,
     Neighbourhood,
@@ -93,6 +94,12 @@ class MapPage:
 
     def cells(self, colours: Colours) -> Cells:
         return Cells(self.centres, self.layout.corners, colours)
+
+    def borders(self, labels: Ints) -> Lines:
+        """Thin lines between neighbouring cells with different `labels`."""
+        panels = zip(labels.reshape(len(self.shifts), -1), self.shifts, strict=True)
+        lines = [self.layout.borders(own) + shift for own, shift in panels]
+        return Lines(np.concatenate(lines), PAPER, 1.2)
 
     def labels(
         self, backgrounds: Colours, classes: Sequence[str] | None = None, *, by_region: bool = False

@@ -56,7 +56,7 @@ class SpeechCanvas(QWidget):
     @property
     def area(self) -> QRect:
         """Where the scene lies. It does not depend on the scene, so the picture never shifts."""
-        gutter = QFontMetrics(self._axis_font()).horizontalAdvance("spelling (model)") + 2 * _MARGIN
+        gutter = QFontMetrics(self._axis_font()).horizontalAdvance("language (model)") + 2 * _MARGIN
         return self.rect().adjusted(gutter, 0, -_MARGIN, -self.line_height)
 
     def show_scene(self, scene: Scene) -> None:
