@@ -182,6 +182,23 @@ def test_a_model_of_words_ignores_the_silence_around_one(tmp_path):
         assert prediction.tolist() == model.apply(samples, rate=16_000).tolist() == [name]
 
 
+def test_words_on_an_encoder_are_rejected_as_by_apply(tmp_path):
+    need_whisper("whisper-base")
+    *words, other = SOUND[4000:28_000].reshape(3, -1)
+    for name, word in zip(("one", "two"), words, strict=True):
+        (tmp_path / "words" / name).mkdir(parents=True)
+        for take in range(3):
+            soundfile.write(tmp_path / "words" / name / f"{take}.wav", word[90 * take :], 16_000)
+    settings = {"features": "whisper-base", "label": "class", "holdout": 0}
+    model = phonotope.train("dtw", tmp_path / "words", **settings)
+    session = exported(model, tmp_path)
+    for samples, is_other in ((words[0], False), (other, True)):
+        (rejected,) = session.run(["rejected"], {"waveform": samples})
+        assert (
+            rejected.item() == (model.analyse(samples, rate=16_000).labels < 0).item() == is_other
+        )
+
+
 @pytest.mark.parametrize("name", ["whisper-base", "wav2vec2"])
 def test_an_eight_bit_encoder_gives_exactly_its_own_frames(name):
     need_whisper(name)
