@@ -35,8 +35,13 @@ MODELS = "phone-map-whisper", "phone-map", "transcriber"
 DEVELOPMENT = "development" in sys.argv
 BLOCK = RATE // 20
 RELEASES = {"bcl": "b", "dcl": "d jh", "gcl": "g", "pcl": "p", "tcl": "t ch", "kcl": "k"}
-HELD_VOWELS = {"iy": "iy", "eh": "eh", "ae": "ae", "ah": "aa", "oa": "ow", "uw": "uw", "er": "er"}
-"""From Hillenbrand's names to ARPAbet."""
+HELD_VOWELS = {
+    "hillenbrand": {
+        "iy": "iy", "eh": "eh", "ae": "ae", "ah": "aa", "oa": "ow", "uw": "uw", "er": "er"
+    },
+    "peterson": {"i": "iy", "E": "eh", "{": "ae", "A": "aa", "u": "uw", "3'": "er"},
+}  # fmt: skip
+"""For each table of formants, from its names of the vowels to ARPAbet."""
 
 
 def folded(labels):
@@ -163,25 +168,33 @@ def loopback(models, voices):
     live(models, voices, through_loopback, "through the loopback microphone")
 
 
+def held_vowels(table):
+    """(phone, samples): a synthetic vowel of one second for the formants of each adult's token."""
+    (path,) = (DATA / "tables").glob(f"{table}*.csv")
+    with path.open(encoding="utf-8") as lines:
+        rows = [row for row in csv.DictReader(lines) if row["type"] in "mw" and row["f3"]]
+    talkers = sorted({row["speaker"] for row in rows})
+    for number, talker in enumerate(talkers[2::4] if DEVELOPMENT else talkers[::12]):
+        for row in rows:
+            if row["speaker"] == talker and row["vowel"] in HELD_VOWELS[table] and row["f2"]:
+                formants = [float(row[key]) for key in ("f1", "f2", "f3")]
+                sex = {"m": "man", "w": "woman"}[row["type"]]
+                held = vowel(float(row["f0"]), formants, sex, VOICES[number % 4], seconds=1)
+                yield HELD_VOWELS[table][row["vowel"]], np.pad(held, RATE // 4)
+
+
 def vowels(models, voices):
-    """Synthetic vowels of one second, with the formants of Hillenbrand's men and women."""
-    with (DATA / "tables/hillenbrand_1995.csv").open(encoding="utf-8") as table:
-        rows = [row for row in csv.DictReader(table) if row["type"] in "mw" and row["f3"]]
-    talkers = sorted({row["speaker"] for row in rows})[6 * DEVELOPMENT :: 12]
-    for name, model in models.items():
-        answers = defaultdict(Counter)
-        for number, talker in enumerate(talkers):
-            for row in rows:
-                if row["speaker"] == talker and row["vowel"] in HELD_VOWELS and row["f2"]:
-                    formants = [float(row[key]) for key in ("f1", "f2", "f3")]
-                    sex = {"m": "man", "w": "woman"}[row["type"]]
-                    held = vowel(float(row["f0"]), formants, sex, VOICES[number % 4], seconds=1)
-                    analysis = model.analyse(np.pad(held, RATE // 4), rate=RATE)
-                    middle = analysis.label_names()[abs(analysis.times - 0.75) < 0.3]
-                    answers[HELD_VOWELS[row["vowel"]]][mode(folded(middle))] += 1
-        right = sum(counts[phone] for phone, counts in answers.items())
-        print(f"{name}: {right} of {sum(c.total() for c in answers.values())} held vowels")
-        print("   ", {phone: dict(counts) for phone, counts in answers.items()}, flush=True)
+    for table in HELD_VOWELS:
+        sounds = list(held_vowels(table))
+        for name, model in models.items():
+            answers = defaultdict(Counter)
+            for phone, samples in sounds:
+                analysis = model.analyse(samples, rate=RATE)
+                middle = analysis.label_names()[abs(analysis.times - 0.75) < 0.3]
+                answers[phone][str(mode(folded(middle)))] += 1
+            right = sum(counts[phone] for phone, counts in answers.items())
+            print(f"{name}: {right} of {len(sounds)} held vowels from {table.title()}")
+            print("   ", {phone: dict(counts) for phone, counts in answers.items()}, flush=True)
 
 
 if __name__ == "__main__":

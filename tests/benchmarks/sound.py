@@ -2,9 +2,10 @@
 
     tests/with-virtual-mic xvfb-run -a python -m tests.benchmarks.sound [PART...]
 
-The parts are click, strip, live and teach. `live` lasts for the minutes in PHONOTOPE_LIVE_MINUTES
-(default 0.5), with the map that Live prefers and beside a training job. `teach` needs the Whisper
-weights and PHONOTOPE_REFERENCE_DATA, takes a minute, and runs only if it is named.
+The parts are click, strip, live, alone and teach. `live` lasts for the minutes in
+PHONOTOPE_LIVE_MINUTES (default 0.5), with the map that Live prefers and beside a training job.
+`alone` is the same without that job, for `taskset -c 0`. `teach` needs the Whisper weights and
+PHONOTOPE_REFERENCE_DATA, and takes a minute. The last two run only if they are named.
 """
 
 import os
@@ -22,9 +23,8 @@ from PySide6.QtWidgets import QApplication
 
 import phonotope
 from phonotope.audio.capture import Capture, Microphone
-from phonotope.audio.files import read_audio
 from phonotope.charts.chart_input import Selection
-from phonotope_resources import EXAMPLES
+from phonotope_resources.rebuild.language_speech import SpeechPackage, joined_clips
 from tests.app.driver import Driver, wait
 from tests.benchmarks.material import RATE, long_recording, speech
 
@@ -93,13 +93,14 @@ def strip(work):
     user.window.shut()
 
 
-def live(work):
+def live(work, training=True):
     minutes, user = float(os.environ.get("PHONOTOPE_LIVE_MINUTES", 0.5)), Driver(SIZE)
     soundfile.write(work / "talk.wav", speech(60 * minutes + 20), RATE)
-    user.open("example:english")
-    user.fill("som", epochs=1_000_000)
-    user.press("Train")
-    user.until(lambda: user.runs.job.snapshot)
+    if training:
+        user.open("example:english")
+        user.fill("som", epochs=1_000_000)
+        user.press("Train")
+        user.until(lambda: user.runs.job.snapshot)
     user.workspace.layout.show_tab("Live")
     view = user.tabs.page("Live")
     view.choices.choose_run(None)
@@ -133,21 +134,23 @@ def live(work):
         wait(int(6000 * minutes))
         sizes.append(sum(each.memory_info().rss for each in processes) >> 20)
     watcher.deleteLater()
-    report("From a frame's centre to its trail, beside a training job", lags)
+    report("From a frame's centre to its trail", lags)
+    report("    in the first tenth", lags[: len(lags) // 10])
+    report("    in the last tenth", lags[-len(lags) // 10 :])
     lost, drift = listening.capture.source.lost, min(clock[-300:]) - min(clock[:300])
     print(f"{minutes:g} minutes: {lost} blocks lost, clock drift {drift:.3f} s; MB: {sizes}")
     voice.kill()
     user.window.shut()
 
 
+def alone(work):
+    live(work, training=False)
+
+
 def teach(work):
-    """Danish is taught from some videos of VoxLingua107, and tried on the others."""
-    languages = Path(os.environ["PHONOTOPE_REFERENCE_DATA"], "languages")
-    videos = sorted(each for each in (languages / "da").iterdir() if each.is_dir())
-    clips = [[*sorted(video.glob("*.opus"))] for video in videos]
-    taught = [path for each in clips[: len(clips) * 2 // 3] for path in each]
-    unheard = [path for each in clips[len(clips) * 2 // 3 :] for path in each]
-    soundfile.write(work / "da.wav", np.concatenate([read_audio(p, RATE) for p in taught]), RATE)
+    """Danish is taught from a minute of one voice's words, and tried on VoxLingua107's clips."""
+    words = joined_clips(SpeechPackage("da", "ktuberling-data", "sounds/da/*", 1), 10)
+    soundfile.write(work / "da.wav", np.concatenate([*words]), RATE)
     user = Driver(SIZE)
     view = user.chart("Live")
     user.choose(view.models, "Language identifier (bundled)")
@@ -157,25 +160,17 @@ def teach(work):
     user.press("Record", dialog)
     voice = subprocess.Popen(["paplay", "--latency-msec=50", work / "da.wav"])
     user.until(lambda: voice.poll() is not None)
+    assert dialog.train.isEnabled(), dialog.status.text()
     began, seconds = time.perf_counter(), dialog.teaching.seconds
     user.press("Train", dialog)
     while not dialog.isHidden():
         assert not user.messages, user.messages
         wait(100)
-    print(f"Trained on {seconds:.0f} s of takes in {time.perf_counter() - began:.0f} s")
-    five, trials = ("en", "es", "fr", "it", "ru"), {}
-    trials["Danish, the takes' clips"] = [("Danish", path) for path in taught]
-    trials["Danish, other voices"] = [("Danish", path) for path in unheard]
-    for name, root in (("bundled", EXAMPLES / "languages"), ("other voices", languages)):
-        trials[f"The five, {name}"] = [(x, p) for x in five for p in (root / x).rglob("*.opus")]
-    models = {"before": phonotope.load("example:language-id"), "after": view.choices.run.model}
+    print(f"Trained on {seconds:.0f} s of takes in {time.perf_counter() - began:.1f} s")
+    model = view.choices.run.model
     user.window.shut()
-    for name, files in trials.items():
-        for when, model in models.items():
-            found = [(truth, model.analyse(path)) for truth, path in files]
-            best = sum(a.classes[a.extra["probabilities"].argmax()] == x for x, a in found)
-            named = sum(a.verdict == x for x, a in found)
-            print(f"{name}, {when}: ranked first in {best}, named in {named}, of {len(files)}")
+    clips = Path(os.environ["PHONOTOPE_REFERENCE_DATA"], "languages/da").rglob("*.opus")
+    print("Other Danish voices are called", [model.analyse(path).verdict for path in sorted(clips)])
 
 
 if __name__ == "__main__":

@@ -2,13 +2,14 @@
 
 `validation` is 3-fold cross-validation over the nine speakers of TRAIN, on which settings are
 chosen. `test` trains on all nine and scores TEST. Further words pick systems by a part of their
-name. `sphinx` needs pocketsphinx, `hours` transcribes three hours, and `full` trains on a corpus
-of TIMIT's size.
+name. `copies` times training with and without copies at other speeds. `sphinx` needs pocketsphinx,
+`hours` transcribes three hours, and `full` trains on a corpus of TIMIT's size.
 """
 
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,11 @@ import soxr
 
 import phonotope
 from phonotope.audio.files import read_audio
+from phonotope.base.arrays import unreported
 from phonotope.data.sources import open_source
+from phonotope.spec import RunSpec
+from phonotope.training.partition import open_data
+from phonotope.training.runner import Runner
 from phonotope_plugins.pipelines.transcriber.scoring import rate, spoken, tally
 from tests.benchmarks.wide import command
 
@@ -73,6 +78,24 @@ def validation(words):
 
 def test(words):
     measure(TIMIT, [None], words)
+
+
+def copies(methods):
+    """From the open dataset to the end of training, which includes making the copies."""
+
+    def seconds(method, params):
+        spec = RunSpec(method=method, paths=(TIMIT,), params=params, **CONTEXT)
+        runner = Runner(spec, data=open_data(spec, unreported))
+        began = time.perf_counter()
+        for _ in runner.steps():
+            pass
+        return time.perf_counter() - began
+
+    for method in methods or ("moe", "lvq"):
+        # The best of three leaves out the compiling of kernels.
+        pairs = [(seconds(method, {"speed_copies": 0}), seconds(method, {})) for _ in range(3)]
+        plain, copied = np.min(pairs, axis=0)
+        print(f"{method}: {plain:.2f} s, and {copied:.2f} s with copies ({copied / plain:.1f}×)")
 
 
 def sphinx(_):
@@ -157,6 +180,6 @@ def full(_):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (validation, test, sphinx, hours, full)}
+    parts = {each.__name__: each for each in (validation, test, copies, sphinx, hours, full)}
     for name in [word for word in sys.argv[1:] if word in parts] or parts:
         parts[name]([word for word in sys.argv[1:] if word not in parts])
