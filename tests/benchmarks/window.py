@@ -22,18 +22,20 @@ from tests.benchmarks.material import frames, timed
 
 FIRST_PAINT = """
 import os, phonotope_app.main_window.window as w
-w.Window.paintEvent = lambda *_: os._exit(0)
+w.MainWindow.paintEvent = lambda *_: os._exit(0)
 from phonotope_app.cli import main
 main([])
 """
 FIRST_MAP = """
-import time; from PySide6.QtWidgets import QApplication; application = QApplication([])
-from tests.app.driver import Driver
-user = Driver(); user.press("English speech"); user.until(lambda: user.workspace.data.corpus)
+import sys, time; from PySide6.QtWidgets import QApplication; application = QApplication([])
+from tests.app.driver import Driver, wait
+user = Driver(); wait(1000 * int(sys.argv[1]))
+user.press("English speech"); user.until(lambda: user.workspace.data.corpus)
 began = time.perf_counter(); user.press("Train"); run = user.runs.current
-user.until(lambda: run.model and user.runs.timeline.at_end and user.tabs.front.scene.targets
-           and user.workspace.viewer.idle)
-print(f"{time.perf_counter() - began:8.2f} s"); user.window.shut()
+user.until(lambda: run.history and user.tabs.front.scene.targets)
+print(f"drawn in {time.perf_counter() - began:.2f} s", end=", ")
+user.until(lambda: run.model and user.runs.timeline.at_end and user.workspace.viewer.idle)
+print(f"trained and replayed in {time.perf_counter() - began:.2f} s"); user.window.shut()
 """
 
 
@@ -65,10 +67,14 @@ def start(work):
     for _ in range(3):
         with timed("Command to a painted window"):
             subprocess.run([sys.executable, "-c", FIRST_PAINT], check=True)
-    fresh = {"NUMBA_CACHE_DIR": str(work / "compiled"), "PHONOTOPE_HOME": str(work / "fresh")}
-    for name in ("the very first run", "a later start"):
-        print(f"{'Train to a finished map, replay included, ' + name:58}", end="", flush=True)
-        subprocess.run([sys.executable, "-c", FIRST_MAP], env=os.environ | fresh, check=True)
+    for name, pause in (("The very first", 0), ("The very first", 5), ("A later", 5)):
+        fresh = {
+            "NUMBA_CACHE_DIR": work / f"compiled{pause}",
+            "PHONOTOPE_HOME": work / f"home{pause}",
+        }
+        print(f"{name} map, after {pause} s on the start page", end=": ", flush=True)
+        command = [sys.executable, "-c", FIRST_MAP, str(pause)]
+        subprocess.run(command, env=os.environ | fresh, check=True)
 
 
 def watch(user, tab, name, method, **params):

@@ -9,6 +9,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
+
 from phonotope.base import registry
 from phonotope.base.descriptors import Example
 from phonotope.data.corpus import inventory
@@ -71,11 +73,13 @@ class DataSummary:
 
 
 def warm_up(control: JobControl, method: str) -> None:
-    """Import the method, and compile its kernels by training it on a small bundled table."""
+    """Compile the kernels of the usual front end, and of the method on a small bundled table."""
     from phonotope.jobs import training
     from phonotope.training.runner import Runner
 
     training.warm_up(control, method)
+    front_end = Features("mfcc").build()
+    front_end.frames(np.zeros(front_end.rate, np.float32))
     tables = (example for example in registry.every(Example) if example.holds == "table")
     if example := next(
         (example for example in tables if example.run.get("method") == method), None

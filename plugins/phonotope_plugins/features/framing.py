@@ -1,6 +1,7 @@
 """Cuts a stream of samples into frames, and combines frames with their neighbours."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -72,16 +73,22 @@ class ShortTime(FrameParams, FrontEnd):
 
         if not self.normalise_level:
             return 0.0, 0.0
-        window = np.hamming(self.length)
+        at_lag_0, at_lag_1 = _window_autocorrelation(self.length)
         return (
-            MASKING_POWER * (1 + self.preemphasis**2) * float(window @ window),
-            -MASKING_POWER * self.preemphasis * float(window[1:] @ window[:-1]),
+            MASKING_POWER * (1 + self.preemphasis**2) * at_lag_0,
+            -MASKING_POWER * self.preemphasis * at_lag_1,
         )
 
     def emphasis_db(self, hertz: Floats) -> Floats:
         """The gain of the pre-emphasis filter at each frequency, in decibels."""
         gain = np.abs(1 - self.preemphasis * np.exp(-2j * np.pi * hertz / RATE))
         return 20 * np.log10(np.maximum(gain, 1e-2))
+
+
+@cache
+def _window_autocorrelation(length: int) -> tuple[float, float]:
+    window = np.hamming(length)
+    return float(window @ window), float(window[1:] @ window[:-1])
 
 
 class Framer:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import soundfile
 
 from phonotope.plugin import AudioFile, Floats, InputError
@@ -30,6 +31,7 @@ class SoundFile(AudioFile):
         self.path = path
         self._file = file
         self._position = 0
+        self._is_16_bit = file.subtype == "PCM_16"
         self.rate = file.samplerate
         self.channels = file.channels
         self.frames = file.frames
@@ -50,7 +52,7 @@ class SoundFile(AudioFile):
 
     def take(self, count: int) -> Floats:
         try:
-            block: Floats = self._file.read(count, dtype="float32", always_2d=True)
+            block = self._read(count)
         except soundfile.LibsndfileError as error:
             raise self._damaged(error) from error
         self._position += len(block)
@@ -60,6 +62,13 @@ class SoundFile(AudioFile):
         self._file.close()
         if self._raw is not None:
             self._raw.close()
+
+    def _read(self, count: int) -> Floats:
+        if not self._is_16_bit:
+            return np.asarray(self._file.read(count, dtype="float32", always_2d=True))
+        # The values are libsndfile's own, but NumPy converts them several times as fast.
+        integers = self._file.read(count, dtype="int16", always_2d=True)
+        return np.asarray(np.multiply(integers, 2.0**-15, dtype=np.float32))
 
     def _damaged(self, error: soundfile.LibsndfileError) -> InputError:
         return InputError(f"{self.path.name} is damaged or cut short: {error.error_string}")

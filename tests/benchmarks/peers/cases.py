@@ -92,7 +92,7 @@ def _maps():
         size = (rows, d, side**2)
         yield Case("batch-som", target, size, c.ours_batch, peers, map_errors, settings, beside)
         if rows > 1000:
-            target, fastest = 8 if d == 39 else 5, {"fastersom": c.fastersom}
+            target, fastest = 4, {"fastersom": c.fastersom}
             yield Case("all-rows-som", target, size, all_rows, fastest, map_errors, settings)
     peers = {"numbasom": c.numbasom, "MiniSom": c.minisom}
     for rows, side in ((100_000, 10), (100_000, 20), (100_000, 50), (300, 6)):

@@ -17,16 +17,23 @@ T = TypeVar("T")
 
 _MIN_CHUNK_WORK = 4e6  # Multiply-adds; waking a thread costs about as much.
 _MAX_CHUNKS = 32
+_FEW_THREADS = 4
+_PROCESSORS = os.cpu_count() or 1
 _SLAB_WORK = 3e9
 _thread_limit: int | None = None
 _thread_state = threading.local()
 
 
 @cache
-def _cores() -> int:
+def _asked_threads() -> int | None:
     asked = os.environ.get("PHONOTOPE_THREADS") or os.environ.get("OMP_NUM_THREADS") or ""
     if asked.isdecimal():
         return max(1, int(asked))
+    return None
+
+
+@cache
+def _cores() -> int:
     import joblib  # It knows a container's limits, but is slow to import.
 
     return int(joblib.cpu_count())
@@ -34,7 +41,14 @@ def _cores() -> int:
 
 def thread_count() -> int:
     """How many threads kernels use: as set, or PHONOTOPE_THREADS, or one for each core."""
-    return _thread_limit or _cores()
+    return _thread_limit or _asked_threads() or _cores()
+
+
+def _threads_for(pieces: int) -> int:
+    """A few threads do no harm beyond a container's limit, so short work does not ask for it."""
+    if pieces <= _FEW_THREADS:
+        return min(pieces, _thread_limit or _asked_threads() or _PROCESSORS)
+    return min(pieces, thread_count())
 
 
 def set_thread_count(count: int | None) -> None:
@@ -46,7 +60,7 @@ def set_thread_count(count: int | None) -> None:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """Keyed by process, since a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(max(_cores(), os.cpu_count() or 1), thread_name_prefix="kernel")
+    return ThreadPoolExecutor(max(_asked_threads() or 1, _PROCESSORS), thread_name_prefix="kernel")
 
 
 def chunks(
@@ -76,9 +90,9 @@ def slabs(count: int, cost: float) -> list[slice]:
 
 def in_parallel(work: Callable[[int, int], T], pieces: list[range]) -> list[T]:
     """`work(start, stop)` for every piece, with the results in order."""
-    if len(pieces) < 2 or thread_count() < 2 or getattr(_thread_state, "busy", False):
+    extra_threads = _threads_for(len(pieces)) - 1
+    if extra_threads < 1 or getattr(_thread_state, "busy", False):
         return [work(piece.start, piece.stop) for piece in pieces]
-    extra_threads = min(thread_count(), len(pieces)) - 1
     results: list[Any] = [None] * len(pieces)
     waiting = iter(list(enumerate(pieces)))
 
