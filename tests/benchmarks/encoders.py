@@ -118,7 +118,7 @@ def validate(features, **settings):
 
 
 def precision(options, work):
-    for features in options.features or BLOCKS:
+    for features in options.features or ("whisper", *BLOCKS):
         for each in ("float32", "int8"):
             validate(features, precision=each)
 

@@ -198,7 +198,6 @@ class WhisperFamilyParams(EncoderParams):
 class WhisperParams(WhisperFamilyParams):
     block: int = _block(3)
     model: str = _model("openai/whisper-tiny")
-    precision: Precision = _precision("float32")
     window: float = _window(2.5)
 
 
