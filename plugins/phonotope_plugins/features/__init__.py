@@ -133,11 +133,6 @@ Precision = Literal["float32", "int8"]
 _IN_OWN_WINDOWS = {"match_transformers": (False,)}
 
 
-def _precision(default: Precision) -> Precision:
-    text = "The arithmetic of the matrix products. int8 is faster, and slightly less exact."
-    return param(default, text, title="Precision", advanced=True, only_if=_IN_OWN_WINDOWS)
-
-
 def _window(default: float) -> float:
     text = "Seconds of frames from one pass of the encoder."
     return param(
@@ -156,7 +151,13 @@ def _window(default: float) -> float:
 class EncoderParams:
     block: int = _block(1)
     model: str = _model("")
-    precision: Precision = _precision("int8")
+    precision: Precision = param(
+        "int8",
+        "The arithmetic of the matrix products. int8 is faster, and slightly less exact.",
+        title="Precision",
+        advanced=True,
+        only_if=_IN_OWN_WINDOWS,
+    )
     window: float = _window(4.0)
     margin: float = param(
         0.3,
