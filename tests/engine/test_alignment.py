@@ -112,6 +112,22 @@ def test_corrections_in_the_folder_outlast_every_later_alignment(tmp_path):
     assert path.read_bytes() == before
 
 
+def test_corrections_in_a_renamed_textgrid_are_not_overwritten(tmp_path):
+    corpus = transcribed_corpus(tmp_path / "corpus", 2)
+    align(corpus, corpus)
+    for path in list(corpus.glob("take0.*")):
+        path.rename(path.with_stem("story"))
+    tiers = tiers_in(path := corpus / "story.TextGrid")
+    corrected = replace(tiers["phones"], labels=(*tiers["phones"].labels[:-1], "ZH"))
+    save(path, {**tiers, "phones": corrected}, sentences()[0].seconds)
+    assert "--overwrite" in refusal("align", corpus, "-o", corpus)
+    for more in (["--overwrite"], []):
+        align(corpus, corpus, *more)
+        again = tiers_in(path)
+        assert again["phones"].spans() == corrected.spans()
+        assert set(again) == {"words", "phones", "words (model)", "phones (model)"}
+
+
 def test_a_corrected_guess_is_used_and_kept(tmp_path):
     corpus, listed = transcribed_corpus(tmp_path / "corpus", 2), tmp_path / "out/guessed-words.dict"
     first, *others = text_of(sentences()[0]).split()

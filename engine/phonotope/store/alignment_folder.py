@@ -108,7 +108,7 @@ class _Folder:
                 owner = owner_of(name, PHONES)
                 if owner is None or tiers[name].origin != "model":
                     continue
-                names = _free_name(tier_name(owner, WORDS), tiers), name
+                names = self._free_name(recording, tier_name(owner, WORDS)), name
                 pair = [tiers.get(own, Tier.of_spans(())) for own in names]
                 boundaries: list[Floats] = [np.empty(0), np.empty(0)]
                 for index, own in enumerate(names):
@@ -170,7 +170,7 @@ class _Folder:
         if not _are_same(existing, self._read_textgrid(recording)):
             raise InputError(f"{target} was changed during the alignment. Align again.")
         existing = {name: replace(tier, blanks=()) for name, tier in existing.items()}
-        new = {_free_name(name, existing): tier for name, tier in aligned.items()}
+        new = {self._free_name(recording.name, name): tier for name, tier in aligned.items()}
         self._record.tiers[recording.name] = {
             name: _WrittenTier(tier.spans(), tier.placed_boundaries) for name, tier in new.items()
         }
@@ -181,6 +181,13 @@ class _Folder:
             speaker_tier=None,
         )
 
+    def _free_name(self, recording: str, name: str) -> str:
+        """Only a tier that is on record is replaced: in any other, corrections cannot be told."""
+        existing, written = self._existing[recording], self._record.tiers.get(recording, {})
+        while name in existing and not (name in written and existing[name].origin == "model"):
+            name = f"{name} (model)"
+        return name
+
     def _write_guesses(self, alignment: Alignment) -> None:
         """List the guesses for the user to correct, and keep the corrections made so far."""
         path = self._path / GUESSES
@@ -190,13 +197,6 @@ class _Folder:
         if entries != self._listed:
             with replacing(path) as temporary:
                 temporary.write_text(dictionary_text(entries), encoding="utf-8")
-
-
-def _free_name(name: str, existing: dict[str, Tier]) -> str:
-    """A tier that a person made keeps its name."""
-    while name in existing and existing[name].origin != "model":
-        name = f"{name} (model)"
-    return name
 
 
 def _are_same(first: dict[str, Tier], second: dict[str, Tier]) -> bool:
