@@ -182,6 +182,28 @@ def test_a_model_of_words_ignores_the_silence_around_one(tmp_path):
         assert prediction.tolist() == model.apply(samples, rate=16_000).tolist() == [name]
 
 
+@pytest.mark.parametrize(("method", "choices"), [("lvq", {}), ("dtw", {"rejection": 2})])
+def test_a_sound_far_longer_than_the_words_is_rejected_as_by_apply(tmp_path, method, choices):
+    words = SOUND[8000:24_000].reshape(2, -1)
+    for name, word in zip(("one", "two"), words, strict=True):
+        (tmp_path / "words" / name).mkdir(parents=True)
+        for take in range(4):
+            soundfile.write(tmp_path / "words" / name / f"{take}.wav", word[90 * take :], 16_000)
+    settings = {"per": "recording", "label": "class", "holdout": 0}
+    model = phonotope.train(method, tmp_path / "words", **settings, **choices)
+    session = exported(model, tmp_path)
+    for samples, answer in (
+        (words[0], "one"),
+        (np.pad(words[1], 20_000), "two"),
+        (SOUND[8000:23_000], "none of these"),
+        (np.zeros(32_000, np.float32), "none of these"),
+        (SOUND[:10], ""),
+    ):
+        prediction, labels = session.run(["prediction", "labels"], {"waveform": samples})
+        assert prediction.tolist() == model.apply(samples, rate=16_000).tolist() == [answer]
+        assert labels.tolist() == model.analyse(samples, rate=16_000).labels.tolist()
+
+
 def test_words_on_an_encoder_are_rejected_as_by_apply(tmp_path):
     need_whisper("whisper-base")
     *words, other = SOUND[4000:28_000].reshape(3, -1)

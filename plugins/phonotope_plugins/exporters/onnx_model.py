@@ -74,10 +74,20 @@ def write_with_front_end(model: Model, path: Path) -> None:
         else:
             blank = -1 if name in _INTEGER_OUTPUTS else np.nan
             answers[name] = graph.op("Where", is_blank, blank, values)
+    if settings.max_word_seconds is not None and "labels" in answers:
+        _reject_long_sound(graph, answers, samples, int(settings.max_word_seconds * front_end.rate))
     graph.rows = answers.pop("rows", rows)
     graph.outputs = answers
     waveform = helper.make_tensor_value_info("waveform", TensorProto.FLOAT, ["samples"])
     _write(model, graph, waveform, metadata, path)
+
+
+def _reject_long_sound(graph: Graph, answers: dict[str, str], samples: str, limit: int) -> None:
+    """As in `apply`, a sound of more than `limit` samples is no word, whatever its row is like."""
+    too_long = graph.op("Greater", graph.length(samples), limit)
+    otherwise = answers.get("rejected", np.zeros(1, np.int64))
+    answers["rejected"] = graph.op("Where", too_long, 1, otherwise)
+    answers["labels"] = graph.op("Where", too_long, -1, answers["labels"])
 
 
 def _require_answers_by_row(model: Model) -> None:
