@@ -172,6 +172,14 @@ def test_bad_input_is_refused_with_its_cause(call, cause):
         call()
 
 
+@pytest.mark.parametrize("length", [RATE, RATE // 2])
+def test_several_recordings_are_not_mixed_as_channels(codebook, length):
+    recordings = [tones()[:RATE], tones()[-length:]]
+    with pytest.raises(InputError, match="several recordings"):
+        codebook.apply(recordings, rate=RATE)
+    assert phonotope.answers(codebook, recordings, rate=RATE)["source"].n_unique() == 2
+
+
 def test_long_work_shows_progress(monkeypatch):
     class Terminal(io.StringIO):
         def isatty(self):

@@ -194,6 +194,16 @@ def _rows_of_file(model: ModelContents, path: str, options: Options) -> Iterable
 def _rows_of_samples(
     model: ModelContents, samples: ArrayLike, rate: float, options: Options
 ) -> Iterable[Rows]:
+    # NumPy would stack recordings of one length, and they would be mixed as if they were channels.
+    if (
+        isinstance(samples, list | tuple)
+        and len(samples) > 1
+        and isinstance(samples[0], np.ndarray)
+    ):
+        raise InputError(
+            "A list of arrays is several recordings. For those, use phonotope.answers. "
+            "For the channels of one recording, give one array."
+        )
     unusable = options.keys() - {"channel"}
     if unusable:
         raise InputError(
