@@ -167,6 +167,7 @@ def evaluate(
     data to the model's classes. `abx` adds the ABX error.
     """
     from phonotope.base.progress import progress
+    from phonotope.data.corpus.options import checked_options
     from phonotope.evaluation import evaluate as evaluation
     from phonotope.scripting.in_memory import as_paths
 
@@ -175,7 +176,7 @@ def evaluate(
             _checked_model(model),
             files.paths,
             label=files.label,
-            options=options,
+            options=checked_options(options),
             label_mapping=label_mapping,
             abx=abx,
             report=report,
@@ -196,13 +197,18 @@ def answers(
     The data and its true `label` are given as to `train`, and `options` are for the reader.
     """
     from phonotope.base.progress import progress
+    from phonotope.data.corpus.options import checked_options
     from phonotope.evaluation.answer_table import answer_frame
     from phonotope.evaluation.file_analyses import FileAnalyses
     from phonotope.scripting.in_memory import as_paths
 
     with as_paths([data, *more], rate, label) as files, progress() as report:
         analyses = FileAnalyses(
-            _checked_model(model), files.paths, options=options, label=files.label, report=report
+            _checked_model(model),
+            files.paths,
+            options=checked_options(options),
+            label=files.label,
+            report=report,
         )
         return answer_frame(model, analyses)
 
@@ -255,10 +261,11 @@ def align(
 
     from phonotope.alignment.corpus import align_corpus
     from phonotope.alignment.dictionary import Dictionary, read_dictionary
+    from phonotope.data.corpus.options import checked_options
     from phonotope.data.sources import open_corpus
     from phonotope.store.alignment_folder import align_into_folder
 
-    corpus = open_corpus([fspath(path) for path in paths], options or {})
+    corpus = open_corpus([fspath(path) for path in paths], checked_options(options))
     settings: dict[str, Any] = {"transcript": transcript, "tier": tier, "features": features}
     settings["force"] = force
     file = None if dictionary is None else Path(dictionary)

@@ -180,6 +180,21 @@ def test_several_recordings_are_not_mixed_as_channels(codebook, length):
     assert phonotope.answers(codebook, recordings, rate=RATE)["source"].n_unique() == 2
 
 
+def test_a_misspelt_reading_option_is_refused(codebook, tmp_path):
+    path, options = tmp_path / "tones.wav", {"chanel": 2}
+    soundfile.write(path, tones(), RATE)
+    for call in (
+        lambda: phonotope.train("kmeans", path, options=options),
+        lambda: phonotope.extract(path, options=options),
+        lambda: phonotope.evaluate(codebook, path, options=options),
+        lambda: phonotope.answers(codebook, path, options=options),
+        lambda: phonotope.align(path, options=options),
+        lambda: codebook.apply(path, **options),
+    ):
+        with pytest.raises(InputError, match="no parameter 'chanel'"):
+            call()
+
+
 def test_long_work_shows_progress(monkeypatch):
     class Terminal(io.StringIO):
         def isatty(self):

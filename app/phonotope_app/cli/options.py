@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_STRUCTURED_OPTIONS = ("columns", "recordings", "speaker_attributes")
 _SEED = click.IntRange(0, 2**32 - 1)
 
 
@@ -146,18 +145,17 @@ def training_options(command: F) -> F:
 
 
 def options_of(options: Iterable[str], roles: Iterable[str]) -> dict[str, Any]:
-    """For the reader, which would pass over a misspelt one."""
-    from phonotope.base.params import checked, declared
-    from phonotope.data.corpus.options import CorpusOptions, TableOptions
+    """The reader's options, from the texts of `--option` and `--role`."""
+    from phonotope.data.corpus.options import STRUCTURED_OPTIONS, checked_options
 
     typed = pairs(options)
-    structured = {key: _literal(typed.pop(key)) for key in _STRUCTURED_OPTIONS if key in typed}
-    structured |= checked((*declared(CorpusOptions), *declared(TableOptions)), typed, "The reader")
+    structured = {key: _literal(typed[key]) for key in STRUCTURED_OPTIONS if key in typed}
+    chosen = checked_options(typed | structured)
     # A column's name may itself hold "=".
     named = {text.rpartition("=")[0]: text.rpartition("=")[2] for text in roles}
     if "" in named:
         raise InputError(f"A role is written COLUMN=ROLE, not {named['']!r}.")
-    return structured | ({"roles": named} if named else {})
+    return chosen | ({"roles": named} if named else {})
 
 
 def spec_of(method: str, paths: Sequence[str], flags: dict[str, Any]) -> "RunSpec":

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from phonotope.base.arrays import LARGEST_VALUE, Report, sample_evenly, unreported
 from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
 from phonotope.data.corpus.bandwidth import corpus_band
-from phonotope.data.corpus.options import CorpusOptions, parse_options
+from phonotope.data.corpus.options import CorpusOptions, checked_options, parse_options
 from phonotope.data.corpus.overlay import annotated
 from phonotope.data.corpus.recordings import Corpus, Recording
 from phonotope.data.rows.columns import column_names, recordings_as_rows
@@ -56,7 +56,7 @@ def rows_from(
             raise InputError("A file has its own sample rate, so leave out the rate.")
         if isinstance(data, Recording):
             return _rows_of_recording(model, data)
-        return _rows_of_file(model, fspath(data), options)
+        return _rows_of_file(model, fspath(data), checked_options(options))
     if rate is not None:
         return _rows_of_samples(model, data, rate, options)
     if options:

@@ -9,6 +9,7 @@ import msgspec
 from phonotope.base import registry
 from phonotope.base.descriptors import Method
 from phonotope.base.params import plain
+from phonotope.data.corpus.options import checked_options
 from phonotope.errors import InputError
 from phonotope.scripting.in_memory import DataPaths
 from phonotope.spec import RunSpec
@@ -40,6 +41,7 @@ def run_spec(method: str, data: DataPaths, keywords: Mapping[str, Any]) -> RunSp
                 msgspec.convert(plain(settings[name]), kind)
             except msgspec.ValidationError as error:
                 raise InputError(f"{name} cannot be {settings[name]!r}. {error}.") from None
+    settings["options"] = checked_options(settings.get("options"))
     if method:
         parameter_names = {param.name for param in registry.find(Method, method).params}
         parameter_names -= {field.name for field in fields(RunSpec)}

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, TypeVar, cast
 
-from phonotope.base.params import declared, param, parameters
+from phonotope.base.params import checked, declared, param, parameters
 from phonotope.errors import InputError
 
 T = TypeVar("T")
@@ -20,6 +20,9 @@ PathPart = Literal[
     "name-last",
 ]
 """A level of folders below the corpus's root, or a part of a file's name between `_` or `-`."""
+
+STRUCTURED_OPTIONS = ("columns", "recordings", "roles", "speaker_attributes")
+"""Those that hold a list or a dictionary, and have no field in a form."""
 
 _MAX_SPEAKERS_LISTED = 30
 
@@ -97,6 +100,14 @@ class TableOptions(SpeakerOptions):
         "Where the recordings lie that a column names. If empty, beside the table.",
         title="Folder of recordings",
     )
+
+
+def checked_options(options: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The options that a user typed, in their types. A reader would pass over a misspelt one."""
+    given = {key: value for key, value in (options or {}).items() if value is not None}
+    structured = {key: given.pop(key) for key in STRUCTURED_OPTIONS if key in given}
+    params = *declared(CorpusOptions), *declared(TableOptions)
+    return structured | checked(params, given, "The reader")
 
 
 def parse_options(declaration: type[T], options: Mapping[str, Any]) -> T:
