@@ -82,6 +82,14 @@ def test_a_table_of_features_is_split_and_scored_as_its_audio_is(tmp_path, kind,
     assert scores.count == expected.count or kind == "one recording"
 
 
+def test_a_speech_model_is_not_scored_on_the_features_of_its_training_sound(tmp_path):
+    corpus = lay_out(tmp_path / "corpus", "converted copies")
+    model = phonotope.train("knn", corpus, **MEMORISING)
+    scores = phonotope.evaluate(model, written(corpus, ".csv"))
+    assert scores["rows"] == model.scores.count
+    assert scores["accuracy"] == pytest.approx(model.scores.metrics["accuracy"], abs=0.01)
+
+
 @pytest.mark.parametrize("columns", [["recording"], ["start", "end"], ["start"], []])
 def test_any_trace_of_recordings_or_times_keeps_neighbours_together(tmp_path, columns):
     path = written(lay_out(tmp_path / "corpus", "recordings"), ".csv")

@@ -4,7 +4,7 @@ It adds these arrays to `Model.training_record`:
 
     landmark_codes, landmark_times  a sample of the landmarks of each training recording
     landmark_counts, name_keys      for each such recording, how many, and the key of its name
-    table_recordings                for a table, the keys of its training recordings and sounds
+    table_recordings                the keys of the names that they and their sounds have in tables
 """
 
 from collections.abc import Mapping
@@ -16,6 +16,7 @@ from phonotope.base.arrays import Array, Ints, Mask, sample_evenly
 from phonotope.data.corpus.copies import name_keys, sounds_of, text_keys
 from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.rows.dataset import Column, Dataset
+from phonotope.data.tables.feature_table import sound_id
 
 Record = Mapping[str, Array]
 
@@ -35,7 +36,8 @@ def recordings_record(data: Dataset, rows: Ints) -> dict[str, Array]:
         return {}
     recordings = data.corpus.recordings
     used = np.flatnonzero(np.bincount(data.recording.codes[rows]))
-    parts = sounds_of(data.corpus).landmarks.by_recording(len(recordings))
+    sounds = sounds_of(data.corpus)
+    parts = sounds.landmarks.by_recording(len(recordings))
     limit = max(_MIN_KEPT_PER_RECORDING, _LANDMARKS_KEPT // max(1, len(used)))
     kept = []
     for codes, times in (parts[index] for index in used.tolist()):
@@ -47,6 +49,7 @@ def recordings_record(data: Dataset, rows: Ints) -> dict[str, Array]:
         "landmark_times": landmarks.times,
         "landmark_counts": np.array([len(codes) for codes, _ in kept], np.int32),
         "name_keys": name_keys(recordings)[used],
+        "table_recordings": text_keys(sound_id(sounds.signatures[index]) for index in used),
     }
 
 
@@ -75,17 +78,22 @@ def learned_table_rows(record: Record, table: Dataset) -> tuple[Mask, bool]:
 
     A recording that only has the name of a training recording may be a copy of it, or another.
     """
-    learned = table.rows_among(record["trained"])
+    learned = table.rows_among(record["trained"]) | learned_sounds(record, table)
     known = record.get("table_recordings", ())
     origins = table.origins
-    if origins.sound is not None:
-        learned |= _named_in(origins.sound, known)
     if origins.recording is None:
         return learned, True
     codes = origins.recording.codes
     same_name = _named_in(origins.recording, known)
     learned |= np.isin(codes, codes[learned & same_name])
     return learned, not (same_name & ~learned).any()
+
+
+def learned_sounds(record: Record, data: Dataset) -> Mask:
+    """Which rows have the `sound_id` of training sound. None do, unless they are a table's."""
+    if data.origins.sound is None:
+        return np.zeros(len(data), dtype=bool)
+    return _named_in(data.origins.sound, record.get("table_recordings", ()))
 
 
 def _converted(record: Record, corpus: Corpus, landmarks: Landmarks) -> Mask:

@@ -95,8 +95,8 @@ def prior_training(model: Model, data: Dataset) -> PriorTraining:
         learned = _learned_in_own_data(model, len(data))
         complete = True
     elif (model.features is None) != (data.corpus is None):
-        # A table may hold the features of the very recordings, and their keys would not show it.
-        learned = np.zeros(len(data), dtype=bool)
+        # A table may hold the features of the very recordings. Only its `sound_id` can show it.
+        learned = recognition.learned_sounds(record, data)
         complete = False
     elif data.corpus is not None and data.recording is not None:
         recordings, certain = recognition.learned_recordings(record, data.corpus)

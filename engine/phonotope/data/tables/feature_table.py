@@ -121,9 +121,7 @@ def evidence_columns(data: Dataset) -> dict[str, Column]:
     if data.corpus is not None and data.recording is not None:
         sounds = sounds_of(data.corpus)
         codes = data.recording.codes
-        # Without the letter, a spreadsheet would take an identifier such as 12e345 for a number.
-        identifiers = (f"s{signature[:_SOUND_ID_DIGITS]}" for signature in sounds.signatures)
-        columns[SOUND_ID] = Column.of(identifiers).take(codes)
+        columns[SOUND_ID] = Column.of(map(sound_id, sounds.signatures)).take(codes)
         if sounds.starts.any():
             columns[SOUND_START] = Column.of(f"{start:.3f}" for start in sounds.starts).take(codes)
     if data.test is not None or data.excluded is not None:
@@ -137,6 +135,12 @@ def evidence_columns(data: Dataset) -> dict[str, Column]:
         columns[LABEL_SOURCE] = Column(everywhere, (MODEL_LABELLED,))
     columns[SPEAKER_SOURCE] = Column(everywhere, (speaker_source(data),))
     return columns
+
+
+def sound_id(signature: str) -> str:
+    """The text of the column `sound_id`, for one of `Sounds.signatures`."""
+    # Without the letter, a spreadsheet would take an identifier such as 12e345 for a number.
+    return f"s{signature[:_SOUND_ID_DIGITS]}"
 
 
 def speaker_source(data: Dataset) -> str:
