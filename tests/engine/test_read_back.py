@@ -276,3 +276,15 @@ def test_a_model_s_tier_is_measured_as_model_labelled_and_fragments_are_not_meas
     cli(*measuring, "--label", "spread", "-o", table)
     assert set(polars.read_csv(table)["label_source"]) == {"model-labelled"}
     assert open_dataset([table], {}).model_labelled
+
+
+def test_a_score_against_a_model_s_labels_says_so_also_in_a_table(tmp_path):
+    corpus, table = tmp_path / "corpus", tmp_path / "rows.csv"
+    random_recording(corpus / "take.wav", np.random.default_rng(0), 14)
+    (corpus / "take.txt").unlink()
+    mark = mark_text(["spread"]).replace('"', '""')
+    (corpus / "take.TextGrid").write_text(textgrid({"spread": AIUA, MARK_TIER: [(0, 2, mark)]}))
+    assert "name the label: spread" in refusal("train", "knn", corpus, "-o", tmp_path / "knn.npz")
+    cli("features", corpus, "--label", "spread", "-o", table)
+    for model in (phonotope.train("knn", corpus, label="spread"), phonotope.train("knn", table)):
+        assert any("model-labelled" in note for note in model.scores.notes)

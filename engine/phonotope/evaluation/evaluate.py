@@ -18,6 +18,11 @@ from phonotope.model.inputs import data_notes, open_for, rows_for
 from phonotope.model.model import Model
 from phonotope.results import Scores, Split, first_names
 
+_MODEL_LABELLED_NOTE = (
+    "These rows are model-labelled: a model made their labels or their intervals, and a score "
+    "against those shows only agreement with that model."
+)
+
 
 def evaluate(
     model: Model,
@@ -91,12 +96,15 @@ def score(
 ) -> Scores:
     """Scores on some rows of a dataset, or for a pipeline on some recordings."""
     if data.has_features:
-        return score_rows(model, data, rows, report, split=split, dataset=name, mapping=mapping)
-    corpus = data.corpus_of(rows)
-    label = data.label_name
-    return score_recordings(
-        model, corpus, label, report, split=split, dataset=name, mapping=mapping
-    )
+        scores = score_rows(model, data, rows, report, split=split, dataset=name, mapping=mapping)
+    else:
+        corpus = data.corpus_of(rows)
+        scores = score_recordings(
+            model, corpus, data.label_name, report, split=split, dataset=name, mapping=mapping
+        )
+    if data.model_labelled:
+        return with_notes(scores, _MODEL_LABELLED_NOTE)
+    return scores
 
 
 def with_notes(scores: Scores, *notes: str) -> Scores:

@@ -23,6 +23,7 @@ from phonotope.errors import InputError
 from phonotope.evaluation.training_record import with_start
 from phonotope.model.inputs import open_for, rows_for
 from phonotope.model.model import Model
+from phonotope.results import first_names
 from phonotope.spec import RunSpec
 from phonotope.training.split import SplitRows, split
 from phonotope.training.start import open_start
@@ -188,7 +189,10 @@ def select(spec: RunSpec, data: Dataset) -> Partition:
     elif data.excluded is not None and (kept & ~data.excluded).any():
         kept &= ~data.excluded
     if method.supervised and data.label is None and not method.pipeline:
-        raise InputError(f"{method.name} learns from labels, and this data has none.")
+        message = f"{method.name} learns from labels, and this data has none"
+        if data.corpus is not None and (by_model := sorted(data.corpus.model_labels)):
+            message += f" but a model's. To use those, name the label: {first_names(by_model)}"
+        raise InputError(f"{message}.")
     if data.label is None or not method.supervised:
         labelled = None
     else:
