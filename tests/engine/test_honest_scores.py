@@ -4,6 +4,7 @@ import shutil
 import tracemalloc
 
 import numpy as np
+import polars
 import pytest
 import soundfile
 import soxr
@@ -235,6 +236,18 @@ def test_another_unit_and_an_empty_column_are_named(tmp_path):
     for cell, words in ((lambda f1: f1 / 1000, "another unit"), (lambda f1: "", "is empty")):
         (note,) = (x for x in phonotope.evaluate(model, table("b.csv", cell))["notes"] if "'F" in x)
         assert "'F1'" in note and words in note
+
+
+def test_formants_in_kilohertz_are_refused_unless_the_model_learned_them_so():
+    kilohertz = [[0.3, 2.7, 3.2]]
+    model = phonotope.train("knn", "example:vowels")
+    for use in (model.predict, model.predict_proba, model.apply):
+        with pytest.raises(InputError, match="formants in hertz, but 'f1'"):
+            use(kilohertz)
+    assert model.predict([[300, 2700, np.nan], [0, 0, 0]])[0] == "iy"
+    table = polars.DataFrame({"f1": [0.3, 0.7], "f2": [2.7, 1.1], "f3": [3.2, 2.5], "v": [*"ia"]})
+    model = phonotope.train("knn", table, label="v", holdout=0, n_neighbors=1)
+    assert model.predict(kilohertz).tolist() == ["i"]
 
 
 def test_a_large_offset_keeps_its_digits(tmp_path):

@@ -36,7 +36,8 @@ from phonotope.data.sources import (
 from phonotope.data.tables.table import numbered_names
 from phonotope.errors import InputError
 from phonotope.model.contents import ModelContents
-from phonotope.model.mismatch import table_notes
+from phonotope.model.mismatch import require_hertz, table_notes
+from phonotope.phonetics.measures import has_measures
 from phonotope.results import first_names
 
 Input = str | PathLike[str] | Recording | ArrayLike
@@ -69,12 +70,15 @@ def rows_from(
 
 
 def prepared_rows(model: ModelContents, X: ArrayLike) -> Rows:
-    """Rows that the caller has pooled and normalised. Raw measurements are refused."""
+    """Rows that the caller has pooled and normalised. Measurements on another scale are refused."""
     rows = checked_rows(X, model.feature_names)
     normaliser = model.normaliser
-    if normaliser is None or not len(rows):
+    if not len(rows) or (normaliser is None and not has_measures(model.feature_names)):
         return rows
     sample = rows.values[sample_evenly(len(rows), _ROWS_CHECKED)]
+    if normaliser is None:
+        require_hertz(model, sample)
+        return rows
     # Normalising raw values brings them near 0, and takes normalised ones far from it.
     before = np.median(np.nan_to_num(np.abs(sample)), axis=0)
     renormalised = np.abs(normaliser.of_average_speaker(sample))

@@ -1,16 +1,20 @@
-"""Notes on how a table differs from the one that a model was trained on."""
+"""How rows differ from those that a model was trained on."""
 
 import numpy as np
 
 from phonotope.base.arrays import Floats, Ints, sample_evenly
 from phonotope.data.rows.dataset import Dataset
+from phonotope.errors import InputError
 from phonotope.model.contents import ModelContents
+from phonotope.phonetics.measures import measure_of
 
 _MAX_ROWS_SAMPLED = 2000
 _MAX_VALUES = 500_000
 _MAX_NOTES = 5
 _UNIT_RATIO = 8.0
 """Values this many times larger or smaller than in training are probably in another unit."""
+_LOWEST_FORMANT, _HIGHEST_IN_OTHER_UNITS = 100.0, 25.0
+"""No formant is lower in hertz, and none is higher in kilohertz, Bark or logarithms."""
 
 
 def column_summary(data: Dataset, rows: Ints) -> Floats:
@@ -35,6 +39,23 @@ def table_notes(model: ModelContents, data: Dataset) -> list[str]:
     if len(notes) > _MAX_NOTES:
         return [*notes[:_MAX_NOTES], f"{len(notes) - _MAX_NOTES:,} more columns differ as well."]
     return notes
+
+
+def require_hertz(model: ModelContents, rows: Floats) -> None:
+    """Refuse (n, features) rows whose formants cannot be in hertz, if the model's were."""
+    in_training = model.training_record.get("columns")
+    highest = np.fmax.reduce(rows, axis=0)
+    for column in np.flatnonzero((highest > 0) & (highest < _HIGHEST_IN_OTHER_UNITS)):
+        name = model.feature_names[column]
+        if in_training is None:
+            was_in_hertz = model.features is not None
+        else:
+            was_in_hertz = in_training[0, column] >= _LOWEST_FORMANT
+        if was_in_hertz and measure_of(name) in ("f1", "f2", "f3", "f4", "f5"):
+            raise InputError(
+                f"The model takes formants in hertz, but {name!r} is at most "
+                f"{highest[column]:.4g} here. If that is in kilohertz, multiply it by 1,000."
+            )
 
 
 def _note(name: str, trained: Floats, new: Floats) -> str:
