@@ -128,6 +128,16 @@ def test_corrections_in_a_renamed_textgrid_are_not_overwritten(tmp_path):
         assert set(again) == {"words", "phones", "words (model)", "phones (model)"}
 
 
+def test_a_note_tells_a_textgrid_from_its_namesake_in_a_mirroring_folder(tmp_path):
+    transcribed_corpus(tmp_path / "corpus" / "ann", 1)
+    for folder, label in ("corpus", "a"), ("aligned", "i"):
+        (tmp_path / folder / "ann").mkdir(parents=True, exist_ok=True)
+        tiers = {"phones": replace(Tier.of_spans([(0.1, 0.2, label)]), origin="model")}
+        save(tmp_path / folder / "ann" / "take0.TextGrid", tiers, sentences()[0].seconds)
+    (note,) = (note for note in open_corpus([tmp_path / "corpus"], {}).notes if "differs" in note)
+    assert "corpus/ann/take0.TextGrid" in note and "aligned/ann/take0.TextGrid" in note
+
+
 def test_a_corrected_guess_is_used_and_kept(tmp_path):
     corpus, listed = transcribed_corpus(tmp_path / "corpus", 2), tmp_path / "out/guessed-words.dict"
     first, *others = text_of(sentences()[0]).split()

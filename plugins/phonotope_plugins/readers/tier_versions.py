@@ -161,9 +161,11 @@ def _latest(group: Sequence[Versions]) -> Versions:
 
 
 def _note(used: Versions, unused: Path) -> str:
-    names = [path.name for path in (used.path, unused)]
-    if names[0] == names[1]:
-        names = [f"{path.parent.name}/{path.name}" for path in (used.path, unused)]
+    # An aligner's folder mirrors the corpus, so the paths may differ only far from their ends.
+    depth = 1
+    while used.path.parts[-depth:] == unused.parts[-depth:] and depth < len(unused.parts):
+        depth += 1
+    names = [Path(*path.parts[-depth:]).as_posix() for path in (used.path, unused)]
     return f"The tier {used.name} differs between {names[0]} and {names[1]}; {names[0]} is used."
 
 
