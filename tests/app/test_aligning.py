@@ -6,9 +6,11 @@ from PySide6.QtWidgets import QApplication
 from phonotope.data.frontend import Features
 from phonotope_app.labelling.aligning import Aligning
 from phonotope_app.labelling.finding import Doubts
+from phonotope_app.labelling.label_export import export_labels
 from phonotope_app.labelling.labelling import Labelling
 from phonotope_app.strip.tiers import Tiers
-from tests.transcribed import sentences, text_of, transcribed_corpus
+from tests.plugins.readers.samples import as_praat_reads, textgrid, write
+from tests.transcribed import one_recording, sentences, text_of, transcribed_corpus
 
 
 @pytest.fixture
@@ -59,6 +61,61 @@ def test_corrections_stay_when_the_project_is_aligned_again(session, parts, tmp_
         assert session.data.corpus.recording("take0").tiers["phones"].starts[longest] == placed
     assert "Aligned 6 of 6" in session.confirmations[-1].text
     assert (corpus / "take1.txt").read_text().startswith("These")
+
+
+def interviews(folder, speakers):
+    """Two recordings, each with a TextGrid in which the speakers take turns."""
+    for name, count in (("first", 2), ("second", 3)):
+        times = one_recording(folder / f"{name}.wav", count).tolist()
+        turns = {speaker: [] for speaker in speakers}
+        for at, sentence in enumerate(sentences()[:count]):
+            turns[speakers[at % len(speakers)]].append((*times[at : at + 2], text_of(sentence)))
+        write(folder / f"{name}.TextGrid", textgrid(turns, times[-1]))
+    return folder
+
+
+def export_into(session, folder):
+    """The names of the tiers that each file then has."""
+    export_labels(session.workspace, folder, ".TextGrid", lambda question: True)
+    session.settle()
+    paths = sorted(folder.glob("*.TextGrid"))
+    return [[name for name, _ in as_praat_reads(path)] for path in paths]
+
+
+def test_the_phones_of_all_speakers_follow_edits_after_an_export(session, parts, tmp_path):
+    aligning, _, tiers = parts
+    session.open(corpus := interviews(tmp_path / "corpus", ["Ann", "Bob"]))
+    aligning.align()
+    session.settle()
+    export_into(session, corpus)
+    tiers.activate_named("phones")
+    tiers.set_label(0, "corrected")
+    shown = session.data.recording.tiers
+    assert shown["phones"].labels[0] == shown["Ann - phones"].labels[0] == "corrected"
+    assert "phones (model)" not in shown
+
+
+@pytest.mark.parametrize("speakers", [["Ann", "Bob"], ["utterances"]])
+@pytest.mark.parametrize("corrects", [True, False])
+def test_recordings_are_checked_and_exported_in_turn(session, parts, tmp_path, speakers, corrects):
+    aligning, _, tiers = parts
+    session.open(corpus := interviews(tmp_path / "corpus", speakers))
+    aligning.align()
+    session.settle()
+    names = export_into(session, corpus)
+    for recording in ("first", "second"):
+        session.data.show(session.data.corpus.recording(recording))
+        session.settle()
+        shown = session.data.recording.tiers
+        tiers.activate_named("phones" if "phones" in shown else "phones (model)")
+        if corrects:
+            tiers.set_label(0, "corrected")
+        tiers.mark_checked()
+        for _ in range(3):
+            assert export_into(session, corpus) == names
+    for recording in session.data.corpus.recordings:
+        assert (recording.tiers["phones"].labels[0] == "corrected") == corrects
+    assert not any("phones" in name for name in session.data.corpus.model_labels)
 
 
 def test_typed_phones_need_no_dictionary(session, parts, tmp_path):

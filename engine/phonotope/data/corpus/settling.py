@@ -22,7 +22,7 @@ from phonotope.data.corpus.changes import (
 )
 from phonotope.data.corpus.editing import Records, record_if_needed, records_with_changes
 from phonotope.data.corpus.label_file import EXPORTED_FORMATS
-from phonotope.data.corpus.overlay import agree, annotated_recording, base_tier
+from phonotope.data.corpus.overlay import agree, annotated_recording, annotated_tier, base_tier
 from phonotope.data.corpus.recordings import Change, Corpus, Recording, Span, Tier
 from phonotope.errors import InputError
 from phonotope.results import counted, first_names
@@ -179,11 +179,14 @@ def _following_renamed_tiers(
     """With the edits of each tier under the name that the tier has now."""
     removed, moved = Records(), Records()
     for tier, name, record in annotations.records():
-        if name in recordings and record.spans is None:
+        if name not in recordings:
+            continue
+        present = _present_model_name(recordings[name], tier, record)
+        if present == tier and record.spans is None:
             present = _present_name(recordings[name], tier, record.changes)
-            if present != tier and (present, name) not in moved:
-                removed[tier, name] = None
-                moved[present, name] = record
+        if present != tier and (present, name) not in moved:
+            removed[tier, name] = None
+            moved[present, name] = record
     for tier, name in moved:
         if (tier, name) not in removed and annotations.without_generated().record(tier, name):
             return annotations  # That tier has edits of its own, which must not be displaced.
@@ -196,6 +199,26 @@ def name_as_read(files: Corpus, name: str) -> str | None:
     """What the reader calls the tier that has this name in the label files."""
     versions = (version for recording in files.recordings for version in recording.file_tiers)
     return next((version.key for version in versions if version.name == name), None)
+
+
+def _present_model_name(recording: Recording, name: str, record: TierRecord) -> str:
+    """The name under which the reader has a model's tier that was exported as `name`.
+
+    It becomes `phones (model)` once the user's own `phones` are in any file of the corpus, and
+    `phones` again when it has been checked and exported itself.
+    """
+    stored = {version.key: version for version in recording.file_tiers if not version.superseded}
+    is_generated = record.by_model and record.replaces is None
+    if name in stored or is_generated:
+        return name
+    renamed, plain = stored.get(f"{name} (model)"), name.removesuffix(" (model)")
+    if record.by_model and renamed is not None and renamed.name == name:
+        return renamed.key
+    if record.checked and plain in stored.keys() & recording.tiers.keys():
+        in_file = recording.tiers[plain]
+        if agree(in_file, annotated_tier(in_file if record.spans is None else None, record)):
+            return plain
+    return name
 
 
 def _present_name(recording: Recording, name: str, changes: Sequence[Change]) -> str:

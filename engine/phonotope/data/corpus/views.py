@@ -48,7 +48,8 @@ def with_views(recording: Recording) -> Recording:
     sources = {name: tier for name, tier in recording.tiers.items() if not tier.derived}
     views = joined_tiers(sources, recording.tiers_by_speaker)
     phones = recording.tiers.get("phones")
-    if phones is not None and phones.derived and "phones" not in views:
+    # A view over speakers is no view of plain phones. It is joined again here, and must not stay.
+    if phones is not None and "" in phones.sources and "phones" not in views:
         view = phone_view(sources)
         views["phones"] = phones if view is None else view
     aligned = _aligned_by_speaker(recording)
