@@ -53,6 +53,13 @@ def test_a_missing_word_is_guessed_and_listed():
     assert list(dictionary.guesses) == ["blicket"]
 
 
+def test_tone_letters_and_diacritics_belong_to_their_word():
+    tones = Dictionary({f"ma{tone}": [("m", f"a{tone}")] for tone in ("", "˥", "˧˩")})
+    words = word_transcript("Ma˥, ma˧˩ ma.", tones)
+    assert [word.pronunciations[0][1] for word in words] == ["a˥", "a˧˩", "a"]
+    assert words_of("in Ẹ̀gbá, eɡ͡ba", Dictionary()) == ["in", "ẹ̀gbá", "eɡ͡ba"]
+
+
 def test_another_language_guesses_from_its_own_dictionary():
     words = ["casa", "cosa", "saco", "masa", "mesa", "come", "cama"]
     dictionary = Dictionary({word: [tuple(word.replace("c", "k"))] for word in words})

@@ -119,7 +119,8 @@ def _words_of(token: str, dictionary: Dictionary) -> Iterator[Word]:
             return
     parts = _HYPHENS.split(bare)
     if len(parts) == 1 and dictionary.is_english:
-        parts = re.findall(r"\d+|(?:[^\W\d]|['’])+|&", bare)
+        marks = "".join(filter(_is_diacritic, bare))
+        parts = re.findall(rf"\d+|(?:[^\W\d]|['’{marks}])+|&", bare)
     if len(parts) > 1:
         for part in parts:
             yield from _words_of(part, dictionary)
@@ -130,7 +131,13 @@ def _words_of(token: str, dictionary: Dictionary) -> Iterator[Word]:
 def _stripped(token: str, keep: str) -> str:
     """Without the punctuation and symbols at either end, other than those in `keep`."""
     marks = {mark for mark in token if unicodedata.category(mark)[0] in "PSC"} - set(keep)
-    return token.strip("".join(marks))
+    return token.strip("".join(mark for mark in marks if not _is_diacritic(mark)))
+
+
+def _is_diacritic(mark: str) -> bool:
+    """A combining mark, or a tone letter such as ˥, which Unicode counts among the symbols."""
+    is_modifier = unicodedata.name(mark, "").startswith("MODIFIER LETTER")
+    return is_modifier or unicodedata.category(mark).startswith("M")
 
 
 def _known_pronunciations(spelling: str, dictionary: Dictionary) -> tuple[Pronunciation, ...]:
