@@ -12,7 +12,8 @@ from scipy import stats
 
 from phonotope.charts import formants
 from phonotope.charts.figure import Style, figure_bytes
-from phonotope.charts.scene import Lines
+from phonotope.charts.labels import LabelPlacer
+from phonotope.charts.scene import Lines, Texts
 from tests.app.charting import layers, trained, write_vowels
 from tests.helpers import cli, refusal
 
@@ -96,6 +97,14 @@ def test_the_labels_of_a_model_are_called_so_in_the_chart_its_figure_and_its_tab
         assert "model-labelled" in scene.full_caption
         assert set(frame_of(scene)["label_source"]) == {"model-labelled"}
         assert b"model-labelled" in figure_bytes(scene, Style(caption=False), ".svg")
+
+
+def test_a_symbol_that_gives_way_does_not_cover_its_own_mean():
+    points = np.array([[50.0, 40.0], [50.0, 50.0]])
+    white = np.full(4, 255, np.uint8)
+    placer = LabelPlacer((100, 100), lambda _: 0.6, (9, 12), 255 - white, white)
+    _, second = placer.place(Texts(points, ["o", "ɔ"], lift=0.85, movable=True), points, np.ones(2))
+    assert max(abs(second.x - 50), abs(second.y - 50)) > 0.6 * second.size
 
 
 def test_the_overlap_of_two_vowels_is_written_as_a_table(tmp_path):

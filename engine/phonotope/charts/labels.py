@@ -29,6 +29,12 @@ _GRID_STEP = 0.25
 """The side of a square in the record of what is covered, in units of the smallest font size."""
 
 
+def _covers_point(shift: Sequence[float], lift: float) -> bool:
+    """Whether a shift, in font sizes, puts a label on the dot from which it was lifted."""
+    across, down = shift
+    return lift > 0 and max(abs(across), abs(down - lift)) < 0.7
+
+
 def _shortened(text: str) -> str:
     if len(text) <= _MAX_LETTERS:
         return text
@@ -98,6 +104,9 @@ class LabelPlacer:
         wanted = (fitting >= self._smallest) | layer.overflow
         colours, halos = self._colours(layer, indices)
         outlined = (fitting < self._smallest) | (layer.room is None)
+        offsets = _OFFSETS[:1]
+        if layer.movable:
+            offsets = sorted(_OFFSETS, key=lambda shift: _covers_point(shift, layer.lift))
         placed = []
         for at in np.flatnonzero(wanted).tolist():
             size = float(sizes[at])
@@ -105,7 +114,7 @@ class LabelPlacer:
             half_width = float(widths[at]) * size / 2
             half_height = 0.5 * size
             margin = 0.2 * size if outlined[at] else -self._step
-            for across, down in _OFFSETS if layer.movable else _OFFSETS[:1]:
+            for across, down in offsets:
                 x = home_x + across * size
                 y = home_y + (down - layer.lift) * size
                 # Near an edge a label moves inwards, rather than being cut off.
