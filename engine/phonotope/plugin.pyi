@@ -113,6 +113,7 @@ from phonotope.data.corpus import corrections as corrections
 from phonotope.data.corpus.changes import SAME_SECONDS as SAME_SECONDS
 from phonotope.data.corpus.changes import SpanIndex as SpanIndex
 from phonotope.data.corpus.changes import parts_outside as parts_outside
+from phonotope.data.corpus.label_file import ALIGNMENT_RECORD as ALIGNMENT_RECORD
 from phonotope.data.corpus.label_file import EXPORTED_FORMATS as EXPORTED_FORMATS
 from phonotope.data.corpus.label_file import ChangedTier as ChangedTier
 from phonotope.data.corpus.label_file import LabelFile as LabelFile

@@ -9,6 +9,7 @@ from phonotope_app.labelling.finding import Doubts
 from phonotope_app.labelling.label_export import export_labels
 from phonotope_app.labelling.labelling import Labelling
 from phonotope_app.strip.tiers import Tiers
+from tests.helpers import cli
 from tests.plugins.readers.samples import as_praat_reads, textgrid, write
 from tests.transcribed import one_recording, sentences, text_of, transcribed_corpus
 
@@ -61,6 +62,20 @@ def test_corrections_stay_when_the_project_is_aligned_again(session, parts, tmp_
         assert session.data.corpus.recording("take0").tiers["phones"].starts[longest] == placed
     assert "Aligned 6 of 6" in session.confirmations[-1].text
     assert (corpus / "take1.txt").read_text().startswith("These")
+
+
+def test_a_label_corrected_after_the_command_stays_when_the_window_aligns(session, parts, tmp_path):
+    aligning, _, _ = parts
+    transcribed_corpus(tmp_path / "corpus" / "ann", 2)
+    cli("align", tmp_path / "corpus", "-o", tmp_path / "aligned", "--features", "mfcc")
+    path = tmp_path / "aligned" / "ann" / "take0.TextGrid"
+    path.write_text(path.read_text().replace('"IY1"', '"ZH"', 1))
+    session.open(tmp_path / "corpus" / "ann")
+    for _ in range(2):
+        aligning.align()
+        session.settle()
+        assert "Aligned 2 of 2" in session.confirmations[-1].text
+        assert "ZH" in session.data.corpus.recording("take0").tiers["phones"].labels
 
 
 def interviews(folder, speakers):

@@ -138,6 +138,14 @@ def test_a_note_tells_a_textgrid_from_its_namesake_in_a_mirroring_folder(tmp_pat
     assert "corpus/ann/take0.TextGrid" in note and "aligned/ann/take0.TextGrid" in note
 
 
+def test_a_figure_says_that_aligned_tiers_must_be_asked_for(tmp_path):
+    corpus, model = transcribed_corpus(tmp_path / "corpus", 2), tmp_path / "model.npz"
+    align(corpus, tmp_path / "aligned")
+    cli("train", "kmeans", corpus, "--label", "phones", "-o", model)
+    notes = cli("figure", model, corpus, "-o", tmp_path / "figure.svg")["notes"]
+    assert any("only when asked for by name" in note for note in notes)
+
+
 def test_a_corrected_guess_is_used_and_kept(tmp_path):
     corpus, listed = transcribed_corpus(tmp_path / "corpus", 2), tmp_path / "out/guessed-words.dict"
     first, *others = text_of(sentences()[0]).split()
@@ -158,6 +166,10 @@ def test_an_interview_gets_tiers_for_each_speaker_and_keeps_the_users_own(tmp_pa
     save(corpus / "talk.TextGrid", {name: Tier.of_spans(turns[name]) for name in turns}, times[-1])
     assert "--overwrite" in refusal("align", corpus, "-o", corpus)
     assert "Ann, Bob" in refusal("align", corpus, "-o", tmp_path, "--tier", "text")
+    for _ in range(2):
+        assert align(corpus, tmp_path / "aligned")["aligned"] == 6
+        beside = open_corpus([corpus], {}).recordings[0].tiers
+        assert set(beside["phones"].speakers) == {"Ann", "Bob"} and "phones (model)" not in beside
     for more in (["--overwrite"], []):
         assert align(corpus, corpus, *more)["aligned"] == 6
     tiers = tiers_in(corpus / "talk.TextGrid")

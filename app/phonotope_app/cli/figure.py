@@ -62,6 +62,7 @@ def figure(
     from phonotope.charts.curves import run_curves
     from phonotope.charts.figure import ANIMATION, Style, save_figure
     from phonotope.charts.run_data import RunData
+    from phonotope.data.sources import source_notes
     from phonotope.evaluation.evaluate import evaluate
     from phonotope_app.scenes import animation
 
@@ -85,8 +86,11 @@ def figure(
         elif label or options or roles or label_mapping:
             raise InputError("Options for reading data need the DATA.")
         shown = RunData(shown_run, report)
-        if paths and shown.data is None:
-            raise InputError(shown.problem)
+        notes = []
+        if paths:
+            if shown.data is None:
+                raise InputError(shown.problem)
+            notes = source_notes(shown.data)
         curves = {f"curve-{number}": scene for number, scene in enumerate(run_curves(run), 1)}
         if output is None:
             return common.show({"views": [*catalogue.by_name(shown, view_state), *curves]}, as_json)
@@ -106,7 +110,7 @@ def figure(
                 _save_table(chart.scene, output, overwrite)
             else:
                 save_figure(chart.scene, style, output, overwrite)
-    return common.show({"output": str(output), "view": view}, as_json)
+    return common.show({"output": str(output), "view": view, "notes": notes}, as_json)
 
 
 def _save_table(scene: "Scene", path: Path, overwrite: bool) -> None:

@@ -3,12 +3,15 @@
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from msgspec import structs
 
 from phonotope.alignment.corrections import Corrections, placed_boundaries
+from phonotope.alignment.folder_record import FolderRecord, as_written
 from phonotope.alignment.result import Alignment
 from phonotope.alignment.transcripts import PHONES, WORDS, owner_of, tier_name
+from phonotope.base.arrays import Floats
 from phonotope.data.corpus.annotations import Annotations
 from phonotope.data.corpus.editing import Records, model_tier_name, with_model_tiers
 from phonotope.data.corpus.overlay import annotated
@@ -21,13 +24,11 @@ def corrections_in(corpus: Corpus, annotations: Annotations) -> dict[tuple[str, 
     `corpus` has `annotations` laid over it.
     """
     corrected = {}
+    folder_records: dict[Path, FolderRecord] = {}
     for recording in corpus.recordings:
         for owner, names in _aligned_tiers(recording):
             tiers = [recording.tiers[name] for name in names]
-            boundaries = []
-            for name, tier in zip(names, tiers, strict=True):
-                record = annotations.record(name, recording.name)
-                boundaries.append(placed_boundaries(tier, record.spans if record else None))
+            boundaries = [_placed(recording, name, annotations, folder_records) for name in names]
             if any(map(len, boundaries)):
                 corrected[recording.name, owner] = Corrections(tiers[0], tiers[1], *boundaries)
     return corrected
@@ -66,6 +67,25 @@ def with_alignment(annotations: Annotations, files: Corpus, alignment: Alignment
                 records[name, recording] = structs.replace(record, placed_boundaries=placed)
         annotations = annotations.with_records(records)
     return annotations
+
+
+def _placed(
+    recording: Recording,
+    name: str,
+    annotations: Annotations,
+    folder_records: dict[Path, FolderRecord],
+) -> Floats:
+    """The times that the user placed in a tier, which the window or the command has aligned."""
+    tier, record = recording.tiers[name], annotations.record(name, recording.name)
+    if record is not None and record.spans is not None:
+        return placed_boundaries(tier, record.spans)
+    for source in recording.file_tiers:
+        if source.key == name and not source.superseded:
+            written = as_written(source, folder_records)
+            if written is not None:
+                tier = replace(tier, placed_boundaries=written.placed_boundaries)
+                return placed_boundaries(tier, written.spans)
+    return placed_boundaries(tier, None)
 
 
 def _aligned_tiers(recording: Recording) -> Iterator[tuple[str, tuple[str, str]]]:

@@ -1,21 +1,16 @@
-"""The folder of an alignment: its TextGrids, its scores and its guessed pronunciations.
+"""The folder of an alignment: its TextGrids, its scores and its guessed pronunciations."""
 
-A hidden file there records what the aligner wrote. The next alignment into the same folder can
-therefore tell what the user has corrected in the meantime, and keep it.
-"""
-
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from phonotope.alignment.aligner import map_with_progress
 from phonotope.alignment.corpus import align_corpus
 from phonotope.alignment.corrections import Corrections, placed_boundaries
 from phonotope.alignment.dictionary import Dictionary, Entries, read_dictionary
+from phonotope.alignment.folder_record import WrittenTier, read_record, write_record
 from phonotope.alignment.result import Alignment, dictionary_text
 from phonotope.alignment.transcripts import PHONES, WORDS, TranscriptKind, owner_of, tier_name
 from phonotope.base.arrays import Floats, Report, unreported
@@ -34,18 +29,7 @@ from phonotope.store.tier_export import plan_export, write_export
 
 SCORES, GUESSES = "scores.csv", "guessed-words.dict"
 
-_RECORD, _SUFFIX = ".alignment.json", ".TextGrid"
-
-
-class _WrittenTier(msgspec.Struct):
-    spans: list[Span]
-    placed_boundaries: tuple[float, ...]
-
-
-class _Record(msgspec.Struct):
-    tiers: dict[str, dict[str, _WrittenTier]] = {}
-    """By the name of the recording, and then by the tier's name in its TextGrid."""
-    guesses: dict[str, tuple[str, ...]] = {}
+_SUFFIX = ".TextGrid"
 
 
 def align_into_folder(
@@ -87,7 +71,7 @@ class _Folder:
             raise InputError(f"{path} is a file. Name a folder for the TextGrids.")
         if path.exists():
             check_output(path / SCORES, SPANS, overwrite=overwrite)
-        self._record = self._read_record()
+        self._record = read_record(path)
         self._existing = {
             recording.name: self._read_textgrid(recording) for recording in corpus.recordings
         }
@@ -134,21 +118,12 @@ class _Folder:
         with writing(self._path):
             self._path.mkdir(parents=True, exist_ok=True)
         self._write_guesses(alignment)
-        with replacing(self._path / _RECORD) as temporary:
-            # Unlike msgspec's encoder, this one takes file names that are not valid Unicode.
-            temporary.write_text(json.dumps(msgspec.to_builtins(self._record)), encoding="ascii")
+        write_record(self._path, self._record)
         with writing_output(self._path / SCORES, SPANS, overwrite=True) as temporary:
             write_blocks(temporary, [alignment.score_columns()])
 
     def _target(self, recording: Recording) -> Path:
         return self._path / f"{recording.name}{_SUFFIX}"
-
-    def _read_record(self) -> _Record:
-        """Without one, no TextGrid in the folder counts as the aligner's, which loses nothing."""
-        try:
-            return msgspec.convert(json.loads((self._path / _RECORD).read_bytes()), _Record)
-        except (OSError, ValueError, msgspec.ValidationError):
-            return _Record()
 
     def _read_textgrid(self, recording: Recording) -> dict[str, Tier]:
         """The tiers that the folder already has for a recording, if they may be built on."""
@@ -172,7 +147,7 @@ class _Folder:
         existing = {name: replace(tier, blanks=()) for name, tier in existing.items()}
         new = {self._free_name(recording.name, name): tier for name, tier in aligned.items()}
         self._record.tiers[recording.name] = {
-            name: _WrittenTier(tier.spans(), tier.placed_boundaries) for name, tier in new.items()
+            name: WrittenTier(tier.spans(), tier.placed_boundaries) for name, tier in new.items()
         }
         return replace(
             recording,

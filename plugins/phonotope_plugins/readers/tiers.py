@@ -73,8 +73,7 @@ class TierReader:
         tiers = self._from_files(entry, [*entry.labels, *self._linked[entry]], audio)
         for path, listed in self._listed[entry]:
             tiers += self._if_fitting(path, listed, audio)
-        if all(source.tier.origin == "model" for source in tiers):
-            tiers += self._from_aligner(entry, audio)
+        tiers += self._from_aligner(entry, audio, tiers)
         versions = latest_versions(tiers)
         self._superseded += filter(None, (version.note for version in versions))
         labels = Labels.of(versions, entry.path, audio, channel)
@@ -107,14 +106,21 @@ class TierReader:
             )
         return notes
 
-    def _from_aligner(self, entry: CorpusFile, audio: Probe) -> list[FileTier]:
-        """A folder beside the corpus may be another corpus's, so the lengths must agree too."""
+    def _from_aligner(self, entry: CorpusFile, audio: Probe, own: list[FileTier]) -> list[FileTier]:
+        """A folder beside the corpus may be another corpus's, so the lengths must agree too.
+
+        Beside a person's tiers, such as utterances in ELAN, only our own aligner's count, and never
+        in place of a tier that the recording has.
+        """
+        is_unlabelled = all(source.tier.origin == "model" for source in own)
+        taken = set() if is_unlabelled else {source.name for source in own}
         aligned_tiers = []
-        for path in self._walk.aligned_labels(entry):
+        for path in self._walk.aligned_labels(entry, any_aligner=is_unlabelled):
             if path not in self._used:
                 tiers = self._from_files(entry, [path], audio)
             else:
                 tiers = []
+            tiers = [source for source in tiers if source.name not in taken]
             if tiers and abs(self._ends[path] - audio.seconds) <= _MAX_ALIGNER_ERROR:
                 aligned_tiers += tiers
                 self._aligner_files.append(path)

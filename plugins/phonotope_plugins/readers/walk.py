@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
-from phonotope.plugin import InputError, Problem, state_folder, suffixes
+from phonotope.plugin import ALIGNMENT_RECORD, InputError, Problem, state_folder, suffixes
 from phonotope_plugins.readers.label_lists import LIST_READERS
 
 MAX_FILES = 2_000_000
@@ -132,10 +132,12 @@ class Walk:
         self._aligner_folders = list(self._find_aligner_folders())
         self._aligned: dict[Path, dict[str, list[Path]]] = {}
 
-    def aligned_labels(self, entry: CorpusFile) -> list[Path]:
-        """A recording's labels in an aligner's output folder beside the corpus."""
+    def aligned_labels(self, entry: CorpusFile, *, any_aligner: bool) -> list[Path]:
+        """A recording's labels in the output folder of `phonotope align`, beside the corpus."""
         label_paths = []
-        for output in self._aligner_folders:
+        for output, is_recorded in self._aligner_folders:
+            if not (is_recorded or any_aligner):
+                continue
             folder = output.joinpath(*entry.folders)
             if folder not in self._aligned:
                 self._aligned[folder] = defaultdict(list)
@@ -145,8 +147,11 @@ class Walk:
             label_paths += self._aligned[folder].get(entry.stem.casefold(), [])
         return label_paths
 
-    def _find_aligner_folders(self) -> Iterator[Path]:
-        """For the root `corpus`, a sibling `aligned`; for `corpus/s1`, `aligned/s1`."""
+    def _find_aligner_folders(self) -> Iterator[tuple[Path, bool]]:
+        """For the root `corpus`, a sibling `aligned`; for `corpus/s1`, `aligned/s1`.
+
+        With each comes whether `phonotope align` wrote it.
+        """
         for corpus in (self.root, self.root.parent):
             if os.access(corpus.parent, os.R_OK):
                 names = self._names(corpus.parent)
@@ -156,7 +161,7 @@ class Walk:
                 folder = corpus.parent / match[0] / self.root.relative_to(corpus)
                 for_corpus = match["corpus"] in (None, corpus.name) and match[0] != corpus.name
                 if for_corpus and folder.is_dir():
-                    yield folder
+                    yield folder, (corpus.parent / match[0] / ALIGNMENT_RECORD).is_file()
 
     def _below(self, folder: Path) -> Iterator[CorpusFile]:
         """Follows links, but visits each folder once."""

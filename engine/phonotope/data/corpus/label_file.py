@@ -14,6 +14,8 @@ from phonotope.data.corpus.views import UNNAMED
 
 EXPORTED_FORMATS = (".eaf", ".textgrid")
 """The suffixes, in lower case. Of two such files that hold one tier, the later is used."""
+ALIGNMENT_RECORD = ".alignment.json"
+"""The file in which `phonotope align` records what it wrote into a folder."""
 
 _MAX_ROUNDING = 1e-6
 """Seconds by which two spans may overlap through rounding alone."""
