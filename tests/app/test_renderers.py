@@ -75,6 +75,14 @@ def on_paper(scene, points):
     return np.array(Image.open(file))[-1 - y, x, :3].astype(int)
 
 
+def test_an_overlay_covers_the_picture_but_not_its_labels(canvas):
+    middle = np.array([[0.5, 0.5]])
+    scene = Scene(layers=[Dots(middle, "#0000ff", 90), Texts(middle, ["█"], size=2)])
+    canvas.show_overlay([Dots(middle, "#ff0000", 90)])
+    label, beside = on_screen(canvas, scene, [(0.5, 0.5), (0.56, 0.5)]).tolist()
+    assert (label, beside) == ([0, 0, 0], [255, 0, 0])
+
+
 @pytest.mark.parametrize("reversed_axes", [False, True])
 def test_both_renderers_put_every_kind_of_layer_in_the_same_place(canvas, reversed_axes):
     colours = palette.series(np.arange(8))

@@ -8,14 +8,23 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap, QTransform
+from PySide6.QtGui import (
+    QColor,
+    QFocusEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPen,
+    QPixmap,
+    QTransform,
+)
 from PySide6.QtWidgets import QSizePolicy
 
 from phonotope.base.arrays import Floats
 from phonotope.charts import picking
 from phonotope.charts.labels import number_text
 from phonotope.charts.picking import Hit
-from phonotope.charts.scene import FAINT, INK, PAPER, Dots, Layer, Lines, Scene
+from phonotope.charts.scene import FAINT, INK, PAPER, Dots, Layer, Lines, Scene, Texts
 from phonotope_app.widgets.axis import Axis
 from phonotope_app.widgets.basic import button
 from phonotope_app.widgets.painting import LayerPainter, theme_of
@@ -88,7 +97,7 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         self._pointer: Floats | None = None
         """Where the mouse or the keyboard's cursor is, in data units."""
         self._hit: Hit | None = None
-        self._cached: tuple[object, QPixmap] = None, QPixmap()
+        self._cached: tuple[object, list[QPixmap]] = None, []
         self.box = self.getViewBox()
         self.box.setMouseEnabled(zooms, zooms)
         self.box.disableAutoRange()
@@ -126,7 +135,7 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         self._layers.update()
 
     def show_overlay(self, layers: list[Layer]) -> None:
-        """Draw these over the scene, which is not painted again."""
+        """Draw these over the scene and under its labels. The scene is not painted again."""
         if layers or self.overlay:
             self.overlay = layers
             self._layers.update()
@@ -179,7 +188,7 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
 
     def _restyle(self) -> None:
         self._theme = theme_of(self.palette())
-        self._cached = None, QPixmap()
+        self._cached = None, []
         self.setBackground(self._theme[PAPER])
         for axis in self._axes:
             axis.restyle(self._theme, self.font())
@@ -217,9 +226,14 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         if area.width() < 1 or area.height() < 1:
             return
         painter.resetTransform()
-        painter.drawPixmap(area.toRect().topLeft(), self._scene_pixmap(transform, area))
+        picture, *labels = self._scene_pixmaps(transform, area)
+        painter.drawPixmap(area.toRect().topLeft(), picture)
         layers = LayerPainter(painter, transform, area, self._theme, self.font())
-        for layer in (*self.overlay, *self._highlight()):
+        for layer in self.overlay:
+            layers.paint(layer)
+        for pixmap in labels:
+            painter.drawPixmap(area.toRect().topLeft(), pixmap)
+        for layer in self._highlight():
             layers.paint(layer)
         painter.setFont(self.font())
         if self.shown.message:
@@ -233,21 +247,37 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         if self.readout and self._pointer is not None:
             self._paint_readout(painter, area, transform.map(QPointF(*self._pointer)))
 
-    def _scene_pixmap(self, transform: QTransform, area: QRectF) -> QPixmap:
-        """The scene's layers as pixels, kept so that a moving trail or highlight costs little."""
+    def _scene_pixmaps(self, transform: QTransform, area: QRectF) -> list[QPixmap]:
+        """The scene's layers as pixels, kept so that a moving trail or highlight costs little.
+
+        The labels that lie on top of the scene, if any, have a second and transparent pixmap.
+        """
         ratio, whole = self.devicePixelRatioF(), area.toRect()
         key = self.shown, len(self.shown.layers), transform, whole, ratio
         if key != self._cached[0]:
-            pixmap = QPixmap(whole.size() * ratio)
-            pixmap.setDevicePixelRatio(ratio)
-            pixmap.fill(self._theme[PAPER])
+
+            def blank(colour: QColor | Qt.GlobalColor) -> QPixmap:
+                pixmap = QPixmap(whole.size() * ratio)
+                pixmap.setDevicePixelRatio(ratio)
+                pixmap.fill(colour)
+                return pixmap
+
+            first_label = len(self.shown.layers)
+            while first_label and isinstance(self.shown.layers[first_label - 1], Texts):
+                first_label -= 1
+            pixmaps = [blank(self._theme[PAPER])]
             shifted = transform * QTransform.fromTranslate(-whole.left(), -whole.top())
             pixmap_area = QRectF(0, 0, whole.width(), whole.height())
-            with QPainter(pixmap) as painter:
+            with QPainter(pixmaps[0]) as painter:
+                # One for both pixmaps, since it keeps a label off those that it placed before.
                 layers = LayerPainter(painter, shifted, pixmap_area, self._theme, self.font())
-                for layer in self.shown.layers:
+                for index, layer in enumerate(self.shown.layers):
+                    if index == first_label:
+                        pixmaps.append(blank(Qt.GlobalColor.transparent))
+                        painter.end()
+                        painter.begin(pixmaps[1])
                     layers.paint(layer)
-            self._cached = key, pixmap
+            self._cached = key, pixmaps
         return self._cached[1]
 
     def _highlight(self) -> list[Layer]:
