@@ -80,6 +80,14 @@ def test_the_typewriter_types_the_phones_in_ipa(user):
     user.until(lambda: "kɑnf" in live.typewriter.toPlainText())
 
 
+def test_the_advice_keeps_its_four_lines_in_presenter_mode(user):
+    detail = live_tab(user, PHONE_MAP).answer.detail
+    usual = detail.height()
+    user.command("Presenter mode")
+    user.settle()
+    assert detail.height() >= 4 * detail.fontMetrics().lineSpacing() > usual
+
+
 def test_a_file_goes_through_the_codec_and_the_slider_codes_it_again(user, tmp_path):
     soundfile.write(tmp_path / "a.wav", read_audio(SPEECH[0], RATE, 0, 1.5), RATE)
     live = live_tab(user, "Speech codec (bundled)")

@@ -1,7 +1,7 @@
 """The Live tab's answer in large type: a phone, a word or a language."""
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QTextCursor, QTextOption
 from PySide6.QtWidgets import QLabel, QPlainTextEdit, QPushButton, QSizePolicy, QWidget
 
@@ -73,7 +73,6 @@ class AnswerPanel(QWidget):
         self.bars = Plot(zooms=False, compact=True)
         self.heading.setAlignment(_CENTRE)
         self.detail.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop)
-        self.detail.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 2)
         layout = column(self.heading, self.answer, self.detail, self.bars, into=self)
         layout.addWidget(teach, alignment=_CENTRE)
         layout.addWidget(download, alignment=_CENTRE)
@@ -81,6 +80,16 @@ class AnswerPanel(QWidget):
         layout.setContentsMargins(0, 0, 0, 8)
         layout.setStretch(1, 1)
         layout.setStretch(3, 4)
+        self._reserve_lines()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.FontChange:
+            self._reserve_lines()
+
+    def _reserve_lines(self) -> None:
+        """The detail's height follows the font and not the text, or the answer would jump."""
+        self.detail.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 2)
 
     def show_model(self, model: Model) -> None:
         self._model = model
