@@ -40,6 +40,7 @@ def test_record_train_listen_save_reopen_and_export(windows, tmp_path):
     user.press("Stop recording")
     user.until(lambda: user.workspace.data.corpus)
     user.train("som", shape="4x4")
+    assert user.tabs.summary.table.heading.text() == "Scores on Takes"
 
     user.command("Start page")
     user.press("English speech")

@@ -153,10 +153,11 @@ class SummaryPanel(QWidget):
         scores = workspace.scores()
         other = workspace.other_dataset
         model = run.model if run else None
-        if other:
-            name = other.name
-        else:
-            name = scores.dataset if scores else ""
+        name = scores.dataset if scores else ""
+        # Scores name their data after its folder, which the project may list under another name.
+        listed = other or (workspace.project.dataset(run.dataset) if run and scores else None)
+        if listed:
+            name = listed.name
         about = ""
         if model and not model.origin.finished:
             about = "Stopped early."
