@@ -33,7 +33,7 @@ LESSONS = (
         ),
         see=(
             "Left: each 10 ms of speech gets a token, the number of its nearest prototype. Right: "
-            "many such frames as points, in the Voronoi cells of the prototypes."
+            "many such frames as points, coloured by the Voronoi cell that they fall in."
         ),
         try_this="Click a cell to hear it. Each step doubles the codebook, and costs one more bit.",
         setup=Setup(
