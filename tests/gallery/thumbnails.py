@@ -17,7 +17,9 @@ def save_small(source, target, size=None):
     """With 256 colours, which makes the file a third as large."""
     picture = Image.open(source).convert("RGB")
     picture = picture.resize(size, Image.Resampling.LANCZOS) if size else picture
-    picture.quantize(256, dither=Image.Dither.NONE).save(target, optimize=True)
+    # An octree, which Pillow may choose, gives the white plots and the pale panels one colour.
+    picture = picture.quantize(256, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE)
+    picture.save(target, optimize=True)
 
 
 def save_thumbnail(scene, action, dark):
