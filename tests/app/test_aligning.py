@@ -1,5 +1,7 @@
 """Alignment in the window, from the offer to corrections that stay put."""
 
+import re
+
 import pytest
 from PySide6.QtWidgets import QApplication
 
@@ -95,6 +97,37 @@ def export_into(session, folder):
     session.settle()
     paths = sorted(folder.glob("*.TextGrid"))
     return [[name for name, _ in as_praat_reads(path)] for path in paths]
+
+
+@pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
+@pytest.mark.parametrize("by_command", [False, True])
+def test_corrected_labels_stay_after_an_export_into_the_corpus(
+    session, parts, tmp_path, suffix, by_command
+):
+    aligning, _, tiers = parts
+    corpus = transcribed_corpus(tmp_path / "corpus", 2)
+    if by_command:
+        cli("align", corpus, "-o", tmp_path / "aligned", "--features", "mfcc")
+    session.open(corpus)
+    if not by_command:
+        aligning.align()
+        session.settle()
+    tiers.activate_named("phones")
+    tiers.set_label(session.data.recording.tiers["phones"].labels.index("IY1"), "here")
+    export_labels(session.workspace, corpus, suffix, lambda question: True)
+    session.settle()
+    path = corpus / f"take1{suffix}"
+    path.write_text(re.sub(r'(?<=[">])[A-Z]{2}1(?=["<])', "there", path.read_text(), count=1))
+    session.data.read_again(session.data.current)
+    session.settle()
+    session.save(tmp_path / "study.phonotope")
+    session.open_project(tmp_path / "study.phonotope")
+    aligning.align()
+    session.settle()
+    for name, label in (("take0", "here"), ("take1", "there")):
+        phones = session.data.corpus.recording(name).tiers["phones"]
+        assert label in phones.labels
+        assert len(phones.placed_boundaries) == 2
 
 
 def test_the_phones_of_all_speakers_follow_edits_after_an_export(session, parts, tmp_path):

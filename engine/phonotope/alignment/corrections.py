@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from phonotope.alignment.result import TIME_DECIMALS
 from phonotope.alignment.transcripts import Word
 from phonotope.base.arrays import Floats, Mask
-from phonotope.data.corpus.changes import SpanIndex
+from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex
 from phonotope.data.corpus.recordings import Span, Tier
 from phonotope.phonetics.phones import is_silence
 
@@ -99,10 +99,13 @@ def placed_boundaries(tier: Tier, as_aligned: Sequence[Span] | None) -> Floats:
     """
     spoken = tier.take(np.flatnonzero([not is_silence(label) for label in tier.labels]))
     times = np.union1d(spoken.starts, spoken.ends)
-    is_placed = is_among(times, np.array(tier.placed_boundaries))
+    is_placed = is_among(times, _as_stored(np.array(tier.placed_boundaries), times))
     if as_aligned is None:
         return np.asarray(times[is_placed | ~is_among(times, times.round(TIME_DECIMALS))])
     aligned = Tier.of_spans(as_aligned)
+    aligned = replace(
+        aligned, starts=_as_stored(aligned.starts, times), ends=_as_stored(aligned.ends, times)
+    )
     is_placed |= ~is_among(times, np.append(aligned.starts, aligned.ends))
     index = SpanIndex(aligned.spans())
     for start, end, label in spoken.spans():
@@ -121,6 +124,12 @@ def is_among(times: Floats, others: Floats) -> Mask:
     ordered = np.sort(others)
     before, after = np.searchsorted(ordered, [times - _SAME_TIME, times + _SAME_TIME])
     return np.asarray(after > before)
+
+
+def _as_stored(times: Floats, stored: Floats) -> Floats:
+    """Each time as the sorted `stored` has it, if it does. ELAN rounds times to milliseconds."""
+    nearest = np.append(stored, np.inf)[np.searchsorted(stored, times - SAME_SECONDS)]
+    return np.where(nearest <= times + SAME_SECONDS, nearest, times)
 
 
 def _matches(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from msgspec import structs
 
 from phonotope.alignment.corrections import Corrections, placed_boundaries
@@ -79,13 +80,16 @@ def _placed(
     tier, record = recording.tiers[name], annotations.record(name, recording.name)
     if record is not None and record.spans is not None:
         return placed_boundaries(tier, record.spans)
-    for source in recording.file_tiers:
-        if source.key == name and not source.superseded:
+    as_made = None if record is None else record.as_made
+    for source in sorted(recording.file_tiers, key=lambda source: source.superseded):
+        # The command's TextGrid is superseded when its tiers are exported to another file.
+        if source.key == name and not (source.superseded and as_made):
             written = as_written(source, folder_records)
             if written is not None:
-                tier = replace(tier, placed_boundaries=written.placed_boundaries)
+                placed = np.union1d(tier.placed_boundaries, written.placed_boundaries)
+                tier = replace(tier, placed_boundaries=tuple(placed.tolist()))
                 return placed_boundaries(tier, written.spans)
-    return placed_boundaries(tier, None)
+    return placed_boundaries(tier, as_made)
 
 
 def _aligned_tiers(recording: Recording) -> Iterator[tuple[str, tuple[str, str]]]:

@@ -50,6 +50,9 @@ class TierRecord(Struct, frozen=True, omit_defaults=True):
     that a newly generated tier never hides the corrected one in the label file."""
     placed_boundaries: tuple[float, ...] = ()
     """The times at which the user has put a boundary into a model's tier."""
+    as_made: tuple[Span, ...] | None = None
+    """A model's `spans`, once the tier has been exported and is read from its label file. They
+    show which labels and boundaries in the file are the user's."""
     corrections: tuple[CorrectedToken, ...] = ()
 
     @property

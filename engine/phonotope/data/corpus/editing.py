@@ -205,7 +205,7 @@ def record_if_needed(record: TierRecord, in_file: Tier | None) -> TierRecord | N
     """The record, or None if the tier is the same without it."""
     if in_file is None or record.spans is not None or record.holds_work:
         return record
-    if record.corrected or record.placed_boundaries:
+    if record.corrected or record.placed_boundaries or record.as_made:
         return record
     return None
 

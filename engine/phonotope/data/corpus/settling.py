@@ -258,7 +258,9 @@ def _remainder(record: TierRecord, recording: Recording, name: str) -> TierRecor
     if in_file is None:
         return record
     if record.spans is not None and record.replaces != tier_digest(in_file):
-        record = replace(record, spans=None, by_model=False, speaker="", replaces=None)
+        record = replace(
+            record, spans=None, by_model=False, speaker="", replaces=None, as_made=record.spans
+        )
     if record.spans is None:
         done = set(merged(in_file, record.changes).done)
         for version in recording.file_tiers:
@@ -269,7 +271,10 @@ def _remainder(record: TierRecord, recording: Recording, name: str) -> TierRecor
         changes = tuple(change for change in record.changes if change not in done)
         checked = record.checked and in_file.origin == "model"
         corrected = record.corrected and in_file.origin == "model"
-        record = replace(record, changes=changes, checked=checked, corrected=corrected)
+        as_made = record.as_made if in_file.origin == "model" else None
+        record = replace(
+            record, changes=changes, checked=checked, corrected=corrected, as_made=as_made
+        )
     return record_if_needed(record, in_file)
 
 
