@@ -120,6 +120,9 @@ def test_corrected_labels_stay_after_an_export_into_the_corpus(
     path.write_text(re.sub(r'(?<=[">])[A-Z]{2}1(?=["<])', "there", path.read_text(), count=1))
     session.data.read_again(session.data.current)
     session.settle()
+    tiers.set_label(session.data.recording.tiers["phones"].labels.index("here"), "a slip")
+    tiers.discard_edits()
+    assert "a slip" not in session.data.recording.tiers["phones"].labels
     session.save(tmp_path / "study.phonotope")
     session.open_project(tmp_path / "study.phonotope")
     aligning.align()

@@ -162,7 +162,7 @@ class Tiers:
     def discard_edits(self) -> None:
         """Return the active tier to what the label files hold, or remove it if they lack it."""
         self._data.annotate(
-            "discard edits", self._data.annotations.without_tiers(*self._stored_tier_names)
+            "discard edits", self._data.annotations.without_edits(*self._stored_tier_names)
         )
 
     def add_boundaries(self) -> bool:

@@ -160,9 +160,15 @@ class Annotations(Struct, frozen=True):
     def only_generated(self) -> "Annotations":
         return Annotations(tuple(layer for layer in self.layers if layer.generated))
 
-    def without_tiers(self, *names: str) -> "Annotations":
-        """Drop all that is kept of these tiers, which leaves them as the label files have them."""
-        return Annotations(tuple(layer for layer in self.layers if layer.tier not in names))
+    def without_edits(self, *names: str) -> "Annotations":
+        """Leave these tiers as the label files have them, and still know what a model made."""
+        exported = {
+            (tier, recording): replace(record, changes=(), checked=False, corrections=())
+            for tier, recording, record in self.records()
+            if tier in names and record.as_made
+        }
+        others = Annotations(tuple(layer for layer in self.layers if layer.tier not in names))
+        return others.with_records(exported)
 
     def with_recordings_renamed(self, new_name: Callable[[str], str]) -> "Annotations":
         layers = []
