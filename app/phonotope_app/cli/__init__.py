@@ -112,9 +112,18 @@ class _Commands(click.Group):
             raise click.ClickException(f"{name}{error.strerror or error}.") from error
         except (click.ClickException, click.Abort, click.exceptions.Exit):
             raise
-        except Exception:
+        except Exception as error:
+            if _was_interrupted(error):
+                raise KeyboardInterrupt from error
             _log.exception("The command failed")
             raise
+
+
+def _was_interrupted(error: BaseException | None) -> bool:
+    """Numba wraps a Ctrl+C that comes during a kernel in one or more `SystemError`s."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)
 
 
 @click.command(add_help_option=False)
