@@ -133,6 +133,34 @@ def test_corrected_labels_stay_after_an_export_into_the_corpus(
         assert len(phones.placed_boundaries) == 2
 
 
+@pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
+def test_a_second_alignment_outlasts_an_edit_of_the_exported_file(session, parts, tmp_path, suffix):
+    aligning, _, tiers = parts
+    session.open(corpus := transcribed_corpus(tmp_path / "corpus", 2))
+    questions = []
+
+    def export():
+        export_labels(session.workspace, corpus, suffix, lambda q: questions.append(q) or True)
+        session.settle()
+
+    aligning.align()
+    session.settle()
+    export()
+    tiers.activate_named("phones")
+    tiers.set_label(len(session.data.recording.tiers["phones"]) - 2, "here")
+    path = corpus / f"take0{suffix}"
+    path.write_text(re.sub(r'(?<=[">])[A-Z]{2}1(?=["<])', "there", path.read_text(), count=1))
+    aligning.align()
+    session.settle()
+    export()
+    aligning.align()
+    session.settle()
+    phones = session.data.recording.tiers["phones"]
+    assert {"here", "there"} <= set(phones.labels) and len(phones.placed_boundaries) == 4
+    assert "here" in re.findall(r"\w+", path.read_text())
+    assert not any("lost" in question for question in questions)
+
+
 def test_the_phones_of_all_speakers_follow_edits_after_an_export(session, parts, tmp_path):
     aligning, _, tiers = parts
     session.open(corpus := interviews(tmp_path / "corpus", ["Ann", "Bob"]))

@@ -99,12 +99,12 @@ def placed_boundaries(tier: Tier, as_aligned: Sequence[Span] | None) -> Floats:
     """
     spoken = tier.take(np.flatnonzero([not is_silence(label) for label in tier.labels]))
     times = np.union1d(spoken.starts, spoken.ends)
-    is_placed = is_among(times, _as_stored(np.array(tier.placed_boundaries), times))
+    is_placed = is_among(times, as_stored(np.array(tier.placed_boundaries), times))
     if as_aligned is None:
         return np.asarray(times[is_placed | ~is_among(times, times.round(TIME_DECIMALS))])
     aligned = Tier.of_spans(as_aligned)
     aligned = replace(
-        aligned, starts=_as_stored(aligned.starts, times), ends=_as_stored(aligned.ends, times)
+        aligned, starts=as_stored(aligned.starts, times), ends=as_stored(aligned.ends, times)
     )
     is_placed |= ~is_among(times, np.append(aligned.starts, aligned.ends))
     index = SpanIndex(aligned.spans())
@@ -126,7 +126,7 @@ def is_among(times: Floats, others: Floats) -> Mask:
     return np.asarray(after > before)
 
 
-def _as_stored(times: Floats, stored: Floats) -> Floats:
+def as_stored(times: Floats, stored: Floats) -> Floats:
     """Each time as the sorted `stored` has it, if it does. ELAN rounds times to milliseconds."""
     nearest = np.append(stored, np.inf)[np.searchsorted(stored, times - SAME_SECONDS)]
     return np.where(nearest <= times + SAME_SECONDS, nearest, times)

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from phonotope.alignment.corrections import Corrections, placed_boundaries
+from phonotope.alignment.corrections import Corrections, as_stored, placed_boundaries
 from phonotope.alignment.folder_record import FolderRecord, as_written
 from phonotope.alignment.result import Alignment
 from phonotope.alignment.transcripts import PHONES, WORDS, owner_of, tier_name
 from phonotope.base.arrays import Floats
-from phonotope.data.corpus.annotations import Annotations
+from phonotope.data.corpus.annotations import Annotations, TierRecord
+from phonotope.data.corpus.changes import changes_to_match
 from phonotope.data.corpus.editing import Records, model_tier_name, with_model_tiers
 from phonotope.data.corpus.overlay import annotated
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
@@ -58,16 +59,38 @@ def with_alignment(annotations: Annotations, files: Corpus, alignment: Alignment
             labels = tuple(unicodedata.normalize("NFC", label) for label in tier.labels)
             by_name.setdefault(name, {})[recording] = replace(tier, labels=labels)
     for wanted, tiers in by_name.items():
-        name = model_tier_name(corpus, wanted)
+        name, earlier = model_tier_name(corpus, wanted), annotations
         annotations = with_model_tiers(annotations, files, name, tiers)
         records = Records()
         for recording, tier in tiers.items():
             record = annotations.record(name, recording)
             if record is not None:
                 placed = tier.placed_boundaries
-                records[name, recording] = structs.replace(record, placed_boundaries=placed)
+                record = structs.replace(record, placed_boundaries=placed)
+                in_file = files.recording(recording).tiers.get(name)
+                if in_file is not None and in_file.origin == "model" and not in_file.derived:
+                    record = _as_changes(record, in_file, earlier.record(name, recording))
+                records[name, recording] = record
         annotations = annotations.with_records(records)
     return annotations
+
+
+def _as_changes(record: TierRecord, in_file: Tier, earlier: TierRecord | None) -> TierRecord:
+    """A new alignment as changes to the one in the label file.
+
+    A whole tier would give way to the file when that is next edited, and the corrections that
+    are not yet exported would go with it.
+    """
+    tier, stored = Tier.of_spans(record.spans or ()), np.union1d(in_file.starts, in_file.ends)
+    tier = replace(tier, starts=as_stored(tier.starts, stored), ends=as_stored(tier.ends, stored))
+    return TierRecord(
+        sound=record.sound,
+        changes=tuple(changes_to_match(in_file, tier)),
+        corrected=earlier is not None and earlier.corrected,
+        placed_boundaries=record.placed_boundaries,
+        as_made=record.spans,
+        corrections=record.corrections,
+    )
 
 
 def _placed(
@@ -88,7 +111,10 @@ def _placed(
             if written is not None:
                 placed = np.union1d(tier.placed_boundaries, written.placed_boundaries)
                 tier = replace(tier, placed_boundaries=tuple(placed.tolist()))
-                return placed_boundaries(tier, written.spans)
+                placed = placed_boundaries(tier, written.spans)
+                if as_made:  # What either alignment gave is not the user's.
+                    return np.intersect1d(placed, placed_boundaries(tier, as_made))
+                return placed
     return placed_boundaries(tier, as_made)
 
 

@@ -305,6 +305,7 @@ def _replayed_record(
         checked=last.checked,
         corrected=last.corrected,
         placed_boundaries=last.placed_boundaries,
+        as_made=last.as_made or record.as_made,
         corrections=last.corrections,
     )
     return record_if_needed(record, in_file)
