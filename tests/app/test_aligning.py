@@ -172,6 +172,12 @@ def test_the_phones_of_all_speakers_follow_edits_after_an_export(session, parts,
     shown = session.data.recording.tiers
     assert shown["phones"].labels[0] == shown["Ann - phones"].labels[0] == "corrected"
     assert "phones (model)" not in shown
+    export_into(session, corpus)
+    cli("align", corpus, "-o", corpus, "--overwrite", "--features", "mfcc")
+    session.data.read_again(session.data.current)
+    session.settle()
+    shown = session.data.recording.tiers
+    assert "Ann - phones (model)" in shown and shown["phones"].labels[0] == "corrected"
 
 
 @pytest.mark.parametrize("speakers", [["Ann", "Bob"], ["utterances"]])

@@ -239,10 +239,13 @@ def _joined(tiers: Mapping[str, Tier], names: Mapping[str, str], anyone: SpanInd
 def _aligned_by_speaker(recording: Recording) -> TiersBySpeaker:
     """The tiers that an aligner has added for each speaker, such as `Ann - phones`."""
     by_people = {source.key for source in recording.file_tiers if source.tier.origin != "model"}
+    by_model = {source.key for source in recording.file_tiers if len(source.tier)} - by_people
+    # An alignment that was added beside an earlier one must not hide the corrections in that.
+    left_out = by_people | {f"{name} (model)" for name in by_model}
     by_speaker: dict[str, dict[str, str]] = defaultdict(dict)
     for name, tier in recording.tiers.items():
         match = _ALIGNED.fullmatch(name)
-        if match is not None and name not in by_people and len(tier):
+        if match is not None and name not in left_out and len(tier):
             by_speaker[tier.speaker or match["speaker"]][match["kind"]] = name
     return by_speaker
 
