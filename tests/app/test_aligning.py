@@ -214,6 +214,11 @@ def test_typed_phones_need_no_dictionary(session, parts, tmp_path):
     aligning.align()
     session.settle()
     assert " ".join(session.data.recording.tiers["phones"].labels) == text
+    parts[2].activate_named("phones")
+    parts[2].set_label(1, "ZH")
+    aligning.align()
+    session.settle()
+    assert "No recording got a new alignment. These recordings keep" in session.messages
 
 
 def test_a_folder_with_text_files_leads_to_vowels_and_to_corrected_words(user, tmp_path):

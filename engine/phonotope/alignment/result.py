@@ -102,6 +102,8 @@ class Alignment:
         misfits = self.misfits
         total = len(self.utterances)
         text = f"Aligned {total - len(misfits):,} of {total:,} utterance{'s' * (total != 1)}."
+        if not total:
+            text = "No recording got a new alignment."
         if misfits:
             names = list(dict.fromkeys(utterance.recording for utterance in misfits))
             text += f" The transcript does not fit the sound in {first_names(names)}."
