@@ -75,6 +75,11 @@ def start(work):
         print(f"{name} map, after {pause} s on the start page", end=": ", flush=True)
         command = [sys.executable, "-c", FIRST_MAP, str(pause)]
         subprocess.run(command, env=os.environ | fresh, check=True)
+    user = opened_window()
+    wait(5000)
+    with timed("Help → Manual, the first time"):
+        user.open_manual()
+    user.window.shut()
 
 
 def watch(user, tab, name, method, **params):
