@@ -262,3 +262,18 @@ def test_three_clicks_after_opening_give_a_vowel_chart_and_a_labelled_map(user, 
     run = user.runs.current
     assert run.spec.method == "som" and len(run.model.classes) > 5, user.messages
     assert user.tabs.front is user.tabs.page("Map")
+
+
+def test_an_edit_keeps_the_corrections_whose_times_elan_has_rounded(session, parts, tmp_path):
+    aligning, _, tiers = parts
+    session.open(corpus := transcribed_corpus(tmp_path / "corpus", 2))
+    aligning.align()
+    session.settle()
+    tiers.activate_named("phones")
+    for phone, label in (("IH0", "first"), ("Y", "second")):
+        tiers.set_label(tiers.active.tier.labels.index(phone), label)
+        aligning.align()
+        session.settle()
+        export_labels(session.workspace, corpus, ".eaf", lambda question: True)
+        session.settle()
+    assert {"first", "second"} <= set(session.data.recording.tiers["phones"].labels)

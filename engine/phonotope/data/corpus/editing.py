@@ -34,6 +34,7 @@ from phonotope.data.corpus.overlay import (
     annotated_recording,
     annotated_tier,
     base_tier,
+    boundaries_at,
     changed_records,
 )
 from phonotope.data.corpus.recordings import Change, Corpus, Recording, Tier
@@ -245,7 +246,8 @@ def _with_changes(
     placed = set(record.placed_boundaries)
     if base.origin == "model":
         placed.update(time for change in changes for time in moved_times(change))
-        placed &= {time for span in wanted for time in span[:2]}
+        # An ELAN file has rounded the times that were placed before the export.
+        placed = set(boundaries_at(sorted(placed), Tier.of_spans(wanted)))
     return replace(
         record,
         changes=tuple(combined),

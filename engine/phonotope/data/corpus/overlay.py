@@ -121,7 +121,7 @@ def annotated_tier(in_file: Tier | None, record: TierRecord) -> Tier:
     if record.corrected:
         tier = replace(tier, corrected=True)
     if record.placed_boundaries:
-        tier = replace(tier, placed_boundaries=_still_there(record.placed_boundaries, tier))
+        tier = replace(tier, placed_boundaries=boundaries_at(record.placed_boundaries, tier))
     if record.corrections:
         tier = replace(tier, corrections=corrections_by_index(record.corrections, tier))
     return tier
@@ -173,7 +173,7 @@ def corrections_by_index(
     return corrections
 
 
-def _still_there(times: Sequence[float], tier: Tier) -> tuple[float, ...]:
+def boundaries_at(times: Sequence[float], tier: Tier) -> tuple[float, ...]:
     """The tier's boundaries at these times."""
     boundaries = np.union1d(tier.starts, tier.ends)
     firsts = np.searchsorted(boundaries, np.array(times) - SAME_SECONDS)
