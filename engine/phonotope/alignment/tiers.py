@@ -68,8 +68,19 @@ def with_alignment(annotations: Annotations, files: Corpus, alignment: Alignment
                 placed = tier.placed_boundaries
                 record = structs.replace(record, placed_boundaries=placed)
                 in_file = files.recording(recording).tiers.get(name)
+                before = earlier.record(name, recording)
                 if in_file is not None and in_file.origin == "model" and not in_file.derived:
-                    record = _as_changes(record, in_file, earlier.record(name, recording))
+                    record = _as_changes(record, in_file, before)
+                elif before is not None and before.spans and before.corrected:
+                    # Corrections must stay changes, to outlast a label file that appears later.
+                    changed = _as_changes(record, Tier.of_spans(before.spans), before)
+                    record = structs.replace(
+                        changed,
+                        spans=before.spans,
+                        by_model=True,
+                        speaker=record.speaker,
+                        replaces=record.replaces,
+                    )
                 records[name, recording] = record
         annotations = annotations.with_records(records)
     return annotations
@@ -102,7 +113,7 @@ def _placed(
     """The times that the user placed in a tier, which the window or the command has aligned."""
     tier, record = recording.tiers[name], annotations.record(name, recording.name)
     if record is not None and record.spans is not None:
-        return placed_boundaries(tier, record.spans)
+        return placed_boundaries(tier, record.as_made or record.spans)
     as_made = None if record is None else record.as_made
     for source in sorted(recording.file_tiers, key=lambda source: source.superseded):
         # The command's TextGrid is superseded when its tiers are exported to another file.

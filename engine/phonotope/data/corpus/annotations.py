@@ -51,8 +51,8 @@ class TierRecord(Struct, frozen=True, omit_defaults=True):
     placed_boundaries: tuple[float, ...] = ()
     """The times at which the user has put a boundary into a model's tier."""
     as_made: tuple[Span, ...] | None = None
-    """A model's `spans`, once the tier has been exported and is read from its label file. They
-    show which labels and boundaries in the file are the user's."""
+    """A model's latest spans, once the tier is read from its label file or is kept as changes to
+    earlier `spans`. They show which labels and boundaries are the user's."""
     corrections: tuple[CorrectedToken, ...] = ()
 
     @property
@@ -165,7 +165,7 @@ class Annotations(Struct, frozen=True):
         exported = {
             (tier, recording): replace(record, changes=(), checked=False, corrections=())
             for tier, recording, record in self.records()
-            if tier in names and record.as_made
+            if tier in names and record.as_made and record.spans is None
         }
         others = Annotations(tuple(layer for layer in self.layers if layer.tier not in names))
         return others.with_records(exported)

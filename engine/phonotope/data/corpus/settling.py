@@ -258,8 +258,9 @@ def _remainder(record: TierRecord, recording: Recording, name: str) -> TierRecor
     if in_file is None:
         return record
     if record.spans is not None and record.replaces != tier_digest(in_file):
+        as_made: tuple[Span, ...] | None = record.as_made or record.spans
         record = replace(
-            record, spans=None, by_model=False, speaker="", replaces=None, as_made=record.spans
+            record, spans=None, by_model=False, speaker="", replaces=None, as_made=as_made
         )
     if record.spans is None:
         done = set(merged(in_file, record.changes).done)
