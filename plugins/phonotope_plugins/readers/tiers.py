@@ -73,8 +73,14 @@ class TierReader:
         tiers = self._from_files(entry, [*entry.labels, *self._linked[entry]], audio)
         for path, listed in self._listed[entry]:
             tiers += self._if_fitting(path, listed, audio)
-        tiers += self._from_aligner(entry, audio, tiers)
-        versions = latest_versions(tiers)
+        aligned = self._from_aligner(entry, audio, tiers)
+        versions = latest_versions([*tiers, *(one for one in aligned if not one.superseded)])
+        for version in versions:
+            if version.tier.origin == "model":
+                # The aligner's own version shows what has been corrected since its export.
+                version.sources += [
+                    one for one in aligned if one.superseded and one.name == version.name
+                ]
         self._superseded += filter(None, (version.note for version in versions))
         labels = Labels.of(versions, entry.path, audio, channel)
         labels.transcript = self._transcript(entry)
@@ -120,10 +126,11 @@ class TierReader:
                 tiers = self._from_files(entry, [path], audio)
             else:
                 tiers = []
-            tiers = [source for source in tiers if source.name not in taken]
+            tiers = [replace(source, superseded=source.name in taken) for source in tiers]
             if tiers and abs(self._ends[path] - audio.seconds) <= _MAX_ALIGNER_ERROR:
                 aligned_tiers += tiers
-                self._aligner_files.append(path)
+                if not all(source.superseded for source in tiers):
+                    self._aligner_files.append(path)
         return aligned_tiers
 
     def _from_files(self, entry: CorpusFile, paths: Sequence[Path], audio: Probe) -> list[FileTier]:
