@@ -147,6 +147,12 @@ def selected(
     kept = _not_blank(data)
     if with_rejected:
         kept |= rejected_rows(data)
+    return kept & passing_filters(spec, data, lenient=lenient)
+
+
+def passing_filters(spec: RunSpec, data: Dataset, *, lenient: bool = False) -> Mask:
+    """The rows that pass the spec's filters, whether they are blank or not."""
+    kept = np.ones(len(data), dtype=bool)
     if not data.has_features and (spec.spans is not None or spec.intervals is not None):
         raise InputError(f"{spec.method} learns from whole recordings, not from selected rows.")
     if spec.spans is not None:

@@ -33,7 +33,7 @@ from phonotope.numerics import metrics
 from phonotope.results import Provenance, Scores, TrainingData
 from phonotope.spec import RunSpec
 from phonotope.training import speed_copies
-from phonotope.training.partition import Partition, open_data, select
+from phonotope.training.partition import Partition, open_data, passing_filters, select
 from phonotope.training.scaling import fit_scaler, transformed
 from phonotope.training.split import VALIDATION_FRACTION, hold_out
 from phonotope.training.start import starting_prototypes
@@ -330,7 +330,9 @@ class Runner:
             band = min(corpus_band(data.corpus), self.spec.chosen_features().build().rate / 2)
         notes = [*source_notes(data), *self._notes]
         if data.blank is not None:
-            notes.append(f"Rows with no feature value were not used: {int(data.blank.sum()):,}.")
+            blank = int((data.blank & passing_filters(self.spec, data, lenient=True)).sum())
+            if blank:
+                notes.append(f"Rows with no feature value were not used: {blank:,}.")
         curves = self.last.metrics.items()
         return Provenance(
             version=__version__,
