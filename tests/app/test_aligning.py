@@ -277,3 +277,10 @@ def test_an_edit_keeps_the_corrections_whose_times_elan_has_rounded(session, par
         export_labels(session.workspace, corpus, ".eaf", lambda question: True)
         session.settle()
     assert {"first", "second"} <= set(session.data.recording.tiers["phones"].labels)
+
+
+def test_the_command_says_that_it_leaves_out_corrections_in_other_files(tmp_path):
+    corpus = transcribed_corpus(tmp_path / "corpus", 1)
+    for folder, says in (("aligned", False), ("aligned", False), ("new", True)):
+        notes = cli("align", corpus, "-o", tmp_path / folder, "--features", "mfcc")["notes"]
+        assert any("Corrections made there are not in" in note for note in notes) == says

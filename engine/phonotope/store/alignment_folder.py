@@ -25,6 +25,7 @@ from phonotope.base.readers import reader_for, reading
 from phonotope.base.spreadsheet import write_blocks
 from phonotope.data.corpus.recordings import Corpus, FileTier, Recording, Span, Tier
 from phonotope.errors import InputError
+from phonotope.results import first_names
 from phonotope.store.tier_export import plan_export, write_export
 
 SCORES, GUESSES = "scores.csv", "guessed-words.dict"
@@ -61,7 +62,27 @@ def align_into_folder(
         report=report,
     )
     output.write(alignment, report)
+    elsewhere = [
+        recording.name
+        for recording in corpus.recordings
+        if recording.name in alignment.tiers and _has_phones_outside(recording, folder)
+    ]
+    if elsewhere:
+        note = (
+            f"These recordings already have phones in other label files: {first_names(elsewhere)}. "
+            f"Corrections made there are not in {folder}."
+        )
+        alignment = replace(alignment, notes=(*alignment.notes, note))
     return alignment
+
+
+def _has_phones_outside(recording: Recording, folder: Path) -> bool:
+    return any(
+        owner_of(source.name, PHONES) is not None
+        and not source.superseded
+        and not source.path.resolve().is_relative_to(folder.resolve())
+        for source in recording.file_tiers
+    )
 
 
 class _Folder:
