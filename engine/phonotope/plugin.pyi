@@ -1,4 +1,6 @@
 from phonotope import __version__ as __version__
+from phonotope.alignment.folder_record import FolderRecord as FolderRecord
+from phonotope.alignment.folder_record import is_uncorrected as is_uncorrected
 from phonotope.audio import augmentation as augmentation
 from phonotope.audio import pitch_settings as pitch_settings
 from phonotope.audio.files import MAX_HOURS as MAX_HOURS

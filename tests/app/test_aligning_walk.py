@@ -109,7 +109,7 @@ class Walk:
 
 @pytest.mark.parametrize("output", ["aligned", "corpus"])
 @pytest.mark.parametrize("kind", ["texts", "interview"])
-@pytest.mark.parametrize("seed", [8, 9])
+@pytest.mark.parametrize("seed", [8, 9, 20])
 def test_no_correction_is_lost(session, parts, tmp_path, kind, output, seed):  # noqa: F811
     corpus, suffix = tmp_path / "corpus", ".eaf" if kind == "interview" else ".TextGrid"
     if kind == "texts":

@@ -10,7 +10,8 @@ import msgspec
 
 from phonotope.base.atomic import replacing
 from phonotope.data.corpus.label_file import ALIGNMENT_RECORD
-from phonotope.data.corpus.recordings import FileTier, Span
+from phonotope.data.corpus.overlay import agree
+from phonotope.data.corpus.recordings import FileTier, Span, Tier
 
 
 class WrittenTier(msgspec.Struct):
@@ -37,6 +38,14 @@ def write_record(folder: Path, record: FolderRecord) -> None:
     with replacing(folder / ALIGNMENT_RECORD) as temporary:
         # Unlike msgspec's encoder, this one takes file names that are not valid Unicode.
         temporary.write_text(json.dumps(msgspec.to_builtins(record)), encoding="ascii")
+
+
+def is_uncorrected(source: FileTier, records: dict[Path, FolderRecord]) -> bool:
+    """Whether the tier is as the aligner wrote it, with none of the user's corrections."""
+    written = as_written(source, records) if source.path.suffix == ".TextGrid" else None
+    if written is None or written.placed_boundaries:
+        return False
+    return agree(source.tier, Tier.of_spans(written.spans))
 
 
 def as_written(source: FileTier, records: dict[Path, FolderRecord]) -> WrittenTier | None:

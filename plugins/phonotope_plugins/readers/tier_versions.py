@@ -2,7 +2,7 @@
 
 That happens whenever labels are exported beside their recordings in another format. A TextGrid or
 an ELAN file goes before any other format, since only those are exported. Between the two, the one
-that was saved last is used.
+that was saved last is used, unless the aligner wrote it and it holds no corrections.
 """
 
 import re
@@ -19,8 +19,10 @@ from phonotope.plugin import (
     UNNAMED,
     FileTier,
     Floats,
+    FolderRecord,
     Tier,
     agree,
+    is_uncorrected,
     name_without_overlap,
     reading,
 )
@@ -40,13 +42,17 @@ class Versions:
     """Says which file was used, if the versions differ."""
 
 
-def latest_versions(tiers: Sequence[FileTier]) -> list[Versions]:
-    """The distinct tiers, in the order in which the files first have them."""
+def latest_versions(tiers: Sequence[FileTier], records: dict[Path, FolderRecord]) -> list[Versions]:
+    """The distinct tiers, in the order in which the files first have them.
+
+    `records` keeps the aligner's records that were read, by folder.
+    """
     distinct = _with_overlaps_joined(tiers)
     paths = list(dict.fromkeys(source.path for source in tiers))
     if len(paths) < 2 or not any(path.suffix.lower() in EXPORTED_FORMATS for path in paths):
         return distinct
-    ranks = {path: _rank(path) for path in paths}
+    with_work = {source.path for source in tiers if not is_uncorrected(source, records)}
+    ranks = {path: _rank(path, has_work=path in with_work) for path in paths}
     groups: list[list[Versions]] = []
 
     def rank(version: Versions) -> tuple[int, ...]:
@@ -66,11 +72,11 @@ def latest_versions(tiers: Sequence[FileTier]) -> list[Versions]:
     return latest
 
 
-def _rank(path: Path) -> tuple[int, ...]:
+def _rank(path: Path, *, has_work: bool) -> tuple[int, ...]:
     suffix = path.suffix.lower()
     if suffix not in EXPORTED_FORMATS:
         return (0,)
-    return 1, _saved_at(path), EXPORTED_FORMATS.index(suffix)
+    return 1, has_work, _saved_at(path), EXPORTED_FORMATS.index(suffix)
 
 
 def _saved_at(path: Path) -> int:

@@ -12,6 +12,7 @@ from phonotope.plugin import SUFFIX as TAKE_SUFFIX
 from phonotope.plugin import (
     TIMIT_PHONES,
     FileTier,
+    FolderRecord,
     InputError,
     Problem,
     Tier,
@@ -61,6 +62,7 @@ class TierReader:
         self._ends: dict[Path, float] = {}
         """The time at which each label file's last interval ends, even a blank one."""
         self._aligner_files: list[Path] = []
+        self._aligner_records: dict[Path, FolderRecord] = {}
         self._rescaled: list[tuple[Path, int, int]] = []
         self._listed: dict[CorpusFile, list[tuple[Path, dict[str, Tier]]]] = defaultdict(list)
         for path in walk.other_files:
@@ -74,7 +76,8 @@ class TierReader:
         for path, listed in self._listed[entry]:
             tiers += self._if_fitting(path, listed, audio)
         aligned = self._from_aligner(entry, audio, tiers)
-        versions = latest_versions([*tiers, *(one for one in aligned if not one.superseded)])
+        tiers += [one for one in aligned if not one.superseded]
+        versions = latest_versions(tiers, self._aligner_records)
         for version in versions:
             if version.tier.origin == "model":
                 # The aligner's own version shows what has been corrected since its export.
