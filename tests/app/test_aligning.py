@@ -284,3 +284,23 @@ def test_the_command_says_that_it_leaves_out_corrections_in_other_files(tmp_path
     for folder, says in (("aligned", False), ("aligned", False), ("new", True)):
         notes = cli("align", corpus, "-o", tmp_path / folder, "--features", "mfcc")["notes"]
         assert any("Corrections made there are not in" in note for note in notes) == says
+
+
+@pytest.mark.parametrize(("checked", "corrected"), [("words", "phones"), ("phones", "words")])
+def test_corrections_stay_when_the_other_tier_is_checked_and_exported(
+    session, parts, tmp_path, checked, corrected
+):
+    aligning, _, tiers = parts
+    session.open(corpus := transcribed_corpus(tmp_path / "corpus", 2))
+    aligning.align()
+    session.settle()
+    tiers.activate_named(checked)
+    tiers.mark_checked()
+    tiers.activate_named(corrected)
+    tiers.set_label(3, "ZH")
+    export_labels(session.workspace, corpus, ".TextGrid", lambda question: True)
+    session.settle()
+    for _ in range(2):
+        aligning.align()
+        session.settle()
+        assert "ZH" in session.data.recording.tiers[corrected].labels

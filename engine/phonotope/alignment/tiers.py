@@ -112,6 +112,8 @@ def _placed(
 ) -> Floats:
     """The times that the user placed in a tier, which the window or the command has aligned."""
     tier, record = recording.tiers[name], annotations.record(name, recording.name)
+    if tier.origin != "model":  # No alignment replaces it.
+        return np.empty(0)
     if record is not None and record.spans is not None:
         return placed_boundaries(tier, record.as_made or record.spans)
     as_made = None if record is None else record.as_made
@@ -130,17 +132,23 @@ def _placed(
 
 
 def _aligned_tiers(recording: Recording) -> Iterator[tuple[str, tuple[str, str]]]:
-    """Each speaker, with the names of the tiers of words and phones that an aligner made."""
-    own = [
-        name
-        for name, tier in recording.tiers.items()
-        if tier.origin == "model" and not tier.derived
-    ]
-    for phones in own:
-        owner = owner_of(phones, PHONES)
-        if owner is not None:
-            wanted = tier_name(owner, WORDS)
-            for words in (wanted, f"{wanted} (model)"):
-                if words in own:
-                    yield owner, (words, phones)
-                    break
+    """Each speaker, with the names of the tiers of words and phones that an aligner made.
+
+    One of the two may be the user's own by now, if it was checked and exported.
+    """
+    tiers = {name: tier for name, tier in recording.tiers.items() if not tier.derived}
+    by_model = [name for name, tier in tiers.items() if tier.origin == "model"]
+
+    def partner(owner: str, kind: str) -> str | None:
+        plain = tier_name(owner, kind)
+        made = (name for name in (plain, f"{plain} (model)") if name in by_model)
+        return next(made, plain if plain in tiers else None)
+
+    for name in by_model:
+        if (owner := owner_of(name, PHONES)) is not None:
+            if words := partner(owner, WORDS):
+                yield owner, (words, name)
+        elif (owner := owner_of(name, WORDS)) is not None:
+            phones = partner(owner, PHONES)
+            if phones and phones not in by_model:
+                yield owner, (name, phones)
