@@ -304,3 +304,17 @@ def test_corrections_stay_when_the_other_tier_is_checked_and_exported(
         aligning.align()
         session.settle()
         assert "ZH" in session.data.recording.tiers[corrected].labels
+
+
+def test_a_note_names_the_commands_corrections_that_are_not_used(session, tmp_path):
+    corpus = interviews(tmp_path / "corpus", ["Ann", "Bob"])
+    cli("align", corpus, "-o", tmp_path / "aligned", "--features", "mfcc")
+    session.open(corpus)
+    export_labels(session.workspace, corpus, ".TextGrid", lambda question: True)
+    session.settle()
+    assert "differs" not in " ".join(session.data.corpus.notes)
+    path = tmp_path / "aligned" / "first.TextGrid"
+    path.write_text(path.read_text().replace('"IY1"', '"ZH"', 1))
+    session.data.read_again(session.data.current)
+    session.settle()
+    assert "corpus/first.TextGrid is used" in " ".join(session.data.corpus.notes)

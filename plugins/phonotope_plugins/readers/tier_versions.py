@@ -72,6 +72,15 @@ def latest_versions(tiers: Sequence[FileTier], records: dict[Path, FolderRecord]
     return latest
 
 
+def note_hidden_corrections(
+    used: Versions, unused: Sequence[FileTier], records: dict[Path, FolderRecord]
+) -> None:
+    """Note it if one of the aligner's TextGrids has corrections that the tier in use may lack."""
+    for source in unused:
+        if not is_uncorrected(source, records) and not agree(used.tier, source.tier):
+            used.note = used.note or _note(used, source.path)
+
+
 def _rank(path: Path, *, has_work: bool) -> tuple[int, ...]:
     suffix = path.suffix.lower()
     if suffix not in EXPORTED_FORMATS:

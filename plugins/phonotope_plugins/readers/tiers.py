@@ -28,7 +28,7 @@ from phonotope_plugins.readers.label_lists import LIST_READERS
 from phonotope_plugins.readers.probe import Probe
 from phonotope_plugins.readers.spans import label_text
 from phonotope_plugins.readers.tier_names import Labels
-from phonotope_plugins.readers.tier_versions import latest_versions
+from phonotope_plugins.readers.tier_versions import latest_versions, note_hidden_corrections
 from phonotope_plugins.readers.walk import CorpusFile, Walk
 
 _IN_SAMPLES = (".phn", ".wrd")
@@ -79,11 +79,11 @@ class TierReader:
         tiers += [one for one in aligned if not one.superseded]
         versions = latest_versions(tiers, self._aligner_records)
         for version in versions:
+            unused = [one for one in aligned if one.superseded and one.name == version.name]
+            note_hidden_corrections(version, unused, self._aligner_records)
             if version.tier.origin == "model":
                 # The aligner's own version shows what has been corrected since its export.
-                version.sources += [
-                    one for one in aligned if one.superseded and one.name == version.name
-                ]
+                version.sources += unused
         self._superseded += filter(None, (version.note for version in versions))
         labels = Labels.of(versions, entry.path, audio, channel)
         labels.transcript = self._transcript(entry)
