@@ -318,3 +318,17 @@ def test_a_note_names_the_commands_corrections_that_are_not_used(session, tmp_pa
     session.data.read_again(session.data.current)
     session.settle()
     assert "corpus/first.TextGrid is used" in " ".join(session.data.corpus.notes)
+
+
+def test_a_corrected_word_stays_when_its_boundary_is_moved_too(session, parts, tmp_path):
+    aligning, _, tiers = parts
+    session.open(transcribed_corpus(tmp_path / "corpus", 2))
+    aligning.align()
+    session.settle()
+    tiers.activate_named("words")
+    tiers.set_label(3, "other")
+    start = float(tiers.active.tier.starts[3])
+    tiers.move_boundary(start, start + 0.007)
+    aligning.align()
+    session.settle()
+    assert "other" in session.data.recording.tiers["words"].labels

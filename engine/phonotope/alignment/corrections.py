@@ -109,7 +109,7 @@ def placed_boundaries(tier: Tier, as_aligned: Sequence[Span] | None) -> Floats:
     is_placed |= ~is_among(times, np.append(aligned.starts, aligned.ends))
     index = SpanIndex(aligned.spans())
     for start, end, label in spoken.spans():
-        labels = [span[2] for span in index.at(start, end)]
+        labels = [span[2] for span in index.at(start, end) or index.overlapping(start, end)]
         if labels and _composed([label])[0] not in _composed(labels):
             is_placed[np.searchsorted(times, [start, end])] = True
     # The edges of a phone that the user has blanked.
