@@ -203,6 +203,18 @@ def test_recordings_are_checked_and_exported_in_turn(session, parts, tmp_path, s
     assert not any("phones" in name for name in session.data.corpus.model_labels)
 
 
+def test_aligning_says_so_if_every_recording_is_checked(session, parts, tmp_path):
+    aligning, _, tiers = parts
+    session.open(transcribed_corpus(tmp_path / "corpus", 1))
+    aligning.align()
+    session.settle()
+    tiers.activate_named("phones")
+    tiers.mark_checked()
+    aligning.align()
+    session.settle()
+    assert "every recording as checked" in session.messages
+
+
 def test_typed_phones_need_no_dictionary(session, parts, tmp_path):
     corpus = transcribed_corpus(tmp_path / "corpus", 1)
     (corpus / "take0.txt").unlink()

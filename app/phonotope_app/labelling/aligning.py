@@ -193,6 +193,8 @@ def _align(
     files = open_corpus(dataset.paths, dataset.options, report=control.report)
     annotations = settled(dataset.annotations, files)
     corpus = tiers.without_checked(annotated(files, annotations), annotations)
+    if not corpus.recordings:
+        raise InputError("You have marked every recording as checked, so none is aligned again.")
     entries = read_dictionary(Path(dictionary)) if dictionary else {}
     corrections = {word: [tuple(phones.split())] for word, phones in corrected_words.items()}
     return align_corpus(
