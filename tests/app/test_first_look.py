@@ -90,6 +90,7 @@ def test_a_shortened_tier_still_says_that_a_model_wrote_it(qapp):
 
 def test_a_run_that_was_stopped_at_once_has_not_failed(user):
     user.open("example:vowels")
+    user.fill("som", epochs=1000, shape="40x40")  # It must not finish before it is stopped.
     user.press("Train")
     user.runs.job.stop()
     user.runs.job.stop()  # The second time, it is not waited for.

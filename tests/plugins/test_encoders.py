@@ -50,7 +50,11 @@ def test_published_encoders_agree_with_transformers(name, block):
     # On all frames, and not on ROWS alone. The first is almost digital silence, where one bit of
     # dither moves wav2vec2's float32 frame by up to 86%, so its rounding depends on the processor.
     quantised = Features(name, settings | {"precision": "int8"}).build().frames(CLIP)
-    assert relative_error(quantised, exact) < 0.15
+    # One of Whisper's attention sinks, which the default replaces, would outweigh all other frames.
+    norms = np.linalg.norm(exact, axis=1)
+    ordinary = norms < 10 * np.median(norms)
+    assert ordinary.sum() >= len(exact) - 1
+    assert relative_error(quantised[ordinary], exact[ordinary]) < 0.15
     assert relative_error(quantised[ROWS[1:]], REFERENCE[name][1:]) < 0.15
 
 
