@@ -175,6 +175,8 @@ class Scores(Struct, frozen=True, kw_only=True):
     """Other things counted, such as the phones behind an error rate."""
     confusion: list[list[int]] | None = None
     """[true class][answer], both in the order of the model's classes."""
+    rejections: list[int] | None = None
+    """For each true class, the answers "none of these", which `confusion` has no column for."""
     by_speaker: dict[str, tuple[int, int]] = {}
     """For each speaker, (right answers, rows)."""
     by_stage: dict[str, float] = {}
@@ -221,6 +223,7 @@ class Scores(Struct, frozen=True, kw_only=True):
         optional = {
             "held_out": list(self.split.names),
             "confusion": self.confusion,
+            "rejections": self.rejections,
             "by_speaker": {name: list(tally) for name, tally in self.by_speaker.items()},
             "stages": self.by_stage,
             "label_mapping": {a: b for a, b in self.label_mapping.items() if b and a != b},

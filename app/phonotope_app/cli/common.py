@@ -82,7 +82,7 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
         from phonotope.base.params import plain
 
         return say(json.dumps(_finite(plain(result)), allow_nan=False))
-    left_out = ("notes", "confusion", "by_speaker")
+    left_out = ("notes", "confusion", "rejections", "by_speaker")
     shown = {key: value for key, value in result.items() if key not in left_out}
     show_table([(key, value) for key, value in shown.items() if value not in (None, [], {}, ())])
     return warn(result.get("notes", ()))

@@ -203,6 +203,8 @@ def _class_scores(
     if count <= _MAX_CONFUSED_CLASSES:
         cells = (truth * count + predicted)[predicted >= 0]
         fields["confusion"] = np.bincount(cells, minlength=count**2).reshape(count, -1).tolist()
+        if (predicted < 0).any():
+            fields["rejections"] = np.bincount(truth[predicted < 0], minlength=count).tolist()
     if data.speaker is not None:
         speakers = data.speaker.codes[rows][known] + 1
         tallies = zip(np.bincount(speakers, right)[1:], np.bincount(speakers)[1:], strict=True)

@@ -10,6 +10,7 @@ from phonotope.plugin import (
     ChartInput,
     Colours,
     Floats,
+    Ints,
     Lines,
     Scene,
     Scores,
@@ -54,20 +55,27 @@ def _scored(scores: Scores) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 
+def _class_totals(scores: Scores) -> Ints:
+    """How many rows each true class has, with those that were answered "none of these"."""
+    totals: Ints = np.sum(scores.confusion or [], axis=1) + np.array(scores.rejections or 0)
+    return totals
+
+
 def confusion(chart: ChartInput) -> Scene:
     """The confusion matrix, with phones grouped by broad class and absent classes left out."""
     scores = _scores(chart)
     style = chart.class_style
     counts = np.array(scores.confusion)
-    shown = style.order[(counts.sum(axis=0) + counts.sum(axis=1))[style.order] > 0]
+    totals = _class_totals(scores)
+    shown = style.order[(counts.sum(axis=0) + totals)[style.order] > 0]
     size = len(shown)
     ids = (shown[:, None] * len(counts) + shown).ravel()
     counts = counts[np.ix_(shown, shown)]
     texts = [style.texts[label] for label in shown]
     truth, answer = np.divmod(np.arange(size**2), size)
     centres = np.column_stack([answer, -truth]).astype(float)
-    percentages = 100 * (counts / counts.sum(axis=1, keepdims=True).clip(1)).ravel()
-    limits = 0, 10 * float(np.ceil(percentages.max() / 10))
+    percentages = 100 * (counts / totals[shown, None].clip(1)).ravel()
+    limits = 0, 10 * max(1.0, float(np.ceil(percentages.max() / 10)))
     colours, scale = palette.shaded(percentages, "% of the true class", "#2b86ee", limits)
     counts, filled = counts.ravel(), np.flatnonzero(counts)
     tips = [
@@ -99,6 +107,9 @@ def confusion(chart: ChartInput) -> Scene:
     mistakes = np.where(truth == answer, 0, counts)
     if mistakes.any():
         caption = f"Commonest mistake: {tips[int(mistakes.argmax())]}."
+    if scores.rejections:
+        rejected = counted(sum(scores.rejections), scores.per)
+        caption = f"{caption} Answered “none of these”: {rejected}.".strip()
     if style.broad_classes:
         broad = [style.broad_classes[label] for label in shown]
     else:
@@ -140,8 +151,9 @@ def by_class(chart: ChartInput) -> Scene:
     scores = _scores(chart)
     style = chart.class_style
     counts = np.array(scores.confusion)
-    shown = style.order[counts.sum(axis=1)[style.order] > 0]
-    percentages = 100 * counts.diagonal()[shown] / counts.sum(axis=1)[shown]
+    totals = _class_totals(scores)
+    shown = style.order[totals[style.order] > 0]
+    percentages = 100 * counts.diagonal()[shown] / totals[shown]
     names = [style.texts[label] for label in shown]
     scene = _accuracy_bars(scores, "true class", names, percentages, style.colours[shown])
     scene.legend = list(style.legend) if style.broad_classes else []

@@ -9,7 +9,7 @@ import phonotope
 from phonotope.model.listener import listener_for
 from phonotope_plugins.learners.dtw.stage import unit_frames
 from phonotope_plugins.learners.dtw.warping import aligned_sums, distances
-from tests.helpers import need_whisper
+from tests.helpers import cli, need_whisper
 
 
 def test_the_distance_equals_the_recurrence_and_the_cost_along_the_path():
@@ -83,3 +83,28 @@ def test_a_few_words_on_an_encoder_are_accepted_from_a_new_voice(tmp_path, refer
     right = [model.apply(path).item() == path.name[0] for path in takes("358", "george")]
     rejected = [model.apply(path).item() == "none of these" for path in takes("0127", "george")]
     assert np.mean(right) > 0.9 and np.mean(rejected) > 0.7
+
+
+def test_a_rejected_word_counts_against_its_class_in_the_charts(tmp_path):
+    random = np.random.default_rng(0)
+
+    def say(folder, word, tones):
+        hertz = np.repeat(tones, random.integers(800, 4000, 3))
+        sound = 0.3 * np.sin(2 * np.pi * hertz.cumsum() / 16_000)
+        (tmp_path / folder / word).mkdir(parents=True, exist_ok=True)
+        path = tmp_path / folder / word / f"{len(sound)}.wav"
+        soundfile.write(path, sound + random.normal(0, 0.01, len(sound)), 16_000)
+
+    for word, tones in {"up": (300, 900, 2000), "down": (2000, 900, 300)}.items():
+        for folder in ["words"] * 5 + ["half"]:
+            say(folder, word, tones)
+        for folder in ("half", "none"):
+            say(folder, word, (5000, 100, 5000))
+    model = tmp_path / "model.npz"
+    phonotope.train("dtw", tmp_path / "words").save(model)
+    for folder, percentage in (("half", 50), ("none", 0)):
+        data = tmp_path / folder
+        assert cli("evaluate", model, data)["rejections"] == [1, 1]
+        cli("figure", model, data, "--view", "confusion", "-o", tmp_path / f"{folder}.svg")
+        bars = phonotope.load(model).plot("accuracy-by-class", data).axes[0]
+        assert [text.get_text() for text in bars.texts].count(str(percentage)) == 2
