@@ -4,8 +4,10 @@ It is held as its values, each with the text that precedes it. So whatever is no
 back letter for letter, in the form and the encoding that the file had.
 """
 
+import io
 import re
 import struct
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,6 +33,9 @@ class Value(NamedTuple):
     """The white space, field names and comments since the value before it."""
     spelling: str
     value: Any
+
+
+_NO_TIER_YET = Value("\n\n", "0", 0)
 
 
 class Item(NamedTuple):
@@ -146,8 +151,10 @@ class Grid:
         else:
             values = self._tier_by_tier()
         head = self.start, self.end, self._with_count(self.size, len(self.tiers))
-        text = "".join(value.before + value.spelling for part in (head, values) for value in part)
-        return self.file.encoded(text + self.ending)
+        # `str.join` would first hold all the pieces, of which an hour of frames has a million.
+        text = io.StringIO(newline="")
+        text.writelines(value.before + value.spelling for part in (head, values) for value in part)
+        return self.file.encoded(text.getvalue() + self.ending)
 
     def new_tier(self, name: str, *, points: bool) -> GridTier:
         if points:
@@ -183,7 +190,7 @@ class Grid:
                 self._number(self._before("            xmax = "), end),
                 self._text(self._before("            text = ", "\n    "), label),
             ]
-        return Item(tuple(values), Value("\n\n", "0", 0))
+        return Item(tuple(values), _NO_TIER_YET)
 
     def changed_item(self, item: Item, start: float, end: float, label: str | None) -> Item:
         """With these times, and with this label unless it is None."""
@@ -227,7 +234,8 @@ class Grid:
         """What precedes a new value, given what does so in those two forms."""
         if self.form == "long":
             # Praat ends each line of this form with a space, and most other programs do not.
-            return (" \n" if self.end.before.startswith(" ") else "\n") + long
+            line_end = " \n" if self.end.before.startswith(" ") else "\n"
+            return sys.intern(line_end + long)  # All new items share one copy.
         return {"short": "\n", "chronological": chronological, "binary": ""}[self.form]
 
     def _numbered(self, value: Value, number: int) -> Value:
