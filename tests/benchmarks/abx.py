@@ -59,10 +59,11 @@ def main(python, corpus=None):
     model = phonotope.train("kmeans", corpus, params={"n_clusters": 100})
     data = extract(open_source([corpus], {}), model.features)
     speakers = abx.sample_tokens(data, np.arange(len(data)))[: abx.MAX_X_SPEAKERS + 1]
-    analysis = model.analyse(np.asarray(data.X))
+    X = np.asarray(data.X)
+    analysis, standardised = model.analyse(X), ((X - X.mean(axis=0)) / X.std(axis=0))
     coded = [abx.Tokens(analysis.units[s.frames], s.lengths, s.classes) for s in speakers]
     print(f"{sum(len(each.lengths) for each in speakers):,} tokens of {len(speakers)} speakers")
-    cases = {"MFCC frames": (analysis.rows, speakers), "100 units": (model.prototypes, coded)}
+    cases = {"MFCC frames": (standardised, speakers), "100 units": (model.prototypes, coded)}
     for name, (vectors, tokens) in cases.items():
         abx.abx_errors(vectors, tokens[:1])  # Compiles or loads the kernels.
         started = time.perf_counter()

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import phonotope
-from phonotope.data.corpus import annotations
+from phonotope.data.corpus.editing import with_edited_tiers
 from phonotope.data.corpus.recordings import Tier
 from phonotope.data.rows.dataset import Column
 from phonotope.data.rows.keys import rows_in
@@ -175,8 +175,11 @@ def _time_window(user, truth):
     for name in np.random.default_rng(0).choice(list(truth), 300, replace=False).tolist():
         tier, at = truth[name], slice(middle := len(truth[name]) // 2, middle + 1)
         answered[name] = Tier(tier.starts[at], tier.ends[at], tier.labels[at])
-    layers = annotations.with_tiers({}, labels.labelling.tier, answered)[annotations.OPTION]
-    user.workspace.data.annotate("earlier answers", layers)
+    data = user.workspace.data
+    answers = with_edited_tiers(
+        data.annotations, data.opened.files, labels.labelling.tier, answered
+    )
+    data.annotate("earlier answers", answers)
     user.command("Ask me")
     assert "weights" not in user.workspace.messages.shown, "Run `phonotope fetch whisper-base`."
     user.settle()
