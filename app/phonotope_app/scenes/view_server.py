@@ -42,7 +42,11 @@ def serve(
     control: JobControl, shown_run: Run | None, work: Callable[..., Any], *arguments: Any
 ) -> Any:
     """The job that returns `work(run_data, *arguments)`."""
-    return work(control.service(ViewServer).run_data(shown_run, control), *arguments)
+    from phonotope.numerics.kernels.threads import single_blas
+
+    # Views are drawn beside training, and BLAS threads that wait for a core spin on another.
+    with single_blas():
+        return work(control.service(ViewServer).run_data(shown_run, control), *arguments)
 
 
 def reload(control: JobControl) -> None:

@@ -4,6 +4,7 @@ numba's own pools abort when two threads enter them, or after a fork; these do n
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -115,12 +116,13 @@ def in_parallel(work: Callable[[int, int], T], pieces: list[range]) -> list[T]:
 
 
 @cache
-def _blas() -> Any:
+def _blas(with_scipy: bool) -> Any:
+    """The BLAS libraries that are loaded. SciPy brings its own, and may be imported late."""
     return threadpoolctl.ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
 def single_blas() -> Iterator[None]:
     """For matrix products between or inside kernels: idle BLAS threads spin, and slow ours."""
-    with _blas().limit(limits=1):
+    with _blas("scipy.linalg" in sys.modules).limit(limits=1):
         yield
