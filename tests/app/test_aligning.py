@@ -332,6 +332,32 @@ def test_a_note_names_the_commands_corrections_that_are_not_used(session, tmp_pa
     assert "corpus/first.TextGrid is used" in " ".join(session.data.corpus.notes)
 
 
+@pytest.mark.parametrize("name", ["words", "phones"])
+def test_a_blanked_word_stays_blank_until_the_transcript_agrees(session, parts, tmp_path, name):
+    aligning, _, tiers = parts
+    corpus = transcribed_corpus(tmp_path / "corpus", 2)
+    session.open(corpus)
+    aligning.align()
+    session.settle()
+    start = next(
+        span[0] for span in session.data.recording.tiers["words"].spans() if span[2] == "a"
+    )
+    tiers.activate_named(name)
+    tiers.set_label(int(abs(tiers.active.tier.starts - start).argmin()), "")
+    blanked = session.data.recording.tiers[name].spans()
+    aligning.align()
+    session.settle()
+    assert session.data.recording.tiers[name].spans() == blanked
+    assert "keep their earlier alignment" in session.messages
+    text = corpus / "take0.txt"
+    text.write_text(text.read_text().replace(" a ", " ", 1))
+    session.data.read_again(session.data.current)
+    session.settle()
+    aligning.align()
+    session.settle()
+    assert "keep their earlier alignment" not in session.messages
+
+
 def test_a_corrected_word_stays_when_its_boundary_is_moved_too(session, parts, tmp_path):
     aligning, _, tiers = parts
     session.open(transcribed_corpus(tmp_path / "corpus", 2))

@@ -88,7 +88,25 @@ class Corrections:
                 labels = _composed([span[2] for span in index.at(start, end)])
                 if not is_silence(label) and _composed([label])[0] not in labels:
                     return False
-        return True
+        return not self._blanked_word_is_back(words, phones)
+
+    def _blanked_word_is_back(self, words: Tier, phones: Tier) -> bool:
+        """Whether new tiers fill in again a word, or all its phones, that the user has blanked."""
+        old_words, old_phones, new_phones = (
+            SpanIndex([span for span in tier.spans() if not is_silence(span[2])])
+            for tier in (self.words, self.phones, phones)
+        )
+        for start, end, label in words.spans():
+            earlier = _centred_labels(old_words, start, end)
+            earlier_phones = _centred_labels(old_phones, start, end)
+            if earlier_phones:
+                if not earlier and earlier_phones == _centred_labels(new_phones, start, end):
+                    return True
+            elif earlier == _composed([label]) and (
+                is_among(np.array([start, end]), self.phone_boundaries).any()
+            ):
+                return True
+        return False
 
 
 def placed_boundaries(tier: Tier, as_aligned: Sequence[Span] | None) -> Floats:
@@ -130,6 +148,12 @@ def as_stored(times: Floats, stored: Floats) -> Floats:
     """Each time as the sorted `stored` has it, if it does. ELAN rounds times to milliseconds."""
     nearest = np.append(stored, np.inf)[np.searchsorted(stored, times - SAME_SECONDS)]
     return np.where(nearest <= times + SAME_SECONDS, nearest, times)
+
+
+def _centred_labels(index: SpanIndex, start: float, end: float) -> list[str]:
+    """The labels of the spans whose middles lie between two times."""
+    spans = sorted(index.overlapping(start, end))
+    return _composed([label for first, last, label in spans if start <= (first + last) / 2 < end])
 
 
 def _matches(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
