@@ -332,8 +332,8 @@ def test_a_note_names_the_commands_corrections_that_are_not_used(session, tmp_pa
     assert "corpus/first.TextGrid is used" in " ".join(session.data.corpus.notes)
 
 
-@pytest.mark.parametrize("name", ["words", "phones"])
-def test_a_blanked_word_stays_blank_until_the_transcript_agrees(session, parts, tmp_path, name):
+@pytest.mark.parametrize("names", [["words"], ["phones"], ["words", "phones"]])
+def test_a_blanked_word_stays_blank_until_the_transcript_agrees(session, parts, tmp_path, names):
     aligning, _, tiers = parts
     corpus = transcribed_corpus(tmp_path / "corpus", 2)
     session.open(corpus)
@@ -342,8 +342,10 @@ def test_a_blanked_word_stays_blank_until_the_transcript_agrees(session, parts, 
     start = next(
         span[0] for span in session.data.recording.tiers["words"].spans() if span[2] == "a"
     )
-    tiers.activate_named(name)
-    tiers.set_label(int(abs(tiers.active.tier.starts - start).argmin()), "")
+    for name in names:
+        tiers.activate_named(name)
+        tiers.set_label(int(abs(tiers.active.tier.starts - start).argmin()), "")
+        session.settle()
     blanked = session.data.recording.tiers[name].spans()
     aligning.align()
     session.settle()
@@ -370,3 +372,13 @@ def test_a_corrected_word_stays_when_its_boundary_is_moved_too(session, parts, t
     aligning.align()
     session.settle()
     assert "other" in session.data.recording.tiers["words"].labels
+
+
+def test_the_command_keeps_a_blanked_last_phone(tmp_path):
+    corpus, output = transcribed_corpus(tmp_path / "corpus", 2), tmp_path / "aligned"
+    cli("align", corpus, "-o", output, "--features", "mfcc")
+    path = output / "take0.TextGrid"
+    before, _, after = path.read_text().rpartition('"D"')
+    path.write_text(f'{before}""{after}')
+    cli("align", corpus, "-o", output, "--features", "mfcc")
+    assert path.read_text().count('"D"') == before.count('"D"')

@@ -26,6 +26,9 @@ class Corrections:
     word_boundaries: Floats
     """The times that the user placed in the tier of words, in seconds."""
     phone_boundaries: Floats
+    blanked_words: Sequence[Span] = ()
+    """The aligner's words that the user has blanked."""
+    blanked_phones: Sequence[Span] = ()
 
     def applied(
         self, words: Sequence[Word], start: float, end: float, by_phone: bool
@@ -88,7 +91,11 @@ class Corrections:
                 labels = _composed([span[2] for span in index.at(start, end)])
                 if not is_silence(label) and _composed([label])[0] not in labels:
                     return False
-        return not self._blanked_word_is_back(words, phones)
+        return not (
+            self._blanked_word_is_back(words, phones)
+            or _is_back(self.blanked_words, words)
+            or _is_back(self.blanked_phones, phones)
+        )
 
     def _blanked_word_is_back(self, words: Tier, phones: Tier) -> bool:
         """Whether new tiers fill in again a word, or all its phones, that the user has blanked."""
@@ -137,6 +144,21 @@ def placed_boundaries(tier: Tier, as_aligned: Sequence[Span] | None) -> Floats:
     return np.asarray(times[is_placed])
 
 
+def blanked_spans(tier: Tier, as_aligned: Sequence[Span] | None) -> list[Span]:
+    """The spans that the aligner gave, and in whose place the tier now has no label."""
+    spoken = SpanIndex([span for span in tier.spans() if not is_silence(span[2])])
+    blanked = []
+    for start, end, label in as_aligned or ():
+        now, middle = spoken.overlapping(start, end), (start + end) / 2
+        if not is_silence(label) and not any(
+            first <= middle <= last
+            or (text == label and min(last, end) - max(first, start) > SAME_SECONDS)
+            for first, last, text in now
+        ):
+            blanked.append((start, end, label))
+    return blanked
+
+
 def is_among(times: Floats, others: Floats) -> Mask:
     """Whether each time is one of the others, but for rounding."""
     ordered = np.sort(others)
@@ -148,6 +170,14 @@ def as_stored(times: Floats, stored: Floats) -> Floats:
     """Each time as the sorted `stored` has it, if it does. ELAN rounds times to milliseconds."""
     nearest = np.append(stored, np.inf)[np.searchsorted(stored, times - SAME_SECONDS)]
     return np.where(nearest <= times + SAME_SECONDS, nearest, times)
+
+
+def _is_back(blanked: Sequence[Span], tier: Tier) -> bool:
+    """Whether a new tier has one of the blanked labels in its old place."""
+    index = SpanIndex(tier.spans())
+    return any(
+        _composed([label])[0] in _centred_labels(index, start, end) for start, end, label in blanked
+    )
 
 
 def _centred_labels(index: SpanIndex, start: float, end: float) -> list[str]:

@@ -1,23 +1,23 @@
 """Puts an alignment into a dataset's annotations, and finds the user's corrections there."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from msgspec import structs
 
-from phonotope.alignment.corrections import Corrections, as_stored, placed_boundaries
+from phonotope.alignment.corrections import Corrections, as_stored, blanked_spans, placed_boundaries
 from phonotope.alignment.folder_record import FolderRecord, as_written
 from phonotope.alignment.result import Alignment
 from phonotope.alignment.transcripts import PHONES, WORDS, owner_of, tier_name
 from phonotope.base.arrays import Floats
 from phonotope.data.corpus.annotations import Annotations, TierRecord
-from phonotope.data.corpus.changes import changes_to_match
+from phonotope.data.corpus.changes import SpanIndex, changes_to_match
 from phonotope.data.corpus.editing import Records, model_tier_name, with_model_tiers
 from phonotope.data.corpus.overlay import annotated
-from phonotope.data.corpus.recordings import Corpus, Recording, Tier
+from phonotope.data.corpus.recordings import Corpus, Recording, Span, Tier
 
 
 def corrections_in(corpus: Corpus, annotations: Annotations) -> dict[tuple[str, str], Corrections]:
@@ -30,9 +30,13 @@ def corrections_in(corpus: Corpus, annotations: Annotations) -> dict[tuple[str, 
     for recording in corpus.recordings:
         for owner, names in _aligned_tiers(recording):
             tiers = [recording.tiers[name] for name in names]
-            boundaries = [_placed(recording, name, annotations, folder_records) for name in names]
-            if any(map(len, boundaries)):
-                corrected[recording.name, owner] = Corrections(tiers[0], tiers[1], *boundaries)
+            words, phones = (
+                _changes(recording, name, annotations, folder_records) for name in names
+            )
+            if any(map(len, (*words, *phones))):
+                corrected[recording.name, owner] = Corrections(
+                    tiers[0], tiers[1], words[0], phones[0], words[1], phones[1]
+                )
     return corrected
 
 
@@ -104,18 +108,19 @@ def _as_changes(record: TierRecord, in_file: Tier, earlier: TierRecord | None) -
     )
 
 
-def _placed(
+def _changes(
     recording: Recording,
     name: str,
     annotations: Annotations,
     folder_records: dict[Path, FolderRecord],
-) -> Floats:
-    """The times that the user placed in a tier, which the window or the command has aligned."""
+) -> tuple[Floats, list[Span]]:
+    """The times that the user placed in an aligned tier, and the spans that they blanked."""
     tier, record = recording.tiers[name], annotations.record(name, recording.name)
     if tier.origin != "model":  # No alignment replaces it.
-        return np.empty(0)
+        return np.empty(0), []
     if record is not None and record.spans is not None:
-        return placed_boundaries(tier, record.as_made or record.spans)
+        spans = record.as_made or record.spans
+        return placed_boundaries(tier, spans), blanked_spans(tier, spans)
     as_made = None if record is None else record.as_made
     for source in sorted(recording.file_tiers, key=lambda source: source.superseded):
         # The command's TextGrid is superseded when its tiers are exported to another file.
@@ -126,9 +131,15 @@ def _placed(
                 tier = replace(tier, placed_boundaries=tuple(placed.tolist()))
                 placed = placed_boundaries(tier, written.spans)
                 if as_made:  # What either alignment gave is not the user's.
-                    return np.intersect1d(placed, placed_boundaries(tier, as_made))
-                return placed
-    return placed_boundaries(tier, as_made)
+                    placed = np.intersect1d(placed, placed_boundaries(tier, as_made))
+                    return placed, _blanked_in_both(tier, as_made, written.spans)
+                return placed, blanked_spans(tier, written.spans)
+    return placed_boundaries(tier, as_made), blanked_spans(tier, as_made)
+
+
+def _blanked_in_both(tier: Tier, one: Sequence[Span], other: Sequence[Span]) -> list[Span]:
+    index = SpanIndex(blanked_spans(tier, other))
+    return [span for span in blanked_spans(tier, one) if index.overlapping(*span[:2])]
 
 
 def _aligned_tiers(recording: Recording) -> Iterator[tuple[str, tuple[str, str]]]:

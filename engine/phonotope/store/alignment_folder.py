@@ -8,7 +8,7 @@ import numpy as np
 
 from phonotope.alignment.aligner import map_with_progress
 from phonotope.alignment.corpus import align_corpus
-from phonotope.alignment.corrections import Corrections, placed_boundaries
+from phonotope.alignment.corrections import Corrections, blanked_spans, placed_boundaries
 from phonotope.alignment.dictionary import Dictionary, Entries, read_dictionary
 from phonotope.alignment.folder_record import WrittenTier, read_record, write_record
 from phonotope.alignment.result import Alignment, dictionary_text
@@ -116,12 +116,16 @@ class _Folder:
                 names = self._free_name(recording, tier_name(owner, WORDS)), name
                 pair = [tiers.get(own, Tier.of_spans(())) for own in names]
                 boundaries: list[Floats] = [np.empty(0), np.empty(0)]
+                blanked: list[list[Span]] = [[], []]
                 for index, own in enumerate(names):
                     if own in written and own in tiers:
                         tier = replace(tiers[own], placed_boundaries=written[own].placed_boundaries)
                         boundaries[index] = placed_boundaries(tier, written[own].spans)
-                if any(map(len, boundaries)):
-                    corrected[recording, owner] = Corrections(pair[0], pair[1], *boundaries)
+                        blanked[index] = blanked_spans(tier, written[own].spans)
+                if any(map(len, boundaries)) or any(blanked):
+                    corrected[recording, owner] = Corrections(
+                        pair[0], pair[1], boundaries[0], boundaries[1], blanked[0], blanked[1]
+                    )
         return corrected
 
     def write(self, alignment: Alignment, report: Report) -> None:
