@@ -33,7 +33,7 @@ def corrections_in(corpus: Corpus, annotations: Annotations) -> dict[tuple[str, 
             words, phones = (
                 _changes(recording, name, annotations, folder_records) for name in names
             )
-            if any(map(len, (*words, *phones))):
+            if any(len(times) or spans for times, spans in (words, phones)):
                 corrected[recording.name, owner] = Corrections(
                     tiers[0], tiers[1], words[0], phones[0], words[1], phones[1]
                 )
