@@ -382,3 +382,22 @@ def test_the_command_keeps_a_blanked_last_phone(tmp_path):
     path.write_text(f'{before}""{after}')
     cli("align", corpus, "-o", output, "--features", "mfcc")
     assert path.read_text().count('"D"') == before.count('"D"')
+
+
+def test_a_word_corrected_in_tier_and_transcript_gets_its_own_phones(session, parts, tmp_path):
+    aligning, _, tiers = parts
+    corpus = transcribed_corpus(tmp_path / "corpus", 2)
+    path = corpus / "take0.txt"
+    text = path.read_text()
+    path.write_text(text.replace(" by ", " to "))
+    session.open(corpus)
+    aligning.align()
+    session.settle()
+    tiers.activate_named("words")
+    tiers.set_label(tiers.active.tier.labels.index("to"), "by")
+    path.write_text(text)
+    session.data.read_again(session.data.current)
+    session.settle()
+    aligning.align()
+    session.settle()
+    assert "B AY1 P" in " ".join(session.data.recording.tiers["phones"].labels)

@@ -35,7 +35,7 @@ class Corrections:
     ) -> list[Word]:
         """The words of the transcript between two times, with the user's boundaries fixed.
 
-        A word with such a boundary also keeps the phones that it has now. `by_phone` says that
+        A word whose phones have such a boundary also keeps those phones. `by_phone` says that
         the transcript is one of phones, in which each is a word.
         """
         spoken = [index for index, label in enumerate(self.phones.labels) if not is_silence(label)]
@@ -66,11 +66,13 @@ class Corrections:
                     fixed[number] = float(starts[phone])
                 if end_is_placed[phone]:
                     fixed[number + 1] = float(ends[phone])
-            for number, time in zip((0, len(members)), edges, strict=True):
+            phones = tuple(self.phones.labels[spoken[phone]] for phone in members)
+            if not fixed:  # They are the aligner's, and may be those of another word.
+                phones = _nearest(phones, words[new].pronunciations)
+            for number, time in zip((0, len(phones)), edges, strict=True):
                 if is_among(time, self.word_boundaries):
                     fixed[number] = float(time)
             if fixed:
-                phones = tuple(self.phones.labels[spoken[phone]] for phone in members)
                 words[new] = replace(
                     words[new], pronunciations=(phones,), fixed_boundaries=tuple(fixed.items())
                 )
@@ -184,6 +186,11 @@ def _centred_labels(index: SpanIndex, start: float, end: float) -> list[str]:
     """The labels of the spans whose middles lie between two times."""
     spans = sorted(index.overlapping(start, end))
     return _composed([label for first, last, label in spans if start <= (first + last) / 2 < end])
+
+
+def _nearest(phones: tuple[str, ...], pronunciations: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
+    """The pronunciation that differs least from some phones."""
+    return min(pronunciations, key=lambda own: Levenshtein.distance(own, phones), default=phones)
 
 
 def _matches(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
