@@ -30,7 +30,7 @@ from phonotope.data.frontend import Features
 from phonotope.errors import InputError
 from phonotope.results import first_names
 
-CorrectedTiers = Mapping[tuple[str, str], Corrections]
+CorrectionsBySpeaker = Mapping[tuple[str, str], Corrections]
 """By the name of the recording and the owner of the tiers."""
 Forced = bool | Collection[tuple[str, str]]
 """All transcripts or none, or some by the name of the recording and the utterance's text."""
@@ -82,7 +82,7 @@ def align_corpus(
     dictionary: Dictionary | None = None,
     tier: str | None = None,
     features: str | None = None,
-    corrected: CorrectedTiers | None = None,
+    corrected: CorrectionsBySpeaker | None = None,
     force: Forced = False,
     report: Report = unreported,
 ) -> Alignment:
@@ -159,7 +159,7 @@ def _read_texts(
     all_passages: Sequence[tuple[Recording, Passage]],
     transcript: TranscriptKind,
     dictionary: Dictionary,
-    corrected: CorrectedTiers,
+    corrected: CorrectionsBySpeaker,
 ) -> list[_Text]:
     texts = []
     for recording, passage in all_passages:
@@ -379,7 +379,7 @@ def _stretches(phones: Sequence[AlignedPhone]) -> tuple[Span, ...]:
     return tuple(stretches)
 
 
-def _with_corrections(alignment: Alignment, corrected: CorrectedTiers) -> Alignment:
+def _with_corrections(alignment: Alignment, corrected: CorrectionsBySpeaker) -> Alignment:
     """Mark what the user placed. A recording whose new tiers lack any of that is left out."""
     placed, lost = {}, set()
     for (recording, owner), corrections in corrected.items():
@@ -387,8 +387,8 @@ def _with_corrections(alignment: Alignment, corrected: CorrectedTiers) -> Alignm
         words, phones = tier_name(owner, WORDS), tier_name(owner, PHONES)
         if phones in tiers and not corrections.are_kept_in(tiers[words], tiers[phones]):
             lost.add(recording)
-        placed[recording, words] = tuple(corrections.word_boundaries.tolist())
-        placed[recording, phones] = tuple(corrections.phone_boundaries.tolist())
+        placed[recording, words] = tuple(corrections.words.placed.tolist())
+        placed[recording, phones] = tuple(corrections.phones.placed.tolist())
     notes = alignment.notes
     if lost:
         notes += (

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -18,17 +18,31 @@ _SAME_TIME = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Corrections:
-    """One speaker's aligned tiers in one recording, as the user has left them."""
+class CorrectedTier:
+    """An aligned tier as the user has left it, and what they did to it."""
 
-    words: Tier
-    phones: Tier
-    word_boundaries: Floats
-    """The times that the user placed in the tier of words, in seconds."""
-    phone_boundaries: Floats
-    blanked_words: Sequence[Span] = ()
-    """The aligner's words that the user has blanked."""
-    blanked_phones: Sequence[Span] = ()
+    tier: Tier
+    placed: Floats = field(default_factory=lambda: np.empty(0))
+    """The times at which the user placed a boundary, in seconds."""
+    blanked: Sequence[Span] = ()
+    """The aligner's spans whose labels the user has removed."""
+
+    @classmethod
+    def compared(cls, tier: Tier, as_aligned: Sequence[Span] | None) -> "CorrectedTier":
+        """From the differences to the spans that the aligner gave, if those are still known."""
+        return cls(tier, _placed_boundaries(tier, as_aligned), _blanked_spans(tier, as_aligned))
+
+    @property
+    def has_corrections(self) -> bool:
+        return bool(len(self.placed) or self.blanked)
+
+
+@dataclass(frozen=True, eq=False)
+class Corrections:
+    """One speaker's aligned tiers in one recording."""
+
+    words: CorrectedTier
+    phones: CorrectedTier
 
     def applied(
         self, words: Sequence[Word], start: float, end: float, by_phone: bool
@@ -38,19 +52,21 @@ class Corrections:
         A word whose phones have such a boundary also keeps those phones. `by_phone` says that
         the transcript is one of phones, in which each is a word.
         """
-        spoken = [index for index, label in enumerate(self.phones.labels) if not is_silence(label)]
-        starts = self.phones.starts[spoken]
-        ends = self.phones.ends[spoken]
-        start_is_placed = is_among(starts, self.phone_boundaries)
-        end_is_placed = is_among(ends, self.phone_boundaries)
+        spoken = [
+            index for index, label in enumerate(self.phones.tier.labels) if not is_silence(label)
+        ]
+        starts = self.phones.tier.starts[spoken]
+        ends = self.phones.tier.ends[spoken]
+        start_is_placed = is_among(starts, self.phones.placed)
+        end_is_placed = is_among(ends, self.phones.placed)
         # A phone belongs to the word that holds an edge which the user did not move.
         anchors = (starts + ends) / 2
         anchors = np.where(start_is_placed & ~end_is_placed, ends - 2 * _SAME_TIME, anchors)
         anchors = np.where(end_is_placed & ~start_is_placed, starts + 2 * _SAME_TIME, anchors)
         if by_phone:
-            earlier = self.phones.take(np.array(spoken, int))
+            earlier = self.phones.tier.take(np.array(spoken, int))
         else:
-            earlier = self.words
+            earlier = self.words.tier
         middles = (earlier.starts + earlier.ends) / 2
         inside = np.flatnonzero((middles >= start) & (middles <= end)).tolist()
         texts = [earlier.labels[index] for index in inside]
@@ -66,11 +82,11 @@ class Corrections:
                     fixed[number] = float(starts[phone])
                 if end_is_placed[phone]:
                     fixed[number + 1] = float(ends[phone])
-            phones = tuple(self.phones.labels[spoken[phone]] for phone in members)
+            phones = tuple(self.phones.tier.labels[spoken[phone]] for phone in members)
             if not fixed:  # They are the aligner's, and may be those of another word.
-                phones = _nearest(phones, words[new].pronunciations)
+                phones = _nearest_pronunciation(phones, words[new].pronunciations)
             for number, time in zip((0, len(phones)), edges, strict=True):
-                if is_among(time, self.word_boundaries):
+                if is_among(time, self.words.placed):
                     fixed[number] = float(time)
             if fixed:
                 words[new] = replace(
@@ -80,12 +96,12 @@ class Corrections:
 
     def are_kept_in(self, words: Tier, phones: Tier) -> bool:
         """Whether new tiers have every boundary that the user placed, and the labels between."""
-        placed = np.concatenate([self.word_boundaries, self.phone_boundaries])
+        placed = np.concatenate([self.words.placed, self.phones.placed])
         if not is_among(placed, np.concatenate([phones.starts, phones.ends])).all():
             return False
         for old, boundaries, new in (
-            (self.words, self.word_boundaries, words),
-            (self.phones, self.phone_boundaries, phones),
+            (self.words.tier, self.words.placed, words),
+            (self.phones.tier, self.phones.placed, phones),
         ):
             enclosed = is_among(old.starts, boundaries) & is_among(old.ends, boundaries)
             index = SpanIndex(new.spans())
@@ -95,15 +111,15 @@ class Corrections:
                     return False
         return not (
             self._blanked_word_is_back(words, phones)
-            or _is_back(self.blanked_words, words)
-            or _is_back(self.blanked_phones, phones)
+            or _is_back(self.words.blanked, words)
+            or _is_back(self.phones.blanked, phones)
         )
 
     def _blanked_word_is_back(self, words: Tier, phones: Tier) -> bool:
         """Whether new tiers fill in again a word, or all its phones, that the user has blanked."""
         old_words, old_phones, new_phones = (
             SpanIndex([span for span in tier.spans() if not is_silence(span[2])])
-            for tier in (self.words, self.phones, phones)
+            for tier in (self.words.tier, self.phones.tier, phones)
         )
         for start, end, label in words.spans():
             earlier = _centred_labels(old_words, start, end)
@@ -112,13 +128,13 @@ class Corrections:
                 if not earlier and earlier_phones == _centred_labels(new_phones, start, end):
                     return True
             elif earlier == _composed([label]) and (
-                is_among(np.array([start, end]), self.phone_boundaries).any()
+                is_among(np.array([start, end]), self.phones.placed).any()
             ):
                 return True
         return False
 
 
-def placed_boundaries(tier: Tier, as_aligned: Sequence[Span] | None) -> Floats:
+def _placed_boundaries(tier: Tier, as_aligned: Sequence[Span] | None) -> Floats:
     """The times in an aligned tier that the user has placed, or confirmed by a new label.
 
     `as_aligned` are the spans that the aligner gave. If they are no longer known, a boundary that
@@ -146,7 +162,7 @@ def placed_boundaries(tier: Tier, as_aligned: Sequence[Span] | None) -> Floats:
     return np.asarray(times[is_placed])
 
 
-def blanked_spans(tier: Tier, as_aligned: Sequence[Span] | None) -> list[Span]:
+def _blanked_spans(tier: Tier, as_aligned: Sequence[Span] | None) -> list[Span]:
     """The spans that the aligner gave, and in whose place the tier now has no label."""
     spoken = SpanIndex([span for span in tier.spans() if not is_silence(span[2])])
     blanked = []
@@ -188,7 +204,9 @@ def _centred_labels(index: SpanIndex, start: float, end: float) -> list[str]:
     return _composed([label for first, last, label in spans if start <= (first + last) / 2 < end])
 
 
-def _nearest(phones: tuple[str, ...], pronunciations: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
+def _nearest_pronunciation(
+    phones: tuple[str, ...], pronunciations: Sequence[tuple[str, ...]]
+) -> tuple[str, ...]:
     """The pronunciation that differs least from some phones."""
     return min(pronunciations, key=lambda own: Levenshtein.distance(own, phones), default=phones)
 

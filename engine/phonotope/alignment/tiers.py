@@ -1,23 +1,22 @@
 """Puts an alignment into a dataset's annotations, and finds the user's corrections there."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from msgspec import structs
 
-from phonotope.alignment.corrections import Corrections, as_stored, blanked_spans, placed_boundaries
+from phonotope.alignment.corrections import CorrectedTier, Corrections, as_stored
 from phonotope.alignment.folder_record import FolderRecord, as_written
 from phonotope.alignment.result import Alignment
 from phonotope.alignment.transcripts import PHONES, WORDS, owner_of, tier_name
-from phonotope.base.arrays import Floats
 from phonotope.data.corpus.annotations import Annotations, TierRecord
 from phonotope.data.corpus.changes import SpanIndex, changes_to_match
 from phonotope.data.corpus.editing import Records, model_tier_name, with_model_tiers
 from phonotope.data.corpus.overlay import annotated
-from phonotope.data.corpus.recordings import Corpus, Recording, Span, Tier
+from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 
 
 def corrections_in(corpus: Corpus, annotations: Annotations) -> dict[tuple[str, str], Corrections]:
@@ -29,14 +28,11 @@ def corrections_in(corpus: Corpus, annotations: Annotations) -> dict[tuple[str, 
     folder_records: dict[Path, FolderRecord] = {}
     for recording in corpus.recordings:
         for owner, names in _aligned_tiers(recording):
-            tiers = [recording.tiers[name] for name in names]
             words, phones = (
-                _changes(recording, name, annotations, folder_records) for name in names
+                _corrected_tier(recording, name, annotations, folder_records) for name in names
             )
-            if any(len(times) or spans for times, spans in (words, phones)):
-                corrected[recording.name, owner] = Corrections(
-                    tiers[0], tiers[1], words[0], phones[0], words[1], phones[1]
-                )
+            if words.has_corrections or phones.has_corrections:
+                corrected[recording.name, owner] = Corrections(words, phones)
     return corrected
 
 
@@ -108,19 +104,18 @@ def _as_changes(record: TierRecord, in_file: Tier, earlier: TierRecord | None) -
     )
 
 
-def _changes(
+def _corrected_tier(
     recording: Recording,
     name: str,
     annotations: Annotations,
     folder_records: dict[Path, FolderRecord],
-) -> tuple[Floats, list[Span]]:
-    """The times that the user placed in an aligned tier, and the spans that they blanked."""
+) -> CorrectedTier:
+    """A tier beside its last alignment, whether the window or the command made that."""
     tier, record = recording.tiers[name], annotations.record(name, recording.name)
     if tier.origin != "model":  # No alignment replaces it.
-        return np.empty(0), []
+        return CorrectedTier(tier)
     if record is not None and record.spans is not None:
-        spans = record.as_made or record.spans
-        return placed_boundaries(tier, spans), blanked_spans(tier, spans)
+        return CorrectedTier.compared(tier, record.as_made or record.spans)
     as_made = None if record is None else record.as_made
     for source in sorted(recording.file_tiers, key=lambda source: source.superseded):
         # The command's TextGrid is superseded when its tiers are exported to another file.
@@ -129,17 +124,18 @@ def _changes(
             if written is not None:
                 placed = np.union1d(tier.placed_boundaries, written.placed_boundaries)
                 tier = replace(tier, placed_boundaries=tuple(placed.tolist()))
-                placed = placed_boundaries(tier, written.spans)
-                if as_made:  # What either alignment gave is not the user's.
-                    placed = np.intersect1d(placed, placed_boundaries(tier, as_made))
-                    return placed, _blanked_in_both(tier, as_made, written.spans)
-                return placed, blanked_spans(tier, written.spans)
-    return placed_boundaries(tier, as_made), blanked_spans(tier, as_made)
+                since_command = CorrectedTier.compared(tier, written.spans)
+                if as_made:
+                    return _in_both(CorrectedTier.compared(tier, as_made), since_command)
+                return since_command
+    return CorrectedTier.compared(tier, as_made)
 
 
-def _blanked_in_both(tier: Tier, one: Sequence[Span], other: Sequence[Span]) -> list[Span]:
-    index = SpanIndex(blanked_spans(tier, other))
-    return [span for span in blanked_spans(tier, one) if index.overlapping(*span[:2])]
+def _in_both(one: CorrectedTier, other: CorrectedTier) -> CorrectedTier:
+    """The differences from both of two alignments, since what either gave is not the user's."""
+    index = SpanIndex(other.blanked)
+    blanked = [span for span in one.blanked if index.overlapping(*span[:2])]
+    return CorrectedTier(one.tier, np.intersect1d(one.placed, other.placed), blanked)
 
 
 def _aligned_tiers(recording: Recording) -> Iterator[tuple[str, tuple[str, str]]]:

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from phonotope.alignment.aligner import map_with_progress
 from phonotope.alignment.corpus import align_corpus
-from phonotope.alignment.corrections import Corrections, blanked_spans, placed_boundaries
+from phonotope.alignment.corrections import CorrectedTier, Corrections
 from phonotope.alignment.dictionary import Dictionary, Entries, read_dictionary
 from phonotope.alignment.folder_record import WrittenTier, read_record, write_record
 from phonotope.alignment.result import Alignment, dictionary_text
 from phonotope.alignment.transcripts import PHONES, WORDS, TranscriptKind, owner_of, tier_name
-from phonotope.base.arrays import Floats, Report, unreported
+from phonotope.base.arrays import Report, unreported
 from phonotope.base.atomic import replacing, writing
 from phonotope.base.outputs import (
     SPANS,
@@ -114,18 +112,9 @@ class _Folder:
                 if owner is None or tiers[name].origin != "model":
                     continue
                 names = self._free_name(recording, tier_name(owner, WORDS)), name
-                pair = [tiers.get(own, Tier.of_spans(())) for own in names]
-                boundaries: list[Floats] = [np.empty(0), np.empty(0)]
-                blanked: list[list[Span]] = [[], []]
-                for index, own in enumerate(names):
-                    if own in written and own in tiers:
-                        tier = replace(tiers[own], placed_boundaries=written[own].placed_boundaries)
-                        boundaries[index] = placed_boundaries(tier, written[own].spans)
-                        blanked[index] = blanked_spans(tier, written[own].spans)
-                if any(map(len, boundaries)) or any(blanked):
-                    corrected[recording, owner] = Corrections(
-                        pair[0], pair[1], boundaries[0], boundaries[1], blanked[0], blanked[1]
-                    )
+                words, phones = (_corrected_tier(tiers.get(own), written.get(own)) for own in names)
+                if words.has_corrections or phones.has_corrections:
+                    corrected[recording, owner] = Corrections(words, phones)
         return corrected
 
     def write(self, alignment: Alignment, report: Report) -> None:
@@ -197,6 +186,16 @@ class _Folder:
         if entries != self._listed:
             with replacing(path) as temporary:
                 temporary.write_text(dictionary_text(entries), encoding="utf-8")
+
+
+def _corrected_tier(tier: Tier | None, written: WrittenTier | None) -> CorrectedTier:
+    """Only in a tier that is both in the TextGrid and on record can corrections be told."""
+    if tier is None:
+        return CorrectedTier(Tier.of_spans(()))
+    if written is None:
+        return CorrectedTier(tier)
+    tier = replace(tier, placed_boundaries=written.placed_boundaries)
+    return CorrectedTier.compared(tier, written.spans)
 
 
 def _are_same(first: dict[str, Tier], second: dict[str, Tier]) -> bool:
