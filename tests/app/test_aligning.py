@@ -1,6 +1,7 @@
 """Alignment in the window, from the offer to corrections that stay put."""
 
 import re
+import shutil
 
 import pytest
 from PySide6.QtWidgets import QApplication
@@ -130,7 +131,6 @@ def test_corrected_labels_stay_after_an_export_into_the_corpus(
     for name, label in (("take0", "here"), ("take1", "there")):
         phones = session.data.corpus.recording(name).tiers["phones"]
         assert label in phones.labels
-        assert len(phones.placed_boundaries) == 2
 
 
 @pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
@@ -156,7 +156,7 @@ def test_a_second_alignment_outlasts_an_edit_of_the_exported_file(session, parts
     aligning.align()
     session.settle()
     phones = session.data.recording.tiers["phones"]
-    assert {"here", "there"} <= set(phones.labels) and len(phones.placed_boundaries) == 4
+    assert {"here", "there"} <= set(phones.labels)
     assert "here" in re.findall(r"\w+", path.read_text())
     assert not any("lost" in question for question in questions)
 
@@ -230,7 +230,7 @@ def test_typed_phones_need_no_dictionary(session, parts, tmp_path):
     parts[2].set_label(1, "ZH")
     aligning.align()
     session.settle()
-    assert "No recording got a new alignment. These recordings keep" in session.messages
+    assert "No recording got a new alignment. Some utterances keep" in session.messages
 
 
 def test_a_folder_with_text_files_leads_to_vowels_and_to_corrected_words(user, tmp_path):
@@ -384,7 +384,10 @@ def test_the_command_keeps_a_blanked_last_phone(tmp_path):
     assert path.read_text().count('"D"') == before.count('"D"')
 
 
-def test_a_word_corrected_in_tier_and_transcript_gets_its_own_phones(session, parts, tmp_path):
+@pytest.mark.parametrize("moved", [0, 1, 2])
+def test_a_word_corrected_in_tier_and_transcript_gets_its_own_phones(
+    session, parts, tmp_path, moved
+):
     aligning, _, tiers = parts
     corpus = transcribed_corpus(tmp_path / "corpus", 2)
     path = corpus / "take0.txt"
@@ -394,10 +397,56 @@ def test_a_word_corrected_in_tier_and_transcript_gets_its_own_phones(session, pa
     aligning.align()
     session.settle()
     tiers.activate_named("words")
-    tiers.set_label(tiers.active.tier.labels.index("to"), "by")
+    word = tiers.active.tier.labels.index("to")
+    start = float(tiers.active.tier.starts[word])
+    tiers.set_label(word, "by")
+    tiers.activate_named("phones")
+    times = [time for time in tiers.active.tier.starts.tolist() if time > start][:moved]
+    for time in times:
+        tiers.move_boundary(time, time + 0.011)
     path.write_text(text)
     session.data.read_again(session.data.current)
     session.settle()
     aligning.align()
     session.settle()
-    assert "B AY1 P" in " ".join(session.data.recording.tiers["phones"].labels)
+    phones = session.data.recording.tiers["phones"]
+    assert "B AY1 P" in " ".join(phones.labels)
+    assert {time + 0.011 for time in times} <= set(phones.starts.tolist())
+
+
+def test_a_word_keeps_its_typed_phone_when_its_start_is_moved(session, parts, tmp_path):
+    aligning, _, tiers = parts
+    session.open(transcribed_corpus(tmp_path / "corpus", 2))
+    aligning.align()
+    session.settle()
+    tiers.activate_named("words")
+    start = float(tiers.active.tier.starts[tiers.active.tier.labels.index("enter")])
+    tiers.move_boundary(start, start + 0.011)
+    tiers.activate_named("phones")
+    tiers.set_label(tiers.active.tier.starts.tolist().index(start) + 1, "M")
+    for _ in range(2):
+        aligning.align()
+        session.settle()
+        assert "Aligned 2 of 2" in session.confirmations[-1].text
+        phones = session.data.recording.tiers["phones"]
+        first = phones.starts.tolist().index(start + 0.011)
+        assert phones.labels[first : first + 2] == ("EH1", "M")
+
+
+def test_edited_tiers_are_not_replaced_without_the_project_that_aligned_them(
+    session, parts, tmp_path
+):
+    aligning, _, _ = parts
+    session.open(corpus := transcribed_corpus(tmp_path / "corpus", 2))
+    aligning.align()
+    session.settle()
+    export_into(session, corpus)
+    copy = shutil.copytree(corpus, tmp_path / "copy")
+    path = copy / "take0.TextGrid"
+    path.write_text(path.read_text().replace('"IY1"', '"ZH"', 1))
+    (copy / "take1.TextGrid").unlink()
+    session.open(copy)
+    aligning.align()
+    session.settle()
+    assert "Aligned 1 of 1" in session.messages and "does not know of: take0." in session.messages
+    assert "ZH" in session.data.corpus.recording("take0").tiers["phones"].labels

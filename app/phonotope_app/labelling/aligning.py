@@ -192,17 +192,16 @@ def _align(
     control.watch_compiler()
     files = open_corpus(dataset.paths, dataset.options, report=control.report)
     annotations = settled(dataset.annotations, files)
-    corpus = tiers.without_checked(annotated(files, annotations), annotations)
-    if not corpus.recordings:
-        raise InputError("You have marked every recording as checked, so none is aligned again.")
+    alignable = tiers.alignable(annotated(files, annotations), annotations)
     entries = read_dictionary(Path(dictionary)) if dictionary else {}
     corrections = {word: [tuple(phones.split())] for word, phones in corrected_words.items()}
-    return align_corpus(
-        corpus,
+    alignment = align_corpus(
+        alignable.corpus,
         transcript=None,
         dictionary=Dictionary(entries, corrections),
         tier=tier or None,
-        corrected=tiers.corrections_in(corpus, annotations),
+        corrected=alignable.corrections,
         force=forced,
         report=control.report,
     )
+    return replace(alignment, notes=(*alignable.notes, *alignment.notes))

@@ -9,19 +9,18 @@ from itertools import groupby
 from phonotope.alignment import acoustics, text
 from phonotope.alignment.acoustics import HOP, SpeechStretch
 from phonotope.alignment.aligner import Aligner, Scorer, Utterance, map_with_progress
+from phonotope.alignment.constraints import Constraints
 from phonotope.alignment.corrections import Corrections
 from phonotope.alignment.dictionary import Dictionary
 from phonotope.alignment.division import LONGEST_UTTERANCE, divide
+from phonotope.alignment.merging import with_corrections
 from phonotope.alignment.prototypes import ENCODER, FirstModel, PhoneSet
 from phonotope.alignment.result import TIME_DECIMALS, AlignedPhone, AlignedUtterance, Alignment
 from phonotope.alignment.transcripts import (
-    PHONES,
-    WORDS,
     Passage,
     TranscriptKind,
     Word,
     passages,
-    tier_name,
 )
 from phonotope.audio.files import audio_blocks
 from phonotope.base.arrays import Floats, Report, unreported
@@ -90,7 +89,7 @@ def align_corpus(
 
     With `transcript=None`, the text decides whether it is words or phones. `tier` names the tier
     of utterances. `features` is "mfcc" or "whisper-base", and by default
-    the latter if its weights are on this machine. The boundaries in `corrected` stay put.
+    the latter if its weights are on this machine. The corrections in `corrected` are kept.
     Transcripts that do not fit are left unaligned, but for those in `force`.
     """
     if transcript not in ("words", "phones", None):
@@ -100,7 +99,8 @@ def align_corpus(
     report(0, "Reading the transcripts")
     all_passages = _passages(corpus, tier)
     transcript = _kind_of(all_passages, transcript, dictionary)
-    texts = _read_texts(all_passages, transcript, dictionary, corrected)
+    constraints = {key: Constraints(own, transcript == "phones") for key, own in corrected.items()}
+    texts = _read_texts(all_passages, transcript, dictionary, constraints)
     notes += [f"{problem.path.name} was left out: {problem.cause}" for problem in corpus.problems]
     transcribed = {item.recording.name for item in texts}
     missing = [
@@ -114,6 +114,7 @@ def align_corpus(
         for word in item.words
         for phones in word.pronunciations
         for label in phones
+        if label
     )
     _require_known_phones(phones, transcript, notes)
     spellings = {word.text for item in texts for word in item.words}
@@ -144,7 +145,7 @@ def align_corpus(
     if not results:
         raise InputError(f"No recording could be aligned. {notes[-1]}")
     alignment = Alignment(tuple(results), guesses, tuple(notes), ENCODER if encoder else "mfcc")
-    return _with_corrections(alignment, corrected)
+    return with_corrections(alignment, constraints)
 
 
 def _encoder(features: str | None) -> Features | None:
@@ -159,7 +160,7 @@ def _read_texts(
     all_passages: Sequence[tuple[Recording, Passage]],
     transcript: TranscriptKind,
     dictionary: Dictionary,
-    corrected: CorrectionsBySpeaker,
+    constraints: Mapping[tuple[str, str], Constraints],
 ) -> list[_Text]:
     texts = []
     for recording, passage in all_passages:
@@ -167,9 +168,8 @@ def _read_texts(
             words = text.phone_transcript(passage.text)
         else:
             words = text.word_transcript(passage.text, dictionary)
-        corrections = corrected.get((recording.name, passage.owner))
-        if corrections is not None:
-            words = corrections.applied(words, passage.start, passage.end, transcript == "phones")
+        if (recording.name, passage.owner) in constraints:
+            words = constraints[recording.name, passage.owner].applied(words, passage)
         if words:
             texts.append(_Text(recording, passage, tuple(words)))
     return texts
@@ -377,23 +377,3 @@ def _stretches(phones: Sequence[AlignedPhone]) -> tuple[Span, ...]:
             label = f"{earlier} {label}"
         stretches.append((start, phone.end, label))
     return tuple(stretches)
-
-
-def _with_corrections(alignment: Alignment, corrected: CorrectionsBySpeaker) -> Alignment:
-    """Mark what the user placed. A recording whose new tiers lack any of that is left out."""
-    placed, lost = {}, set()
-    for (recording, owner), corrections in corrected.items():
-        tiers = alignment.tiers.get(recording, {})
-        words, phones = tier_name(owner, WORDS), tier_name(owner, PHONES)
-        if phones in tiers and not corrections.are_kept_in(tiers[words], tiers[phones]):
-            lost.add(recording)
-        placed[recording, words] = tuple(corrections.words.placed.tolist())
-        placed[recording, phones] = tuple(corrections.phones.placed.tolist())
-    notes = alignment.notes
-    if lost:
-        notes += (
-            "These recordings keep their earlier alignment, because your corrections do not agree "
-            f"with the transcript: {first_names(sorted(lost))}.",
-        )
-    kept = [utterance for utterance in alignment.utterances if utterance.recording not in lost]
-    return replace(alignment, utterances=tuple(kept), notes=notes, placed_boundaries=placed)

@@ -1,40 +1,85 @@
-"""Carries the user's corrections of an earlier alignment into the next."""
+"""Finds what the user has corrected in an aligned tier, by comparing it with the aligner's."""
 
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from phonotope.alignment.result import TIME_DECIMALS
-from phonotope.alignment.transcripts import Word
-from phonotope.base.arrays import Floats, Mask
-from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex
+from phonotope.data.corpus.changes import SpanIndex, snapped
 from phonotope.data.corpus.recordings import Span, Tier
 from phonotope.phonetics.phones import is_silence
 
-_SAME_TIME = 1e-6
+TYPED = ""
+"""Stands for a label of the user's in the record of an alignment.
+
+Whatever the tier holds in that place then differs from the record, and so remains a correction
+through any number of alignments.
+"""
 
 
 @dataclass(frozen=True, eq=False)
 class CorrectedTier:
-    """An aligned tier as the user has left it, and what they did to it."""
+    """An aligned tier as the user has left it, and what they did to it. Times are in seconds."""
 
-    tier: Tier
-    placed: Floats = field(default_factory=lambda: np.empty(0))
-    """The times at which the user placed a boundary, in seconds."""
-    blanked: Sequence[Span] = ()
-    """The aligner's spans whose labels the user has removed."""
+    spans: Sequence[Span]
+    """The words or phones, in order."""
+    pauses: Sequence[Span] = ()
+    """The pauses that the user has labelled, such as `sil`. The aligner leaves pauses blank."""
+    placed: frozenset[float] = frozenset()
+    """The times of the boundaries that the user has moved or added."""
+    typed: frozenset[Span] = frozenset()
+    """Those of `spans` whose labels are the user's."""
+    removed: Sequence[Span] = ()
+    """The aligner's spans that the user has blanked, or merged into their neighbours."""
 
     @classmethod
-    def compared(cls, tier: Tier, as_aligned: Sequence[Span] | None) -> "CorrectedTier":
-        """From the differences to the spans that the aligner gave, if those are still known."""
-        return cls(tier, _placed_boundaries(tier, as_aligned), _blanked_spans(tier, as_aligned))
+    def uncorrected(cls, tier: Tier) -> "CorrectedTier":
+        return cls([span for span in tier.spans() if not is_silence(span[2])])
+
+    @classmethod
+    def compared(cls, tier: Tier, as_made: Sequence[Span]) -> "CorrectedTier":
+        """From the differences between a tier and the record of its last alignment."""
+        spans = [span for span in tier.spans() if not is_silence(span[2])]
+        pauses = [span for span in tier.spans() if span[2] and is_silence(span[2])]
+        boundaries = np.array(sorted(edges_of(spans)))
+        recorded = Tier.of_spans(sorted(as_made))
+        starts, ends = (snapped(times, boundaries) for times in (recorded.starts, recorded.ends))
+        aligned = replace(recorded, starts=starts, ends=ends).spans()
+
+        placed = set(snapped(np.array(tier.placed_boundaries), boundaries).tolist())
+        placed |= edges_of(spans) - edges_of(aligned)
+        placed |= _edges_of_pauses(spans) - _edges_of_pauses(aligned)
+        placed &= edges_of(spans)
+        typed, removed = _changed_labels(aligned, spans)
+        return cls(spans, pauses, frozenset(placed | edges_of(pauses)), frozenset(typed), removed)
 
     @property
     def has_corrections(self) -> bool:
-        return bool(len(self.placed) or self.blanked)
+        return bool(self.placed or self.typed or self.removed)
+
+    @cached_property
+    def typed_edges(self) -> set[float]:
+        return edges_of(list(self.typed))
+
+    @cached_property
+    def index(self) -> SpanIndex:
+        return SpanIndex(self.spans)
+
+    @cached_property
+    def removed_index(self) -> SpanIndex:
+        return SpanIndex(self.removed)
+
+    def shared_with(self, other: "CorrectedTier") -> "CorrectedTier":
+        """The tier's differences from both of two alignments. What either gave is no correction."""
+        return replace(
+            self,
+            placed=self.placed & other.placed,
+            typed=self.typed & other.typed,
+            removed=[span for span in self.removed if other.removed_index.overlapping(*span[:2])],
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,182 +89,58 @@ class Corrections:
     words: CorrectedTier
     phones: CorrectedTier
 
-    def applied(
-        self, words: Sequence[Word], start: float, end: float, by_phone: bool
-    ) -> list[Word]:
-        """The words of the transcript between two times, with the user's boundaries fixed.
 
-        A word whose phones have such a boundary also keeps those phones. `by_phone` says that
-        the transcript is one of phones, in which each is a word.
-        """
-        spoken = [
-            index for index, label in enumerate(self.phones.tier.labels) if not is_silence(label)
-        ]
-        starts = self.phones.tier.starts[spoken]
-        ends = self.phones.tier.ends[spoken]
-        start_is_placed = is_among(starts, self.phones.placed)
-        end_is_placed = is_among(ends, self.phones.placed)
-        # A phone belongs to the word that holds an edge which the user did not move.
-        anchors = (starts + ends) / 2
-        anchors = np.where(start_is_placed & ~end_is_placed, ends - 2 * _SAME_TIME, anchors)
-        anchors = np.where(end_is_placed & ~start_is_placed, starts + 2 * _SAME_TIME, anchors)
-        if by_phone:
-            earlier = self.phones.tier.take(np.array(spoken, int))
-        else:
-            earlier = self.words.tier
-        middles = (earlier.starts + earlier.ends) / 2
-        inside = np.flatnonzero((middles >= start) & (middles <= end)).tolist()
-        texts = [earlier.labels[index] for index in inside]
-        words = list(words)
-        for old, new in _matches(_composed(texts), _composed([word.text for word in words])):
-            edges = np.array([earlier.starts[inside[old]], earlier.ends[inside[old]]])
-            members = range(*np.searchsorted(anchors, edges))
-            if not members:
-                continue
-            fixed = {}
-            for number, phone in enumerate(members):
-                if start_is_placed[phone]:
-                    fixed[number] = float(starts[phone])
-                if end_is_placed[phone]:
-                    fixed[number + 1] = float(ends[phone])
-            phones = tuple(self.phones.tier.labels[spoken[phone]] for phone in members)
-            if not fixed:  # They are the aligner's, and may be those of another word.
-                phones = _nearest_pronunciation(phones, words[new].pronunciations)
-            for number, time in zip((0, len(phones)), edges, strict=True):
-                if is_among(time, self.words.placed):
-                    fixed[number] = float(time)
-            if fixed:
-                words[new] = replace(
-                    words[new], pronunciations=(phones,), fixed_boundaries=tuple(fixed.items())
-                )
-        return words
+def edges_of(spans: Sequence[Span]) -> set[float]:
+    return {time for span in spans for time in span[:2]}
 
-    def are_kept_in(self, words: Tier, phones: Tier) -> bool:
-        """Whether new tiers have every boundary that the user placed, and the labels between."""
-        placed = np.concatenate([self.words.placed, self.phones.placed])
-        if not is_among(placed, np.concatenate([phones.starts, phones.ends])).all():
-            return False
-        for old, boundaries, new in (
-            (self.words.tier, self.words.placed, words),
-            (self.phones.tier, self.phones.placed, phones),
-        ):
-            enclosed = is_among(old.starts, boundaries) & is_among(old.ends, boundaries)
-            index = SpanIndex(new.spans())
-            for start, end, label in old.take(np.flatnonzero(enclosed)).spans():
-                labels = _composed([span[2] for span in index.at(start, end)])
-                if not is_silence(label) and _composed([label])[0] not in labels:
-                    return False
-        return not (
-            self._blanked_word_is_back(words, phones)
-            or _is_back(self.words.blanked, words)
-            or _is_back(self.phones.blanked, phones)
-        )
 
-    def _blanked_word_is_back(self, words: Tier, phones: Tier) -> bool:
-        """Whether new tiers fill in again a word, or all its phones, that the user has blanked."""
-        old_words, old_phones, new_phones = (
-            SpanIndex([span for span in tier.spans() if not is_silence(span[2])])
-            for tier in (self.words.tier, self.phones.tier, phones)
-        )
-        for start, end, label in words.spans():
-            earlier = _centred_labels(old_words, start, end)
-            earlier_phones = _centred_labels(old_phones, start, end)
-            if earlier_phones:
-                if not earlier and earlier_phones == _centred_labels(new_phones, start, end):
-                    return True
-            elif earlier == _composed([label]) and (
-                is_among(np.array([start, end]), self.phones.placed).any()
+def centred_in(index: SpanIndex, start: float, end: float) -> list[Span]:
+    """The spans whose middles lie between two times."""
+    return [span for span in index.overlapping(start, end) if start <= middle_of(span) < end]
+
+
+def middle_of(span: Span) -> float:
+    return (span[0] + span[1]) / 2
+
+
+def composed(label: str) -> str:
+    """The label in the one spelling of accented letters that label files give back."""
+    return unicodedata.normalize("NFC", label)
+
+
+def _edges_of_pauses(spans: Sequence[Span]) -> set[float]:
+    """The boundaries that have a span on one side only."""
+    return {span[0] for span in spans} ^ {span[1] for span in spans}
+
+
+def _changed_labels(
+    aligned: Sequence[Span], spans: Sequence[Span]
+) -> tuple[list[Span], list[Span]]:
+    """Those of `spans` that the user has typed, and those of `aligned` that they have removed."""
+    typed, removed = list[Span](), list[Span]()
+    index = SpanIndex(spans)
+    for old, new in _corresponding_runs(aligned, spans):
+        old_labels, new_labels = ([composed(span[2]) for span in run] for run in (old, new))
+        for edit in Levenshtein.editops(old_labels, new_labels):
+            if edit.tag != "delete":
+                typed.append(new[edit.dest_pos])
+            if edit.tag == "delete" or (
+                edit.tag == "replace" and not index.overlapping(*old[edit.src_pos][:2])
             ):
-                return True
-        return False
+                removed.append(old[edit.src_pos])
+    return typed, removed
 
 
-def _placed_boundaries(tier: Tier, as_aligned: Sequence[Span] | None) -> Floats:
-    """The times in an aligned tier that the user has placed, or confirmed by a new label.
-
-    `as_aligned` are the spans that the aligner gave. If they are no longer known, a boundary that
-    was dragged is still recognised, since the aligner's own times have few decimals.
-    """
-    spoken = tier.take(np.flatnonzero([not is_silence(label) for label in tier.labels]))
-    times = np.union1d(spoken.starts, spoken.ends)
-    is_placed = is_among(times, as_stored(np.array(tier.placed_boundaries), times))
-    if as_aligned is None:
-        return np.asarray(times[is_placed | ~is_among(times, times.round(TIME_DECIMALS))])
-    aligned = Tier.of_spans(as_aligned)
-    aligned = replace(
-        aligned, starts=as_stored(aligned.starts, times), ends=as_stored(aligned.ends, times)
-    )
-    is_placed |= ~is_among(times, np.append(aligned.starts, aligned.ends))
-    index = SpanIndex(aligned.spans())
-    for start, end, label in spoken.spans():
-        labels = [span[2] for span in index.at(start, end) or index.overlapping(start, end)]
-        if labels and _composed([label])[0] not in _composed(labels):
-            is_placed[np.searchsorted(times, [start, end])] = True
-    # The edges of a phone that the user has blanked.
-    is_placed |= is_among(times, np.setxor1d(spoken.starts, spoken.ends)) & ~is_among(
-        times, np.setxor1d(aligned.starts, aligned.ends)
-    )
-    return np.asarray(times[is_placed])
-
-
-def _blanked_spans(tier: Tier, as_aligned: Sequence[Span] | None) -> list[Span]:
-    """The spans that the aligner gave, and in whose place the tier now has no label."""
-    spoken = SpanIndex([span for span in tier.spans() if not is_silence(span[2])])
-    blanked = []
-    for start, end, label in as_aligned or ():
-        now, middle = spoken.overlapping(start, end), (start + end) / 2
-        if not is_silence(label) and not any(
-            first <= middle <= last
-            or (text == label and min(last, end) - max(first, start) > SAME_SECONDS)
-            for first, last, text in now
-        ):
-            blanked.append((start, end, label))
-    return blanked
-
-
-def is_among(times: Floats, others: Floats) -> Mask:
-    """Whether each time is one of the others, but for rounding."""
-    ordered = np.sort(others)
-    before, after = np.searchsorted(ordered, [times - _SAME_TIME, times + _SAME_TIME])
-    return np.asarray(after > before)
-
-
-def as_stored(times: Floats, stored: Floats) -> Floats:
-    """Each time as the sorted `stored` has it, if it does. ELAN rounds times to milliseconds."""
-    nearest = np.append(stored, np.inf)[np.searchsorted(stored, times - SAME_SECONDS)]
-    return np.where(nearest <= times + SAME_SECONDS, nearest, times)
-
-
-def _is_back(blanked: Sequence[Span], tier: Tier) -> bool:
-    """Whether a new tier has one of the blanked labels in its old place."""
-    index = SpanIndex(tier.spans())
-    return any(
-        _composed([label])[0] in _centred_labels(index, start, end) for start, end, label in blanked
-    )
-
-
-def _centred_labels(index: SpanIndex, start: float, end: float) -> list[str]:
-    """The labels of the spans whose middles lie between two times."""
-    spans = sorted(index.overlapping(start, end))
-    return _composed([label for first, last, label in spans if start <= (first + last) / 2 < end])
-
-
-def _nearest_pronunciation(
-    phones: tuple[str, ...], pronunciations: Sequence[tuple[str, ...]]
-) -> tuple[str, ...]:
-    """The pronunciation that differs least from some phones."""
-    return min(pronunciations, key=lambda own: Levenshtein.distance(own, phones), default=phones)
-
-
-def _matches(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
-    """The pairs of positions at which two versions of a transcript have the same word."""
-    pairs: list[tuple[int, int]] = []
-    for block in Levenshtein.opcodes(old, new):
-        if block.tag == "equal":
-            in_old = range(block.src_start, block.src_end)
-            pairs += zip(in_old, range(block.dest_start, block.dest_end), strict=True)
-    return pairs
-
-
-def _composed(labels: Sequence[str]) -> list[str]:
-    return [unicodedata.normalize("NFC", label) for label in labels]
+def _corresponding_runs(
+    aligned: Sequence[Span], spans: Sequence[Span]
+) -> Iterator[tuple[Sequence[Span], Sequence[Span]]]:
+    """Each pair of spans that have the same times, and the runs between those pairs."""
+    positions = {span[:2]: position for position, span in enumerate(aligned)}
+    next_old = next_new = 0
+    for new, span in enumerate(spans):
+        old = positions.get(span[:2], -1)
+        if old >= next_old:
+            yield aligned[next_old:old], spans[next_new:new]
+            yield [aligned[old]], [span]
+            next_old, next_new = old + 1, new + 1
+    yield aligned[next_old:], spans[next_new:]

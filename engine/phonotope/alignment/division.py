@@ -111,7 +111,10 @@ def _word_spans(utterance: Utterance, scorer: Scorer) -> Ints:
 
     windows = map_with_progress(listen, range(0, total_frames - COARSE_STEP, _WINDOW))
     emissions, heard, heard_steps = map(np.concatenate, zip(*windows, strict=True))
-    numbers = [[scorer.phones.numbers[label] for label in word.pronunciations[0]] for word in words]
+    numbers = [
+        [scorer.phones.numbers[label] for label in word.pronunciations[0] if label]
+        for word in words
+    ]
     fixed = [
         (index, (seconds / HOP - utterance.sound.first_frame) / COARSE_STEP)
         for index, word in enumerate(words)
@@ -125,7 +128,9 @@ def _word_spans(utterance: Utterance, scorer: Scorer) -> Ints:
             return
         network = build_network(words[first_word:stop_word], scorer.phones, coarse=True)
         band = network.band(
-            utterance.sound.first_frame + COARSE_STEP * start, COARSE_STEP * (end - start)
+            utterance.sound.first_frame + COARSE_STEP * start,
+            COARSE_STEP * (end - start),
+            slack=2 * COARSE_STEP,  # The user's phones may be shorter than a step.
         )
         path = best_path(
             network.hmm, emissions[start:end], band=(band[0][::COARSE_STEP], band[1][::COARSE_STEP])

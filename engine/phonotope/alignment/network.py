@@ -44,14 +44,18 @@ class AlignmentGraph:
     fixed: tuple[tuple[int, float], ...]
     """(node, seconds): the path must be before that node until then, and never afterwards."""
 
-    def band(self, first_frame: int, frames: int) -> tuple[Ints, Ints]:
-        """The nodes that the fixed boundaries allow at each frame of the utterance."""
+    def band(self, first_frame: int, frames: int, slack: int = 0) -> tuple[Ints, Ints]:
+        """The nodes that the fixed boundaries allow at each frame of the utterance.
+
+        The path may miss each of those boundaries by `slack` frames.
+        """
         starts = np.zeros(frames, np.int32)
         stops = np.full(frames, len(self.node_phones))
         for node, seconds in self.fixed:
-            frame = max(0, round(seconds / HOP) - first_frame)
-            np.maximum(starts[frame:], node, out=starts[frame:])
-            np.minimum(stops[:frame], node, out=stops[:frame])
+            frame = round(seconds / HOP) - first_frame
+            earliest, latest = max(0, frame - slack), max(0, frame + slack)
+            np.maximum(starts[latest:], node, out=starts[latest:])
+            np.minimum(stops[:earliest], node, out=stops[:earliest])
         return starts, stops
 
     def band_around(self, nodes: Ints, reach: int) -> tuple[Ints, Ints]:
@@ -67,6 +71,14 @@ class AlignmentGraph:
         # The pause after the latest word counts with the next, and is its first node.
         stops = np.minimum(np.searchsorted(node_words, latest, "right") + 1, len(node_words))
         return np.searchsorted(node_words, earliest), stops
+
+
+def _room_for_nodes(word: Word, phone: int) -> int:
+    """Each node takes a frame, and the user may have fixed both edges of a very short phone."""
+    times = dict(word.fixed_boundaries)
+    if phone in times and phone + 1 in times:
+        return max(1, round(times[phone + 1] / HOP) - round(times[phone] / HOP))
+    return STATES
 
 
 def build_network(
@@ -86,10 +98,16 @@ def build_network(
     word_indices: list[int] = []
     fixed: list[tuple[int, float]] = []
 
-    def add_phone(label: str, word: int, incoming: list[tuple[int, float]], duration: int) -> int:
+    def add_phone(
+        label: str,
+        word: int,
+        incoming: list[tuple[int, float]],
+        duration: int,
+        max_nodes: int = STATES,
+    ) -> int:
         """Add the nodes of a phone or pause, and return the last."""
         number = phones.numbers[label] if label else PAUSE
-        for state in range(1 if number in (PAUSE, phones.any_sound) else states):
+        for state in range(1 if number in (PAUSE, phones.any_sound) else min(states, max_nodes)):
             columns.append(number * states + state)
             duration_models.append(_ONE_FRAME if coarse else duration)
             node_phones.append(len(labels))
@@ -124,9 +142,10 @@ def build_network(
         for pronunciation in word.pronunciations:
             boundaries = [len(columns)]
             incoming = into_word
-            for label in pronunciation:
+            for number, label in enumerate(pronunciation):
                 duration = _ONE_FRAME if label in phones.brief else _STATE
-                incoming = [(add_phone(label, index, incoming, duration), 0.0)]
+                last = add_phone(label, index, incoming, duration, _room_for_nodes(word, number))
+                incoming = [(last, 0.0)]
                 boundaries.append(len(columns))
             word_ends.append(len(columns) - 1)
             fixed += [(boundaries[number], time) for number, time in word.fixed_boundaries]

@@ -56,8 +56,17 @@ class AlignedUtterance:
         """Where it is, for a message."""
         if self.is_whole_recording:
             return self.recording
-        text = self.text[:_SHOWN_CHARACTERS] + "…" * (len(self.text) > _SHOWN_CHARACTERS)
-        return f"{self.recording} at {self.start:.1f} s ({text!r})"
+        return f"{self.recording} at {self.start:.1f} s ({excerpt(self.text)!r})"
+
+
+@dataclass(frozen=True)
+class MergedTier:
+    """A new tier that holds corrections of the user's."""
+
+    spans: Sequence[Span]
+    as_made: Sequence[Span]
+    """What to record as the aligner's, so that the corrections can be told from it next time."""
+    placed_boundaries: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -69,8 +78,8 @@ class Alignment:
     """The phones that were guessed for each word that no dictionary has."""
     notes: tuple[str, ...]
     front_end: str
-    placed_boundaries: Mapping[tuple[str, str], tuple[float, ...]] = field(default_factory=dict)
-    """The times that the user had placed and that were kept, by recording and name of tier."""
+    merged: Mapping[tuple[str, str], MergedTier] = field(default_factory=dict)
+    """The tiers that the user had corrected, by the names of the recording and the tier."""
 
     @property
     def misfits(self) -> list[AlignedUtterance]:
@@ -89,12 +98,19 @@ class Alignment:
         tiers: dict[str, dict[str, Tier]] = {}
         for (recording, owner, kind), own in spans.items():
             name = tier_name(owner, kind)
+            merged = self.merged.get((recording, name), MergedTier(own, own, ()))
             tiers.setdefault(recording, {})[name] = replace(
-                Tier.of_spans(own, origin="model"),
+                Tier.of_spans(merged.spans, origin="model"),
                 speaker=owner,
-                placed_boundaries=self.placed_boundaries.get((recording, name), ()),
+                placed_boundaries=merged.placed_boundaries,
             )
         return tiers
+
+    def as_made(self, recording: str, name: str) -> list[Span]:
+        """The spans to record as the aligner's for one of `tiers`."""
+        if (recording, name) in self.merged:
+            return list(self.merged[recording, name].as_made)
+        return self.tiers[recording][name].spans()
 
     @property
     def summary(self) -> str:
@@ -141,6 +157,11 @@ class Alignment:
         cells = np.array(rows, dtype=object).reshape(len(rows), len(names))
         columns = dict(zip(names, cells.T, strict=True))
         return columns | {name: columns[name].astype(float) for name in ("start", "end", "score")}
+
+
+def excerpt(text: str) -> str:
+    """The start of a transcript, for a message."""
+    return text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS)
 
 
 def dictionary_text(entries: Mapping[str, Sequence[tuple[str, ...]]]) -> str:

@@ -44,6 +44,7 @@ class Word:
 
     text: str
     pronunciations: tuple[tuple[str, ...], ...]
+    """An empty label in one stands for a gap that the user has left within the word."""
     pause_score: float = PAUSE_SCORE
     """The log-probability of a pause before it. It is 0 where the transcript marks one."""
     fixed_boundaries: tuple[tuple[int, float], ...] = ()

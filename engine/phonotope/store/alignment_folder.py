@@ -118,10 +118,11 @@ class _Folder:
         return corrected
 
     def write(self, alignment: Alignment, report: Report) -> None:
-        aligned, recordings = alignment.tiers, []
-        for recording in self._corpus.recordings:
-            if recording.name in aligned:
-                recordings.append(self._with_tiers(recording, aligned[recording.name]))
+        recordings = [
+            self._with_tiers(recording, alignment)
+            for recording in self._corpus.recordings
+            if recording.name in alignment.tiers
+        ]
 
         def export(recording: Recording) -> None:
             plan = plan_export(self._corpus.only([recording]), self._path, _SUFFIX)
@@ -153,16 +154,18 @@ class _Folder:
             tiers = reader_for(target, "labels", "label file").load()(target, recording.rate)
         return {name: tier.with_blanks_apart() for name, tier in tiers.items()}
 
-    def _with_tiers(self, recording: Recording, aligned: dict[str, Tier]) -> Recording:
+    def _with_tiers(self, recording: Recording, alignment: Alignment) -> Recording:
         """The recording as the export needs it: with the folder's TextGrid as its label file."""
         existing, target = self._existing[recording.name], self._target(recording)
         if not _are_same(existing, self._read_textgrid(recording)):
             raise InputError(f"{target} was changed during the alignment. Align again.")
         existing = {name: replace(tier, blanks=()) for name, tier in existing.items()}
-        new = {self._free_name(recording.name, name): tier for name, tier in aligned.items()}
-        self._record.tiers[recording.name] = {
-            name: WrittenTier(tier.spans(), tier.placed_boundaries) for name, tier in new.items()
-        }
+        new, written = {}, {}
+        for wanted, tier in alignment.tiers[recording.name].items():
+            name = self._free_name(recording.name, wanted)
+            as_made = alignment.as_made(recording.name, wanted)
+            new[name], written[name] = tier, WrittenTier(as_made, tier.placed_boundaries)
+        self._record.tiers.setdefault(recording.name, {}).update(written)
         return replace(
             recording,
             tiers=existing | new,
@@ -191,9 +194,9 @@ class _Folder:
 def _corrected_tier(tier: Tier | None, written: WrittenTier | None) -> CorrectedTier:
     """Only in a tier that is both in the TextGrid and on record can corrections be told."""
     if tier is None:
-        return CorrectedTier(Tier.of_spans(()))
+        return CorrectedTier(())
     if written is None:
-        return CorrectedTier(tier)
+        return CorrectedTier.uncorrected(tier)
     tier = replace(tier, placed_boundaries=written.placed_boundaries)
     return CorrectedTier.compared(tier, written.spans)
 

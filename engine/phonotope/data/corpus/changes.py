@@ -10,6 +10,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
+
+from phonotope.base.arrays import Floats
 from phonotope.data.corpus.recordings import Change, Span, Tier
 from phonotope.errors import InputError
 
@@ -71,6 +74,12 @@ class SpanIndex:
 def overlap(span: Span, start: float, end: float) -> float:
     """The seconds that a span shares with a stretch of time; negative if they lie apart."""
     return min(span[1], end) - max(span[0], start)
+
+
+def snapped(times: Floats, stored: Floats) -> Floats:
+    """Each time as the sorted `stored` has it, if it does. ELAN rounds times to milliseconds."""
+    nearest = np.append(stored, np.inf)[np.searchsorted(stored, times - SAME_SECONDS)]
+    return np.where(nearest <= times + SAME_SECONDS, nearest, times)
 
 
 def same_times(first: Span, second: Span) -> bool:

@@ -12,7 +12,7 @@ from phonotope.data.corpus.annotations import (
     TierRecord,
     tier_digest,
 )
-from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex, merged, overlap
+from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex, merged, overlap, snapped
 from phonotope.data.corpus.label_text import are_sentences
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.data.corpus.views import with_views
@@ -176,9 +176,7 @@ def corrections_by_index(
 def boundaries_at(times: Sequence[float], tier: Tier) -> tuple[float, ...]:
     """The tier's boundaries at these times."""
     boundaries = np.union1d(tier.starts, tier.ends)
-    firsts = np.searchsorted(boundaries, np.array(times) - SAME_SECONDS)
-    stops = np.searchsorted(boundaries, np.array(times) + SAME_SECONDS)
-    return tuple(np.unique(boundaries[firsts[stops > firsts]]).tolist())
+    return tuple(np.intersect1d(snapped(np.array(times), boundaries), boundaries).tolist())
 
 
 def _with_label(corpus: Corpus, annotations: Annotations) -> Corpus:

@@ -1,0 +1,213 @@
+"""Merges a new alignment with the user's corrections, so that none of them can be lost.
+
+The aligner was constrained to keep them. Wherever it could not, the utterance stays as the user
+left it, and a note gives the place and the cause.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from math import inf
+
+from phonotope.alignment.constraints import Conflict, Constraints
+from phonotope.alignment.corrections import (
+    TYPED,
+    CorrectedTier,
+    Corrections,
+    composed,
+    edges_of,
+)
+from phonotope.alignment.result import AlignedUtterance, Alignment, MergedTier
+from phonotope.alignment.transcripts import PHONES, WORDS, tier_name
+from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex, overlap
+from phonotope.data.corpus.recordings import Span
+from phonotope.phonetics.phones import is_silence
+
+_PLACES_SHOWN = 3
+_NO_ROOM = "your boundaries are too close, out of order, or outside the utterance"
+
+Stretch = tuple[float, float]
+
+
+def with_corrections(
+    alignment: Alignment, constraints: Mapping[tuple[str, str], Constraints]
+) -> Alignment:
+    """`constraints` are by the name of the recording and the owner of the tiers."""
+    by_speaker = defaultdict(list)
+    for utterance in alignment.utterances:
+        by_speaker[utterance.recording, utterance.owner].append(utterance)
+    merged, left_out, places = {}, set[int](), []
+    for (recording, owner), own in constraints.items():
+        merge = _Merge(by_speaker[recording, owner], own)
+        merged[recording, tier_name(owner, WORDS)] = merge.words()
+        merged[recording, tier_name(owner, PHONES)] = merge.phones()
+        left_out.update(map(id, merge.left_out))
+        where = f"{recording}, {owner}," if owner else recording
+        places += [f"In {where} at {one.start:.2f} s, {one.cause}." for one in merge.causes()]
+    notes = alignment.notes
+    if places:
+        notes += (_note(places),)
+    utterances = tuple(one for one in alignment.utterances if id(one) not in left_out)
+    return replace(alignment, utterances=utterances, notes=notes, merged=merged)
+
+
+def _note(places: Sequence[str]) -> str:
+    sentences = ["Some utterances keep their earlier alignment, so as not to undo a correction."]
+    sentences += places[:_PLACES_SHOWN]
+    if len(places) > _PLACES_SHOWN:
+        sentences.append(f"There are {len(places):,} such places in all.")
+    return " ".join(sentences)
+
+
+class _Merge:
+    """Of one speaker's utterances in one recording."""
+
+    def __init__(self, utterances: Sequence[AlignedUtterance], constraints: Constraints) -> None:
+        self._utterances, self._constraints = utterances, constraints
+        self._corrections = corrections = constraints.corrections
+        aligned = sorted((one for one in utterances if not one.problem), key=lambda one: one.start)
+        words = [word for one in aligned for word in one.words]
+        phones = [(phone.start, phone.end, phone.label) for one in aligned for phone in one.phones]
+        self._words = _with_placed_edges(words, corrections.words)
+        self._phones = phones
+        self._lost = [
+            *_lost_corrections(corrections.words, self._words),
+            *_lost_corrections(corrections.phones, self._phones),
+            *_refilled_blanks(corrections.words, self._words),
+        ]
+        self._conflicts = sorted([*constraints.conflicts, *self._lost])
+        self._kept = _kept_stretches(aligned, self._conflicts, corrections)
+        self._kept_index = SpanIndex([(*stretch, "") for stretch in self._kept])
+
+    @property
+    def left_out(self) -> list[AlignedUtterance]:
+        """The utterances whose new alignment is not used."""
+        conflicts = SpanIndex([(one.start, one.end, "") for one in self._conflicts])
+
+        def is_left_out(utterance: AlignedUtterance) -> bool:
+            times = utterance.start, utterance.end
+            if utterance.problem and utterance.end > utterance.start:
+                # Otherwise its problem is its own, and is still to be reported.
+                return bool(conflicts.overlapping(*times, tolerance=-SAME_SECONDS))
+            return self._kept_index.covers(sum(times) / 2)
+
+        return [*filter(is_left_out, self._utterances)]
+
+    def causes(self) -> Iterator[Conflict]:
+        """For each kept stretch its conflicts with the transcript, or else the first thing lost."""
+        with_transcript, lost = sorted(self._constraints.conflicts), sorted(self._lost)
+        failed = SpanIndex([(one.start, one.end, "") for one in self._utterances if one.problem])
+        for stretch in self._kept:
+            if own := _starting_in(with_transcript, stretch):
+                yield from own
+            else:
+                for first in _starting_in(lost, stretch)[:1]:
+                    yield replace(first, cause=_NO_ROOM) if failed.covers(first.start) else first
+
+    def words(self) -> MergedTier:
+        # A typed word that agrees with the transcript is no longer a correction.
+        return self._merged(self._corrections.words, self._words, still_typed=[])
+
+    def phones(self) -> MergedTier:
+        old = self._corrections.phones
+        return self._merged(old, self._phones, [*old.typed, *self._constraints.beside_removed])
+
+    def _merged(
+        self, old: CorrectedTier, new: Sequence[Span], still_typed: Sequence[Span]
+    ) -> MergedTier:
+        def is_kept(span: Span) -> bool:
+            return bool(self._kept_index.overlapping(*span[:2]))
+
+        new = [span for span in new if not is_kept(span)]
+        index = SpanIndex(new)
+        carried = [
+            span
+            for span in old.spans
+            if is_kept(span) or (span in old.typed and not index.overlapping(*span[:2]))
+        ]
+        typed = old.typed.intersection(carried)
+        typed |= {own for span in still_typed if (own := _counterpart(span, index))}
+        spans = sorted([*new, *carried])
+        as_made = [(*span[:2], TYPED) if span in typed else span for span in spans]
+        as_made += filter(is_kept, old.removed)
+        return MergedTier(sorted([*spans, *old.pauses]), sorted(as_made), tuple(sorted(old.placed)))
+
+
+def _starting_in(conflicts: Sequence[Conflict], stretch: Stretch) -> Sequence[Conflict]:
+    first, stop = (bisect_left(conflicts, time, key=lambda one: one.start) for time in stretch)
+    return conflicts[first:stop]
+
+
+def _counterpart(span: Span, index: SpanIndex) -> Span | None:
+    """The span with the same label that overlaps this one most."""
+    label = composed(span[2])
+    alike = [other for other in index.overlapping(*span[:2]) if composed(other[2]) == label]
+    return max(alike, key=lambda other: overlap(other, *span[:2]), default=None)
+
+
+def _with_placed_edges(words: Sequence[Span], old: CorrectedTier) -> list[Span]:
+    """A word ends with its phones, unless the user has put the two tiers' boundaries apart."""
+    index, moved = SpanIndex(words), {}
+    for span in old.spans:
+        if not old.placed.isdisjoint(span[:2]) and (word := _counterpart(span, index)):
+            start = span[0] if span[0] in old.placed else word[0]
+            end = span[1] if span[1] in old.placed else word[1]
+            moved[word] = (start, end, word[2])
+    return [moved.get(word, word) for word in words]
+
+
+def _lost_corrections(old: CorrectedTier, new: Sequence[Span]) -> Iterator[Conflict]:
+    """The corrections that a new tier lacks, other than labels that fit into its pauses."""
+    index, edges = SpanIndex(new), edges_of(new)
+    for span in [*old.spans, *old.pauses]:
+        start, end, label = span
+        if span in old.typed or is_silence(label):
+            if not index.overlapping(start, end):
+                continue
+            if not _counterpart(span, index):
+                yield Conflict(start, end, f"{label!r} is not part of the transcript's words")
+        if old.placed.intersection((start, end)) - edges:
+            yield Conflict(start, end, _NO_ROOM)
+    reached = 0.0
+    for start, end, _ in new:
+        if start < reached or end <= start:
+            yield Conflict(min(start, end), max(start, reached), _NO_ROOM)
+        reached = end
+
+
+def _refilled_blanks(old: CorrectedTier, new: Sequence[Span]) -> Iterator[Conflict]:
+    index = SpanIndex(new)
+    for span in old.removed:
+        if not old.index.overlapping(*span[:2]) and _counterpart(span, index):
+            yield Conflict(*span[:2], f"the transcript still has {span[2]!r}")
+
+
+def _kept_stretches(
+    aligned: Sequence[AlignedUtterance], conflicts: Sequence[Conflict], old: Corrections
+) -> list[Stretch]:
+    """Where the earlier tiers stay: around each conflict, up to the next aligned utterances.
+
+    No stretch ends within an earlier word or phone, so the old and the new spans cannot overlap.
+    """
+    touched = SpanIndex([(one.start, one.end, "") for one in conflicts])
+
+    def cuts_a_span(time: float) -> bool:
+        return any(tier.index.overlapping(time, time) for tier in (old.words, old.phones))
+
+    used = [one for one in aligned if not touched.overlapping(one.start, one.end)]
+    while True:
+        stretches, too_near = [], set()
+        for before, after in pairwise([None, *used, None]):
+            start = before.end if before else -inf
+            end = after.start if after else inf
+            if touched.overlapping(start, end):
+                stretches.append((start, end))
+                if cuts_a_span(start):
+                    too_near.add(id(before))
+                if cuts_a_span(end):
+                    too_near.add(id(after))
+        if not too_near:
+            return stretches
+        used = [one for one in used if id(one) not in too_near]
