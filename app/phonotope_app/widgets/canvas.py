@@ -311,7 +311,8 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         restyled = event.type() in (QEvent.Type.PaletteChange, QEvent.Type.FontChange)
-        if restyled and "_theme" in vars(self):
+        # Qt also sends these while the canvas is being built, and after it has been closed.
+        if restyled and "_theme" in vars(self) and self.plotItem is not None:
             self._restyle()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
