@@ -170,6 +170,7 @@ from phonotope.data.rows.normalisation import normaliser_of as normaliser_of
 from phonotope.data.rows.pooling import Pooling as Pooling
 from phonotope.data.rows.pooling import onnx_is_silent as onnx_is_silent
 from phonotope.data.rows.row_context import RowContext as RowContext
+from phonotope.data.rows.segments import missing_tier_notes as missing_tier_notes
 from phonotope.data.rows.settings import Normalise as Normalise
 from phonotope.data.rows.words import onnx_spoken_word as onnx_spoken_word
 from phonotope.data.sources import open_corpus as open_corpus

@@ -95,7 +95,7 @@ def align(
     result = {
         "output": str(output),
         "features": alignment.front_end,
-        "utterances": len(alignment.utterances),
+        "utterances": alignment.utterance_count,
         "aligned": len(alignment.utterances) - len(misfits),
         "misfits": list(dict.fromkeys(misfit.recording for misfit in misfits)),
         "guessed_words": sorted(alignment.guesses),

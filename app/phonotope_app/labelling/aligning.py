@@ -129,8 +129,8 @@ class Aligning:
             for recording, names in changed_records(at_start.annotations, data.annotations).items()
             if any(owner_of(name, kind) is not None for name in names for kind in (WORDS, PHONES))
         }
-        utterances = tuple(one for one in alignment.utterances if one.recording not in edited)
-        alignment = replace(alignment, utterances=utterances)
+        alignment = alignment.without(edited)
+        utterances = alignment.utterances
         name = model_tier_name(corpus, PHONES)
         data.annotate("alignment", tiers.with_alignment(data.annotations, files, alignment))
         guessed = {word: " ".join(phones) for word, phones in alignment.guesses.items()}

@@ -56,6 +56,13 @@ class Utterance:
     """The user says that the transcript is right, however badly it fits."""
 
     @property
+    def is_corrected(self) -> bool:
+        """Whether the user has worked on it with much the same text, which must therefore fit."""
+        known_words = sum(word.was_aligned for word in self.words)
+        has_fixed = any(word.fixed_boundaries for word in self.words)
+        return has_fixed and 2 * known_words >= len(self.words)
+
+    @property
     def phone_count(self) -> int:
         return sum(len(word.pronunciations[0]) for word in self.words)
 
@@ -108,8 +115,7 @@ class Aligner:
         everything = range(len(self.utterances))
         fits = np.array(map_with_progress(self._fit, everything, report, (0, 0.2), "Checking"))
         needed = fit.needed_fits(fits, np.array([one.phone_count for one in self.utterances]))
-        # An utterance in which the user has placed boundaries is taken to fit.
-        is_sure = np.array([bool(network.fixed) for network in self.networks])
+        is_sure = np.array([one.is_corrected for one in self.utterances])
         is_sure |= np.array([one.is_forced for one in self.utterances]) & np.isfinite(fits)
         is_exchanged = self._are_exchanged(fits, np.flatnonzero(~is_sure))
         is_fitting = is_sure | ((fits >= needed) & ~is_exchanged)

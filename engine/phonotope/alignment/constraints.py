@@ -28,6 +28,7 @@ from phonotope.alignment.transcripts import Passage, Word
 from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex, overlap
 from phonotope.data.corpus.recordings import Span
 
+_PUNCTUATION = '.,;:!?"“”…'
 _MAX_PHONES_PASSED = 5
 """How many phones a word's boundary may have been dragged past, and still keep them."""
 
@@ -49,6 +50,8 @@ class Constraints:
     by_phone: bool
     """Whether the transcripts are of phones, in which each phone is a word."""
     conflicts: list[Conflict] = field(default_factory=list)
+    unchanged_phones: list[Span] = field(default_factory=list)
+    """The words that the user has replaced, but which keep the phones typed for them."""
     beside_removed: list[Span] = field(default_factory=list)
     """The phone next to each removed one. It counts as typed from now on, so that later alignments
     still know that its word's phones are the user's."""
@@ -76,8 +79,16 @@ class Constraints:
                 self._check_difference(
                     earlier, groups, changed, words[new_before + 1 : new_after], passage
                 )
-        for old, new in matches.items():
-            words[new] = self._constrained(words[new], earlier[old], groups[old], word_edges[old])
+        for before, (old, new), after in zip(anchors, anchors[1:], anchors[2:], strict=False):
+            word = self._constrained(words[new], earlier[old], groups[old], word_edges[old])
+            # A new word needs room, so only a placed boundary stays fixed beside it.
+            beside_new = {0: before[1] < new - 1, len(word.pronunciations[0]): after[1] > new + 1}
+            fixed = [
+                (number, time)
+                for number, time in word.fixed_boundaries
+                if not beside_new.get(number) or self._is_placed(time)
+            ]
+            words[new] = replace(word, fixed_boundaries=tuple(fixed), was_aligned=True)
         return words
 
     @property
@@ -85,8 +96,11 @@ class Constraints:
         """The tier whose labels are the words of the transcript."""
         return self.corrections.phones if self.by_phone else self.corrections.words
 
+    def _is_placed(self, time: float) -> bool:
+        return time in self.corrections.words.placed or time in self.corrections.phones.placed
+
     def _key(self, text: str) -> str:
-        return composed(text) if self.by_phone else spelling_key(text)
+        return composed(text) if self.by_phone else spelling_key(text).strip(_PUNCTUATION)
 
     def _phones_and_edges(
         self,
@@ -146,7 +160,7 @@ class Constraints:
         )
         if (
             is_written_again
-            or any(time in tier.placed or time in phones.placed for time in at_stake)
+            or any(map(self._is_placed, at_stake))
             or any(span in tier.typed or span in phones.typed for span in [*words, *own_phones])
         ):
             in_tier = _quoted([span[2] for span in words])
@@ -154,6 +168,8 @@ class Constraints:
             if words:
                 start, end = words[0][0], words[-1][1]
             cause = f"the tier has {in_tier} where the transcript has {in_transcript}"
+            if in_tier == in_transcript:
+                cause = f"{in_tier} needs an interval for each word"
             self.conflicts.append(Conflict(start, end, cause))
 
     def _constrained(
@@ -175,6 +191,8 @@ class Constraints:
         is_edited = bool(removed) or has_new_gap or not tier.typed.isdisjoint(phones)
         if phones and is_edited and not self.by_phone:
             pronunciation = labels
+            if earlier in self.corrections.words.typed and labels not in word.pronunciations:
+                self.unchanged_phones.append(earlier)
         else:
             pronunciation = min(
                 word.pronunciations, key=lambda own: Levenshtein.distance(own, labels)

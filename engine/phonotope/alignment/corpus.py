@@ -16,11 +16,14 @@ from phonotope.alignment.division import LONGEST_UTTERANCE, divide
 from phonotope.alignment.merging import with_corrections
 from phonotope.alignment.prototypes import ENCODER, FirstModel, PhoneSet
 from phonotope.alignment.result import TIME_DECIMALS, AlignedPhone, AlignedUtterance, Alignment
+from phonotope.alignment.speakers import Speaker, Succession, succession
 from phonotope.alignment.transcripts import (
+    PHONES,
     Passage,
     TranscriptKind,
     Word,
     passages,
+    tier_name,
 )
 from phonotope.audio.files import audio_blocks
 from phonotope.base.arrays import Floats, Report, unreported
@@ -29,8 +32,7 @@ from phonotope.data.frontend import Features
 from phonotope.errors import InputError
 from phonotope.results import first_names
 
-CorrectionsBySpeaker = Mapping[tuple[str, str], Corrections]
-"""By the name of the recording and the owner of the tiers."""
+CorrectionsBySpeaker = Mapping[Speaker, Corrections]
 Forced = bool | Collection[tuple[str, str]]
 """All transcripts or none, or some by the name of the recording and the utterance's text."""
 
@@ -39,6 +41,7 @@ _BATCH_SECONDS = 4000
 _MAX_PHONES_PER_SECOND = 40
 _FEW_WORDS = 5
 _MISFIT = "does not fit the sound"
+_NO_ROOM = "cannot be fitted between your boundaries"
 _TOO_LONG = "is too long for the sound"
 _NOT_FOUND = "was not found in the sound"
 
@@ -89,7 +92,8 @@ def align_corpus(
 
     With `transcript=None`, the text decides whether it is words or phones. `tier` names the tier
     of utterances. `features` is "mfcc" or "whisper-base", and by default
-    the latter if its weights are on this machine. The corrections in `corrected` are kept.
+    the latter if its weights are on this machine. `corrected` has the tiers of an earlier
+    alignment, whose corrections are kept.
     Transcripts that do not fit are left unaligned, but for those in `force`.
     """
     if transcript not in ("words", "phones", None):
@@ -99,7 +103,9 @@ def align_corpus(
     report(0, "Reading the transcripts")
     all_passages = _passages(corpus, tier)
     transcript = _kind_of(all_passages, transcript, dictionary)
-    constraints = {key: Constraints(own, transcript == "phones") for key, own in corrected.items()}
+    speakers = _succession(corrected, all_passages)
+    by_phone = transcript == "phones"
+    constraints = {key: Constraints(own, by_phone) for key, own in speakers.corrections.items()}
     texts = _read_texts(all_passages, transcript, dictionary, constraints)
     notes += [f"{problem.path.name} was left out: {problem.cause}" for problem in corpus.problems]
     transcribed = {item.recording.name for item in texts}
@@ -108,6 +114,8 @@ def align_corpus(
     ]
     if missing:
         notes.append(f"Recordings without a transcript were left out: {first_names(missing)}.")
+    if speakers.blocked:
+        notes.append(_blocked_note(speakers.blocked))
     phones = PhoneSet(
         label
         for item in texts
@@ -145,7 +153,27 @@ def align_corpus(
     if not results:
         raise InputError(f"No recording could be aligned. {notes[-1]}")
     alignment = Alignment(tuple(results), guesses, tuple(notes), ENCODER if encoder else "mfcc")
-    return with_corrections(alignment, constraints)
+    blocked = {recording for recording, _ in speakers.blocked}
+    alignment = with_corrections(alignment, constraints, speakers.vacated)
+    return alignment.without(blocked)
+
+
+def _succession(
+    earlier: CorrectionsBySpeaker, all_passages: Sequence[tuple[Recording, Passage]]
+) -> Succession:
+    by_recording = defaultdict(list)
+    for recording, passage in all_passages:
+        by_recording[recording.name].append(passage)
+    return succession(earlier, by_recording)
+
+
+def _blocked_note(blocked: Sequence[Speaker]) -> str:
+    places = [f"{tier_name(owner, PHONES)} in {recording}" for recording, owner in blocked]
+    return (
+        "Some recordings keep their earlier alignment, because you have corrected speech that the "
+        f"transcript now gives to another speaker: {first_names(places)}. Remove that speaker's "
+        "words and phones to have it aligned again."
+    )
 
 
 def _encoder(features: str | None) -> Features | None:
@@ -160,7 +188,7 @@ def _read_texts(
     all_passages: Sequence[tuple[Recording, Passage]],
     transcript: TranscriptKind,
     dictionary: Dictionary,
-    constraints: Mapping[tuple[str, str], Constraints],
+    constraints: Mapping[Speaker, Constraints],
 ) -> list[_Text]:
     texts = []
     for recording, passage in all_passages:
@@ -323,7 +351,8 @@ def _align_batch(
     for item, (fit, aligned_phones) in zip(utterances, aligned, strict=True):
         kept = _within(aligned_phones, item.passage)
         words = _stretches(kept) if transcript == "phones" else _words(kept, item.words)
-        result = item.unaligned("" if kept else _MISFIT)
+        problem = _NO_ROOM if utterances[item].is_corrected else _MISFIT
+        result = item.unaligned("" if kept else problem)
         results.append(replace(result, score=fit, words=words, phones=kept))
     return sorted(results, key=lambda result: result.start)
 

@@ -40,6 +40,12 @@ class CorrectedTier:
         return cls([span for span in tier.spans() if not is_silence(span[2])])
 
     @classmethod
+    def checked(cls, tier: Tier) -> "CorrectedTier":
+        """Of a tier that is the user's own, so that the aligner must keep to all its boundaries."""
+        spans = cls.uncorrected(tier).spans
+        return cls(spans, placed=frozenset(edges_of(spans)))
+
+    @classmethod
     def compared(cls, tier: Tier, as_made: Sequence[Span]) -> "CorrectedTier":
         """From the differences between a tier and the record of its last alignment."""
         spans = [span for span in tier.spans() if not is_silence(span[2])]
@@ -88,6 +94,10 @@ class Corrections:
 
     words: CorrectedTier
     phones: CorrectedTier
+
+    @property
+    def has_corrections(self) -> bool:
+        return self.words.has_corrections or self.phones.has_corrections
 
 
 def edges_of(spans: Sequence[Span]) -> set[float]:

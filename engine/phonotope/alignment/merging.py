@@ -6,7 +6,7 @@ left it, and a note gives the place and the cause.
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import inf
@@ -18,12 +18,15 @@ from phonotope.alignment.corrections import (
     Corrections,
     composed,
     edges_of,
+    middle_of,
 )
 from phonotope.alignment.result import AlignedUtterance, Alignment, MergedTier
-from phonotope.alignment.transcripts import PHONES, WORDS, tier_name
+from phonotope.alignment.speakers import Speaker
+from phonotope.alignment.transcripts import PHONES, WORDS
 from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex, overlap
 from phonotope.data.corpus.recordings import Span
 from phonotope.phonetics.phones import is_silence
+from phonotope.results import first_names
 
 _PLACES_SHOWN = 3
 _NO_ROOM = "your boundaries are too close, out of order, or outside the utterance"
@@ -32,33 +35,49 @@ Stretch = tuple[float, float]
 
 
 def with_corrections(
-    alignment: Alignment, constraints: Mapping[tuple[str, str], Constraints]
+    alignment: Alignment, constraints: Mapping[Speaker, Constraints], vacated: Sequence[Speaker]
 ) -> Alignment:
-    """`constraints` are by the name of the recording and the owner of the tiers."""
+    """The tiers of the `vacated` speakers are emptied; see `speakers`."""
     by_speaker = defaultdict(list)
     for utterance in alignment.utterances:
         by_speaker[utterance.recording, utterance.owner].append(utterance)
-    merged, left_out, places = {}, set[int](), []
+    merged = {
+        (*speaker, kind): MergedTier([], [], ()) for speaker in vacated for kind in (WORDS, PHONES)
+    }
+    left_out, conflicts, unchanged = set[int](), list[str](), list[str]()
     for (recording, owner), own in constraints.items():
+        if not own.corrections.has_corrections:
+            continue
         merge = _Merge(by_speaker[recording, owner], own)
-        merged[recording, tier_name(owner, WORDS)] = merge.words()
-        merged[recording, tier_name(owner, PHONES)] = merge.phones()
+        merged[recording, owner, WORDS] = merge.words()
+        merged[recording, owner, PHONES] = merge.phones()
         left_out.update(map(id, merge.left_out))
         where = f"{recording}, {owner}," if owner else recording
-        places += [f"In {where} at {one.start:.2f} s, {one.cause}." for one in merge.causes()]
-    notes = alignment.notes
-    if places:
-        notes += (_note(places),)
-    utterances = tuple(one for one in alignment.utterances if id(one) not in left_out)
-    return replace(alignment, utterances=utterances, notes=notes, merged=merged)
+        conflicts += [f"In {where} at {one.start:.2f} s, {one.cause}." for one in merge.causes()]
+        unchanged += [f"{word[2]!r} in {where} at {word[0]:.2f} s" for word in own.unchanged_phones]
+    notes = list(alignment.notes)
+    if conflicts:
+        notes.append(_conflict_note(conflicts))
+    if unchanged:
+        notes.append(
+            "These words, which you changed, keep the phones that you had corrected and not those "
+            f"of the dictionary: {first_names(unchanged, _PLACES_SHOWN)}."
+        )
+    return replace(
+        alignment,
+        utterances=tuple(one for one in alignment.utterances if id(one) not in left_out),
+        notes=tuple(notes),
+        merged=merged,
+        unchanged_count=len(left_out),
+    )
 
 
-def _note(places: Sequence[str]) -> str:
+def _conflict_note(places: Sequence[str]) -> str:
     sentences = ["Some utterances keep their earlier alignment, so as not to undo a correction."]
     sentences += places[:_PLACES_SHOWN]
     if len(places) > _PLACES_SHOWN:
         sentences.append(f"There are {len(places):,} such places in all.")
-    return " ".join(sentences)
+    return " ".join([*sentences, "Mend the tiers or the transcript, and align again."])
 
 
 class _Merge:
@@ -72,9 +91,12 @@ class _Merge:
         phones = [(phone.start, phone.end, phone.label) for one in aligned for phone in one.phones]
         self._words = _with_placed_edges(words, corrections.words)
         self._phones = phones
+        self._typed_phones = corrections.phones.typed.union(constraints.beside_removed)
         self._lost = [
-            *_lost_corrections(corrections.words, self._words),
-            *_lost_corrections(corrections.phones, self._phones),
+            *_lost_boundaries(corrections.words, self._words),
+            *_lost_boundaries(corrections.phones, self._phones),
+            *_lost_labels(corrections.words.typed, corrections.phones, self._words),
+            *_lost_labels(self._typed_phones, corrections.words, self._phones),
             *_refilled_blanks(corrections.words, self._words),
         ]
         self._conflicts = sorted([*constraints.conflicts, *self._lost])
@@ -98,24 +120,31 @@ class _Merge:
     def causes(self) -> Iterator[Conflict]:
         """For each kept stretch its conflicts with the transcript, or else the first thing lost."""
         with_transcript, lost = sorted(self._constraints.conflicts), sorted(self._lost)
-        failed = SpanIndex([(one.start, one.end, "") for one in self._utterances if one.problem])
+        utterances = SpanIndex(
+            sorted((one.start, one.end, one.problem) for one in self._utterances)
+        )
         for stretch in self._kept:
             if own := _starting_in(with_transcript, stretch):
                 yield from own
             else:
                 for first in _starting_in(lost, stretch)[:1]:
-                    yield replace(first, cause=_NO_ROOM) if failed.covers(first.start) else first
+                    utterance = utterances.best_match(first.start, first.end)
+                    if utterance is None:
+                        yield replace(first, cause="the transcript has no utterance")
+                    elif utterance[2]:
+                        yield replace(first, cause=f"the transcript {utterance[2]}")
+                    else:
+                        yield first
 
     def words(self) -> MergedTier:
         # A typed word that agrees with the transcript is no longer a correction.
-        return self._merged(self._corrections.words, self._words, still_typed=[])
+        return self._merged(self._corrections.words, self._words, still_typed=())
 
     def phones(self) -> MergedTier:
-        old = self._corrections.phones
-        return self._merged(old, self._phones, [*old.typed, *self._constraints.beside_removed])
+        return self._merged(self._corrections.phones, self._phones, self._typed_phones)
 
     def _merged(
-        self, old: CorrectedTier, new: Sequence[Span], still_typed: Sequence[Span]
+        self, old: CorrectedTier, new: Sequence[Span], still_typed: Collection[Span]
     ) -> MergedTier:
         def is_kept(span: Span) -> bool:
             return bool(self._kept_index.overlapping(*span[:2]))
@@ -158,17 +187,27 @@ def _with_placed_edges(words: Sequence[Span], old: CorrectedTier) -> list[Span]:
     return [moved.get(word, word) for word in words]
 
 
-def _lost_corrections(old: CorrectedTier, new: Sequence[Span]) -> Iterator[Conflict]:
-    """The corrections that a new tier lacks, other than labels that fit into its pauses."""
+def _lost_labels(
+    typed: Collection[Span], other_tier: CorrectedTier, new: Sequence[Span]
+) -> Iterator[Conflict]:
+    """The typed labels that a new tier lacks, other than those that lie in a pause of both."""
+    index = SpanIndex(new)
+    for span in typed:
+        start, end, label = span
+        is_in_speech = index.overlapping(start, end) or other_tier.index.covers(middle_of(span))
+        if is_in_speech and not _counterpart(span, index):
+            yield Conflict(start, end, f"{label!r} is not part of the transcript's words")
+
+
+def _lost_boundaries(old: CorrectedTier, new: Sequence[Span]) -> Iterator[Conflict]:
+    """Where a new tier lacks a placed boundary, or has intervals that overlap."""
     index, edges = SpanIndex(new), edges_of(new)
     for span in [*old.spans, *old.pauses]:
         start, end, label = span
-        if span in old.typed or is_silence(label):
-            if not index.overlapping(start, end):
-                continue
-            if not _counterpart(span, index):
-                yield Conflict(start, end, f"{label!r} is not part of the transcript's words")
-        if old.placed.intersection((start, end)) - edges:
+        is_covered = bool(index.overlapping(start, end))
+        if (span in old.typed or is_silence(label)) and not is_covered:
+            continue  # It is put into the new tier as it is.
+        if is_silence(label) or old.placed.intersection((start, end)) - edges:
             yield Conflict(start, end, _NO_ROOM)
     reached = 0.0
     for start, end, _ in new:

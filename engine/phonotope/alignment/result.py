@@ -1,6 +1,6 @@
 """What an alignment gives. The window imports this, so it must stay light."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -78,8 +78,10 @@ class Alignment:
     """The phones that were guessed for each word that no dictionary has."""
     notes: tuple[str, ...]
     front_end: str
-    merged: Mapping[tuple[str, str], MergedTier] = field(default_factory=dict)
-    """The tiers that the user had corrected, by the names of the recording and the tier."""
+    merged: Mapping[tuple[str, str, str], MergedTier] = field(default_factory=dict)
+    """The tiers that are not simply the utterances' spans, by recording, owner and kind."""
+    unchanged_count: int = 0
+    """How many more utterances keep their earlier alignment, because of a correction."""
 
     @property
     def misfits(self) -> list[AlignedUtterance]:
@@ -95,30 +97,41 @@ class Alignment:
             spans.setdefault((*key, WORDS), []).extend(utterance.words)
             phones = spans.setdefault((*key, PHONES), [])
             phones += [(phone.start, phone.end, phone.label) for phone in utterance.phones]
-        tiers: dict[str, dict[str, Tier]] = {}
-        for (recording, owner, kind), own in spans.items():
-            name = tier_name(owner, kind)
-            merged = self.merged.get((recording, name), MergedTier(own, own, ()))
-            tiers.setdefault(recording, {})[name] = replace(
-                Tier.of_spans(merged.spans, origin="model"),
-                speaker=owner,
-                placed_boundaries=merged.placed_boundaries,
-            )
+        whole = {key: MergedTier(own, own, ()) for key, own in spans.items()} | dict(self.merged)
+        tiers: dict[str, dict[str, Tier]] = {recording: {} for recording, _, _ in spans}
+        for (recording, owner, kind), tier in whole.items():
+            if recording in tiers:
+                tiers[recording][tier_name(owner, kind)] = replace(
+                    Tier.of_spans(tier.spans, origin="model"),
+                    speaker=owner,
+                    placed_boundaries=tier.placed_boundaries,
+                )
         return tiers
 
     def as_made(self, recording: str, name: str) -> list[Span]:
         """The spans to record as the aligner's for one of `tiers`."""
-        if (recording, name) in self.merged:
-            return list(self.merged[recording, name].as_made)
-        return self.tiers[recording][name].spans()
+        tier = self.tiers[recording][name]
+        kind = WORDS if name == tier_name(tier.speaker, WORDS) else PHONES
+        merged = self.merged.get((recording, tier.speaker, kind))
+        return tier.spans() if merged is None else list(merged.as_made)
+
+    def without(self, recordings: Collection[str]) -> "Alignment":
+        """These recordings keep the tiers that they have."""
+        utterances = tuple(one for one in self.utterances if one.recording not in recordings)
+        unchanged_count = self.utterance_count - len(utterances)
+        return replace(self, utterances=utterances, unchanged_count=unchanged_count)
+
+    @property
+    def utterance_count(self) -> int:
+        return len(self.utterances) + self.unchanged_count
 
     @property
     def summary(self) -> str:
         """A few sentences on the result."""
         misfits = self.misfits
-        total = len(self.utterances)
-        text = f"Aligned {total - len(misfits):,} of {total:,} utterance{'s' * (total != 1)}."
-        if not total:
+        aligned, total = len(self.utterances) - len(misfits), self.utterance_count
+        text = f"Aligned {aligned:,} of {total:,} utterance{'s' * (total != 1)}."
+        if not self.utterances:
             text = "No recording got a new alignment."
         if misfits:
             names = list(dict.fromkeys(utterance.recording for utterance in misfits))

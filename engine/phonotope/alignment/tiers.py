@@ -1,6 +1,6 @@
 """Puts an alignment into a dataset's annotations, and finds the user's corrections there."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from msgspec import structs
 from phonotope.alignment.corrections import CorrectedTier, Corrections, composed
 from phonotope.alignment.folder_record import FolderRecord, as_written
 from phonotope.alignment.result import Alignment
+from phonotope.alignment.speakers import Speaker
 from phonotope.alignment.transcripts import PHONES, WORDS, owner_of, tier_name
 from phonotope.base.outputs import ANNOTATIONS, is_unedited_output
 from phonotope.data.corpus.annotations import Annotations, TierRecord
@@ -20,41 +21,45 @@ from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.errors import InputError
 from phonotope.results import first_names
 
+ALL_CHECKED = "You have marked every recording as checked, so none is aligned again."
+
 
 @dataclass(frozen=True, eq=False)
 class Alignable:
     """The recordings that a new alignment may change."""
 
     corpus: Corpus
-    corrections: dict[tuple[str, str], Corrections]
-    """What the user has changed in their aligned tiers, by recording and speaker."""
+    corrections: dict[Speaker, Corrections]
+    """Their aligned tiers with the user's corrections, by recording and speaker."""
     notes: tuple[str, ...]
 
 
 def alignable(corpus: Corpus, annotations: Annotations) -> Alignable:
     """`corpus` has `annotations` laid over it.
 
-    A recording is left out if the user has vouched for its aligned tiers, or if there is no record
-    of how they were aligned, without which corrections cannot be told from the aligner's work.
+    A recording is left out if the user has vouched for its aligned tiers, or if a new alignment
+    might undo work of theirs that cannot be told from the aligner's.
     """
-    checked = {
-        recording
-        for tier, recording, record in annotations.records()
-        if record.checked
-        and (owner_of(tier, PHONES) is not None or owner_of(tier, WORDS) is not None)
-    }
+    checked = _checked_recordings(corpus, annotations)
     folder_records: dict[Path, FolderRecord] = {}
-    corrections: dict[tuple[str, str], Corrections] = {}
-    recordings, unrecorded = [], []
+    corrections: dict[Speaker, Corrections] = {}
+    recordings, disputed, unrecorded = [], [], []
     for recording in corpus.recordings:
-        if recording.name not in checked:
-            own = _corrections_in(recording, annotations, folder_records)
-            if own is None:
-                unrecorded.append(recording.name)
-            else:
-                recordings.append(recording)
-                corrections |= own
+        if recording.name in checked:
+            continue
+        if any(tier.conflicts for tier in recording.tiers.values()):
+            disputed.append(recording.name)
+        elif (own := _corrections_in(recording, annotations, folder_records)) is None:
+            unrecorded.append(recording.name)
+        else:
+            recordings.append(recording)
+            corrections |= own
     notes = []
+    if disputed:
+        notes.append(
+            "These recordings are not aligned until you choose between your edits and those in "
+            f"their label files: {first_names(disputed)}."
+        )
     if unrecorded:
         notes.append(
             "These recordings keep their alignment, which may hold corrections that this project "
@@ -62,9 +67,28 @@ def alignable(corpus: Corpus, annotations: Annotations) -> Alignable:
             "in which they were aligned, or remove their words and phones from the label files."
         )
     if not recordings:
-        all_checked = "You have marked every recording as checked, so none is aligned again."
-        raise InputError(notes[0] if notes else all_checked)
+        raise InputError(" ".join(notes) or ALL_CHECKED)
     return Alignable(corpus.only(recordings), corrections, tuple(notes))
+
+
+def _checked_recordings(corpus: Corpus, annotations: Annotations) -> set[str]:
+    checked = {
+        recording
+        for tier, recording, record in annotations.records()
+        if record.checked
+        and (owner_of(tier, PHONES) is not None or owner_of(tier, WORDS) is not None)
+    }
+    # Once exported, checked phones look like any that a person has labelled. Those are left alone
+    # too, unless the user is aligning the corpus for the first time or has aligned beside them.
+    if any(map(_aligned_tiers, corpus.recordings)):
+        for recording in corpus.recordings:
+            origins = defaultdict(set)
+            for name, tier in recording.tiers.items():
+                if len(tier) and not tier.derived:
+                    origins[owner_of(name, PHONES)].add(tier.origin)
+            if any(owner is not None and "model" not in own for owner, own in origins.items()):
+                checked.add(recording.name)
+    return checked
 
 
 def with_alignment(annotations: Annotations, files: Corpus, alignment: Alignment) -> Annotations:
@@ -84,9 +108,9 @@ def with_alignment(annotations: Annotations, files: Corpus, alignment: Alignment
             record = annotations.record(name, recording)
             if record is not None:
                 record = structs.replace(record, placed_boundaries=tier.placed_boundaries)
-                if (recording, wanted) in alignment.merged:
-                    as_made = tuple(alignment.as_made(recording, wanted))
-                    record = structs.replace(record, as_made=as_made)
+                as_made = alignment.as_made(recording, wanted)
+                if as_made != alignment.tiers[recording][wanted].spans():
+                    record = structs.replace(record, as_made=tuple(as_made))
                 in_file = files.recording(recording).tiers.get(name)
                 before = earlier.record(name, recording)
                 if in_file is not None and in_file.origin == "model" and not in_file.derived:
@@ -101,7 +125,8 @@ def with_alignment(annotations: Annotations, files: Corpus, alignment: Alignment
                         speaker=record.speaker,
                         replaces=record.replaces,
                     )
-                records[name, recording] = record
+                is_vacated = not len(tier) and in_file is None and before is not None
+                records[name, recording] = None if is_vacated else record
         annotations = annotations.with_records(records)
     return annotations
 
@@ -126,16 +151,16 @@ def _as_changes(record: TierRecord, in_file: Tier, earlier: TierRecord | None) -
 
 def _corrections_in(
     recording: Recording, annotations: Annotations, folder_records: dict[Path, FolderRecord]
-) -> dict[tuple[str, str], Corrections] | None:
+) -> dict[Speaker, Corrections] | None:
     """By recording and speaker. None if they cannot be told."""
     corrections = {}
-    for owner, names in _aligned_tiers(recording):
+    for owner, names in _aligned_tiers(recording).items():
         words, phones = (
             _corrected_tier(recording, name, annotations, folder_records) for name in names
         )
         if words is None or phones is None:
             return None
-        if words.has_corrections or phones.has_corrections:
+        if words.spans or phones.spans or Corrections(words, phones).has_corrections:
             corrections[recording.name, owner] = Corrections(words, phones)
     return corrections
 
@@ -148,12 +173,19 @@ def _corrected_tier(
 ) -> CorrectedTier | None:
     """A tier beside its last alignment, whether the window or the command made that."""
     tier, record = recording.tiers[name], annotations.record(name, recording.name)
-    if tier.origin != "model" or not len(tier):  # No alignment can take anything from it.
-        return CorrectedTier.uncorrected(tier)
+    if tier.origin != "model":
+        return CorrectedTier.checked(tier)
+    if not len(tier):
+        return CorrectedTier(())
     if record is not None and record.spans is not None:
         return CorrectedTier.compared(tier, record.as_made or record.spans)
     as_made = None if record is None else record.as_made
     sources = [source for source in recording.file_tiers if source.key == name]
+    in_use = [source for source in sources if not source.superseded]
+    is_pristine = bool(in_use) and is_unedited_output(in_use[0].path, ANNOTATIONS)
+    # The file may hold a later alignment than the project, which was then not saved.
+    if is_pristine and not (as_made and tier.changes):
+        return CorrectedTier.compared(tier, in_use[0].tier.spans())
     for source in sorted(sources, key=lambda source: source.superseded):
         # The command's TextGrid is superseded when its tiers are exported to another file.
         if not (source.superseded and as_made):
@@ -165,32 +197,26 @@ def _corrected_tier(
                 if as_made:
                     return CorrectedTier.compared(tier, as_made).shared_with(since_command)
                 return since_command
-    if as_made:
-        return CorrectedTier.compared(tier, as_made)
-    for source in sources:
-        if not source.superseded and is_unedited_output(source.path, ANNOTATIONS):
-            return CorrectedTier.compared(tier, source.tier.spans())
-    return None
+    return CorrectedTier.compared(tier, as_made) if as_made else None
 
 
-def _aligned_tiers(recording: Recording) -> Iterator[tuple[str, tuple[str, str]]]:
-    """Each speaker, with the names of the tiers of words and phones that an aligner made.
+def _aligned_tiers(recording: Recording) -> dict[str, tuple[str, str]]:
+    """By speaker: the names of the tiers of words and phones that a new alignment would replace.
 
     One of the two may be the user's own by now, if it was checked and exported.
     """
     tiers = {name: tier for name, tier in recording.tiers.items() if not tier.derived}
     by_model = [name for name, tier in tiers.items() if tier.origin == "model"]
 
-    def partner(owner: str, kind: str) -> str | None:
+    def name_of(owner: str, kind: str) -> str | None:
         plain = tier_name(owner, kind)
         made = (name for name in (plain, f"{plain} (model)") if name in by_model)
         return next(made, plain if plain in tiers else None)
 
-    for name in by_model:
-        if (owner := owner_of(name, PHONES)) is not None:
-            if words := partner(owner, WORDS):
-                yield owner, (words, name)
-        elif (owner := owner_of(name, WORDS)) is not None:
-            phones = partner(owner, PHONES)
-            if phones and phones not in by_model:
-                yield owner, (name, phones)
+    names = {}
+    for owner in (owner_of(name, kind) for name in by_model for kind in (WORDS, PHONES)):
+        if owner is not None:
+            words, phones = name_of(owner, WORDS), name_of(owner, PHONES)
+            if words and phones:
+                names[owner] = words, phones
+    return names

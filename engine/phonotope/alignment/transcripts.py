@@ -50,6 +50,8 @@ class Word:
     fixed_boundaries: tuple[tuple[int, float], ...] = ()
     """Boundaries that the user placed, as (number, seconds), in a word with one pronunciation.
     Boundary 0 is the start of the word, and boundary n is the end of its n-th phone."""
+    was_aligned: bool = False
+    """Whether an earlier alignment has this word too."""
 
 
 def passages(recording: Recording, tier: str | None = None) -> list[Passage]:

@@ -10,6 +10,8 @@ from phonotope.alignment.corrections import CorrectedTier, Corrections
 from phonotope.alignment.dictionary import Dictionary, Entries, read_dictionary
 from phonotope.alignment.folder_record import WrittenTier, read_record, write_record
 from phonotope.alignment.result import Alignment, dictionary_text
+from phonotope.alignment.speakers import Speaker
+from phonotope.alignment.tiers import ALL_CHECKED
 from phonotope.alignment.transcripts import PHONES, WORDS, TranscriptKind, owner_of, tier_name
 from phonotope.base.arrays import Report, unreported
 from phonotope.base.atomic import replacing, writing
@@ -49,8 +51,11 @@ def align_into_folder(
     """
     output = _Folder(corpus, folder, overwrite)
     entries = read_dictionary(dictionary) if dictionary else {}
+    unchecked = [recording for recording in corpus.recordings if not output.is_checked(recording)]
+    if not unchecked:
+        raise InputError(ALL_CHECKED)
     alignment = align_corpus(
-        corpus,
+        corpus.only(unchecked),
         transcript=transcript,
         dictionary=Dictionary(entries, output.corrected_words),
         tier=tier,
@@ -103,18 +108,32 @@ class _Folder:
             if pronunciations != [self._record.guesses.get(word)]
         }
 
-    def corrections(self) -> dict[tuple[str, str], Corrections]:
+    def is_checked(self, recording: Recording) -> bool:
+        """Whether the user has made the aligner's phones their own."""
+        existing, written = (
+            self._existing[recording.name],
+            self._record.tiers.get(recording.name, {}),
+        )
+        return any(
+            owner_of(name, PHONES) is not None and existing[name].origin != "model"
+            for name in written.keys() & existing.keys()
+        )
+
+    def corrections(self) -> dict[Speaker, Corrections]:
         corrected = {}
         for recording, tiers in self._existing.items():
             written = self._record.tiers.get(recording, {})
             for name in written.keys() & tiers.keys():
                 owner = owner_of(name, PHONES)
-                if owner is None or tiers[name].origin != "model":
+                if owner is None or name != self._free_name(recording, tier_name(owner, PHONES)):
                     continue
-                names = self._free_name(recording, tier_name(owner, WORDS)), name
-                words, phones = (_corrected_tier(tiers.get(own), written.get(own)) for own in names)
-                if words.has_corrections or phones.has_corrections:
-                    corrected[recording, owner] = Corrections(words, phones)
+                words_name = self._free_name(recording, tier_name(owner, WORDS))
+                if words_name not in tiers:
+                    words_name = tier_name(owner, WORDS)
+                corrected[recording, owner] = Corrections(
+                    _corrected_tier(tiers.get(words_name), written.get(words_name)),
+                    _corrected_tier(tiers[name], written[name]),
+                )
         return corrected
 
     def write(self, alignment: Alignment, report: Report) -> None:
@@ -197,6 +216,8 @@ def _corrected_tier(tier: Tier | None, written: WrittenTier | None) -> Corrected
         return CorrectedTier(())
     if written is None:
         return CorrectedTier.uncorrected(tier)
+    if tier.origin != "model":
+        return CorrectedTier.checked(tier)
     tier = replace(tier, placed_boundaries=written.placed_boundaries)
     return CorrectedTier.compared(tier, written.spans)
 

@@ -144,7 +144,11 @@ def _output_kind(file: LabelFile) -> OutputKind:
     """How to record the file among Phonotope's outputs: as holding a person's work, or not."""
     if any(tier.corrected for tier in file.recording.tiers.values()):
         return CORRECTED_ANNOTATIONS
-    if file.source is not None and not is_unedited_output(file.source, ANNOTATIONS):
+    # A model's tier may have been corrected in the file from which it was read.
+    sources = {tier.path for tier in file.recording.file_tiers if tier.tier.origin == "model"}
+    if file.source is not None:
+        sources.add(file.source)
+    if not all(is_unedited_output(path, ANNOTATIONS) for path in sources):
         return CORRECTED_ANNOTATIONS
     return ANNOTATIONS
 

@@ -22,6 +22,7 @@ from phonotope.plugin import (
     Scene,
     formants,
     measure_of,
+    missing_tier_notes,
     normalised,
     normaliser_of,
     palette,
@@ -260,6 +261,8 @@ def finished(scene: Scene, run: RunData, lines: Sequence[Mapping[str, Any]]) -> 
     Numbers get six digits, and NaN is blank.
     """
     assert run.data is not None
+    notes = missing_tier_notes(run.data.corpus, run.data.row_settings.segment_tier)
+    scene.caption = " ".join([scene.caption, *notes]).strip()
     origin = {}
     if run.data.model_labelled:
         scene.mark_model_labelled()

@@ -274,6 +274,8 @@ def merged(tier: Tier, changes: Sequence[Change]) -> Merged:
         if step.old is None and step.new is None:
             done.append(change)
         else:
+            if in_tier != old or old is None:
+                step = Change(step.old, _meeting_neighbours(step.new, index))
             pending.append(step)
             origins[step] = change
     for step in _needless_blanks(pending, index):
@@ -282,8 +284,35 @@ def merged(tier: Tier, changes: Sequence[Change]) -> Merged:
     cuts, cutting = _room_for(pending, index)
     conflicts += [origins[step] for step in cutting if origins[step] not in conflicts]
     pending += cuts
-    result = without_needless_boundaries(applied(spans, [*pending, *rounded]), tier)
+    result = without_needless_boundaries(_unrounded(applied(spans, pending), rounded), tier)
     return Merged(result, in_time_order(pending), conflicts, done)
+
+
+def _meeting_neighbours(span: Span | None, index: SpanIndex) -> Span | None:
+    """With the tier's own version of each time, where a label file has rounded one of the two."""
+    if span is None or span[1] - span[0] <= 2 * SAME_SECONDS:
+        return span
+    start, end, label = span
+    for other in index.overlapping(start, end, tolerance=-SAME_SECONDS):
+        for time in other[:2]:
+            if abs(time - start) <= SAME_SECONDS:
+                start = time
+            if abs(time - end) <= SAME_SECONDS:
+                end = time
+    return start, end, label
+
+
+def _unrounded(spans: Sequence[Span], rounded: Sequence[Change]) -> list[Span]:
+    """With the exact version of each rounded span. Its neighbours follow, so they still meet it."""
+    exact: dict[float, float] = {}
+    for old, new in rounded:
+        if old is not None and new is not None and old != new:
+            exact |= {old[0]: new[0], old[1]: new[1]}
+    if not exact:
+        return list(spans)
+    return sorted(
+        (exact.get(start, start), exact.get(end, end), text) for start, end, text in spans
+    )
 
 
 def _unless_gap(span: Span | None, tier: Tier) -> Span | None:

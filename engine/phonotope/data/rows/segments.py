@@ -132,7 +132,11 @@ def pooled(data: Dataset, features: Features, settings: RowSettings) -> Dataset:
         feature_names=feature_names,
         features=features.complete(),
         details=details,
-        notes=(*data.notes, *_silence_notes(silent, pooling)),
+        notes=(
+            *data.notes,
+            *missing_tier_notes(data.corpus, tier),
+            *_silence_notes(silent, pooling),
+        ),
         per=settings.per,
         label=data.label and columns[str(data.label_name)],
         speaker=columns.get(SPEAKER),
@@ -143,6 +147,19 @@ def pooled(data: Dataset, features: Features, settings: RowSettings) -> Dataset:
         time=(starts + ends) / 2,
         duration=ends - starts,
     )
+
+
+def missing_tier_notes(corpus: Corpus | None, tier: str | None) -> list[str]:
+    """Say so if some recordings give no segments, because they lack the tier."""
+    if corpus is None or tier is None:
+        return []
+    missing = [recording for recording in corpus.recordings if tier not in recording.tiers]
+    if not missing:
+        return []
+    count = f"{len(missing):,} of the {len(corpus.recordings):,} recordings"
+    if all(f"{tier} (model)" in recording.tiers for recording in missing):
+        return [f"This leaves out {count}, whose {tier} you have not marked as checked."]
+    return [f"This leaves out {count}, for lack of the tier {tier!r}."]
 
 
 def _silence_notes(names: list[str], pooling: Pooling) -> list[str]:

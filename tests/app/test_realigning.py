@@ -1,0 +1,179 @@
+"""Aligning again, after the transcript, the speakers or the label files have changed."""
+
+from itertools import pairwise
+
+import pytest
+
+from phonotope_app.labelling.label_export import export_labels
+from tests.app.test_aligning import interviews, parts  # noqa: F401
+from tests.helpers import cli
+from tests.transcribed import transcribed_corpus
+
+TEXT = "please enter a new extension followed by pound"
+
+
+class Study:
+    def __init__(self, session, aligning, tiers, folder):
+        self.session, self.aligning, self.tiers, self.corpus = session, aligning, tiers, folder
+
+    def start(self, text=TEXT, count=2):
+        transcribed_corpus(self.corpus, count)
+        (self.corpus / "take0.txt").write_text(text)
+        self.session.open(self.corpus)
+        self.align()
+
+    def align(self):
+        """Returns all that the user is told."""
+        self.session.confirmations.clear()
+        self.aligning.align()
+        self.session.settle()
+        return self.session.messages + " ".join(one.text for one in self.session.confirmations)
+
+    def edit_file(self, name, old, new):
+        path = self.corpus / name
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new, 1))
+        self.read_again()
+
+    def read_again(self):
+        self.session.data.read_again(self.session.data.current)
+        self.session.settle()
+
+    def relabel(self, name, old, new):
+        self.tiers.activate_named(name)
+        self.tiers.set_label(self.tiers.active.tier.labels.index(old), new)
+        self.session.settle()
+
+    def export(self, suffix=".TextGrid"):
+        export_labels(self.session.workspace, self.corpus, suffix, lambda question: True)
+        self.session.settle()
+
+    def tier(self, name):
+        return self.session.data.recording.tiers[name]
+
+    def text(self, name):
+        return " ".join(self.tier(name).labels)
+
+
+@pytest.fixture
+def study(session, parts, tmp_path):  # noqa: F811
+    return Study(session, parts[0], parts[2], tmp_path / "corpus")
+
+
+def test_a_missing_word_is_added_beside_a_typed_phone(study):
+    study.start(TEXT.replace(" a ", " "))
+    study.relabel("phones", "ER0", "AO1")
+    study.edit_file("take0.txt", " new", " a new")
+    for _ in range(2):
+        assert "Aligned 2 of 2" in study.align()
+        assert study.text("words") == TEXT and "AO1" in study.text("phones")
+
+
+@pytest.mark.parametrize(
+    "wrong", ["check the number and dial again the conference has been extended", "a " * 300]
+)
+def test_a_wrong_transcript_takes_nothing_from_a_corrected_utterance(study, wrong):
+    study.start(count=6)
+    study.relabel("phones", "L", "W")
+    phones = study.tier("phones").spans()
+    study.edit_file("take0.txt", TEXT, f"please {wrong}")
+    told = study.align()
+    assert "Aligned 5 of 6" in told and " the sound. Mend" in told
+    assert study.tier("phones").spans() == phones
+
+
+def test_a_typed_capital_stays(study):
+    study.start()
+    study.relabel("words", "please", "Please")
+    for _ in range(3):
+        study.align()
+    assert study.tier("words").labels[0] == "Please"
+
+
+def test_a_note_says_that_a_changed_word_keeps_its_corrected_phones(study):
+    study.start(TEXT.replace("by", "my"))
+    study.relabel("phones", "AY1", "AO1")
+    study.relabel("words", "my", "by")
+    study.edit_file("take0.txt", " my ", " by ")
+    assert "not those of the dictionary: 'by' in take0" in study.align()
+    assert "M AO1" in study.text("phones")
+
+
+@pytest.mark.parametrize("corrects", [False, True])
+def test_a_renamed_speaker_takes_their_phones_along(study, corrects):
+    study.session.open(interviews(study.corpus, ["Ann", "Bob"]))
+    study.align()
+    if corrects:
+        study.relabel("Bob - phones", study.tier("Bob - phones").labels[1], "ZH")
+    count = len(study.tier("phones"))
+    study.edit_file("first.TextGrid", '"Bob"', '"Robert"')
+    for _ in range(2):
+        assert "Aligned 5 of 5" in study.align()
+        assert len(study.tier("phones")) == count
+        assert ("ZH" in study.tier("Robert - phones").labels) == corrects
+
+
+def test_a_question_about_conflicting_edits_is_not_settled_by_aligning(study):
+    study.start()
+    study.export()
+    study.relabel("phones", "AY1", "OY1")
+    study.edit_file("take0.TextGrid", '"AY1"', '"UH1"')
+    assert "not aligned until you choose" in study.align()
+    assert "conflicting edits" in study.session.workspace.messages.shown
+
+
+def test_an_exported_alignment_that_was_never_saved_is_no_correction(study, tmp_path):
+    study.start(TEXT.replace("extension", "extenshun"))
+    study.export()
+    study.session.save(tmp_path / "study.phonotope")
+    study.aligning.choose("", "", {"extenshun": "EH1 K S T IY1 N SH AH0 N"})
+    study.align()
+    study.export()
+    study.session.open_project(tmp_path / "study.phonotope")
+    study.aligning.choose("", "", {"extenshun": "IH0 K S T EH1 N SH AH0 N"})
+    study.align()
+    assert "IH0 K S T EH1" in study.text("phones")
+
+
+def test_a_correction_made_in_praat_is_not_forgotten_in_an_elan_export(study):
+    study.start()
+    study.export()
+    study.edit_file("take0.TextGrid", '"AY1"', '"UH1"')
+    study.export(".eaf")
+    study.align()
+    assert "UH1" in study.text("phones")
+
+
+@pytest.mark.parametrize("by_command", [False, True])
+def test_elans_rounding_leaves_no_phones_overlapping(study, tmp_path, by_command):
+    interviews(study.corpus, ["Ann", "Bob"])
+    if by_command:
+        cli("align", study.corpus, "-o", tmp_path / "aligned", "--features", "mfcc")
+    study.session.open(study.corpus)
+    if not by_command:
+        study.align()
+    for label in ("IY1", "K", "AY1"):
+        study.relabel("Ann - phones", label, "ZH")
+    study.export(".eaf")
+    for _ in range(2):
+        spans = study.tier("Ann - phones").spans()
+        gaps = [second[0] - first[1] for first, second in pairwise(spans)]
+        assert all(gap == 0 or gap > 0.001 for gap in gaps)
+        study.session.workspace.undo.undo()
+        study.session.settle()
+
+
+def test_a_recording_with_checked_and_exported_phones_is_left_alone(study):
+    study.start()
+    study.tiers.activate_named("phones")
+    study.tiers.mark_checked()
+    study.export()
+    study.edit_file("take0.txt", " by ", " to ")
+    assert "Aligned 1 of 1" in study.align()
+    assert study.text("words") == TEXT
+    assert "phones (model)" not in study.session.data.recording.tiers
+    study.export()
+    table = study.corpus.parent / "vowels.csv"
+    options = ["--per", "segment", "--label", "phones"]
+    notes = cli("features", study.corpus, *options, "-o", table)["notes"]
+    assert any("leaves out 1 of the 2 recordings, whose phones" in note for note in notes)
