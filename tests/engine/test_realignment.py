@@ -253,3 +253,12 @@ def test_a_corrected_pronunciation_reaches_a_word_with_placed_boundaries(tmp_pat
     user.align()
     assert [span[2] for span in user.phones_of(user.word("by"))] == ["P", "AA1"]
     user.assert_boundaries_stay()
+
+
+def test_one_correction_leaves_nearly_all_other_boundaries_as_they_were(tmp_path):
+    user = Fieldworker(tmp_path, "utterances")
+    first, _ = user.phones_of(user.word("by"))
+    user.move("phones", first[1], first[1] + 0.03)
+    before = set(user.spans("phones"))
+    user.align()
+    assert len(before - set(user.spans("phones"))) < 0.05 * len(before)

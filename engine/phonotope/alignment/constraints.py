@@ -86,7 +86,7 @@ class Constraints:
             fixed = [
                 (number, time)
                 for number, time in word.fixed_boundaries
-                if not beside_new.get(number) or self._is_placed(time)
+                if not beside_new.get(number) or self.corrections.is_placed(time)
             ]
             words[new] = replace(word, fixed_boundaries=tuple(fixed), was_aligned=True)
         return words
@@ -95,9 +95,6 @@ class Constraints:
     def _transcribed_tier(self) -> CorrectedTier:
         """The tier whose labels are the words of the transcript."""
         return self.corrections.phones if self.by_phone else self.corrections.words
-
-    def _is_placed(self, time: float) -> bool:
-        return time in self.corrections.words.placed or time in self.corrections.phones.placed
 
     def _key(self, text: str) -> str:
         return composed(text) if self.by_phone else spelling_key(text).strip(_PUNCTUATION)
@@ -160,7 +157,7 @@ class Constraints:
         )
         if (
             is_written_again
-            or any(map(self._is_placed, at_stake))
+            or any(map(self.corrections.is_placed, at_stake))
             or any(span in tier.typed or span in phones.typed for span in [*words, *own_phones])
         ):
             in_tier = _quoted([span[2] for span in words])

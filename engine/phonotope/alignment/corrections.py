@@ -99,6 +99,10 @@ class Corrections:
     def has_corrections(self) -> bool:
         return self.words.has_corrections or self.phones.has_corrections
 
+    def is_placed(self, time: float) -> bool:
+        """Whether the user has put a boundary there in either tier."""
+        return time in self.words.placed or time in self.phones.placed
+
 
 def edges_of(spans: Sequence[Span]) -> set[float]:
     return {time for span in spans for time in span[:2]}

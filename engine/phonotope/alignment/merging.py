@@ -22,6 +22,7 @@ from phonotope.alignment.corrections import (
 )
 from phonotope.alignment.result import AlignedUtterance, Alignment, MergedTier
 from phonotope.alignment.speakers import Speaker
+from phonotope.alignment.steadying import steadied
 from phonotope.alignment.transcripts import PHONES, WORDS
 from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex, overlap
 from phonotope.data.corpus.recordings import Span
@@ -38,9 +39,13 @@ def with_corrections(
     alignment: Alignment, constraints: Mapping[Speaker, Constraints], vacated: Sequence[Speaker]
 ) -> Alignment:
     """The tiers of the `vacated` speakers are emptied; see `speakers`."""
-    by_speaker = defaultdict(list)
+    utterances, by_speaker = [], defaultdict(list)
     for utterance in alignment.utterances:
-        by_speaker[utterance.recording, utterance.owner].append(utterance)
+        speaker = utterance.recording, utterance.owner
+        if speaker in constraints:
+            utterance = steadied(utterance, constraints[speaker].corrections)
+        utterances.append(utterance)
+        by_speaker[speaker].append(utterance)
     merged = {
         (*speaker, kind): MergedTier([], [], ()) for speaker in vacated for kind in (WORDS, PHONES)
     }
@@ -65,7 +70,7 @@ def with_corrections(
         )
     return replace(
         alignment,
-        utterances=tuple(one for one in alignment.utterances if id(one) not in left_out),
+        utterances=tuple(one for one in utterances if id(one) not in left_out),
         notes=tuple(notes),
         merged=merged,
         unchanged_count=len(left_out),

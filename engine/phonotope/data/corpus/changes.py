@@ -76,10 +76,10 @@ def overlap(span: Span, start: float, end: float) -> float:
     return min(span[1], end) - max(span[0], start)
 
 
-def snapped(times: Floats, stored: Floats) -> Floats:
+def snapped(times: Floats, stored: Floats, tolerance: float = SAME_SECONDS) -> Floats:
     """Each time as the sorted `stored` has it, if it does. ELAN rounds times to milliseconds."""
-    nearest = np.append(stored, np.inf)[np.searchsorted(stored, times - SAME_SECONDS)]
-    return np.where(nearest <= times + SAME_SECONDS, nearest, times)
+    nearest = np.append(stored, np.inf)[np.searchsorted(stored, times - tolerance)]
+    return np.where(nearest <= times + tolerance, nearest, times)
 
 
 def same_times(first: Span, second: Span) -> bool:
@@ -249,7 +249,7 @@ def merged(tier: Tier, changes: Sequence[Change]) -> Merged:
         return Merged(spans, [], [], [])
     index = SpanIndex([span for span in spans if not is_bare_boundary(span, tier)])
     with_boundaries = SpanIndex(spans)
-    pending = []
+    pending: list[Change] = []
     conflicts = []
     done = []
     rounded = []
@@ -276,6 +276,8 @@ def merged(tier: Tier, changes: Sequence[Change]) -> Merged:
         else:
             if in_tier != old or old is None:
                 step = Change(step.old, _meeting_neighbours(step.new, index))
+            if pending:
+                step = Change(step.old, _following(step.new, pending[-1].new))
             pending.append(step)
             origins[step] = change
     for step in _needless_blanks(pending, index):
@@ -300,6 +302,13 @@ def _meeting_neighbours(span: Span | None, index: SpanIndex) -> Span | None:
             if abs(time - end) <= SAME_SECONDS:
                 end = time
     return start, end, label
+
+
+def _following(span: Span | None, previous: Span | None) -> Span | None:
+    """Two changed spans that meet must agree on the time, though one may have been rounded."""
+    if span is None or previous is None or span[1] - span[0] <= 2 * SAME_SECONDS:
+        return span
+    return (previous[1], *span[1:]) if abs(previous[1] - span[0]) <= SAME_SECONDS else span
 
 
 def _unrounded(spans: Sequence[Span], rounded: Sequence[Change]) -> list[Span]:
