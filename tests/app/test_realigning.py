@@ -7,7 +7,8 @@ import pytest
 from phonotope_app.labelling.label_export import export_labels
 from tests.app.test_aligning import interviews, parts  # noqa: F401
 from tests.helpers import cli
-from tests.transcribed import transcribed_corpus
+from tests.plugins.readers.samples import textgrid, write
+from tests.transcribed import one_recording, sentences, text_of, transcribed_corpus
 
 TEXT = "please enter a new extension followed by pound"
 
@@ -177,3 +178,71 @@ def test_a_recording_with_checked_and_exported_phones_is_left_alone(study):
     options = ["--per", "segment", "--label", "phones"]
     notes = cli("features", study.corpus, *options, "-o", table)["notes"]
     assert any("leaves out 1 of the 2 recordings, whose phones" in note for note in notes)
+
+
+def test_a_corrected_turn_follows_its_new_speaker(study):
+    times = one_recording(study.corpus / "talk.wav", 3).tolist()
+    turns = [(*times[at : at + 2], text_of(one)) for at, one in enumerate(sentences()[:3])]
+    path = study.corpus / "talk.TextGrid"
+    write(path, textgrid({"Ann": [turns[0], turns[2]], "Bob": [turns[1]]}, times[-1]))
+    study.session.open(study.corpus)
+    study.align()
+    study.relabel("Ann - phones", "L", "ZH")
+    count = len(study.tier("phones"))
+    write(path, textgrid({"Ann": [turns[2]], "Bob": turns[:2]}, times[-1]))
+    study.read_again()
+    assert study.align() == "Aligned 3 of 3 utterances."
+    assert len(study.tier("phones")) == count and "ZH" in study.tier("Bob - phones").labels
+
+
+def test_phones_holds_all_speakers_when_only_one_is_checked(study):
+    study.session.open(interviews(study.corpus, ["Ann", "Bob"]))
+    study.align()
+    phones = study.text("phones")
+    study.tiers.activate_named("Ann - phones")
+    study.tiers.mark_checked()
+    study.export()
+    assert study.text("phones") == phones and study.tier("phones").origin == "model"
+    assert "checked or made are left alone: first." in study.align()
+
+
+def test_saving_one_label_file_does_not_undo_an_edit_of_another_tier_in_the_other(study):
+    study.start()
+    study.export(".eaf")
+    study.export()
+    study.edit_file("take0.TextGrid", '"AY1"', '"UH1"')
+    study.edit_file("take0.eaf", ">by<", ">buy<")
+    study.edit_file("take0.TextGrid", '"AW1"', '"OY1"')
+    assert "buy" in study.text("words") and "UH1 P OY1" in study.text("phones")
+
+
+@pytest.mark.parametrize("file", ["own.dict", "aligned/guessed-words.dict"])
+def test_the_window_aligns_with_the_commands_pronunciations(study, tmp_path, file):
+    transcribed_corpus(study.corpus, 1)
+    (study.corpus / "take0.txt").write_text(TEXT.replace("pound", "pownd"))
+    command = "align", study.corpus, "-o", tmp_path / "aligned", "--features", "mfcc"
+    cli(*command)
+    (tmp_path / file).write_text("pownd\tP AW2 N D\n")
+    cli(*command, *(["--dictionary", tmp_path / file] if file == "own.dict" else []))
+    study.session.open(study.corpus)
+    study.align()
+    assert study.text("phones").endswith("P AW2 N D")
+
+
+def test_a_phone_typed_back_to_the_label_in_the_file_stays(study):
+    study.start()
+    study.export()
+    study.aligning.choose("", "", {"pound": "P AW2 N D"})
+    study.align()
+    study.relabel("phones", "AW2", "AW1")
+    study.align()
+    assert study.text("phones").endswith("P AW1 N D")
+
+
+def test_corrected_phones_stay_without_their_tier_of_words(study):
+    study.start()
+    study.export()
+    study.edit_file("take0.TextGrid", '"AY1"', '"UH1"')
+    study.edit_file("take0.TextGrid", 'name = "words"', 'name = "gloss"')
+    assert "the tier of words is missing" in study.align()
+    assert "UH1" in study.text("phones")

@@ -188,13 +188,17 @@ def _align(
     from phonotope.data.corpus.overlay import annotated
     from phonotope.data.corpus.settling import settled
     from phonotope.data.sources import open_corpus
+    from phonotope.store.alignment_folder import pronunciations_in
 
     control.watch_compiler()
     files = open_corpus(dataset.paths, dataset.options, report=control.report)
     annotations = settled(dataset.annotations, files)
     alignable = tiers.alignable(annotated(files, annotations), annotations)
+    # Otherwise the words that were aligned by the command would be guessed again.
+    command_dictionary, corrections = pronunciations_in(alignable.folders)
+    dictionary = dictionary or command_dictionary
     entries = read_dictionary(Path(dictionary)) if dictionary else {}
-    corrections = {word: [tuple(phones.split())] for word, phones in corrected_words.items()}
+    corrections |= {word: [tuple(phones.split())] for word, phones in corrected_words.items()}
     alignment = align_corpus(
         alignable.corpus,
         transcript=None,

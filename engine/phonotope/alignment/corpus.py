@@ -16,14 +16,12 @@ from phonotope.alignment.division import LONGEST_UTTERANCE, divide
 from phonotope.alignment.merging import with_corrections
 from phonotope.alignment.prototypes import ENCODER, FirstModel, PhoneSet
 from phonotope.alignment.result import TIME_DECIMALS, AlignedPhone, AlignedUtterance, Alignment
-from phonotope.alignment.speakers import Speaker, Succession, succession
+from phonotope.alignment.speakers import Speaker, by_present_speakers
 from phonotope.alignment.transcripts import (
-    PHONES,
     Passage,
     TranscriptKind,
     Word,
     passages,
-    tier_name,
 )
 from phonotope.audio.files import audio_blocks
 from phonotope.base.arrays import Floats, Report, unreported
@@ -103,9 +101,7 @@ def align_corpus(
     report(0, "Reading the transcripts")
     all_passages = _passages(corpus, tier)
     transcript = _kind_of(all_passages, transcript, dictionary)
-    speakers = _succession(corrected, all_passages)
-    by_phone = transcript == "phones"
-    constraints = {key: Constraints(own, by_phone) for key, own in speakers.corrections.items()}
+    constraints = _constraints(corrected, all_passages, by_phone=transcript == "phones")
     texts = _read_texts(all_passages, transcript, dictionary, constraints)
     notes += [f"{problem.path.name} was left out: {problem.cause}" for problem in corpus.problems]
     transcribed = {item.recording.name for item in texts}
@@ -114,8 +110,6 @@ def align_corpus(
     ]
     if missing:
         notes.append(f"Recordings without a transcript were left out: {first_names(missing)}.")
-    if speakers.blocked:
-        notes.append(_blocked_note(speakers.blocked))
     phones = PhoneSet(
         label
         for item in texts
@@ -153,27 +147,17 @@ def align_corpus(
     if not results:
         raise InputError(f"No recording could be aligned. {notes[-1]}")
     alignment = Alignment(tuple(results), guesses, tuple(notes), ENCODER if encoder else "mfcc")
-    blocked = {recording for recording, _ in speakers.blocked}
-    alignment = with_corrections(alignment, constraints, speakers.vacated)
-    return alignment.without(blocked)
+    return with_corrections(alignment, constraints)
 
 
-def _succession(
-    earlier: CorrectionsBySpeaker, all_passages: Sequence[tuple[Recording, Passage]]
-) -> Succession:
+def _constraints(
+    earlier: CorrectionsBySpeaker, all_passages: Sequence[tuple[Recording, Passage]], by_phone: bool
+) -> dict[Speaker, Constraints]:
     by_recording = defaultdict(list)
     for recording, passage in all_passages:
         by_recording[recording.name].append(passage)
-    return succession(earlier, by_recording)
-
-
-def _blocked_note(blocked: Sequence[Speaker]) -> str:
-    places = [f"{tier_name(owner, PHONES)} in {recording}" for recording, owner in blocked]
-    return (
-        "Some recordings keep their earlier alignment, because you have corrected speech that the "
-        f"transcript now gives to another speaker: {first_names(places)}. Remove that speaker's "
-        "words and phones to have it aligned again."
-    )
+    present = by_present_speakers(earlier, by_recording)
+    return {speaker: Constraints(own, by_phone) for speaker, own in present.items()}
 
 
 def _encoder(features: str | None) -> Features | None:

@@ -24,6 +24,8 @@ class FolderRecord(msgspec.Struct):
     tiers: dict[str, dict[str, WrittenTier]] = {}
     """By the name of the recording, and then by the tier's name in its TextGrid."""
     guesses: dict[str, tuple[str, ...]] = {}
+    dictionary: str = ""
+    """The path of the dictionary that was used last, or "" for English."""
 
 
 def read_record(folder: Path) -> FolderRecord:

@@ -35,10 +35,8 @@ _NO_ROOM = "your boundaries are too close, out of order, or outside the utteranc
 Stretch = tuple[float, float]
 
 
-def with_corrections(
-    alignment: Alignment, constraints: Mapping[Speaker, Constraints], vacated: Sequence[Speaker]
-) -> Alignment:
-    """The tiers of the `vacated` speakers are emptied; see `speakers`."""
+def with_corrections(alignment: Alignment, constraints: Mapping[Speaker, Constraints]) -> Alignment:
+    """The alignment with the corrections of each speaker who had tiers before."""
     utterances, by_speaker = [], defaultdict(list)
     for utterance in alignment.utterances:
         speaker = utterance.recording, utterance.owner
@@ -46,8 +44,12 @@ def with_corrections(
             utterance = steadied(utterance, constraints[speaker].corrections)
         utterances.append(utterance)
         by_speaker[speaker].append(utterance)
+    # Speakers who have no utterances any more lose their tiers, but for any corrections.
     merged = {
-        (*speaker, kind): MergedTier([], [], ()) for speaker in vacated for kind in (WORDS, PHONES)
+        (*speaker, kind): MergedTier([], [], ())
+        for speaker in constraints
+        if speaker not in by_speaker
+        for kind in (WORDS, PHONES)
     }
     left_out, conflicts, unchanged = set[int](), list[str](), list[str]()
     for (recording, owner), own in constraints.items():
@@ -134,7 +136,9 @@ class _Merge:
             else:
                 for first in _starting_in(lost, stretch)[:1]:
                     utterance = utterances.best_match(first.start, first.end)
-                    if utterance is None:
+                    if not self._corrections.words.spans and not self._constraints.by_phone:
+                        yield replace(first, cause="the tier of words is missing or empty")
+                    elif utterance is None:
                         yield replace(first, cause="the transcript has no utterance")
                     elif utterance[2]:
                         yield replace(first, cause=f"the transcript {utterance[2]}")

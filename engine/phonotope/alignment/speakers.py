@@ -1,65 +1,98 @@
-"""Follows aligned speech to another speaker, after the user has renamed or exchanged speakers.
+"""Hands aligned speech to another speaker, when the transcript now gives it to them.
 
-Otherwise the earlier speaker's tiers would stay beside the new ones, and each of their vowels
-would be measured twice.
+The user may have renamed a speaker, or moved a turn from one to another. The corrections must
+follow the speech, and the earlier speaker must lose it, or its vowels would be measured twice.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 
-from phonotope.alignment.corrections import Corrections, centred_in
+from phonotope.alignment.corrections import (
+    CorrectedTier,
+    Corrections,
+    centred_in,
+    edges_of,
+    middle_of,
+)
 from phonotope.alignment.dictionary import spelling_key
 from phonotope.alignment.transcripts import Passage
+from phonotope.data.corpus.changes import SpanIndex
+from phonotope.data.corpus.recordings import Span
 
 Speaker = tuple[str, str]
 """The name of the recording, and the owner of the tiers."""
 
-_CHANCE_SHARE = 0.1
 
-
-@dataclass
-class Succession:
-    corrections: dict[Speaker, Corrections] = field(default_factory=dict)
-    """The earlier tiers of each speaker who is to be aligned."""
-    vacated: list[Speaker] = field(default_factory=list)
-    """Those whose speech now belongs to another, so that their tiers are to be emptied."""
-    blocked: list[Speaker] = field(default_factory=list)
-    """Likewise, but their corrections cannot be handed on, since the other has tiers already."""
-
-
-def succession(
+def by_present_speakers(
     earlier: Mapping[Speaker, Corrections], passages: Mapping[str, Sequence[Passage]]
-) -> Succession:
-    """`passages` are by the name of the recording."""
-    result = Succession()
+) -> dict[Speaker, Corrections]:
+    """The earlier tiers, divided as the `passages` of each recording now divide the speech.
+
+    A speaker who has lost all their speech gets empty tiers. One who has no passages, but whose
+    speech is not found elsewhere either, is left out, so that their tiers stay as they are.
+    """
+    by_recording: dict[str, dict[str, Corrections]] = defaultdict(dict)
     for (recording, owner), corrections in earlier.items():
+        by_recording[recording][owner] = corrections
+    result = {}
+    for recording, tiers in by_recording.items():
         own = passages.get(recording, ())
-        if any(passage.owner == owner for passage in own):
-            result.corrections[recording, owner] = corrections
-            continue
-        successors = [(recording, other) for other in _successors(corrections, own)]
-        if not successors:
-            continue
-        if not corrections.has_corrections:
-            result.vacated.append((recording, owner))
-        elif len(successors) > 1 or successors[0] in {*earlier, *result.corrections}:
-            result.blocked.append((recording, owner))
-        else:
-            result.vacated.append((recording, owner))
-            result.corrections[successors[0]] = corrections
+        moves = {owner: _moved_stretches(owner, tiers, own) for owner in tiers}
+        owners = {passage.owner for passage in own}
+        owners |= {owner for owner, stretches in moves.items() if stretches.spans}
+        words = _regrouped({owner: tiers[owner].words for owner in tiers}, moves)
+        phones = _regrouped({owner: tiers[owner].phones for owner in tiers}, moves)
+        for owner in sorted(owners):
+            result[recording, owner] = Corrections(words[owner], phones[owner])
     return result
 
 
-def _successors(earlier: Corrections, passages: Sequence[Passage]) -> list[str]:
-    """The owners of the passages that hold the earlier words, if they hold most of them."""
-    found: Counter[str] = Counter()
+def _moved_stretches(
+    owner: str, tiers: Mapping[str, Corrections], passages: Sequence[Passage]
+) -> SpanIndex:
+    """The passages of others that hold this speaker's earlier words, labelled by their owners."""
+    still_own = SpanIndex([(one.start, one.end, "") for one in passages if one.owner == owner])
+    stretches = []
     for passage in passages:
+        if passage.owner == owner:
+            continue
+        words = centred_in(tiers[owner].words.index, passage.start, passage.end)
+        words = [word for word in words if not still_own.covers(middle_of(word))]
         text = spelling_key(" ".join(passage.text.split()))
-        for word in centred_in(earlier.words.index, passage.start, passage.end):
-            found[passage.owner] += spelling_key(word[2]) in text
-    total = len(earlier.words.spans)
-    if 2 * found.total() <= total:
-        return []
-    # Someone who speaks at the same time may share a word or two by chance.
-    return [owner for owner, count in found.items() if count > _CHANCE_SHARE * total]
+        # Someone who speaks at the same time may share a word or two by chance.
+        if 2 * sum(spelling_key(word[2]) in text for word in words) > len(words):
+            start, end = min(passage.start, words[0][0]), max(passage.end, words[-1][1])
+            stretches.append((start, end, passage.owner))
+    return SpanIndex(sorted(stretches))
+
+
+def _regrouped(
+    tiers: Mapping[str, CorrectedTier], moves: Mapping[str, SpanIndex]
+) -> dict[str, CorrectedTier]:
+    """By the new owner. `moves` has the stretches that each earlier owner gives away."""
+    result: dict[str, CorrectedTier] = defaultdict(lambda: CorrectedTier(()))
+    for owner, tier in tiers.items():
+        spans, pauses, removed = (
+            _by_new_owner(own, owner, moves[owner])
+            for own in (tier.spans, tier.pauses, tier.removed)
+        )
+        for new_owner in {*spans, *pauses, *removed}:
+            gained, before = [*spans[new_owner], *pauses[new_owner]], result[new_owner]
+            result[new_owner] = replace(
+                before,
+                spans=sorted([*before.spans, *spans[new_owner]]),
+                pauses=sorted([*before.pauses, *pauses[new_owner]]),
+                removed=sorted([*before.removed, *removed[new_owner]]),
+                placed=before.placed | (tier.placed & edges_of(gained)),
+                typed=before.typed | tier.typed.intersection(gained),
+            )
+    return result
+
+
+def _by_new_owner(spans: Sequence[Span], owner: str, moves: SpanIndex) -> dict[str, list[Span]]:
+    groups = defaultdict(list)
+    for span in spans:
+        stretches = moves.overlapping(middle_of(span), middle_of(span), tolerance=0)
+        groups[stretches[0][2] if stretches else owner].append(span)
+    return groups

@@ -1,23 +1,24 @@
 """Puts an alignment into a dataset's annotations, and finds the user's corrections there."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from msgspec import structs
 
-from phonotope.alignment.corrections import CorrectedTier, Corrections, composed
+from phonotope.alignment.corrections import TYPED, CorrectedTier, Corrections, composed
 from phonotope.alignment.folder_record import FolderRecord, as_written
 from phonotope.alignment.result import Alignment
 from phonotope.alignment.speakers import Speaker
-from phonotope.alignment.transcripts import PHONES, WORDS, owner_of, tier_name
+from phonotope.alignment.transcripts import PHONES, WORDS, lacks_phones, owner_of, tier_name
 from phonotope.base.outputs import ANNOTATIONS, is_unedited_output
 from phonotope.data.corpus.annotations import Annotations, TierRecord
-from phonotope.data.corpus.changes import changes_to_match, snapped
+from phonotope.data.corpus.changes import SpanIndex, changes_to_match, snapped
 from phonotope.data.corpus.editing import Records, model_tier_name, with_model_tiers
 from phonotope.data.corpus.overlay import annotated
-from phonotope.data.corpus.recordings import Corpus, Recording, Tier
+from phonotope.data.corpus.recordings import Corpus, Recording, Span, Tier
 from phonotope.errors import InputError
 from phonotope.results import first_names
 
@@ -32,6 +33,8 @@ class Alignable:
     corrections: dict[Speaker, Corrections]
     """Their aligned tiers with the user's corrections, by recording and speaker."""
     notes: tuple[str, ...]
+    folders: tuple[Path, ...]
+    """Those into which `phonotope align` has aligned some of the recordings."""
 
 
 def alignable(corpus: Corpus, annotations: Annotations) -> Alignable:
@@ -54,6 +57,9 @@ def alignable(corpus: Corpus, annotations: Annotations) -> Alignable:
         else:
             recordings.append(recording)
             corrections |= own
+        for source in recording.file_tiers:
+            if owner_of(source.name, PHONES) is not None:
+                as_written(source, folder_records)
     notes = []
     if disputed:
         notes.append(
@@ -68,7 +74,16 @@ def alignable(corpus: Corpus, annotations: Annotations) -> Alignable:
         )
     if not recordings:
         raise InputError(" ".join(notes) or ALL_CHECKED)
-    return Alignable(corpus.only(recordings), corrections, tuple(notes))
+    if checked:
+        notes.append(checked_note(sorted(checked)))
+    folders = tuple(folder for folder, record in folder_records.items() if record.tiers)
+    return Alignable(corpus.only(recordings), corrections, tuple(notes), folders)
+
+
+def checked_note(recordings: list[str]) -> str:
+    return (
+        f"Recordings with tiers that you checked or made are left alone: {first_names(recordings)}."
+    )
 
 
 def _checked_recordings(corpus: Corpus, annotations: Annotations) -> set[str]:
@@ -79,8 +94,8 @@ def _checked_recordings(corpus: Corpus, annotations: Annotations) -> set[str]:
         and (owner_of(tier, PHONES) is not None or owner_of(tier, WORDS) is not None)
     }
     # Once exported, checked phones look like any that a person has labelled. Those are left alone
-    # too, unless the user is aligning the corpus for the first time or has aligned beside them.
-    if any(map(_aligned_tiers, corpus.recordings)):
+    # too, unless there is nothing else to align, or the user has aligned beside them before.
+    if any(_aligned_tiers(one) or lacks_phones(one) for one in corpus.recordings):
         for recording in corpus.recordings:
             origins = defaultdict(set)
             for name, tier in recording.tiers.items():
@@ -172,14 +187,31 @@ def _corrected_tier(
     folder_records: dict[Path, FolderRecord],
 ) -> CorrectedTier | None:
     """A tier beside its last alignment, whether the window or the command made that."""
-    tier, record = recording.tiers[name], annotations.record(name, recording.name)
+    tier, record = recording.tiers.get(name), annotations.record(name, recording.name)
+    if tier is None or tier.derived or not len(tier):
+        return CorrectedTier(())
     if tier.origin != "model":
         return CorrectedTier.checked(tier)
-    if not len(tier):
-        return CorrectedTier(())
     if record is not None and record.spans is not None:
         return CorrectedTier.compared(tier, record.as_made or record.spans)
     as_made = None if record is None else record.as_made
+    corrected = _corrected_file_tier(recording, name, as_made, folder_records)
+    if corrected is None or not as_made:
+        return corrected
+    # What the project knows to be typed is so, even if one of the alignments gave the same.
+    known = SpanIndex([span for span in as_made if span[2] == TYPED])
+    typed = (span for span in corrected.spans if known.at(*span[:2]))
+    return replace(corrected, typed=corrected.typed.union(typed))
+
+
+def _corrected_file_tier(
+    recording: Recording,
+    name: str,
+    as_made: Sequence[Span] | None,
+    folder_records: dict[Path, FolderRecord],
+) -> CorrectedTier | None:
+    """Of a tier that is read from a label file. `as_made` is the project's record of it."""
+    tier = recording.tiers[name]
     sources = [source for source in recording.file_tiers if source.key == name]
     in_use = [source for source in sources if not source.superseded]
     is_pristine = bool(in_use) and is_unedited_output(in_use[0].path, ANNOTATIONS)
@@ -203,20 +235,18 @@ def _corrected_tier(
 def _aligned_tiers(recording: Recording) -> dict[str, tuple[str, str]]:
     """By speaker: the names of the tiers of words and phones that a new alignment would replace.
 
-    One of the two may be the user's own by now, if it was checked and exported.
+    One of the two may be missing, or be the user's own by now if it was checked and exported.
     """
     tiers = {name: tier for name, tier in recording.tiers.items() if not tier.derived}
     by_model = [name for name, tier in tiers.items() if tier.origin == "model"]
 
-    def name_of(owner: str, kind: str) -> str | None:
+    def name_of(owner: str, kind: str) -> str:
         plain = tier_name(owner, kind)
-        made = (name for name in (plain, f"{plain} (model)") if name in by_model)
-        return next(made, plain if plain in tiers else None)
+        return next((name for name in (plain, f"{plain} (model)") if name in by_model), plain)
 
-    names = {}
-    for owner in (owner_of(name, kind) for name in by_model for kind in (WORDS, PHONES)):
-        if owner is not None:
-            words, phones = name_of(owner, WORDS), name_of(owner, PHONES)
-            if words and phones:
-                names[owner] = words, phones
-    return names
+    owners = (owner_of(name, kind) for name in by_model for kind in (WORDS, PHONES))
+    return {
+        owner: (name_of(owner, WORDS), name_of(owner, PHONES))
+        for owner in owners
+        if owner is not None
+    }

@@ -78,11 +78,14 @@ def awaits_alignment(corpus: Corpus) -> bool:
     phones = {name for name in corpus.label_choices if owner_of(name, PHONES) is not None}
     if phones - corpus.model_labels:
         return False
-    return any(
-        recording.transcript or any(starmap(_holds_utterances, recording.tiers.items()))
-        for recording in corpus.recordings
-        if phones.isdisjoint(recording.tiers)
-    )
+    return any(map(lacks_phones, corpus.recordings))
+
+
+def lacks_phones(recording: Recording) -> bool:
+    """Whether it has a transcript, but no tier of phones."""
+    if any(owner_of(name, PHONES) is not None for name in recording.tiers):
+        return False
+    return bool(recording.transcript) or any(starmap(_holds_utterances, recording.tiers.items()))
 
 
 def tier_name(owner: str, kind: str) -> str:

@@ -9,11 +9,13 @@ import hashlib
 import logging
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import msgpack
 
 from phonotope.base import container
 from phonotope.base.atomic import replacing, require_writable, writing
@@ -134,6 +136,16 @@ def is_unedited_output(path: Path, kind: OutputKind) -> bool:
         return not _reason_to_keep(path, kind)
 
 
+def note_parts(path: Path, times: Mapping[bytes, int]) -> None:
+    """Remember a time for each part of a file, such as a tier, by the digest of that part."""
+    _ledger("INSERT OR REPLACE INTO parts VALUES (?, ?)", _key(path), msgpack.encode(dict(times)))
+
+
+def noted_parts(path: Path) -> dict[bytes, int]:
+    rows = _ledger("SELECT times FROM parts WHERE path = ?", _key(path))
+    return msgpack.decode(rows[0][0], type=dict[bytes, int]) if rows else {}
+
+
 class _Inputs:
     """The files and folders that a command reads, with the recordings and labels they bring."""
 
@@ -201,6 +213,7 @@ def _ledger(statement: str, *values: str | bytes) -> list[Any]:
             ledger.executescript(
                 "PRAGMA synchronous = OFF;"
                 "CREATE TABLE IF NOT EXISTS outputs (path PRIMARY KEY, digest, kind);"
+                "CREATE TABLE IF NOT EXISTS parts (path PRIMARY KEY, times);"
                 "CREATE INDEX IF NOT EXISTS by_digest ON outputs (digest);"
             )
             return ledger.execute(statement, values).fetchall()

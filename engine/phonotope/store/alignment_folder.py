@@ -8,10 +8,10 @@ from phonotope.alignment.aligner import map_with_progress
 from phonotope.alignment.corpus import align_corpus
 from phonotope.alignment.corrections import CorrectedTier, Corrections
 from phonotope.alignment.dictionary import Dictionary, Entries, read_dictionary
-from phonotope.alignment.folder_record import WrittenTier, read_record, write_record
+from phonotope.alignment.folder_record import FolderRecord, WrittenTier, read_record, write_record
 from phonotope.alignment.result import Alignment, dictionary_text
 from phonotope.alignment.speakers import Speaker
-from phonotope.alignment.tiers import ALL_CHECKED
+from phonotope.alignment.tiers import ALL_CHECKED, checked_note
 from phonotope.alignment.transcripts import PHONES, WORDS, TranscriptKind, owner_of, tier_name
 from phonotope.base.arrays import Report, unreported
 from phonotope.base.atomic import replacing, writing
@@ -64,7 +64,11 @@ def align_into_folder(
         force=force,
         report=report,
     )
-    output.write(alignment, report)
+    output.write(alignment, dictionary, report)
+    if checked := [
+        recording.name for recording in corpus.recordings if output.is_checked(recording)
+    ]:
+        alignment = replace(alignment, notes=(*alignment.notes, checked_note(checked)))
     elsewhere = [
         recording.name
         for recording in corpus.recordings
@@ -77,6 +81,30 @@ def align_into_folder(
         )
         alignment = replace(alignment, notes=(*alignment.notes, note))
     return alignment
+
+
+def pronunciations_in(folders: Sequence[Path]) -> tuple[str, Entries]:
+    """The path of the dictionary with which these folders were aligned, and the corrected words."""
+    dictionary, corrected = "", Entries()
+    for folder in folders:
+        record = read_record(folder)
+        dictionary = dictionary or record.dictionary
+        corrected |= _corrected_words(_listed_words(folder), record)
+    return dictionary, corrected
+
+
+def _listed_words(folder: Path) -> Entries:
+    if not (folder / GUESSES).exists():
+        return {}
+    return read_dictionary(folder / GUESSES, may_be_empty=True)
+
+
+def _corrected_words(listed: Entries, record: FolderRecord) -> Entries:
+    return {
+        word: pronunciations
+        for word, pronunciations in listed.items()
+        if pronunciations != [record.guesses.get(word)]
+    }
 
 
 def _has_phones_outside(recording: Recording, folder: Path) -> bool:
@@ -99,14 +127,8 @@ class _Folder:
         self._existing = {
             recording.name: self._read_textgrid(recording) for recording in corpus.recordings
         }
-        self._listed: Entries = {}
-        if (path / GUESSES).exists():
-            self._listed = read_dictionary(path / GUESSES, may_be_empty=True)
-        self.corrected_words = {
-            word: pronunciations
-            for word, pronunciations in self._listed.items()
-            if pronunciations != [self._record.guesses.get(word)]
-        }
+        self._listed = _listed_words(path)
+        self.corrected_words = _corrected_words(self._listed, self._record)
 
     def is_checked(self, recording: Recording) -> bool:
         """Whether the user has made the aligner's phones their own."""
@@ -136,7 +158,7 @@ class _Folder:
                 )
         return corrected
 
-    def write(self, alignment: Alignment, report: Report) -> None:
+    def write(self, alignment: Alignment, dictionary: Path | None, report: Report) -> None:
         recordings = [
             self._with_tiers(recording, alignment)
             for recording in self._corpus.recordings
@@ -152,6 +174,7 @@ class _Folder:
         with writing(self._path):
             self._path.mkdir(parents=True, exist_ok=True)
         self._write_guesses(alignment)
+        self._record.dictionary = str(dictionary.resolve()) if dictionary else ""
         write_record(self._path, self._record)
         with writing_output(self._path / SCORES, SPANS, overwrite=True) as temporary:
             write_blocks(temporary, [alignment.score_columns()])

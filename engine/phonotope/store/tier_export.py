@@ -25,6 +25,7 @@ from phonotope.data.corpus.label_file import LabelFile, divided, label_file, own
 from phonotope.data.corpus.label_text import clean_label
 from phonotope.data.corpus.recordings import Corpus, Recording, Span, Tier
 from phonotope.data.corpus.settling import awaited_files, conflict_note, conflicts_in
+from phonotope.data.corpus.tier_times import note_export
 from phonotope.errors import InputError
 from phonotope.results import first_names
 from phonotope.store.export import find_exporter
@@ -138,6 +139,7 @@ def write_export(plan: ExportPlan, *, overwrite: bool = False, report: Report = 
         may_replace = overwrite or (file.target.exists() and _is_unedited_export(file.target))
         with writing_output(file.target, _output_kind(file), overwrite=may_replace) as temporary:
             temporary.write_bytes(_exporter(file.target)(file))
+        note_export(file.recording, file.target)
 
 
 def _output_kind(file: LabelFile) -> OutputKind:

@@ -49,6 +49,11 @@ class Labels:
                 labels.speakers_guessed = are_guessed(labels.tiers, labels.tiers_by_speaker)
             labels._join_speakers(audio.seconds)
         labels._give_usual_names()
+        if labels.has_aligned_speakers:
+            for name in ("words", "phones"):
+                # The aligner has emptied it since it found several speakers. Their view needs it.
+                if name in labels.tiers and not len(labels.tiers[name]):
+                    labels.make_way_for_user(name)
         return labels
 
     @property

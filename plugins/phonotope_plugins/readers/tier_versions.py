@@ -2,7 +2,7 @@
 
 That happens whenever labels are exported beside their recordings in another format. A TextGrid or
 an ELAN file goes before any other format, since only those are exported. Between the two, the one
-that was saved last is used, unless the aligner wrote it and it holds no corrections.
+in which the tier was changed last is used, unless the aligner wrote it and it holds no corrections.
 """
 
 import re
@@ -22,9 +22,10 @@ from phonotope.plugin import (
     FolderRecord,
     Tier,
     agree,
+    changed_at,
     is_uncorrected,
     name_without_overlap,
-    reading,
+    saved_at,
 )
 
 _NUMBERED = re.compile(r"_\d+$")
@@ -49,14 +50,17 @@ def latest_versions(tiers: Sequence[FileTier], records: dict[Path, FolderRecord]
     """
     distinct = _with_overlaps_joined(tiers)
     paths = list(dict.fromkeys(source.path for source in tiers))
-    if len(paths) < 2 or not any(path.suffix.lower() in EXPORTED_FORMATS for path in paths):
+    exported = [path for path in paths if path.suffix.lower() in EXPORTED_FORMATS]
+    if len(paths) < 2 or not exported:
         return distinct
     with_work = {source.path for source in tiers if not is_uncorrected(source, records)}
-    ranks = {path: _rank(path, has_work=path in with_work) for path in paths}
     groups: list[list[Versions]] = []
 
     def rank(version: Versions) -> tuple[int, ...]:
-        return not _is_placeholder(version, distinct), *ranks[version.path]
+        is_real = not _is_placeholder(version, distinct)
+        return is_real, *_rank(
+            version, has_work=version.path in with_work, has_rival=len(exported) > 1
+        )
 
     for candidate in sorted(distinct, key=rank, reverse=True):
         others = [group for group in groups if all(v.path != candidate.path for v in group)]
@@ -81,16 +85,13 @@ def note_hidden_corrections(
             used.note = used.note or _note(used, source.path)
 
 
-def _rank(path: Path, *, has_work: bool) -> tuple[int, ...]:
-    suffix = path.suffix.lower()
+def _rank(version: Versions, *, has_work: bool, has_rival: bool) -> tuple[int, ...]:
+    """`has_rival` says that the recording has more than one TextGrid or ELAN file."""
+    suffix = version.path.suffix.lower()
     if suffix not in EXPORTED_FORMATS:
         return (0,)
-    return 1, has_work, _saved_at(path), EXPORTED_FORMATS.index(suffix)
-
-
-def _saved_at(path: Path) -> int:
-    with reading(path):
-        return path.stat().st_mtime_ns
+    changed = changed_at(version.path, version.tier) if has_rival else 0
+    return 1, has_work, changed, saved_at(version.path), EXPORTED_FORMATS.index(suffix)
 
 
 def _is_placeholder(version: Versions, others: Sequence[Versions]) -> bool:
@@ -98,7 +99,7 @@ def _is_placeholder(version: Versions, others: Sequence[Versions]) -> bool:
     if len(version.tier):
         return False
     namesakes = (other for other in others if other.name == version.name and len(other.tier))
-    return any(_saved_at(other.path) > _saved_at(version.path) for other in namesakes)
+    return any(saved_at(other.path) > saved_at(version.path) for other in namesakes)
 
 
 def _with_overlaps_joined(tiers: Sequence[FileTier]) -> list[Versions]:
@@ -124,7 +125,7 @@ def _supersedes(later: Versions, earlier: Versions) -> bool:
         return False
     same_format = suffix == earlier.path.suffix.lower()
     # A file without names for its tiers that came after the export may hold anything.
-    is_new = earlier.name == UNNAMED and _saved_at(earlier.path) > _saved_at(later.path)
+    is_new = earlier.name == UNNAMED and saved_at(earlier.path) > saved_at(later.path)
     if later.name == earlier.name and not same_format and not is_new:
         return True
     # An export may have had to give the tier another name. Then its times show what it is.

@@ -37,7 +37,7 @@ from phonotope.data.corpus.overlay import (
     boundaries_at,
     changed_records,
 )
-from phonotope.data.corpus.recordings import Change, Corpus, Recording, Tier
+from phonotope.data.corpus.recordings import Change, Corpus, Recording, Span, Tier
 from phonotope.phonetics.token_correction import TokenCorrection
 
 Records = dict[tuple[str, str], TierRecord | None]
@@ -254,7 +254,17 @@ def _with_changes(
         corrected=base.origin == "model" and (record.corrected or bool(changes)),
         placed_boundaries=tuple(sorted(placed)),
         corrections=tuple(_moved_corrections(record, in_file, changes)),
+        as_made=record.as_made and _without_retyped_labels(record.as_made, changes),
     )
+
+
+def _without_retyped_labels(as_made: Sequence[Span], changes: Sequence[Change]) -> tuple[Span, ...]:
+    """A typed label may be the one in the label file, and would then leave no change to tell by."""
+    retyped = sorted(new for old, new in changes if old and new and new[2] not in (old[2], ""))
+    if not retyped:
+        return tuple(as_made)
+    index = SpanIndex(retyped)
+    return tuple((*span[:2], "") if index.at(*span[:2]) else span for span in as_made)
 
 
 def _touches(change: Change, spans: SpanIndex) -> bool:

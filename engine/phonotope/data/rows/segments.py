@@ -153,12 +153,18 @@ def missing_tier_notes(corpus: Corpus | None, tier: str | None) -> list[str]:
     """Say so if some recordings give no segments, because they lack the tier."""
     if corpus is None or tier is None:
         return []
-    missing = [recording for recording in corpus.recordings if tier not in recording.tiers]
+    other = f"{tier} (model)"
+    missing = [
+        recording.tiers
+        for recording in corpus.recordings
+        if tier not in recording.tiers
+        or (not len(recording.tiers[tier]) and len(recording.tiers.get(other, ())))
+    ]
     if not missing:
         return []
     count = f"{len(missing):,} of the {len(corpus.recordings):,} recordings"
-    if all(f"{tier} (model)" in recording.tiers for recording in missing):
-        return [f"This leaves out {count}, whose {tier} you have not marked as checked."]
+    if all(other in tiers for tiers in missing):
+        return [f"This leaves out {count}, whose {tier} are unchecked, in the tier {other!r}."]
     return [f"This leaves out {count}, for lack of the tier {tier!r}."]
 
 
