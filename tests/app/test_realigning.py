@@ -46,7 +46,11 @@ class Study:
         self.session.settle()
 
     def export(self, suffix=".TextGrid"):
-        export_labels(self.session.workspace, self.corpus, suffix, lambda question: True)
+        def agree(question):
+            assert "lost" not in question
+            return True
+
+        export_labels(self.session.workspace, self.corpus, suffix, agree)
         self.session.settle()
 
     def tier(self, name):
@@ -246,3 +250,65 @@ def test_corrected_phones_stay_without_their_tier_of_words(study):
     study.edit_file("take0.TextGrid", 'name = "words"', 'name = "gloss"')
     assert "the tier of words is missing" in study.align()
     assert "UH1" in study.text("phones")
+
+
+def test_a_recording_that_is_added_later_can_be_checked_too(study):
+    study.start(count=1)
+    for count, name in (1, "phones"), (2, "phones (model)"):
+        transcribed_corpus(study.corpus, count)
+        study.read_again()
+        study.align()
+        study.session.data.show(study.session.data.corpus.recordings[-1])
+        study.session.settle()
+        study.export()
+        study.tiers.activate_named(name)
+        study.tiers.mark_checked()
+        study.export()
+    for recording in study.session.data.corpus.recordings:
+        assert set(recording.tiers) == {"words", "phones"}
+        assert recording.tiers["phones"].origin != "model"
+
+
+def test_a_checked_tier_replaces_the_models_in_the_other_format(study):
+    study.start()
+    study.export(".eaf")
+    study.export()
+    study.relabel("phones", "AY1", "UH1")
+    study.tiers.mark_checked()
+    for suffix in (".TextGrid", ".eaf", ".TextGrid"):
+        study.export(suffix)
+        assert set(study.session.data.recording.tiers) == {"words", "phones"}
+        assert "UH1" in study.text("phones") and study.tier("phones").origin != "model"
+
+
+@pytest.mark.parametrize(("edited", "other"), [(".eaf", ".TextGrid"), (".TextGrid", ".eaf")])
+def test_a_speaker_who_is_renamed_in_one_of_two_files_is_not_doubled(study, edited, other):
+    study.session.open(interviews(study.corpus, ["Ann", "Bob"]))
+    study.align()
+    study.export()
+    study.export(".eaf")
+    phones = study.text("phones")
+    path = study.corpus / f"first{edited}"
+    lines = path.read_text().splitlines(keepends=True)
+    # Praat renames a tier, and not its mention in the list of the model's tiers.
+    path.write_text("".join(x if "made the" in x else x.replace("Bob", "Robert") for x in lines))
+    study.read_again()
+    for suffix in (other, edited, other):
+        assert study.text("phones") == phones
+        assert set(study.tier("phones").speakers) == {"Ann", "Robert"}
+        assert study.tier("Robert - phones").origin == "model"
+        study.export(suffix)
+
+
+def test_a_deleted_remark_is_not_given_to_the_speaker_who_was_talking(study):
+    times = one_recording(study.corpus / "talk.wav", 2).tolist()
+    answer = (*times[1:], text_of(sentences()[1]))
+    turns = {"Ann": [(*times[:2], TEXT)], "Bob": [(2.65, 3.2, "pound"), answer]}
+    write(study.corpus / "talk.TextGrid", textgrid(turns, times[-1]))
+    study.session.open(study.corpus)
+    study.align()
+    study.relabel("Bob - phones", "AW1", "OY1")
+    phones = study.text("Ann - phones")
+    study.edit_file("talk.TextGrid", '"pound"', '""')
+    assert "In talk, Bob, at" in study.align()
+    assert study.text("Ann - phones") == phones

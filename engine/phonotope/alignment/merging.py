@@ -139,7 +139,9 @@ class _Merge:
                     if not self._corrections.words.spans and not self._constraints.by_phone:
                         yield replace(first, cause="the tier of words is missing or empty")
                     elif utterance is None:
-                        yield replace(first, cause="the transcript has no utterance")
+                        yield replace(
+                            first, cause="you have corrected speech that the transcript lacks"
+                        )
                     elif utterance[2]:
                         yield replace(first, cause=f"the transcript {utterance[2]}")
                     else:

@@ -4,6 +4,7 @@ The user may have renamed a speaker, or moved a turn from one to another. The co
 follow the speech, and the earlier speaker must lose it, or its vowels would be measured twice.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -22,6 +23,8 @@ from phonotope.data.corpus.recordings import Span
 
 Speaker = tuple[str, str]
 """The name of the recording, and the owner of the tiers."""
+
+_WORD = re.compile(r"\w+")
 
 
 def by_present_speakers(
@@ -51,7 +54,10 @@ def by_present_speakers(
 def _moved_stretches(
     owner: str, tiers: Mapping[str, Corrections], passages: Sequence[Passage]
 ) -> SpanIndex:
-    """The passages of others that hold this speaker's earlier words, labelled by their owners."""
+    """The passages of others that hold this speaker's earlier words, labelled by their owners.
+
+    Where the other speaker already has words at that time, the stretch stays with this one.
+    """
     still_own = SpanIndex([(one.start, one.end, "") for one in passages if one.owner == owner])
     stretches = []
     for passage in passages:
@@ -59,12 +65,18 @@ def _moved_stretches(
             continue
         words = centred_in(tiers[owner].words.index, passage.start, passage.end)
         words = [word for word in words if not still_own.covers(middle_of(word))]
-        text = spelling_key(" ".join(passage.text.split()))
-        # Someone who speaks at the same time may share a word or two by chance.
-        if 2 * sum(spelling_key(word[2]) in text for word in words) > len(words):
+        if 2 * _count_in(passage.text, words) > len(words):
             start, end = min(passage.start, words[0][0]), max(passage.end, words[-1][1])
-            stretches.append((start, end, passage.owner))
+            other = tiers.get(passage.owner)
+            is_taken = other and any(other.words.index.overlapping(*word[:2]) for word in words)
+            stretches.append((start, end, owner if is_taken else passage.owner))
     return SpanIndex(sorted(stretches))
+
+
+def _count_in(text: str, words: Sequence[Span]) -> int:
+    """How many of the words are in a text, whatever its capitals and punctuation."""
+    written = set(_WORD.findall(spelling_key(text)))
+    return sum(written.issuperset(_WORD.findall(spelling_key(word[2]))) for word in words)
 
 
 def _regrouped(

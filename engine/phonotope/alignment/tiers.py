@@ -48,6 +48,9 @@ def alignable(corpus: Corpus, annotations: Annotations) -> Alignable:
     corrections: dict[Speaker, Corrections] = {}
     recordings, disputed, unrecorded = [], [], []
     for recording in corpus.recordings:
+        for source in recording.file_tiers:
+            if owner_of(source.name, PHONES) is not None:
+                as_written(source, folder_records)  # This finds the command's folders.
         if recording.name in checked:
             continue
         if any(tier.conflicts for tier in recording.tiers.values()):
@@ -57,9 +60,6 @@ def alignable(corpus: Corpus, annotations: Annotations) -> Alignable:
         else:
             recordings.append(recording)
             corrections |= own
-        for source in recording.file_tiers:
-            if owner_of(source.name, PHONES) is not None:
-                as_written(source, folder_records)
     notes = []
     if disputed:
         notes.append(

@@ -20,7 +20,7 @@ from msgspec import msgpack
 from phonotope.base import container
 from phonotope.base.atomic import replacing, require_writable, writing
 from phonotope.base.folders import state_folder
-from phonotope.base.readers import suffixes
+from phonotope.base.readers import reading, suffixes
 from phonotope.errors import InputError
 
 PROJECT_SUFFIX = ".phonotope"
@@ -138,11 +138,15 @@ def is_unedited_output(path: Path, kind: OutputKind) -> bool:
 
 def note_parts(path: Path, times: Mapping[bytes, int]) -> None:
     """Remember a time for each part of a file, such as a tier, by the digest of that part."""
-    _ledger("INSERT OR REPLACE INTO parts VALUES (?, ?)", _key(path), msgpack.encode(dict(times)))
+    _ledger(
+        "INSERT OR REPLACE INTO parts VALUES (?, ?)",
+        _lasting_key(path),
+        msgpack.encode(dict(times)),
+    )
 
 
 def noted_parts(path: Path) -> dict[bytes, int]:
-    rows = _ledger("SELECT times FROM parts WHERE path = ?", _key(path))
+    rows = _ledger("SELECT times FROM parts WHERE path = ?", _lasting_key(path))
     return msgpack.decode(rows[0][0], type=dict[bytes, int]) if rows else {}
 
 
@@ -224,6 +228,12 @@ def _ledger(statement: str, *values: str | bytes) -> list[Any]:
 
 def _key(path: Path) -> bytes:
     return os.fsencode(os.path.normcase(os.path.realpath(path)))
+
+
+def _lasting_key(path: Path) -> bytes:
+    """The same after the file's folder is renamed, or moved on its disk."""
+    with reading(path):
+        return b"%d/%b" % (path.parent.stat().st_ino, os.fsencode(path.name))
 
 
 def _digest(path: Path) -> bytes:

@@ -1,12 +1,13 @@
 """How label files say which of their tiers a model made.
 
 A TextGrid has no place for metadata that Praat would keep, so a last tier lists those tiers. The
-others keep their names, and renaming one in Praat adopts it as the user's own.
+others keep their names, and renaming one in Praat adopts it as the user's own, unless only
+its speaker was renamed.
 """
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 MARK_TIER = "model-labelled"
 ELAN_ANNOTATOR = "Phonotope (model-labelled)"
@@ -30,3 +31,17 @@ def is_mark(name: str, labels: Iterable[str]) -> bool:
 def marked_names(text: str) -> set[str]:
     """The names in a text from `mark_text`."""
     return set(map(json.loads, _QUOTED.findall(text)))
+
+
+def with_renamed_speakers(marked: set[str], present: Collection[str]) -> set[str]:
+    """`Ann - words` and `Ann - phones` are still the model's if they were `A - words` and so on."""
+    gone = _aligned_speakers(marked.difference(present))
+    new = _aligned_speakers(set(present) - marked)
+    if len(new) != len(gone):
+        return marked
+    return marked | {f"{speaker} - {kind}" for speaker in new for kind in ("words", "phones")}
+
+
+def _aligned_speakers(names: set[str]) -> set[str]:
+    speakers = (name.removesuffix(" - phones") for name in names if name.endswith(" - phones"))
+    return {speaker for speaker in speakers if f"{speaker} - words" in names}

@@ -23,6 +23,7 @@ from phonotope.plugin import (
     Tier,
     agree,
     changed_at,
+    is_as_exported,
     is_uncorrected,
     name_without_overlap,
     saved_at,
@@ -58,13 +59,15 @@ def latest_versions(tiers: Sequence[FileTier], records: dict[Path, FolderRecord]
 
     def rank(version: Versions) -> tuple[int, ...]:
         is_real = not _is_placeholder(version, distinct)
-        return is_real, *_rank(
-            version, has_work=version.path in with_work, has_rival=len(exported) > 1
-        )
+        has_work, has_rival = version.path in with_work, len(exported) > 1
+        by_format = _rank(version, has_work=has_work, has_rival=has_rival)
+        return is_real, by_format[0], version.tier.origin != "model", *by_format[1:]
 
     for candidate in sorted(distinct, key=rank, reverse=True):
         others = [group for group in groups if all(v.path != candidate.path for v in group)]
         later = [group for group in others if _supersedes(group[0], candidate)]
+        if not later and len(exported) > 1:
+            later = [group for group in others if _was_renamed(candidate, group[0], distinct)]
         if later:
             max(later, key=lambda group: _likeness(group[0], candidate)).append(candidate)
         else:
@@ -90,7 +93,7 @@ def _rank(version: Versions, *, has_work: bool, has_rival: bool) -> tuple[int, .
     suffix = version.path.suffix.lower()
     if suffix not in EXPORTED_FORMATS:
         return (0,)
-    changed = changed_at(version.path, version.tier) if has_rival else 0
+    changed = changed_at(version.path, version.name, version.tier) if has_rival else 0
     return 1, has_work, changed, saved_at(version.path), EXPORTED_FORMATS.index(suffix)
 
 
@@ -121,8 +124,12 @@ def _supersedes(later: Versions, earlier: Versions) -> bool:
     suffix = later.path.suffix.lower()
     if later.name == earlier.name and not len(earlier.tier):
         return True
-    if suffix not in EXPORTED_FORMATS or later.tier.origin != earlier.tier.origin:
+    if suffix not in EXPORTED_FORMATS:
         return False
+    if later.tier.origin != earlier.tier.origin:
+        # The model's tier has been checked since, and exported in only one of the two formats.
+        is_checked = later.name == earlier.name and earlier.tier.origin == "model"
+        return is_checked and _shared(later.tier, earlier.tier) >= 0.5
     same_format = suffix == earlier.path.suffix.lower()
     # A file without names for its tiers that came after the export may hold anything.
     is_new = earlier.name == UNNAMED and saved_at(earlier.path) > saved_at(later.path)
@@ -137,8 +144,24 @@ def _supersedes(later: Versions, earlier: Versions) -> bool:
     return is_namesake and _shared(later.tier, earlier.tier) >= 0.5
 
 
-def _likeness(later: Versions, earlier: Versions) -> tuple[bool, float]:
-    return later.name == earlier.name != UNNAMED, _shared(later.tier, earlier.tier)
+def _was_renamed(copy: Versions, renamed: Versions, everything: Sequence[Versions]) -> bool:
+    """Whether `copy` is an export's copy of a tier that has a new name in the other file."""
+    places = {(version.path, version.name) for version in everything}
+    if (renamed.path, copy.name) in places or (copy.path, renamed.name) in places:
+        return False
+    is_alike = min(_shared(renamed.tier, copy.tier), _shared_labels(renamed.tier, copy.tier)) >= 0.5
+    return is_alike and is_as_exported(copy.path, copy.name, copy.tier)
+
+
+def _likeness(later: Versions, earlier: Versions) -> tuple[bool, float, float]:
+    is_namesake = later.name == earlier.name != UNNAMED
+    return is_namesake, _shared(later.tier, earlier.tier), _shared_labels(later.tier, earlier.tier)
+
+
+def _shared_labels(later: Tier, earlier: Tier) -> float:
+    """The fraction of the earlier tier's distinct labels that the later has too."""
+    labels = set(earlier.labels)
+    return len(labels.intersection(later.labels)) / max(len(labels), 1)
 
 
 def _shared(later: Tier, earlier: Tier) -> float:

@@ -103,7 +103,7 @@ class TierReader:
             others = len(self._superseded) - 1
             more = ""
             if others:
-                more = f" The same holds for {counted(others, 'other tier')}."
+                more = f" The label files also differ in {counted(others, 'other tier')}."
             notes.append(self._superseded[0] + more)
         if self._aligner_files:
             notes.append(f"Labels were read from beside the corpus: {self._aligner_files[0]}.")

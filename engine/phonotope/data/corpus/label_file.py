@@ -19,6 +19,7 @@ ALIGNMENT_RECORD = ".alignment.json"
 
 _MAX_ROUNDING = 1e-6
 """Seconds by which two spans may overlap through rounding alone."""
+_ALIGNED_BESIDE = re.compile(r"((?:.+ - )?(?:words|phones)) \(model\)")
 _OVERLAP_ENDING = re.compile(r" \(overlap \d+\)$")
 
 
@@ -71,10 +72,17 @@ def label_file(
         else:
             added += without_overlaps(_written_name(versions[0]), tier).items()
     for name in [*(name for name in own if name not in placeholders), *placeholders]:
-        if name not in in_files:
-            added += without_overlaps(
-                name, own[name] if name in own else placeholders[name]
-            ).items()
+        if name in in_files:
+            continue
+        aligned = _ALIGNED_BESIDE.fullmatch(name)
+        if name not in own:
+            if not aligned:
+                added += without_overlaps(name, placeholders[name]).items()
+        elif aligned and aligned[1] not in {*in_files, *own, *placeholders}:
+            # Its name only keeps it apart from other recordings' tiers, as the reader will too.
+            added += without_overlaps(aligned[1], own[name]).items()
+        else:
+            added += without_overlaps(name, own[name]).items()
     taken = [tier.name for tier in changed]
     names = unique_names([*taken, *(name for name, _ in added)])[len(taken) :]
     new_tiers = {name: tier for name, (_, tier) in zip(names, added, strict=True)}

@@ -55,12 +55,13 @@ def with_views(recording: Recording) -> Recording:
     aligned = _aligned_by_speaker(recording)
     for kind, tier in joined_tiers(sources, aligned).items():
         by_people = views[kind].sources if kind in views else {}
-        if by_people and "" not in by_people and by_people.keys().isdisjoint(tier.sources):
+        if by_people and "" not in by_people and tier.sources.keys() - by_people.keys():
             # Some speakers' tiers have been checked, and the others' are still the aligner's.
-            names = {**by_people, **tier.sources}
+            names = {**tier.sources, **by_people}
             views |= joined_tiers(sources, {who: {kind: name} for who, name in names.items()})
-        else:
-            views[f"{kind} (model)" if kind in sources or kind in views else kind] = tier
+            if by_people.keys().isdisjoint(tier.sources):
+                continue
+        views[f"{kind} (model)" if kind in sources or kind in views else kind] = tier
     speaker_tier = recording.speaker_tier
     if speaker_tier is not None and speaker_tier.derived:
         speaker_tier = turns(sources, recording.tiers_by_speaker, recording.seconds)
