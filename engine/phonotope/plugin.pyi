@@ -144,8 +144,7 @@ from phonotope.data.corpus.speakers import one_spelling as one_spelling
 from phonotope.data.corpus.take_labels import SUFFIX as SUFFIX
 from phonotope.data.corpus.take_labels import labels_file as labels_file
 from phonotope.data.corpus.take_labels import read_take_labels as read_take_labels
-from phonotope.data.corpus.tier_times import changed_at as changed_at
-from phonotope.data.corpus.tier_times import is_as_exported as is_as_exported
+from phonotope.data.corpus.tier_times import FileAtExport as FileAtExport
 from phonotope.data.corpus.tier_times import saved_at as saved_at
 from phonotope.data.corpus.views import TIMIT_PHONES as TIMIT_PHONES
 from phonotope.data.corpus.views import UNNAMED as UNNAMED

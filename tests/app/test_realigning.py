@@ -4,6 +4,8 @@ from itertools import pairwise
 
 import pytest
 
+from phonotope.data.corpus.editing import with_correction
+from phonotope.phonetics.token_correction import TokenCorrection
 from phonotope_app.labelling.label_export import export_labels
 from tests.app.test_aligning import interviews, parts  # noqa: F401
 from tests.helpers import cli
@@ -110,12 +112,15 @@ def test_a_renamed_speaker_takes_their_phones_along(study, corrects):
     study.align()
     if corrects:
         study.relabel("Bob - phones", study.tier("Bob - phones").labels[1], "ZH")
-    count = len(study.tier("phones"))
+    count, data = len(study.tier("phones")), study.session.data
+    rejection = "first", "Bob - phones", 2, TokenCorrection(rejected=True)
+    data.annotate("reject", with_correction(data.annotations, data.opened.files, *rejection))
     study.edit_file("first.TextGrid", '"Bob"', '"Robert"')
     for _ in range(2):
         assert "Aligned 5 of 5" in study.align()
         assert len(study.tier("phones")) == count
         assert ("ZH" in study.tier("Robert - phones").labels) == corrects
+        assert study.tier("Robert - phones").corrections[2].rejected
 
 
 def test_a_question_about_conflicting_edits_is_not_settled_by_aligning(study):
@@ -298,6 +303,21 @@ def test_a_speaker_who_is_renamed_in_one_of_two_files_is_not_doubled(study, edit
         assert set(study.tier("phones").speakers) == {"Ann", "Robert"}
         assert study.tier("Robert - phones").origin == "model"
         study.export(suffix)
+    assert "Aligned 5 of 5" in study.align()
+
+
+def test_an_export_warns_of_losing_a_correction_that_only_its_file_holds(study):
+    study.start()
+    study.export(".eaf")
+    study.export()
+    study.edit_file("take0.TextGrid", '"AY1"', '"UH1"')
+    study.relabel("words", "please", "Please")
+    study.export()
+    study.edit_file("take0.eaf", ">AW1<", ">OY1<")
+    questions = []
+    export_labels(study.session.workspace, study.corpus, ".TextGrid", questions.append)
+    study.session.settle()
+    assert "lost" in questions[0]
 
 
 def test_a_deleted_remark_is_not_given_to_the_speaker_who_was_talking(study):

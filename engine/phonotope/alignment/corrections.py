@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from phonotope.data.corpus.changes import SpanIndex, snapped
+from phonotope.data.corpus.changes import SpanIndex, overlap, snapped
 from phonotope.data.corpus.recordings import Span, Tier
 from phonotope.phonetics.phones import is_silence
 
@@ -111,6 +111,13 @@ def edges_of(spans: Sequence[Span]) -> set[float]:
 def centred_in(index: SpanIndex, start: float, end: float) -> list[Span]:
     """The spans whose middles lie between two times."""
     return [span for span in index.overlapping(start, end) if start <= middle_of(span) < end]
+
+
+def counterpart(span: Span, index: SpanIndex) -> Span | None:
+    """The span with the same label that overlaps this one most."""
+    label = composed(span[2])
+    alike = [other for other in index.overlapping(*span[:2]) if composed(other[2]) == label]
+    return max(alike, key=lambda other: overlap(other, *span[:2]), default=None)
 
 
 def middle_of(span: Span) -> float:

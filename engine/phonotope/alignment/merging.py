@@ -16,7 +16,7 @@ from phonotope.alignment.corrections import (
     TYPED,
     CorrectedTier,
     Corrections,
-    composed,
+    counterpart,
     edges_of,
     middle_of,
 )
@@ -24,13 +24,18 @@ from phonotope.alignment.result import AlignedUtterance, Alignment, MergedTier
 from phonotope.alignment.speakers import Speaker
 from phonotope.alignment.steadying import steadied
 from phonotope.alignment.transcripts import PHONES, WORDS
-from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex, overlap
+from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex
 from phonotope.data.corpus.recordings import Span
 from phonotope.phonetics.phones import is_silence
 from phonotope.results import first_names
 
 _PLACES_SHOWN = 3
 _NO_ROOM = "your boundaries are too close, out of order, or outside the utterance"
+
+_NOT_THEIRS = (
+    "you have corrected speech that the transcript no longer gives to this speaker. It is still "
+    "measured as theirs until you blank its words and phones"
+)
 
 Stretch = tuple[float, float]
 
@@ -139,9 +144,7 @@ class _Merge:
                     if not self._corrections.words.spans and not self._constraints.by_phone:
                         yield replace(first, cause="the tier of words is missing or empty")
                     elif utterance is None:
-                        yield replace(
-                            first, cause="you have corrected speech that the transcript lacks"
-                        )
+                        yield replace(first, cause=_NOT_THEIRS)
                     elif utterance[2]:
                         yield replace(first, cause=f"the transcript {utterance[2]}")
                     else:
@@ -168,7 +171,7 @@ class _Merge:
             if is_kept(span) or (span in old.typed and not index.overlapping(*span[:2]))
         ]
         typed = old.typed.intersection(carried)
-        typed |= {own for span in still_typed if (own := _counterpart(span, index))}
+        typed |= {own for span in still_typed if (own := counterpart(span, index))}
         spans = sorted([*new, *carried])
         as_made = [(*span[:2], TYPED) if span in typed else span for span in spans]
         as_made += filter(is_kept, old.removed)
@@ -180,18 +183,11 @@ def _starting_in(conflicts: Sequence[Conflict], stretch: Stretch) -> Sequence[Co
     return conflicts[first:stop]
 
 
-def _counterpart(span: Span, index: SpanIndex) -> Span | None:
-    """The span with the same label that overlaps this one most."""
-    label = composed(span[2])
-    alike = [other for other in index.overlapping(*span[:2]) if composed(other[2]) == label]
-    return max(alike, key=lambda other: overlap(other, *span[:2]), default=None)
-
-
 def _with_placed_edges(words: Sequence[Span], old: CorrectedTier) -> list[Span]:
     """A word ends with its phones, unless the user has put the two tiers' boundaries apart."""
     index, moved = SpanIndex(words), {}
     for span in old.spans:
-        if not old.placed.isdisjoint(span[:2]) and (word := _counterpart(span, index)):
+        if not old.placed.isdisjoint(span[:2]) and (word := counterpart(span, index)):
             start = span[0] if span[0] in old.placed else word[0]
             end = span[1] if span[1] in old.placed else word[1]
             moved[word] = (start, end, word[2])
@@ -206,7 +202,7 @@ def _lost_labels(
     for span in typed:
         start, end, label = span
         is_in_speech = index.overlapping(start, end) or other_tier.index.covers(middle_of(span))
-        if is_in_speech and not _counterpart(span, index):
+        if is_in_speech and not counterpart(span, index):
             yield Conflict(start, end, f"{label!r} is not part of the transcript's words")
 
 
@@ -230,7 +226,7 @@ def _lost_boundaries(old: CorrectedTier, new: Sequence[Span]) -> Iterator[Confli
 def _refilled_blanks(old: CorrectedTier, new: Sequence[Span]) -> Iterator[Conflict]:
     index = SpanIndex(new)
     for span in old.removed:
-        if not old.index.overlapping(*span[:2]) and _counterpart(span, index):
+        if not old.index.overlapping(*span[:2]) and counterpart(span, index):
             yield Conflict(*span[:2], f"the transcript still has {span[2]!r}")
 
 

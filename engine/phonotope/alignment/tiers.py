@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from phonotope.alignment.corrections import TYPED, CorrectedTier, Corrections, composed
+from phonotope.alignment.corrections import TYPED, CorrectedTier, Corrections, composed, counterpart
 from phonotope.alignment.folder_record import FolderRecord, as_written
 from phonotope.alignment.result import Alignment
 from phonotope.alignment.speakers import Speaker
 from phonotope.alignment.transcripts import PHONES, WORDS, lacks_phones, owner_of, tier_name
 from phonotope.base.outputs import ANNOTATIONS, is_unedited_output
-from phonotope.data.corpus.annotations import Annotations, TierRecord
+from phonotope.data.corpus.annotations import Annotations, CorrectedToken, TierRecord
 from phonotope.data.corpus.changes import SpanIndex, changes_to_match, snapped
 from phonotope.data.corpus.editing import Records, model_tier_name, with_model_tiers
 from phonotope.data.corpus.overlay import annotated
@@ -143,6 +143,35 @@ def with_alignment(annotations: Annotations, files: Corpus, alignment: Alignment
                 is_vacated = not len(tier) and in_file is None and before is not None
                 records[name, recording] = None if is_vacated else record
         annotations = annotations.with_records(records)
+    return _with_tokens_handed_on(annotations, corpus, alignment)
+
+
+def _with_tokens_handed_on(
+    annotations: Annotations, earlier: Corpus, alignment: Alignment
+) -> Annotations:
+    """Corrected measurements follow their phones, if those now belong to another speaker."""
+    for recording in earlier.recordings:
+        if not any(tier.corrections for tier in recording.tiers.values()):
+            continue
+        new = {
+            name: SpanIndex(tier.spans())
+            for name, tier in alignment.tiers.get(recording.name, {}).items()
+            if owner_of(name, PHONES) is not None
+        }
+        for owner, (_, name) in _aligned_tiers(recording).items():
+            tier, own = recording.tiers.get(name), new.get(tier_name(owner, PHONES))
+            if tier is None or own is None or not tier.corrections:
+                continue
+            spans = tier.spans()
+            for position, correction in tier.corrections.items():
+                span = spans[position]
+                heirs = [other for other in new if counterpart(span, new[other])]
+                if heirs and not own.overlapping(*span[:2]):
+                    key = model_tier_name(earlier, heirs[0]), recording.name
+                    record = annotations.record(*key) or TierRecord()
+                    tokens = *record.corrections, CorrectedToken(*span[:2], correction)
+                    record = structs.replace(record, corrections=tokens)
+                    annotations = annotations.with_records({key: record})
     return annotations
 
 

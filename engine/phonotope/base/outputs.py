@@ -9,13 +9,11 @@ import hashlib
 import logging
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from msgspec import msgpack
 
 from phonotope.base import container
 from phonotope.base.atomic import replacing, require_writable, writing
@@ -136,18 +134,14 @@ def is_unedited_output(path: Path, kind: OutputKind) -> bool:
         return not _reason_to_keep(path, kind)
 
 
-def note_parts(path: Path, times: Mapping[bytes, int]) -> None:
-    """Remember a time for each part of a file, such as a tier, by the digest of that part."""
-    _ledger(
-        "INSERT OR REPLACE INTO parts VALUES (?, ?)",
-        _lasting_key(path),
-        msgpack.encode(dict(times)),
-    )
+def keep_remark(path: Path, remark: bytes) -> None:
+    """Remember something about a file that its format has no room for."""
+    _ledger("INSERT OR REPLACE INTO remarks VALUES (?, ?)", _lasting_key(path), remark)
 
 
-def noted_parts(path: Path) -> dict[bytes, int]:
-    rows = _ledger("SELECT times FROM parts WHERE path = ?", _lasting_key(path))
-    return msgpack.decode(rows[0][0], type=dict[bytes, int]) if rows else {}
+def remark_on(path: Path) -> bytes:
+    rows = _ledger("SELECT remark FROM remarks WHERE file = ?", _lasting_key(path))
+    return bytes(rows[0][0]) if rows else b""
 
 
 class _Inputs:
@@ -217,7 +211,7 @@ def _ledger(statement: str, *values: str | bytes) -> list[Any]:
             ledger.executescript(
                 "PRAGMA synchronous = OFF;"
                 "CREATE TABLE IF NOT EXISTS outputs (path PRIMARY KEY, digest, kind);"
-                "CREATE TABLE IF NOT EXISTS parts (path PRIMARY KEY, times);"
+                "CREATE TABLE IF NOT EXISTS remarks (file PRIMARY KEY, remark);"
                 "CREATE INDEX IF NOT EXISTS by_digest ON outputs (digest);"
             )
             return ledger.execute(statement, values).fetchall()

@@ -16,9 +16,11 @@ from phonotope.alignment.transcripts import PHONES, WORDS, TranscriptKind, owner
 from phonotope.base.arrays import Report, unreported
 from phonotope.base.atomic import replacing, writing
 from phonotope.base.outputs import (
+    ANNOTATIONS,
     SPANS,
     OutputExistsError,
     check_output,
+    is_unedited_output,
     writing_output,
 )
 from phonotope.base.readers import reader_for, reading
@@ -64,7 +66,15 @@ def align_into_folder(
         force=force,
         report=report,
     )
+    orphans = output.corrected_orphans()
     output.write(alignment, dictionary, report)
+    if orphans:
+        note = (
+            f"These TextGrids in {folder} have been edited, but their recordings are not in the "
+            f"corpus: {first_names(orphans)}. If you renamed a recording, its corrections are not "
+            "in its new TextGrid."
+        )
+        alignment = replace(alignment, notes=(*alignment.notes, note))
     if checked := [
         recording.name for recording in corpus.recordings if output.is_checked(recording)
     ]:
@@ -140,6 +150,16 @@ class _Folder:
             owner_of(name, PHONES) is not None and existing[name].origin != "model"
             for name in written.keys() & existing.keys()
         )
+
+    def corrected_orphans(self) -> list[str]:
+        """The names of the edited TextGrids whose recordings the corpus no longer has."""
+        names = [f"{name}{_SUFFIX}" for name in self._record.tiers if name not in self._existing]
+        return [
+            name
+            for name in names
+            if (self._path / name).exists()
+            and not is_unedited_output(self._path / name, ANNOTATIONS)
+        ]
 
     def corrections(self) -> dict[Speaker, Corrections]:
         corrected = {}

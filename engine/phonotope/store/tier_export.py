@@ -25,7 +25,7 @@ from phonotope.data.corpus.label_file import LabelFile, divided, label_file, own
 from phonotope.data.corpus.label_text import clean_label
 from phonotope.data.corpus.recordings import Corpus, Recording, Span, Tier
 from phonotope.data.corpus.settling import awaited_files, conflict_note, conflicts_in
-from phonotope.data.corpus.tier_times import is_exported_copy, note_export
+from phonotope.data.corpus.tier_times import FileAtExport, note_export
 from phonotope.errors import InputError
 from phonotope.results import first_names
 from phonotope.store.export import find_exporter
@@ -254,11 +254,8 @@ def _classify(plan: ExportPlan, file: LabelFile, *, in_place: bool) -> None:
     by_people = {
         name: tier for name, tier in tiers.items() if tier.origin != "model" or not is_uncorrected
     }
-    at_risk = [
-        tier
-        for name, tier in by_people.items()
-        if not (in_place and is_exported_copy(file.target, name, tier))
-    ]
+    at_export = FileAtExport.of(file.target) if in_place else FileAtExport()
+    at_risk = [tier for name, tier in by_people.items() if not at_export.is_only_a_copy(name, tier)]
     if _loses_labels(file, at_risk):
         plan.replaced.append(file)
     elif in_place and by_people:

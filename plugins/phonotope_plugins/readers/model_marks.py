@@ -34,11 +34,15 @@ def marked_names(text: str) -> set[str]:
 
 
 def with_renamed_speakers(marked: set[str], present: Collection[str]) -> set[str]:
-    """`Ann - words` and `Ann - phones` are still the model's if they were `A - words` and so on."""
-    gone = _aligned_speakers(marked.difference(present))
-    new = _aligned_speakers(set(present) - marked)
-    if len(new) != len(gone):
+    """`Ann - words` and `Ann - phones` are still the model's if they were `A - words` and so on.
+
+    If it is unclear whose tiers have the new name, all that may be count as the model's, since a
+    score must not take them for a person's.
+    """
+    parts = {part for name in present for part in re.split(" - |@", name)}
+    if not _aligned_speakers(marked) - parts:
         return marked
+    new = _aligned_speakers(set(present) - marked)
     return marked | {f"{speaker} - {kind}" for speaker in new for kind in ("words", "phones")}
 
 

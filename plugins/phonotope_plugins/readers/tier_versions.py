@@ -6,6 +6,7 @@ in which the tier was changed last is used, unless the aligner wrote it and it h
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,13 +18,12 @@ from phonotope.plugin import (
     SAME_SECONDS,
     TIMIT_PHONES,
     UNNAMED,
+    FileAtExport,
     FileTier,
     Floats,
     FolderRecord,
     Tier,
     agree,
-    changed_at,
-    is_as_exported,
     is_uncorrected,
     name_without_overlap,
     saved_at,
@@ -55,19 +55,26 @@ def latest_versions(tiers: Sequence[FileTier], records: dict[Path, FolderRecord]
     if len(paths) < 2 or not exported:
         return distinct
     with_work = {source.path for source in tiers if not is_uncorrected(source, records)}
+    at_export: dict[Path, FileAtExport] = defaultdict(FileAtExport)
+    if len(exported) > 1:
+        at_export.update({path: FileAtExport.of(path) for path in exported})
     groups: list[list[Versions]] = []
 
     def rank(version: Versions) -> tuple[int, ...]:
         is_real = not _is_placeholder(version, distinct)
-        has_work, has_rival = version.path in with_work, len(exported) > 1
-        by_format = _rank(version, has_work=has_work, has_rival=has_rival)
+        by_format = _rank(version, at_export[version.path], has_work=version.path in with_work)
         return is_real, by_format[0], version.tier.origin != "model", *by_format[1:]
+
+    def is_one_tier(first: Versions, second: Versions) -> bool:
+        """Whether they are copies of an exported tier, which has been renamed in one file."""
+        was_exported = any(one.name in at_export[one.path].names for one in (first, second))
+        return was_exported and _differ_in_name_only(first, second, distinct)
 
     for candidate in sorted(distinct, key=rank, reverse=True):
         others = [group for group in groups if all(v.path != candidate.path for v in group)]
         later = [group for group in others if _supersedes(group[0], candidate)]
-        if not later and len(exported) > 1:
-            later = [group for group in others if _was_renamed(candidate, group[0], distinct)]
+        if not later:
+            later = [group for group in others if is_one_tier(group[0], candidate)]
         if later:
             max(later, key=lambda group: _likeness(group[0], candidate)).append(candidate)
         else:
@@ -88,13 +95,18 @@ def note_hidden_corrections(
             used.note = used.note or _note(used, source.path)
 
 
-def _rank(version: Versions, *, has_work: bool, has_rival: bool) -> tuple[int, ...]:
-    """`has_rival` says that the recording has more than one TextGrid or ELAN file."""
+def _rank(version: Versions, at_export: FileAtExport, *, has_work: bool) -> tuple[int, ...]:
     suffix = version.path.suffix.lower()
     if suffix not in EXPORTED_FORMATS:
         return (0,)
-    changed = changed_at(version.path, version.name, version.tier) if has_rival else 0
-    return 1, has_work, changed, saved_at(version.path), EXPORTED_FORMATS.index(suffix)
+    saved, exported = saved_at(version.path), at_export.time_of(version.name, version.tier)
+    return (
+        1,
+        has_work,
+        saved if exported is None else exported,
+        saved,
+        EXPORTED_FORMATS.index(suffix),
+    )
 
 
 def _is_placeholder(version: Versions, others: Sequence[Versions]) -> bool:
@@ -144,13 +156,12 @@ def _supersedes(later: Versions, earlier: Versions) -> bool:
     return is_namesake and _shared(later.tier, earlier.tier) >= 0.5
 
 
-def _was_renamed(copy: Versions, renamed: Versions, everything: Sequence[Versions]) -> bool:
-    """Whether `copy` is an export's copy of a tier that has a new name in the other file."""
-    places = {(version.path, version.name) for version in everything}
-    if (renamed.path, copy.name) in places or (copy.path, renamed.name) in places:
+def _differ_in_name_only(later: Versions, earlier: Versions, tiers: Sequence[Versions]) -> bool:
+    """Whether two tiers are much the same, and neither one's file has the other's name."""
+    places = {(version.path, version.name) for version in tiers}
+    if (later.path, earlier.name) in places or (earlier.path, later.name) in places:
         return False
-    is_alike = min(_shared(renamed.tier, copy.tier), _shared_labels(renamed.tier, copy.tier)) >= 0.5
-    return is_alike and is_as_exported(copy.path, copy.name, copy.tier)
+    return min(_shared(later.tier, earlier.tier), _shared_labels(later.tier, earlier.tier)) >= 0.5
 
 
 def _likeness(later: Versions, earlier: Versions) -> tuple[bool, float, float]:

@@ -184,6 +184,8 @@ def _following_renamed_tiers(
         present = _present_model_name(recordings[name], tier, record)
         if present == tier and record.spans is None:
             present = _present_name(recordings[name], tier, record.changes)
+        if present == tier and record.as_made and tier not in recordings[name].tiers:
+            present = _present_aligned_name(recordings[name], record.as_made) or tier
         if present != tier and (present, name) not in moved:
             removed[tier, name] = None
             moved[present, name] = record
@@ -244,6 +246,17 @@ def _present_name(recording: Recording, name: str, changes: Sequence[Change]) ->
         return name
     holders = [key for key in stored if fitting(key) == len(edits)]
     return holders[0] if len(holders) == 1 else name
+
+
+def _present_aligned_name(recording: Recording, as_made: Sequence[Span]) -> str | None:
+    """The model's tier that has most of these spans, as it does when its speaker was renamed."""
+    index = SpanIndex(as_made)
+    for name, tier in recording.tiers.items():
+        if tier.origin != "model" or tier.derived:
+            continue
+        if 2 * sum(index.find(span) is not None for span in tier.spans()) > len(as_made):
+            return name
+    return None
 
 
 def _has_namesake(recording: Recording, name: str) -> bool:

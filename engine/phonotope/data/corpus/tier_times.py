@@ -6,16 +6,39 @@ notes what the tiers of both files hold, and a tier that still holds that counts
 """
 
 import hashlib
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct, msgpack
 
-from phonotope.base.outputs import note_parts, noted_parts
+from phonotope.base.outputs import keep_remark, remark_on
 from phonotope.base.readers import reading
 from phonotope.data.corpus.label_file import EXPORTED_FORMATS
 from phonotope.data.corpus.recordings import Recording, Tier
 
-_NEVER_EXPORTED = 0
+
+class FileAtExport(Struct):
+    """What a label file held at the last export. Tiers are known by their `_digest`."""
+
+    names: set[str] = set()
+    times: dict[bytes, int] = {}
+    """When each tier was exported, in nanoseconds; 0 if another version of it was."""
+    shared: set[bytes] = set()
+    """The tiers that the recording's other label file has held too."""
+
+    @classmethod
+    def of(cls, path: Path) -> "FileAtExport":
+        remark = remark_on(path)
+        return msgpack.decode(remark, type=cls) if remark else cls()
+
+    def time_of(self, name: str, tier: Tier) -> int | None:
+        """None if the tier has been changed since."""
+        return self.times.get(_digest(name, tier))
+
+    def is_only_a_copy(self, name: str, tier: Tier) -> bool:
+        """Whether the tier holds no work that the other file never had."""
+        return _digest(name, tier) in self.shared
 
 
 def note_export(recording: Recording, target: Path) -> None:
@@ -24,39 +47,29 @@ def note_export(recording: Recording, target: Path) -> None:
     others = {path for path in paths - {target} if path.suffix.lower() in EXPORTED_FORMATS}
     if not others or target.parent.resolve() not in {path.parent.resolve() for path in others}:
         return
-    now = saved_at(target)
+    contents: dict[Path, dict[str, Tier]] = {path: {} for path in (target, *others)}
     names = {source.key: source.name for source in recording.file_tiers if not source.superseded}
-    exported = {
-        _digest(names.get(key, key), tier): now
-        for key, tier in recording.tiers.items()
-        if not tier.derived
-    }
-    for path in {target, *others}:
-        held = {
-            # The target has the exported tier, but under the name that it had there before.
-            _digest(source.name, recording.tiers[source.key] if path == target else source.tier)
-            for source in recording.file_tiers
-            if source.path == path and source.key in recording.tiers
-        }
-        if path == target:
-            held.update(exported)
-        times = noted_parts(path) | exported
-        note_parts(path, {digest: times.get(digest, _NEVER_EXPORTED) for digest in held})
-
-
-def changed_at(path: Path, name: str, tier: Tier) -> int:
-    """In nanoseconds, on the clock of the file system."""
-    return noted_parts(path).get(_digest(name, tier), saved_at(path))
-
-
-def is_as_exported(path: Path, name: str, tier: Tier) -> bool:
-    """Whether nobody has changed the tier in this file since the last export."""
-    return _digest(name, tier) in noted_parts(path)
-
-
-def is_exported_copy(path: Path, name: str, tier: Tier) -> bool:
-    """Whether both files once held this very tier, so that it has no work of its own."""
-    return noted_parts(path).get(_digest(name, tier), _NEVER_EXPORTED) != _NEVER_EXPORTED
+    exported = {key: tier for key, tier in recording.tiers.items() if not tier.derived}
+    in_target = dict(names)
+    for source in recording.file_tiers:
+        if source.path in others:
+            contents[source.path][source.name] = source.tier
+        elif source.path == target:  # It keeps its name there, even if renamed in the other file.
+            in_target[source.key] = source.name
+    contents[target] = {in_target.get(key, key): tier for key, tier in exported.items()}
+    digests = {path: set(starmap(_digest, tiers.items())) for path, tiers in contents.items()}
+    now = saved_at(target)
+    latest = {_digest(names.get(key, key), tier): now for key, tier in exported.items()}
+    for path, own in digests.items():
+        before = FileAtExport.of(path)
+        times = before.times | latest
+        elsewhere = before.shared.union(*(digests[other] for other in digests if other != path))
+        after = FileAtExport(
+            names=set(contents[path]),
+            times={digest: times.get(digest, 0) for digest in own},
+            shared=own & elsewhere,
+        )
+        keep_remark(path, msgpack.encode(after))
 
 
 def saved_at(path: Path) -> int:

@@ -164,7 +164,10 @@ def missing_tier_notes(corpus: Corpus | None, tier: str | None) -> list[str]:
         return []
     count = f"{len(missing):,} of the {len(corpus.recordings):,} recordings"
     if all(other in tiers for tiers in missing):
-        return [f"This leaves out {count}, whose {tier} are unchecked, in the tier {other!r}."]
+        return [
+            f"This leaves out {count}, whose {tier} are in the tier {other!r} until they are "
+            "checked and exported into the corpus."
+        ]
     return [f"This leaves out {count}, for lack of the tier {tier!r}."]
 
 
