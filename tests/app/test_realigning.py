@@ -332,3 +332,16 @@ def test_a_deleted_remark_is_not_given_to_the_speaker_who_was_talking(study):
     study.edit_file("talk.TextGrid", '"pound"', '""')
     assert "In talk, Bob, at" in study.align()
     assert study.text("Ann - phones") == phones
+
+
+def test_a_rejected_token_stays_rejected_when_its_tier_is_checked_in_elan(study):
+    study.start()
+    study.tiers.activate_named("phones")
+    study.tiers.mark_checked()
+    study.export(".eaf")
+    data = study.session.data
+    rejection = "take1", "phones (model)", 2, TokenCorrection(rejected=True)
+    data.annotate("reject", with_correction(data.annotations, data.opened.files, *rejection))
+    for _ in ("words", "phones"):
+        study.edit_file("take1.eaf", "Phonotope (model-labelled)", "Ann")
+    assert data.corpus.recording("take1").tiers["phones"].corrections[2].rejected

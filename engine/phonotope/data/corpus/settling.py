@@ -216,6 +216,8 @@ def _present_model_name(recording: Recording, name: str, record: TierRecord) -> 
     renamed, plain = stored.get(f"{name} (model)"), name.removesuffix(" (model)")
     if record.by_model and renamed is not None and renamed.name == name:
         return renamed.key
+    if record.spans is None and record.corrections and not record.changes and plain in stored:
+        return plain  # It was checked in Praat or ELAN.
     if record.checked and plain in stored.keys() & recording.tiers.keys():
         in_file = recording.tiers[plain]
         if agree(in_file, annotated_tier(in_file if record.spans is None else None, record)):
