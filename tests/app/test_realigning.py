@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 
 from phonotope.data.corpus.editing import with_correction
+from phonotope.data.sources import open_corpus
 from phonotope.phonetics.token_correction import TokenCorrection
 from phonotope_app.labelling.label_export import export_labels
 from tests.app.test_aligning import interviews, parts  # noqa: F401
@@ -212,6 +213,7 @@ def test_phones_holds_all_speakers_when_only_one_is_checked(study):
     study.tiers.mark_checked()
     study.export()
     assert study.text("phones") == phones and study.tier("phones").origin == "model"
+    assert open_corpus([study.corpus], {}).label is None
     assert "checked or made are left alone: first." in study.align()
 
 
@@ -345,3 +347,16 @@ def test_a_rejected_token_stays_rejected_when_its_tier_is_checked_in_elan(study)
     for _ in ("words", "phones"):
         study.edit_file("take1.eaf", "Phonotope (model-labelled)", "Ann")
     assert data.corpus.recording("take1").tiers["phones"].corrections[2].rejected
+
+
+def test_renaming_one_speaker_changes_nobodys_checked_state(study):
+    study.session.open(interviews(study.corpus, ["Ann", "Bob"]))
+    study.align()
+    for name in ("Ann - words", "Ann - phones"):
+        study.tiers.activate_named(name)
+        study.tiers.mark_checked()
+    study.export()
+    for kind in ("words", "phones"):
+        study.edit_file("first.TextGrid", f'"Bob - {kind}"', f'"Robert - {kind}"')
+    assert study.tier("Ann - phones").origin != "model"
+    assert study.tier("Robert - phones").origin == "model"

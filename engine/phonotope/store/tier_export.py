@@ -255,7 +255,17 @@ def _classify(plan: ExportPlan, file: LabelFile, *, in_place: bool) -> None:
         name: tier for name, tier in tiers.items() if tier.origin != "model" or not is_uncorrected
     }
     at_export = FileAtExport.of(file.target) if in_place else FileAtExport()
-    at_risk = [tier for name, tier in by_people.items() if not at_export.is_only_a_copy(name, tier)]
+    recording = file.recording
+    newer = {
+        source.name: recording.tiers[source.key]
+        for source in recording.file_tiers
+        if source.path == file.source and source.key in recording.tiers
+    }
+    at_risk = [
+        tier
+        for name, tier in by_people.items()
+        if name not in newer or not at_export.is_only_a_copy(name, tier, newer[name])
+    ]
     if _loses_labels(file, at_risk):
         plan.replaced.append(file)
     elif in_place and by_people:

@@ -78,6 +78,9 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
     speakers = sorted({name for recording in recordings for name in recording.speakers})
     added, attribute_notes = speaker_attributes(options, speakers, walk.root)
     attributes = {who: identities.attributes.get(who, {}) | added.get(who, {}) for who in speakers}
+    default_tiers = (one.tiers[tier] for one in recordings if tier and tier in one.tiers)
+    if any(own.origin == "model" for own in default_tiers):
+        tier = None  # It joins checked speakers with others, whose labels are still a model's.
     tagged = any(tag in recording.tags for recording in recordings)
     sources = dict.fromkeys(
         identity.source for identity in identities.of.values() if identity.source

@@ -66,7 +66,8 @@ def _add_tiers(grid: Grid, tiers: Mapping[str, Tier], by_model: Sequence[str]) -
     for name, tier in tiers.items():
         grid.tiers.append(_new_tier(grid, name, tier))
     if by_model:
-        mark = Tier.of_spans([(grid.start.value, grid.end.value, mark_text(by_model))])
+        text = mark_text(by_model, (from_trigraphs(tier.name) for tier in grid.tiers))
+        mark = Tier.of_spans([(grid.start.value, grid.end.value, text)])
         grid.tiers.append(_new_tier(grid, MARK_TIER, mark))
 
 

@@ -67,7 +67,8 @@ def latest_versions(tiers: Sequence[FileTier], records: dict[Path, FolderRecord]
 
     def is_one_tier(first: Versions, second: Versions) -> bool:
         """Whether they are copies of an exported tier, which has been renamed in one file."""
-        was_exported = any(one.name in at_export[one.path].names for one in (first, second))
+        in_both = at_export[first.path].names & at_export[second.path].names
+        was_exported = not in_both.isdisjoint([first.name, second.name])
         return was_exported and _differ_in_name_only(first, second, distinct)
 
     for candidate in sorted(distinct, key=rank, reverse=True):

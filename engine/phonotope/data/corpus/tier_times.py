@@ -22,10 +22,13 @@ class FileAtExport(Struct):
     """What a label file held at the last export. Tiers are known by their `_digest`."""
 
     names: set[str] = set()
+    """Of its tiers, at this export or any before."""
     times: dict[bytes, int] = {}
     """When each tier was exported, in nanoseconds; 0 if another version of it was."""
     shared: set[bytes] = set()
     """The tiers that the recording's other label file has held too."""
+    former: set[bytes] = set()
+    """The tiers that it held at earlier exports, but no longer."""
 
     @classmethod
     def of(cls, path: Path) -> "FileAtExport":
@@ -36,9 +39,12 @@ class FileAtExport(Struct):
         """None if the tier has been changed since."""
         return self.times.get(_digest(name, tier))
 
-    def is_only_a_copy(self, name: str, tier: Tier) -> bool:
-        """Whether the tier holds no work that the other file never had."""
-        return _digest(name, tier) in self.shared
+    def is_only_a_copy(self, name: str, tier: Tier, newer: Tier) -> bool:
+        """Whether the other file had this tier too, and has since been edited into `newer`.
+
+        If `newer` is an old version, an editor that was left open may have saved it by mistake.
+        """
+        return _digest(name, tier) in self.shared and _digest(name, newer) not in self.former
 
 
 def note_export(recording: Recording, target: Path) -> None:
@@ -65,9 +71,10 @@ def note_export(recording: Recording, target: Path) -> None:
         times = before.times | latest
         elsewhere = before.shared.union(*(digests[other] for other in digests if other != path))
         after = FileAtExport(
-            names=set(contents[path]),
+            names=before.names.union(contents[path]),
             times={digest: times.get(digest, 0) for digest in own},
             shared=own & elsewhere,
+            former=before.former.union(before.times) - own,
         )
         keep_remark(path, msgpack.encode(after))
 
