@@ -214,6 +214,7 @@ def test_phones_holds_all_speakers_when_only_one_is_checked(study):
     study.export()
     assert study.text("phones") == phones and study.tier("phones").origin == "model"
     assert open_corpus([study.corpus], {}).label is None
+    assert set(study.session.data.recording.speakers) == {"Ann", "Bob"}
     assert "checked or made are left alone: first." in study.align()
 
 
@@ -360,3 +361,21 @@ def test_renaming_one_speaker_changes_nobodys_checked_state(study):
         study.edit_file("first.TextGrid", f'"Bob - {kind}"', f'"Robert - {kind}"')
     assert study.tier("Ann - phones").origin != "model"
     assert study.tier("Robert - phones").origin == "model"
+
+
+def test_an_exported_edit_gives_way_to_a_later_one_in_that_file(study):
+    study.start()
+    study.export()
+    study.relabel("phones", "AY1", "UH1")
+    study.export(".eaf")
+    study.edit_file("take0.eaf", ">UH1<", ">AY1<")
+    assert "AY1" in study.text("phones") and not study.session.messages
+
+
+def test_a_message_names_the_edits_that_are_not_used_if_both_files_were_edited(study):
+    study.start()
+    study.export()
+    study.export(".eaf")
+    study.edit_file("take0.TextGrid", '"AY1"', '"UH1"')
+    study.edit_file("take0.eaf", ">AW1<", ">OY1<")
+    assert "The edits in take0.TextGrid are not used" in study.session.messages

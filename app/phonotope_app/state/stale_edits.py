@@ -8,6 +8,7 @@ from phonotope.data.corpus.recordings import Corpus
 from phonotope_app.state.data import Data
 from phonotope_app.state.messages import Messages
 
+_UNUSED = "unused edits"
 _WITHHELD = "withheld edits"
 _CONFLICTS = "conflicting edits"
 
@@ -41,6 +42,9 @@ class StaleEdits:
             self._after_conflicts = None
             self._offer_withheld()
             self._offer_conflicts()
+            self._messages.clear(_UNUSED)
+            if files is not None and files.warnings:
+                self._messages.say(_UNUSED, " ".join(files.warnings[:2]))
 
     def _edited(self) -> None:
         if self._had_conflicts:

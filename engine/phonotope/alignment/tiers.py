@@ -69,8 +69,9 @@ def alignable(corpus: Corpus, annotations: Annotations) -> Alignable:
     if unrecorded:
         notes.append(
             "These recordings keep their alignment, which may hold corrections that this project "
-            f"does not know of: {first_names(unrecorded)}. To align them again, open the project "
-            "in which they were aligned, or remove their words and phones from the label files."
+            f"does not know of: {first_names(unrecorded)}. They were aligned in another project, "
+            "or their tiers were renamed. If you remove their words and phones from the label "
+            "files, they are aligned afresh, without any corrections."
         )
     if not recordings:
         raise InputError(" ".join(notes) or ALL_CHECKED)

@@ -90,7 +90,9 @@ def read_corpus(paths: Sequence[Path], options: Mapping[str, Any], report: Repor
         recordings=tuple(recordings),
         label=tag if tagged and (tier is None or settings.class_from != "auto") else tier,
         problems=(*problems, *lists.problems, *reader.problems, *identities.problems),
+        warnings=tuple(reader.warnings),
         notes=(
+            *reader.warnings,
             *reader.notes(walk.recordings),
             *_notes(recordings),
             *(_transcript_notes(recordings) if tier is None else ()),

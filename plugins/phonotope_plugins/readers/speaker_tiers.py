@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +71,7 @@ def speakers_of_tiers(
         by_speaker = _taking_turns(candidates)
     if not by_speaker or _are_versions(tiers, by_speaker):
         return {}, listed
+    by_speaker = _with_unchecked_speakers(by_speaker, tiers, candidates)
     speech = speech_by_speaker(tiers, by_speaker)
     if channel is not None and len(speech) > 1:
         on_channel = {
@@ -80,6 +81,23 @@ def speakers_of_tiers(
         }
         by_speaker = on_channel or by_speaker
     return by_speaker, listed
+
+
+def _with_unchecked_speakers(
+    by_speaker: TiersBySpeaker, tiers: Mapping[str, Tier], by_people: Collection[str]
+) -> dict[str, dict[str, str]]:
+    """Adds the speakers whom only the aligner's tiers declare, once another's have been checked."""
+    result = {speaker: dict(kinds) for speaker, kinds in by_speaker.items()}
+    taken = {name for kinds in by_speaker.values() for name in kinds.values()}
+    for name, tier in tiers.items():
+        speaker = name.removesuffix(" - phones")
+        if tier.origin != "model" or not len(tier) or speaker == name or speaker in result:
+            continue
+        mentions = re.compile(rf"(^|[-_ .:]){re.escape(speaker)}($|[-_ .:])")
+        own = [other for other in by_people if other not in taken and mentions.search(other)]
+        if own:
+            result[speaker] = {_kind(other, speaker): other for other in own}
+    return result
 
 
 def are_guessed(tiers: Mapping[str, Tier], by_speaker: TiersBySpeaker) -> bool:

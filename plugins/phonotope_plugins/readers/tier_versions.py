@@ -42,6 +42,8 @@ class Versions:
     sources: list[FileTier]
     note: str = ""
     """Says which file was used, if the versions differ."""
+    warning: str = ""
+    """Says so if the file that was not used holds edits of its own."""
 
 
 def latest_versions(tiers: Sequence[FileTier], records: dict[Path, FolderRecord]) -> list[Versions]:
@@ -83,6 +85,14 @@ def latest_versions(tiers: Sequence[FileTier], records: dict[Path, FolderRecord]
     position = {id(version): index for index, version in enumerate(distinct)}
     groups.sort(key=lambda group: min(position[id(version)] for version in group))
     latest = [_latest(group) for group in groups]
+    for version, group in zip(latest, groups, strict=True):
+        edited = [one for one in group if at_export[one.path].is_edited(one.name, one.tier)]
+        if len(edited) > 1 and not agree(edited[0].tier, edited[1].tier):
+            version.warning = (
+                f"The tier {version.name} has been edited in both {edited[0].path.name} and "
+                f"{edited[1].path.name} since the last export. The edits in {edited[1].path.name} "
+                "are not used."
+            )
     _note_hidden_view(latest)
     return latest
 

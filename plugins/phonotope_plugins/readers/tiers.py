@@ -68,6 +68,7 @@ class TierReader:
         for path in walk.other_files:
             if path.suffix.lower() in LIST_READERS:
                 self._read_list(path, aliases)
+        self.warnings: list[str] = []
         self._superseded: list[str] = []
         self._linked = self._linked_elan_files()
 
@@ -85,6 +86,7 @@ class TierReader:
                 # The aligner's own version shows what has been corrected since its export.
                 version.sources += unused
         self._superseded += filter(None, (version.note for version in versions))
+        self.warnings += filter(None, (version.warning for version in versions))
         labels = Labels.of(versions, entry.path, audio, channel)
         labels.transcript = self._transcript(entry)
         return labels

@@ -35,6 +35,10 @@ class TierRecord(Struct, frozen=True, omit_defaults=True):
     """Identifies the sound on which the labels were made; see `anchors`."""
     changes: tuple[Change, ...] = ()
     """The user's edits to `spans`, or else to the tier in the label file."""
+    exported: tuple[Change, ...] = ()
+    """Those of `changes` that one label file has, and that are kept for the sake of another."""
+    exported_to: str = ""
+    """The suffix of the file that has them."""
     spans: tuple[Span, ...] | None = None
     """The whole tier, if it was made in Phonotope and not read from a file."""
     by_model: bool = False

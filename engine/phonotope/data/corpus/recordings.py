@@ -278,6 +278,8 @@ class Corpus:
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
     """What the reader did that the user should know."""
+    warnings: tuple[str, ...] = ()
+    """Those of the notes that say that some of the user's work is not used."""
     omission: str = ""
     """Which recordings of a run are left out because they have changed; it is also a note."""
     speaker_source: str = ""

@@ -184,8 +184,8 @@ def _following_renamed_tiers(
         present = _present_model_name(recordings[name], tier, record)
         if present == tier and record.spans is None:
             present = _present_name(recordings[name], tier, record.changes)
-        if present == tier and record.as_made and tier not in recordings[name].tiers:
-            present = _present_aligned_name(recordings[name], record.as_made) or tier
+        if present == tier and record.spans is None and tier not in recordings[name].tiers:
+            present = _name_by_times(recordings[name], record) or tier
         if present != tier and (present, name) not in moved:
             removed[tier, name] = None
             moved[present, name] = record
@@ -250,15 +250,16 @@ def _present_name(recording: Recording, name: str, changes: Sequence[Change]) ->
     return holders[0] if len(holders) == 1 else name
 
 
-def _present_aligned_name(recording: Recording, as_made: Sequence[Span]) -> str | None:
-    """The model's tier that has most of these spans, as it does when its speaker was renamed."""
-    index = SpanIndex(as_made)
+def _name_by_times(recording: Recording, record: TierRecord) -> str | None:
+    """A renamed tier that has no edits is known by the model's spans, or its corrected tokens."""
+    known = [span[:2] for span in record.as_made or ()]
+    known = known or [(token.start, token.end) for token in record.corrections]
+    holders = []
     for name, tier in recording.tiers.items():
-        if tier.origin != "model" or tier.derived:
-            continue
-        if 2 * sum(index.find(span) is not None for span in tier.spans()) > len(as_made):
-            return name
-    return None
+        index = SpanIndex(tier.spans())
+        if not tier.derived and 2 * sum(bool(index.at(*times)) for times in known) > len(known):
+            holders.append(name)
+    return holders[0] if len(holders) == 1 else None
 
 
 def _has_namesake(recording: Recording, name: str) -> bool:
@@ -278,13 +279,18 @@ def _remainder(record: TierRecord, recording: Recording, name: str) -> TierRecor
             record, spans=None, by_model=False, speaker="", replaces=None, as_made=as_made
         )
     if record.spans is None:
-        done = set(merged(in_file, record.changes).done)
+        record = _without_overtaken(record, recording, name)
+        done = set(record.exported)
         for version in recording.file_tiers:
             # Saving that file in Praat or ELAN would bring its version of the tier back into use.
             may_return = version.superseded and version.path.suffix.lower() in EXPORTED_FORMATS
             if version.key == name and may_return and len(version.tier):
                 done &= set(merged(version.tier, record.changes).done)
         changes = tuple(change for change in record.changes if change not in done)
+        exported = tuple(change for change in record.exported if change not in done)
+        record = replace(
+            record, exported=exported, exported_to=record.exported_to if exported else ""
+        )
         checked = record.checked and in_file.origin == "model"
         corrected = record.corrected and in_file.origin == "model"
         as_made = record.as_made if in_file.origin == "model" else None
@@ -292,6 +298,19 @@ def _remainder(record: TierRecord, recording: Recording, name: str) -> TierRecor
             record, changes=changes, checked=checked, corrected=corrected, as_made=as_made
         )
     return record_if_needed(record, in_file)
+
+
+def _without_overtaken(record: TierRecord, recording: Recording, name: str) -> TierRecord:
+    """Drops the changes that the file in use once had, since the user has edited those there.
+
+    In the result, `exported` are the changes that this file has now.
+    """
+    in_use = (one for one in recording.file_tiers if one.key == name and not one.superseded)
+    suffix = next((version.path.suffix for version in in_use), "")
+    done = merged(recording.tiers[name], record.changes).done
+    overtaken = set(record.exported).difference(done) if suffix == record.exported_to else set()
+    changes = tuple(change for change in record.changes if change not in overtaken)
+    return replace(record, changes=changes, exported=tuple(done), exported_to=suffix)
 
 
 def _as_changes(

@@ -39,6 +39,10 @@ class FileAtExport(Struct):
         """None if the tier has been changed since."""
         return self.times.get(_digest(name, tier))
 
+    def is_edited(self, name: str, tier: Tier) -> bool:
+        """Whether the file had this tier at the export, and it has been changed since."""
+        return name in self.names and self.time_of(name, tier) is None
+
     def is_only_a_copy(self, name: str, tier: Tier, newer: Tier) -> bool:
         """Whether the other file had this tier too, and has since been edited into `newer`.
 
