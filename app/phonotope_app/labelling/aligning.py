@@ -183,6 +183,7 @@ def _align(
     forced: set[tuple[str, str]],
 ) -> Alignment:
     """Runs in a worker."""
+    from phonotope.alignment.alignable import alignable_part
     from phonotope.alignment.corpus import align_corpus
     from phonotope.alignment.dictionary import Dictionary, read_dictionary
     from phonotope.data.corpus.overlay import annotated
@@ -193,7 +194,7 @@ def _align(
     control.watch_compiler()
     files = open_corpus(dataset.paths, dataset.options, report=control.report)
     annotations = settled(dataset.annotations, files)
-    alignable = tiers.alignable(annotated(files, annotations), annotations)
+    alignable = alignable_part(annotated(files, annotations), annotations)
     # Otherwise the words that were aligned by the command would be guessed again.
     command_dictionary, corrections = pronunciations_in(alignable.folders)
     if not dictionary and command_dictionary and not Path(command_dictionary).exists():

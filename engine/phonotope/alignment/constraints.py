@@ -14,17 +14,17 @@ from itertools import pairwise
 from rapidfuzz.distance import Levenshtein
 
 from phonotope.alignment.corrections import (
-    TYPED,
     CorrectedTier,
     Corrections,
     centred_in,
-    composed,
     edges_of,
     middle_of,
+    nfc_label,
 )
 from phonotope.alignment.dictionary import Pronunciation, spelling_key
 from phonotope.alignment.result import excerpt
 from phonotope.alignment.transcripts import Passage, Word
+from phonotope.data.corpus.annotations import TYPED
 from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex, overlap
 from phonotope.data.corpus.recordings import Span
 
@@ -50,7 +50,7 @@ class Constraints:
     by_phone: bool
     """Whether the transcripts are of phones, in which each phone is a word."""
     conflicts: list[Conflict] = field(default_factory=list)
-    unchanged_phones: list[Span] = field(default_factory=list)
+    words_with_old_phones: list[Span] = field(default_factory=list)
     """The words that the user has replaced, but which keep the phones typed for them."""
     beside_removed: list[Span] = field(default_factory=list)
     """The phone next to each removed one. It counts as typed from now on, so that later alignments
@@ -97,7 +97,7 @@ class Constraints:
         return self.corrections.phones if self.by_phone else self.corrections.words
 
     def _key(self, text: str) -> str:
-        return composed(text) if self.by_phone else spelling_key(text).strip(_PUNCTUATION)
+        return nfc_label(text) if self.by_phone else spelling_key(text).strip(_PUNCTUATION)
 
     def _phones_and_edges(
         self,
@@ -189,7 +189,7 @@ class Constraints:
         if phones and is_edited and not self.by_phone:
             pronunciation = labels
             if earlier in self.corrections.words.typed and labels not in word.pronunciations:
-                self.unchanged_phones.append(earlier)
+                self.words_with_old_phones.append(earlier)
         else:
             pronunciation = min(
                 word.pronunciations, key=lambda own: Levenshtein.distance(own, labels)

@@ -12,13 +12,6 @@ from phonotope.data.corpus.changes import SpanIndex, overlap, snapped
 from phonotope.data.corpus.recordings import Span, Tier
 from phonotope.phonetics.phones import is_silence
 
-TYPED = ""
-"""Stands for a label of the user's in the record of an alignment.
-
-Whatever the tier holds in that place then differs from the record, and so remains a correction
-through any number of alignments.
-"""
-
 
 @dataclass(frozen=True, eq=False)
 class CorrectedTier:
@@ -115,8 +108,8 @@ def centred_in(index: SpanIndex, start: float, end: float) -> list[Span]:
 
 def counterpart(span: Span, index: SpanIndex) -> Span | None:
     """The span with the same label that overlaps this one most."""
-    label = composed(span[2])
-    alike = [other for other in index.overlapping(*span[:2]) if composed(other[2]) == label]
+    label = nfc_label(span[2])
+    alike = [other for other in index.overlapping(*span[:2]) if nfc_label(other[2]) == label]
     return max(alike, key=lambda other: overlap(other, *span[:2]), default=None)
 
 
@@ -124,7 +117,7 @@ def middle_of(span: Span) -> float:
     return (span[0] + span[1]) / 2
 
 
-def composed(label: str) -> str:
+def nfc_label(label: str) -> str:
     """The label in the one spelling of accented letters that label files give back."""
     return unicodedata.normalize("NFC", label)
 
@@ -141,7 +134,7 @@ def _changed_labels(
     typed, removed = list[Span](), list[Span]()
     index = SpanIndex(spans)
     for old, new in _corresponding_runs(aligned, spans):
-        old_labels, new_labels = ([composed(span[2]) for span in run] for run in (old, new))
+        old_labels, new_labels = ([nfc_label(span[2]) for span in run] for run in (old, new))
         for edit in Levenshtein.editops(old_labels, new_labels):
             if edit.tag != "delete":
                 typed.append(new[edit.dest_pos])

@@ -13,7 +13,6 @@ from math import inf
 
 from phonotope.alignment.constraints import Conflict, Constraints
 from phonotope.alignment.corrections import (
-    TYPED,
     CorrectedTier,
     Corrections,
     counterpart,
@@ -24,6 +23,7 @@ from phonotope.alignment.result import AlignedUtterance, Alignment, MergedTier
 from phonotope.alignment.speakers import Speaker
 from phonotope.alignment.steadying import steadied
 from phonotope.alignment.transcripts import PHONES, WORDS
+from phonotope.data.corpus.annotations import TYPED
 from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex
 from phonotope.data.corpus.recordings import Span
 from phonotope.phonetics.phones import is_silence
@@ -66,7 +66,9 @@ def with_corrections(alignment: Alignment, constraints: Mapping[Speaker, Constra
         left_out.update(map(id, merge.left_out))
         where = f"{recording}, {owner}," if owner else recording
         conflicts += [f"In {where} at {one.start:.2f} s, {one.cause}." for one in merge.causes()]
-        unchanged += [f"{word[2]!r} in {where} at {word[0]:.2f} s" for word in own.unchanged_phones]
+        unchanged += [
+            f"{word[2]!r} in {where} at {word[0]:.2f} s" for word in own.words_with_old_phones
+        ]
     notes = list(alignment.notes)
     if conflicts:
         notes.append(_conflict_note(conflicts))
@@ -93,7 +95,7 @@ def _conflict_note(places: Sequence[str]) -> str:
 
 
 class _Merge:
-    """Of one speaker's utterances in one recording."""
+    """Merges one speaker's new utterances in one recording with their earlier tiers."""
 
     def __init__(self, utterances: Sequence[AlignedUtterance], constraints: Constraints) -> None:
         self._utterances, self._constraints = utterances, constraints
@@ -224,6 +226,7 @@ def _lost_boundaries(old: CorrectedTier, new: Sequence[Span]) -> Iterator[Confli
 
 
 def _refilled_blanks(old: CorrectedTier, new: Sequence[Span]) -> Iterator[Conflict]:
+    """The labels that the user has blanked, and that a new tier has in the same place again."""
     index = SpanIndex(new)
     for span in old.removed:
         if not old.index.overlapping(*span[:2]) and counterpart(span, index):

@@ -1,6 +1,6 @@
 """Turns a transcript into an HMM, with alternative pronunciations and optional pauses."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -73,9 +73,11 @@ class AlignmentGraph:
         return np.searchsorted(node_words, earliest), stops
 
 
-def _room_for_nodes(word: Word, phone: int) -> int:
-    """Each node takes a frame, and the user may have fixed both edges of a very short phone."""
-    times = dict(word.fixed_boundaries)
+def _room_for_nodes(times: Mapping[int, float], phone: int) -> int:
+    """Each node takes a frame, and the user may have fixed both edges of a very short phone.
+
+    `times` are the word's fixed boundaries in seconds, by their numbers.
+    """
     if phone in times and phone + 1 in times:
         return max(1, round(times[phone + 1] / HOP) - round(times[phone] / HOP))
     return STATES
@@ -139,12 +141,13 @@ def build_network(
             skips = [(sources[-1], _SKIPPED_PHONE_SCORE * len(word.pronunciations[0]))]
         into_word = [(node, 0.0) for node in sources]
         word_ends = []
+        times = dict(word.fixed_boundaries)
         for pronunciation in word.pronunciations:
             boundaries = [len(columns)]
             incoming = into_word
             for number, label in enumerate(pronunciation):
                 duration = _ONE_FRAME if label in phones.brief else _STATE
-                last = add_phone(label, index, incoming, duration, _room_for_nodes(word, number))
+                last = add_phone(label, index, incoming, duration, _room_for_nodes(times, number))
                 incoming = [(last, 0.0)]
                 boundaries.append(len(columns))
             word_ends.append(len(columns) - 1)

@@ -101,6 +101,26 @@ def owner_of(name: str, kind: str) -> str | None:
     return match[1] or ""
 
 
+def aligned_tiers(recording: Recording) -> dict[str, tuple[str, str]]:
+    """By speaker: the names of the tiers of words and phones that a new alignment would replace.
+
+    One of the two may be missing, or be the user's own by now if it was checked and exported.
+    """
+    tiers = {name: tier for name, tier in recording.tiers.items() if not tier.derived}
+    by_model = [name for name, tier in tiers.items() if tier.origin == "model"]
+
+    def name_of(owner: str, kind: str) -> str:
+        plain = tier_name(owner, kind)
+        return next((name for name in (plain, f"{plain} (model)") if name in by_model), plain)
+
+    owners = (owner_of(name, kind) for name in by_model for kind in (WORDS, PHONES))
+    return {
+        owner: (name_of(owner, WORDS), name_of(owner, PHONES))
+        for owner in owners
+        if owner is not None
+    }
+
+
 def _holds_utterances(name: str, tier: Tier) -> bool:
     if tier.origin == "model" or not len(tier):
         return False

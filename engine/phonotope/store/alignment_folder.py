@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from phonotope.alignment.alignable import ALL_CHECKED, checked_note
 from phonotope.alignment.aligner import map_with_progress
 from phonotope.alignment.corpus import align_corpus
 from phonotope.alignment.corrections import CorrectedTier, Corrections
@@ -11,7 +12,6 @@ from phonotope.alignment.dictionary import Dictionary, Entries, read_dictionary
 from phonotope.alignment.folder_record import FolderRecord, WrittenTier, read_record, write_record
 from phonotope.alignment.result import Alignment, dictionary_text
 from phonotope.alignment.speakers import Speaker
-from phonotope.alignment.tiers import ALL_CHECKED, checked_note
 from phonotope.alignment.transcripts import PHONES, WORDS, TranscriptKind, owner_of, tier_name
 from phonotope.base.arrays import Report, unreported
 from phonotope.base.atomic import replacing, writing
@@ -53,7 +53,12 @@ def align_into_folder(
     """
     output = _Folder(corpus, folder, overwrite)
     entries = read_dictionary(dictionary) if dictionary else {}
-    unchecked = [recording for recording in corpus.recordings if not output.is_checked(recording)]
+    checked, unchecked = [], []
+    for recording in corpus.recordings:
+        if output.is_checked(recording):
+            checked.append(recording.name)
+        else:
+            unchecked.append(recording)
     if not unchecked:
         raise InputError(ALL_CHECKED)
     alignment = align_corpus(
@@ -68,29 +73,26 @@ def align_into_folder(
     )
     orphans = output.corrected_orphans()
     output.write(alignment, dictionary, report)
+    notes = list(alignment.notes)
     if orphans:
-        note = (
+        notes.append(
             f"These TextGrids in {folder} have been edited, but their recordings are not in the "
             f"corpus: {first_names(orphans)}. If you renamed a recording, its corrections are not "
             "in its new TextGrid."
         )
-        alignment = replace(alignment, notes=(*alignment.notes, note))
-    if checked := [
-        recording.name for recording in corpus.recordings if output.is_checked(recording)
-    ]:
-        alignment = replace(alignment, notes=(*alignment.notes, checked_note(checked)))
+    if checked:
+        notes.append(checked_note(checked))
     elsewhere = [
         recording.name
         for recording in corpus.recordings
         if recording.name in alignment.tiers and _has_phones_outside(recording, folder)
     ]
     if elsewhere:
-        note = (
+        notes.append(
             f"These recordings already have phones in other label files: {first_names(elsewhere)}. "
             f"Corrections made there are not in {folder}."
         )
-        alignment = replace(alignment, notes=(*alignment.notes, note))
-    return alignment
+    return replace(alignment, notes=tuple(notes))
 
 
 def pronunciations_in(folders: Sequence[Path]) -> tuple[str, Entries]:

@@ -64,8 +64,7 @@ def latest_versions(tiers: Sequence[FileTier], records: dict[Path, FolderRecord]
 
     def rank(version: Versions) -> tuple[int, ...]:
         is_real = not _is_placeholder(version, distinct)
-        by_format = _rank(version, at_export[version.path], has_work=version.path in with_work)
-        return is_real, by_format[0], version.tier.origin != "model", *by_format[1:]
+        return is_real, *_rank(version, at_export[version.path], has_work=version.path in with_work)
 
     def is_one_tier(first: Versions, second: Versions) -> bool:
         """Whether they are copies of an exported tier, which has been renamed in one file."""
@@ -107,12 +106,14 @@ def note_hidden_corrections(
 
 
 def _rank(version: Versions, at_export: FileAtExport, *, has_work: bool) -> tuple[int, ...]:
-    suffix = version.path.suffix.lower()
+    """A sort key: of several versions of a tier, the one with the highest is used."""
+    suffix, is_by_person = version.path.suffix.lower(), version.tier.origin != "model"
     if suffix not in EXPORTED_FORMATS:
-        return (0,)
+        return 0, is_by_person
     saved, exported = saved_at(version.path), at_export.time_of(version.name, version.tier)
     return (
         1,
+        is_by_person,
         has_work,
         saved if exported is None else exported,
         saved,

@@ -19,6 +19,13 @@ from phonotope.data.corpus.recordings import Change, Span, Tier
 from phonotope.errors import InputError
 from phonotope.phonetics.token_correction import TokenCorrection
 
+TYPED = ""
+"""Stands for a label of the user's in `TierRecord.as_made`, or in an alignment's folder record.
+
+Whatever the tier holds in that place then differs from the record, and so remains a correction
+through any number of alignments.
+"""
+
 
 class CorrectedToken(Struct, frozen=True):
     """A correction to the measurements of the interval that has these times, in seconds."""

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from phonotope.data.corpus import views
 from phonotope.data.corpus.anchors import anchored, current_names, sound_of
 from phonotope.data.corpus.annotations import (
+    TYPED,
     Annotations,
     CorrectedToken,
     TierRecord,
@@ -259,12 +260,16 @@ def _with_changes(
 
 
 def _without_retyped_labels(as_made: Sequence[Span], changes: Sequence[Change]) -> tuple[Span, ...]:
-    """A typed label may be the one in the label file, and would then leave no change to tell by."""
+    """The model's spans, with `TYPED` for each label that the changes replace.
+
+    A label that is typed back to the one in the label file leaves no change on record. Without
+    this mark, the next alignment would not know that it is the user's.
+    """
     retyped = sorted(new for old, new in changes if old and new and new[2] not in (old[2], ""))
     if not retyped:
         return tuple(as_made)
     index = SpanIndex(retyped)
-    return tuple((*span[:2], "") if index.at(*span[:2]) else span for span in as_made)
+    return tuple((*span[:2], TYPED) if index.at(*span[:2]) else span for span in as_made)
 
 
 def _touches(change: Change, spans: SpanIndex) -> bool:
