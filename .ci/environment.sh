@@ -20,9 +20,17 @@ set_up_once() {
 }
 
 # Installs conda-forge's packages for a platform, which is the first argument, in $folder/python.
+# A download can fail, so it is tried three times. The output goes to a log that is shown on failure,
+# because --quiet would hide the errors too.
 conda_packages() {
-    micromamba create --quiet --yes --no-pyc --root-prefix "$folder/mamba" \
-        --prefix "$folder/python" --override-channels -c conda-forge --platform "$@"
+    for _ in 1 2 3; do
+        micromamba create --yes --no-pyc --root-prefix "$folder/mamba" --prefix "$folder/python" \
+            --override-channels -c conda-forge --platform "$@" &>"$folder/mamba.log" && return
+        tail -n 20 "$folder/mamba.log"
+        rm -rf "$folder/mamba" "$folder/python"
+        sleep 10
+    done
+    return 1
 }
 
 # Installs wheels, compiling each module to bytecode only when it is first imported.
