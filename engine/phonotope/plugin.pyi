@@ -123,6 +123,8 @@ from phonotope.data.corpus.label_file import name_without_overlap as name_withou
 from phonotope.data.corpus.label_file import without_overlaps as without_overlaps
 from phonotope.data.corpus.label_text import are_sentences as are_sentences
 from phonotope.data.corpus.label_text import clean_label as clean_label
+from phonotope.data.corpus.model_names import is_alignment as is_alignment
+from phonotope.data.corpus.model_names import model_name as model_name
 from phonotope.data.corpus.options import CorpusOptions as CorpusOptions
 from phonotope.data.corpus.options import PathPart as PathPart
 from phonotope.data.corpus.options import TableOptions as TableOptions

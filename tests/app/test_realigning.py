@@ -1,5 +1,6 @@
 """Aligning again, after the transcript, the speakers or the label files have changed."""
 
+import re
 from itertools import pairwise
 
 import pytest
@@ -183,11 +184,6 @@ def test_a_recording_with_checked_and_exported_phones_is_left_alone(study):
     assert "Aligned 1 of 1" in study.align()
     assert study.text("words") == TEXT
     assert "phones (model)" not in study.session.data.recording.tiers
-    study.export()
-    table = study.corpus.parent / "vowels.csv"
-    options = ["--per", "segment", "--label", "phones"]
-    notes = cli("features", study.corpus, *options, "-o", table)["notes"]
-    assert any("leaves out 1 of the 2 recordings, whose phones" in note for note in notes)
 
 
 def test_a_corrected_turn_follows_its_new_speaker(study):
@@ -262,19 +258,67 @@ def test_corrected_phones_stay_without_their_tier_of_words(study):
 
 def test_a_recording_that_is_added_later_can_be_checked_too(study):
     study.start(count=1)
-    for count, name in (1, "phones"), (2, "phones (model)"):
+    for count in 1, 2:
         transcribed_corpus(study.corpus, count)
         study.read_again()
         study.align()
         study.session.data.show(study.session.data.corpus.recordings[-1])
         study.session.settle()
         study.export()
-        study.tiers.activate_named(name)
+        assert study.session.data.corpus.label is None
+        study.tiers.activate_named("phones")
         study.tiers.mark_checked()
         study.export()
+    assert study.session.data.corpus.label == "phones"
     for recording in study.session.data.corpus.recordings:
         assert set(recording.tiers) == {"words", "phones"}
         assert recording.tiers["phones"].origin != "model"
+
+
+@pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
+@pytest.mark.parametrize("checked", [["phones"], ["words", "phones"]])
+def test_checked_and_unchecked_recordings_keep_one_name(study, suffix, checked):
+    study.start(count=3)
+    for name in checked:
+        study.tiers.activate_named(name)
+        study.tiers.mark_checked()
+    study.export(suffix)
+    before = study.text("phones")
+    assert "take0" in study.align() and study.text("phones") == before
+    for corpus in study.session.data.corpus, open_corpus([study.corpus], {}):
+        assert all(set(one.tiers) == {"words", "phones"} for one in corpus.recordings)
+        assert corpus.model_labels == {"words", "phones"} and corpus.label is None
+        assert corpus.recordings[0].tiers[checked[0]].origin != "model"
+
+
+def test_an_alignment_stays_apart_from_phones_that_people_labelled(study):
+    transcribed_corpus(study.corpus, 2)
+    write(study.corpus / "take0.TextGrid", textgrid({"phones": [(0.1, 0.2, "p")]}, 1))
+    study.session.open(study.corpus)
+    for _ in range(2):
+        study.align()
+        study.export()
+        corpus = study.session.data.corpus
+        assert corpus.label == "phones" and "phones" not in corpus.model_labels
+        assert set(corpus.recording("take1").tiers) == {"words", "phones (model)"}
+    table = study.corpus.parent / "vowels.csv"
+    notes = cli("features", study.corpus, "--per", "segment", "-o", table)["notes"]
+    assert any("leaves out 1 of the 2 recordings, whose phones" in note for note in notes)
+
+
+def test_a_correction_follows_its_tier_back_to_the_plain_name(study):
+    transcribed_corpus(study.corpus, 2)
+    (study.corpus / "take0.txt").write_text(TEXT)
+    write(study.corpus / "take1.TextGrid", textgrid({"phones": [(0.1, 0.2, "p")]}, 1))
+    study.session.open(study.corpus)
+    study.align()
+    study.export()
+    study.relabel("phones (model)", "AY1", "UH1")
+    (study.corpus / "take1.TextGrid").unlink()
+    study.read_again()
+    study.align()
+    assert set(study.session.data.recording.tiers) == {"words", "phones"}
+    assert "UH1" in study.text("phones")
 
 
 def test_a_checked_tier_replaces_the_models_in_the_other_format(study):
@@ -320,7 +364,7 @@ def test_an_export_warns_of_losing_a_correction_that_only_its_file_holds(study):
     questions = []
     export_labels(study.session.workspace, study.corpus, ".TextGrid", questions.append)
     study.session.settle()
-    assert "lost" in questions[0]
+    assert "lost, in 1 file: take0.TextGrid (phones)." in questions[0]
 
 
 def test_a_deleted_remark_is_not_given_to_the_speaker_who_was_talking(study):
@@ -343,24 +387,31 @@ def test_a_rejected_token_stays_rejected_when_its_tier_is_checked_in_elan(study)
     study.tiers.mark_checked()
     study.export(".eaf")
     data = study.session.data
-    rejection = "take1", "phones (model)", 2, TokenCorrection(rejected=True)
+    rejection = "take1", "phones", 2, TokenCorrection(rejected=True)
     data.annotate("reject", with_correction(data.annotations, data.opened.files, *rejection))
     for _ in ("words", "phones"):
         study.edit_file("take1.eaf", "Phonotope (model-labelled)", "Ann")
     assert data.corpus.recording("take1").tiers["phones"].corrections[2].rejected
 
 
-def test_renaming_one_speaker_changes_nobodys_checked_state(study):
+@pytest.mark.parametrize("names", [("Ann", "Robert"), ("Anna", "Robert"), ("Bob", "Ann")])
+def test_renaming_speakers_changes_nobodys_checked_state(study, names):
     study.session.open(interviews(study.corpus, ["Ann", "Bob"]))
     study.align()
     for name in ("Ann - words", "Ann - phones"):
         study.tiers.activate_named(name)
         study.tiers.mark_checked()
     study.export()
-    for kind in ("words", "phones"):
-        study.edit_file("first.TextGrid", f'"Bob - {kind}"', f'"Robert - {kind}"')
-    assert study.tier("Ann - phones").origin != "model"
-    assert study.tier("Robert - phones").origin == "model"
+    new_names = dict(zip(("Ann", "Bob"), names, strict=True))
+    path = study.corpus / "first.TextGrid"
+    pattern = r'(?m)(?<=^")(Ann|Bob)'
+    path.write_text(re.sub(pattern, lambda match: new_names[match[0]], path.read_text()))
+    study.read_again()
+    for label in "xy":
+        assert study.tier(f"{names[0]} - phones").origin != "model"
+        assert study.tier(f"{names[1]} - phones").origin == "model"
+        study.relabel(f"{names[1]} - words", study.tier(f"{names[1]} - words").labels[0], label)
+        study.export()
 
 
 def test_an_exported_edit_gives_way_to_a_later_one_in_that_file(study):
@@ -379,3 +430,14 @@ def test_a_message_names_the_edits_that_are_not_used_if_both_files_were_edited(s
     study.edit_file("take0.TextGrid", '"AY1"', '"UH1"')
     study.edit_file("take0.eaf", ">AW1<", ">OY1<")
     assert "The edits in take0.TextGrid are not used" in study.session.messages
+
+
+def test_a_speaker_whose_transcript_was_removed_is_named(study):
+    study.session.open(interviews(study.corpus, ["Ann", "Bob"]))
+    study.align()
+    path = study.corpus / "first.TextGrid"
+    ann = study.tier("Ann")
+    write(path, textgrid({"Ann": ann.spans()}, study.session.data.recording.seconds))
+    study.read_again()
+    assert "no longer have a transcript: Bob in first." in study.align()
+    assert study.text("phones") and len(study.tier("Bob - phones"))

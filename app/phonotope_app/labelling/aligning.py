@@ -18,7 +18,7 @@ from phonotope.alignment.transcripts import (
     owner_of,
     passages,
 )
-from phonotope.data.corpus.editing import model_tier_name, with_edited_tiers
+from phonotope.data.corpus.editing import with_edited_tiers
 from phonotope.data.corpus.overlay import changed_records
 from phonotope.data.corpus.recordings import Recording, Tier
 from phonotope.errors import InputError
@@ -131,7 +131,8 @@ class Aligning:
         }
         alignment = alignment.without(edited)
         utterances = alignment.utterances
-        name = model_tier_name(corpus, PHONES)
+        names = tiers.names_of_tiers(corpus, alignment)
+        name = next((own for (_, wanted), own in names.items() if wanted == PHONES), PHONES)
         data.annotate("alignment", tiers.with_alignment(data.annotations, files, alignment))
         guessed = {word: " ".join(phones) for word, phones in alignment.guesses.items()}
         self._labelling.keep({"guessed_words": guessed})

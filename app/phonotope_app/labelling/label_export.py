@@ -89,8 +89,7 @@ def _export(
     if conflicts_in(corpus):
         return ExportOutcome(has_conflicts=True)
     plan = plan_export(corpus, folder, suffix, control.report)
-    updated, replaced = ([file.target for file in part] for part in (plan.updated, plan.replaced))
-    question = _question(updated, replaced)
+    question = _question([file.target.name for file in plan.updated], plan.losses)
     if question and question != agreed:
         return ExportOutcome(question=question)
     write_export(plan, overwrite=plan.needs_consent, report=control.report)
@@ -101,17 +100,17 @@ def _export(
     return ExportOutcome(written=len(plan.to_write), changed_dataset=changed_dataset, note=note)
 
 
-def _question(updated: list[Path], replaced: list[Path]) -> str:
+def _question(updated: list[str], replaced: list[str]) -> str:
     sentences = []
     if updated:
         sentences.append(
             f"Your changes will be made in {counted(len(updated), 'label file')} of this dataset: "
-            f"{first_names([path.name for path in updated])}. All else stays as it is."
+            f"{first_names(updated)}. All else stays as it is."
         )
     if replaced:
         sentences.append(
             f"Other labels will be replaced, and lost, in {counted(len(replaced), 'file')}: "
-            f"{first_names([path.name for path in replaced])}."
+            f"{first_names(replaced)}."
         )
     if sentences:
         return " ".join([*sentences, "Go on?"])

@@ -35,6 +35,9 @@ class Links:
 
     def accept_as_they_are(self, project: Project, dataset: ProjectDataset) -> None:
         self._saver.do(partial(links.forget_content, project, dataset))
+        if "links" in self._messages.shown:  # It may be about these very files.
+            self._messages.clear("links")
+            self.check(project)
 
     def _offer(self, project: Project, broken: list[links.BrokenLink]) -> None:
         if project is not self._project or not broken:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from psygnal import Signal
 
+from phonotope.alignment.transcripts import PHONES, WORDS
 from phonotope.data.corpus import editing, tier_editing
 from phonotope.data.corpus.annotations import Annotations
 from phonotope.data.corpus.changes import moved_times
@@ -82,7 +83,9 @@ class Tiers:
 
         def rank(row: TierRow) -> tuple[bool, ...]:
             is_units = row.of_run and row.name == UNITS
-            return row is not active, row.name != label, is_units, not row.of_run
+            # Phones are corrected by their words, so those go before a transcript or a gloss.
+            is_other = row.name not in (WORDS, PHONES)
+            return row is not active, row.name != label, is_units, not row.of_run, is_other
 
         kept = sorted(rows, key=rank)[:room]
         return [row for row in rows if row in kept]

@@ -146,6 +146,13 @@ def align_corpus(
     guesses = {word: phones or (text.NOISE,) for word, phones in dictionary.guesses.items()}
     if not results:
         raise InputError(f"No recording could be aligned. {notes[-1]}")
+    notes += _untranscribed_notes(
+        [
+            speaker
+            for speaker in corrected
+            if speaker[0] in transcribed and speaker not in constraints
+        ]
+    )
     alignment = Alignment(tuple(results), guesses, tuple(notes), ENCODER if encoder else "mfcc")
     return with_corrections(alignment, constraints)
 
@@ -158,6 +165,16 @@ def _constraints(
         by_recording[recording.name].append(passage)
     present = by_present_speakers(earlier, by_recording)
     return {speaker: Constraints(own, by_phone) for speaker, own in present.items()}
+
+
+def _untranscribed_notes(speakers: Sequence[Speaker]) -> list[str]:
+    names = [f"{owner} in {recording}" if owner else recording for recording, owner in speakers]
+    if not names:
+        return []
+    return [
+        "These speakers keep their earlier words and phones, though they no longer have a "
+        f"transcript: {first_names(names)}."
+    ]
 
 
 def _encoder(features: str | None) -> Features | None:

@@ -1,5 +1,6 @@
 """Puts an alignment into a dataset's annotations."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -10,22 +11,27 @@ from phonotope.alignment.result import Alignment
 from phonotope.alignment.transcripts import PHONES, aligned_tiers, owner_of, tier_name
 from phonotope.data.corpus.annotations import Annotations, CorrectedToken, TierRecord
 from phonotope.data.corpus.changes import SpanIndex, changes_to_match, snapped
-from phonotope.data.corpus.editing import Records, model_tier_name, with_model_tiers
+from phonotope.data.corpus.editing import Records, with_model_tiers
+from phonotope.data.corpus.model_names import is_alignment, model_name, model_tier_name
 from phonotope.data.corpus.overlay import annotated
-from phonotope.data.corpus.recordings import Corpus, Tier
+from phonotope.data.corpus.recordings import Corpus, Recording, Tier
+
+TierNames = dict[tuple[str, str], str]
+"""By the recording, and by the name that the aligner gave to the tier."""
 
 
 def with_alignment(annotations: Annotations, files: Corpus, alignment: Alignment) -> Annotations:
     """With the alignment's tiers in place of earlier ones. They hide none of the user's tiers."""
     corpus = annotated(files, annotations)
-    by_name: dict[str, dict[str, Tier]] = {}
+    names = names_of_tiers(corpus, alignment)
+    by_name: dict[tuple[str, str], dict[str, Tier]] = defaultdict(dict)
     for recording, tiers in alignment.tiers.items():
-        for name, tier in tiers.items():
+        for wanted, tier in tiers.items():
             # The readers give each accented letter one spelling, which typed labels share.
             labels = tuple(map(nfc_label, tier.labels))
-            by_name.setdefault(name, {})[recording] = replace(tier, labels=labels)
-    for wanted, tiers in by_name.items():
-        name, earlier = model_tier_name(corpus, wanted), annotations
+            by_name[wanted, names[recording, wanted]][recording] = replace(tier, labels=labels)
+    for (wanted, name), tiers in by_name.items():
+        earlier = annotations
         annotations = with_model_tiers(annotations, files, name, tiers)
         records = Records()
         for recording, tier in tiers.items():
@@ -52,11 +58,39 @@ def with_alignment(annotations: Annotations, files: Corpus, alignment: Alignment
                 is_vacated = not len(tier) and in_file is None and before is not None
                 records[name, recording] = None if is_vacated else record
         annotations = annotations.with_records(records)
-    return _with_token_corrections_moved(annotations, corpus, alignment)
+    return _with_token_corrections_moved(annotations, corpus, alignment, names)
+
+
+def names_of_tiers(corpus: Corpus, alignment: Alignment) -> TierNames:
+    """The names under which the alignment's tiers replace earlier ones, and none of the user's."""
+    aligned = [
+        replace(recording, tiers={**alignment.tiers.get(recording.name, {}), **recording.tiers})
+        for recording in corpus.recordings
+    ]
+    in_corpus = {name for recording in corpus.recordings for name in recording.tiers}
+    usual = {}
+    for wanted in set().union(*alignment.tiers.values()):
+        is_shared = wanted in in_corpus and is_alignment(wanted, aligned)
+        usual[wanted] = wanted if is_shared else model_tier_name(corpus, wanted)
+    return {
+        (recording.name, wanted): _name_in(recording, usual[wanted])
+        for recording in corpus.recordings
+        for wanted in alignment.tiers.get(recording.name, ())
+    }
+
+
+def _name_in(recording: Recording, name: str) -> str:
+    """One recording may have the user's tier of this name, or an earlier alignment beside it."""
+    earlier = recording.tiers.get(model_name(name))
+    if name not in recording.tiers and earlier is not None and earlier.origin == "model":
+        return model_name(name)
+    while name in recording.tiers and recording.tiers[name].origin != "model":
+        name = model_name(name)
+    return name
 
 
 def _with_token_corrections_moved(
-    annotations: Annotations, earlier: Corpus, alignment: Alignment
+    annotations: Annotations, earlier: Corpus, alignment: Alignment, names: TierNames
 ) -> Annotations:
     """Corrected measurements follow their phones, if those now belong to another speaker."""
     for recording in earlier.recordings:
@@ -76,7 +110,7 @@ def _with_token_corrections_moved(
                 span = spans[position]
                 holders = [other for other in new if counterpart(span, new[other])]
                 if holders and not own.overlapping(*span[:2]):
-                    key = model_tier_name(earlier, holders[0]), recording.name
+                    key = names[recording.name, holders[0]], recording.name
                     record = annotations.record(*key) or TierRecord()
                     tokens = *record.corrections, CorrectedToken(*span[:2], correction)
                     record = structs.replace(record, corrections=tokens)

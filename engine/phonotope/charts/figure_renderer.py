@@ -22,7 +22,6 @@ from phonotope.charts.labels import LabelPlacer, thinned
 from phonotope.charts.scene import (
     FAINT,
     INK,
-    MODEL_LABELLED_NOTE,
     PAPER,
     Cells,
     Colours,
@@ -111,9 +110,7 @@ class FigureRenderer:
             width *= _POINTS_PER_INCH / _MILLIMETRES_PER_INCH
         else:
             width = axes.bbox.width * _POINTS_PER_INCH / axes.figure.dpi
-        lines = scene.full_caption.splitlines() if caption else []
-        if scene.model_labelled and not caption:
-            lines = [MODEL_LABELLED_NOTE]
+        lines = scene.full_caption.splitlines() if caption else scene.caveats
         letters = max(10, int(width / (0.56 * font)))
         self._caption = [part for line in lines for part in textwrap.wrap(line, letters)]
         longest = max((_text_width(name) for name, _ in scene.legend), default=0)

@@ -20,7 +20,6 @@ Filter = tuple[str, str]
 
 INK, FAINT, PAPER = "ink", "faint", "paper"
 """Colours that follow the theme. Any other is written #rrggbb or #rrggbbaa."""
-MODEL_LABELLED_NOTE = "The labels are model-labelled."
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,14 +171,14 @@ class Scene:
     """The rows of a scatter plot, which lie under `targets`."""
     tiled_shape: float | None = None
     """For panels that draw their own frames: the whole picture's height over its width on paper."""
-    model_labelled: bool = False
-    """Whether a model made the labels. A figure says so even if it has no caption."""
+    caveats: tuple[str, ...] = ()
+    """The sentences of the caption that a figure prints even if it is to have no caption."""
     table: Sequence[Sequence[object]] = ()
     """The numbers that the picture shows, for export. The first line has the headings."""
 
-    def mark_model_labelled(self) -> None:
-        self.model_labelled = True
-        self.caption = f"{self.caption} {MODEL_LABELLED_NOTE}".strip()
+    def add_caveat(self, sentence: str) -> None:
+        self.caveats += (sentence,)
+        self.caption = f"{self.caption} {sentence}".strip()
 
     @property
     def full_caption(self) -> str:

@@ -6,6 +6,7 @@ changes, and all else in it stays as it is.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from pathlib import Path
 
 from phonotope.base.arrays import Report, unreported
@@ -41,6 +42,8 @@ class ExportPlan:
     """The dataset's own label files, which get the user's changes."""
     replaced: list[LabelFile] = field(default_factory=list)
     """Files that hold labels which would be lost."""
+    losing: dict[Path, list[str]] = field(default_factory=dict)
+    """The names of the tiers with those labels, where they are known."""
     unchanged: list[Path] = field(default_factory=list)
     """Files that already are as they should be."""
     unreadable: list[Path] = field(default_factory=list)
@@ -53,6 +56,17 @@ class ExportPlan:
     @property
     def to_write(self) -> list[LabelFile]:
         return [*self.harmless, *self.updated, *self.replaced]
+
+    @property
+    def losses(self) -> list[str]:
+        """Each file that would lose labels, with the tiers that hold them."""
+        places = []
+        for file in self.replaced:
+            tiers = self.losing.get(file.target)
+            places.append(
+                f"{file.target.name} ({first_names(tiers)})" if tiers else file.target.name
+            )
+        return places
 
     @property
     def note(self) -> str:
@@ -261,12 +275,13 @@ def _classify(plan: ExportPlan, file: LabelFile, *, in_place: bool) -> None:
         for source in recording.file_tiers
         if source.path == file.source and source.key in recording.tiers
     }
-    at_risk = [
-        tier
+    at_risk = {
+        name: tier
         for name, tier in by_people.items()
         if name not in newer or not at_export.is_only_a_copy(name, tier, newer[name])
-    ]
-    if _loses_labels(file, at_risk):
+    }
+    if losing := _tiers_losing_labels(file, at_risk):
+        plan.losing[file.target] = losing
         plan.replaced.append(file)
     elif in_place and by_people:
         plan.updated.append(file)
@@ -276,8 +291,8 @@ def _classify(plan: ExportPlan, file: LabelFile, *, in_place: bool) -> None:
         plan.replaced.append(file)
 
 
-def _loses_labels(file: LabelFile, tiers: list[Tier]) -> bool:
-    """Whether the tiers hold a label that would then be neither in the export nor anywhere else.
+def _tiers_losing_labels(file: LabelFile, tiers: dict[str, Tier]) -> list[str]:
+    """Those that hold a label which would then be neither in the export nor anywhere else.
 
     The labels that the user has knowingly corrected do not count.
     """
@@ -289,11 +304,11 @@ def _loses_labels(file: LabelFile, tiers: list[Tier]) -> bool:
         if version.path.resolve() != file.target.resolve():
             known += version.tier.spans()
     index = SpanIndex(sorted(known))
-    for tier in tiers:
-        for start, end, label in tier.spans():
-            text = clean_label(label)
-            # ELAN has a point as an annotation of one millisecond.
-            as_point = end - start < 3 * SAME_SECONDS and index.find((start, start, text))
-            if text and not as_point and not index.find((start, end, text)):
-                return True
-    return False
+
+    def is_lost(start: float, end: float, label: str) -> bool:
+        text = clean_label(label)
+        # ELAN has a point as an annotation of one millisecond.
+        as_point = end - start < 3 * SAME_SECONDS and index.find((start, start, text))
+        return bool(text) and not as_point and not index.find((start, end, text))
+
+    return [name for name, tier in tiers.items() if any(starmap(is_lost, tier.spans()))]

@@ -261,11 +261,11 @@ def finished(scene: Scene, run: RunData, lines: Sequence[Mapping[str, Any]]) -> 
     Numbers get six digits, and NaN is blank.
     """
     assert run.data is not None
-    notes = missing_tier_notes(run.data.corpus, run.data.row_settings.segment_tier)
-    scene.caption = " ".join([scene.caption, *notes]).strip()
+    for note in missing_tier_notes(run.data.corpus, run.data.row_settings.segment_tier):
+        scene.add_caveat(note)
     origin = {}
     if run.data.model_labelled:
-        scene.mark_model_labelled()
+        scene.add_caveat("The labels are model-labelled.")
         origin[LABEL_SOURCE] = MODEL_LABELLED
     if lines:
         cells = ([*map(_cell, line.values()), *origin.values()] for line in lines)

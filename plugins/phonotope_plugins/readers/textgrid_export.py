@@ -20,7 +20,13 @@ from phonotope.plugin import (
     union,
     unique_names,
 )
-from phonotope_plugins.readers.model_marks import MARK_TIER, is_mark, mark_text, marked_names
+from phonotope_plugins.readers.model_marks import (
+    MARK_TIER,
+    first_onset,
+    is_mark,
+    mark_text,
+    marked_names,
+)
 from phonotope_plugins.readers.textgrid_source import Grid, GridTier, Item
 
 _MAX_ROUNDING = 1e-9
@@ -66,7 +72,10 @@ def _add_tiers(grid: Grid, tiers: Mapping[str, Tier], by_model: Sequence[str]) -
     for name, tier in tiers.items():
         grid.tiers.append(_new_tier(grid, name, tier))
     if by_model:
-        text = mark_text(by_model, (from_trigraphs(tier.name) for tier in grid.tiers))
+        onsets = {
+            from_trigraphs(tier.name): first_onset(map(_span, tier.items)) for tier in grid.tiers
+        }
+        text = mark_text(by_model, onsets)
         mark = Tier.of_spans([(grid.start.value, grid.end.value, text)])
         grid.tiers.append(_new_tier(grid, MARK_TIER, mark))
 

@@ -12,7 +12,9 @@ from phonotope.plugin import (
     PhoneInventory,
     Tier,
     are_sentences,
+    is_alignment,
     joined_tiers,
+    model_name,
     phone_view,
     turns,
     unique_names,
@@ -87,7 +89,7 @@ class Labels:
     def make_way_for_user(self, name: str) -> None:
         """Rename a model's tier whose name is wanted for the user's labels."""
         if name in self.tiers and not self.is_user_tier(name):
-            self.rename(name, unique_names([*self.tiers, _model_name(name)])[-1])
+            self.rename(name, unique_names([*self.tiers, model_name(name)])[-1])
 
     def _add(self, versions: Sequence[Versions]) -> None:
         # The user's tiers come first, so that they keep their names.
@@ -96,7 +98,7 @@ class Labels:
         names = []
         for version in versions:
             is_taken = version.tier.origin == "model" and version.name in user_names
-            names.append(_model_name(version.name) if is_taken else version.name.strip() or "tier")
+            names.append(model_name(version.name) if is_taken else version.name.strip() or "tier")
         for key, version in zip(unique_names(names), versions, strict=True):
             self.tiers[key] = version.tier
             self.file_tiers += [replace(source, key=key) for source in version.sources]
@@ -153,7 +155,7 @@ def name_across_corpus(all_labels: Sequence[Labels], tags: Iterable[str]) -> Non
     """Give the names that depend on the whole corpus.
 
     The tier of a format without names is called `phones` if it holds phones. A model's tier gives
-    up a name that the user's labels have in any recording, so the two are never mixed.
+    up a name that the user's labels have in any recording, unless both are an alignment.
     """
     unnamed = [
         labels
@@ -166,6 +168,10 @@ def name_across_corpus(all_labels: Sequence[Labels], tags: Iterable[str]) -> Non
     user_names = {
         name for labels in all_labels for name in labels.tiers if labels.is_user_tier(name)
     }
+    by_model = {
+        name for labels in all_labels for name in labels.tiers if not labels.is_user_tier(name)
+    }
+    user_names -= {name for name in user_names & by_model if is_alignment(name, all_labels)}
     user_names |= {*tags, *(["phones"] if holds_phones else [])}
     for labels in all_labels:
         for name in sorted(user_names & labels.tiers.keys()):
@@ -199,7 +205,3 @@ def _is_part_of_transcript(all_labels: Sequence[Labels], name: str) -> bool:
     views = (tier for labels in all_labels for tier in labels.tiers.values() if tier.speakers)
     joined = (view for view in views if name in view.sources.values())
     return are_sentences(label for view in joined for label in view.labels)
-
-
-def _model_name(name: str) -> str:
-    return f"{name} (model)"

@@ -90,16 +90,6 @@ def with_model_tiers(
     return annotations.with_records(records)
 
 
-def model_tier_name(corpus: Corpus, wanted: str) -> str:
-    """A name for a model's tier that hides none of the user's tiers or columns."""
-    attributes = {name for values in corpus.speaker_attributes.values() for name in values}
-    taken = {*corpus.label_choices, *attributes} - corpus.model_labels
-    name = wanted
-    while name in taken:
-        name = f"{name} (model)"
-    return name
-
-
 def with_tier_checked(
     annotations: Annotations, files: Corpus, recording_name: str, name: str
 ) -> Annotations:

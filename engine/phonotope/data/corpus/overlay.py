@@ -180,13 +180,13 @@ def boundaries_at(times: Sequence[float], tier: Tier) -> tuple[float, ...]:
 
 
 def _with_label(corpus: Corpus, annotations: Annotations) -> Corpus:
-    if corpus.label is not None:
-        return corpus
     usable = set(corpus.label_choices) - corpus.model_labels
+    if corpus.label in usable:
+        return corpus
     for name in annotations.without_generated().tier_names:
         tiers = (
             recording.tiers[name] for recording in corpus.recordings if name in recording.tiers
         )
         if name in usable and not are_sentences(label for tier in tiers for label in tier.labels):
             return replace(corpus, label=name)
-    return corpus
+    return replace(corpus, label=None)

@@ -22,6 +22,7 @@ from phonotope.data.corpus.changes import (
 )
 from phonotope.data.corpus.editing import Records, record_if_needed, records_with_changes
 from phonotope.data.corpus.label_file import EXPORTED_FORMATS
+from phonotope.data.corpus.model_names import model_name
 from phonotope.data.corpus.overlay import agree, annotated_recording, annotated_tier, base_tier
 from phonotope.data.corpus.recordings import Change, Corpus, Recording, Span, Tier
 from phonotope.errors import InputError
@@ -206,16 +207,18 @@ def name_as_read(files: Corpus, name: str) -> str | None:
 def _present_model_name(recording: Recording, name: str, record: TierRecord) -> str:
     """The name under which the reader has a model's tier that was exported as `name`.
 
-    It becomes `phones (model)` once the user's own `phones` are in any file of the corpus, and
-    `phones` again when it has been checked and exported itself.
+    Whether it is `phones` or `phones (model)` depends on the other label files of the corpus, which
+    may have changed. It is `phones` in any case when it has been checked and exported itself.
     """
     stored = {version.key: version for version in recording.file_tiers if not version.superseded}
     is_generated = record.by_model and record.replaces is None
     if name in stored or is_generated:
         return name
-    renamed, plain = stored.get(f"{name} (model)"), name.removesuffix(" (model)")
+    renamed, plain = stored.get(model_name(name)), name.removesuffix(model_name(""))
     if record.by_model and renamed is not None and renamed.name == name:
         return renamed.key
+    if plain in stored and stored[plain].tier.origin == "model":
+        return plain
     if record.spans is None and record.corrections and not record.changes and plain in stored:
         return plain  # It was checked in Praat or ELAN.
     if record.checked and plain in stored.keys() & recording.tiers.keys():
