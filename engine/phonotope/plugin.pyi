@@ -112,9 +112,6 @@ from phonotope.charts.scene import Texts as Texts
 from phonotope.charts.scene import around as around
 from phonotope.charts.scene import boxes as boxes
 from phonotope.data.corpus import corrections as corrections
-from phonotope.data.corpus.changes import SAME_SECONDS as SAME_SECONDS
-from phonotope.data.corpus.changes import SpanIndex as SpanIndex
-from phonotope.data.corpus.changes import parts_outside as parts_outside
 from phonotope.data.corpus.label_file import ALIGNMENT_RECORD as ALIGNMENT_RECORD
 from phonotope.data.corpus.label_file import EXPORTED_FORMATS as EXPORTED_FORMATS
 from phonotope.data.corpus.label_file import ChangedTier as ChangedTier
@@ -140,6 +137,9 @@ from phonotope.data.corpus.recordings import Recording as Recording
 from phonotope.data.corpus.recordings import Span as Span
 from phonotope.data.corpus.recordings import Tier as Tier
 from phonotope.data.corpus.recordings import file_digest as file_digest
+from phonotope.data.corpus.spans import SAME_SECONDS as SAME_SECONDS
+from phonotope.data.corpus.spans import SpanIndex as SpanIndex
+from phonotope.data.corpus.spans import parts_outside as parts_outside
 from phonotope.data.corpus.speakers import generic_names as generic_names
 from phonotope.data.corpus.speakers import name_within as name_within
 from phonotope.data.corpus.speakers import one_spelling as one_spelling

@@ -19,8 +19,8 @@ from phonotope.alignment.transcripts import (
 )
 from phonotope.base.outputs import ANNOTATIONS, is_unedited_output
 from phonotope.data.corpus.annotations import TYPED, Annotations
-from phonotope.data.corpus.changes import SpanIndex
 from phonotope.data.corpus.recordings import Corpus, Recording, Span
+from phonotope.data.corpus.spans import SpanIndex
 from phonotope.errors import InputError
 from phonotope.results import first_names
 

@@ -25,8 +25,8 @@ from phonotope.alignment.dictionary import Pronunciation, spelling_key
 from phonotope.alignment.result import excerpt
 from phonotope.alignment.transcripts import Passage, Word
 from phonotope.data.corpus.annotations import TYPED
-from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex, overlap
 from phonotope.data.corpus.recordings import Span
+from phonotope.data.corpus.spans import SAME_SECONDS, SpanIndex, overlap
 
 _PUNCTUATION = '.,;:!?"“”…'
 _MAX_PHONES_PASSED = 5

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from phonotope.data.corpus.changes import SpanIndex, overlap, snapped
 from phonotope.data.corpus.recordings import Span, Tier
+from phonotope.data.corpus.spans import SpanIndex, overlap, snapped
 from phonotope.phonetics.phones import is_silence
 
 

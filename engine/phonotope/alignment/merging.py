@@ -24,8 +24,8 @@ from phonotope.alignment.speakers import Speaker
 from phonotope.alignment.steadying import steadied
 from phonotope.alignment.transcripts import PHONES, WORDS
 from phonotope.data.corpus.annotations import TYPED
-from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex
 from phonotope.data.corpus.recordings import Span
+from phonotope.data.corpus.spans import SAME_SECONDS, SpanIndex
 from phonotope.phonetics.phones import is_silence
 from phonotope.results import first_names
 

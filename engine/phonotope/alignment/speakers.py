@@ -18,8 +18,8 @@ from phonotope.alignment.corrections import (
 )
 from phonotope.alignment.dictionary import spelling_key
 from phonotope.alignment.transcripts import Passage
-from phonotope.data.corpus.changes import SpanIndex
 from phonotope.data.corpus.recordings import Span
+from phonotope.data.corpus.spans import SpanIndex
 
 Speaker = tuple[str, str]
 """The name of the recording, and the owner of the tiers."""

@@ -13,7 +13,7 @@ import numpy as np
 from phonotope.alignment.acoustics import HOP
 from phonotope.alignment.corrections import Corrections, edges_of
 from phonotope.alignment.result import AlignedUtterance
-from phonotope.data.corpus.changes import snapped
+from phonotope.data.corpus.spans import snapped
 
 
 def steadied(utterance: AlignedUtterance, earlier: Corrections) -> AlignedUtterance:

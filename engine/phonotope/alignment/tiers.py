@@ -10,11 +10,12 @@ from phonotope.alignment.corrections import counterpart, nfc_label
 from phonotope.alignment.result import Alignment
 from phonotope.alignment.transcripts import PHONES, aligned_tiers, owner_of, tier_name
 from phonotope.data.corpus.annotations import Annotations, CorrectedToken, TierRecord
-from phonotope.data.corpus.changes import SpanIndex, changes_to_match, snapped
+from phonotope.data.corpus.changes import changes_to_match
 from phonotope.data.corpus.editing import Records, with_model_tiers
 from phonotope.data.corpus.model_names import is_alignment, model_name, model_tier_name
 from phonotope.data.corpus.overlay import annotated
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
+from phonotope.data.corpus.spans import SpanIndex, snapped
 
 TierNames = dict[tuple[str, str], str]
 """By the recording, and by the name that the aligner gave to the tier."""

@@ -21,11 +21,11 @@ from phonotope.base.outputs import (
     writing_output,
 )
 from phonotope.base.readers import reader_for, reading
-from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex
 from phonotope.data.corpus.label_file import LabelFile, divided, label_file, own_label_files
 from phonotope.data.corpus.label_text import clean_label
 from phonotope.data.corpus.recordings import Corpus, Recording, Span, Tier
 from phonotope.data.corpus.settling import awaited_files, conflict_note, conflicts_in
+from phonotope.data.corpus.spans import SAME_SECONDS, SpanIndex
 from phonotope.data.corpus.tier_times import FileAtExport, note_export
 from phonotope.errors import InputError
 from phonotope.results import first_names

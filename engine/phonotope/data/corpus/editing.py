@@ -19,18 +19,10 @@ from phonotope.data.corpus.annotations import (
     TierRecord,
     tier_digest,
 )
-from phonotope.data.corpus.changes import (
-    SAME_SECONDS,
-    SpanIndex,
-    applied,
-    changes_of_edit,
-    composed,
-    merged,
-    moved_times,
-    without_needless_boundaries,
-)
+from phonotope.data.corpus.changes import applied, changes_of_edit, composed, moved_times
 from phonotope.data.corpus.hierarchy import with_dependents
 from phonotope.data.corpus.label_text import storable_label
+from phonotope.data.corpus.merge import merged
 from phonotope.data.corpus.overlay import (
     annotated_recording,
     annotated_tier,
@@ -39,6 +31,7 @@ from phonotope.data.corpus.overlay import (
     changed_records,
 )
 from phonotope.data.corpus.recordings import Change, Corpus, Recording, Span, Tier
+from phonotope.data.corpus.spans import SAME_SECONDS, SpanIndex, without_needless_boundaries
 from phonotope.phonetics.token_correction import TokenCorrection
 
 Records = dict[tuple[str, str], TierRecord | None]

@@ -10,16 +10,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from phonotope.data.corpus.changes import (
+from phonotope.data.corpus.changes import applied, composed
+from phonotope.data.corpus.recordings import Change, Span, Tier
+from phonotope.data.corpus.spans import (
     SAME_SECONDS,
     SpanIndex,
-    applied,
-    composed,
     is_bare_boundary,
     parts_outside,
     same_times,
 )
-from phonotope.data.corpus.recordings import Change, Span, Tier
 from phonotope.errors import InputError
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from phonotope.base.spreadsheet import unique_names
-from phonotope.data.corpus.changes import SpanIndex, changes_to_match
+from phonotope.data.corpus.changes import changes_to_match
 from phonotope.data.corpus.recordings import Change, FileTier, Recording, Tier
+from phonotope.data.corpus.spans import SpanIndex
 from phonotope.data.corpus.views import UNNAMED
 
 EXPORTED_FORMATS = (".eaf", ".textgrid")

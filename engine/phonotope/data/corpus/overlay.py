@@ -12,9 +12,10 @@ from phonotope.data.corpus.annotations import (
     TierRecord,
     tier_digest,
 )
-from phonotope.data.corpus.changes import SAME_SECONDS, SpanIndex, merged, overlap, snapped
 from phonotope.data.corpus.label_text import are_sentences
+from phonotope.data.corpus.merge import merged
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
+from phonotope.data.corpus.spans import SAME_SECONDS, SpanIndex, overlap, snapped
 from phonotope.data.corpus.views import with_views
 from phonotope.phonetics.token_correction import TokenCorrection
 

@@ -12,20 +12,17 @@ from itertools import compress
 
 import numpy as np
 
-from phonotope.data.corpus.changes import (
+from phonotope.data.corpus.changes import applied, changes_between, composed, is_of_boundary
+from phonotope.data.corpus.merge import merged
+from phonotope.data.corpus.recordings import Change, Recording, Span, Tier
+from phonotope.data.corpus.spans import (
     SAME_SECONDS,
     SpanIndex,
-    applied,
-    changes_between,
-    composed,
     is_bare_boundary,
-    is_of_boundary,
-    merged,
     parts_outside,
     same_times,
     without_needless_boundaries,
 )
-from phonotope.data.corpus.recordings import Change, Recording, Span, Tier
 from phonotope.phonetics.label_mapping import FOLDED_TO_39
 from phonotope.phonetics.phones import is_silence
 

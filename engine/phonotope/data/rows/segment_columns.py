@@ -10,8 +10,8 @@ from functools import cache, partial
 import numpy as np
 
 from phonotope.base.arrays import Floats
-from phonotope.data.corpus.changes import SpanIndex
 from phonotope.data.corpus.recordings import Corpus, Recording, Span, Tier
+from phonotope.data.corpus.spans import SpanIndex
 from phonotope.data.corpus.views import union
 from phonotope.data.rows.columns import SPEAKER, speech_columns
 from phonotope.data.rows.dataset import Column, LazyColumns
