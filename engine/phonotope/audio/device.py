@@ -14,6 +14,8 @@ from phonotope.errors import InputError
 
 logger = logging.getLogger(__name__)
 
+_MAX_ENDING_SECONDS = 2.0
+
 
 class SoundError(InputError):
     """A sound device is missing or has failed."""
@@ -73,8 +75,12 @@ class Device:
         raise SoundError(f"The {self._noun} cannot be used: {cause}.")
 
     def interrupt(self) -> None:
-        """Kill the process, from any thread and without waiting."""
-        self._process.kill()
+        """End the process, from any thread and without waiting."""
+        # It puts off SIGTERM while PortAudio starts, since dying then can block other programs.
+        self._process.terminate()
+        last_resort = threading.Timer(_MAX_ENDING_SECONDS, self._process.kill)
+        last_resort.daemon = True
+        last_resort.start()
 
     def close(self) -> None:
         self.interrupt()

@@ -8,11 +8,13 @@ Messages go both ways on its standard streams, each a HEADER and then its conten
 import json
 import os
 import queue
+import signal
 import struct
 import sys
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any, NoReturn
 
 HEADER = struct.Struct("<cI")
@@ -40,6 +42,28 @@ def read_messages(stream: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
             yield kind, content
 
 
+@contextmanager
+def _termination_deferred() -> Iterator[None]:
+    """Hold SIGTERM back in this thread, and for good in any thread that it starts meanwhile.
+
+    As PortAudio starts on Linux, it has JACK open a database in shared memory. A process that dies
+    then can leave it locked, and all the user's programs that use PortAudio hang until a restart.
+    """
+    if sys.platform == "win32":
+        yield
+    else:
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+
+def _terminate() -> None:
+    """End this process without PortAudio's exit handler, which can hang."""
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
 class _Host:
     def __init__(self) -> None:
         # Sound libraries print to standard output, which would corrupt the messages.
@@ -59,7 +83,7 @@ class _Host:
                 self._out.write(HEADER.pack(kind, len(content)) + content)
                 self._out.flush()
             except OSError:  # The parent is gone.
-                os._exit(0)
+                _terminate()
 
     def fail(self, cause: str) -> NoReturn:
         self.send(FAILED, cause.encode())
@@ -86,7 +110,7 @@ class _Host:
                 self.fail("it stopped answering, and may have been unplugged")
             self.send(ALIVE)
 
-    def receive(self) -> NoReturn:
+    def receive(self) -> None:
         """Queue the parent's messages. STOP takes effect before the samples that precede it."""
         for kind, content in read_messages(sys.stdin.buffer):
             if kind == STOP:
@@ -94,7 +118,7 @@ class _Host:
             elif kind == REQUEST:  # The parent sends none until the last playback has ended.
                 self._stopping.clear()
             self._inbox.put((kind, content))
-        os._exit(0)  # The parent is gone. PortAudio's own exit handler can hang.
+        _terminate()  # The parent is gone.
 
     def serve(self) -> NoReturn:
         while True:
@@ -103,7 +127,8 @@ class _Host:
                 continue
             self.expect_within(_MAX_OPENING_SECONDS)
             self._busy.set()
-            self._list_devices()
+            with _termination_deferred():
+                self._list_devices()
             match json.loads(content):
                 case {"do": "list"}:
                     self.send(ANSWER, json.dumps(list(self._microphones())).encode())
@@ -213,8 +238,9 @@ class _Host:
 
 def main() -> NoReturn:
     host = _Host()
-    for work in (host.watch, host.receive):
-        threading.Thread(target=work, daemon=True).start()
+    with _termination_deferred():
+        for work in (host.watch, host.receive):
+            threading.Thread(target=work, daemon=True).start()
     try:
         host.serve()
     except Exception as error:

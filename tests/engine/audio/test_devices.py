@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from phonotope.audio.capture import Capture, Microphone, PacedFile
-from phonotope.audio.device import SoundError, microphones
+from phonotope.audio.device import Device, SoundError, microphones
 from phonotope.audio.playback import Player
 from phonotope.store.project import Project
 from phonotope.store.takes import TakeWriter
@@ -170,6 +170,25 @@ def test_a_muted_microphone_is_noticed_and_leaves_no_take(project):
     capture.stop()
     capture.wait()
     assert project.embedded_files() == {}
+
+
+SLOW_TO_START = """
+import time
+from pathlib import Path
+Path(__file__).with_name("starting").touch()
+time.sleep(0.3)
+Path(__file__).with_name("started").touch()
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Only JACK on Linux is harmed")
+def test_the_process_is_not_ended_while_portaudio_starts(fake_hardware):
+    (fake_hardware / "sounddevice.py").write_text(SLOW_TO_START + FAKE_SOUNDDEVICE)
+    device = Device("microphone")
+    device.request(do="capture", device=None)
+    until((fake_hardware / "starting").exists)
+    device.close()
+    assert (fake_hardware / "started").exists() and not device.alive
 
 
 def test_without_portaudio_the_cause_is_named(tmp_path, monkeypatch):
