@@ -40,7 +40,16 @@ class Links:
             self.check(project)
 
     def _offer(self, project: Project, broken: list[links.BrokenLink]) -> None:
-        if project is not self._project or not broken:
+        if project is not self._project:
+            return
+        if not project.runs and not project.sweeps:
+            # The files are read as they are now, and nothing has learned from them as they were.
+            changed = {dataset for link in broken if link.changed for dataset in link.datasets}
+            for dataset in project.datasets:
+                if dataset.id in changed:
+                    self._saver.do(partial(links.forget_content, project, dataset))
+            broken = [link for link in broken if not link.changed]
+        if not broken:
             return
         link = broken[0]
         if link.changed:
