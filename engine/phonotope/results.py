@@ -113,6 +113,8 @@ class Split(Struct, frozen=True):
     """Whether the scored rows include any that the model, or its starting model, learned from."""
     voices: VoiceEvidence | None = None
     """None for a table without speakers."""
+    model_labelled: bool = False
+    """Whether a model made the labels of any scored row, or the intervals that the rows are."""
 
     @property
     def held_out(self) -> bool:
@@ -131,6 +133,10 @@ class Split(Struct, frozen=True):
     @property
     def description(self) -> str:
         """A phrase such as "held out by speaker; 2 voices not heard in training"."""
+        return f"{self._rows}; model-labelled" if self.model_labelled else self._rows
+
+    @property
+    def _rows(self) -> str:
         if self.kind == "none":
             return "training rows (nothing was held out)"
         if self.kind == "other-data":

@@ -9,8 +9,7 @@ from phonotope.base.descriptors import FrontEndKind, Method, Preset
 from phonotope.base.params import checked, plain
 from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
 from phonotope.data.frontend import Features
-from phonotope.data.rows.columns import BROAD_CLASS
-from phonotope.data.rows.dataset import Scaling
+from phonotope.data.rows.dataset import BROAD_CLASS, Scaling
 from phonotope.data.rows.keys import Interval
 from phonotope.data.rows.pooling import Pooling
 from phonotope.data.rows.settings import Normalise, RowSettings

@@ -1,12 +1,10 @@
 """Aligning again, after the transcript, the speakers or the label files have changed."""
 
-import re
 from itertools import pairwise
 
 import pytest
 
 from phonotope.data.corpus.editing import with_correction
-from phonotope.data.sources import open_corpus
 from phonotope.phonetics.token_correction import TokenCorrection
 from phonotope_app.labelling.label_export import export_labels
 from tests.app.test_aligning import interviews, parts  # noqa: F401
@@ -175,17 +173,6 @@ def test_elans_rounding_leaves_no_phones_overlapping(study, tmp_path, by_command
         study.session.settle()
 
 
-def test_a_recording_with_checked_and_exported_phones_is_left_alone(study):
-    study.start()
-    study.tiers.activate_named("phones")
-    study.tiers.mark_checked()
-    study.export()
-    study.edit_file("take0.txt", " by ", " to ")
-    assert "Aligned 1 of 1" in study.align()
-    assert study.text("words") == TEXT
-    assert "phones (model)" not in study.session.data.recording.tiers
-
-
 def test_a_corrected_turn_follows_its_new_speaker(study):
     times = one_recording(study.corpus / "talk.wav", 3).tolist()
     turns = [(*times[at : at + 2], text_of(one)) for at, one in enumerate(sentences()[:3])]
@@ -199,19 +186,6 @@ def test_a_corrected_turn_follows_its_new_speaker(study):
     study.read_again()
     assert study.align() == "Aligned 3 of 3 utterances."
     assert len(study.tier("phones")) == count and "ZH" in study.tier("Bob - phones").labels
-
-
-def test_phones_holds_all_speakers_when_only_one_is_checked(study):
-    study.session.open(interviews(study.corpus, ["Ann", "Bob"]))
-    study.align()
-    phones = study.text("phones")
-    study.tiers.activate_named("Ann - phones")
-    study.tiers.mark_checked()
-    study.export()
-    assert study.text("phones") == phones and study.tier("phones").origin == "model"
-    assert open_corpus([study.corpus], {}).label is None
-    assert set(study.session.data.recording.speakers) == {"Ann", "Bob"}
-    assert "checked or made are left alone: first." in study.align()
 
 
 def test_saving_one_label_file_does_not_undo_an_edit_of_another_tier_in_the_other(study):
@@ -254,83 +228,6 @@ def test_corrected_phones_stay_without_their_tier_of_words(study):
     study.edit_file("take0.TextGrid", 'name = "words"', 'name = "gloss"')
     assert "the tier of words is missing" in study.align()
     assert "UH1" in study.text("phones")
-
-
-def test_a_recording_that_is_added_later_can_be_checked_too(study):
-    study.start(count=1)
-    for count in 1, 2:
-        transcribed_corpus(study.corpus, count)
-        study.read_again()
-        study.align()
-        study.session.data.show(study.session.data.corpus.recordings[-1])
-        study.session.settle()
-        study.export()
-        assert study.session.data.corpus.label is None
-        study.tiers.activate_named("phones")
-        study.tiers.mark_checked()
-        study.export()
-    assert study.session.data.corpus.label == "phones"
-    for recording in study.session.data.corpus.recordings:
-        assert set(recording.tiers) == {"words", "phones"}
-        assert recording.tiers["phones"].origin != "model"
-
-
-@pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
-@pytest.mark.parametrize("checked", [["phones"], ["words", "phones"]])
-def test_checked_and_unchecked_recordings_keep_one_name(study, suffix, checked):
-    study.start(count=3)
-    for name in checked:
-        study.tiers.activate_named(name)
-        study.tiers.mark_checked()
-    study.export(suffix)
-    before = study.text("phones")
-    assert "take0" in study.align() and study.text("phones") == before
-    for corpus in study.session.data.corpus, open_corpus([study.corpus], {}):
-        assert all(set(one.tiers) == {"words", "phones"} for one in corpus.recordings)
-        assert corpus.model_labels == {"words", "phones"} and corpus.label is None
-        assert corpus.recordings[0].tiers[checked[0]].origin != "model"
-
-
-def test_an_alignment_stays_apart_from_phones_that_people_labelled(study):
-    transcribed_corpus(study.corpus, 2)
-    write(study.corpus / "take0.TextGrid", textgrid({"phones": [(0.1, 0.2, "p")]}, 1))
-    study.session.open(study.corpus)
-    for _ in range(2):
-        study.align()
-        study.export()
-        corpus = study.session.data.corpus
-        assert corpus.label == "phones" and "phones" not in corpus.model_labels
-        assert set(corpus.recording("take1").tiers) == {"words", "phones (model)"}
-    table = study.corpus.parent / "vowels.csv"
-    notes = cli("features", study.corpus, "--per", "segment", "-o", table)["notes"]
-    assert any("leaves out 1 of the 2 recordings, whose phones" in note for note in notes)
-
-
-def test_a_correction_follows_its_tier_back_to_the_plain_name(study):
-    transcribed_corpus(study.corpus, 2)
-    (study.corpus / "take0.txt").write_text(TEXT)
-    write(study.corpus / "take1.TextGrid", textgrid({"phones": [(0.1, 0.2, "p")]}, 1))
-    study.session.open(study.corpus)
-    study.align()
-    study.export()
-    study.relabel("phones (model)", "AY1", "UH1")
-    (study.corpus / "take1.TextGrid").unlink()
-    study.read_again()
-    study.align()
-    assert set(study.session.data.recording.tiers) == {"words", "phones"}
-    assert "UH1" in study.text("phones")
-
-
-def test_a_checked_tier_replaces_the_models_in_the_other_format(study):
-    study.start()
-    study.export(".eaf")
-    study.export()
-    study.relabel("phones", "AY1", "UH1")
-    study.tiers.mark_checked()
-    for suffix in (".TextGrid", ".eaf", ".TextGrid"):
-        study.export(suffix)
-        assert set(study.session.data.recording.tiers) == {"words", "phones"}
-        assert "UH1" in study.text("phones") and study.tier("phones").origin != "model"
 
 
 @pytest.mark.parametrize(("edited", "other"), [(".eaf", ".TextGrid"), (".TextGrid", ".eaf")])
@@ -381,39 +278,6 @@ def test_a_deleted_remark_is_not_given_to_the_speaker_who_was_talking(study):
     assert study.text("Ann - phones") == phones
 
 
-def test_a_rejected_token_stays_rejected_when_its_tier_is_checked_in_elan(study):
-    study.start()
-    study.tiers.activate_named("phones")
-    study.tiers.mark_checked()
-    study.export(".eaf")
-    data = study.session.data
-    rejection = "take1", "phones", 2, TokenCorrection(rejected=True)
-    data.annotate("reject", with_correction(data.annotations, data.opened.files, *rejection))
-    for _ in ("words", "phones"):
-        study.edit_file("take1.eaf", "Phonotope (model-labelled)", "Ann")
-    assert data.corpus.recording("take1").tiers["phones"].corrections[2].rejected
-
-
-@pytest.mark.parametrize("names", [("Ann", "Robert"), ("Anna", "Robert"), ("Bob", "Ann")])
-def test_renaming_speakers_changes_nobodys_checked_state(study, names):
-    study.session.open(interviews(study.corpus, ["Ann", "Bob"]))
-    study.align()
-    for name in ("Ann - words", "Ann - phones"):
-        study.tiers.activate_named(name)
-        study.tiers.mark_checked()
-    study.export()
-    new_names = dict(zip(("Ann", "Bob"), names, strict=True))
-    path = study.corpus / "first.TextGrid"
-    pattern = r'(?m)(?<=^")(Ann|Bob)'
-    path.write_text(re.sub(pattern, lambda match: new_names[match[0]], path.read_text()))
-    study.read_again()
-    for label in "xy":
-        assert study.tier(f"{names[0]} - phones").origin != "model"
-        assert study.tier(f"{names[1]} - phones").origin == "model"
-        study.relabel(f"{names[1]} - words", study.tier(f"{names[1]} - words").labels[0], label)
-        study.export()
-
-
 def test_an_exported_edit_gives_way_to_a_later_one_in_that_file(study):
     study.start()
     study.export()
@@ -441,3 +305,24 @@ def test_a_speaker_whose_transcript_was_removed_is_named(study):
     study.read_again()
     assert "no longer have a transcript: Bob in first." in study.align()
     assert study.text("phones") and len(study.tier("Bob - phones"))
+
+
+def test_an_export_does_not_warn_of_losing_what_was_passed_on_to_the_other_file(study):
+    study.start()
+    study.relabel("phones", "AY1", "UH1")
+    study.export(".eaf")
+    study.relabel("phones", "AW1", "OY1")
+    study.export()
+    study.edit_file("take0.TextGrid", '"ER0"', '"AO1"')
+    study.export(".eaf")
+    assert {"UH1", "OY1", "AO1"} <= set(study.tier("phones").labels)
+
+
+def test_a_project_without_runs_takes_up_edited_label_files_as_it_opens(study, tmp_path):
+    study.start()
+    study.export()
+    study.session.save(tmp_path / "study.phonotope")
+    path = study.corpus / "take0.TextGrid"
+    path.write_text(path.read_text().replace('"AY1"', '"UH1"'))
+    study.session.open_project(tmp_path / "study.phonotope")
+    assert "UH1" in study.text("phones") and "has changed" not in study.session.messages

@@ -284,7 +284,9 @@ def test_a_score_against_a_model_s_labels_says_so_also_in_a_table(tmp_path):
     (corpus / "take.txt").unlink()
     mark = mark_text(["spread"]).replace('"', '""')
     (corpus / "take.TextGrid").write_text(textgrid({"spread": AIUA, MARK_TIER: [(0, 2, mark)]}))
-    assert "name the label: spread" in refusal("train", "knn", corpus, "-o", tmp_path / "knn.npz")
+    assert "name it as the label: spread" in refusal(
+        "train", "knn", corpus, "-o", tmp_path / "knn.npz"
+    )
     cli("features", corpus, "--label", "spread", "-o", table)
     for model in (phonotope.train("knn", corpus, label="spread"), phonotope.train("knn", table)):
         assert any("model-labelled" in note for note in model.scores.notes)

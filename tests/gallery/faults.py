@@ -26,7 +26,7 @@ from PySide6.QtWidgets import (
 
 from phonotope.base import registry
 from phonotope.base.titles import titled_choices
-from phonotope.data.rows.columns import BROAD_CLASS
+from phonotope.data.rows.dataset import BROAD_CLASS
 from phonotope.plugin import FrontEndKind, Method
 from phonotope_app.datasets.views.paint_tab import Pad
 from phonotope_app.main_window.notices import Banner, Toast

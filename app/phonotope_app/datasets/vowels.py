@@ -2,7 +2,7 @@
 
 from phonotope.base import registry
 from phonotope.base.descriptors import FrontEndKind, Method
-from phonotope.data.rows.columns import BROAD_CLASS
+from phonotope.data.rows.dataset import BROAD_CLASS
 from phonotope_app.state.workspace import Workspace
 from phonotope_app.strip.state import FORMANTS
 

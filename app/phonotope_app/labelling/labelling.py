@@ -8,7 +8,8 @@ from psygnal import Signal
 
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.data.frontend import Features
-from phonotope.data.rows.columns import BROAD_CLASS, column_names
+from phonotope.data.rows.columns import column_names
+from phonotope.data.rows.dataset import BROAD_CLASS
 from phonotope.data.rows.excerpts import Excerpt
 from phonotope.data.rows.keys import Interval
 from phonotope.data.rows.segments import BY_EAR

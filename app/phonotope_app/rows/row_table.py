@@ -11,8 +11,8 @@ from phonotope.base.arrays import Array, Ints, Mask
 from phonotope.charts import palette
 from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
 from phonotope.data.corpus.overlay import annotated, as_read
-from phonotope.data.rows.columns import BROAD_CLASS, speech_columns
-from phonotope.data.rows.dataset import Column, Dataset
+from phonotope.data.rows.columns import speech_columns
+from phonotope.data.rows.dataset import BROAD_CLASS, Column, Dataset
 from phonotope.data.rows.excerpts import Excerpt, table_excerpt
 from phonotope.errors import InputError
 

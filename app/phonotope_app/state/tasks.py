@@ -18,11 +18,8 @@ from phonotope.data.corpus.overlay import annotated
 from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.corpus.settling import name_as_read, settled
 from phonotope.data.frontend import Features
-from phonotope.data.rows.columns import (
-    BROAD_CLASS,
-    SPEAKER,
-    column_names,
-)
+from phonotope.data.rows.columns import SPEAKER, column_names
+from phonotope.data.rows.dataset import BROAD_CLASS
 from phonotope.data.rows.segments import BY_EAR
 from phonotope.data.sources import EXAMPLE
 from phonotope.data.tables.table import TablePreview

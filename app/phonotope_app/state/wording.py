@@ -7,7 +7,7 @@ from phonotope.base import registry
 from phonotope.base.descriptors import FrontEndKind, Method
 from phonotope.base.params import Param, declared
 from phonotope.base.titles import GIVEN, choice_title, value_text
-from phonotope.data.rows.columns import BROAD_CLASS
+from phonotope.data.rows.dataset import BROAD_CLASS
 from phonotope.jobs.job import Job
 from phonotope.spec import RunSpec, find_preset
 from phonotope.store.run import Run

@@ -1,6 +1,5 @@
 """Finds the recordings that the window may align again, and the corrections in their tiers."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from phonotope.alignment.transcripts import (
     aligned_tiers,
     lacks_phones,
     owner_of,
+    tier_name,
 )
 from phonotope.base.outputs import ANNOTATIONS, is_unedited_output
 from phonotope.data.corpus.annotations import TYPED, Annotations
@@ -96,17 +96,31 @@ def _checked_recordings(corpus: Corpus, annotations: Annotations) -> set[str]:
         if record.checked
         and (owner_of(tier, PHONES) is not None or owner_of(tier, WORDS) is not None)
     }
-    # Once exported, checked phones look like any that a person has labelled. Those are left alone
+    # Once exported, checked tiers look like any that a person has labelled. Those are left alone
     # too, unless there is nothing else to align, or the user has aligned beside them before.
     if any(aligned_tiers(one) or lacks_phones(one) for one in corpus.recordings):
-        for recording in corpus.recordings:
-            origins = defaultdict(set)
-            for name, tier in recording.tiers.items():
-                if len(tier) and not tier.derived:
-                    origins[owner_of(name, PHONES)].add(tier.origin)
-            if any(owner is not None and "model" not in own for owner, own in origins.items()):
-                checked.add(recording.name)
+        checked.update(one.name for one in corpus.recordings if _has_checked_tier(one))
     return checked
+
+
+def _has_checked_tier(recording: Recording) -> bool:
+    """Whether some speaker's phones, or the words of their phones, are a person's alone."""
+    words, phones = (_origins_by_owner(recording, kind) for kind in (WORDS, PHONES))
+    origins = [*phones.values(), *(words[owner] for owner in phones if owner in words)]
+    # The user may have checked the phones in Praat, and renamed them to `phones-checked`.
+    for opening in (tier_name(owner, PHONES) for owner in words.keys() - phones.keys()):
+        renamed = (tier for name, tier in recording.tiers.items() if name.startswith(opening))
+        origins += [{tier.origin} for tier in renamed if len(tier)]
+    return any("model" not in own for own in origins)
+
+
+def _origins_by_owner(recording: Recording, kind: str) -> dict[str, set[str]]:
+    origins: dict[str, set[str]] = {}
+    for name, tier in recording.tiers.items():
+        owner = owner_of(name, kind)
+        if owner is not None and len(tier) and not tier.derived:
+            origins.setdefault(owner, set()).add(tier.origin)
+    return origins
 
 
 def _corrections_in(

@@ -12,7 +12,7 @@ from phonotope.alignment.transcripts import PHONES, aligned_tiers, owner_of, tie
 from phonotope.data.corpus.annotations import Annotations, CorrectedToken, TierRecord
 from phonotope.data.corpus.changes import changes_to_match
 from phonotope.data.corpus.editing import Records, with_model_tiers
-from phonotope.data.corpus.model_names import is_alignment, model_name, model_tier_name
+from phonotope.data.corpus.model_names import holds_work, may_be_shared, model_name, model_tier_name
 from phonotope.data.corpus.overlay import annotated
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.data.corpus.spans import SpanIndex, snapped
@@ -64,14 +64,10 @@ def with_alignment(annotations: Annotations, files: Corpus, alignment: Alignment
 
 def names_of_tiers(corpus: Corpus, alignment: Alignment) -> TierNames:
     """The names under which the alignment's tiers replace earlier ones, and none of the user's."""
-    aligned = [
-        replace(recording, tiers={**alignment.tiers.get(recording.name, {}), **recording.tiers})
-        for recording in corpus.recordings
-    ]
     in_corpus = {name for recording in corpus.recordings for name in recording.tiers}
     usual = {}
     for wanted in set().union(*alignment.tiers.values()):
-        is_shared = wanted in in_corpus and is_alignment(wanted, aligned)
+        is_shared = wanted in in_corpus and may_be_shared(wanted, corpus.recordings)
         usual[wanted] = wanted if is_shared else model_tier_name(corpus, wanted)
     return {
         (recording.name, wanted): _name_in(recording, usual[wanted])
@@ -85,7 +81,7 @@ def _name_in(recording: Recording, name: str) -> str:
     earlier = recording.tiers.get(model_name(name))
     if name not in recording.tiers and earlier is not None and earlier.origin == "model":
         return model_name(name)
-    while name in recording.tiers and recording.tiers[name].origin != "model":
+    while holds_work(recording.tiers.get(name)):
         name = model_name(name)
     return name
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from phonotope.data.corpus.model_names import model_name
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.errors import InputError
 from phonotope.phonetics.phones import is_silence
@@ -75,7 +76,7 @@ def passages(recording: Recording, tier: str | None = None) -> list[Passage]:
 
 def awaits_alignment(corpus: Corpus) -> bool:
     """Whether some recording has a transcript but no phones, and people have labelled no phones."""
-    phones = {name for name in corpus.label_choices if owner_of(name, PHONES) is not None}
+    phones = {name for recording in corpus.recordings for name in _phone_tiers(recording)}
     if phones - corpus.model_labels:
         return False
     return any(map(lacks_phones, corpus.recordings))
@@ -83,9 +84,15 @@ def awaits_alignment(corpus: Corpus) -> bool:
 
 def lacks_phones(recording: Recording) -> bool:
     """Whether it has a transcript, but no tier of phones."""
-    if any(owner_of(name, PHONES) is not None for name in recording.tiers):
+    if _phone_tiers(recording):
         return False
     return bool(recording.transcript) or any(starmap(_holds_utterances, recording.tiers.items()))
+
+
+def _phone_tiers(recording: Recording) -> list[str]:
+    """Other than those that a person has left empty. The aligner's is empty if it gave up."""
+    used = (name for name, tier in recording.tiers.items() if len(tier) or tier.origin == "model")
+    return [name for name in used if owner_of(name, PHONES) is not None]
 
 
 def tier_name(owner: str, kind: str) -> str:
@@ -111,7 +118,7 @@ def aligned_tiers(recording: Recording) -> dict[str, tuple[str, str]]:
 
     def name_of(owner: str, kind: str) -> str:
         plain = tier_name(owner, kind)
-        return next((name for name in (plain, f"{plain} (model)") if name in by_model), plain)
+        return next((name for name in (plain, model_name(plain)) if name in by_model), plain)
 
     owners = (owner_of(name, kind) for name in by_model for kind in (WORDS, PHONES))
     return {

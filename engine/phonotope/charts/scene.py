@@ -176,6 +176,9 @@ class Scene:
     table: Sequence[Sequence[object]] = ()
     """The numbers that the picture shows, for export. The first line has the headings."""
 
+    def mark_model_labelled(self) -> None:
+        self.add_caveat("The labels are model-labelled.")
+
     def add_caveat(self, sentence: str) -> None:
         self.caveats += (sentence,)
         self.caption = f"{self.caption} {sentence}".strip()

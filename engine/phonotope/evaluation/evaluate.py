@@ -9,6 +9,7 @@ import numpy as np
 from phonotope.base.arrays import Ints, Report, unreported
 from phonotope.base.params import plain
 from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
+from phonotope.data.corpus.model_names import model_labels_offer
 from phonotope.data.rows.dataset import Dataset
 from phonotope.data.sources import dataset_name
 from phonotope.errors import InputError
@@ -56,6 +57,8 @@ def evaluate(
         classes = first_names(model.classes, 8)
         labels_here = first_names([*scores.unknown_labels], 8)
         offer = "It has no labels."
+        if data.label_name is None and data.corpus and data.corpus.model_labels:
+            offer = model_labels_offer(data.corpus)
         if labels_here:
             offer = f"Its labels are {labels_here}."
         raise InputError(
@@ -95,6 +98,7 @@ def score(
     mapping: Mapping[str, str] | None = None,
 ) -> Scores:
     """Scores on some rows of a dataset, or for a pipeline on some recordings."""
+    split = msgspec.structs.replace(split, model_labelled=data.is_model_labelled(rows))
     if data.has_features:
         scores = score_rows(model, data, rows, report, split=split, dataset=name, mapping=mapping)
     else:
@@ -102,7 +106,7 @@ def score(
         scores = score_recordings(
             model, corpus, data.label_name, report, split=split, dataset=name, mapping=mapping
         )
-    if data.model_labelled:
+    if split.model_labelled:
         return with_notes(scores, _MODEL_LABELLED_NOTE)
     return scores
 

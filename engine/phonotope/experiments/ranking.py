@@ -47,6 +47,7 @@ class Summary:
     per: Per
     fully_held_out: bool
     """It was scored on all of a part that it was not trained on."""
+    model_labelled: bool
     split_key: str
     space_key: str
 
@@ -241,6 +242,7 @@ def _summary(trials: Sequence[Trial], metric: str, *, over_seeds: bool) -> Summa
         dataset=scores[0].dataset,
         per=scores[0].per,
         fully_held_out=all(part.split.held_out and not part.sampled for part in scores),
+        model_labelled=any(part.split.model_labelled for part in scores),
         split_key=" ".join(trial.split_key for trial in trials),
         space_key=trials[0].space_key,
     )
@@ -279,7 +281,10 @@ def _split_sentence(folds: Sequence[Scores]) -> str:
         heard = tuple(sorted({name for fold in evidence for name in fold.heard}))
         voices = msgspec.structs.replace(voices, speakers=speakers, heard=heard)
     overlap = next((scores.split.overlap for scores in folds if not scores.split.held_out), "none")
-    merged = msgspec.structs.replace(first, fold=None, voices=voices, overlap=overlap)
+    model_labelled = any(scores.split.model_labelled for scores in folds)
+    merged = msgspec.structs.replace(
+        first, fold=None, voices=voices, overlap=overlap, model_labelled=model_labelled
+    )
     count = str(len(folds))
     if len(folds) < first.fold[1]:
         count += f" of {first.fold[1]}"

@@ -33,6 +33,7 @@ class Rank:
     """For PNMI and purity, what the mean has over its level by chance. This ranks the points."""
     tied: bool
     """It is the best point, or a paired test cannot tell it from the best."""
+    model_labelled: bool = False
 
 
 def ranked(sweep: Sweep, finished: Iterable[SweepResult]) -> list[Rank]:
@@ -72,6 +73,7 @@ def ranked(sweep: Sweep, finished: Iterable[SweepResult]) -> list[Rank]:
             means=_means(scores[summary.name].values()),
             above_chance=fmean(summary.above_chance.values()) if summary.chance else None,
             tied=summary.name in tied,
+            model_labelled=summary.model_labelled,
         )
         for summary in summaries
     ]

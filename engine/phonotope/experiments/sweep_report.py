@@ -11,6 +11,7 @@ from phonotope.base.params import as_typed
 from phonotope.charts import palette
 from phonotope.charts.plots import line_plot
 from phonotope.charts.scene import FAINT, Dots, Lines, Scene, Texts, curve
+from phonotope.data.tables.column_names import LABEL_SOURCE, MODEL_LABELLED
 from phonotope.experiments.grid import FRONT_END, Sweep, is_front_end_key
 from phonotope.experiments.sweep_ranking import Rank
 
@@ -42,16 +43,18 @@ def ranking_table(sweep: Sweep, ranks: Sequence[Rank]) -> list[list[Any]]:
     """
     metric = ranks[0].metric if ranks else sweep.metric or "score"
     others = [name for name in unit_metrics(ranks) if name != metric]
+    source = {LABEL_SOURCE: MODEL_LABELLED} if any(rank.model_labelled for rank in ranks) else {}
     rows = [
         [
             *(_cell(rank.values[name]) if name in rank.values else None for name in sweep.grid),
             *(rank.mean, rank.deviation, rank.seeds),
             *map(rank.means.get, others),
+            *source.values(),
             "yes" if rank.tied else "no",
         ]
         for rank in ranks
     ]
-    return [[*sweep.grid, metric, "deviation", "seeds", *others, "best"], *rows]
+    return [[*sweep.grid, metric, "deviation", "seeds", *others, *source, "best"], *rows]
 
 
 def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None) -> Scene:
@@ -82,13 +85,20 @@ def ranking_scene(sweep: Sweep, ranks: Sequence[Rank], metric: str | None = None
             )
             series.setdefault(name, []).append((along.index(as_typed(values[x_key])), rank))
     if metric is None and "pnmi" in unit_metrics(ranks):
-        return _panels(series, ticks, sweep.title_of(x_key))
-    metric = metric or ranks[0].metric
+        scene = _panels(series, ticks, sweep.title_of(x_key))
+    else:
+        scene = _one_plot(series, ticks, sweep.title_of(x_key), metric or ranks[0].metric)
+    if any(rank.model_labelled for rank in ranks):
+        scene.mark_model_labelled()
+    return scene
+
+
+def _one_plot(series: Series, ticks: Sequence[str], x_label: str, metric: str) -> Scene:
     about = results.metric(metric)
     factor = 100 if about.unit == "%" else 1
     unit = f" ({about.unit})" if about.unit else ""
     lines = {name: tuple((_points(line, metric) * (1, factor)).T) for name, line in series.items()}
-    scene = line_plot(lines, sweep.title_of(x_key), f"{about.title} on validation data{unit}")
+    scene = line_plot(lines, x_label, f"{about.title} on validation data{unit}")
     scene.x_ticks = list(enumerate(ticks))
     scene.bounds = -0.3, scene.bounds[1], len(ticks) - 0.7, scene.bounds[3]
     return scene

@@ -25,6 +25,7 @@ from phonotope.base.outputs import (
 )
 from phonotope.base.readers import reader_for, reading
 from phonotope.base.spreadsheet import write_blocks
+from phonotope.data.corpus.model_names import model_name
 from phonotope.data.corpus.recordings import Corpus, FileTier, Recording, Span, Tier
 from phonotope.errors import InputError
 from phonotope.results import first_names
@@ -241,7 +242,7 @@ class _Folder:
         """Only a tier that is on record is replaced: in any other, corrections cannot be told."""
         existing, written = self._existing[recording], self._record.tiers.get(recording, {})
         while name in existing and not (name in written and existing[name].origin == "model"):
-            name = f"{name} (model)"
+            name = model_name(name)
         return name
 
     def _write_guesses(self, alignment: Alignment) -> None:

@@ -4,7 +4,7 @@ Where a recording has a label file in the chosen format, the export is that file
 changes, and all else in it stays as it is.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import starmap
 from pathlib import Path
@@ -23,6 +23,7 @@ from phonotope.base.outputs import (
 from phonotope.base.readers import reader_for, reading
 from phonotope.data.corpus.label_file import LabelFile, divided, label_file, own_label_files
 from phonotope.data.corpus.label_text import clean_label
+from phonotope.data.corpus.model_names import model_name, other_aligned_name
 from phonotope.data.corpus.recordings import Corpus, Recording, Span, Tier
 from phonotope.data.corpus.settling import awaited_files, conflict_note, conflicts_in
 from phonotope.data.corpus.spans import SAME_SECONDS, SpanIndex
@@ -217,7 +218,8 @@ def _lists_turns(recording: Recording) -> bool:
 def _placeholder_tiers(corpus: Corpus) -> dict[str, Tier]:
     """An empty tier for each that is in none of the label files, with the model's last.
 
-    Praat's scripts find a tier by its number, so each file gets the same ones in one order.
+    Praat's scripts find a tier by its number, so each file gets the same ones in one order. The
+    aligner's tiers are the exception: empty ones would pass for a recording's alignment.
     """
     in_files = {tier.key for recording in corpus.recordings for tier in recording.file_tiers}
     owners: dict[str, set[str]] = {}
@@ -229,10 +231,16 @@ def _placeholder_tiers(corpus: Corpus) -> dict[str, Tier]:
                 owners.setdefault(name, set()).add(tier.speaker)
     by_model = corpus.model_labels
     # A speaker's tier belongs only in the recordings of that speaker.
-    shared = (name for name in origins if owners[name] == {""})
-    # Aligners put words above phones, and scripts for their files rely on that.
-    names = sorted(shared, key=lambda name: (name in by_model, name != "words", name))
+    shared = {name for name in origins if owners[name] == {""}}
+    aligned = {name for name in origins if _is_aligned(name, corpus.recordings)}
+    names = sorted(shared - aligned, key=lambda name: (name in by_model, name))
     return {name: Tier.of_spans((), origin=origins[name]) for name in names}
+
+
+def _is_aligned(name: str, recordings: Iterable[Recording]) -> bool:
+    """Whether some recording has this tier as one of a pair of words and phones."""
+    other = other_aligned_name(name.removesuffix(model_name("")))
+    return any(name in recording.tiers and other in recording.tiers for recording in recordings)
 
 
 def _is_in_place(file: LabelFile) -> bool:

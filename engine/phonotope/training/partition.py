@@ -10,6 +10,7 @@ from phonotope.base import registry
 from phonotope.base.arrays import Ints, Mask, Report, unreported
 from phonotope.base.descriptors import Method
 from phonotope.data.corpus import inventory
+from phonotope.data.corpus.model_names import model_labels_offer
 from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.rows.columns import SPEAKER, column_names, recordings_as_rows
 from phonotope.data.rows.dataset import Column, Dataset
@@ -23,7 +24,6 @@ from phonotope.errors import InputError
 from phonotope.evaluation.training_record import with_start
 from phonotope.model.inputs import open_for, rows_for
 from phonotope.model.model import Model
-from phonotope.results import first_names
 from phonotope.spec import RunSpec
 from phonotope.training.split import SplitRows, split
 from phonotope.training.start import open_start
@@ -195,10 +195,10 @@ def select(spec: RunSpec, data: Dataset) -> Partition:
     elif data.excluded is not None and (kept & ~data.excluded).any():
         kept &= ~data.excluded
     if method.supervised and data.label is None and not method.pipeline:
-        message = f"{method.name} learns from labels, and this data has none"
-        if data.corpus is not None and (by_model := sorted(data.corpus.model_labels)):
-            message += f" but a model's. To use those, name the label: {first_names(by_model)}"
-        raise InputError(f"{message}.")
+        message = f"{method.name} learns from labels, and this data has none."
+        if data.corpus is not None and data.corpus.model_labels:
+            message = f"{method.name} learns from labels. {model_labels_offer(data.corpus)}"
+        raise InputError(message)
     if data.label is None or not method.supervised:
         labelled = None
     else:

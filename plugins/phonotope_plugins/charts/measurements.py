@@ -265,7 +265,7 @@ def finished(scene: Scene, run: RunData, lines: Sequence[Mapping[str, Any]]) -> 
         scene.add_caveat(note)
     origin = {}
     if run.data.model_labelled:
-        scene.add_caveat("The labels are model-labelled.")
+        scene.mark_model_labelled()
         origin[LABEL_SOURCE] = MODEL_LABELLED
     if lines:
         cells = ([*map(_cell, line.values()), *origin.values()] for line in lines)

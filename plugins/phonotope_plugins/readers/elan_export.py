@@ -49,7 +49,9 @@ def elan_content(file: LabelFile) -> bytes:
         if changed.name not in tiers:
             raise InputError(f"{path.name} changed during the export. Export again.")
         changes[tiers[changed.name]] = changed.changes
-        if not changed.by_model and tiers[changed.name].get("ANNOTATOR") == ELAN_ANNOTATOR:
+        if changed.by_model:
+            tiers[changed.name].set("ANNOTATOR", ELAN_ANNOTATOR)
+        elif tiers[changed.name].get("ANNOTATOR") == ELAN_ANNOTATOR:
             del tiers[changed.name].attrib["ANNOTATOR"]
     for name, tier in file.added.items():
         spans = tier.spans_with_blanks()

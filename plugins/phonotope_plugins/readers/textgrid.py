@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from phonotope.plugin import InputError, Span, Tier, from_trigraphs, unique_names
-from phonotope_plugins.readers.model_marks import first_onset, is_mark, model_tiers
+from phonotope_plugins.readers.model_marks import is_mark, model_tiers
 from phonotope_plugins.readers.praat_file import BINARY_MARK, BinaryValues, TextValues, Values
 from phonotope_plugins.readers.spans import MAX_LABEL_BYTES, label_text, tier_of
 from phonotope_plugins.readers.text import read_limited
@@ -41,8 +41,7 @@ def read_textgrid(path: Path, rate: int) -> dict[str, Tier]:
     marks = [tiers.pop(name) for name in names if is_mark(name, tiers[name].labels)]
     texts = " ".join(text for tier in marks for text in tier.labels)
     if marks:
-        onsets = {name: first_onset(tier.spans()) for name, tier in tiers.items()}
-        by_model = model_tiers(texts, onsets)
+        by_model = model_tiers(texts, {name: tier.spans() for name, tier in tiers.items()})
     else:
         by_model = _unmarked_model_tiers(tiers)
     return {

@@ -22,7 +22,6 @@ from phonotope.plugin import (
 )
 from phonotope_plugins.readers.model_marks import (
     MARK_TIER,
-    first_onset,
     is_mark,
     mark_text,
     marked_names,
@@ -43,7 +42,7 @@ def textgrid_content(file: LabelFile) -> bytes:
     for changed in file.changed:
         if changed.changes:
             _apply_changes(grid, tiers.get(changed.name), changed, file.source)
-    _add_tiers(grid, file.added, [tier.name for tier in file.changed if tier.by_model])
+    _add_tiers(grid, file.added, [tier for tier in file.changed if tier.by_model])
     return grid.content()
 
 
@@ -56,26 +55,27 @@ def new_textgrid(tiers: Mapping[str, Tier], seconds: float) -> bytes:
     return grid.content()
 
 
-def _add_tiers(grid: Grid, tiers: Mapping[str, Tier], by_model: Sequence[str]) -> None:
+def _add_tiers(grid: Grid, tiers: Mapping[str, Tier], present: Sequence[ChangedTier]) -> None:
     """Append tiers, and update the last tier, which lists those that are model-labelled.
 
-    `by_model` names the model-labelled tiers that the grid already has.
+    `present` are the model-labelled tiers that the grid already has.
     """
     marks = [tier for tier in grid.tiers if is_mark(tier.name, (item.text for item in tier.items))]
     listed = marked_names(
         " ".join(from_trigraphs(item.text) for tier in marks for item in tier.items)
     )
-    by_model = [*by_model, *(name for name, tier in tiers.items() if tier.origin == "model")]
-    if not tiers and (listed == set(by_model) or not marks):
+    by_model = [tier.name for tier in present]
+    by_model += [name for name, tier in tiers.items() if tier.origin == "model"]
+    # Phonotope 0.1 wrote no mark. Its tiers are recognised without one until they are changed.
+    needs_none = not marks and not any(tier.changes for tier in present)
+    if not tiers and (listed == set(by_model) or needs_none):
         return
     grid.tiers = [tier for tier in grid.tiers if tier not in marks]
     for name, tier in tiers.items():
         grid.tiers.append(_new_tier(grid, name, tier))
     if by_model:
-        onsets = {
-            from_trigraphs(tier.name): first_onset(map(_span, tier.items)) for tier in grid.tiers
-        }
-        text = mark_text(by_model, onsets)
+        spans = {from_trigraphs(tier.name): [*map(_span, tier.items)] for tier in grid.tiers}
+        text = mark_text(by_model, spans)
         mark = Tier.of_spans([(grid.start.value, grid.end.value, text)])
         grid.tiers.append(_new_tier(grid, MARK_TIER, mark))
 

@@ -12,9 +12,10 @@ from phonotope.plugin import (
     PhoneInventory,
     Tier,
     are_sentences,
-    is_alignment,
     joined_tiers,
+    may_be_shared,
     model_name,
+    other_aligned_name,
     phone_view,
     turns,
     unique_names,
@@ -62,6 +63,12 @@ class Labels:
     def has_aligned_speakers(self) -> bool:
         """Whether a model may have made a tier for each speaker, which `with_views` joins."""
         return any(tier.origin == "model" and " - " in name for name, tier in self.tiers.items())
+
+    @property
+    def aligned_names(self) -> list[str]:
+        """Of the aligner's tiers, which come in pairs, unlike the phones of a transcriber."""
+        by_model = (name for name, tier in self.tiers.items() if tier.origin == "model")
+        return [name for name in by_model if other_aligned_name(name) in self.tiers]
 
     def is_user_tier(self, name: str) -> bool:
         return name in self.tiers and self.tiers[name].origin != "model"
@@ -155,7 +162,7 @@ def name_across_corpus(all_labels: Sequence[Labels], tags: Iterable[str]) -> Non
     """Give the names that depend on the whole corpus.
 
     The tier of a format without names is called `phones` if it holds phones. A model's tier gives
-    up a name that the user's labels have in any recording, unless both are an alignment.
+    up a name that the user's labels have in any recording, unless it is the aligner's.
     """
     unnamed = [
         labels
@@ -168,10 +175,8 @@ def name_across_corpus(all_labels: Sequence[Labels], tags: Iterable[str]) -> Non
     user_names = {
         name for labels in all_labels for name in labels.tiers if labels.is_user_tier(name)
     }
-    by_model = {
-        name for labels in all_labels for name in labels.tiers if not labels.is_user_tier(name)
-    }
-    user_names -= {name for name in user_names & by_model if is_alignment(name, all_labels)}
+    aligned = {name for labels in all_labels for name in labels.aligned_names}
+    user_names -= {name for name in user_names & aligned if may_be_shared(name, all_labels)}
     user_names |= {*tags, *(["phones"] if holds_phones else [])}
     for labels in all_labels:
         for name in sorted(user_names & labels.tiers.keys()):

@@ -124,7 +124,7 @@ class TierReader:
         in place of a tier that the recording has.
         """
         is_unlabelled = all(source.tier.origin == "model" for source in own)
-        taken = set() if is_unlabelled else {source.name for source in own}
+        taken = set() if is_unlabelled else {source.name for source in own if len(source.tier)}
         aligned_tiers = []
         for path in self._walk.aligned_labels(entry, any_aligner=is_unlabelled):
             if path not in self._used:

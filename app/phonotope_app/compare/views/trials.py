@@ -87,6 +87,8 @@ def _bars(summaries: list[Summary]) -> Scene:
         lines = f"Lines are 95% intervals over {first.over}. "
     scene.caption = f"{lines}Scored on {first.dataset}: {first.split}."
     scene.caption = " ".join([scene.caption, *ranking.incomparable(summaries)])
+    if any(summary.model_labelled for summary in alike):
+        scene.mark_model_labelled()
     return scene
 
 

@@ -9,12 +9,11 @@ import numpy as np
 
 from phonotope.base.spreadsheet import unique_names
 from phonotope.data.corpus.changes import changes_to_match
+from phonotope.data.corpus.model_names import holds_work, model_name
 from phonotope.data.corpus.recordings import Change, FileTier, Recording, Tier
 from phonotope.data.corpus.spans import SpanIndex
 from phonotope.data.corpus.views import UNNAMED
 
-EXPORTED_FORMATS = (".eaf", ".textgrid")
-"""The suffixes, in lower case. Of two such files that hold one tier, the later is used."""
 ALIGNMENT_RECORD = ".alignment.json"
 """The file in which `phonotope align` records what it wrote into a folder."""
 
@@ -63,8 +62,8 @@ def label_file(
     changed, added = [], []
     for key, versions in in_files.items():
         tier = own.pop(key, versions[0].tier)
-        if tier.origin == "model" and versions[0].tier.origin != "model":
-            own[f"{key} (model)"], tier = tier, versions[0].tier  # It must not replace the user's.
+        if tier.origin == "model" and holds_work(versions[0].tier):
+            own[model_name(key)], tier = tier, versions[0].tier  # It must not replace the user's.
         parts = [version for version in versions if version.path == source]
         if parts:
             updates, extra = _updates(tier, parts)
@@ -77,9 +76,8 @@ def label_file(
             continue
         aligned = _ALIGNED_BESIDE.fullmatch(name)
         if name not in own:
-            if not aligned:
-                added += without_overlaps(name, placeholders[name]).items()
-        elif aligned and aligned[1] not in {*in_files, *own, *placeholders}:
+            added += without_overlaps(name, placeholders[name]).items()
+        elif aligned and aligned[1] not in {*in_files, *own}:
             # Its name only keeps it apart from other recordings' tiers, as the reader will too.
             added += without_overlaps(aligned[1], own[name]).items()
         else:

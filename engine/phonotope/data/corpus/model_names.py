@@ -10,10 +10,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
-from phonotope.data.corpus.label_file import EXPORTED_FORMATS
-from phonotope.data.corpus.recordings import Corpus, FileTier, Tier
+from phonotope.data.corpus.recordings import EXPORTED_FORMATS, Corpus, FileTier, Tier
+from phonotope.results import first_names
 
-_WORDS_OR_PHONES = re.compile(r"(?P<speaker>(?:.+ - )?)(?:words|phones)")
+_WORDS_OR_PHONES = re.compile(r"(?P<speaker>(?:.+ - )?)(?P<kind>words|phones)")
 
 
 class HasTiers(Protocol):
@@ -40,24 +40,36 @@ def model_tier_name(corpus: Corpus, wanted: str) -> str:
     return name
 
 
-def is_alignment(name: str, recordings: Iterable[HasTiers]) -> bool:
-    """Whether the tiers of this name could all be the aligner's, checked or not.
+def model_labels_offer(corpus: Corpus) -> str:
+    """For an error message, when the only labels are those that are not used by default."""
+    names = first_names(sorted(corpus.model_labels))
+    return f"A model made all or part of these tiers, so to use one, name it as the label: {names}."
 
-    Such tiers come in pairs of words and phones, and are stored in no format but a TextGrid or an
-    ELAN file. TIMIT's phones, for example, are not among them.
-    """
+
+def other_aligned_name(name: str) -> str | None:
+    """`Ann - words` for `Ann - phones`, and the reverse. None if the aligner makes no such tier."""
     match = _WORDS_OR_PHONES.fullmatch(name)
     if match is None:
-        return False
-    pair = [f"{match['speaker']}words", f"{match['speaker']}phones"]
+        return None
+    return match["speaker"] + ("words" if match["kind"] == "phones" else "phones")
+
+
+def may_be_shared(name: str, recordings: Iterable[HasTiers]) -> bool:
+    """Whether people's tiers of this name could all be the aligner's, once checked.
+
+    Those are stored in TextGrids or ELAN files alone. TIMIT's phones, for example, are not.
+    """
     for recording in recordings:
-        tiers = recording.tiers
-        if not len(tiers.get(name, ())):
-            continue
-        if not all(own in tiers or model_name(own) in tiers for own in pair):
-            return False
-        keys = {name, *tiers[name].sources.values()}
-        paths = (source.path for source in recording.file_tiers if source.key in keys)
-        if any(path.suffix.lower() not in EXPORTED_FORMATS for path in paths):
-            return False
+        if name in recording.tiers:
+            keys = {name, *recording.tiers[name].sources.values()}
+            paths = (source.path for source in recording.file_tiers if source.key in keys)
+            if any(path.suffix.lower() not in EXPORTED_FORMATS for path in paths):
+                return False
     return True
+
+
+def holds_work(tier: Tier | None) -> bool:
+    """Whether a model must keep out of a tier. It may fill one that a person has left empty."""
+    if tier is None or tier.origin == "model":
+        return False
+    return bool(len(tier) or tier.blanks or tier.points or tier.parent)

@@ -22,6 +22,9 @@ from phonotope.phonetics.token_correction import TokenCorrection
 Span = tuple[float, float, str]
 """(start, end, label), in seconds."""
 
+EXPORTED_FORMATS = (".eaf", ".textgrid")
+"""The suffixes, in lower case. Of two such files that hold one tier, the later is used."""
+
 Origin = Literal["file", "edit", "model"]
 Dependence = Literal["association", "symbolic subdivision", "time subdivision", "inclusion"]
 """The four ways in which ELAN ties the annotations of a tier to those of its parent."""

@@ -14,11 +14,10 @@ from phonotope.data.corpus.anchors import anchored, former_name, withheld
 from phonotope.data.corpus.annotations import Annotations, TierRecord, tier_digest
 from phonotope.data.corpus.changes import changes_of_edit, changes_to_match, with_same_boundaries
 from phonotope.data.corpus.editing import Records, record_if_needed, records_with_changes
-from phonotope.data.corpus.label_file import EXPORTED_FORMATS
 from phonotope.data.corpus.merge import merged
 from phonotope.data.corpus.model_names import model_name
 from phonotope.data.corpus.overlay import agree, annotated_recording, annotated_tier, base_tier
-from phonotope.data.corpus.recordings import Change, Corpus, Recording, Span, Tier
+from phonotope.data.corpus.recordings import EXPORTED_FORMATS, Change, Corpus, Recording, Span, Tier
 from phonotope.data.corpus.spans import SpanIndex, same_times
 from phonotope.errors import InputError
 from phonotope.results import counted, first_names

@@ -14,8 +14,7 @@ from msgspec import Struct, msgpack
 
 from phonotope.base.outputs import keep_remark, remark_on
 from phonotope.base.readers import reading
-from phonotope.data.corpus.label_file import EXPORTED_FORMATS
-from phonotope.data.corpus.recordings import Recording, Tier
+from phonotope.data.corpus.recordings import EXPORTED_FORMATS, Recording, Tier
 
 
 class FileAtExport(Struct):
@@ -26,7 +25,7 @@ class FileAtExport(Struct):
     times: dict[bytes, int] = {}
     """When each tier was exported, in nanoseconds; 0 if another version of it was."""
     shared: set[bytes] = set()
-    """The tiers that the recording's other label file has held too."""
+    """The tiers that the recording's other label file has held too, or later versions of."""
     former: set[bytes] = set()
     """The tiers that it held at earlier exports, but no longer."""
 
@@ -61,9 +60,12 @@ def note_export(recording: Recording, target: Path) -> None:
     names = {source.key: source.name for source in recording.file_tiers if not source.superseded}
     exported = {key: tier for key, tier in recording.tiers.items() if not tier.derived}
     in_target = dict(names)
+    passed_on = set()
     for source in recording.file_tiers:
         if source.path in others:
             contents[source.path][source.name] = source.tier
+            if not source.superseded:
+                passed_on.add(_digest(source.name, source.tier))
         elif source.path == target:  # It keeps its name there, even if renamed in the other file.
             in_target[source.key] = source.name
     contents[target] = {in_target.get(key, key): tier for key, tier in exported.items()}
@@ -77,7 +79,7 @@ def note_export(recording: Recording, target: Path) -> None:
         after = FileAtExport(
             names=before.names.union(contents[path]),
             times={digest: times.get(digest, 0) for digest in own},
-            shared=own & elsewhere,
+            shared=own & (elsewhere | passed_on),
             former=before.former.union(before.times) - own,
         )
         keep_remark(path, msgpack.encode(after))

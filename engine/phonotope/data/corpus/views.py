@@ -14,6 +14,7 @@ import numpy as np
 
 from phonotope.data.corpus.changes import applied, changes_between, composed, is_of_boundary
 from phonotope.data.corpus.merge import merged
+from phonotope.data.corpus.model_names import model_name
 from phonotope.data.corpus.recordings import Change, Recording, Span, Tier
 from phonotope.data.corpus.spans import (
     SAME_SECONDS,
@@ -58,7 +59,7 @@ def with_views(recording: Recording) -> Recording:
             views |= joined_tiers(sources, {who: {kind: name} for who, name in names.items()})
             if by_people.keys().isdisjoint(tier.sources):
                 continue
-        views[f"{kind} (model)" if kind in sources or kind in views else kind] = tier
+        views[model_name(kind) if kind in sources or kind in views else kind] = tier
     speaker_tier = recording.speaker_tier
     if speaker_tier is not None and speaker_tier.derived:
         speaker_tier = turns(sources, recording.tiers_by_speaker, recording.seconds)
@@ -245,7 +246,7 @@ def _aligned_by_speaker(recording: Recording) -> TiersBySpeaker:
     by_people = {source.key for source in recording.file_tiers if source.tier.origin != "model"}
     by_model = {source.key for source in recording.file_tiers if len(source.tier)} - by_people
     # An alignment that was added beside an earlier one must not hide the corrections in that.
-    left_out = by_people | {f"{name} (model)" for name in by_model}
+    left_out = by_people | set(map(model_name, by_model))
     by_speaker: dict[str, dict[str, str]] = defaultdict(dict)
     for name, tier in recording.tiers.items():
         match = _ALIGNED.fullmatch(name)

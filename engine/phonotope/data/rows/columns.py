@@ -7,10 +7,9 @@ import numpy as np
 
 from phonotope.base.arrays import Floats, Ints
 from phonotope.data.corpus.recordings import Corpus, Tier
-from phonotope.data.rows.dataset import Column, Dataset, LazyColumns
+from phonotope.data.rows.dataset import BROAD_CLASS, Column, Dataset, LazyColumns
 
 SPEAKER = "speaker"
-BROAD_CLASS = "broad_class"
 
 
 def column_names(corpus: Corpus) -> list[str]:

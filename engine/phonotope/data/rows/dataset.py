@@ -21,6 +21,9 @@ from phonotope.results import Per, VoiceEvidence, counted
 
 Scaling = Literal["standard", "range", "none"]
 
+BROAD_CLASS = "broad_class"
+"""The column that is computed from `phones`."""
+
 _BLOCK_VALUES = 1 << 21
 _RUNS_CHECKED = 16
 _RUN_LENGTH = 256
@@ -98,6 +101,12 @@ class LazyColumns(Mapping[str, Column]):
 
     def __reduce__(self) -> Any:
         return dict, (dict(self),)
+
+
+def model_columns(corpus: Corpus) -> set[str]:
+    """The names of the columns that hold a model's labels, or are computed from them."""
+    names = corpus.model_labels
+    return names | {BROAD_CLASS} if "phones" in names else names
 
 
 @dataclass(frozen=True, eq=False)
@@ -289,7 +298,17 @@ class Dataset:
         """Whether a model made the labels, or the intervals that the rows are."""
         if self.corpus is None:
             return self.origins.model_labelled
-        return not self.corpus.model_labels.isdisjoint({self.label_name, self.row_settings.tier})
+        return self._has_model_labels(self.corpus)
+
+    def is_model_labelled(self, rows: Ints) -> bool:
+        """The same for some rows, which may all lie in recordings that a person has checked."""
+        if self.corpus is None or self.recording is None:
+            return self.model_labelled
+        codes = np.unique(self.recording.codes[rows]).tolist()
+        return self._has_model_labels(self.corpus.only(self.corpus.recordings[at] for at in codes))
+
+    def _has_model_labels(self, corpus: Corpus) -> bool:
+        return not model_columns(corpus).isdisjoint({self.label_name, self.row_settings.tier})
 
     @cached_property
     def sounds(self) -> Ints | None:

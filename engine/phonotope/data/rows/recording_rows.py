@@ -17,13 +17,8 @@ from phonotope.base.arrays import Floats, Mask, Report, unreported
 from phonotope.data.corpus.bandwidth import audio_band, recording_band
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.data.frontend import Features
-from phonotope.data.rows.columns import (
-    BROAD_CLASS,
-    SPEAKER,
-    column_names,
-    speech_columns,
-)
-from phonotope.data.rows.dataset import Column
+from phonotope.data.rows.columns import SPEAKER, column_names, speech_columns
+from phonotope.data.rows.dataset import BROAD_CLASS, Column
 from phonotope.data.rows.extraction import CachedFrames
 from phonotope.data.rows.normalisation import FEW_CLASSES, Normaliser, merged_moments, moments
 from phonotope.data.rows.scope import Scope, within_scope

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from phonotope.base.arrays import Floats
-from phonotope.data.rows.columns import BROAD_CLASS
-from phonotope.data.rows.dataset import Column
+from phonotope.data.rows.dataset import BROAD_CLASS, Column
 from phonotope.phonetics.inventory import PhoneInventory
 
 Scope = Mapping[str, Sequence[str]]

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from phonotope.base.memory import require_memory
+from phonotope.data.corpus.model_names import model_name
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.data.corpus.take_labels import read_take_labels
 from phonotope.data.frontend import Features
@@ -150,25 +151,28 @@ def pooled(data: Dataset, features: Features, settings: RowSettings) -> Dataset:
 
 
 def missing_tier_notes(corpus: Corpus | None, tier: str | None) -> list[str]:
-    """Say so if some recordings give no segments, because they lack the tier."""
+    """Say so if some recordings, or some of their speakers, have no labels in the tier."""
     if corpus is None or tier is None:
         return []
-    other = f"{tier} (model)"
-    missing = [
-        recording.tiers
-        for recording in corpus.recordings
-        if tier not in recording.tiers
-        or (not len(recording.tiers[tier]) and len(recording.tiers.get(other, ())))
-    ]
-    if not missing:
-        return []
-    count = f"{len(missing):,} of the {len(corpus.recordings):,} recordings"
-    if all(other in tiers for tiers in missing):
-        return [
-            f"This leaves out {count}, whose {tier} are in the tier {other!r} until they are "
-            "checked and exported into the corpus."
-        ]
-    return [f"This leaves out {count}, for lack of the tier {tier!r}."]
+    missing, partial_names = [], []
+    for recording in corpus.recordings:
+        own = recording.tiers.get(tier)
+        if not own:
+            missing.append(recording)
+        elif own.speakers and len(set(own.speakers)) < len(recording.speakers):
+            partial_names.append(recording.name)
+    notes = []
+    if missing:
+        note = (
+            f"This leaves out {len(missing):,} of the {len(corpus.recordings):,} recordings, "
+            f"which have no labels in {tier!r}: {first_names([one.name for one in missing])}."
+        )
+        if any(model_name(tier) in recording.tiers for recording in missing):
+            note += f" A model's are in {model_name(tier)!r}."
+        notes.append(note)
+    if partial_names:
+        notes.append(f"Some speakers have no labels in {tier!r} in {first_names(partial_names)}.")
+    return notes
 
 
 def _silence_notes(names: list[str], pooling: Pooling) -> list[str]:

@@ -17,7 +17,7 @@ from phonotope.base.outputs import FEATURES_MARK
 from phonotope.base.spreadsheet import Block, unique_names
 from phonotope.data.corpus.copies import sounds_of
 from phonotope.data.rows.columns import SPEAKER
-from phonotope.data.rows.dataset import Column, Dataset
+from phonotope.data.rows.dataset import Column, Dataset, model_columns
 from phonotope.data.rows.measurement_columns import measurement_columns
 from phonotope.data.tables.column_names import (
     GUESSED_FROM,
@@ -133,6 +133,8 @@ def evidence_columns(data: Dataset) -> dict[str, Column]:
     everywhere = np.zeros(len(data), np.int32)
     if data.model_labelled:
         columns[LABEL_SOURCE] = Column(everywhere, (MODEL_LABELLED,))
+    elif data.corpus is not None and (names := sorted(model_columns(data.corpus))):
+        columns[LABEL_SOURCE] = Column(everywhere, (f"{MODEL_LABELLED}: {', '.join(names)}",))
     columns[SPEAKER_SOURCE] = Column(everywhere, (speaker_source(data),))
     return columns
 

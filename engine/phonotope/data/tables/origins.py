@@ -48,9 +48,17 @@ def row_origins(table: Table, roles: Mapping[str, Role]) -> RowOrigins:
     if sound is not None and (sound.codes < 0).any():
         sound = None  # The table was stacked with one from elsewhere.
     sources = _texts(table, LABEL_SOURCE)
-    model_labelled = sources is not None and MODEL_LABELLED in sources.names
+    model_labelled = sources is not None and any(_marks_label(one, roles) for one in sources.names)
     model_labelled |= roles.get(model_labels_column(table) or "") == "label"
     return RowOrigins(recording, sound, starts, ends, model_labelled=model_labelled)
+
+
+def _marks_label(source: str, roles: Mapping[str, Role]) -> bool:
+    """Whether a cell of `label_source` marks all labels, or lists the column that is the label."""
+    mark, _, names = source.partition(": ")
+    labels = (name for name, role in roles.items() if role == "label")
+    is_listed = any(f", {name}, " in f", {names}, " for name in labels)
+    return mark == MODEL_LABELLED and (not names or is_listed)
 
 
 def table_speakers(
