@@ -212,7 +212,7 @@ def test_aligning_says_so_if_every_recording_is_checked(session, parts, tmp_path
     tiers.mark_checked()
     aligning.align()
     session.settle()
-    assert "every recording as checked" in session.messages
+    assert "that you checked or made, so none" in session.messages
 
 
 def test_typed_phones_need_no_dictionary(session, parts, tmp_path):

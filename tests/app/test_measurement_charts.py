@@ -107,6 +107,15 @@ def test_a_symbol_that_gives_way_does_not_cover_its_own_mean():
     assert max(abs(second.x - 50), abs(second.y - 50)) > 0.6 * second.size
 
 
+def test_symbols_of_close_means_each_lie_nearest_to_their_own():
+    points = np.array([[50.0, 50.0], [52.0, 44.0]])
+    white = np.full(4, 255, np.uint8)
+    placer = LabelPlacer((100, 100), lambda _: 0.6, (9, 12), 255 - white, white)
+    labels = placer.place(Texts(points, ["e", "ɛ"], lift=0.85, movable=True), points, np.ones(2))
+    nearest = [np.linalg.norm(points - (one.x, one.y), axis=1).argmin() for one in labels]
+    assert nearest == [0, 1]
+
+
 def test_the_overlap_of_two_vowels_is_written_as_a_table(tmp_path):
     vowels, model = write_vowels(tmp_path / "vowels.csv"), tmp_path / "model.npz"
     cli("train", "kmeans", vowels, "-o", model)

@@ -198,12 +198,12 @@ def _align(
     alignable = alignable_part(annotated(files, annotations), annotations)
     # Otherwise the words that were aligned by the command would be guessed again.
     command_dictionary, corrections = pronunciations_in(alignable.folders)
-    if not dictionary and command_dictionary and not Path(command_dictionary).exists():
-        raise InputError(
-            f"These recordings were aligned with the dictionary {command_dictionary}, which is no "
-            "longer there. Choose one under Label → Pronunciations."
-        )
     dictionary = dictionary or command_dictionary
+    if dictionary and not Path(dictionary).exists():
+        raise InputError(
+            f"The dictionary of these recordings, {dictionary}, is no longer there. Choose one "
+            "under Label → Pronunciations."
+        )
     entries = read_dictionary(Path(dictionary)) if dictionary else {}
     corrections |= {word: [tuple(phones.split())] for word, phones in corrected_words.items()}
     alignment = align_corpus(

@@ -14,6 +14,7 @@ from phonotope.data.corpus import corrections
 from phonotope.data.corpus.anchors import anchored
 from phonotope.data.corpus.annotations import NO_ANNOTATIONS, AnnotationLayer, Annotations
 from phonotope.data.corpus.editing import replayed
+from phonotope.data.corpus.exported_work import remembered
 from phonotope.data.corpus.overlay import changed_records, reannotated
 from phonotope.data.corpus.recordings import Corpus, Recording
 from phonotope.data.corpus.settling import name_as_read, settled
@@ -388,6 +389,7 @@ class Data:
     def _settle_edits(self, dataset: ProjectDataset, files: Corpus) -> None:
         """Bring the corrections and annotations up to date with the files that were just read."""
         dataset.options = corrections.anchored(dataset.options, files)
+        dataset.exported = remembered(dataset.exported, dataset.annotations, files)
         dataset.annotations = settled(dataset.annotations, files)
 
     def _follow_label(self, dataset: ProjectDataset, files: Corpus, choices: Sequence[str]) -> None:

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from phonotope.data.corpus import anchors, settling
+from phonotope.data.corpus import anchors, exported_work, settling
 from phonotope.data.corpus.recordings import Corpus
+from phonotope.results import first_names
 from phonotope_app.state.data import Data
 from phonotope_app.state.messages import Messages
 
 _UNUSED = "unused edits"
+_LOST = "lost edits"
 _WITHHELD = "withheld edits"
 _CONFLICTS = "conflicting edits"
 
@@ -41,6 +43,7 @@ class StaleEdits:
             self._files = files
             self._after_conflicts = None
             self._offer_withheld()
+            self._offer_lost()
             self._offer_conflicts()
             self._messages.clear(_UNUSED)
             if files is not None and files.warnings:
@@ -70,6 +73,30 @@ class StaleEdits:
         if any(anchors.former_name(name) in names for _, name in waiting):
             actions = {"Use them at their old times": use, **actions}
         self._messages.say(_WITHHELD, settling.withheld_note(data.annotations, files), **actions)
+
+    def _offer_lost(self) -> None:
+        data, dataset, files = self._data, self._data.current, self._files
+        self._messages.clear(_LOST)
+        if dataset is None or files is None:
+            return
+        lost = exported_work.lost_work(dataset.exported, dataset.annotations, files)
+        if not lost:
+            return
+
+        def restore() -> None:
+            annotations = exported_work.restored(dataset.exported, dataset.annotations, files, lost)
+            data.annotate("restore edits", annotations)
+            self._offer_conflicts()
+
+        def forget() -> None:
+            dataset.exported = dataset.exported.with_records(dict.fromkeys(lost))
+
+        places = first_names([f"{tier} in {recording}" for tier, recording in lost])
+        text = (
+            f"The label files no longer have work that you exported into them: {places}. Praat or "
+            "ELAN may have saved a copy that it had opened before the export."
+        )
+        self._messages.say(_LOST, text, **{"Restore my work": restore, "Use the files'": forget})
 
     def _offer_conflicts(self) -> None:
         """One at a time, since the right side may differ from one interval to the next."""

@@ -24,7 +24,7 @@ from phonotope.data.corpus.spans import SpanIndex
 from phonotope.errors import InputError
 from phonotope.results import first_names
 
-ALL_CHECKED = "You have marked every recording as checked, so none is aligned again."
+ALL_CHECKED = "Every recording has words or phones that you checked or made, so none is aligned."
 
 
 @dataclass(frozen=True, eq=False)

@@ -167,6 +167,8 @@ class Example(Plugin):
     holds: Literal["speech", "table", "model"]
     run: Mapping[str, Any] = field(default_factory=dict)
     """Fields of the RunSpec that shows it best."""
+    note: str = ""
+    """What a user of this speech should know of it, beside any score."""
     card: bool = True
     """Whether it stands in the Examples menu itself, and not under More."""
     demo: bool = False

@@ -128,6 +128,11 @@ def writing_output(
         yield temporary
 
 
+def is_unedited_export(path: Path) -> bool:
+    """Whether a label file is as Phonotope wrote it, with or without a person's corrections."""
+    return any(is_unedited_output(path, kind) for kind in (ANNOTATIONS, CORRECTED_ANNOTATIONS))
+
+
 def is_unedited_output(path: Path, kind: OutputKind) -> bool:
     """Whether Phonotope wrote the file as it is now."""
     with writing(path):

@@ -5,6 +5,7 @@ Lengths are in the renderer's own unit: pixels on screen, points on paper.
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from phonotope.charts import palette
 from phonotope.charts.scene import Colours, Texts
 
 _MAX_LABELS_TRIED = 3000
+_MAX_KEPT_APART = 30
+"""With more dots than this, no time is spent on keeping each label nearest to its own."""
 _MAX_LETTERS = 80
 _MAX_WHOLE_LETTERS = 12
 _MIN_ELIDED_LETTERS = 4
@@ -33,6 +36,16 @@ def _covers_point(shift: Sequence[float], lift: float) -> bool:
     """Whether a shift, in font sizes, puts a label on the dot from which it was lifted."""
     across, down = shift
     return lift > 0 and max(abs(across), abs(down - lift)) < 0.7
+
+
+def _misleads(lift: float, others: Floats, shift: Sequence[float]) -> bool:
+    """Whether a shift hides a label's dot, or puts the label nearer to another one.
+
+    `others` is (n, 2): where the other dots lie, in font sizes from its own.
+    """
+    place = np.array([shift[0], shift[1] - lift])
+    is_nearer = np.linalg.norm(others - place, axis=1) < np.linalg.norm(place)
+    return _covers_point(shift, lift) or bool(is_nearer.any())
 
 
 def _shortened(text: str) -> str:
@@ -113,13 +126,18 @@ class LabelPlacer:
             (home_x, home_y) = points[indices[at]].tolist()
             half_width = float(widths[at]) * size / 2
             half_height = 0.5 * size
+            top = 0.7 * size if layer.movable else half_height  # Room for a vowel's diacritics.
             margin = 0.2 * size if outlined[at] else -self._step
-            for across, down in offsets:
+            own_offsets = offsets
+            if layer.movable and layer.lift > 0 and len(indices) <= _MAX_KEPT_APART:
+                others = (np.delete(points[indices], at, axis=0) - (home_x, home_y)) / size
+                own_offsets = sorted(offsets, key=partial(_misleads, layer.lift, others))
+            for across, down in own_offsets:
                 x = home_x + across * size
                 y = home_y + (down - layer.lift) * size
                 # Near an edge a label moves inwards, rather than being cut off.
                 x = max(half_width, min(x, self._extent[0] - half_width))
-                y = max(half_height, min(y, self._extent[1] - half_height))
+                y = max(top, min(y, self._extent[1] - half_height))
                 if self._claim(x, y, half_width + margin, half_height + margin / 2):
                     halo = tuple(halos[at]) if outlined[at] else None
                     placed.append(Label(texts[at], x, y, size, tuple(colours[at]), halo))

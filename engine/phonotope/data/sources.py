@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -104,6 +105,8 @@ def open_corpus(
         raise InputError(f"{files[0].name} is a table, and this needs recordings.")
     known = readers("corpus")
     corpus: Corpus = known.get(files[0].suffix.lower(), known[""]).load()(files, options, report)
+    notes = [example.note for example in map(_example, paths) if example and example.note]
+    corpus = replace(corpus, notes=(*corpus.notes, *notes))
     return checked_label(annotated(corpus, annotations), label)
 
 

@@ -17,8 +17,8 @@ from phonotope.data.rows.dataset import Column, Dataset
 from phonotope.data.rows.recording_rows import CorpusRows
 from phonotope.data.rows.stream import Rows
 from phonotope.data.sources import are_tables, resolve, source_notes, without_label_files
-from phonotope.data.tables.column_names import LABEL_SOURCE, MODEL_LABELLED, SPEAKER_SOURCE
-from phonotope.data.tables.feature_table import speaker_source
+from phonotope.data.tables.column_names import LABEL_SOURCE, SPEAKER_SOURCE
+from phonotope.data.tables.feature_table import label_source, speaker_source
 from phonotope.errors import InputError
 from phonotope.evaluation.labels import label_mapping
 from phonotope.model.inference import analyse, keep_confidence
@@ -285,8 +285,8 @@ def _evidence(data: Dataset) -> dict[str, Column]:
     """The columns that keep a guess a guess when the table of answers is read back in."""
     columns = {}
     everywhere = np.zeros(len(data), np.int32)
-    if data.model_labelled:
-        columns[LABEL_SOURCE] = Column(everywhere, (MODEL_LABELLED,))
+    if source := label_source(data):
+        columns[LABEL_SOURCE] = Column(everywhere, (source,))
     if data.speakers_guessed_from:
         columns[SPEAKER_SOURCE] = Column(everywhere, (speaker_source(data),))
     return columns

@@ -123,6 +123,7 @@ def _corrected_words(listed: Entries, record: FolderRecord) -> Entries:
 def _has_phones_outside(recording: Recording, folder: Path) -> bool:
     return any(
         owner_of(source.name, PHONES) is not None
+        and len(source.tier) > 0
         and not source.superseded
         and not source.path.resolve().is_relative_to(folder.resolve())
         for source in recording.file_tiers

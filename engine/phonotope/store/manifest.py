@@ -114,6 +114,7 @@ class _Writer:
             paths=[self._path(path) for path in dataset.paths],
             options=plain(links.with_option_paths(dataset.options, self._path)),
             annotations=self._layer_keys(dataset.annotations),
+            exported=self._layer_keys(dataset.exported),
             label=dataset.label,
         )
 
@@ -189,6 +190,7 @@ class _Reader:
             paths=tuple(map(self._local_path, entry.paths)),
             options=links.with_option_paths(entry.options, self._local_path),
             annotations=self._annotations(entry.annotations),
+            exported=self._annotations(entry.exported),
             label=entry.label,
         )
 

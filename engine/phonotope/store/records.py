@@ -40,6 +40,8 @@ class ProjectDataset:
     options: dict[str, Any] = field(default_factory=dict)
     """The reader's options, as JSON values."""
     annotations: Annotations = NO_ANNOTATIONS
+    exported: Annotations = NO_ANNOTATIONS
+    """The work that its label files have taken over; see `data.corpus.exported_work`."""
     label: str | None = None
     """The tier or column that the user chose as the label; None for the data's default."""
     id: str = field(default_factory=new_id)

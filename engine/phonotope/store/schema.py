@@ -41,6 +41,7 @@ class DatasetEntry(Struct, kw_only=True):
     options: dict[str, Any]
     annotations: list[str] | None = None
     """The keys of its layers in `Manifest.shared`."""
+    exported: list[str] | None = None
     label: str | None = None
 
 

@@ -17,6 +17,7 @@ from phonotope.base.outputs import (
     OutputExistsError,
     OutputKind,
     check_output,
+    is_unedited_export,
     is_unedited_output,
     writing_output,
 )
@@ -151,7 +152,7 @@ def write_export(plan: ExportPlan, *, overwrite: bool = False, report: Report = 
         report(done / len(files), "Writing labels")
         with writing(file.target.parent):
             file.target.parent.mkdir(parents=True, exist_ok=True)
-        may_replace = overwrite or (file.target.exists() and _is_unedited_export(file.target))
+        may_replace = overwrite or (file.target.exists() and is_unedited_export(file.target))
         with writing_output(file.target, _output_kind(file), overwrite=may_replace) as temporary:
             temporary.write_bytes(_exporter(file.target)(file))
         note_export(file.recording, file.target)
@@ -168,10 +169,6 @@ def _output_kind(file: LabelFile) -> OutputKind:
     if not all(is_unedited_output(path, ANNOTATIONS) for path in sources):
         return CORRECTED_ANNOTATIONS
     return ANNOTATIONS
-
-
-def _is_unedited_export(path: Path) -> bool:
-    return any(is_unedited_output(path, kind) for kind in (ANNOTATIONS, CORRECTED_ANNOTATIONS))
 
 
 def _exporter(path: Path) -> Callable[[LabelFile], bytes]:
@@ -293,7 +290,7 @@ def _classify(plan: ExportPlan, file: LabelFile, *, in_place: bool) -> None:
         plan.replaced.append(file)
     elif in_place and by_people:
         plan.updated.append(file)
-    elif not tiers or _is_unedited_export(file.target):
+    elif not tiers or is_unedited_export(file.target):
         plan.harmless.append(file)
     else:
         plan.replaced.append(file)

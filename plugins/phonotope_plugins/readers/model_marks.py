@@ -16,9 +16,9 @@ ELAN_ANNOTATOR = "Phonotope (model-labelled)"
 """The ANNOTATOR attribute of a model's tier in an ELAN file."""
 
 _OPENING = "A Phonotope model made the tiers"
-_CHECKED = ". A person made or checked"
+_SPEAKERS = ". To know the speakers if they are renamed:"
 _QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u[0-9a-fA-F]{4})*"'
-_CHECKED_TIER = re.compile(rf"({_QUOTED}) \(with labels at((?: -?\d+\.\d+)*) s\)")
+_TIMES_OF_TIER = re.compile(rf"({_QUOTED}) has labels at((?: -?\d+\.\d+)*) s")
 _ENDINGS = (" - words", " - phones")
 """Of the tiers that the aligner makes for each speaker."""
 _TIMES_LISTED = 5
@@ -30,18 +30,18 @@ SpansByTier = Mapping[str, Sequence[Span]]
 def mark_text(names: Iterable[str], tiers: SpansByTier | None = None) -> str:
     """The text of the one interval of `MARK_TIER`, which lists the tiers that have these names.
 
-    It also lists the speakers' words and phones that are a person's, each with a few times at
-    which it has labels. By those it is known if the speakers are renamed.
+    It goes on with every speaker's words and phones, the model's or not, and gives a few times at
+    which each has labels.
     """
     names = list(names)
     text = f"{_OPENING} {', '.join(map(_quoted, names))}"
-    checked = []
+    sentences = []
     for name, spans in (tiers or {}).items():
-        if name.endswith(_ENDINGS) and name not in names:
+        if name.endswith(_ENDINGS):
             times = "".join(f" {time:.3f}" for time in _sample_times(spans))
-            checked.append(f"{_quoted(name)} (with labels at{times} s)")
-    if checked:
-        text += f"{_CHECKED} {', '.join(checked)}"
+            sentences.append(f"{_quoted(name)} has labels at{times} s")
+    if sentences:
+        text += f"{_SPEAKERS} {'; '.join(sentences)}"
     return text
 
 
@@ -52,25 +52,28 @@ def is_mark(name: str, labels: Iterable[str]) -> bool:
 
 def marked_names(text: str) -> set[str]:
     """The names of the model's tiers in a text from `mark_text`."""
-    return set(map(json.loads, re.findall(_QUOTED, text.partition(_CHECKED)[0])))
+    return set(map(json.loads, re.findall(_QUOTED, text.partition(_SPEAKERS)[0])))
 
 
 def model_tiers(text: str, tiers: SpansByTier) -> set[str]:
     """The model's tiers as they are now called: `Ann - phones`, if `A` was renamed to `Ann`."""
     marked = marked_names(text)
-    by_people = _CHECKED_TIER.findall(text.partition(_CHECKED)[2])
+    times = {
+        json.loads(quoted): [float(time) for time in listed.split()]
+        for quoted, listed in _TIMES_OF_TIER.findall(text.partition(_SPEAKERS)[2])
+    }
+    by_model = marked - times.keys()
     for ending in _ENDINGS:
         of_kind = {name: spans for name, spans in tiers.items() if name.endswith(ending)}
-        checked = {
-            _present_name(name, [*map(float, times.split())], of_kind)
-            for quoted, times in by_people
-            if (name := json.loads(quoted)).endswith(ending)
-        }
-        unchecked = of_kind.keys() - checked
-        if any(name.endswith(ending) and name not in unchecked for name in marked):
-            # One of the model's speakers has been renamed, so any new name may be theirs.
-            marked = (marked | unchecked) - checked
-    return marked
+        now = _present_names(
+            {name: times[name] for name in times if name.endswith(ending)}, of_kind
+        )
+        own = {now[name] for name in marked & now.keys()}
+        if own - of_kind.keys():
+            # One of the model's tiers cannot be found, so any new name may be its.
+            own |= of_kind.keys() - now.values()
+        by_model |= own
+    return by_model
 
 
 def _quoted(name: str) -> str:
@@ -88,11 +91,16 @@ def _sample_times(spans: Sequence[Span]) -> list[float]:
     return [(start + end) / 2 for start, end, _ in labelled[step // 2 :: step]]
 
 
-def _present_name(name: str, times: Sequence[float], tiers: SpansByTier) -> str:
-    """The one tier that has labels at most of the times, if the tier of this name has not."""
-    holders = []
-    for other, spans in tiers.items():
-        index = SpanIndex(_labelled(spans))
-        if 2 * sum(map(index.covers, times)) > len(times):
-            holders.append(other)
-    return holders[0] if len(holders) == 1 else name
+def _present_names(times: Mapping[str, Sequence[float]], tiers: SpansByTier) -> dict[str, str]:
+    """For each earlier name, the one tier that has labels at most of its times, or else itself."""
+    indices = {name: SpanIndex(_labelled(spans)) for name, spans in tiers.items()}
+    holders = {
+        name: [other for other in tiers if 2 * sum(map(indices[other].covers, own)) > len(own)]
+        for name, own in times.items()
+    }
+    unchanged = {name for name in times if name in holders[name]}
+    names = {}
+    for name in times:
+        others = [other for other in holders[name] if other not in unchanged]
+        names[name] = others[0] if len(others) == 1 and name not in unchanged else name
+    return names

@@ -56,6 +56,9 @@ class TierRecord(Struct, frozen=True, omit_defaults=True):
     """The `tier_digest` of this tier in the label files at the time when `spans` were made."""
     checked: bool = False
     """The user vouches for this tier, although a model made it."""
+    checked_in_file: tuple[Span, ...] | None = None
+    """A checked tier as its label file had it when last read. If the aligner writes that file
+    again, the tier stays as the user checked it."""
     corrected: bool = False
     """The user has edited this model-labelled tier. It stays set after the edits are exported, so
     that a newly generated tier never hides the corrected one in the label file."""

@@ -4,7 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from phonotope.data.corpus.recordings import Change, Span, Tier
-from phonotope.data.corpus.spans import SpanIndex, is_bare_boundary, without_needless_boundaries
+from phonotope.data.corpus.spans import (
+    SAME_SECONDS,
+    SpanIndex,
+    is_bare_boundary,
+    without_needless_boundaries,
+)
 from phonotope.errors import InputError
 
 
@@ -182,3 +187,9 @@ def moved_times(change: Change) -> set[float]:
     old_times = set(change.old[:2]) if change.old else set()
     new_times = set(change.new[:2]) if change.new else set()
     return old_times ^ new_times
+
+
+def touches(change: Change, spans: SpanIndex) -> bool:
+    """Whether the changed interval overlaps one of the spans, before or after the change."""
+    versions = (span[:2] for span in change if span is not None)
+    return any(spans.at(*times) or spans.overlapping(*times, SAME_SECONDS) for times in versions)

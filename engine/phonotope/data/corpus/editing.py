@@ -19,7 +19,7 @@ from phonotope.data.corpus.annotations import (
     TierRecord,
     tier_digest,
 )
-from phonotope.data.corpus.changes import applied, changes_of_edit, composed, moved_times
+from phonotope.data.corpus.changes import applied, changes_of_edit, composed, moved_times, touches
 from phonotope.data.corpus.hierarchy import with_dependents
 from phonotope.data.corpus.label_text import storable_label
 from phonotope.data.corpus.merge import merged
@@ -31,7 +31,7 @@ from phonotope.data.corpus.overlay import (
     changed_records,
 )
 from phonotope.data.corpus.recordings import Change, Corpus, Recording, Span, Tier
-from phonotope.data.corpus.spans import SAME_SECONDS, SpanIndex, without_needless_boundaries
+from phonotope.data.corpus.spans import SpanIndex, without_needless_boundaries
 from phonotope.phonetics.token_correction import TokenCorrection
 
 Records = dict[tuple[str, str], TierRecord | None]
@@ -92,7 +92,11 @@ def with_tier_checked(
     records = Records()
     for source in annotated_recording(as_read, annotations).tiers[name].sources.values() or [name]:
         record = _editable_record(annotations, as_read, source)
-        records[source, recording_name] = replace(record, checked=True)
+        in_file = as_read.tiers.get(source)
+        checked_in_file = None if in_file is None else tuple(in_file.spans())
+        records[source, recording_name] = replace(
+            record, checked=True, checked_in_file=checked_in_file
+        )
     return annotations.with_records(records)
 
 
@@ -222,7 +226,7 @@ def _with_changes(
     wanted = without_needless_boundaries(applied(before.spans, changes), base)
     # An exported change is kept while another label file lacks it, unless it is edited again.
     edited = SpanIndex(sorted(span for change in changes for span in change if span is not None))
-    outdated = {change for change in before.done if _touches(change, edited)}
+    outdated = {change for change in before.done if touches(change, edited)}
     combined = composed([change for change in record.changes if change not in outdated], changes)
     if before.conflicts and merged(base, combined).spans != wanted:
         # The user has edited a disputed interval as it is shown, which decides the dispute.
@@ -253,11 +257,6 @@ def _without_retyped_labels(as_made: Sequence[Span], changes: Sequence[Change]) 
         return tuple(as_made)
     index = SpanIndex(retyped)
     return tuple((*span[:2], TYPED) if index.at(*span[:2]) else span for span in as_made)
-
-
-def _touches(change: Change, spans: SpanIndex) -> bool:
-    versions = (span[:2] for span in change if span is not None)
-    return any(spans.at(*times) or spans.overlapping(*times, SAME_SECONDS) for times in versions)
 
 
 def _moved_corrections(

@@ -4,15 +4,21 @@
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from phonotope.base.outputs import is_unedited_export
 from phonotope.data.corpus.anchors import anchored, former_name, withheld
 from phonotope.data.corpus.annotations import Annotations, TierRecord, tier_digest
-from phonotope.data.corpus.changes import changes_of_edit, changes_to_match, with_same_boundaries
+from phonotope.data.corpus.changes import (
+    changes_of_edit,
+    changes_to_match,
+    moved_times,
+    with_same_boundaries,
+)
 from phonotope.data.corpus.editing import Records, record_if_needed, records_with_changes
 from phonotope.data.corpus.merge import merged
 from phonotope.data.corpus.model_names import model_name
@@ -53,9 +59,8 @@ def settled(annotations: Annotations, files: Corpus) -> Annotations:
     After an export into the label files, the exported edits are thus forgotten, and those files
     can be edited elsewhere without a conflict.
     """
-    annotations = anchored(annotations, files)
+    annotations = with_present_names(annotations, files)
     recordings = {recording.name: recording for recording in files.recordings}
-    annotations = _following_renamed_tiers(annotations, recordings)
     records, whole = Records(), []
     for tier, name, record in annotations.records():
         if name not in recordings:
@@ -103,6 +108,11 @@ def awaited_files(corpus: Corpus, recording: Recording) -> list[Path]:
     in_files = {version.key for version in recording.file_tiers}
     if not any(tier.conflicts for name, tier in recording.tiers.items() if name not in in_files):
         return []
+    return unreadable_files(corpus, recording)
+
+
+def unreadable_files(corpus: Corpus, recording: Recording) -> list[Path]:
+    """The recording's label files that could not be read."""
     opening = f"{recording.path.stem.casefold()}."
     paths = (problem.path for problem in corpus.problems)
     return [path for path in paths if path.name.casefold().startswith(opening)]
@@ -168,10 +178,10 @@ def _described(span: Span | None, *, timed: bool) -> str:
     return f"{label} from {span[0]:.3f} to {span[1]:.3f} s"
 
 
-def _following_renamed_tiers(
-    annotations: Annotations, recordings: Mapping[str, Recording]
-) -> Annotations:
-    """With the edits of each tier under the name that the tier has now."""
+def with_present_names(annotations: Annotations, files: Corpus) -> Annotations:
+    """With the edits of each tier under the names that the tier and its recording have now."""
+    annotations = anchored(annotations, files)
+    recordings = {recording.name: recording for recording in files.recordings}
     removed, moved = Records(), Records()
     for tier, name, record in annotations.records():
         if name not in recordings:
@@ -251,6 +261,11 @@ def _name_by_times(recording: Recording, record: TierRecord) -> str | None:
     """A renamed tier that has no edits is known by the model's spans, or its corrected tokens."""
     known = [span[:2] for span in record.as_made or ()]
     known = known or [(token.start, token.end) for token in record.corrections]
+    return holder_of(known, recording)
+
+
+def holder_of(known: Sequence[tuple[float, float]], recording: Recording) -> str | None:
+    """The name of the one tier that has intervals with most of these starts and ends."""
     holders = []
     for name, tier in recording.tiers.items():
         index = SpanIndex(tier.spans())
@@ -270,6 +285,10 @@ def _remainder(record: TierRecord, recording: Recording, name: str) -> TierRecor
     in_file = recording.tiers.get(name)
     if in_file is None:
         return record
+    if record.checked and in_file.origin == "model":
+        record = _as_checked(record, recording, name)
+    elif record.spans is None and not record.checked and in_file.origin != "model":
+        record = _without_aligners_changes(record)
     if record.spans is not None and record.replaces != tier_digest(in_file):
         as_made: tuple[Span, ...] | None = record.as_made or record.spans
         record = replace(
@@ -292,9 +311,47 @@ def _remainder(record: TierRecord, recording: Recording, name: str) -> TierRecor
         corrected = record.corrected and in_file.origin == "model"
         as_made = record.as_made if in_file.origin == "model" else None
         record = replace(
-            record, changes=changes, checked=checked, corrected=corrected, as_made=as_made
+            record,
+            changes=changes,
+            checked=checked,
+            checked_in_file=record.checked_in_file if checked else None,
+            corrected=corrected,
+            as_made=as_made,
         )
     return record_if_needed(record, in_file)
+
+
+def _as_checked(record: TierRecord, recording: Recording, name: str) -> TierRecord:
+    """A checked tier follows a person's edits to its label file, but not a new alignment there."""
+    in_file = recording.tiers[name]
+    now = tuple(in_file.spans())
+    earlier = record.checked_in_file if record.spans is None else record.spans
+    if earlier is None or record.checked_in_file == now:
+        return replace(record, checked_in_file=now)
+    in_use = (one for one in recording.file_tiers if one.key == name and not one.superseded)
+    if not any(is_unedited_export(source.path) for source in in_use):
+        return replace(record, checked_in_file=now)
+    checked = annotated_tier(Tier.of_spans(earlier), TierRecord(changes=record.changes))
+    changes = () if agree(in_file, checked) else tuple(changes_to_match(in_file, checked))
+    return replace(record, checked_in_file=now, changes=changes, exported=())
+
+
+def _without_aligners_changes(record: TierRecord) -> TierRecord:
+    """For a tier that was checked in Praat or ELAN, after an alignment that was not exported."""
+    if record.as_made is None:
+        return record
+    as_made, placed = SpanIndex(record.as_made), set(record.placed_boundaries)
+
+    def is_users(change: Change) -> bool:
+        old, new = change
+        if not placed.isdisjoint(moved_times(change)):
+            return True
+        if new is None:
+            return old is not None and as_made.find(old) is not None
+        return as_made.find(new) is None
+
+    own = with_same_boundaries(filter(is_users, record.changes), record.changes)
+    return replace(record, changes=tuple(change for change in record.changes if change in own))
 
 
 def _without_overtaken(record: TierRecord, recording: Recording, name: str) -> TierRecord:

@@ -131,10 +131,8 @@ def evidence_columns(data: Dataset) -> dict[str, Column]:
                 parts[marked] = code
         columns[PART] = Column(parts, ("train", "test", "excluded"))
     everywhere = np.zeros(len(data), np.int32)
-    if data.model_labelled:
-        columns[LABEL_SOURCE] = Column(everywhere, (MODEL_LABELLED,))
-    elif data.corpus is not None and (names := sorted(model_columns(data.corpus))):
-        columns[LABEL_SOURCE] = Column(everywhere, (f"{MODEL_LABELLED}: {', '.join(names)}",))
+    if source := label_source(data):
+        columns[LABEL_SOURCE] = Column(everywhere, (source,))
     columns[SPEAKER_SOURCE] = Column(everywhere, (speaker_source(data),))
     return columns
 
@@ -143,6 +141,14 @@ def sound_id(signature: str) -> str:
     """The text of the column `sound_id`, for one of `Sounds.signatures`."""
     # Without the letter, a spreadsheet would take an identifier such as 12e345 for a number.
     return f"s{signature[:_SOUND_ID_DIGITS]}"
+
+
+def label_source(data: Dataset) -> str:
+    """The text of the column `label_source`; empty if no column is a model's."""
+    if data.model_labelled:
+        return MODEL_LABELLED
+    names = sorted(model_columns(data.corpus)) if data.corpus is not None else []
+    return f"{MODEL_LABELLED}: {', '.join(names)}" if names else ""
 
 
 def speaker_source(data: Dataset) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec import structs
 
 from phonotope.plugin import (
     VALIDATION_FRACTION,
@@ -101,7 +102,9 @@ def replicate(spec: RunSpec, seeds: Sequence[int], jobs: int | None, report: Rep
     for (key, seed), result in run_trials(planned, measurement, jobs=jobs, report=report):
         results[key][seed] = result
     rows = {"train": inner.train, "validation": inner.test, "test": whole.split.test}
-    return Replication(data, rows, whole.split.record, seeds, results)
+    by_model = whole.data.is_model_labelled(whole.split.test)
+    record = structs.replace(whole.split.record, model_labelled=by_model)
+    return Replication(data, rows, record, seeds, results)
 
 
 def _measure(runner: Runner, *, validation_rows: Ints) -> TrialResult:

@@ -1,0 +1,129 @@
+"""Label files that change behind the project's back: an older copy, or a later alignment."""
+
+# ruff: noqa: F811
+
+import pytest
+
+from phonotope.data.sources import open_corpus
+from tests.app.test_aligning import interviews, parts  # noqa: F401
+from tests.app.test_checking import check
+from tests.app.test_realigning import TEXT, study  # noqa: F401
+from tests.helpers import cli
+from tests.transcribed import transcribed_corpus
+
+FORMATS = pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
+
+
+def answer(study, choice):
+    study.session.workspace.messages.shown["lost edits"].actions[choice]()
+    study.session.settle()
+
+
+def reopen(study):
+    path = study.corpus.parent / "study.phonotope"
+    study.session.save(path)
+    study.session.open_project(path)
+    study.read_again()
+
+
+def rounded(tier):
+    return [(round(start, 2), round(end, 2), label) for start, end, label in tier.spans()]
+
+
+@FORMATS
+def test_edits_that_an_open_editor_overwrote_are_restored_beside_its_own(study, suffix):
+    study.start()
+    study.export(suffix)
+    path = study.corpus / f"take0{suffix}"
+    opened = path.read_text()
+    for old, new in ("AY1", "UH1"), ("UH1", "UH2"):
+        study.relabel("phones", old, new)
+        study.export(suffix)
+    assert "no longer have" not in study.session.messages
+    path.write_text(opened.replace("AW1", "OY1"))
+    reopen(study)
+    assert "exported into them: phones in take0." in study.session.messages
+    answer(study, "Restore my work")
+    study.export(suffix)
+    labels = open_corpus([study.corpus], {}).recordings[0].tiers["phones"].labels
+    assert "UH2" in labels and "OY1" in labels and "no longer have" not in study.session.messages
+
+
+@FORMATS
+@pytest.mark.parametrize("checked", [[], ["phones"]])
+def test_tiers_that_an_open_editor_never_had_are_restored(study, suffix, checked):
+    study.session.open(interviews(study.corpus, ["Ann", "Bob"]))
+    study.export(suffix)
+    path = study.corpus / f"first{suffix}"
+    opened = path.read_bytes()
+    study.align()
+    study.relabel("phones", study.tier("phones").labels[2], "UH1")
+    check(study, *checked)
+    study.export(suffix)
+    before = {name: study.tier(name) for name in ("words", "phones")}
+    path.write_bytes(opened)
+    reopen(study)
+    answer(study, "Restore my work")
+    study.export(suffix)
+    study.align()
+    for name, tier in before.items():
+        assert study.tier(name).labels == tier.labels and study.tier(name).origin == tier.origin
+
+
+def test_a_correction_may_be_taken_back_in_either_program(study):
+    study.start()
+    study.export()
+    for old, new in ("AY1", "UH1"), ("UH1", "AY1"), ("AW1", "OY1"):
+        study.relabel("phones", old, new)
+        study.export()
+        assert "no longer have" not in study.session.messages
+    study.edit_file("take0.TextGrid", '"OY1"', '"AW1"')
+    answer(study, "Use the files'")
+    reopen(study)
+    assert "AW1" in study.text("phones") and "no longer have" not in study.session.messages
+
+
+def test_a_tier_that_is_checked_in_praat_gets_only_the_users_unexported_changes(study):
+    study.start()
+    study.export()
+    expected = [
+        (*span[:2], span[2].replace("AY1", "UH1")) for span in rounded(study.tier("phones"))
+    ]
+    study.aligning.choose("", "", {"please": "P L IH1 S"})
+    study.align()
+    assert "IH1 S" in study.text("phones")
+    study.relabel("phones", "AY1", "UH1")
+    study.edit_file("take0.TextGrid", '""words"", ""phones""', '""words""')
+    study.export()
+    labels = [span[2] for span in expected]
+    assert list(study.tier("phones").labels) == labels and study.tier("phones").origin != "model"
+
+
+@pytest.mark.parametrize("first_by_command", [True, False])
+def test_the_command_does_not_change_what_was_checked_in_the_window(study, first_by_command):
+    transcribed_corpus(study.corpus, 2)
+    (study.corpus / "take0.txt").write_text(TEXT)
+    folder, dictionary = study.corpus.parent / "aligned", study.corpus.parent / "own.dict"
+    if first_by_command:
+        cli("align", study.corpus, "-o", folder)
+    study.session.open(study.corpus)
+    if not first_by_command:
+        study.align()
+    study.relabel("phones", "AY1", "UH1")
+    check(study, "phones")
+    checked = rounded(study.tier("phones"))
+    for phones in "P L IH1 S", "B L IY1 Z":
+        dictionary.write_text(f"please {phones}\n")
+        cli("align", study.corpus, "-o", folder, "--dictionary", dictionary, "--force")
+        reopen(study)
+        assert rounded(study.tier("phones")) == checked
+
+
+def test_a_check_that_was_made_in_praat_outlasts_renaming_the_other_speaker(study):
+    study.session.open(interviews(study.corpus, ["Ann", "Bob"]))
+    study.align()
+    study.export()
+    study.edit_file("first.TextGrid", '""Ann - phones"", ', "")
+    study.edit_file("first.TextGrid", '\n"Bob - phones"', '\n"Robert - phones"')
+    assert study.tier("Ann - phones").origin != "model"
+    assert study.tier("Robert - phones").origin == "model"
