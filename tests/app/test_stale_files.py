@@ -4,12 +4,14 @@
 
 import pytest
 
+from phonotope.data.corpus.settling import conflicts_in
 from phonotope.data.sources import open_corpus
 from tests.app.test_aligning import interviews, parts  # noqa: F401
 from tests.app.test_checking import check
 from tests.app.test_realigning import TEXT, study  # noqa: F401
-from tests.helpers import cli
-from tests.transcribed import transcribed_corpus
+from tests.helpers import cli, refusal
+from tests.plugins.readers.samples import textgrid, write
+from tests.transcribed import one_recording, sentences, text_of, transcribed_corpus
 
 FORMATS = pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
 
@@ -127,3 +129,75 @@ def test_a_check_that_was_made_in_praat_outlasts_renaming_the_other_speaker(stud
     study.edit_file("first.TextGrid", '\n"Bob - phones"', '\n"Robert - phones"')
     assert study.tier("Ann - phones").origin != "model"
     assert study.tier("Robert - phones").origin == "model"
+
+
+def overwritten_correction(study):
+    study.start()
+    study.export()
+    path = study.corpus / "take0.TextGrid"
+    opened = path.read_text()
+    study.relabel("phones", "AY1", "UH1")
+    study.export()
+    path.write_text(opened)
+
+
+def test_aligning_waits_for_the_choice_about_lost_work(study):
+    overwritten_correction(study)
+    assert "not aligned until you choose" in study.align()
+    answer(study, "Restore my work")
+    assert "Aligned 2 of 2" in study.align() and "UH1" in study.text("phones")
+
+
+def test_an_export_waits_for_the_choice_about_lost_work(study, tmp_path):
+    overwritten_correction(study)
+    study.export()
+    assert "no longer have work" in study.session.messages
+    study.session.save(tmp_path / "study.phonotope")
+    command = "export-labels", tmp_path / "study.phonotope", "-o", tmp_path / "out"
+    assert "no longer have work" in refusal(*command)
+    cli(*command, "--keep", "mine")
+    assert "UH1" in (tmp_path / "out" / "take0.TextGrid").read_text()
+
+
+def test_aligning_takes_up_new_recordings_and_edited_files(study):
+    study.start()
+    study.export()
+    path = study.corpus / "take0.TextGrid"
+    path.write_text(path.read_text().replace('"AY1"', '"UH1"'))
+    transcribed_corpus(study.corpus, 3)
+    (study.corpus / "take0.txt").write_text(TEXT)
+    assert "Aligned 3 of 3" in study.align()
+    study.export()
+    assert "UH1" in study.text("phones") and "changed" not in study.session.messages
+
+
+def test_the_user_chooses_if_a_checked_tier_was_both_corrected_and_aligned_again(study):
+    transcribed_corpus(study.corpus, 2)
+    (study.corpus / "take0.txt").write_text(TEXT)
+    folder = study.corpus.parent / "aligned"
+    cli("align", study.corpus, "-o", folder)
+    study.session.open(study.corpus)
+    check(study, "phones")
+    path = folder / "take0.TextGrid"
+    path.write_text(path.read_text().replace('"AY1"', '"UH1"'))
+    dictionary = write(study.corpus.parent / "own.dict", "please P L IH1 S\n")
+    cli("align", study.corpus, "-o", folder, "--dictionary", dictionary)
+    study.read_again()
+    in_file = [conflict.in_file[2] for conflict in conflicts_in(study.session.data.corpus)]
+    assert {"UH1", "IH1"} <= set(in_file) and "IY1 Z" in study.text("phones")
+
+
+@pytest.mark.parametrize("name", ["word", "word@Eleni"])
+def test_a_transcript_that_is_read_as_words_gains_one_aligned_tier_of_words(study, name):
+    times = one_recording(study.corpus / "talk.wav", 1).tolist()
+    transcript = {name: [(*times, text_of(sentences()[0]))]}
+    write(study.corpus / "talk.TextGrid", textgrid(transcript, times[-1]))
+    study.session.open(study.corpus)
+    for _ in range(2):
+        study.align()
+        study.export()
+    check(study, "words (model)")
+    study.export()
+    study.export()
+    names = [tier.name for tier in study.session.data.recording.file_tiers]
+    assert names == [name, "words (model)", "phones"]

@@ -87,3 +87,10 @@ def test_a_pickle_is_refused_with_a_line_that_converts_it(tmp_path):
     assert run("import", tmp_path / "centroids.npy", "-o", tmp_path / "m.npz").exit_code == 0
     imported = phonotope.load(tmp_path / "m.npz").prototypes
     np.testing.assert_allclose(imported, kmeans.cluster_centers_, rtol=1e-6)
+
+
+def test_labelled_prototypes_are_scored(tmp_path):
+    table = tmp_path / "rows.csv"
+    table.write_text("x,y,label\n" + "0,0.5,a\n9,9.5,b\n9,8.5,a\n1,0.5,a\n")
+    model = phonotope.from_prototypes(np.array([[0, 0], [9, 9.0]]), labels=["a", "b"])
+    assert phonotope.evaluate(model, table)["accuracy"] == 0.75

@@ -129,7 +129,7 @@ def export_labels(
     marked as model-labelled. With --overwrite and the corpus as FOLDER, the edits are made in the
     corpus's own label files, and all else in them stays as it is.
     """
-    from phonotope.data.corpus import settling
+    from phonotope.data.corpus import exported_work, settling
     from phonotope.data.corpus.overlay import annotated
     from phonotope.data.sources import are_tables, open_corpus
     from phonotope.store.project import open_project
@@ -144,7 +144,15 @@ def export_labels(
         if are_tables(dataset.paths):
             raise InputError(f"{dataset.name} is a table, and only recordings have tiers.")
         files = open_corpus(dataset.paths, dataset.options, report=report)
-        annotations = settling.settled(dataset.annotations, files)
+        dataset.settle(files)
+        annotations, lost = dataset.annotations, dataset.lost_work(files)
+        if lost and keep is None:
+            raise InputError(
+                f"{exported_work.lost_note(lost)} Nothing was written. Add --keep mine to restore "
+                "that work, or --keep files."
+            )
+        if keep == "mine":
+            annotations = exported_work.restored(dataset.exported, annotations, files, lost)
         conflicts = settling.conflicts_in(annotated(files, annotations))
         if conflicts and keep is None:
             raise InputError(

@@ -104,7 +104,13 @@ class Aligning:
 
     def align(self) -> None:
         dataset = self._data.current
-        if dataset is None or self.is_running:
+        if dataset is not None and not self.is_running:
+            # The result is stored as changes to the files, so the window must be up to date.
+            self._data.read_again(dataset)
+            self._data.when_open(partial(self._start, dataset))
+
+    def _start(self, dataset: ProjectDataset) -> None:
+        if dataset is not self._data.current or self.is_running:
             return
         self._workspace.messages.clear(_TOPIC)
         at_start = replace(dataset)
@@ -129,7 +135,9 @@ class Aligning:
             for recording, names in changed_records(at_start.annotations, data.annotations).items()
             if any(owner_of(name, kind) is not None for name in names for kind in (WORDS, PHONES))
         }
-        alignment = alignment.without(edited)
+        # Recordings may have been added to the folder since the window read it.
+        unknown = alignment.tiers.keys() - {recording.name for recording in files.recordings}
+        alignment = alignment.without(edited | unknown)
         utterances = alignment.utterances
         names = tiers.names_of_tiers(corpus, alignment)
         name = next((own for (_, wanted), own in names.items() if wanted == PHONES), PHONES)
@@ -139,6 +147,7 @@ class Aligning:
         phone_count = sum(len(utterance.phones) for utterance in utterances)
         self._doubts.keep_aligned(name, _worst(alignment), phone_count + len(utterances))
         if phone_count and name == PHONES and data.label in (None, TYPED_TIER):
+            self._workspace.messages.clear("label")
             data.correct("choice of label", label=name)
         data.when_open(partial(self._announce, alignment))
 
@@ -188,14 +197,15 @@ def _align(
     from phonotope.alignment.corpus import align_corpus
     from phonotope.alignment.dictionary import Dictionary, read_dictionary
     from phonotope.data.corpus.overlay import annotated
-    from phonotope.data.corpus.settling import settled
     from phonotope.data.sources import open_corpus
     from phonotope.store.alignment_folder import pronunciations_in
 
     control.watch_compiler()
     files = open_corpus(dataset.paths, dataset.options, report=control.report)
-    annotations = settled(dataset.annotations, files)
-    alignable = alignable_part(annotated(files, annotations), annotations)
+    dataset.settle(files)
+    with_lost_work = {recording for _, recording in dataset.lost_work(files)}
+    corpus = annotated(files, dataset.annotations)
+    alignable = alignable_part(corpus, dataset.annotations, with_lost_work)
     # Otherwise the words that were aligned by the command would be guessed again.
     command_dictionary, corrections = pronunciations_in(alignable.folders)
     dictionary = dictionary or command_dictionary

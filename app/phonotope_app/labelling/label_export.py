@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from phonotope.data.corpus.settling import conflicts_in, settled, withheld_note
+from phonotope.data.corpus.settling import conflicts_in, withheld_note
 from phonotope.jobs.control import JobControl
 from phonotope.jobs.job import Job
 from phonotope.results import counted, first_names
@@ -16,6 +16,7 @@ from phonotope_app.state.workspace import Workspace
 class ExportOutcome:
     """What an export did, or why it wrote nothing."""
 
+    has_lost_work: bool = False
     has_conflicts: bool = False
     question: str = ""
     """To be answered with yes before the user's files change."""
@@ -42,7 +43,10 @@ def export_labels(
 
     def finish(outcome: ExportOutcome) -> None:
         assert dataset is not None
-        if outcome.has_conflicts:
+        if outcome.has_lost_work:
+            workspace.data.read_again(dataset)
+            workspace.messages.confirm("Nothing was exported. Answer the question below first.")
+        elif outcome.has_conflicts:
             workspace.data.choose(dataset)
             workspace.stale_edits.resolve_conflicts(start)
             workspace.messages.confirm("The export goes on when you have chosen.")
@@ -84,7 +88,10 @@ def _export(
     from phonotope.store.tier_export import plan_export, write_export
 
     files = open_corpus(dataset.paths, dataset.options, report=control.report)
-    annotations = settled(dataset.annotations, files)
+    dataset.settle(files)
+    if dataset.lost_work(files):
+        return ExportOutcome(has_lost_work=True)
+    annotations = dataset.annotations
     corpus = annotated(files, annotations)
     if conflicts_in(corpus):
         return ExportOutcome(has_conflicts=True)

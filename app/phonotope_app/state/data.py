@@ -14,10 +14,9 @@ from phonotope.data.corpus import corrections
 from phonotope.data.corpus.anchors import anchored
 from phonotope.data.corpus.annotations import NO_ANNOTATIONS, AnnotationLayer, Annotations
 from phonotope.data.corpus.editing import replayed
-from phonotope.data.corpus.exported_work import remembered
 from phonotope.data.corpus.overlay import changed_records, reannotated
 from phonotope.data.corpus.recordings import Corpus, Recording
-from phonotope.data.corpus.settling import name_as_read, settled
+from phonotope.data.corpus.settling import name_as_read
 from phonotope.data.rows.columns import column_names
 from phonotope.jobs.job import Job
 from phonotope.jobs.queue import Queue
@@ -389,8 +388,7 @@ class Data:
     def _settle_edits(self, dataset: ProjectDataset, files: Corpus) -> None:
         """Bring the corrections and annotations up to date with the files that were just read."""
         dataset.options = corrections.anchored(dataset.options, files)
-        dataset.exported = remembered(dataset.exported, dataset.annotations, files)
-        dataset.annotations = settled(dataset.annotations, files)
+        dataset.settle(files)
 
     def _follow_label(self, dataset: ProjectDataset, files: Corpus, choices: Sequence[str]) -> None:
         """Give up a chosen label that the files no longer have under that name."""

@@ -5,7 +5,6 @@ from functools import partial
 
 from phonotope.data.corpus import anchors, exported_work, settling
 from phonotope.data.corpus.recordings import Corpus
-from phonotope.results import first_names
 from phonotope_app.state.data import Data
 from phonotope_app.state.messages import Messages
 
@@ -79,24 +78,21 @@ class StaleEdits:
         self._messages.clear(_LOST)
         if dataset is None or files is None:
             return
-        lost = exported_work.lost_work(dataset.exported, dataset.annotations, files)
+        lost = dataset.lost_work(files)
         if not lost:
             return
 
         def restore() -> None:
             annotations = exported_work.restored(dataset.exported, dataset.annotations, files, lost)
             data.annotate("restore edits", annotations)
+            self._messages.clear("label")  # Its tier may be back.
             self._offer_conflicts()
 
         def forget() -> None:
             dataset.exported = dataset.exported.with_records(dict.fromkeys(lost))
 
-        places = first_names([f"{tier} in {recording}" for tier, recording in lost])
-        text = (
-            f"The label files no longer have work that you exported into them: {places}. Praat or "
-            "ELAN may have saved a copy that it had opened before the export."
-        )
-        self._messages.say(_LOST, text, **{"Restore my work": restore, "Use the files'": forget})
+        actions = {"Restore my work": restore, "Use the files'": forget}
+        self._messages.say(_LOST, exported_work.lost_note(lost), **actions)
 
     def _offer_conflicts(self) -> None:
         """One at a time, since the right side may differ from one interval to the next."""

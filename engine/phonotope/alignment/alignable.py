@@ -1,6 +1,6 @@
 """Finds the recordings that the window may align again, and the corrections in their tiers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -39,11 +39,14 @@ class Alignable:
     """Those into which `phonotope align` has aligned some of the recordings."""
 
 
-def alignable_part(corpus: Corpus, annotations: Annotations) -> Alignable:
+def alignable_part(
+    corpus: Corpus, annotations: Annotations, with_lost_work: Collection[str] = ()
+) -> Alignable:
     """What may be aligned of a `corpus` that has `annotations` laid over it.
 
     A recording is left out if the user has vouched for its aligned tiers, or if a new alignment
-    might undo work of theirs that cannot be told from the aligner's.
+    might undo work of theirs that cannot be told from the aligner's. `with_lost_work` names those
+    whose label files have lost exported work, which the user may yet restore.
     """
     checked = _checked_recordings(corpus, annotations)
     folder_records: dict[Path, FolderRecord] = {}
@@ -55,7 +58,8 @@ def alignable_part(corpus: Corpus, annotations: Annotations) -> Alignable:
                 as_written(source, folder_records)  # This finds the command's folders.
         if recording.name in checked:
             continue
-        if any(tier.conflicts for tier in recording.tiers.values()):
+        has_conflicts = any(tier.conflicts for tier in recording.tiers.values())
+        if has_conflicts or recording.name in with_lost_work:
             disputed.append(recording.name)
         elif (own := _corrections_in(recording, annotations, folder_records)) is None:
             unrecorded.append(recording.name)

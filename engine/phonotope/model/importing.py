@@ -70,13 +70,18 @@ def from_prototypes(
                 f"{np.shape(labels)}."
             )
         classes = Column.of(map(cell_text, labels))
-    codes = None if classes is None else classes.codes
+    codes, record = None, {}
+    if classes is not None:
+        codes = classes.codes
+        # There are no training rows, so the prototypes stand in for them.
+        record["class_shares"] = np.bincount(codes + 1)[1:] / len(codes)
     return Model(
         stages=(stages.codebook(prototypes, labels=codes, lattice=grid, metric=metric),),
         answer="units" if classes is None else "labels",
         feature_names=names,
         features=front_end,
         classes=() if classes is None else classes.names,
+        training_record=record,
         origin=Provenance(version=__version__, notes=(f"Imported from {source}.",)),
     )
 

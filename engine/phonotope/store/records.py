@@ -11,6 +11,9 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
+from phonotope.data.corpus.exported_work import Key, lost_work, remembered
+from phonotope.data.corpus.recordings import Corpus
+from phonotope.data.corpus.settling import settled
 from phonotope.results import Scores
 from phonotope.spec import RunSpec
 
@@ -45,6 +48,15 @@ class ProjectDataset:
     label: str | None = None
     """The tier or column that the user chose as the label; None for the data's default."""
     id: str = field(default_factory=new_id)
+
+    def settle(self, files: Corpus) -> None:
+        """Bring the annotations up to date with its files, as read without annotations."""
+        self.exported = remembered(self.exported, self.annotations, files)
+        self.annotations = settled(self.annotations, files)
+
+    def lost_work(self, files: Corpus) -> list[Key]:
+        """The tiers of which the files have lost exported work. Call `settle` first."""
+        return lost_work(self.exported, self.annotations, files)
 
 
 @dataclass(eq=False, kw_only=True)

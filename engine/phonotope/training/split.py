@@ -108,7 +108,10 @@ def take_fold(
         if len(order) >= count and in_one_fold[labels[known]].mean() < 0.01:
             return _divided(data, rows, labels, folds == index, kind, (index, count))
     if not is_split_by_rows(data, rows) and data.per != "recording":
-        raise InputError(f"The recordings are too few and too short for {count} folds.")
+        raise InputError(
+            f"The recordings are too few and too short for {count} folds, or too many of their "
+            "labels would occur in only one fold."
+        )
     firsts, copies = _distinct(data, rows)
     order = np.lexsort((_ranks(labels[firsts] + 1, seed)[0], labels[firsts]))
     held = (np.argsort(order) % count == index)[copies]

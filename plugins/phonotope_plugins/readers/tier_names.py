@@ -128,7 +128,9 @@ class Labels:
             if len(by_speaker) > 1 or name != kind
         }
         for kind in sorted(needing_view & self.tiers.keys()):
-            self.rename(kind, unique_names([*self.tiers, kind])[-1])
+            self.make_way_for_user(kind)
+            if kind in self.tiers:
+                self.rename(kind, unique_names([*self.tiers, kind])[-1])
         # Here only the tiers were to be renamed, and not their kinds.
         for speaker, kinds in zip(by_speaker, kinds_of_speakers, strict=True):
             by_speaker[speaker] = dict(zip(kinds, by_speaker[speaker].values(), strict=True))

@@ -21,6 +21,7 @@ from phonotope.data.corpus.merge import merged
 from phonotope.data.corpus.recordings import Change, Corpus, Recording, Tier
 from phonotope.data.corpus.settling import holder_of, unreadable_files, with_present_names
 from phonotope.data.corpus.spans import SpanIndex
+from phonotope.results import first_names
 
 Key = tuple[str, str]
 """The names of a tier and of its recording."""
@@ -59,6 +60,14 @@ def lost_work(exported: Annotations, annotations: Annotations, files: Corpus) ->
             if _is_lost(record, own, recordings[name].tiers.get(tier)):
                 lost.append((tier, name))
     return lost
+
+
+def lost_note(lost: Sequence[Key]) -> str:
+    places = first_names([f"{tier} in {recording}" for tier, recording in lost])
+    return (
+        f"The label files no longer have work that you exported into them: {places}. Praat or "
+        "ELAN may have saved a copy that it had opened before the export."
+    )
 
 
 def restored(
@@ -155,12 +164,14 @@ def _is_made(change: Change, tier: SpanIndex) -> bool:
 
 
 def _is_reverted(change: Change, tier: SpanIndex) -> bool:
-    """Whether the interval is exactly as it was before the change."""
+    """Whether the interval is as it was before the change, or at least has its old label."""
     old, new = change
     if _is_made(change, tier):
         return False
     if old is not None and old[2]:
-        return tier.find(old) is not None
+        now = tier.best_match(*old[:2])
+        has_old_label = now is not None and new is not None and now[2] == old[2] != new[2]
+        return has_old_label or tier.find(old) is not None
     return new is not None and not any(span[2] for span in tier.overlapping(*new[:2]))
 
 

@@ -77,7 +77,7 @@ def label_file(
         aligned = _ALIGNED_BESIDE.fullmatch(name)
         if name not in own:
             added += without_overlaps(name, placeholders[name]).items()
-        elif aligned and aligned[1] not in {*in_files, *own}:
+        elif aligned and aligned[1] not in {*in_files, *recording.tiers}:
             # Its name only keeps it apart from other recordings' tiers, as the reader will too.
             added += without_overlaps(aligned[1], own[name]).items()
         else:

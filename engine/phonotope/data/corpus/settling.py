@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from phonotope.base.outputs import is_unedited_export
+from phonotope.base.outputs import ANNOTATIONS, is_unedited_export, is_unedited_output
 from phonotope.data.corpus.anchors import anchored, former_name, withheld
 from phonotope.data.corpus.annotations import Annotations, TierRecord, tier_digest
 from phonotope.data.corpus.changes import (
@@ -328,11 +328,16 @@ def _as_checked(record: TierRecord, recording: Recording, name: str) -> TierReco
     earlier = record.checked_in_file if record.spans is None else record.spans
     if earlier is None or record.checked_in_file == now:
         return replace(record, checked_in_file=now)
-    in_use = (one for one in recording.file_tiers if one.key == name and not one.superseded)
-    if not any(is_unedited_export(source.path) for source in in_use):
+    paths = [one.path for one in recording.file_tiers if one.key == name and not one.superseded]
+    if not any(map(is_unedited_export, paths)):
         return replace(record, checked_in_file=now)
     checked = annotated_tier(Tier.of_spans(earlier), TierRecord(changes=record.changes))
     changes = () if agree(in_file, checked) else tuple(changes_to_match(in_file, checked))
+    if not all(is_unedited_output(path, ANNOTATIONS) for path in paths):
+        # The alignment has kept corrections from Praat, which may be newer than the check. Each
+        # difference becomes a conflict, as a new interval in the place of another does.
+        own = {None, *(new for _, new in record.changes)}
+        changes = tuple(one if one.new in own else Change(None, one.new) for one in changes)
     return replace(record, checked_in_file=now, changes=changes, exported=())
 
 
