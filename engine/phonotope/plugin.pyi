@@ -148,6 +148,7 @@ from phonotope.data.corpus.take_labels import SUFFIX as SUFFIX
 from phonotope.data.corpus.take_labels import labels_file as labels_file
 from phonotope.data.corpus.take_labels import read_take_labels as read_take_labels
 from phonotope.data.corpus.tier_times import FileAtExport as FileAtExport
+from phonotope.data.corpus.tier_times import may_be_generated as may_be_generated
 from phonotope.data.corpus.tier_times import saved_at as saved_at
 from phonotope.data.corpus.views import TIMIT_PHONES as TIMIT_PHONES
 from phonotope.data.corpus.views import UNNAMED as UNNAMED

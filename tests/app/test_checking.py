@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+import soundfile
 
 from phonotope.data.corpus.editing import with_correction
 from phonotope.data.rows.columns import recordings_as_rows
@@ -257,3 +258,18 @@ def test_a_score_on_checked_recordings_alone_is_not_model_labelled(study):
     check(study, "phones")
     data = recordings_as_rows(study.session.data.corpus, "phones")
     assert [data.is_model_labelled(np.array([row])) for row in (0, 1)] == [False, True]
+
+
+@pytest.mark.parametrize("aligns_one_channel", [False, True])
+def test_one_channel_has_only_the_aligned_phones_of_its_speaker(study, aligns_one_channel):
+    path = study.corpus / "talk.wav"
+    times = one_recording(path, 2).tolist()
+    samples, rate = soundfile.read(path)
+    gains = np.where(np.arange(len(samples))[:, None] < times[1] * rate, [1, 0.1], [0.1, 1])
+    soundfile.write(path, samples[:, None] * gains, rate)
+    ann, bob = ([(*times[at : at + 2], text_of(sentences()[at]))] for at in (0, 1))
+    write(study.corpus / "talk.TextGrid", textgrid({"Ann": ann, "Bob": bob}, times[-1]))
+    option = ["--option", "channel=2"] if aligns_one_channel else []
+    cli("align", study.corpus, "-o", study.corpus.parent / "aligned", *option)
+    phones = open_corpus([study.corpus], {"channel": 2}).recordings[0].tiers["phones"]
+    assert set(phones.speakers) == {"Bob"} and phones.starts.min() >= times[1] - 0.001

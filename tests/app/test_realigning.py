@@ -2,9 +2,12 @@
 
 from itertools import pairwise
 
+import parselmouth
 import pytest
+from parselmouth.praat import call
 
 from phonotope.data.corpus.editing import with_correction
+from phonotope.data.sources import open_corpus
 from phonotope.phonetics.token_correction import TokenCorrection
 from phonotope_app.labelling.label_export import export_labels
 from tests.app.test_aligning import interviews, parts  # noqa: F401
@@ -326,3 +329,27 @@ def test_a_project_without_runs_takes_up_edited_label_files_as_it_opens(study, t
     path.write_text(path.read_text().replace('"AY1"', '"UH1"'))
     study.session.open_project(tmp_path / "study.phonotope")
     assert "UH1" in study.text("phones") and "has changed" not in study.session.messages
+
+
+@pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
+def test_a_second_speaker_is_transcribed_after_an_export(study, suffix):
+    times = one_recording(study.corpus / "talk.wav", 2).tolist()
+    ann, bob = ([(*times[at : at + 2], text_of(sentences()[at]))] for at in (0, 1))
+    path = write(study.corpus / "talk.TextGrid", textgrid({"Ann": ann}, times[-1]))
+    study.session.open(study.corpus)
+    study.align()
+    study.relabel("phones", study.tier("phones").labels[2], "UH1")
+    study.export(suffix)
+    grid = parselmouth.read(str(path))
+    call(grid, "Insert interval tier", 2, "Bob")
+    call(grid, "Insert boundary", 2, bob[0][0])
+    call(grid, "Set interval text", 2, 2, bob[0][2])
+    grid.save(str(path))
+    study.align()
+    study.relabel("phones", study.tier("phones").labels[4], "OY1")
+    for _ in range(2):
+        phones = study.tier("phones")
+        assert set(phones.speakers) == {"Ann", "Bob"} and phones.labels[2:5:2] == ("UH1", "OY1")
+        study.export(suffix)
+        assert "Aligned 2 of 2" in study.align() and "no longer" not in study.session.messages
+    assert len(open_corpus([study.corpus], {}).recordings[0].tiers["phones"]) == len(phones)

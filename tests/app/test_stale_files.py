@@ -4,6 +4,8 @@
 
 import pytest
 
+from phonotope.data.corpus.annotations import AnnotationLayer
+from phonotope.data.corpus.recordings import Tier
 from phonotope.data.corpus.settling import conflicts_in
 from phonotope.data.sources import open_corpus
 from tests.app.test_aligning import interviews, parts  # noqa: F401
@@ -201,3 +203,63 @@ def test_a_transcript_that_is_read_as_words_gains_one_aligned_tier_of_words(stud
     study.export()
     names = [tier.name for tier in study.session.data.recording.file_tiers]
     assert names == [name, "words (model)", "phones"]
+
+
+def test_a_label_is_restored_to_an_interval_whose_boundary_was_moved_meanwhile(study):
+    overwritten_correction(study)
+    study.read_again()
+    index = study.tier("phones").labels.index("AY1")
+    start = float(study.tier("phones").starts[index])
+    study.tiers.move_boundary(start, start + 0.02)
+    study.read_again()
+    answer(study, "Restore my work")
+    assert study.tier("phones").labels[index] == "UH1"
+    assert study.tier("phones").starts[index] == pytest.approx(start + 0.02)
+
+
+def test_one_boundary_that_is_back_at_its_old_time_is_noticed(study):
+    one_recording(study.corpus / "talk.wav", 1)
+    path = study.corpus / "talk.TextGrid"
+
+    def save_in_praat(end):
+        write(path, textgrid({"vowels": [(0, 0.2, ""), (0.2, end, "i"), (end, 2, "")]}))
+
+    save_in_praat(0.35)
+    study.session.open(study.corpus)
+    study.tiers.activate_named("vowels")
+    study.tiers.move_boundary(0.2, 0.22)
+    study.export()
+    save_in_praat(0.365)
+    study.read_again()
+    answer(study, "Restore my work")
+    assert study.tier("vowels").spans() == [(0.22, 0.365, "i")]
+
+
+@FORMATS
+def test_a_generated_tier_that_is_corrected_in_its_file_is_not_made_again(study, suffix):
+    def generate(label):
+        tiers = {name: Tier.of_spans([(0.1, 0.5, label)]) for name in ("take0", "take1")}
+        study.session.data.show_generated(AnnotationLayer.of_generated("spread", tiers))
+        study.session.settle()
+
+    study.session.open(transcribed_corpus(study.corpus, 2))
+    generate("first")
+    study.export(suffix)
+    study.edit_file(f"take0{suffix}", "first", "corrected")
+    for label in "second", "third":
+        generate(label)
+        study.export(suffix)
+        recordings = study.session.data.corpus.recordings
+        assert [one.tiers["spread"].labels for one in recordings] == [("corrected",), (label,)]
+
+
+def test_an_edit_while_the_files_are_read_again_does_not_cancel_the_alignment(study):
+    study.start()
+    study.tiers.activate_named("phones")
+    study.session.confirmations.clear()
+    study.aligning.align()
+    study.tiers.set_label(study.tier("phones").labels.index("AY1"), "UH1")
+    study.session.settle()
+    assert "Aligned 2 of 2" in study.session.confirmations[-1].text and "UH1" in study.text(
+        "phones"
+    )

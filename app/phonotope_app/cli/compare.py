@@ -45,6 +45,7 @@ def compare(
 
     If it is interrupted, the same command goes on where it stopped.
     """
+    from phonotope.data.sources import example_notes
     from phonotope.experiments import compare as comparison
     from phonotope.experiments import ranking
 
@@ -71,7 +72,7 @@ def compare(
             name for trial in done if trial.scores for name in trial.scores.metrics
         )
         notes.append(f"No run has a score {metric!r}. They have: {', '.join(offer)}.")
-    notes += ranking.incomparable(summaries)
+    notes += [*ranking.incomparable(summaries), *example_notes(paths)]
     differences = ranking.against_best(summaries)
     if as_json:
         rows = [{key: getattr(summary, key) for key in _KEYS} for summary in summaries]

@@ -64,7 +64,7 @@ def sweep(
     from phonotope.base.outputs import FIGURE, RANKING, check_output, writing_output
     from phonotope.base.spreadsheet import write_sheet
     from phonotope.charts.figure import FORMATS, Style, save_figure
-    from phonotope.data.sources import are_tables
+    from phonotope.data.sources import are_tables, example_notes
     from phonotope.experiments.grid import Sweep, default_seed_count, require_run_count
     from phonotope.experiments.reproduce import as_command
     from phonotope.experiments.sweep_ranking import ranked, verdict
@@ -90,6 +90,7 @@ def sweep(
     ranks = ranked(plan, results)
     if not ranks:
         raise InputError(notes[0] if notes else f"{method} gives no score to rank by.")
+    notes += example_notes(spec.paths)
     table = ranking_table(plan, ranks)
     if output is not None:
         with writing_output(output, RANKING, overwrite=overwrite) as temporary:

@@ -340,7 +340,11 @@ class Data:
             self.opened = edited
             self._show_same_recording()
         else:
+            # The reading starts again, and what was to follow it, such as an alignment, still does.
+            waiting = self._waiting if dataset is self.current else []
             self.choose(dataset)
+            for callback in waiting:
+                self.when_open(callback)
         self.annotations_changed.emit(dataset, changed_records(old, dataset.annotations))
 
     def _insert(self, dataset: ProjectDataset, index: int) -> None:

@@ -124,7 +124,7 @@ def aligned_tiers(recording: Recording) -> dict[str, tuple[str, str]]:
     return {
         owner: (name_of(owner, WORDS), name_of(owner, PHONES))
         for owner in owners
-        if owner is not None
+        if owner is not None and not (owner and recording.is_on_other_channel(owner))
     }
 
 
@@ -143,7 +143,7 @@ def _named_tiers(recording: Recording, name: str) -> dict[str, Tier]:
         for kind, own_name in kinds.items()
         if name in (kind, own_name)
     }
-    if tiers and len(recording.tiers_by_speaker) > 1:
+    if tiers and recording.is_conversation:
         return tiers
     if len(recording.tiers.get(name, ())):
         return {"": recording.tiers[name]}
@@ -157,7 +157,7 @@ def _utterance_tiers(recording: Recording) -> dict[str, Tier]:
         for name, tier in recording.tiers.items()
         if len(tier) and tier.origin != "model" and not (tier.points or tier.derived)
     }
-    if len(recording.tiers_by_speaker) > 1:
+    if recording.is_conversation:
         chosen = {}
         for speaker, kinds in recording.tiers_by_speaker.items():
             own = {kind: candidates[name] for kind, name in kinds.items() if name in candidates}

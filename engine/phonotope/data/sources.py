@@ -105,8 +105,7 @@ def open_corpus(
         raise InputError(f"{files[0].name} is a table, and this needs recordings.")
     known = readers("corpus")
     corpus: Corpus = known.get(files[0].suffix.lower(), known[""]).load()(files, options, report)
-    notes = [example.note for example in map(_example, paths) if example and example.note]
-    corpus = replace(corpus, notes=(*corpus.notes, *notes))
+    corpus = replace(corpus, notes=(*corpus.notes, *example_notes(paths)))
     return checked_label(annotated(corpus, annotations), label)
 
 
@@ -175,6 +174,10 @@ def source_notes(data: Dataset) -> list[str]:
         notes += data.corpus.notes
         notes += [f"{file.path.name} was left out: {file.cause}" for file in data.corpus.problems]
     return list(dict.fromkeys(notes))
+
+
+def example_notes(paths: Sequence[str | Path]) -> list[str]:
+    return [example.note for example in map(_example, paths) if example and example.note]
 
 
 def _example(path: str | Path) -> Example | None:

@@ -283,7 +283,9 @@ def _classify(plan: ExportPlan, file: LabelFile, *, in_place: bool) -> None:
     at_risk = {
         name: tier
         for name, tier in by_people.items()
-        if name not in newer or not at_export.is_only_a_copy(name, tier, newer[name])
+        if name not in newer
+        # A view has taken the name of a tier whose labels have moved to the speakers' tiers.
+        or not (newer[name].derived or at_export.is_only_a_copy(name, tier, newer[name]))
     }
     if losing := _tiers_losing_labels(file, at_risk):
         plan.losing[file.target] = losing

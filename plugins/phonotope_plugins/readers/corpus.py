@@ -146,6 +146,7 @@ def _recording(
         file_tiers=tuple(labels.file_tiers),
         transcript=labels.transcript,
         tiers_by_speaker=labels.tiers_by_speaker,
+        channel_speakers=labels.channel_speakers,
         tags=identity.tags | ({class_tag: identity.label} if identity.label else {}),
     )
     if labels.has_aligned_speakers:

@@ -46,12 +46,9 @@ _OTHER_CHANNEL_ENERGY = 4.0
 
 
 def speakers_of_tiers(
-    tiers: Mapping[str, Tier], path: Path, channel: int | None
+    tiers: Mapping[str, Tier], path: Path
 ) -> tuple[dict[str, dict[str, str]], Tier | None]:
-    """The name of each speaker's tier of each kind; and a tier that lists the speakers' turns.
-
-    With a `channel`, speakers who were recorded on another one are left out.
-    """
+    """The name of each speaker's tier of each kind; and a tier that lists the speakers' turns."""
     candidates = {
         name: tier
         for name, tier in tiers.items()
@@ -71,16 +68,18 @@ def speakers_of_tiers(
         by_speaker = _taking_turns(candidates)
     if not by_speaker or _are_versions(tiers, by_speaker):
         return {}, listed
-    by_speaker = _with_unchecked_speakers(by_speaker, tiers, candidates)
+    return _with_unchecked_speakers(by_speaker, tiers, candidates), listed
+
+
+def speakers_on_channel(
+    tiers: Mapping[str, Tier], by_speaker: TiersBySpeaker, path: Path, channel: int
+) -> frozenset[str]:
+    """Those who were recorded on a channel, counted from 0. Empty if that is all or none."""
     speech = speech_by_speaker(tiers, by_speaker)
-    if channel is not None and len(speech) > 1:
-        on_channel = {
-            speaker: kinds
-            for speaker, kinds in by_speaker.items()
-            if channel in _channels_of(path, speech[speaker])
-        }
-        by_speaker = on_channel or by_speaker
-    return by_speaker, listed
+    if len(speech) < 2:
+        return frozenset()
+    speakers = frozenset(name for name in speech if channel in _channels_of(path, speech[name]))
+    return speakers if len(speakers) < len(speech) else frozenset()
 
 
 def _with_unchecked_speakers(

@@ -21,7 +21,12 @@ from phonotope.plugin import (
     unique_names,
 )
 from phonotope_plugins.readers.probe import Probe
-from phonotope_plugins.readers.speaker_tiers import USUAL_NAMES, are_guessed, speakers_of_tiers
+from phonotope_plugins.readers.speaker_tiers import (
+    USUAL_NAMES,
+    are_guessed,
+    speakers_of_tiers,
+    speakers_on_channel,
+)
 from phonotope_plugins.readers.tier_versions import Versions
 
 
@@ -33,6 +38,7 @@ class Labels:
     file_tiers: list[FileTier] = field(default_factory=list)
     tiers_by_speaker: dict[str, dict[str, str]] = field(default_factory=dict)
     speaker_tier: Tier | None = None
+    channel_speakers: frozenset[str] = frozenset()
     transcript: str = ""
     speakers_guessed: bool = False
     """Whether only the shape of the tiers' names suggests that they are speakers'."""
@@ -44,9 +50,14 @@ class Labels:
         """From the distinct tiers of the recording at `path`."""
         labels = cls()
         labels._add(versions)
-        labels.tiers_by_speaker, labels.speaker_tier = speakers_of_tiers(
-            labels.tiers, path, channel
-        )
+        by_speaker, labels.speaker_tier = speakers_of_tiers(labels.tiers, path)
+        if channel is not None:
+            labels.channel_speakers = speakers_on_channel(labels.tiers, by_speaker, path, channel)
+        labels.tiers_by_speaker = {
+            speaker: kinds
+            for speaker, kinds in by_speaker.items()
+            if speaker in (labels.channel_speakers or by_speaker)
+        }
         if labels.tiers_by_speaker:
             if labels.speaker_tier is None:
                 labels.speakers_guessed = are_guessed(labels.tiers, labels.tiers_by_speaker)

@@ -11,6 +11,7 @@ import numpy as np
 from phonotope.plugin import SUFFIX as TAKE_SUFFIX
 from phonotope.plugin import (
     TIMIT_PHONES,
+    FileAtExport,
     FileTier,
     FolderRecord,
     InputError,
@@ -18,6 +19,7 @@ from phonotope.plugin import (
     Tier,
     clean_label,
     counted,
+    may_be_generated,
     readers,
     reading,
 )
@@ -85,6 +87,9 @@ class TierReader:
             if version.tier.origin == "model":
                 # The aligner's own version shows what has been corrected since its export.
                 version.sources += unused
+            if may_be_generated(version.name, version.tier):
+                is_edited = FileAtExport.of(version.path).is_edited(version.name, version.tier)
+                version.tier = replace(version.tier, corrected=is_edited)
         self._superseded += filter(None, (version.note for version in versions))
         self.warnings += filter(None, (version.warning for version in versions))
         labels = Labels.of(versions, entry.path, audio, channel)

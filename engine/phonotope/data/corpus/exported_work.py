@@ -20,7 +20,7 @@ from phonotope.data.corpus.editing import Records
 from phonotope.data.corpus.merge import merged
 from phonotope.data.corpus.recordings import Change, Corpus, Recording, Tier
 from phonotope.data.corpus.settling import holder_of, unreadable_files, with_present_names
-from phonotope.data.corpus.spans import SpanIndex
+from phonotope.data.corpus.spans import SAME_SECONDS, SpanIndex
 from phonotope.results import first_names
 
 Key = tuple[str, str]
@@ -93,7 +93,7 @@ def restored(
             missing = _missing_changes(_untouched(record.changes, own), in_file)
             records[tier, name] = replace(
                 own,
-                changes=tuple(in_time_order([*own.changes, *missing])),
+                changes=tuple(_combined(own.changes, missing, in_file)),
                 corrected=is_models and (own.corrected or bool(missing)),
                 checked=is_models and (own.checked or record.checked),
             )
@@ -141,7 +141,7 @@ def _updated(record: TierRecord, own: TierRecord, in_file: Tier) -> TierRecord:
 def _is_lost(record: TierRecord, own: TierRecord, in_file: Tier | None) -> bool:
     if record.spans and not in_file:
         return own.spans != record.spans
-    if in_file is None or own.spans is not None:
+    if in_file is None or in_file.derived or own.spans is not None:
         return False
     if record.checked and in_file.origin == "model" and not own.checked:
         return True
@@ -151,9 +151,19 @@ def _is_lost(record: TierRecord, own: TierRecord, in_file: Tier | None) -> bool:
 
 
 def _untouched(changes: Iterable[Change], own: TierRecord) -> list[Change]:
-    """Leaves out the intervals that the annotations have changes for."""
-    edited = SpanIndex(sorted(span for change in own.changes for span in change if span))
-    return [change for change in changes if not touches(change, edited)]
+    """Leaves out what the annotations change again. A label outlasts a move of its boundary."""
+
+    def index_of(edits: Iterable[Change]) -> SpanIndex:
+        return SpanIndex(sorted(span for change in edits for span in change if span))
+
+    edited, relabelled = index_of(own.changes), index_of(filter(_changes_label, own.changes))
+    return [
+        one for one in changes if not touches(one, relabelled if _changes_label(one) else edited)
+    ]
+
+
+def _changes_label(change: Change) -> bool:
+    return change.old is None or change.new is None or change.old[2] != change.new[2]
 
 
 def _is_made(change: Change, tier: SpanIndex) -> bool:
@@ -164,15 +174,23 @@ def _is_made(change: Change, tier: SpanIndex) -> bool:
 
 
 def _is_reverted(change: Change, tier: SpanIndex) -> bool:
-    """Whether the interval is as it was before the change, or at least has its old label."""
+    """Whether the interval has again a label or a boundary that the change had replaced."""
     old, new = change
     if _is_made(change, tier):
         return False
-    if old is not None and old[2]:
-        now = tier.best_match(*old[:2])
-        has_old_label = now is not None and new is not None and now[2] == old[2] != new[2]
-        return has_old_label or tier.find(old) is not None
-    return new is not None and not any(span[2] for span in tier.overlapping(*new[:2]))
+    if old is None or not old[2]:
+        if new is None or not new[2]:
+            return False
+        middle = (new[0] + new[1]) / 2
+        return not any(span[2] for span in tier.overlapping(middle, middle, tolerance=0))
+    now = tier.best_match(*old[:2])
+    if new is None or now is None:
+        return tier.find(old) is not None
+    has_old_time = any(
+        abs(present - earlier) <= SAME_SECONDS < abs(wanted - earlier)
+        for present, earlier, wanted in zip(now[:2], old[:2], new[:2], strict=True)
+    )
+    return has_old_time or now[2] == old[2] != new[2]
 
 
 def _missing_changes(changes: Sequence[Change], in_file: Tier) -> list[Change]:
@@ -181,6 +199,15 @@ def _missing_changes(changes: Sequence[Change], in_file: Tier) -> list[Change]:
     missing = [change for change in changes if not _is_made(change, index)]
     missing.sort(key=lambda change: _is_reverted(change, index))
     return list({change.new or change.old: change for change in missing}.values())
+
+
+def _combined(own: Sequence[Change], missing: Sequence[Change], in_file: Tier) -> list[Change]:
+    """Where the user has since moved a boundary, the label goes on the interval as it is shown."""
+    edited = SpanIndex(sorted(span for change in own for span in change if span))
+    on_top = [change for change in missing if touches(change, edited)]
+    shown = in_file.with_spans(merged(in_file, own).spans)
+    changes = composed(own, merged(shown, on_top).pending)
+    return in_time_order([*changes, *set(missing).difference(on_top)])
 
 
 def _as_whole_tier(own: TierRecord, record: TierRecord, in_file: Tier | None) -> TierRecord:

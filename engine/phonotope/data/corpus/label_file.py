@@ -62,6 +62,10 @@ def label_file(
     changed, added = [], []
     for key, versions in in_files.items():
         tier = own.pop(key, versions[0].tier)
+        if tier.origin == "model" and key in recording.tiers and recording.tiers[key].derived:
+            # A view has taken its name, which only happens once it has been emptied.
+            deletions = tuple(Change(span, None) for span in tier.spans())
+            tier = replace(tier.with_spans(()), changes=deletions)
         if tier.origin == "model" and holds_work(versions[0].tier):
             own[model_name(key)], tier = tier, versions[0].tier  # It must not replace the user's.
         parts = [version for version in versions if version.path == source]

@@ -51,7 +51,9 @@ def reannotated(files: Corpus, earlier: Corpus, old: Annotations, new: Annotatio
             start = replace(
                 original, tiers={**original.tiers, **unchanged}, tiers_as_read=original.tiers
             )
-            recording = annotated_recording(start, new, changed[original.name])
+            # A view may hide an emptied tier, whose record must then be laid over the file again.
+            views = {name for name, tier in recording.tiers.items() if tier.derived}
+            recording = annotated_recording(start, new, changed[original.name] | views)
         recordings.append(recording)
     return _with_label(files.only(recordings), new)
 

@@ -189,6 +189,8 @@ class Recording:
     """Who speaks when, in a recording of several speakers. `speaker` is then empty."""
     channel: int | None = None
     """The one channel to read, counted from 0; None for all of them, mixed."""
+    channel_speakers: frozenset[str] = frozenset()
+    """Who speaks on that channel, as the label files name them, if they name others too."""
     test: bool = False
     excluded: bool = False
     """Left out of supervised training and scores, as TIMIT's SA sentences are."""
@@ -249,6 +251,15 @@ class Recording:
         else:
             names = (self.speaker,)
         return tuple(sorted(set(names) - {""}))
+
+    @property
+    def is_conversation(self) -> bool:
+        """Whether its label files have tiers for several speakers, even if one channel is read."""
+        return len(self.tiers_by_speaker) > 1 or bool(self.channel_speakers)
+
+    def is_on_other_channel(self, speaker: str) -> bool:
+        heard = self.channel_speakers.union(self.tiers_by_speaker)
+        return bool(self.channel_speakers) and speaker not in heard
 
     def require_unchanged(self) -> None:
         """Features are cached under the fingerprint, so they must come from that content."""

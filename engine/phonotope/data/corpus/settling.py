@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from phonotope.base.outputs import ANNOTATIONS, is_unedited_export, is_unedited_output
-from phonotope.data.corpus.anchors import anchored, former_name, withheld
+from phonotope.data.corpus.anchors import anchored, former_name, sound_of, withheld
 from phonotope.data.corpus.annotations import Annotations, TierRecord, tier_digest
 from phonotope.data.corpus.changes import (
     changes_of_edit,
@@ -61,6 +61,7 @@ def settled(annotations: Annotations, files: Corpus) -> Annotations:
     """
     annotations = with_present_names(annotations, files)
     recordings = {recording.name: recording for recording in files.recordings}
+    annotations = _with_corrections_in_files(annotations, files)
     records, whole = Records(), []
     for tier, name, record in annotations.records():
         if name not in recordings:
@@ -206,6 +207,18 @@ def name_as_read(files: Corpus, name: str) -> str | None:
     """What the reader calls the tier that has this name in the label files."""
     versions = (version for recording in files.recordings for version in recording.file_tiers)
     return next((version.key for version in versions if version.name == name), None)
+
+
+def _with_corrections_in_files(annotations: Annotations, files: Corpus) -> Annotations:
+    """A generated tier is no longer made again where it has been corrected in its label file."""
+    own, records = annotations.without_generated(), Records()
+    for recording in files.recordings:
+        for name, tier in recording.tiers.items():
+            if tier.corrected and own.record(name, recording.name) is None:
+                records[name, recording.name] = TierRecord(
+                    sound_of(recording.sound), corrected=True
+                )
+    return annotations.with_records(records) if records else annotations
 
 
 def _present_model_name(recording: Recording, name: str, record: TierRecord) -> str:

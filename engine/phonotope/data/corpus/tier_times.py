@@ -14,6 +14,7 @@ from msgspec import Struct, msgpack
 
 from phonotope.base.outputs import keep_remark, remark_on
 from phonotope.base.readers import reading
+from phonotope.data.corpus.model_names import model_name, other_aligned_name
 from phonotope.data.corpus.recordings import EXPORTED_FORMATS, Recording, Tier
 
 
@@ -50,11 +51,22 @@ class FileAtExport(Struct):
         return _digest(name, tier) in self.shared and _digest(name, newer) not in self.former
 
 
+def may_be_generated(name: str, tier: Tier) -> bool:
+    """Whether it is a model's tier that a project may make again, as it does `spread`.
+
+    Such a tier is noted in every export, so that a correction to it in the file can be told.
+    """
+    is_aligned = other_aligned_name(name.removesuffix(model_name(""))) is not None
+    return tier.origin == "model" and not is_aligned
+
+
 def note_export(recording: Recording, target: Path) -> None:
     """Call this after writing the recording's tiers to `target`."""
     paths = {source.path for source in recording.file_tiers}
     others = {path for path in paths - {target} if path.suffix.lower() in EXPORTED_FORMATS}
-    if not others or target.parent.resolve() not in {path.parent.resolve() for path in others}:
+    if target.parent.resolve() not in {path.parent.resolve() for path in others}:
+        others = set()
+    if not others and not any(starmap(may_be_generated, recording.tiers.items())):
         return
     contents: dict[Path, dict[str, Tier]] = {path: {} for path in (target, *others)}
     names = {source.key: source.name for source in recording.file_tiers if not source.superseded}

@@ -14,7 +14,7 @@ import numpy as np
 
 from phonotope.data.corpus.changes import applied, changes_between, composed, is_of_boundary
 from phonotope.data.corpus.merge import merged
-from phonotope.data.corpus.model_names import model_name
+from phonotope.data.corpus.model_names import holds_work, model_name
 from phonotope.data.corpus.recordings import Change, Recording, Span, Tier
 from phonotope.data.corpus.spans import (
     SAME_SECONDS,
@@ -59,6 +59,9 @@ def with_views(recording: Recording) -> Recording:
             views |= joined_tiers(sources, {who: {kind: name} for who, name in names.items()})
             if by_people.keys().isdisjoint(tier.sources):
                 continue
+        if kind in sources and not len(sources[kind]) and not holds_work(sources[kind]):
+            # The aligner empties it when the transcript gains a second speaker.
+            del sources[kind]
         views[model_name(kind) if kind in sources or kind in views else kind] = tier
     speaker_tier = recording.speaker_tier
     if speaker_tier is not None and speaker_tier.derived:
@@ -251,7 +254,9 @@ def _aligned_by_speaker(recording: Recording) -> TiersBySpeaker:
     for name, tier in recording.tiers.items():
         match = _ALIGNED.fullmatch(name)
         if match is not None and name not in left_out and len(tier):
-            by_speaker[tier.speaker or match["speaker"]][match["kind"]] = name
+            speaker = tier.speaker or match["speaker"]
+            if not recording.is_on_other_channel(speaker):
+                by_speaker[speaker][match["kind"]] = name
     return by_speaker
 
 
