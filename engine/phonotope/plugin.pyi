@@ -112,6 +112,7 @@ from phonotope.charts.scene import Texts as Texts
 from phonotope.charts.scene import around as around
 from phonotope.charts.scene import boxes as boxes
 from phonotope.data.corpus import corrections as corrections
+from phonotope.data.corpus.generated_tiers import is_corrected_in_file as is_corrected_in_file
 from phonotope.data.corpus.label_file import ALIGNMENT_RECORD as ALIGNMENT_RECORD
 from phonotope.data.corpus.label_file import ChangedTier as ChangedTier
 from phonotope.data.corpus.label_file import LabelFile as LabelFile
@@ -148,7 +149,6 @@ from phonotope.data.corpus.take_labels import SUFFIX as SUFFIX
 from phonotope.data.corpus.take_labels import labels_file as labels_file
 from phonotope.data.corpus.take_labels import read_take_labels as read_take_labels
 from phonotope.data.corpus.tier_times import FileAtExport as FileAtExport
-from phonotope.data.corpus.tier_times import may_be_generated as may_be_generated
 from phonotope.data.corpus.tier_times import saved_at as saved_at
 from phonotope.data.corpus.views import TIMIT_PHONES as TIMIT_PHONES
 from phonotope.data.corpus.views import UNNAMED as UNNAMED

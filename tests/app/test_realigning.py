@@ -1,5 +1,6 @@
 """Aligning again, after the transcript, the speakers or the label files have changed."""
 
+import shutil
 from itertools import pairwise
 
 import parselmouth
@@ -331,8 +332,7 @@ def test_a_project_without_runs_takes_up_edited_label_files_as_it_opens(study, t
     assert "UH1" in study.text("phones") and "has changed" not in study.session.messages
 
 
-@pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
-def test_a_second_speaker_is_transcribed_after_an_export(study, suffix):
+def align_a_second_speaker_after_an_export(study, suffix):
     times = one_recording(study.corpus / "talk.wav", 2).tolist()
     ann, bob = ([(*times[at : at + 2], text_of(sentences()[at]))] for at in (0, 1))
     path = write(study.corpus / "talk.TextGrid", textgrid({"Ann": ann}, times[-1]))
@@ -346,6 +346,19 @@ def test_a_second_speaker_is_transcribed_after_an_export(study, suffix):
     call(grid, "Set interval text", 2, 2, bob[0][2])
     grid.save(str(path))
     study.align()
+
+
+def test_a_late_correction_to_the_first_speakers_old_tier_is_a_conflict(study):
+    align_a_second_speaker_after_an_export(study, ".TextGrid")
+    study.edit_file("talk.TextGrid", '"UH1"', '"OY1"')
+    study.export()
+    assert "the file has 'OY1'" in study.session.messages
+    assert '"OY1"' in (study.corpus / "talk.TextGrid").read_text()
+
+
+@pytest.mark.parametrize("suffix", [".TextGrid", ".eaf"])
+def test_a_second_speaker_is_transcribed_after_an_export(study, suffix):
+    align_a_second_speaker_after_an_export(study, suffix)
     study.relabel("phones", study.tier("phones").labels[4], "OY1")
     for _ in range(2):
         phones = study.tier("phones")
@@ -353,3 +366,22 @@ def test_a_second_speaker_is_transcribed_after_an_export(study, suffix):
         study.export(suffix)
         assert "Aligned 2 of 2" in study.align() and "no longer" not in study.session.messages
     assert len(open_corpus([study.corpus], {}).recordings[0].tiers["phones"]) == len(phones)
+
+
+def test_a_copied_corpus_still_takes_each_tier_from_the_file_that_changed_it(study):
+    study.start()
+    study.export(".eaf")
+    study.export()
+    study.corpus = shutil.copytree(study.corpus, study.corpus.with_name("copy"))
+    study.session.open(study.corpus)
+    study.edit_file("take0.TextGrid", '"AY1"', '"UH1"')
+    study.edit_file("take0.eaf", ">please<", ">Please<")
+    assert "UH1" in study.text("phones") and "Please" in study.text("words")
+
+
+def test_a_gloss_with_a_space_is_not_taken_for_the_transcript(study):
+    one_recording(study.corpus / "list.wav", 1)
+    words, glosses = [(0, 1, "troo"), (1, 2, "nero")], [(0, 1, "to eat"), (1, 2, "water")]
+    write(study.corpus / "list.TextGrid", textgrid({"Greek": words, "English": glosses}))
+    study.session.open(study.corpus)
+    assert "several tiers that may hold its transcript" in study.align()

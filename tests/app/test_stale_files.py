@@ -2,12 +2,15 @@
 
 # ruff: noqa: F811
 
+import shutil
+
 import pytest
 
 from phonotope.data.corpus.annotations import AnnotationLayer
 from phonotope.data.corpus.recordings import Tier
 from phonotope.data.corpus.settling import conflicts_in
 from phonotope.data.sources import open_corpus
+from phonotope_app.labelling.label_export import export_labels
 from tests.app.test_aligning import interviews, parts  # noqa: F401
 from tests.app.test_checking import check
 from tests.app.test_realigning import TEXT, study  # noqa: F401
@@ -236,7 +239,8 @@ def test_one_boundary_that_is_back_at_its_old_time_is_noticed(study):
 
 
 @FORMATS
-def test_a_generated_tier_that_is_corrected_in_its_file_is_not_made_again(study, suffix):
+@pytest.mark.parametrize("copied", [False, True])
+def test_a_generated_tier_that_is_corrected_in_its_file_is_not_made_again(study, suffix, copied):
     def generate(label):
         tiers = {name: Tier.of_spans([(0.1, 0.5, label)]) for name in ("take0", "take1")}
         study.session.data.show_generated(AnnotationLayer.of_generated("spread", tiers))
@@ -244,7 +248,11 @@ def test_a_generated_tier_that_is_corrected_in_its_file_is_not_made_again(study,
 
     study.session.open(transcribed_corpus(study.corpus, 2))
     generate("first")
-    study.export(suffix)
+    folder = study.corpus.parent / "student" if copied else study.corpus
+    export_labels(study.session.workspace, folder, suffix, lambda question: True)
+    study.session.settle()
+    if copied:
+        shutil.copytree(folder, study.corpus, dirs_exist_ok=True)
     study.edit_file(f"take0{suffix}", "first", "corrected")
     for label in "second", "third":
         generate(label)
@@ -263,3 +271,21 @@ def test_an_edit_while_the_files_are_read_again_does_not_cancel_the_alignment(st
     assert "Aligned 2 of 2" in study.session.confirmations[-1].text and "UH1" in study.text(
         "phones"
     )
+
+
+def test_an_older_copy_with_a_speakers_earlier_name_is_noticed(study):
+    study.session.open(interviews(study.corpus, ["Ann", "Bob"]))
+    study.align()
+    study.export()
+    study.edit_file("first.TextGrid", '\n"Ann"', '\n"Anna"')
+    opened = (study.corpus / "first.TextGrid").read_text()
+    study.align()
+    study.relabel("Anna - phones", study.tier("Anna - phones").labels[2], "UH1")
+    study.export()
+    (study.corpus / "first.TextGrid").write_text(opened)
+    study.read_again()
+    answer(study, "Restore my work")
+    study.align()
+    study.export()
+    assert "UH1" in study.text("Anna - phones")
+    assert set(study.tier("phones").speakers) == {"Anna", "Bob"}

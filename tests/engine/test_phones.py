@@ -158,3 +158,19 @@ def test_what_cannot_be_placed_is_listed_and_the_user_can_say(tmp_path):
 def test_typed_text_is_respelled_only_where_the_alphabet_is_sure(labels, typed, stored):
     inventory = PhoneInventory(labels.split())
     assert [inventory.spelling_of(text) for text in typed.split()] == stored.split()
+
+
+@pytest.mark.parametrize(
+    ("replaced", "typed", "stored"),
+    [
+        ("AY1", "ɑ", "AA1"),
+        ("AY2", "u", "UW2"),
+        ("AY1", "ə", "AH0"),
+        ("AH0", "ʌ", "AH1"),
+        ("AY1", "ʃ", "SH"),
+        ("AY1", "AA0", "AA0"),
+    ],
+)
+def test_a_vowel_that_is_typed_in_ipa_keeps_the_stress(replaced, typed, stored):
+    inventory = PhoneInventory(["AA0", "AH0", "AH1", "AY1", "AY2", "S"])
+    assert inventory.spelling_of(typed, replaced) == stored

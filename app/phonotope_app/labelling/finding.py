@@ -101,8 +101,9 @@ class Doubts:
             labelling.keep_spans("forced", {*self.forced, (match.interval[0], match.label)})
             self.changed.emit()
             return
-        label = labelling.style(self.tier).label_for(label)
-        if label != labelling.label_of(match.interval, self.tier):
+        present = labelling.label_of(match.interval, self.tier)
+        label = labelling.style(self.tier).label_for(label, present)
+        if label != present:
             relabel(labelling.workspace.data, "correct label", self.tier, [match.interval], label)
         accepted = sorted({*self.accepted, (*match.interval, label)})
         labelling.keep_spans(f"accepted {self.tier}", accepted)

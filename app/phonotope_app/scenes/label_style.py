@@ -56,8 +56,8 @@ class LabelStyle:
         """(labels, 4): a pale colour for each, which is clear for none."""
         return self._tints[[self._codes.get(label, -1) for label in labels]]
 
-    def label_for(self, typed: str) -> str:
+    def label_for(self, typed: str, replaced: str = "") -> str:
         """The label that is shown as `typed`, so that `æ` does not start a class beside `ae`."""
         if self._inventory.are_phones or typed in self._codes:
-            return self._inventory.spelling_of(typed)
+            return self._inventory.spelling_of(typed, replaced)
         return next((label for label in self.labels if self.text_of(label) == typed), typed)

@@ -195,7 +195,7 @@ class Tiers:
     def set_label(self, index: int, label: str) -> None:
         """Give an interval of the active tier the label that the user has typed."""
         assert self.active is not None
-        label = self.active.style.label_for(label)
+        label = self.active.style.label_for(label, self.active.tier.labels[index])
         if label != self.active.tier.labels[index]:
             self._edit("change label", tier_editing.with_label(self.active.tier, index, label))
 

@@ -179,7 +179,20 @@ def _text_tiers(tiers: dict[str, Tier]) -> list[str]:
     names = names or [name for name in tiers if name.lower() not in _OTHER_KINDS]
     usual = [name for name in names if name.lower() in _USUAL_NAMES]
     with_sentences = [name for name in names if any(" " in text for text in tiers[name].labels)]
-    return usual[:1] or with_sentences or names
+    # In a word list, a gloss such as "to eat" has a space where the word itself has none.
+    phrases = [tiers[name] for name in with_sentences if _holds_phrases(tiers[name])]
+    parallel = [
+        name
+        for name in names
+        if name not in with_sentences
+        and any(0.5 <= len(tiers[name]) / len(other) <= 1.25 for other in phrases)
+    ]
+    return usual[:1] or [*with_sentences, *parallel] or names
+
+
+def _holds_phrases(tier: Tier) -> bool:
+    """Whether its labels have under three words on average."""
+    return sum(len(text.split()) for text in tier.labels) < 3 * len(tier)
 
 
 def _the_one(tiers: dict[str, Tier], recording: Recording) -> str:

@@ -139,14 +139,18 @@ def is_unedited_output(path: Path, kind: OutputKind) -> bool:
         return not _reason_to_keep(path, kind)
 
 
-def keep_remark(path: Path, remark: bytes) -> None:
-    """Remember something about a file that its format has no room for."""
-    _ledger("INSERT OR REPLACE INTO remarks VALUES (?, ?)", _lasting_key(path), remark)
+def keep_remark(subject: Path | str, remark: bytes) -> None:
+    """Remember something that a format has no room for, about a file or whatever a text names."""
+    _ledger("INSERT OR REPLACE INTO remarks VALUES (?, ?)", _remark_key(subject), remark)
 
 
-def remark_on(path: Path) -> bytes:
-    rows = _ledger("SELECT remark FROM remarks WHERE file = ?", _lasting_key(path))
+def remark_on(subject: Path | str) -> bytes:
+    rows = _ledger("SELECT remark FROM remarks WHERE file = ?", _remark_key(subject))
     return bytes(rows[0][0]) if rows else b""
+
+
+def _remark_key(subject: Path | str) -> bytes:
+    return _lasting_key(subject) if isinstance(subject, Path) else subject.encode()
 
 
 class _Inputs:

@@ -112,11 +112,24 @@ class PhoneInventory:
         """The labels that are neither a phone of the alphabet, nor silence, nor noise."""
         return tuple(label for label in self._spoken if self.broad_class(label) == "other")
 
-    def spelling_of(self, typed: str) -> str:
+    def spelling_of(self, typed: str, replaced: str = "") -> str:
         """The label to store when the user types this, so that `æ` joins the class `ae`.
 
-        Plain letters are left as typed unless the tier is surely ARPAbet. Among `s n ch`, which
-        could be Spanish spelling, `i` is not taken for `iy`.
+        An IPA vowel keeps the stress digit of the ARPAbet label that it replaces, unless that
+        would make it another vowel, as `AH0` is `ə` and not `ʌ`.
+        """
+        label = self._in_alphabet(typed)
+        stress = replaced[-1:]
+        if label == typed or self.alphabet != "arpabet" or stress not in ("0", "1", "2"):
+            return label
+        stressed = label.rstrip("012") + stress
+        is_same_vowel = self.broad_class(label) == "vowel" and self.ipa(stressed) == self.ipa(label)
+        return stressed if is_same_vowel else label
+
+    def _in_alphabet(self, typed: str) -> str:
+        """Plain letters are left as typed unless the tier is surely ARPAbet.
+
+        Among `s n ch`, which could be Spanish spelling, `i` is not taken for `iy`.
         """
         if typed in self.labels or is_silence(typed) or self.alphabet in (None, "ipa"):
             return typed

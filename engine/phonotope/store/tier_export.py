@@ -22,6 +22,7 @@ from phonotope.base.outputs import (
     writing_output,
 )
 from phonotope.base.readers import reader_for, reading
+from phonotope.data.corpus.generated_tiers import note_generated_tiers
 from phonotope.data.corpus.label_file import LabelFile, divided, label_file, own_label_files
 from phonotope.data.corpus.label_text import clean_label
 from phonotope.data.corpus.model_names import model_name, other_aligned_name
@@ -156,6 +157,7 @@ def write_export(plan: ExportPlan, *, overwrite: bool = False, report: Report = 
         with writing_output(file.target, _output_kind(file), overwrite=may_replace) as temporary:
             temporary.write_bytes(_exporter(file.target)(file))
         note_export(file.recording, file.target)
+        note_generated_tiers(file.recording.sound, file.recording.tiers)
 
 
 def _output_kind(file: LabelFile) -> OutputKind:
@@ -273,7 +275,7 @@ def _classify(plan: ExportPlan, file: LabelFile, *, in_place: bool) -> None:
     by_people = {
         name: tier for name, tier in tiers.items() if tier.origin != "model" or not is_uncorrected
     }
-    at_export = FileAtExport.of(file.target) if in_place else FileAtExport()
+    at_export = FileAtExport.of(file.target, file.recording.sound) if in_place else FileAtExport()
     recording = file.recording
     newer = {
         source.name: recording.tiers[source.key]

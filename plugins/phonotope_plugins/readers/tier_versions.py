@@ -46,10 +46,12 @@ class Versions:
     """Says so if the file that was not used holds edits of its own."""
 
 
-def latest_versions(tiers: Sequence[FileTier], records: dict[Path, FolderRecord]) -> list[Versions]:
+def latest_versions(
+    tiers: Sequence[FileTier], sound: str, records: dict[Path, FolderRecord]
+) -> list[Versions]:
     """The distinct tiers, in the order in which the files first have them.
 
-    `records` keeps the aligner's records that were read, by folder.
+    `sound` is the recording's. `records` keeps the aligner's records that were read, by folder.
     """
     distinct = _with_overlaps_joined(tiers)
     paths = list(dict.fromkeys(source.path for source in tiers))
@@ -59,7 +61,7 @@ def latest_versions(tiers: Sequence[FileTier], records: dict[Path, FolderRecord]
     with_work = {source.path for source in tiers if not is_uncorrected(source, records)}
     at_export: dict[Path, FileAtExport] = defaultdict(FileAtExport)
     if len(exported) > 1:
-        at_export.update({path: FileAtExport.of(path) for path in exported})
+        at_export.update({path: FileAtExport.of(path, sound) for path in exported})
     groups: list[list[Versions]] = []
 
     def rank(version: Versions) -> tuple[int, ...]:

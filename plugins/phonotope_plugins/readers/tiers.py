@@ -11,7 +11,6 @@ import numpy as np
 from phonotope.plugin import SUFFIX as TAKE_SUFFIX
 from phonotope.plugin import (
     TIMIT_PHONES,
-    FileAtExport,
     FileTier,
     FolderRecord,
     InputError,
@@ -19,7 +18,7 @@ from phonotope.plugin import (
     Tier,
     clean_label,
     counted,
-    may_be_generated,
+    is_corrected_in_file,
     readers,
     reading,
 )
@@ -80,16 +79,15 @@ class TierReader:
             tiers += self._if_fitting(path, listed, audio)
         aligned = self._from_aligner(entry, audio, tiers)
         tiers += [one for one in aligned if not one.superseded]
-        versions = latest_versions(tiers, self._aligner_records)
+        versions = latest_versions(tiers, audio.sound, self._aligner_records)
         for version in versions:
             unused = [one for one in aligned if one.superseded and one.name == version.name]
             note_hidden_corrections(version, unused, self._aligner_records)
             if version.tier.origin == "model":
                 # The aligner's own version shows what has been corrected since its export.
                 version.sources += unused
-            if may_be_generated(version.name, version.tier):
-                is_edited = FileAtExport.of(version.path).is_edited(version.name, version.tier)
-                version.tier = replace(version.tier, corrected=is_edited)
+            if is_corrected_in_file(audio.sound, version.name, version.tier):
+                version.tier = replace(version.tier, corrected=True)
         self._superseded += filter(None, (version.note for version in versions))
         self.warnings += filter(None, (version.warning for version in versions))
         labels = Labels.of(versions, entry.path, audio, channel)

@@ -40,7 +40,7 @@ def remembered(exported: Annotations, annotations: Annotations, files: Corpus) -
     records = Records()
     for tier, name in sorted(keys - lost):
         in_file = recordings[name].tiers.get(tier) if name in recordings else None
-        if in_file is not None and len(in_file) and not in_file.derived:
+        if in_file is not None and not in_file.derived:
             earlier, own = exported.record(tier, name), annotations.record(tier, name)
             record = _updated(earlier or TierRecord(), own or TierRecord(), in_file)
             if record.changes or record.spans or record.checked:
@@ -121,10 +121,11 @@ def _updated(record: TierRecord, own: TierRecord, in_file: Tier) -> TierRecord:
     if own.spans is None:
         arrived = merged(in_file, own.changes).done if holds_work else []
         inserted = sum(old is None for old, _ in arrived)
-        is_added = inserted >= len(in_file)
+        is_added = inserted >= len(in_file) > 0
     else:
-        arrived = []
         is_added = holds_work and own.replaces != tier_digest(in_file)
+        # An older copy may have the same speech uncorrected, under a speaker's earlier name.
+        arrived = list(own.changes) if is_added else []
     # An editor may have been opened before any of the exports, so each earlier state is kept.
     new = in_time_order(set(arrived).difference(record.changes))
     changes = list(dict.fromkeys([*record.changes, *composed(record.changes, new), *new]))
@@ -139,27 +140,28 @@ def _updated(record: TierRecord, own: TierRecord, in_file: Tier) -> TierRecord:
 
 
 def _is_lost(record: TierRecord, own: TierRecord, in_file: Tier | None) -> bool:
+    if in_file is not None and own.spans is None and merged(in_file, own.changes).done:
+        return False  # The file has the latest export, so whatever it lacks was changed here.
     if record.spans and not in_file:
         return own.spans != record.spans
     if in_file is None or in_file.derived or own.spans is not None:
         return False
     if record.checked and in_file.origin == "model" and not own.checked:
         return True
-    changes = _untouched(record.changes, own)
-    index = SpanIndex(in_file.spans_with_blanks() if changes else ())
-    return any(_is_reverted(change, index) for change in changes)
+    index = SpanIndex(in_file.spans_with_blanks() if record.changes else ())
+    return any(_is_reverted(change, index) for change in _untouched(record.changes, own))
 
 
-def _untouched(changes: Iterable[Change], own: TierRecord) -> list[Change]:
+def _untouched(changes: Sequence[Change], own: TierRecord) -> list[Change]:
     """Leaves out what the annotations change again. A label outlasts a move of its boundary."""
-
-    def index_of(edits: Iterable[Change]) -> SpanIndex:
-        return SpanIndex(sorted(span for change in edits for span in change if span))
-
-    edited, relabelled = index_of(own.changes), index_of(filter(_changes_label, own.changes))
+    edited, relabelled = _index_of(own.changes), _index_of(filter(_changes_label, own.changes))
     return [
         one for one in changes if not touches(one, relabelled if _changes_label(one) else edited)
     ]
+
+
+def _index_of(changes: Iterable[Change]) -> SpanIndex:
+    return SpanIndex(sorted(span for change in changes for span in change if span is not None))
 
 
 def _changes_label(change: Change) -> bool:
@@ -203,7 +205,7 @@ def _missing_changes(changes: Sequence[Change], in_file: Tier) -> list[Change]:
 
 def _combined(own: Sequence[Change], missing: Sequence[Change], in_file: Tier) -> list[Change]:
     """Where the user has since moved a boundary, the label goes on the interval as it is shown."""
-    edited = SpanIndex(sorted(span for change in own for span in change if span))
+    edited = _index_of(own)
     on_top = [change for change in missing if touches(change, edited)]
     shown = in_file.with_spans(merged(in_file, own).spans)
     changes = composed(own, merged(shown, on_top).pending)

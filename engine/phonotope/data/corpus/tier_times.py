@@ -14,12 +14,11 @@ from msgspec import Struct, msgpack
 
 from phonotope.base.outputs import keep_remark, remark_on
 from phonotope.base.readers import reading
-from phonotope.data.corpus.model_names import model_name, other_aligned_name
 from phonotope.data.corpus.recordings import EXPORTED_FORMATS, Recording, Tier
 
 
 class FileAtExport(Struct):
-    """What a label file held at the last export. Tiers are known by their `_digest`."""
+    """What a label file held at the last export. Tiers are known by their `portable_digest`."""
 
     names: set[str] = set()
     """Of its tiers, at this export or any before."""
@@ -31,13 +30,14 @@ class FileAtExport(Struct):
     """The tiers that it held at earlier exports, but no longer."""
 
     @classmethod
-    def of(cls, path: Path) -> "FileAtExport":
-        remark = remark_on(path)
+    def of(cls, path: Path, sound: str) -> "FileAtExport":
+        """A file that has been copied, moved or renamed is known by its `Recording.sound`."""
+        remark = remark_on(path) or remark_on(_by_sound(path, sound))
         return msgpack.decode(remark, type=cls) if remark else cls()
 
     def time_of(self, name: str, tier: Tier) -> int | None:
         """None if the tier has been changed since."""
-        return self.times.get(_digest(name, tier))
+        return self.times.get(portable_digest(name, tier))
 
     def is_edited(self, name: str, tier: Tier) -> bool:
         """Whether the file had this tier at the export, and it has been changed since."""
@@ -48,25 +48,17 @@ class FileAtExport(Struct):
 
         If `newer` is an old version, an editor that was left open may have saved it by mistake.
         """
-        return _digest(name, tier) in self.shared and _digest(name, newer) not in self.former
-
-
-def may_be_generated(name: str, tier: Tier) -> bool:
-    """Whether it is a model's tier that a project may make again, as it does `spread`.
-
-    Such a tier is noted in every export, so that a correction to it in the file can be told.
-    """
-    is_aligned = other_aligned_name(name.removesuffix(model_name(""))) is not None
-    return tier.origin == "model" and not is_aligned
+        return (
+            portable_digest(name, tier) in self.shared
+            and portable_digest(name, newer) not in self.former
+        )
 
 
 def note_export(recording: Recording, target: Path) -> None:
     """Call this after writing the recording's tiers to `target`."""
     paths = {source.path for source in recording.file_tiers}
     others = {path for path in paths - {target} if path.suffix.lower() in EXPORTED_FORMATS}
-    if target.parent.resolve() not in {path.parent.resolve() for path in others}:
-        others = set()
-    if not others and not any(starmap(may_be_generated, recording.tiers.items())):
+    if not others or target.parent.resolve() not in {path.parent.resolve() for path in others}:
         return
     contents: dict[Path, dict[str, Tier]] = {path: {} for path in (target, *others)}
     names = {source.key: source.name for source in recording.file_tiers if not source.superseded}
@@ -77,15 +69,17 @@ def note_export(recording: Recording, target: Path) -> None:
         if source.path in others:
             contents[source.path][source.name] = source.tier
             if not source.superseded:
-                passed_on.add(_digest(source.name, source.tier))
+                passed_on.add(portable_digest(source.name, source.tier))
         elif source.path == target:  # It keeps its name there, even if renamed in the other file.
             in_target[source.key] = source.name
     contents[target] = {in_target.get(key, key): tier for key, tier in exported.items()}
-    digests = {path: set(starmap(_digest, tiers.items())) for path, tiers in contents.items()}
+    digests = {
+        path: set(starmap(portable_digest, tiers.items())) for path, tiers in contents.items()
+    }
     now = saved_at(target)
-    latest = {_digest(names.get(key, key), tier): now for key, tier in exported.items()}
+    latest = {portable_digest(names.get(key, key), tier): now for key, tier in exported.items()}
     for path, own in digests.items():
-        before = FileAtExport.of(path)
+        before = FileAtExport.of(path, recording.sound)
         times = before.times | latest
         elsewhere = before.shared.union(*(digests[other] for other in digests if other != path))
         after = FileAtExport(
@@ -94,7 +88,12 @@ def note_export(recording: Recording, target: Path) -> None:
             shared=own & (elsewhere | passed_on),
             former=before.former.union(before.times) - own,
         )
-        keep_remark(path, msgpack.encode(after))
+        for subject in path, _by_sound(path, recording.sound):
+            keep_remark(subject, msgpack.encode(after))
+
+
+def _by_sound(path: Path, sound: str) -> str:
+    return f"{path.suffix.lower()} of {sound}"
 
 
 def saved_at(path: Path) -> int:
@@ -102,7 +101,7 @@ def saved_at(path: Path) -> int:
         return path.stat().st_mtime_ns
 
 
-def _digest(name: str, tier: Tier) -> bytes:
+def portable_digest(name: str, tier: Tier) -> bytes:
     """The same in both formats, of which ELAN's has only whole milliseconds."""
     labelled = tier.with_blanks_apart()
     milliseconds = np.round(1000 * np.append(labelled.starts, labelled.ends)).astype(np.int64)

@@ -59,7 +59,8 @@ def with_views(recording: Recording) -> Recording:
             views |= joined_tiers(sources, {who: {kind: name} for who, name in names.items()})
             if by_people.keys().isdisjoint(tier.sources):
                 continue
-        if kind in sources and not len(sources[kind]) and not holds_work(sources[kind]):
+        plain = sources.get(kind)
+        if plain is not None and not (len(plain) or plain.conflicts or holds_work(plain)):
             # The aligner empties it when the transcript gains a second speaker.
             del sources[kind]
         views[model_name(kind) if kind in sources or kind in views else kind] = tier
