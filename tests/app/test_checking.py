@@ -13,6 +13,7 @@ from phonotope.data.rows.columns import recordings_as_rows
 from phonotope.data.rows.segments import missing_tier_notes
 from phonotope.data.sources import open_corpus
 from phonotope.phonetics.token_correction import TokenCorrection
+from phonotope_app.labelling.label_export import export_labels
 from phonotope_plugins.readers.model_marks import mark_text, model_tiers
 from tests.app.test_aligning import interviews, parts  # noqa: F401
 from tests.app.test_realigning import TEXT, study  # noqa: F401
@@ -273,3 +274,21 @@ def test_one_channel_has_only_the_aligned_phones_of_its_speaker(study, aligns_on
     cli("align", study.corpus, "-o", study.corpus.parent / "aligned", *option)
     phones = open_corpus([study.corpus], {"channel": 2}).recordings[0].tiers["phones"]
     assert set(phones.speakers) == {"Bob"} and phones.starts.min() >= times[1] - 0.001
+
+
+@pytest.mark.parametrize(("corrected", "archived"), [(".TextGrid", ".eaf"), (".eaf", ".TextGrid")])
+def test_a_tier_that_was_checked_in_one_format_is_corrected_in_the_other(
+    study, corrected, archived
+):
+    study.start()
+    study.export(corrected)
+    study.relabel("phones", "AW1", "OY1")
+    check(study, "phones")
+    study.export(archived)
+    study.edit_file(f"take0{corrected}", "AY1", "UH1")
+    for suffix in corrected, archived, corrected:
+        assert set(study.session.data.recording.tiers) == {"words", "phones"}
+        assert {"UH1", "OY1"} <= set(study.tier("phones").labels)
+        assert study.tier("phones").origin != "model" and not study.session.messages
+        export_labels(study.session.workspace, study.corpus, suffix, lambda question: True)
+        study.session.settle()

@@ -379,9 +379,13 @@ def test_a_copied_corpus_still_takes_each_tier_from_the_file_that_changed_it(stu
     assert "UH1" in study.text("phones") and "Please" in study.text("words")
 
 
-def test_a_gloss_with_a_space_is_not_taken_for_the_transcript(study):
+@pytest.mark.parametrize(
+    "glosses",
+    [[(0, 1, "to eat"), (1, 2, "water")], [(0, 1, "to eat")], [(0, 1, "a door slams here")]],
+)
+def test_a_gloss_with_a_space_is_not_taken_for_the_transcript(study, glosses):
     one_recording(study.corpus / "list.wav", 1)
-    words, glosses = [(0, 1, "troo"), (1, 2, "nero")], [(0, 1, "to eat"), (1, 2, "water")]
+    words = [(0, 1, "troo"), (1, 2, "nero")]
     write(study.corpus / "list.TextGrid", textgrid({"Greek": words, "English": glosses}))
     study.session.open(study.corpus)
     assert "several tiers that may hold its transcript" in study.align()

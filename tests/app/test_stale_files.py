@@ -289,3 +289,18 @@ def test_an_older_copy_with_a_speakers_earlier_name_is_noticed(study):
     study.export()
     assert "UH1" in study.text("Anna - phones")
     assert set(study.tier("phones").speakers) == {"Anna", "Bob"}
+
+
+def test_an_edit_that_agrees_with_the_older_copy_hides_no_other_loss(study):
+    study.start()
+    study.export()
+    path = study.corpus / "take0.TextGrid"
+    opened = path.read_text()
+    study.relabel("phones", "AY1", "UH1")
+    study.relabel("phones", "AW1", "OY1")
+    study.export()
+    study.relabel("phones", "OY1", "AW1")
+    path.write_text(opened)
+    study.read_again()
+    answer(study, "Restore my work")
+    assert "UH1" in study.text("phones") and "OY1" not in study.text("phones")

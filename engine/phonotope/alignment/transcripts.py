@@ -179,20 +179,22 @@ def _text_tiers(tiers: dict[str, Tier]) -> list[str]:
     names = names or [name for name in tiers if name.lower() not in _OTHER_KINDS]
     usual = [name for name in names if name.lower() in _USUAL_NAMES]
     with_sentences = [name for name in names if any(" " in text for text in tiers[name].labels)]
-    # In a word list, a gloss such as "to eat" has a space where the word itself has none.
-    phrases = [tiers[name] for name in with_sentences if _holds_phrases(tiers[name])]
-    parallel = [
+    rivals = [
         name
         for name in names
         if name not in with_sentences
-        and any(0.5 <= len(tiers[name]) / len(other) <= 1.25 for other in phrases)
+        and any(_may_be_word_list(tiers[name], tiers[other]) for other in with_sentences)
     ]
-    return usual[:1] or [*with_sentences, *parallel] or names
+    return usual[:1] or [*with_sentences, *rivals] or names
 
 
-def _holds_phrases(tier: Tier) -> bool:
-    """Whether its labels have under three words on average."""
-    return sum(len(text.split()) for text in tier.labels) < 3 * len(tier)
+def _may_be_word_list(single_words: Tier, with_spaces: Tier) -> bool:
+    """Whether the tier with spaces may only hold glosses, such as "to eat", or a few remarks."""
+    holds_phrases = sum(len(text.split()) for text in with_spaces.labels) < 3 * len(with_spaces)
+    if holds_phrases:
+        return 2 * len(single_words) >= len(with_spaces)
+    own, other = (float((tier.ends - tier.starts).sum()) for tier in (single_words, with_spaces))
+    return len(single_words) > len(with_spaces) and own > 1.25 * other
 
 
 def _the_one(tiers: dict[str, Tier], recording: Recording) -> str:

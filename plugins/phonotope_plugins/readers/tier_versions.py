@@ -62,6 +62,7 @@ def latest_versions(
     at_export: dict[Path, FileAtExport] = defaultdict(FileAtExport)
     if len(exported) > 1:
         at_export.update({path: FileAtExport.of(path, sound) for path in exported})
+        _pass_on_checks(distinct, at_export)
     groups: list[list[Versions]] = []
 
     def rank(version: Versions) -> tuple[int, ...]:
@@ -105,6 +106,25 @@ def note_hidden_corrections(
     for source in unused:
         if not is_uncorrected(source, records) and not agree(used.tier, source.tier):
             used.note = used.note or _note(used, source.path)
+
+
+def _pass_on_checks(versions: Sequence[Versions], at_export: dict[Path, FileAtExport]) -> None:
+    """A tier that was checked and exported in one format may since be corrected in the other.
+
+    That version is then a person's too, so that it does not give way to the checked one.
+    """
+
+    def is_edited(version: Versions) -> bool:
+        return at_export[version.path].is_edited(version.name, version.tier)
+
+    checked = {
+        one.name
+        for one in versions
+        if one.tier.origin != "model" and at_export[one.path].time_of(one.name, one.tier)
+    }
+    for version in versions:
+        if version.tier.origin == "model" and version.name in checked and is_edited(version):
+            version.tier = replace(version.tier, origin="file")
 
 
 def _rank(version: Versions, at_export: FileAtExport, *, has_work: bool) -> tuple[int, ...]:

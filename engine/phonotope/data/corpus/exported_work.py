@@ -38,15 +38,22 @@ def remembered(exported: Annotations, annotations: Annotations, files: Corpus) -
     lost = set(lost_work(exported, annotations, files))
     keys = {(tier, name) for one in (exported, annotations) for tier, name, _ in one.records()}
     records = Records()
-    for tier, name in sorted(keys - lost):
+    for tier, name in sorted(keys):
         in_file = recordings[name].tiers.get(tier) if name in recordings else None
-        if in_file is not None and not in_file.derived:
-            earlier, own = exported.record(tier, name), annotations.record(tier, name)
-            record = _updated(earlier or TierRecord(), own or TierRecord(), in_file)
-            if record.changes or record.spans or record.checked:
-                records[tier, name] = replace(record, sound=sound_of(recordings[name].sound))
-            elif earlier is not None:
-                records[tier, name] = None
+        if in_file is None or in_file.derived:
+            continue
+        earlier, own = exported.record(tier, name), annotations.record(tier, name) or TierRecord()
+        if earlier is not None and (tier, name) in lost:
+            # What the user has taken back in any case is not to be restored.
+            agreed = _index_of(merged(in_file, own.changes).done)
+            changes = tuple(one for one in earlier.changes if not touches(one, agreed))
+            record = replace(earlier, changes=changes)
+        else:
+            record = _updated(earlier or TierRecord(), own, in_file)
+        if record.changes or record.spans or record.checked:
+            records[tier, name] = replace(record, sound=sound_of(recordings[name].sound))
+        elif earlier is not None:
+            records[tier, name] = None
     return exported.with_records(records)
 
 
@@ -90,7 +97,7 @@ def restored(
             records[tier, name] = _as_whole_tier(own, record, in_file)
         elif in_file is not None:
             is_models = in_file.origin == "model"
-            missing = _missing_changes(_untouched(record.changes, own), in_file)
+            missing = _missing_changes(_untouched(record.changes, own, in_file), in_file)
             records[tier, name] = replace(
                 own,
                 changes=tuple(_combined(own.changes, missing, in_file)),
@@ -140,23 +147,32 @@ def _updated(record: TierRecord, own: TierRecord, in_file: Tier) -> TierRecord:
 
 
 def _is_lost(record: TierRecord, own: TierRecord, in_file: Tier | None) -> bool:
-    if in_file is not None and own.spans is None and merged(in_file, own.changes).done:
-        return False  # The file has the latest export, so whatever it lacks was changed here.
     if record.spans and not in_file:
-        return own.spans != record.spans
+        is_emptied_here = in_file is not None and own.spans is None and _are_clearings(own.changes)
+        return own.spans != record.spans and not is_emptied_here
     if in_file is None or in_file.derived or own.spans is not None:
         return False
     if record.checked and in_file.origin == "model" and not own.checked:
         return True
     index = SpanIndex(in_file.spans_with_blanks() if record.changes else ())
-    return any(_is_reverted(change, index) for change in _untouched(record.changes, own))
+    return any(_is_reverted(change, index) for change in _untouched(record.changes, own, in_file))
 
 
-def _untouched(changes: Sequence[Change], own: TierRecord) -> list[Change]:
-    """Leaves out what the annotations change again. A label outlasts a move of its boundary."""
-    edited, relabelled = _index_of(own.changes), _index_of(filter(_changes_label, own.changes))
+def _are_clearings(changes: Sequence[Change]) -> bool:
+    return bool(changes) and all(new is None or not new[2] for _, new in changes)
+
+
+def _untouched(changes: Sequence[Change], own: TierRecord, in_file: Tier) -> list[Change]:
+    """Leaves out what the annotations change again.
+
+    A label still counts if only its interval's boundary has been moved, and not yet exported.
+    """
+    if not changes:
+        return []
+    overriding = [*filter(_changes_label, own.changes), *merged(in_file, own.changes).done]
+    for_labels, for_times = _index_of(overriding), _index_of(own.changes)
     return [
-        one for one in changes if not touches(one, relabelled if _changes_label(one) else edited)
+        one for one in changes if not touches(one, for_labels if _changes_label(one) else for_times)
     ]
 
 
