@@ -81,8 +81,7 @@ def draw(
     filters = chart_input.filters or ()
     for name, value in filters:
         scene.caption += f" Only {run.noun}s whose {name} is {value} are counted."
-    scores = run.scores
-    if tab == "Scores" and scores is not None and scores.split.model_labelled:
+    if tab == "Scores" and run.scores is not None and run.scores.split.model_labelled:
         scene.mark_model_labelled()
     # The Scores tab needs no such note: it was computed in training, from every recording.
     if tab in ("Map", "Codebook") and run.omission:
