@@ -133,10 +133,14 @@ class Split(Struct, frozen=True):
     @property
     def description(self) -> str:
         """A phrase such as "held out by speaker; 2 voices not heard in training"."""
-        return f"{self._rows}; model-labelled" if self.model_labelled else self._rows
+        return (
+            f"{self._description_of_rows}; model-labelled"
+            if self.model_labelled
+            else self._description_of_rows
+        )
 
     @property
-    def _rows(self) -> str:
+    def _description_of_rows(self) -> str:
         if self.kind == "none":
             return "training rows (nothing was held out)"
         if self.kind == "other-data":

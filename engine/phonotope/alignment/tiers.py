@@ -12,7 +12,12 @@ from phonotope.alignment.transcripts import PHONES, aligned_tiers, owner_of, tie
 from phonotope.data.corpus.annotations import Annotations, CorrectedToken, TierRecord
 from phonotope.data.corpus.changes import changes_to_match
 from phonotope.data.corpus.editing import Records, with_model_tiers
-from phonotope.data.corpus.model_names import holds_work, may_be_shared, model_name, model_tier_name
+from phonotope.data.corpus.model_names import (
+    is_reserved_for_user,
+    may_be_shared,
+    model_name,
+    model_tier_name,
+)
 from phonotope.data.corpus.overlay import annotated
 from phonotope.data.corpus.recordings import Corpus, Recording, Tier
 from phonotope.data.corpus.spans import SpanIndex, snapped
@@ -81,7 +86,7 @@ def _name_in(recording: Recording, name: str) -> str:
     earlier = recording.tiers.get(model_name(name))
     if name not in recording.tiers and earlier is not None and earlier.origin == "model":
         return model_name(name)
-    while holds_work(recording.tiers.get(name)):
+    while is_reserved_for_user(recording.tiers.get(name)):
         name = model_name(name)
     return name
 

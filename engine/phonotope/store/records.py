@@ -11,7 +11,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from phonotope.data.corpus.annotations import NO_ANNOTATIONS, Annotations
-from phonotope.data.corpus.exported_work import Key, lost_work, remembered
+from phonotope.data.corpus.exported_work import TierKey, lost_work, remembered
 from phonotope.data.corpus.recordings import Corpus
 from phonotope.data.corpus.settling import settled
 from phonotope.results import Scores
@@ -54,7 +54,7 @@ class ProjectDataset:
         self.exported = remembered(self.exported, self.annotations, files)
         self.annotations = settled(self.annotations, files)
 
-    def lost_work(self, files: Corpus) -> list[Key]:
+    def lost_work(self, files: Corpus) -> list[TierKey]:
         """The tiers of which the files have lost exported work. Call `settle` first."""
         return lost_work(self.exported, self.annotations, files)
 

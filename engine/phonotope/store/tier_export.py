@@ -25,7 +25,7 @@ from phonotope.base.readers import reader_for, reading
 from phonotope.data.corpus.generated_tiers import note_generated_tiers
 from phonotope.data.corpus.label_file import LabelFile, divided, label_file, own_label_files
 from phonotope.data.corpus.label_text import clean_label
-from phonotope.data.corpus.model_names import model_name, other_aligned_name
+from phonotope.data.corpus.model_names import other_aligned_name, plain_name
 from phonotope.data.corpus.recordings import Corpus, Recording, Span, Tier
 from phonotope.data.corpus.settling import awaited_files, conflict_note, conflicts_in
 from phonotope.data.corpus.spans import SAME_SECONDS, SpanIndex
@@ -238,7 +238,7 @@ def _placeholder_tiers(corpus: Corpus) -> dict[str, Tier]:
 
 def _is_aligned(name: str, recordings: Iterable[Recording]) -> bool:
     """Whether some recording has this tier as one of a pair of words and phones."""
-    other = other_aligned_name(name.removesuffix(model_name("")))
+    other = other_aligned_name(plain_name(name))
     return any(name in recording.tiers and other in recording.tiers for recording in recordings)
 
 

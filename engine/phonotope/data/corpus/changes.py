@@ -189,6 +189,11 @@ def moved_times(change: Change) -> set[float]:
     return old_times ^ new_times
 
 
+def changed_spans(changes: Iterable[Change]) -> SpanIndex:
+    """The intervals of these changes, both before and after them."""
+    return SpanIndex(sorted(span for change in changes for span in change if span is not None))
+
+
 def touches(change: Change, spans: SpanIndex) -> bool:
     """Whether the changed interval overlaps one of the spans, before or after the change."""
     versions = (span[:2] for span in change if span is not None)

@@ -19,7 +19,14 @@ from phonotope.data.corpus.annotations import (
     TierRecord,
     tier_digest,
 )
-from phonotope.data.corpus.changes import applied, changes_of_edit, composed, moved_times, touches
+from phonotope.data.corpus.changes import (
+    applied,
+    changed_spans,
+    changes_of_edit,
+    composed,
+    moved_times,
+    touches,
+)
 from phonotope.data.corpus.hierarchy import with_dependents
 from phonotope.data.corpus.label_text import storable_label
 from phonotope.data.corpus.merge import merged
@@ -225,7 +232,7 @@ def _with_changes(
     before = merged(base, record.changes)
     wanted = without_needless_boundaries(applied(before.spans, changes), base)
     # An exported change is kept while another label file lacks it, unless it is edited again.
-    edited = SpanIndex(sorted(span for change in changes for span in change if span is not None))
+    edited = changed_spans(changes)
     outdated = {change for change in before.done if touches(change, edited)}
     combined = composed([change for change in record.changes if change not in outdated], changes)
     if before.conflicts and merged(base, combined).spans != wanted:

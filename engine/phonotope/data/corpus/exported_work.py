@@ -9,13 +9,13 @@ a person's, and `spans` if the export added the whole tier.
 `files` is always the corpus as it was read, without annotations.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from phonotope.data.corpus.anchors import anchored, sound_of
 from phonotope.data.corpus.annotations import Annotations, TierRecord, tier_digest
-from phonotope.data.corpus.changes import composed, in_time_order, touches
+from phonotope.data.corpus.changes import changed_spans, composed, in_time_order, touches
 from phonotope.data.corpus.editing import Records
 from phonotope.data.corpus.merge import merged
 from phonotope.data.corpus.recordings import Change, Corpus, Recording, Tier
@@ -23,7 +23,7 @@ from phonotope.data.corpus.settling import holder_of, unreadable_files, with_pre
 from phonotope.data.corpus.spans import SAME_SECONDS, SpanIndex
 from phonotope.results import first_names
 
-Key = tuple[str, str]
+TierKey = tuple[str, str]
 """The names of a tier and of its recording."""
 
 
@@ -45,7 +45,7 @@ def remembered(exported: Annotations, annotations: Annotations, files: Corpus) -
         earlier, own = exported.record(tier, name), annotations.record(tier, name) or TierRecord()
         if earlier is not None and (tier, name) in lost:
             # What the user has taken back in any case is not to be restored.
-            agreed = _index_of(merged(in_file, own.changes).done)
+            agreed = changed_spans(merged(in_file, own.changes).done)
             changes = tuple(one for one in earlier.changes if not touches(one, agreed))
             record = replace(earlier, changes=changes)
         else:
@@ -57,7 +57,7 @@ def remembered(exported: Annotations, annotations: Annotations, files: Corpus) -
     return exported.with_records(records)
 
 
-def lost_work(exported: Annotations, annotations: Annotations, files: Corpus) -> list[Key]:
+def lost_work(exported: Annotations, annotations: Annotations, files: Corpus) -> list[TierKey]:
     """The tiers whose exported work is neither in the label files nor in the annotations."""
     recordings = {recording.name: recording for recording in files.recordings}
     lost = []
@@ -69,7 +69,7 @@ def lost_work(exported: Annotations, annotations: Annotations, files: Corpus) ->
     return lost
 
 
-def lost_note(lost: Sequence[Key]) -> str:
+def lost_note(lost: Sequence[TierKey]) -> str:
     places = first_names([f"{tier} in {recording}" for tier, recording in lost])
     return (
         f"The label files no longer have work that you exported into them: {places}. Praat or "
@@ -78,7 +78,7 @@ def lost_note(lost: Sequence[Key]) -> str:
 
 
 def restored(
-    exported: Annotations, annotations: Annotations, files: Corpus, lost: Sequence[Key]
+    exported: Annotations, annotations: Annotations, files: Corpus, lost: Sequence[TierKey]
 ) -> Annotations:
     """The annotations with the lost work as edits again, beside whatever the files have gained."""
     recordings = {recording.name: recording for recording in files.recordings}
@@ -170,14 +170,10 @@ def _untouched(changes: Sequence[Change], own: TierRecord, in_file: Tier) -> lis
     if not changes:
         return []
     overriding = [*filter(_changes_label, own.changes), *merged(in_file, own.changes).done]
-    for_labels, for_times = _index_of(overriding), _index_of(own.changes)
+    for_labels, for_times = changed_spans(overriding), changed_spans(own.changes)
     return [
         one for one in changes if not touches(one, for_labels if _changes_label(one) else for_times)
     ]
-
-
-def _index_of(changes: Iterable[Change]) -> SpanIndex:
-    return SpanIndex(sorted(span for change in changes for span in change if span is not None))
 
 
 def _changes_label(change: Change) -> bool:
@@ -221,7 +217,7 @@ def _missing_changes(changes: Sequence[Change], in_file: Tier) -> list[Change]:
 
 def _combined(own: Sequence[Change], missing: Sequence[Change], in_file: Tier) -> list[Change]:
     """Where the user has since moved a boundary, the label goes on the interval as it is shown."""
-    edited = _index_of(own)
+    edited = changed_spans(own)
     on_top = [change for change in missing if touches(change, edited)]
     shown = in_file.with_spans(merged(in_file, own).spans)
     changes = composed(own, merged(shown, on_top).pending)

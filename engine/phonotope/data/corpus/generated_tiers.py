@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from msgspec import msgpack
 
 from phonotope.base.outputs import keep_remark, remark_on
-from phonotope.data.corpus.model_names import model_name, other_aligned_name
+from phonotope.data.corpus.model_names import other_aligned_name, plain_name
 from phonotope.data.corpus.recordings import Tier
 from phonotope.data.corpus.tier_times import portable_digest
 
@@ -30,7 +30,7 @@ def is_corrected_in_file(sound: str, name: str, tier: Tier) -> bool:
 
 
 def _may_be_generated(name: str, tier: Tier) -> bool:
-    is_aligned = other_aligned_name(_plain(name)) is not None
+    is_aligned = other_aligned_name(plain_name(name)) is not None
     return tier.origin == "model" and len(tier) > 0 and not is_aligned
 
 
@@ -40,8 +40,4 @@ def _exported_versions(sound: str, name: str) -> set[bytes]:
 
 
 def _subject(sound: str, name: str) -> str:
-    return f"tier {_plain(name)!a} of {sound}"
-
-
-def _plain(name: str) -> str:
-    return name.removesuffix(model_name(""))
+    return f"tier {plain_name(name)!a} of {sound}"

@@ -9,7 +9,7 @@ import numpy as np
 
 from phonotope.base.spreadsheet import unique_names
 from phonotope.data.corpus.changes import changes_to_match
-from phonotope.data.corpus.model_names import holds_work, model_name
+from phonotope.data.corpus.model_names import is_reserved_for_user, model_name
 from phonotope.data.corpus.recordings import Change, FileTier, Recording, Tier
 from phonotope.data.corpus.spans import SpanIndex
 from phonotope.data.corpus.views import UNNAMED
@@ -66,7 +66,7 @@ def label_file(
             # A view has taken its name, which only happens once it has been emptied.
             deletions = tuple(Change(span, None) for span in tier.spans())
             tier = replace(tier.with_spans(()), changes=deletions)
-        if tier.origin == "model" and holds_work(versions[0].tier):
+        if tier.origin == "model" and is_reserved_for_user(versions[0].tier):
             own[model_name(key)], tier = tier, versions[0].tier  # It must not replace the user's.
         parts = [version for version in versions if version.path == source]
         if parts:

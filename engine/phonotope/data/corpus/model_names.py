@@ -30,6 +30,11 @@ def model_name(name: str) -> str:
     return f"{name} (model)"
 
 
+def plain_name(name: str) -> str:
+    """The inverse of `model_name`. Any other name stays as it is."""
+    return name.removesuffix(" (model)")
+
+
 def model_tier_name(corpus: Corpus, wanted: str) -> str:
     """A name for a model's tier that hides none of the user's tiers or columns."""
     attributes = {name for values in corpus.speaker_attributes.values() for name in values}
@@ -68,7 +73,7 @@ def may_be_shared(name: str, recordings: Iterable[HasTiers]) -> bool:
     return True
 
 
-def holds_work(tier: Tier | None) -> bool:
+def is_reserved_for_user(tier: Tier | None) -> bool:
     """Whether a model must keep out of a tier. It may fill one that a person has left empty."""
     if tier is None or tier.origin == "model":
         return False

@@ -21,7 +21,7 @@ from phonotope.data.corpus.changes import (
 )
 from phonotope.data.corpus.editing import Records, record_if_needed, records_with_changes
 from phonotope.data.corpus.merge import merged
-from phonotope.data.corpus.model_names import model_name
+from phonotope.data.corpus.model_names import model_name, plain_name
 from phonotope.data.corpus.overlay import agree, annotated_recording, annotated_tier, base_tier
 from phonotope.data.corpus.recordings import EXPORTED_FORMATS, Change, Corpus, Recording, Span, Tier
 from phonotope.data.corpus.spans import SpanIndex, same_times
@@ -231,7 +231,7 @@ def _present_model_name(recording: Recording, name: str, record: TierRecord) -> 
     is_generated = record.by_model and record.replaces is None
     if name in stored or is_generated:
         return name
-    renamed, plain = stored.get(model_name(name)), name.removesuffix(model_name(""))
+    renamed, plain = stored.get(model_name(name)), plain_name(name)
     if record.by_model and renamed is not None and renamed.name == name:
         return renamed.key
     if plain in stored and stored[plain].tier.origin == "model":

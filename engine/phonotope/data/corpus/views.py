@@ -14,7 +14,7 @@ import numpy as np
 
 from phonotope.data.corpus.changes import applied, changes_between, composed, is_of_boundary
 from phonotope.data.corpus.merge import merged
-from phonotope.data.corpus.model_names import holds_work, model_name
+from phonotope.data.corpus.model_names import is_reserved_for_user, model_name
 from phonotope.data.corpus.recordings import Change, Recording, Span, Tier
 from phonotope.data.corpus.spans import (
     SAME_SECONDS,
@@ -60,7 +60,7 @@ def with_views(recording: Recording) -> Recording:
             if by_people.keys().isdisjoint(tier.sources):
                 continue
         plain = sources.get(kind)
-        if plain is not None and not (len(plain) or plain.conflicts or holds_work(plain)):
+        if plain is not None and not (len(plain) or plain.conflicts or is_reserved_for_user(plain)):
             # The aligner empties it when the transcript gains a second speaker.
             del sources[kind]
         views[model_name(kind) if kind in sources or kind in views else kind] = tier
