@@ -136,12 +136,14 @@ def test_a_check_that_was_made_in_praat_outlasts_renaming_the_other_speaker(stud
     assert study.tier("Robert - phones").origin == "model"
 
 
-def overwritten_correction(study):
+def overwritten_correction(study, *further):
+    """Exports a correction, and any further (old, new) labels, and then saves an older copy."""
     study.start()
     study.export()
     path = study.corpus / "take0.TextGrid"
     opened = path.read_text()
-    study.relabel("phones", "AY1", "UH1")
+    for old, new in ("AY1", "UH1"), *further:
+        study.relabel("phones", old, new)
     study.export()
     path.write_text(opened)
 
@@ -292,15 +294,8 @@ def test_an_older_copy_with_a_speakers_earlier_name_is_noticed(study):
 
 
 def test_an_edit_that_agrees_with_the_older_copy_hides_no_other_loss(study):
-    study.start()
-    study.export()
-    path = study.corpus / "take0.TextGrid"
-    opened = path.read_text()
-    study.relabel("phones", "AY1", "UH1")
-    study.relabel("phones", "AW1", "OY1")
-    study.export()
+    overwritten_correction(study, ("AW1", "OY1"))
     study.relabel("phones", "OY1", "AW1")
-    path.write_text(opened)
     study.read_again()
     answer(study, "Restore my work")
     assert "UH1" in study.text("phones") and "OY1" not in study.text("phones")
